@@ -1,0 +1,140 @@
+"""Settings: a process variable, else config.toml in the store, else the default."""
+
+import re
+import tomllib
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from lore import files
+from lore.errors import BadFile, InvalidName, InvalidValue
+from lore.model.text import excerpt
+
+FILE = "config.toml"
+SYNC_KEY = "sync_hmac_key"  # set and read like a setting, but kept in a file of its own
+SYNC_CLASSES = ("memory", "filemap", "pending", "beliefs", "skills")
+_LORE_V1_CLASSES = ("sessions", "transcripts", "tabsets", "worktrees", "skill_usage")
+_MAX_CAP = 1_000_000
+
+
+def _cap(text: str) -> int:
+    if not re.fullmatch(r"\d{1,7}|\d{1,3}([,_]\d{3}){1,2}", text) or int(re.sub("[,_]", "", text)) > _MAX_CAP:
+        raise ValueError(f"a whole number of characters from 0 to {_MAX_CAP}")
+    return int(re.sub("[,_]", "", text))
+
+
+def _switch(text: str) -> bool:
+    if text.lower() not in ("1", "true", "yes", "on", "0", "false", "no", "off"):
+        raise ValueError("1 or 0")
+    return text.lower() in ("1", "true", "yes", "on")
+
+
+def _gate(text: str) -> str:
+    try:
+        return "advisory" if text.lower() == "advisory" else "on" if _switch(text) else "off"
+    except ValueError:
+        raise ValueError("on, advisory or off") from None
+
+
+def _word(text: str) -> str:
+    if not re.fullmatch(r"[\w.:@-]{1,128}", text):
+        raise ValueError("one word of letters, digits, dots and dashes")
+    return text
+
+
+def _classes(text: str) -> str:
+    names = text.lower().replace(",", " ").split()
+    if not set(names) <= {*SYNC_CLASSES, *_LORE_V1_CLASSES}:
+        raise ValueError(f"some of {','.join(SYNC_CLASSES)}")
+    return ",".join(names)
+
+
+class Setting(NamedTuple):
+    default: object
+    parse: Callable[[str], object]
+
+
+SETTINGS = {
+    "user_cap": Setting(9000, _cap),
+    "memory_cap": Setting(8800, _cap),
+    "machine_cap": Setting(4400, _cap),
+    "filemap_cap": Setting(4400, _cap),
+    "write_gate": Setting("on", _gate),
+    "refresh_on_change": Setting(True, _switch),
+    "disable_inject": Setting(False, _switch),
+    "machine_id": Setting("", _word),
+    "engine": Setting("", _word),
+    "sync_classes": Setting(",".join(SYNC_CLASSES), _classes),
+}
+CAP_SETTINGS = {"user": "user_cap", "project": "memory_cap", "machine": "machine_cap", "filemap": "filemap_cap"}
+
+
+class Settings:
+    """Values are checked when they are read, so a bad one can still be corrected with `lore config set`."""
+
+    def __init__(self, root: Path, env: Mapping[str, str]) -> None:
+        self.path = root / FILE
+        self._env = env
+        try:
+            saved = tomllib.loads(self._text())
+        except (tomllib.TOMLDecodeError, RecursionError) as error:
+            raise BadFile(f"{self.path} is not valid TOML: {error}.", hint="Correct or remove that line.") from error
+        self.saved = {_plain(name): value for name, value in saved.items()}
+
+    def __getitem__(self, name: str) -> Any:
+        source = self.source(name)
+        if source == "environment":
+            return parse(name, self._env[variable(name)], variable(name))
+        if source == "saved":
+            value = self.saved[name]
+            text = ",".join(map(str, value)) if isinstance(value, list) else str(value)
+            return parse(name, text, f"{name} in {self.path}")
+        return SETTINGS[name].default
+
+    def source(self, name: str) -> str:
+        return "environment" if variable(name) in self._env else "saved" if name in self.saved else "default"
+
+    @property
+    def caps(self) -> dict[str, int]:
+        return {space: self[name] for space, name in CAP_SETTINGS.items()}
+
+    def save(self, changes: Mapping[str, object]) -> None:
+        """None removes a setting. Comments and unknown keys are kept."""
+        import filelock
+        import tomlkit
+
+        files.make_folder(self.path.parent)
+        with filelock.FileLock(f"{self.path}.lock", mode=0o600):
+            document = tomlkit.parse(self._text())
+            for name, value in changes.items():
+                for spelling in [key for key in document if _plain(key) == name and (key != name or value is None)]:
+                    del document[spelling]
+                if value is not None:
+                    document[name] = value
+            files.write(self.path, [tomlkit.dumps(document).encode()])
+
+    def _text(self) -> str:
+        return "\n".join(line.rstrip("\r") for line in (files.read_text(self.path) or "").split("\n"))
+
+
+def variable(name: str) -> str:
+    return f"LORE_{name.upper()}"
+
+
+def resolve(name: str) -> str:
+    """A setting's own name, from that or from its variable's."""
+    if _plain(name) not in (*SETTINGS, SYNC_KEY):
+        raise InvalidName(f"There is no setting '{excerpt(name)}'.", hint="`lore config show` lists them.")
+    return _plain(name)
+
+
+def parse(name: str, text: str, where: str) -> object:
+    setting = SETTINGS[name]
+    try:
+        return setting.parse(text.strip()) if text.strip() else setting.default
+    except ValueError as error:
+        raise InvalidValue(f"{where} cannot be '{excerpt(text, 24)}'.", hint=f"Set it to {error}.") from None
+
+
+def _plain(name: str) -> str:
+    return name.strip().lower().replace("-", "_").removeprefix("lore_")

@@ -1,0 +1,107 @@
+"""Every error that a user can meet. Each has a stable code and a next step; docs/errors.md lists them."""
+
+
+class LoreError(Exception):
+    code = "internal"
+    hint = "Run `lore doctor`. If it finds nothing, please report this as a bug."
+
+    def __init__(self, message: str, *, hint: str = "", **details: object) -> None:
+        super().__init__(message)
+        self.message = message
+        self.hint = hint or self.hint
+        self.details = details
+
+    def __str__(self) -> str:
+        return f"{self.message} {self.hint}"
+
+
+class EmptyText(LoreError):
+    code = "empty_text"
+    hint = "Give the text as an argument, in quotes."
+
+
+class TooLarge(LoreError):
+    code = "too_large"
+    hint = "Shorten it, or split it into several."
+
+
+class InvalidName(LoreError):
+    code = "invalid_name"
+
+
+class InvalidValue(LoreError):
+    code = "invalid_value"
+
+
+class CapExceeded(LoreError):
+    code = "cap_exceeded"
+
+
+class MatchNotFound(LoreError):
+    code = "match_not_found"
+    hint = "`lore memory show --all` lists the facts with their ids."
+
+
+class MatchAmbiguous(LoreError):
+    code = "match_ambiguous"
+    hint = "Name one of them by its id."
+
+
+class Stale(LoreError):
+    code = "stale"
+
+
+class PersonRequired(LoreError):
+    code = "person_required"
+
+
+class NoKey(LoreError):
+    code = "no_key"
+    hint = "On the first machine run `lore sync init`; on the others, `lore config set sync_hmac_key`."
+
+
+class WrongKey(LoreError):
+    code = "wrong_key"
+    hint = (
+        "Print the key with `lore config get sync_hmac_key` on the machine that made the bundle, "
+        "enter it here with `lore config set sync_hmac_key`, and import again."
+    )
+
+
+class Damaged(LoreError):
+    code = "damaged"
+    hint = "Run `lore sync verify`."
+
+
+class NewerFormat(LoreError):
+    code = "newer_format"
+    hint = "Upgrade lore on this machine. Nothing was changed."
+
+
+class Locked(LoreError):
+    code = "locked"
+    hint = "Another program holds the store. Let it finish, then try again."
+
+
+class Unwritable(LoreError):
+    code = "unwritable"
+    hint = "Check the folder's owner, its permissions and the free space, or point LORE_ROOT at another one."
+
+
+class Sandboxed(LoreError):
+    code = "sandboxed"
+    hint = "Use the MCP tools `lore_remember` and `lore_memory_list`, which run outside the sandbox."
+
+
+class BadFile(LoreError):
+    code = "bad_file"
+    hint = "Check the path and its permissions, then try again."
+
+
+class NoAgent(LoreError):
+    code = "no_agent"
+    hint = "Install one and run `lore setup` again, or name it: `lore setup claude`, `lore setup codex`."
+
+
+class AgentFailed(LoreError):
+    code = "agent_failed"

@@ -1,0 +1,97 @@
+"""Owner-only, all-or-nothing file writes, and reading text as people save it. Light: the hook imports it."""
+
+from __future__ import annotations
+
+import json
+import os
+
+from lore.errors import BadFile, TooLarge
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+    from typing import Any
+
+    StrPath = str | os.PathLike[str]
+
+MAX_TEXT_FILE = 64 << 20
+# What the hook keeps under the store's root. All of it can be deleted at any time.
+PLACES = "cache/places"
+SESSIONS = "cache/sessions"
+HOOK_FAILURE = "cache/hook-failure.json"
+
+
+def store_root(env: Any) -> str:
+    claude = env.get("CLAUDE_CONFIG_DIR") or os.path.join(home(env), ".claude")
+    return os.path.abspath(os.path.expanduser(env.get("LORE_ROOT") or os.path.join(claude, "lore")))
+
+
+def home(env: Any) -> str:
+    return str(env.get("HOME") or os.path.expanduser("~"))
+
+
+def make_folder(path: StrPath) -> None:
+    """Like makedirs, but every folder that it makes is owner-only, not just the last."""
+    if not os.path.isdir(path):
+        make_folder(os.path.dirname(os.path.abspath(path)))
+        os.makedirs(path, 0o700, exist_ok=True)
+
+
+def write(path: StrPath, chunks: Iterable[bytes], *, durable: bool = True) -> None:
+    """Replace a file whole. A symlink is written through, and an existing file keeps its mode."""
+    target = os.path.realpath(path)
+    make_folder(os.path.dirname(target))
+    partial = f"{target}.{os.urandom(4).hex()}.tmp"
+    try:
+        with open(partial, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+            file.writelines(chunks)
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
+        if os.path.exists(target):
+            os.chmod(partial, os.stat(target).st_mode & 0o777)
+        os.replace(partial, target)
+    except BaseException:
+        remove(partial)
+        raise
+
+
+def remove(path: StrPath) -> None:
+    try:
+        os.unlink(path)
+    except (FileNotFoundError, NotADirectoryError):
+        pass
+
+
+def read_text(path: StrPath) -> str | None:
+    """A file that a person may have edited: UTF-8 or UTF-16, with or without a byte-order mark. None if absent."""
+    try:
+        with open(path, "rb") as file:
+            data = file.read(MAX_TEXT_FILE + 1)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    if len(data) > MAX_TEXT_FILE:
+        raise TooLarge(f"{path} is larger than {MAX_TEXT_FILE >> 20} MiB.", hint="Check that it is the right file.")
+    try:
+        return data.decode(json.detect_encoding(data))
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise BadFile(f"Line {line} of {path} is not UTF-8 text.", hint="Save the file as UTF-8.") from error
+
+
+def read_cache(path: StrPath) -> Any:
+    """A cache that is missing or broken is only a miss."""
+    try:
+        with open(path, "rb") as file:
+            return json.loads(file.read())
+    except (OSError, ValueError):
+        return None
+
+
+def write_cache(path: StrPath, value: object) -> bool:
+    """Returns whether it could be saved."""
+    try:
+        write(path, [json.dumps(value).encode()], durable=False)
+    except OSError:
+        return False
+    return True

@@ -1,0 +1,153 @@
+"""Which project a folder belongs to, and which host this is."""
+
+import os
+import re
+import subprocess
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from lore.model.text import clean, digest, visible
+from lore.scrub import scrub
+
+_CASELESS_HOSTS = ("github.com", "gitlab.com", "bitbucket.org", "codeberg.org")
+_SSH_ALIASES = {
+    "ssh.github.com": "github.com",
+    "altssh.gitlab.com": "gitlab.com",
+    "altssh.bitbucket.org": "bitbucket.org",
+}
+_MAX_LOCAL_CLONES = 8
+
+
+class Checkout(NamedTuple):
+    project: str
+    top: Path  # the top of this working tree
+    folder: Path  # the main checkout, also when asked from a worktree
+    watched: list[str]  # the answer holds until one of these changes
+    problem: str = ""  # why git could not say, when it could not
+
+
+class _GitFailed(Exception):
+    pass
+
+
+def locate(folder: Path, env: Mapping[str, str], _hops: int = 0) -> Checkout:
+    folder = Path(os.path.realpath(folder))
+    watched = []
+    for top in (folder, *folder.parents):
+        watched.append(str(top / ".git"))
+        if os.path.isfile(top / ".git") or os.path.isfile(top / ".git" / "HEAD"):
+            try:
+                return _repository(top, env, watched, _hops)
+            except _GitFailed as error:
+                return Checkout(_path_id("path", top), top, top, watched, f"git could not read {top}: {error}")
+    return Checkout(_path_id("path", folder), folder, folder, watched)
+
+
+def _repository(top: Path, env: Mapping[str, str], watched: list[str], hops: int) -> Checkout:
+    common = Path(os.path.realpath(top / _git(top, env, "rev-parse", "--git-common-dir", check=True)))
+    main = common.parent if common.name == ".git" else top
+    watched.append(str(common / "config"))
+    if url := _remote_url(top, env):
+        if project := remote_id(url):
+            return Checkout(project, top, main, watched)
+        origin = Path(os.path.realpath(main / url.removeprefix("file://")))
+        origin = origin.parent if origin.name == ".git" else origin
+        if os.path.exists(origin / ".git") and origin != main and hops < _MAX_LOCAL_CLONES:
+            # A clone of a checkout on this disk is the same project as that checkout.
+            source = locate(origin, env, hops + 1)
+            return Checkout(source.project, top, main, watched + source.watched, source.problem)
+        return Checkout(_path_id("file", origin).removesuffix(".git"), top, main, watched)
+    watched += [str(common / name) for name in ("HEAD", "index", "logs/HEAD")]
+    root = root_commit(main, env)
+    return Checkout(f"commit:{root}" if root else _path_id("path", main), top, main, watched)
+
+
+def _remote_url(top: Path, env: Mapping[str, str]) -> str:
+    remotes = _git(top, env, "remote").splitlines()
+    if not remotes:
+        return ""
+    name = "origin" if "origin" in remotes else remotes[0]
+    url = _git(top, env, "config", "--get-all", f"remote.{name}.url").partition("\n")[0]
+    project = remote_id(url)
+    if project and "." not in project.partition("/")[0]:
+        # A shorthand such as gh:acme/shop. Other `insteadOf` rules name mirrors, which differ between machines.
+        return _git(top, env, "remote", "get-url", "--", name)
+    return url
+
+
+def remote_id(url: str) -> str | None:
+    """Host and path, without scheme, user, credentials, port or `.git`. None for a folder on this machine."""
+    host = r"(?P<host>\[[^\]]+\]|[^/:@\\]+)"
+    match = re.fullmatch(rf"(?!file:)[\w+.:-]+://(?:.*@(?=[^/]+/))?{host}(?::\d*)?(?P<path>/[^?#]*)?(?:[?#].*)?", url)
+    match = match or re.fullmatch(rf"(?![A-Za-z]:|file:)(?:[^/]*@)?{host}:(?P<path>.*)", url)
+    if not match:
+        return None
+    name = _SSH_ALIASES.get(match["host"].lower(), match["host"].lower())
+    path = (match["path"] or "").strip("/").removesuffix(".git").rstrip("/")
+    return scrub(clean(f"{name}/{path.lower() if name in _CASELESS_HOSTS else path}"))
+
+
+def root_commit(folder: Path, env: Mapping[str, str]) -> str:
+    """By first parents, so that merging an unrelated history changes nothing; from the main branch if there is one."""
+    for start in ("refs/heads/main", "refs/heads/master", "HEAD", "--branches"):
+        if roots := _git(folder, env, "rev-list", "--max-parents=0", "--first-parent", start, "--").split():
+            return roots[-1]
+    return ""
+
+
+def was_cloned(folder: Path) -> bool:
+    try:
+        with open(folder / ".git" / "logs" / "HEAD", "rb") as reflog:
+            return b"\tclone:" in reflog.readline(4096)
+    except OSError:
+        return False
+
+
+def _path_id(kind: str, folder: Path) -> str:
+    # Runs of spaces are spelled out, because a link stores an id as text, where they would collapse.
+    return f"{kind}:{re.sub(' (?= |$)', '<U+0020>', visible(folder.as_posix()))}"
+
+
+def _git(folder: Path, env: Mapping[str, str], *args: str, check: bool = False) -> str:
+    # These would make git answer for another repository, as they do inside git's own hooks.
+    own = {name: value for name, value in env.items() if name not in ("GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR")}
+    try:
+        done = subprocess.run(
+            ["git", *args], cwd=folder, env=own, stdin=subprocess.DEVNULL, capture_output=True, timeout=20
+        )
+    except (OSError, subprocess.TimeoutExpired) as error:
+        raise _GitFailed(error) from error
+    if check and done.returncode:
+        raise _GitFailed(os.fsdecode(done.stderr).partition("\n")[0])
+    return os.fsdecode(done.stdout).rstrip("\r\n") if done.returncode == 0 else ""
+
+
+def host_name() -> str:
+    import platform
+
+    return clean(platform.node()) or "unknown"
+
+
+def host_id() -> str:
+    """Hashed, because the system's own id is meant to stay private."""
+    try:
+        system_id = _system_id()
+    except (OSError, subprocess.SubprocessError):
+        system_id = ""
+    return digest("lore/2/host", system_id)[:16] if system_id else host_name()
+
+
+def _system_id() -> str:
+    if sys.platform == "win32":
+        import winreg
+
+        with winreg.OpenKey(winreg.HKEY_LOCAL_MACHINE, r"SOFTWARE\Microsoft\Cryptography") as key:
+            return str(winreg.QueryValueEx(key, "MachineGuid")[0])
+    elif sys.platform == "darwin":
+        listing = subprocess.check_output(["/usr/sbin/ioreg", "-rd1", "-c", "IOPlatformExpertDevice"], text=True)
+        found = re.search(r'"IOPlatformUUID" = "([^"]+)"', listing)
+        return found[1] if found else ""
+    else:
+        return Path("/etc/machine-id").read_text().strip()

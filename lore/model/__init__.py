@@ -1,0 +1,1 @@
+"""Structs and pure rules. Nothing here does I/O."""

@@ -1,0 +1,111 @@
+"""Facts as they are read, and drafts as a person or a model composes them."""
+
+import re
+from collections.abc import Sequence
+from datetime import UTC, datetime, timedelta
+from typing import Self
+
+from msgspec import Struct
+
+from lore.errors import EmptyText, InvalidName, InvalidValue, TooLarge
+from lore.model.ops import MAX_FACT_CHARS, MAX_TIME, Item, Origin, Rank, Value, statement
+from lore.model.text import clean, excerpt, is_invisible
+from lore.scrub import scrub
+
+# In the order in which they usually earn a place in memory, which ranks the review queue.
+KINDS = ("rule", "hazard", "decision", "preference", "environment", "reference", "note")
+MAX_TAGS = 10
+MAX_NAME_CHARS = 64
+# Secrets can shrink a lot, so the limit on a fact applies after scrubbing. This one bounds the work.
+_MAX_RAW_CHARS = 64 << 10
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+class Fact(Struct, frozen=True):
+    item: Item
+    value: Value
+    rank: Rank
+    at: int
+    machine: str
+    origin: Origin
+    proposer: Origin | None
+
+    @property
+    def text(self) -> str:
+        return self.value.statement
+
+
+class Draft(Struct, frozen=True):
+    """A field left as None keeps what the fact had."""
+
+    text: str
+    kind: str | None = None
+    tags: Sequence[str] | None = None
+    topic: str | None = None
+    expires: int | None = None
+    path: str | None = None
+
+    @classmethod
+    def of(cls, value: Value, text: str | None = None) -> Self:
+        text = value.text if text is None else text
+        return cls(text, value.kind, value.tags, value.topic, value.expires, value.path)
+
+    def over(self, base: Value | None) -> Value:
+        """The value to store: cleaned, scrubbed and within the limits."""
+        base = base or Value("-")
+        text, path = safe(self.text, "A fact"), safe(base.path if self.path is None else self.path, "A path")
+        if all(char == " " or is_invisible(char) for char in text):
+            raise EmptyText("The text is empty.")
+        _limit(statement(path, text), "A fact")
+        tags = base.tags if self.tags is None else tuple(sorted({_name(tag, "tag") for tag in self.tags if tag}))
+        if len(tags) > MAX_TAGS:
+            raise TooLarge(f"A fact can have at most {MAX_TAGS} tags.", hint="Leave some out.")
+        topic = base.topic if self.topic is None else self.topic and _name(self.topic, "topic")
+        kind = base.kind if self.kind is None else _name(self.kind, "kind")
+        return Value(text, kind, tags, topic, base.expires if self.expires is None else self.expires, path)
+
+
+def safe(text: str, what: str) -> str:
+    """The stored form of any text that a user gives."""
+    if len(text) > _MAX_RAW_CHARS:
+        _limit(text, what)
+    return _limit(scrub(clean(text)), what)
+
+
+def _limit(text: str, what: str) -> str:
+    if len(text) > MAX_FACT_CHARS:
+        raise TooLarge(f"{what} can have at most {MAX_FACT_CHARS:,} characters; this one has {len(text):,}.")
+    return text
+
+
+def _name(text: str, what: str) -> str:
+    name = safe(text, f"A {what}").lower()
+    if len(name) > MAX_NAME_CHARS or not re.fullmatch(r"[^\s,\[\]<>\"'`\\]+", name) or any(map(is_invisible, name)):
+        raise InvalidName(
+            f"'{excerpt(name)}' cannot be a {what}.",
+            hint=f"Use one word of up to {MAX_NAME_CHARS} characters, such as `db/engine`.",
+        )
+    return name
+
+
+def parse_expiry(text: str, now: int) -> int:
+    """`never`, a span such as `30d`, or an ISO 8601 date or time. Without a zone it is in UTC."""
+    text = text.strip()
+    if text.lower() in ("", "never"):
+        return 0
+    hint = "Give a date such as 2030-01-31, a span such as 12h, 30d or 8w, or `never`."
+    if span := re.fullmatch(r"(\d{1,6}) ?([shdw])", text.lower()):
+        expires = now + int(span[1]) * 1000 * {"s": 1, "h": 3600, "d": 86400, "w": 604800}[span[2]]
+    else:
+        try:
+            moment = datetime.fromisoformat(text)
+        except ValueError:
+            raise InvalidValue(f"'{excerpt(scrub(text))}' is not an expiry.", hint=hint) from None
+        expires = int(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() * 1000)
+    if not now < expires <= MAX_TIME:
+        raise InvalidValue(f"The expiry {text} is {'in the past' if expires <= now else 'too far off'}.", hint=hint)
+    return expires
+
+
+def timestamp(ms: int) -> str:
+    return (_EPOCH + timedelta(milliseconds=min(ms, MAX_TIME))).strftime("%Y-%m-%dT%H:%M:%SZ")

@@ -1,0 +1,191 @@
+"""The op and its bodies (protocol/README.md, "Ops")."""
+
+import hashlib
+from typing import Annotated, NamedTuple
+
+import msgspec
+from msgspec import Meta, Struct
+
+from lore.errors import Damaged, TooLarge
+from lore.model.text import is_one_line
+
+FORMAT = 2
+MAX_OP_BYTES = 256 << 10
+MAX_PREV = 32
+MAX_FACT_CHARS = 2000
+MAX_NUMBER = 2**53 - 1
+MAX_TIME = 253402300799999  # the last millisecond of the year 9999
+ZERO_KEY = "0" * 32
+PENDING = ".pending"
+CLASSES = ("memory", "filemap", "project")
+
+OpId = Annotated[str, Meta(pattern=r"^[0-9a-f]+$", min_length=64, max_length=64)]
+Key = Annotated[str, Meta(pattern=r"^[0-9a-f]+$", min_length=32, max_length=32)]
+Number = Annotated[int, Meta(ge=0, le=MAX_NUMBER)]
+Rank = tuple[Number, Key]
+
+
+class Item(NamedTuple):
+    cls: str
+    scope: str
+    key: str
+
+
+class Value(Struct, frozen=True, omit_defaults=True):
+    """A fact, a file-map row (it has a path) or a link between projects (its text is the other project)."""
+
+    text: Annotated[str, Meta(min_length=1)]
+    kind: str = "note"
+    tags: tuple[str, ...] = ()
+    topic: str = ""
+    expires: Number = 0
+    path: str = ""
+
+    def __post_init__(self) -> None:
+        if len(self.statement) > MAX_FACT_CHARS or not is_one_line(self.statement):
+            raise ValueError("a fact is one line of bounded length")
+
+    @property
+    def statement(self) -> str:
+        """What agents are told, and what counts against the cap."""
+        return statement(self.path, self.text)
+
+    def expired(self, now: int) -> bool:
+        return 0 < self.expires <= now
+
+
+def statement(path: str, text: str) -> str:
+    return f"{path} — {text}" if path else text
+
+
+class Origin(Struct, frozen=True, omit_defaults=True):
+    actor: str = ""
+    via: str = ""
+    engine: str = ""
+    session: str = ""
+
+
+class Del(Struct, frozen=True, omit_defaults=True, kw_only=True):
+    origin: Origin = Origin()
+    proposer: Origin | None = None
+    batch: str = ""
+    undoes: str = ""
+
+
+class Put(Del, frozen=True, omit_defaults=True, kw_only=True):
+    value: Value
+    rank: Rank
+
+
+class Propose(Struct, frozen=True, omit_defaults=True):
+    """No `was` is an addition; no `value` is a removal."""
+
+    value: Value | None = None
+    was: Value | None = None
+    origin: Origin = Origin()
+    why: str = ""
+    evidence: str = ""
+    over_cap: bool = False
+
+    def __post_init__(self) -> None:
+        if self.value is None and self.was is None:
+            raise ValueError("a proposal has a value, a former value or both")
+
+
+class Reject(Struct, frozen=True, omit_defaults=True):
+    """Without a mark it withdraws a proposal that has become pointless, and holds nothing against its text."""
+
+    mark: str = ""
+    reason: str = ""
+    origin: Origin = Origin()
+
+
+class Erase(Struct, frozen=True):
+    stubs: dict[OpId, tuple[OpId, ...]]
+
+
+class Skip(Struct, frozen=True):
+    stubs: dict[OpId, tuple[OpId, ...]]
+
+
+Body = Put | Del | Propose | Reject | Erase | Skip
+VERBS: dict[type[Body], str] = {
+    Put: "put",
+    Del: "del",
+    Propose: "propose",
+    Reject: "reject",
+    Erase: "erase",
+    Skip: "skip",
+}
+
+
+class Frame(Struct, frozen=True):
+    """The fields that are frozen for all versions."""
+
+    v: Number
+    n: str
+    cls: str = msgspec.field(name="class")
+    scope: str
+    key: Key
+    verb: str
+    body: msgspec.Raw
+    drops: tuple[OpId, ...]
+    prev: Annotated[tuple[OpId, ...], Meta(max_length=MAX_PREV)]
+    at: Number
+    by: str
+
+
+class Op(Struct, frozen=True):
+    """An op as it was read. Only `data` is ever hashed, signed or relayed."""
+
+    id: str
+    data: bytes
+    frame: Frame
+    item: Item
+    body: Body | None  # None needs a newer lore
+
+    @property
+    def value(self) -> Value | None:
+        return self.body.value if isinstance(self.body, Put) else None
+
+
+_FRAME = msgspec.json.Decoder(Frame)
+_BODIES = {verb: msgspec.json.Decoder(body) for body, verb in VERBS.items()}
+
+
+def op_id(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+def stream_class(cls: str, verb: str) -> str:
+    return cls + PENDING if verb in ("propose", "reject") else cls
+
+
+def encode(frame: Frame) -> Op:
+    data = msgspec.json.encode(frame)
+    if len(data) > MAX_OP_BYTES:
+        raise TooLarge(f"This change takes more than the {MAX_OP_BYTES >> 10} KiB that one op can hold.")
+    return decode(data)
+
+
+def decode(data: bytes) -> Op:
+    if len(data) > MAX_OP_BYTES:
+        raise Damaged(f"An op is larger than {MAX_OP_BYTES >> 10} KiB.")
+    try:
+        frame = _FRAME.decode(data.decode())
+    except (msgspec.DecodeError, ValueError, RecursionError) as error:
+        raise Damaged(f"An op cannot be read: {error}.") from error
+    item = Item(frame.cls.removesuffix(PENDING), frame.scope, frame.key)
+    return Op(op_id(data), data, frame, item, _body(frame, item))
+
+
+def _body(frame: Frame, item: Item) -> Body | None:
+    # Erasures and skips act on the log itself, so they hold for classes that this version does not know.
+    on_log = frame.verb in ("erase", "skip")
+    known = on_log or (item.cls in CLASSES and frame.cls == stream_class(item.cls, frame.verb))
+    if frame.v != FORMAT or frame.verb not in _BODIES or not known:
+        return None
+    try:
+        return _BODIES[frame.verb].decode(frame.body)
+    except (msgspec.DecodeError, RecursionError):
+        return None

@@ -1,0 +1,64 @@
+"""Rules for users' text: its stored form, when two texts count as the same, and how it is shown."""
+
+import hashlib
+import re
+import unicodedata
+
+# Stored text holds a control character's picture (␛), so no reader can be steered by it.
+_PICTURES = {code: 0x2400 + code for code in range(0x20)} | {0x7F: 0x2421} | dict.fromkeys(range(0x80, 0xA0), 0xFFFD)
+_BLANK_LOOKING = frozenset("\u034f\u115f\u1160\u17b4\u17b5\u2800\u3164\uffa0")
+_MEANINGFUL_PUNCTUATION = frozenset("#%&@")
+
+
+def clean(text: str) -> str:
+    """One line, NFC, with no control characters and no lone surrogates."""
+    text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    return unicodedata.normalize("NFC", " ".join(text.replace("\ufeff", "").split()).translate(_PICTURES))
+
+
+def is_one_line(text: str) -> bool:
+    return re.search(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]", text) is None
+
+
+def is_invisible(char: str) -> bool:
+    code = ord(char)
+    selector = 0xFE00 <= code <= 0xFE0F or 0xE0100 <= code <= 0xE01EF
+    return selector or char in _BLANK_LOOKING or not char.isprintable()
+
+
+def visible(text: str) -> str:
+    """For a terminal or a review: spells out whatever would be unseen, or would move the cursor."""
+    if text.isascii() and text.isprintable():
+        return text
+    return "".join(f"<U+{ord(char):04X}>" if is_invisible(char) else char for char in text)
+
+
+def fold(text: str) -> str:
+    """What is left without case, spacing and punctuation. `C++` and `C`, `1.5` and `15`, `!=` and `=` stay apart."""
+    text = unicodedata.normalize("NFKC", text).casefold().replace("!=", "≠")
+    text = re.sub(r"(?<=\d)[.,:/-](?=\d)", "∙", text)
+    return "".join(filter(_counts, text)) or text
+
+
+def _counts(char: str) -> bool:
+    if char.isalnum() and char not in _BLANK_LOOKING:
+        return True
+    ignored = char in " `" or is_invisible(char) or unicodedata.category(char).startswith("P")
+    return not ignored or char in _MEANINGFUL_PUNCTUATION
+
+
+def digest(*parts: str) -> str:
+    """128 bits that name something the same way on every machine."""
+    return hashlib.sha256("\0".join(parts).encode()).hexdigest()[:32]
+
+
+def short(identifier: str) -> str:
+    return identifier[:8]
+
+
+def excerpt(text: str, limit: int = 60) -> str:
+    return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

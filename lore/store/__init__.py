@@ -1,0 +1,1 @@
+"""The SQLite store: the op log, the state computed from it, and all SQL."""

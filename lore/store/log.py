@@ -1,0 +1,146 @@
+"""Queries on the op log and its bookkeeping."""
+
+import hashlib
+import sqlite3
+from collections.abc import Iterable, Iterator
+from typing import Literal, NamedTuple
+
+from lore.errors import Damaged
+from lore.model import ops
+from lore.model.ops import Item, Op
+from lore.model.place import Space
+from lore.store.view import within
+
+PURGE_DUE = "purge_due"
+_PAGE = 500
+
+
+class Row(NamedTuple):
+    seq: int
+    id: str
+    data: bytes
+    mac: bytes
+    local: bool
+
+
+def checked(op_id: str, data: bytes) -> Op:
+    if ops.op_id(data) != op_id:
+        raise Damaged(f"Op {op_id[:8]} in the log is damaged.")
+    return ops.decode(data)
+
+
+def _ops(db: sqlite3.Connection, rest: str, parameters: Iterable[object]) -> Iterator[Op]:
+    rows = db.execute(f"SELECT id, CAST(data AS BLOB) FROM placed JOIN ops USING (id) {rest}", tuple(parameters))
+    return (checked(*row) for row in rows)
+
+
+def get(db: sqlite3.Connection, op_id: str) -> Op | None:
+    return next(_ops(db, "WHERE id = ?", [op_id]), None)
+
+
+def get_all(db: sqlite3.Connection, ids: Iterable[str]) -> list[Op]:
+    return [op for each in ids if (op := get(db, each))]
+
+
+def of_item(db: sqlite3.Connection, item: Item, which: Literal["live = 1", "applied", "1"] = "1") -> list[Op]:
+    return list(_ops(db, f"WHERE (class, scope, key) = (?, ?, ?) AND {which} ORDER BY at, seq", item))
+
+
+def writes(db: sqlite3.Connection, spaces: Iterable[Space], key_prefix: str = "") -> Iterator[Op]:
+    """Applied changes to the facts of some spaces, newest first."""
+    conditions, parameters = zip(*map(within, spaces), strict=True)
+    rest = f"""WHERE applied AND verb IN ('put', 'del', 'erase') AND key BETWEEN ? AND ? || 'g'
+               AND ({" OR ".join(conditions)}) ORDER BY at DESC, seq DESC"""
+    return _ops(db, rest, [key_prefix, key_prefix, *(each for group in parameters for each in group)])
+
+
+def own_writes(db: sqlite3.Connection) -> Iterator[Op]:
+    """Changes to facts that were made on this machine, last first."""
+    return _ops(db, "WHERE local AND verb IN ('put', 'del') AND class != 'project' ORDER BY seq DESC", [])
+
+
+def pages(db: sqlite3.Connection) -> Iterator[list[Row]]:
+    """Every row, in the order of arrival. No cursor is open between pages, so the caller may write."""
+    query = """SELECT seq, CAST(id AS TEXT), CAST(data AS BLOB), CAST(mac AS BLOB), local FROM ops
+               WHERE seq > ? ORDER BY seq LIMIT ?"""
+    after = 0
+    while page := [Row(*row) for row in db.execute(query, (after, _PAGE))]:
+        yield page
+        after = page[-1].seq
+
+
+def heads(db: sqlite3.Connection, stream: str, scope: str) -> tuple[str, ...]:
+    query = "SELECT id FROM heads WHERE stream = ? AND scope = ? ORDER BY rowid DESC LIMIT ?"
+    return tuple(head for (head,) in db.execute(query, (stream, scope, ops.MAX_PREV)))
+
+
+def gaps(db: sqlite3.Connection) -> dict[str, Op]:
+    """Each id that is named in a `prev` but is held nowhere here, with an op that waits for it."""
+    rows = db.execute(
+        """SELECT missing, min(substr(waiter, -64)) FROM waiting
+           WHERE missing NOT IN (SELECT id FROM placed) AND missing NOT IN (SELECT id FROM erased) GROUP BY missing"""
+    )
+    return {missing: op for missing, waiter in rows.fetchall() if (op := get(db, waiter))}
+
+
+def counts(db: sqlite3.Connection) -> dict[str, int]:
+    row = db.execute("SELECT count(*), total(NOT applied), total(verb = '') FROM placed").fetchone()
+    aside = db.execute("SELECT count(*) FROM set_aside WHERE id NOT IN (SELECT id FROM ops)").fetchone()
+    return dict(zip(("ops", "quarantined", "needs_newer_lore", "set_aside"), map(int, row + aside), strict=True))
+
+
+def fingerprints(db: sqlite3.Connection) -> dict[str, str]:
+    """Per class, a digest of the changes that could sync. Machines that hold the same ones print the same."""
+    digests: dict[str, hashlib._Hash] = {}
+    query = "SELECT class, verb IN ('propose', 'reject'), id FROM placed WHERE scope NOT LIKE 'machine:%' ORDER BY id"
+    for cls, pending, op_id in db.execute(query):
+        digests.setdefault(cls + ops.PENDING * pending, hashlib.sha256()).update(op_id.encode())
+    return {cls: digests[cls].hexdigest()[:12] for cls in sorted(digests)}
+
+
+def written_since(db: sqlite3.Connection, seq: int) -> int:
+    query = "SELECT count(*) FROM ops JOIN placed USING (id) WHERE seq > ? AND local AND scope NOT LIKE 'machine:%'"
+    return int(db.execute(query, (seq,)).fetchone()[0])
+
+
+def add_seals(db: sqlite3.Connection, kid: str, names: Iterable[tuple[str, str]]) -> None:
+    db.executemany("INSERT OR IGNORE INTO seals VALUES (?, ?, ?)", [(op_id, kid, name) for op_id, name in names])
+
+
+def is_sealed(db: sqlite3.Connection, op_id: str, kid: str) -> bool:
+    return bool(db.execute("SELECT 1 FROM seals WHERE id = ? AND kid = ?", (op_id, kid)).fetchone())
+
+
+def set_aside(db: sqlite3.Connection, rows: Iterable[Row]) -> None:
+    for row in rows:
+        db.execute("INSERT OR REPLACE INTO set_aside SELECT id, data, local FROM ops WHERE seq = ?", (row.seq,))
+        db.execute("DELETE FROM ops WHERE seq = ?", (row.seq,))
+
+
+def rows_aside(db: sqlite3.Connection) -> list[Row]:
+    query = "SELECT 0, id, CAST(data AS BLOB), x'', local FROM set_aside WHERE id NOT IN (SELECT id FROM ops)"
+    return [Row(*row) for row in db.execute(query)]
+
+
+def clear_restored(db: sqlite3.Connection) -> None:
+    db.execute("DELETE FROM set_aside WHERE id IN (SELECT id FROM ops)")
+
+
+def copy_rows(into: sqlite3.Connection, rows: Iterable[Row]) -> None:
+    into.executemany("INSERT INTO ops VALUES (?, ?, ?, ?, ?)", rows)
+
+
+def table_digest(db: sqlite3.Connection, table: str) -> int:
+    """Equal for equal sets of rows, in any order."""
+    return sum(
+        int.from_bytes(hashlib.sha256(repr(row).encode()).digest()) for row in db.execute(f"SELECT * FROM {table}")
+    )
+
+
+def get_meta(db: sqlite3.Connection, name: str) -> str:
+    row = db.execute("SELECT value FROM meta WHERE name = ?", (name,)).fetchone()
+    return row[0] if row else ""
+
+
+def set_meta(db: sqlite3.Connection, name: str, value: str) -> None:
+    db.execute("INSERT OR REPLACE INTO meta VALUES (?, ?)", (name, value))

@@ -1,0 +1,91 @@
+"""Input that could not be verified. It lives outside the log (protocol/README.md, "Unverified input")."""
+
+import sqlite3
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import msgspec
+
+from lore.model.ops import Item, Value
+from lore.store.view import UNVERIFIED
+
+MAX_OPS = 1000
+MAX_BYTES = 16 << 20
+_MAX_BROKEN = 10_000
+_MAX_NOTICES = 100
+
+
+class Staged(NamedTuple):
+    id: str
+    item: Item
+    value: Value | None
+    at: int
+    machine: str
+
+
+def room(db: sqlite3.Connection) -> tuple[int, int]:
+    """How many more ops and bytes can be staged."""
+    ops, size = db.execute("SELECT count(*), total(length(data)) FROM unverified WHERE NOT dismissed").fetchone()
+    return MAX_OPS - ops, MAX_BYTES - int(size)
+
+
+def is_known(db: sqlite3.Connection, op_id: str) -> bool:
+    query = " UNION ALL ".join(f"SELECT 1 FROM {table} WHERE id = :id" for table in ("ops", "erased", "unverified"))
+    return bool(db.execute(query, {"id": op_id}).fetchone())
+
+
+def stage(db: sqlite3.Connection, staged: Staged, *, reviewable: bool, data: bytes, tag: str) -> None:
+    text = None if not reviewable else staged.value.statement if staged.value else ""
+    db.execute(
+        "INSERT INTO unverified VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0)",
+        (staged.id, *staged.item, staged.at, text, msgspec.json.encode(staged.value), data, tag, staged.machine),
+    )
+
+
+def waiting(db: sqlite3.Connection) -> list[Staged]:
+    rows = db.execute(f"SELECT id, class, scope, key, value, at, machine {UNVERIFIED}")
+    return [
+        Staged(op_id, Item(cls, scope, key), msgspec.json.decode(value, type=Value | None), at, machine)
+        for op_id, cls, scope, key, value, at, machine in rows
+    ]
+
+
+def dismiss(db: sqlite3.Connection, item: Item) -> None:
+    db.execute("UPDATE unverified SET dismissed = 1 WHERE (class, scope, key) = (?, ?, ?)", item)
+
+
+def dismiss_leftovers(db: sqlite3.Connection) -> None:
+    """Once nothing is left to review, ops that were never shown stop taking room."""
+    db.execute(f"UPDATE unverified SET dismissed = 1 WHERE NOT dismissed AND NOT EXISTS (SELECT 1 {UNVERIFIED})")
+
+
+def tagged(db: sqlite3.Connection) -> list[tuple[bytes, str]]:
+    return db.execute("SELECT data, tag FROM unverified WHERE length(data) AND tag != '' ORDER BY rowid").fetchall()
+
+
+def forget_trusted(db: sqlite3.Connection) -> None:
+    db.execute("DELETE FROM unverified WHERE EXISTS (SELECT 1 FROM ops WHERE id = unverified.id)")
+
+
+def note_other_key(db: sqlite3.Connection, kid: str, now: int) -> None:
+    db.execute("INSERT OR REPLACE INTO other_keys VALUES (?, ?)", (kid, now))
+    db.execute("DELETE FROM other_keys WHERE rowid <= last_insert_rowid() - ?", (_MAX_NOTICES,))
+
+
+def other_keys(db: sqlite3.Connection) -> list[tuple[str, int]]:
+    return db.execute("SELECT kid, at FROM other_keys").fetchall()
+
+
+def forget_other_key(db: sqlite3.Connection, kid: str) -> None:
+    db.execute("DELETE FROM other_keys WHERE kid = ?", (kid,))
+
+
+def note_broken(db: sqlite3.Connection, names: Iterable[str]) -> None:
+    db.executemany("INSERT OR IGNORE INTO broken_envelopes VALUES (?)", [(name,) for name in names])
+    db.execute(
+        "DELETE FROM broken_envelopes WHERE rowid <= (SELECT max(rowid) FROM broken_envelopes) - ?", (_MAX_BROKEN,)
+    )
+
+
+def count_broken(db: sqlite3.Connection) -> int:
+    return int(db.execute("SELECT count(*) FROM broken_envelopes").fetchone()[0])

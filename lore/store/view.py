@@ -1,0 +1,108 @@
+"""Reading what is in force and what waits. Light: the hook imports it."""
+
+from __future__ import annotations
+
+import os
+import sqlite3
+
+from lore.model.place import Space, admit
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from lore.model.place import Place
+
+FILE = "lore.db"
+VERSION = 1  # the number of the last migration
+HOOK_PATIENCE = 0.5  # seconds that a hook waits for a lock
+CAPPED = ("user", "project", "machine", "filemap")
+
+
+def connect(path: str, *, patience: float) -> tuple[sqlite3.Connection, int]:
+    """An existing store and its version. Where it cannot be written, as in a sandbox, it can still be read."""
+    try:
+        return _connect(path, "mode=rw", patience)
+    except sqlite3.OperationalError as error:
+        blocked = error.sqlite_errorcode & 0xFF in (sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY)
+        # WAL mode has to create files even to read. `immutable` does not, but would miss what is in the WAL.
+        if not blocked or (os.path.exists(f"{path}-wal") and os.path.getsize(f"{path}-wal")):
+            raise
+        return _connect(path, "immutable=1", patience)
+
+
+def _connect(path: str, options: str, patience: float) -> tuple[sqlite3.Connection, int]:
+    quoted = path.replace("%", "%25").replace("?", "%3f").replace("#", "%23").replace(os.sep, "/").lstrip("/")
+    db = sqlite3.connect(f"file:/{quoted}?{options}", uri=True, timeout=patience, isolation_level=None)
+    try:
+        return db, db.execute("PRAGMA user_version").fetchone()[0]
+    except BaseException:
+        db.close()
+        raise
+
+
+def reach(db: sqlite3.Connection, scope: str) -> list[str]:
+    """A project's scope, then every scope that it reads through links."""
+    scopes = [scope]
+    for source in scopes:
+        links = db.execute("SELECT text FROM facts WHERE class = 'project' AND scope = ? ORDER BY rank", (source,))
+        scopes += [f"project:{target}" for (target,) in links.fetchall() if f"project:{target}" not in scopes]
+    return scopes
+
+
+def spaces(db: sqlite3.Connection, place: Place) -> dict[str, Space]:
+    project = reach(db, f"project:{place.project}")
+    return {
+        "user": Space("user", "memory", ["user"], place.caps["user"]),
+        "project": Space("project", "memory", project, place.caps["project"]),
+        "machine": Space("machine", "memory", [f"machine:{place.host}"], place.caps["machine"]),
+        "filemap": Space("filemap", "filemap", project, place.caps["filemap"]),
+        "links": Space("links", "project", project, None),
+    }
+
+
+def ranked(db: sqlite3.Connection, space: Space, now: int) -> Iterator[tuple[tuple[str, str, str, str], bool]]:
+    """Each unexpired (text, rank, key, scope), and whether it is in force. Streamed, so a caller can stop early."""
+    one = "SELECT text, rank, key, scope FROM facts WHERE class = ? AND scope = ? AND expires NOT BETWEEN 1 AND ?"
+    # Unlike IN, a union merges the scopes' index ranges without sorting them.
+    query = " UNION ALL ".join([one] * len(space.scopes)) + " ORDER BY rank, key"
+    return admit(db.execute(query, [each for scope in space.scopes for each in (space.cls, scope, now)]), space.cap)
+
+
+def within(space: Space, table: str = "") -> tuple[str, list[str]]:
+    """A condition for the rows of a space, and its parameters."""
+    return f"{table}class = ? AND {table}scope IN ({', '.join('?' * len(space.scopes))})", [space.cls, *space.scopes]
+
+
+def proposals(db: sqlite3.Connection, space: Space, now: int, limit: int = -1) -> list[tuple[str, str]]:
+    """(id, gist) of those that deserve a look: not rejected before, and not already a fact."""
+    here, parameters = within(space)
+    return db.execute(
+        f"""SELECT id, gist FROM proposals AS p WHERE {here} AND (over_cap OR NOT EXISTS (
+                SELECT 1 FROM rejections INDEXED BY rejections_by_mark WHERE mark = p.mark AND {here})
+            ) AND (over_cap OR NOT EXISTS (
+                SELECT 1 FROM facts INDEXED BY facts_by_mark
+                WHERE mark = p.mark AND {here} AND expires NOT BETWEEN 1 AND ?)
+            ) LIMIT ?""",
+        [*parameters * 3, now, limit],
+    ).fetchall()
+
+
+# Per item the newest staged put or del, unless it is settled or would change nothing.
+UNVERIFIED = """FROM unverified AS u WHERE text IS NOT NULL AND NOT dismissed
+    AND NOT EXISTS (SELECT 1 FROM unverified WHERE (key, class, scope) = (u.key, u.class, u.scope)
+                    AND text IS NOT NULL AND (at, id) > (u.at, u.id))
+    AND NOT EXISTS (SELECT 1 FROM ops WHERE id = u.id) AND NOT EXISTS (SELECT 1 FROM dropped WHERE id = u.id)
+    AND text != coalesce((SELECT text FROM facts WHERE (key, class, scope) = (u.key, u.class, u.scope)), '')"""
+
+
+def count_waiting(db: sqlite3.Connection, here: dict[str, Space], now: int, limit: int) -> int:
+    """What `lore pending` lists here, but for overflow. Stops counting near `limit`, so a huge queue stays cheap."""
+    count: int = db.execute(f"SELECT (SELECT count(*) FROM other_keys) + (SELECT count(*) {UNVERIFIED})").fetchone()[0]
+    for space in here.values():
+        if count >= limit:
+            break
+        condition, parameters = within(space)
+        count += len({gist for _, gist in proposals(db, space, now, limit)})
+        count += len(db.execute(f"SELECT 1 FROM conflicts WHERE {condition} LIMIT ?", [*parameters, limit]).fetchall())
+    return count

@@ -1,0 +1,1 @@
+"""Moving ops between machines."""

@@ -1,0 +1,69 @@
+"""Checking the log's hashes and signatures and the state against a replay, and mending what fails."""
+
+from contextlib import closing
+
+from msgspec import Struct
+
+from lore.errors import Damaged
+from lore.model.ops import Op
+from lore.store import apply, database, log
+from lore.writer.journal import Journal
+
+
+class Findings(Struct):
+    ops: int
+    damaged: list[str]  # ids of the rows that fail their hash or their signature
+    state_matches: bool
+    store_key_lost: bool
+
+    @property
+    def ok(self) -> bool:
+        return self.state_matches and not self.damaged
+
+
+def verify(journal: Journal) -> Findings:
+    db, authentic = journal.db, journal.authenticator()
+    count, damaged = 0, []
+    with closing(database.scratch()) as fresh, database.transaction(db, write=False), database.transaction(fresh):
+        for page in log.pages(db):
+            count += len(page)
+            damaged += [row.id for row in page if not authentic(row)]
+            log.copy_rows(fresh, page)
+        apply.replay(fresh)
+        matches = all(log.table_digest(db, table) == log.table_digest(fresh, table) for table in apply.STATE_TABLES)
+    return Findings(count, damaged, matches, journal.key_is_lost())
+
+
+def mend(journal: Journal) -> None:
+    """Set failing rows aside, so that an import can bring good copies, and compute the state again."""
+    with journal.transaction():
+        log.set_aside(journal.db, _failing(journal))
+        apply.replay(journal.db)
+
+
+def unsigned(journal: Journal) -> list[tuple[Op, bool]]:
+    """Whole ops, each with whether it was written here, that the store key does not vouch for."""
+    found = []
+    for row in _failing(journal) + log.rows_aside(journal.db):
+        try:
+            found.append((log.checked(row.id, row.data), row.local))
+        except Damaged:
+            continue
+    return found
+
+
+def vouch(journal: Journal) -> None:
+    """Sign every whole op under the present store key, as after the old one was lost."""
+    with journal.transaction():
+        whole = unsigned(journal)
+        log.set_aside(journal.db, _failing(journal))
+        apply.replay(journal.db)
+        journal.adopt_key()
+        for op, local in whole:
+            journal.accept(op, local=local)
+        log.clear_restored(journal.db)
+
+
+def _failing(journal: Journal) -> list[log.Row]:
+    authentic = journal.authenticator()
+    return [row for page in log.pages(journal.db) for row in page if not authentic(row)]

@@ -1,0 +1,1 @@
+"""The formats that leave the machine, as protocol/README.md specifies them."""

@@ -1,0 +1,52 @@
+"""Taking in ops from elsewhere: verified ones join the log, and the rest wait outside it."""
+
+from collections.abc import Iterable
+
+from lore.errors import LoreError
+from lore.model.facts import Draft
+from lore.model.ops import Del, Op
+from lore.model.text import clean
+from lore.scrub import scrub
+from lore.store import unverified
+from lore.writer.journal import Journal
+
+
+def trusted(journal: Journal, page: Iterable[Op]) -> int:
+    """Returns how many were new."""
+    with journal.transaction():
+        added = sum(journal.accept(op) for op in page)
+        unverified.forget_trusted(journal.db)
+    return added
+
+
+def unproven(journal: Journal, page: Iterable[tuple[Op, str]]) -> tuple[int, int]:
+    """Stage (op, tag) pairs for review. Returns how many were staged, and for how many there was no room."""
+    staged = excess = 0
+    with journal.transaction():
+        ops_left, bytes_left = unverified.room(journal.db)
+        for op, tag in page:
+            if unverified.is_known(journal.db, op.id):
+                continue
+            if ops_left < 1 or bytes_left < len(op.data):
+                excess += 1
+                continue
+            _stage(journal, op, tag)
+            staged, ops_left, bytes_left = staged + 1, ops_left - 1, bytes_left - len(op.data)
+    return staged, excess
+
+
+def _stage(journal: Journal, op: Op, tag: str) -> None:
+    scope = op.item.scope
+    reviewable = isinstance(op.body, Del) and (
+        scope.startswith("project:") or (scope, op.item.cls) == ("user", "memory")
+    )
+    try:
+        value = Draft.of(op.value).over(None) if op.value else None
+    except LoreError:
+        value, reviewable = None, False
+    item = op.item._replace(scope=scrub(scope))
+    staged = unverified.Staged(op.id, item, value, op.frame.at, scrub(clean(op.frame.by))[:64])
+    # The exact bytes are kept only to check them again under a later key, which a secret is not worth.
+    text = op.data.decode()
+    holds_secret = scrub(text) != text or value != op.value
+    unverified.stage(journal.db, staged, reviewable=reviewable, data=b"" if holds_secret else op.data, tag=tag[:64])
