@@ -1,0 +1,1 @@
+"""What lore knows about each coding agent."""

@@ -1,0 +1,52 @@
+"""Telling a person from a script, an agent and a hook. These signs stop accidents; they prove nothing."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from lore.model.gate import Actor
+
+_CLAUDE = ("CLAUDECODE", "CLAUDE_CODE_SESSION_ID", "CLAUDE_PROJECT_DIR")
+_CODEX = ("CODEX_THREAD_ID", "CODEX_SESSION_ID", "CODEX_TOOL_CALL_ID", "CODEX_CI")
+_CODEX_SANDBOX = ("CODEX_SANDBOX", "CODEX_SANDBOX_NETWORK_DISABLED")
+_MAX_FIRST_LINE = 4 << 20
+
+
+def in_codex_shell(env: Mapping[str, str]) -> bool:
+    return any(env.get(name) for name in _CODEX + _CODEX_SANDBOX)
+
+
+def at_shell(env: Mapping[str, str], *, terminal: bool, gate: str, engine: str = "", confirmed: bool = False) -> Actor:
+    """Who runs the command line. Markers count before the terminal does, since Codex can give its agent one."""
+    if gate == "off":
+        return Actor("person", "cli", engine)
+    claude = any(env.get(name) for name in _CLAUDE) or env.get("AI_AGENT", "").startswith("claude")
+    if in_codex_shell(env):
+        return Actor("agent", "cli", engine or "codex", env.get("CODEX_THREAD_ID", ""), advisory=gate == "advisory")
+    if not claude and not env.get("AI_AGENT"):
+        return Actor("person" if terminal else "script", "cli", engine, confirmed=confirmed)
+    engine, session = engine or "claude" * claude, env.get("CLAUDE_CODE_SESSION_ID", "")
+    marker = env.get("AI_AGENT", "")
+    if marker.endswith("_harness") or (env.get("CLAUDE_PROJECT_DIR") and not marker.endswith("_agent")):
+        return Actor("job", "cli", engine, session)
+    return Actor("agent", "cli", engine, session, advisory=gate == "advisory")
+
+
+def at_prompt(env: Mapping[str, str], engine: str, event: Mapping[str, Any]) -> Actor:
+    """Who sent a prompt: a person only in an attended client that no agent's shell started."""
+    in_shell = in_codex_shell(env) or env.get("AI_AGENT", "").endswith("_agent")
+    if engine == "claude":
+        attended = env.get("CLAUDE_CODE_SESSION_ATTENDED") == "1"
+    else:
+        attended = not env.get("CLAUDECODE") and _codex_is_attended(event.get("transcript_path"))
+    person = attended and not in_shell and not event.get("agent_id")
+    return Actor("person" if person else "agent", "prompt", engine, str(event.get("session_id") or ""))
+
+
+def _codex_is_attended(transcript: object) -> bool:
+    try:
+        with open(str(transcript), "rb") as file:
+            meta = json.loads(file.readline(_MAX_FIRST_LINE))["payload"]
+        return meta["originator"] in ("codex-tui", "codex_cli_rs") and meta.get("thread_source", "user") == "user"
+    except (OSError, ValueError, LookupError, TypeError):
+        return False

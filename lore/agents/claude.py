@@ -1,0 +1,85 @@
+"""Claude Code."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from lore import files
+from lore.agents import documents
+from lore.agents.documents import Data, member
+from lore.agents.wiring import TOOLS, Agent, Step
+from lore.model.text import counted
+
+_FOLDERS = {"skills": "skills", "commands": "commands/lore"}
+_BUILT_IN_MEMORY = "autoMemoryEnabled"
+
+
+class Claude(Agent):
+    name = "claude"
+    title = "Claude Code"
+    bundle = "plugin"
+    mcp_key = "mcpServers"
+
+    def __init__(self, env: Mapping[str, str], receipt: Data) -> None:
+        super().__init__(env, receipt)
+        custom = env.get("CLAUDE_CONFIG_DIR")
+        self.home = Path(custom or Path(files.home(env), ".claude")).absolute()
+        self.hooks_file = self.home / "settings.json"
+        self.mcp_file = Path(custom or files.home(env)).absolute() / ".claude.json"
+
+    def setup(self) -> Iterator[Step]:
+        yield from self._wiring(install=not self.plugin())
+        yield self._permissions("mcp__plugin_lore_lore" if self.plugin() else "mcp__lore")
+        notes = [path for path in self.home.glob("projects/*/memory/*.md") if path.name != "MEMORY.md"]
+        note = (
+            f"It holds {counted(len(notes), 'note')} under {self.home}/projects/*/memory. They stay on disk, but "
+            "Claude stops loading them; keep those that matter with `lore memory add`."
+        )
+        turn_off = documents.editing(self.hooks_file, lambda data: self.override(data, _BUILT_IN_MEMORY, False))
+        is_on = documents.load(self.hooks_file).get(_BUILT_IN_MEMORY) is not False
+        yield Step(
+            "Turn off its built-in memory, which nobody reviews",
+            {self.hooks_file: turn_off},
+            note * bool(notes and is_on),
+        )
+
+    def teardown(self) -> Iterator[Step]:
+        yield from self._wiring(install=False)
+        yield self._permissions(None)
+        restore = documents.editing(self.hooks_file, lambda data: self.restore(data, _BUILT_IN_MEMORY, False))
+        yield Step("Put its built-in memory back as it was", {self.hooks_file: restore})
+
+    def plugin_is_enabled(self, marketplace: str) -> bool:
+        plugins = documents.load(self.hooks_file).get("enabledPlugins")
+        return isinstance(plugins, dict) and plugins.get(f"lore@{marketplace}") is True
+
+    def obstacle(self, cwd: Path) -> str:
+        for path in (cwd / ".claude/settings.local.json", cwd / ".claude/settings.json", self.hooks_file):
+            if (disabled := documents.load(path).get("disableAllHooks")) is not None:
+                return f"disableAllHooks is set in {path}. Remove it." if disabled else ""
+        return ""
+
+    def saved_variables(self) -> dict[str, str]:
+        """LORE keeps its settings in the `env` block."""
+        block = documents.load(self.hooks_file).get("env")
+        return {name: str(value) for name, value in block.items()} if isinstance(block, dict) else {}
+
+    def _wiring(self, *, install: bool) -> Iterator[Step]:
+        yield self.hooks_step(install=install)
+        yield self.server_step(install=install)
+        yield self.files_step(_FOLDERS, install=install)
+
+    def _permissions(self, server: str | None) -> Step:
+        ours = [f"{each}__{tool}" for each in ("mcp__lore", "mcp__plugin_lore_lore") for tool in TOOLS]
+        wanted = [f"{server}__{tool}" for tool in TOOLS] if server else []
+
+        def edit(data: Data) -> None:
+            allowed = member(member(data, "permissions"), "allow", list)
+            allowed[:] = [rule for rule in allowed if rule in wanted or rule not in ours]
+            allowed += [rule for rule in wanted if rule not in allowed]
+
+        title = (
+            "Allow lore's read and propose tools without asking"
+            if server
+            else "Remove the permissions for lore's tools"
+        )
+        return Step(title, {self.hooks_file: documents.editing(self.hooks_file, edit)})

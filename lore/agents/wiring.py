@@ -1,0 +1,208 @@
+"""What wiring lore into any coding agent consists of. Each step is a pure rewrite of some files."""
+
+import os
+import shlex
+import shutil
+import sysconfig
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from lore import files
+from lore.agents import documents
+from lore.agents.documents import Data, Rewrite, member
+from lore.errors import BadFile
+
+TOOLS = ("lore_memory_list", "lore_remember")
+_OURS = "<!-- Part of lore"
+_LAUNCHER = 'sh "${CLAUDE_PLUGIN_ROOT}/hooks/run.sh"'
+
+
+class Step(NamedTuple):
+    title: str
+    rewrites: dict[Path, Rewrite]
+    note: str = ""
+
+
+class Agent(ABC):
+    """`receipt` holds what teardown needs to restore: the former value of each setting that setup changed."""
+
+    name: str
+    title: str
+    bundle: str  # the folder of its plugin
+    home: Path
+    hooks_file: Path
+    mcp_file: Path
+    mcp_key: str
+
+    def __init__(self, env: Mapping[str, str], receipt: Data) -> None:
+        self.env = env
+        self.receipt = receipt
+        self.root = files.store_root(env)
+
+    @abstractmethod
+    def setup(self) -> Iterator[Step]:
+        """Lazy: a step may depend on what the steps before it wrote."""
+
+    @abstractmethod
+    def teardown(self) -> Iterator[Step]: ...
+
+    @abstractmethod
+    def plugin_is_enabled(self, marketplace: str) -> bool: ...
+
+    @abstractmethod
+    def obstacle(self, cwd: Path) -> str:
+        """Why the client would not run lore's hooks although they are installed, if it would not."""
+
+    @property
+    def program(self) -> str | None:
+        return shutil.which(self.name, path=self.env.get("PATH", os.defpath))
+
+    def is_present(self) -> bool:
+        # lore's default store lies in Claude's folder, so that folder alone is no sign of Claude.
+        return bool(self.program) or any(str(each) != self.root for each in self.home.glob("*"))
+
+    def plugin(self) -> Path | None:
+        """The installed plugin, if it is on and is ours: LORE's has the same name."""
+        for launcher in sorted(
+            self.home.glob("plugins/cache/*/lore/*/hooks/run.sh"), key=os.path.getmtime, reverse=True
+        ):
+            if self.plugin_is_enabled(launcher.parents[3].name) and "lore-hook" in (files.read_text(launcher) or ""):
+                return launcher.parents[1]
+        return None
+
+    def own_commands(self, event: str) -> list[str]:
+        return [handler["command"] for handler in _handlers(documents.load(self.hooks_file), event) if is_ours(handler)]
+
+    def plugin_commands(self, event: str) -> list[str]:
+        plugin = self.plugin()
+        return (
+            [each["command"] for each in _handlers(documents.load(plugin / "hooks/hooks.json"), event)]
+            if plugin
+            else []
+        )
+
+    def has_server(self) -> bool:
+        servers = documents.load(self.mcp_file).get(self.mcp_key)
+        return bool(self.plugin()) or (isinstance(servers, dict) and self._is_our_server(servers.get("lore")))
+
+    def hooks_step(self, *, install: bool) -> Step:
+        wanted = self._hooks() if install else {}
+        title = "Give memory to every conversation (hooks)" if install else "Remove the hooks that setup installed"
+        return Step(title, {self.hooks_file: documents.editing(self.hooks_file, lambda data: _set_hooks(data, wanted))})
+
+    def server_step(self, *, install: bool, also: Callable[[Data], None] = lambda _: None) -> Step:
+        def edit(data: Data) -> None:
+            also(data)
+            servers = member(data, self.mcp_key)
+            if "lore" not in servers or self._is_our_server(servers["lore"]):
+                if install:
+                    self._describe_server(member(servers, "lore"))
+                else:
+                    servers.pop("lore", None)
+
+        servers = documents.load(self.mcp_file).get(self.mcp_key)
+        foreign = (
+            install and isinstance(servers, dict) and "lore" in servers and not self._is_our_server(servers["lore"])
+        )
+        title = (
+            "Let it read memory and propose facts (MCP server)" if install else "Remove the MCP server that setup added"
+        )
+        note = f"{self.mcp_file} has another MCP server named lore, which is kept. Remove it to get this one." * foreign
+        return Step(title, {self.mcp_file: documents.editing(self.mcp_file, edit)}, note)
+
+    def files_step(self, folders: Mapping[str, str], *, install: bool) -> Step:
+        """Copy folders of the plugin into the agent's home. A file that lore did not put there is never touched."""
+
+        def placing(text: str | None) -> Rewrite:
+            return lambda before: before if before is not None and _OURS not in before else text
+
+        rewrites = {
+            self.home / target / source.relative_to(self._bundled / folder): placing(
+                source.read_text("utf-8") if install else None
+            )
+            for folder, target in folders.items()
+            for source in sorted((self._bundled / folder).rglob("*.md"))
+        }
+        return Step(
+            "Teach it to use lore (skill and commands)" if install else "Remove lore's skill and commands", rewrites
+        )
+
+    def override(self, data: Data, key: str, value: object) -> None:
+        if data.get(key) != value:
+            self.receipt[f"{self.home} {key}"] = [data[key]] if key in data else []
+            data[key] = value
+
+    def restore(self, data: Data, key: str, ours: object) -> None:
+        before = self.receipt.pop(f"{self.home} {key}", None)
+        if before is not None and data.get(key) == ours:
+            data.update({key: before[0]}) if before else data.pop(key)
+
+    @property
+    def _bundled(self) -> Path:
+        package = Path(__file__).parents[1]
+        return package / "bundled" / self.bundle if (package / "bundled").is_dir() else package.parent / self.bundle
+
+    @property
+    def _custom_root(self) -> bool:
+        return self.root != files.store_root({"HOME": files.home(self.env)})
+
+    def _hooks(self) -> Data:
+        """The plugin's hooks, calling the installed program by its full path: a client's PATH may not have it."""
+        call = shlex.join([installed("lore-hook"), *(["--root", self.root] if self._custom_root else [])])
+        data = documents.load(self._bundled / "hooks" / "hooks.json")
+        for event in data["hooks"]:
+            for handler in _handlers(data, event):
+                handler["command"] = handler["command"].replace(_LAUNCHER, call)
+        return dict(data["hooks"])
+
+    def _describe_server(self, server: Data) -> None:
+        server |= documents.load(self._bundled / ".mcp.json")["mcpServers"]["lore"] | {"command": installed("lore")}
+        if self._custom_root:
+            member(server, "env")["LORE_ROOT"] = self.root
+        else:
+            member(server, "env").pop("LORE_ROOT", None)
+
+    def _is_our_server(self, server: Any) -> bool:
+        named = isinstance(server, dict) and Path(str(server.get("command"))).name in ("lore", "lore.exe")
+        return named and server.get("args") in (["mcp"], ["mcp", "--engine", self.name])
+
+
+def installed(program: str) -> str:
+    folders = [sysconfig.get_path("scripts", sysconfig.get_preferred_scheme(kind)) for kind in ("prefix", "user")]
+    if path := shutil.which(program, path=os.pathsep.join(folders)) or shutil.which(program):
+        return Path(path).as_posix()
+    raise BadFile(f"The program {program} is not installed.", hint="Run `./task install` in lore's checkout.")
+
+
+def is_ours(handler: Any) -> bool:
+    try:
+        return Path(shlex.split(handler["command"])[0]).name in ("lore-hook", "lore-hook.exe")
+    except (LookupError, TypeError, ValueError, AttributeError):
+        return False
+
+
+def _handlers(data: Data, event: str) -> list[Data]:
+    try:
+        return [handler for group in data["hooks"][event] for handler in group.get("hooks", [])]
+    except (LookupError, TypeError, AttributeError):
+        return []
+
+
+def _set_hooks(data: Data, wanted: Data) -> None:
+    """Ours keep their position, and new ones go last, because Codex files its trust in a hook under its position."""
+    hooks = member(data, "hooks")
+    for event in dict.fromkeys([*hooks, *wanted]):
+        if event not in wanted and not any(map(is_ours, _handlers(data, event))):
+            continue
+        groups, ours = [], wanted.get(event, [])
+        for group in member(hooks, event, list):
+            handlers = group.get("hooks") if isinstance(group, dict) else None
+            if not isinstance(handlers, list) or not any(map(is_ours, handlers)):
+                groups.append(group)
+            elif foreign := [handler for handler in handlers if not is_ours(handler)]:
+                groups.append(group | {"hooks": foreign})
+            else:
+                groups, ours = groups + ours, []
+        hooks[event] = groups + ours

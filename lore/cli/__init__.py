@@ -1,0 +1,1 @@
+"""The lore command: parse, call the service, render."""

@@ -1,0 +1,107 @@
+"""What every command shares: a context for the caller, and --json."""
+
+import functools
+import os
+import re
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import click
+
+from lore import files
+from lore.agents import callers
+from lore.cli import output
+from lore.config import Settings
+from lore.errors import BadFile, InvalidValue
+from lore.service.context import Context
+
+
+class Answer(NamedTuple):
+    shape: Mapping[str, object]
+    lines: Sequence[str]
+    remarks: Sequence[str] = ()
+    failed: bool = False
+    exact: bool = False  # when piped, invisible characters are passed on as they are
+
+
+def has_terminal() -> bool:
+    return sys.stdin is not None and sys.stdin.isatty()
+
+
+def wants_json() -> bool:
+    return bool(click.get_current_context().params["as_json"])
+
+
+def working_folder() -> Path:
+    try:
+        return Path.cwd()
+    except FileNotFoundError:
+        raise BadFile("The current folder no longer exists.", hint="Change to one that does.") from None
+
+
+def open_context(*, confirmed: bool = False) -> Context:
+    env = dict(os.environ)
+    try:
+        settings = Settings(Path(files.store_root(env)), env)
+        gate, engine = settings["write_gate"], settings["engine"]
+    except (BadFile, InvalidValue):
+        # The strictest reading, so that `doctor` and `config set` still run. Other commands meet the error later.
+        gate, engine = "on", ""
+    actor = callers.at_shell(env, terminal=has_terminal(), gate=gate, engine=engine, confirmed=confirmed)
+    return Context(env, working_folder(), actor)
+
+
+def answering(function: Callable[..., Answer]) -> Callable[..., None]:
+    """Gives a command its context and prints its answer, as text or as one JSON object."""
+
+    @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+    @functools.wraps(function)
+    def run(as_json: bool, **options: Any) -> None:
+        with open_context(confirmed=bool(options.get("yes"))) as ctx:
+            answer = function(ctx, **options)
+        if as_json:
+            output.as_json_object(answer.shape)
+        elif answer.exact and not sys.stdout.isatty():
+            click.echo("\n".join(answer.lines))
+        else:
+            output.lines(answer.lines)
+        for remark in answer.remarks:
+            output.remark(remark)
+        if answer.failed:
+            click.get_current_context().exit(1)
+
+    return run
+
+
+class Group(click.Group):
+    """With no subcommand it runs its first, as `git remote` does."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if not ctx.resilient_parsing and (not args or (args[0].startswith("--") and args[0] != "--help")):
+            args = [next(iter(self.commands)), *args]
+        return super().parse_args(ctx, args)
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+
+class TakesText(click.Command):
+    """Its text may begin with a dash, as in "--no-verify is banned". A single such word is a mistyped option."""
+
+    ignore_unknown_options = True
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        literal = "--" in args
+        rest = super().parse_args(ctx, args)
+        for parameter in self.params if not literal else []:
+            value = ctx.params.get(parameter.name or "")
+            for word in value if isinstance(value, tuple) else [value]:
+                if isinstance(parameter, click.Argument) and re.fullmatch(r"--?[\w-]+(=\S*)?", str(word)):
+                    raise click.NoSuchOption(str(word).partition("=")[0], ctx=ctx)
+        return rest
+
+
+def options(*decorators: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    return lambda function: functools.reduce(lambda each, decorate: decorate(each), reversed(decorators), function)

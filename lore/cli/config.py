@@ -1,0 +1,76 @@
+"""lore config"""
+
+import sys
+
+import click
+
+from lore import config as known
+from lore.cli.base import Answer, Group, TakesText, answering, has_terminal
+from lore.service import settings
+from lore.service.context import Context
+
+_MAX_KEY_INPUT = 4096
+_name = click.argument(
+    "name",
+    shell_complete=lambda _ctx, _param, start: [
+        each for each in (*known.SETTINGS, known.SYNC_KEY) if each.startswith(start)
+    ],
+)
+
+
+def _spelled(value: object) -> str:
+    return str(int(value) if isinstance(value, bool) else value)
+
+
+@click.group(cls=Group)
+def config() -> None:
+    """Show and change settings. A name can be given as user_cap or as LORE_USER_CAP."""
+
+
+@config.command()
+@answering
+def show(ctx: Context) -> Answer:
+    """List every setting, and where its value comes from."""
+    rows = settings.show(ctx)
+    shape = {row.name: {"value": row.value, "source": row.source, "variable": known.variable(row.name)} for row in rows}
+    lines = [
+        f"{row.name:<18} {_spelled(row.value)}{f'  ({row.source})' * (row.source != 'default')}".rstrip()
+        for row in rows
+    ]
+    return Answer({"root": str(ctx.root), "settings": shape}, [f"{'root':<18} {ctx.root}", *lines])
+
+
+@config.command()
+@_name
+@answering
+def get(ctx: Context, name: str) -> Answer:
+    """Print one setting's value."""
+    value = settings.get(ctx, known.resolve(name))
+    return Answer({"name": known.resolve(name), "value": value}, [_spelled(value)])
+
+
+@config.command("set", cls=TakesText)
+@_name
+@click.argument("value", required=False)
+@answering
+def set_value(ctx: Context, name: str, value: str | None) -> Answer:
+    """Save a setting. Leave out the value of sync_hmac_key to be asked for it, or to pipe it in."""
+    name = known.resolve(name)
+    if value is None and name != known.SYNC_KEY:
+        raise click.UsageError("Missing argument 'VALUE'.")
+    if value is None:
+        value = (
+            click.prompt("Sync key", hide_input=True, err=True) if has_terminal() else sys.stdin.read(_MAX_KEY_INPUT)
+        )
+    remarks = settings.change(ctx, name, value.removeprefix("\ufeff"))
+    return Answer({"status": "applied", "name": name, "remarks": remarks}, [f"Saved {name}."], remarks)
+
+
+@config.command()
+@_name
+@answering
+def unset(ctx: Context, name: str) -> Answer:
+    """Return a setting to its default."""
+    name = known.resolve(name)
+    remarks = settings.change(ctx, name, None)
+    return Answer({"status": "applied", "name": name, "remarks": remarks}, [f"Unset {name}."], remarks)

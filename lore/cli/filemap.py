@@ -1,0 +1,62 @@
+"""lore filemap"""
+
+import click
+
+from lore.cli.base import Answer, Group, TakesText, answering
+from lore.cli.memory import listed, naming, reasoning, selector, written
+from lore.model.facts import Draft
+from lore.service import memory
+from lore.service.context import Context
+from lore.service.lookup import Selector
+
+
+@click.group(cls=Group)
+def filemap() -> None:
+    """Tell agents which files of this project matter, and why."""
+
+
+@filemap.command()
+@click.option("--all", "everything", is_flag=True, help="Also rows that are over the cap.")
+@answering
+def show(ctx: Context, everything: bool) -> Answer:
+    """List the rows in force, and how full the map is."""
+    return listed(memory.show(ctx, "filemap"), "files", "", everything=everything)
+
+
+@filemap.command(cls=TakesText)
+@click.argument("path")
+@click.argument("purpose", nargs=-1, required=True)
+@reasoning
+@answering
+def add(ctx: Context, path: str, purpose: tuple[str, ...], why: str, evidence: str) -> Answer:
+    """Describe a path. A path that has a row gets the new purpose."""
+    return written(memory.add(ctx, "filemap", memory.map_row(ctx, path, " ".join(purpose)), why=why, evidence=evidence))
+
+
+@filemap.command(cls=TakesText)
+@click.argument("words", metavar="[PATH] PURPOSE", nargs=-1, required=True)
+@naming
+@reasoning
+@answering
+def replace(
+    ctx: Context, words: tuple[str, ...], id_: str | None, match: str | None, why: str, evidence: str
+) -> Answer:
+    """Give a row a new purpose. With --id or --match, PATH is the row's new path and can be left out."""
+    if len(words) > 2 or (len(words) == 1 and id_ is None and match is None):
+        raise click.UsageError("Give a path and, in quotes, its purpose.")
+    draft = memory.map_row(ctx, *words) if len(words) == 2 else Draft(words[0])
+    row = Selector("filemap", path=draft.path) if id_ is None and match is None else selector("filemap", id_, match)
+    return written(memory.change(ctx, row, draft, why=why, evidence=evidence))
+
+
+@filemap.command()
+@click.argument("path", required=False)
+@naming
+@reasoning
+@answering
+def remove(ctx: Context, path: str | None, id_: str | None, match: str | None, why: str, evidence: str) -> Answer:
+    """Remove a row."""
+    if [path, id_, match].count(None) != 2:
+        raise click.UsageError("Name the row with one of PATH, --id and --match.")
+    row = Selector("filemap", id_, match, None if path is None else memory.map_path(ctx, path))
+    return written(memory.change(ctx, row, None, why=why, evidence=evidence))

@@ -1,0 +1,70 @@
+"""The entry point: finds the command, loads only its module, and turns any failure into a named error."""
+
+import importlib
+import io
+import os
+import sys
+
+import click
+
+from lore import __version__, files
+from lore.cli import output
+
+# Section, then command and the module that defines it.
+_COMMANDS = {
+    "Daily use": {"memory": "memory", "pending": "review", "approve": "review", "reject": "review", "sync": "sync"},
+    "Around memory": {"filemap": "filemap", "project": "project", "snapshot": "status", "status": "status"},
+    "Setting up": {"setup": "setup", "doctor": "setup", "config": "config", "teardown": "setup", "completion": "shell"},
+    "For other programs": {"mcp": "shell", "statusline": "status", "motd": "status"},
+}
+_MODULES = {name: module for section in _COMMANDS.values() for name, module in section.items()}
+
+
+class _Lazy(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_MODULES)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _MODULES:
+            return None
+        module = importlib.import_module(f"lore.cli.{_MODULES[cmd_name]}")
+        return next(each for each in vars(module).values() if isinstance(each, click.Command) and each.name == cmd_name)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, section in _COMMANDS.items():
+            commands = [(name, self.get_command(ctx, name)) for name in section]
+            with formatter.section(title):
+                formatter.write_dl([(f"{name:<10}", each.get_short_help_str(66)) for name, each in commands if each])
+
+
+@click.group(cls=_Lazy, invoke_without_command=True)
+@click.version_option(__version__, message="lore %(version)s")
+@click.pass_context
+def lore(ctx: click.Context) -> None:
+    """The memory that your coding agents share. They propose; you approve."""
+    if ctx.invoked_subcommand is None:
+        click.echo(ctx.get_help())
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    arguments = sys.argv[1:]
+    as_json = "--json" in (arguments[: arguments.index("--")] if "--" in arguments else arguments)
+    try:
+        sys.exit(lore.main(arguments, "lore", standalone_mode=False))
+    except click.UsageError as error:
+        hint = f"Run `{error.ctx.command_path if error.ctx else 'lore'} --help`."
+        output.failure("usage", error.format_message(), hint, {}, as_json=as_json)
+        sys.exit(2)
+    except click.Abort:
+        click.echo(err=True)
+        sys.exit(130)
+    except Exception as error:
+        from lore.agents.callers import in_codex_shell
+        from lore.store.faults import named
+
+        fault = named(error, files.store_root(os.environ), sandboxed=in_codex_shell(os.environ))
+        output.failure(fault.code, fault.message, fault.hint, fault.details, as_json=as_json)
+        sys.exit(1)

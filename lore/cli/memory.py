@@ -1,0 +1,160 @@
+"""lore memory"""
+
+from typing import Any
+
+import click
+
+from lore.cli.base import Answer, Group, TakesText, answering, options
+from lore.model.facts import KINDS, Draft, parse_expiry
+from lore.present import facts as present
+from lore.service import history, projects
+from lore.service import memory as service
+from lore.service.context import Context
+from lore.service.lookup import MEMORY_SCOPES, Selector
+from lore.writer.changes import Result
+
+_SCOPES = click.Choice(MEMORY_SCOPES, case_sensitive=False)
+naming = options(
+    click.option("--id", "id_", metavar="ID", help="The fact's id, or any unique start of it."),
+    click.option("--match", metavar="TEXT", help="The fact's text, or a part that only it has."),
+)
+reasoning = options(
+    click.option("--why", default="", help="Why, for the person who reviews it."),
+    click.option("--evidence", default="", help="A quote that supports it."),
+)
+_selecting = options(click.option("--scope", type=_SCOPES, help="Look only in this scope."), naming)
+_describing = options(
+    click.option("--kind", help=f"What it is: {', '.join(KINDS)}."),
+    click.option("--tag", "tags", multiple=True, help="A tag; repeat for more. An empty one clears them."),
+    click.option("--topic", help="A key such as db/engine. A new text under it replaces the old."),
+    click.option("--expires", metavar="WHEN", help="A date (2030-01-31), a span (30d), or never."),
+    reasoning,
+)
+
+
+def selector(scope: str | None, id_: str | None, match: str | None, *, required: bool = True) -> Selector:
+    if (id_ is not None and match is not None) or (required and id_ is None and match is None):
+        raise click.UsageError("Name the fact with either --id or --match.")
+    return Selector(scope, id_, match)
+
+
+def written(*results: Result) -> Answer:
+    if not results:
+        return Answer({"status": "unchanged", "id": None, "results": []}, ["Nothing to change."])
+    shape = present.result_json(results[-1])
+    shape["results"] = [present.result_json(each) for each in results]
+    return Answer(shape, [line for each in results for line in present.result_lines(each)])
+
+
+def _draft(
+    ctx: Context, text: tuple[str, ...], kind: str | None, tags: tuple[str, ...], topic: str | None, expires: str | None
+) -> Draft:
+    expiry = None if expires is None else parse_expiry(expires, ctx.clock())
+    split = [tag.strip() for each in tags for tag in each.split(",")]
+    return Draft(" ".join(text), kind, split if tags else None, topic, expiry)
+
+
+def listed(listings: list[service.Listing], key: str, match: str, *, everything: bool, host: str = "") -> Answer:
+    shape: dict[str, Any] = {key: [], "usage": {}} | ({"inactive": []} if everything else {})
+    lines = []
+    for listing in listings:
+        scope = listing.space.scopes[0]
+        if scope.startswith("machine:") and scope != f"machine:{host}":
+            groups = {f"of another host ({scope[8:]})": listing.facts + listing.overflow + listing.expired}
+        else:
+            groups = {"over the cap": listing.overflow, "expired": listing.expired}
+            facts = service.containing(listing.facts, match)
+            shape[key] += map(present.fact_json, facts)
+            shape["usage"][listing.space.name] = present.usage_json(listing)
+            lines += [present.meter(listing), *map(present.fact_line, facts)]
+        for state, group in groups.items():
+            if group and everything:
+                facts = service.containing(group, match)
+                shape["inactive"] += [present.fact_json(fact) | {"state": state} for fact in facts]
+                lines += [f"  Not in force, {state}:", *map(present.fact_line, facts)]
+            elif group:
+                lines.append(f"  Not in force, {state}: {len(group):,}. --all lists them.")
+    return Answer(shape, lines)
+
+
+@click.group(cls=Group)
+def memory() -> None:
+    """Show and change the facts that agents are told."""
+
+
+@memory.command()
+@click.option("--scope", type=click.Choice([*MEMORY_SCOPES, "all"], case_sensitive=False), default="all")
+@click.option("--match", default="", metavar="WORDS", help="Only facts with these words in their text or labels.")
+@click.option("--all", "everything", is_flag=True, help="Also facts that are expired, over the cap or of another host.")
+@answering
+def show(ctx: Context, scope: str, match: str, everything: bool) -> Answer:
+    """List the facts in force, and how full each scope is."""
+    listings = service.show(ctx, None if scope == "all" else scope)
+    return listed(listings, "facts", match, everything=everything, host=ctx.place.host)
+
+
+@memory.command(cls=TakesText)
+@click.argument("text", nargs=-1, required=True)
+@click.option("--scope", type=_SCOPES, default="project", show_default=True)
+@_describing
+@answering
+def add(ctx: Context, scope: str, why: str, evidence: str, **fields: Any) -> Answer:
+    """Add a fact. From an agent or a script, propose it."""
+    return written(service.add(ctx, scope, _draft(ctx, **fields), why=why, evidence=evidence))
+
+
+@memory.command(cls=TakesText)
+@click.argument("text", nargs=-1, required=True)
+@_selecting
+@_describing
+@answering
+def replace(
+    ctx: Context, scope: str | None, id_: str | None, match: str | None, why: str, evidence: str, **fields: Any
+) -> Answer:
+    """Give a fact a new text. It keeps its id, and any label that you do not set."""
+    return written(service.change(ctx, selector(scope, id_, match), _draft(ctx, **fields), why=why, evidence=evidence))
+
+
+@memory.command()
+@_selecting
+@reasoning
+@answering
+def remove(ctx: Context, scope: str | None, id_: str | None, match: str | None, why: str, evidence: str) -> Answer:
+    """Remove a fact. It stays in the history."""
+    return written(service.change(ctx, selector(scope, id_, match), None, why=why, evidence=evidence))
+
+
+@memory.command()
+@_selecting
+@click.option("--to-scope", type=_SCOPES, help="The scope to move it to.")
+@click.option("--to", metavar="SCOPE|PROJECT", help="A scope, or another project: its id, folder or remote.")
+@answering
+def move(
+    ctx: Context, scope: str | None, id_: str | None, match: str | None, to_scope: str | None, to: str | None
+) -> Answer:
+    """Move a fact to another scope or project."""
+    if to in MEMORY_SCOPES and not to_scope:
+        to_scope, to = to, None
+    if not (to_scope or to) or (to and to_scope not in (None, "project")):
+        raise click.UsageError("Say where it goes, with either --to-scope or --to.")
+    project = projects.resolve(ctx, to) if to else ""
+    return written(*service.move(ctx, selector(scope, id_, match), to_scope=to_scope or "project", to_project=project))
+
+
+@memory.command("history")
+@_selecting
+@click.option("--limit", type=click.IntRange(1, 1_000_000), default=20, show_default=True)
+@answering
+def show_history(ctx: Context, scope: str | None, id_: str | None, match: str | None, limit: int) -> Answer:
+    """List changes, newest first: all of them, or one fact's."""
+    events = history.history(ctx, selector(scope, id_, match, required=False), limit)
+    lines = [line for event in events for line in present.event_lines(event)]
+    return Answer({"history": [present.event_json(event) for event in events]}, lines or ["No changes yet."])
+
+
+@memory.command()
+@_selecting
+@answering
+def undo(ctx: Context, scope: str | None, id_: str | None, match: str | None) -> Answer:
+    """Take back your last change here, or one fact's last change. Repeat to go further back."""
+    return written(*history.undo(ctx, selector(scope, id_, match, required=False)))

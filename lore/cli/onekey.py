@@ -1,0 +1,147 @@
+"""The review in a terminal: one card and one key per decision."""
+
+from collections import Counter
+
+import click
+
+from lore.cli import output
+from lore.errors import (
+    CapExceeded,
+    EmptyText,
+    InvalidName,
+    InvalidValue,
+    MatchAmbiguous,
+    MatchNotFound,
+    Stale,
+    TooLarge,
+)
+from lore.model.place import cost
+from lore.model.text import is_invisible, short
+from lore.present import facts as present_facts
+from lore.present import queue as present
+from lore.service import queue, review
+from lore.service.context import Context
+from lore.service.queue import Waiting
+
+_CORRECTABLE = (EmptyText, InvalidName, InvalidValue, MatchAmbiguous, TooLarge)
+_SYNONYMS = {"a": "y", "r": "n", " ": "s", "\x1b": "q"}
+
+
+def review_queue(ctx: Context, *, everything: bool) -> list[str]:
+    tally: Counter[str] = Counter()
+    handled: set[str] = set()
+    while True:
+        # Read again each time: a decision changes what the others cost, and can settle some.
+        waiting = queue.pending(ctx)
+        left = [each for each in waiting if (everything or each.here) and each.entry.id not in handled]
+        if not left:
+            break
+        output.lines(["", f"[{tally.total() + 1} of {tally.total() + len(left)}]", *present.card(left[0])])
+        outcome = _decide(ctx, left[0])
+        if outcome == "quit":
+            break
+        handled.add(left[0].entry.id)
+        tally[outcome] += 1
+    if not tally and not left:
+        return present.listing(waiting, everything=everything)
+    return ["", f"{tally['approved']} approved, {tally['rejected']} rejected, {len(waiting)} still waiting."]
+
+
+def _decide(ctx: Context, waiting: Waiting) -> str:
+    entry, keys = waiting.entry, _keys(waiting)
+    text = None
+    while True:
+        key = _ask(keys)
+        if key in ("s", "q"):
+            return "skipped" if key == "s" else "quit"
+        try:
+            if key == "n":
+                output.lines(present.decided(review.reject(ctx, [entry.id])[0]))
+                return "rejected"
+            worded = entry.value or entry.was
+            if key == "e" and worded and not (text := _edit(text or worded.text)):
+                continue
+            if _approve(ctx, waiting, text if key == "e" else None, int(key) if key.isdigit() else None):
+                return "approved"
+        except _CORRECTABLE as error:
+            output.lines([str(error)])
+        except (MatchNotFound, Stale) as error:
+            output.lines([error.message])
+            return "skipped"
+
+
+def _keys(waiting: Waiting) -> dict[str, str]:
+    entry = waiting.entry
+    if entry.source == "notice" or entry.reason == "stale":
+        keys = {}
+    elif len(entry.choices) > 1:
+        keys = {str(number): f"version {number}" for number in range(1, min(len(entry.choices), 9) + 1)} | {"e": "edit"}
+    else:
+        keys = {"y": "swap in" if waiting.over_by else "approve"} | ({"e": "edit"} if entry.value else {})
+    return keys | {"n": "reject", "s": "skip", "q": "quit"}
+
+
+def _ask(keys: dict[str, str]) -> str:
+    click.echo(
+        "  ".join(f"{click.style(f'[{key}]', bold=True)} {label}" for key, label in keys.items()) + " ", nl=False
+    )
+    while True:
+        # Keys pressed before the card was drawn are discarded, so nothing is approved unseen.
+        pressed = click.getchar().lower()
+        if not pressed:
+            raise click.Abort
+        if (key := _SYNONYMS.get(pressed, pressed)) in keys:
+            click.echo(key)
+            return key
+
+
+def _edit(text: str) -> str:
+    """Edit in place. What the card showed as invisible is left out, since it could not be seen on the line."""
+    text = "".join(char for char in text if not is_invisible(char))
+    try:
+        import readline
+    except ImportError:
+        return (click.edit(text) or "").strip()
+    if "libedit" in (readline.__doc__ or ""):
+        return (click.edit(text) or "").strip()  # libedit cannot fill the line beforehand
+    readline.set_startup_hook(lambda: readline.insert_text(text))
+    try:
+        return input("edit (Enter approves, an empty line goes back)> ").strip()
+    finally:
+        readline.set_startup_hook(None)
+
+
+def _approve(ctx: Context, waiting: Waiting, text: str | None, pick: int | None) -> bool:
+    swap: list[str] = []
+    while True:
+        try:
+            result = review.approve(ctx, [waiting.entry.id], text=text, pick=pick, swap=swap, shown=waiting)[0]
+        except CapExceeded as error:
+            output.lines([error.message])
+            if not (more := _choose_swap(ctx, waiting, error, swap)):
+                return False
+            swap += more
+        else:
+            output.lines(present.decided(result))
+            return True
+
+
+def _choose_swap(ctx: Context, waiting: Waiting, error: CapExceeded, chosen: list[str]) -> list[str]:
+    suggested = error.details.get("swap")
+    if not suggested or not isinstance(suggested, list):
+        output.lines(["Giving up other facts cannot make enough room. Edit it to be shorter."])
+        return []
+    facts = [fact for fact in review.swappable(ctx, waiting) if fact.item.key not in chosen]
+    offered = [fact for fact in facts if short(fact.item.key) in suggested]
+    output.lines(
+        ["To make room, give up:", *(line for fact in offered for line in present_facts.diff(fact.value, None))]
+    )
+    key = _ask({"y": "swap", "c": "choose others", "b": "back"})
+    if key != "c":
+        return [fact.item.key for fact in offered] if key == "y" else []
+    output.lines(f"{number:>4}  {cost(fact.text):>5}  {fact.text}" for number, fact in enumerate(facts, 1))
+    by_number = {str(number): fact.item.key for number, fact in enumerate(facts, 1)}
+    while True:
+        words = input("Numbers to give up (an empty line goes back)> ").replace(",", " ").split()
+        if all(word in by_number for word in words):
+            return [by_number[word] for word in words]

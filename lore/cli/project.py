@@ -1,0 +1,64 @@
+"""lore project"""
+
+import click
+from msgspec.structs import asdict
+
+from lore.cli.base import Answer, Group, answering
+from lore.cli.memory import written
+from lore.model.text import counted
+from lore.present import facts as present
+from lore.service import projects
+from lore.service.context import Context
+
+
+def _lines(each: projects.Project) -> list[str]:
+    return [
+        f"{each.id}{'  (here)' * each.current}",
+        f"  {counted(each.facts, 'fact')}, {counted(each.files, 'file-map row')}",
+        *(f"  also reads {link}" for link in each.links),
+        *(f"  seen at {folder}" for folder in each.folders),
+    ]
+
+
+@click.group(cls=Group)
+def project() -> None:
+    """See which project this is, and join projects that are really one."""
+
+
+@project.command()
+@answering
+def show(ctx: Context) -> Answer:
+    """Show this project's id, and the other ids that it reads."""
+    here = projects.describe(ctx, ctx.place.project)
+    return Answer(asdict(here), _lines(here), [ctx.checkout.problem] * bool(ctx.checkout.problem))
+
+
+@project.command("list")
+@answering
+def list_projects(ctx: Context) -> Answer:
+    """List every project that has memory."""
+    every = projects.every(ctx)
+    return Answer({"projects": [asdict(each) for each in every]}, [line for each in every for line in _lines(each)])
+
+
+@project.command()
+@click.argument("other")
+@click.option("--remove", is_flag=True, help="Stop reading it.")
+@answering
+def link(ctx: Context, other: str, remove: bool) -> Answer:
+    """Let this project also read OTHER's memory. OTHER is an id, a folder or a remote's URL."""
+    result = projects.link(ctx, other, remove=remove)
+    if result.status != "applied":
+        return written(result)
+    return Answer(
+        present.result_json(result), [f"This project {'no longer' if remove else 'now also'} reads {result.text}."]
+    )
+
+
+@project.command()
+@click.argument("old")
+@click.argument("new", required=False)
+@answering
+def move(ctx: Context, old: str, new: str | None) -> Answer:
+    """Move all of OLD's facts and file map to NEW, or to this project."""
+    return written(*projects.move(ctx, old, new))

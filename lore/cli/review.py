@@ -1,0 +1,70 @@
+"""lore pending, approve and reject"""
+
+import click
+
+from lore.cli.base import Answer, answering, has_terminal, wants_json
+from lore.errors import PersonRequired
+from lore.model import gate
+from lore.model.gate import Act
+from lore.present import queue as present
+from lore.service import queue, review
+from lore.service.context import Context
+from lore.writer.changes import Result
+
+_yes = click.option("--yes", is_flag=True, help="Confirm from a script, which has no terminal.")
+
+
+def _decided(results: list[Result]) -> Answer:
+    shapes = [present.decided_json(result) for result in results]
+    return Answer(shapes[-1] | {"results": shapes}, [line for result in results for line in present.decided(result)])
+
+
+@click.command()
+@click.option("--all", "everything", is_flag=True, help="The whole queue, of every project.")
+@answering
+def pending(ctx: Context, everything: bool) -> Answer:
+    """List what awaits your review, the most urgent first."""
+    waiting = queue.pending(ctx)
+    chosen = [present.entry_json(each) for each in waiting if everything or each.here]
+    shape = {"proposals": chosen, "elsewhere": len(waiting) - len(chosen)}
+    return Answer(shape, present.listing(waiting, everything=everything))
+
+
+@click.command()
+@click.argument("ids", metavar="[ID]...", nargs=-1)
+@click.option("--text", help="Approve it with this wording.")
+@click.option("--swap", metavar="FACT", multiple=True, help="Give up these facts to make room (ids, with commas).")
+@click.option("--pick", metavar="N", type=int, help="Take this version of a conflict.")
+@click.option("--all", "everything", is_flag=True, help="With no id: review other projects' proposals too.")
+@_yes
+@answering
+def approve(
+    ctx: Context,
+    ids: tuple[str, ...],
+    text: str | None,
+    swap: tuple[str, ...],
+    pick: int | None,
+    everything: bool,
+    yes: bool,
+) -> Answer:
+    """Approve proposals. With no id, review the queue with one key each."""
+    if ids:
+        return _decided(review.approve(ctx, ids, text=text, pick=pick, swap=swap))
+    gate.require(ctx.actor, Act.REVIEW, "approve a proposal")
+    if not has_terminal():
+        raise PersonRequired("The review needs a terminal.", hint="Run it in one, or name the ids and add --yes.")
+    if text is not None or swap or pick is not None or yes or wants_json():
+        raise click.UsageError("--text, --swap, --pick, --yes and --json need an id.")
+    from lore.cli.onekey import review_queue
+
+    return Answer({}, review_queue(ctx, everything=everything))
+
+
+@click.command()
+@click.argument("ids", metavar="ID...", nargs=-1, required=True)
+@click.option("--reason", default="", help="Why, for the record.")
+@_yes
+@answering
+def reject(ctx: Context, ids: tuple[str, ...], reason: str, yes: bool) -> Answer:
+    """Reject proposals. The same text is not put to you again."""
+    return _decided(review.reject(ctx, ids, reason=reason))

@@ -1,0 +1,121 @@
+"""lore setup, teardown and doctor"""
+
+import difflib
+from collections.abc import Iterator
+
+import click
+
+from lore.cli import output
+from lore.cli.base import Answer, answering, has_terminal, options, wants_json
+from lore.errors import PersonRequired
+from lore.model.text import counted
+from lore.scrub import scrub
+from lore.service import doctor as checks
+from lore.service import setup as service
+from lore.service.context import Context
+
+_wiring = options(
+    click.argument(
+        "agents", metavar="[AGENT]...", nargs=-1, type=click.Choice(list(service.AGENTS), case_sensitive=False)
+    ),
+    click.option("--yes", is_flag=True, help="Accept every change without asking."),
+    click.option("--dry-run", is_flag=True, help="Show the changes and make none."),
+)
+_BRIEF = 14
+_STATUS = {"ok": "ok  ", "warning": "warn", "failed": "FAIL"}
+
+
+def _diff(edit: service.Edit) -> list[str]:
+    """Only the changed lines, scrubbed: settings files hold other programs' credentials."""
+    before, after = (edit.before or "").splitlines(), (edit.after or "").splitlines()
+    changed = list(difflib.unified_diff(before, after, n=0, lineterm=""))[2:]
+    return [f"  {line[0]} {scrub(line[1:])}" for line in changed if not line.startswith("@@")]
+
+
+def _described(offer: service.Offer, *, whole: bool) -> Iterator[str]:
+    if offer.edits:
+        yield f"{offer.agent}: {offer.title}"
+    for edit in offer.edits:
+        diff = _diff(edit)
+        yield f"  {'create' if edit.before is None else 'delete' if edit.after is None else 'change'} {edit.path}"
+        if whole:
+            yield from diff
+        elif edit.path.suffix != ".md":
+            yield from diff[:_BRIEF]
+            yield from [f"    and {len(diff) - _BRIEF} more lines (--dry-run shows them all)"] * (len(diff) > _BRIEF)
+    if offer.note:
+        yield f"  {offer.note}" if offer.edits else f"{offer.agent}: {offer.note}"
+
+
+def _wire(ctx: Context, agents: tuple[str, ...], *, install: bool, yes: bool, dry_run: bool) -> Answer:
+    changes: list[dict[str, object]] = []
+    notes = []
+
+    def consent(offer: service.Offer) -> bool:
+        if not wants_json():
+            output.lines(_described(offer, whole=dry_run))
+        notes.extend([offer.note] * bool(offer.note))
+        if not offer.edits:
+            return False
+        accepted = yes or dry_run or _asked(offer)
+        files = [{"path": str(edit.path), "diff": "\n".join(_diff(edit))} for edit in offer.edits]
+        changes.append(
+            {"agent": offer.agent, "title": offer.title, "files": files, "applied": accepted and not dry_run}
+        )
+        return accepted
+
+    service.run(ctx, agents, consent, install=install, dry_run=dry_run)
+    made = counted(sum(bool(change["applied"]) for change in changes), "change")
+    if dry_run or not changes:
+        closing = "This was a dry run; nothing was changed." if changes else "Nothing to change."
+    elif install:
+        closing = f"Made {made}. Restart your agents; `lore doctor` checks that memory reaches them."
+    else:
+        closing = f"Made {made}. Your memory is still in {ctx.root}."
+    return Answer({"changes": changes, "notes": notes}, [closing])
+
+
+def _asked(offer: service.Offer) -> bool:
+    if not has_terminal() or wants_json():
+        raise PersonRequired(
+            "There is no terminal to ask in, so nothing was changed.",
+            hint="Add --yes to accept every change, or --dry-run to see them.",
+        )
+    while (
+        answer := click.prompt("  Apply? [Y]es, [n]o, show the whole [d]iff", "y", show_default=False).lower()[:1]
+    ) not in ("y", "n"):
+        if answer == "d":
+            output.lines(_described(offer, whole=True))
+    return bool(answer == "y")
+
+
+@click.command()
+@_wiring
+@answering
+def setup(ctx: Context, agents: tuple[str, ...], yes: bool, dry_run: bool) -> Answer:
+    """Connect lore to Claude Code and Codex.
+
+    It shows each change and asks. Running it again is safe. AGENT is claude or codex; by default, those that it finds.
+    """
+    return _wire(ctx, agents, install=True, yes=yes, dry_run=dry_run)
+
+
+@click.command()
+@_wiring
+@answering
+def teardown(ctx: Context, agents: tuple[str, ...], yes: bool, dry_run: bool) -> Answer:
+    """Undo what setup did. Your memory stays."""
+    return _wire(ctx, agents, install=False, yes=yes, dry_run=dry_run)
+
+
+@click.command()
+@answering
+def doctor(ctx: Context) -> Answer:
+    """Check that memory really reaches each agent.
+
+    It runs the installed hooks as the agents would, and exits 1 if a check fails.
+    """
+    found = checks.examine(ctx)
+    failed = any(check.status == "failed" for check in found)
+    lines = [f"{_STATUS[check.status]}  {check.name:<8}  {check.detail}" for check in found]
+    return Answer({"ok": not failed, "checks": [check._asdict() for check in found]}, lines, failed=failed)

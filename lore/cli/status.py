@@ -1,0 +1,76 @@
+"""lore status, statusline, motd and snapshot"""
+
+import sqlite3
+
+import click
+
+from lore.cli.base import Answer, answering
+from lore.errors import LoreError
+from lore.model.text import counted
+from lore.present import facts as present
+from lore.service import history, memory
+from lore.service import status as service
+from lore.service.context import Context
+from lore.service.lookup import Selector
+from lore.store import faults
+
+
+def _shape(overview: service.Overview) -> present.Json:
+    return {
+        "project": overview.project,
+        "usage": {listing.space.name: present.usage_json(listing) for listing in overview.listings},
+        "pending": sum(overview.pending.values()),
+        "pending_by_reason": overview.pending,
+        "pending_elsewhere": overview.pending_elsewhere,
+    }
+
+
+def _one_line(overview: service.Overview) -> str:
+    facts = sum(len(listing.facts) for listing in overview.listings)
+    fullest = max(listing.used / listing.space.cap if listing.space.cap else 0 for listing in overview.listings)
+    waiting = sum(overview.pending.values())
+    return f"lore: {counted(facts, 'fact')}, {fullest:.0%} full" + f", {waiting:,} pending" * bool(waiting)
+
+
+@click.command()
+@answering
+def status(ctx: Context) -> Answer:
+    """Show the project, how full memory is, and what waits."""
+    overview = service.overview(ctx)
+    waiting = (
+        ", ".join(f"{count:,} {reason.replace('_', ' ')}" for reason, count in overview.pending.items()) or "nothing"
+    )
+    elsewhere = f"; {overview.pending_elsewhere:,} in other projects" * bool(overview.pending_elsewhere)
+    meters = [f"{present.meter(each)}, {counted(len(each.facts), 'fact')}" for each in overview.listings]
+    lines = [f"Project: {overview.project}", f"Store:   {ctx.root}", f"Pending: {waiting}{elsewhere}", "", *meters]
+    return Answer(_shape(overview) | {"root": str(ctx.root)}, lines)
+
+
+@click.command()
+@answering
+def statusline(ctx: Context) -> Answer:
+    """Print one line for a status bar or a shell prompt."""
+    try:
+        overview = service.overview(ctx)
+    except (LoreError, OSError, sqlite3.Error) as error:
+        line = f"lore: {faults.named(error, str(ctx.root)).code}; run `lore doctor`"
+        return Answer({"text": line}, [line])
+    return Answer(_shape(overview) | {"text": _one_line(overview)}, [_one_line(overview)])
+
+
+@click.command()
+@click.option("--limit", type=click.IntRange(0, 1000), default=3, show_default=True, help="How many changes to show.")
+@answering
+def motd(ctx: Context, limit: int) -> Answer:
+    """Print the status line and the latest changes."""
+    overview, events = service.overview(ctx), history.history(ctx, Selector(), limit)
+    lines = [_one_line(overview), *(line for event in events for line in present.event_lines(event))]
+    return Answer(_shape(overview) | {"recent": [present.event_json(event) for event in events]}, lines)
+
+
+@click.command()
+@answering
+def snapshot(ctx: Context) -> Answer:
+    """Print the text that agents get here."""
+    parts = memory.snapshot_parts(ctx)
+    return Answer({"text": "\n".join(parts), "parts": parts}, "\n".join(parts).split("\n"), exact=True)

@@ -1,0 +1,135 @@
+"""Giving a conversation the memory in force: whole, once, and afterwards only what changed."""
+
+from __future__ import annotations
+
+import os
+import sqlite3
+import time
+
+from lore import files
+from lore.hook import here
+from lore.hook.seen import Seen
+from lore.model.place import Place
+from lore.recall import snapshot
+from lore.store import view
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from lore.recall.snapshot import Memory
+
+_COUNT_TO = 1000
+
+
+def deliver(event: dict[str, Any], engine: str, part: int | None, env: dict[str, str]) -> tuple[str, str]:
+    """Context for the model, and one line for the person. Without `part`, one handler carries everything."""
+    root, name = files.store_root(env), event["hook_event_name"]
+    tells = name == "SessionStart" and part in (None, 1)
+    settings, memory, overflow, waiting = _load(root, str(event.get("cwd") or os.getcwd()), env, count=tells)
+    seen = Seen(root, str(event.get("agent_id") or event.get("session_id") or ""))
+    if not settings["inject"]:
+        text, remark = "", ""
+    elif name == "UserPromptSubmit":
+        return _on_prompt(event, engine, memory, seen, refresh=settings["refresh"]), ""
+    else:
+        text, remark = _on_start(event, engine, part, memory, overflow, seen)
+    if not tells:
+        return text, ""
+    seen.prune()
+    problem = "git could not say which project this is; run `lore doctor`." if settings["problem"] else ""
+    return text, " ".join(filter(None, (_awaiting(waiting + overflow), remark, problem)))
+
+
+def _load(root: str, cwd: str, env: dict[str, str], *, count: bool) -> tuple[dict[str, Any], Memory, int, int]:
+    settings = here.lookup(root, cwd, env)
+    launched_in = env.get("CLAUDE_PROJECT_DIR", "")
+    if settings["project"].startswith("path:") and launched_in and cwd.startswith(launched_in + os.sep):
+        # Outside git every folder is a project, but an agent that steps into a subfolder has not left its own.
+        cwd = launched_in
+        settings = here.lookup(root, cwd, env)
+    path = os.path.join(root, view.FILE)
+    try:
+        os.stat(path)
+    except FileNotFoundError:
+        return settings, {}, 0, 0
+    db, version = view.connect(path, patience=view.HOOK_PATIENCE)
+    try:
+        if version != view.VERSION:
+            settings = here.lookup(root, cwd, env, fresh=True)  # migrates the store, or refuses it
+        now = int(time.time() * 1000)
+        db.execute("BEGIN")
+        spaces = view.spaces(db, Place(settings["project"], settings["host"], settings["caps"]))
+        memory, overflow = snapshot.read(db, spaces, now, count_to=_COUNT_TO)
+        try:
+            waiting = view.count_waiting(db, spaces, now, _COUNT_TO) if count else 0
+        except sqlite3.Error:
+            waiting = -1 - overflow  # memory matters more than the count
+        return settings, memory, overflow, waiting
+    finally:
+        db.close()
+
+
+def _on_start(
+    event: dict[str, Any], engine: str, part: int | None, memory: Memory, overflow: int, seen: Seen
+) -> tuple[str, str]:
+    # A Claude subagent starts from nothing, although its event names the parent's transcript.
+    continues = event.get("source") in ("resume", "fork") or (engine == "codex" and "agent_id" in event)
+    unsure = False
+    if continues:
+        from lore.hook.transcript import History
+
+        history = History(engine, event.get("transcript_path"))
+        # Codex fires `resume` and then `compact` for one prompt, and the second will send everything.
+        if history.memory is not None or (engine == "codex" and history.compacted and "agent_id" not in event):
+            if part in (None, 1):
+                text = (
+                    ""
+                    if history.memory is None
+                    else snapshot.changes(history.memory, memory, limited=engine == "claude")[0]
+                )
+                seen.save(None if history.memory is None else snapshot.absorb(history.memory, text))
+                return text, ""
+            return "", ""
+        # A Claude fork has no transcript yet. The client drops text that the history already has.
+        unsure = not history.readable
+    parts = snapshot.parts(memory, overflow, most=snapshot.PARTS if engine == "claude" and part else None)
+    if part is None:
+        seen.save(memory)
+        cut = engine == "claude" and len(parts) > 1
+        return "\n".join(text for text, _ in parts), "Memory is too large for one hook; run `lore setup`." * cut
+    text, page = parts[part - 1] if part <= len(parts) else ("", None)
+    seen.save_part(part, page, unsure=unsure)
+    missing = sum(map(len, memory.values())) - sum(len(texts) for _, each in parts for texts in each.values())
+    return text, f"The caps are too large to deliver at once: {missing} facts follow with later prompts." * bool(
+        missing
+    )
+
+
+def _on_prompt(event: dict[str, Any], engine: str, memory: Memory, seen: Seen, *, refresh: bool) -> str:
+    known = seen.load()
+    if known is None or seen.unsure:
+        from lore.hook.transcript import History
+
+        # A Claude subagent's event names the parent's transcript.
+        found = (
+            None if engine == "claude" and "agent_id" in event else History(engine, event.get("transcript_path")).memory
+        )
+        if found is not None:
+            known = found
+            seen.save(known)
+    if known == memory or (known is not None and not refresh):
+        return ""
+    text, complete = snapshot.changes(known or {}, memory, limited=engine == "claude")
+    recorded = seen.save(memory if complete else snapshot.absorb(known or {}, text))
+    # With no record and no transcript, the same text would be sent again with every prompt.
+    return text if recorded or known is not None else ""
+
+
+def _awaiting(count: int) -> str:
+    if count < 0:
+        return "Could not count what awaits review; run `lore doctor`."
+    if not count:
+        return ""
+    number = f"{_COUNT_TO}+" if count >= _COUNT_TO else count
+    return f"{number} {'proposal awaits' if count == 1 else 'proposals await'} review. Type `lore pending` to see."

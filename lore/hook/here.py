@@ -1,0 +1,74 @@
+"""The project, host and settings for a folder. Cached, since working them out costs git and most of lore's imports."""
+
+from __future__ import annotations
+
+import os
+from binascii import crc32
+
+from lore import __version__, files
+from lore.store import view
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+
+def lookup(root: str, cwd: str, env: dict[str, str], *, fresh: bool = False) -> dict[str, Any]:
+    """`project`, `host`, `caps`, `refresh`, `inject` and `problem`. Holds no text of any fact."""
+    path = os.path.join(root, files.PLACES, f"{crc32(ascii(cwd).encode()):08x}")
+    key = [__version__, cwd, os.path.realpath(cwd), os.uname().nodename if hasattr(os, "uname") else ""]
+    cached = None if fresh else files.read_cache(path)
+    try:
+        if (
+            cached is not None
+            and cached["key"] == key
+            and all(env.get(name) == value for name, value in cached["env"].items())
+            and all(_stamp(each) == stamp for each, stamp in cached["stamps"].items())
+        ):
+            return dict(cached["answer"])
+    except (LookupError, TypeError, AttributeError):
+        pass  # not a cache of ours
+    entry = _work_out(root, cwd, env)
+    if not entry["answer"]["problem"]:
+        files.write_cache(path, entry | {"key": key})
+    return dict(entry["answer"])
+
+
+def _stamp(path: str) -> list[int] | None:
+    try:
+        found = os.stat(path)
+    except OSError:
+        return None
+    # A folder or the database changes with every commit; it only matters that it is still the same one.
+    if path.endswith(view.FILE) or os.path.isdir(path):
+        return [found.st_ino]
+    return [found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns]
+
+
+def _work_out(root: str, cwd: str, env: dict[str, str]) -> dict[str, Any]:
+    from pathlib import Path
+
+    from lore import config
+    from lore.model.gate import Actor
+    from lore.service.context import Context
+
+    stamps = {path: _stamp(path) for path in (os.path.join(root, config.FILE), os.path.join(root, view.FILE))}
+    with Context(env, Path(cwd), Actor("job", "hook"), patience=view.HOOK_PATIENCE) as ctx:
+        place, settings = ctx.place, ctx.settings
+        stamps |= {path: _stamp(path) for path in ctx.checkout.watched}
+        # Opening the store migrates it, and follows a change of project id.
+        ctx.journal(create=False)
+        if not ctx.housekeeping_done:
+            stamps[root] = None  # never true of a root that holds a store, so the next call tries again
+        return {
+            "env": {name: env.get(name) for name in map(config.variable, config.SETTINGS)},
+            "stamps": stamps,
+            "answer": {
+                "project": place.project,
+                "host": place.host,
+                "caps": place.caps,
+                "refresh": settings["refresh_on_change"],
+                "inject": not settings["disable_inject"],
+                "problem": ctx.checkout.problem,
+            },
+        }

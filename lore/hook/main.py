@@ -1,0 +1,116 @@
+"""lore-hook --engine claude|codex [--part N] [--root DIR] [--plugin], with the event as JSON on stdin.
+
+It exits 0 whatever happens: exit 2 would block the person's prompt.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+import time
+
+from lore import files
+from lore.errors import InvalidValue, TooLarge
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+MAX_INPUT = 16 << 20
+_USAGE = "Run `lore setup` to install the hooks again."
+
+
+def main() -> None:
+    env = dict(os.environ)
+    options: dict[str, str] = {}
+    try:
+        if env.get("LORE_SKIP", "").strip().lower() not in ("", "0", "false", "no", "off"):
+            return
+        _parse(sys.argv[1:], options, env)
+        if sys.stdin is None or sys.stdin.isatty():
+            print(__doc__, file=sys.stderr)
+            return
+        answer = _answer(_read_event(), options, env)
+    except Exception as error:
+        answer = _failure(error, env, tell=options.get("--part", "1") == "1")
+    if answer:
+        try:
+            with open(1, "wb", closefd=False) as stdout:
+                stdout.write(json.dumps(answer).encode() + b"\n")
+        except OSError:
+            pass  # the client has gone
+
+
+def _parse(arguments: list[str], options: dict[str, str], env: dict[str, str]) -> None:
+    words = (word for each in arguments for word in (each.split("=", 1) if each.startswith("--") else [each]))
+    for word in words:
+        if word not in ("--engine", "--part", "--root", "--plugin"):
+            raise InvalidValue(f"lore-hook has no option {word[:40]!r}.", hint=_USAGE)
+        options[word] = "" if word == "--plugin" else next(words, "")
+        if word == "--root":
+            env.setdefault("LORE_ROOT", options[word])
+    part = options.get("--part", "1")
+    if options.get("--engine") not in ("claude", "codex") or not part.isdecimal() or int(part) < 1:
+        options.pop("--part", None)
+        raise InvalidValue("lore-hook needs --engine claude or codex, and parts count from 1.", hint=_USAGE)
+
+
+def _read_event() -> dict[str, Any]:
+    data = sys.stdin.buffer.read(MAX_INPUT + 1)
+    if len(data) > MAX_INPUT:
+        raise TooLarge(
+            f"The hook's input is larger than {MAX_INPUT >> 20} MiB.", hint="The prompt goes on without lore."
+        )
+    try:
+        event = json.loads(data.decode("utf-8-sig", "replace"))
+    except (ValueError, RecursionError):
+        event = None
+    if not isinstance(event, dict) or not isinstance(event.get("hook_event_name"), str):
+        raise InvalidValue("The hook's input is not a JSON event.", hint="Check what calls lore-hook.")
+    return event
+
+
+def _answer(event: dict[str, Any], options: dict[str, str], env: dict[str, str]) -> dict[str, Any]:
+    name, engine = event["hook_event_name"], options["--engine"]
+    if "--plugin" in options and _setup_has_hooks(engine, env):
+        return {}
+    prompt = event.get("prompt")
+    if name == "PreToolUse" or (
+        isinstance(prompt, str) and prompt.lstrip()[:6].lower().lstrip("/$").startswith("lore")
+    ):
+        from lore.hook import typed
+
+        if answer := typed.answer(event, engine, env):
+            return answer
+    if name not in ("SessionStart", "SubagentStart", "UserPromptSubmit"):
+        return {}
+    from lore.hook.delivery import deliver
+
+    text, message = deliver(event, engine, int(options["--part"]) if "--part" in options else None, env)
+    answer = {"systemMessage": f"lore: {message}"} if message else {}
+    if text:
+        answer["hookSpecificOutput"] = {"hookEventName": name, "additionalContext": text}
+    return answer
+
+
+def _setup_has_hooks(engine: str, env: dict[str, str]) -> bool:
+    """The plugin yields to the hooks that setup installed, since a client would run both."""
+    variable, name = ("CLAUDE_CONFIG_DIR", "settings.json") if engine == "claude" else ("CODEX_HOME", "hooks.json")
+    settings = files.read_cache(os.path.join(env.get(variable) or os.path.join(files.home(env), f".{engine}"), name))
+    hooks = str(settings.get("hooks")) if isinstance(settings, dict) else ""
+    return "lore-hook" in hooks and f"--engine {engine}" in hooks
+
+
+def _failure(error: Exception, env: dict[str, str], *, tell: bool) -> dict[str, Any]:
+    from lore.model.text import visible
+    from lore.scrub import scrub
+    from lore.store.faults import named
+
+    root = files.store_root(env)
+    fault = named(error, root)
+    files.write_cache(
+        os.path.join(root, files.HOOK_FAILURE), {"at": int(time.time() * 1000), "cause": scrub(str(fault))}
+    )
+    message = f"lore: memory could not load. {visible(scrub(fault.message))} Run `lore doctor`."
+    return {"systemMessage": message} if tell else {}

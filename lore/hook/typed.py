@@ -1,0 +1,104 @@
+"""Review commands typed as a whole prompt. The hook answers and blocks the prompt, so no model takes part."""
+
+import argparse
+import os
+import re
+import shlex
+import sqlite3
+from pathlib import Path
+from typing import Any, NoReturn
+
+from lore.agents import callers
+from lore.errors import InvalidValue, LoreError
+from lore.model.text import visible
+from lore.present import queue as present
+from lore.service import queue, review
+from lore.service.context import Context
+from lore.store import faults
+
+_COMMAND = re.compile(
+    r"(?:(?P<slash>[/$]lore:)|lore[ \t]+)(?P<verb>pending|approve|reject)(?:[ \t]+(?P<rest>.*))?", re.I
+)
+_USAGE = 'Type `lore pending [--all]`, `lore approve ID... [--text "T"] [--swap ID] [--pick N]` or `lore reject ID...`.'
+_MAX_PROMPT = 8192
+_PATIENCE = 5
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InvalidValue(f"That is not a review command: {message}.", hint=_USAGE)
+
+
+def answer(event: dict[str, Any], engine: str, env: dict[str, str]) -> dict[str, Any]:
+    """Empty if the prompt is ordinary text, which then goes to the model."""
+    if event["hook_event_name"] == "PreToolUse":
+        return _guard(event.get("tool_input"))
+    command = _command(event["prompt"]) if event["hook_event_name"] == "UserPromptSubmit" else None
+    if command is None:
+        return {}
+    cwd = Path(str(event.get("cwd") or os.getcwd()))
+    with Context(env, cwd, callers.at_prompt(env, engine, event), patience=_PATIENCE) as ctx:
+        try:
+            lines = _run(ctx, *command)
+        except (LoreError, OSError, sqlite3.Error) as error:
+            fault = faults.named(error, str(ctx.root))
+            lines = [fault.message, fault.hint]
+    return {"decision": "block", "reason": "\n".join(map(visible, lines))}
+
+
+def _command(prompt: str) -> tuple[str, str] | None:
+    found = _COMMAND.fullmatch(prompt.strip()) if len(prompt) < _MAX_PROMPT else None
+    if not found:
+        return None
+    # "lore approve keeps failing" is a sentence: a command has only ids before its first option.
+    is_command = found["slash"] or re.fullmatch(
+        r"(?:(?:[0-9a-f]+|all)(?:[\s,]+|$))*+(?:--\w.*)?", found["rest"] or "", re.I
+    )
+    return (found["verb"].lower(), found["rest"] or "") if is_command else None
+
+
+def _guard(tool_input: object) -> dict[str, Any]:
+    """An agent can schedule a prompt for its own attended session, where it would pass for one that a person typed."""
+    texts = tool_input.values() if isinstance(tool_input, dict) else []
+    if not any(isinstance(text, str) and (command := _command(text)) and command[0] != "pending" for text in texts):
+        return {}
+    reason = "Only a person can approve or reject lore proposals. Ask the user to type the command."
+    return {
+        "hookSpecificOutput": {
+            "hookEventName": "PreToolUse",
+            "permissionDecision": "deny",
+            "permissionDecisionReason": reason,
+        }
+    }
+
+
+def _run(ctx: Context, verb: str, rest: str) -> list[str]:
+    options = _parse(verb, rest)
+    ids = [each for word in options.ids for each in word.split(",") if each]
+    if verb == "pending" or not ids:
+        return present.listing(queue.pending(ctx), everything=options.all, typed=True)
+    if verb == "approve":
+        results = review.approve(ctx, ids, text=options.text, pick=options.pick, swap=options.swap)
+    else:
+        results = review.reject(ctx, ids, reason=options.reason)
+    return [line for result in results for line in present.decided(result)]
+
+
+def _parse(verb: str, rest: str) -> argparse.Namespace:
+    parser = _Parser(add_help=False, allow_abbrev=False)
+    parser.set_defaults(all=False, ids=[])
+    if verb == "pending":
+        parser.add_argument("--all", action="store_true")
+    else:
+        parser.add_argument("ids", nargs="*")
+        parser.add_argument("--yes", action="store_true")
+    if verb == "approve":
+        parser.add_argument("--text")
+        parser.add_argument("--pick", type=int)
+        parser.add_argument("--swap", action="append", default=[])
+    if verb == "reject":
+        parser.add_argument("--reason", default="")
+    try:
+        return parser.parse_args(shlex.split(rest))
+    except ValueError as error:
+        parser.error(str(error).lower())

@@ -1,0 +1,1 @@
+"""How results read, as text and as JSON. Shared by the surfaces; nothing here prints."""

@@ -1,0 +1,145 @@
+"""Facts, their history, and the answer to a write."""
+
+from typing import Any
+
+import msgspec
+
+from lore.model.facts import Fact, timestamp
+from lore.model.ops import Item, Origin, Value
+from lore.model.text import short
+from lore.service.history import Event
+from lore.service.memory import Listing
+from lore.writer.changes import Result
+
+Json = dict[str, Any]
+_PLACES = {"filemap": "the file map", "links": "the project's links"}
+_METER = 20
+
+
+def scope_name(item: Item) -> str:
+    return item.scope.partition(":")[0]
+
+
+def space_title(name: str) -> str:
+    return _PLACES.get(name, f"{name} memory")
+
+
+def value_json(value: Value) -> Json:
+    shape = {
+        "text": value.statement,
+        "kind": value.kind,
+        "tags": list(value.tags),
+        "topic": value.topic or None,
+        "expires": timestamp(value.expires) if value.expires else None,
+    }
+    return shape | ({"path": value.path, "purpose": value.text} if value.path else {})
+
+
+def provenance_json(source: Fact | Event) -> Json:
+    proposer = source.proposer and msgspec.structs.asdict(source.proposer)
+    return msgspec.structs.asdict(source.origin) | {
+        "at": timestamp(source.at),
+        "machine": source.machine,
+        "proposed_by": proposer,
+    }
+
+
+def fact_json(fact: Fact) -> Json:
+    where = {"id": short(fact.item.key), "scope": scope_name(fact.item)}
+    return where | value_json(fact.value) | {"provenance": provenance_json(fact)}
+
+
+def usage_json(listing: Listing) -> Json:
+    return {
+        "used": listing.used,
+        "cap": listing.space.cap,
+        "facts": len(listing.facts),
+        "overflow": len(listing.overflow),
+    }
+
+
+def event_json(event: Event) -> Json:
+    return {
+        "id": short(event.item.key),
+        "op": event.op,
+        "scope": scope_name(event.item),
+        "action": event.action,
+        "text": event.value and event.value.statement,
+        "was": event.was and event.was.statement,
+        "undo": event.undo,
+        "provenance": provenance_json(event),
+    }
+
+
+def result_json(result: Result) -> Json:
+    rejected = result.status == "rejected"
+    status = "unchanged" if rejected else result.status
+    return {"status": status, "id": short(result.id), "text": result.text, "rejected_before": rejected}
+
+
+def meter(listing: Listing) -> str:
+    used, cap = listing.used, listing.space.cap or 0
+    share = used / cap if cap else 1
+    filled = max(round(share * _METER), bool(used))
+    return f"{listing.space.name:<8} [{'#' * filled:.<{_METER}}] {used:,} of {cap:,} characters ({share:.0%})"
+
+
+def labels(value: Value) -> str:
+    parts = [value.kind] * (value.kind != "note") + [f"#{tag}" for tag in value.tags]
+    parts += [f"topic {value.topic}"] * bool(value.topic) + [f"until {timestamp(value.expires)}"] * bool(value.expires)
+    return ", ".join(parts)
+
+
+def labelled(value: Value) -> str:
+    return f"{value.statement}  ({extra})" if (extra := labels(value)) else value.statement
+
+
+def fact_line(fact: Fact) -> str:
+    return f"  {short(fact.item.key)}  {labelled(fact.value)}"
+
+
+def who(origin: Origin) -> str:
+    if origin.actor in ("agent", "job") and origin.engine:
+        return origin.engine + " hook" * (origin.actor == "job")
+    names = {
+        "person": "you",
+        "script": "a script",
+        "agent": "an agent",
+        "job": "lore",
+        "unverified": "an unverified source",
+    }
+    return names.get(origin.actor, "someone")
+
+
+def when(ms: int) -> str:
+    return timestamp(ms)[:16].replace("T", " ") + "Z"
+
+
+def event_lines(event: Event) -> list[str]:
+    by = (
+        f"proposed by {who(event.proposer)}, approved"
+        if event.proposer and not event.undo
+        else f"by {who(event.origin)}"
+    )
+    action = f"undo ({event.action})" if event.undo else event.action
+    scope = "filemap" if event.item.cls == "filemap" else scope_name(event.item)
+    return [
+        f"{short(event.item.key)}  {when(event.at)}  {action} in {scope}, {by} on {event.machine}",
+        *diff(event.was, event.value),
+    ]
+
+
+def diff(was: Value | None, value: Value | None) -> list[str]:
+    return [f"  {sign} {labelled(each)}" for sign, each in (("-", was), ("+", value)) if each]
+
+
+def result_lines(result: Result) -> list[str]:
+    name, where = short(result.id), space_title(result.space)
+    done = f"Removed {name} from {where}" if result.removal else f"Stored {name} in {where}"
+    line = {
+        "applied": f"{done}: {result.text}",
+        "unchanged": f"Unchanged: {where} already has this as {name}.",
+        "staged": f"Proposal {name} is staged; nothing changes until a person runs or types `lore approve {name}`.",
+        "rejected": "Not staged: the user has rejected this before. Do not propose it again.",
+    }[result.status]
+    return [line, result.note] if result.note else [line]

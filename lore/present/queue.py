@@ -1,0 +1,126 @@
+"""The review queue, and the answer to a decision."""
+
+import msgspec
+
+from lore.model.facts import timestamp
+from lore.model.pending import Entry
+from lore.model.text import counted, short
+from lore.present import facts
+from lore.present.facts import Json
+from lore.service.queue import Waiting
+from lore.writer.changes import Result
+
+SHORT_QUEUE = 10
+
+
+def entry_json(waiting: Waiting) -> Json:
+    entry = waiting.entry
+    return (facts.value_json(entry.value) if entry.value else {}) | {
+        "id": short(entry.id),
+        "reason": entry.reason,
+        "text": entry.text,
+        "action": entry.action,
+        "class": entry.item.cls or None,
+        "scope": facts.scope_name(entry.item) or None,
+        "project": entry.item.scope[8:] if entry.item.scope.startswith("project:") else None,
+        "was": entry.was and entry.was.statement,
+        "choices": [choice.value and choice.value.statement for choice in entry.choices],
+        "disputed": entry.disputed,
+        "why": entry.why,
+        "evidence": entry.evidence,
+        "origin": msgspec.structs.asdict(entry.origin) | {"at": timestamp(entry.at), "machine": entry.machine},
+        "cost": waiting.cost,
+        "over_by": waiting.over_by,
+    }
+
+
+def decided_json(result: Result) -> Json:
+    return {"status": result.status, "id": short(result.id), "text": result.text}
+
+
+def listing(queue: list[Waiting], *, everything: bool, typed: bool = False) -> list[str]:
+    chosen = queue if everything else [each for each in queue if each.here]
+    shown = chosen if everything else chosen[:SHORT_QUEUE]
+    lines = [line for each in shown for line in (*card(each), "")] or [f"Nothing awaits review{' here' * bool(queue)}."]
+    rest = [
+        f"{count:,} {where}"
+        for count, where in ((len(chosen) - len(shown), "more here"), (len(queue) - len(chosen), "in other projects"))
+        if count
+    ]
+    if rest:
+        lines.append(f"Not shown: {' and '.join(rest)}. `lore pending --all` lists everything.")
+    if shown:
+        how = (
+            "Type `lore approve ID` or `lore reject ID`."
+            if typed
+            else "`lore approve` reviews with one key each; or `lore approve ID`, `lore reject ID`."
+        )
+        lines.append(how)
+    return lines
+
+
+def card(waiting: Waiting) -> list[str]:
+    """Everything that a person needs for a decision. The text is never shortened: approval covers all of it."""
+    entry = waiting.entry
+    if entry.source == "notice":
+        return [f"{short(entry.id)}  unverified", f"  {entry.why}", "  Reject dismisses this notice."]
+    lines = [f"{short(entry.id)}  {_headline(waiting)}", *_change(entry)]
+    lines += [f"  {label}: {text}" for label, text in (("why", entry.why), ("evidence", entry.evidence)) if text]
+    session = f", session {entry.origin.session}" if entry.origin.session else ""
+    again = f", proposed {entry.times} times" if entry.times > 1 else ""
+    lines.append(f"  from {facts.who(entry.origin)} on {entry.machine}, {facts.when(entry.at)}{session}{again}")
+    if waiting.space.cap is not None and entry.reason != "stale" and not entry.disputed:
+        fit = (
+            f"{waiting.over_by:,} over the cap, so it needs a swap"
+            if waiting.over_by
+            else f"{waiting.used + waiting.cost:,} of {waiting.space.cap:,} used after"
+        )
+        lines.append(f"  cost: {waiting.cost:+,} characters; {fit}")
+    advice = _advice(entry)
+    return [*lines, f"  {advice}"] if advice else lines
+
+
+def _headline(waiting: Waiting) -> str:
+    entry = waiting.entry
+    local = waiting.here and entry.source != "unverified"
+    where = facts.space_title(waiting.space.name) + (
+        "" if local or entry.item.scope == "user" else f" of {entry.item.scope.partition(':')[2]}"
+    )
+    if entry.source in ("conflict", "overflow"):
+        return f"{'conflict' if entry.source == 'conflict' else 'over the cap'} in {where}"
+    verb = {"add": "add to", "replace": "replace in", "remove": "remove from"}[entry.action]
+    return f"{verb} {where}" + ("" if entry.reason == "proposed" else f" [{entry.reason.replace('_', ' ')}]")
+
+
+def _change(entry: Entry) -> list[str]:
+    if entry.source == "overflow":
+        return facts.diff(None, entry.value)
+    if entry.source != "conflict":
+        return facts.diff(entry.was, entry.value)
+    lines = [f"  in force: {facts.labelled(entry.was) if entry.was else '(removed)'}"]
+    for number, choice in enumerate(entry.choices, 1):
+        text = facts.labelled(choice.value) if choice.value else "(removed)"
+        lines.append(f"  version {number}: {text}  [{choice.machine}, {facts.when(choice.at)}]")
+    return lines
+
+
+def _advice(entry: Entry) -> str:
+    if entry.reason == "stale":
+        return "The fact has changed since this was proposed, so it can only be rejected."
+    if entry.disputed:
+        return "Approve keeps the change; reject undoes it."
+    if entry.source == "conflict":
+        takes = (
+            "version 1"
+            if len(entry.choices) == 1
+            else f"one of the {counted(len(entry.choices), 'version')} (--pick N)"
+        )
+        return f"Approve takes {takes}; reject keeps what is in force."
+    return "Approve swaps it in; reject removes it on every machine." if entry.source == "overflow" else ""
+
+
+def decided(result: Result) -> list[str]:
+    if result.status != "rejected":
+        first, *rest = facts.result_lines(result)
+        return [f"Approved. {first}", *rest]
+    return [f"Rejected {short(result.id)}: {result.text}"] + [result.note] * bool(result.note)

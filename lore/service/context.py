@@ -1,0 +1,111 @@
+"""Who is calling, from where, on which store."""
+
+import sqlite3
+import time
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+from lore import files, identity
+from lore.config import Settings
+from lore.model.gate import Actor
+from lore.model.place import Place, Space
+from lore.service import renames
+from lore.store import database, view
+from lore.writer.journal import Journal
+from lore.writer.writer import Writer
+
+
+def wall_clock() -> int:
+    return time.time_ns() // 1_000_000
+
+
+class Context:
+    """Everything is loaded when first needed, and the store is made only by a write."""
+
+    def __init__(
+        self,
+        env: Mapping[str, str],
+        cwd: Path,
+        actor: Actor,
+        *,
+        clock: Callable[[], int] = wall_clock,
+        patience: float = database.PATIENCE,
+    ) -> None:
+        self.env = env
+        self.cwd = cwd
+        self.actor = actor
+        self.clock = clock
+        self.root = Path(files.store_root(env))
+        self._journal: Journal | None = None
+        self._on_disk = False
+        self._patience = patience
+        self.housekeeping_done = True
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        if self._journal:
+            self._journal.db.close()
+            self._journal = None
+
+    @cached_property
+    def settings(self) -> Settings:
+        return Settings(self.root, self.env)
+
+    @cached_property
+    def checkout(self) -> identity.Checkout:
+        return identity.locate(self.cwd, self.env)
+
+    @cached_property
+    def place(self) -> Place:
+        return Place(self.checkout.project, self.settings["machine_id"] or identity.host_id(), self.settings.caps)
+
+    @property
+    def has_store(self) -> bool:
+        return (self.root / view.FILE).exists()
+
+    @property
+    def db(self) -> sqlite3.Connection:
+        return self.journal(create=False).db
+
+    @property
+    def writer(self) -> Writer:
+        return Writer(self.journal())
+
+    def journal(self, *, create: bool = True) -> Journal:
+        if self._journal is None or (create and not self._on_disk):
+            self.close()
+            self._on_disk = create or self.has_store
+            db = database.open_store(self.root, create=self._on_disk, patience=self._patience)
+            self._journal = Journal(db, self.root, machine=identity.host_name(), clock=self.clock)
+            if self._on_disk:
+                self._keep_house(self._journal)
+        return self._journal
+
+    def spaces(self) -> dict[str, Space]:
+        return view.spaces(self.db, self.place)
+
+    def space_of(self, cls: str, scope: str) -> Space:
+        """The space that holds a scope: the one in force here if it does, else the one that it has where it is."""
+        for space in self.spaces().values():
+            if space.cls == cls and scope in space.scopes:
+                return space
+        kind, _, name = scope.partition(":")
+        there = view.spaces(self.db, Place(name, name, self.place.caps))
+        return there[{"filemap": "filemap", "project": "links"}.get(cls, "machine" if kind == "machine" else "project")]
+
+    def _keep_house(self, journal: Journal) -> None:
+        try:
+            journal.catch_up()
+            renames.follow(Writer(journal), self.checkout, self.env)
+        except sqlite3.OperationalError as error:
+            # A store that cannot be written just now can still be read; the next caller does this.
+            self.housekeeping_done = False
+            if error.sqlite_errorcode & 0xFF not in (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_BUSY, sqlite3.SQLITE_FULL):
+                raise

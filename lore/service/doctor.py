@@ -1,0 +1,196 @@
+"""Checks that answer one question: does memory really reach the agents here?"""
+
+import json
+import os
+import shutil
+import sqlite3
+import subprocess
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Literal, NamedTuple
+
+from lore import config, files
+from lore.agents.wiring import Agent
+from lore.errors import AgentFailed, LoreError
+from lore.model.facts import timestamp
+from lore.model.text import counted
+from lore.recall import snapshot
+from lore.service import settings, setup, syncing
+from lore.service.context import Context
+from lore.store import database, faults, log, view
+from lore.wire import keys
+
+_HOOK_PATIENCE = 30
+_RECENT_MS = 7 * 86_400_000
+
+
+class Check(NamedTuple):
+    name: str
+    status: Literal["ok", "warning", "failed"]
+    detail: str
+
+
+def examine(ctx: Context) -> list[Check]:
+    probes: list[tuple[str, Callable[[Context], Iterator[Check]]]] = [
+        ("settings", _settings),
+        ("store", _store),
+        ("project", _project),
+        ("sync", _sync),
+        ("hook", _last_failure),
+        *((agent.name, partial(_agent, agent=agent)) for agent in setup.agents(ctx)),
+    ]
+    checks: list[Check] = []
+    for name, probe in probes:
+        try:
+            checks.extend(probe(ctx))
+        except (LoreError, OSError, sqlite3.Error) as error:
+            checks.append(Check(name, "failed", str(faults.named(error, str(ctx.root)))))
+    if not setup.agents(ctx):
+        checks.append(
+            Check("agents", "warning", "Found neither Claude Code nor Codex. Install one, then run `lore setup`.")
+        )
+    return checks
+
+
+def _settings(ctx: Context) -> Iterator[Check]:
+    values = {name: ctx.settings[name] for name in config.SETTINGS}
+    yield Check("settings", "ok", str(ctx.settings.path) if ctx.settings.saved else "Nothing saved; defaults apply.")
+    if unknown := sorted(ctx.settings.saved.keys() - values.keys()):
+        yield Check(
+            "settings", "warning", f"These have no effect: {', '.join(unknown)}. `lore config show` lists the names."
+        )
+    if values["write_gate"] != "on":
+        yield Check(
+            "settings", "warning", f"write_gate is {values['write_gate']}: an agent's shell writes facts unreviewed."
+        )
+    if warning := settings.cap_warning(ctx):
+        yield Check("settings", "warning", warning)
+
+
+def _store(ctx: Context) -> Iterator[Check]:
+    folder = next(each for each in (ctx.root, *ctx.root.parents) if each.exists())
+    if not folder.is_dir() or not os.access(folder, os.W_OK):
+        yield Check(
+            "store",
+            "failed",
+            f"{folder} is read-only or not a folder, so nothing can be stored. Check its permissions.",
+        )
+    if not ctx.has_store:
+        yield Check("store", "ok", f"Empty. The first fact or proposal creates it in {ctx.root}.")
+        return
+    database.probe_lock(ctx.root)
+    if problems := database.integrity(ctx.db):
+        raise faults.damaged(str(ctx.root), problems[0])
+    counts = log.counts(ctx.db)
+    yield Check("store", "ok", f"{counted(counts['ops'], 'op')} in {ctx.root / view.FILE}")
+    if ctx.journal(create=False).key_is_lost():
+        yield Check("store", "failed", syncing.LOST_KEY)
+    if counts["quarantined"]:
+        yield Check(
+            "store", "warning", f"Ops that wait for missing ones: {counts['quarantined']:,}. See `lore sync status`."
+        )
+    if counts["needs_newer_lore"]:
+        yield Check(
+            "store", "warning", f"Ops that need a newer lore: {counts['needs_newer_lore']:,}. Upgrade this machine."
+        )
+    for path in (ctx.root / view.FILE, *ctx.root.glob("keys/*")):
+        if os.name == "posix" and path.stat().st_mode & 0o077:
+            yield Check("store", "warning", f"Other users can read {path}. Run `chmod 600` on it.")
+
+
+def _project(ctx: Context) -> Iterator[Check]:
+    checkout = ctx.checkout
+    yield (
+        Check("project", "warning", checkout.problem) if checkout.problem else Check("project", "ok", checkout.project)
+    )
+
+
+def _sync(ctx: Context) -> Iterator[Check]:
+    ring = syncing.keyring(ctx)
+    key = ring.current()
+    yield Check("sync", "ok", f"Key {key.kid.hex()}" if key else "Off. `lore sync init` makes a key.")
+    if key and not keys.is_generated(ring.text()):
+        yield Check(
+            "sync", "warning", "The key is a passphrase, which can be guessed. One from `lore sync init` cannot."
+        )
+
+
+def _last_failure(ctx: Context) -> Iterator[Check]:
+    failure = files.read_cache(ctx.root / files.HOOK_FAILURE)
+    if isinstance(failure, dict) and isinstance(failure.get("at"), int) and ctx.clock() - failure["at"] < _RECENT_MS:
+        yield Check("hook", "warning", f"Last failed at {timestamp(failure['at'])}: {failure.get('cause')}")
+
+
+def _agent(ctx: Context, agent: Agent) -> Iterator[Check]:
+    fix = f"Run `lore setup {agent.name}`."
+    own, plugin = agent.own_commands("SessionStart"), agent.plugin_commands("SessionStart")
+    if not own and not plugin:
+        yield Check(agent.name, "failed", f"{agent.title} has no lore hooks, so it gets no memory. {fix}")
+        return
+    try:
+        if obstacle := agent.obstacle(ctx.cwd):
+            yield Check(agent.name, "failed", obstacle)
+            return
+    except AgentFailed as error:
+        yield Check(agent.name, "warning", str(error))
+    yield _delivery(ctx, agent, own + plugin, fix)
+    if own and plugin:
+        yield Check(
+            agent.name, "warning", f"lore is installed both by setup and as a plugin. {fix} It keeps the plugin."
+        )
+    if not agent.own_commands("UserPromptSubmit") and not plugin:
+        yield Check(agent.name, "warning", f"The prompt hook is missing: no updates, and no typed review. {fix}")
+    if not agent.has_server():
+        yield Check(
+            agent.name, "warning", f"lore's MCP server is not registered, so {agent.title} cannot propose. {fix}"
+        )
+
+
+def _delivery(ctx: Context, agent: Agent, commands: list[str], fix: str) -> Check:
+    """Run the start hooks as the client would, and compare what they say with what is in force."""
+    session = f"doctor-{os.urandom(8).hex()}"
+    try:
+        answers = [_run(ctx, agent, command, session) for command in commands]
+    finally:
+        shutil.rmtree(ctx.root / files.SESSIONS / session, ignore_errors=True)
+    texts = [text for text, _ in answers if text]
+    if not texts:
+        off = "LORE_SKIP" if ctx.env.get("LORE_SKIP") else "disable_inject" if ctx.settings["disable_inject"] else ""
+        said = f"{off} is set." if off else next((message for _, message in answers if message), fix)
+        return Check(agent.name, "failed", f"The hooks run but give {agent.title} no memory. {said}")
+    expected, _ = snapshot.read(ctx.db, ctx.spaces(), ctx.clock())
+    arrived = snapshot.absorb(
+        {}, "\n".join(t for t in texts if agent.name != "claude" or snapshot.units(t) <= snapshot.PART_UNITS)
+    )
+    total = sum(map(len, expected.values()))
+    missing = sum(len(set(facts) - set(arrived.get(heading, ()))) for heading, facts in expected.items())
+    if missing:
+        cause = settings.cap_warning(ctx) or f"The hooks may be out of date, or read another store. {fix}"
+        return Check(
+            agent.name, "failed", f"{missing:,} of {counted(total, 'fact')} do not reach {agent.title}. {cause}"
+        )
+    if len(set(texts)) < len(texts):
+        return Check(agent.name, "warning", f"Memory reaches {agent.title} more than once. {fix}")
+    return Check(agent.name, "ok", f"Memory reaches {agent.title}: {counted(total, 'fact')}.")
+
+
+def _run(ctx: Context, agent: Agent, command: str, session: str) -> tuple[str, str]:
+    """The context and the message that one start hook prints."""
+    event = {"hook_event_name": "SessionStart", "source": "startup", "session_id": session, "cwd": str(ctx.cwd)}
+    env = {**ctx.env, "CLAUDE_PLUGIN_ROOT": str(agent.plugin() or "")}
+    hint = f"Run `lore setup {agent.name}` to point it at this installation."
+    try:
+        done = subprocess.run(
+            ["sh", "-c", command],
+            input=json.dumps(event).encode(),
+            capture_output=True,
+            env=env,
+            timeout=_HOOK_PATIENCE,
+        )
+        if done.returncode:
+            cause = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+            raise AgentFailed(f"{agent.title}'s hook cannot run: {cause}.", hint=hint)
+        answer = json.loads(done.stdout or "{}")
+        return answer.get("hookSpecificOutput", {}).get("additionalContext", ""), answer.get("systemMessage", "")
+    except (subprocess.TimeoutExpired, ValueError, AttributeError) as error:
+        raise AgentFailed(f"{agent.title}'s hook gives no usable answer: {error}.", hint=hint) from error

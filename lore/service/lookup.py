@@ -1,0 +1,103 @@
+"""Finding the one thing that an id or a piece of text names."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from typing import TypeVar
+
+from msgspec import Struct
+
+from lore.errors import EmptyText, InvalidName, MatchAmbiguous, MatchNotFound
+from lore.model.facts import Fact, safe
+from lore.model.place import Space
+from lore.model.text import excerpt, short
+from lore.service.context import Context
+from lore.store import state
+
+T = TypeVar("T")
+MEMORY_SCOPES = ("user", "project", "machine")
+
+
+class Selector(Struct, frozen=True):
+    """A fact, by id or by text. Without a scope, every scope in force is searched."""
+
+    scope: str | None = None
+    id: str | None = None
+    match: str | None = None
+    path: str | None = None  # a file-map row's exact path
+
+    def __bool__(self) -> bool:
+        return self.id is not None or self.match is not None
+
+
+def searched(ctx: Context, scope: str | None) -> list[Space]:
+    spaces = ctx.spaces()
+    return [spaces[name] for name in ([scope] if scope else MEMORY_SCOPES)]
+
+
+def find_fact(ctx: Context, selector: Selector) -> tuple[Space, Fact]:
+    spaces = searched(ctx, selector.scope)
+    if selector.path is not None:
+        path = safe(selector.path, "A path")
+        rows = state.named(ctx.db, spaces[0], path)[:1]
+        return spaces[0], only(rows, f"row has the path {path}", _described, hint="`lore filemap show` lists them.")
+    if selector.id is not None:
+        # An id also finds a fact of another project or host, so that it can be moved or removed from here.
+        found = state.by_key(ctx.db, spaces[0].cls, id_prefix(selector.id))
+        here = [fact for fact in found if any(fact.item.scope in space.scopes for space in spaces)]
+        elsewhere = [
+            fact for fact in found if not selector.scope or _kind(fact.item.scope) == _kind(spaces[0].scopes[0])
+        ]
+        fact = only(here or elsewhere, f"fact has the id {selector.id}", _described)
+        return ctx.space_of(fact.item.cls, fact.item.scope), fact
+    candidates = {
+        (space.name, fact.text): (space, fact) for space in spaces for fact in reversed(state.facts(ctx.db, space))
+    }
+    matches = matching(candidates.values(), selector.match or "", lambda pair: (pair[1].text, pair[1].value.path))
+    return only(
+        matches, f"fact matches '{excerpt(safe(selector.match or '', 'A match'))}'", lambda pair: _described(pair[1])
+    )
+
+
+def _kind(scope: str) -> str:
+    return scope.partition(":")[0]
+
+
+def _described(fact: Fact) -> tuple[str, str]:
+    return fact.item.key, fact.text
+
+
+def matching(candidates: Iterable[T], match: str, texts: Callable[[T], Sequence[str]]) -> list[T]:
+    """The closest kind of match that there is: exact, exact in any case, or contained in any case."""
+    needle, candidates = safe(match, "A match"), list(candidates)
+    if not needle:
+        raise EmptyText("There is no text to match.", hint="Name the fact with --match TEXT or --id ID.")
+    tests: list[Callable[[str], bool]] = [
+        lambda text: text == needle,
+        lambda text: text.casefold() == needle.casefold(),
+        lambda text: needle.casefold() in text.casefold(),
+    ]
+    for test in tests:
+        if found := [each for each in candidates if any(map(test, texts(each)))]:
+            return found
+    return []
+
+
+def id_prefix(text: str) -> str:
+    prefix = text.strip().lower()
+    if not re.fullmatch(r"[0-9a-f]{1,64}", prefix):
+        raise InvalidName(
+            f"'{excerpt(safe(text[:200], 'An id'), 24)}' is not an id.",
+            hint="An id has only the characters 0-9 and a-f. `lore memory show` and `lore pending` list them.",
+        )
+    return prefix
+
+
+def only(found: Sequence[T], what: str, describe: Callable[[T], tuple[str, str]], *, hint: str = "") -> T:
+    if not found:
+        raise MatchNotFound(f"No {what}.", hint=hint)
+    if len(found) > 1:
+        rows = [describe(each) for each in found[:5]]
+        clash = len({short(name) for name, _ in rows}) < len(rows)
+        listing = "; ".join(f'{name[:16] if clash else short(name)} "{excerpt(text, 40)}"' for name, text in rows)
+        raise MatchAmbiguous(f"More than one {what}: {listing}{'; and more' if len(found) > 5 else ''}.")
+    return found[0]

@@ -1,0 +1,104 @@
+"""Facts and file-map rows: add, replace, remove, move and list."""
+
+from pathlib import Path
+
+from msgspec import Struct
+
+from lore.errors import EmptyText
+from lore.model.facts import Draft, Fact, safe
+from lore.model.place import Space, cost
+from lore.recall import snapshot
+from lore.service.context import Context
+from lore.service.lookup import Selector, find_fact, searched
+from lore.store import state
+from lore.writer.changes import Change, Result
+
+
+class Listing(Struct, frozen=True):
+    space: Space
+    facts: list[Fact]  # in force
+    overflow: list[Fact]
+    expired: list[Fact]
+
+    @property
+    def used(self) -> int:
+        return sum(cost(fact.text) for fact in self.facts)
+
+
+def add(ctx: Context, scope: str, draft: Draft, *, why: str = "", evidence: str = "") -> Result:
+    draft.over(None)  # bad input should not leave an empty store behind
+    return ctx.writer.submit(lambda: [Change(ctx.spaces()[scope], draft, why=why, evidence=evidence)], ctx.actor)[0]
+
+
+def change(ctx: Context, selector: Selector, draft: Draft | None, *, why: str = "", evidence: str = "") -> Result:
+    """Replace a fact or, without a draft, remove it."""
+
+    def plan() -> list[Change]:
+        space, fact = find_fact(ctx, selector)
+        return [Change(space, draft, fact, why=why, evidence=evidence)]
+
+    return ctx.writer.submit(plan, ctx.actor)[0]
+
+
+def move(ctx: Context, selector: Selector, *, to_scope: str, to_project: str = "") -> list[Result]:
+    def plan() -> list[Change]:
+        space, fact = find_fact(ctx, selector)
+        there = ctx.space_of(space.cls, f"project:{to_project}") if to_project else ctx.spaces()[to_scope]
+        return relocation([(space, fact)], there)
+
+    return ctx.writer.submit(plan, ctx.actor)
+
+
+def relocation(facts: list[tuple[Space, Fact]], there: Space) -> list[Change]:
+    moving = [(space, fact) for space, fact in facts if fact.item.scope != there.scopes[0]]
+    why = f"Part of a move to {there.scopes[0][:500]}."
+    # Removals first: where one scope reads the other, a fact would otherwise be taken for its own twin.
+    removals = [Change(space, None, fact, why=why) for space, fact in moving]
+    return removals + [Change(there, Draft.of(fact.value), proposer=fact.proposer, why=why) for _, fact in moving]
+
+
+def listing(ctx: Context, space: Space) -> Listing:
+    now = ctx.clock()
+    inside, over = state.admitted(ctx.db, space, now)
+    return Listing(space, inside, over, [fact for fact in state.facts(ctx.db, space) if fact.value.expired(now)])
+
+
+def show(ctx: Context, scope: str | None = None) -> list[Listing]:
+    """The scopes in force, then those of other hosts, which a copied store can hold."""
+    spaces = searched(ctx, scope)
+    if scope in (None, "machine"):
+        hosts = [
+            each for each in state.scopes(ctx.db) if each[1].startswith("machine:") and each[1] not in spaces[-1].scopes
+        ]
+        spaces += [ctx.space_of(*host) for host in hosts]
+    return [listing(ctx, space) for space in spaces]
+
+
+def containing(facts: list[Fact], words: str) -> list[Fact]:
+    """Those with every word somewhere in their text, kind, topic or tags, in any case."""
+    wanted = safe(words, "A match").casefold().split()
+    texts = (" ".join([each.text, each.value.kind, each.value.topic, *each.value.tags]).casefold() for each in facts)
+    return [fact for fact, text in zip(facts, texts, strict=True) if all(word in text for word in wanted)]
+
+
+def snapshot_parts(ctx: Context) -> list[str]:
+    return [text for text, _ in snapshot.parts(*snapshot.read(ctx.db, ctx.spaces(), ctx.clock()))]
+
+
+def map_row(ctx: Context, path: str, purpose: str) -> Draft:
+    return Draft(purpose, path=map_path(ctx, path))
+
+
+def map_path(ctx: Context, path: str) -> str:
+    """Relative to the top of the checkout where it lies inside it, so that it means the same in every clone."""
+    if not safe(path, "A path"):
+        raise EmptyText("The path is empty.")
+    top, path = ctx.checkout.top, path.strip()
+    from_here = ctx.cwd.resolve() / path
+    try:
+        if Path(path).is_absolute() or from_here.exists() or path.startswith(("./", "../")):
+            inside = (from_here.parent.resolve() / from_here.name).relative_to(top).as_posix()
+            return inside + "/" * path.endswith("/")
+    except (OSError, ValueError):
+        pass
+    return path

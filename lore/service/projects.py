@@ -1,0 +1,103 @@
+"""Which project this is, which others there are, and joining two that are really one."""
+
+from collections import Counter
+
+from msgspec import Struct
+
+from lore import identity
+from lore.errors import InvalidValue, MatchNotFound
+from lore.model import gate
+from lore.model.facts import Draft
+from lore.model.gate import Act
+from lore.model.place import Place
+from lore.service import memory
+from lore.service.context import Context
+from lore.service.lookup import matching, only
+from lore.store import checkouts, state, view
+from lore.writer.changes import Change, Result
+
+_PREFIX = "project:"
+
+
+class Project(Struct, frozen=True):
+    id: str
+    current: bool
+    facts: int
+    files: int
+    links: list[str]
+    folders: list[str]
+
+
+def describe(ctx: Context, project: str) -> Project:
+    spaces = view.spaces(ctx.db, Place(project, "", ctx.place.caps))
+    counts = Counter(fact.item[:2] for name in ("project", "filemap") for fact in state.facts(ctx.db, spaces[name]))
+    scope = _PREFIX + project
+    links = [each.removeprefix(_PREFIX) for each in spaces["project"].scopes[1:]]
+    folders = checkouts.folders(ctx.db, project)
+    return Project(
+        project, project == ctx.place.project, counts["memory", scope], counts["filemap", scope], links, folders
+    )
+
+
+def every(ctx: Context) -> list[Project]:
+    return [describe(ctx, project) for project in sorted({ctx.place.project, *_known(ctx)})]
+
+
+def resolve(ctx: Context, name: str) -> str:
+    """A project id, from itself, a folder, a remote's URL or a part of a known id."""
+    known = _known(ctx)
+    if name in known:
+        return name
+    if name and _is_folder(ctx, name):
+        return identity.locate(ctx.cwd / name, ctx.env).project
+    if not name.startswith(("path:", "commit:")) and (project := identity.remote_id(name)):
+        return project
+    found = matching(known, name, lambda project: [project, *checkouts.folders(ctx.db, project)])
+    hint = "`lore project list` shows the projects. A folder or a remote's URL names one too."
+    return only(found, f"project matches '{name[:80]}'", lambda project: ("", project), hint=hint)
+
+
+def link(ctx: Context, name: str, *, remove: bool = False) -> Result:
+    """Let this project also read another's memory, or stop it. The other project is not affected."""
+    gate.require(ctx.actor, Act.CONFIGURE, "link projects")
+    other = resolve(ctx, name)
+    if other == ctx.place.project:
+        raise InvalidValue(f"{other} is this project.", hint="Name the other one; `lore project list` shows them.")
+
+    def plan() -> list[Change]:
+        links = ctx.spaces()["links"]
+        if not remove:
+            return [Change(links, Draft(other))]
+        for fact in state.facts(ctx.db, links):
+            if fact.text == other:
+                return [Change(links, None, fact)]
+        raise MatchNotFound(f"This project has no link to {other}.", hint="`lore project show` lists its links.")
+
+    return ctx.writer.submit(plan, ctx.actor)[0]
+
+
+def move(ctx: Context, source: str, destination: str | None) -> list[Result]:
+    gate.require(ctx.actor, Act.CONFIGURE, "move a project's memory")
+    old, new = resolve(ctx, source), ctx.place.project if destination is None else resolve(ctx, destination)
+
+    def plan() -> list[Change]:
+        changes = []
+        here, there = (view.spaces(ctx.db, Place(project, "", ctx.place.caps)) for project in (old, new))
+        for name in ("project", "filemap"):
+            own = [(here[name], fact) for fact in state.facts(ctx.db, here[name]) if fact.item.scope == _PREFIX + old]
+            changes += memory.relocation(own, there[name])
+        return changes
+
+    return ctx.writer.submit(plan, ctx.actor)
+
+
+def _known(ctx: Context) -> list[str]:
+    owners = {scope for _, scope in state.scopes(ctx.db) if scope.startswith(_PREFIX)}
+    return sorted({scope.removeprefix(_PREFIX) for scope in owners.union(ctx.spaces()["links"].scopes[1:])})
+
+
+def _is_folder(ctx: Context, name: str) -> bool:
+    try:
+        return (ctx.cwd / name).is_dir()
+    except OSError:
+        return False

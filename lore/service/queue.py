@@ -1,0 +1,161 @@
+"""The review queue, computed from the state each time: proposals, conflicts, overflow and unverified input."""
+
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from lore.model import gate
+from lore.model.merge import ItemState
+from lore.model.ops import Del, Item, Op, Origin, Propose
+from lore.model.pending import Choice, Entry
+from lore.model.place import Space, cost
+from lore.model.text import digest
+from lore.service import memory
+from lore.service.context import Context
+from lore.store import log, state, unverified, view
+from lore.writer.caps import overflow_id
+
+_HIDDEN = "Unverified text is shown only to a person."
+
+
+class Waiting(Struct, frozen=True):
+    entry: Entry
+    space: Space
+    used: int  # of the space's cap, now
+    here: bool  # False for another project's or host's
+
+    @property
+    def cost(self) -> int:
+        """What approving it adds to the use of the cap."""
+        value, was = self.entry.value, None if self.entry.source == "overflow" else self.entry.was
+        return (cost(value.statement) if value else 0) - (cost(was.statement) if was else 0)
+
+    @property
+    def over_by(self) -> int:
+        return max(0, self.used + self.cost - self.space.cap) if self.space.cap is not None and self.cost > 0 else 0
+
+
+def pending(ctx: Context) -> list[Waiting]:
+    """Everything that waits, in every project: what belongs here first, and the most urgent first within that."""
+    local = list(ctx.spaces().values())
+    covered = {(space.cls, scope) for space in local for scope in space.scopes}
+    others = [ctx.space_of(*each) for each in state.scopes(ctx.db) if each not in covered and _is_known(*each)]
+    found: dict[str, Waiting] = {}
+    # Wider spaces first, so that an item is judged under the cap that it shares with the most.
+    for space in local + sorted(others, key=lambda space: -len(space.scopes)):
+        facts = memory.listing(ctx, space)
+        for entry in (*_conflicts(ctx, space), *_proposals(ctx, space), *_overflow(facts)):
+            found.setdefault(entry.id, Waiting(entry, space, facts.used, space in local))
+    used: dict[tuple[str, str], tuple[Space, int]] = {}
+    for entry in _unverified(ctx):
+        where = ("memory", "user") if entry.source == "notice" else entry.item[:2]
+        if where not in used:
+            space = ctx.space_of(*where)
+            used[where] = space, memory.listing(ctx, space).used
+        found[entry.id] = Waiting(entry, *used[where], here=True)
+    return sorted(found.values(), key=lambda each: (not each.here, each.entry.priority()))
+
+
+def _is_known(cls: str, scope: str) -> bool:
+    return scope.startswith("project:") or (cls == "memory" and scope.startswith("machine:"))
+
+
+def _proposals(ctx: Context, space: Space) -> Iterator[Entry]:
+    same: dict[str, list[str]] = {}
+    for op_id, gist in view.proposals(ctx.db, space, ctx.clock()):
+        same.setdefault(gist, []).append(op_id)
+    for ids in same.values():
+        entries = [
+            _proposal(ctx, op, op.body, len(ids)) for op in log.get_all(ctx.db, ids) if isinstance(op.body, Propose)
+        ]
+        if entries:
+            yield min(entries, key=Entry.priority)
+
+
+def _proposal(ctx: Context, op: Op, body: Propose, times: int) -> Entry:
+    fact = state.fact(ctx.db, op.item)
+    stale = body.was != (fact.value if fact else None)
+    return Entry(
+        id=op.id,
+        source="proposal",
+        reason="stale" if stale else "over_cap" if body.over_cap else "proposed",
+        item=op.item,
+        value=body.value,
+        was=body.was,
+        origin=body.origin,
+        why=body.why,
+        evidence=body.evidence,
+        at=op.frame.at,
+        machine=op.frame.by,
+        times=times,
+    )
+
+
+def _conflicts(ctx: Context, space: Space) -> Iterator[Entry]:
+    return (_conflict(state.of(ctx.db, item)) for item in state.conflicted(ctx.db, space))
+
+
+def _conflict(now: ItemState) -> Entry:
+    choices = tuple(Choice(op.value, op.frame.at, op.frame.by) for op in now.rivals)
+    latest = now.versions[0]
+    if choices:
+        why = "Changed in different ways on different machines."
+    else:
+        why = f"Approved on {latest.frame.by}, but rejected on {now.disputes[0].frame.by}."
+        why += "" if now.value else " The approval removed a fact."
+    return Entry(
+        id=now.conflict or "",
+        source="conflict",
+        reason="conflict",
+        item=now.item,
+        value=choices[0].value if choices else now.value,
+        was=now.value,
+        choices=choices,
+        disputed=not choices,
+        origin=latest.body.origin if isinstance(latest.body, Del) else Origin(),
+        why=why,
+        at=latest.frame.at,
+        machine=latest.frame.by,
+    )
+
+
+def _overflow(listing: memory.Listing) -> Iterator[Entry]:
+    for fact in listing.overflow:
+        yield Entry(
+            id=overflow_id(fact),
+            source="overflow",
+            reason="over_cap",
+            item=fact.item,
+            value=fact.value,
+            was=fact.value,
+            origin=fact.origin,
+            why="Approved, but past the cap, so agents do not get it. It comes back by itself when there is room.",
+            at=fact.at,
+            machine=fact.machine,
+        )
+
+
+def _unverified(ctx: Context) -> Iterator[Entry]:
+    for kid, at in unverified.other_keys(ctx.db):
+        why = (
+            f"A bundle under another key ({kid}) could not be read. "
+            "Enter that key with `lore config set sync_hmac_key`, and import it again."
+        )
+        yield Entry(id=digest("key", kid), source="notice", reason="unverified", item=Item("", "", kid), why=why, at=at)
+    for staged in unverified.waiting(ctx.db):
+        if gate.is_machine(ctx.actor):
+            yield Entry(id=staged.id, source="notice", reason="unverified", item=Item("", "", ""), why=_HIDDEN)
+            continue
+        fact = state.fact(ctx.db, staged.item)
+        yield Entry(
+            id=staged.id,
+            source="unverified",
+            reason="unverified",
+            item=staged.item,
+            value=staged.value,
+            was=fact.value if fact else None,
+            origin=Origin("unverified", "import"),
+            why="Its signature could not be checked, so anyone may have written it.",
+            at=staged.at,
+            machine=staged.machine,
+        )

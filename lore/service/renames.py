@@ -1,0 +1,36 @@
+"""Keeping a checkout's memory when its project id changes."""
+
+from collections.abc import Mapping
+
+from lore import identity
+from lore.model.facts import Draft
+from lore.model.gate import Act, Actor
+from lore.model.place import Space
+from lore.model.text import visible
+from lore.store import checkouts, state, view
+from lore.writer.changes import Change
+from lore.writer.writer import Writer
+
+
+def follow(writer: Writer, checkout: identity.Checkout, env: Mapping[str, str]) -> None:
+    """A first commit or a first remote links the new id to the old one; any other change proposes that link."""
+    folder, project = visible(str(checkout.folder)), checkout.project
+    before = checkouts.project_at(writer.db, folder)
+    if before == project or (before and checkout.problem):
+        return
+    if before and state.has_history(writer.db, f"project:{before}"):
+        scopes = view.reach(writer.db, f"project:{project}")
+        if f"project:{before}" not in scopes:
+            why = f"The folder {folder[-500:]} was project {before[:500]}, and is now {project[:500]}."
+            change = Change(Space("links", "project", scopes, None), Draft(before), why=why)
+            act = Act.CARRY if _grew(before, checkout, env) else Act.WRITE
+            writer.submit(lambda: [change], Actor("job", "project"), act)
+    checkouts.record(writer.db, folder, project)
+
+
+def _grew(before: str, checkout: identity.Checkout, env: Mapping[str, str]) -> bool:
+    """Whether this is the same checkout, rather than another repository put in its place."""
+    if before.startswith("path:"):
+        return not identity.was_cloned(checkout.folder)
+    has_remote = not checkout.project.startswith(("commit:", "path:"))
+    return has_remote and before == f"commit:{identity.root_commit(checkout.folder, env)}"

@@ -1,0 +1,79 @@
+"""A person's decisions on what waits."""
+
+from collections.abc import Sequence
+
+from lore.errors import InvalidValue, Stale
+from lore.model import gate
+from lore.model.facts import Fact
+from lore.model.gate import Act
+from lore.model.text import short
+from lore.service import memory, queue
+from lore.service.context import Context
+from lore.service.lookup import id_prefix, only
+from lore.service.queue import Waiting
+from lore.writer import review
+from lore.writer.changes import Result
+from lore.writer.review import Decision
+
+
+def approve(
+    ctx: Context,
+    ids: Sequence[str],
+    *,
+    text: str | None = None,
+    pick: int | None = None,
+    swap: Sequence[str] = (),
+    shown: Waiting | None = None,
+) -> list[Result]:
+    """`shown` is the entry as the person saw it; if it has changed since, nothing is approved."""
+    gate.require(ctx.actor, Act.REVIEW, "approve a proposal")
+    if len(ids) != 1 and (text is not None or pick is not None or swap):
+        raise InvalidValue("--text, --pick and --swap go with one id.", hint="Approve them one at a time.")
+
+    def plan() -> list[Decision]:
+        chosen = _find(ctx, ids)
+        if shown and (chosen[0].entry.value, chosen[0].entry.was) != (shown.entry.value, shown.entry.was):
+            raise Stale(f"{short(shown.entry.id)} changed while it was on screen.", hint="Run `lore approve` again.")
+        return [Decision(each.entry, each.space, True, text, pick, _given_up(ctx, each, swap)) for each in chosen]
+
+    return review.decide(ctx.writer, plan, ctx.actor)
+
+
+def reject(ctx: Context, ids: Sequence[str], *, reason: str = "") -> list[Result]:
+    gate.require(ctx.actor, Act.REVIEW, "reject a proposal")
+
+    def plan() -> list[Decision]:
+        return [Decision(each.entry, each.space, False, reason=reason) for each in _find(ctx, ids)]
+
+    return review.decide(ctx.writer, plan, ctx.actor)
+
+
+def swappable(ctx: Context, waiting: Waiting) -> list[Fact]:
+    return [fact for fact in memory.listing(ctx, waiting.space).facts if fact.item != waiting.entry.item]
+
+
+def _find(ctx: Context, ids: Sequence[str]) -> list[Waiting]:
+    everything = queue.pending(ctx)
+    chosen = {}
+    for prefix in map(id_prefix, ids):
+        found = only(
+            [each for each in everything if each.entry.id.startswith(prefix)],
+            f"proposal waits under the id {prefix}",
+            lambda each: (each.entry.id, each.entry.text),
+            hint="It may have been settled already. `lore pending --all` lists what waits.",
+        )
+        chosen[found.entry.id] = found
+    return list(chosen.values())
+
+
+def _given_up(ctx: Context, waiting: Waiting, swap: Sequence[str]) -> list[Fact]:
+    prefixes = [id_prefix(each) for group in swap for each in group.split(",")]
+    facts = swappable(ctx, waiting) if prefixes else []
+    return [
+        only(
+            [fact for fact in facts if fact.item.key.startswith(prefix)],
+            f"other fact in force under the same cap has the id {prefix}",
+            lambda fact: (fact.item.key, fact.text),
+        )
+        for prefix in prefixes
+    ]
