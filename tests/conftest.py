@@ -1,0 +1,68 @@
+import pytest
+from hypothesis import settings
+
+from tests.support import clients
+from tests.support.homes import Home
+from tests.support.machines import Machine
+from tests.support.mock_model import MockModel
+
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=100)
+settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--require-programs", action="store_true", help="fail a test that lacks an outside program")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if report.skipped and item.config.getoption("--require-programs") and clients.MISSING in str(report.longrepr):
+        report.outcome, report.longrepr = "failed", report.longrepr[-1]
+    return report
+
+
+@pytest.fixture
+def home(tmp_path):
+    clients.program("git")
+    return Home(tmp_path / "home")
+
+
+@pytest.fixture
+def other_home(tmp_path):
+    return Home(tmp_path / "other", "git@example.com:acme/shop.git")
+
+
+@pytest.fixture
+def machine(tmp_path):
+    made = []
+
+    def make(name, **settings):
+        made.append(Machine(tmp_path / name, **settings))
+        return made[-1]
+
+    yield make
+    for each in made:
+        each.close()
+
+
+@pytest.fixture
+def laptop(machine):
+    return machine("laptop")
+
+
+@pytest.fixture
+def desktop(machine):
+    return machine("desktop")
+
+
+@pytest.fixture
+def model():
+    server = MockModel()
+    yield server
+    server.close()
+
+
+@pytest.fixture(params=[clients.Claude, clients.Codex], ids=["claude", "codex"])
+def client(request, home, model):
+    return request.param(home, model)

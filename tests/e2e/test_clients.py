@@ -1,0 +1,159 @@
+"""What the real clients send to the model."""
+
+import json
+import re
+
+import pytest
+
+from lore.model.facts import Draft
+from lore.model.gate import Actor
+from lore.service import memory
+from lore.service.context import Context
+from tests.support.clients import Claude, Codex, strings
+from tests.support.homes import PROGRAMS, REPOSITORY
+
+OLD, NEW, KEPT = "Deploy from the main branch", "Deploy from a signed tag", "Answer in British English"
+
+
+@pytest.fixture
+def wired(client, home):
+    home.json("setup", "--yes")
+    home.add(OLD)
+    home.add(KEPT, "--scope", "user")
+    return client
+
+
+@pytest.mark.parametrize(("letter", "length"), [("x", 97), ("漢", 397), ("𝒳", 1097)], ids=["latin", "cjk", "astral"])
+def test_every_fact_arrives_whole_and_once_at_full_caps(client, home, letter, length):
+    home.json("setup", "--yes")
+    facts = []
+    with Context(home.env, home.cwd, Actor("person", "cli")) as ctx:
+        for scope, cap in ctx.place.caps.items():
+            for start in range(0, cap, length + 3):
+                facts.append(f"{scope}{start}:".ljust(min(length, cap - start - 3), letter))
+                path, text = (facts[-1][:12], facts[-1][15:]) if scope == "filemap" else (None, facts[-1])
+                facts[-1] = memory.add(ctx, scope, Draft(text, path=path)).text
+    assert all(usage["used"] == usage["cap"] for usage in home.json("status")["usage"].values())
+
+    sent = client.ask("hello")
+
+    assert [sent.count(f"- {fact}\n") for fact in facts] == [1] * len(facts)
+    again = client.resume("hello again")
+    assert [again.count(f"- {fact}\n") for fact in facts] == [1] * len(facts)
+
+
+def test_memory_is_there_once_after_a_resume_a_fork_and_a_compaction(wired):
+    counts = [step("hello").count(KEPT) for step in (wired.ask, wired.resume, wired.fork, wired.compact, wired.resume)]
+
+    assert counts == [1, 1, 1, 1, 1]
+
+
+def test_a_resumed_conversation_gets_only_what_changed(wired, home):
+    wired.ask("hello")
+    home.json("memory", "replace", NEW, "--match", OLD)
+
+    for sent in (wired.resume("and now?"), wired.resume("and again?")):
+        assert (sent.count(KEPT), sent.count(NEW)) == (1, 1)
+        assert f"## This project: no longer true\n- {OLD}" in sent
+
+
+def test_a_subagent_has_the_memory_once(wired, model):
+    model.script["delegate it"] = wired.subagent("count the zebras")
+    wired.ask("delegate it")
+
+    def is_subagent(request):
+        items = request.get("messages") or request["input"]
+        is_task = [item.get("type") == "agent_message" or item is items[0] for item in items]
+        return any(task and "count the zebras" in json.dumps(item) for task, item in zip(is_task, items, strict=True))
+
+    assert {"\n".join(strings(request)).count(KEPT) for request in model.requests if is_subagent(request)} == {1}
+
+
+def test_an_unattended_client_cannot_approve(wired, home, model):
+    proposal = home.propose(NEW)
+    model.script["approve it"] = [wired.shell(f"{PROGRAMS / 'lore'} approve {proposal} --yes")]
+    allowed = ["--allowedTools", "Bash"] if wired.name == "claude" else ["--add-dir", str(home.root)]
+
+    assert wired.ask(f"lore approve {proposal}") == ""
+    assert "Only a person can approve" in wired.ask("approve it", *allowed)
+    assert [each["id"] for each in home.pending()] == [proposal]
+
+
+def test_claude_cannot_schedule_an_approval_for_itself(home, model):
+    claude = Claude(home, model)
+    home.json("setup", "--yes")
+    wakeup = {"delaySeconds": 60, "reason": "later", "noop": False, "prompt": f"lore approve {home.propose(NEW)}"}
+    model.script["do it later"] = [{"name": "ScheduleWakeup", "input": wakeup}]
+
+    assert "Only a person can approve or reject lore proposals" in claude.ask("do it later")
+
+
+def test_in_the_codex_sandbox_the_command_line_reads_and_points_to_the_tools_for_writing(home, model):
+    codex = Codex(home, model)
+    home.add(OLD)
+    lore = PROGRAMS / "lore"
+    model.script["use the shell"] = [codex.shell(f"{lore} memory show; {lore} memory add 'Use pnpm'")]
+
+    sent = codex.ask("use the shell")
+
+    assert OLD in sent
+    assert re.search(r"error \(sandboxed\).*lore_remember", sent, re.DOTALL)
+    assert home.pending() == []
+
+
+def test_the_model_is_told_of_the_skill(wired):
+    assert "lore-recall-and-propose-facts" in wired.ask("hello")
+
+
+def test_doctor_says_when_codex_does_not_trust_the_hooks(home, model):
+    codex = Codex(home, model)
+    home.json("setup", "--yes")
+    home.add(OLD)
+    config = home.path / ".codex" / "config.toml"
+    config.write_text(re.sub(r"trusted_hash = .*", "", config.read_text()))
+
+    assert OLD not in codex.ask("hello")
+    doctor = home.lore("doctor")
+    assert doctor.returncode == 1 and "not trusted" in doctor.stdout
+
+    home.json("setup", "--yes")
+    assert OLD in codex.ask("hello")
+
+
+def test_teardown_leaves_a_client_without_memory_and_its_settings_as_they_were(client, home):
+    config = home.path / (".codex/config.toml" if client.name == "codex" else ".claude.json")
+    before = config.read_text()
+    home.json("setup", "--yes")
+    home.add(OLD)
+
+    home.json("teardown", "--yes")
+
+    assert config.read_text() == before
+    assert "lore-memory" not in client.ask("hello")
+
+
+def test_the_plugin_delivers_and_proposes_and_setup_adds_no_second_hook(client, home, model):
+    client.install_plugin()
+    home.add(OLD)
+    home.json("setup", "--yes")
+    model.script["please remember"] = [client.tool("lore_remember", server="plugin_lore_lore", text=NEW)]
+
+    sent = client.ask("please remember")
+
+    assert sent.count(OLD) == 1 and "lore-recall-and-propose-facts" in sent
+    assert [proposal["text"] for proposal in home.pending()] == [NEW]
+    assert not (home.path / ".codex" / "hooks.json").exists()
+    assert client.name == "codex" or "hooks" not in json.loads((home.path / ".claude/settings.json").read_text())
+    assert {check["status"] for check in home.json("doctor")["checks"]} == {"ok"}
+
+
+def test_a_plugin_installed_after_setup_does_not_send_memory_twice(wired):
+    wired.install_plugin()
+    options = ["--dangerously-bypass-hook-trust"] if wired.name == "codex" else []
+
+    assert wired.ask("hello", *options).count(OLD) == 1
+
+
+def test_claude_finds_the_plugin_and_the_marketplace_valid(home, model):
+    for folder in (REPOSITORY, REPOSITORY / "plugin"):
+        assert "passed" in Claude(home, model).call("plugin", "validate", "--strict", folder).stdout

@@ -1,0 +1,109 @@
+"""A loopback stand-in for the Anthropic Messages and OpenAI Responses APIs, which records what it is sent."""
+
+import json
+import threading
+import uuid
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+
+class MockModel(ThreadingHTTPServer):
+    """`script` maps a piece of a prompt to the tool calls that answer it, in order. Anything else gets "OK."."""
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.script = {}
+        self.requests = []
+        threading.Thread(target=self.serve_forever, args=[0.05], daemon=True).start()
+
+    def close(self):
+        self.shutdown()
+        self.server_close()
+
+    def handle_error(self, *_):
+        pass  # a client that exits hangs up without warning
+
+    def step(self, body):
+        results = 0
+        for kind, text in reversed(list(_turns(body))):
+            if kind == "answer" or text.startswith("Another language model"):  # Codex's summary opens a new turn
+                break
+            results += kind == "result"
+            for key, steps in self.script.items():
+                if key in text:
+                    return steps[results] if results < len(steps) else None
+        return None
+
+
+def _turns(body):
+    for item in body.get("messages") or body.get("input") or []:
+        content = item.get("content") or []
+        blocks = [{"text": content}] if isinstance(content, str) else content
+        if item.get("type", "").endswith("_output"):
+            yield "result", ""
+        elif item.get("role") == "assistant" and not any(block.get("type") == "tool_use" for block in blocks):
+            yield "answer", ""
+        elif item.get("role") == "user" or item.get("type") == "agent_message":
+            for block in blocks:
+                is_result = block.get("type") == "tool_result"
+                yield (
+                    ("result", "") if is_result else ("prompt", block.get("text") or block.get("encrypted_content", ""))
+                )
+
+
+def _new_id(prefix):
+    return f"{prefix}_{uuid.uuid4().hex[:24]}"
+
+
+def _messages(step, model):
+    block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": "OK."}
+    if step:
+        block = {"type": "tool_use", "id": _new_id("toolu"), "name": step["name"], "input": {}}
+        delta = {"type": "input_json_delta", "partial_json": json.dumps(step["input"])}
+    usage = {"input_tokens": 10, "output_tokens": 1}
+    message = {"id": _new_id("msg"), "type": "message", "role": "assistant", "model": model, "content": []}
+    return [
+        {"type": "message_start", "message": message | {"usage": usage}},
+        {"type": "content_block_start", "index": 0, "content_block": block},
+        {"type": "content_block_delta", "index": 0, "delta": delta},
+        {"type": "content_block_stop", "index": 0},
+        {"type": "message_delta", "usage": usage, "delta": {"stop_reason": "tool_use" if step else "end_turn"}},
+        {"type": "message_stop"},
+    ]
+
+
+def _responses(step):
+    if not step:
+        content = [{"type": "output_text", "text": "OK."}]
+        item = {"type": "message", "id": _new_id("msg"), "role": "assistant", "content": content}
+    else:
+        item = step | {
+            "type": "function_call" if "arguments" in step else "custom_tool_call",
+            "call_id": _new_id("call"),
+        }
+    response = {"id": _new_id("resp"), "usage": {"input_tokens": 10, "output_tokens": 5, "total_tokens": 15}}
+    return [
+        {"type": "response.created", "response": {"id": response["id"]}},
+        {"type": "response.output_item.done", "item": item},
+        {"type": "response.completed", "response": response},
+    ]
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def log_message(self, *_):
+        pass
+
+    def do_POST(self):
+        body = json.loads(self.rfile.read(int(self.headers.get("Content-Length", 0))) or "{}")
+        path = self.path.partition("?")[0]
+        if path not in ("/v1/messages", "/v1/responses"):
+            return self.send_error(404)
+        self.server.requests.append(body)
+        step = self.server.step(body)
+        events = _messages(step, body.get("model")) if path == "/v1/messages" else _responses(step)
+        data = "".join(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in events).encode()
+        self.send_response(200)
+        self.send_header("Content-Type", "text/event-stream")
+        self.send_header("Content-Length", str(len(data)))
+        self.end_headers()
+        return self.wfile.write(data)
