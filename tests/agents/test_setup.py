@@ -1,0 +1,192 @@
+import json
+import tomllib
+
+import pexpect
+import pytest
+
+from tests.support.homes import CLAUDE_SHELL, PROGRAMS, REPOSITORY
+
+FOREIGN = {"hooks": [{"type": "command", "command": "echo 'not lore-hook'"}]}
+SETTINGS = {
+    "model": "opus",
+    "env": {"ANTHROPIC_API_KEY": "sk-ant-" + "a1B2" * 10, "LORE_USER_CAP": "1234", "LORE_SYNC_HMAC_KEY": "k" * 30},
+    "hooks": {"SessionStart": [FOREIGN], "Stop": [FOREIGN]},
+    "permissions": {"allow": ["Bash(ls)"], "deny": []},
+    "autoMemoryEnabled": True,
+}
+CONFIG = '# mine\nmodel = "gpt"  # the best\n\n[mcp_servers.other]\ncommand = "other"\n'
+
+
+@pytest.fixture
+def lived_in(home):
+    claude, codex = home.path / ".claude", home.path / ".codex"
+    (claude / "projects" / "-shop" / "memory").mkdir(parents=True)
+    (claude / "projects" / "-shop" / "memory" / "pnpm.md").write_text("Use pnpm")
+    (home.path / "dotfiles.json").write_text(json.dumps(SETTINGS, indent=4) + "\n")
+    (claude / "settings.json").symlink_to(home.path / "dotfiles.json")
+    codex.mkdir()
+    (codex / "config.toml").write_text(CONFIG)
+    (codex / "hooks.json").write_text(json.dumps({"hooks": {"SessionStart": [FOREIGN]}}))
+    return home
+
+
+def outside_the_store(home):
+    paths = (path for path in home.path.rglob("*") if path.is_file() and home.root not in path.parents)
+    return {path: (path.is_symlink(), path.stat().st_mode, path.read_bytes()) for path in paths}
+
+
+def settings(home):
+    return json.loads((home.path / ".claude" / "settings.json").read_text())
+
+
+def test_setup_shows_its_changes_keeps_the_rest_and_teardown_restores_every_byte(lived_in):
+    before = outside_the_store(lived_in)
+
+    shown = lived_in.lore("setup", "--yes").stdout
+
+    assert "lore-hook --engine claude" in shown and "It holds 1 note" in shown
+    assert "a1B2" not in shown and b"a1B2" not in lived_in.bytes_on_disk()
+    after = settings(lived_in)
+    assert (after["hooks"]["SessionStart"][0], after["hooks"]["Stop"], after["env"]) == (
+        FOREIGN,
+        [FOREIGN],
+        SETTINGS["env"],
+    )
+    assert after["permissions"]["allow"] == ["Bash(ls)", "mcp__lore__lore_memory_list", "mcp__lore__lore_remember"]
+    assert after["autoMemoryEnabled"] is False
+    assert (lived_in.path / ".claude" / "settings.json").is_symlink()
+    assert set(tomllib.loads((lived_in.path / ".codex" / "config.toml").read_text())["mcp_servers"]) == {
+        "other",
+        "lore",
+    }
+
+    lived_in.json("teardown", "--yes")
+
+    assert outside_the_store(lived_in) == before
+
+
+def test_setup_again_changes_nothing(lived_in):
+    lived_in.json("setup", "--yes")
+    once = outside_the_store(lived_in)
+
+    assert lived_in.json("setup", "--yes")["changes"] == []
+    assert outside_the_store(lived_in) == once
+
+
+def test_a_dry_run_and_a_run_with_nobody_to_ask_change_nothing(lived_in):
+    before = outside_the_store(lived_in)
+
+    assert len(lived_in.json("setup", "--dry-run")["changes"]) == 9
+    assert lived_in.error("setup", tty=False)["code"] == "person_required"
+    assert outside_the_store(lived_in) == before and not lived_in.root.exists()
+
+
+def test_each_change_can_be_declined(lived_in):
+    child = pexpect.spawn(str(PROGRAMS / "lore"), ["setup", "claude"], env=lived_in.env, encoding="utf-8", timeout=30)
+    while child.expect_exact(["Apply?", pexpect.EOF]) == 0:
+        child.sendline("n" if "built-in memory" in child.before else "")
+    child.close()
+
+    assert settings(lived_in)["autoMemoryEnabled"] is True
+    assert "UserPromptSubmit" in settings(lived_in)["hooks"]
+
+
+def test_setup_carries_over_settings_but_no_key_and_nothing_for_an_agent(lived_in):
+    lived_in.json("setup", "--yes", env=CLAUDE_SHELL)
+    assert lived_in.json("config", "get", "user_cap")["value"] == 9000
+
+    lived_in.json("setup", "--yes")
+
+    assert lived_in.json("config", "get", "user_cap")["value"] == 1234
+    assert lived_in.json("sync", "status")["kid"] is None
+
+
+def test_hooks_of_an_earlier_installation_are_replaced_not_doubled(home):
+    home.json("setup", "claude", "--yes")
+    path = home.path / ".claude" / "settings.json"
+    current = path.read_text()
+    path.write_text(current.replace(str(PROGRAMS), "/gone/bin"))
+    assert "hook cannot run" in home.lore("doctor").stdout
+
+    home.json("setup", "--yes")
+
+    assert path.read_text() == current
+    assert home.json("doctor")["ok"]
+
+
+@pytest.mark.parametrize("text", ["{ // a comment\n}", "[]", '{"hooks": 7}', '{"permissions": {"allow": "all"}}'])
+def test_settings_that_cannot_be_read_stop_setup_before_any_change(lived_in, text):
+    (lived_in.path / "dotfiles.json").write_text(text)
+    before = outside_the_store(lived_in)
+
+    error = lived_in.error("setup", "--yes")
+
+    assert error["code"] == "bad_file" and "settings.json" in error["message"]
+    assert outside_the_store(lived_in) == before
+
+
+def test_a_file_or_a_server_that_lore_did_not_install_is_never_touched(home):
+    mine = home.path / ".claude" / "commands" / "lore" / "approve.md"
+    mine.parent.mkdir(parents=True)
+    mine.write_text("My own command")
+    servers = home.path / ".claude.json"
+    servers.write_text('{"mcpServers": {"lore": {"command": "other-lore"}}}')
+
+    assert "another MCP server named lore" in home.lore("setup", "--yes").stdout
+    home.json("teardown", "--yes")
+
+    assert (mine.read_text(), servers.read_text()) == (
+        "My own command",
+        '{"mcpServers": {"lore": {"command": "other-lore"}}}',
+    )
+
+
+def test_a_custom_root_is_written_into_the_hooks_since_clients_may_not_pass_it_on(home):
+    custom = {"LORE_ROOT": str(home.path / "my store; $x")}
+    home.json("setup", "claude", "--yes", env=custom)
+    home.add("Use pnpm", env=custom)
+    command = settings(home)["hooks"]["SessionStart"][0]["hooks"][0]["command"]
+
+    done = home.run("sh", "-c", command, input=json.dumps({"hook_event_name": "SessionStart"}))
+
+    assert "Use pnpm" in done.stdout
+
+
+def test_with_no_agent_setup_says_so(home):
+    home.add("The store's own folder is no sign of Claude")
+
+    assert home.error("setup", "--yes", env={"PATH": str(PROGRAMS)})["code"] == "no_agent"
+
+
+def test_doctor_fails_when_memory_does_not_arrive(lived_in):
+    assert "has no lore hooks" in lived_in.lore("doctor").stdout
+    lived_in.json("setup", "--yes")
+    lived_in.add("Use pnpm")
+    assert "Memory reaches Claude Code: 1 fact" in lived_in.lore("doctor").stdout
+
+    lived_in.json("config", "set", "disable_inject", "1")
+    done = lived_in.lore("doctor")
+    assert done.returncode == 1 and "disable_inject is set" in done.stdout
+    (lived_in.path / "dotfiles.json").write_text(json.dumps(settings(lived_in) | {"disableAllHooks": True}))
+    assert "disableAllHooks" in lived_in.lore("doctor").stdout
+
+
+@pytest.mark.parametrize("plugin", ["plugin", "codex"])
+def test_a_plugin_without_the_program_says_once_how_to_get_it(home, plugin):
+    hooks = json.loads((REPOSITORY / plugin / "hooks" / "hooks.json").read_text())["hooks"]
+    env = {"PATH": "/usr/bin:/bin", "CLAUDE_PLUGIN_ROOT": str(REPOSITORY / plugin)}
+
+    runs = [
+        home.run("sh", "-c", handler["command"], env=env, input=json.dumps({"hook_event_name": event}))
+        for event, groups in hooks.items()
+        for handler in groups[0]["hooks"]
+    ]
+
+    assert {done.returncode for done in runs} == {0}
+    (said,) = [json.loads(done.stdout) for done in runs if done.stdout]
+    assert "./task install" in said["systemMessage"]
+
+
+@pytest.mark.parametrize("path", ["hooks/run.sh", "skills/lore-recall-and-propose-facts/SKILL.md"])
+def test_both_plugins_carry_the_same_launcher_and_skill(path):
+    assert (REPOSITORY / "plugin" / path).read_text() == (REPOSITORY / "codex" / path).read_text()

@@ -1,0 +1,74 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from lore.scrub import MARKER, scrub
+
+# Built from pieces, so that no scanner takes this file for a leak.
+RANDOM = "a1B2c3D4e5" * 4
+PREFIXES = "sk- sk-ant-api03- sk-proj- ghp_ gho_ ghs_ github_pat_ glpat- xoxb- npm_ hf_ pypi- sk_live_ rk_test_ whsec_ AIza ya29. hvs. xai- gsk_ dop_v1_ shpat_ tskey-"
+TOKENS = [
+    *(prefix + RANDOM for prefix in PREFIXES.split()),
+    "AKIA" + "A1B2" * 4,
+    "lore1-" + "ab23" * 14,
+    f"eyJ{RANDOM}.eyJ{RANDOM}.{RANDOM}",
+    f"SG.{RANDOM[:22]}.{RANDOM}",
+    f"-----BEGIN RSA PRIVATE KEY-----\n{RANDOM}\n{RANDOM}==\n-----END RSA PRIVATE KEY-----",
+]
+LABELLED = [
+    ("postgres://app:{}@db/shop", "p@ss:w0rd"),
+    ("redis://:{}@[::1]:6379", "hunter"),
+    ("DB_PASSWORD={} ./run", "hunter"),
+    ("export AWS_SECRET_ACCESS_KEY={}", "wJal/K7MDENG+bPxRfi"),
+    ('password = "{}"', "correct horse battery"),
+    ('{{"api_key": "{}"}}', "abcdef"),
+    ('{{\\"token\\": \\"{}\\"}}', "abcdef"),
+    ("The password is {}.", "hunter22"),
+    ("client_secret: {}", RANDOM),
+    ("Authorization: Bearer {}", RANDOM),
+    ("Authorization: Basic {}", "Ym9iOmh1bnRlcjI="),
+    ("curl -s -u bob:{} https://example.com", "hunter2"),
+    ("deploy --token {}", RANDOM),
+    ("https://hooks.slack.com/services/{}", f"T000/B000/{RANDOM}"),
+    ("password={}", f"{MARKER}hunter2"),
+]
+HARMLESS = [
+    "Fixed in 3f786850e387550fdab836ed7e6dc881de23001b",
+    "The host key is SHA256:nThbg6kXUpJWGl7E1IGOCspRomTxdCARLviKw6E5SY8",
+    "password=$DB_PASSWORD and token=${GH_TOKEN} and secret=$(pass show db)",
+    "API_KEY=op://vault/item/field",
+    "https://ci:$TOKEN@example.com and ssh://git@example.com:22/a and http://localhost:3000?to=a@b.c",
+    "token = os.environ['TOKEN']",
+    "password: <your password>",
+    "Token: rotate it weekly. The password is stored in 1Password. Use Bearer authentication.",
+    "Prefer sk-learn-compatible-estimators; max_tokens=4096",
+    "Keys begin with -----BEGIN RSA PRIVATE KEY----- and are in ~/.ssh",
+    "private_key: ~/.ssh/id_ed25519",
+]
+
+
+@pytest.mark.parametrize("token", TOKENS, ids=lambda token: token[:12])
+def test_a_token_is_replaced_wherever_it_stands(token):
+    assert scrub(token) == MARKER
+    assert scrub(f"用{token}，then ({token}).") == f"用{MARKER}，then ({MARKER})."
+
+
+@pytest.mark.parametrize(("template", "secret"), LABELLED)
+def test_a_secret_is_known_by_its_label_and_only_it_is_replaced(template, secret):
+    assert scrub(template.format(secret)) == template.format(MARKER)
+
+
+@pytest.mark.parametrize("text", HARMLESS)
+def test_hashes_references_and_prose_stay(text):
+    assert scrub(text) == text
+
+
+PIECES = st.sampled_from([*TOKENS, *HARMLESS, *(template.format(secret) for template, secret in LABELLED)])
+
+
+@given(st.lists(PIECES | st.text(max_size=10), max_size=6))
+def test_no_token_survives_in_any_company_and_scrubbing_twice_changes_nothing(pieces):
+    once = scrub(" ".join(pieces))
+
+    assert not any(token in once for token in TOKENS)
+    assert scrub(once) == once
