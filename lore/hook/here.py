@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from binascii import crc32
 
 from lore import __version__, files
 from lore.store import view
@@ -12,10 +11,13 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+# Names a folder's cache file without importing a hash. A clash is only a miss, as the file holds the folder too.
+_PRIME = 2**61 - 1
+
 
 def lookup(root: str, cwd: str, env: dict[str, str], *, fresh: bool = False) -> dict[str, Any]:
     """`project`, `host`, `caps`, `refresh`, `inject` and `problem`. Holds no text of any fact."""
-    path = os.path.join(root, files.PLACES, f"{crc32(ascii(cwd).encode()):08x}")
+    path = os.path.join(root, files.PLACES, f"{int.from_bytes(ascii(cwd).encode()) % _PRIME:x}")
     key = [__version__, cwd, os.path.realpath(cwd), os.uname().nodename if hasattr(os, "uname") else ""]
     cached = None if fresh else files.read_cache(path)
     try:

@@ -5,6 +5,7 @@ It exits 0 whatever happens: exit 2 would block the person's prompt.
 
 from __future__ import annotations
 
+import gc
 import json
 import os
 import sys
@@ -22,6 +23,13 @@ _USAGE = "Run `lore setup` to install the hooks again."
 
 
 def main() -> None:
+    gc.disable()
+    _respond()
+    # Everything is written and closed. Tearing the interpreter down would add a tenth to every prompt's wait.
+    os._exit(0)
+
+
+def _respond() -> None:
     env = dict(os.environ)
     options: dict[str, str] = {}
     try:
@@ -29,7 +37,7 @@ def main() -> None:
             return
         _parse(sys.argv[1:], options, env)
         if sys.stdin is None or sys.stdin.isatty():
-            print(__doc__, file=sys.stderr)
+            print(__doc__, file=sys.stderr, flush=True)
             return
         answer = _answer(_read_event(), options, env)
     except Exception as error:
@@ -63,7 +71,7 @@ def _read_event() -> dict[str, Any]:
             f"The hook's input is larger than {MAX_INPUT >> 20} MiB.", hint="The prompt goes on without lore."
         )
     try:
-        event = json.loads(data.decode("utf-8-sig", "replace"))
+        event = json.loads(data.decode(errors="replace").removeprefix("\ufeff"))
     except (ValueError, RecursionError):
         event = None
     if not isinstance(event, dict) or not isinstance(event.get("hook_event_name"), str):

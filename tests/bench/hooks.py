@@ -1,0 +1,141 @@
+"""How long the installed hook and the review take, as ratios to `python -c pass`. Run it with `./task bench`."""
+
+import argparse
+import json
+import os
+import platform
+import random
+import sqlite3
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from itertools import count
+from pathlib import Path
+
+from lore.model.facts import Draft
+from lore.model.gate import Actor
+from lore.service import memory, queue, review
+from lore.service.context import Context
+from lore.store import log
+
+PROGRAMS = Path(sys.executable).parent
+WORDS = "build cache deploy test branch schema index token queue worker always never before after prefer".split()  # noqa: SIM905
+FACT_CHARS = 77
+
+
+def fill(env, cwd, ops):
+    """Through the real write path: full caps, a long history of edits and rejections, and twenty proposals."""
+    rng, serial = random.Random(1), count()
+
+    def draft(scope, slot):
+        text = f"{next(serial)} {' '.join(rng.choices(WORDS, k=20))}"
+        if scope == "filemap":
+            return Draft(text[: FACT_CHARS - 14] + ".", path=f"src/{slot:03}.py")
+        return Draft(text[: FACT_CHARS - 1] + ".", topic=f"t{slot}")
+
+    person, agent = Actor("person", "cli"), Actor("agent", "mcp")
+    with Context(env, cwd, person) as ctx:
+        ctx.journal().db.execute("PRAGMA synchronous = OFF")
+        slots = [(scope, slot) for scope, cap in ctx.place.caps.items() for slot in range(cap // (FACT_CHARS + 3))]
+        for scope, slot in slots:
+            memory.add(ctx, scope, draft(scope, slot))
+        while (missing := ops - 20 - log.counts(ctx.db)["ops"]) > 0:
+            for scope, slot in rng.choices(slots, k=min(missing, 900)):
+                memory.add(ctx, scope, draft(scope, slot))
+            ctx.actor = agent
+            proposals = [
+                memory.add(ctx, "project", Draft(f"Status {next(serial)}")).id for _ in range(min(missing // 20, 50))
+            ]
+            ctx.actor = person
+            review.reject(ctx, proposals)
+        ctx.actor = agent
+        for slot in range(20):
+            memory.add(ctx, "project", draft("project", slot))
+        facts = sum(len(memory.listing(ctx, ctx.spaces()[scope]).facts) for scope in ctx.place.caps)
+        print(f"{log.counts(ctx.db)['ops']:,} ops, {facts} facts in force, {len(queue.pending(ctx))} pending")
+
+
+def measure(env, cwd, edit, runs):
+    def timed(*command, expect, **event):
+        data = json.dumps({"cwd": str(cwd), "transcript_path": None} | event).encode()
+        start = time.perf_counter()
+        done = subprocess.run(command, input=data, env=env, cwd=cwd, capture_output=True, check=True)
+        elapsed = time.perf_counter() - start
+        assert (expect in done.stdout) if expect else not done.stdout, done.stdout[:300]
+        return elapsed
+
+    def hook(engine, *part, name, session, expect):
+        command = [PROGRAMS / "lore-hook", "--engine", engine, *part]
+        return timed(*command, expect=expect, hook_event_name=name, session_id=session, source="startup", prompt="hi")
+
+    def start(engine, session, *part):
+        return hook(engine, *part, name="SessionStart", session=session, expect=b"<lore-memory")
+
+    def prompt(session, expect):
+        return hook("codex", name="UserPromptSubmit", session=session, expect=expect)
+
+    # Interleaved, so that every row meets the same load. The first round warms the caches and is dropped.
+    rounds = []
+    for number in range(runs + 1):
+        row = {"python -c pass": timed(sys.executable, "-c", "pass", expect=b"")}
+        row["python -c 'import json, sqlite3'"] = timed(sys.executable, "-c", "import json, sqlite3", expect=b"")
+        row["start hook, Claude Code, part 1 (target 3)"] = start("claude", f"a{number}", "--part", "1")
+        row["start hook, Claude Code, part 2 (target 3)"] = start("claude", f"a{number}", "--part", "2")
+        row["start hook, Codex, all parts (target 3)"] = start("codex", f"b{number}")
+        row["prompt hook, nothing changed (target 2.5)"] = prompt(f"b{number}", b"")
+        edit()
+        row["prompt hook, one fact changed (target 2.5)"] = prompt(f"b{number}", b"no longer true")
+        row["start hook, first time in a folder"] = first_time(
+            env, lambda n=number: start("claude", f"c{n}", "--part", "1")
+        )
+        row["lore pending"] = timed(PROGRAMS / "lore", "pending", expect=b"replace in")
+        rounds.append(row)
+    return {name: statistics.median(row[name] for row in rounds[1:]) for name in rounds[0]}
+
+
+def first_time(env, start):
+    for cached in Path(env["HOME"], ".claude/lore/cache/places").iterdir():
+        cached.unlink()
+    return start()
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--ops", type=int, default=100_000)
+    parser.add_argument("--runs", type=int, default=60)
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        env, cwd = {"HOME": folder, "PATH": os.environ["PATH"]}, Path(folder, "shop")
+        for command in (["init", "-q", cwd], ["-C", cwd, "remote", "add", "origin", "https://example.com/acme/shop"]):
+            subprocess.run(["git", *command], env=env, check=True)
+        fill(env, cwd, options.ops)
+        edits = count()
+
+        def edit():
+            with Context(env, cwd, Actor("person", "cli")) as ctx:
+                memory.add(ctx, "user", Draft(f"{next(edits)}".ljust(FACT_CHARS, "."), topic="t0"))
+
+        medians = measure(env, cwd, edit, options.runs)
+        medians["one decision in the review"] = decide(env, cwd)
+    print(f"Python {platform.python_version()}, SQLite {sqlite3.sqlite_version}, {os.cpu_count()} cores")
+    for name, seconds in medians.items():
+        print(f"{name:<45} {seconds * 1000:7.1f} ms {seconds / medians['python -c pass']:6.2f}")
+
+
+def decide(env, cwd):
+    """What the one-key review does between a key and the next card."""
+    times = []
+    with Context(env, cwd, Actor("person", "cli")) as ctx:
+        waiting = queue.pending(ctx)
+        while waiting:
+            start = time.perf_counter()
+            review.approve(ctx, [waiting[0].entry.id])
+            waiting = queue.pending(ctx)
+            times.append(time.perf_counter() - start)
+    return statistics.median(times)
+
+
+if __name__ == "__main__":
+    main()
