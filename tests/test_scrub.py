@@ -6,7 +6,10 @@ from lore.scrub import MARKER, scrub
 
 # Built from pieces, so that no scanner takes this file for a leak.
 RANDOM = "a1B2c3D4e5" * 4
-PREFIXES = "sk- sk-ant-api03- sk-proj- ghp_ gho_ ghs_ github_pat_ glpat- xoxb- npm_ hf_ pypi- sk_live_ rk_test_ whsec_ AIza ya29. hvs. xai- gsk_ dop_v1_ shpat_ tskey-"
+PREFIXES = """
+    sk- sk-ant-api03- sk-proj- ghp_ gho_ ghs_ github_pat_ glpat- xoxb- npm_ hf_ pypi-
+    sk_live_ rk_test_ whsec_ AIza ya29. hvs. xai- gsk_ dop_v1_ shpat_ tskey-
+"""
 TOKENS = [
     *(prefix + RANDOM for prefix in PREFIXES.split()),
     "AKIA" + "A1B2" * 4,

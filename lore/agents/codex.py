@@ -26,6 +26,7 @@ class Codex(Agent):
     title = "Codex"
     bundle = "codex"
     mcp_key = "mcp_servers"
+    trusts_by_position = True
 
     def __init__(self, env: Mapping[str, str], receipt: Data) -> None:
         super().__init__(env, receipt)

@@ -35,6 +35,7 @@ class Agent(ABC):
     hooks_file: Path
     mcp_file: Path
     mcp_key: str
+    trusts_by_position = False
 
     def __init__(self, env: Mapping[str, str], receipt: Data) -> None:
         self.env = env
@@ -90,7 +91,14 @@ class Agent(ABC):
     def hooks_step(self, *, install: bool) -> Step:
         wanted = self._hooks() if install else {}
         title = "Give memory to every conversation (hooks)" if install else "Remove the hooks that setup installed"
-        return Step(title, {self.hooks_file: documents.editing(self.hooks_file, lambda data: _set_hooks(data, wanted))})
+        return Step(
+            title,
+            {
+                self.hooks_file: documents.editing(
+                    self.hooks_file, lambda data: _set_hooks(data, wanted, positional=self.trusts_by_position)
+                )
+            },
+        )
 
     def server_step(self, *, install: bool, also: Callable[[Data], None] = lambda _: None) -> Step:
         def edit(data: Data) -> None:
@@ -190,19 +198,22 @@ def _handlers(data: Data, event: str) -> list[Data]:
         return []
 
 
-def _set_hooks(data: Data, wanted: Data) -> None:
-    """Ours keep their position, and new ones go last, because Codex files its trust in a hook under its position."""
+def _set_hooks(data: Data, wanted: Data, *, positional: bool) -> None:
+    """No foreign hook changes its position: ours stay where they are, go last, or if `positional` leave a gap."""
     hooks = member(data, "hooks")
     for event in dict.fromkeys([*hooks, *wanted]):
         if event not in wanted and not any(map(is_ours, _handlers(data, event))):
             continue
+        before = member(hooks, event, list)
         groups, ours = [], wanted.get(event, [])
-        for group in member(hooks, event, list):
+        for group in before:
             handlers = group.get("hooks") if isinstance(group, dict) else None
             if not isinstance(handlers, list) or not any(map(is_ours, handlers)):
                 groups.append(group)
             elif foreign := [handler for handler in handlers if not is_ours(handler)]:
                 groups.append(group | {"hooks": foreign})
-            else:
+            elif ours:
                 groups, ours = groups + ours, []
+            elif positional and group is not before[-1]:
+                groups.append({"hooks": []})
         hooks[event] = groups + ours

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from lore.model import gate
+from lore.model.facts import Fact
 from lore.model.merge import ItemState
 from lore.model.ops import Del, Item, Op, Origin, Propose
 from lore.model.pending import Choice, Entry
 from lore.model.place import Space, cost
 from lore.model.text import digest
-from lore.service import memory
 from lore.service.context import Context
 from lore.store import log, state, unverified, view
 from lore.writer.caps import overflow_id
@@ -43,16 +43,16 @@ def pending(ctx: Context) -> list[Waiting]:
     found: dict[str, Waiting] = {}
     # Wider spaces first, so that an item is judged under the cap that it shares with the most.
     for space in local + sorted(others, key=lambda space: -len(space.scopes)):
-        facts = memory.listing(ctx, space)
-        for entry in (*_conflicts(ctx, space), *_proposals(ctx, space), *_overflow(facts)):
-            found.setdefault(entry.id, Waiting(entry, space, facts.used, space in local))
-    used: dict[tuple[str, str], tuple[Space, int]] = {}
+        used, overflow = state.usage(ctx.db, space, ctx.clock())
+        for entry in (*_conflicts(ctx, space), *_proposals(ctx, space), *_overflow(overflow)):
+            found.setdefault(entry.id, Waiting(entry, space, used, space in local))
+    by_scope: dict[tuple[str, str], tuple[Space, int]] = {}
     for entry in _unverified(ctx):
         where = ("memory", "user") if entry.source == "notice" else entry.item[:2]
-        if where not in used:
+        if where not in by_scope:
             space = ctx.space_of(*where)
-            used[where] = space, memory.listing(ctx, space).used
-        found[entry.id] = Waiting(entry, *used[where], here=True)
+            by_scope[where] = space, state.usage(ctx.db, space, ctx.clock())[0]
+        found[entry.id] = Waiting(entry, *by_scope[where], here=True)
     return sorted(found.values(), key=lambda each: (not each.here, each.entry.priority()))
 
 
@@ -119,8 +119,8 @@ def _conflict(now: ItemState) -> Entry:
     )
 
 
-def _overflow(listing: memory.Listing) -> Iterator[Entry]:
-    for fact in listing.overflow:
+def _overflow(facts: list[Fact]) -> Iterator[Entry]:
+    for fact in facts:
         yield Entry(
             id=overflow_id(fact),
             source="overflow",

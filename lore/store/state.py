@@ -7,7 +7,7 @@ from lore.errors import Damaged
 from lore.model.facts import Fact
 from lore.model.merge import ItemState, gist, mark
 from lore.model.ops import Item, Op, Put, Value
-from lore.model.place import Space
+from lore.model.place import Space, cost
 from lore.store import log, view
 
 TABLES = ("facts", "proposals", "rejections", "conflicts")
@@ -72,6 +72,13 @@ def admitted(db: sqlite3.Connection, space: Space, now: int) -> tuple[list[Fact]
         if found := by_item.get(Item(space.cls, scope, key)):
             (inside if in_force else over).append(found)
     return inside, over
+
+
+def usage(db: sqlite3.Connection, space: Space, now: int) -> tuple[int, list[Fact]]:
+    """How much of the cap is in use, and the overflow. Unlike `admitted`, it reads no op of a fact in force."""
+    rows = list(view.ranked(db, space, now))
+    over = [fact(db, Item(space.cls, scope, key)) for (_, _, key, scope), in_force in rows if not in_force]
+    return sum(cost(row[0]) for row, in_force in rows if in_force), [each for each in over if each]
 
 
 def by_key(db: sqlite3.Connection, cls: str, prefix: str) -> list[Fact]:

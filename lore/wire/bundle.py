@@ -26,8 +26,11 @@ def write(envelopes: Iterable[bytes], key: SyncKey) -> Iterator[bytes]:
 
 def read_kid(file: BinaryIO) -> bytes:
     """Reads what follows the magic."""
-    if _take(file, 1) > envelope.VERSION:
+    version = _take(file, 1)
+    if version > envelope.VERSION:
         raise NewerFormat("This bundle was written by a newer lore.")
+    if version < envelope.VERSION:
+        raise Damaged("The bundle's header is damaged.", hint=_RETRY)
     return _take(file, KID_BYTES)
 
 

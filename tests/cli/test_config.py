@@ -76,6 +76,11 @@ def test_version_and_help(home):
 
 
 def test_bash_completes_commands(home):
-    script = 'eval "$(lore completion bash)"; COMP_WORDS=(lore memory re); COMP_CWORD=2; _lore_completion lore; echo "${COMPREPLY[*]}"'
+    script = """
+        eval "$(lore completion bash)"
+        COMP_WORDS=(lore memory re) COMP_CWORD=2
+        _lore_completion lore
+        echo "${COMPREPLY[*]}"
+    """
 
     assert home.run("bash", "-c", script).stdout.split() == ["replace", "remove"]

@@ -132,6 +132,20 @@ def test_teardown_leaves_a_client_without_memory_and_its_settings_as_they_were(c
     assert "lore-memory" not in client.ask("hello")
 
 
+def test_teardown_does_not_cost_a_later_codex_hook_its_trust(home, model):
+    codex = Codex(home, model)
+    home.json("setup", "--yes")
+    path = home.path / ".codex" / "hooks.json"
+    data = json.loads(path.read_text())
+    data["hooks"]["SessionStart"].append({"hooks": [{"type": "command", "command": "echo my own hook"}]})
+    path.write_text(json.dumps(data))
+
+    home.json("teardown", "--yes")
+
+    assert json.loads(path.read_text())["hooks"]["SessionStart"][1] == data["hooks"]["SessionStart"][1]
+    assert "my own hook" in codex.ask("hello", "--dangerously-bypass-hook-trust")
+
+
 def test_the_plugin_delivers_and_proposes_and_setup_adds_no_second_hook(client, home, model):
     client.install_plugin()
     home.add(OLD)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sysconfig
 from contextlib import contextmanager
@@ -31,7 +32,9 @@ class Home:
         self.root = self.path / ".claude" / "lore"
         self.env = {
             "HOME": str(self.path),
-            "PATH": os.pathsep.join([str(PROGRAMS), "/usr/bin", "/bin"]),
+            "PATH": os.pathsep.join(
+                [str(PROGRAMS), "/usr/bin", "/bin", os.path.dirname(shutil.which("git") or "/bin/")]
+            ),
             "LANG": "C.UTF-8",
             "GIT_CONFIG_NOSYSTEM": "1",
         }
@@ -53,7 +56,12 @@ class Home:
         self.git("commit", "-q", "--allow-empty", "-m", message, cwd=cwd)
 
     def run(self, *command, env=None, cwd=None, tty=False, input="", **options):
-        options |= {"env": self.env | (env or {}), "cwd": cwd or self.cwd, "capture_output": True, "timeout": 120}
+        options = {
+            "env": self.env | (env or {}),
+            "cwd": cwd or self.cwd,
+            "capture_output": True,
+            "timeout": 120,
+        } | options
         command = [str(word) for word in command]
         if not tty:
             return subprocess.run(command, input=input, text=isinstance(input, str), **options)

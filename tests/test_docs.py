@@ -1,0 +1,54 @@
+"""A command, setting, error code or tool without documentation fails here."""
+
+import re
+
+import click
+import pytest
+
+from lore import config, errors
+from lore.agents.wiring import TOOLS
+from lore.cli.main import lore
+from tests.support.homes import REPOSITORY
+
+PAGES = [REPOSITORY / "README.md", *REPOSITORY.glob("docs/*.md"), *REPOSITORY.glob("[hp]*/README.md")]
+
+
+def page(name):
+    return (REPOSITORY / "docs" / name).read_text("utf-8")
+
+
+def commands(group=lore, path="lore"):
+    ctx = click.Context(group)
+    for name in group.list_commands(ctx):
+        command = group.get_command(ctx, name)
+        yield from (
+            commands(command, f"{path} {name}") if isinstance(command, click.Group) else [(f"{path} {name}", command)]
+        )
+
+
+def test_the_commands_are_exactly_those_in_the_manual_and_have_help_and_json():
+    documented = re.findall(r"^\| `(lore(?: [a-z-]+)+)", page("commands.md"), re.MULTILINE)
+
+    assert sorted(documented) == sorted(path for path, _ in commands())
+    for path, command in commands():
+        assert command.help
+        assert path == "lore mcp" or any("--json" in parameter.opts for parameter in command.params)
+
+
+def test_every_setting_error_code_and_tool_is_in_the_manual():
+    codes = [kind.code for kind in (errors.LoreError, *errors.LoreError.__subclasses__())]
+
+    for name, words in (
+        ("settings.md", [*config.SETTINGS, config.SYNC_KEY]),
+        ("errors.md", codes),
+        ("agents.md", TOOLS),
+    ):
+        assert [word for word in words if f"| `{word}` |" not in page(name)] == []
+
+
+@pytest.mark.parametrize("path", PAGES, ids=lambda path: str(path.relative_to(REPOSITORY)))
+def test_links_lead_somewhere(path):
+    for target, _, anchor in (link.partition("#") for link in re.findall(r"\]\(([^)]+)\)", path.read_text("utf-8"))):
+        linked = path.parent / target
+        assert linked.exists()
+        assert not anchor or f"# {anchor.replace('-', ' ')}\n" in linked.read_text("utf-8").lower()

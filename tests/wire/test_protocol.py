@@ -1,0 +1,116 @@
+"""lore against protocol/: the fixed vectors, the schemas, and junk."""
+
+import io
+import json
+from itertools import permutations
+
+import jsonschema
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from lore.errors import Damaged, InvalidValue, LoreError
+from lore.model import ops
+from lore.service import syncing
+from lore.wire import bundle, envelope, keys
+from lore.writer import receive
+from tests.support.homes import REPOSITORY
+
+
+def load(name):
+    return json.loads((REPOSITORY / "protocol" / name).read_text("utf-8"))
+
+
+SEALED, MERGE = load("vectors/envelopes.json"), load("vectors/merge.json")
+KEY = keys.SyncKey(SEALED["key"])
+BUNDLE = bytes.fromhex(SEALED["bundle"])
+
+
+@pytest.mark.parametrize("vector", load("vectors/keys.json"), ids=["generated", "passphrase"])
+def test_keys_match_their_vectors(vector):
+    key = keys.SyncKey(vector["key"])
+
+    assert key.kid.hex() == vector["kid"]
+    assert {name: key.subkey(name).hex() for name in vector["subkeys"]} == vector["subkeys"]
+
+
+def test_a_key_survives_being_retyped_but_a_typo_is_an_error():
+    text = SEALED["key"]
+    assert keys.SyncKey(f" {text[:30].upper()} {text[30:]}\n").kid == KEY.kid
+
+    for wrong in (text[:-1], text.replace("q", "r", 1), "lore1-", "lore1-é", "short passphrase"):
+        with pytest.raises(InvalidValue):
+            keys.SyncKey(wrong)
+
+
+@pytest.mark.parametrize("vector", SEALED["envelopes"], ids=["put", "propose"])
+def test_envelopes_match_their_vectors(vector):
+    op = ops.decode(vector["op"].encode())
+    sealed = envelope.seal(op, KEY)
+
+    assert (op.id, sealed.hex(), envelope.name(sealed)) == (vector["id"], vector["envelope"], vector["name"])
+    assert envelope.unseal(sealed, KEY).data == op.data
+
+
+def test_a_bundle_matches_its_vector():
+    assert b"".join(bundle.write([bytes.fromhex(each["envelope"]) for each in SEALED["envelopes"]], KEY)) == BUNDLE
+
+
+@pytest.mark.parametrize("case", MERGE["cases"], ids=lambda case: "+".join(case["ops"]))
+def test_merges_match_their_vectors_in_every_order(case, machine):
+    for number, order in enumerate(permutations(case["ops"])):
+        store = machine(f"m{number}")
+        for name in order:
+            receive.trusted(store.ctx.journal(), [ops.decode(MERGE["ops"][name].encode())])
+
+        outcome = store.facts(), store.reasons(), syncing.quarantined(store.ctx)
+        assert outcome == (case["facts"], case["pending"], case["quarantined"]), order
+
+
+def test_the_vectors_and_what_lore_writes_follow_the_schemas(laptop):
+    laptop.approve(laptop.propose("Use pnpm", tags=["js"], topic="js", expires=laptop.now * 2).id)
+    laptop.reject(laptop.as_agent(laptop.remove, "pnpm").id)
+    laptop.remove("pnpm")
+    lines = [json.loads(line) for line in laptop.export(plain=True).read_text().splitlines()]
+    schema = jsonschema.Draft202012Validator(load("schemas/op.json"))
+
+    for line in lines:
+        jsonschema.validate(line, load("schemas/plain-line.json"))
+    for text in (*MERGE["ops"].values(), *(line["op"] for line in lines)):
+        schema.validate(json.loads(text))
+    assert len(lines) == 5 and not schema.is_valid(json.loads(MERGE["ops"]["add"]) | {"body": {}})
+
+
+def read_whole(data):
+    file = io.BytesIO(data)
+    if file.read(len(bundle.MAGIC)) != bundle.MAGIC or bundle.read_kid(file) != KEY.kid:
+        raise Damaged("not ours")
+    return [envelope.unseal(each, KEY) for each in bundle.read(file, KEY)]
+
+
+def test_a_bundle_that_is_cut_or_changed_at_any_byte_is_refused():
+    assert len(read_whole(BUNDLE)) == 2
+    for at in range(len(BUNDLE)):
+        for data in (BUNDLE[:at], BUNDLE[:at] + bytes([BUNDLE[at] ^ 2]) + BUNDLE[at + 1 :]):
+            with pytest.raises(LoreError):
+                read_whole(data)
+
+
+JSON = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.text(st.characters(exclude_categories=()), max_size=5),
+    lambda inner: (
+        st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from(["value", "text", "rank", "stubs"]), inner)
+    ),
+)
+
+
+@given(
+    st.sampled_from(sorted(MERGE["ops"].values())), st.sampled_from(sorted(load("schemas/op.json")["required"])), JSON
+)
+def test_an_op_with_junk_in_any_field_is_read_or_named_damaged(text, field, junk):
+    data = json.dumps(json.loads(text) | {field: junk}).encode()
+    try:
+        op = ops.decode(data)
+    except Damaged:
+        return
+    assert envelope.unseal(envelope.seal(op, KEY), KEY).data == data
