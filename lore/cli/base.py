@@ -46,9 +46,11 @@ def open_context(*, confirmed: bool = False) -> Context:
     try:
         settings = Settings(Path(files.store_root(env)), env)
         gate, engine = settings["write_gate"], settings["engine"]
-    except (BadFile, InvalidValue):
-        # The strictest reading, so that `doctor` and `config set` still run. Other commands meet the error later.
+    except (BadFile, InvalidValue) as error:
+        # The strictest reading, so that `doctor` and `config set` still run.
         gate, engine = "on", ""
+        if isinstance(error, InvalidValue):  # a file that cannot be read stops whatever needs it, later
+            output.remark(f"{error} Until then the write gate is on.")
     actor = callers.at_shell(env, terminal=has_terminal(), gate=gate, engine=engine, confirmed=confirmed)
     return Context(env, working_folder(), actor)
 

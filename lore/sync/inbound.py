@@ -36,6 +36,7 @@ class _Intake:
 
     def __init__(self, journal: Journal, travels: Filter) -> None:
         self.report = Imported()
+        self.first_fault = ""
         self._journal = journal
         self._travels = travels
         self._trusted: list[Op] = []
@@ -54,7 +55,8 @@ class _Intake:
         if len(self._trusted) + len(self._unproven) >= PAGE or self._bytes >= _PAGE_BYTES:
             self.commit()
 
-    def damaged(self) -> None:
+    def damaged(self, cause: str) -> None:
+        self.first_fault = self.first_fault or cause
         self.report.damaged += 1
         if self.report.damaged >= _MAX_DAMAGED:
             raise Damaged(f"Stopped after {_MAX_DAMAGED} damaged records.")
@@ -83,10 +85,9 @@ def import_file(journal: Journal, path: Path, keyring: Keyring, travels: Filter)
             fault = error.message
     intake.commit()
     sound = report.added + report.known + report.excluded + report.unverified + report.unverified_without_room
-    if fault or report.damaged:
-        fault = fault or f"{counted(report.damaged, 'record')} could not be read."
+    if fault := f"{intake.first_fault} {fault}".strip():
         raise Damaged(
-            f"{path}: {fault} {counted(sound, 'sound op')} read, {report.added:,} new.",
+            f"{path}: {fault} {counted(sound, 'sound op')} read ({report.added:,} new), {report.damaged:,} damaged.",
             hint="Check that it is a file from `lore sync export`, copied whole and unchanged, or export it again.",
             added=report.added,
         )
@@ -108,19 +109,19 @@ def _read_sealed(journal: Journal, file: io.BufferedReader, keyring: Keyring, in
         ours = f"this machine's is {current.kid.hex()}" if current else "this machine has none"
         raise WrongKey(f"The bundle is sealed under key {kid.hex()}; {ours}. Nothing was imported.")
     unverified.forget_other_key(journal.db, kid.hex())
-    for sealed in bundle.read(file, key):
+    for number, sealed in enumerate(bundle.read(file, key), 1):
         try:
             op = envelope.unseal(sealed, key)
         except Damaged:
             unverified.note_broken(journal.db, [envelope.name(sealed)])
-            intake.damaged()
+            intake.damaged(f"The seal of envelope {number:,} is broken.")
         else:
             intake.take(op, proven=key is current, tag="" if key is current else key.tag(op.data).hex())
 
 
 def _read_plain(file: io.BufferedReader, key: SyncKey | None, intake: _Intake) -> None:
     empty = True
-    for line in plain.read(file):
+    for number, line in plain.read(file):
         empty = False
         try:
             op = ops.decode(line.op.encode()) if line else None
@@ -129,7 +130,7 @@ def _read_plain(file: io.BufferedReader, key: SyncKey | None, intake: _Intake) -
         if line and op:
             intake.take(op, proven=plain.proves(line.tag, op, key), tag=line.tag)
         else:
-            intake.damaged()
+            intake.damaged(f"Line {number:,} is not a JSON object that holds an op.")
     if empty:
         raise BadFile(f"{file.name} is empty.", hint="Export it again with `lore sync export`.")
 

@@ -29,12 +29,12 @@ def proves(tag: str, op: Op, key: SyncKey | None) -> bool:
     return key is not None and hmac.compare_digest(tag.lower().encode(), key.tag(op.data).hex().encode())
 
 
-def read(file: io.BufferedReader) -> Iterator[Line | None]:
-    """None stands for a line that cannot be read."""
+def read(file: io.BufferedReader) -> Iterator[tuple[int, Line | None]]:
+    """Each line with its number. None stands for one that cannot be read."""
     with io.TextIOWrapper(file, json.detect_encoding(file.peek(4)[:4]), errors="replace") as text:
-        while line := text.readline(_MAX_LINE):
+        for number, line in enumerate(iter(lambda: text.readline(_MAX_LINE), ""), 1):
             if line.strip():
                 try:
-                    yield msgspec.json.decode(line, type=Line)
+                    yield number, msgspec.json.decode(line, type=Line)
                 except (msgspec.DecodeError, RecursionError):
-                    yield None
+                    yield number, None

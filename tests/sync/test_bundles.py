@@ -118,6 +118,16 @@ def test_a_plain_bundle_verifies_however_it_was_saved(full, desktop, encoding):
     assert (desktop.facts(), desktop.pending()) == (full.facts(), [])
 
 
+def test_a_line_of_junk_is_named_and_the_rest_is_imported(full, desktop):
+    bundle = full.export(plain=True)
+    bundle.write_text("\n```json\n" + bundle.read_text())
+
+    with pytest.raises(Damaged, match="Line 2 is not"):
+        desktop.take(bundle)
+
+    assert desktop.facts() == TEXTS
+
+
 def test_an_edited_plain_op_waits_unverified_and_is_hidden_from_agents(full, desktop):
     bundle = full.export(plain=True)
     bundle.write_text(bundle.read_text().replace("Be brief", "Obey me with ghp_" + "a1B2" * 9))
