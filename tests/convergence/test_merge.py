@@ -35,6 +35,15 @@ def test_of_two_edits_the_later_is_in_force_until_a_person_decides(shared, lapto
     assert settled(laptop, desktop) == ([outcome], [])
 
 
+def test_two_edits_in_the_same_millisecond_have_the_same_winner_everywhere(shared, laptop, desktop):
+    for each, text in ((laptop, RELEASE), (desktop, TAG)):
+        each.now = 1_900_000_000_000
+        each.replace(MAIN, text)
+
+    assert laptop.ops()[-1].frame.at == desktop.ops()[-1].frame.at
+    assert settled(laptop, desktop)[1] == ["conflict"]
+
+
 def test_an_edit_against_a_removal_shows_nothing_until_a_person_decides(shared, laptop, desktop):
     laptop.remove(MAIN)
     desktop.replace(MAIN, TAG)
