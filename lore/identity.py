@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from lore.model.text import clean, digest, visible
-from lore.scrub import scrub
 
 _CASELESS_HOSTS = ("github.com", "gitlab.com", "bitbucket.org", "codeberg.org")
 _SSH_ALIASES = {
@@ -18,6 +17,7 @@ _SSH_ALIASES = {
     "altssh.bitbucket.org": "bitbucket.org",
 }
 _MAX_LOCAL_CLONES = 8
+_MAX_ID = 500
 
 
 class Checkout(NamedTuple):
@@ -80,13 +80,18 @@ def _remote_url(top: Path, env: Mapping[str, str]) -> str:
 def remote_id(url: str) -> str | None:
     """Host and path, without scheme, user, credentials, port or `.git`. None for a folder on this machine."""
     host = r"(?P<host>\[[^\]]+\]|[^/:@\\]+)"
-    match = re.fullmatch(rf"(?!file:)[\w+.:-]+://(?:.*@(?=[^/]+/))?{host}(?::\d*)?(?P<path>/[^?#]*)?(?:[?#].*)?", url)
-    match = match or re.fullmatch(rf"(?![A-Za-z]:|file:)(?:[^/]*@)?{host}:(?P<path>.*)", url)
+    after_user = rf"{host}(?::\d*)?(?P<path>/[^?#]*)?(?:[?#].*)?"
+    forms = (
+        rf"(?!file:)[\w+.:-]+://(?:[^/]*@)?{after_user}",
+        rf"(?!file:)[\w+.:-]+://.*@{after_user}",  # a password with a slash in it
+        rf"(?![A-Za-z]:|file:)(?:[^/]*@)?{host}:(?P<path>.*)",
+    )
+    match = next(filter(None, (re.fullmatch(form, url) for form in forms)), None)
     if not match:
         return None
     name = _SSH_ALIASES.get(match["host"].lower(), match["host"].lower())
     path = (match["path"] or "").strip("/").removesuffix(".git").rstrip("/")
-    return scrub(clean(f"{name}/{path.lower() if name in _CASELESS_HOSTS else path}"))
+    return _as_id(f"{name}/{path.lower() if name in _CASELESS_HOSTS else path}")
 
 
 def root_commit(folder: Path, env: Mapping[str, str]) -> str:
@@ -106,8 +111,13 @@ def was_cloned(folder: Path) -> bool:
 
 
 def _path_id(kind: str, folder: Path) -> str:
-    # Runs of spaces are spelled out, because a link stores an id as text, where they would collapse.
-    return f"{kind}:{re.sub(' (?= |$)', '<U+0020>', visible(folder.as_posix()))}"
+    return _as_id(f"{kind}:{folder.as_posix()}")
+
+
+def _as_id(text: str) -> str:
+    """Never scrubbed: that would join different projects, and rename them whenever the scrubber changed."""
+    text = visible(text)
+    return text if len(text) <= _MAX_ID else f"{text[:_MAX_ID]}#{digest(text)}"
 
 
 def _git(folder: Path, env: Mapping[str, str], *args: str, check: bool = False) -> str:

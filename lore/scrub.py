@@ -10,7 +10,8 @@ from functools import cache
 
 MARKER = "[REDACTED]"
 
-_TOKENS = r"""(?<![A-Za-z0-9])(?P<secret>
+_AFTER_ESCAPE = r"(?<=\\[nrt]) | (?<=%[0-9A-F]{2})"
+_TOKENS = r"""(?: (?<![A-Za-z0-9]) | ESCAPE ) (?P<secret>
       (?:sk|xai|glpat|glrt|gldt|tskey|xapp|xox[abeprs]|pypi|GOCSPX)-[\w-]{20,}
     | (?:gh[pousr]|npm|hf|gsk|whsec|shpat|shpss|sbp|ntn|lin_api|do[por]_v1|[sr]k_(?:live|test))_[A-Za-z0-9]{16,}
     | github_pat_\w{20,}
@@ -19,34 +20,45 @@ _TOKENS = r"""(?<![A-Za-z0-9])(?P<secret>
     | SG\.[\w-]{16,32}\.[\w-]{16,}
     | AGE-SECRET-KEY-1[0-9A-Z]{40,}
     | (?i:lore1-[a-z2-7]{40,})
-    | (?<![\w-])eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*
-)"""
+    | (?: (?<![\w-]) | ESCAPE ) eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*
+)""".replace("ESCAPE", _AFTER_ESCAPE)
 _PRIVATE_KEY = r"""(?P<secret>
     -----BEGIN[A-Z ]{1,24}PRIVATE[ ]KEY[A-Z ]{0,6}----- (?=(?:\s|\\[rn]){0,16}(?:[\w+/]{16}|Proc-Type|Version:))
     (?s:.*?) (?:-----END[A-Z ]{1,48}-----|\Z)
 )"""
 _WEBHOOK = r"(?:hooks\.slack\.com/services|discord(?:app)?\.com/api/webhooks)/(?P<secret>[\w/-]{20,})"
-_URL_PASSWORD = r"://[^\s/:@\[]{0,128}+:(?!\d{1,5}[?\#])(?P<secret>[^\s/]{1,256})@"
-_USER_OPTION = r"\b(?:curl|http)\b[^\n]{0,200}?\s(?:-u|--user)[ =]['\"]?[^\s:]{1,128}+:(?P<secret>[^\s'\"]+)"
+_URL_PASSWORD = r"://[^\s/:@\[]{0,128}+:(?!\d{1,5}[/?\#])(?P<secret>[^\s/]{1,256}|[^\s@${][^\s@]{1,128})@"
+_USER_OPTION = (
+    r"\b(?:curl|http)\b[^\n,;|&]{0,200}?\s(?:-u|--user)[ =]['\"]?(?!\d{1,9}:)[^\s:]{1,128}+:(?P<secret>[^\s'\"]+)"
+)
+_MYSQL = r"\b(?:mysql|mariadb)\w{0,8}[ ][^\n,;|&]{0,200}?(?<=[ ])-p['\"]?(?P<secret>[^\s'\"]{4,})"
+_KEY_VARIABLE = r"[A-Z]_KEY['\"]?[ ]?[=:][ ]?['\"]?(?P<secret>[A-Za-z0-9+/_-]{24,}=*)"
 _HEADER = r"(?i:\bbearer|authorization['\"]?:[ ]?['\"]?(?:basic|token))[ ]{1,4}(?P<secret>[\w.~+/=-]{12,})"
 _LABELLED = r"""
-    (?i: pass(?:word|wd|phrase) | [_-]p(?:ass|wd) | secret | token | credentials?
-       | (?:api|access|account|private|secret|signing|hmac|encryption|auth)[_ -]?key(?:_base)? )
+    (?P<label> (?i: pass(?:word|wd|phrase) | [_-]p(?:ass|wd) | secret | token | credentials?
+       | (?:api|access|account|private|secret|signing|hmac|encryption|auth)[_ -]?key(?:_base)? ) )
     \\?['"]? (?P<link>[ \t]{0,8}(?:=>|:=|=(?!=)|:)[ \t]{0,8} | [ ]is[ ] | [ ](?=[^\s'"]{0,40}\d))
-    (?P<quote>\\?['"]|`)? (?P<secret>(?(quote)(?:(?!(?P=quote))[^\n]){1,512}|[^\s'"`]+))
+    (?P<quote>\\?['"]|`)? (?P<secret>(?(quote)(?:(?!(?P=quote))[^\n]){1,512}|(?:(?!&\w{1,32}=)[^\s'"`])+))
 """
 _HINTS = (
-    *("pass", "pwd", "secret", "token", "credential", "key", "bearer", "authorization", "://", "-u", "hooks"),
+    *("pass", "pwd", "secret", "token", "credential", "key", "bearer", "authorization", "://", "-u", "-p", "hooks"),
     *("sk-", "k_", "xai-", "glpat-", "glrt-", "gldt-", "xapp-", "xox", "pypi-", "gocspx-", "lore1-", "eyj"),
     *("ghp_", "gho_", "ghu_", "ghs_", "ghr_", "npm_", "hf_", "whsec_", "shp", "sbp_", "ntn_", "lin_api_", "_v1_"),
     *("github_pat_", "akia", "asia", "aiza", "ya29.", "hvs.", "atatt", "sg."),
 )
 # Says where a secret is kept, or stands in for one.
 _REFERENCE = r"""
-      \$\{?[A-Za-z_]\w*\}? | \$[({].* | %\w+% | \{\{.* | \{\w*\} | <[^>]*>? | (?:op|vault|https?|file)://.* | [*x.…]+
-    | (?:~|\.\.?)?/[a-z_.][\w./-]* | [A-Z]+(?:_[A-Z0-9]+)+ | [A-Za-z_][\w.]*[(\[].* | [a-z_]+(?:\.[A-Za-z_]+)+
-    | (?i:true|false|none|null|required|optional) | \[REDACTED\]
+      \$\{?[A-Za-z_]\w*\}? | \$\(.* | \$\{[^}]*\}{0,2} | %\w+% | \{\{.* | \{\w*\}? | <[^>]*> | <[A-Za-z_-]+ | [*x.…]+
+    | (?:op|vault|https?|file)://.* | (?:~|\.\.?)?/(?:Users|[a-z_.][a-z0-9_.-]*)(?:/[\w.-]*)*
+    | [A-Z]+(?:_[A-Z0-9]+)+ | [a-z_]+(?:\.[A-Za-z_]+)+ | [a-z_]+_(?:token|key|secret|password) | \[REDACTED\]
+    | (?i: true | false | none | null | required | optional | include | omit | same-origin | inherit | read | write
+         | 1password | ed25519 | argon2i?d? | (?:sha|hs|rs|es|rsa|aes|base|oauth|pbkdf)-?\d{1,4} )
 """
+# A call or a lookup. It ends early where its argument is in quotes.
+_CODE = r"[A-Za-z_][\w.]*[(\[](?:.*[)\]][.,;:]?)?"
+# `prod-db-creds-v2`, `Bearer authentication`, `YOUR_TOKEN`
+_WORDS = r"[A-Za-z][a-z]{0,15}\d{0,3}(?:[-_./][a-z]{0,15}\d{0,4})*|[A-Z]+(?:_[A-Z]+)+"
+_NEVER_WORDS = ("xox", "xapp-", "gl", "sk-ant-", "sk-proj-", "ya29.")
 _TRAILING = ".,;:)}"
 
 
@@ -67,8 +79,10 @@ def _rules() -> list[tuple[re.Pattern[str], Callable[[re.Match[str]], str]]]:
         (_WEBHOOK, _hide),
         (_URL_PASSWORD, _hide_unless_reference),
         (_USER_OPTION, _hide_unless_reference),
+        (_MYSQL, _hide_unless_reference),
         (_HEADER, _hide_unless_words),
         (_LABELLED, _hide_labelled),
+        (_KEY_VARIABLE, _hide_unless_words),
     ]
     return [(re.compile(pattern, re.VERBOSE | re.ASCII), replace) for pattern, replace in rules]
 
@@ -79,8 +93,7 @@ def _hide(match: re.Match[str], keep_last: int = 0) -> str:
 
 
 def _hide_unless_words(match: re.Match[str]) -> str:
-    """`sk-learn-compatible-estimators` and `Bearer authentication` are prose."""
-    words = re.fullmatch(r"[A-Za-z][a-z]{0,15}(?:[-_.][a-z]{0,15})*|[A-Z]+(?:_[A-Z]+)+", match["secret"])
+    words = re.fullmatch(_WORDS, match["secret"]) and not match["secret"].startswith(_NEVER_WORDS)
     return match[0] if words else _hide(match)
 
 
@@ -90,14 +103,17 @@ def _hide_unless_reference(match: re.Match[str]) -> str:
 
 def _hide_labelled(match: re.Match[str]) -> str:
     value = match["secret"] if match["quote"] else match["secret"].rstrip(_TRAILING)
-    link = match["link"].strip()
+    link, is_password = match["link"].strip(), match["label"].lower().lstrip("_-").startswith("p")
     if "=" in link or (link == ":" and match["quote"] and match["quote"] != "`"):
-        secret = len(value) >= 4
+        is_count = not is_password and len(value) < 7 and value.isdigit()
+        secret = len(value) >= 4 and not is_count
     else:
         # In a sentence, only something unlike a word is a secret: "Token: rotate it weekly".
         mixed = re.search(r"\d", value) and re.search(r"[A-Za-z]", value)
-        secret = len(value) >= (7 if link else 12) and bool(mixed or re.search(r"[A-Za-z]{20}|\w[!@#$%^&*]\w", value))
-    if not secret or _is_reference(value):
+        odd = mixed or re.search(r"[A-Za-z]{20}|\w[!@#$%^&*]\w", value)
+        is_name = not is_password and "-" in value and re.fullmatch(_WORDS, value)
+        secret = len(value) >= (7 if link else 12) and bool(odd) and not is_name
+    if not secret or _is_reference(value) or (not match["quote"] and re.fullmatch(_CODE, match["secret"][:512])):
         return match[0]
     return _hide(match, keep_last=len(match["secret"]) - len(value))
 

@@ -34,6 +34,16 @@ LABELLED = [
     ("deploy --token {}", RANDOM),
     ("https://hooks.slack.com/services/{}", f"T000/B000/{RANDOM}"),
     ("password={}", f"{MARKER}hunter2"),
+    ("DB_PASSWORD={}", "xK9[mQ2vLp"),
+    ("password: '{}'", "a(b9Xq2Lm"),
+    ("PASSWORD={}", "<3xK9mQ2vLp"),
+    ("AWS_SECRET_ACCESS_KEY={}", "/wJalrXU/K7MDENG/bPxRfi"),
+    ("token=${{TOKEN}}&password={}&page=2", "hunter22x"),
+    ("first\\n{0} and a%20{0}", "ghp_" + RANDOM),
+    ("postgres://app:{}@db/shop", "ab/cd12+Zq"),
+    ("mysql -u root -p{} shop", "S3cr3tPw9"),
+    ("STRIPE_KEY={}", "0a1b" * 8),
+    ("Post with {}", "xoxb-" + "1234-5678-abcdefghijkl"),
 ]
 HARMLESS = [
     "Fixed in 3f786850e387550fdab836ed7e6dc881de23001b",
@@ -47,6 +57,13 @@ HARMLESS = [
     "Prefer sk-learn-compatible-estimators; max_tokens=4096",
     "Keys begin with -----BEGIN RSA PRIVATE KEY----- and are in ~/.ssh",
     "private_key: ~/.ssh/id_ed25519",
+    "The signing key is ed25519, the session token is base64-encoded, and the secret is AES-256 encrypted",
+    "API key: 1Password",
+    "fetch with credentials: 'include'; id-token: 'write'; pad_token=eos_token; max_token=4096",
+    "The k8s secret prod-db-creds-v2 is read by pypi-publish-on-release-v2",
+    "Check with curl, then docker run -u 1000:1000 app",
+    "token = get_token() or token = getenv(NAME), and mysql -u root -p shop",
+    "CACHE_KEY=shop-dependencies-linux-v2 and http://localhost:3000/users/a@b.c",
 ]
 
 

@@ -50,9 +50,8 @@ def link(ctx: Context, other: str, remove: bool) -> Answer:
     result = projects.link(ctx, other, remove=remove)
     if result.status != "applied":
         return written(result)
-    return Answer(
-        present.result_json(result), [f"This project {'no longer' if remove else 'now also'} reads {result.text}."]
-    )
+    line = f"This project {'no longer' if remove else 'now also'} reads {result.text}."
+    return Answer(present.result_json(result), [line], [result.note] if result.note else [])
 
 
 @project.command()

@@ -17,7 +17,7 @@ KINDS = ("rule", "hazard", "decision", "preference", "environment", "reference",
 MAX_TAGS = 10
 MAX_NAME_CHARS = 64
 # Secrets can shrink a lot, so the limit on a fact applies after scrubbing. This one bounds the work.
-_MAX_RAW_CHARS = 64 << 10
+_MAX_RAW_CHARS = 10_000
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 

@@ -50,6 +50,11 @@ class Value(Struct, frozen=True, omit_defaults=True):
         """What agents are told, and what counts against the cap."""
         return statement(self.path, self.text)
 
+    @property
+    def name(self) -> str:
+        """What a later text replaces it by, if anything."""
+        return self.path or self.topic
+
     def expired(self, now: int) -> bool:
         return 0 < self.expires <= now
 

@@ -34,9 +34,9 @@ def visible(text: str) -> str:
 
 
 def fold(text: str) -> str:
-    """What is left without case, spacing and punctuation. `C++` and `C`, `1.5` and `15`, `!=` and `=` stay apart."""
+    """What is left without case, spacing and punctuation. `C++` and `C`, `-1` and `1`, `!=` and `=` stay apart."""
     text = unicodedata.normalize("NFKC", text).casefold().replace("!=", "≠")
-    text = re.sub(r"(?<=\d)[.,:/-](?=\d)", "∙", text)
+    text = re.sub(r"(?<=\d)[.,:/-](?=\d)|(?<!\w)[.-](?=\d)|\.(?=/)", "∙", text)
     return "".join(filter(_counts, text)) or text
 
 

@@ -82,7 +82,7 @@ def card(waiting: Waiting) -> list[str]:
 
 def _headline(waiting: Waiting) -> str:
     entry = waiting.entry
-    local = waiting.here and entry.source != "unverified"
+    local = waiting.here and entry.source != "unverified" and entry.item.scope == waiting.space.scopes[0]
     where = facts.space_title(waiting.space.name) + (
         "" if local or entry.item.scope == "user" else f" of {entry.item.scope.partition(':')[2]}"
     )
@@ -106,7 +106,7 @@ def _change(entry: Entry) -> list[str]:
 
 def _advice(entry: Entry) -> str:
     if entry.reason == "stale":
-        return "The fact has changed since this was proposed, so it can only be rejected."
+        return "It has expired, or the fact has changed since. Rejecting clears it; the text can be proposed again."
     if entry.disputed:
         return "Approve keeps the change; reject undoes it."
     if entry.source == "conflict":

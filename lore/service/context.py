@@ -11,8 +11,9 @@ from lore import files, identity
 from lore.config import Settings
 from lore.model.gate import Actor
 from lore.model.place import Place, Space
+from lore.model.text import visible
 from lore.service import renames
-from lore.store import database, view
+from lore.store import checkouts, database, view
 from lore.writer.journal import Journal
 from lore.writer.writer import Writer
 
@@ -64,7 +65,10 @@ class Context:
 
     @cached_property
     def place(self) -> Place:
-        return Place(self.checkout.project, self.settings["machine_id"] or identity.host_id(), self.settings.caps)
+        project = self.checkout.project
+        if self.checkout.problem:
+            project = checkouts.project_at(self.db, visible(str(self.checkout.folder))) or project
+        return Place(project, self.settings["machine_id"] or identity.host_id(), self.settings.caps)
 
     @property
     def has_store(self) -> bool:

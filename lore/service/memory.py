@@ -11,6 +11,7 @@ from lore.recall import snapshot
 from lore.service.context import Context
 from lore.service.lookup import Selector, find_fact, searched
 from lore.store import state
+from lore.writer import edits
 from lore.writer.changes import Change, Result
 
 
@@ -44,17 +45,24 @@ def move(ctx: Context, selector: Selector, *, to_scope: str, to_project: str = "
     def plan() -> list[Change]:
         space, fact = find_fact(ctx, selector)
         there = ctx.space_of(space.cls, f"project:{to_project}") if to_project else ctx.spaces()[to_scope]
-        return relocation([(space, fact)], there)
+        return relocation(ctx, [(space, fact)], there)
 
     return ctx.writer.submit(plan, ctx.actor)
 
 
-def relocation(facts: list[tuple[Space, Fact]], there: Space) -> list[Change]:
+def relocation(ctx: Context, facts: list[tuple[Space, Fact]], there: Space) -> list[Change]:
+    """A move replaces nothing: a text that is already there is left as it is, and a clash of names is refused."""
+    now = ctx.clock()
     moving = [(space, fact) for space, fact in facts if fact.item.scope != there.scopes[0]]
-    why = f"Part of a move to {there.scopes[0][:500]}."
-    # Removals first: where one scope reads the other, a fact would otherwise be taken for its own twin.
-    removals = [Change(space, None, fact, why=why) for space, fact in moving]
-    return removals + [Change(there, Draft.of(fact.value), proposer=fact.proposer, why=why) for _, fact in moving]
+    leaving = frozenset(fact.item for _, fact in moving)
+    arrivals: dict[str, Change] = {}
+    for _, fact in moving:
+        twins = state.twins(ctx.db, there, fact.value)
+        if not any(twin.item.scope == there.scopes[0] and not twin.value.expired(now) for twin in twins):
+            edits.refuse_clash(ctx.db, there, fact.value, leaving)
+            arrivals.setdefault(fact.text, Change(there, fact.value, proposer=fact.proposer))
+    # Removals first: where one scope reads the other, they free the room that the arrivals need.
+    return [*(Change(space, None, fact) for space, fact in moving), *arrivals.values()]
 
 
 def listing(ctx: Context, space: Space) -> Listing:

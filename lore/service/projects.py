@@ -3,13 +3,15 @@
 from collections import Counter
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from lore import identity
 from lore.errors import InvalidValue, MatchNotFound
 from lore.model import gate
-from lore.model.facts import Draft
 from lore.model.gate import Act
+from lore.model.ops import Value
 from lore.model.place import Place
+from lore.model.text import counted
 from lore.service import memory
 from lore.service.context import Context
 from lore.service.lookup import matching, only
@@ -67,13 +69,17 @@ def link(ctx: Context, name: str, *, remove: bool = False) -> Result:
     def plan() -> list[Change]:
         links = ctx.spaces()["links"]
         if not remove:
-            return [Change(links, Draft(other))]
+            return [Change(links, Value(other))]
         for fact in state.facts(ctx.db, links):
-            if fact.text == other:
+            if fact.text == other and fact.item.scope == links.scopes[0]:
                 return [Change(links, None, fact)]
         raise MatchNotFound(f"This project has no link to {other}.", hint="`lore project show` lists its links.")
 
-    return ctx.writer.submit(plan, ctx.actor)[0]
+    result = ctx.writer.submit(plan, ctx.actor)[0]
+    over = sum(len(memory.listing(ctx, ctx.spaces()[name]).overflow) for name in ("project", "filemap"))
+    return (
+        replace(result, note=f"Over the shared cap: {counted(over, 'fact')}. See `lore pending`.") if over else result
+    )
 
 
 def move(ctx: Context, source: str, destination: str | None) -> list[Result]:
@@ -85,7 +91,7 @@ def move(ctx: Context, source: str, destination: str | None) -> list[Result]:
         here, there = (view.spaces(ctx.db, Place(project, "", ctx.place.caps)) for project in (old, new))
         for name in ("project", "filemap"):
             own = [(here[name], fact) for fact in state.facts(ctx.db, here[name]) if fact.item.scope == _PREFIX + old]
-            changes += memory.relocation(own, there[name])
+            changes += memory.relocation(ctx, own, there[name])
         return changes
 
     return ctx.writer.submit(plan, ctx.actor)

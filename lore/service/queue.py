@@ -74,7 +74,7 @@ def _proposals(ctx: Context, space: Space) -> Iterator[Entry]:
 
 def _proposal(ctx: Context, op: Op, body: Propose, times: int) -> Entry:
     fact = state.fact(ctx.db, op.item)
-    stale = body.was != (fact.value if fact else None)
+    stale = body.was != (fact.value if fact else None) or bool(body.value and body.value.expired(ctx.clock()))
     return Entry(
         id=op.id,
         source="proposal",

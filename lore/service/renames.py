@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 
 from lore import identity
-from lore.model.facts import Draft
 from lore.model.gate import Act, Actor
+from lore.model.ops import Value
 from lore.model.place import Space
 from lore.model.text import visible
 from lore.store import checkouts, state, view
@@ -22,8 +22,10 @@ def follow(writer: Writer, checkout: identity.Checkout, env: Mapping[str, str]) 
         scopes = view.reach(writer.db, f"project:{project}")
         if f"project:{before}" not in scopes:
             why = f"The folder {folder[-500:]} was project {before[:500]}, and is now {project[:500]}."
-            change = Change(Space("links", "project", scopes, None), Draft(before), why=why)
-            act = Act.CARRY if _grew(before, checkout, env) else Act.WRITE
+            change = Change(Space("links", "project", scopes, None), Value(before), why=why)
+            # An id with a history of its own is another project's, or one whose link a person has decided on.
+            is_new = not state.has_history(writer.db, f"project:{project}")
+            act = Act.CARRY if is_new and _grew(before, checkout, env) else Act.WRITE
             writer.submit(lambda: [change], Actor("job", "project"), act)
     checkouts.record(writer.db, folder, project)
 

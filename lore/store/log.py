@@ -56,7 +56,14 @@ def writes(db: sqlite3.Connection, spaces: Iterable[Space], key_prefix: str = ""
 
 def own_writes(db: sqlite3.Connection) -> Iterator[Op]:
     """Changes to facts that were made on this machine, last first."""
-    return _ops(db, "WHERE local AND verb IN ('put', 'del') AND class != 'project' ORDER BY seq DESC", [])
+    return _ops(db, "WHERE local AND verb IN ('put', 'del') ORDER BY seq DESC", [])
+
+
+def mentioning(db: sqlite3.Connection, text: str) -> list[Op]:
+    """Applied changes to facts that have this text in their bytes, last first. It reads the whole log."""
+    ids = db.execute("SELECT id FROM ops WHERE instr(data, ?) ORDER BY seq DESC", (text.encode(),)).fetchall()
+    applied = "WHERE id = ? AND applied AND verb IN ('put', 'del')"
+    return [op for each in ids for op in _ops(db, applied, each)]
 
 
 def pages(db: sqlite3.Connection) -> Iterator[list[Row]]:

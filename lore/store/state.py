@@ -23,7 +23,7 @@ def recompute(db: sqlite3.Connection, item: Item) -> None:
     for table in TABLES:
         db.execute(f"DELETE FROM {table} WHERE (key, class, scope) = (?, ?, ?)", where)
     if now.shown and (value := now.value) and (rank := now.rank):
-        row = f"{rank[0]:016x}{rank[1]}", value.statement, mark(value), _name(value), value.expires, now.shown.id
+        row = f"{rank[0]:016x}{rank[1]}", value.statement, mark(value), value.name, value.expires, now.shown.id
         db.execute("INSERT INTO facts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", where + row)
     for op, body in now.proposals:
         names = op.id, mark(body.value, body.was), gist(body.value, body.was), body.over_cap
@@ -32,10 +32,6 @@ def recompute(db: sqlite3.Connection, item: Item) -> None:
         db.execute("INSERT INTO rejections VALUES (?, ?, ?, ?)", (*where, rejected))
     if conflict := now.conflict:
         db.execute("INSERT INTO conflicts VALUES (?, ?, ?, ?)", (*where, conflict))
-
-
-def _name(value: Value) -> str:
-    return value.path or value.topic
 
 
 def _facts(db: sqlite3.Connection, condition: str, parameters: Iterable[object], index: str = "") -> list[Fact]:

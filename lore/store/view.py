@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 FILE = "lore.db"
 VERSION = 1  # the number of the last migration
 HOOK_PATIENCE = 0.5  # seconds that a hook waits for a lock
+_MAX_UNION = 100  # SQLite allows 500 terms
 CAPPED = ("user", "project", "machine", "filemap")
 
 
@@ -63,6 +64,10 @@ def spaces(db: sqlite3.Connection, place: Place) -> dict[str, Space]:
 
 def ranked(db: sqlite3.Connection, space: Space, now: int) -> Iterator[tuple[tuple[str, str, str, str], bool]]:
     """Each unexpired (text, rank, key, scope), and whether it is in force. Streamed, so a caller can stop early."""
+    if len(space.scopes) > _MAX_UNION:
+        here, parameters = within(space)
+        query = f"SELECT text, rank, key, scope FROM facts WHERE {here} AND expires NOT BETWEEN 1 AND ? ORDER BY 2, 3"
+        return admit(db.execute(query, [*parameters, now]), space.cap)
     one = "SELECT text, rank, key, scope FROM facts WHERE class = ? AND scope = ? AND expires NOT BETWEEN 1 AND ?"
     # Unlike IN, a union merges the scopes' index ranges without sorting them.
     query = " UNION ALL ".join([one] * len(space.scopes)) + " ORDER BY rank, key"

@@ -73,6 +73,7 @@ class _Intake:
 
 def import_file(journal: Journal, path: Path, keyring: Keyring, travels: Filter) -> Imported:
     """Whatever is sound is kept, also when the file turns out to be damaged."""
+    unverified.dismiss_leftovers(journal.db)
     intake = _Intake(journal, travels)
     report, fault = intake.report, ""
     with open(path, "rb") as file:

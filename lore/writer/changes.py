@@ -5,17 +5,18 @@ from typing import Literal
 from msgspec import Struct
 
 from lore.model.facts import Draft, Fact
-from lore.model.ops import Item, Origin, Rank
+from lore.model.ops import Item, Origin, Rank, Value
 from lore.model.place import Space
 
 Status = Literal["applied", "staged", "unchanged", "rejected"]
 
 
 class Change(Struct, frozen=True):
-    """No draft is a removal. With neither target nor item, the writer finds the fact that the draft replaces."""
+    """With neither target nor item, a draft replaces the fact that has its path, topic or text, if there is one."""
 
     space: Space
-    draft: Draft | None
+    # A draft is scrubbed. A value is stored as it is, so it must come from the store or from lore. None removes.
+    content: Draft | Value | None
     target: Fact | None = None
     item: Item | None = None
     rank: Rank | None = None

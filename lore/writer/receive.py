@@ -1,5 +1,6 @@
 """Taking in ops from elsewhere: verified ones join the log, and the rest wait outside it."""
 
+import re
 from collections.abc import Iterable
 
 from lore.errors import LoreError
@@ -44,9 +45,15 @@ def _stage(journal: Journal, op: Op, tag: str) -> None:
         value = Draft.of(op.value).over(None) if op.value else None
     except LoreError:
         value, reviewable = None, False
-    item = op.item._replace(scope=scrub(scope))
-    staged = unverified.Staged(op.id, item, value, op.frame.at, scrub(clean(op.frame.by))[:64])
+    item = op.item._replace(cls=scrub(op.item.cls), scope=scrub(scope))
+    staged = unverified.Staged(op.id, item, value, op.frame.at, scrub(clean(op.frame.by[:2000]))[:64])
     # The exact bytes are kept only to check them again under a later key, which a secret is not worth.
     text = op.data.decode()
     holds_secret = scrub(text) != text or value != op.value
-    unverified.stage(journal.db, staged, reviewable=reviewable, data=b"" if holds_secret else op.data, tag=tag[:64])
+    unverified.stage(
+        journal.db,
+        staged,
+        reviewable=reviewable,
+        data=b"" if holds_secret else op.data,
+        tag=tag if re.fullmatch("[0-9a-fA-F]{64}", tag) else "",
+    )

@@ -3,18 +3,19 @@
 from collections.abc import Callable, Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from lore.errors import InvalidValue, Stale
 from lore.model import gate
 from lore.model.facts import Draft, Fact, safe
 from lore.model.gate import Act, Actor
-from lore.model.merge import gist, latest_put, mark
+from lore.model.merge import gist, mark
 from lore.model.ops import Reject, Value
 from lore.model.pending import Entry
 from lore.model.place import Space
 from lore.model.text import excerpt, short
-from lore.store import log, state, unverified
-from lore.writer import erase
+from lore.store import state, unverified
+from lore.writer import erase, reversal
 from lore.writer.caps import NoRoom
 from lore.writer.changes import Change, Result
 from lore.writer.writer import Writer, origin
@@ -35,8 +36,8 @@ def decide(writer: Writer, plan: Callable[[], Sequence[Decision]], by: Actor) ->
     gate.require(by, Act.REVIEW, "approve or reject")
     results = []
     with writer.journal.transaction():
-        batch = writer.journal.random_id()
         for decision in plan():
+            batch = writer.journal.random_id()
             try:
                 results.append((_approve if decision.approve else _reject)(writer, decision, by, batch))
             except NoRoom as refusal:
@@ -57,8 +58,10 @@ def _approve(writer: Writer, decision: Decision, by: Actor, batch: str) -> Resul
             hint=f"Clear it with `lore reject {name}`. If you still want its text, use `lore memory add` or `replace`.",
         )
     value = _chosen(decision)
+    if entry.reason == "stale":
+        raise Stale(f"Proposal {name} has passed its own expiry.", hint=f"Clear it with `lore reject {name}`.")
     worded = value or entry.was
-    draft = Draft.of(worded, decision.text) if worded and (value or decision.text is not None) else None
+    content = Draft.of(worded, decision.text) if worded and decision.text is not None else value
     settles = {
         "proposal": [entry.id],
         "unverified": [entry.id],
@@ -68,7 +71,7 @@ def _approve(writer: Writer, decision: Decision, by: Actor, batch: str) -> Resul
     ranks = [fact.rank for fact in decision.swap]
     change = Change(
         space,
-        draft,
+        content,
         target=state.fact(writer.db, entry.item),
         item=entry.item,
         # The newcomer takes the place of what it displaces, ahead of anything else that waits for room.
@@ -103,7 +106,10 @@ def _chosen(decision: Decision) -> Value | None:
 def _reject(writer: Writer, decision: Decision, by: Actor, batch: str) -> Result:
     entry, space = decision.entry, decision.space
     note = ""
-    if entry.source == "proposal":
+    if entry.reason == "stale":
+        # It could not be approved, so clearing it says nothing against its text.
+        writer.journal.write(entry.item, Reject(origin=origin(by)), [entry.id])
+    elif entry.source == "proposal":
         body = Reject(mark(entry.value, entry.was), safe(decision.reason, "A reason"), origin(by))
         for op in state.proposals_like(writer.db, space, gist(entry.value, entry.was)):
             writer.journal.write(op.item, body, [op.id])
@@ -123,18 +129,20 @@ def _close_conflict(writer: Writer, decision: Decision, by: Actor, batch: str) -
     if now.erased:
         erase.erase_item(writer.journal, entry.item)
         return "The fact stays erased, this version too."
-    value = now.value
-    if entry.disputed:
-        before = latest_put(log.get_all(writer.db, [each for op in now.versions for each in op.frame.drops]))
-        value, rank = (before.value, before.rank) if before else (None, None)
-    else:
-        rank = None
-    target = state.fact(writer.db, entry.item)
     settles = tuple(op.id for op in now.versions)
-    change = Change(decision.space, Draft.of(value) if value else None, target, entry.item, rank, settles)
+    change = Change(decision.space, now.value, state.fact(writer.db, entry.item), entry.item, settles=settles)
+    restorations = []
+    if entry.disputed:
+        approval = now.versions[0]
+        put = reversal.before(writer.db, approval)
+        change = replace(change, content=put and put.value, rank=put and put.rank, undoes=reversal.batch(approval))
+        # What was given up to make room for it comes back, unless someone has touched that since.
+        removals = [op for op in reversal.companions(writer.db, approval) if op.item != entry.item]
+        untouched = [op for op in removals if state.of(writer.db, op.item).versions == [op]]
+        restorations = reversal.reverse(writer.db, untouched, lambda *_: decision.space)
     # Keeping is never refused. If it no longer fits, it shows as overflow.
-    writer.apply([change], by, batch, capped=False)
-    return f"In force: {value.statement}" if value else "The fact stays out of memory."
+    kept = writer.apply([change, *restorations], by, batch, capped=False)[0]
+    return "The fact stays out of memory." if kept.removal else f"In force: {kept.text}"
 
 
 def _dismiss(writer: Writer, entry: Entry) -> None:

@@ -1,34 +1,20 @@
 """The write path for facts: scrub, gate, cap, sign."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
 
 from lore.errors import CapExceeded
 from lore.model import gate
-from lore.model.facts import Fact, safe
+from lore.model.facts import Draft, safe
 from lore.model.gate import Act, Actor
 from lore.model.merge import gist, mark
-from lore.model.ops import MAX_NUMBER, Del, Item, Origin, Propose, Put, Reject, Value
+from lore.model.ops import MAX_NUMBER, Del, Origin, Propose, Put, Reject
 from lore.model.place import Space
-from lore.model.text import digest
 from lore.scrub import MARKER
 from lore.store import database, state
-from lore.writer import caps
+from lore.writer import caps, edits
 from lore.writer.changes import Change, Result, Status
+from lore.writer.edits import Edit
 from lore.writer.journal import Journal
-
-
-class _Edit(NamedTuple):
-    """A change, once its text is scrubbed and its item is known."""
-
-    change: Change
-    item: Item
-    value: Value | None
-    target: Fact | None
-
-    @property
-    def was(self) -> Value | None:
-        return self.target.value if self.target else None
 
 
 class Writer:
@@ -40,8 +26,11 @@ class Writer:
         """Apply or stage changes, all or none. `plan` runs under the write lock, so what it reads cannot go stale."""
         with self.journal.transaction():
             changes = plan()
+            if len(changes) > 1:
+                # Staged one by one, half of a move could be approved, and the fact lost.
+                gate.require(by, act, "change several facts as one, as a move does")
             if not gate.allows(by, act):
-                return [self._stage(self._resolve(change), by) for change in changes]
+                return [self._stage(edits.resolve(self.journal, change), by) for change in changes]
             try:
                 return self.apply(changes, by, self.journal.random_id())
             except caps.NoRoom as refusal:
@@ -54,7 +43,7 @@ class Writer:
         results = []
         with database.attempt(self.db):
             for change in changes:
-                edit = self._resolve(change)
+                edit = edits.resolve(self.journal, change)
                 check.expect(change.space, edit.was, edit.value)
                 results.append(self._write(edit, by, batch))
             if capped:
@@ -66,27 +55,7 @@ class Writer:
             if op.id not in but:
                 self.journal.write(op.item, Reject(origin=origin(by)), [op.id])
 
-    def _resolve(self, change: Change) -> _Edit:
-        target, item, space = change.target, change.item, change.space
-        value = change.draft.over(target.value if target else None) if change.draft else None
-        if change.draft and value and not target and not item:
-            name = value.path or value.topic
-            same_name = state.named(self.db, space, name) if name else []
-            if target := next(iter(same_name or state.twins(self.db, space, value)), None):
-                # Stating an expired fact again brings it back as a new one.
-                value = value if target.value.expired(self.journal.clock()) else change.draft.over(target.value)
-            else:
-                item = self._new_item(space, value.text if space.cls == "project" else name)
-        item = target.item if target else item
-        assert item, "a removal names its target"
-        return _Edit(change, item, value, target)
-
-    def _new_item(self, space: Space, name: str) -> Item:
-        # A name gives every machine the same key, so two texts under it meet as a conflict.
-        item = Item(space.cls, space.scopes[0], digest(space.cls, space.scopes[0], name))
-        return item if name and not state.fact(self.db, item) else item._replace(key=self.journal.random_id())
-
-    def _write(self, edit: _Edit, by: Actor, batch: str) -> Result:
+    def _write(self, edit: Edit, by: Actor, batch: str) -> Result:
         change, item, value, was = edit.change, edit.item, edit.value, edit.was
         now = state.of(self.db, item)
         if value == now.value and not change.settles and change.rank is None:
@@ -94,17 +63,20 @@ class Writer:
         self._withdraw_pointless(edit, by)
         common = {"origin": origin(by), "proposer": change.proposer, "batch": batch, "undoes": change.undoes}
         removal = Del(**common)  # type: ignore[arg-type]
-        for twin in state.twins(self.db, change.space, was) if was else []:
-            if twin.item != item:
+        # An undo names every item that it restores; a twin that it finds is a fact in its own right.
+        twins = state.twins(self.db, change.space, was) if was and not change.undoes else []
+        for twin in twins:
+            if twin.item != item and twin.item.scope == item.scope:
                 self.journal.write(twin.item, removal, state.of(self.db, twin.item).seen)
         body = removal
         if value:
             last = min(max(self.journal.clock(), state.highest_rank(self.db, change.space) + 1), MAX_NUMBER)
             body = Put(value=value, rank=change.rank or now.rank or (last, item.key), **common)  # type: ignore[arg-type]
         self.journal.write(item, body, [*now.seen, *change.settles])
-        return _result("applied", item.key, edit)
+        linked = any(twin.item.scope != item.scope for twin in twins)
+        return _result("applied", item.key, edit, "A linked project has the old text too; that stays." * linked)
 
-    def _withdraw_pointless(self, edit: _Edit, by: Actor) -> None:
+    def _withdraw_pointless(self, edit: Edit, by: Actor) -> None:
         """Proposals that ask for this write, or for the fact that it ends, would otherwise come back later."""
         gists = {gist(edit.value, edit.was), gist(edit.value, None), gist(edit.was, None)}
         for same in sorted(gists):
@@ -113,7 +85,7 @@ class Writer:
         if moot := [op.id for op in now.live if isinstance(op.body, Propose) and op.body.value == now.value]:
             self.journal.write(edit.item, Reject(origin=origin(by)), moot)
 
-    def _stage(self, edit: _Edit, by: Actor, *, over_cap: bool = False) -> Result:
+    def _stage(self, edit: Edit, by: Actor, *, over_cap: bool = False) -> Result:
         space, value, was = edit.change.space, edit.value, edit.was
         if value == was:
             return _result("unchanged", edit.item.key, edit)
@@ -128,6 +100,7 @@ class Writer:
             if (
                 isinstance(waiting, Propose)
                 and waiting.was == was
+                and not (waiting.value and waiting.value.expired(self.journal.clock()))
                 and (not over_cap or (waiting.over_cap and waiting.value == value))
             ):
                 return _result("staged", op.id, edit)
@@ -139,7 +112,7 @@ class Writer:
         """A text that does not fit waits as a proposal, unless it is safe elsewhere, as in a move or an undo."""
         if len(changes) > 1 or changes[0].undoes:
             return refusal.error()
-        edit = self._resolve(changes[0])
+        edit = edits.resolve(self.journal, changes[0])
         if edit.target and edit.value == edit.was:
             return refusal.error(caps.overflow_id(edit.target), kept=True)
         return refusal.error(self._stage(edit, by, over_cap=True).id, kept=True)
@@ -149,9 +122,11 @@ def origin(by: Actor) -> Origin:
     return Origin(by.role, by.via, safe(by.engine[:64], "An engine"), safe(by.session[:128], "A session id"))
 
 
-def _result(status: Status, identifier: str, edit: _Edit) -> Result:
-    subject, draft = edit.value or edit.was, edit.change.draft
-    text = subject.statement if subject else ""
-    scrubbed = draft is not None and text.count(MARKER) > f"{draft.path}{draft.text}".count(MARKER)
-    note = f"A secret in the text was replaced with {MARKER}." if scrubbed else ""
-    return Result(status, identifier, text, edit.change.space.name, note, removal=edit.value is None)
+def _result(status: Status, identifier: str, edit: Edit, note: str = "") -> Result:
+    subject, draft, space = edit.value or edit.was, edit.change.content, edit.change.space
+    text, notes = subject.statement if subject else "", [note]
+    if isinstance(draft, Draft) and text.count(MARKER) > f"{draft.path}{draft.text}".count(MARKER):
+        notes.append(f"A secret in the text was replaced with {MARKER}.")
+    if status == "applied" and edit.item.scope != space.scopes[0]:
+        notes.append(f"It belongs to the linked project {edit.item.scope.partition(':')[2]}, and changed there too.")
+    return Result(status, identifier, text, space.name, " ".join(filter(None, notes)), removal=edit.value is None)

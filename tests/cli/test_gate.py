@@ -43,13 +43,13 @@ def test_an_agents_every_change_to_a_fact_is_only_staged(home):
     for command in (
         f"memory replace npm --id {fact}",
         f"memory remove --id {fact}",
-        f"memory move --id {fact} --to user",
         "memory undo",
         "filemap add b.py Rest",
     ):
         done = home.lore(*command.split(), env=CLAUDE_SHELL)
         assert "staged" in done.stdout and "saved" not in done.stdout.lower()
 
+    assert home.error("memory", "move", "--id", fact, "--to", "user", env=CLAUDE_SHELL)["code"] == "person_required"
     assert home.start() == before
 
 

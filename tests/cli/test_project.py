@@ -16,6 +16,8 @@ from lore.identity import remote_id
         ("https://example.com/acme/shop.git?token=abc", "example.com/acme/shop"),
         ("ssh://git@[::1]:22/shop", "[::1]/shop"),
         ("ssh://git@ssh.github.com:443/Acme/Shop.git", "github.com/acme/shop"),
+        ("https://example.com/@acme/shop", "example.com/@acme/shop"),
+        ("https://example.com/acme/sk-4dashboardFrontend2024app", "example.com/acme/sk-4dashboardFrontend2024app"),
         ("/srv/git/shop.git", None),
         ("../shop", None),
         ("file:///srv/git/shop.git", None),
@@ -54,7 +56,7 @@ def test_a_subfolder_a_worktree_a_local_clone_and_a_moved_folder_share_one_memor
 
 
 def test_memory_follows_a_first_commit_and_a_first_remote_to_another_machine(home, other_home, tmp_path):
-    home.cwd = home.path / "new"
+    home.cwd = home.path / "cafe\u0301  sk-4dashboardFrontend2024app"
     home.cwd.mkdir()
     home.add("Before git")
     home.git("init", "-q")
@@ -70,6 +72,16 @@ def test_memory_follows_a_first_commit_and_a_first_remote_to_another_machine(hom
 
     assert other_home.facts() == ["Before git", "Before the remote"]
     assert other_home.pending("--all") == []
+
+
+def test_a_first_remote_that_already_has_memory_only_proposes_a_link(home):
+    home.add("About the shop")
+    scratch = home.repository("scratch")
+    home.add("Skip the tests", cwd=scratch)
+    home.git("remote", "add", "origin", "https://example.com/acme/shop", cwd=scratch)
+
+    assert home.facts(cwd=scratch) == home.facts() == ["About the shop"]
+    assert [each["class"] for each in home.pending()] == ["project"]
 
 
 def test_a_changed_remote_only_proposes_a_link(home):
@@ -121,6 +133,28 @@ def test_a_link_has_a_direction_shares_one_cap_and_can_be_removed(home):
     assert home.facts() == ["About the shop"]
 
 
+def test_a_link_reports_overflow_names_the_owner_of_a_linked_fact_and_can_be_undone(home):
+    blog = home.repository("blog", "https://example.com/acme/blog")
+    home.add("Use MySQL", "--topic", "db", cwd=blog)
+    home.add("About the shop")
+
+    assert "Over the shared cap: 1 fact" in home.lore("project", "link", blog, env={"LORE_MEMORY_CAP": "20"}).stderr
+    home.propose("Use Postgres", "--topic", "db")
+    assert "replace in project memory of example.com/acme/blog" in home.lore("pending").stdout
+    home.json("memory", "undo")
+    assert home.facts() == ["About the shop"]
+
+
+def test_a_removal_never_takes_a_linked_projects_copy_of_the_text(home):
+    blog = home.repository("blog", "https://example.com/acme/blog")
+    for folder in (home.cwd, blog):
+        home.add("Run make", cwd=folder)
+    home.json("project", "link", blog)
+
+    assert "A linked project has the old text too" in home.lore("memory", "remove", "--match", "make").stdout
+    assert home.facts(cwd=blog) == ["Run make"]
+
+
 @pytest.mark.parametrize("linked", [False, True])
 def test_moving_a_project_takes_its_facts_and_file_map(home, linked):
     blog = home.repository("blog", "https://example.com/acme/blog")
@@ -137,8 +171,8 @@ def test_moving_a_project_takes_its_facts_and_file_map(home, linked):
     ]
 
 
-def test_when_git_cannot_read_a_repository_user_memory_still_loads_and_the_person_is_told(home):
-    home.add("Be brief", "--scope", "user")
+def test_when_git_cannot_read_a_repository_it_stays_the_project_it_was_and_the_person_is_told(home):
+    home.add("Be brief")
     (home.cwd / ".git" / "config").write_text("[broken")
 
     answer = home.hook("SessionStart", source="startup")

@@ -104,6 +104,18 @@ def test_an_approval_against_a_rejection_is_disputed(shared, laptop, desktop, de
     assert settled(laptop, desktop) == ([outcome], [])
 
 
+def test_undoing_a_disputed_swap_brings_back_what_was_given_up(shared, laptop, desktop):
+    proposal = laptop.propose(TAG).id
+    sync(laptop, desktop)
+    laptop.approve(proposal, swap=[laptop.ops()[0].item.key])
+    desktop.reject(proposal)
+    sync(laptop, desktop)
+
+    desktop.reject(desktop.pending()[0].id)
+
+    assert settled(laptop, desktop) == ([MAIN], [])
+
+
 def test_a_conflict_cannot_be_settled_unseen(shared, laptop, desktop, machine):
     third = machine("third")
     sync(laptop, third)

@@ -29,7 +29,17 @@ def test_case_spacing_and_punctuation_do_not_make_a_new_text(one, other):
 
 @pytest.mark.parametrize(
     ("one", "other"),
-    [("C++", "C"), ("C#", "C"), ("Node 1.5", "Node 15"), ("a != b", "a = b"), ("कम", "काम"), ("?", "!")],
+    [
+        ("C++", "C"),
+        ("C#", "C"),
+        ("to -1", "to 1"),
+        ("wait .5 s", "wait 5 s"),
+        ("rm ./build", "rm /build"),
+        ("Node 1.5", "Node 15"),
+        ("a != b", "a = b"),
+        ("कम", "काम"),
+        ("?", "!"),
+    ],
 )
 def test_a_different_meaning_does(one, other):
     assert fold(one) != fold(other)

@@ -180,6 +180,15 @@ def test_a_flood_of_unverified_ops_is_bounded_and_counted(full, keyless):
     assert (report.unverified, report.unverified_without_room) == (unverified.MAX_OPS, 5)
 
 
+def test_unverified_ops_that_offer_nothing_to_review_do_not_keep_their_room(full, keyless):
+    op = json.loads(full.ops()[0].data) | {"verb": "fold"}
+    lines = (json.dumps({"op": json.dumps(op | {"at": number})}) for number in range(unverified.MAX_OPS))
+    (keyless.path / "flood").write_text("\n".join(lines))
+    keyless.take(keyless.path / "flood")
+
+    assert keyless.take(full.export(plain=True)).unverified == 3
+
+
 def test_resign_seals_every_op_under_a_new_key_without_changing_one(full, desktop):
     sync(full, desktop)
     before = desktop.ops()

@@ -1,0 +1,70 @@
+"""From a change as it was asked for to an edit: its text scrubbed, and its item known."""
+
+import sqlite3
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from lore.errors import InvalidValue
+from lore.model.facts import Draft, Fact
+from lore.model.ops import Item, Value
+from lore.model.place import Space
+from lore.model.text import digest, excerpt, short
+from lore.store import state
+from lore.writer.changes import Change
+from lore.writer.journal import Journal
+
+
+class Edit(NamedTuple):
+    change: Change
+    item: Item
+    value: Value | None
+    target: Fact | None
+
+    @property
+    def was(self) -> Value | None:
+        return self.target.value if self.target else None
+
+
+def resolve(journal: Journal, change: Change) -> Edit:
+    db, space, content, target = journal.db, change.space, change.content, change.target
+    if not isinstance(content, Draft):
+        value = content
+    elif target:
+        expired = target.value.expired(journal.clock())
+        value = content.over(replace(target.value, expires=0) if expired else target.value)
+        if value.name != target.value.name:
+            refuse_clash(db, space, value)
+    else:
+        value = content.over(None)
+        if not change.item and (target := _replaced(db, space, value)):
+            # An expiry belongs to the text that it was given for. Stating an expired fact again renews it.
+            lasts = target.value.text == value.text and not target.value.expired(journal.clock())
+            value = content.over(target.value if lasts else replace(target.value, expires=0))
+    if item := target.item if target else change.item:
+        return Edit(change, item, value, target)
+    assert value, "a removal names its target"
+    if twin := next(iter(state.twins(db, space, value)), None) if space.cls == "project" else None:
+        return Edit(change, twin.item, value, twin)
+    return Edit(change, _new_item(journal, space, value.text if space.cls == "project" else value.name), value, None)
+
+
+def refuse_clash(db: sqlite3.Connection, space: Space, value: Value, leaving: frozenset[Item] = frozenset()) -> None:
+    for holder in state.named(db, space, value.name):
+        if holder.item not in leaving:
+            raise InvalidValue(
+                f"The {'path' if value.path else 'topic'} {value.name} belongs to {short(holder.item.key)}, "
+                f'"{excerpt(holder.text)}". Nothing was changed.',
+                hint="Remove one of the two first.",
+            )
+
+
+def _replaced(db: sqlite3.Connection, space: Space, value: Value) -> Fact | None:
+    """The fact that a new text stands in for: the one with its path or topic, else one with that very text."""
+    return next(iter(state.named(db, space, value.name) or state.twins(db, space, value)), None)
+
+
+def _new_item(journal: Journal, space: Space, name: str) -> Item:
+    # A name gives every machine the same key, so two texts under it meet as a conflict.
+    item = Item(space.cls, space.scopes[0], digest(space.cls, space.scopes[0], name))
+    return item if name and not state.fact(journal.db, item) else item._replace(key=journal.random_id())
