@@ -1,12 +1,14 @@
 """Claude Code."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from lore import files
 from lore.agents import documents
 from lore.agents.documents import Data, member
 from lore.agents.wiring import TOOLS, Agent, Step
+from lore.errors import BadFile
 from lore.model.text import counted
 
 _FOLDERS = {"skills": "skills", "commands": "commands/lore"}
@@ -19,8 +21,8 @@ class Claude(Agent):
     bundle = "plugin"
     mcp_key = "mcpServers"
 
-    def __init__(self, env: Mapping[str, str], receipt: Data) -> None:
-        super().__init__(env, receipt)
+    def __init__(self, env: Mapping[str, str]) -> None:
+        super().__init__(env)
         custom = env.get("CLAUDE_CONFIG_DIR")
         self.home = Path(custom or Path(files.home(env), ".claude")).absolute()
         self.hooks_file = self.home / "settings.json"
@@ -53,15 +55,25 @@ class Claude(Agent):
         return isinstance(plugins, dict) and plugins.get(f"lore@{marketplace}") is True
 
     def obstacle(self, cwd: Path) -> str:
+        variables = self.variables()
+        if "LORE_ROOT" in variables and (store := files.store_root({**self.env, **variables})) != self.root:
+            return (
+                f"LORE_ROOT in {self.hooks_file} gives Claude Code the store {store}, but this is {self.root}. "
+                "Remove it there, or set the same in your shell and run `lore setup claude codex`."
+            )
         for path in (cwd / ".claude/settings.local.json", cwd / ".claude/settings.json", self.hooks_file):
-            if (disabled := documents.load(path).get("disableAllHooks")) is not None:
-                return f"disableAllHooks is set in {path}. Remove it." if disabled else ""
+            with suppress(BadFile):  # Claude passes over a project's broken file too
+                if (disabled := documents.load(path).get("disableAllHooks")) is not None:
+                    return f"disableAllHooks is set in {path}. Remove it." if disabled else ""
         return ""
 
-    def saved_variables(self) -> dict[str, str]:
-        """LORE keeps its settings in the `env` block."""
+    def variables(self) -> dict[str, str]:
         block = documents.load(self.hooks_file).get("env")
-        return {name: str(value) for name, value in block.items()} if isinstance(block, dict) else {}
+        return (
+            {name: str(value) for name, value in block.items() if name.startswith("LORE_")}
+            if isinstance(block, dict)
+            else {}
+        )
 
     def _wiring(self, *, install: bool) -> Iterator[Step]:
         yield self.hooks_step(install=install)

@@ -28,8 +28,8 @@ class Codex(Agent):
     mcp_key = "mcp_servers"
     trusts_by_position = True
 
-    def __init__(self, env: Mapping[str, str], receipt: Data) -> None:
-        super().__init__(env, receipt)
+    def __init__(self, env: Mapping[str, str]) -> None:
+        super().__init__(env)
         self.home = Path(env.get("CODEX_HOME") or Path(files.home(env), ".codex")).absolute()
         self.hooks_file = self.home / "hooks.json"
         self.mcp_file = self.home / "config.toml"
@@ -41,7 +41,9 @@ class Codex(Agent):
 
         install = not self.plugin()
         yield self.hooks_step(install=install)
-        yield self.server_step(install=install, also=wait_for_tools)
+        yield self.server_step(install=install)
+        title = "Have a first turn wait for MCP servers to start"
+        yield Step(title, {self.mcp_file: documents.editing(self.mcp_file, wait_for_tools)})
         yield self.files_step(_FOLDERS, install=install)
         yield self._trust()
 
@@ -49,11 +51,13 @@ class Codex(Agent):
         def forget(data: Data) -> None:
             self.restore(data, _GRACE, _GRACE_MS)
             state = member(member(data, "hooks"), "state")
-            for key in self.receipt.pop(f"{self.home} trusted", []):
+            for key in self.receipt.pop("trusted", []):
                 state.pop(key, None)
 
         yield self.hooks_step(install=False)
-        yield self.server_step(install=False, also=forget)
+        yield self.server_step(install=False)
+        title = "Remove the trust in those hooks, and the wait for MCP servers"
+        yield Step(title, {self.mcp_file: documents.editing(self.mcp_file, forget)})
         yield self.files_step(_FOLDERS, install=False)
 
     def plugin_is_enabled(self, marketplace: str) -> bool:
@@ -72,19 +76,18 @@ class Codex(Agent):
     def _trust(self) -> Step:
         title = "Trust lore's hooks, as Codex would otherwise ask you to (`codex exec` skips untrusted ones)"
         if not self.plugin() and not self.own_commands("SessionStart"):
-            return Step(title, {}, "Once the hooks are installed, setup also offers to have Codex trust them.")
+            return Step.remark("Once the hooks are installed, setup also offers to have Codex trust them.")
         try:
             untrusted = [hook for hook in self._our_hooks(self.home) if hook.get("trustStatus") != "trusted"]
         except AgentFailed as error:
-            return Step(title, {}, str(error))
+            return Step.remark(str(error))
 
         def edit(data: Data) -> None:
             for hook in untrusted:
                 hashes = zip(("trusted_hash", "trusted_content_hash"), hook["currentHash"].split("/"), strict=False)
                 member(member(member(data, "hooks"), "state"), hook["key"]).update(hashes)
                 if is_ours(hook):
-                    key = f"{self.home} trusted"
-                    self.receipt[key] = sorted({*self.receipt.get(key, []), hook["key"]})
+                    self.receipt["trusted"] = sorted({*self.receipt.get("trusted", []), hook["key"]})
 
         return Step(title, {self.mcp_file: documents.editing(self.mcp_file, edit)})
 

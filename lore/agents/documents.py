@@ -8,10 +8,8 @@ from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
-import tomlkit
-from tomlkit.exceptions import TOMLKitError
-
 from lore import files
+from lore.agents import toml_edit
 from lore.errors import BadFile
 
 Data = dict[str, Any]
@@ -84,25 +82,9 @@ def _json(text: str, data: Data) -> str:
 
 
 def _toml(path: Path, text: str, before: Data, after: Data) -> str:
-    try:
-        document = tomlkit.parse(text)
-        _update(document, before, after)
-        new = tomlkit.dumps(document).strip("\n") + "\n"
-        if tomllib.loads(new) == after:
-            return new
-    except (TOMLKitError, ValueError):
-        pass
-    raise BadFile(
-        f"{path} is laid out in a way that lore cannot edit safely.",
-        hint="Write its `mcp_servers` and `hooks` entries as [tables], then try again.",
-    )
-
-
-def _update(table: Any, before: Data, after: Data) -> None:
-    for key in before.keys() - after.keys():
-        del table[key]
-    for key, value in after.items():
-        if isinstance(value, dict) and isinstance(before.get(key), dict):
-            _update(table[key], before[key], value)
-        elif key not in before or before[key] != value:
-            table[key] = value
+    if (new := toml_edit.rewrite(text, before, after)) is None:
+        raise BadFile(
+            f"{path} is laid out in a way that lore cannot edit safely.",
+            hint="Write its `mcp_servers` and `hooks` entries as [tables], then try again.",
+        )
+    return new

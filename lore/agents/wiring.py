@@ -5,7 +5,8 @@ import shlex
 import shutil
 import sysconfig
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -23,11 +24,14 @@ class Step(NamedTuple):
     title: str
     rewrites: dict[Path, Rewrite]
     note: str = ""
+    essential: bool = False  # if it is declined, the agent's other steps make no sense
+
+    @classmethod
+    def remark(cls, note: str) -> "Step":
+        return cls("", {}, note)
 
 
 class Agent(ABC):
-    """`receipt` holds what teardown needs to restore: the former value of each setting that setup changed."""
-
     name: str
     title: str
     bundle: str  # the folder of its plugin
@@ -37,10 +41,22 @@ class Agent(ABC):
     mcp_key: str
     trusts_by_position = False
 
-    def __init__(self, env: Mapping[str, str], receipt: Data) -> None:
+    def __init__(self, env: Mapping[str, str]) -> None:
         self.env = env
-        self.receipt = receipt
         self.root = files.store_root(env)
+
+    @property
+    def receipt_file(self) -> Path:
+        return self.home / "lore-setup.json"
+
+    @cached_property
+    def receipt(self) -> Data:
+        """What teardown needs: the files that setup created, and the former value of each setting that it changed."""
+        return documents.load(self.receipt_file)
+
+    def variables(self) -> dict[str, str]:
+        """What the client adds to its hooks' environment."""
+        return {}
 
     @abstractmethod
     def setup(self) -> Iterator[Step]:
@@ -84,41 +100,38 @@ class Agent(ABC):
             else []
         )
 
+    def installed_root(self) -> str | None:
+        """The store that setup's hooks use, if there are any."""
+        for words in map(shlex.split, self.own_commands("SessionStart")):
+            return words[words.index("--root") + 1] if "--root" in words[:-1] else self._default_root
+        return None
+
     def has_server(self) -> bool:
-        servers = documents.load(self.mcp_file).get(self.mcp_key)
-        return bool(self.plugin()) or (isinstance(servers, dict) and self._is_our_server(servers.get("lore")))
+        server = self._server()
+        return bool(self.plugin()) or (_runs_lore(server) and server.get("enabled") is not False)
 
     def hooks_step(self, *, install: bool) -> Step:
         wanted = self._hooks() if install else {}
         title = "Give memory to every conversation (hooks)" if install else "Remove the hooks that setup installed"
-        return Step(
-            title,
-            {
-                self.hooks_file: documents.editing(
-                    self.hooks_file, lambda data: _set_hooks(data, wanted, positional=self.trusts_by_position)
-                )
-            },
-        )
+        edit = documents.editing(self.hooks_file, lambda data: _set_hooks(data, wanted, gaps=self.trusts_by_position))
+        return Step(title, {self.hooks_file: edit}, essential=True)
 
-    def server_step(self, *, install: bool, also: Callable[[Data], None] = lambda _: None) -> Step:
+    def server_step(self, *, install: bool) -> Step:
         def edit(data: Data) -> None:
-            also(data)
             servers = member(data, self.mcp_key)
-            if "lore" not in servers or self._is_our_server(servers["lore"]):
-                if install:
-                    self._describe_server(member(servers, "lore"))
-                else:
-                    servers.pop("lore", None)
+            if install:
+                self._describe_server(member(servers, "lore"))
+            else:
+                servers.pop("lore", None)
 
-        servers = documents.load(self.mcp_file).get(self.mcp_key)
-        foreign = (
-            install and isinstance(servers, dict) and "lore" in servers and not self._is_our_server(servers["lore"])
-        )
+        # Setup names the program by its full path, so any other entry is the user's own.
+        if (server := self._server()) is not None and not (_runs_lore(server) and os.path.isabs(server["command"])):
+            note = f"{self.mcp_file} has another MCP server named lore, which is kept. Remove it to get this one."
+            return Step.remark(note if install and not _runs_lore(server) else "")
         title = (
             "Let it read memory and propose facts (MCP server)" if install else "Remove the MCP server that setup added"
         )
-        note = f"{self.mcp_file} has another MCP server named lore, which is kept. Remove it to get this one." * foreign
-        return Step(title, {self.mcp_file: documents.editing(self.mcp_file, edit)}, note)
+        return Step(title, {self.mcp_file: documents.editing(self.mcp_file, edit)})
 
     def files_step(self, folders: Mapping[str, str], *, install: bool) -> Step:
         """Copy folders of the plugin into the agent's home. A file that lore did not put there is never touched."""
@@ -139,11 +152,11 @@ class Agent(ABC):
 
     def override(self, data: Data, key: str, value: object) -> None:
         if data.get(key) != value:
-            self.receipt[f"{self.home} {key}"] = [data[key]] if key in data else []
+            self.receipt[key] = [data[key]] if key in data else []
             data[key] = value
 
     def restore(self, data: Data, key: str, ours: object) -> None:
-        before = self.receipt.pop(f"{self.home} {key}", None)
+        before = self.receipt.pop(key, None)
         if before is not None and data.get(key) == ours:
             data.update({key: before[0]}) if before else data.pop(key)
 
@@ -153,8 +166,12 @@ class Agent(ABC):
         return package / "bundled" / self.bundle if (package / "bundled").is_dir() else package.parent / self.bundle
 
     @property
+    def _default_root(self) -> str:
+        return files.store_root({"HOME": files.home(self.env)})
+
+    @property
     def _custom_root(self) -> bool:
-        return self.root != files.store_root({"HOME": files.home(self.env)})
+        return self.root != self._default_root
 
     def _hooks(self) -> Data:
         """The plugin's hooks, calling the installed program by its full path: a client's PATH may not have it."""
@@ -166,15 +183,21 @@ class Agent(ABC):
         return dict(data["hooks"])
 
     def _describe_server(self, server: Data) -> None:
-        server |= documents.load(self._bundled / ".mcp.json")["mcpServers"]["lore"] | {"command": installed("lore")}
+        server |= documents.load(self._bundled / ".mcp.json")["mcpServers"]["lore"]
+        server |= {"command": installed("lore"), "args": ["mcp", "--engine", self.name]}
         if self._custom_root:
             member(server, "env")["LORE_ROOT"] = self.root
         else:
             member(server, "env").pop("LORE_ROOT", None)
 
-    def _is_our_server(self, server: Any) -> bool:
-        named = isinstance(server, dict) and Path(str(server.get("command"))).name in ("lore", "lore.exe")
-        return named and server.get("args") in (["mcp"], ["mcp", "--engine", self.name])
+    def _server(self) -> Any:
+        servers = documents.load(self.mcp_file).get(self.mcp_key)
+        return servers.get("lore") if isinstance(servers, dict) else None
+
+
+def _runs_lore(server: Any) -> bool:
+    named = isinstance(server, dict) and Path(str(server.get("command"))).name in ("lore", "lore.exe")
+    return named and isinstance(server.get("args"), list) and server["args"][:1] == ["mcp"]
 
 
 def installed(program: str) -> str:
@@ -186,7 +209,7 @@ def installed(program: str) -> str:
 
 def is_ours(handler: Any) -> bool:
     try:
-        return Path(shlex.split(handler["command"])[0]).name in ("lore-hook", "lore-hook.exe")
+        return any(Path(word).name in ("lore-hook", "lore-hook.exe") for word in shlex.split(handler["command"]))
     except (LookupError, TypeError, ValueError, AttributeError):
         return False
 
@@ -198,8 +221,8 @@ def _handlers(data: Data, event: str) -> list[Data]:
         return []
 
 
-def _set_hooks(data: Data, wanted: Data, *, positional: bool) -> None:
-    """No foreign hook changes its position: ours stay where they are, go last, or if `positional` leave a gap."""
+def _set_hooks(data: Data, wanted: Data, *, gaps: bool) -> None:
+    """No foreign hook changes its position: ours stay where they are, go last, or with `gaps` leave an empty group."""
     hooks = member(data, "hooks")
     for event in dict.fromkeys([*hooks, *wanted]):
         if event not in wanted and not any(map(is_ours, _handlers(data, event))):
@@ -214,6 +237,6 @@ def _set_hooks(data: Data, wanted: Data, *, positional: bool) -> None:
                 groups.append(group | {"hooks": foreign})
             elif ours:
                 groups, ours = groups + ours, []
-            elif positional and group is not before[-1]:
+            elif gaps and group is not before[-1]:
                 groups.append({"hooks": []})
         hooks[event] = groups + ours

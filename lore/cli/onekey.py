@@ -37,7 +37,10 @@ def review_queue(ctx: Context, *, everything: bool) -> list[str]:
         if not left:
             break
         output.lines(["", f"[{tally.total() + 1} of {tally.total() + len(left)}]", *present.card(left[0])])
-        outcome = _decide(ctx, left[0])
+        try:
+            outcome = _decide(ctx, left[0])
+        except (KeyboardInterrupt, EOFError):
+            outcome = "quit"
         if outcome == "quit":
             break
         handled.add(left[0].entry.id)
@@ -63,6 +66,7 @@ def _decide(ctx: Context, waiting: Waiting) -> str:
                 continue
             if _approve(ctx, waiting, text if key == "e" else None, int(key) if key.isdigit() else None):
                 return "approved"
+            output.lines(["", *present.card(waiting)])  # `y` approves this wording, not an abandoned edit
         except _CORRECTABLE as error:
             output.lines([str(error)])
         except (MatchNotFound, Stale) as error:
@@ -89,7 +93,7 @@ def _ask(keys: dict[str, str]) -> str:
         # Keys pressed before the card was drawn are discarded, so nothing is approved unseen.
         pressed = click.getchar().lower()
         if not pressed:
-            raise click.Abort
+            raise EOFError
         if (key := _SYNONYMS.get(pressed, pressed)) in keys:
             click.echo(key)
             return key
@@ -145,3 +149,4 @@ def _choose_swap(ctx: Context, waiting: Waiting, error: CapExceeded, chosen: lis
         words = input("Numbers to give up (an empty line goes back)> ").replace(",", " ").split()
         if all(word in by_number for word in words):
             return [by_number[word] for word in words]
+        output.lines([f"Give numbers from 1 to {len(facts)}."])

@@ -65,13 +65,14 @@ def _wire(ctx: Context, agents: tuple[str, ...], *, install: bool, yes: bool, dr
         return accepted
 
     service.run(ctx, agents, consent, install=install, dry_run=dry_run)
-    made = counted(sum(bool(change["applied"]) for change in changes), "change")
-    if dry_run or not changes:
-        closing = "This was a dry run; nothing was changed." if changes else "Nothing to change."
+    applied = sum(bool(change["applied"]) for change in changes)
+    made = counted(applied, "change")
+    if not applied:
+        closing = "Nothing was changed." if changes else "Nothing to change."
     elif install:
         closing = f"Made {made}. Restart your agents; `lore doctor` checks that memory reaches them."
     else:
-        closing = f"Made {made}. Your memory is still in {ctx.root}."
+        closing = f"Made {made}. Your memory is kept."
     return Answer({"changes": changes, "notes": notes}, [closing])
 
 

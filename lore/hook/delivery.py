@@ -26,8 +26,11 @@ def deliver(event: dict[str, Any], engine: str, part: int | None, env: dict[str,
     """Context for the model, and one line for the person. Without `part`, one handler carries everything."""
     root, name = files.store_root(env), event["hook_event_name"]
     tells = name == "SessionStart" and part in (None, 1)
-    settings, memory, overflow, waiting = _load(root, str(event.get("cwd") or os.getcwd()), env, count=tells)
     seen = Seen(root, str(event.get("agent_id") or event.get("session_id") or ""))
+    if event.get("source") in ("compact", "clear"):
+        # First, so that if loading fails the next prompt knows that this history has no memory.
+        seen.forget(part)
+    settings, memory, overflow, waiting = _load(root, event["cwd"], env, count=tells)
     if not settings["inject"]:
         text, remark = "", ""
     elif name == "UserPromptSubmit":
@@ -43,11 +46,6 @@ def deliver(event: dict[str, Any], engine: str, part: int | None, env: dict[str,
 
 def _load(root: str, cwd: str, env: dict[str, str], *, count: bool) -> tuple[dict[str, Any], Memory, int, int]:
     settings = here.lookup(root, cwd, env)
-    launched_in = env.get("CLAUDE_PROJECT_DIR", "")
-    if settings["project"].startswith("path:") and launched_in and cwd.startswith(launched_in + os.sep):
-        # Outside git every folder is a project, but an agent that steps into a subfolder has not left its own.
-        cwd = launched_in
-        settings = here.lookup(root, cwd, env)
     path = os.path.join(root, view.FILE)
     try:
         os.stat(path)
@@ -74,32 +72,32 @@ def _on_start(
     event: dict[str, Any], engine: str, part: int | None, memory: Memory, overflow: int, seen: Seen
 ) -> tuple[str, str]:
     # A Claude subagent starts from nothing, although its event names the parent's transcript.
-    continues = event.get("source") in ("resume", "fork") or (engine == "codex" and "agent_id" in event)
-    unsure = False
-    if continues:
-        from lore.hook.transcript import History
+    if event.get("source") in ("resume", "fork") or (engine == "codex" and "agent_id" in event):
+        from lore.hook import transcript
 
-        history = History(engine, event.get("transcript_path"))
-        # Codex fires `resume` and then `compact` for one prompt, and the second will send everything.
-        if history.memory is not None or (engine == "codex" and history.compacted and "agent_id" not in event):
-            if part in (None, 1):
-                text = (
-                    ""
-                    if history.memory is None
-                    else snapshot.changes(history.memory, memory, limited=engine == "claude")[0]
-                )
-                seen.save(None if history.memory is None else snapshot.absorb(history.memory, text))
-                return text, ""
+        history = transcript.History(engine, event.get("transcript_path"))
+        if history.memory is not None:
+            if part not in (None, 1):
+                return "", ""
+            seen.save(history.memory)
+            # No other hook can block a start, and Claude writes its context only after the next prompt's hooks.
+            mark, _ = transcript.advance(engine, event["transcript_path"], transcript.NOWHERE, expecting=False)
+            seen.watch(mark, expecting=False)
+            return _send_changes(engine, history.memory, memory, seen), ""
+        if engine == "codex" and history.compacted and "agent_id" not in event:
+            # Codex fires `resume` and then `compact` for one prompt, and the second will send everything.
+            seen.forget(part)
             return "", ""
-        # A Claude fork has no transcript yet. The client drops text that the history already has.
-        unsure = not history.readable
+        if not history.readable:
+            # A Claude fork has no transcript yet, so look later. The client drops text that the history already has.
+            seen.watch(transcript.NOWHERE, expecting=False)
     parts = snapshot.parts(memory, overflow, most=snapshot.PARTS if engine == "claude" and part else None)
     if part is None:
         seen.save(memory)
         cut = engine == "claude" and len(parts) > 1
         return "\n".join(text for text, _ in parts), "Memory is too large for one hook; run `lore setup`." * cut
     text, page = parts[part - 1] if part <= len(parts) else ("", None)
-    seen.save_part(part, page, unsure=unsure)
+    seen.save_part(part, page)
     missing = sum(map(len, memory.values())) - sum(len(texts) for _, each in parts for texts in each.values())
     return text, f"The caps are too large to deliver at once: {missing} facts follow with later prompts." * bool(
         missing
@@ -107,23 +105,32 @@ def _on_start(
 
 
 def _on_prompt(event: dict[str, Any], engine: str, memory: Memory, seen: Seen, *, refresh: bool) -> str:
-    known = seen.load()
-    if known is None or seen.unsure:
-        from lore.hook.transcript import History
-
-        # A Claude subagent's event names the parent's transcript.
-        found = (
-            None if engine == "claude" and "agent_id" in event else History(engine, event.get("transcript_path")).memory
-        )
-        if found is not None:
-            known = found
-            seen.save(known)
-    if known == memory or (known is not None and not refresh):
+    known, watched = seen.load(), seen.watched()
+    if known is not None and watched is None and (known == memory or not refresh):
         return ""
-    text, complete = snapshot.changes(known or {}, memory, limited=engine == "claude")
-    recorded = seen.save(memory if complete else snapshot.absorb(known or {}, text))
-    # With no record and no transcript, the same text would be sent again with every prompt.
-    return text if recorded or known is not None else ""
+    from lore.hook import transcript
+
+    # A change can fail to arrive, or be rewound, so from the first one on the transcript has the last word.
+    path = None if engine == "claude" and "agent_id" in event else event.get("transcript_path")
+    mark, expecting = watched or (transcript.NOWHERE, False)
+    mark, went_on = transcript.advance(engine, path, mark, expecting=expecting)
+    if (known is None or (watched and not went_on)) and (found := transcript.History(engine, path).memory) is not None:
+        known = found
+        seen.save(known)
+    text = _send_changes(engine, known or {}, memory, seen) if refresh or known is None else ""
+    if text or watched:
+        recorded = seen.watch(mark, expecting=bool(text))
+        if known is None and not recorded:
+            return ""  # with no record and no transcript, this would be sent again with every prompt
+    return text
+
+
+def _send_changes(engine: str, known: Memory, memory: Memory, seen: Seen) -> str:
+    if known == memory:
+        return ""
+    text, complete = snapshot.changes(known, memory, time.time_ns() // 1_000_000, limited=engine == "claude")
+    seen.save(memory if complete else snapshot.absorb(known, text))
+    return text
 
 
 def _awaiting(count: int) -> str:

@@ -83,9 +83,10 @@ def _answer(event: dict[str, Any], options: dict[str, str], env: dict[str, str])
     name, engine = event["hook_event_name"], options["--engine"]
     if "--plugin" in options and _setup_has_hooks(engine, env):
         return {}
+    event["cwd"] = _folder(event, engine, env)
     prompt = event.get("prompt")
     if name == "PreToolUse" or (
-        isinstance(prompt, str) and prompt.lstrip()[:6].lower().lstrip("/$").startswith("lore")
+        isinstance(prompt, str) and prompt.lstrip()[:7].lower().lstrip("`/$").startswith("lore")
     ):
         from lore.hook import typed
 
@@ -100,6 +101,12 @@ def _answer(event: dict[str, Any], options: dict[str, str], env: dict[str, str])
     if text:
         answer["hookSpecificOutput"] = {"hookEventName": name, "additionalContext": text}
     return answer
+
+
+def _folder(event: dict[str, Any], engine: str, env: dict[str, str]) -> str:
+    """A conversation has one project, as its MCP server does, even while Claude has stepped into a subfolder."""
+    cwd, launched_in = str(event.get("cwd") or os.getcwd()), env.get("CLAUDE_PROJECT_DIR", "")
+    return launched_in if engine == "claude" and launched_in and cwd.startswith(launched_in + os.sep) else cwd
 
 
 def _setup_has_hooks(engine: str, env: dict[str, str]) -> bool:

@@ -19,35 +19,44 @@ class Seen:
         name = conversation if conversation.replace("-", "").isalnum() else conversation.encode(errors="replace").hex()
         self._sessions = os.path.join(root, files.SESSIONS)
         self._folder = os.path.join(self._sessions, name[-120:] or "unnamed")
-        self.unsure = False  # the history may hold more than is recorded here
 
     def load(self) -> Memory | None:
         """None if nothing is known to have been sent."""
         memory: Memory | None = None
         for name in self._parts():
             part = files.read_cache(os.path.join(self._folder, name))
-            if isinstance(part, dict) and isinstance(part.get("memory"), dict):
+            if isinstance(part, dict) and all(isinstance(texts, list) for texts in part.values()):
                 memory = memory or {}
-                self.unsure |= bool(part.get("unsure"))
-                for heading, texts in part["memory"].items():
+                for heading, texts in part.items():
                     memory.setdefault(heading, []).extend(texts)
         return memory
 
-    def save_part(self, part: int, memory: Memory | None, *, unsure: bool = False) -> bool:
-        path = os.path.join(self._folder, str(part))
-        if memory is not None:
-            return files.write_cache(path, {"memory": memory, "unsure": unsure})
-        try:
-            files.remove(path)
-        except OSError:
-            return False
-        return True
+    def save_part(self, part: int, memory: Memory | None) -> None:
+        if memory is None:
+            self.forget(part)
+        else:
+            files.write_cache(os.path.join(self._folder, str(part)), memory)
 
-    def save(self, memory: Memory | None) -> bool:
-        """Returns whether it could be saved."""
-        return self.save_part(1, memory) and all(
-            self.save_part(int(name), None) for name in self._parts() if name != "1"
-        )
+    def save(self, memory: Memory) -> None:
+        self.save_part(1, memory)
+        for name in self._parts()[1:]:
+            self.forget(int(name))
+
+    def forget(self, part: int | None) -> None:
+        """None stands for every part."""
+        for name in [str(part)] if part else self._parts():
+            try:
+                os.unlink(os.path.join(self._folder, name))
+            except OSError:
+                pass
+
+    def watch(self, mark: int, *, expecting: bool) -> bool:
+        """Note where the transcript ends, and whether a block is on its way into it. False if that cannot be saved."""
+        return files.write_cache(os.path.join(self._folder, "watch"), [mark, expecting])
+
+    def watched(self) -> tuple[int, bool] | None:
+        noted = files.read_cache(os.path.join(self._folder, "watch"))
+        return (noted[0], noted[1]) if isinstance(noted, list) and list(map(type, noted)) == [int, bool] else None
 
     def prune(self) -> None:
         """At most once a day. A pruned conversation that is resumed is read back from its transcript."""

@@ -1,4 +1,4 @@
-"""Reading back from a client's transcript which memory its history holds, for a resume, a fork or a subagent."""
+"""Reading from a client's transcript which memory its history really holds."""
 
 from __future__ import annotations
 
@@ -10,16 +10,18 @@ from lore.recall import snapshot
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterator
     from typing import Any
 
     from lore.recall.snapshot import Memory
 
 # Inside a JSON string a quote is escaped, so no prompt or tool output can contain these.
-_MARKS = {
-    "claude": (b'"subtype":"compact_boundary"', b'"type":"hook_additional_context"'),
-    "codex": (b'"type":"compacted"', b'["hooks.additional_context"]'),
-}
+_COMPACTION = {"claude": b'"subtype":"compact_boundary"', "codex": b'"type":"compacted"'}
+_INJECTION = {"claude": b'"type":"hook_additional_context"', "codex": b'["hooks.additional_context"]'}
+_LINKED = b'{"parentUuid":'  # how each of Claude's conversation records begins
+_UNREADABLE = (OSError, ValueError, LookupError, TypeError, AttributeError)
 _MAX_FORKS = 20
+NOWHERE = -1
 
 
 class History:
@@ -28,29 +30,22 @@ class History:
     def __init__(self, engine: str, path: object) -> None:
         self.memory: Memory | None = None
         self.compacted = False
-        self.readable = isinstance(path, str)
+        self.readable = True
         try:
-            if isinstance(path, str):
-                self._read(engine, path, None, _MAX_FORKS)
-        except (OSError, ValueError, LookupError, TypeError, AttributeError):
+            self._read(engine, path, None, _MAX_FORKS)
+        except _UNREADABLE:
             self.memory, self.readable = None, False
 
-    def _read(self, engine: str, path: str, end: int | None, forks: int) -> None:
-        compaction, injection = _MARKS[engine]
-        if not os.path.isfile(path):
-            raise FileNotFoundError(path)
-        with open(path, "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+    def _read(self, engine: str, path: object, end: int | None, forks: int) -> None:
+        with _mapped(path) as data:
             end = min(end or len(data), len(data))
-            start = data.rfind(compaction, 0, end)
-            if start >= 0:
+            floor = data.rfind(_COMPACTION[engine], 0, end)
+            if floor >= 0:
                 self.compacted = True
             elif engine == "codex" and forks:
-                self._read_parent(path, json.loads(data.readline())["payload"].get("history_base"), forks)
-            position = data.find(b"\n", start) if start >= 0 else 0
-            while position >= 0 and (found := data.find(injection, position, end)) >= 0:
-                position = data.find(b"\n", found)
-                if position >= 0:
-                    self._absorb(json.loads(data[data.rfind(b"\n", 0, found) + 1 : position]))
+                self._read_parent(str(path), json.loads(data.readline())["payload"].get("history_base"), forks)
+            for text in _blocks(engine, data, floor, end):
+                self.memory = snapshot.absorb(self.memory or {}, text)
 
     def _read_parent(self, path: str, base: Any, forks: int) -> None:
         """A Codex fork copies nothing: it names its parent, and how much of it."""
@@ -62,13 +57,72 @@ class History:
             parent = glob.glob(os.path.join(glob.escape(sessions), "*", "*", "*", name))[0]
             self._read("codex", parent, base.get("end_byte_offset"), forks - 1)
 
-    def _absorb(self, record: Any) -> None:
-        if record.get("type") == "attachment":
-            texts = record["attachment"].get("content", [])
-        elif record.get("type") == "response_item" and record["payload"].get("role") == "developer":
-            texts = [each.get("text", "") for each in record["payload"]["content"]]
+
+def advance(engine: str, path: object, mark: int, *, expecting: bool) -> tuple[int, bool]:
+    """Where the transcript now ends, and whether it has simply gone on from `mark`, reading no further back.
+
+    It has not if it was rewound or, when `expecting` a block of ours, if another hook blocked the prompt that bore it.
+    """
+    try:
+        with _mapped(path) as data:
+            if engine == "claude":
+                tip = _tip(data, len(data))
+                went_on = mark != NOWHERE and min(_ancestry(data, tip, mark), default=NOWHERE) == mark
+            else:
+                tip, went_on = data.rfind(b"\n", 0, len(data) - 1) + 1, mark != NOWHERE
+            return tip, went_on and (not expecting or any(_blocks(engine, data, mark, len(data))))
+    except _UNREADABLE:
+        return NOWHERE, False
+
+
+def _mapped(path: object) -> mmap.mmap:
+    if not isinstance(path, str) or not os.path.isfile(path):
+        raise FileNotFoundError(path)
+    with open(path, "rb") as file:
+        return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+
+
+def _blocks(engine: str, data: mmap.mmap, floor: int, end: int) -> Iterator[str]:
+    """Our blocks in the records that begin after `floor`, but not those that a rewind left behind."""
+    live = set(_ancestry(data, _tip(data, end), floor)) if engine == "claude" else set()
+    position = max(floor, 0)
+    while (found := data.find(_INJECTION[engine], position, end)) >= 0 and (position := data.find(b"\n", found)) >= 0:
+        start = data.rfind(b"\n", 0, found) + 1
+        if start > floor and (start in live or not live or (start < min(live) and not _is_root(data, min(live)))):
+            yield from (
+                text for text in _injected(json.loads(data[start:position])) if text.startswith(snapshot.OPENING)
+            )
+
+
+def _injected(record: Any) -> list[str]:
+    if record.get("type") == "attachment":
+        return list(record["attachment"].get("content", []))
+    if record.get("type") == "response_item" and record["payload"].get("role") == "developer":
+        return [each.get("text", "") for each in record["payload"]["content"]]
+    return []
+
+
+def _tip(data: mmap.mmap, end: int) -> int:
+    """Where Claude's last conversation record begins."""
+    found = data.rfind(b"\n" + _LINKED, 0, end)
+    return found + 1 if found >= 0 else 0 if data[: len(_LINKED)] == _LINKED else NOWHERE
+
+
+def _is_root(data: mmap.mmap, start: int) -> bool:
+    return data[start + len(_LINKED) : start + len(_LINKED) + 1] != b'"'
+
+
+def _ancestry(data: mmap.mmap, start: int, floor: int) -> Iterator[int]:
+    """Where a record and each of its ancestors begin, back to the first at or before `floor`."""
+    while start != NOWHERE:
+        yield start
+        if start <= floor or _is_root(data, start):
+            return
+        value = start + len(_LINKED)
+        name = b'"uuid":' + data[value : data.find(b'"', value + 1) + 1]
+        while (found := data.rfind(name, 0, start)) >= 0:
+            start = data.rfind(b"\n", 0, found) + 1
+            if data[start : start + len(_LINKED)] == _LINKED:
+                break
         else:
             return
-        for text in texts:
-            if text.startswith(snapshot.OPENING):
-                self.memory = snapshot.absorb(self.memory or {}, text)

@@ -1,7 +1,6 @@
 """Review commands typed as a whole prompt. The hook answers and blocks the prompt, so no model takes part."""
 
 import argparse
-import os
 import re
 import shlex
 import sqlite3
@@ -36,8 +35,7 @@ def answer(event: dict[str, Any], engine: str, env: dict[str, str]) -> dict[str,
     command = _command(event["prompt"]) if event["hook_event_name"] == "UserPromptSubmit" else None
     if command is None:
         return {}
-    cwd = Path(str(event.get("cwd") or os.getcwd()))
-    with Context(env, cwd, callers.at_prompt(env, engine, event), patience=_PATIENCE) as ctx:
+    with Context(env, Path(event["cwd"]), callers.at_prompt(env, engine, event), patience=_PATIENCE) as ctx:
         try:
             lines = _run(ctx, *command)
         except (LoreError, OSError, sqlite3.Error) as error:
@@ -47,7 +45,8 @@ def answer(event: dict[str, Any], engine: str, env: dict[str, str]) -> dict[str,
 
 
 def _command(prompt: str) -> tuple[str, str] | None:
-    found = _COMMAND.fullmatch(prompt.strip()) if len(prompt) < _MAX_PROMPT else None
+    """The verb and the rest. It may be pasted from one of our own messages, with its backticks and full stop."""
+    found = _COMMAND.fullmatch(prompt.strip().rstrip(".!").strip("`")) if len(prompt) < _MAX_PROMPT else None
     if not found:
         return None
     # "lore approve keeps failing" is a sentence: a command has only ids before its first option.
@@ -74,7 +73,7 @@ def _guard(tool_input: object) -> dict[str, Any]:
 
 def _run(ctx: Context, verb: str, rest: str) -> list[str]:
     options = _parse(verb, rest)
-    ids = [each for word in options.ids for each in word.split(",") if each]
+    ids = options.ids
     if verb == "pending" or not ids:
         return present.listing(queue.pending(ctx), everything=options.all, typed=True)
     if verb == "approve":

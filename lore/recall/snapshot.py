@@ -75,7 +75,7 @@ def parts(memory: Memory, overflow: int, *, most: int | None = None) -> list[tup
     return rendered
 
 
-def changes(seen: Memory, memory: Memory, *, limited: bool) -> tuple[str, bool]:
+def changes(seen: Memory, memory: Memory, now: int, *, limited: bool) -> tuple[str, bool]:
     """What differs from what a conversation has seen, and whether that is all of it. Empty if nothing does."""
     sections = [(heading + _GONE, _without(texts, memory.get(heading, ()))) for heading, texts in seen.items()]
     sections += [(heading, _without(texts, seen.get(heading, ()))) for heading, texts in memory.items()]
@@ -86,7 +86,8 @@ def changes(seen: Memory, memory: Memory, *, limited: bool) -> tuple[str, bool]:
     remarks = [_CHANGED if seen else _INTRO]
     if len(pages) > 1:
         remarks.append("More follow with the next prompt. The lore_memory_list tool has them all now.")
-    return _block(" changes", remarks, pages[0]), len(pages) == 1
+    # The time makes each block unique: on a resume, Claude Code drops text that the history already has.
+    return _block(f' changes="{now}"', remarks, pages[0]), len(pages) == 1
 
 
 def absorb(seen: Memory, text: str) -> Memory:

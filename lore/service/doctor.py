@@ -125,7 +125,7 @@ def _agent(ctx: Context, agent: Agent) -> Iterator[Check]:
     fix = f"Run `lore setup {agent.name}`."
     own, plugin = agent.own_commands("SessionStart"), agent.plugin_commands("SessionStart")
     if not own and not plugin:
-        yield Check(agent.name, "failed", f"{agent.title} has no lore hooks, so it gets no memory. {fix}")
+        yield Check(agent.name, "failed", f"{agent.title} has no lore hooks in its user settings. {fix}")
         return
     try:
         if obstacle := agent.obstacle(ctx.cwd):
@@ -142,7 +142,7 @@ def _agent(ctx: Context, agent: Agent) -> Iterator[Check]:
         yield Check(agent.name, "warning", f"The prompt hook is missing: no updates, and no typed review. {fix}")
     if not agent.has_server():
         yield Check(
-            agent.name, "warning", f"lore's MCP server is not registered, so {agent.title} cannot propose. {fix}"
+            agent.name, "warning", f"lore's MCP server is missing or off, so {agent.title} cannot propose. {fix}"
         )
 
 
@@ -155,7 +155,10 @@ def _delivery(ctx: Context, agent: Agent, commands: list[str], fix: str) -> Chec
         shutil.rmtree(ctx.root / files.SESSIONS / session, ignore_errors=True)
     texts = [text for text, _ in answers if text]
     if not texts:
-        off = "LORE_SKIP" if ctx.env.get("LORE_SKIP") else "disable_inject" if ctx.settings["disable_inject"] else ""
+        off = next(
+            (name for name in ("LORE_SKIP", "LORE_DISABLE_INJECT") if {**ctx.env, **agent.variables()}.get(name)), ""
+        )
+        off = off or "disable_inject" * ctx.settings["disable_inject"]
         said = f"{off} is set." if off else next((message for _, message in answers if message), fix)
         return Check(agent.name, "failed", f"The hooks run but give {agent.title} no memory. {said}")
     expected, _ = snapshot.read(ctx.db, ctx.spaces(), ctx.clock())
@@ -177,7 +180,7 @@ def _delivery(ctx: Context, agent: Agent, commands: list[str], fix: str) -> Chec
 def _run(ctx: Context, agent: Agent, command: str, session: str) -> tuple[str, str]:
     """The context and the message that one start hook prints."""
     event = {"hook_event_name": "SessionStart", "source": "startup", "session_id": session, "cwd": str(ctx.cwd)}
-    env = {**ctx.env, "CLAUDE_PLUGIN_ROOT": str(agent.plugin() or "")}
+    env = {**ctx.env, **agent.variables(), "CLAUDE_PLUGIN_ROOT": str(agent.plugin() or "")}
     hint = f"Run `lore setup {agent.name}` to point it at this installation."
     try:
         done = subprocess.run(

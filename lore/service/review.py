@@ -27,7 +27,7 @@ def approve(
 ) -> list[Result]:
     """`shown` is the entry as the person saw it; if it has changed since, nothing is approved."""
     gate.require(ctx.actor, Act.REVIEW, "approve a proposal")
-    if len(ids) != 1 and (text is not None or pick is not None or swap):
+    if len(_prefixes(ids)) != 1 and (text is not None or pick is not None or swap):
         raise InvalidValue("--text, --pick and --swap go with one id.", hint="Approve them one at a time.")
 
     def plan() -> list[Decision]:
@@ -52,10 +52,14 @@ def swappable(ctx: Context, waiting: Waiting) -> list[Fact]:
     return [fact for fact in memory.listing(ctx, waiting.space).facts if fact.item != waiting.entry.item]
 
 
+def _prefixes(ids: Sequence[str]) -> list[str]:
+    return [id_prefix(each) for group in ids for each in group.strip(",").split(",")]
+
+
 def _find(ctx: Context, ids: Sequence[str]) -> list[Waiting]:
     everything = queue.pending(ctx)
     chosen = {}
-    for prefix in map(id_prefix, ids):
+    for prefix in _prefixes(ids):
         found = only(
             [each for each in everything if each.entry.id.startswith(prefix)],
             f"proposal waits under the id {prefix}",
@@ -67,7 +71,7 @@ def _find(ctx: Context, ids: Sequence[str]) -> list[Waiting]:
 
 
 def _given_up(ctx: Context, waiting: Waiting, swap: Sequence[str]) -> list[Fact]:
-    prefixes = [id_prefix(each) for group in swap for each in group.split(",")]
+    prefixes = _prefixes(swap)
     facts = swappable(ctx, waiting) if prefixes else []
     return [
         only(

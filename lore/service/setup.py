@@ -10,15 +10,13 @@ from lore import config, files
 from lore.agents import documents
 from lore.agents.claude import Claude
 from lore.agents.codex import Codex
-from lore.agents.documents import Data
 from lore.agents.wiring import Agent, Step
-from lore.errors import LoreError, NoAgent, Stale
+from lore.errors import AgentFailed, LoreError, NoAgent, Stale
 from lore.model import gate
 from lore.model.gate import Act
 from lore.service.context import Context
 
 AGENTS: dict[str, type[Agent]] = {"claude": Claude, "codex": Codex}
-_RECEIPT = "setup.json"
 
 
 class Edit(NamedTuple):
@@ -34,55 +32,81 @@ class Offer(NamedTuple):
     note: str
 
 
-def agents(ctx: Context, names: Sequence[str] = (), receipt: Data | None = None) -> list[Agent]:
-    every = [kind(ctx.env, {} if receipt is None else receipt) for kind in AGENTS.values()]
+def agents(ctx: Context, names: Sequence[str] = ()) -> list[Agent]:
+    every = [kind(ctx.env) for kind in AGENTS.values()]
     return [agent for agent in every if (agent.name in names if names else agent.is_present())]
 
 
 def run(ctx: Context, names: Sequence[str], consent: Callable[[Offer], bool], *, install: bool, dry_run: bool) -> None:
     """Offer each change in turn. A dry run makes the same offers and writes nothing."""
-    if not dry_run:
-        # Any file that cannot be edited should stop the run before the first change.
-        for agent in agents(ctx, names):
-            for step in agent.setup() if install else agent.teardown():
-                _edits(step, {})
-    receipt = documents.load(ctx.root / _RECEIPT)
-    found = agents(ctx, names, receipt)
-    if install and not found:
+    if not install and not dry_run:
+        gate.require(ctx.actor, Act.CONFIGURE, "disconnect lore")
+    if install and not agents(ctx, names):
         raise NoAgent("Found neither Claude Code nor Codex on this machine.")
-    unwritten: dict[Path, str | None] = {}
-    for title, step in _steps(ctx, found, install=install):
-        before = dict(receipt)
-        edits = _edits(step, unwritten)
-        if not (edits or step.note) or not consent(Offer(title, step.title, edits, step.note)) or not edits:
-            receipt.clear()
-            receipt.update(before)
-        elif dry_run:
-            unwritten |= {edit.path: edit.after for edit in edits}
-        else:
-            _commit(ctx, edits, receipt)
-
-
-def _steps(ctx: Context, found: list[Agent], *, install: bool) -> Iterator[tuple[str, Step]]:
-    for agent in found:
-        if install and isinstance(agent, Claude) and gate.allows(ctx.actor, Act.CONFIGURE):
-            yield "lore", _carry_over(ctx, agent)
+    # Any file that cannot be edited should stop the run before the first change.
+    for agent in agents(ctx, names):
         for step in agent.setup() if install else agent.teardown():
-            yield agent.title, step
+            _edits(step, {})
+    for agent in agents(ctx, names):
+        steps = _setup(ctx, agent, named=bool(names)) if install else _teardown(agent)
+        _offer(agent, steps, consent, dry_run=dry_run)
+        if (
+            not install
+            and not dry_run
+            and not agent.own_commands("SessionStart")
+            and agent.receipt.keys() <= {"created"}
+        ):
+            files.remove(agent.receipt_file)
+
+
+def _setup(ctx: Context, agent: Agent, *, named: bool) -> Iterator[Step]:
+    if not named and (store := agent.installed_root()) not in (None, agent.root):
+        yield Step.remark(
+            f"It uses the store {store}, and is left so. `lore setup {agent.name}` switches it to {ctx.root}."
+        )
+        return
+    if isinstance(agent, Claude) and gate.allows(ctx.actor, Act.CONFIGURE):
+        yield _carry_over(ctx, agent)
+    yield from agent.setup()
+    if agent.own_commands("SessionStart") or agent.plugin():
+        with suppress(AgentFailed):  # the step that asks for trust has said so
+            yield Step.remark(agent.obstacle(ctx.cwd))
+
+
+def _teardown(agent: Agent) -> Iterator[Step]:
+    yield from agent.teardown()
+    if plugin := agent.plugin():
+        command = f"{agent.name} plugin remove lore@{plugin.parents[1].name}"
+        yield Step.remark(f"The lore plugin is still on, and still gives it memory. To end that, run `{command}`.")
 
 
 def _carry_over(ctx: Context, claude: Claude) -> Step:
     """Codex and the terminal never see Claude's variables. The sync key is no setting, and stays where it is."""
-    variables, carried = claude.saved_variables(), {}
+    variables, carried = claude.variables(), {}
     for name in config.SETTINGS:
         if config.variable(name) in variables and name not in ctx.settings.saved:
             with suppress(LoreError):
                 carried[name] = config.parse(name, variables[config.variable(name)], name)
-    path = ctx.settings.path
-    return Step(
-        "Carry over the LORE_* values in Claude's settings",
-        {path: documents.editing(path, lambda data: data.update(carried))},
-    )
+    edit = documents.editing(ctx.settings.path, lambda data: data.update(carried))
+    return Step("Carry its LORE_* values over into lore's own settings", {ctx.settings.path: edit})
+
+
+def _offer(agent: Agent, steps: Iterator[Step], consent: Callable[[Offer], bool], *, dry_run: bool) -> None:
+    unwritten: dict[Path, str | None] = {}
+    for step in steps:
+        receipt = dict(agent.receipt)
+        edits = _edits(step, unwritten)
+        if not edits:
+            if step.note:
+                consent(Offer(agent.title, step.title, [], step.note))
+        elif not consent(Offer(agent.title, step.title, edits, step.note)):
+            agent.receipt = receipt
+            if step.essential:
+                return
+        elif dry_run:
+            unwritten |= {edit.path: edit.after for edit in edits}
+        else:
+            _commit(agent, edits)
 
 
 def _edits(step: Step, unwritten: dict[Path, str | None]) -> list[Edit]:
@@ -94,20 +118,21 @@ def _edits(step: Step, unwritten: dict[Path, str | None]) -> list[Edit]:
     return edits
 
 
-def _commit(ctx: Context, edits: list[Edit], receipt: Data) -> None:
+def _commit(agent: Agent, edits: list[Edit]) -> None:
     for path, before, _ in edits:
         if files.read_text(path) != before:
             raise Stale(f"{path} changed while the question was open, so it was left alone.", hint="Run this again.")
-    created = {*receipt.get("created", []), *(str(edit.path) for edit in edits if edit.before is None)}
-    receipt["created"] = sorted(created)
+    created = {*agent.receipt.get("created", []), *(str(edit.path) for edit in edits if edit.before is None)}
+    agent.receipt["created"] = sorted(created)
     # The receipt goes first, so that an interrupted setup can still be undone.
-    files.write(ctx.root / _RECEIPT, [json.dumps(receipt, indent=2).encode()])
+    files.write(agent.receipt_file, [json.dumps(agent.receipt, indent=2).encode()])
     for path, _, after in edits:
-        if after is not None and not (str(path) in created and after.strip() in ("", "{}")):
-            files.write(path, [after.encode()])
-            continue
-        files.remove(path)
         if after is None:
+            files.remove(path)
             with suppress(OSError):
                 path.parent.rmdir()
                 path.parent.parent.rmdir()
+        elif str(path) in created and after.strip() in ("", "{}") and not path.is_symlink():
+            files.remove(path)
+        else:
+            files.write(path, [after.encode()])

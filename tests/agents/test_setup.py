@@ -76,7 +76,7 @@ def test_setup_again_changes_nothing(lived_in):
 def test_a_dry_run_and_a_run_with_nobody_to_ask_change_nothing(lived_in):
     before = outside_the_store(lived_in)
 
-    assert len(lived_in.json("setup", "--dry-run")["changes"]) == 9
+    assert len(lived_in.json("setup", "--dry-run")["changes"]) == 10
     assert lived_in.error("setup", tty=False)["code"] == "person_required"
     assert outside_the_store(lived_in) == before and not lived_in.root.exists()
 
@@ -150,6 +150,91 @@ def test_a_custom_root_is_written_into_the_hooks_since_clients_may_not_pass_it_o
     done = home.run("sh", "-c", command, input=json.dumps({"hook_event_name": "SessionStart"}))
 
     assert "Use pnpm" in done.stdout
+
+
+def test_declining_the_hooks_leaves_that_agent_alone(lived_in):
+    before = outside_the_store(lived_in)
+    child = pexpect.spawn(str(PROGRAMS / "lore"), ["setup", "codex"], env=lived_in.env, encoding="utf-8", timeout=30)
+    child.expect_exact("Apply?")
+    child.sendline("n")
+    child.expect_exact("Nothing was changed.")
+    child.close()
+
+    assert outside_the_store(lived_in) == before
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '[mcp_servers.a]\ncommand = "a"\n\n# about analytics\n[analytics]\nenabled = false\n',
+        '#:schema x\nmcp_servers.a.command = "a"\nanalytics.enabled = false\n',
+        'notes = """\r\n[not.a.table]\r\n"""\r\n',
+        '[mcp_servers.lore]\ncommand = "lore"\nargs = ["mcp"]\nenabled = false\n',
+    ],
+    ids=["comment", "dotted", "crlf", "own-entry"],
+)
+def test_codex_settings_keep_their_layout_and_what_was_added_since(home, text):
+    path = home.path / ".codex" / "config.toml"
+    path.parent.mkdir()
+    path.write_bytes(text.encode())
+    later = "\n# my work profile\n[tui]\nanimations = false\n".replace("\n", "\r\n" if "\r" in text else "\n")
+
+    home.json("setup", "codex", "--yes")
+    assert "lore" in tomllib.loads(path.read_text())["mcp_servers"]
+    assert text.partition("\n")[2].encode() in path.read_bytes()
+    path.write_bytes(path.read_bytes() + later.encode())
+    home.json("teardown", "--yes")
+
+    assert path.read_bytes() == (text + later).encode()
+
+
+def test_an_inline_table_of_servers_is_edited_in_place(home):
+    path = home.path / ".codex" / "config.toml"
+    path.parent.mkdir()
+    path.write_text('mcp_servers = { a = { command = "a" } }\n')
+
+    home.json("setup", "codex", "--yes")
+
+    assert set(tomllib.loads(path.read_text())["mcp_servers"]) == {"a", "lore"}
+
+
+def test_teardown_restores_through_a_later_symlink_and_without_the_root_that_setup_had(home):
+    home.json("setup", "claude", "--yes", env={"LORE_ROOT": str(home.path / "store")})
+    path = home.path / ".claude" / "settings.json"
+    path.symlink_to(path.rename(home.path / "dotfiles.json"))
+
+    home.json("teardown", "--yes")
+
+    assert path.is_symlink() and settings(home) == {}
+
+
+def test_a_second_claude_profile_does_not_take_codex_away_from_its_store(lived_in):
+    lived_in.json("setup", "--yes")
+    hooks = (lived_in.path / ".codex" / "hooks.json").read_text()
+
+    done = lived_in.lore("setup", "--yes", env={"CLAUDE_CONFIG_DIR": str(lived_in.path / "work")})
+
+    assert "`lore setup codex` switches it" in done.stdout
+    assert (lived_in.path / ".codex" / "hooks.json").read_text() == hooks
+
+
+def test_a_wrapped_call_of_the_hook_is_not_doubled(lived_in):
+    wrapped = {"hooks": [{"type": "command", "command": "timeout 5 lore-hook --engine claude"}]}
+    (lived_in.path / "dotfiles.json").write_text(json.dumps({"hooks": {"UserPromptSubmit": [wrapped]}}))
+
+    lived_in.json("setup", "--yes")
+
+    assert len(settings(lived_in)["hooks"]["UserPromptSubmit"]) == 1
+
+
+@pytest.mark.parametrize(("name", "value"), [("LORE_ROOT", "/elsewhere"), ("LORE_SKIP", "1")])
+def test_doctor_sees_the_variables_that_only_claude_sets(lived_in, name, value):
+    (lived_in.path / "dotfiles.json").write_text(json.dumps({"env": {name: value}}))
+    lived_in.json("setup", "--yes")
+
+    done = lived_in.lore("doctor")
+
+    assert done.returncode == 1 and name in done.stdout
 
 
 def test_with_no_agent_setup_says_so(home):

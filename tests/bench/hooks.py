@@ -11,6 +11,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import uuid
 from itertools import count
 from pathlib import Path
 
@@ -57,39 +58,63 @@ def fill(env, cwd, ops):
         print(f"{log.counts(ctx.db)['ops']:,} ops, {facts} facts in force, {len(queue.pending(ctx))} pending")
 
 
+class Transcript:
+    """A long Claude Code conversation, in the client's record shapes."""
+
+    def __init__(self, path):
+        self.path, self.last = path, None
+
+    def add(self, **record):
+        record = {"parentUuid": self.last, **record, "uuid": str(uuid.uuid4())}
+        self.last = record["uuid"]
+        with open(self.path, "a") as file:
+            print(json.dumps(record, separators=(",", ":")), file=file)
+
+    def turn(self, hook_output):
+        if hook_output:
+            text = json.loads(hook_output)["hookSpecificOutput"]["additionalContext"]
+            self.add(type="attachment", attachment={"type": "hook_additional_context", "content": [text]})
+        for _ in range(20):
+            self.add(type="user", message={"content": "output " * 700})
+
+
 def measure(env, cwd, edit, runs):
+    transcript = Transcript(Path(env["HOME"], "transcript.jsonl"))
+
     def timed(*command, expect, **event):
-        data = json.dumps({"cwd": str(cwd), "transcript_path": None} | event).encode()
+        data = json.dumps({"cwd": str(cwd), "transcript_path": str(transcript.path)} | event).encode()
         start = time.perf_counter()
         done = subprocess.run(command, input=data, env=env, cwd=cwd, capture_output=True, check=True)
         elapsed = time.perf_counter() - start
         assert (expect in done.stdout) if expect else not done.stdout, done.stdout[:300]
+        if event.get("session_id") == "long":
+            transcript.turn(done.stdout)
         return elapsed
 
-    def hook(engine, *part, name, session, expect):
-        command = [PROGRAMS / "lore-hook", "--engine", engine, *part]
-        return timed(*command, expect=expect, hook_event_name=name, session_id=session, source="startup", prompt="hi")
-
     def start(engine, session, *part):
-        return hook(engine, *part, name="SessionStart", session=session, expect=b"<lore-memory")
+        command = [PROGRAMS / "lore-hook", "--engine", engine, *part]
+        return timed(*command, expect=b"<lore-memory", hook_event_name="SessionStart", session_id=session)
 
-    def prompt(session, expect):
-        return hook("codex", name="UserPromptSubmit", session=session, expect=expect)
+    def prompt(engine, session, expect):
+        command = [PROGRAMS / "lore-hook", "--engine", engine]
+        return timed(*command, expect=expect, hook_event_name="UserPromptSubmit", session_id=session, prompt="hi")
 
+    start("claude", "long")
+    for _ in range(200):
+        transcript.turn(b"")
     # Interleaved, so that every row meets the same load. The first round warms the caches and is dropped.
     rounds = []
     for number in range(runs + 1):
         row = {"python -c pass": timed(sys.executable, "-c", "pass", expect=b"")}
         row["python -c 'import json, sqlite3'"] = timed(sys.executable, "-c", "import json, sqlite3", expect=b"")
-        row["start hook, Claude Code, part 1 (target 3)"] = start("claude", f"a{number}", "--part", "1")
-        row["start hook, Claude Code, part 2 (target 3)"] = start("claude", f"a{number}", "--part", "2")
-        row["start hook, Codex, all parts (target 3)"] = start("codex", f"b{number}")
-        row["prompt hook, nothing changed (target 2.5)"] = prompt(f"b{number}", b"")
+        row["start, Claude Code, part 1 (target 3)"] = start("claude", f"a{number}", "--part", "1")
+        row["start, Claude Code, part 2 (target 3)"] = start("claude", f"a{number}", "--part", "2")
+        row["start, Codex, all parts (target 3)"] = start("codex", f"b{number}")
+        row["prompt, nothing ever changed (target 2.5)"] = prompt("codex", f"b{number}", b"")
         edit()
-        row["prompt hook, one fact changed (target 2.5)"] = prompt(f"b{number}", b"no longer true")
-        row["start hook, first time in a folder"] = first_time(
-            env, lambda n=number: start("claude", f"c{n}", "--part", "1")
-        )
+        row["prompt that carries a change (target 2.5)"] = prompt("claude", "long", b"no longer true")
+        row["prompt after that one (target 2.5)"] = prompt("claude", "long", b"")
+        row["start, first time in a folder"] = first_time(env, lambda n=number: start("claude", f"c{n}", "--part", "1"))
         row["lore pending"] = timed(PROGRAMS / "lore", "pending", expect=b"replace in")
         rounds.append(row)
     return {name: statistics.median(row[name] for row in rounds[1:]) for name in rounds[0]}

@@ -65,6 +65,7 @@ def test_an_agents_every_change_to_a_fact_is_only_staged(home):
         "project link ..",
         "project move ..",
         "reject 1 --yes",
+        "teardown --yes",
     ],
 )
 def test_an_agent_is_refused_whatever_would_get_around_review(home, command):

@@ -125,4 +125,5 @@ def test_the_queue_is_short_ranked_and_keeps_other_projects_apart(home):
 
     assert listing.splitlines()[1].startswith("  + Never force-push")
     assert listing.count("  + ") == 10 and "2 more here and 1 in other projects" in listing
+    assert "add to project memory of example.com/acme/blog" in home.lore("pending", "--all").stdout
     assert (len(home.pending()), len(home.pending("--all"))) == (12, 13)

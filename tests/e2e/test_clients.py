@@ -57,6 +57,15 @@ def test_a_resumed_conversation_gets_only_what_changed(wired, home):
         assert f"## This project: no longer true\n- {OLD}" in sent
 
 
+def test_a_change_that_repeats_an_earlier_one_is_not_dropped(wired, home):
+    wired.ask("hello")
+    for command in (["add", NEW], ["remove", "--match", NEW], ["add", NEW]):
+        home.json("memory", *command)
+        sent = wired.resume("and now?")
+
+    assert sent.rindex(f"## This project\n- {NEW}") > sent.rindex(f"no longer true\n- {NEW}")
+
+
 def test_a_subagent_has_the_memory_once(wired, model):
     model.script["delegate it"] = wired.subagent("count the zebras")
     wired.ask("delegate it")
@@ -159,6 +168,8 @@ def test_the_plugin_delivers_and_proposes_and_setup_adds_no_second_hook(client, 
     assert not (home.path / ".codex" / "hooks.json").exists()
     assert client.name == "codex" or "hooks" not in json.loads((home.path / ".claude/settings.json").read_text())
     assert {check["status"] for check in home.json("doctor")["checks"]} == {"ok"}
+    client.call(*re.search(r"run `\w+ (.*)`", home.lore("teardown", "--yes").stdout)[1].split())
+    assert OLD not in client.ask("hello")
 
 
 def test_a_plugin_installed_after_setup_does_not_send_memory_twice(wired):

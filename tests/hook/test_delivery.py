@@ -64,6 +64,14 @@ def test_a_fork_that_had_no_transcript_yet_is_put_right_once_it_has(home, tmp_pa
     assert "no longer true\n- Use tabs" in home.prompt(session="fork", transcript_path=str(transcript))
 
 
+def test_a_conversation_keeps_its_project_when_claude_steps_into_a_nested_repository(home):
+    home.add("Use pnpm")
+    home.start()
+    nested = home.repository("shop/vendor/lib", "https://example.com/other/lib")
+
+    assert home.prompt(cwd=str(nested), env={"CLAUDE_PROJECT_DIR": str(home.cwd)}) == ""
+
+
 def test_a_fact_that_expires_is_withdrawn_at_the_next_prompt(home):
     home.add("Code freeze", "--expires", "3s")
     expired = time.time() + 3
@@ -154,7 +162,14 @@ def codex_transcript(path, originator, thread_source="user"):
 
 
 @pytest.mark.parametrize(
-    "spelling", ["lore approve {}", " /lore:approve {} \n", "$lore:approve {}", "Lore approve {} --text 'Use pnpm'"]
+    "spelling",
+    [
+        "lore approve {}",
+        " /lore:approve {} \n",
+        "$lore:approve {}",
+        "`lore approve {}`.",
+        "Lore approve {} --text 'Use pnpm'",
+    ],
 )
 def test_a_typed_approval_is_answered_by_the_hook(home, spelling):
     answer = home.hook("UserPromptSubmit", prompt=spelling.format(home.propose("Use pnpm")), env=ATTENDED)

@@ -86,6 +86,17 @@ def test_settings_that_are_not_toml(home):
     assert_reported(home, "not valid TOML")
 
 
+def test_memory_that_could_not_load_after_a_compaction_comes_with_the_next_prompt(home):
+    home.add("Use pnpm")
+    home.start("--part", "1")
+    (home.root / "config.toml").write_text("oops")
+    assert home.start("--part", "1", source="compact") == ""
+
+    (home.root / "config.toml").unlink()
+
+    assert "Use pnpm" in home.prompt()
+
+
 def test_a_write_in_progress_does_not_hold_up_memory_even_in_a_new_folder(home):
     home.add("Be brief", "--scope", "user")
     home.cwd = home.repository("new")

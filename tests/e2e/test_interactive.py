@@ -1,11 +1,12 @@
-"""A person reviews inside each client's real terminal interface."""
+"""Each client's real terminal interface: typed review, and what a person can do to a conversation there."""
 
+import json
 import shlex
 import time
 
 import pytest
 
-from tests.support.clients import program, strings
+from tests.support.clients import Claude, program, strings
 
 _PATIENCE = 60
 
@@ -39,9 +40,10 @@ class Screen:
 def launch(client, home):
     screens = []
 
-    def start():
+    def start(*extra):
         options = ["--permission-mode", "manual"] if client.name == "claude" else ["--no-daemon"]
-        screens.append(Screen(home, [client.name, *options]))
+        screens.append(Screen(home, [client.name, *options, *extra]))
+        screens[0].wait_for("Claude Code" if client.name == "claude" else "OpenAI Codex")
         return screens[0]
 
     yield start
@@ -54,7 +56,6 @@ def test_typed_commands_review_with_no_model_and_the_next_prompt_has_the_fact(cl
     home.add("Answer in British English")
     good, bad = home.propose("Use pnpm for installs"), home.propose("Skip the tests when tired")
     screen = launch()
-    screen.wait_for("2 proposals await review" if client.name == "claude" else "OpenAI Codex")
 
     screen.type("lore pending")
     screen.wait_for("+ Skip the tests when tired")
@@ -79,3 +80,55 @@ def test_typed_commands_review_with_no_model_and_the_next_prompt_has_the_fact(cl
     screen.wait_for("OK.")
     sent = max(("\n".join(strings(request)) for request in model.requests), key=len)
     assert (sent.count("Use pnpm for installs"), sent.count("hello there")) == (1, 0)
+
+
+def say(screen, model, text):
+    """Everything that the model gets with this prompt."""
+    screen.type(text)
+    deadline = time.monotonic() + _PATIENCE
+    while not (
+        sent := [each for each in map("\n".join, map(strings, model.requests)) if text in each and "<lore" in each]
+    ):
+        assert time.monotonic() < deadline
+        time.sleep(0.1)
+    time.sleep(1.5)  # for the answer to be drawn and the turn to end
+    return sent[-1]
+
+
+def test_a_change_is_sent_again_if_another_hook_blocked_the_prompt_that_bore_it(client, home, model, launch):
+    blocker = {"type": "command", "command": "if grep -q FORBID; then echo no-way >&2; exit 2; fi"}
+    path = home.path / (".claude/settings.json" if client.name == "claude" else ".codex/hooks.json")
+    path.write_text(json.dumps({"hooks": {"UserPromptSubmit": [{"hooks": [blocker]}]}}))
+    home.json("setup", "--yes")
+    home.add("Deploy on Fridays")
+    screen = launch(*["--dangerously-bypass-hook-trust"] * (client.name == "codex"))
+    say(screen, model, "first words")
+    home.json("memory", "remove", "--match", "Fridays")
+
+    screen.type("FORBID this")
+    screen.wait_for("no-way")
+
+    for text in ("second words", "third words"):
+        assert say(screen, model, text).count("no longer true\n- Deploy on Fridays") == 1
+
+
+@pytest.mark.parametrize("client", [Claude], indirect=True)
+def test_a_change_is_sent_again_after_a_rewind_drops_it(client, home, model, launch):
+    home.json("setup", "--yes")
+    screen = launch()
+    say(screen, model, "first words")
+    home.add("Use pnpm")
+    assert "Use pnpm" in say(screen, model, "second words")
+
+    for key, shown in (
+        ("/rewind", "Rewind"),
+        ("Up", "second words"),
+        ("Enter", "Restore conversation"),
+        ("Enter", "second"),
+    ):
+        screen.type(key) if key.startswith("/") else screen.tmux("send-keys", key)
+        time.sleep(0.7)
+        screen.wait_for(shown)
+
+    assert "second words" not in say(screen, model, "third words")
+    assert [say(screen, model, text).count("Use pnpm") for text in ("fourth words", "fifth words")] == [1, 1]
