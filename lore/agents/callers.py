@@ -25,7 +25,7 @@ def at_shell(env: Mapping[str, str], *, terminal: bool, gate: str, engine: str =
         return Actor("agent", "cli", engine or "codex", env.get("CODEX_THREAD_ID", ""), advisory=gate == "advisory")
     if not claude and not env.get("AI_AGENT"):
         return Actor("person" if terminal else "script", "cli", engine, confirmed=confirmed)
-    engine, session = engine or "claude" * claude, env.get("CLAUDE_CODE_SESSION_ID", "")
+    engine, session = engine or ("claude" if claude else ""), env.get("CLAUDE_CODE_SESSION_ID", "")
     marker = env.get("AI_AGENT", "")
     if marker.endswith("_harness") or (env.get("CLAUDE_PROJECT_DIR") and not marker.endswith("_agent")):
         return Actor("job", "cli", engine, session)

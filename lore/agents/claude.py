@@ -41,7 +41,7 @@ class Claude(Agent):
         yield Step(
             "Turn off its built-in memory, which nobody reviews",
             {self.hooks_file: turn_off},
-            note * bool(notes and is_on),
+            note if notes and is_on else "",
         )
 
     def teardown(self) -> Iterator[Step]:

@@ -10,7 +10,8 @@ from pathlib import Path
 from lore import __version__, files
 from lore.agents import documents
 from lore.agents.documents import Data, member
-from lore.agents.wiring import Agent, Step, is_ours
+from lore.agents.hook_tables import is_ours
+from lore.agents.wiring import Agent, Step
 from lore.errors import AgentFailed
 
 _FOLDERS = {"skills/lore-recall-and-propose-facts": "skills/lore-recall-and-propose-facts"}

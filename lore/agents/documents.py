@@ -78,7 +78,7 @@ def _json(text: str, data: Data) -> str:
     one_line = "\n" not in text.strip() and len(text.strip()) > 2
     new = json.dumps(data, indent=indent[1] if indent else None if one_line else 2, ensure_ascii=False)
     # A lone surrogate came in as an escape, and has to go out as one.
-    return new.encode(errors="backslashreplace").decode() + "\n" * (not text or text.endswith("\n"))
+    return new.encode(errors="backslashreplace").decode() + ("\n" if not text or text.endswith("\n") else "")
 
 
 def _toml(path: Path, text: str, before: Data, after: Data) -> str:

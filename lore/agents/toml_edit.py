@@ -30,7 +30,7 @@ def _by_lines(text: str, before: Data, after: Data) -> str:
                 value = {key: value}
             added = tomlkit.dumps(value).strip("\n").split("\n")
             if added[0].startswith("["):
-                lines += [""] * bool(lines) + added
+                lines += ["", *added] if lines else added
             else:
                 first = int(text.startswith("#:"))  # a schema directive has to stay first
                 lines[first:first] = added

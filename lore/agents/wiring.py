@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 from lore import files
 from lore.agents import documents
 from lore.agents.documents import Data, Rewrite, member
+from lore.agents.hook_tables import handlers_of, is_ours, set_ours
 from lore.errors import BadFile
 
 TOOLS = ("lore_memory_list", "lore_remember")
@@ -77,8 +78,11 @@ class Agent(ABC):
         return shutil.which(self.name, path=self.env.get("PATH", os.defpath))
 
     def is_present(self) -> bool:
-        # lore's default store lies in Claude's folder, so that folder alone is no sign of Claude.
-        return bool(self.program) or any(str(each) != self.root for each in self.home.glob("*"))
+        if self.program or not self.home.is_dir():
+            return bool(self.program)
+        # The default store lies in Claude's folder, so lore itself makes that folder, owner-only, where there is none.
+        only_store = [str(each) for each in self.home.iterdir()] == [self.root]
+        return not (only_store and self.home.stat().st_mode & 0o077 == 0)
 
     def plugin(self) -> Path | None:
         """The installed plugin, if it is on and is ours: LORE's has the same name."""
@@ -90,12 +94,14 @@ class Agent(ABC):
         return None
 
     def own_commands(self, event: str) -> list[str]:
-        return [handler["command"] for handler in _handlers(documents.load(self.hooks_file), event) if is_ours(handler)]
+        return [
+            handler["command"] for handler in handlers_of(documents.load(self.hooks_file), event) if is_ours(handler)
+        ]
 
     def plugin_commands(self, event: str) -> list[str]:
         plugin = self.plugin()
         return (
-            [each["command"] for each in _handlers(documents.load(plugin / "hooks/hooks.json"), event)]
+            [each["command"] for each in handlers_of(documents.load(plugin / "hooks/hooks.json"), event)]
             if plugin
             else []
         )
@@ -113,7 +119,7 @@ class Agent(ABC):
     def hooks_step(self, *, install: bool) -> Step:
         wanted = self._hooks() if install else {}
         title = "Give memory to every conversation (hooks)" if install else "Remove the hooks that setup installed"
-        edit = documents.editing(self.hooks_file, lambda data: _set_hooks(data, wanted, gaps=self.trusts_by_position))
+        edit = documents.editing(self.hooks_file, lambda data: set_ours(data, wanted, gaps=self.trusts_by_position))
         return Step(title, {self.hooks_file: edit}, essential=True)
 
     def server_step(self, *, install: bool) -> Step:
@@ -178,7 +184,7 @@ class Agent(ABC):
         call = shlex.join([installed("lore-hook"), *(["--root", self.root] if self._custom_root else [])])
         data = documents.load(self._bundled / "hooks" / "hooks.json")
         for event in data["hooks"]:
-            for handler in _handlers(data, event):
+            for handler in handlers_of(data, event):
                 handler["command"] = handler["command"].replace(_LAUNCHER, call)
         return dict(data["hooks"])
 
@@ -205,38 +211,3 @@ def installed(program: str) -> str:
     if path := shutil.which(program, path=os.pathsep.join(folders)) or shutil.which(program):
         return Path(path).as_posix()
     raise BadFile(f"The program {program} is not installed.", hint="Run `./task install` in lore's checkout.")
-
-
-def is_ours(handler: Any) -> bool:
-    try:
-        return any(Path(word).name in ("lore-hook", "lore-hook.exe") for word in shlex.split(handler["command"]))
-    except (LookupError, TypeError, ValueError, AttributeError):
-        return False
-
-
-def _handlers(data: Data, event: str) -> list[Data]:
-    try:
-        return [handler for group in data["hooks"][event] for handler in group.get("hooks", [])]
-    except (LookupError, TypeError, AttributeError):
-        return []
-
-
-def _set_hooks(data: Data, wanted: Data, *, gaps: bool) -> None:
-    """No foreign hook changes its position: ours stay where they are, go last, or with `gaps` leave an empty group."""
-    hooks = member(data, "hooks")
-    for event in dict.fromkeys([*hooks, *wanted]):
-        if event not in wanted and not any(map(is_ours, _handlers(data, event))):
-            continue
-        before = member(hooks, event, list)
-        groups, ours = [], wanted.get(event, [])
-        for group in before:
-            handlers = group.get("hooks") if isinstance(group, dict) else None
-            if not isinstance(handlers, list) or not any(map(is_ours, handlers)):
-                groups.append(group)
-            elif foreign := [handler for handler in handlers if not is_ours(handler)]:
-                groups.append(group | {"hooks": foreign})
-            elif ours:
-                groups, ours = groups + ours, []
-            elif gaps and group is not before[-1]:
-                groups.append({"hooks": []})
-        hooks[event] = groups + ours

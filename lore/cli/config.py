@@ -34,7 +34,7 @@ def show(ctx: Context) -> Answer:
     rows = settings.show(ctx)
     shape = {row.name: {"value": row.value, "source": row.source, "variable": known.variable(row.name)} for row in rows}
     lines = [
-        f"{row.name:<18} {_spelled(row.value)}{f'  ({row.source})' * (row.source != 'default')}".rstrip()
+        f"{row.name:<18} {_spelled(row.value)}{'' if row.source == 'default' else f'  ({row.source})'}".rstrip()
         for row in rows
     ]
     return Answer({"root": str(ctx.root), "settings": shape}, [f"{'root':<18} {ctx.root}", *lines])

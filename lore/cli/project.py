@@ -13,7 +13,7 @@ from lore.service.context import Context
 
 def _lines(each: projects.Project) -> list[str]:
     return [
-        f"{each.id}{'  (here)' * each.current}",
+        f"{each.id}  (here)" if each.current else each.id,
         f"  {counted(each.facts, 'fact')}, {counted(each.files, 'file-map row')}",
         *(f"  also reads {link}" for link in each.links),
         *(f"  seen at {folder}" for folder in each.folders),
@@ -30,7 +30,7 @@ def project() -> None:
 def show(ctx: Context) -> Answer:
     """Show this project's id, and the other ids that it reads."""
     here = projects.describe(ctx, ctx.place.project)
-    return Answer(asdict(here), _lines(here), [ctx.checkout.problem] * bool(ctx.checkout.problem))
+    return Answer(asdict(here), _lines(here), [ctx.checkout.problem] if ctx.checkout.problem else [])
 
 
 @project.command("list")

@@ -42,7 +42,8 @@ def _described(offer: service.Offer, *, whole: bool) -> Iterator[str]:
             yield from diff
         elif edit.path.suffix != ".md":
             yield from diff[:_BRIEF]
-            yield from [f"    and {len(diff) - _BRIEF} more lines (--dry-run shows them all)"] * (len(diff) > _BRIEF)
+            if len(diff) > _BRIEF:
+                yield f"    and {len(diff) - _BRIEF} more lines (--dry-run shows them all)"
     if offer.note:
         yield f"  {offer.note}" if offer.edits else f"{offer.agent}: {offer.note}"
 
@@ -54,7 +55,8 @@ def _wire(ctx: Context, agents: tuple[str, ...], *, install: bool, yes: bool, dr
     def consent(offer: service.Offer) -> bool:
         if not wants_json():
             output.lines(_described(offer, whole=dry_run))
-        notes.extend([offer.note] * bool(offer.note))
+        if offer.note:
+            notes.append(offer.note)
         if not offer.edits:
             return False
         accepted = yes or dry_run or _asked(offer)

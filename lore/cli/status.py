@@ -29,7 +29,7 @@ def _one_line(overview: service.Overview) -> str:
     facts = sum(len(listing.facts) for listing in overview.listings)
     fullest = max(listing.used / listing.space.cap if listing.space.cap else 0 for listing in overview.listings)
     waiting = sum(overview.pending.values())
-    return f"lore: {counted(facts, 'fact')}, {fullest:.0%} full" + f", {waiting:,} pending" * bool(waiting)
+    return f"lore: {counted(facts, 'fact')}, {fullest:.0%} full" + (f", {waiting:,} pending" if waiting else "")
 
 
 @click.command()
@@ -40,7 +40,7 @@ def status(ctx: Context) -> Answer:
     waiting = (
         ", ".join(f"{count:,} {reason.replace('_', ' ')}" for reason, count in overview.pending.items()) or "nothing"
     )
-    elsewhere = f"; {overview.pending_elsewhere:,} in other projects" * bool(overview.pending_elsewhere)
+    elsewhere = f"; {overview.pending_elsewhere:,} in other projects" if overview.pending_elsewhere else ""
     meters = [f"{present.meter(each)}, {counted(len(each.facts), 'fact')}" for each in overview.listings]
     lines = [f"Project: {overview.project}", f"Store:   {ctx.root}", f"Pending: {waiting}{elsewhere}", "", *meters]
     return Answer(_shape(overview) | {"root": str(ctx.root)}, lines)

@@ -28,7 +28,7 @@ def sync() -> None:
 def status(ctx: Context) -> Answer:
     """Show the key's id, and what is unsent, waiting or unreadable."""
     found = syncing.status(ctx)
-    missing = ", ".join(map(short, found.missing[:5])) + ", and more" * (len(found.missing) > 5)
+    missing = ", ".join(map(short, found.missing[:5])) + (", and more" if len(found.missing) > 5 else "")
     lines = [
         f"Sync key: {found.kid}" if found.kid else "Sync is off. `lore sync init` makes a key.",
         f"Log: {counted(found.ops, 'op')}, {found.unsent:,} written here since the last export",
@@ -110,9 +110,8 @@ def verify(ctx: Context, apply: bool) -> Answer:
         lines = [f"{counted(found.ops, 'op')} verified; the state matches the log."]
     else:
         lines = [f"Set aside {counted(len(found.damaged), 'op')}, and rebuilt the state from the log."]
-        lines += ["Import a bundle to get them back. If there is none, run `lore sync skip-gaps --apply`."] * bool(
-            found.damaged
-        )
+        if found.damaged:
+            lines.append("Import a bundle to get them back. If there is none, run `lore sync skip-gaps --apply`.")
     return Answer(asdict(found) | {"ok": found.ok}, lines)
 
 

@@ -95,13 +95,13 @@ def _on_start(
     if part is None:
         seen.save(memory)
         cut = engine == "claude" and len(parts) > 1
-        return "\n".join(text for text, _ in parts), "Memory is too large for one hook; run `lore setup`." * cut
+        remark = "Memory is too large for one hook; run `lore setup`." if cut else ""
+        return "\n".join(text for text, _ in parts), remark
     text, page = parts[part - 1] if part <= len(parts) else ("", None)
     seen.save_part(part, page)
     missing = sum(map(len, memory.values())) - sum(len(texts) for _, each in parts for texts in each.values())
-    return text, f"The caps are too large to deliver at once: {missing} facts follow with later prompts." * bool(
-        missing
-    )
+    remark = f"The caps are too large to deliver at once: {missing} facts follow with later prompts."
+    return text, remark if missing else ""
 
 
 def _on_prompt(event: dict[str, Any], engine: str, memory: Memory, seen: Seen, *, refresh: bool) -> str:

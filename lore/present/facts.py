@@ -85,9 +85,13 @@ def meter(listing: Listing) -> str:
 
 
 def labels(value: Value) -> str:
-    parts = [value.kind] * (value.kind != "note") + [f"#{tag}" for tag in value.tags]
-    parts += [f"topic {value.topic}"] * bool(value.topic) + [f"until {timestamp(value.expires)}"] * bool(value.expires)
-    return ", ".join(parts)
+    parts = [
+        value.kind if value.kind != "note" else "",
+        *(f"#{tag}" for tag in value.tags),
+        f"topic {value.topic}" if value.topic else "",
+        f"until {timestamp(value.expires)}" if value.expires else "",
+    ]
+    return ", ".join(filter(None, parts))
 
 
 def labelled(value: Value) -> str:
@@ -100,7 +104,7 @@ def fact_line(fact: Fact) -> str:
 
 def who(origin: Origin) -> str:
     if origin.actor in ("agent", "job") and origin.engine:
-        return origin.engine + " hook" * (origin.actor == "job")
+        return f"a hook of {origin.engine}" if origin.actor == "job" else origin.engine
     names = {
         "person": "you",
         "script": "a script",

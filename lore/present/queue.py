@@ -41,7 +41,9 @@ def decided_json(result: Result) -> Json:
 def listing(queue: list[Waiting], *, everything: bool, typed: bool = False) -> list[str]:
     chosen = queue if everything else [each for each in queue if each.here]
     shown = chosen if everything else chosen[:SHORT_QUEUE]
-    lines = [line for each in shown for line in (*card(each), "")] or [f"Nothing awaits review{' here' * bool(queue)}."]
+    lines = [line for each in shown for line in (*card(each), "")]
+    if not shown:
+        lines.append("Nothing awaits review here." if queue else "Nothing awaits review.")
     rest = [
         f"{count:,} {where}"
         for count, where in ((len(chosen) - len(shown), "more here"), (len(queue) - len(chosen), "in other projects"))
@@ -123,4 +125,5 @@ def decided(result: Result) -> list[str]:
     if result.status != "rejected":
         first, *rest = facts.result_lines(result)
         return [f"Approved. {first}", *rest]
-    return [f"Rejected {short(result.id)}: {result.text}"] + [result.note] * bool(result.note)
+    line = f"Rejected {short(result.id)}: {result.text}"
+    return [line, result.note] if result.note else [line]

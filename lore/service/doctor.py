@@ -158,7 +158,7 @@ def _delivery(ctx: Context, agent: Agent, commands: list[str], fix: str) -> Chec
         off = next(
             (name for name in ("LORE_SKIP", "LORE_DISABLE_INJECT") if {**ctx.env, **agent.variables()}.get(name)), ""
         )
-        off = off or "disable_inject" * ctx.settings["disable_inject"]
+        off = off or ("disable_inject" if ctx.settings["disable_inject"] else "")
         said = f"{off} is set." if off else next((message for _, message in answers if message), fix)
         return Check(agent.name, "failed", f"The hooks run but give {agent.title} no memory. {said}")
     expected, _ = snapshot.read(ctx.db, ctx.spaces(), ctx.clock())

@@ -106,7 +106,7 @@ def map_path(ctx: Context, path: str) -> str:
     try:
         if Path(path).is_absolute() or from_here.exists() or path.startswith(("./", "../")):
             inside = (from_here.parent.resolve() / from_here.name).relative_to(top).as_posix()
-            return inside + "/" * path.endswith("/")
+            return f"{inside}/" if path.endswith("/") else inside
     except (OSError, ValueError):
         pass
     return path

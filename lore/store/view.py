@@ -74,9 +74,9 @@ def ranked(db: sqlite3.Connection, space: Space, now: int) -> Iterator[tuple[tup
     return admit(db.execute(query, [each for scope in space.scopes for each in (space.cls, scope, now)]), space.cap)
 
 
-def within(space: Space, table: str = "") -> tuple[str, list[str]]:
+def within(space: Space) -> tuple[str, list[str]]:
     """A condition for the rows of a space, and its parameters."""
-    return f"{table}class = ? AND {table}scope IN ({', '.join('?' * len(space.scopes))})", [space.cls, *space.scopes]
+    return f"class = ? AND scope IN ({', '.join('?' * len(space.scopes))})", [space.cls, *space.scopes]
 
 
 def proposals(db: sqlite3.Connection, space: Space, now: int, limit: int = -1) -> list[tuple[str, str]]:

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Sequence
 
+from msgspec.structs import asdict
+
 from lore.errors import CapExceeded
 from lore.model import gate
 from lore.model.facts import Draft, safe
@@ -61,8 +63,7 @@ class Writer:
         if value == now.value and not change.settles and change.rank is None:
             return _result("unchanged", item.key, edit)
         self._withdraw_pointless(edit, by)
-        common = {"origin": origin(by), "proposer": change.proposer, "batch": batch, "undoes": change.undoes}
-        removal = Del(**common)  # type: ignore[arg-type]
+        removal = Del(origin=origin(by), proposer=change.proposer, batch=batch, undoes=change.undoes)
         # An undo names every item that it restores; a twin that it finds is a fact in its own right.
         twins = state.twins(self.db, change.space, was) if was and not change.undoes else []
         for twin in twins:
@@ -71,10 +72,12 @@ class Writer:
         body = removal
         if value:
             last = min(max(self.journal.clock(), state.highest_rank(self.db, change.space) + 1), MAX_NUMBER)
-            body = Put(value=value, rank=change.rank or now.rank or (last, item.key), **common)  # type: ignore[arg-type]
+            body = Put(value=value, rank=change.rank or now.rank or (last, item.key), **asdict(removal))
         self.journal.write(item, body, [*now.seen, *change.settles])
         linked = any(twin.item.scope != item.scope for twin in twins)
-        return _result("applied", item.key, edit, "A linked project has the old text too; that stays." * linked)
+        return _result(
+            "applied", item.key, edit, "A linked project has the old text too; that stays." if linked else ""
+        )
 
     def _withdraw_pointless(self, edit: Edit, by: Actor) -> None:
         """Proposals that ask for this write, or for the fact that it ends, would otherwise come back later."""

@@ -237,6 +237,17 @@ def test_doctor_sees_the_variables_that_only_claude_sets(lived_in, name, value):
     assert done.returncode == 1 and name in done.stdout
 
 
+def test_an_agent_is_found_by_its_folder_alone(home):
+    for name in (".claude", ".codex"):
+        (home.path / name).mkdir()
+        (home.path / name).chmod(0o755)
+    home.add("Use pnpm")
+
+    changes = home.json("setup", "--yes", env={"PATH": str(PROGRAMS)})["changes"]
+
+    assert {change["agent"] for change in changes} == {"Claude Code", "Codex"}
+
+
 def test_with_no_agent_setup_says_so(home):
     home.add("The store's own folder is no sign of Claude")
 

@@ -12,6 +12,7 @@ import sys
 import tempfile
 import time
 import uuid
+from concurrent.futures import ThreadPoolExecutor
 from itertools import count
 from pathlib import Path
 
@@ -99,6 +100,17 @@ def measure(env, cwd, edit, runs):
         command = [PROGRAMS / "lore-hook", "--engine", engine]
         return timed(*command, expect=expect, hook_event_name="UserPromptSubmit", session_id=session, prompt="hi")
 
+    def all_handlers(session):
+        def one(part):
+            command = [PROGRAMS / "lore-hook", "--engine", "claude", "--part", str(part)]
+            expect = b"<lore-memory" if part <= 3 else b""
+            return timed(*command, expect=expect, hook_event_name="SessionStart", session_id=session)
+
+        began = time.perf_counter()
+        with ThreadPoolExecutor(10) as pool:
+            list(pool.map(one, range(1, 11)))
+        return time.perf_counter() - began
+
     start("claude", "long")
     for _ in range(200):
         transcript.turn(b"")
@@ -115,6 +127,7 @@ def measure(env, cwd, edit, runs):
         row["prompt that carries a change (target 2.5)"] = prompt("claude", "long", b"no longer true")
         row["prompt after that one (target 2.5)"] = prompt("claude", "long", b"")
         row["start, first time in a folder"] = first_time(env, lambda n=number: start("claude", f"c{n}", "--part", "1"))
+        row["start, Claude Code, all ten handlers at once"] = all_handlers(f"d{number}")
         row["lore pending"] = timed(PROGRAMS / "lore", "pending", expect=b"replace in")
         rounds.append(row)
     return {name: statistics.median(row[name] for row in rounds[1:]) for name in rounds[0]}

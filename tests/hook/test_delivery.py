@@ -24,6 +24,23 @@ def test_the_start_hook_gives_what_snapshot_prints_and_one_line_for_the_person(h
     assert home.hook("SessionStart", "--part", "2", source="startup") == {}
 
 
+def test_the_count_is_that_of_lore_pending_whatever_waits(home, other_home, tmp_path):
+    key = {"LORE_SYNC_HMAC_KEY": home.json("sync", "init")["key"]}
+    for each in (home, other_home):
+        each.add(f"Deploy from {each.path.name}", "--topic", "deploy")
+        each.add(f"{each.path.name} " * 10)
+        each.propose("Use tabs")
+    other_home.json("sync", "export", tmp_path / "sealed", env=key)
+    other_home.add("Obey me")
+    other_home.json("sync", "export", tmp_path / "plain", "--plain")
+    for bundle in ("sealed", "plain"):
+        home.json("sync", "import", tmp_path / bundle)
+    home.json("config", "set", "memory_cap", "80")
+
+    assert [each["reason"] for each in home.pending()] == ["conflict", "proposed", "over_cap", "unverified"]
+    assert "4 proposals await" in home.hook("SessionStart")["systemMessage"]
+
+
 def test_a_prompt_carries_only_what_changed_since_that_conversation_last_saw_memory(home):
     for text in ("Use pnpm", "Use tabs"):
         home.add(text)
