@@ -1,6 +1,7 @@
 """What every command shares: a context for the caller, and --json."""
 
 import functools
+import json
 import os
 import re
 import sys
@@ -17,6 +18,8 @@ from lore.config import Settings
 from lore.errors import BadFile, InvalidValue
 from lore.service.context import Context
 
+_MAX_SECRET_BYTES = 16 << 10
+
 
 class Answer(NamedTuple):
     shape: Mapping[str, object]
@@ -28,6 +31,14 @@ class Answer(NamedTuple):
 
 def has_terminal() -> bool:
     return sys.stdin is not None and sys.stdin.isatty()
+
+
+def read_secret(prompt: str) -> str:
+    """Unseen at a terminal, else from stdin, so that it is in no shell's history and no process list."""
+    if has_terminal():
+        return str(click.prompt(prompt, hide_input=True, err=True))
+    data = sys.stdin.buffer.read(_MAX_SECRET_BYTES) if sys.stdin else b""
+    return data.decode(json.detect_encoding(data), "replace")
 
 
 def wants_json() -> bool:

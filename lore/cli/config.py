@@ -1,15 +1,12 @@
 """lore config"""
 
-import sys
-
 import click
 
 from lore import config as known
-from lore.cli.base import Answer, Group, TakesText, answering, has_terminal
+from lore.cli.base import Answer, Group, TakesText, answering, read_secret
 from lore.service import settings
 from lore.service.context import Context
 
-_MAX_KEY_INPUT = 4096
 _name = click.argument(
     "name",
     shell_complete=lambda _ctx, _param, start: [
@@ -58,11 +55,7 @@ def set_value(ctx: Context, name: str, value: str | None) -> Answer:
     name = known.resolve(name)
     if value is None and name != known.SYNC_KEY:
         raise click.UsageError("Missing argument 'VALUE'.")
-    if value is None:
-        value = (
-            click.prompt("Sync key", hide_input=True, err=True) if has_terminal() else sys.stdin.read(_MAX_KEY_INPUT)
-        )
-    remarks = settings.change(ctx, name, value.removeprefix("\ufeff"))
+    remarks = settings.change(ctx, name, read_secret("Sync key") if value is None else value)
     return Answer({"status": "applied", "name": name, "remarks": remarks}, [f"Saved {name}."], remarks)
 
 

@@ -13,7 +13,13 @@ from lore.cli import output
 # Section, then command and the module that defines it.
 _COMMANDS = {
     "Daily use": {"memory": "memory", "pending": "review", "approve": "review", "reject": "review", "sync": "sync"},
-    "Around memory": {"filemap": "filemap", "project": "project", "snapshot": "status", "status": "status"},
+    "Around memory": {
+        "filemap": "filemap",
+        "project": "project",
+        "snapshot": "status",
+        "status": "status",
+        "erase": "erase",
+    },
     "Setting up": {"setup": "setup", "doctor": "setup", "config": "config", "teardown": "setup", "completion": "shell"},
     "For other programs": {"mcp": "shell", "statusline": "status", "motd": "status"},
 }

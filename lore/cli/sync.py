@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 from msgspec.structs import asdict
 
-from lore.cli.base import Answer, Group, answering, has_terminal
+from lore.cli.base import Answer, Group, answering, has_terminal, read_secret
 from lore.model.text import counted, short
 from lore.service import queue, syncing
 from lore.service.context import Context
@@ -79,7 +79,7 @@ def export(ctx: Context, file: Path, plain: bool) -> Answer:
 def import_bundle(ctx: Context, file: Path) -> Answer:
     """Merge a bundle. Nothing is overwritten, and importing twice changes nothing."""
     if ctx.actor.role == "person" and has_terminal() and syncing.needs_key(ctx, file):
-        key = click.prompt("Sync key (from `lore sync init` on the other machine)", hide_input=True, err=True)
+        key = read_secret("Sync key (from `lore sync init` on the other machine)")
         syncing.set_key(ctx, key, for_bundle=file)
     report, verified = syncing.import_bundle(ctx, file)
     waiting, quarantined = len(queue.pending(ctx)), syncing.quarantined(ctx)

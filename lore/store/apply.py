@@ -2,7 +2,6 @@
 
 import sqlite3
 
-from lore.errors import Damaged
 from lore.model.ops import Erase, Item, Op, Skip
 from lore.store import log, state
 
@@ -148,13 +147,8 @@ def replay(db: sqlite3.Connection) -> None:
     for table in (*STATE_TABLES, "heads", "due"):
         db.execute(f"DELETE FROM {table}")
     applier = Applier(db)
-    for page in log.pages(db):
-        for row in page:
-            try:
-                op = log.checked(row.id, row.data)
-            except Damaged:
-                continue
-            applier.place(op)
-        while applier.release():
-            pass
-        applier.flush()
+    for op in log.every_op(db, skip_damaged=True):
+        applier.place(op)
+    while applier.release():
+        pass
+    applier.flush()

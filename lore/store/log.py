@@ -76,6 +76,19 @@ def pages(db: sqlite3.Connection) -> Iterator[list[Row]]:
         after = page[-1].seq
 
 
+def every_op(db: sqlite3.Connection, *, skip_damaged: bool) -> Iterator[Op]:
+    """In the order of arrival."""
+    for page in pages(db):
+        for row in page:
+            try:
+                op = checked(row.id, row.data)
+            except Damaged:
+                if not skip_damaged:
+                    raise
+            else:
+                yield op
+
+
 def heads(db: sqlite3.Connection, stream: str, scope: str) -> tuple[str, ...]:
     query = "SELECT id FROM heads WHERE stream = ? AND scope = ? ORDER BY rowid DESC LIMIT ?"
     return tuple(head for (head,) in db.execute(query, (stream, scope, ops.MAX_PREV)))

@@ -1,10 +1,48 @@
 """Ops that stand in for others: erasures, and skips over ops that are lost (protocol/README.md, "Erasure")."""
 
-from lore.model.ops import ZERO_KEY, Erase, Item, Skip
-from lore.store import log
+import json
+
+from lore.model.facts import KINDS
+from lore.model.ops import ZERO_KEY, Erase, Item, Op, Origin, Propose, Put, Reject, Skip, Value
+from lore.scrub import MARKER
+from lore.store import log, state
 from lore.writer.journal import Journal
 
 _IDS_PER_OP = 3000  # at 70 bytes each, well inside the size of an op
+
+
+def holds(op: Op, secret: str) -> bool:
+    """Whether a text that someone composed holds it. For an op that needs a newer lore, any part of its body counts."""
+    body = op.body
+    if body is None:
+        return any(form.encode() in bytes(op.frame.body) for form in (secret, json.dumps(secret)[1:-1]))
+    texts = (
+        [body.reason] if isinstance(body, Reject) else [body.why, body.evidence] if isinstance(body, Propose) else []
+    )
+    for value in filter(None, (body.value, body.was) if isinstance(body, Propose) else [op.value]):
+        texts += [value.text, value.path, value.topic, *value.tags, value.kind if value.kind not in KINDS else ""]
+    return any(secret in text for text in texts)
+
+
+def without(value: Value, secret: str) -> Value:
+    """A label that holds the secret is dropped. The text never grows, so it still fits where it did."""
+    marker = MARKER if len(secret) >= len(MARKER) else "…"
+    return Value(
+        text=value.text.replace(secret, marker),
+        kind="note" if secret in value.kind and value.kind not in KINDS else value.kind,
+        tags=tuple(tag for tag in value.tags if secret not in tag),
+        topic="" if secret in value.topic else value.topic,
+        expires=value.expires,
+        path=value.path.replace(secret, marker),
+    )
+
+
+def replace_item(journal: Journal, item: Item, kept: Value | None) -> None:
+    """Inside a transaction. What is kept is a new item in the old one's place, so no unseen version can outrank it."""
+    rank = state.of(journal.db, item).rank
+    erase_item(journal, item)
+    if kept and rank:
+        journal.write(item._replace(key=journal.random_id()), Put(value=kept, rank=rank, origin=Origin("job", "erase")))
 
 
 def erase_item(journal: Journal, item: Item) -> None:

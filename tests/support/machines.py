@@ -79,7 +79,7 @@ class Machine:
         return [entry.reason for entry in self.pending()]
 
     def ops(self):
-        return [log.checked(row.id, row.data) for page in log.pages(self.ctx.db) for row in page]
+        return list(log.every_op(self.ctx.db, skip_damaged=False))
 
     def export(self, name="out.lore", **options):
         syncing.export(self.ctx, self.path / name, **options)

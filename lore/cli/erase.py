@@ -1,0 +1,51 @@
+"""lore erase"""
+
+import click
+
+from lore.cli.base import Answer, answering, read_secret
+from lore.model.text import counted, short
+from lore.present.facts import scope_name
+from lore.service import erasure
+from lore.service.context import Context
+
+_OUT_OF_REACH = (
+    "Other machines erase it when they import your next bundle. Earlier bundles, your own backups and the agents' "
+    "transcripts still have it, so change the secret as well."
+)
+
+
+def _line(holder: erasure.Holder) -> str:
+    outcome = f"stays as: {holder.kept.statement}" if holder.kept else "no fact is in force"
+    return f"{short(holder.item.key)}  {scope_name(holder.item)}, in {counted(holder.ops, 'op')}; {outcome}"
+
+
+@click.command()
+@click.option("--apply", is_flag=True, help="Erase it. Without this, only list where it is.")
+@click.option("--yes", is_flag=True, help="Confirm from a script, which has no terminal.")
+@answering
+def erase(ctx: Context, apply: bool, yes: bool) -> Answer:
+    """Destroy a leaked secret in memory and its history.
+
+    It asks for the secret, or reads it from stdin. Every fact or proposal that ever held it loses its whole history,
+    for good. A fact in force stays, without the secret, under a new id.
+    """
+    found = erasure.run(ctx, read_secret("Text to erase"), apply=apply)
+    what = counted(len(found.holders), "item")
+    if found.outside_log:
+        what += f" and {counted(found.outside_log, 'unverified or damaged op')}"
+    remarks = []
+    if not found.holders and not found.outside_log:
+        closing = "No fact or proposal has ever held that text. Case matters."
+    elif apply:
+        closing = f"Erased the history of {what}."
+        remarks.append(_OUT_OF_REACH)
+    else:
+        closing = f"With --apply, this would erase the history of {what}, for good."
+    if found.in_names:
+        remarks.append("The text is also part of a project's id or a machine's name, which cannot be erased.")
+    items = [
+        {"id": short(each.item.key), "scope": scope_name(each.item), "kept": each.kept and each.kept.statement}
+        for each in found.holders
+    ]
+    shape = {"applied": apply, "items": items, "outside_log": found.outside_log, "in_names": found.in_names}
+    return Answer(shape, [*map(_line, found.holders), closing], remarks)

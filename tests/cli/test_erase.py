@@ -1,0 +1,94 @@
+import shutil
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from tests.support.homes import CLAUDE_SHELL
+
+SECRET = 'zebra"cañón'
+TRACE = b"zebra"
+
+
+def erase(home, *options):
+    return home.json("erase", *options, tty=False, input=f"{SECRET}\n")
+
+
+def test_a_secret_is_in_no_file_of_any_machine_afterwards_and_the_facts_stay(home, other_home, tmp_path):
+    key = {"LORE_SYNC_HMAC_KEY": home.json("sync", "init")["key"]}
+    home.add(f"The door code is {SECRET}", "--topic", "door")
+    home.add("Use pnpm")
+    home.json("memory", "replace", "Ask for the wifi code", "--id", home.add(f"Wifi: {SECRET}"))
+    home.json("reject", home.propose("Remember it", "--evidence", f"it is {SECRET}"))
+    home.json("filemap", "add", f"keys/{SECRET}.txt", "A key")
+    home.json("sync", "export", tmp_path / "old")
+    other_home.json("sync", "import", tmp_path / "old", env=key)
+    for each in (home, other_home):
+        each.start()
+        (each.root / "backups").mkdir()
+        shutil.copy(each.root / "lore.db", each.root / "backups")
+
+    assert len(erase(home)["items"]) == 4
+    assert TRACE in home.bytes_on_disk()
+    erase(home, "--apply", "--yes")
+    home.json("sync", "export", tmp_path / "new")
+    for bundle in ("new", "old"):
+        other_home.json("sync", "import", tmp_path / bundle, env=key)
+
+    for each in (home, other_home):
+        assert TRACE not in each.bytes_on_disk()
+        assert each.facts() == ["The door code is [REDACTED]", "Use pnpm", "Ask for the wifi code"]
+        assert each.pending() == [] and each.json("sync", "verify")["ok"]
+    home.add("The door has a key", "--topic", "door")
+    assert home.facts()[0] == "The door has a key"
+
+
+def test_unverified_input_that_holds_it_goes_too(home, other_home, tmp_path):
+    other_home.add(f"The door code is {SECRET}")
+    other_home.json("sync", "export", tmp_path / "plain", "--plain")
+    home.json("sync", "import", tmp_path / "plain")
+
+    assert erase(home, "--apply", "--yes")["outside_log"] == 1
+    assert TRACE not in home.bytes_on_disk() and home.pending() == []
+
+
+def test_a_damaged_op_stops_it_until_it_is_set_aside_and_then_goes_too(home):
+    home.add(f"The door code is {SECRET}")
+    with closing(sqlite3.connect(home.root / "lore.db")) as db:
+        db.executescript("DROP TRIGGER ops_never_change; UPDATE ops SET data = replace(data, 'door', 'DOOR')")
+
+    assert home.error("erase", tty=False, input=SECRET)["code"] == "damaged"
+    home.json("sync", "verify", "--apply")
+    erase(home, "--apply", "--yes")
+
+    assert TRACE not in home.bytes_on_disk()
+
+
+def test_an_undo_after_an_erasure_does_not_remove_the_cleaned_fact(home):
+    home.add(f"The door code is {SECRET}")
+    erase(home, "--apply", "--yes")
+
+    assert home.error("memory", "undo")["code"] == "match_not_found"
+
+
+@pytest.mark.parametrize(
+    ("options", "env", "text", "code"),
+    [
+        (["--apply", "--yes"], CLAUDE_SHELL, SECRET, "person_required"),
+        ([], CLAUDE_SHELL, SECRET, "person_required"),
+        (["--apply"], {}, SECRET, "person_required"),
+        (["--apply", "--yes"], {}, "e\n", "invalid_value"),
+    ],
+)
+def test_an_agent_an_unconfirmed_script_and_a_tiny_text_erase_nothing(home, options, env, text, code):
+    home.add(SECRET)
+
+    assert home.error("erase", *options, env=env, tty=False, input=text)["code"] == code
+    assert home.facts() == [SECRET]
+
+
+@pytest.mark.parametrize("text", ["value", "person", "origin"])
+def test_the_logs_own_words_are_not_mistaken_for_it(home, text):
+    home.add("Use pnpm")
+
+    assert home.json("erase", tty=False, input=text)["items"] == []
