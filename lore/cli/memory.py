@@ -22,7 +22,9 @@ reasoning = options(
     click.option("--why", default="", help="Why, for the person who reviews it."),
     click.option("--evidence", default="", help="A quote that supports it."),
 )
-_selecting = options(click.option("--scope", type=_SCOPES, help="Look only in this scope."), naming)
+_selecting = options(
+    click.option("--scope", type=_SCOPES, help="Where to look. A change by --match defaults to project."), naming
+)
 _describing = options(
     click.option("--kind", help=f"What it is: {', '.join(KINDS)}."),
     click.option("--tag", "tags", multiple=True, help="A tag; repeat for more. An empty one clears them."),

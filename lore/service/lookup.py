@@ -18,7 +18,7 @@ MEMORY_SCOPES = ("user", "project", "machine")
 
 
 class Selector(Struct, frozen=True):
-    """A fact, by id or by text. Without a scope, every scope in force is searched."""
+    """A fact, by id or by text."""
 
     scope: str | None = None
     id: str | None = None
@@ -49,13 +49,21 @@ def find_fact(ctx: Context, selector: Selector) -> tuple[Space, Fact]:
         ]
         fact = only(here or elsewhere, f"fact has the id {selector.id}", _described)
         return ctx.space_of(fact.item.cls, fact.item.scope), fact
+    match = selector.match or ""
     candidates = {
         (space.name, fact.text): (space, fact) for space in spaces for fact in reversed(state.facts(ctx.db, space))
     }
-    matches = matching(candidates.values(), selector.match or "", lambda pair: (pair[1].text, pair[1].value.path))
-    return only(
-        matches, f"fact matches '{excerpt(safe(selector.match or '', 'A match'))}'", lambda pair: _described(pair[1])
-    )
+    # A change by text stays in the project unless a scope is named: user memory is in force everywhere.
+    scope = selector.scope or "project"
+    matches = matching([pair for pair in candidates.values() if pair[0].name == scope], match, _texts)
+    others = [] if matches else matching(candidates.values(), match, _texts)
+    hint = f"One in {others[0][0].name} memory does; add --scope {others[0][0].name}." if others else ""
+    what = f"{'row' if scope == 'filemap' else f'{scope} fact'} matches '{excerpt(safe(match, 'A match'))}'"
+    return only(matches, what, lambda pair: _described(pair[1]), hint=hint)
+
+
+def _texts(pair: tuple[Space, Fact]) -> tuple[str, str]:
+    return pair[1].text, pair[1].value.path
 
 
 def _kind(scope: str) -> str:

@@ -104,7 +104,8 @@ def test_a_fact_moves_between_scopes_and_projects_and_undo_walks_back(home):
     home.json("memory", "replace", "Use spaces", "--match", "tabs")
     home.json("memory", "move", "--match", "spaces", "--to-scope", "user")
     assert home.facts(cwd=other) == ["Use spaces"]
-    home.json("memory", "move", "--match", "spaces", "--to", other)
+    assert "add --scope user" in home.error("memory", "remove", "--match", "spaces")["hint"]
+    home.json("memory", "move", "--scope", "user", "--match", "spaces", "--to", other)
     assert (home.facts(), home.facts(cwd=other)) == ([], ["Use spaces"])
 
     states = []
@@ -117,9 +118,9 @@ def test_a_fact_moves_between_scopes_and_projects_and_undo_walks_back(home):
 
 
 def test_a_move_that_does_not_fit_changes_nothing(home):
-    home.add("x" * 100, "--scope", "user")
+    fact = home.add("x" * 100, "--scope", "user")
 
-    assert home.error("memory", "move", "--match", "xxx", "--to", "project", env=SMALL)["code"] == "cap_exceeded"
+    assert home.error("memory", "move", "--id", fact, "--to", "project", env=SMALL)["code"] == "cap_exceeded"
     assert (home.facts(env=SMALL), home.pending()) == (["x" * 100], [])
 
 
