@@ -38,13 +38,14 @@ def _by_lines(text: str, before: Data, after: Data) -> str:
 
 
 def _differences(path: tuple[str, ...], before: Any, after: Any) -> Iterator[tuple[tuple[str, ...], Any]]:
-    """The top-level values and the innermost whole tables that differ."""
+    """The top-level values that differ, and the tables that come or go."""
     if isinstance(before, dict) and isinstance(after, dict):
         keys = [key for key in before | after if before.get(key) != after.get(key)]
         if not path or all(isinstance(after.get(key, before.get(key)), dict) for key in keys):
             for key in keys:
                 yield from _differences((*path, key), before.get(key), after.get(key))
             return
+        raise ValueError("a table that stays is edited where it is")
     yield path, after
 
 
@@ -73,7 +74,7 @@ def _header(line: str) -> tuple[str, ...]:
 
 
 def _in_place(text: str, before: Data, after: Data) -> str:
-    """For inline tables, which cannot be continued further down."""
+    """For a table that stays, and for inline tables, which cannot be continued further down."""
     document = tomlkit.parse(text)
     _update(document, before, after)
     return tomlkit.dumps(document)

@@ -79,7 +79,6 @@ def _on_start(
         if history.memory is not None:
             if part not in (None, 1):
                 return "", ""
-            seen.save(history.memory)
             # No other hook can block a start, and Claude writes its context only after the next prompt's hooks.
             mark, _ = transcript.advance(engine, event["transcript_path"], transcript.NOWHERE, expecting=False)
             seen.watch(mark, expecting=False)
@@ -100,36 +99,47 @@ def _on_start(
     text, page = parts[part - 1] if part <= len(parts) else ("", None)
     seen.save_part(part, page)
     missing = sum(map(len, memory.values())) - sum(len(texts) for _, each in parts for texts in each.values())
+    if missing:
+        seen.owe_more(True)
     remark = f"The caps are too large to deliver at once: {missing} facts follow with later prompts."
     return text, remark if missing else ""
 
 
 def _on_prompt(event: dict[str, Any], engine: str, memory: Memory, seen: Seen, *, refresh: bool) -> str:
     known, watched = seen.load(), seen.watched()
-    if known is not None and watched is None and (known == memory or not refresh):
+    if (known == memory and watched is None) or not (refresh or known is None or seen.is_owed_more()):
         return ""
     from lore.hook import transcript
 
     # A change can fail to arrive, or be rewound, so from the first one on the transcript has the last word.
     path = None if engine == "claude" and "agent_id" in event else event.get("transcript_path")
-    mark, expecting = watched or (transcript.NOWHERE, False)
-    mark, went_on = transcript.advance(engine, path, mark, expecting=expecting)
-    if (known is None or (watched and not went_on)) and (found := transcript.History(engine, path).memory) is not None:
-        known = found
-        seen.save(known)
-    text = _send_changes(engine, known or {}, memory, seen) if refresh or known is None else ""
-    if text or watched:
-        recorded = seen.watch(mark, expecting=bool(text))
-        if known is None and not recorded:
-            return ""  # with no record and no transcript, this would be sent again with every prompt
+    before, expecting = watched or (transcript.NOWHERE, False)
+    mark, went_on = transcript.advance(engine, path, before, expecting=expecting)
+    told, retrying = known, False
+    if known is None or (watched and not went_on):
+        history = transcript.History(engine, path)
+        if history.memory is not None:
+            told = history.memory
+        elif (
+            mark != before
+            and history.readable
+            and not history.compacted
+            and (expecting or before != transcript.NOWHERE)
+        ):
+            # Its only block is gone. That is tried once, in case lore merely cannot see its blocks in this transcript.
+            told, retrying = None, known is not None
+    text = "" if told == known == memory else _send_changes(engine, told or {}, memory, seen)
+    if (text or watched) and not seen.watch(mark, expecting=bool(text) and not retrying) and text:
+        # Nothing can be recorded. Without the transcript, the same text would go out with every prompt.
+        history = transcript.History(engine, path)
+        return "" if history.memory is None else _send_changes(engine, history.memory, memory, seen)
     return text
 
 
 def _send_changes(engine: str, known: Memory, memory: Memory, seen: Seen) -> str:
-    if known == memory:
-        return ""
     text, complete = snapshot.changes(known, memory, time.time_ns() // 1_000_000, limited=engine == "claude")
     seen.save(memory if complete else snapshot.absorb(known, text))
+    seen.owe_more(not complete)
     return text
 
 

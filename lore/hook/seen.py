@@ -45,10 +45,17 @@ class Seen:
     def forget(self, part: int | None) -> None:
         """None stands for every part."""
         for name in [str(part)] if part else self._parts():
-            try:
-                os.unlink(os.path.join(self._folder, name))
-            except OSError:
-                pass
+            self._remove(name)
+
+    def owe_more(self, owed: bool) -> None:
+        """Note that a delivery was too large for one hook, so that it goes on even where changes are not sent."""
+        if owed:
+            files.write_cache(os.path.join(self._folder, "owed"), True)
+        else:
+            self._remove("owed")
+
+    def is_owed_more(self) -> bool:
+        return os.path.exists(os.path.join(self._folder, "owed"))
 
     def watch(self, mark: int, *, expecting: bool) -> bool:
         """Note where the transcript ends, and whether a block is on its way into it. False if that cannot be saved."""
@@ -73,6 +80,12 @@ class Seen:
             import shutil
 
             shutil.rmtree(folder, ignore_errors=True)
+
+    def _remove(self, name: str) -> None:
+        try:
+            os.unlink(os.path.join(self._folder, name))
+        except OSError:
+            pass
 
     def _parts(self) -> list[str]:
         try:

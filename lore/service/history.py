@@ -40,7 +40,8 @@ def undo(ctx: Context, selector: Selector) -> list[Result]:
     def plan() -> list[Change]:
         scopes = {scope for space in searched(ctx, selector.scope) for scope in space.scopes}
         passed = set()
-        for op in _writes(ctx, selector) if selector else log.own_writes(ctx.db):
+        # An erasure may have destroyed half of an earlier move or swap.
+        for op in log.since_erasure(ctx.db, _writes(ctx, selector) if selector else log.own_writes(ctx.db)):
             body = reversal.body(op)
             if reversal.batch(op) in passed or body.origin.actor == "job":
                 continue

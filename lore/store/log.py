@@ -66,6 +66,12 @@ def mentioning(db: sqlite3.Connection, text: str) -> list[Op]:
     return [op for each in ids for op in _ops(db, applied, each)]
 
 
+def since_erasure(db: sqlite3.Connection, ops: Iterable[Op]) -> Iterator[Op]:
+    """Those that arrived after the last erasure."""
+    last = db.execute("SELECT max(seq) FROM placed JOIN ops USING (id) WHERE verb = 'erase'").fetchone()[0] or 0
+    return (op for op in ops if db.execute("SELECT 1 FROM ops WHERE id = ? AND seq > ?", (op.id, last)).fetchone())
+
+
 def pages(db: sqlite3.Connection) -> Iterator[list[Row]]:
     """Every row, in the order of arrival. No cursor is open between pages, so the caller may write."""
     query = """SELECT seq, CAST(id AS TEXT), CAST(data AS BLOB), CAST(mac AS BLOB), local FROM ops

@@ -17,11 +17,18 @@ def delete(db: sqlite3.Connection, text: str) -> None:
 
 def _holding(table: str) -> str:
     tests = (
-        f"instr(CAST({column} AS BLOB), :{form})" for column in _COLUMNS[table] for form in ("raw", "json", "ascii")
+        f"instr(CAST({column} AS BLOB), :{form})"
+        for column in _COLUMNS[table]
+        for form in ("raw", "json", "ascii", "label")
     )
     return f"FROM {table} WHERE {' OR '.join(tests)}"
 
 
 def _spellings(text: str) -> dict[str, bytes]:
     as_json, as_ascii = (json.dumps(text, ensure_ascii=escaped)[1:-1] for escaped in (False, True))
-    return {"raw": text.encode(), "json": as_json.encode(), "ascii": as_ascii.encode()}
+    return {
+        "raw": text.encode(),
+        "json": as_json.encode(),
+        "ascii": as_ascii.encode(),
+        "label": as_json.lower().encode(),
+    }

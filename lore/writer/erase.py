@@ -19,19 +19,19 @@ def holds(op: Op, secret: str) -> bool:
     texts = (
         [body.reason] if isinstance(body, Reject) else [body.why, body.evidence] if isinstance(body, Propose) else []
     )
-    for value in filter(None, (body.value, body.was) if isinstance(body, Propose) else [op.value]):
-        texts += [value.text, value.path, value.topic, *value.tags, value.kind if value.kind not in KINDS else ""]
-    return any(secret in text for text in texts)
+    values = [value for value in ((body.value, body.was) if isinstance(body, Propose) else [op.value]) if value]
+    return any(secret in text for text in texts) or any(without(value, secret) != value for value in values)
 
 
 def without(value: Value, secret: str) -> Value:
     """A label that holds the secret is dropped. The text never grows, so it still fits where it did."""
     marker = MARKER if len(secret) >= len(MARKER) else "…"
+    label = secret.lower()  # as labels are stored
     return Value(
         text=value.text.replace(secret, marker),
-        kind="note" if secret in value.kind and value.kind not in KINDS else value.kind,
-        tags=tuple(tag for tag in value.tags if secret not in tag),
-        topic="" if secret in value.topic else value.topic,
+        kind="note" if label in value.kind and value.kind not in KINDS else value.kind,
+        tags=tuple(tag for tag in value.tags if label not in tag),
+        topic="" if label in value.topic else value.topic,
         expires=value.expires,
         path=value.path.replace(secret, marker),
     )

@@ -42,13 +42,17 @@ class Writer:
     def apply(self, changes: Sequence[Change], by: Actor, batch: str, *, capped: bool = True) -> list[Result]:
         """Inside a transaction, for an actor that has passed the gate. One undo reverts one batch."""
         check = caps.Check(self.db, self.journal.clock())
-        results = []
+        results, renamed = [], []
         with database.attempt(self.db):
             for change in changes:
                 edit = edits.resolve(self.journal, change)
                 check.expect(change.space, edit.was, edit.value)
                 results.append(self._write(edit, by, batch))
+                if edit.value and edit.value.name != (edit.was.name if edit.was else ""):
+                    renamed.append((change.space, edit.value, frozenset([edit.item])))
             if capped:
+                for claim in renamed:
+                    edits.refuse_clash(self.db, *claim)
                 check.verify()
         return results
 

@@ -188,6 +188,17 @@ def test_codex_settings_keep_their_layout_and_what_was_added_since(home, text):
     assert path.read_bytes() == (text + later).encode()
 
 
+def test_updating_our_server_keeps_the_comments_in_its_table(home):
+    home.json("setup", "codex", "--yes")
+    path = home.path / ".codex" / "config.toml"
+    mine = path.read_text() + "# slow disk\nstartup_timeout_sec = 60  # do not lower\n\n[tui]\n"
+    path.write_text(mine.replace(str(PROGRAMS), "/gone/bin"))
+
+    home.json("setup", "codex", "--yes")
+
+    assert path.read_text() == mine
+
+
 def test_an_inline_table_of_servers_is_edited_in_place(home):
     path = home.path / ".codex" / "config.toml"
     path.parent.mkdir()

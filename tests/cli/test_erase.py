@@ -64,11 +64,23 @@ def test_a_damaged_op_stops_it_until_it_is_set_aside_and_then_goes_too(home):
     assert TRACE not in home.bytes_on_disk()
 
 
-def test_an_undo_after_an_erasure_does_not_remove_the_cleaned_fact(home):
-    home.add(f"The door code is {SECRET}")
+def test_undo_does_not_go_back_past_an_erasure(home):
+    fact = home.add(f"The door code is {SECRET}")
+    home.json("memory", "replace", "Ask for the code", "--id", fact)
+    home.json("memory", "move", "--id", fact, "--to", "user")
     erase(home, "--apply", "--yes")
 
     assert home.error("memory", "undo")["code"] == "match_not_found"
+    assert home.facts() == ["Ask for the code"]
+
+
+def test_it_is_found_in_labels_although_they_are_stored_in_lower_case(home):
+    home.add("Log in", "--topic", "Zebra9911", "--tag", "Zebra9911,auth")
+
+    home.json("erase", "--apply", "--yes", tty=False, input="Zebra9911")
+
+    assert TRACE not in home.bytes_on_disk()
+    assert [(fact["text"], fact["tags"]) for fact in home.json("memory", "show")["facts"]] == [("Log in", ["auth"])]
 
 
 @pytest.mark.parametrize(

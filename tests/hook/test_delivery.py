@@ -81,6 +81,63 @@ def test_a_fork_that_had_no_transcript_yet_is_put_right_once_it_has(home, tmp_pa
     assert "no longer true\n- Use tabs" in home.prompt(session="fork", transcript_path=str(transcript))
 
 
+class Transcript:
+    def __init__(self, path):
+        self.path, self.count = path, 0
+        self.fields = {"transcript_path": str(path)}
+        self.add("")
+
+    def add(self, text):
+        attachment = {"type": "hook_additional_context", "content": [text]}
+        record = {
+            "parentUuid": f"u{self.count}" if self.count else None,
+            "type": "attachment",
+            "attachment": attachment,
+        }
+        self.count += 1
+        with open(self.path, "a") as file:
+            print(json.dumps(record | {"uuid": f"u{self.count}"}, separators=(",", ":")), file=file)
+        return text
+
+
+def test_a_conversations_only_block_is_sent_again_if_it_was_lost_but_not_forever(home, tmp_path):
+    home.add("Use pnpm")
+    transcript = Transcript(tmp_path / "t.jsonl")
+    sent = []
+    for _ in range(4):
+        sent.append("Use pnpm" in home.prompt(**transcript.fields))
+        transcript.add("a record without our block")
+
+    assert sent == [True, True, False, False]
+
+
+def test_a_change_goes_out_once_although_nothing_can_be_recorded(home, tmp_path):
+    transcript = Transcript(tmp_path / "t.jsonl")
+    transcript.add(home.start())
+    home.add("Use pnpm")
+    for name in ("watch", "1"):
+        (home.root / "cache/sessions/s-1" / name).unlink(missing_ok=True)
+        (home.root / "cache/sessions/s-1" / name).mkdir()
+
+    assert ["Use pnpm" in transcript.add(home.prompt(**transcript.fields)) for _ in range(3)] == [True, False, False]
+
+
+def test_without_refresh_a_large_resume_is_still_completed_and_a_removed_text_is_not_cached(home, tmp_path):
+    home.json("config", "set", "refresh_on_change", "0")
+    home.add("zebra")
+    transcript = Transcript(tmp_path / "t.jsonl")
+    transcript.add(home.start())
+    home.json("memory", "remove", "--match", "zebra")
+    for number, scope in enumerate(["user", "project"] * 4):
+        home.add(f"<{number}>".ljust(2000, "x"), "--scope", scope)
+
+    texts = [transcript.add(home.start("--part", "1", source="resume", **transcript.fields))]
+    texts += [transcript.add(home.prompt(**transcript.fields)) for _ in range(2)]
+
+    assert [text.count("- <") for text in texts] == [4, 4, 0]
+    assert "zebra" not in (home.root / "cache/sessions/s-1/1").read_text()
+
+
 def test_a_conversation_keeps_its_project_when_claude_steps_into_a_nested_repository(home):
     home.add("Use pnpm")
     home.start()

@@ -55,6 +55,20 @@ def test_a_move_onto_a_taken_topic_is_refused_and_so_is_an_edit(laptop):
     assert laptop.facts() == ["Default to SQLite", "Use Postgres", "Use Redis"]
 
 
+def test_neither_an_approval_nor_an_undo_puts_two_facts_under_one_topic(laptop):
+    laptop.add("Use Postgres")
+    proposal = laptop.propose("Use MySQL", topic="db").id
+    laptop.replace("Postgres", "Use Postgres 16", topic="db")
+
+    with pytest.raises(InvalidValue, match="Postgres 16"):
+        laptop.approve(proposal)
+    laptop.remove("Postgres")
+    laptop.approve(proposal)
+    with pytest.raises(InvalidValue, match="MySQL"):
+        undo(laptop, match="Postgres 16")
+    assert laptop.facts() == ["Use MySQL"]
+
+
 def test_a_move_leaves_the_same_text_at_its_destination_as_it_is(laptop):
     laptop.add("Freeze deploys", "user")
     laptop.add("Freeze deploys", expires=laptop.now + 100)
