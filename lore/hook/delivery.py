@@ -41,10 +41,10 @@ def deliver(event: dict[str, Any], engine: str, part: int | None, env: dict[str,
         return text, ""
     seen.prune()
     problem = "git could not say which project this is; run `lore doctor`." if settings["problem"] else ""
-    return text, " ".join(filter(None, (_awaiting(waiting + overflow), remark, problem)))
+    return text, " ".join(filter(None, (_awaiting(waiting, overflow), remark, problem)))
 
 
-def _load(root: str, cwd: str, env: dict[str, str], *, count: bool) -> tuple[dict[str, Any], Memory, int, int]:
+def _load(root: str, cwd: str, env: dict[str, str], *, count: bool) -> tuple[dict[str, Any], Memory, int, int | None]:
     settings = here.lookup(root, cwd, env)
     path = os.path.join(root, view.FILE)
     try:
@@ -62,7 +62,7 @@ def _load(root: str, cwd: str, env: dict[str, str], *, count: bool) -> tuple[dic
         try:
             waiting = view.count_waiting(db, spaces, now, _COUNT_TO) if count else 0
         except sqlite3.Error:
-            waiting = -1 - overflow  # memory matters more than the count
+            waiting = None  # memory matters more than the count
         return settings, memory, overflow, waiting
     finally:
         db.close()
@@ -143,9 +143,10 @@ def _send_changes(engine: str, known: Memory, memory: Memory, seen: Seen) -> str
     return text
 
 
-def _awaiting(count: int) -> str:
-    if count < 0:
+def _awaiting(waiting: int | None, overflow: int) -> str:
+    if waiting is None:
         return "Could not count what awaits review; run `lore doctor`."
+    count = waiting + overflow
     if not count:
         return ""
     number = f"{_COUNT_TO}+" if count >= _COUNT_TO else count

@@ -39,7 +39,7 @@ def find_fact(ctx: Context, selector: Selector) -> tuple[Space, Fact]:
     if selector.path is not None:
         path = safe(selector.path, "A path")
         rows = state.named(ctx.db, spaces[0], path)[:1]
-        return spaces[0], only(rows, f"row has the path {path}", _described, hint="`lore filemap show` lists them.")
+        return spaces[0], only(rows, f"row has the path {path}", described, hint="`lore filemap show` lists them.")
     if selector.id is not None:
         # An id also finds a fact of another project or host, so that it can be moved or removed from here.
         found = state.by_key(ctx.db, spaces[0].cls, id_prefix(selector.id))
@@ -47,7 +47,7 @@ def find_fact(ctx: Context, selector: Selector) -> tuple[Space, Fact]:
         elsewhere = [
             fact for fact in found if not selector.scope or _kind(fact.item.scope) == _kind(spaces[0].scopes[0])
         ]
-        fact = only(here or elsewhere, f"fact has the id {selector.id}", _described)
+        fact = only(here or elsewhere, f"fact has the id {selector.id}", described)
         return ctx.space_of(fact.item.cls, fact.item.scope), fact
     match = selector.match or ""
     candidates = {
@@ -59,7 +59,7 @@ def find_fact(ctx: Context, selector: Selector) -> tuple[Space, Fact]:
     others = [] if matches else matching(candidates.values(), match, _texts)
     hint = f"One in {others[0][0].name} memory does; add --scope {others[0][0].name}." if others else ""
     what = f"{'row' if scope == 'filemap' else f'{scope} fact'} matches '{excerpt(safe(match, 'A match'))}'"
-    return only(matches, what, lambda pair: _described(pair[1]), hint=hint)
+    return only(matches, what, lambda pair: described(pair[1]), hint=hint)
 
 
 def _texts(pair: tuple[Space, Fact]) -> tuple[str, str]:
@@ -70,7 +70,7 @@ def _kind(scope: str) -> str:
     return scope.partition(":")[0]
 
 
-def _described(fact: Fact) -> tuple[str, str]:
+def described(fact: Fact) -> tuple[str, str]:
     return fact.item.key, fact.text
 
 

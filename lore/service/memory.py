@@ -66,9 +66,7 @@ def relocation(ctx: Context, facts: list[tuple[Space, Fact]], there: Space) -> l
 
 
 def listing(ctx: Context, space: Space) -> Listing:
-    now = ctx.clock()
-    inside, over = state.admitted(ctx.db, space, now)
-    return Listing(space, inside, over, [fact for fact in state.facts(ctx.db, space) if fact.value.expired(now)])
+    return Listing(space, *state.admitted(ctx.db, space, ctx.clock()))
 
 
 def show(ctx: Context, scope: str | None = None) -> list[Listing]:

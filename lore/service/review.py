@@ -9,7 +9,7 @@ from lore.model.gate import Act
 from lore.model.text import short
 from lore.service import memory, queue
 from lore.service.context import Context
-from lore.service.lookup import id_prefix, only
+from lore.service.lookup import described, id_prefix, only
 from lore.service.queue import Waiting
 from lore.writer import review
 from lore.writer.changes import Result
@@ -77,7 +77,7 @@ def _given_up(ctx: Context, waiting: Waiting, swap: Sequence[str]) -> list[Fact]
         only(
             [fact for fact in facts if fact.item.key.startswith(prefix)],
             f"other fact in force under the same cap has the id {prefix}",
-            lambda fact: (fact.item.key, fact.text),
+            described,
         )
         for prefix in prefixes
     ]

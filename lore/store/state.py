@@ -59,15 +59,15 @@ def facts(db: sqlite3.Connection, space: Space) -> list[Fact]:
     return _facts(db, *view.within(space))
 
 
-def admitted(db: sqlite3.Connection, space: Space, now: int) -> tuple[list[Fact], list[Fact]]:
-    """Those in force, and the overflow."""
+def admitted(db: sqlite3.Connection, space: Space, now: int) -> tuple[list[Fact], list[Fact], list[Fact]]:
+    """Those in force, the overflow, and those that have expired."""
     by_item = {each.item: each for each in facts(db, space)}
     inside: list[Fact] = []
     over: list[Fact] = []
     for (_, _, key, scope), in_force in view.ranked(db, space, now):
         if found := by_item.get(Item(space.cls, scope, key)):
             (inside if in_force else over).append(found)
-    return inside, over
+    return inside, over, [each for each in by_item.values() if each.value.expired(now)]
 
 
 def usage(db: sqlite3.Connection, space: Space, now: int) -> tuple[int, list[Fact]]:

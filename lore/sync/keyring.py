@@ -1,6 +1,7 @@
 """Where this store's sync key comes from, and the keys that it had before."""
 
 from collections.abc import Mapping
+from functools import cache
 from pathlib import Path
 
 from lore import config, files
@@ -15,6 +16,7 @@ class Keyring:
         self._path = root / "keys" / "sync.key"
         self._retired = root / "keys" / "retired.keys"
         self._env = env
+        self._derive = cache(SyncKey)  # stretching a passphrase is slow by design
 
     @property
     def overridden(self) -> bool:
@@ -27,7 +29,7 @@ class Keyring:
         return self._env[VARIABLE].strip() if self.overridden else self.saved()
 
     def current(self) -> SyncKey | None:
-        return SyncKey(text) if (text := self.text()) else None
+        return self._derive(text) if (text := self.text()) else None
 
     def require(self) -> SyncKey:
         if key := self.current():

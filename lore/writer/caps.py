@@ -83,7 +83,7 @@ class Check:
     def verify(self) -> None:
         for space, kept, own in self._required.values():
             if own and space.cap is not None and not kept | own <= self._in_force(space):
-                inside, over = state.admitted(self._db, space, self._now)
+                inside, over, _ = state.admitted(self._db, space, self._now)
                 others = [fact for fact in inside + over if fact.text in kept and fact.text not in own]
                 raise NoRoom(space, sum(map(cost, kept | own)) - space.cap, others)
 
