@@ -1,6 +1,7 @@
 """Settings: a process variable, else config.toml in the store, else the default."""
 
 import re
+import shlex
 import tomllib
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -8,10 +9,12 @@ from typing import Any, NamedTuple
 
 from lore import files
 from lore.errors import BadFile, InvalidName, InvalidValue
+from lore.model import address
 from lore.model.text import excerpt
 
 FILE = "config.toml"
-SYNC_KEY = "sync_hmac_key"  # set and read like a setting, but kept in a file of its own
+# Set and read like settings, but kept in files of their own.
+SECRETS = SYNC_KEY, SYNC_TOKEN = "sync_hmac_key", "sync_token"
 SYNC_CLASSES = ("memory", "filemap", "pending", "beliefs", "skills")
 _LORE_V1_CLASSES = ("sessions", "transcripts", "tabsets", "worktrees", "skill_usage")
 _MAX_CAP = 1_000_000
@@ -49,6 +52,30 @@ def _classes(text: str) -> str:
     return ",".join(names)
 
 
+def _seconds(text: str) -> int:
+    if not re.fullmatch(r"\d{1,5}", text) or not int(text):
+        raise ValueError("a whole number of seconds from 1 to 99999")
+    return int(text)
+
+
+def _command(text: str) -> str:
+    try:
+        if text.isprintable() and shlex.split(text)[0]:
+            return text
+    except ValueError:
+        pass
+    raise ValueError("a program and its options, quoted as for a shell")
+
+
+def _entries(text: str) -> list[str]:
+    """Between commas, or on lines of their own where one has a comma in it."""
+    return list(dict.fromkeys(filter(None, map(str.strip, text.split("\n" if "\n" in text else ",")))))
+
+
+def _remotes(text: str) -> list[str]:
+    return list(dict.fromkeys(address.parse(each).url for each in _entries(text)))
+
+
 class Setting(NamedTuple):
     default: object
     parse: Callable[[str], object]
@@ -65,6 +92,14 @@ SETTINGS = {
     "machine_id": Setting("", _word),
     "engine": Setting("", _word),
     "sync_classes": Setting(",".join(SYNC_CLASSES), _classes),
+    "sync_url": Setting([], _remotes),
+    "sync_projects": Setting([], _entries),
+    "sync_exclude_projects": Setting([], _entries),
+    "sync_pull_secs": Setting(120, _seconds),
+    "sync_timeout": Setting(15, _seconds),
+    "sync_allow_http": Setting(False, _switch),
+    "sync_ssh": Setting("ssh", _command),
+    "disable_sync": Setting(False, _switch),
 }
 CAP_SETTINGS = {"user": "user_cap", "project": "memory_cap", "machine": "machine_cap", "filemap": "filemap_cap"}
 
@@ -82,14 +117,15 @@ class Settings:
         self.saved = {_plain(name): value for name, value in saved.items()}
 
     def __getitem__(self, name: str) -> Any:
-        source = self.source(name)
-        if source == "environment":
+        if self.source(name) == "environment":
             return parse(name, self._env[variable(name)], variable(name))
-        if source == "saved":
-            value = self.saved[name]
-            text = ",".join(map(str, value)) if isinstance(value, list) else str(value)
-            return parse(name, text, f"{name} in {self.path}")
-        return SETTINGS[name].default
+        return self.in_file(name)
+
+    def in_file(self, name: str) -> Any:
+        """The value that holds where no variable overrides it."""
+        value = self.saved.get(name, "")
+        text = "".join(f"{each}\n" for each in value) if isinstance(value, list) else str(value)
+        return parse(name, text, f"{name} in {self.path}")
 
     def source(self, name: str) -> str:
         return "environment" if variable(name) in self._env else "saved" if name in self.saved else "default"
@@ -97,6 +133,18 @@ class Settings:
     @property
     def caps(self) -> dict[str, int]:
         return {space: self[name] for space, name in CAP_SETTINGS.items()}
+
+    @property
+    def remotes(self) -> list[address.Address]:
+        return [address.parse(url) for url in self["sync_url"]]
+
+    @property
+    def saved_remotes(self) -> list[address.Address]:
+        return [address.parse(url) for url in self.in_file("sync_url")]
+
+    @property
+    def syncs_by_itself(self) -> bool:
+        return not self["disable_sync"] and bool(self["sync_url"])
 
     def save(self, changes: Mapping[str, object]) -> None:
         """None removes a setting. Comments and unknown keys are kept."""
@@ -123,7 +171,7 @@ def variable(name: str) -> str:
 
 def resolve(name: str) -> str:
     """A setting's own name, from that or from its variable's."""
-    if _plain(name) not in (*SETTINGS, SYNC_KEY):
+    if _plain(name) not in (*SETTINGS, *SECRETS):
         raise InvalidName(f"There is no setting '{excerpt(name)}'.", hint="`lore config show` lists them.")
     return _plain(name)
 
@@ -131,7 +179,11 @@ def resolve(name: str) -> str:
 def parse(name: str, text: str, where: str) -> object:
     setting = SETTINGS[name]
     try:
-        return setting.parse(text.strip()) if text.strip() else setting.default
+        if not text.strip():
+            return setting.default
+        return setting.parse(text if isinstance(setting.default, list) else text.strip())
+    except InvalidValue as error:
+        raise InvalidValue(f"{where}: {error.message}", hint=error.hint) from None
     except ValueError as error:
         raise InvalidValue(f"{where} cannot be '{excerpt(text, 24)}'.", hint=f"Set it to {error}.") from None
 

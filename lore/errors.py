@@ -57,7 +57,7 @@ class PersonRequired(LoreError):
 
 class NoKey(LoreError):
     code = "no_key"
-    hint = "On the first machine run `lore sync init`; on the others, `lore config set sync_hmac_key`."
+    hint = "On the first machine run `lore sync init`; on the others, `lore sync join`."
 
 
 class WrongKey(LoreError):
@@ -66,6 +66,36 @@ class WrongKey(LoreError):
         "Print the key with `lore config get sync_hmac_key` on the machine that made the bundle, "
         "enter it here with `lore config set sync_hmac_key`, and import again."
     )
+
+
+class NoRemote(LoreError):
+    code = "no_remote"
+    hint = (
+        "On the first machine run `lore sync init REMOTE`; on the others, `lore sync join`. "
+        "A remote is a hub's URL, ssh://HOST, a shared folder or git+URL."
+    )
+
+
+class Unauthorized(LoreError):
+    code = "unauthorized"
+    hint = (
+        "Run `lore sync invite` on a machine that syncs and `lore sync join` here, or `lore sync login` with a token."
+    )
+
+
+class Unreachable(LoreError):
+    code = "unreachable"
+    hint = "Nothing is lost. Check the address and the network; the next sync carries on."
+
+
+class RateLimited(LoreError):
+    code = "rate_limited"
+    hint = "Nothing is lost, and the next sync carries on. The hub's operator can raise `--rate`."
+
+
+class QuotaExceeded(LoreError):
+    code = "quota_exceeded"
+    hint = "What is unsent stays here. The hub's operator can raise the limit with `lore-hub account quota`."
 
 
 class Damaged(LoreError):

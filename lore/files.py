@@ -15,10 +15,12 @@ if TYPE_CHECKING:
     StrPath = str | os.PathLike[str]
 
 MAX_TEXT_FILE = 64 << 20
-# What the hook keeps under the store's root. All of it can be deleted at any time.
+# What the hook and the worker keep under the store's root. All of it can be deleted at any time.
 PLACES = "cache/places"
 SESSIONS = "cache/sessions"
 HOOK_FAILURE = "cache/hook-failure.json"
+WORKER_FAILURE = "cache/worker-failure.json"
+GIT_COPIES = "cache/git"
 
 
 def store_root(env: Any) -> str:

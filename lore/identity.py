@@ -94,6 +94,13 @@ def remote_id(url: str) -> str | None:
     return _as_id(f"{name}/{path.lower() if name in _CASELESS_HOSTS else path}")
 
 
+def project_id(name: str) -> str:
+    """From an id as a person writes it, or from a remote's URL."""
+    if name.startswith(("path:", "commit:", "file:")):
+        return name
+    return remote_id(name) or remote_id(f"https://{name}") or name
+
+
 def root_commit(folder: Path, env: Mapping[str, str]) -> str:
     """By first parents, so that merging an unrelated history changes nothing; from the main branch if there is one."""
     for start in ("refs/heads/main", "refs/heads/master", "HEAD", "--branches"):

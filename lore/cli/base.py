@@ -19,6 +19,8 @@ from lore.errors import BadFile, InvalidValue
 from lore.service.context import Context
 
 _MAX_SECRET_BYTES = 16 << 10
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+apply_option = click.option("--apply", is_flag=True, help="Do it. Without this, only say what would be done.")
 
 
 class Answer(NamedTuple):
@@ -39,6 +41,12 @@ def read_secret(prompt: str) -> str:
         return str(click.prompt(prompt, hide_input=True, err=True))
     data = sys.stdin.buffer.read(_MAX_SECRET_BYTES) if sys.stdin else b""
     return data.decode(json.detect_encoding(data), "replace")
+
+
+def secret_lines() -> Callable[[str], str]:
+    """Like `read_secret`, for a command that may need several: each takes the next line of stdin."""
+    piped = functools.cache(lambda: iter(filter(str.strip, read_secret("").splitlines())))
+    return lambda prompt: read_secret(prompt) if has_terminal() else next(piped(), "")
 
 
 def wants_json() -> bool:
@@ -69,7 +77,7 @@ def open_context(*, confirmed: bool = False) -> Context:
 def answering(function: Callable[..., Answer]) -> Callable[..., None]:
     """Gives a command its context and prints its answer, as text or as one JSON object."""
 
-    @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+    @json_option
     @functools.wraps(function)
     def run(as_json: bool, **options: Any) -> None:
         with open_context(confirmed=bool(options.get("yes"))) as ctx:

@@ -10,12 +10,14 @@ from lore.service.context import Context
 _name = click.argument(
     "name",
     shell_complete=lambda _ctx, _param, start: [
-        each for each in (*known.SETTINGS, known.SYNC_KEY) if each.startswith(start)
+        each for each in (*known.SETTINGS, *known.SECRETS) if each.startswith(start)
     ],
 )
 
 
 def _spelled(value: object) -> str:
+    if isinstance(value, list):
+        return ",".join(value)
     return str(int(value) if isinstance(value, bool) else value)
 
 
@@ -31,10 +33,10 @@ def show(ctx: Context) -> Answer:
     rows = settings.show(ctx)
     shape = {row.name: {"value": row.value, "source": row.source, "variable": known.variable(row.name)} for row in rows}
     lines = [
-        f"{row.name:<18} {_spelled(row.value)}{'' if row.source == 'default' else f'  ({row.source})'}".rstrip()
+        f"{row.name:<22} {_spelled(row.value)}{'' if row.source == 'default' else f'  ({row.source})'}".rstrip()
         for row in rows
     ]
-    return Answer({"root": str(ctx.root), "settings": shape}, [f"{'root':<18} {ctx.root}", *lines])
+    return Answer({"root": str(ctx.root), "settings": shape}, [f"{'root':<22} {ctx.root}", *lines])
 
 
 @config.command()
@@ -51,11 +53,11 @@ def get(ctx: Context, name: str) -> Answer:
 @click.argument("value", required=False)
 @answering
 def set_value(ctx: Context, name: str, value: str | None) -> Answer:
-    """Save a setting. Leave out the value of sync_hmac_key to be asked for it, or to pipe it in."""
+    """Save a setting. Leave out the value of a key or a token to be asked for it, or to pipe it in."""
     name = known.resolve(name)
-    if value is None and name != known.SYNC_KEY:
+    if value is None and name not in known.SECRETS:
         raise click.UsageError("Missing argument 'VALUE'.")
-    remarks = settings.change(ctx, name, read_secret("Sync key") if value is None else value)
+    remarks = settings.change(ctx, name, read_secret(name) if value is None else value)
     return Answer({"status": "applied", "name": name, "remarks": remarks}, [f"Saved {name}."], remarks)
 
 

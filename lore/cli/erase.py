@@ -3,14 +3,15 @@
 import click
 
 from lore.cli.base import Answer, answering, read_secret
+from lore.cli.sync import running
 from lore.model.text import counted, short
 from lore.present.facts import scope_name
-from lore.service import erasure
+from lore.service import erasure, remotes
 from lore.service.context import Context
 
 _OUT_OF_REACH = (
-    "Other machines erase it when they import your next bundle. Earlier bundles, your own backups and the agents' "
-    "transcripts still have it, so change the secret as well."
+    "Other machines erase it when they next sync, or import your next bundle. Earlier bundles, your own backups and "
+    "the agents' transcripts still have it, so change the secret as well."
 )
 
 
@@ -24,7 +25,7 @@ def _line(holder: erasure.Holder) -> str:
 @click.option("--yes", is_flag=True, help="Confirm from a script, which has no terminal.")
 @answering
 def erase(ctx: Context, apply: bool, yes: bool) -> Answer:
-    """Destroy a leaked secret in memory and its history.
+    """Destroy a leaked secret in memory and its history, here and on the remotes.
 
     It asks for the secret, or reads it from stdin. Every fact or proposal that ever held it loses its whole history,
     for good. A fact in force stays, without the secret, under a new id.
@@ -48,4 +49,16 @@ def erase(ctx: Context, apply: bool, yes: bool) -> Answer:
         for each in found.holders
     ]
     shape = {"applied": apply, "items": items, "outside_log": found.outside_log, "in_names": found.in_names}
-    return Answer(shape, [*map(_line, found.holders), closing], remarks)
+    lines = [*map(_line, found.holders), closing]
+    if not (apply and found.holders and ctx.settings.remotes):
+        return Answer(shape, lines, remarks)
+    if not found.travels:
+        remarks.append(
+            "Some of it is in a class or project that does not sync here. Remotes keep what they have of that."
+        )
+    remarks += [
+        f"The history of {each} keeps the sealed copy. `lore sync rotate` starts a new history."
+        for each in ctx.settings.remotes
+        if each.kind == "git"
+    ]
+    return running.report(ctx, remotes.run(ctx, ctx.settings.remotes, running.progress()), shape, lines, remarks)

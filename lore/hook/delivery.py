@@ -6,7 +6,7 @@ import os
 import sqlite3
 import time
 
-from lore import files
+from lore import background, files
 from lore.hook import here
 from lore.hook.seen import Seen
 from lore.model.place import Place
@@ -17,6 +17,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+    from lore.hook.transcript import History
+    from lore.model.place import Space
     from lore.recall.snapshot import Memory
 
 _COUNT_TO = 1000
@@ -30,7 +32,11 @@ def deliver(event: dict[str, Any], engine: str, part: int | None, env: dict[str,
     if event.get("source") in ("compact", "clear"):
         # First, so that if loading fails the next prompt knows that this history has no memory.
         seen.forget(part)
-    settings, memory, overflow, waiting = _load(root, event["cwd"], env, count=tells)
+    settings, memory, overflow, remarks = _load(root, event["cwd"], env, tells=tells)
+    if (every := settings["sync"].get("every")) and (
+        tells or (name == "UserPromptSubmit" and background.is_due(root, every))
+    ):
+        background.wake(root, env)
     if not settings["inject"]:
         text, remark = "", ""
     elif name == "UserPromptSubmit":
@@ -41,16 +47,16 @@ def deliver(event: dict[str, Any], engine: str, part: int | None, env: dict[str,
         return text, ""
     seen.prune()
     problem = "git could not say which project this is; run `lore doctor`." if settings["problem"] else ""
-    return text, " ".join(filter(None, (_awaiting(waiting, overflow), remark, problem)))
+    return text, " ".join(filter(None, (*remarks, remark, problem)))
 
 
-def _load(root: str, cwd: str, env: dict[str, str], *, count: bool) -> tuple[dict[str, Any], Memory, int, int | None]:
+def _load(root: str, cwd: str, env: dict[str, str], *, tells: bool) -> tuple[dict[str, Any], Memory, int, list[str]]:
     settings = here.lookup(root, cwd, env)
     path = os.path.join(root, view.FILE)
     try:
         os.stat(path)
     except FileNotFoundError:
-        return settings, {}, 0, 0
+        return settings, {}, 0, [_failing(settings["sync"].get("trouble"))]
     db, version = view.connect(path, patience=view.HOOK_PATIENCE)
     try:
         if version != view.VERSION:
@@ -59,11 +65,7 @@ def _load(root: str, cwd: str, env: dict[str, str], *, count: bool) -> tuple[dic
         db.execute("BEGIN")
         spaces = view.spaces(db, Place(settings["project"], settings["host"], settings["caps"]))
         memory, overflow = snapshot.read(db, spaces, now, count_to=_COUNT_TO)
-        try:
-            waiting = view.count_waiting(db, spaces, now, _COUNT_TO) if count else 0
-        except sqlite3.Error:
-            waiting = None  # memory matters more than the count
-        return settings, memory, overflow, waiting
+        return settings, memory, overflow, _remarks(db, spaces, settings["sync"], overflow, now) if tells else []
     finally:
         db.close()
 
@@ -117,23 +119,23 @@ def _on_prompt(event: dict[str, Any], engine: str, memory: Memory, seen: Seen, *
     mark, went_on = transcript.advance(engine, path, before, expecting=expecting)
     told, retrying = known, False
     if known is None or (watched and not went_on):
-        history = transcript.History(engine, path)
-        if history.memory is not None:
-            told = history.memory
-        elif (
-            mark != before
-            and history.readable
-            and not history.compacted
-            and (expecting or before != transcript.NOWHERE)
-        ):
-            # Its only block is gone. That is tried once, in case lore merely cannot see its blocks in this transcript.
-            told, retrying = None, known is not None
+        could_hold_block = mark != before and (expecting or before != transcript.NOWHERE)
+        told = _as_recorded(transcript.History(engine, path), known, could_hold_block)
+        # That is tried once, in case lore merely cannot see its blocks in this transcript.
+        retrying = told is None and known is not None
     text = "" if told == known == memory else _send_changes(engine, told or {}, memory, seen)
     if (text or watched) and not seen.watch(mark, expecting=bool(text) and not retrying) and text:
         # Nothing can be recorded. Without the transcript, the same text would go out with every prompt.
         history = transcript.History(engine, path)
         return "" if history.memory is None else _send_changes(engine, history.memory, memory, seen)
     return text
+
+
+def _as_recorded(history: History, known: Memory | None, could_hold_block: bool) -> Memory | None:
+    """What a conversation was told, going by its transcript. None if its only block is gone."""
+    if history.memory is not None:
+        return history.memory
+    return None if could_hold_block and history.readable and not history.compacted else known
 
 
 def _send_changes(engine: str, known: Memory, memory: Memory, seen: Seen) -> str:
@@ -143,10 +145,21 @@ def _send_changes(engine: str, known: Memory, memory: Memory, seen: Seen) -> str
     return text
 
 
-def _awaiting(waiting: int | None, overflow: int) -> str:
-    if waiting is None:
-        return "Could not count what awaits review; run `lore doctor`."
-    count = waiting + overflow
+def _remarks(
+    db: sqlite3.Connection, spaces: dict[str, Space], sync: dict[str, Any], overflow: int, now: int
+) -> list[str]:
+    try:
+        trouble = view.sync_trouble(db, sync["urls"], now) if "urls" in sync else sync.get("trouble")
+        return [_awaiting(view.count_waiting(db, spaces, now, _COUNT_TO) + overflow), _failing(trouble)]
+    except sqlite3.Error:
+        return ["Could not count what awaits review; run `lore doctor`."]  # memory matters more than the count
+
+
+def _failing(code: str | None) -> str:
+    return f"Sync is failing ({code}); run `lore sync`." if code else ""
+
+
+def _awaiting(count: int) -> str:
     if not count:
         return ""
     number = f"{_COUNT_TO}+" if count >= _COUNT_TO else count

@@ -5,20 +5,23 @@ from __future__ import annotations
 import os
 
 from lore import __version__, files
+from lore.errors import LoreError
 from lore.store import view
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+    from lore.config import Settings
+
 # Names a folder's cache file without importing a hash. A clash is only a miss, as the file holds the folder too.
 _PRIME = 2**61 - 1
 
 
 def lookup(root: str, cwd: str, env: dict[str, str], *, fresh: bool = False) -> dict[str, Any]:
-    """`project`, `host`, `caps`, `refresh`, `inject` and `problem`. Holds no text of any fact."""
+    """`project`, `host`, `caps`, `refresh`, `inject`, `problem` and `sync`. Holds no text of any fact."""
     path = os.path.join(root, files.PLACES, f"{int.from_bytes(ascii(cwd).encode()) % _PRIME:x}")
-    key = [__version__, cwd, os.path.realpath(cwd), os.uname().nodename if hasattr(os, "uname") else ""]
+    key = [__version__, view.VERSION, cwd, os.path.realpath(cwd), os.uname().nodename if hasattr(os, "uname") else ""]
     cached = None if fresh else files.read_cache(path)
     try:
         if (
@@ -72,5 +75,16 @@ def _work_out(root: str, cwd: str, env: dict[str, str]) -> dict[str, Any]:
                 "refresh": settings["refresh_on_change"],
                 "inject": not settings["disable_inject"],
                 "problem": ctx.checkout.problem,
+                "sync": _sync(settings),
             },
         }
+
+
+def _sync(settings: Settings) -> dict[str, Any]:
+    """Empty when nothing syncs by itself. A bad sync setting must not keep memory from a conversation."""
+    try:
+        if not settings.syncs_by_itself:
+            return {}
+        return {"urls": list(map(str, settings.remotes)), "every": settings["sync_pull_secs"]}
+    except LoreError as error:
+        return {"trouble": error.code}

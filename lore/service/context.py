@@ -3,12 +3,14 @@
 import sqlite3
 import time
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
-from lore import files, identity
+from lore import background, files, identity
 from lore.config import Settings
+from lore.errors import LoreError
 from lore.model.gate import Actor
 from lore.model.place import Place, Space
 from lore.model.text import visible
@@ -16,6 +18,9 @@ from lore.service import renames
 from lore.store import checkouts, database, view
 from lore.writer.journal import Journal
 from lore.writer.writer import Writer
+
+if TYPE_CHECKING:
+    from lore.sync.keyring import Keyring
 
 
 def wall_clock() -> int:
@@ -51,13 +56,29 @@ class Context:
         self.close()
 
     def close(self) -> None:
-        if self._journal:
-            self._journal.db.close()
+        """After a write, this starts the push."""
+        if journal := self._journal:
+            journal.db.close()
             self._journal = None
+            with suppress(LoreError):  # the write stands; doctor and the next session name a bad setting
+                if journal.has_news and Settings(self.root, self.env).syncs_by_itself:
+                    background.wake(str(self.root), self.env)
+
+    def afresh(self) -> "Context":
+        """For one step of a command that runs for long, and from no project's folder."""
+        fresh = Context(self.env, self.root, self.actor, clock=self.clock, patience=self._patience)
+        fresh.keyring = self.keyring  # it reads its files each time, but stretches a passphrase only once
+        return fresh
 
     @cached_property
     def settings(self) -> Settings:
         return Settings(self.root, self.env)
+
+    @cached_property
+    def keyring(self) -> "Keyring":
+        from lore.sync.keyring import Keyring  # only sync pays for loading the ciphers
+
+        return Keyring(self.root, self.env)
 
     @cached_property
     def checkout(self) -> identity.Checkout:

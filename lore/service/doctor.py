@@ -18,15 +18,17 @@ from lore.recall import snapshot
 from lore.service import settings, setup, syncing
 from lore.service.context import Context
 from lore.store import database, faults, log, view
+from lore.sync.holdings import LOST_KEY
 from lore.wire import keys
 
 _HOOK_PATIENCE = 30
 _RECENT_MS = 7 * 86_400_000
+Status = Literal["ok", "warning", "failed"]
 
 
 class Check(NamedTuple):
     name: str
-    status: Literal["ok", "warning", "failed"]
+    status: Status
     detail: str
 
 
@@ -36,7 +38,8 @@ def examine(ctx: Context) -> list[Check]:
         ("store", _store),
         ("project", _project),
         ("sync", _sync),
-        ("hook", _last_failure),
+        ("hook", partial(_last_failure, name="hook", path=files.HOOK_FAILURE)),
+        ("worker", partial(_last_failure, name="worker", path=files.WORKER_FAILURE)),
         *((agent.name, partial(_agent, agent=agent)) for agent in setup.agents(ctx)),
     ]
     checks: list[Check] = []
@@ -84,7 +87,7 @@ def _store(ctx: Context) -> Iterator[Check]:
     counts = log.counts(ctx.db)
     yield Check("store", "ok", f"{counted(counts['ops'], 'op')} in {ctx.root / view.FILE}")
     if ctx.journal(create=False).key_is_lost():
-        yield Check("store", "failed", syncing.LOST_KEY)
+        yield Check("store", "failed", LOST_KEY)
     if counts["quarantined"]:
         yield Check(
             "store", "warning", f"Ops that wait for missing ones: {counts['quarantined']:,}. See `lore sync status`."
@@ -106,19 +109,28 @@ def _project(ctx: Context) -> Iterator[Check]:
 
 
 def _sync(ctx: Context) -> Iterator[Check]:
-    ring = syncing.keyring(ctx)
+    ring = ctx.keyring
     key = ring.current()
-    yield Check("sync", "ok", f"Key {key.kid.hex()}" if key else "Off. `lore sync init` makes a key.")
+    yield Check("sync", "ok", f"Key {key.kid.hex()}" if key else "Off. See `lore sync --help`.")
     if key and not keys.is_generated(ring.text()):
         yield Check(
             "sync", "warning", "The key is a passphrase, which can be guessed. One from `lore sync init` cannot."
         )
+    for remote in syncing.remote_statuses(ctx):
+        if not key:
+            yield Check("sync", "failed", f"{remote.url} is set up, but there is no key. Run `lore sync join`.")
+        elif failure := remote.failure:
+            status: Status = "failed" if failure.code in view.NEEDS_A_PERSON else "warning"
+            yield Check("sync", status, f"Failing since {timestamp(failure.since)}. {failure.message}")
+        else:
+            when = f"synced {timestamp(remote.synced_at)}" if remote.synced_at else "never synced"
+            yield Check("sync", "ok", f"{remote.url}: {when}, {remote.unsent:,} unsent")
 
 
-def _last_failure(ctx: Context) -> Iterator[Check]:
-    failure = files.read_cache(ctx.root / files.HOOK_FAILURE)
+def _last_failure(ctx: Context, name: str, path: str) -> Iterator[Check]:
+    failure = files.read_cache(ctx.root / path)
     if isinstance(failure, dict) and isinstance(failure.get("at"), int) and ctx.clock() - failure["at"] < _RECENT_MS:
-        yield Check("hook", "warning", f"Last failed at {timestamp(failure['at'])}: {failure.get('cause')}")
+        yield Check(name, "warning", f"Last failed at {timestamp(failure['at'])}: {failure.get('cause')}")
 
 
 def _agent(ctx: Context, agent: Agent) -> Iterator[Check]:
@@ -180,7 +192,7 @@ def _delivery(ctx: Context, agent: Agent, commands: list[str], fix: str) -> Chec
 def _run(ctx: Context, agent: Agent, command: str, session: str) -> tuple[str, str]:
     """The context and the message that one start hook prints."""
     event = {"hook_event_name": "SessionStart", "source": "startup", "session_id": session, "cwd": str(ctx.cwd)}
-    env = {**ctx.env, **agent.variables(), "CLAUDE_PLUGIN_ROOT": str(agent.plugin() or "")}
+    env = {**ctx.env, **agent.variables(), "CLAUDE_PLUGIN_ROOT": str(agent.plugin() or ""), "LORE_DISABLE_SYNC": "1"}
     hint = f"Run `lore setup {agent.name}` to point it at this installation."
     try:
         done = subprocess.run(

@@ -8,8 +8,10 @@ from lore.model import gate
 from lore.model.gate import Act
 from lore.model.ops import Item, Value
 from lore.model.text import clean
+from lore.service import syncing
 from lore.service.context import Context
 from lore.store import log, residue, state
+from lore.sync.choice import is_local
 from lore.writer import erase
 
 _MIN_CHARS = 4
@@ -26,6 +28,7 @@ class Erasure(NamedTuple):
     holders: list[Holder]
     outside_log: int  # unverified or damaged rows
     in_names: bool  # it is part of a project's id or a machine's name, which every op there repeats
+    travels: bool  # whether the erasure reaches all that could have been sent
 
 
 def run(ctx: Context, secret: str, *, apply: bool) -> Erasure:
@@ -55,13 +58,14 @@ def run(ctx: Context, secret: str, *, apply: bool) -> Erasure:
 
 def _survey(ctx: Context, secret: str) -> Erasure:
     counts: dict[Item, int] = {}
-    in_names = False
+    in_names, travels, chosen = False, True, syncing.choice(ctx)
     for op in log.every_op(ctx.db, skip_damaged=False):
         in_names |= secret in op.frame.scope or secret in op.frame.by
         if erase.holds(op, secret):
             counts[op.item] = counts.get(op.item, 0) + 1
+            travels &= chosen.travels(op) or is_local(op.item.scope)
     holders = []
     for item, count in counts.items():
         fact = state.fact(ctx.db, item)
         holders.append(Holder(item, count, erase.without(fact.value, secret) if fact else None))
-    return Erasure(holders, residue.count(ctx.db, secret), in_names)
+    return Erasure(holders, residue.count(ctx.db, secret), in_names, travels)

@@ -1,5 +1,7 @@
 """Which project this is, which others there are, and joining two that are really one."""
 
+import os
+import re
 from collections import Counter
 
 from msgspec import Struct
@@ -45,15 +47,17 @@ def every(ctx: Context) -> list[Project]:
     return [describe(ctx, project) for project in sorted({ctx.place.project, *_known(ctx)})]
 
 
-def resolve(ctx: Context, name: str) -> str:
-    """A project id, from itself, a folder, a remote's URL or a part of a known id."""
+def resolve(ctx: Context, name: str, *, unknown: bool = False) -> str:
+    """A project id, from itself, a folder, a remote's URL or a part of a known id. With `unknown`, any whole id."""
     known = _known(ctx)
     if name in known:
         return name
-    if name and _is_folder(ctx, name):
+    if name and os.path.isdir(ctx.cwd / name):
         return identity.locate(ctx.cwd / name, ctx.env).project
     if not name.startswith(("path:", "commit:")) and (project := identity.remote_id(name)):
         return project
+    if unknown and re.fullmatch(r"(path|commit|file):.+|[\w-]+(\.[\w-]+)+/.+", name):
+        return identity.project_id(name)
     found = matching(known, name, lambda project: [project, *checkouts.folders(ctx.db, project)])
     hint = "`lore project list` shows the projects. A folder or a remote's URL names one too."
     return only(found, f"project matches '{name[:80]}'", lambda project: ("", project), hint=hint)
@@ -100,10 +104,3 @@ def move(ctx: Context, source: str, destination: str | None) -> list[Result]:
 def _known(ctx: Context) -> list[str]:
     owners = {scope for _, scope in state.scopes(ctx.db) if scope.startswith(_PREFIX)}
     return sorted({scope.removeprefix(_PREFIX) for scope in owners.union(ctx.spaces()["links"].scopes[1:])})
-
-
-def _is_folder(ctx: Context, name: str) -> bool:
-    try:
-        return (ctx.cwd / name).is_dir()
-    except OSError:
-        return False

@@ -138,8 +138,8 @@ def _overflow(facts: list[Fact]) -> Iterator[Entry]:
 def _unverified(ctx: Context) -> Iterator[Entry]:
     for kid, at in unverified.other_keys(ctx.db):
         why = (
-            f"A bundle under another key ({kid}) could not be read. "
-            "Enter that key with `lore config set sync_hmac_key`, and import it again."
+            f"A bundle or a remote under another key ({kid}) could not be read. "
+            "`lore sync join` with that bundle or remote takes its key."
         )
         yield Entry(id=digest("key", kid), source="notice", reason="unverified", item=Item("", "", kid), why=why, at=at)
     for staged in unverified.waiting(ctx.db):

@@ -2,17 +2,18 @@
 
 from typing import NamedTuple
 
-from lore import config
+from lore import background, config
 from lore.errors import LoreError
 from lore.model import gate
 from lore.model.gate import Act
 from lore.model.text import counted
 from lore.recall import snapshot
-from lore.service import syncing
+from lore.service import pairing, projects, remotes, syncing
 from lore.service.context import Context
 
 # What ten parts are sure to hold of text at one UTF-16 unit a character, whatever the facts' lengths.
 DELIVERABLE = snapshot.PARTS * 7500
+_PROJECT_LISTS = ("sync_projects", "sync_exclude_projects")
 
 
 class Shown(NamedTuple):
@@ -25,20 +26,38 @@ def show(ctx: Context) -> list[Shown]:
     rows = []
     for name in config.SETTINGS:
         try:
-            value = ctx.settings[name]
+            value = _shown(ctx, name)
         except LoreError as error:
             value = f"invalid: {error}"
         rows.append(Shown(name, value, ctx.settings.source(name)))
-    ring = syncing.keyring(ctx)
+    ring = ctx.keyring
     source = "environment" if ring.overridden else "saved" if ring.saved() else "default"
-    return [*rows, Shown(config.SYNC_KEY, "(hidden)" if ring.text() else "", source)]
+    rows.append(Shown(config.SYNC_KEY, "(hidden)" if ring.text() else "", source))
+    try:
+        token = "(hidden)" if _token(ctx) else ""
+    except LoreError:
+        token = "unknown"
+    source = "environment" if config.variable(config.SYNC_TOKEN) in ctx.env else "saved" if token else "default"
+    return [*rows, Shown(config.SYNC_TOKEN, token, source)]
+
+
+def _shown(ctx: Context, name: str) -> object:
+    return list(map(str, ctx.settings.remotes)) if name == "sync_url" else ctx.settings[name]
+
+
+def _token(ctx: Context) -> str:
+    tokens = remotes.tokens(ctx)
+    return tokens.get(tokens.first_hub)
 
 
 def get(ctx: Context, name: str) -> object:
     if name == config.SYNC_KEY:
         gate.require(ctx.actor, Act.CONFIGURE, "read the sync key")
-        return syncing.keyring(ctx).text()
-    return ctx.settings[name]
+        return ctx.keyring.text()
+    if name == config.SYNC_TOKEN:
+        gate.require(ctx.actor, Act.CONFIGURE, "read the sync token")
+        return _token(ctx)
+    return _shown(ctx, name)
 
 
 def change(ctx: Context, name: str, text: str | None) -> list[str]:
@@ -46,20 +65,45 @@ def change(ctx: Context, name: str, text: str | None) -> list[str]:
     gate.require(ctx.actor, Act.CONFIGURE, "change lore's settings")
     remarks = []
     if name == config.SYNC_KEY and text is None:
-        syncing.keyring(ctx).save("")
+        ctx.keyring.save("")
     elif name == config.SYNC_KEY:
         key = syncing.set_key(ctx, text or "")
         remarks.append(f"The key's id is {key.kid}.")
         if key.verified:
             remarks.append(f"It proves {counted(key.verified, 'op')} that waited as unverified; those now apply.")
+    elif name == config.SYNC_TOKEN:
+        pairing.login(ctx, text)
     else:
-        ctx.settings.save({name: None if text is None else config.parse(name, text, name)})
+        value = None if text is None else config.parse(name, text, name)
+        if name in _PROJECT_LISTS and isinstance(value, list):
+            value = [projects.resolve(ctx, each, unknown=True) for each in value]
+        ctx.settings.save({name: value})
         del ctx.settings
         if name in config.CAP_SETTINGS.values() and (warning := cap_warning(ctx)):
             remarks.append(warning)
-    if config.variable(name) in ctx.env:
-        remarks.append(f"{config.variable(name)} is set in this environment, and overrides what is saved.")
-    return remarks
+    return remarks + _overriding(ctx, name)
+
+
+def choose_project(ctx: Context, name: str | None, *, syncs: bool) -> tuple[str, list[str]]:
+    """Let a project sync, or keep it here. Returns its id, and remarks for the person."""
+    gate.require(ctx.actor, Act.CONFIGURE, "choose which projects sync")
+    project = ctx.place.project if name is None else projects.resolve(ctx, name, unknown=True)
+    only, excluded = (syncing.project_ids(ctx.settings.in_file(each)) for each in _PROJECT_LISTS)
+    excluded = [each for each in excluded if each != project] + ([] if syncs else [project])
+    only += [project] if syncs and only and project not in only else []
+    ctx.settings.save(dict(zip(_PROJECT_LISTS, (only or None, excluded or None), strict=True)))
+    del ctx.settings
+    remarks = [remark for each in _PROJECT_LISTS for remark in _overriding(ctx, each)]
+    if syncs and not remarks and not syncing.choice(ctx).admits("project", f"project:{project}"):
+        remarks.append("It is still excluded under an earlier or a later id. `lore sync status` lists those.")
+    if syncs and ctx.settings.syncs_by_itself:
+        background.wake(str(ctx.root), ctx.env)
+    return project, remarks
+
+
+def _overriding(ctx: Context, name: str) -> list[str]:
+    variable = config.variable(name)
+    return [f"{variable} is set in this environment, and overrides what is saved."] if variable in ctx.env else []
 
 
 def cap_warning(ctx: Context) -> str:

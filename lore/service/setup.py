@@ -83,7 +83,8 @@ def _teardown(agent: Agent) -> Iterator[Step]:
 def _carry_over(ctx: Context, claude: Claude) -> Step:
     """Codex and the terminal never see Claude's variables. The sync key is no setting, and stays where it is."""
     variables, carried = claude.variables(), {}
-    for name in config.SETTINGS:
+    # LORE's own hub speaks another protocol, so its address is of no use.
+    for name in (each for each in config.SETTINGS if each != "sync_url"):
         if config.variable(name) in variables and name not in ctx.settings.saved:
             with suppress(LoreError):
                 carried[name] = config.parse(name, variables[config.variable(name)], name)

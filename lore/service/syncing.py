@@ -4,19 +4,20 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from lore import identity
 from lore.errors import BadFile, Damaged, InvalidValue, WrongKey
 from lore.model import gate
 from lore.model.gate import Act
 from lore.model.ops import Op
 from lore.model.text import counted
 from lore.service.context import Context
-from lore.store import log, unverified
-from lore.sync import classes, inbound, outbound, repair
-from lore.sync.keyring import VARIABLE, Keyring
+from lore.store import log, remotes, unverified
+from lore.sync import holdings, inbound, outbound, repair
+from lore.sync.choice import Choice, choose
+from lore.sync.holdings import LOST_KEY
+from lore.sync.keyring import VARIABLE
 from lore.wire import bundle, keys
 from lore.writer import erase
-
-LOST_KEY = "The store key is missing or was replaced. `lore sync resign --force` lists the ops and can sign them again."
 
 
 class KeyChange(Struct, frozen=True):
@@ -25,8 +26,30 @@ class KeyChange(Struct, frozen=True):
     verified: int = 0  # staged ops that the key proves
 
 
+class Failure(Struct, frozen=True):
+    code: str
+    message: str
+    since: int
+    attempts: int
+    retry_at: int
+
+
+class RemoteStatus(Struct, frozen=True):
+    url: str
+    synced_at: int | None
+    unsent: int
+    lost: int
+    read_only: bool
+    failure: Failure | None
+
+
 class Status(Struct, frozen=True):
     kid: str | None
+    remotes: list[RemoteStatus]
+    automatic: bool
+    classes: list[str]
+    projects: list[str]
+    excluded_projects: list[str]
     ops: int
     quarantined: int
     needs_newer_lore: int
@@ -38,16 +61,21 @@ class Status(Struct, frozen=True):
     fingerprints: dict[str, str]
 
 
-def keyring(ctx: Context) -> Keyring:
-    return Keyring(ctx.root, ctx.env)
+def choice(ctx: Context) -> Choice:
+    only, excluded = (project_ids(ctx.settings[name]) for name in ("sync_projects", "sync_exclude_projects"))
+    return choose(ctx.db, ctx.settings["sync_classes"], only, excluded)
+
+
+def project_ids(names: list[str]) -> list[str]:
+    return [identity.project_id(name) for name in names]
 
 
 def init(ctx: Context) -> KeyChange:
     """Make a sync key, unless there is one."""
     gate.require(ctx.actor, Act.CONFIGURE, "set up sync")
-    if key := keyring(ctx).current():
+    if key := ctx.keyring.current():
         return KeyChange(key.kid.hex())
-    if keyring(ctx).overridden:
+    if ctx.keyring.overridden:
         raise InvalidValue(f"{VARIABLE} is set but empty, which turns sync off.", hint="Unset it, then try again.")
     text = keys.generate()
     return KeyChange(set_key(ctx, text).kid, text)
@@ -60,17 +88,21 @@ def set_key(ctx: Context, text: str, *, for_bundle: Path | None = None) -> KeyCh
     key = keys.SyncKey(text)
     if for_bundle and (kid := inbound.sealed_under(for_bundle)) and kid != key.kid:
         raise WrongKey(f"That is key {key.kid.hex()}, but the bundle is sealed under {kid.hex()}. It was not saved.")
-    keyring(ctx).save(text.strip())
+    ctx.keyring.save(text.strip())
+    remotes.end_back_off(ctx.db)
     return KeyChange(key.kid.hex(), verified=inbound.recheck(ctx.journal(create=False), key))
 
 
-def needs_key(ctx: Context, path: Path) -> bool:
-    ring = keyring(ctx)
-    return not ring.text() and not ring.overridden and path.is_file() and inbound.sealed_under(path) is not None
+def needs_key(ctx: Context, path: Path, *, replacing: bool = False) -> bool:
+    """Whether to ask for this bundle's key. With `replacing`, also when the machine has another."""
+    ring = ctx.keyring
+    if ring.overridden or not path.is_file() or (kid := inbound.sealed_under(path)) is None:
+        return False
+    return not ring.text() or (replacing and ring.require().kid != kid and not ring.retired(kid))
 
 
 def export(ctx: Context, path: Path, *, plain: bool = False) -> outbound.Exported:
-    key = keyring(ctx).current() if plain else keyring(ctx).require()
+    key = ctx.keyring.current() if plain else ctx.keyring.require()
     if not path.parent.is_dir():
         raise BadFile(f"There is no folder {path.parent}.", hint="Make it first, or name another.")
     if path.exists() and not _is_bundle(path):
@@ -78,7 +110,7 @@ def export(ctx: Context, path: Path, *, plain: bool = False) -> outbound.Exporte
     journal = ctx.journal(create=False)
     if journal.key_is_lost():
         raise Damaged("The log cannot be checked, so nothing was exported.", hint=LOST_KEY)
-    report = outbound.export(journal, path, key, classes.bundled(ctx.settings["sync_classes"]), readable=plain)
+    report = outbound.export(journal, path, key, choice(ctx).in_bundles(), readable=plain)
     if report.damaged:
         raise Damaged(
             f"Wrote {counted(report.ops, 'op')} to {path}, but left out {report.damaged} that fail their check."
@@ -97,21 +129,47 @@ def _is_bundle(path: Path) -> bool:
 def import_bundle(ctx: Context, path: Path) -> tuple[inbound.Imported, int]:
     """Also returns how many staged ops turned out to verify under the present key."""
     path.stat()  # a wrong path should not leave an empty store behind
-    journal, ring = ctx.journal(), keyring(ctx)
-    key = ring.current() if unverified.tagged(journal.db) else None
+    journal, ring = ctx.journal(), ctx.keyring
+    key = ring.current()
     verified = inbound.recheck(journal, key) if key else 0
-    return inbound.import_file(journal, path, ring, classes.bundled(ctx.settings["sync_classes"])), verified
+    return inbound.import_file(journal, path, ring, choice(ctx).in_bundles()), verified
 
 
 def quarantined(ctx: Context) -> int:
     return log.counts(ctx.db)["quarantined"]
 
 
+def unsent(ctx: Context, record: remotes.Record) -> int:
+    """How many ops were written here since that remote last had everything."""
+    key, chosen = ctx.keyring.current(), choice(ctx)
+    return _written_since(ctx, record.mark(chosen.terms(key.kid)) if key else 0, chosen)
+
+
+def _written_since(ctx: Context, seq: int, chosen: Choice) -> int:
+    return sum(count for stream, scope, count in log.written_since(ctx.db, seq) if chosen.admits(stream, scope))
+
+
+def remote_statuses(ctx: Context) -> list[RemoteStatus]:
+    found = []
+    for each in (remotes.get(ctx.db, str(address)) for address in ctx.settings.remotes):
+        failure = Failure(each.code, each.cause, each.failing_since, each.failures, each.retry_at)
+        state = each.synced_at or None, unsent(ctx, each), each.lost, bool(each.read_only)
+        found.append(RemoteStatus(each.url, *state, failure if each.failures else None))
+    return found
+
+
 def status(ctx: Context) -> Status:
-    key, db = keyring(ctx).current(), ctx.db
+    key, db, chosen = ctx.keyring.current(), ctx.db, choice(ctx)
+    every = remote_statuses(ctx)
+    exported = int(log.get_meta(db, outbound.EXPORTED) or 0)
     return Status(
         kid=key.kid.hex() if key else None,
-        unsent=log.written_since(db, int(log.get_meta(db, outbound.EXPORTED) or 0)),
+        remotes=every,
+        automatic=ctx.settings.syncs_by_itself,
+        classes=sorted(chosen.classes),
+        projects=sorted(scope.removeprefix("project:") for scope in chosen.only),
+        excluded_projects=sorted(scope.removeprefix("project:") for scope in chosen.excluded),
+        unsent=max(each.unsent for each in every) if every else _written_since(ctx, exported, chosen),
         missing=sorted(log.gaps(db)),
         unverified=len(unverified.waiting(db)) + len(unverified.other_keys(db)),
         damaged_envelopes=unverified.count_broken(db),
@@ -143,7 +201,7 @@ def verify(ctx: Context, *, apply: bool = False) -> repair.Findings:
 def resign(ctx: Context, *, apply: bool, force: bool) -> tuple[int, list[Op], int]:
     """How many ops have no seal under the sync key, the ops that `force` vouches for, and the staged ops proven."""
     journal = ctx.journal(create=False)
-    key = keyring(ctx).current() if force else keyring(ctx).require()
+    key = ctx.keyring.current() if force else ctx.keyring.require()
     forced = []
     if force:
         gate.require(ctx.actor, Act.CONFIGURE, "vouch for ops that fail their check")
@@ -151,7 +209,7 @@ def resign(ctx: Context, *, apply: bool, force: bool) -> tuple[int, list[Op], in
         if apply and forced:
             repair.vouch(journal)
     verified = inbound.recheck(journal, key) if key and apply else 0
-    return outbound.resign(journal, key, apply=apply) if key else 0, forced, verified
+    return holdings.name_ops(journal, key, apply=apply)[0] if key else 0, forced, verified
 
 
 def skip_gaps(ctx: Context, *, apply: bool) -> list[str]:

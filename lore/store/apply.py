@@ -17,15 +17,19 @@ class Applier:
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
         self._dirty: set[Item] = set()
+        self._woke = False
 
     def append(self, op: Op, mac: bytes, *, local: bool) -> bool:
         """False if the op is already held, or was erased."""
-        if not isinstance(op.body, Erase | Skip) and self._listed("erased", op):
+        if log.is_erased(self._db, op):
             return False
         insert = "INSERT OR IGNORE INTO ops (id, data, mac, local) VALUES (?, ?, ?, ?)"
         if not self._db.execute(insert, (op.id, op.data, mac, local)).rowcount:
             return False
         self.place(op)
+        if self._woke:
+            # At once, or every later op of the stream would have to wait behind these.
+            self._woke = self.release()
         return True
 
     def place(self, op: Op) -> None:
@@ -69,11 +73,8 @@ class Applier:
             state.recompute(self._db, item)
         self._dirty.clear()
 
-    def _listed(self, table: str, op: Op) -> bool:
-        return bool(self._db.execute(f"SELECT 1 FROM {table} WHERE id = ? AND {_ITEM}", (op.id, *op.item)).fetchone())
-
     def _is_live(self, op: Op) -> bool:
-        return not self._listed("dropped", op)
+        return not self._db.execute(f"SELECT 1 FROM dropped WHERE id = ? AND {_ITEM}", (op.id, *op.item)).fetchone()
 
     def _must_wait(self, waiter: str, prev: tuple[str, ...]) -> bool:
         present = "SELECT 1 FROM placed WHERE id = :id AND applied UNION ALL SELECT 1 FROM covered WHERE id = :id"
@@ -98,6 +99,7 @@ class Applier:
 
     def _wake(self, present: str) -> None:
         if self._db.execute("SELECT 1 FROM waiting WHERE missing = ?", (present,)).fetchone():
+            self._woke = True
             self._db.execute("INSERT OR IGNORE INTO due SELECT waiter FROM waiting WHERE missing = ?", (present,))
             self._db.execute("DELETE FROM waiting WHERE missing = ?", (present,))
 

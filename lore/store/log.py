@@ -12,6 +12,7 @@ from lore.model.place import Space
 from lore.store.view import within
 
 PURGE_DUE = "purge_due"
+COPIES_STALE = "copies_stale"  # the local copy of a git remote may hold erased envelopes
 _PAGE = 500
 
 
@@ -124,17 +125,20 @@ def fingerprints(db: sqlite3.Connection) -> dict[str, str]:
     return {cls: digests[cls].hexdigest()[:12] for cls in sorted(digests)}
 
 
-def written_since(db: sqlite3.Connection, seq: int) -> int:
-    query = "SELECT count(*) FROM ops JOIN placed USING (id) WHERE seq > ? AND local AND scope NOT LIKE 'machine:%'"
-    return int(db.execute(query, (seq,)).fetchone()[0])
+def last_seq(db: sqlite3.Connection) -> int:
+    return int(db.execute("SELECT max(seq) FROM ops").fetchone()[0] or 0)
 
 
-def add_seals(db: sqlite3.Connection, kid: str, names: Iterable[tuple[str, str]]) -> None:
-    db.executemany("INSERT OR IGNORE INTO seals VALUES (?, ?, ?)", [(op_id, kid, name) for op_id, name in names])
+def written_since(db: sqlite3.Connection, seq: int) -> list[tuple[str, str, int]]:
+    """How many ops were written here after that place in the log, by their stream's class and scope."""
+    query = """SELECT class, verb IN ('propose', 'reject'), scope, count(*) FROM ops CROSS JOIN placed USING (id)
+               WHERE seq > ? AND local GROUP BY 1, 2, 3"""
+    return [(cls + ops.PENDING * pending, scope, count) for cls, pending, scope, count in db.execute(query, (seq,))]
 
 
-def is_sealed(db: sqlite3.Connection, op_id: str, kid: str) -> bool:
-    return bool(db.execute("SELECT 1 FROM seals WHERE id = ? AND kid = ?", (op_id, kid)).fetchone())
+def is_erased(db: sqlite3.Connection, op: Op) -> bool:
+    query = "SELECT 1 FROM erased WHERE (id, class, scope, key) = (?, ?, ?, ?)"
+    return not isinstance(op.body, ops.Erase | ops.Skip) and bool(db.execute(query, (op.id, *op.item)).fetchone())
 
 
 def set_aside(db: sqlite3.Connection, rows: Iterable[Row]) -> None:

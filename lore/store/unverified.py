@@ -1,7 +1,6 @@
 """Input that could not be verified. It lives outside the log (protocol/README.md, "Unverified input")."""
 
 import sqlite3
-from collections.abc import Iterable
 from typing import NamedTuple
 
 import msgspec
@@ -80,11 +79,15 @@ def forget_other_key(db: sqlite3.Connection, kid: str) -> None:
     db.execute("DELETE FROM other_keys WHERE kid = ?", (kid,))
 
 
-def note_broken(db: sqlite3.Connection, names: Iterable[str]) -> None:
-    db.executemany("INSERT OR IGNORE INTO broken_envelopes VALUES (?)", [(name,) for name in names])
+def note_broken(db: sqlite3.Connection, name: bytes) -> None:
+    db.execute("INSERT OR IGNORE INTO broken_envelopes VALUES (?)", (name.hex(),))
     db.execute(
         "DELETE FROM broken_envelopes WHERE rowid <= (SELECT max(rowid) FROM broken_envelopes) - ?", (_MAX_BROKEN,)
     )
+
+
+def broken(db: sqlite3.Connection) -> set[bytes]:
+    return {bytes.fromhex(name) for (name,) in db.execute("SELECT name FROM broken_envelopes")}
 
 
 def count_broken(db: sqlite3.Connection) -> int:

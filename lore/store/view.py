@@ -14,9 +14,12 @@ if TYPE_CHECKING:
     from lore.model.place import Place
 
 FILE = "lore.db"
-VERSION = 1  # the number of the last migration
+VERSION = 2  # the number of the last migration
 HOOK_PATIENCE = 0.5  # seconds that a hook waits for a lock
 _MAX_UNION = 100  # SQLite allows 500 terms
+# A sync that fails like this will not mend by itself.
+NEEDS_A_PERSON = ("no_key", "wrong_key", "unauthorized", "quota_exceeded", "invalid_value", "bad_file", "too_large")
+_PATIENCE_WITH_SYNC_MS = 86_400_000
 CAPPED = ("user", "project", "machine", "filemap")
 
 
@@ -111,3 +114,11 @@ def count_waiting(db: sqlite3.Connection, here: dict[str, Space], now: int, limi
         count += len({gist for _, gist in proposals(db, space, now, limit)})
         count += len(db.execute(f"SELECT 1 FROM conflicts WHERE {condition} LIMIT ?", [*parameters, limit]).fetchall())
     return count
+
+
+def sync_trouble(db: sqlite3.Connection, urls: list[str], now: int) -> str:
+    """The error code of a remote that needs a person, or has failed for a day. Being offline for a while is normal."""
+    for url, code, since in db.execute("SELECT url, code, failing_since FROM remotes WHERE failures").fetchall():
+        if url in urls and (code in NEEDS_A_PERSON or now - since > _PATIENCE_WITH_SYNC_MS):
+            return str(code)
+    return ""

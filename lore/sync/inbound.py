@@ -10,16 +10,14 @@ from lore.model import ops
 from lore.model.ops import Op
 from lore.model.text import counted
 from lore.store import unverified
-from lore.store.apply import PAGE
-from lore.sync.classes import Filter
+from lore.sync.choice import Choice
+from lore.sync.exchange import MAX_DAMAGED
 from lore.sync.keyring import Keyring
-from lore.wire import bundle, envelope, plain
+from lore.wire import bundle, envelope, outside, plain
+from lore.wire.calls import PAGE, PAGE_BYTES
 from lore.wire.keys import SyncKey
 from lore.writer import receive
 from lore.writer.journal import Journal
-
-_MAX_DAMAGED = 100
-_PAGE_BYTES = 4 << 20
 
 
 class Imported(Struct):
@@ -34,17 +32,17 @@ class Imported(Struct):
 class _Intake:
     """Gathers ops into pages, each of which commits alone."""
 
-    def __init__(self, journal: Journal, travels: Filter) -> None:
+    def __init__(self, journal: Journal, choice: Choice) -> None:
         self.report = Imported()
         self.first_fault = ""
         self._journal = journal
-        self._travels = travels
+        self._choice = choice
         self._trusted: list[Op] = []
         self._unproven: list[tuple[Op, str]] = []
         self._bytes = 0
 
     def take(self, op: Op, *, proven: bool, tag: str = "") -> None:
-        if not self._travels(op):
+        if not self._choice.travels(op):
             self.report.excluded += 1
             return
         if proven:
@@ -52,14 +50,14 @@ class _Intake:
         else:
             self._unproven.append((op, tag))
         self._bytes += len(op.data)
-        if len(self._trusted) + len(self._unproven) >= PAGE or self._bytes >= _PAGE_BYTES:
+        if len(self._trusted) + len(self._unproven) >= PAGE or self._bytes >= PAGE_BYTES:
             self.commit()
 
     def damaged(self, cause: str) -> None:
         self.first_fault = self.first_fault or cause
         self.report.damaged += 1
-        if self.report.damaged >= _MAX_DAMAGED:
-            raise Damaged(f"Stopped after {_MAX_DAMAGED} damaged records.")
+        if self.report.damaged >= MAX_DAMAGED:
+            raise Damaged(f"Stopped after {MAX_DAMAGED} damaged records.")
 
     def commit(self) -> None:
         added = receive.trusted(self._journal, self._trusted) if self._trusted else 0
@@ -71,10 +69,10 @@ class _Intake:
         self._trusted, self._unproven, self._bytes = [], [], 0
 
 
-def import_file(journal: Journal, path: Path, keyring: Keyring, travels: Filter) -> Imported:
+def import_file(journal: Journal, path: Path, keyring: Keyring, choice: Choice) -> Imported:
     """Whatever is sound is kept, also when the file turns out to be damaged."""
     unverified.dismiss_leftovers(journal.db)
-    intake = _Intake(journal, travels)
+    intake = _Intake(journal, choice)
     report, fault = intake.report, ""
     with open(path, "rb") as file:
         try:
@@ -114,7 +112,7 @@ def _read_sealed(journal: Journal, file: io.BufferedReader, keyring: Keyring, in
         try:
             op = envelope.unseal(sealed, key)
         except Damaged:
-            unverified.note_broken(journal.db, [envelope.name(sealed)])
+            unverified.note_broken(journal.db, outside.name(sealed))
             intake.damaged(f"The seal of envelope {number:,} is broken.")
         else:
             intake.take(op, proven=key is current, tag="" if key is current else key.tag(op.data).hex())

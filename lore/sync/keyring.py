@@ -38,7 +38,7 @@ class Keyring:
 
     def retired(self, kid: bytes) -> SyncKey | None:
         texts = (files.read_text(self._retired) or "").splitlines()
-        return next((key for key in map(SyncKey, filter(None, texts)) if key.kid == kid), None)
+        return next((key for key in map(self._derive, filter(None, texts)) if key.kid == kid), None)
 
     def save(self, text: str) -> None:
         """Empty text turns sync off. The key before is retired, never destroyed: bundles may still need it."""

@@ -1,4 +1,4 @@
-"""Sealing the log and writing it to a bundle."""
+"""Writing the log to a bundle."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,7 +9,7 @@ from lore import files
 from lore.model import ops
 from lore.model.ops import Op
 from lore.store import log
-from lore.sync.classes import Filter, is_local
+from lore.sync.choice import Choice
 from lore.wire import bundle, envelope, plain
 from lore.wire.keys import SyncKey
 from lore.writer.journal import Journal
@@ -22,7 +22,7 @@ class Exported(Struct):
     damaged: int = 0  # rows that fail their check, and so are left out
 
 
-def export(journal: Journal, path: Path, key: SyncKey | None, travels: Filter, *, readable: bool) -> Exported:
+def export(journal: Journal, path: Path, key: SyncKey | None, choice: Choice, *, readable: bool) -> Exported:
     report = Exported()
     authentic = journal.authenticator()
     last = 0
@@ -34,7 +34,7 @@ def export(journal: Journal, path: Path, key: SyncKey | None, travels: Filter, *
             for row in page:
                 if not authentic(row):
                     report.damaged += 1
-                elif travels(op := ops.decode(row.data)):
+                elif choice.travels(op := ops.decode(row.data)):
                     report.ops += 1
                     yield op
 
@@ -42,21 +42,5 @@ def export(journal: Journal, path: Path, key: SyncKey | None, travels: Filter, *
         files.write(path, (plain.write(op, key) for op in chosen()))
     else:
         files.write(path, bundle.write((envelope.seal(op, key) for op in chosen()), key))
-        resign(journal, key, apply=True)
     log.set_meta(journal.db, EXPORTED, str(last))
     return report
-
-
-def resign(journal: Journal, key: SyncKey, *, apply: bool) -> int:
-    """Record each authentic op's name under this key, whoever wrote it. Returns how many had none."""
-    authentic, kid, count = journal.authenticator(), key.kid.hex(), 0
-    for page in log.pages(journal.db):
-        unsealed = [
-            ops.decode(row.data) for row in page if not log.is_sealed(journal.db, row.id, kid) and authentic(row)
-        ]
-        names = [(op.id, envelope.name(envelope.seal(op, key))) for op in unsealed if not is_local(op)]
-        count += len(names)
-        if apply and names:
-            with journal.transaction():
-                log.add_seals(journal.db, kid, names)
-    return count

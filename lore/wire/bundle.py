@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from typing import BinaryIO
 
 from lore.errors import Damaged, NewerFormat
-from lore.wire import envelope
-from lore.wire.keys import KID_BYTES, SyncKey
+from lore.wire import outside
+from lore.wire.keys import SyncKey
 
 MAGIC = b"\x89lore\r\n"
 _END = bytes(4)
@@ -27,11 +27,11 @@ def write(envelopes: Iterable[bytes], key: SyncKey) -> Iterator[bytes]:
 def read_kid(file: BinaryIO) -> bytes:
     """Reads what follows the magic."""
     version = _take(file, 1)
-    if version > envelope.VERSION:
+    if version > outside.VERSION:
         raise NewerFormat("This bundle was written by a newer lore.")
-    if version < envelope.VERSION:
+    if version < outside.VERSION:
         raise Damaged("The bundle's header is damaged.", hint=_RETRY)
-    return _take(file, KID_BYTES)
+    return _take(file, outside.KID_BYTES)
 
 
 def read(file: BinaryIO, key: SyncKey) -> Iterator[bytes]:
@@ -39,7 +39,7 @@ def read(file: BinaryIO, key: SyncKey) -> Iterator[bytes]:
     closing = _closing(key)
     while (prefix := _take(file, 4)) != _END:
         length = int.from_bytes(prefix)
-        if length > envelope.MAX_BYTES:
+        if length > outside.MAX_BYTES:
             raise Damaged("The bundle is damaged: a record has an impossible length.", hint=_RETRY)
         sealed = _take(file, length)
         closing.update(prefix + sealed)
@@ -50,7 +50,7 @@ def read(file: BinaryIO, key: SyncKey) -> Iterator[bytes]:
 
 
 def _header(key: SyncKey) -> bytes:
-    return MAGIC + envelope.VERSION + key.kid
+    return MAGIC + outside.VERSION + key.kid
 
 
 def _closing(key: SyncKey) -> hmac.HMAC:

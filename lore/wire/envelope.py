@@ -1,19 +1,13 @@
 """Sealing an op for an untrusted courier (protocol/README.md, "Envelopes")."""
 
-import hashlib
 import hmac
 
 from cryptography.exceptions import InvalidTag
 
 from lore.errors import Damaged
 from lore.model import ops
-from lore.wire.keys import KID_BYTES, SyncKey
-
-VERSION = b"\x02"
-_TAG_AT = 1 + KID_BYTES + 16
-_HEAD = _TAG_AT + 32
-_BLOCK = 256
-MAX_BYTES = _HEAD + ops.MAX_OP_BYTES + 16
+from lore.wire.keys import SyncKey
+from lore.wire.outside import BLOCK, HEAD_BYTES, MAX_BYTES, TAG_AT, VERSION
 
 
 def seal(op: ops.Op, key: SyncKey) -> bytes:
@@ -23,11 +17,11 @@ def seal(op: ops.Op, key: SyncKey) -> bytes:
 
 
 def unseal(envelope: bytes, key: SyncKey) -> ops.Op:
-    head = envelope[:_HEAD]
-    if not _HEAD < len(envelope) <= MAX_BYTES:
+    head = envelope[:HEAD_BYTES]
+    if not HEAD_BYTES < len(envelope) <= MAX_BYTES:
         raise Damaged("An envelope has an impossible length.")
     try:
-        padded = key.cipher.decrypt(_nonce(head), envelope[_HEAD:], head)
+        padded = key.cipher.decrypt(_nonce(head), envelope[HEAD_BYTES:], head)
     except InvalidTag:
         raise Damaged("An envelope's seal is broken.") from None
     op = ops.decode(padded.rstrip(b"\0"))
@@ -37,17 +31,13 @@ def unseal(envelope: bytes, key: SyncKey) -> ops.Op:
     return op
 
 
-def name(envelope: bytes) -> str:
-    return hashlib.sha256(envelope).hexdigest()
-
-
 def _head(op: ops.Op, key: SyncKey) -> bytes:
     return VERSION + key.kid + key.lane(op.frame.cls, op.frame.scope) + key.tag(op.data)
 
 
 def _nonce(head: bytes) -> bytes:
-    return head[_TAG_AT : _TAG_AT + 12]
+    return head[TAG_AT : TAG_AT + 12]
 
 
 def _padded(data: bytes) -> bytes:
-    return data + b"\0" * (-len(data) % _BLOCK)
+    return data + b"\0" * (-len(data) % BLOCK)

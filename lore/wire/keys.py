@@ -6,6 +6,7 @@ import hashlib
 import hmac
 import os
 import unicodedata
+from functools import lru_cache
 
 from cryptography.hazmat.primitives.ciphers.aead import ChaCha20Poly1305
 from cryptography.hazmat.primitives.hashes import SHA256
@@ -13,9 +14,9 @@ from cryptography.hazmat.primitives.kdf.hkdf import HKDF
 from cryptography.hazmat.primitives.kdf.scrypt import Scrypt
 
 from lore.errors import InvalidValue
+from lore.wire.outside import KID_BYTES
 
 PREFIX = "lore1-"
-KID_BYTES = 8
 MIN_PASSPHRASE = 20
 
 
@@ -26,17 +27,26 @@ class SyncKey:
         self.cipher = ChaCha20Poly1305(self.subkey("enc"))
         self._mac = self.subkey("mac")
         self._lane = self.subkey("lane")
+        self.lane = lru_cache(4096)(self._lane_of)
 
     def subkey(self, name: str) -> bytes:
-        return HKDF(SHA256(), 32, salt=None, info=f"lore/2/{name}".encode()).derive(self._secret)
+        return derive(self._secret, name)
+
+    @property
+    def peer_token(self) -> str:
+        return self.subkey("peer").hex()
 
     def tag(self, op: bytes) -> bytes:
         return hmac.digest(self._mac, op, "sha256")
 
-    def lane(self, cls: str, scope: str) -> bytes:
+    def _lane_of(self, cls: str, scope: str) -> bytes:
         by_class = hmac.digest(self._lane, cls.encode(), "sha256")
         by_scope = hmac.digest(self._lane, f"{cls}\0{scope}".encode(), "sha256")
         return by_class[:4] + by_scope[:12]
+
+
+def derive(secret: bytes, name: str) -> bytes:
+    return HKDF(SHA256(), 32, salt=None, info=f"lore/2/{name}".encode()).derive(secret)
 
 
 def generate() -> str:

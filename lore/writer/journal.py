@@ -37,6 +37,7 @@ class Journal:
         self._entropy = entropy
         self._applier = apply.Applier(db)
         self._key = b""
+        self.has_news = False  # ops were added that a remote may lack
 
     def random_id(self) -> str:
         return self._entropy(16).hex()
@@ -60,6 +61,7 @@ class Journal:
         if log.get_meta(self.db, log.PURGE_DUE):
             for copies in (database.BACKUPS, files.SESSIONS):
                 shutil.rmtree(self.root / copies, ignore_errors=True)
+            log.set_meta(self.db, log.COPIES_STALE, "1")
             if database.purge(self.db):
                 log.set_meta(self.db, log.PURGE_DUE, "")
 
@@ -88,7 +90,9 @@ class Journal:
 
     def accept(self, op: Op, *, local: bool = False) -> bool:
         """Append a trusted op. False if it is not new."""
-        return self._applier.append(op, _mac(self._key or self._signing_key(), op.data), local=local)
+        added = self._applier.append(op, _mac(self._key or self._signing_key(), op.data), local=local)
+        self.has_news |= added and not op.frame.scope.startswith("machine:")
+        return added
 
     def authenticator(self) -> Callable[[log.Row], bool]:
         key = self._saved_key()

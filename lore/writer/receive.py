@@ -8,8 +8,10 @@ from lore.model.facts import Draft
 from lore.model.ops import Del, Op
 from lore.model.text import clean
 from lore.scrub import scrub
-from lore.store import unverified
+from lore.store import log, seals, unverified
 from lore.writer.journal import Journal
+
+BULK = 2000  # ops in one transaction of a pull
 
 
 def trusted(journal: Journal, page: Iterable[Op]) -> int:
@@ -18,6 +20,15 @@ def trusted(journal: Journal, page: Iterable[Op]) -> int:
         added = sum(journal.accept(op) for op in page)
         unverified.forget_trusted(journal.db)
     return added
+
+
+def sealed(journal: Journal, kid: bytes, page: list[seals.Seal]) -> tuple[int, list[seals.Seal]]:
+    """As `trusted`, but it keeps their names too. Also returns those that were refused because they are erased."""
+    with journal.transaction():
+        refused = [each for each in page if not journal.accept(each.op)]
+        seals.add(journal.db, kid, page)
+        unverified.forget_trusted(journal.db)
+    return len(page) - len(refused), [each for each in refused if log.is_erased(journal.db, each.op)]
 
 
 def unproven(journal: Journal, page: Iterable[tuple[Op, str]]) -> tuple[int, int]:

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from lore.errors import Damaged, InvalidValue, LoreError
 from lore.model import ops
 from lore.service import syncing
-from lore.wire import bundle, envelope, keys
+from lore.wire import bundle, envelope, keys, outside
 from lore.writer import receive
 from tests.support.homes import REPOSITORY
 
@@ -48,7 +48,7 @@ def test_envelopes_match_their_vectors(vector):
     op = ops.decode(vector["op"].encode())
     sealed = envelope.seal(op, KEY)
 
-    assert (op.id, sealed.hex(), envelope.name(sealed)) == (vector["id"], vector["envelope"], vector["name"])
+    assert (op.id, sealed.hex(), outside.name(sealed).hex()) == (vector["id"], vector["envelope"], vector["name"])
     assert envelope.unseal(sealed, KEY).data == op.data
 
 

@@ -1,68 +1,68 @@
-"""lore sync"""
+"""The sync commands that need no network."""
 
 from pathlib import Path
 
 import click
+import msgspec
 from msgspec.structs import asdict
 
-from lore.cli.base import Answer, Group, answering, has_terminal, read_secret
+from lore.cli.base import Answer, answering, apply_option, has_terminal, read_secret
 from lore.model.text import counted, short
-from lore.service import queue, syncing
+from lore.present.sync import nonzero, status_lines
+from lore.service import queue, seeding, settings, syncing
 from lore.service.context import Context
 
-_apply = click.option("--apply", is_flag=True, help="Do it. Without this, only say what would be done.")
+ASK_KEY = "Sync key (from `lore sync init` on the other machine)"
+_project = click.argument("project", required=False)
 _file = click.argument("file", type=click.Path(path_type=Path, readable=False))
 
 
-def _nonzero(*rows: tuple[int, str]) -> list[str]:
-    return [text.format(f"{count:,}") for count, text in rows if count]
-
-
-@click.group(cls=Group)
-def sync() -> None:
-    """Carry memory to your other machines in sealed bundles."""
-
-
-@sync.command()
+@click.command()
 @answering
 def status(ctx: Context) -> Answer:
-    """Show the key's id, and what is unsent, waiting or unreadable."""
+    """Show the remotes, and what is unsent, waiting or failing. It makes no network call."""
     found = syncing.status(ctx)
-    missing = ", ".join(map(short, found.missing[:5])) + (", and more" if len(found.missing) > 5 else "")
-    lines = [
-        f"Sync key: {found.kid}" if found.kid else "Sync is off. `lore sync init` makes a key.",
-        f"Log: {counted(found.ops, 'op')}, {found.unsent:,} written here since the last export",
-        *_nonzero(
-            (
-                found.quarantined,
-                f"Quarantined: {{}}, waiting for {missing}. Import a fuller bundle, or see `lore sync skip-gaps`.",
-            ),
-            (found.unverified, "Unverified: {}. See `lore pending`."),
-            (found.needs_newer_lore, "Kept and relayed, but needs a newer lore: {}"),
-            (found.set_aside, "Set aside as damaged: {}. Importing a bundle that has them brings them back."),
-            (found.damaged_envelopes, "Damaged envelopes skipped: {}"),
-        ),
-        *(f"Fingerprint of {cls}: {digest}" for cls, digest in found.fingerprints.items()),
-    ]
-    return Answer(asdict(found), lines)
+    return Answer(msgspec.to_builtins(found), status_lines(found))
 
 
-@sync.command()
+@click.command()
+@_project
 @answering
-def init(ctx: Context) -> Answer:
-    """Make the sync key, on your first machine."""
-    made = syncing.init(ctx)
-    if not made.key:
-        line = f"There is already a sync key, with the id {made.kid}. `lore config get sync_hmac_key` prints it."
-        return Answer({"status": "unchanged", "kid": made.kid}, [line])
-    remarks = [
-        "That is your sync key. Whoever has it can read and change your memory, so keep it in a password manager.",
-        "Next: `lore sync export FILE` here, then `lore sync import FILE` on another machine, which asks for the key.",
-    ]
-    return Answer({"status": "applied", "kid": made.kid, "key": made.key}, [made.key], remarks)
+def exclude(ctx: Context, project: str | None) -> Answer:
+    """Neither send nor fetch a project's memory on this machine. By default, the project of this folder."""
+    chosen, remarks = settings.choose_project(ctx, project, syncs=False)
+    remarks.append("What was sent before stays on the remotes and on the other machines.")
+    return Answer({"status": "applied", "project": chosen}, [f"{chosen} no longer syncs."], remarks)
 
 
-@sync.command()
+@click.command()
+@_project
+@answering
+def include(ctx: Context, project: str | None) -> Answer:
+    """Sync a project that was left out."""
+    chosen, remarks = settings.choose_project(ctx, project, syncs=True)
+    return Answer({"status": "applied", "project": chosen}, [f"{chosen} is included."], remarks)
+
+
+@click.command()
+@apply_option
+@answering
+def seed(ctx: Context, apply: bool) -> Answer:
+    """Propose the facts in LORE's own files in the store's folder, so that they can be reviewed and synced."""
+    found = seeding.seed(ctx, apply=apply)
+    lines = [f"{each.scope}: {each.text}" for each in found.new]
+    lines += [f"Left out {each.where}: {each.why}" for each in found.skipped]
+    what = f"{counted(len(found.new), 'fact')}; {found.known:,} already known"
+    lines.append(
+        f"Proposed {what}. See `lore pending --all`." if apply else f"With --apply, this would propose {what}."
+    )
+    if not (found.new or found.known or found.skipped):
+        lines = [f"There is nothing to seed: {ctx.root} has no facts in LORE's files."]
+    shape = {"applied": apply, "proposed": len(found.new), "known": found.known}
+    return Answer(shape | {"skipped": [each._asdict() for each in found.skipped]}, lines)
+
+
+@click.command()
 @_file
 @click.option("--plain", is_flag=True, help="Readable JSON lines, not encrypted, for an audit.")
 @answering
@@ -73,21 +73,24 @@ def export(ctx: Context, file: Path, plain: bool) -> Answer:
     return Answer({"ops": report.ops, "file": str(file), "sealed": not plain}, [line])
 
 
-@sync.command("import")
+@click.command("import")
 @_file
 @answering
 def import_bundle(ctx: Context, file: Path) -> Answer:
     """Merge a bundle. Nothing is overwritten, and importing twice changes nothing."""
     if ctx.actor.role == "person" and has_terminal() and syncing.needs_key(ctx, file):
-        key = read_secret("Sync key (from `lore sync init` on the other machine)")
-        syncing.set_key(ctx, key, for_bundle=file)
+        syncing.set_key(ctx, read_secret(ASK_KEY), for_bundle=file)
+    return imported(ctx, file)
+
+
+def imported(ctx: Context, file: Path) -> Answer:
     report, verified = syncing.import_bundle(ctx, file)
     waiting, quarantined = len(queue.pending(ctx)), syncing.quarantined(ctx)
     lines = [
         f"Imported {counted(report.added, 'new op')}; {report.known:,} already known.",
-        *_nonzero(
+        *nonzero(
             (verified, "Staged earlier as unverified, and proven by the present key: {}"),
-            (report.excluded, "Left out by sync_classes, or local to another machine: {}"),
+            (report.excluded, "Left out by the choice of classes and projects, or local to another machine: {}"),
             (report.unverified, "Not verified, so only staged for review: {}"),
             (
                 report.unverified_without_room,
@@ -100,7 +103,7 @@ def import_bundle(ctx: Context, file: Path) -> Answer:
     return Answer(asdict(report) | {"verified": verified, "quarantined": quarantined, "pending": waiting}, lines)
 
 
-@sync.command()
+@click.command()
 @click.option("--apply", is_flag=True, help="Set damaged ops aside, and rebuild the state from the log.")
 @answering
 def verify(ctx: Context, apply: bool) -> Answer:
@@ -111,16 +114,18 @@ def verify(ctx: Context, apply: bool) -> Answer:
     else:
         lines = [f"Set aside {counted(len(found.damaged), 'op')}, and rebuilt the state from the log."]
         if found.damaged:
-            lines.append("Import a bundle to get them back. If there is none, run `lore sync skip-gaps --apply`.")
+            lines.append(
+                "Sync, or import a bundle, to get them back. If no machine has them, run `lore sync skip-gaps --apply`."
+            )
     return Answer(asdict(found) | {"ok": found.ok}, lines)
 
 
-@sync.command()
-@_apply
+@click.command()
+@apply_option
 @click.option("--force", is_flag=True, help="Also vouch for ops that fail the store key's check, as when it was lost.")
 @answering
 def resign(ctx: Context, apply: bool, force: bool) -> Answer:
-    """Seal the log's ops under the present sync key. Export does this by itself."""
+    """Seal the log's ops under the present sync key. A sync does this by itself."""
     unsealed, forced, verified = syncing.resign(ctx, apply=apply, force=force)
     lines = [
         f"{short(op.id)}  {op.frame.verb} in {op.frame.scope}  {op.value.statement if op.value else ''}"
@@ -131,12 +136,12 @@ def resign(ctx: Context, apply: bool, force: bool) -> Answer:
             f"{'Vouched' if apply else 'With --apply, this would vouch'} for the {counted(len(forced), 'op')} above."
         )
     lines.append(f"{'Sealed' if apply else 'With --apply, this would seal'} {counted(unsealed, 'op')}.")
-    lines += _nonzero((verified, "Staged earlier as unverified, and proven by the present key: {}"))
+    lines += nonzero((verified, "Staged earlier as unverified, and proven by the present key: {}"))
     return Answer({"applied": apply, "ops": unsealed, "forced": [op.id for op in forced], "verified": verified}, lines)
 
 
-@sync.command("skip-gaps")
-@_apply
+@click.command("skip-gaps")
+@apply_option
 @answering
 def skip_gaps(ctx: Context, apply: bool) -> Answer:
     """Give up on ops that are lost everywhere, so that the ops behind them apply."""

@@ -1,0 +1,119 @@
+"""Accounts and their tokens. A token is stored only as its hash."""
+
+import hashlib
+import re
+import secrets
+import time
+from typing import NamedTuple
+
+from lore.errors import InvalidName, MatchAmbiguous, MatchNotFound, QuotaExceeded, Unauthorized
+from lore_hub.database import Database, Sql
+
+DEFAULT_QUOTA = 1 << 30
+MAX_TOKENS = 1000
+_PREFIX = "lorehub_"
+
+
+class Grant(NamedTuple):
+    """What a token allows."""
+
+    token: bytes
+    account: int
+    writable: bool
+
+
+class Token(NamedTuple):
+    id: str
+    account: str
+    access: str
+    label: str
+    created: int
+
+
+class Account(NamedTuple):
+    name: str
+    kid: str | None
+    envelopes: int
+    used: int
+    quota: int
+
+
+def hashed(secret: bytes) -> bytes:
+    # The secrets are random and long, so a slow hash would add nothing.
+    return hashlib.sha256(secret).digest()
+
+
+def authorize(db: Database, token: str) -> Grant:
+    digest = hashed(token.encode())
+    for account, writable in db.query("SELECT account, writable FROM tokens WHERE hash = ?", digest):
+        return Grant(digest, account, bool(writable))
+    raise Unauthorized("The token is unknown, or was revoked.")
+
+
+def create_token(db: Database, account: str, *, writable: bool = True, label: str = "") -> str:
+    """Makes the account too, if it is new."""
+    if not re.fullmatch(r"\w[\w.@+-]{0,63}", account):
+        raise InvalidName("That is not an account's name.", hint="Use up to 64 letters, digits and . @ + - _")
+    with db.session(write=True) as sql:
+        insert = "INSERT INTO accounts (id, name, quota) VALUES (?, ?, ?) ON CONFLICT (name) DO NOTHING"
+        sql(insert, [secrets.randbits(47), account, DEFAULT_QUOTA])
+        return issue(sql, _find(sql, account), writable=writable, label=label)
+
+
+def issue(sql: Sql, account: int, *, writable: bool, label: str) -> str:
+    if sql("SELECT count(*) FROM tokens WHERE account = ?", [account])[0][0] >= MAX_TOKENS:
+        raise QuotaExceeded(f"The account has {MAX_TOKENS:,} tokens.", hint="Revoke some: `lore-hub token revoke`.")
+    token, printable = _PREFIX + secrets.token_hex(32), "".join(filter(str.isprintable, label))[:64]
+    row = [hashed(token.encode()), account, writable, printable, int(time.time())]
+    sql("INSERT INTO tokens VALUES (?, ?, ?, ?, ?)", row)
+    return token
+
+
+def tokens(db: Database, account: str | None = None) -> list[Token]:
+    rows = db.query(
+        "SELECT hash, name, writable, label, created FROM tokens JOIN accounts ON id = account ORDER BY 2, 5, 1"
+    )
+    return [
+        Token(digest.hex()[:12], name, "read-write" if writable else "read-only", label, created)
+        for digest, name, writable, label, created in rows
+        if account in (None, name)
+    ]
+
+
+def revoke(db: Database, token: str) -> str:
+    """Takes a token, its id or a unique prefix of that, and returns the id. Its open invitations go with it."""
+    token = token.strip()
+    prefix = hashed(token.encode(errors="replace")).hex() if token.startswith(_PREFIX) else token.lower()
+    with db.session(write=True) as sql:
+        found = [each for (each,) in sql("SELECT hash FROM tokens", ()) if prefix and each.hex().startswith(prefix)]
+        if not found:
+            raise MatchNotFound("There is no such token.", hint="`lore-hub token list` shows their ids.")
+        if len(found) > 1:
+            raise MatchAmbiguous(f"{len(found)} ids begin like that.", hint="Give the whole id.")
+        sql("DELETE FROM tokens WHERE hash = ?", found)
+    return str(found[0].hex()[:12])
+
+
+def accounts(db: Database) -> list[Account]:
+    rows = db.query(
+        """SELECT name, kid, (SELECT count(*) FROM envelopes WHERE account = id), used, quota
+           FROM accounts ORDER BY name"""
+    )
+    return [Account(name, kid and kid.hex(), *numbers) for name, kid, *numbers in rows]
+
+
+def set_quota(db: Database, account: str, quota: int) -> None:
+    with db.session(write=True) as sql:
+        sql("UPDATE accounts SET quota = ? WHERE id = ?", [quota, _find(sql, account)])
+
+
+def delete(db: Database, account: str) -> None:
+    with db.session(write=True) as sql:
+        sql("DELETE FROM accounts WHERE id = ?", [_find(sql, account)])
+    db.purge()
+
+
+def _find(sql: Sql, account: str) -> int:
+    for (found,) in sql("SELECT id FROM accounts WHERE name = ?", [account]) if account.isprintable() else ():
+        return int(found)
+    raise MatchNotFound("There is no such account.", hint="`lore-hub account list` shows them.")

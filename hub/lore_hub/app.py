@@ -1,0 +1,74 @@
+"""The hub's routes: the calls, health and metrics."""
+
+import logging
+import time
+from typing import Any
+
+import prometheus_client as prometheus
+from starlette.applications import Starlette
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Route
+
+from lore.errors import LoreError, Unauthorized
+from lore.wire import calls, web
+from lore_hub import accounts
+from lore_hub.database import Database
+from lore_hub.rates import Rates
+from lore_hub.relay import Door, Relay
+
+_REDEEMS_PER_SECOND = 5
+_log = logging.getLogger("lore-hub")
+
+
+def build(db: Database, rate: float) -> Starlette:
+    by_account, by_address = Rates(rate), Rates(_REDEEMS_PER_SECOND)
+    # No label names an account, so the page says nothing about any one person.
+    registry = prometheus.CollectorRegistry()
+    prometheus.ProcessCollector(registry=registry)
+    requests = prometheus.Counter("lore_hub_requests", "Calls answered.", ["call", "status"], registry=registry)
+    seconds = prometheus.Histogram("lore_hub_request_seconds", "Time to answer a call.", ["call"], registry=registry)
+    holders = prometheus.Gauge("lore_hub_accounts", "Accounts.", registry=registry)
+    stored = prometheus.Gauge("lore_hub_stored_bytes", "Bytes of envelopes in all accounts.", registry=registry)
+
+    def admit(kind: type[calls.Call[Any]], token: str, address: str) -> calls.Remote:
+        if kind is calls.Redeem:
+            by_address.spend(address)
+            return Door(db)
+        grant = accounts.authorize(db, token)
+        by_account.spend(grant.account)
+        if kind.writes and not grant.writable:
+            raise Unauthorized("The token is read-only.")
+        return Relay(db, grant)
+
+    answer = web.endpoint(admit)
+
+    async def measured(request: Request) -> Response:
+        verb = request.path_params["verb"] if request.path_params["verb"] in calls.CALLS else "unknown"
+        began, status = time.perf_counter(), 500
+        try:
+            response = await answer(request)
+            status = response.status_code
+            return response
+        finally:
+            requests.labels(verb, status).inc()
+            seconds.labels(verb).observe(time.perf_counter() - began)
+
+    def health(_: Request) -> Response:
+        try:
+            db.query("SELECT 1 FROM hub_migrations")
+        except LoreError as error:
+            _log.warning(error.message)
+            return JSONResponse({"ok": False}, 503)
+        return JSONResponse({"ok": True})
+
+    def metrics(_: Request) -> Response:
+        try:
+            ((count, size),) = db.query("SELECT count(*), coalesce(sum(used), 0) FROM accounts")
+        except LoreError:
+            count = size = "nan"  # the counters matter most while the database is down
+        holders.set(float(count))
+        stored.set(float(size))
+        return Response(prometheus.generate_latest(registry), media_type=prometheus.CONTENT_TYPE_LATEST)
+
+    return Starlette(routes=[web.route(measured), Route("/health", health), Route("/metrics", metrics)])

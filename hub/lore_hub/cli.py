@@ -1,0 +1,203 @@
+"""lore-hub"""
+
+import functools
+import json
+import logging
+import os
+import re
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import click
+
+from lore.errors import BadFile, InvalidValue, LoreError, PersonRequired
+from lore_hub import accounts
+from lore_hub.database import Database
+
+_UNITS = "BKMGT"
+
+
+def _open(address: str | None, *, create: bool) -> Database:
+    if address and address.startswith(("postgres://", "postgresql://")):
+        try:
+            from lore_hub.postgres import Postgres
+        except ImportError:
+            hint = 'In lore\'s checkout, install the extra: `pip install ".[postgres]"`.'
+            raise InvalidValue("The PostgreSQL driver is not installed.", hint=hint) from None
+        return Postgres(address)
+    if address and re.match(r"[\w+]+://", address):
+        raise InvalidValue("The hub has no driver for that URL.", hint="Give a file's path or a postgresql:// URL.")
+    from lore_hub.sqlite import Sqlite
+
+    data = Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local" / "share")
+    path = Path(address).expanduser() if address else data / "lore" / "hub.db"
+    if not create and not path.exists():
+        raise BadFile(f"There is no hub database at {path}.", hint="Name it with --db or LORE_HUB_DB.")
+    return Sqlite(path)
+
+
+def _on_database(*, create: bool = False) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    def decorate(function: Callable[..., None]) -> Callable[..., None]:
+        @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+        @click.option(
+            "--db",
+            envvar="LORE_HUB_DB",
+            metavar="PATH_OR_URL",
+            help="A SQLite file or a postgresql:// URL. [default: LORE_HUB_DB, else ~/.local/share/lore/hub.db]",
+        )
+        @functools.wraps(function)
+        def run(db: str | None, as_json: bool, **options: Any) -> None:
+            with closing(_open(db, create=create)) as database:
+                database.migrate()
+                function(database, **options)
+
+        return run
+
+    return decorate
+
+
+def _say(shape: Mapping[str, object], lines: Sequence[str]) -> None:
+    for line in [json.dumps(shape)] if click.get_current_context().params["as_json"] else lines:
+        click.echo(line)
+
+
+def _bytes(text: str) -> int:
+    if not (found := re.fullmatch(r"(\d{1,15}(?:\.\d+)?) ?([KMGT]?)(?:I?B)?", text.strip().upper())):
+        raise ValueError("use a size such as 500M or 2G")
+    return min(int(float(found[1]) * 1024 ** _UNITS.index(found[2] or "B")), 2**62)
+
+
+def _size(count: int) -> str:
+    power = min(max(count.bit_length() - 1, 0) // 10, len(_UNITS) - 1)
+    return f"{count / 1024**power:.4g}{_UNITS[power]}"
+
+
+@click.group()
+@click.version_option(package_name="lore-curated", message="lore-hub %(version)s")
+def hub() -> None:
+    """Relay sealed envelopes between each account's machines. The hub cannot read them."""
+
+
+@hub.command()
+@click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
+@click.option("--port", type=click.IntRange(0, 65535), default=8770, show_default=True, help="0 picks a free one.")
+@click.option(
+    "--rate",
+    type=click.IntRange(1),
+    default=100,
+    show_default=True,
+    help="Requests a second for each account, with bursts of ten times as many.",
+)
+@_on_database(create=True)
+def serve(db: Database, host: str, port: int, rate: int) -> None:
+    """Run the hub until it is stopped."""
+    from lore.wire import web
+    from lore_hub import app
+
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+    if not db.query("SELECT 1 FROM tokens LIMIT 1"):
+        click.echo("There is no token yet. Make one with `lore-hub token create NAME`.", err=True)
+    web.serve(app.build(db, rate), host, port, lambda url: _say({"url": url}, [f"Listening on {url}"]))
+
+
+@hub.group()
+def token() -> None:
+    """Make, list and revoke tokens."""
+
+
+@token.command()
+@click.argument("account")
+@click.option("--read-only", is_flag=True, help="It can fetch, but not send or invite.")
+@click.option("--label", default="", help="A note for `token list`, such as the machine's name.")
+@_on_database(create=True)
+def create(db: Database, account: str, read_only: bool, label: str) -> None:
+    """Print a new token, once. A new name makes a new account."""
+    made = accounts.create_token(db, account, writable=not read_only, label=label)
+    _say({"token": made, "account": account}, [made])
+
+
+@token.command("list")
+@click.argument("account", required=False)
+@_on_database()
+def list_tokens(db: Database, account: str | None) -> None:
+    """List the tokens' ids. The tokens themselves are not kept."""
+    found = accounts.tokens(db, account)
+    lines = [
+        f"{id_}  {name}  {access}  {datetime.fromtimestamp(created, UTC):%Y-%m-%d %H:%MZ}  {label}".rstrip()
+        for id_, name, access, label, created in found
+    ]
+    _say({"tokens": [each._asdict() for each in found]}, lines)
+
+
+@token.command()
+@click.argument("identifier", metavar="ID")
+@_on_database()
+def revoke(db: Database, identifier: str) -> None:
+    """Revoke a token, named by its id or by itself. It stops working at once, on every replica."""
+    revoked = accounts.revoke(db, identifier)
+    _say({"revoked": revoked}, [f"Revoked {revoked}."])
+
+
+@hub.group()
+def account() -> None:
+    """List accounts, set their quotas and delete them."""
+
+
+@account.command("list")
+@_on_database()
+def list_accounts(db: Database) -> None:
+    """List the accounts, with what each one stores."""
+    found = accounts.accounts(db)
+    lines = [
+        f"{name}  {envelopes:,} envelopes  {_size(used)} of {_size(quota)}  key {kid or 'not pinned yet'}"
+        for name, kid, envelopes, used, quota in found
+    ]
+    _say({"accounts": [each._asdict() for each in found]}, lines)
+
+
+@account.command()
+@click.argument("name")
+@click.argument("size", type=_bytes)
+@_on_database()
+def quota(db: Database, name: str, size: int) -> None:
+    """Set how much an account may store, such as 500M or 2G. A new one has 1G."""
+    accounts.set_quota(db, name, size)
+    _say({"account": name, "quota": size}, [f"{name} may store {_size(size)}."])
+
+
+@account.command()
+@click.argument("name")
+@click.option("--yes", is_flag=True, help="Confirm it.")
+@_on_database()
+def delete(db: Database, name: str, yes: bool) -> None:
+    """Delete an account with its envelopes and tokens. Its machines keep their memory."""
+    if not yes:
+        raise PersonRequired("This deletes the account's envelopes and tokens for good.", hint="Add --yes.")
+    accounts.delete(db, name)
+    _say({"deleted": name}, [f"Deleted {name}."])
+
+
+def main() -> None:
+    try:
+        sys.exit(hub.main(prog_name="lore-hub", standalone_mode=False))
+    except click.exceptions.NoArgsIsHelpError as error:
+        click.echo(error.format_message())
+    except click.UsageError as error:
+        _fail("usage", error.format_message(), f"Run `{error.ctx.command_path if error.ctx else 'lore-hub'} --help`.")
+        sys.exit(2)
+    except click.Abort:
+        sys.exit(130)
+    except LoreError as error:
+        _fail(error.code, error.message, error.hint)
+        sys.exit(1)
+
+
+def _fail(code: str, message: str, hint: str) -> None:
+    if "--json" in sys.argv:
+        click.echo(json.dumps({"error": {"code": code, "message": message, "hint": hint}}))
+    else:
+        click.echo(f"error ({code}): {message}\n{hint}", err=True)

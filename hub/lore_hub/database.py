@@ -1,0 +1,54 @@
+"""What the hub needs from a database. The rest of the hub writes SQL that both kinds understand."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import Any
+
+from lore.errors import NewerFormat
+
+# Runs one statement, with ? for its parameters, and returns its rows.
+Sql = Callable[[str, Sequence[object]], list[Any]]
+
+
+class Database(ABC):
+    binary: str  # the column type
+    for_update: str  # locks the selected row until the transaction ends
+
+    @abstractmethod
+    def session(self, *, write: bool = False) -> AbstractContextManager[Sql]:
+        """With `write`, one transaction, durable once the block ends. Failures come out as named errors."""
+
+    @abstractmethod
+    def purge(self) -> None:
+        """Clear deleted rows out of the files, as far as this database lets a client do so."""
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    @abstractmethod
+    def lock_schema(self, sql: Sql) -> None: ...
+
+    def query(self, statement: str, *parameters: object) -> list[Any]:
+        with self.session() as sql:
+            return sql(statement, parameters)
+
+    def migrate(self) -> None:
+        """A released migration is never edited. Replicas that start together take turns."""
+        scripts = sorted(Path(__file__).with_name("migrations").glob("*.sql"))
+        with self.session(write=True) as sql:
+            self.lock_schema(sql)
+            sql("CREATE TABLE IF NOT EXISTS hub_migrations (name TEXT PRIMARY KEY)", ())
+            done = {name for (name,) in sql("SELECT name FROM hub_migrations", ())}
+            if done - {script.stem for script in scripts}:
+                raise NewerFormat("This database was written by a newer lore-hub.")
+            for script in scripts:
+                if script.stem not in done:
+                    for statement in script.read_text("utf-8").format(bytes=self.binary).split(";\n")[:-1]:
+                        sql(statement, ())
+                    sql("INSERT INTO hub_migrations VALUES (?)", [script.stem])
+
+
+def marks(count: int, each: str = "?") -> str:
+    return ", ".join([each] * count)

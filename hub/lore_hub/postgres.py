@@ -1,0 +1,70 @@
+"""The hub on PostgreSQL, which any number of replicas can share."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from functools import partial
+from typing import Any
+
+import psycopg
+from psycopg_pool import ConnectionPool, PoolTimeout
+
+from lore.errors import InvalidValue, Unreachable
+from lore_hub.database import Database, Sql
+
+_CONNECTIONS = 10
+_PATIENCE = 10
+_SCHEMA_LOCK = int.from_bytes(b"lore-hub")
+
+
+class Postgres(Database):
+    binary = "BYTEA"
+    for_update = "FOR UPDATE"
+
+    def __init__(self, url: str) -> None:
+        options = {"autocommit": True, "connect_timeout": _PATIENCE}
+        try:
+            # The pool would retry in silence, and hide the cause.
+            psycopg.connect(url, connect_timeout=_PATIENCE).close()
+        except psycopg.ProgrammingError:
+            # Its message quotes the URL, password and all.
+            raise InvalidValue("The PostgreSQL URL is malformed.", hint="Use postgresql://USER@HOST/NAME.") from None
+        except psycopg.Error as error:
+            raise _named(error) from None
+        self._pool = ConnectionPool(
+            url, min_size=1, max_size=_CONNECTIONS, kwargs=options, timeout=_PATIENCE, configure=_configure, open=True
+        )
+
+    @contextmanager
+    def session(self, *, write: bool = False) -> Iterator[Sql]:
+        try:
+            with self._pool.connection() as connection, connection.transaction() if write else nullcontext():
+                yield partial(_run, connection)
+        except PoolTimeout as error:
+            raise _named(error) from error
+        except psycopg.Error as error:
+            self._pool.check()  # if the server restarted, the idle connections are dead too
+            raise _named(error) from error
+
+    def purge(self) -> None:
+        """Dead rows and the WAL are the server's to clear; hub/README.md says how."""
+
+    def close(self) -> None:
+        self._pool.close()
+
+    def lock_schema(self, sql: Sql) -> None:
+        sql("SELECT pg_advisory_xact_lock(?)::text", [_SCHEMA_LOCK])
+
+
+def _run(connection: psycopg.Connection[Any], statement: str, parameters: Sequence[object]) -> list[Any]:
+    cursor = connection.execute(statement.replace("?", "%s").encode(), parameters, binary=True)
+    return cursor.fetchall() if cursor.rownumber is not None else []
+
+
+def _configure(connection: psycopg.Connection[Any]) -> None:
+    # A replica that freezes, or is cut off, must not keep an account locked.
+    connection.execute("SET idle_in_transaction_session_timeout = '30s'")
+
+
+def _named(error: psycopg.Error) -> Unreachable:
+    cause = str(error).partition("\n")[0]
+    return Unreachable(f"The hub cannot use PostgreSQL: {cause}.", hint="Check --db, and that the server runs.")

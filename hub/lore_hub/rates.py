@@ -1,0 +1,28 @@
+"""Limiting how often a caller may ask. Each replica counts for itself."""
+
+import threading
+import time
+from collections.abc import Callable, Hashable
+
+from lore.errors import RateLimited
+
+_BURST_SECONDS = 10
+_MAX_CALLERS = 100_000
+
+
+class Rates:
+    def __init__(self, per_second: float, clock: Callable[[], float] = time.monotonic) -> None:
+        self._cost = 1 / per_second
+        self._clock = clock
+        self._paid_until: dict[Hashable, float] = {}
+        self._lock = threading.Lock()
+
+    def spend(self, caller: Hashable) -> None:
+        with self._lock:
+            now = self._clock()
+            owed = max(self._paid_until.get(caller, now), now)
+            if owed - now >= _BURST_SECONDS:
+                raise RateLimited("Too many requests.")
+            if len(self._paid_until) >= _MAX_CALLERS:
+                self._paid_until.clear()
+            self._paid_until[caller] = owed + self._cost

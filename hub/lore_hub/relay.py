@@ -1,0 +1,139 @@
+"""The calls, answered from one account's envelopes."""
+
+import logging
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import cast
+
+from lore.errors import InvalidValue, QuotaExceeded, Unauthorized, WrongKey
+from lore.wire import calls, outside
+from lore.wire.shelf import Entry, Shelf, check_unchanged
+from lore_hub import accounts
+from lore_hub.database import Database, Sql, marks
+
+_INDEX_ROWS = 20_000
+_READ_ROWS = 64  # at most 16 MiB
+_MAX_INVITES = 100
+_log = logging.getLogger("lore-hub")
+
+
+class Relay(Shelf):
+    """Lives for one request."""
+
+    def __init__(self, db: Database, grant: accounts.Grant) -> None:
+        self._db = db
+        self._grant = grant
+        self._account = grant.account
+        self.writable = grant.writable
+
+    def pinned(self) -> bytes | None:
+        rows = self._db.query("SELECT kid FROM accounts WHERE id = ?", self._account)
+        return rows[0][0] if rows else None
+
+    def index(self, lane: bytes | None = None, start: int = 0) -> Iterator[Entry]:
+        with self._db.session() as sql:
+            yield from self._index(sql, lane, start)
+
+    def read(self, lane: bytes, names: list[bytes]) -> Iterator[bytes]:
+        for at in range(0, len(names), _READ_ROWS):
+            some = names[at : at + _READ_ROWS]
+            found = dict(self._db.query(f"SELECT name, data {_named(some)}", self._account, lane, *some))
+            if rotten := [name for name, data in found.items() if outside.name(data) != name]:
+                # Once they are no longer listed, a machine that holds them sends them again.
+                _log.warning("Dropped %d envelopes that no longer match their names.", len(rotten))
+                self.delete(calls.Delete(lane, rotten))
+            yield from (b"" if name in rotten else found.get(name, b"") for name in some)
+
+    def put(self, call: calls.Put) -> calls.Done:
+        rows = [(self._account, outside.lane(each), outside.name(each), each) for each in call.envelopes]
+        insert = f"INSERT INTO envelopes VALUES {marks(len(rows), '(?, ?, ?, ?)')} ON CONFLICT DO NOTHING"
+        with self._locked(call.kid) as sql:
+            sizes = sql(f"{insert} RETURNING length(data)", [field for row in rows for field in row])
+            used, quota = self._charge(sql, sum(size for (size,) in sizes))
+            if sizes and used > quota:
+                raise QuotaExceeded(f"The account's quota of {quota:,} bytes is used up.")
+        return calls.Done(len(sizes))
+
+    def delete(self, call: calls.Delete) -> calls.Done:
+        with self._locked() as sql:
+            sizes = sql(f"DELETE {_named(call.names)} RETURNING length(data)", [self._account, call.lane, *call.names])
+            self._charge(sql, -sum(size for (size,) in sizes))
+        if sizes:
+            self._db.purge()
+        return calls.Done(len(sizes))
+
+    def repin(self, call: calls.Repin) -> calls.Done:
+        """Returns how many other tokens it revoked."""
+        with self._locked() as sql:
+            check_unchanged(self._index(sql), call)
+            sql("DELETE FROM envelopes WHERE account = ?", [self._account])
+            sql("UPDATE accounts SET kid = ?, used = 0 WHERE id = ?", [call.kid, self._account])
+            sql("DELETE FROM invites WHERE token = ?", [self._grant.token])
+            others = "DELETE FROM tokens WHERE account = ? AND hash != ? RETURNING 1"
+            revoked = sql(others, [self._account, self._grant.token])
+        self._db.purge()
+        return calls.Done(len(revoked))
+
+    def invite(self, call: calls.Invite) -> calls.Done:
+        now = int(time.time())
+        with self._locked(call.kid) as sql:
+            sql("DELETE FROM invites WHERE token = ? AND expires <= ?", [self._grant.token, now])
+            if sql("SELECT count(*) FROM invites WHERE token = ?", [self._grant.token])[0][0] >= _MAX_INVITES:
+                raise QuotaExceeded(f"There are {_MAX_INVITES} open invitations.")
+            row = accounts.hashed(call.lookup), self._grant.token, call.wrapped, not call.read_only
+            sql("INSERT INTO invites VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING", [*row, now + calls.INVITE_SECONDS])
+        return calls.Done()
+
+    def _index(self, sql: Sql, lane: bytes | None = None, start: int = 0) -> Iterator[Entry]:
+        after = lane or b"", bytes([start])
+        where = "lane = ? AND name > ?" if lane else "(lane, name) > (?, ?)"
+        query = f"SELECT lane, name FROM envelopes WHERE account = ? AND {where} ORDER BY lane, name LIMIT ?"
+        while True:
+            rows = sql(query, [self._account, *after, _INDEX_ROWS])
+            yield from rows
+            if len(rows) < _INDEX_ROWS:
+                return
+            after = rows[-1]
+
+    @contextmanager
+    def _locked(self, kid: bytes | None = None) -> Iterator[Sql]:
+        """A transaction that holds the account, so that pin, quota and tokens cannot change under it."""
+        with self._db.session(write=True) as sql:
+            account = sql(f"SELECT kid FROM accounts WHERE id = ? {self._db.for_update}", [self._account])
+            if not sql("SELECT 1 FROM tokens WHERE hash = ?", [self._grant.token]):
+                raise Unauthorized("The token was revoked.")
+            if kid and account[0][0] is None:
+                sql("UPDATE accounts SET kid = ? WHERE id = ?", [kid, self._account])
+            elif kid and account[0][0] != kid:
+                raise WrongKey("The account is pinned to another key.", kid=account[0][0])
+            yield sql
+
+    def _charge(self, sql: Sql, size: int) -> tuple[int, int]:
+        update = "UPDATE accounts SET used = used + ? WHERE id = ? RETURNING used, quota"
+        return cast(tuple[int, int], sql(update, [size, self._account])[0])
+
+
+def _named(names: list[bytes]) -> str:
+    return f"FROM envelopes WHERE account = ? AND lane = ? AND name IN ({marks(len(names))})"
+
+
+class Door:
+    """The one call that needs no token: trading an invitation for one."""
+
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    def ask(self, call: calls.Call[calls.R]) -> calls.R:
+        if not isinstance(call, calls.Redeem):
+            raise InvalidValue("That call needs a token.")
+        lookup = accounts.hashed(call.lookup)
+        with self._db.session(write=True) as sql:
+            # Waits for a re-pin under way, which would otherwise miss the new token.
+            owner = "SELECT account FROM invites JOIN tokens ON hash = token WHERE lookup = ?"
+            account = sql(f"SELECT id FROM accounts WHERE id = ({owner}) {self._db.for_update}", [lookup])
+            taken = "DELETE FROM invites WHERE lookup = ? AND expires > ? RETURNING wrapped, writable"
+            for wrapped, writable in sql(taken, [lookup, int(time.time())]) if account else ():
+                token = accounts.issue(sql, account[0][0], writable=bool(writable), label=call.label)
+                return cast(calls.R, calls.Redeemed(wrapped, token))
+        raise Unauthorized("The invitation is unknown, used or expired.")

@@ -1,0 +1,104 @@
+"""The sync commands that move ops through a remote."""
+
+import signal
+import sys
+import time
+from collections.abc import Mapping, Sequence
+
+import click
+
+from lore.cli import output
+from lore.cli.base import Answer, answering, json_option, open_context, wants_json
+from lore.present import sync as present
+from lore.service import queue, remotes, serving, syncing
+from lore.service.context import Context
+from lore.sync.exchange import Progress
+
+_remote = click.argument("remote", required=False)
+
+
+def progress(*, at_once: bool = False) -> Progress:
+    """A line a second. A short run prints none."""
+    due = time.monotonic() + (0 if at_once else 1)
+
+    def tell(stage: str, count: int) -> None:
+        nonlocal due
+        if time.monotonic() >= due:
+            output.remark(f"{stage} {count:,}…" if stage != "Waiting" else "Waiting for a sync that is under way…")
+            due = time.monotonic() + 1
+
+    return tell
+
+
+def report(
+    ctx: Context,
+    outcomes: list[remotes.Outcome],
+    shape: Mapping[str, object] | None = None,
+    lines: Sequence[str] = (),
+    remarks: Sequence[str] = (),
+) -> Answer:
+    """What a command did, followed by its sync."""
+    lines = [*lines, *present.run_lines(outcomes)]
+    if any(each.tally.pulled or each.tally.unverified for each in outcomes) and not wants_json():
+        lines += present.nonzero(
+            (syncing.quarantined(ctx), "Waiting for ops that are missing: {}. See `lore sync status`."),
+            (len(queue.pending(ctx)), "Awaiting review: {}. See `lore pending --all`."),
+        )
+    errors = present.run_errors(outcomes)
+    whole = {**present.run_shape(outcomes), **(shape or {})}
+    return Answer(whole, lines, [*remarks, *([] if wants_json() else errors)], failed=bool(errors))
+
+
+@click.command()
+@_remote
+@answering
+def now(ctx: Context, remote: str | None) -> Answer:
+    """Sync with every remote, or with one. The same as `lore sync`."""
+    return report(ctx, remotes.run(ctx, remotes.select(ctx, remote), progress()))
+
+
+@click.command()
+@_remote
+@answering
+def bootstrap(ctx: Context, remote: str | None) -> Answer:
+    """Do a first sync, with progress, as in a container's start-up script. It merges, and wipes nothing."""
+    return report(ctx, remotes.run(ctx, remotes.select(ctx, remote), progress(at_once=True)))
+
+
+@click.command()
+@click.option("--host", "--bind", default="127.0.0.1", show_default=True, help="The address to listen on.")
+@click.option("--port", type=click.IntRange(0, 65535), default=8765, show_default=True, help="0 picks a free one.")
+@click.option("--stdio", is_flag=True, help="Answer on stdin and stdout, as an ssh:// remote asks for.")
+@json_option
+def serve(host: str, port: int, stdio: bool, as_json: bool) -> None:
+    """Let other machines sync directly with this one, until it is stopped. They need the sync key."""
+
+    def ready(url: str) -> None:
+        output.as_json_object({"url": url}) if as_json else output.lines([f"Listening on {url}"])
+
+    with open_context() as ctx:
+        if stdio:
+            serving.over_pipes(ctx, sys.stdin.buffer, sys.stdout.buffer)
+        else:
+            serving.over_http(ctx, host, port, ready)
+
+
+@click.command()
+@answering
+def watch(ctx: Context) -> Answer:
+    """Sync whenever a shared folder changes, and at intervals, until it is stopped."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    pulled = pushed = 0
+    told: list[str] | None = None
+    try:
+        for outcomes in serving.watch(ctx):
+            moved = [each for each in outcomes if each.tally.pulled or each.tally.pushed or told is None]
+            errors = present.run_errors(outcomes)
+            for line in present.run_lines(moved) + (errors if errors != told else []):
+                output.remark(line)
+            told = errors
+            pulled += sum(each.tally.pulled for each in outcomes)
+            pushed += sum(each.tally.pushed for each in outcomes)
+    except KeyboardInterrupt:
+        pass
+    return Answer({"pulled": pulled, "pushed": pushed}, [f"Stopped. {pulled:,} received, {pushed:,} sent."])

@@ -1,0 +1,55 @@
+"""How a remote is named."""
+
+import os
+import re
+from typing import Literal, NamedTuple
+from urllib.parse import unquote, urlsplit
+
+from lore.errors import InvalidValue
+from lore.model.text import excerpt
+
+Kind = Literal["http", "ssh", "folder", "git"]
+FORMS = "https://HOST for a hub or a peer, ssh://HOST, a folder's full path, or git+ and a repository's URL"
+_HOST = r"(?:\w[\w.-]*|\[[0-9a-f:.]+\])(?::(?P<port>\d{1,5}))?"
+_SHAPES: dict[Kind, str] = {
+    "http": rf"https?://{_HOST}(?:/[\w.~%/-]*)?",
+    "ssh": rf"ssh://(?:\w[\w.@-]*@)?{_HOST}(?:/[^?]*)?(?:\?program=.+)?",
+    "git": r"git\+(?:(?:https?|ssh|git|file)://|/|~/|[a-z]:[\\/]|(?:\w[\w.-]*@)?\w[\w.-]*:(?!:|//)).+",
+}
+
+
+class Address(NamedTuple):
+    kind: Kind
+    url: str
+
+    def __str__(self) -> str:
+        """Without the password or token that a git URL can carry."""
+        return re.sub(r"^(git\+https?://).*@", r"\1", self.url)
+
+    @property
+    def is_loopback(self) -> bool:
+        return bool(re.fullmatch(r"localhost|::1|127(\.\d{1,3}){3}", urlsplit(self.url).hostname or ""))
+
+
+def parse(text: str) -> Address:
+    text = text.strip()
+    if text.isprintable() and len(text) <= 2000:
+        path = unquote(text[7:]) if text.lower().startswith("file:///") else text
+        if path.isprintable() and (os.path.isabs(path) or path.startswith("~/")):
+            return Address("folder", os.path.normpath(path))
+        for kind, shape in _SHAPES.items():
+            found = re.fullmatch(shape, text, re.IGNORECASE)
+            if found and int(found.groupdict().get("port") or 0) < 65536 and (kind == "git" or _is_lore(text)):
+                # Scheme and host have no case, so one remote has one spelling, and one token.
+                head = r"^\w+://[^/]+" if kind == "http" else r"^\w+"
+                return Address(kind, re.sub(head, lambda each: each[0].lower(), text.rstrip("/")))
+    shown = excerpt(re.sub(r"(?<=//).*@", "…@", text[:2000]))
+    hint = "If it is a git repository, put git+ before it." if text.endswith(".git") else f"Give {FORMS}."
+    raise InvalidValue(f"'{shown}' does not name a remote.", hint=hint)
+
+
+def _is_lore(url: str) -> bool:
+    try:
+        return not urlsplit(url).path.rstrip("/").endswith(".git")
+    except ValueError:
+        return False

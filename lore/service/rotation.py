@@ -1,0 +1,114 @@
+"""Changing the sync key, so that a lost machine can neither read what comes next nor write."""
+
+from typing import NamedTuple
+
+from lore.errors import InvalidValue, LoreError, Unauthorized, WrongKey
+from lore.model import gate
+from lore.model.address import Address
+from lore.model.gate import Act
+from lore.model.text import counted
+from lore.service import remotes, syncing
+from lore.service.context import Context
+from lore.sync import keyring
+from lore.sync.exchange import Exchange, Progress, Tally
+from lore.sync.holdings import Holdings
+from lore.wire import calls, keys, shelf
+
+_FORCE = "With --force it goes on; what only the remote holds is then lost."
+
+
+class Rotated(NamedTuple):
+    kid: str
+    key: str  # only when it was just made
+    outcomes: list[remotes.Outcome]
+    peers: list[Address]  # they hold a key of their own, and have to join again
+    revoked: int
+
+
+def plan(ctx: Context) -> tuple[list[Address], list[Address]]:
+    """The remotes that can be re-pinned from here, and the peers."""
+    gate.require(ctx.actor, Act.CONFIGURE, "change the sync key")
+    ctx.keyring.require()
+    every, saved = ctx.settings.remotes, remotes.tokens(ctx)
+    peers = [each for each in every if each.kind == "ssh" or (each.kind == "http" and not saved.get(each))]
+    return [each for each in every if each not in peers], peers
+
+
+def rotate(ctx: Context, progress: Progress, *, new_key: bool, force: bool) -> Rotated:
+    """Without `new_key` it finishes a rotation that was cut short, or that a restored remote has forgotten."""
+    shelves, peers = plan(ctx)
+    gate.require(ctx.actor, Act.REVIEW, "rotate the sync key")
+    text = keys.generate() if new_key else ""
+    if new_key:
+        if ctx.keyring.overridden:
+            raise InvalidValue(f"{keyring.VARIABLE} gives the key, so lore cannot change it.", hint="Unset it first.")
+        with remotes.running(ctx, progress) as session:
+            _prepare(ctx, session, shelves, peers, force=force)
+            syncing.set_key(ctx, text)
+    outcomes, revoked = [], 0
+    with remotes.running(ctx, progress) as session:
+        for address in shelves:
+            salvaged = Tally()
+            try:
+                with session.connect(address) as remote:
+                    revoked += _repin(ctx, session, remote, salvaged, new_key=new_key, force=force)
+                outcomes += session.sync([address])
+            except LoreError as error:
+                error.hint += " Then run `lore sync rotate --repin --apply`."
+                outcomes.append(remotes.Outcome(address, error=error))
+            outcomes[-1].tally.unverified = salvaged.unverified
+    return Rotated(ctx.keyring.require().kid.hex(), text, outcomes, peers, revoked)
+
+
+def _prepare(
+    ctx: Context, session: remotes.Session, shelves: list[Address], peers: list[Address], *, force: bool
+) -> None:
+    """Take in everything under the old key. A peer that is away keeps what it has, so that stops nothing."""
+    outcomes = session.sync([*peers, *shelves])
+    try:
+        for outcome in outcomes[len(peers) :] if not force else ():
+            if outcome.error:
+                raise outcome.error
+            with session.connect(outcome.address) as remote:
+                own = Holdings(ctx.journal(), ctx.keyring.require(), syncing.choice(ctx))
+                _require_whole(own, remote.ask(calls.Hello()))
+    except LoreError as error:
+        error.hint = f"The key was not changed. {error.hint} {_FORCE}"
+        raise
+
+
+def _require_whole(own: Holdings, greeting: calls.Greeting) -> None:
+    if not greeting.writable:
+        raise Unauthorized("This machine may only read there.", hint="Rotate on another machine.")
+    if left_out := sum(summary.count for lane, summary in greeting.lanes.items() if not own.wants(lane)):
+        raise InvalidValue(
+            f"It holds {counted(left_out, 'op')} of classes or projects that this machine does not sync.",
+            hint="Rotate on a machine that syncs everything.",
+        )
+
+
+def _repin(
+    ctx: Context, session: remotes.Session, remote: calls.Remote, tally: Tally, *, new_key: bool, force: bool
+) -> int:
+    """Returns how many tokens that revoked."""
+    ring, greeting = ctx.keyring, remote.ask(calls.Hello())
+    kid = ring.require().kid
+    if greeting.kid == kid or (greeting.kid is None and not new_key):
+        return 0
+    former = ring.retired(greeting.kid) if greeting.kid else None
+    if greeting.kid and not former and not force:
+        raise WrongKey("The remote is pinned to another key.", kid=greeting.kid)
+    if former:
+        # The lost machine may have written these, so they wait for review.
+        own = Holdings(ctx.journal(), former, syncing.choice(ctx))
+        try:
+            if not force:
+                _require_whole(own, greeting)
+            if excess := Exchange(own, remote, tally, session.progress).salvage(greeting):
+                hint = "Decide what waits in `lore pending --all`."
+                raise InvalidValue(f"It holds {counted(excess, 'op')} more than can wait for review.", hint=hint)
+        except LoreError as error:
+            if not force:
+                error.hint += f" {_FORCE}"
+                raise
+    return remote.ask(calls.Repin(kid, shelf.fingerprint(greeting.lanes))).count

@@ -1,0 +1,87 @@
+"""Staying in the foreground: answering other machines as a peer, and watching a shared folder."""
+
+import hmac
+import os
+import sqlite3
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import IO, Any
+
+from lore.errors import LoreError, Unauthorized
+from lore.model import gate
+from lore.model.gate import Act
+from lore.service import remotes, syncing
+from lore.service.context import Context
+from lore.store import faults, view
+from lore.sync.holdings import Holdings
+from lore.wire import calls, frames
+
+
+class Peer:
+    """Opens the store for each call, so that it holds no lock between them and follows a change of key or choice."""
+
+    def __init__(self, ctx: Context) -> None:
+        gate.require(ctx.actor, Act.CONFIGURE, "serve this store")
+        self._ctx = ctx
+        self._ring = ctx.keyring
+
+    def ask(self, call: calls.Call[calls.R]) -> calls.R:
+        with self.opened() as holdings:
+            return holdings.ask(call)
+
+    def admit(self, kind: type[calls.Call[Any]], token: str, address: str) -> calls.Remote:
+        key = self._ring.require()
+        if not hmac.compare_digest(token.encode(), key.peer_token.encode()):
+            raise Unauthorized("The token is not this peer's.", kid=key.kid)
+        return self
+
+    @contextmanager
+    def opened(self) -> Iterator[Holdings]:
+        try:
+            key = self._ring.require()
+            with self._ctx.afresh() as ctx:
+                yield Holdings(ctx.journal(), key, syncing.choice(ctx))
+        except (OSError, sqlite3.Error) as error:
+            raise faults.named(error, str(self._ctx.root)) from error
+
+
+def over_http(ctx: Context, host: str, port: int, ready: Callable[[str], None]) -> None:
+    from starlette.applications import Starlette
+
+    from lore.wire import web
+
+    peer = Peer(ctx)
+    with peer.opened():
+        pass  # names every op now, rather than while the first caller waits
+    web.serve(Starlette(routes=[web.route(web.endpoint(peer.admit))]), host, port, ready)
+
+
+def over_pipes(ctx: Context, source: IO[bytes], sink: IO[bytes]) -> None:
+    frames.serve(Peer(ctx), source, sink)
+
+
+def watch(ctx: Context) -> Iterator[list[remotes.Outcome]]:
+    """Syncs at once, whenever a shared folder changes, and every `sync_pull_secs` in any case."""
+    import watchfiles
+
+    remotes.select(ctx, None)
+    ctx.keyring.require()
+    changes = None
+    watched: list[tuple[str, int]] = []
+    while True:
+        with ctx.afresh() as now:
+            every, dialer = remotes.select(now, None), remotes.dialer(now)
+            folders = [dialer.expanded(each.url) for each in every if each.kind == "folder"]
+            # A folder that was away is watched from when it is back. With none, there is only the interval.
+            present = [(path, os.stat(path).st_ino) for path in folders if os.path.isdir(path)]
+            if changes is None or present != watched:
+                paths = [path for path, _ in present] or [str(now.root / view.FILE)]
+                interval = 1000 * now.settings["sync_pull_secs"]
+                changes = watchfiles.watch(*paths, watch_filter=None, rust_timeout=interval, yield_on_timeout=True)
+                watched = present
+            try:
+                outcomes = remotes.run(now, every)
+            except LoreError as error:
+                outcomes = [remotes.Outcome(each, error=error) for each in every]
+        yield outcomes
+        next(changes)

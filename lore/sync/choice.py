@@ -1,0 +1,63 @@
+"""Which streams travel. A stream goes whole or not at all, so leaving one out makes no gap in another."""
+
+import sqlite3
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+from lore.model.ops import PENDING, Op
+from lore.model.text import digest
+from lore.store import state, view
+from lore.wire.keys import SyncKey
+
+# Links between projects, and classes from a newer lore, have no switch.
+_SWITCHES = {"memory": "memory", "filemap": "filemap", "belief": "beliefs", "skill": "skills", "session": "sessions"}
+_STREAMS = [cls + suffix for cls in (*_SWITCHES, "project") for suffix in ("", PENDING)]
+# A checkout has such an id only until it gets a commit or a remote.
+_PASSING = ("project:path:", "project:commit:")
+
+
+class Choice(NamedTuple):
+    classes: frozenset[str]
+    only: frozenset[str]  # the scopes of the projects that travel; empty for all
+    excluded: frozenset[str]
+
+    def admits(self, stream: str, scope: str) -> bool:
+        switch = _SWITCHES.get(stream.removesuffix(PENDING))
+        if (switch and switch not in self.classes) or (stream.endswith(PENDING) and "pending" not in self.classes):
+            return False
+        if self.only and scope != "user" and scope not in self.only:
+            return False
+        return not is_local(scope) and scope not in self.excluded
+
+    def travels(self, op: Op) -> bool:
+        return self.admits(op.frame.cls, op.frame.scope)
+
+    def in_bundles(self) -> "Choice":
+        return self._replace(classes=self.classes - {"sessions"})
+
+    def lanes(self, key: SyncKey) -> Callable[[bytes], bool]:
+        """Judges a lane before any of it is fetched, when its class and scope can only be guessed at."""
+        if self.only:
+            scopes = ("user", *self.only)
+            return {key.lane(s, scope) for s in _STREAMS for scope in scopes if self.admits(s, scope)}.__contains__
+        classes = {key.lane(stream, "")[:4] for stream in _STREAMS if not self.admits(stream, "user")}
+        projects = {key.lane(stream, scope) for stream in _STREAMS for scope in self.excluded}
+        return lambda lane: lane[:4] not in classes and lane not in projects
+
+    def terms(self, kid: bytes) -> str:
+        return digest(kid.hex(), *("\n".join(sorted(each)) for each in self))
+
+
+def is_local(scope: str) -> bool:
+    return scope.startswith("machine:")
+
+
+def choose(db: sqlite3.Connection, classes: str, only: Iterable[str], excluded: Iterable[str]) -> Choice:
+    """A chosen project brings what it reads through links. An excluded one is excluded under its other ids too."""
+    chosen = {scope for project in only for scope in view.reach(db, f"project:{project}")}
+    left_out = {f"project:{project}" for project in excluded}
+    if passing := {scope for scope in left_out if scope.startswith(_PASSING)}:
+        linking = [scope for cls, scope in state.scopes(db) if cls == "project"]
+        left_out |= {scope for scope in linking if passing.intersection(view.reach(db, scope))}
+    left_out |= {earlier for scope in left_out for earlier in view.reach(db, scope) if earlier.startswith(_PASSING)}
+    return Choice(frozenset(classes.split(",")), frozenset(chosen), frozenset(left_out))

@@ -1,0 +1,90 @@
+"""This store as a remote sees it: the sealed form of the ops that travel. A peer answers from this."""
+
+from collections.abc import Iterable, Iterator
+
+from lore.errors import Damaged
+from lore.model import ops
+from lore.store import log, seals
+from lore.sync.choice import Choice, is_local
+from lore.wire import calls, envelope, outside
+from lore.wire.keys import SyncKey
+from lore.wire.shelf import Entry, Shelf
+from lore.writer import receive
+from lore.writer.journal import Journal
+
+LOST_KEY = "The store key is missing or was replaced. `lore sync resign --force` lists the ops and can sign them again."
+
+
+class Holdings(Shelf):
+    def __init__(self, journal: Journal, key: SyncKey, choice: Choice) -> None:
+        if journal.key_is_lost():
+            raise Damaged("The log cannot be checked, so nothing was synced.", hint=LOST_KEY)
+        self.journal, self.key, self.choice = journal, key, choice
+        self.wants = choice.lanes(key)
+        self.through = log.last_seq(journal.db)  # everything up to here has its name
+        _, self.unsound = name_ops(journal, key, apply=True)
+        self._authentic = journal.authenticator()
+        self.lanes = [lane for lane, stream, scope in seals.lanes(journal.db, key.kid) if choice.admits(stream, scope)]
+
+    def pinned(self) -> bytes:
+        return self.key.kid
+
+    def index(self, lane: bytes | None = None, start: int = 0) -> Iterator[Entry]:
+        for each in self.lanes:
+            if lane in (None, each):
+                yield from seals.index(self.journal.db, each, start)
+
+    def read(self, lane: bytes, names: list[bytes]) -> Iterator[bytes]:
+        return (self.sealed(seals.row_named(self.journal.db, lane, name)) for name in names)
+
+    def sealed(self, row: log.Row | None) -> bytes:
+        """Empty for a row that is gone, must stay here, or fails its check."""
+        if row is None:
+            return b""
+        if not self._authentic(row):
+            self.unsound += 1
+            return b""
+        op = ops.decode(row.data)
+        return envelope.seal(op, self.key) if self.choice.travels(op) else b""
+
+    def diff(self, call: calls.Diff) -> calls.Differences:
+        return super().diff(call) if self.wants(call.lane) else calls.Differences({}, declined=True)
+
+    def put(self, call: calls.Put) -> calls.Done:
+        self.check_key(call.kid)
+        opened = [opened_seal(each, self.key) for each in call.envelopes]
+        return calls.Done(self.take(each for each in opened if self.choice.travels(each.op))[0])
+
+    def delete(self, _: calls.Delete) -> calls.Done:
+        """Only a verified erasure takes anything out of a log."""
+        return calls.Done()
+
+    def take(self, page: Iterable[seals.Seal]) -> tuple[int, list[seals.Seal]]:
+        return receive.sealed(self.journal, self.key.kid, list(page))
+
+
+def opened_seal(sealed: bytes, key: SyncKey) -> seals.Seal:
+    return seals.Seal(envelope.unseal(sealed, key), outside.lane(sealed), outside.name(sealed))
+
+
+def name_ops(journal: Journal, key: SyncKey, *, apply: bool) -> tuple[int, int]:
+    """Record each authentic op's name under this key, whoever wrote it. Counts those named, and those that fail."""
+    db, authentic = journal.db, journal.authenticator()
+    before, through = seals.checked_through(db, key.kid), log.last_seq(db)
+    count, failing = 0, []
+    for page in seals.missing(db, key.kid, before, through):
+        names = []
+        for row in page:
+            if not authentic(row):
+                failing.append(row.seq)
+            elif not is_local((op := ops.decode(row.data)).frame.scope):
+                sealed = envelope.seal(op, key)
+                names.append(seals.Seal(op, outside.lane(sealed), outside.name(sealed)))
+        count += len(names)
+        if apply and names:
+            with journal.transaction():
+                seals.add(db, key.kid, names)
+    # The mark stays behind a failing row, so that every run meets it again.
+    if apply and (through := min(failing) - 1 if failing else through) > before:
+        seals.set_checked_through(db, key.kid, through)
+    return count, len(failing)

@@ -1,0 +1,77 @@
+"""From an address to something that answers."""
+
+import os
+import shlex
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from lore import files
+from lore.config import Settings
+from lore.errors import InvalidValue
+from lore.model.address import Address
+from lore.model.text import digest
+from lore.wire.calls import Remote
+
+if TYPE_CHECKING:
+    from lore.sync.routes.ssh import Host
+
+# With nobody to answer, ssh and git have to fail rather than ask.
+_UNATTENDED = {
+    "GIT_TERMINAL_PROMPT": "0",
+    "GCM_INTERACTIVE": "never",
+    "SSH_ASKPASS_REQUIRE": "never",
+    "GIT_ASKPASS": "",
+}
+
+
+class Dialer(NamedTuple):
+    root: Path
+    env: Mapping[str, str]
+    settings: Settings
+    attended: bool
+
+    @contextmanager
+    def connect(self, address: Address, token: str = "", *, known: bool = False) -> Iterator[Remote]:
+        """`known` says that this remote has answered before."""
+        timeout = self.settings["sync_timeout"]
+        if address.kind == "http":
+            from lore.sync.routes.http import Http
+
+            self.require_safe(address)
+            with closing(Http(address, token, timeout)) as http:
+                yield http
+        elif address.kind == "ssh":
+            with closing(self.host(address).session()) as session:
+                yield session
+        elif address.kind == "git":
+            from lore.sync.routes.git import Git
+
+            cache = self.root / files.GIT_COPIES / digest(address.url)
+            yield Git(self.expanded(address.url[4:]), cache, self._environment(), timeout)
+        else:
+            from lore.sync.routes.folder import Folder
+
+            yield Folder(Path(self.expanded(address.url)), known=known)
+
+    def host(self, address: Address) -> "Host":
+        from lore.sync.routes.ssh import Host
+
+        program = shlex.split(self.settings["sync_ssh"])
+        return Host(address.url, program, self._environment(), self.settings["sync_timeout"], attended=self.attended)
+
+    def require_safe(self, address: Address) -> None:
+        if address.url.startswith("http:") and not address.is_loopback and not self.settings["sync_allow_http"]:
+            raise InvalidValue(
+                f"{address} is plain HTTP, which would show the token to the network.",
+                hint="Use https:// or ssh://. On a network that you trust, run `lore config set sync_allow_http 1`.",
+            )
+
+    def expanded(self, path: str) -> str:
+        return os.path.join(files.home(self.env), path[2:]) if path.startswith("~/") else path
+
+    def _environment(self) -> dict[str, str]:
+        # ssh can be set to pass variables on, and ours hold the key.
+        kept = {name: value for name, value in self.env.items() if not name.startswith("LORE_")}
+        return kept if self.attended else kept | _UNATTENDED

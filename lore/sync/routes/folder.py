@@ -1,0 +1,132 @@
+"""A folder that something else shares: a file-sync tool, a network mount or a stick. Its content is not trusted."""
+
+import os
+import stat
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from lore import files
+from lore.errors import BadFile, Unreachable
+from lore.wire import calls, outside, shelf, tree
+
+# Beside a file that a reader found damaged. It may only be half copied, so it is not deleted; it is just not listed.
+_SUSPECT = ".suspect"
+_LITTER = ("desktop.ini", "thumbs.db", "icon\r", "lost+found")
+
+
+class Folder(shelf.Shelf):
+    def __init__(self, path: Path, *, known: bool) -> None:
+        self._path = path
+        if not path.is_dir():
+            if known or path.exists() or not path.parent.is_dir():
+                # It may be a drive that is not mounted; a new folder in its place would swallow every push.
+                raise Unreachable("There is no such folder.", hint="Mount it, or make it; a sync fills an empty one.")
+            path.mkdir(exist_ok=True)
+        self.writable = os.access(path, os.W_OK)
+
+    def pinned(self) -> bytes | None:
+        if os.path.lexists(self._path / tree.MARKER):
+            return tree.read_marker(_read(self._path / tree.MARKER))
+        for name in os.listdir(self._path):
+            if not (name.startswith(".") or name.lower() in _LITTER or tree.LANE.fullmatch(name)):
+                raise BadFile(
+                    "The folder holds other files.", hint=f"Name an empty one, such as {self._path / 'lore'}."
+                )
+        return None
+
+    def index(self, lane: bytes | None = None, start: int = 0) -> Iterator[shelf.Entry]:
+        for each in _folders(self._path):
+            if tree.LANE.fullmatch(each) and (lane is None or each == lane.hex()):
+                for bucket in _folders(self._path / each):
+                    if bucket >= f"{start:02x}":
+                        yield from self._bucket(f"{each}/{bucket}")
+
+    def read(self, lane: bytes, names: list[bytes]) -> Iterator[bytes]:
+        for name in names:
+            path = self._path / tree.path(lane, name)
+            data = _read(path)
+            if not _is_whole(data, (lane, name)) and self.writable:
+                with suppress(OSError):
+                    _write(path.with_suffix(_SUSPECT), b"")
+            yield data
+
+    def put(self, call: calls.Put) -> calls.Done:
+        self.check_key(call.kid)
+        if self.pinned() is None:
+            _write(self._path / tree.MARKER, tree.marker(call.kid))
+        for sealed in call.envelopes:
+            path = self._path / tree.path(outside.lane(sealed), outside.name(sealed))
+            for folder in (path.parent.parent, path.parent):
+                if folder.is_symlink():
+                    raise BadFile(f"{folder} is a link, and lore writes through none here.", hint="Remove it.")
+                folder.mkdir(exist_ok=True)
+            _write(path, sealed)
+            files.remove(path.with_suffix(_SUSPECT))
+        return calls.Done(len(call.envelopes))
+
+    def delete(self, call: calls.Delete) -> calls.Done:
+        for name in call.names:
+            path = self._path / tree.path(call.lane, name)
+            # A file-sync tool's conflict copy, or a write that was cut short, has the name in its own.
+            for copy in path.parent.glob(f"*{path.name}*"):
+                files.remove(copy)
+        return calls.Done(len(call.names))
+
+    def repin(self, call: calls.Repin) -> calls.Done:
+        held = list(self.index())
+        shelf.check_unchanged(held, call)
+        # The marker goes last: until then a second try still knows the key of what is left.
+        for entry in held:
+            path = self._path / tree.path(*entry)
+            files.remove(path)
+            with suppress(OSError):
+                path.parent.rmdir()
+                path.parent.parent.rmdir()
+        _write(self._path / tree.MARKER, tree.marker(call.kid))
+        return calls.Done()
+
+    def _bucket(self, folder: str) -> Iterator[shelf.Entry]:
+        try:
+            with os.scandir(self._path / folder) as found:
+                names = {each.name for each in found if each.is_file(follow_symlinks=False)}
+        except FileNotFoundError:
+            return
+        for name in sorted(names):
+            entry = tree.entry(f"{folder}/{name}")
+            if entry and (name + _SUSPECT not in names or _is_whole(_read(self._path / folder / name), entry)):
+                yield entry
+
+
+def _is_whole(data: bytes, entry: shelf.Entry) -> bool:
+    return (outside.lane(data), outside.name(data)) == entry
+
+
+def _folders(path: Path) -> list[str]:
+    with os.scandir(path) as found:
+        return sorted(each.name for each in found if each.is_dir(follow_symlinks=False))
+
+
+def _read(path: Path) -> bytes:
+    """Empty for anything but a plain file, and never more than an envelope can be."""
+    try:
+        if stat.S_ISREG(path.lstat().st_mode):
+            with open(path, "rb") as file:
+                return file.read(outside.MAX_BYTES)
+    except FileNotFoundError:
+        pass
+    return b""
+
+
+def _write(path: Path, data: bytes) -> None:
+    """Unlike `files.write`, it replaces a link and leaves the mode to the umask: other users may share the folder."""
+    partial = path.with_name(f".{path.name}.{os.urandom(4).hex()}.tmp")
+    try:
+        with open(partial, "xb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    except BaseException:
+        files.remove(partial)
+        raise

@@ -1,0 +1,186 @@
+"""The calls that every remote answers, and their encoding (protocol/exchange.md)."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Annotated, Any, ClassVar, Generic, Protocol, TypeVar
+
+import msgspec
+from msgspec import Meta, Struct
+
+from lore.errors import Damaged, LoreError, TooLarge
+from lore.wire import outside
+
+MEDIA_TYPE = "application/msgpack"
+PAGE = 500
+PAGE_BYTES = 4 << 20
+MAX_BODY = PAGE_BYTES + (64 << 10)
+MAX_LANES = 50_000
+BUCKETS = 256
+BUCKET_DIGEST = 16
+INVITE_SECONDS = 600
+MAX_WRAPPED = 2048
+
+
+def _exactly(length: int) -> Meta:
+    return Meta(min_length=length, max_length=length)
+
+
+# Every collection has a maximum, which the decoder checks before it allocates.
+Kid = Annotated[bytes, _exactly(outside.KID_BYTES)]
+Lane = Annotated[bytes, _exactly(outside.LANE_BYTES)]
+Digest = Annotated[bytes, _exactly(32)]
+Names = Annotated[list[Digest], Meta(min_length=1, max_length=PAGE)]
+Bucket = Annotated[int, Meta(ge=0, lt=BUCKETS)]
+Count = Annotated[int, Meta(ge=0)]
+Sealed = Annotated[bytes, Meta(min_length=outside.MIN_BYTES, max_length=outside.MAX_BYTES)]
+Wrapped = Annotated[bytes, Meta(max_length=MAX_WRAPPED)]
+
+R = TypeVar("R", bound=Struct)
+T = TypeVar("T")
+
+
+class Summary(Struct, frozen=True, array_like=True):
+    count: Count
+    digest: Digest
+
+
+class Greeting(Struct, frozen=True):
+    kid: Kid | None  # None until the first put pins one
+    lanes: Annotated[dict[Lane, Summary], Meta(max_length=MAX_LANES)]
+    writable: bool = True
+
+
+class Differences(Struct, frozen=True):
+    """The names, joined, of each bucket that differs. `next` is the bucket at which to ask again."""
+
+    buckets: Annotated[dict[Bucket, bytes], Meta(max_length=BUCKETS)]
+    next: Annotated[int, Meta(ge=1, le=BUCKETS)] = BUCKETS
+    declined: bool = False  # a peer that does not sync this lane
+
+
+class Envelopes(Struct, frozen=True):
+    """One for each of the first names asked for, as many as fit. Empty where there is none."""
+
+    envelopes: Annotated[list[bytes], Meta(min_length=1, max_length=PAGE)]
+
+
+class Done(Struct, frozen=True):
+    count: Count = 0
+
+
+class Redeemed(Struct, frozen=True):
+    wrapped: Wrapped
+    token: Annotated[str, Meta(pattern=r"\A[!-~]+\Z", max_length=256)]
+
+
+class Call(Struct, Generic[R], frozen=True):
+    reply: ClassVar[type[Any]] = Done
+    writes: ClassVar[bool] = True
+
+    @classmethod
+    def verb(cls) -> str:
+        return cls.__name__.lower()
+
+
+class Hello(Call[Greeting], frozen=True):
+    reply, writes = Greeting, False
+
+
+class Diff(Call[Differences], frozen=True):
+    reply, writes = Differences, False
+    lane: Lane
+    digests: Annotated[bytes, _exactly(BUCKETS * BUCKET_DIGEST)]
+    start: Bucket = 0
+
+
+class Get(Call[Envelopes], frozen=True):
+    reply, writes = Envelopes, False
+    lane: Lane
+    names: Names
+
+
+class Put(Call[Done], frozen=True):
+    envelopes: Annotated[list[Sealed], Meta(min_length=1, max_length=PAGE)]
+
+    def __post_init__(self) -> None:
+        if len({outside.kid(each) for each in self.envelopes}) > 1:
+            raise ValueError("the envelopes are under different keys")
+
+    @property
+    def kid(self) -> bytes:
+        return outside.kid(self.envelopes[0])
+
+
+class Delete(Call[Done], frozen=True):
+    lane: Lane
+    names: Names
+
+
+class Repin(Call[Done], frozen=True):
+    """Drop everything and take another key, provided that the remote still holds exactly what was `seen`."""
+
+    kid: Kid
+    seen: Digest
+
+
+class Invite(Call[Done], frozen=True):
+    kid: Kid
+    lookup: Digest
+    wrapped: Wrapped
+    read_only: bool = False
+
+
+class Redeem(Call[Redeemed], frozen=True):
+    reply = Redeemed
+    lookup: Digest
+    label: Annotated[str, Meta(max_length=64)] = ""
+
+
+class Refusal(Struct, frozen=True):
+    code: Annotated[str, Meta(pattern=r"\A[a-z_]+\Z", max_length=40)]
+    message: str = ""
+    kid: Kid | None = None
+
+
+CALLS: dict[str, type[Call[Any]]] = {each.verb(): each for each in Call.__subclasses__()}
+
+
+class Remote(Protocol):
+    def ask(self, call: Call[R]) -> R: ...
+
+
+def encode(message: Struct) -> bytes:
+    return msgspec.msgpack.encode(message)
+
+
+def decode(data: bytes, kind: type[R]) -> R:
+    check_size(len(data))
+    try:
+        return msgspec.msgpack.decode(data, type=kind)
+    except (msgspec.DecodeError, ValueError, RecursionError) as error:
+        # The decoder's words can quote the input, which is a stranger's.
+        hint = "Check that the address is a lore hub's or peer's, and sync again."
+        raise Damaged(f"That is not a valid {kind.__name__.lower()} message.", hint=hint) from error
+
+
+def refusal(error: LoreError) -> Refusal:
+    kid = error.details.get("kid")
+    return Refusal(error.code, error.message, kid if isinstance(kid, bytes) else None)
+
+
+def check_size(size: int, limit: int = MAX_BODY) -> None:
+    if size > limit:
+        raise TooLarge(f"A message is larger than {limit:,} bytes.", hint="Check the remote's address.")
+
+
+def paged(things: Iterable[T], size: Callable[[T], int], most: int = PAGE) -> Iterator[list[T]]:
+    """Groups that fit into one call, or one transaction."""
+    page: list[T] = []
+    used = 0
+    for thing in things:
+        if page and (len(page) == most or used + size(thing) > PAGE_BYTES):
+            yield page
+            page, used = [], 0
+        page.append(thing)
+        used += size(thing)
+    if page:
+        yield page

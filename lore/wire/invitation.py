@@ -1,0 +1,53 @@
+"""The code that pairs a new machine through a hub (protocol/exchange.md, "Invitations")."""
+
+import base64
+import os
+import re
+from typing import NamedTuple
+
+from cryptography.exceptions import InvalidTag
+from cryptography.hazmat.primitives.ciphers.aead import ChaCha20Poly1305
+
+from lore.errors import Damaged, InvalidValue
+from lore.wire.keys import derive
+
+_PREFIX = "join-"
+_NONCE = bytes(12)  # each wrapping key is used once
+
+
+class Invitation(NamedTuple):
+    secret: bytes
+    url: str
+
+    def __str__(self) -> str:
+        return f"{_PREFIX}{base64.b32encode(self.secret).decode().rstrip('=').lower()}@{self.url}"
+
+    @property
+    def lookup(self) -> bytes:
+        return derive(self.secret, "invite/lookup")
+
+    def wrap(self, key: str) -> bytes:
+        return self._cipher().encrypt(_NONCE, key.encode(errors="surrogateescape"), None)
+
+    def unwrap(self, wrapped: bytes) -> str:
+        try:
+            return self._cipher().decrypt(_NONCE, wrapped, None).decode(errors="surrogateescape")
+        except InvalidTag:
+            raise Damaged("The hub altered the invitation.", hint="Nothing was saved. Check the hub.") from None
+
+    def _cipher(self) -> ChaCha20Poly1305:
+        return ChaCha20Poly1305(derive(self.secret, "invite/wrap"))
+
+
+def make(url: str) -> Invitation:
+    return Invitation(os.urandom(16), url)
+
+
+def parse(text: str) -> Invitation | None:
+    """None if it is not meant as a code. Case, and line breaks from a terminal, do not matter."""
+    text = "".join(text.split())
+    if not text.lower().startswith(_PREFIX):
+        return None
+    if not (found := re.fullmatch(rf"{_PREFIX}([a-z2-7]{{26}})@(https?://.+)", text, re.IGNORECASE | re.ASCII)):
+        raise InvalidValue("That code has a typo, or was cut short.", hint="Copy it again from `lore sync invite`.")
+    return Invitation(base64.b32decode(found[1] + "======", casefold=True), found[2])
