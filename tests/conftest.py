@@ -1,8 +1,10 @@
+from contextlib import ExitStack
+
 import pytest
 from hypothesis import settings
 
-from tests.support import clients
-from tests.support.homes import Home
+from tests.support import clients, servers
+from tests.support.homes import PROGRAMS, Home
 from tests.support.machines import Machine
 from tests.support.mock_model import MockModel
 
@@ -54,6 +56,47 @@ def laptop(machine):
 @pytest.fixture
 def desktop(machine):
     return machine("desktop")
+
+
+@pytest.fixture
+def cleanup():
+    with ExitStack() as stack:
+        yield stack
+
+
+@pytest.fixture
+def start(cleanup):
+    def started(server):
+        cleanup.callback(lambda: server.process.returncode is None and server.stop(kill=True))
+        return server.start()
+
+    return started
+
+
+@pytest.fixture
+def hub(tmp_path, start):
+    return start(servers.Hub(tmp_path / "hub"))
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    if not servers.find("initdb"):
+        pytest.skip(f"{clients.MISSING}: initdb")
+    cluster = servers.PostgreSQL()
+    yield cluster
+    cluster.close()
+
+
+@pytest.fixture
+def sshd(tmp_path, other_home, cleanup):
+    """It leads to `other_home`, where lore is installed as `./task install` leaves it."""
+    if not servers.find("sshd"):
+        pytest.skip(f"{clients.MISSING}: sshd")
+    (other_home.path / ".local/bin").mkdir(parents=True)
+    (other_home.path / ".local/bin/lore").symlink_to(PROGRAMS / "lore")
+    server = servers.Sshd(tmp_path / "sshd", other_home)
+    cleanup.callback(server.close)
+    return server
 
 
 @pytest.fixture

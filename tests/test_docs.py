@@ -4,13 +4,14 @@ import re
 
 import click
 import pytest
+from lore_hub.cli import hub
 
 from lore import config, errors
 from lore.agents.wiring import TOOLS
 from lore.cli.main import lore
 from tests.support.homes import REPOSITORY
 
-PAGES = [REPOSITORY / "README.md", *REPOSITORY.glob("docs/*.md"), *REPOSITORY.glob("[hp]*/README.md")]
+PAGES = [REPOSITORY / "README.md", *REPOSITORY.glob("docs/*.md"), *REPOSITORY.glob("[hp]*/*.md")]
 
 
 def page(name):
@@ -27,10 +28,11 @@ def commands(group=lore, path="lore"):
 
 
 def test_the_commands_are_exactly_those_in_the_manual_and_have_help_and_json():
-    documented = re.findall(r"^\| `(lore(?: [a-z-]+)+)", page("commands.md"), re.MULTILINE)
+    documented = re.findall(r"^\| `(lore(?:-hub)?(?: [a-z-]+)+)", page("commands.md"), re.MULTILINE)
 
-    assert sorted(documented) == sorted(path for path, _ in commands())
-    for path, command in commands():
+    every = [*commands(), *commands(hub, "lore-hub")]
+    assert sorted(documented) == sorted(path for path, _ in every)
+    for path, command in every:
         assert command.help
         assert path == "lore mcp" or any("--json" in parameter.opts for parameter in command.params)
 
@@ -39,7 +41,7 @@ def test_every_setting_error_code_and_tool_is_in_the_manual():
     codes = [kind.code for kind in (errors.LoreError, *errors.LoreError.__subclasses__())]
 
     for name, words in (
-        ("settings.md", [*config.SETTINGS, config.SYNC_KEY]),
+        ("settings.md", [*config.SETTINGS, *config.SECRETS]),
         ("errors.md", codes),
         ("agents.md", TOOLS),
     ):

@@ -63,6 +63,10 @@ class Relay(Shelf):
             self._db.purge()
         return calls.Done(len(sizes))
 
+    def pin(self, call: calls.Pin) -> calls.Done:
+        with self._locked(call.kid):
+            return calls.Done()
+
     def repin(self, call: calls.Repin) -> calls.Done:
         """Returns how many other tokens it revoked."""
         with self._locked() as sql:

@@ -3,6 +3,7 @@
 import hashlib
 import re
 import unicodedata
+from functools import lru_cache
 
 # Stored text holds a control character's picture (␛), so no reader can be steered by it.
 _PICTURES = {code: 0x2400 + code for code in range(0x20)} | {0x7F: 0x2421} | dict.fromkeys(range(0x80, 0xA0), 0xFFFD)
@@ -17,7 +18,7 @@ def clean(text: str) -> str:
 
 
 def is_one_line(text: str) -> bool:
-    return re.search(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]", text) is None
+    return text.isprintable() or re.search(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]", text) is None
 
 
 def is_invisible(char: str) -> bool:
@@ -36,10 +37,11 @@ def visible(text: str) -> str:
 def fold(text: str) -> str:
     """What is left without case, spacing and punctuation. `C++` and `C`, `-1` and `1`, `!=` and `=` stay apart."""
     text = unicodedata.normalize("NFKC", text).casefold().replace("!=", "≠")
-    text = re.sub(r"(?<=\d)[.,:/-](?=\d)|(?<!\w)[.-](?=\d)|\.(?=/)", "∙", text)
+    text = re.sub(r"(?=[.,:/-])(?:(?<=\d).(?=\d)|(?<!\w)[.-](?=\d)|\.(?=/))", "∙", text)
     return "".join(filter(_counts, text)) or text
 
 
+@lru_cache(4096)
 def _counts(char: str) -> bool:
     if char.isalnum() and char not in _BLANK_LOOKING:
         return True

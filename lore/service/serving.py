@@ -3,6 +3,7 @@
 import hmac
 import os
 import sqlite3
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import IO, Any
@@ -12,9 +13,11 @@ from lore.model import gate
 from lore.model.gate import Act
 from lore.service import remotes, syncing
 from lore.service.context import Context
-from lore.store import faults, view
+from lore.store import faults
 from lore.sync.holdings import Holdings
 from lore.wire import calls, frames
+
+_MOMENT_MS = 250
 
 
 class Peer:
@@ -62,26 +65,35 @@ def over_pipes(ctx: Context, source: IO[bytes], sink: IO[bytes]) -> None:
 
 def watch(ctx: Context) -> Iterator[list[remotes.Outcome]]:
     """Syncs at once, whenever a shared folder changes, and every `sync_pull_secs` in any case."""
-    import watchfiles
-
     remotes.select(ctx, None)
     ctx.keyring.require()
-    changes = None
-    watched: list[tuple[str, int]] = []
+    changes: Iterator[object] = iter(())
+    watched = None
     while True:
         with ctx.afresh() as now:
-            every, dialer = remotes.select(now, None), remotes.dialer(now)
+            every, dialer, interval = remotes.select(now, None), remotes.dialer(now), now.settings["sync_pull_secs"]
             folders = [dialer.expanded(each.url) for each in every if each.kind == "folder"]
-            # A folder that was away is watched from when it is back. With none, there is only the interval.
-            present = [(path, os.stat(path).st_ino) for path in folders if os.path.isdir(path)]
-            if changes is None or present != watched:
-                paths = [path for path, _ in present] or [str(now.root / view.FILE)]
-                interval = 1000 * now.settings["sync_pull_secs"]
-                changes = watchfiles.watch(*paths, watch_filter=None, rust_timeout=interval, yield_on_timeout=True)
-                watched = present
+            # A folder that was away, or was replaced, is watched anew.
+            if (present := {path: os.stat(path).st_ino for path in folders if os.path.isdir(path)}) != watched:
+                changes, watched = _changes(list(present)), present
+                next(changes)  # watching has to begin before the sync, or a change in between is missed
             try:
                 outcomes = remotes.run(now, every)
             except LoreError as error:
                 outcomes = [remotes.Outcome(each, error=error) for each in every]
         yield outcomes
-        next(changes)
+        # The run may just have made a folder.
+        due = time.monotonic() + (interval if len(present) == sum(map(os.path.isdir, folders)) else 0)
+        while time.monotonic() < due and not next(changes):
+            pass
+
+
+def _changes(folders: list[str]) -> Iterator[object]:
+    """Something true for each burst of changes, and something false for each quiet moment."""
+    import watchfiles
+
+    if folders:
+        yield from watchfiles.watch(*folders, watch_filter=None, rust_timeout=_MOMENT_MS, yield_on_timeout=True)
+    while True:
+        time.sleep(_MOMENT_MS / 1000)
+        yield None

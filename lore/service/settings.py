@@ -10,6 +10,7 @@ from lore.model.text import counted
 from lore.recall import snapshot
 from lore.service import pairing, projects, remotes, syncing
 from lore.service.context import Context
+from lore.sync.choice import choose
 
 # What ten parts are sure to hold of text at one UTF-16 unit a character, whatever the facts' lengths.
 DELIVERABLE = snapshot.PARTS * 7500
@@ -89,16 +90,17 @@ def choose_project(ctx: Context, name: str | None, *, syncs: bool) -> tuple[str,
     gate.require(ctx.actor, Act.CONFIGURE, "choose which projects sync")
     project = ctx.place.project if name is None else projects.resolve(ctx, name, unknown=True)
     only, excluded = (syncing.project_ids(ctx.settings.in_file(each)) for each in _PROJECT_LISTS)
-    excluded = [each for each in excluded if each != project] + ([] if syncs else [project])
+    if syncs:
+        # It may have been excluded under an earlier or a later id.
+        excluded = [each for each in excluded if f"project:{project}" not in choose(ctx.db, "", [], [each]).excluded]
+    elif project not in excluded:
+        excluded.append(project)
     only += [project] if syncs and only and project not in only else []
     ctx.settings.save(dict(zip(_PROJECT_LISTS, (only or None, excluded or None), strict=True)))
     del ctx.settings
-    remarks = [remark for each in _PROJECT_LISTS for remark in _overriding(ctx, each)]
-    if syncs and not remarks and not syncing.choice(ctx).admits("project", f"project:{project}"):
-        remarks.append("It is still excluded under an earlier or a later id. `lore sync status` lists those.")
     if syncs and ctx.settings.syncs_by_itself:
         background.wake(str(ctx.root), ctx.env)
-    return project, remarks
+    return project, [remark for each in _PROJECT_LISTS for remark in _overriding(ctx, each)]
 
 
 def _overriding(ctx: Context, name: str) -> list[str]:

@@ -39,7 +39,8 @@ def open_store(
             version = _migrate(db, root, scripts or migrations())
         if version > latest:
             raise NewerFormat(f"{path} was written by a newer lore (format {version}; this one reads {latest}).")
-        db.executescript("PRAGMA synchronous = FULL; PRAGMA secure_delete = ON")
+        # The cache fills only in bulk work, where a small one would write each index page many times.
+        db.executescript("PRAGMA synchronous = FULL; PRAGMA secure_delete = ON; PRAGMA cache_size = -40000")
     except BaseException:
         db.close()
         raise

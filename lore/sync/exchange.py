@@ -50,6 +50,9 @@ class Exchange:
             for page in calls.paged(names, len):
                 self._tally.deleted += self._remote.ask(calls.Delete(lane, page)).count
         self._push(sent_through)
+        if greeting.kid is None and not self._tally.pushed:
+            # So that a second machine takes this key, rather than making another.
+            self._remote.ask(calls.Pin(self._own.key.kid))
 
     def salvage(self, greeting: calls.Greeting) -> int:
         """Under a retired key: stage for review what this machine lacks. Returns for how many there was no room."""

@@ -115,6 +115,12 @@ class Delete(Call[Done], frozen=True):
     names: Names
 
 
+class Pin(Call[Done], frozen=True):
+    """What a put does first, for a machine that has nothing to send yet."""
+
+    kid: Kid
+
+
 class Repin(Call[Done], frozen=True):
     """Drop everything and take another key, provided that the remote still holds exactly what was `seen`."""
 

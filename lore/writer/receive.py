@@ -11,7 +11,8 @@ from lore.scrub import scrub
 from lore.store import log, seals, unverified
 from lore.writer.journal import Journal
 
-BULK = 2000  # ops in one transaction of a pull
+# Ops in one transaction of a pull. Each touches pages all over the indexes, so small ones cost more as the log grows.
+BULK = 5000
 
 
 def trusted(journal: Journal, page: Iterable[Op]) -> int:

@@ -4,18 +4,23 @@ import os
 import random
 import shutil
 from contextlib import suppress
+from types import SimpleNamespace
 
 import pytest
 
-from lore.errors import CapExceeded, Damaged, MatchNotFound, Stale, WrongKey
+from lore.errors import CapExceeded, Damaged, MatchNotFound, Stale, Unreachable, WrongKey
 from lore.model.facts import Draft
 from lore.model.ops import Del, Erase
 from lore.model.place import cost
 from lore.recall import snapshot
-from lore.service import history, memory, queue, review, syncing
+from lore.service import history, memory, queue, remotes, review, syncing
 from lore.service.lookup import Selector
 from lore.store import apply, log, state
 from lore.sync import repair
+from lore.sync.exchange import Exchange, Tally
+from lore.sync.holdings import Holdings
+from lore.sync.routes.folder import Folder
+from lore.wire import calls
 from lore.writer import erase, receive
 from tests.support.machines import KEY, sync
 
@@ -32,6 +37,7 @@ class World:
         self.machines = [make(f"m{name}", memory_cap=self.random.choice([40, 90, 9000])) for name in names]
         for machine in self.machines:
             machine.now += self.random.choice([0, DAY, -DAY])
+        self.shelf = self.machines[0].path.parent / "shelf"
         self.bundles, self.backups = [], []
         self.written = set()  # every acknowledged op
         self.texts = 0
@@ -107,6 +113,26 @@ class World:
         with suppress(Damaged):
             machine.take(machine.path / "in.lore")
 
+    def exchange(self, machine):
+        """A real run against a shared shelf, which may be cut off at any call."""
+        shelf, calls_left = Folder(self.shelf, known=False), self.random.choice([99, 99, self.random.randint(1, 6)])
+
+        def ask(call):
+            nonlocal calls_left
+            if (calls_left := calls_left - 1) < 0:
+                raise Unreachable("cut")
+            return shelf.ask(call)
+
+        own = Holdings(machine.ctx.journal(), machine.ctx.keyring.require(), syncing.choice(machine.ctx))
+        with suppress(Unreachable):
+            Exchange(own, SimpleNamespace(ask=ask), Tally(), remotes.quietly).run(shelf.ask(calls.Hello()), 0)
+
+    def roll_back(self, _):
+        """The shelf loses some of what it took."""
+        for path in sorted(self.shelf.glob("*/*/*")):
+            if self.random.random() < 0.5:
+                path.unlink()
+
     def exclude(self, machine):
         machine.configure(sync_classes=self.random.choice(["memory", "memory,pending", "filemap", EVERYTHING]))
 
@@ -147,12 +173,20 @@ class World:
         for data in self.bundles:
             (first.path / "in.lore").write_bytes(data)
             first.take(first.path / "in.lore")
-        sync(*self.machines)
+        for machine in self.machines * 2:
+            machine.configure(sync_url=self.shelf)
+            machine.sync()
+        assert [machine.sync() for machine in self.machines] == [Tally()] * len(self.machines)
         assert sync(*self.machines) == 0
+        assert len(list(self.shelf.glob("*/*/*"))) == len(first.ids())
 
 
 LOCAL = ["add"] * 3 + ["change"] * 4 + ["propose"] * 3 + ["decide"] * 4 + ["undo"]
-ANYTHING = LOCAL + ["scatter", "meet"] * 3 + ["carry", "exclude", "late_key", "back_up", "restore", "erase"]
+ANYTHING = (
+    LOCAL
+    + ["scatter", "meet", "exchange"] * 2
+    + ["carry", "roll_back", "exclude", "late_key", "back_up", "restore", "erase"]
+)
 
 
 def tables(machine):

@@ -8,6 +8,10 @@ import sysconfig
 from contextlib import contextmanager
 from pathlib import Path
 
+import filelock
+
+from lore import background, worker
+
 PROGRAMS = Path(sysconfig.get_path("scripts"))
 REPOSITORY = Path(__file__).parents[2]
 CLAUDE_SHELL = {"CLAUDECODE": "1", "AI_AGENT": "claude-code_2-1-358_agent", "CLAUDE_CODE_SESSION_ID": "c-1"}
@@ -109,6 +113,12 @@ class Home:
 
     def prompt(self, text="hello", **options):
         return context(self.hook("UserPromptSubmit", prompt=text, **options))
+
+    def dismiss_worker(self):
+        """With its request withdrawn, a worker ends after the round that it is in."""
+        (self.root / background.ASKED).unlink(missing_ok=True)
+        with filelock.FileLock(self.root / worker.LOCK, timeout=90):
+            pass
 
     def bytes_on_disk(self):
         return b"".join(path.read_bytes() for path in self.root.rglob("*") if path.is_file())

@@ -1,11 +1,13 @@
 """A real store driven through the service, in this process, with its own clock."""
 
+import os
 import shutil
 from pathlib import Path
 
 from lore.model.facts import Draft
 from lore.model.gate import Actor
-from lore.service import memory, queue, review, syncing
+from lore.model.ops import Item, Put, Value
+from lore.service import memory, queue, remotes, review, syncing
 from lore.service.context import Context
 from lore.service.lookup import Selector
 from lore.store import log
@@ -21,6 +23,7 @@ class Machine:
         self.path = Path(path)
         self.path.mkdir(parents=True, exist_ok=True)
         self.env = {"HOME": str(self.path), "LORE_SYNC_HMAC_KEY": KEY, "LORE_MACHINE_ID": self.path.name}
+        self.env |= {"LORE_DISABLE_SYNC": "1", "PATH": os.environ["PATH"], "GIT_CONFIG_NOSYSTEM": "1"}
         self.now = START
         self.ctx = None
         self.configure(**settings)
@@ -87,6 +90,24 @@ class Machine:
 
     def take(self, bundle):
         return syncing.import_bundle(self.ctx, bundle)[0]
+
+    def sync(self):
+        """Through its one remote."""
+        (outcome,) = remotes.run(self.ctx, self.ctx.settings.remotes)
+        if outcome.error:
+            raise outcome.error
+        return outcome.tally
+
+    def fill(self, count, scope="project:example.com/bulk"):
+        """Facts of another project, written quickly."""
+        journal = self.ctx.journal()
+        with journal.transaction():
+            for number in range(count):
+                key = journal.random_id()
+                journal.write(Item("memory", scope, key), Put(value=Value(f"Bulk {key}"), rank=(number, key)))
+
+    def ids(self):
+        return {op_id for (op_id,) in self.ctx.db.execute("SELECT id FROM ops")}
 
     def bytes_on_disk(self):
         return b"".join(path.read_bytes() for path in self.ctx.root.rglob("*") if path.is_file())

@@ -51,10 +51,14 @@ class Folder(shelf.Shelf):
                     _write(path.with_suffix(_SUSPECT), b"")
             yield data
 
-    def put(self, call: calls.Put) -> calls.Done:
+    def pin(self, call: calls.Pin) -> calls.Done:
         self.check_key(call.kid)
         if self.pinned() is None:
             _write(self._path / tree.MARKER, tree.marker(call.kid))
+        return calls.Done()
+
+    def put(self, call: calls.Put) -> calls.Done:
+        self.pin(calls.Pin(call.kid))
         for sealed in call.envelopes:
             path = self._path / tree.path(outside.lane(sealed), outside.name(sealed))
             for folder in (path.parent.parent, path.parent):

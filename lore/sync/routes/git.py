@@ -69,6 +69,10 @@ class Git(shelf.Shelf):
         self._publish({tree.path(call.lane, name): None for name in call.names}, "Remove erased envelopes")
         return calls.Done(len(call.names))
 
+    def pin(self, call: calls.Pin) -> calls.Done:
+        self._publish({tree.MARKER: tree.marker(call.kid)}, "Name the key", lambda: self.check_key(call.kid))
+        return calls.Done()
+
     def repin(self, call: calls.Repin) -> calls.Done:
         changes: Changes = {tree.MARKER: tree.marker(call.kid)}
         self._publish(changes, "Start with a new key", lambda: shelf.check_unchanged(self.index(), call), anew=True)

@@ -1,0 +1,136 @@
+"""Once paired, nobody types a sync command."""
+
+import os
+import threading
+
+import filelock
+import pytest
+
+from lore import background, worker
+from lore.service import remotes, syncing
+from lore.sync.routes.folder import Folder
+from lore.wire import calls
+from tests.support.homes import context
+from tests.support.machines import KEY
+from tests.support.servers import wait_for
+from tests.support.wires import Impostor, Link
+
+
+def pair(home, cleanup, **settings):
+    home.env |= {f"LORE_{name.upper()}": str(value) for name, value in {"sync_hmac_key": KEY, **settings}.items()}
+    cleanup.callback(home.dismiss_worker)
+
+
+def remote_state(home):
+    return home.json("sync", "status")["remotes"][0]
+
+
+def test_a_write_is_pushed_and_reaches_a_running_conversation_at_its_next_prompt(home, other_home, hub_remote, cleanup):
+    for each in (home, other_home):
+        pair(each, cleanup, **hub_remote, sync_pull_secs=1)
+    home.add("Use pnpm")
+    wait_for(lambda: remote_state(home)["synced_at"])
+
+    other_home.start()
+    wait_for(other_home.facts)
+    assert "Use pnpm" in other_home.prompt()
+
+    home.add("Deploy from main")
+    assert "Deploy from main" in wait_for(other_home.prompt)
+
+
+def test_no_hook_and_no_write_waits_for_the_network(home, tmp_path, cleanup):
+    shelf, answering, asked = Folder(tmp_path / "shelf", known=False), threading.Event(), threading.Event()
+
+    def answer(call):
+        asked.set()
+        answering.wait()
+        return shelf.ask(call)
+
+    pair(home, cleanup, sync_url=cleanup.enter_context(Impostor(answer)).url, sync_timeout=600, sync_pull_secs=1)
+    cleanup.callback(answering.set)
+    (home.cwd / "lore").mkdir()
+    (home.cwd / "lore" / "__init__.py").write_text("raise SystemExit")
+
+    home.start()
+    assert asked.wait(90)
+    for number in range(3):
+        home.add(f"Fact {number}")
+        assert f"Fact {number}" in home.prompt()
+
+    answering.set()
+    wait_for(lambda: sum(each.count for each in shelf.ask(calls.Hello()).lanes.values()) == 3)
+
+
+def test_the_worker_retries_a_push_by_itself_and_then_exits(home, hub, cleanup):
+    link = cleanup.enter_context(Link(hub.port))
+    pair(home, cleanup, sync_url=link.url, sync_token=hub.token())
+    link.reset(0)
+    home.propose("Use pnpm")
+    wait_for(lambda: remote_state(home)["failure"])
+    assert "failing" not in home.hook("SessionStart")["systemMessage"]  # being offline for a while is normal
+
+    link.reset()
+
+    wait_for(lambda: remote_state(home)["unsent"] == 0)
+    with filelock.FileLock(home.root / worker.LOCK, timeout=90):
+        assert remote_state(home)["failure"] is None
+
+
+def test_back_off_doubles_up_to_five_minutes_and_holds_up_no_other_remote(laptop, tmp_path):
+    laptop.configure(sync_url=f"{tmp_path}/unmounted/lore,{tmp_path}/shared", disable_sync=0)
+    delays = []
+    for attempt in range(1, 11):
+        laptop.add(f"Fact {attempt}")
+        delays.append(remotes.run_due(laptop.ctx))
+        laptop.add(f"Another {attempt}")
+        remotes.run_due(laptop.ctx)
+        failing, working = syncing.status(laptop.ctx).remotes
+        assert (failing.failure.attempts, working.unsent) == (attempt, 0)
+        laptop.now = failing.failure.retry_at
+
+    assert all(0.7 <= delay / min(2**number, 300) <= 1.25 for number, delay in enumerate(delays, 1))
+
+
+def test_a_failure_that_needs_a_person_is_told_at_the_next_start(home, hub, cleanup):
+    pair(home, cleanup, sync_url=hub.url, sync_token="revoked")
+    home.add("Use pnpm")
+    wait_for(lambda: remote_state(home)["failure"])
+
+    answer = home.hook("SessionStart")
+
+    assert "Sync is failing (unauthorized)" in answer["systemMessage"] and "Use pnpm" in context(answer)
+
+
+def test_a_bad_sync_setting_costs_neither_a_write_nor_memory(home):
+    home.env["LORE_SYNC_URL"] = "nonsense"
+    home.add("Use pnpm")
+
+    answer = home.hook("SessionStart")
+
+    assert "Sync is failing (invalid_value)" in answer["systemMessage"] and "Use pnpm" in context(answer)
+
+
+@pytest.mark.parametrize("setting", [{"LORE_DISABLE_SYNC": "1"}, {"LORE_SYNC_URL": ""}], ids=["disabled", "no-remote"])
+def test_nothing_starts_when_sync_is_off(home, folder_remote, cleanup, setting):
+    pair(home, cleanup, **folder_remote)
+    home.env |= setting
+
+    home.add("Use pnpm")
+    home.start()
+    home.prompt()
+
+    assert not (home.root / background.ASKED).exists()
+
+
+def test_a_prompt_asks_for_a_pull_only_when_one_is_due(home, folder_remote, cleanup):
+    pair(home, cleanup, **folder_remote)
+    home.start()
+    stamp = home.root / background.ASKED
+    first = stamp.read_text()
+
+    home.prompt()
+    assert stamp.read_text() == first
+    os.utime(stamp, (0, 0))
+    home.prompt()
+    assert stamp.read_text() != first
