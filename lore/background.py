@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
 # Holds a new random word after each request. Its age is the time since the last.
 ASKED = "cache/sync-asked"
+# A server that wakes many workers has to collect those that have ended.
+_started: list[int] = []
 
 
 def is_due(root: str, seconds: int) -> bool:
@@ -50,4 +52,12 @@ def _detach(command: list[str], env: dict[str, str]) -> None:
         )
     else:
         silence = [(os.POSIX_SPAWN_OPEN, number, os.devnull, os.O_RDWR, 0) for number in range(3)]
-        os.posix_spawn(command[0], command, env, file_actions=silence, setsid=True)
+        _started[:] = filter(_still_runs, _started)
+        _started.append(os.posix_spawn(command[0], command, env, file_actions=silence, setsid=True))
+
+
+def _still_runs(pid: int) -> bool:
+    try:
+        return not os.waitpid(pid, os.WNOHANG)[0]
+    except ChildProcessError:
+        return False

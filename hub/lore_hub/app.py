@@ -1,7 +1,10 @@
 """The hub's routes: the calls, health and metrics."""
 
 import logging
+import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import prometheus_client as prometheus
@@ -15,10 +18,31 @@ from lore.wire import calls, web
 from lore_hub import accounts
 from lore_hub.database import Database
 from lore_hub.rates import Rates
-from lore_hub.relay import Door, Relay
+from lore_hub.relay import Door, Relay, forget_expired
 
 _REDEEMS_PER_SECOND = 5
+_SWEEP_SECONDS = 30
 _log = logging.getLogger("lore-hub")
+
+
+@contextmanager
+def sweeping(db: Database) -> Iterator[None]:
+    def sweep() -> None:
+        while True:
+            try:
+                forget_expired(db)
+            except LoreError as error:
+                _log.warning(error.message)
+            if stopped.wait(_SWEEP_SECONDS):
+                return
+
+    stopped, thread = threading.Event(), threading.Thread(target=sweep)
+    thread.start()
+    try:
+        yield
+    finally:
+        stopped.set()
+        thread.join()
 
 
 def build(db: Database, rate: float) -> Starlette:

@@ -101,7 +101,8 @@ def serve(db: Database, host: str, port: int, rate: int) -> None:
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     if not db.query("SELECT 1 FROM tokens LIMIT 1"):
         click.echo("There is no token yet. Make one with `lore-hub token create NAME`.", err=True)
-    web.serve(app.build(db, rate), host, port, lambda url: _say({"url": url}, [f"Listening on {url}"]))
+    with app.sweeping(db):
+        web.serve(app.build(db, rate), host, port, lambda url: _say({"url": url}, [f"Listening on {url}"]))
 
 
 @hub.group()

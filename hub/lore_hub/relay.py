@@ -82,7 +82,6 @@ class Relay(Shelf):
     def invite(self, call: calls.Invite) -> calls.Done:
         now = int(time.time())
         with self._locked(call.kid) as sql:
-            sql("DELETE FROM invites WHERE token = ? AND expires <= ?", [self._grant.token, now])
             if sql("SELECT count(*) FROM invites WHERE token = ?", [self._grant.token])[0][0] >= _MAX_INVITES:
                 raise QuotaExceeded(f"There are {_MAX_INVITES} open invitations.")
             row = accounts.hashed(call.lookup), self._grant.token, call.wrapped, not call.read_only
@@ -120,6 +119,13 @@ class Relay(Shelf):
 
 def _named(names: list[bytes]) -> str:
     return f"FROM envelopes WHERE account = ? AND lane = ? AND name IN ({marks(len(names))})"
+
+
+def forget_expired(db: Database) -> None:
+    """A code outlives its ten minutes in some terminal, and with this row it would still give the key."""
+    if db.query("SELECT 1 FROM invites WHERE expires <= ? LIMIT 1", now := int(time.time())):
+        with db.session(write=True) as sql:
+            sql("DELETE FROM invites WHERE expires <= ?", [now])
 
 
 class Door:

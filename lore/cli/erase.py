@@ -6,7 +6,7 @@ from lore.cli.base import Answer, answering, read_secret
 from lore.cli.sync import running
 from lore.model.text import counted, short
 from lore.present.facts import scope_name
-from lore.service import erasure, remotes
+from lore.service import erasure
 from lore.service.context import Context
 
 _OUT_OF_REACH = (
@@ -30,7 +30,10 @@ def erase(ctx: Context, apply: bool, yes: bool) -> Answer:
     It asks for the secret, or reads it from stdin. Every fact or proposal that ever held it loses its whole history,
     for good. A fact in force stays, without the secret, under a new id.
     """
-    found = erasure.run(ctx, read_secret("Text to erase"), apply=apply)
+    secret = read_secret("Text to erase")
+    found, outcomes = (
+        erasure.everywhere(ctx, secret, running.progress()) if apply else (erasure.run(ctx, secret, apply=False), [])
+    )
     what = counted(len(found.holders), "item")
     if found.outside_log:
         what += f" and {counted(found.outside_log, 'unverified or damaged op')}"
@@ -50,7 +53,7 @@ def erase(ctx: Context, apply: bool, yes: bool) -> Answer:
     ]
     shape = {"applied": apply, "items": items, "outside_log": found.outside_log, "in_names": found.in_names}
     lines = [*map(_line, found.holders), closing]
-    if not (apply and found.holders and ctx.settings.remotes):
+    if not outcomes:
         return Answer(shape, lines, remarks)
     if not found.travels:
         remarks.append(
@@ -59,6 +62,6 @@ def erase(ctx: Context, apply: bool, yes: bool) -> Answer:
     remarks += [
         f"The history of {each} keeps the sealed copy. `lore sync rotate` starts a new history."
         for each in ctx.settings.remotes
-        if each.kind == "git"
+        if each.kind == "git" and found.holders
     ]
-    return running.report(ctx, remotes.run(ctx, ctx.settings.remotes, running.progress()), shape, lines, remarks)
+    return running.report(ctx, outcomes, shape, lines, remarks)

@@ -6,7 +6,7 @@ import os
 import sqlite3
 import time
 
-from lore import background, files
+from lore import files
 from lore.hook import here
 from lore.hook.seen import Seen
 from lore.model.place import Place
@@ -33,10 +33,11 @@ def deliver(event: dict[str, Any], engine: str, part: int | None, env: dict[str,
         # First, so that if loading fails the next prompt knows that this history has no memory.
         seen.forget(part)
     settings, memory, overflow, remarks = _load(root, event["cwd"], env, tells=tells)
-    if (every := settings["sync"].get("every")) and (
-        tells or (name == "UserPromptSubmit" and background.is_due(root, every))
-    ):
-        background.wake(root, env)
+    if "every" in settings["sync"] and (tells or name == "UserPromptSubmit"):
+        from lore import background
+
+        if tells or background.is_due(root, settings["sync"]["every"]):
+            background.wake(root, env)
     if not settings["inject"]:
         text, remark = "", ""
     elif name == "UserPromptSubmit":

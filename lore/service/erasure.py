@@ -8,10 +8,11 @@ from lore.model import gate
 from lore.model.gate import Act
 from lore.model.ops import Item, Value
 from lore.model.text import clean
-from lore.service import syncing
+from lore.service import remotes, syncing
 from lore.service.context import Context
 from lore.store import log, residue, state
 from lore.sync.choice import is_local
+from lore.sync.exchange import Progress
 from lore.writer import erase
 
 _MIN_CHARS = 4
@@ -54,6 +55,23 @@ def run(ctx: Context, secret: str, *, apply: bool) -> Erasure:
     if log.get_meta(journal.db, log.PURGE_DUE):
         raise Locked("The secret is out of the log, but not yet out of the database's files.")
     return found
+
+
+def everywhere(ctx: Context, secret: str, progress: Progress) -> tuple[Erasure, list[remotes.Outcome]]:
+    """Here first, whatever the network does. Then in what the remotes hold, before anything is passed between them."""
+    found = run(ctx, secret, apply=True)
+    if not (every := ctx.settings.remotes):
+        return found, []
+    with remotes.running(ctx, progress) as session:
+        session.fetch(every)
+        more = run(ctx, secret, apply=True)  # also finds what a sync that held the lock brought
+        whole = Erasure(
+            found.holders + more.holders,
+            found.outside_log + more.outside_log,
+            found.in_names or more.in_names,
+            found.travels and more.travels,
+        )
+        return whole, session.sync(every)
 
 
 def _survey(ctx: Context, secret: str) -> Erasure:

@@ -117,7 +117,6 @@ class Session:
     def __init__(self, ctx: Context, progress: Progress) -> None:
         self.progress = progress
         self._ctx = ctx
-        self._ring = ctx.keyring
 
     def sync(self, chosen: list[Address]) -> list[Outcome]:
         """Passes on to each remote what the later ones brought."""
@@ -135,12 +134,20 @@ class Session:
             ctx.journal().has_news = False
         return outcomes
 
+    def fetch(self, chosen: list[Address]) -> None:
+        """Sends nothing, and leaves failures for a full sync to tell."""
+        ctx = self._ctx
+        for address in chosen:
+            with suppress(LoreError), self.connect(address) as remote:
+                own = Holdings(ctx.journal(), ctx.keyring.require(), syncing.choice(ctx))
+                Exchange(own, remote, Tally(), self.progress).fetch(remote.ask(calls.Hello()))
+
     @contextmanager
     def connect(self, address: Address) -> Iterator[calls.Remote]:
         """Whatever fails in here comes out named, with the address in its message."""
         ctx, token = self._ctx, ""
         try:
-            key = self._ring.require()
+            key = ctx.keyring.require()
             token = tokens(ctx).get(address) if address.kind == "http" else ""
             known = bool(_record(ctx, address).synced_at)
             with dialer(ctx).connect(address, token or key.peer_token, known=known) as remote:
@@ -153,7 +160,7 @@ class Session:
         record, lost = before, tally.lost
         try:
             with self.connect(outcome.address) as remote:
-                key, journal = self._ring.require(), ctx.journal()
+                key, journal = ctx.keyring.require(), ctx.journal()
                 inbound.recheck(journal, key)
                 own = Holdings(journal, key, syncing.choice(ctx))
                 terms, greeting = own.choice.terms(key.kid), remote.ask(calls.Hello())
@@ -185,10 +192,10 @@ class Session:
     def _explained(self, address: Address, error: LoreError, *, has_token: bool) -> LoreError:
         theirs, key = error.details.pop("kid", None), None
         with suppress(LoreError):
-            key = self._ring.current()
+            key = self._ctx.keyring.current()
         if isinstance(theirs, bytes) and key and theirs != key.kid:
             hint = "Pair this machine again with `lore sync join`, which takes the right key. Its memory is kept."
-            if self._ring.retired(theirs):
+            if self._ctx.keyring.retired(theirs):
                 hint = (
                     "That is this machine's former key. Move a hub, folder or git remote to the present one with "
                     "`lore sync rotate --repin`; on another machine, run `lore sync join`."
@@ -202,7 +209,3 @@ class Session:
             error.message = "It needs a token, and this machine has none for it."
         error.message = f"{address}: {error.message}"
         return error
-
-
-def first_error(outcomes: list[Outcome]) -> LoreError | None:
-    return next((each.error for each in outcomes if each.error), None)

@@ -26,14 +26,13 @@ class Peer:
     def __init__(self, ctx: Context) -> None:
         gate.require(ctx.actor, Act.CONFIGURE, "serve this store")
         self._ctx = ctx
-        self._ring = ctx.keyring
 
     def ask(self, call: calls.Call[calls.R]) -> calls.R:
         with self.opened() as holdings:
             return holdings.ask(call)
 
     def admit(self, kind: type[calls.Call[Any]], token: str, address: str) -> calls.Remote:
-        key = self._ring.require()
+        key = self._ctx.keyring.require()
         if not hmac.compare_digest(token.encode(), key.peer_token.encode()):
             raise Unauthorized("The token is not this peer's.", kid=key.kid)
         return self
@@ -41,7 +40,7 @@ class Peer:
     @contextmanager
     def opened(self) -> Iterator[Holdings]:
         try:
-            key = self._ring.require()
+            key = self._ctx.keyring.require()
             with self._ctx.afresh() as ctx:
                 yield Holdings(ctx.journal(), key, syncing.choice(ctx))
         except (OSError, sqlite3.Error) as error:

@@ -35,5 +35,5 @@ def named(error: BaseException, root: str, *, sandboxed: bool = False) -> LoreEr
 def damaged(root: str, cause: str) -> Damaged:
     return Damaged(
         f"The database in {root} is damaged: {cause}.",
-        hint="Move lore.db aside, then restore a backup of it or import a bundle with `lore sync import`.",
+        hint="Move lore.db aside, then restore a backup of it, run `lore sync`, or import a bundle.",
     )

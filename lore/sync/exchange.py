@@ -39,10 +39,13 @@ class Exchange:
         self._erased: dict[bytes, list[bytes]] = {}
         self._fetched = 0
 
-    def run(self, greeting: calls.Greeting, sent_through: int) -> None:
+    def fetch(self, greeting: calls.Greeting) -> None:
         if greeting.kid not in (None, self._own.key.kid):
             raise WrongKey("The remote is pinned to another key.", kid=greeting.kid)
         self._pull(greeting, self._apply)
+
+    def run(self, greeting: calls.Greeting, sent_through: int) -> None:
+        self.fetch(greeting)
         if not greeting.writable:
             self._tally.held_back = len(self._unsent)
             return

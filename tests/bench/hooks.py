@@ -1,4 +1,4 @@
-"""How long the installed hook and the review take, as ratios to `python -c pass`. Run it with `./task bench`."""
+"""How long the installed hook and the review take, as ratios to `python -c pass`. Run it with `./task bench hooks`."""
 
 import argparse
 import json
@@ -16,11 +16,14 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import count
 from pathlib import Path
 
+from lore import background
 from lore.model.facts import Draft
 from lore.model.gate import Actor
 from lore.service import memory, queue, review
 from lore.service.context import Context
-from lore.store import log
+from lore.store import log, remotes
+from tests.support.machines import KEY
+from tests.support.servers import wait_for
 
 PROGRAMS = Path(sys.executable).parent
 WORDS = "build cache deploy test branch schema index token queue worker always never before after prefer".split()  # noqa: SIM905
@@ -82,7 +85,7 @@ class Transcript:
 def measure(env, cwd, edit, runs):
     transcript = Transcript(Path(env["HOME"], "transcript.jsonl"))
 
-    def timed(*command, expect, **event):
+    def timed(*command, expect, env=env, **event):
         data = json.dumps({"cwd": str(cwd), "transcript_path": str(transcript.path)} | event).encode()
         start = time.perf_counter()
         done = subprocess.run(command, input=data, env=env, cwd=cwd, capture_output=True, check=True)
@@ -111,6 +114,32 @@ def measure(env, cwd, edit, runs):
             list(pool.map(one, range(1, 11)))
         return time.perf_counter() - began
 
+    def with_sync(session):
+        # From a subfolder, which has a cache entry of its own. The worker is waited for, but not timed.
+        paired = env | {
+            "LORE_SYNC_URL": f"{env['HOME']}/shared",
+            "LORE_SYNC_HMAC_KEY": KEY,
+            "LORE_SYNC_CLASSES": "skills",
+        }
+        (folder := cwd / "paired").mkdir(exist_ok=True)
+
+        def hook(name, expect):
+            command = [PROGRAMS / "lore-hook", "--engine", "codex"]
+            return timed(*command, expect=expect, env=paired, hook_event_name=name, session_id=session, cwd=str(folder))
+
+        def and_the_worker(run):
+            began, elapsed = time.time() * 1000, run()
+            with Context(paired, cwd, Actor("job", "cli")) as ctx:
+                wait_for(lambda: remotes.get(ctx.db, paired["LORE_SYNC_URL"]).synced_at >= began, 300)
+            time.sleep(0.3)
+            return elapsed
+
+        row = {"start that wakes the worker (target 3)": and_the_worker(lambda: hook("SessionStart", b"<lore-memory"))}
+        row["prompt with sync on (target 2.5)"] = hook("UserPromptSubmit", b"")
+        os.utime(Path(env["HOME"], ".claude/lore", background.ASKED), (0, 0))
+        row["prompt that wakes the worker (target 2.5)"] = and_the_worker(lambda: hook("UserPromptSubmit", b""))
+        return row
+
     start("claude", "long")
     for _ in range(200):
         transcript.turn(b"")
@@ -128,6 +157,7 @@ def measure(env, cwd, edit, runs):
         row["prompt after that one (target 2.5)"] = prompt("claude", "long", b"")
         row["start, first time in a folder"] = first_time(env, lambda n=number: start("claude", f"c{n}", "--part", "1"))
         row["start, Claude Code, all ten handlers at once"] = all_handlers(f"d{number}")
+        row |= with_sync(f"e{number}")
         row["lore pending"] = timed(PROGRAMS / "lore", "pending", expect=b"replace in")
         rounds.append(row)
     return {name: statistics.median(row[name] for row in rounds[1:]) for name in rounds[0]}

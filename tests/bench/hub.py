@@ -29,7 +29,8 @@ async def answer(request):
     await request.body()
     return Response(b"")
 
-web.serve(Starlette(routes=[web.route(answer)]), "127.0.0.1", 0, lambda url: print(json.dumps({"url": url}), flush=True))
+app = Starlette(routes=[web.route(answer)])
+web.serve(app, "127.0.0.1", 0, lambda url: print(json.dumps({"url": url}), flush=True))
 """
 
 

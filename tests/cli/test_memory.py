@@ -35,7 +35,7 @@ def test_reading_an_empty_home_leaves_nothing_on_disk(home):
         "statusline",
         "motd",
         "snapshot",
-        "sync",
+        "sync status",
         "project list",
         "config",
     ):

@@ -193,7 +193,7 @@ def test_a_repin_drops_envelopes_tokens_and_invitations_unless_something_arrived
             refused(call)
 
 
-def test_an_invitation_works_once_even_in_a_race_and_not_after_it_expires(hub, connect):
+def test_an_invitation_works_once_even_in_a_race_and_not_after_it_expires(hub, connect, start, tmp_path):
     def attempt(lookup):
         try:
             return connect("")(calls.Redeem(lookup, "desktop"))
@@ -210,6 +210,8 @@ def test_an_invitation_works_once_even_in_a_race_and_not_after_it_expires(hub, c
     ask(calls.Invite(KID, late, b"wrapped"))
     hub.sql("UPDATE invites SET expires = expires - ?", calls.INVITE_SECONDS)
     assert attempt(late) is None
+    start(Hub(tmp_path, hub.db))
+    wait_for(lambda: not hub.sql("SELECT 1 FROM invites"))
 
 
 def test_an_envelope_that_rots_in_the_database_is_dropped_so_that_it_can_be_sent_again(hub, connect):

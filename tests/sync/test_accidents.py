@@ -18,6 +18,7 @@ from lore.service import erasure, syncing
 from lore.sync.exchange import Tally
 from lore.sync.routes.folder import Folder
 from lore.wire import calls, outside, tree
+from lore.writer import receive
 from tests.support.homes import PROGRAMS
 from tests.support.servers import Hub, wait_for
 from tests.support.wires import Impostor, Link
@@ -122,7 +123,7 @@ def test_a_kill_in_mid_transfer_loses_nothing(link, hub, laptop, desktop, victim
 
 
 def test_a_kill_while_applying_loses_nothing(link, laptop, desktop):
-    laptop.fill(7000)
+    laptop.fill(receive.BULK + 500)
     laptop.sync()
     desktop.ctx.journal()
     with spawn(desktop) as client, closing(sqlite3.connect(desktop.ctx.root / "lore.db")) as db:

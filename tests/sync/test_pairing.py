@@ -272,6 +272,21 @@ def test_erase_deletes_on_the_remotes_at_once_and_says_what_git_keeps(first, git
     assert done.stdout.count("1 erased there") == 2 and "keeps the sealed copy" in done.stderr
 
 
+def test_erase_reaches_a_secret_that_only_the_hub_holds_and_passes_it_to_no_remote(
+    first, other_home, git_remote, tmp_path
+):
+    other_home.json("sync", "join", first.json("sync", "invite")["code"])
+    first.json("sync", "join", git_remote["sync_url"])
+    other_home.add("The door code is 4711-0815")
+    other_home.json("sync")
+
+    erased = first.json("erase", "--apply", "--yes", **piped("4711-0815"))
+
+    assert [(each["pushed"], each["deleted"]) for each in erased["remotes"]] == [(2, 1), (2, 0)]
+    other_home.json("sync")
+    assert b"4711-0815" not in first.bytes_on_disk() + other_home.bytes_on_disk()
+
+
 def test_seed_proposes_lores_facts_once_and_changes_none_of_its_files(home):
     slug = "".join(char if char.isalnum() else "-" for char in str(home.cwd))
     written = {

@@ -88,10 +88,9 @@ def a_pipe(data):
 def a_text(data):
     text = data.decode(errors="surrogateescape")
     tree.entry(text)
-    for read in (invitation.parse, lambda _: tree.read_marker(data)):
-        with suppress(LoreError):
-            read(text)
-    found = address.parse(text)
+    with suppress(LoreError):
+        tree.read_marker(data)
+    found = address.parse(code.url if (code := invitation.parse(text)) else text)
     assert address.parse(found.url) == found and (found.kind != "http" or found.is_loopback in (True, False))
 
 

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from lore.errors import Damaged, InvalidValue, LoreError
 from lore.model import ops
 from lore.service import syncing
-from lore.wire import bundle, envelope, keys, outside
+from lore.wire import bundle, calls, envelope, invitation, keys, outside, shelf
 from lore.writer import receive
 from tests.support.homes import REPOSITORY
 
@@ -54,6 +54,28 @@ def test_envelopes_match_their_vectors(vector):
 
 def test_a_bundle_matches_its_vector():
     assert b"".join(bundle.write([bytes.fromhex(each["envelope"]) for each in SEALED["envelopes"]], KEY)) == BUNDLE
+
+
+def test_messages_and_invitations_match_their_vectors():
+    vectors, sealed = load("vectors/exchange.json"), [bytes.fromhex(each["envelope"]) for each in SEALED["envelopes"]]
+    index = sorted((outside.lane(each), outside.name(each)) for each in sealed)
+    lane, name = outside.lane(sealed[0]), outside.name(sealed[0])
+    messages = {
+        "hello's answer": calls.Greeting(KEY.kid, shelf.summaries(index)),
+        "diff": calls.Diff(lane, shelf.bucket_digests([(lane, name)])),
+        "diff's answer to an empty machine": calls.Differences({name[0]: name}),
+        "get": calls.Get(lane, [name]),
+        "put": calls.Put(sealed),
+        "repin": calls.Repin(KEY.kid, shelf.fingerprint(shelf.summaries(index))),
+    }
+    assert {title: calls.encode(each).hex() for title, each in messages.items()} == vectors["messages"]
+
+    code = invitation.parse(vectors["invitation"]["code"])
+    assert vectors["invitation"] == {
+        "code": str(code),
+        "lookup": code.lookup.hex(),
+        "wrapped": code.wrap(SEALED["key"]).hex(),
+    }
 
 
 @pytest.mark.parametrize("case", MERGE["cases"], ids=lambda case: "+".join(case["ops"]))

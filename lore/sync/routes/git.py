@@ -8,6 +8,7 @@ import subprocess
 import time
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from itertools import takewhile
 from pathlib import Path
 
@@ -57,7 +58,8 @@ class Git(shelf.Shelf):
         ]
         if rotten:
             # Once they are no longer listed, a machine that holds them sends them again.
-            self._publish(dict.fromkeys(rotten), "Remove damaged envelopes")
+            with suppress(Unreachable):  # this machine may only be allowed to fetch
+                self._publish(dict.fromkeys(rotten), "Remove damaged envelopes")
         return iter(contents)
 
     def put(self, call: calls.Put) -> calls.Done:
