@@ -57,7 +57,7 @@ class PersonRequired(LoreError):
 
 class NoKey(LoreError):
     code = "no_key"
-    hint = "On the first machine run `lore sync init`; on the others, `lore sync join`."
+    hint = "On the first machine run `lore sync init`; on the others, `lore sync join` with a code or an address."
 
 
 class WrongKey(LoreError):

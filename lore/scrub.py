@@ -19,7 +19,7 @@ _TOKENS = r"""(?: (?<![A-Za-z0-9]) | ESCAPE ) (?P<secret>
     | (?:AIza|ya29\.|hvs\.|ATATT)[\w-]{24,}
     | SG\.[\w-]{16,32}\.[\w-]{16,}
     | AGE-SECRET-KEY-1[0-9A-Z]{40,}
-    | (?i:lore1-[a-z2-7]{40,})
+    | (?i:lore1-[a-z2-7]{40,}) | lorehub_[0-9a-f]{40,}
     | (?: (?<![\w-]) | ESCAPE ) eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*
 )""".replace("ESCAPE", _AFTER_ESCAPE)
 _PRIVATE_KEY = r"""(?P<secret>
@@ -42,7 +42,7 @@ _LABELLED = r"""
 """
 _HINTS = (
     *("pass", "pwd", "secret", "token", "credential", "key", "bearer", "authorization", "://", "-u", "-p", "hooks"),
-    *("sk-", "k_", "xai-", "glpat-", "glrt-", "gldt-", "xapp-", "xox", "pypi-", "gocspx-", "lore1-", "eyj"),
+    *("sk-", "k_", "xai-", "glpat-", "glrt-", "gldt-", "xapp-", "xox", "pypi-", "gocspx-", "lore1-", "lorehub_", "eyj"),
     *("ghp_", "gho_", "ghu_", "ghs_", "ghr_", "npm_", "hf_", "whsec_", "shp", "sbp_", "ntn_", "lin_api_", "_v1_"),
     *("github_pat_", "akia", "asia", "aiza", "ya29.", "hvs.", "atatt", "sg."),
 )

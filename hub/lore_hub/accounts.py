@@ -114,6 +114,6 @@ def delete(db: Database, account: str) -> None:
 
 
 def _find(sql: Sql, account: str) -> int:
-    for (found,) in sql("SELECT id FROM accounts WHERE name = ?", [account]) if account.isprintable() else ():
-        return int(found)
+    if account.isprintable() and (found := sql("SELECT id FROM accounts WHERE name = ?", [account])):
+        return int(found[0][0])
     raise MatchNotFound("There is no such account.", hint="`lore-hub account list` shows them.")

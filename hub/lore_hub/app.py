@@ -1,5 +1,6 @@
 """The hub's routes: the calls, health and metrics."""
 
+import asyncio
 import logging
 import threading
 import time
@@ -20,8 +21,8 @@ from lore_hub.database import Database
 from lore_hub.rates import Rates
 from lore_hub.relay import Door, Relay, forget_expired
 
-_REDEEMS_PER_SECOND = 5
-_SWEEP_SECONDS = 30
+_SWEEP_SECONDS = 10
+_HEALTH_SECONDS = 5
 _log = logging.getLogger("lore-hub")
 
 
@@ -31,6 +32,7 @@ def sweeping(db: Database) -> Iterator[None]:
         while True:
             try:
                 forget_expired(db)
+                db.purge()
             except LoreError as error:
                 _log.warning(error.message)
             if stopped.wait(_SWEEP_SECONDS):
@@ -46,7 +48,7 @@ def sweeping(db: Database) -> Iterator[None]:
 
 
 def build(db: Database, rate: float) -> Starlette:
-    by_account, by_address = Rates(rate), Rates(_REDEEMS_PER_SECOND)
+    rates = Rates(rate)
     # No label names an account, so the page says nothing about any one person.
     registry = prometheus.CollectorRegistry()
     prometheus.ProcessCollector(registry=registry)
@@ -55,12 +57,11 @@ def build(db: Database, rate: float) -> Starlette:
     holders = prometheus.Gauge("lore_hub_accounts", "Accounts.", registry=registry)
     stored = prometheus.Gauge("lore_hub_stored_bytes", "Bytes of envelopes in all accounts.", registry=registry)
 
-    def admit(kind: type[calls.Call[Any]], token: str, address: str) -> calls.Remote:
+    def admit(kind: type[calls.Call[Any]], token: str) -> calls.Remote:
         if kind is calls.Redeem:
-            by_address.spend(address)
             return Door(db)
         grant = accounts.authorize(db, token)
-        by_account.spend(grant.account)
+        rates.spend(grant.account)
         if kind.writes and not grant.writable:
             raise Unauthorized("The token is read-only.")
         return Relay(db, grant)
@@ -78,11 +79,12 @@ def build(db: Database, rate: float) -> Starlette:
             requests.labels(verb, status).inc()
             seconds.labels(verb).observe(time.perf_counter() - began)
 
-    def health(_: Request) -> Response:
+    async def health(_: Request) -> Response:
         try:
-            db.query("SELECT 1 FROM hub_migrations")
-        except LoreError as error:
-            _log.warning(error.message)
+            # On threads of its own, since the calls' may all be waiting.
+            await asyncio.wait_for(asyncio.to_thread(db.query, "SELECT 1 FROM hub_migrations"), _HEALTH_SECONDS)
+        except (LoreError, TimeoutError) as error:
+            _log.warning(getattr(error, "message", "The database does not answer."))
             return JSONResponse({"ok": False}, 503)
         return JSONResponse({"ok": True})
 

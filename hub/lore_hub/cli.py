@@ -34,9 +34,11 @@ def _open(address: str | None, *, create: bool) -> Database:
     from lore_hub.sqlite import Sqlite
 
     data = Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local" / "share")
-    path = Path(address).expanduser() if address else data / "lore" / "hub.db"
-    if not create and not path.exists():
-        raise BadFile(f"There is no hub database at {path}.", hint="Name it with --db or LORE_HUB_DB.")
+    path = Path(os.path.expanduser(address)) if address else data / "lore" / "hub.db"
+    if not os.path.exists(path):
+        if not create:
+            raise BadFile(f"There is no hub database at {path}.", hint="Name it with --db or LORE_HUB_DB.")
+        click.echo(f"Making a new database at {path}.", err=True)
     return Sqlite(path)
 
 
@@ -88,7 +90,7 @@ def hub() -> None:
 @click.option(
     "--rate",
     type=click.IntRange(1),
-    default=100,
+    default=200,
     show_default=True,
     help="Requests a second for each account, with bursts of ten times as many.",
 )

@@ -15,6 +15,7 @@ Sql = Callable[[str, Sequence[object]], list[Any]]
 class Database(ABC):
     binary: str  # the column type
     for_update: str  # locks the selected row until the transaction ends
+    joined_hex: str  # aggregates the bytes of `{}` into one hex string
 
     @abstractmethod
     def session(self, *, write: bool = False) -> AbstractContextManager[Sql]:
@@ -22,7 +23,7 @@ class Database(ABC):
 
     @abstractmethod
     def purge(self) -> None:
-        """Clear deleted rows out of the files, as far as this database lets a client do so."""
+        """Clear deleted rows out of the files, as far as it can. What it cannot do now, a later call does."""
 
     @abstractmethod
     def close(self) -> None: ...

@@ -19,9 +19,10 @@ _SCHEMA_LOCK = int.from_bytes(b"lore-hub")
 class Postgres(Database):
     binary = "BYTEA"
     for_update = "FOR UPDATE"
+    joined_hex = "encode(string_agg({}, ''), 'hex')"
 
     def __init__(self, url: str) -> None:
-        options = {"autocommit": True, "connect_timeout": _PATIENCE}
+        options = {"autocommit": True, "connect_timeout": _PATIENCE, "keepalives_idle": 10, "tcp_user_timeout": 30_000}
         try:
             # The pool would retry in silence, and hide the cause.
             psycopg.connect(url, connect_timeout=_PATIENCE).close()
@@ -31,7 +32,14 @@ class Postgres(Database):
         except psycopg.Error as error:
             raise _named(error) from None
         self._pool = ConnectionPool(
-            url, min_size=1, max_size=_CONNECTIONS, kwargs=options, timeout=_PATIENCE, configure=_configure, open=True
+            url,
+            min_size=1,
+            max_size=_CONNECTIONS,
+            kwargs=options,
+            timeout=_PATIENCE,
+            reconnect_timeout=_PATIENCE,
+            configure=_configure,
+            open=True,
         )
 
     @contextmanager
@@ -52,6 +60,7 @@ class Postgres(Database):
         self._pool.close()
 
     def lock_schema(self, sql: Sql) -> None:
+        sql("SET LOCAL lock_timeout = 0", ())
         sql("SELECT pg_advisory_xact_lock(?)::text", [_SCHEMA_LOCK])
 
 
@@ -61,8 +70,8 @@ def _run(connection: psycopg.Connection[Any], statement: str, parameters: Sequen
 
 
 def _configure(connection: psycopg.Connection[Any]) -> None:
-    # A replica that freezes, or is cut off, must not keep an account locked.
-    connection.execute("SET idle_in_transaction_session_timeout = '30s'")
+    # A replica that freezes, or is cut off, must not keep an account locked, and its waiters must not fill the pool.
+    connection.execute("SET idle_in_transaction_session_timeout = '30s'; SET lock_timeout = '2s'")
 
 
 def _named(error: psycopg.Error) -> Unreachable:

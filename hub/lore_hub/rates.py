@@ -1,4 +1,4 @@
-"""Limiting how often a caller may ask. Each replica counts for itself."""
+"""Limiting how often an account may ask. Each replica counts for itself."""
 
 import threading
 import time
@@ -7,7 +7,6 @@ from collections.abc import Callable, Hashable
 from lore.errors import RateLimited
 
 _BURST_SECONDS = 10
-_MAX_CALLERS = 100_000
 
 
 class Rates:
@@ -23,6 +22,4 @@ class Rates:
             owed = max(self._paid_until.get(caller, now), now)
             if owed - now >= _BURST_SECONDS:
                 raise RateLimited("Too many requests.")
-            if len(self._paid_until) >= _MAX_CALLERS:
-                self._paid_until.clear()
             self._paid_until[caller] = owed + self._cost

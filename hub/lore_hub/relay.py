@@ -1,18 +1,20 @@
 """The calls, answered from one account's envelopes."""
 
 import logging
+import struct
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import cast
 
-from lore.errors import InvalidValue, QuotaExceeded, Unauthorized, WrongKey
+from lore.errors import QuotaExceeded, Unauthorized, WrongKey
 from lore.wire import calls, outside
 from lore.wire.shelf import Entry, Shelf, check_unchanged
 from lore_hub import accounts
 from lore_hub.database import Database, Sql, marks
 
 _INDEX_ROWS = 20_000
+_ENTRY = struct.Struct(f"{outside.LANE_BYTES}s{outside.NAME_BYTES}s")
 _READ_ROWS = 64  # at most 16 MiB
 _MAX_INVITES = 100
 _log = logging.getLogger("lore-hub")
@@ -42,11 +44,11 @@ class Relay(Shelf):
             if rotten := [name for name, data in found.items() if outside.name(data) != name]:
                 # Once they are no longer listed, a machine that holds them sends them again.
                 _log.warning("Dropped %d envelopes that no longer match their names.", len(rotten))
-                self.delete(calls.Delete(lane, rotten))
+                self._drop(lane, rotten)
             yield from (b"" if name in rotten else found.get(name, b"") for name in some)
 
     def put(self, call: calls.Put) -> calls.Done:
-        rows = [(self._account, outside.lane(each), outside.name(each), each) for each in call.envelopes]
+        rows = [(self._account, *outside.entry(each), each) for each in call.envelopes]
         insert = f"INSERT INTO envelopes VALUES {marks(len(rows), '(?, ?, ?, ?)')} ON CONFLICT DO NOTHING"
         with self._locked(call.kid) as sql:
             sizes = sql(f"{insert} RETURNING length(data)", [field for row in rows for field in row])
@@ -59,8 +61,7 @@ class Relay(Shelf):
         with self._locked() as sql:
             sizes = sql(f"DELETE {_named(call.names)} RETURNING length(data)", [self._account, call.lane, *call.names])
             self._charge(sql, -sum(size for (size,) in sizes))
-        if sizes:
-            self._db.purge()
+        self._db.purge()
         return calls.Done(len(sizes))
 
     def pin(self, call: calls.Pin) -> calls.Done:
@@ -70,6 +71,8 @@ class Relay(Shelf):
     def repin(self, call: calls.Repin) -> calls.Done:
         """Returns how many other tokens it revoked."""
         with self._locked() as sql:
+            if sql("SELECT 1 FROM accounts WHERE id = ? AND kid = ?", [self._account, call.kid]):
+                return calls.Done()  # asked again, because the answer was lost
             check_unchanged(self._index(sql), call)
             sql("DELETE FROM envelopes WHERE account = ?", [self._account])
             sql("UPDATE accounts SET kid = ?, used = 0 WHERE id = ?", [call.kid, self._account])
@@ -88,12 +91,22 @@ class Relay(Shelf):
             sql("INSERT INTO invites VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING", [*row, now + calls.INVITE_SECONDS])
         return calls.Done()
 
+    def _drop(self, lane: bytes, rotten: list[bytes]) -> None:
+        with self._locked() as sql:
+            sql(f"DELETE {_named(rotten)}", [self._account, lane, *rotten])
+            # Their length may have changed too.
+            held = "SELECT coalesce(sum(length(data)), 0) FROM envelopes WHERE account = id"
+            sql(f"UPDATE accounts SET used = ({held}) WHERE id = ?", [self._account])
+
     def _index(self, sql: Sql, lane: bytes | None = None, start: int = 0) -> Iterator[Entry]:
         after = lane or b"", bytes([start])
         where = "lane = ? AND name > ?" if lane else "(lane, name) > (?, ?)"
-        query = f"SELECT lane, name FROM envelopes WHERE account = ? AND {where} ORDER BY lane, name LIMIT ?"
+        page = f"SELECT lane, name FROM envelopes WHERE account = ? AND {where} ORDER BY lane, name LIMIT ?"
+        # As one value: fetching row by row, threads would spend their time handing each other the interpreter.
+        query = f"SELECT {self._db.joined_hex.format('lane || name')} FROM ({page}) AS page"
         while True:
-            rows = sql(query, [self._account, *after, _INDEX_ROWS])
+            joined = bytes.fromhex(sql(query, [self._account, *after, _INDEX_ROWS])[0][0] or "")
+            rows = sorted(_ENTRY.iter_unpack(joined))
             yield from rows
             if len(rows) < _INDEX_ROWS:
                 return
@@ -135,15 +148,20 @@ class Door:
         self._db = db
 
     def ask(self, call: calls.Call[calls.R]) -> calls.R:
-        if not isinstance(call, calls.Redeem):
-            raise InvalidValue("That call needs a token.")
+        return cast(calls.R, self._redeem(cast(calls.Redeem, call)))
+
+    def _redeem(self, call: calls.Redeem) -> calls.Redeemed:
         lookup = accounts.hashed(call.lookup)
-        with self._db.session(write=True) as sql:
-            # Waits for a re-pin under way, which would otherwise miss the new token.
-            owner = "SELECT account FROM invites JOIN tokens ON hash = token WHERE lookup = ?"
-            account = sql(f"SELECT id FROM accounts WHERE id = ({owner}) {self._db.for_update}", [lookup])
-            taken = "DELETE FROM invites WHERE lookup = ? AND expires > ? RETURNING wrapped, writable"
-            for wrapped, writable in sql(taken, [lookup, int(time.time())]) if account else ():
-                token = accounts.issue(sql, account[0][0], writable=bool(writable), label=call.label)
-                return cast(calls.R, calls.Redeemed(wrapped, token))
+        # A guess costs one read, as a wrong token does.
+        for (account,) in self._db.query(
+            "SELECT account FROM invites JOIN tokens ON hash = token WHERE lookup = ?", lookup
+        ):
+            with self._db.session(write=True) as sql:
+                # Waits for a re-pin under way, which would otherwise miss the new token.
+                sql(f"SELECT 1 FROM accounts WHERE id = ? {self._db.for_update}", [account])
+                taken = "DELETE FROM invites WHERE lookup = ? AND expires > ? RETURNING wrapped, writable"
+                for wrapped, writable in sql(taken, [lookup, int(time.time())]):
+                    return calls.Redeemed(
+                        wrapped, accounts.issue(sql, account, writable=bool(writable), label=call.label)
+                    )
         raise Unauthorized("The invitation is unknown, used or expired.")

@@ -1,8 +1,10 @@
 """The hub on one SQLite file."""
 
+import logging
 import os
 import sqlite3
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
@@ -10,23 +12,35 @@ from pathlib import Path
 from lore.errors import BadFile, Locked, LoreError, Unwritable
 from lore_hub.database import Database, Sql
 
-_PATIENCE = 30
+_PATIENCE = 10
 # Deleted rows are zeroed in any case. A rewrite also clears copies left by rows that once moved, but stops all writes.
 _MAX_REWRITE_BYTES = 256 << 20
+# Beyond the first two seconds, purging takes at most a tenth of the time, however often an account deletes.
+_PURGE_PRICE, _PURGE_CREDIT = 10, 20
+# Counted in the deletion's own transaction, so that a purge that fails or is killed is made up for.
+_DELETIONS = """
+    CREATE TABLE IF NOT EXISTS deletions AS SELECT 0 AS count;
+    CREATE TRIGGER IF NOT EXISTS count_deletions AFTER DELETE ON envelopes
+    BEGIN UPDATE deletions SET count = count + 1; END;
+"""
+_log = logging.getLogger("lore-hub")
 
 
 class Sqlite(Database):
     binary = "BLOB"
     for_update = ""  # a write transaction already holds the whole file
+    joined_hex = "group_concat(hex({}), '')"
 
     def __init__(self, path: Path) -> None:
         self._path = path
         self._idle: list[sqlite3.Connection] = []
         # SQLite's own wait polls, and can starve one writer among many.
         self._writing = threading.Lock()
+        self._paid_until = 0.0
         try:
             path.parent.mkdir(0o700, parents=True, exist_ok=True)
             os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
+            self._inode = path.stat().st_ino
         except OSError as error:
             raise BadFile(f"Cannot use {path}: {error.strerror}.") from None
         with self._connection() as db:
@@ -35,18 +49,42 @@ class Sqlite(Database):
                 raise BadFile(f"{path} is some other program's database.", hint="Name a new file with --db.")
             db.execute("PRAGMA journal_mode = WAL")
 
+    def migrate(self) -> None:
+        super().migrate()
+        with self._connection() as db:
+            db.executescript(_DELETIONS)
+
     @contextmanager
     def session(self, *, write: bool = False) -> Iterator[Sql]:
-        with self._writing if write else nullcontext(), self._connection() as db, db:
+        with self._turn() if write else nullcontext(), self._connection() as db, db:
             if write:
                 db.execute("BEGIN IMMEDIATE")
             yield lambda statement, parameters: db.execute(statement, parameters).fetchall()
 
     def purge(self) -> None:
-        with self._writing, self._connection() as db:
+        began = time.monotonic()
+        if self._paid_until - began > _PURGE_CREDIT or not self.query("SELECT 1 FROM deletions WHERE count"):
+            return
+        try:
+            with self._turn(), self._connection() as db:
+                self._purge(db)
+        except LoreError as error:
+            _log.warning("Deleted envelopes are not yet out of the files. %s", error.message)
+        self._paid_until = max(self._paid_until, began) + _PURGE_PRICE * (time.monotonic() - began)
+
+    def _purge(self, db: sqlite3.Connection) -> None:
+        (count,) = db.execute("SELECT count FROM deletions").fetchone()
+        try:
             if self._path.stat().st_size <= _MAX_REWRITE_BYTES:
                 db.execute("VACUUM")
-            db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        finally:
+            # A long reader, such as a backup, should not hold up every write.
+            db.execute("PRAGMA busy_timeout = 1000")
+            busy, *_ = db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+            db.execute(f"PRAGMA busy_timeout = {_PATIENCE * 1000}")
+        if busy:
+            raise Locked("A reader holds the WAL.")
+        db.execute("UPDATE deletions SET count = count - ?", (count,))
 
     def close(self) -> None:
         while self._idle:
@@ -56,7 +94,19 @@ class Sqlite(Database):
         pass
 
     @contextmanager
+    def _turn(self) -> Iterator[None]:
+        if not self._writing.acquire(timeout=_PATIENCE):
+            raise Locked("The hub's database is locked.")
+        try:
+            yield
+        finally:
+            self._writing.release()
+
+    @contextmanager
     def _connection(self) -> Iterator[sqlite3.Connection]:
+        if not self._path.exists() or self._path.stat().st_ino != self._inode:
+            # An open connection would go on acknowledging writes to a file that nobody can find.
+            raise Unwritable(f"{self._path} was removed or replaced. Restart the hub.")
         try:
             try:
                 db = self._idle.pop()

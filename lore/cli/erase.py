@@ -10,8 +10,8 @@ from lore.service import erasure
 from lore.service.context import Context
 
 _OUT_OF_REACH = (
-    "Other machines erase it when they next sync, or import your next bundle. Earlier bundles, your own backups and "
-    "the agents' transcripts still have it, so change the secret as well."
+    "Other machines erase it when they next sync or import a bundle, unless they exclude its project or class. Earlier "
+    "bundles, your own backups and the agents' transcripts still have it, so change the secret as well."
 )
 
 
@@ -20,7 +20,7 @@ def _line(holder: erasure.Holder) -> str:
     return f"{short(holder.item.key)}  {scope_name(holder.item)}, in {counted(holder.ops, 'op')}; {outcome}"
 
 
-@click.command()
+@click.command(context_settings={"allow_extra_args": True})
 @click.option("--apply", is_flag=True, help="Erase it. Without this, only list where it is.")
 @click.option("--yes", is_flag=True, help="Confirm from a script, which has no terminal.")
 @answering
@@ -30,6 +30,8 @@ def erase(ctx: Context, apply: bool, yes: bool) -> Answer:
     It asks for the secret, or reads it from stdin. Every fact or proposal that ever held it loses its whole history,
     for good. A fact in force stays, without the secret, under a new id.
     """
+    if click.get_current_context().args:
+        raise click.UsageError("erase asks for the secret. As an argument it is now in your shell's history too.")
     secret = read_secret("Text to erase")
     found, outcomes = (
         erasure.everywhere(ctx, secret, running.progress()) if apply else (erasure.run(ctx, secret, apply=False), [])
@@ -64,4 +66,8 @@ def erase(ctx: Context, apply: bool, yes: bool) -> Answer:
         for each in ctx.settings.remotes
         if each.kind == "git" and found.holders
     ]
-    return running.report(ctx, outcomes, shape, lines, remarks)
+    if refusing := [str(each.address) for each in outcomes if each.tally.held_back and found.holders]:
+        remarks = [each for each in remarks if each != _OUT_OF_REACH]
+        remarks.append(f"{', '.join(refusing)} did not take all from here. Erase it on a machine that can write there.")
+    answer = running.report(ctx, outcomes, shape, lines, remarks)
+    return answer._replace(failed=answer.failed or bool(refusing))

@@ -42,7 +42,15 @@ def status(ctx: Context) -> Answer:
     )
     elsewhere = f"; {overview.pending_elsewhere:,} in other projects" if overview.pending_elsewhere else ""
     meters = [f"{present.meter(each)}, {counted(len(each.facts), 'fact')}" for each in overview.listings]
-    lines = [f"Project: {overview.project}", f"Store:   {ctx.root}", f"Pending: {waiting}{elsewhere}", "", *meters]
+    failing = [f"Sync:    {url} is failing. See `lore sync status`." for url in service.failing_remotes(ctx)]
+    lines = [
+        f"Project: {overview.project}",
+        f"Store:   {ctx.root}",
+        f"Pending: {waiting}{elsewhere}",
+        *failing,
+        "",
+        *meters,
+    ]
     return Answer(_shape(overview) | {"root": str(ctx.root)}, lines)
 
 

@@ -7,9 +7,11 @@ from urllib.parse import unquote, urlsplit
 
 from lore.errors import InvalidValue
 from lore.model.text import excerpt
+from lore.scrub import scrub
 
 Kind = Literal["http", "ssh", "folder", "git"]
-FORMS = "https://HOST for a hub or a peer, ssh://HOST, a folder's full path, or git+ and a repository's URL"
+_MAX_CHARS = 2000
+_FORMS = "https://HOST for a hub or a peer, ssh://HOST, a folder's full path, or git+ and a repository's URL"
 _HOST = r"(?:\w[\w.-]*|\[[0-9a-f:.]+\])(?::(?P<port>\d{1,5}))?"
 _SHAPES: dict[Kind, str] = {
     "http": rf"https?://{_HOST}(?:/[\w.~%/-]*)?",
@@ -32,20 +34,28 @@ class Address(NamedTuple):
 
 
 def parse(text: str) -> Address:
-    text = text.strip()
-    if text.isprintable() and len(text) <= 2000:
-        path = unquote(text[7:]) if text.lower().startswith("file:///") else text
-        if path.isprintable() and (os.path.isabs(path) or path.startswith("~/")):
-            return Address("folder", os.path.normpath(path))
-        for kind, shape in _SHAPES.items():
-            found = re.fullmatch(shape, text, re.IGNORECASE)
-            if found and int(found.groupdict().get("port") or 0) < 65536 and (kind == "git" or _is_lore(text)):
-                # Scheme and host have no case, so one remote has one spelling, and one token.
-                head = r"^\w+://[^/]+" if kind == "http" else r"^\w+"
-                return Address(kind, re.sub(head, lambda each: each[0].lower(), text.rstrip("/")))
-    shown = excerpt(re.sub(r"(?<=//).*@", "…@", text[:2000]))
-    hint = "If it is a git repository, put git+ before it." if text.endswith(".git") else f"Give {FORMS}."
+    # What is saved has to read back as the same remote.
+    if (found := _read(text)) and _read(found.url) == found:
+        return found
+    shown = excerpt(scrub(re.sub(r"(?<=//).*@", "…@", text.strip()[:_MAX_CHARS])))
+    hint = "If it is a git repository, put git+ before it." if text.strip().endswith(".git") else f"Give {_FORMS}."
     raise InvalidValue(f"'{shown}' does not name a remote.", hint=hint)
+
+
+def _read(text: str) -> Address | None:
+    text = text.strip()
+    if not text.isprintable() or len(text) > _MAX_CHARS:
+        return None
+    path = unquote(text[7:]) if text.lower().startswith("file:///") else text
+    if os.path.isabs(path) or path.startswith("~/"):
+        return Address("folder", os.path.normpath(path))
+    for kind, shape in _SHAPES.items():
+        found = re.fullmatch(shape, text, re.IGNORECASE)
+        if found and int(found.groupdict().get("port") or 0) < 65536 and (kind == "git" or _is_lore(text)):
+            # Scheme and host have no case, so one remote has one spelling, and one token.
+            head = r"^\w+://[^/]+" if kind == "http" else r"^\w+"
+            return Address(kind, re.sub(head, lambda each: each[0].lower(), text.rstrip("/")))
+    return None
 
 
 def _is_lore(url: str) -> bool:

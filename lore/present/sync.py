@@ -33,8 +33,10 @@ def run_lines(outcomes: list[Outcome]) -> list[str]:
             (tally.pushed, "{} sent"),
             (tally.lost, "{} of them again, as it had lost them"),
             (tally.deleted, "{} erased there"),
-            (tally.held_back, "{} not sent, as this machine may only read there"),
-            (tally.unverified, "{} under the former key staged for review"),
+            (tally.held_back, "{} not sent (this machine may only read there, or a peer does not sync them)"),
+            (tally.unverified, "{} under a former key staged for review"),
+            (tally.unverified_without_room, "{} more under a former key, with no room to stage them"),
+            (tally.other_key, "{} under an unknown key left alone"),
         )
         if moved or not each.error:
             lines.append(f"{each.address}: {', '.join(moved) or 'in sync'}.")

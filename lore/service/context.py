@@ -60,9 +60,13 @@ class Context:
         if journal := self._journal:
             journal.db.close()
             self._journal = None
-            with suppress(LoreError):  # the write stands; doctor and the next session name a bad setting
-                if journal.has_news and Settings(self.root, self.env).syncs_by_itself:
-                    background.wake(str(self.root), self.env)
+            if journal.has_news:
+                self.sync_soon()
+
+    def sync_soon(self) -> None:
+        with suppress(LoreError):  # what was done stands; doctor and the next session name a bad setting
+            if Settings(self.root, self.env).syncs_by_itself:
+                background.wake(str(self.root), self.env)
 
     def afresh(self) -> "Context":
         """For one step of a command that runs for long, and from no project's folder."""
@@ -73,6 +77,9 @@ class Context:
     @cached_property
     def settings(self) -> Settings:
         return Settings(self.root, self.env)
+
+    def reload_settings(self) -> None:
+        self.settings = Settings(self.root, self.env)
 
     @cached_property
     def keyring(self) -> "Keyring":

@@ -58,7 +58,9 @@ def examine(ctx: Context) -> list[Check]:
 def _settings(ctx: Context) -> Iterator[Check]:
     values = {name: ctx.settings[name] for name in config.SETTINGS}
     yield Check("settings", "ok", str(ctx.settings.path) if ctx.settings.saved else "Nothing saved; defaults apply.")
-    if unknown := sorted(ctx.settings.saved.keys() - values.keys()):
+    for name in sorted(ctx.settings.saved.keys() & set(config.SECRETS)):
+        yield Check("settings", "warning", f"{name} is not read from that file. Move it: `lore config set {name}`.")
+    if unknown := sorted(ctx.settings.saved.keys() - {*values, *config.SECRETS}):
         yield Check(
             "settings", "warning", f"These have no effect: {', '.join(unknown)}. `lore config show` lists the names."
         )
@@ -111,14 +113,17 @@ def _project(ctx: Context) -> Iterator[Check]:
 def _sync(ctx: Context) -> Iterator[Check]:
     ring = ctx.keyring
     key = ring.current()
-    yield Check("sync", "ok", f"Key {key.kid.hex()}" if key else "Off. See `lore sync --help`.")
+    if key or not ctx.settings.remotes:
+        yield Check("sync", "ok", f"Key {key.kid.hex()}" if key else "Off. See `lore sync --help`.")
     if key and not keys.is_generated(ring.text()):
         yield Check(
             "sync", "warning", "The key is a passphrase, which can be guessed. One from `lore sync init` cannot."
         )
     for remote in syncing.remote_statuses(ctx):
         if not key:
-            yield Check("sync", "failed", f"{remote.url} is set up, but there is no key. Run `lore sync join`.")
+            yield Check(
+                "sync", "failed", f"{remote.url} is set up, but there is no key. Join it with `lore sync join`."
+            )
         elif failure := remote.failure:
             status: Status = "failed" if failure.code in view.NEEDS_A_PERSON else "warning"
             yield Check("sync", status, f"Failing since {timestamp(failure.since)}. {failure.message}")

@@ -60,9 +60,11 @@ def run(ctx: Context, secret: str, *, apply: bool) -> Erasure:
 def everywhere(ctx: Context, secret: str, progress: Progress) -> tuple[Erasure, list[remotes.Outcome]]:
     """Here first, whatever the network does. Then in what the remotes hold, before anything is passed between them."""
     found = run(ctx, secret, apply=True)
-    if not (every := ctx.settings.remotes):
+    if not ctx.has_store and not ctx.settings.remotes:
         return found, []
-    with remotes.running(ctx, progress) as session:
+    with remotes.running(ctx, progress) as session:  # which also clears the copies of git remotes
+        if not (every := ctx.settings.remotes):
+            return found, []
         session.fetch(every)
         more = run(ctx, secret, apply=True)  # also finds what a sync that held the lock brought
         whole = Erasure(

@@ -1,6 +1,8 @@
 """Syncing with the configured remotes, and remembering how each one answered."""
 
+import os
 import random
+import shlex
 import shutil
 import sqlite3
 from collections.abc import Iterator
@@ -9,16 +11,16 @@ from contextlib import contextmanager, suppress
 import filelock
 from msgspec import Struct, field
 
-from lore import files
-from lore.errors import Damaged, Locked, LoreError, MatchAmbiguous, NoRemote, Unauthorized, WrongKey
+from lore import config, files
+from lore.errors import Damaged, Locked, LoreError, MatchAmbiguous, NoKey, NoRemote, Unauthorized, WrongKey
 from lore.model import address as addresses
 from lore.model.address import Address
 from lore.scrub import scrub
 from lore.service import syncing
 from lore.service.context import Context
 from lore.store import faults, log, remotes, unverified, view
-from lore.sync import exchange, inbound
-from lore.sync.exchange import Exchange, Progress, Tally
+from lore.sync import inbound
+from lore.sync.exchange import Exchange, Progress, Tally, incomplete
 from lore.sync.holdings import Holdings
 from lore.sync.routes.connect import Dialer
 from lore.sync.tokens import Tokens
@@ -29,6 +31,10 @@ _LOCK_PATIENCE = 600
 _FIRST_DELAY_MS = 2000
 _MAX_DELAY_MS = 300_000
 _MAX_PASSES = 3
+FORMER_KEY = (
+    "This machine has retired that key. If the remote is another machine, run `lore sync join` there, to one of this "
+    "machine's remotes. For a hub, folder or git remote, see what `lore sync rotate --repin` would do."
+)
 
 
 class Outcome(Struct):
@@ -49,15 +55,24 @@ def dialer(ctx: Context) -> Dialer:
     return Dialer(ctx.root, ctx.env, ctx.settings, attended=ctx.actor.role == "person")
 
 
+def typed(ctx: Context, text: str) -> Address:
+    """As at a shell, where a folder may be relative."""
+    prefix, rest = ("git+", text[4:]) if text.startswith("git+") else ("", text)
+    if rest.strip() and (rest.startswith(("./", "../", "~/")) or os.path.isdir(ctx.cwd / rest)):
+        text = prefix + os.path.normpath(ctx.cwd / dialer(ctx).expanded(rest))
+    return addresses.parse(text)
+
+
 def select(ctx: Context, name: str | None) -> list[Address]:
     """All of them, or the one with this address or this part of an address."""
     if not (every := ctx.settings.remotes):
-        raise NoRemote("No remote is set up.")
+        raise NoRemote("No remote is set up on this machine.")
     if name is None:
         return every
+    exact = None
     with suppress(LoreError):
-        name = addresses.parse(name).url
-    found = [each for each in every if each.url == name] or [each for each in every if name in str(each)]
+        exact = typed(ctx, name)
+    found = [each for each in every if each == exact] or [each for each in every if name in str(each)]
     if not found:
         raise NoRemote("No remote has that address.", hint="`lore sync status` lists them.")
     if len(found) > 1:
@@ -78,7 +93,7 @@ def run_due(ctx: Context) -> float | None:
     every = ctx.settings.remotes
     # A time further off than any delay means that the clock was set back.
     run(ctx, [each for each in every if not 0 < _record(ctx, each).retry_at - ctx.clock() <= 2 * _MAX_DELAY_MS])
-    ctx.journal().has_news = False
+    ctx.journal().has_news = False  # the worker need not wake itself
     retries = [
         record.retry_at
         for record in (_record(ctx, each) for each in every)
@@ -105,6 +120,7 @@ def running(ctx: Context, progress: Progress = quietly) -> Iterator["Session"]:
     except filelock.Timeout:
         raise Locked("Another sync is still running on this store.") from None
     try:
+        ctx.reload_settings()
         yield Session(ctx, progress)
         if log.get_meta(journal.db, log.COPIES_STALE):
             shutil.rmtree(ctx.root / files.GIT_COPIES, ignore_errors=True)
@@ -115,32 +131,35 @@ def running(ctx: Context, progress: Progress = quietly) -> Iterator["Session"]:
 
 class Session:
     def __init__(self, ctx: Context, progress: Progress) -> None:
-        self.progress = progress
+        self._progress = progress
         self._ctx = ctx
 
     def sync(self, chosen: list[Address]) -> list[Outcome]:
         """Passes on to each remote what the later ones brought."""
-        ctx, outcomes = self._ctx, [Outcome(each) for each in chosen]
-        behind = list(outcomes)
-        for _ in range(_MAX_PASSES):
-            for outcome in [each for each in outcomes if each in behind and not each.error]:
-                before = outcome.tally.pulled, syncing.choice(ctx)
+        ctx, outcomes = self._ctx, {each: Outcome(each) for each in chosen}
+        # git goes last. Its history keeps what it is sent, and another remote may know that to be erased.
+        order, behind = sorted(chosen, key=lambda each: each.kind == "git"), set(chosen)
+        for address in order * _MAX_PASSES:
+            outcome = outcomes[address]
+            if address in behind and not outcome.error:
+                pulled, choice = outcome.tally.pulled, syncing.choice(ctx)
                 self._attempt(outcome)
-                behind.remove(outcome)
-                if outcome.tally.pulled > before[0]:
+                behind.discard(address)
+                if outcome.tally.pulled > pulled:
                     # A link that just arrived can bring another project into the choice.
-                    behind = [each for each in outcomes if each is not outcome or before[1] != syncing.choice(ctx)]
-        if chosen == ctx.settings.remotes and not any(each.error for each in outcomes):
+                    behind = set(chosen) - ({address} if choice == syncing.choice(ctx) else set())
+        if chosen == ctx.settings.remotes and not any(each.error for each in outcomes.values()):
             ctx.journal().has_news = False
-        return outcomes
+        return list(outcomes.values())
 
     def fetch(self, chosen: list[Address]) -> None:
         """Sends nothing, and leaves failures for a full sync to tell."""
-        ctx = self._ctx
         for address in chosen:
             with suppress(LoreError), self.connect(address) as remote:
-                own = Holdings(ctx.journal(), ctx.keyring.require(), syncing.choice(ctx))
-                Exchange(own, remote, Tally(), self.progress).fetch(remote.ask(calls.Hello()))
+                self.exchange(syncing.holdings(self._ctx), remote, Tally()).fetch(remote.ask(calls.Hello()))
+
+    def exchange(self, own: Holdings, remote: calls.Remote, tally: Tally) -> Exchange:
+        return Exchange(own, self._ctx.keyring, remote, tally, self._progress)
 
     @contextmanager
     def connect(self, address: Address) -> Iterator[calls.Remote]:
@@ -156,21 +175,15 @@ class Session:
             raise self._explained(address, faults.named(error, str(ctx.root)), has_token=bool(token)) from error
 
     def _attempt(self, outcome: Outcome) -> None:
-        ctx, tally, before = self._ctx, outcome.tally, _record(self._ctx, outcome.address)
-        record, lost = before, tally.lost
+        ctx, tally = self._ctx, outcome.tally
+        record = before = _record(ctx, outcome.address)
         try:
             with self.connect(outcome.address) as remote:
-                key, journal = ctx.keyring.require(), ctx.journal()
-                inbound.recheck(journal, key)
-                own = Holdings(journal, key, syncing.choice(ctx))
-                terms, greeting = own.choice.terms(key.kid), remote.ask(calls.Hello())
-                Exchange(own, remote, tally, self.progress).run(greeting, before.mark(terms))
-                unverified.forget_other_key(ctx.db, key.kid.hex())
-                through = before.mark(terms) if tally.held_back else own.through
-                lost = before.lost + tally.lost - lost
-                record = remotes.Record(before.url, terms, through, ctx.clock(), not greeting.writable, lost)
+                inbound.recheck(ctx.journal(), ctx.keyring.require())
+                own = syncing.holdings(ctx)
+                record = self._level(own, remote, tally, before)
                 if tally.damaged or tally.withheld:
-                    raise exchange.incomplete(tally, "The rest is in sync.")
+                    raise incomplete(tally, "The rest is in sync.")
                 if own.unsound:
                     raise Damaged("Some ops in this machine's log fail their check, and were not sent.")
         except LoreError as error:
@@ -184,28 +197,53 @@ class Session:
                 cause=scrub(str(error)),
             )
         # On a full disk this fails too, and the first error is the one to tell.
-        with suppress(*([sqlite3.OperationalError] if outcome.error else [])):
+        with suppress(sqlite3.OperationalError):
             remotes.save(ctx.db, record)
             if tally.deleted:
                 log.set_meta(ctx.db, log.COPIES_STALE, "1")
 
+    def _level(self, own: Holdings, remote: calls.Remote, tally: Tally, before: remotes.Record) -> remotes.Record:
+        """One run, and what is known of the remote after it."""
+        db, pulled, lost = self._ctx.db, tally.pulled, tally.lost
+        greeting = remote.ask(calls.Hello())
+        self.exchange(own, remote, tally).run(greeting, before)
+        unverified.forget_other_key(db, own.key.kid.hex())
+        added, last = log.count_since(db, own.through)
+        return remotes.Record(
+            before.url,
+            b"".join(sorted(own.lanes_now())),
+            sent_through=last if added <= tally.pulled - pulled else own.through,
+            synced_at=self._ctx.clock(),
+            read_only=not greeting.writable,
+            held_back=tally.held_back,
+            lost=before.lost + tally.lost - lost,
+        )
+
     def _explained(self, address: Address, error: LoreError, *, has_token: bool) -> LoreError:
-        theirs, key = error.details.pop("kid", None), None
+        ctx, theirs, key = self._ctx, error.details.pop("kid", None), None
         with suppress(LoreError):
-            key = self._ctx.keyring.current()
+            key = ctx.keyring.current()
         if isinstance(theirs, bytes) and key and theirs != key.kid:
-            hint = "Pair this machine again with `lore sync join`, which takes the right key. Its memory is kept."
-            if self._ctx.keyring.retired(theirs):
-                hint = (
-                    "That is this machine's former key. Move a hub, folder or git remote to the present one with "
-                    "`lore sync rotate --repin`; on another machine, run `lore sync join`."
-                )
-            else:
-                with suppress(sqlite3.OperationalError):
-                    unverified.note_other_key(self._ctx.db, theirs.hex(), self._ctx.clock())
             message = f"It has key {theirs.hex()}, and this machine has {key.kid.hex()}. Nothing was sent."
-            error = WrongKey(message, hint=hint)
+            hint = f"`lore sync join {shlex.quote(str(address))}` takes its key. This machine's memory is kept."
+            error = WrongKey(message, hint=FORMER_KEY if ctx.keyring.retired(theirs) else hint)
+            if not ctx.keyring.retired(theirs):
+                with suppress(sqlite3.OperationalError):
+                    unverified.note_other_key(ctx.db, theirs.hex(), ctx.clock())
         elif isinstance(error, Unauthorized) and address.kind == "http" and not has_token:
             error.message = "It needs a token, and this machine has none for it."
+        if variable := _variable_at_fault(ctx, address, error):
+            error.hint = f"Set {variable} afresh: `lore sync invite --env` prints it on a machine that syncs."
         error.message = f"{address}: {error.message}"
         return error
+
+
+def _variable_at_fault(ctx: Context, address: Address, error: LoreError) -> str:
+    """Where the environment sets sync up, pairing again would mend nothing."""
+    from_variables = ctx.settings.source("sync_url") == "environment"
+    if isinstance(error, WrongKey | NoKey) and (ctx.keyring.overridden or (from_variables and not ctx.keyring.text())):
+        return config.variable(config.SYNC_KEY)
+    if not isinstance(error, Unauthorized) or address != (saved := tokens(ctx)).first_hub:
+        return ""
+    unsaved = saved.overridden(address) or (from_variables and not saved.get(address))
+    return config.variable(config.SYNC_TOKEN) if unsaved else ""

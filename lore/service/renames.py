@@ -18,6 +18,9 @@ def follow(writer: Writer, checkout: identity.Checkout, env: Mapping[str, str]) 
     before = checkouts.project_at(writer.db, folder)
     if before == project or (before and checkout.problem):
         return
+    grew = before is not None and _grew(before, checkout, env)
+    if before and grew:
+        checkouts.record_rename(writer.db, before, project)
     if before and state.has_history(writer.db, f"project:{before}"):
         scopes = view.reach(writer.db, f"project:{project}")
         if f"project:{before}" not in scopes:
@@ -25,7 +28,7 @@ def follow(writer: Writer, checkout: identity.Checkout, env: Mapping[str, str]) 
             change = Change(Space("links", "project", scopes, None), Value(before), why=why)
             # An id with a history of its own is another project's, or one whose link a person has decided on.
             is_new = not state.has_history(writer.db, f"project:{project}")
-            act = Act.CARRY if is_new and _grew(before, checkout, env) else Act.WRITE
+            act = Act.CARRY if is_new and grew else Act.WRITE
             writer.submit(lambda: [change], Actor("job", "project"), act)
     checkouts.record(writer.db, folder, project)
 

@@ -1,5 +1,7 @@
 """Changing the sync key, so that a lost machine can neither read what comes next nor write."""
 
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import NamedTuple
 
 from lore.errors import InvalidValue, LoreError, Unauthorized, WrongKey
@@ -10,11 +12,8 @@ from lore.model.text import counted
 from lore.service import remotes, syncing
 from lore.service.context import Context
 from lore.sync import keyring
-from lore.sync.exchange import Exchange, Progress, Tally
-from lore.sync.holdings import Holdings
+from lore.sync.exchange import Progress, Tally, incomplete
 from lore.wire import calls, keys, shelf
-
-_FORCE = "With --force it goes on; what only the remote holds is then lost."
 
 
 class Rotated(NamedTuple):
@@ -56,7 +55,7 @@ def rotate(ctx: Context, progress: Progress, *, new_key: bool, force: bool) -> R
             except LoreError as error:
                 error.hint += " Then run `lore sync rotate --repin --apply`."
                 outcomes.append(remotes.Outcome(address, error=error))
-            outcomes[-1].tally.unverified = salvaged.unverified
+            outcomes[-1].tally.unverified += salvaged.unverified
     return Rotated(ctx.keyring.require().kid.hex(), text, outcomes, peers, revoked)
 
 
@@ -65,50 +64,52 @@ def _prepare(
 ) -> None:
     """Take in everything under the old key. A peer that is away keeps what it has, so that stops nothing."""
     outcomes = session.sync([*peers, *shelves])
-    try:
-        for outcome in outcomes[len(peers) :] if not force else ():
+    with _unless(force, "The key was not changed. "):
+        for outcome in outcomes[len(peers) :]:
             if outcome.error:
                 raise outcome.error
             with session.connect(outcome.address) as remote:
-                own = Holdings(ctx.journal(), ctx.keyring.require(), syncing.choice(ctx))
-                _require_whole(own, remote.ask(calls.Hello()))
-    except LoreError as error:
-        error.hint = f"The key was not changed. {error.hint} {_FORCE}"
-        raise
-
-
-def _require_whole(own: Holdings, greeting: calls.Greeting) -> None:
-    if not greeting.writable:
-        raise Unauthorized("This machine may only read there.", hint="Rotate on another machine.")
-    if left_out := sum(summary.count for lane, summary in greeting.lanes.items() if not own.wants(lane)):
-        raise InvalidValue(
-            f"It holds {counted(left_out, 'op')} of classes or projects that this machine does not sync.",
-            hint="Rotate on a machine that syncs everything.",
-        )
+                _require_whole(remote.ask(calls.Hello()), syncing.holdings(ctx).lanes.__contains__)
 
 
 def _repin(
     ctx: Context, session: remotes.Session, remote: calls.Remote, tally: Tally, *, new_key: bool, force: bool
 ) -> int:
     """Returns how many tokens that revoked."""
-    ring, greeting = ctx.keyring, remote.ask(calls.Hello())
-    kid = ring.require().kid
+    kid, greeting = ctx.keyring.require().kid, remote.ask(calls.Hello())
     if greeting.kid == kid or (greeting.kid is None and not new_key):
         return 0
-    former = ring.retired(greeting.kid) if greeting.kid else None
-    if greeting.kid and not former and not force:
-        raise WrongKey("The remote is pinned to another key.", kid=greeting.kid)
-    if former:
-        # The lost machine may have written these, so they wait for review.
-        own = Holdings(ctx.journal(), former, syncing.choice(ctx))
-        try:
-            if not force:
-                _require_whole(own, greeting)
-            if excess := Exchange(own, remote, tally, session.progress).salvage(greeting):
+    if greeting.kid and (former := ctx.keyring.retired(greeting.kid)):
+        with _unless(force):
+            own = syncing.holdings(ctx, former)
+            session.exchange(own, remote, tally).fetch(greeting)
+            _require_whole(greeting, own.wants)
+            if tally.damaged or tally.withheld:
+                raise incomplete(tally, "It was not re-pinned.")
+            if excess := tally.unverified_without_room:
                 hint = "Decide what waits in `lore pending --all`."
                 raise InvalidValue(f"It holds {counted(excess, 'op')} more than can wait for review.", hint=hint)
-        except LoreError as error:
-            if not force:
-                error.hint += f" {_FORCE}"
-                raise
+    elif greeting.kid and not (new_key and force):
+        # That key may be the newer one, and ours the one that was lost.
+        raise WrongKey("The remote is pinned to another key.", kid=greeting.kid)
     return remote.ask(calls.Repin(kid, shelf.fingerprint(greeting.lanes))).count
+
+
+def _require_whole(greeting: calls.Greeting, is_held: Callable[[bytes], bool]) -> None:
+    if not greeting.writable:
+        raise Unauthorized("This machine may only read there.", hint="Rotate on another machine.")
+    if left_out := sum(summary.count for lane, summary in greeting.lanes.items() if not is_held(lane)):
+        raise InvalidValue(
+            f"It holds {counted(left_out, 'op')} of classes, projects or keys that this machine does not sync.",
+            hint="Rotate on a machine that syncs everything.",
+        )
+
+
+@contextmanager
+def _unless(force: bool, outcome: str = "") -> Iterator[None]:
+    try:
+        yield
+    except LoreError as error:
+        if not force:
+            error.hint = f"{outcome}{error.hint} With --force it goes on; what only the remote holds is then lost."
+            raise

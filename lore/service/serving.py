@@ -5,7 +5,7 @@ import os
 import sqlite3
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import IO, Any
 
 from lore.errors import LoreError, Unauthorized
@@ -31,7 +31,7 @@ class Peer:
         with self.opened() as holdings:
             return holdings.ask(call)
 
-    def admit(self, kind: type[calls.Call[Any]], token: str, address: str) -> calls.Remote:
+    def admit(self, kind: type[calls.Call[Any]], token: str) -> calls.Remote:
         key = self._ctx.keyring.require()
         if not hmac.compare_digest(token.encode(), key.peer_token.encode()):
             raise Unauthorized("The token is not this peer's.", kid=key.kid)
@@ -42,7 +42,7 @@ class Peer:
         try:
             key = self._ctx.keyring.require()
             with self._ctx.afresh() as ctx:
-                yield Holdings(ctx.journal(), key, syncing.choice(ctx))
+                yield syncing.holdings(ctx, key)
         except (OSError, sqlite3.Error) as error:
             raise faults.named(error, str(self._ctx.root)) from error
 
@@ -73,7 +73,7 @@ def watch(ctx: Context) -> Iterator[list[remotes.Outcome]]:
             every, dialer, interval = remotes.select(now, None), remotes.dialer(now), now.settings["sync_pull_secs"]
             folders = [dialer.expanded(each.url) for each in every if each.kind == "folder"]
             # A folder that was away, or was replaced, is watched anew.
-            if (present := {path: os.stat(path).st_ino for path in folders if os.path.isdir(path)}) != watched:
+            if (present := _present(folders)) != watched:
                 changes, watched = _changes(list(present)), present
                 next(changes)  # watching has to begin before the sync, or a change in between is missed
             try:
@@ -81,10 +81,17 @@ def watch(ctx: Context) -> Iterator[list[remotes.Outcome]]:
             except LoreError as error:
                 outcomes = [remotes.Outcome(each, error=error) for each in every]
         yield outcomes
-        # The run may just have made a folder.
-        due = time.monotonic() + (interval if len(present) == sum(map(os.path.isdir, folders)) else 0)
-        while time.monotonic() < due and not next(changes):
+        due = time.monotonic() + interval
+        while time.monotonic() < due and _present(folders) == watched and not next(changes):
             pass
+
+
+def _present(folders: list[str]) -> dict[str, int]:
+    found = {}
+    for path in folders:
+        with suppress(OSError):
+            found[path] = os.stat(path).st_ino
+    return found
 
 
 def _changes(folders: list[str]) -> Iterator[object]:

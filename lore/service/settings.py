@@ -1,8 +1,9 @@
 """Reading and changing settings."""
 
+import os
 from typing import NamedTuple
 
-from lore import background, config
+from lore import config
 from lore.errors import LoreError
 from lore.model import gate
 from lore.model.gate import Act
@@ -10,6 +11,7 @@ from lore.model.text import counted
 from lore.recall import snapshot
 from lore.service import pairing, projects, remotes, syncing
 from lore.service.context import Context
+from lore.store import checkouts, state
 from lore.sync.choice import choose
 
 # What ten parts are sure to hold of text at one UTF-16 unit a character, whatever the facts' lengths.
@@ -77,9 +79,9 @@ def change(ctx: Context, name: str, text: str | None) -> list[str]:
     else:
         value = None if text is None else config.parse(name, text, name)
         if name in _PROJECT_LISTS and isinstance(value, list):
-            value = [projects.resolve(ctx, each, unknown=True) for each in value]
+            value = [_project(ctx, each) for each in value]
         ctx.settings.save({name: value})
-        del ctx.settings
+        ctx.reload_settings()
         if name in config.CAP_SETTINGS.values() and (warning := cap_warning(ctx)):
             remarks.append(warning)
     return remarks + _overriding(ctx, name)
@@ -88,7 +90,7 @@ def change(ctx: Context, name: str, text: str | None) -> list[str]:
 def choose_project(ctx: Context, name: str | None, *, syncs: bool) -> tuple[str, list[str]]:
     """Let a project sync, or keep it here. Returns its id, and remarks for the person."""
     gate.require(ctx.actor, Act.CONFIGURE, "choose which projects sync")
-    project = ctx.place.project if name is None else projects.resolve(ctx, name, unknown=True)
+    project = _project(ctx, "." if name is None else name)
     only, excluded = (syncing.project_ids(ctx.settings.in_file(each)) for each in _PROJECT_LISTS)
     if syncs:
         # It may have been excluded under an earlier or a later id.
@@ -97,10 +99,21 @@ def choose_project(ctx: Context, name: str | None, *, syncs: bool) -> tuple[str,
         excluded.append(project)
     only += [project] if syncs and only and project not in only else []
     ctx.settings.save(dict(zip(_PROJECT_LISTS, (only or None, excluded or None), strict=True)))
-    del ctx.settings
-    if syncs and ctx.settings.syncs_by_itself:
-        background.wake(str(ctx.root), ctx.env)
-    return project, [remark for each in _PROJECT_LISTS for remark in _overriding(ctx, each)]
+    ctx.reload_settings()
+    if syncs:
+        ctx.sync_soon()
+    remarks = [remark for each in _PROJECT_LISTS for remark in _overriding(ctx, each)]
+    if not state.has_history(ctx.db, f"project:{project}") and not checkouts.folders(ctx.db, project):
+        remarks.append("This machine knows no such project yet. Check its spelling against `lore project list`.")
+    return project, remarks
+
+
+def _project(ctx: Context, name: str) -> str:
+    if name and os.path.isdir(folder := ctx.cwd / name):
+        # Opening the store from there records the checkout, so that the choice follows when its id changes.
+        with Context(ctx.env, folder, ctx.actor, clock=ctx.clock) as there:
+            there.journal()
+    return projects.resolve(ctx, name, unknown=True)
 
 
 def _overriding(ctx: Context, name: str) -> list[str]:

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from lore.service import memory, queue
 from lore.service.context import Context
-from lore.store import view
+from lore.store import remotes, view
 
 
 class Overview(Struct, frozen=True):
@@ -21,3 +21,7 @@ def overview(ctx: Context) -> Overview:
     reasons = Counter(each.entry.reason for each in waiting if each.here)
     listings = [memory.listing(ctx, spaces[name]) for name in view.CAPPED]
     return Overview(ctx.place.project, listings, dict(reasons), len(waiting) - reasons.total())
+
+
+def failing_remotes(ctx: Context) -> list[str]:
+    return [url for url in map(str, ctx.settings.remotes) if remotes.get(ctx.db, url).failures]

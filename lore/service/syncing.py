@@ -12,9 +12,9 @@ from lore.model.ops import Op
 from lore.model.text import counted
 from lore.service.context import Context
 from lore.store import log, remotes, unverified
-from lore.sync import holdings, inbound, outbound, repair
+from lore.sync import inbound, outbound, repair
 from lore.sync.choice import Choice, choose
-from lore.sync.holdings import LOST_KEY
+from lore.sync.holdings import LOST_KEY, Holdings, name_ops
 from lore.sync.keyring import VARIABLE
 from lore.wire import bundle, keys
 from lore.writer import erase
@@ -64,6 +64,16 @@ class Status(Struct, frozen=True):
 def choice(ctx: Context) -> Choice:
     only, excluded = (project_ids(ctx.settings[name]) for name in ("sync_projects", "sync_exclude_projects"))
     return choose(ctx.db, ctx.settings["sync_classes"], only, excluded)
+
+
+def holdings(ctx: Context, key: keys.SyncKey | None = None) -> Holdings:
+    """By default under the present key. The choice is read afresh, since a run can outlast a change to it."""
+
+    def latest() -> Choice:
+        ctx.reload_settings()
+        return choice(ctx)
+
+    return Holdings(ctx.journal(), key or ctx.keyring.require(), latest)
 
 
 def project_ids(names: list[str]) -> list[str]:
@@ -140,13 +150,21 @@ def quarantined(ctx: Context) -> int:
 
 
 def unsent(ctx: Context, record: remotes.Record) -> int:
-    """How many ops were written here since that remote last had everything."""
-    key, chosen = ctx.keyring.current(), choice(ctx)
-    return _written_since(ctx, record.mark(chosen.terms(key.kid)) if key else 0, chosen)
+    """How many of this machine's ops that remote is not known to hold."""
+    key, streams, lanes = ctx.keyring.current(), _streams(ctx), record.sent_lanes()
+    sent = {each for each in streams if key and key.lane(*each) in lanes}
+    new = _added_since(ctx, record.sent_through, sent) + _added_since(ctx, 0, streams - sent)
+    return new + (record.held_back if sent else 0)
 
 
-def _written_since(ctx: Context, seq: int, chosen: Choice) -> int:
-    return sum(count for stream, scope, count in log.written_since(ctx.db, seq) if chosen.admits(stream, scope))
+def _streams(ctx: Context) -> set[tuple[str, str]]:
+    chosen = choice(ctx)
+    return {each for each in log.streams(ctx.db) if chosen.admits(*each)}
+
+
+def _added_since(ctx: Context, seq: int, streams: set[tuple[str, str]], *, local: bool = False) -> int:
+    counts = log.added_since(ctx.db, seq, local=local) if streams else []
+    return sum(count for stream, scope, count in counts if (stream, scope) in streams)
 
 
 def remote_statuses(ctx: Context) -> list[RemoteStatus]:
@@ -169,7 +187,7 @@ def status(ctx: Context) -> Status:
         classes=sorted(chosen.classes),
         projects=sorted(scope.removeprefix("project:") for scope in chosen.only),
         excluded_projects=sorted(scope.removeprefix("project:") for scope in chosen.excluded),
-        unsent=max(each.unsent for each in every) if every else _written_since(ctx, exported, chosen),
+        unsent=max(each.unsent for each in every) if every else _added_since(ctx, exported, _streams(ctx), local=True),
         missing=sorted(log.gaps(db)),
         unverified=len(unverified.waiting(db)) + len(unverified.other_keys(db)),
         damaged_envelopes=unverified.count_broken(db),
@@ -209,7 +227,7 @@ def resign(ctx: Context, *, apply: bool, force: bool) -> tuple[int, list[Op], in
         if apply and forced:
             repair.vouch(journal)
     verified = inbound.recheck(journal, key) if key and apply else 0
-    return holdings.name_ops(journal, key, apply=apply)[0] if key else 0, forced, verified
+    return name_ops(journal, key, apply=apply)[0] if key else 0, forced, verified
 
 
 def skip_gaps(ctx: Context, *, apply: bool) -> list[str]:

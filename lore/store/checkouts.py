@@ -14,3 +14,15 @@ def record(db: sqlite3.Connection, folder: str, project: str) -> None:
 
 def folders(db: sqlite3.Connection, project: str) -> list[str]:
     return [folder for (folder,) in db.execute("SELECT folder FROM checkouts WHERE project = ?", (project,))]
+
+
+def record_rename(db: sqlite3.Connection, before: str, after: str) -> None:
+    db.execute("INSERT OR IGNORE INTO renames VALUES (?, ?)", (before, after))
+
+
+def aliases(db: sqlite3.Connection, project: str) -> list[str]:
+    """A project's id, and those that its checkouts here had before it or have had since."""
+    query = """WITH RECURSIVE later(id) AS (SELECT :id UNION SELECT after FROM renames JOIN later ON before = id),
+               earlier(id) AS (SELECT :id UNION SELECT before FROM renames JOIN earlier ON after = id)
+               SELECT id FROM later UNION SELECT id FROM earlier"""
+    return [each for (each,) in db.execute(query, {"id": project})]

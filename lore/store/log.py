@@ -101,10 +101,18 @@ def heads(db: sqlite3.Connection, stream: str, scope: str) -> tuple[str, ...]:
     return tuple(head for (head,) in db.execute(query, (stream, scope, ops.MAX_PREV)))
 
 
+def streams(db: sqlite3.Connection) -> list[tuple[str, str]]:
+    return db.execute("SELECT DISTINCT stream, scope FROM heads").fetchall()
+
+
 def gaps(db: sqlite3.Connection) -> dict[str, Op]:
-    """Each id that is named in a `prev` but is held nowhere here, with an op that waits for it."""
+    """Each id that a held op waits for, perhaps through stubs, and that is held nowhere here, with an op behind it."""
     rows = db.execute(
-        """SELECT missing, min(substr(waiter, -64)) FROM waiting
+        """WITH RECURSIVE needed(missing, op) AS (
+               SELECT missing, waiter FROM waiting WHERE length(waiter) = 64 UNION
+               SELECT waiting.missing, op FROM needed JOIN waiting
+               ON waiter BETWEEN needed.missing || ' ' AND needed.missing || '!')
+           SELECT missing, min(op) FROM needed
            WHERE missing NOT IN (SELECT id FROM placed) AND missing NOT IN (SELECT id FROM erased) GROUP BY missing"""
     )
     return {missing: op for missing, waiter in rows.fetchall() if (op := get(db, waiter))}
@@ -129,11 +137,19 @@ def last_seq(db: sqlite3.Connection) -> int:
     return int(db.execute("SELECT max(seq) FROM ops").fetchone()[0] or 0)
 
 
-def written_since(db: sqlite3.Connection, seq: int) -> list[tuple[str, str, int]]:
-    """How many ops were written here after that place in the log, by their stream's class and scope."""
+def added_since(db: sqlite3.Connection, seq: int, *, local: bool = False) -> list[tuple[str, str, int]]:
+    """How many ops follow that place in the log, by stream. With `local`, only those that were written here."""
     query = """SELECT class, verb IN ('propose', 'reject'), scope, count(*) FROM ops CROSS JOIN placed USING (id)
-               WHERE seq > ? AND local GROUP BY 1, 2, 3"""
-    return [(cls + ops.PENDING * pending, scope, count) for cls, pending, scope, count in db.execute(query, (seq,))]
+               WHERE seq > ? AND local >= ? GROUP BY 1, 2, 3"""
+    return [
+        (cls + ops.PENDING * pending, scope, count) for cls, pending, scope, count in db.execute(query, (seq, local))
+    ]
+
+
+def count_since(db: sqlite3.Connection, seq: int) -> tuple[int, int]:
+    """How many ops follow that place in the log, and the last one's place."""
+    count, last = db.execute("SELECT count(*), max(seq) FROM ops WHERE seq > ?", (seq,)).fetchone()
+    return count, last or seq
 
 
 def is_erased(db: sqlite3.Connection, op: Op) -> bool:

@@ -3,13 +3,16 @@
 import sqlite3
 from typing import NamedTuple
 
+from lore.wire.outside import LANE_BYTES
+
 
 class Record(NamedTuple):
     url: str
-    terms: str = ""
+    lanes: bytes = b""
     sent_through: int = 0
     synced_at: int = 0
     read_only: bool = False
+    held_back: int = 0
     lost: int = 0
     failures: int = 0
     failing_since: int = 0
@@ -17,9 +20,9 @@ class Record(NamedTuple):
     code: str = ""
     cause: str = ""
 
-    def mark(self, terms: str) -> int:
-        """The place in the log up to which this remote was last known to hold everything."""
-        return self.sent_through if terms == self.terms else 0
+    def sent_lanes(self) -> set[bytes]:
+        """Those in which the remote last held everything up to `sent_through`."""
+        return {self.lanes[at : at + LANE_BYTES] for at in range(0, len(self.lanes), LANE_BYTES)}
 
 
 def get(db: sqlite3.Connection, url: str) -> Record:

@@ -45,8 +45,8 @@ def missing(db: sqlite3.Connection, kid: bytes, after: int, through: int) -> Ite
 
 
 def lanes(db: sqlite3.Connection, kid: bytes) -> list[tuple[bytes, str, str]]:
-    """Each with its stream's class and scope, in order."""
-    return db.execute("SELECT lane, stream, scope FROM lanes WHERE kid = ? ORDER BY lane", (kid,)).fetchall()
+    """Each with its stream's class and scope."""
+    return db.execute("SELECT lane, stream, scope FROM lanes WHERE kid = ?", (kid,)).fetchall()
 
 
 def index(db: sqlite3.Connection, lane: bytes, start: int) -> Iterator[tuple[bytes, bytes]]:

@@ -5,8 +5,7 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from lore.model.ops import PENDING, Op
-from lore.model.text import digest
-from lore.store import state, view
+from lore.store import checkouts, view
 from lore.wire.keys import SyncKey
 
 # Links between projects, and classes from a newer lore, have no switch.
@@ -44,20 +43,18 @@ class Choice(NamedTuple):
         projects = {key.lane(stream, scope) for stream in _STREAMS for scope in self.excluded}
         return lambda lane: lane[:4] not in classes and lane not in projects
 
-    def terms(self, kid: bytes) -> str:
-        return digest(kid.hex(), *("\n".join(sorted(each)) for each in self))
-
 
 def is_local(scope: str) -> bool:
     return scope.startswith("machine:")
 
 
 def choose(db: sqlite3.Connection, classes: str, only: Iterable[str], excluded: Iterable[str]) -> Choice:
-    """A chosen project brings what it reads through links. An excluded one is excluded under its other ids too."""
-    chosen = {scope for project in only for scope in view.reach(db, f"project:{project}")}
-    left_out = {f"project:{project}" for project in excluded}
-    if passing := {scope for scope in left_out if scope.startswith(_PASSING)}:
-        linking = [scope for cls, scope in state.scopes(db) if cls == "project"]
-        left_out |= {scope for scope in linking if passing.intersection(view.reach(db, scope))}
+    """A project counts under each id that it has had. A chosen one also brings what it reads through links."""
+
+    def scopes(projects: Iterable[str]) -> set[str]:
+        return {f"project:{alias}" for project in projects for alias in checkouts.aliases(db, project)}
+
+    chosen = {linked for scope in scopes(only) for linked in view.reach(db, scope)}
+    left_out = scopes(excluded)
     left_out |= {earlier for scope in left_out for earlier in view.reach(db, scope) if earlier.startswith(_PASSING)}
     return Choice(frozenset(classes.split(",")), frozenset(chosen), frozenset(left_out))

@@ -7,10 +7,12 @@ from msgspec import Struct
 
 from lore.errors import Damaged, WrongKey
 from lore.model.text import counted
-from lore.store import seals, unverified
+from lore.store import remotes, seals, unverified
 from lore.store.spool import Spool
 from lore.sync.holdings import Holdings, opened_seal
+from lore.sync.keyring import Keyring
 from lore.wire import calls, outside, shelf
+from lore.wire.keys import SyncKey
 from lore.writer import receive
 
 Progress = Callable[[str, int], None]  # "Fetched", "Applied" or "Sent", and how many so far
@@ -21,58 +23,48 @@ _MAX_WITHHELD = 10_000
 class Tally(Struct):
     pulled: int = 0
     pushed: int = 0
-    deleted: int = 0  # envelopes of erased ops
+    deleted: int = 0  # envelopes of erased ops, or under a retired key
     lost: int = 0  # of those pushed, the ones that the remote had taken before
-    held_back: int = 0  # a read-only token cannot send
+    held_back: int = 0  # this machine may only read, or a peer declines them
     unverified: int = 0
+    unverified_without_room: int = 0
+    other_key: int = 0  # under a key that this machine never had
     damaged: int = 0
     withheld: int = 0  # listed, but not delivered
+
+
+class _OtherKey(Exception):
+    """A lane belongs to one key, so one such envelope speaks for all in it."""
 
 
 class Exchange:
     """It keeps no cursor, so resuming is running again. The tally holds also when a run fails."""
 
-    def __init__(self, own: Holdings, remote: calls.Remote, tally: Tally, progress: Progress) -> None:
-        self._own, self._remote, self._tally, self._progress = own, remote, tally, progress
+    def __init__(self, own: Holdings, ring: Keyring, remote: calls.Remote, tally: Tally, progress: Progress) -> None:
+        self._own, self._ring, self._remote, self._tally, self._progress = own, ring, remote, tally, progress
         self._db = own.journal.db
+        self._trusted = ring.require().kid
         self._unsent: list[int] = []
-        self._erased: dict[bytes, list[bytes]] = {}
+        self._doomed: dict[bytes, list[bytes]] = {}
         self._fetched = 0
 
-    def fetch(self, greeting: calls.Greeting) -> None:
-        if greeting.kid not in (None, self._own.key.kid):
-            raise WrongKey("The remote is pinned to another key.", kid=greeting.kid)
-        self._pull(greeting, self._apply)
-
-    def run(self, greeting: calls.Greeting, sent_through: int) -> None:
+    def run(self, greeting: calls.Greeting, before: remotes.Record) -> None:
+        self._tally.held_back = 0
         self.fetch(greeting)
         if not greeting.writable:
-            self._tally.held_back = len(self._unsent)
+            self._tally.held_back += len(self._unsent)
             return
-        for lane, names in self._erased.items():
+        for lane, names in self._doomed.items():
             for page in calls.paged(names, len):
                 self._tally.deleted += self._remote.ask(calls.Delete(lane, page)).count
-        self._push(sent_through)
+        self._push(before)
         if greeting.kid is None and not self._tally.pushed:
             # So that a second machine takes this key, rather than making another.
             self._remote.ask(calls.Pin(self._own.key.kid))
 
-    def salvage(self, greeting: calls.Greeting) -> int:
-        """Under a retired key: stage for review what this machine lacks. Returns for how many there was no room."""
-        excess = 0
-
-        def stage(page: list[seals.Seal]) -> None:
-            nonlocal excess
-            staged, over = receive.unproven(
-                self._own.journal, [(op, self._own.key.tag(op.data).hex()) for op, *_ in page]
-            )
-            self._tally.unverified += staged
-            excess += over
-
-        self._pull(greeting, stage)
-        return excess
-
-    def _pull(self, greeting: calls.Greeting, take: Callable[[list[seals.Seal]], None]) -> None:
+    def fetch(self, greeting: calls.Greeting) -> None:
+        if greeting.kid not in (None, self._own.key.kid):
+            raise WrongKey("The remote is pinned to another key.", kid=greeting.kid)
         ours = shelf.summaries(self._own.index())
         theirs = {lane: summary for lane, summary in greeting.lanes.items() if self._own.wants(lane)}
         differing = sorted(lane for lane in ours.keys() | theirs.keys() if ours.get(lane) != theirs.get(lane))
@@ -80,22 +72,28 @@ class Exchange:
         with closing(Spool()) as spool:
             try:
                 for lane in differing:
-                    for wanted in self._compare(lane):
-                        self._fetch(lane, [name for name in wanted if name not in broken], spool)
+                    try:
+                        for wanted in self._compare(lane):
+                            self._fetch(lane, [name for name in wanted if name not in broken], spool)
+                    except _OtherKey:
+                        self._tally.other_key += theirs[lane].count
             except Exception:
                 # What did arrive is kept, so that even a link that always breaks gets there in the end.
-                self._drain(spool, take)
+                self._apply(spool)
                 raise
-            self._drain(spool, take)
+            self._apply(spool)
 
     def _compare(self, lane: bytes) -> Iterator[list[bytes]]:
         """The names that only the remote has, an answer at a time. Those that only we have go into `_unsent`."""
         digests, start = shelf.bucket_digests(self._own.index(lane)), 0
         while start < calls.BUCKETS:
             answer = self._remote.ask(calls.Diff(lane, digests, start))
+            if answer.declined:
+                self._tally.held_back += sum(1 for _ in self._own.index(lane))
+                return
             wanted: list[bytes] = []
             for number, theirs in shelf.listed(answer, start):
-                ours = seals.bucket(self._db, lane, number)
+                ours = self._own.bucket(lane, number)
                 wanted += sorted(theirs - ours.keys())
                 self._unsent += [seq for name, seq in ours.items() if name not in theirs]
             yield wanted
@@ -105,46 +103,69 @@ class Exchange:
         at = 0
         while asked := names[at : at + calls.PAGE]:
             given = self._remote.ask(calls.Get(lane, asked)).envelopes
-            opened = (self._open(lane, name, sealed) for name, sealed in zip(asked, given, strict=False))
-            spool.add([each for each in opened if each and self._own.choice.travels(each.op)])
+            opened = [self._open(lane, name, sealed) for name, sealed in zip(asked, given, strict=False)]
+            chosen = [(key, seal) for key, seal in filter(None, opened) if self._own.choice.travels(seal.op)]
+            spool.add(seal for key, seal in chosen if key.kid == self._trusted)
+            if unproven := [(key, seal) for key, seal in chosen if key.kid != self._trusted]:
+                self._stage(unproven)
             if self._tally.damaged >= MAX_DAMAGED or self._tally.withheld >= _MAX_WITHHELD:
                 raise incomplete(self._tally, "The run stopped there.")
             at += len(given)
             self._fetched += len(given)
             self._progress("Fetched", self._fetched)
 
-    def _open(self, lane: bytes, name: bytes, sealed: bytes) -> seals.Seal | None:
+    def _open(self, lane: bytes, name: bytes, sealed: bytes) -> tuple[SyncKey, seals.Seal] | None:
         if not sealed:
             self._tally.withheld += 1
-        elif (outside.name(sealed), outside.lane(sealed)) != (name, lane):
+            return None
+        if outside.entry(sealed) != (lane, name):
             # Altered on the way. The name may be a good op's, so the next run asks for it again.
             self._tally.damaged += 1
-        else:
-            try:
-                return opened_seal(sealed, self._own.key)
-            except Damaged:
-                unverified.note_broken(self._db, name)
-                self._tally.damaged += 1
-        return None
+            return None
+        key = self._own.key
+        # In a shared folder, files arrive in any order, also around a rotation.
+        if (kid := outside.kid(sealed)) != key.kid and lane not in self._own.lanes:
+            if (known := self._ring.retired(kid)) is None:
+                raise _OtherKey
+            key = known
+        try:
+            return key, opened_seal(sealed, key)
+        except Damaged:
+            unverified.note_broken(self._db, name)
+            self._tally.damaged += 1
+            return None
 
-    def _drain(self, spool: Spool, take: Callable[[list[seals.Seal]], None]) -> None:
+    def _stage(self, page: list[tuple[SyncKey, seals.Seal]]) -> None:
+        """A lost machine may have written these, so they wait for review. It could also read them, so they go."""
+        unverified.dismiss_leftovers(self._db)
+        tagged = [(seal.op, key.tag(seal.op.data).hex()) for key, seal in page]
+        staged, excess = receive.unproven(self._own.journal, tagged)
+        self._tally.unverified += staged
+        self._tally.unverified_without_room += excess
+        if not excess:
+            self._doom([seal for _, seal in page])
+
+    def _apply(self, spool: Spool) -> None:
         for page in calls.paged(spool.in_order(), lambda each: len(each.op.data), receive.BULK):
-            take(page)
+            added, erased = receive.sealed(self._own.journal, self._trusted, page)
+            self._doom(erased)
+            self._tally.pulled += added
+            self._progress("Applied", self._tally.pulled)
 
-    def _apply(self, page: list[seals.Seal]) -> None:
-        added, erased = self._own.take(page)
-        for _, lane, name in erased:
-            self._erased.setdefault(lane, []).append(name)
-        self._tally.pulled += added
-        self._progress("Applied", self._tally.pulled)
+    def _doom(self, page: list[seals.Seal]) -> None:
+        for _, lane, name in page:
+            self._doomed.setdefault(lane, []).append(name)
 
-    def _push(self, sent_through: int) -> None:
-        # In the order of the log, so that a push that is cut short leaves no gap.
-        sealed = ((seq, self._own.sealed(seals.row_at(self._db, seq))) for seq in sorted(self._unsent))
+    def _push(self, before: remotes.Record) -> None:
+        # Once ops were held back, there is no telling them from ops that were lost.
+        had = set() if before.held_back else before.sent_lanes()
+        # In the order of the log, so that a push that is cut short leaves no gap. None is newer than the choice.
+        due = sorted(seq for seq in self._unsent if seq <= self._own.through)
+        sealed = ((seq, self._own.sealed(seals.row_at(self._db, seq))) for seq in due)
         for page in calls.paged(((seq, data) for seq, data in sealed if data), lambda each: len(each[1])):
             self._remote.ask(calls.Put([data for _, data in page]))
             self._tally.pushed += len(page)
-            self._tally.lost += sum(seq <= sent_through for seq, _ in page)
+            self._tally.lost += sum(seq <= before.sent_through and outside.lane(data) in had for seq, data in page)
             self._progress("Sent", self._tally.pushed)
 
 

@@ -1,6 +1,6 @@
 """This store as a remote sees it: the sealed form of the ops that travel. A peer answers from this."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterator
 
 from lore.errors import Damaged
 from lore.model import ops
@@ -16,23 +16,31 @@ LOST_KEY = "The store key is missing or was replaced. `lore sync resign --force`
 
 
 class Holdings(Shelf):
-    def __init__(self, journal: Journal, key: SyncKey, choice: Choice) -> None:
+    def __init__(self, journal: Journal, key: SyncKey, choose: Callable[[], Choice]) -> None:
         if journal.key_is_lost():
             raise Damaged("The log cannot be checked, so nothing was synced.", hint=LOST_KEY)
-        self.journal, self.key, self.choice = journal, key, choice
-        self.wants = choice.lanes(key)
-        self.through = log.last_seq(journal.db)  # everything up to here has its name
+        self.journal, self.key = journal, key
+        self.through = log.last_seq(journal.db)  # everything up to here gets its name now
         _, self.unsound = name_ops(journal, key, apply=True)
+        # Only now, so that an op that was written after an exclusion never meets the choice from before.
+        self.choice = choose()
+        self.wants = self.choice.lanes(key)
+        self.lanes = self.lanes_now()
         self._authentic = journal.authenticator()
-        self.lanes = [lane for lane, stream, scope in seals.lanes(journal.db, key.kid) if choice.admits(stream, scope)]
+
+    def lanes_now(self) -> set[bytes]:
+        streams = seals.lanes(self.journal.db, self.key.kid)
+        return {lane for lane, stream, scope in streams if self.choice.admits(stream, scope)}
 
     def pinned(self) -> bytes:
         return self.key.kid
 
     def index(self, lane: bytes | None = None, start: int = 0) -> Iterator[Entry]:
-        for each in self.lanes:
-            if lane in (None, each):
-                yield from seals.index(self.journal.db, each, start)
+        for each in sorted(self.lanes if lane is None else self.lanes & {lane}):
+            yield from seals.index(self.journal.db, each, start)
+
+    def bucket(self, lane: bytes, number: int) -> dict[bytes, int]:
+        return seals.bucket(self.journal.db, lane, number) if lane in self.lanes else {}
 
     def read(self, lane: bytes, names: list[bytes]) -> Iterator[bytes]:
         return (self.sealed(seals.row_named(self.journal.db, lane, name)) for name in names)
@@ -53,18 +61,16 @@ class Holdings(Shelf):
     def put(self, call: calls.Put) -> calls.Done:
         self.check_key(call.kid)
         opened = [opened_seal(each, self.key) for each in call.envelopes]
-        return calls.Done(self.take(each for each in opened if self.choice.travels(each.op))[0])
+        added, _ = receive.sealed(self.journal, call.kid, [each for each in opened if self.choice.travels(each.op)])
+        return calls.Done(added)
 
     def delete(self, _: calls.Delete) -> calls.Done:
         """Only a verified erasure takes anything out of a log."""
         return calls.Done()
 
-    def take(self, page: Iterable[seals.Seal]) -> tuple[int, list[seals.Seal]]:
-        return receive.sealed(self.journal, self.key.kid, list(page))
-
 
 def opened_seal(sealed: bytes, key: SyncKey) -> seals.Seal:
-    return seals.Seal(envelope.unseal(sealed, key), outside.lane(sealed), outside.name(sealed))
+    return seals.Seal(envelope.unseal(sealed, key), *outside.entry(sealed))
 
 
 def name_ops(journal: Journal, key: SyncKey, *, apply: bool) -> tuple[int, int]:
@@ -79,7 +85,7 @@ def name_ops(journal: Journal, key: SyncKey, *, apply: bool) -> tuple[int, int]:
                 failing.append(row.seq)
             elif not is_local((op := ops.decode(row.data)).frame.scope):
                 sealed = envelope.seal(op, key)
-                names.append(seals.Seal(op, outside.lane(sealed), outside.name(sealed)))
+                names.append(seals.Seal(op, *outside.entry(sealed)))
         count += len(names)
         if apply and names:
             with journal.transaction():

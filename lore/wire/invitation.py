@@ -17,10 +17,11 @@ _NONCE = bytes(12)  # each wrapping key is used once
 
 class Invitation(NamedTuple):
     secret: bytes
+    kid: bytes  # so that a machine can decline the key without using the code up
     url: str
 
     def __str__(self) -> str:
-        return f"{_PREFIX}{base64.b32encode(self.secret).decode().rstrip('=').lower()}@{self.url}"
+        return f"{_PREFIX}{base64.b32encode(self.secret + self.kid).decode().rstrip('=').lower()}@{self.url}"
 
     @property
     def lookup(self) -> bytes:
@@ -39,8 +40,8 @@ class Invitation(NamedTuple):
         return ChaCha20Poly1305(derive(self.secret, "invite/wrap"))
 
 
-def make(url: str) -> Invitation:
-    return Invitation(os.urandom(16), url)
+def make(kid: bytes, url: str) -> Invitation:
+    return Invitation(os.urandom(16), kid, url)
 
 
 def parse(text: str) -> Invitation | None:
@@ -48,6 +49,7 @@ def parse(text: str) -> Invitation | None:
     text = "".join(text.split())
     if not text.lower().startswith(_PREFIX):
         return None
-    if not (found := re.fullmatch(rf"{_PREFIX}([a-z2-7]{{26}})@(https?://.+)", text, re.IGNORECASE | re.ASCII)):
+    if not (found := re.fullmatch(rf"{_PREFIX}([a-z2-7]{{39}})@(https?://.+)", text, re.IGNORECASE | re.ASCII)):
         raise InvalidValue("That code has a typo, or was cut short.", hint="Copy it again from `lore sync invite`.")
-    return Invitation(base64.b32decode(found[1] + "======", casefold=True), found[2])
+    raw = base64.b32decode(f"{found[1]}=", casefold=True)
+    return Invitation(raw[:16], raw[16:], found[2])

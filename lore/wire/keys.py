@@ -77,6 +77,8 @@ def _generated(text: str) -> bytes:
 
 def _stretched(text: str) -> bytes:
     passphrase = unicodedata.normalize("NFC", text.strip())
+    if is_generated(passphrase.lstrip("\"'`")):
+        raise InvalidValue("This sync key has quotes around it.", hint="Remove them. A file for --env-file takes none.")
     if len(passphrase) < MIN_PASSPHRASE:
         raise InvalidValue(
             f"A sync passphrase needs at least {MIN_PASSPHRASE} characters.",

@@ -23,3 +23,8 @@ def kid(envelope: bytes) -> bytes:
 
 def lane(envelope: bytes) -> bytes:
     return envelope[1 + KID_BYTES : TAG_AT]
+
+
+def entry(envelope: bytes) -> tuple[bytes, bytes]:
+    """Where it belongs in a remote's index."""
+    return lane(envelope), name(envelope)

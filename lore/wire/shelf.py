@@ -7,7 +7,7 @@ from itertools import groupby
 from operator import itemgetter
 from typing import Any, cast
 
-from lore.errors import Damaged, InvalidValue, Stale, WrongKey
+from lore.errors import Damaged, InvalidValue, Stale, TooLarge, WrongKey
 from lore.wire import calls
 from lore.wire.calls import BUCKET_DIGEST, BUCKETS, Call, R, Summary
 from lore.wire.outside import NAME_BYTES
@@ -24,6 +24,8 @@ def summaries(index: Iterable[Entry]) -> dict[bytes, Summary]:
             count += 1
             digest.update(name)
         lanes[lane] = Summary(count, digest.digest())
+        if len(lanes) > calls.MAX_LANES:
+            raise TooLarge(f"There are more than {calls.MAX_LANES:,} streams.", hint="Leave some projects out.")
     return lanes
 
 

@@ -29,5 +29,5 @@ def read_marker(data: bytes) -> bytes:
     digits = data.translate(None, b"\0\xef\xbb\xbf\xff\xfe").strip().lower()
     if not re.fullmatch(b"[0-9a-f]{16}", digits):
         hint = "If it is still being copied, sync again later. Otherwise delete it, and the next sync writes it anew."
-        raise Damaged(f"The remote's file `{MARKER}` holds no key id.", hint=hint)
+        raise Damaged(f"The remote's file `{MARKER}` cannot be read, or holds no key id.", hint=hint)
     return bytes.fromhex(digits.decode())

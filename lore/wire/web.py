@@ -2,9 +2,13 @@
 
 import asyncio
 import logging
+import os
 import signal
 import socket
+import threading
 from collections.abc import Awaitable, Callable
+from contextlib import nullcontext
+from types import FrameType
 from typing import Any
 
 import uvicorn
@@ -13,12 +17,13 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.routing import Route
 from starlette.types import ASGIApp
+from uvicorn.protocols.http.h11_impl import H11Protocol
 
 from lore.errors import Damaged, InvalidName, InvalidValue, LoreError
 from lore.wire import calls
 
-# Given the kind of call, the bearer token and the caller's address: whoever answers it. Raises to refuse.
-Admit = Callable[[type[calls.Call[Any]], str, str], calls.Remote]
+# Given the kind of call and the bearer token: whoever answers it. Raises to refuse.
+Admit = Callable[[type[calls.Call[Any]], str], calls.Remote]
 
 _STATUS = {
     "damaged": 400,
@@ -34,13 +39,18 @@ _STATUS = {
     "quota_exceeded": 507,
     "unwritable": 507,
 }
-_ANONYMOUS_BYTES = 1024
+_SMALL_BYTES = 64 << 10  # enough for every call but a put
+_LARGE_AT_ONCE = 32
 _IDLE_SECONDS = 30
+_WHOLE_BODY_SECONDS = 300
+_GRACE_SECONDS = 20
 _MAX_CONNECTIONS = 1000
 _log = logging.getLogger("lore")
 
 
 def endpoint(admit: Admit) -> Callable[[Request], Awaitable[Response]]:
+    large = asyncio.Semaphore(_LARGE_AT_ONCE)
+
     async def answer(request: Request) -> Response:
         try:
             if (kind := calls.CALLS.get(request.path_params["verb"])) is None:
@@ -48,9 +58,13 @@ def endpoint(admit: Admit) -> Callable[[Request], Awaitable[Response]]:
             scheme, _, token = request.headers.get("authorization", "").partition(" ")
             token = token.strip() if scheme.lower() == "bearer" else ""
             # Before the body is read, so that a stranger cannot make the server hold one.
-            remote = await run_in_threadpool(admit, kind, token, request.client.host if request.client else "")
-            body = await _body(request, _ANONYMOUS_BYTES if kind is calls.Redeem else calls.MAX_BODY)
-            reply = await run_in_threadpool(remote.ask, calls.decode(body, kind))
+            remote = await run_in_threadpool(admit, kind, token)
+            limit, declared = calls.MAX_BODY if kind is calls.Put else _SMALL_BYTES, _declared(request)
+            calls.check_size(declared or 0, limit)
+            async with large if (limit if declared is None else declared) > _SMALL_BYTES else nullcontext():
+                reply = await run_in_threadpool(remote.ask, calls.decode(await _body(request, limit), kind))
+        except asyncio.CancelledError:
+            return Response(status_code=503)  # the server is stopping, and has waited long enough
         except LoreError as error:
             status = _STATUS.get(error.code, 500)
             if status >= 500 and error.code != "quota_exceeded":
@@ -68,12 +82,15 @@ def route(answer: Callable[[Request], Awaitable[Response]]) -> Route:
     return Route("/v2/{verb}", answer, methods=["POST"])
 
 
+def _declared(request: Request) -> int | None:
+    length = request.headers.get("content-length", "")
+    return int(length[:20]) if length.isdecimal() and "transfer-encoding" not in request.headers else None
+
+
 async def _body(request: Request, limit: int) -> bytes:
-    declared = request.headers.get("content-length", "")
-    calls.check_size(int(declared[:20]) if declared.isdecimal() else 0, limit)
     body = bytearray()
     try:
-        async with asyncio.timeout(_IDLE_SECONDS) as idle:
+        async with asyncio.timeout(_WHOLE_BODY_SECONDS), asyncio.timeout(_IDLE_SECONDS) as idle:
             async for chunk in request.stream():
                 body += chunk
                 calls.check_size(len(body), limit)
@@ -81,6 +98,34 @@ async def _body(request: Request, limit: int) -> bytes:
     except (TimeoutError, ClientDisconnect):
         raise Damaged("The request was cut short.") from None
     return bytes(body)
+
+
+class _Impatient(H11Protocol):
+    """uvicorn would wait for ever for a request's headers, so silent connections could use up all there are."""
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        self._timer = self.loop.call_later(_IDLE_SECONDS, self._look, None)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._timer.cancel()
+        super().connection_lost(exc)
+
+    def _look(self, finished_before: object) -> None:
+        finished = self.cycle if self.cycle is None or self.cycle.response_complete else object()
+        if finished is finished_before:
+            self.transport.close()
+        else:
+            self._timer = self.loop.call_later(_IDLE_SECONDS, self._look, finished)
+
+
+class _Server(uvicorn.Server):
+    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+        super().handle_exit(sig, frame)
+        # A thread that waits for a frozen database cannot be interrupted.
+        last_resort = threading.Timer(_GRACE_SECONDS + 5, os._exit, [1])
+        last_resort.daemon = True
+        last_resort.start()
 
 
 def serve(app: ASGIApp, host: str, port: int, ready: Callable[[str], None]) -> None:
@@ -95,13 +140,15 @@ def serve(app: ASGIApp, host: str, port: int, ready: Callable[[str], None]) -> N
     listener = socket.socket(family, socket.SOCK_STREAM, socket.IPPROTO_TCP, bound.detach())
     config = uvicorn.Config(
         app,
+        http=_Impatient,
+        ws="none",
         log_level="warning",
         lifespan="off",
         server_header=False,
         limit_concurrency=_MAX_CONNECTIONS,
-        timeout_graceful_shutdown=20,
+        timeout_graceful_shutdown=_GRACE_SECONDS,
     )
-    server = uvicorn.Server(config)
+    server = _Server(config)
     for number in (signal.SIGINT, signal.SIGTERM):
         # uvicorn raises the signal again once it has stopped, which would turn a clean stop into a failure.
         signal.signal(number, server.handle_exit)

@@ -16,9 +16,9 @@ from lore.recall import snapshot
 from lore.service import history, memory, queue, remotes, review, syncing
 from lore.service.lookup import Selector
 from lore.store import apply, log, state
+from lore.store.remotes import Record
 from lore.sync import repair
-from lore.sync.exchange import Exchange, Tally
-from lore.sync.holdings import Holdings
+from lore.sync.exchange import Tally
 from lore.sync.routes.folder import Folder
 from lore.wire import calls
 from lore.writer import erase, receive
@@ -123,9 +123,9 @@ class World:
                 raise Unreachable("cut")
             return shelf.ask(call)
 
-        own = Holdings(machine.ctx.journal(), machine.ctx.keyring.require(), syncing.choice(machine.ctx))
-        with suppress(Unreachable):
-            Exchange(own, SimpleNamespace(ask=ask), Tally(), remotes.quietly).run(shelf.ask(calls.Hello()), 0)
+        with remotes.running(machine.ctx) as session, suppress(Unreachable):
+            run = session.exchange(syncing.holdings(machine.ctx), SimpleNamespace(ask=ask), Tally()).run
+            run(shelf.ask(calls.Hello()), Record("shelf"))
 
     def roll_back(self, _):
         """The shelf loses some of what it took."""

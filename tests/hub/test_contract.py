@@ -141,6 +141,7 @@ def test_a_read_only_token_can_change_nothing(connect):
         calls.Delete(LANE, names(sealed)),
         calls.Repin(OTHER_KID, shelf.fingerprint(greeting.lanes)),
         calls.Invite(KID, bytes(32), b"wrapped"),
+        calls.Pin(KID),
     ):
         with pytest.raises(Unauthorized):
             reader(call)
@@ -187,6 +188,7 @@ def test_a_repin_drops_envelopes_tokens_and_invitations_unless_something_arrived
 
     assert ask(calls.Repin(OTHER_KID, shelf.fingerprint(ask(calls.Hello()).lanes))).count == 1
 
+    assert ask(calls.Repin(OTHER_KID, b"s" * 32)).count == 0  # as when the answer was lost
     assert ask(calls.Hello()) == calls.Greeting(OTHER_KID, {})
     for refused, call in ((other, calls.Hello()), (connect(""), calls.Redeem(b"i" * 32))):
         with pytest.raises(Unauthorized):
@@ -214,13 +216,24 @@ def test_an_invitation_works_once_even_in_a_race_and_not_after_it_expires(hub, c
     wait_for(lambda: not hub.sql("SELECT 1 FROM invites"))
 
 
-def test_an_envelope_that_rots_in_the_database_is_dropped_so_that_it_can_be_sent_again(hub, connect):
+def test_an_envelope_that_rots_is_dropped_so_that_it_can_be_sent_again(hub, connect, account):
     ask, sealed = connect(), envelopes(2)
     ask(calls.Put(sealed))
-    hub.sql("UPDATE envelopes SET data = ? WHERE name = ?", sealed[0][::-1], outside.name(sealed[0]))
+    hub.sql("UPDATE envelopes SET data = ? WHERE name = ?", b"rot", outside.name(sealed[0]))
 
     assert ask(calls.Get(LANE, names(sealed))).envelopes == [b"", sealed[1]]
     assert ask(calls.Put(sealed)).count == 1
+    assert hub.sql("SELECT used FROM accounts WHERE name = ?", account) == [(2 * outside.MIN_BYTES,)]
+
+
+def test_an_account_cannot_invite_without_end(hub, connect, account):
+    ask = connect()
+    for _ in range(100):
+        ask(calls.Invite(KID, os.urandom(32), b"wrapped"))
+
+    with pytest.raises(QuotaExceeded):
+        ask(calls.Invite(KID, os.urandom(32), b"wrapped"))
+    hub.json("account", "delete", account, "--yes")
 
 
 @pytest.mark.parametrize(
@@ -228,12 +241,12 @@ def test_an_envelope_that_rots_in_the_database_is_dropped_so_that_it_can_be_sent
     [
         ("put", b"", 400, "damaged"),
         ("put", b"\x81\xa9envelopes\xdd\xff\xff\xff\xff", 400, "damaged"),
-        ("hello", b"\x81\xa1x" + b"\x91" * 100_000, 400, "damaged"),
+        ("hello", b"\x81\xa1x" + b"\x91" * 60_000, 400, "damaged"),
         ("put", calls.encode(calls.Put([b"short"])), 400, "damaged"),
         ("put", calls.encode(calls.Put(envelopes(501))), 400, "damaged"),
         ("put", bytes(calls.MAX_BODY + 1), 413, "too_large"),
         ("put", [bytes(1 << 20)] * 5, 413, "too_large"),
-        ("redeem", bytes(2000), 413, "too_large"),
+        ("redeem", bytes(70_000), 413, "too_large"),
         ("index", b"\x80", 404, "invalid_name"),
     ],
     ids=["empty", "huge-array", "deep", "short", "too-many", "large", "large-chunked", "large-anonymous", "no-call"],

@@ -1,5 +1,6 @@
 """Starting, stopping and misconfiguring a hub."""
 
+import os
 import socket
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
@@ -9,6 +10,7 @@ import httpx2
 import pytest
 
 from lore.errors import Unreachable
+from lore.service import erasure, remotes
 from lore.wire import calls, outside
 from tests.support.servers import Hub, wait_for
 
@@ -42,6 +44,35 @@ def test_a_stop_finishes_the_request_under_way(hub):
 
     assert hub.process.wait() == 0 == hub.stop()
     assert hub.sql("SELECT count(*) FROM envelopes") == [(1,)]
+
+
+def test_a_purge_that_a_reader_prevents_is_made_up_for_after_a_kill(hub, laptop):
+    laptop.configure(sync_url=hub.url, sync_token=hub.token())
+    laptop.add("The door code is 4711-0815")
+    laptop.sync()
+    ((sealed,),) = hub.sql("SELECT data FROM envelopes")
+
+    def is_on_disk():
+        return any(sealed[100:132] in path.read_bytes() for path in hub.log.parent.glob("hub.db*"))
+
+    with closing(sqlite3.connect(hub.db, isolation_level=None)) as backup:
+        backup.executescript("BEGIN; SELECT count(*) FROM envelopes")
+        erasure.everywhere(laptop.ctx, "4711-0815", remotes.quietly)
+        hub.stop(kill=True)
+        backup.execute("COMMIT")
+        assert backup.execute("SELECT count FROM deletions").fetchone() == (1,)
+        hub.start()
+        wait_for(lambda: backup.execute("SELECT count FROM deletions").fetchone() == (0,))
+    assert not is_on_disk()
+
+
+def test_a_hub_whose_file_is_removed_acknowledges_nothing(hub, laptop):
+    laptop.configure(sync_url=hub.url, sync_token=hub.token())
+    laptop.add("Use pnpm")
+    os.remove(hub.db)
+
+    with pytest.raises(Unreachable, match="unwritable"):
+        laptop.sync()
 
 
 def test_what_cannot_work_is_named(hub, tmp_path):

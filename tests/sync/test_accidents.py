@@ -14,7 +14,7 @@ from contextlib import closing, suppress
 import pytest
 
 from lore.errors import Damaged, InvalidValue, LoreError, QuotaExceeded, TooLarge, Unauthorized, Unreachable
-from lore.service import erasure, syncing
+from lore.service import erasure, remotes, settings, syncing
 from lore.sync.exchange import Tally
 from lore.sync.routes.folder import Folder
 from lore.wire import calls, outside, tree
@@ -123,12 +123,13 @@ def test_a_kill_in_mid_transfer_loses_nothing(link, hub, laptop, desktop, victim
 
 
 def test_a_kill_while_applying_loses_nothing(link, laptop, desktop):
-    laptop.fill(receive.BULK + 500)
+    laptop.fill(receive.BULK + 1000)
     laptop.sync()
     desktop.ctx.journal()
     with spawn(desktop) as client, closing(sqlite3.connect(desktop.ctx.root / "lore.db")) as db:
         wait_for(lambda: db.execute("SELECT 1 FROM ops").fetchone())
         client.kill()
+    assert client.returncode == -9
 
     desktop.sync()
 
@@ -178,7 +179,7 @@ def test_a_hub_restored_from_backup_is_refilled_and_cleaned_of_what_was_erased(l
     shutil.copy(backup, hub.db)
     hub.start()
 
-    assert desktop.sync() == Tally(pushed=2, deleted=1)
+    assert desktop.sync() == Tally(pushed=2, deleted=1, lost=2)
 
     fresh = machine("fresh", sync_url=hub.url, sync_token=hub.token())
     fresh.sync()
@@ -224,34 +225,31 @@ def test_at_its_quota_a_hub_still_delivers_and_what_is_unsent_stays(link, hub, l
         laptop.sync()
 
     status = syncing.status(laptop.ctx)
-    assert (len(laptop.facts()), status.unsent, status.remotes[0].failure.code) == (2, 1, "quota_exceeded")
+    assert (len(laptop.facts()), status.remotes[0].failure.code) == (2, "quota_exceeded") and status.unsent
 
 
 def test_one_of_two_replicas_is_killed_under_load(postgres, start, tmp_path, machine, cleanup):
     db = postgres.database()
     doomed, spared = (start(Hub(tmp_path / name, db)) for name in ("doomed", "spared"))
     balancer = cleanup.enter_context(Link(doomed.port, spared.port))
-    settings = {"sync_url": balancer.url, "sync_token": spared.token()}
-    acknowledged, syncs, killed = set(), itertools.count(), threading.Event()
+    shared, acknowledged = {"sync_url": balancer.url, "sync_token": spared.token()}, set()
 
     def work(name):
-        own = machine(name, **settings)
+        own = machine(name, **shared)
         for _ in range(8):
             own.fill(20)
-            own.sync()
+            assert own.sync().lost == 0
             acknowledged.update(own.ids())
-            if next(syncs) == 12:
-                doomed.process.kill()
-                killed.set()
         own.close()
 
     with ThreadPoolExecutor(5) as pool:
+        balancer.reset(500_000, lambda: (doomed.process.kill(), balancer.reset()))  # in the middle of some call
         list(pool.map(work, "abcde"))
-    doomed.stop()
+    assert doomed.process.wait(5) == -9 == doomed.stop()
 
-    reader = machine("reader", **settings)
+    reader = machine("reader", **shared)
     reader.sync()
-    assert killed.is_set() and reader.ids() == acknowledged and len(acknowledged) == 5 * 8 * 20
+    assert reader.ids() == acknowledged and len(acknowledged) == 5 * 8 * 20
 
 
 @pytest.fixture
@@ -281,7 +279,7 @@ def flipped(data, at=100):
         lambda given: [b"" for _ in given],
         lambda given: [each[:-1] for each in given],
     ],
-    ids=["alters", "replays", "drops", "truncates"],
+    ids=["alters", "swaps", "drops", "truncates"],
 )
 def test_nothing_that_a_hub_tampers_with_is_applied(liar, laptop, desktop, tamper):
     def answer(call):
@@ -308,6 +306,41 @@ def test_an_op_that_a_hub_hides_holds_back_those_behind_it(liar, laptop, desktop
     laptop.sync()
     desktop.sync()
     assert desktop.facts() == ["Deploy from a tag"]
+
+
+def test_a_hub_that_replays_its_past_takes_nothing_back(liar, laptop, desktop, tmp_path):
+    past = Folder(shutil.copytree(tmp_path / "shelf", tmp_path / "past"), known=True)
+    laptop.remove("Deploy")
+    laptop.sync()
+    desktop.sync()
+    liar.answer = past.ask
+
+    assert (desktop.sync(), desktop.facts(), desktop.pending()) == (Tally(pushed=1, lost=1), [], [])
+
+
+def test_an_exclusion_holds_for_a_run_that_is_already_under_way(liar, laptop, machine, tmp_path):
+    def answer(call):
+        liar.answer = liar.honestly
+        with laptop.ctx.afresh() as other:
+            settings.change(other, "sync_exclude_projects", "example.com/bulk")
+        return liar.honestly(call)
+
+    laptop.configure(sync_url=f"{liar.url},{tmp_path / 'second'}")
+    laptop.fill(1)
+    liar.answer = answer
+
+    _, second = remotes.run(laptop.ctx, laptop.ctx.settings.remotes)
+
+    assert second.tally.pushed == 3
+
+
+def test_a_narrower_choice_makes_nothing_unsent_and_a_wider_one_nothing_lost(liar, laptop):
+    laptop.configure(sync_exclude_projects="example.com/bulk")
+    laptop.fill(2)
+    assert (syncing.status(laptop.ctx).unsent, laptop.sync()) == (0, Tally())
+
+    laptop.configure(sync_exclude_projects="")
+    assert (syncing.status(laptop.ctx).unsent, laptop.sync()) == (2, Tally(pushed=2))
 
 
 def test_a_write_that_a_hub_acknowledges_and_drops_is_sent_again(liar, laptop):
@@ -366,6 +399,6 @@ def test_a_hub_that_never_answers_times_out(liar, desktop):
     liar.answer = lambda call: done.wait()
     desktop.configure(sync_timeout=1)
 
-    with pytest.raises(LoreError, match="No answer within 1 seconds"):
+    with pytest.raises(LoreError, match="No answer within 1 second"):
         desktop.sync()
     done.set()

@@ -64,6 +64,8 @@ def test_a_read_only_machine_fetches_and_says_what_it_holds_back(first, other_ho
     (remote,) = other_home.json("sync", "status")["remotes"]
     assert (remote["read_only"], remote["unsent"], first.json("sync")["pulled"]) == (True, 1, 0)
     assert other_home.error("sync", "invite")["code"] == "unauthorized"
+    erased = other_home.lore("erase", "--apply", "--yes", **piped("pnpm"))
+    assert erased.returncode == 1 and "on a machine that can write" in erased.stderr
 
 
 def test_a_hub_can_be_joined_with_a_token_and_the_key_and_a_mistake_saves_nothing(first, other_home, hub):
@@ -79,6 +81,36 @@ def test_a_hub_can_be_joined_with_a_token_and_the_key_and_a_mistake_saves_nothin
 
     other_home.json("sync", "leave", "127.0.0.1")
     assert other_home.json("sync", "status")["remotes"] == [] and b"lorehub_" not in other_home.bytes_on_disk()
+
+
+def test_a_join_that_would_cut_off_a_working_remote_is_refused_and_keeps_its_code(first, other_home, folder_remote):
+    other_home.json("sync", "init", folder_remote["sync_url"])
+    code = first.json("sync", "invite")["code"]
+
+    assert folder_remote["sync_url"] in other_home.error("sync", "join", code)["message"]
+    assert "LORE_SYNC_HMAC_KEY" in other_home.error("sync", "join", code, env={"LORE_SYNC_HMAC_KEY": KEY})["message"]
+
+    assert other_home.json("sync", "join", code, "--force")["pulled"] == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "code"),
+    [("HMAC_KEY", "", "no_key"), ("HMAC_KEY", KEY, "wrong_key"), ("TOKEN", "old", "unauthorized")],
+    ids=["no-key", "old-key", "old-token"],
+)
+def test_in_a_container_an_error_names_the_variable(first, other_home, hub, name, value, code):
+    env = {"LORE_SYNC_URL": hub.url, "LORE_SYNC_TOKEN": hub.token(), "LORE_SYNC_HMAC_KEY": first.key}
+
+    error = other_home.error("sync", env=env | {f"LORE_SYNC_{name}": value})
+
+    assert error["code"] == code and f"LORE_SYNC_{name}" in error["hint"]
+
+
+def test_a_secret_in_the_wrong_place_is_not_echoed(home):
+    token = "lorehub_" + "3f" * 32
+    for command in (["erase", "Zebra-Horse"], ["sync", "join", token], ["sync", "init", "/x", token]):
+        done = home.lore(*command)
+        assert done.returncode and "Zebra" not in done.stderr and "3f3f" not in done.stderr
 
 
 def test_a_saved_token_goes_only_to_its_own_hub(home, hub):
@@ -127,7 +159,7 @@ def test_ssh_pairs_in_one_command_whichever_side_has_the_key(home, other_home, s
 
     joined = home.json("sync", "join", sshd.url, env={"LORE_SYNC_SSH": sshd.ssh})
 
-    assert ("key" in joined) == (has_key == "neither")
+    assert "key" not in joined and joined["kid"] == other_home.json("sync", "status")["kid"]
     assert home.facts() == other_home.facts() == ["Use pnpm", "Deploy from main"]
 
 
@@ -160,7 +192,7 @@ def test_status_makes_no_network_call_and_shows_what_is_unsent_and_failing(home,
         said = home.lore("sync", "status").stdout
 
         assert link.bytes == 0 and "1 unsent" in said and "Failing since" in said
-        assert "Failing since" in home.lore("doctor").stdout
+        assert "Failing since" in home.lore("doctor").stdout and "is failing" in home.lore("status").stdout
         home.json("sync")
         assert "Failing" not in home.lore("sync", "status").stdout
 
@@ -260,6 +292,16 @@ def test_an_excluded_project_stays_excluded_when_it_gets_a_remote(home, folder_r
 
     home.json("sync", "include", cwd=private)
     assert home.json("sync")["pushed"] == 3
+
+
+@pytest.mark.parametrize(("choose", "pushed"), [("sync exclude", 0), ("config set sync_projects .", 1)])
+def test_a_choice_made_before_a_first_commit_or_fact_holds_after_it(home, folder_remote, choose, pushed):
+    fresh = home.repository("fresh")
+    home.json(*choose.split(), cwd=fresh)
+    home.commit(fresh)
+    home.add("Use pnpm", cwd=fresh)
+
+    assert home.json("sync", "init", folder_remote["sync_url"])["pushed"] == pushed
 
 
 def test_erase_deletes_on_the_remotes_at_once_and_says_what_git_keeps(first, git_remote):

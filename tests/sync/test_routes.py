@@ -15,6 +15,7 @@ from lore.wire import envelope, keys, outside, tree
 from tests.support.homes import PROGRAMS
 from tests.support.machines import AGENT, KEY
 from tests.support.servers import wait_for
+from tests.support.wires import Impostor
 
 DAY = 86_400_000
 SECRET = "correct-horse-battery-staple"
@@ -134,7 +135,7 @@ def test_several_remotes_pass_ops_on_and_one_that_fails_stops_no_other(laptop, d
     assert [each.error and each.error.code for each in outcomes] == ["unreachable", None, None]
     assert machine("third", sync_url=one).sync().pulled == 2
     states = syncing.status(laptop.ctx).remotes
-    assert [(each.unsent, bool(each.failure)) for each in states] == [(1, True), (0, False), (0, False)]
+    assert [(each.unsent, bool(each.failure)) for each in states] == [(2, True), (0, False), (0, False)]
 
 
 @only("folder")
@@ -229,6 +230,20 @@ def test_git_keeps_to_its_branch_and_survives_a_rollback_and_a_broken_copy(remot
     assert home.run("git", "rev-list", "--count", "main", cwd=bare).stdout == "1\n"
 
 
+def test_git_is_not_sent_what_another_remote_knows_to_be_erased(laptop, desktop, folder_remote, git_remote):
+    for each in (laptop, desktop):
+        each.configure(**folder_remote)
+    laptop.add(SECRET)
+    laptop.sync()
+    desktop.sync()
+    erasure.everywhere(laptop.ctx, SECRET, remotes.quietly)
+    desktop.configure(sync_url=f"{git_remote['sync_url']},{folder_remote['sync_url']}")
+
+    git, _ = remotes.run(desktop.ctx, desktop.ctx.settings.remotes)
+
+    assert git.tally == Tally(pushed=2)
+
+
 def test_a_password_in_a_git_url_is_never_shown(home, hub):
     home.json("sync", "init")
     home.env |= {"LORE_SYNC_URL": f"git+{hub.url.replace('//', '//me:hunter2@')}/memory.git", "LORE_DISABLE_SYNC": "1"}
@@ -247,7 +262,8 @@ def test_a_peer_shares_its_own_memory_but_not_what_it_excludes(remote, laptop, o
     laptop.fill(1, "project:example.com/acme/shop")
     laptop.add("Answer in English", "user")
 
-    assert (laptop.sync(), laptop.sync()) == (Tally(pulled=1, pushed=1), Tally())
+    assert (laptop.sync(), laptop.sync()) == (Tally(pulled=1, pushed=1, held_back=1), Tally(held_back=1))
+    assert syncing.status(laptop.ctx).unsent == 1
     assert sorted(other_home.facts()) == ["A private project's rule", "Answer in English", "Be brief"]
 
 
@@ -295,6 +311,14 @@ def test_an_address_that_cannot_be_meant_is_refused(laptop, url):
 
     with pytest.raises(InvalidValue, match="does not name a remote"):
         laptop.ctx.settings["sync_url"]
+
+
+def test_a_loopback_hub_is_never_reached_through_a_proxy(home, hub):
+    with Impostor(lambda call: (502, {}, [])) as proxy:
+        env = {"LORE_SYNC_URL": hub.url, "LORE_SYNC_TOKEN": hub.token(), "LORE_SYNC_HMAC_KEY": KEY}
+        home.json("sync", env=env | dict.fromkeys(("HTTP_PROXY", "ALL_PROXY", "http_proxy"), proxy.url))
+
+    assert proxy.headers == []
 
 
 def test_plain_http_beyond_loopback_needs_a_setting(laptop):

@@ -116,5 +116,5 @@ TARGETS = {
     a_plain_bundle: [b"".join(plain.write(ops.decode(each), KEY) for each in _OPS)],
     a_message: [calls.encode(each) for each in MESSAGES],
     a_pipe: [_framed()],
-    a_text: [each.encode() for each in (*_TEXTS, str(invitation.Invitation(bytes(16), _TEXTS[0])))],
+    a_text: [each.encode() for each in (*_TEXTS, str(invitation.Invitation(bytes(16), KEY.kid, _TEXTS[0])))],
 }

@@ -38,7 +38,7 @@ def test_a_key_survives_being_retyped_but_a_typo_is_an_error():
     text = SEALED["key"]
     assert keys.SyncKey(f" {text[:30].upper()} {text[30:]}\n").kid == KEY.kid
 
-    for wrong in (text[:-1], text.replace("q", "r", 1), "lore1-", "lore1-é", "short passphrase"):
+    for wrong in (text[:-1], text.replace("q", "r", 1), "lore1-", "lore1-é", f'"{text}"', "short passphrase"):
         with pytest.raises(InvalidValue):
             keys.SyncKey(wrong)
 

@@ -31,7 +31,7 @@ def status(ctx: Context) -> Answer:
 def exclude(ctx: Context, project: str | None) -> Answer:
     """Neither send nor fetch a project's memory on this machine. By default, the project of this folder."""
     chosen, remarks = settings.choose_project(ctx, project, syncs=False)
-    remarks.append("What was sent before stays on the remotes and on the other machines.")
+    remarks.append("What was synced before stays where it is. An erasure in it no longer travels, to or from here.")
     return Answer({"status": "applied", "project": chosen}, [f"{chosen} no longer syncs."], remarks)
 
 

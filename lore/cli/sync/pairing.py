@@ -9,22 +9,23 @@ from lore.cli.base import Answer, answering, apply_option, read_secret, secret_l
 from lore.cli.sync import local, running
 from lore.model import address
 from lore.model.text import counted
-from lore.service import pairing, remotes, rotation, syncing
+from lore.service import joining, pairing, remotes, rotation, syncing
 from lore.service.context import Context
 from lore.wire import calls
 
 _KEEP = "That is your sync key. Whoever has it can read and change your memory, so keep it in a password manager."
 
 
-def _joined(ctx: Context, paired: pairing.Paired, *remarks: str) -> Answer:
-    outcomes = remotes.run(ctx, [paired.address], running.progress())
-    shape = {"status": "applied", "kid": paired.kid, "url": str(paired.address)}
-    if ctx.settings.syncs_by_itself and not outcomes[0].error:
-        remarks = ("From now on this machine syncs by itself.", *remarks)
-    if not paired.made:
-        return running.report(ctx, outcomes, shape, remarks=[*paired.remarks, *remarks])
-    lines = [f"Sync key: {paired.made}"]
-    return running.report(ctx, outcomes, shape | {"key": paired.made}, lines, [_KEEP, *paired.remarks, *remarks])
+def _joined(ctx: Context, joined: joining.Joined, *steps: str, show_key: bool = False) -> Answer:
+    outcomes = remotes.run(ctx, [joined.address], running.progress())
+    if len(ctx.settings.remotes) > 1:
+        ctx.sync_soon()
+    shape = {"status": "applied", "kid": joined.kid, "url": str(joined.address)}
+    is_automatic = ctx.settings.syncs_by_itself and not outcomes[0].error
+    remarks = [*joined.remarks, *["From now on this machine syncs by itself."] * is_automatic, *steps]
+    if not (joined.made and show_key):
+        return running.report(ctx, outcomes, shape, remarks=remarks)
+    return running.report(ctx, outcomes, shape | {"key": joined.made}, [f"Sync key: {joined.made}"], [_KEEP, *remarks])
 
 
 @click.command()
@@ -37,15 +38,15 @@ def init(ctx: Context, remote: str | None) -> Answer:
     private repository. Without one, only the key is made.
     """
     if remote is not None:
-        paired = pairing.join(ctx, remote, secret_lines(), first=True)
-        has_hub = paired.address.kind == "http" and remotes.tokens(ctx).get(paired.address)
-        step = "`lore sync invite` here" if has_hub else f"`lore sync join {shlex.quote(str(paired.address))}` there"
-        return _joined(ctx, paired, f"To add a machine, run {step}.")
+        joined = joining.join(ctx, remote, secret_lines(), first=True)
+        has_hub = joined.address.kind == "http" and remotes.tokens(ctx).get(joined.address)
+        step = "`lore sync invite` here" if has_hub else f"`lore sync join {shlex.quote(str(joined.address))}` there"
+        return _joined(ctx, joined, f"To add a machine, run {step}.", show_key=True)
     made = syncing.init(ctx)
     if not made.key:
         line = f"There is already a sync key, with the id {made.kid}. `lore config get sync_hmac_key` prints it."
         return Answer({"status": "unchanged", "kid": made.kid}, [line])
-    step = "Next: `lore sync join REMOTE` for automatic sync, or `lore sync export FILE` for a bundle to carry."
+    step = "Next: `lore sync init REMOTE` for automatic sync, or `lore sync export FILE` for a bundle to carry."
     return Answer({"status": "applied", "kid": made.kid, "key": made.key}, [made.key], [_KEEP, step])
 
 
@@ -62,7 +63,9 @@ def invite(ctx: Context, hub: str | None, read_only: bool, as_env: bool) -> Answ
         remarks.append("The hub's address is loopback. Elsewhere, put the one that reaches it in its place.")
     if as_env:
         variables = pairing.variables(ctx, code)
-        remarks.append("These hold your sync key and do not expire. Keep them in a secret store, not in an image.")
+        remarks.append(
+            "These hold your sync key and do not expire. Keep them in a secret store, not in an image or a repository."
+        )
         return Answer({"env": variables}, [f"{name}={value}" for name, value in variables.items()], remarks, exact=True)
     step = f"On the other machine, within ten minutes: lore sync join {shlex.quote(str(code))}"
     return Answer({"code": str(code), "expires_in": calls.INVITE_SECONDS}, [str(code)], [step, *remarks])
@@ -70,8 +73,11 @@ def invite(ctx: Context, hub: str | None, read_only: bool, as_env: bool) -> Answ
 
 @click.command()
 @click.argument("target")
+@click.option(
+    "--force", is_flag=True, help="Take its key although other remotes have this machine's, or it is retired."
+)
 @answering
-def join(ctx: Context, target: str) -> Answer:
+def join(ctx: Context, target: str, force: bool) -> Answer:
     """Pair this machine, or add a remote to it. It merges, and wipes nothing.
 
     TARGET is a code from `lore sync invite`, ssh://HOST, a hub's or a peer's URL, a shared folder, git+ and a
@@ -82,7 +88,7 @@ def join(ctx: Context, target: str) -> Answer:
         if syncing.needs_key(ctx, bundle, replacing=True):
             syncing.set_key(ctx, read_secret(local.ASK_KEY), for_bundle=bundle)
         return local.imported(ctx, bundle)
-    return _joined(ctx, pairing.join(ctx, target, secret_lines()))
+    return _joined(ctx, joining.join(ctx, target, secret_lines(), force=force))
 
 
 @click.command()

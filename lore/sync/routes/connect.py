@@ -48,12 +48,14 @@ class Dialer(NamedTuple):
         elif address.kind == "git":
             from lore.sync.routes.git import Git
 
-            cache = self.root / files.GIT_COPIES / digest(address.url)
-            yield Git(self.expanded(address.url[4:]), cache, self._environment(), timeout)
+            yield Git(self.expanded(address.url[4:]), self.git_copy(address), self._environment(), timeout)
         else:
             from lore.sync.routes.folder import Folder
 
             yield Folder(Path(self.expanded(address.url)), known=known)
+
+    def git_copy(self, address: Address) -> Path:
+        return self.root / files.GIT_COPIES / digest(address.url)
 
     def host(self, address: Address) -> "Host":
         from lore.sync.routes.ssh import Host

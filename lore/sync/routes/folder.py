@@ -27,13 +27,21 @@ class Folder(shelf.Shelf):
 
     def pinned(self) -> bytes | None:
         if os.path.lexists(self._path / tree.MARKER):
-            return tree.read_marker(_read(self._path / tree.MARKER))
+            return tree.read_marker(_read(self._path / tree.MARKER) or b"")
+        if (self._path / "HEAD").exists() and (self._path / "objects").exists():
+            raise BadFile("That is a git repository.", hint="Put git+ before its path.")
         for name in os.listdir(self._path):
             if not (name.startswith(".") or name.lower() in _LITTER or tree.LANE.fullmatch(name)):
                 raise BadFile(
                     "The folder holds other files.", hint=f"Name an empty one, such as {self._path / 'lore'}."
                 )
-        return None
+        # A file-sync tool may bring the envelopes before the marker.
+        whole = (
+            data
+            for entry in self.index()
+            if outside.entry(data := _read(self._path / tree.path(*entry)) or b"") == entry
+        )
+        return next(map(outside.kid, whole), None)
 
     def index(self, lane: bytes | None = None, start: int = 0) -> Iterator[shelf.Entry]:
         for each in _folders(self._path):
@@ -46,21 +54,21 @@ class Folder(shelf.Shelf):
         for name in names:
             path = self._path / tree.path(lane, name)
             data = _read(path)
-            if not _is_whole(data, (lane, name)) and self.writable:
+            if data is not None and outside.entry(data) != (lane, name):
                 with suppress(OSError):
                     _write(path.with_suffix(_SUSPECT), b"")
-            yield data
+            yield data or b""
 
     def pin(self, call: calls.Pin) -> calls.Done:
         self.check_key(call.kid)
-        if self.pinned() is None:
+        if not os.path.lexists(self._path / tree.MARKER):
             _write(self._path / tree.MARKER, tree.marker(call.kid))
         return calls.Done()
 
     def put(self, call: calls.Put) -> calls.Done:
         self.pin(calls.Pin(call.kid))
         for sealed in call.envelopes:
-            path = self._path / tree.path(outside.lane(sealed), outside.name(sealed))
+            path = self._path / tree.path(*outside.entry(sealed))
             for folder in (path.parent.parent, path.parent):
                 if folder.is_symlink():
                     raise BadFile(f"{folder} is a link, and lore writes through none here.", hint="Remove it.")
@@ -98,12 +106,10 @@ class Folder(shelf.Shelf):
             return
         for name in sorted(names):
             entry = tree.entry(f"{folder}/{name}")
-            if entry and (name + _SUSPECT not in names or _is_whole(_read(self._path / folder / name), entry)):
+            if entry and (
+                name + _SUSPECT not in names or outside.entry(_read(self._path / folder / name) or b"") == entry
+            ):
                 yield entry
-
-
-def _is_whole(data: bytes, entry: shelf.Entry) -> bool:
-    return (outside.lane(data), outside.name(data)) == entry
 
 
 def _folders(path: Path) -> list[str]:
@@ -111,15 +117,13 @@ def _folders(path: Path) -> list[str]:
         return sorted(each.name for each in found if each.is_dir(follow_symlinks=False))
 
 
-def _read(path: Path) -> bytes:
-    """Empty for anything but a plain file, and never more than an envelope can be."""
-    try:
+def _read(path: Path) -> bytes | None:
+    """Never more than an envelope can be. None for anything but a plain file that we may read."""
+    with suppress(FileNotFoundError, PermissionError):
         if stat.S_ISREG(path.lstat().st_mode):
             with open(path, "rb") as file:
                 return file.read(outside.MAX_BYTES)
-    except FileNotFoundError:
-        pass
-    return b""
+    return None
 
 
 def _write(path: Path, data: bytes) -> None:

@@ -54,7 +54,7 @@ class Git(shelf.Shelf):
         rotten = [
             path
             for path, name, data in zip(paths, names, contents, strict=True)
-            if path in self._blobs and (outside.lane(data), outside.name(data)) != (lane, name)
+            if path in self._blobs and outside.entry(data) != (lane, name)
         ]
         if rotten:
             # Once they are no longer listed, a machine that holds them sends them again.
@@ -63,7 +63,7 @@ class Git(shelf.Shelf):
         return iter(contents)
 
     def put(self, call: calls.Put) -> calls.Done:
-        changes: Changes = {tree.path(outside.lane(each), outside.name(each)): each for each in call.envelopes}
+        changes: Changes = {tree.path(*outside.entry(each)): each for each in call.envelopes}
         self._publish(changes | {tree.MARKER: tree.marker(call.kid)}, "Add envelopes", lambda: self.check_key(call.kid))
         return calls.Done(len(changes))
 

@@ -9,16 +9,19 @@ import httpx2
 
 from lore.errors import Damaged, InvalidValue, LoreError, TooLarge, Unauthorized, Unreachable
 from lore.model.address import Address
-from lore.model.text import excerpt
+from lore.model.text import counted, excerpt
 from lore.sync.routes import refusals
+from lore.sync.routes.deadlines import deadline
 from lore.wire import calls
 from lore.wire.calls import R
 
-_BUSY = (429, 502, 503, 504)
+_BUSY = (502, 503, 504)
 _TRIES_WHEN_BUSY = 6
+_TRIES_WHEN_LIMITED = 30
 _TRIES_WHEN_CUT = 3
+_MAX_PAUSE = 2
 # In timeouts. It ends an answer that trickles on for ever.
-_WHOLE_ANSWER = 20
+_WHOLE_CALL = 20
 
 
 class Http:
@@ -32,7 +35,7 @@ class Http:
                 timeout=timeout,
                 follow_redirects=False,
                 # A proxy would see a plain request's token, and has its own idea of loopback.
-                mounts={"all://" if address.is_loopback else "http://": None},
+                mounts=dict.fromkeys(["all://", "http://", "https://"] if address.is_loopback else ["http://"]),
             )
         except (httpx2.InvalidURL, ValueError, ImportError, OSError) as error:
             hint = "Check the address, and the variables that name a proxy or certificates."
@@ -47,34 +50,41 @@ class Http:
             tries += 1
             try:
                 status, answer = self._post(call.verb(), body)
-            except httpx2.TimeoutException:
-                raise Unreachable(f"No answer within {self._timeout} seconds.") from None
-            except httpx2.ProtocolError:
-                # The library's words would quote what the server sent.
-                if tries >= _TRIES_WHEN_CUT:
-                    raise Unreachable("The connection broke off, or its answer is not HTTP.") from None
             except (httpx2.HTTPError, UnicodeError) as error:
-                if tries >= _TRIES_WHEN_CUT:
-                    raise Unreachable(f"Cannot connect: {excerpt(str(error), 200) or 'the link broke'}.") from None
+                # A code works once, so a second try could only be refused.
+                again = not isinstance(call, calls.Redeem) and not isinstance(error, httpx2.TimeoutException)
+                if not again or tries >= _TRIES_WHEN_CUT or self._client.is_closed:
+                    raise self._broken(error) from None
             else:
                 if status == 200:
                     return cast(R, calls.decode(answer, call.reply))
-                if status not in _BUSY or tries >= _TRIES_WHEN_BUSY:
+                if tries >= (_TRIES_WHEN_LIMITED if status == 429 else _TRIES_WHEN_BUSY if status in _BUSY else 1):
                     raise _refused(call, status, answer)
-            time.sleep(random.uniform(0.5, 1.5) * 0.05 * 2**tries)
+            time.sleep(random.uniform(0.5, 1.5) * min(0.05 * 2**tries, _MAX_PAUSE))
 
     def _post(self, verb: str, body: bytes) -> tuple[int, bytes]:
         answer = bytearray()
         # In pieces, so that the timeout is for a stall and not for a large page on a slow link.
         pieces = (body[at : at + (64 << 10)] for at in range(0, len(body), 64 << 10))
-        with self._client.stream("POST", verb, content=pieces, headers={"Content-Length": str(len(body))}) as response:
-            deadline = time.monotonic() + _WHOLE_ANSWER * self._timeout
+        with (
+            deadline(_WHOLE_CALL * self._timeout, self.close),
+            self._client.stream("POST", verb, content=pieces, headers={"Content-Length": str(len(body))}) as response,
+        ):
             for chunk in response.iter_raw():
                 answer += chunk
                 calls.check_size(len(answer))
-                if time.monotonic() > deadline:
-                    raise Unreachable(f"An answer took more than {_WHOLE_ANSWER * self._timeout} seconds.")
         return response.status_code, bytes(answer)
+
+    def _broken(self, error: Exception) -> Unreachable:
+        if self._client.is_closed:
+            return Unreachable(f"An answer took more than {counted(_WHOLE_CALL * self._timeout, 'second')}.")
+        if isinstance(error, httpx2.TimeoutException):
+            return Unreachable(f"No answer within {counted(self._timeout, 'second')}.")
+        if isinstance(error, httpx2.ProtocolError | httpx2.ProxyError):
+            # The library's words would quote what the other side sent.
+            return Unreachable("The connection broke off, or was refused by a proxy, or its answer is not HTTP.")
+        hint = "For a private certificate authority, set SSL_CERT_FILE." if "CERTIFICATE" in str(error) else ""
+        return Unreachable(f"Cannot connect: {excerpt(str(error), 200) or 'the link broke'}.", hint=hint)
 
 
 def _refused(call: calls.Call[R], status: int, answer: bytes) -> LoreError:
@@ -86,4 +96,6 @@ def _refused(call: calls.Call[R], status: int, answer: bytes) -> LoreError:
         return TooLarge("A proxy refuses the request as too large.", hint="Let it pass bodies of 5 MB.")
     if status in (401, 403):
         return Unauthorized(f"Something in front of the hub refuses the request (HTTP {status}).", hint="Check it.")
+    if status in (429, *_BUSY):
+        return Unreachable(f"The hub is down or busy (HTTP {status}).")
     return Unreachable(f"The answer is HTTP {status}, and not from a lore hub.")

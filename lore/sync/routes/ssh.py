@@ -4,7 +4,6 @@ import json
 import shlex
 import subprocess
 import tempfile
-import threading
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import cast
@@ -13,6 +12,7 @@ from urllib.parse import unquote, urlsplit
 from lore.errors import LoreError, NoKey, Unauthorized, Unreachable
 from lore.model.text import clean, excerpt
 from lore.sync.routes import refusals
+from lore.sync.routes.deadlines import deadline
 from lore.wire import calls, frames
 from lore.wire.calls import R
 
@@ -82,13 +82,8 @@ class Session:
             raise cannot_start(error) from None
 
     def ask(self, call: calls.Call[R]) -> R:
-        watchdog = threading.Timer(self._patience, self._process.kill)
-        watchdog.daemon = True
-        watchdog.start()
-        try:
+        with deadline(self._patience, self._process.kill):
             label, body = self._round_trip(call)
-        finally:
-            watchdog.cancel()
         if label != frames.OK:
             raise refusals.named(call, calls.decode(body, calls.Refusal))
         return cast(R, calls.decode(body, call.reply))

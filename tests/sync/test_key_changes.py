@@ -1,0 +1,90 @@
+"""A shared folder around a rotation, when its files arrive in any order."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from lore.errors import WrongKey
+from lore.service import erasure, remotes, rotation, syncing
+from lore.sync.exchange import Tally
+from tests.support.machines import KEY
+
+
+@pytest.fixture
+def shared(folder_remote, laptop, desktop):
+    for each in (laptop, desktop):
+        del each.env["LORE_SYNC_HMAC_KEY"]
+        each.configure(**folder_remote)
+        syncing.set_key(each.ctx, KEY)
+    laptop.add("Use pnpm")
+    laptop.sync()
+    desktop.sync()
+    return Path(folder_remote["sync_url"])
+
+
+def rotate(machine, *, new_key=True, force=False):
+    return rotation.rotate(machine.ctx, remotes.quietly, new_key=new_key, force=force)
+
+
+def test_envelopes_that_come_before_their_marker_are_read_once_the_key_is_right(shared, laptop, desktop):
+    marker = (shared / "kid").read_bytes()
+    laptop.add("Deploy from main")
+    key = rotate(laptop).key
+    late = (shared / "kid").read_bytes()
+    (shared / "kid").write_bytes(marker)
+    assert desktop.sync().other_key == 2
+
+    (shared / "kid").write_bytes(late)
+    syncing.set_key(desktop.ctx, key)
+
+    assert desktop.sync() == Tally(pulled=1, deleted=1)
+    assert laptop.sync() == desktop.sync() == Tally()
+
+
+def test_without_its_marker_a_folder_is_pinned_by_its_envelopes(shared, laptop, desktop):
+    rotate(laptop)
+    (shared / "kid").unlink()
+
+    with pytest.raises(WrongKey):
+        desktop.sync()
+
+
+def test_what_lands_under_the_old_key_is_staged_and_removed(shared, laptop, desktop, tmp_path):
+    desktop.configure(sync_url=shutil.copytree(shared, tmp_path / "behind"))
+    desktop.add("Written late")
+    desktop.sync()
+    rotate(laptop)
+    shutil.copytree(tmp_path / "behind", shared, dirs_exist_ok=True, ignore=shutil.ignore_patterns("kid"))
+
+    assert (laptop.sync(), laptop.sync()) == (Tally(unverified=1, deleted=2), Tally())
+    assert (laptop.facts(), laptop.reasons()) == (["Use pnpm"], ["unverified"])
+
+
+def test_a_repin_drops_nothing_that_it_could_not_read(shared, laptop, desktop, tmp_path):
+    desktop.add("Written late")
+    before = set(shared.glob("*/*/*"))
+    desktop.sync()
+    (late,) = set(shared.glob("*/*/*")) - before
+    late.write_bytes(b"half")
+    syncing.set_key(laptop.ctx, "a passphrase that is long enough")
+
+    (outcome,) = rotate(laptop, new_key=False).outcomes
+
+    assert outcome.error.code == "damaged" and late.exists()
+
+
+def test_a_machine_that_missed_a_rotation_cannot_put_the_old_key_back(shared, laptop, desktop):
+    rotate(laptop)
+
+    assert rotate(desktop, new_key=False, force=True).outcomes[0].error.code == "wrong_key"
+    assert laptop.sync() == Tally()
+
+
+def test_an_erased_proposal_leaves_no_gap_where_proposals_do_not_sync(shared, laptop, desktop):
+    desktop.configure(sync_classes="memory")
+    laptop.propose("An earlier one")
+    laptop.propose("The door code is 4711-0815")
+    erasure.everywhere(laptop.ctx, "4711-0815", remotes.quietly)
+
+    assert (desktop.sync().pulled, syncing.status(desktop.ctx).missing) == (1, [])
