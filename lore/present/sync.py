@@ -6,7 +6,7 @@ from lore.model.text import counted, short
 from lore.present.facts import when
 from lore.scrub import scrub
 from lore.service.remotes import Outcome
-from lore.service.syncing import RemoteStatus, Status
+from lore.service.sync_status import RemoteStatus, Status
 
 
 def nonzero(*rows: tuple[int, str]) -> list[str]:

@@ -15,7 +15,7 @@ from lore.errors import AgentFailed, LoreError
 from lore.model.facts import timestamp
 from lore.model.text import counted
 from lore.recall import snapshot
-from lore.service import settings, setup, syncing
+from lore.service import settings, setup, sync_status
 from lore.service.context import Context
 from lore.store import database, faults, log, view
 from lore.sync.holdings import LOST_KEY
@@ -119,7 +119,7 @@ def _sync(ctx: Context) -> Iterator[Check]:
         yield Check(
             "sync", "warning", "The key is a passphrase, which can be guessed. One from `lore sync init` cannot."
         )
-    for remote in syncing.remote_statuses(ctx):
+    for remote in sync_status.remote_statuses(ctx):
         if not key:
             yield Check(
                 "sync", "failed", f"{remote.url} is set up, but there is no key. Join it with `lore sync join`."

@@ -16,7 +16,7 @@ from lore.errors import Damaged, Locked, LoreError, MatchAmbiguous, NoKey, NoRem
 from lore.model import address as addresses
 from lore.model.address import Address
 from lore.scrub import scrub
-from lore.service import syncing
+from lore.service import sync_status, syncing
 from lore.service.context import Context
 from lore.store import faults, log, remotes, unverified, view
 from lore.sync import inbound
@@ -97,7 +97,7 @@ def run_due(ctx: Context) -> float | None:
     retries = [
         record.retry_at
         for record in (_record(ctx, each) for each in every)
-        if record.failures and record.code not in view.NEEDS_A_PERSON and syncing.unsent(ctx, record)
+        if record.failures and record.code not in view.NEEDS_A_PERSON and sync_status.unsent(ctx, record)
     ]
     return max(min(retries) - ctx.clock(), 0) / 1000 if retries else None
 

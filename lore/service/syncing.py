@@ -11,7 +11,7 @@ from lore.model.gate import Act
 from lore.model.ops import Op
 from lore.model.text import counted
 from lore.service.context import Context
-from lore.store import log, remotes, unverified
+from lore.store import log, remotes
 from lore.sync import inbound, outbound, repair
 from lore.sync.choice import Choice, choose
 from lore.sync.holdings import LOST_KEY, Holdings, name_ops
@@ -24,41 +24,6 @@ class KeyChange(Struct, frozen=True):
     kid: str
     key: str = ""  # only when it was just made
     verified: int = 0  # staged ops that the key proves
-
-
-class Failure(Struct, frozen=True):
-    code: str
-    message: str
-    since: int
-    attempts: int
-    retry_at: int
-
-
-class RemoteStatus(Struct, frozen=True):
-    url: str
-    synced_at: int | None
-    unsent: int
-    lost: int
-    read_only: bool
-    failure: Failure | None
-
-
-class Status(Struct, frozen=True):
-    kid: str | None
-    remotes: list[RemoteStatus]
-    automatic: bool
-    classes: list[str]
-    projects: list[str]
-    excluded_projects: list[str]
-    ops: int
-    quarantined: int
-    needs_newer_lore: int
-    set_aside: int
-    unsent: int
-    missing: list[str]
-    unverified: int
-    damaged_envelopes: int
-    fingerprints: dict[str, str]
 
 
 def choice(ctx: Context) -> Choice:
@@ -143,57 +108,6 @@ def import_bundle(ctx: Context, path: Path) -> tuple[inbound.Imported, int]:
     key = ring.current()
     verified = inbound.recheck(journal, key) if key else 0
     return inbound.import_file(journal, path, ring, choice(ctx).in_bundles()), verified
-
-
-def quarantined(ctx: Context) -> int:
-    return log.counts(ctx.db)["quarantined"]
-
-
-def unsent(ctx: Context, record: remotes.Record) -> int:
-    """How many of this machine's ops that remote is not known to hold."""
-    key, streams, lanes = ctx.keyring.current(), _streams(ctx), record.sent_lanes()
-    sent = {each for each in streams if key and key.lane(*each) in lanes}
-    new = _added_since(ctx, record.sent_through, sent) + _added_since(ctx, 0, streams - sent)
-    return new + (record.held_back if sent else 0)
-
-
-def _streams(ctx: Context) -> set[tuple[str, str]]:
-    chosen = choice(ctx)
-    return {each for each in log.streams(ctx.db) if chosen.admits(*each)}
-
-
-def _added_since(ctx: Context, seq: int, streams: set[tuple[str, str]], *, local: bool = False) -> int:
-    counts = log.added_since(ctx.db, seq, local=local) if streams else []
-    return sum(count for stream, scope, count in counts if (stream, scope) in streams)
-
-
-def remote_statuses(ctx: Context) -> list[RemoteStatus]:
-    found = []
-    for each in (remotes.get(ctx.db, str(address)) for address in ctx.settings.remotes):
-        failure = Failure(each.code, each.cause, each.failing_since, each.failures, each.retry_at)
-        state = each.synced_at or None, unsent(ctx, each), each.lost, bool(each.read_only)
-        found.append(RemoteStatus(each.url, *state, failure if each.failures else None))
-    return found
-
-
-def status(ctx: Context) -> Status:
-    key, db, chosen = ctx.keyring.current(), ctx.db, choice(ctx)
-    every = remote_statuses(ctx)
-    exported = int(log.get_meta(db, outbound.EXPORTED) or 0)
-    return Status(
-        kid=key.kid.hex() if key else None,
-        remotes=every,
-        automatic=ctx.settings.syncs_by_itself,
-        classes=sorted(chosen.classes),
-        projects=sorted(scope.removeprefix("project:") for scope in chosen.only),
-        excluded_projects=sorted(scope.removeprefix("project:") for scope in chosen.excluded),
-        unsent=max(each.unsent for each in every) if every else _added_since(ctx, exported, _streams(ctx), local=True),
-        missing=sorted(log.gaps(db)),
-        unverified=len(unverified.waiting(db)) + len(unverified.other_keys(db)),
-        damaged_envelopes=unverified.count_broken(db),
-        fingerprints=log.fingerprints(db),
-        **log.counts(db),
-    )
 
 
 def verify(ctx: Context, *, apply: bool = False) -> repair.Findings:

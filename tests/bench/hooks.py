@@ -134,6 +134,7 @@ def measure(env, cwd, edit, runs):
             time.sleep(0.3)
             return elapsed
 
+        hook("SubagentStart", b"<lore-memory")  # fills that cache entry, which `first_time` removed
         row = {"start that wakes the worker (target 3)": and_the_worker(lambda: hook("SessionStart", b"<lore-memory"))}
         row["prompt with sync on (target 2.5)"] = hook("UserPromptSubmit", b"")
         os.utime(Path(env["HOME"], ".claude/lore", background.ASKED), (0, 0))

@@ -3,7 +3,7 @@
 import pytest
 
 from lore.errors import InvalidValue, MatchNotFound
-from lore.service import syncing
+from lore.service import sync_status, syncing
 from lore.store import state
 from lore.writer import erase, receive
 from tests.support.machines import sync
@@ -181,7 +181,7 @@ def test_an_op_waits_for_a_missing_one_and_applies_once_that_is_skipped(laptop, 
         laptop.add(text)
     first, lost, last = laptop.ops()
     receive.trusted(desktop.ctx.journal(), [last, first])
-    assert (desktop.facts(), syncing.status(desktop.ctx).missing) == ([MAIN], [lost.id])
+    assert (desktop.facts(), sync_status.status(desktop.ctx).missing) == ([MAIN], [lost.id])
 
     syncing.skip_gaps(desktop.ctx, apply=True)
     assert desktop.facts() == [MAIN, TAG]
@@ -197,7 +197,7 @@ def test_a_long_quarantine_is_released_whole(machine):
 
     receive.trusted(desktop.ctx.journal(), reversed(laptop.ops()))
 
-    assert (desktop.facts(), syncing.quarantined(desktop.ctx)) == (["Build number 1099"], 0)
+    assert (desktop.facts(), sync_status.quarantined(desktop.ctx)) == (["Build number 1099"], 0)
 
 
 def _erase(machine, text):

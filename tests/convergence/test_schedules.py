@@ -13,7 +13,7 @@ from lore.model.facts import Draft
 from lore.model.ops import Del, Erase
 from lore.model.place import cost
 from lore.recall import snapshot
-from lore.service import history, memory, queue, remotes, review, syncing
+from lore.service import history, memory, queue, remotes, review, sync_status, syncing
 from lore.service.lookup import Selector
 from lore.store import apply, log, state
 from lore.store.remotes import Record
@@ -197,7 +197,7 @@ def assert_converged(machines):
     for machine in machines:
         assert tables(machine) == tables(machines[0])
         assert (machine.facts(), machine.pending()) == (machines[0].facts(), machines[0].pending())
-        assert syncing.quarantined(machine.ctx) == 0
+        assert sync_status.quarantined(machine.ctx) == 0
 
 
 def assert_nothing_is_lost(world, machine):

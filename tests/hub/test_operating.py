@@ -66,6 +66,22 @@ def test_a_purge_that_a_reader_prevents_is_made_up_for_after_a_kill(hub, laptop)
     assert not is_on_disk()
 
 
+def test_on_postgresql_an_erased_envelope_leaves_the_tables_files_with_a_full_vacuum(postgres, start, tmp_path, laptop):
+    hub = start(Hub(tmp_path / "hub", postgres.database()))
+    laptop.configure(sync_url=hub.url, sync_token=hub.token())
+    laptop.add("The door code is 4711-0815")
+    laptop.sync()
+    ((sealed, oid),) = hub.sql("SELECT data, oid FROM envelopes, pg_database WHERE datname = current_database()")
+
+    def is_on_disk(*commands):
+        postgres.run("psql", hub.db, *(f"--command={each}" for each in (*commands, "CHECKPOINT")))
+        return any(sealed[100:132] in path.read_bytes() for path in (postgres.folder / f"data/base/{oid}").iterdir())
+
+    assert is_on_disk()
+    erasure.everywhere(laptop.ctx, "4711-0815", remotes.quietly)
+    assert not is_on_disk("VACUUM FULL envelopes")
+
+
 def test_a_hub_whose_file_is_removed_acknowledges_nothing(hub, laptop):
     laptop.configure(sync_url=hub.url, sync_token=hub.token())
     laptop.add("Use pnpm")

@@ -11,7 +11,7 @@ import pytest
 
 from lore.errors import Damaged
 from lore.model import ops
-from lore.service import syncing
+from lore.service import sync_status, syncing
 from lore.store import database, log, view
 from lore.writer import receive
 from tests.support.homes import PROGRAMS
@@ -134,10 +134,10 @@ def test_a_damaged_row_is_never_exported_is_set_aside_and_is_fetched_again(lapto
     with pytest.raises(Damaged, match="1 of 3"):
         syncing.verify(laptop.ctx)
     syncing.verify(laptop.ctx, apply=True)
-    assert (laptop.facts(), syncing.status(laptop.ctx).set_aside) == (["Use pnpm"], 1)
+    assert (laptop.facts(), sync_status.status(laptop.ctx).set_aside) == (["Use pnpm"], 1)
 
     laptop.take(desktop.export())
-    assert (laptop.facts(), syncing.status(laptop.ctx).set_aside) == (desktop.facts(), 0)
+    assert (laptop.facts(), sync_status.status(laptop.ctx).set_aside) == (desktop.facts(), 0)
 
 
 def test_after_the_store_key_is_lost_a_person_sees_the_ops_and_can_vouch_for_them(home):
@@ -175,5 +175,5 @@ def test_an_op_from_a_newer_lore_is_kept_relayed_and_honoured(laptop, desktop, c
     sync(laptop, desktop)
 
     assert log.get(desktop.ctx.db, strange.id).data == strange.data
-    assert syncing.status(desktop.ctx).needs_newer_lore == 1
+    assert sync_status.status(desktop.ctx).needs_newer_lore == 1
     assert desktop.facts() == ["Use pnpm"] * ("class" in change) + ["Use tabs"]

@@ -14,7 +14,7 @@ from contextlib import closing, suppress
 import pytest
 
 from lore.errors import Damaged, InvalidValue, LoreError, QuotaExceeded, TooLarge, Unauthorized, Unreachable
-from lore.service import erasure, remotes, settings, syncing
+from lore.service import erasure, remotes, settings, sync_status, syncing
 from lore.sync.exchange import Tally
 from lore.sync.routes.folder import Folder
 from lore.wire import calls, outside, tree
@@ -43,7 +43,7 @@ def assert_level(*machines):
     for each in machines:
         assert each.ids() == machines[0].ids()
         assert each.sync() == Tally()
-        assert syncing.verify(each.ctx).ok and syncing.quarantined(each.ctx) == 0
+        assert syncing.verify(each.ctx).ok and sync_status.quarantined(each.ctx) == 0
 
 
 def test_a_sync_with_nothing_to_do_is_one_request(link, laptop):
@@ -58,7 +58,7 @@ def test_a_sync_with_nothing_to_do_is_one_request(link, laptop):
 
 
 def test_a_connection_cut_anywhere_loses_nothing(link, laptop, desktop):
-    """CUTS=100000 tries every byte of a run that both fetches and sends."""
+    """At seeded bytes of a run that both fetches and sends. CUTS sets how many."""
 
     def diverge():
         link.reset()
@@ -163,7 +163,7 @@ def test_a_wiped_hub_needs_new_tokens_and_is_refilled(link, hub, laptop, desktop
         each.configure(sync_token=hub.token())
 
     assert (laptop.sync(), desktop.sync()) == (Tally(pushed=1, lost=1), Tally())
-    assert syncing.status(laptop.ctx).remotes[0].lost == 1
+    assert sync_status.status(laptop.ctx).remotes[0].lost == 1
 
 
 def test_a_hub_restored_from_backup_is_refilled_and_cleaned_of_what_was_erased(link, hub, laptop, desktop, machine):
@@ -224,7 +224,7 @@ def test_at_its_quota_a_hub_still_delivers_and_what_is_unsent_stays(link, hub, l
     with pytest.raises(QuotaExceeded):
         laptop.sync()
 
-    status = syncing.status(laptop.ctx)
+    status = sync_status.status(laptop.ctx)
     assert (len(laptop.facts()), status.remotes[0].failure.code) == (2, "quota_exceeded") and status.unsent
 
 
@@ -301,7 +301,7 @@ def test_an_op_that_a_hub_hides_holds_back_those_behind_it(liar, laptop, desktop
     (tmp_path / "shelf" / tree.path(*laptop.ctx.db.execute(query).fetchone())).unlink()
 
     desktop.sync()
-    assert (desktop.facts(), syncing.status(desktop.ctx).missing) == (["Deploy from main"], [laptop.ops()[1].id])
+    assert (desktop.facts(), sync_status.status(desktop.ctx).missing) == (["Deploy from main"], [laptop.ops()[1].id])
 
     laptop.sync()
     desktop.sync()
@@ -337,10 +337,10 @@ def test_an_exclusion_holds_for_a_run_that_is_already_under_way(liar, laptop, ma
 def test_a_narrower_choice_makes_nothing_unsent_and_a_wider_one_nothing_lost(liar, laptop):
     laptop.configure(sync_exclude_projects="example.com/bulk")
     laptop.fill(2)
-    assert (syncing.status(laptop.ctx).unsent, laptop.sync()) == (0, Tally())
+    assert (sync_status.status(laptop.ctx).unsent, laptop.sync()) == (0, Tally())
 
     laptop.configure(sync_exclude_projects="")
-    assert (syncing.status(laptop.ctx).unsent, laptop.sync()) == (2, Tally(pushed=2))
+    assert (sync_status.status(laptop.ctx).unsent, laptop.sync()) == (2, Tally(pushed=2))
 
 
 def test_a_write_that_a_hub_acknowledges_and_drops_is_sent_again(liar, laptop):
@@ -360,7 +360,7 @@ def test_forged_envelopes_are_skipped_for_good_and_block_nothing(liar, laptop, d
         desktop.sync()
 
     assert desktop.sync() == Tally()
-    assert desktop.ids() == laptop.ids() and syncing.status(desktop.ctx).damaged_envelopes == 150
+    assert desktop.ids() == laptop.ids() and sync_status.status(desktop.ctx).damaged_envelopes == 150
 
 
 def endless_names(call):

@@ -7,7 +7,7 @@ import filelock
 import pytest
 
 from lore import background, worker
-from lore.service import remotes, syncing
+from lore.service import remotes, sync_status
 from lore.sync.routes.folder import Folder
 from lore.wire import calls
 from tests.support.homes import context
@@ -85,7 +85,7 @@ def test_back_off_doubles_up_to_five_minutes_and_holds_up_no_other_remote(laptop
         delays.append(remotes.run_due(laptop.ctx))
         laptop.add(f"Another {attempt}")
         remotes.run_due(laptop.ctx)
-        failing, working = syncing.status(laptop.ctx).remotes
+        failing, working = sync_status.status(laptop.ctx).remotes
         assert (failing.failure.attempts, working.unsent) == (attempt, 0)
         laptop.now = failing.failure.retry_at
 

@@ -4,7 +4,7 @@ import pexpect
 import pytest
 
 from lore.errors import BadFile, Damaged, InvalidValue, WrongKey
-from lore.service import settings, syncing
+from lore.service import settings, sync_status, syncing
 from lore.store import unverified
 from lore.wire import keys
 from tests.support.homes import PROGRAMS
@@ -56,14 +56,16 @@ def test_a_bundle_shows_no_text_and_carries_no_machine_fact_or_excluded_class(fu
     bundle = full.export()
 
     assert not any(word in bundle.read_bytes() for word in (b"pnpm", b"memory", b"project", b"laptop"))
-    assert (desktop.take(bundle).added, desktop.facts(), syncing.quarantined(desktop.ctx)) == (3, TEXTS, 0)
+    assert (desktop.take(bundle).added, desktop.facts(), sync_status.quarantined(desktop.ctx)) == (3, TEXTS, 0)
 
 
 def test_a_bundle_under_another_key_stores_only_a_notice_until_the_key_is_right(full, keyless):
     syncing.init(keyless.ctx)
     bundle = full.export()
     for _ in range(2):
-        with pytest.raises(WrongKey, match=f"{syncing.status(full.ctx).kid}.*{syncing.status(keyless.ctx).kid}"):
+        with pytest.raises(
+            WrongKey, match=f"{sync_status.status(full.ctx).kid}.*{sync_status.status(keyless.ctx).kid}"
+        ):
             keyless.take(bundle)
 
     assert (keyless.ops(), keyless.reasons()) == ([], ["unverified"])
@@ -92,7 +94,7 @@ def test_an_altered_envelope_is_never_applied_and_does_not_block_the_good_copy(f
 
     with pytest.raises(Damaged):
         desktop.take(desktop.path / "bad")
-    status = syncing.status(desktop.ctx)
+    status = sync_status.status(desktop.ctx)
     assert (desktop.facts(), status.quarantined, status.damaged_envelopes) == ([], 2, 1)
 
     desktop.take(full.export())

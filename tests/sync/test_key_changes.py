@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from lore.errors import WrongKey
-from lore.service import erasure, remotes, rotation, syncing
+from lore.service import erasure, remotes, rotation, sync_status, syncing
 from lore.sync.exchange import Tally
 from tests.support.machines import KEY
 
@@ -87,4 +87,4 @@ def test_an_erased_proposal_leaves_no_gap_where_proposals_do_not_sync(shared, la
     laptop.propose("The door code is 4711-0815")
     erasure.everywhere(laptop.ctx, "4711-0815", remotes.quietly)
 
-    assert (desktop.sync().pulled, syncing.status(desktop.ctx).missing) == (1, [])
+    assert (desktop.sync().pulled, sync_status.status(desktop.ctx).missing) == (1, [])

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from lore.errors import BadFile, Damaged, InvalidValue, Unauthorized, Unreachable, WrongKey
-from lore.service import erasure, remotes, syncing
+from lore.service import erasure, remotes, sync_status
 from lore.sync.exchange import Tally
 from lore.wire import envelope, keys, outside, tree
 from tests.support.homes import PROGRAMS
@@ -91,7 +91,7 @@ def test_an_erased_secret_is_in_no_file_of_any_machine_or_remote(remote, laptop,
     everything = bytes_in(*(each for each in tmp_path.iterdir() if each.name != "memory.git"))
     assert [each for each in (SECRET.encode(), *traces) if each in everything] == []
     assert fresh.facts() == desktop.facts() == ["The staging login is [REDACTED]"]
-    assert fresh.sync() == Tally() and syncing.quarantined(fresh.ctx) == 0
+    assert fresh.sync() == Tally() and sync_status.quarantined(fresh.ctx) == 0
 
 
 @only("hub", "folder", "git")
@@ -134,7 +134,7 @@ def test_several_remotes_pass_ops_on_and_one_that_fails_stops_no_other(laptop, d
 
     assert [each.error and each.error.code for each in outcomes] == ["unreachable", None, None]
     assert machine("third", sync_url=one).sync().pulled == 2
-    states = syncing.status(laptop.ctx).remotes
+    states = sync_status.status(laptop.ctx).remotes
     assert [(each.unsent, bool(each.failure)) for each in states] == [(2, True), (0, False), (0, False)]
 
 
@@ -263,7 +263,7 @@ def test_a_peer_shares_its_own_memory_but_not_what_it_excludes(remote, laptop, o
     laptop.add("Answer in English", "user")
 
     assert (laptop.sync(), laptop.sync()) == (Tally(pulled=1, pushed=1, held_back=1), Tally(held_back=1))
-    assert syncing.status(laptop.ctx).unsent == 1
+    assert sync_status.status(laptop.ctx).unsent == 1
     assert sorted(other_home.facts()) == ["A private project's rule", "Answer in English", "Be brief"]
 
 

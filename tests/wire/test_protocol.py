@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from lore.errors import Damaged, InvalidValue, LoreError
 from lore.model import ops
-from lore.service import syncing
+from lore.service import sync_status
 from lore.wire import bundle, calls, envelope, invitation, keys, outside, shelf
 from lore.writer import receive
 from tests.support.homes import REPOSITORY
@@ -85,7 +85,7 @@ def test_merges_match_their_vectors_in_every_order(case, machine):
         for name in order:
             receive.trusted(store.ctx.journal(), [ops.decode(MERGE["ops"][name].encode())])
 
-        outcome = store.facts(), store.reasons(), syncing.quarantined(store.ctx)
+        outcome = store.facts(), store.reasons(), sync_status.quarantined(store.ctx)
         assert outcome == (case["facts"], case["pending"], case["quarantined"]), order
 
 

@@ -9,7 +9,7 @@ from msgspec.structs import asdict
 from lore.cli.base import Answer, answering, apply_option, has_terminal, read_secret
 from lore.model.text import counted, short
 from lore.present.sync import nonzero, status_lines
-from lore.service import queue, seeding, settings, syncing
+from lore.service import queue, seeding, settings, sync_status, syncing
 from lore.service.context import Context
 
 ASK_KEY = "Sync key (from `lore sync init` on the other machine)"
@@ -21,7 +21,7 @@ _file = click.argument("file", type=click.Path(path_type=Path, readable=False))
 @answering
 def status(ctx: Context) -> Answer:
     """Show the remotes, and what is unsent, waiting or failing. It makes no network call."""
-    found = syncing.status(ctx)
+    found = sync_status.status(ctx)
     return Answer(msgspec.to_builtins(found), status_lines(found))
 
 
@@ -85,7 +85,7 @@ def import_bundle(ctx: Context, file: Path) -> Answer:
 
 def imported(ctx: Context, file: Path) -> Answer:
     report, verified = syncing.import_bundle(ctx, file)
-    waiting, quarantined = len(queue.pending(ctx)), syncing.quarantined(ctx)
+    waiting, quarantined = len(queue.pending(ctx)), sync_status.quarantined(ctx)
     lines = [
         f"Imported {counted(report.added, 'new op')}; {report.known:,} already known.",
         *nonzero(

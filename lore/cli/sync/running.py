@@ -10,7 +10,7 @@ import click
 from lore.cli import output
 from lore.cli.base import Answer, answering, json_option, open_context, wants_json
 from lore.present import sync as present
-from lore.service import queue, remotes, serving, syncing
+from lore.service import queue, remotes, serving, sync_status
 from lore.service.context import Context
 from lore.sync.exchange import Progress
 
@@ -41,7 +41,7 @@ def report(
     lines = [*lines, *present.run_lines(outcomes)]
     if any(each.tally.pulled or each.tally.unverified for each in outcomes) and not wants_json():
         lines += present.nonzero(
-            (syncing.quarantined(ctx), "Waiting for ops that are missing: {}. See `lore sync status`."),
+            (sync_status.quarantined(ctx), "Waiting for ops that are missing: {}. See `lore sync status`."),
             (len(queue.pending(ctx)), "Awaiting review: {}. See `lore pending --all`."),
         )
     errors = present.run_errors(outcomes)

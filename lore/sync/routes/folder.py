@@ -1,6 +1,7 @@
 """A folder that something else shares: a file-sync tool, a network mount or a stick. Its content is not trusted."""
 
 import os
+import shutil
 import stat
 from collections.abc import Iterator
 from contextlib import suppress
@@ -32,16 +33,10 @@ class Folder(shelf.Shelf):
             raise BadFile("That is a git repository.", hint="Put git+ before its path.")
         for name in os.listdir(self._path):
             if not (name.startswith(".") or name.lower() in _LITTER or tree.LANE.fullmatch(name)):
-                raise BadFile(
-                    "The folder holds other files.", hint=f"Name an empty one, such as {self._path / 'lore'}."
-                )
+                hint = f"Name an empty one, such as {self._path / 'lore'}."
+                raise BadFile("The folder holds other files.", hint=hint)
         # A file-sync tool may bring the envelopes before the marker.
-        whole = (
-            data
-            for entry in self.index()
-            if outside.entry(data := _read(self._path / tree.path(*entry)) or b"") == entry
-        )
-        return next(map(outside.kid, whole), None)
+        return next(map(outside.kid, filter(None, map(self._whole, self.index()))), None)
 
     def index(self, lane: bytes | None = None, start: int = 0) -> Iterator[shelf.Entry]:
         for each in _folders(self._path):
@@ -89,12 +84,8 @@ class Folder(shelf.Shelf):
         held = list(self.index())
         shelf.check_unchanged(held, call)
         # The marker goes last: until then a second try still knows the key of what is left.
-        for entry in held:
-            path = self._path / tree.path(*entry)
-            files.remove(path)
-            with suppress(OSError):
-                path.parent.rmdir()
-                path.parent.parent.rmdir()
+        for lane in {lane for lane, _ in held}:
+            shutil.rmtree(self._path / lane.hex())
         _write(self._path / tree.MARKER, tree.marker(call.kid))
         return calls.Done()
 
@@ -106,10 +97,12 @@ class Folder(shelf.Shelf):
             return
         for name in sorted(names):
             entry = tree.entry(f"{folder}/{name}")
-            if entry and (
-                name + _SUSPECT not in names or outside.entry(_read(self._path / folder / name) or b"") == entry
-            ):
+            if entry and (name + _SUSPECT not in names or self._whole(entry)):
                 yield entry
+
+    def _whole(self, entry: shelf.Entry) -> bytes | None:
+        data = _read(self._path / tree.path(*entry))
+        return data if data and outside.entry(data) == entry else None
 
 
 def _folders(path: Path) -> list[str]:
