@@ -111,7 +111,7 @@ class Sqlite(Database):
             try:
                 db = self._idle.pop()
             except IndexError:
-                db = sqlite3.connect(self._path, _PATIENCE, isolation_level=None, check_same_thread=False)
+                db = sqlite3.connect(self._path, timeout=_PATIENCE, isolation_level=None, check_same_thread=False)
                 db.executescript("PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON; PRAGMA synchronous = FULL")
             try:
                 yield db
