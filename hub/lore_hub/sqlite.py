@@ -74,16 +74,10 @@ class Sqlite(Database):
 
     def _purge(self, db: sqlite3.Connection) -> None:
         (count,) = db.execute("SELECT count FROM deletions").fetchone()
-        try:
-            if self._path.stat().st_size <= _MAX_REWRITE_BYTES:
-                db.execute("VACUUM")
-        finally:
-            # A long reader, such as a backup, should not hold up every write.
-            db.execute("PRAGMA busy_timeout = 1000")
-            busy, *_ = db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
-            db.execute(f"PRAGMA busy_timeout = {_PATIENCE * 1000}")
-        if busy:
-            raise Locked("A reader holds the WAL.")
+        _empty_wal(db)  # also first, or each try that a reader blocks would add a copy of the file to the WAL
+        if self._path.stat().st_size <= _MAX_REWRITE_BYTES:
+            db.execute("VACUUM")
+            _empty_wal(db)
         db.execute("UPDATE deletions SET count = count - ?", (count,))
 
     def close(self) -> None:
@@ -119,6 +113,16 @@ class Sqlite(Database):
                 self._idle.append(db)
         except sqlite3.Error as error:
             raise _named(error) from error
+
+
+def _empty_wal(db: sqlite3.Connection) -> None:
+    # A long reader, such as a backup, should not hold up every write.
+    db.execute("PRAGMA busy_timeout = 1000")
+    try:
+        if db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
+            raise Locked("A reader holds the WAL.")
+    finally:
+        db.execute(f"PRAGMA busy_timeout = {_PATIENCE * 1000}")
 
 
 def _named(error: sqlite3.Error) -> LoreError:

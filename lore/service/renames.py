@@ -1,5 +1,6 @@
 """Keeping a checkout's memory when its project id changes."""
 
+import os
 from collections.abc import Mapping
 
 from lore import identity
@@ -18,6 +19,8 @@ def follow(writer: Writer, checkout: identity.Checkout, env: Mapping[str, str]) 
     before = checkouts.project_at(writer.db, folder)
     if before == project or (before and checkout.problem):
         return
+    if before is None:
+        _note_move(writer, checkout, env)
     grew = before is not None and _grew(before, checkout, env)
     if before and grew:
         checkouts.record_rename(writer.db, before, project)
@@ -31,6 +34,14 @@ def follow(writer: Writer, checkout: identity.Checkout, env: Mapping[str, str]) 
             act = Act.CARRY if is_new and grew else Act.WRITE
             writer.submit(lambda: [change], Actor("job", "project"), act)
     checkouts.record(writer.db, folder, project)
+
+
+def _note_move(writer: Writer, checkout: identity.Checkout, env: Mapping[str, str]) -> None:
+    """A checkout that was moved and also got its first remote keeps its place in the choice of what syncs."""
+    moved = {project for folder, project in checkouts.by_commit(writer.db) if not os.path.exists(folder)}
+    if moved and not checkout.project.startswith(("commit:", "path:")):
+        for before in moved & {f"commit:{identity.root_commit(checkout.folder, env)}"}:
+            checkouts.record_rename(writer.db, before, checkout.project)
 
 
 def _grew(before: str, checkout: identity.Checkout, env: Mapping[str, str]) -> bool:

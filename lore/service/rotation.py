@@ -82,8 +82,8 @@ def _repin(
     if greeting.kid and (former := ctx.keyring.retired(greeting.kid)):
         with _unless(force):
             own = syncing.holdings(ctx, former)
-            session.exchange(own, remote, tally).fetch(greeting)
-            _require_whole(greeting, own.wants)
+            session.exchange(own, remote, tally).salvage(greeting)
+            _require_whole(greeting, own.wants, tally.other_key + tally.excluded)
             if tally.damaged or tally.withheld:
                 raise incomplete(tally, "It was not re-pinned.")
             if excess := tally.unverified_without_room:
@@ -95,10 +95,10 @@ def _repin(
     return remote.ask(calls.Repin(kid, shelf.fingerprint(greeting.lanes))).count
 
 
-def _require_whole(greeting: calls.Greeting, is_held: Callable[[bytes], bool]) -> None:
+def _require_whole(greeting: calls.Greeting, is_held: Callable[[bytes], bool], unread: int = 0) -> None:
     if not greeting.writable:
         raise Unauthorized("This machine may only read there.", hint="Rotate on another machine.")
-    if left_out := sum(summary.count for lane, summary in greeting.lanes.items() if not is_held(lane)):
+    if left_out := unread + sum(summary.count for lane, summary in greeting.lanes.items() if not is_held(lane)):
         raise InvalidValue(
             f"It holds {counted(left_out, 'op')} of classes, projects or keys that this machine does not sync.",
             hint="Rotate on a machine that syncs everything.",

@@ -4,6 +4,7 @@ from collections import Counter
 
 from msgspec import Struct
 
+from lore.errors import InvalidValue
 from lore.service import memory, queue
 from lore.service.context import Context
 from lore.store import remotes, view
@@ -24,4 +25,7 @@ def overview(ctx: Context) -> Overview:
 
 
 def failing_remotes(ctx: Context) -> list[str]:
-    return [url for url in map(str, ctx.settings.remotes) if remotes.get(ctx.db, url).failures]
+    try:
+        return [url for url in map(str, ctx.settings.remotes) if remotes.get(ctx.db, url).failures]
+    except InvalidValue:
+        return ["The setting sync_url"]

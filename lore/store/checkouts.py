@@ -16,6 +16,11 @@ def folders(db: sqlite3.Connection, project: str) -> list[str]:
     return [folder for (folder,) in db.execute("SELECT folder FROM checkouts WHERE project = ?", (project,))]
 
 
+def by_commit(db: sqlite3.Connection) -> list[tuple[str, str]]:
+    """Each folder that had no remote, with its project."""
+    return db.execute("SELECT folder, project FROM checkouts WHERE project LIKE 'commit:%'").fetchall()
+
+
 def record_rename(db: sqlite3.Connection, before: str, after: str) -> None:
     db.execute("INSERT OR IGNORE INTO renames VALUES (?, ?)", (before, after))
 

@@ -11,8 +11,10 @@ def count(db: sqlite3.Connection, text: str) -> int:
 
 
 def delete(db: sqlite3.Connection, text: str) -> None:
-    for table in _COLUMNS:
-        db.execute(f"DELETE {_holding(table)}", _spellings(text))
+    db.execute(f"DELETE {_holding('set_aside')}", _spellings(text))
+    # The id stays, dismissed, so that a remote that still has the op cannot bring it back.
+    blank = "text = '', value = CAST('null' AS BLOB), data = x'', tag = '', machine = '', dismissed = 1"
+    db.execute(f"UPDATE unverified SET {blank} WHERE id IN (SELECT id {_holding('unverified')})", _spellings(text))
 
 
 def _holding(table: str) -> str:

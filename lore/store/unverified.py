@@ -33,6 +33,13 @@ def is_known(db: sqlite3.Connection, op_id: str) -> bool:
     return bool(db.execute(query, {"id": op_id}).fetchone())
 
 
+def is_settled(db: sqlite3.Connection, op_id: str) -> bool:
+    """Whether nothing would be lost with it: it is held, erased, superseded, or was offered and dismissed."""
+    tables = ("ops", "erased", "dropped", "(SELECT id FROM unverified WHERE dismissed AND text IS NOT NULL)")
+    query = " UNION ALL ".join(f"SELECT 1 FROM {table} WHERE id = :id" for table in tables)
+    return bool(db.execute(query, {"id": op_id}).fetchone())
+
+
 def stage(db: sqlite3.Connection, staged: Staged, *, reviewable: bool, data: bytes, tag: str) -> None:
     text = None if not reviewable else staged.value.statement if staged.value else ""
     db.execute(

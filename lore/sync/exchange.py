@@ -23,12 +23,13 @@ _MAX_WITHHELD = 10_000
 class Tally(Struct):
     pulled: int = 0
     pushed: int = 0
-    deleted: int = 0  # envelopes of erased ops, or under a retired key
+    deleted: int = 0  # envelopes of erased ops, or of settled ones under a retired key
     lost: int = 0  # of those pushed, the ones that the remote had taken before
     held_back: int = 0  # this machine may only read, or a peer declines them
     unverified: int = 0
     unverified_without_room: int = 0
     other_key: int = 0  # under a key that this machine never had
+    excluded: int = 0  # fetched, since its lane did not tell that it is left out here
     damaged: int = 0
     withheld: int = 0  # listed, but not delivered
 
@@ -43,7 +44,7 @@ class Exchange:
     def __init__(self, own: Holdings, ring: Keyring, remote: calls.Remote, tally: Tally, progress: Progress) -> None:
         self._own, self._ring, self._remote, self._tally, self._progress = own, ring, remote, tally, progress
         self._db = own.journal.db
-        self._trusted = ring.require().kid
+        self._trusted = own.key
         self._unsent: list[int] = []
         self._doomed: dict[bytes, list[bytes]] = {}
         self._fetched = 0
@@ -61,6 +62,11 @@ class Exchange:
         if greeting.kid is None and not self._tally.pushed:
             # So that a second machine takes this key, rather than making another.
             self._remote.ask(calls.Pin(self._own.key.kid))
+
+    def salvage(self, greeting: calls.Greeting) -> None:
+        """From a remote that is still pinned to a retired key, which is the one that `own` is under."""
+        self._trusted = self._ring.require()
+        self.fetch(greeting)
 
     def fetch(self, greeting: calls.Greeting) -> None:
         if greeting.kid not in (None, self._own.key.kid):
@@ -105,8 +111,9 @@ class Exchange:
             given = self._remote.ask(calls.Get(lane, asked)).envelopes
             opened = [self._open(lane, name, sealed) for name, sealed in zip(asked, given, strict=False)]
             chosen = [(key, seal) for key, seal in filter(None, opened) if self._own.choice.travels(seal.op)]
-            spool.add(seal for key, seal in chosen if key.kid == self._trusted)
-            if unproven := [(key, seal) for key, seal in chosen if key.kid != self._trusted]:
+            self._tally.excluded += len(list(filter(None, opened))) - len(chosen)
+            spool.add(seal for key, seal in chosen if key is self._trusted)
+            if unproven := [(key, seal) for key, seal in chosen if key is not self._trusted]:
                 self._stage(unproven)
             if self._tally.damaged >= MAX_DAMAGED or self._tally.withheld >= _MAX_WITHHELD:
                 raise incomplete(self._tally, "The run stopped there.")
@@ -125,7 +132,7 @@ class Exchange:
         key = self._own.key
         # In a shared folder, files arrive in any order, also around a rotation.
         if (kid := outside.kid(sealed)) != key.kid and lane not in self._own.lanes:
-            if (known := self._ring.retired(kid)) is None:
+            if (known := self._trusted if kid == self._trusted.kid else self._ring.retired(kid)) is None:
                 raise _OtherKey
             key = known
         try:
@@ -136,18 +143,17 @@ class Exchange:
             return None
 
     def _stage(self, page: list[tuple[SyncKey, seals.Seal]]) -> None:
-        """A lost machine may have written these, so they wait for review. It could also read them, so they go."""
+        """A lost machine may have written these, so they wait for review. It can read them too, so then they go."""
         unverified.dismiss_leftovers(self._db)
         tagged = [(seal.op, key.tag(seal.op.data).hex()) for key, seal in page]
         staged, excess = receive.unproven(self._own.journal, tagged)
         self._tally.unverified += staged
         self._tally.unverified_without_room += excess
-        if not excess:
-            self._doom([seal for _, seal in page])
+        self._doom([seal for _, seal in page if unverified.is_settled(self._db, seal.op.id)])
 
     def _apply(self, spool: Spool) -> None:
         for page in calls.paged(spool.in_order(), lambda each: len(each.op.data), receive.BULK):
-            added, erased = receive.sealed(self._own.journal, self._trusted, page)
+            added, erased = receive.sealed(self._own.journal, self._trusted.kid, page)
             self._doom(erased)
             self._tally.pulled += added
             self._progress("Applied", self._tally.pulled)

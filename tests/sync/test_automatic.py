@@ -108,6 +108,7 @@ def test_a_bad_sync_setting_costs_neither_a_write_nor_memory(home):
 
     answer = home.hook("SessionStart")
 
+    assert "sync_url is failing" in home.lore("status").stdout
     assert "Sync is failing (invalid_value)" in answer["systemMessage"] and "Use pnpm" in context(answer)
 
 

@@ -8,7 +8,7 @@ import pytest
 from lore.errors import WrongKey
 from lore.service import erasure, remotes, rotation, sync_status, syncing
 from lore.sync.exchange import Tally
-from tests.support.machines import KEY
+from tests.support.machines import KEY, Machine
 
 
 @pytest.fixture
@@ -50,15 +50,45 @@ def test_without_its_marker_a_folder_is_pinned_by_its_envelopes(shared, laptop, 
         desktop.sync()
 
 
-def test_what_lands_under_the_old_key_is_staged_and_removed(shared, laptop, desktop, tmp_path):
+@pytest.fixture
+def straggler(shared, laptop, desktop, tmp_path):
     desktop.configure(sync_url=shutil.copytree(shared, tmp_path / "behind"))
-    desktop.add("Written late")
+    desktop.add("Written late, with zebraquartz")
     desktop.sync()
     rotate(laptop)
     shutil.copytree(tmp_path / "behind", shared, dirs_exist_ok=True, ignore=shutil.ignore_patterns("kid"))
 
-    assert (laptop.sync(), laptop.sync()) == (Tally(unverified=1, deleted=2), Tally())
+
+@pytest.mark.parametrize("decide", [Machine.approve, Machine.reject])
+def test_what_lands_under_the_old_key_is_staged_and_stays_until_it_is_reviewed(straggler, laptop, decide):
+    assert (laptop.sync(), laptop.sync()) == (Tally(unverified=1, deleted=1), Tally())
     assert (laptop.facts(), laptop.reasons()) == (["Use pnpm"], ["unverified"])
+
+    decide(laptop, laptop.pending()[0].id)
+
+    assert laptop.sync().deleted == 1
+
+
+def test_an_erased_secret_does_not_come_back_from_under_the_old_key(straggler, shared, laptop):
+    erasure.everywhere(laptop.ctx, "zebraquartz", remotes.quietly)
+
+    assert (laptop.sync(), laptop.pending(), len(list(shared.glob("*/*/*")))) == (Tally(), [], 1)
+    assert b"zebraquartz" not in laptop.bytes_on_disk()
+
+
+def test_a_repin_keeps_what_is_already_under_the_new_key_and_refuses_what_it_cannot_read(shared, laptop, desktop):
+    marker = (shared / "kid").read_bytes()
+    syncing.set_key(desktop.ctx, rotate(laptop).key)
+    desktop.add("Under the new key")
+    desktop.sync()
+    (shared / "kid").write_bytes(marker)
+
+    assert rotate(laptop, new_key=False).outcomes[0].error is None
+    assert laptop.facts() == ["Use pnpm", "Under the new key"]
+
+    rotate(desktop)
+    (shared / "kid").write_bytes(marker)
+    assert rotate(laptop, new_key=False).outcomes[0].error.code == "invalid_value"
 
 
 def test_a_repin_drops_nothing_that_it_could_not_read(shared, laptop, desktop, tmp_path):

@@ -304,6 +304,16 @@ def test_a_choice_made_before_a_first_commit_or_fact_holds_after_it(home, folder
     assert home.json("sync", "init", folder_remote["sync_url"])["pushed"] == pushed
 
 
+def test_an_excluded_checkout_that_is_moved_and_gets_a_remote_stays_excluded(home, folder_remote):
+    home.commit(private := home.repository("private"))
+    home.json("sync", "exclude", cwd=private)
+    moved = private.rename(home.path / "moved")
+    home.git("remote", "add", "origin", "https://example.com/me/private.git", cwd=moved)
+    home.add("Use pnpm", cwd=moved)
+
+    assert home.json("sync", "init", folder_remote["sync_url"])["pushed"] == 0
+
+
 def test_erase_deletes_on_the_remotes_at_once_and_says_what_git_keeps(first, git_remote):
     first.add("The door code is 4711-0815")
     first.json("sync", "join", git_remote["sync_url"])

@@ -1,7 +1,6 @@
 """A folder that something else shares: a file-sync tool, a network mount or a stick. Its content is not trusted."""
 
 import os
-import shutil
 import stat
 from collections.abc import Iterator
 from contextlib import suppress
@@ -83,9 +82,14 @@ class Folder(shelf.Shelf):
     def repin(self, call: calls.Repin) -> calls.Done:
         held = list(self.index())
         shelf.check_unchanged(held, call)
-        # The marker goes last: until then a second try still knows the key of what is left.
-        for lane in {lane for lane, _ in held}:
-            shutil.rmtree(self._path / lane.hex())
+        # A file that is only half copied is not listed, and stays. Once it is whole, it is staged for review.
+        for entry in held:
+            path = self._path / tree.path(*entry)
+            files.remove(path)
+            with suppress(OSError):
+                path.parent.rmdir()
+                path.parent.parent.rmdir()
+        # Last, so that until then a second try still knows the key of what is left.
         _write(self._path / tree.MARKER, tree.marker(call.kid))
         return calls.Done()
 
