@@ -8,7 +8,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from lore.errors import CapExceeded, Damaged, MatchNotFound, Stale, Unreachable, WrongKey
+from lore.errors import CapExceeded, Damaged, InvalidValue, MatchNotFound, Stale, Unreachable, WrongKey
 from lore.model.facts import Draft
 from lore.model.ops import Del, Erase
 from lore.model.place import cost
@@ -44,8 +44,12 @@ class World:
 
     def step(self, actions):
         machine, action = self.random.choice(self.machines), self.random.choice(actions)
-        with suppress(CapExceeded, Stale):
+        try:
             getattr(self, action)(machine)
+        except (CapExceeded, Stale):
+            pass
+        except InvalidValue as refusal:
+            assert action == "decide" and "belongs to" in refusal.message  # two facts would share a topic
         self.written |= {op.id for op in machine.ops()}
         spaces = machine.ctx.spaces()
         told, _ = snapshot.read(machine.ctx.db, spaces, machine.now)
@@ -204,7 +208,8 @@ def assert_nothing_is_lost(world, machine):
     held = {op.id: op for op in machine.ops()}
     erased = {each for op in held.values() if isinstance(op.body, Erase) for each in op.frame.drops}
     assert held.keys() | erased >= world.written
-    assert not held.keys() & erased
+    # An erasure can name an earlier one that its writer did not hold yet. That has no text, and is kept.
+    assert all(isinstance(held[each].body, Erase) for each in held.keys() & erased)
     dropped = {each for op in held.values() if isinstance(op.body, Del) for each in op.frame.drops}
     visible = set(machine.facts() + machine.facts("filemap"))
     for entry in machine.pending():
