@@ -37,8 +37,7 @@ def wake(root: str, env: Mapping[str, str]) -> None:
     try:
         _detach(command, {**env, "LORE_ROOT": root})
     except OSError as error:
-        failure = {"at": int(time.time() * 1000), "cause": f"Cannot start it: {error}."}
-        files.write_cache(os.path.join(root, files.WORKER_FAILURE), failure)
+        files.note_failure(os.path.join(root, files.WORKER_FAILURE), f"Cannot start it: {error}.")
 
 
 def _detach(command: list[str], env: dict[str, str]) -> None:

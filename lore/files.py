@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import time
 
 from lore.errors import BadFile, TooLarge
 
@@ -97,3 +98,8 @@ def write_cache(path: StrPath, value: object) -> bool:
     except OSError:
         return False
     return True
+
+
+def note_failure(path: StrPath, cause: str) -> None:
+    """For `lore doctor`, from a process that has nobody to tell."""
+    write_cache(path, {"at": int(time.time() * 1000), "cause": cause})

@@ -49,16 +49,14 @@ def _round(root: Path, env: dict[str, str]) -> float | None:
     from lore.model.gate import Actor
     from lore.scrub import scrub
     from lore.service import remotes
-    from lore.service.context import Context, wall_clock
+    from lore.service.context import Context
     from lore.store.faults import named
 
     try:
         with Context(env, root, Actor("job", "worker")) as ctx:
             delay = remotes.run_due(ctx)
     except Exception as error:
-        files.write_cache(
-            root / files.WORKER_FAILURE, {"at": wall_clock(), "cause": scrub(str(named(error, str(root))))}
-        )
+        files.note_failure(root / files.WORKER_FAILURE, scrub(str(named(error, str(root)))))
         return None
     files.remove(root / files.WORKER_FAILURE)
     return delay

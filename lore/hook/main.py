@@ -9,7 +9,6 @@ import gc
 import json
 import os
 import sys
-import time
 
 from lore import files
 from lore.errors import InvalidValue, TooLarge
@@ -124,8 +123,6 @@ def _failure(error: Exception, env: dict[str, str], *, tell: bool) -> dict[str, 
 
     root = files.store_root(env)
     fault = named(error, root)
-    files.write_cache(
-        os.path.join(root, files.HOOK_FAILURE), {"at": int(time.time() * 1000), "cause": scrub(str(fault))}
-    )
+    files.note_failure(os.path.join(root, files.HOOK_FAILURE), scrub(str(fault)))
     message = f"lore: memory could not load. {visible(scrub(fault.message))} Run `lore doctor`."
     return {"systemMessage": message} if tell else {}

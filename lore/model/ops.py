@@ -162,6 +162,11 @@ def op_id(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()
 
 
+def is_local(scope: str) -> bool:
+    """Its ops never leave the machine."""
+    return scope.startswith("machine:")
+
+
 def stream_class(cls: str, verb: str) -> str:
     return cls + PENDING if verb in ("propose", "reject") else cls
 

@@ -19,7 +19,7 @@ def run_shape(outcomes: list[Outcome]) -> dict[str, object]:
     ]
     totals = {name: sum(getattr(each.tally, name) for each in outcomes) for name in ("pulled", "pushed")}
     shape: dict[str, object] = {**totals, "remotes": remotes}
-    for error in [each.error for each in outcomes if each.error][:1]:
+    if error := next((each.error for each in outcomes if each.error), None):
         shape["error"] = {"code": error.code, "message": scrub(error.message), "hint": error.hint}
     return shape
 
@@ -46,6 +46,13 @@ def run_lines(outcomes: list[Outcome]) -> list[str]:
 def run_errors(outcomes: list[Outcome]) -> list[str]:
     errors = [each.error for each in outcomes if each.error]
     return [line for error in errors for line in (f"error ({error.code}): {scrub(error.message)}", error.hint)]
+
+
+def waiting_lines(quarantined: int, pending: int) -> list[str]:
+    return nonzero(
+        (quarantined, "Waiting for ops that are missing: {}. See `lore sync status`."),
+        (pending, "Awaiting review: {}. See `lore pending --all`."),
+    )
 
 
 def status_lines(found: Status) -> list[str]:

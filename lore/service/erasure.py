@@ -6,12 +6,11 @@ from lore import files
 from lore.errors import InvalidValue, Locked
 from lore.model import gate
 from lore.model.gate import Act
-from lore.model.ops import Item, Value
+from lore.model.ops import Item, Value, is_local
 from lore.model.text import clean
 from lore.service import remotes, syncing
 from lore.service.context import Context
 from lore.store import log, residue, state
-from lore.sync.choice import is_local
 from lore.sync.exchange import Progress
 from lore.writer import erase
 

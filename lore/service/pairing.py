@@ -52,7 +52,7 @@ def invite(ctx: Context, name: str | None, *, read_only: bool) -> invitation.Inv
     """Syncs first, so that the new machine finds everything."""
     gate.require(ctx.actor, Act.CONFIGURE, "invite a machine")
     ring, chosen = ctx.keyring, remotes.select(ctx, name)
-    hub = next((each for each in chosen if each.kind == "http" and remotes.tokens(ctx).get(each)), None)
+    hub = next(filter(remotes.tokens(ctx).is_hub, chosen), None)
     if hub is None:
         hint = (
             f"On the other machine run `lore sync join {chosen[0]}`. "

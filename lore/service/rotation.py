@@ -29,7 +29,7 @@ def plan(ctx: Context) -> tuple[list[Address], list[Address]]:
     gate.require(ctx.actor, Act.CONFIGURE, "change the sync key")
     ctx.keyring.require()
     every, saved = ctx.settings.remotes, remotes.tokens(ctx)
-    peers = [each for each in every if each.kind == "ssh" or (each.kind == "http" and not saved.get(each))]
+    peers = [each for each in every if each.kind in ("ssh", "http") and not saved.is_hub(each)]
     return [each for each in every if each not in peers], peers
 
 

@@ -10,6 +10,7 @@ from lore.model import gate
 from lore.model.facts import Draft
 from lore.model.gate import Act, Actor
 from lore.model.merge import gist, mark
+from lore.model.ops import Value
 from lore.model.place import Space
 from lore.model.text import digest
 from lore.service.context import Context
@@ -40,8 +41,8 @@ def seed(ctx: Context, *, apply: bool) -> Seeded:
     gate.require(ctx.actor, Act.CONFIGURE, "seed the log")
     changes, skipped = _read(ctx)
     new = []
-    for receipt, (change, draft) in changes.items():
-        space, value = change.space, draft.over(None)
+    for receipt, (change, value) in changes.items():
+        space = change.space
         is_known = (
             log.get_meta(ctx.db, receipt)
             or state.alike(ctx.db, space, value)
@@ -58,7 +59,7 @@ def seed(ctx: Context, *, apply: bool) -> Seeded:
     return Seeded(new, len(changes) - len(new), skipped)
 
 
-def _read(ctx: Context) -> tuple[dict[str, tuple[Change, Draft]], list[Skipped]]:
+def _read(ctx: Context) -> tuple[dict[str, tuple[Change, Value]], list[Skipped]]:
     changes, skipped = {}, []
     for source in lore_v1.sources(ctx.root):
         name = source.path.relative_to(ctx.root).as_posix()
@@ -72,11 +73,12 @@ def _read(ctx: Context) -> tuple[dict[str, tuple[Change, Draft]], list[Skipped]]
         for number, text in entries:
             try:
                 draft = _draft(source, text)
-                receipt = f"seeded:{digest(name, mark(draft.over(None)))}"
+                value = draft.over(None)
             except LoreError as error:
                 skipped.append(Skipped(f"{name}, line {number}", error.message))
             else:
-                changes[receipt] = Change(space, draft, why=f"It is in LORE's {name[-200:]}."), draft
+                receipt = f"seeded:{digest(name, mark(value))}"
+                changes[receipt] = Change(space, draft, why=f"It is in LORE's {name[-200:]}."), value
     return changes, skipped
 
 

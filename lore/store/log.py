@@ -13,7 +13,8 @@ from lore.store.view import within
 
 PURGE_DUE = "purge_due"
 COPIES_STALE = "copies_stale"  # the local copy of a git remote may hold erased envelopes
-_PAGE = 500
+PAGE = 500
+ROW = "seq, CAST(id AS TEXT), CAST(data AS BLOB), CAST(mac AS BLOB), local"  # the columns of a Row
 
 
 class Row(NamedTuple):
@@ -75,10 +76,9 @@ def since_erasure(db: sqlite3.Connection, ops: Iterable[Op]) -> Iterator[Op]:
 
 def pages(db: sqlite3.Connection) -> Iterator[list[Row]]:
     """Every row, in the order of arrival. No cursor is open between pages, so the caller may write."""
-    query = """SELECT seq, CAST(id AS TEXT), CAST(data AS BLOB), CAST(mac AS BLOB), local FROM ops
-               WHERE seq > ? ORDER BY seq LIMIT ?"""
+    query = f"SELECT {ROW} FROM ops WHERE seq > ? ORDER BY seq LIMIT ?"
     after = 0
-    while page := [Row(*row) for row in db.execute(query, (after, _PAGE))]:
+    while page := [Row(*row) for row in db.execute(query, (after, PAGE))]:
         yield page
         after = page[-1].seq
 

@@ -7,9 +7,6 @@ from typing import NamedTuple
 from lore.model.ops import Op
 from lore.store import log
 
-_ROW = "seq, CAST(id AS TEXT), CAST(data AS BLOB), CAST(mac AS BLOB), local"
-_PAGE = 500
-
 
 class Seal(NamedTuple):
     op: Op
@@ -37,8 +34,8 @@ def set_checked_through(db: sqlite3.Connection, kid: bytes, seq: int) -> None:
 
 def missing(db: sqlite3.Connection, kid: bytes, after: int, through: int) -> Iterator[list[log.Row]]:
     """Pages of the rows that have no name under this key."""
-    query = f"""SELECT {_ROW} FROM ops WHERE seq > ? AND seq <= ?
-                AND NOT EXISTS (SELECT 1 FROM seals WHERE seq = ops.seq AND kid = ?) ORDER BY seq LIMIT {_PAGE}"""
+    query = f"""SELECT {log.ROW} FROM ops WHERE seq > ? AND seq <= ?
+                AND NOT EXISTS (SELECT 1 FROM seals WHERE seq = ops.seq AND kid = ?) ORDER BY seq LIMIT {log.PAGE}"""
     while page := [log.Row(*row) for row in db.execute(query, (after, through, kid))]:
         yield page
         after = page[-1].seq
@@ -65,7 +62,7 @@ def bucket(db: sqlite3.Connection, lane: bytes, number: int) -> dict[bytes, int]
 
 
 def row_at(db: sqlite3.Connection, seq: int) -> log.Row | None:
-    row = db.execute(f"SELECT {_ROW} FROM ops WHERE seq = ?", (seq,)).fetchone()
+    row = db.execute(f"SELECT {log.ROW} FROM ops WHERE seq = ?", (seq,)).fetchone()
     return log.Row(*row) if row else None
 
 

@@ -29,13 +29,16 @@ def room(db: sqlite3.Connection) -> tuple[int, int]:
 
 
 def is_known(db: sqlite3.Connection, op_id: str) -> bool:
-    query = " UNION ALL ".join(f"SELECT 1 FROM {table} WHERE id = :id" for table in ("ops", "erased", "unverified"))
-    return bool(db.execute(query, {"id": op_id}).fetchone())
+    return _is_in(db, op_id, "ops", "erased", "unverified")
 
 
 def is_settled(db: sqlite3.Connection, op_id: str) -> bool:
     """Whether nothing would be lost with it: it is held, erased, superseded, or was offered and dismissed."""
-    tables = ("ops", "erased", "dropped", "(SELECT id FROM unverified WHERE dismissed AND text IS NOT NULL)")
+    dismissed = "(SELECT id FROM unverified WHERE dismissed AND text IS NOT NULL)"
+    return _is_in(db, op_id, "ops", "erased", "dropped", dismissed)
+
+
+def _is_in(db: sqlite3.Connection, op_id: str, *tables: str) -> bool:
     query = " UNION ALL ".join(f"SELECT 1 FROM {table} WHERE id = :id" for table in tables)
     return bool(db.execute(query, {"id": op_id}).fetchone())
 

@@ -4,7 +4,7 @@ import sqlite3
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from lore.model.ops import PENDING, Op
+from lore.model.ops import PENDING, Op, is_local
 from lore.store import checkouts, view
 from lore.wire.keys import SyncKey
 
@@ -42,10 +42,6 @@ class Choice(NamedTuple):
         classes = {key.lane(stream, "")[:4] for stream in _STREAMS if not self.admits(stream, "user")}
         projects = {key.lane(stream, scope) for stream in _STREAMS for scope in self.excluded}
         return lambda lane: lane[:4] not in classes and lane not in projects
-
-
-def is_local(scope: str) -> bool:
-    return scope.startswith("machine:")
 
 
 def choose(db: sqlite3.Connection, classes: str, only: Iterable[str], excluded: Iterable[str]) -> Choice:

@@ -109,9 +109,10 @@ class Exchange:
         at = 0
         while asked := names[at : at + calls.PAGE]:
             given = self._remote.ask(calls.Get(lane, asked)).envelopes
-            opened = [self._open(lane, name, sealed) for name, sealed in zip(asked, given, strict=False)]
-            chosen = [(key, seal) for key, seal in filter(None, opened) if self._own.choice.travels(seal.op)]
-            self._tally.excluded += len(list(filter(None, opened))) - len(chosen)
+            pairs = zip(asked, given, strict=False)
+            opened = [found for name, sealed in pairs if (found := self._open(lane, name, sealed))]
+            chosen = [(key, seal) for key, seal in opened if self._own.choice.travels(seal.op)]
+            self._tally.excluded += len(opened) - len(chosen)
             spool.add(seal for key, seal in chosen if key is self._trusted)
             if unproven := [(key, seal) for key, seal in chosen if key is not self._trusted]:
                 self._stage(unproven)
@@ -129,18 +130,23 @@ class Exchange:
             # Altered on the way. The name may be a good op's, so the next run asks for it again.
             self._tally.damaged += 1
             return None
-        key = self._own.key
-        # In a shared folder, files arrive in any order, also around a rotation.
-        if (kid := outside.kid(sealed)) != key.kid and lane not in self._own.lanes:
-            if (known := self._trusted if kid == self._trusted.kid else self._ring.retired(kid)) is None:
-                raise _OtherKey
-            key = known
+        key = self._key_for(lane, outside.kid(sealed))
         try:
             return key, opened_seal(sealed, key)
         except Damaged:
             unverified.note_broken(self._db, name)
             self._tally.damaged += 1
             return None
+
+    def _key_for(self, lane: bytes, kid: bytes) -> SyncKey:
+        """In a shared folder, files arrive in any order, also around a rotation."""
+        if kid == self._own.key.kid or lane in self._own.lanes:
+            return self._own.key
+        if kid == self._trusted.kid:
+            return self._trusted
+        if retired := self._ring.retired(kid):
+            return retired
+        raise _OtherKey
 
     def _stage(self, page: list[tuple[SyncKey, seals.Seal]]) -> None:
         """A lost machine may have written these, so they wait for review. It can read them too, so then they go."""

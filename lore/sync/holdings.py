@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from lore.errors import Damaged
 from lore.model import ops
 from lore.store import log, seals
-from lore.sync.choice import Choice, is_local
+from lore.sync.choice import Choice
 from lore.wire import calls, envelope, outside
 from lore.wire.keys import SyncKey
 from lore.wire.shelf import Entry, Shelf
@@ -83,7 +83,7 @@ def name_ops(journal: Journal, key: SyncKey, *, apply: bool) -> tuple[int, int]:
         for row in page:
             if not authentic(row):
                 failing.append(row.seq)
-            elif not is_local((op := ops.decode(row.data)).frame.scope):
+            elif not ops.is_local((op := ops.decode(row.data)).frame.scope):
                 sealed = envelope.seal(op, key)
                 names.append(seals.Seal(op, *outside.entry(sealed)))
         count += len(names)

@@ -27,6 +27,10 @@ class Tokens:
             return checked(self._env[VARIABLE]) if self._env[VARIABLE].strip() else ""
         return self._saved().get(address.url, "") if address else ""
 
+    def is_hub(self, address: Address) -> bool:
+        """A peer has the same kind of address, but needs no token."""
+        return address.kind == "http" and bool(self.get(address))
+
     def save(self, address: Address, token: str) -> None:
         """Empty text forgets it."""
         before = self._saved()

@@ -6,7 +6,7 @@ from typing import Annotated, Any, ClassVar, Generic, Protocol, TypeVar
 import msgspec
 from msgspec import Meta, Struct
 
-from lore.errors import Damaged, LoreError, TooLarge
+from lore.errors import Damaged, InvalidName, LoreError, TooLarge
 from lore.wire import outside
 
 MEDIA_TYPE = "application/msgpack"
@@ -152,6 +152,12 @@ CALLS: dict[str, type[Call[Any]]] = {each.verb(): each for each in Call.__subcla
 
 class Remote(Protocol):
     def ask(self, call: Call[R]) -> R: ...
+
+
+def named(verb: str) -> type[Call[Any]]:
+    if verb not in CALLS:
+        raise InvalidName("There is no such call.")
+    return CALLS[verb]
 
 
 def encode(message: Struct) -> bytes:

@@ -2,7 +2,7 @@
 
 from typing import IO
 
-from lore.errors import Damaged, InvalidName, LoreError
+from lore.errors import Damaged, LoreError
 from lore.wire import calls
 
 # A shell's start-up files may print first.
@@ -43,8 +43,6 @@ def serve(remote: calls.Remote, source: IO[bytes], sink: IO[bytes]) -> None:
     sink.flush()
     while frame := read(source):
         try:
-            if frame[0] not in calls.CALLS:
-                raise InvalidName("There is no such call.")
-            write(sink, OK, calls.encode(remote.ask(calls.decode(frame[1], calls.CALLS[frame[0]]))))
+            write(sink, OK, calls.encode(remote.ask(calls.decode(frame[1], calls.named(frame[0])))))
         except LoreError as error:
             write(sink, REFUSED, calls.encode(calls.refusal(error)))

@@ -19,7 +19,7 @@ from starlette.routing import Route
 from starlette.types import ASGIApp
 from uvicorn.protocols.http.h11_impl import H11Protocol
 
-from lore.errors import Damaged, InvalidName, InvalidValue, LoreError
+from lore.errors import Damaged, InvalidValue, LoreError
 from lore.wire import calls
 
 # Given the kind of call and the bearer token: whoever answers it. Raises to refuse.
@@ -53,8 +53,7 @@ def endpoint(admit: Admit) -> Callable[[Request], Awaitable[Response]]:
 
     async def answer(request: Request) -> Response:
         try:
-            if (kind := calls.CALLS.get(request.path_params["verb"])) is None:
-                raise InvalidName("There is no such call.")
+            kind = calls.named(request.path_params["verb"])
             scheme, _, token = request.headers.get("authorization", "").partition(" ")
             token = token.strip() if scheme.lower() == "bearer" else ""
             # Before the body is read, so that a stranger cannot make the server hold one.

@@ -91,7 +91,7 @@ class Journal:
     def accept(self, op: Op, *, local: bool = False) -> bool:
         """Append a trusted op. False if it is not new."""
         added = self._applier.append(op, _mac(self._key or self._signing_key(), op.data), local=local)
-        self.has_news |= added and not op.frame.scope.startswith("machine:")
+        self.has_news |= added and not ops.is_local(op.frame.scope)
         return added
 
     def authenticator(self) -> Callable[[log.Row], bool]:

@@ -8,7 +8,7 @@ from msgspec.structs import asdict
 
 from lore.cli.base import Answer, answering, apply_option, has_terminal, read_secret
 from lore.model.text import counted, short
-from lore.present.sync import nonzero, status_lines
+from lore.present.sync import nonzero, status_lines, waiting_lines
 from lore.service import queue, seeding, settings, sync_status, syncing
 from lore.service.context import Context
 
@@ -96,9 +96,8 @@ def imported(ctx: Context, file: Path) -> Answer:
                 report.unverified_without_room,
                 "Not verified, and no room to stage them: {}. Set the right key, and import again.",
             ),
-            (quarantined, "Waiting for ops that are missing: {}. See `lore sync status`."),
-            (waiting, "Awaiting review: {}. See `lore pending --all`."),
         ),
+        *waiting_lines(quarantined, waiting),
     ]
     return Answer(asdict(report) | {"verified": verified, "quarantined": quarantined, "pending": waiting}, lines)
 

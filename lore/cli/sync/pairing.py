@@ -21,8 +21,10 @@ def _joined(ctx: Context, joined: joining.Joined, *steps: str, show_key: bool = 
     if len(ctx.settings.remotes) > 1:
         ctx.sync_soon()
     shape = {"status": "applied", "kid": joined.kid, "url": str(joined.address)}
-    is_automatic = ctx.settings.syncs_by_itself and not outcomes[0].error
-    remarks = [*joined.remarks, *["From now on this machine syncs by itself."] * is_automatic, *steps]
+    remarks = list(joined.remarks)
+    if ctx.settings.syncs_by_itself and not outcomes[0].error:
+        remarks.append("From now on this machine syncs by itself.")
+    remarks += steps
     if not (joined.made and show_key):
         return running.report(ctx, outcomes, shape, remarks=remarks)
     return running.report(ctx, outcomes, shape | {"key": joined.made}, [f"Sync key: {joined.made}"], [_KEEP, *remarks])
@@ -39,7 +41,7 @@ def init(ctx: Context, remote: str | None) -> Answer:
     """
     if remote is not None:
         joined = joining.join(ctx, remote, secret_lines(), first=True)
-        has_hub = joined.address.kind == "http" and remotes.tokens(ctx).get(joined.address)
+        has_hub = remotes.tokens(ctx).is_hub(joined.address)
         step = "`lore sync invite` here" if has_hub else f"`lore sync join {shlex.quote(str(joined.address))}` there"
         return _joined(ctx, joined, f"To add a machine, run {step}.", show_key=True)
     made = syncing.init(ctx)
@@ -124,7 +126,7 @@ def rotate(ctx: Context, apply: bool, repin: bool, force: bool, yes: bool) -> An
         first = "look for remotes with a former key" if repin else "sync, make a new key and retire the present one"
         lines = [
             f"With --apply, this would {first}.",
-            *(f"{each} would be emptied and filled again{', if it has one' * repin}." for each in shelves),
+            *(f"{each} would be emptied and filled again{', if it has one' if repin else ''}." for each in shelves),
             "A hub then revokes its other tokens, and every other machine has to join again.",
         ]
         return Answer({"applied": False, "remotes": [{"url": str(each)} for each in shelves]}, lines)

@@ -40,10 +40,7 @@ def report(
     """What a command did, followed by its sync."""
     lines = [*lines, *present.run_lines(outcomes)]
     if any(each.tally.pulled or each.tally.unverified for each in outcomes) and not wants_json():
-        lines += present.nonzero(
-            (sync_status.quarantined(ctx), "Waiting for ops that are missing: {}. See `lore sync status`."),
-            (len(queue.pending(ctx)), "Awaiting review: {}. See `lore pending --all`."),
-        )
+        lines += present.waiting_lines(sync_status.quarantined(ctx), len(queue.pending(ctx)))
     errors = present.run_errors(outcomes)
     whole = {**present.run_shape(outcomes), **(shape or {})}
     return Answer(whole, lines, [*remarks, *([] if wants_json() else errors)], failed=bool(errors))
