@@ -1,8 +1,8 @@
 """Settings: a process variable, else config.toml in the store, else the default."""
 
+import os
 import re
 import shlex
-import tomllib
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,7 +16,8 @@ FILE = "config.toml"
 # Set and read like settings, but kept in files of their own.
 SECRETS = SYNC_KEY, SYNC_TOKEN = "sync_hmac_key", "sync_token"
 SYNC_CLASSES = ("memory", "filemap", "pending", "beliefs", "skills")
-_LORE_V1_CLASSES = ("sessions", "transcripts", "tabsets", "worktrees", "skill_usage")
+OPT_IN_CLASS = "sessions"
+_LORE_V1_CLASSES = ("transcripts", "tabsets", "worktrees", "skill_usage")
 _MAX_CAP = 1_000_000
 
 
@@ -47,8 +48,8 @@ def _word(text: str) -> str:
 
 def _classes(text: str) -> str:
     names = text.lower().replace(",", " ").split()
-    if not set(names) <= {*SYNC_CLASSES, *_LORE_V1_CLASSES}:
-        raise ValueError(f"some of {','.join(SYNC_CLASSES)}")
+    if not set(names) <= {*SYNC_CLASSES, OPT_IN_CLASS, *_LORE_V1_CLASSES}:
+        raise ValueError(f"some of {','.join(SYNC_CLASSES)},{OPT_IN_CLASS}")
     return ",".join(names)
 
 
@@ -56,6 +57,18 @@ def _seconds(text: str) -> int:
     if not re.fullmatch(r"\d{1,5}", text) or not int(text):
         raise ValueError("a whole number of seconds from 1 to 99999")
     return int(text)
+
+
+def _days(text: str) -> int:
+    if not re.fullmatch(r"\d{1,5}", text):
+        raise ValueError("a whole number of days, or 0 to keep everything")
+    return int(text)
+
+
+def _folder(text: str) -> str:
+    if not text.isprintable() or not (os.path.isabs(text) or text.startswith("~/")):
+        raise ValueError("a folder's whole path")
+    return text
 
 
 def _command(text: str) -> str:
@@ -100,6 +113,12 @@ SETTINGS = {
     "sync_allow_http": Setting(False, _switch),
     "sync_ssh": Setting("ssh", _command),
     "disable_sync": Setting(False, _switch),
+    "projects_dir": Setting("", _folder),
+    "codex_sessions_dir": Setting("", _folder),
+    "transcripts_dir": Setting("", _folder),
+    "index_exclude": Setting([], _entries),
+    "index_retention_days": Setting(0, _days),
+    "disable_index": Setting(False, _switch),
 }
 CAP_SETTINGS = {"user": "user_cap", "project": "memory_cap", "machine": "machine_cap", "filemap": "filemap_cap"}
 
@@ -110,11 +129,7 @@ class Settings:
     def __init__(self, root: Path, env: Mapping[str, str]) -> None:
         self.path = root / FILE
         self._env = env
-        try:
-            saved = tomllib.loads(self._text())
-        except (tomllib.TOMLDecodeError, RecursionError) as error:
-            raise BadFile(f"{self.path} is not valid TOML: {error}.", hint="Correct or remove that line.") from error
-        self.saved = {_plain(name): value for name, value in saved.items()}
+        self.saved = self._parsed(text) if (text := self._text()) else {}
 
     def __getitem__(self, name: str) -> Any:
         if self.source(name) == "environment":
@@ -160,6 +175,14 @@ class Settings:
                 if value is not None:
                     document[name] = value
             files.write(self.path, [tomlkit.dumps(document).encode()])
+
+    def _parsed(self, text: str) -> dict[str, object]:
+        import tomllib
+
+        try:
+            return {_plain(name): value for name, value in tomllib.loads(text).items()}
+        except (tomllib.TOMLDecodeError, RecursionError) as error:
+            raise BadFile(f"{self.path} is not valid TOML: {error}.", hint="Correct or remove that line.") from error
 
     def _text(self) -> str:
         return "\n".join(line.rstrip("\r") for line in (files.read_text(self.path) or "").split("\n"))

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 MAX_TEXT_FILE = 64 << 20
 # What the hook and the worker keep under the store's root. All of it can be deleted at any time.
 PLACES = "cache/places"
+CHECKOUTS = "cache/checkouts"
 SESSIONS = "cache/sessions"
 HOOK_FAILURE = "cache/hook-failure.json"
 WORKER_FAILURE = "cache/worker-failure.json"
@@ -80,6 +81,22 @@ def read_text(path: StrPath) -> str | None:
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise BadFile(f"Line {line} of {path} is not UTF-8 text.", hint="Save the file as UTF-8.") from error
+
+
+def stamp(path: str, *, only_identity: bool = False) -> list[int] | None:
+    """Changes when the file does. A folder's changes only when it is replaced."""
+    try:
+        found = os.stat(path)
+    except OSError:
+        return None
+    if only_identity or os.path.isdir(path):
+        return [found.st_ino]
+    return [found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns]
+
+
+def cache_for(root: StrPath, cache: str, folder: str) -> str:
+    """Names a folder's cache file without importing a hash. Names can clash, so the file has to hold the folder too."""
+    return os.path.join(root, cache, f"{int.from_bytes(ascii(folder).encode()) % (2**61 - 1):x}")
 
 
 def read_cache(path: StrPath) -> Any:

@@ -2,12 +2,12 @@
 
 import os
 import re
-import subprocess
 import sys
 from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
+from lore import files
 from lore.model.text import clean, digest, visible
 
 _CASELESS_HOSTS = ("github.com", "gitlab.com", "bitbucket.org", "codeberg.org")
@@ -43,6 +43,21 @@ def locate(folder: Path, env: Mapping[str, str], _hops: int = 0) -> Checkout:
             except _GitFailed as error:
                 return Checkout(_path_id("path", top), top, top, watched, f"git could not read {top}: {error}")
     return Checkout(_path_id("path", folder), folder, folder, watched)
+
+
+def remembered(root: Path, folder: Path, env: Mapping[str, str]) -> Checkout:
+    """As `locate`, but it asks git again only when something that the answer rests on has changed."""
+    real = os.path.realpath(folder)
+    path = files.cache_for(root, files.CHECKOUTS, real)
+    match files.read_cache(path):
+        case [str(of), str(project), str(top), str(main), dict(stamps)] if of == real:
+            if all(files.stamp(each) == stamp for each, stamp in stamps.items()):
+                return Checkout(project, Path(top), Path(main), list(stamps))
+    found = locate(folder, env)
+    if not found.problem and root.is_dir():
+        stamps = {each: files.stamp(each) for each in found.watched}
+        files.write_cache(path, [real, found.project, str(found.top), str(found.folder), stamps])
+    return found
 
 
 def _repository(top: Path, env: Mapping[str, str], watched: list[str], hops: int) -> Checkout:
@@ -128,6 +143,8 @@ def _as_id(text: str) -> str:
 
 
 def _git(folder: Path, env: Mapping[str, str], *args: str, check: bool = False) -> str:
+    import subprocess
+
     # These would make git answer for another repository, as they do inside git's own hooks.
     own = {name: value for name, value in env.items() if name not in ("GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR")}
     try:
@@ -149,6 +166,8 @@ def host_name() -> str:
 
 def host_id() -> str:
     """Hashed, because the system's own id is meant to stay private."""
+    import subprocess
+
     try:
         system_id = _system_id()
     except (OSError, subprocess.SubprocessError):
@@ -163,6 +182,8 @@ def _system_id() -> str:
         with winreg.OpenKey(winreg.HKEY_LOCAL_MACHINE, r"SOFTWARE\Microsoft\Cryptography") as key:
             return str(winreg.QueryValueEx(key, "MachineGuid")[0])
     elif sys.platform == "darwin":
+        import subprocess
+
         listing = subprocess.check_output(["/usr/sbin/ioreg", "-rd1", "-c", "IOPlatformExpertDevice"], text=True)
         found = re.search(r'"IOPlatformUUID" = "([^"]+)"', listing)
         return found[1] if found else ""

@@ -40,12 +40,15 @@ _LABELLED = r"""
     \\?['"]? (?P<link>[ \t]{0,8}(?:=>|:=|=(?!=)|:)[ \t]{0,8} | [ ]is[ ] | [ ](?=[^\s'"]{0,40}\d))
     (?P<quote>\\?['"]|`)? (?P<secret>(?(quote)(?:(?!(?P=quote))[^\n]){1,512}|(?:(?!&\w{1,32}=)[^\s'"`])+))
 """
-_HINTS = (
-    *("pass", "pwd", "secret", "token", "credential", "key", "bearer", "authorization", "://", "-u", "-p", "hooks"),
-    *("sk-", "k_", "xai-", "glpat-", "glrt-", "gldt-", "xapp-", "xox", "pypi-", "gocspx-", "lore1-", "lorehub_", "eyj"),
+_LABELS = ("pass", "pwd", "secret", "token", "credential", "key")
+_AFTER_LABEL = r"""\w{0,6}\\?['"]?(?:[ \t]{0,8}[=:]|[ ]is[ ]|[ ][^\s'"]{0,80}\d)"""
+_TOKEN_STARTS = (
+    *("sk-", "k_", "xai-", "glpat-", "glrt-", "gldt-", "tskey-", "xapp-", "xox", "pypi-", "gocspx-", "lore1-", "eyj"),
     *("ghp_", "gho_", "ghu_", "ghs_", "ghr_", "npm_", "hf_", "whsec_", "shp", "sbp_", "ntn_", "lin_api_", "_v1_"),
-    *("github_pat_", "akia", "asia", "aiza", "ya29.", "hvs.", "atatt", "sg."),
+    *("github_pat_", "lorehub_", "age-secret-", "akia", "asia", "aiza", "ya29.", "hvs.", "atatt", "sg."),
 )
+_IN_TOKENS = bytes(ord("w" if chr(code).isalnum() or chr(code) in "_.-" else " ") for code in range(256))
+_SHORTEST_TOKEN = b"w" * 19
 # Says where a secret is kept, or stands in for one.
 _REFERENCE = r"""
       \$\{?[A-Za-z_]\w*\}? | \$\(.* | \$\{[^}]*\}{0,2} | %\w+% | \{\{.* | \{\w*\}? | <[^>]*> | <[A-Za-z_-]+ | [*x.…]+
@@ -64,27 +67,42 @@ _TRAILING = ".,;:)}"
 
 def scrub(text: str) -> str:
     lowered = text.lower()
-    if not any(hint in lowered for hint in _HINTS):
-        return text
-    for pattern, replace in _rules():
-        text = pattern.sub(replace, text)
+    for rule in RULES:
+        if rule.cued(lowered) and (scrubbed := rule.apply(text)) != text:
+            text, lowered = scrubbed, scrubbed.lower()
     return text
 
 
+class Rule:
+    """`cued` is a cheap test on the text in lower case. It is true wherever the pattern, which is slow, could match."""
+
+    def __init__(self, pattern: str, replace: Callable[[re.Match[str]], str], cued: Callable[[str], bool]) -> None:
+        self._pattern = pattern
+        self._replace = replace
+        self.cued = cued
+
+    def apply(self, text: str) -> str:
+        return _compiled(self._pattern).sub(self._replace, text)
+
+
 @cache
-def _rules() -> list[tuple[re.Pattern[str], Callable[[re.Match[str]], str]]]:
-    rules = [
-        (_PRIVATE_KEY, _hide),
-        (_TOKENS, _hide_unless_words),
-        (_WEBHOOK, _hide),
-        (_URL_PASSWORD, _hide_unless_reference),
-        (_USER_OPTION, _hide_unless_reference),
-        (_MYSQL, _hide_unless_reference),
-        (_HEADER, _hide_unless_words),
-        (_LABELLED, _hide_labelled),
-        (_KEY_VARIABLE, _hide_unless_words),
-    ]
-    return [(re.compile(pattern, re.VERBOSE | re.ASCII), replace) for pattern, replace in rules]
+def _compiled(pattern: str) -> re.Pattern[str]:
+    return re.compile(pattern, re.VERBOSE | re.ASCII)
+
+
+def _cue(*words: str, then: str = "") -> Callable[[str], bool]:
+    def cued(lowered: str) -> bool:
+        for word in words:  # noqa: SIM110 (a generator would take as long as the search)
+            if word in lowered and (not then or _compiled(word + then).search(lowered)):
+                return True
+        return False
+
+    return cued
+
+
+def _may_hold_token(lowered: str) -> bool:
+    has_room = _SHORTEST_TOKEN in lowered.encode("ascii", "replace").translate(_IN_TOKENS)
+    return has_room and any(map(lowered.__contains__, _TOKEN_STARTS))
 
 
 def _hide(match: re.Match[str], keep_last: int = 0) -> str:
@@ -120,3 +138,16 @@ def _hide_labelled(match: re.Match[str]) -> str:
 
 def _is_reference(value: str) -> bool:
     return re.fullmatch(_REFERENCE, value[:512], re.VERBOSE) is not None
+
+
+RULES = (
+    Rule(_PRIVATE_KEY, _hide, _cue("-----begin")),
+    Rule(_TOKENS, _hide_unless_words, _may_hold_token),
+    Rule(_WEBHOOK, _hide, _cue("hooks")),
+    Rule(_URL_PASSWORD, _hide_unless_reference, _cue("://", then=r"[^\s/:]{0,256}+:")),
+    Rule(_USER_OPTION, _hide_unless_reference, _cue("-u", then="(?:ser)?[ =]")),
+    Rule(_MYSQL, _hide_unless_reference, _cue("mysql", "mariadb")),
+    Rule(_HEADER, _hide_unless_words, _cue("bearer", "authorization")),
+    Rule(_LABELLED, _hide_labelled, _cue(*_LABELS, then=_AFTER_LABEL)),
+    Rule(_KEY_VARIABLE, _hide_unless_words, _cue("_key")),
+)

@@ -14,13 +14,10 @@ if TYPE_CHECKING:
 
     from lore.config import Settings
 
-# Names a folder's cache file without importing a hash. A clash is only a miss, as the file holds the folder too.
-_PRIME = 2**61 - 1
-
 
 def lookup(root: str, cwd: str, env: dict[str, str], *, fresh: bool = False) -> dict[str, Any]:
     """`project`, `host`, `caps`, `refresh`, `inject`, `problem` and `sync`. Holds no text of any fact."""
-    path = os.path.join(root, files.PLACES, f"{int.from_bytes(ascii(cwd).encode()) % _PRIME:x}")
+    path = files.cache_for(root, files.PLACES, cwd)
     key = [__version__, view.VERSION, cwd, os.path.realpath(cwd), os.uname().nodename if hasattr(os, "uname") else ""]
     cached = None if fresh else files.read_cache(path)
     try:
@@ -40,14 +37,8 @@ def lookup(root: str, cwd: str, env: dict[str, str], *, fresh: bool = False) -> 
 
 
 def _stamp(path: str) -> list[int] | None:
-    try:
-        found = os.stat(path)
-    except OSError:
-        return None
-    # A folder or the database changes with every commit; it only matters that it is still the same one.
-    if path.endswith(view.FILE) or os.path.isdir(path):
-        return [found.st_ino]
-    return [found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns]
+    # The database changes with every commit; it only matters that it is still the same one.
+    return files.stamp(path, only_identity=path.endswith(view.FILE))
 
 
 def _work_out(root: str, cwd: str, env: dict[str, str]) -> dict[str, Any]:

@@ -1,16 +1,14 @@
 """Who may do what. The surface establishes the actor; a request never does."""
 
 from enum import Enum, auto
-from typing import Literal
-
-from msgspec import Struct
+from typing import Literal, NamedTuple
 
 from lore.errors import PersonRequired
 
 Role = Literal["person", "script", "agent", "job"]
 
 
-class Actor(Struct, frozen=True):
+class Actor(NamedTuple):
     role: Role
     via: str  # the surface: cli, prompt, mcp or hook
     engine: str = ""

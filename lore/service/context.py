@@ -2,8 +2,8 @@
 
 import sqlite3
 import time
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
@@ -14,13 +14,12 @@ from lore.errors import LoreError
 from lore.model.gate import Actor
 from lore.model.place import Place, Space
 from lore.model.text import visible
-from lore.service import renames
-from lore.store import checkouts, database, view
-from lore.writer.journal import Journal
-from lore.writer.writer import Writer
+from lore.store import checkouts, view
 
 if TYPE_CHECKING:
     from lore.sync.keyring import Keyring
+    from lore.writer.journal import Journal
+    from lore.writer.writer import Writer
 
 
 def wall_clock() -> int:
@@ -28,7 +27,7 @@ def wall_clock() -> int:
 
 
 class Context:
-    """Everything is loaded when first needed, and the store is made only by a write."""
+    """Everything is loaded when first needed, code too: a search needs little. The store is made only by a write."""
 
     def __init__(
         self,
@@ -37,7 +36,7 @@ class Context:
         actor: Actor,
         *,
         clock: Callable[[], int] = wall_clock,
-        patience: float = database.PATIENCE,
+        patience: float = view.PATIENCE,
     ) -> None:
         self.env = env
         self.cwd = cwd
@@ -91,6 +90,16 @@ class Context:
     def checkout(self) -> identity.Checkout:
         return identity.locate(self.cwd, self.env)
 
+    @contextmanager
+    def glance(self) -> Iterator[sqlite3.Connection | None]:
+        """The store as it is, if there is one, to read without loading the write path."""
+        if self.has_store:
+            db, version = view.connect(str(self.root / view.FILE), patience=self._patience)
+            with closing(db):
+                yield db if version == view.VERSION else self.db
+        else:
+            yield None
+
     @cached_property
     def place(self) -> Place:
         project = self.checkout.project
@@ -107,10 +116,15 @@ class Context:
         return self.journal(create=False).db
 
     @property
-    def writer(self) -> Writer:
+    def writer(self) -> "Writer":
+        from lore.writer.writer import Writer
+
         return Writer(self.journal())
 
-    def journal(self, *, create: bool = True) -> Journal:
+    def journal(self, *, create: bool = True) -> "Journal":
+        from lore.store import database
+        from lore.writer.journal import Journal
+
         if self._journal is None or (create and not self._on_disk):
             self.close()
             self._on_disk = create or self.has_store
@@ -132,10 +146,12 @@ class Context:
         there = view.spaces(self.db, Place(name, name, self.place.caps))
         return there[{"filemap": "filemap", "project": "links"}.get(cls, "machine" if kind == "machine" else "project")]
 
-    def _keep_house(self, journal: Journal) -> None:
+    def _keep_house(self, journal: "Journal") -> None:
+        from lore.service import renames
+
         try:
             journal.catch_up()
-            renames.follow(Writer(journal), self.checkout, self.env)
+            renames.follow(self.writer, self.checkout, self.env)
         except sqlite3.OperationalError as error:
             # A store that cannot be written just now can still be read; the next caller does this.
             self.housekeeping_done = False

@@ -11,9 +11,9 @@ from lore import files
 from lore.errors import NewerFormat
 from lore.store import view
 from lore.store.apply import replay
+from lore.store.view import PATIENCE
 
 BACKUPS = "backups"
-PATIENCE = 30.0
 
 
 def migrations() -> list[str]:

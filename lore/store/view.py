@@ -15,7 +15,8 @@ if TYPE_CHECKING:
 
 FILE = "lore.db"
 VERSION = 2  # the number of the last migration
-HOOK_PATIENCE = 0.5  # seconds that a hook waits for a lock
+PATIENCE = 30.0  # seconds that a command waits for a lock
+HOOK_PATIENCE = 0.5
 _MAX_UNION = 100  # SQLite allows 500 terms
 # A sync that fails like this will not mend by itself.
 NEEDS_A_PERSON = ("no_key", "wrong_key", "unauthorized", "quota_exceeded", "invalid_value", "bad_file", "too_large")
