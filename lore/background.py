@@ -1,4 +1,4 @@
-"""Asking the detached worker to sync. Light: the hook imports it."""
+"""Asking the detached worker to sync and index. Light: the hook imports it."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from collections.abc import Mapping
 
 # Holds a new random word after each request. Its age is the time since the last.
-ASKED = "cache/sync-asked"
+ASKED = "cache/worker-asked"
 # A server that wakes many workers has to collect those that have ended.
 _started: list[int] = []
 

@@ -145,6 +145,12 @@ class Settings:
     def source(self, name: str) -> str:
         return "environment" if variable(name) in self._env else "saved" if name in self.saved else "default"
 
+    def folder(self, name: str) -> Path | None:
+        return Path(self.expanded(self[name])) if self[name] else None
+
+    def expanded(self, path: str) -> str:
+        return os.path.normpath(files.home(self._env) + path[1:] if path == "~" or path.startswith("~/") else path)
+
     @property
     def caps(self) -> dict[str, int]:
         return {space: self[name] for space, name in CAP_SETTINGS.items()}

@@ -26,8 +26,15 @@ GIT_COPIES = "cache/git"
 
 
 def store_root(env: Any) -> str:
-    claude = env.get("CLAUDE_CONFIG_DIR") or os.path.join(home(env), ".claude")
-    return os.path.abspath(os.path.expanduser(env.get("LORE_ROOT") or os.path.join(claude, "lore")))
+    return os.path.abspath(os.path.expanduser(env.get("LORE_ROOT") or os.path.join(claude_home(env), "lore")))
+
+
+def claude_home(env: Any) -> str:
+    return str(env.get("CLAUDE_CONFIG_DIR") or os.path.join(home(env), ".claude"))
+
+
+def codex_home(env: Any) -> str:
+    return str(env.get("CODEX_HOME") or os.path.join(home(env), ".codex"))
 
 
 def home(env: Any) -> str:

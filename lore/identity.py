@@ -116,6 +116,10 @@ def project_id(name: str) -> str:
     return remote_id(name) or remote_id(f"https://{name}") or name
 
 
+def is_whole_id(name: str) -> bool:
+    return re.fullmatch(r"(path|commit|file):.+|[\w-]+(\.[\w-]+)+/.+", name) is not None
+
+
 def root_commit(folder: Path, env: Mapping[str, str]) -> str:
     """By first parents, so that merging an unrelated history changes nothing; from the main branch if there is one."""
     for start in ("refs/heads/main", "refs/heads/master", "HEAD", "--branches"):

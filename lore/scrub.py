@@ -41,14 +41,28 @@ _LABELLED = r"""
     (?P<quote>\\?['"]|`)? (?P<secret>(?(quote)(?:(?!(?P=quote))[^\n]){1,512}|(?:(?!&\w{1,32}=)[^\s'"`])+))
 """
 _LABELS = ("pass", "pwd", "secret", "token", "credential", "key")
-_AFTER_LABEL = r"""\w{0,6}\\?['"]?(?:[ \t]{0,8}[=:]|[ ]is[ ]|[ ][^\s'"]{0,80}\d)"""
+_AFTER_LABEL = r"""(?:word|wd|phrase|s|_base)?\\?['"]?(?:[ \t]{0,8}[=:]|[ ]is[ ]|[ ][^\s'"]{0,80}\d)"""
 _TOKEN_STARTS = (
-    *("sk-", "k_", "xai-", "glpat-", "glrt-", "gldt-", "tskey-", "xapp-", "xox", "pypi-", "gocspx-", "lore1-", "eyj"),
-    *("ghp_", "gho_", "ghu_", "ghs_", "ghr_", "npm_", "hf_", "whsec_", "shp", "sbp_", "ntn_", "lin_api_", "_v1_"),
-    *("github_pat_", "lorehub_", "age-secret-", "akia", "asia", "aiza", "ya29.", "hvs.", "atatt", "sg."),
+    *(
+        "sk-",
+        "k_live_",
+        "k_test_",
+        "xai-",
+        "glpat-",
+        "glrt-",
+        "gldt-",
+        "tskey-",
+        "xapp-",
+        "xox",
+        "pypi-",
+        "gocspx-",
+        "lore1-",
+    ),
+    *("ghp_", "gho_", "ghu_", "ghs_", "ghr_", "npm_", "hf_", "gsk_", "whsec_", "shp", "sbp_", "ntn_", "lin_api_"),
+    *("github_pat_", "lorehub_", "age-secret-", "akia", "asia", "aiza", "eyj", "ya29.", "hvs.", "atatt", "sg.", "_v1_"),
 )
 _IN_TOKENS = bytes(ord("w" if chr(code).isalnum() or chr(code) in "_.-" else " ") for code in range(256))
-_SHORTEST_TOKEN = b"w" * 19
+_SHORTEST_TOKEN = "w" * 19
 # Says where a secret is kept, or stands in for one.
 _REFERENCE = r"""
       \$\{?[A-Za-z_]\w*\}? | \$\(.* | \$\{[^}]*\}{0,2} | %\w+% | \{\{.* | \{\w*\}? | <[^>]*> | <[A-Za-z_-]+ | [*x.…]+
@@ -71,6 +85,11 @@ def scrub(text: str) -> str:
         if rule.cued(lowered) and (scrubbed := rule.apply(text)) != text:
             text, lowered = scrubbed, scrubbed.lower()
     return text
+
+
+def marker_for(secret: str) -> str:
+    """Never longer than the secret, so a text still fits where it did."""
+    return MARKER if len(secret) >= len(MARKER) else "…"
 
 
 class Rule:
@@ -101,8 +120,12 @@ def _cue(*words: str, then: str = "") -> Callable[[str], bool]:
 
 
 def _may_hold_token(lowered: str) -> bool:
-    has_room = _SHORTEST_TOKEN in lowered.encode("ascii", "replace").translate(_IN_TOKENS)
-    return has_room and any(map(lowered.__contains__, _TOKEN_STARTS))
+    shape = lowered.encode("ascii", "replace").translate(_IN_TOKENS).decode() + " "
+    long_words, end = [], 0
+    while (start := shape.find(_SHORTEST_TOKEN, end)) >= 0:
+        end = shape.find(" ", start)
+        long_words.append(lowered[start:end])
+    return bool(long_words) and any(map(" ".join(long_words).__contains__, _TOKEN_STARTS))
 
 
 def _hide(match: re.Match[str], keep_last: int = 0) -> str:

@@ -1,16 +1,21 @@
-"""The detached worker: it syncs when asked, retries for a while what could not be sent, and exits."""
+"""The detached worker: it syncs and indexes when asked, retries for a while what could not be sent, and exits."""
 
 import os
 import time
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import filelock
 
 from lore import background, files
 
+if TYPE_CHECKING:
+    from lore.service.context import Context
+
 LOCK = "worker.lock"
 _LINGER_SECONDS = 600
 _POLL_SECONDS = 0.25
+_INDEX_SECONDS = 10  # at a stretch, so that a first index holds up no sync
 
 
 def main() -> None:
@@ -46,20 +51,38 @@ def _serve(root: Path, env: dict[str, str], asked: object) -> None:
 
 
 def _round(root: Path, env: dict[str, str]) -> float | None:
+    """In how many seconds there is more to do. One job's failure does not stop the other."""
     from lore.model.gate import Actor
     from lore.scrub import scrub
-    from lore.service import remotes
     from lore.service.context import Context
     from lore.store.faults import named
 
-    try:
-        with Context(env, root, Actor("job", "worker")) as ctx:
-            delay = remotes.run_due(ctx)
-    except Exception as error:
-        files.note_failure(root / files.WORKER_FAILURE, scrub(str(named(error, str(root)))))
+    delays, causes = [], []
+    for job in (_sync, _index):
+        try:
+            with Context(env, root, Actor("job", "worker")) as ctx:
+                delays.append(job(ctx))
+        except Exception as error:
+            causes.append(scrub(str(named(error, str(root)))))
+    if causes:
+        files.note_failure(root / files.WORKER_FAILURE, " ".join(dict.fromkeys(causes)))
+    else:
+        files.remove(root / files.WORKER_FAILURE)
+    return min((each for each in delays if each is not None), default=None)
+
+
+def _sync(ctx: "Context") -> float | None:
+    if not ctx.settings.syncs_by_itself:
         return None
-    files.remove(root / files.WORKER_FAILURE)
-    return delay
+    from lore.service import remotes
+
+    return remotes.run_due(ctx)
+
+
+def _index(ctx: "Context") -> float | None:
+    from lore.service import indexing
+
+    return None if indexing.run_for(ctx, _INDEX_SECONDS).complete else 0
 
 
 if __name__ == "__main__":

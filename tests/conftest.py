@@ -7,6 +7,7 @@ from tests.support import clients, servers
 from tests.support.homes import PROGRAMS, Home
 from tests.support.machines import Machine
 from tests.support.mock_model import MockModel
+from tests.support.transcripts import ClaudeTranscript, CodexTranscript
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=100)
 settings.load_profile("seeded")
@@ -33,6 +34,12 @@ def home(tmp_path):
 @pytest.fixture
 def other_home(tmp_path):
     return Home(tmp_path / "other", "git@example.com:acme/shop.git")
+
+
+@pytest.fixture(params=[ClaudeTranscript, CodexTranscript], ids=["claude", "codex"])
+def agent(request):
+    """Writes the transcripts of each client in turn."""
+    return request.param
 
 
 @pytest.fixture
@@ -108,4 +115,6 @@ def model():
 
 @pytest.fixture(params=[clients.Claude, clients.Codex], ids=["claude", "codex"])
 def client(request, home, model):
-    return request.param(home, model)
+    yield request.param(home, model)
+    if home.root.is_dir():
+        home.dismiss_worker()

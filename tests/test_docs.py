@@ -51,6 +51,6 @@ def test_every_setting_error_code_and_tool_is_in_the_manual():
 @pytest.mark.parametrize("path", PAGES, ids=lambda path: str(path.relative_to(REPOSITORY)))
 def test_links_lead_somewhere(path):
     for target, _, anchor in (link.partition("#") for link in re.findall(r"\]\(([^)]+)\)", path.read_text("utf-8"))):
-        linked = path.parent / target
+        linked = path.parent / target if target else path
         assert linked.exists()
         assert not anchor or f"# {anchor.replace('-', ' ')}\n" in linked.read_text("utf-8").lower()

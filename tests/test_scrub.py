@@ -1,18 +1,22 @@
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lore.scrub import MARKER, scrub
+from lore.scrub import MARKER, RULES, scrub
 
 # Built from pieces, so that no scanner takes this file for a leak.
 RANDOM = "a1B2c3D4e5" * 4
 PREFIXES = """
-    sk- sk-ant-api03- sk-proj- ghp_ gho_ ghs_ github_pat_ glpat- xoxb- npm_ hf_ pypi-
+    sk- sk-ant-api03- sk-proj- ghp_ gho_ ghs_ github_pat_ glpat- xoxb- glrt- gldt- xapp- GOCSPX- ghu_ ghr_ shpss_ sbp_
+    ntn_ lin_api_ ATATT npm_ hf_ pypi-
     sk_live_ rk_test_ whsec_ AIza ya29. hvs. xai- gsk_ dop_v1_ shpat_ tskey-
 """
 TOKENS = [
     *(prefix + RANDOM for prefix in PREFIXES.split()),
     "AKIA" + "A1B2" * 4,
+    "ASIA" + "A1B2" * 4,
+    "AGE-SECRET-KEY-1" + "A1B2" * 14,
+    "lorehub_" + "ab23" * 14,
     "lore1-" + "ab23" * 14,
     f"eyJ{RANDOM}.eyJ{RANDOM}.{RANDOM}",
     f"SG.{RANDOM[:22]}.{RANDOM}",
@@ -92,3 +96,13 @@ def test_no_token_survives_in_any_company_and_scrubbing_twice_changes_nothing(pi
 
     assert not any(token in once for token in TOKENS)
     assert scrub(once) == once
+
+
+LABELS = "PassWord _pwd Secret TOKEN credentials api_key _KEY _base Bearer curl -u --user mysql -p :// => hunter22"
+FRAGMENTS = st.sampled_from([*PREFIXES.split(), *LABELS.split(), *" =:'\"\\@/\nİ", " is ", RANDOM])
+
+
+@settings(max_examples=500)
+@given(st.lists(FRAGMENTS | PIECES, max_size=8).map("".join))
+def test_a_rule_is_skipped_only_where_it_would_change_nothing(text):
+    assert all(rule.cued(text.lower()) or rule.apply(text) == text for rule in RULES)

@@ -24,7 +24,7 @@ class Claude(Agent):
     def __init__(self, env: Mapping[str, str]) -> None:
         super().__init__(env)
         custom = env.get("CLAUDE_CONFIG_DIR")
-        self.home = Path(custom or Path(files.home(env), ".claude")).absolute()
+        self.home = Path(files.claude_home(env)).absolute()
         self.hooks_file = self.home / "settings.json"
         self.mcp_file = Path(custom or files.home(env)).absolute() / ".claude.json"
 

@@ -14,7 +14,9 @@ from lore.agents.hook_tables import is_ours
 from lore.agents.wiring import Agent, Step
 from lore.errors import AgentFailed
 
-_FOLDERS = {"skills/lore-recall-and-propose-facts": "skills/lore-recall-and-propose-facts"}
+_FOLDERS = {
+    f"skills/{name}": f"skills/{name}" for name in ("lore-recall-and-propose-facts", "lore-search-past-conversations")
+}
 # Without this wait the first turn starts before lore's tools are up. Marking the server `required` would also
 # do that, but then Codex could not start at all on a machine where lore has been removed.
 _GRACE = "mcp_optional_startup_grace_ms"
@@ -31,7 +33,7 @@ class Codex(Agent):
 
     def __init__(self, env: Mapping[str, str]) -> None:
         super().__init__(env)
-        self.home = Path(env.get("CODEX_HOME") or Path(files.home(env), ".codex")).absolute()
+        self.home = Path(files.codex_home(env)).absolute()
         self.hooks_file = self.home / "hooks.json"
         self.mcp_file = self.home / "config.toml"
 

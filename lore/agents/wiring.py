@@ -153,7 +153,7 @@ class Agent(ABC):
             for source in sorted((self._bundled / folder).rglob("*.md"))
         }
         return Step(
-            "Teach it to use lore (skill and commands)" if install else "Remove lore's skill and commands", rewrites
+            "Teach it to use lore (skills and commands)" if install else "Remove lore's skills and commands", rewrites
         )
 
     def override(self, data: Data, key: str, value: object) -> None:

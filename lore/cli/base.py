@@ -16,6 +16,7 @@ from lore.agents import callers
 from lore.cli import output
 from lore.config import Settings
 from lore.errors import BadFile, InvalidValue
+from lore.model.text import Line
 from lore.service.context import Context
 
 _MAX_SECRET_BYTES = 16 << 10
@@ -25,7 +26,7 @@ apply_option = click.option("--apply", is_flag=True, help="Do it. Without this, 
 
 class Answer(NamedTuple):
     shape: Mapping[str, object]
-    lines: Sequence[str]
+    lines: Sequence[Line]
     remarks: Sequence[str] = ()
     failed: bool = False
     exact: bool = False  # when piped, invisible characters are passed on as they are
@@ -85,7 +86,7 @@ def answering(function: Callable[..., Answer]) -> Callable[..., None]:
         if as_json:
             output.as_json_object(answer.shape)
         elif answer.exact and not sys.stdout.isatty():
-            click.echo("\n".join(answer.lines))
+            click.echo("\n".join(map(str, answer.lines)))
         else:
             output.lines(answer.lines)
         for remark in answer.remarks:

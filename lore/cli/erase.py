@@ -10,8 +10,9 @@ from lore.service import erasure
 from lore.service.context import Context
 
 _OUT_OF_REACH = (
-    "Other machines erase it when they next sync or import a bundle, unless they exclude its project or class. Earlier "
-    "bundles, your own backups and the agents' transcripts still have it, so change the secret as well."
+    "Other machines erase it when they next sync or import a bundle, unless they exclude its project or class. What "
+    "they indexed from their own transcripts needs `lore erase` there. Earlier bundles, "
+    "your own backups and the agents' transcripts still have it, so change the secret as well."
 )
 
 
@@ -25,10 +26,11 @@ def _line(holder: erasure.Holder) -> str:
 @click.option("--yes", is_flag=True, help="Confirm from a script, which has no terminal.")
 @answering
 def erase(ctx: Context, apply: bool, yes: bool) -> Answer:
-    """Destroy a leaked secret in memory and its history, here and on the remotes.
+    """Destroy a leaked secret, wherever lore has it.
 
     It asks for the secret, or reads it from stdin. Every fact or proposal that ever held it loses its whole history,
-    for good. A fact in force stays, without the secret, under a new id.
+    for good. A fact in force stays, without the secret, under a new id. It is also taken out of the indexed
+    conversations, and never indexed again. The remotes follow.
     """
     if click.get_current_context().args:
         raise click.UsageError("erase asks for the secret. As an argument it is now in your shell's history too.")
@@ -40,13 +42,16 @@ def erase(ctx: Context, apply: bool, yes: bool) -> Answer:
     if found.outside_log:
         what += f" and {counted(found.outside_log, 'unverified or damaged op')}"
     remarks = []
-    if not found.holders and not found.outside_log:
-        closing = "No fact or proposal has ever held that text. Case matters."
+    in_log, sent = found.holders or found.outside_log, found.holders or found.pages
+    places = [f"the history of {what}"] if in_log else []
+    places += [f"the text in {counted(len(found.conversations), 'conversation')}"] if found.conversations else []
+    if not places:
+        closing = "No fact, proposal or indexed conversation has that text. Case matters."
     elif apply:
-        closing = f"Erased the history of {what}."
+        closing = f"Erased {' and '.join(places)}."
         remarks.append(_OUT_OF_REACH)
     else:
-        closing = f"With --apply, this would erase the history of {what}, for good."
+        closing = f"With --apply, this would erase {' and '.join(places)}, for good."
     if found.in_names:
         remarks.append("The text is also part of a project's id or a machine's name, which cannot be erased.")
     items = [
@@ -54,7 +59,10 @@ def erase(ctx: Context, apply: bool, yes: bool) -> Answer:
         for each in found.holders
     ]
     shape = {"applied": apply, "items": items, "outside_log": found.outside_log, "in_names": found.in_names}
-    lines = [*map(_line, found.holders), closing]
+    conversations = sorted(found.conversations)
+    shape["conversations"] = [{"session_id": session, "engine": engine} for engine, session in conversations]
+    lines = [*map(_line, found.holders), *(f"{session}  {engine} conversation" for engine, session in conversations)]
+    lines.append(closing)
     if not outcomes:
         return Answer(shape, lines, remarks)
     if not found.travels:
@@ -64,9 +72,9 @@ def erase(ctx: Context, apply: bool, yes: bool) -> Answer:
     remarks += [
         f"The history of {each} keeps the sealed copy. `lore sync rotate` starts a new history."
         for each in ctx.settings.remotes
-        if each.kind == "git" and found.holders
+        if each.kind == "git" and sent
     ]
-    if refusing := [str(each.address) for each in outcomes if each.tally.held_back and found.holders]:
+    if refusing := [str(each.address) for each in outcomes if each.tally.held_back and sent]:
         remarks = [each for each in remarks if each != _OUT_OF_REACH]
         remarks.append(f"{', '.join(refusing)} did not take all from here. Erase it on a machine that can write there.")
     answer = running.report(ctx, outcomes, shape, lines, remarks)

@@ -1,5 +1,6 @@
 """The entry point: finds the command, loads only its module, and turns any failure into a named error."""
 
+import gc
 import importlib
 import io
 import os
@@ -12,7 +13,21 @@ from lore.cli import output
 
 # Section, then command and the module that defines it.
 _COMMANDS = {
-    "Daily use": {"memory": "memory", "pending": "review", "approve": "review", "reject": "review", "sync": "sync"},
+    "Daily use": {
+        "memory": "memory",
+        "pending": "review",
+        "approve": "review",
+        "reject": "review",
+        "search": "search",
+        "sync": "sync",
+    },
+    "Past conversations": {
+        "session": "browse",
+        "timeline": "browse",
+        "fix": "browse",
+        "index": "index",
+        "forget": "index",
+    },
     "Around memory": {
         "filemap": "filemap",
         "project": "project",
@@ -53,6 +68,8 @@ def lore(ctx: click.Context) -> None:
 
 
 def main() -> None:
+    # Collecting after every 700 objects, as Python does, costs a tenth of a search and of a first index.
+    gc.set_threshold(100_000)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")

@@ -5,12 +5,13 @@ from collections.abc import Iterator
 
 import click
 
-from lore.cli import output
+from lore.cli import index, output
 from lore.cli.base import Answer, answering, has_terminal, options, wants_json
-from lore.errors import PersonRequired
+from lore.errors import LoreError, PersonRequired
 from lore.model.text import counted
 from lore.scrub import scrub
 from lore.service import doctor as checks
+from lore.service import indexing
 from lore.service import setup as service
 from lore.service.context import Context
 
@@ -99,8 +100,16 @@ def setup(ctx: Context, agents: tuple[str, ...], yes: bool, dry_run: bool) -> An
     """Connect lore to Claude Code and Codex.
 
     It shows each change and asks. Running it again is safe. AGENT is claude or codex; by default, those that it finds.
+    Then it indexes their past conversations, on this machine only.
     """
-    return _wire(ctx, agents, install=True, yes=yes, dry_run=dry_run)
+    answer = _wire(ctx, agents, install=True, yes=yes, dry_run=dry_run)
+    try:
+        report = indexing.Report() if dry_run else service.prime(ctx, index.progress())
+    except LoreError as error:
+        return answer._replace(remarks=[f"Past conversations were not indexed. {error}"])
+    rest = "" if report.complete else " The rest is being indexed in the background."
+    indexed = [f"Indexed {counted(report.files, 'transcript')}; try `lore search`.{rest}"] if report.files else []
+    return Answer({**answer.shape, "indexed": report._asdict()}, [*answer.lines, *indexed])
 
 
 @click.command()

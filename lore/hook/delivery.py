@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from lore.recall.snapshot import Memory
 
 _COUNT_TO = 1000
+_INDEX_EVERY = 120  # seconds
 
 
 def deliver(event: dict[str, Any], engine: str, part: int | None, env: dict[str, str]) -> tuple[str, str]:
@@ -33,10 +34,11 @@ def deliver(event: dict[str, Any], engine: str, part: int | None, env: dict[str,
         # First, so that if loading fails the next prompt knows that this history has no memory.
         seen.forget(part)
     settings, memory, overflow, remarks = _load(root, event["cwd"], env, tells=tells)
-    if "every" in settings["sync"] and (tells or name == "UserPromptSubmit"):
+    indexes = settings["index"] and event.get("transcript_path")
+    if (every := settings["sync"].get("every", indexes and _INDEX_EVERY)) and (tells or name == "UserPromptSubmit"):
         from lore import background
 
-        if tells or background.is_due(root, settings["sync"]["every"]):
+        if tells or background.is_due(root, every):
             background.wake(root, env)
     if not settings["inject"]:
         text, remark = "", ""

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 def lookup(root: str, cwd: str, env: dict[str, str], *, fresh: bool = False) -> dict[str, Any]:
-    """`project`, `host`, `caps`, `refresh`, `inject`, `problem` and `sync`. Holds no text of any fact."""
+    """`project`, `host`, `caps`, `refresh`, `inject`, `problem`, `sync` and `index`. Holds no text of any fact."""
     path = files.cache_for(root, files.PLACES, cwd)
     key = [__version__, view.VERSION, cwd, os.path.realpath(cwd), os.uname().nodename if hasattr(os, "uname") else ""]
     cached = None if fresh else files.read_cache(path)
@@ -67,8 +67,16 @@ def _work_out(root: str, cwd: str, env: dict[str, str]) -> dict[str, Any]:
                 "inject": not settings["disable_inject"],
                 "problem": ctx.checkout.problem,
                 "sync": _sync(settings),
+                "index": _indexes(settings),
             },
         }
+
+
+def _indexes(settings: Settings) -> bool:
+    try:
+        return not settings["disable_index"]
+    except LoreError:
+        return False
 
 
 def _sync(settings: Settings) -> dict[str, Any]:

@@ -110,8 +110,8 @@ def _folder(event: dict[str, Any], engine: str, env: dict[str, str]) -> str:
 
 def _setup_has_hooks(engine: str, env: dict[str, str]) -> bool:
     """The plugin yields to the hooks that setup installed, since a client would run both."""
-    variable, name = ("CLAUDE_CONFIG_DIR", "settings.json") if engine == "claude" else ("CODEX_HOME", "hooks.json")
-    settings = files.read_cache(os.path.join(env.get(variable) or os.path.join(files.home(env), f".{engine}"), name))
+    folder, name = (files.claude_home, "settings.json") if engine == "claude" else (files.codex_home, "hooks.json")
+    settings = files.read_cache(os.path.join(folder(env), name))
     hooks = str(settings.get("hooks")) if isinstance(settings, dict) else ""
     return "lore-hook" in hooks and f"--engine {engine}" in hooks
 

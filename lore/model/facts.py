@@ -8,7 +8,8 @@ from typing import Self
 from msgspec import Struct
 
 from lore.errors import EmptyText, InvalidName, InvalidValue, TooLarge
-from lore.model.ops import MAX_FACT_CHARS, MAX_TIME, Item, Origin, Rank, Value, statement
+from lore.model.ops import MAX_FACT_CHARS, Item, Origin, Rank, Value, statement
+from lore.model.sources import MAX_TIME
 from lore.model.text import clean, excerpt, is_invisible
 from lore.scrub import scrub
 

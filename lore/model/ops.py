@@ -7,6 +7,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from lore.errors import Damaged, TooLarge
+from lore.model import sources
 from lore.model.text import is_one_line
 
 FORMAT = 2
@@ -14,7 +15,6 @@ MAX_OP_BYTES = 256 << 10
 MAX_PREV = 32
 MAX_FACT_CHARS = 2000
 MAX_NUMBER = 2**53 - 1
-MAX_TIME = 253402300799999  # the last millisecond of the year 9999
 ZERO_KEY = "0" * 32
 PENDING = ".pending"
 CLASSES = ("memory", "filemap", "project")
@@ -22,6 +22,7 @@ CLASSES = ("memory", "filemap", "project")
 OpId = Annotated[str, Meta(pattern=r"^[0-9a-f]+$", min_length=64, max_length=64)]
 Key = Annotated[str, Meta(pattern=r"^[0-9a-f]+$", min_length=32, max_length=32)]
 Number = Annotated[int, Meta(ge=0, le=MAX_NUMBER)]
+Time = Annotated[int, Meta(ge=0, le=sources.MAX_TIME)]
 Rank = tuple[Number, Key]
 
 
@@ -113,7 +114,36 @@ class Skip(Struct, frozen=True):
     stubs: dict[OpId, tuple[OpId, ...]]
 
 
-Body = Put | Del | Propose | Reject | Erase | Skip
+class Said(Struct, frozen=True, omit_defaults=True):
+    """An entry of a conversation."""
+
+    n: Annotated[int, Meta(ge=1, lt=1 << sources.POSITION_BITS)]
+    key: Annotated[str, Meta(pattern=r"^[0-9a-f]+$(?!\n)", min_length=16, max_length=16)]
+    role: str
+    at: Time
+    text: str = ""
+    file: str = ""
+    call: Number = 0
+    status: Annotated[int, Meta(ge=-MAX_NUMBER, le=MAX_NUMBER)] | None = None
+
+
+class Page(Struct, frozen=True, omit_defaults=True):
+    entries: tuple[Said, ...]
+    began: Time
+    engine: str
+    session: str
+    thread: str
+    subagent: str = ""
+    continues: str = ""
+    cwd: str = ""
+
+
+class Forget(Struct, frozen=True):
+    engine: str
+    session: str
+
+
+Body = Put | Del | Propose | Reject | Erase | Skip | Page | Forget
 VERBS: dict[type[Body], str] = {
     Put: "put",
     Del: "del",
@@ -121,6 +151,8 @@ VERBS: dict[type[Body], str] = {
     Reject: "reject",
     Erase: "erase",
     Skip: "skip",
+    Page: "page",
+    Forget: "forget",
 }
 
 
@@ -192,7 +224,8 @@ def decode(data: bytes) -> Op:
 def _body(frame: Frame, item: Item) -> Body | None:
     # Erasures and skips act on the log itself, so they hold for classes that this version does not know.
     on_log = frame.verb in ("erase", "skip")
-    known = on_log or (item.cls in CLASSES and frame.cls == stream_class(item.cls, frame.verb))
+    classes = (sources.CLASS,) if frame.verb in ("page", "forget") else CLASSES
+    known = on_log or (item.cls in classes and frame.cls == stream_class(item.cls, frame.verb))
     if frame.v != FORMAT or frame.verb not in _BODIES or not known:
         return None
     try:

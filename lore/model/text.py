@@ -5,6 +5,7 @@ import re
 import unicodedata
 from functools import lru_cache
 
+Line = str | tuple[str, list[tuple[int, int]]]  # of output, perhaps with spans to highlight
 # Stored text holds a control character's picture (␛), so no reader can be steered by it.
 _PICTURES = {code: 0x2400 + code for code in range(0x20)} | {0x7F: 0x2421} | dict.fromkeys(range(0x80, 0xA0), 0xFFFD)
 _BLANK_LOOKING = frozenset("\u034f\u115f\u1160\u17b4\u17b5\u2800\u3164\uffa0")

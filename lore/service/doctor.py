@@ -15,13 +15,14 @@ from lore.errors import AgentFailed, LoreError
 from lore.model.facts import timestamp
 from lore.model.text import counted
 from lore.recall import snapshot
-from lore.service import settings, setup, sync_status
+from lore.service import index_status, indexing, settings, setup, sync_status
 from lore.service.context import Context
-from lore.store import database, faults, log, view
+from lore.store import basics, database, faults, log, view
 from lore.sync.holdings import LOST_KEY
 from lore.wire import keys
 
 _HOOK_PATIENCE = 30
+_LISTED = 10
 _RECENT_MS = 7 * 86_400_000
 Status = Literal["ok", "warning", "failed"]
 
@@ -38,6 +39,7 @@ def examine(ctx: Context) -> list[Check]:
         ("store", _store),
         ("project", _project),
         ("sync", _sync),
+        ("index", _index),
         ("hook", partial(_last_failure, name="hook", path=files.HOOK_FAILURE)),
         ("worker", partial(_last_failure, name="worker", path=files.WORKER_FAILURE)),
         *((agent.name, partial(_agent, agent=agent)) for agent in setup.agents(ctx)),
@@ -84,7 +86,7 @@ def _store(ctx: Context) -> Iterator[Check]:
         yield Check("store", "ok", f"Empty. The first fact or proposal creates it in {ctx.root}.")
         return
     database.probe_lock(ctx.root)
-    if problems := database.integrity(ctx.db):
+    if problems := basics.integrity(ctx.db):
         raise faults.damaged(str(ctx.root), problems[0])
     counts = log.counts(ctx.db)
     yield Check("store", "ok", f"{counted(counts['ops'], 'op')} in {ctx.root / view.FILE}")
@@ -130,6 +132,20 @@ def _sync(ctx: Context) -> Iterator[Check]:
         else:
             when = f"synced {timestamp(remote.synced_at)}" if remote.synced_at else "never synced"
             yield Check("sync", "ok", f"{remote.url}: {when}, {remote.unsent:,} unsent")
+
+
+def _index(ctx: Context) -> Iterator[Check]:
+    if behind := indexing.refresh(ctx):
+        yield Check("index", "warning", behind)
+    found = index_status.status(ctx, check=True)
+    off = " Indexing is turned off." if ctx.settings["disable_index"] else ""
+    yield Check("index", "ok", f"{counted(sum(found.agents.values()), 'conversation')} can be searched.{off}")
+    for name in ("projects_dir", "codex_sessions_dir", "transcripts_dir"):
+        if (folder := ctx.settings.folder(name)) and not folder.exists():
+            yield Check("index", "warning", f"{name} is {folder}, which does not exist.")
+    yield from (Check("index", "warning", index_status.trouble(each)) for each in found.troubled[:_LISTED])
+    if more := found.troubled[_LISTED:]:
+        yield Check("index", "warning", f"And {counted(len(more), 'more file')}. `lore index status` lists them.")
 
 
 def _last_failure(ctx: Context, name: str, path: str) -> Iterator[Check]:

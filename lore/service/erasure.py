@@ -1,16 +1,19 @@
-"""Destroying a secret that got into the log."""
+"""Destroying a secret that got into the log or the index."""
 
+import json
+import unicodedata
 from typing import NamedTuple
+from urllib.parse import quote
 
 from lore import files
 from lore.errors import InvalidValue, Locked
 from lore.model import gate
 from lore.model.gate import Act
-from lore.model.ops import Item, Value, is_local
+from lore.model.ops import Item, Page, Value, is_local
 from lore.model.text import clean
-from lore.service import remotes, syncing
+from lore.service import forgetting, remotes, syncing
 from lore.service.context import Context
-from lore.store import log, residue, state
+from lore.store import basics, log, residue, state
 from lore.sync.exchange import Progress
 from lore.writer import erase
 
@@ -26,33 +29,63 @@ class Holder(NamedTuple):
 
 class Erasure(NamedTuple):
     holders: list[Holder]
+    pages: list[Item]  # of conversations in the log
+    conversations: set[tuple[str, str]]
     outside_log: int  # unverified or damaged rows
     in_names: bool  # it is part of a project's id or a machine's name, which every op there repeats
     travels: bool  # whether the erasure reaches all that could have been sent
 
+    def and_then(self, more: "Erasure") -> "Erasure":
+        return Erasure(
+            self.holders + more.holders,
+            self.pages + more.pages,
+            self.conversations | more.conversations,
+            self.outside_log + more.outside_log,
+            self.in_names or more.in_names,
+            self.travels and more.travels,
+        )
 
-def run(ctx: Context, secret: str, *, apply: bool) -> Erasure:
+
+def run(ctx: Context, given: str, *, apply: bool) -> Erasure:
     # Even the listing is withheld from agents: it would confirm a guess.
     gate.require(ctx.actor, Act.REVIEW if apply else Act.CONFIGURE, "erase")
-    secret = clean(secret[: 2 * _MAX_CHARS])
-    if not _MIN_CHARS <= len(secret) <= _MAX_CHARS:
+    given = given[: 2 * _MAX_CHARS]
+    if not _MIN_CHARS <= len(secret := clean(given)) <= _MAX_CHARS:
         raise InvalidValue(
             f"The text to erase has to have {_MIN_CHARS} to {_MAX_CHARS:,} characters.",
             hint="Give the secret itself, or a part of it that nothing else has.",
         )
-    journal = ctx.journal(create=False)
-    if not apply or not ctx.has_store:
-        return _survey(ctx, secret)
+    spellings = _spellings(given)
+    if not apply:
+        found = _survey(ctx, secret, spellings)
+        return found._replace(conversations=found.conversations | forgetting.holding(ctx, spellings))
+    found = _from_log(ctx, secret, spellings) if ctx.has_store else _survey(ctx, secret, spellings)
+    found.conversations.update(forgetting.erase(ctx, spellings))
+    files.remove(ctx.root / files.HOOK_FAILURE)
+    if basics.get_meta(ctx.db, log.PURGE_DUE):
+        raise Locked("The secret is out of the log, but not yet out of the database's files.")
+    return found
+
+
+def _spellings(given: str) -> list[str]:
+    """A fact has it on one line. A conversation may have it as it was given, or escaped in JSON or in a URL."""
+    secret = clean(given)
+    as_given = "\n".join(unicodedata.normalize("NFC", given.encode(errors="replace").decode()).strip().splitlines())
+    return list(dict.fromkeys([secret, as_given, json.dumps(as_given)[1:-1], quote(secret, safe="")]))
+
+
+def _from_log(ctx: Context, secret: str, spellings: list[str]) -> Erasure:
+    journal = ctx.journal()
     with journal.transaction():
-        found = _survey(ctx, secret)
+        found = _survey(ctx, secret, spellings)
         for holder in found.holders:
             erase.replace_item(journal, holder.item, holder.kept)
+        for op in (op for item in found.pages for op in log.of_item(journal.db, item)):
+            if isinstance(op.body, Page):
+                erase.replace_page(journal, op.item, op.body, spellings)
         residue.delete(journal.db, secret)
         # Even if no row holds it now, a backup or a freed page may.
-        log.set_meta(journal.db, log.PURGE_DUE, "1")
-    files.remove(ctx.root / files.HOOK_FAILURE)
-    if log.get_meta(journal.db, log.PURGE_DUE):
-        raise Locked("The secret is out of the log, but not yet out of the database's files.")
+        basics.set_meta(journal.db, log.PURGE_DUE, "1")
     return found
 
 
@@ -66,25 +99,24 @@ def everywhere(ctx: Context, secret: str, progress: Progress) -> tuple[Erasure, 
             return found, []
         session.fetch(every)
         more = run(ctx, secret, apply=True)  # also finds what a sync that held the lock brought
-        whole = Erasure(
-            found.holders + more.holders,
-            found.outside_log + more.outside_log,
-            found.in_names or more.in_names,
-            found.travels and more.travels,
-        )
-        return whole, session.sync(every)
+        return found.and_then(more), session.sync(every)
 
 
-def _survey(ctx: Context, secret: str) -> Erasure:
+def _survey(ctx: Context, secret: str, spellings: list[str]) -> Erasure:
     counts: dict[Item, int] = {}
+    pages: dict[Item, tuple[str, str]] = {}
     in_names, travels, chosen = False, True, syncing.choice(ctx)
     for op in log.every_op(ctx.db, skip_damaged=False):
         in_names |= secret in op.frame.scope or secret in op.frame.by
-        if erase.holds(op, secret):
+        if isinstance(op.body, Page) and any(erase.holds(op, each) for each in spellings):
+            pages[op.item] = op.body.engine, op.body.session
+        elif erase.holds(op, secret):
             counts[op.item] = counts.get(op.item, 0) + 1
-            travels &= chosen.travels(op) or is_local(op.item.scope)
+        else:
+            continue
+        travels &= chosen.travels(op) or is_local(op.item.scope)
     holders = []
     for item, count in counts.items():
         fact = state.fact(ctx.db, item)
         holders.append(Holder(item, count, erase.without(fact.value, secret) if fact else None))
-    return Erasure(holders, residue.count(ctx.db, secret), in_names, travels)
+    return Erasure(holders, list(pages), set(pages.values()), residue.count(ctx.db, secret), in_names, travels)

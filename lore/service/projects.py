@@ -1,7 +1,6 @@
 """Which project this is, which others there are, and joining two that are really one."""
 
 import os
-import re
 from collections import Counter
 
 from msgspec import Struct
@@ -56,7 +55,7 @@ def resolve(ctx: Context, name: str, *, unknown: bool = False) -> str:
         return identity.locate(ctx.cwd / name, ctx.env).project
     if not name.startswith(("path:", "commit:")) and (project := identity.remote_id(name)):
         return project
-    if unknown and re.fullmatch(r"(path|commit|file):.+|[\w-]+(\.[\w-]+)+/.+", name):
+    if unknown and identity.is_whole_id(name):
         return identity.project_id(name)
     found = matching(known, name, lambda project: [project, *checkouts.folders(ctx.db, project)])
     hint = "`lore project list` shows the projects. A folder or a remote's URL names one too."

@@ -16,9 +16,9 @@ from lore.errors import Damaged, Locked, LoreError, MatchAmbiguous, NoKey, NoRem
 from lore.model import address as addresses
 from lore.model.address import Address
 from lore.scrub import scrub
-from lore.service import sync_status, syncing
+from lore.service import indexing, sync_status, syncing
 from lore.service.context import Context
-from lore.store import faults, log, remotes, unverified, view
+from lore.store import basics, faults, log, remotes, unverified, view
 from lore.sync import inbound
 from lore.sync.exchange import Exchange, Progress, Tally, incomplete
 from lore.sync.holdings import Holdings
@@ -88,8 +88,6 @@ def run(ctx: Context, chosen: list[Address], progress: Progress = quietly) -> li
 
 def run_due(ctx: Context) -> float | None:
     """For the worker: leaves out remotes that are backing off. Returns in how many seconds a retry would be of use."""
-    if not ctx.settings.syncs_by_itself:
-        return None
     every = ctx.settings.remotes
     # A time further off than any delay means that the clock was set back.
     run(ctx, [each for each in every if not 0 < _record(ctx, each).retry_at - ctx.clock() <= 2 * _MAX_DELAY_MS])
@@ -122,9 +120,9 @@ def running(ctx: Context, progress: Progress = quietly) -> Iterator["Session"]:
     try:
         ctx.reload_settings()
         yield Session(ctx, progress)
-        if log.get_meta(journal.db, log.COPIES_STALE):
+        if basics.get_meta(journal.db, log.COPIES_STALE):
             shutil.rmtree(ctx.root / files.GIT_COPIES, ignore_errors=True)
-            log.set_meta(journal.db, log.COPIES_STALE, "")
+            basics.set_meta(journal.db, log.COPIES_STALE, "")
     finally:
         lock.release()
 
@@ -139,6 +137,7 @@ class Session:
         ctx, outcomes = self._ctx, {each: Outcome(each) for each in chosen}
         # git goes last. Its history keeps what it is sent, and another remote may know that to be erased.
         order, behind = sorted(chosen, key=lambda each: each.kind == "git"), set(chosen)
+        indexing.around_sync(ctx)
         for address in order * _MAX_PASSES:
             outcome = outcomes[address]
             if address in behind and not outcome.error:
@@ -150,6 +149,8 @@ class Session:
                     behind = set(chosen) - ({address} if choice == syncing.choice(ctx) else set())
         if chosen == ctx.settings.remotes and not any(each.error for each in outcomes.values()):
             ctx.journal().has_news = False
+        if any(each.tally.pulled for each in outcomes.values()):
+            indexing.around_sync(ctx)
         return list(outcomes.values())
 
     def fetch(self, chosen: list[Address]) -> None:
@@ -200,7 +201,7 @@ class Session:
         with suppress(sqlite3.OperationalError):
             remotes.save(ctx.db, record)
             if tally.deleted:
-                log.set_meta(ctx.db, log.COPIES_STALE, "1")
+                basics.set_meta(ctx.db, log.COPIES_STALE, "1")
 
     def _level(self, own: Holdings, remote: calls.Remote, tally: Tally, before: remotes.Record) -> remotes.Record:
         """One run, and what is known of the remote after it."""

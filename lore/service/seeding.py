@@ -14,7 +14,7 @@ from lore.model.ops import Value
 from lore.model.place import Space
 from lore.model.text import digest
 from lore.service.context import Context
-from lore.store import faults, log, lore_v1, state
+from lore.store import basics, faults, lore_v1, state
 from lore.writer.changes import Change
 
 # LORE's agents wrote unreviewed, so whoever runs this, the facts are only proposed.
@@ -44,7 +44,7 @@ def seed(ctx: Context, *, apply: bool) -> Seeded:
     for receipt, (change, value) in changes.items():
         space = change.space
         is_known = (
-            log.get_meta(ctx.db, receipt)
+            basics.get_meta(ctx.db, receipt)
             or state.alike(ctx.db, space, value)
             or state.is_rejected(ctx.db, space, mark(value))
             or state.proposals_like(ctx.db, space, gist(value, None))
@@ -55,7 +55,7 @@ def seed(ctx: Context, *, apply: bool) -> Seeded:
                 ctx.writer.submit([change].copy, _SEEDER)
         if apply:
             # So that a fact does not come back after it was edited, removed or erased.
-            log.set_meta(ctx.journal().db, receipt, "1")
+            basics.set_meta(ctx.journal().db, receipt, "1")
     return Seeded(new, len(changes) - len(new), skipped)
 
 

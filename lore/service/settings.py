@@ -84,7 +84,7 @@ def change(ctx: Context, name: str, text: str | None) -> list[str]:
         ctx.reload_settings()
         if name in config.CAP_SETTINGS.values() and (warning := cap_warning(ctx)):
             remarks.append(warning)
-    return remarks + _overriding(ctx, name)
+    return remarks + overriding(ctx, name)
 
 
 def choose_project(ctx: Context, name: str | None, *, syncs: bool) -> tuple[str, list[str]]:
@@ -102,7 +102,7 @@ def choose_project(ctx: Context, name: str | None, *, syncs: bool) -> tuple[str,
     ctx.reload_settings()
     if syncs:
         ctx.sync_soon()
-    remarks = [remark for each in _PROJECT_LISTS for remark in _overriding(ctx, each)]
+    remarks = [remark for each in _PROJECT_LISTS for remark in overriding(ctx, each)]
     if not state.has_history(ctx.db, f"project:{project}") and not checkouts.folders(ctx.db, project):
         remarks.append("This machine knows no such project yet. Check its spelling against `lore project list`.")
     return project, remarks
@@ -116,7 +116,7 @@ def _project(ctx: Context, name: str) -> str:
     return projects.resolve(ctx, name, unknown=True)
 
 
-def _overriding(ctx: Context, name: str) -> list[str]:
+def overriding(ctx: Context, name: str) -> list[str]:
     variable = config.variable(name)
     return [f"{variable} is set in this environment, and overrides what is saved."] if variable in ctx.env else []
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from lore import config, files
+from lore import background, config, files
 from lore.agents import documents
 from lore.agents.claude import Claude
 from lore.agents.codex import Codex
@@ -14,9 +14,11 @@ from lore.agents.wiring import Agent, Step
 from lore.errors import AgentFailed, LoreError, NoAgent, Stale
 from lore.model import gate
 from lore.model.gate import Act
+from lore.service import indexing
 from lore.service.context import Context
 
 AGENTS: dict[str, type[Agent]] = {"claude": Claude, "codex": Codex}
+_PRIME_SECONDS = 10
 
 
 class Edit(NamedTuple):
@@ -57,6 +59,17 @@ def run(ctx: Context, names: Sequence[str], consent: Callable[[Offer], bool], *,
             and agent.receipt.keys() <= {"created"}
         ):
             files.remove(agent.receipt_file)
+
+
+def prime(ctx: Context, progress: indexing.Progress) -> indexing.Report:
+    """Index the history that is on disk, once an agent is connected. The worker finishes a long one."""
+    if not any(agent.own_commands("SessionStart") or agent.plugin() for agent in agents(ctx)):
+        return indexing.Report()
+    ctx.reload_settings()
+    report = indexing.run_for(ctx, _PRIME_SECONDS, progress)
+    if not report.complete:
+        background.wake(str(ctx.root), ctx.env)
+    return report
 
 
 def _setup(ctx: Context, agent: Agent, *, named: bool) -> Iterator[Step]:

@@ -4,7 +4,7 @@ from msgspec import Struct
 
 from lore.service.context import Context
 from lore.service.syncing import choice
-from lore.store import log, remotes, unverified
+from lore.store import basics, log, remotes, unverified
 from lore.sync import outbound
 
 
@@ -77,7 +77,7 @@ def remote_statuses(ctx: Context) -> list[RemoteStatus]:
 def status(ctx: Context) -> Status:
     key, db, chosen = ctx.keyring.current(), ctx.db, choice(ctx)
     every = remote_statuses(ctx)
-    exported = int(log.get_meta(db, outbound.EXPORTED) or 0)
+    exported = int(basics.get_meta(db, outbound.EXPORTED) or 0)
     return Status(
         kid=key.kid.hex() if key else None,
         remotes=every,

@@ -3,7 +3,7 @@
 import sqlite3
 
 from lore.model.ops import Erase, Item, Op, Skip
-from lore.store import log, state
+from lore.store import basics, log, state
 
 PAGE = 500
 _ITEM = "(class, scope, key) = (?, ?, ?)"
@@ -137,7 +137,7 @@ class Applier:
             self._drop(survivor)
         self._dirty.add(item)
         if doomed:
-            log.set_meta(self._db, log.PURGE_DUE, "1")
+            basics.set_meta(self._db, log.PURGE_DUE, "1")
 
 
 def has_due(db: sqlite3.Connection) -> bool:

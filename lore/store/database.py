@@ -3,13 +3,13 @@
 import os
 import sqlite3
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Sequence
+from contextlib import closing
 from pathlib import Path
 
 from lore import files
 from lore.errors import NewerFormat
-from lore.store import view
+from lore.store import basics, view
 from lore.store.apply import replay
 from lore.store.view import PATIENCE
 
@@ -64,25 +64,12 @@ def _migrate(db: sqlite3.Connection, root: Path, scripts: Sequence[str]) -> int:
         if version:
             _back_up(db, root / BACKUPS / f"lore-{version}-{time.strftime('%Y%m%dT%H%M%SZ', time.gmtime())}.db")
         else:
-            _use_wal(db)
+            basics.use_wal(db)
         with db:
             db.executescript("\n".join(["BEGIN IMMEDIATE;", *scripts[version:]]))
             replay(db)
             db.execute(f"PRAGMA user_version = {len(scripts)}")
     return len(scripts)
-
-
-def _use_wal(db: sqlite3.Connection) -> None:
-    # SQLite does not wait for readers before this one statement, and another first write may be reading.
-    deadline = time.monotonic() + PATIENCE
-    while True:
-        try:
-            db.execute("PRAGMA journal_mode = WAL")
-            return
-        except sqlite3.OperationalError as error:
-            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
-                raise
-            time.sleep(0.01)
 
 
 def _back_up(db: sqlite3.Connection, path: Path) -> None:
@@ -93,36 +80,6 @@ def _back_up(db: sqlite3.Connection, path: Path) -> None:
     partial.replace(path)
 
 
-@contextmanager
-def transaction(db: sqlite3.Connection, *, write: bool = True) -> Iterator[None]:
-    db.execute("BEGIN IMMEDIATE" if write else "BEGIN")
-    with db:
-        yield
-
-
-@contextmanager
-def attempt(db: sqlite3.Connection) -> Iterator[None]:
-    """Inside a transaction: an exception undoes this block only."""
-    db.execute("SAVEPOINT attempt")
-    try:
-        yield
-    except BaseException:
-        if db.in_transaction:
-            db.execute("ROLLBACK TO attempt")
-        raise
-    db.execute("RELEASE attempt")
-
-
-def purge(db: sqlite3.Connection) -> bool:
-    """Leave no deleted bytes in the file or the WAL. False while a reader still holds the WAL."""
-    db.execute("VACUUM")
-    return not db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
-
-
 def probe_lock(root: Path) -> None:
     """Raises, after a short wait, if something holds the store so that it cannot be read."""
     view.connect(str(root / view.FILE), patience=2)[0].close()
-
-
-def integrity(db: sqlite3.Connection) -> list[str]:
-    return [line for (line,) in db.execute("PRAGMA quick_check(5)") if line != "ok"]

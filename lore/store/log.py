@@ -181,12 +181,3 @@ def table_digest(db: sqlite3.Connection, table: str) -> int:
     return sum(
         int.from_bytes(hashlib.sha256(repr(row).encode()).digest()) for row in db.execute(f"SELECT * FROM {table}")
     )
-
-
-def get_meta(db: sqlite3.Connection, name: str) -> str:
-    row = db.execute("SELECT value FROM meta WHERE name = ?", (name,)).fetchone()
-    return row[0] if row else ""
-
-
-def set_meta(db: sqlite3.Connection, name: str, value: str) -> None:
-    db.execute("INSERT OR REPLACE INTO meta VALUES (?, ?)", (name, value))

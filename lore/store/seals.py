@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from lore.model.ops import Op
-from lore.store import log
+from lore.store import basics, log
 
 
 class Seal(NamedTuple):
@@ -25,11 +25,11 @@ def add(db: sqlite3.Connection, kid: bytes, seals: Iterable[Seal]) -> None:
 
 
 def checked_through(db: sqlite3.Connection, kid: bytes) -> int:
-    return int(log.get_meta(db, f"sealed_through:{kid.hex()}") or 0)
+    return int(basics.get_meta(db, f"sealed_through:{kid.hex()}") or 0)
 
 
 def set_checked_through(db: sqlite3.Connection, kid: bytes, seq: int) -> None:
-    log.set_meta(db, f"sealed_through:{kid.hex()}", str(seq))
+    basics.set_meta(db, f"sealed_through:{kid.hex()}", str(seq))
 
 
 def missing(db: sqlite3.Connection, kid: bytes, after: int, through: int) -> Iterator[list[log.Row]]:

@@ -4,6 +4,7 @@ import sqlite3
 from collections.abc import Iterable
 
 from lore.errors import Damaged
+from lore.model import sources
 from lore.model.facts import Fact
 from lore.model.merge import ItemState, gist, mark
 from lore.model.ops import Item, Op, Put, Value
@@ -126,4 +127,5 @@ def scopes(db: sqlite3.Connection) -> list[tuple[str, str]]:
 
 
 def has_history(db: sqlite3.Connection, scope: str) -> bool:
-    return bool(db.execute("SELECT 1 FROM heads WHERE scope = ?", (scope,)).fetchone())
+    """Conversations do not count: they reach the log without anyone's deciding on a project's id."""
+    return bool(db.execute("SELECT 1 FROM heads WHERE scope = ? AND stream != ?", (scope, sources.CLASS)).fetchone())

@@ -8,7 +8,7 @@ from msgspec import Struct
 from lore import files
 from lore.model import ops
 from lore.model.ops import Op
-from lore.store import log
+from lore.store import basics, log
 from lore.sync.choice import Choice
 from lore.wire import bundle, envelope, plain
 from lore.wire.keys import SyncKey
@@ -42,5 +42,5 @@ def export(journal: Journal, path: Path, key: SyncKey | None, choice: Choice, *,
         files.write(path, (plain.write(op, key) for op in chosen()))
     else:
         files.write(path, bundle.write((envelope.seal(op, key) for op in chosen()), key))
-    log.set_meta(journal.db, EXPORTED, str(last))
+    basics.set_meta(journal.db, EXPORTED, str(last))
     return report

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from lore.errors import Damaged
 from lore.model.ops import Op
-from lore.store import apply, database, log
+from lore.store import apply, basics, database, log
 from lore.writer.journal import Journal
 
 
@@ -24,7 +24,7 @@ class Findings(Struct):
 def verify(journal: Journal) -> Findings:
     db, authentic = journal.db, journal.authenticator()
     count, damaged = 0, []
-    with closing(database.scratch()) as fresh, database.transaction(db, write=False), database.transaction(fresh):
+    with closing(database.scratch()) as fresh, basics.transaction(db, write=False), basics.transaction(fresh):
         for page in log.pages(db):
             count += len(page)
             damaged += [row.id for row in page if not authentic(row)]

@@ -1,10 +1,14 @@
 """Ops that stand in for others: erasures, and skips over ops that are lost (protocol/README.md, "Erasure")."""
 
 import json
+from collections.abc import Iterable
 
+from msgspec.structs import replace
+
+from lore.model import pages
 from lore.model.facts import KINDS
-from lore.model.ops import ZERO_KEY, Erase, Item, Op, Origin, Propose, Put, Reject, Skip, Value
-from lore.scrub import MARKER
+from lore.model.ops import ZERO_KEY, Erase, Item, Op, Origin, Page, Propose, Put, Reject, Skip, Value
+from lore.scrub import marker_for
 from lore.store import log, state
 from lore.writer.journal import Journal
 
@@ -16,6 +20,8 @@ def holds(op: Op, secret: str) -> bool:
     body = op.body
     if body is None:
         return any(form.encode() in bytes(op.frame.body) for form in (secret, json.dumps(secret)[1:-1]))
+    if isinstance(body, Page):
+        return any(secret in each.text or secret in each.file for each in body.entries)
     texts = (
         [body.reason] if isinstance(body, Reject) else [body.why, body.evidence] if isinstance(body, Propose) else []
     )
@@ -24,8 +30,8 @@ def holds(op: Op, secret: str) -> bool:
 
 
 def without(value: Value, secret: str) -> Value:
-    """A label that holds the secret is dropped. The text never grows, so it still fits where it did."""
-    marker = MARKER if len(secret) >= len(MARKER) else "…"
+    """A label that holds the secret is dropped."""
+    marker = marker_for(secret)
     label = secret.lower()  # as labels are stored
     return Value(
         text=value.text.replace(secret, marker),
@@ -43,6 +49,18 @@ def replace_item(journal: Journal, item: Item, kept: Value | None) -> None:
     erase_item(journal, item)
     if kept and rank:
         journal.write(item._replace(key=journal.random_id()), Put(value=kept, rank=rank, origin=Origin("job", "erase")))
+
+
+def replace_page(journal: Journal, item: Item, page: Page, secrets: Iterable[str]) -> None:
+    """Inside a transaction. The page is written again without them."""
+    said = page.entries
+    for secret in secrets:
+        new = marker_for(secret)
+        said = tuple(
+            replace(one, text=one.text.replace(secret, new), file=one.file.replace(secret, new)) for one in said
+        )
+    erase_item(journal, item)
+    journal.write(item._replace(key=pages.key(item.key, journal.random_id())), replace(page, entries=said))
 
 
 def erase_item(journal: Journal, item: Item) -> None:

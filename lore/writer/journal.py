@@ -14,7 +14,7 @@ from lore import files
 from lore.errors import Damaged
 from lore.model import ops
 from lore.model.ops import Body, Item, Op
-from lore.store import apply, database, log, state
+from lore.store import apply, basics, database, log, state
 
 STORE_KEY = "keys/store.key"
 _KEY_CHECK = "store_key_check"
@@ -46,7 +46,7 @@ class Journal:
     def transaction(self) -> Iterator[None]:
         """The ops and their effect on the state commit together."""
         self._key = b""
-        with database.transaction(self.db):
+        with basics.transaction(self.db):
             yield
             self._applier.release()
             self._applier.flush()
@@ -55,15 +55,15 @@ class Journal:
     def catch_up(self) -> None:
         """Finish what a large import or an erasure began, also after a crash."""
         while apply.has_due(self.db):
-            with database.transaction(self.db):
+            with basics.transaction(self.db):
                 self._applier.release()
                 self._applier.flush()
-        if log.get_meta(self.db, log.PURGE_DUE):
+        if basics.get_meta(self.db, log.PURGE_DUE):
             for copies in (database.BACKUPS, files.SESSIONS):
                 shutil.rmtree(self.root / copies, ignore_errors=True)
-            log.set_meta(self.db, log.COPIES_STALE, "1")
-            if database.purge(self.db):
-                log.set_meta(self.db, log.PURGE_DUE, "")
+            basics.set_meta(self.db, log.COPIES_STALE, "1")
+            if basics.purge(self.db):
+                basics.set_meta(self.db, log.PURGE_DUE, "")
 
     def write(self, item: Item, body: Body, drops: Iterable[str] = ()) -> Op:
         verb = ops.VERBS[type(body)]
@@ -102,10 +102,10 @@ class Journal:
 
     def key_is_lost(self) -> bool:
         """Whether rows were signed under a store key that is no longer here."""
-        return log.get_meta(self.db, _KEY_CHECK) not in ("", _mac(self._saved_key(), b"check").hex())
+        return basics.get_meta(self.db, _KEY_CHECK) not in ("", _mac(self._saved_key(), b"check").hex())
 
     def adopt_key(self) -> None:
-        log.set_meta(self.db, _KEY_CHECK, _mac(self._signing_key(), b"check").hex())
+        basics.set_meta(self.db, _KEY_CHECK, _mac(self._signing_key(), b"check").hex())
 
     def _saved_key(self) -> bytes:
         path = self.root / STORE_KEY
@@ -121,8 +121,8 @@ class Journal:
         if not self._key:
             self._key = os.urandom(32)
             files.write(self.root / STORE_KEY, [self._key.hex().encode(), b"\n"])
-        if not log.get_meta(self.db, _KEY_CHECK):
-            log.set_meta(self.db, _KEY_CHECK, _mac(self._key, b"check").hex())
+        if not basics.get_meta(self.db, _KEY_CHECK):
+            basics.set_meta(self.db, _KEY_CHECK, _mac(self._key, b"check").hex())
         return self._key
 
 

@@ -12,7 +12,7 @@ from lore.model.merge import gist, mark
 from lore.model.ops import MAX_NUMBER, Del, Origin, Propose, Put, Reject
 from lore.model.place import Space
 from lore.scrub import MARKER
-from lore.store import database, state
+from lore.store import basics, state
 from lore.writer import caps, edits
 from lore.writer.changes import Change, Result, Status
 from lore.writer.edits import Edit
@@ -43,7 +43,7 @@ class Writer:
         """Inside a transaction, for an actor that has passed the gate. One undo reverts one batch."""
         check = caps.Check(self.db, self.journal.clock())
         results, renamed = [], []
-        with database.attempt(self.db):
+        with basics.attempt(self.db):
             for change in changes:
                 edit = edits.resolve(self.journal, change)
                 check.expect(change.space, edit.was, edit.value)

@@ -294,6 +294,12 @@ def test_a_plugin_without_the_program_says_once_how_to_get_it(home, plugin):
     assert "./task install" in said["systemMessage"]
 
 
-@pytest.mark.parametrize("path", ["hooks/run.sh", "skills/lore-recall-and-propose-facts/SKILL.md"])
-def test_both_plugins_carry_the_same_launcher_and_skill(path):
+@pytest.mark.parametrize(
+    "path",
+    [
+        "hooks/run.sh",
+        *(f"skills/lore-{name}/SKILL.md" for name in ("recall-and-propose-facts", "search-past-conversations")),
+    ],
+)
+def test_both_plugins_carry_the_same_launcher_and_skills(path):
     assert (REPOSITORY / "plugin" / path).read_text() == (REPOSITORY / "codex" / path).read_text()

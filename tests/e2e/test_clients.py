@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 
 import pytest
 
@@ -110,8 +111,28 @@ def test_in_the_codex_sandbox_the_command_line_reads_and_points_to_the_tools_for
     assert home.pending() == []
 
 
-def test_the_model_is_told_of_the_skill(wired):
-    assert "lore-recall-and-propose-facts" in wired.ask("hello")
+def test_the_model_is_told_of_the_skills(wired):
+    sent = wired.ask("hello")
+
+    assert "lore-recall-and-propose-facts" in sent and "lore-search-past-conversations" in sent
+
+
+def test_a_real_conversation_is_indexed_found_by_the_next_agent_and_resumed(wired, home, model):
+    allowed = ("--allowedTools", "Bash") if wired.name == "claude" else ("--sandbox", "workspace-write")
+    model.script["mend the zebra"] = list(map(wired.shell, ["ls okapi", "touch okapi", "ls okapi"]))
+    model.script["look it up"] = [wired.shell(f"{PROGRAMS / 'lore'} search zebra")]
+    wired.ask("mend the zebra", *allowed)
+    first = wired.session
+
+    (fix,) = home.json("fix", "cannot access 'okapi': No such file or directory")["fixes"]
+    assert (fix["session_id"], [step["text"] for step in fix["steps"]]) == (first, ["touch okapi"])
+    assert f"lore session {first}" in wired.ask("look it up", *allowed)
+
+    (hit,) = home.hits("zebra")
+    assert home.found("British") == [] and home.json("index", "status")["troubled_files"] == []
+    *_, program, how, session = shlex.split(hit["resume"])
+    headless = ("-p", "again", how, session) if program == "claude" else ("exec", how, session, "again")
+    assert "mend the zebra" in wired.exchange(*headless)
 
 
 def test_doctor_says_when_codex_does_not_trust_the_hooks(home, model):

@@ -102,6 +102,16 @@ class Home:
     def pending(self, *args, **options):
         return self.json("pending", *args, **options)["proposals"]
 
+    def hits(self, *args, **options):
+        return self.json("search", *args, **options)["hits"]
+
+    def found(self, *args, **options):
+        return [hit["session_id"] for hit in self.hits(*args, **options)]
+
+    def entries(self, session, *args):
+        entries = self.json("session", session, "--limit", 400, *args)["entries"]
+        return [(entry["role"], entry["text"] or entry["file"] or "") for entry in entries]
+
     def hook(self, name, *args, engine="claude", session="s-1", env=None, **fields):
         event = {"hook_event_name": name, "session_id": session, "cwd": str(self.cwd), "transcript_path": None} | fields
         done = self.run("lore-hook", "--engine", engine, *args, env=env, input=json.dumps(event))

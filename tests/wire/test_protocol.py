@@ -2,6 +2,8 @@
 
 import io
 import json
+import sqlite3
+from contextlib import closing
 from itertools import permutations
 
 import jsonschema
@@ -15,6 +17,7 @@ from lore.service import sync_status
 from lore.wire import bundle, calls, envelope, invitation, keys, outside, shelf
 from lore.writer import receive
 from tests.support.homes import REPOSITORY
+from tests.support.transcripts import ClaudeTranscript
 
 
 def load(name):
@@ -87,6 +90,20 @@ def test_merges_match_their_vectors_in_every_order(case, machine):
 
         outcome = store.facts(), store.reasons(), sync_status.quarantined(store.ctx)
         assert outcome == (case["facts"], case["pending"], case["quarantined"]), order
+
+
+def test_the_ops_of_conversations_follow_the_schema(home):
+    home.env |= {"LORE_SYNC_CLASSES": "sessions"}
+    forgotten, _ = (ClaudeTranscript(home).user("Hello").command("make", "boom", 2) for _ in range(2))
+    home.json("index")
+    home.json("forget", forgotten.id)
+
+    with closing(sqlite3.connect(home.root / "lore.db")) as db:
+        written = [json.loads(data) for (data,) in db.execute("SELECT data FROM ops")]
+
+    assert [op["verb"] for op in written] == ["page", "forget", "erase"]
+    for op in written:
+        jsonschema.validate(op, load("schemas/op.json"))
 
 
 def test_the_vectors_and_what_lore_writes_follow_the_schemas(laptop):

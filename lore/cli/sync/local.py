@@ -9,7 +9,7 @@ from msgspec.structs import asdict
 from lore.cli.base import Answer, answering, apply_option, has_terminal, read_secret
 from lore.model.text import counted, short
 from lore.present.sync import nonzero, status_lines, waiting_lines
-from lore.service import queue, seeding, settings, sync_status, syncing
+from lore.service import indexing, queue, seeding, settings, sync_status, syncing
 from lore.service.context import Context
 
 ASK_KEY = "Sync key (from `lore sync init` on the other machine)"
@@ -48,8 +48,11 @@ def include(ctx: Context, project: str | None) -> Answer:
 @apply_option
 @answering
 def seed(ctx: Context, apply: bool) -> Answer:
-    """Propose the facts in LORE's own files in the store's folder, so that they can be reviewed and synced."""
-    found = seeding.seed(ctx, apply=apply)
+    """Propose the facts in LORE's own files in the store's folder, so that they can be reviewed and synced.
+
+    If the class `sessions` is on, also send the conversations that were indexed before it was.
+    """
+    found, conversations = seeding.seed(ctx, apply=apply), indexing.seed(ctx, apply=apply)
     lines = [f"{each.scope}: {each.text}" for each in found.new]
     lines += [f"Left out {each.where}: {each.why}" for each in found.skipped]
     what = f"{counted(len(found.new), 'fact')}; {found.known:,} already known"
@@ -57,8 +60,12 @@ def seed(ctx: Context, apply: bool) -> Answer:
         f"Proposed {what}. See `lore pending --all`." if apply else f"With --apply, this would propose {what}."
     )
     if not (found.new or found.known or found.skipped):
-        lines = [f"There is nothing to seed: {ctx.root} has no facts in LORE's files."]
-    shape = {"applied": apply, "proposed": len(found.new), "known": found.known}
+        lines = [] if conversations else [f"There is nothing to seed: {ctx.root} has no facts in LORE's files."]
+    if conversations:
+        lines.append(
+            f"{counted(conversations, 'earlier conversation')} {'will' if apply else 'would, with --apply,'} sync."
+        )
+    shape = {"applied": apply, "proposed": len(found.new), "known": found.known, "conversations": conversations}
     return Answer(shape | {"skipped": [each._asdict() for each in found.skipped]}, lines)
 
 

@@ -2,7 +2,6 @@
 
 import signal
 import sys
-import time
 from collections.abc import Mapping, Sequence
 
 import click
@@ -18,16 +17,10 @@ _remote = click.argument("remote", required=False)
 
 
 def progress(*, at_once: bool = False) -> Progress:
-    """A line a second. A short run prints none."""
-    due = time.monotonic() + (0 if at_once else 1)
-
-    def tell(stage: str, count: int) -> None:
-        nonlocal due
-        if time.monotonic() >= due:
-            output.remark(f"{stage} {count:,}…" if stage != "Waiting" else "Waiting for a sync that is under way…")
-            due = time.monotonic() + 1
-
-    return tell
+    tell = output.now_and_then(at_once=at_once)
+    return lambda stage, count: tell(
+        f"{stage} {count:,}…" if stage != "Waiting" else "Waiting for a sync that is under way…"
+    )
 
 
 def report(

@@ -1,0 +1,84 @@
+"""lore session, timeline and fix"""
+
+import shlex
+import sys
+from typing import Any
+
+import click
+
+from lore.cli.base import Answer, TakesText, answering, has_terminal
+from lore.cli.search import file_option, filters, limit_option
+from lore.errors import EmptyText
+from lore.present import browsing as present
+from lore.present.conversations import paragraphs
+from lore.service import browsing, fixing
+from lore.service.context import Context
+from lore.service.searching import Where
+
+_MAX_PIPED = 16 << 20
+_COUNT = click.IntRange(0, 1_000_000)
+
+
+@click.command()
+@click.argument("name", metavar="ID")
+@click.option("--around", metavar="ENTRY", help="The entries around this one, as `lore search` names it.")
+@click.option("--grep", metavar="TEXT", help="Only entries that have this text, in any case.")
+@click.option("--context", type=_COUNT, metavar="N", help="Entries on each side: 5 with --around, 0 with --grep.")
+@click.option("--offset", type=_COUNT, metavar="N", default=0, help="Skip this many entries.")
+@limit_option(50)
+@click.option(
+    "--trunc", type=_COUNT, metavar="N", default=2000, help="Cut entries to N characters (2000); 0 for whole."
+)
+@answering
+def session(ctx: Context, name: str, trunc: int, **given: Any) -> Answer:
+    """Read a conversation, a page at a time. The start of its id is enough."""
+    window = browsing.Window(**given)
+    if window.around is not None and (window.grep is not None or window.offset):
+        raise click.UsageError("--around goes with neither --grep nor --offset.")
+    reading = browsing.read(ctx, name, window)
+    remarks = [reading.remark] if reading.remark else []
+    if (shown := reading.offset + len(reading.entries)) < reading.total:
+        grep = "" if window.grep is None else f" --grep {shlex.quote(window.grep)} --context {window.context or 0}"
+        remarks.append(f"{reading.total - shown:,} more: lore session {shlex.quote(name)}{grep} --offset {shown}")
+    return Answer(present.reading_json(reading), list(present.reading_lines(reading, window.grep, trunc)), remarks)
+
+
+@click.command(cls=TakesText)
+@click.argument("words", metavar="[TOPIC_OR_FILE]", nargs=-1)
+@filters
+@file_option
+@limit_option(20)
+@answering
+def timeline(ctx: Context, words: tuple[str, ...], limit: int, **given: Any) -> Answer:
+    """Follow a topic or a file through time.
+
+    It lists conversations, oldest first. With neither, the latest.
+    """
+    where = Where(**given)
+    moments, remarks = browsing.timeline(ctx, " ".join(words).strip(), where, limit)
+    lines = paragraphs(present.moment_lines(each, with_project=where.everywhere) for each in moments)
+    return Answer({"events": list(map(present.moment_json, moments))}, lines or ["Nothing found."], remarks)
+
+
+@click.command(cls=TakesText)
+@click.argument("words", metavar="[ERROR]", nargs=-1)
+@filters
+@limit_option(3)
+@answering
+def fix(ctx: Context, words: tuple[str, ...], limit: int, **given: Any) -> Answer:
+    """Show what was run after an error, that then worked.
+
+    Give the error's text, or pipe it in. A fix counts only if the command that failed then passed.
+    """
+    piped = not words and sys.stdin and not has_terminal()
+    text = sys.stdin.buffer.read(_MAX_PIPED).decode(errors="replace") if piped else " ".join(words)
+    if not text.strip():
+        raise EmptyText("There is no error to look for.")
+    where = Where(**given)
+    mended, unmended, remarks = fixing.find(ctx, text, where, limit)
+    lines = paragraphs(present.occurrence_lines(each, with_project=where.everywhere) for each in mended or unmended)
+    shape = {
+        "fixes": list(map(present.occurrence_json, mended)),
+        "unfixed": list(map(present.occurrence_json, unmended)),
+    }
+    return Answer(shape, lines or ["That error has not been seen."], remarks)

@@ -1,0 +1,51 @@
+"""lore search"""
+
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from lore.cli.base import Answer, TakesText, answering, options
+from lore.model.sources import ROLES
+from lore.present import conversations as present
+from lore.service import searching
+from lore.service.context import Context
+from lore.service.searching import Where
+
+filters = options(
+    click.option("--all", "everywhere", is_flag=True, help="In every project, not only this one."),
+    click.option("--project", metavar="PROJECT", help="In another project: its folder, or a part of its id."),
+    click.option("--agent", "--engine", metavar="NAME", help="Only this agent's conversations: claude, codex, …"),
+    click.option("--since", metavar="WHEN", help="A date, or a span such as 7d."),
+    click.option("--until", metavar="WHEN", help="Likewise. A day counts whole."),
+)
+file_option = click.option("--file", metavar="PATH", help="Only conversations that read or edited this file or folder.")
+
+
+def limit_option(default: int) -> Callable[[Any], Any]:
+    return click.option(
+        "--limit", type=click.IntRange(1, 400), default=default, show_default=True, help="At most this many."
+    )
+
+
+@click.command(cls=TakesText)
+@click.argument("words", metavar="QUERY", nargs=-1, required=True)
+@filters
+@click.option(
+    "--role", "roles", type=click.Choice(ROLES, case_sensitive=False), multiple=True, help="Only such entries."
+)
+@file_option
+@limit_option(10)
+@click.option("--explain", is_flag=True, help="Show what each score is made of.")
+@answering
+def search(ctx: Context, words: tuple[str, ...], limit: int, explain: bool, **given: Any) -> Answer:
+    """Search what you and the agents said and did.
+
+    Ask in plain words. Put an exact phrase in double quotes, and * after the start of a word. It shows the best
+    passage of each conversation, the best first.
+    """
+    where = Where(**given)
+    hits, remarks = searching.search(ctx, " ".join(words), where, limit)
+    lines = present.paragraphs(present.hit_lines(hit, with_project=where.everywhere, explain=explain) for hit in hits)
+    shape = {"hits": [present.hit_json(hit, explain=explain) for hit in hits]}
+    return Answer(shape, lines or ["Nothing found."], remarks)

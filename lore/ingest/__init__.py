@@ -1,0 +1,1 @@
+"""From the agents' transcripts to lore's own scrubbed copy of them."""

@@ -1,0 +1,70 @@
+"""Adding entries to the index: each record once, and their words at the end of the transaction."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from operator import attrgetter
+
+from lore.model.sources import POSITION_BITS, Entry, Thread
+from lore.store.index import entries, postings, threads
+
+FULL = 5_000_000  # characters
+_OVERHEAD = 200
+_ID = attrgetter("id")
+
+
+class Batch:
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self.db = db
+        self.added = 0
+        self.size = 0
+        self._unindexed: list[Entry] = []
+
+    def add(self, thread: Thread, found: list[Entry], *, syncs: bool = False) -> Thread:
+        """Makes the thread, if it has no id yet and anything is new."""
+        taken = entries.holders(self.db, [each.key for each in found])
+        new = list({each.key: each for each in found if each.key not in taken}.values())
+        if taken and not thread.id and not thread.subagent:
+            parent = threads.get(self.db, next(taken[each.key] for each in reversed(found) if each.key in taken))
+            if parent and parent.session != thread.session:
+                thread = thread._replace(continues=parent.session)
+        if not new:
+            return thread
+        if not thread.id or thread.size + len(new) >> POSITION_BITS:
+            thread = threads.create(self.db, thread._replace(first_at=new[0].at, last_at=0, size=0))
+        new = list(self._numbered(thread, new))
+        entries.add(self.db, new)
+        times = [thread.first_at, thread.last_at or thread.first_at, *(each.at for each in new)]
+        size = max(thread.size, max(new, key=_ID).position)
+        thread = thread._replace(first_at=min(times), last_at=max(times), size=size)
+        threads.update(self.db, thread, syncs=syncs)
+        self._unindexed += new
+        self.added += len(new)
+        self.size += sum(len(each.text) + _OVERHEAD for each in new)
+        return thread
+
+    def _numbered(self, thread: Thread, new: list[Entry]) -> Iterator[Entry]:
+        """Entries from another machine come in any order, and have their position for an id."""
+        base = thread.id << POSITION_BITS
+        last, used = max(thread.size, max(new, key=_ID).id), set()
+        for each in new:
+            if not each.id or each.id in used or entries.get(self.db, base + each.id):
+                position = last = last + 1
+            else:
+                used.add(position := each.id)
+            yield Entry(*each[:-1], base + position)
+
+    def commit(self) -> None:
+        postings.add(self.db, sorted(self._unindexed, key=_ID))
+        self.db.execute("COMMIT")
+        self._unindexed, self.size = [], 0
+        self.db.execute("BEGIN IMMEDIATE")
+
+
+@contextmanager
+def batches(db: sqlite3.Connection) -> Iterator[Batch]:
+    db.execute("BEGIN IMMEDIATE")
+    with db:
+        batch = Batch(db)
+        yield batch
+        batch.commit()

@@ -1,0 +1,114 @@
+"""What is kept of a text: no private span, nothing that lore injected, no secret, and only the ends of a long one."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterator
+
+from lore.model.sources import MAX_ENTRY_CHARS, PROSE
+from lore.model.words import TROUBLE
+from lore.scrub import scrub
+
+PRIVATE = "[private]"
+GAP = "\n[...]\n"
+# How many characters of a text's head and of its tail are kept.
+KEPT = dict.fromkeys(PROSE, (100_000, 100_000)) | {
+    "command": (2000, 500),
+    "edit": (300, 100),
+    "read": (300, 100),
+    "tool": (400, 200),
+    "output": (300, 500),
+    "error": (2000, 3000),
+}
+_INJECTED = ("lore-memory", "system-reminder", "ide_opened_file")
+_LINE = 200  # a cut moves this far to fall between lines
+_MARGIN = 2200  # otherwise this much is scrubbed beyond it, which is more than any secret that can be erased
+_IN_SECRETS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+/=."
+_ESCAPES = r"\x1b(?:\[[0-?]{0,64}[ -/]{0,4}[@-~]|\][^\x07\x1b\n]{0,2048}(?:\x07|\x1b\\)|[()][A-Z0-9])"
+_TROUBLE_LINES = 20
+
+
+class Cleaner:
+    def __init__(self, without_erased: Callable[[str], str]) -> None:
+        self._without_erased = without_erased
+
+    def pieces(self, role: str, text: str) -> list[str]:
+        """One, unless it is long prose."""
+        if "\x1b" in text:
+            text = re.sub(_ESCAPES, "", text)
+        if "<" in text:
+            text = _without_spans(text)
+        head, tail = KEPT[role]
+        if len(text) <= head + tail + 2 * _LINE:
+            text = self.safe(text)
+        else:
+            # The one secret that spans lines, so a cut could take away what marks it.
+            text = self._abridged(scrub(text) if "PRIVATE KEY" in text else text, head, tail, failed=role == "error")
+        return list(_split(text.strip())) if len(text) > MAX_ENTRY_CHARS else [text.strip()]
+
+    def safe(self, text: str) -> str:
+        if not text.isascii():
+            text = unicodedata.normalize("NFC", text.encode("utf-16", "surrogatepass").decode("utf-16", "replace"))
+        if "\r" in text or "\0" in text:
+            text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\0", "\u2400")
+        return scrub(self._without_erased(text))
+
+    def _abridged(self, text: str, head: int, tail: int, *, failed: bool) -> str:
+        if len(text) <= head + tail + 2 * _LINE:
+            return self.safe(text)
+        end, start = text.find("\n", head, head + _LINE), text.rfind("\n", -tail - _LINE, -tail)
+        if end >= 0:
+            first = self.safe(text[:end])
+        else:
+            first = self.safe(text[: head + _MARGIN])
+            first = first[: max(len(first) - len(text[head : head + _MARGIN]), 0)].rstrip(_IN_SECRETS)
+        if start >= 0:
+            last = self.safe(text[start + 1 :])
+        else:
+            last = self.safe(text[-tail - _MARGIN :])[len(text[-tail - _MARGIN : -tail]) :].lstrip(_IN_SECRETS)
+        middle = self.safe(_trouble(text[head + _LINE : -tail - _LINE])) if failed else ""
+        return GAP.join(filter(None, (first, middle, last))) or GAP
+
+
+def _trouble(text: str) -> str:
+    """In a long failure, the cause is often somewhere in the middle."""
+    found: dict[str, None] = {}
+    signs = list(filter(text.lower().__contains__, TROUBLE))
+    for line in text.split("\n")[1:-1] if signs else ():
+        if len(line) <= _LINE and any(map(line.lower().__contains__, signs)):
+            found[line] = None
+            if len(found) == _TROUBLE_LINES:
+                break
+    return "\n".join(found)
+
+
+def _without_spans(text: str) -> str:
+    text = without_private(text)
+    for tag in _INJECTED:
+        kept, start = [], 0
+        while (opening := text.find(f"<{tag}", start)) >= 0 and (closing := text.find(f"</{tag}>", opening)) >= 0:
+            kept.append(text[start:opening])
+            start = closing + len(tag) + 3
+        text = "".join([*kept, text[start:]])
+    return text
+
+
+def without_private(text: str) -> str:
+    """Spans can nest, and one that is never closed runs to the end."""
+    kept, start, depth = [], 0, 0
+    for tag in re.finditer(r"<(?i:(/?)private(?:\s[^<>\n]{0,200})?>)", text):
+        if not tag[1]:
+            kept += [] if depth else [text[start : tag.start()], PRIVATE]
+            depth += 1
+        elif depth:
+            depth, start = depth - 1, tag.end()
+    return "".join([*kept, "" if depth else text[start:]])
+
+
+def _split(text: str) -> Iterator[str]:
+    start = 0
+    while len(text) - start > MAX_ENTRY_CHARS:
+        earliest, latest = start + MAX_ENTRY_CHARS // 2, start + MAX_ENTRY_CHARS
+        end = next((found for gap in "\n " if (found := text.rfind(gap, earliest, latest)) >= 0), latest)
+        yield text[start:end].strip()
+        start = end
+    yield text[start:].strip()

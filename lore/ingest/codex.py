@@ -1,0 +1,208 @@
+"""Codex's transcripts: ~/.codex/sessions/YYYY/MM/DD/rollout-<time>-<thread>.jsonl, also packed or archived.
+
+Today's client records everything as a completed item. Older ones recorded only what the model saw, and events.
+"""
+
+import json
+import re
+import shlex
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from lore import files, identity
+from lore.config import Settings
+from lore.ingest import reader
+from lore.ingest.reader import Reader, Record, call_number, string, text_of
+from lore.model.sources import Entry
+
+_EVENTS = {"user_message": "user", "agent_message": "assistant"}
+_ITEMS = {"UserMessage": "user", "AgentMessage": "assistant"}
+_NOT_THE_PERSON = (
+    *("<environment_context>", "<user_instructions>", "# AGENTS.md instructions", "<skill>", "<turn_aborted>"),
+    *("<user_shell_command>", "<permissions instructions>", "<subagent_notification>", "<user_action>"),
+)
+_SHELLS = ("shell", "shell_command", "exec_command", "container.exec")
+_RECENT = 8
+
+
+class Codex(Reader):
+    engine = "codex"
+    keys = (
+        *("type", "payload", "timestamp", "ordinal"),
+        # The first format had no `payload` around these.
+        *("id", "git", "instructions", "role", "content", "name", "arguments", "call_id", "output", "action"),
+    )
+
+    @classmethod
+    def folders(cls, settings: Settings, env: Mapping[str, str]) -> list[Path]:
+        sessions = settings.folder("codex_sessions_dir") or Path(files.codex_home(env), "sessions")
+        return [sessions, sessions.parent / "archived_sessions"]
+
+    @classmethod
+    def source(cls, path: str, name: str) -> str | None:
+        return name.removesuffix(".zst") if name.startswith("rollout-") else super().source(path, name)
+
+    def entries(self, record: Record) -> Iterator[Entry]:
+        kind, payload = record.get("type"), record.get("payload", record)
+        self.time = record.get("timestamp")
+        if kind == "session_meta" or (kind is None and "id" in record and "instructions" in record):
+            self._identify(payload)
+        elif kind in ("turn_context", "event_msg", "response_item", "compacted") or self.state.get("known"):
+            self._identify({})
+            ordinal = record.get("ordinal")
+            # A subagent's file begins with a copy of its parent's.
+            if ordinal is None or ordinal >= self.state["own_from"]:
+                yield from self._read(kind, payload)
+
+    def _identify(self, meta: Record) -> None:
+        if "session" in self.state:
+            return
+        stem = self.path.name.partition(".jsonl")[0]
+        own = string(meta.get("id") or next(iter(re.findall(reader.UUID, stem)), stem))
+        source = meta.get("source")
+        spawn = source.get("subagent") if isinstance(source, dict) else None
+        spawn = spawn.get("thread_spawn") or {} if isinstance(spawn, dict) else {}
+        parent = meta.get("parent_thread_id") or spawn.get("parent_thread_id")
+        # `session_id` names the topmost thread, also for a subagent's subagent.
+        top = meta["session_id"] if parent and meta.get("session_id") not in (None, own) else parent
+        self.state |= {
+            "known": True,
+            "session": string(top or own),
+            "subagent": own if parent else "",
+            "continues": "" if parent else string(meta.get("forked_from_id") or ""),
+            "project": identity.remote_id(string((meta.get("git") or {}).get("repository_url") or "")[:1000]),
+            "own_from": int(meta.get("subagent_history_start_ordinal") or 0),
+            "has_items": meta.get("history_mode") == "paginated",
+        }
+        self.moved_to(meta.get("cwd"))
+
+    def _read(self, kind: object, payload: Record) -> Iterator[Entry]:
+        event = payload.get("type")
+        if kind == "turn_context":
+            self.moved_to(payload.get("cwd"))
+        elif kind == "compacted":
+            message = string(payload.get("message") or "")
+            yield Entry("summary", message.partition("\n")[2] if message.startswith("Another language") else message)
+        elif event == "item_completed":
+            yield from self._once("item", self._item(payload["item"]))
+        elif event == "task_complete" and payload.get("error"):
+            yield Entry("error", string(payload["error"]["message"]))
+        elif not self.state["has_items"]:
+            yield from self._once(str(kind), self._older(kind, payload))
+
+    def _once(self, form: str, entries: Iterator[Entry]) -> Iterator[Entry]:
+        """Older files have most things twice, in two forms."""
+        if self.state["has_items"]:
+            yield from entries
+            return
+        recent = self.state.setdefault("recent", [])
+        for entry in entries:
+            mark = call_number((entry.role, entry.call or entry.text.strip()[:200]))
+            twin = next((each for each in recent if each[0] == mark and form not in each[1:]), None)
+            if twin:
+                twin.append(form)
+            else:
+                recent[:] = [*recent[-_RECENT:], [mark, form]]
+                yield entry
+
+    def _said(self, role: str, text: str) -> Entry:
+        return Entry("assistant" if self.state["subagent"] else role, text)
+
+    def _item(self, item: Record) -> Iterator[Entry]:
+        kind, call = item.get("type"), call_number(item.get("id"))
+        failed = item.get("status") == "failed"
+        if kind in _ITEMS:
+            yield self._said(_ITEMS[kind], text_of(item["content"]))
+        elif kind == "Plan":
+            yield Entry("assistant", string(item["text"]))
+        elif kind == "CommandExecution":
+            command, code = _command(item["command"]), item.get("exit_code")
+            if (whose := reader.kind_of_command(command)) != "own":
+                yield Entry("command", command, call=call)
+            if item.get("status") != "declined":
+                output = string(
+                    item.get("aggregated_output") or (item.get("stdout") or "") + (item.get("stderr") or "")
+                )
+                yield from reader.result(whose, call, output, failed=failed or bool(code), status=_status(code))
+        elif kind == "FileChange":
+            for path, change in item["changes"].items():
+                yield Entry(
+                    "edit", _changed(change.get("unified_diff") or "") or change.get("content") or "", path, call
+                )
+            yield from reader.result(
+                "edit", call, item.get("stderr") or "", failed=item.get("status") == "declined" or failed
+            )
+        elif kind == "McpToolCall" and item.get("server") != "lore":
+            answer = item.get("result") or {}
+            yield Entry(
+                "tool", f"{item.get('server')} {item['tool']} {reader.flattened(item.get('arguments'))}", call=call
+            )
+            text = text_of(answer.get("content")) or string((item.get("error") or {}).get("message") or "")
+            yield from reader.result("tool", call, text, failed=failed or bool(answer.get("isError")))
+        elif kind == "WebSearch":
+            yield Entry("tool", f"WebSearch {item.get('query') or ''}")
+
+    def _older(self, kind: object, payload: Record) -> Iterator[Entry]:
+        event = payload.get("type")
+        if kind == "event_msg":
+            if event in _EVENTS and not string(payload["message"]).lstrip().startswith(_NOT_THE_PERSON):
+                yield self._said(_EVENTS[event], payload["message"])
+        elif event == "message" and payload.get("role") in ("user", "assistant"):
+            text = text_of(payload["content"]).strip()
+            if text.startswith("<environment_context>"):
+                self.moved_to(text.partition("<cwd>")[2].partition("</cwd>")[0])
+            if not text.startswith(_NOT_THE_PERSON):
+                yield self._said(payload["role"], text)
+        elif event in ("function_call", "custom_tool_call", "local_shell_call"):
+            yield from self._older_call(payload)
+        elif event in ("function_call_output", "custom_tool_call_output"):
+            call, whose = self.closed(payload.get("call_id"))
+            text, code = _older_output(payload["output"])
+            yield from reader.result(whose, call, text, failed=bool(code), status=None if whose == "edit" else code)
+
+    def _older_call(self, payload: Record) -> Iterator[Entry]:
+        tool, identifier = string(payload.get("name") or "shell"), payload.get("call_id")
+        arguments = json.loads(payload["arguments"]) if "arguments" in payload else payload.get("action") or {}
+        text = string(payload.get("input") or arguments.get("input") or "")
+        if tool in _SHELLS:
+            text = _command(arguments.get("command") or arguments["cmd"])
+        if tool.startswith(("lore__", "mcp__lore")) or str(payload.get("namespace")).startswith("mcp__lore"):
+            self.opened(identifier, "own")
+        elif tool == "exec":
+            self.opened(identifier, "own")  # a script, whose commands and edits are recorded as items
+        elif "*** Begin Patch" in text:
+            call, sections = self.opened(identifier, "edit"), re.split(r"\n\*\*\* \w+ File: (.*)", text)
+            for path, diff in zip(sections[1::2], sections[2::2], strict=True):
+                yield Entry("edit", _changed(diff), path, call)
+        elif tool in _SHELLS:
+            call = self.opened(identifier, whose := reader.kind_of_command(text))
+            if whose != "own":
+                yield Entry("command", text, call=call)
+        else:
+            yield Entry("tool", f"{tool} {text or reader.flattened(arguments)}", call=self.opened(identifier, "tool"))
+
+
+def _command(words: Any) -> str:
+    if isinstance(words, str):
+        return words
+    return string(words[2]) if len(words) == 3 and words[1] in ("-lc", "-c") else shlex.join(words)
+
+
+def _changed(diff: str) -> str:
+    lines = [line for line in diff.split("\n") if not line.startswith(("+++ ", "--- "))]
+    return reader.change(*("\n".join(line[1:] for line in lines if line.startswith(sign)) for sign in "+-"))
+
+
+def _status(code: object) -> int | None:
+    return code if isinstance(code, int) and abs(code) < 1 << 32 else None
+
+
+def _older_output(output: Any) -> tuple[str, int | None]:
+    text = text_of(output["content"] if isinstance(output, dict) else output)
+    if text.startswith('{"output":'):
+        wrapped = json.loads(text)
+        return string(wrapped["output"]), _status((wrapped.get("metadata") or {}).get("exit_code"))
+    header, found, rest = text.partition("\nOutput:\n")
+    code = re.search(r"(?:Exit code:|exited with code) (-?\d{1,9})", header[:500]) if found else None
+    return (rest, int(code[1])) if code else (text, None)

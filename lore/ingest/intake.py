@@ -1,0 +1,100 @@
+"""From one transcript's lines to entries that are fit to be stored."""
+
+import hashlib
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from lore.ingest.cleaning import Cleaner
+from lore.ingest.discovery import Transcript
+from lore.ingest.lines import Lines
+from lore.ingest.policy import Policy
+from lore.ingest.reader import BAD_RECORD, milliseconds, string
+from lore.model.sources import RESULTS, Entry
+from lore.store.index.bookmarks import LEFT_OUT
+
+_FIRST_STRIDE, _STRIDE, _STRIDE_ENTRIES = 256 << 10, 4 << 20, 10_000
+_MAX_PATH = 1000
+_BARRED_CALLS = 50
+
+
+class Intake:
+    def __init__(
+        self, transcript: Transcript, state: str, decode: Callable[[bytes], Any], cleaner: Cleaner, policy: Policy
+    ) -> None:
+        self.state: dict[str, Any] = json.loads(state)
+        self.skipped = 0
+        self._saw_text = False
+        self._reader = transcript.reader(Path(transcript.path), self.state)
+        self._modified = milliseconds(transcript.modified // 1_000_000) or 1
+        self._decode = decode
+        self._cleaner = cleaner
+        self._policy = policy
+
+    @property
+    def is_unknown(self) -> bool:
+        return self._saw_text and not self.state.get("known")
+
+    def stride(self, source: Lines) -> tuple[list[Entry], bool]:
+        """The entries of the next stretch, and whether the file has ended. The first is short: it may be excluded."""
+        found: list[Entry] = []
+        limit = source.offset + (_STRIDE if "began" in self.state else _FIRST_STRIDE)
+        for line in source:
+            found += self.take(line, source.offset - len(line or b""))
+            if source.offset > limit or len(found) > _STRIDE_ENTRIES:
+                return found, False
+        self._saw_text |= source.unfinished
+        return found, True
+
+    def take(self, line: bytes | None, offset: int) -> list[Entry]:
+        if line is None:
+            self.skipped += 1
+            return []
+        if not line.startswith(b"{") and not line.strip(b"\xef\xbb\xbf\0 \t\r\n"):
+            return []
+        self._saw_text = True
+        try:
+            record = self._decode(line)
+            found = [each for each in self._reader.entries(record) if each.text or each.file or each.status is not None]
+            if found or "at" not in self.state:
+                # A record with no time of its own has that of the last one, or else that of the file.
+                self.state["at"] = milliseconds(self._reader.time) or self.state.get("at") or self._modified
+            return self._finished(found, offset) if found else []
+        except BAD_RECORD:
+            self.skipped += 1
+            return []
+
+    def _finished(self, found: list[Entry], offset: int) -> list[Entry]:
+        reader, state = self._reader, self.state
+        state.setdefault("began", at := state["at"])
+        if at < self._policy.cutoff:
+            return []
+        # The record's id is not stored, so a key tells nothing about a secret in the text.
+        name = f"{reader.record_id or (state['session'], state.get('subagent'), offset)} {reader.time} {reader.cwd}"
+        entries: list[Entry] = []
+        for each in found:
+            if self._policy.paths and self._is_barred(each):
+                state[LEFT_OUT] = True
+                continue
+            file = each.file and self._cleaner.safe(each.file)[:_MAX_PATH]
+            for text in self._cleaner.pieces(each.role, string(each.text)):
+                if text or file or each.status is not None:
+                    key = _key(f"{name} {len(entries)} {each.text[:64]}")
+                    entries.append(Entry(each.role, text, file, each.call, each.status, at, key))
+        return entries
+
+    def _is_barred(self, entry: Entry) -> bool:
+        calls = self.state.setdefault("barred", [])
+        if entry.role in RESULTS and entry.call in calls:
+            return True
+        barred = self._policy.bars(entry, self._reader.cwd)
+        if entry.call and entry.role not in RESULTS:
+            calls[:] = [each for each in calls[-_BARRED_CALLS:] if each != entry.call] + (
+                [entry.call] if barred else []
+            )
+        return barred
+
+
+def _key(name: str) -> int:
+    return int.from_bytes(hashlib.blake2b(name.encode(errors="surrogatepass"), digest_size=8).digest(), signed=True)

@@ -1,0 +1,154 @@
+"""A transcript as records, from where the last run stopped, whether it is plain, packed or in UTF-16."""
+
+import codecs
+import io
+import json
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from functools import cache, partial
+from typing import Any, BinaryIO, TypedDict
+
+MAX_LINE = 64 << 20
+_CHUNK = 1 << 20
+_EDGE = 2048
+# Small, since this much input can unpack to 32,768 times its size.
+_PACKED_CHUNK = 1024
+
+
+class Lines:
+    """`offset` and `checksum` cover the lines that were handed out."""
+
+    def __init__(self, stream: BinaryIO) -> None:
+        self._stream = stream
+        self.offset = 0
+        self.checksum = 0
+        self.unfinished = False
+
+    def resume(self, offset: int, checksum: int, edges: int | None) -> bool:
+        """Go to `offset`. False if what is before it has changed; given `edges`, only its two ends are compared."""
+        if edges is not None and self._stream.seekable():
+            self.offset, self.checksum = offset, checksum
+            self._stream.seek(offset)
+            return edges == self.edges()
+        while self.offset < offset and (chunk := self._stream.read(min(_CHUNK, offset - self.offset))):
+            self._passed(chunk)
+        return (self.offset, self.checksum) == (offset, checksum)
+
+    def edges(self) -> int:
+        if not self._stream.seekable():
+            return 0
+        here, size, checksum = self._stream.tell(), min(_EDGE, self.offset), 0
+        for start in (0, self.offset - size):
+            self._stream.seek(start)
+            checksum = zlib.crc32(self._stream.read(size), checksum)
+        self._stream.seek(here)
+        return checksum
+
+    def __iter__(self) -> Iterator[bytes | None]:
+        """None for a line past the limit. A last line that is still being written waits for the next run."""
+        while line := self._stream.readline(MAX_LINE + 1):
+            if line.endswith(b"\n") or (len(line) <= MAX_LINE and _is_whole(line)):
+                self._passed(line)
+                yield line
+            elif len(line) > MAX_LINE:
+                while line:
+                    self._passed(line)
+                    line = b"" if line.endswith(b"\n") else self._stream.readline(_CHUNK)
+                yield None
+            else:
+                self.unfinished = bool(line.strip())
+                return
+
+    def _passed(self, data: bytes) -> None:
+        self.offset += len(data)
+        self.checksum = zlib.crc32(data, self.checksum)
+
+
+@contextmanager
+def opened(path: str) -> Iterator[Lines]:
+    """A file that cannot be unpacked raises OSError."""
+    with open(path, "rb", buffering=1 << 16) as file:
+        if path.endswith(".zst"):
+            yield Lines(io.BufferedReader(_Chunks(_unpacked(file)), _CHUNK))
+        elif (encoding := _encoding(file)).startswith("utf-8"):
+            yield Lines(file)
+        else:
+            text = codecs.iterdecode(iter(partial(file.read, _CHUNK), b""), encoding, "replace")
+            yield Lines(io.BufferedReader(_Chunks(map(str.encode, text)), _CHUNK))
+
+
+def _encoding(file: BinaryIO) -> str:
+    start = file.read(4)
+    file.seek(0)
+    # A crash can leave zeros at the start of a file, which would pass for UTF-32.
+    return json.detect_encoding(start) if start.strip(b"\0") else "utf-8"
+
+
+def _unpacked(file: BinaryIO) -> Iterator[bytes]:
+    import zstandard
+
+    frame = None
+    try:
+        for packed in iter(partial(file.read, _PACKED_CHUNK), b""):
+            while packed:
+                frame = frame or zstandard.ZstdDecompressor().decompressobj()
+                yield frame.decompress(packed)
+                frame, packed = (None, frame.unused_data) if frame.eof else (frame, b"")
+    except zstandard.ZstdError as error:
+        raise OSError(str(error)) from error
+    if frame:
+        raise OSError("it ends too early")
+
+
+class _Chunks(io.RawIOBase):
+    def __init__(self, chunks: Iterable[bytes]) -> None:
+        self._chunks = filter(None, chunks)
+        self._rest = memoryview(b"")
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        self._rest = self._rest or memoryview(next(self._chunks, b""))
+        size = min(len(buffer), len(self._rest))
+        buffer[:size], self._rest = self._rest[:size], self._rest[size:]
+        return size
+
+
+def _is_whole(line: bytes) -> bool:
+    try:
+        return isinstance(decode(line), dict)
+    except (ValueError, RecursionError):
+        return False
+
+
+def decode(line: bytes) -> Any:
+    """Lenient: a stray byte or a lone surrogate costs one character, not the record."""
+    return json.loads(line.decode(errors="replace").lstrip("\ufeff\0"), strict=False)
+
+
+@cache
+def bulk_decoder(keys: tuple[str, ...]) -> Callable[[bytes], Any]:
+    """As `decode`, for only these keys, if any are given. Several times as fast, but slow to load."""
+    import msgspec
+
+    shape = TypedDict("shape", dict.fromkeys(keys, Any), total=False) if keys else Any  # type: ignore[operator]
+    fast = msgspec.json.Decoder(shape).decode
+
+    def either(line: bytes) -> Any:
+        try:
+            return fast(line)
+        except (msgspec.DecodeError, ValueError):
+            return decode(line)
+
+    return either
+
+
+def first_time(path: str) -> bytes:
+    """The first timestamp in a file, as it is written there."""
+    try:
+        with open(path, "rb") as file:
+            return file.read(1 << 16).partition(b'"timestamp":')[2][:32].lstrip(b' "').partition(b'"')[0]
+    except OSError:
+        return b""

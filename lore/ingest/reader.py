@@ -1,0 +1,133 @@
+"""What a reader of one agent's transcripts has to do, and what they all share."""
+
+import zlib
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, ClassVar
+
+from lore.config import Settings
+from lore.model.shell import programs
+from lore.model.sources import MAX_TIME, Entry
+
+Record = dict[str, Any]
+# What reading a record of the wrong shape raises. Such a record is skipped and counted.
+BAD_RECORD = (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError)
+MAX_DEPTH = 200
+UUID = r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
+_OPEN_CALLS = 200
+
+
+class Reader(ABC):
+    """Reads one transcript, a record at a time. Between runs it remembers only `state`, which is saved as JSON.
+
+    In `state` it sets `known` once the file is clearly of its format, and `session` and `cwd`; where they apply, also
+    `engine`, `subagent`, `continues` and `project`.
+    """
+
+    engine: ClassVar[str]
+    keys: ClassVar[tuple[str, ...]]  # those of a record that it looks at; the rest need not be decoded
+
+    def __init__(self, path: Path, state: dict[str, Any]) -> None:
+        self.path = path
+        self.state = state
+        # Of the last record:
+        self.time: object = None
+        self.record_id = ""  # equal in its copies in other files, if it can have any
+
+    @classmethod
+    @abstractmethod
+    def folders(cls, settings: Settings, env: Mapping[str, str]) -> list[Path]:
+        """Where the transcripts are."""
+
+    @classmethod
+    def source(cls, path: str, name: str) -> str | None:
+        """A name that is the same for every form of one transcript. None for a file or folder that is no transcript."""
+        return path.removesuffix(".zst")
+
+    @abstractmethod
+    def entries(self, record: Record) -> Iterator[Entry]:
+        """With their text whole and unscrubbed, and no time or key."""
+
+    @property
+    def cwd(self) -> str:
+        """The latest; `cwd` in the state is the first."""
+        return str(self.state.get("now_in", ""))
+
+    def moved_to(self, cwd: object) -> None:
+        if isinstance(cwd, str) and cwd:
+            self.state["now_in"] = cwd
+            self.state.setdefault("cwd", cwd)
+
+    def opened(self, call: object, kind: str) -> int:
+        """Note what kind of call waits for its result. Returns the number that the two entries share."""
+        calls, number = self.state.setdefault("calls", {}), call_number(call)
+        calls[str(number)] = kind
+        if len(calls) > _OPEN_CALLS:
+            del calls[next(iter(calls))]
+        return number
+
+    def closed(self, call: object) -> tuple[int, str]:
+        number = call_number(call)
+        return number, self.state.get("calls", {}).pop(str(number), "tool")
+
+
+def call_number(call: object) -> int:
+    return zlib.crc32(ascii(call).encode()) or 1
+
+
+def string(value: object) -> str:
+    if not isinstance(value, str):
+        raise TypeError("not a string")
+    return value
+
+
+def text_of(content: Any) -> str:
+    """Of a string, or of a list of blocks, of which images and the like have none."""
+    if isinstance(content, str):
+        return content
+    return "\n".join([block if isinstance(block, str) else block.get("text") or "" for block in content or ()])
+
+
+def flattened(value: object, depth: int = 0) -> str:
+    """A tool's arguments as text. A value keeps its label, by which the scrubber knows a secret."""
+    if depth > MAX_DEPTH:
+        raise ValueError("nested too deeply")
+    if isinstance(value, dict):
+        return "\n".join(f"{name}={flattened(each, depth + 1)}" for name, each in value.items())
+    if isinstance(value, list):
+        return " ".join(flattened(each, depth + 1) for each in value)
+    # In quotes, the whole of it is taken for the secret, not only its first word.
+    return f'"{value}"' if isinstance(value, str) and " " in value else str(value)
+
+
+def milliseconds(time: object) -> int | None:
+    """From ISO 8601, which is UTC without a zone, or from seconds or milliseconds since 1970."""
+    try:
+        if isinstance(time, str) and "-" in time:
+            moment = datetime.fromisoformat(time.strip())
+            at = (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp() * 1000
+        elif isinstance(time, str | int | float):
+            at = float(time) * (1000 if float(time) < 1e11 else 1)
+        else:
+            return None
+        return round(at) if 0 < at < MAX_TIME - 2 * 86_400_000 else None
+    except (ValueError, OverflowError):
+        return None
+
+
+def kind_of_command(command: str) -> str:
+    """`own` for a call of lore, `mixed` if it has one in it, else `command`. lore must not index its own answers."""
+    runs_lore = [words[0] == "lore" for words in programs(command)] if "lore" in command else []
+    return "command" if not any(runs_lore) else "own" if runs_lore[0] else "mixed"
+
+
+def change(added: str, removed: str) -> str:
+    return added if added.strip() or not removed else f"(removed) {removed}"
+
+
+def result(kind: str, call: int, text: str, *, failed: bool, status: int | None = None) -> Iterator[Entry]:
+    """What is worth keeping of a call's result. A file that was read is not copied, and an edit needs no receipt."""
+    if kind != "own" and (failed or kind not in ("read", "edit")):
+        yield Entry("error" if failed else "output", "" if kind == "mixed" else text, call=call, status=status)

@@ -1,0 +1,81 @@
+"""Conversations as lore keeps them: threads of scrubbed entries. Light: a search imports it."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+# A role's place in this tuple is part of the word index.
+ROLES = ("user", "assistant", "summary", "command", "edit", "read", "tool", "output", "error")
+PROSE = ROLES[:3]
+RESULTS = ("output", "error")
+CLASS = "session"  # of the ops that carry them between machines
+MAX_ENTRY_CHARS = 16_000
+MAX_TIME = 253402300799999  # the last millisecond of the year 9999
+DAY = 86_400_000
+# An entry's id is its thread's id, then this many bits of position, so that neighbours have neighbouring ids.
+POSITION_BITS = 24
+
+
+class Entry(NamedTuple):
+    role: str
+    text: str
+    file: str = ""
+    call: int = 0  # shared by a call and its result
+    status: int | None = None  # of a command, on its result
+    at: int = 0
+    key: int = 0  # equal in every copy of the record, as in a fork
+    id: int = 0
+
+    @property
+    def thread(self) -> int:
+        return self.id >> POSITION_BITS
+
+    @property
+    def position(self) -> int:
+        """From 1."""
+        return self.id & ((1 << POSITION_BITS) - 1)
+
+    @property
+    def words(self) -> str:
+        return f"{self.file} {self.text}" if self.file else self.text
+
+
+class Thread(NamedTuple):
+    """What one transcript held. A conversation is its main thread and those of its subagents."""
+
+    engine: str
+    session: str
+    subagent: str
+    project: str
+    folder: str  # the project's main checkout
+    cwd: str
+    machine: str = ""  # where it came from, if by sync
+    origin: str = ""  # its name in the log, once it syncs
+    continues: str = ""  # the conversation that it was forked from
+    first_at: int = 0
+    last_at: int = 0
+    size: int = 0  # the last position
+    id: int = 0
+
+    @property
+    def conversation(self) -> tuple[str, str]:
+        return self.engine, self.session
+
+
+class Project(NamedTuple):
+    """Which conversations count as one project's."""
+
+    ids: Collection[str]
+    folder: str = ""  # its checkout here, which may have had another id, or no repository yet
+    is_repository: bool = False
+
+    def holds(self, thread: Thread) -> bool:
+        if thread.project in self.ids:
+            return True
+        if thread.machine or not self.folder:
+            return False
+        loose = self.is_repository and thread.project.startswith("path:")
+        return is_under(thread.folder, self.folder) if loose else thread.folder == self.folder
+
+
+def is_under(path: str, folder: str) -> bool:
+    return path == folder or path.startswith((folder.rstrip("/") + "/", folder + "\\"))

@@ -1,0 +1,103 @@
+"""A conversation, a timeline and a fix, as lines and as JSON."""
+
+from collections.abc import Iterator
+
+from lore.model.sources import Entry
+from lore.model.text import Line, counted
+from lore.present.conversations import (
+    Json,
+    call_line,
+    heading,
+    labelled,
+    local,
+    one_line,
+    spot_json,
+    thread_json,
+    utc,
+    ways_back,
+)
+from lore.service.browsing import Moment, Reading
+from lore.service.fixing import Occurrence
+
+_MAX_STEPS = 12
+
+
+def entry_json(entry: Entry) -> Json:
+    return {"role": entry.role, "text": entry.text, "file": entry.file or None, "at": utc(entry.at)}
+
+
+def reading_json(reading: Reading) -> Json:
+    return thread_json(reading.thread) | {
+        "resume": reading.resume or None,
+        "continues": reading.thread.continues or None,
+        "offset": reading.offset,
+        "total": reading.total,
+        "entries": [
+            {"entry": reference, **entry_json(entry), "exit_status": entry.status}
+            for reference, entry in reading.entries
+        ],
+    }
+
+
+def reading_lines(reading: Reading, grep: str | None, trunc: int) -> Iterator[Line]:
+    thread = reading.thread
+    yield "  ".join(
+        filter(None, [thread.engine, thread.session, thread.project, thread.machine and f"on {thread.machine}"])
+    )
+    yield f"{local(thread.first_at)} to {local(reading.last_at)}"
+    if thread.continues:
+        yield f"It was forked from {thread.continues}, which has the earlier part."
+    if reading.resume:
+        yield f"resume: {reading.resume}"
+    for reference, entry in reading.entries:
+        status = "" if entry.status is None else f"exit {entry.status}"
+        who = f"subagent {entry.role}" if "." in reference else entry.role
+        yield "  ".join(filter(None, [f"[{reference}] {who}", entry.file, status]))
+        # Indented, so that no stored line can pass for one of these headings.
+        yield from (f"    {line}".expandtabs(4).rstrip() for line in _cut(entry.text, grep, trunc).splitlines())
+    if not reading.entries:
+        yield "No entry matches." if grep is not None and not reading.total else "There are no more entries."
+
+
+def _cut(text: str, grep: str | None, trunc: int) -> str:
+    if not trunc or len(text) <= trunc:
+        return text
+    start = min(max(text.lower().find(grep.lower()) - trunc // 2, 0) if grep else 0, len(text) - trunc)
+    return f"{'…' if start else ''}{text[start : start + trunc]}… ({len(text):,} characters; --trunc 0 shows all)"
+
+
+def moment_json(moment: Moment) -> Json:
+    return spot_json(moment.spot) | {"text": moment.snippet.text, "edits": moment.edits, "reads": moment.reads}
+
+
+def moment_lines(moment: Moment, *, with_project: bool) -> Iterator[Line]:
+    yield heading(moment.spot, with_project=with_project)
+    yield labelled("  ", moment.snippet)
+    if touches := [counted(count, what) for count, what in ((moment.edits, "edit"), (moment.reads, "read")) if count]:
+        yield f"  {moment.spot.entry.file}: {', '.join(touches)}"
+    yield next(ways_back(moment.spot))
+
+
+def occurrence_json(found: Occurrence) -> Json:
+    shape = spot_json(found.spot) | {"error": found.error.text, "command": found.command.text}
+    if found.repair:
+        steps = list(map(entry_json, found.repair.steps))
+        shape |= {"steps": steps, "worked": found.repair.worked.text, "times": found.times}
+    return shape
+
+
+def occurrence_lines(found: Occurrence, *, with_project: bool) -> Iterator[Line]:
+    yield heading(found.spot, with_project=with_project) + (f"  ({found.times} times)" if found.times > 1 else "")
+    yield f"  failed: {call_line(found.command, found.spot.entry.status)}"
+    yield labelled("          ", found.error)
+    if not found.repair:
+        yield "  No later run of that command passed in this conversation."
+    else:
+        steps = found.repair.steps
+        if left_out := steps[:-_MAX_STEPS]:
+            yield f"  then:   {counted(len(left_out), 'earlier step')}, and"
+        for step in steps[-_MAX_STEPS:]:
+            yield f"  then:   {call_line(step)}" + (f"  {one_line(step.text, 80)}" if step.role == "edit" else "")
+        unchanged = not steps and found.repair.worked.text == found.command.text
+        yield f"  worked: {call_line(found.repair.worked)}" + ("  (with nothing done in between)" if unchanged else "")
+    yield from ways_back(found.spot)

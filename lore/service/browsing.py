@@ -1,0 +1,148 @@
+"""Reading one conversation, and following a topic or a file through many."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import groupby, islice
+from typing import NamedTuple
+
+from lore.errors import InvalidValue, MatchAmbiguous, MatchNotFound
+from lore.model import words
+from lore.model.sources import POSITION_BITS, Entry, Thread
+from lore.model.text import excerpt
+from lore.recall import query, snippets
+from lore.recall.snippets import Snippet
+from lore.service import searching
+from lore.service.context import Context
+from lore.service.searching import Shelf, Spot, Where
+from lore.store.index import entries
+
+_ON_TOPIC = 0.6  # of the query
+
+
+class Window(NamedTuple):
+    """Which entries to show."""
+
+    offset: int = 0
+    limit: int = 50
+    grep: str | None = None
+    around: str | None = None
+    context: int | None = None
+
+
+class Reading(NamedTuple):
+    thread: Thread  # the main one
+    last_at: int
+    resume: str
+    entries: list[tuple[str, Entry]]  # each with its reference
+    offset: int
+    total: int  # with `grep`, of those that match or stand beside a match
+    remark: str
+
+
+class Moment(NamedTuple):
+    spot: Spot
+    snippet: Snippet
+    edits: int = 0
+    reads: int = 0
+
+
+def conversation_named(every: list[Thread], name: str) -> tuple[str, str]:
+    """By its id or the start of it, with `agent:` before it where two agents share an id."""
+    names = {thread.conversation: (thread.session, ":".join(thread.conversation)) for thread in every}
+    name = name.strip()
+    found = [each for each, known in names.items() if name in known] or [
+        each
+        for each, known in names.items()
+        if name and any(one.startswith(name) for one in known[: 1 + (":" in name)])
+    ]
+    if not found:
+        hint = "`lore search` and `lore timeline` show the ids."
+        raise MatchNotFound(f"No indexed conversation has the id '{excerpt(name)}'.", hint=hint)
+    if len(found) > 1:
+        listed = " or ".join(sorted(names[each][1] for each in found)[:4])
+        raise MatchAmbiguous(f"That could be {listed}.", hint="Give more of the id.")
+    return found[0]
+
+
+def read(ctx: Context, name: str, window: Window) -> Reading:
+    with searching.opened(ctx, Where(everywhere=True)) as shelf:
+        conversation = conversation_named(shelf.every, name)
+        family = searching.in_order([each for each in shelf.every if each.conversation == conversation])
+
+        def whole() -> Iterator[tuple[str, Entry]]:
+            for number, thread in enumerate(family):
+                found = (each for each in entries.of_thread(shelf.db, thread.id) if each.at >= shelf.filter.since)
+                yield from ((searching.reference(number, each), each) for each in found)
+
+        chosen, offset, limit = _chosen(whole(), window)
+        wanted = set(chosen[offset : offset + limit])
+        page = [each for index, each in islice(enumerate(whole()), max(wanted, default=-1) + 1) if index in wanted]
+        resume, last_at = searching.resume_command(shelf.db, family[0]), max(each.last_at for each in family)
+        return Reading(family[0], last_at, resume, page, offset, len(chosen), shelf.remark)
+
+
+def _chosen(whole: Iterator[tuple[str, Entry]], window: Window) -> tuple[list[int], int, int]:
+    """The places of the entries to page through, and the page."""
+    if window.grep is not None:
+        text, reach = words.comparable(window.grep), window.context or 0
+        has = [text in words.comparable(entry.words) for _, entry in whole]
+        near = [index for index in range(len(has)) if any(has[max(index - reach, 0) : index + reach + 1])]
+        return near, window.offset, window.limit
+    references = [reference for reference, _ in whole]
+    if window.around is None:
+        return list(range(len(references))), window.offset, window.limit
+    if window.around not in references:
+        hint = "Give a number that `lore search` or `lore session` shows."
+        raise InvalidValue(f"This conversation has no entry '{excerpt(window.around)}'.", hint=hint)
+    centre, reach = references.index(window.around), 5 if window.context is None else window.context
+    return list(range(len(references))), max(centre - reach, 0), min(centre, reach) + reach + 1
+
+
+def timeline(ctx: Context, topic: str, where: Where, limit: int) -> tuple[list[Moment], list[str]]:
+    """The latest conversations about a topic or a file, or of all, oldest first. A topic that names a file is one."""
+    with searching.opened(ctx, where) as shelf:
+        file = where.file if not topic else topic if "." in topic or "/" in topic else None
+        touches = _touches(shelf, file) if file else []
+        if touches:
+            moments = [_on_file(shelf, each) for each in touches[-limit:]]
+        elif topic:
+            moments = _on_topic(shelf, topic, limit)
+        else:
+            moments = [] if file else _latest(shelf, limit)
+        moments.sort(key=lambda each: each.spot.entry.at)
+        return moments, searching.remarks(ctx, shelf, where, found=bool(moments))
+
+
+def _touches(shelf: Shelf, file: str) -> list[list[Entry]]:
+    """The reads and edits of each conversation."""
+    found = defaultdict(list)
+    for thread, ids in groupby(shelf.touching(file), lambda each: each >> POSITION_BITS):
+        for entry in filter(None, (entries.get(shelf.db, each) for each in ids)) if thread in shelf.threads else ():
+            if shelf.filter.since <= entry.at <= shelf.filter.until:
+                found[shelf.threads[thread].conversation].append(entry)
+    return sorted(found.values(), key=lambda touches: touches[0].at)
+
+
+def _on_file(shelf: Shelf, touches: list[Entry]) -> Moment:
+    edits = [each for each in touches if each.role == "edit"]
+    first = (edits or touches)[0]
+    why = entries.prompt_before(shelf.db, first) or first
+    return Moment(shelf.spot(first), snippets.cut(why.words, []), len(edits), len(touches) - len(edits))
+
+
+def _on_topic(shelf: Shelf, topic: str, limit: int) -> list[Moment]:
+    terms = query.parse(topic)
+    ranked = shelf.rank(topic, terms)
+    enough = _ON_TOPIC * max((each.coverage for each in ranked), default=0)
+    about = [each for each in ranked if each.coverage >= enough]
+    about.sort(key=lambda each: shelf.threads[each.entry >> POSITION_BITS].last_at)
+    return [Moment(hit.spot, hit.snippet) for each in about[-limit:] if (hit := shelf.hit(each, terms))]
+
+
+def _latest(shelf: Shelf, limit: int) -> list[Moment]:
+    mains = {each.conversation: each for each in reversed(searching.in_order(list(shelf.threads.values())))}
+    moments = []
+    for thread in sorted(mains.values(), key=lambda each: each.last_at)[-limit:]:
+        if first := entries.opening(shelf.db, thread.id, shelf.filter.since):
+            moments.append(Moment(shelf.spot(first), snippets.cut(first.words, [])))
+    return moments

@@ -1,0 +1,83 @@
+"""What the index holds and what it could not read, and choosing what it leaves out."""
+
+import os
+from collections import Counter
+from typing import NamedTuple
+
+from lore import identity
+from lore.ingest.discovery import READERS
+from lore.model import gate
+from lore.model.gate import Act
+from lore.model.text import counted
+from lore.service import indexing, searching, settings
+from lore.service.context import Context
+from lore.store import basics
+from lore.store.index import bookmarks, database, threads
+from lore.store.index.bookmarks import Bookmark
+
+_SETTING = "index_exclude"
+
+
+class Status(NamedTuple):
+    agents: dict[str, int]  # conversations
+    projects: dict[str, int]
+    size: int
+    hidden: int  # conversations that are stored, but excluded
+    folders: list[str]
+    troubled: list[Bookmark]
+
+
+def status(ctx: Context, *, check: bool = False) -> Status:
+    chosen, path = indexing.policy(ctx), ctx.root / database.FILE
+    with database.reading(ctx.root) as db:
+        if check and (problems := basics.integrity(db)):
+            raise database.damaged(ctx.root, problems[0])
+        every, troubled = threads.every(db), bookmarks.troubled(db)
+    mains = {each.conversation: each for each in reversed(every)}.values()
+    shown = [each for each in mains if not chosen.excludes(each)]
+    return Status(
+        dict(Counter(each.engine for each in shown).most_common()),
+        dict(Counter(each.project for each in shown).most_common()),
+        path.stat().st_size if path.exists() else 0,
+        len(mains) - len(shown),
+        [str(folder) for reader in READERS for folder in reader.folders(ctx.settings, ctx.env)],
+        troubled,
+    )
+
+
+def is_unread(mark: Bookmark) -> bool:
+    return mark.problem not in ("", bookmarks.EXCLUDED)
+
+
+def trouble(mark: Bookmark) -> str:
+    if is_unread(mark):
+        return f"{mark.path} is not indexed. {mark.problem}"
+    return f"{mark.path}: skipped {counted(mark.skipped, 'record')} that could not be read."
+
+
+def choose(ctx: Context, name: str | None, *, indexed: bool) -> tuple[list[str], list[str]]:
+    """Leave a project or a path out, or stop doing so. Returns the names that changed, and remarks for the person."""
+    gate.require(ctx.actor, Act.CONFIGURE, "choose what is indexed")
+    before = ctx.settings.in_file(_SETTING)
+    name = str(ctx.checkout.top) if name is None else name
+    names = [name] if name in before and not os.path.exists(ctx.cwd / name) else _names(ctx, name)
+    changed = [each for each in names if (each in before) == indexed]
+    after = [each for each in before if each not in changed] if indexed else [*before, *changed]
+    ctx.settings.save({_SETTING: after or None})
+    ctx.reload_settings()
+    return changed, settings.overriding(ctx, _SETTING)
+
+
+def _names(ctx: Context, name: str) -> list[str]:
+    """The top of a checkout gives both: its id covers other clones and worktrees, and its path a later id."""
+    path = os.path.normpath(ctx.cwd / ctx.settings.expanded(name))
+    if os.path.isdir(path):
+        checkout = identity.locate(ctx.cwd / path, ctx.env)
+        is_top = os.path.realpath(path) == str(checkout.top) and not checkout.project.startswith("path:")
+        return [checkout.project, path] if is_top else [path]
+    if os.path.lexists(path) or indexing.is_path(name) or name.startswith("."):
+        return [path]
+    if identity.is_whole_id(name) or identity.remote_id(name):
+        return [identity.project_id(name)]
+    with database.reading(ctx.root) as db:
+        return [searching.one_project({each.project for each in threads.every(db)}, name)]

@@ -1,0 +1,209 @@
+"""Keeping the index up to date. Light until there is something to do: every search starts here."""
+
+import math
+import os
+import sqlite3
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import NamedTuple
+
+from lore import background, config, identity
+from lore.errors import InvalidValue, Locked, LoreError, Sandboxed, Unwritable
+from lore.ingest import discovery
+from lore.ingest.discovery import Transcript
+from lore.ingest.policy import Policy
+from lore.model.sources import DAY
+from lore.service.context import Context
+from lore.store import basics, checkouts, faults, pages
+from lore.store.index import bookmarks, database, postings, threads
+
+Progress = Callable[[int, int], None]  # bytes done, of how many; of none while it waits for the lock
+_EXCLUSIONS = "exclusions"
+_BRIEF_SECONDS = 2.0
+_BRIEF_PATIENCE = 0.2
+_SYNC_SECONDS = 10.0
+
+
+class Report(NamedTuple):
+    files: int = 0
+    entries: int = 0
+    skipped: int = 0
+    complete: bool = True
+
+
+def quietly(done: int, total: int) -> None:
+    pass
+
+
+def policy(ctx: Context) -> Policy:
+    names = ctx.settings["index_exclude"]
+    paths = [ctx.settings.expanded(name) for name in names if is_path(name)]
+    projects = {identity.project_id(name) for name in names if not is_path(name)}
+    if projects:
+        with ctx.glance() as log:
+            projects = {alias for each in projects for alias in checkouts.aliases(log, each)} if log else projects
+    days, classes = ctx.settings["index_retention_days"], ctx.settings["sync_classes"].split(",")
+    cutoff = max(ctx.clock() - days * DAY, 0) if days else 0
+    return Policy(projects, {*paths, *map(os.path.realpath, paths)}, cutoff, config.OPT_IN_CLASS in classes)
+
+
+def is_path(name: str) -> bool:
+    return os.path.isabs(name) or name.startswith("~")
+
+
+@contextmanager
+def writing(ctx: Context, progress: Progress = quietly) -> Iterator[sqlite3.Connection]:
+    with database.writing(ctx.root, waiting=lambda: progress(0, 0)) as db:
+        yield db
+
+
+def run(ctx: Context, progress: Progress = quietly, *, rebuild: bool = False) -> Report:
+    """All that there is to do, however long it takes."""
+    if ctx.settings["disable_index"]:
+        raise InvalidValue("Indexing is turned off.", hint="Turn it on with `lore config unset disable_index`.")
+    with writing(ctx, progress) as db:
+        if rebuild:
+            with basics.transaction(db):
+                postings.rebuild(db)
+                bookmarks.rewind(db)
+                basics.set_meta(db, database.RECEIVED, "")
+        report = update(ctx, db, math.inf, progress)
+        _tend(ctx, db, purge_after=0)
+    return report
+
+
+def run_for(ctx: Context, seconds: float, progress: Progress = quietly) -> Report:
+    """For the worker and for setup. Purging rewrites the whole index, so here it happens at most once a day."""
+    if not (ctx.root / database.FILE).exists() and not _is_behind(ctx, _on_disk(ctx)):
+        return Report()
+    try:
+        with database.writing(ctx.root, patience=seconds) as db:
+            report = update(ctx, db, time.monotonic() + seconds, progress)
+            if report.complete:
+                _tend(ctx, db, purge_after=DAY)
+            return report
+    except Locked:
+        return Report(complete=False)
+
+
+def around_sync(ctx: Context) -> None:
+    """Before a sync, so that it has the latest to send; and after, so that an erasure takes effect at once."""
+    with suppress(LoreError):  # memory syncs even if conversations cannot; doctor says why
+        with database.reading(ctx.root) as db:
+            is_due = policy(ctx).syncs or _has_arrivals(ctx, db)
+        if is_due:
+            run_for(ctx, _SYNC_SECONDS)
+
+
+def seed(ctx: Context, *, apply: bool) -> int:
+    """Let the conversations sync that were indexed while their class did not. Returns how many."""
+    if not (chosen := policy(ctx)).syncs:
+        return 0
+    with writing(ctx) as db:
+        update(ctx, db, math.inf, quietly)
+        unshared = [each for each in threads.unshared(db) if not chosen.excludes(each)]
+        if apply:
+            with basics.transaction(db):
+                for thread in unshared:
+                    threads.update(db, thread, syncs=True)
+            _tend(ctx, db, purge_after=DAY)
+    return len({each.conversation for each in unshared})
+
+
+def refresh(ctx: Context) -> str:
+    """Before reading: a brief catch-up that never fails, and leaves the rest to the worker. Returns what is amiss."""
+    found = _on_disk(ctx)
+    if not _is_behind(ctx, found):
+        return ""
+    try:
+        with database.writing(ctx.root, patience=_BRIEF_PATIENCE) as db:
+            if update(ctx, db, time.monotonic() + _BRIEF_SECONDS, quietly, found).complete:
+                return ""
+        background.wake(str(ctx.root), ctx.env)
+    except Locked:
+        pass
+    except (LoreError, OSError, sqlite3.Error) as error:
+        fault = faults.named(error, str(ctx.root))
+        cause = "The index cannot be written from here." if isinstance(fault, Unwritable | Sandboxed) else str(fault)
+        return f"The latest conversations may be missing. {cause}"
+    return "Indexing is under way, so some conversations may be missing. `lore index` waits for it."
+
+
+def _on_disk(ctx: Context) -> dict[str, Transcript] | None:
+    return None if ctx.settings["disable_index"] else discovery.transcripts(ctx.settings, ctx.env)
+
+
+def _difference(db: sqlite3.Connection, found: dict[str, Transcript] | None) -> tuple[list[Transcript], list[str]]:
+    """The transcripts that have changed, and the sources that are gone."""
+    if found is None:
+        return [], []
+    stamps = bookmarks.stamps(db)
+    gone = [source for source, stamp in stamps.items() if source not in found and stamp != bookmarks.GONE]
+    return [each for each in found.values() if stamps.get(each.source) != each.stamp], gone
+
+
+def _is_behind(ctx: Context, found: dict[str, Transcript] | None) -> bool:
+    chosen = policy(ctx)
+    with database.reading(ctx.root) as db:
+        return (
+            any(_difference(db, found))
+            or threads.has_older(db, chosen.cutoff)
+            or basics.get_meta(db, _EXCLUSIONS) != chosen.exclusions
+            or postings.is_outdated(db)
+            or _has_arrivals(ctx, db)
+        )
+
+
+def _has_arrivals(ctx: Context, db: sqlite3.Connection) -> bool:
+    with ctx.glance() as log:
+        return log is not None and pages.any_after(log, basics.get_meta(db, database.RECEIVED))
+
+
+def update(
+    ctx: Context,
+    db: sqlite3.Connection,
+    deadline: float,
+    progress: Progress,
+    found: dict[str, Transcript] | None = None,
+) -> Report:
+    """With the index's lock held."""
+    from lore.ingest.batch import batches
+    from lore.ingest.forgotten import Forgotten
+    from lore.ingest.indexer import Indexer
+
+    chosen = policy(ctx)
+    with batches(db) as batch:
+        if postings.is_outdated(db):
+            postings.rebuild(db)
+        if basics.get_meta(db, _EXCLUSIONS) != chosen.exclusions:
+            bookmarks.reopen_excluded(db)
+            basics.set_meta(db, database.RECEIVED, "")
+            basics.set_meta(db, _EXCLUSIONS, chosen.exclusions)
+        threads.expire(db, chosen.cutoff)
+        changed, gone = _difference(db, found or _on_disk(ctx))
+        bookmarks.note_gone(db, gone)
+        indexer = Indexer(batch, chosen, Forgotten(ctx.root), lambda cwd: identity.remembered(ctx.root, cwd, ctx.env))
+        complete = indexer.run(changed, deadline, progress)
+    if complete and _has_arrivals(ctx, db):
+        from lore.service import sharing
+
+        complete = sharing.take_in(ctx, db, chosen, deadline)
+    return Report(indexer.files, batch.added, indexer.skipped, complete)
+
+
+def _tend(ctx: Context, db: sqlite3.Connection, *, purge_after: int) -> None:
+    chosen = policy(ctx)
+    is_time = abs(ctx.clock() - int(basics.get_meta(db, database.PURGED_AT) or 0)) >= purge_after
+    purges = is_time and basics.get_meta(db, database.PURGE_DUE)
+    if chosen.syncs or (purges and chosen.cutoff):
+        from lore.service import sharing
+
+        if chosen.syncs:
+            sharing.publish(ctx, db, chosen)
+        if purges and chosen.cutoff:
+            sharing.expire(ctx, chosen.cutoff)
+        if _has_arrivals(ctx, db):
+            sharing.take_in(ctx, db, chosen, math.inf)
+    if purges:
+        database.purge(db, ctx.clock())

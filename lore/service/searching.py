@@ -1,0 +1,191 @@
+"""Searching the conversations."""
+
+import os
+import shlex
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from lore import identity
+from lore.errors import InvalidValue, MatchAmbiguous, MatchNotFound
+from lore.model.sources import MAX_TIME, POSITION_BITS, Entry, Project, Thread
+from lore.model.text import excerpt
+from lore.recall import dates, query, ranking, snippets
+from lore.recall.ranking import Ranked
+from lore.service import indexing
+from lore.service.context import Context
+from lore.store import basics, checkouts, view
+from lore.store.index import bookmarks, database, entries, threads
+from lore.store.index.postings import Filter
+
+_RESUME = {"claude": "claude --resume {}", "codex": "codex resume {}"}
+
+
+class Where(NamedTuple):
+    """The filters, as a person gives them."""
+
+    everywhere: bool = False
+    project: str | None = None
+    agent: str | None = None
+    since: str | None = None
+    until: str | None = None
+    roles: tuple[str, ...] = ()
+    file: str | None = None
+
+
+class Spot(NamedTuple):
+    """An entry, with what it takes to go back to it."""
+
+    thread: Thread
+    entry: Entry
+    reference: str  # for `lore session --around`
+    resume: str  # empty where the client cannot
+
+
+class Hit(NamedTuple):
+    spot: Spot
+    snippet: snippets.Snippet
+    call: Entry | None  # the command or tool that it is, or is the result of
+    status: int | None
+    ranked: Ranked
+
+
+class Shelf:
+    """The conversations that the filters let through, in one consistent view."""
+
+    def __init__(self, ctx: Context, db: sqlite3.Connection, where: Where, remark: str) -> None:
+        self.db = db
+        self.remark = remark
+        self._ctx = ctx
+        chosen, every = indexing.policy(ctx), threads.every(db)
+        self.size = sum(thread.size for thread in every)
+        self.every = [thread for thread in every if not chosen.excludes(thread)] if chosen.exclusions else every
+        since = max(dates.bound(where.since, ctx.clock(), end=False) if where.since else 0, chosen.cutoff)
+        until = dates.bound(where.until, ctx.clock(), end=True) if where.until else MAX_TIME
+        self.threads = {
+            thread.id: thread for thread in self._within(where) if thread.last_at >= since and thread.first_at <= until
+        }
+        self.filter = Filter(self.threads, where.roles, since, until, bool(basics.get_meta(db, database.PURGE_DUE)))
+
+    def _within(self, where: Where) -> list[Thread]:
+        kept = self.every
+        if where.project or not where.everywhere:
+            kept = list(filter(project_named(self._ctx, where.project or ".", kept, linked=True).holds, kept))
+        if where.agent:
+            kept = [thread for thread in kept if thread.engine == where.agent.strip().lower()]
+        if where.file:
+            touched = {each >> POSITION_BITS for each in self.touching(where.file)}
+            conversations = {thread.conversation for thread in kept if thread.id in touched}
+            kept = [thread for thread in kept if thread.conversation in conversations]
+        return kept
+
+    def touching(self, file: str) -> list[int]:
+        """The file is named from the current folder, or by the last parts of its path."""
+        ctx, name = self._ctx, os.path.normpath(file).encode(errors="replace").decode()
+        if os.path.isabs(name) or name.startswith("..") or os.path.exists(ctx.cwd / name):
+            path = Path(os.path.normpath(ctx.cwd / name))
+            top = identity.remembered(ctx.root, ctx.cwd, ctx.env).top
+            name = str(path.relative_to(top) if path.is_relative_to(top) else path).encode(errors="replace").decode()
+        return entries.touching(self.db, name.replace(os.sep, "/").strip("/"))
+
+    def rank(self, text: str, terms: list[query.Term]) -> list[Ranked]:
+        evidence = ranking.gather(self.db, terms, self.filter, self.size) if self.threads else []
+        ranked = ranking.rank(evidence, self.threads, dates.mentioned(text))
+        if not ranked and len({each.required for each in terms}) > 1:
+            # Quotes also come with a pasted error, or a title that is not remembered exactly.
+            self.remark = self.remark or "Nothing has the words in quotes as they stand, so they were taken one by one."
+            return self.rank(text, query.parse(text, phrases=False))
+        return ranked
+
+    def spot(self, entry: Entry) -> Spot:
+        thread = self.threads[entry.thread]
+        family = in_order(threads.of_conversation(self.db, thread.conversation))
+        return Spot(thread, entry, reference(family.index(thread), entry), resume_command(self.db, family[0]))
+
+    def hit(self, ranked: Ranked, terms: list[query.Term]) -> Hit | None:
+        if not (entry := entries.get(self.db, ranked.entry)):
+            return None
+        call = entry if entry.role == "command" else entries.call_of(self.db, entry)
+        result = entries.result_of(self.db, entry) if entry.role == "command" else entry
+        return Hit(self.spot(entry), snippets.cut(entry.words, terms), call, result.status if result else None, ranked)
+
+
+@contextmanager
+def opened(ctx: Context, where: Where) -> Iterator[Shelf]:
+    remark = indexing.refresh(ctx)
+    with database.reading(ctx.root) as db:
+        yield Shelf(ctx, db, where, remark)
+
+
+def search(ctx: Context, text: str, where: Where, limit: int) -> tuple[list[Hit], list[str]]:
+    """The hits, and remarks for whoever asked."""
+    terms = query.parse(text)
+    with opened(ctx, where) as shelf:
+        # An agent's own conversation has the very words that it asks with.
+        order = sorted(shelf.rank(text, terms), key=lambda each: each.conversation[1] == ctx.actor.session)
+        hits = list(filter(None, (shelf.hit(each, terms) for each in order[:limit])))
+        return hits, remarks(ctx, shelf, where, found=bool(hits))
+
+
+def remarks(ctx: Context, shelf: Shelf, where: Where, *, found: bool) -> list[str]:
+    if shelf.remark or found:
+        return [shelf.remark] if shelf.remark else []
+    if not shelf.every:
+        off = ctx.settings["disable_index"]
+        return [f"No conversation is indexed{', and disable_index is set' if off else ''}. See `lore index status`."]
+    if where.agent and where.agent.strip().lower() not in (engines := {each.engine for each in shelf.every}):
+        return [f"The agents in the index are {', '.join(sorted(engines))}."]
+    elsewhere = not where.everywhere and not where.project and len(shelf.threads) < len(shelf.every)
+    return ["Only this project was searched. --all searches every one."] if elsewhere else []
+
+
+def project_named(ctx: Context, name: str, known: list[Thread], *, linked: bool) -> Project:
+    """By a folder, an id, a remote's URL or a part of an id. With `linked`, the projects that it reads count too."""
+    ids = {thread.project for thread in known}
+    if name not in ids and name and os.path.isdir(folder := ctx.cwd / ctx.settings.expanded(name)):
+        checkout = identity.remembered(ctx.root, folder, ctx.env)
+        project, place = checkout.project, (str(checkout.folder), (checkout.folder / ".git").exists())
+    else:
+        project, place = one_project(ids, name), ("", False)
+    with ctx.glance() as log:
+        if log is None:
+            return Project({project}, *place)
+        scopes = view.reach(log, f"project:{project}") if linked else [project]
+        return Project(
+            {each for scope in scopes for each in checkouts.aliases(log, scope.removeprefix("project:"))}, *place
+        )
+
+
+def one_project(ids: set[str], name: str) -> str:
+    if not name.strip():
+        raise InvalidValue("The project's name is empty.", hint="Give its folder, or its id.")
+    found = {name, identity.project_id(name), f"path:{name}"} & ids or {
+        each for each in ids if name.lower() in each.lower()
+    }
+    if not found:
+        hint = "`lore index status` lists the projects. A folder or a remote's URL names one too."
+        raise MatchNotFound(f"No indexed project matches '{excerpt(name)}'.", hint=hint)
+    if len(found) > 1:
+        raise MatchAmbiguous(f"That could be {' or '.join(sorted(found)[:5])}.", hint="Give more of its id.")
+    return found.pop()
+
+
+def in_order(family: list[Thread]) -> list[Thread]:
+    """One conversation's threads: the main one, then the subagents' as they began."""
+    return sorted(family, key=lambda each: (bool(each.subagent), each.first_at, each.id))
+
+
+def reference(number: int, entry: Entry) -> str:
+    return f"{number}.{entry.position}" if number else str(entry.position)
+
+
+def resume_command(db: sqlite3.Connection, main: Thread) -> str:
+    path = bookmarks.path_of(db, main.id)
+    if main.subagent or main.engine not in _RESUME or main.session.startswith("-") or not os.path.exists(path):
+        return ""
+    session = shlex.quote(main.session)
+    steps = [f"cd {shlex.quote(main.cwd)}"] if main.cwd else []
+    steps += [f"codex unarchive {session}"] if "archived_sessions" in Path(path).parts else []
+    return " && ".join([*steps, _RESUME[main.engine].format(session)])

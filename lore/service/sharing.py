@@ -1,0 +1,130 @@
+"""Conversations between machines: from the index into the log as pages, and from the log into the index."""
+
+import sqlite3
+import time
+from collections.abc import Iterable, Iterator
+
+from lore.ingest.batch import FULL, Batch, batches
+from lore.ingest.forgotten import Forgotten
+from lore.ingest.policy import Policy
+from lore.model import pages as paging
+from lore.model.ops import Erase, Forget, Item, Op, Page
+from lore.model.sources import CLASS, Thread
+from lore.service import syncing
+from lore.service.context import Context
+from lore.store import basics, log, pages
+from lore.store.index import database, entries, threads
+from lore.writer import erase
+
+Conversation = tuple[str, str]
+
+
+def publish(ctx: Context, db: sqlite3.Connection, chosen: Policy) -> None:
+    """What the threads that sync have gained."""
+    choice = syncing.choice(ctx)
+    for thread, shared in threads.due_for_sharing(db):
+        scope = f"project:{thread.project}"
+        if chosen.excludes(thread) or not choice.admits(CLASS, scope):
+            continue
+        journal, prefix = ctx.journal(), paging.prefix(thread.conversation)
+        thread = thread._replace(origin=thread.origin or journal.random_id())
+        # A transcript that is read afresh makes a new thread of entries that the log may have.
+        held = set() if shared else {each.key for _, page in _pages(ctx, prefix) for each in paging.entries(page)}
+        news = (each for each in entries.of_thread(db, thread.id, after=shared) if each.key not in held)
+        with journal.transaction():
+            for page in paging.pages(thread, news):
+                journal.write(Item(CLASS, scope, paging.key(prefix, journal.random_id())), page)
+        threads.note_shared(db, thread, thread.size)
+
+
+def _pages(ctx: Context, prefix: str, *, local: bool = False) -> Iterator[tuple[Op, Page]]:
+    for op_id in pages.under(ctx.db, prefix, local=local):
+        if (op := log.get(ctx.db, op_id)) and isinstance(op.body, Page):
+            yield op, op.body
+
+
+def expire(ctx: Context, cutoff: int) -> None:
+    """A machine's retention period holds for all that it sent, wherever that went."""
+    old = [op.item for op, page in _pages(ctx, "", local=True) if all(each.at < cutoff for each in page.entries)]
+    if old:
+        with ctx.journal().transaction():
+            for item in old:
+                erase.erase_item(ctx.journal(), item)
+
+
+def conversations_in(ctx: Context, projects: Iterable[str]) -> set[Conversation]:
+    scopes = {f"project:{each}" for each in projects}
+    return {(page.engine, page.session) for op, page in _pages(ctx, "") if op.item.scope in scopes}
+
+
+def withdraw(ctx: Context, conversations: Iterable[Conversation]) -> int:
+    """Erase their pages, and tell every machine that has them to forget. Returns how many had any."""
+    held = {each: [op.item for op, _ in _pages(ctx, paging.prefix(each))] for each in conversations}
+    if any(held.values()):
+        with (journal := ctx.journal()).transaction():
+            for conversation, items in held.items():
+                for item in {item.scope: item for item in items}.values():
+                    journal.write(item._replace(key=paging.key(item.key, journal.random_id())), Forget(*conversation))
+                for item in items:
+                    erase.erase_item(journal, item)
+    return sum(map(bool, held.values()))
+
+
+def take_in(ctx: Context, db: sqlite3.Connection, chosen: Policy, deadline: float) -> bool:
+    """False if time ran out first. This machine's own pages add nothing, unless its index was lost."""
+    with batches(db) as batch:
+        arrivals = _Arrivals(ctx, batch, chosen)
+        for op_id, place in pages.after(ctx.db, basics.get_meta(db, database.RECEIVED)):
+            if time.monotonic() > deadline:
+                return False
+            if op := log.get(ctx.db, op_id):
+                arrivals.take(op)
+            basics.set_meta(db, database.RECEIVED, place)
+            if batch.size >= FULL:
+                batch.commit()
+        withdraw(ctx, arrivals.forgotten_elsewhere)
+    return True
+
+
+class _Arrivals:
+    def __init__(self, ctx: Context, batch: Batch, chosen: Policy) -> None:
+        self._ctx = ctx
+        self._batch = batch
+        self._db = batch.db
+        self._chosen = chosen
+        self._forgotten = Forgotten(ctx.root)
+        self._renewed: set[str] = set()
+        self.forgotten_elsewhere: set[Conversation] = set()
+
+    def take(self, op: Op) -> None:
+        if isinstance(op.body, Page):
+            self._add(op, op.body)
+        elif isinstance(op.body, Forget):
+            conversation = op.body.engine, op.body.session
+            self._forgotten.add_conversations([conversation])
+            self.forgotten_elsewhere.add(conversation)
+            self._drop(threads.of_conversation(self._db, conversation), for_good=True)
+        elif isinstance(op.body, Erase) and (prefix := paging.key(op.item.key, "")) not in self._renewed:
+            # Which entries the page had is no longer known, so the conversation is taken in again from what is left.
+            self._renewed.add(prefix)
+            self._drop([each for each in threads.received(self._db) if paging.prefix(each.conversation) == prefix])
+            for left, page in _pages(self._ctx, prefix):
+                self._add(left, page)
+
+    def _drop(self, doomed: list[Thread], *, for_good: bool = False) -> None:
+        threads.delete(self._db, [each.id for each in doomed], for_good=for_good)
+        if doomed:
+            basics.set_meta(self._db, database.PURGED_AT, "")  # this purge cannot wait for a day
+
+    def _add(self, op: Op, page: Page) -> None:
+        without = self._forgotten.without_secrets
+        found = [
+            each._replace(text=without(each.text), file=without(each.file))
+            for each in paging.entries(page)
+            if each.at >= self._chosen.cutoff
+        ]
+        new = paging.thread(page, op.item.scope.removeprefix("project:"), op.frame.by or "unknown")
+        known = (each for each in threads.of_conversation(self._db, new.conversation) if each.machine)
+        thread = next((each for each in known if each.origin == page.thread), new)
+        if found and not self._chosen.excludes(thread) and not self._forgotten.covers(thread):
+            self._batch.add(thread, found)

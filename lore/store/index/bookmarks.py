@@ -1,0 +1,66 @@
+"""How far each transcript has been read, and what was wrong with it."""
+
+import sqlite3
+from collections.abc import Iterable
+from typing import NamedTuple
+
+EXCLUDED = "excluded"
+GONE = "gone"
+LEFT_OUT = "left_out"  # in a state: some records were passed over for naming an excluded path
+NO_MATCH = -1  # as a checksum, it has the file read again from its start
+
+
+class Bookmark(NamedTuple):
+    source: str  # the same for every form of one transcript
+    path: str = ""
+    stamp: str = ""  # the file as it was when it was read to its end; empty while there is more to do
+    thread: int = 0
+    offset: int = 0  # in bytes of UTF-8, after any unpacking
+    checksum: int = 0  # of all of those
+    edges: int = 0  # a checksum of their first and last few
+    state: str = "{}"  # the reader's; it holds nothing that was said
+    skipped: int = 0
+    problem: str = ""  # or EXCLUDED
+
+
+def stamps(db: sqlite3.Connection) -> dict[str, str]:
+    return dict(db.execute("SELECT source, stamp FROM bookmarks"))
+
+
+def get(db: sqlite3.Connection, source: str) -> Bookmark:
+    return Bookmark._make(
+        db.execute("SELECT * FROM bookmarks WHERE source = ?", (source,)).fetchone() or Bookmark(source)
+    )
+
+
+def save(db: sqlite3.Connection, mark: Bookmark) -> None:
+    db.execute("INSERT OR REPLACE INTO bookmarks VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", mark)
+
+
+def note_gone(db: sqlite3.Connection, sources: Iterable[str]) -> None:
+    """What was read stays, and reading goes on from there if the file comes back."""
+    rows = [(source,) for source in sources]
+    db.executemany("DELETE FROM bookmarks WHERE source = ? AND NOT thread", rows)
+    db.executemany(f"UPDATE bookmarks SET stamp = '{GONE}', skipped = 0, problem = '' WHERE source = ?", rows)
+
+
+def reopen_excluded(db: sqlite3.Connection) -> None:
+    db.execute("UPDATE bookmarks SET stamp = '' WHERE problem = ?", (EXCLUDED,))
+    rewind(db, having=f'"{LEFT_OUT}"')
+
+
+def rewind(db: sqlite3.Connection, having: str = "") -> None:
+    """Each transcript that has this in its state is then read again, as if it had been rewritten."""
+    db.execute(
+        "UPDATE bookmarks SET stamp = '', checksum = ?, edges = ? WHERE instr(state, ?)", (NO_MATCH, NO_MATCH, having)
+    )
+
+
+def path_of(db: sqlite3.Connection, thread: int) -> str:
+    row = db.execute("SELECT path FROM bookmarks WHERE thread = ?", (thread,)).fetchone()
+    return row[0] if row else ""
+
+
+def troubled(db: sqlite3.Connection) -> list[Bookmark]:
+    query = "SELECT * FROM bookmarks WHERE skipped OR problem NOT IN ('', ?) ORDER BY path"
+    return list(map(Bookmark._make, db.execute(query, (EXCLUDED,))))

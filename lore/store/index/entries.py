@@ -1,0 +1,87 @@
+"""What was said and done in the conversations."""
+
+import json
+import sqlite3
+from collections.abc import Iterable, Iterator
+
+from lore.model.sources import POSITION_BITS, RESULTS, Entry
+from lore.store import basics
+from lore.store.index.database import PURGE_DUE
+from lore.store.index.threads import SPAN
+
+_CALLS_AT_ONCE = 200
+
+
+def _select(db: sqlite3.Connection, rest: str, **parameters: object) -> Iterator[Entry]:
+    return map(Entry._make, db.execute(f"SELECT * FROM entries WHERE {rest}", parameters))
+
+
+def add(db: sqlite3.Connection, entries: Iterable[Entry]) -> None:
+    db.executemany("INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?, ?, ?)", entries)
+
+
+def holders(db: sqlite3.Connection, keys: Iterable[int]) -> dict[int, int]:
+    """For each of these keys that is taken, the thread that has it, or 0 if it was forgotten."""
+    query = f"""SELECT key, id >> {POSITION_BITS} FROM entries WHERE key IN (SELECT value FROM json_each(:keys))
+                UNION ALL SELECT key, 0 FROM forgotten WHERE key IN (SELECT value FROM json_each(:keys))"""
+    return dict(db.execute(query, {"keys": json.dumps(list(keys))}))
+
+
+def ban(db: sqlite3.Connection, keys: Iterable[int]) -> None:
+    db.executemany("INSERT OR IGNORE INTO forgotten VALUES (?)", [(key,) for key in keys])
+
+
+def get(db: sqlite3.Connection, entry: int) -> Entry | None:
+    return next(_select(db, "id = :id", id=entry), None)
+
+
+def of_thread(db: sqlite3.Connection, thread: int, *, after: int = 0, limit: int = -1) -> Iterator[Entry]:
+    """Past a position, in order."""
+    first = (thread << POSITION_BITS) + after
+    rest = f"id > :first AND id < :thread + 1 << {POSITION_BITS} ORDER BY id LIMIT :limit"
+    return _select(db, rest, thread=thread, first=first, limit=limit)
+
+
+def call_of(db: sqlite3.Connection, result: Entry) -> Entry | None:
+    if result.role not in RESULTS or not result.call:
+        return None
+    first = result.id - min(result.position, _CALLS_AT_ONCE)
+    rest = "id > :first AND id < :id AND call = :call AND role NOT IN ('output', 'error') ORDER BY id DESC"
+    return next(_select(db, rest, first=first, id=result.id, call=result.call), None)
+
+
+def result_of(db: sqlite3.Connection, call: Entry) -> Entry | None:
+    if call.role in RESULTS or not call.call:
+        return None
+    rest = "id > :id AND id < :last AND call = :call AND role IN ('output', 'error') ORDER BY id"
+    return next(_select(db, rest, id=call.id, last=call.id + _CALLS_AT_ONCE, call=call.call), None)
+
+
+def opening(db: sqlite3.Connection, thread: int, since: int) -> Entry | None:
+    """The first prompt since then, or else the first entry."""
+    rests = (f"{SPAN} AND at >= :since {role} ORDER BY id LIMIT 1" for role in ("AND role = 'user'", ""))
+    return next((each for rest in rests for each in _select(db, rest, thread=thread, since=since)), None)
+
+
+def prompt_before(db: sqlite3.Connection, entry: Entry) -> Entry | None:
+    rest = "id > :first AND id < :id AND role = 'user' ORDER BY id DESC LIMIT 1"
+    return next(_select(db, rest, first=entry.id - entry.position, id=entry.id), None)
+
+
+def touching(db: sqlite3.Connection, path: str) -> list[int]:
+    """The ids of reads and edits of a file, or of anything in a folder, by the last parts of its path."""
+    query = """SELECT id FROM entries INDEXED BY entries_by_file
+               WHERE file != '' AND instr('/' || file || '/', ?) ORDER BY id"""
+    return [each for (each,) in db.execute(query, (f"/{path}/",))]
+
+
+def holding(db: sqlite3.Connection, text: str) -> list[int]:
+    query = "SELECT id FROM entries WHERE instr(text, :text) OR instr(file, :text)"
+    return [each for (each,) in db.execute(query, {"text": text})]
+
+
+def replace_in(db: sqlite3.Connection, ids: list[int], old: str, new: str) -> None:
+    update = "UPDATE entries SET text = replace(text, :old, :new), file = replace(file, :old, :new) WHERE id = :id"
+    db.executemany(update, [{"old": old, "new": new, "id": each} for each in ids])
+    if ids:
+        basics.set_meta(db, PURGE_DUE, "1")

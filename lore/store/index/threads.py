@@ -1,0 +1,87 @@
+"""Which conversations the index holds."""
+
+import sqlite3
+from collections.abc import Iterable
+
+from lore.model.sources import POSITION_BITS, Thread
+from lore.store import basics
+from lore.store.index.database import PURGE_DUE
+
+_COLUMNS = ", ".join(Thread._fields)
+SPAN = f"id BETWEEN :thread << {POSITION_BITS} AND (:thread + 1 << {POSITION_BITS}) - 1"  # one thread's entries
+
+
+def _select(db: sqlite3.Connection, condition: str, *parameters: object) -> list[Thread]:
+    rows = db.execute(f"SELECT {_COLUMNS} FROM threads WHERE {condition} ORDER BY id", parameters)
+    return list(map(Thread._make, rows))
+
+
+def every(db: sqlite3.Connection) -> list[Thread]:
+    return _select(db, "1")
+
+
+def get(db: sqlite3.Connection, thread: int) -> Thread | None:
+    return next(iter(_select(db, "id = ?", thread)), None)
+
+
+def of_conversation(db: sqlite3.Connection, conversation: tuple[str, str]) -> list[Thread]:
+    return _select(db, "engine = ? AND session = ?", *conversation)
+
+
+def received(db: sqlite3.Connection) -> list[Thread]:
+    return _select(db, "machine != ''")
+
+
+def create(db: sqlite3.Connection, thread: Thread) -> Thread:
+    made = db.execute(f"INSERT INTO threads ({_COLUMNS}) VALUES ({'?, ' * (len(thread) - 1)}NULL)", thread[:-1])
+    return thread._replace(id=made.lastrowid or 0)
+
+
+def update(db: sqlite3.Connection, thread: Thread, *, syncs: bool = False) -> None:
+    db.execute(
+        """UPDATE threads SET continues = ?, first_at = ?, last_at = ?, size = ?,
+           shared = coalesce(shared, CASE WHEN ? THEN 0 END) WHERE id = ?""",
+        (thread.continues, thread.first_at, thread.last_at, thread.size, syncs, thread.id),
+    )
+
+
+def delete(db: sqlite3.Connection, threads: Iterable[int], *, for_good: bool = False) -> None:
+    rows = [{"thread": thread} for thread in threads]
+    if for_good:
+        db.executemany(f"INSERT OR IGNORE INTO forgotten SELECT key FROM entries WHERE {SPAN}", rows)
+    db.executemany(f"DELETE FROM entries WHERE {SPAN}", rows)
+    db.executemany("DELETE FROM threads WHERE id = :thread", rows)
+    if rows:
+        basics.set_meta(db, PURGE_DUE, "1")
+
+
+def has_older(db: sqlite3.Connection, cutoff: int) -> bool:
+    return bool(db.execute("SELECT 1 FROM threads WHERE first_at < ?", (cutoff,)).fetchone())
+
+
+def expire(db: sqlite3.Connection, cutoff: int) -> None:
+    """Delete what was said before then."""
+    for thread in _select(db, "first_at < ?", cutoff):
+        where = {"thread": thread.id, "cutoff": cutoff}
+        db.execute(f"DELETE FROM entries WHERE {SPAN} AND at < :cutoff", where)
+        (first,) = db.execute(f"SELECT min(at) FROM entries WHERE {SPAN}", where).fetchone()
+        if first is None:
+            delete(db, [thread.id])
+        else:
+            update(db, thread._replace(first_at=first))
+        basics.set_meta(db, PURGE_DUE, "1")
+
+
+def unshared(db: sqlite3.Connection) -> list[Thread]:
+    """This machine's threads that were indexed while conversations did not sync."""
+    return _select(db, "shared ISNULL AND machine = ''")
+
+
+def due_for_sharing(db: sqlite3.Connection) -> list[tuple[Thread, int]]:
+    """Each with the last position that is in the log."""
+    rows = db.execute(f"SELECT {_COLUMNS}, shared FROM threads WHERE shared < size ORDER BY id")
+    return [(Thread._make(row[:-1]), row[-1]) for row in rows]
+
+
+def note_shared(db: sqlite3.Connection, thread: Thread, position: int) -> None:
+    db.execute("UPDATE threads SET shared = ?, origin = ? WHERE id = ?", (position, thread.origin, thread.id))

@@ -1,0 +1,31 @@
+"""Finding the ops that carry conversations. Light: every search asks whether any have arrived."""
+
+import sqlite3
+
+from lore.model.sources import CLASS
+
+_OPS = f"FROM ops CROSS JOIN placed USING (id) WHERE class = '{CLASS}' AND verb != ''"
+
+
+def _seq(db: sqlite3.Connection, place: str) -> int:
+    """A place also names its op, since a log that was restored or fetched again numbers its ops afresh."""
+    seq, _, op_id = place.partition(" ")
+    query = "SELECT 1 FROM ops WHERE seq = :seq AND id = :id UNION ALL SELECT 1 FROM erased WHERE id = :id"
+    return int(seq) if place and db.execute(query, {"seq": int(seq), "id": op_id}).fetchone() else 0
+
+
+def any_after(db: sqlite3.Connection, place: str) -> bool:
+    has_any = db.execute("SELECT 1 FROM heads WHERE stream = ?", (CLASS,)).fetchone()
+    return bool(has_any and db.execute(f"SELECT 1 {_OPS} AND seq > ?", (_seq(db, place),)).fetchone())
+
+
+def after(db: sqlite3.Connection, place: str) -> list[tuple[str, str]]:
+    """Each op's id and place, in the order of arrival."""
+    return db.execute(f"SELECT id, seq || ' ' || id {_OPS} AND seq > ? ORDER BY seq", (_seq(db, place),)).fetchall()
+
+
+def under(db: sqlite3.Connection, prefix: str, *, local: bool = False) -> list[str]:
+    """The pages whose key begins so. With `local`, only those that were written here."""
+    query = f"""SELECT id FROM placed CROSS JOIN ops USING (id) WHERE key BETWEEN ? AND ? || 'g'
+                AND class = '{CLASS}' AND verb = 'page' AND local >= ? ORDER BY seq"""
+    return [each for (each,) in db.execute(query, (prefix, prefix, local))]

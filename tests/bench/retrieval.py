@@ -1,0 +1,84 @@
+"""How often `lore search` puts the right conversation first. Run it with `./task bench retrieval [LOCOMO.json]`."""
+
+import argparse
+import json
+import re
+import tempfile
+from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
+from pathlib import Path
+
+from tests.support.homes import Home
+from tests.support.transcripts import ClaudeTranscript
+
+CODING = Path(__file__).with_name("coding_questions.json")
+
+
+def locomo(home, sample):
+    """Each session is a transcript with its real date, and each turn a `Speaker: text` record of the user."""
+    for name, turns in sample["conversation"].items():
+        if re.fullmatch(r"session_\d+", name):
+            at = datetime.strptime(sample["conversation"][f"{name}_date_time"], "%I:%M %p on %d %B, %Y")
+            transcript = ClaudeTranscript(home, session=name, at=at.replace(tzinfo=UTC))
+            for turn in turns:
+                transcript.user(f"{turn['speaker']}: {turn['text']}")
+    for each in sample["qa"]:
+        if sessions := {f"session_{number}" for number in re.findall(r"D:?(\d+)", " ".join(each["evidence"]))}:
+            yield each["question"], sessions, f"category {each['category']}"
+
+
+def coding(home, sample):
+    for session in sample["sessions"]:
+        at = datetime.fromisoformat(session["date"]).replace(hour=10, tzinfo=UTC)
+        transcript = ClaudeTranscript(home, session=session["id"], at=at)
+        for turn in session["turns"]:
+            if "command" in turn:
+                transcript.command(turn["command"], turn.get("output", ""), turn.get("exit", 0))
+            elif "edit" in turn:
+                transcript.edit(turn["edit"], turn["text"])
+            else:
+                ((role, text),) = turn.items()
+                getattr(transcript, role)(text)
+    for each in sample["questions"]:
+        yield each["question"], set(each["sessions"]), each["kind"]
+
+
+def places(load, sample):
+    """For each question its kind, and where the first right conversation came. Each sample has a store of its own."""
+    with tempfile.TemporaryDirectory() as folder:
+        home = Home(folder)
+        questions = list(load(home, sample))
+        home.json("index")
+
+        def ask(asked):
+            question, sessions, kind = asked
+            hits = json.loads(home.lore("search", "--json", "--limit", 5, "--", question).stdout)["hits"]
+            return kind, next((place for place, hit in enumerate(hits, 1) if hit["session_id"] in sessions), 0)
+
+        with ThreadPoolExecutor(2) as pool:
+            return list(pool.map(ask, questions))
+
+
+def report(title, results):
+    groups = defaultdict(list)
+    for kind, place in results:
+        groups[kind].append(place)
+    for name, found in [(title, [place for _, place in results]), *((f"  {k}", v) for k, v in sorted(groups.items()))]:
+        first, top = 100 * found.count(1) / len(found), 100 * sum(map(bool, found)) / len(found)
+        print(f"{name:<24} {len(found):>4} questions   hit@1 {first:5.1f}   hit@5 {top:5.1f}")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("locomo", nargs="?", type=Path, help="LoCoMo's conversations, as its authors publish them")
+    path = parser.parse_args().locomo
+    report("Coding (model-labelled)", places(coding, json.loads(CODING.read_text("utf-8"))))
+    if path:
+        report("LoCoMo", [each for sample in json.loads(path.read_text("utf-8")) for each in places(locomo, sample)])
+    else:
+        print("LoCoMo was left out: give the path of its JSON file.")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,134 @@
+"""What indexing and searching cost, in whole processes. Run it with `./task bench search [--mb 200 2000]`."""
+
+import argparse
+import json
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from lore.ingest.cleaning import Cleaner
+from tests.support.homes import Home
+from tests.support.transcripts import ClaudeTranscript
+
+JSON_PASS = """import json, pathlib, sys, time
+start = time.perf_counter()
+for path in pathlib.Path(sys.argv[1]).rglob("*.jsonl"):
+    for line in open(path, "rb"):
+        json.loads(line)
+print(time.perf_counter() - start)"""
+QUESTION = "why did the database migration fail with a timeout error in the worker"  # all among its commonest words
+AWKWARD = (
+    *("a1", "deadbeef", "password=", 'token="', "sk-", "eyJ", "eyJaaaaaaaa.", "://", "://a:", "curl -u ", "mysql -p"),
+    *("bearer ", "A_KEY=", "key 1", "-----BEGIN PRIVATE KEY-----", "<private>", "<private ", "<lore-memory"),
+    *("\x1b[", "\x1b]"),
+)
+
+
+def generate(folder, *options):
+    """In a process of its own, so that no measured child starts out with its memory."""
+    command = [sys.executable, "-m", "tests.bench.make_transcripts", folder, *map(str, options)]
+    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+    return json.loads((folder / "needles.json").read_text("utf-8"))
+
+
+def timed(home, *command):
+    """Seconds, peak memory in MB, and what it printed."""
+    start = time.perf_counter()
+    with subprocess.Popen(
+        command, env=home.env, cwd=home.cwd, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+    ) as child:
+        printed = child.stdout.read().decode()
+        _, status, usage = os.wait4(child.pid, 0)
+        child.returncode = os.waitstatus_to_exitcode(status)
+    assert child.returncode == 0, command
+    return time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e6, printed
+
+
+def first_index(home, needles, runs):
+    passes, indexes, memory = [], [], 0
+    for _ in range(runs):
+        passes.append(float(timed(home, sys.executable, "-c", JSON_PASS, home.path / ".claude/projects")[2]))
+        shutil.rmtree(home.root, ignore_errors=True)
+        seconds, peak, _ = timed(home, "lore", "index")
+        indexes.append(seconds)
+        memory = max(memory, peak)
+    took, floor = statistics.median(indexes), statistics.median(passes)
+    size = (home.root / "index.db").stat().st_size / 1e6
+    with ThreadPoolExecutor(2) as pool:
+        first = sum(pool.map(lambda each: home.found(each["query"], "--all")[:1] == [each["session_id"]], needles))
+    print(f"  first index: {took:.1f} s, {took / floor:.2f} times a json.loads pass of {floor:.2f} s (target 4)")
+    print(f"  peak memory {memory:.0f} MB (target 150); index {size:.0f} MB; found first: {first} of {len(needles)}")
+    return took
+
+
+def searches(home, needle, runs):
+    """As on a machine in use: in a git checkout, with facts and a settings file."""
+    home.add("Deploy from main")
+    home.json("config", "set", "user_cap", 8000)
+    shutil.rmtree(long := home.path / "long", ignore_errors=True)
+    generate(long, "--mb", 50, "--session-mb", 50, "--seed", 2)
+    talk = ClaudeTranscript(home).user("Hello")
+    talk.raw(next(long.rglob("*.jsonl")).read_bytes())
+    home.json("index")
+
+    def search(text, expect, *options):
+        seconds, _, printed = timed(home, "lore", "search", text, *options)
+        assert expect in printed, text
+        return seconds
+
+    rounds = []
+    for number in range(runs + 1):
+        row = {"python -c pass": timed(home, sys.executable, "-c", "pass")[0]}
+        row["importing click"] = timed(home, sys.executable, "-c", "import click")[0]
+        row["a planted target, --all"] = search(needle["query"], needle["session_id"], "--all")
+        row["a question in common words"] = search(QUESTION, talk.id)
+        row["a question in common words, --all"] = search(QUESTION, "resume:", "--all")
+        talk.user(f"Now try the appended{number} line")
+        row["a line just appended to 50 MB"] = search(f"appended{number}", talk.id)
+        rounds.append(row)
+    medians = {name: statistics.median(row[name] for row in rounds[1:]) for name in rounds[0]}
+    for name, seconds in medians.items():
+        print(f"  {name:<36} {seconds * 1000:6.1f} ms {seconds / medians['python -c pass']:6.2f}")
+
+
+def scrubbing():
+    def seconds(piece, size):
+        text, times = (piece * size)[:size], []
+        for _ in range(3):
+            start = time.perf_counter()
+            Cleaner(str).pieces("user", text)
+            times.append(time.perf_counter() - start)
+        return min(times)
+
+    ratios = {piece: seconds(piece, 200_000) / seconds(piece, 20_000) for piece in AWKWARD}
+    worst = max(ratios, key=ratios.get)
+    print(f"Scrubbing ten times the text takes at most {ratios[worst]:.1f} times as long (repeating {worst!r}).")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--mb", type=int, nargs="+", default=[200, 2000])
+    parser.add_argument("--runs", type=int, default=40)
+    options = parser.parse_args()
+    smallest = None
+    for megabytes in options.mb:
+        print(f"{megabytes:,} MB of transcripts (the target for a search is under 8)", flush=True)
+        with tempfile.TemporaryDirectory() as folder:
+            home = Home(folder)
+            needles = generate(Path(folder, ".claude"), "--mb", megabytes, "--seed", 1)
+            took = first_index(home, needles, 7 if megabytes < 1000 else 3)
+            if smallest:
+                print(f"  {took / smallest:.1f} times the time for {options.mb[0]:,} MB")
+            smallest = smallest or took
+            searches(home, needles[0], options.runs)
+    scrubbing()
+
+
+if __name__ == "__main__":
+    main()
