@@ -80,11 +80,20 @@ _TRAILING = ".,;:)}"
 
 
 def scrub(text: str) -> str:
-    lowered = text.lower()
-    for rule in RULES:
-        if rule.cued(lowered) and (scrubbed := rule.apply(text)) != text:
-            text, lowered = scrubbed, scrubbed.lower()
+    rules = cued(text)
+    for rule in RULES if rules else ():
+        if rule in rules and (scrubbed := rule.apply(text)) != text:
+            text, rules = scrubbed, cued(scrubbed)
     return text
+
+
+def cued(text: str) -> "list[Rule]":
+    """The rules that could match. Their patterns are slow, and most texts need none."""
+    lowered = text.lower()
+    found = [_TOKEN_RULE] if _may_hold_token(lowered) else []
+    for word in filter(lowered.__contains__, _CUES):
+        found += [rule for rule in _CUES[word] if not rule.then or _compiled(word + rule.then).search(lowered)]
+    return found
 
 
 def marker_for(secret: str) -> str:
@@ -93,12 +102,13 @@ def marker_for(secret: str) -> str:
 
 
 class Rule:
-    """`cued` is a cheap test on the text in lower case. It is true wherever the pattern, which is slow, could match."""
+    """Wherever its pattern matches, the text in lower case has one of the `cues`, followed by the pattern `then`."""
 
-    def __init__(self, pattern: str, replace: Callable[[re.Match[str]], str], cued: Callable[[str], bool]) -> None:
+    def __init__(self, pattern: str, replace: Callable[[re.Match[str]], str], *cues: str, then: str = "") -> None:
         self._pattern = pattern
         self._replace = replace
-        self.cued = cued
+        self.cues = cues
+        self.then = then
 
     def apply(self, text: str) -> str:
         return _compiled(self._pattern).sub(self._replace, text)
@@ -107,16 +117,6 @@ class Rule:
 @cache
 def _compiled(pattern: str) -> re.Pattern[str]:
     return re.compile(pattern, re.VERBOSE | re.ASCII)
-
-
-def _cue(*words: str, then: str = "") -> Callable[[str], bool]:
-    def cued(lowered: str) -> bool:
-        for word in words:  # noqa: SIM110 (a generator would take as long as the search)
-            if word in lowered and (not then or _compiled(word + then).search(lowered)):
-                return True
-        return False
-
-    return cued
 
 
 def _may_hold_token(lowered: str) -> bool:
@@ -163,14 +163,16 @@ def _is_reference(value: str) -> bool:
     return re.fullmatch(_REFERENCE, value[:512], re.VERBOSE) is not None
 
 
+_TOKEN_RULE = Rule(_TOKENS, _hide_unless_words)
 RULES = (
-    Rule(_PRIVATE_KEY, _hide, _cue("-----begin")),
-    Rule(_TOKENS, _hide_unless_words, _may_hold_token),
-    Rule(_WEBHOOK, _hide, _cue("hooks")),
-    Rule(_URL_PASSWORD, _hide_unless_reference, _cue("://", then=r"[^\s/:]{0,256}+:")),
-    Rule(_USER_OPTION, _hide_unless_reference, _cue("-u", then="(?:ser)?[ =]")),
-    Rule(_MYSQL, _hide_unless_reference, _cue("mysql", "mariadb")),
-    Rule(_HEADER, _hide_unless_words, _cue("bearer", "authorization")),
-    Rule(_LABELLED, _hide_labelled, _cue(*_LABELS, then=_AFTER_LABEL)),
-    Rule(_KEY_VARIABLE, _hide_unless_words, _cue("_key")),
+    Rule(_PRIVATE_KEY, _hide, "key", then="[a-z ]{0,6}-----"),
+    _TOKEN_RULE,
+    Rule(_WEBHOOK, _hide, "hooks"),
+    Rule(_URL_PASSWORD, _hide_unless_reference, "://", then=r"[^\s/:]{0,256}+:"),
+    Rule(_USER_OPTION, _hide_unless_reference, "-u", then="(?:ser)?[ =]"),
+    Rule(_MYSQL, _hide_unless_reference, "mysql", "mariadb"),
+    Rule(_HEADER, _hide_unless_words, "bearer", "authorization"),
+    Rule(_LABELLED, _hide_labelled, *_LABELS, then=_AFTER_LABEL),
+    Rule(_KEY_VARIABLE, _hide_unless_words, "key", then=_AFTER_LABEL),
 )
+_CUES = {word: [each for each in RULES if word in each.cues] for rule in RULES for word in rule.cues}

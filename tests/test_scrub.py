@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lore.scrub import MARKER, RULES, scrub
+from lore.scrub import MARKER, RULES, cued, scrub
 
 # Built from pieces, so that no scanner takes this file for a leak.
 RANDOM = "a1B2c3D4e5" * 4
@@ -105,4 +105,4 @@ FRAGMENTS = st.sampled_from([*PREFIXES.split(), *LABELS.split(), *" =:'\"\\@/\nÄ
 @settings(max_examples=500)
 @given(st.lists(FRAGMENTS | PIECES, max_size=8).map("".join))
 def test_a_rule_is_skipped_only_where_it_would_change_nothing(text):
-    assert all(rule.cued(text.lower()) or rule.apply(text) == text for rule in RULES)
+    assert all(rule in cued(text) or rule.apply(text) == text for rule in RULES)

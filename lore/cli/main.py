@@ -1,6 +1,5 @@
 """The entry point: finds the command, loads only its module, and turns any failure into a named error."""
 
-import gc
 import importlib
 import io
 import os
@@ -68,8 +67,6 @@ def lore(ctx: click.Context) -> None:
 
 
 def main() -> None:
-    # Collecting after every 700 objects, as Python does, costs a tenth of a search and of a first index.
-    gc.set_threshold(100_000)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")

@@ -27,7 +27,7 @@ _MAX_SAVED_OUTPUT = 32 << 20
 class Claude(Reader):
     engine = "claude"
     keys = (
-        *("type", "message", "attachment", "uuid", "sessionId", "agentId", "timestamp", "cwd", "isSidechain"),
+        *("type", "message.content", "attachment", "uuid", "sessionId", "timestamp", "cwd", "isSidechain"),
         *("isMeta", "isCompactSummary", "isApiErrorMessage", "promptSource", "toolDenialKind"),
     )
 

@@ -68,7 +68,7 @@ class Lines:
 @contextmanager
 def opened(path: str) -> Iterator[Lines]:
     """A file that cannot be unpacked raises OSError."""
-    with open(path, "rb", buffering=1 << 16) as file:
+    with open(path, "rb", buffering=1 << 18) as file:
         if path.endswith(".zst"):
             yield Lines(io.BufferedReader(_Chunks(_unpacked(file)), _CHUNK))
         elif (encoding := _encoding(file)).startswith("utf-8"):
@@ -133,8 +133,7 @@ def bulk_decoder(keys: tuple[str, ...]) -> Callable[[bytes], Any]:
     """As `decode`, for only these keys, if any are given. Several times as fast, but slow to load."""
     import msgspec
 
-    shape = TypedDict("shape", dict.fromkeys(keys, Any), total=False) if keys else Any  # type: ignore[operator]
-    fast = msgspec.json.Decoder(shape).decode
+    fast = msgspec.json.Decoder(_shape(keys)).decode
 
     def either(line: bytes) -> Any:
         try:
@@ -143,6 +142,15 @@ def bulk_decoder(keys: tuple[str, ...]) -> Callable[[bytes], Any]:
             return decode(line)
 
     return either
+
+
+def _shape(keys: Iterable[str]) -> Any:
+    """`a.b` is the key b in the object under a."""
+    inner: dict[str, list[str]] = {}
+    for name, _, rest in (key.partition(".") for key in filter(None, keys)):
+        inner.setdefault(name, []).append(rest)
+    fields = {name: _shape(rests) for name, rests in inner.items()}
+    return TypedDict("shape", fields, total=False) if fields else Any  # type: ignore[operator]
 
 
 def first_time(path: str) -> bytes:

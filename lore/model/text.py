@@ -1,6 +1,5 @@
 """Rules for users' text: its stored form, when two texts count as the same, and how it is shown."""
 
-import hashlib
 import re
 import unicodedata
 from functools import lru_cache
@@ -52,6 +51,8 @@ def _counts(char: str) -> bool:
 
 def digest(*parts: str) -> str:
     """128 bits that name something the same way on every machine."""
+    import hashlib  # slow to load, and a search has no use for it
+
     return hashlib.sha256("\0".join(parts).encode()).hexdigest()[:32]
 
 

@@ -29,4 +29,4 @@ def forms(word: str) -> list[str]:
         return _FORMS[word]
     stem = word.removesuffix("ing") if word.endswith("ing") else word.removesuffix("s")
     bases = (f"{stem}e", stem) if word.endswith("ing") else (stem,)
-    return next(([word, *_FORMS[base]] for base in bases if _FORMS.get(base, [""])[0] == base), [])
+    return next(([word, *_FORMS[base]] for base in bases if base in _FORMS.get(base, [])[:1]), [])

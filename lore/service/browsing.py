@@ -132,7 +132,7 @@ def _on_file(shelf: Shelf, touches: list[Entry]) -> Moment:
 
 def _on_topic(shelf: Shelf, topic: str, limit: int) -> list[Moment]:
     terms = query.parse(topic)
-    ranked = shelf.rank(topic, terms)
+    ranked = shelf.rank(topic, terms, len(shelf.threads))
     enough = _ON_TOPIC * max((each.coverage for each in ranked), default=0)
     about = [each for each in ranked if each.coverage >= enough]
     about.sort(key=lambda each: shelf.threads[each.entry >> POSITION_BITS].last_at)

@@ -90,13 +90,13 @@ class Shelf:
             name = str(path.relative_to(top) if path.is_relative_to(top) else path).encode(errors="replace").decode()
         return entries.touching(self.db, name.replace(os.sep, "/").strip("/"))
 
-    def rank(self, text: str, terms: list[query.Term]) -> list[Ranked]:
+    def rank(self, text: str, terms: list[query.Term], wanted: int) -> list[Ranked]:
         evidence = ranking.gather(self.db, terms, self.filter, self.size) if self.threads else []
-        ranked = ranking.rank(evidence, self.threads, dates.mentioned(text))
+        ranked = ranking.rank(evidence, self.threads, dates.mentioned(text), wanted)
         if not ranked and len({each.required for each in terms}) > 1:
             # Quotes also come with a pasted error, or a title that is not remembered exactly.
             self.remark = self.remark or "Nothing has the words in quotes as they stand, so they were taken one by one."
-            return self.rank(text, query.parse(text, phrases=False))
+            return self.rank(text, query.parse(text, phrases=False), wanted)
         return ranked
 
     def spot(self, entry: Entry) -> Spot:
@@ -124,7 +124,7 @@ def search(ctx: Context, text: str, where: Where, limit: int) -> tuple[list[Hit]
     terms = query.parse(text)
     with opened(ctx, where) as shelf:
         # An agent's own conversation has the very words that it asks with.
-        order = sorted(shelf.rank(text, terms), key=lambda each: each.conversation[1] == ctx.actor.session)
+        order = sorted(shelf.rank(text, terms, limit), key=lambda each: each.conversation[1] == ctx.actor.session)
         hits = list(filter(None, (shelf.hit(each, terms) for each in order[:limit])))
         return hits, remarks(ctx, shelf, where, found=bool(hits))
 

@@ -59,7 +59,7 @@ def test_any_language_and_any_spelling_of_a_name_is_found_first_and_highlighted(
 
 
 SYNTAX = st.sampled_from(
-    [*"\"'*^:()-+{} \\\0“”", "AND", "OR", "NOT", "NEAR", "a/b", "C++", "缓", "in May", "2026-13-45"]
+    [*"\"'*^:()-+{}s_. \\\0“”", "ing", "AND", "OR", "NOT", "NEAR", "a/b", "C++", "缓", "in May", "2026-13-45"]
 )
 
 

@@ -53,6 +53,7 @@ def writing(
         db, version = _connect(root)
         with closing(db):
             if version < VERSION:
+                db.execute("PRAGMA page_size = 16384")  # only a new file takes it
                 basics.use_wal(db)
                 _migrate(db, version)
             db.executescript("PRAGMA synchronous = NORMAL; PRAGMA cache_size = -16000")

@@ -67,27 +67,15 @@ def count(db: sqlite3.Connection, match: str) -> int:
     return int(db.execute("SELECT count(*) FROM words WHERE words MATCH ?", (match,)).fetchone()[0])
 
 
-def find(
-    db: sqlite3.Connection, match: str, where: Filter, *, limit: int = -1, among: Iterable[int] | None = None
-) -> list[int]:
-    """The latest first. `among` holds ids of entries."""
-    return _select(db, "rowid", f"ORDER BY rowid DESC LIMIT {limit:d}", match, where, among)
-
-
-def last_of_each_thread(db: sqlite3.Connection, match: str, where: Filter) -> list[int]:
-    return _select(db, "max(rowid)", f"GROUP BY rowid >> {TAG_BITS + POSITION_BITS}", match, where, None)
-
-
-def _select(
-    db: sqlite3.Connection, column: str, rest: str, match: str, where: Filter, among: Iterable[int] | None
-) -> list[int]:
-    shift, wanted = (TAG_BITS + POSITION_BITS, where.threads) if among is None else (TAG_BITS, among)
-    tests = ["words MATCH :match", f"rowid >> {shift} IN (SELECT value FROM json_each(:wanted))"]
+def find(db: sqlite3.Connection, match: str, where: Filter) -> list[int]:
+    """In ascending order."""
+    tests = ["words MATCH :match"]
     if where.roles:
         tests.append(f"rowid & 0xF0 IN ({', '.join(str(_ROLE_TAGS[role]) for role in where.roles)})")
     if where.checked or where.since or where.until < MAX_TIME:
         tests.append(f"(SELECT at FROM entries WHERE id = words.rowid >> {TAG_BITS}) BETWEEN :since AND :until")
-    rows = f"SELECT {column} AS posting FROM words WHERE {' AND '.join(tests)} {rest}"
-    parameters = {"match": match, "wanted": json.dumps(list(wanted)), "since": where.since, "until": where.until}
-    # One value, since making a row of each would take longer than finding it.
-    return list(json.loads(db.execute(f"SELECT json_group_array(posting) FROM ({rows})", parameters).fetchone()[0]))
+    # As one value, and sifted here: a row for each, or a join, would take longer than finding them.
+    query = f"SELECT '[' || coalesce(group_concat(rowid), '') || ']' FROM words WHERE {' AND '.join(tests)}"
+    (found,) = db.execute(query, {"match": match, "since": where.since, "until": where.until}).fetchone()
+    threads, shift = where.threads, TAG_BITS + POSITION_BITS
+    return [each for each in json.loads(found) if each >> shift in threads]
