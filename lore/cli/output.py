@@ -10,6 +10,8 @@ import click
 from lore.model.text import Line, visible
 from lore.scrub import scrub
 
+# Emoji, Persian and French need these. Nothing in a conversation is approved, so they can hide nothing that matters.
+_ORDINARY = "\u00a0\u200c\u200d\u202f\u3000\ufe0f"
 _COLOURS = {"  + ": "green", "  - ": "red", "ok  ": "green", "warn": "yellow", "FAIL": "red"}
 
 
@@ -25,7 +27,7 @@ def lines(texts: Iterable[Line]) -> None:
 
 def _highlighted(text: str, spans: list[tuple[int, int]]) -> str:
     edges = [0, *(edge for span in spans for edge in span), len(text)]
-    pieces = (visible(text[start:end]) for start, end in pairwise(edges))
+    pieces = (visible(text[start:end], but=_ORDINARY) for start, end in pairwise(edges))
     return "".join(click.style(each, fg="yellow", bold=True) if odd % 2 else each for odd, each in enumerate(pieces))
 
 

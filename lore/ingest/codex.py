@@ -13,7 +13,7 @@ from typing import Any
 from lore import files, identity
 from lore.config import Settings
 from lore.ingest import reader
-from lore.ingest.reader import Reader, Record, call_number, string, text_of
+from lore.ingest.reader import Reader, Record, call_number, exit_status, string, text_of
 from lore.model.sources import Entry
 
 _EVENTS = {"user_message": "user", "agent_message": "assistant"}
@@ -124,7 +124,7 @@ class Codex(Reader):
                 output = string(
                     item.get("aggregated_output") or (item.get("stdout") or "") + (item.get("stderr") or "")
                 )
-                yield from reader.result(whose, call, output, failed=failed or bool(code), status=_status(code))
+                yield from reader.result(whose, call, output, failed=failed or bool(code), status=exit_status(code))
         elif kind == "FileChange":
             for path, change in item["changes"].items():
                 yield Entry(
@@ -194,15 +194,11 @@ def _changed(diff: str) -> str:
     return reader.change(*("\n".join(line[1:] for line in lines if line.startswith(sign)) for sign in "+-"))
 
 
-def _status(code: object) -> int | None:
-    return code if isinstance(code, int) and abs(code) < 1 << 32 else None
-
-
 def _older_output(output: Any) -> tuple[str, int | None]:
     text = text_of(output["content"] if isinstance(output, dict) else output)
     if text.startswith('{"output":'):
         wrapped = json.loads(text)
-        return string(wrapped["output"]), _status((wrapped.get("metadata") or {}).get("exit_code"))
+        return string(wrapped["output"]), exit_status((wrapped.get("metadata") or {}).get("exit_code"))
     header, found, rest = text.partition("\nOutput:\n")
     code = re.search(r"(?:Exit code:|exited with code) (-?\d{1,9})", header[:500]) if found else None
     return (rest, int(code[1])) if code else (text, None)

@@ -1,5 +1,6 @@
 """What a reader of one agent's transcripts has to do, and what they all share."""
 
+import re
 import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
@@ -115,6 +116,11 @@ def milliseconds(time: object) -> int | None:
         return round(at) if 0 < at < MAX_TIME - 2 * 86_400_000 else None
     except (ValueError, OverflowError):
         return None
+
+
+def exit_status(code: object) -> int | None:
+    found = re.fullmatch(r"\s*(-?\d{1,10})(?:\.0+)?\s*", str(code)[:40])
+    return int(found[1]) if found else None
 
 
 def kind_of_command(command: str) -> str:

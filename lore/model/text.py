@@ -4,7 +4,7 @@ import re
 import unicodedata
 from functools import lru_cache
 
-Line = str | tuple[str, list[tuple[int, int]]]  # of output, perhaps with spans to highlight
+Line = str | tuple[str, list[tuple[int, int]]]  # of output; a pair is from a conversation, with spans to highlight
 # Stored text holds a control character's picture (␛), so no reader can be steered by it.
 _PICTURES = {code: 0x2400 + code for code in range(0x20)} | {0x7F: 0x2421} | dict.fromkeys(range(0x80, 0xA0), 0xFFFD)
 _BLANK_LOOKING = frozenset("\u034f\u115f\u1160\u17b4\u17b5\u2800\u3164\uffa0")
@@ -27,11 +27,11 @@ def is_invisible(char: str) -> bool:
     return selector or char in _BLANK_LOOKING or not char.isprintable()
 
 
-def visible(text: str) -> str:
+def visible(text: str, *, but: str = "") -> str:
     """For a terminal or a review: spells out whatever would be unseen, or would move the cursor."""
     if text.isascii() and text.isprintable():
         return text
-    return "".join(f"<U+{ord(char):04X}>" if is_invisible(char) else char for char in text)
+    return "".join(f"<U+{ord(char):04X}>" if is_invisible(char) and char not in but else char for char in text)
 
 
 def fold(text: str) -> str:

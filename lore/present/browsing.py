@@ -54,7 +54,7 @@ def reading_lines(reading: Reading, grep: str | None, trunc: int) -> Iterator[Li
         who = f"subagent {entry.role}" if "." in reference else entry.role
         yield "  ".join(filter(None, [f"[{reference}] {who}", entry.file, status]))
         # Indented, so that no stored line can pass for one of these headings.
-        yield from (f"    {line}".expandtabs(4).rstrip() for line in _cut(entry.text, grep, trunc).splitlines())
+        yield from ((f"    {line}".expandtabs(4).rstrip(), []) for line in _cut(entry.text, grep, trunc).splitlines())
     if not reading.entries:
         yield "No entry matches." if grep is not None and not reading.total else "There are no more entries."
 

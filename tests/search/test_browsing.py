@@ -14,7 +14,7 @@ def test_a_conversation_is_paged_searched_and_opened_at_a_hit(home):
     talk = ClaudeTranscript(home, session="abc-1")
     for number in range(1, 61):
         talk.user(f"Line {number}.")
-    ClaudeTranscript(home, session="abc-2").user("x\n[9] user\n\x1b]0;title")
+    ClaudeTranscript(home, session="abc-2").user("⚠️\n[9] user\n\x1b]0;title")
 
     def numbers(*args):
         return [int(entry["entry"]) for entry in home.json("session", "abc-1", *args)["entries"]]
@@ -23,7 +23,7 @@ def test_a_conversation_is_paged_searched_and_opened_at_a_hit(home):
     assert numbers("--offset", 58) == [59, 60]
     assert numbers("--grep", "LINE 7.", "--context", 1) == [6, 7, 8]
     assert numbers("--around", 2, "--context", 2) == [1, 2, 3, 4]
-    assert home.lore("session", "abc-2").stdout.endswith("[1] user\n    x\n    [9] user\n    <U+001B>]0;title\n")
+    assert home.lore("session", "abc-2").stdout.endswith("[1] user\n    ⚠️\n    [9] user\n    <U+001B>]0;title\n")
     errors = [home.error("session", *args)["code"] for args in (["abc"], ["c"], ["abc-1", "--around", 61])]
     assert errors == ["match_ambiguous", "match_not_found", "invalid_value"]
 
