@@ -5,7 +5,7 @@ at the edge of a run. There is no entropy test, so commit hashes and key fingerp
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache
 
 MARKER = "[REDACTED]"
@@ -23,7 +23,8 @@ _TOKENS = r"""(?: (?<![A-Za-z0-9]) | ESCAPE ) (?P<secret>
     | (?: (?<![\w-]) | ESCAPE ) eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*
 )""".replace("ESCAPE", _AFTER_ESCAPE)
 _PRIVATE_KEY = r"""(?P<secret>
-    -----BEGIN[A-Z ]{1,24}PRIVATE[ ]KEY[A-Z ]{0,6}----- (?=(?:\s|\\[rn]){0,16}(?:[\w+/]{16}|Proc-Type|Version:))
+    -----BEGIN[A-Z ]{1,24}PRIVATE[ ]KEY[A-Z ]{0,6}-----
+    (?= (?:\s|\\[rn]){0,16}(?:[\w+/]{16}|Proc-Type|Version:) | (?s:.{0,400}?)[A-Za-z0-9+/]{48} )
     (?s:.*?) (?:-----END[A-Z ]{1,48}-----|\Z)
 )"""
 _WEBHOOK = r"(?:hooks\.slack\.com/services|discord(?:app)?\.com/api/webhooks)/(?P<secret>[\w/-]{20,})"
@@ -38,7 +39,7 @@ _LABELLED = r"""
     (?P<label> (?i: pass(?:word|wd|phrase) | [_-]p(?:ass|wd) | secret | token | credentials?
        | (?:api|access|account|private|secret|signing|hmac|encryption|auth)[_ -]?key(?:_base)? ) )
     \\?['"]? (?P<link>[ \t]{0,8}(?:=>|:=|=(?!=)|:)[ \t]{0,8} | [ ]is[ ] | [ ](?=[^\s'"]{0,40}\d))
-    (?P<quote>\\?['"]|`)? (?P<secret>(?(quote)(?:(?!(?P=quote))[^\n]){1,512}|(?:(?!&\w{1,32}=)[^\s'"`])+))
+    (?P<quote>\\?['"]|`)? (?P<secret>(?(quote)(?:(?!(?P=quote))[^\n])++|(?:(?!&\w{1,32}=)[^\s'"`])+))
 """
 _LABELS = ("pass", "pwd", "secret", "token", "credential", "key")
 _AFTER_LABEL = r"""(?:word|wd|phrase|s|_base)?\\?['"]?(?:[ \t]{0,8}[=:]|[ ]is[ ]|[ ][^\s'"]{0,80}\d)"""
@@ -96,9 +97,11 @@ def cued(text: str) -> "list[Rule]":
     return found
 
 
-def marker_for(secret: str) -> str:
-    """Never longer than the secret, so a text still fits where it did."""
-    return MARKER if len(secret) >= len(MARKER) else "…"
+def blanked(text: str, secrets: Iterable[str]) -> str:
+    """It never grows, so it still fits where it did."""
+    for secret in secrets:
+        text = text.replace(secret, MARKER if len(secret) >= len(MARKER) else "…")
+    return text
 
 
 class Rule:

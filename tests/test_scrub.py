@@ -46,6 +46,8 @@ LABELLED = [
     ("first\\n{0} and a%20{0}", "ghp_" + RANDOM),
     ("postgres://app:{}@db/shop", "ab/cd12+Zq"),
     ("mysql -u root -p{} shop", "S3cr3tPw9"),
+    ("  1\t{}\n", f"-----BEGIN PRIVATE KEY-----\n  2\t{RANDOM * 2}\n  3\t-----END PRIVATE KEY-----"),
+    ('"SessionToken": "{}"', RANDOM * 30),
     ("STRIPE_KEY={}", "0a1b" * 8),
     ("Post with {}", "xoxb-" + "1234-5678-abcdefghijkl"),
 ]

@@ -15,6 +15,7 @@ from lore.service import browsing, fixing
 from lore.service.context import Context
 from lore.service.searching import Where
 
+_PAGE, _TRUNC = 50, 2000
 _MAX_PIPED = 16 << 20
 _COUNT = click.IntRange(0, 1_000_000)
 
@@ -25,9 +26,14 @@ _COUNT = click.IntRange(0, 1_000_000)
 @click.option("--grep", metavar="TEXT", help="Only entries that have this text, in any case.")
 @click.option("--context", type=_COUNT, metavar="N", help="Entries on each side: 5 with --around, 0 with --grep.")
 @click.option("--offset", type=_COUNT, metavar="N", default=0, help="Skip this many entries.")
-@limit_option(50)
+@limit_option(_PAGE)
 @click.option(
-    "--trunc", type=_COUNT, metavar="N", default=2000, help="Cut entries to N characters (2000); 0 for whole."
+    "--trunc",
+    type=_COUNT,
+    metavar="N",
+    default=_TRUNC,
+    show_default=True,
+    help="Cut entries to N characters; 0 for whole.",
 )
 @answering
 def session(ctx: Context, name: str, trunc: int, **given: Any) -> Answer:
@@ -39,7 +45,14 @@ def session(ctx: Context, name: str, trunc: int, **given: Any) -> Answer:
     remarks = [reading.remark] if reading.remark else []
     if (shown := reading.offset + len(reading.entries)) < reading.total:
         grep = "" if window.grep is None else f" --grep {shlex.quote(window.grep)} --context {window.context or 0}"
-        remarks.append(f"{reading.total - shown:,} more: lore session {shlex.quote(name)}{grep} --offset {shown}")
+        sizes = "".join(
+            f" --{option} {value}"
+            for option, value, usual in (("limit", window.limit, _PAGE), ("trunc", trunc, _TRUNC))
+            if value != usual
+        )
+        remarks.append(
+            f"{reading.total - shown:,} more: lore session {shlex.quote(name)}{grep}{sizes} --offset {shown}"
+        )
     return Answer(present.reading_json(reading), list(present.reading_lines(reading, window.grep, trunc)), remarks)
 
 

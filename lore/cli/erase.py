@@ -46,7 +46,7 @@ def erase(ctx: Context, apply: bool, yes: bool) -> Answer:
     places = [f"the history of {what}"] if in_log else []
     places += [f"the text in {counted(len(found.conversations), 'conversation')}"] if found.conversations else []
     if not places:
-        closing = "No fact, proposal or indexed conversation has that text. Case matters."
+        closing = "No fact, proposal or indexed conversation has that text. Case matters; try a part of it too."
     elif apply:
         closing = f"Erased {' and '.join(places)}."
         remarks.append(_OUT_OF_REACH)
@@ -63,8 +63,11 @@ def erase(ctx: Context, apply: bool, yes: bool) -> Answer:
     shape["conversations"] = [{"session_id": session, "engine": engine} for engine, session in conversations]
     lines = [*map(_line, found.holders), *(f"{session}  {engine} conversation" for engine, session in conversations)]
     lines.append(closing)
+    if error := found.index_error:
+        shape["error"] = {"code": error.code, "message": error.message, "hint": error.hint}
+        remarks.append(f"It may still be in the indexed conversations. {error} Then erase it again.")
     if not outcomes:
-        return Answer(shape, lines, remarks)
+        return Answer(shape, lines, remarks, failed=bool(error))
     if not found.travels:
         remarks.append(
             "Some of it is in a class or project that does not sync here. Remotes keep what they have of that."
@@ -78,4 +81,4 @@ def erase(ctx: Context, apply: bool, yes: bool) -> Answer:
         remarks = [each for each in remarks if each != _OUT_OF_REACH]
         remarks.append(f"{', '.join(refusing)} did not take all from here. Erase it on a machine that can write there.")
     answer = running.report(ctx, outcomes, shape, lines, remarks)
-    return answer._replace(failed=answer.failed or bool(refusing))
+    return answer._replace(failed=answer.failed or bool(refusing or error))

@@ -118,18 +118,18 @@ def forget(ctx: Context, sessions: tuple[str, ...], project: str | None, yes: bo
     """
     if not sessions and project is None:
         raise click.UsageError("Give a conversation's id, or --project.")
-
-    def confirm(name: str, count: int) -> None:
-        if yes:
-            return
+    plan = forgetting.plan(ctx, sessions, project, progress())
+    name = plan.project and (plan.project.folder or min(plan.project.ids))
+    if name and not yes:
         if wants_json() or not has_terminal():
             raise PersonRequired("Nothing was forgotten, since lore cannot ask here.", hint="Add --yes.")
-        output.remark(f"{name} has {counted(count, 'conversation')} in the index.")
+        output.remark(f"{name} has {counted(len(plan.conversations), 'conversation')} in the index.")
         click.confirm("Forget all of its conversations so far, for good?", abort=True, err=True)
-
-    forgot = forgetting.forget(ctx, sessions, project, confirm, progress())
+    forgot = forgetting.forget(ctx, plan, progress())
     remarks = [f"Machines that sync conversations forget {forgot.synced:,} of them too."] if forgot.synced else []
+    remarks += [f"The part that {each} shares with it as a fork is gone too." for each in forgot.forks]
     if project is not None:
         remarks.append("Its new conversations will be indexed, unless it is excluded with `lore index exclude`.")
     shape = {"forgotten": [{"session_id": session, "engine": engine} for engine, session in forgot.conversations]}
-    return Answer(shape, [f"Forgot {counted(len(forgot.conversations), 'conversation')}."], remarks)
+    which = f" of {name}" if name else f": {', '.join(session for _, session in forgot.conversations)}"
+    return Answer(shape, [f"Forgot {counted(len(forgot.conversations), 'conversation')}{which}."], remarks)

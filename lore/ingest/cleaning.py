@@ -1,10 +1,10 @@
 """What is kept of a text: no private span, nothing that lore injected, no secret, and only the ends of a long one."""
 
 import re
-import unicodedata
 from collections.abc import Callable, Iterator
 
 from lore.model.sources import MAX_ENTRY_CHARS, PROSE
+from lore.model.text import normalized, without_escapes
 from lore.model.words import TROUBLE
 from lore.scrub import scrub
 
@@ -23,8 +23,8 @@ _INJECTED = ("lore-memory", "system-reminder", "ide_opened_file")
 _LINE = 200  # a cut moves this far to fall between lines
 _MARGIN = 2200  # otherwise this much is scrubbed beyond it, which is more than any secret that can be erased
 _IN_SECRETS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+/=."
-_ESCAPES = r"\x1b(?:\[[0-?]{0,64}[ -/]{0,4}[@-~]|\][^\x07\x1b\n]{0,2048}(?:\x07|\x1b\\)|[()][A-Z0-9])"
-_TROUBLE_LINES = 20
+# In a long output, the cause of a failure is often somewhere in the middle. A pipe can hide that it is one.
+_SIGNS = {"error": (TROUBLE, 20), "output": (("Error", "error:", "FAIL"), 5)}
 
 
 class Cleaner:
@@ -33,8 +33,7 @@ class Cleaner:
 
     def pieces(self, role: str, text: str) -> list[str]:
         """One, unless it is long prose."""
-        if "\x1b" in text:
-            text = re.sub(_ESCAPES, "", text)
+        text = without_escapes(text)
         if "<" in text:
             text = _without_spans(text)
         head, tail = KEPT[role]
@@ -42,17 +41,18 @@ class Cleaner:
             text = self.safe(text)
         else:
             # The one secret that spans lines, so a cut could take away what marks it.
-            text = self._abridged(scrub(text) if "PRIVATE KEY" in text else text, head, tail, failed=role == "error")
+            text = self._abridged(scrub(text) if "PRIVATE KEY" in text else text, role)
         return list(_split(text.strip())) if len(text) > MAX_ENTRY_CHARS else [text.strip()]
 
     def safe(self, text: str) -> str:
         if not text.isascii():
-            text = unicodedata.normalize("NFC", text.encode("utf-16", "surrogatepass").decode("utf-16", "replace"))
+            text = normalized("NFC", text.encode("utf-16", "surrogatepass").decode("utf-16", "replace"))
         if "\r" in text or "\0" in text:
             text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\0", "\u2400")
         return scrub(self._without_erased(text))
 
-    def _abridged(self, text: str, head: int, tail: int, *, failed: bool) -> str:
+    def _abridged(self, text: str, role: str) -> str:
+        head, tail = KEPT[role]
         if len(text) <= head + tail + 2 * _LINE:
             return self.safe(text)
         end, start = text.find("\n", head, head + _LINE), text.rfind("\n", -tail - _LINE, -tail)
@@ -65,37 +65,44 @@ class Cleaner:
             last = self.safe(text[start + 1 :])
         else:
             last = self.safe(text[-tail - _MARGIN :])[len(text[-tail - _MARGIN : -tail]) :].lstrip(_IN_SECRETS)
-        middle = self.safe(_trouble(text[head + _LINE : -tail - _LINE])) if failed else ""
-        return GAP.join(filter(None, (first, middle, last))) or GAP
+        middle = (
+            _trouble(text[end if end >= 0 else head : start + 1 if start >= 0 else -tail], role)
+            if role in _SIGNS
+            else ""
+        )
+        return GAP.join(filter(None, (first, middle and self.safe(middle), last))) or GAP
 
 
-def _trouble(text: str) -> str:
-    """In a long failure, the cause is often somewhere in the middle."""
-    found: dict[str, None] = {}
-    signs = list(filter(text.lower().__contains__, TROUBLE))
-    for line in text.split("\n")[1:-1] if signs else ():
-        if len(line) <= _LINE and any(map(line.lower().__contains__, signs)):
-            found[line] = None
-            if len(found) == _TROUBLE_LINES:
+def _trouble(text: str, role: str) -> str:
+    signs, most = _SIGNS[role]
+    searched = text.encode("ascii", "replace").decode().lower() if role == "error" else text
+    spans = set()
+    for sign in signs:
+        end = searched.find("\n")
+        for _ in range(most):
+            if end < 0 or (at := searched.find(sign, end)) < 0 or (end := searched.find("\n", at)) < 0:
                 break
-    return "\n".join(found)
+            spans.add((searched.rfind("\n", 0, at) + 1, end))
+    lines = dict.fromkeys(text[start:end] for start, end in sorted(spans) if end - start <= _LINE)
+    return "\n".join(list(lines)[:most])
 
 
 def _without_spans(text: str) -> str:
-    text = without_private(text)
     for tag in _INJECTED:
         kept, start = [], 0
         while (opening := text.find(f"<{tag}", start)) >= 0 and (closing := text.find(f"</{tag}>", opening)) >= 0:
             kept.append(text[start:opening])
             start = closing + len(tag) + 3
         text = "".join([*kept, text[start:]])
-    return text
+    return without_private(text)
 
 
 def without_private(text: str) -> str:
     """Spans can nest, and one that is never closed runs to the end."""
     kept, start, depth = [], 0, 0
     for tag in re.finditer(r"<(?i:(/?)private(?:\s[^<>\n]{0,200})?>)", text):
+        if not depth and text[tag.start() - 1 : tag.end() + 1] == f"`{tag[0]}`":
+            continue  # only spoken of
         if not tag[1]:
             kept += [] if depth else [text[start : tag.start()], PRIVATE]
             depth += 1

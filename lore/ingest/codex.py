@@ -9,6 +9,7 @@ import shlex
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 from lore import files, identity
 from lore.config import Settings
@@ -45,7 +46,7 @@ class Codex(Reader):
 
     def entries(self, record: Record) -> Iterator[Entry]:
         kind, payload = record.get("type"), record.get("payload", record)
-        self.time = record.get("timestamp")
+        self.time, self.ran_in = record.get("timestamp"), ""
         if kind == "session_meta" or (kind is None and "id" in record and "instructions" in record):
             self._identify(payload)
         elif kind in ("turn_context", "event_msg", "response_item", "compacted") or self.state.get("known"):
@@ -117,6 +118,7 @@ class Codex(Reader):
         elif kind == "Plan":
             yield Entry("assistant", string(item["text"]))
         elif kind == "CommandExecution":
+            self.ran_in = unquote(str(item.get("cwd") or "").removeprefix("file://"))
             command, code = _command(item["command"]), item.get("exit_code")
             if (whose := reader.kind_of_command(command)) != "own":
                 yield Entry("command", command, call=call)

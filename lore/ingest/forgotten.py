@@ -10,7 +10,7 @@ from typing import Any
 from lore import files
 from lore.errors import BadFile, NewerFormat
 from lore.model.sources import Project, Thread
-from lore.scrub import marker_for
+from lore.scrub import blanked
 
 FILE = "forgotten.json"
 _FORMAT = 1
@@ -65,7 +65,7 @@ class Forgotten:
             at = text.find(start)
             while at >= 0:
                 if _digest(salt, candidate := text[at : at + size]) == digest:
-                    text = text.replace(candidate, marker_for(candidate))
+                    text = blanked(text, [candidate])
                     break
                 at = text.find(start, at + 1)
         return text

@@ -4,6 +4,7 @@ import json
 import os
 import time
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -44,7 +45,7 @@ class Indexer:
 
     def run(self, changed: list[Transcript], deadline: float, progress: Progress) -> bool:
         """False if time ran out first."""
-        marks = {each.source: bookmarks.get(self._db, each.source) for each in changed}
+        marks = self._bookmarks(changed)
         sizes = {each.source: abs(each.size - marks[each.source].offset) for each in changed}
         done, total = 0, sum(sizes.values())
         self._bulk = total > _BULK
@@ -58,6 +59,18 @@ class Indexer:
                 return False
             done += sizes[transcript.source]
         return True
+
+    def _bookmarks(self, changed: list[Transcript]) -> dict[str, Bookmark]:
+        """A file that was moved takes its bookmark along."""
+        marks = {each.source: bookmarks.get(self._db, each.source) for each in changed}
+        new = [each for each in changed if not marks[each.source].path and not each.problem]
+        gone = {os.path.basename(mark.path): mark for mark in bookmarks.gone(self._db)} if new else {}
+        for each in new:
+            if mark := gone.pop(os.path.basename(each.path), None):
+                with suppress(OSError), lines.opened(each.path) as source:
+                    if source.resume(mark.offset, mark.checksum, None):
+                        marks[each.source] = bookmarks.rename(self._db, mark, each.source)
+        return marks
 
     def _update(self, transcript: Transcript, mark: Bookmark, goes_on: Callable[[int], bool]) -> bool:
         if transcript.problem:
@@ -144,10 +157,10 @@ class Indexer:
         return self._checkouts[cwd]
 
 
-def _turn(transcript: Transcript, mark: Bookmark) -> tuple[bool, bytes, int]:
+def _turn(transcript: Transcript, mark: Bookmark) -> tuple[bool, tuple[bytes, bytes], int]:
     """A conversation is read before its forks, so what they share is stored as its own."""
     is_new = not mark.thread and not transcript.problem
-    return is_new, lines.first_time(transcript.path) if is_new else b"", transcript.modified
+    return is_new, lines.span(transcript.path) if is_new else (b"", b""), transcript.modified
 
 
 def _absolute(path: str) -> str:

@@ -70,8 +70,8 @@ class Intake:
         state.setdefault("began", at := state["at"])
         if at < self._policy.cutoff:
             return []
-        # The record's id is not stored, so a key tells nothing about a secret in the text.
-        name = f"{reader.record_id or (state['session'], state.get('subagent'), offset)} {reader.time} {reader.cwd}"
+        place = f"{state.get('engine')} {state['session']} {state.get('subagent')} {offset}"
+        name = f"{reader.record_id or place} {reader.time} {reader.cwd}"
         entries: list[Entry] = []
         for each in found:
             if self._policy.paths and self._is_barred(each):
@@ -80,7 +80,8 @@ class Intake:
             file = each.file and self._cleaner.safe(each.file)[:_MAX_PATH]
             for text in self._cleaner.pieces(each.role, string(each.text)):
                 if text or file or each.status is not None:
-                    key = _key(f"{name} {len(entries)} {each.text[:64]}")
+                    # Text counts only beside a record's id, which is not stored, so no key confirms a guess at it.
+                    key = _key(f"{name} {len(entries)} {text[:64] if reader.record_id else ''}")
                     entries.append(Entry(each.role, text, file, each.call, each.status, at, key))
         return entries
 
@@ -88,7 +89,7 @@ class Intake:
         calls = self.state.setdefault("barred", [])
         if entry.role in RESULTS and entry.call in calls:
             return True
-        barred = self._policy.bars(entry, self._reader.cwd)
+        barred = self._policy.bars(entry, self._reader.ran_in or self._reader.cwd)
         if entry.call and entry.role not in RESULTS:
             calls[:] = [each for each in calls[-_BARRED_CALLS:] if each != entry.call] + (
                 [entry.call] if barred else []

@@ -3,6 +3,7 @@
 import codecs
 import io
 import json
+import os
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -12,6 +13,8 @@ from typing import Any, BinaryIO, TypedDict
 MAX_LINE = 64 << 20
 _CHUNK = 1 << 20
 _EDGE = 2048
+_GLANCE = 1 << 16
+_TIME = b'"timestamp":'
 # Small, since this much input can unpack to 32,768 times its size.
 _PACKED_CHUNK = 1024
 
@@ -153,10 +156,13 @@ def _shape(keys: Iterable[str]) -> Any:
     return TypedDict("shape", fields, total=False) if fields else Any  # type: ignore[operator]
 
 
-def first_time(path: str) -> bytes:
-    """The first timestamp in a file, as it is written there."""
+def span(path: str) -> tuple[bytes, bytes]:
+    """The first and the last timestamp in a file, as they are written there."""
     try:
         with open(path, "rb") as file:
-            return file.read(1 << 16).partition(b'"timestamp":')[2][:32].lstrip(b' "').partition(b'"')[0]
+            head = file.read(_GLANCE)
+            file.seek(max(os.fstat(file.fileno()).st_size - _GLANCE, 0))
+            first, last = head.partition(_TIME)[2], file.read(_GLANCE).rpartition(_TIME)[2]
     except OSError:
-        return b""
+        return b"", b""
+    return first[:32].lstrip(b' "').partition(b'"')[0], last[:32].lstrip(b' "').partition(b'"')[0]

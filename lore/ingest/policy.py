@@ -4,6 +4,7 @@ import os
 from collections.abc import Collection
 from typing import NamedTuple
 
+from lore.model import shell
 from lore.model.sources import Entry, Thread, is_under
 
 
@@ -26,10 +27,10 @@ class Policy(NamedTuple):
         """In a conversation that is indexed: what happens in an excluded folder, or names something in one."""
         if any(is_under(cwd, path) for path in self.paths):
             return True
-        words = entry.text[:5000].replace("=", " ").split() if entry.role in ("command", "tool") else []
-        named = [
-            os.path.normpath(os.path.join(cwd, os.path.expanduser(each.strip("\"'();<>"))))
-            for each in (entry.file, *words)
-            if each and "\0" not in each
-        ]
-        return any(is_under(each, path) for each in named for path in self.paths)
+        named = [entry.file]
+        for word in shell.words(entry.text) if entry.role in ("command", "tool") else ():
+            named += [word, word.partition("=")[2]]
+        home = os.path.expanduser("~")
+        named = [each.replace("${HOME}", home).replace("$HOME", home) for each in named if each and "\0" not in each]
+        whole = [os.path.normpath(os.path.join(cwd, home + each[1:] if each[0] == "~" else each)) for each in named]
+        return any(is_under(each, path) for each in whole for path in self.paths)

@@ -35,6 +35,7 @@ class Reader(ABC):
         self.state = state
         # Of the last record:
         self.time: object = None
+        self.ran_in = ""  # the folder of its command, if that has its own
         self.record_id = ""  # equal in its copies in other files, if it can have any
 
     @classmethod
@@ -125,8 +126,11 @@ def exit_status(code: object) -> int | None:
 
 def kind_of_command(command: str) -> str:
     """`own` for a call of lore, `mixed` if it has one in it, else `command`. lore must not index its own answers."""
-    runs_lore = [words[0] == "lore" for words in programs(command)] if "lore" in command else []
-    return "command" if not any(runs_lore) else "own" if runs_lore[0] else "mixed"
+    own = [each for each in programs(command) if each.name == "lore"] if "lore" in command else []
+    if not own:
+        return "command"
+    others = (each for each in programs(command) if each not in own and each.name != "cd" and each.before != "|")
+    return "mixed" if any(others) else "own"
 
 
 def change(added: str, removed: str) -> str:

@@ -50,7 +50,7 @@ def require(actor: Actor, act: Act, what: str) -> None:
     if allows(actor, act):
         return
     if _RULES[act][actor.role] is Verdict.CONFIRM:
-        hint = "Run it in a terminal, or add --yes; a review then needs explicit ids."
+        hint = "Run it in a terminal, or add --yes and name exactly what it is to act on."
     elif act is Act.REVIEW:
         hint = (
             "The user can run `lore approve` in their own terminal, or type `lore approve ID` or `lore reject ID` "

@@ -1,11 +1,12 @@
 """Between a thread's entries and the pages that carry them (protocol/README.md, "Conversations")."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 import msgspec
+from msgspec.structs import replace
 
 from lore.model.ops import MAX_OP_BYTES, Page, Said
-from lore.model.sources import ROLES, Entry, Thread
+from lore.model.sources import DAY, ROLES, Entry, Thread
 from lore.model.text import digest
 
 _PREFIX = 20
@@ -32,12 +33,18 @@ def pages(thread: Thread, news: Iterable[Entry]) -> Iterator[Page]:
         name = each.key.to_bytes(8, signed=True).hex()
         one = Said(each.position, name, each.role, each.at, each.text, each.file, each.call, each.status)
         size += (cost := len(msgspec.json.encode(one)) + 1)
-        if size > _ROOM:
+        # A page is erased whole, once the last of it is past a retention period.
+        if size > _ROOM or (said and abs(each.at - said[0].at) > DAY):
             yield page(said)
             said, size = [], cost
         said.append(one)
     if said:
         yield page(said)
+
+
+def changed(page: Page, change: Callable[[str], str]) -> Page:
+    said = tuple(replace(each, text=change(each.text), file=change(each.file)) for each in page.entries)
+    return replace(page, entries=said)
 
 
 def thread(page: Page, project: str, machine: str) -> Thread:

@@ -3,10 +3,12 @@
 import re
 import unicodedata
 from functools import lru_cache
+from typing import Literal
 
 Line = str | tuple[str, list[tuple[int, int]]]  # of output; a pair is from a conversation, with spans to highlight
 # Stored text holds a control character's picture (␛), so no reader can be steered by it.
 _PICTURES = {code: 0x2400 + code for code in range(0x20)} | {0x7F: 0x2421} | dict.fromkeys(range(0x80, 0xA0), 0xFFFD)
+_ESCAPES = r"\x1b(?:\[[0-?]{0,64}[ -/]{0,4}[@-~]|\][^\x07\x1b\n]{0,2048}(?:\x07|\x1b\\)|[()][A-Z0-9])"
 _BLANK_LOOKING = frozenset("\u034f\u115f\u1160\u17b4\u17b5\u2800\u3164\uffa0")
 _MEANINGFUL_PUNCTUATION = frozenset("#%&@")
 
@@ -15,6 +17,16 @@ def clean(text: str) -> str:
     """One line, NFC, with no control characters and no lone surrogates."""
     text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     return unicodedata.normalize("NFC", " ".join(text.replace("\ufeff", "").split()).translate(_PICTURES))
+
+
+def normalized(form: Literal["NFC", "NFKC"], text: str) -> str:
+    """A piece at a time, since a long run of combining marks takes quadratic time."""
+    return "".join([unicodedata.normalize(form, each) for each in re.findall(r"(?s).{1,256}\S{0,256}", text)])
+
+
+def without_escapes(text: str) -> str:
+    """Without a terminal's colours and other commands."""
+    return re.sub(_ESCAPES, "", text) if "\x1b" in text else text
 
 
 def is_one_line(text: str) -> bool:

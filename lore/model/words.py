@@ -3,7 +3,9 @@
 import re
 import unicodedata
 from functools import cache, lru_cache
-from itertools import filterfalse
+from itertools import chain, filterfalse
+
+from lore.model.text import normalized
 
 # An index made under another version is rebuilt.
 VERSION = 1
@@ -20,14 +22,18 @@ _UNSPACED = (
 )
 TROUBLE = ("error", "fail", "exception", "fatal", "panic", "denied")  # a line with one may say what went wrong
 LANGUAGES = {"c++": "cplusplus", "c#": "csharp", "f#": "fsharp", "g++": "gplusplus"}
-# Leaves capitals, and any other character of a word as a small letter.
-_CASES = bytes(code if chr(code).isalnum() or code > 127 else 32 for code in range(256))
+SHORTEST_HASH = 6
+# Latin, Greek, Hebrew and Arabic, whose accents and vowel marks are often left out.
+_UNMARKED = ((0x00C0, 0x03FF), (0x0591, 0x06FF), (0x1E00, 0x1FFF))
+_STROKED = str.maketrans("łøđıё", "lodiе")
+_WORDS_ONLY = bytes(code if chr(code).isalnum() or code > 127 else 32 for code in range(256))
 _LONGEST_IDENTIFIER = 100
 
 
 def searchable(text: str) -> str:
     """The text, and after it the other spellings that should find it."""
-    mixed = filterfalse(bytes.islower, text.encode().translate(_CASES).split())
+    every = text.encode().translate(_WORDS_ONLY).split()
+    mixed = dict.fromkeys(chain(filterfalse(bytes.islower, every), filterfalse(bytes.isalpha, every)))
     extra = list(filter(None, map(_parts_of, mixed)))
     if "++" in text or "#" in text:
         extra += (LANGUAGES[name.lower()] for name in _languages().findall(text))
@@ -37,33 +43,41 @@ def searchable(text: str) -> str:
 def folded(text: str) -> str:
     if text.isascii():
         return text
-    return unicodedata.normalize("NFKC", text).casefold().translate(_SPACING)
+    return normalized("NFKC", text).casefold().translate(_SPACING)
 
 
 def comparable(text: str) -> str:
     """For finding a piece of text in another, whatever its case and spacing."""
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+    return " ".join(normalized("NFKC", text).casefold().split())
 
 
 def parts(word: str) -> list[str]:
-    """`parseHTTPHeader2` has parse, HTTP and Header2."""
-    starts = [
-        index
-        for index in range(1, len(word))
-        if word[index].isupper() and (word[index - 1].islower() or _opens_word(word[index + 1 : index + 3]))
-    ]
+    """`parseHTTP2Header` has parse, HTTP, 2 and Header."""
+    starts = [index for index in range(1, len(word)) if opens_part(word, index)]
     return [word[start:end] for start, end in zip([0, *starts], [*starts, len(word)], strict=True)]
 
 
-def _opens_word(following: str) -> bool:
-    return following[:1].islower() and (following[0] != "s" or following[1:].islower())  # not the plural in `URLs`
+def opens_part(text: str, index: int) -> bool:
+    before, char = text[index - 1], text[index]
+    if not char.isupper():
+        return before.isdigit() != char.isdigit()
+    following = text[index + 1 : index + 3]
+    is_plural = following[:1] == "s" and not following[1:].islower()  # as in `URLs`
+    return not before.isupper() or (following[:1].islower() and not is_plural)
+
+
+def is_hash(word: str) -> bool:
+    return len(word) >= SHORTEST_HASH and not word.strip("0123456789abcdef") and not word.isalpha()
 
 
 @lru_cache(1 << 16)
-def _parts_of(word: bytes) -> str:
-    if len(word) > _LONGEST_IDENTIFIER or word.isupper() or word[1:].islower() or word.isdigit():
+def _parts_of(data: bytes) -> str:
+    word = data.decode()
+    if len(word) > _LONGEST_IDENTIFIER or word.isdigit() or (word.isalpha() and word[1:].islower()) or is_hash(word):
         return ""
-    found = parts(word.decode())
+    found = parts(word)
+    if len(found) > 2 and len(found[0]) == 1:
+        found += [found[0] + found[1], *found[2:]]  # OAuth2Client
     return " ".join(found) if len(found) > 1 else ""
 
 
@@ -77,15 +91,21 @@ def is_letter(char: str) -> bool:
     return char.isalnum() or (unicodedata.category(char) in ("Mn", "Mc") and not "\ufe00" <= char <= "\ufe0f")
 
 
+def unmarked(char: str) -> str:
+    if any(first <= ord(char) <= last for first, last in _UNMARKED):
+        char = "".join(filterfalse(unicodedata.combining, unicodedata.normalize("NFD", char)))
+    return char.translate(_STROKED)
+
+
 class _Spacing(dict[int, str]):
     def __missing__(self, code: int) -> str:
         char = chr(code)
         # SQLite's own tables are older than most emoji, and would take those for letters.
-        self[code] = " " if not is_letter(char) else f" {char} " if is_unspaced(char) else char
+        self[code] = " " if not is_letter(char) else f" {char} " if is_unspaced(char) else unmarked(char)
         return self[code]
 
 
-_SPACING = _Spacing({ord("ё"): "е"})
+_SPACING = _Spacing()
 
 
 @cache

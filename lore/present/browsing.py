@@ -1,5 +1,6 @@
 """A conversation, a timeline and a fix, as lines and as JSON."""
 
+import re
 from collections.abc import Iterator
 
 from lore.model.sources import Entry
@@ -17,7 +18,7 @@ from lore.present.conversations import (
     ways_back,
 )
 from lore.service.browsing import Moment, Reading
-from lore.service.fixing import Occurrence
+from lore.service.fixing import Occurrence, is_mere_retry
 
 _MAX_STEPS = 12
 
@@ -62,7 +63,8 @@ def reading_lines(reading: Reading, grep: str | None, trunc: int) -> Iterator[Li
 def _cut(text: str, grep: str | None, trunc: int) -> str:
     if not trunc or len(text) <= trunc:
         return text
-    start = min(max(text.lower().find(grep.lower()) - trunc // 2, 0) if grep else 0, len(text) - trunc)
+    found = re.search(r"\s+".join(map(re.escape, grep.split())), text, re.IGNORECASE) if grep else None
+    start = min(max(found.start() - trunc // 2, 0) if found else 0, len(text) - trunc)
     return f"{'…' if start else ''}{text[start : start + trunc]}… ({len(text):,} characters; --trunc 0 shows all)"
 
 
@@ -79,25 +81,32 @@ def moment_lines(moment: Moment, *, with_project: bool) -> Iterator[Line]:
 
 
 def occurrence_json(found: Occurrence) -> Json:
-    shape = spot_json(found.spot) | {"error": found.error.text, "command": found.command.text}
-    if found.repair:
-        steps = list(map(entry_json, found.repair.steps))
-        shape |= {"steps": steps, "worked": found.repair.worked.text, "times": found.times}
+    command = found.call.text if found.call and found.call.role == "command" else None
+    shape = spot_json(found.spot) | {"error": found.error.text, "command": command}
+    if repair := found.repair:
+        shape |= {"tried": list(map(entry_json, repair.tried)), "steps": list(map(entry_json, repair.steps))}
+        shape |= {"worked": repair.worked.text, "times": found.times}
     return shape
 
 
 def occurrence_lines(found: Occurrence, *, with_project: bool) -> Iterator[Line]:
     yield heading(found.spot, with_project=with_project) + (f"  ({found.times} times)" if found.times > 1 else "")
-    yield f"  failed: {call_line(found.command, found.spot.entry.status)}"
-    yield labelled("          ", found.error)
-    if not found.repair:
-        yield "  No later run of that command passed in this conversation."
+    if found.call:
+        yield f"  failed: {call_line(found.call, found.spot.entry.status or None)}"
+    yield labelled("          " if found.call else "  failed: ", found.error)
+    if repair := found.repair:
+        yield from _step_lines("tried:", repair.tried)
+        yield from ["          which was not enough"] if repair.tried else []
+        yield from _step_lines("then:", repair.steps)
+        idle = "  (with nothing done in between)" if is_mere_retry(found.call, repair) else ""
+        yield f"  worked: {call_line(repair.worked)}{idle}"
     else:
-        steps = found.repair.steps
-        if left_out := steps[:-_MAX_STEPS]:
-            yield f"  then:   {counted(len(left_out), 'earlier step')}, and"
-        for step in steps[-_MAX_STEPS:]:
-            yield f"  then:   {call_line(step)}" + (f"  {one_line(step.text, 80)}" if step.role == "edit" else "")
-        unchanged = not steps and found.repair.worked.text == found.command.text
-        yield f"  worked: {call_line(found.repair.worked)}" + ("  (with nothing done in between)" if unchanged else "")
+        yield "  lore saw no later run of it pass."
     yield from ways_back(found.spot)
+
+
+def _step_lines(label: str, steps: list[Entry]) -> Iterator[str]:
+    if left_out := steps[:-_MAX_STEPS]:
+        yield f"  {label:<7} {counted(len(left_out), 'earlier step')}, and"
+    for step in steps[-_MAX_STEPS:]:
+        yield f"  {label:<7} {call_line(step)}" + (f"  {one_line(step.text, 80)}" if step.role == "edit" else "")

@@ -1,7 +1,7 @@
 """Dates in a question, and in a filter."""
 
 import re
-from datetime import UTC, date, datetime
+from datetime import date, datetime, timedelta
 from typing import NamedTuple
 
 from lore.errors import InvalidValue
@@ -10,7 +10,7 @@ from lore.model.text import excerpt
 from lore.recall.english import MONTHS
 
 _HALF_LIFE_DAYS = 7
-_UNITS = {"h": DAY // 24, "d": DAY, "w": 7 * DAY, "m": 30 * DAY, "y": 365 * DAY}
+_UNITS = {"h": DAY // 24, "d": DAY, "w": 7 * DAY, "mo": 30 * DAY, "y": 365 * DAY}
 
 
 class Period(NamedTuple):
@@ -22,23 +22,27 @@ class Period(NamedTuple):
 
     def nearness(self, thread: Thread) -> float:
         """1 within the period. It falls off slowly, since people misremember, and talk of things afterwards."""
-        first, last = (datetime.fromtimestamp(at / 1000, UTC).date() for at in (thread.first_at, thread.last_at))
-        year = self.year or first.year
+        first, last = (date.fromtimestamp(at / 1000) for at in (thread.first_at, thread.last_at))
+        years = [self.year] if self.year else range(first.year - 1, last.year + 2)
+        return max(self._nearness(year, first.toordinal(), last.toordinal()) for year in years)
+
+    def _nearness(self, year: int, first: int, last: int) -> float:
         try:
-            start = date(year, self.month or 1, self.day or 1)
+            start = date(year, self.month or 1, self.day or 1).toordinal()
             after = date(year + 1, 1, 1) if self.month in (0, 12) else date(year, self.month + 1, 1)
         except ValueError:
             return 0.0
-        end = start.toordinal() if self.day else after.toordinal() - 1
-        return float(0.5 ** (max(start.toordinal() - last.toordinal(), first.toordinal() - end, 0) / _HALF_LIFE_DAYS))
+        end = start if self.day else after.toordinal() - 1
+        return float(0.5 ** (max(start - last, first - end, 0) / _HALF_LIFE_DAYS))
 
 
 def mentioned(text: str) -> Period | None:
     """2026-03-04, March 4, 4 March 2026, in March, in 2026."""
     if iso := re.search(r"\b(20\d\d)-(\d\d)(?:-(\d\d))?\b", text):
         return Period(int(iso[1]), int(iso[2]), int(iso[3] or 0))
-    tokens = ["", "", *re.findall(r"[a-z]+|\d+", re.sub(r"(?<=\d)(?:st|nd|rd|th)\b", "", text.lower())), "", ""]
-    year = next((int(each) for each in tokens if len(each) == 4 and each.startswith("20")), 0)
+    plain = re.sub(r"(?<=\d)(?:st|nd|rd|th)\b|,", " ", text.lower())
+    tokens = ["", "", *(each.strip(".?!:;()") for each in plain.split()), "", ""]
+    year = next((int(each) for each in tokens if len(each) == 4 and each.startswith("20") and each.isdecimal()), 0)
     for index, token in enumerate(tokens):
         if token in MONTHS:
             before, after = tokens[index - 1 - (tokens[index - 1] == "of")], tokens[index + 1]
@@ -49,15 +53,18 @@ def mentioned(text: str) -> Period | None:
 
 
 def bound(text: str, now: int, *, end: bool) -> int:
-    """A date or time in ISO 8601, local unless it names a zone, or a span back from now. A day counts whole."""
+    """ISO 8601, local unless it names a zone, or a span back from now. A day or a month counts whole."""
     text = text.strip()
-    if span := re.fullmatch(r"(\d{1,5}) ?([hdwmy])", text.lower()):
+    if span := re.fullmatch(r"(\d{1,5}) ?([hdwy]|mo)", text.lower()):
         return max(now - int(span[1]) * _UNITS[span[2]], 1)
     try:
         if (back := {"today": 0, "yesterday": DAY}.get(text.lower())) is not None:
             text = date.fromtimestamp((now - back) / 1000).isoformat()
+        if re.fullmatch(r"\d{4}-\d\d", text):
+            start = date.fromisoformat(f"{text}-01")
+            text = str((start + timedelta(31)).replace(day=1) - timedelta(1) if end else start)
         at = int(datetime.fromisoformat(text).timestamp() * 1000)
     except (ValueError, OverflowError, OSError):
-        hint = "Give a date such as 2026-03-04, today, yesterday, or a span such as 12h, 7d, 8w, 6m or 1y."
+        hint = "Give a date such as 2026-03-04, today, yesterday, or a span such as 12h, 7d, 8w, 6mo or 1y."
         raise InvalidValue(f"'{excerpt(text)}' is not a date.", hint=hint) from None
     return at + DAY - 1 if end and len(text) <= len("2026-03-04") else at

@@ -7,6 +7,11 @@ STOP_WORDS = frozenset(
     own she should so some such than that the their them then there these they this those through to too until up us
     very was wasn't we were what when where which while who whom whose why will with won't would you your""".split()  # noqa: SIM905
 )
+# Those that the stemmer takes off, the longer first.
+ENDINGS = (
+    *("izations", "ization", "ations", "ation", "ments", "ating", "ment", "ings", "ions", "ance", "ence", "able"),
+    *("ated", "ing", "ion", "ate", "ity", "ive", "ize", "ies", "ied", "ed", "er", "es", "ly", "al", "e", "s", "y"),
+)
 # The stemmer joins regular forms only.
 _IRREGULAR = """
     begin began begun, break broke broken, bring brought, build built, buy bought, catch caught, child children,
@@ -16,7 +21,8 @@ _IRREGULAR = """
     know knew known, lead led, leave left, lose lost, make made, mean meant, meet met, override overrode overridden,
     overwrite overwrote overwritten, pay paid, person people, rebuild rebuilt, rewrite rewrote rewritten, run ran,
     say said, see saw seen, sell sold, send sent, show shown, sleep slept, speak spoke spoken, spend spent,
-    stick stuck, take took taken, teach taught, tell told, think thought, throw threw thrown, understand understood,
+    stick stuck, take took taken, teach taught, tell told, think thought, throw threw thrown, try tried tries,
+    understand understood,
     win won, write wrote written
 """
 _FORMS = {word: forms for forms in map(str.split, _IRREGULAR.split(",")) for word in forms}

@@ -11,17 +11,16 @@ from lore.recall import english
 
 MAX_CHARS = 10_000
 _MAX_TERMS = 60
-_ERROR_LINES = 3
 _MAX_PHRASE = 64  # words
 _JOINERS = "_-.'’"
-_SHORTEST_HASH = 7
+_ELIDED = ("l", "d", "qu", "un", "dell", "all", "nell")  # l'erreur
 _INFLECTED = 6  # letters, from which a word that is not English may have an ending
 
 
 class Term(NamedTuple):
     label: str
     match: str
-    marks: tuple[str, ...]  # the words to highlight
+    marks: tuple[str, ...]  # the words to highlight; with a star, by their start
     looser: str = ""  # counts for less
     required: bool = False
     is_pair: bool = False  # two terms that stood side by side
@@ -33,22 +32,17 @@ def parse(text: str, *, phrases: bool = True) -> list[Term]:
     terms: list[Term] = []
     for number, piece in enumerate(re.split(r'["“„«]([^"“”„«»]*)["”“»]', text) if phrases else [text]):
         if number % 2 and (tokens := _tokens(piece)):
-            terms.append(Term(piece.strip(), _phrase(tokens), tuple(tokens), required=True))
+            units = list(_units(piece))
+            name = _term(units[0]) if len(units) == 1 else None  # in any of its spellings
+            terms.append(
+                (name or Term(piece.strip(), _phrase(tokens), tuple(tokens)))._replace(looser="", required=True)
+            )
         elif not number % 2:
             terms += _loose(piece)
-    if not all(each.label in english.STOP_WORDS or each.is_pair for each in terms):
+    if not all((each.label in english.STOP_WORDS and not each.required) or each.is_pair for each in terms):
         terms = [each for each in terms if each.required or each.is_pair or each.label not in english.STOP_WORDS]
     distinct = list({each.match: each for each in sorted(terms, key=lambda each: each.required)}.values())
     return sorted(distinct, key=lambda each: (not each.required, each.is_pair))[:_MAX_TERMS]
-
-
-def parse_error(text: str) -> list[Term]:
-    """Without what differs from one time to the next: folders, line numbers and addresses."""
-    lines = [line for line in text.strip().splitlines() if line.strip()]
-    telling = [line for line in lines if any(map(line.lower().__contains__, words.TROUBLE))]
-    text = "\n".join((telling or lines)[-_ERROR_LINES:])[-MAX_CHARS:]
-    text = " ".join(word.rpartition("/")[2] if word.lstrip("\"'(").startswith("/") else word for word in text.split())
-    return parse(re.sub(r"\b0x[0-9a-fA-F]+|(?<=:)\d+\b|\bline \d+", " ", text), phrases=False)
 
 
 def _loose(text: str) -> Iterator[Term]:
@@ -58,7 +52,8 @@ def _loose(text: str) -> Iterator[Term]:
         if first.label not in english.STOP_WORDS and second.label not in english.STOP_WORDS:
             left, right = _tokens(first.label), _tokens(second.label)
             overlap = len(left) == 2 and words.is_unspaced(left[1][0]) and left[1] == right[0]
-            yield Term(f"{first.label} {second.label}", _phrase(left + right[overlap:]), (), is_pair=True)
+            joined = [[*left[:-1], left[-1] + right[0], *right[1:]]] if right[0].isdigit() else []  # python3.11
+            yield Term(f"{first.label} {second.label}", _any(left + right[overlap:], *joined), (), is_pair=True)
     if len(units) > 1 and not any(map(str.isspace, text.strip())) and (whole := _tokens(text)):
         yield Term(text.strip(), _phrase(whole), (), is_pair=True)
 
@@ -74,7 +69,8 @@ def _units(text: str) -> Iterator[str]:
         if found == 2:
             yield from map("".join, pairwise(run)) if len(run) > 1 else [run]
         elif found:
-            yield run.strip(_JOINERS).replace("’", "'").removesuffix("'s")
+            article, _, rest = (run := run.strip(_JOINERS).replace("’", "'").removesuffix("'s")).partition("'")
+            yield rest if rest and article.lower() in _ELIDED else run
 
 
 def _term(unit: str) -> Term | None:
@@ -85,25 +81,39 @@ def _term(unit: str) -> Term | None:
     if language := next((name for name in words.LANGUAGES if label.rstrip("0123456789") == name), None):
         return Term(label, _phrase([words.LANGUAGES[language]]), (language,), looser=exact)
     if unit.endswith("*"):
-        return Term(label, f"{exact}*", tuple(tokens))
+        return Term(label, _by_start(tokens), (*tokens[:-1], f"{tokens[-1]}*"))
+    if len(tokens) == 1 and words.is_hash(word):
+        shorter = [f'"{word[:size]}"' for size in range(words.SHORTEST_HASH + 1, min(len(word), 13))]
+        return Term(label, " OR ".join([f"{exact}*", *shorter]), (word[: words.SHORTEST_HASH],))
+    if re.fullmatch(r"v?\d+(?:\.\d+)+", label):
+        bare = [word.removeprefix("v"), *tokens[1:]]
+        return Term(label, _any(bare, [f"v{bare[0]}", *bare[1:]]), (".".join(bare),))
     split = _tokens(" ".join(part for piece in re.split(r"[\W_]", unit) for part in words.parts(piece)))
     if len(split) > 1 and not words.is_unspaced(word[0]):
         # get_user, getUser and "get user" are one name.
-        spellings = dict.fromkeys([exact, _phrase(split), _phrase(["".join(split)])])
-        apart = " AND ".join(_phrase([each]) for each in split[:8])
-        return Term(label, " OR ".join(spellings), (*tokens, *split), looser=apart)
-    if (
-        re.fullmatch(r"[0-9a-f]{6,64}", word)
-        and not word.isalpha()
-        and (len(word) >= _SHORTEST_HASH or not word.isdigit())
-    ):
-        shorter = [f'"{word[:size]}"' for size in range(_SHORTEST_HASH, min(len(word), 13))]
-        return Term(label, " OR ".join([f"{exact}*", *shorter]), (word[:_SHORTEST_HASH],))
+        apart = " AND ".join(_phrase([each]) for each in split[:8]) if all(map(str.isalpha, split)) else ""
+        return Term(label, _any(tokens, split, ["".join(split)]), (*tokens, *split), looser=apart)
     if forms := english.forms(word):
-        return Term(label, " OR ".join(f'"{each}"' for each in forms), tuple(forms))
-    if len(word) >= _INFLECTED and not word.isascii():
+        return Term(label, _any(*([each] for each in forms)), tuple(forms))
+    if len(word) >= _INFLECTED and not label.isascii():
         return Term(label, exact, (word, word[:-2]), looser=f'"{word[:-2]}"*')
     return Term(label, exact, ("".join(tokens),))
+
+
+def _by_start(tokens: list[str]) -> str:
+    """The index has stems, which can be shorter than what was typed, and SQLite stems that too."""
+    *first, start = tokens
+    starts = [start, f"{start}e"] if start.endswith("y") else [start]  # with an e, the y is not turned into an i
+    whole = [
+        start + ending[size:] for ending in english.ENDINGS for size in range(1, 7) if start.endswith(ending[:size])
+    ]
+    return " OR ".join(
+        [*(f"{_phrase([*first, each])}*" for each in starts), *(_phrase([*first, each]) for each in whole)]
+    )
+
+
+def _any(*spellings: list[str]) -> str:
+    return " OR ".join(dict.fromkeys(map(_phrase, spellings)))
 
 
 def _tokens(text: str) -> list[str]:

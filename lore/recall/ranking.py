@@ -25,7 +25,6 @@ _LOOSER = 0.5
 _PAIR = 0.25
 _WHOLE = 0.5
 _DATE = 1.0
-_ALIKE, _NEAR_THE_BEST = 0.7, 0.1
 _WEIGHED = 2000  # postings. Past these, a commoner term counts only in and around the best entries so far.
 _FETCHED = 20_000  # Past these it is dropped, as long as three rarer ones are left.
 _FINALISTS = 100
@@ -86,15 +85,15 @@ def _strength(tag: int) -> float:
 _STRENGTHS = [_strength(tag) for tag in range(1 << TAG_BITS)]
 
 
-def gather(db: sqlite3.Connection, terms: list[Term], where: Filter, entries: int) -> list[Evidence]:
-    """Rarest first, so that common words cost little however large the history is."""
+def gather(db: sqlite3.Connection, terms: list[Term], where: Filter, entries: int, within: int) -> list[Evidence]:
+    """Rarest first, so that common words cost little. Of all `entries`, `within` are in the filter's threads."""
     every: list[Evidence] = []
     common, left, fetched, present = [], _WEIGHED, 0, 0
     for each in sorted((Evidence(db, term, entries) for term in terms), key=lambda each: each.count):
-        if (fetched := fetched + each.count) > _FETCHED and present >= 3 and not each.term.required:
+        if fetched + each.count * within / entries > _FETCHED and present >= 3 and not each.term.required:
             continue
         every.append(each)
-        size = each.fetch(db, where)
+        fetched += (size := each.fetch(db, where))
         present += bool(size) and not each.term.is_pair
         if size <= max(left, _FINALISTS):
             each.weigh()
@@ -104,7 +103,7 @@ def gather(db: sqlite3.Connection, terms: list[Term], where: Filter, entries: in
     if common:
         # Words that are common apart can be rare together.
         found = [each.entries() for each in common[:3]]
-        starts = [set.intersection(*found), *found[: left == _WEIGHED]]
+        starts = [set.intersection(*found)] + ([found[0]] if left == _WEIGHED else [])
         starts += [each.entries() for each in common if each.term.required]
         near = {entry + step for entry in _finalists(every).union(*map(_sample, starts)) for step in _REACH}
         for each in common:
@@ -125,9 +124,10 @@ def _finalists(every: list[Evidence], threads: int = _FINALISTS) -> set[int]:
         weight, before = each.weight, alone.get
         alone |= {entry: before(entry, 0) + weight * strength for entry, strength in each.strength.items()}
     order = sorted(sorted(alone), key=alone.__getitem__)
-    for each in (each for each in every if each.term.required):
-        having = {entry >> POSITION_BITS for entry in each.strength}
-        order = [entry for entry in order if entry >> POSITION_BITS in having]
+    required = [each.strength for each in every if each.term.required]
+    for phrase in required:
+        having = {entry >> POSITION_BITS for entry in phrase}
+        order = [entry for entry in order if entry >> POSITION_BITS in having and any(entry in one for one in required)]
     leaders = sorted({entry >> POSITION_BITS: place for place, entry in enumerate(order)}.values())
     return {*order[-_FINALISTS:], *(order[place] for place in leaders[-threads:])}
 
@@ -151,18 +151,6 @@ def rank(every: list[Evidence], threads: Mapping[int, Thread], period: Period | 
         date = _DATE * top * period.nearness(threads[entry >> POSITION_BITS]) if period else 0.0
         ranked.append(Ranked(conversation, entry, passage + whole + date, terms, whole, date, covered))
     return sorted(ranked, key=lambda each: (each.score, threads[each.entry >> POSITION_BITS].last_at), reverse=True)
-
-
-def alike(every: list[Evidence]) -> dict[int, float]:
-    """The entries that have most of a query by themselves, with their share of it: the best, then the latest first."""
-    terms = [each for each in every if not each.term.is_pair]
-    possible = sum(each.weight for each in terms)
-    shares: defaultdict[int, float] = defaultdict(float)
-    for each in terms:
-        for entry in each.strength:
-            shares[entry] += each.weight / possible
-    enough = max(_ALIKE, max(shares.values(), default=0) - _NEAR_THE_BEST)
-    return {entry: shares[entry] for entry in sorted(shares, key=lambda e: (-shares[e], -e)) if shares[entry] >= enough}
 
 
 def _wholes(found: list[Evidence], threads: Mapping[int, Thread]) -> Mapping[tuple[str, str], float]:

@@ -1,15 +1,14 @@
 """The part of a text that shows why it was found."""
 
-import unicodedata
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from lore.model import words
+from lore.recall.english import ENDINGS
 from lore.recall.query import Term
 
 WIDTH = 240
 _LEAD = 60
-_ENDINGS = ("ations", "ation", "ments", "ment", "ings", "ing", "ies", "ied", "ed", "es", "ly", "e", "s", "y")
 _SHORTEST_STEM = 4
 _MAX_MARKS = 50  # for each word
 
@@ -46,33 +45,29 @@ def cut(text: str, terms: Iterable[Term], width: int = WIDTH) -> Snippet:
 
 def _spans(text: str, plain: str, mark: str) -> Iterator[tuple[int, int]]:
     """Close to what the index matches, without its stemmer."""
-    mark = mark.translate(_PLAIN)
-    stem = next((mark[: -len(each)] for each in _ENDINGS if mark[_SHORTEST_STEM:].endswith(each)), mark)
-    for spelling in {stem, stem.replace("ss", "ß")}:
-        at, count = plain.find(spelling), 0
+    mark, by_start = mark.removesuffix("*").translate(_PLAIN), mark.endswith("*")
+    stem = next((mark[: -len(each)] for each in ENDINGS if mark[_SHORTEST_STEM:].endswith(each)), mark)
+    is_short = len(stem) < _SHORTEST_STEM and not by_start
+    bases = (stem, stem.removesuffix("e"), stem + stem[-1:])  # use, using; run, running
+    forms = {stem, *(base + ending for base in bases for ending in ("s", "ed", "ing"))}
+    for start in {stem.removesuffix("e") if is_short else stem, stem.replace("ss", "ß")} - {""}:
+        at, count = plain.find(start), 0
         while at >= 0 and count < _MAX_MARKS:
-            end = at + len(spelling)
-            while not _is_edge(text, end) and end < at + 64:
+            end = at + len(start)
+            while not _is_edge(text, end, of_word=words.is_hash(mark)) and end < at + 64:
                 end += 1
-            if _is_edge(text, at) and (
-                len(stem) >= _SHORTEST_STEM or plain[at + len(spelling) : end] in ("", *_ENDINGS)
-            ):
+            if _is_edge(text, at) and (not is_short or plain[at:end] in forms):
                 count += 1
                 yield at, end
-            at = plain.find(spelling, end)
+            at = plain.find(start, end)
 
 
-def _is_edge(text: str, index: int) -> bool:
-    if not 0 < index < len(text):
-        return True
-    before, after = text[index - 1], text[index]
-    if (
-        not (words.is_letter(before) and words.is_letter(after))
-        or words.is_unspaced(before)
-        or words.is_unspaced(after)
-    ):
-        return True
-    return after.isupper() and (before.islower() or text[index + 1 : index + 2].islower())
+def _is_edge(text: str, index: int, *, of_word: bool = False) -> bool:
+    """Of a word, or of a part of an identifier."""
+    joined = 0 < index < len(text) and all(
+        words.is_letter(char) and not words.is_unspaced(char) for char in text[index - 1 : index + 1]
+    )
+    return not joined or (not of_word and words.opens_part(text, index))
 
 
 class _Plain(dict[int, str]):
@@ -80,7 +75,7 @@ class _Plain(dict[int, str]):
 
     def __missing__(self, code: int) -> str:
         char = chr(code)
-        self[code] = char if words.is_unspaced(char) else unicodedata.normalize("NFKD", char.lower())[0]
+        self[code] = (char if char == "ß" else words.folded(char).lower().strip() or char)[0]
         return self[code]
 
 

@@ -1,8 +1,8 @@
 """Reading one conversation, and following a topic or a file through many."""
 
+import os
 from collections import defaultdict
-from collections.abc import Iterator
-from itertools import groupby, islice
+from itertools import groupby
 from typing import NamedTuple
 
 from lore.errors import InvalidValue, MatchAmbiguous, MatchNotFound
@@ -46,17 +46,18 @@ class Moment(NamedTuple):
     reads: int = 0
 
 
-def conversation_named(every: list[Thread], name: str) -> tuple[str, str]:
+def conversation_named(every: list[Thread], name: str, *, shortest: int = 1) -> tuple[str, str]:
     """By its id or the start of it, with `agent:` before it where two agents share an id."""
     names = {thread.conversation: (thread.session, ":".join(thread.conversation)) for thread in every}
     name = name.strip()
     found = [each for each, known in names.items() if name in known] or [
         each
         for each, known in names.items()
-        if name and any(one.startswith(name) for one in known[: 1 + (":" in name)])
+        if len(name) >= shortest and any(one.startswith(name) for one in known[: 1 + (":" in name)])
     ]
     if not found:
         hint = "`lore search` and `lore timeline` show the ids."
+        hint += f" Give at least {shortest} characters of one." if len(name) < shortest else ""
         raise MatchNotFound(f"No indexed conversation has the id '{excerpt(name)}'.", hint=hint)
     if len(found) > 1:
         listed = " or ".join(sorted(names[each][1] for each in found)[:4])
@@ -68,40 +69,39 @@ def read(ctx: Context, name: str, window: Window) -> Reading:
     with searching.opened(ctx, Where(everywhere=True)) as shelf:
         conversation = conversation_named(shelf.every, name)
         family = searching.in_order([each for each in shelf.every if each.conversation == conversation])
-
-        def whole() -> Iterator[tuple[str, Entry]]:
-            for number, thread in enumerate(family):
-                found = (each for each in entries.of_thread(shelf.db, thread.id) if each.at >= shelf.filter.since)
-                yield from ((searching.reference(number, each), each) for each in found)
-
-        chosen, offset, limit = _chosen(whole(), window)
-        wanted = set(chosen[offset : offset + limit])
-        page = [each for index, each in islice(enumerate(whole()), max(wanted, default=-1) + 1) if index in wanted]
+        whole = [
+            (searching.reference(number, each), each)
+            for number, thread in enumerate(family)
+            for each in entries.of_thread(shelf.db, thread.id, since=shelf.filter.since)
+        ]
+        chosen, offset, limit = _chosen(whole, window)
+        page = chosen[offset : offset + limit]
         resume, last_at = searching.resume_command(shelf.db, family[0]), max(each.last_at for each in family)
         return Reading(family[0], last_at, resume, page, offset, len(chosen), shelf.remark)
 
 
-def _chosen(whole: Iterator[tuple[str, Entry]], window: Window) -> tuple[list[int], int, int]:
-    """The places of the entries to page through, and the page."""
+def _chosen(whole: list[tuple[str, Entry]], window: Window) -> tuple[list[tuple[str, Entry]], int, int]:
+    """The entries to page through, and where the page is."""
     if window.grep is not None:
         text, reach = words.comparable(window.grep), window.context or 0
         has = [text in words.comparable(entry.words) for _, entry in whole]
-        near = [index for index in range(len(has)) if any(has[max(index - reach, 0) : index + reach + 1])]
+        near = [each for index, each in enumerate(whole) if any(has[max(index - reach, 0) : index + reach + 1])]
         return near, window.offset, window.limit
     references = [reference for reference, _ in whole]
     if window.around is None:
-        return list(range(len(references))), window.offset, window.limit
+        return whole, window.offset, window.limit
     if window.around not in references:
         hint = "Give a number that `lore search` or `lore session` shows."
         raise InvalidValue(f"This conversation has no entry '{excerpt(window.around)}'.", hint=hint)
     centre, reach = references.index(window.around), 5 if window.context is None else window.context
-    return list(range(len(references))), max(centre - reach, 0), min(centre, reach) + reach + 1
+    return whole, max(centre - reach, 0), min(centre, reach) + reach + 1
 
 
 def timeline(ctx: Context, topic: str, where: Where, limit: int) -> tuple[list[Moment], list[str]]:
     """The latest conversations about a topic or a file, or of all, oldest first. A topic that names a file is one."""
     with searching.opened(ctx, where) as shelf:
-        file = where.file if not topic else topic if "." in topic or "/" in topic else None
+        is_path = "." in topic or "/" in topic or os.path.isfile(ctx.cwd / topic[:200])
+        file = where.file if not topic else topic if is_path else None
         touches = _touches(shelf, file) if file else []
         if touches:
             moments = [_on_file(shelf, each) for each in touches[-limit:]]
@@ -140,9 +140,9 @@ def _on_topic(shelf: Shelf, topic: str, limit: int) -> list[Moment]:
 
 
 def _latest(shelf: Shelf, limit: int) -> list[Moment]:
-    mains = {each.conversation: each for each in reversed(searching.in_order(list(shelf.threads.values())))}
-    moments = []
-    for thread in sorted(mains.values(), key=lambda each: each.last_at)[-limit:]:
-        if first := entries.opening(shelf.db, thread.id, shelf.filter.since):
-            moments.append(Moment(shelf.spot(first), snippets.cut(first.words, [])))
+    """Each with its first prompt, at the time of its last entry."""
+    moments: list[Moment] = []
+    for thread in sorted(searching.mains(shelf.threads.values()), key=lambda each: each.last_at, reverse=True):
+        if len(moments) < limit and (ends := entries.ends(shelf.db, thread.id, shelf.filter.since, shelf.filter.until)):
+            moments.append(Moment(shelf.spot(ends[1]), snippets.cut(ends[0].words, [])))
     return moments

@@ -2,15 +2,18 @@
 
 import json
 import unicodedata
+from functools import partial
 from typing import NamedTuple
 from urllib.parse import quote
 
 from lore import files
-from lore.errors import InvalidValue, Locked
+from lore.errors import InvalidValue, Locked, LoreError
 from lore.model import gate
+from lore.model import pages as paging
 from lore.model.gate import Act
 from lore.model.ops import Item, Page, Value, is_local
 from lore.model.text import clean
+from lore.scrub import blanked
 from lore.service import forgetting, remotes, syncing
 from lore.service.context import Context
 from lore.store import basics, log, residue, state
@@ -34,6 +37,7 @@ class Erasure(NamedTuple):
     outside_log: int  # unverified or damaged rows
     in_names: bool  # it is part of a project's id or a machine's name, which every op there repeats
     travels: bool  # whether the erasure reaches all that could have been sent
+    index_error: LoreError | None = None
 
     def and_then(self, more: "Erasure") -> "Erasure":
         return Erasure(
@@ -43,6 +47,7 @@ class Erasure(NamedTuple):
             self.outside_log + more.outside_log,
             self.in_names or more.in_names,
             self.travels and more.travels,
+            more.index_error,
         )
 
 
@@ -60,7 +65,10 @@ def run(ctx: Context, given: str, *, apply: bool) -> Erasure:
         found = _survey(ctx, secret, spellings)
         return found._replace(conversations=found.conversations | forgetting.holding(ctx, spellings))
     found = _from_log(ctx, secret, spellings) if ctx.has_store else _survey(ctx, secret, spellings)
-    found.conversations.update(forgetting.erase(ctx, spellings))
+    try:
+        found.conversations.update(forgetting.erase(ctx, spellings))
+    except LoreError as error:  # the remotes still have to hear of the rest
+        found = found._replace(index_error=error)
     files.remove(ctx.root / files.HOOK_FAILURE)
     if basics.get_meta(ctx.db, log.PURGE_DUE):
         raise Locked("The secret is out of the log, but not yet out of the database's files.")
@@ -82,7 +90,7 @@ def _from_log(ctx: Context, secret: str, spellings: list[str]) -> Erasure:
             erase.replace_item(journal, holder.item, holder.kept)
         for op in (op for item in found.pages for op in log.of_item(journal.db, item)):
             if isinstance(op.body, Page):
-                erase.replace_page(journal, op.item, op.body, spellings)
+                erase.replace_page(journal, op.item, paging.changed(op.body, partial(blanked, secrets=spellings)))
         residue.delete(journal.db, secret)
         # Even if no row holds it now, a backup or a freed page may.
         basics.set_meta(journal.db, log.PURGE_DUE, "1")

@@ -2,49 +2,68 @@
 
 import math
 import sqlite3
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from lore.errors import Locked
+from lore import identity
+from lore.errors import InvalidValue, Locked
 from lore.ingest.forgotten import Forgotten
 from lore.model import gate
 from lore.model.gate import Act
-from lore.model.sources import POSITION_BITS
-from lore.scrub import marker_for
+from lore.model.sources import POSITION_BITS, Project
+from lore.scrub import blanked
 from lore.service import browsing, indexing, searching, sharing
 from lore.service.context import Context
 from lore.service.indexing import Progress
 from lore.store import basics
 from lore.store.index import database, entries, threads
 
+_SHORTEST_ID = 8  # a slip should not be enough to name a conversation
+
 
 class Forgot(NamedTuple):
     conversations: list[tuple[str, str]]
     synced: int  # how many of them other machines will forget too
+    forks: list[str]  # conversations that stay, without the part that they shared
 
 
-def forget(
-    ctx: Context, sessions: Sequence[str], project: str | None, confirm: Callable[[str, int], None], progress: Progress
-) -> Forgot:
-    """`confirm` is given a project and the number of its conversations, and raises if they are to stay."""
+class Plan(NamedTuple):
+    conversations: set[tuple[str, str]]
+    project: Project | None
+    at: int
+
+
+def plan(ctx: Context, sessions: Sequence[str], project: str | None, progress: Progress) -> Plan:
     gate.require(ctx.actor, Act.REVIEW, "forget conversations")
     with indexing.writing(ctx, progress) as db:
         indexing.update(ctx, db, math.inf, progress)
-        every, forgotten = threads.every(db), Forgotten(ctx.root)
-        doomed = {browsing.conversation_named(every, each) for each in sessions}
-        if project is not None:
-            chosen = searching.project_named(ctx, project, every, linked=False)
-            doomed |= {each.conversation for each in every if chosen.holds(each)}
-            doomed |= sharing.conversations_in(ctx, chosen.ids)
-            confirm(chosen.folder or min(chosen.ids), len(doomed))
+        every = threads.every(db)
+    doomed = {browsing.conversation_named(every, each, shortest=_SHORTEST_ID) for each in sessions}
+    if project is None:
+        return Plan(doomed, None, ctx.clock())
+    chosen = searching.project_named(ctx, project, every, linked=False)
+    folder = ctx.cwd / ctx.settings.expanded(project)
+    if chosen.folder and project != "." and identity.locate(folder, ctx.env).top != folder.resolve():
+        hint = f"To forget the whole project, name {chosen.folder}."
+        raise InvalidValue(f"{project} is only a part of a project.", hint=hint)
+    doomed |= {each.conversation for each in every if chosen.holds(each)}
+    return Plan(doomed | sharing.conversations_in(ctx, chosen.ids), chosen, ctx.clock())
+
+
+def forget(ctx: Context, planned: Plan, progress: Progress) -> Forgot:
+    gate.require(ctx.actor, Act.REVIEW, "forget conversations")
+    with indexing.writing(ctx, progress) as db:
+        forgotten = Forgotten(ctx.root)
+        if planned.project:
             # Also what is on disk but not in the index, as while the project is excluded.
-            forgotten.add_project(chosen, ctx.clock())
-        forgotten.add_conversations(doomed)
-        synced = sharing.withdraw(ctx, doomed)
+            forgotten.add_project(planned.project, planned.at)
+        forgotten.add_conversations(planned.conversations)
+        synced = sharing.withdraw(ctx, planned.conversations)
         with basics.transaction(db):
-            threads.delete(db, [each.id for each in every if each.conversation in doomed], for_good=True)
+            threads.delete(db, [each.id for each in threads.every(db) if forgotten.covers(each)], for_good=True)
         _purge(ctx, db)
-    return Forgot(sorted(doomed), synced)
+        forks = {each.session for each in threads.every(db) if (each.engine, each.continues) in planned.conversations}
+    return Forgot(sorted(planned.conversations), synced, sorted(forks))
 
 
 def holding(ctx: Context, spellings: Collection[str]) -> set[tuple[str, str]]:
@@ -62,7 +81,7 @@ def erase(ctx: Context, spellings: Collection[str]) -> set[tuple[str, str]]:
             forgotten.add_secret(secret)
             with basics.transaction(db):
                 ids = entries.holding(db, secret)
-                entries.replace_in(db, ids, secret, marker_for(secret))
+                entries.replace_in(db, ids, secret, blanked(secret, [secret]))
             found |= _conversations(db, ids)
         if found or basics.get_meta(db, database.PURGE_DUE):
             _purge(ctx, db)

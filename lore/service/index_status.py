@@ -33,7 +33,7 @@ def status(ctx: Context, *, check: bool = False) -> Status:
         if check and (problems := basics.integrity(db)):
             raise database.damaged(ctx.root, problems[0])
         every, troubled = threads.every(db), bookmarks.troubled(db)
-    mains = {each.conversation: each for each in reversed(every)}.values()
+    mains = searching.mains(every)
     shown = [each for each in mains if not chosen.excludes(each)]
     return Status(
         dict(Counter(each.engine for each in shown).most_common()),

@@ -20,6 +20,7 @@ from lore.store.index import bookmarks, database, postings, threads
 
 Progress = Callable[[int, int], None]  # bytes done, of how many; of none while it waits for the lock
 _EXCLUSIONS = "exclusions"
+_EXPIRED_BEFORE = "log_expired_before"
 _BRIEF_SECONDS = 2.0
 _BRIEF_PATIENCE = 0.2
 _SYNC_SECONDS = 10.0
@@ -69,7 +70,7 @@ def run(ctx: Context, progress: Progress = quietly, *, rebuild: bool = False) ->
                 bookmarks.rewind(db)
                 basics.set_meta(db, database.RECEIVED, "")
         report = update(ctx, db, math.inf, progress)
-        _tend(ctx, db, purge_after=0)
+        _tend(ctx, db, slack=0)
     return report
 
 
@@ -81,7 +82,7 @@ def run_for(ctx: Context, seconds: float, progress: Progress = quietly) -> Repor
         with database.writing(ctx.root, patience=seconds) as db:
             report = update(ctx, db, time.monotonic() + seconds, progress)
             if report.complete:
-                _tend(ctx, db, purge_after=DAY)
+                _tend(ctx, db, slack=DAY)
             return report
     except Locked:
         return Report(complete=False)
@@ -107,7 +108,7 @@ def seed(ctx: Context, *, apply: bool) -> int:
             with basics.transaction(db):
                 for thread in unshared:
                     threads.update(db, thread, syncs=True)
-            _tend(ctx, db, purge_after=DAY)
+            _tend(ctx, db, slack=DAY)
     return len({each.conversation for each in unshared})
 
 
@@ -192,18 +193,19 @@ def update(
     return Report(indexer.files, batch.added, indexer.skipped, complete)
 
 
-def _tend(ctx: Context, db: sqlite3.Connection, *, purge_after: int) -> None:
+def _tend(ctx: Context, db: sqlite3.Connection, *, slack: int) -> None:
+    """What a search leaves undone. The slow parts wait until `slack` has passed since their last time."""
     chosen = policy(ctx)
-    is_time = abs(ctx.clock() - int(basics.get_meta(db, database.PURGED_AT) or 0)) >= purge_after
-    purges = is_time and basics.get_meta(db, database.PURGE_DUE)
-    if chosen.syncs or (purges and chosen.cutoff):
+    expires = chosen.cutoff and chosen.cutoff - int(basics.get_meta(db, _EXPIRED_BEFORE) or 0) >= slack
+    if chosen.syncs or expires:
         from lore.service import sharing
 
         if chosen.syncs:
             sharing.publish(ctx, db, chosen)
-        if purges and chosen.cutoff:
+        if expires:
             sharing.expire(ctx, chosen.cutoff)
-        if _has_arrivals(ctx, db):
-            sharing.take_in(ctx, db, chosen, math.inf)
-    if purges:
+            basics.set_meta(db, _EXPIRED_BEFORE, str(chosen.cutoff))
+        sharing.take_in(ctx, db, chosen, math.inf)
+    waited = abs(ctx.clock() - int(basics.get_meta(db, database.PURGED_AT) or 0))
+    if waited >= slack and basics.get_meta(db, database.PURGE_DUE):
         database.purge(db, ctx.clock())

@@ -3,7 +3,7 @@
 import os
 import shlex
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
@@ -64,6 +64,9 @@ class Shelf:
         self.every = [thread for thread in every if not chosen.excludes(thread)] if chosen.exclusions else every
         since = max(dates.bound(where.since, ctx.clock(), end=False) if where.since else 0, chosen.cutoff)
         until = dates.bound(where.until, ctx.clock(), end=True) if where.until else MAX_TIME
+        if where.since and where.until and dates.bound(where.since, ctx.clock(), end=False) > until:
+            raise InvalidValue("--since is later than --until.", hint="Swap them.")
+        self.has_others = False  # projects that were not searched
         self.threads = {
             thread.id: thread for thread in self._within(where) if thread.last_at >= since and thread.first_at <= until
         }
@@ -73,12 +76,13 @@ class Shelf:
         kept = self.every
         if where.project or not where.everywhere:
             kept = list(filter(project_named(self._ctx, where.project or ".", kept, linked=True).holds, kept))
+            self.has_others = not where.project and len(kept) < len(self.every)
         if where.agent:
             kept = [thread for thread in kept if thread.engine == where.agent.strip().lower()]
         if where.file:
             touched = {each >> POSITION_BITS for each in self.touching(where.file)}
-            conversations = {thread.conversation for thread in kept if thread.id in touched}
-            kept = [thread for thread in kept if thread.conversation in conversations]
+            sessions = {thread.session for thread in kept if thread.id in touched}
+            kept = [thread for thread in kept if thread.session in sessions or thread.continues in sessions]
         return kept
 
     def touching(self, file: str) -> list[int]:
@@ -88,10 +92,11 @@ class Shelf:
             path = Path(os.path.normpath(ctx.cwd / name))
             top = identity.remembered(ctx.root, ctx.cwd, ctx.env).top
             name = str(path.relative_to(top) if path.is_relative_to(top) else path).encode(errors="replace").decode()
-        return entries.touching(self.db, name.replace(os.sep, "/").strip("/"))
+        return entries.touching(self.db, name.replace(os.sep, "/").strip("/").removesuffix("."))
 
     def rank(self, text: str, terms: list[query.Term], wanted: int) -> list[Ranked]:
-        evidence = ranking.gather(self.db, terms, self.filter, self.size) if self.threads else []
+        within = sum(thread.size for thread in self.threads.values())
+        evidence = ranking.gather(self.db, terms, self.filter, self.size, within) if within else []
         ranked = ranking.rank(evidence, self.threads, dates.mentioned(text), wanted)
         if not ranked and len({each.required for each in terms}) > 1:
             # Quotes also come with a pasted error, or a title that is not remembered exactly.
@@ -137,8 +142,7 @@ def remarks(ctx: Context, shelf: Shelf, where: Where, *, found: bool) -> list[st
         return [f"No conversation is indexed{', and disable_index is set' if off else ''}. See `lore index status`."]
     if where.agent and where.agent.strip().lower() not in (engines := {each.engine for each in shelf.every}):
         return [f"The agents in the index are {', '.join(sorted(engines))}."]
-    elsewhere = not where.everywhere and not where.project and len(shelf.threads) < len(shelf.every)
-    return ["Only this project was searched. --all searches every one."] if elsewhere else []
+    return ["Only this project was searched. --all searches every one."] if shelf.has_others else []
 
 
 def project_named(ctx: Context, name: str, known: list[Thread], *, linked: bool) -> Project:
@@ -146,6 +150,9 @@ def project_named(ctx: Context, name: str, known: list[Thread], *, linked: bool)
     ids = {thread.project for thread in known}
     if name not in ids and name and os.path.isdir(folder := ctx.cwd / ctx.settings.expanded(name)):
         checkout = identity.remembered(ctx.root, folder, ctx.env)
+        if "/" not in name and (twins := _ending_in(ids, name) - {checkout.project}):
+            hint = f"Write ./{name} for the folder, or give more of the id."
+            raise MatchAmbiguous(f"'{name}' is a folder here, and also the project {min(twins)}.", hint=hint)
         project, place = checkout.project, (str(checkout.folder), (checkout.folder / ".git").exists())
     else:
         project, place = one_project(ids, name), ("", False)
@@ -161,20 +168,31 @@ def project_named(ctx: Context, name: str, known: list[Thread], *, linked: bool)
 def one_project(ids: set[str], name: str) -> str:
     if not name.strip():
         raise InvalidValue("The project's name is empty.", hint="Give its folder, or its id.")
-    found = {name, identity.project_id(name), f"path:{name}"} & ids or {
-        each for each in ids if name.lower() in each.lower()
-    }
+    found = (
+        {name, identity.project_id(name), f"path:{name}"} & ids
+        or _ending_in(ids, name)
+        or {each for each in ids if name.lower() in each.lower()}
+    )
     if not found:
-        hint = "`lore index status` lists the projects. A folder or a remote's URL names one too."
+        hint = "`lore index status` lists the projects. A folder, such as ./NAME, or a remote's URL names one too."
         raise MatchNotFound(f"No indexed project matches '{excerpt(name)}'.", hint=hint)
     if len(found) > 1:
         raise MatchAmbiguous(f"That could be {' or '.join(sorted(found)[:5])}.", hint="Give more of its id.")
     return found.pop()
 
 
+def _ending_in(ids: set[str], name: str) -> set[str]:
+    return {each for each in ids if each.lower().endswith(f"/{name.lower()}")}
+
+
 def in_order(family: list[Thread]) -> list[Thread]:
     """One conversation's threads: the main one, then the subagents' as they began."""
     return sorted(family, key=lambda each: (bool(each.subagent), each.first_at, each.id))
+
+
+def mains(every: Iterable[Thread]) -> list[Thread]:
+    """One thread for each conversation."""
+    return list({each.conversation: each for each in reversed(in_order(list(every)))}.values())
 
 
 def reference(number: int, entry: Entry) -> str:
@@ -186,6 +204,7 @@ def resume_command(db: sqlite3.Connection, main: Thread) -> str:
     if main.subagent or main.engine not in _RESUME or main.session.startswith("-") or not os.path.exists(path):
         return ""
     session = shlex.quote(main.session)
-    steps = [f"cd {shlex.quote(main.cwd)}"] if main.cwd else []
+    folder = next(filter(os.path.isdir, (main.cwd, main.folder)), "")  # a worktree may be gone
+    steps = [f"cd {shlex.quote(folder)}"] if folder else []
     steps += [f"codex unarchive {session}"] if "archived_sessions" in Path(path).parts else []
     return " && ".join([*steps, _RESUME[main.engine].format(session)])

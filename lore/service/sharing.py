@@ -3,6 +3,7 @@
 import sqlite3
 import time
 from collections.abc import Iterable, Iterator
+from itertools import takewhile
 
 from lore.ingest.batch import FULL, Batch, batches
 from lore.ingest.forgotten import Forgotten
@@ -28,13 +29,23 @@ def publish(ctx: Context, db: sqlite3.Connection, chosen: Policy) -> None:
             continue
         journal, prefix = ctx.journal(), paging.prefix(thread.conversation)
         thread = thread._replace(origin=thread.origin or journal.random_id())
-        # A transcript that is read afresh makes a new thread of entries that the log may have.
-        held = set() if shared else {each.key for _, page in _pages(ctx, prefix) for each in paging.entries(page)}
-        news = (each for each in entries.of_thread(db, thread.id, after=shared) if each.key not in held)
         with journal.transaction():
+            held = set() if shared else _reconcile(ctx, db, thread)
+            news = (each for each in entries.of_thread(db, thread.id, after=shared) if each.key not in held)
             for page in paging.pages(thread, news):
                 journal.write(Item(CLASS, scope, paging.key(prefix, journal.random_id())), page)
         threads.note_shared(db, thread, thread.size)
+
+
+def _reconcile(ctx: Context, db: sqlite3.Connection, thread: Thread) -> set[int]:
+    """For a transcript that was read afresh: the keys that the log has. If it has lost text, its old pages go."""
+    prefix = paging.prefix(thread.conversation)
+    own = [(op, page) for op, page in _pages(ctx, prefix, local=True) if page.subagent == thread.subagent]
+    sent = {each.key: each.text for _, page in own for each in paging.entries(page)}
+    if entries.texts(db, sent) != sent:
+        for op, _ in own:
+            erase.erase_item(ctx.journal(), op.item)
+    return {each.key for _, page in _pages(ctx, prefix) for each in paging.entries(page)}
 
 
 def _pages(ctx: Context, prefix: str, *, local: bool = False) -> Iterator[tuple[Op, Page]]:
@@ -44,8 +55,8 @@ def _pages(ctx: Context, prefix: str, *, local: bool = False) -> Iterator[tuple[
 
 
 def expire(ctx: Context, cutoff: int) -> None:
-    """A machine's retention period holds for all that it sent, wherever that went."""
-    old = [op.item for op, page in _pages(ctx, "", local=True) if all(each.at < cutoff for each in page.entries)]
+    """Every machine has the same log, so there the shortest retention period holds."""
+    old = [op.item for op, page in _pages(ctx, "") if all(each.at < cutoff for each in page.entries)]
     if old:
         with ctx.journal().transaction():
             for item in old:
@@ -71,18 +82,20 @@ def withdraw(ctx: Context, conversations: Iterable[Conversation]) -> int:
 
 
 def take_in(ctx: Context, db: sqlite3.Connection, chosen: Policy, deadline: float) -> bool:
-    """False if time ran out first. This machine's own pages add nothing, unless its index was lost."""
-    with batches(db) as batch:
-        arrivals = _Arrivals(ctx, batch, chosen)
-        for op_id, place in pages.after(ctx.db, basics.get_meta(db, database.RECEIVED)):
-            if time.monotonic() > deadline:
-                return False
-            if op := log.get(ctx.db, op_id):
-                arrivals.take(op)
-            basics.set_meta(db, database.RECEIVED, place)
-            if batch.size >= FULL:
-                batch.commit()
-        withdraw(ctx, arrivals.forgotten_elsewhere)
+    """False if time ran out first."""
+    # Taking in can write to the log, as when a page has a secret that was erased here.
+    while waiting := pages.after(ctx.db, basics.get_meta(db, database.RECEIVED)):
+        with batches(db) as batch:
+            arrivals = _Arrivals(ctx, batch, chosen)
+            for op_id, place in takewhile(lambda _: time.monotonic() < deadline, waiting):
+                if op := log.get(ctx.db, op_id):
+                    arrivals.take(op)
+                basics.set_meta(db, database.RECEIVED, place)
+                if batch.size >= FULL:
+                    batch.commit()
+            arrivals.finish()
+        if time.monotonic() >= deadline:
+            return False
     return True
 
 
@@ -94,7 +107,8 @@ class _Arrivals:
         self._chosen = chosen
         self._forgotten = Forgotten(ctx.root)
         self._renewed: set[str] = set()
-        self.forgotten_elsewhere: set[Conversation] = set()
+        self._leaky: dict[Item, Page] = {}
+        self._forgotten_elsewhere: set[Conversation] = set()
 
     def take(self, op: Op) -> None:
         if isinstance(op.body, Page):
@@ -102,7 +116,7 @@ class _Arrivals:
         elif isinstance(op.body, Forget):
             conversation = op.body.engine, op.body.session
             self._forgotten.add_conversations([conversation])
-            self.forgotten_elsewhere.add(conversation)
+            self._forgotten_elsewhere.add(conversation)
             self._drop(threads.of_conversation(self._db, conversation), for_good=True)
         elif isinstance(op.body, Erase) and (prefix := paging.key(op.item.key, "")) not in self._renewed:
             # Which entries the page had is no longer known, so the conversation is taken in again from what is left.
@@ -117,14 +131,23 @@ class _Arrivals:
             basics.set_meta(self._db, database.PURGED_AT, "")  # this purge cannot wait for a day
 
     def _add(self, op: Op, page: Page) -> None:
-        without = self._forgotten.without_secrets
-        found = [
-            each._replace(text=without(each.text), file=without(each.file))
-            for each in paging.entries(page)
-            if each.at >= self._chosen.cutoff
-        ]
+        if (safe := paging.changed(page, self._forgotten.without_secrets)) != page:
+            self._leaky[op.item] = safe
+            return
         new = paging.thread(page, op.item.scope.removeprefix("project:"), op.frame.by or "unknown")
-        known = (each for each in threads.of_conversation(self._db, new.conversation) if each.machine)
-        thread = next((each for each in known if each.origin == page.thread), new)
+        family = [
+            each for each in threads.of_conversation(self._db, new.conversation) if each.subagent == page.subagent
+        ]
+        if any(not each.machine for each in family) and pages.is_local(self._ctx.db, op.id):
+            return  # this machine's own pages count only if its index was lost
+        thread = next((each for each in family if each.machine and each.origin == page.thread), new)
+        found = [each for each in paging.entries(page) if each.at >= self._chosen.cutoff]
         if found and not self._chosen.excludes(thread) and not self._forgotten.covers(thread):
             self._batch.add(thread, found)
+
+    def finish(self) -> None:
+        if self._leaky:
+            with (journal := self._ctx.journal()).transaction():
+                for item, page in self._leaky.items():
+                    erase.replace_page(journal, item, page)
+        withdraw(self._ctx, self._forgotten_elsewhere)

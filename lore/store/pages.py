@@ -29,3 +29,7 @@ def under(db: sqlite3.Connection, prefix: str, *, local: bool = False) -> list[s
     query = f"""SELECT id FROM placed CROSS JOIN ops USING (id) WHERE key BETWEEN ? AND ? || 'g'
                 AND class = '{CLASS}' AND verb = 'page' AND local >= ? ORDER BY seq"""
     return [each for (each,) in db.execute(query, (prefix, prefix, local))]
+
+
+def is_local(db: sqlite3.Connection, op_id: str) -> bool:
+    return bool(db.execute("SELECT 1 FROM ops WHERE id = ? AND local", (op_id,)).fetchone())

@@ -1,14 +1,11 @@
 """Ops that stand in for others: erasures, and skips over ops that are lost (protocol/README.md, "Erasure")."""
 
 import json
-from collections.abc import Iterable
-
-from msgspec.structs import replace
 
 from lore.model import pages
 from lore.model.facts import KINDS
 from lore.model.ops import ZERO_KEY, Erase, Item, Op, Origin, Page, Propose, Put, Reject, Skip, Value
-from lore.scrub import marker_for
+from lore.scrub import blanked
 from lore.store import log, state
 from lore.writer.journal import Journal
 
@@ -31,15 +28,14 @@ def holds(op: Op, secret: str) -> bool:
 
 def without(value: Value, secret: str) -> Value:
     """A label that holds the secret is dropped."""
-    marker = marker_for(secret)
     label = secret.lower()  # as labels are stored
     return Value(
-        text=value.text.replace(secret, marker),
+        text=blanked(value.text, [secret]),
         kind="note" if label in value.kind and value.kind not in KINDS else value.kind,
         tags=tuple(tag for tag in value.tags if label not in tag),
         topic="" if label in value.topic else value.topic,
         expires=value.expires,
-        path=value.path.replace(secret, marker),
+        path=blanked(value.path, [secret]),
     )
 
 
@@ -51,16 +47,10 @@ def replace_item(journal: Journal, item: Item, kept: Value | None) -> None:
         journal.write(item._replace(key=journal.random_id()), Put(value=kept, rank=rank, origin=Origin("job", "erase")))
 
 
-def replace_page(journal: Journal, item: Item, page: Page, secrets: Iterable[str]) -> None:
-    """Inside a transaction. The page is written again without them."""
-    said = page.entries
-    for secret in secrets:
-        new = marker_for(secret)
-        said = tuple(
-            replace(one, text=one.text.replace(secret, new), file=one.file.replace(secret, new)) for one in said
-        )
+def replace_page(journal: Journal, item: Item, kept: Page) -> None:
+    """Inside a transaction."""
     erase_item(journal, item)
-    journal.write(item._replace(key=pages.key(item.key, journal.random_id())), replace(page, entries=said))
+    journal.write(item._replace(key=pages.key(item.key, journal.random_id())), kept)
 
 
 def erase_item(journal: Journal, item: Item) -> None:

@@ -26,7 +26,7 @@ QUESTION = "why did the database migration fail with a timeout error in the work
 AWKWARD = (
     *("a1", "deadbeef", "password=", 'token="', "sk-", "eyJ", "eyJaaaaaaaa.", "://", "://a:", "curl -u ", "mysql -p"),
     *("bearer ", "A_KEY=", "key 1", "-----BEGIN PRIVATE KEY-----", "<private>", "<private ", "<lore-memory"),
-    *("\x1b[", "\x1b]"),
+    *("\x1b[", "\x1b]", "\u0301\u0316"),
 )
 
 

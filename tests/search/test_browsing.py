@@ -3,8 +3,12 @@
 from datetime import timedelta
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
-from lore.recall import fixes
+from lore.model.shell import programs
+from lore.model.sources import Entry
+from lore.recall import causes, fixes
 from tests.support.transcripts import START, ClaudeTranscript, CodexTranscript
 
 NO_YAML = "File \"/home/dev/shop/app.py\", line 3\nModuleNotFoundError: No module named 'yaml'"
@@ -40,6 +44,9 @@ def test_a_timeline_follows_a_topic_or_a_file_oldest_first(home):
     on_file = [(early.id, "Add a redis cache", 2, 0), (late.id, "Drop the redis cache", 0, 1)]
     assert events("cache.py") == events("--file", "src") == on_file
     assert [each[0] for each in events("--limit", 2)] == [other.id, late.id]
+    early.at += timedelta(days=30)
+    early.user("Back again")
+    assert events()[-1][:2] == (early.id, "Hello") and events("--since", "2026-03-20", "--until", "2026-03") == []
 
 
 def steps(home, *args, **options):
@@ -61,7 +68,9 @@ def test_a_fix_is_what_was_done_between_the_last_failure_and_the_success(home, a
 
     expected = [(["pip install pyyaml", "src/app.py"], "pytest -q 2>&1 | tail", 2)]
     assert steps(home, elsewhere) == steps(home, tty=False, input=f"collecting\n{NO_YAML}") == expected
-    assert "then:   $ pip install pyyaml" in home.lore("fix", "No module named yaml").stdout
+    shown = home.lore("fix", "No module named yaml").stdout
+    assert "tried:  $ pip install -U pip" in shown and "then:   $ pip install pyyaml" in shown
+    agent(home).user("numpy").assistant("numpy")
     assert steps(home, NO_YAML.replace("yaml", "numpy")) == []
 
 
@@ -74,17 +83,71 @@ def test_an_error_that_was_never_mended_has_no_fix(home):
     assert home.error("fix", " ")["code"] == "empty_text"
 
 
+def test_a_fix_can_be_in_a_subagent_and_a_passing_output_is_no_failure(home):
+    talk = ClaudeTranscript(home).command("pytest -v", "test_connection_refused_error PASSED").edit("README.md")
+    talk.command("pytest -v", "ok").command("make | tail", "Error: connection refused")
+    talk.subagent().command("docker start db").command("make")
+
+    assert steps(home, "\x1b[31mError\x1b[0m: connection refused") == [(["docker start db"], "make", 1)]
+
+
 @pytest.mark.parametrize(
-    ("failed", "later", "same"),
+    ("failed", "later", "output", "worked"),
     [
-        ("npm install", "npm install --legacy-peer-deps", True),
-        ("python app.py", "DEBUG=1 python3 ./app.py", True),
-        ("pytest tests/a.py", "cd x && uv run pytest -x tests/a.py 2>&1 | tail -5", True),
-        ("make", "make clean && make", True),
-        ("make", "make clean", False),
-        ("pytest tests/a.py", "pytest tests/b.py", False),
-        ("pytest", "pytest --version", False),
+        ("npm install", "npm install --legacy-peer-deps", "", True),
+        ("python app.py", "DEBUG=1 uv run --with pyyaml python3 ./app.py", "", True),
+        ("pytest tests/a.py", "cd x && uv run pytest -x tests/a.py 2>&1 | tail -5", "3 passed, 0 failed", True),
+        ("pytest tests/a.py::test_x", "pytest", "", True),
+        ("make", "make clean && make", "", True),
+        ("make", "make >log 2>&1; echo $?", "0", True),
+        ("git push", "git push --set-upstream origin feat", "", True),
+        ('git commit -m "wip; later"', 'git commit -m "Fix the cart"', "", True),
+        ("make", "make clean", "", False),
+        ("make", "make >log 2>&1; echo $?", "2", False),
+        ("make", "make >log || true", "", False),
+        ("pytest", "pytest 2>&1 | tail -1", "1 error in 0.1s", False),
+        ("pytest", "pytest -k other", "", False),
+        ("pytest tests/a.py", "pytest tests/b.py", "", False),
+        ("pytest", "pytest --version", "", False),
+        ("npx tsc --noEmit", "npx tsc -v", "", False),
+        ("npm run build && git add -A", "git add -A", "", False),
+        ("cd web && npm test", "cd api && npm test", "", False),
+        ("python3 - <<'EOF'\nimport yaml\nEOF", "cat > a.md <<'EOF'\npython3 -\nEOF", "", False),
+        ("python3 - <<'EOF'\nimport yaml\nEOF", "python3 - <<'EOF'\nprint(1)\nEOF", "1", False),
     ],
 )
-def test_what_counts_as_the_same_command(failed, later, same):
-    assert fixes.is_retry(failed, later) is same
+def test_what_proves_that_a_command_worked(failed, later, output, worked):
+    sequel = [Entry("command", later, call=1), Entry("output", output, call=1, status=0)]
+
+    assert bool(fixes.repair(Entry("command", failed), Entry("error", "boom"), sequel, lambda _: False)) is worked
+
+
+@pytest.mark.parametrize(
+    ("log", "cause"),
+    [
+        (
+            "ERROR collecting tests/a.py\nE   ImportError: cannot import name 'total'\n=== 1 error in 0.12s ===",
+            "importerror cannot import name total",
+        ),
+        ("src/a.c:3:10: fatal error: png.h: No such file or directory\nmake: *** [a] Error 1", "png.h file directory"),
+        (
+            "/usr/bin/ld: a.c:(.text+0x1a): undefined reference to `sqrt'\ncollect2: error: ld returned 1 exit status",
+            "undefined reference sqrt",
+        ),
+        ("Error: Cannot find module '../lib/cart' after 30ms", "cannot find module cart"),
+        ("exit code 137", "exit code 137"),
+    ],
+)
+def test_the_cause_is_picked_out_of_a_log(log, cause):
+    assert " ".join(term.label for term in causes.terms(log)) == cause
+
+
+@given(
+    st.lists(st.sampled_from([*"ab ;|&\n()`<>\"'\\2-=$/", "<<", "EOF", "cd ", "lore", "--x"]), max_size=14).map("".join)
+)
+def test_any_text_can_be_read_as_a_command_and_as_an_error(text):
+    sequel = [Entry("command", text, call=1), Entry("output", "", call=1, status=0)]
+
+    fixes.repair(Entry("command", text), Entry("error", text), sequel, lambda _: False)
+
+    assert all(each.words for each in programs(text)) and len(causes.terms(text)) <= 12

@@ -16,6 +16,7 @@ HIDDEN = [f"ghp_{RANDOM}", f"password={RANDOM}", KEY, f"<private>{RANDOM}\n{RAND
         ("a <private>b</private> c <PRIVATE >d</Private>", "a [private] c [private]"),
         ("a <private>b <private>c</private> d</private> e", "a [private] e"),
         ("a </private> b <private>never closed", "a </private> b [private]"),
+        ("Use `<private>` tags", "Use `<private>` tags"),
         ("List<privateKey> stays", "List<privateKey> stays"),
     ],
 )
@@ -44,9 +45,10 @@ def test_long_prose_is_kept_whole_in_pieces():
     assert " ".join(pieces).split() == words and max(map(len, pieces)) <= MAX_ENTRY_CHARS
 
 
-def test_a_long_failure_keeps_its_ends_and_the_errors_between():
+@pytest.mark.parametrize("role", ["error", "output"])
+def test_a_long_output_keeps_its_ends_and_the_errors_between(role):
     noise = "collecting\n" * 2000
 
-    (kept,) = Cleaner(str).pieces("error", f"start\n{noise}ImportError: no yaml\n{noise}end")
+    (kept,) = Cleaner(str).pieces(role, f"start\n{noise}ImportError: no yaml\n{noise}end")
 
     assert kept.startswith("start") and "ImportError: no yaml" in kept and kept.endswith("end") and len(kept) < 6000

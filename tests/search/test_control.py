@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.homes import CLAUDE_SHELL
 from tests.support.machines import KEY
-from tests.support.transcripts import ClaudeTranscript
+from tests.support.transcripts import ClaudeTranscript, CodexTranscript
 
 SECRET = "mulberry7tango"
 TOKEN = "ghp_" + "a1B2c3D4e5" * 4
@@ -45,14 +45,21 @@ def test_an_excluded_project_is_not_read_and_what_it_had_is_hidden_until_it_is_i
 
 
 def test_an_excluded_path_keeps_out_conversations_in_it_and_calls_that_name_it(home):
-    (home.cwd / "vault").mkdir()
-    home.json("index", "exclude", "vault")
-    ClaudeTranscript(home, home.cwd / "vault/deep").user(SECRET)
-    talk = ClaudeTranscript(home).edit("vault/a.txt", SECRET).command("cat ./vault/a.txt", SECRET).edit("vault2/a", "b")
+    (home.cwd / "my vault").mkdir()
+    home.json("index", "exclude", "my vault")
+    ClaudeTranscript(home, home.cwd / "my vault/deep").user(SECRET)
+    ClaudeTranscript(home).tool("Grep", {"path": f"{home.cwd}/my vault"}, SECRET).command(
+        "sort<$HOME/shop/my\\ vault/a", SECRET
+    )
+    inside = f"file://{home.cwd}/my%20vault"
+    CodexTranscript(home).item("CommandExecution", command="ls", cwd=inside, aggregated_output=SECRET, exit_code=0)
+    talk = (
+        ClaudeTranscript(home).edit("my vault/a", SECRET).command('cat "my vault/a"|wc', SECRET).edit("my vault2", "b")
+    )
 
     assert home.entries(talk.id) == [("edit", "b")] and b"mulberry" not in home.bytes_on_disk()
-    home.json("index", "include", "vault")
-    assert len(home.entries(talk.id)) == 4 and len(home.found(SECRET)) == 2
+    home.json("index", "include", "my vault")
+    assert len(home.entries(talk.id)) == 4 and len(home.found(SECRET)) == 4
 
 
 def test_a_retention_period_deletes_what_is_older_and_does_not_read_it_again(home):
@@ -105,6 +112,16 @@ def test_forgetting_a_project_covers_all_so_far_even_while_it_is_excluded(home):
     later = ClaudeTranscript(home, at=datetime.now(UTC)).user("zebra")
     assert sorted(home.found(f"zebra {SECRET}", "--all")) == sorted([other.id, later.id])
     assert b"mulberry" not in home.bytes_on_disk()
+
+
+def test_a_slip_forgets_nothing(home):
+    (home.cwd / "api").mkdir()
+    talks = [ClaudeTranscript(home, each).user("zebra") for each in (home.cwd, home.repository("api"))]
+
+    slips = (["--project", "api"], ["--project", "./api"], [talks[0].id[:7]])
+    codes = [home.error("forget", "--yes", *each)["code"] for each in slips]
+
+    assert codes == ["match_ambiguous", "invalid_value", "match_not_found"] and len(home.found("zebra", "--all")) == 2
 
 
 def test_an_erased_secret_leaves_the_index_and_is_not_indexed_again(home):
@@ -188,18 +205,53 @@ def test_forgetting_and_erasing_reach_the_other_machine(home, other_home, pair):
         assert each.entries(leaky.id) == [("user", "The code is [REDACTED]")]
 
 
-def test_a_project_that_does_not_sync_keeps_its_conversations_and_retention_holds_for_what_was_sent(
-    home, other_home, pair
-):
+def test_a_project_that_does_not_sync_keeps_its_conversations_and_retention_holds_for_the_log(home, other_home, pair):
     home.env["LORE_SYNC_CLASSES"] = "memory,sessions"
     blog = home.repository("blog", "https://example.com/acme/blog")
     home.json("sync", "exclude", blog)
     ClaudeTranscript(home, blog).user("zebra")
-    old = ClaudeTranscript(home).user("zebra marmalade")
+    old = ClaudeTranscript(home).user("marmalade")
+    old.at = datetime.now(UTC)
+    old.user("zebra")
     pair()
     assert other_home.found("zebra", "--all") == [old.id]
 
     home.json("config", "set", "index_retention_days", 1)
+    home.json("forget", "--project", blog, "--yes")
     pair()
 
     assert b"marmalad" not in home.bytes_on_disk() + other_home.bytes_on_disk()
+    assert other_home.entries(old.id) == [("user", "zebra")]
+
+
+def test_two_erasures_in_one_page_both_hold_and_a_rewrite_replaces_what_was_sent(home, other_home, pair):
+    home.env["LORE_SYNC_CLASSES"] = "memory,sessions"
+    leaky, edited = (
+        ClaudeTranscript(home).user(f"{SECRET} and marmalade"),
+        CodexTranscript(home).user("a quince").user("b"),
+    )
+    pair()
+
+    offline = {"LORE_SYNC_URL": ""}
+    home.json("erase", "--yes", "--apply", tty=False, input=SECRET, env=offline)
+    other_home.json("erase", "--yes", "--apply", tty=False, input="marmalade", env=offline)
+    edited.path.write_bytes(edited.path.read_bytes().replace(b" quince", b""))
+    pair()
+    pair()
+
+    assert other_home.entries(leaky.id) == [("user", "[REDACTED] and …")]
+    assert other_home.entries(edited.id) == home.entries(edited.id) == [("user", "a"), ("user", "b")]
+    assert not any(each in other_home.bytes_on_disk() for each in (b"lberry", b"marmalad", b"quinc"))
+    assert b"lberry" not in home.bytes_on_disk()
+
+
+def test_a_damaged_index_does_not_keep_an_erasure_from_the_remotes(home, other_home, pair):
+    home.env["LORE_SYNC_CLASSES"] = "memory"
+    home.add(f"The door code is {SECRET}")
+    pair()
+    (home.root / "index.db").write_bytes(b"junk" * 2000)
+
+    assert home.error("erase", "--yes", "--apply", tty=False, input=SECRET)["code"] == "damaged"
+
+    other_home.json("sync")
+    assert other_home.facts() == ["The door code is [REDACTED]"]

@@ -61,6 +61,16 @@ def test_conversations_outlive_their_transcripts_and_a_rebuild(home):
     assert home.entries(deleted.id, "--around", 1) == home.entries(kept.id) == [("user", "zebra")]
 
 
+def test_a_moved_transcript_goes_on_as_the_same_conversation(home):
+    talk = ClaudeTranscript(home).user("one")
+    home.json("index")
+    talk.path = talk.path.parent.rename(talk.path.parent.with_name("renamed")) / talk.path.name
+
+    talk.user("two")
+
+    assert [(hit["entry"], bool(hit["resume"])) for hit in home.hits("two")] == [("2", True)]
+
+
 def test_three_forks_give_one_hit_in_the_original(home):
     talk = ClaudeTranscript(home).user("zebra").assistant("striped")
     forks = [talk.fork().user(f"branch{number}") for number in range(3)]

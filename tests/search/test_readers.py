@@ -43,7 +43,7 @@ def test_a_conversation_is_kept_in_order_with_exit_statuses_files_and_subagents(
 
 
 def test_of_claudes_user_records_only_the_persons_words_count_as_theirs(home):
-    talk = ClaudeTranscript(home).user("typed<system-reminder>reminder</system-reminder>")
+    talk = ClaudeTranscript(home).user("typed<system-reminder>use <private> tags</system-reminder>")
     talk.record({"type": "attachment", "attachment": {"type": "queued_command", "prompt": "mid-turn"}})
     notice = {"type": "queued_command", "prompt": "notice", "origin": {"kind": "task-notification"}}
     talk.record({"type": "attachment", "attachment": notice})
@@ -73,10 +73,10 @@ def test_what_lore_itself_said_is_left_out(home):
     codex.item("McpToolCall", server="lore", tool="lore_memory_list", result={"content": [{"text": "injectedfact"}]})
     for talk in (claude, codex):
         talk.command("cd src && X=1 ~/.local/bin/lore search injectedfact | head", "injectedfact")
-        talk.command("make && lore memory show", "injectedfact").command("ls lore", "cli")
+        talk.command("lore memory show; make", "injectedfact").command('grep "a|lore" lore', "cli")
 
-        kept = [("user", "hello"), ("command", "make && lore memory show"), ("output", "")]
-        assert home.entries(talk.id) == [*kept, ("command", "ls lore"), ("output", "cli")]
+        kept = [("user", "hello"), ("command", "lore memory show; make"), ("output", "")]
+        assert home.entries(talk.id) == [*kept, ("command", 'grep "a|lore" lore'), ("output", "cli")]
     assert b"injectedfact" not in home.bytes_on_disk()
 
 

@@ -36,8 +36,17 @@ FINDS = {
     "Meet at the café✅done": {"cafe": ["café"], "cafe\u0301 done": ["café", "done"]},
     "We rewrote the scheduler": {"who rewrites schedulers?": ["rewrote", "scheduler"], "sched*": ["scheduler"]},
     "Never pass --no-verify": {"--no-verify": ["no", "verify"]},
+    "The deployment configuration": {"deploy*": ["deployment"], "configurat*": ["configuration"]},
+    "A keyboard payload": {"key*": ["keyboard"], "pay*": ["payload"]},
+    "Bumped to v1.2.3": {"1.2.3": ["1.2.3"]},
+    "Pinned 4.17.21 on python3.11": {"v4.17.21": ["4.17.21"], "python 3.11": ["python3.11"]},
+    "OAuth2Client gives TS2345": {"oauth": ["OAuth"], "oauth2": ["OAuth2"], "2345": ["2345"]},
+    "Check with sha256sum": {"sha256": ["sha256"]},
+    "ΣΦΑΛΜΑ in Łódź": {"σφάλμα": ["ΣΦΑΛΜΑ"], "lodz": ["Łódź"]},
+    "Une authentification": {"l'authentification": ["authentification"]},
+    "I tried running it": {"try": ["tried"], "run": ["running"]},
     "I don't know": {"don't": ["don", "t"]},
-    "Written in C++ mostly": {"C++": ["C++"]},
+    "Written in C++ mostly": {"C++": ["C++"], '"C++"': ["C++"]},
     "Written in C": {},
 }
 
@@ -160,7 +169,7 @@ def test_filters_and_dates_in_the_question(home):
         assert home.found("zebra", *only_march) == [march.id]
     assert home.found("zebra", "--since", "2026-03-05") == [june.id]
     assert home.found("zebra", "--file", home.cwd / "src") == home.found("zebra in June") == [june.id, march.id]
-    assert home.found("zebra in March", "--limit", 1) == [march.id]
+    assert home.found("zebra in March", "--limit", 1) == [march.id] != home.found("zebra -march=x", "--limit", 1)
     assert home.found("zebra", env=CLAUDE_SHELL | {"CLAUDE_CODE_SESSION_ID": june.id}) == [march.id, june.id]
 
 

@@ -44,6 +44,15 @@ def note_gone(db: sqlite3.Connection, sources: Iterable[str]) -> None:
     db.executemany(f"UPDATE bookmarks SET stamp = '{GONE}', skipped = 0, problem = '' WHERE source = ?", rows)
 
 
+def gone(db: sqlite3.Connection) -> list[Bookmark]:
+    return list(map(Bookmark._make, db.execute("SELECT * FROM bookmarks WHERE stamp = ?", (GONE,))))
+
+
+def rename(db: sqlite3.Connection, mark: Bookmark, source: str) -> Bookmark:
+    db.execute("UPDATE bookmarks SET source = ? WHERE source = ?", (source, mark.source))
+    return mark._replace(source=source)
+
+
 def reopen_excluded(db: sqlite3.Connection) -> None:
     db.execute("UPDATE bookmarks SET stamp = '' WHERE problem = ?", (EXCLUDED,))
     rewind(db, having=f'"{LEFT_OUT}"')

@@ -27,6 +27,11 @@ def holders(db: sqlite3.Connection, keys: Iterable[int]) -> dict[int, int]:
     return dict(db.execute(query, {"keys": json.dumps(list(keys))}))
 
 
+def texts(db: sqlite3.Connection, keys: Iterable[int]) -> dict[int, str]:
+    query = "SELECT key, text FROM entries WHERE key IN (SELECT value FROM json_each(?))"
+    return dict(db.execute(query, (json.dumps(list(keys)),)))
+
+
 def ban(db: sqlite3.Connection, keys: Iterable[int]) -> None:
     db.executemany("INSERT OR IGNORE INTO forgotten VALUES (?)", [(key,) for key in keys])
 
@@ -35,11 +40,13 @@ def get(db: sqlite3.Connection, entry: int) -> Entry | None:
     return next(_select(db, "id = :id", id=entry), None)
 
 
-def of_thread(db: sqlite3.Connection, thread: int, *, after: int = 0, limit: int = -1) -> Iterator[Entry]:
-    """Past a position, in order."""
+def of_thread(
+    db: sqlite3.Connection, thread: int, *, after: int = 0, since: int = 0, limit: int = -1
+) -> Iterator[Entry]:
+    """Past a position and a time, in order."""
     first = (thread << POSITION_BITS) + after
-    rest = f"id > :first AND id < :thread + 1 << {POSITION_BITS} ORDER BY id LIMIT :limit"
-    return _select(db, rest, thread=thread, first=first, limit=limit)
+    rest = f"id > :first AND id < :thread + 1 << {POSITION_BITS} AND at >= :since ORDER BY id LIMIT :limit"
+    return _select(db, rest, thread=thread, first=first, since=since, limit=limit)
 
 
 def call_of(db: sqlite3.Connection, result: Entry) -> Entry | None:
@@ -57,10 +64,15 @@ def result_of(db: sqlite3.Connection, call: Entry) -> Entry | None:
     return next(_select(db, rest, id=call.id, last=call.id + _CALLS_AT_ONCE, call=call.call), None)
 
 
-def opening(db: sqlite3.Connection, thread: int, since: int) -> Entry | None:
-    """The first prompt since then, or else the first entry."""
-    rests = (f"{SPAN} AND at >= :since {role} ORDER BY id LIMIT 1" for role in ("AND role = 'user'", ""))
-    return next((each for rest in rests for each in _select(db, rest, thread=thread, since=since)), None)
+def ends(db: sqlite3.Connection, thread: int, since: int, until: int) -> tuple[Entry, Entry] | None:
+    """The first prompt in a period, or else its first entry; and its last entry."""
+
+    def first(rest: str) -> Entry | None:
+        query = f"{SPAN} AND at BETWEEN :since AND :until {rest} LIMIT 1"
+        return next(_select(db, query, thread=thread, since=since, until=until), None)
+
+    last = first("ORDER BY id DESC")
+    return last and (first("AND role = 'user' ORDER BY id") or first("ORDER BY id") or last, last)
 
 
 def prompt_before(db: sqlite3.Connection, entry: Entry) -> Entry | None:
@@ -72,7 +84,7 @@ def touching(db: sqlite3.Connection, path: str) -> list[int]:
     """The ids of reads and edits of a file, or of anything in a folder, by the last parts of its path."""
     query = """SELECT id FROM entries INDEXED BY entries_by_file
                WHERE file != '' AND instr('/' || file || '/', ?) ORDER BY id"""
-    return [each for (each,) in db.execute(query, (f"/{path}/",))]
+    return [each for (each,) in db.execute(query, (f"/{path}/" if path else "/",))]
 
 
 def holding(db: sqlite3.Connection, text: str) -> list[int]:
