@@ -8,6 +8,7 @@ import tempfile
 from pathlib import Path
 
 from tests.support.homes import CLAUDE_SHELL, Home, context
+from tests.support.transcripts import ClaudeTranscript
 
 FACT = "Prices are stored as integer cents, never floats."
 
@@ -46,6 +47,12 @@ def tell(folder):
     say("You review it and approve it.")
     show(laptop, "pending")
     show(laptop, "approve", laptop.pending()[0]["id"])
+    say("An agent once met an error here. lore has indexed that conversation, and knows what mended it.")
+    talk = (
+        ClaudeTranscript(laptop).user("Fix the cart test.").command("pytest", "AssertionError: total not in cents", 1)
+    )
+    talk.edit("cart.py", "return sum(cents)").command("pytest", "1 passed")
+    fix = show(laptop, "fix", "total not in cents")
     say("You seal your memory in a bundle.")
     key = show(laptop, "sync", "init")
     show(laptop, "sync", "export", "../../memory.lore")
@@ -59,7 +66,7 @@ def tell(folder):
     claude = show_start(desktop, ".claude/settings.json")
     say("And Codex's:")
     codex = show_start(desktop, ".codex/hooks.json")
-    if FACT in before or FACT not in claude or FACT not in codex:
+    if "cart.py" not in fix or FACT in before or FACT not in claude or FACT not in codex:
         sys.exit("The demo failed.")
     say("Done. The scratch folder is removed, and nothing else was touched. `./task install` does it for real.")
 

@@ -5,7 +5,7 @@ from datetime import date, datetime, timedelta
 from typing import NamedTuple
 
 from lore.errors import InvalidValue
-from lore.model.sources import DAY, Thread
+from lore.model.sources import DAY, MAX_TIME, Thread
 from lore.model.text import excerpt
 from lore.recall.english import MONTHS
 
@@ -52,7 +52,14 @@ def mentioned(text: str) -> Period | None:
     return Period(year) if year and tokens[tokens.index(str(year)) - 1] in ("in", "during") else None
 
 
-def bound(text: str, now: int, *, end: bool) -> int:
+def between(since: str | None, until: str | None, now: int) -> tuple[int, int]:
+    first, last = _bound(since, now, end=False) if since else 0, _bound(until, now, end=True) if until else MAX_TIME
+    if since and first > last:
+        raise InvalidValue("--since is later than --until.", hint="Swap them.")
+    return first, last
+
+
+def _bound(text: str, now: int, *, end: bool) -> int:
     """ISO 8601, local unless it names a zone, or a span back from now. A day or a month counts whole."""
     text = text.strip()
     if span := re.fullmatch(r"(\d{1,5}) ?([hdwy]|mo)", text.lower()):

@@ -5,13 +5,13 @@ from collections import defaultdict
 from itertools import groupby
 from typing import NamedTuple
 
-from lore.errors import InvalidValue, MatchAmbiguous, MatchNotFound
+from lore.errors import InvalidValue
 from lore.model import words
 from lore.model.sources import POSITION_BITS, Entry, Thread
 from lore.model.text import excerpt
 from lore.recall import query, snippets
 from lore.recall.snippets import Snippet
-from lore.service import searching
+from lore.service import naming, searching
 from lore.service.context import Context
 from lore.service.searching import Shelf, Spot, Where
 from lore.store.index import entries
@@ -46,37 +46,18 @@ class Moment(NamedTuple):
     reads: int = 0
 
 
-def conversation_named(every: list[Thread], name: str, *, shortest: int = 1) -> tuple[str, str]:
-    """By its id or the start of it, with `agent:` before it where two agents share an id."""
-    names = {thread.conversation: (thread.session, ":".join(thread.conversation)) for thread in every}
-    name = name.strip()
-    found = [each for each, known in names.items() if name in known] or [
-        each
-        for each, known in names.items()
-        if len(name) >= shortest and any(one.startswith(name) for one in known[: 1 + (":" in name)])
-    ]
-    if not found:
-        hint = "`lore search` and `lore timeline` show the ids."
-        hint += f" Give at least {shortest} characters of one." if len(name) < shortest else ""
-        raise MatchNotFound(f"No indexed conversation has the id '{excerpt(name)}'.", hint=hint)
-    if len(found) > 1:
-        listed = " or ".join(sorted(names[each][1] for each in found)[:4])
-        raise MatchAmbiguous(f"That could be {listed}.", hint="Give more of the id.")
-    return found[0]
-
-
 def read(ctx: Context, name: str, window: Window) -> Reading:
     with searching.opened(ctx, Where(everywhere=True)) as shelf:
-        conversation = conversation_named(shelf.every, name)
-        family = searching.in_order([each for each in shelf.every if each.conversation == conversation])
+        conversation = naming.conversation_named(shelf.every, name)
+        family = naming.in_order([each for each in shelf.every if each.conversation == conversation])
         whole = [
-            (searching.reference(number, each), each)
+            (naming.reference(number, each), each)
             for number, thread in enumerate(family)
             for each in entries.of_thread(shelf.db, thread.id, since=shelf.filter.since)
         ]
         chosen, offset, limit = _chosen(whole, window)
         page = chosen[offset : offset + limit]
-        resume, last_at = searching.resume_command(shelf.db, family[0]), max(each.last_at for each in family)
+        resume, last_at = naming.resume_command(shelf.db, family[0]), max(each.last_at for each in family)
         return Reading(family[0], last_at, resume, page, offset, len(chosen), shelf.remark)
 
 
@@ -142,7 +123,7 @@ def _on_topic(shelf: Shelf, topic: str, limit: int) -> list[Moment]:
 def _latest(shelf: Shelf, limit: int) -> list[Moment]:
     """Each with its first prompt, at the time of its last entry."""
     moments: list[Moment] = []
-    for thread in sorted(searching.mains(shelf.threads.values()), key=lambda each: each.last_at, reverse=True):
+    for thread in sorted(naming.mains(shelf.threads.values()), key=lambda each: each.last_at, reverse=True):
         if len(moments) < limit and (ends := entries.ends(shelf.db, thread.id, shelf.filter.since, shelf.filter.until)):
             moments.append(Moment(shelf.spot(ends[1]), snippets.cut(ends[0].words, [])))
     return moments

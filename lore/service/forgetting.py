@@ -12,7 +12,7 @@ from lore.model import gate
 from lore.model.gate import Act
 from lore.model.sources import POSITION_BITS, Project
 from lore.scrub import blanked
-from lore.service import browsing, indexing, searching, sharing
+from lore.service import indexing, naming, sharing
 from lore.service.context import Context
 from lore.service.indexing import Progress
 from lore.store import basics
@@ -38,10 +38,10 @@ def plan(ctx: Context, sessions: Sequence[str], project: str | None, progress: P
     with indexing.writing(ctx, progress) as db:
         indexing.update(ctx, db, math.inf, progress)
         every = threads.every(db)
-    doomed = {browsing.conversation_named(every, each, shortest=_SHORTEST_ID) for each in sessions}
+    doomed = {naming.conversation_named(every, each, shortest=_SHORTEST_ID) for each in sessions}
     if project is None:
         return Plan(doomed, None, ctx.clock())
-    chosen = searching.project_named(ctx, project, every, linked=False)
+    chosen = naming.project_named(ctx, project, every, linked=False)
     folder = ctx.cwd / ctx.settings.expanded(project)
     if chosen.folder and project != "." and identity.locate(folder, ctx.env).top != folder.resolve():
         hint = f"To forget the whole project, name {chosen.folder}."

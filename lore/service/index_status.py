@@ -9,7 +9,7 @@ from lore.ingest.discovery import READERS
 from lore.model import gate
 from lore.model.gate import Act
 from lore.model.text import counted
-from lore.service import indexing, searching, settings
+from lore.service import indexing, naming, settings
 from lore.service.context import Context
 from lore.store import basics
 from lore.store.index import bookmarks, database, threads
@@ -33,7 +33,7 @@ def status(ctx: Context, *, check: bool = False) -> Status:
         if check and (problems := basics.integrity(db)):
             raise database.damaged(ctx.root, problems[0])
         every, troubled = threads.every(db), bookmarks.troubled(db)
-    mains = searching.mains(every)
+    mains = naming.mains(every)
     shown = [each for each in mains if not chosen.excludes(each)]
     return Status(
         dict(Counter(each.engine for each in shown).most_common()),
@@ -80,4 +80,4 @@ def _names(ctx: Context, name: str) -> list[str]:
     if identity.is_whole_id(name) or identity.remote_id(name):
         return [identity.project_id(name)]
     with database.reading(ctx.root) as db:
-        return [searching.one_project({each.project for each in threads.every(db)}, name)]
+        return [naming.one_project({each.project for each in threads.every(db)}, name)]

@@ -1,26 +1,21 @@
 """Searching the conversations."""
 
 import os
-import shlex
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
 from lore import identity
-from lore.errors import InvalidValue, MatchAmbiguous, MatchNotFound
-from lore.model.sources import MAX_TIME, POSITION_BITS, Entry, Project, Thread
-from lore.model.text import excerpt
-from lore.recall import dates, query, ranking, snippets
+from lore.model.sources import POSITION_BITS, Entry, Thread
+from lore.recall import dates, matching, query, ranking, snippets
 from lore.recall.ranking import Ranked
-from lore.service import indexing
+from lore.service import indexing, naming
 from lore.service.context import Context
-from lore.store import basics, checkouts, view
-from lore.store.index import bookmarks, database, entries, threads
+from lore.store import basics
+from lore.store.index import database, entries, threads
 from lore.store.index.postings import Filter
-
-_RESUME = {"claude": "claude --resume {}", "codex": "codex resume {}"}
 
 
 class Where(NamedTuple):
@@ -62,10 +57,8 @@ class Shelf:
         chosen, every = indexing.policy(ctx), threads.every(db)
         self.size = sum(thread.size for thread in every)
         self.every = [thread for thread in every if not chosen.excludes(thread)] if chosen.exclusions else every
-        since = max(dates.bound(where.since, ctx.clock(), end=False) if where.since else 0, chosen.cutoff)
-        until = dates.bound(where.until, ctx.clock(), end=True) if where.until else MAX_TIME
-        if where.since and where.until and dates.bound(where.since, ctx.clock(), end=False) > until:
-            raise InvalidValue("--since is later than --until.", hint="Swap them.")
+        since, until = dates.between(where.since, where.until, ctx.clock())
+        since = max(since, chosen.cutoff)
         self.has_others = False  # projects that were not searched
         self.threads = {
             thread.id: thread for thread in self._within(where) if thread.last_at >= since and thread.first_at <= until
@@ -75,7 +68,7 @@ class Shelf:
     def _within(self, where: Where) -> list[Thread]:
         kept = self.every
         if where.project or not where.everywhere:
-            kept = list(filter(project_named(self._ctx, where.project or ".", kept, linked=True).holds, kept))
+            kept = list(filter(naming.project_named(self._ctx, where.project or ".", kept, linked=True).holds, kept))
             self.has_others = not where.project and len(kept) < len(self.every)
         if where.agent:
             kept = [thread for thread in kept if thread.engine == where.agent.strip().lower()]
@@ -96,8 +89,8 @@ class Shelf:
 
     def rank(self, text: str, terms: list[query.Term], wanted: int) -> list[Ranked]:
         within = sum(thread.size for thread in self.threads.values())
-        evidence = ranking.gather(self.db, terms, self.filter, self.size, within) if within else []
-        ranked = ranking.rank(evidence, self.threads, dates.mentioned(text), wanted)
+        found = matching.gather(self.db, terms, self.filter, self.size, within) if within else []
+        ranked = ranking.rank(found, self.threads, dates.mentioned(text), wanted)
         if not ranked and len({each.required for each in terms}) > 1:
             # Quotes also come with a pasted error, or a title that is not remembered exactly.
             self.remark = self.remark or "Nothing has the words in quotes as they stand, so they were taken one by one."
@@ -106,8 +99,10 @@ class Shelf:
 
     def spot(self, entry: Entry) -> Spot:
         thread = self.threads[entry.thread]
-        family = in_order(threads.of_conversation(self.db, thread.conversation))
-        return Spot(thread, entry, reference(family.index(thread), entry), resume_command(self.db, family[0]))
+        family = naming.in_order(threads.of_conversation(self.db, thread.conversation))
+        return Spot(
+            thread, entry, naming.reference(family.index(thread), entry), naming.resume_command(self.db, family[0])
+        )
 
     def hit(self, ranked: Ranked, terms: list[query.Term]) -> Hit | None:
         if not (entry := entries.get(self.db, ranked.entry)):
@@ -143,68 +138,3 @@ def remarks(ctx: Context, shelf: Shelf, where: Where, *, found: bool) -> list[st
     if where.agent and where.agent.strip().lower() not in (engines := {each.engine for each in shelf.every}):
         return [f"The agents in the index are {', '.join(sorted(engines))}."]
     return ["Only this project was searched. --all searches every one."] if shelf.has_others else []
-
-
-def project_named(ctx: Context, name: str, known: list[Thread], *, linked: bool) -> Project:
-    """By a folder, an id, a remote's URL or a part of an id. With `linked`, the projects that it reads count too."""
-    ids = {thread.project for thread in known}
-    if name not in ids and name and os.path.isdir(folder := ctx.cwd / ctx.settings.expanded(name)):
-        checkout = identity.remembered(ctx.root, folder, ctx.env)
-        if "/" not in name and (twins := _ending_in(ids, name) - {checkout.project}):
-            hint = f"Write ./{name} for the folder, or give more of the id."
-            raise MatchAmbiguous(f"'{name}' is a folder here, and also the project {min(twins)}.", hint=hint)
-        project, place = checkout.project, (str(checkout.folder), (checkout.folder / ".git").exists())
-    else:
-        project, place = one_project(ids, name), ("", False)
-    with ctx.glance() as log:
-        if log is None:
-            return Project({project}, *place)
-        scopes = view.reach(log, f"project:{project}") if linked else [project]
-        return Project(
-            {each for scope in scopes for each in checkouts.aliases(log, scope.removeprefix("project:"))}, *place
-        )
-
-
-def one_project(ids: set[str], name: str) -> str:
-    if not name.strip():
-        raise InvalidValue("The project's name is empty.", hint="Give its folder, or its id.")
-    found = (
-        {name, identity.project_id(name), f"path:{name}"} & ids
-        or _ending_in(ids, name)
-        or {each for each in ids if name.lower() in each.lower()}
-    )
-    if not found:
-        hint = "`lore index status` lists the projects. A folder, such as ./NAME, or a remote's URL names one too."
-        raise MatchNotFound(f"No indexed project matches '{excerpt(name)}'.", hint=hint)
-    if len(found) > 1:
-        raise MatchAmbiguous(f"That could be {' or '.join(sorted(found)[:5])}.", hint="Give more of its id.")
-    return found.pop()
-
-
-def _ending_in(ids: set[str], name: str) -> set[str]:
-    return {each for each in ids if each.lower().endswith(f"/{name.lower()}")}
-
-
-def in_order(family: list[Thread]) -> list[Thread]:
-    """One conversation's threads: the main one, then the subagents' as they began."""
-    return sorted(family, key=lambda each: (bool(each.subagent), each.first_at, each.id))
-
-
-def mains(every: Iterable[Thread]) -> list[Thread]:
-    """One thread for each conversation."""
-    return list({each.conversation: each for each in reversed(in_order(list(every)))}.values())
-
-
-def reference(number: int, entry: Entry) -> str:
-    return f"{number}.{entry.position}" if number else str(entry.position)
-
-
-def resume_command(db: sqlite3.Connection, main: Thread) -> str:
-    path = bookmarks.path_of(db, main.id)
-    if main.subagent or main.engine not in _RESUME or main.session.startswith("-") or not os.path.exists(path):
-        return ""
-    session = shlex.quote(main.session)
-    folder = next(filter(os.path.isdir, (main.cwd, main.folder)), "")  # a worktree may be gone
-    steps = [f"cd {shlex.quote(folder)}"] if folder else []
-    steps += [f"codex unarchive {session}"] if "archived_sessions" in Path(path).parts else []
-    return " && ".join([*steps, _RESUME[main.engine].format(session)])
