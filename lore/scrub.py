@@ -24,7 +24,8 @@ _TOKENS = r"""(?: (?<![A-Za-z0-9]) | ESCAPE ) (?P<secret>
 )""".replace("ESCAPE", _AFTER_ESCAPE)
 _PRIVATE_KEY = r"""(?P<secret>
     -----BEGIN[A-Z ]{1,24}PRIVATE[ ]KEY[A-Z ]{0,6}-----
-    (?= (?:\s|\\[rn]){0,16}(?:[\w+/]{16}|Proc-Type|Version:) | (?s:.{0,400}?)[A-Za-z0-9+/]{48} )
+    (?= (?:\s|\\[rn]){0,16}(?:[\w+/]{16}|Proc-Type|Version:)
+      | [^\w\n]{0,8}(?:\\n[^\w\n]{0,8})?\n[^\n]{0,200}?(?:[A-Za-z0-9+/]{64}|Proc-Type) )  # behind a prefix on each line
     (?s:.*?) (?:-----END[A-Z ]{1,48}-----|\Z)
 )"""
 _WEBHOOK = r"(?:hooks\.slack\.com/services|discord(?:app)?\.com/api/webhooks)/(?P<secret>[\w/-]{20,})"

@@ -62,6 +62,7 @@ HARMLESS = [
     "Token: rotate it weekly. The password is stored in 1Password. Use Bearer authentication.",
     "Prefer sk-learn-compatible-estimators; max_tokens=4096",
     "Keys begin with -----BEGIN RSA PRIVATE KEY----- and are in ~/.ssh",
+    'Which file has "-----BEGIN PRIVATE KEY-----"? See /home/dev/projects/shop/services/payments/config/keys/prod',
     "private_key: ~/.ssh/id_ed25519",
     "The signing key is ed25519, the session token is base64-encoded, and the secret is AES-256 encrypted",
     "API key: 1Password",

@@ -22,7 +22,7 @@ class Batch:
 
     def add(self, thread: Thread, found: list[Entry], *, syncs: bool = False) -> Thread:
         """Makes the thread, if it has no id yet and anything is new."""
-        taken = entries.holders(self.db, [each.key for each in found])
+        taken = self._taken(thread, found)
         new = list({each.key: each for each in found if each.key not in taken}.values())
         if taken and not thread.id and not thread.subagent:
             parent = threads.get(self.db, next(taken[each.key] for each in reversed(found) if each.key in taken))
@@ -42,6 +42,15 @@ class Batch:
         self.added += len(new)
         self.size += sum(len(each.text) + _OVERHEAD for each in new)
         return thread
+
+    def _taken(self, thread: Thread, found: list[Entry]) -> dict[int, int]:
+        """What was received gives way to a transcript of the same conversation, so it no longer rests on the log."""
+        taken = entries.holders(self.db, [each.key for each in found])
+        for other in threads.of_conversation(self.db, thread.conversation) if taken and not thread.machine else ():
+            if other.machine and (keys := [key for key, holder in taken.items() if holder == other.id]):
+                threads.give_up(self.db, other.id, keys)
+                taken = {key: holder for key, holder in taken.items() if holder != other.id}
+        return taken
 
     def _numbered(self, thread: Thread, new: list[Entry]) -> Iterator[Entry]:
         """Entries from another machine come in any order, and have their position for an id."""

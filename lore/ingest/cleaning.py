@@ -88,6 +88,8 @@ def _trouble(text: str, role: str) -> str:
 
 
 def _without_spans(text: str) -> str:
+    # Injected text may speak of the private tag, and a private span may hold half of an injected one.
+    text = without_private(text, unclosed=False)
     for tag in _INJECTED:
         kept, start = [], 0
         while (opening := text.find(f"<{tag}", start)) >= 0 and (closing := text.find(f"</{tag}>", opening)) >= 0:
@@ -97,18 +99,19 @@ def _without_spans(text: str) -> str:
     return without_private(text)
 
 
-def without_private(text: str) -> str:
-    """Spans can nest, and one that is never closed runs to the end."""
-    kept, start, depth = [], 0, 0
-    for tag in re.finditer(r"<(?i:(/?)private(?:\s[^<>\n]{0,200})?>)", text):
-        if not depth and text[tag.start() - 1 : tag.end() + 1] == f"`{tag[0]}`":
-            continue  # only spoken of
-        if not tag[1]:
-            kept += [] if depth else [text[start : tag.start()], PRIVATE]
-            depth += 1
-        elif depth:
-            depth, start = depth - 1, tag.end()
-    return "".join([*kept, "" if depth else text[start:]])
+def without_private(text: str, *, unclosed: bool = True) -> str:
+    """Spans can nest. One that is never closed runs to the end, unless its tag is only quoted."""
+    tags = list(re.finditer(r"<(?i:(/?)private(?:\s[^<>\n]{0,200})?>)", text))
+    last_closing = max((tag.start() for tag in tags if tag[1]), default=-1)
+    kept, start, opening, depth = [], 0, 0, 0
+    for tag in tags:
+        is_quoted = tag.start() > last_closing and text[tag.start() - 1 : tag.end() + 1] == f"`{tag[0]}`"
+        if not tag[1] and not is_quoted:
+            opening, depth = opening if depth else tag.start(), depth + 1
+        elif tag[1] and depth and not (depth := depth - 1):
+            kept += [text[start:opening], PRIVATE]
+            start = tag.end()
+    return "".join([*kept, text[start:opening] + PRIVATE if depth and unclosed else text[start:]])
 
 
 def _split(text: str) -> Iterator[str]:

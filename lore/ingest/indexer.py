@@ -94,16 +94,18 @@ class Indexer:
     ) -> bool:
         decode = lines.bulk_decoder(transcript.reader.keys) if self._bulk else lines.decode
         intake = Intake(transcript, start.state, decode, self._cleaner, self._policy)
-        thread, ended = threads.get(self._db, start.thread), False
+        thread, former, ended = threads.get(self._db, start.thread), threads.get(self._db, replaces), False
+        # Reading a conversation again does not make it sync.
+        syncs = self._policy.syncs and (not former or threads.syncs(self._db, former.id))
         while not ended and goes_on(source.offset - start.offset):
             found, ended = ([], False) if thread and self._policy.excludes(thread) else intake.stride(source)
-            thread = thread or self._describe(transcript, intake.state)
+            thread = thread or self._describe(transcript, intake.state, former)
             if thread and self._policy.excludes(thread):
                 self._leave(transcript, transcript.stamp, bookmarks.EXCLUDED)
                 return True
             if thread and found:
                 threads.delete(self._db, [replaces] if replaces else [])
-                thread, replaces = self._store(thread, found, intake.state), 0
+                thread, replaces = self._store(thread, found, intake.state, syncs=syncs), 0
             mark = start._replace(
                 stamp=transcript.stamp if ended else "",
                 thread=replaces or (thread.id if thread else 0),
@@ -125,7 +127,7 @@ class Indexer:
         mark = bookmarks.get(self._db, transcript.source)
         bookmarks.save(self._db, mark._replace(path=discovery.storable(transcript.path), stamp=stamp, problem=problem))
 
-    def _store(self, thread: Thread, found: list[Entry], state: dict[str, Any]) -> Thread:
+    def _store(self, thread: Thread, found: list[Entry], state: dict[str, Any], *, syncs: bool) -> Thread:
         if self._forgotten.covers(thread._replace(first_at=state["began"])):
             keys = {each.key for each in found}
             entries.ban(self._db, keys - entries.holders(self._db, keys).keys())
@@ -133,11 +135,11 @@ class Indexer:
         if any(each.file for each in found):
             top = f"{self._checkout(thread.cwd).top}{os.sep}" if thread.cwd else ""
             found = [each._replace(file=_relative(each.file, thread.cwd, top)) if each.file else each for each in found]
-        thread = self._batch.add(thread, found, syncs=self._policy.syncs)
+        thread = self._batch.add(thread, found, syncs=syncs)
         state["continues"] = thread.continues  # a fork may have nothing of its own yet
         return thread
 
-    def _describe(self, transcript: Transcript, state: Mapping[str, Any]) -> Thread | None:
+    def _describe(self, transcript: Transcript, state: Mapping[str, Any], former: Thread | None) -> Thread | None:
         if "began" not in state:
             return None
         cwd, project, folder = _absolute(state.get("cwd", "")), "unknown", ""
@@ -149,7 +151,7 @@ class Indexer:
         names = (state.get(each, "") for each in ("session", "subagent", "continues"))
         session, subagent, continues = (clean(each)[:_MAX_NAME] for each in names)
         engine = clean(state.get("engine", transcript.reader.engine))[:_MAX_NAME]
-        return Thread(engine, session, subagent, project, folder, cwd, continues=continues)
+        return Thread(engine, session, subagent, project, folder, cwd, "", former.origin if former else "", continues)
 
     def _checkout(self, cwd: str) -> identity.Checkout:
         if cwd not in self._checkouts:

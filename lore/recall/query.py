@@ -107,6 +107,7 @@ def _by_start(tokens: list[str]) -> str:
     whole = [
         start + ending[size:] for ending in english.ENDINGS for size in range(1, 7) if start.endswith(ending[:size])
     ]
+    whole += [f"{start}ing"]  # runn*
     return " OR ".join(
         [*(f"{_phrase([*first, each])}*" for each in starts), *(_phrase([*first, each]) for each in whole)]
     )

@@ -40,16 +40,18 @@ def publish(ctx: Context, db: sqlite3.Connection, chosen: Policy) -> None:
 def _reconcile(ctx: Context, db: sqlite3.Connection, thread: Thread) -> set[int]:
     """For a transcript that was read afresh: the keys that the log has. If it has lost text, its old pages go."""
     prefix = paging.prefix(thread.conversation)
-    own = [(op, page) for op, page in _pages(ctx, prefix, local=True) if page.subagent == thread.subagent]
-    sent = {each.key: each.text for _, page in own for each in paging.entries(page)}
-    if entries.texts(db, sent) != sent:
+    own = [(op, page) for op, page in _pages(ctx, prefix) if page.thread == thread.origin]
+    sent = [(op, each) for op, page in own for each in paging.entries(page)]
+    now = entries.texts(db, [each.key for _, each in sent])
+    # Another machine's version of a page differs by an erased secret, which must not be sent again.
+    if any(each.key not in now or (now[each.key] != each.text and pages.is_local(ctx.db, op.id)) for op, each in sent):
         for op, _ in own:
             erase.erase_item(ctx.journal(), op.item)
     return {each.key for _, page in _pages(ctx, prefix) for each in paging.entries(page)}
 
 
-def _pages(ctx: Context, prefix: str, *, local: bool = False) -> Iterator[tuple[Op, Page]]:
-    for op_id in pages.under(ctx.db, prefix, local=local):
+def _pages(ctx: Context, prefix: str) -> Iterator[tuple[Op, Page]]:
+    for op_id in pages.under(ctx.db, prefix):
         if (op := log.get(ctx.db, op_id)) and isinstance(op.body, Page):
             yield op, op.body
 
@@ -135,14 +137,12 @@ class _Arrivals:
             self._leaky[op.item] = safe
             return
         new = paging.thread(page, op.item.scope.removeprefix("project:"), op.frame.by or "unknown")
-        family = [
-            each for each in threads.of_conversation(self._db, new.conversation) if each.subagent == page.subagent
-        ]
-        if any(not each.machine for each in family) and pages.is_local(self._ctx.db, op.id):
-            return  # this machine's own pages count only if its index was lost
-        thread = next((each for each in family if each.machine and each.origin == page.thread), new)
+        thread = next(
+            (each for each in threads.of_conversation(self._db, new.conversation) if each.origin == page.thread), new
+        )
         found = [each for each in paging.entries(page) if each.at >= self._chosen.cutoff]
-        if found and not self._chosen.excludes(thread) and not self._forgotten.covers(thread):
+        # This machine's own pages count only if its index was lost.
+        if found and thread.machine and not self._chosen.excludes(thread) and not self._forgotten.covers(thread):
             self._batch.add(thread, found)
 
     def finish(self) -> None:

@@ -24,11 +24,11 @@ def after(db: sqlite3.Connection, place: str) -> list[tuple[str, str]]:
     return db.execute(f"SELECT id, seq || ' ' || id {_OPS} AND seq > ? ORDER BY seq", (_seq(db, place),)).fetchall()
 
 
-def under(db: sqlite3.Connection, prefix: str, *, local: bool = False) -> list[str]:
-    """The pages whose key begins so. With `local`, only those that were written here."""
+def under(db: sqlite3.Connection, prefix: str) -> list[str]:
+    """The pages whose key begins so."""
     query = f"""SELECT id FROM placed CROSS JOIN ops USING (id) WHERE key BETWEEN ? AND ? || 'g'
-                AND class = '{CLASS}' AND verb = 'page' AND local >= ? ORDER BY seq"""
-    return [each for (each,) in db.execute(query, (prefix, prefix, local))]
+                AND class = '{CLASS}' AND verb = 'page' ORDER BY seq"""
+    return [each for (each,) in db.execute(query, (prefix, prefix))]
 
 
 def is_local(db: sqlite3.Connection, op_id: str) -> bool:

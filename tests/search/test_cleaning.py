@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lore.ingest.cleaning import KEPT, Cleaner, without_private
+from lore.ingest.cleaning import KEPT, Cleaner
 from lore.model.sources import MAX_ENTRY_CHARS
 
 RANDOM = "a1B2c3D4e5" * 4
@@ -17,11 +17,13 @@ HIDDEN = [f"ghp_{RANDOM}", f"password={RANDOM}", KEY, f"<private>{RANDOM}\n{RAND
         ("a <private>b <private>c</private> d</private> e", "a [private] e"),
         ("a </private> b <private>never closed", "a </private> b [private]"),
         ("Use `<private>` tags", "Use `<private>` tags"),
+        ("Use `<private>`b`</private>` c", "Use `[private]` c"),
+        ("<system-reminder> <private></system-reminder> b</private>", "<system-reminder> [private]"),
         ("List<privateKey> stays", "List<privateKey> stays"),
     ],
 )
 def test_private_spans_go(text, kept):
-    assert without_private(text) == kept
+    assert Cleaner(str).pieces("user", text) == [kept]
 
 
 @given(

@@ -1,5 +1,6 @@
 """What the person keeps out of the index, or takes out of it, stays out."""
 
+import shutil
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -180,6 +181,8 @@ def test_conversations_sync_only_once_that_is_chosen_and_earlier_ones_only_when_
     (hit,) = other_home.hits("zebra")
     assert (hit["session_id"], hit["resume"], bool(hit["machine"])) == (talk.id, None, True)
     assert other_home.json("session", talk.id)["entries"] == home.json("session", talk.id)["entries"]
+    home.json("index", "--rebuild")
+    assert home.json("sync")["pushed"] == 0
     assert [home.json("sync", "seed", "--apply")["conversations"] for _ in range(2)] == [1, 0]
     pair()
     assert other_home.found("earlier") == [earlier.id]
@@ -243,6 +246,26 @@ def test_two_erasures_in_one_page_both_hold_and_a_rewrite_replaces_what_was_sent
     assert other_home.entries(edited.id) == home.entries(edited.id) == [("user", "a"), ("user", "b")]
     assert not any(each in other_home.bytes_on_disk() for each in (b"lberry", b"marmalad", b"quinc"))
     assert b"lberry" not in home.bytes_on_disk()
+
+
+def test_a_lost_index_comes_back_from_the_log_and_a_copied_transcript_outranks_what_was_received(
+    home, other_home, pair
+):
+    home.env["LORE_SYNC_CLASSES"] = "memory,sessions"
+    deleted = ClaudeTranscript(home).user("zebra")
+    sibling = ClaudeTranscript(home, home.path, session=deleted.id).user("okapi")
+    pair()
+    deleted.path.unlink()
+    lose_index(home)
+    pair()
+    assert home.found("zebra") == other_home.found("zebra") == [deleted.id]
+
+    shutil.copytree(sibling.path.parent, other_home.path / ".claude/projects/copy")
+    other_home.json("index")
+    home.json("config", "set", "index_retention_days", 1)
+    pair()
+
+    assert other_home.entries(deleted.id) == [("user", "okapi")]
 
 
 def test_a_damaged_index_does_not_keep_an_erasure_from_the_remotes(home, other_home, pair):

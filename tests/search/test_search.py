@@ -44,7 +44,7 @@ FINDS = {
     "Check with sha256sum": {"sha256": ["sha256"]},
     "ΣΦΑΛΜΑ in Łódź": {"σφάλμα": ["ΣΦΑΛΜΑ"], "lodz": ["Łódź"]},
     "Une authentification": {"l'authentification": ["authentification"]},
-    "I tried running it": {"try": ["tried"], "run": ["running"]},
+    "I tried running it": {"try": ["tried"], "run": ["running"], "runn*": ["running"]},
     "I don't know": {"don't": ["don", "t"]},
     "Written in C++ mostly": {"C++": ["C++"], '"C++"': ["C++"]},
     "Written in C": {},

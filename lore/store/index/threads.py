@@ -77,6 +77,18 @@ def unshared(db: sqlite3.Connection) -> list[Thread]:
     return _select(db, "shared ISNULL AND machine = ''")
 
 
+def syncs(db: sqlite3.Connection, thread: int) -> bool:
+    return bool(_select(db, "id = ? AND shared NOTNULL", thread))
+
+
+def give_up(db: sqlite3.Connection, thread: int, keys: Iterable[int]) -> None:
+    """Delete these entries, and the thread if it has no others."""
+    db.executemany("DELETE FROM entries WHERE key = ?", [(key,) for key in keys])
+    basics.set_meta(db, PURGE_DUE, "1")
+    if not db.execute(f"SELECT 1 FROM entries WHERE {SPAN}", {"thread": thread}).fetchone():
+        delete(db, [thread])
+
+
 def due_for_sharing(db: sqlite3.Connection) -> list[tuple[Thread, int]]:
     """Each with the last position that is in the log."""
     rows = db.execute(f"SELECT {_COLUMNS}, shared FROM threads WHERE shared < size ORDER BY id")
