@@ -1,39 +1,19 @@
-"""What every command shares: a context for the caller, and --json."""
+"""What the declarations of all commands share."""
 
 import functools
 import json
-import os
 import re
 import sys
-from collections.abc import Callable, Mapping, Sequence
-from pathlib import Path
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import Any
 
 import click
 
-from lore import files
-from lore.agents import callers
-from lore.cli import output
-from lore.config import Settings
-from lore.errors import BadFile, InvalidValue
-from lore.model.text import Line
-from lore.service.context import Context
+from lore.cli.answers import Answer, has_terminal, respond
 
 _MAX_SECRET_BYTES = 16 << 10
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 apply_option = click.option("--apply", is_flag=True, help="Do it. Without this, only say what would be done.")
-
-
-class Answer(NamedTuple):
-    shape: Mapping[str, object]
-    lines: Sequence[Line]
-    remarks: Sequence[str] = ()
-    failed: bool = False
-    exact: bool = False  # when piped, invisible characters are passed on as they are
-
-
-def has_terminal() -> bool:
-    return sys.stdin is not None and sys.stdin.isatty()
 
 
 def read_secret(prompt: str) -> str:
@@ -54,44 +34,13 @@ def wants_json() -> bool:
     return bool(click.get_current_context().params["as_json"])
 
 
-def working_folder() -> Path:
-    try:
-        return Path.cwd()
-    except FileNotFoundError:
-        raise BadFile("The current folder no longer exists.", hint="Change to one that does.") from None
-
-
-def open_context(*, confirmed: bool = False) -> Context:
-    env = dict(os.environ)
-    try:
-        settings = Settings(Path(files.store_root(env)), env)
-        gate, engine = settings["write_gate"], settings["engine"]
-    except (BadFile, InvalidValue) as error:
-        # The strictest reading, so that `doctor` and `config set` still run.
-        gate, engine = "on", ""
-        if isinstance(error, InvalidValue):  # a file that cannot be read stops whatever needs it, later
-            output.remark(f"{error} Until then the write gate is on.")
-    actor = callers.at_shell(env, terminal=has_terminal(), gate=gate, engine=engine, confirmed=confirmed)
-    return Context(env, working_folder(), actor)
-
-
 def answering(function: Callable[..., Answer]) -> Callable[..., None]:
     """Gives a command its context and prints its answer, as text or as one JSON object."""
 
     @json_option
     @functools.wraps(function)
     def run(as_json: bool, **options: Any) -> None:
-        with open_context(confirmed=bool(options.get("yes"))) as ctx:
-            answer = function(ctx, **options)
-        if as_json:
-            output.as_json_object(answer.shape)
-        elif answer.exact and not sys.stdout.isatty():
-            click.echo("\n".join(map(str, answer.lines)))
-        else:
-            output.lines(answer.lines)
-        for remark in answer.remarks:
-            output.remark(remark)
-        if answer.failed:
+        if not respond(function, as_json, **options):
             click.get_current_context().exit(1)
 
     return run

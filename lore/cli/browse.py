@@ -6,7 +6,8 @@ from typing import Any
 
 import click
 
-from lore.cli.base import Answer, TakesText, answering, has_terminal
+from lore.cli.answers import Answer, has_terminal
+from lore.cli.base import TakesText, answering
 from lore.cli.search import file_option, filters, limit_option
 from lore.errors import EmptyText
 from lore.present import browsing as present

@@ -3,7 +3,8 @@
 import click
 
 from lore import config as known
-from lore.cli.base import Answer, Group, TakesText, answering, read_secret
+from lore.cli.answers import Answer
+from lore.cli.base import Group, TakesText, answering, read_secret
 from lore.service import settings
 from lore.service.context import Context
 

@@ -2,7 +2,8 @@
 
 import click
 
-from lore.cli.base import Answer, answering, read_secret
+from lore.cli.answers import Answer
+from lore.cli.base import answering, read_secret
 from lore.cli.sync import running
 from lore.model.text import counted, short
 from lore.present.facts import scope_name

@@ -2,7 +2,8 @@
 
 import click
 
-from lore.cli.base import Answer, Group, TakesText, answering
+from lore.cli.answers import Answer
+from lore.cli.base import Group, TakesText, answering
 from lore.cli.memory import listed, naming, reasoning, selector, written
 from lore.model.facts import Draft
 from lore.service import memory

@@ -3,7 +3,8 @@
 import click
 
 from lore.cli import output
-from lore.cli.base import Answer, Group, answering, has_terminal, wants_json
+from lore.cli.answers import Answer, has_terminal
+from lore.cli.base import Group, answering, wants_json
 from lore.errors import PersonRequired
 from lore.model.text import counted
 from lore.service import forgetting, index_status, indexing

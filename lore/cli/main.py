@@ -1,13 +1,10 @@
-"""The entry point: finds the command, loads only its module, and turns any failure into a named error."""
+"""The table of commands. Only the module of the one that is run is loaded."""
 
 import importlib
-import io
-import os
-import sys
 
 import click
 
-from lore import __version__, files
+from lore import __version__
 from lore.cli import output
 
 # Section, then command and the module that defines it.
@@ -66,25 +63,12 @@ def lore(ctx: click.Context) -> None:
         click.echo(ctx.get_help())
 
 
-def main() -> None:
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
-    arguments = sys.argv[1:]
-    as_json = "--json" in (arguments[: arguments.index("--")] if "--" in arguments else arguments)
+def run(arguments: list[str], *, as_json: bool) -> int:
     try:
-        sys.exit(lore.main(arguments, "lore", standalone_mode=False))
+        return int(lore.main(arguments, "lore", standalone_mode=False) or 0)
     except click.UsageError as error:
         hint = f"Run `{error.ctx.command_path if error.ctx else 'lore'} --help`."
         output.failure("usage", error.format_message(), hint, {}, as_json=as_json)
-        sys.exit(2)
+        return 2
     except click.Abort:
-        click.echo(err=True)
-        sys.exit(130)
-    except Exception as error:
-        from lore.agents.callers import in_codex_shell
-        from lore.store.faults import named
-
-        fault = named(error, files.store_root(os.environ), sandboxed=in_codex_shell(os.environ))
-        output.failure(fault.code, fault.message, fault.hint, fault.details, as_json=as_json)
-        sys.exit(1)
+        raise KeyboardInterrupt from None

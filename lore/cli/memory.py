@@ -4,7 +4,8 @@ from typing import Any
 
 import click
 
-from lore.cli.base import Answer, Group, TakesText, answering, options
+from lore.cli.answers import Answer
+from lore.cli.base import Group, TakesText, answering, options
 from lore.model.facts import KINDS, Draft, parse_expiry
 from lore.present import facts as present
 from lore.service import history, projects

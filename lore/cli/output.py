@@ -1,38 +1,41 @@
 """All printing. Every line goes through `visible`, so stored text can never act on the terminal."""
 
 import json
+import sys
 import time
 from collections.abc import Callable, Iterable, Mapping
 from itertools import pairwise
 
-import click
-
 from lore.model.text import Line, visible
-from lore.scrub import scrub
 
 # Emoji, Persian and French need these. Nothing in a conversation is approved, so they can hide nothing that matters.
 _ORDINARY = "\u00a0\u200c\u200d\u202f\u3000\ufe0f"
-_COLOURS = {"  + ": "green", "  - ": "red", "ok  ": "green", "warn": "yellow", "FAIL": "red"}
+_RED, _GREEN, _YELLOW, _MARKED = "31", "32", "33", "1;33"
+_COLOURS = {"  + ": _GREEN, "  - ": _RED, "ok  ": _GREEN, "warn": _YELLOW, "FAIL": _RED}
+
+
+def write(text: str, *, to_stderr: bool = False) -> None:
+    if stream := sys.stderr if to_stderr else sys.stdout:
+        print(text, file=stream, flush=True)
 
 
 def lines(texts: Iterable[Line]) -> None:
     for text in texts:
-        if not isinstance(text, str):
-            click.echo(_highlighted(*text))
-        elif colour := _COLOURS.get(text[:4]):
-            click.echo(click.style(visible(text), fg=colour))
-        else:
-            click.echo(visible(text))
+        write(_coloured(visible(text), _COLOURS.get(text[:4])) if isinstance(text, str) else _highlighted(*text))
 
 
 def _highlighted(text: str, spans: list[tuple[int, int]]) -> str:
     edges = [0, *(edge for span in spans for edge in span), len(text)]
     pieces = (visible(text[start:end], but=_ORDINARY) for start, end in pairwise(edges))
-    return "".join(click.style(each, fg="yellow", bold=True) if odd % 2 else each for odd, each in enumerate(pieces))
+    return "".join(_coloured(each, _MARKED if odd % 2 else None) for odd, each in enumerate(pieces))
+
+
+def _coloured(text: str, colour: str | None) -> str:
+    return f"\x1b[{colour}m{text}\x1b[0m" if colour and sys.stdout and sys.stdout.isatty() else text
 
 
 def remark(text: str) -> None:
-    click.echo(visible(text), err=True)
+    write(visible(text), to_stderr=True)
 
 
 def now_and_then(*, at_once: bool = False) -> Callable[[str], None]:
@@ -49,10 +52,12 @@ def now_and_then(*, at_once: bool = False) -> Callable[[str], None]:
 
 
 def as_json_object(shape: Mapping[str, object]) -> None:
-    click.echo(json.dumps(shape))
+    write(json.dumps(shape))
 
 
 def failure(code: str, message: str, hint: str, details: Mapping[str, object], *, as_json: bool) -> None:
+    from lore.scrub import scrub
+
     # A message may quote the input that caused it.
     message = scrub(message)
     if as_json:

@@ -3,7 +3,8 @@
 import click
 from msgspec.structs import asdict
 
-from lore.cli.base import Answer, Group, answering
+from lore.cli.answers import Answer
+from lore.cli.base import Group, answering
 from lore.cli.memory import written
 from lore.model.text import counted
 from lore.present import facts as present

@@ -2,7 +2,8 @@
 
 import click
 
-from lore.cli.base import Answer, answering, has_terminal, wants_json
+from lore.cli.answers import Answer, has_terminal
+from lore.cli.base import answering, wants_json
 from lore.errors import PersonRequired
 from lore.model import gate
 from lore.model.gate import Act

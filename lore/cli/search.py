@@ -1,16 +1,15 @@
-"""lore search"""
+"""lore search: its options and help. quick_search.py answers it."""
 
 from collections.abc import Callable
 from typing import Any
 
 import click
 
-from lore.cli.base import Answer, TakesText, answering, options
+from lore.cli import quick_search
+from lore.cli.answers import Answer
+from lore.cli.base import TakesText, answering, options
 from lore.model.sources import ROLES
-from lore.present import conversations as present
-from lore.service import searching
 from lore.service.context import Context
-from lore.service.searching import Where
 
 filters = options(
     click.option("--all", "everywhere", is_flag=True, help="In every project, not only this one."),
@@ -24,7 +23,11 @@ file_option = click.option("--file", metavar="PATH", help="Only conversations th
 
 def limit_option(default: int) -> Callable[[Any], Any]:
     return click.option(
-        "--limit", type=click.IntRange(1, 400), default=default, show_default=True, help="At most this many."
+        "--limit",
+        type=click.IntRange(1, quick_search.MAX_LIMIT),
+        default=default,
+        show_default=True,
+        help="At most this many.",
     )
 
 
@@ -35,17 +38,13 @@ def limit_option(default: int) -> Callable[[Any], Any]:
     "--role", "roles", type=click.Choice(ROLES, case_sensitive=False), multiple=True, help="Only such entries."
 )
 @file_option
-@limit_option(10)
+@limit_option(quick_search.LIMIT)
 @click.option("--explain", is_flag=True, help="Show what each score is made of.")
 @answering
-def search(ctx: Context, words: tuple[str, ...], limit: int, explain: bool, **given: Any) -> Answer:
+def search(ctx: Context, **given: Any) -> Answer:
     """Search what you and the agents said and did.
 
     Ask in plain words. Put an exact phrase in double quotes, and * after the start of a word. It shows the best
     passage of each conversation, the best first.
     """
-    where = Where(**given)
-    hits, remarks = searching.search(ctx, " ".join(words), where, limit)
-    lines = present.paragraphs(present.hit_lines(hit, with_project=where.everywhere, explain=explain) for hit in hits)
-    shape = {"hits": [present.hit_json(hit, explain=explain) for hit in hits]}
-    return Answer(shape, lines or ["Nothing found."], remarks)
+    return quick_search.answer(ctx, **given)

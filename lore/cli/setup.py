@@ -6,7 +6,8 @@ from collections.abc import Iterator
 import click
 
 from lore.cli import index, output
-from lore.cli.base import Answer, answering, has_terminal, options, wants_json
+from lore.cli.answers import Answer, has_terminal
+from lore.cli.base import answering, options, wants_json
 from lore.errors import LoreError, PersonRequired
 from lore.model.text import counted
 from lore.scrub import scrub

@@ -5,7 +5,8 @@ import os
 import click
 from click.shell_completion import get_completion_class
 
-from lore.cli.base import Answer, answering, working_folder
+from lore.cli.answers import Answer, working_folder
+from lore.cli.base import answering
 from lore.service.context import Context
 
 

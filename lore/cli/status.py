@@ -4,7 +4,8 @@ import sqlite3
 
 import click
 
-from lore.cli.base import Answer, answering
+from lore.cli.answers import Answer
+from lore.cli.base import answering
 from lore.errors import LoreError
 from lore.model.text import counted
 from lore.present import facts as present

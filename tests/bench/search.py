@@ -85,7 +85,6 @@ def searches(home, needle, runs):
     rounds = []
     for number in range(runs + 1):
         row = {"python -c pass": timed(home, sys.executable, "-c", "pass")[0]}
-        row["importing click"] = timed(home, sys.executable, "-c", "import click")[0]
         row["a planted target, --all"] = search(needle["query"], needle["session_id"], "--all")
         row["a question in common words"] = search(QUESTION, talk.id)
         row["a question in common words, --all"] = search(QUESTION, "resume:", "--all")

@@ -5,9 +5,11 @@ from datetime import timedelta
 
 import pexpect
 import pytest
-from hypothesis import given
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
+from lore.cli import quick_search
+from lore.cli.search import search
 from lore.model.gate import Actor
 from lore.recall import query, snippets
 from lore.service import searching
@@ -100,7 +102,7 @@ def test_a_hit_has_what_it_takes_to_go_back(home, agent):
     assert hit["score"] == pytest.approx(hit["explain"]["terms"]["zebra"] + hit["explain"]["conversation"], abs=0.01)
     assert "$ make check  (exit 2)" in shown and "zebra<U+0007> missing" in shown and "= 'zebra'" in shown
     assert home.entries(talk.id, "--around", hit["entry"], "--context", 0)[0][1].endswith("missing")
-    assert b"\x1b[1mzebra\x1b[0m" in pexpect.run(f"{PROGRAMS}/lore search zebra", env=home.env, cwd=home.cwd)
+    assert b"\x1b[1;33mzebra\x1b[0m" in pexpect.run(f"{PROGRAMS}/lore search zebra", env=home.env, cwd=home.cwd)
 
 
 def test_odd_command_lines_succeed_and_bad_filters_are_named(home):
@@ -186,6 +188,19 @@ def test_words_too_common_to_gather_whole_still_find_the_entry_that_has_them_all
     assert len(home.found("apple")) == 2
 
 
+OPTIONS = sorted(name for parameter in search.params for name in parameter.opts if name.startswith("-"))
+
+
+@settings(max_examples=500)
+@given(st.lists(st.sampled_from([*OPTIONS, "zebra", "a b", "", "--", "-x", "0", "7", "401", "user"]), max_size=5))
+@example(["zebra", "--all", "--limit", "7", "--role", "user", "--project", "a b", "--json", "--", "-x"])
+def test_the_quick_parser_reads_what_click_would(arguments):
+    if quick := quick_search.parse(arguments):
+        read = search.make_context("search", list(arguments)).params
+
+        assert quick == {name: value for name, value in read.items() if value is not None}
+
+
 def test_a_search_loads_nothing_slow(home):
     talk = ClaudeTranscript(home).user("zebra")
     home.add("Deploy from main")
@@ -197,4 +212,4 @@ def test_a_search_loads_nothing_slow(home):
 
     loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert talk.id in done.stdout and "sqlite3" in loaded
-    assert loaded & {"msgspec", "filelock", "subprocess", "cryptography", "zstandard"} == set()
+    assert loaded & {"click", "msgspec", "filelock", "subprocess", "cryptography", "zstandard"} == set()

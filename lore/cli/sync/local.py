@@ -6,7 +6,8 @@ import click
 import msgspec
 from msgspec.structs import asdict
 
-from lore.cli.base import Answer, answering, apply_option, has_terminal, read_secret
+from lore.cli.answers import Answer, has_terminal
+from lore.cli.base import answering, apply_option, read_secret
 from lore.model.text import counted, short
 from lore.present.sync import nonzero, status_lines, waiting_lines
 from lore.service import indexing, queue, seeding, settings, sync_status, syncing

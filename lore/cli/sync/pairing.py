@@ -5,7 +5,8 @@ import shlex
 
 import click
 
-from lore.cli.base import Answer, answering, apply_option, read_secret, secret_lines
+from lore.cli.answers import Answer
+from lore.cli.base import answering, apply_option, read_secret, secret_lines
 from lore.cli.sync import local, running
 from lore.model import address
 from lore.model.text import counted

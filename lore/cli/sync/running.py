@@ -7,7 +7,8 @@ from collections.abc import Mapping, Sequence
 import click
 
 from lore.cli import output
-from lore.cli.base import Answer, answering, json_option, open_context, wants_json
+from lore.cli.answers import Answer, open_context
+from lore.cli.base import answering, json_option, wants_json
 from lore.present import sync as present
 from lore.service import queue, remotes, serving, sync_status
 from lore.service.context import Context

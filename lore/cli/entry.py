@@ -1,0 +1,46 @@
+"""The entry point, which turns any failure into a named error."""
+
+import gc
+import io
+import os
+import sys
+
+
+def main() -> None:
+    # Collecting after every 700 objects, as Python does, slows the imports, a search and a first index alike.
+    gc.set_threshold(100_000)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    status = _run(sys.argv[1:])
+    gc.freeze()  # spares the exit a last collection
+    sys.exit(status)
+
+
+def _run(arguments: list[str]) -> int:
+    from lore import files
+    from lore.cli import output
+
+    as_json = "--json" in (arguments[: arguments.index("--")] if "--" in arguments else arguments)
+    try:
+        if arguments[:1] == ["search"]:
+            from lore.cli import answers, quick_search
+
+            if options := quick_search.parse(arguments[1:]):
+                return 0 if answers.respond(quick_search.answer, **options) else 1
+        from lore.cli.main import run
+
+        return run(arguments, as_json=as_json)
+    except KeyboardInterrupt:
+        output.remark("")
+        return 130
+    except BrokenPipeError:  # as in `lore search x | head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except Exception as error:
+        from lore.agents.callers import in_codex_shell
+        from lore.store.faults import named
+
+        fault = named(error, files.store_root(os.environ), sandboxed=in_codex_shell(os.environ))
+        output.failure(fault.code, fault.message, fault.hint, fault.details, as_json=as_json)
+        return 1
