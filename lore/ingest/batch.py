@@ -8,7 +8,7 @@ from operator import attrgetter
 from lore.model.sources import POSITION_BITS, Entry, Thread
 from lore.store.index import entries, postings, threads
 
-FULL = 5_000_000  # characters
+FULL = 3_000_000  # characters
 _OVERHEAD = 200
 _ID = attrgetter("id")
 

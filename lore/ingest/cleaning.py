@@ -33,6 +33,8 @@ class Cleaner:
 
     def pieces(self, role: str, text: str) -> list[str]:
         """One, unless it is long prose."""
+        if not text:
+            return [text]
         text = without_escapes(text)
         if "<" in text:
             text = _without_spans(text)

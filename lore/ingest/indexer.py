@@ -3,10 +3,10 @@
 import json
 import os
 import time
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, nullcontext, suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from lore import identity
 from lore.ingest import discovery, lines
@@ -14,7 +14,7 @@ from lore.ingest.batch import FULL, Batch
 from lore.ingest.cleaning import Cleaner
 from lore.ingest.discovery import Transcript
 from lore.ingest.forgotten import Forgotten
-from lore.ingest.intake import Intake
+from lore.ingest.intake import Intake, Stride
 from lore.ingest.lines import Lines
 from lore.ingest.policy import Policy
 from lore.model.sources import Entry, Thread
@@ -22,8 +22,12 @@ from lore.model.text import clean
 from lore.store.index import bookmarks, entries, threads
 from lore.store.index.bookmarks import Bookmark
 
+if TYPE_CHECKING:
+    from lore.ingest.ahead import Ahead
+
 Progress = Callable[[int, int], None]  # bytes done, of how many
 _BULK = 1 << 20  # bytes, from which the faster decoder repays its import
+_AHEAD = 16 << 20  # and from which a second process repays its start
 _UNKNOWN = "It holds no record of a form that lore knows."
 _MAX_NAME = 200
 
@@ -40,6 +44,7 @@ class Indexer:
         self._locate = locate
         self._checkouts: dict[str, identity.Checkout] = {}
         self._bulk = False
+        self._ahead: Ahead | None = None
         self.files = 0
         self.skipped = 0
 
@@ -49,16 +54,26 @@ class Indexer:
         sizes = {each.source: abs(each.size - marks[each.source].offset) for each in changed}
         done, total = 0, sum(sizes.values())
         self._bulk = total > _BULK
-        for transcript in sorted(changed, key=lambda each: _turn(each, marks[each.source])):
+        changed = sorted(changed, key=lambda each: _turn(each, marks[each.source]))
+        with self._reading_ahead([each for each in changed if not marks[each.source].path], deadline) as self._ahead:
+            for transcript in changed:
 
-            def goes_on(read: int, done: int = done, size: int = sizes[transcript.source]) -> bool:
-                progress(done + min(read, size), total)
-                return time.monotonic() < deadline
+                def goes_on(read: int, done: int = done, size: int = sizes[transcript.source]) -> bool:
+                    progress(done + min(read, size), total)
+                    return time.monotonic() < deadline
 
-            if not goes_on(0) or not self._update(transcript, marks[transcript.source], goes_on):
-                return False
-            done += sizes[transcript.source]
+                if not goes_on(0) or not self._update(transcript, marks[transcript.source], goes_on):
+                    return False
+                done += sizes[transcript.source]
         return True
+
+    def _reading_ahead(self, new: list[Transcript], deadline: float) -> "AbstractContextManager[Ahead | None]":
+        new = [each for each in new if not each.problem]
+        if sum(each.size for each in new) < _AHEAD or deadline - time.monotonic() < 1 or os.cpu_count() == 1:
+            return nullcontext()
+        from lore.ingest import ahead
+
+        return ahead.started(new, self._cleaner, self._policy)
 
     def _bookmarks(self, changed: list[Transcript]) -> dict[str, Bookmark]:
         """A file that was moved takes its bookmark along."""
@@ -77,67 +92,83 @@ class Indexer:
             self._leave(transcript, transcript.stamp, transcript.problem)
             return True
         self.files += 1
-        path = discovery.storable(transcript.path)
+        afresh = Bookmark(mark.source, discovery.storable(transcript.path))
+        if self._ahead and self._ahead.has(transcript):
+            with suppress(EOFError):  # it could not be read there; reading it here tells why
+                return self._read(transcript, self._ahead.strides(), afresh, goes_on)
+            mark = bookmarks.get(self._db, mark.source)
         try:
             with lines.opened(transcript.path) as source:
                 if source.resume(mark.offset, mark.checksum, mark.edges if transcript.grew_from(mark.stamp) else None):
-                    return self._read(transcript, source, mark._replace(path=path), goes_on)
+                    strides = self._strides(transcript, source, mark.state)
+                    return self._read(transcript, strides, mark._replace(path=afresh.path), goes_on)
             with lines.opened(transcript.path) as source:
-                return self._read(transcript, source, Bookmark(mark.source, path), goes_on, replaces=mark.thread)
+                return self._read(
+                    transcript, self._strides(transcript, source, afresh.state), afresh, goes_on, mark.thread
+                )
         except OSError as error:
             # Bad contents stay bad, but what the system refused may work next time.
             self._leave(transcript, "" if error.errno else transcript.stamp, discovery.unreadable(error))
             return True
 
-    def _read(
-        self, transcript: Transcript, source: Lines, start: Bookmark, goes_on: Callable[[int], bool], replaces: int = 0
-    ) -> bool:
+    def _strides(self, transcript: Transcript, source: Lines, state: str) -> Iterator[Stride]:
         decode = lines.bulk_decoder(transcript.reader.keys) if self._bulk else lines.decode
-        intake = Intake(transcript, start.state, decode, self._cleaner, self._policy)
-        thread, former, ended = threads.get(self._db, start.thread), threads.get(self._db, replaces), False
+        return Intake(transcript, state, decode, self._cleaner, self._policy).strides(source)
+
+    def _read(
+        self,
+        transcript: Transcript,
+        strides: Iterator[Stride],
+        start: Bookmark,
+        goes_on: Callable[[int], bool],
+        replaces: int = 0,
+    ) -> bool:
+        thread, former = threads.get(self._db, start.thread), threads.get(self._db, replaces)
         # Reading a conversation again does not make it sync.
         syncs = self._policy.syncs and (not former or threads.syncs(self._db, former.id))
-        while not ended and goes_on(source.offset - start.offset):
-            found, ended = ([], False) if thread and self._policy.excludes(thread) else intake.stride(source)
-            thread = thread or self._describe(transcript, intake.state, former)
+        skipped_before = self.skipped
+        for stride in () if thread and self._policy.excludes(thread) else strides:
+            state = json.loads(stride.state)
+            thread = thread or self._describe(transcript, state, former)
             if thread and self._policy.excludes(thread):
-                self._leave(transcript, transcript.stamp, bookmarks.EXCLUDED)
-                return True
-            if thread and found:
+                break
+            if thread and stride.found:
                 threads.delete(self._db, [replaces] if replaces else [])
-                thread, replaces = self._store(thread, found, intake.state, syncs=syncs), 0
+                thread, replaces = self._store(thread, stride.found, state["began"], syncs=syncs), 0
             mark = start._replace(
-                stamp=transcript.stamp if ended else "",
+                stamp=transcript.stamp if stride.ended else "",
                 thread=replaces or (thread.id if thread else 0),
-                offset=source.offset,
+                offset=stride.offset,
                 # Until the new file has something to take its place, the old text stays.
-                checksum=bookmarks.NO_MATCH if replaces else source.checksum,
-                edges=bookmarks.NO_MATCH if replaces else source.edges(),
-                state=json.dumps(intake.state),
-                skipped=start.skipped + intake.skipped,
-                problem=_UNKNOWN if ended and intake.is_unknown else "",
+                checksum=bookmarks.NO_MATCH if replaces else stride.checksum,
+                edges=bookmarks.NO_MATCH if replaces else stride.edges,
+                # A fork may have no thread yet, to remember what it continues.
+                state=json.dumps(state | {"continues": thread.continues}) if thread else stride.state,
+                skipped=start.skipped + stride.skipped,
+                problem=_UNKNOWN if stride.is_unknown else "",
             )
             bookmarks.save(self._db, mark)
+            self.skipped = skipped_before + stride.skipped
             if self._batch.size >= FULL:
                 self._batch.commit()
-        self.skipped += intake.skipped
-        return ended
+            if stride.ended or not goes_on(stride.offset - start.offset):
+                return stride.ended
+        self._leave(transcript, transcript.stamp, bookmarks.EXCLUDED)
+        return True
 
     def _leave(self, transcript: Transcript, stamp: str, problem: str) -> None:
         mark = bookmarks.get(self._db, transcript.source)
         bookmarks.save(self._db, mark._replace(path=discovery.storable(transcript.path), stamp=stamp, problem=problem))
 
-    def _store(self, thread: Thread, found: list[Entry], state: dict[str, Any], *, syncs: bool) -> Thread:
-        if self._forgotten.covers(thread._replace(first_at=state["began"])):
+    def _store(self, thread: Thread, found: list[Entry], began: int, *, syncs: bool) -> Thread:
+        if self._forgotten.covers(thread._replace(first_at=began)):
             keys = {each.key for each in found}
             entries.ban(self._db, keys - entries.holders(self._db, keys).keys())
             return thread
         if any(each.file for each in found):
             top = f"{self._checkout(thread.cwd).top}{os.sep}" if thread.cwd else ""
             found = [each._replace(file=_relative(each.file, thread.cwd, top)) if each.file else each for each in found]
-        thread = self._batch.add(thread, found, syncs=syncs)
-        state["continues"] = thread.continues  # a fork may have nothing of its own yet
-        return thread
+        return self._batch.add(thread, found, syncs=syncs)
 
     def _describe(self, transcript: Transcript, state: Mapping[str, Any], former: Thread | None) -> Thread | None:
         if "began" not in state:

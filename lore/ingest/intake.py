@@ -2,9 +2,9 @@
 
 import hashlib
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from lore.ingest.cleaning import Cleaner
 from lore.ingest.discovery import Transcript
@@ -17,6 +17,19 @@ from lore.store.index.bookmarks import LEFT_OUT
 _FIRST_STRIDE, _STRIDE, _STRIDE_ENTRIES = 256 << 10, 4 << 20, 10_000
 _MAX_PATH = 1000
 _BARRED_CALLS = 50
+
+
+class Stride(NamedTuple):
+    """The entries of a stretch of a file, and where reading stands after it."""
+
+    found: list[Entry]
+    ended: bool
+    offset: int
+    checksum: int
+    edges: int
+    state: str
+    skipped: int  # in this run so far
+    is_unknown: bool
 
 
 class Intake:
@@ -32,19 +45,22 @@ class Intake:
         self._cleaner = cleaner
         self._policy = policy
 
-    @property
-    def is_unknown(self) -> bool:
-        return self._saw_text and not self.state.get("known")
+    def strides(self, source: Lines) -> Iterator[Stride]:
+        """The first is short, since the conversation may turn out to be excluded."""
+        ended = False
+        while not ended:
+            found, ended = self._stretch(source, _STRIDE if "began" in self.state else _FIRST_STRIDE)
+            is_unknown = ended and (self._saw_text or source.unfinished) and not self.state.get("known")
+            place = source.offset, source.checksum, source.edges()
+            yield Stride(found, ended, *place, json.dumps(self.state), self.skipped, is_unknown)
 
-    def stride(self, source: Lines) -> tuple[list[Entry], bool]:
-        """The entries of the next stretch, and whether the file has ended. The first is short: it may be excluded."""
+    def _stretch(self, source: Lines, size: int) -> tuple[list[Entry], bool]:
         found: list[Entry] = []
-        limit = source.offset + (_STRIDE if "began" in self.state else _FIRST_STRIDE)
+        limit = source.offset + size
         for line in source:
             found += self.take(line, source.offset - len(line or b""))
             if source.offset > limit or len(found) > _STRIDE_ENTRIES:
                 return found, False
-        self._saw_text |= source.unfinished
         return found, True
 
     def take(self, line: bytes | None, offset: int) -> list[Entry]:

@@ -13,7 +13,7 @@ from typing import Any, BinaryIO, TypedDict
 MAX_LINE = 64 << 20
 _CHUNK = 1 << 20
 _EDGE = 2048
-_GLANCE = 1 << 16
+_GLANCE = 1 << 15
 _TIME = b'"timestamp":'
 # Small, since this much input can unpack to 32,768 times its size.
 _PACKED_CHUNK = 1024
@@ -71,7 +71,7 @@ class Lines:
 @contextmanager
 def opened(path: str) -> Iterator[Lines]:
     """A file that cannot be unpacked raises OSError."""
-    with open(path, "rb", buffering=1 << 18) as file:
+    with open(path, "rb", buffering=1 << 17) as file:
         if path.endswith(".zst"):
             yield Lines(io.BufferedReader(_Chunks(_unpacked(file)), _CHUNK))
         elif (encoding := _encoding(file)).startswith("utf-8"):

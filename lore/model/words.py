@@ -1,4 +1,4 @@
-"""How text becomes words, for the index and for a query alike. SQLite then splits at punctuation, and stems."""
+"""How text becomes words, for the index and for a query alike. SQLite knows only ASCII here, and stems."""
 
 import re
 import unicodedata
@@ -100,7 +100,6 @@ def unmarked(char: str) -> str:
 class _Spacing(dict[int, str]):
     def __missing__(self, code: int) -> str:
         char = chr(code)
-        # SQLite's own tables are older than most emoji, and would take those for letters.
         self[code] = " " if not is_letter(char) else f" {char} " if is_unspaced(char) else unmarked(char)
         return self[code]
 

@@ -10,6 +10,7 @@ import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 
 from lore.ingest.cleaning import Cleaner
@@ -31,38 +32,44 @@ AWKWARD = (
 
 
 def generate(folder, *options):
-    """In a process of its own, so that no measured child starts out with its memory."""
     command = [sys.executable, "-m", "tests.bench.make_transcripts", folder, *map(str, options)]
     subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
     return json.loads((folder / "needles.json").read_text("utf-8"))
 
 
 def timed(home, *command):
-    """Seconds, peak memory in MB, and what it printed."""
-    start = time.perf_counter()
-    with subprocess.Popen(
-        command, env=home.env, cwd=home.cwd, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
-    ) as child:
-        printed = child.stdout.read().decode()
-        _, status, usage = os.wait4(child.pid, 0)
-        child.returncode = os.waitstatus_to_exitcode(status)
-    assert child.returncode == 0, command
-    return time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e6, printed
+    """Seconds on the clock, seconds of processor time with its children's, and what it printed."""
+    start, before = time.perf_counter(), os.times()
+    done = subprocess.run(command, env=home.env, cwd=home.cwd, capture_output=True, check=True)
+    return time.perf_counter() - start, sum(os.times()[2:4]) - sum(before[2:4]), done.stdout.decode()
+
+
+def peak_memory(home, *command):
+    """In MB: the peaks of a process and of its children, added up. It needs Linux."""
+    peaks = {}
+    with subprocess.Popen(command, env=home.env, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as child:
+        while child.poll() is None:
+            for status in Path("/proc").glob("[0-9]*/status"):
+                with suppress(OSError, KeyError):
+                    fields = dict(line.partition(":")[::2] for line in status.read_text().splitlines())
+                    if child.pid in (int(fields["Pid"]), int(fields["PPid"])):
+                        peaks[fields["Pid"]] = int(fields["VmHWM"].split()[0])
+            time.sleep(0.02)
+    return sum(peaks.values()) * 1024 / 1e6
 
 
 def first_index(home, needles, runs):
-    passes, indexes, memory = [], [], 0
+    memory, rounds = peak_memory(home, "lore", "index"), []
     for _ in range(runs):
-        passes.append(float(timed(home, sys.executable, "-c", JSON_PASS, home.path / ".claude/projects")[2]))
-        shutil.rmtree(home.root, ignore_errors=True)
-        seconds, peak, _ = timed(home, "lore", "index")
-        indexes.append(seconds)
-        memory = max(memory, peak)
-    took, floor = statistics.median(indexes), statistics.median(passes)
+        floor = float(timed(home, sys.executable, "-c", JSON_PASS, home.path / ".claude/projects")[2])
+        shutil.rmtree(home.root)
+        rounds.append((floor, *timed(home, "lore", "index")[:2]))
+    floor, took, work = map(statistics.median, zip(*rounds, strict=True))
     size = (home.root / "index.db").stat().st_size / 1e6
     with ThreadPoolExecutor(2) as pool:
         first = sum(pool.map(lambda each: home.found(each["query"], "--all")[:1] == [each["session_id"]], needles))
     print(f"  first index: {took:.1f} s, {took / floor:.2f} times a json.loads pass of {floor:.2f} s (target 4)")
+    print(f"  its processor time: {work / floor:.2f} times that pass")
     print(f"  peak memory {memory:.0f} MB (target 150); index {size:.0f} MB; found first: {first} of {len(needles)}")
     return took
 
@@ -94,6 +101,7 @@ def searches(home, needle, runs):
     medians = {name: statistics.median(row[name] for row in rounds[1:]) for name in rounds[0]}
     for name, seconds in medians.items():
         print(f"  {name:<36} {seconds * 1000:6.1f} ms {seconds / medians['python -c pass']:6.2f}")
+    print(f"  forgetting a conversation: {timed(home, 'lore', 'forget', '--yes', needle['session_id'])[0]:.1f} s")
 
 
 def scrubbing():

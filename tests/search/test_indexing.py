@@ -6,6 +6,13 @@ import sqlite3
 import subprocess
 from contextlib import closing
 
+import pytest
+
+from lore.ingest import ahead
+from lore.ingest.claude import Claude
+from lore.ingest.cleaning import Cleaner
+from lore.ingest.discovery import Transcript
+from lore.ingest.policy import Policy
 from lore.store.index import database
 from tests.bench.make_transcripts import generate
 from tests.support.servers import wait_for
@@ -98,6 +105,26 @@ def test_a_killed_index_resumes_and_finds_every_planted_target(home, other_home)
     everything = "SELECT role, text, key FROM entries ORDER BY key"
     assert interrupted < stored(home) and stored(home, everything) == stored(other_home, everything)
     assert [home.found(each.query, "--all")[0] for each in needles] == [each.session_id for each in needles]
+
+
+def test_reading_ahead_keeps_in_step_past_an_excluded_and_a_broken_file(tmp_path, home):
+    large, small = ClaudeTranscript(home), ClaudeTranscript(home).user("zebra")
+    for _ in range(3):
+        large.user("okapi", padding="x" * 3_000_000)
+    broken = tmp_path / "broken.jsonl.zst"
+    broken.write_bytes(b"junk")
+    paths = [large.path, small.path, broken, small.path, large.path]
+    transcripts = [Transcript(Claude, str(number), str(path)) for number, path in enumerate(paths)]
+
+    with ahead.started(transcripts, Cleaner(str), Policy((), (), 0, False)) as reading:
+        assert not next(reading.strides()).ended
+        assert [each.text for stride in reading.strides() for each in stride.found] == ["zebra"]
+        with pytest.raises(EOFError):
+            next(reading.strides())
+        assert next(reading.strides()).found[0].text == "zebra"
+        assert sum(len(stride.found) for stride in reading.strides()) == 3
+        with pytest.raises(EOFError):  # the process has ended
+            next(reading.strides())
 
 
 def test_a_search_and_a_review_go_on_while_another_process_indexes(home):

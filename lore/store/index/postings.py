@@ -18,8 +18,7 @@ _ROLE_TAGS = {role: number << 4 for number, role in enumerate(ROLES)}
 _SHORT = 32  # characters
 _STEPS_PER_DOUBLING = 1.5
 _VERSION = "words_version"
-_TABLE = """CREATE VIRTUAL TABLE words USING fts5(text, content = '', columnsize = 0,
-            tokenize = "porter unicode61 remove_diacritics 2 categories 'L* N* Mn Mc'")"""
+_TABLE = "CREATE VIRTUAL TABLE words USING fts5(text, content = '', columnsize = 0, tokenize = 'porter ascii')"
 
 
 class Filter(NamedTuple):
