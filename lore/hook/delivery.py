@@ -38,7 +38,7 @@ def deliver(event: dict[str, Any], engine: str, part: int | None, env: dict[str,
     if (every := settings["sync"].get("every", indexes and _INDEX_EVERY)) and (tells or name == "UserPromptSubmit"):
         from lore import background
 
-        if tells or background.is_due(root, every):
+        if (tells and "every" in settings["sync"]) or background.is_due(root, every):
             background.wake(root, env)
     if not settings["inject"]:
         text, remark = "", ""
