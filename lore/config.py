@@ -149,7 +149,7 @@ class Settings:
         return Path(self.expanded(self[name])) if self[name] else None
 
     def expanded(self, path: str) -> str:
-        return os.path.normpath(files.home(self._env) + path[1:] if path == "~" or path.startswith("~/") else path)
+        return files.home(self._env) + path[1:] if path == "~" or path.startswith("~/") else path
 
     @property
     def caps(self) -> dict[str, int]:

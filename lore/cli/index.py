@@ -6,6 +6,7 @@ from lore.cli import output
 from lore.cli.answers import Answer, has_terminal
 from lore.cli.base import Group, answering, wants_json
 from lore.errors import PersonRequired
+from lore.model.sources import Progress
 from lore.model.text import counted
 from lore.service import forgetting, index_status, indexing
 from lore.service.context import Context
@@ -13,7 +14,7 @@ from lore.service.context import Context
 _what = click.argument("name", metavar="[PROJECT_OR_PATH]", required=False)
 
 
-def progress() -> indexing.Progress:
+def progress() -> Progress:
     tell = output.now_and_then()
     return lambda done, total: tell(
         f"Indexing: {done / 1e6:,.0f} of {total / 1e6:,.0f} MB…" if total else "Waiting for indexing that is under way…"

@@ -17,7 +17,7 @@ from lore.ingest.forgotten import Forgotten
 from lore.ingest.intake import Intake, Stride
 from lore.ingest.lines import Lines
 from lore.ingest.policy import Policy
-from lore.model.sources import Entry, Thread
+from lore.model.sources import Entry, Progress, Thread
 from lore.model.text import clean
 from lore.store.index import bookmarks, entries, threads
 from lore.store.index.bookmarks import Bookmark
@@ -25,7 +25,6 @@ from lore.store.index.bookmarks import Bookmark
 if TYPE_CHECKING:
     from lore.ingest.ahead import Ahead
 
-Progress = Callable[[int, int], None]  # bytes done, of how many
 _BULK = 1 << 20  # bytes, from which the faster decoder repays its import
 _AHEAD = 16 << 20  # and from which a second process repays its start
 _UNKNOWN = "It holds no record of a form that lore knows."

@@ -1,6 +1,6 @@
 """Conversations as lore keeps them: threads of scrubbed entries. Light: a search imports it."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import NamedTuple
 
 # A role's place in this tuple is part of the word index.
@@ -13,6 +13,7 @@ MAX_TIME = 253402300799999  # the last millisecond of the year 9999
 DAY = 86_400_000
 # An entry's id is its thread's id, then this many bits of position, so that neighbours have neighbouring ids.
 POSITION_BITS = 24
+Progress = Callable[[int, int], None]  # bytes indexed, of how many; of none while waiting for another process
 
 
 class Entry(NamedTuple):

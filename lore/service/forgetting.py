@@ -10,11 +10,10 @@ from lore.errors import InvalidValue, Locked
 from lore.ingest.forgotten import Forgotten
 from lore.model import gate
 from lore.model.gate import Act
-from lore.model.sources import POSITION_BITS, Project
+from lore.model.sources import POSITION_BITS, Progress, Project
 from lore.scrub import blanked
 from lore.service import indexing, naming, sharing
 from lore.service.context import Context
-from lore.service.indexing import Progress
 from lore.store import basics
 from lore.store.index import database, entries, threads
 

@@ -4,7 +4,7 @@ import math
 import os
 import sqlite3
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
@@ -13,12 +13,11 @@ from lore.errors import InvalidValue, Locked, LoreError, Sandboxed, Unwritable
 from lore.ingest import discovery
 from lore.ingest.discovery import Transcript
 from lore.ingest.policy import Policy
-from lore.model.sources import DAY
+from lore.model.sources import DAY, Progress
 from lore.service.context import Context
 from lore.store import basics, checkouts, faults, pages
 from lore.store.index import bookmarks, database, postings, threads
 
-Progress = Callable[[int, int], None]  # bytes done, of how many; of none while it waits for the lock
 _EXCLUSIONS = "exclusions"
 _EXPIRED_BEFORE = "log_expired_before"
 _BRIEF_SECONDS = 2.0
@@ -39,7 +38,7 @@ def quietly(done: int, total: int) -> None:
 
 def policy(ctx: Context) -> Policy:
     names = ctx.settings["index_exclude"]
-    paths = [ctx.settings.expanded(name) for name in names if is_path(name)]
+    paths = [os.path.normpath(ctx.settings.expanded(name)) for name in names if is_path(name)]
     projects = {identity.project_id(name) for name in names if not is_path(name)}
     if projects:
         with ctx.glance() as log:

@@ -59,7 +59,7 @@ def typed(ctx: Context, text: str) -> Address:
     """As at a shell, where a folder may be relative."""
     prefix, rest = ("git+", text[4:]) if text.startswith("git+") else ("", text)
     if rest.strip() and (rest.startswith(("./", "../", "~/")) or os.path.isdir(ctx.cwd / rest)):
-        text = prefix + os.path.normpath(ctx.cwd / dialer(ctx).expanded(rest))
+        text = prefix + os.path.normpath(ctx.cwd / ctx.settings.expanded(rest))
     return addresses.parse(text)
 
 

@@ -70,8 +70,8 @@ def watch(ctx: Context) -> Iterator[list[remotes.Outcome]]:
     watched = None
     while True:
         with ctx.afresh() as now:
-            every, dialer, interval = remotes.select(now, None), remotes.dialer(now), now.settings["sync_pull_secs"]
-            folders = [dialer.expanded(each.url) for each in every if each.kind == "folder"]
+            every, interval = remotes.select(now, None), now.settings["sync_pull_secs"]
+            folders = [now.settings.expanded(each.url) for each in every if each.kind == "folder"]
             # A folder that was away, or was replaced, is watched anew.
             if (present := _present(folders)) != watched:
                 changes, watched = _changes(list(present)), present

@@ -14,6 +14,7 @@ from lore.agents.wiring import Agent, Step
 from lore.errors import AgentFailed, LoreError, NoAgent, Stale
 from lore.model import gate
 from lore.model.gate import Act
+from lore.model.sources import Progress
 from lore.service import indexing
 from lore.service.context import Context
 
@@ -61,7 +62,7 @@ def run(ctx: Context, names: Sequence[str], consent: Callable[[Offer], bool], *,
             files.remove(agent.receipt_file)
 
 
-def prime(ctx: Context, progress: indexing.Progress) -> indexing.Report:
+def prime(ctx: Context, progress: Progress) -> indexing.Report:
     """Index the history that is on disk, once an agent is connected. The worker finishes a long one."""
     if not any(agent.own_commands("SessionStart") or agent.plugin() for agent in agents(ctx)):
         return indexing.Report()

@@ -1,9 +1,11 @@
 """The index follows the transcripts, and outlives them."""
 
 import json
+import math
 import os
 import sqlite3
 import subprocess
+import time
 from contextlib import closing
 
 import pytest
@@ -13,6 +15,9 @@ from lore.ingest.claude import Claude
 from lore.ingest.cleaning import Cleaner
 from lore.ingest.discovery import Transcript
 from lore.ingest.policy import Policy
+from lore.model.gate import Actor
+from lore.service import indexing
+from lore.service.context import Context
 from lore.store.index import database
 from tests.bench.make_transcripts import generate
 from tests.support.servers import wait_for
@@ -105,6 +110,23 @@ def test_a_killed_index_resumes_and_finds_every_planted_target(home, other_home)
     everything = "SELECT role, text, key FROM entries ORDER BY key"
     assert interrupted < stored(home) and stored(home, everything) == stored(other_home, everything)
     assert [home.found(each.query, "--all")[0] for each in needles] == [each.session_id for each in needles]
+
+
+def test_a_run_that_is_out_of_time_stops_inside_a_file_and_the_next_goes_on(home, monkeypatch):
+    talk = ClaudeTranscript(home)
+    for number in range(5):
+        talk.user(f"part {number}", padding="x" * 300_000)
+
+    def run_out(done, total):
+        if done:
+            monkeypatch.setattr(time, "monotonic", lambda: math.inf)
+
+    with Context(home.env, home.cwd, Actor("job", "worker")) as ctx:
+        first = indexing.run_for(ctx, 1000, run_out)
+        monkeypatch.undo()
+        second = indexing.run_for(ctx, 1000)
+
+    assert [(each.entries, each.complete) for each in (first, second)] == [(1, False), (4, True)]
 
 
 def test_reading_ahead_keeps_in_step_past_an_excluded_and_a_broken_file(tmp_path, home):

@@ -1,6 +1,5 @@
 """From an address to something that answers."""
 
-import os
 import shlex
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
@@ -48,11 +47,11 @@ class Dialer(NamedTuple):
         elif address.kind == "git":
             from lore.sync.routes.git import Git
 
-            yield Git(self.expanded(address.url[4:]), self.git_copy(address), self._environment(), timeout)
+            yield Git(self.settings.expanded(address.url[4:]), self.git_copy(address), self._environment(), timeout)
         else:
             from lore.sync.routes.folder import Folder
 
-            yield Folder(Path(self.expanded(address.url)), known=known)
+            yield Folder(Path(self.settings.expanded(address.url)), known=known)
 
     def git_copy(self, address: Address) -> Path:
         return self.root / files.GIT_COPIES / digest(address.url)
@@ -69,9 +68,6 @@ class Dialer(NamedTuple):
                 f"{address} is plain HTTP, which would show the token to the network.",
                 hint="Use https:// or ssh://. On a network that you trust, run `lore config set sync_allow_http 1`.",
             )
-
-    def expanded(self, path: str) -> str:
-        return os.path.join(files.home(self.env), path[2:]) if path.startswith("~/") else path
 
     def _environment(self) -> dict[str, str]:
         # ssh can be set to pass variables on, and ours hold the key.
