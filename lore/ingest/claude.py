@@ -69,7 +69,7 @@ class Claude(Reader):
 
     def _identify(self, record: Record) -> None:
         """The file's name is what `--resume` takes. Old clients left another id in the records that they copied."""
-        stem, named = self.path.name.partition(".jsonl")[0], record.get("sessionId")
+        stem, named = self.stem, record.get("sessionId")
         folders = self.path.parent.parts
         if "subagents" in folders[-3:]:
             session = folders[-2 - folders[::-1].index("subagents")]

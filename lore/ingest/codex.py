@@ -59,8 +59,7 @@ class Codex(Reader):
     def _identify(self, meta: Record) -> None:
         if "session" in self.state:
             return
-        stem = self.path.name.partition(".jsonl")[0]
-        own = string(meta.get("id") or next(iter(re.findall(reader.UUID, stem)), stem))
+        own = string(meta.get("id") or next(iter(re.findall(reader.UUID, self.stem)), self.stem))
         source = meta.get("source")
         spawn = source.get("subagent") if isinstance(source, dict) else None
         spawn = spawn.get("thread_spawn") or {} if isinstance(spawn, dict) else {}

@@ -1,4 +1,4 @@
-"""lore's own form, for any other agent: <agent>/<session>.jsonl (docs/search.md, "Other agents")."""
+"""lore's own form, for any other agent: <session>.jsonl (docs/search.md, "Other agents")."""
 
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -23,7 +23,7 @@ class Generic(Reader):
         record = {name.lower(): value for name, value in record.items()}
         if "session" not in self.state:
             engine = string(record.get("agent") or self.engine).strip().lower()
-            self.state |= {"session": self.path.name.partition(".jsonl")[0], "engine": engine}
+            self.state |= {"session": self.stem, "engine": engine}
         self.time = record.get("time", record.get("timestamp"))
         self.moved_to(record.get("cwd"))
         if (role := string(record["role"]).strip().lower()) == "system":

@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 
 from lore.config import Settings
 from lore.model.shell import programs
-from lore.model.sources import MAX_TIME, Entry
+from lore.model.sources import DAY, MAX_TIME, Entry
 
 Record = dict[str, Any]
 # What reading a record of the wrong shape raises. Such a record is skipped and counted.
@@ -32,6 +32,7 @@ class Reader(ABC):
 
     def __init__(self, path: Path, state: dict[str, Any]) -> None:
         self.path = path
+        self.stem = path.name.partition(".jsonl")[0]
         self.state = state
         # Of the last record:
         self.time: object = None
@@ -114,7 +115,7 @@ def milliseconds(time: object) -> int | None:
             at = float(time) * (1000 if float(time) < 1e11 else 1)
         else:
             return None
-        return round(at) if 0 < at < MAX_TIME - 2 * 86_400_000 else None
+        return round(at) if 0 < at < MAX_TIME - 2 * DAY else None
     except (ValueError, OverflowError):
         return None
 

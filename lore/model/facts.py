@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from typing import Self
 
 from msgspec import Struct
@@ -19,7 +19,6 @@ MAX_TAGS = 10
 MAX_NAME_CHARS = 64
 # Secrets can shrink a lot, so the limit on a fact applies after scrubbing. This one bounds the work.
 _MAX_RAW_CHARS = 10_000
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 class Fact(Struct, frozen=True):
@@ -106,7 +105,3 @@ def parse_expiry(text: str, now: int) -> int:
     if not now < expires <= MAX_TIME:
         raise InvalidValue(f"The expiry {text} is {'in the past' if expires <= now else 'too far off'}.", hint=hint)
     return expires
-
-
-def timestamp(ms: int) -> str:
-    return (_EPOCH + timedelta(milliseconds=min(ms, MAX_TIME))).strftime("%Y-%m-%dT%H:%M:%SZ")

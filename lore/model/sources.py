@@ -1,6 +1,7 @@
 """Conversations as lore keeps them: threads of scrubbed entries. Light: a search imports it."""
 
 from collections.abc import Callable, Collection
+from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
 # A role's place in this tuple is part of the word index.
@@ -11,6 +12,7 @@ CLASS = "session"  # of the ops that carry them between machines
 MAX_ENTRY_CHARS = 16_000
 MAX_TIME = 253402300799999  # the last millisecond of the year 9999
 DAY = 86_400_000
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 # An entry's id is its thread's id, then this many bits of position, so that neighbours have neighbouring ids.
 POSITION_BITS = 24
 Progress = Callable[[int, int], None]  # bytes indexed, of how many; of none while waiting for another process
@@ -80,3 +82,7 @@ class Project(NamedTuple):
 
 def is_under(path: str, folder: str) -> bool:
     return path == folder or path.startswith((folder.rstrip("/") + "/", folder + "\\"))
+
+
+def timestamp(ms: int) -> str:
+    return (_EPOCH + timedelta(milliseconds=min(ms, MAX_TIME))).strftime("%Y-%m-%dT%H:%M:%SZ")

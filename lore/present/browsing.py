@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from lore.model.sources import Entry
+from lore.model.sources import Entry, timestamp
 from lore.model.text import Line, counted
 from lore.present.conversations import (
     Json,
@@ -14,7 +14,6 @@ from lore.present.conversations import (
     one_line,
     spot_json,
     thread_json,
-    utc,
     ways_back,
 )
 from lore.service.browsing import Moment, Reading
@@ -24,7 +23,7 @@ _MAX_STEPS = 12
 
 
 def entry_json(entry: Entry) -> Json:
-    return {"role": entry.role, "text": entry.text, "file": entry.file or None, "at": utc(entry.at)}
+    return {"role": entry.role, "text": entry.text, "file": entry.file or None, "at": timestamp(entry.at)}
 
 
 def reading_json(reading: Reading) -> Json:

@@ -4,16 +4,12 @@ import shlex
 import time
 from collections.abc import Iterable, Iterator
 
-from lore.model.sources import Entry, Thread
+from lore.model.sources import Entry, Thread, timestamp
 from lore.model.text import Line, excerpt
 from lore.recall.snippets import Snippet
 from lore.service.searching import Hit, Spot
 
 Json = dict[str, object]
-
-
-def utc(at: int) -> str:
-    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(at // 1000))
 
 
 def local(at: int) -> str:
@@ -36,7 +32,7 @@ def thread_json(thread: Thread) -> Json:
 
 def spot_json(spot: Spot) -> Json:
     return thread_json(spot.thread) | {
-        "at": utc(spot.entry.at),
+        "at": timestamp(spot.entry.at),
         "entry": spot.reference,
         "subagent": bool(spot.thread.subagent),
         "resume": spot.resume or None,

@@ -4,8 +4,9 @@ from typing import Any
 
 import msgspec
 
-from lore.model.facts import Fact, timestamp
+from lore.model.facts import Fact
 from lore.model.ops import Item, Origin, Value
+from lore.model.sources import timestamp
 from lore.model.text import short
 from lore.service.history import Event
 from lore.service.memory import Listing

@@ -2,8 +2,8 @@
 
 import msgspec
 
-from lore.model.facts import timestamp
 from lore.model.pending import Entry
+from lore.model.sources import timestamp
 from lore.model.text import counted, short
 from lore.present import facts
 from lore.present.facts import Json

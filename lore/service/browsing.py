@@ -68,9 +68,9 @@ def _chosen(whole: list[tuple[str, Entry]], window: Window) -> tuple[list[tuple[
         has = [text in words.comparable(entry.words) for _, entry in whole]
         near = [each for index, each in enumerate(whole) if any(has[max(index - reach, 0) : index + reach + 1])]
         return near, window.offset, window.limit
-    references = [reference for reference, _ in whole]
     if window.around is None:
         return whole, window.offset, window.limit
+    references = [reference for reference, _ in whole]
     if window.around not in references:
         hint = "Give a number that `lore search` or `lore session` shows."
         raise InvalidValue(f"This conversation has no entry '{excerpt(window.around)}'.", hint=hint)

@@ -12,7 +12,7 @@ from typing import Literal, NamedTuple
 from lore import config, files
 from lore.agents.wiring import Agent
 from lore.errors import AgentFailed, LoreError
-from lore.model.facts import timestamp
+from lore.model.sources import timestamp
 from lore.model.text import counted
 from lore.recall import snapshot
 from lore.service import index_status, indexing, settings, setup, sync_status
