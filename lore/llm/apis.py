@@ -5,24 +5,27 @@ import re
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 import httpx2
 
-from lore.llm.questions import MAX_ANSWER_BYTES, Failure, Question, Trouble
+from lore.errors import InvalidValue
+from lore.llm import ollama
+from lore.llm.questions import MAX_ANSWER_BYTES, Failure, Question
+from lore.llm.refusals import Refusal, find_refusal
 from lore.model.address import Address
 from lore.scrub import blanked
+from lore.wire import proxies
 
 T = TypeVar("T")
 _ANSWER_TOKENS = 8192
 _TEXTS_AT_ONCE = 32  # so that their vectors fit in an answer
 _SHORTEST_CUT = 200  # characters
 _SHAPE = (LookupError, TypeError, AttributeError, ValueError, RecursionError)
-_TOO_LONG = (
-    r"(?i)context[_ ](?:length|size|window)|prompt is too long|too many tokens|tokens\b.{0,40}must be"
-    r"|input.{0,40} too large"
-)
-_OUT_OF_MONEY = r"insufficient_quota|credit_balance|spend_limit|billing_"
+
+
+class _FormatRefused(Failure):
+    """The server does not take the form of answer that was asked for."""
 
 
 class _Endpoint:
@@ -40,8 +43,9 @@ class _Endpoint:
 
     def _call(self, request: dict[str, Any], read: Callable[[Any], T]) -> T:
         response, body = self._post(request)
-        if response.status_code != 200:
-            raise self._refusal(response, blanked(body, [self.key]) if self.key else body)
+        refusal = find_refusal(response.status_code, body)
+        if refusal:
+            raise self._failure(refusal, response.headers.get("retry-after", ""))
         try:
             return read(json.loads(body))
         except _SHAPE:
@@ -50,8 +54,9 @@ class _Endpoint:
     def _post(self, request: dict[str, Any]) -> tuple[httpx2.Response, str]:
         deadline, body = time.monotonic() + self._timeout, bytearray()
         try:
+            transport = proxies.transport_to(Address("http", self._url))
             with (
-                httpx2.Client(timeout=self._timeout, mounts=Address("http", self._url).unproxied) as client,
+                httpx2.Client(timeout=self._timeout, transport=transport) as client,
                 client.stream("POST", self._url + self.path, json=request, headers=self.headers()) as response,
             ):
                 for chunk in response.iter_bytes():
@@ -61,33 +66,31 @@ class _Endpoint:
                     if time.monotonic() > deadline:
                         raise Failure("too_long", f"The answer did not end within {self._timeout} seconds.")
         except (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError) as error:
-            raise Failure("busy", f"Cannot connect to {self._url}: {error}.", sent=False) from None
+            raise Failure("busy", f"Cannot connect to {self._url}: {str(error).rstrip('.')}.", sent=False) from None
         except httpx2.TimeoutException:
             raise Failure("too_long", f"No answer within {self._timeout} seconds (model_timeout).") from None
         except httpx2.HTTPError:
             raise Failure("busy", f"The connection to {self._url} broke off.") from None
-        except (httpx2.InvalidURL, ValueError, ImportError, OSError) as error:
+        except InvalidValue as error:
+            raise Failure("setup", error.message, hint=error.hint, sent=False) from None
+        except (httpx2.InvalidURL, ValueError, OSError) as error:
             raise Failure("setup", f"Cannot prepare a request: {error}.", hint=self._url_hint, sent=False) from None
         return response, body.decode(errors="replace")
 
-    def _refusal(self, response: httpx2.Response, body: str) -> Failure:
-        status, wait = response.status_code, response.headers.get("retry-after", "")
-        trouble: Trouble = "setup"
-        hint = ""
-        if status == 413 or (status in (400, 422) and re.search(_TOO_LONG, body)):
-            trouble = "too_long"
-        elif status in (401, 403):
-            hint = f"Give a key for {self._url} with `lore config set {self.name}_api_key`."
-        elif status == 402 or re.search(_OUT_OF_MONEY, body):
-            hint = "Check the account's balance and its spending limits."
-        elif status in (408, 409, 429) or status >= 500:
-            trouble = "busy"
-        elif "content_filter" in body or "content_policy" in body:
-            trouble = "refused"
-        else:
-            hint = f"Check the model's name. {self._url_hint}"
-        seconds = float(wait) if re.fullmatch(r"\d{1,6}(\.\d+)?", wait) else 0
-        return Failure(trouble, f"HTTP {status}: {_message(body)}", hint=hint, wait=seconds)
+    def _failure(self, refusal: Refusal, retry_after: str) -> Failure:
+        message = blanked(refusal.message, [self.key]) if self.key else refusal.message
+        seconds = float(retry_after) if re.fullmatch(r"\d{1,6}(\.\d+)?", retry_after) else 0
+        kind = _FormatRefused if refusal.is_about_format else Failure
+        return kind(refusal.trouble, f"HTTP {refusal.status}: {message}", hint=self._hint(refusal), wait=seconds)
+
+    def _hint(self, refusal: Refusal) -> str:
+        if refusal.trouble != "setup":
+            return ""
+        if refusal.is_about_key:
+            return f"Give a key for {self._url} with `lore config set {self.name}_api_key`."
+        if refusal.is_about_money:
+            return "Check the account's balance and its spending limits."
+        return f"Check the model's name. {self._url_hint}"
 
     @property
     def _url_hint(self) -> str:
@@ -96,21 +99,7 @@ class _Endpoint:
 
 class Api(_Endpoint, ABC):
     @abstractmethod
-    def request(self, question: Question) -> dict[str, Any]: ...
-
-    @abstractmethod
-    def text(self, answer: Any) -> str: ...
-
-    def ask(self, question: Question) -> str:
-        return self._call(self.request(question), self.text)
-
-
-def _message(body: str) -> str:
-    try:
-        error = json.loads(body)["error"]
-        return error if isinstance(error, str) else str(error["message"])
-    except _SHAPE:
-        return "no reason was given."
+    def ask(self, question: Question) -> str: ...
 
 
 def _finished(text: str, *, cut: bool, refused: bool) -> str:
@@ -128,39 +117,67 @@ class Anthropic(Api):
     def headers(self) -> dict[str, str]:
         return {"anthropic-version": "2023-06-01"} | ({"x-api-key": self.key} if self.key else {})
 
-    def request(self, question: Question) -> dict[str, Any]:
-        return {
+    def ask(self, question: Question) -> str:
+        request = {
             "model": self.model,
             "max_tokens": _ANSWER_TOKENS,
             "system": question.instructions,
             "messages": [{"role": "user", "content": question.material}],
             "output_config": {"format": {"type": "json_schema", "schema": question.schema}},
         }
+        return self._call(request, self._text)
 
-    def text(self, answer: Any) -> str:
+    def _text(self, answer: Any) -> str:
         text = "".join(block["text"] for block in answer["content"] if block["type"] == "text")
         stop = answer.get("stop_reason")
+        if stop == "schema_enforcement_failed":
+            raise Failure("malformed", "The model could not keep to the form that was asked for.")
         return _finished(text, cut=stop in ("max_tokens", "model_context_window_exceeded"), refused=stop == "refusal")
 
 
 class OpenAI(Api):
     name = "openai"
     path = "/chat/completions"
+    # The URLs and models that refuse a schema. A process makes many instances, and should be refused only once.
+    _without_schemas: ClassVar[set[tuple[str, str]]] = set()
 
-    def request(self, question: Question) -> dict[str, Any]:
-        # A local server enforces the schema without showing it to the model. No limit is set on the answer: servers
-        # differ on its name, and on whether thinking counts.
+    def ask(self, question: Question) -> str:
+        """Return the answer's text. If the server refuses a schema, ask it for any JSON object from then on."""
+        served_model = (self._url, self.model)
+        if served_model not in self._without_schemas:
+            schema = {"name": "answer", "strict": True, "schema": question.schema}
+            try:
+                return self._complete(question, {"type": "json_schema", "json_schema": schema})
+            except _FormatRefused:
+                self._without_schemas.add(served_model)
+        try:
+            return self._complete(question, {"type": "json_object"})
+        except _FormatRefused:
+            self._without_schemas.discard(served_model)  # this form is no better
+            raise
+
+    def _complete(self, question: Question, response_format: dict[str, Any]) -> str:
+        # The schema is spelled out, since a server may not take one, or may enforce it without showing it to the model.
+        # No limit is set on the answer: servers differ on its name, and on whether thinking counts.
         system = f"{question.instructions}\n\nAnswer with one JSON object of this schema: {json.dumps(question.schema)}"
-        form = {"name": "answer", "strict": True, "schema": question.schema}
-        return {
+        request = {
             "model": self.model,
             "messages": [{"role": "system", "content": system}, {"role": "user", "content": question.material}],
-            "response_format": {"type": "json_schema", "json_schema": form},
+            "response_format": response_format,
         }
 
-    def text(self, answer: Any) -> str:
+        def read(answer: Any) -> str:
+            ollama.check_whole_prompt_was_read(f"{system}\n{question.material}", answer)
+            return self._text(answer)
+
+        return self._call(request, read)
+
+    def _text(self, answer: Any) -> str:
         choice = answer["choices"][0]
-        message, stop = choice["message"], choice.get("finish_reason")
+        stop = choice.get("finish_reason")
+        if stop in ("error", "insufficient_system_resource"):  # OpenRouter's and DeepSeek's
+            raise Failure("busy", "The server broke off the answer.")
+        message = choice["message"]
         refused = bool(message.get("refusal")) or stop == "content_filter"
         return _finished(str(message.get("content") or ""), cut=stop == "length", refused=refused)
 

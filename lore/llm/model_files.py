@@ -3,7 +3,7 @@
 import logging
 from pathlib import Path
 
-from lore.errors import ModelFailed
+from lore.errors import InvalidValue, ModelFailed
 from lore.model.text import one_line
 from lore.scrub import scrub
 
@@ -38,6 +38,14 @@ def fetch(repository: str) -> Path:
     import huggingface_hub
     from huggingface_hub.utils.tqdm import disable_progress_bars
 
+    from lore.wire.proxies import DownloadTransport
+
+    # The library's own client, which is replaced here, is what heeds this.
+    if huggingface_hub.is_offline_mode():
+        raise ModelFailed(f"Cannot download {repository} in offline mode.", hint="Unset HF_HUB_OFFLINE.")
+    huggingface_hub.set_client_factory(
+        lambda: httpx2.Client(transport=DownloadTransport(), follow_redirects=True, timeout=None)
+    )
     disable_progress_bars()
     logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
     try:
@@ -48,6 +56,8 @@ def fetch(repository: str) -> Path:
         # The graph comes last, so that a folder that has it is whole.
         for name in (name for name in (*_SMALL, f"{chosen}_data", chosen) if name in names):
             path = Path(huggingface_hub.hf_hub_download(repository, name, revision=listed.sha))
+    except InvalidValue as error:
+        raise ModelFailed(f"Cannot download {repository}: {error.message}", hint=error.hint) from None
     except (OSError, ValueError, RuntimeError, httpx2.HTTPError) as error:
         raise ModelFailed(
             f"Cannot download {repository}: {one_line(scrub(str(error)), 200)}",

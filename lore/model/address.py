@@ -33,9 +33,9 @@ class Address(NamedTuple):
         return bool(re.fullmatch(r"localhost|::1|127(\.\d{1,3}){3}", urlsplit(self.url).hostname or ""))
 
     @property
-    def unproxied(self) -> dict[str, None]:
-        """Mounts for httpx. A proxy would see a plain request's token, and has its own idea of loopback."""
-        return dict.fromkeys(["all://", "http://", "https://"] if self.is_loopback else ["http://"])
+    def may_use_proxy(self) -> bool:
+        """Whether a proxy may carry requests. It would see a plain one's token, and has its own idea of loopback."""
+        return urlsplit(self.url).scheme == "https" and not self.is_loopback
 
 
 def parse(text: str) -> Address:

@@ -12,7 +12,7 @@ from lore.model.address import Address
 from lore.model.text import counted, excerpt
 from lore.sync.routes import refusals
 from lore.sync.routes.deadlines import deadline
-from lore.wire import calls
+from lore.wire import calls, proxies
 from lore.wire.calls import R
 
 _TRIES = {429: 30, 502: 6, 503: 6, 504: 6}  # by status
@@ -32,9 +32,9 @@ class Http:
                 headers=headers | ({"Authorization": f"Bearer {token}"} if token else {}),
                 timeout=timeout,
                 follow_redirects=False,
-                mounts=address.unproxied,
+                transport=proxies.transport_to(address),
             )
-        except (httpx2.InvalidURL, ValueError, ImportError, OSError) as error:
+        except (httpx2.InvalidURL, ValueError, OSError) as error:
             hint = "Check the address, and the variables that name a proxy or certificates."
             raise InvalidValue(f"Cannot prepare a request: {excerpt(str(error), 200)}.", hint=hint) from error
 
