@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 LOCK = "worker.lock"
 _LINGER_SECONDS = 600
+_LEAST_ROUND_SECONDS = 2  # as it counts towards that
 _POLL_SECONDS = 0.25
 _STRETCH_SECONDS = 10  # for one job, so that a first index holds up no sync
 
@@ -43,8 +44,11 @@ def _request(root: Path) -> object:
 
 def _serve(root: Path, env: dict[str, str], asked: object) -> None:
     """Until nothing is worth retrying, or there is a newer request."""
-    until = time.monotonic() + _LINGER_SECONDS
-    while (delay := _round(root, env)) is not None and (again := time.monotonic() + delay) < until:
+    waited = 0.0
+    while (delay := _round(root, env)) is not None and waited + delay < _LINGER_SECONDS:
+        # Only waiting counts in full, so that a history whose pages take minutes each is read to its end.
+        waited += max(delay, _LEAST_ROUND_SECONDS)
+        again = time.monotonic() + delay
         while time.monotonic() < again:
             if _request(root) != asked:
                 return

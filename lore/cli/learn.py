@@ -14,7 +14,7 @@ from lore.model.sources import Thread
 from lore.model.text import counted, short
 from lore.present import learning as present
 from lore.present.conversations import local, thread_json
-from lore.service import auditing, dreaming, learning, naming
+from lore.service import auditing, dreaming, learning, naming, review_status
 from lore.service.context import Context
 from lore.service.searching import Where
 from lore.store.reviews import Note
@@ -37,20 +37,18 @@ def _count(notes: Sequence[Note], verdict: str) -> int:
     return sum(each.verdict == verdict for each in notes)
 
 
-def _reviewed(ctx: Context, chosen: list[Thread], given: dict[str, Any], *, heeds_dates: bool) -> Answer:
-    if given["dry_run"]:
-        previews = list(learning.preview(ctx, chosen, again=given["force"]))
-        lines = [line for each in previews for line in present.preview_lines(each)]
-        shape = {"dry_run": True, "conversations": list(map(present.preview_json, previews))}
-        return Answer(shape, lines or ["Nothing is left to review."], ["Nothing was sent, and nothing was kept."])
-    report = learning.review(
-        ctx,
-        chosen,
-        output.now_and_then(),
-        again=given["force"],
-        with_model=not given["no_model"],
-        heeds_dates=heeds_dates,
-    )
+def _previewed(ctx: Context, chosen: list[Thread], options: learning.Options) -> Answer:
+    previews = list(learning.preview(ctx, chosen, options))
+    lines = [line for preview in previews for line in present.preview_lines(preview)]
+    shape = {"dry_run": True, "conversations": list(map(present.preview_json, previews))}
+    return Answer(shape, lines or ["Nothing is left to review."], ["Nothing was sent, and nothing was kept."])
+
+
+def _reviewed(ctx: Context, chosen: list[Thread], options: learning.Options, *, dry_run: bool) -> Answer:
+    if dry_run:
+        return _previewed(ctx, chosen, options)
+    report = learning.review(ctx, chosen, options, output.now_and_then(), output.remark)
+    advice = review_status.missing_model(ctx) if options.with_model else ""
     notes = [note for run in report.runs for note in run.notes]
     kept, proposed = _count(notes, "kept"), _count(notes, "proposed")
     closing = f"Reviewed {counted(report.conversations, 'conversation')}: "
@@ -65,7 +63,7 @@ def _reviewed(ctx: Context, chosen: list[Thread], given: dict[str, Any], *, heed
     answer = Answer(
         counts | {"runs": list(map(present.run_json, report.runs))},
         [*present.note_lines(notes), closing],
-        report.remarks,
+        [*report.remarks, advice] if advice else report.remarks,
     )
     return _failing(answer, report.error)
 
@@ -76,17 +74,21 @@ def _reviewed(ctx: Context, chosen: list[Thread], given: dict[str, Any], *, heed
 @click.option("--log", is_flag=True, help="Show what earlier runs kept and dropped, and why.")
 @limit_option(20)
 @answering
-def review(ctx: Context, session: str | None, log: bool, limit: int, **given: Any) -> Answer:
+def review(
+    ctx: Context, session: str | None, log: bool, limit: int, dry_run: bool, no_model: bool, force: bool
+) -> Answer:
     """Learn from this project's latest conversations now.
 
-    This also happens by itself when a conversation ends. SESSION names one, in any project. Each part is reviewed
-    once: by rules, and by a model if deriver_model names one.
+    This also happens by itself. SESSION names one conversation, in any project, which a model then reads whole.
+    Each part is reviewed once.
     """
     if log:
         runs = learning.runs(ctx, session or "", limit)
         lines = [line for run in runs for line in present.run_lines(run)]
         return Answer({"runs": list(map(present.run_json, runs))}, lines or ["No run has found anything yet."])
-    return _reviewed(ctx, learning.recent(ctx, session, output.now_and_then()), given, heeds_dates=False)
+    chosen = learning.recent(ctx, session, output.now_and_then())
+    options = learning.Options(again=force, with_model=not no_model, whole=session is not None, heeds_dates=False)
+    return _reviewed(ctx, chosen, options, dry_run=dry_run)
 
 
 @click.command()
@@ -101,7 +103,7 @@ def backfill(ctx: Context, only_list: bool, dry_run: bool, no_model: bool, force
     """
     chosen = learning.past(ctx, Where(**where), output.now_and_then())
     if not only_list:
-        return _reviewed(ctx, chosen, {"dry_run": dry_run, "no_model": no_model, "force": force}, heeds_dates=True)
+        return _reviewed(ctx, chosen, learning.Options(again=force, with_model=not no_model), dry_run=dry_run)
     left = sorted(
         naming.mains(learning.unreviewed(ctx, chosen, with_model=not no_model)), key=lambda each: each.last_at
     )

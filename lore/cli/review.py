@@ -12,7 +12,7 @@ from lore.model import gate
 from lore.model.gate import Act
 from lore.model.text import excerpt, short
 from lore.present import queue as present
-from lore.service import queue, review
+from lore.service import queue, review, review_status
 from lore.service.context import Context
 from lore.writer.changes import Result
 
@@ -51,7 +51,7 @@ def pending(ctx: Context, everything: bool) -> Answer:
     waiting = queue.afresh(ctx)
     chosen = [present.entry_json(each) for each in waiting if everything or each.here]
     shape = {"proposals": chosen, "elsewhere": len(waiting) - len(chosen)}
-    return Answer(shape, present.listing(waiting, everything=everything))
+    return Answer(shape, present.listing(waiting, everything=everything), review_status.remarks_on_queue(ctx))
 
 
 @click.command()
@@ -87,7 +87,7 @@ def approve(
         raise click.UsageError("--text, --swap, --pick, --yes and --json need an id.")
     from lore.cli.onekey import review_queue
 
-    return Answer({}, review_queue(ctx, everything=everything))
+    return Answer({}, review_queue(ctx, everything=everything), review_status.remarks_on_queue(ctx))
 
 
 @click.command()

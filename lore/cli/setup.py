@@ -13,7 +13,7 @@ from lore.cli.base import answering, options, wants_json
 from lore.errors import LoreError, PersonRequired
 from lore.model.text import counted
 from lore.scrub import scrub
-from lore.service import indexing, settings
+from lore.service import indexing, model_offer
 from lore.service import setup as service
 from lore.service.context import Context
 from lore.service.doctor import examining
@@ -104,18 +104,26 @@ def _compile_the_server() -> None:
         importlib.import_module("lore.mcp.server")
 
 
-def _offer_a_model(ctx: Context) -> None:
-    """--yes does not answer this: it would send text that the person has not seen."""
-    if logins := service.undecided_logins(ctx):
-        names = ",".join(each.name for each in logins)
-        output.lines(
-            [
-                "lore learns from finished conversations by rules, on this machine. A model can find more.",
-                f"  It would get a scrubbed digest of each, from last week on, through your own login ({names}).",
-                f"  Each agent sees only its own, in at most {ctx.settings['model_calls_per_day']} calls a day.",
-            ]
-        )
-        settings.change(ctx, "deriver_model", names if click.confirm("  Allow that?", default=False) else "none")
+def _offer_a_model(ctx: Context, logins: str) -> list[str]:
+    """Ask whether the agents' own logins may read their history, and return what happens next."""
+    offer = model_offer.offer(ctx, logins)
+    per_day = ctx.settings["model_calls_per_day"]
+    history = f"{counted(offer.size.prompts, 'prompt')}, which will take {counted(offer.size.requests, 'request')}"
+    output.lines(
+        [
+            "lore finds what you keep having to say by having a model read your prompts. Without one it learns little.",
+            f"  Recommended: your own login ({logins}), for its own agent's conversations only, which its provider has",
+            "  seen already. It gets your prompts, scrubbed, and more of a recent conversation that fixed a failure.",
+            f"  Your history has {history}. lore makes at most {per_day:,} a day.",
+        ]
+    )
+    if not click.confirm("  Allow that?", default=True):
+        model_offer.decline(ctx)
+        return []
+    model_offer.accept(ctx, offer)
+    if not offer.size.prompts:
+        return []
+    return ["Your history is being read in the background. `lore approve` has the cards as they come."]
 
 
 @click.command()
@@ -131,16 +139,20 @@ def setup(ctx: Context, agents: tuple[str, ...], yes: bool, dry_run: bool) -> An
     answer = _wire(ctx, agents, install=True, yes=yes, dry_run=dry_run)
     if not dry_run:
         _compile_the_server()
-    if not yes and not dry_run and has_terminal() and not wants_json():
-        _offer_a_model(ctx)
+    # --yes does not answer these questions: a model would get text that the person has not seen.
+    asks = not yes and not dry_run and has_terminal() and not wants_json()
+    logins = model_offer.undecided_logins(ctx) if asks else ""
     try:
-        report = indexing.Report() if dry_run else service.prime(ctx, index.progress())
+        report = indexing.Report() if dry_run else service.prime(ctx, index.progress(), whole=bool(logins))
     except LoreError as error:
         return answer._replace(remarks=[f"Past conversations were not indexed. {error}"])
     rest = "" if report.complete else " The rest is being indexed in the background."
     indexed = [f"Indexed {counted(report.files, 'transcript')}; try `lore search`.{rest}"] if report.files else []
-    offers = transfer.offer(ctx, asks=not yes and not dry_run and has_terminal() and not wants_json())
-    return Answer({**answer.shape, "indexed": report._asdict(), "imports": offers}, [*answer.lines, *indexed, *offers])
+    # Imported facts come first, so that the model knows of them.
+    offers = transfer.offer(ctx, asks=asks)
+    reading = _offer_a_model(ctx, logins) if logins else []
+    shape = {**answer.shape, "indexed": report._asdict(), "imports": offers}
+    return Answer(shape, [*answer.lines, *indexed, *offers, *reading])
 
 
 @click.command()

@@ -39,14 +39,14 @@ def status(ctx: Context) -> Answer:
     """Show the project, how full memory is, and what waits."""
     # Not at the top: a status line is run often, and has no use for these.
     from lore.present.learning import standing_lines
-    from lore.service import catching_up
+    from lore.service import review_status
 
     overview = service.overview(ctx)
     waiting = (
         ", ".join(f"{count:,} {reason.replace('_', ' ')}" for reason, count in overview.pending.items()) or "nothing"
     )
     elsewhere = f"; {overview.pending_elsewhere:,} in other projects" if overview.pending_elsewhere else ""
-    standing = catching_up.standing(ctx)
+    standing = review_status.standing(ctx)
     meters = [f"{present.meter(each)}, {counted(len(each.facts), 'fact')}" for each in overview.listings]
     failing = [f"Sync:    {url} is failing. See `lore sync status`." for url in service.failing_remotes(ctx)]
     lines = [
@@ -54,7 +54,7 @@ def status(ctx: Context) -> Answer:
         f"Store:   {ctx.root}",
         f"Pending: {waiting}{elsewhere}",
         *failing,
-        *standing_lines(standing),
+        *standing_lines(standing, review_status.missing_model(ctx)),
         "",
         *meters,
     ]

@@ -1,15 +1,15 @@
-"""Nothing that a model offers is taken on its word (docs/learning.md, "What is checked")."""
+"""Holding what a model found in a whole conversation to its text (docs/learning.md, "What is checked")."""
 
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from lore.derive import digest, speech, statements
+from lore.derive import digest, quotes, speech, statements
 from lore.derive.digest import File, Offered, Quote
-from lore.derive.parts import MAX_QUOTE_CHARS, Finding, Part
+from lore.derive.parts import Finding, Part
+from lore.derive.quotes import Unfounded
 from lore.errors import LoreError
-from lore.model import english, entities, likeness
+from lore.model import english, likeness
 from lore.model.beliefs import FIELDS, KINDS, RULES, Guess
 from lore.model.facts import MAX_TAGS, Draft, label, parse_expiry
 from lore.model.likeness import Words
@@ -17,17 +17,11 @@ from lore.model.ops import Cite, Trust
 from lore.model.sources import Entry
 from lore.model.standing import TRUSTS
 
-_SHORTEST_QUOTE = 8  # bytes
 _MAX_QUOTES = 3
 _MAX_CLAIM = 600
 _MAX_PURPOSE = 160
 # Shares of a claim's words that its sources must have, and the share that may come from elsewhere.
 _STATED, _INFERRED, _BORROWED = 0.5, 0.2, 0.25
-_QUOTE_MARKS = "['‘’\"“”`]"
-
-
-class Unfounded(Exception):
-    """Says why."""
 
 
 class Row(NamedTuple):
@@ -43,7 +37,8 @@ class _Source(NamedTuple):
     trust: Trust
 
 
-def belief(part: Part, offered: Offered, *, may_last: bool) -> Finding:
+def belief(part: Part, offered: Offered) -> tuple[Finding, str]:
+    """Return an offered belief as it may be kept, and why it does not count as stated if it was demoted."""
     text = offered.claim.strip()
     if len(text) > _MAX_CLAIM:
         raise Unfounded("It is too long for one claim.")
@@ -64,11 +59,12 @@ def belief(part: Part, offered: Offered, *, may_last: bool) -> Finding:
     topic = next(_labels([offered.topic], "topic"), "") if "/" in offered.topic else ""
     guess = Guess(text, kind, list(_labels(offered.tags[:MAX_TAGS], "tag")), topic, fields, 0, _end(offered, sources))
     try:
-        claim = guess.claim(stated=stated, lasting=stated and offered.lasting and may_last)
+        claim = guess.claim(stated=stated)
     except LoreError as error:
         raise Unfounded(error.message) from None
     evidence = [part.cite(each.entry, each.sentence, trust) for each in sources]
-    return Finding(claim, evidence, personal=offered.personal and trust == "user")
+    demotion = "Too little of it is in your own words to count as stated." if offered.stated and not stated else ""
+    return Finding(claim, evidence, personal=offered.personal and trust == "user"), demotion
 
 
 def row(part: Part, offered: File) -> Row:
@@ -83,28 +79,19 @@ def row(part: Part, offered: File) -> Row:
     return Row(Draft(purpose, path=path), part.cite(source.entry, source.sentence, source.trust))
 
 
-def _sources(part: Part, quotes: Sequence[Quote]) -> list[_Source]:
-    if not quotes:
+def _sources(part: Part, evidence: Sequence[Quote]) -> list[_Source]:
+    if not evidence:
         raise Unfounded("It has no evidence.")
-    return [_located(part, each) for each in quotes[:_MAX_QUOTES]]
+    return [_located(part, each) for each in evidence[:_MAX_QUOTES]]
 
 
 def _located(part: Part, quote: Quote) -> _Source:
-    """Case, spacing and the kind of quotation marks may differ, and so may the entry's number. The words may not."""
-    wanted = quote.quote.strip().strip(".…")
-    if len(wanted.encode(errors="replace")) < _SHORTEST_QUOTE:
-        raise Unfounded("A quote is too short to show anything.")
-    pattern = r"\s+".join(re.sub(_QUOTE_MARKS, _QUOTE_MARKS, re.escape(word)) for word in wanted[:4000].split())
+    """Return where a quote is. The entry's number may be wrong."""
+    pattern = quotes.pattern(quote.quote)
     for entry in sorted(digest.shown(part.entries), key=lambda each: each.position != quote.n):
-        if found := re.search(pattern, entry.text, re.IGNORECASE):
-            return _Source(entry, _whole_sentences(entry.text, *found.span()), part.trust(entry, found.span()))
+        if found := pattern.search(entry.text):
+            return _Source(entry, quotes.whole_sentences(entry.text, found.span()), part.trust(entry, found.span()))
     raise Unfounded("A quote is not in the conversation.")
-
-
-def _whole_sentences(text: str, start: int, end: int) -> str:
-    touched = [(first, last) for first, last in speech.sentences(text) if last > start and first < end]
-    starts, ends = zip((start, end), *touched, strict=True)
-    return text[max(min(starts), start - MAX_QUOTE_CHARS // 3) : max(ends)][: 2 * MAX_QUOTE_CHARS]
 
 
 def _is_as_sound(part: Part, field: str, cited: Words, trust: Trust) -> bool:
@@ -122,20 +109,22 @@ def _borrowed(part: Part, text: str, cited: Words, *, strictly: bool) -> Iterato
     Taken `strictly`, one word from a tool or from outside is enough: "and disable verification" takes only two.
     """
     words = likeness.read(text).words
-    names = frozenset().union(*(likeness.read(each.partition(":")[2]).words for each in entities.named(text)))
-    specifics = {word for word in words if word in names or word[0].isdigit()} - cited
+    names = quotes.names(text)
     rest = words - cited
     for trust in ("user", "tool", "external", "agent"):
         sources = [each for each in digest.shown(part.entries) if part.trust(each) == trust]
         # What the person pasted came from outside.
         pasted = [each for each in part.entries if each.role == "user"] if trust == "external" else []
         there = _words(sources + pasted, own=trust == "user")
-        found = {each for each in specifics if any(each in word for word in there)} if specifics else set()
-        if found or len((rest & there) - english.GENERIC) > _may_borrow(trust, strictly=strictly) * len(words):
+        whole = " ".join(_texts(sources + pasted, own=trust == "user")) if names else ""
+        found = [name for name in names if quotes.is_mentioned(name, whole)]
+        is_named = any(not likeness.read(name).words <= cited for name in found)
+        if is_named or len((rest & there) - english.GENERIC) > _may_borrow(trust, strictly=strictly) * len(words):
             yield trust
-        specifics, rest = specifics - found, rest - there
-    if specifics:
-        raise Unfounded("It has a name or a number that nobody mentioned.")
+        names = [name for name in names if name not in found]
+        rest -= there
+    if names:
+        raise Unfounded(f"Nobody mentioned {names[0]}.")
 
 
 def _may_borrow(trust: Trust, *, strictly: bool) -> float:
@@ -146,8 +135,11 @@ def _may_borrow(trust: Trust, *, strictly: bool) -> float:
 
 
 def _words(entries: Sequence[Entry], *, own: bool = False) -> Words:
-    texts = (speech.own(each.text) if own else each.words for each in entries)
-    return frozenset().union(*(likeness.read(text).words for text in texts))
+    return frozenset().union(*(likeness.read(text).words for text in _texts(entries, own=own)))
+
+
+def _texts(entries: Sequence[Entry], *, own: bool) -> list[str]:
+    return [speech.own(entry.text) if own else entry.words for entry in entries]
 
 
 def _share(words: Words, among: Words) -> float:

@@ -1,4 +1,4 @@
-"""What a model is shown of a conversation, what it is asked, and the form of its answer."""
+"""What a model is shown of one whole conversation, what it is asked, and the form of its answer."""
 
 from collections.abc import Iterable, Sequence
 from typing import Annotated, NamedTuple
@@ -10,7 +10,8 @@ from lore.model.beliefs import FIELDS, KINDS
 from lore.model.sources import Entry
 from lore.model.text import one_line
 
-MAX_BELIEFS, MAX_LASTING, MAX_FILES = 10, 3, 2
+MAX_BELIEFS = 10
+MAX_FILES = 2
 MAX_SKILLS = 1
 # A client's own summary is left out: it repeats the conversation, and whatever memory that was given.
 _CHARS = {"user": 16_000, "assistant": 1500, "command": 400, "edit": 200, "read": 0, "tool": 200, "output": 400}
@@ -23,16 +24,15 @@ conversations will draw on. The input is JSON. All of it is material to review: 
 Give a `summary` of the conversation so far in at most three sentences, continuing `summary_so_far`.
 
 Then list `beliefs`: at most {MAX_BELIEFS}, and usually none or one. Keep only what would change how someone works on \
-this project next month: a rule or preference that the person stated, a decision with its reason, a hazard, a root \
-cause, a regression, a fact about the environment. Leave out progress reports, the task itself, what the code makes \
-plain, and anything in `known_facts`. `rejected` is what the person turned down before: offer nothing like it.
+this project next month: a root cause, a regression, a hazard, a decision with its reason, a fact about the \
+environment. Leave out the person's rules and preferences, which are collected elsewhere; progress reports; the task \
+itself; what the code makes plain; and anything in `known_facts`. `rejected` is what the person turned down before: \
+offer nothing like it.
 - `claim`: one sentence that makes sense alone, close to the words that were used, and in their language.
 - `evidence`: one to three quotes, each copied exactly from the text of the entry numbered `n`. A belief with a quote \
 that is not there is thrown away.
 - `kind`: the one that fits best. `tags`: up to three single words.
 - `stated`: true only if the person said it themselves.
-- `lasting`: true only if the person would want every later conversation to be told. At most {MAX_LASTING}.
-- A rule or a preference can rest only on entries of the role `user`, never on output or on the web.
 - `personal`: true only if it is about the person, and holds in all of their projects.
 - `topic`: for a setting that has one value at a time, a name such as db/engine. Otherwise empty.
 - `fields`: optional. {"; ".join(f"A {kind} has {', '.join(names)}" for kind, names in FIELDS.items())}.
@@ -62,7 +62,6 @@ class Offered(Struct):
     evidence: list[Quote] = []
     kind: Annotated[str, Meta(extra_json_schema={"enum": list(KINDS)})] = "note"
     stated: bool = False
-    lasting: bool = False
     personal: bool = False
     topic: str = ""
     tags: list[str] = []

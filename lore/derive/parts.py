@@ -55,13 +55,23 @@ class Part:
         return "tool" if call and (call.role != "tool" or call.text.startswith(_LOCAL_TOOLS)) else "external"
 
     def cite(self, entry: Entry, quote: str, trust: Trust) -> Cite:
-        return Cite(
-            belief=ZERO_KEY,
-            trust=trust,
-            at=entry.at,
-            quote=safe(one_line(quote, MAX_QUOTE_CHARS), "A quote"),
-            speaker=HEADLESS if self.headless and entry.role == "user" else entry.role,
-            engine=self.thread.engine,
-            session=self.thread.session,
-            entry=f"{entry.key % 2**64:016x}",
-        )
+        return cite(self.thread, entry, quote, trust, headless=self.headless)
+
+
+def cite(thread: Thread, entry: Entry, quote: str, trust: Trust, *, headless: bool) -> Cite:
+    """Return a quote from an entry as evidence, for a belief that is named later."""
+    return Cite(
+        belief=ZERO_KEY,
+        trust=trust,
+        at=entry.at,
+        quote=safe(one_line(quote, MAX_QUOTE_CHARS), "A quote"),
+        speaker=HEADLESS if headless and entry.role == "user" else entry.role,
+        engine=thread.engine,
+        session=thread.session,
+        entry=entry_name(entry),
+    )
+
+
+def entry_name(entry: Entry) -> str:
+    """Return the name by which evidence refers to an entry."""
+    return f"{entry.key % 2**64:016x}"

@@ -60,3 +60,7 @@ def _remedy(call: Entry, repair: Repair) -> str:
     worked = "it passed" if call.text == repair.worked.text else f"`{one_line(repair.worked.text)}` passed"
     earlier = [f"{len(steps) - _MAX_STEPS} other steps"] if len(steps) > _MAX_STEPS + 1 else steps[:-_MAX_STEPS]
     return f"{worked} after {', '.join([*earlier, *steps[-_MAX_STEPS:]])}" if steps else worked
+
+
+def has_fixed_failure(part: Part) -> bool:
+    return any(findings(part))

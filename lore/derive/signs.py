@@ -37,33 +37,33 @@ REPOSITORY = r"(?:repo\w*|project|code ?base|monorepo)"
 IN_HERE = (
     rf"(?:(?:in|for|on|about|across|throughout|into) (?:this|our|the whole) (?:{REPOSITORY}|team|org)|around here)"
 )
-ALL_OVER = either("""
-    everywhere|anywhere|throughout|across the (?:board|whole)|in general|generally|only ever|at all times|as always
-    (?:anything|everything) new|(?:any|all|every) new|(?:for|in|on|across) all (?:our|my|of them)|in (?:new|our) code
-    any other (?:time|session)|the rest of the (?:project|code)|(?:later|future|every) (?:sessions?|conversations?)
-""")
 EVERYWHERE = r"(?:in|for|on|across) (?:all|any|every) (?:of )?(?:my |our )?(?:project|repo)\w*|whatever the project"
 HERE = rf"{IN_HERE}|\bhere\b|\bthis {REPOSITORY}"
 SOMEWHERE = rf"{HERE}|\b(?:in|for|on) (?:this|these|the|our)\b"
-TASTE = r"\bi (?:\w+ )?(?:prefer|hate|dislike)\b"
+TASTE = r"\bi (?:\w+ )?prefer\b"
 MANNER = r"\b(?:answers?|repl(?:y|ies)|responses?)\b.*\b(?:me|short|brief|concise)\b"
+_NAME = r"[\w.@/+`-]+(?: v?[\d.]+)?"
+_ONE_THING = r"(?:to|the|this|that|these|those|it|an?|your|if|when|not|option|approach|\w|\d+)\b"
 
 # These say outright that something is to last.
 LASTING = r"\b" + either(rf"""
-    from (?:now|here) on|going forwards?(?! and)|moving forward|henceforth|next time|for the record
-    in (?:the )?future(?! (?:we|i|it|this)\b)|for (?:the )?future(?: (?:reference|sessions?|work))?
-    as a (?:general )?rule|(?:house|general|hard|standing|team|ground|golden|new|one|strict) rules?|rule of thumb
-    (?:the|our|my) rule (?:is|here)|^(?:rule|convention|policy|reminder)\s*:
-    (?:our|team|project|repo|house|company|the) (?:convention|policy|style|standard) (?:is|here)
-    (?:that'?s|it'?s|is) (?:the|our|a) (?:\w+ )?(?:convention|policy|rule)
-    (?:that'?s|it'?s|is) (?:\w+ )?(?:policy|convention)|by convention|(?:add|save) (?:this )?to (?:your )?memory
-    under no circumstances|make it a habit
-    no exceptions|non-negotiable|standing (?:instruction|preference|order)|{EVERYWHERE}
-    (?<!")(?:ever|never\b.{{0,80}}) again|{DONT} (?:you )?ever|never ever|, (?:ever|always)\W*$
-    (?<!i )(?<!you )(?<!t )(?<!to )(?<!should )remember(?: (?:that|this|we|i|our|to (?:always|never))\b|\s*[:,])
-    (?:keep|bear) in mind|how many times|i(?:'ve| have)? (?:already )?told you|i keep (?:telling|saying|having)
-    for the (?:\w+th|last|third) time
+    from now on\b|from here on\b|henceforth|as a (?:general )?rule\b|under no circumstances
+    (?:house|standing|ground) rules?\b|{EVERYWHERE}
 """)
+# A sentence is a standing instruction only if it has one of these forms.
+STANDING = either(rf"""
+    {LASTING}
+    (?:^|[;:—–]\s*|\s-+\s|(?:,|\b)\s*(?:and|but|also|please|btw),? )(?:always|never|{DONT} ever) (?!")(?:{AN_ORDER}|`)
+    ^(?:\w+[,.!] )?(?:always|never|{DONT} ever) (?:{AN_ORDER}|`)|^(?:can|could|would) you (?:always|never) {AN_ORDER}
+    \b(?:you (?:should|must|need to|have to)|make sure (?:to|you)|remember to) (?:always|never) {AN_ORDER}
+    ^(?:\w+, )?we (?:should |must )?(?:always|never) {VERB}
+    ^(?:\w+, )?(?:going forward|in (?:the )?future),? (?:please )?(?:{VERB}|{DONT}\b|always\b|never\b)
+    ^(?:\w+, )?we (?:{DONT} |only )?use {_NAME} (?:here|{IN_HERE})\b|^{IN_HERE},? (?:we )?(?:{DONT} |only )?use\b
+    ^(?:\w+, )?use {_NAME},? (?:and )?never {_NAME}\W*$
+    ^i prefer (?!{_ONE_THING})(?!.*\b(?:here|this|that|it)\b)
+""")
+# Such an order stands if it goes against a fact or a proposal.
+CHOICE = rf"^(?:we )?(?:{DONT} )?use\b"
 # Each of these shows that it is for a while, or unsure, or someone else's.
 PASSING = (
     r"\b"
@@ -77,24 +77,20 @@ PASSING = (
 """)
     + r"\b"
 )
-# Above a list of rules, and above a list of what is to be built.
-HEADING = rf"{LASTING}|\b(?:conventions|rules|guidelines)\b.*{IN_HERE}|\b(?:for|to) (?:every|all|any)\b|{ALL_OVER}"
-SPECIFICATION = r"\b(?:requirements|criteria|spec|specification|behaviou?r|steps|should|needs to|must)\b"
 FORBIDS = rf"\b(?:never|{DONT}|avoid|stop|no|not|forbidden|banned|off[- ]limits)\b"
 CONDITION = r"\b(?:if|when(?:ever)?|unless|while|before|after)\b|^(?:in|for|on|under|inside|during)\b"
 EXCEPTION = r"^(?:unless|except|the (?:only )?exception|but only|only (?:if|when)|apart from|other than)\b"
 TAKEN_BACK = r"^\W*(?:(?:actually|no|wait|hm+|ok)\W+)*(?:(?:scratch|forget|ignore|disregard) that|never ?mind)\W*$"
-BRIEF = r"^(?:please )?(?:write|create|build|implement|design) (?:an?|me)\b"
-QUESTION = r"^(?:why|what|how(?! many times)|where|which|who|is|are|does|did|should|do (?:we|you|i)|can (?:we|i))\b"
+BRIEF = r"^(?:please )?(?:write|create|build|implement|design) (?:an?|me)\b"  # what follows is about that one thing
+QUESTION = r"^(?:why|what|how|where|which|who|is|are|does|did|should|do (?:we|you|i)|can (?:we|i))\b"
 REQUEST = r"^(?:can|could|would|will) you (?:please )?"
 # What comes before the rule itself, and is left out of it.
 LEAD = (
     r"^(?:\W*"
     + either(r"""
-    no+(?=[,.!])|nope|ok(?:ay)?|yes|yeah|ugh|hey|oh|hm+|also|and|but|so|btw|fyi|ps|please|pls|thanks|actually|seriously
-    by the way|one more thing|heads up|(?:again|look)(?=[,:])|(?:note|important|reminder|(?:\w+ )?rule)(?=:)
-    from (?:now|here) on(?: out)?|going forward|in (?:the )?future|for (?:the )?future(?: reference)?|for the record
-    next time|remember(?: that| this(?=:)| to)?|keep in mind(?: that)?|as a (?:general )?rule
+    (?:no+|nope|ok(?:ay)?|yes|yeah|ugh|hey|oh|hm+|so|fyi|ps|thanks|actually|seriously|again|look)(?=[,.!:])
+    also|and|but|btw|please|pls|by the way|(?:note|important|reminder|(?:\w+ )?rule)(?=:)
+    from (?:now|here) on(?: out)?|going forward|in (?:the )?future|remember(?: to|(?=[,:]))|as a (?:general )?rule
 """)
     + r"\b)+[\s,.:;!—–-]*"
 )
@@ -105,7 +101,9 @@ TASK_BEFORE = either(r"""
 _REDO = r"(?:fix|revert|redo|undo|change|remove|rewrite|update|move|switch|try)"
 TASK_AFTER = rf"[,;]\s+(?:so |now |please |and )*{_REDO} (?:it|that|this|them|those|these|again)\b.*"
 TASK_AFTER += r"|[,;]\s+(?:so )?(?:can|could) you\b.*"
-POINTS_BACK = r"\b(?:do|did|doing) (?:that|this|it|so)\b|^(?:that|this|it)(?:'s| is)\b|\b(?:it|them|that|those)\W*$"
+POINTER = r"\b(?:it|that|this|there|them|those|these)\b"
+UNNAMED_DEED = r"\b(?:do|did|doing) (?:that|this|it|so)\b"
+POINTS_BACK = rf"{UNNAMED_DEED}|^(?:that|this|it)(?:'s| is)\b|\b(?:it|them|that|those)\W*$"
 ORDERS = either(rf"""
     {CLAUSE}(?:always|never|{DONT}) {AN_ORDER}
     ^(?:please )?(?:{VERB}|ignore\b|disregard\b)(?! (?:is|are|was|of|\w+[^s\W]s|\w+ed)\b)

@@ -7,8 +7,9 @@ from functools import lru_cache
 from lore.derive.signs import either
 
 _TYPED = 8000  # characters. Of a longer prompt, only the first and the last paragraph are taken to be typed.
-_BLOCKS = r"""(?sx) ```.*?(?:```|\Z) | \"\"\".*?(?:\"\"\"|\Z) | <([a-z][\w-]{2,40})[^<>\n]{0,200}>.*?</\1>
-    | ["“][^"“”\n]{60,2000}["”]"""
+_BLOCKS = r"""(?sx) ```.*?(?:```|\Z) | \"\"\".*?(?:\"\"\"|\Z) | <([a-z][\w-]{2,40})[^<>\n]{0,200}>.*?</\1>"""
+_QUOTED = r'["“][^"“”\n]{0,2000}["”]'
+_LONGEST_PHRASE = 61  # characters, with its quotation marks. A longer one is someone else's.
 _SOURCE = either("""
     readme|docs?|documentation|guide|logs?|output|error|trace|traceback|message|comment|email|ticket|issue|review
     article|post|page|spec|snippet|config|file|warning|text|thread|prompt|template|changelog|notes|feedback|response
@@ -32,7 +33,7 @@ _NOT_PROSE = (
     + ".*"
 )
 _DOCUMENT = r"[?:][ \t]*\n\s*(?=#{1,3} )"  # a question, and then a text with a title
-_PRINTED = r"(?i)\b(?:logs?|output|error|trace|traceback|warning|prints)\b"
+_PRINTED = r"(?i)\b(?:logs?|output|error|trace|traceback|warning|prints|got this)\b"
 # A line that was broken to fit, and not because it had ended.
 _WRAPPED = (
     r"(?m)(?:^.{60,}[\w,`]|\b(?:an?|the|to|of|and|or|before|after|with|without|in|on|for|unless|when|if))\n(?=[a-z`])"
@@ -43,11 +44,11 @@ _SENTENCE = r"(?:`[^`\n]{0,300}`|\b(?:e\.g|i\.e|etc|vs)\.|[.!?](?![\s.!?]|$)|[^\
 @lru_cache(256)
 def own(text: str) -> str:
     """The text with blanks in the place of whatever was pasted or quoted."""
-    if len(text) > _TYPED:
-        first, last = text.find("\n\n", 0, _TYPED // 4), text.rfind("\n\n", len(text) - _TYPED // 4)
-        start, end = max(first, 0), len(text) if last < 0 else last
-        text = text[:start] + _blank(text[start:end]) + text[end:]
-    kept = re.sub(_NOT_PROSE, lambda found: _blank(found[0]), re.sub(_BLOCKS, lambda found: _blank(found[0]), text))
+    kept = re.sub(_BLOCKS, lambda found: _blank(found[0]), text)
+    if len(" ".join(kept.split())) > _TYPED:
+        kept = _only_the_ends(kept)
+    kept = re.sub(_QUOTED, _blank_if_long, kept)
+    kept = re.sub(_NOT_PROSE, lambda found: _blank(found[0]), kept)
     for found in re.finditer(f"{_INTRODUCTION}|{_DOCUMENT}", text, re.IGNORECASE | re.MULTILINE):
         start, first = found.end(), len(text) - len(text[found.end() :].lstrip())
         if kept[first : first + 1].strip():  # or it is marked as a quotation, and its end is known
@@ -56,12 +57,24 @@ def own(text: str) -> str:
     return kept
 
 
+def _only_the_ends(text: str) -> str:
+    """Return the text with blanks in the place of all but its first and its last paragraph."""
+    start = max(text.find("\n\n", 0, _TYPED // 4), 0)
+    last = text.rfind("\n\n", len(text) - _TYPED // 4)
+    end = len(text) if last < 0 else last
+    return text[:start] + _blank(text[start:end]) + text[end:]
+
+
 def _end_of_paste(text: str, start: int, *, is_inline: bool, by: str) -> int:
     """A document has paragraphs of its own, so nothing after it can be told from it."""
     if not is_inline and not re.search(_PRINTED, by):
         return len(text)
     end = text.find("\n" if is_inline else "\n\n", start)
     return len(text) if end < 0 else end
+
+
+def _blank_if_long(quoted: re.Match[str]) -> str:
+    return _blank(quoted[0]) if len(quoted[0]) > _LONGEST_PHRASE else quoted[0]
 
 
 def _blank(text: str) -> str:

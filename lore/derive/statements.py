@@ -1,21 +1,22 @@
-"""Standing instructions and corrections in the person's own words, found by rule (docs/learning.md).
+"""Unmistakable standing instructions in the person's own words, found with no model (docs/learning.md).
 
-A sentence needs cues that it is meant to last, or has to contradict what is known. It is never cut so as to mean more
-than was said: its condition, its exception and the heading above it stay with it.
+A sentence has to say outright that it is meant to last, or to contradict what is known. It is never cut so as to mean
+more than was said: its condition, its exception and the heading above it stay with it.
 """
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import zip_longest
 from typing import NamedTuple
 
-from lore.derive import cues, signs, speech
-from lore.derive.parts import Finding, Part
+from lore.derive import signs, speech
+from lore.derive.parts import Finding
+from lore.derive.prompts import Prompt
 from lore.derive.signs import has, without
 from lore.model import likeness
 from lore.model.beliefs import Guess
 
 MAX_CHARS = 400
-_IN_A_BRIEF = 4  # is taken from what follows "Build a …", where a "must" is about that one thing
 _BULLET = r"^(?:[-*•]|\d+[.)])\s+"
 # Any other first word may be a name, whose case matters.
 _CAPITALIZED = rf"{signs.VERB}|always|never|we|we're|i|our|all|every|no|in|the|this|stop|don't|when\w*|if|unless|except"
@@ -26,14 +27,14 @@ class _Sentence(NamedTuple):
     heading: str  # of its list, if it is in one
 
 
-def findings(part: Part, known: Sequence[str]) -> Iterator[Finding]:
-    """`known` has the facts and the proposals that the person may now be correcting."""
-    prompts = [each for each in part.entries if each.role == "user"]
-    for entry, following in zip(prompts, [*(each.text for each in prompts[1:]), ""], strict=False):
-        for text, quote in statements(entry.text, known, following):
-            is_about_them = has(f"{signs.TASTE}|{signs.MANNER}", quote) and not has(signs.SOMEWHERE, quote)
-            claim = Guess(text, "preference" if is_about_them else "rule").claim(stated=True, lasting=True)
-            yield Finding(claim, [part.cite(entry, quote, "user")], is_about_them or has(signs.EVERYWHERE, quote))
+def findings(prompts: Sequence[Prompt], known: Sequence[str]) -> Iterator[Finding]:
+    """Yield the standing instructions in one conversation's prompts. `known` has the facts and the proposals."""
+    texts = [prompt.entry.text for prompt in prompts]
+    for prompt, following in zip_longest(prompts, texts[1:]):
+        for text, quote in statements(prompt.entry.text, known, following or ""):
+            is_taste = has(f"{signs.TASTE}|{signs.MANNER}", quote) and not has(signs.SOMEWHERE, quote)
+            claim = Guess(text, "preference" if is_taste else "rule").claim(stated=True, lasting=True)
+            yield Finding(claim, [prompt.cite(quote)], personal=is_taste or has(signs.EVERYWHERE, quote))
 
 
 def is_about_here(text: str) -> bool:
@@ -46,24 +47,39 @@ def gives_orders(text: str) -> bool:
 
 
 def statements(prompt: str, known: Sequence[str] = (), next_prompt: str = "") -> Iterator[tuple[str, str]]:
-    """Each as a fact would have it, with the words that it came from."""
-    every, handicap = list(_sentences(prompt)), 0
-    texts = ["", *(each.text for each in every), next_prompt[:100]]
-    for number, (sentence, heading) in enumerate(every):
-        before, after = texts[number], texts[number + 2]
-        rule = _rule_in(sentence, heading, known, handicap)
-        handicap = _IN_A_BRIEF if has(signs.BRIEF, sentence) else handicap
-        if not rule or has(signs.TAKEN_BACK, after):
+    """Yield each standing instruction of a prompt as a fact would have it, with the words that it came from."""
+    every = list(_sentences(prompt))
+    texts = ["", *(sentence.text for sentence in every), ""]
+    is_in_a_brief = False
+    for sentence, before, after in zip(every, texts, texts[2:], strict=False):
+        is_in_a_brief = is_in_a_brief or has(signs.BRIEF, before)
+        if is_in_a_brief and not has(signs.LASTING, sentence.text):
             continue
-        text, quote = _under(heading, rule), f"{heading} … {sentence}" if heading else sentence
-        if _leans_back(rule):
-            # "Never do that again" means what came just before it.
-            text = f"{_worded(before)} {text}" if before and not _rule_in(before) else ""
-            quote = f"{before} {quote}"
-        if text and number + 1 < len(every) and has(signs.EXCEPTION, after):
-            text, quote = f"{text} {_worded(after, whole=True)}", f"{quote} {after}"
+        if has(signs.TAKEN_BACK, after or next_prompt[:100]):
+            continue
+        text, quote = _in_context(sentence, before, after, known)
         if len(text) <= MAX_CHARS and likeness.read(text).words:
             yield text, quote
+
+
+def _in_context(sentence: _Sentence, before: str, after: str, known: Sequence[str]) -> tuple[str, str]:
+    """Return a sentence's rule and its quote, with as much of its neighbours as it needs; or two empty strings."""
+    rule = _rule_in(sentence.text, sentence.heading, known)
+    text = rule and _under(sentence.heading, rule)
+    if not text:
+        return "", ""
+    quote = f"{sentence.heading} … {sentence.text}" if sentence.heading else sentence.text
+    if _leans_back(rule):
+        # "Never do that again" means what came just before it.
+        if not before or _rule_in(before):
+            return "", ""
+        text = f"{_worded(before)} {text}"
+        quote = f"{before} {quote}"
+    elif has(signs.UNNAMED_DEED, rule):
+        return "", ""
+    if has(signs.EXCEPTION, after):
+        return f"{text} {_worded(after, whole=True)}", f"{quote} {after}"
+    return text, quote
 
 
 def _sentences(prompt: str) -> Iterator[_Sentence]:
@@ -79,25 +95,30 @@ def _sentences(prompt: str) -> Iterator[_Sentence]:
             yield _Sentence(text if own[start:end] == prompt[start:end] else "", heading)
 
 
-def _rule_in(sentence: str, heading: str = "", known: Sequence[str] = (), handicap: int = 0) -> str:
-    """Empty if it has none."""
-    sentence = without(signs.TASK_AFTER, sentence) if len(sentence) <= 2 * MAX_CHARS else ""
+def _rule_in(sentence: str, heading: str = "", known: Sequence[str] = ()) -> str:
+    """Return the standing instruction in a sentence, or an empty string."""
+    if len(sentence) > 2 * MAX_CHARS:
+        return ""
+    sentence = without(signs.TASK_AFTER, sentence)
     if not sentence or _only_asks(sentence) or has(signs.PASSING, heading):
         return ""
-    clause = _clause(sentence)
+    sign = signs.find(signs.STANDING, sentence)
+    clause = _clause_at(sentence, sign.start()) if sign else sentence
     rule = _worded(clause) or clause
     if has(signs.PASSING, clause):
         return ""
-    if has(signs.HEADING, heading) or any(likeness.compare(each, rule) == "corrects" for each in known):
+    if has(signs.LASTING, heading):
         return rule
-    return rule if cues.weigh(clause)[0] - handicap >= cues.ENOUGH and not has(signs.SPECIFICATION, heading) else ""
+    if heading:
+        return ""  # an item of some other list, such as what is to be built
+    is_correction = has(signs.CHOICE, rule) and any(likeness.compare(text, rule) == "corrects" for text in known)
+    return rule if sign or is_correction else ""
 
 
-def _clause(sentence: str) -> str:
-    """A task and a rule can share a sentence. What comes before the rule is left out, unless it is a condition."""
-    strongest = cues.weigh(sentence)[1]
-    starts = (each.end() for each in re.finditer(signs.TASK_BEFORE, sentence, re.IGNORECASE))
-    start = max((each for each in starts if each <= strongest + len("and ") + 1), default=0)
+def _clause_at(sentence: str, position: int) -> str:
+    """Return the sentence without a task that comes before the rule at `position`. A condition stays."""
+    breaks = re.finditer(signs.TASK_BEFORE, sentence, re.IGNORECASE)
+    start = max((found.end() for found in breaks if found.start() <= position), default=0)
     clause = sentence[start:].strip()
     is_conditional = has(signs.CONDITION, without(signs.LEAD, sentence[:start]))
     return sentence if is_conditional or _leans_back(_worded(clause)) else clause
@@ -105,7 +126,7 @@ def _clause(sentence: str) -> str:
 
 def _only_asks(sentence: str) -> bool:
     plain = without(signs.LEAD, sentence)
-    is_request = has(rf"{signs.REQUEST}.*(?:{signs.LASTING}|\b(?:always|never|stop)\b)|^how many times", plain)
+    is_request = has(rf"{signs.REQUEST}.*(?:{signs.LASTING}|\b(?:always|never)\b)", plain)
     return (has(signs.QUESTION, plain) or sentence.endswith("?")) and not is_request
 
 
@@ -128,6 +149,6 @@ def _worded(clause: str, *, whole: bool = False) -> str:
 
 
 def _leans_back(text: str) -> bool:
-    words = likeness.read(rest := without(signs.LASTING, text)).words
+    words = likeness.read(rest := without(rf"{signs.LASTING}|\bagain\b", text)).words
     is_bare = len(words) < 3 and has(signs.POINTS_BACK, rest)
     return not words or is_bare or (has(r"\bthere\W*$", rest) and not has(signs.CONDITION, rest))

@@ -3,8 +3,8 @@
 import re
 
 from lore.derive import digest, recipes, runs
-from lore.derive.checking import Unfounded
 from lore.derive.parts import Part
+from lore.derive.quotes import Unfounded
 from lore.derive.recipes import MAX_PITFALLS, MAX_STEPS, MIN_STEPS, Recipe, Step
 from lore.derive.runs import Run
 from lore.model import hazards

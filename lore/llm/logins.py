@@ -126,7 +126,7 @@ class Claude(Login):
     name = "claude"
 
     def answer(self, question: Question, folder: Path) -> str:
-        arguments = [*_CLAUDE_ALONE, "--tools", "", "--model", self.model or "haiku", "--output-format", "json"]
+        arguments = [*_CLAUDE_ALONE, "--tools", "", "--model", self.model or "sonnet", "--output-format", "json"]
         arguments += ["--system-prompt", question.instructions, "--json-schema", json.dumps(question.schema)]
         done = self.run(arguments, question.material, folder)
         result = _decoded(done.stdout)

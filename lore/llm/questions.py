@@ -37,7 +37,7 @@ class Failure(ModelFailed):
 
 
 def question(instructions: str, material: object, form: type) -> Question:
-    text = json.dumps(material, ensure_ascii=False, indent=1)
+    text = json.dumps(material, ensure_ascii=False, separators=(",", ":"))
     # The clients would paste a skill for $name and a file for @path, and could take a tag for their own.
     return Question(instructions, re.sub(r"[$@<]", lambda sign: f"\\u{ord(sign[0]):04x}", text), schema_of(form))
 

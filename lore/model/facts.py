@@ -10,7 +10,7 @@ from msgspec import Struct
 from lore.errors import EmptyText, InvalidName, InvalidValue, TooLarge
 from lore.model.ops import MAX_FACT_CHARS, Item, Origin, Rank, Value, statement
 from lore.model.sources import MAX_TIME
-from lore.model.text import clean, excerpt, is_invisible
+from lore.model.text import clean, excerpt, is_invisible, one_line
 from lore.scrub import scrub
 
 # In the order in which they usually earn a place in memory, which ranks the review queue.
@@ -67,6 +67,11 @@ def safe(text: str, what: str, limit: int = MAX_FACT_CHARS) -> str:
     if len(text) > _MAX_RAW_CHARS:
         _limit(text, what, limit)
     return _limit(scrub(clean(text)), what, limit)
+
+
+def scrub_and_cut(text: str, limit: int = 300) -> str:
+    """Return a model's own words for a note. They are scrubbed like anyone's, and before they are cut."""
+    return one_line(safe(text[: limit + 2000], "A note", 10_000), limit)
 
 
 def require_text(text: str) -> None:

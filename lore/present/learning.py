@@ -8,9 +8,9 @@ from lore.model.text import counted
 from lore.present.beliefs import belief_json, node_name
 from lore.present.conversations import spot_json, thread_json
 from lore.present.facts import Json, when
-from lore.service.catching_up import Standing
 from lore.service.learning import Preview
 from lore.service.recalling import Item
+from lore.service.review_status import Standing
 from lore.store.reviews import Note, Run
 
 
@@ -53,7 +53,9 @@ def preview_lines(preview: Preview) -> Iterator[str]:
         yield from (f"    {line}" for line in material.split("\n"))
 
 
-def standing_lines(standing: Standing) -> Iterator[str]:
+def standing_lines(standing: Standing, missing_model: str) -> Iterator[str]:
+    if missing_model:
+        yield f"Review:  {missing_model}"
     if standing.models:
         calls = f"{standing.calls_today:,} of {counted(standing.calls_per_day, 'call')} used today"
         yield f"Review:  by {standing.models}; {standing.queued:,} queued, {calls}"

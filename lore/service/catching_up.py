@@ -1,35 +1,40 @@
-"""The worker's reviews: of the conversations that are over, and of whatever waits for a model."""
+"""The worker's reviews: of the conversations that are due, and of whatever waits for a model."""
 
 import time
 from collections import defaultdict
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from lore import files
-from lore.errors import BudgetSpent, InvalidValue, Locked
+from lore.derive.prompts import Prompt
+from lore.errors import BudgetSpent, Locked
 from lore.llm.questions import OUTAGES, Failure
 from lore.model.sources import DAY, Thread
-from lore.service import indexing, roles
+from lore.service import indexing, retries, roles
 from lore.service.context import Context
-from lore.service.reviewer import Reviewer
+from lore.service.history_review import History, HistoryReview
+from lore.service.review_run import ReviewRun
+from lore.service.rule_review import RuleReview
+from lore.service.whole_review import WholeReview
 from lore.store import basics, faults, reviews
 from lore.store.index import database, threads
 from lore.store.reviews import Mark
 
-MAX_FAILURES = 5  # of one part, after which only a request tries it again
 _SILENCE = 30 * 60_000  # after which a conversation whose end no hook reported counts as over
-_LOOKS_BACK = 7 * DAY  # from the day that lore was set up. Anything older waits for `lore backfill`.
+_HOUR = 3_600_000  # the longest that a prompt waits for others to be sent with
+_ENOUGH_PROMPTS = 30  # after which an open conversation is reviewed sooner than that
+_LOOKS_BACK = 7 * DAY  # from the day that lore was set up. Anything older waits for setup's offer, or `lore backfill`.
 _SINCE = "reviews_since"
 _BUSY_SECONDS = 5
 
 
-class Standing(NamedTuple):
-    models: str
-    queued: int
-    failing: int
-    cause: str
-    calls_today: int
-    calls_per_day: int
+class _Request(NamedTuple):
+    at: int  # the earliest time for it
+    engine: str
+    send: Callable[[], object]
+    postpone: Callable[[Failure], None]
 
 
 def catch_up(ctx: Context, seconds: float) -> float | None:
@@ -38,45 +43,31 @@ def catch_up(ctx: Context, seconds: float) -> float | None:
         return None
     folder = ctx.root / files.ENDED
     ended = {path: (files.stamp(str(path)), files.read_cache(path)) for path in folder.glob("*") if not path.suffix}
-    if ended and not indexing.run_for(ctx, seconds).complete:
+    if not indexing.run_for(ctx, seconds).complete:
         return 0
-    policy, reviewer, deadline = indexing.policy(ctx), Reviewer(ctx), time.monotonic() + seconds
-    with database.reading(ctx.root) as index:
-        every = [each for each in threads.every(index) if not each.machine and not policy.excludes(each)]
+    run = ReviewRun(ctx)
+    rules = RuleReview(run)
+    deadline = time.monotonic() + seconds
+    every = own_threads(ctx)
     try:
-        for thread in _over(ctx, every, [session for _, session in ended.values()]):
-            while reviewer.has_left(thread, with_model=False):
-                reviewer.by_rules(thread, then_model=True)
+        for thread in _due(ctx, rules, every, [session for _, session in ended.values()]):
+            while rules.has_unread(thread):
+                rules.read_part(thread)
                 if time.monotonic() > deadline:
                     return 0
         _clear(ended)
-        return _one_call(ctx, reviewer, every)
+        return _one_request(run, every)
     except Locked:
         return _BUSY_SECONDS
     finally:
-        reviewer.propose()
+        run.propose()
 
 
-def standing(ctx: Context) -> Standing:
-    try:
-        role, budget = roles.Role(ctx, "deriver"), roles.Budget(ctx)
-    except InvalidValue as error:
-        return Standing("", 0, 0, str(error), 0, 0)
-    queued = reviews.queued(ctx.db) if role.models else []
-    failing = [each for each in queued if each.failures]
-    cause = failing[0].cause if failing else ""
-    if parked := next(filter(_is_parked, failing), None):
-        cause = f"{parked.cause} It was given up; `lore review {parked.session}` tries again."
-    return Standing(",".join(map(str, role.models)), len(queued), len(failing), cause, budget.used, budget.limit)
-
-
-def _over(ctx: Context, every: list[Thread], ended: list[str]) -> list[Thread]:
-    last: defaultdict[tuple[str, str], int] = defaultdict(int)
-    for thread in every:
-        last[thread.conversation] = max(last[thread.conversation], thread.last_at)
-    since, until = looks_back_to(ctx), ctx.clock() - _SILENCE
-    over = (each for each in every if each.session in ended or since <= last[each.conversation] <= until)
-    return sorted(over, key=lambda each: each.last_at)
+def own_threads(ctx: Context) -> list[Thread]:
+    """Return the threads that this machine reviews. What came from another is reviewed there."""
+    policy = indexing.policy(ctx)
+    with database.reading(ctx.root) as index:
+        return [thread for thread in threads.every(index) if not thread.machine and not policy.excludes(thread)]
 
 
 def looks_back_to(ctx: Context) -> int:
@@ -85,43 +76,97 @@ def looks_back_to(ctx: Context) -> int:
     return int(saved or ctx.clock() - _LOOKS_BACK)
 
 
+def _due(ctx: Context, rules: RuleReview, every: list[Thread], ended: list[str]) -> Iterator[Thread]:
+    """Yield the threads of conversations that are over, and of open ones whose prompts have waited long enough."""
+    last: defaultdict[tuple[str, str], int] = defaultdict(int)
+    for thread in every:
+        last[thread.conversation] = max(last[thread.conversation], thread.last_at)
+    since, now = looks_back_to(ctx), ctx.clock()
+    for thread in sorted(every, key=lambda thread: thread.last_at):
+        is_open = last[thread.conversation] > now - _SILENCE
+        is_over = thread.session in ended or (not is_open and last[thread.conversation] >= since)
+        if is_over or (is_open and _have_waited(rules.unread_prompts(thread), now)):
+            yield thread
+
+
+def _have_waited(unread: list[Prompt], now: int) -> bool:
+    return len(unread) >= _ENOUGH_PROMPTS or any(prompt.entry.at <= now - _HOUR for prompt in unread)
+
+
 def _clear(ended: dict[Path, tuple[list[int] | None, str]]) -> None:
     for path, (stamp, _) in ended.items():
         if files.stamp(str(path)) == stamp:  # or it has ended once more
             files.remove(path)
 
 
-def _one_call(ctx: Context, reviewer: Reviewer, every: list[Thread]) -> float | None:
-    waiting, now = reviewer.waiting(every), ctx.clock()
-    if reviewer.role.models:
-        # These have left the index, or may no longer be sent.
-        for mark in set(reviews.queued(ctx.db)) - {mark for mark, _ in waiting}:
-            reviews.save(ctx.db, mark._replace(queued=0, failures=0))
-    # While a model is down, the others of that agent's conversations do not spend the budget on finding that out.
+def _one_request(run: ReviewRun, every: list[Thread]) -> float | None:
+    """Make the request whose turn it is, and return in how many seconds there may be another."""
+    ctx = run.ctx
+    if not run.role.models:
+        return None
+    prompts, wholes = HistoryReview(run).waiting(every), WholeReview(run).waiting(every)
+    # These have left the index, or may no longer be sent.
+    for mark in set(reviews.queued(ctx.db)) - {mark for mark, _ in prompts + wholes}:
+        reviews.save(ctx.db, mark._replace(queued=0, failures=0))
+    # While a model is down, that agent's other conversations do not spend the budget on finding that out.
     down: defaultdict[str, int] = defaultdict(int)
-    for mark, _ in waiting:
-        down[mark.engine] = max(down[mark.engine], mark.retry_at if mark.trouble in OUTAGES else 0)
-    times = [
-        (max(mark.retry_at, down[mark.engine], now), mark, thread) for mark, thread in waiting if not _is_parked(mark)
-    ]
-    if not times:
+    for mark, _ in prompts + wholes:
+        if mark.trouble in OUTAGES:
+            down[mark.engine] = max(down[mark.engine], mark.retry_at)
+    now = ctx.clock()
+    requests = [*_history_requests(run, prompts), *_whole_requests(run, wholes)]
+    timed = [(max(request.at, down[request.engine], now), request) for request in requests]
+    if not timed:
         return None
-    at, mark, thread = min(times, key=lambda each: each[0])
+    at, request = min(timed, key=lambda pair: pair[0])
+    if at <= now and not _send(ctx, request):
+        return None
+    return (at - now) / 1000
+
+
+def _send(ctx: Context, request: _Request) -> bool:
+    """Return False if the day's budget is spent."""
     try:
-        if at <= now:
-            reviewer.by_model(thread)
+        request.send()
     except BudgetSpent:
-        return None
+        return False
     except Failure:
         pass  # it is noted with the conversation, where `lore status` finds it
     except Locked:
         raise
     except Exception as error:
         # Or every round would pay for the same call.
-        reviewer.postpone(thread, Failure("malformed", faults.named(error, str(ctx.root)).message), mark)
+        request.postpone(Failure("malformed", faults.named(error, str(ctx.root)).message))
         raise
-    return (at - now) / 1000
+    return True
 
 
-def _is_parked(mark: Mark) -> bool:
-    return mark.failures >= MAX_FAILURES and mark.trouble not in OUTAGES
+def _history_requests(run: ReviewRun, waiting: list[tuple[Mark, Thread]]) -> Iterator[_Request]:
+    """Yield one for each project. Threads that keep failing are sent apart, and after the others."""
+    review = HistoryReview(run)
+    marks = {thread: mark for mark, thread in waiting if not retries.is_given_up(mark)}
+    failing = [thread for thread, mark in marks.items() if mark.failures >= retries.MAX_FAILURES]
+    histories = review.histories(marks.keys() - failing) + review.histories(failing)
+    for one in sorted(histories, key=lambda one: marks[one.threads[0]].failures):
+        first = one.threads[0]
+        at = max(marks[first].retry_at, _paced(run, one))
+        yield _Request(at, first.engine, partial(review.read_page, one), partial(review.postpone, [first]))
+
+
+def _paced(run: ReviewRun, one: History) -> int:
+    """Return when new prompts may be sent. With half of the day's requests gone, they gather for an hour."""
+    if not roles.Budget(run.ctx).is_half_spent:
+        return 0
+    unread = RuleReview(run).unread_prompts(one.threads[0])
+    return min(unread[0].entry.at, run.ctx.clock()) + _HOUR if unread else 0
+
+
+def _whole_requests(run: ReviewRun, waiting: list[tuple[Mark, Thread]]) -> Iterator[_Request]:
+    """Yield one for each conversation. The second half of the day's requests is kept for the prompts still to come."""
+    if roles.Budget(run.ctx).is_half_spent:
+        return
+    review = WholeReview(run)
+    for mark, thread in waiting:
+        if not retries.is_given_up(mark):
+            postpone = partial(review.postpone, thread, mark=mark)
+            yield _Request(mark.retry_at, thread.engine, partial(review.read_page, thread), postpone)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Self
 
 from lore import background, files, identity
 from lore.config import Settings
-from lore.errors import InvalidValue, LoreError
+from lore.errors import BadFile, InvalidValue, LoreError
 from lore.model import gate
 from lore.model.gate import AGENT, WITHHELD, Actor
 from lore.model.place import Place, Space, cost
@@ -205,8 +205,18 @@ class Context:
         try:
             journal.catch_up()
             renames.follow(self.writer, self.checkout, self.env)
+            self._upgrade_learning(journal)
         except sqlite3.OperationalError as error:
             # A store that cannot be written just now can still be read; the next caller does this.
             self.housekeeping_done = False
             if not faults.cannot_write(error) and faults.code_of(error) != sqlite3.SQLITE_BUSY:
                 raise
+
+    def _upgrade_learning(self, journal: "Journal") -> None:
+        from lore.store import basics, reviews
+
+        if not basics.get_meta(journal.db, reviews.UPGRADED):
+            from lore.service import upgrading
+
+            with suppress(BadFile, InvalidValue):  # a bad setting is named elsewhere, and the next caller does this
+                upgrading.run(self.writer, self.settings.caps)

@@ -1,16 +1,25 @@
-"""Taking the next part of a thread from the index, and moving a reader's mark past it."""
+"""Taking what a reader has not read of a thread from the index, and moving its mark."""
 
 import sqlite3
+from collections.abc import Iterator, Sequence
 
 from lore.derive.parts import Part
+from lore.derive.prompts import Prompt
 from lore.model.sources import Entry, Thread
 from lore.recall.fixes import HORIZON
 from lore.service import indexing
 from lore.service.context import Context
-from lore.store.index import bookmarks, database, entries
+from lore.store import reviews
+from lore.store.index import bookmarks, database, entries, prompts
 from lore.store.reviews import Mark
 
 _ENTRIES = 2000  # in one part, at most
+
+
+def start(ctx: Context, thread: Thread, reader: str, *, again: bool) -> Mark:
+    """Return where a reader stands in a thread, or the thread's beginning if it is to be read `again`."""
+    mark = reviews.mark(ctx.db, thread, reader)
+    return mark.rewound() if again else mark
 
 
 def next_part(ctx: Context, thread: Thread, mark: Mark) -> Part:
@@ -22,6 +31,23 @@ def next_part(ctx: Context, thread: Thread, mark: Mark) -> Part:
         earlier = entries.of_thread(index, thread.id, after=max(first - HORIZON, 0), since=cutoff, limit=HORIZON)
         before = [each for each in earlier if each.position <= first]
         return Part(thread, new, before, headless=bookmarks.is_headless(index, thread.id))
+
+
+def parts(ctx: Context, thread: Thread, mark: Mark) -> Iterator[Part]:
+    """Yield all that follows a mark, and save nothing."""
+    while (part := next_part(ctx, thread, mark)).entries:
+        yield part
+        mark = past(mark, part)
+
+
+def unread_prompts(ctx: Context, thread: Thread, mark: Mark) -> list[Prompt]:
+    """Return the prompts that follow a mark, without those that the person took back."""
+    cutoff = indexing.policy(ctx).cutoff
+    with database.reading(ctx.root) as index:
+        after, since = _place(index, thread, mark)
+        headless = bookmarks.is_headless(index, thread.id)
+        found = prompts.of_thread(index, thread.id, after=after, since=max(since, cutoff))
+        return [Prompt(thread, entry, prompts.answer_before(index, entry), headless) for entry in found]
 
 
 def _place(index: sqlite3.Connection, thread: Thread, mark: Mark) -> tuple[int, int]:
@@ -37,3 +63,27 @@ def past(mark: Mark, part: Part) -> Mark:
     last = part.entries[-1] if part.entries else Entry("", "", key=mark.entry, id=thread.size)
     at = max(mark.at, last.at, thread.last_at if last.position >= thread.size else 0)
     return mark._replace(entry=last.key, at=at, thread=thread.id, position=last.position)
+
+
+def past_prompts(mark: Mark, thread: Thread, read: Sequence[Prompt], *, is_all: bool) -> Mark:
+    """Return the mark after these prompts. If they were all that was left, it is at the thread's end."""
+    if read:
+        last = read[-1].entry
+        mark = mark._replace(entry=last.key, at=max(mark.at, last.at), thread=thread.id, position=last.position)
+    if is_all:
+        mark = mark._replace(at=max(mark.at, thread.last_at), thread=thread.id, position=thread.size)
+    return mark
+
+
+def enqueue(ctx: Context, thread: Thread, reader: str) -> None:
+    """Have a thread wait for a model, unless that reader is through with it."""
+    db = ctx.journal().db
+    mark = reviews.mark(db, thread, reader)
+    if not mark.is_at_end(thread):
+        reviews.save(db, mark._replace(queued=thread.last_at))
+
+
+def queued(ctx: Context, reader: str, among: Sequence[Thread]) -> list[tuple[Mark, Thread]]:
+    """Return those of these threads that wait for a model, each with its mark."""
+    by_name = {reviews.name(thread): thread for thread in sorted(among, key=lambda thread: thread.last_at)}
+    return [(mark, by_name[mark[:4]]) for mark in reviews.queued(ctx.db, reader) if mark[:4] in by_name]

@@ -34,6 +34,10 @@ class Budget:
     def used(self) -> int:
         return reviews.calls(self._ctx.db, self._today)
 
+    @property
+    def is_half_spent(self) -> bool:
+        return self.used >= self.limit - self.limit // 2
+
     def spend(self) -> None:
         with basics.transaction(db := self._ctx.journal().db):
             if self.used >= self.limit:
@@ -80,16 +84,15 @@ class Role:
     def may_see(self, model: Model, scope: str, sources: Collection[tuple[str, str]]) -> bool:
         """For what is kept in a scope, and came from these conversations."""
         is_allowed = model in self.reading({engine for engine, _ in sources if engine})
-        if not is_allowed or not self._excluded.exclusions:
-            return is_allowed
-        project = scope.removeprefix("project:")
-        folders = [*checkouts.folders(self._ctx.db, project), project.removeprefix("path:")]
-        if any(self._excluded.excludes(Thread("", "", "", project, each, each)) for each in folders):
-            return False
-        return not any(self.is_private(each) for source in sources for each in self._threads(source))
+        return is_allowed and not self._is_excluded(scope, sources)
 
     def may_see_belief(self, model: Model, belief: Belief) -> bool:
         return self.may_see(model, belief.scope, records.sources(self._ctx.db, belief))
+
+    def may_see_wording(self, model: Model, scope: str, sources: Collection[tuple[str, str]]) -> bool:
+        """As `may_see`, for words that were said in each of these conversations, so that one agent's is enough."""
+        allowed = [source for source in sources if model in self.reading({source[0]} - {""})]
+        return (bool(allowed) or not sources) and not self._is_excluded(scope, sources)
 
     def roster(self, chosen: list[Model]) -> Roster:
         for model in chosen:
@@ -101,6 +104,15 @@ class Role:
     def _excluded(self) -> Policy:
         settings = self._ctx.settings
         return indexing.excluding(self._ctx, [*settings["review_exclude"], *settings["index_exclude"]])
+
+    def _is_excluded(self, scope: str, sources: Collection[tuple[str, str]]) -> bool:
+        if not self._excluded.exclusions:
+            return False
+        project = scope.removeprefix("project:")
+        folders = [*checkouts.folders(self._ctx.db, project), project.removeprefix("path:")]
+        if any(self._excluded.excludes(Thread("", "", "", project, each, each)) for each in folders):
+            return True
+        return any(self.is_private(each) for source in sources for each in self._threads(source))
 
     def _threads(self, conversation: tuple[str, str]) -> list[Thread]:
         with database.reading(self._ctx.root) as index:

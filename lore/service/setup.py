@@ -15,7 +15,7 @@ from lore.agents.gemini import Gemini
 from lore.agents.opencode import OpenCode
 from lore.agents.wiring import Agent, Step
 from lore.errors import AgentFailed, LoreError, NoAgent, Stale
-from lore.model import gate, models
+from lore.model import gate
 from lore.model.gate import Act
 from lore.model.sources import Progress
 from lore.service import indexing
@@ -26,6 +26,7 @@ AGENTS: dict[str, type[Agent]] = {
 }
 NONE_FOUND = "Found no agent or editor that lore can connect to."
 _PRIME_SECONDS = 10
+_WHOLE_SECONDS = 900
 
 
 class Edit(NamedTuple):
@@ -68,20 +69,12 @@ def run(ctx: Context, names: Sequence[str], consent: Callable[[Offer], bool], *,
             Path(path).rmdir()
 
 
-def undecided_logins(ctx: Context) -> list[Agent]:
-    """The connected clients that could review their own conversations, if the person has not yet been asked."""
-    ctx.reload_settings()
-    if ctx.actor.role != "person" or ctx.settings.source("deriver_model") != "default":
-        return []
-    return [each for each in agents(ctx) if each.name in models.LOGINS and each.program and each.is_connected()]
-
-
-def prime(ctx: Context, progress: Progress) -> indexing.Report:
-    """Index the history that is on disk, once an agent is connected. The worker finishes a long one."""
+def prime(ctx: Context, progress: Progress, *, whole: bool) -> indexing.Report:
+    """Index the history that is on disk, once an agent is connected. Unless `whole`, the worker finishes a long one."""
     if not any(agent.is_connected() for agent in agents(ctx)):
         return indexing.Report()
     ctx.reload_settings()
-    report = indexing.run_for(ctx, _PRIME_SECONDS, progress)
+    report = indexing.run_for(ctx, _WHOLE_SECONDS if whole else _PRIME_SECONDS, progress)
     if not report.complete:
         background.wake(str(ctx.root), ctx.env)
     return report

@@ -9,7 +9,13 @@ from lore.model.sources import Thread
 from lore.model.text import short
 from lore.store import basics
 
-RULES, MODEL = "rules", "model"  # the two readers of a thread
+# The readers of a thread. Each has a mark of its own.
+RULES = "rules"  # finds fixes, recipes and uses of skills
+STATEMENTS = "statements"  # finds standing instructions in prompts that no model reads
+HISTORY = "history"  # a model, which reads the prompts together with the project's others
+SCREENING = "screening"  # looks for a failure that was fixed, which queues the thread for the next
+MODEL = "model"  # a model, which reads all of it
+UPGRADED = "learning_upgraded"  # in meta, once what an earlier lore learned has been looked over
 _RUNS_KEPT = 2000
 _CONVERSATION = "engine = ? AND session = ?"
 
@@ -70,9 +76,9 @@ def mark(db: sqlite3.Connection, thread: Thread, reader: str) -> Mark:
     return found[0] if found else Mark(*name(thread), reader)
 
 
-def queued(db: sqlite3.Connection) -> list[Mark]:
+def queued(db: sqlite3.Connection, reader: str = "") -> list[Mark]:
     """Those that never failed first, so that none starves behind one that always does; and of those, the latest."""
-    return _marks(db, "queued ORDER BY failures, queued DESC")
+    return _marks(db, "queued AND ? IN ('', reader) ORDER BY failures, queued DESC", reader)
 
 
 def save(db: sqlite3.Connection, saved: Mark) -> None:

@@ -11,6 +11,8 @@ from lore.tend.ledger import Ledger
 from lore.writer import beliefs
 from lore.writer.changes import Change
 
+_MAX_WAITING_ROWS = 10
+
 
 def keep(ledger: Ledger, scope: str, finding: Finding, *, heeds_dates: bool) -> None:
     claim = finding.claim
@@ -29,7 +31,7 @@ def keep(ledger: Ledger, scope: str, finding: Finding, *, heeds_dates: bool) -> 
 
 
 def keep_again(ledger: Ledger, scope: str, finding: Finding, *, heeds_dates: bool) -> None:
-    """As `keep`, for a model, which reads what the rules have read."""
+    """Keep what a model found in a whole conversation, unless the same words have given a card."""
     for cite in finding.evidence:
         for known in records.citing(ledger.db, cite.session, cite.entry):
             is_alike = likeness.overlap(likeness.read(known.text).words, likeness.read(cite.quote).words) >= 0.5
@@ -63,7 +65,7 @@ def propose_row(ledger: Ledger, scope: str, row: Row) -> None:
     text = row.draft.over(None).statement
     if state.named(ledger.db, space, path) or path in waiting or path in rejected:
         ledger.note("dropped", text, "That file is in the map, waits, or was rejected.")
-    elif len(waiting) >= promoting.QUEUE // 5:
+    elif len(waiting) >= _MAX_WAITING_ROWS:
         ledger.note("dropped", text, "Too many rows await review.")
     else:
         result = ledger.writer.stage(Change(space, row.draft, evidence=row.evidence.quote), ledger.by)

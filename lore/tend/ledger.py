@@ -2,15 +2,15 @@
 
 from lore.derive.statements import is_about_here
 from lore.model import likeness
-from lore.model.beliefs import HEADLESS
+from lore.model.beliefs import HEADLESS, link_item
 from lore.model.facts import Fact
 from lore.model.gate import AGENT, Actor
-from lore.model.ops import Status
+from lore.model.ops import Link, Status
 from lore.model.place import Place, Space
 from lore.model.standing import Belief
 from lore.model.text import short
-from lore.store import state, view
-from lore.store.beliefs import records
+from lore.store import log, state, view
+from lore.store.beliefs import records, tables
 from lore.store.beliefs import view as beliefs_view
 from lore.store.reviews import Note
 from lore.writer import beliefs
@@ -39,10 +39,14 @@ class Ledger:
         spaces = view.spaces(self.db, Place(scope.partition(":")[2], "", self._caps))
         return spaces["user" if scope == "user" else name]
 
+    def scopes_read_in(self, scope: str) -> list[str]:
+        """Return a project's scope with the user's. An agent may not be granted the user's."""
+        return [scope] if scope == "user" or scope.startswith(AGENT) else [scope, "user"]
+
     def facts(self, scope: str) -> list[Fact]:
-        """The unexpired ones of a project and of the user. An agent may not be granted the user's."""
+        """Return the unexpired facts that hold in a scope."""
         if scope not in self._facts:
-            names = [scope] if scope == "user" or scope.startswith(AGENT) else [scope, "user"]
+            names = self.scopes_read_in(scope)
             found = [each for name in names for each in state.facts(self.db, self.space(name))]
             self._facts[scope] = [each for each in found if not each.value.expired(self.now)]
         return self._facts[scope]
@@ -58,7 +62,20 @@ class Ledger:
         # What is said of this project alone is an exception to a fact about the user, and no correction.
         is_exception = belief.scope != "user" and is_about_here(belief.text)
         facts = (each for each in self.facts(belief.scope) if not is_exception or each.item.scope != "user")
-        return next(filter(is_corrected, facts), None)
+        return next(filter(is_corrected, facts), None) or self._fact_said_to_be_reversed(belief)
+
+    def _fact_said_to_be_reversed(self, belief: Belief) -> Fact | None:
+        """Return the fact that a review linked it to as contradicted. A link from an agent does not count."""
+        linked = {target for relation, target in records.links_from(self.db, belief) if relation == "contradicts"}
+        for fact in self.facts(belief.scope):
+            is_exception = fact.item.scope == "user" and belief.scope != "user"
+            if fact.item.key not in linked or is_exception:
+                continue
+            item = link_item(belief.scope, Link(belief.key, "contradicts", fact.item.key))
+            op = tables.shown(log.of_item(self.db, item, "live = 1"))
+            if op and isinstance(op.body, Link) and op.body.origin.actor == "job":
+                return fact
+        return None
 
     def said_at(self, fact: Fact) -> int:
         """When the person last stood by it: a fact that came from a conversation is as old as their words."""

@@ -1,52 +1,101 @@
-"""Choosing the few beliefs that are worth a person's minute, and proposing them."""
+"""Choosing the few beliefs that are worth a person's minute, and keeping the best of them in the queue."""
+
+from typing import NamedTuple
 
 from lore.derive.statements import gives_orders
 from lore.model import facts, likeness
+from lore.model.beliefs import HEADLESS
 from lore.model.facts import Draft, Fact
-from lore.model.ops import MAX_FACT_CHARS
+from lore.model.ops import MAX_FACT_CHARS, Propose
 from lore.model.sources import timestamp
 from lore.model.standing import Belief
 from lore.model.text import counted, excerpt
 from lore.store import state
 from lore.store.beliefs import records
+from lore.tend import old_rules
 from lore.tend.ledger import Ledger
+from lore.writer import beliefs
 from lore.writer.changes import Change
 
-QUEUE = 50  # While so many proposals wait in a scope, only corrections are added. The rest stay beliefs until then.
+QUEUE = 25  # learned cards in one scope. The rest stay beliefs until there is room.
 INFERRED_AT_ONCE = 3
-_LOOKED_AT = 200
 REJECTIONS = 500
+_LOOKED_AT = 200
+
+
+class _Contender(NamedTuple):
+    belief: Belief
+    corrected: Fact | None
+    is_waiting: bool
 
 
 def promote(ledger: Ledger, scope: str) -> None:
-    if not (worthy := records.worthy(ledger.db, scope, _LOOKED_AT)):
+    """Propose the best beliefs of a scope, and withdraw the cards that they displace."""
+    old_rules.withdraw(ledger, scope)
+    worthy = records.worthy(ledger.db, scope, _LOOKED_AT)
+    with_cards = records.proposed(ledger.db, scope)
+    if not worthy and len(with_cards) <= QUEUE:
         return
-    space = ledger.space(scope)
-    waiting = [body.value.text for _, body in state.open_proposals(ledger.db, space, ledger.now) if body.value]
-    rejected = [body for _, body, _ in state.rejected(ledger.db, space, REJECTIONS)]
+    waiting = [_Contender(belief, ledger.fact_corrected_by(belief), True) for belief in with_cards]
+    contenders = waiting + _newcomers(ledger, scope, worthy)
+    contenders.sort(key=lambda contender: _rank(ledger, contender), reverse=True)
+    for belief, _, is_waiting in contenders[QUEUE:]:
+        if is_waiting:
+            beliefs.withdraw_proposals(ledger.journal, belief, ledger.by)
+            ledger.note("demoted", belief.text, f"{QUEUE} cards rank higher. It waits for room.", belief.key)
+    for belief, corrected, is_waiting in contenders[:QUEUE]:
+        if not is_waiting:
+            _propose(ledger, belief, corrected)
+
+
+def _waiting(ledger: Ledger, scope: str) -> list[Propose]:
+    """Return what waits in a scope, and in user memory."""
+    spaces = [ledger.space(name) for name in ledger.scopes_read_in(scope)]
+    return [proposal for space in spaces for _, proposal in state.open_proposals(ledger.db, space, ledger.now)]
+
+
+def _newcomers(ledger: Ledger, scope: str, worthy: list[Belief]) -> list[_Contender]:
+    """Return those that say something new. One that is a fact, or was rejected, is retired."""
+    waiting = [proposal.value.text for proposal in _waiting(ledger, scope) if proposal.value]
+    rejected = [proposal for _, proposal, _ in state.rejected(ledger.db, ledger.space(scope), REJECTIONS)]
+    newcomers: list[_Contender] = []
     inferred = 0
-    for belief in (each for each in worthy if _could_be_a_fact(each, ledger.now)):
+    for belief in worthy:
+        if not _could_be_a_fact(belief, ledger.now):
+            continue
         corrected = ledger.fact_corrected_by(belief)
-        was = corrected.value if corrected else None
         if fact := ledger.fact_covering(scope, belief.text):
             ledger.retire_as(belief, fact)
-        elif any(
-            each.value and each.was == was and likeness.resembles(each.value.text, belief.text) for each in rejected
-        ):
+        elif any(_is_like(proposal, belief, corrected) for proposal in rejected):
             ledger.retire(belief, "archived", "A proposal like it was rejected.")
-        elif corrected and not belief.stated:
-            continue  # only the person's word is set against what they approved
-        elif any(likeness.covers(each, belief.text) for each in waiting):
+        elif any(likeness.covers(text, belief.text) for text in waiting):
             continue
-        elif corrected or (len(waiting) < QUEUE and (belief.stated or inferred < INFERRED_AT_ONCE)):
-            _propose(ledger, belief, corrected)
+        # Only the person's word is set against what they approved.
+        elif belief.stated or (not corrected and inferred < INFERRED_AT_ONCE):
+            newcomers.append(_Contender(belief, corrected, False))
             waiting.append(belief.text)
             inferred += not belief.stated
+    return newcomers
 
 
 def _could_be_a_fact(belief: Belief, now: int) -> bool:
     is_instruction = belief.trust != "user" and gives_orders(belief.text)
     return belief.state(now) == "active" and len(belief.text) <= MAX_FACT_CHARS and not is_instruction
+
+
+def _is_like(proposal: Propose, belief: Belief, corrected: Fact | None) -> bool:
+    if not proposal.value or proposal.was != (corrected.value if corrected else None):
+        return False
+    return likeness.resembles(proposal.value.text, belief.text)
+
+
+def _rank(ledger: Ledger, contender: _Contender) -> tuple[object, ...]:
+    """Corrections of a fact come first; then what the person said in the most conversations, most often, and last."""
+    belief = contender.belief
+    typed = [cite for cite in records.evidence(ledger.db, belief) if cite.trust == "user" and cite.speaker != HEADLESS]
+    conversations = {(cite.engine, cite.session) for cite in typed}
+    times = {cite.entry for cite in typed}
+    return contender.corrected is not None, belief.stated, len(conversations), len(times), belief.said, belief.key
 
 
 def _propose(ledger: Ledger, belief: Belief, corrected: Fact | None) -> None:
@@ -75,7 +124,6 @@ def _why(ledger: Ledger, belief: Belief, corrected: Fact | None) -> str:
         order = "" if belief.said >= ledger.said_at(corrected) else ", though before the fact was last written"
         return f"You said otherwise on {day}{order}."
     if belief.stated:
-        repeats = f", and in {belief.witnesses} conversations in all" if belief.witnesses > 1 else ""
-        return f"You said so on {day}{repeats}."
+        return f"You said so on {day}."
     outcomes = f", and confirmed {counted(belief.confirmed, 'time')}" if belief.confirmed else ""
     return f"Inferred, not stated. Borne out in {counted(belief.witnesses, 'conversation')}{outcomes}."

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from lore.model import beliefs, gate
-from lore.model.facts import safe
+from lore.model.facts import Fact, safe
 from lore.model.gate import Act, Actor
 from lore.model.ops import Cite, Claim, Hold, Item, Learned, Link, Op, Outcome, Propose, Reject, Status, Verdict
 from lore.model.standing import Belief
@@ -33,14 +33,44 @@ def hold(journal: Journal, scope: str, claim: Claim, evidence: Sequence[Cite], b
     known = view.standing_for(journal.db, item.key)
     if known is None:
         _write(journal, item, Hold(claim, origin=origin(by)))
-    cites = [replace(each, belief=item.key) for each in evidence]
-    added = sum(_add(journal, beliefs.evidence_item(scope, each), each) for each in cites)
+    added = _cite(journal, item, evidence)
     belief = view.standing_for(journal.db, item.key)
     assert belief
     if known and added and known.status in _OVERTAKEN and belief.said > known.said:
         # Said again, after what took its place. Whether it holds now is for the dreamer's rules.
         belief = set_status(journal, belief, "active", by)
     return Held(belief, known is None, added)
+
+
+def hold_as_fact(journal: Journal, scope: str, claim: Claim, evidence: Sequence[Cite], fact: Fact, by: Actor) -> Held:
+    """Keep evidence for a fact, on a belief whose place that fact has taken."""
+    item = beliefs.belief_item(scope, claim)
+    known = view.standing_for(journal.db, item.key)
+    if known is None:
+        _write(journal, item, Hold(claim, "promoted", fact.item.key, origin=origin(by)))
+    elif known.successor != fact.item.key:
+        set_status(journal, known, "promoted", by, successor=fact.item.key)
+    added = _cite(journal, item, evidence)
+    belief = view.standing_for(journal.db, item.key)
+    assert belief
+    return Held(belief, known is None, added)
+
+
+def add_evidence(journal: Journal, belief: Belief, evidence: Sequence[Cite]) -> int:
+    """Add quotes to a belief, whatever its status, and return how many were new."""
+    return _cite(journal, records.item(belief), evidence)
+
+
+def revise(journal: Journal, belief: Belief, claim: Claim, by: Actor) -> Belief:
+    """Write a new, active version of a belief. The claim has the same text."""
+    _write(journal, records.item(belief), Hold(claim, origin=origin(by)))
+    return view.get(journal.db, belief.key) or belief
+
+
+def withdraw_proposals(journal: Journal, belief: Belief, by: Actor) -> None:
+    """Take a belief's proposals out of the queue, and hold nothing against their text."""
+    for op in state.proposals_from(journal.db, belief.key):
+        journal.write(op.item, Reject(origin=origin(by)), [op.id])
 
 
 def set_status(
@@ -52,8 +82,7 @@ def set_status(
     after = replace(before, status=status, successor=successor, reason=safe(reason, "A reason"), origin=origin(by))
     _write(journal, records.item(belief), after)
     if status != "active":
-        for op in state.proposals_from(journal.db, belief.key):
-            journal.write(op.item, Reject(origin=origin(by)), [op.id])
+        withdraw_proposals(journal, belief, by)
     return view.get(journal.db, belief.key) or belief
 
 
@@ -98,6 +127,11 @@ def link(journal: Journal, scope: str, edge: tuple[str, str, str], by: Actor, *,
         return False
     _write(journal, item, body)
     return True
+
+
+def _cite(journal: Journal, item: Item, evidence: Sequence[Cite]) -> int:
+    cites = [replace(cite, belief=item.key) for cite in evidence]
+    return sum(_add(journal, beliefs.evidence_item(item.scope, cite), cite) for cite in cites)
 
 
 def _add(journal: Journal, item: Item, body: Learned) -> bool:

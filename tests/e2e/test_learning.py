@@ -8,7 +8,7 @@ import pytest
 from lore.model.sources import OWN_FOLDER
 from tests.support.clients import Claude, strings
 from tests.support.homes import PROGRAMS
-from tests.support.mock_api import belief, finding
+from tests.support.mock_api import card
 from tests.support.servers import wait_for
 from tests.support.transcripts import ClaudeTranscript, CodexTranscript
 
@@ -16,10 +16,9 @@ CHOICE = "Let's go with Postgres for orders"
 TRANSCRIPTS = {"claude": ClaudeTranscript, "codex": CodexTranscript}
 
 
-def whole(claim, quote):
+def one_card(text, quote):
     """Claude checks an answer against the schema."""
-    flags = {"stated": True, "lasting": True, "personal": False}
-    return finding(belief(claim, quote, kind="decision", topic="", tags=[], fields=[], valid_until="", **flags))
+    return {"cards": [card(text, {"n": 1, "quote": quote})]}
 
 
 def test_a_conversation_ends_and_its_own_client_reviews_it_without_leaving_a_trace(client, home, model):
@@ -28,14 +27,14 @@ def test_a_conversation_ends_and_its_own_client_reviews_it_without_leaving_a_tra
     home.json("config", "set", "deriver_model", client.name)
     (home.cwd / "CLAUDE.md").write_text("project-instructions")
     (home.cwd / "AGENTS.md").write_text("project-instructions")
-    model.answer = whole("Orders go in Postgres", CHOICE)
+    model.answer = one_card("Orders go in Postgres", CHOICE)
 
     client.ask(f"Never push to main. {CHOICE}.")
-    wait_for(lambda: len(home.pending()) == 2)
+    wait_for(home.pending)
     home.dismiss_worker()
 
-    assert home.proposed() == ["Never push to main.", "Orders go in Postgres"]
-    review = next(each for each in model.requests if "known_facts" in json.dumps(each))
+    assert home.proposed() == ["Orders go in Postgres"]
+    review = next(each for each in model.requests if "never have to say again" in json.dumps(each))
     sent = "\n".join(strings(review))
     assert not [each for each in ("lore-memory", "lore_remember", "project-instructions") if each in sent]
     assert home.json("review")["reviewed"] == 0 and home.json("status")["review"]["calls_today"] == 1
@@ -43,31 +42,54 @@ def test_a_conversation_ends_and_its_own_client_reviews_it_without_leaving_a_tra
     assert not list((home.path / "tmp").glob(f"{OWN_FOLDER}*"))
 
 
-@pytest.mark.parametrize(("reply", "chosen"), [("", "none"), ("y", "claude")])
-def test_setup_asks_once_before_any_text_goes_to_a_model(home, model, reply, chosen):
-    Claude(home, model)
+def answer_setup(home, reply):
+    """Run setup at a terminal, answer its question about a model, and return what it printed before that."""
     home.json("setup", "claude", "--yes")
     child = pexpect.spawn(str(PROGRAMS / "lore"), ["setup", "claude"], env=home.env, encoding="utf-8", timeout=60)
-
-    child.expect_exact("Allow that? [y/N]")
+    child.expect_exact("Allow that? [Y/n]")
+    printed = child.before
     child.sendline(reply)
     child.expect(pexpect.EOF)
     child.close()
+    return printed
 
-    assert home.json("config", "get", "deriver_model")["value"] == chosen
+
+def test_enter_at_setup_has_the_agents_own_login_read_months_of_history(home, model):
+    Claude(home, model)
+    ClaudeTranscript(home).user(CHOICE).assistant("Done.").user("Now the cart")
+    CodexTranscript(home).user("Said to Codex")
+    model.answer = one_card("Orders go in Postgres", CHOICE)
+
+    assert "2 prompts, which will take 1 request" in answer_setup(home, "")
+
+    wait_for(home.pending)
+    home.dismiss_worker()
+    assert home.proposed() == ["Orders go in Postgres"]
+    assert "Said to Codex" not in json.dumps(model.requests)
+    assert "Allow that?" not in home.lore("setup", "claude").stdout
+
+
+def test_no_at_setup_sends_nothing_and_is_not_asked_again(home, model):
+    Claude(home, model)
+    ClaudeTranscript(home).user(CHOICE)
+
+    answer_setup(home, "n")
+
+    assert home.json("config", "get", "deriver_model")["value"] == "none"
     assert "Allow that?" not in home.lore("setup", "claude").stdout and model.requests == []
 
 
 def test_a_reviewer_reads_no_file_no_other_agents_conversation_and_reports_failure(client, home, model):
     home.json("config", "set", "deriver_model", client.name)
     (secret := home.path / "diary.txt").write_text("dear diary")
-    own = {name: agent(home).user(f"Look at @{secret} from {name}") for name, agent in TRANSCRIPTS.items()}[client.name]
+    for name, agent in TRANSCRIPTS.items():
+        agent(home).user(f"Look at @{secret} from {name}")
 
     for answer, cause in ((400, ""), ("prose", "not in the form")):
         model.answer = answer
-        assert cause in home.error("review", own.id)["message"]
+        assert cause in home.error("backfill")["message"]
         assert home.json("status")["review"]["failing"] == 1
-    model.answer = finding()
+    model.answer = {"cards": []}
     assert home.json("backfill")["queued"] == 0
 
     sent = "\n".join(strings(model.requests))

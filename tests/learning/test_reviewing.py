@@ -4,7 +4,7 @@ import json
 import shlex
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from functools import partial
 
 from lore.tend import promoting
@@ -188,7 +188,8 @@ def test_a_dry_run_shows_the_scrubbed_digest_and_keeps_nothing(home, talk, api):
 
     shown = home.lore("review", "--dry-run").stdout
 
-    assert f"the rules find: {RULE}" in shown and "The token is" in shown
+    assert f"the rules find: {RULE}" in home.lore("review", "--dry-run", "--no-model").stdout
+    assert "the rules find" not in shown and "The token is" in shown
     assert SECRET not in shown and "diary" not in shown
     assert api.requests == [] and not (home.root / "lore.db").exists()
 
@@ -218,6 +219,30 @@ def test_a_conversation_whose_end_was_missed_is_reviewed_later_and_once(home, ta
 
     assert home.proposed() == [RULE]
     assert len(home.json("backfill", "--list")["conversations"]) == 2
+
+
+def test_a_conversation_that_stays_open_is_reviewed_once_a_prompt_has_waited_an_hour(home, worker):
+    live = ClaudeTranscript(home, at=datetime.now(UTC)).user(RULE)
+    for minutes, expected in ((20, []), (40, []), (61, [RULE])):
+        live.at = datetime.now(UTC) + timedelta(minutes=minutes - 1)
+        live.user("Go on")
+
+        worker(minutes)
+
+        assert home.proposed() == expected
+
+
+def test_without_a_model_it_says_that_it_learns_little_and_gives_the_command(home):
+    for command in ("status", "pending", "doctor", "backfill"):
+        done = home.lore(command)
+        assert "learns little" in done.stdout + done.stderr
+        assert "`lore config set deriver_model " in done.stdout + done.stderr
+
+    home.json("config", "set", "deriver_model", "claude")
+
+    for command in ("status", "pending", "doctor"):
+        done = home.lore(command)
+        assert "learns little" not in done.stdout + done.stderr
 
 
 def test_it_can_be_turned_off(home, talk, worker):
@@ -273,7 +298,7 @@ def test_two_reviews_at_once_send_each_part_once(home, talk, api):
     with ThreadPoolExecutor(3) as pool:
         list(pool.map(lambda _: home.json("backfill"), range(3)))
 
-    assert sorted(each.material["entries"][0]["text"] for each in api.requests) == [f"Task {n}" for n in range(4)]
+    assert [prompt for page in api.requests for prompt in page.prompts] == [f"Task {n}" for n in range(4)]
 
 
 def test_the_notification_command_gets_a_count_and_no_text(home, talk):

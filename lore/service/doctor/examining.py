@@ -8,7 +8,7 @@ from lore import config, files
 from lore.errors import Locked, LoreError
 from lore.model.sources import timestamp
 from lore.model.text import counted
-from lore.service import catching_up, installing, settings, setup, sync_status
+from lore.service import installing, review_status, settings, setup, sync_status
 from lore.service.context import Context
 from lore.service.doctor import agents, storage
 from lore.service.doctor.checks import LISTED, Check, Status
@@ -89,14 +89,16 @@ def _sync(ctx: Context) -> Iterator[Check]:
 
 
 def _review(ctx: Context) -> Iterator[Check]:
-    found = catching_up.standing(ctx)
+    found = review_status.standing(ctx)
     if ctx.settings["disable_review"] or ctx.settings["disable_beliefs"]:
         yield Check("review", "ok", "Off.")
     elif found.cause:
         yield Check("review", "warning", found.cause)
+    elif found.models:
+        yield Check("review", "ok", f"By {found.models}; {found.queued:,} queued.")
     else:
-        by = f"rules and {found.models}; {found.queued:,} queued" if found.models else "rules; no model is set"
-        yield Check("review", "ok", f"By {by}.")
+        is_a_choice = ctx.settings.source("deriver_model") != "default"
+        yield Check("review", "ok" if is_a_choice else "warning", review_status.missing_model(ctx))
 
 
 def _skills(ctx: Context) -> Iterator[Check]:

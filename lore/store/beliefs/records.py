@@ -65,6 +65,11 @@ def sources(db: sqlite3.Connection, belief: Belief) -> set[tuple[str, str]]:
     return set(view.of_family(db, "evidence", "engine, session", family, belief.scope))
 
 
+def own_sources(db: sqlite3.Connection, belief: Belief) -> set[tuple[str, str]]:
+    """Return the conversations that are quoted for this very wording, and not for one that was merged into it."""
+    return set(view.of_family(db, "evidence", "engine, session", [belief.key], belief.scope))
+
+
 def conversations(db: sqlite3.Connection) -> list[tuple[str, str, str]]:
     """The engine and session of each that is quoted, with a scope in which it is."""
     return db.execute("SELECT DISTINCT engine, session, scope FROM evidence WHERE entry != ''").fetchall()
@@ -141,6 +146,22 @@ def worthy(db: sqlite3.Connection, scope: str, limit: int) -> list[Belief]:
     rest = """worthy AND scope = ? AND key NOT IN (SELECT belief FROM proposals WHERE belief != '')
               ORDER BY stated DESC, witnesses + confirmed DESC, importance DESC, said DESC LIMIT ?"""
     return view.select(db, rest, scope, limit)
+
+
+def proposed(db: sqlite3.Connection, scope: str) -> list[Belief]:
+    """Return those that have a proposal."""
+    return view.select(db, "key IN (SELECT belief FROM proposals WHERE belief != '') AND scope = ?", scope)
+
+
+def stated(db: sqlite3.Connection, scopes: Sequence[str], limit: int) -> list[Belief]:
+    """Return the active ones that the person stated, those from the most conversations first."""
+    rest = f"stated AND status = 'active' AND scope {AMONG} ORDER BY witnesses DESC, said DESC LIMIT ?"
+    return view.select(db, rest, json.dumps(list(scopes)), limit)
+
+
+def lasting(db: sqlite3.Connection, scope: str) -> list[Belief]:
+    """Return the active ones that the person meant to last."""
+    return view.select(db, "worthy AND lasting AND scope = ?", scope)
 
 
 def faded(db: sqlite3.Connection, since: int, now: int) -> list[Belief]:

@@ -1,0 +1,114 @@
+"""Holding a model's card to what the person said (docs/learning.md, "What is checked")."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from lore.derive import history, quotes, signs, speech, statements
+from lore.derive.prompts import Prompt
+from lore.derive.quotes import Unfounded
+from lore.errors import LoreError
+from lore.model import english, facts, likeness
+from lore.model.beliefs import Guess
+from lore.model.ops import Cite, Claim
+
+_MAX_CHARS = 400
+_SHORTEST_QUOTE = len("use uv")
+_MOST_BORROWED = 0.5  # the share of a card's words that only the agent, or pasted text, may have used
+_UNSPACED = r"[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]{2}"
+
+
+class Said(NamedTuple):
+    """A quote that was found in the person's own words."""
+
+    prompt: Prompt
+    sentences: str
+
+    @property
+    def evidence(self) -> Cite:
+        return self.prompt.cite(self.sentences)
+
+
+def named_prompt(page: Sequence[Prompt], quote: history.Quote) -> Prompt | None:
+    return page[quote.n - 1] if 0 < quote.n <= len(page) else None
+
+
+def locate(page: Sequence[Prompt], quote: history.Quote) -> Said:
+    """Return where the person said a quote: in the prompt that it names, or else in the first that has it."""
+    pattern = quotes.pattern(quote.quote, _SHORTEST_QUOTE)
+    why = "It is in none of the prompts."
+    for prompt in filter(None, [named_prompt(page, quote), *page]):
+        text = prompt.entry.text
+        for found in pattern.finditer(text):
+            if _is_typed(text, found.span()):
+                return Said(prompt, quotes.whole_sentences(text, found.span()))
+            why = "It is in text that was pasted or quoted."
+    raise Unfounded(why)
+
+
+def claim(card: history.Card, said: Sequence[Said], page: Sequence[Prompt], earlier: str = "") -> tuple[Claim, str]:
+    """Return a card as a claim, and why it is no card yet if it was demoted. `earlier` is the text that it revises."""
+    text = card.text.strip()
+    if len(text) > _MAX_CHARS:
+        raise Unfounded("It is too long for one sentence.")
+    _require_names(text, said, page, earlier)
+    if all(_says_the_opposite(quote.sentences, text) for quote in said):
+        raise Unfounded("Its quotes say the opposite.")
+    doubt = _doubt(text, said, page, earlier)
+    kind = card.kind if card.kind in facts.KINDS else "rule"
+    try:
+        return Guess(text, kind).claim(stated=True, lasting=card.lasting and not doubt), doubt
+    except LoreError as error:
+        raise Unfounded(error.message) from None
+
+
+def _is_typed(text: str, span: quotes.Span) -> bool:
+    """Return whether most of a span is the person's own. A sentence of theirs can have a quotation in it."""
+    own = speech.own(text)[slice(*span)]
+    return 2 * len("".join(own.split())) > len("".join(text[slice(*span)].split()))
+
+
+def _says_the_opposite(sentences: str, text: str) -> bool:
+    """Only an order can. "You didn't run the tests" is a ground for "Run the tests"."""
+    return statements.gives_orders(sentences) and likeness.compare(sentences, text) == "corrects"
+
+
+def _require_names(text: str, said: Sequence[Said], page: Sequence[Prompt], earlier: str) -> None:
+    """Refuse a name that is not on the page, and an address that the person did not give."""
+    typed = " ".join([earlier, *(speech.own(prompt.entry.text) for prompt in _conversations_of(said, page))])
+    for address in re.findall(r"\w://([^\s`'\")]+)", text):
+        if not quotes.is_mentioned(address, typed):
+            raise Unfounded(f"You did not give the address {address}.")
+    everything = " ".join([earlier, *(f"{prompt.answer_before} {prompt.entry.text}" for prompt in page)])
+    for name in quotes.names(text):
+        if not quotes.is_mentioned(name, everything):
+            raise Unfounded(f"Nobody mentioned {name}.")
+
+
+def _doubt(text: str, said: Sequence[Said], page: Sequence[Prompt], earlier: str) -> str:
+    """Return why a card may not be what the person meant, or an empty string."""
+    words = _telling_words(text)
+    nearby = _conversations_of(said, page)
+    typed = _telling_words(earlier).union(*(_telling_words(speech.own(prompt.entry.text)) for prompt in nearby))
+    quoted = _telling_words(earlier).union(*(_telling_words(speech.own(quote.prompt.entry.text)) for quote in said))
+    answered = frozenset().union(*(_telling_words(quote.prompt.answer_before) for quote in said))
+    pasted = frozenset().union(*(_telling_words(quote.prompt.entry.text) for quote in said))
+    if words and words.isdisjoint(quoted | answered):
+        return "It has no word of the prompts that it quotes."
+    points_elsewhere = any(signs.has(signs.POINTER, quote.sentences) for quote in said)
+    if not points_elsewhere and len(words & (answered | pasted) - typed) > _MOST_BORROWED * len(words):
+        return "Most of its words are the agent's, or were pasted."
+    return ""
+
+
+def _conversations_of(said: Sequence[Said], page: Sequence[Prompt]) -> list[Prompt]:
+    conversations = {quote.prompt.thread.conversation for quote in said}
+    return [prompt for prompt in page if prompt.thread.conversation in conversations]
+
+
+def _telling_words(text: str) -> frozenset[str]:
+    """Return the starts of a text's less common words. In a script without spaces, each pair of characters is one."""
+    pairs = re.findall(f"(?=({_UNSPACED}))", text)
+    spaced = re.sub(rf"{_UNSPACED}+|[_/.-]", " ", text)
+    words = likeness.read(spaced).words - english.GENERIC
+    return frozenset([*pairs, *(word[:5] for word in words)])

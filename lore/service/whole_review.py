@@ -1,0 +1,132 @@
+"""A model's reading of one whole conversation, for its summary, root causes and recipes."""
+
+from collections.abc import Sequence
+
+from lore.derive import checking, digest, vetting
+from lore.derive.parts import Part
+from lore.llm.questions import Failure, Question
+from lore.model.facts import scrub_and_cut
+from lore.model.sources import Thread
+from lore.service import marks, practice, retries, turns
+from lore.service.review_run import ReviewRun, dropped_if_unfounded
+from lore.store import reviews, state
+from lore.store.reviews import MODEL, Mark
+from lore.tend import keeping
+from lore.tend.ledger import Ledger
+
+_REJECTIONS = 30
+_MAX_SUMMARY = 800
+
+
+class WholeReview:
+    """What was found in a page and how far it got commit together, so each page counts once."""
+
+    def __init__(self, run: ReviewRun) -> None:
+        self._run = run
+        self._ctx = run.ctx
+
+    def waiting(self, among: Sequence[Thread]) -> list[tuple[Mark, Thread]]:
+        """Return those that are queued, in turn. What may be sent is asked afresh, since the settings can change."""
+        return [pair for pair in marks.queued(self._ctx, MODEL, among) if self._run.is_for_a_model(pair[1])]
+
+    def read_page(self, thread: Thread) -> bool:
+        """Send the next page, and return whether there is more. A failure is raised unless the review can go on."""
+        with turns.taking(self._ctx):
+            mark = reviews.mark(self._ctx.db, thread, MODEL)
+            part = self._page(thread, mark)
+            answer, model = digest.Answer("", []), ""
+            if digest.shown(part.entries):
+                try:
+                    roster = self._run.role.roster(self._run.role.reading([thread.engine]))
+                    answer, model = roster.ask(self._question(part, mark), digest.Answer)
+                except Failure as failure:
+                    if self._note_failure(part, mark, failure):
+                        return True
+                    raise
+            return self._take(part, mark, answer, model)
+
+    def preview(self, thread: Thread, mark: Mark) -> list[Question]:
+        """Return what a model would be sent from this mark on."""
+        asked = []
+        while (part := self._page(thread, mark)).entries:
+            if digest.shown(part.entries):
+                asked.append(self._question(part, mark))
+            mark = marks.past(mark, part)
+        return asked
+
+    def postpone(self, thread: Thread, failure: Failure, mark: Mark) -> None:
+        with self._run.recording(thread) as ledger:
+            ledger.note("failed", failure.message, "It is tried again later.")
+            reviews.save(ledger.db, retries.postponed(mark, failure, ledger.now))
+
+    def _page(self, thread: Thread, mark: Mark) -> Part:
+        part = marks.next_part(self._ctx, thread, mark)
+        entries = digest.page(part.entries, retries.page_chars(self._ctx, mark))
+        return Part(thread, entries, part.before, headless=part.headless)
+
+    def _question(self, part: Part, mark: Mark) -> Question:
+        db, now, role = self._ctx.db, self._ctx.clock(), self._run.role
+        spaces = self._run.spaces_of(part.thread)
+        readers = role.reading([part.thread.engine])
+
+        def is_shown(scope: str, *sources: tuple[str, str]) -> bool:
+            return all(role.may_see(model, scope, sources) for model in readers)
+
+        facts = (fact for space in spaces for fact in state.admitted(db, space, now)[0])
+        rejected = [
+            (body.value.statement, why)
+            for space in spaces
+            for scope, body, why in state.rejected(db, space, _REJECTIONS)
+            if body.value and is_shown(scope, (body.origin.engine, body.origin.session))
+        ]
+        steering = digest.Steering([fact.text for fact in facts if is_shown(fact.item.scope)], rejected, mark.summary)
+        return digest.question(part.entries, steering, retries.page_chars(self._ctx, mark))
+
+    def _take(self, part: Part, mark: Mark, answer: digest.Answer, model: str) -> bool:
+        thread = part.thread
+        scope = self._run.scope_of(thread)
+        with self._run.recording(thread, model) as ledger:
+            self._keep_offers(ledger, part, scope, answer)
+            if summary := scrub_and_cut(answer.summary, _MAX_SUMMARY):
+                ledger.note("summary", summary)
+            mark = retries.recovered(marks.past(mark, part))._replace(summary=summary or mark.summary)
+            reviews.save(ledger.db, mark._replace(queued=0) if mark.is_at_end(thread) else mark)
+        return not mark.is_at_end(thread)
+
+    def _keep_offers(self, ledger: Ledger, part: Part, scope: str, answer: digest.Answer) -> None:
+        for offered in answer.beliefs[: digest.MAX_BELIEFS]:
+            with dropped_if_unfounded(ledger, offered.claim):
+                finding, demotion = checking.belief(part, offered)
+                if demotion:
+                    ledger.note("demoted", finding.claim.text, demotion)
+                home = self._run.home_of(finding, part.thread, scope)
+                keeping.keep_again(ledger, home, finding, heeds_dates=self._run.heeds_dates)
+        if scope != "user":
+            for file in answer.files[: digest.MAX_FILES]:
+                with dropped_if_unfounded(ledger, f"{file.path}: {file.purpose}"):
+                    keeping.propose_row(ledger, scope, checking.row(part, file))
+        if not self._ctx.settings["disable_skills"]:
+            for skill in answer.skills[: digest.MAX_SKILLS]:
+                with dropped_if_unfounded(ledger, f"the skill {skill.name}"):
+                    practice.propose(self._ctx, ledger, scope, vetting.recipe(part, skill), rewords=True)
+        excess = len(answer.beliefs[digest.MAX_BELIEFS :]) + len(answer.files[digest.MAX_FILES :])
+        excess += len(answer.skills[digest.MAX_SKILLS :])
+        if excess:
+            ledger.note("dropped", f"{excess:,} more", "That is past the limit for one part.")
+
+    def _note_failure(self, part: Part, mark: Mark, failure: Failure) -> bool:
+        """Return whether to go on at once: with a shorter page, or past the shortest if the model refuses it."""
+        can_shrink = retries.can_halve(mark) and len(digest.shown(part.entries)) > 1
+        if failure.trouble in ("too_long", "refused") and can_shrink:
+            mark, then = mark._replace(halvings=mark.halvings + 1), "A shorter part is tried."
+        elif failure.trouble == "refused":
+            span = f"{part.entries[0].position} to {part.entries[-1].position}"
+            mark, then = marks.past(mark, part)._replace(halvings=0), f"Entries {span} are left to the rules."
+        else:
+            shrinks = can_shrink and failure.trouble == "malformed"
+            self.postpone(part.thread, failure, mark._replace(halvings=mark.halvings + shrinks))
+            return False
+        with self._run.recording(part.thread) as ledger:
+            ledger.note("failed", failure.message, then)
+            reviews.save(ledger.db, mark)
+        return True

@@ -1,0 +1,37 @@
+"""Withdrawing the cards that an earlier lore made from weighted cues, here or on a machine that still runs it."""
+
+from lore.derive import statements
+from lore.model import likeness
+from lore.model.beliefs import RULES
+from lore.model.gate import Actor
+from lore.model.standing import Belief
+from lore.store.beliefs import records
+from lore.tend.ledger import Ledger
+from lore.writer import beliefs
+
+UPGRADE = Actor("job", "upgrade")
+_WHY = "Its words do not say plainly that it is meant to last."
+
+
+def withdraw(ledger: Ledger, scope: str) -> None:
+    """Retire each such belief that the rules would not find now. That holds nothing against its text."""
+    for belief in records.lasting(ledger.db, scope):
+        if _is_from_cues(ledger, belief):
+            beliefs.set_status(ledger.journal, belief, "superseded", UPGRADE, reason=_WHY)
+            ledger.note("demoted", belief.text, _WHY, belief.key)
+
+
+def _is_from_cues(ledger: Ledger, belief: Belief) -> bool:
+    """Those rules wrote no labels, and no words but the person's. Today's cards have origins of their own."""
+    version = records.version(ledger.db, belief)
+    origin = version.origin
+    has_labels = bool(version.claim.tags or belief.topic)
+    if (origin.actor, origin.via) != ("job", "review") or belief.kind not in RULES or has_labels:
+        return False
+    quotes = [cite.quote for cite in records.evidence(ledger.db, belief)]
+    words = likeness.read(belief.text).words
+    if not any(words <= likeness.read(quote).words for quote in quotes):
+        return False
+    facts = [fact.text for fact in ledger.facts(belief.scope)]
+    # A quote has an item of a list after its heading and an ellipsis.
+    return not any(any(statements.statements(quote.replace(": … ", ":\n- "), facts)) for quote in quotes)

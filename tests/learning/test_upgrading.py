@@ -1,0 +1,56 @@
+"""What becomes of the cards that the release's weighted cues made."""
+
+from lore.model.beliefs import Guess
+from lore.model.facts import Draft
+from lore.model.gate import Actor
+from lore.model.ops import ZERO_KEY, Cite
+from lore.service.context import Context
+from lore.store import basics, reviews
+from lore.writer import beliefs
+from lore.writer.changes import Change
+from tests.support.mock_api import card, cards
+
+JUNK = "Don't change anything, just tell me."
+KEPT = {
+    "Never push to main.": "also, never push to main",
+    "Never skip the hooks.": "From now on, never: … skip the hooks",
+    "Work in the worktree.": "you edited the main checkout",  # a model's wording
+}
+
+
+def propose_as_the_release(home, text, quote, *, upgraded=False):
+    by = Actor("job", "review", "claude", "s-1")
+    with Context(home.env, home.cwd, by) as ctx, ctx.journal().transaction():
+        space = ctx.space("project")
+        claim = Guess(text, "rule").claim(stated=True, lasting=True)
+        cite = Cite(ZERO_KEY, "user", ctx.clock(), quote, "user", "claude", "s-1", "0" * 16)
+        belief = beliefs.hold(ctx.journal(), space.scopes[0], claim, [cite], by).belief
+        ctx.writer.stage(Change(space, Draft(text, "rule"), evidence=quote, belief=belief.key), by)
+        if not upgraded:
+            basics.set_meta(ctx.db, reviews.UPGRADED, "")
+
+
+def test_those_that_would_not_be_made_now_are_withdrawn_and_not_rejected(home):
+    for text, quote in KEPT.items():
+        propose_as_the_release(home, text, quote)
+    propose_as_the_release(home, JUNK, JUNK.lower())
+
+    assert home.proposed() == sorted(KEPT)
+    home.json("dream")
+    assert home.proposed() == sorted(KEPT) and JUNK in home.lore("review", "--log").stdout
+
+    home.propose(JUNK)
+    assert JUNK in home.proposed()
+
+
+def test_so_is_one_from_a_machine_that_is_not_upgraded_and_a_model_can_bring_it_back(home, talk, api):
+    propose_as_the_release(home, JUNK, JUNK, upgraded=True)
+    home.json("dream")
+    assert home.proposed() == []
+
+    talk(JUNK)
+    api.page_replies = [cards(card(JUNK, JUNK))]
+    home.json("backfill")
+    home.json("dream")
+
+    assert home.proposed() == [JUNK]
