@@ -1,5 +1,6 @@
 """Where Gemini CLI, OpenCode and the editors keep their files. Light: every search imports it."""
 
+import os
 import sys
 from collections.abc import Mapping
 from pathlib import Path
@@ -11,9 +12,15 @@ def gemini(env: Mapping[str, str]) -> Path:
     return Path(env.get("GEMINI_CLI_HOME") or files.home(env), ".gemini").absolute()
 
 
-def opencode_database(env: Mapping[str, str]) -> Path:
+def opencode_databases(env: Mapping[str, str]) -> list[Path]:
+    """Return the usual database, and those of other release channels. Without any, the folder that came before them."""
     data = Path(env.get("XDG_DATA_HOME") or Path(files.home(env), ".local", "share"))
-    return (data / "opencode" / (env.get("OPENCODE_DB") or "opencode.db")).absolute()
+    folder = (data / "opencode").absolute()
+    usual = folder / (env.get("OPENCODE_DB") or "opencode.db")
+    found = sorted(folder.glob("opencode*.db"))
+    if not found and os.path.isdir(folder / "storage" / "session"):
+        found = [folder / "storage" / "session"]
+    return list(dict.fromkeys([usual, *found]))
 
 
 def xdg_config(env: Mapping[str, str]) -> Path:

@@ -23,6 +23,7 @@ class Batch:
     def add(self, thread: Thread, found: list[Entry], *, syncs: bool = False) -> Thread:
         """Makes the thread, if it has no id yet and anything is new."""
         taken = self._taken(thread, found)
+        found = _past_the_forgotten(found, taken)
         new = list({each.key: each for each in found if each.key not in taken}.values())
         if taken and not thread.id and not thread.subagent:
             parent = threads.get(self.db, next(taken[each.key] for each in reversed(found) if each.key in taken))
@@ -42,6 +43,23 @@ class Batch:
         self.added += len(new)
         self.size += sum(len(each.text) + _OVERHEAD for each in new)
         return thread
+
+    def replace(self, thread: Thread, stored: list[Entry], revised: list[Entry]) -> Thread:
+        """Put `revised` in the place of a thread's `stored` entries. The thread gets a new id."""
+        syncs = threads.syncs(self.db, thread.id)
+        added_before = self.added
+        threads.delete(self.db, [thread.id])
+        thread = self.add(thread._replace(id=0), [entry._replace(id=0) for entry in revised], syncs=syncs)
+        self.added = added_before + len({entry.key for entry in revised} - {entry.key for entry in stored})
+        return thread
+
+    def rewind(self, thread: Thread, rewinds: list[tuple[int, int]]) -> None:
+        """Mark the prompts of these periods as taken back. Codex goes on in a new file, so in all its threads."""
+        if not rewinds or thread.subagent:
+            return
+        for member in threads.of_conversation(self.db, thread.conversation):
+            for since, until in rewinds:
+                entries.mark_rewound(self.db, member.id, since, until)
 
     def _taken(self, thread: Thread, found: list[Entry]) -> dict[int, int]:
         """What was received gives way to a transcript of the same conversation, so it no longer rests on the log."""
@@ -68,6 +86,14 @@ class Batch:
         self.db.execute("COMMIT")
         self._unindexed, self.size = [], 0
         self.db.execute("BEGIN IMMEDIATE")
+
+
+def _past_the_forgotten(found: list[Entry], taken: dict[int, int]) -> list[Entry]:
+    """Drop what a fork shares with a forgotten conversation, also the entries that earlier readers missed there."""
+    if 0 not in taken.values():
+        return found
+    last = max(place for place, entry in enumerate(found) if taken.get(entry.key) == 0)
+    return found[last:]
 
 
 @contextmanager

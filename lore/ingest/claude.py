@@ -9,18 +9,21 @@ from typing import Any
 
 from lore import files
 from lore.config import Settings
-from lore.ingest import reader
+from lore.ingest import harness, pickers, reader
+from lore.ingest.claude_queue import PromptQueue
+from lore.ingest.harness import tagged
 from lore.ingest.reader import Reader, Record, string, text_of
 from lore.model.sources import SKILL_FILE, Entry
 
 _BOOKKEEPING = ("summary", "system", "file-history-snapshot", "queue-operation", "progress", "started", "result")
-_NOT_THE_PERSON = (
-    *("<task-notification>", "<local-command-", "[Request interrupted", "<user-prompt-submit-hook>"),
-    *("<session-start-hook>", "Caveat: The messages below were generated"),
-)
 _OWN_TOOLS = ("mcp__lore__", "mcp__plugin_lore_")
 _EDITS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
-_THEIR_REASON = "the user said:\n"
+_REFUSALS = ("The user doesn't want to", "Permission for this tool use was denied")
+_THEIR_REASON = r"(?s)[Tt]he user said:\n(.*)"
+_PICKER = "AskUserQuestion"
+_NO_ANSWER = ("(notes only)", "(no option selected)")
+_PROGRAMS = ("sdk-", "mcp", "claude-code-github-action")  # how their entry points begin
+_SLASH_COMMAND = r"(?s)(/[\w:-]+)(?:\s+(.*))?"
 _SKILL = "Base directory for this skill: "
 _MAX_SAVED_OUTPUT = 32 << 20
 
@@ -30,7 +33,14 @@ class Claude(Reader):
     keys = (
         *("type", "message.content", "attachment", "uuid", "sessionId", "timestamp", "cwd", "isSidechain"),
         *("isMeta", "isCompactSummary", "isApiErrorMessage", "promptSource", "toolDenialKind", "entrypoint"),
+        *("parentUuid", "origin", "operation", "content", "reason", "toolUseResult.answers"),
+        "toolUseResult.annotations",
     )
+    split_prompt = staticmethod(harness.split_claude_prompt)
+
+    def __init__(self, path: Path, state: dict[str, Any]) -> None:
+        super().__init__(path, state)
+        self._queue = PromptQueue(self)
 
     @classmethod
     def folders(cls, settings: Settings, env: Mapping[str, str]) -> list[Path]:
@@ -44,6 +54,8 @@ class Claude(Reader):
 
     def entries(self, record: Record) -> Iterator[Entry]:
         kind = record.get("type")
+        if kind == "queue-operation":
+            self._queue.follow(record)
         if kind not in ("user", "assistant", "attachment"):
             if "sessionId" in record or kind in _BOOKKEEPING:
                 self.state["known"] = True
@@ -54,19 +66,45 @@ class Claude(Reader):
         self.moved_to(record.get("cwd"))
         if kind == "attachment":
             yield from self._attachment(record["attachment"])
+        elif kind == "assistant":
+            yield from self._answer(record["message"]["content"], record)
+        else:
+            yield from self._user_record(record["message"]["content"], record)
+
+    def _answer(self, content: Any, record: Record) -> Iterator[Entry]:
+        for prompt in self._queue.delivered_before(self.time):
+            yield from (reader.inserted(entry.role, entry.text) for entry in self._queued_prompt(prompt))
+        yield Entry("error" if record.get("isApiErrorMessage") else "assistant", text_of(content))
+        for block in _blocks(content, "tool_use"):
+            yield from self._call(block.get("id"), string(block["name"]), block.get("input") or {})
+
+    def _user_record(self, content: Any, record: Record) -> Iterator[Entry]:
+        results = _blocks(content, "tool_result")
+        for block in results:
+            yield from self._result(block, record)
+        if not text_of(content):
             return
-        content = record["message"]["content"]
-        text = text_of(content)
-        if text and kind == "assistant":
-            yield Entry("error" if record.get("isApiErrorMessage") else "assistant", text)
-        for block in () if isinstance(content, str) else content:
-            form = isinstance(block, dict) and block.get("type")
-            if form == "tool_use":
-                yield from self._call(block.get("id"), string(block["name"]), block.get("input") or {})
-            elif form == "tool_result":
-                yield from self._result(block, record)
-        if text and kind == "user":
-            yield from self._prompt(content, record)
+        found = list(self._prompt(content, record))
+        if not record.get("isCompactSummary"):
+            self._queue.discard(text_of(content))
+        if any(entry.role == "user" for entry in found) and str(record.get("entrypoint")).startswith(_PROGRAMS):
+            self.state["headless"] = True
+        if not results:
+            self._begin_turn(record, is_typed=any(entry.role == "user" for entry in found))
+        yield from found
+
+    def _begin_turn(self, record: Record, *, is_typed: bool) -> None:
+        """Notice a rewind: the next prompt then has the same parent as the first that was taken back.
+
+        Parallel calls, hooks and resuming also branch, but not into two prompts.
+        """
+        if "parentUuid" not in record or record.get("isSidechain") or record.get("isCompactSummary"):
+            return
+        is_command = text_of(record["message"]["content"]).startswith(("<command-", "<bash-input>"))
+        if is_typed or is_command:
+            self.rewind_to(record["parentUuid"])
+        if is_typed or is_command or record.get("isMeta"):
+            self.note_turn(record["parentUuid"])
 
     def _identify(self, record: Record) -> None:
         """The file's name is what `--resume` takes. Old clients left another id in the records that they copied."""
@@ -79,42 +117,58 @@ class Claude(Reader):
         is_subagent = "subagents" in folders[-3:] or stem.startswith("agent-")
         self.state |= {
             "known": True,
-            "headless": record.get("entrypoint") == "sdk-cli",
+            "headless": str(record.get("entrypoint")).startswith(_PROGRAMS),
             "session": session,
             "subagent": stem.removeprefix("agent-") if is_subagent else "",
         }
 
     def _attachment(self, attachment: Record) -> Iterator[Entry]:
         """Only what the person typed in the middle of a turn. The others are the client's, or a hook's, like ours."""
-        if (
-            attachment.get("type") == "queued_command"
-            and (attachment.get("origin") or {}).get("kind", "human") == "human"
-        ):
-            yield from self._prompt(attachment["prompt"], {})
+        if attachment.get("type") != "queued_command":
+            return
+        self._queue.discard(text_of(attachment["prompt"]))
+        if attachment.get("commandMode") != "task-notification":
+            yield from self._prompt(attachment["prompt"], attachment)
+
+    def _queued_prompt(self, text: str) -> Iterator[Entry]:
+        if command := re.fullmatch(_SLASH_COMMAND, text):
+            return reader.typed_command(command[1], command[2])
+        return self._said(text, {})
 
     def _prompt(self, content: Any, record: Record) -> Iterator[Entry]:
         texts = [text_of([block]) for block in ([content] if isinstance(content, str) else content)]
-        text = "\n".join(each for each in texts if not each.lstrip().startswith(_NOT_THE_PERSON)).strip()
+        text = "\n".join(each for each in texts if not harness.is_claude_notice(each)).strip()
         if record.get("isCompactSummary"):
             summary = text.partition("Summary:\n")[2] if text.startswith("This session is being continued") else ""
             yield Entry("summary", (summary or text).partition("\n\nIf you need specific details from before")[0])
         elif record.get("isMeta") and text.startswith(_SKILL):
             yield Entry("read", "", os.path.join(text.partition("\n")[0].removeprefix(_SKILL), SKILL_FILE))
-        elif not text or record.get("isMeta") or record.get("promptSource") == "system":
+        elif not text or record.get("isMeta"):
             return
         elif text.startswith("<bash-input>"):
-            yield from self._call("!", "Bash", {"command": _tagged(text, "bash-input")})
+            yield from self._call("!", "Bash", {"command": tagged(text, "bash-input")})
         elif text.startswith(("<bash-stdout>", "<bash-stderr>")):
             call, kind = self.closed("!")
-            output = f"{_tagged(text, 'bash-stdout')}\n{_tagged(text, 'bash-stderr')}"
+            output = f"{tagged(text, 'bash-stdout')}\n{tagged(text, 'bash-stderr')}"
             yield from reader.result(kind, call, output, failed=False)
-        elif text.startswith(("<command-name>", "<command-message>")):
-            name, arguments = _tagged(text, "command-name"), _tagged(text, "command-args")
-            if arguments and not name.startswith("/lore:"):
-                yield Entry("user", f"{name} {arguments}")
-        else:
-            # A subagent's prompts were written by the agent that started it.
-            yield Entry("assistant" if record.get("isSidechain") or self.state["subagent"] else "user", text)
+        elif not text.startswith(("<command-name>", "<command-message>")):
+            yield from self._said(text, record)
+        elif _is_from_person(record) and not self._is_subagent(record):
+            yield from reader.typed_command(tagged(text, "command-name"), tagged(text, "command-args"))
+
+    def _said(self, text: str, record: Record) -> Iterator[Entry]:
+        if self._is_subagent(record):
+            # Its prompts were written by the agent that started it.
+            if record.get("promptSource") != "system":
+                yield Entry("assistant", text)
+            return
+        parts = self.split_prompt(text)
+        # A plan that the client sends on can end with words of the person's.
+        if _is_from_person(record) or (parts and parts[0].role != "user"):
+            yield from parts
+
+    def _is_subagent(self, record: Record) -> bool:
+        return bool(record.get("isSidechain") or self.state["subagent"])
 
     def _call(self, identifier: object, tool: str, arguments: Record) -> Iterator[Entry]:
         file = arguments.get("file_path") or arguments.get("notebook_path")
@@ -134,14 +188,18 @@ class Claude(Reader):
         elif tool == "ExitPlanMode" and arguments.get("plan"):
             yield Entry("assistant", string(arguments["plan"]), call=self.opened(identifier, "read"))
         else:
+            if tool == _PICKER:
+                self.opened_picker(identifier)
             call = self.opened(identifier, "read" if tool in ("TodoWrite", "Skill") else "tool")
             yield Entry("tool", f"{tool} {reader.flattened(arguments)}", call=call)
 
     def _result(self, block: Record, record: Record) -> Iterator[Entry]:
         call, kind = self.closed(block.get("tool_use_id"))
         text, failed = text_of(block.get("content")), bool(block.get("is_error"))
-        if failed and (record.get("toolDenialKind") or text.startswith("The user doesn't want to")):
-            yield Entry("user", text.partition(_THEIR_REASON)[2])
+        asking = self.closed_picker(block.get("tool_use_id"))
+        if failed and (record.get("toolDenialKind") or text.startswith(_REFUSALS)):
+            if reason := re.search(_THEIR_REASON, text):
+                yield from self.split_prompt(reason[1])
             return
         status = None
         if kind in ("command", "mixed"):
@@ -150,6 +208,8 @@ class Claude(Reader):
         if text.startswith("<persisted-output>") and kind in ("command", "tool"):
             text = self._saved_output(text)
         yield from reader.result(kind, call, text, failed=failed, status=status)
+        if asking and isinstance(record.get("toolUseResult"), dict):
+            yield from _picker_answers(asking, block["tool_use_id"], record["toolUseResult"])
 
     def _saved_output(self, notice: str) -> str:
         """A transcript has only a large output's head. Whatever path it names, only the client's folder is read."""
@@ -169,5 +229,27 @@ def _written(edit: Record) -> str:
     return reader.change(new, edit.get("old_string") or "")
 
 
-def _tagged(text: str, tag: str) -> str:
-    return text.partition(f"<{tag}>")[2].partition(f"</{tag}>")[0].strip()
+def _blocks(content: Any, form: str) -> list[Record]:
+    if isinstance(content, str):
+        return []
+    return [block for block in content if isinstance(block, dict) and block.get("type") == form]
+
+
+def _is_from_person(record: Record) -> bool:
+    """Return False if the client says that something else sent this prompt. Older clients do not say."""
+    origin = record.get("origin") or {}
+    return record.get("promptSource") != "system" and origin.get("kind", "human") == "human"
+
+
+def _picker_answers(asking: Record, call: object, result: Record) -> Iterator[Entry]:
+    """Yield what was typed into a picker, given the record that asked and the call's result."""
+    answers = result.get("answers") or {}
+    annotations = result.get("annotations") or {}
+    for block in _blocks(asking["message"]["content"], "tool_use"):
+        if block.get("id") != call:
+            continue
+        for question in block["input"]["questions"]:
+            answer = answers.get(question["question"], "")
+            given = answer if isinstance(answer, list) else [answer]
+            notes = annotations.get(question["question"], {}).get("notes", "")
+            yield from pickers.typed_answer(question, [text for text in (*given, notes) if text not in _NO_ANSWER])

@@ -7,22 +7,24 @@ import json
 import re
 import shlex
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
 from lore import files, identity
 from lore.config import Settings
-from lore.ingest import reader
+from lore.ingest import harness, lines, pickers, reader
 from lore.ingest.reader import Reader, Record, call_number, exit_status, string, text_of
 from lore.model.sources import Entry
 
 _EVENTS = {"user_message": "user", "agent_message": "assistant"}
 _ITEMS = {"UserMessage": "user", "AgentMessage": "assistant"}
-_NOT_THE_PERSON = (
-    *("<environment_context>", "<user_instructions>", "# AGENTS.md instructions", "<skill>", "<turn_aborted>"),
-    *("<user_shell_command>", "<permissions instructions>", "<subagent_notification>", "<user_action>"),
-)
+# A whole block in one tag, which is how the client adds context. What a person types is also recorded as an event.
+_ADDED_BLOCK = r"(?s)\s*<([a-z]+(?:_[a-z]+)+)[ >].*</\1>\s*"
+_PROGRAMS = ("codex_exec", "codex_sdk")  # how their originators begin
+_PICKER = "request_user_input"
+_NO_OPTION = "None of the above"
 _SHELLS = ("shell", "shell_command", "exec_command", "container.exec")
 _RECENT = 8
 
@@ -34,6 +36,7 @@ class Codex(Reader):
         # The first format had no `payload` around these.
         *("id", "git", "instructions", "role", "content", "name", "arguments", "call_id", "output", "action"),
     )
+    split_prompt = staticmethod(harness.split_codex_prompt)
 
     @classmethod
     def folders(cls, settings: Settings, env: Mapping[str, str]) -> list[Path]:
@@ -68,7 +71,7 @@ class Codex(Reader):
         top = meta["session_id"] if parent and meta.get("session_id") not in (None, own) else parent
         self.state |= {
             "known": True,
-            "headless": meta.get("originator") == "codex_exec",
+            "headless": _is_from_program(meta),
             "session": string(top or own),
             "subagent": own if parent else "",
             "continues": "" if parent else string(meta.get("forked_from_id") or ""),
@@ -77,6 +80,27 @@ class Codex(Reader):
             "has_items": meta.get("history_mode") == "paginated",
         }
         self.moved_to(meta.get("cwd"))
+        if self.state["has_items"] and f"{own}_" in self.stem:
+            self.rewound_since = self._reverted_since(own, meta.get("history_base"))
+            # So that the rewind is stored even if nothing is said after it.
+            self.state["began"] = reader.milliseconds(self.time) or 1
+
+    def _reverted_since(self, thread: str, base: Record | None) -> int | None:
+        """Return the time that a thread went back to. Its new file names a place in an earlier one."""
+        if not base:
+            return 0
+        if not re.fullmatch(reader.UUID, string(base["thread_id"])):
+            return None
+        name = f"rollout-*{base['thread_id']}.jsonl*"
+        paths = list(self.path.parent.glob(name))
+        if not paths and self.path.parent.name.isdigit():
+            paths = list(self.path.parent.parent.parent.parent.glob(f"*/*/*/{name}"))
+        for path in paths:
+            if thread not in path.name:  # it is a fork, and has gone back to before its own first turn
+                return 0
+            with suppress(OSError, ValueError), lines.opened(str(path)) as source:
+                return reader.milliseconds(lines.decode(source.line_at(base["end_byte_offset"]))["timestamp"])
+        return None
 
     def _read(self, kind: object, payload: Record) -> Iterator[Entry]:
         event = payload.get("type")
@@ -91,8 +115,32 @@ class Codex(Reader):
             yield Entry("error", string(payload["error"]["message"]))
         elif event == "message" and payload.get("role") == "user" and (skill := _skill(payload.get("content"))):
             yield Entry("read", "", skill)
+        elif event == "thread_rolled_back":
+            self._roll_back(int(payload["num_turns"]))
         elif not self.state["has_items"]:
             yield from self._once(str(kind), self._older(kind, payload))
+        yield from self._picker(payload)
+
+    def _roll_back(self, count: int) -> None:
+        turns = self.state.get("turns", [])
+        if turns and count > 0:
+            self.rewound_since = turns[-count:][0][1]
+            self.state["turns"] = turns[:-count]
+
+    def _picker(self, payload: Record) -> Iterator[Entry]:
+        """Follow a question to the person. It is in no item, only in what the model saw."""
+        if payload.get("type") == "function_call" and payload.get("name") == _PICKER:
+            self.opened_picker(payload.get("call_id"))
+        if payload.get("type") != "function_call_output":
+            return
+        asking = self.closed_picker(payload.get("call_id"))
+        if not asking or not text_of(payload["output"]).startswith('{"answers"'):
+            return
+        answers = json.loads(text_of(payload["output"]))["answers"]
+        for question in json.loads(asking["payload"]["arguments"])["questions"]:
+            given = answers.get(question["id"], {}).get("answers", [])
+            typed = [answer.removeprefix("user_note: ") for answer in given if answer != _NO_OPTION]
+            yield from pickers.typed_answer(question, typed)
 
     def _once(self, form: str, entries: Iterator[Entry]) -> Iterator[Entry]:
         """Older files have most things twice, in two forms."""
@@ -107,16 +155,22 @@ class Codex(Reader):
                 twin.append(form)
             else:
                 recent[:] = [*recent[-_RECENT:], [mark, form]]
+                if entry.role == "user":
+                    self.note_turn()
                 yield entry
 
-    def _said(self, role: str, text: str) -> Entry:
-        return Entry("assistant" if self.state["subagent"] else role, text)
+    def _said(self, role: str, text: str) -> list[Entry]:
+        found = self.split_prompt(text) if role == "user" else [Entry(role, text)]
+        if self.state["subagent"]:
+            # Its prompts were written by the agent that started it.
+            return [entry._replace(role="assistant") for entry in found]
+        return found
 
     def _item(self, item: Record) -> Iterator[Entry]:
         kind, call = item.get("type"), call_number(item.get("id"))
         failed = item.get("status") == "failed"
         if kind in _ITEMS:
-            yield self._said(_ITEMS[kind], text_of(item["content"]))
+            yield from self._said(_ITEMS[kind], text_of(item["content"]))
         elif kind == "Plan":
             yield Entry("assistant", string(item["text"]))
         elif kind == "CommandExecution":
@@ -150,14 +204,15 @@ class Codex(Reader):
     def _older(self, kind: object, payload: Record) -> Iterator[Entry]:
         event = payload.get("type")
         if kind == "event_msg":
-            if event in _EVENTS and not string(payload["message"]).lstrip().startswith(_NOT_THE_PERSON):
-                yield self._said(_EVENTS[event], payload["message"])
-        elif event == "message" and payload.get("role") in ("user", "assistant"):
+            if event in _EVENTS:
+                yield from self._said(_EVENTS[event], string(payload["message"]))
+        elif event == "message" and payload.get("role") == "assistant":
+            yield from self._said("assistant", text_of(payload["content"]).strip())
+        elif event == "message" and payload.get("role") == "user":
             text = text_of(payload["content"]).strip()
             if text.startswith("<environment_context>"):
-                self.moved_to(text.partition("<cwd>")[2].partition("</cwd>")[0])
-            if not text.startswith(_NOT_THE_PERSON):
-                yield self._said(payload["role"], text)
+                self.moved_to(harness.tagged(text, "cwd"))
+            yield from self._said("user", _without_added_blocks(payload["content"]))
         elif event in ("function_call", "custom_tool_call", "local_shell_call"):
             yield from self._older_call(payload)
         elif event in ("function_call_output", "custom_tool_call_output"):
@@ -185,6 +240,19 @@ class Codex(Reader):
                 yield Entry("command", text, call=call)
         else:
             yield Entry("tool", f"{tool} {text or reader.flattened(arguments)}", call=self.opened(identifier, "tool"))
+
+
+def _is_from_program(meta: Record) -> bool:
+    """Return whether a script, an SDK, a schedule or Codex itself began the thread."""
+    source = meta.get("source")
+    if source in ("exec", "mcp") or (isinstance(source, dict) and "custom" not in source):
+        return True
+    return str(meta.get("originator")).startswith(_PROGRAMS) or meta.get("thread_source") == "automation"
+
+
+def _without_added_blocks(content: Any) -> str:
+    texts = [text_of([block]) for block in ([content] if isinstance(content, str) else content)]
+    return "\n".join(text for text in texts if not re.fullmatch(_ADDED_BLOCK, text))
 
 
 def _skill(content: Any) -> str:

@@ -49,6 +49,10 @@ def transcripts(settings: Settings, env: Mapping[str, str]) -> dict[str, Transcr
     return found
 
 
+def reader_of(engine: str) -> type[Reader]:
+    return next((reader for reader in READERS if reader.engine == engine), Generic)
+
+
 def _preference(each: Transcript) -> tuple[bool, bool, int]:
     return bool(each.size) and not each.problem, each.path.endswith(".jsonl"), each.size
 

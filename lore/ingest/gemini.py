@@ -13,7 +13,7 @@ from typing import Any
 
 from lore.agents import homes
 from lore.config import Settings
-from lore.ingest import lines, reader
+from lore.ingest import lines, pickers, reader
 from lore.ingest.reader import Reader, Record, call_number, string, text_of
 from lore.model.sources import Entry
 
@@ -21,6 +21,7 @@ _ADDED = r"(?s)<(hook_context|session_context|loaded_context)>.*?</\1>"
 _TYPED_COMMAND = r"(?s)I ran the following shell command:\n```sh\n(.*?)\n```\n\nThis produced[^`]*```\n(.*)\n```"
 _ENDING = r"(?m)^(?:Exit Code: (-?\d{1,9})|Signal: \w+|Background PIDs: .*|Process Group PGID: \d+)\n?"
 _NOT_THE_PERSON = ("System: ", "Here is the user's editor context", "Here is a summary of changes in the user's editor")
+_NUDGE = "Please continue."  # the client sends it when the model stops early
 _OWN_TOOLS = ("mcp_lore_lore_", "lore_")
 _REMEMBERED = 200
 
@@ -28,7 +29,19 @@ _REMEMBERED = 200
 class Gemini(Reader):
     engine = "gemini"
     endings = (".jsonl", ".json")
-    keys = ("sessionId", "projectHash", "kind", "id", "timestamp", "type", "content", "toolCalls", "model")
+    keys = (
+        "sessionId",
+        "projectHash",
+        "kind",
+        "id",
+        "timestamp",
+        "type",
+        "content",
+        "toolCalls",
+        "model",
+        "displayContent",
+        "$rewindTo",
+    )
 
     @classmethod
     def folders(cls, settings: Settings, env: Mapping[str, str]) -> list[Path]:
@@ -61,9 +74,7 @@ class Gemini(Reader):
 
     def entries(self, record: Record) -> Iterator[Entry]:
         if "type" not in record:  # the header, or an amendment
-            self.state["copying"] = False
-            if "sessionId" in record and "session" not in self.state:
-                self._identify(string(record["sessionId"]), record.get("kind") == "subagent")
+            self._amend(record)
             return
         if record["type"] in ("info", "warning"):  # the client's own, and its hooks'
             return
@@ -77,13 +88,22 @@ class Gemini(Reader):
             return
         if (texts := _texts(content)) and self._is_new(self.record_id):
             if record["type"] == "user":
-                yield from self._prompt(texts)
+                self.note_turn(self.record_id)
+                yield from self._prompt(texts, "".join(_texts(record.get("displayContent"))).strip())
             else:
                 yield Entry("assistant" if record["type"] == "gemini" else "error", "".join(texts))
         for call in record.get("toolCalls") or ():
             if call.get("status") in ("success", "error", "cancelled") and self._is_new(string(call["id"])):
                 self.record_id += f" {call['id']}"
                 yield from _call(call)
+
+    def _amend(self, record: Record) -> None:
+        self.state["copying"] = False
+        if "sessionId" in record and "session" not in self.state:
+            self._identify(string(record["sessionId"]), record.get("kind") == "subagent")
+        if "$rewindTo" in record:
+            self.time = None
+            self.rewind_to(record["$rewindTo"])
 
     def _identify(self, session: str, is_subagent: bool) -> None:
         folder = self.path.parent
@@ -103,12 +123,18 @@ class Gemini(Reader):
         done[:] = [*done[-_REMEMBERED:], number]
         return True
 
-    def _prompt(self, texts: list[str]) -> Iterator[Entry]:
+    def _prompt(self, texts: list[str], shown: str) -> Iterator[Entry]:
+        """Yield a prompt's entries. `shown` is what the person typed, if the model was sent something else."""
         text = re.sub(_ADDED, "", "\n".join(texts)).partition("\n--- Content from referenced files ---")[0].strip()
         if "<state_snapshot>" in text and text.endswith(("</state_snapshot>", "```")):
             yield Entry("summary", text.partition("<state_snapshot>")[2].partition("</state_snapshot>")[0])
         elif typed := re.fullmatch(_TYPED_COMMAND, text):
             yield from reader.ran(typed[1], call_number(self.record_id), typed[2], failed=False)
+        elif shown and text == _NUDGE:
+            return
+        elif shown.startswith("/") and not text.startswith("/"):
+            name, _, arguments = shown.partition(" ")
+            yield from reader.typed_command(name, arguments)
         elif not text.startswith(_NOT_THE_PERSON):
             # A subagent's prompts were written by the agent that started it.
             yield Entry("assistant" if self.state["subagent"] else "user", text)
@@ -143,6 +169,15 @@ def _call(call: Record) -> Iterator[Entry]:
         yield Entry("tool", f"{tool} {reader.flattened(arguments)}", call=number)
         kind = "read" if tool in ("read_many_files", "write_todos", "activate_skill") else "tool"
         yield from reader.result(kind, number, text, failed=failed)
+        if tool == "ask_user" and text.startswith('{"answers"'):
+            yield from _picker_answers(arguments["questions"], json.loads(text)["answers"])
+
+
+def _picker_answers(questions: list[Record], answers: Record) -> Iterator[Entry]:
+    for number, question in enumerate(questions):
+        answer = answers.get(str(number), "")
+        if question.get("type") != "yesno" or answer not in ("Yes", "No"):
+            yield from pickers.typed_answer(question, [answer])
 
 
 def _answer(result: Any) -> str:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from lore import identity
-from lore.ingest import discovery, lines
+from lore.ingest import discovery, lines, rereading
 from lore.ingest.batch import FULL, Batch
 from lore.ingest.cleaning import Cleaner
 from lore.ingest.discovery import Transcript
@@ -66,6 +66,67 @@ class Indexer:
                 done += sizes[transcript.source]
         return True
 
+    def reread(self, on_disk: Mapping[str, Transcript], deadline: float, progress: Progress, largest: float) -> bool:
+        """Bring the outdated threads up to date, each at once. False if time ran out, or a file is over `largest`."""
+        due = bookmarks.due_for_rereading(self._db)
+        sizes = {source: on_disk[source].size if source in on_disk else 0 for source in due}
+        done, total = 0, sum(sizes.values())
+        self._bulk = self._bulk or min(total, largest) > _BULK
+        for source in due:
+            if time.monotonic() >= deadline or sizes[source] > largest:
+                return False
+            progress(done, total)
+            self._reread(on_disk.get(source), bookmarks.get(self._db, source))
+            done += sizes[source]
+        return True
+
+    def _reread(self, transcript: Transcript | None, mark: Bookmark) -> None:
+        thread = threads.get(self._db, mark.thread)
+        checked = json.loads(mark.state) | {bookmarks.CHECKED_BY: bookmarks.READERS_VERSION}
+        read = mark._replace(state=json.dumps(checked))
+        if thread is None:  # it was forgotten, or has expired
+            bookmarks.save(self._db, read)
+            return
+        stored = list(entries.of_thread(self._db, thread.id))
+        revised = rereading.reattributed(stored, discovery.reader_of(thread.engine).split_prompt, self._cleaner)
+        strides: list[Stride] = []
+        if transcript and not transcript.problem and not self._policy.excludes(thread):
+            with suppress(OSError):  # it is read once it changes
+                strides, is_whole = self._read_whole(transcript, mark)
+        if transcript and any(stride.found for stride in strides):
+            found = self._own(thread, [entry for stride in strides for entry in stride.found])
+            revised = rereading.merged(stored if is_whole else revised, found, is_whole=is_whole)
+            read = _advanced(
+                Bookmark(mark.source, discovery.storable(transcript.path)), transcript, strides[-1], thread
+            )
+        if revised != stored:
+            thread = self._batch.replace(thread, stored, revised)
+        self._batch.rewind(thread, [period for stride in strides for period in stride.rewinds])
+        bookmarks.save(self._db, read._replace(thread=thread.id))
+        if self._batch.size >= FULL:
+            self._batch.commit()
+
+    def _read_whole(self, transcript: Transcript, mark: Bookmark) -> tuple[list[Stride], bool]:
+        """Return all of a transcript's strides, and whether they cover all that was read of it before."""
+        with transcript.reader.records(transcript.path) as source:
+            is_unchanged = source.resume(mark.offset, mark.checksum, None)
+        with transcript.reader.records(transcript.path) as source:
+            strides = list(self._strides(transcript, source, "{}"))
+        self.files += 1
+        last = strides[-1]
+        has_gaps = bookmarks.LEFT_OUT in json.loads(last.state) or last.skipped > mark.skipped
+        return strides, is_unchanged and not has_gaps
+
+    def _own(self, thread: Thread, found: list[Entry]) -> list[Entry]:
+        """Return those entries of a transcript that are not another thread's, forgotten, or expired."""
+        holders = entries.holders(self._db, [entry.key for entry in found])
+        own = {
+            entry.key: entry
+            for entry in found
+            if entry.at >= thread.first_at and holders.get(entry.key, thread.id) == thread.id
+        }
+        return self._with_short_paths(thread, list(own.values()))
+
     def _reading_ahead(self, new: list[Transcript], deadline: float) -> "AbstractContextManager[Ahead | None]":
         new = [each for each in new if not each.problem]
         if sum(each.size for each in new) < _AHEAD or deadline - time.monotonic() < 1 or os.cpu_count() == 1:
@@ -101,6 +162,11 @@ class Indexer:
                 if source.resume(mark.offset, mark.checksum, mark.edges if transcript.grew_from(mark.stamp) else None):
                     strides = self._strides(transcript, source, mark.state)
                     return self._read(transcript, strides, mark._replace(path=afresh.path), goes_on)
+            if mark.is_outdated and threads.get(self._db, mark.thread):
+                # It may have been shortened, so `reread` adds to what is stored instead of replacing it.
+                state = json.dumps(_unchecked(mark.state))
+                bookmarks.save(self._db, mark._replace(path=afresh.path, stamp=transcript.stamp, state=state))
+                return True
             with transcript.reader.records(transcript.path) as source:
                 return self._read(
                     transcript, self._strides(transcript, source, afresh.state), afresh, goes_on, mark.thread
@@ -135,17 +201,12 @@ class Indexer:
             if thread and stride.found:
                 threads.delete(self._db, [replaces] if replaces else [])
                 thread, replaces = self._store(thread, stride.found, state["began"], syncs=syncs), 0
-            mark = start._replace(
-                stamp=transcript.stamp if stride.ended else bookmarks.UNFINISHED,
-                thread=replaces or (thread.id if thread else 0),
-                offset=stride.offset,
+            if thread:
+                self._batch.rewind(thread, stride.rewinds)
+            mark = _advanced(start, transcript, stride, thread)
+            if replaces:
                 # Until the new file has something to take its place, the old text stays.
-                checksum=bookmarks.NO_MATCH if replaces else stride.checksum,
-                edges=bookmarks.NO_MATCH if replaces else stride.edges,
-                state=json.dumps(state | _noted(thread)) if thread else stride.state,
-                skipped=start.skipped + stride.skipped,
-                problem=_UNKNOWN if stride.is_unknown else "",
-            )
+                mark = mark._replace(thread=replaces, checksum=bookmarks.NO_MATCH, edges=bookmarks.NO_MATCH)
             bookmarks.save(self._db, mark)
             self.skipped = skipped_before + stride.skipped
             if self._batch.size >= FULL:
@@ -164,10 +225,13 @@ class Indexer:
             keys = {each.key for each in found}
             entries.ban(self._db, keys - entries.holders(self._db, keys).keys())
             return thread
-        if any(each.file for each in found):
-            top = f"{self._checkout(thread.cwd).top}{os.sep}" if thread.cwd else ""
-            found = [each._replace(file=_relative(each.file, thread.cwd, top)) if each.file else each for each in found]
-        return self._batch.add(thread, found, syncs=syncs)
+        return self._batch.add(thread, self._with_short_paths(thread, found), syncs=syncs)
+
+    def _with_short_paths(self, thread: Thread, found: list[Entry]) -> list[Entry]:
+        if not any(each.file for each in found):
+            return found
+        top = f"{self._checkout(thread.cwd).top}{os.sep}" if thread.cwd else ""
+        return [each._replace(file=_relative(each.file, thread.cwd, top)) if each.file else each for each in found]
 
     def _describe(self, transcript: Transcript, state: Mapping[str, Any], former: Thread | None) -> Thread | None:
         if "began" not in state:
@@ -187,6 +251,28 @@ class Indexer:
         if cwd not in self._checkouts:
             self._checkouts[cwd] = self._locate(Path(cwd))
         return self._checkouts[cwd]
+
+
+def _advanced(start: Bookmark, transcript: Transcript, stride: Stride, thread: Thread | None) -> Bookmark:
+    """Return the bookmark that stands after a stride."""
+    state = _unchecked(stride.state)
+    if thread:
+        state |= _noted(thread)
+    return start._replace(
+        stamp=transcript.stamp if stride.ended else bookmarks.UNFINISHED,
+        thread=thread.id if thread else 0,
+        offset=stride.offset,
+        checksum=stride.checksum,
+        edges=stride.edges,
+        state=json.dumps(state),
+        skipped=start.skipped + stride.skipped,
+        problem=_UNKNOWN if stride.is_unknown else "",
+    )
+
+
+def _unchecked(state: str) -> dict[str, Any]:
+    """Return the state of a transcript that can be read, so that its thread is due again if it is outdated."""
+    return {name: value for name, value in json.loads(state).items() if name != bookmarks.CHECKED_BY}
 
 
 def _noted(thread: Thread) -> dict[str, Any]:

@@ -10,9 +10,9 @@ from lore.ingest.cleaning import Cleaner
 from lore.ingest.discovery import Transcript
 from lore.ingest.lines import Lines
 from lore.ingest.policy import Policy
-from lore.ingest.reader import BAD_RECORD, milliseconds, string
+from lore.ingest.reader import BAD_RECORD, INSERTED, milliseconds, string
 from lore.model.sources import RESULTS, Entry
-from lore.store.index.bookmarks import LEFT_OUT
+from lore.store.index.bookmarks import LEFT_OUT, READ_BY, READERS_VERSION
 
 _FIRST_STRIDE, _STRIDE, _STRIDE_ENTRIES = 256 << 10, 4 << 20, 10_000
 _MAX_PATH = 1000
@@ -30,6 +30,7 @@ class Stride(NamedTuple):
     state: str
     skipped: int  # in this run so far
     is_unknown: bool
+    rewinds: list[tuple[int, int]]  # the prompts from the first time until before the second were taken back
 
 
 class Intake:
@@ -37,7 +38,10 @@ class Intake:
         self, transcript: Transcript, state: str, decode: Callable[[bytes], Any], cleaner: Cleaner, policy: Policy
     ) -> None:
         self.state: dict[str, Any] = json.loads(state)
+        if not self.state:
+            self.state[READ_BY] = READERS_VERSION
         self.skipped = 0
+        self._rewinds: list[tuple[int, int]] = []
         self._saw_text = False
         self._reader = transcript.reader(Path(transcript.path), self.state)
         self._modified = milliseconds(transcript.modified // 1_000_000) or 1
@@ -52,7 +56,8 @@ class Intake:
             found, ended = self._stretch(source, _STRIDE if "began" in self.state else _FIRST_STRIDE)
             is_unknown = ended and (self._saw_text or source.unfinished) and not self.state.get("known")
             place = source.offset, source.checksum, source.edges()
-            yield Stride(found, ended, *place, json.dumps(self.state), self.skipped, is_unknown)
+            yield Stride(found, ended, *place, json.dumps(self.state), self.skipped, is_unknown, self._rewinds)
+            self._rewinds = []
 
     def _stretch(self, source: Lines, size: int) -> tuple[list[Entry], bool]:
         found: list[Entry] = []
@@ -72,7 +77,10 @@ class Intake:
         self._saw_text = True
         try:
             record = self._decode(line)
+            self._reader.offset = offset
+            self._reader.rewound_since = None
             found = [each for each in self._reader.entries(record) if each.text or each.file or each.status is not None]
+            self._note_rewind()
             if found or "at" not in self.state:
                 # A record with no time of its own has that of the last one, or else that of the file.
                 self.state["at"] = milliseconds(self._reader.time) or self.state.get("at") or self._modified
@@ -80,6 +88,11 @@ class Intake:
         except BAD_RECORD:
             self.skipped += 1
             return []
+
+    def _note_rewind(self) -> None:
+        if self._reader.rewound_since is not None:
+            until = milliseconds(self._reader.time) or self.state.get("at", 0) + 1
+            self._rewinds.append((self._reader.rewound_since, until))
 
     def _finished(self, found: list[Entry], offset: int) -> list[Entry]:
         reader, state = self._reader, self.state
@@ -89,15 +102,18 @@ class Intake:
         place = f"{state.get('engine')} {state['session']} {state.get('subagent')} {offset}"
         name = f"{reader.record_id or place} {reader.time} {reader.cwd}"
         entries: list[Entry] = []
+        counts = {"": 0, "inserted ": 0}
         for each in found:
             if self._policy.paths and self._is_barred(each):
                 state[LEFT_OUT] = True
                 continue
             file = each.file and self._cleaner.safe(each.file)[:_MAX_PATH]
+            series = "inserted " if each.key == INSERTED else ""
             for text in self._cleaner.pieces(each.role, string(each.text)):
                 if text or file or each.status is not None:
                     # Text counts only beside a record's id, which is not stored, so no key confirms a guess at it.
-                    key = _key(f"{name} {len(entries)} {text[:64] if reader.record_id else ''}")
+                    key = _key(f"{name} {series}{counts[series]} {text[:64] if reader.record_id else ''}")
+                    counts[series] += 1
                     entries.append(Entry(each.role, text, file, each.call, each.status, at, key))
         return entries
 

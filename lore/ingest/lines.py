@@ -38,6 +38,11 @@ class Lines:
             self._passed(chunk)
         return (self.offset, self.checksum) == (offset, checksum)
 
+    def line_at(self, offset: int) -> bytes:
+        """Return the line that begins at `offset`. Only for a source that has not been read from."""
+        self.resume(offset, 0, 0)
+        return self._stream.readline(MAX_LINE)
+
     def edges(self) -> int:
         if not self._stream.seekable():
             return 0

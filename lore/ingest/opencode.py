@@ -1,14 +1,14 @@
-"""OpenCode's conversations, which are rows of ~/.local/share/opencode/opencode.db."""
+"""OpenCode's conversations, which are rows of ~/.local/share/opencode/opencode*.db."""
 
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
 from lore.agents import homes
 from lore.config import Settings
-from lore.ingest import lines, opencode_database, reader
+from lore.ingest import lines, opencode_database, pickers, reader
 from lore.ingest.reader import DatabaseReader, Record, call_number, string
 from lore.model.sources import Entry
 
@@ -23,10 +23,10 @@ class OpenCode(DatabaseReader):
 
     @classmethod
     def folders(cls, settings: Settings, env: Mapping[str, str]) -> list[Path]:
-        return [homes.opencode_database(env)]
+        return homes.opencode_databases(env)
 
     @classmethod
-    def conversations(cls, database: str) -> list[tuple[str, int, int]]:
+    def conversations(cls, database: str) -> Iterable[tuple[str, int, int]]:
         return opencode_database.conversations(database)
 
     @classmethod
@@ -44,6 +44,8 @@ class OpenCode(DatabaseReader):
                 yield Entry("error", string(record["error"].get("data", {}).get("message", "")))
         elif part["type"] == "tool":
             yield from self._call(string(part["tool"]), call_number(self.record_id), part["state"])
+            if part["tool"] == "question" and part["state"]["status"] == "completed":
+                yield from _picker_answers(part["state"])
         elif not part.get("synthetic") and not part.get("ignored"):  # those are the client's, such as attached files
             # A subagent's prompts were written by the agent that started it.
             is_prompt = record["role"] == "user" and not self.state["subagent"]
@@ -90,3 +92,9 @@ class OpenCode(DatabaseReader):
         else:
             yield Entry("tool", f"{tool} {reader.flattened(arguments)}", call=number)
             yield from reader.result("read" if tool in ("todowrite", "skill") else "tool", number, text, failed=failed)
+
+
+def _picker_answers(state: Record) -> Iterator[Entry]:
+    answers = (state.get("metadata") or {}).get("answers") or ()
+    for question, given in zip(state["input"]["questions"], answers, strict=False):
+        yield from pickers.typed_answer(question, given)

@@ -3,11 +3,14 @@
 import errno
 import json
 import os
+import re
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
+
+from lore.ingest import opencode_v2
 
 _PATIENCE = 0.5
 _NO_QUESTIONS = {"permission": "question", "pattern": "*", "action": "deny"}  # `opencode run` has nobody to ask
@@ -25,37 +28,90 @@ _ORIGINAL = """
 """
 
 
-def conversations(database: str) -> list[tuple[str, int, int]]:
+def conversations(database: str) -> Iterator[tuple[str, int, int]]:
+    """Yield those of both generations of tables. Then raise OSError if there are conversations in any other."""
+    if os.path.isdir(database):
+        raise OSError("it is from an OpenCode before 1.2. A newer one moves it into a database")
     with _reading(database) as db:
-        return [(str(name), changed or 0, mark) for name, changed, mark in db.execute(_CONVERSATIONS)]
+        tables = _tables(db)
+        rows = db.execute(_CONVERSATIONS).fetchall() if "message" in tables else []
+        if "session_message" in tables:
+            rows += db.execute(opencode_v2.CONVERSATIONS.format(sessions=_session_tables(tables)[-1])).fetchall()
+    stamps: dict[str, tuple[int, int]] = {}
+    for name, changed, mark in rows:
+        earlier_change, earlier_mark = stamps.get(str(name), (0, 0))
+        stamps[str(name)] = max(earlier_change, changed or 0), earlier_mark + mark
+    yield from ((name, *stamp) for name, stamp in stamps.items())
+    later = [table for table in tables if re.fullmatch(r"session_v\d+", table) and table != "session_v2"]
+    if later or not tables & {"message", "session_message"}:
+        raise OSError("it has tables of a form that lore does not know")
 
 
 def records(database: str, session: str) -> list[object]:
-    """A header, and then each part of each finished message. What may change later is left out."""
+    """Return a header, and then each part of each finished message. What may change later is left out.
+
+    OpenCode 2 copies the old tables into its own and leaves them behind. What is in both is read from the old ones.
+    """
     with _reading(database) as db:
-        row = db.execute("SELECT * FROM session WHERE id = ?", (session,)).fetchone()
-        if row is None:
+        tables = _tables(db)
+        rows = {}
+        for table in _session_tables(tables):
+            if row := db.execute(f"SELECT * FROM {table} WHERE id = ?", (session,)).fetchone():
+                rows[table] = dict(row)
+        if not rows:
             return []
-        about, messages = dict(row), db.execute(_MESSAGES, (session,)).fetchall()
+        table, about = next(iter(rows.items()))
+        messages = db.execute(_MESSAGES, (session,)).fetchall() if "message" in tables else []
         copied = [each for each in messages if each["time_created"] < about["time_created"]]
         original = db.execute(_ORIGINAL, {"at": copied[-1]["time_created"]}).fetchone() if copied else None
         rules = _decoded(about.get("permission"))
         header = {
-            "session": _top(db, session),
+            "session": _top(db, table, session),
             "id": session,
             "cwd": about["directory"],
-            "continues": original[0] if original else "",
+            "continues": original[0] if original else about.get("fork_session_id") or "",
             "headless": isinstance(rules, list) and _NO_QUESTIONS in rules,
         }
         own = [(name, at, _decoded(data)) for name, at, data in messages[len(copied) if original else 0 :]]
-        return [header, *(record for each in _finished(own) for record in _parts(db, *each))]
+        found = [header, *(record for each in _finished(own) for record in _parts(db, *each))]
+        if "session_message" in tables and ("session_v2" in rows or not messages):
+            found += _v2_records(db, table, about, {message["id"] for message in messages})
+        return found
 
 
-def _top(db: sqlite3.Connection, session: str) -> str:
-    query = """
+def _tables(db: sqlite3.Connection) -> set[str]:
+    return {name for (name,) in db.execute("SELECT name FROM sqlite_master WHERE type = 'table'")}
+
+
+def _session_tables(tables: set[str]) -> list[str]:
+    """Return the tables that list conversations, the older first."""
+    return [table for table in ("session", "session_v2") if table in tables]
+
+
+def _v2_records(db: sqlite3.Connection, table: str, about: dict[str, Any], migrated: set[str]) -> Iterator[object]:
+    original = db.execute(f"SELECT 1 FROM {table} WHERE id = ?", (about.get("fork_session_id"),)).fetchone()
+    own_from = about["time_created"] if original else 0
+    has_parts = "session_part" in _tables(db)
+    for name, kind, at, data in db.execute(opencode_v2.MESSAGES, (about["id"], own_from)).fetchall():
+        if name in migrated:
+            continue
+        message = _decoded(data)
+        if has_parts and kind == "assistant" and isinstance(message, dict) and not message.get("content"):
+            parts = db.execute(opencode_v2.PARTS, (name,))
+            message["content"] = [_typed_part(*part) for part in parts]
+        yield from opencode_v2.records(name, kind, at, message)
+
+
+def _typed_part(kind: str, data: Any) -> Any:
+    part = _decoded(data)
+    return part | {"type": kind} if isinstance(part, dict) else None
+
+
+def _top(db: sqlite3.Connection, table: str, session: str) -> str:
+    query = f"""
         WITH RECURSIVE up(id, parent) AS (
-            SELECT id, parent_id FROM session WHERE id = ?
-            UNION SELECT session.id, parent_id FROM session JOIN up ON session.id = up.parent
+            SELECT id, parent_id FROM {table} WHERE id = ?
+            UNION SELECT {table}.id, parent_id FROM {table} JOIN up ON {table}.id = up.parent
         ) SELECT coalesce(parent, id) FROM up
     """
     return str(db.execute(query, (session,)).fetchall()[-1][0])

@@ -3,7 +3,7 @@
 import re
 import zlib
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager
 from datetime import UTC, datetime
 from pathlib import Path
@@ -19,7 +19,9 @@ Record = dict[str, Any]
 BAD_RECORD = (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError)
 MAX_DEPTH = 200
 UUID = r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
+INSERTED = 1  # as the key of an entry from a reader: see `inserted`
 _OPEN_CALLS = 200
+_REWINDABLE_TURNS = 100
 
 
 class Reader(ABC):
@@ -38,7 +40,9 @@ class Reader(ABC):
         self.stem = path.name.partition(".jsonl")[0]
         self.state = state
         # Of the last record:
+        self.offset = 0
         self.time: object = None
+        self.rewound_since: int | None = None  # if it takes back the conversation's prompts from this time on
         self.ran_in = ""  # the folder of its command, if that has its own
         self.record_id = ""  # equal in its copies in other files, if it can have any
 
@@ -60,6 +64,27 @@ class Reader(ABC):
     @abstractmethod
     def entries(self, record: Record) -> Iterator[Entry]:
         """With their text whole and unscrubbed, and no time or key."""
+
+    @staticmethod
+    def split_prompt(text: str) -> list[Entry]:
+        """Return the parts of a prompt that are worth keeping, each in the role of its author."""
+        return [Entry("user", text)]
+
+    def record_at(self, offset: int) -> Record:
+        """Read an earlier record again. The state may hold no text, so a reader notes where the text is."""
+        with self.records(str(self.path)) as source:
+            return dict(lines.decode(source.line_at(offset)))
+
+    def note_turn(self, name: object = None) -> None:
+        """Remember when the turn of this record began, in case the person goes back to before it."""
+        turns = self.state.get("turns", [])[-_REWINDABLE_TURNS:]
+        if began := milliseconds(self.time):
+            self.state["turns"] = [*turns, [call_number(name), began]]
+
+    def rewind_to(self, name: object) -> None:
+        """Take back the first turn that was noted under this name, if any, and all after it."""
+        number = call_number(name)
+        self.rewound_since = next((began for turn, began in self.state.get("turns", []) if turn == number), None)
 
     @property
     def cwd(self) -> str:
@@ -83,14 +108,36 @@ class Reader(ABC):
         number = call_number(call)
         return number, self.state.get("calls", {}).pop(str(number), "tool")
 
+    def opened_picker(self, call: object) -> None:
+        """Note that this record asks the person questions."""
+        self.state.setdefault("pickers", {})[str(call_number(call))] = self.offset
+
+    def closed_picker(self, call: object) -> Record | None:
+        """Return the record that asked the questions, if this call is a picker."""
+        if not self.state.get("pickers"):
+            return None
+        offset = self.state["pickers"].pop(str(call_number(call)), None)
+        return None if offset is None else self.record_at(offset)
+
 
 class DatabaseReader(Reader):
     """Its `folders` are databases, each with many conversations. The path of one is `DATABASE/ID`."""
 
     @classmethod
     @abstractmethod
-    def conversations(cls, database: str) -> list[tuple[str, int, int]]:
+    def conversations(cls, database: str) -> Iterable[tuple[str, int, int]]:
         """The id of each, when it last changed in milliseconds, and a number that changes whenever it grows."""
+
+
+def inserted(role: str, text: str) -> Entry:
+    """Return an entry that is numbered apart from its record's others, so that it does not change their keys."""
+    return Entry(role, text, key=INSERTED)
+
+
+def typed_command(name: str, arguments: str) -> Iterator[Entry]:
+    """Yield a slash command as a prompt, if the person added words to it."""
+    if arguments and not name.startswith("/lore:"):
+        yield Entry("user", f"{name} {arguments}")
 
 
 def call_number(call: object) -> int:

@@ -12,6 +12,7 @@ CLASS = "session"  # of the ops that carry them between machines
 OWN_FOLDER = "lore-model-call-"  # begins the name of the folder in which lore runs a client as its model
 DOCUMENT = "document"  # the engine of a thread that is a file of a project. Its session is the file's path.
 SKILL_FILE = "SKILL.md"  # a read of it stands for the loading of a skill
+REWOUND = 1 << 32  # as a prompt's `call`: the person took it back. No real call has so high a number.
 MAX_ENTRY_CHARS = 16_000
 MAX_TIME = 253402300799999  # the last millisecond of the year 9999
 DAY = 86_400_000
@@ -39,6 +40,11 @@ class Entry(NamedTuple):
     def position(self) -> int:
         """From 1."""
         return self.id & ((1 << POSITION_BITS) - 1)
+
+    @property
+    def is_rewound(self) -> bool:
+        """Whether this is a prompt that the person took back, by going back to before it."""
+        return self.role == "user" and self.call == REWOUND
 
     @property
     def words(self) -> str:

@@ -84,7 +84,8 @@ def hit_lines(hit: Hit, *, with_project: bool, explain: bool) -> Iterator[Line]:
         yield f"  {call_line(hit.call, hit.status)}"
     entry = hit.spot.entry
     status = f"  (exit {hit.status})" if entry.role == "command" and hit.status is not None else ""
-    who = f"{'subagent ' if hit.spot.thread.subagent else ''}{entry.role}: "
+    role = "user (rewound)" if entry.is_rewound else entry.role
+    who = f"{'subagent ' if hit.spot.thread.subagent else ''}{role}: "
     yield labelled("  " if hit.spot.thread.engine == DOCUMENT else f"  {who}", hit.snippet, status)
     if explain:
         ranked = hit.ranked

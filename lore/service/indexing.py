@@ -22,6 +22,8 @@ _EXCLUSIONS = "exclusions"
 _EXPIRED_BEFORE = "log_expired_before"
 _BRIEF_SECONDS = 2.0
 _BRIEF_PATIENCE = 0.2
+_BRIEF_REREADING_SECONDS = 0.2
+_BRIEF_REREADING_BYTES = 8 << 20
 _SYNC_SECONDS = 10.0
 
 
@@ -125,7 +127,7 @@ def refresh(ctx: Context) -> str:
         return ""
     try:
         with database.writing(ctx.root, patience=_BRIEF_PATIENCE) as db:
-            if update(ctx, db, time.monotonic() + _BRIEF_SECONDS, quietly, found).complete:
+            if update(ctx, db, time.monotonic() + _BRIEF_SECONDS, quietly, found, brief=True).complete:
                 return ""
         background.wake(str(ctx.root), ctx.env)
     except Locked:
@@ -155,6 +157,7 @@ def _is_behind(ctx: Context, found: dict[str, Transcript] | None) -> bool:
     with database.reading(ctx.root) as db:
         return (
             any(_difference(db, found))
+            or (found is not None and bool(bookmarks.due_for_rereading(db)))
             or threads.has_older(db, chosen.cutoff)
             or basics.get_meta(db, _EXCLUSIONS) != chosen.exclusions
             or postings.is_outdated(db)
@@ -173,8 +176,10 @@ def update(
     deadline: float,
     progress: Progress,
     found: dict[str, Transcript] | None = None,
+    *,
+    brief: bool = False,
 ) -> Report:
-    """With the index's lock held."""
+    """With the index's lock held. A `brief` update spends only a moment on reading outdated threads again."""
     from lore.ingest.batch import batches
     from lore.ingest.forgotten import Forgotten
     from lore.ingest.indexer import Indexer
@@ -188,15 +193,20 @@ def update(
             basics.set_meta(db, database.RECEIVED, "")
             basics.set_meta(db, _EXCLUSIONS, chosen.exclusions)
         threads.expire(db, chosen.cutoff)
-        changed, gone = _difference(db, found or _on_disk(ctx))
+        found = found or _on_disk(ctx)
+        changed, gone = _difference(db, found)
         bookmarks.note_gone(db, gone)
         indexer = Indexer(batch, chosen, Forgotten(ctx.root), lambda cwd: identity.remembered(ctx.root, cwd, ctx.env))
         complete = indexer.run(changed, deadline, progress)
+        is_reread = found is None
+        if complete and found is not None:
+            until = min(deadline, time.monotonic() + _BRIEF_REREADING_SECONDS) if brief else deadline
+            is_reread = indexer.reread(found, until, progress, _BRIEF_REREADING_BYTES if brief else math.inf)
     if complete and _has_arrivals(ctx, db):
         from lore.service import sharing
 
         complete = sharing.take_in(ctx, db, chosen, deadline)
-    return Report(indexer.files, batch.added, indexer.skipped, complete)
+    return Report(indexer.files, batch.added, indexer.skipped, complete and is_reread)
 
 
 def _tend(ctx: Context, db: sqlite3.Connection, *, slack: int) -> None:

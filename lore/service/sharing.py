@@ -11,7 +11,7 @@ from lore.ingest.forgotten import Forgotten
 from lore.ingest.policy import Policy
 from lore.model import pages as paging
 from lore.model.ops import Erase, Forget, Item, Op, Page
-from lore.model.sources import CLASS, Thread
+from lore.model.sources import CLASS, Entry, Thread
 from lore.service import syncing, unlearning
 from lore.service.context import Context
 from lore.store import basics, log, pages
@@ -39,16 +39,23 @@ def publish(ctx: Context, db: sqlite3.Connection, chosen: Policy) -> None:
 
 
 def _reconcile(ctx: Context, db: sqlite3.Connection, thread: Thread) -> set[int]:
-    """For a transcript that was read afresh: the keys that the log has. If it has lost text, its old pages go."""
+    """For a transcript that was read afresh: the keys that the log has. If it has changed, its old pages go."""
     prefix = paging.prefix(thread.conversation)
     own = [(op, page) for op, page in _pages(ctx, prefix) if page.thread == thread.origin]
     sent = [(op, each) for op, page in own for each in paging.entries(page)]
-    now = entries.texts(db, [each.key for _, each in sent])
-    # Another machine's version of a page differs by an erased secret, which must not be sent again.
-    if any(each.key not in now or (now[each.key] != each.text and pages.is_local(ctx.db, op.id)) for op, each in sent):
+    now = entries.with_keys(db, [each.key for _, each in sent])
+    if any(_is_superseded(ctx, op, each, now.get(each.key)) for op, each in sent):
         for op, _ in own:
             erase.erase_item(ctx.journal(), op.item)
     return {each.key for _, page in _pages(ctx, prefix) for each in paging.entries(page)}
+
+
+def _is_superseded(ctx: Context, op: Op, sent: Entry, now: Entry | None) -> bool:
+    if now is None:
+        return True
+    has_changed = (now.position, now.role, now.text) != (sent.position, sent.role, sent.text)
+    # Another machine's version of a page differs by an erased secret, which must not be sent again.
+    return has_changed and pages.is_local(ctx.db, op.id)
 
 
 def _pages(ctx: Context, prefix: str) -> Iterator[tuple[Op, Page]]:

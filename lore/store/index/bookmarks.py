@@ -1,5 +1,6 @@
 """How far each transcript has been read, and what was wrong with it."""
 
+import json
 import sqlite3
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -11,6 +12,9 @@ EXCLUDED = "excluded"  # in the place of a problem
 LEFT_OUT = "left_out"  # in a state: some records were passed over for naming an excluded path
 THREAD = "thread"  # in a state: its thread's first six fields, in case damage takes that row
 NO_MATCH = -1  # as a checksum, it has the file read again from its start
+READERS_VERSION = 2  # raise it to have what is indexed read again
+READ_BY = "read_by"  # in a state: the version of the readers that read the transcript from its start
+CHECKED_BY = "checked_by"  # in a state: the version that could not read it again, and went by the stored text
 
 
 class Bookmark(NamedTuple):
@@ -33,6 +37,11 @@ class Bookmark(NamedTuple):
     def is_unreadable(self) -> bool:
         return self.problem not in ("", EXCLUDED)
 
+    @property
+    def is_outdated(self) -> bool:
+        """Whether its thread holds what earlier readers made of the transcript."""
+        return bool(self.thread) and json.loads(self.state).get(READ_BY, 1) < READERS_VERSION
+
 
 def stamps(db: sqlite3.Connection) -> dict[str, str]:
     return dict(db.execute("SELECT source, stamp FROM bookmarks"))
@@ -46,6 +55,14 @@ def get(db: sqlite3.Connection, source: str) -> Bookmark:
 
 def save(db: sqlite3.Connection, mark: Bookmark) -> None:
     db.execute("INSERT OR REPLACE INTO bookmarks VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", mark)
+
+
+def due_for_rereading(db: sqlite3.Connection) -> list[str]:
+    """Return the sources of the outdated threads, in the order in which they were first read."""
+    query = f"""SELECT source FROM bookmarks WHERE thread AND json_valid(state)
+                AND coalesce(json_extract(state, '$.{READ_BY}'), 1) < :version
+                AND coalesce(json_extract(state, '$.{CHECKED_BY}'), 1) < :version ORDER BY thread"""
+    return [source for (source,) in db.execute(query, {"version": READERS_VERSION})]
 
 
 def note_gone(db: sqlite3.Connection, sources: Iterable[str]) -> None:
@@ -67,6 +84,9 @@ def rename(db: sqlite3.Connection, mark: Bookmark, source: str) -> Bookmark:
 def reopen_excluded(db: sqlite3.Connection) -> None:
     db.execute("UPDATE bookmarks SET stamp = ? WHERE problem = ?", (UNFINISHED, EXCLUDED))
     rewind(db, having=f'"{LEFT_OUT}"')
+    # An outdated thread that was excluded is due again.
+    uncheck = f"UPDATE bookmarks SET state = json_remove(state, '$.{CHECKED_BY}') WHERE instr(state, ?)"
+    db.execute(uncheck, (f'"{CHECKED_BY}"',))
 
 
 def rewind(db: sqlite3.Connection, having: str = "") -> None:
@@ -86,6 +106,6 @@ def troubled(db: sqlite3.Connection) -> list[Bookmark]:
 
 
 def is_headless(db: sqlite3.Connection, thread: int) -> bool:
-    """Whether its client was started with a prompt, which a script or an agent may have written."""
+    """Return whether a program may have written its prompts, as with `claude -p` or an SDK."""
     query = "SELECT 1 FROM bookmarks WHERE thread = ? AND json_extract(state, '$.headless')"
     return bool(db.execute(query, (thread,)).fetchone())

@@ -4,7 +4,7 @@ import json
 import sqlite3
 from collections.abc import Iterable, Iterator
 
-from lore.model.sources import POSITION_BITS, RESULTS, Entry
+from lore.model.sources import POSITION_BITS, RESULTS, REWOUND, Entry
 from lore.store import basics
 from lore.store.index.database import PURGE_DUE
 from lore.store.index.threads import SPAN
@@ -27,9 +27,15 @@ def holders(db: sqlite3.Connection, keys: Iterable[int]) -> dict[int, int]:
     return dict(db.execute(query, {"keys": json.dumps(list(keys))}))
 
 
-def texts(db: sqlite3.Connection, keys: Iterable[int]) -> dict[int, str]:
-    query = "SELECT key, text FROM entries WHERE key IN (SELECT value FROM json_each(?))"
-    return dict(db.execute(query, (json.dumps(list(keys)),)))
+def with_keys(db: sqlite3.Connection, keys: Iterable[int]) -> dict[int, Entry]:
+    found = _select(db, "key IN (SELECT value FROM json_each(:keys))", keys=json.dumps(list(keys)))
+    return {entry.key: entry for entry in found}
+
+
+def mark_rewound(db: sqlite3.Connection, thread: int, since: int, until: int) -> None:
+    """Mark the thread's prompts from `since` until before `until` as taken back."""
+    update = f"UPDATE entries SET call = {REWOUND} WHERE {SPAN} AND role = 'user' AND at >= :since AND at < :until"
+    db.execute(update, {"thread": thread, "since": since, "until": until})
 
 
 def ban(db: sqlite3.Connection, keys: Iterable[int]) -> None:
