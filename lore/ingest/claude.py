@@ -16,6 +16,7 @@ from lore.ingest.reader import Reader, Record, string, text_of
 from lore.model.sources import SKILL_FILE, Entry
 
 _BOOKKEEPING = ("summary", "system", "file-history-snapshot", "queue-operation", "progress", "started", "result")
+_OTHER_FOLDERS = ("memory", "tool-results", "model-calls")
 _OWN_TOOLS = ("mcp__lore__", "mcp__plugin_lore_")
 _EDITS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
 _REFUSALS = ("The user doesn't want to", "Permission for this tool use was denied")
@@ -48,8 +49,8 @@ class Claude(Reader):
 
     @classmethod
     def source(cls, path: str, name: str) -> str | None:
-        # The client keeps notes, saved output and indexes among them.
-        other = name in ("memory", "tool-results") or (".jsonl" not in name and not os.path.isdir(path))
+        # The client keeps notes, saved output, requests and indexes among them.
+        other = name in _OTHER_FOLDERS or (".jsonl" not in name and not os.path.isdir(path))
         return None if other else super().source(path, name)
 
     def entries(self, record: Record) -> Iterator[Entry]:

@@ -4,7 +4,7 @@ import json
 import sqlite3
 from contextlib import closing
 
-from tests.support.transcripts import GeminiTranscript, OpenCodeTranscript
+from tests.support.transcripts import GeminiTranscript, OpenCode2Transcript, OpenCodeTranscript
 
 
 def test_gemini_keeps_each_thing_once_and_nothing_that_the_client_added(home):
@@ -74,3 +74,61 @@ def test_a_damaged_row_or_database_of_opencodes_is_named_and_costs_nothing_that_
 
     assert [(hit["session_id"], hit["resume"]) for hit in home.hits("zebra")] == [(talk.id, None)]
     assert f"{talk.path} is not indexed. It cannot be read: file is not a database" in home.lore("doctor").stdout
+
+
+def test_every_channels_database_of_opencodes_is_read(home):
+    talks = [OpenCodeTranscript(home, database=name).user("zebra") for name in ("opencode.db", "opencode-beta.db")]
+
+    assert sorted(home.found("zebra")) == sorted(talk.id for talk in talks)
+
+
+def test_opencode_2_is_read_as_it_grows(home):
+    talk = OpenCode2Transcript(home).user("fix it").message("synthetic", text="a file").message("idle")
+    talk.tool("shell", {"command": "make"}, "boom", "Exited with code 2", metadata={"exit": 2})
+    talk.tool("edit", {"path": "a.py", "oldString": "old", "newString": "new"}, "Edited.")
+    talk.tool("read", {"path": "b.py"}, status="error", error={"message": "no such file"})
+    talk.message("shell", command="ls", status="exited", exit=0, output={"output": "a.py"})
+    talk.message("compaction", status="completed", summary="So far.")
+    talk.message("assistant", content=[], error={"type": "provider", "message": "quota"})
+    talk.sql("INSERT INTO session_part VALUES (?, 0, 'text', ?)", talk.last, json.dumps({"text": "Kept apart."}))
+    talk.assistant("Half", time={})
+    expected = [
+        *(("user", "fix it"), ("command", "make"), ("error", "boom"), ("edit", "new"), ("read", "b.py")),
+        *(("error", "no such file"), ("command", "ls"), ("output", "a.py"), ("summary", "So far.")),
+        *(("assistant", "Kept apart."), ("error", "quota")),
+    ]
+    assert home.entries(talk.id) == expected
+
+    ended = json.dumps({"time": {"completed": 1}, "content": [{"type": "text", "text": "Whole."}]})
+    talk.sql("UPDATE session_message SET data = ?, time_updated = time_updated + 1 WHERE id = ?", ended, talk.last)
+
+    assert home.entries(talk.id) == [*expected, ("assistant", "Whole.")]
+    assert home.json("index", "status")["troubled_files"] == []
+
+
+def test_what_opencode_2_migrated_or_forked_is_stored_once(home):
+    earlier = OpenCodeTranscript(home).user("zebra")
+    home.json("index")
+    talk = OpenCode2Transcript(home, earlier=earlier).user("zebra", name=earlier.last).user("okapi")
+    fork = OpenCode2Transcript(home, talk.at + 5000, forked_from=talk.id)
+    copies = "SELECT id || 'x', ?, type, seq, time_created, time_updated, data FROM session_message"
+    fork.user("giraffe").sql(f"INSERT INTO session_message {copies} WHERE session_id = ?", fork.id, talk.id)
+    OpenCode2Transcript(home, talk.at, parent=talk.id).user("Find the tests")
+
+    assert home.entries(talk.id) == [("user", "zebra"), ("user", "okapi"), ("assistant", "Find the tests")]
+    assert home.entries(fork.id) == [("user", "giraffe")]
+    assert home.json("session", fork.id)["continues"] == talk.id
+
+
+def test_opencodes_conversations_of_an_unknown_form_are_named(home):
+    files = home.path / ".local/share/opencode/storage/session"
+    files.mkdir(parents=True)
+    assert f"{files} is not indexed" in home.lore("index", "status").stdout
+
+    talk = OpenCode2Transcript(home).message("hologram").user("zebra")
+    talk.sql("CREATE TABLE session_v3 (id)")
+
+    assert home.found("zebra") == [talk.id]
+    for said in (home.lore("index", "status").stdout, home.lore("doctor").stdout):
+        assert f"{talk.path} is not indexed. It cannot be read: it has tables of a form" in said
+        assert f"{talk.id}: skipped 1 record" in said and str(files) not in said

@@ -35,10 +35,22 @@ class ClaudeTranscript(Transcript):
         name = f"{session}/subagents/agent-{subagent}.jsonl" if subagent else f"{session}.jsonl"
         super().__init__(folder / name, cwd, session, at)
         self._home, self._sidechain = home, bool(subagent)
+        self.leaf = None  # the next message's parent
 
     def message(self, kind, content, **fields):
         common = {"uuid": str(uuid.uuid4()), "sessionId": self.id, "cwd": self.cwd, "isSidechain": self._sidechain}
+        common["parentUuid"] = self.leaf
+        self.leaf = common["uuid"]
         return self.record({"type": kind, "message": {"role": kind, "content": content}} | common | fields)
+
+    def queue(self, operation, content=None, **fields):
+        text = {"content": content} if content else {}
+        return self.record({"type": "queue-operation", "operation": operation, "sessionId": self.id} | text | fields)
+
+    def picker(self, question, answer, notes="", **fields):
+        asked = {"question": question, "options": [{"label": "One"}, {"label": "Two"}]} | fields
+        result = {"answers": {question: answer}, "annotations": {question: {"notes": notes}}}
+        return self.tool("AskUserQuestion", {"questions": [asked]}, "Answered.", toolUseResult=result)
 
     def user(self, text, **fields):
         return self.message("user", text, **fields)
@@ -69,6 +81,7 @@ class ClaudeTranscript(Transcript):
     def fork(self):
         fork = ClaudeTranscript(self._home, self.cwd, at=self.at + timedelta(hours=1))
         fork.record({"type": "queue-operation", "sessionId": fork.id})
+        fork.leaf = self.leaf
         return fork.raw(self.path.read_bytes().replace(self.id.encode(), fork.id.encode()))
 
 
@@ -111,6 +124,14 @@ class CodexTranscript(Transcript):
     def edit(self, file, text="pass"):
         change = {"type": "update", "unified_diff": f"@@ -1 +1 @@\n-old\n+{text}\n"}
         return self.item("FileChange", changes={f"{self.cwd}/{file}": change}, status="completed")
+
+    def revert(self, base):
+        """Go on in a new file. `base` is a file of this thread and an offset in it, or None for the thread's start."""
+        meta = {"id": self.id, "cwd": self.cwd, "history_mode": "paginated"}
+        if base:
+            meta["history_base"] = {"thread_id": base[0].stem[-36:], "end_byte_offset": base[1]}
+        self.path = self.path.with_name(f"rollout-{self.at:%Y-%m-%dT%H-%M-%S}-{self.id}_{uuid.uuid4()}.jsonl")
+        return self.line("session_meta", meta)
 
     def subagent(self):
         meta = {"session_id": self.id, "parent_thread_id": self.id, "forked_from_id": self.id}
@@ -169,9 +190,9 @@ class OpenCodeTranscript:
 
     engine = "opencode"
 
-    def __init__(self, home, at=1_772_614_800_000):
+    def __init__(self, home, at=1_772_614_800_000, database="opencode.db"):
         self._home, self.id, self.at = home, f"ses_{uuid.uuid4().hex}", at
-        self.path = home.path / ".local/share/opencode/opencode.db"
+        self.path = home.path / ".local/share/opencode" / database
         self.path.parent.mkdir(parents=True, exist_ok=True)
         self.sql("PRAGMA journal_mode = WAL")
         self.sql("CREATE TABLE IF NOT EXISTS session (id, parent_id, directory, time_created, time_updated)")
@@ -217,3 +238,40 @@ class OpenCodeTranscript:
         copies = f"SELECT id || ?1, ?3, time_created, time_updated, data FROM message WHERE id IN ({mine})"
         self.sql(f"INSERT INTO message {copies}", suffix, self.id, fork.id)
         return fork
+
+
+class OpenCode2Transcript:
+    """A conversation in the tables of OpenCode 2. `earlier` is one of OpenCode 1 that it goes on with."""
+
+    engine = "opencode"
+    sql = OpenCodeTranscript.sql
+
+    def __init__(self, home, at=1_772_614_800_000, *, earlier=None, parent=None, forked_from=None):
+        self.id = earlier.id if earlier else f"ses_{uuid.uuid4().hex}"
+        self.at = at
+        self.path = home.path / ".local/share/opencode/opencode.db"
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        times = "time_created, time_updated"
+        self.sql(f"CREATE TABLE IF NOT EXISTS session_v2 (id, parent_id, fork_session_id, directory, {times})")
+        self.sql(f"CREATE TABLE IF NOT EXISTS session_message (id, session_id, type, seq, {times}, data)")
+        self.sql("CREATE TABLE IF NOT EXISTS session_part (message_id, ordinal, type, data)")
+        row = self.id, parent, forked_from, str(home.cwd), at, at
+        self.sql("INSERT INTO session_v2 VALUES (?, ?, ?, ?, ?, ?)", *row)
+
+    def message(self, kind, name=None, **data):
+        self.at += 1000
+        self.last = name or f"msg_{uuid.uuid4().hex}"
+        row = self.last, self.id, kind, self.at, self.at, self.at, json.dumps({"time": {"completed": self.at}} | data)
+        self.sql("INSERT INTO session_message VALUES (?, ?, ?, ?, ?, ?, ?)", *row)
+        return self
+
+    def user(self, text, **fields):
+        return self.message("user", text=text, **fields)
+
+    def assistant(self, text, **fields):
+        return self.message("assistant", content=[{"type": "text", "text": text}], **fields)
+
+    def tool(self, name, arguments, *output, **fields):
+        content = [{"type": "text", "text": text} for text in output]
+        state = {"status": "completed", "input": arguments, "content": content} | fields
+        return self.message("assistant", content=[{"type": "tool", "name": name, "state": state}])
