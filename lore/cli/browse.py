@@ -89,10 +89,6 @@ def fix(ctx: Context, words: tuple[str, ...], limit: int, **given: Any) -> Answe
     if not text.strip():
         raise EmptyText("There is no error to look for.")
     where = Where(**given)
-    mended, unmended, remarks = fixing.find(ctx, text, where, limit)
-    lines = paragraphs(present.occurrence_lines(each, with_project=where.everywhere) for each in mended or unmended)
-    shape = {
-        "fixes": list(map(present.occurrence_json, mended)),
-        "unfixed": list(map(present.occurrence_json, unmended)),
-    }
-    return Answer(shape, lines or ["That error has not been seen."], remarks)
+    found = fixing.find(ctx, text, where, limit)
+    lines = present.fixes_lines(found, with_project=where.everywhere)
+    return Answer(present.fixes_json(found), lines or ["No fix is known."], found.remarks)

@@ -17,7 +17,7 @@ _MAX_CHARS = 400
 TOP = "$(git rev-parse --show-toplevel)"
 _MISSED = r"(?m)^make(?:\[\d+\])?: \*\*\*|: (?:command )?not found$|^npm (?:ERR!|error)"  # whatever the status says
 _INTERRUPTED = (130, 137, 143)
-_BY_THE_WAY = r"""(?x) \S+\ (?:help|.*--dry-run|.*--list)\b | make\ -n
+BY_THE_WAY = r"""(?x) \S+\ (?:help|.*--dry-run|.*--list)\b | make\ -n
     | git\ (?:add|commit|stash|push|status|fetch)\b | gh\ | lore\b
     | \S+\ (?:.*\ )?--(?:help|version)\b | (?:python|node|ruby|perl)\S*\ -[ce]?(?:\ |$)
     | (?:black|isort|prettier|gofmt|rustfmt|ruff|eslint|man|whoami|uname|lsof|netstat|ss|df|du)\b
@@ -44,7 +44,7 @@ class Run(NamedTuple):
     @property
     def is_a_step(self) -> bool:
         """It does something towards the task, and can be told to someone as it is."""
-        return self.can_be_told and any(not re.match(_BY_THE_WAY, " ".join(each.words)) for each in doing(self.text))
+        return self.can_be_told and any(not re.match(BY_THE_WAY, " ".join(each.words)) for each in doing(self.text))
 
     @property
     def is_the_wrong_way(self) -> bool:
@@ -73,11 +73,14 @@ def is_work(event: Run | Entry) -> bool:
     """An edit of the project, by a tool or from the shell, as against one of a local settings file."""
     if not isinstance(event, Run):
         return event.role == "edit" and not re.search(_SETTINGS_FILE, event.file)
+    return edits_the_project(event.text)
+
+
+def edits_the_project(command: str) -> bool:
     edits = any(
-        re.match(_EDITS, " ".join(each.words)) or (each.writes and each.name in _WRITERS)
-        for each in programs(event.text)
+        re.match(_EDITS, " ".join(each.words)) or (each.writes and each.name in _WRITERS) for each in programs(command)
     )
-    return edits and not any(re.search(_SETTINGS_FILE, each) for each in words(event.text.partition("\n")[0]))
+    return edits and not any(re.search(_SETTINGS_FILE, each) for each in words(command.partition("\n")[0]))
 
 
 def portable(text: str, top: str) -> str:

@@ -4,21 +4,24 @@ import re
 from collections.abc import Iterator
 
 from lore.model.sources import Entry, timestamp
-from lore.model.text import Line, counted, one_line
+from lore.model.text import Line, counted, one_line, short
 from lore.present.conversations import (
     Json,
     call_line,
     heading,
     labelled,
     local,
+    paragraphs,
     spot_json,
     thread_json,
     ways_back,
 )
 from lore.service.browsing import Moment, Reading
-from lore.service.fixing import Occurrence, is_mere_retry
+from lore.service.fix_beliefs import FixBelief
+from lore.service.fixing import Found, Occurrence, is_mere_retry
 
 _MAX_STEPS = 12
+_MAX_CLAIM = 1500
 
 
 def entry_json(entry: Entry) -> Json:
@@ -83,6 +86,43 @@ def moment_lines(moment: Moment, *, with_project: bool) -> Iterator[Line]:
     if touches := [counted(count, what) for count, what in ((moment.edits, "edit"), (moment.reads, "read")) if count]:
         yield f"  {moment.spot.entry.file}: {', '.join(touches)}"
     yield next(ways_back(moment.spot))
+
+
+def fixes_json(found: Found) -> Json:
+    return {
+        "fixes": list(map(occurrence_json, found.mended)),
+        "beliefs": list(map(_fix_belief_json, found.beliefs)),
+        "unfixed": list(map(occurrence_json, found.unmended)),
+    }
+
+
+def fixes_lines(found: Found, *, with_project: bool) -> list[Line]:
+    """Return the fixes, or, if there is none, the failures that stayed open."""
+    groups = [occurrence_lines(fix, with_project=with_project) for fix in found.mended]
+    groups += [fix_belief_lines(fix, with_project=with_project) for fix in found.beliefs]
+    return paragraphs(groups or [occurrence_lines(failure, with_project=with_project) for failure in found.unmended])
+
+
+def _fix_belief_json(fix: FixBelief) -> Json:
+    return {
+        "id": short(fix.belief.key),
+        "claim": fix.belief.text,
+        "trust": fix.belief.trust,
+        "error": fix.error.quote,
+        "at": timestamp(fix.error.at),
+        "engine": fix.error.engine,
+        "session_id": fix.error.session,
+        "project": fix.project,
+    }
+
+
+def fix_belief_lines(fix: FixBelief, *, with_project: bool) -> Iterator[Line]:
+    parts = [local(fix.error.at), fix.error.engine, fix.error.session]
+    if with_project:
+        parts.append(fix.project)
+    yield "  ".join([*parts, "(that conversation is not on this machine)"])
+    yield f"  belief: {one_line(fix.belief.text, _MAX_CLAIM)}"
+    yield f"  read:   lore belief show {short(fix.belief.key)}"
 
 
 def occurrence_json(found: Occurrence) -> Json:

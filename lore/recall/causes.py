@@ -1,34 +1,73 @@
-"""From a pasted error, or a whole log, to the line that says what went wrong."""
+"""The causes that a pasted error or a whole log names, and whether another failure has one of them."""
 
 import re
+from typing import NamedTuple
 
-from lore.model.text import without_escapes
+from lore.model import english
+from lore.model.sources import Entry
 from lore.model.words import TROUBLE
-from lore.recall import query
+from lore.recall import error_lines, query
 from lore.recall.query import Term
 
-_MAX_LINE = 500
+_MAX_CAUSES = 5
 _MAX_TERMS = 12
-_NAMED = r"\w(?:Error|Exception): |\b(?i:error|fatal|panic)\b[^:\n]{0,20}: |undefined reference|panicked at|--- FAIL: "
-_LIKELY = r"(?i)not found|no such|cannot|can't|could not|unable to|refused|denied|timed out|invalid|unknown|missing"
-# What tools print after any failure.
-_FOOTER = (
-    r"\s*(?:make\b.{0,8}: \*\*\*|[=!_-]{3}(?! FAIL: )|collect2|npm \S+ (?:code|A complete log)|\S+: error: linker)"
-)
-# Differs from one time to the next: a place in a file, a folder, a number, an address.
-_PASSING = r"""(?x) ^(?:FAILED|ERROR)[ ]\S+[ ]-[ ] | ^E\s | \S+:\d+(?::\d+)?: | \S+\(\d+,\d+\): | \bline[ ]\d+
-    | \S+:\(\.\w+\+\w+\): | [^\s'"`]*/(?=[^\s'"`]*['"`]) | (?<!\S)[^\s'"`]*/\S* | \b0x\w+ | \b\d[\d.:]*m?s\b"""
 
 
-def terms(text: str) -> list[Term]:
-    """What another occurrence has to have, all of it."""
-    line = main_line(text)
-    return _telling(re.sub(_PASSING, " ", line)) or _telling(line)
+class Cause(NamedTuple):
+    line: str
+    is_typed: bool = False  # given alone, so perhaps only in part, or from memory
+
+    @property
+    def terms(self) -> list[Term]:
+        """Return what the word index has to find in another occurrence."""
+        found = query.parse(error_lines.message(self.line), phrases=False, pairs=False)
+        return [term for term in found if term.label not in TROUBLE][:_MAX_TERMS]
+
+    @property
+    def match(self) -> str:
+        """Return the terms as one query of the word index."""
+        return " AND ".join(f"({term.match})" for term in self.terms)
+
+    def is_in(self, result: Entry) -> bool:
+        return bool(self.line_in(result.text))
+
+    def is_said_by(self, line: str) -> bool:
+        """Return whether a line has this message word for word, or, if it was typed, all of its words."""
+        own = error_lines.message(self.line)
+        if self.is_typed:
+            return _loose_words(own) <= _loose_words(line)
+        return _wording(own) in _wording(error_lines.message(line))
+
+    def line_in(self, output: str) -> str:
+        """Return the line in which an output names this cause, if it does."""
+        lines = error_lines.lines_of(output) if self.is_typed else error_lines.naming_causes(output)
+        return next((line.strip() for line in lines if self.is_said_by(line)), "")
 
 
-def main_line(text: str) -> str:
-    lines = [line[:_MAX_LINE] for line in without_escapes(text).splitlines() if line.strip()]
-    return _cause(lines).strip() if lines else ""
+def in_output(output: str) -> list[Cause]:
+    """Return the causes that a command's output names. Only a compiler or a linter names several that stand alone."""
+    lines = error_lines.naming_causes(output)
+    if lines and not error_lines.has_place(lines[0]):
+        del lines[1:]
+    distinct: dict[str, Cause] = {}
+    for line in lines:
+        distinct.setdefault(error_lines.message(line), Cause(line.strip()))
+    return list(distinct.values())[:_MAX_CAUSES]
+
+
+def in_question(text: str) -> list[Cause]:
+    """Return the causes that someone asks about. A single line need not look like an error."""
+    lines = error_lines.lines_of(text)
+    if len(lines) != 1 or error_lines.has_place(lines[0]):
+        return in_output(text)
+    if error_lines.says_something(lines[0]):
+        return [Cause(lines[0].strip(), is_typed=True)]
+    return []
+
+
+def main_line(output: str) -> str:
+    """Return the line that names the cause, or nothing if no line does."""
+    return next((cause.line for cause in in_output(output)), "")
 
 
 def timeless(line: str) -> str:
@@ -36,20 +75,11 @@ def timeless(line: str) -> str:
     return re.sub(r"^E\s+|\b\d{4}-\d\d-\d\d[T ][\d:.,]+Z?|\b0x[0-9a-f]{6,}| in \d[\d.]*m?s\b", "", line).strip()
 
 
-def _telling(line: str) -> list[Term]:
-    found = [each for each in query.parse(line, phrases=False, pairs=False) if each.label not in TROUBLE]
-    # An error's number counts only where little else does, as in "exit code 137".
-    named = [each for each in found if re.search(r"[^\d.:-]", each.label)]
-    return (named if len(named) > 2 else found)[:_MAX_TERMS]
+def _wording(message: str) -> str:
+    """Return a message's words with a space on each side. A name such as `os.path` is one word."""
+    words = re.findall(r"\w+(?:[./-]\w+)*", message.lower())
+    return f" {' '.join(words)} "
 
 
-def _cause(lines: list[str]) -> str:
-    """A compiler's first error is the cause, and a traceback's last."""
-    lines = [line for line in lines if not re.match(_FOOTER, line)] or lines
-    is_traceback = any(line.startswith("Traceback") for line in lines)
-    for pattern in (_NAMED, _LIKELY, f"(?i){'|'.join(TROUBLE)}"):
-        if found := [index for index, line in enumerate(lines) if re.search(pattern, line)]:
-            index = found[-1 if is_traceback else 0]
-            goes_on = "panicked at" in lines[index] and lines[index].rstrip().endswith(":")
-            return lines[min(index + goes_on, len(lines) - 1)]
-    return lines[-1]
+def _loose_words(text: str) -> set[str]:
+    return set(re.findall(r"\w+", text.lower())) - english.STOP_WORDS - set(TROUBLE)

@@ -1,17 +1,21 @@
 """`lore fix`: where an error came before, and what then worked."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from lore.derive import repairs
 from lore.model.sources import RESULTS, Entry
 from lore.recall import causes, fixes, snippets
+from lore.recall.causes import Cause
 from lore.recall.fixes import Repair
-from lore.service import searching
+from lore.service import fix_beliefs, searching
 from lore.service.context import Context
+from lore.service.fix_beliefs import FixBelief
 from lore.service.searching import Shelf, Spot, Where
 from lore.store.index import entries, postings
 
 _OCCURRENCES = 200
+_NO_CAUSE = "No line of that names a cause. Give more of the output, or try `lore search --role error`."
 
 
 class Occurrence(NamedTuple):
@@ -22,42 +26,71 @@ class Occurrence(NamedTuple):
     times: int = 1  # how often the same steps mended it
 
 
+class Found(NamedTuple):
+    """Each list has the latest first."""
+
+    mended: list[Occurrence]
+    beliefs: list[FixBelief]  # from conversations that are not on this machine
+    unmended: list[Occurrence]
+    remarks: list[str]
+
+
 class _Failure(NamedTuple):
     error: Entry
+    cause: Cause  # that was asked about
+    line: str  # in which this failure names it
     call: Entry | None
     repair: Repair | None
 
 
-def find(ctx: Context, text: str, where: Where, limit: int) -> tuple[list[Occurrence], list[Occurrence], list[str]]:
-    """Those that were mended and those that never were, the latest first; and remarks."""
-    terms = causes.terms(text)
-    with searching.opened(ctx, where._replace(roles=RESULTS)) as shelf:
-        match = " AND ".join(f"({term.match})" for term in terms)
-        having = [each >> postings.TAG_BITS for each in postings.find(shelf.db, match, shelf.filter)] if terms else []
-        found = sorted(_failures(shelf, having), key=lambda each: each.error.at, reverse=True)
-        mended, still_open = _grouped(shelf, found)
-        remarks = searching.remarks(ctx, shelf, where, found=bool(mended))
-        if terms and not found:
-            words = " ".join(term.label for term in terms)
-            remarks.append(f"No failure has all of: {words}. `lore search --role error` finds similar ones.")
+def find(ctx: Context, text: str, where: Where, limit: int) -> Found:
+    """Return the earlier failures that have a cause that the text names, with what mended them."""
+    asked = [cause for cause in causes.in_question(text) if cause.terms]
+    if not asked:
+        return Found([], [], [], [_NO_CAUSE])
+    with fix_beliefs.opened(ctx, where._replace(roles=RESULTS)) as shelf:
+        failures = sorted(_failures(shelf, asked), key=lambda failure: failure.error.at, reverse=True)
+        groups, still_open = _grouped(shelf, failures)
+        mended = [_occurrence(shelf, same[0], len(same)) for same in groups[:limit]]
+        unmended = [_occurrence(shelf, failure) for failure in still_open[:limit]]
+        beliefs = _not_yet_shown(fix_beliefs.find(ctx, shelf, asked), failures)[: limit - len(mended)]
+        remarks = searching.remarks(ctx, shelf, where, found=bool(mended or beliefs))
+        if not failures and not beliefs:
+            remarks.append(f"No failure says: {asked[0].line}. `lore search --role error` finds similar ones.")
+        return Found(mended, beliefs, unmended, remarks)
 
-        def shown(failure: _Failure, times: int = 1) -> Occurrence:
-            error, call, repair = failure
-            return Occurrence(shelf.spot(error), snippets.cut(error.text, terms), call, repair, times)
 
-        return [shown(same[0], len(same)) for same in mended[:limit]], list(map(shown, still_open[:limit])), remarks
+def _occurrence(shelf: Shelf, failure: _Failure, times: int = 1) -> Occurrence:
+    snippet = snippets.cut(failure.line, failure.cause.terms)
+    return Occurrence(shelf.spot(failure.error), snippet, failure.call, failure.repair, times)
+
+
+def _not_yet_shown(beliefs: Sequence[FixBelief], failures: Sequence[_Failure]) -> list[FixBelief]:
+    """Leave out each belief whose remedy a conversation here, or a later belief, has too."""
+    shown = set()
+    for failure in failures:
+        if failure.call and failure.repair:
+            claim = repairs.claim(failure.call, failure.error, failure.line, failure.repair)
+            shown.add(repairs.remedy_in(claim))
+    kept = []
+    for found in beliefs:
+        remedy = repairs.remedy_in(found.belief.text)
+        if remedy not in shown:
+            shown.add(remedy)
+            kept.append(found)
+    return kept
 
 
 def _grouped(shelf: Shelf, found: list[_Failure]) -> tuple[list[list[_Failure]], list[_Failure]]:
     """Those that the same steps mended, together; and of those that stayed open, one for each conversation."""
     mended: dict[object, list[_Failure]] = {}
     still_open: dict[tuple[str, str], _Failure] = {}
-    for each in found:
-        if each.repair:
-            steps = *((step.file, step.text) for step in each.repair.steps), each.repair.worked.text
-            mended.setdefault(steps, []).append(each)
+    for failure in found:
+        if failure.repair:
+            steps = tuple((step.file, step.text) for step in failure.repair.steps)
+            mended.setdefault(steps or failure.repair.worked.text, []).append(failure)
         else:
-            still_open.setdefault(shelf.threads[each.error.thread].conversation, each)
+            still_open.setdefault(shelf.threads[failure.error.thread].conversation, failure)
     # That a command passed with nothing changed is the least help.
     best = sorted(mended.values(), key=lambda same: not same[0].repair or is_mere_retry(same[0].call, same[0].repair))
     return best, list(still_open.values())
@@ -67,22 +100,39 @@ def is_mere_retry(call: Entry | None, repair: Repair) -> bool:
     return not repair.steps and call is not None and call.text == repair.worked.text
 
 
-def _failures(shelf: Shelf, having: list[int]) -> Iterator[_Failure]:
-    """Each run of the error once, from its first time."""
-    is_the_error, repeats = set(having), set[int]()
-    for error in filter(None, (entries.get(shelf.db, each) for each in having[-_OCCURRENCES:])):
-        call = entries.call_of(shelf.db, error)
-        if not call or call.role != "command":
-            if error.role == "error":
-                yield _Failure(error, call, None)
-        elif error.id not in repeats and fixes.has_failed(call, error):
-            tries = (
-                fixes.repair(call, error, later, lambda each: each.id in is_the_error)
-                for later in _sequels(shelf, error)
-            )
-            if repair := next(filter(None, tries), None):
-                repeats.update(repair.repeats)
-            yield _Failure(error, call, repair)
+def _failures(shelf: Shelf, asked: Sequence[Cause]) -> Iterator[_Failure]:
+    """Yield each run of failures with one of the causes once, from its first time."""
+    seen: set[int] = set()
+    for cause in asked:
+        for error in _having_its_words(shelf, cause):
+            if error.id in seen:
+                continue
+            if failure := _failure(shelf, error, cause):
+                seen.add(error.id)
+                seen.update(failure.repair.repeats if failure.repair else ())
+                yield failure
+
+
+def _having_its_words(shelf: Shelf, cause: Cause) -> Iterator[Entry]:
+    for posting in postings.find(shelf.db, cause.match, shelf.filter)[-_OCCURRENCES:]:
+        if entry := entries.get(shelf.db, posting >> postings.TAG_BITS):
+            yield entry
+
+
+def _failure(shelf: Shelf, error: Entry, cause: Cause) -> _Failure | None:
+    """Return the failure that a result is, if it is one and has this cause."""
+    line = cause.line_in(error.text)
+    if not line:
+        return None
+    call = entries.call_of(shelf.db, error)
+    if not call or call.role != "command":
+        return _Failure(error, cause, line, call, None) if error.role == "error" else None
+    if not fixes.has_failed(call, error):
+        return None
+    for later in _sequels(shelf, error):
+        if repair := fixes.repair(call, error, later, cause.is_in):
+            return _Failure(error, cause, line, call, repair)
+    return _Failure(error, cause, line, call, None)
 
 
 def _sequels(shelf: Shelf, error: Entry) -> Iterator[Iterator[Entry]]:
