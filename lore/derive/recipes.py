@@ -19,6 +19,7 @@ MIN_STEPS, MAX_STEPS = 3, 12
 MAX_PITFALLS = 5
 _CHORES = ("git", "mv", "cp", "mkdir", "rm", "touch", "ln", "sleep")
 _CHECKS = r"\b(?:lint|mypy|pyright|typecheck|clippy|vet|fmt)\b"  # which follow any work, and are no step towards it
+_ALIKE = 0.6  # of a recipe's commands
 _HINTS = 2  # prompts that may come in the middle of one attempt
 
 
@@ -76,6 +77,13 @@ def findings(part: Part) -> Iterator[Recipe]:
     for attempt in _attempts(part):
         if (recipe := _recipe(part, attempt)) and recipe.steps[-1].run.result.id >= part.entries[0].id:
             yield recipe
+
+
+def shares_commands(known: Value, new: Value) -> bool:
+    """Return whether a known skill has most of a new one's commands."""
+    before = {runs.signature(command.text) for command in skills.commands(known.body)}
+    now = {runs.signature(command.text) for command in skills.commands(new.body)}
+    return len(before & now) >= _ALIKE * len(now)
 
 
 def _attempts(part: Part) -> Iterator[_Attempt]:

@@ -14,7 +14,7 @@ from lore.model.facts import Fact
 from lore.model.gate import Actor
 from lore.model.ops import SKILLS, Use, version
 from lore.model.sources import SKILL_FILE, Thread, is_under
-from lore.service import installing, syncing
+from lore.service import installing, recurrence, syncing
 from lore.service.context import Context
 from lore.skills.folders import Copy
 from lore.store import skills, state
@@ -35,7 +35,9 @@ def found_in(ctx: Context, part: Part) -> Practice:
     is_named = any(SKILL_FILE in each.words for each in (*part.before, *part.entries))
     used = list(_uses(ctx, part)) if is_named and not part.thread.machine else []
     # An agent that has a skill before it is not working one out. If that one fails, its record says so.
-    return Practice([] if used else list(recipes.findings(part)), used)
+    if used:
+        return Practice([], used)
+    return Practice([recipe for recipe in recipes.findings(part) if recurrence.recurs(ctx, part.thread, recipe)])
 
 
 def keep(ctx: Context, ledger: Ledger, scope: str, found: Practice) -> None:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from itertools import takewhile
 
-from lore.derive import recipes, runs
+from lore.derive import recipes
 from lore.derive.recipes import Recipe
 from lore.errors import LoreError
 from lore.model import skills as documents
@@ -19,7 +19,6 @@ from lore.writer.writer import origin
 
 QUEUE = 5  # new skills that may wait in one project
 FAILURES = 2  # in a row
-_ALIKE = 0.6  # of a recipe's commands
 _VIA = "record"
 
 
@@ -56,8 +55,7 @@ def propose(ledger: Ledger, scope: str, recipe: Recipe, is_foreign: Callable[[st
 def _is_like(known: Value | None, new: Value) -> bool:
     if not known:
         return False
-    before, now = ({runs.signature(each.text) for each in documents.commands(one.body)} for one in (known, new))
-    return known.skill == new.skill or len(before & now) >= _ALIKE * len(now)
+    return known.skill == new.skill or recipes.shares_commands(known, new)
 
 
 def revise(ledger: Ledger, skill: Fact, may_quote: Callable[[str], bool]) -> None:

@@ -27,8 +27,11 @@ def test_from_a_transcript_through_failures_and_an_experiment_to_a_better_versio
     codex.drop_tools()
 
     model.script = {"Build the shop": list(map(claude.shell, [STEPS[2], *STEPS]))}
-    claude.ask("Build the shop from scratch.", "--allowedTools", "Bash")
-    home.json("review")
+    for _ in range(2):
+        assert waiting(home) == []
+        home.git("clean", "-fq")
+        claude.ask("Build the shop from scratch.", "--allowedTools", "Bash")
+        home.json("review")
     [learned] = waiting(home)
     name = learned["skill"]["name"]
     assert "\n".join(STEPS) in learned["skill"]["body"] and "settings are missing" in learned["skill"]["body"]

@@ -1,12 +1,14 @@
 """Which conversations give a skill, and what a person sees of it."""
 
+from datetime import timedelta
+
 import pytest
 
 from tests.support import recipes
 from tests.support.homes import CLAUDE_SHELL
 from tests.support.mock_api import finding
-from tests.support.recipes import REFUSED, STEPS, fumble, waiting
-from tests.support.transcripts import ClaudeTranscript
+from tests.support.recipes import REFUSED, STEPS, fumble, fumble_twice, waiting
+from tests.support.transcripts import START, ClaudeTranscript
 
 TOKEN = "ghp_" + "a1B2c3D4e5" * 4
 
@@ -21,8 +23,10 @@ def reviewed(home):
     return waiting(home)
 
 
-def test_a_fumble_that_ends_well_is_proposed_with_its_pitfall(home, agent):
-    fumble(agent(home))
+def test_a_fumble_that_ends_well_twice_is_proposed_with_its_pitfall(home, agent):
+    fumble(ClaudeTranscript(home))
+    assert reviewed(home) == []
+    fumble(agent(home, at=START + timedelta(days=1)))
     assert "the skill shop-make-migrate" in home.lore("review", "--dry-run").stdout
     [proposal] = reviewed(home)
     body = proposal["skill"]["body"]
@@ -55,13 +59,35 @@ def test_a_fumble_that_ends_well_is_proposed_with_its_pitfall(home, agent):
     ],
 )
 def test_other_conversations_give_none(home, story):
-    story(ClaudeTranscript(home).user("Rebuild the development database."))
+    for _ in range(2):
+        story(ClaudeTranscript(home).user("Rebuild the development database."))
     assert reviewed(home) == []
 
 
+def forgotten(home, earlier):
+    home.json("forget", fumble(earlier).id, "--yes")
+
+
+@pytest.mark.parametrize(
+    "story",
+    [
+        lambda home, earlier: fumble(fumble(earlier)),
+        lambda home, earlier: fumble(fumble(earlier).subagent()),
+        lambda home, earlier: fumble(fumble(earlier).fork()),
+        lambda home, earlier: fumble(earlier) and fumble(ClaudeTranscript(home, home.repository("blog"))),
+        lambda home, earlier: fumble(earlier) and fumble(ClaudeTranscript(home), ["npm ci", "make migrate", "make up"]),
+        lambda home, earlier: forgotten(home, earlier) or fumble(ClaudeTranscript(home)),
+    ],
+    ids=["the same conversation", "its subagent", "its fork", "another project", "other steps", "forgotten"],
+)
+def test_what_is_no_recurrence(home, story):
+    story(home, ClaudeTranscript(home))
+    home.json("backfill", "--all")
+    assert waiting(home) == []
+
+
 def test_it_is_proposed_once_and_not_after_a_rejection(home):
-    fumble(ClaudeTranscript(home))
-    fumble(ClaudeTranscript(home))
+    fumble_twice(home)
     home.json("backfill")
     [proposal] = waiting(home)
     home.json("reject", proposal["id"])
@@ -75,10 +101,14 @@ def offered(steps, **more):
     return finding(skills=[{"name": "rebuild database", "when": "The database is stale.", "steps": steps} | more])
 
 
-def test_a_model_words_it_in_the_place_of_the_rules(home, api):
-    fumble(ClaudeTranscript(home))
+@pytest.mark.parametrize("recurs", [False, True])
+def test_a_model_needs_no_recurrence_and_words_it_in_the_place_of_the_rules(home, api, recurs):
+    if recurs:
+        fumble(ClaudeTranscript(home))
+    latest = fumble(ClaudeTranscript(home))
     api.replies = [offered(STEPS, pitfalls=[{"command": STEPS[1], "advice": "Start the database first."}])]
-    [proposal] = reviewed(home)
+    home.json("review", latest.id)
+    [proposal] = waiting(home)
     assert proposal["skill"]["name"] == "shop-rebuild-database"
     assert "Start the database first." in proposal["skill"]["body"]
 
@@ -95,7 +125,7 @@ def test_a_model_cannot_propose_commands_that_did_not_pass(home, api, steps):
 
 
 def test_a_token_is_nowhere(home):
-    fumble(ClaudeTranscript(home), [f"./login.sh --token {TOKEN}", *STEPS[1:]])
+    fumble_twice(home, [f"./login.sh --token {TOKEN}", *STEPS[1:]])
     [learned] = reviewed(home)
     home.json("approve", learned["id"], recipes.propose(home, recipes.text(steps=[f"export GH_TOKEN={TOKEN}"])))
     home.json("trace", "capture")
@@ -158,7 +188,8 @@ def test_the_steps_keep_every_move_and_fit_any_clone(home):
         "cd ..",
         "make seed",
     ]
-    passing(ClaudeTranscript(home).user("Set it up.").command("make seed", REFUSED, 2), *steps)
+    for _ in range(2):
+        passing(ClaudeTranscript(home).user("Set it up.").command("make seed", REFUSED, 2), *steps)
     body = reviewed(home)[0]["skill"]["body"]
     assert "\n".join(["pip install -e $(git rev-parse --show-toplevel)/lib", *steps[1:]]) in body
     assert str(home.cwd) not in body

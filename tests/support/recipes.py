@@ -38,6 +38,12 @@ def fumble(transcript, steps=STEPS):
     return transcript.assistant("The database is ready.")
 
 
+def fumble_twice(home, steps=STEPS):
+    """Return the later of two conversations that work the same recipe out."""
+    fumble(ClaudeTranscript(home), steps)
+    return fumble(ClaudeTranscript(home), steps)
+
+
 def load(home, agent=ClaudeTranscript, name="reset-db", cwd=None):
     """As each client records it."""
     transcript, (claude, codex) = agent(home, cwd, at=datetime.now(UTC)), files(home, name)
