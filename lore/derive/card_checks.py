@@ -14,6 +14,7 @@ from lore.model.ops import Cite, Claim
 
 _MAX_CHARS = 400
 _SHORTEST_QUOTE = len("use uv")
+_INSISTED = 0.9
 _MOST_BORROWED = 0.5  # the share of a card's words that only the agent, or pasted text, may have used
 _UNSPACED = r"[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]{2}"
 
@@ -57,9 +58,14 @@ def claim(card: history.Card, said: Sequence[Said], page: Sequence[Prompt], earl
     doubt = _doubt(text, said, page, earlier)
     kind = card.kind if card.kind in facts.KINDS else "rule"
     try:
-        return Guess(text, kind).claim(stated=True, lasting=card.lasting and not doubt), doubt
+        return Guess(text, kind, prior=prior(card)).claim(stated=True, lasting=card.lasting and not doubt), doubt
     except LoreError as error:
         raise Unfounded(error.message) from None
+
+
+def prior(card: history.Card) -> float | None:
+    """Return the confidence with which a card starts, if it is higher than usual."""
+    return _INSISTED if card.insists else None
 
 
 def _is_typed(text: str, span: quotes.Span) -> bool:

@@ -42,6 +42,7 @@ cards are ranked by repetition. `n` is the prompt's number; `quote` is a few wor
 its `user` text, typos included.
 - `lasting`: true if the person would plainly want every later conversation to be told, and an agent might get it \
 wrong otherwise. False if it may be about that one occasion: it is then kept until it comes up again.
+- `insists`: true if they laid it down for the future in so many words, or were annoyed at having to say it.
 - `personal`: true only if it is about the person, would hold in any project, and names nothing of this one.
 - `repeats`: `known` lists approved facts (f), earlier cards (c) and what the person rejected (r). If the person says \
 one of those again, give its id and the new quotes, and write no second card for it. Leave `text` empty then, unless a \
@@ -64,6 +65,7 @@ class Card(Struct):
     text: str = ""
     kind: Annotated[str, Meta(extra_json_schema={"enum": _KINDS})] = "rule"
     lasting: bool = True
+    insists: bool = False
     personal: bool = False
 
 

@@ -42,10 +42,10 @@ class Part:
         return self._calls.get(result.id)
 
     def trust(self, entry: Entry, span: tuple[int, int] | None = None) -> Trust:
-        """What a person pasted or quoted is not their own word."""
+        """What a person pasted, quoted or took back is not their own word."""
         if entry.role == "user":
             is_own = span is None or speech.own(entry.text)[slice(*span)] == entry.text[slice(*span)]
-            return "user" if is_own else "external"
+            return "user" if is_own and not entry.is_rewound else "external"
         if entry.role not in RESULTS:
             return "agent"
         call = self.call_of(entry)
@@ -75,3 +75,8 @@ def cite(thread: Thread, entry: Entry, quote: str, trust: Trust, *, headless: bo
 def entry_name(entry: Entry) -> str:
     """Return the name by which evidence refers to an entry."""
     return f"{entry.key % 2**64:016x}"
+
+
+def entry_key(name: str) -> int | None:
+    """Return the key of the entry that evidence names, if it names one."""
+    return int.from_bytes(bytes.fromhex(name), signed=True) if re.fullmatch("[0-9a-f]{16}", name) else None

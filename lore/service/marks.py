@@ -47,7 +47,8 @@ def unread_prompts(ctx: Context, thread: Thread, mark: Mark) -> list[Prompt]:
         after, since = _place(index, thread, mark)
         headless = bookmarks.is_headless(index, thread.id)
         found = prompts.of_thread(index, thread.id, after=after, since=max(since, cutoff))
-        return [Prompt(thread, entry, prompts.answer_before(index, entry), headless) for entry in found]
+        kept = [entry for entry in found if not entry.is_rewound]
+        return [Prompt(thread, entry, prompts.answer_before(index, entry), headless) for entry in kept]
 
 
 def _place(index: sqlite3.Connection, thread: Thread, mark: Mark) -> tuple[int, int]:

@@ -12,7 +12,7 @@ from lore.model.facts import scrub_and_cut
 from lore.model.gate import Actor
 from lore.model.place import Place, Space
 from lore.model.sources import Thread
-from lore.service import renames, roles, syncing
+from lore.service import disowning, renames, roles, syncing
 from lore.service.context import Context
 from lore.store import reviews, view
 from lore.store.reviews import Run
@@ -59,6 +59,7 @@ class ReviewRun:
         if reviews.scopes_to_weigh(self.ctx.db):
             with self.recording() as ledger:
                 for scope in reviews.scopes_to_weigh(ledger.db):
+                    disowning.withdraw(self.ctx, ledger, scope)
                     promoting.promote(ledger, scope)
                 reviews.set_scopes_to_weigh(ledger.db, [])
 

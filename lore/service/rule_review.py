@@ -9,6 +9,7 @@ from lore.model.sources import Thread
 from lore.service import marks, practice, turns
 from lore.service.review_run import ReviewRun
 from lore.store import reviews, state
+from lore.store.beliefs import records
 from lore.store.reviews import HISTORY, MODEL, RULES, SCREENING, STATEMENTS, Mark
 from lore.tend import keeping
 from lore.tend.ledger import Ledger
@@ -79,6 +80,8 @@ class RuleReview:
             for finding in found:
                 self._keep(ledger, thread, scope, finding)
             practice.keep(self._ctx, ledger, scope, practised)
+            # What is new may be a rewind, which takes back a prompt that a card quotes.
+            self._run.weigh_later(item.scope for item, _ in records.cited_from(ledger.db, thread.conversation))
             reviews.save(ledger.db, marks.past(mark, part))
 
     def _find_statements(self, thread: Thread, mark: Mark) -> None:

@@ -13,6 +13,8 @@ def run(writer: Writer, caps: dict[str, int]) -> None:
         ledger = Ledger(writer, old_rules.UPGRADE, caps)
         for scope in records.scopes(ledger.db):
             old_rules.withdraw(ledger, scope)
+        # The next review, which waits until the transcripts have been read again, looks at whose words they were.
+        reviews.set_scopes_to_weigh(ledger.db, records.scopes(ledger.db))
         if ledger.notes:
             reviews.log(ledger.db, reviews.Run(ledger.now, "review", "", "", "", ledger.notes))
         for mark in reviews.queued(ledger.db, reviews.MODEL):

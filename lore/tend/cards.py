@@ -94,10 +94,15 @@ class CardKeeper:
         if not wording or (wording.scope == "user" and scope != "user"):
             return self._new(replace(self._card, text=repeated.text), scope)
         belief = self._reworded(wording) or self._cite(wording)
-        version = records.version(self._db, belief).claim
-        if self._card.lasting and not version.lasting and belief.status == "active":
-            beliefs.revise(self._ledger.journal, belief, replace(version, lasting=True), self._ledger.by)
-        return belief
+        return self._strengthen(belief, lasting=self._card.lasting)
+
+    def _strengthen(self, belief: Belief, *, lasting: bool) -> Belief:
+        """Return the belief as a card, or as one that the person insists on, if this saying of it makes it so."""
+        before = records.version(self._db, belief).claim
+        after = replace(before, lasting=before.lasting or lasting, prior=before.prior or card_checks.prior(self._card))
+        if after == before or belief.status != "active":
+            return belief
+        return beliefs.revise(self._ledger.journal, belief, after, self._ledger.by)
 
     def _cite(self, wording: Belief) -> Belief:
         """Add the quotes to one wording of a card, and return the belief that stands for it."""
@@ -119,8 +124,9 @@ class CardKeeper:
         if doubt:
             self._ledger.note("dropped", facts.scrub_and_cut(text), f"{doubt} The earlier wording stays.")
             return None
-        lasting = claim.lasting or records.version(self._db, wording).claim.lasting
-        belief = self._hold(wording.scope, replace(claim, lasting=lasting))
+        earlier = records.version(self._db, wording).claim
+        claim = replace(claim, lasting=claim.lasting or earlier.lasting, prior=claim.prior or earlier.prior)
+        belief = self._hold(wording.scope, claim)
         if belief.status != "active" or belief.key == wording.key:
             return None
         return self._merge(wording, into=belief)
@@ -179,10 +185,9 @@ class CardKeeper:
         ledger = self._ledger
         held = beliefs.hold(ledger.journal, scope, claim, self._evidence, ledger.by)
         belief = held.belief
-        version = records.version(self._db, belief)
-        was_withdrawn = belief.status == "superseded" and version.origin.via == old_rules.UPGRADE.via
-        if claim.lasting and (was_withdrawn or (belief.status == "active" and not version.claim.lasting)):
-            belief = beliefs.revise(ledger.journal, belief, replace(version.claim, lasting=True), ledger.by)
+        if belief.status == "superseded" and records.version(self._db, belief).origin.via == old_rules.UPGRADE.via:
+            belief = beliefs.revise(ledger.journal, belief, claim, ledger.by)
+        belief = self._strengthen(belief, lasting=claim.lasting)
         if held.is_new:
             ledger.note("kept", claim.text, "" if claim.lasting else "It is no card yet.", belief.key)
         elif held.evidence:

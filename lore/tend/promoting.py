@@ -90,12 +90,13 @@ def _is_like(proposal: Propose, belief: Belief, corrected: Fact | None) -> bool:
 
 
 def _rank(ledger: Ledger, contender: _Contender) -> tuple[object, ...]:
-    """Corrections of a fact come first; then what the person said in the most conversations, most often, and last."""
+    """Return what orders the contenders, the highest first. What was insisted on has a higher `expected`."""
     belief = contender.belief
     typed = [cite for cite in records.evidence(ledger.db, belief) if cite.trust == "user" and cite.speaker != HEADLESS]
     conversations = {(cite.engine, cite.session) for cite in typed}
     times = {cite.entry for cite in typed}
-    return contender.corrected is not None, belief.stated, len(conversations), len(times), belief.said, belief.key
+    is_correction = contender.corrected is not None
+    return is_correction, belief.stated, len(conversations), belief.expected, len(times), belief.said, belief.key
 
 
 def _propose(ledger: Ledger, belief: Belief, corrected: Fact | None) -> None:

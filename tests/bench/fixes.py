@@ -124,7 +124,7 @@ def add_day(ctx, folder, lines):
             file.writelines(new_lines)
     indexing.run(ctx)
     chosen = learning.past(ctx, EVERYWHERE, lambda _: None)
-    learning.review(ctx, chosen, lambda _: None, again=False, with_model=False, heeds_dates=True)
+    learning.review(ctx, chosen, learning.Options(with_model=False), lambda _: None, lambda _: None)
 
 
 def on_day(home, day):

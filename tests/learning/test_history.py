@@ -94,6 +94,22 @@ def test_neither_an_older_prompt_nor_a_programs_reverses_a_card(home, learn, api
     assert home.proposed() == [RULE]
 
 
+def test_a_rewound_prompt_is_not_sent_and_withdraws_a_card_that_rests_on_it_alone(home, talk, api):
+    said = talk("Add a cart", "be brief")
+    before = said.leaf
+    said.user(f"{SAID}, and be brief").assistant("Done.")
+    api.page_replies = [cards(card(RULE, SAID), card("Be brief.", "be brief")), cards()]
+    home.json("backfill")
+    assert home.proposed() == ["Be brief.", RULE]
+
+    said.user("Also taken back").assistant("Done.")
+    said.leaf = before
+    said.user("Instead")
+    home.json("backfill")
+
+    assert api.requests[-1].prompts == ["Instead"] and home.proposed() == ["Be brief."]
+
+
 def test_a_better_wording_takes_over_the_card_and_its_quotes(home, learn):
     learn(SAID, card(RULE, SAID))
     wider = "Make changes and run tests in the worktree, never in the main checkout."
@@ -126,6 +142,16 @@ def test_the_queue_holds_the_most_repeated_and_the_rest_stay_beliefs(home, talk,
     home.json("reject", next(each["id"] for each in home.pending() if each["text"] == rules[2]))
     home.json("review")
     assert home.proposed() == [*rules[:2], *rules[3:]]
+
+
+def test_among_those_said_once_what_the_person_insisted_on_gets_a_place(home, talk, api):
+    rules = [f"Leave the {letter * 3}x table alone." for letter in "abcdefghijklmnopqrstuvwxyz"]
+    talk(*rules)
+    api.page_replies = [cards(*(card(rule, rule, insists=rule == rules[0]) for rule in rules))]
+
+    home.json("backfill")
+
+    assert home.proposed() == [rules[0], *rules[2:]]
 
 
 def test_what_is_about_the_person_goes_to_user_memory_unless_its_project_stays_here(home, learn):

@@ -18,12 +18,12 @@ KEPT = {
 }
 
 
-def propose_as_the_release(home, text, quote, *, upgraded=False):
-    by = Actor("job", "review", "claude", "s-1")
+def propose_as_the_release(home, text, quote, *, upgraded=False, session="s-1", at=0):
+    by = Actor("job", "review", "claude", session)
     with Context(home.env, home.cwd, by) as ctx, ctx.journal().transaction():
         space = ctx.space("project")
         claim = Guess(text, "rule").claim(stated=True, lasting=True)
-        cite = Cite(ZERO_KEY, "user", ctx.clock(), quote, "user", "claude", "s-1", "0" * 16)
+        cite = Cite(ZERO_KEY, "user", at or ctx.clock(), quote, "user", "claude", session, "0" * 16)
         belief = beliefs.hold(ctx.journal(), space.scopes[0], claim, [cite], by).belief
         ctx.writer.stage(Change(space, Draft(text, "rule"), evidence=quote, belief=belief.key), by)
         if not upgraded:
@@ -41,6 +41,16 @@ def test_those_that_would_not_be_made_now_are_withdrawn_and_not_rejected(home):
 
     home.propose(JUNK)
     assert JUNK in home.proposed()
+
+
+def test_so_is_one_whose_words_turn_out_to_be_the_clients(home, talk, worker):
+    said = talk("Operation stopped by hook: Always commit first.", "Never push to main")
+    for text in ("Always commit first.", "Never push to main."):
+        propose_as_the_release(home, text, text, session=said.id, at=int(said.at.timestamp() * 1000) - 2000)
+
+    worker()
+
+    assert home.proposed() == ["Never push to main."]
 
 
 def test_so_is_one_from_a_machine_that_is_not_upgraded_and_a_model_can_bring_it_back(home, talk, api):

@@ -42,8 +42,8 @@ class Request(NamedTuple):
 
 def card(text, *quotes, **more):
     """`repeats` and `reverses` take a known text, which `cards` turns into its id."""
-    fields = {"repeats": "", "reverses": "", "text": text, "kind": "rule", "lasting": True, "personal": False}
-    return {"quotes": list(quotes)} | fields | more
+    fields = {"repeats": "", "reverses": "", "text": text, "kind": "rule"}
+    return {"quotes": list(quotes)} | fields | {"lasting": True, "insists": False, "personal": False} | more
 
 
 def cards(*written):
