@@ -21,7 +21,7 @@ from lore.model.facts import Draft
 from lore.model.gate import Act, Actor
 from lore.model.text import short
 from lore.present import beliefs, browsing, conversations, facts, learning, queue
-from lore.service import believing, graphing, memory, recalling, review, searching, skills
+from lore.service import believing, cards, graphing, memory, recalling, review, searching, skills
 from lore.service import browsing as reading
 from lore.service import queue as waiting
 from lore.service.context import Context
@@ -126,16 +126,17 @@ class Lore:
 
     @_checked
     def pending(self, *, all_projects: bool = False, limit: Limit = 100, offset: Offset = 0) -> list[results.Proposal]:
-        """What awaits review, the most urgent first."""
+        """What awaits review, the most urgent first. The first 50 of a call have `related` and `evidence_check`."""
         with self._opened() as ctx:
             found = [each for each in waiting.afresh(ctx) if all_projects or each.here][offset : offset + limit]
-        return convert(list(map(queue.entry_json, found)), list[results.Proposal])
+            shown = cards.for_a_program(ctx, found)
+        return convert(list(map(queue.card_json, shown)), list[results.Proposal])
 
     @_checked
     def approve(
         self, id: str, *, text: str | None = None, pick: int | None = None, swap: Sequence[str] = ()
     ) -> results.Written:
-        """Approve, as a person: in another wording, picking a conflict's choice from 1, or swapping facts out."""
+        """Approve, as a person: in another wording, picking a conflict's choice from 1, or in place of some facts."""
         with self._opened() as ctx:
             done = review.approve(ctx, [id_prefix(id)], text=text, pick=pick, swap=swap)
         return convert(queue.decided_json(done[0]), results.Written)

@@ -1,6 +1,6 @@
 """What the Python and REST APIs return: those keys of the command line's JSON that they promise. Times are ISO 8601."""
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 
 class Written(Struct, frozen=True):
@@ -45,6 +45,44 @@ class SkillChange(Struct, frozen=True):
     diff: str
 
 
+class Quote(Struct, frozen=True):
+    """The person's own words, and the conversation that they are from."""
+
+    quote: str
+    at: str
+    engine: str
+    session_id: str
+
+
+class Repetition(Struct, frozen=True):
+    """How often the person said it. The quotes are the latest, from different conversations first."""
+
+    times: int
+    conversations: int
+    quotes: list[Quote]
+
+
+class RelatedFact(Struct, frozen=True):
+    """A fact that a proposal contradicts, repeats or resembles. Approving with it as the swap replaces it."""
+
+    id: str
+    text: str
+    relation: str
+    scope: str
+    project: str | None
+
+
+class EvidenceCheck(Struct, frozen=True):
+    """The result is own_words, other_words, not_found or unchecked. The rest says where the quote was found."""
+
+    result: str
+    speaker: str | None
+    sentence: str | None
+    session_id: str | None
+    entry: str | None
+    at: str | None
+
+
 class Proposal(Struct, frozen=True):
     """What awaits review. A conflict has choices, and one that is over the cap needs a swap."""
 
@@ -68,6 +106,9 @@ class Proposal(Struct, frozen=True):
     topic: str | None = None
     expires: str | None = None
     path: str | None = None
+    said: Repetition = field(default_factory=lambda: Repetition(0, 0, []))
+    related: list[RelatedFact] | None = None
+    evidence_check: EvidenceCheck | None = None
 
 
 class Hit(Struct, frozen=True):

@@ -21,7 +21,8 @@ from lore.model.place import cost
 from lore.model.text import is_invisible, short
 from lore.present import facts as present_facts
 from lore.present import queue as present
-from lore.service import queue, review
+from lore.service import cards, queue, review
+from lore.service.cards import Card
 from lore.service.context import Context
 from lore.service.queue import Waiting
 
@@ -38,9 +39,10 @@ def review_queue(ctx: Context, *, everything: bool) -> list[str]:
         left = [each for each in waiting if (everything or each.here) and each.entry.id not in handled]
         if not left:
             break
-        output.lines(["", f"[{tally.total() + 1} of {tally.total() + len(left)}]", *present.card(left[0])])
+        card = cards.one(ctx, left[0])
+        output.lines(["", f"[{tally.total() + 1} of {tally.total() + len(left)}]", *present.card_lines(card)])
         try:
-            outcome = _decide(ctx, left[0])
+            outcome = _decide(ctx, card)
         except (KeyboardInterrupt, EOFError):
             outcome = "quit"
         if outcome == "quit":
@@ -48,12 +50,12 @@ def review_queue(ctx: Context, *, everything: bool) -> list[str]:
         handled.add(left[0].entry.id)
         tally[outcome] += 1
     if not tally and not left:
-        return present.listing(waiting, everything=everything)
+        return present.listing(cards.for_reading(ctx, waiting, everything=everything))
     return ["", f"{tally['approved']} approved, {tally['rejected']} rejected, {len(waiting)} still waiting."]
 
 
-def _decide(ctx: Context, waiting: Waiting) -> str:
-    entry, keys = waiting.entry, _keys(waiting)
+def _decide(ctx: Context, card: Card) -> str:
+    entry, keys = card.waiting.entry, _keys(card)
     text = None
     while True:
         key = _ask(keys)
@@ -70,9 +72,9 @@ def _decide(ctx: Context, waiting: Waiting) -> str:
                 and not (text := _edit_skill(text or worded.body) if worded.skill else _edit(text or worded.text))
             ):
                 continue
-            if _approve(ctx, waiting, text if key == "e" else None, int(key) if key.isdigit() else None):
+            if _approve(ctx, card, key, text if key == "e" else None):
                 return "approved"
-            output.lines(["", *present.card(waiting)])  # `y` approves this wording, not an abandoned edit
+            output.lines(["", *present.card_lines(card)])  # `y` approves this wording, not an abandoned edit
         except _CORRECTABLE as error:
             output.lines([str(error)])
         except (MatchNotFound, Stale) as error:
@@ -80,14 +82,19 @@ def _decide(ctx: Context, waiting: Waiting) -> str:
             return "skipped"
 
 
-def _keys(waiting: Waiting) -> dict[str, str]:
+def _keys(card: Card) -> dict[str, str]:
+    waiting = card.waiting
     entry = waiting.entry
     if entry.source == "notice" or entry.reason == "stale":
         keys = {}
     elif len(entry.choices) > 1:
         keys = {str(number): f"version {number}" for number in range(1, min(len(entry.choices), 9) + 1)} | {"e": "edit"}
     else:
-        keys = {"y": "swap in" if waiting.over_by else "approve"} | ({"e": "edit"} if entry.value else {})
+        keys = {"y": "swap in" if waiting.over_by else "approve"}
+        for number in range(1, len(card.replaceable) + 1):
+            keys[str(number)] = f"replace fact {number}"
+        if entry.value:
+            keys["e"] = "edit"
     return keys | {"n": "reject", "s": "skip", "q": "quit"}
 
 
@@ -131,11 +138,18 @@ def _edit(text: str) -> str:
         readline.set_startup_hook(None)
 
 
-def _approve(ctx: Context, waiting: Waiting, text: str | None, pick: int | None) -> bool:
+def _approve(ctx: Context, card: Card, key: str, text: str | None) -> bool:
+    """Approve, making room if need be. A digit names a conflict's version, or else the related fact to replace."""
+    waiting = card.waiting
+    pick = None
     swap: list[str] = []
+    if key.isdigit() and waiting.entry.choices:
+        pick = int(key)
+    elif key.isdigit():
+        swap.append(card.replaceable[int(key) - 1].fact.item.key)
     while True:
         try:
-            result = review.approve(ctx, [waiting.entry.id], text=text, pick=pick, swap=swap, shown=waiting)[0]
+            result = review.approve(ctx, [waiting.entry.id], text=text, pick=pick, swap=swap, shown=card)[0]
         except CapExceeded as error:
             output.lines([error.message])
             if not (more := _choose_swap(ctx, waiting, error, swap)):

@@ -12,7 +12,7 @@ from lore.model import gate
 from lore.model.gate import Act
 from lore.model.text import excerpt, short
 from lore.present import queue as present
-from lore.service import queue, review
+from lore.service import cards, queue, review
 from lore.service.context import Context
 from lore.writer.changes import Result
 
@@ -43,21 +43,27 @@ def _decided(results: list[Result]) -> Answer:
     return Answer(shapes[-1] | {"results": shapes}, [line for result in results for line in present.decided(result)])
 
 
+def _pending_json(ctx: Context, every: list[queue.Waiting], everything: bool) -> dict[str, object]:
+    chosen = [waiting for waiting in every if everything or waiting.here]
+    proposals = [present.card_json(card) for card in cards.for_a_program(ctx, chosen)]
+    return {"proposals": proposals, "elsewhere": len(every) - len(chosen)}
+
+
 @click.command()
 @click.option("--all", "everything", is_flag=True, help="The whole queue, of every project.")
 @answering
 def pending(ctx: Context, everything: bool) -> Answer:
     """List what awaits your review, the most urgent first."""
     waiting = queue.afresh(ctx)
-    chosen = [present.entry_json(each) for each in waiting if everything or each.here]
-    shape = {"proposals": chosen, "elsewhere": len(waiting) - len(chosen)}
-    return Answer(shape, present.listing(waiting, everything=everything))
+    shape = _pending_json(ctx, waiting, everything) if wants_json() else {}
+    lines = [] if wants_json() else present.listing(cards.for_reading(ctx, waiting, everything=everything))
+    return Answer(shape, lines)
 
 
 @click.command()
 @click.argument("ids", metavar="[ID]...", nargs=-1)
 @click.option("--text", help="Approve it with this wording.")
-@click.option("--swap", metavar="FACT", multiple=True, help="Give up these facts to make room (ids, with commas).")
+@click.option("--swap", metavar="FACT", multiple=True, help="Replace these facts with it (ids, with commas).")
 @click.option("--pick", metavar="N", type=int, help="Take this version of a conflict.")
 @click.option("--all", "everything", is_flag=True, help="With no id: review other projects' proposals too.")
 @_import

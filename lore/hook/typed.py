@@ -11,7 +11,7 @@ from lore.agents import callers
 from lore.errors import InvalidValue, LoreError
 from lore.model.text import visible
 from lore.present import queue as present
-from lore.service import queue, review
+from lore.service import cards, queue, review
 from lore.service.context import Context
 from lore.store import faults
 
@@ -75,7 +75,7 @@ def _run(ctx: Context, verb: str, rest: str) -> list[str]:
     options = _parse(verb, rest)
     ids = options.ids
     if verb == "pending" or not ids:
-        return present.listing(queue.afresh(ctx), everything=options.all, typed=True)
+        return present.listing(cards.for_reading(ctx, queue.afresh(ctx), everything=options.all), typed=True)
     if verb == "approve":
         results = review.approve(ctx, ids, text=options.text, pick=options.pick, swap=options.swap)
     else:

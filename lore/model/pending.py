@@ -18,6 +18,14 @@ class Choice(Struct, frozen=True):
     machine: str
 
 
+class Saying(Struct, frozen=True):
+    """One prompt in which the person said what is proposed."""
+
+    scope: str  # of the belief that cites it
+    conversation: tuple[str, str]
+    op: str  # the evidence, which has the quote
+
+
 class Entry(Struct, frozen=True, kw_only=True):
     id: str
     source: str  # one of _URGENCY: how it came to wait, which decides what approving and rejecting do
@@ -32,7 +40,14 @@ class Entry(Struct, frozen=True, kw_only=True):
     evidence: str = ""
     at: int = 0
     machine: str = ""
-    times: int = 1
+    times: int = 1  # that it was proposed
+    belief: str = ""  # the key under which the person's quotes are kept, if there are any
+    sayings: tuple[Saying, ...] = ()  # the latest first
+
+    @property
+    def conversations(self) -> int:
+        """In how many the person said it."""
+        return len({saying.conversation for saying in self.sayings})
 
     @property
     def action(self) -> str:
@@ -55,6 +70,8 @@ class Entry(Struct, frozen=True, kw_only=True):
             self.reason == "stale",
             _URGENCY.index(self.source),
             self.origin.actor != "person",
+            -self.conversations,
+            -len(self.sayings),
             -self.times,
             KINDS.index(kind) if kind in KINDS else len(KINDS),
             not self.evidence,

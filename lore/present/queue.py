@@ -7,12 +7,12 @@ import msgspec
 from lore.model.pending import Entry
 from lore.model.sources import timestamp
 from lore.model.text import counted, short
-from lore.present import changes, facts
+from lore.present import changes, facts, grounds
 from lore.present.facts import Json
+from lore.service.cards import Card, Page
 from lore.service.queue import Waiting
 from lore.writer.changes import Result
 
-SHORT_QUEUE = 10
 _VERBS = {"add": "add to", "replace": "replace in", "remove": "remove from"}
 _SKILL_VERBS = {"add": "install", "replace": "update", "remove": "retire"}
 
@@ -38,6 +38,10 @@ def entry_json(waiting: Waiting) -> Json:
     }
 
 
+def card_json(shown: Card) -> Json:
+    return entry_json(shown.waiting) | grounds.grounds_json(shown)
+
+
 def versions_json(entry: Entry) -> Iterator[Json]:
     """A conflict's other sides."""
     for each in entry.choices:
@@ -58,17 +62,13 @@ def decided_json(result: Result) -> Json:
     return {"status": result.status, "id": short(result.id), "text": result.text}
 
 
-def listing(queue: list[Waiting], *, everything: bool, typed: bool = False) -> list[str]:
-    chosen = queue if everything else [each for each in queue if each.here]
-    shown = chosen if everything else chosen[:SHORT_QUEUE]
-    lines = [line for each in shown for line in (*card(each), "")]
+def listing(page: Page, *, typed: bool = False) -> list[str]:
+    shown = page.cards
+    lines = [line for listed in shown for line in (*card_lines(listed), *_how_to_replace(listed), "")]
     if not shown:
-        lines.append("Nothing awaits review here." if queue else "Nothing awaits review.")
-    rest = [
-        f"{count:,} {where}"
-        for count, where in ((len(chosen) - len(shown), "more here"), (len(queue) - len(chosen), "in other projects"))
-        if count
-    ]
+        lines.append("Nothing awaits review here." if page.elsewhere else "Nothing awaits review.")
+    left_out = ((page.more_here, "more here"), (page.elsewhere, "in other projects"))
+    rest = [f"{count:,} {where}" for count, where in left_out if count]
     if rest:
         lines.append(f"Not shown: {' and '.join(rest)}. `lore pending --all` lists everything.")
     if shown:
@@ -81,13 +81,28 @@ def listing(queue: list[Waiting], *, everything: bool, typed: bool = False) -> l
     return lines
 
 
+def _how_to_replace(shown: Card) -> list[str]:
+    if not shown.related:
+        return []
+    return [f"  To replace fact 1: `{grounds.replace_command(shown, shown.related[0])}`"]
+
+
 def card(waiting: Waiting) -> list[str]:
+    """Show an entry by itself, with nothing looked up for it."""
+    return card_lines(Card(waiting))
+
+
+def card_lines(shown: Card) -> list[str]:
     """Everything that a person needs for a decision. The text is never shortened: approval covers all of it."""
+    waiting = shown.waiting
     entry = waiting.entry
     if entry.source == "notice":
         return [f"{short(entry.id)}  unverified", f"  {entry.why}", "  Reject dismisses this notice."]
     lines = [f"{short(entry.id)}  {headline(waiting)}", *_change(entry)]
-    lines += [f"  {label}: {text}" for label, text in (("why", entry.why), ("evidence", entry.evidence)) if text]
+    lines += grounds.related_lines(shown)
+    if entry.why:
+        lines.append(f"  why: {entry.why}")
+    lines += grounds.quote_lines(shown)
     session = (
         f", {'import' if entry.origin.via == 'import' else 'session'} {entry.origin.session}"
         if entry.origin.session

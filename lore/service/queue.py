@@ -6,16 +6,18 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from lore.model import gate
+from lore.model.beliefs import belief_item
 from lore.model.facts import Fact
 from lore.model.merge import ItemState
-from lore.model.ops import Del, Item, Op, Origin, Propose
-from lore.model.pending import Choice, Entry
+from lore.model.ops import Claim, Del, Item, Op, Origin, Propose
+from lore.model.pending import Choice, Entry, Saying
 from lore.model.place import Space, cost
 from lore.model.text import digest
 from lore.service.context import Context
 from lore.skills import reports
 from lore.skills.reports import Evaluation
 from lore.store import log, skills, state, unverified, view
+from lore.store.beliefs import sayings
 from lore.writer.caps import overflow_id
 
 _HIDDEN = "Unverified text is shown only to a person."
@@ -86,15 +88,32 @@ def _is_known(cls: str, scope: str) -> bool:
 
 
 def _proposals(ctx: Context, space: Space) -> Iterator[Entry]:
+    """Yield one entry for each change that is proposed, however often."""
     same: dict[str, list[str]] = {}
     for op_id, gist in view.proposals(ctx.db, space, ctx.clock()):
         same.setdefault(gist, []).append(op_id)
-    for ids in same.values():
-        entries = [
-            _proposal(ctx, op, op.body, len(ids)) for op in log.get_all(ctx.db, ids) if isinstance(op.body, Propose)
-        ]
-        if entries:
-            yield min(entries, key=Entry.priority)
+    groups = [
+        [_proposal(ctx, op, op.body, len(ids)) for op in log.get_all(ctx.db, ids) if isinstance(op.body, Propose)]
+        for ids in same.values()
+    ]
+    said = sayings.of_beliefs(ctx.db, [entry.belief for group in groups for entry in group])
+    for group in filter(None, groups):
+        entries = [_with_sayings(ctx, entry, said.get(entry.belief)) for entry in group]
+        yield entries[0] if len(entries) == 1 else min(entries, key=Entry.priority)
+
+
+def _with_sayings(ctx: Context, entry: Entry, said: list[Saying] | None) -> Entry:
+    """A proposal for user memory can come from a project's belief, which the caller may not be granted."""
+    if not said:
+        return entry
+    return replace(entry, sayings=tuple(saying for saying in said if ctx.actor.grant.admits(saying.scope)))
+
+
+def _belief_key(op: Op, body: Propose) -> str:
+    """Return the key of the belief that the proposal names, or else that of a stated belief with its text."""
+    if body.belief or not body.value or op.item.cls != "memory":
+        return body.belief
+    return belief_item(op.item.scope, Claim(body.value.text, stated=True)).key
 
 
 def _proposal(ctx: Context, op: Op, body: Propose, times: int) -> Entry:
@@ -113,6 +132,7 @@ def _proposal(ctx: Context, op: Op, body: Propose, times: int) -> Entry:
         at=op.frame.at,
         machine=op.frame.by,
         times=times,
+        belief=_belief_key(op, body),
     )
 
 

@@ -7,7 +7,8 @@ from lore.model import gate
 from lore.model.facts import Fact
 from lore.model.gate import Act
 from lore.model.text import short
-from lore.service import memory, queue
+from lore.service import memory, queue, related
+from lore.service.cards import Card
 from lore.service.context import Context
 from lore.service.lookup import described, id_prefix, only
 from lore.service.queue import Waiting
@@ -24,20 +25,34 @@ def approve(
     text: str | None = None,
     pick: int | None = None,
     swap: Sequence[str] = (),
-    shown: Waiting | None = None,
+    shown: Card | None = None,
 ) -> list[Result]:
-    """`shown` is the entry as the person saw it; if it has changed since, nothing is approved."""
+    """`shown` is the card as the person saw it; if it has changed since, nothing is approved."""
     gate.require(ctx.actor, Act.REVIEW, "approve a proposal")
     if len(_prefixes(ids)) != 1 and (text is not None or pick is not None or swap):
         raise InvalidValue("--text, --pick and --swap go with one id.", hint="Approve them one at a time.")
 
     def plan() -> list[Decision]:
-        chosen = find(ctx, ids)
-        if shown and (chosen[0].entry.value, chosen[0].entry.was) != (shown.entry.value, shown.entry.was):
-            raise Stale(f"{short(shown.entry.id)} changed while it was on screen.", hint="Run `lore approve` again.")
-        return [Decision(each.entry, each.space, True, text, pick, _given_up(ctx, each, swap)) for each in chosen]
+        decisions = [
+            Decision(waiting.entry, waiting.space, ctx.space_of, True, text, pick, _given_up(ctx, waiting, swap))
+            for waiting in find(ctx, ids)
+        ]
+        if shown:
+            _require_as_shown(decisions[0], shown)
+        return decisions
 
     return _installed(ctx, review.decide(ctx.writer, plan, ctx.actor))
+
+
+def _require_as_shown(decision: Decision, shown: Card) -> None:
+    entry, seen = decision.entry, shown.waiting.entry
+    hint = "Run `lore approve` again."
+    if (entry.value, entry.was) != (seen.value, seen.was):
+        raise Stale(f"{short(seen.id)} changed while it was on screen.", hint=hint)
+    seen_values = {near.fact.item: near.fact.value for near in shown.replaceable}
+    for fact in decision.swap:
+        if seen_values.get(fact.item, fact.value) != fact.value:
+            raise Stale(f"The fact {short(fact.item.key)} changed while it was on screen.", hint=hint)
 
 
 def of_import(ctx: Context, batch: str) -> list[Waiting]:
@@ -66,7 +81,7 @@ def approve_each(ctx: Context, shown: Sequence[Waiting]) -> tuple[list[Result], 
 
         def plan(each: Waiting = each) -> list[Decision]:
             is_open = any(op.id == each.entry.id for op in state.of(ctx.db, each.entry.item).live)
-            return [Decision(each.entry, each.space, True)] if is_open else []
+            return [Decision(each.entry, each.space, ctx.space_of, True)] if is_open else []
 
         try:
             results += review.decide(ctx.writer, plan, ctx.actor)
@@ -79,7 +94,7 @@ def reject(ctx: Context, ids: Sequence[str], *, reason: str = "") -> list[Result
     gate.require(ctx.actor, Act.REVIEW, "reject a proposal")
 
     def plan() -> list[Decision]:
-        return [Decision(each.entry, each.space, False, reason=reason) for each in find(ctx, ids)]
+        return [Decision(each.entry, each.space, ctx.space_of, False, reason=reason) for each in find(ctx, ids)]
 
     return _installed(ctx, review.decide(ctx.writer, plan, ctx.actor))
 
@@ -115,12 +130,18 @@ def find(ctx: Context, ids: Sequence[str]) -> list[Waiting]:
 
 
 def _given_up(ctx: Context, waiting: Waiting, swap: Sequence[str]) -> list[Fact]:
+    """Return the facts that `swap` names. Each is under the same cap, or is related to the proposal."""
     prefixes = _prefixes(swap)
-    facts = swappable(ctx, waiting) if prefixes else []
+    if not prefixes:
+        return []
+    facts = swappable(ctx, waiting)
+    facts += [
+        near.fact for near in related.Finder(ctx).related_to(waiting.entry, waiting.space) if near.fact not in facts
+    ]
     return [
         only(
             [fact for fact in facts if fact.item.key.startswith(prefix)],
-            f"other fact in force under the same cap has the id {prefix}",
+            f"other fact under the same cap, or related to this proposal, has the id {prefix}",
             described,
         )
         for prefix in prefixes

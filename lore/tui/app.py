@@ -17,9 +17,10 @@ from textual.widgets import Footer, Input, OptionList, Static, Tab, Tabs
 
 from lore.errors import CapExceeded, LoreError
 from lore.model.gate import Actor
-from lore.model.text import Line, one_line, visible
+from lore.model.text import Line, one_line, short, visible
 from lore.present import queue as present
-from lore.service import activity, review
+from lore.service import activity, cards, review
+from lore.service.cards import Card
 from lore.service.context import Context
 from lore.service.queue import Waiting
 from lore.store import faults
@@ -66,6 +67,10 @@ class Browser(App[None]):
             Binding(str(number), f"pick({number})", "Take version", show=number == 1, key_display="1-9")
             for number in range(1, 10)
         ),
+        *(
+            Binding(str(number), f"replace({number})", f"Replace fact {number}")
+            for number in range(1, cards.MAX_RELATED + 1)
+        ),
         Binding("slash", "focus('query')", "Search"),
         Binding("right", "turn(1)", show=False),
         Binding("left", "turn(-1)", show=False),
@@ -82,6 +87,7 @@ class Browser(App[None]):
         self._query = ""
         self._rows: list[Row] = []
         self._shown: Row | None = None
+        self._card: Card | None = None
         self._shown_since = 0.0
         self._place = 0
 
@@ -152,21 +158,31 @@ class Browser(App[None]):
         row = self._rows[place] if place is not None and place < len(self._rows) else None
         if row and row is self._shown:
             return
-        if not row or not self._shown or row.key != self._shown.key:
-            self._shown_since = time.monotonic()
+        is_new = not row or not self._shown or row.key != self._shown.key
+        if is_new:
             self.query_one("#pane").scroll_home(animate=False)
         self._shown, lines = row, list[Line](["Nothing found." if self._query else SHELVES[self._shelf].nothing])
+        before, self._card = self._card, None
         with self._opened() as ctx:
-            lines = list(row.detail(ctx)) if row else lines
+            if row and isinstance(row.detail, Waiting):
+                self._card = cards.one(ctx, row.detail)
+                lines = [*present.card_lines(self._card)]
+            elif row and callable(row.detail):
+                lines = list(row.detail(ctx))
+        has_other_facts = before and self._card and before.related != self._card.related
+        if is_new or has_other_facts:
+            self._shown_since = time.monotonic()
         self.query_one("#detail", Static).update(_text(lines))
         self.refresh_bindings()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        if action not in ("approve", "reject", "edit", "pick"):
+        if action not in ("approve", "reject", "edit", "pick", "replace"):
             return True
-        if not self._shown or not self._shown.waiting:
+        if not self._card:
             return False
-        entry = self._shown.waiting.entry
+        if action == "replace":
+            return parameters[0] in range(1, len(self._card.replaceable) + 1)
+        entry = self._card.waiting.entry
         is_open, choices = entry.source != "notice" and entry.reason != "stale", len(entry.choices)
         can_pick = choices > 1 and parameters[:1] in [(each + 1,) for each in range(choices)]
         return {"approve": is_open and choices < 2, "edit": is_open and bool(entry.value), "pick": can_pick}.get(
@@ -174,9 +190,9 @@ class Browser(App[None]):
         )
 
     @property
-    def _meant(self) -> Waiting | None:
+    def _meant(self) -> Card | None:
         """A card that has only just appeared takes no key: it may have replaced the one that was meant."""
-        return self._shown.waiting if self._shown and time.monotonic() - self._shown_since >= _GLANCE_SECONDS else None
+        return self._card if time.monotonic() - self._shown_since >= _GLANCE_SECONDS else None
 
     def action_turn(self, step: int) -> None:
         self.query_one(Tabs).active = f"tab-{(self._shelf + step) % len(SHELVES)}"
@@ -195,39 +211,39 @@ class Browser(App[None]):
         return left <= 0
 
     def action_approve(self) -> None:
-        if (waiting := self._meant) and self._has_read_it():
-            self._approve(waiting)
+        if (card := self._meant) and self._has_read_it():
+            self._approve(card)
 
     def action_pick(self, number: int) -> None:
-        if (waiting := self._meant) and self._has_read_it():
-            self._approve(waiting, pick=number)
+        if (card := self._meant) and self._has_read_it():
+            self._approve(card, pick=number)
+
+    def action_replace(self, number: int) -> None:
+        if (card := self._meant) and self._has_read_it():
+            self._approve(card, swap=[short(card.replaceable[number - 1].fact.item.key)])
 
     def action_edit(self) -> None:
-        if (waiting := self._meant) and (value := waiting.entry.value):
-            self._edit(waiting, value.body or value.text)
+        if (card := self._meant) and (value := card.waiting.entry.value):
+            self._edit(card, value.body or value.text)
 
     def action_reject(self) -> None:
-        if waiting := self._meant:
+        if card := self._meant:
             with self._opened() as ctx:
-                self._tell(present.decided(review.reject(ctx, [waiting.entry.id])[0]))
+                self._tell(present.decided(review.reject(ctx, [card.waiting.entry.id])[0]))
 
-    def _edit(self, waiting: Waiting, text: str, problem: str = "") -> None:
-        self.push_screen(Editing(text, problem), lambda new: None if new is None else self._approve(waiting, text=new))
+    def _edit(self, card: Card, text: str, problem: str = "") -> None:
+        self.push_screen(Editing(text, problem), lambda new: None if new is None else self._approve(card, text=new))
 
-    def _approve(
-        self, waiting: Waiting, text: str | None = None, pick: int | None = None, swap: Sequence[str] = ()
-    ) -> None:
+    def _approve(self, card: Card, text: str | None = None, pick: int | None = None, swap: Sequence[str] = ()) -> None:
         with self._opened() as ctx:
             try:
-                [result] = review.approve(ctx, [waiting.entry.id], text=text, pick=pick, swap=swap, shown=waiting)
+                [result] = review.approve(ctx, [card.waiting.entry.id], text=text, pick=pick, swap=swap, shown=card)
             except LoreError as error:
                 if isinstance(error, CapExceeded) and isinstance(more := error.details.get("swap"), list) and more:
-                    dialog = Swapping(error.message, review.swappable(ctx, waiting), [*swap, *more])
-                    self.push_screen(
-                        dialog, lambda chosen: self._approve(waiting, text, pick, chosen) if chosen else None
-                    )
+                    dialog = Swapping(error.message, review.swappable(ctx, card.waiting), [*swap, *more])
+                    self.push_screen(dialog, lambda chosen: self._approve(card, text, pick, chosen) if chosen else None)
                 elif text is not None:
-                    self._edit(waiting, text, str(error))
+                    self._edit(card, text, str(error))
                 else:
                     raise
             else:

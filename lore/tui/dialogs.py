@@ -42,6 +42,9 @@ class Swapping(ModalScreen[list[str]]):
         super().__init__()
         self._heading = f"{message} Space ticks the facts to give up."
         rows = [(Text(f"{cost(each.text):>5}  {visible(each.text)}"), short(each.item.key)) for each in facts]
+        # A replaced fact of another scope makes no room, so it is not listed, but it still goes.
+        listed = {key for _, key in rows}
+        self._unlisted = [key for key in ticked if key not in listed]
         self._list = SelectionList(
             *sorted(((text, key, key in ticked) for text, key in rows), key=lambda row: not row[2])
         )
@@ -51,4 +54,4 @@ class Swapping(ModalScreen[list[str]]):
         yield Footer()
 
     def action_done(self) -> None:
-        self.dismiss(self._list.selected)
+        self.dismiss([*self._list.selected, *self._unlisted])

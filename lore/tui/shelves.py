@@ -7,7 +7,7 @@ from typing import NamedTuple
 from lore.model.text import Line, one_line, short
 from lore.present import beliefs as shown_beliefs
 from lore.present import browsing as shown_browsing
-from lore.present import facts
+from lore.present import facts, grounds
 from lore.present import queue as shown_queue
 from lore.present.conversations import local
 from lore.service import believing, browsing, history, memory, queue, searching
@@ -24,8 +24,7 @@ class Row(NamedTuple):
     key: str
     title: str
     about: str
-    detail: Callable[[Context], Iterable[Line]]
-    waiting: Waiting | None = None
+    detail: Callable[[Context], Iterable[Line]] | Waiting  # what waits is shown as a card
 
 
 class Shelf(NamedTuple):
@@ -36,13 +35,8 @@ class Shelf(NamedTuple):
 
 def _review(ctx: Context, query: str) -> list[Row]:
     def row(each: Waiting) -> Row:
-        return Row(
-            each.entry.id,
-            each.entry.skill or each.entry.text,
-            shown_queue.headline(each),
-            lambda _: shown_queue.card(each),
-            each,
-        )
+        about = ", ".join(filter(None, [shown_queue.headline(each), grounds.repetition(each.entry)]))
+        return Row(each.entry.id, each.entry.skill or each.entry.text, about, each)
 
     words = query.casefold().split()
     return [row(each) for each in queue.afresh(ctx) if all(word in each.entry.text.casefold() for word in words)][

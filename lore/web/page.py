@@ -18,7 +18,7 @@ from lore.model.sources import timestamp
 from lore.model.text import short
 from lore.present import beliefs as shown_beliefs
 from lore.present import browsing as shown_browsing
-from lore.present import conversations, facts
+from lore.present import conversations, facts, grounds
 from lore.present import learning as shown_learning
 from lore.present import queue as shown_queue
 from lore.present import skills as shown_skills
@@ -27,6 +27,7 @@ from lore.service import (
     activity,
     believing,
     browsing,
+    cards,
     dreaming,
     graphing,
     history,
@@ -66,14 +67,15 @@ def overview(ctx: Context) -> Json:
 
 def proposals(ctx: Context) -> Json:
     every = queue.afresh(ctx)
-    return {"total": len(every), "proposals": [_card(each) for each in every[:_QUEUE]]}
+    return {"total": len(every), "proposals": [_listed(each) for each in every[:_QUEUE]]}
 
 
-def _card(waiting: queue.Waiting) -> Json:
+def _listed(waiting: queue.Waiting) -> Json:
     entry = waiting.entry
     return shown_queue.entry_json(waiting) | {
         "id": entry.id,
         "headline": shown_queue.headline(waiting),
+        "repetition": grounds.repetition(entry),
         "advice": shown_queue.advice(entry),
         "by": facts.who(entry.origin),
         "notice": entry.source == "notice",
@@ -86,6 +88,21 @@ def _card(waiting: queue.Waiting) -> Json:
         "versions": list(shown_queue.versions_json(entry)),
         "experiment": shown_queue.experiment_lines(waiting),
     }
+
+
+def card(ctx: Context, id: str) -> Json:
+    """What is looked up only for the card on screen. It is null if the proposal was settled meanwhile."""
+    waiting = next((waiting for waiting in queue.pending(ctx) if waiting.entry.id == id), None)
+    if waiting is None:
+        return {"grounds": None}
+    shown = cards.one(ctx, waiting)
+    quote = grounds.evidence(shown)
+    wording = {
+        "quote": quote,
+        "is_quoted": grounds.is_among(quote, shown.quotes),
+        "verdict": shown.check and grounds.verdict(shown.check),
+    }
+    return {"grounds": grounds.grounds_json(shown) | wording}
 
 
 def evidence(ctx: Context, session: str, quote: str) -> Json:
@@ -220,7 +237,21 @@ def charts(ctx: Context) -> Json:
     return {"weeks": [each._asdict() | {"start": timestamp(each.start)} for each in activity.weeks(ctx, _WEEKS)]}
 
 
-_READING = (overview, proposals, swappable, scopes, search, beliefs, belief, graph, every_skill, runs, sync, charts)
+_READING = (
+    overview,
+    proposals,
+    card,
+    swappable,
+    scopes,
+    search,
+    beliefs,
+    belief,
+    graph,
+    every_skill,
+    runs,
+    sync,
+    charts,
+)
 _CHANGING = (undo, set_status, retire, restore, dream)
 
 

@@ -24,11 +24,15 @@ from lore.writer.writer import Writer, origin
 class Decision(Struct, frozen=True):
     entry: Entry
     space: Space
+    space_of: Callable[[str, str], Space]  # by class and scope, since a swap can give up a fact under another cap
     approve: bool
     text: str | None = None  # approve with this wording
     pick: int | None = None  # which of a conflict's choices, from 1
-    swap: Sequence[Fact] = ()  # given up to make room
+    swap: Sequence[Fact] = ()  # given up to make room, or because the entry takes their place
     reason: str = ""
+
+    def space_holding(self, cls: str, scope: str) -> Space:
+        return self.space if scope in self.space.scopes else self.space_of(cls, scope)
 
 
 def decide(writer: Writer, plan: Callable[[], Sequence[Decision]], by: Actor) -> list[Result]:
@@ -71,7 +75,7 @@ def _approve(writer: Writer, decision: Decision, by: Actor, batch: str) -> Resul
         "conflict": [op.id for op in now.versions + now.disputes],
         "overflow": [],
     }[entry.source]
-    ranks = [fact.rank for fact in decision.swap]
+    ranks = [fact.rank for fact in decision.swap if fact.item.scope in space.scopes]
     change = Change(
         space,
         content,
@@ -82,17 +86,23 @@ def _approve(writer: Writer, decision: Decision, by: Actor, batch: str) -> Resul
         settles=tuple(settles),
         proposer=entry.origin if entry.source in ("proposal", "unverified") else None,
     )
-    given_up = [Change(space, None, fact) for fact in decision.swap]
+    given_up = [Change(decision.space_holding(fact.item.cls, fact.item.scope), None, fact) for fact in decision.swap]
     proposals = state.proposals_like(writer.db, space, gist(entry.value, entry.was))
     keeps = entry.disputed and decision.text is None
-    result = writer.apply([*given_up, change], by, batch, capped=not keeps)[-1]
+    *removals, result = writer.apply([*given_up, change], by, batch, capped=not keeps)
     if entry.source == "proposal":
         writer.withdraw(space, gist(entry.value, entry.was), by)
         for op in proposals:
             beliefs.conclude(writer.journal, op, by, result.id)
     if entry.source == "unverified":
         _dismiss(writer, entry)
-    return result
+    return _naming_removals(result, removals)
+
+
+def _naming_removals(result: Result, removals: Sequence[Result]) -> Result:
+    notes = [f'It replaces {short(removal.id)}, "{excerpt(removal.text)}".' for removal in removals]
+    notes += [removal.note for removal in (*removals, result) if removal.note]
+    return replace(result, note=" ".join(dict.fromkeys(notes)))
 
 
 def _reworded(value: Value, text: str) -> Draft | Value:
@@ -155,7 +165,7 @@ def _close_conflict(writer: Writer, decision: Decision, by: Actor, batch: str) -
         # What was given up to make room for it comes back, unless someone has touched that since.
         removals = [op for op in reversal.companions(writer.db, approval) if op.item != entry.item]
         untouched = [op for op in removals if state.of(writer.db, op.item).versions == [op]]
-        restorations = reversal.reverse(writer.db, untouched, lambda *_: decision.space)
+        restorations = reversal.reverse(writer.db, untouched, decision.space_holding)
     # Keeping is never refused. If it no longer fits, it shows as overflow.
     kept = writer.apply([change, *restorations], by, batch, capped=False)[0]
     return "The fact stays out of memory." if kept.removal else f"In force: {kept.text}"

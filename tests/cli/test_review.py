@@ -66,6 +66,40 @@ def test_at_the_cap_the_review_offers_a_swap(home, choose, kept):
     assert home.facts() == ["a" * 20, "b" * 20]
 
 
+@pytest.mark.parametrize(
+    ("key", "facts"),
+    [
+        ("y", ["Install with npm", "Install with pnpm", "Install with pnpm on CI too"]),
+        ("1", ["Install with pnpm", "Install with pnpm on CI too"]),
+        ("2", ["Install with npm", "Install with pnpm"]),
+    ],
+)
+def test_one_key_replaces_a_related_fact_and_y_only_approves(home, key, facts):
+    home.add("Install with pnpm on CI too")
+    home.add("Install with npm", "--scope", "user")
+    home.propose("Install with pnpm")
+    review = Review(home)
+
+    card = review.press(key)
+    assert "contradicts fact 1: Install with npm" in card and "replace fact 2" in card
+
+    review.finish()
+    assert sorted(home.facts()) == facts
+
+
+def test_a_related_fact_that_changed_on_screen_is_not_replaced(home):
+    fact = home.add("Install with npm")
+    home.propose("Install with pnpm")
+    review = Review(home)
+    review.child.expect_exact("replace fact 1")
+    home.json("memory", "replace", "Never push to main", "--id", fact)
+
+    review.press("1")
+
+    assert "changed while it was on screen" in review.finish()
+    assert home.facts() == ["Never push to main"]
+
+
 def test_keys_typed_ahead_approve_nothing_unseen(home):
     for text in ("Use pnpm", "Use tabs"):
         home.propose(text)

@@ -1,12 +1,16 @@
 """A made-up project with something of everything, to look at."""
 
+import uuid
 from datetime import UTC, datetime, timedelta
 
 from lore.model.beliefs import Guess
 from lore.model.facts import Draft
 from lore.model.gate import Actor
+from lore.model.ops import ZERO_KEY, Cite
 from lore.service import believing, graphing, memory, review, skills
 from lore.service.context import Context, wall_clock
+from lore.writer import beliefs
+from lore.writer.changes import Change
 from tests.support import recipes
 from tests.support.transcripts import ClaudeTranscript, CodexTranscript
 
@@ -56,10 +60,36 @@ def fill(home):
         new = Draft("Deploy from a release tag, on weekdays only.", kind="rule")
         memory.change(agent, memory.Selector(match="Deploy from"), new, why=REASON, evidence=quote)
         memory.add(agent, "project", Draft("Migrations must be reversible."))
-        memory.add(agent, "user", Draft("Prefers small commits with plain messages."))
+        memory.add(agent, "user", Draft("Answer briefly, and in American English."))
         staged = skills.propose(agent, recipes.text(), None, "", "")
     with opened("person") as person:
         review.approve(person, [staged.id])
         skills.report(person, "reset-db", "success", "It rebuilt the database.")
         skills.propose(person, recipes.text(steps=["docker compose down -v", *recipes.STEPS]), None, "", "")
     home.json("review", older.id)
+
+
+def cite(home, quote, *, talk=None, days_ago=0, **fields):
+    """Has the person say it, in a new conversation unless one is given, and returns that as evidence."""
+    talk = talk or ClaudeTranscript(home, at=datetime.now(UTC) - timedelta(days=days_ago, hours=3))
+    talk.user(quote).assistant("Understood.")
+    at = int(talk.at.timestamp() * 1000)
+    return Cite(
+        **{"trust": "user", "speaker": "user", "entry": uuid.uuid4().hex[:16]} | fields,
+        belief=ZERO_KEY,
+        at=at,
+        quote=quote,
+        engine=talk.engine,
+        session=talk.id,
+    )
+
+
+def learn(home, text, evidence, *, scope="project", proposed_in="project"):
+    """Keeps a stated belief as the reviewer does, and proposes it unless `proposed_in` is None. Returns its key."""
+    with Context(home.env, home.cwd, Actor("job", "review")) as ctx, ctx.journal().transaction():
+        claim = Guess(text, "rule").claim(stated=True, lasting=True)
+        key = beliefs.hold(ctx.journal(), ctx.space(scope).scopes[0], claim, evidence, ctx.actor).belief.key
+        if proposed_in:
+            change = Change(ctx.space(proposed_in), Draft(text, "rule"), evidence=evidence[0].quote, belief=key)
+            ctx.writer.stage(change, ctx.actor)
+    return key

@@ -56,7 +56,7 @@ class Tools:
 
     def __init__(self, portal, client):
         self._portal, self._client = portal, client
-        self.answer, self.forms = None, []
+        self.answer, self.forms, self.fields = None, [], []
 
     def listed(self):
         return self._portal.call(self._client.list_tools).tools
@@ -71,6 +71,7 @@ class Tools:
 def tools(home, url=None, token=None, *, env=None, forms=True, **options):
     async def fill_in(context, params):
         made.forms.append(params.message)
+        made.fields.append(params.requested_schema["properties"]["decision"])
         decision = made.answer() if callable(made.answer) else made.answer
         return (
             ElicitResult(action="accept", content={"decision": decision}) if decision else ElicitResult(action="cancel")

@@ -99,6 +99,23 @@ def test_only_the_forms_answer_decides_and_only_for_what_it_showed(home, mode):
         assert "Approved" in tools.call("review") and home.facts() == ["Push to main"]
 
 
+@pytest.mark.parametrize("mode", ["auto", "legacy"])
+def test_a_form_offers_to_replace_only_a_fact_that_it_shows_whole(home, mode):
+    home.add(long := "Deploy from main. " + "It is a long story. " * 12 + "The end.")
+    home.add("Install with npm", "--scope", "user")
+    fitting, too_long = home.propose("Install with pnpm"), home.propose("Deploy from develop.")
+    with surfaces.tools(home, mode=mode) as tools:
+        tools.answer = "replace"
+        assert "It replaces" in tools.call("review", proposal_id=fitting)
+        assert tools.forms == ["+ Install with pnpm\ncontradicts user memory: Install with npm"]
+        tools.answer = "approve"
+        tools.call("review", proposal_id=too_long)
+    offered, withheld = tools.fields
+    assert "replace" in offered["enum"] and "replace" not in withheld["enum"]
+    assert f"lore approve {too_long} --swap" in withheld["description"]
+    assert home.facts() == [long, "Install with pnpm", "Deploy from develop."]
+
+
 def test_what_a_form_cannot_show_is_left_to_the_terminal(home):
     short = home.propose("Use pnpm")
     with surfaces.tools(home) as tools:

@@ -113,6 +113,7 @@ def test_the_review_goes_by_keys_with_diff_evidence_and_cost(home, page):
     expect(card.locator(".diff .bad mark")).to_have_text(["the", "main", "branch,"])
     expect(card.locator(".entry.chosen mark")).to_have_text("No, we deploy from a release tag now.")
     expect(card).to_contain_text("I will deploy from main.")
+    expect(card).to_contain_text("found in your own words")
     expect(card).to_contain_text("169 of 8,800 used after")
     press(page, "e")
     page.get_by_label("Text").fill(" ")
@@ -126,6 +127,26 @@ def test_the_review_goes_by_keys_with_diff_evidence_and_cost(home, page):
     page.keyboard.press("Control+Enter")
     expect(page).to_have_title("(2) lore")
     assert "Deploy from a tag." in home.facts() and b"Not true here" in home.bytes_on_disk()
+
+
+def test_a_card_shows_what_was_said_and_one_button_replaces_the_fact(home, page):
+    home.add("Install with npm", "--scope", "user")
+    home.propose("Use tabs", "--evidence", "tabs, always")
+    quotes = ["pnpm please", "I said pnpm", "(pnpm) again", "why not pnpm?"]
+    shop.learn(home, "Install with pnpm", [shop.cite(home, text, days_ago=age) for age, text in enumerate(quotes)])
+    expect(page.locator(".list > a")).to_have_count(2)
+    page.locator(".list > a").first.click()
+    card = page.get_by_role("article")
+    expect(card).to_contain_text("said 4 times in 4 conversations")
+    expect(card.locator("blockquote")).to_have_text(quotes)
+    card.locator(".saying a").nth(2).click()
+    expect(page.locator(".entry.chosen mark")).to_have_text("(pnpm) again")
+
+    expect(visit(page, "review").locator(".related")).to_contain_text("Install with npm")
+    page.wait_for_timeout(500)
+    card.get_by_role("button", name="Replace this fact").click()
+    expect(card).to_contain_text("The quote is not checked")
+    assert home.facts() == ["Install with pnpm"]
 
 
 def test_a_conflict_is_side_by_side_and_a_full_scope_asks_for_a_swap(home, other_home, page):

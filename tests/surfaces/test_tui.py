@@ -30,13 +30,28 @@ def test_it_edits_swaps_and_browses(home, launch):
     screen.press("y")
     screen.wait_for("Space ticks")
     screen.press("C-s")
-    screen.wait_for("+ Prefers small commits")
+    screen.wait_for("+ Answer briefly, and in American")
     assert {"Deploy from a release tag, on weekdays only!", "Migrations must be reversible."} <= set(home.facts())
 
     screen.press("Right")
     screen.wait_for("proposed by claude, approved")
     screen.press("Right", "/", "refunds", "Enter")
     screen.wait_for("depends_on")
+
+
+def test_a_digit_replaces_a_fact_of_another_scope_even_when_room_has_to_be_made(home, launch):
+    home.add("Install with npm", "--scope", "user")
+    home.add("Never push to main")
+    home.json("config", "set", "memory_cap", 25)
+    shop.learn(home, "Install with pnpm", [shop.cite(home, "pnpm please"), shop.cite(home, "I said pnpm")])
+    screen = launch()
+    for text in ("said 2 times in 2 conversations:", "contradicts fact 1: Install with npm", "Replace fact 1"):
+        screen.wait_for(text)
+    screen.press("2", "1")
+    screen.wait_for("Space ticks")
+    screen.press("C-s")
+    screen.wait_for("Nothing awaits review")
+    assert home.facts() == ["Install with pnpm"]
 
 
 def test_a_long_card_is_paged_before_it_is_approved(home, launch):

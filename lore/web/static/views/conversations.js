@@ -34,11 +34,17 @@ export async function conversation({ id, around, quote, offset = 0 }) {
   ];
 }
 
+/** A quote is kept on one line, and may be cut short at either end. */
+function pattern(quote) {
+  const escaped = quote.replace(/^…|…$/g, "").replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+  return new RegExp(escaped.replaceAll(" ", "\\s+"));
+}
+
 export function entries(every, chosen, quote) {
   const row = ({ entry, role, text, file, exit_status: status }) => {
     const words = [file, text].filter(Boolean).join("\n");
-    const start = quote ? words.indexOf(quote) : -1;
-    const spans = start < 0 ? [] : [[start, start + quote.length].map((end) => [...words.slice(0, end)].length)];
+    const found = quote && pattern(quote).exec(words);
+    const spans = found ? [[found.index, found.index + found[0].length].map((end) => [...words.slice(0, end)].length)] : [];
     return h(entry === chosen ? ".entry.chosen" : ".entry",
       h("span.dim", role, status ? ` ${status}` : ""),
       h(PROSE.includes(role) ? "" : ".mono", marked(words, spans)));

@@ -2,14 +2,16 @@
 
 import { act, get, refresh, send, session } from "../api.js";
 import { differing, factDiff, skillDiff } from "../diff.js";
-import { ask, button, counted, dim, editor, empty, h, meter, number, route, tag, title, toast, when } from "../dom.js";
-import { entries } from "./conversations.js";
+import { ask, button, counted, dim, editor, empty, h, meter, number, tag, title, toast, when } from "../dom.js";
+import { evidence, quotes } from "./grounds.js";
 
 const GLANCE_MS = 400;
 const BAR = 60; // pixels that the buttons cover
 const TONES = { conflict: "bad", unverified: "bad", over_cap: "warn", stale: "warn" };
+const RELATION_TONES = { contradicts: "bad", repeats: "warn" };
+const NO_GROUNDS = { said: { quotes: [] }, related: [] };
 let chosen = { id: null, place: 0 };
-let drawn = { id: null, since: 0 };
+let drawn = { id: null, facts: "", since: 0 };
 
 export async function review() {
   const { proposals, total } = await get("/page/proposals");
@@ -20,10 +22,12 @@ export async function review() {
   const known = proposals.findIndex((each) => each.id === chosen.id);
   const place = known < 0 ? Math.min(chosen.place, proposals.length - 1) : known;
   chosen = { id: proposals[place].id, place };
-  const detail = await card(proposals[place]);
+  const grounds = (await get("/page/card", { id: chosen.id })).grounds ?? NO_GROUNDS;
+  const detail = await card(proposals[place], grounds);
+  const facts = JSON.stringify(grounds.related); // if they change, a digit stands for another one
   detail.addEventListener("drawn", () => {
-    if (drawn.id === proposals[place].id) return;
-    drawn = { id: proposals[place].id, since: performance.now() };
+    if (drawn.id === proposals[place].id && drawn.facts === facts) return;
+    drawn = { id: proposals[place].id, facts, since: performance.now() };
     document.querySelector(".list > [aria-current]").scrollIntoView({ block: "nearest" });
     scrollTo(0, 0);
   });
@@ -37,13 +41,14 @@ export async function review() {
   const item = (each, at) =>
     h("a", { href: "#/review", "aria-current": at === place && "true", click: choose(() => at) },
       h(".clamp", each.skill?.name ?? each.text),
-      dim(each.headline));
+      dim(each.headline, each.repetition));
   const moves = h(".row.keys", button("Next", choose(() => chosen.place + 1), { kind: "quiet", key: "j" }), button("Previous", choose(() => chosen.place - 1), { kind: "quiet", key: "k" }));
   const rest = total > proposals.length && h("p.dim", `${number(total - proposals.length)} more follow these.`);
   return [h(".row", h(".grow", heading), moves), h(".split", h(".card.list", proposals.map(item), rest), detail)];
 }
 
-async function card(proposal) {
+async function card(proposal, grounds) {
+  const quoted = await evidence(proposal, grounds);
   const { origin, reason } = proposal;
   const section = (name, ...content) => h("section.tight", h("h3", name), content);
   return h("article.card.stack.detail",
@@ -51,8 +56,10 @@ async function card(proposal) {
       h(".row", h("h2.grow", proposal.headline[0].toUpperCase() + proposal.headline.slice(1)), tag(reason.replace("_", " "), TONES[reason])),
       !proposal.notice && dim(`From ${proposal.by} on ${origin.machine}`, when(origin.at), proposal.id.slice(0, 8))),
     !proposal.notice && change(proposal),
+    grounds.related.length > 0 && section("In memory already", grounds.related.map((fact, at) => relatedFact(proposal, fact, at))),
+    grounds.said.quotes.length > 0 && section(proposal.repetition, quotes(grounds.said.quotes)),
     proposal.why && section("Why", h("p", proposal.why)),
-    proposal.evidence && section("Evidence", await evidence(proposal)),
+    quoted && section("Evidence", quoted),
     proposal.experiment.length > 0 && section("Experiment", proposal.experiment.map((line) => h("p", line.replace(/^ +(experiment: )?/, "")))),
     proposal.cap !== null && !proposal.notice && reason !== "stale" && !proposal.disputed && section("Cost", cost(proposal)),
     proposal.advice && !proposal.versions.length && h("p.dim", proposal.advice),
@@ -73,12 +80,12 @@ function change(proposal) {
         button("Take this", decide(proposal, approve, { pick: at + 1 }), { key: `${at + 1}` }))));
 }
 
-async function evidence({ evidence: quote, origin }) {
-  const found = await send("/page/evidence", { session: origin.session, quote });
-  if (!found.entry) return [h("blockquote", quote), dim("lore did not find these words in that conversation on this machine.")];
-  const link = h("a", { href: route("conversation", { id: origin.session, around: found.entry }) }, "Open the conversation");
-  const rows = entries(found.entries, found.entry, quote);
-  return [!rows.querySelector("mark") && h("blockquote", quote), rows, dim(link)];
+/** A fact that the proposal repeats or contradicts, with the button that replaces it. */
+function relatedFact(proposal, fact, at) {
+  const replace = button("Replace this fact", decide(proposal, approve, { swap: [fact.id] }), { key: `${at + 1}` });
+  return h(".row.related",
+    h(".grow.tight", h("p", fact.text), dim(tag(fact.relation, RELATION_TONES[fact.relation]), `${fact.scope} memory`, fact.id)),
+    session.reviews && replace);
 }
 
 function cost({ used, cap, cost: more, over_by: over }) {
@@ -101,7 +108,7 @@ function actions(proposal) {
 const decide = (proposal, decision, options) => (event) => {
   const pressed = event.currentTarget;
   if (proposal.id !== chosen.id || proposal.id !== drawn.id || performance.now() - drawn.since < GLANCE_MS || pressed.disabled) return;
-  const text = (pressed.closest(".sides > *") ?? document).querySelector(".diff");
+  const text = pressed.closest(".related") ?? (pressed.closest(".sides > *") ?? document).querySelector(".diff");
   if (decision === approve && text && text.getBoundingClientRect().bottom > innerHeight - BAR) {
     scrollBy(0, innerHeight - 2 * BAR);
     return toast("The change goes on. It can be approved once you have seen its end.");
@@ -121,7 +128,9 @@ async function approve(proposal, options = {}) {
       h("label", h("input", { type: "checkbox", name: "swap", value: fact.id, checked: ticked.includes(fact.id) }), h("span.grow", fact.text), h("span.dim", number(fact.cost)));
     const sorted = facts.toSorted((a, b) => ticked.includes(b.id) - ticked.includes(a.id));
     const chosen = await ask("Make room", "Give these up and approve", h("p", error.message), h(".tight.list", sorted.map(box)));
-    return chosen && approve(proposal, { ...options, swap: chosen.getAll("swap") });
+    // A replaced fact of another scope makes no room, so it is not listed, but it still goes.
+    const unlisted = ticked.filter((id) => !facts.some((fact) => fact.id === id));
+    return chosen && approve(proposal, { ...options, swap: [...chosen.getAll("swap"), ...unlisted] });
   }
 }
 

@@ -1,0 +1,106 @@
+"""What a card shows beyond the queue's entry: the person's quotes, the related facts and the check of its evidence.
+
+These cost too much for a whole queue, so a surface asks for them only for the cards that it shows.
+"""
+
+from collections.abc import Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from lore.errors import Damaged
+from lore.model.ops import Cite
+from lore.model.pending import Saying
+from lore.model.text import fold
+from lore.service import quote_check, related, searching
+from lore.service.context import Context
+from lore.service.queue import Waiting
+from lore.service.quote_check import QuoteCheck
+from lore.service.related import RelatedFact
+from lore.store.beliefs import sayings
+
+SHORT_QUEUE = 10
+MAX_QUOTES = 10
+MAX_RELATED = 3
+MAX_EXAMINED = 50  # of a list for a program, which is never shortened
+
+
+class Card(Struct, frozen=True):
+    waiting: Waiting
+    quotes: Sequence[Cite] = ()
+    related: Sequence[RelatedFact] | None = None  # None if they were not looked for
+    check: QuoteCheck | None = None  # None if there is no quote to check, or it was not looked for
+
+    @property
+    def replaceable(self) -> Sequence[RelatedFact]:
+        return self.related or ()
+
+
+class Page(Struct, frozen=True):
+    """The cards of a listing, and how many it leaves out."""
+
+    cards: list[Card]
+    more_here: int
+    elsewhere: int
+
+
+def for_reading(ctx: Context, queue: list[Waiting], *, everything: bool) -> Page:
+    """Return the first cards that belong here, or all cards of every project."""
+    chosen = [waiting for waiting in queue if everything or waiting.here]
+    shown = chosen if everything else chosen[:SHORT_QUEUE]
+    return Page(examined(ctx, shown), len(chosen) - len(shown), len(queue) - len(chosen))
+
+
+def for_a_program(ctx: Context, queue: Sequence[Waiting]) -> list[Card]:
+    """Return a card for every entry. Only the first ones have their related facts and their check."""
+    return examined(ctx, queue[:MAX_EXAMINED]) + [_quoted(ctx, waiting) for waiting in queue[MAX_EXAMINED:]]
+
+
+def examined(ctx: Context, queue: Sequence[Waiting]) -> list[Card]:
+    """Return the cards with everything on them."""
+    finder = related.Finder(ctx)
+    checks = _checks(ctx, queue)
+    cards = []
+    for waiting in queue:
+        facts = finder.related_to(waiting.entry, waiting.space)[:MAX_RELATED]
+        cards.append(replace(_quoted(ctx, waiting), related=facts, check=checks.get(waiting.entry.id)))
+    return cards
+
+
+def one(ctx: Context, waiting: Waiting) -> Card:
+    return examined(ctx, [waiting])[0]
+
+
+def _quoted(ctx: Context, waiting: Waiting) -> Card:
+    """Return the card with its quotes alone, no wording twice."""
+    quotes: dict[str, Cite] = {}
+    for saying in _conversations_first(waiting.entry.sayings):
+        if cite := sayings.cite(ctx.db, saying):
+            quotes.setdefault(fold(cite.quote), cite)
+        if len(quotes) == MAX_QUOTES:
+            break
+    return Card(waiting, list(quotes.values()))
+
+
+def _conversations_first(latest_first: Sequence[Saying]) -> list[Saying]:
+    """Put the latest saying of each conversation ahead of the others."""
+    firsts: dict[tuple[str, str], Saying] = {}
+    others = []
+    for saying in latest_first:
+        if saying.conversation in firsts:
+            others.append(saying)
+        else:
+            firsts[saying.conversation] = saying
+    return [*firsts.values(), *others]
+
+
+def _checks(ctx: Context, queue: Sequence[Waiting]) -> dict[str, QuoteCheck]:
+    proposals = [waiting.entry for waiting in queue if quote_check.is_needed(waiting.entry)]
+    if not proposals:
+        return {}
+    try:
+        with searching.opened(ctx, searching.Where(everywhere=True)) as shelf:
+            checker = quote_check.Checker(ctx, shelf)
+            return {proposal.id: checker.check(proposal) for proposal in proposals}
+    except Damaged:  # the review does not need the index, and doctor tells of the damage
+        return {proposal.id: quote_check.UNCHECKED for proposal in proposals}

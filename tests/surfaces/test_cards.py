@@ -1,0 +1,44 @@
+"""Cards through the APIs, where a token sees only what it is granted."""
+
+from datetime import UTC, datetime
+
+from lore import Lore
+from tests.support.shop import cite, learn
+from tests.support.transcripts import ClaudeTranscript
+
+
+def test_python_gives_the_quotes_and_replaces_a_related_fact(home, own_environment):
+    home.add("Install with npm", "--scope", "user")
+    learn(home, "Install with pnpm", [cite(home, "pnpm please")])
+    lore = Lore(person=True)
+
+    [card] = lore.pending()
+    lore.approve(card.id, swap=[card.related[0].id])
+
+    assert (card.said.times, card.said.quotes[0].quote, card.evidence_check) == (1, "pnpm please", None)
+    assert home.facts() == ["Install with pnpm"]
+
+
+def test_a_token_learns_nothing_of_conversations_that_it_may_not_read(home, served):
+    ClaudeTranscript(home, at=datetime.now(UTC)).user("The merger is on Monday.")
+    token = served.token("claude")
+    for guess in ("Monday", "Tuesday"):
+        served.json("POST", "/v1/facts", {"text": guess, "evidence": f"The merger is on {guess}"}, token=token)
+
+    right, wrong = (card["evidence_check"] for card in served.json("GET", "/v1/proposals", token=token)["proposals"])
+
+    assert right == wrong and right["result"] == "unchecked"
+    assert [card["evidence_check"]["result"] for card in home.pending()] == ["own_words", "not_found"]
+
+
+def test_a_token_sees_and_replaces_nothing_of_a_scope_that_it_lacks(home, served):
+    fact = home.add("Install with npm")
+    learn(home, "Install with pnpm", [cite(home, "pnpm please"), cite(home, "pnpm for acme")], proposed_in="user")
+    token = served.token("phone", "review", "user")
+
+    [card] = served.json("GET", "/v1/proposals", token=token)["proposals"]
+
+    assert (card["related"], card["said"]) == ([], {"times": 0, "conversations": 0, "quotes": []})
+    refused = served.error("POST", f"/v1/proposals/{card['id']}/approve", {"swap": [fact]}, token=token)
+    assert refused == (404, "match_not_found")
+    assert (home.pending()[0]["said"]["times"], len(home.pending()[0]["related"])) == (2, 1)
