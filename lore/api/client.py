@@ -129,7 +129,7 @@ class Lore:
         """What awaits review, the most urgent first. The first 50 of a call have `related` and `evidence_check`."""
         with self._opened() as ctx:
             found = [each for each in waiting.afresh(ctx) if all_projects or each.here][offset : offset + limit]
-            shown = cards.for_a_program(ctx, found)
+            shown = cards.listed(ctx, found)
         return convert(list(map(queue.card_json, shown)), list[results.Proposal])
 
     @_checked

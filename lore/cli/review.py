@@ -45,7 +45,7 @@ def _decided(results: list[Result]) -> Answer:
 
 def _pending_json(ctx: Context, every: list[queue.Waiting], everything: bool) -> dict[str, object]:
     chosen = [waiting for waiting in every if everything or waiting.here]
-    proposals = [present.card_json(card) for card in cards.for_a_program(ctx, chosen)]
+    proposals = [present.card_json(card) for card in cards.listed(ctx, chosen)]
     return {"proposals": proposals, "elsewhere": len(every) - len(chosen)}
 
 
@@ -55,9 +55,9 @@ def _pending_json(ctx: Context, every: list[queue.Waiting], everything: bool) ->
 def pending(ctx: Context, everything: bool) -> Answer:
     """List what awaits your review, the most urgent first."""
     waiting = queue.afresh(ctx)
-    shape = _pending_json(ctx, waiting, everything) if wants_json() else {}
-    lines = [] if wants_json() else present.listing(cards.for_reading(ctx, waiting, everything=everything))
-    return Answer(shape, lines)
+    if wants_json():
+        return Answer(_pending_json(ctx, waiting, everything), [])
+    return Answer({}, present.listing(cards.for_reading(ctx, waiting, everything=everything)))
 
 
 @click.command()

@@ -9,7 +9,7 @@ from lore.model.sources import timestamp
 from lore.model.text import counted, short
 from lore.present import changes, facts, grounds
 from lore.present.facts import Json
-from lore.service.cards import Card, Page
+from lore.service.cards import MAX_EXAMINED, Card, Page
 from lore.service.queue import Waiting
 from lore.writer.changes import Result
 
@@ -71,6 +71,10 @@ def listing(page: Page, *, typed: bool = False) -> list[str]:
     rest = [f"{count:,} {where}" for count, where in left_out if count]
     if rest:
         lines.append(f"Not shown: {' and '.join(rest)}. `lore pending --all` lists everything.")
+    if len(shown) > MAX_EXAMINED:
+        lines.append(
+            f"Only the first {MAX_EXAMINED} show related facts and checked quotes. `lore approve` shows them for all."
+        )
     if shown:
         how = (
             "Type `lore approve ID` or `lore reject ID`."

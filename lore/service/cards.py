@@ -22,7 +22,7 @@ from lore.store.beliefs import sayings
 SHORT_QUEUE = 10
 MAX_QUOTES = 10
 MAX_RELATED = 3
-MAX_EXAMINED = 50  # of a list for a program, which is never shortened
+MAX_EXAMINED = 50  # of one list, which can have thousands
 
 
 class Card(Struct, frozen=True):
@@ -48,16 +48,15 @@ def for_reading(ctx: Context, queue: list[Waiting], *, everything: bool) -> Page
     """Return the first cards that belong here, or all cards of every project."""
     chosen = [waiting for waiting in queue if everything or waiting.here]
     shown = chosen if everything else chosen[:SHORT_QUEUE]
-    return Page(examined(ctx, shown), len(chosen) - len(shown), len(queue) - len(chosen))
+    return Page(listed(ctx, shown), len(chosen) - len(shown), len(queue) - len(chosen))
 
 
-def for_a_program(ctx: Context, queue: Sequence[Waiting]) -> list[Card]:
+def listed(ctx: Context, queue: Sequence[Waiting]) -> list[Card]:
     """Return a card for every entry. Only the first ones have their related facts and their check."""
-    return examined(ctx, queue[:MAX_EXAMINED]) + [_quoted(ctx, waiting) for waiting in queue[MAX_EXAMINED:]]
+    return _examined(ctx, queue[:MAX_EXAMINED]) + [_quoted(ctx, waiting) for waiting in queue[MAX_EXAMINED:]]
 
 
-def examined(ctx: Context, queue: Sequence[Waiting]) -> list[Card]:
-    """Return the cards with everything on them."""
+def _examined(ctx: Context, queue: Sequence[Waiting]) -> list[Card]:
     finder = related.Finder(ctx)
     checks = _checks(ctx, queue)
     cards = []
@@ -68,7 +67,8 @@ def examined(ctx: Context, queue: Sequence[Waiting]) -> list[Card]:
 
 
 def one(ctx: Context, waiting: Waiting) -> Card:
-    return examined(ctx, [waiting])[0]
+    """Return the card with everything on it."""
+    return _examined(ctx, [waiting])[0]
 
 
 def _quoted(ctx: Context, waiting: Waiting) -> Card:

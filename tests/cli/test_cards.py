@@ -158,7 +158,7 @@ def test_undoing_a_disputed_replacement_brings_the_fact_back_to_its_scope(home, 
     ]
 
 
-def test_a_long_list_for_a_program_says_which_cards_were_not_examined(home):
+def test_a_long_list_says_which_cards_were_not_examined(home):
     for number in range(cards.MAX_EXAMINED + 1):
         learn(home, f"Rule {number}", [cite(home, f"words {number}")])
 
@@ -166,3 +166,4 @@ def test_a_long_list_for_a_program_says_which_cards_were_not_examined(home):
 
     assert all(card["related"] == [] for card in examined)
     assert last["related"] is None and len(last["said"]["quotes"]) == 1
+    assert "Only the first 50 show related facts" in home.lore("pending", "--all").stdout

@@ -23,7 +23,9 @@ export async function evidence({ origin }, { quote, is_quoted: isQuoted, verdict
   const result = h(`p.note.${TONES[check.result]}`, `${isQuoted ? "Quoted above, and" : "The quote is"} ${verdict}.`);
   if (isQuoted) return result;
   if (!check.entry) return [h("blockquote", quote), result];
-  const found = await get(`/v1/conversations/${encodeURIComponent(check.session_id)}`, { around: check.entry, limit: AROUND });
+  const path = `/v1/conversations/${encodeURIComponent(check.session_id)}`;
+  // The card stands without the conversation, which may have been forgotten meanwhile.
+  const found = await get(path, { around: check.entry, limit: AROUND }).catch(() => ({ entries: [] }));
   return [result, passage(check.session_id, found.entries, check.entry, quote)];
 }
 
