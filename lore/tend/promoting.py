@@ -4,14 +4,14 @@ from typing import NamedTuple
 
 from lore.derive.statements import gives_orders
 from lore.model import facts, likeness
-from lore.model.beliefs import HEADLESS
 from lore.model.facts import Draft, Fact
 from lore.model.ops import MAX_FACT_CHARS, Propose
+from lore.model.pending import Saying
 from lore.model.sources import timestamp
 from lore.model.standing import Belief
 from lore.model.text import counted, excerpt
 from lore.store import state
-from lore.store.beliefs import records
+from lore.store.beliefs import records, sayings
 from lore.tend import old_rules
 from lore.tend.ledger import Ledger
 from lore.writer import beliefs
@@ -38,7 +38,8 @@ def promote(ledger: Ledger, scope: str) -> None:
         return
     waiting = [_Contender(belief, ledger.fact_corrected_by(belief), True) for belief in with_cards]
     contenders = waiting + _newcomers(ledger, scope, worthy)
-    contenders.sort(key=lambda contender: _rank(ledger, contender), reverse=True)
+    said = sayings.of_beliefs(ledger.db, [contender.belief.key for contender in contenders])
+    contenders.sort(key=lambda contender: _rank(contender, said.get(contender.belief.key, [])), reverse=True)
     for belief, _, is_waiting in contenders[QUEUE:]:
         if is_waiting:
             beliefs.withdraw_proposals(ledger.journal, belief, ledger.by)
@@ -89,14 +90,12 @@ def _is_like(proposal: Propose, belief: Belief, corrected: Fact | None) -> bool:
     return likeness.resembles(proposal.value.text, belief.text)
 
 
-def _rank(ledger: Ledger, contender: _Contender) -> tuple[object, ...]:
+def _rank(contender: _Contender, said: list[Saying]) -> tuple[object, ...]:
     """Return what orders the contenders, the highest first. What was insisted on has a higher `expected`."""
     belief = contender.belief
-    typed = [cite for cite in records.evidence(ledger.db, belief) if cite.trust == "user" and cite.speaker != HEADLESS]
-    conversations = {(cite.engine, cite.session) for cite in typed}
-    times = {cite.entry for cite in typed}
+    conversations = {saying.conversation for saying in said}
     is_correction = contender.corrected is not None
-    return is_correction, belief.stated, len(conversations), belief.expected, len(times), belief.said, belief.key
+    return is_correction, belief.stated, len(conversations), belief.expected, len(said), belief.said, belief.key
 
 
 def _propose(ledger: Ledger, belief: Belief, corrected: Fact | None) -> None:

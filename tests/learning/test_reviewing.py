@@ -68,7 +68,8 @@ def test_saying_it_again_in_other_words_adds_evidence_and_no_proposal(home, talk
 
     (belief,) = home.beliefs()
     assert (belief["conversations"], belief["confidence"]) == (2, 0.85)
-    assert home.pending() == [first]
+    (card,) = home.pending()
+    assert (card["id"], card["said"]["conversations"]) == (first["id"], 2)
 
 
 def test_a_correction_replaces_a_proposal_and_then_a_fact_and_can_be_taken_back(home, talk):

@@ -120,7 +120,7 @@ def test_a_model_cannot_propose_commands_that_did_not_pass(home, api, steps):
         transcript.command(step, REFUSED, 1)
     transcript.assistant("All three steps worked.")
     api.replies = [offered(steps)]
-    assert "did not run and pass there" in home.lore("review").stdout
+    assert "did not run and pass there" in home.lore("review", transcript.id).stdout
     assert waiting(home) == []
 
 
