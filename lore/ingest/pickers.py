@@ -11,7 +11,7 @@ def typed_answer(question: Record, answers: Iterable[object]) -> Iterator[Entry]
     labels = [string(option["label"]) for option in question.get("options") or ()]
     typed = [_without_labels(string(answer), labels, question) for answer in answers]
     text = "\n".join(dict.fromkeys(filter(None, typed)))
-    if text:
+    if text and not question.get("isSecret"):
         yield inserted("assistant", string(question["question"]))
         yield inserted("user", text)
 

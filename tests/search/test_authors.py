@@ -81,6 +81,9 @@ def test_the_other_clients_pickers_are_read_alike(home):
     later = CodexTranscript(home).user(f"<{tag}>\n{reply}\n</{tag}>")
     asked = {"questions": [QUESTION, QUESTION]}
     gemini = GeminiTranscript(home).tool("ask_user", asked, json.dumps({"answers": {"0": "One", "1": "my own"}}))
+    secret = CodexTranscript(home)
+    secret.line("response_item", call | {"arguments": json.dumps({"questions": [QUESTION | {"isSecret": True}]})})
+    secret.line("response_item", {"type": "function_call_output", "call_id": "c1", "output": json.dumps(answers)})
     opencode = OpenCodeTranscript(home).tool("question", asked, "Done.", metadata={"answers": [["One"], ["my own"]]})
 
     for talk in (codex, later, gemini, opencode):
