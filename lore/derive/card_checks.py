@@ -36,13 +36,13 @@ def named_prompt(page: Sequence[Prompt], quote: history.Quote) -> Prompt | None:
 
 def locate(page: Sequence[Prompt], quote: history.Quote) -> Said:
     """Return where the person said a quote: in the prompt that it names, or else in the first that has it."""
-    pattern = quotes.pattern(quote.quote, _SHORTEST_QUOTE)
+    quotes.require_length(quote.quote, _SHORTEST_QUOTE)
+    pattern = quotes.pattern(quote.quote)
     why = "It is in none of the prompts."
     for prompt in filter(None, [named_prompt(page, quote), *page]):
-        text = prompt.entry.text
-        for found in pattern.finditer(text):
-            if _is_typed(text, found.span()):
-                return Said(prompt, quotes.whole_sentences(text, found.span()))
+        for found in pattern.finditer(prompt.entry.text):
+            if _is_typed(found):
+                return Said(prompt, quotes.whole_sentences(found))
             why = "It is in text that was pasted or quoted."
     raise Unfounded(why)
 
@@ -68,10 +68,10 @@ def prior(card: history.Card) -> float | None:
     return _INSISTED if card.insists else None
 
 
-def _is_typed(text: str, span: quotes.Span) -> bool:
-    """Return whether most of a span is the person's own. A sentence of theirs can have a quotation in it."""
-    own = speech.own(text)[slice(*span)]
-    return 2 * len("".join(own.split())) > len("".join(text[slice(*span)].split()))
+def _is_typed(found: re.Match[str]) -> bool:
+    """Return whether most of a quote is the person's own. A sentence of theirs can have a quotation in it."""
+    own = speech.own(found.string)[found.start() : found.end()]
+    return 2 * len("".join(own.split())) > len("".join(found[0].split()))
 
 
 def _says_the_opposite(sentences: str, text: str) -> bool:

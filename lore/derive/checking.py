@@ -87,10 +87,11 @@ def _sources(part: Part, evidence: Sequence[Quote]) -> list[_Source]:
 
 def _located(part: Part, quote: Quote) -> _Source:
     """Return where a quote is. The entry's number may be wrong."""
+    quotes.require_length(quote.quote)
     pattern = quotes.pattern(quote.quote)
     for entry in sorted(digest.shown(part.entries), key=lambda each: each.position != quote.n):
         if found := pattern.search(entry.text):
-            return _Source(entry, quotes.whole_sentences(entry.text, found.span()), part.trust(entry, found.span()))
+            return _Source(entry, quotes.whole_sentences(found), part.trust(entry, found.span()))
     raise Unfounded("A quote is not in the conversation.")
 
 

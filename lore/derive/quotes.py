@@ -3,36 +3,48 @@
 import re
 
 from lore.derive import speech
-from lore.derive.parts import MAX_QUOTE_CHARS
 from lore.model import entities
 
+QUOTATION_MARKS = "'‘’‚\"“”„«»‹›`「」『』"
 _SHORTEST_QUOTE = 8  # bytes
 _LONGEST_QUOTE = 4000  # characters
-_QUOTE_MARKS = "['‘’\"“”`]"
+_CONTEXT_CHARS = 200
 _SPOKEN_SIGNS = ("dot", "slash", "dash", "underscore")  # as dictation writes those in a name
-
-Span = tuple[int, int]
 
 
 class Unfounded(Exception):
     """What a model offered does not rest on the conversation. The message says why."""
 
 
-def pattern(quote: str, shortest: int = _SHORTEST_QUOTE) -> re.Pattern[str]:
-    """Return a pattern for a quote. Case, spacing and the kind of quotation marks may differ; the words may not."""
-    wanted = quote.strip().strip(".…")
-    if len(wanted.encode(errors="replace")) < shortest:
+def trimmed(quote: str) -> str:
+    """Return a quote without what is put around it, or at its end."""
+    return quote.strip().strip(f" .…,;:!。{QUOTATION_MARKS}")[:_LONGEST_QUOTE]
+
+
+def require_length(quote: str, shortest: int = _SHORTEST_QUOTE) -> None:
+    if len(trimmed(quote).encode(errors="replace")) < shortest:
         raise Unfounded("A quote is too short to show anything.")
-    words = [re.sub(_QUOTE_MARKS, _QUOTE_MARKS, re.escape(word)) for word in wanted[:_LONGEST_QUOTE].split()]
-    return re.compile(r"\s+".join(words), re.IGNORECASE)
 
 
-def whole_sentences(text: str, span: Span) -> str:
-    """Return the sentences that a span touches, so that no "not" can be cut off a quote."""
-    start, end = span
-    touched = [(first, last) for first, last in speech.sentences(text) if last > start and first < end]
-    starts, ends = zip(span, *touched, strict=True)
-    return text[max(min(starts), start - MAX_QUOTE_CHARS // 3) : max(ends)][: 2 * MAX_QUOTE_CHARS]
+def pattern(quote: str) -> re.Pattern[str]:
+    """Return a pattern for a quote's words and signs, in any case and whatever spaces and quotation marks part them."""
+    pieces = re.findall(rf"\w+|[^\w\s{QUOTATION_MARKS}]", trimmed(quote))
+    return re.compile(rf"[\s{QUOTATION_MARKS}]*".join(map(re.escape, pieces)) or "(?!)", re.IGNORECASE)
+
+
+def whole_sentences(found: re.Match[str]) -> str:
+    """Return a quote that was found with the rest of its sentences, so that no "not" can be cut off it."""
+    text = found.string
+    start, end = found.span()
+    first, last = start, end
+    for begins, ends in speech.sentences(text):
+        if ends > start and begins < end:
+            first = min(first, begins)
+            last = max(last, ends)
+    before = "…" if first < start - _CONTEXT_CHARS else ""
+    after = "…" if last > end + _CONTEXT_CHARS else ""
+    sentences = text[max(first, start - _CONTEXT_CHARS) : min(last, end + _CONTEXT_CHARS)]
+    return before + " ".join(sentences.split()) + after
 
 
 def names(text: str) -> list[str]:

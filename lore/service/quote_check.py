@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from lore import identity
-from lore.derive import speech
+from lore.derive import quotes, speech
 from lore.model.beliefs import HEADLESS
 from lore.model.pending import Entry as QueueEntry
 from lore.model.sources import PROSE, RESULTS, Entry, Project, Thread
@@ -23,8 +23,6 @@ PERSON, PASTED, AGENT, TOOL = "user", "pasted", "agent", "tool"
 _MINUTE = 60_000
 # A conversation is around a proposal if it was still going this long before, and had begun this long after.
 _BEFORE, _AFTER = 120 * _MINUTE, _MINUTE
-_QUOTATION_MARKS = "'‘’‚\"“”„«»‹›`「」『』"
-_CONTEXT_CHARS = 200
 
 
 class QuoteCheck(NamedTuple):
@@ -69,7 +67,7 @@ class Checker:
         if find := self._best_find(proposal, named + around):
             result: Result = "own_words" if find.speaker == PERSON else "other_words"
             spot = self._shelf.spot(find.entry)
-            sentence = _whole_sentence(find.match)
+            sentence = quotes.whole_sentences(find.match)
             return QuoteCheck(result, find.speaker, sentence, spot.thread.session, spot.reference, find.entry.at)
         is_here = bool(named) or any(_could_have_made(thread, proposal) for thread in around)
         is_index_behind = bool(self._shelf.remark)
@@ -109,10 +107,10 @@ class Checker:
 
     def _best_find(self, proposal: QueueEntry, threads: list[Thread]) -> _Find | None:
         """Return a place where the person said it, or else the latest where anyone did."""
-        quote = _trimmed(proposal.evidence)
+        quote = quotes.trimmed(proposal.evidence)
         if not threads or not quote:
             return None
-        pattern = _pattern(quote)
+        pattern = quotes.pattern(quote)
         other = None
         for entry in self._candidates(quote, threads):
             if other and entry.role != "user":
@@ -127,7 +125,7 @@ class Checker:
 
     def _candidates(self, quote: str, threads: list[Thread]) -> Iterator[Entry]:
         """Yield the entries that have the quote's words in a row: the prompts, then the rest, each the latest first."""
-        words = re.sub(f"[{_QUOTATION_MARKS}]", " ", quote)
+        words = re.sub(f"[{quotes.QUOTATION_MARKS}]", " ", quote)
         within = self._shelf.filter._replace(threads={thread.id for thread in threads})
         for phrase in query.parse(f'"{words}"'):
             found = postings.find(self._shelf.db, phrase.match, within)
@@ -162,28 +160,3 @@ def _prompts_first(posting: int) -> tuple[bool, int]:
 def _could_have_made(thread: Thread, proposal: QueueEntry) -> bool:
     is_same_machine = (thread.machine or identity.host_name()) == proposal.machine
     return is_same_machine and proposal.origin.engine in ("", thread.engine)
-
-
-def _trimmed(quote: str) -> str:
-    """Take off what is put around a quote, or at its end."""
-    return quote.strip(f" .…,;:!。{_QUOTATION_MARKS}")
-
-
-def _pattern(quote: str) -> re.Pattern[str]:
-    """Match the quote's words and signs in any case, whatever spaces and quotation marks lie between them."""
-    pieces = re.findall(rf"\w+|[^\w\s{_QUOTATION_MARKS}]", quote)
-    return re.compile(rf"[\s{_QUOTATION_MARKS}]*".join(map(re.escape, pieces)), re.IGNORECASE)
-
-
-def _whole_sentence(match: re.Match[str]) -> str:
-    text = match.string
-    start, end = match.span()
-    first, last = start, end
-    for begins, ends in speech.sentences(text):
-        if ends > start and begins < end:
-            first = min(first, begins)
-            last = max(last, ends)
-    before = "…" if first < start - _CONTEXT_CHARS else ""
-    after = "…" if last > end + _CONTEXT_CHARS else ""
-    sentence = text[max(first, start - _CONTEXT_CHARS) : min(last, end + _CONTEXT_CHARS)]
-    return before + " ".join(sentence.split()) + after

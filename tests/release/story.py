@@ -78,7 +78,7 @@ def conversations(home):
     talk = ClaudeTranscript(home).user("Always run the linter before a commit.")
     talk.command("pytest", "KeyError: 'price'", 1).edit("cart.py").command("pytest", "1 passed")
     talk.command("make", "KeyError: 'price'", 2)
-    ClaudeTranscript(home).user("Hello").raw(b"{\n").command("tox", "OSError: no disk", 1)
+    ClaudeTranscript(home).user("Never push to main.").raw(b"{\n").command("tox", "OSError: no disk", 1)
     for each in ("index now", "index exclude /tmp/other", "index status", "index include /tmp/other", "fix KeyError"):
         run(f"lore {each}")
     for each in ("fix OSError", "search redis --explain", f"session {talk.id}", "timeline", "backfill --list"):
