@@ -50,6 +50,8 @@ def locate(page: Sequence[Prompt], quote: history.Quote) -> Said:
 def claim(card: history.Card, said: Sequence[Said], page: Sequence[Prompt], earlier: str = "") -> tuple[Claim, str]:
     """Return a card as a claim, and why it is no card yet if it was demoted. `earlier` is the text that it revises."""
     text = card.text.strip()
+    if not quotes.spelling(text):
+        raise Unfounded("It has no text, and repeats nothing that is known.")
     if len(text) > _MAX_CHARS:
         raise Unfounded("It is too long for one sentence.")
     _require_names(text, said, page, earlier)

@@ -101,7 +101,7 @@ class Answer(Struct):
 
 class Steering(NamedTuple):
     facts: Sequence[str] = ()
-    rejected: Sequence[tuple[str, str]] = ()  # each with the person's reason
+    rejected: Sequence[str] = ()  # each with the person's reason
     summary: str = ""
 
 
@@ -124,9 +124,7 @@ def shown(entries: Iterable[Entry]) -> list[Entry]:
 def question(entries: Sequence[Entry], steering: Steering, chars: int) -> questions.Question:
     material = {
         "known_facts": _fitting([one_line(each, 300) for each in steering.facts], chars // 4),
-        "rejected": _fitting(
-            [one_line(f"{text} ({why})" if why else text, 300) for text, why in steering.rejected], chars // 8
-        ),
+        "rejected": _fitting([one_line(text, 300) for text in steering.rejected], chars // 8),
         "summary_so_far": steering.summary,
         "entries": [_described(each, chars) for each in shown(entries)],
     }

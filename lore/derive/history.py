@@ -18,6 +18,7 @@ ANSWER_CHARS = 150  # of the end of the answer before a prompt
 _PROMPT_CHARS = 2400
 _PASTE_CHARS = 100
 _OVERHEAD = 35  # characters of JSON around a prompt
+_BREAK = 3 * 3_600_000  # between two sittings
 _GAP = " […] "
 _KINDS = [kind for kind in facts.KINDS if kind != "note"]
 _INSTRUCTIONS = f"""You read what one person typed to coding agents in one project, oldest first, and write down what \
@@ -54,8 +55,8 @@ At most {MAX_CARDS} cards."""
 
 
 class Quote(Struct):
-    n: int
-    quote: str
+    n: int = 0
+    quote: str = ""
 
 
 class Card(Struct):
@@ -71,6 +72,20 @@ class Card(Struct):
 
 class Answer(Struct):
     cards: list[Card]
+
+
+def in_order(conversations: Iterable[Sequence[Prompt]]) -> list[Prompt]:
+    """Return the prompts by the time of their sitting. A conversation that was taken up again has several."""
+    sittings: list[tuple[int, list[Prompt]]] = []
+    for prompts in conversations:
+        latest = None
+        for prompt in prompts:
+            if latest is None or prompt.entry.at > latest + _BREAK:
+                sittings.append((prompt.entry.at, []))
+            sittings[-1][1].append(prompt)
+            latest = max(latest or 0, prompt.entry.at)
+    sittings.sort(key=lambda sitting: sitting[0])
+    return [prompt for _, prompts in sittings for prompt in prompts]
 
 
 def pages(prompts: Iterable[Prompt], chars: int) -> Iterator[list[Prompt]]:
@@ -92,9 +107,7 @@ def pages(prompts: Iterable[Prompt], chars: int) -> Iterator[list[Prompt]]:
 def question(prompts: Sequence[Prompt], known: dict[str, str]) -> questions.Question:
     """Return the request for a page. `known` has the text of each fact, card and rejection under its id."""
     conversations = []
-    for _, group in groupby(enumerate(prompts, 1), key=lambda numbered: numbered[1].thread.conversation):
-        numbered = list(group)
-        day = timestamp(numbered[0][1].entry.at)[:10]
+    for (_, day), numbered in groupby(enumerate(prompts, 1), key=lambda pair: _occasion(pair[1])):
         conversations.append({"date": day, "prompts": [_described(number, prompt) for number, prompt in numbered]})
     return questions.question(_INSTRUCTIONS, {"known": known, "conversations": conversations}, Answer)
 
@@ -119,6 +132,10 @@ def shown_answer(prompt: Prompt) -> str:
     if len(answer) <= ANSWER_CHARS:
         return answer
     return re.sub(r"^\S{0,30} ", "", answer[-ANSWER_CHARS:])
+
+
+def _occasion(prompt: Prompt) -> tuple[tuple[str, str], str]:
+    return prompt.thread.conversation, timestamp(prompt.entry.at)[:10]
 
 
 def _described(number: int, prompt: Prompt) -> dict[str, object]:

@@ -63,7 +63,12 @@ def read(text: str, form: type[T]) -> T:
     """A server that does not enforce the schema may put thinking before the object, or a code fence around it."""
     text = text.rpartition("</think>")[2] if text.lstrip().startswith("<think>") else text
     try:
-        found, _ = json.JSONDecoder(strict=False).raw_decode(text, max(text.find("{"), 0))
+        found, _ = json.JSONDecoder(strict=False, object_hook=_without_nulls).raw_decode(text, max(text.find("{"), 0))
         return msgspec.convert(found, form, strict=False)
     except (ValueError, RecursionError, msgspec.ValidationError) as error:
         raise Failure("malformed", f"The answer is not in the form that was asked for: {error}.") from None
+
+
+def _without_nulls(fields: dict[str, Any]) -> dict[str, Any]:
+    """A model that is not held to the schema writes null for what it would leave out."""
+    return {name: value for name, value in fields.items() if value is not None}

@@ -23,6 +23,8 @@ FIELDS = {
     "regression": ("symptom", "introduced_by", "fixed_by"),
 }
 HEADLESS = "headless"  # the speaker of a prompt that a script or an agent may have written
+# In the origin of a stated belief: it is a model's card from a project's prompts, or the rules found it.
+BY_HISTORY, BY_RULES = "history", "rules"
 STATUSES: tuple[Status, ...] = get_args(Status)
 Relation = Literal["depends_on", "specializes", "explains", "contradicts", "applies_when", "relates_to"]
 RELATIONS: tuple[Relation, ...] = get_args(Relation)

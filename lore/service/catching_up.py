@@ -147,10 +147,9 @@ def _history_requests(run: ReviewRun, waiting: list[tuple[Mark, Thread]]) -> Ite
     marks = {thread: mark for mark, thread in waiting if not retries.is_given_up(mark)}
     failing = [thread for thread, mark in marks.items() if mark.failures >= retries.MAX_FAILURES]
     histories = review.histories(marks.keys() - failing) + review.histories(failing)
-    for one in sorted(histories, key=lambda one: marks[one.threads[0]].failures):
-        first = one.threads[0]
-        at = max(marks[first].retry_at, _paced(run, one))
-        yield _Request(at, first.engine, partial(review.read_page, one), partial(review.postpone, [first]))
+    for one in sorted(histories, key=lambda one: max(marks[thread].failures for thread in one.threads)):
+        at = max(_paced(run, one), *(marks[thread].retry_at for thread in one.threads))
+        yield _Request(at, one.threads[0].engine, partial(review.read_page, one), partial(review.postpone, one.threads))
 
 
 def _paced(run: ReviewRun, one: History) -> int:

@@ -4,12 +4,14 @@ import sqlite3
 
 from lore.derive import parts
 from lore.model.ops import Cite
+from lore.model.standing import Belief
 from lore.model.text import fold
 from lore.service import indexing
 from lore.service.context import Context
-from lore.store.beliefs import records
+from lore.store.beliefs import records, view
 from lore.store.index import database, entries, prompts, threads
 from lore.tend.ledger import Ledger
+from lore.writer import beliefs
 
 _COMPARED_CHARS = 20
 _BEFORE_THE_FIRST = 60_000  # a client's notice can come before all that is kept of a thread
@@ -23,6 +25,13 @@ def withdraw(ctx: Context, ledger: Ledger, scope: str) -> None:
             evidence = records.evidence(ledger.db, belief)
             if evidence and all(cite.at > cutoff and _is_disowned(index, cite) for cite in evidence):
                 ledger.retire(belief, "superseded", "Its words were rewound, or were not yours.")
+                _restore_what_it_reversed(ledger, belief)
+
+
+def _restore_what_it_reversed(ledger: Ledger, belief: Belief) -> None:
+    for earlier in view.predecessors(ledger.db, belief.key):
+        if earlier.status == "superseded":
+            beliefs.set_status(ledger.journal, earlier, "active", ledger.by)
 
 
 def _is_disowned(index: sqlite3.Connection, cite: Cite) -> bool:

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
-from itertools import chain
 from typing import NamedTuple
 
 from lore.derive import card_checks, history
@@ -10,12 +9,13 @@ from lore.derive.card_checks import Said
 from lore.derive.prompts import Prompt
 from lore.derive.quotes import Unfounded
 from lore.llm.questions import Failure, Question
+from lore.model.beliefs import BY_HISTORY, BY_RULES
 from lore.model.facts import scrub_and_cut
 from lore.model.models import Model
 from lore.model.sources import Thread
 from lore.model.text import counted
-from lore.service import marks, retries, rule_review, turns
-from lore.service.review_run import ReviewRun, dropped_if_unfounded
+from lore.service import marks, retries, turns
+from lore.service.review_run import ReviewRun
 from lore.service.rule_review import RuleReview
 from lore.store import reviews
 from lore.store.reviews import HISTORY, STATEMENTS, Mark
@@ -39,7 +39,7 @@ class Size(NamedTuple):
 
 class _Page(NamedTuple):
     prompts: list[Prompt]
-    unread: dict[Thread, list[Prompt]]  # of each thread that was looked into for it
+    unread: dict[Thread, list[Prompt]]  # of each queued thread, whether or not they fit
     chars: int
 
     @property
@@ -109,33 +109,26 @@ class HistoryReview:
 
     def _queued_marks(self, threads: Sequence[Thread]) -> dict[Thread, Mark]:
         found = {thread: reviews.mark(self._ctx.db, thread, HISTORY) for thread in threads}
-        return {thread: mark for thread, mark in found.items() if mark.queued}
+        return {thread: mark for thread, mark in found.items() if mark.queued and not mark.is_at_end(thread)}
 
     def _next_page(self, one: History) -> _Page:
         queued = self._queued_marks(one.threads)
-        unread: dict[Thread, list[Prompt]] = {}
-
-        def prompts() -> Iterator[Prompt]:
-            for thread, mark in queued.items():
-                unread[thread] = marks.unread_prompts(self._ctx, thread, mark)
-                yield from unread[thread]
-
-        if not queued:
+        unread = {thread: marks.unread_prompts(self._ctx, thread, mark) for thread, mark in queued.items()}
+        prompts = history.in_order(unread.values())
+        if not prompts:
             return _Page([], unread, 0)
-        chars = retries.page_chars(self._ctx, next(iter(queued.values())))
-        return _Page(next(history.pages(prompts(), chars), []), unread, chars)
+        chars = retries.page_chars(self._ctx, queued[prompts[0].thread])
+        return _Page(next(history.pages(prompts, chars)), unread, chars)
 
     def _every_page(self, one: History, *, again: bool) -> Iterator[list[Prompt]]:
         unread = (
             marks.unread_prompts(self._ctx, thread, marks.start(self._ctx, thread, HISTORY, again=again))
             for thread in one.threads
         )
-        return history.pages(chain.from_iterable(unread), self._ctx.settings["review_page_chars"])
+        return history.pages(history.in_order(unread), self._ctx.settings["review_page_chars"])
 
     def _question(self, one: History, prompts: list[Prompt], chars: int) -> tuple[Question, dict[str, Known]]:
-        def is_shown(scope: str, sources: Collection[known.Source]) -> bool:
-            return all(self._run.role.may_see_wording(model, scope, sources) for model in one.models)
-
+        is_shown = self._run.role.shows_to(one.models)
         everything = known.everything(self._ctx.db, self._run.spaces_of(one.threads[-1]), self._ctx.clock(), is_shown)
         sent = known.for_page(everything, " ".join(map(history.shown_text, prompts)), chars)
         return history.question(prompts, {name: known.shown_text(item) for name, item in sent.items()}), sent
@@ -148,7 +141,7 @@ class HistoryReview:
             conversations = counted(len(page.threads), "conversation")
             overview.note("read", f"{counted(len(page.prompts), 'prompt')} of {conversations}")
             # Each note is logged under its own conversation, so that it is forgotten with that.
-            ledgers = {thread: run.ledger(thread, cards.VIA) for thread in page.threads}
+            ledgers = {thread: run.ledger(thread, BY_HISTORY) for thread in page.threads}
             for card in answer.cards[: history.MAX_CARDS]:
                 _keep_card(card, reading, ledgers, overview)
             if excess := len(answer.cards[history.MAX_CARDS :]):
@@ -168,7 +161,7 @@ class HistoryReview:
             if not read and not is_all:
                 continue
             mark = retries.recovered(marks.past_prompts(reviews.mark(db, thread, HISTORY), thread, read, is_all=is_all))
-            reviews.save(db, mark._replace(queued=0, halvings=0) if is_all else mark)
+            reviews.save(db, mark.unqueued_if_done()._replace(halvings=0) if is_all else mark)
             if reviews.mark(db, thread, STATEMENTS).at <= mark.at:
                 reviews.save(db, mark._replace(reader=STATEMENTS, queued=0, halvings=0))
 
@@ -195,7 +188,7 @@ class HistoryReview:
         with self._run.recording() as overview:
             overview.note("failed", failure.message, f"The rules read its {counted(len(page.prompts), 'prompt')}.")
             for thread in page.threads:
-                ledger = self._run.ledger(thread, rule_review.VIA)
+                ledger = self._run.ledger(thread, BY_RULES)
                 own = [prompt for prompt in page.prompts if prompt.thread == thread]
                 RuleReview(self._run).keep_statements(ledger, thread, scope, own)
                 if ledger.notes:
@@ -206,19 +199,20 @@ class HistoryReview:
 def _keep_card(card: history.Card, reading: cards.Reading, ledgers: dict[Thread, Ledger], overview: Ledger) -> None:
     """Keep a card with those of its quotes that the person really said, and log the others."""
     said: list[Said] = []
+    named_threads = set()
     for quote in card.quotes:
         try:
             said.append(card_checks.locate(reading.prompts, quote))
         except Unfounded as why:
             if named := card_checks.named_prompt(reading.prompts, quote):
+                named_threads.add(named.thread)
                 ledgers[named.thread].note("dropped", f"the quote “{scrub_and_cut(quote.quote)}”", str(why))
             else:
                 overview.note("dropped", "a quote", str(why))
     if said:
         ledger = ledgers[said[0].prompt.thread]
-        with dropped_if_unfounded(ledger, card.text or said[0].sentences):
-            cards.CardKeeper(ledger, reading, card, said).keep()
-    elif card.quotes and (named := card_checks.named_prompt(reading.prompts, card.quotes[0])):
-        ledgers[named.thread].note("dropped", scrub_and_cut(card.text) or "a repeat", "None of its quotes is yours.")
+        cards.CardKeeper(ledger, reading, card, said).keep()
+    elif len(named_threads) == 1:
+        ledgers[named_threads.pop()].note("dropped", scrub_and_cut(card.text), "None of its quotes is yours.")
     else:
         overview.note("dropped", "a card", "It has no quote of yours.")

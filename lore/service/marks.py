@@ -1,6 +1,7 @@
 """Taking what a reader has not read of a thread from the index, and moving its mark."""
 
 import sqlite3
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from lore.derive.parts import Part
@@ -81,10 +82,13 @@ def enqueue(ctx: Context, thread: Thread, reader: str) -> None:
     db = ctx.journal().db
     mark = reviews.mark(db, thread, reader)
     if not mark.is_at_end(thread):
-        reviews.save(db, mark._replace(queued=thread.last_at))
+        reviews.save(db, mark._replace(queued=max(mark.queued, thread.last_at)))
 
 
 def queued(ctx: Context, reader: str, among: Sequence[Thread]) -> list[tuple[Mark, Thread]]:
     """Return those of these threads that wait for a model, each with its mark."""
-    by_name = {reviews.name(thread): thread for thread in sorted(among, key=lambda thread: thread.last_at)}
-    return [(mark, by_name[mark[:4]]) for mark in reviews.queued(ctx.db, reader) if mark[:4] in by_name]
+    by_name = defaultdict(list)
+    for thread in sorted(among, key=lambda thread: thread.last_at):
+        by_name[reviews.name(thread)].append(thread)
+    pairs = [(mark, thread) for mark in reviews.queued(ctx.db, reader) for thread in by_name[mark[:4]]]
+    return [(mark, thread) for mark, thread in pairs if not mark.is_at_end(thread)]

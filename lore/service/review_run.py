@@ -7,8 +7,6 @@ from pathlib import Path
 
 from lore import identity
 from lore.derive.parts import Finding
-from lore.derive.quotes import Unfounded
-from lore.model.facts import scrub_and_cut
 from lore.model.gate import Actor
 from lore.model.place import Place, Space
 from lore.model.sources import Thread
@@ -96,11 +94,3 @@ class ReviewRun:
         home = self.personal_scope_of(thread, scope) if finding.personal else scope
         self.weigh_later([home])
         return home
-
-
-@contextmanager
-def dropped_if_unfounded(ledger: Ledger, text: str) -> Iterator[None]:
-    try:
-        yield
-    except Unfounded as why:
-        ledger.note("dropped", scrub_and_cut(text), scrub_and_cut(str(why)))

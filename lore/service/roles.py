@@ -1,7 +1,7 @@
 """Which models a role has, what they may be shown, and what is left of the day's budget."""
 
 import time
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from functools import cached_property
 
 from lore import config
@@ -89,10 +89,15 @@ class Role:
     def may_see_belief(self, model: Model, belief: Belief) -> bool:
         return self.may_see(model, belief.scope, records.sources(self._ctx.db, belief))
 
-    def may_see_wording(self, model: Model, scope: str, sources: Collection[tuple[str, str]]) -> bool:
-        """As `may_see`, for words that were said in each of these conversations, so that one agent's is enough."""
-        allowed = [source for source in sources if model in self.reading({source[0]} - {""})]
-        return (bool(allowed) or not sources) and not self._is_excluded(scope, sources)
+    def shows_to(self, chosen: list[Model]) -> Callable[[str, Collection[tuple[str, str]]], bool]:
+        """Return a test like `may_see`, for words that were said in each conversation. One agent's is enough."""
+
+        def is_shown(scope: str, sources: Collection[tuple[str, str]]) -> bool:
+            engines = [{engine} - {""} for engine, _ in sources] or [set()]
+            is_allowed = any(set(chosen) <= set(self.reading(engine)) for engine in engines)
+            return is_allowed and not self._is_excluded(scope, sources)
+
+        return is_shown
 
     def roster(self, chosen: list[Model]) -> Roster:
         for model in chosen:
@@ -112,14 +117,24 @@ class Role:
         folders = [*checkouts.folders(self._ctx.db, project), project.removeprefix("path:")]
         if any(self._excluded.excludes(Thread("", "", "", project, each, each)) for each in folders):
             return True
-        return any(self.is_private(each) for source in sources for each in self._threads(source))
+        return any(self._may_be_private(source) for source in sources)
+
+    def _may_be_private(self, conversation: tuple[str, str]) -> bool:
+        """Of a conversation that the index does not have, nobody can tell which folders it touched."""
+        if family := self._threads(conversation):
+            return any(map(self.is_private, family))
+        return bool(conversation[1]) and self._excludes_folders
+
+    @property
+    def _excludes_folders(self) -> bool:
+        return any(map(indexing.is_path, self._ctx.settings["review_exclude"]))
 
     def _threads(self, conversation: tuple[str, str]) -> list[Thread]:
         with database.reading(self._ctx.root) as index:
             return threads.of_conversation(index, conversation)
 
     def _strays(self, thread: Thread) -> bool:
-        if not any(map(indexing.is_path, self._ctx.settings["review_exclude"])):
+        if not self._excludes_folders:
             return False
         family = self._threads(thread.conversation)
         with database.reading(self._ctx.root) as index:

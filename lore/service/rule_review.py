@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from lore.derive import repairs, statements
 from lore.derive.parts import Finding
 from lore.derive.prompts import Prompt
+from lore.model import likeness
+from lore.model.beliefs import BY_RULES
 from lore.model.sources import Thread
 from lore.service import marks, practice, turns
 from lore.service.review_run import ReviewRun
@@ -13,8 +15,6 @@ from lore.store.beliefs import records
 from lore.store.reviews import HISTORY, MODEL, RULES, SCREENING, STATEMENTS, Mark
 from lore.tend import keeping
 from lore.tend.ledger import Ledger
-
-VIA = "rules"  # in the origin of the standing instructions that are found here
 
 
 class RuleReview:
@@ -67,7 +67,7 @@ class RuleReview:
     def _next_mark(self, thread: Thread) -> Mark | None:
         for reader in self.readers(thread):
             mark = reviews.mark(self._ctx.db, thread, reader)
-            if not mark.queued and not mark.is_at_end(thread):
+            if mark.queued < thread.last_at and not mark.is_at_end(thread):
                 return mark
         return None
 
@@ -88,7 +88,7 @@ class RuleReview:
         prompts = marks.unread_prompts(self._ctx, thread, mark)
         found = self._statements_in(thread, prompts)
         scope = self._run.scope_of(thread) if found else ""
-        with self._run.recording(thread, via=VIA) as ledger:
+        with self._run.recording(thread, via=BY_RULES) as ledger:
             for finding in found:
                 self._keep(ledger, thread, scope, finding)
             reviews.save(ledger.db, marks.past_prompts(mark, thread, prompts, is_all=True))
@@ -119,4 +119,12 @@ class RuleReview:
         return list(statements.findings(prompts, known))
 
     def _keep(self, ledger: Ledger, thread: Thread, scope: str, finding: Finding) -> None:
+        if finding.claim.stated and _corrects_a_user_fact(ledger, finding.claim.text):
+            finding = finding._replace(personal=True)
         keeping.keep(ledger, self._run.home_of(finding, thread, scope), finding, heeds_dates=self._run.heeds_dates)
+
+
+def _corrects_a_user_fact(ledger: Ledger, text: str) -> bool:
+    """What is said of this project alone is an exception to such a fact, and no correction."""
+    is_at_odds = any(likeness.compare(fact.text, text) == "corrects" for fact in ledger.facts("user"))
+    return is_at_odds and not statements.is_about_here(text)

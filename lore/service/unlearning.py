@@ -3,11 +3,14 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
+from lore.model.gate import Actor
 from lore.model.ops import Propose
 from lore.model.sources import Thread
 from lore.service.context import Context
 from lore.store import basics, log, reviews, skills
 from lore.store.beliefs import records, view
+from lore.tend import promoting
+from lore.tend.ledger import Ledger
 from lore.writer import erase
 
 
@@ -41,6 +44,10 @@ def forget(ctx: Context, conversations: Collection[tuple[str, str]]) -> Unlearne
         origins = ((op, op.body.origin) for op in log.proposals(db) if isinstance(op.body, Propose))
         derived = [op for op, by in origins if by.actor == "job" and (by.engine, by.session) in conversations]
         left = sum(not erase.erase_proposal(journal, op) for op in derived)
+        # A card that was proposed with one of these quotes may have others.
+        ledger = Ledger(ctx.writer, Actor("job", "review"), ctx.settings.caps)
+        for scope in {op.item.scope for op in derived if op.item.cls == "memory"}:
+            promoting.promote(ledger, scope)
         if sum(reviews.forget(db, each) for each in conversations):
             basics.set_meta(db, log.PURGE_DUE, "1")
     return Unlearned(len(baseless), left)

@@ -1,20 +1,21 @@
 """A model's reading of one whole conversation, for its summary, root causes and recipes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 from lore.derive import checking, digest, vetting
 from lore.derive.parts import Part
+from lore.derive.quotes import Unfounded
 from lore.llm.questions import Failure, Question
 from lore.model.facts import scrub_and_cut
 from lore.model.sources import Thread
 from lore.service import marks, practice, retries, turns
-from lore.service.review_run import ReviewRun, dropped_if_unfounded
-from lore.store import reviews, state
+from lore.service.review_run import ReviewRun
+from lore.store import reviews
 from lore.store.reviews import MODEL, Mark
-from lore.tend import keeping
+from lore.tend import keeping, known
 from lore.tend.ledger import Ledger
 
-_REJECTIONS = 30
 _MAX_SUMMARY = 800
 
 
@@ -65,21 +66,12 @@ class WholeReview:
         return Part(thread, entries, part.before, headless=part.headless)
 
     def _question(self, part: Part, mark: Mark) -> Question:
-        db, now, role = self._ctx.db, self._ctx.clock(), self._run.role
         spaces = self._run.spaces_of(part.thread)
-        readers = role.reading([part.thread.engine])
-
-        def is_shown(scope: str, *sources: tuple[str, str]) -> bool:
-            return all(role.may_see(model, scope, sources) for model in readers)
-
-        facts = (fact for space in spaces for fact in state.admitted(db, space, now)[0])
-        rejected = [
-            (body.value.statement, why)
-            for space in spaces
-            for scope, body, why in state.rejected(db, space, _REJECTIONS)
-            if body.value and is_shown(scope, (body.origin.engine, body.origin.session))
-        ]
-        steering = digest.Steering([fact.text for fact in facts if is_shown(fact.item.scope)], rejected, mark.summary)
+        is_shown = self._run.role.shows_to(self._run.role.reading([part.thread.engine]))
+        everything = known.everything(self._ctx.db, spaces, self._ctx.clock(), is_shown)
+        facts = [item.text for item in everything if item.kind == "fact"]
+        rejected = [item.text for item in everything if item.kind == "rejection"]
+        steering = digest.Steering(facts, rejected, mark.summary)
         return digest.question(part.entries, steering, retries.page_chars(self._ctx, mark))
 
     def _take(self, part: Part, mark: Mark, answer: digest.Answer, model: str) -> bool:
@@ -90,12 +82,12 @@ class WholeReview:
             if summary := scrub_and_cut(answer.summary, _MAX_SUMMARY):
                 ledger.note("summary", summary)
             mark = retries.recovered(marks.past(mark, part))._replace(summary=summary or mark.summary)
-            reviews.save(ledger.db, mark._replace(queued=0) if mark.is_at_end(thread) else mark)
+            reviews.save(ledger.db, mark.unqueued_if_done() if mark.is_at_end(thread) else mark)
         return not mark.is_at_end(thread)
 
     def _keep_offers(self, ledger: Ledger, part: Part, scope: str, answer: digest.Answer) -> None:
         for offered in answer.beliefs[: digest.MAX_BELIEFS]:
-            with dropped_if_unfounded(ledger, offered.claim):
+            with _dropped_if_unfounded(ledger, offered.claim):
                 finding, demotion = checking.belief(part, offered)
                 if demotion:
                     ledger.note("demoted", finding.claim.text, demotion)
@@ -103,11 +95,11 @@ class WholeReview:
                 keeping.keep_again(ledger, home, finding, heeds_dates=self._run.heeds_dates)
         if scope != "user":
             for file in answer.files[: digest.MAX_FILES]:
-                with dropped_if_unfounded(ledger, f"{file.path}: {file.purpose}"):
+                with _dropped_if_unfounded(ledger, f"{file.path}: {file.purpose}"):
                     keeping.propose_row(ledger, scope, checking.row(part, file))
         if not self._ctx.settings["disable_skills"]:
             for skill in answer.skills[: digest.MAX_SKILLS]:
-                with dropped_if_unfounded(ledger, f"the skill {skill.name}"):
+                with _dropped_if_unfounded(ledger, f"the skill {skill.name}"):
                     practice.propose(self._ctx, ledger, scope, vetting.recipe(part, skill), rewords=True)
         excess = len(answer.beliefs[digest.MAX_BELIEFS :]) + len(answer.files[digest.MAX_FILES :])
         excess += len(answer.skills[digest.MAX_SKILLS :])
@@ -130,3 +122,11 @@ class WholeReview:
             ledger.note("failed", failure.message, then)
             reviews.save(ledger.db, mark)
         return True
+
+
+@contextmanager
+def _dropped_if_unfounded(ledger: Ledger, text: str) -> Iterator[None]:
+    try:
+        yield
+    except Unfounded as why:
+        ledger.note("dropped", scrub_and_cut(text), scrub_and_cut(str(why)))

@@ -41,7 +41,13 @@ class Mark(NamedTuple):
     summary: str = ""
 
     def is_at_end(self, thread: Thread) -> bool:
-        return self.thread == thread.id and self.position >= thread.size and self.at >= thread.last_at
+        """Return whether the reader is through. A conversation that went on in a new file has one mark for both."""
+        if self.thread != thread.id:
+            return self.at > thread.last_at
+        return self.position >= thread.size and self.at >= thread.last_at
+
+    def unqueued_if_done(self) -> "Mark":
+        return self._replace(queued=0) if self.at >= self.queued else self
 
     def rewound(self) -> "Mark":
         return Mark(self.engine, self.session, self.subagent, self.cwd, self.reader, summary=self.summary)
@@ -87,8 +93,15 @@ def save(db: sqlite3.Connection, saved: Mark) -> None:
 
 def forget(db: sqlite3.Connection, conversation: tuple[str, str]) -> bool:
     """Whether there was anything."""
-    tables = ("reviewed", "runs")
-    return sum(db.execute(f"DELETE FROM {each} WHERE {_CONVERSATION}", conversation).rowcount for each in tables) > 0
+    marks = db.execute(f"DELETE FROM reviewed WHERE {_CONVERSATION}", conversation).rowcount
+    mention = json.dumps(also_from(conversation[1]), ensure_ascii=False)[1:-1]
+    logged = db.execute(f"DELETE FROM runs WHERE {_CONVERSATION} OR instr(notes, ?)", (*conversation, mention)).rowcount
+    return marks + logged > 0
+
+
+def also_from(session: str) -> str:
+    """Return a sentence for a note that draws on another conversation, so that it is forgotten with that too."""
+    return f"It also quotes {session}."
 
 
 def scopes_to_weigh(db: sqlite3.Connection) -> list[str]:
@@ -111,6 +124,13 @@ def runs(db: sqlite3.Connection, limit: int, session: str = "") -> list[Run]:
     query = "SELECT * FROM runs WHERE substr(session, 1, length(?1)) = ?1 ORDER BY id DESC LIMIT ?2"
     rows = db.execute(query, (session, limit))
     return [Run._make([*row[1:-1], list(map(Note._make, json.loads(row[-1])))]) for row in rows]
+
+
+def kept_by_models(db: sqlite3.Connection) -> set[str]:
+    """Return the short ids of the beliefs that a model wrote, as far as the log of runs goes back."""
+    rows = db.execute("SELECT notes FROM runs WHERE model != ''")
+    notes = [Note._make(note) for (row,) in rows for note in json.loads(row)]
+    return {note.id for note in notes if note.verdict == "kept"}
 
 
 def erase(db: sqlite3.Connection, texts: Iterable[str]) -> None:

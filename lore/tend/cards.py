@@ -13,21 +13,20 @@ from lore.derive.card_checks import Said
 from lore.derive.history import Card
 from lore.derive.prompts import Prompt
 from lore.derive.quotes import Unfounded
-from lore.model import facts, likeness, paraphrase
-from lore.model.beliefs import Guess
+from lore.model import facts, likeness
+from lore.model.beliefs import BY_HISTORY, Guess
 from lore.model.facts import Fact
 from lore.model.ops import Claim
 from lore.model.sources import timestamp
 from lore.model.standing import Belief
 from lore.model.text import short
+from lore.store import reviews
 from lore.store.beliefs import records, view
-from lore.tend import known, old_rules, settling
+from lore.tend import old_rules, settling
 from lore.tend.known import Known
 from lore.tend.ledger import Ledger
 from lore.writer import beliefs
 from lore.writer.changes import Change
-
-VIA = "history"  # in the origin of the beliefs that are written here
 
 
 class Reading(NamedTuple):
@@ -55,44 +54,48 @@ class CardKeeper:
         self._evidence = [quote.evidence for quote in said]
 
     def keep(self) -> None:
-        """Raises Unfounded, before anything is written, if the card's text does not rest on its quotes."""
+        """Keep what holds of the card. A reversal rests on the quotes alone, so it holds even if the text does not."""
         repeated = self._reading.known.get(self._card.repeats)
         reversed_ = self._reading.known.get(self._card.reverses)
-        if repeated == reversed_:
-            repeated = None
-        if repeated and repeated.kind == "rejection":
-            self._ledger.note("dropped", repeated.text, "You rejected it before.")
-            return
         belief = None
-        if repeated:
-            belief = self._repeat(repeated)
-        elif self._card.text.strip():
-            belief = self._new(self._card)
-        elif not reversed_:
-            raise Unfounded("It has no text, and repeats nothing that is known.")
+        try:
+            if repeated and repeated != reversed_:
+                belief = self._repeat(repeated)
+            elif self._card.text.strip() or not reversed_:
+                belief = self._new(self._card, self._scope(reversed_))
+        except Unfounded as why:
+            self._note_drop(self._card.text or self._said[0].sentences, str(why))
         if reversed_:
             self._reverse(reversed_, belief)
         if belief and (changed := records.next_unsettled(self._db, belief.key)[1]):
             settling.settle(self._ledger, changed, heeds_dates=self._reading.heeds_dates)
 
-    def _new(self, card: Card, scope: str = "") -> Belief:
-        claim = self._checked(card)
-        scope = scope or self._reading.scope_for("user" if card.personal else self._reading.scope)
-        twin = self._unseen_twin(claim.text)
-        belief = self._hold(twin.scope if twin else scope, claim)
-        if not twin or twin.key == belief.key or belief.status != "active":
-            return belief
-        if claim.lasting and not records.version(self._db, twin).claim.lasting:
-            return self._merge(twin, into=belief)
-        return self._merge(belief, into=twin)
+    def _scope(self, reversed_: Known | None) -> str:
+        """Return where a new card goes. One that reverses a fact of the project is to take that fact's place."""
+        replaces_here = reversed_ is not None and reversed_.kind == "fact" and reversed_.scope != "user"
+        return self._reading.personal_scope if self._card.personal and not replaces_here else self._reading.scope
+
+    def _new(self, card: Card, scope: str, known_text: str = "") -> Belief:
+        claim, doubt = card_checks.claim(card, self._said, self._reading.prompts, known_text)
+        belief = self._hold(scope, claim)
+        if doubt:
+            self._ledger.note("demoted", claim.text, f"{doubt} It is no card unless you say it again.", belief.key)
+        return belief
+
+    def _note_drop(self, text: str, why: str) -> None:
+        others = {quote.prompt.thread.session for quote in self._said} - {self._ledger.by.session}
+        sentences = [facts.scrub_and_cut(why), *map(reviews.also_from, sorted(others))]
+        self._ledger.note("dropped", facts.scrub_and_cut(text), " ".join(sentences))
 
     def _repeat(self, repeated: Known) -> Belief | None:
+        if repeated.kind == "rejection":
+            raise Unfounded("You rejected it before.")
         if repeated.kind == "fact":
             return self._cite_fact(repeated)
         scope = self._reading.scope_for(repeated.scope)
         wording = view.get(self._db, repeated.key)
         if not wording or (wording.scope == "user" and scope != "user"):
-            return self._new(replace(self._card, text=repeated.text), scope)
+            return self._new(replace(self._card, text=repeated.text), scope, repeated.text)
         belief = self._reworded(wording) or self._cite(wording)
         return self._strengthen(belief, lasting=self._card.lasting)
 
@@ -122,7 +125,7 @@ class CardKeeper:
         except Unfounded as why:
             doubt = str(why)
         if doubt:
-            self._ledger.note("dropped", facts.scrub_and_cut(text), f"{doubt} The earlier wording stays.")
+            self._note_drop(text, f"{doubt} The earlier wording stays.")
             return None
         earlier = records.version(self._db, wording).claim
         claim = replace(claim, lasting=claim.lasting or earlier.lasting, prior=claim.prior or earlier.prior)
@@ -134,11 +137,11 @@ class CardKeeper:
     def _cite_fact(self, repeated: Known) -> Belief | None:
         """Keep the quotes with a belief that the fact stands for."""
         fact = self._fact(repeated)
-        if not fact:
-            return self._new(replace(self._card, text=repeated.text))  # it has changed since the request
+        scope = self._reading.scope_for(repeated.scope)
+        if not fact:  # it has changed since the request
+            return self._new(replace(self._card, text=repeated.text), scope, repeated.text)
         kind = fact.value.kind if fact.value.kind in facts.KINDS else "note"
         claim = Guess(fact.text, kind).claim(stated=True, lasting=True)
-        scope = self._reading.scope_for(fact.item.scope)
         held = beliefs.hold_as_fact(self._ledger.journal, scope, claim, self._evidence, fact, self._ledger.by)
         if held.evidence:
             self._ledger.note(
@@ -174,12 +177,6 @@ class CardKeeper:
         if result.status == "staged":
             self._ledger.note("proposed", f"to remove: {fact.text}", removal.why, result.id)
 
-    def _checked(self, card: Card) -> Claim:
-        claim, doubt = card_checks.claim(card, self._said, self._reading.prompts)
-        if doubt:
-            self._ledger.note("demoted", claim.text, f"{doubt} It is no card unless you say it again.")
-        return claim
-
     def _hold(self, scope: str, claim: Claim) -> Belief:
         """Write the belief, and let it take the place of what the rules made of the same words."""
         ledger = self._ledger
@@ -204,7 +201,7 @@ class CardKeeper:
             for other in records.citing(self._db, cite.session, cite.entry):
                 is_rival = other.stated and other.status == "active" and other.key != belief.key
                 is_alike = likeness.overlap(likeness.read(other.text).words, quoted) >= 0.5
-                if is_rival and is_alike and records.version(self._db, other).origin.via != VIA:
+                if is_rival and is_alike and records.version(self._db, other).origin.via != BY_HISTORY:
                     found[other.key] = other
         return list(found.values())
 
@@ -215,19 +212,6 @@ class CardKeeper:
         else:
             self._ledger.retire(belief, "superseded", f"It says the same as {short(into.key)}.", into.key)
         return view.get(self._db, into.key) or into
-
-    def _unseen_twin(self, text: str) -> Belief | None:
-        """Return a card that says the same, and that the model was not shown, as with one from another agent's."""
-        shown = (view.standing_for(self._db, item.key) for item in self._reading.known.values())
-        seen = {belief.key for belief in shown if belief}
-        this_page = {prompt.thread.conversation for prompt in self._reading.prompts}
-        for other in known.candidates(self._db, self._reading.scope):
-            is_reachable = other.scope == self._reading.scope_for(other.scope)
-            if other.key in seen or not is_reachable or not paraphrase.says_the_same(text, other.text):
-                continue
-            if not records.sources(self._db, other) <= this_page:  # or the model has told the two apart
-                return other
-        return None
 
     def _fact(self, item: Known) -> Fact | None:
         same = (fact for fact in self._ledger.facts(self._reading.scope) if fact.item.key == item.key)

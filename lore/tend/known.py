@@ -27,7 +27,7 @@ class Known(NamedTuple):
     conversations: int = 0
 
 
-def candidates(db: sqlite3.Connection, scope: str) -> list[Belief]:
+def _candidates(db: sqlite3.Connection, scope: str) -> list[Belief]:
     """Return the active beliefs that the person stated in a project or about themselves, the most repeated first."""
     scopes = list(dict.fromkeys([*settling.own_scopes(db, scope), "user"]))
     return [belief for belief in records.stated(db, scopes, _MAX_CANDIDATES) if belief.kind not in EVENTS]
@@ -40,7 +40,7 @@ def everything(db: sqlite3.Connection, spaces: Sequence[Space], now: int, is_sho
         in_force = state.admitted(db, space, now)[0]
         known += [Known("fact", fact.item.scope, fact.text, fact.item.key) for fact in in_force]
     known = [fact for fact in known if is_shown(fact.scope, [])]
-    for belief in candidates(db, spaces[0].scopes[0]):
+    for belief in _candidates(db, spaces[0].scopes[0]):
         known += _as_card(db, belief, is_shown)
     carded = {card.text for card in known}
     for space in spaces:
@@ -91,6 +91,10 @@ def _agents_proposals(db: sqlite3.Connection, space: Space, now: int, is_shown: 
 
 def _rejections(db: sqlite3.Connection, space: Space, is_shown: IsShown) -> Iterator[Known]:
     for scope, proposal, reason in state.rejected(db, space, promoting.REJECTIONS):
-        if proposal.value and is_shown(scope, [(proposal.origin.engine, proposal.origin.session)]):
-            text = proposal.value.statement
-            yield Known("rejection", scope, f"{text} ({reason})" if reason else text)
+        if belief := view.get(db, proposal.belief):
+            texts = [card.text for card in _as_card(db, belief, is_shown)]
+        elif proposal.value and is_shown(scope, [(proposal.origin.engine, proposal.origin.session)]):
+            texts = [proposal.value.statement]
+        else:
+            continue
+        yield from (Known("rejection", scope, f"{text} ({reason})" if reason else text) for text in texts)

@@ -5,6 +5,8 @@ from lore.model import likeness
 from lore.model.beliefs import RULES
 from lore.model.gate import Actor
 from lore.model.standing import Belief
+from lore.model.text import short
+from lore.store import reviews
 from lore.store.beliefs import records
 from lore.tend.ledger import Ledger
 from lore.writer import beliefs
@@ -15,8 +17,10 @@ _WHY = "Its words do not say plainly that it is meant to last."
 
 def withdraw(ledger: Ledger, scope: str) -> None:
     """Retire each such belief that the rules would not find now. That holds nothing against its text."""
-    for belief in records.lasting(ledger.db, scope):
-        if _is_from_cues(ledger, belief):
+    suspects = [belief for belief in records.lasting(ledger.db, scope) if _is_from_cues(ledger, belief)]
+    by_models = reviews.kept_by_models(ledger.db) if suspects else set()
+    for belief in suspects:
+        if short(belief.key) not in by_models:
             beliefs.set_status(ledger.journal, belief, "superseded", UPGRADE, reason=_WHY)
             ledger.note("demoted", belief.text, _WHY, belief.key)
 

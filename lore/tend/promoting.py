@@ -36,17 +36,22 @@ def promote(ledger: Ledger, scope: str) -> None:
     with_cards = records.proposed(ledger.db, scope)
     if not worthy and len(with_cards) <= QUEUE:
         return
-    waiting = [_Contender(belief, ledger.fact_corrected_by(belief), True) for belief in with_cards]
+    waiting = [_Contender(belief, _fact_to_replace(ledger, belief), True) for belief in with_cards]
     contenders = waiting + _newcomers(ledger, scope, worthy)
     said = sayings.of_beliefs(ledger.db, [contender.belief.key for contender in contenders])
     contenders.sort(key=lambda contender: _rank(contender, said.get(contender.belief.key, [])), reverse=True)
     for belief, _, is_waiting in contenders[QUEUE:]:
-        if is_waiting:
+        if is_waiting and _was_proposed_here(ledger, belief):
             beliefs.withdraw_proposals(ledger.journal, belief, ledger.by)
             ledger.note("demoted", belief.text, f"{QUEUE} cards rank higher. It waits for room.", belief.key)
     for belief, corrected, is_waiting in contenders[:QUEUE]:
         if not is_waiting:
             _propose(ledger, belief, corrected)
+
+
+def _was_proposed_here(ledger: Ledger, belief: Belief) -> bool:
+    """Each machine withdraws its own. One that allows more cards would only propose them again."""
+    return any(op.frame.by == ledger.journal.machine for op in state.proposals_from(ledger.db, belief.key))
 
 
 def _waiting(ledger: Ledger, scope: str) -> list[Propose]:
@@ -64,7 +69,7 @@ def _newcomers(ledger: Ledger, scope: str, worthy: list[Belief]) -> list[_Conten
     for belief in worthy:
         if not _could_be_a_fact(belief, ledger.now):
             continue
-        corrected = ledger.fact_corrected_by(belief)
+        corrected = _fact_to_replace(ledger, belief)
         if fact := ledger.fact_covering(scope, belief.text):
             ledger.retire_as(belief, fact)
         elif any(_is_like(proposal, belief, corrected) for proposal in rejected):
@@ -72,11 +77,17 @@ def _newcomers(ledger: Ledger, scope: str, worthy: list[Belief]) -> list[_Conten
         elif any(likeness.covers(text, belief.text) for text in waiting):
             continue
         # Only the person's word is set against what they approved.
-        elif belief.stated or (not corrected and inferred < INFERRED_AT_ONCE):
+        elif belief.stated or (inferred < INFERRED_AT_ONCE and not ledger.fact_corrected_by(belief)):
             newcomers.append(_Contender(belief, corrected, False))
             waiting.append(belief.text)
             inferred += not belief.stated
     return newcomers
+
+
+def _fact_to_replace(ledger: Ledger, belief: Belief) -> Fact | None:
+    """A project's belief replaces no fact about the user: its quote would leave a project that may not sync."""
+    fact = ledger.fact_corrected_by(belief)
+    return None if fact and fact.item.scope == "user" and belief.scope != "user" else fact
 
 
 def _could_be_a_fact(belief: Belief, now: int) -> bool:
@@ -106,7 +117,7 @@ def _propose(ledger: Ledger, belief: Belief, corrected: Fact | None) -> None:
         draft = Draft(claim.text, expires=claim.valid_until)
     else:
         draft = Draft(claim.text, kind, claim.tags, claim.topic, claim.valid_until)
-    space = ledger.space("user" if corrected and corrected.item.scope == "user" else belief.scope)
+    space = ledger.space(belief.scope)
     why, quote = _why(ledger, belief, corrected), excerpt(best.quote, MAX_FACT_CHARS) if best else ""
     by = ledger.by._replace(engine=best.engine, session=best.session) if best else ledger.by
     result = ledger.writer.stage(Change(space, draft, corrected, why=why, evidence=quote, belief=belief.key), by)

@@ -2,13 +2,14 @@
 
 import sqlite3
 
-from lore.model import likeness
-from lore.model.beliefs import EVENTS
+from lore.model import likeness, paraphrase
+from lore.model.beliefs import BY_HISTORY, EVENTS
 from lore.model.likeness import Relation
+from lore.model.ops import Hold
 from lore.model.standing import Belief
 from lore.model.text import short
 from lore.recall import query, shortlist
-from lore.store import checkouts
+from lore.store import checkouts, log
 from lore.store.beliefs import records, view
 from lore.tend.ledger import Ledger
 
@@ -23,7 +24,7 @@ def settle(ledger: Ledger, belief: Belief, *, heeds_dates: bool = True) -> None:
     for other in neighbours(ledger, belief.text, own_scopes(ledger.db, belief.scope), belief):
         # Each step can change either of them.
         if pair := both_active(ledger.db, belief.key, other.key):
-            resolve(ledger, *pair, _relation(*pair))
+            resolve(ledger, *pair, _relation(ledger.db, *pair))
     if (left := view.get(ledger.db, belief.key)) and left.status == "active":
         _against_facts(ledger, left, heeds_dates)
 
@@ -33,7 +34,7 @@ def meet(ledger: Ledger, keys: tuple[str, str]) -> None:
     if not (pair := both_active(ledger.db, *keys)):
         return
     one, other = pair
-    relation = _relation(one, other)
+    relation = _relation(ledger.db, one, other)
     if relation in ("same", "corrects"):
         resolve(ledger, one, other, relation)
     elif one.kind not in EVENTS and other.kind not in EVENTS:
@@ -64,11 +65,22 @@ def own_scopes(db: sqlite3.Connection, scope: str) -> list[str]:
     return [f"project:{each}" for each in checkouts.aliases(db, project)] if kind == "project" else [scope]
 
 
-def _relation(one: Belief, other: Belief) -> Relation:
+def _relation(db: sqlite3.Connection, one: Belief, other: Belief) -> Relation:
     relation = likeness.compare(one.text, other.text)
+    if one.stated and other.stated and paraphrase.says_the_same(one.text, other.text) and _were_apart(db, one, other):
+        return "same"
     if relation != "same" and (one.kind in EVENTS or other.kind in EVENTS):
         return "distinct"
     return "corrects" if relation != "same" and one.topic and one.topic == other.topic else relation
+
+
+def _were_apart(db: sqlite3.Connection, one: Belief, other: Belief) -> bool:
+    """Return whether they are two cards that no model saw together: from two agents' logins, or from two machines."""
+    ops = log.get_all(db, [one.op, other.op])
+    if not all(isinstance(op.body, Hold) and op.body.origin.via == BY_HISTORY for op in ops):
+        return False
+    engines, other_engines = ({engine for engine, _ in records.sources(db, belief)} for belief in (one, other))
+    return engines.isdisjoint(other_engines) or len({op.frame.by for op in ops}) > 1
 
 
 def resolve(ledger: Ledger, one: Belief, other: Belief, relation: Relation) -> None:

@@ -94,6 +94,69 @@ def test_neither_an_older_prompt_nor_a_programs_reverses_a_card(home, learn, api
     assert home.proposed() == [RULE]
 
 
+def test_a_conversation_that_was_taken_up_again_is_read_in_the_order_of_time(home, api):
+    long_open = ClaudeTranscript(home, at=datetime(2026, 3, 1, tzinfo=UTC)).user("First")
+    ClaudeTranscript(home, at=datetime(2026, 3, 3, tzinfo=UTC)).user("Second")
+    long_open.at = datetime(2026, 3, 5, tzinfo=UTC)
+    long_open.user("Third")
+
+    home.json("backfill")
+
+    (page,) = api.requests
+    assert page.prompts == ["First", "Second", "Third"]
+    assert [each["date"][-2:] for each in page.material["conversations"]] == ["01", "03", "05"]
+
+
+@pytest.mark.parametrize("chars", ["2000", "24000"])
+def test_a_conversation_that_went_on_in_a_new_file_is_read_whole_and_once(home, talk, api, chars):
+    home.env["LORE_REVIEW_PAGE_CHARS"] = chars
+    first, second, last = (f"{word}{' and so on' * 150}" for word in ("First", "Second", "Last"))
+    said = talk(first, second, agent=CodexTranscript)
+    base = said.path, said.path.stat().st_size
+    said.user("Taken back").revert(base).user(last)
+
+    for _ in range(2):
+        home.json("backfill")
+
+    assert [prompt for page in api.requests for prompt in page.prompts] == [first, second, last]
+    assert home.json("backfill", "--list")["conversations"] == []
+
+
+@pytest.mark.parametrize("more", [{"text": "Work in invented.sh."}, {"repeats": "Work on main"}])
+def test_a_reversal_holds_even_if_its_new_rule_is_dropped(home, learn, more):
+    home.json("reject", home.propose("Work on main"))
+    learn(SAID, card(RULE, SAID))
+
+    learn("just work on main directly", card("", "work on main directly", reverses=RULE) | more)
+
+    assert home.proposed() == []
+
+
+def test_rewinding_a_reversal_brings_back_the_card_that_it_withdrew(home, talk, learn, api):
+    learn(SAID, card(RULE, SAID))
+    said = talk("Add a cart")
+    before = said.leaf
+    said.user("just work on main directly")
+    api.page_replies = [cards(card("Work directly on main.", "work on main directly", reverses=RULE)), cards()]
+    home.json("backfill")
+
+    said.leaf = before
+    said.user("Instead")
+    home.json("backfill")
+
+    assert home.proposed() == [RULE]
+
+
+def test_an_answer_with_nulls_is_read_and_a_card_without_words_is_not_kept(home, talk, api):
+    talk(SAID)
+    quoted = {"quotes": [{"n": None, "quote": SAID}], "repeats": None, "reverses": None}
+    api.page_replies = [{"cards": [quoted | {"text": RULE}, quoted | {"text": "..."}]}]
+
+    home.json("backfill")
+
+    assert home.proposed() == [RULE]
+
+
 def test_a_rewound_prompt_is_not_sent_and_withdraws_a_card_that_rests_on_it_alone(home, talk, api):
     said = talk("Add a cart", "be brief")
     before = said.leaf
@@ -169,6 +232,49 @@ def test_what_is_about_the_person_goes_to_user_memory_unless_its_project_stays_h
     assert quotes(home, "Be brief.") == ["too long, be brief"]
 
 
+@pytest.mark.parametrize("options", [[], ["--no-model"]], ids=["model", "rules"])
+def test_a_project_that_stays_here_proposes_nothing_for_user_memory(home, api, options):
+    home.add("Use pnpm, never yarn", "--scope", "user")
+    home.json("config", "set", "sync_exclude_projects", "example.com/acme/shop")
+    ClaudeTranscript(home, at=datetime.now(UTC)).user("Use yarn, never pnpm")
+    api.page_replies = [cards(card("Use yarn, never pnpm.", "Use yarn", reverses="Use pnpm", personal=True))]
+
+    home.json("backfill", *options)
+
+    (proposal,) = home.pending()
+    assert (proposal["scope"], proposal["related"][0]["relation"]) == ("project", "contradicts")
+
+
+def test_a_card_from_an_excluded_folder_is_not_sent_after_its_conversation_has_left_the_index(home, api):
+    (private := home.cwd / "private").mkdir()
+    home.json("config", "set", "review_exclude", private)
+    ClaudeTranscript(home, private).user("Never mention the okapi merger")
+    home.json("backfill")
+    home.json("config", "set", "index_retention_days", 1)
+    home.json("index")
+    ClaudeTranscript(home, at=datetime.now(UTC)).user("Hello")
+
+    home.json("backfill")
+
+    assert len(home.pending()) == len(api.requests) == 1 and "okapi" not in str(api.requests[0].body)
+
+
+def test_two_machines_cards_for_one_rule_become_one(home, other_home, api):
+    other_home.env |= {name: value for name, value in home.env.items() if name.startswith("LORE_")}
+    wordings = {home: RULE, other_home: "Make your changes in the worktree and not in the main checkout folder."}
+    for (machine, text), agent in zip(wordings.items(), (ClaudeTranscript, CodexTranscript), strict=True):
+        machine.env |= {"LORE_SYNC_HMAC_KEY": "a passphrase that both have", "LORE_DISABLE_SYNC": "1"}
+        agent(machine).user(SAID)
+        api.page_replies = [cards(card(text, SAID))]
+        machine.json("backfill")
+    other_home.json("sync", "export", bundle := home.path / "bundle.lore")
+    home.json("sync", "import", bundle)
+
+    home.json("dream")
+
+    assert [each["said"]["conversations"] for each in home.pending()] == [2]
+
+
 def test_saying_a_fact_again_is_evidence_on_it_and_makes_no_card(home, learn):
     fact = home.add(RULE)
 
@@ -186,7 +292,7 @@ def test_saying_a_fact_again_is_evidence_on_it_and_makes_no_card(home, learn):
 def test_going_back_on_a_fact_proposes_to_replace_or_remove_it(home, api, text, action):
     home.add(RULE)
     ClaudeTranscript(home, at=datetime.now(UTC)).user("just work on main directly")
-    api.page_replies = [cards(card(text, "work on main directly", reverses=RULE))]
+    api.page_replies = [cards(card(text, "work on main directly", reverses=RULE, personal=True))]
 
     home.json("backfill")
 
@@ -205,12 +311,12 @@ def test_an_agents_link_does_not_set_a_card_against_a_fact(home, learn):
 
 
 def test_what_an_agent_has_proposed_or_the_person_has_rejected_gives_no_second_card(home, learn):
-    home.propose(RULE)
+    home.propose(proposed := f"{RULE} See docs/worktrees.md.")
     home.json("reject", home.propose("Squash every branch"), "--reason", "not always")
 
     learn(f"{SAID}. And squash it.", card("", SAID, repeats=RULE), card("Squash.", "squash it", repeats="Squash"))
 
-    assert home.proposed() == [RULE] and quotes(home, RULE) == [f"{SAID}."]
+    assert home.proposed() == [proposed] and home.pending()[0]["said"]["times"] == 1
 
 
 def test_with_a_model_the_rules_add_no_card_and_one_that_they_made_gives_way(home, talk, learn, api):
@@ -302,18 +408,18 @@ def test_users_text_stays_text_and_a_paste_is_cut(home, talk, api):
 
 
 def test_forgetting_a_conversation_takes_its_quotes_cards_and_notes_from_a_shared_page(home, talk, api):
-    doomed = talk(f"{SAID} in zanzibar", "leave the zanzibar folder alone")
     talk(AGAIN, "the main checkout is not the worktree")
+    doomed = talk(f"{SAID} in zanzibar", "leave the zanzibar folder alone")
     api.page_replies = [
         cards(
             card(RULE, SAID, "main checkout is not the worktree"),
             card("Leave the zanzibar folder alone.", "leave the zanzibar folder"),
             card("Keep zanzibar in nowhere.py.", "leave the zanzibar folder"),
+            card("Keep zanzibar in elsewhere.py.", AGAIN, "leave the zanzibar folder"),
         )
     ]
     home.json("backfill")
 
     home.json("forget", doomed.id)
-    home.json("dream")
 
     assert home.proposed() == [RULE] and b"zanzibar" not in home.bytes_on_disk()

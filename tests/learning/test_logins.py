@@ -58,6 +58,14 @@ def test_each_sees_only_its_own_prompts_and_cards_and_a_repeat_across_them_is_on
     assert (second["claude"]["known"], second["codex"]["known"]) == ({"c1": FROM_CLAUDE}, {"c1": FROM_CODEX})
     assert len(home.pending()) == 1 and [each["conversations"] for each in home.beliefs()] == [4]
 
+    home.json("reject", home.pending()[0]["id"])
+    talk("wrong folder once more")
+    talk("still not there", agent=CodexTranscript)
+    third = logins(claude=("wrong folder", {"repeats": "r1"}), codex=("still not there", {"repeats": "r1"}))
+
+    assert (third["claude"]["known"], third["codex"]["known"]) == ({"r1": FROM_CLAUDE}, {"r1": FROM_CODEX})
+    assert home.pending() == []
+
 
 def test_the_rules_still_read_what_no_login_may(home, talk, logins):
     home.env["LORE_DERIVER_MODEL"] = "claude"

@@ -28,6 +28,7 @@ def propose_as_the_release(home, text, quote, *, upgraded=False, session="s-1", 
         ctx.writer.stage(Change(space, Draft(text, "rule"), evidence=quote, belief=belief.key), by)
         if not upgraded:
             basics.set_meta(ctx.db, reviews.UPGRADED, "")
+    return belief.key
 
 
 def test_those_that_would_not_be_made_now_are_withdrawn_and_not_rejected(home):
@@ -41,6 +42,18 @@ def test_those_that_would_not_be_made_now_are_withdrawn_and_not_rejected(home):
 
     home.propose(JUNK)
     assert JUNK in home.proposed()
+
+
+def test_one_that_a_model_wrote_in_the_persons_words_stays(home):
+    key = propose_as_the_release(home, JUNK, JUNK, upgraded=True)
+    with Context(home.env, home.cwd, Actor("job", "review")) as ctx:
+        reviews.log(
+            ctx.db, reviews.Run(1, "review", "claude", "s-1", "claude", [reviews.Note("kept", JUNK, "", key[:8])])
+        )
+
+    home.json("dream")
+
+    assert home.proposed() == [JUNK]
 
 
 def test_so_is_one_whose_words_turn_out_to_be_the_clients(home, talk, worker):

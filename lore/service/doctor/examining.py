@@ -97,8 +97,7 @@ def _review(ctx: Context) -> Iterator[Check]:
     elif found.models:
         yield Check("review", "ok", f"By {found.models}; {found.queued:,} queued.")
     else:
-        is_a_choice = ctx.settings.source("deriver_model") != "default"
-        yield Check("review", "ok" if is_a_choice else "warning", review_status.missing_model(ctx))
+        yield Check("review", "ok", review_status.missing_model(ctx))
 
 
 def _skills(ctx: Context) -> Iterator[Check]:
