@@ -1,7 +1,7 @@
 """Which facts a proposed text repeats, contradicts or comes close to (docs/review.md, "Related facts").
 
-`likeness.compare` decides what lore changes by itself, so it has to be strict. This test only chooses what a person is
-shown, where a needless fact costs little and a missed one leaves two facts that disagree.
+`likeness.compare` is strict. `measure` only chooses what a person is shown, where a needless fact costs little and a
+missed one leaves two facts that disagree.
 """
 
 import math
@@ -14,6 +14,8 @@ from lore.model import english, likeness
 Relation = Literal["contradicts", "repeats", "resembles"]
 
 _CLOSE = 0.45  # the cosine of two texts' weighted words
+_SAME = 2 / 3  # below that, two cards are as often different rules as one
+_SAME_IF_SAID_ALIKE = 0.3
 _GENERIC_WEIGHT = 0.4
 _ROOT_LETTERS = 6  # so that "confirm" meets "confirmation"
 _STRICT: dict[likeness.Relation, Relation] = {"corrects": "contradicts", "same": "repeats"}
@@ -48,13 +50,26 @@ def order(nearness: Nearness) -> tuple[bool, bool, float]:
     return nearness.relation != "contradicts", nearness.relation != "repeats", -nearness.score
 
 
-def _measure(ours: _Wording, theirs: _Wording) -> Nearness | None:
+def is_one_rule(card: str, other: str, *, said_alike: bool) -> bool:
+    """Return whether two cards that were worded apart state one rule. `said_alike` is for cards with equal quotes."""
+    ours, theirs = likeness.read(card), likeness.read(other)
+    is_opposed = (ours.pro - ours.con) & theirs.con or (theirs.pro - theirs.con) & ours.con
+    has_other_value = ours.rivals & theirs.words or likeness.numbers(card) != likeness.numbers(other)
+    if is_opposed or has_other_value:
+        return False
+    return _cosine(_wording(card), _wording(other)) >= (_SAME_IF_SAID_ALIKE if said_alike else _SAME)
+
+
+def _cosine(ours: _Wording, theirs: _Wording, *, has_rival: bool = False) -> float:
     shared = ours.weights.keys() & theirs.weights.keys()
-    has_rival = not ours.rivals.isdisjoint(theirs.weights)
-    if not shared and not has_rival:
-        return None
     overlap = sum(min(ours.weights[root], theirs.weights[root]) ** 2 for root in shared) + has_rival
-    score = min(overlap / (ours.length * theirs.length), 1)
+    return min(overlap / (ours.length * theirs.length), 1) if overlap else 0
+
+
+def _measure(ours: _Wording, theirs: _Wording) -> Nearness | None:
+    score = _cosine(ours, theirs, has_rival=not ours.rivals.isdisjoint(theirs.weights))
+    if not score:
+        return None
     if relation := _STRICT.get(likeness.compare(ours.text, theirs.text)):
         return Nearness(relation, score)
     return Nearness("resembles", score) if score >= _CLOSE else None

@@ -2,12 +2,12 @@
 
 import sqlite3
 
-from lore.model import likeness, paraphrase
+from lore.model import likeness, nearness
 from lore.model.beliefs import BY_HISTORY, EVENTS
 from lore.model.likeness import Relation
 from lore.model.ops import Hold
 from lore.model.standing import Belief
-from lore.model.text import short
+from lore.model.text import fold, short
 from lore.recall import query, shortlist
 from lore.store import checkouts, log
 from lore.store.beliefs import records, view
@@ -67,7 +67,7 @@ def own_scopes(db: sqlite3.Connection, scope: str) -> list[str]:
 
 def _relation(db: sqlite3.Connection, one: Belief, other: Belief) -> Relation:
     relation = likeness.compare(one.text, other.text)
-    if one.stated and other.stated and paraphrase.says_the_same(one.text, other.text) and _were_apart(db, one, other):
+    if one.stated and other.stated and _were_apart(db, one, other) and _are_one_rule(db, one, other):
         return "same"
     if relation != "same" and (one.kind in EVENTS or other.kind in EVENTS):
         return "distinct"
@@ -81,6 +81,11 @@ def _were_apart(db: sqlite3.Connection, one: Belief, other: Belief) -> bool:
         return False
     engines, other_engines = ({engine for engine, _ in records.sources(db, belief)} for belief in (one, other))
     return engines.isdisjoint(other_engines) or len({op.frame.by for op in ops}) > 1
+
+
+def _are_one_rule(db: sqlite3.Connection, one: Belief, other: Belief) -> bool:
+    quotes, other_quotes = ({fold(cite.quote) for cite in records.evidence(db, belief)} for belief in (one, other))
+    return nearness.is_one_rule(one.text, other.text, said_alike=not quotes.isdisjoint(other_quotes))
 
 
 def resolve(ledger: Ledger, one: Belief, other: Belief, relation: Relation) -> None:

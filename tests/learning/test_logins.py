@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+from lore.model import nearness
 from tests.support.transcripts import CodexTranscript
 
 # Stands in for both programs: it keeps what it was sent, and answers with the file of its name.
@@ -74,3 +75,19 @@ def test_the_rules_still_read_what_no_login_may(home, talk, logins):
     logins()
 
     assert home.proposed() == ["Never push to main."] and not list(home.path.glob("*.sent"))
+
+
+@pytest.mark.parametrize(
+    ("card", "other", "said_alike", "expected"),
+    [
+        ("Format the markdown of a PR description.", "Check a PR description's markdown format.", False, True),
+        ("Edit files in the worktree.", "Keep all edits inside the task's worktree folder.", False, False),
+        ("Edit files in the worktree.", "Keep all edits inside the task's worktree folder.", True, True),
+        ("Edit files in the worktree.", "Write short commit messages.", True, False),
+        ("Create branches from the main checkout.", "Never create branches from the main checkout.", True, False),
+        ("Install the project's packages with pnpm.", "Install the project's packages with yarn.", True, False),
+        ("Wrap lines of code at 100 columns.", "Wrap lines of code at 120 columns.", True, False),
+    ],
+)
+def test_two_wordings_are_one_rule_only_if_nothing_speaks_against_it(card, other, said_alike, expected):
+    assert nearness.is_one_rule(card, other, said_alike=said_alike) == expected
