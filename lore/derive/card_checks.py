@@ -9,12 +9,11 @@ from lore.derive.prompts import Prompt
 from lore.derive.quotes import Unfounded
 from lore.errors import LoreError
 from lore.model import english, facts, likeness
-from lore.model.beliefs import Guess
+from lore.model.beliefs import INSISTED, Guess
 from lore.model.ops import Cite, Claim
 
 _MAX_CHARS = 400
 _SHORTEST_QUOTE = len("use uv")
-_INSISTED = 0.9
 _MOST_BORROWED = 0.5  # the share of a card's words that only the agent, or pasted text, may have used
 _UNSPACED = r"[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]{2}"
 
@@ -67,7 +66,7 @@ def claim(card: history.Card, said: Sequence[Said], page: Sequence[Prompt], earl
 
 def prior(card: history.Card) -> float | None:
     """Return the confidence with which a card starts, if it is higher than usual."""
-    return _INSISTED if card.insists else None
+    return INSISTED if card.insists else None
 
 
 def _is_typed(found: re.Match[str]) -> bool:

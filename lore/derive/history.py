@@ -34,7 +34,8 @@ tests?", "no, that goes in the service layer", "you're on the wrong branch".
 Write none for a task, a feature's requirements, a bug report, a question, progress, a choice for one change only, or \
 pasted text. A request that merely recurs ("commit this", "fix the build") is a task. Most prompts give no card.
 
-One card for each rule, however often and in whatever words it was said. Do not join separate rules, or split one.
+One card for each rule, however often and in whatever words it was said. Do not join separate rules, or split one; a \
+special case of a known card repeats that card.
 - `text`: one self-contained sentence for a later agent, in the language in which the person writes: an order where \
 it can be, specific, and under 200 characters if possible. Name what "it" or "there" meant. Keep conditions and \
 exceptions. Claim no more than was said, and add no name, command or reason of your own.
@@ -42,9 +43,12 @@ exceptions. Claim no more than was said, and add no name, command or reason of y
 cards are ranked by repetition. `n` is the prompt's number; `quote` is a few words to a sentence, copied exactly from \
 its `user` text, typos included.
 - `lasting`: true if the person would plainly want every later conversation to be told, and an agent might get it \
-wrong otherwise. False if it may be about that one occasion: it is then kept until it comes up again.
+wrong otherwise. False if it may be about that one occasion, as with a remark in passing, a tentative question, a \
+one-time setup, a workaround or one test's details, even if that episode took several prompts. It is then kept until \
+it comes up in another conversation.
 - `insists`: true if they laid it down for the future in so many words, or were annoyed at having to say it.
-- `personal`: true only if it is about the person, would hold in any project, and names nothing of this one.
+- `personal`: true only if it is plainly about the person, would hold in any project, and names no tool or part of \
+this one.
 - `repeats`: `known` lists approved facts (f), earlier cards (c) and what the person rejected (r). If the person says \
 one of those again, give its id and the new quotes, and write no second card for it. Leave `text` empty then, unless a \
 card's (c) wording has to be corrected or widened.

@@ -52,7 +52,7 @@ def names(text: str) -> list[str]:
     found = [name.partition(":")[2] for name in entities.named(text)]
     for code in re.findall(r"`([^`]+)`", text):
         found += re.sub(r"<[^<>]*>|\{[^{}]*\}", " ", code).split()
-    found += re.findall(r"(?<![\w.])\d+(?:\.\d+)*", text)
+    found += re.findall(r"(?<![\w.])\d+(?:\.\d+)*", _without_separators(text))
     return [name for name in dict.fromkeys(found) if spelling(name)]
 
 
@@ -65,5 +65,10 @@ def spelling(text: str) -> str:
 def is_mentioned(name: str, text: str) -> bool:
     """Return whether a text has a name, however it is spaced or dictated. A number has to be the same number."""
     if re.fullmatch(r"[\d.]+", name):
-        return bool(re.search(rf"(?<![\d.]){re.escape(name)}(?!\d)", text))
+        return bool(re.search(rf"(?<![\d.]){re.escape(name)}(?!\d)", _without_separators(text)))
     return spelling(name) in spelling(text)
+
+
+def _without_separators(text: str) -> str:
+    """Return the text with 1,000 as 1000."""
+    return re.sub(r"(?<=\d),(?=\d{3}\b)", "", text)

@@ -25,6 +25,7 @@ FIELDS = {
 HEADLESS = "headless"  # the speaker of a prompt that a script or an agent may have written
 # In the origin of a stated belief: it is a model's card from a project's prompts, or the rules found it.
 BY_HISTORY, BY_RULES = "history", "rules"
+INSISTED = 0.9  # the first confidence of a card that the person insisted on
 STATUSES: tuple[Status, ...] = get_args(Status)
 Relation = Literal["depends_on", "specializes", "explains", "contradicts", "applies_when", "relates_to"]
 RELATIONS: tuple[Relation, ...] = get_args(Relation)

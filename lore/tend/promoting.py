@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from lore.derive.statements import gives_orders
 from lore.model import facts, likeness
+from lore.model.beliefs import INSISTED
 from lore.model.facts import Draft, Fact
 from lore.model.ops import MAX_FACT_CHARS, Propose
 from lore.model.pending import Saying
@@ -27,6 +28,12 @@ class _Contender(NamedTuple):
     belief: Belief
     corrected: Fact | None
     is_waiting: bool
+    is_insisted_on: bool
+
+
+def _contender(ledger: Ledger, belief: Belief, *, is_waiting: bool) -> _Contender:
+    is_insisted_on = records.version(ledger.db, belief).claim.prior == INSISTED
+    return _Contender(belief, _fact_to_replace(ledger, belief), is_waiting, is_insisted_on)
 
 
 def promote(ledger: Ledger, scope: str) -> None:
@@ -36,15 +43,15 @@ def promote(ledger: Ledger, scope: str) -> None:
     with_cards = records.proposed(ledger.db, scope)
     if not worthy and len(with_cards) <= QUEUE:
         return
-    waiting = [_Contender(belief, _fact_to_replace(ledger, belief), True) for belief in with_cards]
+    waiting = [_contender(ledger, belief, is_waiting=True) for belief in with_cards]
     contenders = waiting + _newcomers(ledger, scope, worthy)
     said = sayings.of_beliefs(ledger.db, [contender.belief.key for contender in contenders])
     contenders.sort(key=lambda contender: _rank(contender, said.get(contender.belief.key, [])), reverse=True)
-    for belief, _, is_waiting in contenders[QUEUE:]:
+    for belief, _, is_waiting, _ in contenders[QUEUE:]:
         if is_waiting and _was_proposed_here(ledger, belief):
             beliefs.withdraw_proposals(ledger.journal, belief, ledger.by)
             ledger.note("demoted", belief.text, f"{QUEUE} cards rank higher. It waits for room.", belief.key)
-    for belief, corrected, is_waiting in contenders[:QUEUE]:
+    for belief, corrected, is_waiting, _ in contenders[:QUEUE]:
         if not is_waiting:
             _propose(ledger, belief, corrected)
 
@@ -78,7 +85,7 @@ def _newcomers(ledger: Ledger, scope: str, worthy: list[Belief]) -> list[_Conten
             continue
         # Only the person's word is set against what they approved.
         elif belief.stated or (inferred < INFERRED_AT_ONCE and not ledger.fact_corrected_by(belief)):
-            newcomers.append(_Contender(belief, corrected, False))
+            newcomers.append(_contender(ledger, belief, is_waiting=False))
             waiting.append(belief.text)
             inferred += not belief.stated
     return newcomers
@@ -102,11 +109,11 @@ def _is_like(proposal: Propose, belief: Belief, corrected: Fact | None) -> bool:
 
 
 def _rank(contender: _Contender, said: list[Saying]) -> tuple[object, ...]:
-    """Return what orders the contenders, the highest first. What was insisted on has a higher `expected`."""
+    """Return what orders the contenders, the highest first. To insist counts as saying it in one more conversation."""
     belief = contender.belief
-    conversations = {saying.conversation for saying in said}
+    weight = len({saying.conversation for saying in said}) + contender.is_insisted_on
     is_correction = contender.corrected is not None
-    return is_correction, belief.stated, len(conversations), belief.expected, len(said), belief.said, belief.key
+    return is_correction, belief.stated, weight, contender.is_insisted_on, len(said), belief.said, belief.key
 
 
 def _propose(ledger: Ledger, belief: Belief, corrected: Fact | None) -> None:

@@ -339,6 +339,7 @@ def test_with_a_model_the_rules_add_no_card_and_one_that_they_made_gives_way(hom
         ("I put the helper in src/cli/util.ts.", "no, logic never goes there", "Put no logic in src/cli/util.ts."),
         ("I could lint the code before each commit.", "yes, always do that", "Lint the code before each commit."),
         ("", "you didn't run the tests", "Run the tests."),
+        ("", "page the lookups, we have 1000 commits", "Page lookups: there are 1,000 commits."),
         ("", "use uv", "Use uv."),
         ("", "コミットメッセージは日本語で書いて", "コミットメッセージは必ず日本語で書くこと。"),
         ("", "não use emojis nos commits", "Nunca use emojis em mensagens de commit."),
