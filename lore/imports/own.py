@@ -3,19 +3,22 @@
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Annotated
 
 import msgspec
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from lore.errors import Damaged, NewerFormat
 from lore.imports import json_values, texts
-from lore.imports.records import Logged, Message, Record, Statement, Trouble
+from lore.imports.records import Logged, Message, Record, Statement, Trouble, Withheld
 from lore.model import ops, pages
 from lore.model.facts import Draft
 from lore.model.ops import Op, Page
-from lore.model.sources import Entry, Thread
+from lore.model.sources import Entry, Project, Thread
+from lore.store.kept_out import Blanked
 
 FORMAT, VERSION = "lore-export", 1
+_PER_LINE = 2000
 TITLE = "# Facts from lore\n"
 _SECTION = r"<!-- lore: (memory|filemap) (user|(?:project|machine|agent):.+) -->"
 
@@ -28,11 +31,34 @@ class _Line(Struct, omit_defaults=True):
     page: Page | None = None
     project: str = ""
     machine: str = ""
+    forgotten: list[tuple[str, str]] = []
+    forgotten_projects: list[tuple[list[str], str, bool, int]] = []
+    forgotten_entries: list[Annotated[int, Meta(ge=-(2**63), le=2**63 - 1)]] = []
+    blanked: list[Blanked] = []
     lines: int = 0  # in the last, of all before it
 
 
 def header() -> bytes:
     return _encoded(_Line(FORMAT, VERSION))
+
+
+def withheld_lines(withheld: Withheld) -> Iterator[bytes]:
+    projects = [(list(project.ids), project.folder, project.is_repository, at) for project, at in withheld.projects]
+    longest = max(len(withheld.conversations), len(projects), len(withheld.keys), len(withheld.blanked))
+    for start in range(0, longest, _PER_LINE):
+        part = slice(start, start + _PER_LINE)
+        line = _Line(
+            forgotten=withheld.conversations[part],
+            forgotten_projects=projects[part],
+            forgotten_entries=withheld.keys[part],
+            blanked=withheld.blanked[part],
+        )
+        yield _encoded(line)
+
+
+def _withheld(line: _Line) -> Withheld:
+    projects = [(Project(ids, folder, is_repository), at) for ids, folder, is_repository, at in line.forgotten_projects]
+    return Withheld(line.forgotten, projects, line.forgotten_entries, line.blanked)
 
 
 def op_line(op: Op, tag: str) -> bytes:
@@ -69,6 +95,8 @@ def read(path: Path) -> Iterator[Record]:
                 elif line.page:
                     thread = pages.thread(line.page, line.project, line.machine)
                     yield from (Message(where, thread, each) for each in pages.entries(line.page))
+                elif any(withheld := _withheld(line)):
+                    yield withheld
             except (Damaged, msgspec.ValidationError, UnicodeError) as error:
                 yield Trouble(where, getattr(error, "message", f"It is no line of an export: {error}."))
     if told != count:

@@ -59,6 +59,28 @@ class ItemState:
     def erased(self) -> bool:
         return any(isinstance(op.body, Erase) for op in self.versions)
 
+    @property
+    def erased_whole(self) -> bool:
+        """Whether a live erasure was meant for every op of the item."""
+        return any(isinstance(op.body, Erase) and not op.body.partial for op in self.versions)
+
+
+def superseded(held: list[Op], applied: list[Op]) -> set[str]:
+    """Return the ids of those held ops of an item that no longer count.
+
+    An op and its stand-ins count as one: what drops any of them supersedes them all.
+    """
+    dropped: set[str] = set()
+    for op in applied:
+        if not (isinstance(op.body, Erase) and op.body.partial):
+            dropped |= set(op.frame.drops) - set(op.frame.stands_for)
+    over = {_original(op) for op in held if dropped.intersection([op.id, *op.frame.stands_for])}
+    return {op.id for op in held if _original(op) in over}
+
+
+def _original(op: Op) -> str:
+    return op.frame.stands_for[0] if op.frame.stands_for else op.id
+
 
 def _recency(op: Op) -> tuple[int, str]:
     return op.frame.at, op.id

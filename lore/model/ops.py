@@ -41,6 +41,9 @@ class Item(NamedTuple):
     key: str
 
 
+NOTICES = Item("secret", "user", ZERO_KEY)  # its erasures say, sealed, which secrets are to stay out
+
+
 class Value(Struct, frozen=True, omit_defaults=True):
     """A fact, a file-map row (it has a path), a link between projects (its text is the other project) or a skill."""
 
@@ -134,8 +137,11 @@ class Reject(Struct, frozen=True, omit_defaults=True):
     origin: Origin = Origin()
 
 
-class Erase(Struct, frozen=True):
+class Erase(Struct, frozen=True, omit_defaults=True):
     stubs: dict[OpId, tuple[OpId, ...]]
+    partial: bool = False  # the item's other ops stay, and a skip that follows drops this one
+    forgets: tuple[str, str] | None = None  # the engine and session of the conversation for which it was written
+    secrets: str = ""  # in a notice: their fingerprints, sealed
 
 
 class Skip(Struct, frozen=True):
@@ -273,8 +279,8 @@ _OWN_CLASS = {
 }
 
 
-class Frame(Struct, frozen=True):
-    """The fields that are frozen for all versions."""
+class Frame(Struct, frozen=True, omit_defaults=True):
+    """The fields that are frozen for all versions, and one that only a stand-in has."""
 
     v: Number
     n: str
@@ -287,6 +293,7 @@ class Frame(Struct, frozen=True):
     prev: Annotated[tuple[OpId, ...], Meta(max_length=MAX_PREV)]
     at: Number
     by: str
+    stands_for: tuple[OpId, ...] = ()  # the erased op whose place it takes, and then each earlier stand-in for that
 
 
 class Op(Struct, frozen=True):

@@ -2,26 +2,25 @@
 
 import json
 import unicodedata
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote
 
 from lore import files
 from lore.errors import InvalidValue, Locked, LoreError
-from lore.model import gate
-from lore.model import pages as paging
+from lore.model import blanking, gate
+from lore.model.erased import Secrets, fingerprints
 from lore.model.gate import Act
-from lore.model.ops import BELIEFS, Item, Page, Value, is_local
+from lore.model.ops import Item, Op, Page, Value, is_local
 from lore.model.text import clean
-from lore.scrub import blanked
 from lore.service import forgetting, installing, pruning, remotes, syncing, turns
 from lore.service.context import Context
 from lore.skills import reports, traces
-from lore.store import basics, log, residue, reviews, state
+from lore.store import basics, log, residue, state
+from lore.store.kept_out import KeptOut
 from lore.sync.exchange import Progress
-from lore.writer import erase
+from lore.writer import notices, sweep
 
 _MIN_CHARS = 4
 _MAX_CHARS = 2000
@@ -30,7 +29,7 @@ _MAX_CHARS = 2000
 class Holder(NamedTuple):
     item: Item
     ops: int  # how many of its ops hold the secret
-    kept: Value | None  # the fact that takes its place
+    kept: Value | None  # the fact that is in force afterwards
 
 
 class Erasure(NamedTuple):
@@ -44,8 +43,12 @@ class Erasure(NamedTuple):
     files: Sequence[Path] = ()  # traces, reports of experiments, and installed skills
 
     def and_then(self, more: "Erasure") -> "Erasure":
+        holders = {holder.item: holder for holder in self.holders}
+        for holder in more.holders:
+            earlier = holders.get(holder.item)
+            holders[holder.item] = holder._replace(ops=holder.ops + (earlier.ops if earlier else 0))
         return Erasure(
-            self.holders + more.holders,
+            list(holders.values()),
             self.pages + more.pages,
             self.conversations | more.conversations,
             self.outside_log + more.outside_log,
@@ -61,7 +64,7 @@ def run(ctx: Context, given: str, *, apply: bool, after: int = 0) -> Erasure:
     # Even the listing is withheld from agents: it would confirm a guess.
     gate.require(ctx.actor, Act.REVIEW if apply else Act.CONFIGURE, "erase")
     given = given[: 2 * _MAX_CHARS]
-    if not _MIN_CHARS <= len(secret := clean(given)) <= _MAX_CHARS:
+    if not _MIN_CHARS <= len(clean(given)) <= _MAX_CHARS:
         raise InvalidValue(
             f"The text to erase has to have {_MIN_CHARS} to {_MAX_CHARS:,} characters.",
             hint="Give the secret itself, or a part of it that nothing else has.",
@@ -69,10 +72,10 @@ def run(ctx: Context, given: str, *, apply: bool, after: int = 0) -> Erasure:
     spellings = _spellings(given)
     copies = [path for each in (traces, reports) for path in each.cabinet(ctx.root).holding(spellings)]
     if not apply:
-        found = _survey(ctx, secret, spellings)._replace(files=copies + installing.erase(ctx, spellings, apply=False))
+        found = _survey(ctx, spellings)._replace(files=copies + installing.erase(ctx, spellings, apply=False))
         return found._replace(conversations=found.conversations | forgetting.holding(ctx, spellings))
     with turns.taking(ctx):  # or a review could carry it from the index back into the log
-        found = _from_log(ctx, secret, spellings, after) if ctx.has_store else _survey(ctx, secret, spellings)
+        found = _from_log(ctx, spellings, after)
         try:
             found.conversations.update(forgetting.erase(ctx, spellings))
         except LoreError as error:  # the remotes still have to hear of the rest
@@ -93,22 +96,17 @@ def _spellings(given: str) -> list[str]:
     return list(dict.fromkeys([secret, as_given, json.dumps(as_given)[1:-1], quote(secret, safe="")]))
 
 
-def _from_log(ctx: Context, secret: str, spellings: list[str], after: int) -> Erasure:
+def _from_log(ctx: Context, spellings: list[str], after: int) -> Erasure:
+    if not ctx.has_store:
+        found = _survey(ctx, spellings)
+        KeptOut(ctx.root).add_secret(spellings)
+        return found
     journal = ctx.journal()
     with journal.transaction():
-        found = _survey(ctx, secret, spellings, after)
-        for holder in found.holders:
-            if holder.item.cls == BELIEFS:
-                erase.replace_learned(journal, holder.item, secret)
-            else:
-                erase.replace_item(journal, holder.item, holder.kept)
-        reviews.erase(journal.db, spellings)
-        for op in (op for item in found.pages for op in log.of_item(journal.db, item)):
-            if isinstance(op.body, Page):
-                erase.replace_page(journal, op.item, paging.changed(op.body, partial(blanked, secrets=spellings)))
-        residue.delete(journal.db, secret)
-        # Even if no row holds it now, a backup or a freed page may.
-        basics.set_meta(journal.db, log.PURGE_DUE, "1")
+        found = _survey(ctx, spellings, after)
+        journal.kept_out.add_secret(spellings)
+        notices.publish(journal)
+        sweep.run_on_everything(journal)
     return found
 
 
@@ -121,26 +119,42 @@ def everywhere(ctx: Context, secret: str, progress: Progress) -> tuple[Erasure, 
     with remotes.running(ctx, progress) as session:  # which also clears the copies of git remotes
         if not (every := ctx.settings.remotes):
             return found, []
-        session.fetch(every)
-        more = run(ctx, secret, apply=True, after=seen)  # also finds what a sync that held the lock brought
-        return found.and_then(more), session.sync(every)
+        swept = ctx.journal().swept
+        swept.clear()
+        session.fetch(every)  # which erases it in whatever arrives
+        arrived = _summary(ctx, _spellings(secret), swept)
+        more = run(ctx, secret, apply=True, after=seen)  # the index may have it from a sync that held the lock
+        return found.and_then(arrived).and_then(more), session.sync(every)
 
 
-def _survey(ctx: Context, secret: str, spellings: list[str], after: int = 0) -> Erasure:
+def _survey(ctx: Context, spellings: list[str], after: int = 0) -> Erasure:
+    found = _summary(ctx, spellings, log.every_op(ctx.db, skip_damaged=False, after=after))
+    return found._replace(outside_log=residue.count(ctx.db, spellings[0]))
+
+
+def _summary(ctx: Context, spellings: list[str], candidates: Iterable[Op]) -> Erasure:
+    secret, secrets = spellings[0], Secrets(fingerprints(spellings))
     counts: dict[Item, int] = {}
     pages: dict[Item, tuple[str, str]] = {}
     in_names, travels, chosen = False, True, syncing.choice(ctx)
-    for op in log.every_op(ctx.db, skip_damaged=False, after=after):
-        in_names |= secret in op.frame.scope or secret in op.frame.by
-        if isinstance(op.body, Page) and any(erase.holds(op, each) for each in spellings):
-            pages[op.item] = op.body.engine, op.body.session
-        elif erase.holds(op, secret):
-            counts[op.item] = counts.get(op.item, 0) + 1
-        else:
+    for op in candidates:
+        in_names |= any(secret in name for name in _names(op))
+        if not blanking.holds(op, secrets):
             continue
+        if isinstance(op.body, Page):
+            pages[op.item] = op.body.engine, op.body.session
+        else:
+            counts[op.item] = counts.get(op.item, 0) + 1
         travels &= chosen.travels(op) or is_local(op.item.scope)
     holders = []
     for item, count in counts.items():
         fact = state.fact(ctx.db, item)
-        holders.append(Holder(item, count, erase.without(fact.value, secret) if fact else None))
-    return Erasure(holders, list(pages), set(pages.values()), residue.count(ctx.db, secret), in_names, travels)
+        holders.append(Holder(item, count, blanking.value(fact.value, secrets) if fact else None))
+    return Erasure(holders, list(pages), set(pages.values()), 0, in_names, travels)
+
+
+def _names(op: Op) -> list[str]:
+    names = [op.frame.scope, op.frame.by]
+    if op.item.cls == blanking.LINKS and op.value:
+        names.append(op.value.text)
+    return names

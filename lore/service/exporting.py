@@ -1,5 +1,6 @@
 """`lore export`: everything as JSON Lines, or the facts as Markdown."""
 
+import sqlite3
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
@@ -7,12 +8,17 @@ from pathlib import Path
 from lore import files, identity
 from lore.errors import BadFile, Damaged
 from lore.imports import own
+from lore.imports.records import Withheld
+from lore.ingest.forgotten import Forgotten, as_blanked
 from lore.model import ops, sources
 from lore.model.place import Space
+from lore.model.sources import Entry, Thread
+from lore.scrub import blanked
 from lore.service import indexing
 from lore.service.context import Context
 from lore.store import basics, log, state
-from lore.store.index import database, entries, threads
+from lore.store.index import database, entries, kept_out, threads
+from lore.store.kept_out import Blanked
 from lore.sync.holdings import LOST_KEY
 
 
@@ -26,25 +32,56 @@ def everything(ctx: Context, counts: Counter[str]) -> Iterator[bytes]:
 
 
 def _lines(ctx: Context, counts: Counter[str]) -> Iterator[bytes]:
-    journal, key = ctx.journal(create=False), ctx.keyring.current()
-    if journal.key_is_lost():
+    if ctx.journal(create=False).key_is_lost():
         raise Damaged("The log cannot be checked, so nothing was exported.", hint=LOST_KEY)
     indexing.refresh(ctx)
     yield own.header()
+    forgotten, policy, machine = Forgotten(ctx.root), indexing.policy(ctx), identity.host_name()
+    with database.reading(ctx.root) as index:
+        # The index may not have caught up with the list yet.
+        kept = [thread for thread in threads.every(index) if not (policy.excludes(thread) or forgotten.covers(thread))]
+        counts["conversations"] = len({thread.conversation for thread in kept})
+        yield from own.withheld_lines(_withheld(index, kept, forgotten))
+        yield from _op_lines(ctx, counts)
+        for thread in kept:
+            yield from own.conversation_lines(thread, _entries(index, thread, forgotten, policy.cutoff), machine)
+
+
+def _op_lines(ctx: Context, counts: Counter[str]) -> Iterator[bytes]:
+    journal, key = ctx.journal(create=False), ctx.keyring.current()
     is_authentic = journal.authenticator()
     with basics.transaction(journal.db, write=False):
         for row in (row for page in log.pages(journal.db) for row in page):
             if not is_authentic(row):
                 counts["damaged"] += 1
-            elif (op := ops.decode(row.data)).item.cls != sources.CLASS:
+            elif (op := ops.decode(row.data)).item.cls not in (sources.CLASS, ops.NOTICES.cls):
                 counts["ops"] += 1
                 yield own.op_line(op, key.tag(op.data).hex() if key else "")
-    policy, machine = indexing.policy(ctx), identity.host_name()
-    with database.reading(ctx.root) as index:
-        kept = [each for each in threads.every(index) if not policy.excludes(each)]
-        counts["conversations"] = len({each.conversation for each in kept})
+
+
+def _entries(index: sqlite3.Connection, thread: Thread, forgotten: Forgotten, since: int = 0) -> Iterator[Entry]:
+    for entry in entries.of_thread(index, thread.id, since=since):
+        yield entry._replace(text=forgotten.without_secrets(entry.text), file=forgotten.without_secrets(entry.file))
+
+
+def _withheld(index: sqlite3.Connection, kept: list[Thread], forgotten: Forgotten) -> Withheld:
+    """Say what is kept out, with nothing that could tell a secret."""
+    named = set(forgotten.blanked)
+    if forgotten.secrets:
         for thread in kept:
-            yield from own.conversation_lines(thread, entries.of_thread(index, thread.id, since=policy.cutoff), machine)
+            named.update(_blanked(thread, list(_entries(index, thread, forgotten)), forgotten))
+    keys = kept_out.forgotten_keys(index)
+    return Withheld(sorted(forgotten.conversations), forgotten.projects, keys, sorted(named))
+
+
+def _blanked(thread: Thread, found: list[Entry], forgotten: Forgotten) -> list[Blanked]:
+    """Return the entries that show a blank, with the other pieces of the same messages.
+
+    The scrubber's blanks look the same. Naming those does no harm, since the transcript gives the same text again.
+    """
+    blanks = {blanked("x" * known.size, ["x" * known.size]) for known in forgotten.secrets.fingerprints}
+    places = {(entry.at, entry.role) for entry in found if any(blank in entry.text + entry.file for blank in blanks)}
+    return [as_blanked(thread, entry) for entry in found if (entry.at, entry.role) in places]
 
 
 def markdown(ctx: Context, counts: Counter[str]) -> Iterator[bytes]:

@@ -57,6 +57,7 @@ def plan(ctx: Context, sessions: Sequence[str], project: str | None, progress: P
 def forget(ctx: Context, planned: Plan, progress: Progress) -> Forgot:
     gate.require(ctx.actor, Act.REVIEW, "forget conversations")
     with turns.taking(ctx), indexing.writing(ctx, progress) as db:
+        ctx.journal(create=False)  # now, or opening it would unlearn them before that is counted
         forgotten = Forgotten(ctx.root)
         if planned.project:
             # Also what is on disk but not in the index, as while the project is excluded.
@@ -84,11 +85,10 @@ def holding(ctx: Context, spellings: Collection[str]) -> set[tuple[str, str]]:
 
 
 def erase(ctx: Context, spellings: Collection[str]) -> set[tuple[str, str]]:
-    """From here on the secret is also left out of whatever is indexed. Returns the conversations that had it."""
+    """Blank a secret in the index, and return the conversations that had it."""
     with indexing.writing(ctx) as db:
-        forgotten, found = Forgotten(ctx.root), set()
+        found = set()
         for secret in spellings:
-            forgotten.add_secret(secret)
             with basics.transaction(db):
                 ids = entries.holding(db, secret)
                 entries.replace_in(db, ids, secret, blanked(secret, [secret]))

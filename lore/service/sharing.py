@@ -12,7 +12,7 @@ from lore.ingest.policy import Policy
 from lore.model import pages as paging
 from lore.model.ops import Erase, Forget, Item, Op, Page
 from lore.model.sources import CLASS, Entry, Thread
-from lore.service import syncing, unlearning
+from lore.service import keeping_out, syncing, unlearning
 from lore.service.context import Context
 from lore.store import basics, log, pages
 from lore.store.index import bookmarks, database, entries, threads
@@ -93,7 +93,8 @@ def withdraw(ctx: Context, conversations: Iterable[Conversation]) -> int:
 
 def take_in(ctx: Context, db: sqlite3.Connection, chosen: Policy, deadline: float) -> bool:
     """False if time ran out first."""
-    # Taking in can write to the log, as when a page has a secret that was erased here.
+    keeping_out.catch_up(ctx, db)
+    # Taking in can write to the log, as when a page is of a conversation that was forgotten here.
     while waiting := pages.after(ctx.db, basics.get_meta(db, database.RECEIVED)):
         with batches(db) as batch:
             arrivals = _Arrivals(ctx, batch, chosen)
@@ -117,8 +118,7 @@ class _Arrivals:
         self._chosen = chosen
         self._forgotten = Forgotten(ctx.root)
         self._renewed: set[str] = set()
-        self._leaky: dict[Item, Page] = {}
-        self._forgotten_elsewhere: set[Conversation] = set()
+        self._to_withdraw: set[Conversation] = set()
 
     def take(self, op: Op) -> None:
         if isinstance(op.body, Page):
@@ -126,7 +126,7 @@ class _Arrivals:
         elif isinstance(op.body, Forget):
             conversation = op.body.engine, op.body.session
             self._forgotten.add_conversations([conversation])
-            self._forgotten_elsewhere.add(conversation)
+            self._to_withdraw.add(conversation)
             self._drop(threads.of_conversation(self._db, conversation), for_good=True)
         elif isinstance(op.body, Erase) and (prefix := paging.key(op.item.key, "")) not in self._renewed:
             # Which entries the page had is no longer known, so the conversation is taken in again from what is left.
@@ -141,10 +141,12 @@ class _Arrivals:
             basics.set_meta(self._db, database.PURGED_AT, "")  # this purge cannot wait for a day
 
     def _add(self, op: Op, page: Page) -> None:
-        if (safe := paging.changed(page, self._forgotten.without_secrets)) != page:
-            self._leaky[op.item] = safe
-            return
         new = paging.thread(page, op.item.scope.removeprefix("project:"), op.frame.by or "unknown")
+        if self._forgotten.covers(new):
+            # Its writer had not heard of that yet.
+            self._forgotten.add_conversations([new.conversation])
+            self._to_withdraw.add(new.conversation)
+            return
         thread = next(
             (each for each in threads.of_conversation(self._db, new.conversation) if each.origin == page.thread), new
         )
@@ -154,9 +156,5 @@ class _Arrivals:
             self._batch.add(thread, found)
 
     def finish(self) -> None:
-        if self._leaky:
-            with (journal := self._ctx.journal()).transaction():
-                for item, page in self._leaky.items():
-                    erase.replace_page(journal, item, page)
-        unlearning.forget(self._ctx, self._forgotten_elsewhere)
-        withdraw(self._ctx, self._forgotten_elsewhere)
+        unlearning.forget(self._ctx, self._to_withdraw)
+        withdraw(self._ctx, self._to_withdraw)

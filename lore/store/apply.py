@@ -113,14 +113,14 @@ class Applier:
     def _cover(self, op: Op, body: Erase | Skip) -> None:
         stubs = dict(body.stubs)
         if isinstance(body, Erase):
-            self._destroy(op)
+            self._destroy(op, body)
             # An erased op is refused for good, so one whose `prev` the eraser did not know still needs a stub.
             stubs = dict.fromkeys(op.frame.drops, ()) | stubs
         for stubbed, prev in stubs.items():
             if not self._must_wait(f"{stubbed} {op.id}", prev):
                 self._stub_is_present(stubbed)
 
-    def _destroy(self, erase: Op) -> None:
+    def _destroy(self, erase: Op, body: Erase) -> None:
         item = erase.item
         named = [(each, *item) for each in erase.frame.drops]
         self._db.executemany("INSERT OR IGNORE INTO erased VALUES (?, ?, ?, ?)", named)
@@ -132,7 +132,9 @@ class Applier:
         for table, column in (("ops", "id"), ("placed", "id"), ("waiting", "waiter"), ("due", "waiter")):
             self._db.executemany(f"DELETE FROM {table} WHERE {column} = ?", doomed)
         self._db.executemany("DELETE FROM set_aside WHERE id = ?", [(each,) for each in erase.frame.drops])
-        self._db.execute(f"DELETE FROM unverified WHERE {_ITEM}", item)
+        self._db.executemany("DELETE FROM unverified WHERE id = ?", [(each,) for each in erase.frame.drops])
+        if not body.partial:
+            self._db.execute(f"DELETE FROM unverified WHERE {_ITEM}", item)
         # What the destroyed ops dropped must now look as it does on a machine that never held them.
         self._db.execute(f"DELETE FROM dropped WHERE {_ITEM}", item)
         self._db.execute(f"UPDATE placed SET live = applied WHERE {_ITEM}", item)

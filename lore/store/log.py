@@ -7,12 +7,13 @@ from typing import Literal, NamedTuple
 
 from lore.errors import Damaged
 from lore.model import ops
-from lore.model.ops import Item, Op
+from lore.model.ops import NOTICES, Item, Op
 from lore.model.place import Space
 from lore.store.view import within
 
 PURGE_DUE = "purge_due"
 COPIES_STALE = "copies_stale"  # the local copy of a git remote may hold erased envelopes
+UNSWEPT_AFTER = "unswept_after"  # the ops past this place were not yet held against what is erased or forgotten
 PAGE = 500
 ROW = "seq, CAST(id AS TEXT), CAST(data AS BLOB), CAST(mac AS BLOB), local"  # the columns of a Row
 
@@ -71,8 +72,13 @@ def own_writes(db: sqlite3.Connection) -> Iterator[Op]:
 
 def proposals(db: sqlite3.Connection, after: int = 0) -> list[Op]:
     """Every one that arrived after that place in the log, decided or not."""
-    query = "SELECT id FROM ops CROSS JOIN placed USING (id) WHERE seq > ? AND verb = 'propose'"
-    return get_all(db, [op_id for (op_id,) in db.execute(query, (after,)).fetchall()])
+    return with_verbs(db, ["propose"], after)
+
+
+def with_verbs(db: sqlite3.Connection, verbs: list[str], after: int) -> list[Op]:
+    """Return the ops with one of these verbs that arrived after that place in the log."""
+    query = f"SELECT id FROM ops CROSS JOIN placed USING (id) WHERE seq > ? AND verb IN ({','.join('?' * len(verbs))})"
+    return get_all(db, [op_id for (op_id,) in db.execute(query, (after, *verbs)).fetchall()])
 
 
 def mentioning(db: sqlite3.Connection, text: str) -> list[Op]:
@@ -81,9 +87,24 @@ def mentioning(db: sqlite3.Connection, text: str) -> list[Op]:
 
 
 def since_erasure(db: sqlite3.Connection, ops: Iterable[Op]) -> Iterator[Op]:
-    """Those that arrived after the last erasure of a fact or a skill."""
-    last = db.execute(f"SELECT max(seq) {_CURATED} AND verb = 'erase'").fetchone()[0] or 0
-    return (op for op in ops if db.execute("SELECT 1 FROM ops WHERE id = ? AND seq > ?", (op.id, last)).fetchone())
+    """Yield those that arrived after the last erasure of a fact or a skill, and that replace nothing erased."""
+    last = db.execute(f"SELECT max(seq) {_CURATED} AND verb = 'erase' AND class != ?", (NOTICES.cls,)).fetchone()[0]
+    for op in ops:
+        if place_of(db, op.id) > (last or 0) and not any(_was_erased(db, op_id) for op_id in op.frame.drops):
+            yield op
+
+
+def _was_erased(db: sqlite3.Connection, op_id: str) -> bool:
+    return bool(db.execute("SELECT 1 FROM erased WHERE id = ?", (op_id,)).fetchone())
+
+
+def is_known(db: sqlite3.Connection, op_id: str) -> bool:
+    """Return whether the op is held, or was erased."""
+    return bool(place_of(db, op_id)) or _was_erased(db, op_id)
+
+
+def is_applied(db: sqlite3.Connection, op_id: str) -> bool:
+    return bool(db.execute("SELECT 1 FROM placed WHERE id = ? AND applied", (op_id,)).fetchone())
 
 
 def pages(db: sqlite3.Connection, after: int = 0) -> Iterator[list[Row]]:
@@ -152,6 +173,12 @@ def last_seq(db: sqlite3.Connection) -> int:
     return int(db.execute("SELECT max(seq) FROM ops").fetchone()[0] or 0)
 
 
+def last_own_seq(db: sqlite3.Connection) -> int:
+    """Return the place of the last op that was written here."""
+    row = db.execute("SELECT seq FROM ops WHERE local ORDER BY seq DESC LIMIT 1").fetchone()
+    return int(row[0]) if row else 0
+
+
 def added_since(db: sqlite3.Connection, seq: int, *, local: bool = False) -> list[tuple[str, str, int]]:
     """How many ops follow that place in the log, by stream. With `local`, only those that were written here."""
     query = """SELECT class, verb IN ('propose', 'reject'), scope, count(*) FROM ops CROSS JOIN placed USING (id)
@@ -178,6 +205,24 @@ def half_erased(db: sqlite3.Connection, cls: str) -> list[Item]:
     query = f"""SELECT DISTINCT class, scope, key FROM erased AS e
                 WHERE class = ? AND EXISTS ({live} = 'erase') AND EXISTS ({live} NOT IN ('erase', 'skip'))"""
     return list(map(Item._make, db.execute(query, (cls,))))
+
+
+def with_stand_ins(db: sqlite3.Connection) -> list[Item]:
+    """Return the items that have lost an op to an erasure, and have a live stand-in."""
+    query = """SELECT DISTINCT class, scope, key
+               FROM (SELECT DISTINCT key, class, scope FROM erased WHERE class != 'session')
+               CROSS JOIN placed USING (key, class, scope) CROSS JOIN ops USING (id)
+               WHERE live = 1 AND verb NOT IN ('erase', 'skip') AND instr(data, CAST('"stands_for":' AS BLOB))"""
+    return list(map(Item._make, db.execute(query)))
+
+
+def replaced_by_erased(db: sqlite3.Connection) -> list[str]:
+    """Return the keys of the beliefs that gave way to one which is erased."""
+    query = """SELECT earlier.key FROM (SELECT DISTINCT key FROM erased WHERE class = 'belief') AS gone
+               CROSS JOIN beliefs AS earlier ON successor = gone.key AND successor != ''
+               WHERE status IN ('merged', 'superseded') AND gone.key NOT IN (SELECT key FROM beliefs)
+               AND NOT EXISTS (SELECT 1 FROM placed WHERE key = gone.key AND verb = 'hold')"""
+    return [key for (key,) in db.execute(query)]
 
 
 def set_aside(db: sqlite3.Connection, rows: Iterable[Row]) -> None:

@@ -3,7 +3,9 @@
 import sqlite3
 
 from lore.model.sources import CLASS
+from lore.store.basics import get_meta
 
+KEPT_OUT = "kept_out"  # in the meta of each database: the version of that list which it was last held against
 _OPS = f"FROM ops CROSS JOIN placed USING (id) WHERE class = '{CLASS}' AND verb != ''"
 
 
@@ -17,6 +19,11 @@ def _seq(db: sqlite3.Connection, place: str) -> int:
 def any_after(db: sqlite3.Connection, place: str) -> bool:
     has_any = db.execute("SELECT 1 FROM heads WHERE stream = ?", (CLASS,)).fetchone()
     return bool(has_any and db.execute(f"SELECT 1 {_OPS} AND seq > ?", (_seq(db, place),)).fetchone())
+
+
+def keeps_out_more(db: sqlite3.Connection, index: sqlite3.Connection) -> bool:
+    """Return whether the log has heard of an erasure or a forgetting that the index was not held against."""
+    return get_meta(db, KEPT_OUT) != get_meta(index, KEPT_OUT)
 
 
 def after(db: sqlite3.Connection, place: str) -> list[tuple[str, str]]:

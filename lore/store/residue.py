@@ -1,9 +1,30 @@
 """Text that the store holds outside the log: unverified input, and damaged ops that were set aside."""
 
 import json
+import re
 import sqlite3
+from collections.abc import Iterator
+from contextlib import suppress
 
 _COLUMNS = {"unverified": ("data", "value", "machine"), "set_aside": ("data",)}
+_NOTES = {"runs": ("notes",), "reviewed": ("summary", "cause")}
+
+
+def texts(db: sqlite3.Connection) -> Iterator[str]:
+    """Yield all such text, and that of the notes on reviews. JSON comes as it is stored, and as its strings."""
+    for table, columns in (_COLUMNS | _NOTES).items():
+        for column in columns:
+            for (data,) in db.execute(f"SELECT CAST({column} AS BLOB) FROM {table} WHERE length({column})"):
+                text = data.decode(errors="replace")
+                yield text
+                yield from _escaped_strings(text)
+
+
+def _escaped_strings(text: str) -> Iterator[str]:
+    for literal in re.findall(r'"(?:[^"\\]|\\.)*+"', text):
+        if "\\" in literal:
+            with suppress(ValueError):  # the op may be damaged just there
+                yield json.loads(literal)
 
 
 def count(db: sqlite3.Connection, text: str) -> int:
@@ -15,6 +36,10 @@ def delete(db: sqlite3.Connection, text: str) -> None:
     # The id stays, dismissed, so that a remote that still has the op cannot bring it back.
     blank = "text = '', value = CAST('null' AS BLOB), data = x'', tag = '', machine = '', dismissed = 1"
     db.execute(f"UPDATE unverified SET {blank} WHERE id IN (SELECT id {_holding('unverified')})", _spellings(text))
+
+
+def dismiss(db: sqlite3.Connection, op_id: str) -> None:
+    db.execute("UPDATE unverified SET dismissed = 1 WHERE id = ?", (op_id,))
 
 
 def _holding(table: str) -> str:

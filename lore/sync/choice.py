@@ -4,13 +4,13 @@ import sqlite3
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from lore.model.ops import PENDING, Op, is_local
+from lore.model.ops import NOTICES, PENDING, Op, is_local
 from lore.store import checkouts, view
 from lore.wire.keys import SyncKey
 
-# Links between projects, and classes from a newer lore, have no switch.
+# Links between projects, notices of erased secrets, and classes from a newer lore, have no switch.
 _SWITCHES = {"memory": "memory", "filemap": "filemap", "belief": "beliefs", "skill": "skills", "session": "sessions"}
-_STREAMS = [cls + suffix for cls in (*_SWITCHES, "project") for suffix in ("", PENDING)]
+_STREAMS = [cls + suffix for cls in (*_SWITCHES, "project", NOTICES.cls) for suffix in ("", PENDING)]
 # A checkout has such an id only until it gets a commit or a remote.
 _PASSING = ("project:path:", "project:commit:")
 

@@ -12,6 +12,7 @@ from lore.store import basics, log
 from lore.sync.choice import Choice
 from lore.wire import bundle, envelope, plain
 from lore.wire.keys import SyncKey
+from lore.writer import sweep
 from lore.writer.journal import Journal
 
 EXPORTED = "exported_through"
@@ -23,6 +24,8 @@ class Exported(Struct):
 
 
 def export(journal: Journal, path: Path, key: SyncKey | None, choice: Choice, *, readable: bool) -> Exported:
+    sweep.before_sending(journal)
+    is_plain = readable or key is None
     report = Exported()
     authentic = journal.authenticator()
     last = 0
@@ -34,7 +37,9 @@ def export(journal: Journal, path: Path, key: SyncKey | None, choice: Choice, *,
             for row in page:
                 if not authentic(row):
                     report.damaged += 1
-                elif choice.travels(op := ops.decode(row.data)):
+                    continue
+                op = ops.decode(row.data)
+                if choice.travels(op) and not (is_plain and op.item == ops.NOTICES):
                     report.ops += 1
                     yield op
 

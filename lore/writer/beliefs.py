@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from lore.model import beliefs, gate
+from lore.errors import InvalidValue
+from lore.model import beliefs, blanking, gate
 from lore.model.facts import Fact, safe
 from lore.model.gate import Act, Actor
 from lore.model.ops import Cite, Claim, Hold, Item, Learned, Link, Op, Outcome, Propose, Reject, Status, Verdict
@@ -29,6 +30,7 @@ class Held(NamedTuple):
 
 def hold(journal: Journal, scope: str, claim: Claim, evidence: Sequence[Cite], by: Actor) -> Held:
     """A known claim gains only evidence. Each piece is given the belief's key here."""
+    claim = _admitted(journal, claim, evidence)
     item = beliefs.belief_item(scope, claim)
     known = view.standing_for(journal.db, item.key)
     if known is None:
@@ -44,6 +46,7 @@ def hold(journal: Journal, scope: str, claim: Claim, evidence: Sequence[Cite], b
 
 def hold_as_fact(journal: Journal, scope: str, claim: Claim, evidence: Sequence[Cite], fact: Fact, by: Actor) -> Held:
     """Keep evidence for a fact, on a belief whose place that fact has taken."""
+    claim = _admitted(journal, claim, evidence)
     item = beliefs.belief_item(scope, claim)
     known = view.standing_for(journal.db, item.key)
     if known is None:
@@ -54,6 +57,18 @@ def hold_as_fact(journal: Journal, scope: str, claim: Claim, evidence: Sequence[
     belief = view.standing_for(journal.db, item.key)
     assert belief
     return Held(belief, known is None, added)
+
+
+def _admitted(journal: Journal, claim: Claim, evidence: Sequence[Cite]) -> Claim:
+    """Return the claim without erased secrets, or refuse it if it rests on forgotten conversations alone."""
+    if evidence and all(_is_forgotten(journal, cite) for cite in evidence):
+        hint = "Say it again in a new conversation."
+        raise InvalidValue("That conversation was forgotten, so nothing is learned from it.", hint=hint)
+    return blanking.claim(claim, journal.kept_out.secrets)
+
+
+def _is_forgotten(journal: Journal, cite: Cite) -> bool:
+    return (cite.engine, cite.session) in journal.kept_out.conversations
 
 
 def add_evidence(journal: Journal, belief: Belief, evidence: Sequence[Cite]) -> int:
@@ -114,13 +129,14 @@ def conclude(journal: Journal, proposal: Op, by: Actor, fact: str | None) -> Non
 
 def report(journal: Journal, belief: Belief, verdict: Verdict, note: str, by: Actor) -> bool:
     """False if that was reported already."""
-    outcome = Outcome(belief.key, verdict, safe(note, "A note"), origin(by))
+    note = journal.kept_out.secrets.blank(safe(note, "A note"))
+    outcome = Outcome(belief.key, verdict, note, origin(by))
     return _add(journal, beliefs.outcome_item(belief.scope, outcome, journal.clock()), outcome)
 
 
 def link(journal: Journal, scope: str, edge: tuple[str, str, str], by: Actor, *, remove: bool = False) -> bool:
     """False if nothing changes."""
-    body = Link(*edge, removed=remove, origin=origin(by))
+    body = blanking.link(Link(*edge, removed=remove, origin=origin(by)), journal.kept_out.secrets)
     item = beliefs.link_item(scope, body)
     before = tables.shown(log.of_item(journal.db, item, "live = 1"))
     if remove != bool(before and isinstance(before.body, Link) and not before.body.removed):
@@ -130,7 +146,7 @@ def link(journal: Journal, scope: str, edge: tuple[str, str, str], by: Actor, *,
 
 
 def _cite(journal: Journal, item: Item, evidence: Sequence[Cite]) -> int:
-    cites = [replace(cite, belief=item.key) for cite in evidence]
+    cites = [replace(cite, belief=item.key) for cite in evidence if not _is_forgotten(journal, cite)]
     return sum(_add(journal, beliefs.evidence_item(item.scope, cite), cite) for cite in cites)
 
 

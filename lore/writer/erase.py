@@ -1,128 +1,104 @@
-"""Ops that stand in for others: erasures, and skips over ops that are lost (protocol/README.md, "Erasure")."""
+"""Destroying ops, and skipping over ops that are lost (protocol/README.md, "Erasure and gaps")."""
 
-import json
-import re
+from collections.abc import Iterator, Mapping
 
+import msgspec
 from msgspec.structs import replace
 
-from lore.errors import LoreError
-from lore.model import pages, skills
-from lore.model.beliefs import wording
-from lore.model.facts import KINDS
+from lore.model import pages
 from lore.model.gate import Actor
-from lore.model.ops import (
-    ZERO_KEY,
-    Cite,
-    Del,
-    Erase,
-    Hold,
-    Item,
-    Link,
-    Op,
-    Origin,
-    Outcome,
-    Page,
-    Propose,
-    Put,
-    Reject,
-    Skip,
-    Use,
-    Value,
-    values,
-)
+from lore.model.merge import superseded
+from lore.model.ops import ZERO_KEY, Body, Del, Erase, Item, Op, Origin, Page, Put, Skip
 from lore.model.standing import Belief
-from lore.scrub import blanked
+from lore.model.text import digest
 from lore.store import log, state
-from lore.store.beliefs import records, tables, view
+from lore.store.beliefs import records, view
+from lore.store.kept_out import Conversation
 from lore.writer import beliefs
 from lore.writer.journal import Journal
 
+ERASER = Actor("job", "erase")
 _IDS_PER_OP = 3000  # at 70 bytes each, well inside the size of an op
 
-
-def holds(op: Op, secret: str) -> bool:
-    """Whether a text that someone composed holds it. For an op that needs a newer lore, any part of its body counts."""
-    body = op.body
-    if body is None:
-        return any(form.encode() in bytes(op.frame.body) for form in (secret, json.dumps(secret)[1:-1]))
-    if isinstance(body, Hold):
-        claim = body.claim
-        # In any case, since a model may have worded it.
-        return secret.casefold() in " ".join([wording(claim), body.reason, *claim.tags, claim.topic]).casefold()
-    if isinstance(body, Use):
-        return any(secret in text for text in (body.skill, body.evidence, body.command, *body.fix))
-    if isinstance(body, Cite | Outcome | Link):
-        return _blanked(body, secret) != body
-    if isinstance(body, Page):
-        return any(secret in each.text or secret in each.file for each in body.entries)
-    texts = (
-        [body.reason] if isinstance(body, Reject) else [body.why, body.evidence] if isinstance(body, Propose) else []
-    )
-    return any(secret in text for text in texts) or any(without(value, secret) != value for value in values(body))
+Stubs = dict[str, tuple[str, ...]]
 
 
-def without(value: Value, secret: str) -> Value | None:
-    """A label that holds the secret is dropped. So is a skill that is no longer one without it."""
-    if value.skill:
-        try:
-            # A fact is one line, so that is how the secret comes.
-            body = re.sub(r"\s+".join(map(re.escape, secret.split(" "))), secret.replace("\\", r"\\"), value.body)
-            return skills.read(blanked(body, [secret])) if secret in body else value
-        except LoreError:
-            return None
-    label = secret.lower()  # as labels are stored
-    return Value(
-        text=blanked(value.text, [secret]),
-        kind="note" if label in value.kind and value.kind not in KINDS else value.kind,
-        tags=tuple(tag for tag in value.tags if label not in tag),
-        topic="" if label in value.topic else value.topic,
-        expires=value.expires,
-        path=blanked(value.path, [secret]),
-    )
+def erase_ops(
+    journal: Journal, item: Item, kept: Mapping[str, Body | None], forgets: Conversation | None = None
+) -> None:
+    """Inside a transaction. Destroy the ops that `kept` names, and no other op of their item.
 
-
-def _blanked(body: Cite | Outcome | Link, secret: str) -> Cite | Outcome | Link:
-    names = ("quote",) if isinstance(body, Cite) else ("note",) if isinstance(body, Outcome) else ("source", "target")
-    return replace(body, **{name: blanked(getattr(body, name), [secret]) for name in names})
-
-
-def replace_learned(journal: Journal, item: Item, secret: str) -> None:
-    """Inside a transaction. Evidence and outcomes stay without the secret. A belief or a link that has it goes."""
-    op = tables.shown(log.of_item(journal.db, item, "live = 1"))
-    if belief := view.get(journal.db, item.key):
-        erase_belief(journal, belief)
+    One that still counts gets a stand-in with the body that is kept of it, if any.
+    """
+    held = log.of_item(journal.db, item)
+    doomed = [op for op in held if op.id in kept]
+    if not doomed:
         return
-    erase_item(journal, item)
-    if op and isinstance(op.body, Cite | Outcome):
-        journal.write(item, _blanked(op.body, secret), state.of(journal.db, item).seen)
+    over = superseded(held, log.of_item(journal.db, item, "applied"))
+    stay_dropped: set[str] = set()
+    for op in doomed:
+        body = kept[op.id]
+        if body and op.id not in over:
+            _stand_in(journal, op, body)
+        else:
+            stay_dropped.update(op.frame.drops)
+    stubs = _never_held(journal, doomed) | {op.id: op.frame.prev for op in doomed}
+    erasures = [journal.write(item, Erase(page, partial=True, forgets=forgets), page) for page in _paged(stubs)]
+    # A live erasure would hide the item, and what a destroyed op had dropped would count again.
+    _drop(journal, held, [*sorted(stay_dropped), *(op.id for op in erasures)])
+
+
+def _never_held(journal: Journal, doomed: list[Op]) -> Stubs:
+    """Return stubs for the proposals that these ops approved, where proposals do not reach this machine."""
+    approvals = [op for op in doomed if isinstance(op.body, Del) and log.is_applied(journal.db, op.id)]
+    named = [op_id for op in approvals for op_id in op.frame.drops]
+    return {op_id: () for op_id in named if not log.is_known(journal.db, op_id)}
+
+
+def _stand_in(journal: Journal, op: Op, body: Body) -> None:
+    """Write the op again with another body. Every machine that does so writes the same bytes."""
+    if isinstance(body, Put):
+        body = replace(body, origin=Origin(ERASER.role, ERASER.via), batch="", undoes="")
+    stands_for = (*op.frame.stands_for, op.id)
+    journal.append(
+        replace(
+            op.frame,
+            n=digest("stand-in", stands_for[0]),
+            body=msgspec.Raw(msgspec.json.encode(body)),
+            drops=tuple(sorted({*op.frame.drops, op.id})),
+            stands_for=stands_for,
+        )
+    )
+
+
+def outdated_stand_ins(journal: Journal, item: Item) -> list[str]:
+    """Return the live stand-ins whose original was replaced or decided by someone who had not seen the erasure."""
+    applied = log.of_item(journal.db, item, "applied")
+    over = superseded(applied, applied)
+    return [op.id for op in log.of_item(journal.db, item, "live = 1") if op.id in over]
+
+
+def drop_outdated_stand_ins(journal: Journal, item: Item) -> None:
+    """Inside a transaction."""
+    _drop(journal, log.of_item(journal.db, item), outdated_stand_ins(journal, item))
+
+
+def _drop(journal: Journal, held: list[Op], ids: list[str]) -> None:
+    """Drop ops of an item with one that is no version of it, and that is never its latest."""
+    at = max(min(op.frame.at for op in held) - 1, 0)
+    for start in range(0, len(ids), _IDS_PER_OP):
+        frame = journal.frame(held[0].item, Skip({}), ids[start : start + _IDS_PER_OP])
+        journal.append(replace(frame, at=at))
 
 
 def erase_belief(journal: Journal, belief: Belief) -> None:
     """Inside a transaction. With its evidence, outcomes and proposal. What it had replaced is active again."""
     for earlier in view.predecessors(journal.db, belief.key):
-        beliefs.set_status(journal, earlier, "active", Actor("job", "erase"))
+        beliefs.set_status(journal, earlier, "active", ERASER)
     for op in state.proposals_from(journal.db, belief.key):
-        erase_proposal(journal, op)
+        erase_ops(journal, op.item, {op.id: None})
     for item in (*records.dependents(journal.db, belief), records.item(belief)):
         erase_item(journal, item)
-
-
-def erase_proposal(journal: Journal, op: Op) -> bool:
-    """Inside a transaction. False for one in a fact's history, which is only withdrawn: that fact was approved."""
-    now = state.of(journal.db, op.item)
-    if not (is_of_a_fact := any(isinstance(each.body, Del) for each in now.versions)):
-        erase_item(journal, op.item)
-    elif op in now.live:
-        journal.write(op.item, Reject(origin=Origin("job", "erase")), [op.id])
-    return not is_of_a_fact
-
-
-def replace_item(journal: Journal, item: Item, kept: Value | None) -> None:
-    """Inside a transaction. What is kept is a new item in the old one's place, so no unseen version can outrank it."""
-    rank = state.of(journal.db, item).rank
-    erase_item(journal, item)
-    if kept and rank:
-        journal.write(item._replace(key=journal.random_id()), Put(value=kept, rank=rank, origin=Origin("job", "erase")))
 
 
 def replace_page(journal: Journal, item: Item, kept: Page) -> None:
@@ -131,23 +107,29 @@ def replace_page(journal: Journal, item: Item, kept: Page) -> None:
     journal.write(item._replace(key=pages.key(item.key, journal.random_id())), kept)
 
 
-def erase_item(journal: Journal, item: Item) -> None:
+def erase_item(journal: Journal, item: Item, forgets: Conversation | None = None) -> None:
     """Inside a transaction. Destroys every op of the item, here and wherever the erasure arrives."""
     held = log.of_item(journal.db, item)
     spared = {op.id for op in held if isinstance(op.body, Erase | Skip)}
     doomed = [op for op in held if op.id not in spared]
     known = spared | {op.id for op in doomed}
-    stubs: dict[str, tuple[str, ...]] = {each: () for op in doomed for each in op.frame.drops if each not in known}
+    stubs: Stubs = {op_id: () for op in doomed for op_id in op.frame.drops if op_id not in known}
     stubs |= {op.id: op.frame.prev for op in doomed}
-    page: dict[str, tuple[str, ...]] = {}
+    for page in _paged(stubs):
+        journal.write(item, Erase(page, forgets=forgets), page)
+
+
+def _paged(stubs: Stubs) -> Iterator[Stubs]:
+    page: Stubs = {}
     size = 0
     for stubbed, prev in stubs.items():
         if size + 2 + len(prev) > _IDS_PER_OP:
-            journal.write(item, Erase(page), page)
-            page, size = {}, 0
+            yield page
+            page = {}
+            size = 0
         page[stubbed] = prev
         size += 2 + len(prev)
-    journal.write(item, Erase(page), page)
+    yield page
 
 
 def skip_gaps(journal: Journal) -> list[str]:

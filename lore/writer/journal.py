@@ -7,18 +7,24 @@ import sqlite3
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import msgspec
 
 from lore import files
-from lore.errors import BadFile, Damaged
-from lore.model import ops
+from lore.errors import BadFile, Damaged, InvalidValue
+from lore.model import blanking, ops
 from lore.model.gate import Grant
 from lore.model.ops import Body, Item, Op
 from lore.store import apply, basics, database, log, state
 from lore.store.beliefs import tables
+from lore.store.kept_out import KeptOut
+
+if TYPE_CHECKING:
+    from lore.wire.keys import SyncKey
 
 STORE_KEY = "keys/store.key"
+HOLDS_ERASED = "The name of that skill holds a text that was erased."
 _KEY_CHECK = "store_key_check"
 
 
@@ -31,18 +37,29 @@ class Journal:
         machine: str,
         clock: Callable[[], int],
         entropy: Callable[[int], bytes] = os.urandom,
+        sync_key: Callable[[], "SyncKey | None"] = lambda: None,
     ) -> None:
         self.db = db
         self.root = root
         self.machine = machine
         self.clock = clock
+        self.sync_key = sync_key
         self._entropy = entropy
+        self._kept_out: KeptOut | None = None
+        self._is_noted_unswept = False
         self._applier = apply.Applier(db)
         self._key = b""
         self.grant = Grant()
         self.has_news = False  # ops were added that a remote may lack
         self.has_proposals = False
         self.has_skills = False  # the installed files may be behind
+        self.swept: list[Op] = []  # destroyed for an erased secret
+
+    @property
+    def kept_out(self) -> KeptOut:
+        """What was erased or forgotten. Each transaction reads it afresh."""
+        self._kept_out = self._kept_out or KeptOut(self.root)
+        return self._kept_out
 
     def random_id(self) -> str:
         return self._entropy(16).hex()
@@ -51,18 +68,23 @@ class Journal:
     def transaction(self) -> Iterator[None]:
         """The ops and their effect on the state commit together."""
         self._key = b""
+        self._kept_out = None
+        self._is_noted_unswept = False
         with basics.transaction(self.db):
             yield
-            self._applier.release()
-            self._applier.flush()
+            self.flush()
         self.catch_up()
+
+    def flush(self) -> None:
+        """Inside a transaction. Bring the state up to the ops that were accepted."""
+        self._applier.release()
+        self._applier.flush()
 
     def catch_up(self) -> None:
         """Finish what a large import or an erasure began, also after a crash."""
         while apply.has_due(self.db):
             with basics.transaction(self.db):
-                self._applier.release()
-                self._applier.flush()
+                self.flush()
         if basics.get_meta(self.db, log.PURGE_DUE):
             for copies in (database.BACKUPS, files.SESSIONS):
                 shutil.rmtree(self.root / copies, ignore_errors=True)
@@ -72,12 +94,22 @@ class Journal:
                 basics.set_meta(self.db, log.PURGE_DUE, "")
 
     def write(self, item: Item, body: Body, drops: Iterable[str] = ()) -> Op:
-        self.grant.require(item.scope, writing=True)
+        """Write an op, with any erased secret blanked in it."""
+        secrets = self.kept_out.secrets
+        kept = blanking.body(body, secrets) if secrets and item.cls != blanking.LINKS else body
+        if kept is None:
+            raise InvalidValue(HOLDS_ERASED, hint="Give it another name.")
+        return self.append(self.frame(item, kept, drops))
+
+    def frame(
+        self, item: Item, body: Body, drops: Iterable[str] = (), *, prev: tuple[str, ...] | None = None
+    ) -> ops.Frame:
+        """Return a new op's fields. By default it follows the heads of its stream."""
         verb = ops.VERBS[type(body)]
         stream = ops.stream_class(item.cls, verb)
         # Above the item's versions, so that an edit beats what it saw whatever the clocks say.
         at = max([self.clock(), *(op.frame.at + 1 for op in state.of(self.db, item).versions)])
-        frame = ops.Frame(
+        return ops.Frame(
             v=ops.FORMAT,
             n=self.random_id(),
             cls=stream,
@@ -86,17 +118,27 @@ class Journal:
             verb=verb,
             body=msgspec.Raw(msgspec.json.encode(body)),
             drops=tuple(sorted(set(drops))),
-            prev=log.heads(self.db, stream, item.scope),
+            prev=log.heads(self.db, stream, item.scope) if prev is None else prev,
             at=min(at, ops.MAX_NUMBER),
             by=self.machine,
         )
+
+    def append(self, frame: ops.Frame) -> Op:
+        """Write an op exactly as it is given."""
+        self.grant.require(frame.scope, writing=True)
         op = ops.encode(frame)
-        self.accept(op, local=True)
+        self._add(op, local=True)
         self._applier.flush()
         return op
 
     def accept(self, op: Op, *, local: bool = False) -> bool:
-        """Append a trusted op. False if it is not new."""
+        """Append a trusted op that was written before or elsewhere, and leave it for the sweep. False if not new."""
+        if not self._is_noted_unswept and not basics.get_meta(self.db, log.UNSWEPT_AFTER):
+            basics.set_meta(self.db, log.UNSWEPT_AFTER, str(log.last_seq(self.db)))
+        self._is_noted_unswept = True
+        return self._add(op, local=local)
+
+    def _add(self, op: Op, *, local: bool) -> bool:
         added = self._applier.append(op, _mac(self._key or self._signing_key(), op.data), local=local)
         self.has_news |= added and not ops.is_local(op.frame.scope)
         self.has_proposals |= added and isinstance(op.body, ops.Propose)

@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterable
 
 from lore.errors import LoreError
-from lore.model import skills
+from lore.model import blanking, skills
 from lore.model.facts import Draft
-from lore.model.ops import BELIEFS, SKILLS, Del, Op
+from lore.model.ops import SKILLS, Del, Op
 from lore.model.text import clean
 from lore.scrub import scrub
-from lore.store import log, seals, unverified
-from lore.writer import erase
+from lore.store import log, residue, seals, unverified
+from lore.writer import sweep
 from lore.writer.journal import Journal
 
 # Ops in one transaction of a pull. Each touches pages all over the indexes, so small ones cost more as the log grows.
@@ -22,26 +22,20 @@ def trusted(journal: Journal, page: Iterable[Op]) -> int:
     with journal.transaction():
         added = sum(journal.accept(op) for op in page)
         unverified.forget_trusted(journal.db)
-    _finish_erasures(journal)
+        sweep.run(journal)
+    sweep.settle(journal)
     return added
 
 
 def sealed(journal: Journal, kid: bytes, page: list[seals.Seal]) -> tuple[int, list[seals.Seal]]:
-    """As `trusted`, but it keeps their names too. Also returns those that were refused because they are erased."""
+    """As `trusted`, but it keeps their names too. Also returns those that are erased, which a remote should lose."""
     with journal.transaction():
-        refused = [each for each in page if not journal.accept(each.op)]
+        added = sum(journal.accept(seal.op) for seal in page)
         seals.add(journal.db, kid, page)
         unverified.forget_trusted(journal.db)
-    _finish_erasures(journal)
-    return len(page) - len(refused), [each for each in refused if log.is_erased(journal.db, each.op)]
-
-
-def _finish_erasures(journal: Journal) -> None:
-    """Such a version of a fact waits as a conflict. Beliefs never ask a person, so here the erasure wins."""
-    if log.half_erased(journal.db, BELIEFS):
-        with journal.transaction():
-            for item in log.half_erased(journal.db, BELIEFS):
-                erase.erase_item(journal, item)
+        sweep.run(journal)
+    sweep.settle(journal)
+    return added, [seal for seal in page if log.is_erased(journal.db, seal.op)]
 
 
 def unproven(journal: Journal, page: Iterable[tuple[Op, str]]) -> tuple[int, int]:
@@ -72,6 +66,11 @@ def _stage(journal: Journal, op: Op, tag: str) -> None:
     except LoreError:
         value, reviewable = None, False
     item = op.item._replace(cls=scrub(op.item.cls), scope=scrub(scope))
+    if blanking.holds(op, journal.kept_out.secrets) or sweep.source(op.body) in journal.kept_out.conversations:
+        # Only its id stays, so that it is not fetched again.
+        unverified.stage(journal.db, unverified.Staged(op.id, item, None, 0, ""), reviewable=True, data=b"", tag="")
+        residue.dismiss(journal.db, op.id)
+        return
     staged = unverified.Staged(op.id, item, value, op.frame.at, scrub(clean(op.frame.by[:2000]))[:64])
     # The exact bytes are kept only to check them again under a later key, which a secret is not worth.
     text = op.data.decode()

@@ -152,7 +152,7 @@ def _reject(writer: Writer, decision: Decision, by: Actor, batch: str) -> Result
 def _close_conflict(writer: Writer, decision: Decision, by: Actor, batch: str) -> str:
     entry = decision.entry
     now = state.of(writer.db, entry.item)
-    if now.erased:
+    if now.erased_whole:
         erase.erase_item(writer.journal, entry.item)
         return "The fact stays erased, this version too."
     settles = tuple(op.id for op in now.versions)

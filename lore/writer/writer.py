@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Sequence
 
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
-from lore.errors import CapExceeded
-from lore.model import gate
+from lore.errors import CapExceeded, InvalidValue
+from lore.model import blanking, gate
 from lore.model.facts import Draft, safe
 from lore.model.gate import Act, Actor
 from lore.model.merge import gist, mark
@@ -16,7 +16,7 @@ from lore.store import basics, state
 from lore.writer import caps, edits
 from lore.writer.changes import Change, Result, Status
 from lore.writer.edits import Edit
-from lore.writer.journal import Journal
+from lore.writer.journal import HOLDS_ERASED, Journal
 
 
 class Writer:
@@ -45,7 +45,7 @@ class Writer:
         results, renamed = [], []
         with basics.attempt(self.db):
             for change in changes:
-                edit = edits.resolve(self.journal, change)
+                edit = self._resolve(change)
                 check.expect(change.space, edit.was, edit.value)
                 results.append(self._write(edit, by, batch))
                 if edit.value and edit.value.name != (edit.was.name if edit.was else ""):
@@ -58,7 +58,20 @@ class Writer:
 
     def stage(self, change: Change, by: Actor) -> Result:
         """Inside a transaction."""
-        return self._stage(edits.resolve(self.journal, change), by)
+        return self._stage(self._resolve(change), by)
+
+    def _resolve(self, change: Change) -> Edit:
+        """Return the edit for a change. Erased secrets are blanked first, since a key can come from the text."""
+        edit = edits.resolve(self.journal, change)
+        if not edit.value or edit.item.cls == blanking.LINKS:
+            return edit
+        kept = blanking.value(edit.value, self.journal.kept_out.secrets)
+        if kept is None:
+            raise InvalidValue(HOLDS_ERASED, hint="Give it another name.")
+        if kept == edit.value:
+            return edit
+        content = Draft.of(kept) if isinstance(change.content, Draft) else kept
+        return edits.resolve(self.journal, replace(change, content=content))._replace(change=change)
 
     def withdraw(self, space: Space, same: str, by: Actor, but: Sequence[str] = ()) -> None:
         for op in state.proposals_like(self.db, space, same):
@@ -123,7 +136,7 @@ class Writer:
         """A text that does not fit waits as a proposal, unless it is safe elsewhere, as in a move or an undo."""
         if len(changes) > 1 or changes[0].undoes:
             return refusal.error()
-        edit = edits.resolve(self.journal, changes[0])
+        edit = self._resolve(changes[0])
         if edit.target and edit.value == edit.was:
             return refusal.error(caps.overflow_id(edit.target), kept=True)
         return refusal.error(self._stage(edit, by, over_cap=True).id, kept=True)

@@ -1,3 +1,4 @@
+import json
 import shutil
 import sqlite3
 from contextlib import closing
@@ -5,6 +6,7 @@ from contextlib import closing
 import pytest
 
 from tests.support.homes import CLAUDE_SHELL
+from tests.support.transcripts import ClaudeTranscript
 
 SECRET = 'zebra"cañón'
 TRACE = b"zebra"
@@ -104,3 +106,85 @@ def test_the_logs_own_words_are_not_mistaken_for_it(home, text):
     home.add("Use pnpm")
 
     assert home.json("erase", tty=False, input=text)["items"] == []
+
+
+def copy_transcripts(home, other_home):
+    shutil.copytree(home.path / ".claude/projects", other_home.path / ".claude/projects")
+
+
+@pytest.mark.parametrize("transcripts", ["indexed before", "there before", "copied after"])
+def test_a_restored_export_keeps_out_what_was_erased_and_forgotten(home, other_home, tmp_path, transcripts):
+    leaky = ClaudeTranscript(home).user(f"The code is {SECRET}").user("Ship it")
+    forgotten = ClaudeTranscript(home).user("marmalade")
+    home.json("forget", forgotten.id)
+    erase(home, "--apply", "--yes")
+    leaky.user(f"Again, {SECRET}")
+    home.json("export", tmp_path / "all.jsonl")
+    if transcripts != "copied after":
+        copy_transcripts(home, other_home)
+    if transcripts == "indexed before":
+        other_home.json("index")
+
+    other_home.json("import", tmp_path / "all.jsonl", "--restore", "--yes")
+    if transcripts == "copied after":
+        copy_transcripts(home, other_home)
+    other_home.json("index", "--rebuild")
+
+    assert sorted(text for _, text in other_home.entries(leaky.id)) == [
+        "Again, [REDACTED]",
+        "Ship it",
+        "The code is [REDACTED]",
+    ]
+    assert TRACE not in other_home.bytes_on_disk() and b"marmalad" not in other_home.bytes_on_disk()
+    fingerprints = json.loads((home.root / "forgotten.json").read_text())["secrets"]
+    exported = (tmp_path / "all.jsonl").read_text()
+    assert not any(salt in exported or digest in exported for _, _, salt, digest in fingerprints)
+
+
+def test_an_export_that_nobody_vouches_for_makes_no_conversation_forgotten(home, other_home, tmp_path):
+    said = ClaudeTranscript(home).user("marmalade")
+    copy_transcripts(home, other_home)
+    home.json("forget", said.id)
+    home.json("export", tmp_path / "all.jsonl")
+
+    other_home.json("import", tmp_path / "all.jsonl")
+
+    assert other_home.found("marmalade", "--all") == [said.id]
+
+
+@pytest.mark.parametrize("options", [["--restore", "--yes"], []], ids=["restored", "imported"])
+def test_an_export_from_before_brings_nothing_back(home, other_home, tmp_path, options):
+    said = ClaudeTranscript(home).user("Never open the zanzibar folder")
+    home.json("review")
+    home.add(f"The door code is {SECRET}")
+    home.json("export", tmp_path / "all.jsonl")
+    copy_transcripts(home, other_home)
+    other_home.json("forget", said.id)
+    erase(other_home, "--apply", "--yes")
+
+    other_home.json("import", tmp_path / "all.jsonl", *options)
+
+    assert TRACE not in other_home.bytes_on_disk() and b"zanzibar" not in other_home.bytes_on_disk()
+    assert other_home.facts() + other_home.proposed() == ["The door code is [REDACTED]"]
+
+
+def test_another_machine_blanks_it_in_what_it_indexed_from_its_own_transcripts(home, other_home, tmp_path):
+    for machine in (home, other_home):
+        machine.env |= {"LORE_SYNC_HMAC_KEY": "a passphrase that is long enough", "LORE_SYNC_URL": str(tmp_path / "r")}
+    said = ClaudeTranscript(other_home).user(f"The code is {SECRET}")
+    other_home.json("index")
+    erase(home, "--apply", "--yes")
+
+    other_home.json("sync")
+
+    assert TRACE not in other_home.bytes_on_disk()
+    said.user(f"Again, {SECRET}")
+    assert other_home.entries(said.id) == [("user", "The code is [REDACTED]"), ("user", "Again, [REDACTED]")]
+
+
+def test_nothing_is_stored_while_the_list_of_what_is_erased_is_damaged(home):
+    home.add("Use pnpm")
+    (home.root / "forgotten.json").write_text("{")
+
+    assert "forgotten.json is damaged" in home.error("memory", "add", SECRET)["message"]
+    assert home.facts() == ["Use pnpm"]

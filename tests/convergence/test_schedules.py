@@ -27,7 +27,7 @@ from tests.support.machines import KEY, sync
 SEEDS = range(int(os.environ.get("SCHEDULES", 30)))
 STEPS = 70
 DAY = 86_400_000
-EVERYTHING = "memory,filemap,pending"
+EVERYTHING = "memory,filemap,pending,beliefs"
 
 
 class World:

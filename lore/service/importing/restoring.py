@@ -3,19 +3,22 @@
 from collections.abc import Iterator
 from contextlib import ExitStack, closing
 
-from lore.imports.records import Logged, Note, Observation, Statement
+from lore.imports.records import Logged, Note, Observation, Statement, Withheld
+from lore.ingest.forgotten import Forgotten
 from lore.model import gate
 from lore.model.gate import Act
 from lore.model.ops import SKILLS, Op, Status
 from lore.model.place import Space
 from lore.model.standing import Belief
+from lore.service import indexing, keeping_out, pruning
 from lore.service.context import Context
 from lore.service.importing.report import Report
 from lore.store import apply as applying
 from lore.store import basics, database, log, state
 from lore.store.beliefs import records, view
+from lore.store.index import database as index_file
 from lore.wire import plain
-from lore.writer import receive
+from lore.writer import receive, sweep
 
 _AT_ONCE = 2000
 _WHERE = "an export"
@@ -31,6 +34,7 @@ class Restoring:
         gate.require(ctx.actor, Act.REVIEW if vouched else Act.CONFIGURE, "restore an export")
         self._ctx, self._report, self._vouched, self._apply = ctx, report, vouched, apply
         self._key = ctx.keyring.current()
+        self._forgotten = Forgotten(ctx.root).conversations
         self._waiting: list[Op] = []
         self._scratch = stack.enter_context(closing(database.scratch()))
         self._applier = applying.Applier(self._scratch)
@@ -52,6 +56,30 @@ class Restoring:
             if len(self._waiting) >= _AT_ONCE:
                 self.flush()
 
+    def keep_out(self, withheld: Withheld) -> Forgotten:
+        """Forget here what the export says was forgotten, and drop the entries that it has blanked.
+
+        Returns the list as it then is. Only a person who vouches for the file can have it delete anything.
+        """
+        ctx = self._ctx
+        forgotten = Forgotten(ctx.root)
+        if not (self._vouched and self._apply):
+            return forgotten
+        with indexing.writing(ctx) as db:
+            forgotten.add_conversations(withheld.conversations)
+            forgotten.add_blanked(withheld.blanked)
+            for project, until in withheld.projects:
+                forgotten.add_project(project, until)
+            with basics.transaction(db):
+                keeping_out.drop_forgotten(ctx, db, forgotten)
+                keeping_out.drop_entries(ctx, db, forgotten, withheld.keys)
+            if basics.get_meta(db, index_file.PURGE_DUE):
+                pruning.conversations(ctx)
+                index_file.purge(db, ctx.clock())
+        with (journal := ctx.journal()).transaction():
+            sweep.run(journal)
+        return forgotten
+
     def flush(self) -> None:
         if self._waiting:
             receive.trusted(self._ctx.journal(), self._waiting)
@@ -64,15 +92,21 @@ class Restoring:
         self._applier.flush()
         yield from self._statements()
         for scope in records.scopes(self._scratch):
-            yield from (self._observation(each) for each in records.each_of(self._scratch, scope))
+            beliefs = records.each_of(self._scratch, scope)
+            yield from (self._observation(belief) for belief in beliefs if not self._rests_on_forgotten(belief))
+
+    def _rests_on_forgotten(self, belief: Belief) -> bool:
+        sources = records.sources(self._scratch, belief)
+        return bool(sources) and sources <= self._forgotten
 
     def _observation(self, belief: Belief) -> Observation:
         db, claim = self._scratch, records.version(self._scratch, belief).claim
         successor = view.get(db, belief.successor)
         links = [(relation, view.get(db, key)) for relation, key in records.links_from(db, belief)]
+        quoted = [cite for cite in records.evidence(db, belief) if sweep.source(cite) not in self._forgotten]
         return Observation(
             *(_WHERE, belief.scope, claim.text, claim.kind, claim.tags, claim.topic, belief.said),
-            evidence=[Note(each.quote, each.session, each.at) for each in records.evidence(db, belief)],
+            evidence=[Note(cite.quote, cite.session, cite.at) for cite in quoted],
             outcomes=[
                 (each.verdict, Note(each.note, each.origin.session, at)) for at, each in records.outcomes(db, belief)
             ],
@@ -93,5 +127,5 @@ class Restoring:
             waiting = [(body, False) for _, body in state.open_proposals(self._scratch, space, now)]
             rejected = [(body, True) for _, body, _ in state.rejected(self._scratch, space, -1)]
             for body, was_rejected in waiting + rejected:
-                if body.value and not body.was:
+                if body.value and not body.was and sweep.source(body) not in self._forgotten:
                     yield Statement(_WHERE, scope, body.value, body.why, was_in_force=False, rejected=was_rejected)

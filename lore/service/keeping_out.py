@@ -1,0 +1,96 @@
+"""Holding the index and this machine's files to what was erased or forgotten elsewhere, or before a restore."""
+
+import shutil
+import sqlite3
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+
+from lore import files
+from lore.ingest.forgotten import Forgotten
+from lore.model.erased import Secrets
+from lore.scrub import blanked
+from lore.service import installing, pruning
+from lore.service.context import Context
+from lore.skills import folders, reports, traces
+from lore.store import basics, pages
+from lore.store.database import BACKUPS
+from lore.store.index import database, entries, kept_out, threads
+
+_BLANKED_SECRETS = "blanked_secrets"  # in the index's meta: the version of the secrets that it is without
+
+
+def catch_up(ctx: Context, db: sqlite3.Connection) -> None:
+    """With the index's lock held. Do nothing unless the list has grown since the last time."""
+    version = basics.get_meta(ctx.db, pages.KEPT_OUT)
+    if basics.get_meta(db, pages.KEPT_OUT) == version:
+        return
+    forgotten = Forgotten(ctx.root)
+    with basics.transaction(db):
+        drop_forgotten(ctx, db, forgotten)
+        if basics.get_meta(db, _BLANKED_SECRETS) != forgotten.secrets_version:
+            _blank_index(ctx, db, forgotten.secrets)
+            _clear_files(ctx, forgotten.secrets)
+        basics.set_meta(db, _BLANKED_SECRETS, forgotten.secrets_version)
+        basics.set_meta(db, pages.KEPT_OUT, version)
+    pruning.notes(ctx)
+
+
+def drop_forgotten(ctx: Context, db: sqlite3.Connection, forgotten: Forgotten) -> None:
+    """Inside a transaction of the index."""
+    traces.cabinet(ctx.root).discard(lambda trace: (trace.engine, trace.session) in forgotten.conversations)
+    if doomed := [thread.id for thread in threads.every(db) if forgotten.covers(thread)]:
+        threads.delete(db, doomed, for_good=True)
+        purge_soon(ctx, db)
+
+
+def drop_entries(ctx: Context, db: sqlite3.Connection, forgotten: Forgotten, banned: list[int]) -> None:
+    """Inside a transaction of the index. Delete the entries with these keys, and those that an export had blanked."""
+    keys = set(banned)
+    for thread in threads.every(db):
+        stored = entries.of_thread(db, thread.id)
+        if doomed := [entry.key for entry in stored if entry.key in keys or forgotten.is_unblanked(thread, entry)]:
+            threads.give_up(db, thread.id, doomed)
+            purge_soon(ctx, db)
+    entries.ban(db, keys)
+
+
+def purge_soon(ctx: Context, db: sqlite3.Connection) -> None:
+    """Have deleted text taken out of the index's files at the next chance, and not within a day."""
+    basics.set_meta(db, database.PURGED_AT, "")
+    shutil.rmtree(ctx.root / BACKUPS, ignore_errors=True)  # a damaged index may be kept there
+
+
+def _blank_index(ctx: Context, db: sqlite3.Connection, secrets: Secrets) -> None:
+    for known in secrets.fingerprints:
+        if known.any_case:
+            continue
+        candidates = kept_out.texts_with(db, known.start)
+        if secret := next((found for text in candidates for found in known.spellings_in(text)), ""):
+            entries.replace_in(db, entries.holding(db, secret), secret, blanked(secret, [secret]))
+            purge_soon(ctx, db)
+
+
+def _clear_files(ctx: Context, secrets: Secrets) -> None:
+    for cabinet in (traces.cabinet(ctx.root), reports.cabinet(ctx.root)):
+        cabinet.discard(lambda document: _holds(msgspec.to_builtins(document), secrets))
+    files.remove(ctx.root / files.HOOK_FAILURE)
+    installed = [shelf.look(name).file for shelf in installing.shelves(ctx) for name in folders.owned(shelf.folder)]
+    if spellings := {found for path in installed for found in secrets.found_in(_text_of(path))}:
+        installing.erase(ctx, spellings, apply=True)
+
+
+def _holds(data: object, secrets: Secrets) -> bool:
+    """Return whether any string in this JSON holds a secret."""
+    if isinstance(data, dict):
+        return _holds(list(data.values()), secrets)
+    if isinstance(data, list | tuple):
+        return any(_holds(part, secrets) for part in data)
+    return isinstance(data, str) and bool(secrets.found_in(data))
+
+
+def _text_of(path: Path) -> str:
+    with suppress(OSError):
+        return path.read_text("utf-8", "replace")
+    return ""
