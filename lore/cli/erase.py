@@ -13,8 +13,7 @@ from lore.service import erasure
 from lore.service.context import Context
 
 _OUT_OF_REACH = (
-    "Other machines erase it when they next sync or import a bundle, unless they exclude its project or class. What "
-    "they indexed from their own transcripts needs `lore erase` there. Earlier bundles, "
+    "Other machines erase it when they next sync or import a sealed bundle. Earlier bundles and exports, "
     "your own backups and the agents' transcripts still have it, so change the secret as well."
 )
 
@@ -33,9 +32,9 @@ def _line(holder: erasure.Holder) -> str:
 def erase(ctx: Context, apply: bool, yes: bool) -> Answer:
     """Destroy a leaked secret, wherever lore has it.
 
-    It asks for the secret, or reads it from stdin. Every fact or proposal that ever held it loses its whole history,
-    for good. A fact in force stays, without the secret, under a new id. It is also taken out of the indexed
-    conversations, and never indexed again. The remotes follow.
+    It asks for the secret, or reads it from stdin. Every version that holds it is destroyed, for good, and the others
+    stay. A fact or a proposal stays with the secret blanked. It is also taken out of the indexed conversations, and
+    out of whatever is written or indexed later. The remotes and your other machines follow.
     """
     if click.get_current_context().args:
         raise click.UsageError("erase asks for the secret. As an argument it is now in your shell's history too.")
@@ -53,7 +52,8 @@ def erase(ctx: Context, apply: bool, yes: bool) -> Answer:
         return Answer(shape, lines, remarks, failed=bool(found.index_error))
     if not found.travels:
         remarks.append(
-            "Some of it is in a class or project that does not sync here. Remotes keep what they have of that."
+            "Some of it is in a class or project that does not sync here. "
+            "Remotes keep what they have of that until a machine syncs which has it on."
         )
     remarks += [
         f"The history of {each} keeps the sealed copy. `lore sync rotate` starts a new history."
@@ -94,7 +94,7 @@ def _lines(found: erasure.Erasure, *, applied: bool) -> list[str]:
 
 def _places(found: erasure.Erasure) -> list[str]:
     outside = f" and {counted(found.outside_log, 'unverified or damaged op')}" if found.outside_log else ""
-    places = [f"the history of {counted(len(found.holders), 'item')}{outside}"] if found.holders or outside else []
+    places = [f"the text in {counted(len(found.holders), 'item')}{outside}"] if found.holders or outside else []
     texts = {"conversation": found.conversations, "file": found.files}
     return places + [f"the text in {counted(len(each), noun)}" for noun, each in texts.items() if each]
 

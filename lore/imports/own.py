@@ -18,7 +18,7 @@ from lore.model.sources import Entry, Project, Thread
 from lore.store.kept_out import Blanked
 
 FORMAT, VERSION = "lore-export", 1
-_PER_LINE = 2000
+_PER_LINE = 20_000
 TITLE = "# Facts from lore\n"
 _SECTION = r"<!-- lore: (memory|filemap) (user|(?:project|machine|agent):.+) -->"
 

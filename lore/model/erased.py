@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from lore.scrub import blanked
 
+MIN_CHARS = 4
 _ANCHOR = 2
 
 
@@ -25,7 +26,8 @@ class Fingerprint(NamedTuple):
         searched = _lowered(text) if self.any_case else text
         at = searched.find(self.start)
         while at >= 0:
-            if _digest(self.salt, searched[at : at + self.size]) == self.digest:
+            candidate = searched[at : at + self.size]
+            if len(candidate) == self.size and _digest(self.salt, candidate) == self.digest:
                 yield text[at : at + self.size]
             at = searched.find(self.start, at + 1)
 
@@ -56,8 +58,9 @@ class Secrets:
     """A set of erased secrets. It is false if there are none."""
 
     def __init__(self, known: Iterable[Fingerprint] = ()) -> None:
+        usable = {one for one in known if one.size >= MIN_CHARS}
         # The longest first, since one secret can be a part of another.
-        self.fingerprints = sorted(set(known), key=lambda one: (-one.size, one))
+        self.fingerprints = sorted(usable, key=lambda one: (-one.size, one))
 
     def __bool__(self) -> bool:
         return bool(self.fingerprints)

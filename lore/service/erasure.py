@@ -10,7 +10,7 @@ from urllib.parse import quote
 from lore import files
 from lore.errors import InvalidValue, Locked, LoreError
 from lore.model import blanking, gate
-from lore.model.erased import Secrets, fingerprints
+from lore.model.erased import MIN_CHARS, Secrets, fingerprints
 from lore.model.gate import Act
 from lore.model.ops import Item, Op, Page, Value, is_local
 from lore.model.text import clean
@@ -22,7 +22,6 @@ from lore.store.kept_out import KeptOut
 from lore.sync.exchange import Progress
 from lore.writer import notices, sweep
 
-_MIN_CHARS = 4
 _MAX_CHARS = 2000
 
 
@@ -64,9 +63,9 @@ def run(ctx: Context, given: str, *, apply: bool, after: int = 0) -> Erasure:
     # Even the listing is withheld from agents: it would confirm a guess.
     gate.require(ctx.actor, Act.REVIEW if apply else Act.CONFIGURE, "erase")
     given = given[: 2 * _MAX_CHARS]
-    if not _MIN_CHARS <= len(clean(given)) <= _MAX_CHARS:
+    if not MIN_CHARS <= len(clean(given)) <= _MAX_CHARS:
         raise InvalidValue(
-            f"The text to erase has to have {_MIN_CHARS} to {_MAX_CHARS:,} characters.",
+            f"The text to erase has to have {MIN_CHARS} to {_MAX_CHARS:,} characters.",
             hint="Give the secret itself, or a part of it that nothing else has.",
         )
     spellings = _spellings(given)

@@ -142,10 +142,8 @@ class _Arrivals:
 
     def _add(self, op: Op, page: Page) -> None:
         new = paging.thread(page, op.item.scope.removeprefix("project:"), op.frame.by or "unknown")
-        if self._forgotten.covers(new):
-            # Its writer had not heard of that yet.
-            self._forgotten.add_conversations([new.conversation])
-            self._to_withdraw.add(new.conversation)
+        if new.conversation in self._forgotten.conversations:
+            self._to_withdraw.add(new.conversation)  # its writer had not heard of that yet
             return
         thread = next(
             (each for each in threads.of_conversation(self._db, new.conversation) if each.origin == page.thread), new

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,6 +14,7 @@ from lore.model.sources import Project
 from lore.model.text import digest
 
 FILE = "forgotten.json"
+BLANKED_FILE = "blanked.json"  # it can be long, and only the index needs it
 _LOCK = "forgotten.lock"
 _FORMAT = 1
 
@@ -37,11 +39,8 @@ class KeptOut:
 
     def _load(self) -> None:
         text = files.read_text(self._path)
-        try:
+        with _reading(self._path):
             self._read(json.loads(text) if text is not None else {"format": _FORMAT})
-        except (ValueError, TypeError, LookupError, RecursionError) as error:
-            hint = "Restore it from a backup. If you delete it, what you forgot or erased can come back."
-            raise BadFile(f"{self._path} is damaged, so nothing is indexed or stored.", hint=hint) from error
 
     def _read(self, saved: Any) -> None:
         if saved["format"] > _FORMAT:
@@ -56,10 +55,13 @@ class KeptOut:
             for name in ("secrets", "secrets_in_any_case")
             for start, size, salt, hashed in saved.get(name, [])
         )
-        self.blanked = {
-            Blanked(str(engine), int(at), str(role), str(hashed))
-            for engine, at, role, hashed in saved.get("blanked", [])
-        }
+
+    @cached_property
+    def blanked(self) -> set[Blanked]:
+        path = self._path.with_name(BLANKED_FILE)
+        with _reading(path):
+            saved = json.loads(files.read_text(path) or "[]")
+            return {Blanked(str(engine), int(at), str(role), str(hashed)) for engine, at, role, hashed in saved}
 
     @property
     def secrets_version(self) -> str:
@@ -95,9 +97,10 @@ class KeptOut:
                 self.secrets = Secrets([*self.secrets.fingerprints, *new])
 
     def add_blanked(self, entries: Iterable[Blanked]) -> None:
+        """Call it with the index's lock held."""
         if new := set(entries) - self.blanked:
-            with self._changing():
-                self.blanked |= new
+            self.blanked.update(new)
+            files.write(self._path.with_name(BLANKED_FILE), [json.dumps(sorted(self.blanked)).encode(), b"\n"])
 
     @contextmanager
     def _changing(self) -> Iterator[None]:
@@ -116,9 +119,17 @@ class KeptOut:
             "projects": [[*project, at] for project, at in self.projects],
             "secrets": [known[:4] for known in self.secrets.fingerprints if not known.any_case],
             "secrets_in_any_case": [known[:4] for known in self.secrets.fingerprints if known.any_case],
-            "blanked": sorted(self.blanked),
         }
         files.write(self._path, [json.dumps(saved).encode(), b"\n"])
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, TypeError, LookupError, RecursionError) as error:
+        hint = "Restore it from a backup. If you delete it, what you forgot or erased can come back."
+        raise BadFile(f"{path} is damaged, so nothing is indexed or stored.", hint=hint) from error
 
 
 def _has_equal(known: list[Fingerprint], new: Fingerprint, spellings: list[str]) -> bool:

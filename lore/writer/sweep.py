@@ -1,6 +1,6 @@
 """Holding the log to what was erased and forgotten, whatever arrives and in whatever order."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 
 from msgspec.structs import replace
 
@@ -38,7 +38,7 @@ def catch_up(journal: Journal) -> None:
 
 def before_sending(journal: Journal) -> None:
     """Make the log fit to leave the machine: with a notice of every secret, and with nothing that is kept out."""
-    if notices.untold(journal) and journal.sync_key():
+    if notices.are_due(journal):
         with journal.transaction():
             notices.publish(journal)
     catch_up(journal)
@@ -56,6 +56,8 @@ def run(journal: Journal) -> None:
     erasures = log.with_verbs(db, ["erase"], after if swept_secrets else 0)
     kept_out.add_conversations(op.body.forgets for op in erasures if isinstance(op.body, Erase) and op.body.forgets)
 
+    if kept_out.projects:
+        kept_out.add_conversations(_from_forgotten_projects(journal, after))
     if kept_out.conversations:
         has_grown = basics.get_meta(db, pages.KEPT_OUT) != kept_out.version
         forget(journal, kept_out.conversations if has_grown else _quoted(journal, after) & kept_out.conversations)
@@ -141,6 +143,23 @@ def source(body: Body | None) -> Conversation | None:
     if isinstance(body, Use) or (isinstance(body, Propose) and body.origin.actor == "job"):
         return body.origin.engine, body.origin.session
     return None
+
+
+def _from_forgotten_projects(journal: Journal, after: int) -> Iterator[Conversation]:
+    """Yield the conversations that new ops show to have been held in a project before it was forgotten."""
+    # A time that has not come yet is from a wrong clock, and must not destroy what is said until then.
+    now = journal.clock()
+    past = [(project, until) for project, until in journal.kept_out.projects if until <= now]
+    for op in log.with_verbs(journal.db, ["cite", "page"], after):
+        if isinstance(op.body, Page):
+            at = op.body.began
+        elif isinstance(op.body, Cite) and op.body.entry:
+            at = op.body.at
+        else:
+            continue
+        project_id = op.item.scope.removeprefix("project:")
+        if any(at <= until and project_id in project.ids for project, until in past):
+            yield op.body.engine, op.body.session
 
 
 def _quoted(journal: Journal, after: int) -> set[Conversation | None]:

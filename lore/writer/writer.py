@@ -151,6 +151,8 @@ def _result(status: Status, identifier: str, edit: Edit, note: str = "") -> Resu
     text, notes = subject.statement if subject else "", [note]
     if isinstance(draft, Draft) and text.count(MARKER) > f"{draft.path}{draft.text}".count(MARKER):
         notes.append(f"A secret in the text was replaced with {MARKER}.")
+    elif isinstance(draft, Draft) and text.count("…") > f"{draft.path}{draft.text}".count("…"):
+        notes.append("A short secret that was erased is left out of the text.")
     if status == "applied" and edit.item.scope != space.scopes[0]:
         notes.append(f"It belongs to the linked project {edit.item.scope.partition(':')[2]}, and changed there too.")
     note = " ".join(filter(None, notes))

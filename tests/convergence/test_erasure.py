@@ -11,6 +11,7 @@ from lore.model.beliefs import Guess
 from lore.model.gate import Actor
 from lore.model.merge import mark
 from lore.model.ops import NOTICES, ZERO_KEY, Cite, Value
+from lore.model.sources import Project
 from lore.service import believing, erasure, forgetting, graphing, history, indexing, remotes, syncing
 from lore.service.lookup import Selector
 from lore.store import kept_out
@@ -268,6 +269,20 @@ def test_what_another_machine_made_of_a_forgotten_conversation_goes_too(laptop, 
         assert b"zanzibar" not in machine.bytes_on_disk() and machine.beliefs() == []
         with pytest.raises(InvalidValue, match="was forgotten"):
             card(machine, "Never open that folder", "keep out of zanzibar")
+
+
+@pytest.mark.parametrize(("clock_error", "left"), [(0, ["Said after"]), (10**11, ["Said after", "Said before"])])
+def test_a_forgotten_project_covers_what_arrives_late_unless_the_clock_was_ahead(laptop, desktop, clock_error, left):
+    card(desktop, "Said before", "before")
+    laptop.now = desktop.now + 1000
+    plan = forgetting.Plan(set(), Project([laptop.ctx.place.project]), laptop.now + clock_error)
+    forgetting.forget(laptop.ctx, plan, indexing.quietly)
+    desktop.now += 5000
+    card(desktop, "Said after", "after", ("claude", "session-0002"))
+
+    settled(laptop, desktop)
+
+    assert laptop.beliefs() == desktop.beliefs() == left
 
 
 def test_forgetting_takes_the_quote_and_leaves_a_fact_that_was_approved_meanwhile(laptop, desktop):

@@ -13,8 +13,9 @@ from hypothesis import strategies as st
 
 from lore.errors import Damaged, InvalidValue, LoreError
 from lore.model import ops
-from lore.service import sync_status
-from lore.wire import bundle, calls, envelope, invitation, keys, outside, shelf
+from lore.model.erased import Secrets
+from lore.service import erasure, sync_status
+from lore.wire import bundle, calls, envelope, invitation, keys, notice, outside, shelf
 from lore.writer import receive
 from tests.support.homes import REPOSITORY
 from tests.support.transcripts import ClaudeTranscript
@@ -90,6 +91,26 @@ def test_merges_match_their_vectors_in_every_order(case, machine):
 
         outcome = store.facts(), store.reasons(), sync_status.quarantined(store.ctx)
         assert outcome == (case["facts"], case["pending"], case["quarantined"]), order
+
+
+def test_a_notice_matches_its_vector():
+    vector = load("vectors/notice.json")
+    fingerprints = notice.unseal(vector["secrets"], keys.SyncKey(vector["key"]))
+
+    assert list(map(list, fingerprints)) == vector["fingerprints"]
+    assert Secrets(fingerprints).blank(vector["text"]) == vector["blanked"]
+    assert notice.unseal(vector["secrets"], keys.SyncKey(keys.generate())) == []
+
+
+def test_an_erasure_writes_the_stand_in_of_the_vectors_and_follows_the_schema(laptop):
+    receive.trusted(laptop.ctx.journal(), [ops.decode(MERGE["ops"]["add"].encode())])
+
+    erasure.run(laptop.ctx, "main", apply=True)
+
+    assert [op.frame.verb for op in laptop.ops()] == ["erase", "put", "erase", "skip"]
+    assert laptop.ops()[1].data.decode() == MERGE["ops"]["stand-in"]
+    for op in laptop.ops():
+        jsonschema.validate(json.loads(op.data), load("schemas/op.json"))
 
 
 def test_the_ops_of_conversations_follow_the_schema(home):

@@ -69,7 +69,7 @@ class Restoring:
             forgotten.add_conversations(withheld.conversations)
             forgotten.add_blanked(withheld.blanked)
             for project, until in withheld.projects:
-                forgotten.add_project(project, until)
+                forgotten.add_project(project, min(until, ctx.clock()))
             with basics.transaction(db):
                 keeping_out.drop_forgotten(ctx, db, forgotten)
                 keeping_out.drop_entries(ctx, db, forgotten, withheld.keys)
