@@ -68,20 +68,26 @@ def _withheld(index: sqlite3.Connection, kept: list[Thread], forgotten: Forgotte
     """Say what is kept out, with nothing that could tell a secret."""
     named = set(forgotten.blanked)
     if forgotten.secrets:
-        for thread in kept:
-            named.update(_blanked(thread, list(_entries(index, thread, forgotten)), forgotten))
+        named.update(_blanked(index, kept, forgotten))
     keys = kept_out.forgotten_keys(index)
     return Withheld(sorted(forgotten.conversations), forgotten.projects, keys, sorted(named))
 
 
-def _blanked(thread: Thread, found: list[Entry], forgotten: Forgotten) -> list[Blanked]:
-    """Return the entries that show a blank, with the other pieces of the same messages.
+def _blanked(index: sqlite3.Connection, kept: list[Thread], forgotten: Forgotten) -> Iterator[Blanked]:
+    """Yield the entries that show a blank, and all others of the same engine, time and role.
 
     The scrubber's blanks look the same. Naming those does no harm, since the transcript gives the same text again.
     """
     blanks = {blanked("x" * known.size, ["x" * known.size]) for known in forgotten.secrets.fingerprints}
-    places = {(entry.at, entry.role) for entry in found if any(blank in entry.text + entry.file for blank in blanks)}
-    return [as_blanked(thread, entry) for entry in found if (entry.at, entry.role) in places]
+    places = set()
+    for thread in kept:
+        for entry in _entries(index, thread, forgotten):
+            if any(blank in entry.text + entry.file for blank in blanks):
+                places.add((thread.engine, entry.at, entry.role))
+    for thread in kept:
+        for entry in _entries(index, thread, forgotten):
+            if (thread.engine, entry.at, entry.role) in places:
+                yield as_blanked(thread, entry)
 
 
 def markdown(ctx: Context, counts: Counter[str]) -> Iterator[bytes]:

@@ -115,7 +115,9 @@ def copy_transcripts(home, other_home):
 @pytest.mark.parametrize("transcripts", ["indexed before", "there before", "copied after"])
 def test_a_restored_export_keeps_out_what_was_erased_and_forgotten(home, other_home, tmp_path, transcripts):
     leaky = ClaudeTranscript(home).user(f"The code is {SECRET}").user("Ship it")
-    forgotten = ClaudeTranscript(home).user("marmalade")
+    forgotten, bystander = ClaudeTranscript(home).user("marmalade"), ClaudeTranscript(home)
+    bystander.at = leaky.at
+    bystander.user("Said at the same moment")
     home.json("forget", forgotten.id)
     erase(home, "--apply", "--yes")
     leaky.user(f"Again, {SECRET}")
@@ -136,6 +138,7 @@ def test_a_restored_export_keeps_out_what_was_erased_and_forgotten(home, other_h
         "The code is [REDACTED]",
     ]
     assert TRACE not in other_home.bytes_on_disk() and b"marmalad" not in other_home.bytes_on_disk()
+    assert other_home.entries(bystander.id) == [("user", "Said at the same moment")]
     fingerprints = json.loads((home.root / "forgotten.json").read_text())["secrets"]
     exported = (tmp_path / "all.jsonl").read_text()
     assert not any(salt in exported or digest in exported for _, _, salt, digest in fingerprints)
@@ -168,14 +171,19 @@ def test_an_export_from_before_brings_nothing_back(home, other_home, tmp_path, o
     assert other_home.facts() + other_home.proposed() == ["The door code is [REDACTED]"]
 
 
-def test_another_machine_blanks_it_in_what_it_indexed_from_its_own_transcripts(home, other_home, tmp_path):
+@pytest.mark.parametrize("route", ["folder", "bundle"])
+def test_another_machine_blanks_it_in_what_it_indexed_from_its_own_transcripts(home, other_home, tmp_path, route):
     for machine in (home, other_home):
         machine.env |= {"LORE_SYNC_HMAC_KEY": "a passphrase that is long enough", "LORE_SYNC_URL": str(tmp_path / "r")}
     said = ClaudeTranscript(other_home).user(f"The code is {SECRET}")
     other_home.json("index")
     erase(home, "--apply", "--yes")
 
-    other_home.json("sync")
+    if route == "folder":
+        other_home.json("sync")
+    else:
+        home.json("sync", "export", tmp_path / "out.lore")
+        other_home.json("sync", "import", tmp_path / "out.lore")
 
     assert TRACE not in other_home.bytes_on_disk()
     said.user(f"Again, {SECRET}")
