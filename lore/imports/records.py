@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from lore.model.facts import Draft
 from lore.model.ops import Op, Status, Value, Verdict
-from lore.model.sources import Entry, Thread
+from lore.model.sources import Entry, Project, Thread
+from lore.store.kept_out import Blanked
 
 
 class Statement(NamedTuple):
@@ -59,6 +60,15 @@ class Logged(NamedTuple):
     tag: str
 
 
+class Withheld(NamedTuple):
+    """What lore's own export says was forgotten or blanked."""
+
+    conversations: list[tuple[str, str]]
+    projects: list[tuple[Project, int]]  # each with the time until which
+    keys: list[int]  # of forgotten entries
+    blanked: list[Blanked]
+
+
 class Unplaced(NamedTuple):
     """A project or a host that could not be told, and the scope under which its records are kept."""
 
@@ -73,7 +83,7 @@ class Trouble(NamedTuple):
     damaged: bool = True  # else it is sound, but it or a part of it is left out
 
 
-Record = Statement | Observation | Message | Logged | Unplaced | Trouble
+Record = Statement | Observation | Message | Logged | Withheld | Unplaced | Trouble
 
 
 class Source(NamedTuple):

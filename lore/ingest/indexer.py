@@ -125,7 +125,7 @@ class Indexer:
             for entry in found
             if entry.at >= thread.first_at and holders.get(entry.key, thread.id) == thread.id
         }
-        return self._with_short_paths(thread, list(own.values()))
+        return self._storable(thread, list(own.values()))
 
     def _reading_ahead(self, new: list[Transcript], deadline: float) -> "AbstractContextManager[Ahead | None]":
         new = [each for each in new if not each.problem]
@@ -225,7 +225,11 @@ class Indexer:
             keys = {each.key for each in found}
             entries.ban(self._db, keys - entries.holders(self._db, keys).keys())
             return thread
-        return self._batch.add(thread, self._with_short_paths(thread, found), syncs=syncs)
+        return self._batch.add(thread, self._storable(thread, found), syncs=syncs)
+
+    def _storable(self, thread: Thread, found: list[Entry]) -> list[Entry]:
+        shortened = self._with_short_paths(thread, found)
+        return [entry for entry in shortened if not self._forgotten.is_unblanked(thread, entry)]
 
     def _with_short_paths(self, thread: Thread, found: list[Entry]) -> list[Entry]:
         if not any(each.file for each in found):

@@ -32,7 +32,7 @@ class Policy(NamedTuple):
         """Of entries that come with no transcript. The indexer asks each part on its own, to read and scrub less."""
         if self.excludes(thread) or forgotten.covers(thread):
             return []
-        return [each for each in found if each.at >= self.cutoff]
+        return [each for each in found if each.at >= self.cutoff and not forgotten.is_unblanked(thread, each)]
 
     def bars(self, entry: Entry, cwd: str) -> bool:
         """In a conversation that is indexed: what happens in an excluded folder, or names something in one."""

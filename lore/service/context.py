@@ -138,7 +138,9 @@ class Context:
             self.close()
             self._on_disk = create or self.has_store
             db = database.open_store(self.root, create=self._on_disk, patience=self._patience)
-            self._journal = Journal(db, self.root, machine=identity.host_name(), clock=self.clock)
+            self._journal = Journal(
+                db, self.root, machine=identity.host_name(), clock=self.clock, sync_key=lambda: self.keyring.current()
+            )
             if self._on_disk:
                 self._keep_house(self._journal)
             self._journal.grant = self.actor.grant
@@ -201,9 +203,12 @@ class Context:
 
     def _keep_house(self, journal: "Journal") -> None:
         from lore.service import renames
+        from lore.writer import sweep
 
         try:
             journal.catch_up()
+            with suppress(LoreError):  # a damaged list, key or op is named by whatever needs it
+                sweep.catch_up(journal)
             renames.follow(self.writer, self.checkout, self.env)
             self._upgrade_learning(journal)
         except sqlite3.OperationalError as error:

@@ -167,7 +167,9 @@ def _is_behind(ctx: Context, found: dict[str, Transcript] | None) -> bool:
 
 def _has_arrivals(ctx: Context, db: sqlite3.Connection) -> bool:
     with ctx.glance() as log:
-        return log is not None and pages.any_after(log, basics.get_meta(db, database.RECEIVED))
+        if log is None:
+            return False
+        return pages.keeps_out_more(log, db) or pages.any_after(log, basics.get_meta(db, database.RECEIVED))
 
 
 def update(

@@ -146,11 +146,14 @@ class Session:
             outcome = outcomes[address]
             if address in behind and not outcome.error:
                 pulled, choice = outcome.tally.pulled, syncing.choice(ctx)
+                written = log.last_own_seq(ctx.db)
                 self._attempt(outcome)
                 behind.discard(address)
                 if outcome.tally.pulled > pulled:
                     # A link that just arrived can bring another project into the choice.
                     behind = set(chosen) - ({address} if choice == syncing.choice(ctx) else set())
+                    if log.last_own_seq(ctx.db) != written:  # an erasure has met what arrived
+                        behind = set(chosen)
         if chosen == ctx.settings.remotes and not any(each.error for each in outcomes.values()):
             ctx.journal().has_news = False
         if any(each.tally.pulled for each in outcomes.values()):

@@ -10,6 +10,7 @@ from lore.model import gate
 from lore.model.gate import Act
 from lore.model.ops import Op
 from lore.model.text import counted
+from lore.service import indexing
 from lore.service.context import Context
 from lore.store import log, remotes
 from lore.sync import inbound, outbound, repair
@@ -107,7 +108,9 @@ def import_bundle(ctx: Context, path: Path) -> tuple[inbound.Imported, int]:
     journal, ring = ctx.journal(), ctx.keyring
     key = ring.current()
     verified = inbound.recheck(journal, key) if key else 0
-    return inbound.import_file(journal, path, ring, choice(ctx).in_bundles()), verified
+    imported = inbound.import_file(journal, path, ring, choice(ctx).in_bundles())
+    indexing.around_sync(ctx)
+    return imported, verified
 
 
 def verify(ctx: Context, *, apply: bool = False) -> repair.Findings:

@@ -79,7 +79,8 @@ class WholeReview:
         scope = self._run.scope_of(thread)
         with self._run.recording(thread, model) as ledger:
             self._keep_offers(ledger, part, scope, answer)
-            if summary := scrub_and_cut(answer.summary, _MAX_SUMMARY):
+            told = ledger.journal.kept_out.secrets.blank(answer.summary, any_case=True)
+            if summary := scrub_and_cut(told, _MAX_SUMMARY):
                 ledger.note("summary", summary)
             mark = retries.recovered(marks.past(mark, part))._replace(summary=summary or mark.summary)
             reviews.save(ledger.db, mark.unqueued_if_done() if mark.is_at_end(thread) else mark)

@@ -9,7 +9,7 @@ from lore.sync.choice import Choice
 from lore.wire import calls, envelope, outside
 from lore.wire.keys import SyncKey
 from lore.wire.shelf import Entry, Shelf
-from lore.writer import receive
+from lore.writer import receive, sweep
 from lore.writer.journal import Journal
 
 LOST_KEY = "The store key is missing or was replaced. `lore sync resign --force` lists the ops and can sign them again."
@@ -19,6 +19,7 @@ class Holdings(Shelf):
     def __init__(self, journal: Journal, key: SyncKey, choose: Callable[[], Choice]) -> None:
         if journal.key_is_lost():
             raise Damaged("The log cannot be checked, so nothing was synced.", hint=LOST_KEY)
+        sweep.before_sending(journal)
         self.journal, self.key = journal, key
         self.through = log.last_seq(journal.db)  # everything up to here gets its name now
         _, self.unsound = name_ops(journal, key, apply=True)

@@ -31,7 +31,8 @@ class Ledger:
         self._facts: dict[str, list[Fact]] = {}
 
     def note(self, verdict: str, text: str, why: str = "", identifier: str = "") -> None:
-        self.notes.append(Note(verdict, text, why, short(identifier)))
+        blank = self.journal.kept_out.secrets.blank
+        self.notes.append(Note(verdict, blank(text, any_case=True), blank(why, any_case=True), short(identifier)))
 
     def space(self, scope: str, name: str = "project") -> Space:
         if scope.startswith(AGENT):

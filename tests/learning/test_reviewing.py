@@ -337,14 +337,14 @@ def test_forgetting_a_conversation_takes_what_rested_on_it_alone(home, talk):
     assert home.json("sync", "verify")["ok"]
 
 
-def test_forgetting_reaches_a_conversation_that_the_index_has_lost_and_says_what_stays(home):
+def test_forgetting_reaches_a_conversation_that_the_index_has_lost_and_the_history_of_facts(home):
     said = ClaudeTranscript(home).user(f"{RULE} Never open the zanzibar folder.")
     home.json("backfill")
     home.json("approve", next(each["id"] for each in home.pending() if each["text"] == RULE))
     home.json("config", "set", "index_retention_days", 1)
     home.json("index")
 
-    assert "keeps 1 quote" in home.lore("forget", said.id).stderr
+    home.json("forget", said.id)
     assert home.facts() == [RULE] and b"zanzibar" not in home.bytes_on_disk()
 
 

@@ -179,7 +179,7 @@ def test_a_hub_restored_from_backup_is_refilled_and_cleaned_of_what_was_erased(l
     shutil.copy(backup, hub.db)
     hub.start()
 
-    assert desktop.sync() == Tally(pushed=2, deleted=1, lost=2)
+    assert desktop.sync() == Tally(pushed=4, deleted=1, lost=4)
 
     fresh = machine("fresh", sync_url=hub.url, sync_token=hub.token())
     fresh.sync()

@@ -72,7 +72,7 @@ def test_what_lands_under_the_old_key_is_staged_and_stays_until_it_is_reviewed(s
 def test_an_erased_secret_does_not_come_back_from_under_the_old_key(straggler, shared, laptop):
     erasure.everywhere(laptop.ctx, "zebraquartz", remotes.quietly)
 
-    assert (laptop.sync(), laptop.pending(), len(list(shared.glob("*/*/*")))) == (Tally(), [], 1)
+    assert (laptop.sync(), laptop.pending(), len(list(shared.glob("*/*/*")))) == (Tally(), [], 2)
     assert b"zebraquartz" not in laptop.bytes_on_disk()
 
 
@@ -117,4 +117,4 @@ def test_an_erased_proposal_leaves_no_gap_where_proposals_do_not_sync(shared, la
     laptop.propose("The door code is 4711-0815")
     erasure.everywhere(laptop.ctx, "4711-0815", remotes.quietly)
 
-    assert (desktop.sync().pulled, sync_status.status(desktop.ctx).missing) == (1, [])
+    assert (desktop.sync().pulled, sync_status.status(desktop.ctx).missing) == (3, [])

@@ -334,7 +334,7 @@ def test_erase_reaches_a_secret_that_only_the_hub_holds_and_passes_it_to_no_remo
 
     erased = first.json("erase", "--apply", "--yes", **piped("4711-0815"))
 
-    assert [(each["pushed"], each["deleted"]) for each in erased["remotes"]] == [(2, 1), (2, 0)]
+    assert [(each["pushed"], each["deleted"]) for each in erased["remotes"]] == [(4, 1), (4, 0)]
     other_home.json("sync")
     assert b"4711-0815" not in first.bytes_on_disk() + other_home.bytes_on_disk()
 

@@ -258,7 +258,7 @@ def test_git_is_not_sent_what_another_remote_knows_to_be_erased(laptop, desktop,
 
     git, _ = remotes.run(desktop.ctx, desktop.ctx.settings.remotes)
 
-    assert git.tally == Tally(pushed=2)
+    assert git.tally == Tally(pushed=4)
 
 
 def test_a_password_in_a_git_url_is_never_shown(home, hub):

@@ -35,8 +35,15 @@ class Conversations:
         self._positions = Counter[tuple[str, str]]()
         self._gained: set[tuple[str, str]] = set()
 
+    def heed(self, forgotten: Forgotten) -> None:
+        """Go by this list from now on, since a restore has added to it."""
+        self._forgotten = forgotten
+
     def take(self, message: Message) -> None:
         given, entry = message.thread, message.entry
+        if self._forgotten.is_unblanked(given, entry):
+            self._report.counts["excluded"] += 1
+            return
         thread = given._replace(
             engine=one_line(given.engine, 200),
             session=one_line(self._cleaner.safe(given.session[:2000]), 200) or "-",

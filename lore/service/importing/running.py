@@ -11,7 +11,17 @@ from typing import NamedTuple
 from lore import files
 from lore.errors import EmptyText, InvalidName, InvalidSkill, InvalidValue, TooLarge
 from lore.imports import agents, old_store, recognising
-from lore.imports.records import Logged, Message, Observation, Record, Statement, Trouble, Unplaced, conversation
+from lore.imports.records import (
+    Logged,
+    Message,
+    Observation,
+    Record,
+    Statement,
+    Trouble,
+    Unplaced,
+    Withheld,
+    conversation,
+)
 from lore.model import gate
 from lore.model.facts import Draft
 from lore.model.gate import Act
@@ -99,6 +109,9 @@ class _Run:
         elif isinstance(record, Logged):
             assert self._restoring
             self._restoring.take(record)
+        elif isinstance(record, Withheld):
+            assert self._restoring
+            self._conversations.heed(self._restoring.keep_out(record))
         else:
             self._waiting.append(record := self._in_form(record))
             if isinstance(record, Observation) and len(record.text) > MAX_CLAIM_CHARS:
