@@ -51,7 +51,9 @@ class Dialer(NamedTuple):
         else:
             from lore.sync.routes.folder import Folder
 
-            yield Folder(Path(self.settings.expanded(address.url)), known=known)
+            folder = Folder(Path(self.settings.expanded(address.url)), known=known)
+            with folder.naming_placeholders():
+                yield folder
 
     def git_copy(self, address: Address) -> Path:
         return self.root / files.GIT_COPIES / digest(address.url)

@@ -1,38 +1,63 @@
 """A folder that something else shares: a file-sync tool, a network mount or a stick. Its content is not trusted."""
 
+import errno
 import os
 import stat
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from lore import files
-from lore.errors import BadFile, Unreachable
+from lore.errors import BadFile, Damaged, Unreachable, Unwritable
+from lore.model.text import counted
+from lore.store import faults
 from lore.wire import calls, outside, shelf, tree
 
 # Beside a file that a reader found damaged. It may only be half copied, so it is not deleted; it is just not listed.
 _SUSPECT = ".suspect"
-_LITTER = ("desktop.ini", "thumbs.db", "icon\r", "lost+found")
+_LITTER = ("desktop.ini", "thumbs.db", "icon\r", "lost+found", "system volume information")
+# Hidden files, and what a NAS or Windows keeps in every share, such as @eaDir, #recycle and $RECYCLE.BIN.
+_LITTER_PREFIXES = (".", "@", "#", "$")
+# iCloud Drive leaves `.NAME.icloud` in the place of a file that it has not downloaded.
+_PLACEHOLDER = ".icloud"
 
 
 class Folder(shelf.Shelf):
     def __init__(self, path: Path, *, known: bool) -> None:
         self._path = path
+        self._in_cloud: set[Path] = set()
         if not path.is_dir():
             if known or path.exists() or not path.parent.is_dir():
                 # It may be a drive that is not mounted; a new folder in its place would swallow every push.
                 raise Unreachable("There is no such folder.", hint="Mount it, or make it; a sync fills an empty one.")
-            path.mkdir(exist_ok=True)
+            with _naming_faults():
+                path.mkdir(exist_ok=True)
         self.writable = os.access(path, os.W_OK)
+
+    def ask(self, call: calls.Call[calls.R]) -> calls.R:
+        with _naming_faults():
+            return super().ask(call)
+
+    @contextmanager
+    def naming_placeholders(self) -> Iterator[None]:
+        """Give iCloud as the cause, where a run was incomplete because files are not downloaded."""
+        try:
+            yield
+        except Damaged:
+            if self._in_cloud:
+                raise _not_downloaded(len(self._in_cloud)) from None
+            raise
 
     def pinned(self) -> bytes | None:
         names = os.listdir(self._path)  # first, since another machine may be writing the marker just now
         if os.path.lexists(self._path / tree.MARKER):
             return tree.read_marker(_read(self._path / tree.MARKER) or b"")
+        if _placeholder(self._path / tree.MARKER).exists():
+            raise _not_downloaded(1)
         if (self._path / "HEAD").exists() and (self._path / "objects").exists():
             raise BadFile("That is a git repository.", hint="Put git+ before its path.")
         for name in names:
-            if not (name.startswith(".") or name.lower() in _LITTER or tree.LANE.fullmatch(name)):
+            if not (name.startswith(_LITTER_PREFIXES) or name.lower() in _LITTER or tree.LANE.fullmatch(name)):
                 hint = f"Name an empty one, such as {self._path / 'lore'}."
                 raise BadFile("The folder holds other files.", hint=hint)
         # A file-sync tool may bring the envelopes before the marker.
@@ -49,6 +74,8 @@ class Folder(shelf.Shelf):
         for name in names:
             path = self._path / tree.path(lane, name)
             data = _read(path)
+            if data is None and _placeholder(path).exists():
+                self._in_cloud.add(path)
             if data is not None and outside.entry(data) != (lane, name):
                 with suppress(OSError):
                     _write(path.with_suffix(_SUSPECT), b"")
@@ -87,6 +114,7 @@ class Folder(shelf.Shelf):
         for entry in held:
             path = self._path / tree.path(*entry)
             files.remove(path)
+            files.remove(_placeholder(path))
             with suppress(OSError):
                 path.parent.rmdir()
                 path.parent.parent.rmdir()
@@ -97,7 +125,7 @@ class Folder(shelf.Shelf):
     def _bucket(self, folder: str) -> Iterator[shelf.Entry]:
         try:
             with os.scandir(self._path / folder) as found:
-                names = {each.name for each in found if each.is_file(follow_symlinks=False)}
+                names = {_real_name(each.name) for each in found if each.is_file(follow_symlinks=False)}
         except FileNotFoundError:
             return
         for name in sorted(names):
@@ -108,6 +136,37 @@ class Folder(shelf.Shelf):
     def _whole(self, entry: shelf.Entry) -> bytes | None:
         data = _read(self._path / tree.path(*entry))
         return data if data and outside.entry(data) == entry else None
+
+
+@contextmanager
+def _naming_faults() -> Iterator[None]:
+    """Blame the folder for what the system refuses there. A failed write names no file, so nobody else can tell."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno in faults.NO_ROOM:
+            hint = "Make room there. What is unsent stays here, and the next sync carries on."
+            raise Unwritable("The shared folder is full.", hint=hint) from error
+        if error.errno == errno.EROFS:
+            hint = "Mount it for writing. What is unsent stays here."
+            raise Unwritable("The shared folder is read-only.", hint=hint) from error
+        raise BadFile(f"Cannot use {error.filename or 'the shared folder'}: {error.strerror or error}.") from error
+
+
+def _placeholder(path: Path) -> Path:
+    return path.with_name(f".{path.name}{_PLACEHOLDER}")
+
+
+def _real_name(name: str) -> str:
+    """Return the name of the file that a placeholder stands for. Any other name stays as it is."""
+    if name.startswith(".") and name.endswith(_PLACEHOLDER):
+        return name[1:].removesuffix(_PLACEHOLDER)
+    return name
+
+
+def _not_downloaded(count: int) -> Unreachable:
+    hint = "In the Finder, choose Download Now for the folder, and sync again."
+    return Unreachable(f"iCloud has not downloaded {counted(count, 'file')} that this machine needs.", hint=hint)
 
 
 def _folders(path: Path) -> list[str]:

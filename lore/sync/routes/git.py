@@ -19,6 +19,7 @@ from lore.wire import calls, outside, shelf, tree
 
 BRANCH = "refs/heads/lore-sync"
 _TRIES = 8
+_ALGORITHMS = {40: "sha1", 64: "sha256"}  # by the length of a commit's id
 _WHOLE_COMMAND = 40  # in timeouts
 # These would point git at the repository that lore was started in.
 _LOCAL = re.compile(
@@ -82,19 +83,20 @@ class Git(shelf.Shelf):
 
     def _refresh(self) -> None:
         if not (self._copy / "ready").exists():
-            self._start_copy()
+            self._start_copy("sha1")
         refs = self._git("ls-remote", "--", self._url, BRANCH).decode("latin-1")
         listed = re.search(rf"^(\w+)\t{BRANCH}$", refs, re.MULTILINE)
         if listed and listed[1] != files.read_text(self._copy / "ready"):
             try:
                 self._fetch()
             except Unreachable:
-                # A killed git leaves locks and half-written files behind.
-                self._start_copy()
+                # A killed git leaves locks and half-written files behind. Or the copy has the other algorithm.
+                self._start_copy(_algorithm(listed[1]))
                 self._fetch()
         self._load((files.read_text(self._copy / "ready") or "") if listed else "")
 
-    def _start_copy(self) -> None:
+    def _start_copy(self, algorithm: str) -> None:
+        self._env["GIT_DEFAULT_HASH"] = algorithm
         shutil.rmtree(self._copy, ignore_errors=True)
         files.make_folder(self._copy)
         self._git("init", "--quiet", "--bare", "--template=")
@@ -132,7 +134,12 @@ class Git(shelf.Shelf):
                 self._git(
                     "push", "--quiet", "--no-verify", "--no-signed", *lease, "--", self._url, f"{commit}:{BRANCH}"
                 )
-            except Unreachable:
+            except Unreachable as error:
+                if attempt == 1 and "hash algorithm" in error.message:
+                    # An empty repository lists no id, so only this refusal tells which one it has.
+                    self._start_copy("sha256" if _algorithm(commit) == "sha1" else "sha1")
+                    self._refresh()
+                    continue
                 time.sleep(random.uniform(0, 0.1 * attempt))
                 self._refresh()
                 if self._tip == base or attempt == _TRIES:
@@ -170,8 +177,14 @@ class Git(shelf.Shelf):
                 files.remove(self._copy / "ready")  # the copy may be at fault, so the next run makes another
             said = clean(re.sub(r"(?<=//)[^/\s]*@", "", done.stderr[:2000].decode(errors="replace")))
             hint = "Nothing is lost. Check that plain `git` can push there without asking for a password."
+            if arguments[0] == "push" and re.search("No space left|quota exceeded", said):
+                hint = "Make room where the repository is. What is unsent stays here."
             raise Unreachable(f"git {arguments[0]} failed: {excerpt(said, 300).rstrip('.')}.", hint=hint)
         return done.stdout
+
+
+def _algorithm(commit: str) -> str:
+    return _ALGORITHMS.get(len(commit), "sha1")
 
 
 def _next_blob(stream: io.BytesIO) -> bytes:
