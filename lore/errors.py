@@ -73,8 +73,8 @@ class NoKey(LoreError):
 class WrongKey(LoreError):
     code = "wrong_key"
     hint = (
-        "Print the key with `lore config get sync_hmac_key` on the machine that made the bundle, "
-        "enter it here with `lore config set sync_hmac_key`, and import again."
+        "A key is one person's, so never take a teammate's. If the bundle is from a machine of your own, print the key "
+        "there with `lore config get sync_hmac_key`, and run `lore sync join` with the bundle here."
     )
 
 

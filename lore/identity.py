@@ -3,11 +3,12 @@
 import os
 import re
 import sys
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
 from lore import files
+from lore.model import forges
 from lore.model.text import clean, digest, visible
 
 _CASELESS_HOSTS = ("github.com", "gitlab.com", "bitbucket.org", "codeberg.org")
@@ -18,6 +19,7 @@ _SSH_ALIASES = {
 }
 _MAX_LOCAL_CLONES = 8
 _MAX_ID = 500
+_CLONED = "\tclone:"
 
 
 class Checkout(NamedTuple):
@@ -26,6 +28,7 @@ class Checkout(NamedTuple):
     folder: Path  # the main checkout, also when asked from a worktree
     watched: list[str]  # the answer holds until one of these changes
     problem: str = ""  # why git could not say, when it could not
+    relatives: tuple[tuple[str, str], ...] = ()  # such as ("a fork of", its upstream). Only `locate` gives them.
 
 
 class GitFailed(Exception):
@@ -39,10 +42,25 @@ def locate(folder: Path, env: Mapping[str, str], _hops: int = 0) -> Checkout:
         watched.append(str(top / ".git"))
         if os.path.isfile(top / ".git") or os.path.isfile(top / ".git" / "HEAD"):
             try:
-                return _repository(top, env, watched, _hops)
+                remotes = git(top, env, "remote").splitlines()
+                checkout = _repository(top, remotes, env, watched, _hops)
+                return checkout._replace(relatives=_relatives(top, remotes, env))
             except GitFailed as error:
                 return Checkout(_path_id("path", top), top, top, watched, f"git could not read {top}: {error}")
-    return Checkout(_path_id("path", folder), folder, folder, watched)
+    return outside_git(folder)._replace(watched=watched)
+
+
+def outside_git(folder: Path) -> Checkout:
+    return Checkout(_path_id("path", folder), folder, folder, [])
+
+
+def is_untold(project: str, plain_folders: Collection[str]) -> bool:
+    """Whether a conversation of this machine that is filed under this id may really be any project's."""
+    if not project.startswith("path:") or project in plain_folders:
+        return project == "unknown"
+    folder = project.removeprefix("path:")
+    is_stray_worktree = os.path.isfile(os.path.join(folder, ".git"))
+    return is_stray_worktree or not os.path.isdir(folder)
 
 
 def remembered(root: Path, folder: Path, env: Mapping[str, str]) -> Checkout:
@@ -52,7 +70,7 @@ def remembered(root: Path, folder: Path, env: Mapping[str, str]) -> Checkout:
     match files.read_cache(path):
         case [str(of), str(project), str(top), str(main), dict(stamps)] if of == real:
             if all(files.stamp(each) == stamp for each, stamp in stamps.items()):
-                return Checkout(project, Path(top), Path(main), list(stamps))
+                return Checkout(forges.canonical(project), Path(top), Path(main), list(stamps))
     found = locate(folder, env)
     if not found.problem and root.is_dir():
         stamps = {each: files.stamp(each) for each in found.watched}
@@ -60,11 +78,11 @@ def remembered(root: Path, folder: Path, env: Mapping[str, str]) -> Checkout:
     return found
 
 
-def _repository(top: Path, env: Mapping[str, str], watched: list[str], hops: int) -> Checkout:
+def _repository(top: Path, remotes: list[str], env: Mapping[str, str], watched: list[str], hops: int) -> Checkout:
     common = Path(os.path.realpath(top / git(top, env, "rev-parse", "--git-common-dir", check=True)))
     main = common.parent if common.name == ".git" else top
     watched.append(str(common / "config"))
-    if url := _remote_url(top, env):
+    if remotes and (url := _remote_url(top, "origin" if "origin" in remotes else remotes[0], env)):
         if project := remote_id(url):
             return Checkout(project, top, main, watched)
         origin = Path(os.path.realpath(main / url.removeprefix("file://")))
@@ -74,16 +92,22 @@ def _repository(top: Path, env: Mapping[str, str], watched: list[str], hops: int
             source = locate(origin, env, hops + 1)
             return Checkout(source.project, top, main, watched + source.watched, source.problem)
         return Checkout(_path_id("file", origin).removesuffix(".git"), top, main, watched)
-    watched += [str(common / name) for name in ("HEAD", "index", "logs/HEAD")]
+    watched += [str(common / name) for name in ("HEAD", "index", "logs/HEAD", "reftable/tables.list")]
     root = root_commit(main, env)
     return Checkout(f"commit:{root}" if root else _path_id("path", main), top, main, watched)
 
 
-def _remote_url(top: Path, env: Mapping[str, str]) -> str:
-    remotes = git(top, env, "remote").splitlines()
-    if not remotes:
-        return ""
-    name = "origin" if "origin" in remotes else remotes[0]
+def _relatives(top: Path, remotes: list[str], env: Mapping[str, str]) -> tuple[tuple[str, str], ...]:
+    found = []
+    if "upstream" in remotes and (upstream := remote_id(_remote_url(top, "upstream", env))):
+        found.append(("a fork of", upstream))
+    may_be_submodule = any(os.path.isfile(parent / ".gitmodules") for parent in top.parents)
+    if may_be_submodule and (outer := git(top, env, "rev-parse", "--show-superproject-working-tree")):
+        found.append(("a submodule of", locate(Path(outer), env).project))
+    return tuple(found)
+
+
+def _remote_url(top: Path, name: str, env: Mapping[str, str]) -> str:
     url = git(top, env, "config", "--get-all", f"remote.{name}.url").partition("\n")[0]
     project = remote_id(url)
     if project and "." not in project.partition("/")[0]:
@@ -106,7 +130,7 @@ def remote_id(url: str) -> str | None:
         return None
     name = _SSH_ALIASES.get(match["host"].lower(), match["host"].lower())
     path = (match["path"] or "").strip("/").removesuffix(".git").rstrip("/")
-    return _as_id(f"{name}/{path.lower() if name in _CASELESS_HOSTS else path}")
+    return forges.canonical(_as_id(f"{name}/{path.lower() if name in _CASELESS_HOSTS else path}"))
 
 
 def project_id(name: str) -> str:
@@ -136,12 +160,31 @@ def commit_at(folder: Path, env: Mapping[str, str], at: int) -> str:
         return ""
 
 
-def was_cloned(folder: Path) -> bool:
+def may_be_clone(folder: Path, env: Mapping[str, str]) -> bool:
+    """Whether a checkout was cloned, or has commits and no reflog to tell where they came from."""
+    if first := _first_in_reflog(folder, env):
+        return _CLONED in first
     try:
-        with open(folder / ".git" / "logs" / "HEAD", "rb") as reflog:
-            return b"\tclone:" in reflog.readline(4096)
-    except OSError:
-        return False
+        return bool(root_commit(folder, env))
+    except GitFailed:
+        return True
+
+
+def clone_mark(folder: Path, env: Mapping[str, str]) -> str:
+    """Return what tells this clone from another in the same folder. Empty if it is not known to be a clone."""
+    first = _first_in_reflog(folder, env)
+    return digest(visible(first)) if _CLONED in first else ""
+
+
+def _first_in_reflog(folder: Path, env: Mapping[str, str]) -> str:
+    """Ask git, since a repository in the reftable format has no file for its reflog."""
+    if not os.path.exists(folder / ".git"):
+        return ""
+    options = ("--walk-reflogs", "--no-show-signature", "--date=unix", "--format=%gd%x09%gs")
+    try:
+        return git(folder, env, "log", *options, "HEAD", "--").rpartition("\n")[2]
+    except GitFailed:
+        return ""
 
 
 def _path_id(kind: str, folder: Path) -> str:

@@ -19,7 +19,7 @@ from lore.ingest.lines import Lines
 from lore.ingest.policy import Policy
 from lore.model.sources import Entry, Progress, Thread
 from lore.model.text import clean
-from lore.store.index import bookmarks, entries, threads
+from lore.store.index import bookmarks, entries, places, threads
 from lore.store.index.bookmarks import Bookmark
 
 if TYPE_CHECKING:
@@ -197,6 +197,8 @@ class Indexer:
             state = json.loads(stride.state)
             thread = thread or self._describe(transcript, state, former)
             if thread and self._policy.excludes(thread):
+                if self._policy.excludes_project(thread.project):
+                    places.note_left_out(self._db, thread.project, thread.folder)
                 break
             if thread and stride.found:
                 threads.delete(self._db, [replaces] if replaces else [])

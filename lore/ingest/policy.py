@@ -4,7 +4,8 @@ import os
 from collections.abc import Collection, Iterable
 from typing import TYPE_CHECKING, NamedTuple
 
-from lore.model import shell
+from lore import identity
+from lore.model import forges, shell
 from lore.model.sources import OWN_FOLDER, Entry, Thread, is_under
 
 if TYPE_CHECKING:
@@ -16,6 +17,8 @@ class Policy(NamedTuple):
     paths: Collection[str]  # excluded, with all that is below
     cutoff: int = 0  # nothing older is kept
     syncs: bool = False
+    excludes_untold: bool = False  # a conversation whose project cannot be told may be an excluded one's
+    plain_folders: Collection[str] = ()  # ids of folders that are known to have been no worktree
 
     @property
     def exclusions(self) -> str:
@@ -24,9 +27,14 @@ class Policy(NamedTuple):
     def excludes(self, thread: Thread) -> bool:
         if os.path.basename(thread.cwd).startswith(OWN_FOLDER):
             return True
-        return thread.project in self.projects or any(
-            is_under(thread.cwd, path) or is_under(thread.folder, path) for path in self.paths
-        )
+        if self.excludes_project(thread.project):
+            return True
+        if self.excludes_untold and not thread.machine and identity.is_untold(thread.project, self.plain_folders):
+            return True
+        return any(is_under(thread.cwd, path) or is_under(thread.folder, path) for path in self.paths)
+
+    def excludes_project(self, project: str) -> bool:
+        return bool(self.projects) and (project in self.projects or forges.canonical(project) in self.projects)
 
     def admitted(self, thread: Thread, found: Iterable[Entry], forgotten: "Forgotten") -> list[Entry]:
         """Of entries that come with no transcript. The indexer asks each part on its own, to read and scrub less."""

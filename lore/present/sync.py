@@ -2,11 +2,13 @@
 
 from msgspec.structs import asdict
 
-from lore.model.text import counted, short
+from lore.model.ops import Hold, Op
+from lore.model.text import counted, excerpt, short
 from lore.present.facts import when
 from lore.scrub import scrub
 from lore.service.remotes import Outcome
-from lore.service.sync_status import RemoteStatus, Status
+from lore.service.revoking import Reversal, Undone
+from lore.service.sync_status import Machine, RemoteStatus, Status
 
 
 def nonzero(*rows: tuple[int, str]) -> list[str]:
@@ -62,6 +64,7 @@ def status_lines(found: Status) -> list[str]:
         f"Sync key: {found.kid}" if found.kid else "Sync is off. Run `lore sync init` or `lore sync join`.",
         f"Log: {counted(found.ops, 'op')}{exported}",
         *(line for remote in found.remotes for line in _remote(remote)),
+        *map(_machine, found.machines),
         *(["Automatic sync is off (disable_sync)."] if found.remotes and not found.automatic else []),
         f"Classes: {', '.join(found.classes) or 'none'}",
         *([f"Only these projects: {', '.join(found.projects)}"] if found.projects else []),
@@ -78,6 +81,59 @@ def status_lines(found: Status) -> list[str]:
         ),
         *(f"Fingerprint of {cls}: {digest}" for cls, digest in found.fingerprints.items()),
     ]
+
+
+def _machine(machine: Machine) -> str:
+    name = excerpt(machine.name, 255)
+    if machine.current:
+        name += " (this one)"
+    return f"Machine {name}: last wrote {when(machine.last_write)}, {counted(machine.ops, 'op')} in all"
+
+
+def undo_shape(undone: Undone, *, applied: bool) -> dict[str, object]:
+    changes = [
+        {
+            "id": reversal.item.key,
+            "class": reversal.item.cls,
+            "scope": reversal.item.scope,
+            "at": reversal.unwanted[0].frame.at,
+            "was": _text(reversal.unwanted[0]),
+            "text": _text(reversal.restored),
+        }
+        for reversal in undone.reversals
+    ]
+    return {"applied": applied, "changes": changes, "superseded": len(undone.superseded), "erased": undone.erasures}
+
+
+def undo_lines(undone: Undone, *, applied: bool) -> list[str]:
+    lines = [f"{_heading(reversal.unwanted[0])}  {_deed(reversal)}" for reversal in undone.reversals]
+    lines += [f"{_heading(op)}  has changed again since, and stays as it is now" for op in undone.superseded]
+    lines += nonzero((undone.erasures, "Erasures, which cannot be undone: {}"))
+    count = counted(len(undone.reversals), "change")
+    if not undone.reversals:
+        return [*lines, "There is nothing to undo."]
+    return [*lines, f"Undid {count}." if applied else f"With --apply, this would undo {count}."]
+
+
+def _heading(op: Op) -> str:
+    return f"{when(op.frame.at)}  {short(op.item.key)}  {op.item.cls} of {op.item.scope}"
+
+
+def _deed(reversal: Reversal) -> str:
+    written, before = _text(reversal.unwanted[0]), _text(reversal.restored)
+    if before is None:
+        return f'added "{written}"' if written else "added a text, and removed it"
+    if written is None:
+        return f'removed "{before}"'
+    if written == before:
+        return f'changed the labels or the state of "{before}"'
+    return f'replaced "{before}" with "{written}"'
+
+
+def _text(op: Op | None) -> str | None:
+    if op and isinstance(op.body, Hold):
+        return op.body.claim.text
+    return op.value.statement if op and op.value else None
 
 
 def _remote(remote: RemoteStatus) -> list[str]:

@@ -8,14 +8,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
-from lore import background, config, identity
+from lore import background, config
 from lore.errors import InvalidValue, Locked, LoreError, Sandboxed, Unwritable
 from lore.ingest import discovery
 from lore.ingest.discovery import Transcript
 from lore.ingest.policy import Policy
 from lore.model.sources import DAY, Progress
+from lore.service import exclusions
 from lore.service.context import Context
-from lore.store import basics, checkouts, faults, pages
+from lore.store import basics, faults, pages
 from lore.store.index import bookmarks, database, postings, threads
 
 _EXCLUSIONS = "exclusions"
@@ -47,11 +48,11 @@ def policy(ctx: Context) -> Policy:
 def excluding(ctx: Context, names: list[str]) -> Policy:
     """From projects and paths as a person lists them."""
     paths = [os.path.normpath(ctx.settings.expanded(name)) for name in names if is_path(name)]
-    projects = {identity.project_id(name) for name in names if not is_path(name)}
-    if projects:
-        with ctx.glance() as log:
-            projects = {alias for each in projects for alias in checkouts.aliases(log, each)} if log else projects
-    return Policy(projects, {*paths, *map(os.path.realpath, paths)})
+    projects = exclusions.ids(ctx, [name for name in names if not is_path(name)])
+    chosen = Policy(projects, {*paths, *map(os.path.realpath, paths)})
+    if projects or exclusions.holds_a_repository(ctx, chosen.paths):
+        return chosen._replace(excludes_untold=True, plain_folders=exclusions.plain_folders(ctx))
+    return chosen
 
 
 def is_path(name: str) -> bool:
@@ -196,7 +197,7 @@ def update(
         found = found or _on_disk(ctx)
         changed, gone = _difference(db, found)
         bookmarks.note_gone(db, gone)
-        indexer = Indexer(batch, chosen, Forgotten(ctx.root), lambda cwd: identity.remembered(ctx.root, cwd, ctx.env))
+        indexer = Indexer(batch, chosen, Forgotten(ctx.root), lambda cwd: exclusions.locate(ctx, cwd))
         complete = indexer.run(changed, deadline, progress)
         is_reread = found is None
         if complete and found is not None:

@@ -10,13 +10,13 @@ from lore.model import address as addresses
 from lore.model import gate
 from lore.model.address import Address
 from lore.model.gate import Act
-from lore.service import pairing, remotes, syncing
+from lore.service import merging, pairing, remotes, syncing
 from lore.service.context import Context
 from lore.sync import keyring, tokens
 from lore.wire import calls, invitation, keys
 
 AskSecret = Callable[[str], str]
-_ASK_KEY = "Sync key (from `lore config get sync_hmac_key` on a machine that has it)"
+_ASK_KEY = "Sync key (from `lore config get sync_hmac_key` on another machine of yours)"
 _ASK_TOKEN = "Token (from `lore-hub token create`)"
 
 
@@ -27,7 +27,9 @@ class Joined(NamedTuple):
     remarks: list[str]
 
 
-def join(ctx: Context, target: str, ask: AskSecret, *, first: bool = False, force: bool = False) -> Joined:
+def join(
+    ctx: Context, target: str, ask: AskSecret, confirm: merging.Confirm, *, first: bool = False, force: bool = False
+) -> Joined:
     """Takes the remote's key, or gives it ours. Nothing is saved on a failure."""
     gate.require(ctx.actor, Act.CONFIGURE, "set up sync")
     code = invitation.parse(target)
@@ -35,7 +37,7 @@ def join(ctx: Context, target: str, ask: AskSecret, *, first: bool = False, forc
     if ctx.keyring.overridden:
         ctx.keyring.require()
     ctx.journal()  # a store that cannot be written should not use up a code
-    joining = _Joining(ctx, address, ask, first=first, force=force)
+    joining = _Joining(ctx, address, ask, confirm, first=first, force=force)
     try:
         if code:
             key = joining.by_code(code)
@@ -43,6 +45,7 @@ def join(ctx: Context, target: str, ask: AskSecret, *, first: bool = False, forc
             key = joining.by_ssh()
         else:
             key = joining.by_asking()
+        joining.check_merge(key)
     except LoreError as error:
         error.details.pop("kid", None)
         error.message = f"{address}: {error.message}"
@@ -55,11 +58,15 @@ def join(ctx: Context, target: str, ask: AskSecret, *, first: bool = False, forc
 class _Joining:
     """Each `by_` method returns the key that both sides will have."""
 
-    def __init__(self, ctx: Context, address: Address, ask: AskSecret, *, first: bool, force: bool) -> None:
+    def __init__(
+        self, ctx: Context, address: Address, ask: AskSecret, confirm: merging.Confirm, *, first: bool, force: bool
+    ) -> None:
         self._ctx, self._address, self._ask, self._first, self._force = ctx, address, ask, first, force
         self._ours, self._dialer = ctx.keyring.current(), remotes.dialer(ctx)
         self._token = self._made = ""
         self._remarks: list[str] = []
+        self._confirm = confirm
+        self._is_merge_checked = False
 
     def by_code(self, code: invitation.Invitation) -> str:
         self._may_take(code.kid)
@@ -75,6 +82,9 @@ class _Joining:
         if text := host.key():
             self._may_take(keys.SyncKey(text).kid)
             return text
+        # Before that store gets the key, with which it could read this machine's remotes.
+        merging.check_texts(self._ctx, host.user_facts, self._confirm)
+        self._is_merge_checked = True
         host.set_key(text := self._own_key())
         self._remarks.append("The store there had no sync key, and now has this machine's.")
         return text
@@ -91,12 +101,21 @@ class _Joining:
             return self._own_key()
         self._may_take(kid)
         if not (text := self._ask(_ASK_KEY).strip()):
-            hint = f"Enter it at the prompt, pipe it in, or set {keyring.VARIABLE}."
+            hint = f"{remotes.ONE_PERSONS} Enter yours at the prompt, pipe it in, or set {keyring.VARIABLE}."
             raise NoKey("It already has a key, which this machine lacks.", hint=hint)
         if (given := keys.SyncKey(text).kid) != kid:
-            hint = "Print it with `lore config get sync_hmac_key` on a machine that syncs there."
+            hint = f"{remotes.ONE_PERSONS} `lore config get sync_hmac_key` prints yours on a machine that syncs there."
             raise WrongKey(f"It has key {kid.hex()}, and that is {given.hex()}. Nothing was saved.", hint=hint)
         return text
+
+    def check_merge(self, text: str) -> None:
+        if self._is_merge_checked or not merging.own_facts(self._ctx):
+            return
+        key, token = keys.SyncKey(text), self._token
+        if self._address.kind == "http":
+            token = token or remotes.tokens(self._ctx).get(self._address) or key.peer_token
+        with self._dialer.connect(self._address, token) as remote:
+            merging.check_remote(self._ctx, remote, key, self._confirm)
 
     def save(self, text: str) -> Joined:
         ctx, address, remarks = self._ctx, self._address, self._remarks
@@ -132,7 +151,7 @@ class _Joining:
             hint = remotes.FORMER_KEY + " With --force, this machine goes back to that key."
             raise WrongKey(f"{clash}.", hint=hint)
         if working := [str(each) for each in self._ctx.settings.remotes if self._has_key(each, ours.kid)]:
-            hint = "Join from the other side instead, so that it takes this key. With --force, this machine changes."
+            hint = f"{remotes.ONE_PERSONS} If both are yours, join from the other side. With --force, this one changes."
             raise WrongKey(f"{clash}. Taking it would cut this machine off from {', '.join(working)}.", hint=hint)
 
     def _has_key(self, other: Address, kid: bytes) -> bool:

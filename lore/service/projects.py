@@ -2,6 +2,8 @@
 
 import os
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import cast
 
 from msgspec import Struct
@@ -22,7 +24,7 @@ from lore.service.lookup import matching, only
 from lore.store import basics, checkouts, log, state, view
 from lore.store.beliefs import records
 from lore.store.index import threads
-from lore.writer import beliefs, edits
+from lore.writer import beliefs, caps, edits
 from lore.writer.changes import Change, Result
 from lore.writer.writer import origin
 
@@ -104,26 +106,31 @@ def link(ctx: Context, name: str, *, remove: bool = False) -> Result:
 
 
 def move(ctx: Context, source: str, destination: str | None) -> tuple[list[Result], int]:
-    """Also returns how many beliefs went along."""
+    """Move everything or nothing. Also returns how many beliefs went along."""
     gate.require(ctx.actor, Act.CONFIGURE, "move a project's memory")
     old, new = resolve(ctx, source), ctx.place.project if destination is None else resolve(ctx, destination)
-
-    def plan() -> list[Change]:
-        changes = []
-        here, there = (view.spaces(ctx.db, Place(project, "", ctx.place.caps)) for project in (old, new))
-        for name in ("project", "filemap", "skills"):
-            own = [(here[name], fact) for fact in state.facts(ctx.db, here[name]) if fact.item.scope == _PREFIX + old]
-            changes += memory.relocation(ctx, own, there[name])
-        return changes
-
-    results = ctx.writer.submit(plan, ctx.actor)
-    with (journal := ctx.journal()).transaction():
+    journal = ctx.journal()
+    with _moving_imported_conversations(ctx, old, new), journal.transaction():
+        results = _move_facts(ctx, old, new)
         moving = records.listed(ctx.db, [_PREFIX + old], _STILL_HELD, ctx.clock(), -1) if old != new else []
         if old != new and gate.allows(ctx.actor, Act.WRITE):
             results += _move_proposals(ctx, old, new)
         beliefs.move(journal, moving, _PREFIX + new, ctx.actor)
-    _move_imported_conversations(ctx, old, new)
     return [each for each in results if not (each.skill and each.removal)], len(moving)
+
+
+def _move_facts(ctx: Context, old: str, new: str) -> list[Result]:
+    changes = []
+    here, there = (view.spaces(ctx.db, Place(project, "", ctx.place.caps)) for project in (old, new))
+    for name in ("project", "filemap", "skills"):
+        own = [(here[name], fact) for fact in state.facts(ctx.db, here[name]) if fact.item.scope == _PREFIX + old]
+        changes += memory.relocation(ctx, own, there[name])
+    if changes:
+        gate.require(ctx.actor, Act.WRITE, "move a project's facts")
+    try:
+        return ctx.writer.apply(changes, ctx.actor, ctx.journal().random_id())
+    except caps.NoRoom as refusal:
+        raise refusal.error() from None
 
 
 def _move_proposals(ctx: Context, old: str, new: str) -> list[Result]:
@@ -157,11 +164,15 @@ def _reject_there(ctx: Context, change: Change, reason: str) -> None:
         )
 
 
-def _move_imported_conversations(ctx: Context, old: str, new: str) -> None:
-    """The others are placed by the folder in which they were held."""
+@contextmanager
+def _moving_imported_conversations(ctx: Context, old: str, new: str) -> Iterator[None]:
+    """Move them if the block succeeds. Other conversations are placed by the folder in which they were held."""
     if old.startswith(_UNPLACED) and gate.allows(ctx.actor, Act.WRITE):
         with indexing.writing(ctx) as db, basics.transaction(db):
             threads.move(db, old, new)
+            yield
+    else:
+        yield
 
 
 def _known(ctx: Context) -> list[str]:

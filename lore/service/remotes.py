@@ -16,7 +16,7 @@ from lore.errors import Damaged, Locked, LoreError, MatchAmbiguous, NoKey, NoRem
 from lore.model import address as addresses
 from lore.model.address import Address
 from lore.scrub import scrub
-from lore.service import indexing, sync_status, syncing
+from lore.service import indexing, renames, revoking, sync_status, syncing
 from lore.service.context import Context
 from lore.store import basics, faults, log, remotes, unverified, view
 from lore.sync import inbound
@@ -31,6 +31,7 @@ _LOCK_PATIENCE = 600
 _FIRST_DELAY_MS = 2000
 _MAX_DELAY_MS = 300_000
 _MAX_PASSES = 3
+ONE_PERSONS = "A key is one person's: a teammate needs a remote and a key of their own."
 FORMER_KEY = (
     "This machine has retired that key. If the remote is another machine, run `lore sync join` there, to one of this "
     "machine's remotes. For a hub, folder or git remote, see what `lore sync rotate --repin` would do."
@@ -142,6 +143,7 @@ class Session:
         # git goes last. Its history keeps what it is sent, and another remote may know that to be erased.
         order, behind = sorted(chosen, key=lambda each: each.kind == "git"), set(chosen)
         indexing.around_sync(ctx)
+        revoking.keep_out_rejected(ctx)  # a peer or a bundle may have brought it
         for address in order * _MAX_PASSES:
             outcome = outcomes[address]
             if address in behind and not outcome.error:
@@ -149,13 +151,21 @@ class Session:
                 self._attempt(outcome)
                 behind.discard(address)
                 if outcome.tally.pulled > pulled:
+                    has_written = self._follow_up()
                     # A link that just arrived can bring another project into the choice.
-                    behind = set(chosen) - ({address} if choice == syncing.choice(ctx) else set())
+                    behind = set(chosen) - ({address} if choice == syncing.choice(ctx) and not has_written else set())
         if chosen == ctx.settings.remotes and not any(each.error for each in outcomes.values()):
             ctx.journal().has_news = False
         if any(each.tally.pulled for each in outcomes.values()):
             indexing.around_sync(ctx)
         return list(outcomes.values())
+
+    def _follow_up(self) -> bool:
+        """Write what the ops that have just arrived call for. Returns whether there was anything."""
+        last = log.last_seq(self._ctx.db)
+        renames.join_spellings(self._ctx.writer)
+        revoking.keep_out_rejected(self._ctx)
+        return log.last_seq(self._ctx.db) > last
 
     def fetch(self, chosen: list[Address]) -> None:
         """Sends nothing, and leaves failures for a full sync to tell."""
@@ -230,7 +240,10 @@ class Session:
             key = ctx.keyring.current()
         if isinstance(theirs, bytes) and key and theirs != key.kid:
             message = f"It has key {theirs.hex()}, and this machine has {key.kid.hex()}. Nothing was sent."
-            hint = f"`lore sync join {shlex.quote(str(address))}` takes its key. This machine's memory is kept."
+            hint = (
+                f"{ONE_PERSONS} If that remote is yours, `lore sync join {shlex.quote(str(address))}` takes its key, "
+                "and merges the two memories."
+            )
             is_former = ctx.keyring.retired(theirs) is not None
             error = WrongKey(message, hint=FORMER_KEY if is_former else hint)
             if not is_former:

@@ -1,19 +1,44 @@
-"""Keeping a checkout's memory when its project id changes."""
+"""Keeping a checkout's memory when its project id changes, and offering the links that it may want."""
 
 import os
 from collections.abc import Mapping
 
 from lore import identity
+from lore.model import forges
 from lore.model.gate import Act, Actor
-from lore.model.ops import Value
+from lore.model.ops import Item, Value
 from lore.model.place import Space
-from lore.model.text import visible
-from lore.store import checkouts, state, view
+from lore.model.text import digest, visible
+from lore.service import exclusions
+from lore.store import checkouts, log, state, view
 from lore.writer.changes import Change
 from lore.writer.writer import Writer
 
 
 def follow(writer: Writer, checkout: identity.Checkout, env: Mapping[str, str]) -> None:
+    """Bring the store's links and its record of a checkout up to date."""
+    join_spellings(writer)
+    _follow_id(writer, checkout, env)
+    _offer_links(writer, checkout)
+    top, main = visible(str(checkout.top)), visible(str(checkout.folder))
+    if top != main and checkouts.main_of(writer.db, top) != main:
+        checkouts.record_worktree(writer.db, top, main)
+
+
+def join_spellings(writer: Writer) -> None:
+    """Link memory that is stored under another spelling of a repository's URL with the id that it has now."""
+    for spelling in checkouts.projects_in_log(writer.db):
+        project = forges.canonical(spelling)
+        if project == spelling:
+            continue
+        if spelling not in checkouts.aliases(writer.db, project):
+            checkouts.record_rename(writer.db, spelling, project)
+        if state.has_history(writer.db, f"project:{spelling}"):
+            _link_once(writer, project, spelling, Act.CARRY)
+            _link_once(writer, spelling, project, Act.CARRY)
+
+
+def _follow_id(writer: Writer, checkout: identity.Checkout, env: Mapping[str, str]) -> None:
     """A first commit or a first remote links the new id to the old one; any other change proposes that link."""
     folder, project = visible(str(checkout.folder)), checkout.project
     before = checkouts.project_at(writer.db, folder)
@@ -21,19 +46,53 @@ def follow(writer: Writer, checkout: identity.Checkout, env: Mapping[str, str]) 
         return
     if before is None:
         _note_move(writer, checkout, env)
-    grew = before is not None and has_grown(before, checkout, env)
-    if before and grew:
+    else:
+        _note_change(writer, before, checkout, env)
+    checkouts.record(writer.db, folder, project, identity.clone_mark(checkout.folder, env))
+
+
+def _note_change(writer: Writer, before: str, checkout: identity.Checkout, env: Mapping[str, str]) -> None:
+    project = checkout.project
+    is_same = forges.canonical(before) == project or has_grown(before, checkout, env)
+    if is_same:
         checkouts.record_rename(writer.db, before, project)
-    if before and state.has_history(writer.db, f"project:{before}"):
-        scopes = view.reach(writer.db, f"project:{project}")
-        if f"project:{before}" not in scopes:
-            why = f"The folder {folder[-500:]} was project {before[:500]}, and is now {project[:500]}."
-            change = Change(Space("links", "project", scopes, None), Value(before), why=why)
-            # An id with a history of its own is another project's, or one whose link a person has decided on.
-            is_new = not state.has_history(writer.db, f"project:{project}")
-            act = Act.CARRY if is_new and grew else Act.WRITE
-            writer.submit(lambda: [change], Actor("job", "project"), act)
-    checkouts.record(writer.db, folder, project)
+    elif not exclusions.is_another_clone(writer.db, checkout, env):
+        checkouts.record_other_remote(writer.db, before, project)
+    if not state.has_history(writer.db, f"project:{before}"):
+        return
+    # An id with a history of its own is another project's, or one whose link a person has decided on.
+    is_new = not state.has_history(writer.db, f"project:{project}")
+    why = f"The folder {visible(str(checkout.folder))[-500:]} was project {before[:500]}, and is now {project[:500]}."
+    _link(writer, project, before, Act.CARRY if is_new and is_same else Act.WRITE, why)
+
+
+def _offer_links(writer: Writer, checkout: identity.Checkout) -> None:
+    for relation, other in checkout.relatives:
+        if not _was_considered(writer, checkout.project, other) and _has_memory(writer, other):
+            _link(writer, checkout.project, other, Act.WRITE, f"This is {relation} {other[:500]}, which has memory.")
+
+
+def _has_memory(writer: Writer, project: str) -> bool:
+    scopes = view.reach(writer.db, f"project:{project}")
+    return any(state.facts(writer.db, Space("project", cls, scopes, None)) for cls in ("memory", "filemap"))
+
+
+def _link_once(writer: Writer, project: str, other: str, act: Act) -> None:
+    if not _was_considered(writer, project, other):
+        _link(writer, project, other, act)
+
+
+def _was_considered(writer: Writer, project: str, other: str) -> bool:
+    """Whether this link was ever made or proposed. One that a person removed or rejected does not come back."""
+    scope = f"project:{project}"
+    return bool(log.of_item(writer.db, Item("project", scope, digest("project", scope, other))))
+
+
+def _link(writer: Writer, project: str, other: str, act: Act, why: str = "") -> None:
+    scopes = view.reach(writer.db, f"project:{project}")
+    if f"project:{other}" not in scopes:
+        change = Change(Space("links", "project", scopes, None), Value(other), why=why)
+        writer.submit(lambda: [change], Actor("job", "project"), act)
 
 
 def _note_move(writer: Writer, checkout: identity.Checkout, env: Mapping[str, str]) -> None:
@@ -47,6 +106,6 @@ def _note_move(writer: Writer, checkout: identity.Checkout, env: Mapping[str, st
 def has_grown(before: str, checkout: identity.Checkout, env: Mapping[str, str]) -> bool:
     """Whether this is the same checkout, rather than another repository put in its place."""
     if before.startswith("path:"):
-        return not identity.was_cloned(checkout.folder)
+        return not identity.may_be_clone(checkout.folder, env)
     has_remote = not checkout.project.startswith(("commit:", "path:"))
     return has_remote and before == f"commit:{identity.root_commit(checkout.folder, env)}"

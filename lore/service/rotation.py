@@ -1,19 +1,25 @@
 """Changing the sync key, so that a lost machine can neither read what comes next nor write."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from lore.errors import InvalidValue, LoreError, Unauthorized, WrongKey
-from lore.model import gate
+from lore.model import gate, ops, skills
 from lore.model.address import Address
-from lore.model.gate import Act
+from lore.model.facts import Draft
+from lore.model.gate import Act, Actor
+from lore.model.ops import Op, Propose
 from lore.model.text import counted
 from lore.service import remotes, syncing
 from lore.service.context import Context
+from lore.store import state, unverified
 from lore.sync import keyring
 from lore.sync.exchange import Progress, Tally, incomplete
 from lore.wire import calls, keys, shelf
+from lore.writer.changes import Change
 
 
 class Rotated(NamedTuple):
@@ -22,6 +28,7 @@ class Rotated(NamedTuple):
     outcomes: list[remotes.Outcome]
     peers: list[Address]  # they hold a key of their own, and have to join again
     revoked: int
+    left_out: int  # ops that came under the old key, and of a kind that cannot be reviewed
 
 
 def plan(ctx: Context) -> tuple[list[Address], list[Address]]:
@@ -42,47 +49,56 @@ def rotate(ctx: Context, progress: Progress, *, new_key: bool, force: bool) -> R
         if ctx.keyring.overridden:
             raise InvalidValue(f"{keyring.VARIABLE} gives the key, so lore cannot change it.", hint="Unset it first.")
         with remotes.running(ctx, progress) as session:
-            _prepare(ctx, session, shelves, peers, force=force)
+            _check_remotes(ctx, session, shelves, force=force)
             syncing.set_key(ctx, text)
     outcomes, revoked = [], 0
+    left_out: set[str] = set()
     with remotes.running(ctx, progress) as session:
         for address in shelves:
             salvaged = Tally()
             try:
                 with session.connect(address) as remote:
-                    revoked += _repin(ctx, session, remote, salvaged, new_key=new_key, force=force)
+                    revoked += _repin(ctx, session, remote, salvaged, left_out, new_key=new_key, force=force)
                 outcomes += session.sync([address])
             except LoreError as error:
                 error.hint += " Then run `lore sync rotate --repin --apply`."
                 outcomes.append(remotes.Outcome(address, error=error))
             outcomes[-1].tally.unverified += salvaged.unverified
-    return Rotated(ctx.keyring.require().kid.hex(), text, outcomes, peers, revoked)
+    return Rotated(ctx.keyring.require().kid.hex(), text, outcomes, peers, revoked, len(left_out))
 
 
-def _prepare(
-    ctx: Context, session: remotes.Session, shelves: list[Address], peers: list[Address], *, force: bool
-) -> None:
-    """Take in everything under the old key. A peer that is away keeps what it has, so that stops nothing."""
-    outcomes = session.sync([*peers, *shelves])
+def _check_remotes(ctx: Context, session: remotes.Session, shelves: list[Address], *, force: bool) -> None:
+    """See that each remote can be emptied. Fetch nothing: until the key is retired, what comes would be trusted."""
+    own = syncing.holdings(ctx)
     with _unless(force, "The key was not changed. "):
-        for outcome in outcomes[len(peers) :]:
-            if outcome.error:
-                raise outcome.error
-            with session.connect(outcome.address) as remote:
-                _require_whole(remote.ask(calls.Hello()), syncing.holdings(ctx).lanes.__contains__)
+        for address in shelves:
+            with session.connect(address) as remote:
+                greeting = remote.ask(calls.Hello())
+                if greeting.kid not in (None, own.key.kid):
+                    raise WrongKey("The remote is pinned to another key.", kid=greeting.kid)
+                _require_whole(greeting, own.wants)
 
 
 def _repin(
-    ctx: Context, session: remotes.Session, remote: calls.Remote, tally: Tally, *, new_key: bool, force: bool
+    ctx: Context,
+    session: remotes.Session,
+    remote: calls.Remote,
+    tally: Tally,
+    left_out: set[str],
+    *,
+    new_key: bool,
+    force: bool,
 ) -> int:
-    """Returns how many tokens that revoked."""
+    """Returns how many tokens that revoked. Adds to `left_out` the ops that are neither staged nor proposed."""
     kid, greeting = ctx.keyring.require().kid, remote.ask(calls.Hello())
     if greeting.kid == kid or (greeting.kid is None and not new_key):
         return 0
     if greeting.kid and (former := ctx.keyring.retired(greeting.kid)):
         with _unless(force):
             own = syncing.holdings(ctx, former)
-            session.exchange(own, remote, tally).salvage(greeting)
+            others = session.exchange(own, remote, tally).salvage(greeting)
+            left_out.update(op.id for op in others if not isinstance(op.body, Propose))
+            _propose_again(ctx, others)
             _require_whole(greeting, own.wants, tally.other_key + tally.excluded)
             if tally.damaged or tally.withheld:
                 raise incomplete(tally, "It was not re-pinned.")
@@ -93,6 +109,27 @@ def _repin(
         # That key may be the newer one, and ours the one that was lost.
         raise WrongKey("The remote is pinned to another key.", kid=greeting.kid)
     return remote.ask(calls.Repin(kid, shelf.fingerprint(greeting.lanes))).count
+
+
+def _propose_again(ctx: Context, salvaged: list[Op]) -> None:
+    """Keep the open proposals among ops under the old key. They are written anew, since an op can drop others."""
+    staged = map(ops.decode, unverified.ops_staged(ctx.db))
+    decided = {op_id for op in (*salvaged, *staged) for op_id in op.frame.drops}
+    with ctx.journal().transaction():
+        for op in salvaged:
+            if isinstance(op.body, Propose) and op.id not in decided:
+                with suppress(LoreError):  # a malformed one must not stop a rotation
+                    ctx.writer.stage(_proposed_change(ctx, op, op.body), Actor("job", "sync"))
+
+
+def _proposed_change(ctx: Context, op: Op, proposal: Propose) -> Change:
+    space, target = ctx.space_of(op.item.cls, op.item.scope), state.fact(ctx.db, op.item)
+    change = Change(space, None, target, op.item, why=proposal.why, evidence=proposal.evidence)
+    if proposal.value is None:
+        return change
+    if proposal.value.skill:
+        return replace(change, content=skills.read(proposal.value.body))
+    return replace(change, content=Draft.of(proposal.value))
 
 
 def _require_whole(greeting: calls.Greeting, is_held: Callable[[bytes], bool], unread: int = 0) -> None:

@@ -4,7 +4,7 @@ from msgspec import Struct
 
 from lore.service.context import Context
 from lore.service.syncing import choice
-from lore.store import basics, log, remotes, unverified
+from lore.store import authors, basics, log, remotes, unverified
 from lore.sync import outbound
 
 
@@ -25,9 +25,17 @@ class RemoteStatus(Struct, frozen=True):
     failure: Failure | None
 
 
+class Machine(Struct, frozen=True):
+    name: str
+    current: bool
+    last_write: int
+    ops: int
+
+
 class Status(Struct, frozen=True):
     kid: str | None
     remotes: list[RemoteStatus]
+    machines: list[Machine]
     automatic: bool
     classes: list[str]
     projects: list[str]
@@ -81,6 +89,7 @@ def status(ctx: Context) -> Status:
     return Status(
         kid=key.kid.hex() if key else None,
         remotes=every,
+        machines=[Machine(*row) for row in authors.last_writes(db)],
         automatic=ctx.settings.syncs_by_itself,
         classes=sorted(chosen.classes),
         projects=sorted(scope.removeprefix("project:") for scope in chosen.only),

@@ -10,6 +10,7 @@ from lore.model import gate
 from lore.model.gate import Act
 from lore.model.ops import Op
 from lore.model.text import counted
+from lore.service import exclusions
 from lore.service.context import Context
 from lore.store import log, remotes
 from lore.sync import inbound, outbound, repair
@@ -27,8 +28,14 @@ class KeyChange(Struct, frozen=True):
 
 
 def choice(ctx: Context) -> Choice:
-    only, excluded = (project_ids(ctx.settings[name]) for name in ("sync_projects", "sync_exclude_projects"))
-    return choose(ctx.db, ctx.settings["sync_classes"], only, excluded)
+    only = ctx.settings["sync_projects"]
+    excluded = exclusions.ids(ctx, ctx.settings["sync_exclude_projects"])
+    if excluded:
+        excluded |= exclusions.untold(ctx)
+    # As they are written too: memory may be stored under that spelling.
+    return choose(
+        ctx.db, ctx.settings["sync_classes"], [*project_ids(only), *filter(identity.is_whole_id, only)], excluded
+    )
 
 
 def holdings(ctx: Context, key: keys.SyncKey | None = None) -> Holdings:

@@ -2,14 +2,48 @@
 
 import sqlite3
 
+from lore.store import basics
+
+# In `meta`, before a folder.
+_CLONE = "clone:"
+_WORKTREE = "worktree:"
+# In `renames`, before both ids of a change of remote. Those are no aliases: only exclusions follow them.
+_REMOTE = "remote "
+
 
 def project_at(db: sqlite3.Connection, folder: str) -> str | None:
     row = db.execute("SELECT project FROM checkouts WHERE folder = ?", (folder,)).fetchone()
     return row[0] if row else None
 
 
-def record(db: sqlite3.Connection, folder: str, project: str) -> None:
+def record(db: sqlite3.Connection, folder: str, project: str, clone: str) -> None:
     db.execute("INSERT OR REPLACE INTO checkouts VALUES (?, ?)", (folder, project))
+    basics.set_meta(db, _CLONE + folder, clone)
+
+
+def clone_mark(db: sqlite3.Connection, folder: str) -> str | None:
+    """Return what was recorded of the clone in a folder, or None if nothing was."""
+    row = db.execute("SELECT value FROM meta WHERE name = ?", (_CLONE + folder,)).fetchone()
+    return row[0] if row else None
+
+
+def record_worktree(db: sqlite3.Connection, top: str, main: str) -> None:
+    basics.set_meta(db, _WORKTREE + top, main)
+
+
+def main_of(db: sqlite3.Connection, top: str) -> str:
+    """Return the main checkout of a worktree. Any other folder is its own."""
+    return basics.get_meta(db, _WORKTREE + top) or top
+
+
+def every(db: sqlite3.Connection) -> list[tuple[str, str]]:
+    """Return each folder with its project."""
+    return db.execute("SELECT folder, project FROM checkouts").fetchall()
+
+
+def projects_in_log(db: sqlite3.Connection) -> list[str]:
+    rows = db.execute("SELECT DISTINCT scope FROM heads WHERE scope GLOB 'project:*' ORDER BY scope")
+    return [scope.removeprefix("project:") for (scope,) in rows]
 
 
 def folders(db: sqlite3.Connection, project: str) -> list[str]:
@@ -23,6 +57,15 @@ def by_commit(db: sqlite3.Connection) -> list[tuple[str, str]]:
 
 def record_rename(db: sqlite3.Connection, before: str, after: str) -> None:
     db.execute("INSERT OR IGNORE INTO renames VALUES (?, ?)", (before, after))
+
+
+def record_other_remote(db: sqlite3.Connection, before: str, after: str) -> None:
+    record_rename(db, _REMOTE + before, _REMOTE + after)
+
+
+def other_remotes(db: sqlite3.Connection, project: str) -> list[str]:
+    """Return a project's id, and those that its checkouts had before or after a change of remote."""
+    return [alias.removeprefix(_REMOTE) for alias in aliases(db, _REMOTE + project)]
 
 
 def aliases(db: sqlite3.Connection, project: str) -> list[str]:

@@ -6,12 +6,14 @@ from typing import NamedTuple
 import msgspec
 
 from lore.model.ops import Item, Value
+from lore.store import basics
 from lore.store.view import UNVERIFIED
 
 MAX_OPS = 1000
 MAX_BYTES = 16 << 20
 _MAX_BROKEN = 10_000
 _MAX_NOTICES = 100
+_HELD = "held:"  # in `meta`, before the id of an op that a rotation held. The value is set once it is decided.
 
 
 class Staged(NamedTuple):
@@ -61,6 +63,30 @@ def waiting(db: sqlite3.Connection) -> list[Staged]:
 
 def dismiss(db: sqlite3.Connection, item: Item) -> None:
     db.execute("UPDATE unverified SET dismissed = 1 WHERE (class, scope, key) = (?, ?, ?)", item)
+    held = "SELECT ? || id FROM unverified WHERE (class, scope, key) = (?, ?, ?)"
+    db.execute(f"UPDATE meta SET value = 'decided' WHERE name IN ({held})", (_HELD, *item))
+
+
+def hold(db: sqlite3.Connection, op_id: str) -> None:
+    """Note that a lost machine may have written this op, so that a rejection outlasts its arrival under a good key."""
+    if not basics.get_meta(db, _HELD + op_id):
+        basics.set_meta(db, _HELD + op_id, "")
+
+
+def ops_staged(db: sqlite3.Connection) -> list[bytes]:
+    """Return the bytes of each staged op that were kept."""
+    return [data for (data,) in db.execute("SELECT data FROM unverified WHERE length(data)")]
+
+
+def held_and_decided(db: sqlite3.Connection) -> list[str]:
+    """Return the held ops that a person has decided on, and that have since entered the log."""
+    query = f"""SELECT id FROM meta JOIN placed ON id = substr(name, {len(_HELD) + 1})
+                WHERE name GLOB '{_HELD}*' AND value != '' AND applied ORDER BY at"""
+    return [op_id for (op_id,) in db.execute(query)]
+
+
+def forget_held(db: sqlite3.Connection, ids: list[str]) -> None:
+    db.executemany("DELETE FROM meta WHERE name = ?", [(_HELD + op_id,) for op_id in ids])
 
 
 def dismiss_leftovers(db: sqlite3.Connection) -> None:

@@ -6,6 +6,7 @@ from contextlib import closing
 from msgspec import Struct
 
 from lore.errors import Damaged, WrongKey
+from lore.model.ops import Del, Op
 from lore.model.text import counted
 from lore.store import remotes, seals, unverified
 from lore.store.spool import Spool
@@ -48,6 +49,7 @@ class Exchange:
         self._unsent: list[int] = []
         self._doomed: dict[bytes, list[bytes]] = {}
         self._fetched = 0
+        self._passed_over: list[Op] | None = None  # only while salvaging
 
     def run(self, greeting: calls.Greeting, before: remotes.Record) -> None:
         self._tally.held_back = 0
@@ -63,10 +65,15 @@ class Exchange:
             # So that a second machine takes this key, rather than making another.
             self._remote.ask(calls.Pin(self._own.key.kid))
 
-    def salvage(self, greeting: calls.Greeting) -> None:
-        """From a remote that is still pinned to a retired key, which is the one that `own` is under."""
+    def salvage(self, greeting: calls.Greeting) -> list[Op]:
+        """Fetch from a remote that is still pinned to a retired key, which is the one that `own` is under.
+
+        Changes to facts are staged for review. Returns the other ops that are new, which take no room there.
+        """
         self._trusted = self._ring.require()
+        self._passed_over = []
         self.fetch(greeting)
+        return self._passed_over
 
     def fetch(self, greeting: calls.Greeting) -> None:
         if greeting.kid not in (None, self._own.key.kid):
@@ -151,6 +158,13 @@ class Exchange:
     def _stage(self, page: list[tuple[SyncKey, seals.Seal]]) -> None:
         """A lost machine may have written these, so they wait for review. It can read them too, so then they go."""
         unverified.dismiss_leftovers(self._db)
+        if self._passed_over is not None:
+            others = [seal.op for _, seal in page if not isinstance(seal.op.body, Del)]
+            self._passed_over += [op for op in others if not unverified.is_settled(self._db, op.id)]
+            page = [(key, seal) for key, seal in page if isinstance(seal.op.body, Del)]
+            with self._own.journal.transaction():
+                for _, seal in page:
+                    unverified.hold(self._db, seal.op.id)
         tagged = [(seal.op, key.tag(seal.op.data).hex()) for key, seal in page]
         staged, excess = receive.unproven(self._own.journal, tagged)
         self._tally.unverified += staged

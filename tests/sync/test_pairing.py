@@ -209,12 +209,14 @@ def test_rotation_shuts_a_lost_machine_out_of_every_remote(first, other_home, hu
 
     rotated = first.json("sync", "rotate", "--apply")
 
-    assert rotated["key"] != first.key and (rotated["revoked"], rotated["pushed"]) == (1, 6)
+    assert rotated["key"] != first.key and (rotated["revoked"], rotated["pushed"]) == (1, 3)
+    assert first.run("git", "rev-list", "--count", "--all", cwd=tmp_path / "memory.git").stdout == "2\n"
+    assert (first.facts(), first.proposed()) == (["Use pnpm"], ["Written before the loss"])
+    first.json("approve", first.pending()[0]["id"])
     other_home.add("Written by the thief")
     answer = other_home.lore("sync")
     assert answer.stderr.count("error (unauthorized)") == 1 and answer.stderr.count("error (wrong_key)") == 2
     assert first.json("sync")["pulled"] == 0 and first.facts() == ["Use pnpm", "Written before the loss"]
-    assert first.run("git", "rev-list", "--count", "--all", cwd=tmp_path / "memory.git").stdout == "2\n"
 
     other_home.json("sync", "join", first.json("sync", "invite")["code"])
     other_home.json("sync")

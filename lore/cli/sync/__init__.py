@@ -3,7 +3,7 @@
 import click
 
 from lore.cli.base import Group
-from lore.cli.sync import local, pairing, running
+from lore.cli.sync import local, pairing, revoking, running
 
 
 @click.group(
@@ -24,6 +24,7 @@ from lore.cli.sync import local, pairing, running
         local.export,
         local.import_bundle,
         pairing.rotate,
+        revoking.undo,
         local.seed,
         local.verify,
         local.resign,

@@ -8,12 +8,13 @@ from msgspec.structs import asdict
 
 from lore.cli.answers import Answer, has_terminal
 from lore.cli.base import answering, apply_option, read_secret
+from lore.cli.sync.merging import confirmer
 from lore.model.text import counted, short
 from lore.present.sync import nonzero, status_lines, waiting_lines
-from lore.service import indexing, queue, seeding, settings, sync_status, syncing
+from lore.service import indexing, merging, queue, seeding, settings, sync_status, syncing
 from lore.service.context import Context
 
-ASK_KEY = "Sync key (from `lore sync init` on the other machine)"
+ASK_KEY = "Sync key (from `lore sync init` on your other machine)"
 _project = click.argument("project", required=False)
 _file = click.argument("file", type=click.Path(path_type=Path, readable=False))
 
@@ -93,7 +94,17 @@ def import_bundle(ctx: Context, file: Path) -> Answer:
     if recognising.is_old_bundle(file):
         return transfer.imported(ctx, file, Options())
     if ctx.actor.role == "person" and has_terminal() and syncing.needs_key(ctx, file):
-        syncing.set_key(ctx, read_secret(ASK_KEY), for_bundle=file)
+        return joined(ctx, file)
+    return imported(ctx, file)
+
+
+def joined(ctx: Context, file: Path) -> Answer:
+    """Import a bundle as a way to pair: ask for its key if that is needed, and before two memories merge."""
+    needs_key = syncing.needs_key(ctx, file, replacing=True)
+    key = read_secret(ASK_KEY) if needs_key else ctx.keyring.text()
+    merging.check_bundle(ctx, file, key, confirmer(ctx))
+    if needs_key:
+        syncing.set_key(ctx, key, for_bundle=file)
     return imported(ctx, file)
 
 

@@ -8,6 +8,7 @@ import click
 from lore.cli.answers import Answer
 from lore.cli.base import answering, apply_option, read_secret, secret_lines
 from lore.cli.sync import local, running
+from lore.cli.sync.merging import confirmer, yes_option
 from lore.model import address
 from lore.model.text import counted
 from lore.service import joining, pairing, remotes, rotation, syncing
@@ -33,15 +34,16 @@ def _joined(ctx: Context, joined: joining.Joined, *steps: str, show_key: bool = 
 
 @click.command()
 @click.argument("remote", required=False)
+@yes_option
 @answering
-def init(ctx: Context, remote: str | None) -> Answer:
+def init(ctx: Context, remote: str | None, yes: bool) -> Answer:
     """Set up your first machine: make the sync key, and sync to REMOTE.
 
     REMOTE is a hub's https:// URL (it asks for the token), ssh://HOST, a shared folder, or git+ and the URL of a
     private repository. Without one, only the key is made.
     """
     if remote is not None:
-        joined = joining.join(ctx, remote, secret_lines(), first=True)
+        joined = joining.join(ctx, remote, secret_lines(), confirmer(ctx), first=True)
         has_hub = remotes.tokens(ctx).is_hub(joined.address)
         step = "`lore sync invite` here" if has_hub else f"`lore sync join {shlex.quote(str(joined.address))}` there"
         return _joined(ctx, joined, f"To add a machine, run {step}.", show_key=True)
@@ -79,19 +81,18 @@ def invite(ctx: Context, hub: str | None, read_only: bool, as_env: bool) -> Answ
 @click.option(
     "--force", is_flag=True, help="Take its key although other remotes have this machine's, or it is retired."
 )
+@yes_option
 @answering
-def join(ctx: Context, target: str, force: bool) -> Answer:
+def join(ctx: Context, target: str, force: bool, yes: bool) -> Answer:
     """Pair this machine, or add a remote to it. It merges, and wipes nothing.
 
     TARGET is a code from `lore sync invite`, ssh://HOST, a hub's or a peer's URL, a shared folder, git+ and a
     repository's URL, or a bundle. It asks for the token and the key if it needs them, or reads them from stdin, one
-    to a line.
+    to a line. If both sides have user facts of their own, it shows them and asks.
     """
     if os.path.isfile(bundle := ctx.cwd / target):
-        if syncing.needs_key(ctx, bundle, replacing=True):
-            syncing.set_key(ctx, read_secret(local.ASK_KEY), for_bundle=bundle)
-        return local.imported(ctx, bundle)
-    return _joined(ctx, joining.join(ctx, target, secret_lines(), force=force))
+        return local.joined(ctx, bundle)
+    return _joined(ctx, joining.join(ctx, target, secret_lines(), confirmer(ctx), force=force))
 
 
 @click.command()
@@ -124,16 +125,24 @@ def rotate(ctx: Context, apply: bool, repin: bool, force: bool, yes: bool) -> An
     """Change the sync key, as after losing a machine. The others then have to join again."""
     if not apply:
         shelves, _ = rotation.plan(ctx)
-        first = "look for remotes with a former key" if repin else "sync, make a new key and retire the present one"
+        first = "look for remotes with a former key" if repin else "make a new key and retire the present one"
         lines = [
             f"With --apply, this would {first}.",
             *(f"{each} would be emptied and filled again{', if it has one' if repin else ''}." for each in shelves),
+            "What this machine has not fetched yet would wait for review.",
             "A hub then revokes its other tokens, and every other machine has to join again.",
         ]
         return Answer({"applied": False, "remotes": [{"url": str(each)} for each in shelves]}, lines)
     done = rotation.rotate(ctx, running.progress(), new_key=not repin, force=force)
     shape = {"applied": True, "kid": done.kid, "revoked": done.revoked} | ({"key": done.key} if done.key else {})
     remarks = [_KEEP, "Now pair every other machine again, with `lore sync join` there."] if done.key else []
+    if done.key:
+        remarks.append("What arrived earlier is in force. `lore sync status` and `lore sync undo` show who wrote it.")
+    if done.left_out:
+        remarks.append(
+            f"Left out {counted(done.left_out, 'op')} that cannot be reviewed, such as beliefs and erasures. "
+            "A machine that has them sends them once it has joined."
+        )
     remarks += [f"Revoked {counted(done.revoked, 'other token')}."] if done.revoked else []
     remarks += [f"{each} has its own copy of the key, and syncs again once it has joined." for each in done.peers]
     return running.report(ctx, done.outcomes, shape, [f"Sync key: {done.key}"] if done.key else [], remarks)

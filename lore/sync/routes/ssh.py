@@ -48,6 +48,10 @@ class Host:
     def key(self) -> str:
         return str(self._run("config", "get", "sync_hmac_key").get("value") or "")
 
+    def user_facts(self) -> list[str]:
+        facts = self._run("memory", "show", "--scope", "user").get("facts")
+        return [str(fact.get("text")) for fact in facts if isinstance(fact, dict)] if isinstance(facts, list) else []
+
     def set_key(self, text: str) -> None:
         self._run("config", "set", "sync_hmac_key", stdin=text)
 

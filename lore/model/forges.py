@@ -1,0 +1,43 @@
+"""One id for a repository that its host serves under several paths. Light: a search imports it.
+
+The rules look at an id and not at the URL, so they also tell where the memory under an earlier id belongs.
+"""
+
+import re
+
+_AZURE_FORMS = (
+    r"(?:ssh\.dev\.azure\.com|vs-ssh\.visualstudio\.com)/v3/(?P<owner>[^/]+)/(?P<project>[^/]+)/(?P<name>[^/]+)",
+    r"dev\.azure\.com/(?P<owner>[^/]+)/(?:(?P<project>[^/]+)/)?_git/(?:_optimized/|_full/)?(?P<name>[^/]+)",
+    r"(?P<owner>[^./]+)\.visualstudio\.com/(?:defaultcollection/)?(?:(?P<project>[^/]+)/)?"
+    r"_(?:git|ssh)/(?:_optimized/|_full/)?(?P<name>[^/]+)",
+)
+# On these, `a` and `scm` are names of owners like any other.
+_OTHER_FORGES = r"github|gitlab|gitea|forgejo|codeberg|^bitbucket\.org$"
+
+
+def canonical(project: str) -> str:
+    """Return the id that the https and the ssh clones of a repository share."""
+    host, _, path = project.partition("/")
+    if ":" in host or not path or re.search(_OTHER_FORGES, host):
+        return project
+    if host.endswith(("dev.azure.com", ".visualstudio.com")):
+        return _azure(project)
+    if bitbucket := re.fullmatch(r"(?:[^/]+/)?scm/([^/]+/[^/]+)", path):
+        return f"{host}/{bitbucket[1].lower()}"
+    return f"{host}/{_without_gerrit_prefix(host, path)}"
+
+
+def _azure(project: str) -> str:
+    spelled = project.lower().replace(" ", "%20")
+    for form in _AZURE_FORMS:
+        if match := re.fullmatch(form, spelled):
+            # A repository that is named after its project may leave the project out.
+            return f"dev.azure.com/{match['owner']}/{match['project'] or match['name']}/_git/{match['name']}"
+    return project
+
+
+def _without_gerrit_prefix(host: str, path: str) -> str:
+    """Over https, Gerrit puts `a/` before the path for whoever logs in. It is often served under `r/` or `gerrit/`."""
+    if re.search("gerrit|review", host):
+        return re.sub(r"^(?:(?:a|r|gerrit)/)+", "", path)
+    return re.sub(r"^(?:(?:r/|gerrit/)?a/)+", "", path)

@@ -1,0 +1,121 @@
+"""What the exclusion of a project covers: every id that it has, and whatever may be it. Light: a search imports it."""
+
+import os
+import sqlite3
+from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from lore import identity
+from lore.errors import LoreError
+from lore.model import forges
+from lore.model.sources import is_under
+from lore.model.text import visible
+from lore.service.context import Context
+from lore.store import checkouts
+from lore.store.index import database, places
+
+
+def ids(ctx: Context, names: Iterable[str]) -> set[str]:
+    """Return each id that these projects have had or have now, also after a change of remote."""
+    projects = {identity.project_id(name) for name in names}
+    if not projects:
+        return projects
+    indexed = _indexed_places(ctx)
+    with ctx.glance() as log:
+        known = {project for project, _ in indexed}.union(checkouts.projects_in_log(log) if log else ())
+        while True:
+            found = {forges.canonical(project) for project in projects}
+            found |= {project for project in known if forges.canonical(project) in found}
+            found |= _ids_by_index(ctx, log, [folder for project, folder in indexed if project in projects])
+            if log:
+                found.update(*(_ids_by_store(ctx, log, project) for project in projects))
+            if found <= projects:
+                return projects
+            projects |= found
+
+
+def _ids_by_store(ctx: Context, log: sqlite3.Connection, project: str) -> set[str]:
+    """Return a project's recorded ids, and those that its checkouts have got since lore last ran in them."""
+    found = {*checkouts.aliases(log, project), *checkouts.other_remotes(log, project)}
+    for folder in checkouts.folders(log, project):
+        checkout = _checkout_at(ctx, folder)
+        if checkout and checkout.project != project and not is_another_clone(log, checkout, ctx.env):
+            found.add(checkout.project)
+    return found
+
+
+def _ids_by_index(ctx: Context, log: sqlite3.Connection | None, folders: list[str]) -> set[str]:
+    """Return the present ids of those checkouts that lore knows only from transcripts."""
+    unrecorded = [folder for folder in folders if not (log and checkouts.project_at(log, visible(folder)))]
+    present = (_checkout_at(ctx, folder) for folder in unrecorded)
+    return {checkout.project for checkout in present if checkout}
+
+
+def _checkout_at(ctx: Context, folder: str) -> identity.Checkout | None:
+    if folder and os.path.exists(os.path.join(folder, ".git")):
+        return identity.remembered(ctx.root, Path(folder), ctx.env)
+    return None
+
+
+def is_another_clone(log: sqlite3.Connection, checkout: identity.Checkout, env: Mapping[str, str]) -> bool:
+    """Whether the checkout that lore last saw in this folder has been replaced by a fresh clone."""
+    before = checkouts.clone_mark(log, visible(str(checkout.folder)))
+    return before is not None and identity.clone_mark(checkout.folder, env) not in ("", before)
+
+
+def plain_folders(ctx: Context) -> set[str]:
+    """Return the ids of the folders that lore has seen to be in no repository, or in one without a commit."""
+    with ctx.glance() as log:
+        every = checkouts.every(log) if log else []
+    return {project for _, project in every if project.startswith("path:")}
+
+
+def untold(ctx: Context) -> set[str]:
+    """Return the ids under which this machine keeps conversations whose project cannot be told."""
+    plain = plain_folders(ctx)
+    return {project for project, _ in _indexed_places(ctx) if identity.is_untold(project, plain)}
+
+
+def holds_a_repository(ctx: Context, paths: Collection[str]) -> bool:
+    """Whether one of these paths is a checkout, or has one below it that lore knows."""
+    if not paths:
+        return False
+    with ctx.glance() as log:
+        recorded = checkouts.every(log) if log else []
+    folders = [*paths, *(folder for folder, _ in recorded), *(folder for _, folder in _indexed_places(ctx))]
+    inside = [folder for folder in folders if any(is_under(folder, path) for path in paths)]
+    return any(os.path.exists(os.path.join(folder, ".git")) for folder in inside)
+
+
+def locate(ctx: Context, cwd: Path) -> identity.Checkout:
+    """Return the checkout in which a conversation was held, also if that was a worktree which is gone."""
+    checkout = identity.remembered(ctx.root, cwd, ctx.env)
+    if os.path.isdir(cwd):
+        return checkout
+    with ctx.glance() as log:
+        if log and (recorded := _recorded_checkout(log, cwd)):
+            return recorded
+    if str(checkout.top) == os.path.realpath(ctx.settings.expanded("~")):
+        # A repository of dotfiles lies around every folder, and so says nothing about one that is gone.
+        return identity.outside_git(cwd)
+    return checkout
+
+
+def _recorded_checkout(log: sqlite3.Connection, gone: Path) -> identity.Checkout | None:
+    """Return the clone or the worktree that a folder was in when lore last ran there."""
+    for top in (gone, *gone.parents):
+        if os.path.isdir(top):
+            break
+        main = checkouts.main_of(log, visible(str(top)))
+        project = checkouts.project_at(log, main)
+        if project and not project.startswith("path:"):
+            return identity.Checkout(project, top, Path(main), [])
+    return None
+
+
+def _indexed_places(ctx: Context) -> list[tuple[str, str]]:
+    # Memory syncs even while the index is damaged; nothing is read from the index then.
+    with suppress(LoreError), database.reading(ctx.root) as index:
+        return places.own(index)
+    return []

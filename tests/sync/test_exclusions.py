@@ -1,0 +1,124 @@
+"""An exclusion follows its project, and holds where the project cannot be told."""
+
+import shutil
+
+import pytest
+
+from lore.model.gate import Actor
+from lore.service import roles
+from lore.service.context import Context
+from lore.store.index import database, threads
+from tests.support.transcripts import ClaudeTranscript
+
+SHOP = "example.com/acme/shop"
+
+
+@pytest.fixture(autouse=True)
+def by_hand(home):
+    home.env |= {"LORE_DISABLE_SYNC": "1", "LORE_SYNC_CLASSES": "memory,pending,beliefs,sessions"}
+    home.commit()
+
+
+def change_remote(home):
+    home.git("remote", "set-url", "origin", "https://example.com/moved/shop")
+
+
+def talk_in_a_worktree_and_remove_it(home, *, lore_runs=False):
+    tree = home.path / "tree"
+    home.git("worktree", "add", "-q", tree)
+    if lore_runs:
+        home.facts(cwd=tree)
+    ClaudeTranscript(home, tree).user("the zebra plan")
+    home.git("worktree", "remove", tree)
+
+
+def talk_after_a_change_of_remote(home):
+    change_remote(home)
+    ClaudeTranscript(home).user("the zebra plan")
+
+
+LAPSES = pytest.mark.parametrize("talk", [talk_after_a_change_of_remote, talk_in_a_worktree_and_remove_it])
+
+
+@LAPSES
+@pytest.mark.parametrize("exclude", ["index exclude", f"config set index_exclude {SHOP}"])
+def test_it_is_not_indexed(home, talk, exclude):
+    home.add("Use pnpm")
+    home.json(*exclude.split())
+    talk(home)
+
+    home.json("index", cwd=home.path)
+
+    assert home.found("zebra", "--all", cwd=home.path) == [] and b"zebra" not in home.bytes_on_disk()
+    home.json("index", "include")
+    assert len(home.found("zebra", "--all")) == 1
+
+
+@LAPSES
+def test_it_is_not_sent(home, folder_remote, talk):
+    home.json("sync", "exclude")
+    talk(home)
+    home.json("index", cwd=home.path)
+
+    assert home.json("sync", "init", folder_remote["sync_url"], cwd=home.path)["pushed"] == 0
+    home.json("sync", "include")
+    assert home.json("sync")["pushed"] == 1
+
+
+@LAPSES
+@pytest.mark.parametrize("by_path", [False, True])
+def test_no_model_sees_it(home, talk, by_path):
+    home.json("config", "set", "review_exclude", home.cwd if by_path else SHOP)
+    talk(home)
+    ClaudeTranscript(home, home.repository("blog", "https://example.com/acme/blog")).user("the open plan")
+    home.json("index", cwd=home.path)
+
+    with Context(home.env, home.path, Actor("job", "hook")) as ctx, database.reading(home.root) as index:
+        role = roles.Role(ctx, "deriver")
+        assert [thread.project for thread in threads.every(index) if not role.is_private(thread)] == [
+            "example.com/acme/blog"
+        ]
+
+
+def test_facts_stay_here_after_a_change_of_remote_even_once_the_checkout_is_gone(home, folder_remote):
+    home.json("sync", "exclude")
+    change_remote(home)
+    home.add("Use pnpm")
+    shutil.rmtree(home.cwd)
+
+    assert home.json("sync", "init", folder_remote["sync_url"], cwd=home.path)["pushed"] == 0
+
+
+def test_an_exclusion_follows_a_checkout_that_is_known_only_from_its_transcripts(home):
+    home.json("config", "set", "index_exclude", SHOP, cwd=home.path)
+    ClaudeTranscript(home).user("the first zebra")
+    home.json("index", cwd=home.path)
+    talk_after_a_change_of_remote(home)
+
+    assert home.found("zebra", "--all", cwd=home.path) == []
+
+
+def test_a_fresh_clone_of_something_else_in_the_same_folder_is_not_excluded(home, folder_remote):
+    home.commit(blog := home.repository("blog", "https://example.com/acme/blog"))
+    home.json("sync", "exclude")
+    shutil.rmtree(home.cwd)
+    home.git("clone", "-q", blog, home.cwd, cwd=home.path)
+    home.add("About the blog")
+
+    assert home.json("sync", "init", folder_remote["sync_url"])["pushed"] == 1
+
+
+def test_a_removed_worktree_that_lore_ran_in_keeps_its_project(home):
+    home.add("Use pnpm")
+    home.json("config", "set", "index_exclude", "example.com/acme/other")
+    talk_in_a_worktree_and_remove_it(home, lore_runs=True)
+
+    assert [hit["project"] for hit in home.hits("zebra")] == [SHOP]
+
+
+def test_a_repository_of_dotfiles_does_not_claim_a_removed_worktree(home):
+    home.repository(".", "https://example.com/me/dotfiles")
+    home.json("index", "exclude")
+    talk_in_a_worktree_and_remove_it(home)
+
+    assert home.found("zebra", "--all") == []
