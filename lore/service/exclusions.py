@@ -2,7 +2,7 @@
 
 import os
 import sqlite3
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -16,9 +16,10 @@ from lore.store import checkouts
 from lore.store.index import database, places
 
 
-def ids(ctx: Context, names: Iterable[str]) -> set[str]:
+def ids(ctx: Context, names: Collection[str]) -> set[str]:
     """Return each id that these projects have had or have now, also after a change of remote."""
     projects = {identity.project_id(name) for name in names}
+    projects.update(filter(identity.is_whole_id, names))  # it may be stored under that very spelling
     if not projects:
         return projects
     indexed = _indexed_places(ctx)

@@ -44,6 +44,7 @@ def test_import_asks_a_person_for_the_key_and_a_second_import_changes_nothing(ho
     assert other_home.facts() == ["Use pnpm"]
     assert other_home.json("sync", "import", tmp_path / "b")["added"] == 0
     here, there = home.json("sync", "status"), other_home.json("sync", "status")
+    assert [status.pop("machines")[0]["current"] for status in (here, there)] == [True, False]
     assert here == there and here["unsent"] == 0
 
 
