@@ -19,6 +19,7 @@ def lookup(root: str, cwd: str, env: dict[str, str], *, fresh: bool = False) -> 
     """The `answer` of `_work_out`. It holds no text of any fact."""
     path = files.cache_for(root, files.PLACES, cwd)
     key = [__version__, view.VERSION, cwd, os.path.realpath(cwd), os.uname().nodename if hasattr(os, "uname") else ""]
+    key.append("ids 2")  # raised when a checkout's id is worked out in a new way
     cached = None if fresh else files.read_cache(path)
     try:
         if (

@@ -11,7 +11,7 @@ from lore.ingest.discovery import READERS
 from lore.model import gate
 from lore.model.gate import Act
 from lore.model.text import counted
-from lore.service import indexing, naming, settings
+from lore.service import exclusions, indexing, naming, settings
 from lore.service.context import Context
 from lore.store.index import bookmarks, database, threads
 from lore.store.index.bookmarks import Bookmark
@@ -57,6 +57,9 @@ def choose(ctx: Context, name: str | None, *, indexed: bool) -> tuple[list[str],
     name = str(ctx.checkout.top) if name is None else name
     names = [name] if name in before and not os.path.exists(ctx.cwd / name) else _names(ctx, name)
     changed = [each for each in names if (each in before) == indexed]
+    if indexed:  # it may have been excluded under another of its ids
+        others = [each for each in before if each not in changed and not indexing.is_path(each)]
+        changed += [each for each in others if exclusions.ids(ctx, [each]).intersection(names)]
     after = [each for each in before if each not in changed] if indexed else [*before, *changed]
     ctx.settings.save({_SETTING: after or None})
     ctx.reload_settings()

@@ -184,7 +184,7 @@ def _unverified(ctx: Context) -> Iterator[Entry]:
     for kid, at in unverified.other_keys(ctx.db):
         why = (
             f"A bundle or a remote under another key ({kid}) could not be read. "
-            "`lore sync join` with that bundle or remote takes its key."
+            "A key is one person's. If that memory is yours too, `lore sync join` with it takes its key."
         )
         yield Entry(id=digest("key", kid), source="notice", reason="unverified", item=Item("", "", kid), why=why, at=at)
     for staged in unverified.waiting(ctx.db):

@@ -82,7 +82,9 @@ class ReviewRun:
         ctx = self.ctx
         if os.path.isdir(thread.folder):
             renames.follow(ctx.writer, identity.remembered(ctx.root, Path(thread.folder), ctx.env), ctx.env)
-        return f"project:{self.project_of(thread)}" if thread.cwd else "user"
+        scope = f"project:{self.project_of(thread)}"
+        # With no folder there is no project. But it may be an excluded one's, and user memory would sync.
+        return scope if thread.cwd or scope in syncing.choice(ctx).excluded else "user"
 
     def personal_scope_of(self, thread: Thread, scope: str) -> str:
         """Return the scope for what is about the person. A project that is kept from models or sync keeps that too."""

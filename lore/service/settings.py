@@ -9,7 +9,7 @@ from lore.model import gate, models
 from lore.model.gate import Act
 from lore.model.text import counted
 from lore.recall import snapshot
-from lore.service import embedders, indexing, pairing, projects, pruning, remotes, roles, syncing
+from lore.service import embedders, exclusions, indexing, pairing, projects, pruning, remotes, roles, syncing
 from lore.service.context import Context
 from lore.store import checkouts, state
 from lore.sync.choice import choose
@@ -128,7 +128,8 @@ def choose_project(ctx: Context, name: str | None, *, syncs: bool) -> tuple[str,
     only, excluded = (syncing.project_ids(ctx.settings.in_file(each)) for each in _PROJECT_LISTS)
     if syncs:
         # It may have been excluded under an earlier or a later id.
-        excluded = [each for each in excluded if f"project:{project}" not in choose(ctx.db, "", [], [each]).excluded]
+        covered = {each: choose(ctx.db, "", [], exclusions.ids(ctx, [each])).excluded for each in excluded}
+        excluded = [each for each in excluded if f"project:{project}" not in covered[each]]
     elif project not in excluded:
         excluded.append(project)
     only += [project] if syncs and only and project not in only else []
@@ -147,6 +148,8 @@ def _project(ctx: Context, name: str) -> str:
         # Opening the store from there records the checkout, so that the choice follows when its id changes.
         with Context(ctx.env, folder, ctx.actor, clock=ctx.clock) as there:
             there.journal()
+    else:
+        ctx.journal()  # the name may be this folder's id
     return projects.resolve(ctx, name, unknown=True)
 
 

@@ -5,7 +5,7 @@ import json
 import os
 import sys
 from collections import defaultdict
-from contextlib import redirect_stdout
+from contextlib import closing, redirect_stdout
 from pathlib import Path
 
 from lore_hub.cli import hub as hub_commands
@@ -14,6 +14,7 @@ from lore.cli import main
 from tests.support import recipes, shop
 from tests.support.homes import Home
 from tests.support.interface import commands
+from tests.support.machines import Machine
 from tests.support.transcripts import ClaudeTranscript
 
 NAMES = [path for path, _ in (*commands(), *commands(hub_commands, "lore-hub"))]
@@ -137,6 +138,12 @@ def sync(hub):
         run(f"lore sync {each}")
     run("lore erase --apply --yes", typed="pnpm")
     run("lore sync rotate --apply --yes")
+    with closing(Machine(Path.home() / "spare")) as spare:
+        spare.env["LORE_SYNC_HMAC_KEY"] = run("lore config get sync_hmac_key")["value"]
+        spare.ctx.journal().machine = "spare"
+        spare.add("Be brief", "user")
+        run("lore sync import", str(spare.export()))
+    run("lore sync undo spare --since 2020-01-01")
     run("lore sync leave", hub)
     for each in (
         "account list",
