@@ -111,13 +111,16 @@ def _role(turn: re.Match[str]) -> str:
 
 def from_text(path: Path) -> Iterator[Record]:
     thread = conversation(_ENGINE, name_for(path))
+    holes: list[int] = []
     with texts.opened(path) as file:
-        for number, role, at, text in _turns(iter(lambda: file.readline(_MAX_TURN), "")):
+        for number, role, at, text in _turns(texts.without_holes(file, _MAX_TURN, holes)):
             where = f"{path.name}, line {number:,}"
             if texts.is_mixed(text):
                 yield Trouble(where, texts.MIXED)
             elif role and text.strip():
                 yield Message(where, thread, Entry(role, text.strip(), at=at))
+    for number in holes:
+        yield Trouble(f"{path.name}, line {number:,}", texts.HOLE)
 
 
 def _turns(lines: Iterator[str]) -> Iterator[tuple[int, str, int, str]]:

@@ -1,5 +1,6 @@
 """An Engram database (Gentleman-Programming/engram), by the schema that its DOCS.md publishes."""
 
+import sqlite3
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -22,31 +23,72 @@ def read(path: Path, env: Mapping[str, str]) -> Iterator[Record]:
         for name, recorded in folders.items():
             places.recorded(name, recorded, is_slug=False)
 
-        def scope(row: databases.Row) -> str:
-            return places.scope(str(row.get("project") or "no-project"))
-
         def message(table: str, row: databases.Row, role: str, session: object, text: object, time: str) -> Message:
             entry = Entry(role, str(text), at=texts.date_or_none(row.get(time)))
-            return Message(f"{table}, row {row.get('id')}", conversation("engram", str(session), scope(row)), entry)
+            thread = conversation("engram", str(session), _project(row, places))
+            return Message(f"{table}, row {row.get('id')}", thread, entry)
 
         for row in databases.rows(db, "user_prompts", "ORDER BY id"):
             yield message("user_prompts", row, "user", row.get("session_id"), row.get("content", ""), "created_at")
         for row in filter(lambda each: each.get("summary"), databases.rows(db, "sessions")):
             yield message("sessions", row, "summary", row.get("id"), row["summary"], "ended_at")
-        for row in filter(lambda each: "deleted_at" not in each, databases.rows(db, "observations", "ORDER BY id")):
-            title, content = str(row.get("title", "")).strip(), str(row.get("content", "")).strip()
-            text = content if content.startswith(title) else f"{title.rstrip('.:')}: {content}".removesuffix(": ")
-            where = f"observations, row {row.get('id')}"
-            kind, topic = generic.kind_of(row.get("type")), str(row.get("topic_key", ""))
-            if row.get("type") == "session_summary":
-                yield message("observations", row, "summary", row.get("session_id"), text, "created_at")
+        successors = _successors(db)
+        for row in databases.rows(db, "observations", "ORDER BY id"):
+            if "deleted_at" in row:
                 continue
-            home = "user" if row.get("scope") in ("personal", "global") else scope(row)
-            if kind in RULES:
-                yield Statement(where, home, Draft(text, kind, topic=topic or None))
+            if row.get("type") == "session_summary":
+                yield message("observations", row, "summary", row.get("session_id"), _text(row), "created_at")
             else:
-                at = texts.date_or_none(row.get("updated_at") or row.get("created_at"))
-                yield Observation(
-                    where, home, text, kind, (), topic, at, evidence=[Note("", str(row.get("session_id", "")), at)]
-                )
+                yield _memory(row, places, successors.get(row.get("sync_id")))
     yield from places.unplaced()
+
+
+def _successors(db: sqlite3.Connection) -> dict[object, databases.Row]:
+    """Return the observation that took the place of each superseded one, by the sync_id of the superseded one.
+
+    A relation's source supersedes its target once it is judged. Engram holds to that after the source is deleted.
+    """
+    targets = defaultdict(list)
+    for relation in databases.rows(db, "memory_relations"):
+        is_judged = relation.get("judgment_status") == "judged"
+        if is_judged and relation.get("relation") == "supersedes" and relation.get("target_id"):
+            targets[relation.get("source_id", "")].append(relation["target_id"])
+    found: dict[object, databases.Row] = {target: {} for listed in targets.values() for target in listed}
+    for row in databases.rows(db, "observations", "ORDER BY id"):
+        if "deleted_at" not in row:
+            found |= dict.fromkeys(targets.get(row.get("sync_id"), ()), row)
+    return found
+
+
+def _memory(row: databases.Row, places: Places, successor: databases.Row | None) -> Statement | Observation:
+    """Return what an observation says. `successor` is None unless it was superseded, and empty if that one is gone."""
+    where = f"observations, row {row.get('id')}"
+    kind = generic.kind_of(row.get("type"))
+    topic = str(row.get("topic_key", ""))
+    if kind in RULES and successor is None:
+        return Statement(where, _scope(row, places), Draft(_text(row), kind, topic=topic or None))
+    at = texts.date_or_none(row.get("updated_at") or row.get("created_at"))
+    evidence = [Note("", str(row.get("session_id", "")), at)]
+    belief = Observation(where, _scope(row, places), _text(row), kind, (), topic, at, evidence=evidence)
+    if successor is None:
+        return belief
+    belief = belief._replace(status="superseded", topic="")  # by its topic it could supersede its own successor
+    if successor and generic.kind_of(successor.get("type")) not in RULES:  # a rule becomes no belief to point to
+        return belief._replace(successor=(_scope(successor, places), _text(successor)))
+    return belief
+
+
+def _text(row: databases.Row) -> str:
+    title = str(row.get("title", "")).strip()
+    content = str(row.get("content", "")).strip()
+    if content.startswith(title):
+        return content
+    return f"{title.rstrip('.:')}: {content}".removesuffix(": ")
+
+
+def _scope(row: databases.Row, places: Places) -> str:
+    return "user" if row.get("scope") in ("personal", "global") else _project(row, places)
+
+
+def _project(row: databases.Row, places: Places) -> str:
+    return places.scope(str(row.get("project") or "no-project"))

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, TextIO
 
 from lore.imports import texts
 from lore.imports.texts import MAX_CHARS
+from lore.ingest.lines import TooManyValues, require_few_values
 
 _CHUNK = 1 << 18
 _DECODER = json.JSONDecoder(strict=False)
@@ -50,6 +51,7 @@ def lines(file: TextIO) -> Iterator[Found]:
 
 
 def _decoded(text: str) -> Any:
+    require_few_values(text)
     try:
         return _DECODER.decode(text)
     except ValueError:
@@ -62,6 +64,8 @@ def _without_last_commas(text: str) -> str:
 
 
 def _cause(error: Exception) -> str:
+    if isinstance(error, TooManyValues):
+        return f"It has {error}."
     if isinstance(error, RecursionError):
         return "It is nested too deeply."
     return f"It is not JSON: {getattr(error, 'msg', error)}."
@@ -118,7 +122,7 @@ class _Scanner:
             except (ValueError, RecursionError) as error:
                 is_cut = getattr(error, "pos", 0) > len(self._text) - 20 or "Unterminated" in str(error)
                 size = len(self._text) - self._at
-                if is_cut and size < MAX_CHARS and self._read(size):
+                if is_cut and size < MAX_CHARS and self._read(min(size, MAX_CHARS - size)):
                     continue
                 if (mended := _without_last_commas(rest := self._text[self._at :])) != rest:
                     self._text, self._at = mended, 0

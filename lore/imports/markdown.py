@@ -37,9 +37,12 @@ _MAX_CODE_LINES = 10
 
 def read(path: Path, scope: str = "") -> Iterator[Record]:
     reader = _Reader(path, scope)
+    holes: list[int] = []
     with texts.opened(path) as file:
-        for start, piece in _pieces(file):
+        for start, piece in _pieces(file, holes):
             yield from reader.piece(start, piece)
+    for number in holes:
+        yield Trouble(f"{path.name}, line {number:,}", texts.HOLE)
 
 
 def front_matter(text: str) -> str:
@@ -47,14 +50,14 @@ def front_matter(text: str) -> str:
     return found[0] if found else ""
 
 
-def _pieces(file: TextIO) -> Iterator[tuple[int, str]]:
+def _pieces(file: TextIO, holes: list[int]) -> Iterator[tuple[int, str]]:
     """Cut where a block begins, each with the number of lines before it."""
     front = front_matter(file.read(_PIECE))
     file.seek(0)
     file.read(len(front))
     start, lines, size, fenced = front.count("\n"), list[str](), 0, False
-    for line in _without_keys(iter(lambda: file.readline(_MAX_LINE), "")):
-        line = _BULLET.sub(r"\1- ", without_escapes(line).replace("\0", ""))
+    for line in _without_keys(texts.without_holes(file, _MAX_LINE, holes, start + 1)):
+        line = _BULLET.sub(r"\1- ", without_escapes(line))
         begins = not fenced and (re.match(r"[-*+#] |\d+[.)] ", line) or (line[:1].isalnum() and lines[-1:] == ["\n"]))
         if size > (_PIECE if begins else 32 * _PIECE):
             yield start, "".join(lines)

@@ -13,12 +13,16 @@ from typing import TextIO
 
 from lore.errors import BadFile
 from lore.ingest.reader import milliseconds
+from lore.model.text import normalized
 
 MIXED = "It has bytes that are not UTF-8, in a file that otherwise is. Save the file in one encoding."
 MAX_CHARS = 16 << 20  # of one line, or one value of JSON
 TOO_LONG = f"It is longer than {MAX_CHARS >> 20} MiB."
+HOLE = "It has a run of zero bytes, as a crash leaves where text was lost."
 _CHUNK = 1 << 20
 _BAD_BYTE = re.compile("[\udc80-\udcff]")
+_CONTROL = re.compile("[\x00-\x06\x0e-\x19\x1c-\x1f]")  # those that no editor or terminal leaves in text
+_HOLE = "\0" * 16
 _FORMS = ("%Y/%m/%d", "%Y.%m.%d", "%d.%m.%Y", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d-%b-%Y", "%Y-%m-%d")
 
 
@@ -26,7 +30,8 @@ def opened(path: Path) -> io.TextIOWrapper:
     """With \\n for every line end. A byte that does not fit the encoding is kept, for `is_mixed` to find."""
     with open(path, "rb") as file:
         encoding: str = json.detect_encoding(head := file.read(4096))
-    if encoding == "utf-8" and head.count(0) > len(head) // 20:
+    start = head.decode(encoding, "replace")
+    if len(_CONTROL.findall(start)) > max(len(start) // 20, 1):
         raise BadFile(f"{path} is not a text file.", hint="docs/importing.md lists what can be imported.")
     if encoding == "utf-8" and _is_windows_1252(path):
         encoding = "cp1252"
@@ -40,6 +45,18 @@ def lines(file: TextIO) -> Iterator[tuple[int, str | None]]:
         while is_cut and (rest := file.readline(_CHUNK)) and not rest.endswith("\n"):
             pass
         yield number, None if is_cut else line
+
+
+def without_holes(file: TextIO, limit: int, holes: list[int], first: int = 1) -> Iterator[str]:
+    """Yield the lines without zero bytes, a long one in pieces. `holes` gains the number of each line with a run."""
+    number = first
+    only_zeros = "\0" * limit
+    while line := file.readline(limit):
+        if _HOLE in line and holes[-1:] != [number]:
+            holes.append(number)
+        number += line.endswith("\n")
+        if line != only_zeros:  # a hole can have gigabytes, and this is the quick way past them
+            yield line.replace("\0", "")
 
 
 def is_mixed(text: str) -> bool:
@@ -59,7 +76,7 @@ def _is_windows_1252(path: Path) -> bool:
 
 def date(given: object) -> int:
     """In milliseconds; UTC unless it names a zone. Raises ValueError with the cause."""
-    if given is None or not (text := " ".join(str(given)[:100].split())):
+    if given is None or not (text := " ".join(normalized("NFKC", str(given)[:100]).split())):
         return 0
     if re.fullmatch(r"(19|20)\d{6}", text):
         text = f"{text[:4]}-{text[4:6]}-{text[6:]}"

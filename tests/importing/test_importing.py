@@ -332,6 +332,47 @@ def test_kore_memory_and_engram(home):
     assert home.proposed() == ["Prefers tabs"] and home.found("redis") == ["e1"] and home.found("aardvark")
 
 
+def test_what_engram_judged_to_be_superseded_stays_inactive(home):
+    with closing(sqlite3.connect(path := home.path / "engram.db")) as db:
+        db.executescript(
+            f"""CREATE TABLE sessions (id, project, directory);
+            CREATE TABLE user_prompts (id);
+            CREATE TABLE observations (id, sync_id, type, title, content, project, topic_key, deleted_at);
+            CREATE TABLE memory_relations (source_id, target_id, relation, judgment_status);
+            INSERT INTO sessions VALUES ('e1', 'shop', '{home.cwd}');
+            INSERT INTO observations VALUES
+                (1, 'a', 'decision', '', 'Orders are in MySQL', 'shop', NULL, NULL),
+                (2, 'b', 'decision', '', 'We moved to Postgres', 'shop', 'db', NULL),
+                (3, 'c', 'decision', '', 'A file holds the stock', 'shop', 'db', NULL),
+                (4, 'd', 'preference', '', 'Indent with tabs', 'shop', NULL, NULL),
+                (5, 'e', 'preference', '', 'Indent with spaces', 'shop', NULL, NULL),
+                (6, 'f', 'decision', '', 'Redis caches prices', 'shop', NULL, NULL),
+                (7, 'g', 'decision', '', 'Mail goes out nightly', 'shop', NULL, NULL),
+                (8, 'h', 'decision', '', 'Mail goes out hourly', 'shop', NULL, '2026-02-01');
+            INSERT INTO memory_relations VALUES
+                ('b', 'a', 'supersedes', 'judged'), ('b', 'c', 'supersedes', 'judged'),
+                ('e', 'd', 'supersedes', 'judged'), ('h', 'g', 'supersedes', 'judged'),
+                ('b', 'f', 'supersedes', 'ignored'), ('b', 'f', 'conflicts_with', 'judged');"""
+        )
+
+    assert imported(home, path)["beliefs"] == 6
+
+    assert home.claims() == ["Redis caches prices", "We moved to Postgres"]
+    superseded = {belief["claim"] for belief in home.beliefs("--all") if belief["status"] == "superseded"}
+    assert superseded == {"A file holds the stock", "Orders are in MySQL"}
+    assert home.proposed() == ["Indent with spaces"]
+
+
+@pytest.mark.parametrize("start", ["- Use pnpm\n- Tag releases\n", "User: Why redis?\nAssistant: For prices.\n"])
+def test_zeros_in_a_text_are_named_as_damage_and_a_binary_file_is_refused(home, start):
+    (path := home.path / "notes.md").write_text(start * 200 + "\0" * 200_000 + "\n" + start)
+    report = home.json("import", path)
+    assert [problem["where"] for problem in report["problems"]] == ["notes.md, line 401"]
+    assert report["proposed"] + report["conversations"] > 0
+    path.write_bytes(bytes(range(1, 256)) * 40)
+    assert "not a text file" in home.error("import", path)["message"]
+
+
 def test_what_was_forgotten_or_erased_stays_out(home):
     log = {"id": "chat-0001", "messages": [{"role": "user", "content": "Log in as hunter-two"}]}
     path = (
