@@ -29,7 +29,7 @@ class Encoder:
                 min(self._config(model_files.LIMITS).get("max_seq_length") or _MAX_TOKENS, _MAX_TOKENS)
             )
             self._tokenizer.no_padding()
-            self._pooling = self._config(model_files.POOLING)
+            self._pooling = model_files.pooling(folder)
             self._prompts = self._config(model_files.PROMPTS).get("prompts") or {}
             self._session = _session(model_files.graph(folder))
 
@@ -39,13 +39,21 @@ class Encoder:
         with self._failures_named():
             prompt = next(filter(None, map(self._prompts.get, names)), "")
             tokens = [self._tokenizer.encode(prompt + text).ids for text in texts]
+            skipped = 0 if self._pooling.includes_prompt else self._length_of(prompt)
             order = sorted(range(len(texts)), key=lambda place: len(tokens[place]))  # so that little is padding
             for start in range(0, len(order), _AT_ONCE):
                 places = order[start : start + _AT_ONCE]
-                found.update(zip(places, self._run([tokens[place] for place in places]), strict=True))
+                found.update(zip(places, self._run([tokens[place] for place in places], skipped), strict=True))
         return [found[place] for place in range(len(texts))]
 
-    def _run(self, rows: list[list[int]]) -> list[list[float]]:
+    def _length_of(self, prompt: str) -> int:
+        """Return how many tokens a prompt takes at the start of a text."""
+        if not prompt:
+            return 0
+        is_special = self._tokenizer.encode(prompt).special_tokens_mask
+        return len(is_special) - int(is_special[-1])
+
+    def _run(self, rows: list[list[int]], skipped: int) -> list[list[float]]:
         ids, mask = np.zeros((2, len(rows), max(map(len, rows))), np.int64)
         for place, row in enumerate(rows):
             ids[place, : len(row)], mask[place, : len(row)] = row, 1
@@ -53,12 +61,11 @@ class Encoder:
         outputs = [each.name for each in self._session.get_outputs()]
         wanted = "sentence_embedding" if "sentence_embedding" in outputs else outputs[0]
         (states,) = self._session.run([wanted], {each.name: given[each.name] for each in self._session.get_inputs()})
-        if states.ndim == 3 and self._pooling.get("pooling_mode_cls_token"):
-            states = states[:, 0]
-        elif states.ndim == 3:
-            states = (states * mask[:, :, None]).sum(axis=1)  # the mean, but for a length that does not count
-        vectors: list[list[float]] = states.tolist()
-        return vectors
+        if states.ndim != 3:  # the graph has pooled them
+            return [vector.tolist() for vector in states]
+        return [
+            pooled(tokens[: len(row)], self._pooling.modes, skipped) for tokens, row in zip(states, rows, strict=True)
+        ]
 
     def _config(self, name: str) -> Any:
         path = self._folder / name
@@ -73,6 +80,23 @@ class Encoder:
         except Exception as error:  # both libraries raise classes that have no other base
             message = f"Cannot run the model in {self._folder}: {one_line(str(error), 300)}"
             raise ModelFailed(message, hint=model_files.NEEDS) from None
+
+
+def pooled(tokens: Any, modes: Sequence[str], skipped: int = 0) -> list[float]:
+    """Return one vector for those of a text's tokens, of which the first `skipped` do not count."""
+    skipped = min(skipped, len(tokens) - 1)
+    counted = tokens[skipped:].astype(np.float32)
+    positions = np.arange(skipped, len(tokens)) + 1
+    by_mode = {
+        "cls": counted[0],
+        "max": counted.max(axis=0),
+        "mean": counted.mean(axis=0),
+        "mean_sqrt_len_tokens": counted.sum(axis=0) / np.sqrt(len(counted)),
+        "weightedmean": positions @ counted / positions.sum(),
+        "lasttoken": counted[-1],
+    }
+    vector: list[float] = np.concatenate([by_mode[mode] for mode in modes]).tolist()
+    return vector
 
 
 def _session(graph: Path) -> Any:

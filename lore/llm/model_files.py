@@ -1,7 +1,9 @@
 """The files of a local embedding model, and fetching them from Hugging Face."""
 
+import json
 import logging
 from pathlib import Path
+from typing import NamedTuple
 
 from lore.errors import InvalidValue, ModelFailed
 from lore.model.text import one_line
@@ -14,6 +16,44 @@ PROMPTS = "config_sentence_transformers.json"
 NEEDS = f"Set embedding_model to a sentence encoder that has {TOKENIZER}, and model.onnx or onnx/model.onnx."
 _GRAPHS = ("onnx/model.onnx", "model.onnx")
 _SMALL = (TOKENIZER, POOLING, LIMITS, PROMPTS)
+# The ways of pooling, in the order in which they are joined, each with the switch that older models have for it.
+_POOLING_SWITCHES = {
+    "cls": "pooling_mode_cls_token",
+    "max": "pooling_mode_max_tokens",
+    "mean": "pooling_mode_mean_tokens",
+    "mean_sqrt_len_tokens": "pooling_mode_mean_sqrt_len_tokens",
+    "weightedmean": "pooling_mode_weightedmean_tokens",
+    "lasttoken": "pooling_mode_lasttoken",
+}
+
+
+class Pooling(NamedTuple):
+    """How the vectors of a text's tokens become one."""
+
+    modes: tuple[str, ...]
+    includes_prompt: bool
+    mark: str  # for the model's identity; empty for the mean, and for `cls` by its switch
+
+
+def pooling(folder: Path) -> Pooling:
+    """Read it as sentence-transformers does: `pooling_mode`, else the older switches, else the mean."""
+    path = folder / POOLING
+    try:
+        config = json.loads(path.read_bytes()) if path.exists() else {}
+        switched_on = [mode for mode, switch in _POOLING_SWITCHES.items() if config.get(switch)]
+        named = config.get("pooling_mode") or switched_on or "mean"
+        modes = (named,) if isinstance(named, str) else tuple(named)
+        unknown = [mode for mode in modes if mode not in _POOLING_SWITCHES]
+    except (OSError, ValueError, TypeError, AttributeError) as error:
+        raise ModelFailed(f"{path} cannot be read: {one_line(str(error), 200)}", hint=NEEDS) from None
+    if unknown:
+        message = f"{path} has a pooling_mode that lore does not know: {one_line(str(unknown[0]), 60)}."
+        raise ModelFailed(message, hint=f"Choose a model that pools by one of {', '.join(_POOLING_SWITCHES)}.")
+    includes_prompt = bool(config.get("include_prompt", True))
+    # Vectors that were stored with no mark were pooled in this way, and are made again if the model's is another.
+    unmarked = ("cls",) if "cls" in switched_on else ("mean",)
+    mark = "" if modes == unmarked and includes_prompt else f" {'+'.join(modes)}"
+    return Pooling(modes, includes_prompt, mark)
 
 
 def is_complete(folder: Path) -> bool:
