@@ -12,6 +12,11 @@ def gemini(env: Mapping[str, str]) -> Path:
     return Path(env.get("GEMINI_CLI_HOME") or files.home(env), ".gemini").absolute()
 
 
+def gemini_in_sandbox(env: Mapping[str, str]) -> Path:
+    """Return where Gemini CLI keeps its chats under macOS's sandbox. XDG_CACHE_HOME plays no part in it."""
+    return gemini(env).parent / ".cache" / ".gemini"
+
+
 def opencode_databases(env: Mapping[str, str]) -> list[Path]:
     """Return the usual database, and those of other release channels. Without any, the folder that came before them."""
     data = Path(env.get("XDG_DATA_HOME") or Path(files.home(env), ".local", "share"))

@@ -1,5 +1,7 @@
 """Gemini CLI's transcripts: ~/.gemini/tmp/<project>/chats/session-*.jsonl, and those of subagents below.
 
+Under its sandbox on macOS, that folder is ~/.cache/.gemini.
+
 A message is written again whenever it gains something, and compression writes the kept ones again under new ids.
 """
 
@@ -24,6 +26,7 @@ _NOT_THE_PERSON = ("System: ", "Here is the user's editor context", "Here is a s
 _NUDGE = "Please continue."  # the client sends it when the model stops early
 _OWN_TOOLS = ("mcp_lore_lore_", "lore_")
 _REMEMBERED = 200
+_MAX_PATH = 1 << 15
 
 
 class Gemini(Reader):
@@ -45,7 +48,7 @@ class Gemini(Reader):
 
     @classmethod
     def folders(cls, settings: Settings, env: Mapping[str, str]) -> list[Path]:
-        return [homes.gemini(env) / "tmp"]
+        return [homes.gemini(env) / "tmp", homes.gemini_in_sandbox(env) / "tmp"]
 
     @classmethod
     def source(cls, path: str, name: str) -> str | None:
@@ -69,6 +72,8 @@ class Gemini(Reader):
             whole = lines.decode(data.decode(json.detect_encoding(data), "replace").encode())
             header = {name: whole[name] for name in ("sessionId", "projectHash", "kind") if name in whole}
             return nullcontext(lines.of_records([header, *whole["messages"]]))
+        except lines.TooManyValues as error:
+            raise OSError(f"it has {error}") from error
         except reader.BAD_RECORD as error:
             raise OSError("it is not a whole conversation in JSON") from error
 
@@ -114,7 +119,7 @@ class Gemini(Reader):
             "subagent": session if is_subagent else "",
         }
         with suppress(OSError, IndexError):
-            self.moved_to((folder.parents[is_nested] / ".project_root").read_text("utf-8-sig", "replace").strip())
+            self.moved_to(_project_root(folder.parents[is_nested]))
 
     def _is_new(self, name: str) -> bool:
         done, number = self.state.setdefault("done", []), call_number(name)
@@ -138,6 +143,11 @@ class Gemini(Reader):
         elif not text.startswith(_NOT_THE_PERSON):
             # A subagent's prompts were written by the agent that started it.
             yield Entry("assistant" if self.state["subagent"] else "user", text)
+
+
+def _project_root(project: Path) -> str:
+    with open(project / ".project_root", encoding="utf-8-sig", errors="replace") as file:
+        return file.read(_MAX_PATH).strip()
 
 
 def _texts(content: Any) -> list[str]:
@@ -170,7 +180,7 @@ def _call(call: Record) -> Iterator[Entry]:
         kind = "read" if tool in ("read_many_files", "write_todos", "activate_skill") else "tool"
         yield from reader.result(kind, number, text, failed=failed)
         if tool == "ask_user" and text.startswith('{"answers"'):
-            yield from _picker_answers(arguments["questions"], json.loads(text)["answers"])
+            yield from _picker_answers(arguments["questions"], lines.loads(text)["answers"])
 
 
 def _picker_answers(questions: list[Record], answers: Record) -> Iterator[Entry]:

@@ -15,6 +15,7 @@ from lore.model.sources import RESULTS, Entry
 from lore.store.index.bookmarks import LEFT_OUT, READ_BY, READERS_VERSION
 
 _FIRST_STRIDE, _STRIDE, _STRIDE_ENTRIES = 256 << 10, 4 << 20, 10_000
+_HUGE_LINE = 8 << 20
 _MAX_PATH = 1000
 _BARRED_CALLS = 50
 
@@ -87,6 +88,11 @@ class Intake:
             return self._finished(found, offset) if found else []
         except BAD_RECORD:
             self.skipped += 1
+            return []
+        except MemoryError:
+            if len(line) < _HUGE_LINE:
+                raise  # the record is not the cause, so it is read next time
+            self.skipped += 1  # or it would stop every later run at this place
             return []
 
     def _note_rewind(self) -> None:

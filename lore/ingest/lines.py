@@ -4,19 +4,29 @@ import codecs
 import io
 import json
 import os
+import re
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache, partial
+from itertools import islice
 from typing import Any, BinaryIO, TypedDict
 
 MAX_LINE = 64 << 20
+# Decoded, a value of three bytes can take seventy, so a line's length alone does not bound its memory.
+MAX_VALUES = 1_000_000
 _CHUNK = 1 << 20
 _EDGE = 2048
 _GLANCE = 1 << 15
 _TIME = b'"timestamp":'
 # Small, since this much input can unpack to 32,768 times its size.
 _PACKED_CHUNK = 1024
+# Up to and with the next bracket or comma outside strings, each of which begins a value.
+_TO_NEXT_VALUE = r"""(?s)(?:[^"\[{,]++|"(?:[^"\\]++|\\.?)*+"?)*+(?:[\[{,]|\Z)"""
+
+
+class TooManyValues(ValueError):
+    pass
 
 
 class Lines:
@@ -131,12 +141,30 @@ class _Chunks(io.RawIOBase):
 def _is_whole(line: bytes) -> bool:
     try:
         return isinstance(decode(line), dict)
+    except TooManyValues:
+        return True  # it is skipped, however it ends
     except (ValueError, RecursionError):
         return False
 
 
+def require_few_values(text: str | bytes) -> None:
+    """Raise TooManyValues for JSON that would take far more memory than it has bytes."""
+    if len(text) <= MAX_VALUES:
+        return
+    pattern: Any = _TO_NEXT_VALUE if isinstance(text, str) else _TO_NEXT_VALUE.encode()
+    if next(islice(re.finditer(pattern, text), MAX_VALUES, None), None):
+        raise TooManyValues(f"more than {MAX_VALUES:,} values")
+
+
+def loads(text: str) -> Any:
+    """Decode JSON that a record holds as a string, within the limit of a record."""
+    require_few_values(text)
+    return json.loads(text, strict=False)
+
+
 def decode(line: bytes) -> Any:
     """Lenient: a stray byte or a lone surrogate costs one character, not the record."""
+    require_few_values(line)
     return json.loads(line.decode(errors="replace").lstrip("\ufeff\0"), strict=False)
 
 
@@ -148,6 +176,7 @@ def bulk_decoder(keys: tuple[str, ...]) -> Callable[[bytes], Any]:
     fast = msgspec.json.Decoder(_shape(keys)).decode
 
     def either(line: bytes) -> Any:
+        require_few_values(line)
         try:
             return fast(line)
         except (msgspec.DecodeError, ValueError):

@@ -1,5 +1,6 @@
 """Input far past each stated limit, with less memory than the input has bytes: a named cause, and no change."""
 
+import json
 import os
 import re
 from contextlib import closing
@@ -8,7 +9,7 @@ import pytest
 
 from tests.support.homes import REPOSITORY
 from tests.support.mock_api import MockApi, Raw
-from tests.support.transcripts import ClaudeTranscript
+from tests.support.transcripts import ClaudeTranscript, CodexTranscript
 
 MEMORY = 400 << 20
 CAPPED = {"RLIMIT_AS": MEMORY, "RLIMIT_CPU": 60}
@@ -140,6 +141,57 @@ def nesting(home):
     talk = ClaudeTranscript(home).message("assistant", [{"type": "tool_use", "id": "1", "name": "Deep", "input": "@"}])
     talk.path.write_text(talk.path.read_text().replace('"@"', "[" * 1_000_000 + "]" * 1_000_000))
     return lore(home, "index")
+
+
+def tiny_objects_list():
+    return "[" + "{}," * (20 << 20) + "{}]"
+
+
+@past("The values in a line of JSON", "1 bad record skipped")
+def tiny_objects(home):
+    ClaudeTranscript(home).raw(f'{{"type": "user", "message": {tiny_objects_list()}}}\n'.encode())
+    return lore(home, "index")
+
+
+@past("The values in a line of JSON", "1 bad record skipped")
+def tiny_objects_in_a_string(home):
+    call = {"type": "function_call", "name": "shell", "call_id": "1", "arguments": tiny_objects_list()}
+    CodexTranscript(home, history_mode="legacy").raw(
+        json.dumps({"type": "response_item", "payload": call}).encode() + b"\n"
+    )
+    return lore(home, "index")
+
+
+@past("The values in a line of JSON", "more than 1,000,000 values")
+def tiny_objects_in_an_import(home):
+    return lore(home, "import", written(home.cwd / "all.jsonl", f'{{"text": {tiny_objects_list()[: 15 << 20]}\n'))
+
+
+@past("A line of a transcript; the nesting of a tool's arguments", "1 bad record skipped")
+def line_that_memory_cannot_hold(home):
+    """With one emoji in it, each of its characters takes four bytes."""
+    ClaudeTranscript(home).user("😀" + "word " * (12 << 20))
+    return lore(home, "index")
+
+
+@past("A request to `lore mcp`", r'"id":7,.*at most 4 MiB')
+def request(home):
+    start = '{"jsonrpc": "2.0", "id": 7, "method": "tools/call", "params": {"name": "'
+    return home.fork("lore", "mcp", stdin=str(huge(home.cwd / "request", start)), limits=CAPPED).stdout
+
+
+@past("fixes.md", "Only the first 256 MiB were read")
+def endless_log(home):
+    return home.fork("lore", "fix", stdin="/dev/zero", limits=CAPPED).stderr
+
+
+@past("importing.md", r"(?s)(bad_file\): \S+ is not a text file.*){3}")
+def zeros(home):
+    said = ""
+    for name in ("zeros", "zeros.md", "zeros.jsonl"):
+        os.truncate(written(home.cwd / name, ""), 3 << 30)
+        said += lore(home, "import", name)
+    return said
 
 
 @past("A query; its hits", r"too_large\): A query can have at most 10,000")

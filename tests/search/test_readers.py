@@ -254,3 +254,17 @@ def test_any_records_give_sound_entries_whichever_decoder_and_wherever_a_run_sto
             assert entry.role in ROLES and len(entry.text.encode()) <= 4 * MAX_ENTRY_CHARS
             assert isinstance(entry.file, str) and entry.at > 0 and abs(entry.status or 0) < 2**53
             assert isinstance(whole.state["session"], str)
+
+
+def test_geminis_chats_from_its_sandbox_are_read(home):
+    talk = GeminiTranscript(home).user("Where is the okapi?")
+    (home.path / ".cache").mkdir()
+    (home.path / ".gemini").rename(home.path / ".cache/.gemini")
+    assert home.found("okapi") == [talk.id]
+
+
+def test_a_record_of_too_many_values_is_skipped_but_not_one_whose_text_only_looks_so(home):
+    talk = ClaudeTranscript(home).user("Where is the okapi?")
+    talk.raw(b'{"type": "user", "message": [' + b"{}," * lines.MAX_VALUES + b"{}]}\n")
+    talk.command("cat all.json", "giraffe " + '{"a": [1, "\\"]},' * lines.MAX_VALUES)
+    assert home.found("okapi") == home.found("giraffe") == [talk.id]
