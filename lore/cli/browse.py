@@ -1,8 +1,10 @@
 """lore session, timeline and fix"""
 
+import json
 import shlex
 import sys
-from typing import Any
+from collections import deque
+from typing import IO, Any
 
 import click
 
@@ -17,7 +19,8 @@ from lore.service.context import Context
 from lore.service.searching import Where
 
 _PAGE, _TRUNC = 50, 2000
-_MAX_PIPED = 16 << 20
+_MIB = 1 << 20
+_MAX_PIPED_MIB = 256
 _COUNT = click.IntRange(0, 1_000_000)
 
 
@@ -84,11 +87,27 @@ def fix(ctx: Context, words: tuple[str, ...], limit: int, **given: Any) -> Answe
 
     Give the error's text, or pipe it in. A fix counts only if the command that failed then passed.
     """
-    piped = not words and sys.stdin and not has_terminal()
-    text = sys.stdin.buffer.read(_MAX_PIPED).decode(errors="replace") if piped else " ".join(words)
+    text = " ".join(words)
+    remarks = []
+    if not words and sys.stdin and not has_terminal():
+        text = _both_ends(sys.stdin.buffer)
+        if sys.stdin.buffer.read(1):
+            remarks.append(f"Only the first {_MAX_PIPED_MIB} MiB were read. Pipe the output through `tail`.")
     if not text.strip():
         raise EmptyText("There is no error to look for.")
     where = Where(**given)
     found = fixing.find(ctx, text, where, limit)
     lines = present.fixes_lines(found, with_project=where.everywhere)
-    return Answer(present.fixes_json(found), lines or ["No fix is known."], found.remarks)
+    return Answer(present.fixes_json(found), lines or ["No fix is known."], [*found.remarks, *remarks])
+
+
+def _both_ends(log: IO[bytes]) -> str:
+    """Return the start and the end of a log, which is where it names a failure. The middle is never held."""
+    start = log.read(_MIB)
+    end: deque[bytes] = deque(maxlen=2)
+    for _ in range(_MAX_PIPED_MIB - 1):
+        if not (more := log.read(_MIB)):
+            break
+        end.append(more)
+    encoding = json.detect_encoding(start)  # PowerShell saves a log as UTF-16
+    return b"".join([start, *end]).decode(encoding, "replace")

@@ -7,7 +7,8 @@ from typing import NamedTuple
 from lore.errors import InvalidValue
 from lore.model.english import MONTHS
 from lore.model.sources import DAY, MAX_TIME, Thread
-from lore.model.text import excerpt
+from lore.model.text import excerpt, normalized
+from lore.model.words import folded
 
 _HALF_LIFE_DAYS = 7
 _UNITS = {"h": DAY // 24, "d": DAY, "w": 7 * DAY, "mo": 30 * DAY, "y": 365 * DAY}
@@ -38,18 +39,20 @@ class Period(NamedTuple):
 
 def mentioned(text: str) -> Period | None:
     """2026-03-04, March 4, 4 March 2026, in March, in 2026."""
+    text = folded(text)  # full-width digits and dashes become plain ones
     if iso := re.search(r"\b(20\d\d)-(\d\d)(?:-(\d\d))?\b", text):
         return Period(int(iso[1]), int(iso[2]), int(iso[3] or 0))
     plain = re.sub(r"(?<=\d)(?:st|nd|rd|th)\b|,", " ", text.lower())
     tokens = ["", "", *(each.strip(".?!:;()") for each in plain.split()), "", ""]
-    year = next((int(each) for each in tokens if len(each) == 4 and each.startswith("20") and each.isdecimal()), 0)
+    year_at = next((index for index, token in enumerate(tokens) if re.fullmatch(r"20\d\d", token)), 0)
+    year = int(tokens[year_at] or 0)
     for index, token in enumerate(tokens):
         if token in MONTHS:
             before, after = tokens[index - 1 - (tokens[index - 1] == "of")], tokens[index + 1]
             day = next((int(each) for each in (before, after) if each.isdecimal() and len(each) < 3), 0)
             if token != "may" or day or after.isdecimal() or before in ("in", "last", "since", "during"):
                 return Period(year, MONTHS.index(token) + 1, day)
-    return Period(year) if year and tokens[tokens.index(str(year)) - 1] in ("in", "during") else None
+    return Period(year) if year and tokens[year_at - 1] in ("in", "during") else None
 
 
 def between(since: str | None, until: str | None, now: int) -> tuple[int, int]:
@@ -61,7 +64,7 @@ def between(since: str | None, until: str | None, now: int) -> tuple[int, int]:
 
 def _bound(text: str, now: int, *, end: bool) -> int:
     """ISO 8601, local unless it names a zone, or a span back from now. A day or a month counts whole."""
-    text = text.strip()
+    text = normalized("NFKC", text).strip()
     if span := re.fullmatch(r"(\d{1,5}) ?([hdwy]|mo)", text.lower()):
         return max(now - int(span[1]) * _UNITS[span[2]], 1)
     try:

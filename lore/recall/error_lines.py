@@ -7,6 +7,7 @@ from lore.model.text import without_escapes
 
 _MAX_LINE = 500
 _END_LINES = 10_000  # that are read at each end of a log
+_END_CHARS = 1 << 20  # likewise
 
 # What a runner puts before each line of the program that it runs.
 _LABEL = r"""(?x) ^(?:
@@ -93,6 +94,9 @@ _KILLED = r"\b(?:code|status) (?:12[4-7]|13\d|14[0-3])\b"  # by a signal or a ti
 
 def lines_of(output: str) -> list[str]:
     """Return the lines that have any text, without a runner's labels."""
+    if len(output) > 2 * _END_CHARS:
+        output = f"{output[:_END_CHARS]}\n{output[-_END_CHARS:]}"
+    output = output.replace("\xa0", " ")  # as a log has that was copied from a web page
     raw = without_escapes(output).splitlines()
     del raw[_END_LINES:-_END_LINES]
     lines = (re.sub(_LABEL, "", line[:_MAX_LINE]).rstrip() for line in raw)

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from lore.cli import quick_search
 from lore.cli.search import search
 from lore.model.gate import Actor
-from lore.recall import query, snippets
+from lore.recall import dates, query, snippets
 from lore.service import searching
 from lore.service.context import Context
 from tests.support.homes import CLAUDE_SHELL, PROGRAMS, Home
@@ -223,3 +223,25 @@ def test_finding_nothing_says_where_was_not_searched(home, tmp_path):
     home.json("sync", "init", tmp_path / "shared")
 
     assert "other machines' conversations are not here" in home.lore("search", "zebra").stderr
+
+
+@pytest.mark.parametrize("year", ["20２６", "２０２６", "20٢٦"])
+def test_a_year_may_have_digits_of_any_script(year):
+    assert dates.mentioned(f"x {year}") is None
+    assert dates.mentioned(f"the outage in {year}") == dates.Period(2026)
+
+
+def test_full_width_digits_find_what_plain_ones_do(home):
+    talk = ClaudeTranscript(home).user("the roadmap for 2026")
+    assert home.found("x 20２６") == home.found("roadmap", "--since", "２０２６－０１－０１") == [talk.id]
+    assert "roadmap" in home.lore("timeline", "x 20２６").stdout
+    assert "roadmap" in home.lore("context", "roadmap 20２６").stdout
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_fix_finds_the_error_at_the_end_of_a_long_log(home, encoding):
+    error = "ModuleNotFoundError: No module named 'okapi'"
+    talk = ClaudeTranscript(home).user("Run it").command("python app.py", error, 1)
+    talk.command("pip install okapi", "ok").command("python app.py", "ok")
+    log = "compiling\n" * 2_000_000 + error.replace(" ", "\xa0")
+    assert b"pip install okapi" in home.run("lore", "fix", input=log.encode(encoding)).stdout
