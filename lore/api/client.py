@@ -148,34 +148,37 @@ class Lore:
             return convert(queue.decided_json(review.reject(ctx, [id_prefix(id)], reason=reason)[0]), results.Written)
 
     @_checked
-    def search(self, query: str, *, all_projects: bool = False, limit: Limit = 10) -> list[results.Hit]:
+    def search(self, query: str, *, all_projects: bool = False, limit: Limit = 10) -> results.Hits:
         """The best passage of each conversation that answers the query, the best first."""
         with self._opened() as ctx:
-            hits, _ = searching.search(ctx, query, Where(all_projects), limit)
-        return convert([conversations.hit_json(each, explain=False) for each in hits], list[results.Hit])
+            hits, remarks = searching.search(ctx, query, Where(all_projects), limit)
+        return _hits([conversations.hit_json(hit, explain=False) for hit in hits], remarks)
 
     @_checked
     def conversation(self, id: str, *, around: str = "", limit: Limit = 50, offset: Offset = 0) -> results.Conversation:
         """A page of a conversation, or the entries `around` one that a hit names."""
         with self._opened() as ctx:
             window = reading.Window(offset, limit, around=around or None, context=(limit - 1) // 2)
-            return convert(browsing.reading_json(reading.read(ctx, id, window)), results.Conversation)
+            page = reading.read(ctx, id, window)
+        remarks = [page.remark] if page.remark else []
+        return convert(browsing.reading_json(page) | {"remarks": remarks}, results.Conversation)
 
     @_checked
-    def timeline(self, topic: str = "", *, all_projects: bool = False, limit: Limit = 20) -> list[results.Hit]:
+    def timeline(self, topic: str = "", *, all_projects: bool = False, limit: Limit = 20) -> results.Hits:
         """The latest conversations, or those about a topic or a file, the oldest first."""
         with self._opened() as ctx:
-            moments, _ = reading.timeline(ctx, topic.strip(), Where(all_projects), limit)
-        return convert(list(map(browsing.moment_json, moments)), list[results.Hit])
+            moments, remarks = reading.timeline(ctx, topic.strip(), Where(all_projects), limit)
+        return _hits(list(map(browsing.moment_json, moments)), remarks)
 
     @_checked
     def context(self, task: str, *, budget: Annotated[int, Meta(ge=0, le=10**6)] = 4000) -> results.Recall:
         """The facts, skills, beliefs and passages that bear on a task, in at most `budget` characters."""
         with self._opened() as ctx:
-            found = recalling.recall(ctx, task).items
-            text, taken = recalling.within(ctx, found, budget)
+            found = recalling.recall(ctx, task)
+            text, taken = recalling.within(ctx, found.items, budget)
             items = [learning.item_json(each, ctx.clock()) for each in taken]
-        return convert({"text": text, "items": items, "left_out": len(found) - len(taken)}, results.Recall)
+        left_out = len(found.items) - len(taken)
+        return convert({"text": text, "items": items, "left_out": left_out, "remarks": found.remarks}, results.Recall)
 
     @_checked
     def beliefs(self, query: str = "", *, limit: Limit = 100, offset: Offset = 0) -> list[results.Belief]:
@@ -232,6 +235,10 @@ class Lore:
         with self._opened() as ctx:
             found = skills.runbooks(ctx, task)[offset : offset + limit]
         return [results.Skill(each.value.skill, each.value.text, each.value.body) for each in found]
+
+
+def _hits(found: Sequence[object], remarks: list[str]) -> results.Hits:
+    return results.Hits(convert(found, list[results.Hit]), searching.for_programs(remarks))
 
 
 def _written(changed: bool, identifier: str, text: str) -> results.Written:

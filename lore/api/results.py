@@ -1,5 +1,7 @@
 """What the Python and REST APIs return: those keys of the command line's JSON that they promise. Times are ISO 8601."""
 
+from collections.abc import Iterable
+
 from msgspec import Struct, field
 
 
@@ -122,6 +124,14 @@ class Hit(Struct, frozen=True):
     text: str
 
 
+class Hits(list[Hit]):
+    """A list of hits. Its remarks are what the command line says beside them, such as that the index is behind."""
+
+    def __init__(self, hits: Iterable[Hit] = (), remarks: Iterable[str] = ()) -> None:
+        super().__init__(hits)
+        self.remarks = list(remarks)
+
+
 class Entry(Struct, frozen=True):
     """A prompt, an answer, a command, an edit or an output."""
 
@@ -142,6 +152,7 @@ class Conversation(Struct, frozen=True):
     entries: list[Entry]
     offset: int
     total: int
+    remarks: list[str] = []
 
 
 class Item(Struct, frozen=True):
@@ -159,6 +170,7 @@ class Recall(Struct, frozen=True):
     text: str
     items: list[Item]
     left_out: int
+    remarks: list[str] = []
 
 
 class Belief(Struct, frozen=True):

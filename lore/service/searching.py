@@ -191,3 +191,8 @@ def remarks(ctx: Context, shelf: Shelf, where: Where, *, found: bool) -> list[st
     if ctx.settings["sync_url"] and config.OPT_IN_CLASS not in ctx.settings["sync_classes"].split(","):
         said.append(f"Your other machines' conversations are not here unless sync_classes has {config.OPT_IN_CLASS}.")
     return said
+
+
+def for_programs(remarks: list[str]) -> list[str]:
+    """Return the remarks with the name that the tools and the APIs have for --all."""
+    return [remark.replace("--all", "all_projects") for remark in remarks]

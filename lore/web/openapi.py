@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from lore import __version__
-from lore.api import arguments
+from lore.api import Hit, Hits, arguments
 from lore.web import replies
 from lore.web.rest import BATCH, OPERATIONS, Operation
 
@@ -44,7 +44,11 @@ def _result(operation: Operation) -> Any:
     kind = list[StepResult] if operation is BATCH else inspect.signature(operation.function).return_annotation
     if not (key := "results" if operation is BATCH else operation.key):
         return kind
-    fields = [(key, kind), *([("next", int | None)] if operation.is_paged else [])]
+    fields: list[tuple[str, Any]] = [(key, kind)]
+    if kind is Hits:
+        fields = [(key, list[Hit]), ("remarks", list[str])]
+    if operation.is_paged:
+        fields.append(("next", int | None))
     return msgspec.defstruct(f"{key.title()}List", fields)
 
 

@@ -12,7 +12,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from lore.api import Lore, arguments
+from lore.api import Hits, Lore, arguments
 from lore.errors import Damaged, Usage
 from lore.web import replies
 from lore.web.guard import MAX_BODY, Guard
@@ -71,6 +71,8 @@ def routes(guard: Guard) -> list[Route]:
     def run(operation: Operation, request: Request, given: dict[str, Any]) -> object:
         lore = Lore._over(str(guard.base.root), partial(guard.context, request))
         result = operation.function(lore, **given)
+        if isinstance(result, Hits):
+            return {operation.key: list(result), "remarks": result.remarks}
         if not operation.is_paged:
             return {operation.key: result} if operation.key else result
         return {operation.key: result, "next": given["offset"] + len(result) if len(result) == given["limit"] else None}

@@ -7,6 +7,7 @@ from lore import Lore, LoreError, api
 from lore.web.rest import OPERATIONS
 from tests.support import shop
 from tests.support.homes import CLAUDE_SHELL, REPOSITORY
+from tests.support.transcripts import ClaudeTranscript
 
 pytestmark = pytest.mark.usefixtures("own_environment")
 MANUAL = (REPOSITORY / "docs/api.md").read_text("utf-8")
@@ -78,3 +79,19 @@ def test_threads_share_one_and_lose_nothing(home):
     with ThreadPoolExecutor(8) as pool:
         written = list(pool.map(lambda number: lore.observe(f"Job {number} is slow", scope="agent").id, range(40)))
     assert sorted(written) == sorted(each.id for each in lore.beliefs()) and Lore().beliefs() == []
+
+
+def test_python_and_rest_give_the_remarks_that_the_command_line_prints(home, served):
+    ClaudeTranscript(home).user("the pool is full")
+    ClaudeTranscript(home, home.repository("blog", "https://example.com/acme/blog.git")).user("an okapi")
+    query = 'relation "users" pool is full'
+    printed = home.lore("search", query).stderr.splitlines()
+    assert len(printed) == 1
+    assert Lore().search(query).remarks == served.json("GET", "/v1/search", query=query)["remarks"] == printed
+    elsewhere = ["Only this project was searched. all_projects searches every one."]
+    assert Lore().search("okapi") == [] and Lore().search("okapi").remarks == elsewhere
+    assert Lore().timeline("okapi").remarks == served.json("GET", "/v1/timeline", topic="okapi")["remarks"] == elsewhere
+    home.json("config", "set", "embedding_model", str(home.path))  # which holds no model
+    printed = home.lore("context", "pool").stderr.splitlines()
+    assert len(printed) == 1
+    assert Lore().context("pool").remarks == served.json("GET", "/v1/context", task="pool")["remarks"] == printed
