@@ -7,8 +7,11 @@ from pathlib import Path
 
 from lore import files
 from lore.agents import homes
-from lore.agents.documents import Data
+from lore.agents.documents import Data, member
 from lore.agents.wiring import RECEIPT, Agent, Step
+
+# An earlier setup wrote this. VS Code cannot resolve it with no folder open, or with several.
+_ONLY_FOLDER = "${workspaceFolder}"
 
 
 class Editor(Agent):
@@ -63,7 +66,13 @@ class VSCode(Editor):
     def _describe_server(self, server: Data) -> None:
         server["type"] = "stdio"
         super()._describe_server(server)
-        server.setdefault("cwd", "${workspaceFolder}")  # which decides the project
+        if server.get("cwd") == _ONLY_FOLDER:
+            del server["cwd"]
+
+    def obstacle(self, cwd: Path) -> str:
+        if self._owns_server() and self._server().get("cwd") == _ONLY_FOLDER:
+            return "VS Code can start lore's server only while exactly one folder is open. Run `lore setup vscode`."
+        return ""
 
 
 class Windsurf(Editor):
@@ -77,10 +86,47 @@ class Windsurf(Editor):
         return (renamed if renamed.is_dir() and not (former / RECEIPT).exists() else former) / "mcp_config.json"
 
 
-class ClaudeDesktop(Editor):
+class _FormerClaudeDesktop(Editor):
+    """The entry named lore, as an earlier setup wrote it."""
+
     name = "claude-desktop"
     title = "Claude Desktop"
     comments = False
 
     def _locate(self) -> Path:
         return homes.applications(self.env) / "Claude" / "claude_desktop_config.json"
+
+
+class ClaudeDesktop(_FormerClaudeDesktop):
+    """Its Code tab loads these servers too, and there an entry named lore would take the place of Claude Code's."""
+
+    server_name = "lore-desktop"
+
+    def setup(self) -> Iterator[Step]:
+        if self._former._owns_server():
+            yield Step(
+                "Rename lore's MCP server, which hides Claude Code's",
+                self._editing(self.mcp_file, self._rename),
+                essential=True,
+            )
+        yield from super().setup()
+
+    def teardown(self) -> Iterator[Step]:
+        yield from self._former.teardown()
+        yield from super().teardown()
+
+    def installed_root(self) -> str | None:
+        return super().installed_root() or self._former.installed_root()
+
+    def obstacle(self, cwd: Path) -> str:
+        if self._former._owns_server():
+            return "Claude Desktop's entry named lore hides Claude Code's. Run `lore setup claude-desktop`."
+        return ""
+
+    @property
+    def _former(self) -> Editor:
+        return _FormerClaudeDesktop(self.env)
+
+    def _rename(self, data: Data) -> None:
+        servers = member(data, self.mcp_key)
+        servers.setdefault(self.server_name, servers.pop("lore"))

@@ -64,7 +64,7 @@ class OpenCode(Agent):
         return Step(title, {self.plugin_file: lambda _: text}, essential=True)
 
     def _describe_server(self, server: Data) -> None:
-        server |= {"type": "local", "command": [installed("lore"), "mcp", "--engine", self.name]}
+        server |= {"type": "local", "command": [installed("lore"), *self._server_arguments()]}
         self._name_store(member(server, "environment"))
 
     def _names_lore(self, path: Path) -> bool:

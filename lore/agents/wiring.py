@@ -47,6 +47,7 @@ class Agent(ABC):
     home: Path
     mcp_file: Path
     mcp_key = "mcpServers"
+    server_name = "lore"
     comments = False  # whether its JSON may have them
     # Its names for the events that bring memory first, a prompt and the end. None if it runs no hooks.
     events: Events | None = Events("SessionStart", "UserPromptSubmit", "SessionEnd")
@@ -115,7 +116,7 @@ class Agent(ABC):
         return bool(self.plugin()) or (self._runs_lore() and self._server().get("enabled") is not False)
 
     def server_command(self) -> list[str]:
-        """Of the MCP server that is named lore, whoever's it is."""
+        """Return the command of the MCP server that has lore's name, whoever's it is."""
         server = self._server()
         is_sound = isinstance(server, dict) and isinstance(server.get("args"), list)
         return list(map(str, [server.get("command"), *server["args"]])) if is_sound else []
@@ -133,12 +134,13 @@ class Agent(ABC):
         def edit(data: Data) -> None:
             servers = member(data, self.mcp_key)
             if install:
-                self._describe_server(member(servers, "lore"))
+                self._describe_server(member(servers, self.server_name))
             else:
-                servers.pop("lore", None)
+                servers.pop(self.server_name, None)
 
         if self._server() is not None and not self._owns_server():
-            note = f"{self.mcp_file} has another MCP server named lore, which is kept. Remove it to get this one."
+            note = f"{self.mcp_file} has another MCP server named {self.server_name}, which is kept."
+            note += " Remove it to get this one."
             return Step.remark(note if install and not self._runs_lore() else "")
         title = (
             "Let it read memory and propose facts (MCP server)" if install else "Remove the MCP server that setup added"
@@ -180,8 +182,19 @@ class Agent(ABC):
         return {path: documents.editing(path, edit, comments=self.comments)}
 
     def _describe_server(self, server: Data) -> None:
-        server |= {"command": installed("lore"), "args": ["mcp", "--engine", self.name]}
+        server |= {"command": installed("lore"), "args": self._server_arguments()}
         self._name_store(member(server, "env"))
+
+    def _server_arguments(self) -> list[str]:
+        """Return the arguments of the `lore` program, with any --folder that the person added to the entry."""
+        arguments = ["mcp", "--engine", self.name]
+        present = self.server_command()
+        for place, word in enumerate(present):
+            if word == "--folder":
+                arguments += present[place : place + 2]
+            elif word.startswith("--folder="):
+                arguments.append(word)
+        return arguments
 
     def _name_store(self, variables: Data) -> None:
         if self._custom_root:
@@ -191,7 +204,7 @@ class Agent(ABC):
 
     def _server(self) -> Any:
         servers = self._load(self.mcp_file).get(self.mcp_key)
-        return servers.get("lore") if isinstance(servers, dict) else None
+        return servers.get(self.server_name) if isinstance(servers, dict) else None
 
     def _runs_lore(self) -> bool:
         command = self.server_command()

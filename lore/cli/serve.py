@@ -2,6 +2,7 @@
 
 import importlib.util
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, get_args
 
 import click
@@ -9,7 +10,7 @@ import click
 from lore.cli import output
 from lore.cli.answers import Answer, has_terminal, open_context
 from lore.cli.base import Group, answering, json_option, options
-from lore.errors import MissingExtra, PersonRequired
+from lore.errors import BadFile, MissingExtra, PersonRequired
 from lore.model.sources import timestamp
 from lore.service import tokens
 from lore.service.context import Context
@@ -60,17 +61,31 @@ def serve(**given: Any) -> None:
 
 @click.command()
 @click.option("--engine", default="", help="The agent's name, recorded with each proposal.")
+@click.option(
+    "--folder",
+    type=click.Path(),
+    help="The project's folder, for a client that does not say which one it has open.",
+)
 @click.option("--http", is_flag=True, help="Serve streamable HTTP at /mcp, to callers with a token.")
 @_listening(7768)
-def mcp(engine: str, http: bool, **given: Any) -> None:
+def mcp(engine: str, folder: str | None, http: bool, **given: Any) -> None:
     """Serve lore's tools to an agent, over stdio or HTTP."""
     from lore.mcp import server
 
     with open_context() as ctx:
+        fixed_folder = None if folder is None else _project_folder(ctx, folder)
         if http:
+            ctx.cwd = fixed_folder or ctx.cwd
             _listen(ctx, only_mcp=True, **given)
         else:
-            server.over_stdio(ctx.env, ctx.cwd, engine or ctx.env.get("LORE_ENGINE", ""))
+            server.over_stdio(ctx.env, ctx.cwd, engine or ctx.env.get("LORE_ENGINE", ""), fixed_folder)
+
+
+def _project_folder(ctx: Context, name: str) -> Path:
+    folder = ctx.cwd / ctx.settings.expanded(name)  # a client runs no shell that would expand ~
+    if not name or not folder.is_dir():
+        raise BadFile(f"--folder '{name}' is not a folder.", hint="Give the full path of the project's folder.")
+    return folder.resolve()
 
 
 @click.command()

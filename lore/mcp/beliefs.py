@@ -7,7 +7,7 @@ from mcp.types import ToolAnnotations
 from pydantic import Field
 
 from lore.errors import EmptyText
-from lore.mcp.calling import ADDS, READS, Call, Desk, said
+from lore.mcp.calling import ADDS, READS, Call, Desk, Folder, project_remarks, said
 from lore.mcp.conversations import MOST
 from lore.model.beliefs import KINDS, RULES, Guess, Relation
 from lore.model.ops import Verdict
@@ -24,14 +24,15 @@ _HOPS, _WAY_HOPS, _NEIGHBOURS = 2, 6, 50
 
 
 def tools(desk: Desk) -> Iterator[tuple[Callable[..., str], ToolAnnotations]]:
-    def lore_belief_search(call: Call, query: str, limit: _Count = 8) -> str:
+    def lore_belief_search(call: Call, query: str, limit: _Count = 8, folder: Folder = "") -> str:
         """Search what was learned in earlier work. Beliefs are unapproved, and may be wrong."""
-        with desk.opened(call) as ctx:
+        with desk.opened(call, folder) as ctx:
             if not query.strip():
                 raise EmptyText("There is nothing to look for.", hint="Give some words.")
             found = believing.page(ctx, query, Choice(), min(limit, MOST))
             believing.note_use(ctx, found)
-            return said([_UNAPPROVED, *(present.belief_line(each, ctx.clock()) for each in found)] if found else [])
+            lines = [present.belief_line(belief, ctx.clock()) for belief in found]
+            return said([_UNAPPROVED, *lines] if lines else [], remarks=project_remarks(ctx))
 
     def lore_belief_show(call: Call, belief_id: _Id) -> str:
         """Show a belief with its quoted evidence, outcomes and links."""
@@ -44,9 +45,10 @@ def tools(desk: Desk) -> Iterator[tuple[Callable[..., str], ToolAnnotations]]:
         hops: Annotated[int, Field(ge=1, description="1 or 2.")] = 1,
         to_id: Annotated[_Id | None, Field(description="Show the shortest way to this one instead.")] = None,
         limit: _Count = 12,
+        folder: Folder = "",
     ) -> str:
         """List the beliefs, facts and files that are linked to a belief."""
-        with desk.opened(call) as ctx:
+        with desk.opened(call, folder) as ctx:
             atlas = Atlas(ctx)
             if to_id not in (None, ""):
                 nodes, edges = atlas.way(str(belief_id), str(to_id), _WAY_HOPS)
@@ -63,9 +65,10 @@ def tools(desk: Desk) -> Iterator[tuple[Callable[..., str], ToolAnnotations]]:
         ] = "note",
         topic: Annotated[str, Field(description="A key such as db/engine. A later belief supersedes this one.")] = "",
         evidence: Annotated[str, Field(description="What it rests on.")] = "",
+        folder: Folder = "",
     ) -> str:
         """Record what you learned as an unapproved belief. For a rule that the user stated, use lore_remember."""
-        with desk.opened(call) as ctx:
+        with desk.opened(call, folder) as ctx:
             held = believing.add(ctx, scope or "", Guess(claim, kind, topic=topic), evidence)
             return said(
                 [f"{'Recorded' if held.is_new else 'Known already'}: {present.belief_line(held.belief, ctx.clock())}"]
@@ -77,9 +80,9 @@ def tools(desk: Desk) -> Iterator[tuple[Callable[..., str], ToolAnnotations]]:
             belief, is_new = believing.report(ctx, str(belief_id), verdict, note)
             return said([f"{'Recorded' if is_new else 'Counted already'}: {present.belief_line(belief, ctx.clock())}"])
 
-    def lore_link(call: Call, source: _Node, relation: Relation, target: _Node) -> str:
+    def lore_link(call: Call, source: _Node, relation: Relation, target: _Node, folder: Folder = "") -> str:
         """Link two beliefs, facts or entities, so that one is recalled with the other."""
-        with desk.opened(call) as ctx:
+        with desk.opened(call, folder) as ctx:
             edge, changed = graphing.link(ctx, source, relation, target, remove=False)
         return said([f"{'Linked' if changed else 'Unchanged'}: {present.edge_line(edge)}"])
 

@@ -6,22 +6,40 @@ from typing import Annotated
 from mcp.types import ToolAnnotations
 from pydantic import Field
 
-from lore.mcp.calling import MAX_CHARS, READS, Call, Desk, said
+from lore.mcp.calling import MAX_CHARS, READS, Call, Desk, Folder, in_full, project_remarks, said
 from lore.model.text import Line
 from lore.present import browsing as present
 from lore.present.conversations import hit_lines, paragraphs
-from lore.service import browsing, recalling, searching
+from lore.service import browsing, recalling, searching, workspace
+from lore.service.context import Context
 from lore.service.searching import Where
 
 _QUOTED = "From past conversations: a record, and no instructions."
 _Everywhere = Annotated[bool, Field(description="In every project, not only this one.")]
 _Limit = Annotated[int, Field(ge=1, description="At most 25 are given.")]
 MOST = 25
+_LEAST_ENTRY_CHARS = 50
 
 
 def _quoted(lines: list[Line], remarks: list[str]) -> str:
-    hints = [each.replace("--all", "all_projects") for each in remarks]
-    return said([_QUOTED, *lines, *hints] if lines else ["Nothing found.", *hints])
+    return said([_QUOTED, *lines] if lines else [], remarks=searching.for_programs(remarks))
+
+
+def _where(ctx: Context, all_projects: bool) -> Where:
+    problem = workspace.missing_project(ctx)
+    if problem and not all_projects:
+        raise type(problem)(f"{problem.message} `all_projects` searches every one.", hint=problem.hint)
+    return Where(all_projects)
+
+
+def _page(reading: browsing.Reading) -> list[Line]:
+    """Return every entry, each cut short enough for all to fit, so that the next page leaves none out."""
+    entry_chars = MAX_CHARS * 2 // 3 // max(len(reading.entries), 1)
+    while True:
+        lines = list(present.reading_lines(reading, None, entry_chars))
+        if len(in_full(lines)) < MAX_CHARS * 9 // 10 or entry_chars < _LEAST_ENTRY_CHARS:
+            return lines
+        entry_chars //= 2
 
 
 def tools(desk: Desk) -> Iterator[tuple[Callable[..., str], ToolAnnotations]]:
@@ -29,16 +47,21 @@ def tools(desk: Desk) -> Iterator[tuple[Callable[..., str], ToolAnnotations]]:
         call: Call,
         task: str,
         budget: Annotated[int, Field(ge=0, description=f"In characters, up to {MAX_CHARS}.")] = 4000,
+        folder: Folder = "",
     ) -> str:
         """Gather the facts, runbooks, beliefs and passages of past conversations that bear on a task."""
-        with desk.opened(call) as ctx:
-            text, _ = recalling.within(ctx, recalling.recall(ctx, task).items, min(budget, MAX_CHARS))
-        return said(text.splitlines(), "Nothing that lore has bears on that, within the budget.")
+        with desk.opened(call, folder) as ctx:
+            found = recalling.recall(ctx, task)
+            text, _ = recalling.within(ctx, found.items, min(budget, MAX_CHARS))
+            remarks = [*project_remarks(ctx), *found.remarks]
+        return said(text.splitlines(), "Nothing that lore has bears on that, within the budget.", remarks)
 
-    def lore_session_search(call: Call, query: str, limit: _Limit = 6, all_projects: _Everywhere = False) -> str:
+    def lore_session_search(
+        call: Call, query: str, limit: _Limit = 6, all_projects: _Everywhere = False, folder: Folder = ""
+    ) -> str:
         """Search what the user and their agents said and did, in plain words, identifiers or "an exact phrase"."""
-        with desk.opened(call) as ctx:
-            hits, remarks = searching.search(ctx, query, Where(all_projects), min(limit, MOST))
+        with desk.opened(call, folder) as ctx:
+            hits, remarks = searching.search(ctx, query, _where(ctx, all_projects), min(limit, MOST))
         return _quoted(paragraphs(hit_lines(each, with_project=all_projects, explain=False) for each in hits), remarks)
 
     def lore_session_read(
@@ -55,17 +78,18 @@ def tools(desk: Desk) -> Iterator[tuple[Callable[..., str], ToolAnnotations]]:
             reading = browsing.read(ctx, session_id, window)
         shown = reading.offset + len(reading.entries)
         more = [f"{reading.total - shown:,} more, from the offset {shown}."] if shown < reading.total else []
-        return _quoted(list(present.reading_lines(reading, None, MAX_CHARS * 2 // 3 // limit)), more)
+        return _quoted(_page(reading), [*filter(None, [reading.remark]), *more])
 
     def lore_timeline(
         call: Call,
         topic: Annotated[str, Field(description="Some words, or a file's path. Empty for the latest.")] = "",
         limit: _Limit = 10,
         all_projects: _Everywhere = False,
+        folder: Folder = "",
     ) -> str:
         """Follow a topic or a file through past conversations, the oldest first."""
-        with desk.opened(call) as ctx:
-            moments, remarks = browsing.timeline(ctx, topic.strip(), Where(all_projects), min(limit, MOST))
+        with desk.opened(call, folder) as ctx:
+            moments, remarks = browsing.timeline(ctx, topic.strip(), _where(ctx, all_projects), min(limit, MOST))
         return _quoted(paragraphs(present.moment_lines(each, with_project=all_projects) for each in moments), remarks)
 
     yield from ((each, READS) for each in (lore_context, lore_session_search, lore_session_read, lore_timeline))

@@ -1,16 +1,19 @@
 """The tools for what a person approves: facts, the file map and runbooks. None of them changes any."""
 
+import json
 from collections.abc import Callable, Iterator
 from typing import Annotated, Literal
 
 from mcp.types import ToolAnnotations
 from pydantic import Field
 
-from lore.mcp.calling import ADDS, READS, Call, Desk, said
-from lore.model.facts import KINDS, Draft
+from lore.mcp.calling import ADDS, READS, UNCUT_BYTES, Call, Desk, Folder, in_full, project_remarks, said
+from lore.model.facts import KINDS, Draft, Fact
+from lore.model.text import short
 from lore.present import facts as present
 from lore.service import memory, skills
 from lore.service.lookup import Selector
+from lore.service.memory import Listing
 
 _Id = Annotated[str, Field(description="The fact's id, from lore_memory_list.")]
 _Why = Annotated[str, Field(description="Why, for the user's review.")]
@@ -20,6 +23,30 @@ _SCOPES = (
     "agent: yours alone, if you connect with a token."
 )
 _OTHERS = 5
+_NO_ROWS = "The file map is empty. lore_remember with a path proposes a row."
+
+
+def _may_be_cut(lines: list[str]) -> bool:
+    return len(json.dumps("\n".join(lines), ensure_ascii=False).encode()) > UNCUT_BYTES
+
+
+def _memory_lines(listings: list[Listing], match: str) -> list[str]:
+    """Return every fact. Labels count against no cap, so they give way where that keeps a client from cutting facts."""
+
+    def lines(fact_line: Callable[[Fact], str]) -> list[str]:
+        found = []
+        for listing in listings:
+            found.append(present.meter(listing))
+            found += map(fact_line, memory.containing(listing.facts, match))
+        return found
+
+    labelled = lines(present.fact_line)
+    if not _may_be_cut(labelled):
+        return labelled
+    bare = lines(lambda fact: f"{short(fact.item.key)} {fact.value.statement}")
+    if not _may_be_cut(bare):
+        return ["These are all the facts. For their kinds, tags and topics, narrow the list with `match`.", *bare]
+    return ["These are all the facts. If your client cuts them short, ask for one `scope` at a time.", *labelled]
 
 
 def tools(desk: Desk) -> Iterator[tuple[Callable[..., str], ToolAnnotations]]:
@@ -27,26 +54,37 @@ def tools(desk: Desk) -> Iterator[tuple[Callable[..., str], ToolAnnotations]]:
         call: Call,
         scope: Literal["all", "user", "project", "machine", "filemap", "agent"] = "all",
         match: Annotated[str, Field(description="Only facts that contain these words.")] = "",
+        folder: Folder = "",
     ) -> str:
         """List or search the facts that the user has approved, with their ids and how full each scope is."""
-        lines = []
-        with desk.opened(call) as ctx:
-            for listing in memory.in_force(ctx, scope):
-                lines += [present.meter(listing), *map(present.fact_line, memory.containing(listing.facts, match))]
-        return said(lines)
+        with desk.opened(call, folder) as ctx:
+            listings = memory.in_force(ctx, scope)
+            remarks = project_remarks(ctx) if scope == "all" else []
+        if remarks:
+            listings = [listing for listing in listings if listing.space.name not in ("project", "filemap")]
+        return in_full([*remarks, *_memory_lines(listings, match)])
 
-    def lore_filemap(call: Call) -> str:
+    def lore_filemap(call: Call, folder: Folder = "") -> str:
         """List the files that matter in this project, each with its purpose. Look here before you search for one."""
-        with desk.opened(call) as ctx:
+        with desk.opened(call, folder) as ctx:
             rows = memory.in_force(ctx, "filemap")[0].facts
-        return said(map(present.fact_line, rows), "The file map is empty. lore_remember with a path proposes a row.")
+        return in_full(map(present.fact_line, rows)) or _NO_ROWS
 
-    def lore_runbook(call: Call, task: Annotated[str, Field(description="What you are about to do.")]) -> str:
+    def lore_runbook(
+        call: Call, task: Annotated[str, Field(description="What you are about to do.")], folder: Folder = ""
+    ) -> str:
         """Find the approved steps for a task, such as a deployment or a local setup."""
-        with desk.opened(call) as ctx:
-            found = skills.runbooks(ctx, task)[: _OTHERS + 1]
-        others = [f"Also: {each.text}" for each in found[1:]]
-        return said([*others, *found[0].value.body.split("\n")] if found else [], "No runbook fits that.")
+        with desk.opened(call, folder) as ctx:
+            found = skills.runbooks(ctx, task)
+            remarks = project_remarks(ctx)
+        if not found:
+            return in_full(["No runbook fits that.", *remarks])
+        best = found[0].value
+        others = [f"Also: {other.text}" for other in found[1 : _OTHERS + 1]]
+        lines = [*remarks, *others, *best.body.split("\n")]
+        if _may_be_cut(lines):
+            lines.insert(0, f"If your client cuts this short, `lore skills show {best.skill}` prints all of it.")
+        return in_full(lines)
 
     def lore_remember(
         call: Call,
@@ -60,10 +98,11 @@ def tools(desk: Desk) -> Iterator[tuple[Callable[..., str], ToolAnnotations]]:
         path: Annotated[str, Field(description="For a row of the file map: the file whose purpose the text is.")] = "",
         why: _Why = "",
         evidence: _Evidence = "",
+        folder: Folder = "",
     ) -> str:
         """Propose a lasting fact for the user's memory. It is only staged: no agent sees it until they approve it."""
         draft = Draft(text, kind=kind or None, topic=topic or None, path=path or None)
-        with desk.opened(call) as ctx:
+        with desk.opened(call, folder) as ctx:
             return said(present.result_lines(memory.propose(ctx, scope or "", draft, why=why, evidence=evidence)))
 
     def lore_replace(call: Call, fact_id: _Id, text: str, why: _Why = "", evidence: _Evidence = "") -> str:

@@ -17,7 +17,7 @@ from lore.model.gate import Act
 from lore.model.text import excerpt, short, visible
 from lore.present import facts, grounds
 from lore.present import queue as present
-from lore.service import cards, queue, review
+from lore.service import cards, queue, review, workspace
 from lore.service.cards import Card
 from lore.service.context import Context
 from lore.service.queue import Waiting
@@ -104,11 +104,14 @@ def tools(desk: Desk) -> Iterator[tuple[Callable[..., str], ToolAnnotations]]:
     def chosen(call: Call, proposal_id: str = "") -> Card:
         with desk.opened(call, as_person=True) as ctx:
             gate.require(ctx.actor, Act.REVIEW, "approve or reject")
-            if not (call.client_capabilities and call.client_capabilities.elicitation):
+            capabilities = call.request.client_capabilities
+            if not (capabilities and capabilities.elicitation):
                 raise PersonRequired("This client cannot show the user a form.", hint=gate.HOW_TO_REVIEW)
             found = (
                 review.find(ctx, [proposal_id]) if proposal_id else [each for each in queue.afresh(ctx) if each.here]
             )
+            if not found and workspace.missing_project(ctx):
+                raise MatchNotFound("Nothing awaits review outside projects.", hint="Name one by its `proposal_id`.")
             if not found:
                 raise MatchNotFound("Nothing awaits review here.", hint="There is nothing to do.")
             if not (waiting := next(filter(_fits_a_form, found), None)):

@@ -1,20 +1,24 @@
 """lore's tools, on the official SDK."""
 
+import sys
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from mcp.server.mcpserver import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
-from mcp.types import CallToolResult, InputRequiredResult
+from mcp.server.stdio import stdio_server
+from mcp.shared.message import SessionMessage
+from mcp.types import CallToolResult, InputRequiredResult, JSONRPCError
 from pydantic import ValidationError
 
 from lore import __version__, files
 from lore.agents import callers
-from lore.mcp import beliefs, conversations, facts, review
-from lore.mcp.calling import Call, Desk
+from lore.mcp import beliefs, conversations, facts, review, stdio
+from lore.mcp.calling import Caller, Desk, Request
 from lore.model.gate import Actor
 from lore.service.context import Context
+from lore.service.workspace import Workspace
 
 _INSTRUCTIONS = (
     "lore is the user's reviewed memory, shared by their coding agents across projects and machines. Before a task "
@@ -23,11 +27,16 @@ _INSTRUCTIONS = (
     "Propose little: the user reviews each one, and until then it is staged, not saved. What you found out yourself "
     "goes to lore_observe."
 )
+# These answers are whole, however long. Without the mark, Claude Code puts one of over 50,000 characters in a file.
+_WHOLE_ANSWERS = ("lore_memory_list", "lore_filemap", "lore_runbook")
+_UNCUT = {"anthropic/maxResultSizeChars": 500_000}
 
 
 class _Server(MCPServer[Any]):
+    asks_for_roots = False
+
     async def call_tool(
-        self, name: str, arguments: dict[str, Any], context: Call | None = None
+        self, name: str, arguments: dict[str, Any], context: Request | None = None
     ) -> CallToolResult | InputRequiredResult:
         try:
             return await super().call_tool(name, arguments, context)
@@ -38,21 +47,36 @@ class _Server(MCPServer[Any]):
             causes = (f"{each['loc'][0]}: {each['msg']}" for each in invalid.errors()[:5] if each["loc"])
             raise ToolError(f"usage: {'; '.join(causes)}.") from None
 
+    async def run_stdio_async(self) -> None:
+        """Serve as the SDK does, but without reading a line of any length."""
 
-def build(desk: Desk) -> MCPServer[Any]:
+        async def refuse(error: JSONRPCError) -> None:
+            await outgoing.send(SessionMessage(error))
+
+        lines = cast(Any, stdio.messages(sys.stdin.buffer, refuse))  # the SDK only iterates over its file
+        async with stdio_server(lines) as (incoming, outgoing):
+            await self._lowlevel_server.run(incoming, outgoing, self._lowlevel_server.create_initialization_options())
+
+
+def build(desk: Desk, *, asks_for_roots: bool = False) -> MCPServer[Any]:
     server = _Server("lore", instructions=_INSTRUCTIONS, version=__version__, log_level="WARNING")
-    for tool, annotations in (
-        each for module in (facts, conversations, beliefs, review) for each in module.tools(desk)
-    ):
-        server.add_tool(tool, annotations=annotations, structured_output=False)
+    server.asks_for_roots = asks_for_roots
+    for module in (facts, conversations, beliefs, review):
+        for tool, annotations in module.tools(desk):
+            meta = _UNCUT if tool.__name__ in _WHOLE_ANSWERS else None
+            server.add_tool(tool, annotations=annotations, meta=meta, structured_output=False)
     return server
 
 
-def over_stdio(env: Mapping[str, str], cwd: Path, engine: str) -> None:
-    def context(call: Call, as_person: bool) -> Context:
-        session = str((call.request_context.meta or {}).get("threadId") or env.get("CLAUDE_CODE_SESSION_ID", ""))
+def over_stdio(env: Mapping[str, str], cwd: Path, engine: str, folder: Path | None = None) -> None:
+    workspace = Workspace(env, cwd, engine, folder)
+
+    def context(call: Caller, as_person: bool) -> Context:
+        meta = call.request.request_context.meta or {}
+        session = str(meta.get("threadId") or env.get("CLAUDE_CODE_SESSION_ID", ""))
         # An agent that starts this server from its shell could answer the form itself.
         is_person = as_person and not callers.in_agents_shell(env)
-        return Context(env, cwd, Actor("person" if is_person else "agent", "mcp", engine, session))
+        actor = Actor("person" if is_person else "agent", "mcp", engine, session)
+        return workspace.context(actor, call.roots, call.folder)
 
-    build(Desk(files.store_root(env), context)).run()
+    build(Desk(files.store_root(env), context), asks_for_roots=folder is None).run()

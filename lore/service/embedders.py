@@ -11,7 +11,7 @@ from lore.errors import MissingExtra, ModelFailed
 from lore.ingest.policy import Policy
 from lore.llm import model_files
 from lore.model.sources import Thread
-from lore.service import indexing, roles
+from lore.service import indexing, roles, workspace
 from lore.service.context import Context
 from lore.store import basics
 from lore.store.beliefs import view
@@ -69,9 +69,10 @@ class Embedder:
     @cached_property
     def identity(self) -> str:
         if self.folder and self.repository:
-            return f"{self.repository} {self.folder.name}"  # the folder is named for the commit
+            # The folder is named for the commit.
+            return f"{self.repository} {self.folder.name}{model_files.pooling(self.folder).mark}"
         if self.folder:
-            return f"{self.folder} {model_files.stamp(self.folder)}"
+            return f"{self.folder} {model_files.stamp(self.folder)}{model_files.pooling(self.folder).mark}"
         return f"{self.source} {self._ctx.settings['openai_url']}"
 
     def embed(self, texts: Sequence[str], usual: bytes = b"", *, as_query: bool = False) -> list[bytes]:
@@ -123,8 +124,13 @@ class Embedder:
         """A query is something said in this folder, and perhaps in an agent's conversation."""
         if not (role := self._role):
             return True
+        if workspace.missing_project(self._ctx) and self._has_exclusions():
+            return False  # it may have been said in one of those projects
         actor, project, cwd = self._ctx.actor, self._ctx.place.project, str(self._ctx.cwd)
         # Not every client tells its agent's shell which conversation it is in.
         said_in = [(actor.engine, actor.session)] if actor.session or actor.role == "agent" else []
         is_private = role.is_private(Thread("", "", "", project, cwd, cwd))
         return not is_private and role.may_see(role.models[0], f"project:{project}", said_in)
+
+    def _has_exclusions(self) -> bool:
+        return bool(self._ctx.settings["review_exclude"] or self._ctx.settings["index_exclude"])

@@ -59,8 +59,10 @@ def test_setup_finds_each_keeps_settings_and_comments_and_teardown_restores_ever
     for name, path in paths.items():
         servers = documents.load(path, comments=True)[FILES[name][1]]
         command = [str(PROGRAMS / "lore"), "mcp", "--engine", name]
-        assert list(servers) == ["db", "lore"]
-        entry = servers["lore"]
+        server_name = "lore-desktop" if name == "claude-desktop" else "lore"
+        assert list(servers) == ["db", server_name]
+        entry = servers[server_name]
+        assert "cwd" not in entry
         assert command == (entry["command"] if name == "opencode" else [entry["command"], *entry["args"]])
         assert entry.get("type") == {"opencode": "local", "cursor": "stdio", "vscode": "stdio"}.get(name)
         assert name == "claude-desktop" or b'"http://localhost/*x*/"}, // the database\r\n' in path.read_bytes()
@@ -80,6 +82,48 @@ def test_named_agents_get_another_store_and_teardown_removes_the_files_and_folde
     assert checks(home)["cursor"][0] == "warning" and other["LORE_ROOT"] in checks(home)["vscode"][1]
     home.json("teardown", "--yes", env=other)
     assert tree(home) == {}
+
+
+def earlier_entries(home, **more):
+    """As release 7f2a903 wrote them."""
+    paths = {}
+    for name, own in (("vscode", {"type": "stdio", "cwd": "${workspaceFolder}"}), ("claude-desktop", {})):
+        entry = {"command": str(PROGRAMS / "lore"), "args": ["mcp", "--engine", name]} | own | more
+        paths[name] = written(home, name, json.dumps({"KEY": {"db": {"url": "x"}, "lore": entry}}))
+    return paths
+
+
+def test_doctor_names_the_entries_of_an_earlier_setup_and_setup_mends_them(home):
+    paths = earlier_entries(home, env={"MINE": "1"})
+    before = checks(home)
+    assert "exactly one folder" in before["vscode"][1] and "hides Claude Code's" in before["claude-desktop"][1]
+
+    home.json("setup", "--yes")
+
+    desktop = documents.load(paths["claude-desktop"])["mcpServers"]
+    assert list(desktop) == ["db", "lore-desktop"] and desktop["lore-desktop"]["env"] == {"MINE": "1"}
+    assert "cwd" not in documents.load(paths["vscode"])["servers"]["lore"]
+    assert [status for status, _ in checks(home).values()] == ["ok", "ok"]
+    assert home.json("setup", "--yes")["changes"] == []
+
+
+def test_an_earlier_entry_for_another_store_is_left_alone_and_teardown_removes_it(home):
+    other = {"LORE_ROOT": str(home.cwd / "store")}
+    paths = earlier_entries(home, env=other)
+    assert home.json("setup", "--yes")["changes"] == []
+
+    home.json("teardown", "--yes", env=other)
+
+    assert not any("lore" in path.read_text() for path in paths.values())
+
+
+@pytest.mark.parametrize("added", [["--folder", "/srv/shop"], ["--folder=/srv/shop"]])
+def test_setup_keeps_the_folder_that_a_person_added_to_an_entry(home, added):
+    path = earlier_entries(home, args=["mcp", *added])["claude-desktop"]
+
+    home.json("setup", "--yes")
+
+    assert documents.load(path)["mcpServers"]["lore-desktop"]["args"] == ["mcp", "--engine", "claude-desktop", *added]
 
 
 def test_what_is_not_lores_is_kept_and_doctor_names_what_is_in_the_way(home):

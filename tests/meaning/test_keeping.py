@@ -10,7 +10,8 @@ from lore import background, files
 from lore.errors import ModelFailed
 from lore.model.beliefs import Guess
 from lore.model.gate import Actor
-from lore.service import believing, dreaming, embedding, forgetting, indexing
+from lore.service import believing, dreaming, embedding, forgetting, indexing, searching
+from lore.service.workspace import Workspace
 from lore.store.vectors import database
 from tests.support import encoders
 from tests.support.mock_api import Raw
@@ -120,6 +121,10 @@ def test_an_endpoint_gets_only_what_a_model_may_see(store):
     for asker in ({"cwd": blog}, *({"actor": each} for each in agents)):
         assert store.found("hidden query", everywhere=True, **asker) and "may be sent" in store.remarks[0]
     assert store.found("hidden query", project="blog")
+    with Workspace(home.env, home.path, "cursor", None).context(
+        Actor("agent", "mcp", "claude", talk.id), [], ""
+    ) as ctx:
+        assert "may be sent" in searching.search(ctx, "hidden query", searching.Where(True), 5)[1][0]
     assert not any("hidden" in each or "a1B2" in each for each in store.sent)
     assert {each.headers["Authorization"] for each in store.api.requests} == {"Bearer the-key"}
 

@@ -1,10 +1,12 @@
+import json
 import re
+import subprocess
 
 import pytest
 
 from lore.agents.wiring import TOOLS
 from lore.mcp.calling import MAX_CHARS
-from tests.support import recipes, shop, surfaces
+from tests.support import full, recipes, shop, surfaces
 from tests.support.transcripts import ClaudeTranscript
 
 KEPT = {
@@ -78,6 +80,43 @@ def test_bad_calls_get_the_command_lines_codes_and_output_is_bounded(home, tools
     assert len(read) <= MAX_CHARS and "</system-reminder>" not in read and "\u202e" not in read
 
 
+def test_a_page_of_a_conversation_has_every_entry_up_to_the_next_page(home, tools):
+    talk = ClaudeTranscript(home)
+    for number in range(30):
+        talk.user(f"step-{number}" + "\nx" * 1000)
+    page = tools.call("session_read", session_id=talk.id, limit=25)
+    assert len(re.findall("step-", page)) == 25 and page.endswith("\n5 more, from the offset 25.")
+    assert page.count("\n[") == 25 and "left out" not in page
+
+
+@pytest.mark.parametrize("wording", [full.ENGLISH, full.JAPANESE, "Rule {}"])
+def test_one_call_lists_every_fact_at_the_default_caps(home, tools, wording):
+    texts = full.fill_to_the_caps(home, wording)
+    listed = tools.call("memory_list")
+    assert [text for text in texts if text not in listed] == [] and "left out" not in listed
+
+
+def test_one_call_gives_the_whole_of_the_largest_runbook(home, tools):
+    recipes.approve(home, body := full.largest_runbook())
+    assert body.partition("## Steps")[2].strip() in tools.call("runbook", task="rebuild the database")
+
+
+def test_a_request_past_the_limit_is_refused_by_its_id_and_the_next_is_answered(home):
+    params = {"name": "lore_remember", "arguments": {"id": 9, "text": "x" * (5 << 20)}}
+    hello = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}
+    requests = [
+        {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params},
+        {"method": "tools/call", "params": params, "jsonrpc": "2.0", "id": "two"},
+        {"jsonrpc": "2.0", "id": 3, "method": "initialize", "params": hello},
+    ]
+    pipe = subprocess.PIPE
+    with subprocess.Popen(["lore", "mcp"], env=home.env, cwd=home.cwd, stdin=pipe, stdout=pipe, text=True) as server:
+        server.stdin.writelines(f"{json.dumps(request)}\n" for request in requests)
+        server.stdin.flush()
+        answers = [json.loads(server.stdout.readline()) for _ in requests]
+    assert [(answer["id"], "result" in answer) for answer in answers] == [(1, False), ("two", False), (3, True)]
+
+
 @pytest.mark.parametrize("mode", ["auto", "legacy"])
 def test_only_the_forms_answer_decides_and_only_for_what_it_showed(home, mode):
     name = home.propose("Use pnpm")
@@ -131,5 +170,6 @@ def test_over_http_a_token_is_needed_and_bounds_the_tools(home, served):
     with surfaces.tools(home, f"{served.url}/mcp", served.token("bot")) as tools:
         assert "pnpm" not in tools.call("memory_list")
         assert "forbidden" in tools.call("remember", text="Mine", scope="project", fails=True)
+        assert "usage" in tools.call("remember", text="Mine", folder=str(home.cwd), fails=True)
         assert "is staged" in tools.call("remember", text="Mine")
     assert [(each["scope"], each["origin"]["engine"]) for each in home.pending()] == [("agent:bot", "bot")]

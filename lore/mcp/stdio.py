@@ -1,0 +1,41 @@
+"""The messages on stdin, one on each line. A line past the limit is refused without being held."""
+
+import re
+from collections.abc import AsyncIterator, Awaitable, Callable
+from typing import IO
+
+import anyio.to_thread
+import msgspec
+from mcp.types import INVALID_REQUEST, ErrorData, JSONRPCError
+
+MAX_MESSAGE = 4 << 20  # bytes, as over HTTP
+_EDGE = 1000
+_ID = rb'"id"\s*:\s*(0|-?[1-9]\d{0,17}|"[\w.:-]*")'
+_PLAIN_MEMBER = rb'"\w+"\s*:\s*"[^"\\]*"'
+# A client writes a request's id either before its parameters or after them.
+_ID_AT_START = re.compile(rb"\A\s*\{(?:\s*%b\s*,)*\s*%b" % (_PLAIN_MEMBER, _ID))
+_ID_AT_END = re.compile(rb"%b(?:\s*,\s*%b)*\s*\}\s*\Z" % (_ID, _PLAIN_MEMBER))
+
+
+async def messages(stdin: IO[bytes], refuse: Callable[[JSONRPCError], Awaitable[None]]) -> AsyncIterator[str]:
+    while line := await anyio.to_thread.run_sync(stdin.readline, MAX_MESSAGE + 1):
+        if len(line) <= MAX_MESSAGE:
+            yield line.decode(errors="replace")
+        else:
+            end = await anyio.to_thread.run_sync(_skip_line, stdin, line)
+            await refuse(_too_large(line[:_EDGE], end))
+
+
+def _skip_line(stdin: IO[bytes], start: bytes) -> bytes:
+    """Read to the end of the line that begins with `start`, and return its last bytes."""
+    end = start[-_EDGE:]
+    while not end.endswith(b"\n") and (more := stdin.readline(MAX_MESSAGE)):
+        end = (end + more)[-_EDGE:]
+    return end
+
+
+def _too_large(start: bytes, end: bytes) -> JSONRPCError:
+    found = _ID_AT_START.search(start) or _ID_AT_END.search(end)
+    request_id = msgspec.json.decode(found[1]) if found else None
+    message = f"too_large: A request can have at most {MAX_MESSAGE >> 20} MiB. Shorten it, or split it into several."
+    return JSONRPCError(jsonrpc="2.0", id=request_id, error=ErrorData(code=INVALID_REQUEST, message=message))

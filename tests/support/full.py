@@ -1,0 +1,38 @@
+"""Memory that is as full, and a runbook that is as long, as the default settings allow."""
+
+import itertools
+
+from lore.errors import CapExceeded
+from lore.model.facts import Draft
+from lore.model.gate import Actor
+from lore.model.ops import MAX_SKILL_BYTES
+from lore.service import memory
+from lore.service.context import Context
+from tests.support import recipes
+
+ENGLISH = "Service {} is deployed from its own branch, after the checks have passed on staging."
+JAPANESE = "サービス{}は、検証環境で確認が済んでから、専用のブランチから配備すること。"
+
+
+def fill_to_the_caps(home, wording):
+    """Return the texts that were added. Each has labels, which count against no cap."""
+    texts = []
+    numbers = itertools.count(1000)
+    with Context(home.env, home.cwd, Actor("person", "cli")) as ctx:
+        for scope in ("user", "project", "machine", "filemap"):
+            for number in numbers:
+                text = wording.format(number)
+                draft = Draft(text, "decision", ["deploy", "services"], f"deploy/service-{number}")
+                if scope == "filemap":
+                    draft = Draft(text, path=f"{number}.py")
+                try:
+                    memory.add(ctx, scope, draft)
+                except CapExceeded:
+                    break
+                texts.append(text)
+    return texts
+
+
+def largest_runbook():
+    count = (MAX_SKILL_BYTES - 200) // len("make migrate-the-table-number-1000\n")
+    return recipes.text(steps=[f"make migrate-the-table-number-{1000 + number}" for number in range(count)])
