@@ -3,7 +3,6 @@
 Today's client records everything as a completed item. Older ones recorded only what the model saw, and events.
 """
 
-import json
 import re
 import shlex
 from collections.abc import Iterator, Mapping
@@ -136,8 +135,8 @@ class Codex(Reader):
         asking = self.closed_picker(payload.get("call_id"))
         if not asking or not text_of(payload["output"]).startswith('{"answers"'):
             return
-        answers = json.loads(text_of(payload["output"]))["answers"]
-        for question in json.loads(asking["payload"]["arguments"])["questions"]:
+        answers = lines.loads(text_of(payload["output"]))["answers"]
+        for question in lines.loads(asking["payload"]["arguments"])["questions"]:
             given = answers.get(question["id"], {}).get("answers", [])
             typed = [answer.removeprefix("user_note: ") for answer in given if answer != _NO_OPTION]
             yield from pickers.typed_answer(question, typed)
@@ -222,7 +221,7 @@ class Codex(Reader):
 
     def _older_call(self, payload: Record) -> Iterator[Entry]:
         tool, identifier = string(payload.get("name") or "shell"), payload.get("call_id")
-        arguments = json.loads(payload["arguments"]) if "arguments" in payload else payload.get("action") or {}
+        arguments = lines.loads(payload["arguments"]) if "arguments" in payload else payload.get("action") or {}
         text = string(payload.get("input") or arguments.get("input") or "")
         if tool in _SHELLS:
             text = _command(arguments.get("command") or arguments["cmd"])
@@ -281,7 +280,7 @@ def _changed(diff: str) -> str:
 def _older_output(output: Any) -> tuple[str, int | None]:
     text = text_of(output["content"] if isinstance(output, dict) else output)
     if text.startswith('{"output":'):
-        wrapped = json.loads(text)
+        wrapped = lines.loads(text)
         return string(wrapped["output"]), exit_status((wrapped.get("metadata") or {}).get("exit_code"))
     header, found, rest = text.partition("\nOutput:\n")
     code = re.search(r"(?:Exit code:|exited with code) (-?\d{1,9})", header[:500]) if found else None

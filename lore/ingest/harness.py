@@ -3,9 +3,9 @@
 These functions are also given text that an earlier lore stored, so they must leave their own results as they are.
 """
 
-import json
 import re
 
+from lore.ingest import lines
 from lore.ingest.reader import BAD_RECORD, string
 from lore.model.sources import Entry
 
@@ -102,7 +102,7 @@ def split_codex_prompt(text: str) -> list[Entry]:
 def _codex_replies(replies: str) -> list[Entry]:
     found = []
     try:
-        for reply in json.loads(replies):
+        for reply in lines.loads(replies):
             found.append(Entry("assistant", string(reply["question"])))
             found.append(Entry("user", string(reply["answer"])))
     except BAD_RECORD:

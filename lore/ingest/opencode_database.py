@@ -1,7 +1,6 @@
 """OpenCode's SQLite database, as one list of records for each conversation. Nothing in it or beside it is changed."""
 
 import errno
-import json
 import os
 import re
 import sqlite3
@@ -10,7 +9,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-from lore.ingest import opencode_v2
+from lore.ingest import lines, opencode_v2
 
 _PATIENCE = 0.5
 _NO_QUESTIONS = {"permission": "question", "pattern": "*", "action": "deny"}  # `opencode run` has nobody to ask
@@ -146,7 +145,7 @@ def _parts(db: sqlite3.Connection, name: str, at: int, message: Any) -> Iterator
 
 def _decoded(data: Any) -> Any:
     try:
-        return json.loads(data, strict=False)
+        return lines.loads(data)
     except (ValueError, TypeError, RecursionError):
         return None
 

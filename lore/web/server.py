@@ -62,8 +62,10 @@ def run(ctx: Context, where: Listening, ready: Callable[[str, str], None], *, on
 
 def _app(guard: Guard, *, only_mcp: bool) -> ASGIApp:
     def tool_context(call: Call, as_person: bool) -> Context:
-        request = call.request_context.request
+        request = call.request.request_context.request
         assert isinstance(request, Request)
+        if call.folder:
+            raise Usage("Over HTTP, the server's address decides the project.", hint="Leave out `folder`.")
         ctx = guard.context(request, "mcp")
         ctx.actor = ctx.actor if as_person else ctx.actor._replace(role="agent")
         return ctx

@@ -68,7 +68,7 @@ class Tools:
 
 
 @contextmanager
-def tools(home, url=None, token=None, *, env=None, forms=True, **options):
+def tools(home, url=None, token=None, *, env=None, forms=True, args=(), cwd=None, **options):
     async def fill_in(context, params):
         made.forms.append(params.message)
         made.fields.append(params.requested_schema["properties"]["decision"])
@@ -78,7 +78,7 @@ def tools(home, url=None, token=None, *, env=None, forms=True, **options):
         )
 
     server = StdioServerParameters(
-        command=str(PROGRAMS / "lore"), args=["mcp"], env=home.env | (env or {}), cwd=home.cwd
+        command=str(PROGRAMS / "lore"), args=["mcp", *map(str, args)], env=home.env | (env or {}), cwd=cwd or home.cwd
     )
     http = httpx2.AsyncClient(headers={"Authorization": f"Bearer {token}"}, trust_env=False, timeout=60)
     client = Client(

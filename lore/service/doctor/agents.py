@@ -21,7 +21,8 @@ _HOOK_PATIENCE = 30
 def check(ctx: Context, agent: Agent) -> Iterator[Check]:
     fix = f"Run `lore setup {agent.name}`."
     if (events := agent.events) is None:
-        yield _entry(agent, fix)
+        obstacle = agent.obstacle(ctx.cwd)
+        yield Check(agent.name, "warning", obstacle) if obstacle else _entry(agent, fix)
         return
     own, plugin = agent.own_commands(events.memory), agent.plugin_commands(events.memory)
     if not own and not plugin:
