@@ -6,13 +6,14 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from lore import files
+from lore import files, identity
 from lore.errors import Damaged
 from lore.model import gate
 from lore.model.gate import Act
+from lore.model.text import counted
 from lore.service import pruning
 from lore.service.context import Context
-from lore.store import apply, basics, database, faults, log, salvage, view, wreck
+from lore.store import backups, basics, database, faults, losses, salvage, view, wreck
 from lore.store.index import database as index_file
 from lore.store.vectors import database as vector_file
 from lore.sync import repair
@@ -27,14 +28,21 @@ def flaw_in_store(ctx: Context) -> str:
         with closing(database.open_store(ctx.root, create=False)) as db, closing(database.scratch()) as model:
             if found := wreck.flaw(db, model):
                 return found
-        findings = repair.verify(ctx.journal(create=False))
+        journal = ctx.journal(create=False)
+        findings = repair.verify(journal)
         if findings.store_key_lost:  # a replay would put in force what nothing vouches for
             return ""
         if findings.damaged:
             return f"the check of {len(findings.damaged):,} of its {findings.ops:,} ops fails"
-        return "" if findings.state_matches else "its state does not match its log"
+        if not findings.state_matches:
+            return "its state does not match its log"
+        if lacking := salvage.only_in_backups(journal.db, journal.authenticator(), ctx.root):
+            return f"it lacks {counted(lacking, 'op')} that a backup has"
+        return "ops that were written here wait for a lost one" if losses.held_up(journal.db) else ""
 
     saved_key(ctx.root)  # damage to the key has another remedy
+    if losses.store_is_missing(ctx.root):
+        return "the file is missing"
     return _flaw(look)
 
 
@@ -44,6 +52,17 @@ def flaw_in_index(ctx: Context) -> str:
             return wreck.flaw(db, model)
 
     return _flaw(look) if (ctx.root / index_file.FILE).exists() else ""
+
+
+def replace_lost_index(ctx: Context) -> bool:
+    """Begin a new index if the old one is gone or empty, and return whether it was."""
+    path = ctx.root / index_file.FILE
+    is_empty = path.exists() and not path.stat().st_size
+    if not is_empty and not losses.index_is_missing(ctx.root):
+        return False
+    with index_file.writing(ctx.root):
+        losses.note_lost_index(ctx.root)
+    return True
 
 
 def flaw_in_vectors(ctx: Context) -> str:
@@ -67,29 +86,39 @@ def _flaw(look: Callable[[], str]) -> str:
         return str(error)
 
 
-def rebuild_store(ctx: Context) -> tuple[salvage.Loss, Path]:
-    """From the ops that pass their check. Also returns where the damaged file is kept."""
+def rebuild_store(ctx: Context) -> tuple[salvage.Loss, Path | None]:
+    """Rebuild it from the signed ops in it and in its backups. Also return where the damaged file is kept, if any."""
     gate.require(ctx.actor, Act.CONFIGURE, "rebuild the store")
+    losses.note_damage(ctx.root)  # so that no backup makes way for one of the damaged file
     ctx.close()
-    with wreck.seized(ctx.root / view.FILE, view.VERSION) as damaged, closing(database.scratch()) as new:
-        journal = Journal(new, ctx.root, machine="", clock=ctx.clock)
+    path = ctx.root / view.FILE
+    is_missing = not path.exists()
+    if is_missing:
+        path.touch(0o600)
+    with wreck.seized(path, view.VERSION) as damaged, closing(database.scratch()) as new:
+        journal = Journal(new, ctx.root, machine=identity.host_name(), clock=ctx.clock)
+        awaited = {missing for (missing,) in damaged.select("SELECT missing FROM waiting")}
+        # Not the journal's own transaction, which could finish an erasure and so clear the backups too early.
         with basics.transaction(new):
-            salvage.copy_store(damaged, new, journal.authenticator())
-            log.set_aside(new, unsigned := repair.failing(journal))
-            apply.replay(new)
-        loss, kept = salvage.loss_of_store(damaged, new, unsigned=len(unsigned)), damaged.keep()
+            salvage.copy_store(damaged, new, journal.authenticator(), ctx.root)
+            mended = repair.recompute(journal, awaited=awaited)
+        loss = salvage.loss_of_store(damaged, new, skipped=mended.skipped, aside=set(mended.aside))
+        kept = None if is_missing else damaged.keep()
+        may_be_more = loss.lost > len(loss.ids) or not (loss.is_counted or backups.every(ctx.root))
+        if loss.ids or may_be_more:
+            losses.note_lost_ops(ctx.root, loss.ids, ctx.clock(), may_be_more=may_be_more)
         damaged.replace_with(new)
-    return loss, kept
+    return loss._replace(restored=mended.restored), kept
 
 
 def rebuild_index(ctx: Context) -> tuple[salvage.Loss, Path]:
     """Also returns where the damaged file is kept."""
     gate.require(ctx.actor, Act.CONFIGURE, "rebuild the index")
     # It can be large, so it is made on the store's disk. What a kill leaves of it goes with the backups.
-    files.make_folder(backups := ctx.root / database.BACKUPS)
+    files.make_folder(ctx.root / database.BACKUPS)
     with (
         wreck.seized(ctx.root / index_file.FILE, index_file.VERSION) as damaged,
-        _empty_folder(backups) as folder,
+        _empty_folder(ctx.root / database.BACKUPS) as folder,
         index_file.writing(folder) as new,
     ):
         with basics.transaction(new):

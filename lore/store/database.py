@@ -7,7 +7,7 @@ from pathlib import Path
 
 from lore import files
 from lore.errors import Damaged, NewerFormat
-from lore.store import basics, view
+from lore.store import basics, losses, view
 from lore.store.apply import replay
 from lore.store.view import PATIENCE
 
@@ -22,9 +22,10 @@ def migrations() -> list[str]:
 def open_store(
     root: Path, *, create: bool, patience: float = PATIENCE, scripts: Sequence[str] | None = None
 ) -> sqlite3.Connection:
-    """Without `create`, a store that does not exist reads as an empty one and leaves nothing on disk."""
+    """Without `create`, a store that never existed reads as an empty one and leaves nothing on disk."""
     path = root / view.FILE
     if not path.exists():
+        losses.refuse_missing_store(root)
         if not create:
             return scratch(":memory:")
         _create(path, scripts or migrations())
@@ -90,6 +91,7 @@ def save(db: sqlite3.Connection, path: Path) -> None:
     files.write(partial, [])  # SQLite gives the WAL and the shared-memory file this file's mode
     try:
         with closing(sqlite3.connect(partial)) as copy:
+            copy.execute(view.FULL_FSYNC)
             db.backup(copy)
             basics.use_wal(copy)
         _remove_journals(path)  # SQLite would play those of the former file into the new one

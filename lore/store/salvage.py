@@ -2,20 +2,19 @@
 
 import json
 import sqlite3
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import chain
+from pathlib import Path
 from typing import NamedTuple
 
 from lore.model import ops
 from lore.model.sources import DOCUMENT, POSITION_BITS, Thread
-from lore.store import log
+from lore.store import apply, backups, log
+from lore.store.backups import LOCAL_TABLES
 from lore.store.index import bookmarks, postings, threads
-from lore.store.wreck import Wreck, insert
+from lore.store.wreck import Wreck, insert, of_backup
 
-# Every other table of lore.db is the log, or is computed from it.
-LOCAL_TABLES = (
-    *("meta", "set_aside", "unverified", "other_keys", "broken_envelopes", "checkouts", "renames", "remotes"),
-    *("uses", "undecided", "reviewed", "runs", "model_calls"),
-)
+IsAuthentic = Callable[[log.Row], bool]
 
 
 class Loss(NamedTuple):
@@ -23,32 +22,101 @@ class Loss(NamedTuple):
     lost: int  # as far as the damaged file tells
     is_counted: bool  # else more may be lost
     unsigned: int = 0  # ops that are whole, and were set aside
+    restored: int = 0  # of the saved ops, those that only a backup had
+    ids: Sequence[str] = ()  # of the lost ops, as far as they are known
     facts: Sequence[str] = ()  # that were in force by a lost op
     revived: Sequence[str] = ()  # facts that a lost op had removed
     tables: Sequence[str] = ()  # of this machine's own notes, which may lack rows
 
 
-def copy_store(wreck: Wreck, into: sqlite3.Connection, is_authentic: Callable[[log.Row], bool]) -> None:
-    """Every op that matches its hash or its signature, at its place in the log, and this machine's own notes."""
-    # SQLite also sees the rows that are still in the WAL, and carving those that no page leads to any more.
-    for found in (wreck.select(f"SELECT {log.ROW} FROM ops"), wreck.carve("ops", into)):
-        named = ((row.id, row._replace(id=ops.op_id(row.data))) for row in map(log.Row._make, found) if row.data)
-        insert(into, "ops", (row for stored, row in named if stored == row.id or is_authentic(row)))
+def copy_store(wreck: Wreck, into: sqlite3.Connection, is_authentic: IsAuthentic, root: Path) -> None:
+    """Copy every op that matches its hash or its signature, at its place in the log, and this machine's own notes."""
+    insert(into, "ops", _whole_rows(wreck, into, is_authentic))
     _keep_numbering(wreck, into, "ops")
     for table in LOCAL_TABLES:
         wreck.copy(table, into)
-    into.execute("DELETE FROM meta WHERE name LIKE 'sealed_through:%'")  # the seals are computed again
+    for path in backups.every(root)[:1]:
+        with of_backup(path) as backup:
+            for table in wreck.unread:
+                backup.copy(table, into)
+    _forget_seals(into)
 
 
-def loss_of_store(wreck: Wreck, new: sqlite3.Connection, *, unsigned: int) -> Loss:
-    """Once the new one has its state."""
-    saved = log.counts(new)["ops"]
-    loss = _counted(wreck, "ops", saved + unsigned)._replace(saved=saved, unsigned=unsigned, tables=wreck.unread)
-    if loss.is_counted and not loss.lost and not unsigned:
+def _whole_rows(wreck: Wreck, model: sqlite3.Connection, is_authentic: IsAuthentic) -> Iterator[log.Row]:
+    # SQLite also sees the rows that are still in the WAL, and carving those that no page leads to any more.
+    for values in chain(wreck.select(f"SELECT {log.ROW} FROM ops"), wreck.carve("ops", model)):
+        stored = log.Row._make(values)
+        if stored.data:
+            row = stored._replace(id=ops.op_id(stored.data))
+            if row.id == stored.id or is_authentic(row):
+                yield row
+
+
+def _forget_seals(db: sqlite3.Connection) -> None:
+    """Have the next sync look for ops without a name from the start of the log."""
+    db.execute("DELETE FROM meta WHERE name LIKE 'sealed_through:%'")
+
+
+def only_in_backups(db: sqlite3.Connection, is_authentic: IsAuthentic, root: Path) -> int:
+    """Count the signed ops that a backup has, and that the store neither has nor has erased."""
+    lacking: set[str] = set()
+    for path in backups.every(root):
+        with of_backup(path) as backup:
+            rows = map(log.Row._make, backup.select(f"SELECT {log.ROW} FROM ops WHERE data NOTNULL AND mac NOTNULL"))
+            lacking |= {row.id for row in rows if not backups.is_accounted_for(db, row.id) and is_authentic(row)}
+    return len(lacking)
+
+
+def merge_backups(db: sqlite3.Connection, is_authentic: IsAuthentic, root: Path) -> int:
+    """Add and apply the ops that only the backups have, but none that was erased. Return how many."""
+    applier = apply.Applier(db)
+    restored = 0
+    for path in backups.every(root):
+        with of_backup(path) as backup:
+            for row in _whole_rows(backup, db, is_authentic):
+                if backups.is_accounted_for(db, row.id):
+                    continue
+                if not is_authentic(row):  # as when the store key is lost too; a person can sign it again
+                    insert(db, "set_aside", [(row.id, row.data, row.local)])
+                    continue
+                # At its old place if that is free, since undo goes by the order of the log.
+                is_taken = db.execute("SELECT 1 FROM ops WHERE seq = ?", (row.seq,)).fetchone()
+                insert(db, "ops", [(None, *row[1:]) if is_taken else row])
+                applier.place(ops.decode(row.data))
+                restored += 1
+    applier.flush()
+    apply_due(db)
+    log.clear_restored(db)
+    _forget_seals(db)
+    return restored
+
+
+def apply_due(db: sqlite3.Connection) -> None:
+    """Inside a transaction, apply every op that no longer waits for another."""
+    applier = apply.Applier(db)
+    while applier.release():
+        pass
+    applier.flush()
+
+
+def loss_of_store(wreck: Wreck, new: sqlite3.Connection, *, skipped: Sequence[str], aside: set[str]) -> Loss:
+    """Say what the new store lacks, once it has its state. It has gained one op for each of the `skipped`."""
+    saved = log.counts(new)["ops"] - len(skipped)
+    loss = _counted(wreck, "ops", saved + len(aside))
+    known = [op_id for (op_id,) in wreck.select("SELECT id FROM placed")] if loss.lost or not loss.is_counted else []
+    ids = {str(op_id) for op_id in (*known, *skipped) if not backups.is_accounted_for(new, op_id)}
+    loss = loss._replace(
+        saved=saved,
+        lost=max(loss.lost, len(ids - aside)),
+        unsigned=len(aside),
+        ids=sorted(ids | aside),
+        tables=wreck.unread,
+    )
+    if loss.is_counted and not loss.lost and not aside:
         return loss
     query = "SELECT op, text FROM facts"
-    held, before = {op_id for (op_id,) in new.execute("SELECT id FROM ops")}, dict(wreck.select(query))
-    loss = loss._replace(facts=[str(text) for op_id, text in before.items() if op_id not in held])
+    before = dict(wreck.select(query))
+    loss = loss._replace(facts=[str(text) for op, text in before.items() if not backups.is_accounted_for(new, op)])
     if list(wreck.select("SELECT count(*) FROM facts")) != [(len(before),)]:  # what was in force is not known
         return loss
     return loss._replace(revived=[text for op_id, text in new.execute(query) if op_id not in before])

@@ -17,6 +17,8 @@ FILE = "lore.db"
 VERSION = 5  # the number of the last migration
 PATIENCE = 30.0  # seconds that a command waits for a lock
 HOOK_PATIENCE = 0.5
+# On macOS a plain fsync leaves the data in the drive's cache. Other systems ignore this.
+FULL_FSYNC = "PRAGMA fullfsync = ON"
 _CANNOT_MAKE_FILES = (sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_FULL)
 _MAX_UNION = 100  # SQLite allows 500 terms
 # A sync that fails like this will not mend by itself.
@@ -41,6 +43,7 @@ def _connect(path: str, options: str, patience: float) -> tuple[sqlite3.Connecti
     quoted = path.replace("%", "%25").replace("?", "%3f").replace("#", "%23").replace(os.sep, "/").lstrip("/")
     db = sqlite3.connect(f"file:/{quoted}?{options}", uri=True, timeout=patience, isolation_level=None)
     try:
+        db.execute(FULL_FSYNC)
         return db, db.execute("PRAGMA user_version").fetchone()[0]
     except BaseException:
         db.close()
@@ -132,6 +135,6 @@ def count_waiting(db: sqlite3.Connection, here: dict[str, Space], now: int, limi
 def sync_trouble(db: sqlite3.Connection, urls: list[str], now: int) -> str:
     """The error code of a remote that needs a person, or has failed for a day. Being offline for a while is normal."""
     for url, code, since in db.execute("SELECT url, code, failing_since FROM remotes WHERE failures").fetchall():
-        if url in urls and (code in NEEDS_A_PERSON or now - since > _PATIENCE_WITH_SYNC_MS):
+        if url in urls and (code in NEEDS_A_PERSON or abs(now - since) > _PATIENCE_WITH_SYNC_MS):
             return str(code)
     return ""

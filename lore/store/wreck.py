@@ -14,7 +14,7 @@ from typing import Any, BinaryIO
 from lore import files
 from lore.errors import Locked, NewerFormat
 from lore.model.text import one_line
-from lore.store import basics, carving, database, faults
+from lore.store import backups, basics, carving, database, faults, view
 
 _PATIENCE = 5.0  # seconds
 _MAGIC = b"SQLite format 3\0"
@@ -117,11 +117,24 @@ def seized(path: Path, latest: int) -> Iterator[Wreck]:
     with open(path, "r+b") as file, closing(sqlite3.connect(path, timeout=_PATIENCE, isolation_level=None)) as db:
         if (header := file.read(64)).startswith(_MAGIC) and (version := int.from_bytes(header[60:])) > latest:
             raise NewerFormat(f"{path} was written by a newer lore (format {version}; this one reads {latest}).")
-        db.text_factory = lambda data: data.decode(errors="replace")
+        db.text_factory = _lenient_text
+        db.execute(view.FULL_FSYNC)
         if not (is_usable := _lock(db, path)):
             db.close()
             _lock_bytes(file, path)
         yield Wreck(path, file, db if is_usable else None)
+
+
+@contextmanager
+def of_backup(path: Path) -> Iterator[Wreck]:
+    """Open an automatic backup, which may be damaged as well."""
+    with open(path, "rb") as file, closing(backups.connect(path)) as db:
+        db.text_factory = _lenient_text
+        yield Wreck(path, file, db)
+
+
+def _lenient_text(data: bytes) -> str:
+    return data.decode(errors="replace")
 
 
 def _lock(db: sqlite3.Connection, path: Path) -> bool:

@@ -1,12 +1,13 @@
 """Checking the log's hashes and signatures and the state against a replay, and mending what fails."""
 
+from collections.abc import Collection
 from contextlib import closing
 
 from msgspec import Struct
 
 from lore.errors import Damaged
-from lore.model.ops import Op
-from lore.store import apply, basics, database, log
+from lore.model.ops import ZERO_KEY, Op, Skip
+from lore.store import apply, backups, basics, database, log, losses, pages, salvage
 from lore.writer.journal import Journal
 
 
@@ -19,6 +20,12 @@ class Findings(Struct):
     @property
     def ok(self) -> bool:
         return self.state_matches and not self.damaged
+
+
+class Mended(Struct):
+    restored: int  # ops that were taken from the backups
+    skipped: list[str]  # ids of the lost ops that others followed
+    aside: list[str]  # ids of the rows that fail their check, and that no backup has
 
 
 def verify(journal: Journal) -> Findings:
@@ -43,11 +50,37 @@ def _compared(journal: Journal) -> Findings | None:
     return Findings(count, damaged, matches, journal.key_is_lost())
 
 
-def mend(journal: Journal) -> None:
-    """Set failing rows aside, so that an import can bring good copies, and compute the state again."""
+def mend(journal: Journal) -> Mended:
+    """Set failing rows aside, take good copies from the backups, and compute the state again."""
     with journal.transaction():
-        log.set_aside(journal.db, failing(journal))
-        apply.replay(journal.db)
+        mended = recompute(journal, awaited=log.gaps(journal.db))
+    if lost := mended.skipped + mended.aside:
+        losses.note_lost_ops(journal.root, lost, journal.clock())
+    losses.note_mended(journal.root)
+    return mended
+
+
+def recompute(journal: Journal, *, awaited: Collection[str]) -> Mended:
+    """Inside a transaction, make the state what the signed ops of the log and of its backups give.
+
+    An op that this store had and has lost is skipped, so that it holds up no other. The `awaited` ones never arrived,
+    and what follows them goes on waiting.
+    """
+    db = journal.db
+    unsound = failing(journal)
+    log.set_aside(db, unsound)
+    apply.replay(db)
+    restored = salvage.merge_backups(db, journal.authenticator(), journal.root)
+    skipped = []
+    if not journal.key_is_lost():  # else nothing is lost, once a person has signed it again
+        gaps = log.gaps(db)
+        skipped = [missing for missing in gaps if missing not in awaited or pages.is_local(db, gaps[missing].id)]
+        for missing in skipped:
+            journal.write(gaps[missing].item._replace(key=ZERO_KEY), Skip({missing: ()}))
+        # Those behind a skip are only due so far.
+        salvage.apply_due(db)
+    aside = [row.id for row in unsound if not backups.is_accounted_for(db, row.id)]
+    return Mended(restored, skipped, aside)
 
 
 def unsigned(journal: Journal) -> list[tuple[Op, bool]]:

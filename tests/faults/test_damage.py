@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import shutil
 import sqlite3
 from contextlib import closing
 
@@ -10,7 +11,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lore.store import apply, carving, database, salvage
+from lore.store import apply, backups, carving, database
 from lore.store.beliefs import tables
 from lore.store.vectors import database as vectors
 from lore.sync import repair
@@ -61,6 +62,10 @@ def doctor(home, **options):
     """What it says of the databases."""
     checks = json.loads(home.lore("doctor", "--json", **options).stdout)["checks"]
     return "\n".join(f"{each['status']}: {each['detail']}" for each in checks if each["name"] in ("store", "index"))
+
+
+def lose_the_backups(home):
+    shutil.rmtree(home.root / "backups")
 
 
 def assert_mended(home, name, damaged):
@@ -125,17 +130,21 @@ def test_the_page_that_leads_to_all_of_the_log_is_not_needed(home, many):
 
 
 def lose_a_page_of_the_log(home):
+    lose_the_backups(home)
     path = home.root / "lore.db"
     overwrite(path, page_with(path, b'"verb":"put","body":{"origin":{"actor":"person","via":"cli"},"proposer"'), 4096)
     return assert_mended(home, "lore.db", path.read_bytes())
 
 
 def test_lost_ops_are_counted_their_facts_are_named_and_the_rest_comes_back(home, many):
-    ops = home.json("sync", "status")["ops"]
+    def ids():
+        with closing(sqlite3.connect(home.root / "lore.db")) as db:
+            return set(db.execute("SELECT id FROM ops"))
+
+    before = ids()
 
     said = lose_a_page_of_the_log(home)
-    assert f"Ops that could not be saved: {ops - home.json('sync', 'status')['ops']}." in said
-    home.json("sync", "skip-gaps", "--apply")
+    assert f"Ops that could not be saved: {len(before - ids())}." in said
 
     missed = {each.removeprefix("fact: ") for each in set(many) - set(home.contents())}
     assert missed and missed == {line.partition("Not saved: ")[2] for line in said.splitlines()} - {""}
@@ -150,6 +159,7 @@ def test_a_sync_brings_back_what_was_lost(home, many, tmp_path, damage):
     else:
         os.truncate(path, path.stat().st_size // 2 if damage == "half" else 0)
         assert home.error("memory", "add", "x")["code"] == "damaged"
+        lose_the_backups(home)
         assert "`lore sync` fetches" in assert_mended(home, "lore.db", path.read_bytes())
 
     assert home.json("sync")["pulled"] and home.contents() == many and home.state_matches_log()
@@ -169,6 +179,7 @@ def test_a_fact_that_is_only_in_the_wal_outlives_the_header(home):
 
 
 def test_a_rebuild_puts_no_op_in_force_that_the_store_key_did_not_sign(home):
+    lose_the_backups(home)
     sql("DROP TRIGGER ops_never_change; UPDATE ops SET mac = zeroblob(32) WHERE seq = 1")(home.root / "lore.db")
 
     assert "Not saved: Use pnpm" in doctor(home)
@@ -180,7 +191,7 @@ def test_a_rebuild_puts_no_op_in_force_that_the_store_key_did_not_sign(home):
 def test_trouble_with_the_store_key_is_no_reason_to_rebuild(home, key):
     (home.root / "keys/store.key").write_text(key)
 
-    assert "lore sync resign --force" in doctor(home) and not (home.root / "backups").exists()
+    assert "lore sync resign --force" in doctor(home) and not list(home.root.glob("backups/damaged-*"))
 
 
 @pytest.mark.parametrize("damage", ["SELECT 1", "DROP INDEX facts_by_mark", "DROP TABLE meta"])
@@ -197,6 +208,7 @@ def test_without_the_store_key_only_a_person_s_signing_puts_an_op_in_force(home,
 
 def test_a_fact_whose_removal_is_lost_is_named(home):
     home.json("memory", "remove", "--match", "Use pnpm")
+    lose_the_backups(home)
     last = "seq = (SELECT max(seq) FROM ops)"
     sql(f"DROP TRIGGER ops_never_change; UPDATE ops SET data = x'00' WHERE {last}")(home.root / "lore.db")
 
@@ -204,6 +216,7 @@ def test_a_fact_whose_removal_is_lost_is_named(home):
 
 
 def test_the_numbers_of_lost_ops_are_not_given_out_again(home):
+    lose_the_backups(home)
     sql("DROP TRIGGER ops_never_change; UPDATE ops SET data = x'00'")(home.root / "lore.db")
 
     doctor(home)
@@ -341,7 +354,7 @@ def test_every_table_is_either_computed_again_or_carried_over():
     computed = {*apply.STATE_TABLES, *tables.CACHES, "heads", "due", "seals", "lanes"}
     with closing(database.scratch()) as db:
         query = "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT GLOB 'belief_words_*'"
-        assert {name for (name,) in db.execute(query)} == {"ops", "sqlite_sequence", *computed, *salvage.LOCAL_TABLES}
+        assert {name for (name,) in db.execute(query)} == {"ops", "sqlite_sequence", *computed, *backups.LOCAL_TABLES}
 
 
 INTEGERS = st.integers(-(2**63), 2**63 - 1)

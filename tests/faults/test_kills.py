@@ -84,7 +84,7 @@ def test_a_migration(home, version):
         assert (now, facts) in ((version, 0), (view.VERSION, 2))
 
     assert home.contents() == before
-    assert [each.name for each in (home.root / "backups").iterdir()] == [f"lore-{version}.db"]
+    assert [each.name for each in home.root.glob("backups/lore-*")] == [f"lore-{version}.db"]
 
 
 def test_a_rebuild(home):

@@ -92,7 +92,7 @@ def test_a_migration_makes_a_backup_first_and_is_followed_by_a_replay(laptop):
 
     with closing(database.open_store(laptop.ctx.root, create=False, scripts=scripts)) as db:
         assert db.execute("SELECT text, (SELECT count(*) FROM extra) FROM facts").fetchall() == [("Use pnpm", 0)]
-    (backup,) = (laptop.ctx.root / "backups").iterdir()
+    (backup,) = laptop.ctx.root.glob("backups/lore-*")
     assert backup.stat().st_mode & 0o077 == 0
     os.replace(backup, laptop.ctx.root / "lore.db")
     assert laptop.facts() == ["Use pnpm"]
@@ -134,7 +134,7 @@ def test_a_damaged_row_is_never_exported_is_set_aside_and_is_fetched_again(lapto
     with pytest.raises(Damaged, match="1 of 3"):
         syncing.verify(laptop.ctx)
     syncing.verify(laptop.ctx, apply=True)
-    assert (laptop.facts(), sync_status.status(laptop.ctx).set_aside) == (["Use pnpm"], 1)
+    assert (laptop.facts(), sync_status.status(laptop.ctx).set_aside) == (["Use pnpm", "Be brief"], 1)
 
     laptop.take(desktop.export())
     assert (laptop.facts(), sync_status.status(laptop.ctx).set_aside) == (desktop.facts(), 0)

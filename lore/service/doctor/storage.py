@@ -1,30 +1,42 @@
 """Whether the databases are sound. A damaged one is rebuilt, and what that cost is told."""
 
 import os
+import sqlite3
 from collections.abc import Iterator
+from contextlib import suppress
 
 from lore import files
 from lore.model.text import counted
 from lore.service import index_status, indexing, recovery
 from lore.service.context import Context
 from lore.service.doctor.checks import LISTED, Check
-from lore.store import faults, log, salvage, view, wreck
+from lore.store import backups, faults, log, losses, mounts, salvage, view, wreck
 from lore.store.index import database as index_file
 from lore.store.vectors import database as vector_file
 from lore.sync.holdings import LOST_KEY
 
 _PROBE_BYTES = 64 << 10  # about what one write to the store needs
+_FETCH = "`lore sync` fetches what a remote has."
 
 
 def check_store(ctx: Context) -> Iterator[Check]:
     yield from _room(ctx)
-    if not ctx.has_store:
+    if kind := mounts.network_file_system(ctx.root):
+        risk = "where SQLite's locks may fail and damage it"
+        remedy = "Move it to a local disk and set LORE_ROOT. To share memory between machines, use `lore sync`."
+        yield Check("store", "warning", f"{ctx.root} is on a network file system ({kind}), {risk}. {remedy}")
+    if not ctx.has_store and not losses.store_is_missing(ctx.root):
         yield Check("store", "ok", f"Empty. The first fact or proposal creates it in {ctx.root}.")
         return
     if flaw := recovery.flaw_in_store(ctx):
         yield from _rebuilt_store(ctx, flaw)
     counts = log.counts(ctx.db)
+    with suppress(OSError):  # a folder that cannot be written was named above
+        losses.note_mended(ctx.root)
     yield Check("store", "ok", f"{counted(counts['ops'], 'op')} in {ctx.root / view.FILE}")
+    yield _backups(ctx)
+    if not flaw and (lost := losses.lost_ops(ctx.db, ctx.root, ctx.clock())):
+        yield Check("store", "warning", f"{lost} {_FETCH} {_until_dismissed(ctx, losses.LOST_OPS)}")
     if ctx.journal(create=False).key_is_lost():
         yield Check("store", "failed", LOST_KEY)
     if counts["quarantined"]:
@@ -42,6 +54,21 @@ def check_store(ctx: Context) -> Iterator[Check]:
         yield Check("store", "warning", f"Delete {path} when you miss nothing. Erasing or forgetting also does.")
 
 
+def _backups(ctx: Context) -> Check:
+    try:
+        backups.update(ctx.db, ctx.root, ctx.clock())
+    except (OSError, sqlite3.Error) as error:
+        return Check("store", "warning", f"It could not be backed up. {faults.named(error, str(ctx.root))}")
+    found = backups.every(ctx.root)
+    if not found:
+        return Check("store", "warning", "It has no backup while an erasure waits for another program to close it.")
+    return Check("store", "ok", f"{counted(len(found), 'backup')}; the newest is {found[0]}")
+
+
+def _until_dismissed(ctx: Context, note: str) -> str:
+    return f"Each start says so for a week, or until you delete {ctx.root / note}."
+
+
 def _room(ctx: Context) -> Iterator[Check]:
     folder = next(each for each in (ctx.root, *ctx.root.parents) if each.exists())
     probe = folder / f"lore-doctor-{os.urandom(4).hex()}"
@@ -56,11 +83,15 @@ def _room(ctx: Context) -> Iterator[Check]:
 
 def _rebuilt_store(ctx: Context, flaw: str) -> Iterator[Check]:
     yield Check("store", "failed", f"{ctx.root / view.FILE} is damaged: {flaw}.")
+    has_backups = bool(backups.every(ctx.root))
     loss, kept = recovery.rebuild_store(ctx)
-    yield Check("store", "ok", f"Rebuilt it from {counted(loss.saved, 'op')} of its log. The damaged file is {kept}.")
-    if lost := _lost(loss, "Ops"):
-        remedy = "`lore sync` fetches what a remote has. If none has them, run `lore sync skip-gaps --apply`."
-        yield Check("store", "failed", f"{lost} {remedy}")
+    restored = f", {loss.restored:,} of them from its backups" if loss.restored else ""
+    where = f" The damaged file is {kept}." if kept else ""
+    yield Check("store", "ok", f"Rebuilt it from {counted(loss.saved, 'op')}{restored}.{where}")
+    if has_backups and not loss.is_counted and not loss.lost:
+        yield Check("store", "warning", f"An op that no backup had got yet would be missing. {_FETCH}")
+    elif lost := _lost(loss, "Ops"):
+        yield Check("store", "failed", f"{lost} All others apply. {_FETCH}")
     if loss.unsigned:
         remedy = "If that key was lost, `lore sync resign --force` lists them and can sign them again."
         yield Check(
@@ -83,6 +114,11 @@ def check_index(ctx: Context) -> Iterator[Check]:
         yield Check("index", "failed", f"{ctx.root / vector_file.FILE} is damaged: {flaw}.")
         vector_file.discard(ctx.root)
         yield Check("index", "ok", "Deleted it, which loses nothing. `lore index` makes it again.")
+    if recovery.replace_lost_index(ctx):
+        yield Check("index", "failed", f"{ctx.root / index_file.FILE} was missing or empty, and is begun again.")
+    if lost := losses.lost_index(ctx.root, ctx.clock()):
+        remedy = "Import again what you had imported, or put back a copy of your own."
+        yield Check("index", "warning", f"{lost} {remedy} {_until_dismissed(ctx, losses.LOST_INDEX)}")
     if flaw := recovery.flaw_in_index(ctx):
         yield from _rebuilt_index(ctx, flaw)
     if behind := indexing.refresh(ctx):
