@@ -11,6 +11,7 @@ from lore import files
 from lore.derive.prompts import Prompt
 from lore.errors import BudgetSpent, Locked
 from lore.llm.questions import OUTAGES, Failure
+from lore.model.clocks import is_ahead
 from lore.model.sources import DAY, Thread
 from lore.service import indexing, retries, roles
 from lore.service.context import Context
@@ -19,7 +20,7 @@ from lore.service.review_run import ReviewRun
 from lore.service.rule_review import RuleReview
 from lore.service.whole_review import WholeReview
 from lore.store import basics, faults, reviews
-from lore.store.index import database, threads
+from lore.store.index import database, entries, threads
 from lore.store.reviews import Mark
 
 _SILENCE = 30 * 60_000  # after which a conversation whose end no hook reported counts as over
@@ -71,17 +72,31 @@ def own_threads(ctx: Context) -> list[Thread]:
 
 
 def looks_back_to(ctx: Context) -> int:
-    if not (saved := basics.get_meta(ctx.db, _SINCE)) and ctx.actor.via == "worker":
-        basics.set_meta(ctx.db, _SINCE, str(ctx.clock() - _LOOKS_BACK))
-    return int(saved or ctx.clock() - _LOOKS_BACK)
+    """Return the time before which conversations wait for a backfill. If the clock is set back, so is this."""
+    since = ctx.clock() - _LOOKS_BACK
+    saved = basics.get_meta(ctx.db, _SINCE)
+    if saved and int(saved) <= since:
+        return int(saved)
+    if ctx.actor.via == "worker":
+        basics.set_meta(ctx.db, _SINCE, str(since))
+    return since
+
+
+def _last_spoke(ctx: Context, thread: Thread, now: int) -> int:
+    """Return when a thread last spoke. If a clock that was ahead stamped its end, it counts as just fallen silent."""
+    if not is_ahead(thread.last_at, now):
+        return thread.last_at
+    with database.reading(ctx.root) as index:
+        last = next(entries.of_thread(index, thread.id, after=thread.size - 1), None)
+    return last.at if last and not is_ahead(last.at, now) else now - _SILENCE
 
 
 def _due(ctx: Context, rules: RuleReview, every: list[Thread], ended: list[str]) -> Iterator[Thread]:
     """Yield the threads of conversations that are over, and of open ones whose prompts have waited long enough."""
+    since, now = looks_back_to(ctx), ctx.clock()
     last: defaultdict[tuple[str, str], int] = defaultdict(int)
     for thread in every:
-        last[thread.conversation] = max(last[thread.conversation], thread.last_at)
-    since, now = looks_back_to(ctx), ctx.clock()
+        last[thread.conversation] = max(last[thread.conversation], _last_spoke(ctx, thread, now))
     for thread in sorted(every, key=lambda thread: thread.last_at):
         is_open = last[thread.conversation] > now - _SILENCE
         is_over = thread.session in ended or (not is_open and last[thread.conversation] >= since)
@@ -109,12 +124,12 @@ def _one_request(run: ReviewRun, every: list[Thread]) -> float | None:
     for mark in set(reviews.queued(ctx.db)) - {mark for mark, _ in prompts + wholes}:
         reviews.save(ctx.db, mark._replace(queued=0, failures=0))
     # While a model is down, that agent's other conversations do not spend the budget on finding that out.
+    now = ctx.clock()
     down: defaultdict[str, int] = defaultdict(int)
     for mark, _ in prompts + wholes:
         if mark.trouble in OUTAGES:
-            down[mark.engine] = max(down[mark.engine], mark.retry_at)
-    now = ctx.clock()
-    requests = [*_history_requests(run, prompts), *_whole_requests(run, wholes)]
+            down[mark.engine] = max(down[mark.engine], retries.due_at(mark, now))
+    requests = [*_history_requests(run, prompts, now), *_whole_requests(run, wholes, now)]
     timed = [(max(request.at, down[request.engine], now), request) for request in requests]
     if not timed:
         return None
@@ -141,14 +156,14 @@ def _send(ctx: Context, request: _Request) -> bool:
     return True
 
 
-def _history_requests(run: ReviewRun, waiting: list[tuple[Mark, Thread]]) -> Iterator[_Request]:
+def _history_requests(run: ReviewRun, waiting: list[tuple[Mark, Thread]], now: int) -> Iterator[_Request]:
     """Yield one for each project. Threads that keep failing are sent apart, and after the others."""
     review = HistoryReview(run)
     marks = {thread: mark for mark, thread in waiting if not retries.is_given_up(mark)}
     failing = [thread for thread, mark in marks.items() if mark.failures >= retries.MAX_FAILURES]
     histories = review.histories(marks.keys() - failing) + review.histories(failing)
     for one in sorted(histories, key=lambda one: max(marks[thread].failures for thread in one.threads)):
-        at = max(_paced(run, one), *(marks[thread].retry_at for thread in one.threads))
+        at = max(_paced(run, one), *(retries.due_at(marks[thread], now) for thread in one.threads))
         yield _Request(at, one.threads[0].engine, partial(review.read_page, one), partial(review.postpone, one.threads))
 
 
@@ -157,10 +172,13 @@ def _paced(run: ReviewRun, one: History) -> int:
     if not roles.Budget(run.ctx).is_half_spent:
         return 0
     unread = RuleReview(run).unread_prompts(one.threads[0])
-    return min(unread[0].entry.at, run.ctx.clock()) + _HOUR if unread else 0
+    now = run.ctx.clock()
+    if not unread or is_ahead(unread[0].entry.at, now):
+        return 0
+    return min(unread[0].entry.at, now) + _HOUR
 
 
-def _whole_requests(run: ReviewRun, waiting: list[tuple[Mark, Thread]]) -> Iterator[_Request]:
+def _whole_requests(run: ReviewRun, waiting: list[tuple[Mark, Thread]], now: int) -> Iterator[_Request]:
     """Yield one for each conversation. The second half of the day's requests is kept for the prompts still to come."""
     if roles.Budget(run.ctx).is_half_spent:
         return
@@ -168,4 +186,4 @@ def _whole_requests(run: ReviewRun, waiting: list[tuple[Mark, Thread]]) -> Itera
     for mark, thread in waiting:
         if not retries.is_given_up(mark):
             postpone = partial(review.postpone, thread, mark=mark)
-            yield _Request(mark.retry_at, thread.engine, partial(review.read_page, thread), postpone)
+            yield _Request(retries.due_at(mark, now), thread.engine, partial(review.read_page, thread), postpone)

@@ -108,7 +108,7 @@ class HistoryReview:
                 reviews.save(ledger.db, failed._replace(halvings=mark.halvings + halves))
 
     def _queued_marks(self, threads: Sequence[Thread]) -> dict[Thread, Mark]:
-        found = {thread: reviews.mark(self._ctx.db, thread, HISTORY) for thread in threads}
+        found = {thread: marks.of(self._ctx, thread, HISTORY) for thread in threads}
         return {thread: mark for thread, mark in found.items() if mark.queued and not mark.is_at_end(thread)}
 
     def _next_page(self, one: History) -> _Page:
@@ -160,14 +160,16 @@ class HistoryReview:
             is_all = len(read) == len(unread)
             if not read and not is_all:
                 continue
-            mark = retries.recovered(marks.past_prompts(reviews.mark(db, thread, HISTORY), thread, read, is_all=is_all))
+            mark = retries.recovered(
+                marks.past_prompts(marks.of(self._ctx, thread, HISTORY), thread, read, is_all=is_all)
+            )
             reviews.save(db, mark.unqueued_if_done()._replace(halvings=0) if is_all else mark)
-            if reviews.mark(db, thread, STATEMENTS).at <= mark.at:
+            if marks.of(self._ctx, thread, STATEMENTS).at <= mark.at:
                 reviews.save(db, mark._replace(reader=STATEMENTS, queued=0, halvings=0))
 
     def _note_failure(self, one: History, page: _Page, failure: Failure) -> bool:
         """Return whether to go on at once: with a shorter page, or past the shortest if the model refuses it."""
-        first = reviews.mark(self._ctx.db, page.threads[0], HISTORY)
+        first = marks.of(self._ctx, page.threads[0], HISTORY)
         can_shrink = retries.can_halve(first) and len(page.prompts) > 1
         if failure.trouble in ("too_long", "refused") and can_shrink:
             # What is too long for a model now will be so on every later page.

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from lore.derive.parts import Part
 from lore.derive.prompts import Prompt
+from lore.model.clocks import is_ahead
 from lore.model.sources import Entry, Thread
 from lore.recall.fixes import HORIZON
 from lore.service import indexing
@@ -15,11 +16,25 @@ from lore.store.index import bookmarks, database, entries, prompts
 from lore.store.reviews import Mark
 
 _ENTRIES = 2000  # in one part, at most
+_SET_BACK = "\nafter the clock was set back"  # ends the `cwd` of a conversation's second mark
+
+
+def of(ctx: Context, thread: Thread, reader: str) -> Mark:
+    """Return where a reader stands in a thread.
+
+    The files of a conversation share a mark, and its time says which are read. If a clock that was ahead stamped that
+    time, it would pass every later file as read, so those share a second mark.
+    """
+    mark = reviews.mark(ctx.db, thread, reader)
+    now = ctx.clock()
+    if mark.thread != thread.id and is_ahead(mark.at, now) and not is_ahead(thread.last_at, now):
+        return reviews.mark(ctx.db, thread._replace(cwd=thread.cwd + _SET_BACK), reader)
+    return mark
 
 
 def start(ctx: Context, thread: Thread, reader: str, *, again: bool) -> Mark:
     """Return where a reader stands in a thread, or the thread's beginning if it is to be read `again`."""
-    mark = reviews.mark(ctx.db, thread, reader)
+    mark = of(ctx, thread, reader)
     return mark.rewound() if again else mark
 
 
@@ -80,7 +95,7 @@ def past_prompts(mark: Mark, thread: Thread, read: Sequence[Prompt], *, is_all: 
 def enqueue(ctx: Context, thread: Thread, reader: str) -> None:
     """Have a thread wait for a model, unless that reader is through with it."""
     db = ctx.journal().db
-    mark = reviews.mark(db, thread, reader)
+    mark = of(ctx, thread, reader)
     if not mark.is_at_end(thread):
         reviews.save(db, mark._replace(queued=max(mark.queued, thread.last_at)))
 
@@ -90,5 +105,9 @@ def queued(ctx: Context, reader: str, among: Sequence[Thread]) -> list[tuple[Mar
     by_name = defaultdict(list)
     for thread in sorted(among, key=lambda thread: thread.last_at):
         by_name[reviews.name(thread)].append(thread)
-    pairs = [(mark, thread) for mark in reviews.queued(ctx.db, reader) for thread in by_name[mark[:4]]]
-    return [(mark, thread) for mark, thread in pairs if not mark.is_at_end(thread)]
+    pairs = []
+    for mark in reviews.queued(ctx.db, reader):
+        for thread in by_name[mark.engine, mark.session, mark.subagent, mark.cwd.removesuffix(_SET_BACK)]:
+            if not mark.is_at_end(thread) and of(ctx, thread, reader).cwd == mark.cwd:
+                pairs.append((mark, thread))
+    return pairs

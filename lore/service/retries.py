@@ -1,6 +1,8 @@
 """What follows a model's failure: a shorter page, or a wait."""
 
 from lore.llm.questions import OUTAGES, Failure
+from lore.model.clocks import is_ahead
+from lore.model.sources import DAY
 from lore.service.context import Context
 from lore.store.reviews import Mark
 
@@ -21,8 +23,13 @@ def can_halve(mark: Mark) -> bool:
 
 def postponed(mark: Mark, failure: Failure, now: int) -> Mark:
     """Return the mark with the failure noted, and a wait that grows with each one in a row."""
-    wait = max(min(_FIRST_WAIT * 4 ** min(mark.failures, 10), _LONGEST_WAIT), int(failure.wait * 1000))
+    wait = max(min(_FIRST_WAIT * 4 ** min(mark.failures, 10), _LONGEST_WAIT), min(int(failure.wait * 1000), DAY))
     return mark._replace(failures=mark.failures + 1, trouble=failure.trouble, cause=str(failure), retry_at=now + wait)
+
+
+def due_at(mark: Mark, now: int) -> int:
+    """Return when to try again. No wait is over a day, so a later time is from a clock that was ahead."""
+    return now if is_ahead(mark.retry_at, now) else mark.retry_at
 
 
 def recovered(mark: Mark) -> Mark:

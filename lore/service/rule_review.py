@@ -35,7 +35,7 @@ class RuleReview:
         return self._next_mark(thread) is not None
 
     def unread_prompts(self, thread: Thread) -> list[Prompt]:
-        return marks.unread_prompts(self._ctx, thread, reviews.mark(self._ctx.db, thread, self.readers(thread)[-1]))
+        return marks.unread_prompts(self._ctx, thread, marks.of(self._ctx, thread, self.readers(thread)[-1]))
 
     def read_part(self, thread: Thread) -> None:
         """Take one step with the first reader that is behind."""
@@ -66,7 +66,7 @@ class RuleReview:
 
     def _next_mark(self, thread: Thread) -> Mark | None:
         for reader in self.readers(thread):
-            mark = reviews.mark(self._ctx.db, thread, reader)
+            mark = marks.of(self._ctx, thread, reader)
             if mark.queued < thread.last_at and not mark.is_at_end(thread):
                 return mark
         return None

@@ -33,7 +33,7 @@ class WholeReview:
     def read_page(self, thread: Thread) -> bool:
         """Send the next page, and return whether there is more. A failure is raised unless the review can go on."""
         with turns.taking(self._ctx):
-            mark = reviews.mark(self._ctx.db, thread, MODEL)
+            mark = marks.of(self._ctx, thread, MODEL)
             part = self._page(thread, mark)
             answer, model = digest.Answer("", []), ""
             if digest.shown(part.entries):

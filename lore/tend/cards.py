@@ -157,7 +157,7 @@ class CardKeeper:
             return
         if belief and (pair := settling.both_active(self._db, belief.key, earlier.key)) and belief.key != earlier.key:
             settling.resolve(self._ledger, *pair, "corrects")
-        elif not belief and (last := self._last_typed()) and last.prompt.entry.at >= earlier.said:
+        elif not belief and (last := self._last_typed()) and self._said_at(last) >= self._ledger.last_said(earlier):
             self._ledger.retire(earlier, "superseded", f"You took it back on {_day(last)}.")
 
     def _reverse_fact(self, fact: Fact, belief: Belief | None) -> None:
@@ -168,7 +168,7 @@ class CardKeeper:
         must_stay_here = fact.item.scope == "user" and self._reading.personal_scope != "user"
         if not last or must_stay_here:
             return
-        if self._reading.heeds_dates and last.prompt.entry.at < self._ledger.said_at(fact):
+        if self._reading.heeds_dates and self._said_at(last) < self._ledger.said_at(fact):
             return
         space = self._ledger.space("user" if fact.item.scope == "user" else self._reading.scope)
         removal = Change(space, None, fact, why=f"You took it back on {_day(last)}.", evidence=last.evidence.quote)
@@ -220,7 +220,10 @@ class CardKeeper:
     def _last_typed(self) -> Said | None:
         """Return the latest quote that no program may have written. Only such a one takes anything back."""
         typed = [quote for quote in self._said if not quote.prompt.headless]
-        return max(typed, key=lambda quote: quote.prompt.entry.at, default=None)
+        return max(typed, key=self._said_at, default=None)
+
+    def _said_at(self, quote: Said) -> int:
+        return self._ledger.trusted(quote.prompt.entry.at)
 
 
 def _day(said: Said) -> str:

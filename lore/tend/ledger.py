@@ -3,6 +3,7 @@
 from lore.derive.statements import is_about_here
 from lore.model import likeness
 from lore.model.beliefs import HEADLESS, link_item
+from lore.model.clocks import is_ahead
 from lore.model.facts import Fact
 from lore.model.gate import AGENT, Actor
 from lore.model.ops import Link, Status
@@ -78,10 +79,20 @@ class Ledger:
         return None
 
     def said_at(self, fact: Fact) -> int:
-        """When the person last stood by it: a fact that came from a conversation is as old as their words."""
+        """Return when the person last stood by it: a fact that came from a conversation is as old as their words."""
         origins = beliefs_view.predecessors(self.db, fact.item.key)
-        said = [each.said for each in origins if each.status == "promoted" and each.text == fact.value.text]
-        return max(said) if said and fact.proposer else max([fact.at, *said])
+        promoted = [belief for belief in origins if belief.status == "promoted" and belief.text == fact.value.text]
+        said = [self.last_said(belief) for belief in promoted]
+        if not (said and fact.proposer):
+            said.append(self.trusted(fact.at))
+        return max(said)
+
+    def last_said(self, belief: Belief) -> int:
+        return records.last_said(self.db, belief, self.now)
+
+    def trusted(self, at: int) -> int:
+        """Return a time for telling what came first. One from a clock that was ahead comes before all others."""
+        return 0 if is_ahead(at, self.now) else at
 
     def is_headless(self, belief: Belief) -> bool:
         return all(each.speaker == HEADLESS for each in records.evidence(self.db, belief))

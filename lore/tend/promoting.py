@@ -128,11 +128,13 @@ def _propose(ledger: Ledger, belief: Belief, corrected: Fact | None) -> None:
 
 
 def _why(ledger: Ledger, belief: Belief, corrected: Fact | None) -> str:
-    day = timestamp(belief.said)[:10]
+    day = timestamp(ledger.last_said(belief) or belief.said)[:10]
     if belief.stated and ledger.is_headless(belief):
         return f"The prompt of a headless run said so on {day}. A script or an agent may have written it."
     if corrected:
-        order = "" if belief.said >= ledger.said_at(corrected) else ", though before the fact was last written"
+        order = (
+            "" if ledger.last_said(belief) >= ledger.said_at(corrected) else ", though before the fact was last written"
+        )
         return f"You said otherwise on {day}{order}."
     if belief.stated:
         return f"You said so on {day}."

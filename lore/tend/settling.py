@@ -89,8 +89,11 @@ def _are_one_rule(db: sqlite3.Connection, one: Belief, other: Belief) -> bool:
 
 
 def resolve(ledger: Ledger, one: Belief, other: Belief, relation: Relation) -> None:
-    older, newer = sorted([one, other], key=lambda each: (each.said, each.number if one.scope == other.scope else 0))
-    if any(0 < a.valid_until <= max(b.valid_from, b.said) for a, b in ((one, other), (other, one))):
+    def recency(belief: Belief) -> tuple[int, int, int]:
+        return ledger.last_said(belief), belief.said, belief.number if one.scope == other.scope else 0
+
+    older, newer = sorted([one, other], key=recency)
+    if any(0 < a.valid_until <= max(b.valid_from, ledger.last_said(b)) for a, b in ((one, other), (other, one))):
         return  # they are about different times
     if one.successor == other.key or other.successor == one.key:
         return  # someone has parted them
@@ -124,7 +127,7 @@ def _against_facts(ledger: Ledger, belief: Belief, heeds_dates: bool) -> None:
     if fact := ledger.fact_covering(belief.scope, belief.text):
         ledger.retire_as(belief, fact)
     elif belief.kind not in EVENTS and (fact := ledger.fact_corrected_by(belief)):
-        if heeds_dates and belief.said < ledger.said_at(fact):
+        if heeds_dates and ledger.last_said(belief) < ledger.said_at(fact):
             ledger.retire(belief, "superseded", f"The fact {short(fact.item.key)} is later.", fact.item.key)
         elif not belief.stated:
             ledger.link(belief, "contradicts", fact.item.key)

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple, TypeVar
 
 from lore.errors import Damaged
+from lore.model.clocks import is_ahead
 from lore.model.ops import BELIEFS, Cite, Hold, Item, Op, Outcome
 from lore.model.standing import HALF_LIVES, Belief
 from lore.store import log
@@ -53,6 +54,14 @@ def _of_family(db: sqlite3.Connection, table: str, belief: Belief) -> list[Op]:
 def evidence(db: sqlite3.Connection, belief: Belief) -> list[Cite]:
     """With that of the beliefs that were merged into it, the latest first."""
     return [_body(op, Cite) for op in _of_family(db, "evidence", belief)]
+
+
+def last_said(db: sqlite3.Connection, belief: Belief, now: int) -> int:
+    """Return the time of its latest evidence, or 0 if a clock that was ahead stamped all of that."""
+    if not is_ahead(belief.said, now):
+        return belief.said
+    times = [cite.at for cite in evidence(db, belief) if cite.trust == belief.trust]
+    return max((at for at in times if not is_ahead(at, now)), default=0)
 
 
 def outcomes(db: sqlite3.Connection, belief: Belief) -> list[tuple[int, Outcome]]:
