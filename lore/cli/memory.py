@@ -1,14 +1,20 @@
 """lore memory"""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import click
 
-from lore.cli.answers import Answer
-from lore.cli.base import Group, TakesText, answering, options
+from lore.cli import output
+from lore.cli.answers import Answer, has_terminal
+from lore.cli.base import Group, TakesText, answering, options, wants_json
+from lore.errors import PersonRequired
+from lore.model import gate
 from lore.model.facts import KINDS, Draft, parse_expiry
-from lore.model.gate import AGENT
+from lore.model.gate import AGENT, Act
 from lore.present import facts as present
+from lore.present import reversals
 from lore.service import history, projects
 from lore.service import memory as service
 from lore.service.context import Context
@@ -38,6 +44,7 @@ reasoning = options(
 _selecting = options(
     click.option("--scope", type=SCOPES, help="Where to look. A change by --match defaults to project."), naming
 )
+_without_asking = click.option("--yes", is_flag=True, help="Do not ask.")
 _describing = options(
     click.option("--kind", help=f"What it is: {', '.join(KINDS)}."),
     click.option("--tag", "tags", multiple=True, help="A tag; repeat for more. An empty one clears them."),
@@ -140,7 +147,12 @@ def replace(
     ctx: Context, scope: str | None, id_: str | None, match: str | None, why: str, evidence: str, **fields: Any
 ) -> Answer:
     """Give a fact a new text. It keeps its id, and any label that you do not set."""
-    return written(service.change(ctx, selector(scope, id_, match), _draft(ctx, **fields), why=why, evidence=evidence))
+    result = service.change(ctx, selector(scope, id_, match), _draft(ctx, **fields), why=why, evidence=evidence)
+    if result.was and result.was.expired(ctx.clock()) and fields["expires"] is None:
+        return written(result)._replace(
+            remarks=["The old text had expired. The new one has no expiry; --expires sets one."]
+        )
+    return written(result)
 
 
 @memory.command(cls=NamesAFact)
@@ -182,7 +194,35 @@ def show_history(ctx: Context, scope: str | None, id_: str | None, match: str | 
 
 @memory.command(cls=NamesAFact)
 @_selecting
+@_without_asking
 @answering
-def undo(ctx: Context, scope: str | None, id_: str | None, match: str | None) -> Answer:
-    """Take back your last change here, or one fact's last change. Repeat to go further back."""
-    return written(*history.undo(ctx, selector(scope, id_, match, required=False)))
+def undo(ctx: Context, scope: str | None, id_: str | None, match: str | None, yes: bool) -> Answer:
+    """Take back your last change here, or one fact's last change. It shows that and asks first.
+
+    Repeat it to go further back.
+    """
+    plan = partial(history.plan_undo, ctx, selector(scope, id_, match, required=False))
+    return _take_back(ctx, plan, yes=yes, way_back="redo")
+
+
+@memory.command(cls=NamesAFact)
+@_selecting
+@_without_asking
+@answering
+def redo(ctx: Context, scope: str | None, id_: str | None, match: str | None, yes: bool) -> Answer:
+    """Take back your last undo here, or one fact's. It shows that and asks first."""
+    plan = partial(history.plan_redo, ctx, selector(scope, id_, match, required=False))
+    return _take_back(ctx, plan, yes=yes, way_back="undo")
+
+
+def _take_back(ctx: Context, plan: Callable[[], history.Reversal], *, yes: bool, way_back: str) -> Answer:
+    """Ask a person first. From an agent or a script it is a proposal, and a person is asked in the review."""
+    shown = plan()
+    applies = gate.allows(ctx.actor, Act.WRITE)
+    if applies and not yes and not wants_json():
+        output.lines(reversals.lines(shown))
+        if not has_terminal():
+            raise PersonRequired("Nothing was taken back, since lore cannot ask here.", hint="Run it in a terminal.")
+        click.confirm("Take it back?", abort=True)
+    answer = written(*history.take_back(ctx, plan, shown))
+    return answer._replace(remarks=[f"`lore memory {way_back}` reverses this."] if applies else [])

@@ -1,11 +1,13 @@
 """What happened to facts, and taking it back."""
 
-from collections.abc import Iterator
-from itertools import islice
+import heapq
+from collections.abc import Callable, Iterator
+from itertools import chain, islice
 
 from msgspec import Struct
 
 from lore.errors import MatchNotFound, Stale
+from lore.model.clocks import is_ahead
 from lore.model.merge import action
 from lore.model.ops import SKILLS, Item, Op, Origin, Value
 from lore.model.place import Space
@@ -15,6 +17,8 @@ from lore.service.lookup import Selector, id_prefix, matching, only, searched
 from lore.store import log, state
 from lore.writer import reversal
 from lore.writer.changes import Change, Result
+
+_SEE_HISTORY = "`lore memory history` lists the changes."
 
 
 class Event(Struct, frozen=True):
@@ -30,36 +34,99 @@ class Event(Struct, frozen=True):
     undo: bool
 
 
+class Reversal(Struct, frozen=True):
+    """What an undo or a redo would do."""
+
+    event: Event  # that it takes back
+    changes: list[Change]
+
+
 def history(ctx: Context, selector: Selector, limit: int) -> list[Event]:
     """Newest first. A removed fact is still found, by its id or by any text that it had."""
-    return [_event(ctx, op) for op in islice(_writes(ctx, selector), limit)]
+    return [_event(ctx, op) for op in islice(_in_true_order(ctx, _writes(ctx, selector)), limit)]
 
 
-def undo(ctx: Context, selector: Selector, *, shown: str = "") -> list[Result]:
-    """Take back the last change not yet undone: that of one fact or, with none named, the last made on this machine.
+def _in_true_order(ctx: Context, writes: Iterator[Op]) -> Iterator[Op]:
+    """Put the writes that a clock stamped while it was ahead where they came in the log."""
 
-    `shown` is the op that the person saw as that fact's last.
-    """
+    def place(op: Op) -> int:
+        return log.place_of(ctx.db, op.id)
 
-    def plan() -> list[Change]:
-        if shown and next(_writes(ctx, selector)).id != shown:
-            raise Stale("That fact has changed since, so nothing was undone.", hint="Look at its history again.")
-        scopes = {scope for space in _spaces(ctx, selector) for scope in space.scopes}
-        passed = set()
-        # An erasure may have destroyed half of an earlier move or swap.
-        for op in log.since_erasure(ctx.db, _writes(ctx, selector) if selector else log.own_writes(ctx.db)):
-            body = reversal.body(op)
-            if reversal.batch(op) in passed or body.origin.actor == "job" or op.item.cls == SKILLS:
-                continue
-            passed.add(body.undoes)
-            if body.undoes or op.item.scope not in scopes or (selector and state.of(ctx.db, op.item).value != op.value):
-                continue
-            if changes := reversal.reverse(ctx.db, reversal.companions(ctx.db, op), ctx.space_of):
-                return changes
+    now = ctx.clock()
+    ahead = []
+    for op in writes:
+        if not is_ahead(op.frame.at, now):
+            writes = chain([op], writes)
+            break
+        ahead.append(op)
+    return heapq.merge(sorted(ahead, key=place, reverse=True), writes, key=place, reverse=True)
+
+
+def plan_undo(ctx: Context, selector: Selector) -> Reversal:
+    """Find the last change not yet undone: that of one fact or, with none named, the last made on this machine."""
+    for op in _standing(ctx, selector):
+        if not reversal.body(op).undoes and (found := _reversal(ctx, op)).changes:
+            return found
+    raise MatchNotFound("There is nothing to undo here.", hint=_SEE_HISTORY)
+
+
+def plan_redo(ctx: Context, selector: Selector) -> Reversal:
+    """Find the last undo that still stands: that of one fact or, with none named, the last made on this machine."""
+    for op in _standing(ctx, selector):
+        is_last = state.of(ctx.db, op.item).value == op.value
+        if is_last and reversal.is_undo(ctx.db, op) and (found := _reversal(ctx, op)).changes:
+            return found
+    raise MatchNotFound("There is no undo to take back here.", hint=_SEE_HISTORY)
+
+
+def plan_for_op(ctx: Context, fact_id: str, op_id: str) -> Reversal:
+    """Find what takes back one op, which the person saw as that fact's last."""
+    selector = Selector(id=fact_id)
+    if next(_writes(ctx, selector)).id != op_id:
+        raise Stale("That fact has changed since, so nothing was undone.", hint="Look at its history again.")
+    op = next(_standing(ctx, selector), None)
+    if op and op.id == op_id and (found := _reversal(ctx, op)).changes:
+        return found
+    raise MatchNotFound("That change cannot be undone.", hint=_SEE_HISTORY)
+
+
+def take_back(ctx: Context, plan: Callable[[], Reversal], shown: Reversal | None = None) -> list[Result]:
+    """Make the changes of a plan, but only if they are still those that were `shown`."""
+
+    def changes() -> list[Change]:
+        found = plan()
+        if shown and _effect(found) != _effect(shown):
+            raise Stale("Memory has changed meanwhile, so nothing was taken back.", hint="Run it again.")
+        return found.changes
+
+    return ctx.writer.submit(changes, ctx.actor)
+
+
+def undo(ctx: Context, selector: Selector) -> list[Result]:
+    return take_back(ctx, lambda: plan_undo(ctx, selector))
+
+
+def _effect(planned: Reversal) -> list[object]:
+    return [(change.item, change.target, change.content, change.undoes) for change in planned.changes]
+
+
+def _reversal(ctx: Context, op: Op) -> Reversal:
+    return Reversal(_event(ctx, op), reversal.reverse(ctx.db, reversal.companions(ctx.db, op), ctx.space_of))
+
+
+def _standing(ctx: Context, selector: Selector) -> Iterator[Op]:
+    """Yield an op of each change that was not taken back and could be, the last first."""
+    scopes = {scope for space in _spaces(ctx, selector) for scope in space.scopes}
+    passed = set()
+    # An erasure may have destroyed half of an earlier move or swap.
+    for op in log.since_erasure(ctx.db, _writes(ctx, selector) if selector else log.own_writes(ctx.db)):
+        body = reversal.body(op)
+        if reversal.batch(op) in passed or body.origin.actor == "job" or op.item.cls == SKILLS:
+            continue
+        passed.add(body.undoes)
+        if op.item.scope in scopes and not (selector and state.of(ctx.db, op.item).value != op.value):
             passed.add(reversal.batch(op))
-        raise MatchNotFound("There is nothing to undo here.", hint="`lore memory history` lists the changes.")
-
-    return ctx.writer.submit(plan, ctx.actor)
+            yield op
 
 
 def _spaces(ctx: Context, selector: Selector) -> list[Space]:

@@ -12,13 +12,14 @@ from starlette.routing import Route
 from lore.api.arguments import Limit, Offset
 from lore.errors import Forbidden, MatchAmbiguous, MatchNotFound
 from lore.model import gate
+from lore.model.facts import Draft, parse_expiry
 from lore.model.gate import Act
 from lore.model.place import cost
 from lore.model.sources import timestamp
 from lore.model.text import short
 from lore.present import beliefs as shown_beliefs
 from lore.present import browsing as shown_browsing
-from lore.present import conversations, facts, grounds
+from lore.present import conversations, facts, grounds, reversals
 from lore.present import learning as shown_learning
 from lore.present import queue as shown_queue
 from lore.present import skills as shown_skills
@@ -42,7 +43,7 @@ from lore.service import (
     sync_status,
 )
 from lore.service.context import Context
-from lore.service.lookup import Selector
+from lore.service.lookup import Selector, find_fact
 from lore.service.searching import Where
 from lore.store import trends
 from lore.store.beliefs.records import Choice
@@ -131,7 +132,10 @@ def scopes(ctx: Context) -> Json:
                 "name": each.space.name,
                 "elsewhere": each.space.name == "machine" and each.space.scopes[0] != f"machine:{ctx.place.host}",
                 "facts": [facts.fact_json(fact) | {"labels": facts.labels(fact.value)} for fact in each.facts],
-                "inactive": list(map(facts.fact_json, each.overflow + each.expired)),
+                "inactive": [
+                    facts.fact_json(fact) | {"labels": facts.labels(fact.value), "expired": fact in each.expired}
+                    for fact in each.overflow + each.expired
+                ],
             }
             for each in listings
         ],
@@ -139,8 +143,21 @@ def scopes(ctx: Context) -> Json:
     }
 
 
+def edit_expired(ctx: Context, id: str, was: str, text: str, expires: str = "") -> Json:
+    """Edit or renew a fact that has expired. Without `expires` it stays expired."""
+    selector = Selector(id=id, was=was)
+    _, fact = find_fact(ctx, selector)
+    expiry = parse_expiry(expires, ctx.clock()) if expires else fact.value.expires
+    return facts.result_json(memory.change(ctx, selector, Draft(text, expires=expiry)))
+
+
+def undoing(ctx: Context, id: str, op: str) -> Json:
+    planned = history.plan_for_op(ctx, id, op)
+    return {"heading": reversals.heading(planned), "changes": reversals.changes_json(planned)}
+
+
 def undo(ctx: Context, id: str, op: str) -> Json:
-    results = history.undo(ctx, Selector(id=id), shown=op)
+    results = history.take_back(ctx, partial(history.plan_for_op, ctx, id, op))
     return {"text": " ".join(line for each in results for line in facts.result_lines(each))}
 
 
@@ -243,6 +260,7 @@ _READING = (
     card,
     swappable,
     scopes,
+    undoing,
     search,
     beliefs,
     belief,
@@ -252,7 +270,7 @@ _READING = (
     sync,
     charts,
 )
-_CHANGING = (undo, set_status, retire, restore, dream)
+_CHANGING = (edit_expired, undo, set_status, retire, restore, dream)
 
 
 def routes(guard: Guard) -> list[Route]:

@@ -31,6 +31,14 @@ def companions(db: sqlite3.Connection, op: Op) -> list[Op]:
     return [each for each in log.mentioning(db, batch(op)) if batch(each) == batch(op)] or [op]
 
 
+def is_undo(db: sqlite3.Connection, op: Op) -> bool:
+    """Return whether an op takes back a change. One that takes back an undo is a redo."""
+    undone = body(op).undoes
+    return bool(undone) and not any(
+        batch(other) == undone and body(other).undoes for other in log.mentioning(db, undone)
+    )
+
+
 def reverse(db: sqlite3.Connection, ops: Iterable[Op], space_of: Callable[[str, str], Space]) -> list[Change]:
     changes = []
     for op in ops:

@@ -1,8 +1,16 @@
 import shlex
 
+import pexpect
 import pytest
+from freezegun import freeze_time
 
+from lore.errors import Stale
+from lore.model.facts import Draft
+from lore.service import history, memory
+from lore.service.context import Context
+from lore.service.lookup import Selector
 from tests.support.homes import CLAUDE_SHELL
+from tests.support.machines import PERSON
 
 SMALL = {"LORE_MEMORY_CAP": "60"}
 
@@ -152,6 +160,56 @@ def test_an_expired_fact_is_out_of_force_costs_nothing_and_can_be_stated_again(m
     laptop.add("Code freeze")
 
     assert (laptop.facts(), laptop.pending()) == (["Code freeze"], [])
+
+
+def test_replacing_an_expired_fact_says_that_the_new_text_has_no_expiry(home):
+    with freeze_time("2020-01-01"), Context(home.env, home.cwd, PERSON) as ctx:
+        memory.add(ctx, "project", Draft("Code freeze", expires=ctx.clock() + 1000))
+
+    assert "has no expiry" in home.lore("memory", "replace", "No freeze", "--match", "freeze").stderr
+
+
+@pytest.mark.parametrize(("answer", "left"), [("", ["Use tabs"]), ("y", [])])
+def test_undo_shows_what_it_would_take_back_and_asks(home, answer, left):
+    (home.cwd / "notes.md").write_text("- Deploy from main\n")
+    home.json("import", "notes.md")
+    home.add("Use tabs")
+
+    with pexpect.spawn("lore", ["memory", "undo"], env=home.env, cwd=home.cwd, encoding="utf-8", timeout=120) as child:
+        child.expect("Take it back")
+        assert "In project memory" in child.before and "- Use tabs" in child.before and home.facts() == ["Use tabs"]
+        child.sendline(answer)
+        child.expect(pexpect.EOF)
+
+    assert home.facts() == left
+
+
+def test_undo_takes_back_nothing_but_what_was_shown(laptop):
+    def plan():
+        return history.plan_undo(laptop.ctx, Selector())
+
+    laptop.add("Use tabs")
+    shown = plan()
+    laptop.add("Use pnpm")
+
+    with pytest.raises(Stale):
+        history.take_back(laptop.ctx, plan, shown)
+    assert laptop.facts() == ["Use tabs", "Use pnpm"]
+
+
+def test_redo_walks_forward_again_through_what_undo_took_back(home):
+    def step(command):
+        home.lore("memory", command, "--yes")
+        return [(fact["scope"], fact["text"]) for fact in home.json("memory", "show")["facts"]]
+
+    home.json("memory", "replace", "Use spaces", "--id", home.add("Use tabs"))
+    home.json("memory", "move", "--match", "spaces", "--to", "user")
+    tabs, spaces, moved = [("project", "Use tabs")], [("project", "Use spaces")], [("user", "Use spaces")]
+
+    assert list(map(step, ["undo"] * 3 + ["redo"] * 3)) == [spaces, tabs, [], tabs, spaces, moved]
+    assert home.error("memory", "redo")["code"] == "match_not_found"
+    assert list(map(step, ["undo", "undo", "redo", "undo"])) == [spaces, tabs, spaces, tabs]
+    assert home.json("memory", "redo", env=CLAUDE_SHELL)["status"] == "staged"
 
 
 def test_another_hosts_facts_are_listed_but_not_in_force(home):

@@ -1,8 +1,13 @@
 """The web page, in real Chromium."""
 
 import pytest
+from freezegun import freeze_time
 from playwright.sync_api import expect
 
+from lore.model.facts import Draft
+from lore.model.gate import Actor
+from lore.service import memory
+from lore.service.context import Context
 from tests.skills.test_installing import carry
 from tests.support import recipes, shop, surfaces
 from tests.support.surfaces import press
@@ -244,3 +249,34 @@ def test_nothing_is_approved_or_undone_unseen(home, page):
     page.get_by_role("button", name="Undo").dblclick()
     expect(page.get_by_role("region", name="This project")).to_contain_text("Use npm")
     assert home.facts() == ["Use npm"]
+
+
+def test_an_expired_fact_stays_expired_when_it_is_edited_and_can_be_renewed(home, page):
+    with freeze_time("2020-01-01"), Context(home.env, home.cwd, Actor("person", "cli")) as ctx:
+        memory.add(ctx, "project", Draft("Code freeze", expires=ctx.clock() + 1000))
+    project = visit(page, "memory").get_by_role("region", name="This project")
+    project.get_by_text("1 expired").click()
+    project.get_by_role("button", name="Edit").click()
+    page.get_by_role("textbox", name="Fact").fill("Code freeze on main")
+    page.get_by_role("button", name="Save").click()
+    expect(project).to_contain_text("Code freeze on main")
+    assert home.facts() == []
+
+    project.get_by_role("button", name="Renew").click()
+    page.get_by_role("dialog").get_by_role("button", name="Renew").click()
+
+    expect(project).not_to_contain_text("1 expired")
+    (fact,) = home.json("memory", "show")["facts"]
+    assert fact["text"] == "Code freeze on main" and fact["expires"]
+
+
+def test_an_undo_of_several_facts_asks_first_and_can_be_undone(home, page):
+    home.json("memory", "move", "--id", home.add("Use tabs"), "--to", "user")
+    main = visit(page, "memory")
+
+    for region in ("This project", "You"):
+        main.get_by_role("button", name="Undo").first.click()
+        expect(page.get_by_role("dialog")).to_contain_text("Use tabs")
+        expect(main.get_by_role("region", name=region, include_hidden=True)).not_to_contain_text("Use tabs")
+        page.get_by_role("button", name="Take it back").click()
+        expect(main.get_by_role("region", name=region)).to_contain_text("Use tabs")

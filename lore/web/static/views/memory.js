@@ -47,15 +47,27 @@ function scope({ name, used, cap, facts, inactive, elsewhere }) {
     inactive.length > 0 && h("details", { "data-name": name }, h("summary", `${inactive.length} expired or over the cap`), h(".rows", inactive.map(fact))));
 }
 
-function fact({ id, text, purpose, labels }) {
-  const edit = () => write("Edit the fact", purpose ?? text, (edited) => send(`/v1/facts/${id}`, { text: edited, was: text }, "PUT"));
+function fact({ id, text, purpose, labels, expired }) {
+  const saveExpired = (edited, expires) => send("/page/edit_expired", { id, was: text, text: edited, expires });
+  const save = (edited) => (expired ? saveExpired(edited) : send(`/v1/facts/${id}`, { text: edited, was: text }, "PUT"));
+  const edit = () => write(expired ? "Edit the fact. It stays expired" : "Edit the fact", purpose ?? text, save);
+  const renew = async () => {
+    const field = h("input", { name: "expires", value: "30d", required: true, "aria-label": "Expires" });
+    const given = await ask("Renew the fact", "Renew", h("p", text), dim("Until a date (2030-01-31), for a span (30d), or never."), field);
+    return given && `Renewed: ${(await saveExpired(purpose ?? text, given.get("expires"))).text}`;
+  };
   const remove = async () => `Removed, and kept in the history: ${(await send(`/v1/facts/${id}`, { was: text }, "DELETE")).text}`;
-  return h(".row", h("p.grow", text, " ", tag(labels)), h("span", quiet("Edit", edit), quiet("Remove", remove)));
+  return h(".row", h("p.grow", text, " ", tag(labels)), h("span", expired && quiet("Renew", renew), quiet("Edit", edit), quiet("Remove", remove)));
 }
 
 function change({ id, op, action, undo, scope, text, was, by, provenance }, isLatest) {
-  const takeBack = async () => (await send("/page/undo", { id, op })).text;
+  const takeBack = async () => {
+    // The row shows one fact. A move, a swap or an approval of several changed more.
+    const { heading, changes } = await get("/page/undoing", { id, op });
+    const agreed = changes.length === 1 || (await ask(heading, "Take it back", changes.map((one) => factDiff(one.was, one.text))));
+    return agreed && (await send("/page/undo", { id, op })).text;
+  };
   return h(".tight",
-    h(".row", h(".grow", dim(undo ? "undo" : action, scope, by, when(provenance.at))), isLatest && !undo && action !== "erase" && quiet("Undo", takeBack)),
+    h(".row", h(".grow", dim(undo ? "undo" : action, scope, by, when(provenance.at))), isLatest && action !== "erase" && quiet("Undo", takeBack)),
     (text || was) && factDiff(was, text));
 }
