@@ -119,7 +119,8 @@ def loss_of_store(wreck: Wreck, new: sqlite3.Connection, *, skipped: Sequence[st
     loss = loss._replace(facts=[str(text) for op, text in before.items() if not backups.is_accounted_for(new, op)])
     if list(wreck.select("SELECT count(*) FROM facts")) != [(len(before),)]:  # what was in force is not known
         return loss
-    return loss._replace(revived=[text for op_id, text in new.execute(query) if op_id not in before])
+    expected = {*before, *(op_id for (op_id,) in wreck.select("SELECT id FROM placed WHERE NOT applied"))}
+    return loss._replace(revived=[text for op_id, text in new.execute(query) if op_id not in expected])
 
 
 def copy_index(wreck: Wreck, into: sqlite3.Connection) -> Loss:

@@ -80,7 +80,7 @@ def test_ops_that_an_earlier_repair_left_waiting_are_told_of_and_freed(twenty):
         apply.replay(db)
     assert len(twenty.facts()) == 1 and "wait for one that was lost" in told(twenty)
 
-    doctor(twenty)
+    assert "In force again" not in doctor(twenty)
 
     assert len(twenty.facts()) == 19
 
@@ -108,6 +108,16 @@ def test_a_deleted_store_is_noticed_and_comes_back_whole(home):
 
     assert home.contents() == before and "failed" not in doctor(home) and "doctor" not in told(home)
     assert not (home.root / "lore.db").stat().st_mode & 0o077
+
+
+def test_nothing_clears_the_backups_of_a_store_that_is_missing(home):
+    (session,) = home.found("okapi")
+    (home.root / "lore.db").unlink()
+
+    assert home.error("forget", session)["code"] == "damaged"
+    assert home.error("erase", "--apply", "--yes", input=SECRET, tty=False)["code"] == "damaged"
+
+    assert backups.every(home.root)
 
 
 def test_a_deleted_store_with_no_backup_is_told_as_a_loss(home):

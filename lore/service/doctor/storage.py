@@ -99,7 +99,9 @@ def _rebuilt_store(ctx: Context, flaw: str) -> Iterator[Check]:
         )
     yield from (Check("store", "warning", f"Not saved: {text}") for text in loss.facts)
     yield from (Check("store", "warning", f"In force again, as its removal was lost: {text}") for text in loss.revived)
-    if loss.tables:
+    if loss.tables and has_backups:
+        yield Check("store", "warning", "This machine's own notes, such as how far it reviewed, are the last backup's.")
+    elif loss.tables:
         yield Check("store", "warning", f"This machine's own notes are lost in part: {', '.join(loss.tables)}.")
 
 
