@@ -11,7 +11,7 @@ from lore.hook import here, remarks
 from lore.hook.seen import Seen
 from lore.model.place import Place
 from lore.recall import snapshot
-from lore.store import view
+from lore.store import losses, view
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -102,7 +102,8 @@ def _load(
     try:
         os.stat(path)
     except FileNotFoundError:
-        return settings, {}, 0, [remarks.failing(settings["sync"].get("trouble"))]
+        losses.refuse_missing_store(root)
+        return settings, {}, 0, [remarks.lost(None, root, {}), remarks.failing(settings["sync"].get("trouble"))]
     db, version = view.connect(path, patience=view.HOOK_PATIENCE)
     try:
         if version != view.VERSION:
@@ -112,6 +113,8 @@ def _load(
         spaces = view.spaces(db, Place(settings["project"], settings["host"], settings["caps"]))
         memory, overflow = snapshot.read(db, spaces, now, count_to=remarks.COUNT_TO)
         notices = remarks.at_start(db, spaces, settings["sync"], overflow, now, engine) if tells else []
+        if tells:
+            notices.insert(0, remarks.lost(db, root, spaces))
         return settings, memory, overflow, notices
     finally:
         db.close()

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import sqlite3
+import time
 
-from lore.store import view
+from lore.store import losses, view
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -23,6 +24,18 @@ def at_start(
         return [_awaiting(view.count_waiting(db, spaces, now, COUNT_TO) + overflow, engine), failing(trouble)]
     except sqlite3.Error:
         return ["Could not count what awaits review; run `lore doctor`."]  # memory matters more than the count
+
+
+def lost(db: sqlite3.Connection | None, root: str, spaces: dict[str, Space]) -> str:
+    """Return what is lost or damaged, if anything."""
+    now = int(time.time() * 1000)
+    sentences = [losses.lost_index(root, now)]
+    try:
+        if db:
+            sentences += [losses.damage(db, root, spaces.values()), losses.held_up(db), losses.lost_ops(db, root, now)]
+    except sqlite3.Error:
+        sentences.append("lore.db is damaged.")
+    return " ".join([*filter(None, sentences), "Run `lore doctor`."]) if any(sentences) else ""
 
 
 def failing(code: str | None) -> str:

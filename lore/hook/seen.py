@@ -86,11 +86,11 @@ class Seen:
         """At most once a day. A pruned conversation that is resumed is read back from its transcript."""
         marker, now = f"{self._sessions}.pruned", time.time()
         try:
-            if os.path.exists(marker) and now - os.path.getmtime(marker) < 86400:
+            if os.path.exists(marker) and abs(now - os.path.getmtime(marker)) < 86400:
                 return
             files.write_cache(marker, None)
             with os.scandir(self._sessions) as folders:
-                old = [each.path for each in folders if now - each.stat().st_mtime > _KEPT_SECONDS]
+                old = [each.path for each in folders if abs(now - each.stat().st_mtime) > _KEPT_SECONDS]
         except OSError:
             return
         for folder in old:

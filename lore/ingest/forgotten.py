@@ -1,7 +1,9 @@
 """What must not come back into the index from transcripts that are still on disk."""
 
+import time
 from functools import cached_property
 
+from lore.model.clocks import is_ahead
 from lore.model.sources import Entry, Thread
 from lore.model.text import digest
 from lore.store.kept_out import Blanked, KeptOut
@@ -10,8 +12,13 @@ from lore.store.kept_out import Blanked, KeptOut
 class Forgotten(KeptOut):
     def covers(self, thread: Thread) -> bool:
         return thread.conversation in self.conversations or any(
-            thread.first_at <= at and project.holds(thread) for project, at in self.projects
+            self._began_by(thread, at) and project.holds(thread) for project, at in self.projects
         )
+
+    def _began_by(self, thread: Thread, at: int) -> bool:
+        if thread.first_at > at:
+            return False
+        return thread.first_at <= self.true_times.get(at, at) or is_ahead(thread.first_at, int(time.time() * 1000))
 
     def without_secrets(self, text: str) -> str:
         return self.secrets.blank(text)

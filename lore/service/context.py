@@ -65,10 +65,19 @@ class Context:
                 from lore.service import installing
 
                 installing.quietly(self)
+            self._back_up(journal)
             journal.db.close()
             self._journal = None
             if journal.has_news or journal.has_proposals:
                 self.sync_soon(notifying=journal.has_proposals)
+
+    def _back_up(self, journal: "Journal") -> None:
+        """After a write, or where there is no backup, as after an erasure. A hook has no time for it."""
+        if self._on_disk and self.actor.via != "hook":
+            from lore.store import backups
+
+            if journal.db.total_changes or not backups.every(self.root):
+                backups.update_quietly(journal.db, self.root, self.clock())
 
     def sync_soon(self, *, notifying: bool = False) -> None:
         with suppress(LoreError):  # what was done stands; doctor and the next session name a bad setting

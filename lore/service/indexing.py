@@ -17,7 +17,7 @@ from lore.model.sources import DAY, Progress
 from lore.service import exclusions
 from lore.service.context import Context
 from lore.store import basics, faults, pages
-from lore.store.index import bookmarks, database, postings, threads
+from lore.store.index import bookmarks, database, postings, threads, times
 
 _EXCLUSIONS = "exclusions"
 _EXPIRED_BEFORE = "log_expired_before"
@@ -188,6 +188,8 @@ def update(
     from lore.ingest.indexer import Indexer
 
     chosen = policy(ctx)
+    forgotten = Forgotten(ctx.root)
+    forgotten.set_back(ctx.clock(), lambda: times.seen(db))  # before anything new is seen
     with batches(db) as batch:
         if postings.is_outdated(db):
             postings.rebuild(db)
@@ -199,7 +201,7 @@ def update(
         found = found or _on_disk(ctx)
         changed, gone = _difference(db, found)
         bookmarks.note_gone(db, gone)
-        indexer = Indexer(batch, chosen, Forgotten(ctx.root), lambda cwd: exclusions.locate(ctx, cwd))
+        indexer = Indexer(batch, chosen, forgotten, lambda cwd: exclusions.locate(ctx, cwd))
         complete = indexer.run(changed, deadline, progress)
         is_reread = found is None
         if complete and found is not None:
@@ -215,7 +217,7 @@ def update(
 def _tend(ctx: Context, db: sqlite3.Connection, *, slack: int) -> None:
     """What a search leaves undone. The slow parts wait until `slack` has passed since their last time."""
     chosen = policy(ctx)
-    expires = chosen.cutoff and chosen.cutoff - int(basics.get_meta(db, _EXPIRED_BEFORE) or 0) >= slack
+    expires = chosen.cutoff and abs(chosen.cutoff - int(basics.get_meta(db, _EXPIRED_BEFORE) or 0)) >= slack
     if chosen.syncs or expires:
         from lore.service import sharing
 

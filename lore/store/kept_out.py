@@ -1,7 +1,7 @@
 """What was erased or forgotten, and must not come back. In a file of its own, to outlast both databases."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from lore import files
 from lore.errors import BadFile, NewerFormat
+from lore.model.clocks import is_ahead
 from lore.model.erased import Fingerprint, Secrets, fingerprints
 from lore.model.sources import Project
 from lore.model.text import digest
@@ -50,6 +51,8 @@ class KeptOut:
             (Project(list(ids), str(folder), bool(is_repository)), int(at))
             for ids, folder, is_repository, at in saved.get("projects", [])
         ]
+        # For a time of forgetting that proved to be ahead, the last true time before it.
+        self.true_times = {int(at): int(true) for at, true in saved.get("set_back", [])}
         self.secrets = Secrets(
             Fingerprint(str(start), int(size), str(salt), str(hashed), name == "secrets_in_any_case")
             for name in ("secrets", "secrets_in_any_case")
@@ -84,6 +87,13 @@ class KeptOut:
             if forgotten not in self.projects:
                 self.projects.append(forgotten)
 
+    def set_back(self, now: int, seen_so_far: Callable[[], Iterable[int]]) -> None:
+        """Have a project that was forgotten while the clock was ahead end at the last true time that the index saw."""
+        if ahead := {at for _, at in self.projects if is_ahead(at, now) and at not in self.true_times}:
+            true = max((at for at in seen_so_far() if at <= now), default=0)
+            with self._changing():
+                self.true_times |= dict.fromkeys(ahead, true)
+
     def add_secret(self, spellings: list[str]) -> None:
         """Keep a fingerprint of each spelling that has none yet."""
         with self._changing():
@@ -117,6 +127,7 @@ class KeptOut:
             "format": _FORMAT,
             "conversations": sorted(self.conversations),
             "projects": [[*project, at] for project, at in self.projects],
+            "set_back": sorted(self.true_times.items()),
             "secrets": [known[:4] for known in self.secrets.fingerprints if not known.any_case],
             "secrets_in_any_case": [known[:4] for known in self.secrets.fingerprints if known.any_case],
         }

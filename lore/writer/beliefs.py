@@ -35,10 +35,12 @@ def hold(journal: Journal, scope: str, claim: Claim, evidence: Sequence[Cite], b
     known = view.standing_for(journal.db, item.key)
     if known is None:
         _write(journal, item, Hold(claim, origin=origin(by)))
+    now = journal.clock()
+    said_before = records.last_said(journal.db, known, now) if known else 0
     added = _cite(journal, item, evidence)
     belief = view.standing_for(journal.db, item.key)
     assert belief
-    if known and added and known.status in _OVERTAKEN and belief.said > known.said:
+    if known and added and known.status in _OVERTAKEN and records.last_said(journal.db, belief, now) > said_before:
         # Said again, after what took its place. Whether it holds now is for the dreamer's rules.
         belief = set_status(journal, belief, "active", by)
     return Held(belief, known is None, added)

@@ -149,7 +149,9 @@ def _from_forgotten_projects(journal: Journal, after: int) -> Iterator[Conversat
     """Yield the conversations that new ops show to have been held in a project before it was forgotten."""
     # A time that has not come yet is from a wrong clock, and must not destroy what is said until then.
     now = journal.clock()
-    past = [(project, until) for project, until in journal.kept_out.projects if until <= now]
+    true_times = journal.kept_out.true_times
+    ends = [(project, true_times.get(until, until)) for project, until in journal.kept_out.projects]
+    past = [(project, until) for project, until in ends if until <= now]
     for op in log.with_verbs(journal.db, ["cite", "page"], after):
         if isinstance(op.body, Page):
             at = op.body.began

@@ -27,7 +27,7 @@ def test_a_secret_is_in_no_file_of_any_machine_afterwards_and_the_facts_stay(hom
     other_home.json("sync", "import", tmp_path / "old", env=key)
     for each in (home, other_home):
         each.start()
-        (each.root / "backups").mkdir()
+        (each.root / "backups").mkdir(exist_ok=True)
         shutil.copy(each.root / "lore.db", each.root / "backups")
 
     assert len(erase(home)["items"]) == 4

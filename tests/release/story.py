@@ -60,6 +60,8 @@ def memory(home):
     run("lore memory replace --match pnpm", "Use pnpm 9.")
     run("lore memory move --match pnpm --to user")
     run("lore memory undo")
+    run("lore memory redo")
+    run("lore memory undo")
     run("lore memory remove --match Stripe")
     run("lore memory add Elsewhere --scope agent:planner")
     run("lore project link", blog := home.repository("blog", "https://example.com/acme/blog.git"))

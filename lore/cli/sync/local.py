@@ -138,9 +138,7 @@ def verify(ctx: Context, apply: bool) -> Answer:
     else:
         lines = [f"Set aside {counted(len(found.damaged), 'op')}, and rebuilt the state from the log."]
         if found.damaged:
-            lines.append(
-                "Sync, or import a bundle, to get them back. If no machine has them, run `lore sync skip-gaps --apply`."
-            )
+            lines.append("Those that a backup had are back. For the others, sync or import a bundle.")
     return Answer(asdict(found) | {"ok": found.ok}, lines)
 
 

@@ -111,5 +111,9 @@ def _skills(ctx: Context) -> Iterator[Check]:
 
 def _last_failure(ctx: Context, name: str, path: str) -> Iterator[Check]:
     failure = files.read_cache(ctx.root / path)
-    if isinstance(failure, dict) and isinstance(failure.get("at"), int) and ctx.clock() - failure["at"] < _RECENT_MS:
+    if (
+        isinstance(failure, dict)
+        and isinstance(failure.get("at"), int)
+        and abs(ctx.clock() - failure["at"]) < _RECENT_MS
+    ):
         yield Check(name, "warning", f"Last failed at {timestamp(failure['at'])}: {failure.get('cause')}")

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from lore import files
 from lore.errors import Damaged, Locked, NewerFormat
-from lore.store import basics, view
+from lore.store import basics, losses, view
 from lore.store.index import postings
 
 FILE = "index.db"
@@ -50,12 +50,15 @@ def writing(
         if not (root / name).exists():
             os.close(os.open(root / name, os.O_CREAT | os.O_WRONLY, 0o600))
     with _locked(root, patience, waiting), _damage_named(root):
+        if losses.index_is_missing(root):
+            losses.note_lost_index(root)
         db, version = _connect(root)
         with closing(db):
             if version < VERSION:
                 db.execute("PRAGMA page_size = 16384")  # only a new file takes it
                 basics.use_wal(db)
                 _migrate(db, version)
+            losses.note_index_made(root)
             db.executescript("PRAGMA synchronous = NORMAL; PRAGMA cache_size = -16000")
             yield db
 
