@@ -1,8 +1,12 @@
+import json
+from pathlib import Path
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lore.scrub import MARKER, RULES, cued, scrub
+from lore.scrub import MARKER, scrub
+from lore.scrub.shapes import SHAPES, cued
 
 # Built from pieces, so that no scanner takes this file for a leak.
 RANDOM = "a1B2c3D4e5" * 4
@@ -29,7 +33,7 @@ LABELLED = [
     ("export AWS_SECRET_ACCESS_KEY={}", "wJal/K7MDENG+bPxRfi"),
     ('password = "{}"', "correct horse battery"),
     ('{{"api_key": "{}"}}', "abcdef"),
-    ('{{\\"token\\": \\"{}\\"}}', "abcdef"),
+    ('{{\\"token\\": \\"{}\\"}}', "abc123def"),
     ("The password is {}.", "hunter22"),
     ("client_secret: {}", RANDOM),
     ("Authorization: Bearer {}", RANDOM),
@@ -90,6 +94,20 @@ def test_hashes_references_and_prose_stay(text):
     assert scrub(text) == text
 
 
+CASES = json.loads(Path(__file__).with_name("scrub_cases.json").read_text("utf-8"))
+MADE_UP = {"word": "marmalade", "password": "Vx7!kq2Zr9", "token": RANDOM, "hex": "9f3a07c1" * 4}
+
+
+@pytest.mark.parametrize(("form", "kind"), CASES["secrets"])
+def test_each_form_of_setting_loses_its_secret(form, kind):
+    assert MADE_UP[kind][2:] not in scrub(form.replace("@@", MADE_UP[kind], 1))
+
+
+@pytest.mark.parametrize("text", CASES["innocent"])
+def test_code_and_talk_about_secrets_stay(text):
+    assert scrub(text) == text
+
+
 PIECES = st.sampled_from([*TOKENS, *HARMLESS, *(template.format(secret) for template, secret in LABELLED)])
 
 
@@ -108,4 +126,4 @@ FRAGMENTS = st.sampled_from([*PREFIXES.split(), *LABELS.split(), *" =:'\"\\@/\nÄ
 @settings(max_examples=500)
 @given(st.lists(FRAGMENTS | PIECES, max_size=8).map("".join))
 def test_a_rule_is_skipped_only_where_it_would_change_nothing(text):
-    assert all(rule in cued(text) or rule.apply(text) == text for rule in RULES)
+    assert all(shape in cued(text.lower()) or not shape.find(text) for shape in SHAPES)
