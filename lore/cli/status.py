@@ -15,6 +15,8 @@ from lore.service.context import Context
 from lore.service.lookup import Selector
 from lore.store import faults
 
+_SCAN_SECONDS = 0.3  # the worker looks through the rest of a long log
+
 
 def _shape(overview: service.Overview) -> present.Json:
     return {
@@ -39,7 +41,7 @@ def status(ctx: Context) -> Answer:
     """Show the project, how full memory is, and what waits."""
     # Not at the top: a status line is run often, and has no use for these.
     from lore.present.learning import standing_lines
-    from lore.service import review_status
+    from lore.service import leaks, review_status
 
     overview = service.overview(ctx)
     waiting = (
@@ -49,11 +51,13 @@ def status(ctx: Context) -> Answer:
     standing = review_status.standing(ctx)
     meters = [f"{present.meter(each)}, {counted(len(each.facts), 'fact')}" for each in overview.listings]
     failing = [f"Sync:    {url} is failing. See `lore sync status`." for url in service.failing_remotes(ctx)]
+    offer = leaks.notice(ctx, _SCAN_SECONDS)
     lines = [
         f"Project: {overview.project}",
         f"Store:   {ctx.root}",
         f"Pending: {waiting}{elsewhere}",
         *failing,
+        *([f"Secrets: {offer}"] if offer else []),
         *standing_lines(standing, review_status.missing_model(ctx)),
         "",
         *meters,

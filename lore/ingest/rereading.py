@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 
 from lore.ingest.cleaning import Cleaner
 from lore.model.sources import MAX_ENTRY_CHARS, Entry
+from lore.scrub import MARKER
 
 
 def reattributed(stored: list[Entry], split_prompt: Callable[[str], list[Entry]], cleaner: Cleaner) -> list[Entry]:
@@ -95,6 +96,17 @@ def _places(stored: list[Entry], found: list[Entry]) -> dict[int, int]:
     for entry in found:
         if entry.key not in places and by_likeness[_likeness(entry)]:
             places[entry.key] = by_likeness[_likeness(entry)].pop(0)
+    # Earlier patterns may have hidden other parts of a text than today's do.
+    scrubbed = defaultdict(list)
+    for place in sorted(set(by_key.values()) - set(places.values())):
+        scrubbed[stored[place].at, stored[place].role].append(place)
+    for entry in found:
+        for place in scrubbed[entry.at, entry.role] if entry.key not in places else ():
+            start, marker, _ = stored[place].text.partition(MARKER)
+            if marker and entry.text.startswith(start):
+                places[entry.key] = place
+                scrubbed[entry.at, entry.role].remove(place)
+                break
     return places
 
 

@@ -1,7 +1,7 @@
 """Facts as they are read, and drafts as a person or a model composes them."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import UTC, datetime
 from typing import Self
 
@@ -11,11 +11,12 @@ from lore.errors import EmptyText, InvalidName, InvalidValue, TooLarge
 from lore.model.ops import MAX_FACT_CHARS, Item, Origin, Rank, Value, statement
 from lore.model.sources import MAX_TIME
 from lore.model.text import clean, excerpt, is_invisible, one_line
-from lore.scrub import scrub
+from lore.scrub import scrub, secrets_in
 
 # In the order in which they usually earn a place in memory, which ranks the review queue.
 KINDS = ("rule", "hazard", "decision", "preference", "environment", "reference", "note")
 MAX_TAGS = 10
+AS_TYPED = "as-typed"  # the tag of a fact that a person kept from the scrubber; no draft can set it as a tag
 MAX_NAME_CHARS = 64
 # Secrets can shrink a lot, so the limit on a fact applies after scrubbing. This one bounds the work.
 _MAX_RAW_CHARS = 10_000
@@ -44,6 +45,8 @@ class Draft(Struct, frozen=True):
     topic: str | None = None
     expires: int | None = None
     path: str | None = None
+    as_typed: bool = False  # only a person may ask for this
+    spared: Sequence[str] = ()  # what a person kept in the text that this one rewords
 
     @classmethod
     def of(cls, value: Value, text: str | None = None) -> Self:
@@ -53,20 +56,31 @@ class Draft(Struct, frozen=True):
     def over(self, base: Value | None) -> Value:
         """The value to store: cleaned, scrubbed and within the limits."""
         base = base or Value("-")
-        text, path = safe(self.text, "A fact"), safe(base.path if self.path is None else self.path, "A path")
+        spared = {*self.spared, *kept_as_typed(base)}
+        if self.as_typed:
+            spared.update(secrets_in(clean(self.text[:_MAX_RAW_CHARS])))
+        text = safe(self.text, "A fact", spared=spared)
+        path = safe(base.path if self.path is None else self.path, "A path")
         require_text(text)
         _limit(statement(path, text), "A fact")
-        tags = base.tags if self.tags is None else labels(self.tags)
+        tags = tuple(tag for tag in (base.tags if self.tags is None else labels(self.tags)) if tag != AS_TYPED)
+        if spared and spared.intersection(secrets_in(text)):
+            tags = tuple(sorted([*tags, AS_TYPED]))
         topic = base.topic if self.topic is None else self.topic and label(self.topic, "topic")
         kind = base.kind if self.kind is None else label(self.kind, "kind")
         return Value(text, kind, tags, topic, base.expires if self.expires is None else self.expires, path)
 
 
-def safe(text: str, what: str, limit: int = MAX_FACT_CHARS) -> str:
+def kept_as_typed(value: Value) -> list[str]:
+    """Return the parts of a stored fact that look like secrets, if a person chose to keep them."""
+    return secrets_in(value.text) if AS_TYPED in value.tags else []
+
+
+def safe(text: str, what: str, limit: int = MAX_FACT_CHARS, *, spared: Collection[str] = ()) -> str:
     """The stored form of any text that a user gives."""
     if len(text) > _MAX_RAW_CHARS:
         _limit(text, what, limit)
-    return _limit(scrub(clean(text)), what, limit)
+    return _limit(scrub(clean(text), spared), what, limit)
 
 
 def scrub_and_cut(text: str, limit: int = 300) -> str:
@@ -87,7 +101,7 @@ def _limit(text: str, what: str, limit: int = MAX_FACT_CHARS) -> str:
 
 def labels(tags: Sequence[str]) -> tuple[str, ...]:
     found = tuple(sorted({label(tag, "tag") for tag in tags if tag}))
-    if len(found) > MAX_TAGS:
+    if len(set(found) - {AS_TYPED}) > MAX_TAGS:
         raise TooLarge(f"There can be at most {MAX_TAGS} tags.", hint="Leave some out.")
     return found
 

@@ -5,10 +5,10 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from lore.errors import EmptyText, InvalidValue, Stale
+from lore.errors import EmptyText, InvalidValue, PersonRequired, Stale
 from lore.model.facts import Draft, Fact, safe
 from lore.model.place import Space, cost
-from lore.model.text import excerpt
+from lore.model.text import clean, excerpt
 from lore.recall import snapshot
 from lore.service.context import Context
 from lore.service.lookup import Selector, find_fact, searched
@@ -29,12 +29,14 @@ class Listing(Struct, frozen=True):
 
 
 def add(ctx: Context, scope: str, draft: Draft, *, why: str = "", evidence: str = "") -> Result:
+    _require_person_to_keep(ctx, draft)
     draft.over(None)  # bad input should not leave an empty store behind
     return ctx.writer.submit(lambda: [Change(ctx.space(scope), draft, why=why, evidence=evidence)], ctx.actor)[0]
 
 
 def change(ctx: Context, selector: Selector, draft: Draft | None, *, why: str = "", evidence: str = "") -> Result:
     """Replace a fact or, without a draft, remove it."""
+    _require_person_to_keep(ctx, draft)
 
     def plan() -> list[Change]:
         space, fact = find_fact(ctx, selector)
@@ -45,6 +47,11 @@ def change(ctx: Context, selector: Selector, draft: Draft | None, *, why: str = 
         return [Change(space, draft, fact, why=why, evidence=evidence)]
 
     return ctx.writer.submit(plan, ctx.actor)[0]
+
+
+def _require_person_to_keep(ctx: Context, draft: Draft | None) -> None:
+    if draft and draft.as_typed and ctx.actor.role != "person":
+        raise PersonRequired("Only a person can keep a fact as typed.", hint="Leave out --as-typed.")
 
 
 def move(ctx: Context, selector: Selector, *, to_scope: str, to_project: str = "") -> list[Result]:
@@ -102,9 +109,13 @@ def propose(ctx: Context, scope: str, draft: Draft, *, why: str, evidence: str) 
 
 def containing(facts: list[Fact], words: str) -> list[Fact]:
     """Those with every word somewhere in their text, kind, topic or tags, in any case."""
-    wanted = safe(words, "A match").casefold().split()
+    spellings = [safe(words, "A match").casefold().split(), clean(words).casefold().split()]
     texts = (" ".join([each.text, each.value.kind, each.value.topic, *each.value.tags]).casefold() for each in facts)
-    return [fact for fact, text in zip(facts, texts, strict=True) if all(word in text for word in wanted)]
+    found = []
+    for fact, text in zip(facts, texts, strict=True):
+        if any(all(word in text for word in wanted) for wanted in spellings):
+            found.append(fact)
+    return found
 
 
 def snapshot_parts(ctx: Context) -> list[str]:

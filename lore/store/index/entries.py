@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from lore.model.sources import POSITION_BITS, RESULTS, REWOUND, Entry
 from lore.store import basics
-from lore.store.index.database import PURGE_DUE
+from lore.store.index.database import PURGE_DUE, PURGED_AT
 from lore.store.index.threads import SPAN
 
 _CALLS_AT_ONCE = 200
@@ -103,6 +103,20 @@ def replace_in(db: sqlite3.Connection, ids: list[int], old: str, new: str) -> No
     db.executemany(update, [{"old": old, "new": new, "id": each} for each in ids])
     if ids:
         basics.set_meta(db, PURGE_DUE, "1")
+
+
+def after(db: sqlite3.Connection, entry: int, limit: int) -> list[Entry]:
+    """Return the next entries by id, of whichever threads."""
+    return list(_select(db, "id > :id ORDER BY id LIMIT :limit", id=entry, limit=limit))
+
+
+def rewrite(db: sqlite3.Connection, changed: list[Entry]) -> None:
+    """Store new texts, and have the old ones purged without the usual wait."""
+    rows = [(entry.text, entry.file, entry.id) for entry in changed]
+    db.executemany("UPDATE entries SET text = ?, file = ? WHERE id = ?", rows)
+    if changed:
+        basics.set_meta(db, PURGE_DUE, "1")
+        basics.set_meta(db, PURGED_AT, "")
 
 
 def by_key(db: sqlite3.Connection, key: int) -> Entry | None:
