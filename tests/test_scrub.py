@@ -27,6 +27,8 @@ TOKENS = [
     f"-----BEGIN RSA PRIVATE KEY-----\n{RANDOM}\n{RANDOM}==\n-----END RSA PRIVATE KEY-----",
 ]
 LABELLED = [
+    ("use this key: {}", "0a1b" * 8),
+    ("KEY={}", "0a1b" * 8),
     ("postgres://app:{}@db/shop", "p@ss:w0rd"),
     ("redis://:{}@[::1]:6379", "hunter"),
     ("DB_PASSWORD={} ./run", "hunter"),
@@ -56,6 +58,9 @@ LABELLED = [
     ("Post with {}", "xoxb-" + "1234-5678-abcdefghijkl"),
 ]
 HARMLESS = [
+    "HEAD on feature/auth: 3f78685",
+    "createToken('NONNUMERICIDENTIFIERLOOSE', pattern)",
+    "password = hashed",
     "Fixed in 3f786850e387550fdab836ed7e6dc881de23001b",
     "The host key is SHA256:nThbg6kXUpJWGl7E1IGOCspRomTxdCARLviKw6E5SY8",
     "password=$DB_PASSWORD and token=${GH_TOKEN} and secret=$(pass show db)",

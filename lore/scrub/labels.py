@@ -119,6 +119,8 @@ def _secret_after(label: re.Match[str], text: str, cue: str) -> Span | None:
 
 def _holds(name: str, before: str) -> Holds:
     """In a sentence the name can be two words, as in "API key"."""
+    if compiled(r"\w/$").search(before) and name in ("auth", "token", "credentials"):
+        return Holds.NOTHING  # the end of a path or of a branch's name
     if name.lower() in ("key", "token") and before.endswith(" "):
         return names.holds(f"{before[:-1].rpartition(' ')[2]} {name}".lower())
     return names.holds(name)

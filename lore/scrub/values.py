@@ -70,12 +70,13 @@ def is_random(value: str) -> bool:
 def _is_random_run(run: str) -> bool:
     parts = words(run)
     mean_length = len(run) / len(parts)
-    if max(map(len, parts)) >= 20 or compiled(r"[0-9a-f]{16,}|[0-9A-F]{16,}").fullmatch(run):
+    has_few_vowels = sum(map(run.lower().count, "aeiou")) < len(run) / 4
+    is_constant = run.isalpha() and run.isupper() and not has_few_vowels
+    if (max(map(len, parts)) >= 20 and not is_constant) or compiled(r"[0-9a-f]{16,}|[0-9A-F]{16,}").fullmatch(run):
         return True
     inner_numbers = sum(part.isdigit() for part in parts[:-1])
     if inner_numbers >= 3 or (inner_numbers and len(parts) >= 3 and mean_length < 3.3):
         return True
-    has_few_vowels = sum(map(run.lower().count, "aeiou")) < len(run) / 4
     return len(parts) >= 5 and mean_length < (4 if has_few_vowels and len(run) >= 16 else 2.8)
 
 
