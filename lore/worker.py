@@ -63,7 +63,7 @@ def _round(root: Path, env: dict[str, str]) -> float | None:
     from lore.store.faults import named
 
     delays, causes = [], []
-    for job in (_sync, _index, _documents, _review, _skills, _embed, _dream, _notify):
+    for job in (_sync, _index, _documents, _review, _skills, _embed, _dream, _leaks, _notify):
         try:
             with Context(env, root, Actor("job", "worker")) as ctx:
                 delays.append(job(ctx))
@@ -118,6 +118,12 @@ def _dream(ctx: "Context") -> float | None:
     from lore.service import dreaming
 
     return dreaming.when_due(ctx, _STRETCH_SECONDS)
+
+
+def _leaks(ctx: "Context") -> None:
+    from lore.service import leaks
+
+    leaks.scan(ctx, _STRETCH_SECONDS)
 
 
 def _notify(ctx: "Context") -> None:

@@ -2,6 +2,7 @@
 
 import click
 
+from lore.cli import leaks
 from lore.cli.answers import Answer
 from lore.cli.base import answering, read_secret
 from lore.cli.sync import running
@@ -28,8 +29,9 @@ def _line(holder: erasure.Holder) -> str:
 @click.command(context_settings={"allow_extra_args": True})
 @click.option("--apply", is_flag=True, help="Erase it. Without this, only list where it is.")
 @click.option("--yes", is_flag=True, help="Confirm from a script, which has no terminal.")
+@click.option("--found", is_flag=True, help="Go through what looks like a secret in the log.")
 @answering
-def erase(ctx: Context, apply: bool, yes: bool) -> Answer:
+def erase(ctx: Context, apply: bool, yes: bool, found: bool) -> Answer:
     """Destroy a leaked secret, wherever lore has it.
 
     It asks for the secret, or reads it from stdin. Every version that holds it is destroyed, for good, and the others
@@ -38,7 +40,12 @@ def erase(ctx: Context, apply: bool, yes: bool) -> Answer:
     """
     if click.get_current_context().args:
         raise click.UsageError("erase asks for the secret. As an argument it is now in your shell's history too.")
-    secret = read_secret("Text to erase")
+    if found:
+        return leaks.offer(ctx, lambda secret: _erase(ctx, secret, apply=True), apply=apply)
+    return _erase(ctx, read_secret("Text to erase"), apply=apply)
+
+
+def _erase(ctx: Context, secret: str, *, apply: bool) -> Answer:
     if not apply:
         found = erasure.run(ctx, secret, apply=False)
         return Answer(_shape(found, applied=False), _lines(found, applied=False), _remarks(found))

@@ -50,6 +50,7 @@ _describing = options(
     click.option("--tag", "tags", multiple=True, help="A tag; repeat for more. An empty one clears them."),
     click.option("--topic", help="A key such as db/engine. A new text under it replaces the old."),
     click.option("--expires", metavar="WHEN", help="A date (2030-01-31), a span (30d), or never."),
+    click.option("--as-typed", is_flag=True, help="Keep what looks like a secret. Only a person can."),
     reasoning,
 )
 
@@ -80,11 +81,17 @@ def written(*results: Result) -> Answer:
 
 
 def _draft(
-    ctx: Context, text: tuple[str, ...], kind: str | None, tags: tuple[str, ...], topic: str | None, expires: str | None
+    ctx: Context,
+    text: tuple[str, ...],
+    kind: str | None,
+    tags: tuple[str, ...],
+    topic: str | None,
+    expires: str | None,
+    as_typed: bool,
 ) -> Draft:
     expiry = None if expires is None else parse_expiry(expires, ctx.clock())
     split = [tag.strip() for each in tags for tag in each.split(",")]
-    return Draft(" ".join(text), kind, split if tags else None, topic, expiry)
+    return Draft(" ".join(text), kind, split if tags else None, topic, expiry, as_typed=as_typed)
 
 
 def listed(listings: list[service.Listing], key: str, match: str, *, everything: bool, host: str = "") -> Answer:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from lore import background, config
 from lore.errors import InvalidValue, Locked, LoreError, Sandboxed, Unwritable
-from lore.ingest import discovery
+from lore.ingest import discovery, rescrubbing
 from lore.ingest.discovery import Transcript
 from lore.ingest.policy import Policy
 from lore.model.sources import DAY, Progress
@@ -162,6 +162,7 @@ def _is_behind(ctx: Context, found: dict[str, Transcript] | None) -> bool:
             or threads.has_older(db, chosen.cutoff)
             or basics.get_meta(db, _EXCLUSIONS) != chosen.exclusions
             or postings.is_outdated(db)
+            or rescrubbing.is_due(db)
             or _has_arrivals(ctx, db)
         )
 
@@ -190,6 +191,11 @@ def update(
     chosen = policy(ctx)
     forgotten = Forgotten(ctx.root)
     forgotten.set_back(ctx.clock(), lambda: times.seen(db))  # before anything new is seen
+    # What a brief update scrubs is left to the worker to purge, so it does not count as complete.
+    is_scrubbed = not (brief and rescrubbing.is_due(db))
+    is_scrubbed &= rescrubbing.run(
+        db, min(deadline, time.monotonic() + _BRIEF_REREADING_SECONDS) if brief else deadline
+    )
     with batches(db) as batch:
         if postings.is_outdated(db):
             postings.rebuild(db)
@@ -204,14 +210,14 @@ def update(
         indexer = Indexer(batch, chosen, forgotten, lambda cwd: exclusions.locate(ctx, cwd))
         complete = indexer.run(changed, deadline, progress)
         is_reread = found is None
-        if complete and found is not None:
+        if complete and is_scrubbed and found is not None:
             until = min(deadline, time.monotonic() + _BRIEF_REREADING_SECONDS) if brief else deadline
             is_reread = indexer.reread(found, until, progress, _BRIEF_REREADING_BYTES if brief else math.inf)
     if complete and _has_arrivals(ctx, db):
         from lore.service import sharing
 
         complete = sharing.take_in(ctx, db, chosen, deadline)
-    return Report(indexer.files, batch.added, indexer.skipped, complete and is_reread)
+    return Report(indexer.files, batch.added, indexer.skipped, complete and is_scrubbed and is_reread)
 
 
 def _tend(ctx: Context, db: sqlite3.Connection, *, slack: int) -> None:

@@ -9,7 +9,7 @@ from msgspec import Struct
 from lore.errors import EmptyText, InvalidName, MatchAmbiguous, MatchNotFound
 from lore.model.facts import Fact, safe
 from lore.model.place import Space
-from lore.model.text import excerpt, short
+from lore.model.text import clean, excerpt, short
 from lore.service.context import Context
 from lore.store import state
 
@@ -82,9 +82,10 @@ def matching(candidates: Iterable[T], match: str, texts: Callable[[T], Sequence[
     if not needle:
         raise EmptyText("There is no text to match.", hint="Name the fact with --match TEXT or --id ID.")
     tests: list[Callable[[str], bool]] = [
+        lambda text: text == clean(match),
         lambda text: text == needle,
         lambda text: text.casefold() == needle.casefold(),
-        lambda text: needle.casefold() in text.casefold(),
+        lambda text: needle.casefold() in text.casefold() or clean(match).casefold() in text.casefold(),
     ]
     for test in tests:
         if found := [each for each in candidates if any(map(test, texts(each)))]:

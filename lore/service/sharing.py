@@ -9,6 +9,7 @@ from itertools import takewhile
 from lore.ingest.batch import FULL, Batch, batches
 from lore.ingest.forgotten import Forgotten
 from lore.ingest.policy import Policy
+from lore.ingest.rescrubbing import scrubbed
 from lore.model import pages as paging
 from lore.model.ops import Erase, Forget, Item, Op, Page
 from lore.model.sources import CLASS, Entry, Thread
@@ -53,7 +54,8 @@ def _reconcile(ctx: Context, db: sqlite3.Connection, thread: Thread) -> set[int]
 def _is_superseded(ctx: Context, op: Op, sent: Entry, now: Entry | None) -> bool:
     if now is None:
         return True
-    has_changed = (now.position, now.role, now.text) != (sent.position, sent.role, sent.text)
+    has_changed = (now.position, now.role) != (sent.position, sent.role)
+    has_changed |= now.text != sent.text and now.text != scrubbed(sent).text
     # Another machine's version of a page differs by an erased secret, which must not be sent again.
     return has_changed and pages.is_local(ctx.db, op.id)
 
@@ -150,7 +152,7 @@ class _Arrivals:
         )
         # This machine's own pages count only where no transcript can make up for damage to its index.
         counts = thread.machine or not os.path.exists(bookmarks.path_of(self._db, thread.id))
-        if counts and (found := self._chosen.admitted(thread, paging.entries(page), self._forgotten)):
+        if counts and (found := self._chosen.admitted(thread, map(scrubbed, paging.entries(page)), self._forgotten)):
             self._batch.add(thread, found)
 
     def finish(self) -> None:

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from lore.errors import InvalidName, InvalidValue, Stale
 from lore.model import gate, skills
-from lore.model.facts import Draft, Fact, safe
+from lore.model.facts import Draft, Fact, kept_as_typed, safe
 from lore.model.gate import Act, Actor
 from lore.model.merge import gist, mark
 from lore.model.ops import Reject, Value
@@ -107,7 +107,7 @@ def _naming_removals(result: Result, removals: Sequence[Result]) -> Result:
 
 def _reworded(value: Value, text: str) -> Draft | Value:
     if not value.skill:
-        return Draft.of(value, text)
+        return replace(Draft.of(value, text), spared=kept_as_typed(value))
     if (skill := skills.read(text)).skill != value.skill:
         hint = "For another name, save it as a file and run `lore skills propose`."
         raise InvalidName(f"The name has to stay {value.skill}.", hint=hint)

@@ -8,7 +8,7 @@ from lore import config, files
 from lore.errors import Locked, LoreError
 from lore.model.sources import timestamp
 from lore.model.text import counted
-from lore.service import installing, review_status, settings, setup, sync_status
+from lore.service import installing, leaks, review_status, settings, setup, sync_status
 from lore.service.context import Context
 from lore.service.doctor import agents, storage
 from lore.service.doctor.checks import LISTED, Check, Status
@@ -25,6 +25,7 @@ def examine(ctx: Context) -> list[Check]:
         ("project", _project),
         ("sync", _sync),
         ("index", storage.check_index),
+        ("secrets", _secrets),
         ("review", _review),
         ("skills", _skills),
         ("hook", partial(_last_failure, name="hook", path=files.HOOK_FAILURE)),
@@ -86,6 +87,11 @@ def _sync(ctx: Context) -> Iterator[Check]:
         else:
             when = f"synced {timestamp(remote.synced_at)}" if remote.synced_at else "never synced"
             yield Check("sync", "ok", f"{remote.url}: {when}, {remote.unsent:,} unsent")
+
+
+def _secrets(ctx: Context) -> Iterator[Check]:
+    if offer := leaks.notice(ctx):
+        yield Check("secrets", "warning", offer)
 
 
 def _review(ctx: Context) -> Iterator[Check]:
