@@ -14,8 +14,6 @@ if TYPE_CHECKING:
 
 # Holds a new random word after each request. Its age is the time since the last.
 ASKED = "cache/worker-asked"
-# A server that wakes many workers has to collect those that have ended.
-_started: list[int] = []
 
 
 def is_due(root: str, seconds: int) -> bool:
@@ -50,15 +48,12 @@ def _detach(command: list[str], env: dict[str, str]) -> None:
             command, env=env, stdin=null, stdout=null, stderr=null, creationflags=subprocess.DETACHED_PROCESS
         )
     else:
+        # Not every Python's posix_spawn can start a session, and subprocess is slow to import. So a shell in a new
+        # process group, which the client will not end with the hook's, leaves the worker behind to start its own.
+        shell = ["/bin/sh", "-c", '"$@" &', "sh", *command]
         silence = [(os.POSIX_SPAWN_OPEN, number, os.devnull, os.O_RDWR, 0) for number in range(3)]
-        _started[:] = filter(_still_runs, _started)
-        _started.append(os.posix_spawn(command[0], command, env, file_actions=silence, setsid=True))
-
-
-def _still_runs(pid: int) -> bool:
-    if sys.platform == "win32":
-        return False  # nothing has to be collected there
-    try:
-        return not os.waitpid(pid, os.WNOHANG)[0]
-    except ChildProcessError:
-        return False
+        started = os.posix_spawn(shell[0], shell, env, file_actions=silence, setpgroup=0)
+        try:
+            os.waitpid(started, 0)
+        except ChildProcessError:
+            pass  # this program ignores SIGCHLD, so the system has collected it

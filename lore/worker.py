@@ -2,7 +2,9 @@
 
 import gc
 import os
+import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -127,7 +129,10 @@ def _notify(ctx: "Context") -> None:
 
 
 if __name__ == "__main__":
-    # It must hold on to nothing of its parent's: no pipe that a client waits on, and no folder.
+    # It must hold on to nothing of its parent's: no terminal, no pipe that a client waits on, and no folder.
+    if sys.platform != "win32":
+        with suppress(PermissionError):  # run by hand, it leads a process group
+            os.setsid()
     os.closerange(3, 1024)
     os.chdir(os.sep)
     gc.set_threshold(100_000)  # as in cli/entry.py

@@ -1,8 +1,10 @@
 import pytest
 
+from lore import worker
 from tests.support import installs
 from tests.support.clients import Claude, Codex
 from tests.support.homes import PROGRAMS, Home
+from tests.support.servers import wait_for
 
 FACT = "Prices are stored as integer cents, never floats."
 
@@ -32,6 +34,7 @@ def test_a_fact_that_one_agent_proposed_reaches_the_other_on_another_machine(
     model.script["please remember"] = [client.tool("lore_remember", text=FACT, kind="rule", evidence="use cents")]
     answer = client.ask("please remember how we store prices")
 
+    wait_for((home.root / worker.LOCK).exists)  # it starts on this Python too
     (proposal,) = home.pending()
     assert (proposal["text"], proposal["reason"], proposal["origin"]["engine"]) == (FACT, "proposed", client.name)
     assert proposal["origin"]["session"] == client.session

@@ -1,6 +1,9 @@
 """Once paired, nobody types a sync command."""
 
+import json
 import os
+import shlex
+import sys
 import threading
 
 import filelock
@@ -135,3 +138,17 @@ def test_a_prompt_asks_for_a_pull_only_when_one_is_due(home, folder_remote, clea
     os.utime(stamp, (0, 0))
     home.prompt()
     assert stamp.read_text() != first
+
+
+def test_the_worker_has_a_session_of_its_own_and_outlives_the_hooks_process_group(home, cleanup):
+    told = home.path / "session"
+    script = f"import os; open({str(told)!r}, 'w').write(f'{{os.getsid(0)}} {{os.getppid()}}')"
+    home.propose("Use pnpm")
+    home.json("config", "set", "notify_command", shlex.join([sys.executable, "-c", script]))
+    cleanup.callback(home.dismiss_worker)
+    event = json.dumps({"hook_event_name": "SessionEnd", "session_id": "s-1", "transcript_path": "s-1.jsonl"})
+
+    home.run("sh", "-c", "lore-hook --engine claude; kill -KILL 0", input=event, start_new_session=True)
+
+    session, worker_id = wait_for(lambda: told.exists() and told.read_text()).split()
+    assert session == worker_id
