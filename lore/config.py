@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 from collections.abc import Callable, Mapping
+from enum import Enum, auto
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,6 +18,8 @@ FILE = "config.toml"
 SYNC_KEY, SYNC_TOKEN = "sync_hmac_key", "sync_token"
 API_KEYS = {"anthropic_api_key": "anthropic_url", "openai_api_key": "openai_url"}  # each with its address
 SECRETS = (SYNC_KEY, SYNC_TOKEN, *API_KEYS)
+SYNC_VARIABLES = "LORE_SYNC_"  # how their names begin
+WITHHELD = "LORE_WITHHELD"  # in a guarded environment, the names of the settings' variables that were ignored
 SYNC_CLASSES = ("memory", "filemap", "pending", "beliefs", "skills")
 OPT_IN_CLASS = "sessions"
 _LORE_V1_CLASSES = ("transcripts", "tabsets", "worktrees", "skill_usage")
@@ -119,57 +122,70 @@ def _remotes(text: str) -> list[str]:
     return list(dict.fromkeys(address.parse(each).url for each in _entries(text)))
 
 
+class Guard(Enum):
+    """What a setting's variable can do for a hook, the MCP server, the worker and an agent's commands."""
+
+    NOTHING = auto()
+    NOTHING_ANYWHERE = auto()  # not even for a person's own command
+    RAISE = auto()  # turn a switch on
+    LOWER = auto()  # lower a number, or turn a switch off
+    ADD = auto()  # add to a list of what is left out
+    NARROW = auto()  # take away from a list of what is let in
+    ANYTHING = auto()  # it sends, deletes, runs and loosens nothing
+
+
 class Setting(NamedTuple):
     default: object
     parse: Callable[[str], object]
+    guard: Guard = Guard.NOTHING
 
 
 SETTINGS = {
-    "user_cap": Setting(9000, _cap),
-    "memory_cap": Setting(8800, _cap),
-    "agent_cap": Setting(4400, _cap),
-    "machine_cap": Setting(4400, _cap),
-    "filemap_cap": Setting(4400, _cap),
+    "user_cap": Setting(9000, _cap, Guard.LOWER),
+    "memory_cap": Setting(8800, _cap, Guard.LOWER),
+    "agent_cap": Setting(4400, _cap, Guard.LOWER),
+    "machine_cap": Setting(4400, _cap, Guard.LOWER),
+    "filemap_cap": Setting(4400, _cap, Guard.LOWER),
     "write_gate": Setting("on", _gate),
-    "refresh_on_change": Setting(True, _switch),
-    "disable_inject": Setting(False, _switch),
-    "machine_id": Setting("", _word),
-    "engine": Setting("", _word),
-    "sync_classes": Setting(",".join(SYNC_CLASSES), _classes),
+    "refresh_on_change": Setting(True, _switch, Guard.ANYTHING),
+    "disable_inject": Setting(False, _switch, Guard.RAISE),
+    "machine_id": Setting("", _word, Guard.ANYTHING),
+    "engine": Setting("", _word, Guard.ANYTHING),
+    "sync_classes": Setting(",".join(SYNC_CLASSES), _classes, Guard.NARROW),
     "sync_url": Setting([], _remotes),
-    "sync_projects": Setting([], _entries),
-    "sync_exclude_projects": Setting([], _entries),
+    "sync_projects": Setting([], _entries, Guard.NARROW),
+    "sync_exclude_projects": Setting([], _entries, Guard.ADD),
     "sync_pull_secs": Setting(120, _seconds),
     "sync_timeout": Setting(15, _seconds),
     "sync_allow_http": Setting(False, _switch),
     "sync_ssh": Setting("ssh", _command),
-    "disable_sync": Setting(False, _switch),
+    "disable_sync": Setting(False, _switch, Guard.RAISE),
     "projects_dir": Setting("", _folder),
     "codex_sessions_dir": Setting("", _folder),
     "transcripts_dir": Setting("", _folder),
-    "index_exclude": Setting([], _entries),
-    "index_retention_days": Setting(0, _days),
-    "disable_index": Setting(False, _switch),
-    "disable_review": Setting(False, _switch),
-    "disable_precompact": Setting(False, _switch),
-    "disable_beliefs": Setting(False, _switch),
+    "index_exclude": Setting([], _entries, Guard.ADD),
+    "index_retention_days": Setting(0, _days, Guard.NOTHING_ANYWHERE),
+    "disable_index": Setting(False, _switch, Guard.RAISE),
+    "disable_review": Setting(False, _switch, Guard.RAISE),
+    "disable_precompact": Setting(False, _switch, Guard.RAISE),
+    "disable_beliefs": Setting(False, _switch, Guard.RAISE),
     "deriver_model": Setting("", models.normalized),
     "dreamer_model": Setting("", models.normalized),
     "ask_model": Setting("", models.normalized),
     "embedding_model": Setting("", _embedder),
     "anthropic_url": Setting("https://api.anthropic.com", models.endpoint),
     "openai_url": Setting("https://api.openai.com/v1", models.endpoint),
-    "model_calls_per_day": Setting(20, _number(0, 100_000)),
+    "model_calls_per_day": Setting(20, _number(0, 100_000), Guard.LOWER),
     "model_timeout": Setting(180, _seconds),
     "review_agents": Setting([], _names),
-    "review_exclude": Setting([], _entries),
+    "review_exclude": Setting([], _entries, Guard.ADD),
     "review_page_chars": Setting(24_000, _number(2000, 1_000_000)),
-    "graph_context": Setting(False, _switch),
-    "graph_context_cap": Setting(1200, _cap),
-    "graph_context_hops": Setting(1, _number(0, 10)),
+    "graph_context": Setting(False, _switch, Guard.LOWER),
+    "graph_context_cap": Setting(1200, _cap, Guard.LOWER),
+    "graph_context_hops": Setting(1, _number(0, 10), Guard.LOWER),
     "notify_command": Setting("", _command),
     "skills_dir": Setting([], _folders),
-    "disable_skills": Setting(False, _switch),
+    "disable_skills": Setting(False, _switch, Guard.RAISE),
 }
 CAP_SETTINGS = {"user": "user_cap", "project": "memory_cap", "machine": "machine_cap", "filemap": "filemap_cap"}
 
@@ -185,16 +201,53 @@ class Settings:
     def __getitem__(self, name: str) -> Any:
         if self.source(name) == "environment":
             return parse(name, self._env[variable(name)], variable(name))
+        if name in API_KEYS.values() and name not in self.saved and variable(name) in self.withheld:
+            # The default is the provider's own server, which this person may never have meant to send anything.
+            hint = f"The user can save the address with `lore config set {name}`."
+            raise InvalidValue(f"{variable(name)} is ignored here, and no address is saved.", hint=hint)
         return self.in_file(name)
 
     def in_file(self, name: str) -> Any:
         """The value that holds where no variable overrides it."""
         value = self.saved.get(name, "")
-        text = "".join(f"{each}\n" for each in value) if isinstance(value, list) else str(value)
+        text = _lines(value) if isinstance(value, list) else str(value)
         return parse(name, text, f"{name} in {self.path}")
 
     def source(self, name: str) -> str:
-        return "environment" if variable(name) in self._env else "saved" if name in self.saved else "default"
+        if variable(name) in self._env and SETTINGS[name].guard is not Guard.NOTHING_ANYWHERE:
+            return "environment"
+        return "saved" if name in self.saved else "default"
+
+    @property
+    def withheld(self) -> list[str]:
+        """The variables that would have changed a setting, had the environment not been a guarded one."""
+        return self._env.get(WITHHELD, "").split()
+
+    def tightened(self, name: str, text: str) -> str | None:
+        """Return a variable's text, cut down to what its setting's guard allows. None if that is nothing."""
+        try:
+            given: Any = parse(name, text, name)
+            saved = self.in_file(name)
+        except InvalidValue:
+            return None
+        match SETTINGS[name].guard:
+            case Guard.ANYTHING:
+                return text
+            case Guard.RAISE if given >= saved:
+                return text
+            case Guard.LOWER if given <= saved:
+                return text
+            case Guard.ADD if given:
+                return _lines(list(dict.fromkeys([*saved, *given])))
+            case Guard.NARROW:
+                return _lines(_in_both(saved, given)) or None
+        return None
+
+    def is_saved_as(self, name: str, text: str) -> bool:
+        try:
+            return bool(parse(name, text, name) == self.in_file(name))
+        except InvalidValue:
+            return False
 
     def folder(self, name: str) -> Path | None:
         return Path(self.expanded(self[name])) if self[name] else None
@@ -270,3 +323,14 @@ def parse(name: str, text: str, where: str) -> object:
 
 def _plain(name: str) -> str:
     return name.strip().lower().replace("-", "_").removeprefix("lore_")
+
+
+def _lines(entries: list[str]) -> str:
+    return "".join(f"{entry}\n" for entry in entries)
+
+
+def _in_both(saved: str | list[str], given: str | list[str]) -> list[str]:
+    """Return what both let in. Classes come as one text, and no saved project means every project."""
+    allowed = saved.split(",") if isinstance(saved, str) else saved
+    wanted = given.split(",") if isinstance(given, str) else given
+    return [entry for entry in wanted if entry in allowed or not allowed]

@@ -27,6 +27,10 @@ ENDED = "cache/ended"  # a file for each conversation that ended or compacted, u
 HOOK_FAILURE = "cache/hook-failure.json"
 WORKER_FAILURE = "cache/worker-failure.json"
 GIT_COPIES = "cache/git"
+# Not caches.
+APPROVED_VARIABLES = "keys/environment.json"
+GIT_IGNORE = ".gitignore"
+_IGNORE_ALL = b"# lore's keys, databases and conversations are private.\n*\n"
 
 
 def store_root(env: Any) -> str:
@@ -50,6 +54,20 @@ def make_folder(path: StrPath) -> None:
     if not os.path.isdir(path):
         make_folder(os.path.dirname(os.path.abspath(path)))
         os.makedirs(path, 0o700, exist_ok=True)
+
+
+def hide_from_git(root: StrPath) -> None:
+    """Keep a store out of any repository around it, such as one of dotfiles. A person's own rules there come last."""
+    path = os.path.join(root, GIT_IGNORE)
+    try:
+        rules = b""
+        if os.path.exists(path):
+            with open(path, "rb") as file:
+                rules = file.read()
+        if b"*" not in rules.splitlines() and os.path.isdir(root):
+            write(path, [_IGNORE_ALL, rules])
+    except OSError:
+        pass  # a store that cannot be written can still be read
 
 
 def write(path: StrPath, chunks: Iterable[bytes], *, durable: bool = True) -> None:

@@ -22,7 +22,8 @@ _POLL_SECONDS = 0.25
 _STRETCH_SECONDS = 10  # for one job, so that a first index holds up no sync
 
 
-def main() -> None:
+def main(folder: Path | None) -> None:
+    """`folder` is where it was woken."""
     env = dict(os.environ)
     root = Path(files.store_root(env))
     lock = filelock.FileLock(root / LOCK, mode=0o600)
@@ -34,7 +35,7 @@ def main() -> None:
         except filelock.Timeout:
             return
         try:
-            _serve(root, env, asked)
+            _serve(root, env, folder, asked)
         finally:
             lock.release()
         served = asked
@@ -44,10 +45,10 @@ def _request(root: Path) -> object:
     return files.read_cache(root / background.ASKED)
 
 
-def _serve(root: Path, env: dict[str, str], asked: object) -> None:
+def _serve(root: Path, env: dict[str, str], folder: Path | None, asked: object) -> None:
     """Until nothing is worth retrying, or there is a newer request."""
     waited = 0.0
-    while (delay := _round(root, env)) is not None and waited + delay < _LINGER_SECONDS:
+    while (delay := _round(root, env, folder)) is not None and waited + delay < _LINGER_SECONDS:
         # Only waiting counts in full, so that a history whose pages take minutes each is read to its end.
         waited += max(delay, _LEAST_ROUND_SECONDS)
         again = time.monotonic() + delay
@@ -57,8 +58,9 @@ def _serve(root: Path, env: dict[str, str], asked: object) -> None:
             time.sleep(_POLL_SECONDS)
 
 
-def _round(root: Path, env: dict[str, str]) -> float | None:
+def _round(root: Path, env: dict[str, str], folder: Path | None) -> float | None:
     """In how many seconds there is more to do. One job's failure does not stop the others."""
+    from lore.agents import environment
     from lore.model.gate import Actor
     from lore.scrub import scrub
     from lore.service.context import Context
@@ -67,7 +69,9 @@ def _round(root: Path, env: dict[str, str]) -> float | None:
     delays, causes = [], []
     for job in (_sync, _index, _documents, _review, _skills, _embed, _dream, _notify):
         try:
-            with Context(env, root, Actor("job", "worker")) as ctx:
+            # Whoever woke it, it works for every project.
+            environment.guard_process(env, folder)
+            with Context(dict(os.environ), root, Actor("job", "worker")) as ctx:
                 delays.append(job(ctx))
         except Exception as error:
             causes.append(scrub(str(named(error, str(root)))))
@@ -134,7 +138,10 @@ if __name__ == "__main__":
         with suppress(PermissionError):  # run by hand, it leads a process group
             os.setsid()
     os.closerange(3, 1024)
+    woken_in = None
+    with suppress(FileNotFoundError):
+        woken_in = Path.cwd()
     os.chdir(os.sep)
     gc.set_threshold(100_000)  # as in cli/entry.py
-    main()
+    main(woken_in)
     gc.freeze()

@@ -34,10 +34,15 @@ def working_folder() -> Path:
         raise BadFile("The current folder no longer exists.", hint="Change to one that does.") from None
 
 
-def open_context(*, confirmed: bool = False) -> Context:
+def open_context(*, confirmed: bool = False, for_agent: bool = False) -> Context:
+    """`for_agent` guards the environment although it has no agent's marker, as an MCP server's may not."""
     env = dict(os.environ)
+    if for_agent or callers.is_marked(env, terminal=has_terminal()):
+        from lore.agents import environment
+
+        environment.guard_process(env, working_folder())
     try:
-        settings = Settings(Path(files.store_root(env)), env)
+        settings = Settings(Path(files.store_root(env)), os.environ)
         gate, engine = settings["write_gate"], settings["engine"]
     except (BadFile, InvalidValue) as error:
         # The strictest reading, so that `doctor` and `config set` still run.

@@ -42,8 +42,9 @@ def show(ctx: Context) -> Answer:
 
 @config.command()
 @_name
+@click.option("--yes", is_flag=True, help="Print a key or a token from a script, which has no terminal.")
 @answering
-def get(ctx: Context, name: str) -> Answer:
+def get(ctx: Context, name: str, yes: bool) -> Answer:
     """Print one setting's value."""
     value = settings.get(ctx, known.resolve(name))
     return Answer({"name": known.resolve(name), "value": value}, [_spelled(value)])

@@ -11,6 +11,7 @@ from lore.cli import index, output, transfer
 from lore.cli.answers import Answer, has_terminal
 from lore.cli.base import answering, options, wants_json
 from lore.errors import LoreError, PersonRequired
+from lore.model.gate import ASK_THE_USER
 from lore.model.text import counted
 from lore.scrub import scrub
 from lore.service import indexing, model_offer
@@ -87,10 +88,8 @@ def _wire(ctx: Context, agents: tuple[str, ...], *, install: bool, yes: bool, dr
 
 def _asked(offer: service.Offer) -> str:
     if not has_terminal() or wants_json():
-        raise PersonRequired(
-            "There is no terminal to ask in, so nothing was changed.",
-            hint="Add --yes to accept every change, or --dry-run to see them.",
-        )
+        hint = f"{ASK_THE_USER} --dry-run shows the changes."
+        raise PersonRequired("There is no terminal to ask in, so nothing was changed.", hint=hint)
     while (answer := str(click.prompt(_QUESTION, "y", show_default=False)).lower()[:1]) not in ("y", "n", "a"):
         if answer == "d":
             output.lines(_described(offer, whole=True))
@@ -138,6 +137,7 @@ def setup(ctx: Context, agents: tuple[str, ...], yes: bool, dry_run: bool) -> An
     """
     answer = _wire(ctx, agents, install=True, yes=yes, dry_run=dry_run)
     if not dry_run:
+        answer = answer._replace(remarks=service.approve_variables(ctx))
         _compile_the_server()
     # --yes does not answer these questions: a model would get text that the person has not seen.
     asks = not yes and not dry_run and has_terminal() and not wants_json()
@@ -145,14 +145,14 @@ def setup(ctx: Context, agents: tuple[str, ...], yes: bool, dry_run: bool) -> An
     try:
         report = indexing.Report() if dry_run else service.prime(ctx, index.progress(), whole=bool(logins))
     except LoreError as error:
-        return answer._replace(remarks=[f"Past conversations were not indexed. {error}"])
+        return answer._replace(remarks=[*answer.remarks, f"Past conversations were not indexed. {error}"])
     rest = "" if report.complete else " The rest is being indexed in the background."
     indexed = [f"Indexed {counted(report.files, 'transcript')}; try `lore search`.{rest}"] if report.files else []
     # Imported facts come first, so that the model knows of them.
     offers = transfer.offer(ctx, asks=asks)
     reading = _offer_a_model(ctx, logins) if logins else []
     shape = {**answer.shape, "indexed": report._asdict(), "imports": offers}
-    return Answer(shape, [*answer.lines, *indexed, *offers, *reading])
+    return Answer(shape, [*answer.lines, *indexed, *offers, *reading], answer.remarks)
 
 
 @click.command()

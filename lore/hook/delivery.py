@@ -64,7 +64,7 @@ def deliver(event: dict[str, Any], engine: str, part: int | None, env: dict[str,
         return text, ""
     seen.prune()
     problem = "git could not say which project this is; run `lore doctor`." if settings["problem"] else ""
-    return text, " ".join(filter(None, (*notices, remark, problem)))
+    return text, " ".join(filter(None, (*notices, *remarks.on_settings(settings), remark, problem)))
 
 
 def note_end(event: dict[str, Any], engine: str, env: dict[str, str]) -> None:

@@ -14,11 +14,20 @@ if TYPE_CHECKING:
 
     from lore.config import Settings
 
+_FORMAT = 2  # of a cached answer
+
 
 def lookup(root: str, cwd: str, env: dict[str, str], *, fresh: bool = False) -> dict[str, Any]:
     """The `answer` of `_work_out`. It holds no text of any fact."""
     path = files.cache_for(root, files.PLACES, cwd)
-    key = [__version__, view.VERSION, cwd, os.path.realpath(cwd), os.uname().nodename if hasattr(os, "uname") else ""]
+    key = [
+        _FORMAT,
+        __version__,
+        view.VERSION,
+        cwd,
+        os.path.realpath(cwd),
+        os.uname().nodename if hasattr(os, "uname") else "",
+    ]
     cached = None if fresh else files.read_cache(path)
     try:
         if (
@@ -33,6 +42,7 @@ def lookup(root: str, cwd: str, env: dict[str, str], *, fresh: bool = False) -> 
     entry = _work_out(root, cwd, env)
     if not entry["answer"]["problem"]:
         files.write_cache(path, entry | {"key": key})
+        files.hide_from_git(root)  # that may have made the store's folder
     return dict(entry["answer"])
 
 
@@ -48,7 +58,8 @@ def _work_out(root: str, cwd: str, env: dict[str, str]) -> dict[str, Any]:
     from lore.model.gate import Actor
     from lore.service.context import Context
 
-    stamps = {path: _stamp(path) for path in (os.path.join(root, config.FILE), os.path.join(root, view.FILE))}
+    deciding = [os.path.join(root, name) for name in (config.FILE, view.FILE, files.APPROVED_VARIABLES)]
+    stamps = {path: _stamp(path) for path in deciding}
     with Context(env, Path(cwd), Actor("job", "hook"), patience=view.HOOK_PATIENCE) as ctx:
         place, settings = ctx.place, ctx.settings
         stamps |= {path: _stamp(path) for path in ctx.checkout.watched}
@@ -70,6 +81,8 @@ def _work_out(root: str, cwd: str, env: dict[str, str]) -> dict[str, Any]:
                 "index": _is_off(settings, "disable_index"),
                 "review_at": _review_at(settings),
                 "graph": _graph(settings),
+                "gate": _gate(settings),
+                "withheld": settings.withheld,
             },
         }
 
@@ -80,6 +93,13 @@ def _is_off(settings: Settings, *switches: str) -> bool:
         return not any(settings[each] for each in switches)
     except LoreError:
         return False
+
+
+def _gate(settings: Settings) -> str:
+    try:
+        return str(settings.in_file("write_gate"))
+    except LoreError:
+        return "on"  # as the command line takes it
 
 
 def _review_at(settings: Settings) -> list[str]:

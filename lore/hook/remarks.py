@@ -25,6 +25,19 @@ def at_start(
         return ["Could not count what awaits review; run `lore doctor`."]  # memory matters more than the count
 
 
+def on_settings(settings: dict[str, Any]) -> list[str]:
+    """Say if the gate is open, and which variables of this environment are ignored."""
+    said = []
+    if settings["gate"] != "on":
+        said.append(
+            f"The write gate is {settings['gate']}, so agents can change memory unreviewed. "
+            "`lore config unset write_gate` ends that."
+        )
+    if settings["withheld"]:
+        said.append(f"Ignored in an agent's environment: {', '.join(settings['withheld'])}. See docs/settings.md.")
+    return said
+
+
 def failing(code: str | None) -> str:
     return f"Sync is failing ({code}); run `lore sync`." if code else ""
 

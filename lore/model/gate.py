@@ -12,6 +12,7 @@ HOW_TO_REVIEW = (
     "The user can run `lore approve` in their own terminal, or type `lore approve ID` or `lore reject ID` "
     "as a whole prompt in an interactive session."
 )
+ASK_THE_USER = "The user can run this command in their own terminal."
 Role = Literal["person", "script", "agent", "job"]
 
 
@@ -37,15 +38,18 @@ class Actor(NamedTuple):
     engine: str = ""
     session: str = ""
     confirmed: bool = False  # a script passed --yes
-    advisory: bool = False  # an agent's shell under LORE_WRITE_GATE=advisory
+    advisory: bool = False  # an agent's shell where write_gate is advisory
     own: str = ""  # its own scope, agent:<name>, if it has one
     grant: Grant = Grant()
+    waived: bool = False  # counts as a person only because write_gate is off
 
 
 class Act(Enum):
     WRITE = auto()
     REVIEW = auto()
     CONFIGURE = auto()  # anything that could get around review: settings, keys, links between projects
+    REVEAL = auto()  # print a key or a token
+    LOOSEN = auto()  # save a write_gate other than on
     RUN = auto()  # start an experiment, which runs text that nobody has approved
     CARRY = auto()  # keep a checkout's memory when its first commit or first remote renames it
 
@@ -62,12 +66,16 @@ _RULES: dict[Act, dict[Role, Verdict]] = {
     Act.WRITE: {"person": _APPLY, "script": _STAGE, "agent": _STAGE, "job": _STAGE},
     Act.REVIEW: {"person": _APPLY, "script": _CONFIRM, "agent": _REFUSE, "job": _REFUSE},
     Act.CONFIGURE: {"person": _APPLY, "script": _APPLY, "agent": _REFUSE, "job": _REFUSE},
+    Act.REVEAL: {"person": _APPLY, "script": _CONFIRM, "agent": _REFUSE, "job": _REFUSE},
+    Act.LOOSEN: {"person": _APPLY, "script": _REFUSE, "agent": _REFUSE, "job": _REFUSE},
     Act.RUN: {"person": _APPLY, "script": _REFUSE, "agent": _REFUSE, "job": _REFUSE},
     Act.CARRY: {"person": _APPLY, "script": _APPLY, "agent": _APPLY, "job": _APPLY},
 }
 
 
 def allows(actor: Actor, act: Act) -> bool:
+    if act is Act.LOOSEN and actor.waived:
+        return False
     verdict = _RULES[act][actor.role]
     advised = act is Act.WRITE and actor.advisory
     return verdict is Verdict.APPLY or advised or (verdict is Verdict.CONFIRM and actor.confirmed)
@@ -76,12 +84,9 @@ def allows(actor: Actor, act: Act) -> bool:
 def require(actor: Actor, act: Act, what: str) -> None:
     if allows(actor, act):
         return
-    if _RULES[act][actor.role] is Verdict.CONFIRM:
-        hint = "Run it in a terminal, or add --yes and name exactly what it is to act on."
-    elif act is Act.REVIEW:
-        hint = HOW_TO_REVIEW
-    else:
-        hint = "The user can run this command in their own terminal."
+    # No hint names --yes: an agent that lore does not recognise counts as a script, and would simply add it.
+    is_agents_review = act is Act.REVIEW and is_machine(actor)
+    hint = HOW_TO_REVIEW if is_agents_review else ASK_THE_USER
     raise PersonRequired(f"Only a person can {what}.", hint=hint)
 
 

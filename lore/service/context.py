@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from lore import background, files, identity
+from lore.agents import callers
 from lore.config import Settings
 from lore.errors import BadFile, InvalidValue, LoreError
 from lore.model import gate
@@ -42,7 +43,7 @@ class Context:
     ) -> None:
         """`project` takes the place of the one that `cwd` is in."""
         self.project = project
-        self.env = env
+        self.inherited = env
         self.cwd = cwd
         self.actor = actor
         self.clock = clock
@@ -60,6 +61,7 @@ class Context:
 
     def close(self) -> None:
         """After a write, this installs skills, and starts the push and the notice of new proposals."""
+        files.hide_from_git(self.root)
         if journal := self._journal:
             if journal.has_skills and self.actor.grant.scopes is None:
                 from lore.service import installing
@@ -83,10 +85,20 @@ class Context:
         return fresh
 
     @cached_property
+    def env(self) -> Mapping[str, str]:
+        """The variables that count for this caller, and that the programs which it runs are given."""
+        if callers.heeds_variables(self.actor, self.inherited):
+            return self.inherited
+        from lore.agents import environment
+
+        return environment.guarded(self.root, self.inherited, None if self.cwd == self.root else self.cwd)
+
+    @cached_property
     def settings(self) -> Settings:
         return Settings(self.root, self.env)
 
     def reload_settings(self) -> None:
+        vars(self).pop("env", None)  # what a variable tightens depends on what is saved
         self.settings = Settings(self.root, self.env)
 
     @cached_property
@@ -138,6 +150,7 @@ class Context:
             self.close()
             self._on_disk = create or self.has_store
             db = database.open_store(self.root, create=self._on_disk, patience=self._patience)
+            files.hide_from_git(self.root)
             self._journal = Journal(db, self.root, machine=identity.host_name(), clock=self.clock)
             if self._on_disk:
                 self._keep_house(self._journal)

@@ -63,13 +63,13 @@ def _token(ctx: Context) -> str:
 
 def get(ctx: Context, name: str) -> object:
     if name == config.SYNC_KEY:
-        gate.require(ctx.actor, Act.CONFIGURE, "read the sync key")
+        gate.require(ctx.actor, Act.REVEAL, "read the sync key")
         return ctx.keyring.text()
     if name == config.SYNC_TOKEN:
-        gate.require(ctx.actor, Act.CONFIGURE, "read the sync token")
+        gate.require(ctx.actor, Act.REVEAL, "read the sync token")
         return _token(ctx)
     if name in config.API_KEYS:
-        gate.require(ctx.actor, Act.CONFIGURE, "read an API key")
+        gate.require(ctx.actor, Act.REVEAL, "read an API key")
         return roles.api_key(ctx, name)
     return _shown(ctx, name)
 
@@ -92,6 +92,7 @@ def change(ctx: Context, name: str, text: str | None) -> list[str]:
         remarks += [f"It is sent to {url} and nowhere else."] if text else []
     else:
         value = None if text is None else config.parse(name, text, name)
+        _require_person_to_loosen(ctx, name, value)
         if name in _PROJECT_LISTS and isinstance(value, list):
             value = [_project(ctx, each) for each in value]
         if name == "review_exclude" and isinstance(value, list):
@@ -107,6 +108,11 @@ def change(ctx: Context, name: str, text: str | None) -> list[str]:
         if name in config.CAP_SETTINGS.values() and (warning := cap_warning(ctx)):
             remarks.append(warning)
     return remarks + overriding(ctx, name)
+
+
+def _require_person_to_loosen(ctx: Context, name: str, value: object) -> None:
+    if name == "write_gate" and value not in (None, "on"):
+        gate.require(ctx.actor, Act.LOOSEN, "loosen the write gate")
 
 
 def _embedding_chosen(ctx: Context, value: str) -> list[str]:
@@ -152,7 +158,8 @@ def _project(ctx: Context, name: str) -> str:
 
 def overriding(ctx: Context, name: str) -> list[str]:
     variable = config.variable(name)
-    return [f"{variable} is set in this environment, and overrides what is saved."] if variable in ctx.env else []
+    overrides = variable in ctx.env if name in config.SECRETS else ctx.settings.source(name) == "environment"
+    return [f"{variable} is set in this environment, and overrides what is saved."] if overrides else []
 
 
 def cap_warning(ctx: Context) -> str:

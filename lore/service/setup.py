@@ -1,7 +1,7 @@
 """Wiring lore into the coding agents, and taking it out again."""
 
 import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -18,7 +18,7 @@ from lore.errors import AgentFailed, LoreError, NoAgent, Stale
 from lore.model import gate
 from lore.model.gate import Act
 from lore.model.sources import Progress
-from lore.service import indexing
+from lore.service import approving, indexing
 from lore.service.context import Context
 
 AGENTS: dict[str, type[Agent]] = {
@@ -43,7 +43,11 @@ class Offer(NamedTuple):
 
 
 def agents(ctx: Context, names: Sequence[str] = ()) -> list[Agent]:
-    every = [kind(ctx.env) for kind in AGENTS.values()]
+    return _agents(ctx.env, names)
+
+
+def _agents(env: Mapping[str, str], names: Sequence[str]) -> list[Agent]:
+    every = [kind(env) for kind in AGENTS.values()]
     return [agent for agent in every if (agent.name in names if names else agent.is_present())]
 
 
@@ -51,14 +55,15 @@ def run(ctx: Context, names: Sequence[str], consent: Callable[[Offer], bool], *,
     """Offer each change in turn. A dry run makes the same offers and writes nothing."""
     if not install and not dry_run:
         gate.require(ctx.actor, Act.CONFIGURE, "disconnect lore")
-    if install and not agents(ctx, names):
+    env = ctx.inherited  # an agent that sets itself up knows best where its own files are
+    if install and not _agents(env, names):
         raise NoAgent(NONE_FOUND)
     # Any file that cannot be edited should stop the run before the first change.
-    for agent in agents(ctx, names):
+    for agent in _agents(env, names):
         for step in agent.setup() if install else agent.teardown():
             _edits(step, {})
     created: list[str] = []
-    for agent in agents(ctx, names):
+    for agent in _agents(env, names):
         steps = _setup(ctx, agent, named=bool(names)) if install else _teardown(agent)
         _offer(agent, steps, consent, dry_run=dry_run)
         if not install and not dry_run and agent.installed_root() is None and agent.receipt.keys() <= {"created"}:
@@ -67,6 +72,15 @@ def run(ctx: Context, names: Sequence[str], consent: Callable[[Offer], bool], *,
     for path in sorted(created, reverse=True):
         with suppress(OSError):  # only a folder goes, and only an empty one
             Path(path).rmdir()
+
+
+def approve_variables(ctx: Context) -> list[str]:
+    """Let the connected agents' hooks and the worker use this environment. Returns remarks for the person."""
+    if not any(agent.is_connected() for agent in agents(ctx)):
+        return []
+    # A machine that has remotes of its own is no fresh container.
+    replaces_remotes = "sync_url" in ctx.settings.saved and ctx.settings.source("sync_url") == "environment"
+    return approving.approve_variables(ctx, for_sync=not replaces_remotes)
 
 
 def prime(ctx: Context, progress: Progress, *, whole: bool) -> indexing.Report:
@@ -105,8 +119,11 @@ def _carry_over(ctx: Context, claude: Claude) -> Step:
     """Codex and the terminal never see Claude's variables. The sync key is no setting, and stays where it is."""
     variables, carried = claude.variables(), {}
     # LORE's own hub speaks another protocol, so its address is of no use.
-    for name in (each for each in config.SETTINGS if each != "sync_url"):
-        if config.variable(name) in variables and name not in ctx.settings.saved:
+    left_out = {"sync_url", *ctx.settings.saved}
+    if not gate.allows(ctx.actor, Act.LOOSEN):
+        left_out.add("write_gate")
+    for name in config.SETTINGS:
+        if config.variable(name) in variables and name not in left_out:
             with suppress(LoreError):
                 carried[name] = config.parse(name, variables[config.variable(name)], name)
     edit = documents.editing(ctx.settings.path, lambda data: data.update(carried))

@@ -1,17 +1,23 @@
+import pytest
+
 from tests.support.servers import wait_for
 
 KNOWN, LEARNED = "Deploy from a signed tag", "Prices are stored as integer cents"
 
 
+@pytest.mark.parametrize("command", ["setup --yes", "sync bootstrap"])
 def test_a_container_that_has_only_variables_gets_memory_and_sends_a_proposal(
-    client, home, other_home, model, hub, cleanup
+    client, home, other_home, model, hub, cleanup, command
 ):
+    home.approves_env = False
     other_home.env["LORE_DISABLE_SYNC"] = "1"
-    other_home.add(KNOWN)
     other_home.json("sync", "init", hub.url, tty=False, input=hub.token())
     home.json("setup", "--yes")
     home.env |= other_home.json("sync", "invite", "--env")["env"]
     cleanup.callback(home.dismiss_worker)
+    assert "the worker uses LORE_SYNC_HMAC_KEY" in home.lore(*command.split(), tty=False).stderr
+    other_home.add(KNOWN)
+    other_home.json("sync")
 
     client.ask("hello")
     wait_for(home.facts)

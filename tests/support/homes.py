@@ -5,12 +5,13 @@ import os
 import shutil
 import subprocess
 import sysconfig
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import filelock
 
-from lore import background, worker
+from lore import background, files, worker
+from lore.agents import environment
 
 PROGRAMS = Path(sysconfig.get_path("scripts"))
 REPOSITORY = Path(__file__).parents[2]
@@ -31,6 +32,7 @@ def terminal():
 
 class Home:
     forkers = None  # only under pytest: the demo and the benchmarks start every program afresh
+    approves_env = True
 
     def __init__(self, path, remote="https://example.com/acme/shop.git"):
         self.path = Path(os.path.realpath(path))
@@ -44,7 +46,18 @@ class Home:
             "LANG": "C.UTF-8",
             "GIT_CONFIG_NOSYSTEM": "1",
         }
+        self._approved = dict(self.env)
         self.cwd = self.repository("shop", remote) if remote else self.path
+
+    def approve_env(self):
+        """What a test puts in `env` is the person's own choice, so hooks and the worker use it too.
+
+        The `env` of a single call is not approved, as a project's would not be. `approves_env` turns this off.
+        """
+        if self.approves_env and self.env != self._approved:
+            with suppress(OSError):  # some tests make the store read-only
+                environment.Approved(Path(files.store_root(self.env))).add(self.env, self.env)
+                self._approved = dict(self.env)
 
     def repository(self, name, remote=None):
         folder = self.path / name
@@ -62,6 +75,7 @@ class Home:
         self.git("commit", "-q", "--allow-empty", "-m", message, cwd=cwd)
 
     def run(self, *command, env=None, cwd=None, tty=False, input="", **options):
+        self.approve_env()
         options = {
             "env": self.env | (env or {}),
             "cwd": cwd or self.cwd,
@@ -75,6 +89,7 @@ class Home:
             return subprocess.run(command, stdin=stdin, text=True, **options)
 
     def fork(self, *command, env=None, cwd=None, **options):
+        self.approve_env()
         return self.forkers.run(*command, env=self.env | (env or {}), cwd=cwd or self.cwd, **options)
 
     def lore(self, *args, tty=True, **options):

@@ -10,7 +10,7 @@ from lore.cli import output
 from lore.cli.answers import Answer, open_context
 from lore.cli.base import answering, json_option, wants_json
 from lore.present import sync as present
-from lore.service import queue, remotes, serving, sync_status
+from lore.service import approving, queue, remotes, serving, sync_status
 from lore.service.context import Context
 from lore.sync.exchange import Progress
 
@@ -52,8 +52,13 @@ def now(ctx: Context, remote: str | None) -> Answer:
 @_remote
 @answering
 def bootstrap(ctx: Context, remote: str | None) -> Answer:
-    """Do a first sync, with progress, as in a container's start-up script. It merges, and wipes nothing."""
-    return report(ctx, remotes.run(ctx, remotes.select(ctx, remote), progress(at_once=True)))
+    """Do a first sync, with progress, as in a container's start-up script. It merges, and wipes nothing.
+
+    From then on the worker uses the LORE_SYNC_* variables that are set now.
+    """
+    chosen = remotes.select(ctx, remote)
+    remarks = approving.approve_variables(ctx, for_sync=True)  # first, since the network may not be up yet
+    return report(ctx, remotes.run(ctx, chosen, progress(at_once=True)), remarks=remarks)
 
 
 @click.command()

@@ -1,10 +1,13 @@
 """Running every check in turn, and the small ones."""
 
+import shlex
 import sqlite3
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
 
-from lore import config, files
+from lore import config, files, identity
+from lore.agents import environment
 from lore.errors import Locked, LoreError
 from lore.model.sources import timestamp
 from lore.model.text import counted
@@ -22,6 +25,8 @@ def examine(ctx: Context) -> list[Check]:
     probes: list[tuple[str, Callable[[Context], Iterator[Check]]]] = [
         ("store", storage.check_store),  # first, since the others read it
         ("settings", _settings),
+        ("settings", _variables),
+        ("git", _tracked),
         ("project", _project),
         ("sync", _sync),
         ("index", storage.check_index),
@@ -59,6 +64,30 @@ def _settings(ctx: Context) -> Iterator[Check]:
         )
     if warning := settings.cap_warning(ctx):
         yield Check("settings", "warning", warning)
+
+
+def _variables(ctx: Context) -> Iterator[Check]:
+    names = environment.not_taken(ctx.root, ctx.inherited, ctx.cwd)
+    own = [name for name in names if name.startswith("LORE_")]
+    others = [name for name in names if name not in own]
+    if own:
+        how = "Save your own with `lore config set`; in a container, run `lore sync bootstrap`."
+        yield Check("settings", "warning", f"Hooks, agents and the worker ignore {', '.join(own)}. {how}")
+    if others:
+        how = "If these values are your own, run `lore setup` again."
+        yield Check("settings", "warning", f"Hooks, agents and the worker ignore {', '.join(others)}. {how}")
+
+
+def _tracked(ctx: Context) -> Iterator[Check]:
+    """No rule of git's hides a file that it tracks already."""
+    folder = ctx.root.resolve()
+    if not folder.is_dir() or not any((parent / ".git").exists() for parent in (folder, *folder.parents)):
+        return
+    with suppress(identity.GitFailed):  # the project's check says so
+        if identity.git(folder, ctx.env, "ls-files", "--", "keys", "*.db", "*.db-wal"):
+            command = shlex.join(["git", "-C", str(folder), "rm", "-r", "--cached", "."])
+            how = f"Run `{command}`. If they were ever pushed, run `lore sync rotate` too."
+            yield Check("git", "failed", f"A git repository tracks the store's keys or databases. {how}")
 
 
 def _project(ctx: Context) -> Iterator[Check]:
