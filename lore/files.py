@@ -28,7 +28,7 @@ HOOK_FAILURE = "cache/hook-failure.json"
 WORKER_FAILURE = "cache/worker-failure.json"
 GIT_COPIES = "cache/git"
 # Not caches.
-APPROVED_VARIABLES = "keys/environment.json"
+APPROVED_VARIABLES = "variables.json"
 GIT_IGNORE = ".gitignore"
 _IGNORE_ALL = b"# lore's keys, databases and conversations are private.\n*\n"
 

@@ -1,7 +1,7 @@
 """Letting hooks, the MCP server and the worker use the variables of a person's or a script's own environment."""
 
 from lore import config
-from lore.agents import callers, environment
+from lore.agents import environment
 from lore.service.context import Context
 
 _UNDER_DIRENV = (
@@ -12,7 +12,7 @@ _UNDER_DIRENV = (
 
 def approve_variables(ctx: Context, *, for_sync: bool) -> list[str]:
     """Approve the caller's variables; of lore's own, only those of sync, and only if `for_sync`. Returns remarks."""
-    if not callers.heeds_variables(ctx.actor, ctx.inherited):
+    if not ctx.heeds_variables:
         return []
     if ctx.env.get("DIRENV_DIR"):
         return [_UNDER_DIRENV]

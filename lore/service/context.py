@@ -44,6 +44,7 @@ class Context:
         """`project` takes the place of the one that `cwd` is in."""
         self.project = project
         self.inherited = env
+        self.heeds_variables = callers.heeds_variables(actor, env)
         self.cwd = cwd
         self.actor = actor
         self.clock = clock
@@ -87,7 +88,7 @@ class Context:
     @cached_property
     def env(self) -> Mapping[str, str]:
         """The variables that count for this caller, and that the programs which it runs are given."""
-        if callers.heeds_variables(self.actor, self.inherited):
+        if self.heeds_variables:
             return self.inherited
         from lore.agents import environment
 
