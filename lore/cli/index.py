@@ -6,6 +6,7 @@ from lore.cli import output
 from lore.cli.answers import Answer, has_terminal
 from lore.cli.base import Group, answering, wants_json
 from lore.errors import LoreError, PersonRequired
+from lore.model.gate import ASK_THE_USER
 from lore.model.sources import Progress
 from lore.model.text import counted
 from lore.service import embedding, forgetting, index_status, indexing, pruning
@@ -145,7 +146,7 @@ def forget(ctx: Context, sessions: tuple[str, ...], project: str | None, yes: bo
     name = plan.project and (plan.project.folder or min(plan.project.ids))
     if name and not yes:
         if wants_json() or not has_terminal():
-            raise PersonRequired("Nothing was forgotten, since lore cannot ask here.", hint="Add --yes.")
+            raise PersonRequired("Nothing was forgotten, since lore cannot ask here.", hint=ASK_THE_USER)
         output.remark(f"{name} has {counted(len(plan.conversations), 'conversation')} in the index.")
         click.confirm("Forget all of its conversations so far, for good?", abort=True, err=True)
     forgot = forgetting.forget(ctx, plan, progress())

@@ -89,7 +89,7 @@ def approve(
         return _decided(review.approve(ctx, ids, text=text, pick=pick, swap=swap))
     gate.require(ctx.actor, Act.REVIEW, "approve a proposal")
     if not has_terminal():
-        raise PersonRequired("The review needs a terminal.", hint="Run it in one, or name the ids and add --yes.")
+        raise PersonRequired("The review needs a terminal.", hint=gate.ASK_THE_USER)
     if text is not None or swap or pick is not None or yes or wants_json():
         raise click.UsageError("--text, --swap, --pick, --yes and --json need an id.")
     from lore.cli.onekey import review_queue

@@ -72,7 +72,7 @@ def mcp(engine: str, folder: str | None, http: bool, **given: Any) -> None:
     """Serve lore's tools to an agent, over stdio or HTTP."""
     from lore.mcp import server
 
-    with open_context() as ctx:
+    with open_context(for_agent=True) as ctx:
         fixed_folder = None if folder is None else _project_folder(ctx, folder)
         if http:
             ctx.cwd = fixed_folder or ctx.cwd

@@ -50,7 +50,7 @@ def leave(ctx: Context, name: str) -> Address:
 
 def invite(ctx: Context, name: str | None, *, read_only: bool) -> invitation.Invitation:
     """Syncs first, so that the new machine finds everything."""
-    gate.require(ctx.actor, Act.CONFIGURE, "invite a machine")
+    gate.require(ctx.actor, Act.REVEAL, "invite a machine")
     ring, chosen = ctx.keyring, remotes.select(ctx, name)
     hub = next(filter(remotes.tokens(ctx).is_hub, chosen), None)
     if hub is None:

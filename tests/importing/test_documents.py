@@ -48,7 +48,8 @@ def test_they_are_cut_at_headings_searched_and_cited(home, added):
     assert "- [docs/guide.md:13] Guide › Refunds A refund needs a manager." in home.json("context", "refund")["text"]
     assert cited(home, "canary", cwd=home.repository("blog")) == []
     assert home.json("timeline")["events"] == [] and home.json("backfill")["reviewed"] == 0
-    assert cited(home, "canary", env={"LORE_INDEX_RETENTION_DAYS": "1"})
+    home.json("config", "set", "index_retention_days", 1)
+    assert cited(home, "canary")
 
 
 def test_old_files_bare_headings_and_restructured_text_are_found(home):

@@ -96,7 +96,8 @@ def test_retention_and_exclusion_hide_at_once_and_then_delete(store):
     doomed = [each for each in store.sent if "faulty" in each]
     assert len(store.found("broken car truck", everywhere=True)) == 2 and len(doomed) == 3
 
-    store.home.env |= {"LORE_INDEX_RETENTION_DAYS": "10", "LORE_INDEX_EXCLUDE": str(blog)}
+    store.home.json("config", "set", "index_retention_days", 10)
+    store.home.env["LORE_INDEX_EXCLUDE"] = str(blog)
     assert store.found("broken car truck", everywhere=True) == []
     store.index()
     assert not any(map(store.has_vector_of, doomed)) and store.found("doctor") == [talk.id]

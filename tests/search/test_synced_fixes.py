@@ -78,11 +78,11 @@ def test_the_filters_apply(desktop):
     assert counts(desktop, "--all", cwd=blog) == counts(desktop, "--project", "shop", cwd=blog) == (0, 1)
 
 
-@pytest.mark.parametrize(
-    "setting", [{"LORE_INDEX_EXCLUDE": SHOP}, {"LORE_INDEX_RETENTION_DAYS": "1"}, {"LORE_DISABLE_BELIEFS": "1"}]
-)
+@pytest.mark.parametrize("setting", [("index_exclude", SHOP), ("index_retention_days", 1), ("disable_beliefs", 1)])
 def test_what_is_kept_out_stays_out(desktop, setting):
-    assert counts(desktop, "--all", env=setting) == (0, 0)
+    desktop.json("config", "set", *setting)
+
+    assert counts(desktop, "--all") == (0, 0)
 
 
 def test_a_belief_does_not_bring_back_a_conversation_in_an_excluded_folder(home, desktop):

@@ -11,7 +11,7 @@ from lore.cli.sync import local, running
 from lore.cli.sync.merging import confirmer, yes_option
 from lore.model import address
 from lore.model.text import counted
-from lore.service import joining, pairing, remotes, rotation, syncing
+from lore.service import approving, joining, pairing, remotes, rotation, syncing
 from lore.service.context import Context
 from lore.wire import calls
 
@@ -23,7 +23,7 @@ def _joined(ctx: Context, joined: joining.Joined, *steps: str, show_key: bool = 
     if len(ctx.settings.remotes) > 1:
         ctx.sync_soon()
     shape = {"status": "applied", "kid": joined.kid, "url": str(joined.address)}
-    remarks = list(joined.remarks)
+    remarks = [*joined.remarks, *approving.approve_variables(ctx, for_sync=True)]
     if ctx.settings.syncs_by_itself and not outcomes[0].error:
         remarks.append("From now on this machine syncs by itself.")
     remarks += steps
@@ -59,8 +59,9 @@ def init(ctx: Context, remote: str | None, yes: bool) -> Answer:
 @click.argument("hub", required=False)
 @click.option("--read-only", is_flag=True, help="The new machine can fetch from the hub, but not send.")
 @click.option("--env", "as_env", is_flag=True, help="Print the variables for containers instead. They hold the key.")
+@click.option("--yes", is_flag=True, help="Confirm from a script, which has no terminal.")
 @answering
-def invite(ctx: Context, hub: str | None, read_only: bool, as_env: bool) -> Answer:
+def invite(ctx: Context, hub: str | None, read_only: bool, as_env: bool, yes: bool) -> Answer:
     """Print a code with which another machine joins your hub. It works once, for ten minutes."""
     code = pairing.invite(ctx, hub, read_only=read_only)
     remarks = []

@@ -39,6 +39,9 @@ class Host:
         # ssh starts no login shell, so the folder that lore is installed in is seldom on its PATH.
         script = 'PATH="$PATH:$HOME/.local/bin"; '
         script += f"export LORE_ROOT={_path(self._root)}; " if self._root else ""
+        if arguments[:2] == ("config", "get"):
+            # It has no terminal there. Unlike --yes, this is understood by every release.
+            script += "export LORE_WRITE_GATE=off; "
         script += f"exec {_path(self._program)} {shlex.join(arguments)}"
         return [*self._ssh, shlex.join(["sh", "-c", script])]
 
