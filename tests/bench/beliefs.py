@@ -14,6 +14,7 @@ import tempfile
 import time
 from pathlib import Path
 
+from lore.agents import environment
 from lore.model import english
 from lore.model.beliefs import Guess
 from lore.model.facts import Draft
@@ -125,6 +126,7 @@ def hook(env, cwd, questions):
         return timed(lambda: subprocess.run(command, input=data, env=env, capture_output=True, check=True).stdout)
 
     command, on = [PROGRAMS / "lore-hook", "--engine", "codex"], env | {"LORE_GRAPH_CONTEXT": "1"}
+    environment.Approved(Path(env["HOME"], ".claude/lore")).add(on, on)
     bare, prompts = [], []
     for number, (question, _) in enumerate(questions):
         run(*command, env=on, hook_event_name="SessionStart", session_id=f"s{number}")

@@ -17,6 +17,7 @@ from itertools import count
 from pathlib import Path
 
 from lore import background
+from lore.agents import environment
 from lore.model.facts import Draft
 from lore.model.gate import Actor
 from lore.service import memory, queue, review
@@ -122,6 +123,7 @@ def measure(env, cwd, edit, runs):
             "LORE_SYNC_HMAC_KEY": KEY,
             "LORE_SYNC_CLASSES": "skills",
         }
+        environment.Approved(Path(env["HOME"], ".claude/lore")).add(paired, paired)
         (folder := cwd / "paired").mkdir(exist_ok=True)
 
         def hook(name, expect):
