@@ -1,7 +1,6 @@
 """Taking conversations, or a secret in them, out of the index for good."""
 
 import math
-import shutil
 import sqlite3
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
@@ -16,8 +15,7 @@ from lore.scrub import blanked
 from lore.service import indexing, naming, pruning, sharing, turns, unlearning
 from lore.service.context import Context
 from lore.skills import traces
-from lore.store import basics
-from lore.store.database import BACKUPS
+from lore.store import backups, basics
 from lore.store.index import database, entries, threads
 
 _SHORTEST_ID = 8  # a slip should not be enough to name a conversation
@@ -106,6 +104,6 @@ def _conversations(db: sqlite3.Connection, ids: list[int]) -> set[tuple[str, str
 def _purge(ctx: Context, db: sqlite3.Connection) -> None:
     basics.set_meta(db, database.PURGED_AT, "")  # if this is cut short, the worker finishes it at once
     pruning.conversations(ctx)
-    shutil.rmtree(ctx.root / BACKUPS, ignore_errors=True)  # a damaged index may be kept there
+    backups.discard_other_copies(ctx.root)
     if not database.purge(db, ctx.clock()):
         raise Locked("The text is out of the index, but not yet out of its files.", hint="Run `lore index`.")

@@ -43,7 +43,8 @@ class Reversal(Struct, frozen=True):
 
 def history(ctx: Context, selector: Selector, limit: int) -> list[Event]:
     """Newest first. A removed fact is still found, by its id or by any text that it had."""
-    return [_event(ctx, op) for op in islice(_in_true_order(ctx, _writes(ctx, selector)), limit)]
+    writes = (op for op in _writes(ctx, selector) if not log.is_of_a_quote(op))
+    return [_event(ctx, op) for op in islice(_in_true_order(ctx, writes), limit)]
 
 
 def _in_true_order(ctx: Context, writes: Iterator[Op]) -> Iterator[Op]:
@@ -67,7 +68,9 @@ def plan_undo(ctx: Context, selector: Selector) -> Reversal:
     for op in _standing(ctx, selector):
         if not reversal.body(op).undoes and (found := _reversal(ctx, op)).changes:
             return found
-    raise MatchNotFound("There is nothing to undo here.", hint=_SEE_HISTORY)
+    raise MatchNotFound(
+        "There is nothing to undo here.", hint=f"{_SEE_HISTORY} No change from before an erasure can be undone."
+    )
 
 
 def plan_redo(ctx: Context, selector: Selector) -> Reversal:

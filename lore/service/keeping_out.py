@@ -1,6 +1,5 @@
 """Holding the index and this machine's files to what was erased or forgotten elsewhere, or before a restore."""
 
-import shutil
 import sqlite3
 from contextlib import suppress
 from pathlib import Path
@@ -14,8 +13,7 @@ from lore.scrub import blanked
 from lore.service import installing, pruning
 from lore.service.context import Context
 from lore.skills import folders, reports, traces
-from lore.store import basics, pages
-from lore.store.database import BACKUPS
+from lore.store import backups, basics, pages
 from lore.store.index import database, entries, kept_out, threads
 
 _BLANKED_SECRETS = "blanked_secrets"  # in the index's meta: the version of the secrets that it is without
@@ -59,7 +57,7 @@ def drop_entries(ctx: Context, db: sqlite3.Connection, forgotten: Forgotten, ban
 def purge_soon(ctx: Context, db: sqlite3.Connection) -> None:
     """Have deleted text taken out of the index's files at the next chance, and not within a day."""
     basics.set_meta(db, database.PURGED_AT, "")
-    shutil.rmtree(ctx.root / BACKUPS, ignore_errors=True)  # a damaged index may be kept there
+    backups.discard_other_copies(ctx.root)
 
 
 def _blank_index(ctx: Context, db: sqlite3.Connection, secrets: Secrets) -> None:

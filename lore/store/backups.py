@@ -5,6 +5,7 @@ A new one is begun each day, and the newest gains each op as it is written. They
 """
 
 import re
+import shutil
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing
@@ -17,6 +18,7 @@ from lore.store import basics, faults, log, losses
 from lore.store.database import BACKUPS
 
 KEPT = 3
+_UNFINISHED = "unfinished.tmp"
 # Every other table of lore.db is the log, or is computed from it.
 LOCAL_TABLES = (
     *("meta", "set_aside", "unverified", "other_keys", "broken_envelopes", "checkouts", "renames", "remotes"),
@@ -30,6 +32,15 @@ def every(root: Path) -> list[Path]:
     """Return the backups, the newest first."""
     paths = (root / BACKUPS).glob("auto-*.db")
     return sorted(filter(_number, paths), key=_number, reverse=True)
+
+
+def discard_other_copies(root: Path) -> None:
+    """Delete what else is kept in their folder, such as a damaged index. The journal deletes the backups themselves."""
+    for path in list((root / BACKUPS).glob("*")):
+        if path.is_dir():
+            shutil.rmtree(path, ignore_errors=True)
+        elif path.name != _UNFINISHED and not path.name.startswith("auto-"):
+            files.remove(path)
 
 
 def _number(path: Path) -> int:
@@ -94,7 +105,7 @@ def is_accounted_for(db: sqlite3.Connection, op_id: str) -> bool:
 
 
 def _begin(db: sqlite3.Connection, root: Path, path: Path) -> None:
-    partial = path.with_name("unfinished.tmp")
+    partial = path.with_name(_UNFINISHED)
     files.write(partial, [], durable=False)  # for its mode
     try:
         with closing(connect(partial)) as backup:

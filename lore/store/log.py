@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from lore.errors import Damaged
 from lore.model import ops
-from lore.model.ops import NOTICES, Item, Op
+from lore.model.ops import NOTICES, Erase, Item, Op
 from lore.model.place import Space
 from lore.store.view import within
 
@@ -88,10 +88,17 @@ def mentioning(db: sqlite3.Connection, text: str) -> list[Op]:
 
 def since_erasure(db: sqlite3.Connection, ops: Iterable[Op]) -> Iterator[Op]:
     """Yield those that arrived after the last erasure of a fact or a skill, and that replace nothing erased."""
-    last = db.execute(f"SELECT max(seq) {_CURATED} AND verb = 'erase' AND class != ?", (NOTICES.cls,)).fetchone()[0]
+    query = f"SELECT id {_CURATED} AND verb = 'erase' AND class != ? ORDER BY seq DESC"
+    erasures = (get(db, op_id) for (op_id,) in db.execute(query, (NOTICES.cls,)).fetchall())
+    last = next((place_of(db, op.id) for op in erasures if op and not is_of_a_quote(op)), 0)
     for op in ops:
-        if place_of(db, op.id) > (last or 0) and not any(_was_erased(db, op_id) for op_id in op.frame.drops):
+        if place_of(db, op.id) > last and not any(_was_erased(db, op_id) for op_id in op.frame.drops):
             yield op
+
+
+def is_of_a_quote(op: Op) -> bool:
+    """Return whether it erases only a proposal that quoted a forgotten conversation, and no version of a fact."""
+    return isinstance(op.body, Erase) and bool(op.body.forgets)
 
 
 def _was_erased(db: sqlite3.Connection, op_id: str) -> bool:

@@ -82,13 +82,33 @@ def merge_backups(db: sqlite3.Connection, is_authentic: IsAuthentic, root: Path)
                 # At its old place if that is free, since undo goes by the order of the log.
                 is_taken = db.execute("SELECT 1 FROM ops WHERE seq = ?", (row.seq,)).fetchone()
                 insert(db, "ops", [(None, *row[1:]) if is_taken else row])
-                applier.place(ops.decode(row.data))
+                if not db.execute("SELECT 1 FROM placed WHERE id = ?", (row.id,)).fetchone():
+                    applier.place(ops.decode(row.data))
                 restored += 1
     applier.flush()
     apply_due(db)
     log.clear_restored(db)
     _forget_seals(db)
     return restored
+
+
+def rescue_from_backups(db: sqlite3.Connection, is_authentic: IsAuthentic, root: Path) -> int:
+    """Inside a transaction, before the backups go. Take and count the ops of which they have the only good copy."""
+    paths = backups.every(root)
+    if not paths:
+        return 0
+    damaged = {row.id: row for page in log.pages(db) for row in page if not is_authentic(row)}
+    is_behind = False
+    mendable = {}
+    for path in paths:
+        with of_backup(path) as backup:
+            last = list(backup.select("SELECT id FROM ops ORDER BY seq DESC LIMIT 1"))
+            is_behind |= any(not backups.is_accounted_for(db, op_id) for (op_id,) in last)
+            for row in _whole_rows(backup, db, is_authentic) if damaged else ():
+                if row.id in damaged and is_authentic(row):
+                    mendable[row.id] = damaged[row.id]
+    log.set_aside(db, mendable.values())
+    return merge_backups(db, is_authentic, root) if is_behind or damaged else 0
 
 
 def apply_due(db: sqlite3.Connection) -> None:

@@ -78,11 +78,13 @@ def _conversations(ctx: Context, query: str) -> list[Row]:
         offset = browsing.read(ctx, name, window).offset if query else 0
         return shown_browsing.reading_lines(browsing.read(ctx, name, browsing.Window(offset, _MOST)), None, 2000)
 
+    remarks: list[str] = []
     if query:
-        found = [(each.spot, each.snippet) for each in searching.search(ctx, query, Where(), 50)[0]]
+        hits, remarks = searching.search(ctx, query, Where(), 50)
+        found = [(hit.spot, hit.snippet) for hit in hits]
     else:
         found = [(each.spot, each.snippet) for each in reversed(browsing.timeline(ctx, "", Where(), 50)[0])]
-    return [
+    rows = [
         Row(
             spot.thread.session,
             one_line(snippet.text),
@@ -91,6 +93,11 @@ def _conversations(ctx: Context, query: str) -> list[Row]:
         )
         for spot, snippet in found
     ]
+    return rows + list(map(_remark, remarks))
+
+
+def _remark(text: str) -> Row:
+    return Row(text, text, "about this search", lambda _: [text])
 
 
 SHELVES = (

@@ -86,12 +86,26 @@ class Journal:
             with basics.transaction(self.db):
                 self.flush()
         if basics.get_meta(self.db, log.PURGE_DUE):
-            for copies in (database.BACKUPS, files.SESSIONS):
-                shutil.rmtree(self.root / copies, ignore_errors=True)
-            basics.set_meta(self.db, log.COPIES_STALE, "1")
-            tables.reindex(self.db)
-            if basics.purge(self.db):
-                basics.set_meta(self.db, log.PURGE_DUE, "")
+            self._purge()
+
+    def _purge(self) -> None:
+        """Leave no copy of what was erased, and lose nothing else with the copies."""
+        from lore.store import salvage
+        from lore.writer import sweep
+
+        with basics.transaction(self.db):
+            rescued = salvage.rescue_from_backups(self.db, self.authenticator(), self.root)
+            if rescued:
+                basics.set_meta(self.db, log.UNSWEPT_AFTER, "0")
+        for copies in (database.BACKUPS, files.SESSIONS):
+            shutil.rmtree(self.root / copies, ignore_errors=True)
+        basics.set_meta(self.db, log.COPIES_STALE, "1")
+        if rescued:
+            self.has_news = self.has_skills = True
+            sweep.catch_up(self)
+        tables.reindex(self.db)
+        if basics.purge(self.db):
+            basics.set_meta(self.db, log.PURGE_DUE, "")
 
     def write(self, item: Item, body: Body, drops: Iterable[str] = ()) -> Op:
         """Write an op, with any erased secret blanked in it."""

@@ -17,6 +17,7 @@ from lore.store.index import database
 from lore.writer import receive
 from tests.faults.test_damage import doctor, header, sql
 from tests.support.homes import CLAUDE_SHELL
+from tests.support.transcripts import ClaudeTranscript
 
 TWENTY = [f"Service {number} listens on port {8000 + number}" for number in range(20)]
 SECRET = "quokka-7731"
@@ -279,3 +280,39 @@ def test_doctor_names_a_store_on_a_network_file_system(home, tmp_path, monkeypat
 
     with home.opened() as ctx:
         assert any("network file system (nfs4)" in check.detail for check in storage.check_store(ctx))
+
+
+def test_forgetting_takes_the_only_good_copy_of_an_op_before_it_clears_the_backups(twenty):
+    said = ClaudeTranscript(twenty).user("Never open the zanzibar folder")
+    twenty.json("backfill")
+    change_a_letter(twenty.root / "lore.db", TWENTY[1])
+
+    twenty.json("forget", said.id)
+
+    assert twenty.facts() == TWENTY and b"zanzibar" not in twenty.bytes_on_disk()
+    assert twenty.json("sync", "verify")["ok"]
+
+
+def test_an_old_copy_that_is_put_back_loses_neither_later_facts_nor_an_erasure(other_home):
+    other_home.add(f"The word is {SECRET}")
+    earlier = (other_home.root / "lore.db").read_bytes()
+    erase(other_home)
+    other_home.add("Newer")
+    (other_home.root / "lore.db").write_bytes(earlier)
+
+    other_home.lore("doctor")
+
+    assert (
+        other_home.facts() == ["The word is [REDACTED]", "Newer"] and SECRET.encode() not in other_home.bytes_on_disk()
+    )
+
+
+def test_forgetting_a_conversation_leaves_other_changes_undoable(other_home):
+    said = ClaudeTranscript(other_home).user("Never open the zanzibar folder")
+    other_home.json("backfill")
+    other_home.json("memory", "remove", "--id", other_home.add("Keep me"))
+
+    other_home.json("forget", said.id)
+    other_home.json("memory", "undo")
+
+    assert other_home.facts() == ["Keep me"]
