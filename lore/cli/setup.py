@@ -4,6 +4,8 @@ import difflib
 import importlib.util
 import os
 from collections.abc import Iterator
+from contextlib import suppress
+from typing import TYPE_CHECKING
 
 import click
 
@@ -18,6 +20,9 @@ from lore.service import indexing, model_offer
 from lore.service import setup as service
 from lore.service.context import Context
 from lore.service.doctor import examining
+
+if TYPE_CHECKING:
+    from lore.service.merging import Merge
 
 _wiring = options(
     click.argument(
@@ -96,6 +101,17 @@ def _asked(offer: service.Offer) -> str:
     return answer
 
 
+def _confirm_merge(ctx: Context, merge: "Merge", *, asks: bool) -> None:
+    """Raise unless the person agrees to merge two memories. The rest of setup goes on either way."""
+    from lore.cli.sync.merging import confirmer
+
+    if asks:
+        with suppress(click.Abort):
+            confirmer(ctx)(merge)
+            return
+    raise PersonRequired("It and this machine both have user facts, which were not merged.")
+
+
 def _compile_the_server() -> None:
     """uv installs no bytecode, and on a busy machine the first start would take longer than Codex waits for it."""
     sdk = importlib.util.find_spec("mcp")
@@ -136,11 +152,12 @@ def setup(ctx: Context, agents: tuple[str, ...], yes: bool, dry_run: bool) -> An
     Then it indexes their past conversations, on this machine only. Nothing goes to a model unless you say so.
     """
     answer = _wire(ctx, agents, install=True, yes=yes, dry_run=dry_run)
-    if not dry_run:
-        answer = answer._replace(remarks=service.approve_variables(ctx))
-        _compile_the_server()
-    # --yes does not answer these questions: a model would get text that the person has not seen.
+    # --yes does not answer these questions: memories would merge, or a model get text, that the person has not seen.
     asks = not yes and not dry_run and has_terminal() and not wants_json()
+    if not dry_run:
+        remarks = service.approve_variables(ctx, lambda merge: _confirm_merge(ctx, merge, asks=asks))
+        answer = answer._replace(remarks=remarks)
+        _compile_the_server()
     logins = model_offer.undecided_logins(ctx) if asks else ""
     try:
         report = indexing.Report() if dry_run else service.prime(ctx, index.progress(), whole=bool(logins))

@@ -5,12 +5,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from lore.errors import Damaged
+from lore.errors import Damaged, Unreachable
 from lore.model.merge import ItemState
 from lore.model.ops import Item, Op
-from lore.service import syncing
+from lore.service import remotes, syncing
 from lore.service.context import Context
 from lore.store import log, state
+from lore.store import remotes as records
 from lore.sync import inbound
 from lore.wire import bundle, calls, envelope, shelf
 from lore.wire.keys import SyncKey
@@ -30,6 +31,22 @@ Confirm = Callable[[Merge], None]  # raises unless the person agrees
 
 def check_remote(ctx: Context, remote: calls.Remote, key: SyncKey, confirm: Confirm) -> None:
     _check_ops(ctx, _opened(_envelopes(remote, key.lane(*_USER_MEMORY)), key), confirm)
+
+
+def check_new_remotes(ctx: Context, confirm: Confirm) -> None:
+    """Check each remote that this store has never synced with. Without user facts, none is contacted."""
+    if not own_facts(ctx):
+        return
+    session = remotes.Session(ctx, remotes.quietly)
+    for address in ctx.settings.remotes:
+        if records.get(ctx.db, str(address)).synced_at:
+            continue
+        try:
+            with session.connect(address) as remote:
+                check_remote(ctx, remote, ctx.keyring.require(), confirm)
+        except Unreachable as error:
+            error.hint = "Nothing was saved. Check the address and the network, and try again."
+            raise
 
 
 def check_bundle(ctx: Context, path: Path, key_text: str, confirm: Confirm) -> None:

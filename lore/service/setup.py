@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from lore import background, config, files
 from lore.agents import documents
@@ -20,6 +20,9 @@ from lore.model.gate import Act
 from lore.model.sources import Progress
 from lore.service import approving, indexing
 from lore.service.context import Context
+
+if TYPE_CHECKING:
+    from lore.service.merging import Confirm
 
 AGENTS: dict[str, type[Agent]] = {
     each.name: each for each in (Claude, Codex, Gemini, OpenCode, Cursor, VSCode, Windsurf, ClaudeDesktop)
@@ -74,13 +77,22 @@ def run(ctx: Context, names: Sequence[str], consent: Callable[[Offer], bool], *,
             Path(path).rmdir()
 
 
-def approve_variables(ctx: Context) -> list[str]:
+def approve_variables(ctx: Context, confirm: "Confirm") -> list[str]:
     """Let the connected agents' hooks and the worker use this environment. Returns remarks for the person."""
     if not any(agent.is_connected() for agent in agents(ctx)):
         return []
     # A machine that has remotes of its own is no fresh container.
     replaces_remotes = "sync_url" in ctx.settings.saved and ctx.settings.source("sync_url") == "environment"
-    return approving.approve_variables(ctx, for_sync=not replaces_remotes)
+    if replaces_remotes or not any(name.startswith(config.SYNC_VARIABLES) for name in ctx.env):
+        return approving.approve_variables(ctx, for_sync=False)
+    from lore.service import merging  # only sync pays for loading the ciphers
+
+    try:
+        merging.check_new_remotes(ctx, confirm)
+    except LoreError as error:
+        remark = f"{error.message} The worker will not use LORE_SYNC_* until you run `lore sync bootstrap`."
+        return [*approving.approve_variables(ctx, for_sync=False), remark]
+    return approving.approve_variables(ctx, for_sync=True)
 
 
 def prime(ctx: Context, progress: Progress, *, whole: bool) -> indexing.Report:

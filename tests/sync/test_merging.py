@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 
+from lore.agents import environment
 from tests.support.machines import KEY
 
 
@@ -91,3 +92,46 @@ def test_the_hints_for_another_key_say_whose_a_key_is(home, other_home, folder_r
     for command in (["sync"], ["sync", "import", tmp_path / "bob.lore"]):
         error = home.error(*command, env={"LORE_SYNC_URL": folder_remote["sync_url"]})
         assert error["code"] == "wrong_key" and "one person's" in error["hint"]
+
+
+@pytest.fixture
+def bobs_variables(home, other_home, folder_remote):
+    key = other_home.json("sync", "init", folder_remote["sync_url"])["key"]
+    return {"LORE_SYNC_URL": folder_remote["sync_url"], "LORE_SYNC_HMAC_KEY": key}
+
+
+def worker_would_use(home, variables):
+    return environment.guarded(home.root, home.env | variables, home.cwd).items() >= variables.items()
+
+
+def test_bootstrap_merges_nothing_unless_it_is_told_to(home, bobs_variables):
+    error = home.error("sync", "bootstrap", env=bobs_variables, tty=False)
+
+    assert error["code"] == "person_required" and "--yes" not in error["hint"]
+    assert home.facts() == ["Call me Ada"] and not worker_would_use(home, bobs_variables)
+    home.json("sync", "bootstrap", "--yes", env=bobs_variables, tty=False)
+    assert home.facts() == ["Call me Ada", "Call me Bob"] and worker_would_use(home, bobs_variables)
+
+
+@pytest.mark.parametrize("reachable", [True, False])
+def test_setups_yes_does_not_let_the_worker_merge(home, bobs_variables, tmp_path, reachable):
+    if not reachable:
+        bobs_variables["LORE_SYNC_URL"] = f"git+file://{tmp_path}/missing.git"
+
+    done = home.lore("setup", "claude", "--yes", env=bobs_variables)
+
+    assert done.returncode == 0 and "lore sync bootstrap" in done.stderr
+    assert not worker_would_use(home, bobs_variables)
+
+
+@pytest.mark.parametrize("answer", ["y", "n"])
+def test_setup_asks_before_the_worker_may_merge(home, bobs_variables, answer):
+    home.json("setup", "claude", "--yes")
+    home.json("config", "set", "deriver_model", "none")
+    home.approves_env = False
+    home.env |= bobs_variables
+
+    done = typing(home, answer, "setup", "claude")
+
+    assert done.returncode == 0 and "Call me Bob" in done.stderr
+    assert worker_would_use(home, bobs_variables) == (answer == "y")

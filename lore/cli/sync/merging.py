@@ -21,7 +21,7 @@ def confirmer(ctx: Context) -> Confirm:
         ours, theirs = (counted(len(facts), "user fact") for facts in merge)
         summary = f"This machine has {ours}, and the other side has {theirs}. Joining merges them for good, on both."
         if ctx.actor.role != "person":
-            hint = "A key is one person's. Join in a terminal, which shows both and asks; by a code, with a new one."
+            hint = "A key is one person's. Run this in a terminal, which shows both and asks. A code works only once."
             raise PersonRequired(f"{summary} Nothing was saved.", hint=hint)
         for line in [summary, "Here:", *_listed(merge.ours), "There:", *_listed(merge.theirs)]:
             output.remark(line)

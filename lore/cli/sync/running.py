@@ -9,8 +9,9 @@ import click
 from lore.cli import output
 from lore.cli.answers import Answer, open_context
 from lore.cli.base import answering, json_option, wants_json
+from lore.cli.sync.merging import confirmer, yes_option
 from lore.present import sync as present
-from lore.service import approving, queue, remotes, serving, sync_status
+from lore.service import approving, merging, queue, remotes, serving, sync_status
 from lore.service.context import Context
 from lore.sync.exchange import Progress
 
@@ -50,14 +51,16 @@ def now(ctx: Context, remote: str | None) -> Answer:
 
 @click.command()
 @_remote
+@yes_option
 @answering
-def bootstrap(ctx: Context, remote: str | None) -> Answer:
+def bootstrap(ctx: Context, remote: str | None, yes: bool) -> Answer:
     """Do a first sync, with progress, as in a container's start-up script. It merges, and wipes nothing.
 
-    From then on the worker uses the LORE_SYNC_* variables that are set now.
+    From then on the worker uses the LORE_SYNC_* variables that are set now. If both sides have user facts, it asks.
     """
     chosen = remotes.select(ctx, remote)
-    remarks = approving.approve_variables(ctx, for_sync=True)  # first, since the network may not be up yet
+    merging.check_new_remotes(ctx, confirmer(ctx))
+    remarks = approving.approve_variables(ctx, for_sync=True)  # before the sync, since the network may not be up yet
     return report(ctx, remotes.run(ctx, chosen, progress(at_once=True)), remarks=remarks)
 
 
