@@ -12,7 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from lore import config, files, light_json
-from lore.agents import callers
+from lore.agents import callers, histories
 from lore.errors import BadFile, LoreError
 from lore.model import models
 
@@ -47,6 +47,10 @@ class Approved:
         with suppress(LookupError, TypeError, ValueError):  # a missing or damaged file approves nothing
             saved = files.read_cache(self._path)
             self.places, self._digests, self._salt = dict(saved["places"]), dict(saved["digests"]), saved["salt"]
+
+    @property
+    def is_empty(self) -> bool:
+        return not self._digests
 
     def has(self, name: str, env: Mapping[str, str]) -> bool:
         return name in self._digests and self._digest(name, env) in self._digests[name]
@@ -84,6 +88,8 @@ def guarded(root: Path, env: Mapping[str, str], folder: Path | None) -> dict[str
             kept[name] = value
         elif name in approved.places:
             kept[name] = approved.places[name]
+        elif approved.is_empty and _is_known_history(name, env, root, project):
+            kept[name] = value
         else:
             unapproved[name] = value
     if "HOME" in unapproved and not (project and _is_within(env["HOME"], project)):
@@ -117,6 +123,15 @@ def _is_harmless(name: str, value: str, root: Path) -> bool:
     if name in ("HOME", "CLAUDE_CONFIG_DIR"):
         return files.store_root({name: value}) == str(root)  # it is what chose this store
     return bool(_HARMLESS.fullmatch(name)) or name in callers.MARKERS
+
+
+def _is_known_history(name: str, env: Mapping[str, str], root: Path, project: Path | None) -> bool:
+    """Return whether a variable names an agent's folder, outside the project, that this store already uses."""
+    if name not in histories.LOCATIONS or not os.path.isabs(env[name]):
+        return False
+    if project and _is_within(env[name], project):
+        return False
+    return histories.is_in_use(root, name, env)
 
 
 def _tightenings(settings: config.Settings, unapproved: Mapping[str, str], withheld: str) -> dict[str, str]:

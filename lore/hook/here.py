@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
     from lore.config import Settings
 
-_FORMAT = 2  # raised with the form of ids, or of a cached answer
+_FORMAT = 3  # raised with the form of ids, or of a cached answer
 
 
 def lookup(root: str, cwd: str, env: dict[str, str], *, fresh: bool = False) -> dict[str, Any]:
@@ -55,6 +55,7 @@ def _work_out(root: str, cwd: str, env: dict[str, str]) -> dict[str, Any]:
     from pathlib import Path
 
     from lore import config
+    from lore.agents import histories
     from lore.model.gate import Actor
     from lore.service.context import Context
 
@@ -68,7 +69,7 @@ def _work_out(root: str, cwd: str, env: dict[str, str]) -> dict[str, Any]:
         if not ctx.housekeeping_done:
             stamps[root] = None  # never true of a root that holds a store, so the next call tries again
         return {
-            "env": {name: env.get(name) for name in map(config.variable, config.SETTINGS)},
+            "env": {name: env.get(name) for name in (*map(config.variable, config.SETTINGS), *histories.LOCATIONS)},
             "stamps": stamps,
             "answer": {
                 "project": place.project,
@@ -83,6 +84,7 @@ def _work_out(root: str, cwd: str, env: dict[str, str]) -> dict[str, Any]:
                 "graph": _graph(settings),
                 "gate": _gate(settings),
                 "withheld": settings.withheld,
+                "unread": histories.ignored(env, ctx.env),
             },
         }
 

@@ -48,6 +48,9 @@ def on_settings(settings: dict[str, Any]) -> list[str]:
         )
     if settings["withheld"]:
         said.append(f"Ignored in an agent's environment: {', '.join(settings['withheld'])}. See docs/settings.md.")
+    if settings["unread"] and settings["index"]:
+        names = ", ".join(settings["unread"])
+        said.append(f"Conversations under {names} are not indexed. If you set that yourself, run `lore setup`.")
     return said
 
 

@@ -3,6 +3,7 @@
 import json
 import os
 import shlex
+import shutil
 import sys
 from datetime import UTC, datetime, timedelta
 
@@ -215,3 +216,36 @@ def test_a_store_that_came_with_the_project_is_not_used_but_the_persons_own_ther
     home.root.chmod(0o700)
     run_worker(home, {"LORE_ROOT": str(home.root)})
     assert (tmp_path / "theirs").exists()
+
+
+@pytest.mark.parametrize("sign", ["receipt", "transcript"])
+def test_an_agents_folder_that_the_store_already_uses_needs_no_approval(home, tmp_path, sign):
+    folder = tmp_path / "claude"
+    env = {"LORE_ROOT": str(home.root), "CLAUDE_CONFIG_DIR": str(folder)}
+    (folder / "projects/app").mkdir(parents=True)
+    assert "CLAUDE_CONFIG_DIR" not in guarded(home, **env)
+    if sign == "receipt":
+        home.json("setup", "claude", "--yes", env=env)
+        (home.root / "variables.json").unlink()
+        assert "CLAUDE_CONFIG_DIR" not in environment.guarded(tmp_path / "another store", home.env | env, home.cwd)
+    else:
+        shutil.move(ClaudeTranscript(home).user("An old one").assistant("Done.").path, folder / "projects/app")
+        home.json("index", env=env)
+    shutil.move(ClaudeTranscript(home).user("A new canary").assistant("Done.").path, folder / "projects/app")
+
+    run_worker(home, env)
+
+    assert home.hits("canary", env={"LORE_DISABLE_INDEX": "1"})
+    assert "CLAUDE_CONFIG_DIR" not in environment.guarded(home.root, home.env | env, folder)
+
+
+def test_a_start_names_an_ignored_transcript_location_until_setup(home, tmp_path):
+    usual = {"CODEX_HOME": str(home.path / ".codex"), "XDG_DATA_HOME": str(tmp_path / "data")}
+    moved = {"CODEX_HOME": str(tmp_path / "codex")}
+    assert "not indexed" not in str(home.hook("SessionStart", env=usual))
+
+    said = home.hook("SessionStart", env=usual | moved)["systemMessage"]
+
+    assert "under CODEX_HOME are not indexed" in said and "`lore setup`" in said
+    home.json("setup", "claude", "--yes", env=moved)
+    assert "not indexed" not in str(home.hook("SessionStart", env=moved))
