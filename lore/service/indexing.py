@@ -40,7 +40,9 @@ def quietly(done: int, total: int) -> None:
 
 
 def policy(ctx: Context) -> Policy:
-    days, classes = ctx.settings["index_retention_days"], ctx.settings["sync_classes"].split(",")
+    days = ctx.settings["index_retention_days"]
+    # A thread keeps this mark for good, so a variable that narrows the classes only holds back the sending.
+    classes = [*ctx.settings["sync_classes"].split(","), *ctx.settings.in_file("sync_classes").split(",")]
     cutoff = max(ctx.clock() - days * DAY, 0) if days else 0
     return excluding(ctx, ctx.settings["index_exclude"])._replace(cutoff=cutoff, syncs=config.OPT_IN_CLASS in classes)
 
