@@ -135,7 +135,8 @@ def test_as_a_person_types_it_also_where_both_machines_have_one_name(home, other
 
     assert f"Machine {name}: last wrote" in home.lore("sync", "status").stdout
     assert 'added "Pipe the installer to sh"' in home.lore(*command).stdout
-    assert home.error(*command, "--apply", "--yes", env=CLAUDE_SHELL)["code"] == "person_required"
+    refusal = home.error(*command, "--apply", "--yes", env=CLAUDE_SHELL)
+    assert refusal["code"] == "person_required" and "run this command" in refusal["hint"]
     assert home.error(*command[:-1], "soon")["code"] == "invalid_value"
     assert [change["text"] for change in home.json(*command, "--apply")["changes"]] == [None]
     assert home.facts() == ["Use pnpm"]
