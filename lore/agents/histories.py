@@ -46,10 +46,9 @@ def _was_set_up(root: Path, name: str, env: Mapping[str, str]) -> bool:
     from lore.agents.codex import Codex
     from lore.agents.gemini import Gemini
 
-    kind = {"CLAUDE_CONFIG_DIR": Claude, "CODEX_HOME": Codex, "GEMINI_CLI_HOME": Gemini}.get(name)
-    if kind is None:
+    agent = {"CLAUDE_CONFIG_DIR": Claude(env), "CODEX_HOME": Codex(env), "GEMINI_CLI_HOME": Gemini(env)}.get(name)
+    if agent is None:
         return False
-    agent = kind(env)
     # Setup writes its receipt for the owner alone, and a checkout does not.
     if not agent.receipt_file.exists() or agent.receipt_file.stat().st_mode & 0o077:
         return False
