@@ -47,6 +47,7 @@ class Actor(NamedTuple):
 class Act(Enum):
     WRITE = auto()
     REVIEW = auto()
+    OVERRULE = auto()  # erase, forget, restore, rotate and the like: as a review, but with nothing staged to decide on
     CONFIGURE = auto()  # anything that could get around review: settings, keys, links between projects
     REVEAL = auto()  # print a key or a token
     LOOSEN = auto()  # save a write_gate other than on
@@ -65,6 +66,7 @@ _APPLY, _STAGE, _CONFIRM, _REFUSE = Verdict
 _RULES: dict[Act, dict[Role, Verdict]] = {
     Act.WRITE: {"person": _APPLY, "script": _STAGE, "agent": _STAGE, "job": _STAGE},
     Act.REVIEW: {"person": _APPLY, "script": _CONFIRM, "agent": _REFUSE, "job": _REFUSE},
+    Act.OVERRULE: {"person": _APPLY, "script": _CONFIRM, "agent": _REFUSE, "job": _REFUSE},
     Act.CONFIGURE: {"person": _APPLY, "script": _APPLY, "agent": _REFUSE, "job": _REFUSE},
     Act.REVEAL: {"person": _APPLY, "script": _CONFIRM, "agent": _REFUSE, "job": _REFUSE},
     Act.LOOSEN: {"person": _APPLY, "script": _REFUSE, "agent": _REFUSE, "job": _REFUSE},

@@ -1,8 +1,14 @@
 """Letting hooks, the MCP server and the worker use the variables of a person's or a script's own environment."""
 
+from typing import TYPE_CHECKING
+
 from lore import config
 from lore.agents import environment
+from lore.errors import LoreError
 from lore.service.context import Context
+
+if TYPE_CHECKING:
+    from lore.service.merging import Confirm
 
 _UNDER_DIRENV = (
     "A direnv file is loaded here, so hooks and the worker will not use this shell's variables. "
@@ -22,3 +28,17 @@ def approve_variables(ctx: Context, *, for_sync: bool) -> list[str]:
     if not of_sync:
         return []
     return [f"From now on the worker uses {', '.join(of_sync)}, wherever they have these same values."]
+
+
+def approve_unless_merging(ctx: Context, confirm: "Confirm") -> list[str]:
+    """Approve the caller's variables, but those of sync only if they merge no two memories that `confirm` refuses."""
+    if not any(name.startswith(config.SYNC_VARIABLES) for name in ctx.env):
+        return approve_variables(ctx, for_sync=False)
+    from lore.service import merging  # only sync pays for loading the ciphers
+
+    try:
+        merging.check_new_remotes(ctx, confirm)
+    except LoreError as error:
+        remark = f"{error.message} The worker will not use LORE_SYNC_* until you run `lore sync bootstrap`."
+        return [*approve_variables(ctx, for_sync=False), remark]
+    return approve_variables(ctx, for_sync=True)

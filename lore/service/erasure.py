@@ -61,7 +61,7 @@ class Erasure(NamedTuple):
 def run(ctx: Context, given: str, *, apply: bool, after: int = 0) -> Erasure:
     """`after` is a place in the log up to which it has been erased already."""
     # Even the listing is withheld from agents: it would confirm a guess.
-    gate.require(ctx.actor, Act.REVIEW if apply else Act.CONFIGURE, "erase")
+    gate.require(ctx.actor, Act.OVERRULE if apply else Act.CONFIGURE, "erase")
     given = given[: 2 * _MAX_CHARS]
     if not MIN_CHARS <= len(clean(given)) <= _MAX_CHARS:
         raise InvalidValue(

@@ -35,7 +35,7 @@ class Plan(NamedTuple):
 
 
 def plan(ctx: Context, sessions: Sequence[str], project: str | None, progress: Progress) -> Plan:
-    gate.require(ctx.actor, Act.REVIEW, "forget conversations")
+    gate.require(ctx.actor, Act.OVERRULE, "forget conversations")
     with indexing.writing(ctx, progress) as db:
         indexing.update(ctx, db, math.inf, progress)
         every = threads.every(db)
@@ -53,7 +53,7 @@ def plan(ctx: Context, sessions: Sequence[str], project: str | None, progress: P
 
 
 def forget(ctx: Context, planned: Plan, progress: Progress) -> Forgot:
-    gate.require(ctx.actor, Act.REVIEW, "forget conversations")
+    gate.require(ctx.actor, Act.OVERRULE, "forget conversations")
     with turns.taking(ctx), indexing.writing(ctx, progress) as db:
         ctx.journal(create=False)  # now, or opening it would unlearn them before that is counted
         forgotten = Forgotten(ctx.root)

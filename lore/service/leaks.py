@@ -52,7 +52,7 @@ def found(ctx: Context) -> list[Leak]:
 
 def decline(ctx: Context, secret: str) -> None:
     """Stop offering to erase it, on this machine."""
-    gate.require(ctx.actor, Act.REVIEW, "keep a secret")
+    gate.require(ctx.actor, Act.OVERRULE, "keep a secret")
     state = scan(ctx)
     for op in log.get_all(ctx.db, state.holders):
         for place, leak in enumerate(_leaks(op)):

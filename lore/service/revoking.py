@@ -41,9 +41,7 @@ def undo(ctx: Context, machine: str, since: str, *, apply: bool) -> Undone:
         raise MatchNotFound(f"No other machine has written as '{excerpt(machine)}'.", hint=hint)
     if not apply:
         return _plan(ctx, authors.received_since(ctx.db, machine, start))
-    # Nothing is staged, so an agent is not refused as for a review, which would send the user to `lore approve`.
-    act = Act.CONFIGURE if gate.is_machine(ctx.actor) else Act.REVIEW
-    gate.require(ctx.actor, act, "undo a machine's writes")
+    gate.require(ctx.actor, Act.OVERRULE, "undo a machine's writes")
     with ctx.journal().transaction():
         undone = _plan(ctx, authors.received_since(ctx.db, machine, start))
         _carry_out(ctx, undone.reversals, ctx.actor)

@@ -43,7 +43,7 @@ def plan(ctx: Context) -> tuple[list[Address], list[Address]]:
 def rotate(ctx: Context, progress: Progress, *, new_key: bool, force: bool) -> Rotated:
     """Without `new_key` it finishes a rotation that was cut short, or that a restored remote has forgotten."""
     shelves, peers = plan(ctx)
-    gate.require(ctx.actor, Act.REVIEW, "rotate the sync key")
+    gate.require(ctx.actor, Act.OVERRULE, "rotate the sync key")
     text = keys.generate() if new_key else ""
     if new_key:
         if ctx.keyring.overridden:

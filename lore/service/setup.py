@@ -83,16 +83,9 @@ def approve_variables(ctx: Context, confirm: "Confirm") -> list[str]:
         return []
     # A machine that has remotes of its own is no fresh container.
     replaces_remotes = "sync_url" in ctx.settings.saved and ctx.settings.source("sync_url") == "environment"
-    if replaces_remotes or not any(name.startswith(config.SYNC_VARIABLES) for name in ctx.env):
+    if replaces_remotes:
         return approving.approve_variables(ctx, for_sync=False)
-    from lore.service import merging  # only sync pays for loading the ciphers
-
-    try:
-        merging.check_new_remotes(ctx, confirm)
-    except LoreError as error:
-        remark = f"{error.message} The worker will not use LORE_SYNC_* until you run `lore sync bootstrap`."
-        return [*approving.approve_variables(ctx, for_sync=False), remark]
-    return approving.approve_variables(ctx, for_sync=True)
+    return approving.approve_unless_merging(ctx, confirm)
 
 
 def prime(ctx: Context, progress: Progress, *, whole: bool) -> indexing.Report:

@@ -48,7 +48,7 @@ def make(name: str, role: Role, scopes: list[str], now: int) -> tuple[Token, str
 
 def create(ctx: Context, name: str, role: Role, scopes: Sequence[str]) -> tuple[Token, str]:
     """An agent gets its own scope, and only those others that are named. A reviewer gets all, unless some are."""
-    gate.require(ctx.actor, Act.REVIEW if role == "review" else Act.CONFIGURE, f"create a {role} token")
+    gate.require(ctx.actor, Act.OVERRULE if role == "review" else Act.CONFIGURE, f"create a {role} token")
     own, named = gate.agent_scope(name), [_scope(ctx, each.strip()) for group in scopes for each in group.split(",")]
     token, secret = make(
         name, role, list(dict.fromkeys(named or [ALL] if role == "review" else [own, *named])), ctx.clock()

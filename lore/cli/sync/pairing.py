@@ -23,7 +23,7 @@ def _joined(ctx: Context, joined: joining.Joined, *steps: str, show_key: bool = 
     if len(ctx.settings.remotes) > 1:
         ctx.sync_soon()
     shape = {"status": "applied", "kid": joined.kid, "url": str(joined.address)}
-    remarks = [*joined.remarks, *approving.approve_variables(ctx, for_sync=True)]
+    remarks = [*joined.remarks, *approving.approve_unless_merging(ctx, confirmer(ctx))]
     if ctx.settings.syncs_by_itself and not outcomes[0].error:
         remarks.append("From now on this machine syncs by itself.")
     remarks += steps

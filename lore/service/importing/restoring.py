@@ -31,7 +31,7 @@ _UNPROVEN = (
 
 class Restoring:
     def __init__(self, ctx: Context, report: Report, stack: ExitStack, *, vouched: bool, apply: bool) -> None:
-        gate.require(ctx.actor, Act.REVIEW if vouched else Act.CONFIGURE, "restore an export")
+        gate.require(ctx.actor, Act.OVERRULE if vouched else Act.CONFIGURE, "restore an export")
         self._ctx, self._report, self._vouched, self._apply = ctx, report, vouched, apply
         self._key = ctx.keyring.current()
         self._forgotten = Forgotten(ctx.root).conversations
