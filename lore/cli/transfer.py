@@ -86,8 +86,12 @@ def export(ctx: Context, file: str, form: str | None) -> Answer:
     said = f"Wrote {' and '.join(counted(counts[name], name[:-1]) for name in names)} to {file}, not encrypted."
     damaged = counts["damaged"]
     remarks = [f"Left out {damaged:,} ops that fail their check. See `lore sync verify`."] if damaged else []
+    if excluded := counts["excluded"]:
+        remarks.append(
+            f"Left out {counted(excluded, 'conversation')} that an exclusion hides. `lore index include` undoes one."
+        )
     shape = {"file": file, "format": form} | {name: counts[name] for name in names}
-    return Answer(shape, [] if file == "-" else [said], remarks, failed=bool(remarks))
+    return Answer(shape, [] if file == "-" else [said], remarks, failed=bool(damaged))
 
 
 def offer(ctx: Context, *, asks: bool) -> list[str]:

@@ -39,8 +39,10 @@ def _lines(ctx: Context, counts: Counter[str]) -> Iterator[bytes]:
     forgotten, policy, machine = Forgotten(ctx.root), indexing.policy(ctx), identity.host_name()
     with database.reading(ctx.root) as index:
         # The index may not have caught up with the list yet.
-        kept = [thread for thread in threads.every(index) if not (policy.excludes(thread) or forgotten.covers(thread))]
+        held = [thread for thread in threads.every(index) if not forgotten.covers(thread)]
+        kept = [thread for thread in held if not policy.excludes(thread)]
         counts["conversations"] = len({thread.conversation for thread in kept})
+        counts["excluded"] = len({thread.conversation for thread in held}) - counts["conversations"]
         yield from own.withheld_lines(_withheld(index, kept, forgotten))
         yield from _op_lines(ctx, counts)
         for thread in kept:
