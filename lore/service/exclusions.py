@@ -28,17 +28,20 @@ def ids(ctx: Context, names: Collection[str]) -> set[str]:
         while True:
             found = {forges.canonical(project) for project in projects}
             found |= {project for project in known if forges.canonical(project) in found}
-            found |= _ids_by_index(ctx, log, [folder for project, folder in indexed if project in projects])
+            found |= _ids_by_index(ctx, log, indexed, projects)
             if log:
-                found.update(*(_ids_by_store(ctx, log, project) for project in projects))
+                found.update(*(_ids_by_store(ctx, log, indexed, project) for project in projects))
             if found <= projects:
                 return projects
             projects |= found
 
 
-def _ids_by_store(ctx: Context, log: sqlite3.Connection, project: str) -> set[str]:
+def _ids_by_store(ctx: Context, log: sqlite3.Connection, indexed: places.Places, project: str) -> set[str]:
     """Return a project's recorded ids, and those that its checkouts have got since lore last ran in them."""
-    found = {*checkouts.aliases(log, project), *checkouts.other_remotes(log, project)}
+    found = {*checkouts.aliases(log, project), *checkouts.later_remotes(log, project)}
+    for earlier in checkouts.earlier_remotes(log, project):
+        if not _is_in_use(ctx, log, indexed, earlier):
+            found.add(earlier)
     for folder in checkouts.folders(log, project):
         checkout = _checkout_at(ctx, folder)
         if checkout and checkout.project != project and not is_another_clone(log, checkout, ctx.env):
@@ -46,11 +49,34 @@ def _ids_by_store(ctx: Context, log: sqlite3.Connection, project: str) -> set[st
     return found
 
 
-def _ids_by_index(ctx: Context, log: sqlite3.Connection | None, folders: list[str]) -> set[str]:
-    """Return the present ids of those checkouts that lore knows only from transcripts."""
-    unrecorded = [folder for folder in folders if not (log and checkouts.project_at(log, visible(folder)))]
-    present = (_checkout_at(ctx, folder) for folder in unrecorded)
-    return {checkout.project for checkout in present if checkout}
+def _is_in_use(ctx: Context, log: sqlite3.Connection, indexed: places.Places, project: str) -> bool:
+    """Whether a checkout on this machine still has this id."""
+    folders = {*checkouts.folders(log, project), *(folder for owner, folder in indexed if owner == project)}
+    present = (_checkout_at(ctx, folder) for folder in folders)
+    return any(checkout and checkout.project == forges.canonical(project) for checkout in present)
+
+
+def _ids_by_index(ctx: Context, log: sqlite3.Connection | None, indexed: places.Places, projects: set[str]) -> set[str]:
+    """Return the present ids of those checkouts of these projects that lore knows only from transcripts."""
+    found = set()
+    for (project, folder), last_at in indexed.items():
+        if project not in projects or (log and checkouts.project_at(log, visible(folder))):
+            continue
+        checkout = _checkout_at(ctx, folder)
+        if checkout and checkout.project not in projects and not _is_cloned_since(checkout, last_at, ctx.env):
+            found.add(checkout.project)
+    return found
+
+
+def _is_cloned_since(checkout: identity.Checkout, at: int, env: Mapping[str, str]) -> bool:
+    """Whether the reflog says that this checkout was cloned in that second or later."""
+    options = ("--walk-reflogs", "--grep-reflog=^clone:", "--no-show-signature", "--date=unix", "--format=%gd")
+    try:
+        entry = identity.git(checkout.folder, env, "log", *options, "HEAD", "--")
+    except identity.GitFailed:
+        return False
+    seconds = entry.removeprefix("HEAD@{").removesuffix("}")
+    return seconds.isdecimal() and int(seconds) >= at // 1000
 
 
 def _checkout_at(ctx: Context, folder: str) -> identity.Checkout | None:
@@ -75,7 +101,17 @@ def plain_folders(ctx: Context) -> set[str]:
 def untold(ctx: Context) -> set[str]:
     """Return the ids under which this machine keeps conversations whose project cannot be told."""
     plain = plain_folders(ctx)
-    return {project for project, _ in _indexed_places(ctx) if identity.is_untold(project, plain)}
+    with ctx.glance() as log:
+        told = checkouts.told(log) if log else set()
+    return {project for project, _ in _indexed_places(ctx) if identity.is_untold(project, plain)} - told
+
+
+def note_plain_folders(ctx: Context) -> None:
+    """Remember the plain folders that have conversations, so that those still sync once a folder is deleted."""
+    unnoted = {project for project, _ in _indexed_places(ctx)} - checkouts.told(ctx.db)
+    for project in unnoted:
+        if project.startswith("path:") and not identity.is_untold(project, ()):
+            checkouts.record_told(ctx.db, project)
 
 
 def holds_a_repository(ctx: Context, paths: Collection[str]) -> bool:
@@ -115,8 +151,8 @@ def _recorded_checkout(log: sqlite3.Connection, gone: Path) -> identity.Checkout
     return None
 
 
-def _indexed_places(ctx: Context) -> list[tuple[str, str]]:
+def _indexed_places(ctx: Context) -> places.Places:
     # Memory syncs even while the index is damaged; nothing is read from the index then.
     with suppress(LoreError), database.reading(ctx.root) as index:
         return places.own(index)
-    return []
+    return {}

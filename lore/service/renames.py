@@ -2,27 +2,46 @@
 
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 
 from lore import identity
+from lore.errors import Damaged
 from lore.model import forges
 from lore.model.gate import Act, Actor
-from lore.model.ops import Item, Value
+from lore.model.ops import Item, Propose, Value
 from lore.model.place import Space
 from lore.model.text import digest, visible
 from lore.service import exclusions
-from lore.store import checkouts, log, state, view
+from lore.store import basics, checkouts, log, state, view
 from lore.writer.changes import Change
 from lore.writer.writer import Writer
+
+_RECALLED = "changes_of_remote_recalled"  # in `meta`
 
 
 def follow(writer: Writer, checkout: identity.Checkout, env: Mapping[str, str]) -> None:
     """Bring the store's links and its record of a checkout up to date."""
+    _recall_changes_of_remote(writer)
     join_spellings(writer)
     _follow_id(writer, checkout, env)
     _offer_links(writer, checkout)
     top, main = visible(str(checkout.top)), visible(str(checkout.folder))
     if top != main and checkouts.main_of(writer.db, top) != main:
         checkouts.record_worktree(writer.db, top, main)
+
+
+def _recall_changes_of_remote(writer: Writer) -> None:
+    """Record, once, the changes of remote for which an earlier release only proposed a link."""
+    if basics.get_meta(writer.db, _RECALLED):
+        return
+    for op_id in checkouts.own_link_proposals(writer.db):
+        with suppress(Damaged):  # doctor names it
+            op = log.get(writer.db, op_id)
+            if op and isinstance(op.body, Propose) and op.body.value and op.body.why.startswith("The folder "):
+                before = op.body.value.text
+                if not before.startswith(("commit:", "path:")):
+                    checkouts.record_other_remote(writer.db, before, op.item.scope.removeprefix("project:"))
+    basics.set_meta(writer.db, _RECALLED, "1")
 
 
 def join_spellings(writer: Writer) -> None:

@@ -132,10 +132,13 @@ def choose_project(ctx: Context, name: str | None, *, syncs: bool) -> tuple[str,
     gate.require(ctx.actor, Act.CONFIGURE, "choose which projects sync")
     project = _project(ctx, "." if name is None else name)
     only, excluded = (syncing.project_ids(ctx.settings.in_file(each)) for each in _PROJECT_LISTS)
+    dropped = []
+    is_untold = project in exclusions.untold(ctx)
     if syncs:
-        # It may have been excluded under an earlier or a later id.
-        covered = {each: choose(ctx.db, "", [], exclusions.ids(ctx, [each])).excluded for each in excluded}
-        excluded = [each for each in excluded if f"project:{project}" not in covered[each]]
+        dropped = [name for name in excluded if _covers(ctx, name, project)]
+        excluded = [name for name in excluded if name not in dropped]
+        if is_untold:
+            checkouts.record_told(ctx.journal().db, project)
     elif project not in excluded:
         excluded.append(project)
     only += [project] if syncs and only and project not in only else []
@@ -144,9 +147,19 @@ def choose_project(ctx: Context, name: str | None, *, syncs: bool) -> tuple[str,
     if syncs:
         ctx.sync_soon()
     remarks = [remark for each in _PROJECT_LISTS for remark in overriding(ctx, each)]
-    if not state.has_history(ctx.db, f"project:{project}") and not checkouts.folders(ctx.db, project):
+    remarks += [
+        f"The exclusion of {other} covered this project, so it was dropped too."
+        for other in dropped
+        if other != project
+    ]
+    if not (is_untold or state.has_history(ctx.db, f"project:{project}") or checkouts.folders(ctx.db, project)):
         remarks.append("This machine knows no such project yet. Check its spelling against `lore project list`.")
     return project, remarks
+
+
+def _covers(ctx: Context, excluded: str, project: str) -> bool:
+    """Whether an exclusion keeps a project here, perhaps under an earlier or a later id."""
+    return f"project:{project}" in choose(ctx.db, "", [], exclusions.ids(ctx, [excluded])).excluded
 
 
 def _project(ctx: Context, name: str) -> str:

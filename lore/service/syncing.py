@@ -45,7 +45,9 @@ def holdings(ctx: Context, key: keys.SyncKey | None = None) -> Holdings:
         ctx.reload_settings()
         return choice(ctx)
 
-    return Holdings(ctx.journal(), key or ctx.keyring.require(), latest)
+    journal = ctx.journal()
+    exclusions.note_plain_folders(ctx)
+    return Holdings(journal, key or ctx.keyring.require(), latest)
 
 
 def project_ids(names: list[str]) -> list[str]:

@@ -7,6 +7,7 @@ from lore.store import basics
 # In `meta`, before a folder.
 _CLONE = "clone:"
 _WORKTREE = "worktree:"
+_TOLD = "told:"  # in `meta`, before a project
 # In `renames`, before both ids of a change of remote. Those are no aliases: only exclusions follow them.
 _REMOTE = "remote "
 
@@ -63,9 +64,32 @@ def record_other_remote(db: sqlite3.Connection, before: str, after: str) -> None
     record_rename(db, _REMOTE + before, _REMOTE + after)
 
 
-def other_remotes(db: sqlite3.Connection, project: str) -> list[str]:
-    """Return a project's id, and those that its checkouts had before or after a change of remote."""
-    return [alias.removeprefix(_REMOTE) for alias in aliases(db, _REMOTE + project)]
+def later_remotes(db: sqlite3.Connection, project: str) -> list[str]:
+    """Return the ids that a project's checkouts got by a change of remote."""
+    rows = db.execute("SELECT after FROM renames WHERE before = ?", (_REMOTE + project,))
+    return [after.removeprefix(_REMOTE) for (after,) in rows]
+
+
+def earlier_remotes(db: sqlite3.Connection, project: str) -> list[str]:
+    """Return the ids that a project's checkouts had before a change of remote."""
+    rows = db.execute("SELECT before FROM renames WHERE after = ?", (_REMOTE + project,))
+    return [before.removeprefix(_REMOTE) for (before,) in rows]
+
+
+def own_link_proposals(db: sqlite3.Connection) -> list[str]:
+    """Return the ids of the ops by which this machine proposed a link between projects."""
+    query = "SELECT id FROM placed JOIN ops USING (id) WHERE class = 'project' AND verb = 'propose' AND local"
+    return [op_id for (op_id,) in db.execute(query)]
+
+
+def record_told(db: sqlite3.Connection, project: str) -> None:
+    """Record that the conversations under a folder's id are known to be no other project's."""
+    basics.set_meta(db, _TOLD + project, "1")
+
+
+def told(db: sqlite3.Connection) -> set[str]:
+    rows = db.execute("SELECT name FROM meta WHERE name GLOB ?", (_TOLD + "*",))
+    return {name.removeprefix(_TOLD) for (name,) in rows}
 
 
 def aliases(db: sqlite3.Connection, project: str) -> list[str]:

@@ -1,6 +1,8 @@
 """An exclusion follows its project, and holds where the project cannot be told."""
 
 import shutil
+import sqlite3
+from contextlib import closing
 
 import pytest
 
@@ -11,6 +13,7 @@ from lore.store.index import database, threads
 from tests.support.transcripts import ClaudeTranscript
 
 SHOP = "example.com/acme/shop"
+SECRET = "example.com/client/secret"
 
 
 @pytest.fixture(autouse=True)
@@ -122,3 +125,96 @@ def test_a_repository_of_dotfiles_does_not_claim_a_removed_worktree(home):
     talk_in_a_worktree_and_remove_it(home)
 
     assert home.found("zebra", "--all") == []
+
+
+def clone_the_shop(home, folder):
+    home.git("clone", "-q", home.cwd, folder)
+    home.git("remote", "set-url", "origin", f"https://{SHOP}", cwd=folder)
+
+
+def test_a_copy_that_became_another_project_is_excluded_alone(home, folder_remote):
+    clone_the_shop(home, copy := home.path / "copy")
+    home.add("Use pnpm")
+    home.facts(cwd=copy)
+    home.git("remote", "set-url", "origin", f"https://{SECRET}", cwd=copy)
+    home.json("sync", "exclude", cwd=copy)
+    home.add("The client pays late", cwd=copy)
+
+    assert home.json("sync", "init", folder_remote["sync_url"])["pushed"] == 1
+    home.json("sync", "include")
+    assert home.json("sync")["pushed"] == 0
+
+
+def test_an_earlier_id_that_no_checkout_has_is_excluded_too(home, folder_remote):
+    home.add("Use pnpm")
+    change_remote(home)
+    home.json("sync", "exclude")
+
+    assert home.json("sync", "init", folder_remote["sync_url"])["pushed"] == 0
+
+
+def test_including_names_the_other_exclusion_that_it_drops(home):
+    home.json("sync", "exclude")
+    change_remote(home)
+
+    assert f"The exclusion of {SHOP} covered" in home.run("lore", "sync", "include", tty=True).stderr
+
+
+@pytest.mark.parametrize("indexed_first", [False, True])
+def test_a_new_clone_in_a_folder_known_from_transcripts_is_not_excluded(home, indexed_first):
+    home.commit(folder := home.repository("tmp", f"https://{SECRET}"))
+    ClaudeTranscript(home).user("the zebra shop")
+    ClaudeTranscript(home, folder).user("the zebra secret")
+    if indexed_first:
+        home.json("index")
+    home.json("index", "exclude", SECRET)
+    home.json("index")
+    shutil.rmtree(folder)
+    clone_the_shop(home, folder)
+
+    assert [hit["project"] for hit in home.hits("zebra", "--all")] == [SHOP]
+
+
+def test_a_change_of_remote_that_an_earlier_release_saw_is_followed(home, folder_remote):
+    home.add("Use pnpm")
+    home.json("sync", "exclude")
+    change_remote(home)
+    home.add("Use vitest")
+    with closing(sqlite3.connect(home.root / "lore.db")) as db, db:
+        db.execute("DELETE FROM renames WHERE before GLOB 'remote *'")
+        db.execute("DELETE FROM meta WHERE name = 'changes_of_remote_recalled'")
+
+    assert home.json("sync", "init", folder_remote["sync_url"])["pushed"] == 0
+
+
+def test_deleting_a_plain_folder_that_was_synced_does_not_stop_a_rotation(home, folder_remote):
+    home.json("sync", "exclude")
+    (scratch := home.path / "scratch").mkdir()
+    ClaudeTranscript(home, scratch).user("the zebra plan")
+    home.json("index")
+    assert home.json("sync", "init", folder_remote["sync_url"])["pushed"] == 1
+    scratch.rmdir()
+
+    assert home.run("lore", "sync", "rotate", "--apply", tty=True).returncode == 0
+
+
+def test_a_folder_whose_project_cannot_be_told_can_be_included(home, folder_remote):
+    home.json("sync", "exclude")
+    ClaudeTranscript(home, gone := home.path / "gone").user("the zebra plan")
+    home.json("index")
+    assert home.json("sync", "init", folder_remote["sync_url"])["pushed"] == 0
+
+    home.json("sync", "include", f"path:{gone}")
+
+    assert home.json("sync")["pushed"] == 1
+
+
+def test_an_export_counts_the_conversations_that_an_exclusion_hides(home):
+    ClaudeTranscript(home).user("the zebra shop")
+    ClaudeTranscript(home, home.path / "gone").user("the zebra plan")
+    home.json("index")
+    home.json("index", "exclude")
+
+    done = home.run("lore", "export", home.path / "out.jsonl", tty=True)
+
+    assert done.returncode == 0 and "Left out 2 conversations" in done.stderr
