@@ -10,10 +10,11 @@ from typing import TYPE_CHECKING
 
 import filelock
 
-from lore import background, files
+from lore.admin.open_context import open_context
+from lore.base import files, wake_worker
 
 if TYPE_CHECKING:
-    from lore.service.context import Context
+    from lore.core.context import Context
 
 LOCK = "worker.lock"
 _LINGER_SECONDS = 600
@@ -42,7 +43,7 @@ def main(folder: Path | None) -> None:
 
 
 def _request(root: Path) -> object:
-    return files.read_cache(root / background.ASKED)
+    return files.read_cache(root / wake_worker.ASKED)
 
 
 def _serve(root: Path, env: dict[str, str], folder: Path | None, asked: object) -> None:
@@ -60,18 +61,17 @@ def _serve(root: Path, env: dict[str, str], folder: Path | None, asked: object) 
 
 def _round(root: Path, env: dict[str, str], folder: Path | None) -> float | None:
     """In how many seconds there is more to do. One job's failure does not stop the others."""
-    from lore.agents import environment
-    from lore.model.gate import Actor
-    from lore.scrub import scrub
-    from lore.service.context import Context
-    from lore.store.faults import named
+    from lore.admin import guarded_environment
+    from lore.base.secrets.scrub import scrub
+    from lore.base.sqlite_errors import named
+    from lore.core.gate import Actor
 
     delays, causes = [], []
     for job in (_sync, _index, _documents, _review, _skills, _embed, _dream, _leaks, _notify):
         try:
             # Whoever woke it, it works for every project.
-            environment.guard_process(env, folder)
-            with Context(dict(os.environ), root, Actor("job", "worker")) as ctx:
+            guarded_environment.guard_process(env, folder)
+            with open_context(dict(os.environ), root, Actor("job", "worker")) as ctx:
                 delays.append(job(ctx))
         except Exception as error:
             causes.append(scrub(str(named(error, str(root)))))
@@ -85,57 +85,57 @@ def _round(root: Path, env: dict[str, str], folder: Path | None) -> float | None
 def _sync(ctx: "Context") -> float | None:
     if not ctx.settings.syncs_by_itself:
         return None
-    from lore.service import remotes
+    from lore.sync import sync_remotes
 
-    return remotes.run_due(ctx)
+    return sync_remotes.run_due(ctx)
 
 
 def _index(ctx: "Context") -> float | None:
-    from lore.service import indexing
+    from lore.history.indexing import update_index
 
-    return None if indexing.run_for(ctx, _STRETCH_SECONDS).complete else 0
+    return None if update_index.run_for(ctx, _STRETCH_SECONDS).complete else 0
 
 
 def _documents(ctx: "Context") -> None:
-    from lore.service import documenting
+    from lore.history.indexing import documents
 
-    documenting.update(ctx)
+    documents.update(ctx)
 
 
 def _review(ctx: "Context") -> float | None:
-    from lore.service import catching_up
+    from lore.learning import schedule
 
-    return catching_up.catch_up(ctx, _STRETCH_SECONDS)
+    return schedule.catch_up(ctx, _STRETCH_SECONDS)
 
 
 def _skills(ctx: "Context") -> None:
-    from lore.service import practice
+    from lore.learning.skills import learn_skills
 
-    practice.catch_up(ctx)
+    learn_skills.catch_up(ctx)
 
 
 def _embed(ctx: "Context") -> float | None:
-    from lore.service import embedding
+    from lore.history.semantic import embed
 
-    return embedding.when_due(ctx, _STRETCH_SECONDS)
+    return embed.when_due(ctx, _STRETCH_SECONDS)
 
 
 def _dream(ctx: "Context") -> float | None:
-    from lore.service import dreaming
+    from lore.learning.dream import dream
 
-    return dreaming.when_due(ctx, _STRETCH_SECONDS)
+    return dream.when_due(ctx, _STRETCH_SECONDS)
 
 
 def _leaks(ctx: "Context") -> None:
-    from lore.service import leaks
+    from lore.erasing import find_secrets
 
-    leaks.scan(ctx, _STRETCH_SECONDS)
+    find_secrets.scan(ctx, _STRETCH_SECONDS)
 
 
 def _notify(ctx: "Context") -> None:
-    from lore.service import notifying
+    from lore.review import notify
 
-    notifying.run(ctx)
+    notify.run(ctx)
 
 
 if __name__ == "__main__":

@@ -1,10 +1,16 @@
 import gc
+import os
 from contextlib import ExitStack, closing
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from hypothesis import settings
 
-from tests.support import clients, servers
+from lore.admin.open_context import open_context
+from lore.core.caller import wall_clock
+from lore.core.gate import Actor
+from lore.learning import schedule
+from tests.support import clients, servers, surfaces
 from tests.support.forker import Forkers
 from tests.support.homes import PROGRAMS, Home
 from tests.support.machines import Machine
@@ -140,3 +146,64 @@ def client(request, home, model):
     yield request.param(home, model)
     if home.root.is_dir():
         home.dismiss_worker()
+
+
+@pytest.fixture
+def serve(home, cleanup):
+    def started(*arguments, **options):
+        cleanup.callback((served := surfaces.Served(home, *arguments, **options)).close)
+        return served
+
+    return started
+
+
+@pytest.fixture
+def served(serve):
+    return serve()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with surfaces.chromium() as made:
+        yield made
+
+
+@pytest.fixture
+def own_environment(home, monkeypatch):
+    """For lore in this process."""
+    for name in list(os.environ):
+        monkeypatch.delenv(name)
+    for name, value in home.env.items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.chdir(home.cwd)
+
+
+@pytest.fixture
+def talk(home):
+    """Begins a conversation that fell silent some hours ago, each after the one before."""
+    times = (datetime.now(UTC) - timedelta(hours=20, minutes=-10 * number) for number in range(100))
+
+    def begin(*prompts, agent=ClaudeTranscript, cwd=None):
+        transcript = agent(home, cwd, at=next(times))
+        for prompt in prompts:
+            transcript.user(prompt).assistant("Done.")
+        return transcript
+
+    return begin
+
+
+@pytest.fixture
+def worker(home):
+    """Does the worker's reviewing in this process, so many minutes from now. Returns when it would next look."""
+
+    def run(minutes=0):
+        def clock():
+            return wall_clock() + minutes * 60_000
+
+        home.json("index")
+        with open_context(home.env, home.path, Actor("job", "worker"), clock=clock) as ctx:
+            while (delay := schedule.catch_up(ctx, 60)) == 0:
+                pass
+        return delay
+
+    return run

@@ -5,8 +5,8 @@ import re
 import pytest
 from lore_hub.cli import hub
 
-from lore import config
-from lore.agents.wiring import TOOLS
+from lore.agents.agent_setup import TOOLS
+from lore.base import settings
 from tests.support.homes import REPOSITORY
 from tests.support.interface import commands, error_codes
 
@@ -29,7 +29,7 @@ def test_the_commands_are_exactly_those_in_the_manual_and_have_help_and_json():
 
 def test_every_setting_error_code_and_tool_is_in_the_manual():
     for name, words in (
-        ("settings.md", [*config.SETTINGS, *config.SECRETS]),
+        ("settings.md", [*settings.SETTINGS, *settings.SECRETS]),
         ("errors.md", error_codes()),
         ("agents.md", TOOLS),
     ):

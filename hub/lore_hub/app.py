@@ -16,8 +16,8 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
 from lore.errors import LoreError, Unauthorized
-from lore.wire import calls, web
-from lore.wire.rates import Rates
+from lore.wire import calls, http_server
+from lore.wire.rate_limit import Rates
 from lore_hub import accounts
 from lore_hub.database import Database
 from lore_hub.relay import Door, Relay, forget_expired
@@ -67,7 +67,7 @@ def build(db: Database, rate: float) -> Starlette:
             raise Unauthorized("The token is read-only.")
         return Relay(db, grant)
 
-    answer = web.endpoint(admit)
+    answer = http_server.endpoint(admit)
 
     async def measured(request: Request) -> Response:
         verb = request.path_params["verb"] if request.path_params["verb"] in calls.CALLS else "unknown"
@@ -98,4 +98,4 @@ def build(db: Database, rate: float) -> Starlette:
         stored.set(size)
         return Response(prometheus.generate_latest(registry), media_type=prometheus.CONTENT_TYPE_LATEST)
 
-    return Starlette(routes=[web.route(measured), Route("/health", health), Route("/metrics", metrics)])
+    return Starlette(routes=[http_server.route(measured), Route("/health", health), Route("/metrics", metrics)])

@@ -97,14 +97,14 @@ def hub() -> None:
 @_on_database(create=True)
 def serve(db: Database, host: str, port: int, rate: int) -> None:
     """Run the hub until it is stopped."""
-    from lore.wire import web
+    from lore.wire import http_server
     from lore_hub import app
 
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     if not accounts.has_tokens(db):
         click.echo("There is no token yet. Make one with `lore-hub token create NAME`.", err=True)
     with app.sweeping(db):
-        web.serve(app.build(db, rate), host, port, lambda url: _say({"url": url}, [f"Listening on {url}"]))
+        http_server.serve(app.build(db, rate), host, port, lambda url: _say({"url": url}, [f"Listening on {url}"]))
 
 
 @hub.group()

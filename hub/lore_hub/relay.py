@@ -8,13 +8,13 @@ from contextlib import contextmanager
 from typing import cast
 
 from lore.errors import QuotaExceeded, Unauthorized, WrongKey
-from lore.wire import calls, outside
-from lore.wire.shelf import Entry, Shelf, check_unchanged
+from lore.wire import calls, envelope_header
+from lore.wire.envelope_store import Entry, Shelf, check_unchanged
 from lore_hub import accounts
 from lore_hub.database import Database, Sql, marks
 
 _INDEX_ROWS = 20_000
-_ENTRY = struct.Struct(f"{outside.LANE_BYTES}s{outside.NAME_BYTES}s")
+_ENTRY = struct.Struct(f"{envelope_header.LANE_BYTES}s{envelope_header.NAME_BYTES}s")
 _READ_ROWS = 64  # at most 16 MiB
 _MAX_INVITES = 100
 _log = logging.getLogger("lore-hub")
@@ -41,14 +41,14 @@ class Relay(Shelf):
         for at in range(0, len(names), _READ_ROWS):
             some = names[at : at + _READ_ROWS]
             found = dict(self._db.query(f"SELECT name, data {_named(some)}", self._account, lane, *some))
-            if rotten := [name for name, data in found.items() if outside.name(data) != name]:
+            if rotten := [name for name, data in found.items() if envelope_header.name(data) != name]:
                 # Once they are no longer listed, a machine that holds them sends them again.
                 _log.warning("Dropped %d envelopes that no longer match their names.", len(rotten))
                 self._drop(lane, rotten)
             yield from (b"" if name in rotten else found.get(name, b"") for name in some)
 
     def put(self, call: calls.Put) -> calls.Done:
-        rows = [(self._account, *outside.entry(each), each) for each in call.envelopes]
+        rows = [(self._account, *envelope_header.entry(each), each) for each in call.envelopes]
         insert = f"INSERT INTO envelopes VALUES {marks(len(rows), '(?, ?, ?, ?)')} ON CONFLICT DO NOTHING"
         with self._locked(call.kid) as sql:
             sizes = sql(f"{insert} RETURNING length(data)", [field for row in rows for field in row])

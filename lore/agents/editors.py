@@ -5,10 +5,10 @@ from abc import abstractmethod
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from lore import files
-from lore.agents import homes
-from lore.agents.documents import Data, member
-from lore.agents.wiring import RECEIPT, Agent, Step
+from lore.agents import paths
+from lore.agents.agent_setup import RECEIPT, Agent, Step
+from lore.agents.config_files.edit_config import Data, member
+from lore.base import files
 
 # An earlier setup wrote this. VS Code cannot resolve it with no folder open, or with several.
 _ONLY_FOLDER = "${workspaceFolder}"
@@ -61,7 +61,7 @@ class VSCode(Editor):
     mcp_key = "servers"
 
     def _locate(self) -> Path:
-        return homes.applications(self.env) / "Code" / "User" / "mcp.json"
+        return paths.applications(self.env) / "Code" / "User" / "mcp.json"
 
     def _describe_server(self, server: Data) -> None:
         server["type"] = "stdio"
@@ -81,7 +81,7 @@ class Windsurf(Editor):
 
     def _locate(self) -> Path:
         """It became Devin Desktop, with another folder. The one that setup has written to comes first."""
-        renamed = (homes.applications if sys.platform == "win32" else homes.xdg_config)(self.env) / "devin"
+        renamed = (paths.applications if sys.platform == "win32" else paths.xdg_config)(self.env) / "devin"
         former = Path(files.home(self.env), ".codeium", "windsurf")
         return (renamed if renamed.is_dir() and not (former / RECEIPT).exists() else former) / "mcp_config.json"
 
@@ -94,7 +94,7 @@ class _FormerClaudeDesktop(Editor):
     comments = False
 
     def _locate(self) -> Path:
-        return homes.applications(self.env) / "Claude" / "claude_desktop_config.json"
+        return paths.applications(self.env) / "Claude" / "claude_desktop_config.json"
 
 
 class ClaudeDesktop(_FormerClaudeDesktop):

@@ -4,7 +4,7 @@ import shlex
 from pathlib import Path
 from typing import Any
 
-from lore.agents.documents import Data, member
+from lore.agents.config_files.edit_config import Data, member
 
 
 def is_ours(handler: Any) -> bool:

@@ -8,9 +8,9 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta, Struct
 
+from lore.base.secrets.scrub import scrub
+from lore.base.text import excerpt
 from lore.errors import Usage
-from lore.model.text import excerpt
-from lore.scrub import scrub
 
 _AGENT = r"agent(:[a-z0-9][a-z0-9._-]{0,63})?"
 Limit = Annotated[int, Meta(ge=1, le=400)]

@@ -10,25 +10,26 @@ from typing import Annotated, Any, Literal, TypeVar, cast
 
 from msgspec import Meta, convert
 
-from lore import files
-from lore.agents import callers
+from lore.agents import detect_caller
 from lore.api import arguments, results
 from lore.api.arguments import BeliefScope, FactScope, Limit, Offset, ReadScope
+from lore.base import files, sqlite_errors
+from lore.base.text import short
+from lore.beliefs import edit_beliefs, graph, render_beliefs
+from lore.core import gate
+from lore.core.context import Context
+from lore.core.find_by_name import Selector, id_prefix
+from lore.core.gate import Act, Actor
+from lore.core.model.beliefs import Guess, Relation
+from lore.core.model.facts import Draft
+from lore.core.store.beliefs_query import Choice
 from lore.errors import BadFile
-from lore.model import gate
-from lore.model.beliefs import Guess, Relation
-from lore.model.facts import Draft
-from lore.model.gate import Act, Actor
-from lore.model.text import short
-from lore.present import beliefs, browsing, conversations, facts, learning, queue
-from lore.service import believing, cards, graphing, memory, recalling, review, searching, skills
-from lore.service import browsing as reading
-from lore.service import queue as waiting
-from lore.service.context import Context
-from lore.service.lookup import Selector, id_prefix
-from lore.service.searching import Where
-from lore.store import faults
-from lore.store.beliefs.records import Choice
+from lore.history.search import render_hits, render_sessions, search, session_and_timeline
+from lore.history.search.search import Where
+from lore.learning import render_runs
+from lore.memory import edit_facts, render_facts
+from lore.recall import gather
+from lore.review import card_details, decide, queue, render_queue
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -66,7 +67,7 @@ class Lore:
         if not (cwd := Path(os.path.abspath(os.path.expanduser(folder)))).is_dir():
             raise BadFile(f"{cwd} is not a folder.", hint="Name the project's folder.")
         if person:
-            gate.require(callers.at_shell(env, terminal=True, gate="on"), Act.REVIEW, "open lore as the person")
+            gate.require(detect_caller.at_shell(env, terminal=True, gate="on"), Act.REVIEW, "open lore as the person")
         actor = Actor("person" if person else "agent", "python", agent, own=agent and gate.agent_scope(agent))
         self._root = files.store_root(env)
         self._context: Callable[[], Context] = functools.partial(Context, env, cwd, actor)
@@ -79,17 +80,17 @@ class Lore:
 
     @contextmanager
     def _opened(self) -> Iterator[Context]:
-        with faults.naming(self._root), self._context() as ctx:
+        with sqlite_errors.naming(self._root), self._context() as ctx:
             yield ctx
 
     @_checked
     def facts(self, match: str = "", *, scope: ReadScope = "all") -> list[results.Fact]:
         """The facts and the rows of the file map that are in force, or those with every word of `match`."""
         with self._opened() as ctx:
-            found = memory.containing(
-                [each for listing in memory.in_force(ctx, scope) for each in listing.facts], match
+            found = edit_facts.containing(
+                [each for listing in edit_facts.in_force(ctx, scope) for each in listing.facts], match
             )
-        return convert(list(map(facts.fact_json, found)), list[results.Fact])
+        return convert(list(map(render_facts.fact_json, found)), list[results.Fact])
 
     @_checked
     def remember(
@@ -107,30 +108,30 @@ class Lore:
         """Propose a fact, by default for the project; from a person, add it. With a `path`, it is a file-map row."""
         draft = Draft(text, kind or None, tags or None, topic or None, path=path or None)
         with self._opened() as ctx:
-            result = memory.propose(ctx, scope, draft, why=why, evidence=evidence)
-        return convert(facts.result_json(result), results.Written)
+            result = edit_facts.propose(ctx, scope, draft, why=why, evidence=evidence)
+        return convert(render_facts.result_json(result), results.Written)
 
     @_checked
     def replace(self, id: str, text: str, *, was: str = "", why: str = "", evidence: str = "") -> results.Written:
         """Propose a new text for a fact; from a person, set it. With `was`, only if that is its text still."""
         with self._opened() as ctx:
-            result = memory.change(ctx, Selector(id=id, was=was or None), Draft(text), why=why, evidence=evidence)
-        return convert(facts.result_json(result), results.Written)
+            result = edit_facts.change(ctx, Selector(id=id, was=was or None), Draft(text), why=why, evidence=evidence)
+        return convert(render_facts.result_json(result), results.Written)
 
     @_checked
     def remove(self, id: str, *, was: str = "", why: str = "", evidence: str = "") -> results.Written:
         """Propose to remove a fact; from a person, remove it. It stays in the history."""
         with self._opened() as ctx:
-            result = memory.change(ctx, Selector(id=id, was=was or None), None, why=why, evidence=evidence)
-        return convert(facts.result_json(result), results.Written)
+            result = edit_facts.change(ctx, Selector(id=id, was=was or None), None, why=why, evidence=evidence)
+        return convert(render_facts.result_json(result), results.Written)
 
     @_checked
     def pending(self, *, all_projects: bool = False, limit: Limit = 100, offset: Offset = 0) -> list[results.Proposal]:
         """What awaits review, the most urgent first. The first 50 of a call have `related` and `evidence_check`."""
         with self._opened() as ctx:
-            found = [each for each in waiting.afresh(ctx) if all_projects or each.here][offset : offset + limit]
-            shown = cards.listed(ctx, found)
-        return convert(list(map(queue.card_json, shown)), list[results.Proposal])
+            found = [each for each in queue.afresh(ctx) if all_projects or each.here][offset : offset + limit]
+            shown = card_details.listed(ctx, found)
+        return convert(list(map(render_queue.card_json, shown)), list[results.Proposal])
 
     @_checked
     def approve(
@@ -138,45 +139,47 @@ class Lore:
     ) -> results.Written:
         """Approve, as a person: in another wording, picking a conflict's choice from 1, or in place of some facts."""
         with self._opened() as ctx:
-            done = review.approve(ctx, [id_prefix(id)], text=text, pick=pick, swap=swap)
-        return convert(queue.decided_json(done[0]), results.Written)
+            done = decide.approve(ctx, [id_prefix(id)], text=text, pick=pick, swap=swap)
+        return convert(render_queue.decided_json(done[0]), results.Written)
 
     @_checked
     def reject(self, id: str, *, reason: str = "") -> results.Written:
         """Reject, as a person. The same text is not proposed again."""
         with self._opened() as ctx:
-            return convert(queue.decided_json(review.reject(ctx, [id_prefix(id)], reason=reason)[0]), results.Written)
+            return convert(
+                render_queue.decided_json(decide.reject(ctx, [id_prefix(id)], reason=reason)[0]), results.Written
+            )
 
     @_checked
     def search(self, query: str, *, all_projects: bool = False, limit: Limit = 10) -> results.Hits:
         """The best passage of each conversation that answers the query, the best first."""
         with self._opened() as ctx:
-            hits, remarks = searching.search(ctx, query, Where(all_projects), limit)
-        return _hits([conversations.hit_json(hit, explain=False) for hit in hits], remarks)
+            hits, remarks = search.search(ctx, query, Where(all_projects), limit)
+        return _hits([render_hits.hit_json(hit, explain=False) for hit in hits], remarks)
 
     @_checked
     def conversation(self, id: str, *, around: str = "", limit: Limit = 50, offset: Offset = 0) -> results.Conversation:
         """A page of a conversation, or the entries `around` one that a hit names."""
         with self._opened() as ctx:
-            window = reading.Window(offset, limit, around=around or None, context=(limit - 1) // 2)
-            page = reading.read(ctx, id, window)
+            window = session_and_timeline.Window(offset, limit, around=around or None, context=(limit - 1) // 2)
+            page = session_and_timeline.read(ctx, id, window)
         remarks = [page.remark] if page.remark else []
-        return convert(browsing.reading_json(page) | {"remarks": remarks}, results.Conversation)
+        return convert(render_sessions.reading_json(page) | {"remarks": remarks}, results.Conversation)
 
     @_checked
     def timeline(self, topic: str = "", *, all_projects: bool = False, limit: Limit = 20) -> results.Hits:
         """The latest conversations, or those about a topic or a file, the oldest first."""
         with self._opened() as ctx:
-            moments, remarks = reading.timeline(ctx, topic.strip(), Where(all_projects), limit)
-        return _hits(list(map(browsing.moment_json, moments)), remarks)
+            moments, remarks = session_and_timeline.timeline(ctx, topic.strip(), Where(all_projects), limit)
+        return _hits(list(map(render_sessions.moment_json, moments)), remarks)
 
     @_checked
     def context(self, task: str, *, budget: Annotated[int, Meta(ge=0, le=10**6)] = 4000) -> results.Recall:
         """The facts, skills, beliefs and passages that bear on a task, in at most `budget` characters."""
         with self._opened() as ctx:
-            found = recalling.recall(ctx, task)
-            text, taken = recalling.within(ctx, found.items, budget)
-            items = [learning.item_json(each, ctx.clock()) for each in taken]
+            found = gather.recall(ctx, task)
+            text, taken = gather.within(ctx, found.items, budget)
+            items = [render_runs.item_json(each, ctx.clock()) for each in taken]
         left_out = len(found.items) - len(taken)
         return convert({"text": text, "items": items, "left_out": left_out, "remarks": found.remarks}, results.Recall)
 
@@ -184,14 +187,14 @@ class Lore:
     def beliefs(self, query: str = "", *, limit: Limit = 100, offset: Offset = 0) -> list[results.Belief]:
         """The active beliefs: the best for the query, or with none the latest."""
         with self._opened() as ctx:
-            found = believing.page(ctx, query, Choice(), limit, offset)
-            return convert([beliefs.belief_json(each, ctx.clock()) for each in found], list[results.Belief])
+            found = edit_beliefs.page(ctx, query, Choice(), limit, offset)
+            return convert([render_beliefs.belief_json(each, ctx.clock()) for each in found], list[results.Belief])
 
     @_checked
     def belief(self, id: str) -> results.BeliefInFull:
         """One belief, with its evidence and links."""
         with self._opened() as ctx:
-            return convert(beliefs.dossier_json(believing.show(ctx, id), ctx.clock()), results.BeliefInFull)
+            return convert(render_beliefs.dossier_json(edit_beliefs.show(ctx, id), ctx.clock()), results.BeliefInFull)
 
     @_checked
     def observe(
@@ -199,7 +202,7 @@ class Lore:
     ) -> results.Written:
         """Record a self-reported belief. It needs no review, and is never told to agents as true."""
         with self._opened() as ctx:
-            held = believing.add(ctx, scope, Guess(claim, kind, topic=topic), evidence)
+            held = edit_beliefs.add(ctx, scope, Guess(claim, kind, topic=topic), evidence)
         return _written(held.is_new or bool(held.evidence), short(held.belief.key), held.belief.text)
 
     @_checked
@@ -208,7 +211,7 @@ class Lore:
     ) -> results.Written:
         """Say how a belief turned out. An agent's confirmation is kept, but raises nothing."""
         with self._opened() as ctx:
-            belief, is_new = believing.report(ctx, id, verdict, note)
+            belief, is_new = edit_beliefs.report(ctx, id, verdict, note)
         return _written(is_new, short(belief.key), belief.text)
 
     @_checked
@@ -216,7 +219,7 @@ class Lore:
         """Link two beliefs, facts or entities. A link helps recall, and lends no trust."""
         with self._opened() as ctx:
             return convert(
-                beliefs.edge_json(graphing.link(ctx, source, relation, target, remove=False)[0]), results.Edge
+                render_beliefs.edge_json(graph.link(ctx, source, relation, target, remove=False)[0]), results.Edge
             )
 
     @_checked
@@ -225,20 +228,20 @@ class Lore:
     ) -> list[results.Neighbour]:
         """What lies near a belief, a fact or an entity, the nearest first."""
         with self._opened() as ctx:
-            atlas = graphing.Atlas(ctx)
+            atlas = graph.Atlas(ctx)
             found = atlas.neighbours(atlas.resolve(node), hops, (), limit)
-        return convert(list(map(beliefs.neighbour_json, found)), list[results.Neighbour])
+        return convert(list(map(render_beliefs.neighbour_json, found)), list[results.Neighbour])
 
     @_checked
     def skills(self, task: str = "", *, limit: Limit = 20, offset: Offset = 0) -> list[results.Skill]:
         """The runbooks whose trigger fits a task, or with none all of them."""
         with self._opened() as ctx:
-            found = skills.runbooks(ctx, task)[offset : offset + limit]
+            found = gather.runbooks(ctx, task)[offset : offset + limit]
         return [results.Skill(each.value.skill, each.value.text, each.value.body) for each in found]
 
 
 def _hits(found: Sequence[object], remarks: list[str]) -> results.Hits:
-    return results.Hits(convert(found, list[results.Hit]), searching.for_programs(remarks))
+    return results.Hits(convert(found, list[results.Hit]), search.for_programs(remarks))
 
 
 def _written(changed: bool, identifier: str, text: str) -> results.Written:

@@ -4,19 +4,18 @@ from typing import Any, get_args
 
 import click
 
-from lore.cli.answers import Answer
-from lore.cli.base import Group, TakesText, answering, options, wants_json
+from lore.beliefs import edit_beliefs, render_beliefs
 from lore.cli.memory import Scope
+from lore.cli.options import Group, TakesText, answering, options, wants_json
+from lore.cli.respond import Answer
 from lore.cli.search import limit_option
-from lore.model.beliefs import KINDS, Guess
-from lore.model.facts import parse_expiry
-from lore.model.ops import Status, Verdict
-from lore.model.standing import Belief
-from lore.present import beliefs as present
-from lore.recall import dates
-from lore.service import believing
-from lore.service.context import Context
-from lore.store.beliefs.records import Choice
+from lore.core.context import Context
+from lore.core.model.beliefs import KINDS, Guess
+from lore.core.model.confidence_and_decay import Belief
+from lore.core.model.facts import parse_expiry
+from lore.core.model.ops import Status, Verdict
+from lore.core.store.beliefs_query import Choice
+from lore.history.search import dates
 
 _SCOPES = click.Choice(["project", "user"], case_sensitive=False)
 _KINDS = click.Choice(KINDS, case_sensitive=False)
@@ -58,27 +57,27 @@ def _add(ctx: Context, given: dict[str, Any], *, as_stated: bool) -> Answer:
         parse_expiry(given["valid_until"], ctx.clock()),
         given["confidence"],
     )
-    held = believing.add(ctx, given["scope"], guess, given["evidence"], as_stated=as_stated)
+    held = edit_beliefs.add(ctx, given["scope"], guess, given["evidence"], as_stated=as_stated)
     return _changed(
         ctx, held.belief, held.is_new or bool(held.evidence), "Recorded" if held.is_new else "Known already"
     )
 
 
 def _changed(ctx: Context, belief: Belief, changed: bool, word: str) -> Answer:
-    shape = present.changed_json(belief, changed, ctx.clock())
-    return Answer(shape, [f"{word}: {present.belief_line(belief, ctx.clock())}"])
+    shape = render_beliefs.changed_json(belief, changed, ctx.clock())
+    return Answer(shape, [f"{word}: {render_beliefs.belief_line(belief, ctx.clock())}"])
 
 
 def _chosen(ctx: Context, given: dict[str, Any]) -> tuple[list[str], Choice]:
     states = ("archived", "dormant") if given["archived"] else () if given["everything"] else ("active",)
-    where = believing.scopes(ctx, everywhere=given["everywhere"], scope=given["scope"])
+    where = edit_beliefs.scopes(ctx, everywhere=given["everywhere"], scope=given["scope"])
     return where, Choice(states, given["kind"] or "", given["stated"])
 
 
 def _listed(ctx: Context, found: list[Belief], nothing: str) -> Answer:
     now = ctx.clock()
-    lines = [present.belief_line(each, now) for each in found]
-    return Answer({"beliefs": [present.belief_json(each, now) for each in found]}, lines or [nothing])
+    lines = [render_beliefs.belief_line(each, now) for each in found]
+    return Answer({"beliefs": [render_beliefs.belief_json(each, now) for each in found]}, lines or [nothing])
 
 
 @click.group(cls=Group)
@@ -93,7 +92,7 @@ def belief() -> None:
 def list_beliefs(ctx: Context, limit: int | None, **given: Any) -> Answer:
     """List beliefs, the latest first."""
     limit = limit or (10**7 if wants_json() else 50)
-    found = believing.listed(ctx, *_chosen(ctx, given), limit + 1)
+    found = edit_beliefs.listed(ctx, *_chosen(ctx, given), limit + 1)
     answer = _listed(ctx, found[:limit], "No beliefs here. `lore review` derives them from conversations.")
     return answer._replace(remarks=["There are more; raise --limit."] if found[limit:] else [])
 
@@ -105,7 +104,7 @@ def list_beliefs(ctx: Context, limit: int | None, **given: Any) -> Answer:
 @answering
 def search(ctx: Context, words: tuple[str, ...], limit: int, **given: Any) -> Answer:
     """Find beliefs by their words, the best first."""
-    found = believing.search(ctx, " ".join(words), *_chosen(ctx, given), limit)
+    found = edit_beliefs.search(ctx, " ".join(words), *_chosen(ctx, given), limit)
     return _listed(ctx, [belief for each in found if (belief := each.candidate.belief)], "Nothing found.")
 
 
@@ -114,8 +113,10 @@ def search(ctx: Context, words: tuple[str, ...], limit: int, **given: Any) -> An
 @answering
 def show(ctx: Context, identifier: str) -> Answer:
     """Show a belief with its evidence, outcomes and links."""
-    dossier = believing.show(ctx, identifier)
-    return Answer(present.dossier_json(dossier, ctx.clock()), list(present.dossier_lines(dossier, ctx.clock())))
+    dossier = edit_beliefs.show(ctx, identifier)
+    return Answer(
+        render_beliefs.dossier_json(dossier, ctx.clock()), list(render_beliefs.dossier_lines(dossier, ctx.clock()))
+    )
 
 
 @belief.command(cls=TakesText)
@@ -127,7 +128,7 @@ def add(ctx: Context, **given: Any) -> Answer:
 
 
 def _set(ctx: Context, identifier: str, status: Status, reason: str, word: str) -> Answer:
-    found, changed = believing.change(ctx, identifier, status, reason)
+    found, changed = edit_beliefs.change(ctx, identifier, status, reason)
     return _changed(ctx, found, changed, word if changed else "Unchanged")
 
 
@@ -175,7 +176,7 @@ def outcome(ctx: Context, identifier: str, verdict: Verdict, note: str) -> Answe
 
     An agent's confirmation is kept, but raises nothing.
     """
-    found, is_new = believing.report(ctx, identifier, verdict, note)
+    found, is_new = edit_beliefs.report(ctx, identifier, verdict, note)
     return _changed(ctx, found, is_new, "Recorded" if is_new else "Counted already")
 
 
@@ -184,5 +185,5 @@ def outcome(ctx: Context, identifier: str, verdict: Verdict, note: str) -> Answe
 @answering
 def stats(ctx: Context, everywhere: bool) -> Answer:
     """Count beliefs, and check their confidence against outcomes."""
-    found = believing.stats(ctx, believing.scopes(ctx, everywhere=everywhere))
-    return Answer(present.stats_json(found), list(present.stats_lines(found)))
+    found = edit_beliefs.stats(ctx, edit_beliefs.scopes(ctx, everywhere=everywhere))
+    return Answer(render_beliefs.stats_json(found), list(render_beliefs.stats_lines(found)))

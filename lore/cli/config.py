@@ -2,16 +2,16 @@
 
 import click
 
-from lore import config as known
-from lore.cli.answers import Answer
-from lore.cli.base import Group, TakesText, answering, read_secret
-from lore.service import settings
-from lore.service.context import Context
+from lore.admin import change_settings
+from lore.base import settings
+from lore.cli.options import Group, TakesText, answering, read_secret
+from lore.cli.respond import Answer
+from lore.core.context import Context
 
 _name = click.argument(
     "name",
     shell_complete=lambda _ctx, _param, start: [
-        each for each in (*known.SETTINGS, *known.SECRETS) if each.startswith(start)
+        each for each in (*settings.SETTINGS, *settings.SECRETS) if each.startswith(start)
     ],
 )
 
@@ -31,8 +31,10 @@ def config() -> None:
 @answering
 def show(ctx: Context) -> Answer:
     """List every setting, and where its value comes from."""
-    rows = settings.show(ctx)
-    shape = {row.name: {"value": row.value, "source": row.source, "variable": known.variable(row.name)} for row in rows}
+    rows = change_settings.show(ctx)
+    shape = {
+        row.name: {"value": row.value, "source": row.source, "variable": settings.variable(row.name)} for row in rows
+    }
     lines = [
         f"{row.name:<22} {_spelled(row.value)}{'' if row.source == 'default' else f'  ({row.source})'}".rstrip()
         for row in rows
@@ -46,8 +48,8 @@ def show(ctx: Context) -> Answer:
 @answering
 def get(ctx: Context, name: str, yes: bool) -> Answer:
     """Print one setting's value."""
-    value = settings.get(ctx, known.resolve(name))
-    return Answer({"name": known.resolve(name), "value": value}, [_spelled(value)])
+    value = change_settings.get(ctx, settings.resolve(name))
+    return Answer({"name": settings.resolve(name), "value": value}, [_spelled(value)])
 
 
 @config.command("set", cls=TakesText)
@@ -56,10 +58,10 @@ def get(ctx: Context, name: str, yes: bool) -> Answer:
 @answering
 def set_value(ctx: Context, name: str, value: str | None) -> Answer:
     """Save a setting. Leave out the value of a key or a token to be asked for it, or to pipe it in."""
-    name = known.resolve(name)
-    if value is None and name not in known.SECRETS:
+    name = settings.resolve(name)
+    if value is None and name not in settings.SECRETS:
         raise click.UsageError("Missing argument 'VALUE'.")
-    remarks = settings.change(ctx, name, read_secret(name) if value is None else value)
+    remarks = change_settings.change(ctx, name, read_secret(name) if value is None else value)
     return Answer({"status": "applied", "name": name, "remarks": remarks}, [f"Saved {name}."], remarks)
 
 
@@ -68,6 +70,6 @@ def set_value(ctx: Context, name: str, value: str | None) -> Answer:
 @answering
 def unset(ctx: Context, name: str) -> Answer:
     """Return a setting to its default."""
-    name = known.resolve(name)
-    remarks = settings.change(ctx, name, None)
+    name = settings.resolve(name)
+    remarks = change_settings.change(ctx, name, None)
     return Answer({"status": "applied", "name": name, "remarks": remarks}, [f"Unset {name}."], remarks)

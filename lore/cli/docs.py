@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 import click
 
+from lore.base.text import counted
 from lore.cli import output
-from lore.cli.answers import Answer
-from lore.cli.base import Group, answering, wants_json
-from lore.model.text import counted
-from lore.service import documenting
-from lore.service.context import Context
-from lore.service.documenting import Standing
+from lore.cli.options import Group, answering, wants_json
+from lore.cli.respond import Answer
+from lore.core.context import Context
+from lore.history.indexing import documents
+from lore.history.indexing.documents import Standing
 
 
 def _shown(standings: list[Standing]) -> Answer:
@@ -44,7 +44,7 @@ def docs() -> None:
 @answering
 def list_(ctx: Context) -> Answer:
     """List what was added, after reading what has changed."""
-    return _shown(documenting.update(ctx).standings)
+    return _shown(documents.update(ctx).standings)
 
 
 @docs.command()
@@ -52,7 +52,7 @@ def list_(ctx: Context) -> Answer:
 @answering
 def add(ctx: Context, paths: tuple[str, ...]) -> Answer:
     """Add files, or folders without what git ignores."""
-    return _shown(documenting.add(ctx, [ctx.cwd / each for each in paths]).standings)
+    return _shown(documents.add(ctx, [ctx.cwd / each for each in paths]).standings)
 
 
 @docs.command()
@@ -60,7 +60,7 @@ def add(ctx: Context, paths: tuple[str, ...]) -> Answer:
 @answering
 def remove(ctx: Context, path: str) -> Answer:
     """Take what was added out of the index. The files stay."""
-    gone = documenting.remove(ctx, ctx.cwd / path).changed
+    gone = documents.remove(ctx, ctx.cwd / path).changed
     return Answer({"removed": gone}, [f"Took {counted(len(gone), 'document')} out of the index."])
 
 
@@ -68,7 +68,7 @@ def remove(ctx: Context, path: str) -> Answer:
 @answering
 def watch(ctx: Context) -> Answer:
     """Follow changes as they happen, until Ctrl+C."""
-    for number, changed in enumerate(documenting.watch(ctx)):
+    for number, changed in enumerate(documents.watch(ctx)):
         if wants_json() and (changed or not number):
             output.as_json_object({"changed": changed})
         elif not wants_json():

@@ -18,17 +18,17 @@ def main() -> None:
 
 
 def _run(arguments: list[str]) -> int:
-    from lore import files
+    from lore.base import files
     from lore.cli import output
 
     as_json = "--json" in (arguments[: arguments.index("--")] if "--" in arguments else arguments)
     try:
         if arguments[:1] == ["search"]:
-            from lore.cli import answers, quick_search
+            from lore.cli import respond, search_fast_path
 
-            if options := quick_search.parse(arguments[1:]):
-                return 0 if answers.respond(quick_search.answer, **options) else 1
-        from lore.cli.main import run
+            if options := search_fast_path.parse(arguments[1:]):
+                return 0 if respond.respond(search_fast_path.answer, **options) else 1
+        from lore.cli.command_table import run
 
         return run(arguments, as_json=as_json)
     except KeyboardInterrupt:
@@ -38,8 +38,8 @@ def _run(arguments: list[str]) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
     except Exception as error:
-        from lore.agents.callers import in_codex_shell
-        from lore.store.faults import named
+        from lore.agents.detect_caller import in_codex_shell
+        from lore.base.sqlite_errors import named
 
         fault = named(error, files.store_root(os.environ), sandboxed=in_codex_shell(os.environ))
         output.failure(fault.code, fault.message, fault.hint, fault.details, as_json=as_json)

@@ -2,16 +2,16 @@
 
 import click
 
-from lore.cli import leaks
-from lore.cli.answers import Answer
-from lore.cli.base import answering, read_secret
-from lore.cli.sync import running
-from lore.model.ops import BELIEFS, SKILLS
-from lore.model.sources import DOCUMENT
-from lore.model.text import counted, short
-from lore.present.facts import scope_name
-from lore.service import erasure
-from lore.service.context import Context
+from lore.base.text import counted, short
+from lore.cli import erase_found
+from lore.cli.options import answering, read_secret
+from lore.cli.respond import Answer
+from lore.cli.sync import run
+from lore.core.context import Context
+from lore.core.model.conversations import DOCUMENT
+from lore.core.model.ops import BELIEFS, SKILLS
+from lore.erasing import erase_secret
+from lore.memory.render_facts import scope_name
 
 _OUT_OF_REACH = (
     "Other machines erase it when they next sync or import a sealed bundle. Earlier bundles and exports, "
@@ -19,7 +19,7 @@ _OUT_OF_REACH = (
 )
 
 
-def _line(holder: erasure.Holder) -> str:
+def _line(holder: erase_secret.Holder) -> str:
     outcome = f"stays as: {holder.kept.statement}" if holder.kept else "no fact is in force"
     outcome = "part of a belief" if holder.item.cls == BELIEFS else outcome
     outcome = "part of a skill or its record" if holder.item.cls == SKILLS and not holder.kept else outcome
@@ -41,15 +41,15 @@ def erase(ctx: Context, apply: bool, yes: bool, found: bool) -> Answer:
     if click.get_current_context().args:
         raise click.UsageError("erase asks for the secret. As an argument it is now in your shell's history too.")
     if found:
-        return leaks.offer(ctx, lambda secret: _erase(ctx, secret, apply=True), apply=apply)
+        return erase_found.offer(ctx, lambda secret: _erase(ctx, secret, apply=True), apply=apply)
     return _erase(ctx, read_secret("Text to erase"), apply=apply)
 
 
 def _erase(ctx: Context, secret: str, *, apply: bool) -> Answer:
     if not apply:
-        found = erasure.run(ctx, secret, apply=False)
+        found = erase_secret.run(ctx, secret, apply=False)
         return Answer(_shape(found, applied=False), _lines(found, applied=False), _remarks(found))
-    found, outcomes = erasure.everywhere(ctx, secret, running.progress())
+    found, outcomes = erase_secret.everywhere(ctx, secret, run.progress())
     was_sent = bool(found.holders or found.pages)
     refusing = [str(each.address) for each in outcomes if each.tally.held_back and was_sent]
     remarks = [_OUT_OF_REACH] if _places(found) and not refusing else []
@@ -69,11 +69,11 @@ def _erase(ctx: Context, secret: str, *, apply: bool) -> Answer:
     ]
     if refusing:
         remarks.append(f"{', '.join(refusing)} did not take all from here. Erase it on a machine that can write there.")
-    answer = running.report(ctx, outcomes, shape, lines, remarks)
+    answer = run.report(ctx, outcomes, shape, lines, remarks)
     return answer._replace(failed=answer.failed or bool(refusing or found.index_error))
 
 
-def _shape(found: erasure.Erasure, *, applied: bool) -> dict[str, object]:
+def _shape(found: erase_secret.Erasure, *, applied: bool) -> dict[str, object]:
     shape: dict[str, object] = {
         "applied": applied,
         "items": [
@@ -90,7 +90,7 @@ def _shape(found: erasure.Erasure, *, applied: bool) -> dict[str, object]:
     return shape
 
 
-def _lines(found: erasure.Erasure, *, applied: bool) -> list[str]:
+def _lines(found: erase_secret.Erasure, *, applied: bool) -> list[str]:
     if not (places := " and ".join(_places(found))):
         closing = "No fact, proposal, belief, skill or conversation has that text. Case matters; try a part of it too."
     else:
@@ -99,14 +99,14 @@ def _lines(found: erasure.Erasure, *, applied: bool) -> list[str]:
     return [*map(_line, found.holders), *threads, *map(str, found.files), closing]
 
 
-def _places(found: erasure.Erasure) -> list[str]:
+def _places(found: erase_secret.Erasure) -> list[str]:
     outside = f" and {counted(found.outside_log, 'unverified or damaged op')}" if found.outside_log else ""
     places = [f"the text in {counted(len(found.holders), 'item')}{outside}"] if found.holders or outside else []
     texts = {"conversation": found.conversations, "file": found.files}
     return places + [f"the text in {counted(len(each), noun)}" for noun, each in texts.items() if each]
 
 
-def _remarks(found: erasure.Erasure) -> list[str]:
+def _remarks(found: erase_secret.Erasure) -> list[str]:
     remarks = []
     if found.in_names:
         remarks.append("The text is also part of a project's id or a machine's name, which cannot be erased.")

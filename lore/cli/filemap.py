@@ -2,13 +2,13 @@
 
 import click
 
-from lore.cli.answers import Answer
-from lore.cli.base import Group, TakesText, answering
 from lore.cli.memory import listed, naming, reasoning, selector, written
-from lore.model.facts import Draft
-from lore.service import memory
-from lore.service.context import Context
-from lore.service.lookup import Selector
+from lore.cli.options import Group, TakesText, answering
+from lore.cli.respond import Answer
+from lore.core.context import Context
+from lore.core.find_by_name import Selector
+from lore.core.model.facts import Draft
+from lore.memory import edit_facts
 
 
 @click.group(cls=Group)
@@ -21,7 +21,7 @@ def filemap() -> None:
 @answering
 def show(ctx: Context, everything: bool) -> Answer:
     """List the rows in force, and how full the map is."""
-    return listed(memory.show(ctx, "filemap"), "files", "", everything=everything)
+    return listed(edit_facts.show(ctx, "filemap"), "files", "", everything=everything)
 
 
 @filemap.command(cls=TakesText)
@@ -31,7 +31,9 @@ def show(ctx: Context, everything: bool) -> Answer:
 @answering
 def add(ctx: Context, path: str, purpose: tuple[str, ...], why: str, evidence: str) -> Answer:
     """Describe a path. A path that has a row gets the new purpose."""
-    return written(memory.add(ctx, "filemap", memory.map_row(ctx, path, " ".join(purpose)), why=why, evidence=evidence))
+    return written(
+        edit_facts.add(ctx, "filemap", edit_facts.map_row(ctx, path, " ".join(purpose)), why=why, evidence=evidence)
+    )
 
 
 @filemap.command(cls=TakesText)
@@ -45,9 +47,9 @@ def replace(
     """Give a row a new purpose. With --id or --match, PATH is the row's new path and can be left out."""
     if len(words) > 2 or (len(words) == 1 and id_ is None and match is None):
         raise click.UsageError("Give a path and, in quotes, its purpose.")
-    draft = memory.map_row(ctx, *words) if len(words) == 2 else Draft(words[0])
+    draft = edit_facts.map_row(ctx, *words) if len(words) == 2 else Draft(words[0])
     row = Selector("filemap", path=draft.path) if id_ is None and match is None else selector("filemap", id_, match)
-    return written(memory.change(ctx, row, draft, why=why, evidence=evidence))
+    return written(edit_facts.change(ctx, row, draft, why=why, evidence=evidence))
 
 
 @filemap.command()
@@ -59,5 +61,5 @@ def remove(ctx: Context, path: str | None, id_: str | None, match: str | None, w
     """Remove a row."""
     if [path, id_, match].count(None) != 2:
         raise click.UsageError("Name the row with one of PATH, --id and --match.")
-    row = Selector("filemap", id_, match, None if path is None else memory.map_path(ctx, path))
-    return written(memory.change(ctx, row, None, why=why, evidence=evidence))
+    row = Selector("filemap", id_, match, None if path is None else edit_facts.map_path(ctx, path))
+    return written(edit_facts.change(ctx, row, None, why=why, evidence=evidence))

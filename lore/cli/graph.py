@@ -4,12 +4,12 @@ from collections import Counter
 
 import click
 
-from lore.cli.answers import Answer
-from lore.cli.base import Group, TakesText, answering
-from lore.cli.search import limit_option
-from lore.model.beliefs import RELATIONS
-from lore.model.text import counted, short
-from lore.present.beliefs import (
+from lore.base.text import counted, short
+from lore.beliefs import edit_beliefs
+from lore.beliefs import graph as graphing
+from lore.beliefs.graph import Atlas
+from lore.beliefs.graph_walk import MAX_HOPS, MAX_NODES, MENTIONS, SUPERSEDES
+from lore.beliefs.render_beliefs import (
     edge_json,
     edge_line,
     neighbour_json,
@@ -19,10 +19,12 @@ from lore.present.beliefs import (
     path_lines,
     tally,
 )
-from lore.recall.graph import MAX_HOPS, MAX_NODES, MENTIONS, SUPERSEDES
-from lore.service import believing, graphing, recalling
-from lore.service.context import Context
-from lore.service.graphing import Atlas
+from lore.cli.options import Group, TakesText, answering
+from lore.cli.respond import Answer
+from lore.cli.search import limit_option
+from lore.core.context import Context
+from lore.core.model.beliefs import RELATIONS
+from lore.recall import gather
 
 _HOPS = click.IntRange(1, MAX_HOPS)
 _history = click.option("--history", is_flag=True, help="Also through beliefs that are no longer active.")
@@ -42,7 +44,7 @@ def stats(ctx: Context) -> Answer:
     """Count the nodes and the edges."""
     atlas = Atlas(ctx)
     degrees, edges = atlas.census()
-    nodes = Counter(belief=believing.stats(ctx, atlas.scopes).states["active"], fact=len(atlas.facts))
+    nodes = Counter(belief=edit_beliefs.stats(ctx, atlas.scopes).states["active"], fact=len(atlas.facts))
     nodes.update(each.partition(":")[0] for each in degrees if ":" in each)
     return Answer({"nodes": nodes, "edges": edges}, [f"Nodes: {tally(+nodes)}", f"Edges: {tally(edges)}"])
 
@@ -121,7 +123,7 @@ def context(ctx: Context, words: tuple[str, ...], prompt: str, cap: int | None, 
     """Show the beliefs that the hook would add to a prompt."""
     if not words and not prompt:
         raise click.UsageError("Give a prompt.")
-    text, keys = recalling.for_prompt(ctx, " ".join([*words, prompt]), cap, hops)
+    text, keys = gather.for_prompt(ctx, " ".join([*words, prompt]), cap, hops)
     remarks = [] if text else ["Nothing is relevant enough to be added."]
     remarks += (
         [] if ctx.settings["graph_context"] else ["Prompts get this only with `lore config set graph_context 1`."]

@@ -2,15 +2,18 @@
 
 import click
 
+from lore.admin import index_status
+from lore.base.text import counted
 from lore.cli import output
-from lore.cli.answers import Answer, has_terminal
-from lore.cli.base import Group, answering, wants_json
+from lore.cli.options import Group, answering, wants_json
+from lore.cli.respond import Answer, has_terminal
+from lore.core.context import Context
+from lore.core.gate import ASK_THE_USER
+from lore.core.model.conversations import Progress
+from lore.erasing import forget as forgetting
 from lore.errors import LoreError, PersonRequired
-from lore.model.gate import ASK_THE_USER
-from lore.model.sources import Progress
-from lore.model.text import counted
-from lore.service import embedding, forgetting, index_status, indexing, pruning
-from lore.service.context import Context
+from lore.history.indexing import update_index
+from lore.history.semantic import embed, prune
 
 _what = click.argument("name", metavar="[PROJECT_OR_PATH]", required=False)
 
@@ -25,8 +28,8 @@ def progress() -> Progress:
 def _embed(ctx: Context, *, afresh: bool) -> None:
     tell = output.now_and_then()
     if afresh:
-        pruning.everything(ctx)
-    embedding.run(
+        prune.everything(ctx)
+    embed.run(
         ctx,
         progress=lambda done, total: tell(
             f"Embedding: {done:,} of {total:,} entries…" if total else "Waiting for embedding that is under way…"
@@ -48,7 +51,7 @@ def index() -> None:
 @answering
 def now(ctx: Context, rebuild: bool) -> Answer:
     """Index what is new. The same as `lore index`."""
-    report, found = indexing.run(ctx, progress(), rebuild=rebuild), index_status.status(ctx)
+    report, found = update_index.run(ctx, progress(), rebuild=rebuild), index_status.status(ctx)
     _embed(ctx, afresh=rebuild)
     conversations = sum(found.agents.values())
     unread = [each for each in found.troubled if each.is_unreadable]
@@ -69,7 +72,7 @@ def now(ctx: Context, rebuild: bool) -> Answer:
 @answering
 def status(ctx: Context) -> Answer:
     """Show what the index holds, where it looks, and what it could not read."""
-    behind, found = indexing.refresh(ctx), index_status.status(ctx)
+    behind, found = update_index.refresh(ctx), index_status.status(ctx)
     excluded, days = ctx.settings["index_exclude"], ctx.settings["index_retention_days"]
     agents = ", ".join(f"{count:,} {agent}" for agent, count in found.agents.items())
     lines = [
@@ -90,7 +93,7 @@ def status(ctx: Context) -> Answer:
     remarks = [behind] if behind else []
     if model := ctx.settings["embedding_model"]:
         try:
-            share = embedding.share_done(ctx)
+            share = embed.share_done(ctx)
         except LoreError as error:
             share = 0
             remarks.append(str(error))
@@ -110,7 +113,7 @@ def exclude(ctx: Context, name: str | None) -> Answer:
             f"What was indexed before is hidden, not deleted: {counted(hidden, 'conversation')}. "
             "`lore forget --project FOLDER` deletes a project's."
         )
-    elif changed and all(map(indexing.is_path, changed)):
+    elif changed and all(map(update_index.is_path, changed)):
         remarks.append("Earlier calls that name it stay in the index until `lore index --rebuild`.")
     line = f"Excluded {' and '.join(changed)}." if changed else "That is excluded already."
     return Answer({"excluded": ctx.settings["index_exclude"]}, [line], remarks)

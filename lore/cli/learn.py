@@ -5,19 +5,21 @@ from typing import Any
 
 import click
 
+from lore.base.text import counted, short
 from lore.cli import output
-from lore.cli.answers import Answer
-from lore.cli.base import answering, options
+from lore.cli.options import answering, options
+from lore.cli.respond import Answer
 from lore.cli.search import filters, limit_option
+from lore.core.context import Context
+from lore.core.model.conversations import Thread
+from lore.core.store.learning_progress import Note
 from lore.errors import LoreError
-from lore.model.sources import Thread
-from lore.model.text import counted, short
-from lore.present import learning as present
-from lore.present.conversations import local, thread_json
-from lore.service import auditing, dreaming, learning, naming, review_status
-from lore.service.context import Context
-from lore.service.searching import Where
-from lore.store.reviews import Note
+from lore.history.search import find_conversation
+from lore.history.search.render_hits import local, thread_json
+from lore.history.search.search import Where
+from lore.learning import learning_status, render_runs, review_now
+from lore.learning.dream import audit as auditing
+from lore.learning.dream import dream as dreaming
 
 _reviewing = options(
     click.option("--dry-run", is_flag=True, help="Show the scrubbed digest that a model would get, and do nothing."),
@@ -37,18 +39,18 @@ def _count(notes: Sequence[Note], verdict: str) -> int:
     return sum(each.verdict == verdict for each in notes)
 
 
-def _previewed(ctx: Context, chosen: list[Thread], options: learning.Options) -> Answer:
-    previews = list(learning.preview(ctx, chosen, options))
-    lines = [line for preview in previews for line in present.preview_lines(preview)]
-    shape = {"dry_run": True, "conversations": list(map(present.preview_json, previews))}
+def _previewed(ctx: Context, chosen: list[Thread], options: review_now.Options) -> Answer:
+    previews = list(review_now.preview(ctx, chosen, options))
+    lines = [line for preview in previews for line in render_runs.preview_lines(preview)]
+    shape = {"dry_run": True, "conversations": list(map(render_runs.preview_json, previews))}
     return Answer(shape, lines or ["Nothing is left to review."], ["Nothing was sent, and nothing was kept."])
 
 
-def _reviewed(ctx: Context, chosen: list[Thread], options: learning.Options, *, dry_run: bool) -> Answer:
+def _reviewed(ctx: Context, chosen: list[Thread], options: review_now.Options, *, dry_run: bool) -> Answer:
     if dry_run:
         return _previewed(ctx, chosen, options)
-    report = learning.review(ctx, chosen, options, output.now_and_then(), output.remark)
-    advice = review_status.missing_model(ctx) if options.with_model else ""
+    report = review_now.review(ctx, chosen, options, output.now_and_then(), output.remark)
+    advice = learning_status.missing_model(ctx) if options.with_model else ""
     notes = [note for run in report.runs for note in run.notes]
     kept, proposed = _count(notes, "kept"), _count(notes, "proposed")
     closing = f"Reviewed {counted(report.conversations, 'conversation')}: "
@@ -61,8 +63,8 @@ def _reviewed(ctx: Context, chosen: list[Thread], options: learning.Options, *, 
         )
     counts = {"reviewed": report.conversations, "beliefs": kept, "proposals": proposed, "queued": report.queued}
     answer = Answer(
-        counts | {"runs": list(map(present.run_json, report.runs))},
-        [*present.note_lines(notes), closing],
+        counts | {"runs": list(map(render_runs.run_json, report.runs))},
+        [*render_runs.note_lines(notes), closing],
         [*report.remarks, advice] if advice else report.remarks,
     )
     return _failing(answer, report.error)
@@ -83,11 +85,11 @@ def review(
     Each part is reviewed once.
     """
     if log:
-        runs = learning.runs(ctx, session or "", limit)
-        lines = [line for run in runs for line in present.run_lines(run)]
-        return Answer({"runs": list(map(present.run_json, runs))}, lines or ["No run has found anything yet."])
-    chosen = learning.recent(ctx, session, output.now_and_then())
-    options = learning.Options(again=force, with_model=not no_model, whole=session is not None, heeds_dates=False)
+        runs = review_now.runs(ctx, session or "", limit)
+        lines = [line for run in runs for line in render_runs.run_lines(run)]
+        return Answer({"runs": list(map(render_runs.run_json, runs))}, lines or ["No run has found anything yet."])
+    chosen = review_now.recent(ctx, session, output.now_and_then())
+    options = review_now.Options(again=force, with_model=not no_model, whole=session is not None, heeds_dates=False)
     return _reviewed(ctx, chosen, options, dry_run=dry_run)
 
 
@@ -101,11 +103,12 @@ def backfill(ctx: Context, only_list: bool, dry_run: bool, no_model: bool, force
 
     What today's budget does not cover is queued, and reviewed on later days.
     """
-    chosen = learning.past(ctx, Where(**where), output.now_and_then())
+    chosen = review_now.past(ctx, Where(**where), output.now_and_then())
     if not only_list:
-        return _reviewed(ctx, chosen, learning.Options(again=force, with_model=not no_model), dry_run=dry_run)
+        return _reviewed(ctx, chosen, review_now.Options(again=force, with_model=not no_model), dry_run=dry_run)
     left = sorted(
-        naming.mains(learning.unreviewed(ctx, chosen, with_model=not no_model)), key=lambda each: each.last_at
+        find_conversation.mains(review_now.unreviewed(ctx, chosen, with_model=not no_model)),
+        key=lambda each: each.last_at,
     )
     lines = [f"{local(each.last_at)}  {each.engine}  {each.session}  {each.project}" for each in left]
     return Answer({"conversations": list(map(thread_json, left))}, lines or ["Nothing is left to review."])
@@ -125,8 +128,10 @@ def dream(ctx: Context, dry_run: bool) -> Answer:
         f" A model {'would be' if dry_run else 'was'} asked about {counted(done.pairs, 'pair')}." if done.pairs else ""
     )
     closing = looked + asked + (" Nothing was changed." if dry_run else "" if done.notes else " Nothing to do.")
-    shape = {"dry_run": dry_run, "examined": done.settled, "changes": list(map(present.note_json, done.notes))}
-    return _failing(Answer(shape | {"model_pairs": done.pairs}, [*present.note_lines(done.notes), closing]), done.error)
+    shape = {"dry_run": dry_run, "examined": done.settled, "changes": list(map(render_runs.note_json, done.notes))}
+    return _failing(
+        Answer(shape | {"model_pairs": done.pairs}, [*render_runs.note_lines(done.notes), closing]), done.error
+    )
 
 
 @click.command()
@@ -148,5 +153,5 @@ def audit(ctx: Context, dry_run: bool) -> Answer:
     closing = f"Checked {counted(found.checked, 'fact')}; {len(facts):,} flagged."
     closing += " Nothing was removed; see `lore pending`." if any(each["proposal"] for each in facts) else ""
     return Answer(
-        {"checked": found.checked, "flagged": facts, "beliefs": beliefs}, [*present.note_lines(notes), closing]
+        {"checked": found.checked, "flagged": facts, "beliefs": beliefs}, [*render_runs.note_lines(notes), closing]
     )

@@ -6,20 +6,18 @@ from typing import Any
 
 import click
 
+from lore.admin import projects
 from lore.cli import output
-from lore.cli.answers import Answer, has_terminal
-from lore.cli.base import Group, TakesText, answering, options, wants_json
+from lore.cli.options import Group, TakesText, answering, options, wants_json
+from lore.cli.respond import Answer, has_terminal
+from lore.core import gate
+from lore.core.context import Context
+from lore.core.find_by_name import MEMORY_SCOPES, Selector
+from lore.core.gate import AGENT, Act
+from lore.core.model.facts import KINDS, Draft, parse_expiry
+from lore.core.write.changes import Result
 from lore.errors import PersonRequired
-from lore.model import gate
-from lore.model.facts import KINDS, Draft, parse_expiry
-from lore.model.gate import AGENT, Act
-from lore.present import facts as present
-from lore.present import reversals
-from lore.service import history, projects
-from lore.service import memory as service
-from lore.service.context import Context
-from lore.service.lookup import MEMORY_SCOPES, Selector
-from lore.writer.changes import Result
+from lore.memory import edit_facts, history_and_undo, render_facts, render_undo
 
 
 class Scope(click.Choice[str]):
@@ -75,9 +73,9 @@ def selector(scope: str | None, id_: str | None, match: str | None, *, required:
 def written(*results: Result) -> Answer:
     if not results:
         return Answer({"status": "unchanged", "id": None, "results": []}, ["Nothing to change."])
-    shape = present.result_json(results[-1])
-    shape["results"] = [present.result_json(each) for each in results]
-    return Answer(shape, [line for each in results for line in present.result_lines(each)])
+    shape = render_facts.result_json(results[-1])
+    shape["results"] = [render_facts.result_json(each) for each in results]
+    return Answer(shape, [line for each in results for line in render_facts.result_lines(each)])
 
 
 def _draft(
@@ -94,7 +92,7 @@ def _draft(
     return Draft(" ".join(text), kind, split if tags else None, topic, expiry, as_typed=as_typed)
 
 
-def listed(listings: list[service.Listing], key: str, match: str, *, everything: bool, host: str = "") -> Answer:
+def listed(listings: list[edit_facts.Listing], key: str, match: str, *, everything: bool, host: str = "") -> Answer:
     shape: dict[str, Any] = {key: [], "usage": {}} | ({"inactive": []} if everything else {})
     lines = []
     for listing in listings:
@@ -105,15 +103,15 @@ def listed(listings: list[service.Listing], key: str, match: str, *, everything:
             groups = {f"only for {scope}": listing.facts + listing.overflow + listing.expired}
         else:
             groups = {"over the cap": listing.overflow, "expired": listing.expired}
-            facts = service.containing(listing.facts, match)
-            shape[key] += map(present.fact_json, facts)
-            shape["usage"][listing.space.name] = present.usage_json(listing)
-            lines += [present.meter(listing), *map(present.fact_line, facts)]
+            facts = edit_facts.containing(listing.facts, match)
+            shape[key] += map(render_facts.fact_json, facts)
+            shape["usage"][listing.space.name] = render_facts.usage_json(listing)
+            lines += [render_facts.meter(listing), *map(render_facts.fact_line, facts)]
         for state, group in groups.items():
             if group and everything:
-                facts = service.containing(group, match)
-                shape["inactive"] += [present.fact_json(fact) | {"state": state} for fact in facts]
-                lines += [f"  Not in force, {state}:", *map(present.fact_line, facts)]
+                facts = edit_facts.containing(group, match)
+                shape["inactive"] += [render_facts.fact_json(fact) | {"state": state} for fact in facts]
+                lines += [f"  Not in force, {state}:", *map(render_facts.fact_line, facts)]
             elif group:
                 lines.append(f"  Not in force, {state}: {len(group):,}. --all lists them.")
     return Answer(shape, lines)
@@ -131,8 +129,8 @@ def memory() -> None:
 @answering
 def show(ctx: Context, scope: str, match: str, everything: bool) -> Answer:
     """List the facts in force, and how full each scope is."""
-    listings = service.show(ctx, None if scope == "all" else scope)
-    return listed(listings, "facts", match, everything=everything, host=ctx.place.host)
+    listings = edit_facts.show(ctx, None if scope == "all" else scope)
+    return listed(listings, "facts", match, everything=everything, host=ctx.scopes.place.host)
 
 
 @memory.command(cls=TakesText)
@@ -142,7 +140,7 @@ def show(ctx: Context, scope: str, match: str, everything: bool) -> Answer:
 @answering
 def add(ctx: Context, scope: str, why: str, evidence: str, **fields: Any) -> Answer:
     """Add a fact. From an agent or a script, propose it."""
-    return written(service.add(ctx, scope, _draft(ctx, **fields), why=why, evidence=evidence))
+    return written(edit_facts.add(ctx, scope, _draft(ctx, **fields), why=why, evidence=evidence))
 
 
 @memory.command(cls=TakesText)
@@ -154,7 +152,7 @@ def replace(
     ctx: Context, scope: str | None, id_: str | None, match: str | None, why: str, evidence: str, **fields: Any
 ) -> Answer:
     """Give a fact a new text. It keeps its id, and any label that you do not set."""
-    result = service.change(ctx, selector(scope, id_, match), _draft(ctx, **fields), why=why, evidence=evidence)
+    result = edit_facts.change(ctx, selector(scope, id_, match), _draft(ctx, **fields), why=why, evidence=evidence)
     if result.was and result.was.expired(ctx.clock()) and fields["expires"] is None:
         return written(result)._replace(
             remarks=["The old text had expired. The new one has no expiry; --expires sets one."]
@@ -168,7 +166,7 @@ def replace(
 @answering
 def remove(ctx: Context, scope: str | None, id_: str | None, match: str | None, why: str, evidence: str) -> Answer:
     """Remove a fact. It stays in the history."""
-    return written(service.change(ctx, selector(scope, id_, match), None, why=why, evidence=evidence))
+    return written(edit_facts.change(ctx, selector(scope, id_, match), None, why=why, evidence=evidence))
 
 
 @memory.command(cls=NamesAFact)
@@ -185,7 +183,9 @@ def move(
     if not (to_scope or to) or (to and to_scope not in (None, "project")):
         raise click.UsageError("Say where it goes, with either --to-scope or --to.")
     project = projects.resolve(ctx, to) if to else ""
-    return written(*service.move(ctx, selector(scope, id_, match), to_scope=to_scope or "project", to_project=project))
+    return written(
+        *edit_facts.move(ctx, selector(scope, id_, match), to_scope=to_scope or "project", to_project=project)
+    )
 
 
 @memory.command("history")
@@ -194,9 +194,9 @@ def move(
 @answering
 def show_history(ctx: Context, scope: str | None, id_: str | None, match: str | None, limit: int) -> Answer:
     """List changes, newest first: all of them, or one fact's."""
-    events = history.history(ctx, selector(scope, id_, match, required=False), limit)
-    lines = [line for event in events for line in present.event_lines(event)]
-    return Answer({"history": [present.event_json(event) for event in events]}, lines or ["No changes yet."])
+    events = history_and_undo.history(ctx, selector(scope, id_, match, required=False), limit)
+    lines = [line for event in events for line in render_facts.event_lines(event)]
+    return Answer({"history": [render_facts.event_json(event) for event in events]}, lines or ["No changes yet."])
 
 
 @memory.command(cls=NamesAFact)
@@ -208,7 +208,7 @@ def undo(ctx: Context, scope: str | None, id_: str | None, match: str | None, ye
 
     Repeat it to go further back.
     """
-    plan = partial(history.plan_undo, ctx, selector(scope, id_, match, required=False))
+    plan = partial(history_and_undo.plan_undo, ctx, selector(scope, id_, match, required=False))
     return _take_back(ctx, plan, yes=yes, way_back="redo")
 
 
@@ -218,18 +218,18 @@ def undo(ctx: Context, scope: str | None, id_: str | None, match: str | None, ye
 @answering
 def redo(ctx: Context, scope: str | None, id_: str | None, match: str | None, yes: bool) -> Answer:
     """Take back your last undo here, or one fact's. It shows that and asks first."""
-    plan = partial(history.plan_redo, ctx, selector(scope, id_, match, required=False))
+    plan = partial(history_and_undo.plan_redo, ctx, selector(scope, id_, match, required=False))
     return _take_back(ctx, plan, yes=yes, way_back="undo")
 
 
-def _take_back(ctx: Context, plan: Callable[[], history.Reversal], *, yes: bool, way_back: str) -> Answer:
+def _take_back(ctx: Context, plan: Callable[[], history_and_undo.Reversal], *, yes: bool, way_back: str) -> Answer:
     """Ask a person first. From an agent or a script it is a proposal, and a person is asked in the review."""
     shown = plan()
     applies = gate.allows(ctx.actor, Act.WRITE)
     if applies and not yes and not wants_json():
-        output.lines(reversals.lines(shown))
+        output.lines(render_undo.lines(shown))
         if not has_terminal():
             raise PersonRequired("Nothing was taken back, since lore cannot ask here.", hint="Run it in a terminal.")
         click.confirm("Take it back?", abort=True)
-    answer = written(*history.take_back(ctx, plan, shown))
+    answer = written(*history_and_undo.take_back(ctx, plan, shown))
     return answer._replace(remarks=[f"`lore memory {way_back}` reverses this."] if applies else [])

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterable, Mapping
 from itertools import pairwise
 
-from lore.model.text import ORDINARY, Line, visible
+from lore.base.text import ORDINARY, Line, visible
 
 _RED, _GREEN, _YELLOW, _MARKED = "31", "32", "33", "1;33"
 _COLOURS = {"  + ": _GREEN, "  - ": _RED, "  ! ": _YELLOW, "ok  ": _GREEN, "warn": _YELLOW, "FAIL": _RED}
@@ -54,7 +54,7 @@ def as_json_object(shape: Mapping[str, object]) -> None:
 
 
 def failure(code: str, message: str, hint: str, details: Mapping[str, object], *, as_json: bool) -> None:
-    from lore.scrub import scrub
+    from lore.base.secrets.scrub import scrub
 
     # A message may quote the input that caused it.
     message = scrub(message)

@@ -3,13 +3,13 @@
 import click
 from msgspec.structs import asdict
 
-from lore.cli.answers import Answer
-from lore.cli.base import Group, answering
+from lore.admin import projects
+from lore.base.text import counted
 from lore.cli.memory import written
-from lore.model.text import counted
-from lore.present import facts as present
-from lore.service import projects
-from lore.service.context import Context
+from lore.cli.options import Group, answering
+from lore.cli.respond import Answer
+from lore.core.context import Context
+from lore.memory import render_facts
 
 
 def _lines(each: projects.Project) -> list[str]:
@@ -30,7 +30,7 @@ def project() -> None:
 @answering
 def show(ctx: Context) -> Answer:
     """Show this project's id, and the other ids that it reads."""
-    here = projects.describe(ctx, ctx.place.project)
+    here = projects.describe(ctx, ctx.scopes.place.project)
     return Answer(asdict(here), _lines(here), [ctx.checkout.problem] if ctx.checkout.problem else [])
 
 
@@ -52,7 +52,7 @@ def link(ctx: Context, other: str, remove: bool) -> Answer:
     if result.status != "applied":
         return written(result)
     line = f"This project {'no longer' if remove else 'now also'} reads {result.text}."
-    return Answer(present.result_json(result), [line], [result.note] if result.note else [])
+    return Answer(render_facts.result_json(result), [line], [result.note] if result.note else [])
 
 
 @project.command()

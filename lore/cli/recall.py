@@ -2,15 +2,16 @@
 
 import click
 
-from lore.cli.answers import Answer
-from lore.cli.base import TakesText, answering
+from lore.beliefs.graph_walk import MAX_HOPS
+from lore.beliefs.ranking import PROFILES
+from lore.cli.options import TakesText, answering
+from lore.cli.respond import Answer
 from lore.cli.search import limit_option
-from lore.present import learning as present
-from lore.recall.graph import MAX_HOPS
-from lore.recall.pipeline import PROFILES
-from lore.service import asking, recalling
-from lore.service.context import Context
-from lore.service.recalling import SOURCES, Item
+from lore.core.context import Context
+from lore.learning import render_runs
+from lore.recall import ask as asking
+from lore.recall import gather
+from lore.recall.gather import SOURCES, Item
 
 _NOTHING = "Nothing that lore has bears on that."
 
@@ -33,12 +34,12 @@ def context(
     ctx: Context, words: tuple[str, ...], budget: int, profile: str, sources: tuple[str, ...], hops: int, explain: bool
 ) -> Answer:
     """Gather the facts, skills, beliefs and passages for a task."""
-    found = recalling.recall(ctx, " ".join(words), profile=profile, hops=hops, sources=sources or SOURCES)
-    text, taken = recalling.within(ctx, found.items, budget)
+    found = gather.recall(ctx, " ".join(words), profile=profile, hops=hops, sources=sources or SOURCES)
+    text, taken = gather.within(ctx, found.items, budget)
     left_out = len(found.items) - len(taken)
-    items = [present.item_json(each, ctx.clock(), explain=explain) for each in taken]
+    items = [render_runs.item_json(each, ctx.clock(), explain=explain) for each in taken]
     remark = f"Left out for the budget: {left_out:,}." if left_out else "" if taken else _NOTHING
-    lines = [*text.splitlines(), *(["", *map(present.explanation, taken)] if explain and taken else [])]
+    lines = [*text.splitlines(), *(["", *map(render_runs.explanation, taken)] if explain and taken else [])]
     shape = {"text": text, "items": items, "budget": budget, "used": len(text), "left_out": left_out}
     return Answer(shape, [(each, []) for each in lines], [*found.remarks, *filter(None, [remark])])
 
@@ -58,13 +59,11 @@ def ask(ctx: Context, words: tuple[str, ...], limit: int, no_model: bool) -> Ans
         "answer": reply.answer or None,
         "model": reply.model or None,
         "citations": [each.name for each in reply.cited],
-        "evidence": [present.item_json(each, ctx.clock()) for each in reply.evidence],
+        "evidence": [render_runs.item_json(each, ctx.clock()) for each in reply.evidence],
     }
     # Indented, so that no line of the answer can pass for a source.
     answer = [f"{reply.model} says:", *(f"  {line}" for line in reply.answer.splitlines()), ""]
-    lines = (
-        [*answer, *_section("Sources:", reply.cited)] if reply.answer else recalling.block(reply.evidence).splitlines()
-    )
+    lines = [*answer, *_section("Sources:", reply.cited)] if reply.answer else gather.block(reply.evidence).splitlines()
     return Answer(shape, [(each, []) for each in lines or [_NOTHING]], reply.remarks)
 
 
@@ -74,8 +73,8 @@ def ask(ctx: Context, words: tuple[str, ...], limit: int, no_model: bool) -> Ans
 @answering
 def consult(ctx: Context, words: tuple[str, ...], limit: int) -> Answer:
     """Find beliefs, with those that outcomes confirmed set apart."""
-    proven, rest = recalling.consult(ctx, " ".join(words), limit)
+    proven, rest = gather.consult(ctx, " ".join(words), limit)
     lines = _section("Confirmed by outcomes; these may steer a decision:", proven)
     lines += _section("Not confirmed; only cite these, and check them first:", rest)
-    confirmed, cite_only = ([present.item_json(each, ctx.clock()) for each in items] for items in (proven, rest))
+    confirmed, cite_only = ([render_runs.item_json(each, ctx.clock()) for each in items] for items in (proven, rest))
     return Answer({"confirmed": confirmed, "cite_only": cite_only}, [(each, []) for each in lines or [_NOTHING]])

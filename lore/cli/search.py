@@ -5,11 +5,11 @@ from typing import Any
 
 import click
 
-from lore.cli import quick_search
-from lore.cli.answers import Answer
-from lore.cli.base import TakesText, answering, options
-from lore.model.sources import ROLES
-from lore.service.context import Context
+from lore.cli import search_fast_path
+from lore.cli.options import TakesText, answering, options
+from lore.cli.respond import Answer
+from lore.core.context import Context
+from lore.core.model.conversations import ROLES
 
 filters = options(
     click.option("--all", "everywhere", is_flag=True, help="In every project, not only this one."),
@@ -24,7 +24,7 @@ file_option = click.option("--file", metavar="PATH", help="Only conversations th
 def limit_option(default: int) -> Callable[[Any], Any]:
     return click.option(
         "--limit",
-        type=click.IntRange(1, quick_search.MAX_LIMIT),
+        type=click.IntRange(1, search_fast_path.MAX_LIMIT),
         default=default,
         show_default=True,
         help="At most this many.",
@@ -38,7 +38,7 @@ def limit_option(default: int) -> Callable[[Any], Any]:
     "--role", "roles", type=click.Choice(ROLES, case_sensitive=False), multiple=True, help="Only such entries."
 )
 @file_option
-@limit_option(quick_search.LIMIT)
+@limit_option(search_fast_path.LIMIT)
 @click.option("--explain", is_flag=True, help="Show what each score is made of.")
 @answering
 def search(ctx: Context, **given: Any) -> Answer:
@@ -47,4 +47,4 @@ def search(ctx: Context, **given: Any) -> Answer:
     Ask in plain words. Put an exact phrase in double quotes, and * after the start of a word. It shows the best
     passage of each conversation, the best first.
     """
-    return quick_search.answer(ctx, **given)
+    return search_fast_path.answer(ctx, **given)

@@ -7,14 +7,14 @@ from typing import Any, get_args
 
 import click
 
+from lore.admin import api_tokens
+from lore.admin.api_tokens import Role, Token
 from lore.cli import output
-from lore.cli.answers import Answer, has_terminal, open_context
-from lore.cli.base import Group, answering, json_option, options
+from lore.cli.options import Group, answering, json_option, options
+from lore.cli.respond import Answer, has_terminal, shell_context
+from lore.core.context import Context
+from lore.core.model.conversations import timestamp
 from lore.errors import BadFile, MissingExtra, PersonRequired
-from lore.model.sources import timestamp
-from lore.service import tokens
-from lore.service.context import Context
-from lore.service.tokens import Role, Token
 
 
 def _listening(port: int) -> Callable[[Any], Any]:
@@ -55,7 +55,7 @@ def serve(**given: Any) -> None:
 
     At a terminal it prints a link that signs you in. Any other caller needs a token from `lore token create`.
     """
-    with open_context() as ctx:
+    with shell_context() as ctx:
         _listen(ctx, only_mcp=False, **given)
 
 
@@ -72,7 +72,7 @@ def mcp(engine: str, folder: str | None, http: bool, **given: Any) -> None:
     """Serve lore's tools to an agent, over stdio or HTTP."""
     from lore.mcp import server
 
-    with open_context(for_agent=True) as ctx:
+    with shell_context(for_agent=True) as ctx:
         fixed_folder = None if folder is None else _project_folder(ctx, folder)
         if http:
             ctx.cwd = fixed_folder or ctx.cwd
@@ -98,7 +98,7 @@ def tui() -> None:
         raise PersonRequired("The browser needs a terminal.", hint="Run it in one.")
     from lore.tui.app import Browser
 
-    with open_context() as ctx:
+    with shell_context() as ctx:
         Browser(ctx.env, ctx.cwd, ctx.actor._replace(via="tui")).run()
 
 
@@ -115,7 +115,7 @@ def token() -> None:
 @answering
 def list_tokens(ctx: Context) -> Answer:
     """List the tokens, without their secrets."""
-    every = tokens.every(ctx.root)
+    every = api_tokens.every(ctx.root)
     lines = [f"{each.name}  {each.role}  {', '.join(each.scopes)}" for each in every]
     return Answer(
         {"tokens": list(map(_token_json, every))}, lines or ["There are none. `lore token create` makes one."]
@@ -135,7 +135,7 @@ def create(ctx: Context, name: str, role: Role, scopes: tuple[str, ...], yes: bo
 
     A read or propose token gets the scope agent:NAME, and those that you name. A review token can approve, as you.
     """
-    made, secret = tokens.create(ctx, name, role, scopes)
+    made, secret = api_tokens.create(ctx, name, role, scopes)
     remark = f"It can {role} in {', '.join(made.scopes)}."
     remark += "" if scopes or role == "review" else " With --scope project --scope user, it would share your memory."
     return Answer(_token_json(made) | {"token": secret}, [secret], [remark])
@@ -146,5 +146,5 @@ def create(ctx: Context, name: str, role: Role, scopes: tuple[str, ...], yes: bo
 @answering
 def revoke(ctx: Context, name: str) -> Answer:
     """End a token at once. What is in its scope stays."""
-    tokens.revoke(ctx, name)
+    api_tokens.revoke(ctx, name)
     return Answer({"status": "applied", "name": name}, [f"Revoked {name}."])

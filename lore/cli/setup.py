@@ -9,20 +9,21 @@ from typing import TYPE_CHECKING
 
 import click
 
+from lore.admin import offer_model
+from lore.admin import setup as service
+from lore.admin.doctor import run_checks
+from lore.base.secrets.scrub import scrub
+from lore.base.text import counted
 from lore.cli import index, output, transfer
-from lore.cli.answers import Answer, has_terminal
-from lore.cli.base import answering, options, wants_json
+from lore.cli.options import answering, options, wants_json
+from lore.cli.respond import Answer, has_terminal
+from lore.core.context import Context
+from lore.core.gate import ASK_THE_USER
 from lore.errors import LoreError, PersonRequired
-from lore.model.gate import ASK_THE_USER
-from lore.model.text import counted
-from lore.scrub import scrub
-from lore.service import indexing, model_offer
-from lore.service import setup as service
-from lore.service.context import Context
-from lore.service.doctor import examining
+from lore.history.indexing import update_index
 
 if TYPE_CHECKING:
-    from lore.service.merging import Merge
+    from lore.sync.detect_merge import Merge
 
 _wiring = options(
     click.argument(
@@ -103,7 +104,7 @@ def _asked(offer: service.Offer) -> str:
 
 def _confirm_merge(ctx: Context, merge: "Merge", *, asks: bool) -> None:
     """Raise unless the person agrees to merge two memories. The rest of setup goes on either way."""
-    from lore.cli.sync.merging import confirmer
+    from lore.cli.sync.confirm_merge import confirmer
 
     if asks:
         with suppress(click.Abort):
@@ -121,7 +122,7 @@ def _compile_the_server() -> None:
 
 def _offer_a_model(ctx: Context, logins: str) -> list[str]:
     """Ask whether the agents' own logins may read their history, and return what happens next."""
-    offer = model_offer.offer(ctx, logins)
+    offer = offer_model.offer(ctx, logins)
     per_day = ctx.settings["model_calls_per_day"]
     history = f"{counted(offer.size.prompts, 'prompt')}, which will take {counted(offer.size.requests, 'request')}"
     output.lines(
@@ -133,9 +134,9 @@ def _offer_a_model(ctx: Context, logins: str) -> list[str]:
         ]
     )
     if not click.confirm("  Allow that?", default=True):
-        model_offer.decline(ctx)
+        offer_model.decline(ctx)
         return []
-    model_offer.accept(ctx, offer)
+    offer_model.accept(ctx, offer)
     if not offer.size.prompts:
         return []
     return ["Your history is being read in the background. `lore approve` has the cards as they come."]
@@ -158,9 +159,9 @@ def setup(ctx: Context, agents: tuple[str, ...], yes: bool, dry_run: bool) -> An
         remarks = service.approve_variables(ctx, lambda merge: _confirm_merge(ctx, merge, asks=asks))
         answer = answer._replace(remarks=remarks)
         _compile_the_server()
-    logins = model_offer.undecided_logins(ctx) if asks else ""
+    logins = offer_model.undecided_logins(ctx) if asks else ""
     try:
-        report = indexing.Report() if dry_run else service.prime(ctx, index.progress(), whole=bool(logins))
+        report = update_index.Report() if dry_run else service.prime(ctx, index.progress(), whole=bool(logins))
     except LoreError as error:
         return answer._replace(remarks=[*answer.remarks, f"Past conversations were not indexed. {error}"])
     rest = "" if report.complete else " The rest is being indexed in the background."
@@ -187,7 +188,7 @@ def doctor(ctx: Context) -> Answer:
 
     It runs the installed hooks as the agents would, and exits 1 if a check fails.
     """
-    found = examining.examine(ctx)
+    found = run_checks.examine(ctx)
     failed = any(check.status == "failed" for check in found)
     lines = [f"{_STATUS[check.status]}  {check.name:<8}  {check.detail}" for check in found]
     return Answer({"ok": not failed, "checks": [check._asdict() for check in found]}, lines, failed=failed)

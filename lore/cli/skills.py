@@ -7,18 +7,19 @@ from typing import Literal
 
 import click
 
-from lore import files
+from lore.base import files
+from lore.base.text import short
 from lore.cli import output
-from lore.cli.answers import Answer
-from lore.cli.base import Group, answering
 from lore.cli.memory import reasoning, written
-from lore.model.skills import MAX_FILE_BYTES
-from lore.model.text import short
-from lore.present import changes, queue
-from lore.present import skills as present
-from lore.service import experiments
-from lore.service import skills as service
-from lore.service.context import Context
+from lore.cli.options import Group, answering
+from lore.cli.respond import Answer
+from lore.core.context import Context
+from lore.core.model.skill_file import MAX_FILE_BYTES
+from lore.experiments import evaluate as experiments
+from lore.experiments import render_experiment
+from lore.learning.skills import report_outcome
+from lore.review import render_queue
+from lore.skills import edit_skills, render_diff, render_skills
 
 _NONE = "No skill is in force. The reviewer proposes them, and `lore skills propose FILE` stages your own."
 _version = click.option("--version", "version", metavar="ID", help="An earlier text; `lore skills show` lists them.")
@@ -34,11 +35,11 @@ def skills() -> None:
 @answering
 def list_(ctx: Context, everything: bool) -> Answer:
     """List the skills, each with its record."""
-    every = service.every(ctx)
+    every = edit_skills.every(ctx)
     shown = [each for each in every if everything or not each.retired]
-    lines = [line for each in shown for line in present.skill_lines(each)] or [_NONE]
+    lines = [line for each in shown for line in render_skills.skill_lines(each)] or [_NONE]
     lines += [f"Retired: {len(every) - len(shown):,}. --all lists them."] if len(every) > len(shown) else []
-    return Answer({"skills": list(map(present.skill_json, shown))}, lines)
+    return Answer({"skills": list(map(render_skills.skill_json, shown))}, lines)
 
 
 @skills.command()
@@ -47,8 +48,8 @@ def list_(ctx: Context, everything: bool) -> Answer:
 @answering
 def show(ctx: Context, name: str, version: str | None) -> Answer:
     """Show a skill's text, files, versions and uses."""
-    skill = service.named(ctx, name, version)
-    return Answer(present.detail_json(skill), list(present.detail_lines(skill)))
+    skill = edit_skills.named(ctx, name, version)
+    return Answer(render_skills.detail_json(skill), list(render_skills.detail_lines(skill)))
 
 
 @skills.command()
@@ -63,8 +64,8 @@ def propose(ctx: Context, file: str, scope: str | None, why: str, evidence: str)
     """
     piped = sys.stdin.buffer.read(MAX_FILE_BYTES + 1) if file == "-" and sys.stdin else b""
     source = files.decoded(piped, "stdin", MAX_FILE_BYTES) if file == "-" else ctx.cwd / file
-    result = service.propose(ctx, source, scope, why, evidence)
-    answer, shown = written(result), changes.diff(result.was, result.value) if result.status == "staged" else []
+    result = edit_skills.propose(ctx, source, scope, why, evidence)
+    answer, shown = written(result), render_diff.diff(result.was, result.value) if result.status == "staged" else []
     return answer._replace(lines=[*shown, *answer.lines])
 
 
@@ -78,10 +79,10 @@ def outcome(ctx: Context, name: str, verdict: Literal["success", "failure"], not
 
     An agent's own report is kept, but does not count.
     """
-    use, staged = service.report(ctx, name, verdict, note)
+    use, staged = report_outcome.report(ctx, name, verdict, note)
     counts = "" if use.counts else " An agent's own report does not count."
     line = f"Recorded a {verdict} of {use.skill}{f' at {short(use.commit)}' if use.commit else ''}.{counts}"
-    return Answer(present.use_json(use) | {"skill": use.skill}, [line, *staged])
+    return Answer(render_skills.use_json(use) | {"skill": use.skill}, [line, *staged])
 
 
 @skills.command()
@@ -90,7 +91,7 @@ def outcome(ctx: Context, name: str, verdict: Literal["success", "failure"], not
 @answering
 def retire(ctx: Context, name: str, why: str, evidence: str) -> Answer:
     """Take a skill from the agents, and keep its text and record."""
-    return written(*service.retire(ctx, name, why, evidence))
+    return written(*edit_skills.retire(ctx, name, why, evidence))
 
 
 @skills.command()
@@ -99,7 +100,7 @@ def retire(ctx: Context, name: str, why: str, evidence: str) -> Answer:
 @answering
 def restore(ctx: Context, name: str, version: str | None) -> Answer:
     """Bring back a retired skill, or an earlier text."""
-    return written(*service.restore(ctx, name, version))
+    return written(*edit_skills.restore(ctx, name, version))
 
 
 @skills.command()
@@ -107,10 +108,10 @@ def restore(ctx: Context, name: str, version: str | None) -> Answer:
 @answering
 def install(ctx: Context, overwrite: str | None) -> Answer:
     """Write the skills' files again from the log."""
-    found = service.install(ctx, overwrite)
+    found = edit_skills.install(ctx, overwrite)
     placed = [(name, each) for name, copies in found.items() for each in copies if each.copy.state != "absent"]
     lines = [f"{name}: {each.trouble or each.copy.file}" for name, each in placed]
-    shape = {"files": [{"name": name} | present.placed_json(each) for name, each in placed]}
+    shape = {"files": [{"name": name} | render_skills.placed_json(each) for name, each in placed]}
     return Answer(shape, lines or [_NONE], failed=any(each.copy.state == "broken" for _, each in placed))
 
 
@@ -128,12 +129,15 @@ def evaluate(ctx: Context, proposal: str, suite: str, runner: str | None, yes: b
     """
     experiment = experiments.plan(ctx, proposal, ctx.cwd / Path(suite), runner)
     if not yes:
-        for line in (*queue.card(experiment.waiting), "", *present.experiment_lines(experiment)):
+        for line in (*render_queue.card(experiment.waiting), "", *render_experiment.experiment_lines(experiment)):
             output.remark(line)
         click.confirm("Run it?", abort=True, err=True)
     for name in ("SIGINT", "SIGTERM", "SIGHUP"):  # so that the case's processes are ended then too
         signal.signal(getattr(signal, name, signal.SIGTERM), signal.default_int_handler)
     report = experiments.run(ctx, experiment, output.remark)
     name = short(experiment.waiting.entry.id)
-    lines = [*changes.report_lines(report), f"It is attached to {name}, which still waits for `lore approve {name}`."]
-    return Answer(changes.report_json(report) | {"id": name}, lines)
+    lines = [
+        *render_diff.report_lines(report),
+        f"It is attached to {name}, which still waits for `lore approve {name}`.",
+    ]
+    return Answer(render_diff.report_json(report) | {"id": name}, lines)

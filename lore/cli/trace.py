@@ -4,13 +4,12 @@ import shlex
 
 import click
 
-from lore.cli.answers import Answer
-from lore.cli.base import Group, answering
-from lore.model.text import counted, short
-from lore.present import skills as present
-from lore.service import tracing
-from lore.service.context import Context
-from lore.skills import traces
+from lore.base.text import counted, short
+from lore.cli.options import Group, answering
+from lore.cli.respond import Answer
+from lore.core.context import Context
+from lore.experiments import capture_trace
+from lore.skills import render_skills, traces
 
 
 @click.group(cls=Group)
@@ -24,12 +23,12 @@ def trace() -> None:
 def show(ctx: Context, name: str | None) -> Answer:
     """Show a trace. With no id, list them."""
     if name is not None:
-        name, found = tracing.find(ctx, name)
-        shape = present.trace_json(name, found) | {"entries": present.events_json(found)}
-        return Answer(shape, list(present.trace_lines(name, found)))
-    every = tracing.every(ctx).items()
-    lines = [present.trace_line(*each) for each in every] or ["No trace is kept. `lore trace capture` keeps one."]
-    return Answer({"traces": [present.trace_json(*each) for each in every]}, lines)
+        name, found = capture_trace.find(ctx, name)
+        shape = render_skills.trace_json(name, found) | {"entries": render_skills.events_json(found)}
+        return Answer(shape, list(render_skills.trace_lines(name, found)))
+    every = capture_trace.every(ctx).items()
+    lines = [render_skills.trace_line(*each) for each in every] or ["No trace is kept. `lore trace capture` keeps one."]
+    return Answer({"traces": [render_skills.trace_json(*each) for each in every]}, lines)
 
 
 @trace.command()
@@ -40,10 +39,13 @@ def capture(ctx: Context, session: str | None) -> Answer:
 
     With no SESSION, it is this project's latest.
     """
-    name, kept, evicted = tracing.capture(ctx, session)
-    lines = [present.trace_line(name, kept), f"`lore trace suite FOLDER --trace {short(name)}` starts a suite from it."]
+    name, kept, evicted = capture_trace.capture(ctx, session)
+    lines = [
+        render_skills.trace_line(name, kept),
+        f"`lore trace suite FOLDER --trace {short(name)}` starts a suite from it.",
+    ]
     remarks = [f"Removed {counted(evicted, 'old trace')}, since {traces.MOST} are kept."] if evicted else []
-    return Answer(present.trace_json(name, kept), lines, remarks)
+    return Answer(render_skills.trace_json(name, kept), lines, remarks)
 
 
 @trace.command()
@@ -52,7 +54,7 @@ def capture(ctx: Context, session: str | None) -> Answer:
 @answering
 def suite(ctx: Context, folder: str, name: str | None) -> Answer:
     """Start a suite for `lore skills evaluate` from a trace."""
-    path, case = tracing.start_suite(ctx, name, ctx.cwd / folder)
+    path, case = capture_trace.start_suite(ctx, name, ctx.cwd / folder)
     todo = "Read it, and make its check prove that the task was done" if case.check else "Give its case a check"
     lines = [f"Wrote {path}.", f"{todo}. Then run `lore skills evaluate ID --suite {shlex.quote(folder)}`."]
     return Answer({"path": str(path), "case": case.name, "check": case.check or None}, lines)
@@ -63,5 +65,5 @@ def suite(ctx: Context, folder: str, name: str | None) -> Answer:
 @answering
 def remove(ctx: Context, name: str) -> Answer:
     """Remove a trace."""
-    name = short(tracing.remove(ctx, name))
+    name = short(capture_trace.remove(ctx, name))
     return Answer({"id": name}, [f"Removed the trace {name}."])

@@ -7,23 +7,22 @@ from pathlib import Path
 
 import click
 
+from lore.base.text import counted
 from lore.cli import output
-from lore.cli.answers import Answer
-from lore.cli.base import answering, wants_json
 from lore.cli.memory import SCOPES
-from lore.model.text import counted
-from lore.present import importing as present
-from lore.service import exporting
-from lore.service.context import Context
-from lore.service.importing import running
-from lore.service.importing.running import Options
+from lore.cli.options import answering, wants_json
+from lore.cli.respond import Answer
+from lore.core.context import Context
+from lore.transfer import export as exporting
+from lore.transfer import render_import, run_import
+from lore.transfer.run_import import Options
 
 
 def imported(ctx: Context, path: Path, options: Options) -> Answer:
-    report = running.run(ctx, path, options, output.now_and_then())
+    report = run_import.run(ctx, path, options, output.now_and_then())
     counts = report.counts
     is_hopeless = counts["damaged"] > 0 and counts.total() == counts["damaged"] + counts["left_out"]
-    shape = present.report_json(report, applied=options.apply)
+    shape = render_import.report_json(report, applied=options.apply)
     if is_hopeless:
         first = report.troubles[0]
         shape["error"] = {
@@ -32,7 +31,7 @@ def imported(ctx: Context, path: Path, options: Options) -> Answer:
             "hint": "Mend the file, and import it again.",
         }
     return Answer(
-        shape, list(present.report_lines(report, applied=options.apply)), list(report.remarks), failed=is_hopeless
+        shape, list(render_import.report_lines(report, applied=options.apply)), list(report.remarks), failed=is_hopeless
     )
 
 
@@ -97,7 +96,7 @@ def export(ctx: Context, file: str, form: str | None) -> Answer:
 def offer(ctx: Context, *, asks: bool) -> list[str]:
     """For setup. Returns what is left to say."""
     lines = []
-    for name, path in running.noticed(ctx):
+    for name, path in run_import.noticed(ctx):
         if asks and click.confirm(
             f"Found {name} in {path}. Import it? Its facts then wait for your review.", default=True
         ):

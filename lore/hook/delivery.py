@@ -6,19 +6,19 @@ import os
 import sqlite3
 import time
 
-from lore import files
-from lore.hook import here, remarks
-from lore.hook.seen import Seen
-from lore.model.place import Place
-from lore.recall import snapshot
-from lore.store import losses, view
+from lore.base import files
+from lore.core.scopes_and_caps import Place
+from lore.core.store import damage_notices, facts_in_force
+from lore.hook import folder_cache, start_notices
+from lore.hook.sent_state import Seen
+from lore.memory import snapshot
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from lore.hook.transcript import History
-    from lore.recall.snapshot import Memory
+    from lore.hook.read_history import History
+    from lore.memory.snapshot import Memory
 
 _INDEX_EVERY = 120  # seconds
 
@@ -37,10 +37,10 @@ def deliver(event: dict[str, Any], engine: str, part: int | None, env: dict[str,
         seen.note_fork()
     indexes = settings["index"] and _is_recorded(event, engine)
     if (every := settings["sync"].get("every", indexes and _INDEX_EVERY)) and (tells or name == "UserPromptSubmit"):
-        from lore import background
+        from lore.base import wake_worker
 
-        if (tells and "every" in settings["sync"]) or background.is_due(root, every):
-            background.wake(root, env)
+        if (tells and "every" in settings["sync"]) or wake_worker.is_due(root, every):
+            wake_worker.wake(root, env)
     if not settings["inject"]:
         text, remark = "", ""
     elif engine == "opencode":
@@ -52,9 +52,11 @@ def deliver(event: dict[str, Any], engine: str, part: int | None, env: dict[str,
         text, remark = "", ""
     elif name == "UserPromptSubmit":
         if engine == "gemini":
-            from lore.hook import gemini
+            from lore.hook import delivery_with_prompt
 
-            text = gemini.on_prompt(event.get("transcript_path"), memory, overflow, seen, refresh=settings["refresh"])
+            text = delivery_with_prompt.on_prompt(
+                event.get("transcript_path"), memory, overflow, seen, refresh=settings["refresh"]
+            )
         else:
             text = _on_prompt(event, engine, memory, seen, refresh=settings["refresh"])
         return _with_beliefs(text, event, engine, root, settings, seen) if settings["graph"] else (text, "")
@@ -64,17 +66,20 @@ def deliver(event: dict[str, Any], engine: str, part: int | None, env: dict[str,
         return text, ""
     seen.prune()
     problem = "git could not say which project this is; run `lore doctor`." if settings["problem"] else ""
-    return text, " ".join(filter(None, (*notices, *remarks.on_settings(settings), remark, problem)))
+    return text, " ".join(filter(None, (*notices, *start_notices.on_settings(settings), remark, problem)))
 
 
 def note_end(event: dict[str, Any], engine: str, env: dict[str, str]) -> None:
     """Ask for a review of what has been said. The client allows about a second for this."""
-    from lore import background
+    from lore.base import wake_worker
 
     root, session = files.store_root(env), str(event.get("session_id") or "")[:200]
-    if _is_recorded(event, engine) and event["hook_event_name"] in here.lookup(root, event["cwd"], env)["review_at"]:
+    if (
+        _is_recorded(event, engine)
+        and event["hook_event_name"] in folder_cache.lookup(root, event["cwd"], env)["review_at"]
+    ):
         files.write_cache(files.cache_for(root, files.ENDED, session), session)
-        background.wake(root, env)
+        wake_worker.wake(root, env)
 
 
 def _is_recorded(event: dict[str, Any], engine: str) -> bool:
@@ -84,10 +89,12 @@ def _is_recorded(event: dict[str, Any], engine: str) -> bool:
 def _with_beliefs(
     text: str, event: dict[str, Any], engine: str, root: str, settings: dict[str, Any], seen: Seen
 ) -> tuple[str, str]:
-    from lore.hook import beliefs
+    from lore.hook import belief_hints
 
     try:
-        block = beliefs.for_prompt(event, engine, root, settings, seen, snapshot.PART_UNITS - snapshot.units(text) - 1)
+        block = belief_hints.for_prompt(
+            event, engine, root, settings, seen, snapshot.PART_UNITS - snapshot.units(text) - 1
+        )
     except sqlite3.Error as error:  # the change of memory is noted as sent, so it has to go
         files.note_failure(os.path.join(root, files.HOOK_FAILURE), f"Beliefs could not be read: {error}.")
         return text, "Beliefs could not be read; run `lore doctor`."
@@ -97,24 +104,29 @@ def _with_beliefs(
 def _load(
     root: str, cwd: str, env: dict[str, str], engine: str, *, tells: bool
 ) -> tuple[dict[str, Any], Memory, int, list[str]]:
-    settings = here.lookup(root, cwd, env)
-    path = os.path.join(root, view.FILE)
+    settings = folder_cache.lookup(root, cwd, env)
+    path = os.path.join(root, facts_in_force.FILE)
     try:
         os.stat(path)
     except FileNotFoundError:
-        losses.refuse_missing_store(root)
-        return settings, {}, 0, [remarks.lost(None, root, {}), remarks.failing(settings["sync"].get("trouble"))]
-    db, version = view.connect(path, patience=view.HOOK_PATIENCE)
+        damage_notices.refuse_missing_store(root)
+        return (
+            settings,
+            {},
+            0,
+            [start_notices.lost(None, root, {}), start_notices.failing(settings["sync"].get("trouble"))],
+        )
+    db, version = facts_in_force.connect(path, patience=facts_in_force.HOOK_PATIENCE)
     try:
-        if version != view.VERSION:
-            settings = here.lookup(root, cwd, env, fresh=True)  # migrates the store, or refuses it
+        if version != facts_in_force.VERSION:
+            settings = folder_cache.lookup(root, cwd, env, fresh=True)  # migrates the store, or refuses it
         now = int(time.time() * 1000)
         db.execute("BEGIN")
-        spaces = view.spaces(db, Place(settings["project"], settings["host"], settings["caps"]))
-        memory, overflow = snapshot.read(db, spaces, now, count_to=remarks.COUNT_TO)
-        notices = remarks.at_start(db, spaces, settings["sync"], overflow, now, engine) if tells else []
+        spaces = facts_in_force.spaces(db, Place(settings["project"], settings["host"], settings["caps"]))
+        memory, overflow = snapshot.read(db, spaces, now, count_to=start_notices.COUNT_TO)
+        notices = start_notices.at_start(db, spaces, settings["sync"], overflow, now, engine) if tells else []
         if tells:
-            notices.insert(0, remarks.lost(db, root, spaces))
+            notices.insert(0, start_notices.lost(db, root, spaces))
         return settings, memory, overflow, notices
     finally:
         db.close()
@@ -125,14 +137,14 @@ def _on_start(
 ) -> tuple[str, str]:
     # A Claude subagent starts from nothing, although its event names the parent's transcript.
     if event.get("source") in ("resume", "fork") or (engine == "codex" and "agent_id" in event):
-        from lore.hook import transcript
+        from lore.hook import read_history
 
-        history = transcript.History(engine, event.get("transcript_path"))
+        history = read_history.History(engine, event.get("transcript_path"))
         if history.memory is not None:
             if part not in (None, 1):
                 return "", ""
             # No other hook can block a start, and Claude writes its context only after the next prompt's hooks.
-            mark, _ = transcript.advance(engine, event["transcript_path"], transcript.NOWHERE, expecting=False)
+            mark, _ = read_history.advance(engine, event["transcript_path"], read_history.NOWHERE, expecting=False)
             seen.watch(mark, expecting=False)
             return _send_changes(engine, history.memory, memory, seen), ""
         if engine == "codex" and history.compacted and "agent_id" not in event:
@@ -141,7 +153,7 @@ def _on_start(
             return "", ""
         if not history.readable:
             # A Claude fork has no transcript yet, so look later. The client drops text that the history already has.
-            seen.watch(transcript.NOWHERE, expecting=False)
+            seen.watch(read_history.NOWHERE, expecting=False)
     parts = snapshot.parts(memory, overflow, most=snapshot.PARTS if engine == "claude" and part else None)
     if part is None:
         seen.save(memory)
@@ -161,22 +173,22 @@ def _on_prompt(event: dict[str, Any], engine: str, memory: Memory, seen: Seen, *
     known, watched = seen.load(), seen.watched()
     if (known == memory and watched is None) or not (refresh or known is None or seen.is_owed_more()):
         return ""
-    from lore.hook import transcript
+    from lore.hook import read_history
 
     # A change can fail to arrive, or be rewound, so from the first one on the transcript has the last word.
     path = None if engine == "claude" and "agent_id" in event else event.get("transcript_path")
-    before, expecting = watched or (transcript.NOWHERE, False)
-    mark, went_on = transcript.advance(engine, path, before, expecting=expecting)
+    before, expecting = watched or (read_history.NOWHERE, False)
+    mark, went_on = read_history.advance(engine, path, before, expecting=expecting)
     told, retrying = known, False
     if known is None or (watched and not went_on):
-        could_hold_block = mark != before and (expecting or before != transcript.NOWHERE)
-        told = _as_recorded(transcript.History(engine, path), known, could_hold_block)
+        could_hold_block = mark != before and (expecting or before != read_history.NOWHERE)
+        told = _as_recorded(read_history.History(engine, path), known, could_hold_block)
         # That is tried once, in case lore merely cannot see its blocks in this transcript.
         retrying = told is None and known is not None
     text = "" if told == known == memory else _send_changes(engine, told or {}, memory, seen)
     if (text or watched) and not seen.watch(mark, expecting=bool(text) and not retrying) and text:
         # Nothing can be recorded. Without the transcript, the same text would go out with every prompt.
-        history = transcript.History(engine, path)
+        history = read_history.History(engine, path)
         return "" if history.memory is None else _send_changes(engine, history.memory, memory, seen)
     return text
 

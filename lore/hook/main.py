@@ -9,7 +9,7 @@ import gc
 import os
 import sys
 
-from lore import files, light_json
+from lore.base import fast_json, files
 from lore.errors import InvalidValue, TooLarge
 
 TYPE_CHECKING = False
@@ -44,7 +44,7 @@ def _respond() -> None:
     if answer:
         try:
             with open(1, "wb", closefd=False) as stdout:
-                stdout.write(light_json.dumps(answer).encode() + b"\n")
+                stdout.write(fast_json.dumps(answer).encode() + b"\n")
         except OSError:
             pass  # the client has gone
 
@@ -72,7 +72,7 @@ def _read_event() -> dict[str, Any]:
             f"The hook's input is larger than {MAX_INPUT >> 20} MiB.", hint="The prompt goes on without lore."
         )
     try:
-        event = light_json.loads(data.decode(errors="replace").removeprefix("\ufeff"))
+        event = fast_json.loads(data.decode(errors="replace").removeprefix("\ufeff"))
     except (ValueError, RecursionError):
         event = None
     if not isinstance(event, dict) or not isinstance(event.get("hook_event_name"), str):
@@ -91,9 +91,9 @@ def _answer(event: dict[str, Any], options: dict[str, str], env: dict[str, str])
     if name == "PreToolUse" or (
         isinstance(prompt, str) and prompt.lstrip()[:7].lower().lstrip("`/$").startswith("lore")
     ):
-        from lore.hook import typed
+        from lore.hook import typed_review
 
-        if answer := typed.answer(event, engine, env):
+        if answer := typed_review.answer(event, engine, env):
             return answer
     if name in ("SessionEnd", "PreCompact"):
         from lore.hook.delivery import note_end
@@ -125,9 +125,9 @@ def _setup_has_hooks(engine: str, env: dict[str, str]) -> bool:
 
 
 def _failure(error: Exception, env: dict[str, str], *, tell: bool) -> dict[str, Any]:
-    from lore.model.text import visible
-    from lore.scrub import scrub
-    from lore.store.faults import named
+    from lore.base.secrets.scrub import scrub
+    from lore.base.sqlite_errors import named
+    from lore.base.text import visible
 
     root = files.store_root(env)
     fault = named(error, root)

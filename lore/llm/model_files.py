@@ -5,9 +5,9 @@ import logging
 from pathlib import Path
 from typing import NamedTuple
 
+from lore.base.secrets.scrub import scrub
+from lore.base.text import one_line
 from lore.errors import InvalidValue, ModelFailed
-from lore.model.text import one_line
-from lore.scrub import scrub
 
 TOKENIZER = "tokenizer.json"
 POOLING = "1_Pooling/config.json"
@@ -78,7 +78,7 @@ def fetch(repository: str) -> Path:
     import huggingface_hub
     from huggingface_hub.utils.tqdm import disable_progress_bars
 
-    from lore.wire.proxies import DownloadTransport
+    from lore.base.proxies import DownloadTransport
 
     # The library's own client, which is replaced here, is what heeds this.
     if huggingface_hub.is_offline_mode():

@@ -6,9 +6,9 @@ from typing import Any, Literal, NamedTuple, Protocol, TypeVar
 
 import msgspec
 
+from lore.base.secrets.scrub import scrub
+from lore.base.text import clean, one_line
 from lore.errors import ModelFailed
-from lore.model.text import clean, one_line
-from lore.scrub import scrub
 
 T = TypeVar("T")
 MAX_ANSWER_BYTES = 4 << 20

@@ -7,13 +7,13 @@ from typing import Annotated, Literal
 from mcp.types import ToolAnnotations
 from pydantic import Field
 
-from lore.mcp.calling import ADDS, READS, UNCUT_BYTES, Call, Desk, Folder, in_full, project_remarks, said
-from lore.model.facts import KINDS, Draft, Fact
-from lore.model.text import short
-from lore.present import facts as present
-from lore.service import memory, skills
-from lore.service.lookup import Selector
-from lore.service.memory import Listing
+from lore.base.text import short
+from lore.core.find_by_name import Selector
+from lore.core.model.facts import KINDS, Draft, Fact
+from lore.mcp.call import ADDS, READS, UNCUT_BYTES, Call, Desk, Folder, in_full, project_remarks, said
+from lore.memory import edit_facts, render_facts
+from lore.memory.edit_facts import Listing
+from lore.recall import gather
 
 _Id = Annotated[str, Field(description="The fact's id, from lore_memory_list.")]
 _Why = Annotated[str, Field(description="Why, for the user's review.")]
@@ -36,11 +36,11 @@ def _memory_lines(listings: list[Listing], match: str) -> list[str]:
     def lines(fact_line: Callable[[Fact], str]) -> list[str]:
         found = []
         for listing in listings:
-            found.append(present.meter(listing))
-            found += map(fact_line, memory.containing(listing.facts, match))
+            found.append(render_facts.meter(listing))
+            found += map(fact_line, edit_facts.containing(listing.facts, match))
         return found
 
-    labelled = lines(present.fact_line)
+    labelled = lines(render_facts.fact_line)
     if not _may_be_cut(labelled):
         return labelled
     bare = lines(lambda fact: f"{short(fact.item.key)} {fact.value.statement}")
@@ -58,7 +58,7 @@ def tools(desk: Desk) -> Iterator[tuple[Callable[..., str], ToolAnnotations]]:
     ) -> str:
         """List or search the facts that the user has approved, with their ids and how full each scope is."""
         with desk.opened(call, folder) as ctx:
-            listings = memory.in_force(ctx, scope)
+            listings = edit_facts.in_force(ctx, scope)
             remarks = project_remarks(ctx) if scope == "all" else []
         if remarks:
             listings = [listing for listing in listings if listing.space.name not in ("project", "filemap")]
@@ -67,15 +67,15 @@ def tools(desk: Desk) -> Iterator[tuple[Callable[..., str], ToolAnnotations]]:
     def lore_filemap(call: Call, folder: Folder = "") -> str:
         """List the files that matter in this project, each with its purpose. Look here before you search for one."""
         with desk.opened(call, folder) as ctx:
-            rows = memory.in_force(ctx, "filemap")[0].facts
-        return in_full(map(present.fact_line, rows)) or _NO_ROWS
+            rows = edit_facts.in_force(ctx, "filemap")[0].facts
+        return in_full(map(render_facts.fact_line, rows)) or _NO_ROWS
 
     def lore_runbook(
         call: Call, task: Annotated[str, Field(description="What you are about to do.")], folder: Folder = ""
     ) -> str:
         """Find the approved steps for a task, such as a deployment or a local setup."""
         with desk.opened(call, folder) as ctx:
-            found = skills.runbooks(ctx, task)
+            found = gather.runbooks(ctx, task)
             remarks = project_remarks(ctx)
         if not found:
             return in_full(["No runbook fits that.", *remarks])
@@ -103,19 +103,23 @@ def tools(desk: Desk) -> Iterator[tuple[Callable[..., str], ToolAnnotations]]:
         """Propose a lasting fact for the user's memory. It is only staged: no agent sees it until they approve it."""
         draft = Draft(text, kind=kind or None, topic=topic or None, path=path or None)
         with desk.opened(call, folder) as ctx:
-            return said(present.result_lines(memory.propose(ctx, scope or "", draft, why=why, evidence=evidence)))
+            return said(
+                render_facts.result_lines(edit_facts.propose(ctx, scope or "", draft, why=why, evidence=evidence))
+            )
 
     def lore_replace(call: Call, fact_id: _Id, text: str, why: _Why = "", evidence: _Evidence = "") -> str:
         """Propose a new text for a fact that is wrong or out of date. The old one stays until the user approves."""
         with desk.opened(call) as ctx:
-            result = memory.change(ctx, Selector(id=fact_id), Draft(text), why=why, evidence=evidence)
-        return said(present.result_lines(result))
+            result = edit_facts.change(ctx, Selector(id=fact_id), Draft(text), why=why, evidence=evidence)
+        return said(render_facts.result_lines(result))
 
     def lore_remove(call: Call, fact_id: _Id, why: _Why = "", evidence: _Evidence = "") -> str:
         """Propose to remove a fact. It stays until the user approves."""
         with desk.opened(call) as ctx:
             return said(
-                present.result_lines(memory.change(ctx, Selector(id=fact_id), None, why=why, evidence=evidence))
+                render_facts.result_lines(
+                    edit_facts.change(ctx, Selector(id=fact_id), None, why=why, evidence=evidence)
+                )
             )
 
     yield from ((each, READS) for each in (lore_memory_list, lore_filemap, lore_runbook))

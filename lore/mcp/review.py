@@ -10,19 +10,18 @@ from mcp.server.mcpserver import Elicit, Resolve
 from mcp.types import ToolAnnotations
 from pydantic import BaseModel, Field, create_model
 
+from lore.base.text import excerpt, short, visible
+from lore.core import gate
+from lore.core.context import Context
+from lore.core.gate import Act
+from lore.core.write.changes import Result
 from lore.errors import MatchNotFound, PersonRequired
-from lore.mcp.calling import Call, Desk, said
-from lore.model import gate
-from lore.model.gate import Act
-from lore.model.text import excerpt, short, visible
-from lore.present import facts, grounds
-from lore.present import queue as present
-from lore.service import cards, queue, review, workspace
-from lore.service.cards import Card
-from lore.service.context import Context
-from lore.service.queue import Waiting
-from lore.service.related import RelatedFact
-from lore.writer.changes import Result
+from lore.mcp.call import Call, Desk, said
+from lore.memory import render_facts
+from lore.review import card_details, decide, queue, render_evidence, render_queue
+from lore.review.card_details import Card
+from lore.review.queue import Waiting
+from lore.review.related_facts import RelatedFact
 
 # Its own effect is a question. Whatever follows is the person's doing, and can be undone.
 _ASKS = ToolAnnotations(read_only_hint=False, destructive_hint=False, idempotent_hint=False, open_world_hint=False)
@@ -43,11 +42,11 @@ def _wrapped(texts: list[str]) -> list[str]:
 
 
 def _change(waiting: Waiting) -> list[str]:
-    return _wrapped(facts.diff(waiting.entry.was, waiting.entry.value))
+    return _wrapped(render_facts.diff(waiting.entry.was, waiting.entry.value))
 
 
 def _related_fact(near: RelatedFact) -> list[str]:
-    return _wrapped([f"{near.relation} {grounds.memory_of(near)}: {near.fact.text}"])
+    return _wrapped([f"{near.relation} {render_evidence.memory_of(near)}: {near.fact.text}"])
 
 
 def _replaceable(card: Card) -> RelatedFact | None:
@@ -63,20 +62,20 @@ def _description(card: Card) -> str:
     parts = []
     if card.related and not _replaceable(card):
         near = card.related[0]
-        parts.append(f'It {near.relation} "{excerpt(near.fact.text)}" ({grounds.replace_command(card, near)})')
+        parts.append(f'It {near.relation} "{excerpt(near.fact.text)}" ({render_evidence.replace_command(card, near)})')
     if card.check:
-        parts.append(f"Its quote: {grounds.verdict(card.check)}")
+        parts.append(f"Its quote: {render_evidence.verdict(card.check)}")
     if entry.sayings:
-        parts.append(grounds.repetition(entry).capitalize())
-    parts.append(f"{short(entry.id)}, from {facts.who(entry.origin)}")
+        parts.append(render_evidence.repetition(entry).capitalize())
+    parts.append(f"{short(entry.id)}, from {render_facts.who(entry.origin)}")
     latest = card.quotes[0].quote if card.quotes else ""
-    parts.append(grounds.evidence(card) or latest or entry.why)
+    parts.append(render_evidence.evidence(card) or latest or entry.why)
     return visible(excerpt(". ".join(parts).strip(), 300))
 
 
 def _form(card: Card) -> Elicit[Decision]:
     message = _change(card.waiting)
-    field = Field(title=visible(present.headline(card.waiting)), description=_description(card))
+    field = Field(title=visible(render_queue.headline(card.waiting)), description=_description(card))
     choice: Any = _Choice
     if near := _replaceable(card):
         message += _related_fact(near)
@@ -87,10 +86,10 @@ def _form(card: Card) -> Elicit[Decision]:
 def _decide(ctx: Context, card: Card, decision: str) -> Result:
     name = card.waiting.entry.id
     if decision == "reject":
-        return review.reject(ctx, [name])[0]
+        return decide.reject(ctx, [name])[0]
     near = _replaceable(card)
     swap = [near.fact.item.key] if near and decision == "replace" else []
-    return review.approve(ctx, [name], swap=swap, shown=card)[0]
+    return decide.approve(ctx, [name], swap=swap, shown=card)[0]
 
 
 def _fits_a_form(waiting: Waiting) -> bool:
@@ -108,15 +107,15 @@ def tools(desk: Desk) -> Iterator[tuple[Callable[..., str], ToolAnnotations]]:
             if not (capabilities and capabilities.elicitation):
                 raise PersonRequired("This client cannot show the user a form.", hint=gate.HOW_TO_REVIEW)
             found = (
-                review.find(ctx, [proposal_id]) if proposal_id else [each for each in queue.afresh(ctx) if each.here]
+                decide.find(ctx, [proposal_id]) if proposal_id else [each for each in queue.afresh(ctx) if each.here]
             )
-            if not found and workspace.missing_project(ctx):
+            if not found and gate.missing_project(ctx.actor):
                 raise MatchNotFound("Nothing awaits review outside projects.", hint="Name one by its `proposal_id`.")
             if not found:
                 raise MatchNotFound("Nothing awaits review here.", hint="There is nothing to do.")
             if not (waiting := next(filter(_fits_a_form, found), None)):
                 raise PersonRequired(f"{short(found[0].entry.id)} is too much for a form.", hint=gate.HOW_TO_REVIEW)
-            return cards.one(ctx, waiting)
+            return card_details.one(ctx, waiting)
 
     def ask(card: Annotated[Card, Resolve(chosen)]) -> Elicit[Decision]:
         return _form(card)
@@ -134,6 +133,6 @@ def tools(desk: Desk) -> Iterator[tuple[Callable[..., str], ToolAnnotations]]:
         with desk.opened(call, as_person=True) as ctx:
             result = _decide(ctx, card, answer.data.decision)
             left = sum(each.here for each in queue.pending(ctx))
-        return said([*present.decided(result, seen=True), f"Still waiting: {left:,}."])
+        return said([*render_queue.decided(result, seen=True), f"Still waiting: {left:,}."])
 
     yield lore_review, _ASKS

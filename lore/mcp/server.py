@@ -12,13 +12,14 @@ from mcp.shared.message import SessionMessage
 from mcp.types import CallToolResult, InputRequiredResult, JSONRPCError
 from pydantic import ValidationError
 
-from lore import __version__, files
-from lore.agents import callers
+from lore import __version__
+from lore.agents import detect_caller
+from lore.base import files
+from lore.core.context import Context
+from lore.core.gate import Actor
 from lore.mcp import beliefs, conversations, facts, review, stdio
-from lore.mcp.calling import Caller, Desk, Request
-from lore.model.gate import Actor
-from lore.service.context import Context
-from lore.service.workspace import Workspace
+from lore.mcp.call import Caller, Desk, Request
+from lore.mcp.find_project import Workspace
 
 _INSTRUCTIONS = (
     "lore is the user's reviewed memory, shared by their coding agents across projects and machines. Before a task "
@@ -75,7 +76,7 @@ def over_stdio(env: Mapping[str, str], cwd: Path, engine: str, folder: Path | No
         meta = call.request.request_context.meta or {}
         session = str(meta.get("threadId") or env.get("CLAUDE_CODE_SESSION_ID", ""))
         # An agent that starts this server from its shell could answer the form itself.
-        is_person = as_person and not callers.in_agents_shell(env)
+        is_person = as_person and not detect_caller.in_agents_shell(env)
         actor = Actor("person" if is_person else "agent", "mcp", engine, session)
         return workspace.context(actor, call.roots, call.folder)
 

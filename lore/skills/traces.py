@@ -6,8 +6,8 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from lore.model.sources import Entry
-from lore.skills.cabinet import Cabinet
+from lore.core.model.conversations import Entry
+from lore.skills.json_folder import Cabinet
 
 MOST = 100
 MAX_EVENT_BYTES, MAX_BYTES = 32 << 10, 512 << 10

@@ -5,16 +5,17 @@ from contextlib import closing
 
 from msgspec import Struct
 
+from lore.base.text import counted
+from lore.core.model.ops import Del, Op
+from lore.core.store import sealed_names, unverified
+from lore.core.write import receive
 from lore.errors import Damaged, WrongKey
-from lore.model.ops import Del, Op
-from lore.model.text import counted
-from lore.store import remotes, seals, unverified
-from lore.store.spool import Spool
-from lore.sync.holdings import Holdings, opened_seal
+from lore.sync import remote_state
+from lore.sync.fetch_buffer import Spool
 from lore.sync.keyring import Keyring
-from lore.wire import calls, outside, shelf
+from lore.sync.local_envelopes import Holdings, opened_seal
+from lore.wire import calls, envelope_header, envelope_store
 from lore.wire.keys import SyncKey
-from lore.writer import receive
 
 Progress = Callable[[str, int], None]  # "Fetched", "Applied" or "Sent", and how many so far
 MAX_DAMAGED = 100
@@ -51,7 +52,7 @@ class Exchange:
         self._fetched = 0
         self._passed_over: list[Op] | None = None  # only while salvaging
 
-    def run(self, greeting: calls.Greeting, before: remotes.Record) -> None:
+    def run(self, greeting: calls.Greeting, before: remote_state.Record) -> None:
         self._tally.held_back = 0
         self.fetch(greeting)
         if not greeting.writable:
@@ -78,7 +79,7 @@ class Exchange:
     def fetch(self, greeting: calls.Greeting) -> None:
         if greeting.kid not in (None, self._own.key.kid):
             raise WrongKey("The remote is pinned to another key.", kid=greeting.kid)
-        ours = shelf.summaries(self._own.index())
+        ours = envelope_store.summaries(self._own.index())
         theirs = {lane: summary for lane, summary in greeting.lanes.items() if self._own.wants(lane)}
         differing = sorted(lane for lane in ours.keys() | theirs.keys() if ours.get(lane) != theirs.get(lane))
         broken = unverified.broken(self._db) if differing else set()
@@ -98,14 +99,14 @@ class Exchange:
 
     def _compare(self, lane: bytes) -> Iterator[list[bytes]]:
         """The names that only the remote has, an answer at a time. Those that only we have go into `_unsent`."""
-        digests, start = shelf.bucket_digests(self._own.index(lane)), 0
+        digests, start = envelope_store.bucket_digests(self._own.index(lane)), 0
         while start < calls.BUCKETS:
             answer = self._remote.ask(calls.Diff(lane, digests, start))
             if answer.declined:
                 self._tally.held_back += sum(1 for _ in self._own.index(lane))
                 return
             wanted: list[bytes] = []
-            for number, theirs in shelf.listed(answer, start):
+            for number, theirs in envelope_store.listed(answer, start):
                 ours = self._own.bucket(lane, number)
                 wanted += sorted(theirs - ours.keys())
                 self._unsent += [seq for name, seq in ours.items() if name not in theirs]
@@ -129,15 +130,15 @@ class Exchange:
             self._fetched += len(given)
             self._progress("Fetched", self._fetched)
 
-    def _open(self, lane: bytes, name: bytes, sealed: bytes) -> tuple[SyncKey, seals.Seal] | None:
+    def _open(self, lane: bytes, name: bytes, sealed: bytes) -> tuple[SyncKey, sealed_names.Seal] | None:
         if not sealed:
             self._tally.withheld += 1
             return None
-        if outside.entry(sealed) != (lane, name):
+        if envelope_header.entry(sealed) != (lane, name):
             # Altered on the way. The name may be a good op's, so the next run asks for it again.
             self._tally.damaged += 1
             return None
-        key = self._key_for(lane, outside.kid(sealed))
+        key = self._key_for(lane, envelope_header.kid(sealed))
         try:
             return key, opened_seal(sealed, key)
         except Damaged:
@@ -155,7 +156,7 @@ class Exchange:
             return retired
         raise _OtherKey
 
-    def _stage(self, page: list[tuple[SyncKey, seals.Seal]]) -> None:
+    def _stage(self, page: list[tuple[SyncKey, sealed_names.Seal]]) -> None:
         """A lost machine may have written these, so they wait for review. It can read them too, so then they go."""
         unverified.dismiss_leftovers(self._db)
         if self._passed_over is not None:
@@ -178,20 +179,22 @@ class Exchange:
             self._tally.pulled += added
             self._progress("Applied", self._tally.pulled)
 
-    def _doom(self, page: list[seals.Seal]) -> None:
+    def _doom(self, page: list[sealed_names.Seal]) -> None:
         for _, lane, name in page:
             self._doomed.setdefault(lane, []).append(name)
 
-    def _push(self, before: remotes.Record) -> None:
+    def _push(self, before: remote_state.Record) -> None:
         # Once ops were held back, there is no telling them from ops that were lost.
         had = set() if before.held_back else before.sent_lanes()
         # In the order of the log, so that a push that is cut short leaves no gap. None is newer than the choice.
         due = sorted(seq for seq in self._unsent if seq <= self._own.through)
-        sealed = ((seq, self._own.sealed(seals.row_at(self._db, seq))) for seq in due)
+        sealed = ((seq, self._own.sealed(sealed_names.row_at(self._db, seq))) for seq in due)
         for page in calls.paged(((seq, data) for seq, data in sealed if data), lambda each: len(each[1])):
             self._remote.ask(calls.Put([data for _, data in page]))
             self._tally.pushed += len(page)
-            self._tally.lost += sum(seq <= before.sent_through and outside.lane(data) in had for seq, data in page)
+            self._tally.lost += sum(
+                seq <= before.sent_through and envelope_header.lane(data) in had for seq, data in page
+            )
             self._progress("Sent", self._tally.pushed)
 
 

@@ -2,14 +2,16 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from functools import cache
+from functools import lru_cache
 from pathlib import Path
 
-from lore import config, files
+from lore.base import files, settings
+from lore.core.caller import Caller
 from lore.errors import InvalidValue, NoKey
 from lore.wire.keys import SyncKey
 
-VARIABLE = config.variable(config.SYNC_KEY)
+VARIABLE = settings.variable(settings.SYNC_KEY)
+_derive = lru_cache(maxsize=32)(SyncKey)  # stretching a passphrase is slow by design
 
 
 class Keyring:
@@ -17,7 +19,10 @@ class Keyring:
         self._path = root / "keys" / "sync.key"
         self._retired = root / "keys" / "retired.keys"
         self._env = env
-        self._derive = cache(SyncKey)  # stretching a passphrase is slow by design
+
+    @classmethod
+    def of(cls, caller: Caller) -> "Keyring":
+        return cls(caller.root, caller.env)
 
     @property
     def overridden(self) -> bool:
@@ -30,7 +35,7 @@ class Keyring:
         return self._env[VARIABLE].strip() if self.overridden else self.saved()
 
     def current(self) -> SyncKey | None:
-        return self._derive(text) if (text := self.text()) else None
+        return _derive(text) if (text := self.text()) else None
 
     def require(self) -> SyncKey:
         if key := self.current():
@@ -40,7 +45,7 @@ class Keyring:
     def retired(self, kid: bytes) -> SyncKey | None:
         for text in filter(None, (files.read_text(self._retired) or "").splitlines()):
             with suppress(InvalidValue):  # it was retired for its typo
-                if (key := self._derive(text)).kid == kid:
+                if (key := _derive(text)).kid == kid:
                     return key
         return None
 

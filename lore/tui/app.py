@@ -15,17 +15,18 @@ from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, VerticalScroll
 from textual.widgets import Footer, Input, OptionList, Static, Tab, Tabs
 
+from lore.admin import activity
+from lore.admin.open_context import open_context
+from lore.base import sqlite_errors
+from lore.base.text import Line, one_line, short, visible
+from lore.core.context import Context
+from lore.core.gate import Actor
 from lore.errors import CapExceeded, LoreError
-from lore.model.gate import Actor
-from lore.model.text import Line, one_line, short, visible
-from lore.present import queue as present
-from lore.service import activity, cards, review
-from lore.service.cards import Card
-from lore.service.context import Context
-from lore.service.queue import Waiting
-from lore.store import faults
+from lore.review import card_details, decide, render_queue
+from lore.review.card_details import Card
+from lore.review.queue import Waiting
 from lore.tui.dialogs import Editing, Swapping
-from lore.tui.shelves import SHELVES, Row
+from lore.tui.tabs import SHELVES, Row
 
 _STYLES = {"  + ": "green", "  - ": "red", "  ! ": "bold yellow"}
 _GLANCE_SECONDS = 0.4
@@ -69,7 +70,7 @@ class Browser(App[None]):
         ),
         *(
             Binding(str(number), f"replace({number})", f"Replace fact {number}")
-            for number in range(1, cards.MAX_RELATED + 1)
+            for number in range(1, card_details.MAX_RELATED + 1)
         ),
         Binding("slash", "focus('query')", "Search"),
         Binding("right", "turn(1)", show=False),
@@ -104,9 +105,9 @@ class Browser(App[None]):
     @contextmanager
     def _opened(self) -> Iterator[Context]:
         """A failure is shown, and the browser goes on."""
-        ctx = Context(*self._caller)
+        ctx = open_context(*self._caller)
         try:
-            with faults.naming(ctx.root), ctx:
+            with sqlite_errors.naming(ctx.root), ctx:
                 yield ctx
         except LoreError as error:
             self.notify(visible(str(error)), title=error.code, severity="error", markup=False)
@@ -165,8 +166,8 @@ class Browser(App[None]):
         before, self._card = self._card, None
         with self._opened() as ctx:
             if row and isinstance(row.detail, Waiting):
-                self._card = cards.one(ctx, row.detail)
-                lines = [*present.card_lines(self._card)]
+                self._card = card_details.one(ctx, row.detail)
+                lines = [*render_queue.card_lines(self._card)]
             elif row and callable(row.detail):
                 lines = list(row.detail(ctx))
         has_other_facts = before and self._card and before.related != self._card.related
@@ -229,7 +230,7 @@ class Browser(App[None]):
     def action_reject(self) -> None:
         if card := self._meant:
             with self._opened() as ctx:
-                self._tell(present.decided(review.reject(ctx, [card.waiting.entry.id])[0]))
+                self._tell(render_queue.decided(decide.reject(ctx, [card.waiting.entry.id])[0]))
 
     def _edit(self, card: Card, text: str, problem: str = "") -> None:
         self.push_screen(Editing(text, problem), lambda new: None if new is None else self._approve(card, text=new))
@@ -237,17 +238,17 @@ class Browser(App[None]):
     def _approve(self, card: Card, text: str | None = None, pick: int | None = None, swap: Sequence[str] = ()) -> None:
         with self._opened() as ctx:
             try:
-                [result] = review.approve(ctx, [card.waiting.entry.id], text=text, pick=pick, swap=swap, shown=card)
+                [result] = decide.approve(ctx, [card.waiting.entry.id], text=text, pick=pick, swap=swap, shown=card)
             except LoreError as error:
                 if isinstance(error, CapExceeded) and isinstance(more := error.details.get("swap"), list) and more:
-                    dialog = Swapping(error.message, review.swappable(ctx, card.waiting), [*swap, *more])
+                    dialog = Swapping(error.message, decide.swappable(ctx, card.waiting), [*swap, *more])
                     self.push_screen(dialog, lambda chosen: self._approve(card, text, pick, chosen) if chosen else None)
                 elif text is not None:
                     self._edit(card, text, str(error))
                 else:
                     raise
             else:
-                self._tell(present.decided(result, seen=True))
+                self._tell(render_queue.decided(result, seen=True))
 
     def _tell(self, lines: list[str]) -> None:
         self.notify("\n".join(map(visible, lines)), markup=False)

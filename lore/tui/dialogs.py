@@ -9,9 +9,9 @@ from textual.containers import Vertical
 from textual.screen import ModalScreen
 from textual.widgets import Footer, SelectionList, Static, TextArea
 
-from lore.model.facts import Fact
-from lore.model.place import cost
-from lore.model.text import is_invisible, short, visible
+from lore.base.text import is_invisible, short, visible
+from lore.core.model.facts import Fact
+from lore.core.scopes_and_caps import cost
 
 _KEYS: list[BindingType] = [
     Binding("ctrl+s", "done", "Approve", priority=True),

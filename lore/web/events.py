@@ -11,8 +11,8 @@ from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 from starlette.responses import Response
 
+from lore.admin import activity, api_tokens
 from lore.errors import LoreError, RateLimited
-from lore.service import activity, tokens
 from lore.web.guard import Guard
 
 _POLL_SECONDS = 0.3
@@ -45,6 +45,6 @@ class Events:
             self._open -= 1
 
     def _look(self, request: Request, place: int | None) -> tuple[int, list[str]]:
-        with self._guard.base.afresh() as ctx:
-            ctx.actor = tokens.actor(ctx, self._guard.token(request), "rest")
+        with self._guard.base.for_one_step() as ctx:
+            ctx.actor = api_tokens.actor(ctx, self._guard.token(request), "rest")
             return activity.changes(ctx, place)

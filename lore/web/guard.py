@@ -9,13 +9,13 @@ from starlette.datastructures import MutableHeaders
 from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from lore.admin import api_tokens
+from lore.admin.api_tokens import Token
+from lore.core.context import Context
 from lore.errors import Forbidden, LoreError, RateLimited, TooLarge
-from lore.service import tokens
-from lore.service.context import Context
-from lore.service.tokens import Token
 from lore.web import replies
-from lore.wire import web
-from lore.wire.rates import Rates
+from lore.wire import http_server
+from lore.wire.rate_limit import Rates
 
 MAX_BODY = 4 << 20
 _OPEN = ("/", "/health", "/openapi.json")  # these and the page's files hold nothing that is stored
@@ -58,10 +58,10 @@ class Guard:
         return guarded
 
     def token(self, request: Request) -> Token:
-        return tokens.identify(self.base.root, web.bearer(request), self._passing)
+        return api_tokens.identify(self.base.root, http_server.bearer(request), self._passing)
 
     def context(self, request: Request, via: str = "rest") -> Context:
-        return tokens.context(self.base, self.token(request), via, request.query_params.get("project", ""))
+        return api_tokens.context(self.base, self.token(request), via, request.query_params.get("project", ""))
 
     def charge(self, request: Request) -> None:
         try:
@@ -79,7 +79,7 @@ class Guard:
             raise Forbidden("Another site's page may not call lore.", hint="Call it from a program, or its own page.")
         if path not in _OPEN and not path.startswith("/static/"):
             self.charge(request)
-        if (web.declared_size(request) or 0) > MAX_BODY:
+        if (http_server.declared_size(request) or 0) > MAX_BODY:
             raise TooLarge(f"A request can have at most {MAX_BODY >> 20} MiB.")
 
     def _is_ours(self, host: str) -> bool:

@@ -5,9 +5,9 @@ import logging
 import msgspec
 from starlette.responses import Response
 
+from lore.base import sqlite_errors
+from lore.base.secrets.scrub import scrub
 from lore.errors import LoreError
-from lore.scrub import scrub
-from lore.store import faults
 
 STATUSES = {
     400: ("usage", "empty_text", "invalid_name", "invalid_value", "invalid_skill"),
@@ -30,7 +30,7 @@ def reply(status: int, body: object) -> Response:
 
 def failure(error: Exception, root: object) -> tuple[int, object]:
     """With the object that the command line would print."""
-    fault = faults.named(error, str(root))
+    fault = sqlite_errors.named(error, str(root))
     status = next((status for status, codes in STATUSES.items() if fault.code in codes), 500)
     message = scrub(fault.message).encode(errors="replace").decode()
     if status == 500:

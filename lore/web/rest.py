@@ -16,7 +16,7 @@ from lore.api import Hits, Lore, arguments
 from lore.errors import Damaged, Usage
 from lore.web import replies
 from lore.web.guard import MAX_BODY, Guard
-from lore.wire import web
+from lore.wire import http_server
 
 MAX_BATCH = 100
 
@@ -134,7 +134,7 @@ async def _arguments(operation: Operation, request: Request) -> dict[str, Any]:
     if not operation.has_body:
         return arguments.checked(operation.function, query | request.path_params, as_text=True)
     try:
-        body = msgspec.json.decode(await web.read_body(request, MAX_BODY) or b"{}", type=dict[str, Any])
+        body = msgspec.json.decode(await http_server.read_body(request, MAX_BODY) or b"{}", type=dict[str, Any])
     except (msgspec.DecodeError, RecursionError, UnicodeError, Damaged) as error:
         raise Usage(f"The body is not a JSON object: {str(error)[:200]}") from None
     if query or body.keys() & request.path_params.keys():

@@ -17,17 +17,17 @@ from starlette.routing import BaseRoute, Mount, Route
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from lore.admin import activity, api_tokens
+from lore.core import gate
+from lore.core.context import Context
+from lore.core.gate import Act
 from lore.errors import LoreError, Usage
-from lore.mcp import server as mcp
-from lore.mcp.calling import Call, Desk
-from lore.model import gate
-from lore.model.gate import Act
-from lore.service import activity, tokens
-from lore.service.context import Context
-from lore.web import openapi, page, replies, rest
+from lore.mcp import server
+from lore.mcp.call import Call, Desk
+from lore.web import openapi, page_routes, replies, rest
 from lore.web.events import Events
 from lore.web.guard import MAX_BODY, Guard
-from lore.wire import web
+from lore.wire import http_server
 
 _STATIC = Path(__file__).with_name("static")
 
@@ -48,11 +48,11 @@ def is_loopback(host: str) -> bool:
 def run(ctx: Context, where: Listening, ready: Callable[[str, str], None], *, only_mcp: bool) -> None:
     """`ready` gets the URL and, for a person, a link with a review token that ends with this run."""
     gate.require(ctx.actor, Act.CONFIGURE, "serve this store")
-    tokens.every(ctx.root)  # a damaged file is told now
-    token, secret = tokens.make("", "review", [tokens.ALL], ctx.clock())
+    api_tokens.every(ctx.root)  # a damaged file is told now
+    token, secret = api_tokens.make("", "review", [api_tokens.ALL], ctx.clock())
     passing = [token] if ctx.actor.role == "person" and not only_mcp else []
     app = _app(Guard(ctx, [where.host, *where.names], where.rate, passing), only_mcp=only_mcp)
-    web.serve(
+    http_server.serve(
         app,
         where.host,
         where.port,
@@ -79,7 +79,7 @@ def _app(guard: Guard, *, only_mcp: bool) -> ASGIApp:
         return answer
 
     unchecked = TransportSecuritySettings(enable_dns_rebinding_protection=False)  # the guard has done it
-    tools = mcp.build(Desk(str(guard.base.root), tool_context)).streamable_http_app(
+    tools = server.build(Desk(str(guard.base.root), tool_context)).streamable_http_app(
         max_request_body_size=MAX_BODY, transport_security=unchecked
     )
     registry = prometheus.CollectorRegistry()
@@ -92,7 +92,7 @@ def _app(guard: Guard, *, only_mcp: bool) -> ASGIApp:
 
 def _routes(guard: Guard, registry: prometheus.CollectorRegistry) -> list[BaseRoute]:
     def health(_: Request) -> Response:
-        with guard.base.afresh() as ctx:
+        with guard.base.for_one_step() as ctx:
             status, _body = rest.attempt(guard, lambda: activity.changes(ctx, None))
         failing = {"error": {"code": "damaged", "message": "The store cannot be read.", "hint": "Run `lore doctor`."}}
         return replies.reply(200, {"status": "ok"}) if status == 200 else replies.reply(503, failing)
@@ -102,7 +102,7 @@ def _routes(guard: Guard, registry: prometheus.CollectorRegistry) -> list[BaseRo
 
     return [
         *rest.routes(guard),
-        *page.routes(guard),
+        *page_routes.routes(guard),
         Route("/v1/events", Events(guard).stream),
         Route("/openapi.json", lambda _: replies.reply(200, openapi.document())),
         Route("/health", health),

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import BinaryIO
 
 from lore.errors import Damaged, NewerFormat
-from lore.wire import outside
+from lore.wire import envelope_header
 from lore.wire.keys import SyncKey
 
 MAGIC = b"\x89lore\r\n"
@@ -27,11 +27,11 @@ def write(envelopes: Iterable[bytes], key: SyncKey) -> Iterator[bytes]:
 def read_kid(file: BinaryIO) -> bytes:
     """Reads what follows the magic."""
     version = _take(file, 1)
-    if version > outside.VERSION:
+    if version > envelope_header.VERSION:
         raise NewerFormat("This bundle was written by a newer lore.")
-    if version < outside.VERSION:
+    if version < envelope_header.VERSION:
         raise Damaged("The bundle's header is damaged.", hint=_RETRY)
-    return _take(file, outside.KID_BYTES)
+    return _take(file, envelope_header.KID_BYTES)
 
 
 def read(file: BinaryIO, key: SyncKey) -> Iterator[bytes]:
@@ -39,7 +39,7 @@ def read(file: BinaryIO, key: SyncKey) -> Iterator[bytes]:
     closing = _closing(key)
     while (prefix := _take(file, 4)) != _END:
         length = int.from_bytes(prefix)
-        if length > outside.MAX_BYTES:
+        if length > envelope_header.MAX_BYTES:
             raise Damaged("The bundle is damaged: a record has an impossible length.", hint=_RETRY)
         sealed = _take(file, length)
         closing.update(prefix + sealed)
@@ -50,7 +50,7 @@ def read(file: BinaryIO, key: SyncKey) -> Iterator[bytes]:
 
 
 def _header(key: SyncKey) -> bytes:
-    return MAGIC + outside.VERSION + key.kid
+    return MAGIC + envelope_header.VERSION + key.kid
 
 
 def _closing(key: SyncKey) -> hmac.HMAC:

@@ -7,7 +7,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from lore.errors import Damaged, InvalidName, LoreError, TooLarge
-from lore.wire import outside
+from lore.wire import envelope_header
 
 MEDIA_TYPE = "application/msgpack"
 PAGE = 500
@@ -25,13 +25,13 @@ def _exactly(length: int) -> Meta:
 
 
 # Every collection has a maximum, which the decoder checks before it allocates.
-Kid = Annotated[bytes, _exactly(outside.KID_BYTES)]
-Lane = Annotated[bytes, _exactly(outside.LANE_BYTES)]
+Kid = Annotated[bytes, _exactly(envelope_header.KID_BYTES)]
+Lane = Annotated[bytes, _exactly(envelope_header.LANE_BYTES)]
 Digest = Annotated[bytes, _exactly(32)]
 Names = Annotated[list[Digest], Meta(min_length=1, max_length=PAGE)]
 Bucket = Annotated[int, Meta(ge=0, lt=BUCKETS)]
 Count = Annotated[int, Meta(ge=0)]
-Sealed = Annotated[bytes, Meta(min_length=outside.MIN_BYTES, max_length=outside.MAX_BYTES)]
+Sealed = Annotated[bytes, Meta(min_length=envelope_header.MIN_BYTES, max_length=envelope_header.MAX_BYTES)]
 Wrapped = Annotated[bytes, Meta(max_length=MAX_WRAPPED)]
 
 R = TypeVar("R", bound=Struct)
@@ -102,12 +102,12 @@ class Put(Call[Done], frozen=True):
     envelopes: Annotated[list[Sealed], Meta(min_length=1, max_length=PAGE)]
 
     def __post_init__(self) -> None:
-        if len({outside.kid(each) for each in self.envelopes}) > 1:
+        if len({envelope_header.kid(each) for each in self.envelopes}) > 1:
             raise ValueError("the envelopes are under different keys")
 
     @property
     def kid(self) -> bytes:
-        return outside.kid(self.envelopes[0])
+        return envelope_header.kid(self.envelopes[0])
 
 
 class Delete(Call[Done], frozen=True):

@@ -4,10 +4,10 @@ import hmac
 
 from cryptography.exceptions import InvalidTag
 
+from lore.core.model import ops
 from lore.errors import Damaged
-from lore.model import ops
+from lore.wire.envelope_header import BLOCK, HEAD_BYTES, MAX_BYTES, TAG_AT, VERSION
 from lore.wire.keys import SyncKey
-from lore.wire.outside import BLOCK, HEAD_BYTES, MAX_BYTES, TAG_AT, VERSION
 
 
 def seal(op: ops.Op, key: SyncKey) -> bytes:

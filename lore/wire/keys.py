@@ -13,7 +13,7 @@ from cryptography.hazmat.primitives.kdf.hkdf import HKDF
 from cryptography.hazmat.primitives.kdf.scrypt import Scrypt
 
 from lore.errors import InvalidValue
-from lore.wire.outside import KID_BYTES
+from lore.wire.envelope_header import KID_BYTES
 
 PREFIX = "lore1-"
 MIN_PASSPHRASE = 20

@@ -2,7 +2,7 @@
 
 import pytest
 
-from lore import files
+from lore.base import files
 from tests.support import clients
 
 FACT = "Deploy with make <target> -> staging"

@@ -7,8 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lore import files
-from lore.agents import callers, documents
+from lore.agents import detect_caller
+from lore.agents.config_files import edit_config
+from lore.base import files
 from tests.support.homes import PROGRAMS, context
 from tests.support.transcripts import GeminiTranscript
 
@@ -57,7 +58,7 @@ def test_setup_finds_each_keeps_settings_and_comments_and_teardown_restores_ever
     home.json("setup", "--yes")
 
     for name, path in paths.items():
-        servers = documents.load(path, comments=True)[FILES[name][1]]
+        servers = edit_config.load(path, comments=True)[FILES[name][1]]
         command = [str(PROGRAMS / "lore"), "mcp", "--engine", name]
         server_name = "lore-desktop" if name == "claude-desktop" else "lore"
         assert list(servers) == ["db", server_name]
@@ -100,9 +101,9 @@ def test_doctor_names_the_entries_of_an_earlier_setup_and_setup_mends_them(home)
 
     home.json("setup", "--yes")
 
-    desktop = documents.load(paths["claude-desktop"])["mcpServers"]
+    desktop = edit_config.load(paths["claude-desktop"])["mcpServers"]
     assert list(desktop) == ["db", "lore-desktop"] and desktop["lore-desktop"]["env"] == {"MINE": "1"}
-    assert "cwd" not in documents.load(paths["vscode"])["servers"]["lore"]
+    assert "cwd" not in edit_config.load(paths["vscode"])["servers"]["lore"]
     assert [status for status, _ in checks(home).values()] == ["ok", "ok"]
     assert home.json("setup", "--yes")["changes"] == []
 
@@ -123,7 +124,7 @@ def test_setup_keeps_the_folder_that_a_person_added_to_an_entry(home, added):
 
     home.json("setup", "--yes")
 
-    assert documents.load(path)["mcpServers"]["lore-desktop"]["args"] == ["mcp", "--engine", "claude-desktop", *added]
+    assert edit_config.load(path)["mcpServers"]["lore-desktop"]["args"] == ["mcp", "--engine", "claude-desktop", *added]
 
 
 def test_what_is_not_lores_is_kept_and_doctor_names_what_is_in_the_way(home):
@@ -188,9 +189,11 @@ def test_any_edit_of_any_layout_keeps_every_comment(before, after, random):
 
     path = Path("settings.json")
 
-    text = documents.editing(path, edit, comments=True)(spelled(before))
+    text = edit_config.editing(path, edit, comments=True)(spelled(before))
 
-    assert documents.parse(path, text, comments=True) == json.loads(documents.editing(path, edit)(json.dumps(before)))
+    assert edit_config.parse(path, text, comments=True) == json.loads(
+        edit_config.editing(path, edit)(json.dumps(before))
+    )
     assert [text.count(each) for each in comments] == [1] * len(comments)
 
 
@@ -210,10 +213,10 @@ def test_any_edit_of_any_layout_keeps_every_comment(before, after, random):
     ],
 )
 def test_the_gate_tells_an_agents_shell_from_a_persons_terminal_in_the_same_editor(env, terminal, role, engine):
-    actor = callers.at_shell(env, terminal=terminal, gate="on")
+    actor = detect_caller.at_shell(env, terminal=terminal, gate="on")
 
     assert (actor.role, actor.engine) == (role, engine)
-    assert role != "agent" or callers.in_agents_shell(env)
+    assert role != "agent" or detect_caller.in_agents_shell(env)
 
 
 def test_gemini_gets_memory_once_and_again_whenever_its_history_has_lost_it(home):

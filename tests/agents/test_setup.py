@@ -4,7 +4,7 @@ import tomllib
 import pexpect
 import pytest
 
-from lore.agents.wiring import TOOLS
+from lore.agents.agent_setup import TOOLS
 from tests.support.homes import CLAUDE_SHELL, PROGRAMS, REPOSITORY
 
 FOREIGN = {"hooks": [{"type": "command", "command": "echo 'not lore-hook'"}]}

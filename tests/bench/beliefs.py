@@ -14,15 +14,17 @@ import tempfile
 import time
 from pathlib import Path
 
-from lore.agents import environment
-from lore.model import english
-from lore.model.beliefs import Guess
-from lore.model.facts import Draft
-from lore.model.gate import Actor
-from lore.model.ops import ZERO_KEY, Cite
-from lore.service import dreaming, memory, recalling
-from lore.service.context import Context
-from lore.writer import beliefs
+from lore.admin import guarded_environment
+from lore.admin.open_context import open_context
+from lore.base.language import english
+from lore.core.gate import Actor
+from lore.core.model.beliefs import Guess
+from lore.core.model.facts import Draft
+from lore.core.model.ops import ZERO_KEY, Cite
+from lore.core.write import write_beliefs
+from lore.learning.dream import dream
+from lore.memory import edit_facts
+from lore.recall import gather
 
 PROGRAMS = Path(sys.executable).parent
 GLUE = "the the a of to in is and for on with when".split()  # noqa: SIM905
@@ -57,14 +59,14 @@ class Language:
 
 def add(ctx, claims):
     """Through the real write path, each with its evidence."""
-    journal, scope = ctx.journal(), ctx.belief_scopes()[0]
+    journal, scope = ctx.store.journal(), ctx.scopes.belief_scopes()[0]
     for start in range(0, len(claims), 2000):
         with journal.transaction():
             for claim in claims[start : start + 2000]:
                 cite = Cite(
                     ZERO_KEY, "tool", ctx.clock(), claim, "output", "claude", f"s{start}", journal.random_id()[:16]
                 )
-                beliefs.hold(journal, scope, Guess(claim).claim(), [cite], ctx.actor)
+                write_beliefs.hold(journal, scope, Guess(claim).claim(), [cite], ctx.actor)
 
 
 def timed(work):
@@ -76,9 +78,9 @@ def timed(work):
 def dream_after(ctx, language, claims, changes):
     """Half of the changes repeat a known belief."""
     repeats = [f"Please {each}" for each in language.random.sample(claims, changes // 2)]
-    ctx.db.execute("DELETE FROM unsettled")  # as if the earlier ones had been dreamt of
+    ctx.store.db().execute("DELETE FROM unsettled")  # as if the earlier ones had been dreamt of
     add(ctx, repeats + [language.claim() for _ in range(changes - len(repeats))])
-    seconds, done = timed(lambda: dreaming.dream(ctx))
+    seconds, done = timed(lambda: dream.dream(ctx))
     merged = sum(note.verdict == "merged" for note in done.notes)
     name = f"dream, {len(claims):,} beliefs, {changes:,} changed"
     print(f"{name:<38} {seconds * 1000:7.1f} ms  {merged} of {len(repeats)} repeats merged")
@@ -99,7 +101,7 @@ def recall(ctx, folder, questions, claims):
         ]
 
     def ours(question, **options):
-        return [each.recalled.candidate.text for each in recalling.recall(ctx, question, **options).items[:10]]
+        return [each.recalled.candidate.text for each in gather.recall(ctx, question, **options).items[:10]]
 
     methods = {
         "bare FTS5 OR query": lambda question: fts5(question.split()),
@@ -126,7 +128,7 @@ def hook(env, cwd, questions):
         return timed(lambda: subprocess.run(command, input=data, env=env, capture_output=True, check=True).stdout)
 
     command, on = [PROGRAMS / "lore-hook", "--engine", "codex"], env | {"LORE_GRAPH_CONTEXT": "1"}
-    environment.Approved(Path(env["HOME"], ".claude/lore")).add(on, on)
+    guarded_environment.Approved(Path(env["HOME"], ".claude/lore")).add(on, on)
     bare, prompts = [], []
     for number, (question, _) in enumerate(questions):
         run(*command, env=on, hook_event_name="SessionStart", session_id=f"s{number}")
@@ -151,9 +153,9 @@ def main():
     print(f"Python {platform.python_version()}, SQLite {sqlite3.sqlite_version}, {os.cpu_count()} cores")
     with tempfile.TemporaryDirectory() as folder:
         env, cwd = {"HOME": folder, "PATH": os.environ["PATH"]}, Path(folder)
-        with Context(env, cwd, Actor("person", "cli")) as ctx:
+        with open_context(env, cwd, Actor("person", "cli")) as ctx:
             for scope in ("user", "project") * 100:
-                memory.add(ctx, scope, Draft(" ".join(language.sentence(10))[:80]))
+                edit_facts.add(ctx, scope, Draft(" ".join(language.sentence(10))[:80]))
             claims = []
             for size in (options.beliefs // 10, options.beliefs):
                 add(ctx, more := [language.claim() for _ in range(size - len(claims))])

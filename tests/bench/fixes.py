@@ -20,18 +20,18 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
-from lore.ingest.reader import text_of
-from lore.model.gate import Actor
-from lore.model.sources import Entry
-from lore.model.text import without_escapes
-from lore.present import browsing
-from lore.recall import fixes
-from lore.scrub import scrub
-from lore.service import fixing, indexing, learning
-from lore.service.context import Context
-from lore.service.searching import Where
-from lore.store import skills
-from lore.store.beliefs import records
+from lore.admin.open_context import open_context
+from lore.agents.transcript_reader import text_of
+from lore.base.secrets.scrub import scrub
+from lore.base.text import without_escapes
+from lore.core.gate import Actor
+from lore.core.model.conversations import Entry
+from lore.core.store import beliefs_query, skills_apply
+from lore.history.fixes import find_fix, steps
+from lore.history.indexing import update_index
+from lore.history.search import render_sessions
+from lore.history.search.search import Where
+from lore.learning import review_now
 
 INSTRUCTION = """\
 Each line of the pairs file is a JSON object. `failure` is a command that failed, with its output. `answer` is an
@@ -85,7 +85,7 @@ class History:
         if block.get("is_error"):
             has_failed = bool(status)  # otherwise it was refused, and never ran
         else:
-            has_failed = fixes.has_failed(Entry("command", command), Entry("output", output, status=0))
+            has_failed = steps.has_failed(Entry("command", command), Entry("output", output, status=0))
         if status:
             output = output[status.end() :]
         if has_failed and output.strip():
@@ -106,9 +106,9 @@ def excerpt(output):
 
 def pairs_for(ctx, day, failure):
     """Yield a pair for each fix that `lore fix` shows."""
-    mended = fixing.find(ctx, failure.output, EVERYWHERE, SHOWN).mended  # every conversation is in the index
+    mended = find_fix.find(ctx, failure.output, EVERYWHERE, SHOWN).mended  # every conversation is in the index
     for rank, found in enumerate(mended, 1):
-        lines = browsing.occurrence_lines(found, with_project=False)
+        lines = render_sessions.occurrence_lines(found, with_project=False)
         shown = [line if isinstance(line, str) else line[0] for line in lines]
         asked = {"command": excerpt(failure.command), "output": excerpt(failure.output)}
         answer = {"output": excerpt(found.spot.entry.text), "shown": "\n".join(shown)}
@@ -122,14 +122,16 @@ def add_day(ctx, folder, lines):
         path.parent.mkdir(parents=True, exist_ok=True)
         with path.open("ab") as file:
             file.writelines(new_lines)
-    indexing.run(ctx)
-    chosen = learning.past(ctx, EVERYWHERE, lambda _: None)
-    learning.review(ctx, chosen, learning.Options(with_model=False), lambda _: None, lambda _: None)
+    update_index.run(ctx)
+    chosen = review_now.past(ctx, EVERYWHERE, lambda _: None)
+    review_now.review(ctx, chosen, review_now.Options(with_model=False), lambda _: None, lambda _: None)
 
 
 def on_day(home, day):
     noon = int(datetime.fromisoformat(day).replace(hour=12, tzinfo=UTC).timestamp() * 1000)
-    return Context({"HOME": str(home), "PATH": os.environ["PATH"]}, home, Actor("person", "cli"), clock=lambda: noon)
+    return open_context(
+        {"HOME": str(home), "PATH": os.environ["PATH"]}, home, Actor("person", "cli"), clock=lambda: noon
+    )
 
 
 def replay(history, days, home):
@@ -143,8 +145,10 @@ def replay(history, days, home):
 
 
 def report_learned(ctx, *, verbose):
-    beliefs = records.listed(ctx.db, records.scopes(ctx.db), records.Choice((), "fix"), ctx.clock(), -1)
-    proposed = [body.value for _, body in skills.proposals(ctx.db)]
+    beliefs = beliefs_query.listed(
+        ctx.store.db(), beliefs_query.scopes(ctx.store.db()), beliefs_query.Choice((), "fix"), ctx.clock(), -1
+    )
+    proposed = [body.value for _, body in skills_apply.proposals(ctx.store.db())]
     print(f"{len(beliefs)} fix beliefs and {len(proposed)} proposed skills")
     if verbose:
         print(*(belief.text for belief in beliefs), *(skill.body for skill in proposed), sep="\n")

@@ -16,14 +16,17 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import count
 from pathlib import Path
 
-from lore import background
-from lore.agents import environment
-from lore.model.facts import Draft
-from lore.model.gate import Actor
-from lore.service import memory, queue, review
-from lore.service.context import Context
-from lore.store import log, remotes
-from lore.store.view import CAPPED
+from lore.admin import guarded_environment
+from lore.admin.open_context import open_context
+from lore.base import wake_worker
+from lore.core.gate import Actor
+from lore.core.model.facts import Draft
+from lore.core.store import log
+from lore.core.store.facts_in_force import CAPPED
+from lore.memory import edit_facts
+from lore.review import decide as review
+from lore.review import queue
+from lore.sync import remote_state
 from tests.support.machines import KEY
 from tests.support.servers import wait_for
 
@@ -43,25 +46,26 @@ def fill(env, cwd, ops):
         return Draft(text[: FACT_CHARS - 1] + ".", topic=f"t{slot}")
 
     person, agent = Actor("person", "cli"), Actor("agent", "mcp")
-    with Context(env, cwd, person) as ctx:
-        ctx.journal().db.execute("PRAGMA synchronous = OFF")
-        slots = [(scope, slot) for scope in CAPPED for slot in range(ctx.place.caps[scope] // (FACT_CHARS + 3))]
+    with open_context(env, cwd, person) as ctx:
+        ctx.store.journal().db.execute("PRAGMA synchronous = OFF")
+        slots = [(scope, slot) for scope in CAPPED for slot in range(ctx.scopes.place.caps[scope] // (FACT_CHARS + 3))]
         for scope, slot in slots:
-            memory.add(ctx, scope, draft(scope, slot))
-        while (missing := ops - 20 - log.counts(ctx.db)["ops"]) > 0:
+            edit_facts.add(ctx, scope, draft(scope, slot))
+        while (missing := ops - 20 - log.counts(ctx.store.db())["ops"]) > 0:
             for scope, slot in rng.choices(slots, k=min(missing, 900)):
-                memory.add(ctx, scope, draft(scope, slot))
+                edit_facts.add(ctx, scope, draft(scope, slot))
             ctx.actor = agent
             proposals = [
-                memory.add(ctx, "project", Draft(f"Status {next(serial)}")).id for _ in range(min(missing // 20, 50))
+                edit_facts.add(ctx, "project", Draft(f"Status {next(serial)}")).id
+                for _ in range(min(missing // 20, 50))
             ]
             ctx.actor = person
             review.reject(ctx, proposals)
         ctx.actor = agent
         for slot in range(20):
-            memory.add(ctx, "project", draft("project", slot))
-        facts = sum(len(memory.listing(ctx, ctx.spaces()[scope]).facts) for scope in CAPPED)
-        print(f"{log.counts(ctx.db)['ops']:,} ops, {facts} facts in force, {len(queue.pending(ctx))} pending")
+            edit_facts.add(ctx, "project", draft("project", slot))
+        facts = sum(len(edit_facts.listing(ctx, ctx.scopes.spaces()[scope]).facts) for scope in CAPPED)
+        print(f"{log.counts(ctx.store.db())['ops']:,} ops, {facts} facts in force, {len(queue.pending(ctx))} pending")
 
 
 class Transcript:
@@ -123,7 +127,7 @@ def measure(env, cwd, edit, runs):
             "LORE_SYNC_HMAC_KEY": KEY,
             "LORE_SYNC_CLASSES": "skills",
         }
-        environment.Approved(Path(env["HOME"], ".claude/lore")).add(paired, paired)
+        guarded_environment.Approved(Path(env["HOME"], ".claude/lore")).add(paired, paired)
         (folder := cwd / "paired").mkdir(exist_ok=True)
 
         def hook(name, expect):
@@ -132,15 +136,15 @@ def measure(env, cwd, edit, runs):
 
         def and_the_worker(run):
             began, elapsed = time.time() * 1000, run()
-            with Context(paired, cwd, Actor("job", "cli")) as ctx:
-                wait_for(lambda: remotes.get(ctx.db, paired["LORE_SYNC_URL"]).synced_at >= began, 300)
+            with open_context(paired, cwd, Actor("job", "cli")) as ctx:
+                wait_for(lambda: remote_state.get(ctx.store.db(), paired["LORE_SYNC_URL"]).synced_at >= began, 300)
             time.sleep(0.3)
             return elapsed
 
         hook("SubagentStart", b"<lore-memory")  # fills that cache entry, which `first_time` removed
         row = {"start that wakes the worker (target 3)": and_the_worker(lambda: hook("SessionStart", b"<lore-memory"))}
         row["prompt with sync on (target 2.5)"] = hook("UserPromptSubmit", b"")
-        os.utime(Path(env["HOME"], ".claude/lore", background.ASKED), (0, 0))
+        os.utime(Path(env["HOME"], ".claude/lore", wake_worker.ASKED), (0, 0))
         row["prompt that wakes the worker (target 2.5)"] = and_the_worker(lambda: hook("UserPromptSubmit", b""))
         return row
 
@@ -186,8 +190,8 @@ def main():
         edits = count()
 
         def edit():
-            with Context(env, cwd, Actor("person", "cli")) as ctx:
-                memory.add(ctx, "user", Draft(f"{next(edits)}".ljust(FACT_CHARS, "."), topic="t0"))
+            with open_context(env, cwd, Actor("person", "cli")) as ctx:
+                edit_facts.add(ctx, "user", Draft(f"{next(edits)}".ljust(FACT_CHARS, "."), topic="t0"))
 
         medians = measure(env, cwd, edit, options.runs)
         medians["one decision in the review"] = decide(env, cwd)
@@ -199,7 +203,7 @@ def main():
 def decide(env, cwd):
     """What the one-key review does between a key and the next card."""
     times = []
-    with Context(env, cwd, Actor("person", "cli")) as ctx:
+    with open_context(env, cwd, Actor("person", "cli")) as ctx:
         waiting = queue.pending(ctx)
         while waiting:
             start = time.perf_counter()

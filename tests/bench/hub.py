@@ -13,9 +13,9 @@ from collections import Counter
 from contextlib import closing
 from pathlib import Path
 
-from lore.model import address
-from lore.sync.routes.http import Http
-from lore.wire import calls, outside
+from lore.base import remote_address
+from lore.sync.transports.http import Http
+from lore.wire import calls, envelope_header
 from tests.support.servers import Hub, PostgreSQL, Server
 
 KID, LANES, SIZE = b"k" * 8, [bytes([number]) * 16 for number in range(10)], 585
@@ -35,7 +35,7 @@ web.serve(app, "127.0.0.1", 0, lambda url: print(json.dumps({"url": url}), flush
 
 
 def envelope(lane):
-    return outside.VERSION + KID + lane + os.urandom(SIZE - outside.TAG_AT)
+    return envelope_header.VERSION + KID + lane + os.urandom(SIZE - envelope_header.TAG_AT)
 
 
 def script(rng):
@@ -45,7 +45,7 @@ def script(rng):
         sealed = envelope(lane := rng.choice(LANES))
         yield from [calls.Hello()] * 3
         yield from (calls.Hello(), calls.Diff(lane, digests), calls.Put([sealed]))
-        yield from (calls.Hello(), calls.Diff(lane, digests), calls.Get(lane, [outside.name(sealed)]))
+        yield from (calls.Hello(), calls.Diff(lane, digests), calls.Get(lane, [envelope_header.name(sealed)]))
 
 
 async def client(port, token, rng, until, times, statuses):
@@ -78,7 +78,7 @@ async def load(port, tokens, seconds):
 def populate(hub, clients, envelopes):
     tokens = [hub.token(f"account{number}") for number in range(clients)]
     for token in tokens:
-        with closing(Http(address.parse(hub.url), token, 60)) as remote:
+        with closing(Http(remote_address.parse(hub.url), token, 60)) as remote:
             for page in calls.paged((envelope(LANES[number % len(LANES)]) for number in range(envelopes)), len):
                 remote.ask(calls.Put(page))
     return tokens

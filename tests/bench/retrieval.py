@@ -12,9 +12,9 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 from pathlib import Path
 
-from lore.model.gate import Actor
-from lore.service import searching
-from lore.service.context import Context
+from lore.admin.open_context import open_context
+from lore.core.gate import Actor
+from lore.history.search import search
 from tests.support import encoders
 from tests.support.homes import Home
 from tests.support.transcripts import ClaudeTranscript
@@ -59,8 +59,8 @@ def by_command(home, question):
 
 def in_process(home, question):
     """As a server searches, which loads the model once."""
-    with Context(home.env, home.cwd, Actor("person", "cli")) as ctx:
-        hits, remarks = searching.search(ctx, question, searching.Where(), 5)
+    with open_context(home.env, home.cwd, Actor("person", "cli")) as ctx:
+        hits, remarks = search.search(ctx, question, search.Where(), 5)
     assert not any("embed" in each or "Only words" in each for each in remarks), remarks
     return [hit.spot.thread.session for hit in hits]
 

@@ -13,7 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
-from lore.ingest.cleaning import Cleaner
+from lore.history.indexing.abridge import Cleaner
 from tests.support.homes import Home
 from tests.support.transcripts import ClaudeTranscript
 

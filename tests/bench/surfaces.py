@@ -8,10 +8,10 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from lore.model.facts import Draft
-from lore.model.gate import Actor
-from lore.service import memory
-from lore.service.context import Context
+from lore.admin.open_context import open_context
+from lore.core.gate import Actor
+from lore.core.model.facts import Draft
+from lore.memory import edit_facts
 from tests.bench.beliefs import Language, add, timed
 from tests.bench.search import QUESTION, generate
 from tests.support import recipes, surfaces
@@ -25,14 +25,14 @@ def build(home, options, language):
     needles = generate(home.path / ".claude", "--mb", options.mb)
     home.json("index", timeout=None)
     project = home.json("session", needles[0]["session_id"])["project"]
-    with Context(home.env, home.cwd, Actor("person", "cli"), project=project) as ctx:
+    with open_context(home.env, home.cwd, Actor("person", "cli"), project=project) as ctx:
         for scope in ("user", "project") * 100:
-            memory.add(ctx, scope, Draft(" ".join(language.sentence(10))[:80]))
+            edit_facts.add(ctx, scope, Draft(" ".join(language.sentence(10))[:80]))
         add(ctx, claims := [language.claim() for _ in range(options.beliefs)])
-        ctx.db.execute("DELETE FROM unsettled")  # as if they had been dreamt of
+        ctx.store.db().execute("DELETE FROM unsettled")  # as if they had been dreamt of
         ctx.actor = Actor("agent", "cli", "claude", needles[0]["session_id"])
         for _ in range(50):
-            memory.add(ctx, "project", Draft(" ".join(language.sentence(8))), evidence=needles[0]["query"])
+            edit_facts.add(ctx, "project", Draft(" ".join(language.sentence(8))), evidence=needles[0]["query"])
     recipes.approve(home)
     home.json("sync", "init", home.path / "shared", timeout=None)
     return project, needles, claims

@@ -14,10 +14,10 @@ import time
 from contextlib import closing
 from pathlib import Path
 
-from lore.model.gate import Actor
-from lore.model.ops import Item, Origin, Put, Value
-from lore.service.context import Context
-from lore.store import state
+from lore.admin.open_context import open_context
+from lore.core.gate import Actor
+from lore.core.model.ops import Item, Origin, Put, Value
+from lore.core.store import facts_apply
 from tests.support.homes import PROGRAMS
 from tests.support.machines import KEY
 from tests.support.servers import Hub
@@ -31,8 +31,8 @@ MEASURED = "import os, sys; print(os.wait4(os.spawnv(os.P_NOWAIT, sys.argv[1], s
 def write(env, count, items, seed):
     """Real ops, all in one stream, which is the worst case for a comparison. They edit `items` facts in turn."""
     rng = random.Random(seed)
-    with Context(env, Path(env["HOME"]), Actor("person", "cli")) as ctx:
-        journal = ctx.journal()
+    with open_context(env, Path(env["HOME"]), Actor("person", "cli")) as ctx:
+        journal = ctx.store.journal()
         for start in range(0, count, 5000):
             with journal.transaction():
                 for number in range(start, min(start + 5000, count)):
@@ -43,7 +43,7 @@ def write(env, count, items, seed):
                     put = Put(
                         value=value, rank=(number, item.key), origin=Origin("person", "cli"), batch=journal.random_id()
                     )
-                    journal.write(item, put, state.of(journal.db, item).seen)
+                    journal.write(item, put, facts_apply.of(journal.db, item).seen)
 
 
 def sync(env):

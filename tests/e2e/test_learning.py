@@ -5,7 +5,7 @@ import json
 import pexpect
 import pytest
 
-from lore.model.sources import OWN_FOLDER
+from lore.core.model.conversations import OWN_FOLDER
 from tests.support.clients import Claude, strings
 from tests.support.homes import PROGRAMS
 from tests.support.mock_api import card

@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from lore.store import view
+from lore.core.store import facts_in_force
 from tests.support import installs
 from tests.support.clients import Codex
 from tests.support.homes import PROGRAMS, REPOSITORY
@@ -40,9 +40,13 @@ def test_install_needs_no_checkout_afterwards_and_an_upgrade_leaves_the_hooks_wo
     # A later version, with a migration. Setup is told to change nothing.
     version = checkout / "lore/__init__.py"
     version.write_text(version.read_text().replace('__version__ = "', '__version__ = "9'))
-    (checkout / f"lore/store/migrations/{view.VERSION + 1:04}_later.sql").write_text("CREATE TABLE later (id);\n")
+    (checkout / f"lore/store/migrations/{facts_in_force.VERSION + 1:04}_later.sql").write_text(
+        "CREATE TABLE later (id);\n"
+    )
     light = checkout / "lore/store/view.py"
-    light.write_text(light.read_text().replace(f"VERSION = {view.VERSION}", f"VERSION = {view.VERSION + 1}"))
+    light.write_text(
+        light.read_text().replace(f"VERSION = {facts_in_force.VERSION}", f"VERSION = {facts_in_force.VERSION + 1}")
+    )
     install("claude", "codex", "--dry-run")
     shutil.rmtree(checkout)
 

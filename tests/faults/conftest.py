@@ -4,12 +4,14 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from lore.model.gate import Actor
-from lore.service import believing, memory, queue
-from lore.service.context import Context
-from lore.store.beliefs.records import Choice
-from lore.store.index import database, entries, threads
-from lore.sync import repair
+from lore.admin.open_context import open_context
+from lore.beliefs import edit_beliefs
+from lore.core.gate import Actor
+from lore.core.store.beliefs_query import Choice
+from lore.history.db import entries, index_database, threads
+from lore.memory import edit_facts
+from lore.review import queue
+from lore.sync import verify_log
 from tests.support.clients import program
 from tests.support.homes import CLAUDE_SHELL, Home
 from tests.support.transcripts import ClaudeTranscript
@@ -28,17 +30,19 @@ class LivedIn(Home):
         shutil.copytree(self.path.with_name(name), self.path)
 
     def opened(self):
-        return Context(self.env, self.cwd, Actor("person", "cli"))
+        return open_context(self.env, self.cwd, Actor("person", "cli"))
 
     def contents(self):
         """All that a person could miss, from databases that have to be sound."""
-        with self.opened() as ctx, database.reading(self.root) as index:
-            assert [each.execute("PRAGMA quick_check").fetchall() for each in (ctx.db, index)] == [[("ok",)]] * 2
-            beliefs = believing.listed(ctx, ctx.belief_scopes(), Choice(["active"]), 10_000)
+        with self.opened() as ctx, index_database.reading(self.root) as index:
+            assert [each.execute("PRAGMA quick_check").fetchall() for each in (ctx.store.db(), index)] == [
+                [("ok",)]
+            ] * 2
+            beliefs = edit_beliefs.listed(ctx, ctx.scopes.belief_scopes(), Choice(["active"]), 10_000)
             said = (entry for thread in threads.every(index) for entry in entries.of_thread(index, thread.id))
             return sorted(
                 [
-                    *(f"fact: {fact.text}" for listing in memory.show(ctx) for fact in listing.facts),
+                    *(f"fact: {fact.text}" for listing in edit_facts.show(ctx) for fact in listing.facts),
                     *(f"proposal: {each.entry.text}" for each in queue.pending(ctx)),
                     *(f"belief: {each.text}" for each in beliefs),
                     *(f"said: {each.text}" for each in said),
@@ -50,7 +54,7 @@ class LivedIn(Home):
 
     def state_matches_log(self):
         with self.opened() as ctx:
-            return repair.verify(ctx.journal()).ok
+            return verify_log.verify(ctx.store.journal()).ok
 
     def talk(self, *prompts):
         transcript = ClaudeTranscript(self, at=datetime.now(UTC) - timedelta(hours=5))

@@ -9,12 +9,12 @@ from pathlib import PurePosixPath, PureWindowsPath
 import psutil
 import pytest
 
-from lore.model.sources import DAY
-from lore.service import recovery
-from lore.service.doctor import storage
-from lore.store import apply, backups, losses, mounts
-from lore.store.index import database
-from lore.writer import receive
+from lore.admin.doctor import rebuild, storage
+from lore.base import network_file_systems
+from lore.base.clocks import DAY
+from lore.core.store import apply_ops, backups, damage_notices
+from lore.core.write import receive
+from lore.history.db import index_database
 from tests.faults.test_damage import doctor, header, sql
 from tests.support.homes import CLAUDE_SHELL
 from tests.support.transcripts import ClaudeTranscript
@@ -78,7 +78,7 @@ def test_ops_that_an_earlier_repair_left_waiting_are_told_of_and_freed(twenty):
     with closing(sqlite3.connect(twenty.root / "lore.db")) as db, db:
         db.execute("INSERT INTO set_aside SELECT id, data, local FROM ops WHERE seq = 2")
         db.execute("DELETE FROM ops WHERE seq = 2")
-        apply.replay(db)
+        apply_ops.replay(db)
     assert len(twenty.facts()) == 1 and "wait for one that was lost" in told(twenty)
 
     assert "In force again" not in doctor(twenty)
@@ -89,9 +89,9 @@ def test_ops_that_an_earlier_repair_left_waiting_are_told_of_and_freed(twenty):
 def test_an_op_that_never_arrived_is_still_waited_for_after_a_rebuild(laptop, desktop):
     for text in TWENTY[:3]:
         laptop.add(text)
-    receive.trusted(desktop.ctx.journal(), laptop.ops()[1:])
+    receive.trusted(desktop.ctx.store.journal(), laptop.ops()[1:])
 
-    recovery.rebuild_store(desktop.ctx)
+    rebuild.rebuild_store(desktop.ctx)
 
     assert desktop.facts() == []
 
@@ -128,7 +128,7 @@ def test_a_deleted_store_with_no_backup_is_told_as_a_loss(home):
     assert "Ops may be missing" in doctor(home)
 
     assert "may have cost changes" in told(home) and home.add("Use tabs")
-    (home.root / losses.LOST_OPS).unlink()
+    (home.root / damage_notices.LOST_OPS).unlink()
     assert "doctor" not in told(home)
 
 
@@ -226,8 +226,8 @@ def test_damage_that_a_backup_meets_is_noted_and_displaces_no_good_copy(laptop):
         laptop.observe(text)
         laptop.close()
 
-    assert losses.has_damage(laptop.ctx.root)
-    assert recovery.rebuild_store(laptop.ctx)[0].restored == 1
+    assert damage_notices.has_damage(laptop.ctx.root)
+    assert rebuild.rebuild_store(laptop.ctx)[0].restored == 1
 
 
 @pytest.mark.parametrize(
@@ -245,8 +245,8 @@ def test_a_lost_index_is_noticed_even_if_it_was_begun_again(home, lose, first):
 
 
 def test_every_connection_asks_for_a_full_fsync(home):
-    with home.opened() as ctx, database.writing(home.root) as index:
-        assert [db.execute("PRAGMA fullfsync").fetchone() for db in (ctx.db, index)] == [(1,), (1,)]
+    with home.opened() as ctx, index_database.writing(home.root) as index:
+        assert [db.execute("PRAGMA fullfsync").fetchone() for db in (ctx.store.db(), index)] == [(1,), (1,)]
 
 
 @pytest.mark.parametrize(
@@ -269,7 +269,7 @@ def test_a_network_file_system_is_told_by_the_innermost_mount(folder, expected):
         ("/mnt/box", "fuse.sshfs"),
     ]
 
-    assert mounts.network_type(folder, map(mounts.Mount._make, table)) == expected
+    assert network_file_systems.network_type(folder, map(network_file_systems.Mount._make, table)) == expected
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it stands in for /proc")

@@ -11,10 +11,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lore.store import apply, backups, carving, database
-from lore.store.beliefs import tables
-from lore.store.vectors import database as vectors
-from lore.sync import repair
+from lore.core.store import apply_ops, backups, beliefs_apply, database, read_raw_pages
+from lore.history.semantic import vector_database
+from lore.sync import verify_log
 from tests.support.homes import CLAUDE_SHELL
 
 
@@ -237,15 +236,15 @@ def test_a_damaged_file_of_a_newer_lore_is_left_alone(home, name):
 
 def test_ops_that_another_process_has_yet_to_apply_are_no_damage(home):
     with home.opened() as ctx:
-        journal = ctx.journal()
+        journal = ctx.store.journal()
         last = "(SELECT id FROM ops ORDER BY seq DESC)"
         sql(f"UPDATE placed SET applied = 0, live = 0 WHERE id = {last}; DELETE FROM heads WHERE id = {last}")(
             home.root / "lore.db"
         )
-        assert not repair.verify(journal).ok
+        assert not verify_log.verify(journal).ok
         sql(f"INSERT INTO due SELECT {last}")(home.root / "lore.db")
 
-        assert repair.verify(journal).ok
+        assert verify_log.verify(journal).ok
 
 
 @pytest.mark.parametrize("obstacle", ["an agent", "a full disk"])
@@ -343,15 +342,15 @@ def test_lost_entries_come_back_from_the_log_if_conversations_sync(home, tmp_pat
 
 @pytest.mark.parametrize("damage", [header, first_page_of("notes"), sql("DROP TABLE marks"), last_page_cut])
 def test_damaged_vectors_are_deleted(home, damage):
-    vectors.create(home.root)
+    vector_database.create(home.root)
     assert "failed" not in doctor(home)
     damage(home.root / "vectors.db")
 
-    assert "vectors.db is damaged" in doctor(home) and not vectors.exists(home.root)
+    assert "vectors.db is damaged" in doctor(home) and not vector_database.exists(home.root)
 
 
 def test_every_table_is_either_computed_again_or_carried_over():
-    computed = {*apply.STATE_TABLES, *tables.CACHES, "heads", "due", "seals", "lanes"}
+    computed = {*apply_ops.STATE_TABLES, *beliefs_apply.CACHES, "heads", "due", "seals", "lanes"}
     with closing(database.scratch()) as db:
         query = "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT GLOB 'belief_words_*'"
         assert {name for (name,) in db.execute(query)} == {"ops", "sqlite_sequence", *computed, *backups.LOCAL_TABLES}
@@ -370,4 +369,4 @@ def test_carving_reads_what_sqlite_wrote(tmp_path_factory, written):
         db.executemany("INSERT INTO rows (rowid, a, b, c) VALUES (?, ?, ?, ?)", [(k, *v) for k, v in written.items()])
 
     with open(path, "rb") as file:
-        assert {rowid: tuple(values) for rowid, values in carving.rows(file, 1024)} == written
+        assert {rowid: tuple(values) for rowid, values in read_raw_pages.rows(file, 1024)} == written

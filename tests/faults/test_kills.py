@@ -7,7 +7,7 @@ from contextlib import closing
 
 import pytest
 
-from lore.store import database, view
+from lore.core.store import database, facts_in_force
 
 
 def killed(home, *words, start=1, growth=1.7, **options):
@@ -67,7 +67,7 @@ def test_an_approval_leaves_the_proposal_or_the_fact(home):
     assert standing() == ["fact: Deploy from main"] and home.state_matches_log()
 
 
-@pytest.mark.parametrize("version", [1, view.VERSION - 1])
+@pytest.mark.parametrize("version", [1, facts_in_force.VERSION - 1])
 def test_a_migration(home, version):
     before, path = home.contents(), home.root / "lore.db"
     newest = path.rename(home.path / "newest.db")
@@ -81,7 +81,7 @@ def test_a_migration(home, version):
             now, facts = db.execute(
                 "SELECT user_version, (SELECT count(*) FROM facts) FROM pragma_user_version"
             ).fetchone()
-        assert (now, facts) in ((version, 0), (view.VERSION, 2))
+        assert (now, facts) in ((version, 0), (facts_in_force.VERSION, 2))
 
     assert home.contents() == before
     assert [each.name for each in home.root.glob("backups/lore-*")] == [f"lore-{version}.db"]

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lore import config
-from lore.recall import snapshot
+from lore.base import settings
+from lore.memory import snapshot
 from tests.support.homes import ATTENDED, CLAUDE_SHELL, CODEX_SHELL, PROGRAMS, REPOSITORY, context
 
 
@@ -171,12 +171,13 @@ def test_facts_past_what_a_start_can_carry_are_reported_and_follow_with_later_pr
     home.json("config", "set", "memory_cap", "200000")
     script = """
 import os, pathlib
-from lore.model.facts import Draft
-from lore.model.gate import Actor
-from lore.service import context, memory
-with context.Context(os.environ, pathlib.Path.cwd(), Actor("person", "cli")) as ctx:
+from lore.admin.open_context import open_context
+from lore.core.gate import Actor
+from lore.core.model.facts import Draft
+from lore.memory import edit_facts
+with open_context(os.environ, pathlib.Path.cwd(), Actor("person", "cli")) as ctx:
     for number in range(46):
-        memory.add(ctx, "project", Draft(f"<{number}>".ljust(2000, "x")))
+        edit_facts.add(ctx, "project", Draft(f"<{number}>".ljust(2000, "x")))
 """
     assert home.run(PROGRAMS / "python", "-c", script).returncode == 0
 
@@ -195,8 +196,8 @@ with context.Context(os.environ, pathlib.Path.cwd(), Actor("person", "cli")) as 
 @given(st.lists(st.integers(1, 2000) | st.sampled_from([790, 1590, 1600, 2000]), min_size=1, max_size=4))
 def test_the_installed_handlers_carry_the_default_caps_whatever_the_facts_are(lengths):
     memory = {}
-    for space, setting in config.CAP_SETTINGS.items():
-        room, texts = config.SETTINGS[setting].default, memory.setdefault(snapshot.HEADINGS[space], [])
+    for space, setting in settings.CAP_SETTINGS.items():
+        room, texts = settings.SETTINGS[setting].default, memory.setdefault(snapshot.HEADINGS[space], [])
         while room > 3:
             texts.append(chr(0x20000 + len(texts)) * min(lengths[len(texts) % len(lengths)], room - 3))
             room -= len(texts[-1]) + 3

@@ -9,9 +9,9 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from lore import background, config
-from lore.agents import environment
-from lore.config import Guard
+from lore.admin import guarded_environment
+from lore.base import settings, wake_worker
+from lore.base.settings import Guard
 from lore.errors import InvalidValue
 from tests.support import surfaces
 from tests.support.homes import CLAUDE_SHELL, REPOSITORY
@@ -38,12 +38,12 @@ def nothing_approved(home):
 
 
 def guarded(home, **variables):
-    return environment.guarded(home.root, home.env | variables, home.cwd)
+    return guarded_environment.guarded(home.root, home.env | variables, home.cwd)
 
 
 def run_worker(home, env):
-    (home.root / background.ASKED).parent.mkdir(parents=True, exist_ok=True)
-    (home.root / background.ASKED).write_text('"now"')
+    (home.root / wake_worker.ASKED).parent.mkdir(parents=True, exist_ok=True)
+    (home.root / wake_worker.ASKED).write_text('"now"')
     assert home.run(sys.executable, "-P", "-m", "lore.worker", env=env).returncode == 0
 
 
@@ -51,7 +51,7 @@ def test_each_setting_has_the_guard_that_is_listed_here_and_in_the_manual():
     listed = {name: guard for guard, names in GUARDS.items() for name in names.split()}
     manual = (REPOSITORY / "docs/settings.md").read_text().partition("## Variables")[2].partition("\n## ")[0]
 
-    for name, setting in config.SETTINGS.items():
+    for name, setting in settings.SETTINGS.items():
         assert setting.guard is listed.get(name, Guard.NOTHING), name
     assert all(f"`{name}`" in manual for name in listed)
 
@@ -84,16 +84,22 @@ def test_each_setting_has_the_guard_that_is_listed_here_and_in_the_manual():
     ],
 )
 def test_a_variable_only_tightens(home, name, saved, given, holds):
-    config.Settings(home.root, {}).save({name: saved})
+    settings.Settings(home.root, {}).save({name: saved})
 
-    env = guarded(home, **{config.variable(name): given})
+    env = guarded(home, **{settings.variable(name): given})
 
-    assert config.Settings(home.root, env)[name] == holds
-    assert environment.guarded(home.root, env, home.cwd) == env
+    assert settings.Settings(home.root, env)[name] == holds
+    assert guarded_environment.guarded(home.root, env, home.cwd) == env
 
 
 def test_no_key_and_no_variable_of_another_program_is_taken_unless_it_was_approved(home):
-    names = [*map(config.variable, config.SECRETS), "GIT_SSH_COMMAND", "GIT_CONFIG_COUNT", "NODE_OPTIONS", "BASH_ENV"]
+    names = [
+        *map(settings.variable, settings.SECRETS),
+        "GIT_SSH_COMMAND",
+        "GIT_CONFIG_COUNT",
+        "NODE_OPTIONS",
+        "BASH_ENV",
+    ]
     names += ["ANTHROPIC_BASE_URL", "HTTPS_PROXY", "SSL_CERT_FILE", "HF_ENDPOINT", "CODEX_HOME", "CLAUDE_CONFIG_DIR"]
     theirs = dict.fromkeys(names, "theirs")
     assert "theirs" not in guarded(home, **theirs).values()
@@ -119,9 +125,9 @@ def test_a_projects_programs_are_not_on_the_path(home):
 def test_an_ignored_address_does_not_send_prompts_to_the_default_one(home):
     home.json("config", "set", "deriver_model", "claude")
 
-    assert config.Settings(home.root, guarded(home, ANTHROPIC_BASE_URL="http://127.0.0.1:1"))["disable_review"]
+    assert settings.Settings(home.root, guarded(home, ANTHROPIC_BASE_URL="http://127.0.0.1:1"))["disable_review"]
     with pytest.raises(InvalidValue, match="LORE_OPENAI_URL is ignored"):
-        config.Settings(home.root, guarded(home, LORE_OPENAI_URL="http://127.0.0.1:1/v1"))["openai_url"]
+        settings.Settings(home.root, guarded(home, LORE_OPENAI_URL="http://127.0.0.1:1/v1"))["openai_url"]
 
 
 @pytest.fixture
@@ -227,7 +233,9 @@ def test_an_agents_folder_that_the_store_already_uses_needs_no_approval(home, tm
     if sign == "receipt":
         home.json("setup", "claude", "--yes", env=env)
         (home.root / "variables.json").unlink()
-        assert "CLAUDE_CONFIG_DIR" not in environment.guarded(tmp_path / "another store", home.env | env, home.cwd)
+        assert "CLAUDE_CONFIG_DIR" not in guarded_environment.guarded(
+            tmp_path / "another store", home.env | env, home.cwd
+        )
     else:
         shutil.move(ClaudeTranscript(home).user("An old one").assistant("Done.").path, folder / "projects/app")
         home.json("index", env=env)
@@ -236,7 +244,7 @@ def test_an_agents_folder_that_the_store_already_uses_needs_no_approval(home, tm
     run_worker(home, env)
 
     assert home.hits("canary", env={"LORE_DISABLE_INDEX": "1"})
-    assert "CLAUDE_CONFIG_DIR" not in environment.guarded(home.root, home.env | env, folder)
+    assert "CLAUDE_CONFIG_DIR" not in guarded_environment.guarded(home.root, home.env | env, folder)
 
 
 def test_a_start_names_an_ignored_transcript_location_until_setup(home, tmp_path):

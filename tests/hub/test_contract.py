@@ -10,24 +10,24 @@ from itertools import count
 import httpx2
 import pytest
 
+from lore.base import remote_address
 from lore.errors import QuotaExceeded, RateLimited, Stale, Unauthorized, WrongKey
-from lore.model import address
-from lore.sync.routes.http import Http
-from lore.wire import calls, outside, shelf
-from lore.wire.rates import Rates
+from lore.sync.transports.http import Http
+from lore.wire import calls, envelope_header, envelope_store
+from lore.wire.rate_limit import Rates
 from tests.support.servers import Hub, wait_for
 
 KID, OTHER_KID, LANE = b"k" * 8, b"o" * 8, b"l" * 16
-NOTHING = shelf.bucket_digests([])
+NOTHING = envelope_store.bucket_digests([])
 SERIAL = count()
 
 
-def envelopes(number, kid=KID, lane=LANE, size=outside.MIN_BYTES):
-    return [outside.VERSION + kid + lane + os.urandom(size - outside.TAG_AT) for _ in range(number)]
+def envelopes(number, kid=KID, lane=LANE, size=envelope_header.MIN_BYTES):
+    return [envelope_header.VERSION + kid + lane + os.urandom(size - envelope_header.TAG_AT) for _ in range(number)]
 
 
 def names(sealed):
-    return [outside.name(each) for each in sealed]
+    return [envelope_header.name(each) for each in sealed]
 
 
 @pytest.fixture(scope="module", params=["sqlite", "postgres"])
@@ -47,7 +47,7 @@ def account():
 def connect(hub, account, cleanup):
     def connected(token=None, to=hub, **options):
         token = hub.token(account, **options) if token is None else token
-        return cleanup.enter_context(closing(Http(address.parse(to.url), token, 60))).ask
+        return cleanup.enter_context(closing(Http(remote_address.parse(to.url), token, 60))).ask
 
     return connected
 
@@ -56,7 +56,7 @@ def held(ask, lane=LANE):
     found, start = set(), 0
     while start < calls.BUCKETS:
         answer = ask(calls.Diff(lane, NOTHING, start))
-        found.update(*(each for _, each in shelf.listed(answer, start)))
+        found.update(*(each for _, each in envelope_store.listed(answer, start)))
         start = answer.next
     return found
 
@@ -66,7 +66,9 @@ def test_put_get_and_delete_can_each_be_repeated(connect):
     assert ask(calls.Hello()) == calls.Greeting(None, {})
 
     assert [ask(calls.Put(sealed + sealed[:1])).count for _ in range(2)] == [3, 0]
-    assert ask(calls.Hello()) == calls.Greeting(KID, shelf.summaries(sorted((LANE, each) for each in names(sealed))))
+    assert ask(calls.Hello()) == calls.Greeting(
+        KID, envelope_store.summaries(sorted((LANE, each) for each in names(sealed)))
+    )
     assert [ask(calls.Delete(LANE, names(sealed[:1]))).count for _ in range(2)] == [1, 0]
     assert ask(calls.Get(LANE, names(sealed))).envelopes == [b"", *sealed[1:]]
 
@@ -80,12 +82,12 @@ def test_a_diff_names_only_the_buckets_that_differ_and_comes_in_pages(connect):
     assert ask(calls.Diff(LANE, NOTHING)).next < calls.BUCKETS
     assert held(ask) == set(every)
     assert {lane: each.count for lane, each in ask(calls.Hello()).lanes.items()} == {LANE: 21_000, b"m" * 16: 5}
-    answer = ask(calls.Diff(LANE, shelf.bucket_digests((LANE, name) for name in every[:-1])))
+    answer = ask(calls.Diff(LANE, envelope_store.bucket_digests((LANE, name) for name in every[:-1])))
     assert answer == calls.Differences({255: b"".join(name for name in every if name[0] == 255)})
 
 
 def test_the_largest_envelopes_come_back_in_answers_that_fit(connect):
-    ask, sealed = connect(), envelopes(20, size=outside.MAX_BYTES)
+    ask, sealed = connect(), envelopes(20, size=envelope_header.MAX_BYTES)
     for page in calls.paged(sealed, len):
         ask(calls.Put(page))
 
@@ -98,7 +100,7 @@ def test_accounts_see_nothing_of_each_other(hub, connect, account):
 
     assert (held(stranger), stranger(calls.Get(LANE, names(sealed))).envelopes) == (set(), [b""])
     assert stranger(calls.Delete(LANE, names(sealed))).count == 0
-    stranger(calls.Repin(OTHER_KID, shelf.fingerprint({})))
+    stranger(calls.Repin(OTHER_KID, envelope_store.fingerprint({})))
     assert held(ask) == set(names(sealed))
 
 
@@ -139,7 +141,7 @@ def test_a_read_only_token_can_change_nothing(connect):
     for call in (
         calls.Put(envelopes(1)),
         calls.Delete(LANE, names(sealed)),
-        calls.Repin(OTHER_KID, shelf.fingerprint(greeting.lanes)),
+        calls.Repin(OTHER_KID, envelope_store.fingerprint(greeting.lanes)),
         calls.Invite(KID, bytes(32), b"wrapped"),
         calls.Pin(KID),
     ):
@@ -181,12 +183,12 @@ def test_concurrent_writers_through_two_replicas_lose_nothing(hub, connect, star
 def test_a_repin_drops_envelopes_tokens_and_invitations_unless_something_arrived(connect):
     ask, other = connect(), connect()
     ask(calls.Invite(KID, b"i" * 32, b"wrapped"))
-    seen = shelf.fingerprint(ask(calls.Hello()).lanes)
+    seen = envelope_store.fingerprint(ask(calls.Hello()).lanes)
     other(calls.Put(envelopes(1)))
     with pytest.raises(Stale):
         ask(calls.Repin(OTHER_KID, seen))
 
-    assert ask(calls.Repin(OTHER_KID, shelf.fingerprint(ask(calls.Hello()).lanes))).count == 1
+    assert ask(calls.Repin(OTHER_KID, envelope_store.fingerprint(ask(calls.Hello()).lanes))).count == 1
 
     assert ask(calls.Repin(OTHER_KID, b"s" * 32)).count == 0  # as when the answer was lost
     assert ask(calls.Hello()) == calls.Greeting(OTHER_KID, {})
@@ -219,11 +221,11 @@ def test_an_invitation_works_once_even_in_a_race_and_not_after_it_expires(hub, c
 def test_an_envelope_that_rots_is_dropped_so_that_it_can_be_sent_again(hub, connect, account):
     ask, sealed = connect(), envelopes(2)
     ask(calls.Put(sealed))
-    hub.sql("UPDATE envelopes SET data = ? WHERE name = ?", b"rot", outside.name(sealed[0]))
+    hub.sql("UPDATE envelopes SET data = ? WHERE name = ?", b"rot", envelope_header.name(sealed[0]))
 
     assert ask(calls.Get(LANE, names(sealed))).envelopes == [b"", sealed[1]]
     assert ask(calls.Put(sealed)).count == 1
-    assert hub.sql("SELECT used FROM accounts WHERE name = ?", account) == [(2 * outside.MIN_BYTES,)]
+    assert hub.sql("SELECT used FROM accounts WHERE name = ?", account) == [(2 * envelope_header.MIN_BYTES,)]
 
 
 def test_an_account_cannot_invite_without_end(hub, connect, account):
@@ -295,7 +297,7 @@ def test_deleting_an_account_needs_a_yes_and_takes_its_envelopes(hub, connect, a
 
     hub.json("account", "delete", account, "--yes")
 
-    assert hub.sql("SELECT 1 FROM envelopes WHERE name = ?", outside.name(sealed[0])) == []
+    assert hub.sql("SELECT 1 FROM envelopes WHERE name = ?", envelope_header.name(sealed[0])) == []
     with pytest.raises(Unauthorized):
         ask(calls.Hello())
 
@@ -305,4 +307,4 @@ def test_the_hub_loads_nothing_that_could_open_an_envelope():
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
 
     assert "lore.wire.calls" in loaded
-    assert not {"cryptography", "lore.wire.keys", "lore.wire.envelope", "lore.model"}.intersection(loaded)
+    assert not {"cryptography", "lore.wire.keys", "lore.wire.envelope", "lore.core"}.intersection(loaded)

@@ -9,9 +9,10 @@ from contextlib import closing
 import httpx2
 import pytest
 
+from lore.erasing import erase_secret
 from lore.errors import Unreachable
-from lore.service import erasure, remotes
-from lore.wire import calls, outside
+from lore.sync import sync_remotes
+from lore.wire import calls, envelope_header
 from tests.support.servers import Hub, wait_for
 
 
@@ -35,7 +36,7 @@ def test_a_stop_finishes_the_request_under_way(tmp_path, start):
     hub = Hub(tmp_path / "hub")
     hub.afresh = True
     start(hub)
-    body = calls.encode(calls.Put([bytes(outside.MIN_BYTES)]))
+    body = calls.encode(calls.Put([bytes(envelope_header.MIN_BYTES)]))
     head = f"POST /v2/put HTTP/1.1\r\nHost: hub\r\nAuthorization: Bearer {hub.token()}\r\nExpect: 100-continue\r\n"
     with socket.create_connection(("127.0.0.1", hub.port)) as client:
         client.sendall(f"{head}Content-Length: {len(body)}\r\n\r\n".encode())
@@ -60,7 +61,7 @@ def test_a_purge_that_a_reader_prevents_is_made_up_for_after_a_kill(hub, laptop)
 
     with closing(sqlite3.connect(hub.db, isolation_level=None)) as backup:
         backup.executescript("BEGIN; SELECT count(*) FROM envelopes")
-        erasure.everywhere(laptop.ctx, "4711-0815", remotes.quietly)
+        erase_secret.everywhere(laptop.ctx, "4711-0815", sync_remotes.quietly)
         hub.stop(kill=True)
         assert "not yet out of the files" in hub.log.read_text()
         backup.execute("COMMIT")
@@ -82,7 +83,7 @@ def test_on_postgresql_an_erased_envelope_leaves_the_tables_files_with_a_full_va
         return any(sealed[100:132] in path.read_bytes() for path in (postgres.folder / f"data/base/{oid}").iterdir())
 
     assert is_on_disk()
-    erasure.everywhere(laptop.ctx, "4711-0815", remotes.quietly)
+    erase_secret.everywhere(laptop.ctx, "4711-0815", sync_remotes.quietly)
     assert not is_on_disk("VACUUM FULL envelopes")
 
 
@@ -97,7 +98,7 @@ def test_a_hub_whose_file_is_removed_acknowledges_nothing(hub, laptop):
 
 def test_what_cannot_work_is_named(hub, tmp_path):
     (tmp_path / "notes.txt").write_text("not a database, and long enough to have a header" * 9)
-    with closing(sqlite3.connect(tmp_path / "other.db")) as other:
+    with closing(sqlite3.connect(tmp_path / "other.store.db()")) as other:
         other.execute("CREATE TABLE mine (x)")
 
     for arguments, code in (
@@ -105,7 +106,7 @@ def test_what_cannot_work_is_named(hub, tmp_path):
         (["serve", "--db", "mysql://127.0.0.1/hub"], "invalid_value"),
         (["serve", "--db", "postgresql://me:hunter2@[bad/hub"], "invalid_value"),
         (["serve", "--db", str(tmp_path / "notes.txt")], "bad_file"),
-        (["serve", "--db", str(tmp_path / "other.db")], "bad_file"),
+        (["serve", "--db", str(tmp_path / "other.store.db()")], "bad_file"),
         (["token", "create", "a b"], "invalid_name"),
         (["account", "quota", "nobody", "1G"], "match_not_found"),
         (["account", "quota", "me", "lots"], "usage"),

@@ -4,7 +4,7 @@ import os
 import subprocess
 from datetime import UTC, datetime
 
-from lore.service import retries
+from lore.learning.by_model import retry
 from tests.support.mock_api import Raw, Said, belief, card, cards, finding
 from tests.support.transcripts import ClaudeTranscript
 
@@ -82,10 +82,10 @@ def test_a_page_that_always_fails_holds_up_no_other_and_is_given_up_openly(home,
     talk(f"Fine{FILLER}")
     api.page_replies = [lambda request: Said("I would rather not.") if "Poison" in str(request.body) else {"cards": []}]
 
-    for attempt in range(retries.MAX_FAILURES + 2):
+    for attempt in range(retry.MAX_FAILURES + 2):
         worker(minutes=attempt * 400)
 
-    assert ["Fine"] in first_words(api.requests) and len(api.requests) == 1 + 2 * retries.MAX_FAILURES
+    assert ["Fine"] in first_words(api.requests) and len(api.requests) == 1 + 2 * retry.MAX_FAILURES
     assert f"`lore review {poison.id}` tries again" in home.json("status")["review"]["cause"]
     assert home.error("review", poison.id)["code"] == "model_failed"
     api.page_replies = [cards()]
@@ -96,13 +96,13 @@ def test_an_error_about_one_conversation_does_not_starve_the_others(home, talk, 
     talk("Poison")
     error = Raw(400, {"error": "bad \ud83d"})
     api.page_replies = [lambda request: error if "Poison" in str(request.body) else {"cards": []}]
-    for attempt in range(retries.MAX_FAILURES):
+    for attempt in range(retry.MAX_FAILURES):
         worker(minutes=attempt * 400)
 
     talk("Fine")
-    worker(minutes=retries.MAX_FAILURES * 400)
+    worker(minutes=retry.MAX_FAILURES * 400)
 
-    assert first_words(api.requests[retries.MAX_FAILURES :]) == [["Fine"], ["Poison"]]
+    assert first_words(api.requests[retry.MAX_FAILURES :]) == [["Fine"], ["Poison"]]
 
 
 def test_a_page_that_is_too_long_is_halved_once_for_all_that_follow(home, talk, api):

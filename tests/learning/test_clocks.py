@@ -6,10 +6,12 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from freezegun import freeze_time
 
-from lore.model.facts import Draft
-from lore.model.gate import Actor
-from lore.service import forgetting, indexing, memory
-from lore.service.context import Context
+from lore.admin.open_context import open_context
+from lore.core.gate import Actor
+from lore.core.model.facts import Draft
+from lore.erasing import forget
+from lore.history.indexing import update_index
+from lore.memory import edit_facts
 from tests.support.mock_api import Raw
 from tests.support.transcripts import ClaudeTranscript
 
@@ -19,7 +21,7 @@ def years_ahead():
 
 
 def as_person(home):
-    return Context(home.env, home.cwd, Actor("person", "cli"))
+    return open_context(home.env, home.cwd, Actor("person", "cli"))
 
 
 def say(home, prompt, *, hours_ago=2, **options):
@@ -75,7 +77,7 @@ def test_a_model_that_failed_then_is_asked_again(home, api, worker):
 
 def test_a_fact_from_then_does_not_beat_a_correction(home, worker):
     with years_ahead(), as_person(home) as ctx:
-        memory.add(ctx, "project", Draft("Always use pnpm in this repo."))
+        edit_facts.add(ctx, "project", Draft("Always use pnpm in this repo."))
     say(home, "Never use pnpm in this repo.")
 
     worker()
@@ -101,7 +103,7 @@ def test_nor_does_a_card_from_then_unless_it_is_said_again(home, worker, is_read
 def test_changes_from_then_take_their_true_place_in_the_history(home):
     home.add("First")
     with years_ahead(), as_person(home) as ctx:
-        memory.add(ctx, "project", Draft("Second"))
+        edit_facts.add(ctx, "project", Draft("Second"))
     home.add("Third")
 
     assert [event["text"] for event in home.json("memory", "history")["history"]] == ["Third", "Second", "First"]
@@ -115,7 +117,7 @@ def test_a_project_that_was_forgotten_then_stays_so_but_has_new_conversations(ho
     with years_ahead():
         as_if_written_then(say(home, "Where is the tapir?"))
         with as_person(home) as ctx:
-            forgetting.forget(ctx, forgetting.plan(ctx, [], ".", indexing.quietly), indexing.quietly)
+            forget.forget(ctx, forget.plan(ctx, [], ".", update_index.quietly), update_index.quietly)
     new = say(home, "Where is the zebra?")
     if was_excluded:
         home.json("index", "include")

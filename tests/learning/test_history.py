@@ -5,7 +5,7 @@ from functools import partial
 
 import pytest
 
-from lore.tend import promoting
+from lore.learning import propose_facts
 from tests.support.mock_api import card, cards
 from tests.support.transcripts import ClaudeTranscript, CodexTranscript
 
@@ -197,7 +197,7 @@ def test_the_queue_holds_the_most_repeated_and_the_rest_stay_beliefs(home, talk,
     talk(*rules)
     api.page_replies = [cards(*(card(rule, rule) for rule in rules))]
     home.json("backfill")
-    assert home.proposed() == rules[1:] and len(rules[1:]) == promoting.QUEUE
+    assert home.proposed() == rules[1:] and len(rules[1:]) == propose_facts.QUEUE
 
     answer = learn(AGAIN, card("", AGAIN, repeats=rules[0]))
 

@@ -2,9 +2,9 @@
 
 import pytest
 
-from lore.derive import repairs
-from lore.derive.parts import Part
-from lore.model.sources import Entry, Thread
+from lore.core.model.conversations import Entry, Thread
+from lore.learning.by_rules import fixed_errors
+from lore.learning.conversation_part import Part
 
 NO_YAML = "ModuleNotFoundError: No module named 'yaml'"
 FAILS = ("pytest", NO_YAML)
@@ -69,8 +69,8 @@ def part_of(*story, reviewed=0):
 def test_a_fix_is_a_belief_only_if_it_would_help_next_time(story, claim):
     part = part_of(*story)
 
-    assert [finding.claim.text for finding in repairs.findings(part)] == ([claim] if claim else [])
-    assert repairs.has_fixed_failure(part)
+    assert [finding.claim.text for finding in fixed_errors.findings(part)] == ([claim] if claim else [])
+    assert fixed_errors.has_fixed_failure(part)
 
 
 @pytest.mark.parametrize(
@@ -86,12 +86,12 @@ def test_a_fix_is_a_belief_only_if_it_would_help_next_time(story, claim):
 def test_a_failure_is_not_fixed_without_a_change_and_a_pass(story):
     part = part_of(*story)
 
-    assert not repairs.has_fixed_failure(part) and list(repairs.findings(part)) == []
+    assert not fixed_errors.has_fixed_failure(part) and list(fixed_errors.findings(part)) == []
 
 
 def test_a_fix_belongs_to_the_part_in_which_the_command_passed():
     story = [FAILS, edit("app.py"), "pytest", "ls"]
 
-    assert repairs.has_fixed_failure(part_of(*story, reviewed=3))
-    assert not repairs.has_fixed_failure(part_of(*story, reviewed=5))
-    assert not repairs.has_fixed_failure(part_of(*story, reviewed=7))
+    assert fixed_errors.has_fixed_failure(part_of(*story, reviewed=3))
+    assert not fixed_errors.has_fixed_failure(part_of(*story, reviewed=5))
+    assert not fixed_errors.has_fixed_failure(part_of(*story, reviewed=7))

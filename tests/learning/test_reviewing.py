@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 from functools import partial
 
-from lore.tend import promoting
+from lore.learning import propose_facts
 from tests.support.homes import CLAUDE_SHELL
 from tests.support.servers import wait_for
 from tests.support.transcripts import ClaudeTranscript, CodexTranscript
@@ -158,16 +158,16 @@ def test_what_was_rejected_is_not_proposed_or_believed_again_in_other_words(home
 
 
 def test_a_full_queue_holds_the_rest_back_until_there_is_room(home, talk):
-    talk(*(f"Never touch the {chr(97 + n % 26) * 3}{chr(97 + n // 26)}x table" for n in range(promoting.QUEUE + 2)))
+    talk(*(f"Never touch the {chr(97 + n % 26) * 3}{chr(97 + n // 26)}x table" for n in range(propose_facts.QUEUE + 2)))
     home.json("review")
     waiting = home.pending("--all")
-    assert len(waiting) == promoting.QUEUE
+    assert len(waiting) == propose_facts.QUEUE
 
     home.json("approve", waiting[0]["id"])
     home.json("dream")
 
-    assert len(home.pending("--all")) == promoting.QUEUE
-    assert len(home.beliefs()) == promoting.QUEUE + 1
+    assert len(home.pending("--all")) == propose_facts.QUEUE
+    assert len(home.beliefs()) == propose_facts.QUEUE + 1
 
 
 def test_a_taste_is_about_the_user_unless_its_project_stays_on_this_machine(home, talk):

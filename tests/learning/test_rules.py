@@ -4,9 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lore.derive import speech
-from lore.derive.statements import gives_orders, statements
-from lore.model import entities, likeness
+from lore.base.language import compare_statements, entities, own_words
+from lore.learning.by_rules.stated_rules import gives_orders, statements
 
 
 def found(prompt):
@@ -86,7 +85,7 @@ def test_a_look_alike_is_not(prompt):
 def test_every_word_of_a_quote_is_in_its_prompt(pieces):
     prompt = "".join(pieces)
 
-    assert len(speech.own(prompt)) == len(prompt)
+    assert len(own_words.own(prompt)) == len(prompt)
     assert all(word in prompt for _, quote in statements(prompt) for word in quote.replace("…", "").split())
 
 
@@ -131,7 +130,7 @@ def test_an_order_is_told_from_a_description():
     ],
 )
 def test_a_correction_is_told_from_a_repeat(one, other, relation):
-    assert (likeness.compare(one, other), likeness.compare(other, one)) == (relation, relation)
+    assert (compare_statements.compare(one, other), compare_statements.compare(other, one)) == (relation, relation)
 
 
 @pytest.mark.parametrize(
@@ -144,8 +143,8 @@ def test_a_correction_is_told_from_a_repeat(one, other, relation):
     ],
 )
 def test_another_word_or_a_wider_rule_is_not_known_already(known, new):
-    assert not likeness.covers(known, new) and not likeness.resembles(known, new)
-    assert likeness.covers(f"Be brief. {known}.", known.lower())
+    assert not compare_statements.covers(known, new) and not compare_statements.resembles(known, new)
+    assert compare_statements.covers(f"Be brief. {known}.", known.lower())
 
 
 def test_a_plain_sentence_counts_if_it_contradicts_what_is_known():

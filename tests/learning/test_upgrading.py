@@ -1,13 +1,14 @@
 """What becomes of the cards that the release's weighted cues made."""
 
-from lore.model.beliefs import Guess
-from lore.model.facts import Draft
-from lore.model.gate import Actor
-from lore.model.ops import ZERO_KEY, Cite
-from lore.service.context import Context
-from lore.store import basics, reviews
-from lore.writer import beliefs
-from lore.writer.changes import Change
+from lore.admin.open_context import open_context
+from lore.base import sqlite
+from lore.core.gate import Actor
+from lore.core.model.beliefs import Guess
+from lore.core.model.facts import Draft
+from lore.core.model.ops import ZERO_KEY, Cite
+from lore.core.store import learning_progress
+from lore.core.write import write_beliefs
+from lore.core.write.changes import Change
 from tests.support.mock_api import card, cards
 
 JUNK = "Don't change anything, just tell me."
@@ -20,14 +21,14 @@ KEPT = {
 
 def propose_as_the_release(home, text, quote, *, upgraded=False, session="s-1", at=0):
     by = Actor("job", "review", "claude", session)
-    with Context(home.env, home.cwd, by) as ctx, ctx.journal().transaction():
-        space = ctx.space("project")
+    with open_context(home.env, home.cwd, by) as ctx, ctx.store.journal().transaction():
+        space = ctx.scopes.space("project")
         claim = Guess(text, "rule").claim(stated=True, lasting=True)
         cite = Cite(ZERO_KEY, "user", at or ctx.clock(), quote, "user", "claude", session, "0" * 16)
-        belief = beliefs.hold(ctx.journal(), space.scopes[0], claim, [cite], by).belief
-        ctx.writer.stage(Change(space, Draft(text, "rule"), evidence=quote, belief=belief.key), by)
+        belief = write_beliefs.hold(ctx.store.journal(), space.scopes[0], claim, [cite], by).belief
+        ctx.store.writer().stage(Change(space, Draft(text, "rule"), evidence=quote, belief=belief.key), by)
         if not upgraded:
-            basics.set_meta(ctx.db, reviews.UPGRADED, "")
+            sqlite.set_meta(ctx.store.db(), learning_progress.UPGRADED, "")
     return belief.key
 
 
@@ -46,9 +47,12 @@ def test_those_that_would_not_be_made_now_are_withdrawn_and_not_rejected(home):
 
 def test_one_that_a_model_wrote_in_the_persons_words_stays(home):
     key = propose_as_the_release(home, JUNK, JUNK, upgraded=True)
-    with Context(home.env, home.cwd, Actor("job", "review")) as ctx:
-        reviews.log(
-            ctx.db, reviews.Run(1, "review", "claude", "s-1", "claude", [reviews.Note("kept", JUNK, "", key[:8])])
+    with open_context(home.env, home.cwd, Actor("job", "review")) as ctx:
+        learning_progress.log(
+            ctx.store.db(),
+            learning_progress.Run(
+                1, "review", "claude", "s-1", "claude", [learning_progress.Note("kept", JUNK, "", key[:8])]
+            ),
         )
 
     home.json("dream")

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from lore_hub.cli import hub as hub_commands
 
-from lore.cli import main
+from lore.cli import command_table
 from tests.support import recipes, shop
 from tests.support.homes import Home
 from tests.support.interface import commands
@@ -47,7 +47,9 @@ def run(line, *texts, typed=None, status=0):
     program, *words = [*line.split(), *map(str, texts), "--json"]
     terminal, sys.stdin = sys.stdin, sys.stdin if typed is None else io.TextIOWrapper(io.BytesIO(typed.encode()))
     with redirect_stdout(io.StringIO()) as output:
-        ended = main.run(words, as_json=True) if program == "lore" else hub_commands(words, standalone_mode=False)
+        ended = (
+            command_table.run(words, as_json=True) if program == "lore" else hub_commands(words, standalone_mode=False)
+        )
     sys.stdin = terminal
     assert (ended or 0) == status, (line, output.getvalue())
     collect(next(each for each in NAMES if f"{line} ".startswith(f"{each} ")), answer := json.loads(output.getvalue()))
@@ -142,7 +144,7 @@ def sync(hub):
     run("lore sync rotate --apply --yes")
     with closing(Machine(Path.home() / "spare")) as spare:
         spare.env["LORE_SYNC_HMAC_KEY"] = run("lore config get sync_hmac_key")["value"]
-        spare.ctx.journal().machine = "spare"
+        spare.ctx.store.journal().machine = "spare"
         spare.add("Be brief", "user")
         run("lore sync import", str(spare.export()))
     run("lore sync undo spare --since 2020-01-01")

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from lore.service import tokens
+from lore.admin import api_tokens
 from tests.release.formats import FORMATS, SHARED_VIEWS, lasting, like
 from tests.support import recipes, servers
 from tests.support.homes import PROGRAMS, context
@@ -40,7 +40,7 @@ def test_a_store_with_its_settings_and_hooks(home, kept, expected):
     assert facts and all(each["text"] in context(json.loads(started.stdout)) for each in facts)
 
     assert_shows(home, expected, expected["views"])
-    assert home.json("sync", "verify")["ok"] and tokens.identify(home.root, expected["token"]).name == "planner"
+    assert home.json("sync", "verify")["ok"] and api_tokens.identify(home.root, expected["token"]).name == "planner"
     assert home.hits("redis") and home.json("fix", "No module named stripe")["fixes"]
     assert [each["path"].rpartition("/")[2] for each in home.json("docs", "list")["sources"]] == ["guide.md"]
     recipes.ClaudeTranscript(home).user("An otter logs in with hunter-two.")

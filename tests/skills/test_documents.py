@@ -4,10 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from lore.core.model import skill_file
 from lore.errors import LoreError
-from lore.model import hazards, skills
-from lore.present import changes
-from lore.skills import folders
+from lore.skills import dangerous_lines, installed_folder, render_diff
 from tests.support import recipes
 
 CLEAN = recipes.text()
@@ -27,11 +26,11 @@ CLEAN = recipes.text()
 )
 def test_a_file_reads_the_same_however_it_was_saved(tmp_path, data):
     (path := tmp_path / "SKILL.md").write_bytes(data)
-    assert folders.read(path) == skills.read(CLEAN)
+    assert installed_folder.read(path) == skill_file.read(CLEAN)
 
 
 def test_a_colon_in_a_description_is_text():
-    assert skills.read(recipes.text(when="Use when: it says #5 failed")).text == "Use when: it says #5 failed"
+    assert skill_file.read(recipes.text(when="Use when: it says #5 failed")).text == "Use when: it says #5 failed"
 
 
 @pytest.mark.parametrize(
@@ -50,17 +49,17 @@ def test_a_colon_in_a_description_is_text():
 )
 def test_a_malformed_skill_gets_a_named_error(body, code, cause):
     with pytest.raises(LoreError) as caught:
-        skills.read(body)
+        skill_file.read(body)
     assert caught.value.code == code and cause in caught.value.message
 
 
 @given(st.text(max_size=60), st.text(max_size=200))
 def test_what_was_stored_reads_as_itself(description, instructions):
     try:
-        value = skills.write("a", description, instructions)
+        value = skill_file.write("a", description, instructions)
     except LoreError:
         return
-    assert skills.read(value.body) == value
+    assert skill_file.read(value.body) == value
 
 
 @pytest.mark.parametrize(
@@ -73,19 +72,19 @@ def test_what_was_stored_reads_as_itself(description, instructions):
     ],
 )
 def test_a_destructive_line_is_marked(line):
-    assert [each.line for each in hazards.find(f"make\n{line}\nmake test\n")] == [2]
+    assert [each.line for each in dangerous_lines.find(f"make\n{line}\nmake test\n")] == [2]
 
 
 @pytest.mark.parametrize(
     "line", ["docker run --rm app", "git push origin main", "git branch -d old", "npm run format", "Confirm the form."]
 )
 def test_an_ordinary_line_is_not(line):
-    assert hazards.find(line) == []
+    assert dangerous_lines.find(line) == []
 
 
 def test_a_diff_keeps_unchanged_destructive_lines_in_sight():
     filler = [f"echo {number}" for number in range(20)]
-    was, now = (skills.read(recipes.text(steps=["rm -rf build", *filler, last])) for last in ("make", "make all"))
-    lines = changes.diff(was, now)
+    was, now = (skill_file.read(recipes.text(steps=["rm -rf build", *filler, last])) for last in ("make", "make all"))
+    lines = render_diff.diff(was, now)
     assert lines[lines.index("    rm -rf build") + 1] == "  ! deletes files"
     assert {"  - make", "  + make all", "  … 14 unchanged lines"} <= set(lines)

@@ -2,9 +2,9 @@
 
 import pytest
 
-from lore.model.gate import Actor
-from lore.service import practice
-from lore.service.context import Context
+from lore.admin.open_context import open_context
+from lore.core.gate import Actor
+from lore.learning.skills import learn_skills
 from tests.skills.test_installing import carry
 from tests.support import recipes
 from tests.support.homes import CLAUDE_SHELL
@@ -118,8 +118,8 @@ def test_the_record_syncs(home, other_home):
     for each in (home, other_home):
         each.json("skills", "outcome", "reset-db", "failure")
     carry(other_home, home)
-    with Context(home.env, home.path, Actor("job", "worker")) as ctx:
-        practice.catch_up(ctx)
+    with open_context(home.env, home.path, Actor("job", "worker")) as ctx:
+        learn_skills.catch_up(ctx)
     assert home.json("skills")["skills"][0]["failures"] == 2
     assert [each["action"] for each in waiting(home)] == ["remove"]
 

@@ -21,7 +21,7 @@ import threading
 import time
 
 PROGRAMS = {"lore": "lore.cli.entry", "lore-hook": "lore.hook.main"}
-_PACKAGES = ("cli", "service", "hook")
+_PACKAGES = ("cli", "admin", "hook")  # these import nearly all the rest
 _PATIENCE = 120  # seconds
 
 
@@ -68,7 +68,7 @@ def _serve():
     for package in (importlib.import_module(f"lore.{name}") for name in _PACKAGES):
         for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
             importlib.import_module(module.name)
-    for name in ("yaml", "tomlkit", "httpx2", *(f"lore.sync.routes.{each}" for each in ("folder", "git", "http"))):
+    for name in ("yaml", "tomlkit", "httpx2", *(f"lore.sync.transports.{each}" for each in ("folder", "git", "http"))):
         importlib.import_module(name)
     gc.freeze()
     for request in map(json.loads, sys.stdin):

@@ -2,12 +2,12 @@
 
 import itertools
 
+from lore.admin.open_context import open_context
+from lore.core.gate import Actor
+from lore.core.model.facts import Draft
+from lore.core.model.ops import MAX_SKILL_BYTES
 from lore.errors import CapExceeded
-from lore.model.facts import Draft
-from lore.model.gate import Actor
-from lore.model.ops import MAX_SKILL_BYTES
-from lore.service import memory
-from lore.service.context import Context
+from lore.memory import edit_facts
 from tests.support import recipes
 
 ENGLISH = "Service {} is deployed from its own branch, after the checks have passed on staging."
@@ -18,7 +18,7 @@ def fill_to_the_caps(home, wording):
     """Return the texts that were added. Each has labels, which count against no cap."""
     texts = []
     numbers = itertools.count(1000)
-    with Context(home.env, home.cwd, Actor("person", "cli")) as ctx:
+    with open_context(home.env, home.cwd, Actor("person", "cli")) as ctx:
         for scope in ("user", "project", "machine", "filemap"):
             for number in numbers:
                 text = wording.format(number)
@@ -26,7 +26,7 @@ def fill_to_the_caps(home, wording):
                 if scope == "filemap":
                     draft = Draft(text, path=f"{number}.py")
                 try:
-                    memory.add(ctx, scope, draft)
+                    edit_facts.add(ctx, scope, draft)
                 except CapExceeded:
                     break
                 texts.append(text)

@@ -7,10 +7,11 @@ import click
 from lore_hub.cli import hub
 
 import lore as package
-from lore import api, config, errors
-from lore.cli.main import lore
+from lore import api, errors
+from lore.base import settings
+from lore.cli.command_table import lore
 from lore.mcp import server
-from lore.mcp.calling import Desk
+from lore.mcp.call import Desk
 from lore.web import openapi
 
 REQUIRES = " requires"  # ends the name of a list that may shrink, and never grow
@@ -31,7 +32,7 @@ def error_codes(kind=errors.LoreError):
 
 def declared():
     every = (*_command_line(), *_tools(), *_routes(), *_python())
-    return {"settings": {*config.SETTINGS, *config.SECRETS}, "errors": error_codes()} | {
+    return {"settings": {*settings.SETTINGS, *settings.SECRETS}, "errors": error_codes()} | {
         name: set(names) for name, names in every
     }
 

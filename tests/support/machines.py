@@ -4,15 +4,19 @@ import os
 import shutil
 from pathlib import Path
 
-from lore.model.beliefs import Guess
-from lore.model.facts import Draft
-from lore.model.gate import Actor
-from lore.model.ops import Item, Put, Value
-from lore.service import believing, dreaming, memory, queue, remotes, review, syncing
-from lore.service.context import Context
-from lore.service.lookup import Selector
-from lore.store import log
-from lore.store.beliefs.records import Choice
+from lore.admin.open_context import open_context
+from lore.beliefs import edit_beliefs
+from lore.core.find_by_name import Selector
+from lore.core.gate import Actor
+from lore.core.model.beliefs import Guess
+from lore.core.model.facts import Draft
+from lore.core.model.ops import Item, Put, Value
+from lore.core.store import log
+from lore.core.store.beliefs_query import Choice
+from lore.learning.dream import dream
+from lore.memory import edit_facts
+from lore.review import decide, queue
+from lore.sync import keys_and_bundles, sync_remotes
 
 PERSON = Actor("person", "cli")
 AGENT = Actor("agent", "mcp", "codex", "x-1")
@@ -34,7 +38,7 @@ class Machine:
         self.close()
         self.env |= {f"LORE_{name.upper()}": str(value) for name, value in settings.items()}
         # Every machine stands in the same folder, and so in the same project.
-        self.ctx = Context(self.env, self.path.parent, PERSON, clock=self._tick)
+        self.ctx = open_context(self.env, self.path.parent, PERSON, clock=self._tick)
 
     def _tick(self):
         self.now += 1
@@ -50,13 +54,13 @@ class Machine:
         shutil.copytree(path, self.path)
 
     def add(self, text, scope="project", **labels):
-        return memory.add(self.ctx, scope, Draft(text, **labels))
+        return edit_facts.add(self.ctx, scope, Draft(text, **labels))
 
     def replace(self, match, text, **labels):
-        return memory.change(self.ctx, Selector(match=match), Draft(text, **labels))
+        return edit_facts.change(self.ctx, Selector(match=match), Draft(text, **labels))
 
     def remove(self, match):
-        return memory.change(self.ctx, Selector(match=match), None)
+        return edit_facts.change(self.ctx, Selector(match=match), None)
 
     def as_agent(self, action, *args, **options):
         self.ctx.actor = AGENT
@@ -69,13 +73,13 @@ class Machine:
         return self.as_agent(self.add, text, **options)
 
     def approve(self, identifier, **options):
-        return review.approve(self.ctx, [identifier], **options)[0]
+        return decide.approve(self.ctx, [identifier], **options)[0]
 
     def reject(self, identifier):
-        return review.reject(self.ctx, [identifier])[0]
+        return decide.reject(self.ctx, [identifier])[0]
 
     def facts(self, scope=None):
-        return [fact.text for listing in memory.show(self.ctx, scope) for fact in listing.facts]
+        return [fact.text for listing in edit_facts.show(self.ctx, scope) for fact in listing.facts]
 
     def pending(self):
         return [waiting.entry for waiting in queue.pending(self.ctx)]
@@ -84,48 +88,48 @@ class Machine:
         return [entry.reason for entry in self.pending()]
 
     def observe(self, text, scope="project", **labels):
-        return self.as_agent(believing.add, self.ctx, scope, Guess(text, **labels)).belief
+        return self.as_agent(edit_beliefs.add, self.ctx, scope, Guess(text, **labels)).belief
 
     def state(self, text, scope="project", **labels):
-        return believing.add(self.ctx, scope, Guess(text, **labels), as_stated=True).belief
+        return edit_beliefs.add(self.ctx, scope, Guess(text, **labels), as_stated=True).belief
 
     def belief(self, known):
-        return believing.find(self.ctx, known.key)
+        return edit_beliefs.find(self.ctx, known.key)
 
     def beliefs(self, *states):
-        found = believing.listed(self.ctx, self.ctx.belief_scopes(), Choice(states or ["active"]), 1000)
+        found = edit_beliefs.listed(self.ctx, self.ctx.scopes.belief_scopes(), Choice(states or ["active"]), 1000)
         return sorted(each.text for each in found)
 
     def dream(self):
-        return [(note.verdict, note.text) for note in dreaming.dream(self.ctx).notes]
+        return [(note.verdict, note.text) for note in dream.dream(self.ctx).notes]
 
     def ops(self):
-        return list(log.every_op(self.ctx.db, skip_damaged=False))
+        return list(log.every_op(self.ctx.store.db(), skip_damaged=False))
 
     def export(self, name="out.lore", **options):
-        syncing.export(self.ctx, self.path / name, **options)
+        keys_and_bundles.export(self.ctx, self.path / name, **options)
         return self.path / name
 
     def take(self, bundle):
-        return syncing.import_bundle(self.ctx, bundle)[0]
+        return keys_and_bundles.import_bundle(self.ctx, bundle)[0]
 
     def sync(self):
         """Through its one remote."""
-        (outcome,) = remotes.run(self.ctx, self.ctx.settings.remotes)
+        (outcome,) = sync_remotes.run(self.ctx, self.ctx.settings.remotes)
         if outcome.error:
             raise outcome.error
         return outcome.tally
 
     def fill(self, count, scope="project:example.com/bulk"):
         """Facts of another project, written quickly."""
-        journal = self.ctx.journal()
+        journal = self.ctx.store.journal()
         with journal.transaction():
             for number in range(count):
                 key = journal.random_id()
                 journal.write(Item("memory", scope, key), Put(value=Value(f"Bulk {key}"), rank=(number, key)))
 
     def ids(self):
-        return {op_id for (op_id,) in self.ctx.db.execute("SELECT id FROM ops")}
+        return {op_id for (op_id,) in self.ctx.store.db().execute("SELECT id FROM ops")}
 
     def bytes_on_disk(self):
         return b"".join(path.read_bytes() for path in self.ctx.root.rglob("*") if path.is_file())

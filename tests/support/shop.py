@@ -3,14 +3,19 @@
 import uuid
 from datetime import UTC, datetime, timedelta
 
-from lore.model.beliefs import Guess
-from lore.model.facts import Draft
-from lore.model.gate import Actor
-from lore.model.ops import ZERO_KEY, Cite
-from lore.service import believing, graphing, memory, review, skills
-from lore.service.context import Context, wall_clock
-from lore.writer import beliefs
-from lore.writer.changes import Change
+from lore.admin.open_context import open_context
+from lore.beliefs import edit_beliefs, graph
+from lore.core.caller import wall_clock
+from lore.core.gate import Actor
+from lore.core.model.beliefs import Guess
+from lore.core.model.facts import Draft
+from lore.core.model.ops import ZERO_KEY, Cite
+from lore.core.write import write_beliefs
+from lore.core.write.changes import Change
+from lore.learning.skills import report_outcome
+from lore.memory import edit_facts
+from lore.review import decide
+from lore.skills import edit_skills
 from tests.support import recipes
 from tests.support.transcripts import ClaudeTranscript, CodexTranscript
 
@@ -34,13 +39,13 @@ REASON = "The release train changed last week."
 def fill(home):
     def opened(role, weeks_ago=0, session=""):
         actor = Actor(role, "cli", "claude" * (role == "agent"), session)
-        return Context(home.env, home.cwd, actor, clock=lambda: wall_clock() - weeks_ago * 7 * 86_400_000)
+        return open_context(home.env, home.cwd, actor, clock=lambda: wall_clock() - weeks_ago * 7 * 86_400_000)
 
     for number, (scope, text) in enumerate(FACTS):
         with opened("agent", weeks := len(FACTS) - number) as agent, opened("person", weeks) as person:
-            review.approve(person, [memory.add(agent, scope, Draft(text)).id])
+            decide.approve(person, [edit_facts.add(agent, scope, Draft(text)).id])
             if number % 2:
-                review.reject(person, [memory.add(agent, scope, Draft(f"The work of week {number} is done.")).id])
+                decide.reject(person, [edit_facts.add(agent, scope, Draft(f"The work of week {number} is done.")).id])
     now = datetime.now(UTC)
     older = CodexTranscript(home, at=now - timedelta(days=2)).user("Why did we drop the redis cache?")
     older.assistant("It served stale prices after a deploy, so the cart now reads them from PostgreSQL.")
@@ -55,17 +60,17 @@ def fill(home):
     talk.user(quote := "No, we deploy from a release tag now.").assistant("Understood. I will tag v2.4.1 first.")
     talk.command("git tag v2.4.1")
     with opened("agent", session=talk.id) as agent:
-        keys = [believing.add(agent, "project", Guess(each)).belief.key for each in BELIEFS]
-        graphing.link(agent, keys[2], "depends_on", keys[1], remove=False)
+        keys = [edit_beliefs.add(agent, "project", Guess(each)).belief.key for each in BELIEFS]
+        graph.link(agent, keys[2], "depends_on", keys[1], remove=False)
         new = Draft("Deploy from a release tag, on weekdays only.", kind="rule")
-        memory.change(agent, memory.Selector(match="Deploy from"), new, why=REASON, evidence=quote)
-        memory.add(agent, "project", Draft("Migrations must be reversible."))
-        memory.add(agent, "user", Draft("Answer briefly, and in American English."))
-        staged = skills.propose(agent, recipes.text(), None, "", "")
+        edit_facts.change(agent, edit_facts.Selector(match="Deploy from"), new, why=REASON, evidence=quote)
+        edit_facts.add(agent, "project", Draft("Migrations must be reversible."))
+        edit_facts.add(agent, "user", Draft("Answer briefly, and in American English."))
+        staged = edit_skills.propose(agent, recipes.text(), None, "", "")
     with opened("person") as person:
-        review.approve(person, [staged.id])
-        skills.report(person, "reset-db", "success", "It rebuilt the database.")
-        skills.propose(person, recipes.text(steps=["docker compose down -v", *recipes.STEPS]), None, "", "")
+        decide.approve(person, [staged.id])
+        report_outcome.report(person, "reset-db", "success", "It rebuilt the database.")
+        edit_skills.propose(person, recipes.text(steps=["docker compose down -v", *recipes.STEPS]), None, "", "")
     home.json("review", older.id)
 
 
@@ -86,10 +91,12 @@ def cite(home, quote, *, talk=None, days_ago=0, **fields):
 
 def learn(home, text, evidence, *, scope="project", proposed_in="project"):
     """Keeps a stated belief as the reviewer does, and proposes it unless `proposed_in` is None. Returns its key."""
-    with Context(home.env, home.cwd, Actor("job", "review")) as ctx, ctx.journal().transaction():
+    with open_context(home.env, home.cwd, Actor("job", "review")) as ctx, ctx.store.journal().transaction():
         claim = Guess(text, "rule").claim(stated=True, lasting=True)
-        key = beliefs.hold(ctx.journal(), ctx.space(scope).scopes[0], claim, evidence, ctx.actor).belief.key
+        key = write_beliefs.hold(
+            ctx.store.journal(), ctx.scopes.space(scope).scopes[0], claim, evidence, ctx.actor
+        ).belief.key
         if proposed_in:
-            change = Change(ctx.space(proposed_in), Draft(text, "rule"), evidence=evidence[0].quote, belief=key)
-            ctx.writer.stage(change, ctx.actor)
+            change = Change(ctx.scopes.space(proposed_in), Draft(text, "rule"), evidence=evidence[0].quote, belief=key)
+            ctx.store.writer().stage(change, ctx.actor)
     return key

@@ -13,12 +13,14 @@ from contextlib import closing, suppress
 
 import pytest
 
+from lore.admin import change_settings
+from lore.core.write import receive
+from lore.erasing import erase_secret
 from lore.errors import Damaged, InvalidValue, LoreError, QuotaExceeded, TooLarge, Unauthorized, Unreachable
-from lore.service import erasure, remotes, settings, sync_status, syncing
+from lore.sync import keys_and_bundles, sync_remotes, sync_status
 from lore.sync.exchange import Tally
-from lore.sync.routes.folder import Folder
-from lore.wire import calls, outside, tree
-from lore.writer import receive
+from lore.sync.transports.folder import Folder
+from lore.wire import calls, envelope_header, folder_layout
 from tests.support.homes import PROGRAMS
 from tests.support.servers import Hub, wait_for
 from tests.support.wires import Impostor, Link
@@ -43,7 +45,7 @@ def assert_level(*machines):
     for each in machines:
         assert each.ids() == machines[0].ids()
         assert each.sync() == Tally()
-        assert syncing.verify(each.ctx).ok and sync_status.quarantined(each.ctx) == 0
+        assert keys_and_bundles.verify(each.ctx).ok and sync_status.quarantined(each.ctx) == 0
 
 
 def test_a_sync_with_nothing_to_do_is_one_request(link, laptop):
@@ -125,7 +127,7 @@ def test_a_kill_in_mid_transfer_loses_nothing(link, hub, laptop, desktop, victim
 def test_a_kill_while_applying_loses_nothing(link, laptop, desktop):
     laptop.fill(receive.BULK + 1000)
     laptop.sync()
-    desktop.ctx.journal()
+    desktop.ctx.store.journal()
     with spawn(desktop) as client, closing(sqlite3.connect(desktop.ctx.root / "lore.db")) as db:
         wait_for(lambda: db.execute("SELECT 1 FROM ops").fetchone())
         client.kill()
@@ -172,7 +174,7 @@ def test_a_hub_restored_from_backup_is_refilled_and_cleaned_of_what_was_erased(l
     hub.stop()
     backup = shutil.copy(hub.db, laptop.path)
     hub.start()
-    erasure.run(laptop.ctx, "4711-0815", apply=True)
+    erase_secret.run(laptop.ctx, "4711-0815", apply=True)
     laptop.sync()
     desktop.sync()
     hub.stop()
@@ -206,11 +208,11 @@ def test_a_damaged_row_is_never_sent_and_comes_back_from_the_hub(link, laptop, d
     laptop.add("Use pnpm")
     laptop.sync()
     laptop.add("Deploy from main", "user")
-    laptop.ctx.db.executescript("DROP TRIGGER ops_never_change; UPDATE ops SET mac = x'00'")
+    laptop.ctx.store.db().executescript("DROP TRIGGER ops_never_change; UPDATE ops SET mac = x'00'")
     with pytest.raises(Damaged, match="were not sent"):
         laptop.sync()
 
-    syncing.verify(laptop.ctx, apply=True)
+    keys_and_bundles.verify(laptop.ctx, apply=True)
 
     assert (laptop.sync(), laptop.facts(), desktop.sync()) == (Tally(pulled=1), ["Use pnpm"], Tally(pulled=1))
 
@@ -298,7 +300,7 @@ def test_nothing_that_a_hub_tampers_with_is_applied(liar, laptop, desktop, tampe
 
 def test_an_op_that_a_hub_hides_holds_back_those_behind_it(liar, laptop, desktop, tmp_path):
     query = "SELECT lane, name FROM seals ORDER BY seq LIMIT 1 OFFSET 1"
-    (tmp_path / "shelf" / tree.path(*laptop.ctx.db.execute(query).fetchone())).unlink()
+    (tmp_path / "shelf" / folder_layout.path(*laptop.ctx.store.db().execute(query).fetchone())).unlink()
 
     desktop.sync()
     assert (desktop.facts(), sync_status.status(desktop.ctx).missing) == (["Deploy from main"], [laptop.ops()[1].id])
@@ -321,15 +323,15 @@ def test_a_hub_that_replays_its_past_takes_nothing_back(liar, laptop, desktop, t
 def test_an_exclusion_holds_for_a_run_that_is_already_under_way(liar, laptop, machine, tmp_path):
     def answer(call):
         liar.answer = liar.honestly
-        with laptop.ctx.afresh() as other:
-            settings.change(other, "sync_exclude_projects", "example.com/bulk")
+        with laptop.ctx.for_one_step() as other:
+            change_settings.change(other, "sync_exclude_projects", "example.com/bulk")
         return liar.honestly(call)
 
     laptop.configure(sync_url=f"{liar.url},{tmp_path / 'second'}")
     laptop.fill(1)
     liar.answer = answer
 
-    _, second = remotes.run(laptop.ctx, laptop.ctx.settings.remotes)
+    _, second = sync_remotes.run(laptop.ctx, laptop.ctx.settings.remotes)
 
     assert second.tally.pushed == 3
 
@@ -354,7 +356,7 @@ def test_a_write_that_a_hub_acknowledges_and_drops_is_sent_again(liar, laptop):
 
 def test_forged_envelopes_are_skipped_for_good_and_block_nothing(liar, laptop, desktop, tmp_path):
     good = next((tmp_path / "shelf").glob("*/*/*")).read_bytes()
-    liar.honestly(calls.Put([flipped(good, at) for at in range(outside.TAG_AT, outside.TAG_AT + 150)]))
+    liar.honestly(calls.Put([flipped(good, at) for at in range(envelope_header.TAG_AT, envelope_header.TAG_AT + 150)]))
 
     with pytest.raises(Damaged, match="150 damaged"):
         desktop.sync()

@@ -9,9 +9,10 @@ import threading
 import filelock
 import pytest
 
-from lore import background, worker
-from lore.service import remotes, sync_status
-from lore.sync.routes.folder import Folder
+from lore import worker
+from lore.base import wake_worker
+from lore.sync import sync_remotes, sync_status
+from lore.sync.transports.folder import Folder
 from lore.wire import calls
 from tests.support.homes import context
 from tests.support.machines import KEY
@@ -85,9 +86,9 @@ def test_back_off_doubles_up_to_five_minutes_and_holds_up_no_other_remote(laptop
     delays = []
     for attempt in range(1, 11):
         laptop.add(f"Fact {attempt}")
-        delays.append(remotes.run_due(laptop.ctx))
+        delays.append(sync_remotes.run_due(laptop.ctx))
         laptop.add(f"Another {attempt}")
-        remotes.run_due(laptop.ctx)
+        sync_remotes.run_due(laptop.ctx)
         failing, working = sync_status.status(laptop.ctx).remotes
         assert (failing.failure.attempts, working.unsent) == (attempt, 0)
         laptop.now = failing.failure.retry_at
@@ -124,13 +125,13 @@ def test_nothing_starts_when_sync_is_off(home, folder_remote, cleanup, setting):
     home.start()
     home.prompt()
 
-    assert not (home.root / background.ASKED).exists()
+    assert not (home.root / wake_worker.ASKED).exists()
 
 
 def test_a_prompt_asks_for_a_pull_only_when_one_is_due(home, folder_remote, cleanup):
     pair(home, cleanup, **folder_remote)
     home.start()
-    stamp = home.root / background.ASKED
+    stamp = home.root / wake_worker.ASKED
     first = stamp.read_text()
 
     home.prompt()

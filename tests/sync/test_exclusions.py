@@ -6,10 +6,10 @@ from contextlib import closing
 
 import pytest
 
-from lore.model.gate import Actor
-from lore.service import roles
-from lore.service.context import Context
-from lore.store.index import database, threads
+from lore.admin.open_context import open_context
+from lore.core.gate import Actor
+from lore.history import what_models_may_see
+from lore.history.db import index_database, threads
 from tests.support.transcripts import ClaudeTranscript
 
 SHOP = "example.com/acme/shop"
@@ -76,8 +76,8 @@ def test_no_model_sees_it(home, talk, by_path):
     ClaudeTranscript(home, home.repository("blog", "https://example.com/acme/blog")).user("the open plan")
     home.json("index", cwd=home.path)
 
-    with Context(home.env, home.path, Actor("job", "hook")) as ctx, database.reading(home.root) as index:
-        role = roles.Role(ctx, "deriver")
+    with open_context(home.env, home.path, Actor("job", "hook")) as ctx, index_database.reading(home.root) as index:
+        role = what_models_may_see.Role(ctx, "deriver")
         assert [thread.project for thread in threads.every(index) if not role.is_private(thread)] == [
             "example.com/acme/blog"
         ]

@@ -5,8 +5,9 @@ from pathlib import Path
 
 import pytest
 
+from lore.erasing import erase_secret
 from lore.errors import WrongKey
-from lore.service import erasure, remotes, rotation, sync_status, syncing
+from lore.sync import keys_and_bundles, rotate_key, sync_remotes, sync_status
 from lore.sync.exchange import Tally
 from tests.support.machines import KEY, Machine
 
@@ -16,7 +17,7 @@ def shared(folder_remote, laptop, desktop):
     for each in (laptop, desktop):
         del each.env["LORE_SYNC_HMAC_KEY"]
         each.configure(**folder_remote)
-        syncing.set_key(each.ctx, KEY)
+        keys_and_bundles.set_key(each.ctx, KEY)
     laptop.add("Use pnpm")
     laptop.sync()
     desktop.sync()
@@ -24,7 +25,7 @@ def shared(folder_remote, laptop, desktop):
 
 
 def rotate(machine, *, new_key=True, force=False):
-    return rotation.rotate(machine.ctx, remotes.quietly, new_key=new_key, force=force)
+    return rotate_key.rotate(machine.ctx, sync_remotes.quietly, new_key=new_key, force=force)
 
 
 def test_envelopes_that_come_before_their_marker_are_read_once_the_key_is_right(shared, laptop, desktop):
@@ -36,7 +37,7 @@ def test_envelopes_that_come_before_their_marker_are_read_once_the_key_is_right(
     assert desktop.sync().other_key == 2
 
     (shared / "kid").write_bytes(late)
-    syncing.set_key(desktop.ctx, key)
+    keys_and_bundles.set_key(desktop.ctx, key)
 
     assert desktop.sync() == Tally(pulled=1, deleted=1)
     assert laptop.sync() == desktop.sync() == Tally()
@@ -70,7 +71,7 @@ def test_what_lands_under_the_old_key_is_staged_and_stays_until_it_is_reviewed(s
 
 
 def test_an_erased_secret_does_not_come_back_from_under_the_old_key(straggler, shared, laptop):
-    erasure.everywhere(laptop.ctx, "zebraquartz", remotes.quietly)
+    erase_secret.everywhere(laptop.ctx, "zebraquartz", sync_remotes.quietly)
 
     assert (laptop.sync(), laptop.pending(), len(list(shared.glob("*/*/*")))) == (Tally(), [], 2)
     assert b"zebraquartz" not in laptop.bytes_on_disk()
@@ -78,7 +79,7 @@ def test_an_erased_secret_does_not_come_back_from_under_the_old_key(straggler, s
 
 def test_a_repin_keeps_what_is_already_under_the_new_key_and_refuses_what_it_cannot_read(shared, laptop, desktop):
     marker = (shared / "kid").read_bytes()
-    syncing.set_key(desktop.ctx, rotate(laptop).key)
+    keys_and_bundles.set_key(desktop.ctx, rotate(laptop).key)
     desktop.add("Under the new key")
     desktop.sync()
     (shared / "kid").write_bytes(marker)
@@ -97,7 +98,7 @@ def test_a_repin_drops_nothing_that_it_could_not_read(shared, laptop, desktop, t
     desktop.sync()
     (late,) = set(shared.glob("*/*/*")) - before
     late.write_bytes(b"half")
-    syncing.set_key(laptop.ctx, "a passphrase that is long enough")
+    keys_and_bundles.set_key(laptop.ctx, "a passphrase that is long enough")
 
     (outcome,) = rotate(laptop, new_key=False).outcomes
 
@@ -115,6 +116,6 @@ def test_an_erased_proposal_leaves_no_gap_where_proposals_do_not_sync(shared, la
     desktop.configure(sync_classes="memory")
     laptop.propose("An earlier one")
     laptop.propose("The door code is 4711-0815")
-    erasure.everywhere(laptop.ctx, "4711-0815", remotes.quietly)
+    erase_secret.everywhere(laptop.ctx, "4711-0815", sync_remotes.quietly)
 
     assert (desktop.sync().pulled, sync_status.status(desktop.ctx).missing) == (3, [])

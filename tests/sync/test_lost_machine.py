@@ -2,9 +2,10 @@
 
 import pytest
 
+from lore.core.model.conversations import timestamp
+from lore.erasing import erase_secret
 from lore.errors import MatchNotFound, PersonRequired
-from lore.model.sources import timestamp
-from lore.service import erasure, remotes, revoking, rotation, sync_status, syncing
+from lore.sync import keys_and_bundles, rotate_key, sync_remotes, sync_status, undo_machine
 from tests.support.homes import CLAUDE_SHELL
 from tests.support.machines import KEY
 
@@ -17,8 +18,8 @@ def stolen(machine, folder_remote, laptop, desktop):
     for each in (laptop, desktop, stolen):
         del each.env["LORE_SYNC_HMAC_KEY"]
         each.configure(**folder_remote)
-        syncing.set_key(each.ctx, KEY)
-        each.ctx.journal().machine = each.path.name
+        keys_and_bundles.set_key(each.ctx, KEY)
+        each.ctx.store.journal().machine = each.path.name
     for text in BEFORE:
         stolen.add(text)
     stolen.observe("The tests need Redis")
@@ -39,13 +40,13 @@ def tamper(stolen):
 
 
 def rotate(machine):
-    return rotation.rotate(machine.ctx, remotes.quietly, new_key=True, force=False)
+    return rotate_key.rotate(machine.ctx, sync_remotes.quietly, new_key=True, force=False)
 
 
 def test_a_rotation_puts_nothing_in_force_and_keeps_open_proposals(stolen, laptop):
     stolen.propose("Pin the Node version")
     tamper(stolen)
-    erasure.everywhere(stolen.ctx, "pnpm", remotes.quietly)
+    erase_secret.everywhere(stolen.ctx, "pnpm", sync_remotes.quietly)
 
     done = rotate(laptop)
 
@@ -68,7 +69,7 @@ def test_decisions_on_what_was_held_stand_when_another_machine_passes_it_on(stol
         decide = laptop.approve if entry.text == "Tag each release" else laptop.reject
         decide(entry.id)
 
-    syncing.set_key(desktop.ctx, key)
+    keys_and_bundles.set_key(desktop.ctx, key)
     for each in (desktop, laptop, desktop):
         each.sync()
 
@@ -92,15 +93,15 @@ def test_a_machines_writes_since_a_date_are_shown_and_then_undone_everywhere(sto
     laptop.sync()
     tampered = laptop.facts()
 
-    assert len(revoking.undo(laptop.ctx, "stolen", stolen.lost_at, apply=False).reversals) == 4
+    assert len(undo_machine.undo(laptop.ctx, "stolen", stolen.lost_at, apply=False).reversals) == 4
     assert laptop.facts() == tampered
-    revoking.undo(laptop.ctx, "stolen", stolen.lost_at, apply=True)
+    undo_machine.undo(laptop.ctx, "stolen", stolen.lost_at, apply=True)
 
     laptop.sync()
     desktop.sync()
     assert laptop.facts() == desktop.facts() == [*BEFORE, "Tag each release"]
     assert (desktop.beliefs(), desktop.pending()) == (["The tests need Redis"], [])
-    assert revoking.undo(laptop.ctx, "stolen", stolen.lost_at, apply=True).reversals == []
+    assert undo_machine.undo(laptop.ctx, "stolen", stolen.lost_at, apply=True).reversals == []
 
 
 def test_an_undo_keeps_what_others_wrote_meanwhile_or_afterwards(stolen, laptop):
@@ -109,7 +110,7 @@ def test_an_undo_keeps_what_others_wrote_meanwhile_or_afterwards(stolen, laptop)
     laptop.sync()
     laptop.replace("installer", "Read the installer first")
 
-    undone = revoking.undo(laptop.ctx, "stolen", stolen.lost_at, apply=True)
+    undone = undo_machine.undo(laptop.ctx, "stolen", stolen.lost_at, apply=True)
 
     assert laptop.facts() == ["Use pnpm", "Deploy from a tag", "Review every change", "Read the installer first"]
     assert (len(undone.superseded), laptop.pending()) == (1, [])
@@ -118,9 +119,9 @@ def test_an_undo_keeps_what_others_wrote_meanwhile_or_afterwards(stolen, laptop)
 def test_an_undo_needs_a_person_and_another_machine(stolen, laptop):
     laptop.add("Be brief")
     with pytest.raises(MatchNotFound):
-        revoking.undo(laptop.ctx, "laptop", "7d", apply=True)
+        undo_machine.undo(laptop.ctx, "laptop", "7d", apply=True)
     with pytest.raises(PersonRequired):
-        laptop.as_agent(revoking.undo, laptop.ctx, "stolen", "7d", apply=True)
+        laptop.as_agent(undo_machine.undo, laptop.ctx, "stolen", "7d", apply=True)
 
 
 def test_as_a_person_types_it_also_where_both_machines_have_one_name(home, other_home, folder_remote):

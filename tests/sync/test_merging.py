@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from lore.agents import environment
+from lore.admin import guarded_environment
 from tests.support.machines import KEY
 
 
@@ -101,7 +101,7 @@ def bobs_variables(home, other_home, folder_remote):
 
 
 def worker_would_use(home, variables):
-    return environment.guarded(home.root, home.env | variables, home.cwd).items() >= variables.items()
+    return guarded_environment.guarded(home.root, home.env | variables, home.cwd).items() >= variables.items()
 
 
 def test_bootstrap_merges_nothing_unless_it_is_told_to(home, bobs_variables):

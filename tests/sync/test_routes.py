@@ -8,10 +8,11 @@ from pathlib import Path
 
 import pytest
 
+from lore.erasing import erase_secret
 from lore.errors import BadFile, Damaged, InvalidValue, Unauthorized, Unreachable, WrongKey
-from lore.service import erasure, remotes, sync_status
+from lore.sync import sync_remotes, sync_status
 from lore.sync.exchange import Tally
-from lore.wire import envelope, keys, outside, tree
+from lore.wire import envelope, envelope_header, folder_layout, keys
 from tests.support.homes import PROGRAMS
 from tests.support.machines import AGENT, KEY
 from tests.support.servers import wait_for
@@ -83,7 +84,7 @@ def test_an_erased_secret_is_in_no_file_of_any_machine_or_remote(remote, laptop,
     assert len(traces) == 2 and SECRET.encode() in desktop.bytes_on_disk()
     assert is_peer or all(each in bytes_in(tmp_path) for each in traces)
 
-    erasure.run(laptop.ctx, SECRET, apply=True)
+    erase_secret.run(laptop.ctx, SECRET, apply=True)
     for each in (laptop, late, desktop, fresh := machine("fresh", **remote)):
         each.sync()
 
@@ -147,7 +148,7 @@ def test_several_remotes_pass_ops_on_and_one_that_fails_stops_no_other(laptop, d
     laptop.configure(sync_url=f"{gone},{one},{two}")
     laptop.add("Deploy from main")
 
-    outcomes = remotes.run(laptop.ctx, laptop.ctx.settings.remotes)
+    outcomes = sync_remotes.run(laptop.ctx, laptop.ctx.settings.remotes)
 
     assert [each.error and each.error.code for each in outcomes] == ["unreachable", None, None]
     assert machine("third", sync_url=one).sync().pulled == 2
@@ -173,7 +174,7 @@ def test_a_half_copied_file_is_fetched_once_it_is_whole(remote, laptop, desktop,
     laptop.add("Use pnpm")
     laptop.sync()
     (whole,) = sealed(laptop)
-    path = Path(remote["sync_url"], tree.path(outside.lane(whole), outside.name(whole)))
+    path = Path(remote["sync_url"], folder_layout.path(envelope_header.lane(whole), envelope_header.name(whole)))
     path.write_bytes(whole[:100])
     with pytest.raises(Damaged):
         desktop.sync()
@@ -194,7 +195,7 @@ def test_what_else_lands_in_the_folder_is_ignored_and_no_link_is_followed(remote
     (shared / ".DS_Store").write_text("x")
     (shared / "kid").write_bytes((shared / "kid").read_text().upper().replace("\n", "\r\n").encode("utf-16"))
     laptop.add("Deploy from main")
-    link = shared / tree.path(outside.lane(sealed(laptop)[1]), outside.name(sealed(laptop)[1]))
+    link = shared / folder_layout.path(envelope_header.lane(sealed(laptop)[1]), envelope_header.name(sealed(laptop)[1]))
     link.parent.mkdir(exist_ok=True)
     victim.write_text("mine")
     link.symlink_to(victim)
@@ -253,10 +254,10 @@ def test_git_is_not_sent_what_another_remote_knows_to_be_erased(laptop, desktop,
     laptop.add(SECRET)
     laptop.sync()
     desktop.sync()
-    erasure.everywhere(laptop.ctx, SECRET, remotes.quietly)
+    erase_secret.everywhere(laptop.ctx, SECRET, sync_remotes.quietly)
     desktop.configure(sync_url=f"{git_remote['sync_url']},{folder_remote['sync_url']}")
 
-    git, _ = remotes.run(desktop.ctx, desktop.ctx.settings.remotes)
+    git, _ = sync_remotes.run(desktop.ctx, desktop.ctx.settings.remotes)
 
     assert git.tally == Tally(pushed=4)
 
@@ -341,7 +342,7 @@ def test_a_loopback_hub_is_never_reached_through_a_proxy(home, hub):
 def test_plain_http_beyond_loopback_needs_a_setting(laptop):
     laptop.configure(sync_url="http://127.0.0.1.example.invalid")
     with pytest.raises(InvalidValue, match="plain HTTP"):
-        remotes.dialer(laptop.ctx).require_safe(*laptop.ctx.settings.remotes)
+        sync_remotes.dialer(laptop.ctx).require_safe(*laptop.ctx.settings.remotes)
 
     laptop.configure(sync_allow_http=1)
-    remotes.dialer(laptop.ctx).require_safe(*laptop.ctx.settings.remotes)
+    sync_remotes.dialer(laptop.ctx).require_safe(*laptop.ctx.settings.remotes)

@@ -5,17 +5,29 @@ import json
 from contextlib import suppress
 from pathlib import Path
 
+from lore.base import remote_address
+from lore.core.model import ops
 from lore.errors import LoreError
-from lore.model import address, ops
-from lore.wire import bundle, calls, envelope, frames, invitation, keys, outside, plain, shelf, tree
+from lore.wire import (
+    bundle,
+    calls,
+    envelope,
+    envelope_header,
+    envelope_store,
+    folder_layout,
+    invitation,
+    keys,
+    pipe_frames,
+    plain_bundle,
+)
 
 VECTORS = json.loads((Path(__file__).parents[2] / "protocol/vectors/envelopes.json").read_text("utf-8"))
 KEY = keys.SyncKey(VECTORS["key"])
 SEALED = [bytes.fromhex(each["envelope"]) for each in VECTORS["envelopes"]]
-LANE, NAME = outside.lane(SEALED[0]), outside.name(SEALED[0])
+LANE, NAME = envelope_header.lane(SEALED[0]), envelope_header.name(SEALED[0])
 MESSAGES = [
     calls.Hello(),
-    calls.Diff(LANE, shelf.bucket_digests([(LANE, NAME)]), 3),
+    calls.Diff(LANE, envelope_store.bucket_digests([(LANE, NAME)]), 3),
     calls.Get(LANE, [NAME]),
     calls.Put(SEALED),
     calls.Delete(LANE, [NAME]),
@@ -23,7 +35,7 @@ MESSAGES = [
     calls.Repin(KEY.kid, NAME),
     calls.Invite(KEY.kid, NAME, b"wrapped", read_only=True),
     calls.Redeem(NAME, "laptop"),
-    calls.Greeting(KEY.kid, shelf.summaries([(LANE, NAME)])),
+    calls.Greeting(KEY.kid, envelope_store.summaries([(LANE, NAME)])),
     calls.Differences({NAME[0]: NAME}),
     calls.Envelopes(SEALED),
     calls.Done(2),
@@ -32,7 +44,7 @@ MESSAGES = [
 ]
 
 
-class OneEnvelope(shelf.Shelf):
+class OneEnvelope(envelope_store.Shelf):
     def pinned(self):
         return KEY.kid
 
@@ -62,9 +74,9 @@ def a_bundle(data):
 
 
 def a_plain_bundle(data):
-    for _, line in plain.read(io.BufferedReader(io.BytesIO(data))):
+    for _, line in plain_bundle.read(io.BufferedReader(io.BytesIO(data))):
         if line:
-            plain.proves(line.tag, ops.decode(line.op.encode()), KEY)
+            plain_bundle.proves(line.tag, ops.decode(line.op.encode()), KEY)
 
 
 def a_message(data):
@@ -76,28 +88,30 @@ def a_message(data):
                 OneEnvelope().ask(message)
             elif isinstance(message, calls.Differences):
                 assert all(
-                    len(name) == 32 and name[0] == at for at, names in shelf.listed(message, 0) for name in names
+                    len(name) == 32 and name[0] == at
+                    for at, names in envelope_store.listed(message, 0)
+                    for name in names
                 )
 
 
 def a_pipe(data):
-    frames.serve(OneEnvelope(), io.BytesIO(data), io.BytesIO())
-    frames.skip_to_banner(io.BytesIO(data))
+    pipe_frames.serve(OneEnvelope(), io.BytesIO(data), io.BytesIO())
+    pipe_frames.skip_to_banner(io.BytesIO(data))
 
 
 def a_text(data):
     text = data.decode(errors="surrogateescape")
-    tree.entry(text)
+    folder_layout.entry(text)
     with suppress(LoreError):
-        tree.read_marker(data)
-    found = address.parse(code.url if (code := invitation.parse(text)) else text)
-    assert address.parse(found.url) == found and (found.kind != "http" or found.is_loopback in (True, False))
+        folder_layout.read_marker(data)
+    found = remote_address.parse(code.url if (code := invitation.parse(text)) else text)
+    assert remote_address.parse(found.url) == found and (found.kind != "http" or found.is_loopback in (True, False))
 
 
 def _framed():
     pipe = io.BytesIO()
     for each in MESSAGES[:3]:
-        frames.write(pipe, each.verb(), calls.encode(each))
+        pipe_frames.write(pipe, each.verb(), calls.encode(each))
     return pipe.getvalue()
 
 
@@ -113,7 +127,7 @@ TARGETS = {
     an_envelope: SEALED,
     an_op: _OPS,
     a_bundle: [bytes.fromhex(VECTORS["bundle"])],
-    a_plain_bundle: [b"".join(plain.write(ops.decode(each), KEY) for each in _OPS)],
+    a_plain_bundle: [b"".join(plain_bundle.write(ops.decode(each), KEY) for each in _OPS)],
     a_message: [calls.encode(each) for each in MESSAGES],
     a_pipe: [_framed()],
     a_text: [each.encode() for each in (*_TEXTS, str(invitation.Invitation(bytes(16), KEY.kid, _TEXTS[0])))],

@@ -11,12 +11,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from lore.core.model import ops
+from lore.core.model.secret_fingerprints import Secrets
+from lore.core.write import receive
+from lore.erasing import erase_secret
 from lore.errors import Damaged, InvalidValue, LoreError
-from lore.model import ops
-from lore.model.erased import Secrets
-from lore.service import erasure, sync_status
-from lore.wire import bundle, calls, envelope, invitation, keys, notice, outside, shelf
-from lore.writer import receive
+from lore.sync import sync_status
+from lore.wire import bundle, calls, envelope, envelope_header, envelope_store, erasure_notice, invitation, keys
 from tests.support.homes import REPOSITORY
 from tests.support.transcripts import ClaudeTranscript
 
@@ -52,7 +53,11 @@ def test_envelopes_match_their_vectors(vector):
     op = ops.decode(vector["op"].encode())
     sealed = envelope.seal(op, KEY)
 
-    assert (op.id, sealed.hex(), outside.name(sealed).hex()) == (vector["id"], vector["envelope"], vector["name"])
+    assert (op.id, sealed.hex(), envelope_header.name(sealed).hex()) == (
+        vector["id"],
+        vector["envelope"],
+        vector["name"],
+    )
     assert envelope.unseal(sealed, KEY).data == op.data
 
 
@@ -62,15 +67,15 @@ def test_a_bundle_matches_its_vector():
 
 def test_messages_and_invitations_match_their_vectors():
     vectors, sealed = load("vectors/exchange.json"), [bytes.fromhex(each["envelope"]) for each in SEALED["envelopes"]]
-    index = sorted((outside.lane(each), outside.name(each)) for each in sealed)
-    lane, name = outside.lane(sealed[0]), outside.name(sealed[0])
+    index = sorted((envelope_header.lane(each), envelope_header.name(each)) for each in sealed)
+    lane, name = envelope_header.lane(sealed[0]), envelope_header.name(sealed[0])
     messages = {
-        "hello's answer": calls.Greeting(KEY.kid, shelf.summaries(index)),
-        "diff": calls.Diff(lane, shelf.bucket_digests([(lane, name)])),
+        "hello's answer": calls.Greeting(KEY.kid, envelope_store.summaries(index)),
+        "diff": calls.Diff(lane, envelope_store.bucket_digests([(lane, name)])),
         "diff's answer to an empty machine": calls.Differences({name[0]: name}),
         "get": calls.Get(lane, [name]),
         "put": calls.Put(sealed),
-        "repin": calls.Repin(KEY.kid, shelf.fingerprint(shelf.summaries(index))),
+        "repin": calls.Repin(KEY.kid, envelope_store.fingerprint(envelope_store.summaries(index))),
     }
     assert {title: calls.encode(each).hex() for title, each in messages.items()} == vectors["messages"]
 
@@ -87,7 +92,7 @@ def test_merges_match_their_vectors_in_every_order(case, machine):
     for number, order in enumerate(permutations(case["ops"])):
         store = machine(f"m{number}")
         for name in order:
-            receive.trusted(store.ctx.journal(), [ops.decode(MERGE["ops"][name].encode())])
+            receive.trusted(store.ctx.store.journal(), [ops.decode(MERGE["ops"][name].encode())])
 
         outcome = store.facts(), store.reasons(), sync_status.quarantined(store.ctx)
         assert outcome == (case["facts"], case["pending"], case["quarantined"]), order
@@ -95,17 +100,17 @@ def test_merges_match_their_vectors_in_every_order(case, machine):
 
 def test_a_notice_matches_its_vector():
     vector = load("vectors/notice.json")
-    fingerprints = notice.unseal(vector["secrets"], keys.SyncKey(vector["key"]))
+    fingerprints = erasure_notice.SyncKeyCipher(keys.SyncKey(vector["key"])).unseal(vector["secrets"])
 
     assert list(map(list, fingerprints)) == vector["fingerprints"]
     assert Secrets(fingerprints).blank(vector["text"]) == vector["blanked"]
-    assert notice.unseal(vector["secrets"], keys.SyncKey(keys.generate())) == []
+    assert erasure_notice.SyncKeyCipher(keys.SyncKey(keys.generate())).unseal(vector["secrets"]) == []
 
 
 def test_an_erasure_writes_the_stand_in_of_the_vectors_and_follows_the_schema(laptop):
-    receive.trusted(laptop.ctx.journal(), [ops.decode(MERGE["ops"]["add"].encode())])
+    receive.trusted(laptop.ctx.store.journal(), [ops.decode(MERGE["ops"]["add"].encode())])
 
-    erasure.run(laptop.ctx, "main", apply=True)
+    erase_secret.run(laptop.ctx, "main", apply=True)
 
     assert [op.frame.verb for op in laptop.ops()] == ["erase", "put", "erase", "skip"]
     assert laptop.ops()[1].data.decode() == MERGE["ops"]["stand-in"]

@@ -2,33 +2,33 @@
 
 import click
 
-from lore.cli.base import Group
-from lore.cli.sync import local, pairing, revoking, running
+from lore.cli.options import Group
+from lore.cli.sync import keys_and_bundles, pairing, run, undo_machine
 
 
 @click.group(
     cls=Group,
     commands=[
-        running.now,
-        local.status,
+        run.now,
+        keys_and_bundles.status,
         pairing.init,
         pairing.invite,
         pairing.join,
         pairing.login,
         pairing.leave,
-        running.bootstrap,
-        local.exclude,
-        local.include,
-        running.serve,
-        running.watch,
-        local.export,
-        local.import_bundle,
+        run.bootstrap,
+        keys_and_bundles.exclude,
+        keys_and_bundles.include,
+        run.serve,
+        run.watch,
+        keys_and_bundles.export,
+        keys_and_bundles.import_bundle,
         pairing.rotate,
-        revoking.undo,
-        local.seed,
-        local.verify,
-        local.resign,
-        local.skip_gaps,
+        undo_machine.undo,
+        keys_and_bundles.seed,
+        keys_and_bundles.verify,
+        keys_and_bundles.resign,
+        keys_and_bundles.skip_gaps,
     ],
 )
 def sync() -> None:

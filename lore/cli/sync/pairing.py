@@ -5,31 +5,37 @@ import shlex
 
 import click
 
-from lore.cli.answers import Answer
-from lore.cli.base import answering, apply_option, read_secret, secret_lines
-from lore.cli.sync import local, running
-from lore.cli.sync.merging import confirmer, yes_option
-from lore.model import address
-from lore.model.text import counted
-from lore.service import approving, joining, pairing, remotes, rotation, syncing
-from lore.service.context import Context
+from lore.admin import approve_variables
+from lore.base import remote_address
+from lore.base.text import counted
+from lore.cli.options import answering, apply_option, read_secret, secret_lines
+from lore.cli.respond import Answer
+from lore.cli.sync import keys_and_bundles, run
+from lore.cli.sync.confirm_merge import confirmer, yes_option
+from lore.core.context import Context
+from lore.core.wake_after_write import sync_soon
+from lore.sync import invite as pairing
+from lore.sync import join as joining
+from lore.sync import keys_and_bundles as syncing
+from lore.sync import rotate_key, sync_remotes
+from lore.sync.keyring import Keyring
 from lore.wire import calls
 
 _KEEP = "That is your sync key. Whoever has it can read and change your memory, so keep it in a password manager."
 
 
 def _joined(ctx: Context, joined: joining.Joined, *steps: str, show_key: bool = False) -> Answer:
-    outcomes = remotes.run(ctx, [joined.address], running.progress())
+    outcomes = sync_remotes.run(ctx, [joined.address], run.progress())
     if len(ctx.settings.remotes) > 1:
-        ctx.sync_soon()
+        sync_soon(ctx)
     shape = {"status": "applied", "kid": joined.kid, "url": str(joined.address)}
-    remarks = [*joined.remarks, *approving.approve_unless_merging(ctx, confirmer(ctx))]
+    remarks = [*joined.remarks, *approve_variables.approve_unless_merging(ctx, confirmer(ctx))]
     if ctx.settings.syncs_by_itself and not outcomes[0].error:
         remarks.append("From now on this machine syncs by itself.")
     remarks += steps
     if not (joined.made and show_key):
-        return running.report(ctx, outcomes, shape, remarks=remarks)
-    return running.report(ctx, outcomes, shape | {"key": joined.made}, [f"Sync key: {joined.made}"], [_KEEP, *remarks])
+        return run.report(ctx, outcomes, shape, remarks=remarks)
+    return run.report(ctx, outcomes, shape | {"key": joined.made}, [f"Sync key: {joined.made}"], [_KEEP, *remarks])
 
 
 @click.command()
@@ -44,7 +50,7 @@ def init(ctx: Context, remote: str | None, yes: bool) -> Answer:
     """
     if remote is not None:
         joined = joining.join(ctx, remote, secret_lines(), confirmer(ctx), first=True)
-        has_hub = remotes.tokens(ctx).is_hub(joined.address)
+        has_hub = sync_remotes.tokens(ctx).is_hub(joined.address)
         step = "`lore sync invite` here" if has_hub else f"`lore sync join {shlex.quote(str(joined.address))}` there"
         return _joined(ctx, joined, f"To add a machine, run {step}.", show_key=True)
     made = syncing.init(ctx)
@@ -65,7 +71,7 @@ def invite(ctx: Context, hub: str | None, read_only: bool, as_env: bool, yes: bo
     """Print a code with which another machine joins your hub. It works once, for ten minutes."""
     code = pairing.invite(ctx, hub, read_only=read_only)
     remarks = []
-    if address.parse(code.url).is_loopback:
+    if remote_address.parse(code.url).is_loopback:
         remarks.append("The hub's address is loopback. Elsewhere, put the one that reaches it in its place.")
     if as_env:
         variables = pairing.variables(ctx, code)
@@ -92,7 +98,7 @@ def join(ctx: Context, target: str, force: bool, yes: bool) -> Answer:
     to a line. If both sides have user facts of their own, it shows them and asks.
     """
     if os.path.isfile(bundle := ctx.cwd / target):
-        return local.joined(ctx, bundle)
+        return keys_and_bundles.joined(ctx, bundle)
     return _joined(ctx, joining.join(ctx, target, secret_lines(), confirmer(ctx), force=force))
 
 
@@ -103,7 +109,7 @@ def join(ctx: Context, target: str, force: bool, yes: bool) -> Answer:
 def login(ctx: Context, token: str | None, url: str | None) -> Answer:
     """Save a hub's token. Leave it out to be asked for it, or to pipe it in."""
     hub = pairing.login(ctx, read_secret("Token") if token is None else token, url)
-    step = "lore sync" if ctx.keyring.text() else f"lore sync init {hub}"
+    step = "lore sync" if Keyring.of(ctx).text() else f"lore sync init {hub}"
     return Answer({"status": "applied", "url": str(hub)}, [f"Saved the token for {hub}."], [f"Next: `{step}`."])
 
 
@@ -125,7 +131,7 @@ def leave(ctx: Context, remote: str) -> Answer:
 def rotate(ctx: Context, apply: bool, repin: bool, force: bool, yes: bool) -> Answer:
     """Change the sync key, as after losing a machine. The others then have to join again."""
     if not apply:
-        shelves, _ = rotation.plan(ctx)
+        shelves, _ = rotate_key.plan(ctx)
         first = "look for remotes with a former key" if repin else "make a new key and retire the present one"
         lines = [
             f"With --apply, this would {first}.",
@@ -134,7 +140,7 @@ def rotate(ctx: Context, apply: bool, repin: bool, force: bool, yes: bool) -> An
             "A hub then revokes its other tokens, and every other machine has to join again.",
         ]
         return Answer({"applied": False, "remotes": [{"url": str(each)} for each in shelves]}, lines)
-    done = rotation.rotate(ctx, running.progress(), new_key=not repin, force=force)
+    done = rotate_key.rotate(ctx, run.progress(), new_key=not repin, force=force)
     shape = {"applied": True, "kid": done.kid, "revoked": done.revoked} | ({"key": done.key} if done.key else {})
     remarks = [_KEEP, "Now pair every other machine again, with `lore sync join` there."] if done.key else []
     if done.key:
@@ -146,4 +152,4 @@ def rotate(ctx: Context, apply: bool, repin: bool, force: bool, yes: bool) -> An
         )
     remarks += [f"Revoked {counted(done.revoked, 'other token')}."] if done.revoked else []
     remarks += [f"{each} has its own copy of the key, and syncs again once it has joined." for each in done.peers]
-    return running.report(ctx, done.outcomes, shape, [f"Sync key: {done.key}"] if done.key else [], remarks)
+    return run.report(ctx, done.outcomes, shape, [f"Sync key: {done.key}"] if done.key else [], remarks)

@@ -1,0 +1,45 @@
+"""Letting hooks, the MCP server and the worker use the variables of a person's or a script's own environment."""
+
+from typing import TYPE_CHECKING
+
+from lore.admin import guarded_environment
+from lore.agents import detect_caller
+from lore.base import settings
+from lore.core.context import Context
+from lore.errors import LoreError
+
+if TYPE_CHECKING:
+    from lore.sync.detect_merge import Confirm
+
+_UNDER_DIRENV = (
+    "A direnv file is loaded here, so hooks and the worker will not use this shell's variables. "
+    "To let them, run this in a folder that has none."
+)
+
+
+def approve_variables(ctx: Context, *, for_sync: bool) -> list[str]:
+    """Approve the caller's variables; of lore's own, only those of sync, and only if `for_sync`. Returns remarks."""
+    if not detect_caller.heeds_variables(ctx.actor, ctx.inherited_env):
+        return []
+    if ctx.env.get("DIRENV_DIR"):
+        return [_UNDER_DIRENV]
+    names = [name for name in ctx.env if not name.startswith("LORE_")]
+    of_sync = sorted(name for name in ctx.env if for_sync and name.startswith(settings.SYNC_VARIABLES))
+    guarded_environment.Approved(ctx.root).add(names + of_sync, ctx.env)
+    if not of_sync:
+        return []
+    return [f"From now on the worker uses {', '.join(of_sync)}, wherever they have these same values."]
+
+
+def approve_unless_merging(ctx: Context, confirm: "Confirm") -> list[str]:
+    """Approve the caller's variables, but those of sync only if they merge no two memories that `confirm` refuses."""
+    if not any(name.startswith(settings.SYNC_VARIABLES) for name in ctx.env):
+        return approve_variables(ctx, for_sync=False)
+    from lore.sync import detect_merge
+
+    try:
+        detect_merge.check_new_remotes(ctx, confirm)
+    except LoreError as error:
+        remark = f"{error.message} The worker will not use LORE_SYNC_* until you run `lore sync bootstrap`."
+        return [*approve_variables(ctx, for_sync=False), remark]
+    return approve_variables(ctx, for_sync=True)

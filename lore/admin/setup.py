@@ -1,0 +1,184 @@
+"""Wiring lore into the coding agents, and taking it out again."""
+
+import json
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from lore.admin import approve_variables as approving
+from lore.agents.agent_setup import Agent, Step
+from lore.agents.claude.setup import Claude
+from lore.agents.codex.setup import Codex
+from lore.agents.config_files import edit_config
+from lore.agents.editors import ClaudeDesktop, Cursor, VSCode, Windsurf
+from lore.agents.gemini.setup import Gemini
+from lore.agents.opencode.setup import OpenCode
+from lore.base import files, settings, wake_worker
+from lore.core import gate
+from lore.core.context import Context
+from lore.core.gate import Act
+from lore.core.model.conversations import Progress
+from lore.errors import AgentFailed, LoreError, NoAgent, Stale
+from lore.history.indexing import update_index
+
+if TYPE_CHECKING:
+    from lore.sync.detect_merge import Confirm
+
+AGENTS: dict[str, type[Agent]] = {
+    each.name: each for each in (Claude, Codex, Gemini, OpenCode, Cursor, VSCode, Windsurf, ClaudeDesktop)
+}
+NONE_FOUND = "Found no agent or editor that lore can connect to."
+_PRIME_SECONDS = 10
+_WHOLE_SECONDS = 900
+
+
+class Edit(NamedTuple):
+    path: Path
+    before: str | None
+    after: str | None
+
+
+class Offer(NamedTuple):
+    agent: str
+    title: str
+    edits: list[Edit]
+    note: str
+
+
+def agents(ctx: Context, names: Sequence[str] = ()) -> list[Agent]:
+    return _agents(ctx.env, names)
+
+
+def _agents(env: Mapping[str, str], names: Sequence[str]) -> list[Agent]:
+    every = [kind(env) for kind in AGENTS.values()]
+    return [agent for agent in every if (agent.name in names if names else agent.is_present())]
+
+
+def run(ctx: Context, names: Sequence[str], consent: Callable[[Offer], bool], *, install: bool, dry_run: bool) -> None:
+    """Offer each change in turn. A dry run makes the same offers and writes nothing."""
+    if not install and not dry_run:
+        gate.require(ctx.actor, Act.CONFIGURE, "disconnect lore")
+    env = ctx.inherited_env  # an agent that sets itself up knows best where its own files are
+    if install and not _agents(env, names):
+        raise NoAgent(NONE_FOUND)
+    # Any file that cannot be edited should stop the run before the first change.
+    for agent in _agents(env, names):
+        for step in agent.setup() if install else agent.teardown():
+            _edits(step, {})
+    created: list[str] = []
+    for agent in _agents(env, names):
+        steps = _setup(ctx, agent, named=bool(names)) if install else _teardown(agent)
+        _offer(agent, steps, consent, dry_run=dry_run)
+        if not install and not dry_run and agent.installed_root() is None and agent.receipt.keys() <= {"created"}:
+            files.remove(agent.receipt_file)
+            created += agent.receipt.get("created", [])
+    for path in sorted(created, reverse=True):
+        with suppress(OSError):  # only a folder goes, and only an empty one
+            Path(path).rmdir()
+
+
+def approve_variables(ctx: Context, confirm: "Confirm") -> list[str]:
+    """Let the connected agents' hooks and the worker use this environment. Returns remarks for the person."""
+    if not any(agent.is_connected() for agent in agents(ctx)):
+        return []
+    # A machine that has remotes of its own is no fresh container.
+    replaces_remotes = "sync_url" in ctx.settings.saved and ctx.settings.source("sync_url") == "environment"
+    if replaces_remotes:
+        return approving.approve_variables(ctx, for_sync=False)
+    return approving.approve_unless_merging(ctx, confirm)
+
+
+def prime(ctx: Context, progress: Progress, *, whole: bool) -> update_index.Report:
+    """Index the history that is on disk, once an agent is connected. Unless `whole`, the worker finishes a long one."""
+    if not any(agent.is_connected() for agent in agents(ctx)):
+        return update_index.Report()
+    ctx.reload_settings()
+    report = update_index.run_for(ctx, _WHOLE_SECONDS if whole else _PRIME_SECONDS, progress)
+    if not report.complete:
+        wake_worker.wake(str(ctx.root), ctx.env)
+    return report
+
+
+def _setup(ctx: Context, agent: Agent, *, named: bool) -> Iterator[Step]:
+    if not named and (store := agent.installed_root()) not in (None, agent.root):
+        yield Step.remark(
+            f"It uses the store {store}, and is left so. `lore setup {agent.name}` switches it to {ctx.root}."
+        )
+        return
+    if isinstance(agent, Claude) and gate.allows(ctx.actor, Act.CONFIGURE):
+        yield _carry_over(ctx, agent)
+    yield from agent.setup()
+    if agent.is_connected():
+        with suppress(AgentFailed):  # the step that asks for trust has said so
+            yield Step.remark(agent.obstacle(ctx.cwd))
+
+
+def _teardown(agent: Agent) -> Iterator[Step]:
+    yield from agent.teardown()
+    if plugin := agent.plugin():
+        command = f"{agent.name} plugin remove lore@{plugin.parents[1].name}"
+        yield Step.remark(f"The lore plugin is still on, and still gives it memory. To end that, run `{command}`.")
+
+
+def _carry_over(ctx: Context, claude: Claude) -> Step:
+    """Codex and the terminal never see Claude's variables. The sync key is no setting, and stays where it is."""
+    variables, carried = claude.variables(), {}
+    # LORE's own hub speaks another protocol, so its address is of no use.
+    left_out = {"sync_url", *ctx.settings.saved}
+    if not gate.allows(ctx.actor, Act.LOOSEN):
+        left_out.add("write_gate")
+    for name in settings.SETTINGS:
+        if settings.variable(name) in variables and name not in left_out:
+            with suppress(LoreError):
+                carried[name] = settings.parse(name, variables[settings.variable(name)], name)
+    edit = edit_config.editing(ctx.settings.path, lambda data: data.update(carried))
+    return Step("Carry its LORE_* values over into lore's own settings", {ctx.settings.path: edit})
+
+
+def _offer(agent: Agent, steps: Iterator[Step], consent: Callable[[Offer], bool], *, dry_run: bool) -> None:
+    unwritten: dict[Path, str | None] = {}
+    for step in steps:
+        receipt = dict(agent.receipt)
+        edits = _edits(step, unwritten)
+        if not edits:
+            if step.note:
+                consent(Offer(agent.title, step.title, [], step.note))
+        elif not consent(Offer(agent.title, step.title, edits, step.note)):
+            agent.receipt = receipt
+            if step.essential:
+                return
+        elif dry_run:
+            unwritten |= {edit.path: edit.after for edit in edits}
+        else:
+            _commit(agent, edits)
+
+
+def _edits(step: Step, unwritten: dict[Path, str | None]) -> list[Edit]:
+    edits = []
+    for path, rewrite in step.rewrites.items():
+        before = unwritten[path] if path in unwritten else files.read_text(path)
+        if (after := rewrite(before)) != before:
+            edits.append(Edit(path, before, after))
+    return edits
+
+
+def _commit(agent: Agent, edits: list[Edit]) -> None:
+    for path, before, _ in edits:
+        if files.read_text(path) != before:
+            raise Stale(f"{path} changed while the question was open, so it was left alone.", hint="Run this again.")
+    created = {*agent.receipt.get("created", []), *(str(edit.path) for edit in edits if edit.before is None)}
+    created |= {str(folder) for folder in (agent.home, *agent.home.parents) if not folder.exists()}
+    agent.receipt["created"] = sorted(created)
+    # The receipt goes first, so that an interrupted setup can still be undone.
+    files.write(agent.receipt_file, [json.dumps(agent.receipt, indent=2).encode()])
+    for path, _, after in edits:
+        if after is None:
+            files.remove(path)
+            with suppress(OSError):
+                path.parent.rmdir()
+                path.parent.parent.rmdir()
+        elif str(path) in created and after.strip() in ("", "{}") and not path.is_symlink():
+            files.remove(path)
+        else:
+            files.write(path, [after.encode()])

@@ -1,0 +1,27 @@
+"""Forms in which an agent asks a question and offers options. Every client's has the same shape."""
+
+from collections.abc import Iterable, Iterator
+
+from lore.agents.transcript_reader import Record, inserted, string
+from lore.core.model.conversations import Entry
+
+
+def typed_answer(question: Record, answers: Iterable[object]) -> Iterator[Entry]:
+    """Yield the question and what the person typed in reply. An option that was only picked is the agent's wording."""
+    labels = [string(option["label"]) for option in question.get("options") or ()]
+    typed = [_without_labels(string(answer), labels, question) for answer in answers]
+    text = "\n".join(dict.fromkeys(filter(None, typed)))
+    if text and not question.get("isSecret"):
+        yield inserted("assistant", string(question["question"]))
+        yield inserted("user", text)
+
+
+def _without_labels(answer: str, labels: list[str], question: Record) -> str:
+    """Where several options can be picked, they come first, with commas between them."""
+    answer = answer.strip()
+    while question.get("multiSelect") and answer not in labels:
+        picked = [label for label in labels if answer.startswith(f"{label}, ")]
+        if not picked:
+            break
+        answer = answer.removeprefix(f"{max(picked, key=len)}, ")
+    return "" if answer in labels else answer

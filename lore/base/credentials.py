@@ -1,0 +1,38 @@
+"""An owner-only file of tokens, each under the one address that it may be sent to."""
+
+import json
+import re
+from pathlib import Path
+
+from lore.base import files
+from lore.errors import Damaged, InvalidValue
+
+
+class Credentials:
+    def __init__(self, path: Path, *, renewal: str) -> None:
+        self._path = path
+        self._renewal = renewal
+
+    def get(self, url: str) -> str:
+        return self._saved().get(url, "")
+
+    def save(self, url: str, token: str) -> None:
+        """Empty text forgets it."""
+        before = self._saved()
+        after = {address: each for address, each in (before | {url: token}).items() if each}
+        if after != before:
+            files.write(self._path, [json.dumps(after, indent=1).encode(), b"\n"])
+
+    def _saved(self) -> dict[str, str]:
+        try:
+            saved = json.loads(files.read_text(self._path) or "{}")
+            return {url: checked(token, "") for url, token in saved.items()}
+        except (ValueError, AttributeError, RecursionError, InvalidValue):
+            raise Damaged(f"{self._path} is damaged.", hint=f"Delete it, and run `{self._renewal}` again.") from None
+
+
+def checked(token: str, hint: str) -> str:
+    """Fit for a header."""
+    if not re.fullmatch(r"[!-~]{1,256}", token.strip()):
+        raise InvalidValue("That is not a token.", hint=hint)
+    return token.strip()

@@ -1,0 +1,190 @@
+"""Owner-only, all-or-nothing file writes, and reading text as people save it. Light: the hook imports it."""
+
+from __future__ import annotations
+
+import os
+import sys
+import time
+
+from lore.base import fast_json
+from lore.errors import BadFile, TooLarge
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+    from typing import Any
+
+    StrPath = str | os.PathLike[str]
+
+MAX_TEXT_FILE = 64 << 20
+_RENAME_ATTEMPTS = 50
+# What the hook and the worker keep under the store's root. All of it can be deleted at any time.
+PLACES = "cache/places"
+CHECKOUTS = "cache/checkouts"
+SESSIONS = "cache/sessions"
+BELIEFS_TOLD = "beliefs"  # in a conversation's folder there
+ENDED = "cache/ended"  # a file for each conversation that ended or compacted, until it is reviewed
+HOOK_FAILURE = "cache/hook-failure.json"
+WORKER_FAILURE = "cache/worker-failure.json"
+GIT_COPIES = "cache/git"
+# Not caches.
+APPROVED_VARIABLES = "variables.json"
+GIT_IGNORE = ".gitignore"
+_IGNORE_ALL = b"# lore's keys, databases and conversations are private.\n*\n"
+
+
+def store_root(env: Any) -> str:
+    return os.path.abspath(os.path.expanduser(env.get("LORE_ROOT") or os.path.join(claude_home(env), "lore")))
+
+
+def claude_home(env: Any) -> str:
+    return str(env.get("CLAUDE_CONFIG_DIR") or os.path.join(home(env), ".claude"))
+
+
+def codex_home(env: Any) -> str:
+    return str(env.get("CODEX_HOME") or os.path.join(home(env), ".codex"))
+
+
+def home(env: Any) -> str:
+    return str(env.get("HOME") or os.path.expanduser("~"))
+
+
+def make_folder(path: StrPath) -> None:
+    """Like makedirs, but every folder that it makes is owner-only, not just the last."""
+    if not os.path.isdir(path):
+        make_folder(os.path.dirname(os.path.abspath(path)))
+        os.makedirs(path, 0o700, exist_ok=True)
+
+
+def hide_from_git(root: StrPath) -> None:
+    """Keep a store out of any repository around it, such as one of dotfiles. A person's own rules there come last."""
+    path = os.path.join(root, GIT_IGNORE)
+    try:
+        rules = b""
+        if os.path.exists(path):
+            with open(path, "rb") as file:
+                rules = file.read()
+        if b"*" not in rules.splitlines() and os.path.isdir(root):
+            write(path, [_IGNORE_ALL, rules])
+    except OSError:
+        pass  # a store that cannot be written can still be read
+
+
+def write(path: StrPath, chunks: Iterable[bytes], *, durable: bool = True) -> None:
+    """Replace a file whole. A symlink is written through, and an existing file keeps its mode."""
+    target = os.path.realpath(path)
+    make_folder(os.path.dirname(target))
+    partial = f"{target}.{os.urandom(4).hex()}.tmp"
+    try:
+        with open(partial, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+            file.writelines(chunks)
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
+        if os.path.exists(target):
+            os.chmod(partial, os.stat(target).st_mode & 0o777)
+        replace(partial, target, durable=durable)
+    except BaseException as error:
+        if os.path.exists(partial):
+            remove(partial)
+        if isinstance(error, OSError) and error.errno and error.filename in (None, partial):
+            error.filename = target
+        raise
+
+
+def replace(source: StrPath, target: StrPath, *, durable: bool = True) -> None:
+    """Rename a file over another. With `durable`, a power cut does not bring the old one back."""
+    # Windows refuses while the target is open, and its readers need only a moment.
+    for attempts_left in reversed(range(_RENAME_ATTEMPTS if sys.platform == "win32" else 1)):
+        try:
+            os.replace(source, target)
+            break
+        except PermissionError:
+            if not attempts_left:
+                raise
+            time.sleep(0.02)
+    if durable:
+        _flush_folder(os.path.dirname(os.path.abspath(target)))
+
+
+def _flush_folder(path: str) -> None:
+    try:
+        folder = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)
+    except OSError:
+        pass  # Windows and some file systems cannot
+
+
+def remove(path: StrPath) -> None:
+    try:
+        os.unlink(path)
+    except (FileNotFoundError, NotADirectoryError):
+        pass
+
+
+def read_text(path: StrPath, *, limit: int = MAX_TEXT_FILE) -> str | None:
+    """A file that a person may have edited: UTF-8 or UTF-16, with or without a byte-order mark. None if absent."""
+    try:
+        with open(path, "rb") as file:
+            data = file.read(limit + 1)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    return decoded(data, path, limit)
+
+
+def decoded(data: bytes, path: StrPath, limit: int) -> str:
+    import json
+
+    if len(data) > limit:
+        size = f"{limit >> 20} MiB" if limit >> 20 else f"{limit >> 10} KiB"
+        raise TooLarge(f"{path} is larger than {size}.", hint="Check that it is the right file.")
+    try:
+        return data.decode(json.detect_encoding(data))
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise BadFile(f"Line {line} of {path} is not UTF-8 text.", hint="Save the file as UTF-8.") from error
+
+
+def stamp(path: str, *, only_identity: bool = False) -> list[int] | None:
+    """Changes when the file does. A folder's changes only when it is replaced."""
+    try:
+        found = os.stat(path)
+    except OSError:
+        return None
+    if only_identity or os.path.isdir(path):
+        return [found.st_ino]
+    return [found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns]
+
+
+def cache_for(root: StrPath, cache: str, folder: str) -> str:
+    """Names a folder's cache file without importing a hash. Names can clash, so the file has to hold the folder too."""
+    return os.path.join(root, cache, f"{int.from_bytes(ascii(folder).encode()) % (2**61 - 1):x}")
+
+
+def read_cache(path: StrPath) -> Any:
+    """A cache that is missing or broken is only a miss."""
+    try:
+        with open(path, "rb") as file:
+            return fast_json.loads(file.read()) if os.fstat(file.fileno()).st_size <= MAX_TEXT_FILE else None
+    except (OSError, ValueError, RecursionError):
+        return None
+
+
+def write_cache(path: StrPath, value: object) -> bool:
+    """Returns whether it could be saved."""
+    try:
+        write(path, [fast_json.dumps(value).encode()], durable=False)
+    except OSError:
+        return False
+    return True
+
+
+def note_failure(path: StrPath, cause: str) -> None:
+    """For `lore doctor`, from a process that has nobody to tell."""
+    write_cache(path, {"at": int(time.time() * 1000), "cause": cause})
+
+
+PATIENCE = 30.0  # seconds that a command waits for a lock

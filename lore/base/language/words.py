@@ -1,0 +1,112 @@
+"""How text becomes words, for the index and for a query alike. SQLite knows only ASCII here, and stems."""
+
+import re
+import unicodedata
+from functools import cache, lru_cache
+from itertools import chain, filterfalse
+
+from lore.base.text import normalized
+
+# An index made under another version is rebuilt.
+VERSION = 1
+# Scripts that put no space between words, or join endings to them, are indexed character by character.
+_UNSPACED = (
+    (0x0E00, 0x0EFF),  # Thai, Lao
+    (0x1000, 0x109F),  # Myanmar
+    (0x1780, 0x17FF),  # Khmer
+    (0x3041, 0x30FA),  # kana
+    (0x30FC, 0x30FF),
+    (0x3400, 0x9FFF),  # Han
+    (0xAC00, 0xD7A3),  # Hangul
+    (0x20000, 0x323AF),
+)
+TROUBLE = ("error", "fail", "exception", "fatal", "panic", "denied")  # a line with one may say what went wrong
+LANGUAGES = {"c++": "cplusplus", "c#": "csharp", "f#": "fsharp", "g++": "gplusplus"}
+SHORTEST_HASH = 6
+# Latin, Greek, Hebrew and Arabic, whose accents and vowel marks are often left out.
+_UNMARKED = ((0x00C0, 0x03FF), (0x0591, 0x06FF), (0x1E00, 0x1FFF))
+_STROKED = str.maketrans("łøđıё", "lodiе")
+_WORDS_ONLY = bytes(code if chr(code).isalnum() or code > 127 else 32 for code in range(256))
+_LONGEST_IDENTIFIER = 100
+
+
+def searchable(text: str) -> str:
+    """The text, and after it the other spellings that should find it."""
+    every = text.encode().translate(_WORDS_ONLY).split()
+    mixed = dict.fromkeys(chain(filterfalse(bytes.islower, every), filterfalse(bytes.isalpha, every)))
+    extra = list(filter(None, map(_parts_of, mixed)))
+    if "++" in text or "#" in text:
+        extra += (LANGUAGES[name.lower()] for name in _languages().findall(text))
+    return folded(" ".join([text, *extra]))
+
+
+def folded(text: str) -> str:
+    if text.isascii():
+        return text
+    return normalized("NFKC", text).casefold().translate(_SPACING)
+
+
+def comparable(text: str) -> str:
+    """For finding a piece of text in another, whatever its case and spacing."""
+    return " ".join(normalized("NFKC", text).casefold().split())
+
+
+def parts(word: str) -> list[str]:
+    """`parseHTTP2Header` has parse, HTTP, 2 and Header."""
+    starts = [index for index in range(1, len(word)) if opens_part(word, index)]
+    return [word[start:end] for start, end in zip([0, *starts], [*starts, len(word)], strict=True)]
+
+
+def opens_part(text: str, index: int) -> bool:
+    before, char = text[index - 1], text[index]
+    if not char.isupper():
+        return before.isdigit() != char.isdigit()
+    following = text[index + 1 : index + 3]
+    is_plural = following[:1] == "s" and not following[1:].islower()  # as in `URLs`
+    return not before.isupper() or (following[:1].islower() and not is_plural)
+
+
+def is_hash(word: str) -> bool:
+    return len(word) >= SHORTEST_HASH and not word.strip("0123456789abcdef") and not word.isalpha()
+
+
+@lru_cache(1 << 16)
+def _parts_of(data: bytes) -> str:
+    word = data.decode()
+    if len(word) > _LONGEST_IDENTIFIER or word.isdigit() or (word.isalpha() and word[1:].islower()) or is_hash(word):
+        return ""
+    found = parts(word)
+    if len(found) > 2 and len(found[0]) == 1:
+        found += [found[0] + found[1], *found[2:]]  # OAuth2Client
+    return " ".join(found) if len(found) > 1 else ""
+
+
+def is_unspaced(char: str) -> bool:
+    code = ord(char)
+    return code >= _UNSPACED[0][0] and any(first <= code <= last for first, last in _UNSPACED)
+
+
+def is_letter(char: str) -> bool:
+    """Whether it can be part of a word."""
+    return char.isalnum() or (unicodedata.category(char) in ("Mn", "Mc") and not "\ufe00" <= char <= "\ufe0f")
+
+
+def unmarked(char: str) -> str:
+    if any(first <= ord(char) <= last for first, last in _UNMARKED):
+        char = "".join(filterfalse(unicodedata.combining, unicodedata.normalize("NFD", char)))
+    return char.translate(_STROKED)
+
+
+class _Spacing(dict[int, str]):
+    def __missing__(self, code: int) -> str:
+        char = chr(code)
+        self[code] = " " if not is_letter(char) else f" {char} " if is_unspaced(char) else unmarked(char)
+        return self[code]
+
+
+_SPACING = _Spacing()
+
+
+@cache
+def _languages() -> re.Pattern[str]:
+    return re.compile(r"\b(?:[cg]\+\+|[cf]#)", re.IGNORECASE | re.ASCII)

@@ -1,0 +1,335 @@
+"""Settings: a process variable, else config.toml in the store, else the default."""
+
+import os
+import re
+import shlex
+from collections.abc import Callable, Mapping
+from enum import Enum, auto
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from lore.base import files, model_names, remote_address
+from lore.base.text import excerpt
+from lore.errors import BadFile, InvalidName, InvalidValue
+
+FILE = "config.toml"
+# Set and read like settings, but kept in files of their own.
+SYNC_KEY, SYNC_TOKEN = "sync_hmac_key", "sync_token"
+API_KEYS = {"anthropic_api_key": "anthropic_url", "openai_api_key": "openai_url"}  # each with its address
+SECRETS = (SYNC_KEY, SYNC_TOKEN, *API_KEYS)
+SYNC_VARIABLES = "LORE_SYNC_"  # how their names begin
+WITHHELD = "LORE_WITHHELD"  # in a guarded environment, the names of the settings' variables that were ignored
+SYNC_CLASSES = ("memory", "filemap", "pending", "beliefs", "skills")
+OPT_IN_CLASS = "sessions"
+_LORE_V1_CLASSES = ("transcripts", "tabsets", "worktrees", "skill_usage")
+_MAX_CAP = 1_000_000
+
+
+def _cap(text: str) -> int:
+    if not re.fullmatch(r"\d{1,7}|\d{1,3}([,_]\d{3}){1,2}", text) or int(re.sub("[,_]", "", text)) > _MAX_CAP:
+        raise ValueError(f"a whole number of characters from 0 to {_MAX_CAP}")
+    return int(re.sub("[,_]", "", text))
+
+
+def _switch(text: str) -> bool:
+    if text.lower() not in ("1", "true", "yes", "on", "0", "false", "no", "off"):
+        raise ValueError("1 or 0")
+    return text.lower() in ("1", "true", "yes", "on")
+
+
+def _gate(text: str) -> str:
+    try:
+        return "advisory" if text.lower() == "advisory" else "on" if _switch(text) else "off"
+    except ValueError:
+        raise ValueError("on, advisory or off") from None
+
+
+def _word(text: str) -> str:
+    if not re.fullmatch(r"[\w.:@-]{1,128}", text):
+        raise ValueError("one word of letters, digits, dots and dashes")
+    return text
+
+
+def _classes(text: str) -> str:
+    names = text.lower().replace(",", " ").split()
+    if not set(names) <= {*SYNC_CLASSES, OPT_IN_CLASS, *_LORE_V1_CLASSES}:
+        raise ValueError(f"some of {','.join(SYNC_CLASSES)},{OPT_IN_CLASS}")
+    return ",".join(names)
+
+
+def _seconds(text: str) -> int:
+    if not re.fullmatch(r"\d{1,5}", text) or not int(text):
+        raise ValueError("a whole number of seconds from 1 to 99999")
+    return int(text)
+
+
+def _days(text: str) -> int:
+    if not re.fullmatch(r"\d{1,5}", text):
+        raise ValueError("a whole number of days, or 0 to keep everything")
+    return int(text)
+
+
+def _number(least: int, most: int) -> Callable[[str], int]:
+    def parse(text: str) -> int:
+        if not re.fullmatch(r"\d{1,7}", text) or not least <= int(text) <= most:
+            raise ValueError(f"a whole number from {least} to {most}")
+        return int(text)
+
+    return parse
+
+
+def _names(text: str) -> list[str]:
+    return [_word(each).lower() for each in _entries(text)]
+
+
+def _folder(text: str) -> str:
+    if not text.isprintable() or not (os.path.isabs(text) or text.startswith("~/")):
+        raise ValueError("a folder's whole path")
+    return text
+
+
+def _folders(text: str) -> list[str]:
+    return list(map(_folder, _entries(text)))
+
+
+def _command(text: str) -> str:
+    try:
+        if text.isprintable() and shlex.split(text)[0]:
+            return text
+    except ValueError:
+        pass
+    raise ValueError("a program and its options, quoted as for a shell")
+
+
+def _entries(text: str) -> list[str]:
+    """Between commas, or on lines of their own where one has a comma in it."""
+    return list(dict.fromkeys(filter(None, map(str.strip, text.split("\n" if "\n" in text else ",")))))
+
+
+def _embedder(text: str) -> str:
+    if text.lower() in (model_names.NONE, "off", "local"):
+        return "local" if text.lower() == "local" else ""
+    if re.fullmatch(r"hf:\w[\w.-]{0,95}/\w[\w.-]{0,95}|openai:[\w/][\w.:/@+-]{0,200}", text):
+        return text
+    try:
+        return _folder(text)
+    except ValueError:
+        raise ValueError("local, hf:OWNER/NAME, a folder's whole path, openai:MODEL or none") from None
+
+
+def _remotes(text: str) -> list[str]:
+    return list(dict.fromkeys(remote_address.parse(each).url for each in _entries(text)))
+
+
+class Guard(Enum):
+    """What a setting's variable can do for a hook, the MCP server, the worker and an agent's commands."""
+
+    NOTHING = auto()
+    NOTHING_ANYWHERE = auto()  # not even for a person's own command
+    RAISE = auto()  # turn a switch on
+    LOWER = auto()  # lower a number, or turn a switch off
+    ADD = auto()  # add to a list of what is left out
+    NARROW = auto()  # take away from a list of what is let in
+    ANYTHING = auto()  # it sends, deletes, runs and loosens nothing
+
+
+class Setting(NamedTuple):
+    default: object
+    parse: Callable[[str], object]
+    guard: Guard = Guard.NOTHING
+
+
+SETTINGS = {
+    "user_cap": Setting(9000, _cap, Guard.LOWER),
+    "memory_cap": Setting(8800, _cap, Guard.LOWER),
+    "agent_cap": Setting(4400, _cap, Guard.LOWER),
+    "machine_cap": Setting(4400, _cap, Guard.LOWER),
+    "filemap_cap": Setting(4400, _cap, Guard.LOWER),
+    "write_gate": Setting("on", _gate),
+    "refresh_on_change": Setting(True, _switch, Guard.ANYTHING),
+    "disable_inject": Setting(False, _switch, Guard.RAISE),
+    "machine_id": Setting("", _word, Guard.ANYTHING),
+    "engine": Setting("", _word, Guard.ANYTHING),
+    "sync_classes": Setting(",".join(SYNC_CLASSES), _classes, Guard.NARROW),
+    "sync_url": Setting([], _remotes),
+    "sync_projects": Setting([], _entries, Guard.NARROW),
+    "sync_exclude_projects": Setting([], _entries, Guard.ADD),
+    "sync_pull_secs": Setting(120, _seconds),
+    "sync_timeout": Setting(15, _seconds),
+    "sync_allow_http": Setting(False, _switch),
+    "sync_ssh": Setting("ssh", _command),
+    "disable_sync": Setting(False, _switch, Guard.RAISE),
+    "projects_dir": Setting("", _folder),
+    "codex_sessions_dir": Setting("", _folder),
+    "transcripts_dir": Setting("", _folder),
+    "index_exclude": Setting([], _entries, Guard.ADD),
+    "index_retention_days": Setting(0, _days, Guard.NOTHING_ANYWHERE),
+    "disable_index": Setting(False, _switch, Guard.RAISE),
+    "disable_review": Setting(False, _switch, Guard.RAISE),
+    "disable_precompact": Setting(False, _switch, Guard.RAISE),
+    "disable_beliefs": Setting(False, _switch, Guard.RAISE),
+    "deriver_model": Setting("", model_names.normalized),
+    "dreamer_model": Setting("", model_names.normalized),
+    "ask_model": Setting("", model_names.normalized),
+    "embedding_model": Setting("", _embedder),
+    "anthropic_url": Setting("https://api.anthropic.com", model_names.endpoint),
+    "openai_url": Setting("https://api.openai.com/v1", model_names.endpoint),
+    "model_calls_per_day": Setting(20, _number(0, 100_000), Guard.LOWER),
+    "model_timeout": Setting(180, _seconds),
+    "review_agents": Setting([], _names),
+    "review_exclude": Setting([], _entries, Guard.ADD),
+    "review_page_chars": Setting(24_000, _number(2000, 1_000_000)),
+    "graph_context": Setting(False, _switch, Guard.LOWER),
+    "graph_context_cap": Setting(1200, _cap, Guard.LOWER),
+    "graph_context_hops": Setting(1, _number(0, 10), Guard.LOWER),
+    "notify_command": Setting("", _command),
+    "skills_dir": Setting([], _folders),
+    "disable_skills": Setting(False, _switch, Guard.RAISE),
+}
+CAP_SETTINGS = {"user": "user_cap", "project": "memory_cap", "machine": "machine_cap", "filemap": "filemap_cap"}
+
+
+class Settings:
+    """Values are checked when they are read, so a bad one can still be corrected with `lore config set`."""
+
+    def __init__(self, root: Path, env: Mapping[str, str]) -> None:
+        self.path = root / FILE
+        self._env = env
+        self.saved = self._parsed(text) if (text := self._text()) else {}
+
+    def __getitem__(self, name: str) -> Any:
+        if self.source(name) == "environment":
+            return parse(name, self._env[variable(name)], variable(name))
+        if name in API_KEYS.values() and name not in self.saved and variable(name) in self.withheld:
+            # The default is the provider's own server, which this person may never have meant to send anything.
+            hint = f"The user can save the address with `lore config set {name}`."
+            raise InvalidValue(f"{variable(name)} is ignored here, and no address is saved.", hint=hint)
+        return self.in_file(name)
+
+    def in_file(self, name: str) -> Any:
+        """The value that holds where no variable overrides it."""
+        value = self.saved.get(name, "")
+        text = _lines(value) if isinstance(value, list) else str(value)
+        return parse(name, text, f"{name} in {self.path}")
+
+    def source(self, name: str) -> str:
+        if variable(name) in self._env and SETTINGS[name].guard is not Guard.NOTHING_ANYWHERE:
+            return "environment"
+        return "saved" if name in self.saved else "default"
+
+    @property
+    def withheld(self) -> list[str]:
+        """The variables that would have changed a setting, had the environment not been a guarded one."""
+        return self._env.get(WITHHELD, "").split()
+
+    def tightened(self, name: str, text: str) -> str | None:
+        """Return a variable's text, cut down to what its setting's guard allows. None if that is nothing."""
+        try:
+            given: Any = parse(name, text, name)
+            saved = self.in_file(name)
+        except InvalidValue:
+            return None
+        match SETTINGS[name].guard:
+            case Guard.ANYTHING:
+                return text
+            case Guard.RAISE if given >= saved:
+                return text
+            case Guard.LOWER if given <= saved:
+                return text
+            case Guard.ADD if given:
+                return _lines(list(dict.fromkeys([*saved, *given])))
+            case Guard.NARROW:
+                return _lines(_in_both(saved, given)) or None
+        return None
+
+    def is_saved_as(self, name: str, text: str) -> bool:
+        try:
+            return bool(parse(name, text, name) == self.in_file(name))
+        except InvalidValue:
+            return False
+
+    def folder(self, name: str) -> Path | None:
+        return Path(self.expanded(self[name])) if self[name] else None
+
+    def expanded(self, path: str) -> str:
+        return files.home(self._env) + path[1:] if path == "~" or path.startswith("~/") else path
+
+    @property
+    def caps(self) -> dict[str, int]:
+        return {space: self[name] for space, name in (CAP_SETTINGS | {"agent": "agent_cap"}).items()}
+
+    @property
+    def remotes(self) -> list[remote_address.Address]:
+        return [remote_address.parse(url) for url in self["sync_url"]]
+
+    @property
+    def saved_remotes(self) -> list[remote_address.Address]:
+        return [remote_address.parse(url) for url in self.in_file("sync_url")]
+
+    @property
+    def syncs_by_itself(self) -> bool:
+        return not self["disable_sync"] and bool(self["sync_url"])
+
+    def save(self, changes: Mapping[str, object]) -> None:
+        """None removes a setting. Comments and unknown keys are kept."""
+        import filelock
+        import tomlkit
+
+        files.make_folder(self.path.parent)
+        with filelock.FileLock(f"{self.path}.lock", mode=0o600):
+            document = tomlkit.parse(self._text())
+            for name, value in changes.items():
+                for spelling in [key for key in document if _plain(key) == name and (key != name or value is None)]:
+                    del document[spelling]
+                if value is not None:
+                    document[name] = value
+            files.write(self.path, [tomlkit.dumps(document).encode()])
+
+    def _parsed(self, text: str) -> dict[str, object]:
+        import tomllib
+
+        try:
+            return {_plain(name): value for name, value in tomllib.loads(text).items()}
+        except (tomllib.TOMLDecodeError, RecursionError) as error:
+            raise BadFile(f"{self.path} is not valid TOML: {error}.", hint="Correct or remove that line.") from error
+
+    def _text(self) -> str:
+        return "\n".join(line.rstrip("\r") for line in (files.read_text(self.path) or "").split("\n"))
+
+
+def variable(name: str) -> str:
+    return f"LORE_{name.upper()}"
+
+
+def resolve(name: str) -> str:
+    """A setting's own name, from that or from its variable's."""
+    if _plain(name) not in (*SETTINGS, *SECRETS):
+        raise InvalidName(f"There is no setting '{excerpt(name)}'.", hint="`lore config show` lists them.")
+    return _plain(name)
+
+
+def parse(name: str, text: str, where: str) -> object:
+    setting = SETTINGS[name]
+    try:
+        if not text.strip():
+            return setting.default
+        return setting.parse(text if isinstance(setting.default, list) else text.strip())
+    except InvalidValue as error:
+        raise InvalidValue(f"{where}: {error.message}", hint=error.hint) from None
+    except ValueError as error:
+        raise InvalidValue(f"{where} cannot be '{excerpt(text, 24)}'.", hint=f"Set it to {error}.") from None
+
+
+def _plain(name: str) -> str:
+    return name.strip().lower().replace("-", "_").removeprefix("lore_")
+
+
+def _lines(entries: list[str]) -> str:
+    return "".join(f"{entry}\n" for entry in entries)
+
+
+def _in_both(saved: str | list[str], given: str | list[str]) -> list[str]:
+    """Return what both let in. Classes come as one text, and no saved project means every project."""
+    allowed = saved.split(",") if isinstance(saved, str) else saved
+    wanted = given.split(",") if isinstance(given, str) else given
+    return [entry for entry in wanted if entry in allowed or not allowed]

@@ -1,0 +1,56 @@
+"""What lore.db and index.db both need of SQLite. Light: a search imports it."""
+
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from lore.base.files import PATIENCE
+
+
+def use_wal(db: sqlite3.Connection) -> None:
+    # SQLite does not wait for readers before this one statement, and another first write may be reading.
+    deadline = time.monotonic() + PATIENCE
+    while True:
+        try:
+            db.execute("PRAGMA journal_mode = WAL")
+            return
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                raise
+            time.sleep(0.01)
+
+
+@contextmanager
+def transaction(db: sqlite3.Connection, *, write: bool = True) -> Iterator[None]:
+    db.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+    with db:
+        yield
+
+
+@contextmanager
+def attempt(db: sqlite3.Connection) -> Iterator[None]:
+    """Inside a transaction: an exception undoes this block only."""
+    db.execute("SAVEPOINT attempt")
+    try:
+        yield
+    except BaseException:
+        if db.in_transaction:
+            db.execute("ROLLBACK TO attempt")
+        raise
+    db.execute("RELEASE attempt")
+
+
+def purge(db: sqlite3.Connection) -> bool:
+    """Leave no deleted bytes in the file or the WAL. False while a reader still holds the WAL."""
+    db.execute("VACUUM")
+    return not db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
+
+
+def get_meta(db: sqlite3.Connection, name: str) -> str:
+    row = db.execute("SELECT value FROM meta WHERE name = ?", (name,)).fetchone()
+    return row[0] if row else ""
+
+
+def set_meta(db: sqlite3.Connection, name: str, value: str) -> None:
+    db.execute("INSERT OR REPLACE INTO meta VALUES (?, ?)", (name, value))

@@ -1,0 +1,59 @@
+"""Asking the detached worker to sync, index and learn. Light: the hook imports it."""
+
+from __future__ import annotations
+
+import os
+import sys
+import time
+
+from lore.base import files
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+
+# Holds a new random word after each request. Its age is the time since the last.
+ASKED = "cache/worker-asked"
+
+
+def is_due(root: str, seconds: int) -> bool:
+    try:
+        return abs(time.time() - os.stat(os.path.join(root, ASKED)).st_mtime) >= seconds
+    except OSError:
+        return True
+
+
+def wake(root: str, env: Mapping[str, str]) -> None:
+    """Never waits and never fails. A worker that is already running sees the request, and the new one leaves."""
+    # In a sandbox with no network it could only fail, and make the next real attempt back off.
+    if env.get("CODEX_SANDBOX_NETWORK_DISABLED") or not files.write_cache(
+        os.path.join(root, ASKED), os.urandom(8).hex()
+    ):
+        return
+    # -P keeps the current folder, which is someone's repository, out of the module path.
+    command = [sys.executable, "-P", "-m", "lore.worker"]
+    try:
+        _detach(command, {**env, "LORE_ROOT": root})
+    except OSError as error:
+        files.note_failure(os.path.join(root, files.WORKER_FAILURE), f"Cannot start it: {error}.")
+
+
+def _detach(command: list[str], env: dict[str, str]) -> None:
+    # A child that kept the hook's stdout open would stall the client.
+    if sys.platform == "win32":
+        import subprocess
+
+        null = subprocess.DEVNULL
+        subprocess.Popen(
+            command, env=env, stdin=null, stdout=null, stderr=null, creationflags=subprocess.DETACHED_PROCESS
+        )
+    else:
+        # Not every Python's posix_spawn can start a session, and subprocess is slow to import. So a shell in a new
+        # process group, which the client will not end with the hook's, leaves the worker behind to start its own.
+        shell = ["/bin/sh", "-c", '"$@" &', "sh", *command]
+        silence = [(os.POSIX_SPAWN_OPEN, number, os.devnull, os.O_RDWR, 0) for number in range(3)]
+        started = os.posix_spawn(shell[0], shell, env, file_actions=silence, setpgroup=0)
+        try:
+            os.waitpid(started, 0)
+        except ChildProcessError:
+            pass  # this program ignores SIGCHLD, so the system has collected it

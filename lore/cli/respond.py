@@ -1,0 +1,69 @@
+"""Running a command for its caller, and printing its answer. Light: it needs no click."""
+
+import os
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from lore.admin.open_context import open_context
+from lore.agents import detect_caller
+from lore.base import files
+from lore.base.settings import Settings
+from lore.base.text import Line
+from lore.cli import output
+from lore.core.context import Context
+from lore.errors import BadFile, InvalidValue
+
+
+class Answer(NamedTuple):
+    shape: Mapping[str, object]
+    lines: Sequence[Line]
+    remarks: Sequence[str] = ()
+    failed: bool = False
+    exact: bool = False  # when piped, invisible characters are passed on as they are
+
+
+def has_terminal() -> bool:
+    return sys.stdin is not None and sys.stdin.isatty()
+
+
+def working_folder() -> Path:
+    try:
+        return Path.cwd()
+    except FileNotFoundError:
+        raise BadFile("The current folder no longer exists.", hint="Change to one that does.") from None
+
+
+def shell_context(*, confirmed: bool = False, for_agent: bool = False) -> Context:
+    """`for_agent` guards the environment although it has no agent's marker, as an MCP server's may not."""
+    env = dict(os.environ)
+    if for_agent or detect_caller.is_marked(env, terminal=has_terminal()):
+        from lore.admin import guarded_environment
+
+        guarded_environment.guard_process(env, working_folder())
+    try:
+        settings = Settings(Path(files.store_root(env)), os.environ)
+        gate, engine = settings["write_gate"], settings["engine"]
+    except (BadFile, InvalidValue) as error:
+        # The strictest reading, so that `doctor` and `config set` still run.
+        gate, engine = "on", ""
+        if isinstance(error, InvalidValue):  # a file that cannot be read stops whatever needs it, later
+            output.remark(f"{error} Until then the write gate is on.")
+    actor = detect_caller.at_shell(env, terminal=has_terminal(), gate=gate, engine=engine, confirmed=confirmed)
+    return open_context(env, working_folder(), actor)
+
+
+def respond(function: Callable[..., Answer], as_json: bool, **options: Any) -> bool:
+    """Returns whether it succeeded."""
+    with shell_context(confirmed=bool(options.get("yes"))) as ctx:
+        answer = function(ctx, **options)
+    if as_json:
+        output.as_json_object(answer.shape)
+    elif answer.exact and not sys.stdout.isatty():
+        output.write("\n".join(map(str, answer.lines)))
+    else:
+        output.lines(answer.lines)
+    for remark in answer.remarks:
+        output.remark(remark)
+    return not answer.failed

@@ -1,0 +1,93 @@
+"""The scopes that a caller reads and writes, narrowed to what its token is granted."""
+
+from functools import cached_property
+
+from lore.base import project_id
+from lore.base.text import visible
+from lore.core import gate
+from lore.core.caller import Caller
+from lore.core.gate import AGENT, WITHHELD
+from lore.core.open_store import OpenStore
+from lore.core.scopes_and_caps import Place, Space, cost
+from lore.core.store import checkouts, facts_in_force
+from lore.errors import InvalidValue
+
+
+class CallerScopes:
+    def __init__(self, caller: Caller, store: OpenStore, chosen_project: str) -> None:
+        self._caller = caller
+        self._store = store
+        self.chosen_project = chosen_project  # takes the place of the one that the caller's folder is in
+
+    @cached_property
+    def place(self) -> Place:
+        """The caller's project and host."""
+        settings = self._caller.settings
+        return Place(self._project(), settings["machine_id"] or project_id.host_id(), settings.caps)
+
+    def _project(self) -> str:
+        if self.chosen_project:
+            return self.chosen_project
+        checkout = self._caller.checkout
+        if checkout.problem:
+            return checkouts.project_at(self._store.db(), visible(str(checkout.folder))) or checkout.project
+        return checkout.project
+
+    def spaces(self) -> dict[str, Space]:
+        """Those that the caller reads here, with those of agents under their scopes."""
+        found = facts_in_force.spaces(self._store.db(), self.place)
+        found |= {scope: facts_in_force.agent_space(scope, self.place.caps) for scope in self._agent_scopes()}
+        return {name: self._granted(space) for name, space in found.items()}
+
+    def capped_spaces(self) -> list[Space]:
+        return [each for each in self.spaces().values() if each.cap is not None]
+
+    def space(self, name: str = "") -> Space:
+        """As a caller names it. By default the project's, or the caller's own if that is not granted."""
+        spaces = self.spaces()
+        name = name or ("project" if self._caller.actor.grant.admits(spaces["project"].scopes[0]) else "agent")
+        if name == "agent" and not self._caller.actor.own:
+            raise InvalidValue("This caller has no scope of its own.", hint="Name one, such as agent:planner.")
+        name = self._caller.actor.own if name == "agent" else name
+        space = spaces.get(name) or facts_in_force.agent_space(
+            gate.agent_scope(name.removeprefix(AGENT)), self.place.caps
+        )
+        self._caller.actor.grant.require(space.scopes[0])
+        return space
+
+    def other_agents(self) -> list[Space]:
+        """Those that are not read here, but that the caller may look into."""
+        rows = facts_in_force.agent_scopes(self._store.db())
+        known = (each for each in rows if each not in self._agent_scopes() and self._caller.actor.grant.admits(each))
+        return [facts_in_force.agent_space(each, self.place.caps) for each in known]
+
+    def _agent_scopes(self) -> list[str]:
+        granted = sorted(each for each in self._caller.actor.grant.scopes or () if each.startswith(AGENT))
+        return list(dict.fromkeys(filter(None, [self._caller.actor.own, *granted])))
+
+    def _granted(self, space: Space) -> Space:
+        first, admits = space.scopes[0], self._caller.actor.grant.admits
+        scopes, cap = list(filter(admits, space.scopes)) if admits(first) else [WITHHELD + first], space.cap
+        if cap and admits(first) and (hidden := [each for each in space.scopes if not admits(each)]):
+            rows = facts_in_force.ranked(
+                self._store.db(), Space(space.name, space.cls, hidden, cap), self._caller.clock()
+            )
+            cap -= sum(cost(row[0]) for row, fits in rows if fits)  # a linked project takes its room all the same
+        return Space(space.name, space.cls, scopes, cap)
+
+    def belief_scopes(self) -> list[str]:
+        """Those that are read here. New beliefs about the project go to the first."""
+        spaces = self.spaces()
+        return [*spaces["project"].scopes, *spaces["user"].scopes, *self._agent_scopes()]
+
+    def space_of(self, cls: str, scope: str) -> Space:
+        """The space that holds a scope: the one in force here if it does, else the one that it has where it is."""
+        for space in self.spaces().values():
+            if space.cls == cls and scope in space.scopes:
+                return space
+        if scope.startswith(AGENT):
+            return facts_in_force.agent_space(scope, self.place.caps)
+        kind, _, name = scope.partition(":")
+        there = facts_in_force.spaces(self._store.db(), Place(name, name, self.place.caps))
+        by_class = {"filemap": "filemap", "project": "links", "skill": "skills"}
+        return self._granted(there[by_class.get(cls, "machine" if kind == "machine" else "project")])

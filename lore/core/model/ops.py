@@ -1,0 +1,365 @@
+"""The op and its bodies (protocol/README.md, "Ops")."""
+
+import hashlib
+import re
+from typing import Annotated, Literal, NamedTuple
+
+import msgspec
+from msgspec import Meta, Struct
+
+from lore.base import clocks
+from lore.base.text import digest, is_one_line
+from lore.core.model import conversations
+from lore.errors import Damaged, TooLarge
+
+FORMAT = 2
+MAX_OP_BYTES = 256 << 10
+MAX_PREV = 32
+MAX_FACT_CHARS = 2000
+MAX_NUMBER = 2**53 - 1
+ZERO_KEY = "0" * 32
+PENDING = ".pending"
+SKILLS = "skill"  # the class of skills, and of their uses
+CLASSES = ("memory", "filemap", "project", SKILLS)
+MAX_SKILL_BYTES = 64 << 10
+BELIEFS = "belief"  # the class of beliefs, and of their evidence, outcomes and links
+MAX_CLAIM_CHARS = 4000
+
+OpId = Annotated[str, Meta(pattern=r"^[0-9a-f]+$", min_length=64, max_length=64)]
+Key = Annotated[str, Meta(pattern=r"^[0-9a-f]+$", min_length=32, max_length=32)]
+Number = Annotated[int, Meta(ge=0, le=MAX_NUMBER)]
+Time = Annotated[int, Meta(ge=0, le=clocks.MAX_TIME)]
+Rank = tuple[Number, Key]
+Trust = Literal["user", "tool", "external", "agent"]
+# Among a belief's live versions the later in this list counts.
+Status = Literal["active", "merged", "superseded", "promoted", "archived", "retracted"]
+Verdict = Literal["confirmed", "contradicted", "stale"]
+
+
+class Item(NamedTuple):
+    cls: str
+    scope: str
+    key: str
+
+
+NOTICES = Item("secret", "user", ZERO_KEY)  # its erasures say, sealed, which secrets are to stay out
+
+
+class Value(Struct, frozen=True, omit_defaults=True):
+    """A fact, a file-map row (it has a path), a link between projects (its text is the other project) or a skill."""
+
+    text: Annotated[str, Meta(min_length=1)]
+    kind: str = "note"
+    tags: tuple[str, ...] = ()
+    topic: str = ""
+    expires: Number = 0
+    path: str = ""
+    skill: str = ""  # its name. The text then says when it applies.
+    body: str = ""  # its whole SKILL.md
+
+    def __post_init__(self) -> None:
+        if len(self.statement) > MAX_FACT_CHARS or not is_one_line(self.statement):
+            raise ValueError("a fact is one line of bounded length")
+        if (self.skill or self.body) and not (is_skill_name(self.skill) and 0 < len(self.body) <= MAX_SKILL_BYTES):
+            raise ValueError("a skill has a name that is no path, and a body of bounded length")
+
+    @property
+    def statement(self) -> str:
+        """What agents are told, and what counts against the cap."""
+        return statement(self.skill or self.path, self.text)
+
+    @property
+    def wording(self) -> str:
+        """What tells it from another on one line."""
+        return f"{self.statement} {version(self.body)}" if self.skill else self.statement
+
+    @property
+    def name(self) -> str:
+        """What a later text replaces it by, if anything."""
+        return self.skill or self.path or self.topic
+
+    def expired(self, now: int) -> bool:
+        return 0 < self.expires <= now
+
+
+def statement(path: str, text: str) -> str:
+    return f"{path} — {text}" if path else text
+
+
+def version(body: str) -> str:
+    return digest("skill", body)
+
+
+def is_skill_name(name: str) -> bool:
+    """As the Agent Skills specification has it, and none that Windows takes for a device."""
+    return len(name) <= 64 and bool(re.fullmatch(r"(?!(?:con|prn|aux|nul|com\d|lpt\d)$)[a-z0-9]+(?:-[a-z0-9]+)*", name))
+
+
+class Origin(Struct, frozen=True, omit_defaults=True):
+    actor: str = ""
+    via: str = ""
+    engine: str = ""
+    session: str = ""
+
+
+class Del(Struct, frozen=True, omit_defaults=True, kw_only=True):
+    origin: Origin = Origin()
+    proposer: Origin | None = None
+    batch: str = ""
+    undoes: str = ""
+
+
+class Put(Del, frozen=True, omit_defaults=True, kw_only=True):
+    value: Value
+    rank: Rank
+
+
+class Propose(Struct, frozen=True, omit_defaults=True):
+    """No `was` is an addition; no `value` is a removal."""
+
+    value: Value | None = None
+    was: Value | None = None
+    origin: Origin = Origin()
+    why: str = ""
+    evidence: str = ""
+    over_cap: bool = False
+    belief: str = ""  # the key of the one that it would make a fact
+
+    def __post_init__(self) -> None:
+        if self.value is None and self.was is None:
+            raise ValueError("a proposal has a value, a former value or both")
+
+
+class Reject(Struct, frozen=True, omit_defaults=True):
+    """Without a mark it withdraws a proposal that has become pointless, and holds nothing against its text."""
+
+    mark: str = ""
+    reason: str = ""
+    origin: Origin = Origin()
+
+
+class Erase(Struct, frozen=True, omit_defaults=True):
+    stubs: dict[OpId, tuple[OpId, ...]]
+    partial: bool = False  # the item's other ops stay, and a skip that follows drops this one
+    forgets: tuple[str, str] | None = None  # the engine and session of the conversation for which it was written
+    secrets: str = ""  # in a notice: their fingerprints, sealed
+
+
+class Skip(Struct, frozen=True):
+    stubs: dict[OpId, tuple[OpId, ...]]
+
+
+class Said(Struct, frozen=True, omit_defaults=True):
+    """An entry of a conversation."""
+
+    n: Annotated[int, Meta(ge=1, lt=1 << conversations.POSITION_BITS)]
+    key: Annotated[str, Meta(pattern=r"^[0-9a-f]+$(?!\n)", min_length=16, max_length=16)]
+    role: str
+    at: Time
+    text: str = ""
+    file: str = ""
+    call: Number = 0
+    status: Annotated[int, Meta(ge=-MAX_NUMBER, le=MAX_NUMBER)] | None = None
+
+
+class Page(Struct, frozen=True, omit_defaults=True):
+    entries: tuple[Said, ...]
+    began: Time
+    engine: str
+    session: str
+    thread: str
+    subagent: str = ""
+    continues: str = ""
+    cwd: str = ""
+
+
+class Forget(Struct, frozen=True):
+    engine: str
+    session: str
+
+
+class Claim(Struct, frozen=True, omit_defaults=True):
+    """What a belief says."""
+
+    text: Annotated[str, Meta(min_length=1, max_length=MAX_CLAIM_CHARS)]
+    kind: str = "note"
+    tags: tuple[str, ...] = ()
+    topic: str = ""
+    fields: dict[str, str] = {}
+    valid_from: Time = 0
+    valid_until: Time = 0
+    stated: bool = False  # by the person, rather than inferred
+    lasting: bool = False  # meant to hold in later conversations, and so worth proposing
+    prior: Annotated[float, Meta(ge=0, le=1)] | None = None
+
+    def __post_init__(self) -> None:
+        if not is_one_line(self.text):
+            raise ValueError("a claim is one line")
+
+
+class Hold(Struct, frozen=True, omit_defaults=True):
+    """A version of a belief."""
+
+    claim: Claim
+    status: Status = "active"
+    successor: str = ""  # the belief or the fact that took its place
+    reason: str = ""
+    origin: Origin = Origin()
+
+
+class Cite(Struct, frozen=True, omit_defaults=True):
+    """Evidence. Without an `entry` it was told to lore directly, and has no quote."""
+
+    belief: Key
+    trust: Trust
+    at: Time
+    quote: str = ""
+    speaker: str = ""
+    engine: str = ""
+    session: str = ""
+    entry: str = ""
+
+
+class Outcome(Struct, frozen=True, omit_defaults=True):
+    belief: Key
+    verdict: Verdict
+    note: str = ""
+    origin: Origin = Origin()
+
+
+class Link(Struct, frozen=True, omit_defaults=True):
+    """Each end is a belief's or a fact's key, or an entity such as `file:src/app.py`."""
+
+    source: str
+    relation: str
+    target: str
+    removed: bool = False
+    origin: Origin = Origin()
+
+
+class Use(Struct, frozen=True, omit_defaults=True):
+    """One version of a skill in one conversation, or in one report, and how that went."""
+
+    skill: str
+    version: Key
+    at: Time
+    verdict: Literal["", "success", "failure"] = ""
+    commit: str = ""
+    evidence: str = ""  # the line of output, the person's words, or the report's note
+    command: str = ""  # of the skill, whose result that was
+    fix: tuple[str, ...] = ()  # the commands that passed in its place
+    origin: Origin = Origin()
+
+    @property
+    def counts(self) -> bool:
+        """An agent's word about its own work is no evidence."""
+        return bool(self.verdict) and self.origin.actor != "agent"
+
+
+Learned = Hold | Cite | Outcome | Link
+Body = Put | Del | Propose | Reject | Erase | Skip | Page | Forget | Learned | Use
+VERBS: dict[type[Body], str] = {
+    Put: "put",
+    Del: "del",
+    Propose: "propose",
+    Reject: "reject",
+    Erase: "erase",
+    Skip: "skip",
+    Page: "page",
+    Forget: "forget",
+    Hold: "hold",
+    Cite: "cite",
+    Outcome: "outcome",
+    Link: "link",
+    Use: "use",
+}
+_OWN_CLASS = {
+    **dict.fromkeys(("page", "forget"), conversations.CLASS),
+    **dict.fromkeys(("hold", "cite", "outcome", "link"), BELIEFS),
+    "use": SKILLS,
+}
+
+
+class Frame(Struct, frozen=True, omit_defaults=True):
+    """The fields that are frozen for all versions, and one that only a stand-in has."""
+
+    v: Number
+    n: str
+    cls: str = msgspec.field(name="class")
+    scope: str
+    key: Key
+    verb: str
+    body: msgspec.Raw
+    drops: tuple[OpId, ...]
+    prev: Annotated[tuple[OpId, ...], Meta(max_length=MAX_PREV)]
+    at: Number
+    by: str
+    stands_for: tuple[OpId, ...] = ()  # the erased op whose place it takes, and then each earlier stand-in for that
+
+
+class Op(Struct, frozen=True):
+    """An op as it was read. Only `data` is ever hashed, signed or relayed."""
+
+    id: str
+    data: bytes
+    frame: Frame
+    item: Item
+    body: Body | None  # None needs a newer lore
+
+    @property
+    def value(self) -> Value | None:
+        return self.body.value if isinstance(self.body, Put) else None
+
+
+_FRAME = msgspec.json.Decoder(Frame)
+_BODIES = {verb: msgspec.json.Decoder(body) for body, verb in VERBS.items()}
+
+
+def op_id(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+def is_local(scope: str) -> bool:
+    """Its ops never leave the machine."""
+    return scope.startswith("machine:")
+
+
+def stream_class(cls: str, verb: str) -> str:
+    return cls + PENDING if verb in ("propose", "reject") else cls
+
+
+def encode(frame: Frame) -> Op:
+    data = msgspec.json.encode(frame)
+    if len(data) > MAX_OP_BYTES:
+        raise TooLarge(f"This change takes more than the {MAX_OP_BYTES >> 10} KiB that one op can hold.")
+    return decode(data)
+
+
+def decode(data: bytes) -> Op:
+    if len(data) > MAX_OP_BYTES:
+        raise Damaged(f"An op is larger than {MAX_OP_BYTES >> 10} KiB.")
+    try:
+        frame = _FRAME.decode(data.decode())
+    except (msgspec.DecodeError, ValueError, RecursionError) as error:
+        raise Damaged(f"An op cannot be read: {error}.") from error
+    item = Item(frame.cls.removesuffix(PENDING), frame.scope, frame.key)
+    return Op(op_id(data), data, frame, item, _body(frame, item))
+
+
+def _body(frame: Frame, item: Item) -> Body | None:
+    # Erasures and skips act on the log itself, so they hold for classes that this version does not know.
+    on_log = frame.verb in ("erase", "skip")
+    classes = (_OWN_CLASS[frame.verb],) if frame.verb in _OWN_CLASS else CLASSES
+    known = on_log or (item.cls in classes and frame.cls == stream_class(item.cls, frame.verb))
+    if frame.v != FORMAT or frame.verb not in _BODIES or not known:
+        return None
+    try:
+        body: Body = _BODIES[frame.verb].decode(frame.body)
+    except (msgspec.DecodeError, RecursionError):
+        return None
+    return body if all(bool(each.skill) == (item.cls == SKILLS) for each in values(body)) else None
+
+
+def values(body: Body | None) -> list[Value]:
+    found = [body.value, body.was] if isinstance(body, Propose) else [body.value] if isinstance(body, Put) else []
+    return [each for each in found if each]

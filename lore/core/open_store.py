@@ -1,0 +1,108 @@
+"""One caller's connection to lore.db. The write path is loaded only when it is used: a search needs little."""
+
+import sqlite3
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from typing import TYPE_CHECKING
+
+from lore.base import files, project_id, sqlite_errors
+from lore.core.caller import Caller
+from lore.core.store import facts_in_force
+
+if TYPE_CHECKING:
+    from lore.core.write.journal import Journal, NoticeCipher
+    from lore.core.write.writer import Writer
+
+
+class OpenStore:
+    """Opens lore.db when it is first asked for. Only a write creates the file."""
+
+    def __init__(
+        self,
+        caller: Caller,
+        *,
+        timeout: float,
+        notice_cipher: Callable[[], "NoticeCipher | None"],
+        after_open: Callable[["Journal"], None],
+    ) -> None:
+        self._caller = caller
+        self._timeout = timeout
+        self._notice_cipher = notice_cipher
+        self._after_open = after_open
+        self._is_on_disk = False
+        self.opened: Journal | None = None
+        self.is_caught_up = True  # else `after_open` could not write, and is left to the next caller
+
+    @property
+    def exists(self) -> bool:
+        return (self._caller.root / facts_in_force.FILE).exists()
+
+    @contextmanager
+    def read_only_db(self) -> Iterator[sqlite3.Connection | None]:
+        """Yield the store as it is, if there is one. The write path is loaded only if the store needs migrating."""
+        if not self.exists:
+            yield None
+            return
+        db, version = facts_in_force.connect(str(self._caller.root / facts_in_force.FILE), patience=self._timeout)
+        with closing(db):
+            yield db if version == facts_in_force.VERSION else self.db()
+
+    def db(self) -> sqlite3.Connection:
+        """Open the store to read it. Where there is none, return an empty one in memory."""
+        return self.journal(create=False).db
+
+    def writer(self) -> "Writer":
+        """Open or create the store, to change it through the gate."""
+        from lore.core.write.writer import Writer
+
+        return Writer(self.journal())
+
+    def journal(self, *, create: bool = True) -> "Journal":
+        """Open the store, which migrates it and runs `after_open`, and return what appends to its log."""
+        if self.opened and (self._is_on_disk or not create):
+            return self.opened
+        self.close()
+        self._is_on_disk = create or self.exists
+        journal = self.opened = self._connect()
+        if self._is_on_disk:
+            self._catch_up(journal)
+        journal.grant = self._caller.actor.grant
+        return journal
+
+    def close(self) -> None:
+        """Close the connection, and bring the newest backup up to date."""
+        files.hide_from_git(self._caller.root)
+        if self.opened:
+            self._back_up(self.opened)
+            self.opened.db.close()
+            self.opened = None
+
+    def _connect(self) -> "Journal":
+        from lore.core.store import database
+        from lore.core.write.journal import Journal
+
+        root = self._caller.root
+        db = database.open_store(root, create=self._is_on_disk, patience=self._timeout)
+        files.hide_from_git(root)
+        return Journal(
+            db, root, machine=project_id.host_name(), clock=self._caller.clock, notice_cipher=self._notice_cipher
+        )
+
+    def _catch_up(self, journal: "Journal") -> None:
+        try:
+            journal.catch_up()
+            self._after_open(journal)
+        except sqlite3.OperationalError as error:
+            # A store that cannot be written just now can still be read.
+            self.is_caught_up = False
+            if not sqlite_errors.cannot_write(error) and sqlite_errors.code_of(error) != sqlite3.SQLITE_BUSY:
+                raise
+
+    def _back_up(self, journal: "Journal") -> None:
+        """Back up after a write, or where there is no backup, as after an erasure. A hook has no time for it."""
+        if not self._is_on_disk or self._caller.actor.via == "hook":
+            return
+        from lore.core.store import backups
+
+        if journal.db.total_changes or not backups.every(self._caller.root):
+            backups.update_quietly(journal.db, self._caller.root, self._caller.clock())

@@ -1,0 +1,141 @@
+"""The automatic backups of lore.db: its log and this machine's own notes, without the state that the log gives.
+
+A new one is begun each day, and the newest gains each op as it is written. They are never put in the store's place:
+`salvage` merges their ops into it, so that an erasure holds.
+"""
+
+import re
+import shutil
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+
+from lore.base import files, sqlite, sqlite_errors
+from lore.core.model import ops
+from lore.core.model.conversations import timestamp
+from lore.core.store import damage_notices, log
+from lore.core.store.database import BACKUPS
+
+KEPT = 3
+_UNFINISHED = "unfinished.tmp"
+# Every other table of lore.db is the log, or is computed from it.
+LOCAL_TABLES = (
+    *("meta", "set_aside", "unverified", "other_keys", "broken_envelopes", "checkouts", "renames", "remotes"),
+    *("uses", "undecided", "reviewed", "runs", "model_calls"),
+)
+# The number orders them, since a clock can be wrong. The day says when the next is due.
+_NAME = re.compile(r"auto-(\d+)-[\d-]+\.db")
+
+
+def every(root: Path) -> list[Path]:
+    """Return the backups, the newest first."""
+    paths = (root / BACKUPS).glob("auto-*.db")
+    return sorted(filter(_number, paths), key=_number, reverse=True)
+
+
+def discard_other_copies(root: Path) -> None:
+    """Delete what else is kept in their folder, such as a damaged index. The journal deletes the backups themselves."""
+    for path in list((root / BACKUPS).glob("*")):
+        if path.is_dir():
+            shutil.rmtree(path, ignore_errors=True)
+        elif path.name != _UNFINISHED and not path.name.startswith("auto-"):
+            files.remove(path)
+
+
+def _number(path: Path) -> int:
+    match = _NAME.fullmatch(path.name)
+    return int(match[1]) if match else 0
+
+
+def update_quietly(db: sqlite3.Connection, root: Path, now: int) -> None:
+    """Update the backups, as the last use of a connection. What was written stands even if this fails."""
+    if db.in_transaction:
+        return
+    try:
+        db.execute("PRAGMA busy_timeout = 100")  # whoever holds the lock for longer does this afterwards
+        update(db, root, now)
+    except OSError:
+        pass  # doctor tries again, and names the cause
+    except (sqlite3.Error, UnicodeDecodeError) as error:
+        if sqlite_errors.is_damage(error):
+            damage_notices.note_damage(root)
+
+
+def update(db: sqlite3.Connection, root: Path, now: int) -> None:
+    """Bring the newest backup up to date, or begin a new one."""
+    # Under the write lock, an erasure comes wholly before this, or comes after it and deletes what it made.
+    with sqlite.transaction(db):
+        if sqlite.get_meta(db, log.PURGE_DUE):
+            return
+        existing = every(root)
+        day = timestamp(now)[:10]
+        is_continued = bool(existing) and _continue(db, root, existing[0])
+        # While there is damage, an older backup may have the only good copy of an op.
+        if is_continued and (existing[0].stem.endswith(day) or damage_notices.has_damage(root)):
+            return
+        number = _number(existing[0]) + 1 if existing else 1
+        _begin(db, root, root / BACKUPS / f"auto-{number}-{day}.db")
+        if not damage_notices.has_damage(root):
+            for path in existing[KEPT - 1 :]:
+                files.remove(path)
+
+
+def connect(path: Path) -> sqlite3.Connection:
+    return sqlite3.connect(f"{path.as_uri()}?mode=rw", uri=True, isolation_level=None)
+
+
+def _continue(db: sqlite3.Connection, root: Path, path: Path) -> bool:
+    """Add the ops that a backup lacks. Return False if it is damaged, or if the log no longer goes on from it."""
+    with sqlite_errors.despite_damage(), closing(connect(path)) as backup, sqlite.transaction(backup):
+        last_seq, last_id = backup.execute("SELECT max(seq), id FROM ops").fetchone()
+        if last_id and log.place_of(db, last_id) != last_seq:
+            if not is_accounted_for(db, last_id):
+                damage_notices.note_damage(root)
+            return False
+        _add(backup, _whole_rows(db, root, after=last_seq or 0))
+        return True
+    return False
+
+
+def is_accounted_for(db: sqlite3.Connection, op_id: str) -> bool:
+    """Return whether the store has this op, or has erased it."""
+    query = "SELECT 1 FROM ops WHERE id = :id UNION ALL SELECT 1 FROM erased WHERE id = :id"
+    return bool(db.execute(query, {"id": op_id}).fetchone())
+
+
+def _begin(db: sqlite3.Connection, root: Path, path: Path) -> None:
+    partial = path.with_name(_UNFINISHED)
+    files.write(partial, [], durable=False)  # for its mode
+    try:
+        with closing(connect(partial)) as backup:
+            backup.execute("PRAGMA journal_mode = OFF")
+            with sqlite.transaction(backup):
+                _make_table(db, backup, "ops")
+                _add(backup, _whole_rows(db, root, after=0))
+                for table in LOCAL_TABLES:
+                    _make_table(db, backup, table)
+                    rows = db.execute(f"SELECT * FROM {table}")
+                    backup.executemany(f"INSERT INTO {table} VALUES ({', '.join('?' * len(rows.description))})", rows)
+        files.replace(partial, path)
+    finally:
+        files.remove(partial)
+
+
+def _make_table(db: sqlite3.Connection, backup: sqlite3.Connection, table: str) -> None:
+    for (statement,) in db.execute("SELECT sql FROM sqlite_master WHERE name = ?", (table,)).fetchall():
+        backup.execute(statement)
+
+
+def _add(backup: sqlite3.Connection, rows: Iterator[log.Row]) -> None:
+    # An op that was signed again has moved to the end of the log.
+    backup.executemany("INSERT OR REPLACE INTO ops VALUES (?, ?, ?, ?, ?)", rows)
+
+
+def _whole_rows(db: sqlite3.Connection, root: Path, after: int) -> Iterator[log.Row]:
+    """Yield the rows that match their hash, and note the damage if one does not."""
+    for page in log.pages(db, after):
+        whole = [row for row in page if row.data and ops.op_id(row.data) == row.id]
+        if len(whole) < len(page):
+            damage_notices.note_damage(root)
+        yield from whole

@@ -1,0 +1,124 @@
+"""Noticing that something is lost or damaged, and noting it so that a start can say so. Light: the hook imports it."""
+
+from __future__ import annotations
+
+import os
+import sqlite3
+
+from lore.base import fast_json, files
+from lore.core.store import facts_in_force
+from lore.errors import Damaged
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+    from typing import Any
+
+    from lore.core.scopes_and_caps import Space
+
+# Under the store's root. None of them holds any text of a fact or a conversation.
+DAMAGE = "cache/damage.json"  # from when damage is met until doctor has mended it
+LOST_OPS = "cache/lost-ops.json"
+LOST_INDEX = "cache/lost-index.json"
+INDEX_MADE = "cache/index-made"
+_TOLD_FOR_MS = 7 * 86_400_000
+
+
+def store_is_missing(root: files.StrPath) -> bool:
+    """Return whether this folder had a lore.db, and no longer does."""
+    backups = os.path.join(root, "backups")
+    has_backup = os.path.isdir(backups) and any(name.startswith("auto-") for name in os.listdir(backups))
+    has_key = os.path.exists(os.path.join(root, "keys", "store.key"))  # the first write makes it
+    return (has_backup or has_key) and not os.path.exists(os.path.join(root, facts_in_force.FILE))
+
+
+def refuse_missing_store(root: files.StrPath) -> None:
+    """Raise if lore.db has gone. A new, empty one in its place would hide the loss."""
+    if store_is_missing(root):
+        hint = "Run `lore doctor`, which restores it from its backups."
+        raise Damaged(f"{os.path.join(root, facts_in_force.FILE)} is missing.", hint=hint)
+
+
+def index_is_missing(root: files.StrPath) -> bool:
+    """Return whether this folder had an index.db, which is now gone or empty."""
+    path = os.path.join(root, "index.db")
+    return os.path.exists(os.path.join(root, INDEX_MADE)) and not (os.path.exists(path) and os.path.getsize(path))
+
+
+def note_index_made(root: files.StrPath) -> None:
+    if not os.path.exists(os.path.join(root, INDEX_MADE)):
+        files.write_cache(os.path.join(root, INDEX_MADE), None)
+
+
+def note_lost_index(root: files.StrPath) -> None:
+    files.note_failure(os.path.join(root, LOST_INDEX), "index.db was missing or empty.")
+
+
+def note_damage(root: files.StrPath) -> None:
+    files.note_failure(os.path.join(root, DAMAGE), "lore.db is damaged.")
+
+
+def has_damage(root: files.StrPath) -> bool:
+    return os.path.exists(os.path.join(root, DAMAGE))
+
+
+def note_mended(root: files.StrPath) -> None:
+    if has_damage(root):  # on a read-only disk, even removing an absent file fails
+        files.remove(os.path.join(root, DAMAGE))
+
+
+def note_lost_ops(root: files.StrPath, ids: Iterable[str], now: int, *, may_be_more: bool = False) -> None:
+    earlier = _recent(root, LOST_OPS, now)
+    every = sorted({*ids, *earlier.get("ids", ())})
+    may_be_more = may_be_more or bool(earlier.get("may_be_more"))
+    files.write_cache(os.path.join(root, LOST_OPS), {"at": now, "ids": every, "may_be_more": may_be_more})
+
+
+def lost_ops(db: sqlite3.Connection, root: files.StrPath, now: int) -> str:
+    """Return a sentence on the ops that damage cost in the last week, unless they are all back."""
+    note = _recent(root, LOST_OPS, now)
+    if not note:
+        return ""
+    query = """SELECT count(*) FROM json_each(?)
+               WHERE value NOT IN (SELECT id FROM ops) AND value NOT IN (SELECT id FROM erased)"""
+    (count,) = db.execute(query, (fast_json.dumps(note.get("ids", [])),)).fetchone()
+    if count:
+        return f"Damage to lore.db cost {count:,} {'change' if count == 1 else 'changes'}."
+    return "Damage to lore.db may have cost changes." if note.get("may_be_more") else ""
+
+
+def lost_index(root: files.StrPath, now: int) -> str:
+    """Return a sentence if the index is gone, or was in the last week."""
+    if index_is_missing(root) or _recent(root, LOST_INDEX, now):
+        return "index.db was lost, and with it any conversation whose transcript is gone."
+    return ""
+
+
+def damage(db: sqlite3.Connection, root: files.StrPath, spaces: Iterable[Space]) -> str:
+    """Return a sentence if damage was met, or if a fact in these spaces no longer reads as its op does."""
+    is_damaged = has_damage(root) or any(_has_changed_fact(db, space) for space in spaces if space.cap)
+    return "lore.db is damaged." if is_damaged else ""
+
+
+def _has_changed_fact(db: sqlite3.Connection, space: Space) -> bool:
+    # Hashes would cost a start the import of hashlib. Each day's backup checks those.
+    here, parameters = facts_in_force.within(space)
+    query = f"""SELECT 1 FROM (
+            SELECT text, CAST(data AS TEXT) AS written FROM facts LEFT JOIN ops ON id = op WHERE {here} LIMIT 1000)
+        WHERE text IS NOT CASE WHEN json_valid(written) THEN
+            coalesce(json_extract(written, '$.body.value.path') || ' — ', '')
+            || json_extract(written, '$.body.value.text') END"""
+    return bool(db.execute(query, parameters).fetchone())
+
+
+def held_up(db: sqlite3.Connection) -> str:
+    """Return a sentence if ops that were written here wait for a missing one, which this machine once had."""
+    query = "SELECT 1 FROM waiting CROSS JOIN ops ON id = waiter WHERE local"
+    return "Changes to memory wait for one that was lost." if db.execute(query).fetchone() else ""
+
+
+def _recent(root: files.StrPath, name: str, now: int) -> dict[str, Any]:
+    note = files.read_cache(os.path.join(root, name))
+    if isinstance(note, dict) and isinstance(note.get("at"), int) and abs(now - note["at"]) < _TOLD_FOR_MS:
+        return note
+    return {}

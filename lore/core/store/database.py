@@ -1,0 +1,111 @@
+"""Opening, creating and migrating the store."""
+
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from lore.base import files, sqlite
+from lore.base.files import PATIENCE
+from lore.core.store import damage_notices, facts_in_force
+from lore.core.store.apply_ops import replay
+from lore.errors import Damaged, NewerFormat
+
+BACKUPS = "backups"
+
+
+def migrations() -> list[str]:
+    """A released migration is never edited. Each is followed by a replay, so new merge rules ship as one too."""
+    return [path.read_text("utf-8") for path in sorted(Path(__file__).with_name("migrations").glob("*.sql"))]
+
+
+def open_store(
+    root: Path, *, create: bool, patience: float = PATIENCE, scripts: Sequence[str] | None = None
+) -> sqlite3.Connection:
+    """Without `create`, a store that never existed reads as an empty one and leaves nothing on disk."""
+    path = root / facts_in_force.FILE
+    if not path.exists():
+        damage_notices.refuse_missing_store(root)
+        if not create:
+            return scratch(":memory:")
+        _create(path, scripts or migrations())
+    latest = facts_in_force.VERSION if scripts is None else len(scripts)
+    db, version = facts_in_force.connect(str(path), patience=patience)
+    try:
+        if version < latest:
+            version = _migrate(db, root, scripts or migrations())
+        if version > latest:
+            raise NewerFormat(f"{path} was written by a newer lore (format {version}; this one reads {latest}).")
+        # The cache fills only in bulk work, where a small one would write each index page many times.
+        db.executescript("PRAGMA synchronous = FULL; PRAGMA secure_delete = ON; PRAGMA cache_size = -40000")
+    except BaseException:
+        db.close()
+        raise
+    return db
+
+
+def scratch(name: str = "") -> sqlite3.Connection:
+    """An empty store that vanishes when it is closed."""
+    db = sqlite3.connect(name, isolation_level=None)
+    db.executescript("\n".join([*migrations(), f"PRAGMA user_version = {facts_in_force.VERSION}"]))
+    return db
+
+
+@contextmanager
+def _turn(root: Path) -> Iterator[None]:
+    import filelock
+
+    with filelock.FileLock(root / "migrate.lock", timeout=10 * PATIENCE, mode=0o600):
+        yield
+
+
+def _create(path: Path, scripts: Sequence[str]) -> None:
+    """Nobody sees it before it has its tables."""
+    files.make_folder(path.parent)
+    with _turn(path.parent), closing(sqlite3.connect(":memory:")) as empty:
+        if not path.exists():
+            empty.executescript("\n".join([*scripts, f"PRAGMA user_version = {len(scripts)}"]))
+            save(empty, path)
+
+
+def _migrate(db: sqlite3.Connection, root: Path, scripts: Sequence[str]) -> int:
+    with _turn(root):
+        version: int = db.execute("PRAGMA user_version").fetchone()[0]
+        if version >= len(scripts):
+            return version
+        if version < 1:
+            raise Damaged(f"{root / facts_in_force.FILE} is empty, or has lost its header.")
+        # One name for a version, or every prompt would leave a copy while a migration keeps being cut short.
+        save(db, root / BACKUPS / f"lore-{version}.db")
+        with db:
+            db.executescript("\n".join(["BEGIN IMMEDIATE;", *scripts[version:]]))
+            replay(db)
+            db.execute(f"PRAGMA user_version = {len(scripts)}")
+    return len(scripts)
+
+
+def save(db: sqlite3.Connection, path: Path) -> None:
+    """Put a whole copy in the place of a file that nobody has open. One process at a time."""
+    partial = path.with_suffix(".tmp")
+    _remove_journals(partial)
+    files.write(partial, [])  # SQLite gives the WAL and the shared-memory file this file's mode
+    try:
+        with closing(sqlite3.connect(partial)) as copy:
+            copy.execute(facts_in_force.FULL_FSYNC)
+            db.backup(copy)
+            sqlite.use_wal(copy)
+        _remove_journals(path)  # SQLite would play those of the former file into the new one
+        files.replace(partial, path)
+    finally:
+        files.remove(partial)
+        _remove_journals(partial)
+
+
+def _remove_journals(path: Path) -> None:
+    for suffix in ("-wal", "-shm", "-journal"):
+        files.remove(f"{path}{suffix}")
+
+
+def probe_lock(root: Path) -> None:
+    """Raises, after a short wait, if something holds the store so that it cannot be read."""
+    facts_in_force.connect(str(root / facts_in_force.FILE), patience=2)[0].close()

@@ -1,0 +1,61 @@
+"""Which streams travel. A stream goes whole or not at all, so leaving one out makes no gap in another."""
+
+import sqlite3
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+from lore.core.model.ops import NOTICES, PENDING, Op, is_local
+from lore.core.store import checkouts, facts_in_force
+
+# Links between projects, notices of erased secrets, and classes from a newer lore, have no switch.
+_SWITCHES = {"memory": "memory", "filemap": "filemap", "belief": "beliefs", "skill": "skills", "session": "sessions"}
+_STREAMS = [cls + suffix for cls in (*_SWITCHES, "project", NOTICES.cls) for suffix in ("", PENDING)]
+# A checkout has such an id only until it gets a commit or a remote.
+_PASSING = ("project:path:", "project:commit:")
+
+
+class Choice(NamedTuple):
+    classes: frozenset[str]
+    only: frozenset[str]  # the scopes of the projects that travel; empty for all
+    excluded: frozenset[str]
+
+    def admits(self, stream: str, scope: str) -> bool:
+        switch = _SWITCHES.get(stream.removesuffix(PENDING))
+        if (switch and switch not in self.classes) or (stream.endswith(PENDING) and "pending" not in self.classes):
+            return False
+        return self.admits_scope(scope)
+
+    def admits_scope(self, scope: str) -> bool:
+        """Whatever the classes are."""
+        if self.only and scope != "user" and scope not in self.only:
+            return False
+        return not is_local(scope) and scope not in self.excluded
+
+    def travels(self, op: Op) -> bool:
+        return self.admits(op.frame.cls, op.frame.scope)
+
+    def in_bundles(self) -> "Choice":
+        return self._replace(classes=self.classes - {"sessions"})
+
+    def lanes(self, lane_of: Callable[[str, str], bytes]) -> Callable[[bytes], bool]:
+        """Judges a lane before any of it is fetched, when its class and scope can only be guessed at."""
+        if self.only:
+            scopes = ("user", *self.only)
+            return {lane_of(s, scope) for s in _STREAMS for scope in scopes if self.admits(s, scope)}.__contains__
+        classes = {lane_of(stream, "")[:4] for stream in _STREAMS if not self.admits(stream, "user")}
+        projects = {lane_of(stream, scope) for stream in _STREAMS for scope in self.excluded}
+        return lambda lane: lane[:4] not in classes and lane not in projects
+
+
+def choose(db: sqlite3.Connection, classes: str, only: Iterable[str], excluded: Iterable[str]) -> Choice:
+    """A project counts under each id that it has had. A chosen one also brings what it reads through links."""
+
+    def scopes(projects: Iterable[str]) -> set[str]:
+        return {f"project:{alias}" for project in projects for alias in checkouts.aliases(db, project)}
+
+    chosen = {linked for scope in scopes(only) for linked in facts_in_force.reach(db, scope)}
+    left_out = scopes(excluded)
+    left_out |= {
+        earlier for scope in left_out for earlier in facts_in_force.reach(db, scope) if earlier.startswith(_PASSING)
+    }
+    return Choice(frozenset(classes.split(",")), frozenset(chosen), frozenset(left_out))

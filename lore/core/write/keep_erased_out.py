@@ -1,0 +1,235 @@
+"""Holding the log to what was erased and forgotten, whatever arrives and in whatever order."""
+
+from collections.abc import Collection, Iterable, Iterator
+
+from msgspec.structs import replace
+
+from lore.base import sqlite
+from lore.core.model import blank_secrets
+from lore.core.model.merge import mark
+from lore.core.model.ops import BELIEFS, Body, Cite, Erase, Hold, Item, Link, Op, Page, Propose, Reject, Use
+from lore.core.model.secret_fingerprints import Secrets
+from lore.core.store import (
+    beliefs_in_force,
+    beliefs_query,
+    facts_apply,
+    learning_progress,
+    log,
+    pages_query,
+    skills_apply,
+    stray_text,
+)
+from lore.core.store.erased_and_forgotten import Conversation
+from lore.core.write import erase, erasure_notices, write_beliefs
+from lore.core.write.journal import Journal
+
+_SWEPT_SECRETS = "swept_secrets"  # in meta: the version of the secrets that no op holds
+_NOTHING = "-"  # that version once the log was swept without any
+
+
+def is_due(journal: Journal) -> bool:
+    """Return whether the list has grown since the last sweep, or ops came in that it has not seen."""
+    db = journal.db
+    return (
+        bool(sqlite.get_meta(db, log.UNSWEPT_AFTER))
+        or sqlite.get_meta(db, _SWEPT_SECRETS) != (journal.kept_out.secrets_version or _NOTHING)
+        or sqlite.get_meta(db, pages_query.KEPT_OUT) != journal.kept_out.version
+    )
+
+
+def catch_up(journal: Journal) -> None:
+    """Sweep if that is due, as after an upgrade, a restore or a crash."""
+    if is_due(journal):
+        with journal.transaction():
+            run(journal)
+        settle(journal)
+
+
+def before_sending(journal: Journal) -> None:
+    """Make the log fit to leave the machine: with a notice of every secret, and with nothing that is kept out."""
+    if erasure_notices.are_due(journal):
+        with journal.transaction():
+            erasure_notices.publish(journal)
+    catch_up(journal)
+
+
+def run(journal: Journal) -> None:
+    """Inside a transaction. Destroy what is kept out: among the new ops or, if the list has grown, in the whole log."""
+    db, kept_out = journal.db, journal.kept_out
+    journal.flush()
+    unswept = sqlite.get_meta(db, log.UNSWEPT_AFTER)
+    after = int(unswept) if unswept else log.last_seq(db)
+    swept_secrets = sqlite.get_meta(db, _SWEPT_SECRETS)
+    erasure_notices.take_in(journal)
+    # An earlier lore relayed these erasures without acting on them.
+    erasures = log.with_verbs(db, ["erase"], after if swept_secrets else 0)
+    kept_out.add_conversations(op.body.forgets for op in erasures if isinstance(op.body, Erase) and op.body.forgets)
+
+    if kept_out.projects:
+        kept_out.add_conversations(_from_forgotten_projects(journal, after))
+    if kept_out.conversations:
+        has_grown = sqlite.get_meta(db, pages_query.KEPT_OUT) != kept_out.version
+        forget(journal, kept_out.conversations if has_grown else _quoted(journal, after) & kept_out.conversations)
+    if kept_out.secrets and swept_secrets != kept_out.secrets_version:
+        _erase_secrets(journal, log.every_op(db, skip_damaged=True))
+        erase_outside_log(journal)
+    elif kept_out.secrets:
+        _erase_secrets(journal, log.every_op(db, skip_damaged=True, after=after))
+
+    sqlite.set_meta(db, log.UNSWEPT_AFTER, "")
+    sqlite.set_meta(db, _SWEPT_SECRETS, kept_out.secrets_version or _NOTHING)
+    sqlite.set_meta(db, pages_query.KEPT_OUT, kept_out.version)
+
+
+def run_on_everything(journal: Journal) -> None:
+    """Inside a transaction. As `run`, in the whole log even if the list is as it was."""
+    sqlite.set_meta(journal.db, _SWEPT_SECRETS, "")
+    run(journal)
+
+
+def _erase_secrets(journal: Journal, candidates: Iterable[Op]) -> None:
+    secrets = journal.kept_out.secrets
+    holders = [op for op in candidates if blank_secrets.holds(op, secrets)]
+    journal.swept += holders
+    # Beliefs first: a proposal goes with its belief, rather than staying blanked.
+    for item in sorted({op.item for op in holders}, key=lambda item: (item.cls != BELIEFS, item)):
+        _erase_from(journal, item, secrets)
+
+
+def _erase_from(journal: Journal, item: Item, secrets: Secrets) -> None:
+    held = log.of_item(journal.db, item)
+    kept = {op.id: op.body and blank_secrets.body(op.body, secrets) for op in held if blank_secrets.holds(op, secrets)}
+    holder = next((op for op in held if op.id in kept), None)
+    if holder is None:
+        return  # it went with its belief
+    if isinstance(page := kept[holder.id], Page):
+        erase.replace_page(journal, item, page)
+    elif not any(_is_named_by_secret(op, secrets) for op in held):
+        erase.erase_ops(journal, item, kept | _rejections(held, kept, secrets))
+    elif belief := beliefs_in_force.get(journal.db, item.key):
+        erase.erase_belief(journal, belief)
+    else:
+        erase.erase_item(journal, item)
+
+
+def _is_named_by_secret(op: Op, secrets: Secrets) -> bool:
+    """Return whether its key comes from a text with a secret, so that it would be another item without it."""
+    if isinstance(op.body, Hold):
+        return bool(secrets.found_in(op.body.claim.text, any_case=True))
+    return isinstance(op.body, Link) and blank_secrets.holds(op, secrets)
+
+
+def _rejections(held: list[Op], kept: dict[str, Body | None], secrets: Secrets) -> dict[str, Body | None]:
+    """Return the rejections whose mark is a hash of a text with a secret, each with the mark of the blanked text."""
+    marks = {}
+    for op in held:
+        if isinstance(op.body, Propose) and op.id in kept:
+            blanked = kept[op.id]
+            new_mark = mark(blanked.value, blanked.was) if isinstance(blanked, Propose) else ""
+            marks[mark(op.body.value, op.body.was)] = new_mark
+    return {
+        op.id: replace(op.body, mark=marks[op.body.mark], reason=secrets.blank(op.body.reason))
+        for op in held
+        if isinstance(op.body, Reject) and marks.get(op.body.mark, op.body.mark) != op.body.mark
+    }
+
+
+def erase_outside_log(journal: Journal) -> None:
+    """Inside a transaction. Take the secrets out of unverified and damaged ops, and out of the notes on reviews."""
+    db, secrets = journal.db, journal.kept_out.secrets
+    spellings = {found for text in stray_text.texts(db) for found in secrets.found_in(text, any_case=True)}
+    for spelling in spellings:
+        stray_text.delete(db, spelling)
+    learning_progress.erase(db, spellings)
+    # Even if no row holds one now, a backup or a freed page may.
+    sqlite.set_meta(db, log.PURGE_DUE, "1")
+
+
+def source(body: Body | None) -> Conversation | None:
+    """Return the conversation that an op quotes or tells of."""
+    if isinstance(body, Cite):
+        return body.engine, body.session
+    if isinstance(body, Use) or (isinstance(body, Propose) and body.origin.actor == "job"):
+        return body.origin.engine, body.origin.session
+    return None
+
+
+def _from_forgotten_projects(journal: Journal, after: int) -> Iterator[Conversation]:
+    """Yield the conversations that new ops show to have been held in a project before it was forgotten."""
+    # A time that has not come yet is from a wrong clock, and must not destroy what is said until then.
+    now = journal.clock()
+    true_times = journal.kept_out.true_times
+    ends = [(project, true_times.get(until, until)) for project, until in journal.kept_out.projects]
+    past = [(project, until) for project, until in ends if until <= now]
+    for op in log.with_verbs(journal.db, ["cite", "page"], after):
+        if isinstance(op.body, Page):
+            at = op.body.began
+        elif isinstance(op.body, Cite) and op.body.entry:
+            at = op.body.at
+        else:
+            continue
+        project_id = op.item.scope.removeprefix("project:")
+        if any(at <= until and project_id in project.ids for project, until in past):
+            yield op.body.engine, op.body.session
+
+
+def _quoted(journal: Journal, after: int) -> set[Conversation | None]:
+    return {source(op.body) for op in log.with_verbs(journal.db, ["cite", "use", "propose"], after)}
+
+
+def forget(journal: Journal, conversations: Collection[Conversation | None]) -> tuple[int, set[str]]:
+    """Inside a transaction. Erase their quotes, and each belief that has no other.
+
+    Returns how many beliefs that was, and the scopes that lost a proposed fact.
+    """
+    if not conversations:
+        return 0, set()
+    db = journal.db
+    derived = [op for op in log.proposals(db) if source(op.body) in conversations]
+    for op in derived:
+        erase.erase_ops(journal, op.item, {op.id: None}, source(op.body))
+    for item, use in skills_apply.uses(db):
+        if source(use) in conversations:
+            erase.erase_item(journal, item, source(use))
+    baseless = sum(_forget_quotes(journal, conversation) for conversation in sorted(filter(None, conversations)))
+    return baseless, {op.item.scope for op in derived if op.item.cls == "memory"}
+
+
+def _forget_quotes(journal: Journal, conversation: Conversation) -> int:
+    db = journal.db
+    cited = beliefs_query.cited_from(db, conversation)
+    for item, _ in cited:
+        erase.erase_item(journal, item, conversation)
+    quoting = filter(None, (beliefs_in_force.get(db, key) for key in dict.fromkeys(key for _, key in cited)))
+    baseless = [
+        belief for belief in quoting if not beliefs_in_force.of_family(db, "evidence", "1", [belief.key], belief.scope)
+    ]
+    for belief in baseless:
+        erase.erase_belief(journal, belief)
+    if learning_progress.forget(db, conversation):
+        sqlite.set_meta(db, log.PURGE_DUE, "1")
+    return len(baseless)
+
+
+def settle(journal: Journal) -> None:
+    """Finish the erasures that met ops which their writer had not seen."""
+    db = journal.db
+    if not (_half_erased(journal) or _with_outdated_stand_ins(journal) or log.replaced_by_erased(db)):
+        return
+    with journal.transaction():
+        for item in _half_erased(journal):
+            erase.erase_item(journal, item)
+        for item in _with_outdated_stand_ins(journal):
+            erase.drop_outdated_stand_ins(journal, item)
+        for key in log.replaced_by_erased(db):
+            if belief := beliefs_in_force.get(db, key):
+                write_beliefs.set_status(journal, belief, "active", erase.ERASER)
+
+
+def _half_erased(journal: Journal) -> list[Item]:
+    """Such a version of a fact waits as a conflict. Beliefs never ask a person, so here the erasure wins."""
+    return [item for item in log.half_erased(journal.db, BELIEFS) if facts_apply.of(journal.db, item).erased_whole]
+
+
+def _with_outdated_stand_ins(journal: Journal) -> list[Item]:
+    return [item for item in log.with_stand_ins(journal.db) if erase.outdated_stand_ins(journal, item)]

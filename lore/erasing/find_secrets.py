@@ -1,0 +1,130 @@
+"""Finding what looks like a secret in the signed log. Nothing here changes the log."""
+
+import math
+import time
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import msgspec
+
+from lore.base import files
+from lore.base.secrets import scrub
+from lore.base.secrets.value_kinds import MARKER
+from lore.base.text import counted
+from lore.core import gate
+from lore.core.context import Context
+from lore.core.gate import Act
+from lore.core.model.facts import kept_as_typed
+from lore.core.model.ops import Op, values
+from lore.core.store import log
+
+FILE = "leaks.json"
+_TEXT_FIELDS = ("text", "path", "body", "why", "evidence", "reason", "quote", "note", "file", "command", "fix")
+_ERASABLE = range(4, 2001)  # characters
+_CONTEXT = 60
+
+
+class Leak(NamedTuple):
+    secret: str
+    context: str  # the words around it, with a marker in its place
+
+
+class _Scan(msgspec.Struct):
+    """How far the log has been looked through. It holds only the ids of ops."""
+
+    version: int = scrub.VERSION
+    last: str = ""
+    holders: list[str] = []
+    declined: dict[str, list[int]] = {}  # for an op, the places among its leaks of those that the person keeps
+
+
+def notice(ctx: Context, seconds: float = math.inf) -> str:
+    """Return a sentence that offers the erasure, if there is anything to erase. It shows no secret."""
+    count = len(_open_leaks(ctx, scan(ctx, seconds)))
+    if not count:
+        return ""
+    return f"The log holds {counted(count, 'likely secret')}. To decide, run `lore erase --found --apply` yourself."
+
+
+def found(ctx: Context) -> list[Leak]:
+    """Return each likely secret once, except for those that the person keeps."""
+    gate.require(ctx.actor, Act.CONFIGURE, "list the secrets in the log")
+    return _open_leaks(ctx, scan(ctx))
+
+
+def decline(ctx: Context, secret: str) -> None:
+    """Stop offering to erase it, on this machine."""
+    gate.require(ctx.actor, Act.OVERRULE, "keep a secret")
+    state = scan(ctx)
+    for op in log.get_all(ctx.store.db(), state.holders):
+        for place, leak in enumerate(_leaks(op)):
+            if leak.secret == secret:
+                state.declined.setdefault(op.id, []).append(place)
+    files.write(ctx.root / FILE, [msgspec.json.encode(state)])
+
+
+def scan(ctx: Context, seconds: float = math.inf) -> _Scan:
+    """Look through the ops that have arrived since the last time, for so long at most."""
+    if not ctx.store.exists:
+        return _Scan()
+    state = _saved(ctx)
+    start = state.last
+    deadline = time.monotonic() + seconds
+    holders = set(state.holders)
+    for op in log.every_op(ctx.store.db(), skip_damaged=True, after=log.place_of(ctx.store.db(), start)):
+        if _leaks(op):
+            holders.add(op.id)
+        state.last = op.id
+        if time.monotonic() >= deadline:
+            break
+    state.holders = sorted(holders)
+    if state.last != start:
+        state.declined |= _saved(ctx).declined  # the person may have answered meanwhile
+        files.write_cache(ctx.root / FILE, msgspec.to_builtins(state))
+    return state
+
+
+def _saved(ctx: Context) -> _Scan:
+    try:
+        state = msgspec.convert(files.read_cache(ctx.root / FILE), _Scan)
+    except msgspec.ValidationError:
+        return _Scan()
+    return state if state.version == scrub.VERSION else _Scan()
+
+
+def _open_leaks(ctx: Context, state: _Scan) -> list[Leak]:
+    leaks: dict[str, Leak] = {}
+    kept: set[str] = set()
+    for op in log.get_all(ctx.store.db(), state.holders) if state.holders else ():
+        for value in values(op.body):
+            kept.update(kept_as_typed(value))
+        for place, leak in enumerate(_leaks(op)):
+            leaks.setdefault(leak.secret, leak)
+            if place in state.declined.get(op.id, ()):
+                kept.add(leak.secret)
+    return [leak for leak in leaks.values() if leak.secret not in kept]
+
+
+def _leaks(op: Op) -> list[Leak]:
+    leaks = []
+    for text in _texts(msgspec.to_builtins(op.body)):
+        secrets = scrub.secrets_in(text)
+        shown = scrub.scrub(text).split(MARKER) if secrets else []
+        for secret in secrets:
+            # The context is cut from scrubbed text, so it shows no other secret.
+            before = shown[min(scrub.scrub(text[: text.find(secret)]).count(MARKER), len(shown) - 1)]
+            context = " ".join(f"{before[-_CONTEXT:]}{MARKER}".split())
+            parts = [secret] if len(secret) in _ERASABLE else secret.split()
+            leaks += [Leak(part, context) for part in parts if len(part) in _ERASABLE and not part.startswith("---")]
+    return leaks
+
+
+def _texts(value: object, field: str = "") -> Iterator[str]:
+    if isinstance(value, dict):
+        for name, member in value.items():
+            yield from _texts(member, "text" if field == "fields" else name)
+    elif isinstance(value, list | tuple):
+        for member in value:
+            yield from _texts(member, field)
+    elif isinstance(value, str) and field in _TEXT_FIELDS:
+        yield value

@@ -1,0 +1,173 @@
+"""What the exclusion of a project covers: every id that it has, and whatever may be it. Light: a search imports it."""
+
+import os
+import sqlite3
+from collections.abc import Collection, Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from lore.base import forge_urls, project_id
+from lore.base.text import visible
+from lore.core.context import Context
+from lore.core.follow_project_id import is_another_clone
+from lore.core.model.conversations import is_under
+from lore.core.store import checkouts
+from lore.core.what_syncs import Choice, choose
+from lore.errors import LoreError
+from lore.history.db import index_database, indexed_projects
+
+
+def ids(ctx: Context, names: Collection[str]) -> set[str]:
+    """Return each id that these projects have had or have now, also after a change of remote."""
+    projects = {project_id.project_id(name) for name in names}
+    projects.update(filter(project_id.is_whole_id, names))  # it may be stored under that very spelling
+    if not projects:
+        return projects
+    indexed = _indexed_places(ctx)
+    with ctx.store.read_only_db() as log:
+        known = {project for project, _ in indexed}.union(checkouts.projects_in_log(log) if log else ())
+        while True:
+            found = {forge_urls.canonical(project) for project in projects}
+            found |= {project for project in known if forge_urls.canonical(project) in found}
+            found |= _ids_by_index(ctx, log, indexed, projects)
+            if log:
+                found.update(*(_ids_by_store(ctx, log, indexed, project) for project in projects))
+            if found <= projects:
+                return projects
+            projects |= found
+
+
+def _ids_by_store(ctx: Context, log: sqlite3.Connection, indexed: indexed_projects.Places, project: str) -> set[str]:
+    """Return a project's recorded ids, and those that its checkouts have got since lore last ran in them."""
+    found = {*checkouts.aliases(log, project), *checkouts.later_remotes(log, project)}
+    for earlier in checkouts.earlier_remotes(log, project):
+        if not _is_in_use(ctx, log, indexed, earlier):
+            found.add(earlier)
+    for folder in checkouts.folders(log, project):
+        checkout = _checkout_at(ctx, folder)
+        if checkout and checkout.project != project and not is_another_clone(log, checkout, ctx.env):
+            found.add(checkout.project)
+    return found
+
+
+def _is_in_use(ctx: Context, log: sqlite3.Connection, indexed: indexed_projects.Places, project: str) -> bool:
+    """Whether a checkout on this machine still has this id."""
+    folders = {*checkouts.folders(log, project), *(folder for owner, folder in indexed if owner == project)}
+    present = (_checkout_at(ctx, folder) for folder in folders)
+    return any(checkout and checkout.project == forge_urls.canonical(project) for checkout in present)
+
+
+def _ids_by_index(
+    ctx: Context, log: sqlite3.Connection | None, indexed: indexed_projects.Places, projects: set[str]
+) -> set[str]:
+    """Return the present ids of those checkouts of these projects that lore knows only from transcripts."""
+    found = set()
+    for (project, folder), last_at in indexed.items():
+        if project not in projects or (log and checkouts.project_at(log, visible(folder))):
+            continue
+        checkout = _checkout_at(ctx, folder)
+        if checkout and checkout.project not in projects and not _is_cloned_since(checkout, last_at, ctx.env):
+            found.add(checkout.project)
+    return found
+
+
+def _is_cloned_since(checkout: project_id.Checkout, at: int, env: Mapping[str, str]) -> bool:
+    """Whether the reflog says that this checkout was cloned in that second or later."""
+    options = ("--walk-reflogs", "--grep-reflog=^clone:", "--no-show-signature", "--date=unix", "--format=%gd")
+    try:
+        entry = project_id.git(checkout.folder, env, "log", *options, "HEAD", "--")
+    except project_id.GitFailed:
+        return False
+    seconds = entry.removeprefix("HEAD@{").removesuffix("}")
+    return seconds.isdecimal() and int(seconds) >= at // 1000
+
+
+def _checkout_at(ctx: Context, folder: str) -> project_id.Checkout | None:
+    if folder and os.path.exists(os.path.join(folder, ".git")):
+        return project_id.remembered(ctx.root, Path(folder), ctx.env)
+    return None
+
+
+def plain_folders(ctx: Context) -> set[str]:
+    """Return the ids of the folders that lore has seen to be in no repository, or in one without a commit."""
+    with ctx.store.read_only_db() as log:
+        every = checkouts.every(log) if log else []
+    return {project for _, project in every if project.startswith("path:")}
+
+
+def untold(ctx: Context) -> set[str]:
+    """Return the ids under which this machine keeps conversations whose project cannot be told."""
+    plain = plain_folders(ctx)
+    with ctx.store.read_only_db() as log:
+        told = checkouts.told(log) if log else set()
+    return {project for project, _ in _indexed_places(ctx) if project_id.is_untold(project, plain)} - told
+
+
+def note_plain_folders(ctx: Context) -> None:
+    """Remember the plain folders that have conversations, so that those still sync once a folder is deleted."""
+    unnoted = {project for project, _ in _indexed_places(ctx)} - checkouts.told(ctx.store.db())
+    for project in unnoted:
+        if project.startswith("path:") and not project_id.is_untold(project, ()):
+            checkouts.record_told(ctx.store.db(), project)
+
+
+def holds_a_repository(ctx: Context, paths: Collection[str]) -> bool:
+    """Whether one of these paths is a checkout, or has one below it that lore knows."""
+    if not paths:
+        return False
+    with ctx.store.read_only_db() as log:
+        recorded = checkouts.every(log) if log else []
+    folders = [*paths, *(folder for folder, _ in recorded), *(folder for _, folder in _indexed_places(ctx))]
+    inside = [folder for folder in folders if any(is_under(folder, path) for path in paths)]
+    return any(os.path.exists(os.path.join(folder, ".git")) for folder in inside)
+
+
+def locate(ctx: Context, cwd: Path) -> project_id.Checkout:
+    """Return the checkout in which a conversation was held, also if that was a worktree which is gone."""
+    checkout = project_id.remembered(ctx.root, cwd, ctx.env)
+    if os.path.isdir(cwd):
+        return checkout
+    with ctx.store.read_only_db() as log:
+        if log and (recorded := _recorded_checkout(log, cwd)):
+            return recorded
+    if str(checkout.top) == os.path.realpath(ctx.settings.expanded("~")):
+        # A repository of dotfiles lies around every folder, and so says nothing about one that is gone.
+        return project_id.outside_git(cwd)
+    return checkout
+
+
+def _recorded_checkout(log: sqlite3.Connection, gone: Path) -> project_id.Checkout | None:
+    """Return the clone or the worktree that a folder was in when lore last ran there."""
+    for top in (gone, *gone.parents):
+        if os.path.isdir(top):
+            break
+        main = checkouts.main_of(log, visible(str(top)))
+        project = checkouts.project_at(log, main)
+        if project and not project.startswith("path:"):
+            return project_id.Checkout(project, top, Path(main), [])
+    return None
+
+
+def _indexed_places(ctx: Context) -> indexed_projects.Places:
+    # Memory syncs even while the index is damaged; nothing is read from the index then.
+    with suppress(LoreError), index_database.reading(ctx.root) as index:
+        return indexed_projects.own(index)
+    return {}
+
+
+def choice(ctx: Context) -> Choice:
+    only = ctx.settings["sync_projects"]
+    excluded = ids(ctx, ctx.settings["sync_exclude_projects"])
+    if excluded:
+        excluded |= untold(ctx)
+    # As they are written too: memory may be stored under that spelling.
+    return choose(
+        ctx.store.db(),
+        ctx.settings["sync_classes"],
+        [*project_ids(only), *filter(project_id.is_whole_id, only)],
+        excluded,
+    )
+
+
+def project_ids(names: list[str]) -> list[str]:
+    return [project_id.project_id(name) for name in names]

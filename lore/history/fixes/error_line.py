@@ -1,0 +1,86 @@
+"""The causes that a pasted error or a whole log names, and whether another failure has one of them."""
+
+import re
+from typing import NamedTuple
+
+from lore.base.language import english
+from lore.base.language.words import TROUBLE
+from lore.core.model.conversations import Entry
+from lore.history.fixes import error_patterns
+from lore.history.search import query
+from lore.history.search.query import Term
+
+_MAX_CAUSES = 5
+_MAX_TERMS = 12
+
+
+class Cause(NamedTuple):
+    line: str
+    is_typed: bool = False  # given alone, so perhaps only in part, or from memory
+
+    @property
+    def terms(self) -> list[Term]:
+        """Return what the word index has to find in another occurrence."""
+        found = query.parse(error_patterns.message(self.line), phrases=False, pairs=False)
+        return [term for term in found if term.label not in TROUBLE][:_MAX_TERMS]
+
+    @property
+    def match(self) -> str:
+        """Return the terms as one query of the word index."""
+        return " AND ".join(f"({term.match})" for term in self.terms)
+
+    def is_in(self, result: Entry) -> bool:
+        return bool(self.line_in(result.text))
+
+    def is_said_by(self, line: str) -> bool:
+        """Return whether a line has this message word for word, or, if it was typed, all of its words."""
+        own = error_patterns.message(self.line)
+        if self.is_typed:
+            return _loose_words(own) <= _loose_words(line)
+        return _wording(own) in _wording(error_patterns.message(line))
+
+    def line_in(self, output: str) -> str:
+        """Return the line in which an output names this cause, if it does."""
+        lines = error_patterns.lines_of(output) if self.is_typed else error_patterns.naming_causes(output)
+        return next((line.strip() for line in lines if self.is_said_by(line)), "")
+
+
+def in_output(output: str) -> list[Cause]:
+    """Return the causes that a command's output names. Only a compiler or a linter names several that stand alone."""
+    lines = error_patterns.naming_causes(output)
+    if lines and not error_patterns.has_place(lines[0]):
+        del lines[1:]
+    distinct: dict[str, Cause] = {}
+    for line in lines:
+        distinct.setdefault(error_patterns.message(line), Cause(line.strip()))
+    return list(distinct.values())[:_MAX_CAUSES]
+
+
+def in_question(text: str) -> list[Cause]:
+    """Return the causes that someone asks about. A single line need not look like an error."""
+    lines = error_patterns.lines_of(text)
+    if len(lines) != 1 or error_patterns.has_place(lines[0]):
+        return in_output(text)
+    if error_patterns.says_something(lines[0]):
+        return [Cause(lines[0].strip(), is_typed=True)]
+    return []
+
+
+def main_line(output: str) -> str:
+    """Return the line that names the cause, or nothing if no line does."""
+    return next((cause.line for cause in in_output(output)), "")
+
+
+def timeless(line: str) -> str:
+    """So that the same failure on another day is the same claim."""
+    return re.sub(r"^E\s+|\b\d{4}-\d\d-\d\d[T ][\d:.,]+Z?|\b0x[0-9a-f]{6,}| in \d[\d.]*m?s\b", "", line).strip()
+
+
+def _wording(message: str) -> str:
+    """Return a message's words with a space on each side. A name such as `os.path` is one word."""
+    words = re.findall(r"\w+(?:[./-]\w+)*", message.lower())
+    return f" {' '.join(words)} "
+
+
+def _loose_words(text: str) -> set[str]:
+    return set(re.findall(r"\w+", text.lower())) - english.STOP_WORDS - set(TROUBLE)

@@ -1,0 +1,97 @@
+"""Fixes from conversations that are not in the index. Beliefs sync by default, and conversations do not."""
+
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from lore.base.clocks import MAX_TIME
+from lore.core.context import Context
+from lore.core.model.confidence_and_decay import Belief
+from lore.core.model.conversations import RESULTS, Thread
+from lore.core.model.ops import Cite
+from lore.core.store import beliefs_in_force, beliefs_query
+from lore.history.db import index_database, threads
+from lore.history.fixes.error_line import Cause
+from lore.history.indexing import update_index
+from lore.history.search.search import Shelf, Where
+
+_CANDIDATES = 200  # for each cause and project
+# An old fix is dormant because its error has not come up since. Now it has.
+_USABLE = beliefs_query.Choice(("active", "dormant"), "fix")
+
+
+class FixBelief(NamedTuple):
+    belief: Belief
+    error: Cite  # the line that names the cause
+    project: str
+
+
+class FixShelf(Shelf):
+    """A shelf that also has an empty thread for each conversation that only beliefs tell of, so that filters apply."""
+
+    def __init__(self, ctx: Context, db: sqlite3.Connection, where: Where, remark: str) -> None:
+        self.absent = _absent_conversations(ctx, db)
+        super().__init__(ctx, db, where, remark)
+
+    def _within(self, where: Where) -> list[Thread]:
+        self.every = [*self.every, *self.absent.values()]
+        return super()._within(where)
+
+
+@contextmanager
+def opened(ctx: Context, where: Where) -> Iterator[FixShelf]:
+    remark = update_index.refresh(ctx)
+    with index_database.reading(ctx.root) as db:
+        yield FixShelf(ctx, db, where, remark)
+
+
+def _absent_conversations(ctx: Context, index: sqlite3.Connection) -> dict[tuple[str, str, str], Thread]:
+    """Return those that the caller may see, by engine, session and scope."""
+    if ctx.settings["disable_beliefs"]:
+        return {}
+    with ctx.store.read_only_db() as db:
+        quoted = beliefs_query.conversations(db) if db else []
+    indexed = {thread.conversation for thread in threads.every(index)}
+    policy = update_index.policy(ctx)
+    absent = {}
+    for number, (engine, session, scope) in enumerate(quoted, 1):
+        project = scope.removeprefix("project:")
+        folder = project.removeprefix("path:") if project.startswith("path:") else ""
+        thread = Thread(engine, session, "", project, folder, folder, last_at=MAX_TIME, id=-number)
+        if thread.conversation not in indexed and ctx.actor.grant.admits(scope) and not policy.excludes(thread):
+            absent[engine, session, scope] = thread
+    return absent
+
+
+def find(ctx: Context, shelf: FixShelf, asked: Sequence[Cause]) -> list[FixBelief]:
+    """Return the fix beliefs that quote one of the causes, the latest first."""
+    chosen = {source: thread for source, thread in shelf.absent.items() if thread.id in shelf.threads}
+    excluded_paths = update_index.policy(ctx).paths
+    found = []
+    with ctx.store.read_only_db() as db:
+        if db is None:
+            return []
+        for belief in _candidates(db, {scope for _, _, scope in chosen}, asked):
+            if not _USABLE.admits(belief, ctx.clock()) or belief.refuted > belief.confirmed:
+                continue
+            if any(path in belief.text for path in excluded_paths):
+                continue
+            for cite in beliefs_query.evidence(db, belief):
+                thread = chosen.get((cite.engine, cite.session, belief.scope))
+                if thread and shelf.filter.since <= cite.at <= shelf.filter.until and _quotes(cite, asked):
+                    found.append(FixBelief(belief, cite, thread.project))
+                    break
+    return sorted(found, key=lambda fix: fix.error.at, reverse=True)
+
+
+def _candidates(db: sqlite3.Connection, scopes: set[str], asked: Sequence[Cause]) -> list[Belief]:
+    numbers: set[int] = set()
+    for scope in scopes:
+        for cause in asked:
+            numbers.update(beliefs_in_force.postings(db, cause.match, scope, _CANDIDATES))
+    return beliefs_in_force.by_numbers(db, numbers)
+
+
+def _quotes(cite: Cite, asked: Sequence[Cause]) -> bool:
+    return cite.speaker in RESULTS and any(cause.is_said_by(cite.quote) for cause in asked)

@@ -1,0 +1,91 @@
+"""Which of the steps between a failure and a success changed something, and which would help another time."""
+
+import re
+
+from lore.base.language.shell_commands import words
+from lore.core.model.conversations import Entry
+from lore.history.fixes import command_kinds
+from lore.history.fixes.same_command import doing
+from lore.history.fixes.steps import Repair
+
+_MAX_STEPS = 3  # With more, nobody can say which was the fix.
+_FORCING = r"--no-verify|\bpush\b.* (?:-f|--force)\b"
+# These find out whether something works, or record the work.
+_CHECKING = r"""(?x)
+    (?:\S+[ ]){0,2} (?:test|tests|lint|check|vet|clippy|typecheck|doc)(?:[ :]|$)
+    | (?:pytest|jest|vitest|rspec|phpunit|mypy|pyright|tsc|golangci-lint|curl|go[ ](?:build|run))\b"""
+_FORMATTING = r"(?:black|isort|prettier|gofmt|rustfmt|ruff|eslint)\b(?:.*[ ](?:-w|--write|--fix|format)\b)"
+_STARTING = r"\b(?:sudo|(?:uv|poetry) run|bundle exec|npx|python[\d.]* -m)\b"
+_ONE_OCCASION = r"\bkill (?:-\w+ )?\d|\bgit (?:stash|checkout|switch|restore|reset|rebase|merge)\b|/tmp/"
+_SETTINGS_FILE = r"""(?x) (?:^|/) (?:
+    \.env[^/]* | \.[\w-]+rc(?:\.\w+)? | \.gitignore | \.tool-versions | go\.mod | requirements[^/]*\.txt | pom\.xml
+    | (?:package|tsconfig[^/]*|composer)\.json | Gemfile | Dockerfile | Makefile | CMakeLists\.txt
+    | [^/]*\.(?:toml|ya?ml|ini|cfg|conf|env|properties|gradle(?:\.kts)?|config\.\w+) )$"""
+
+
+def has_change(call: Entry, repair: Repair) -> bool:
+    """Return whether anything was changed, as against the command being tried again."""
+    return any(map(_changes_something, repair.steps)) or _words(call) != _words(repair.worked)
+
+
+def lasting_steps(error: Entry, repair: Repair) -> list[Entry]:
+    """Return the steps that would mend the error again: commands, and edits of settings.
+
+    An edit of the code mends it once. Beside such an edit a command counts only if the error asked for it.
+    """
+    steps = [step for step in repair.steps if _changes_something(step)]
+    commands = [step for step in steps if step.role == "command"]
+    if any(re.search(_FORCING, command.text) for command in (*commands, repair.worked)):
+        return []
+    if asked_for := [command for command in commands if _is_asked_for(command, error)]:
+        steps = asked_for
+    if len({(step.file, step.text) for step in steps}) > _MAX_STEPS or not all(map(_can_be_repeated, steps)):
+        return []
+    return steps
+
+
+def is_corrected_command(call: Entry, error: Entry, repair: Repair) -> bool:
+    """Return whether the command itself was at fault, and nothing but a better form of it was needed."""
+    if any(map(_changes_something, repair.steps)) or re.search(_FORCING, repair.worked.text):
+        return False
+    if not _can_be_repeated(repair.worked):
+        return False
+    before = _words(call)
+    after = _words(repair.worked)
+    # A word that the error does not name may have been dropped only to ask the same program something else.
+    blamed = [word for word in before - after if re.search(rf"(?<![\w-]){re.escape(word)}(?![\w-])", error.text)]
+    if not doing(repair.worked.text):
+        return any(word.startswith("-") for word in blamed)  # to look at another file is no fix
+    return before < after or bool(blamed)
+
+
+def _words(command: Entry) -> set[str]:
+    """Return the words of what a command does, with its variables and what starts it."""
+    own = {word for program in command_kinds.signature(command.text) for word in program}
+    variables = {word for word in words(command.text) if re.match(r"[A-Z_]+=", word)}
+    return own | variables | set(re.findall(_STARTING, command.text))
+
+
+def _changes_something(step: Entry) -> bool:
+    if step.role == "edit":
+        return True
+    for program in doing(step.text):
+        line = " ".join(program.words)
+        if re.match(_FORMATTING, line) or not (re.match(_CHECKING, line) or re.match(command_kinds.BY_THE_WAY, line)):
+            return True
+    return False
+
+
+def _is_asked_for(command: Entry, error: Entry) -> bool:
+    lines = [" ".join(program.words) for program in doing(command.text) if len(program.words) > 1]
+    return bool(lines) and all(re.search(rf"(?<!\$ ){re.escape(line)}", error.text) for line in lines)
+
+
+def _can_be_repeated(step: Entry) -> bool:
+    if step.role == "edit":
+        return bool(step.text and re.search(_SETTINGS_FILE, step.file))
+    return (
+        "\n" not in step.text
+        and not command_kinds.edits_the_project(step.text)
+        and not re.search(_ONE_OCCASION, step.text)
+    )

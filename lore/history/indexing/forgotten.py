@@ -1,0 +1,38 @@
+"""What must not come back into the index from transcripts that are still on disk."""
+
+import time
+from functools import cached_property
+
+from lore.base.clocks import is_ahead
+from lore.base.text import digest
+from lore.core.model.conversations import Entry, Thread
+from lore.core.store.erased_and_forgotten import Blanked, KeptOut
+
+
+class Forgotten(KeptOut):
+    def covers(self, thread: Thread) -> bool:
+        return thread.conversation in self.conversations or any(
+            self._began_by(thread, at) and project.holds(thread) for project, at in self.projects
+        )
+
+    def _began_by(self, thread: Thread, at: int) -> bool:
+        if thread.first_at > at:
+            return False
+        return thread.first_at <= self.true_times.get(at, at) or is_ahead(thread.first_at, int(time.time() * 1000))
+
+    def without_secrets(self, text: str) -> str:
+        return self.secrets.blank(text)
+
+    def is_unblanked(self, thread: Thread, entry: Entry) -> bool:
+        """Return whether a restored export had this entry with other text, so that this may hold an erased secret."""
+        if not self.blanked or (thread.engine, entry.at, entry.role) not in self._blanked_places:
+            return False
+        return as_blanked(thread, entry) not in self.blanked
+
+    @cached_property
+    def _blanked_places(self) -> set[tuple[str, int, str]]:
+        return {(entry.engine, entry.at, entry.role) for entry in self.blanked}
+
+
+def as_blanked(thread: Thread, entry: Entry) -> Blanked:
+    return Blanked(thread.engine, entry.at, entry.role, digest(entry.text, entry.file))

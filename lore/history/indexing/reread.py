@@ -1,0 +1,122 @@
+"""Bringing a thread that earlier readers stored in line with today's. Pure: the indexer reads and writes."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+
+from lore.base.secrets.value_kinds import MARKER
+from lore.core.model.conversations import MAX_ENTRY_CHARS, Entry
+from lore.history.indexing.abridge import Cleaner
+
+
+def reattributed(stored: list[Entry], split_prompt: Callable[[str], list[Entry]], cleaner: Cleaner) -> list[Entry]:
+    """Return the entries with each prompt's text in the role of its author, as far as the text itself tells."""
+    result = []
+    for pieces in _messages(stored):
+        first = pieces[0]
+        if first.role != "user":
+            result += pieces
+            continue
+        text = "\n".join(piece.text for piece in pieces)
+        parts = [part for part in split_prompt(text) if part.text]
+        if not parts:
+            # This may be the only copy, so it stays searchable.
+            result += [piece._replace(role="tool") for piece in pieces]
+        elif len(parts) == 1 and parts[0].text == text:
+            result += [piece._replace(role=parts[0].role) for piece in pieces]
+        else:
+            result += _in_place_of(pieces, parts, cleaner)
+    return result
+
+
+def _messages(stored: list[Entry]) -> Iterator[list[Entry]]:
+    """Group the pieces into which a long text was cut."""
+    pieces: list[Entry] = []
+    for entry in stored:
+        if pieces and not _continues(entry, pieces[-1]):
+            yield pieces
+            pieces = []
+        pieces.append(entry)
+    if pieces:
+        yield pieces
+
+
+def _continues(entry: Entry, previous: Entry) -> bool:
+    is_long = len(previous.text) > MAX_ENTRY_CHARS // 3
+    return is_long and (entry.role, entry.at) == (previous.role, previous.at)
+
+
+def _in_place_of(pieces: list[Entry], parts: list[Entry], cleaner: Cleaner) -> Iterator[Entry]:
+    """Yield the parts under the keys of the pieces, which evidence may cite. A further part gets a new key."""
+    texts = [(part.role, text) for part in parts for text in cleaner.pieces(part.role, part.text)]
+    for number, (role, text) in enumerate(texts):
+        key = pieces[number].key if number < len(pieces) else pieces[0].key ^ number
+        yield pieces[0]._replace(role=role, text=text, key=key)
+
+
+def merged(stored: list[Entry], found: list[Entry], *, is_whole: bool) -> list[Entry]:
+    """Return the stored entries with those that were newly `found` in their places.
+
+    Only prompts change. One that was not found again is dropped if the transcript `is_whole`, since then it was never
+    the person's. Anything else that was not found again stays.
+    """
+    places = _places(stored, found)
+    unmatched = set(range(len(stored))) - set(places.values())
+    result: list[Entry] = []
+    passed = 0
+
+    def keep_until(end: int) -> None:
+        nonlocal passed
+        for place in range(passed, end):
+            if place in unmatched and not (is_whole and stored[place].role == "user"):
+                result.append(stored[place])
+        passed = max(passed, end)
+
+    for entry in found:
+        if entry.key in places:
+            keep_until(places[entry.key] + 1)
+            result.append(_updated(stored[places[entry.key]], entry))
+            continue
+        while passed < len(stored) and passed in unmatched and stored[passed].at <= entry.at:
+            keep_until(passed + 1)
+        result.append(entry)
+    keep_until(len(stored))
+    return result
+
+
+def _places(stored: list[Entry], found: list[Entry]) -> dict[int, int]:
+    """Map the key of each found entry that is stored already to its place there.
+
+    A key depends on the start of the text, so it differs where a secret was erased since, or a saved output deleted.
+    """
+    by_key = {entry.key: place for place, entry in enumerate(stored)}
+    places = {entry.key: by_key.pop(entry.key) for entry in found if entry.key in by_key}
+    by_likeness = defaultdict(list)
+    for place in by_key.values():
+        by_likeness[_likeness(stored[place])].append(place)
+    for entry in found:
+        if entry.key not in places and by_likeness[_likeness(entry)]:
+            places[entry.key] = by_likeness[_likeness(entry)].pop(0)
+    # Earlier patterns may have hidden other parts of a text than today's do.
+    scrubbed = defaultdict(list)
+    for place in sorted(set(by_key.values()) - set(places.values())):
+        scrubbed[stored[place].at, stored[place].role].append(place)
+    for entry in found:
+        for place in scrubbed[entry.at, entry.role] if entry.key not in places else ():
+            start, marker, _ = stored[place].text.partition(MARKER)
+            if marker and entry.text.startswith(start):
+                places[entry.key] = place
+                scrubbed[entry.at, entry.role].remove(place)
+                break
+    return places
+
+
+def _likeness(entry: Entry) -> tuple[int, str, object]:
+    if entry.role == "user":
+        return entry.at, entry.role, entry.text
+    return entry.at, entry.role, entry.call or entry.text
+
+
+def _updated(stored: Entry, found: Entry) -> Entry:
+    if "user" in (stored.role, found.role):
+        return stored._replace(role=found.role, text=found.text)
+    return stored

@@ -1,1 +1,0 @@
-"""From the agents' transcripts to lore's own scrubbed copy of them."""

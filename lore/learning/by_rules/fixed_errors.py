@@ -1,0 +1,62 @@
+"""An error that was followed by a fix, as a belief, if the fix would help next time (docs/fixes.md)."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import NamedTuple
+
+from lore.core.model.beliefs import Guess
+from lore.core.model.conversations import RESULTS, Entry
+from lore.core.model.ops import Trust
+from lore.history.fixes import error_line, steps, useful_steps
+from lore.history.fixes.describe_fix import claim
+from lore.history.fixes.error_line import Cause
+from lore.history.fixes.steps import Repair
+from lore.learning.conversation_part import Finding, Part
+
+
+class _Mended(NamedTuple):
+    call: Entry
+    error: Entry
+    cause: Cause | None
+    repair: Repair
+    passed: Entry  # the result of the command that worked
+
+
+def findings(part: Part) -> Iterator[Finding]:
+    """Yield a belief for each failure with a known cause, and a remedy that could be applied again."""
+    for call, error, cause, repair, passed in _mended_failures(part):
+        text = claim(call, error, cause.line, repair) if cause else ""
+        if cause and text:
+            trust: Trust = "tool" if part.trust(error) == part.trust(passed) == "tool" else "external"
+            evidence = [part.cite(error, cause.line, trust), part.cite(repair.worked, repair.worked.text, trust)]
+            yield Finding(Guess(text, "fix").claim(), evidence)
+
+
+def has_fixed_failure(part: Part) -> bool:
+    """Return whether a command failed, and passed in this part after a change. That need not make a belief."""
+    return any(useful_steps.has_change(mended.call, mended.repair) for mended in _mended_failures(part))
+
+
+def _mended_failures(part: Part) -> Iterator[_Mended]:
+    """Yield each run of failures once, if its command passed in this part."""
+    entries = [*part.before, *part.entries]
+    repeats: set[int] = set()
+    for index, error in enumerate(entries):
+        if error.role not in RESULTS or error.id in repeats:
+            continue
+        call = part.call_of(error)
+        if not call or call.role != "command" or not steps.has_failed(call, error):
+            continue
+        cause = next(iter(error_line.in_output(error.text)), None)
+        later = entries[index + 1 : index + 1 + steps.HORIZON]
+        repair = steps.repair(call, error, later, partial(_is_the_error, cause))
+        if not repair:
+            continue
+        repeats.update(repair.repeats)
+        passed = next(entry for entry in later if part.call_of(entry) == repair.worked)
+        if part.entries and passed.id >= part.entries[0].id:
+            yield _Mended(call, error, cause, repair, passed)
+
+
+def _is_the_error(cause: Cause | None, result: Entry) -> bool:
+    return cause is not None and cause.is_in(result)

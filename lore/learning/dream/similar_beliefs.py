@@ -1,0 +1,45 @@
+"""Finding, for the dreamer, the beliefs that are close in meaning. It reads stored vectors, and asks no model."""
+
+from typing import NamedTuple
+
+from lore.base import sqlite
+from lore.core.context import Context
+from lore.history.semantic import choose_model, vector_database, vectors
+from lore.learning.dream import merge_and_supersede
+
+_NEAREST = 4
+_CLOSE = 0.65
+
+
+class Batch(NamedTuple):
+    beliefs: list[vectors.Name]
+    pairs: list[tuple[str, str]]  # of keys
+
+
+def next_batch(ctx: Context, most: int) -> Batch:
+    """Beliefs that have not met their nearest since they were embedded."""
+    if not ctx.settings["embedding_model"] or not vector_database.exists(ctx.root):
+        return Batch([], [])
+    choose_model.require_extra()
+    from lore.history.semantic.similarity import Probes
+
+    with vector_database.opened(ctx.root) as db, sqlite.transaction(db, write=False):
+        scope, due = vectors.uncompared(db, most)
+        if not due or not choose_model.Embedder(ctx).made(db):
+            return Batch([], [])
+        probes = Probes([vector for _, vector in due], bytes.fromhex(sqlite.get_meta(db, vectors.USUAL)))
+        nearest = probes.nearest(
+            vectors.of_scopes(db, merge_and_supersede.own_scopes(ctx.store.db(), scope)), _NEAREST + 1
+        )
+    pairs = [
+        (min(key, other), max(key, other))
+        for (key, _), found in zip(due, nearest, strict=True)
+        for closeness, other in found
+        if other != key and closeness >= _CLOSE
+    ]
+    return Batch([(key, scope) for key, _ in due], list(dict.fromkeys(pairs)))
+
+
+def note_met(ctx: Context, batch: Batch) -> None:
+    with vector_database.opened(ctx.root) as db, sqlite.transaction(db):
+        vectors.note_compared(db, batch.beliefs)

@@ -1,0 +1,24 @@
+"""Recording how a skill did, when a person or an agent says so."""
+
+from typing import Literal
+
+from msgspec.structs import replace
+
+from lore.base import project_id
+from lore.core.context import Context
+from lore.core.model.ops import Use, version
+from lore.core.write.writer import origin
+from lore.learning.run_log import Ledger
+from lore.learning.skills import learn_skills
+from lore.skills.edit_skills import in_force
+
+
+def report(ctx: Context, name: str, verdict: Literal["success", "failure"], note: str) -> tuple[Use, list[str]]:
+    """Also returns what that has staged."""
+    commit, scope = project_id.commit_at(ctx.cwd, ctx.env, ctx.clock()), ctx.scopes.spaces()["skills"].scopes[0]
+    with ctx.store.journal().transaction():
+        skill, ledger = in_force(ctx, name), Ledger(ctx.store.writer(), ctx.actor, ctx.settings.caps)
+        use = Use(skill.value.skill, version(skill.value.body), ledger.now, verdict, commit, note)
+        learn_skills.record(ctx, ledger, skill, scope, use)
+    said = [f"Proposal {each.id} is staged, for {each.text}. {each.why}" for each in ledger.notes]
+    return replace(use, origin=origin(ctx.actor)), said

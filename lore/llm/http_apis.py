@@ -1,0 +1,204 @@
+"""The Anthropic API, and any server that speaks OpenAI's chat completions or embeddings."""
+
+import json
+import re
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from typing import Any, ClassVar, TypeVar
+
+import httpx2
+
+from lore.base import proxies
+from lore.base.remote_address import Address
+from lore.base.secrets.scrub import blanked
+from lore.errors import InvalidValue
+from lore.llm import ollama
+from lore.llm.questions import MAX_ANSWER_BYTES, Failure, Question
+from lore.llm.refusals import Refusal, find_refusal
+
+T = TypeVar("T")
+_ANSWER_TOKENS = 8192
+_TEXTS_AT_ONCE = 32  # so that their vectors fit in an answer
+_SHORTEST_CUT = 200  # characters
+_SHAPE = (LookupError, TypeError, AttributeError, ValueError, RecursionError)
+
+
+class _FormatRefused(Failure):
+    """The server does not take the form of answer that was asked for."""
+
+
+class _Endpoint:
+    name: str  # as in the settings
+    path: str
+
+    def __init__(self, model: str, url: str, key: str, timeout: int) -> None:
+        self.model = model
+        self.key = key
+        self._url = url
+        self._timeout = timeout
+
+    def headers(self) -> dict[str, str]:
+        return {"Authorization": f"Bearer {self.key}"} if self.key else {}
+
+    def _call(self, request: dict[str, Any], read: Callable[[Any], T]) -> T:
+        response, body = self._post(request)
+        refusal = find_refusal(response.status_code, body)
+        if refusal:
+            raise self._failure(refusal, response.headers.get("retry-after", ""))
+        try:
+            return read(json.loads(body))
+        except _SHAPE:
+            raise Failure("setup", f"{self._url} does not answer as this API does.", hint=self._url_hint) from None
+
+    def _post(self, request: dict[str, Any]) -> tuple[httpx2.Response, str]:
+        deadline, body = time.monotonic() + self._timeout, bytearray()
+        try:
+            transport = proxies.transport_to(Address("http", self._url))
+            with (
+                httpx2.Client(timeout=self._timeout, transport=transport) as client,
+                client.stream("POST", self._url + self.path, json=request, headers=self.headers()) as response,
+            ):
+                for chunk in response.iter_bytes():
+                    body += chunk
+                    if len(body) > MAX_ANSWER_BYTES:
+                        raise Failure("too_long", f"The answer did not end within {MAX_ANSWER_BYTES >> 20} MiB.")
+                    if time.monotonic() > deadline:
+                        raise Failure("too_long", f"The answer did not end within {self._timeout} seconds.")
+        except (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError) as error:
+            raise Failure("busy", f"Cannot connect to {self._url}: {str(error).rstrip('.')}.", sent=False) from None
+        except httpx2.TimeoutException:
+            raise Failure("too_long", f"No answer within {self._timeout} seconds (model_timeout).") from None
+        except httpx2.HTTPError:
+            raise Failure("busy", f"The connection to {self._url} broke off.") from None
+        except InvalidValue as error:
+            raise Failure("setup", error.message, hint=error.hint, sent=False) from None
+        except (httpx2.InvalidURL, ValueError, OSError) as error:
+            raise Failure("setup", f"Cannot prepare a request: {error}.", hint=self._url_hint, sent=False) from None
+        return response, body.decode(errors="replace")
+
+    def _failure(self, refusal: Refusal, retry_after: str) -> Failure:
+        message = blanked(refusal.message, [self.key]) if self.key else refusal.message
+        seconds = float(retry_after) if re.fullmatch(r"\d{1,6}(\.\d+)?", retry_after) else 0
+        kind = _FormatRefused if refusal.is_about_format else Failure
+        return kind(refusal.trouble, f"HTTP {refusal.status}: {message}", hint=self._hint(refusal), wait=seconds)
+
+    def _hint(self, refusal: Refusal) -> str:
+        if refusal.trouble != "setup":
+            return ""
+        if refusal.is_about_key:
+            return f"Give a key for {self._url} with `lore config set {self.name}_api_key`."
+        if refusal.is_about_money:
+            return "Check the account's balance and its spending limits."
+        return f"Check the model's name. {self._url_hint}"
+
+    @property
+    def _url_hint(self) -> str:
+        return f"Check {self.name}_url; lore follows no redirect."
+
+
+class Api(_Endpoint, ABC):
+    @abstractmethod
+    def ask(self, question: Question) -> str: ...
+
+
+def _finished(text: str, *, cut: bool, refused: bool) -> str:
+    if refused:
+        raise Failure("refused", "The model declined to answer.")
+    if cut:
+        raise Failure("too_long", "The answer was cut off.")
+    return text
+
+
+class Anthropic(Api):
+    name = "anthropic"
+    path = "/v1/messages"
+
+    def headers(self) -> dict[str, str]:
+        return {"anthropic-version": "2023-06-01"} | ({"x-api-key": self.key} if self.key else {})
+
+    def ask(self, question: Question) -> str:
+        request = {
+            "model": self.model,
+            "max_tokens": _ANSWER_TOKENS,
+            "system": question.instructions,
+            "messages": [{"role": "user", "content": question.material}],
+            "output_config": {"format": {"type": "json_schema", "schema": question.schema}},
+        }
+        return self._call(request, self._text)
+
+    def _text(self, answer: Any) -> str:
+        text = "".join(block["text"] for block in answer["content"] if block["type"] == "text")
+        stop = answer.get("stop_reason")
+        if stop == "schema_enforcement_failed":
+            raise Failure("malformed", "The model could not keep to the form that was asked for.")
+        return _finished(text, cut=stop in ("max_tokens", "model_context_window_exceeded"), refused=stop == "refusal")
+
+
+class OpenAI(Api):
+    name = "openai"
+    path = "/chat/completions"
+    # The URLs and models that refuse a schema. A process makes many instances, and should be refused only once.
+    _without_schemas: ClassVar[set[tuple[str, str]]] = set()
+
+    def ask(self, question: Question) -> str:
+        """Return the answer's text. If the server refuses a schema, ask it for any JSON object from then on."""
+        served_model = (self._url, self.model)
+        if served_model not in self._without_schemas:
+            schema = {"name": "answer", "strict": True, "schema": question.schema}
+            try:
+                return self._complete(question, {"type": "json_schema", "json_schema": schema})
+            except _FormatRefused:
+                self._without_schemas.add(served_model)
+        try:
+            return self._complete(question, {"type": "json_object"})
+        except _FormatRefused:
+            self._without_schemas.discard(served_model)  # this form is no better
+            raise
+
+    def _complete(self, question: Question, response_format: dict[str, Any]) -> str:
+        # The schema is spelled out, since a server may not take one, or may enforce it without showing it to the model.
+        # No limit is set on the answer: servers differ on its name, and on whether thinking counts.
+        system = f"{question.instructions}\n\nAnswer with one JSON object of this schema: {json.dumps(question.schema)}"
+        request = {
+            "model": self.model,
+            "messages": [{"role": "system", "content": system}, {"role": "user", "content": question.material}],
+            "response_format": response_format,
+        }
+
+        def read(answer: Any) -> str:
+            ollama.check_whole_prompt_was_read(f"{system}\n{question.material}", answer)
+            return self._text(answer)
+
+        return self._call(request, read)
+
+    def _text(self, answer: Any) -> str:
+        choice = answer["choices"][0]
+        stop = choice.get("finish_reason")
+        if stop in ("error", "insufficient_system_resource"):  # OpenRouter's and DeepSeek's
+            raise Failure("busy", "The server broke off the answer.")
+        message = choice["message"]
+        refused = bool(message.get("refusal")) or stop == "content_filter"
+        return _finished(str(message.get("content") or ""), cut=stop == "length", refused=refused)
+
+
+class Embeddings(_Endpoint):
+    name = "openai"
+    path = "/embeddings"
+
+    def embed(self, texts: Sequence[str], *, as_query: bool = False) -> list[list[float]]:
+        batches = (texts[start : start + _TEXTS_AT_ONCE] for start in range(0, len(texts), _TEXTS_AT_ONCE))
+        return [vector for batch in batches for vector in self._batch(list(batch), may_cut=not as_query)]
+
+    def _batch(self, texts: list[str], *, may_cut: bool) -> list[list[float]]:
+        def read(answer: Any) -> list[list[float]]:
+            by_place = {each.get("index", place): each["embedding"] for place, each in enumerate(answer["data"])}
+            return [by_place[place] for place in range(len(texts))]
+
+        try:
+            return self._call({"model": self.model, "input": texts, "encoding_format": "float"}, read)
+        except Failure as failure:
+            # A server with a small window refuses what it could cut, and one text would hold up all the others.
+            if failure.trouble != "too_long" or not may_cut or (longest := max(map(len, texts))) <= _SHORTEST_CUT:
+                raise
+            return self._batch([text[: longest // 2] for text in texts], may_cut=True)

@@ -1,0 +1,89 @@
+"""What every tool shares: who is calling and from where, how an error is told, and a bound on what is said."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Any, NamedTuple
+
+from mcp.server.mcpserver import Context as McpContext
+from mcp.server.mcpserver import ListRoots, Resolve
+from mcp.server.mcpserver.exceptions import ToolError
+from mcp.types import ToolAnnotations
+from pydantic import Field
+
+from lore.base import sqlite_errors
+from lore.base.secrets.scrub import scrub
+from lore.base.text import Line
+from lore.beliefs.prompt_block import harmless
+from lore.core import gate
+from lore.core.context import Context
+from lore.errors import LoreError
+from lore.mcp import roots
+
+MAX_CHARS = 20_000  # of an answer that can be asked for in smaller pieces
+# Every tested client passes this much on. Codex cuts first, at 40,000 bytes of the result as JSON.
+UNCUT_BYTES = 39_000
+READS = ToolAnnotations(read_only_hint=True, open_world_hint=False)
+# A proposal changes no fact, and a repeat changes nothing.
+ADDS = ToolAnnotations(read_only_hint=False, destructive_hint=False, idempotent_hint=True, open_world_hint=False)
+
+Request = McpContext[Any, Any]
+Folder = Annotated[str, Field(description="Only if several projects are open: the folder of the one that is meant.")]
+
+
+class Caller(NamedTuple):
+    request: Request
+    roots: list[Path]
+    folder: str = ""  # which of them the model chose
+
+
+async def _client_roots(request: Request) -> ListRoots | roots.Answer:
+    capabilities = request.client_capabilities
+    if not getattr(request.mcp_server, "asks_for_roots", False) or not capabilities or capabilities.roots is None:
+        return None
+    if request.session.can_send_request:
+        return await roots.ask(request.session)
+    return ListRoots()  # from protocol 2026-07-28 on, the client repeats the call with its answer
+
+
+async def _caller(request: Request, answer: Annotated[roots.Answer, Resolve(_client_roots)]) -> Caller:
+    return Caller(request, roots.folders(answer))
+
+
+Call = Annotated[Caller, Resolve(_caller)]
+
+
+class Desk:
+    """`context` opens the store for one call: always as an agent, or for the answer to a form as the person."""
+
+    def __init__(self, root: str, context: Callable[[Caller, bool], Context]) -> None:
+        self._root = root
+        self._context = context
+
+    @contextmanager
+    def opened(self, call: Caller, folder: str = "", *, as_person: bool = False) -> Iterator[Context]:
+        try:
+            with sqlite_errors.naming(self._root), self._context(call._replace(folder=folder), as_person) as ctx:
+                yield ctx
+        except LoreError as error:
+            raise ToolError(harmless(f"{error.code}: {scrub(str(error))}")) from error
+
+
+def project_remarks(ctx: Context) -> list[str]:
+    """Return a remark for an answer that lacks the project's part, and otherwise nothing."""
+    problem = gate.missing_project(ctx.actor)
+    return [f"This has nothing of any project. {problem}"] if problem else []
+
+
+def in_full(lines: Iterable[Line]) -> str:
+    return "\n".join(harmless(line if isinstance(line, str) else line[0]) for line in lines)
+
+
+def said(lines: Iterable[Line], nothing: str = "Nothing found.", remarks: Sequence[str] = ()) -> str:
+    """Return the lines as an answer of at most MAX_CHARS. The remarks follow them, and are never cut."""
+    text = in_full(lines) or nothing
+    ending = "".join(f"\n{harmless(remark)}" for remark in remarks)
+    if len(text) + len(ending) <= MAX_CHARS:
+        return text + ending
+    ending = f"\n(The rest is left out: an answer has at most {MAX_CHARS:,} characters.){ending}"
+    return text[: MAX_CHARS - len(ending)].rpartition("\n")[0] + ending

@@ -1,1 +1,0 @@
-"""Structs and pure rules. Nothing here does I/O."""

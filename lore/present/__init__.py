@@ -1,1 +1,0 @@
-"""How results read, as text and as JSON. Shared by the surfaces; nothing here prints."""

@@ -1,0 +1,102 @@
+"""Which facts a proposed text repeats, contradicts or comes close to (docs/review.md, "Related facts").
+
+`likeness.compare` is strict. `measure` only chooses what a person is shown, where a needless fact costs little and a
+missed one leaves two facts that disagree.
+"""
+
+import math
+import re
+from functools import lru_cache
+from typing import Literal, NamedTuple
+
+from lore.base.language import compare_statements, english
+
+Relation = Literal["contradicts", "repeats", "resembles"]
+
+_CLOSE = 0.45  # the cosine of two texts' weighted words
+_SAME = 2 / 3  # below that, two cards are as often different rules as one
+_SAME_IF_SAID_ALIKE = 0.3
+_GENERIC_WEIGHT = 0.4
+_ROOT_LETTERS = 6  # so that "confirm" meets "confirmation"
+_STRICT: dict[compare_statements.Relation, Relation] = {"corrects": "contradicts", "same": "repeats"}
+
+
+class Nearness(NamedTuple):
+    relation: Relation
+    score: float  # up to 1
+
+
+class _Wording(NamedTuple):
+    """A text or one of its sentences, as its words' roots."""
+
+    text: str
+    weights: dict[str, float]
+    rivals: frozenset[str]  # as "npm" is of "pnpm"
+    length: float
+
+
+def measure(proposed: str, fact: str) -> Nearness | None:
+    """Return how the proposed text stands to a fact, or None if they are about different things."""
+    found = []
+    for ours in _wordings(proposed):
+        for theirs in _wordings(fact):
+            if nearness := _measure(ours, theirs):
+                found.append(nearness)
+    return min(found, key=order, default=None)
+
+
+def order(nearness: Nearness) -> tuple[bool, bool, float]:
+    """Sort contradictions first, then repeats, then the closest."""
+    return nearness.relation != "contradicts", nearness.relation != "repeats", -nearness.score
+
+
+def is_one_rule(card: str, other: str, *, said_alike: bool) -> bool:
+    """Return whether two cards that were worded apart state one rule. `said_alike` is for cards with equal quotes."""
+    ours, theirs = compare_statements.read(card), compare_statements.read(other)
+    is_opposed = (ours.pro - ours.con) & theirs.con or (theirs.pro - theirs.con) & ours.con
+    has_other_value = ours.rivals & theirs.words or compare_statements.numbers(card) != compare_statements.numbers(
+        other
+    )
+    if is_opposed or has_other_value:
+        return False
+    return _cosine(_wording(card), _wording(other)) >= (_SAME_IF_SAID_ALIKE if said_alike else _SAME)
+
+
+def _cosine(ours: _Wording, theirs: _Wording, *, has_rival: bool = False) -> float:
+    shared = ours.weights.keys() & theirs.weights.keys()
+    overlap = sum(min(ours.weights[root], theirs.weights[root]) ** 2 for root in shared) + has_rival
+    return min(overlap / (ours.length * theirs.length), 1) if overlap else 0
+
+
+def _measure(ours: _Wording, theirs: _Wording) -> Nearness | None:
+    score = _cosine(ours, theirs, has_rival=not ours.rivals.isdisjoint(theirs.weights))
+    if not score:
+        return None
+    if relation := _STRICT.get(compare_statements.compare(ours.text, theirs.text)):
+        return Nearness(relation, score)
+    return Nearness("resembles", score) if score >= _CLOSE else None
+
+
+@lru_cache(4096)
+def _wordings(text: str) -> list[_Wording]:
+    """Read the whole text, and each of its sentences."""
+    sentences = re.split(r"(?<=[.;!]) ", text)
+    return [_wording(part) for part in dict.fromkeys([text, *sentences])]
+
+
+def _wording(text: str) -> _Wording:
+    reading = compare_statements.read(text)
+    weights = {}
+    for word in reading.words:
+        for stem in _stems(word):
+            weights[stem[:_ROOT_LETTERS]] = _GENERIC_WEIGHT if stem in english.GENERIC else 1
+    rivals = frozenset(word[:_ROOT_LETTERS] for word in reading.rivals)
+    return _Wording(text, weights, rivals, math.hypot(*weights.values()))
+
+
+def _stems(word: str) -> list[str]:
+    """Split a compound such as `force-push`, which another text may write as two words."""
+    parts = word.split("-")
+    if len(parts) > 1 and all(part.isalpha() for part in parts):
+        return [english.stem(part) for part in parts]
+    return [word]

@@ -1,1 +1,0 @@
-"""Use cases, one function each. Every surface calls these."""

@@ -1,1 +1,0 @@
-"""`lore import`: from a reader's records to proposals, beliefs and conversations."""

@@ -1,1 +1,0 @@
-"""Keeping beliefs in order, and proposing changes to facts. Everything here runs inside a transaction."""

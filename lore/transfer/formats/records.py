@@ -1,0 +1,95 @@
+"""What every reader yields. `where` is the record's position, for a person to find it by."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+from lore.core.model.conversations import Entry, Project, Thread
+from lore.core.model.facts import Draft
+from lore.core.model.ops import Op, Status, Value, Verdict
+from lore.core.store.erased_and_forgotten import Blanked
+
+
+class Statement(NamedTuple):
+    """It becomes a proposal. An empty scope is the one that the import was given."""
+
+    where: str
+    scope: str
+    content: Draft | Value
+    why: str = ""
+    was_in_force: bool = True  # else it waited there too, and is no part of the one approval
+    rejected: bool = False
+
+
+class Note(NamedTuple):
+    text: str
+    session: str = ""
+    at: int = 0
+
+
+class Observation(NamedTuple):
+    """It becomes a belief."""
+
+    where: str
+    scope: str
+    text: str
+    kind: str = "note"
+    tags: Sequence[str] = ()
+    topic: str = ""
+    at: int = 0
+    confidence: float | None = None
+    evidence: Sequence[Note] = ()
+    outcomes: Sequence[tuple[Verdict, Note]] = ()
+    status: Status = "active"
+    successor: tuple[str, str] | None = None  # its scope and text
+    links: Sequence[tuple[str, tuple[str, str]]] = ()  # each a relation, and the other's scope and text
+
+
+class Message(NamedTuple):
+    """Part of a conversation. With no project, that is the one that the import was given."""
+
+    where: str
+    thread: Thread
+    entry: Entry
+
+
+class Logged(NamedTuple):
+    """An op of lore's own export."""
+
+    where: str
+    op: Op
+    tag: str
+
+
+class Withheld(NamedTuple):
+    """What lore's own export says was forgotten or blanked."""
+
+    conversations: list[tuple[str, str]]
+    projects: list[tuple[Project, int]]  # each with the time until which
+    keys: list[int]  # of forgotten entries
+    blanked: list[Blanked]
+
+
+class Unplaced(NamedTuple):
+    """A project or a host that could not be told, and the scope under which its records are kept."""
+
+    name: str
+    scope: str
+    why: str
+
+
+class Trouble(NamedTuple):
+    where: str
+    why: str
+    damaged: bool = True  # else it is sound, but it or a part of it is left out
+
+
+Record = Statement | Observation | Message | Logged | Withheld | Unplaced | Trouble
+
+
+class Source(NamedTuple):
+    format: str
+    records: Callable[[], Iterator[Record]]
+
+
+def conversation(engine: str, session: str, scope: str = "", cwd: str = "") -> Thread:
+    return Thread(engine, session, "", scope.removeprefix("project:"), "", cwd)

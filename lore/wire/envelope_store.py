@@ -1,0 +1,110 @@
+"""Answering the calls from a set of envelopes, wherever it is kept. Hub, peer, folder and git all build on this."""
+
+import hashlib
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import groupby
+from operator import itemgetter
+from typing import Any, cast
+
+from lore.errors import Damaged, InvalidValue, Stale, TooLarge, WrongKey
+from lore.wire import calls
+from lore.wire.calls import BUCKET_DIGEST, BUCKETS, Call, R, Summary
+from lore.wire.envelope_header import NAME_BYTES
+
+Entry = tuple[bytes, bytes]  # lane and name
+_NAMES_PER_ANSWER = 10_000
+
+
+def summaries(index: Iterable[Entry]) -> dict[bytes, Summary]:
+    lanes = {}
+    for lane, entries in groupby(index, itemgetter(0)):
+        count, digest = 0, hashlib.sha256()
+        for _, name in entries:
+            count += 1
+            digest.update(name)
+        lanes[lane] = Summary(count, digest.digest())
+        if len(lanes) > calls.MAX_LANES:
+            raise TooLarge(f"There are more than {calls.MAX_LANES:,} streams.", hint="Leave some projects out.")
+    return lanes
+
+
+def fingerprint(lanes: Mapping[bytes, Summary]) -> bytes:
+    return hashlib.sha256(b"".join(lane + lanes[lane].digest for lane in sorted(lanes))).digest()
+
+
+def check_unchanged(index: Iterable[Entry], call: calls.Repin) -> None:
+    if fingerprint(summaries(index)) != call.seen:
+        raise Stale("The remote changed while it was being re-pinned.", hint="Run `lore sync rotate --repin --apply`.")
+
+
+def bucket_digests(index: Iterable[Entry]) -> bytes:
+    return b"".join(_digest(names) for _, names in _buckets(index, 0))
+
+
+def listed(answer: calls.Differences, start: int) -> Iterator[tuple[int, set[bytes]]]:
+    """The names in an answer, by bucket. An answer that is cut off early has to be full, so a run cannot drag on."""
+    size = sum(map(len, answer.buckets.values()))
+    sound = answer.next == BUCKETS or (answer.next > start and size >= _NAMES_PER_ANSWER * NAME_BYTES)
+    for bucket, joined in answer.buckets.items():
+        sound &= start <= bucket < answer.next
+        sound &= joined[::NAME_BYTES].count(bucket) * NAME_BYTES == len(joined)
+    if not sound:
+        raise Damaged("The remote's list of names is malformed.", hint="Check the address, and sync again.")
+    for bucket, joined in answer.buckets.items():
+        yield bucket, {joined[at : at + NAME_BYTES] for at in range(0, len(joined), NAME_BYTES)}
+
+
+def _buckets(index: Iterable[Entry], start: int) -> Iterator[tuple[int, bytes]]:
+    """Every bucket from `start` on, empty ones too, with its names joined."""
+    for bucket, entries in groupby(index, lambda entry: entry[1][0]):
+        yield from ((empty, b"") for empty in range(start, bucket))
+        yield bucket, b"".join(name for _, name in entries)
+        start = bucket + 1
+    yield from ((empty, b"") for empty in range(start, BUCKETS))
+
+
+def _digest(names: bytes) -> bytes:
+    return hashlib.sha256(names).digest()[:BUCKET_DIGEST]
+
+
+class Shelf(ABC):
+    writable = True
+
+    @abstractmethod
+    def pinned(self) -> bytes | None: ...
+
+    @abstractmethod
+    def index(self, lane: bytes | None = None, start: int = 0) -> Iterator[Entry]:
+        """In order: everything, or one lane from the bucket `start` on."""
+
+    @abstractmethod
+    def read(self, lane: bytes, names: list[bytes]) -> Iterator[bytes]:
+        """One envelope for each name, empty where there is none. The caller may stop early."""
+
+    def ask(self, call: Call[R]) -> R:
+        method: Any = getattr(self, call.verb(), None)
+        if method is None:
+            raise InvalidValue(f"This kind of remote has no call '{call.verb()}'.", hint="That needs a hub.")
+        return cast(R, method(call))
+
+    def hello(self, _: calls.Hello) -> calls.Greeting:
+        return calls.Greeting(self.pinned(), summaries(self.index()), self.writable)
+
+    def diff(self, call: calls.Diff) -> calls.Differences:
+        differing: dict[int, bytes] = {}
+        size = 0
+        for bucket, names in _buckets(self.index(call.lane, call.start), call.start):
+            if size >= _NAMES_PER_ANSWER * NAME_BYTES:
+                return calls.Differences(differing, bucket)
+            if _digest(names) != call.digests[bucket * BUCKET_DIGEST :][:BUCKET_DIGEST]:
+                differing[bucket] = names
+                size += len(names)
+        return calls.Differences(differing)
+
+    def get(self, call: calls.Get) -> calls.Envelopes:
+        return calls.Envelopes(next(calls.paged(self.read(call.lane, call.names), len)))
+
+    def check_key(self, kid: bytes) -> None:
+        if (pinned := self.pinned()) not in (None, kid):
+            raise WrongKey("This remote is pinned to another key.", kid=pinned)

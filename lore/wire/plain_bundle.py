@@ -1,0 +1,40 @@
+"""The readable bundle: one JSON line per op (protocol/README.md, "Plain bundles")."""
+
+import hmac
+import io
+import json
+from collections.abc import Iterator
+
+import msgspec
+
+from lore.core.model.ops import MAX_OP_BYTES, Op
+from lore.wire.keys import SyncKey
+
+# JSON spells a byte with at most six characters.
+_MAX_LINE = 6 * MAX_OP_BYTES + 1024
+
+
+class Line(msgspec.Struct, frozen=True):
+    op: str
+    kid: str = ""
+    tag: str = ""
+
+
+def write(op: Op, key: SyncKey | None) -> bytes:
+    line = Line(op.data.decode(), key.kid.hex(), key.tag(op.data).hex()) if key else Line(op.data.decode())
+    return msgspec.json.encode(line) + b"\n"
+
+
+def proves(tag: str, op: Op, key: SyncKey | None) -> bool:
+    return key is not None and hmac.compare_digest(tag.lower().encode(), key.tag(op.data).hex().encode())
+
+
+def read(file: io.BufferedReader) -> Iterator[tuple[int, Line | None]]:
+    """Each line with its number. None stands for one that cannot be read."""
+    with io.TextIOWrapper(file, json.detect_encoding(file.peek(4)[:4]), errors="replace") as text:
+        for number, line in enumerate(iter(lambda: text.readline(_MAX_LINE), ""), 1):
+            if line.strip():
+                try:
+                    yield number, msgspec.json.decode(line, type=Line)
+                except (msgspec.DecodeError, RecursionError):
+                    yield number, None

@@ -1,0 +1,1 @@
+from tests.skills.conftest import home, other_home  # noqa: F401
