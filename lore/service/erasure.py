@@ -18,7 +18,6 @@ from lore.service import forgetting, installing, pruning, remotes, syncing, turn
 from lore.service.context import Context
 from lore.skills import reports, traces
 from lore.store import basics, log, residue, state
-from lore.store.kept_out import KeptOut
 from lore.sync.exchange import Progress
 from lore.writer import notices, sweep
 
@@ -96,10 +95,6 @@ def _spellings(given: str) -> list[str]:
 
 
 def _from_log(ctx: Context, spellings: list[str], after: int) -> Erasure:
-    if not ctx.has_store:
-        found = _survey(ctx, spellings)
-        KeptOut(ctx.root).add_secret(spellings)
-        return found
     journal = ctx.journal()
     with journal.transaction():
         found = _survey(ctx, spellings, after)
@@ -113,8 +108,6 @@ def everywhere(ctx: Context, secret: str, progress: Progress) -> tuple[Erasure, 
     """Here first, whatever the network does. Then in what the remotes hold, before anything is passed between them."""
     seen = log.last_seq(ctx.db)
     found = run(ctx, secret, apply=True)
-    if not ctx.has_store and not ctx.settings.remotes:
-        return found, []
     with remotes.running(ctx, progress) as session:  # which also clears the copies of git remotes
         if not (every := ctx.settings.remotes):
             return found, []

@@ -24,6 +24,8 @@ class LivedIn(Home):
         shutil.copytree(self.path, self.path.with_name(name))
 
     def restore(self, name):
+        if self.root.is_dir():
+            self.dismiss_worker()
         shutil.rmtree(self.path)
         shutil.copytree(self.path.with_name(name), self.path)
 

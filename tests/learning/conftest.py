@@ -1,3 +1,4 @@
+import time
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -23,7 +24,18 @@ def talk(home):
 
 
 @pytest.fixture
-def worker(home):
+def at_noon(home):
+    """A time zone in which it is about noon, so that no day's budget ends during the test."""
+    home.env["TZ"] = f"NOON{datetime.now(UTC).hour - 12:+d}"
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TZ", home.env["TZ"])
+        time.tzset()
+        yield
+    time.tzset()
+
+
+@pytest.fixture
+def worker(home, at_noon):
     """Does the worker's reviewing in this process, so many minutes from now. Returns when it would next look."""
 
     def run(minutes=0):

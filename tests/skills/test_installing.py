@@ -183,7 +183,7 @@ def test_an_edited_file_brings_no_erased_secret_back(home, other_home):
     home.json("erase", "--apply", "--yes", tty=False, input="hunter-two")
     assert "hunter-two" not in "".join(texts(home)) and "+ A note." in waiting(home)[0]["skill"]["diff"]
     carry(home, other_home)
-    assert "may hold the secret" in other_home.lore("skills").stdout
+    assert "The edit waits" in other_home.lore("skills").stdout and "hunter-two" not in "".join(texts(other_home))
     carry(other_home, home)
     assert b"hunter-two" not in home.bytes_on_disk() + other_home.bytes_on_disk()
 

@@ -220,7 +220,9 @@ def test_rotation_shuts_a_lost_machine_out_of_every_remote(first, other_home, hu
 
     other_home.json("sync", "join", first.json("sync", "invite")["code"])
     other_home.json("sync")
-    assert other_home.pending() == [] and first.json("sync")["pulled"] == 1
+    first.json("sync")
+    assert other_home.pending() == first.pending() == []
+    assert first.facts() == other_home.facts() == ["Use pnpm", "Written before the loss", "Written by the thief"]
 
 
 def test_rotation_will_not_drop_what_only_a_remote_holds(first, other_home, hub):
