@@ -16,7 +16,6 @@ from lore.core.model import blank_secrets
 from lore.core.model.ops import Item, Op, Page, Value, is_local
 from lore.core.model.secret_fingerprints import MIN_CHARS, Secrets, fingerprints
 from lore.core.store import facts_apply, log, stray_text
-from lore.core.store.erased_and_forgotten import KeptOut
 from lore.core.write import erasure_notices, keep_erased_out
 from lore.erasing import forget
 from lore.errors import InvalidValue, Locked, LoreError
@@ -100,10 +99,6 @@ def _spellings(given: str) -> list[str]:
 
 
 def _from_log(ctx: Context, spellings: list[str], after: int) -> Erasure:
-    if not ctx.store.exists:
-        found = _survey(ctx, spellings)
-        KeptOut(ctx.root).add_secret(spellings)
-        return found
     journal = ctx.store.journal()
     with journal.transaction():
         found = _survey(ctx, spellings, after)
@@ -117,8 +112,6 @@ def everywhere(ctx: Context, secret: str, progress: Progress) -> tuple[Erasure, 
     """Here first, whatever the network does. Then in what the remotes hold, before anything is passed between them."""
     seen = log.last_seq(ctx.store.db())
     found = run(ctx, secret, apply=True)
-    if not ctx.store.exists and not ctx.settings.remotes:
-        return found, []
     with sync_remotes.running(ctx, progress) as session:  # which also clears the copies of git remotes
         if not (every := ctx.settings.remotes):
             return found, []
