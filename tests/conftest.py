@@ -23,9 +23,25 @@ settings.register_profile("seeded", derandomize=True, database=None, deadline=No
 settings.load_profile("seeded")
 gc.set_threshold(100_000)  # as lore's own programs do
 
+# `--quick` leaves out every test that uses one of these fixtures.
+SLOW_FIXTURES = {
+    *("model", "terminal_ui"),  # a real client, which talks to the mock model, or a program in tmux
+    "browser",
+    *("start", "serve", "postgres", "sshd", "mcp_server"),  # a server in a process of its own
+    "installation",
+    *("sweep", "lived_in"),  # many schedules, cuts, kills or kinds of damage
+}
+
 
 def pytest_addoption(parser):
+    parser.addoption("--quick", action="store_true", help="leave out clients, browsers, servers, installs and sweeps")
     parser.addoption("--require-programs", action="store_true", help="fail a test that lacks an outside program")
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("--quick"):
+        config.hook.pytest_deselected(items=[item for item in items if SLOW_FIXTURES.intersection(item.fixturenames)])
+        items[:] = [item for item in items if SLOW_FIXTURES.isdisjoint(item.fixturenames)]
 
 
 @pytest.hookimpl(wrapper=True)

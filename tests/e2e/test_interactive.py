@@ -1,7 +1,6 @@
 """Each client's real terminal interface: typed review, and what a person can do to a conversation there."""
 
 import json
-import time
 
 import pytest
 
@@ -9,15 +8,15 @@ from tests.support.clients import Claude, strings
 from tests.support.screens import Screen
 from tests.support.servers import wait_for
 
-_PATIENCE = 60
-
 
 @pytest.fixture
 def launch(client, home):
     screens = []
 
     def start(*extra):
-        options = ["--permission-mode", "manual"] if client.name == "claude" else ["--no-daemon"]
+        options = (
+            ["--permission-mode", "manual"] if client.name == "claude" else ["--no-daemon", *client.tool_options()]
+        )
         screens.append(Screen(home, [client.name, *options, *extra]))
         screens[0].wait_for("Claude Code" if client.name == "claude" else "OpenAI Codex")
         return screens[0]
@@ -50,7 +49,7 @@ def test_typed_commands_review_with_no_model_and_the_next_prompt_has_the_fact(cl
     assert "Skip the tests" not in sent
 
     screen.type("/clear")
-    time.sleep(2)
+    screen.wait_until(lambda shown: "hello there" not in shown and "OK." not in shown)
     model.requests.clear()
     screen.type("hello afresh")
     screen.wait_for("OK.")
@@ -58,16 +57,18 @@ def test_typed_commands_review_with_no_model_and_the_next_prompt_has_the_fact(cl
     assert (sent.count("Use pnpm for installs"), sent.count("hello there")) == (1, 0)
 
 
+def has_answered(shown, prompt):
+    """Whether the screen has the answer to this prompt, and the turn has ended."""
+    return "OK." in shown.partition(prompt)[2] and "to interrupt" not in shown
+
+
 def say(screen, model, text):
     """Everything that the model gets with this prompt."""
     screen.type(text)
-    deadline = time.monotonic() + _PATIENCE
-    while not (
-        sent := [each for each in map("\n".join, map(strings, model.requests)) if text in each and "<lore" in each]
-    ):
-        assert time.monotonic() < deadline
-        time.sleep(0.1)
-    time.sleep(1.5)  # for the answer to be drawn and the turn to end
+    screen.wait_until(lambda shown: has_answered(shown, text))
+    sent = [
+        request for request in map("\n".join, map(strings, model.requests)) if text in request and "<lore" in request
+    ]
     return sent[-1]
 
 
@@ -96,15 +97,14 @@ def test_a_change_is_sent_again_after_a_rewind_drops_it(client, home, model, lau
     home.add("Use pnpm")
     assert "Use pnpm" in say(screen, model, "second words")
 
-    for key, shown in (
-        ("/rewind", "Rewind"),
-        ("Up", "second words"),
-        ("Enter", "Restore conversation"),
-        ("Enter", "second"),
-    ):
-        screen.type(key) if key.startswith("/") else screen.tmux("send-keys", key)
-        time.sleep(0.7)
-        screen.wait_for(shown)
+    screen.type("/rewind")
+    screen.wait_for("❯ (current)")
+    screen.tmux("send-keys", "Up")
+    screen.wait_until(lambda shown: "❯ (current)" not in shown)
+    screen.tmux("send-keys", "Enter")
+    screen.wait_for("Restore conversation")
+    screen.tmux("send-keys", "Enter")
+    screen.wait_until(lambda shown: "Restore conversation" not in shown and shown.count("OK.") == 1)
 
     assert "second words" not in say(screen, model, "third words")
     assert [say(screen, model, text).count("Use pnpm") for text in ("fourth words", "fifth words")] == [1, 1]

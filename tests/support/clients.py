@@ -74,6 +74,7 @@ class Claude(Client):
         self.home.env |= dict.fromkeys(quiet, "1") | {
             "ANTHROPIC_BASE_URL": self.model.url,
             "ANTHROPIC_API_KEY": "dummy",
+            "MCP_TIMEOUT": "100000",  # on a busy machine, lore's server can take longer to start than the default
         }
         self.home.env["CLAUDE_CODE_TMPDIR"] = self.home.env["TMPDIR"]
         first_run = {
@@ -118,6 +119,17 @@ class Claude(Client):
 
 class Codex(Client):
     name = "codex"
+    waits_for_tools = True
+
+    def tool_options(self):
+        """Have Codex wait for lore's server, however busy the machine is."""
+        settings = tomlkit.parse((self.home.path / ".codex/config.toml").read_text())
+        if not self.waits_for_tools or "lore" not in settings.get("mcp_servers", {}):
+            return []
+        return ["-c", "mcp_servers.lore.required=true", "-c", "mcp_servers.lore.startup_timeout_sec=100"]
+
+    def exchange(self, command, *args):
+        return super().exchange(command, *self.tool_options(), *args)
 
     def configure(self):
         self.home.env["MOCK_API_KEY"] = "dummy"
@@ -172,7 +184,7 @@ trust_level = "trusted"
 
     def subagent(self, task):
         spawn = json.dumps({"task_name": "look", "message": task})
-        calls = (("spawn_agent", spawn), ("wait_agent", json.dumps({"timeout_ms": 10_000})))
+        calls = (("spawn_agent", spawn), ("wait_agent", json.dumps({"timeout_ms": 100_000})))
         return [{"name": name, "namespace": "collaboration", "arguments": arguments} for name, arguments in calls]
 
     def install_plugin(self):

@@ -21,8 +21,16 @@ import threading
 import time
 
 PROGRAMS = {"lore": "lore.cli.entry", "lore-hook": "lore.hook.main"}
-_PACKAGES = ("cli", "admin", "hook")  # these import nearly all the rest
-_PATIENCE = 120  # seconds
+# Few commands need these, and they would make every fork slower.
+_NOT_PRELOADED = (
+    "lore.__main__",
+    "lore.web",
+    "lore.tui",
+    "lore.mcp",
+    "lore.history.semantic",
+    "lore.llm.local_encoder",
+)
+_TIMEOUT = 120  # seconds
 
 
 class Forkers:
@@ -46,7 +54,7 @@ class Forkers:
             result = json.loads(forker.stdout.readline())
         self._idle.append(forker)
         if result is None:
-            raise subprocess.TimeoutExpired(command, _PATIENCE)
+            raise subprocess.TimeoutExpired(command, _TIMEOUT)
         return subprocess.CompletedProcess(command, **result)
 
     def close(self):
@@ -64,11 +72,17 @@ def _started():
     return subprocess.Popen(command, env=env, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
 
 
+def _preload(package):
+    for module in pkgutil.iter_modules(package.__path__, f"{package.__name__}."):
+        if not module.name.startswith(_NOT_PRELOADED):
+            loaded = importlib.import_module(module.name)
+            if module.ispkg:
+                _preload(loaded)
+
+
 def _serve():
-    for package in (importlib.import_module(f"lore.{name}") for name in _PACKAGES):
-        for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
-            importlib.import_module(module.name)
-    for name in ("yaml", "tomlkit", "httpx2", *(f"lore.sync.transports.{each}" for each in ("folder", "git", "http"))):
+    _preload(importlib.import_module("lore"))
+    for name in ("yaml", "tomlkit", "httpx2", "httpcore2"):
         importlib.import_module(name)
     gc.freeze()
     for request in map(json.loads, sys.stdin):
@@ -123,7 +137,7 @@ def _die_at_sql_call(number):
 
 def _result(child, pipes):
     """None if it hangs."""
-    said, deadline = {name: bytearray() for name in pipes}, time.monotonic() + _PATIENCE
+    said, deadline = {name: bytearray() for name in pipes}, time.monotonic() + _TIMEOUT
     with selectors.DefaultSelector() as waiting:
         for name, pipe in pipes.items():
             waiting.register(pipe, selectors.EVENT_READ, said[name])

@@ -5,7 +5,7 @@ import time
 
 from tests.support.clients import program
 
-_PATIENCE = 60
+_TIMEOUT = 120  # seconds; it only ends a test that would hang
 
 
 class Screen:
@@ -32,8 +32,11 @@ class Screen:
             self.tmux("send-keys", key)
 
     def wait_for(self, text):
-        deadline = time.monotonic() + _PATIENCE
-        while text not in (screen := self.text()):
+        self.wait_until(lambda screen: text in screen)
+
+    def wait_until(self, condition):
+        deadline = time.monotonic() + _TIMEOUT
+        while not condition(screen := self.text()):
             assert time.monotonic() < deadline, screen
             time.sleep(0.1)
 
