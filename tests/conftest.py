@@ -25,11 +25,15 @@ gc.set_threshold(100_000)  # as lore's own programs do
 
 # `--quick` leaves out every test that uses one of these fixtures.
 SLOW_FIXTURES = {
-    *("model", "terminal_ui"),  # a real client, which talks to the mock model, or a program in tmux
+    "model",  # which only the real clients talk to
     "browser",
-    *("start", "serve", "postgres", "sshd", "mcp_server"),  # a server in a process of its own
+    "start",
+    "serve",
+    "postgres",
+    "sshd",
+    "own_server",
     "installation",
-    *("sweep", "lived_in"),  # many schedules, cuts, kills or kinds of damage
+    "sweep",
 }
 
 
@@ -56,6 +60,21 @@ def pytest_runtest_makereport(item):
 def forkers():
     with closing(Forkers()) as Home.forkers:
         yield
+
+
+@pytest.fixture
+def own_server():
+    """Says that a test starts a server itself, such as `lore mcp` or tmux."""
+
+
+@pytest.fixture
+def installation():
+    """Says that a test installs packages, type-checks a program or loads a real embedding model."""
+
+
+@pytest.fixture
+def sweep():
+    """Says that a test tries many schedules, orders, kills or kinds of damage, or input of a great size."""
 
 
 @pytest.fixture

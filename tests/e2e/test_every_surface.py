@@ -133,7 +133,7 @@ class Terminal(CommandLine):
 
 
 @pytest.mark.parametrize("way", [CommandLine, Python, Rest, McpOverStdio, McpOverHttp, Page, Terminal])
-def test_propose_review_and_search(home, request, way):
+def test_propose_review_and_search(home, request, way, own_server):
     ClaudeTranscript(home).user("Why was redis dropped?").assistant("The cache served stale prices.")
     surface = way(home, request)
 

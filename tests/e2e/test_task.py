@@ -9,7 +9,7 @@ from tests.support.clients import Codex
 from tests.support.homes import PROGRAMS, REPOSITORY
 
 
-def test_the_demo_tells_the_whole_story(home):
+def test_the_demo_tells_the_whole_story(home, installation):
     done = home.run(PROGRAMS / "python", "-m", "tests.demo", cwd=REPOSITORY)
 
     assert done.returncode == 0, done.stdout + done.stderr

@@ -90,3 +90,8 @@ def home(lived_in):
     lived_in.restore("lived-in")
     yield lived_in
     lived_in.env = env
+
+
+@pytest.fixture(autouse=True)
+def every_fault_test_is_a_sweep(sweep):
+    pass
