@@ -34,6 +34,7 @@ _PLACES = re.compile(
 _CREDENTIALS = re.compile(r"(ANTHROPIC|OPENAI)_(API_KEY|AUTH_TOKEN)|CLAUDE_CODE_OAUTH_TOKEN|GIT_SSH(_COMMAND)?")
 _SETTINGS = {config.variable(name): name for name in config.SETTINGS}
 _SECRETS = {config.variable(name) for name in config.SECRETS}
+_MARKERS = detect_caller.marker_variables()
 _VALUES_KEPT = 8  # for each variable: one store can serve several shells, profiles and containers
 
 
@@ -123,7 +124,7 @@ def not_taken(root: Path, env: Mapping[str, str], folder: Path) -> list[str]:
 def _is_harmless(name: str, value: str, root: Path) -> bool:
     if name in ("HOME", "CLAUDE_CONFIG_DIR"):
         return files.store_root({name: value}) == str(root)  # it is what chose this store
-    return bool(_HARMLESS.fullmatch(name)) or name in detect_caller.MARKERS
+    return bool(_HARMLESS.fullmatch(name)) or name in _MARKERS
 
 
 def _is_known_history(name: str, env: Mapping[str, str], root: Path, project: Path | None) -> bool:

@@ -11,7 +11,7 @@ from lore.agents.agent_setup import Agent, Step
 from lore.agents.claude.setup import Claude
 from lore.agents.codex.setup import Codex
 from lore.agents.config_files import edit_config
-from lore.agents.editors import ClaudeDesktop, Cursor, VSCode, Windsurf
+from lore.agents.editors.setup import ClaudeDesktop, Cursor, VSCode, Windsurf
 from lore.agents.gemini.setup import Gemini
 from lore.agents.opencode.setup import OpenCode
 from lore.base import files, settings, wake_worker

@@ -1,57 +1,42 @@
 """Telling a person from a script, an agent and a hook. These signs stop accidents; they prove nothing."""
 
-import json
 from collections.abc import Mapping
 from typing import Any
 
+from lore.agents import registry
+from lore.agents.claude import description as claude
+from lore.agents.codex import description as codex
+from lore.agents.description import Agent
+from lore.agents.gemini import description as gemini
 from lore.core.gate import Actor, is_machine
 
-_CLAUDE = ("CLAUDECODE", "CLAUDE_CODE_SESSION_ID", "CLAUDE_PROJECT_DIR")
-_CODEX = ("CODEX_THREAD_ID", "CODEX_SESSION_ID", "CODEX_TOOL_CALL_ID", "CODEX_CI")
-_CODEX_SANDBOX = ("CODEX_SANDBOX", "CODEX_SANDBOX_NETWORK_DISABLED")
-# Not CURSOR_TRACE_ID, TERM_PROGRAM and the like, which a person's own terminal in that editor has too.
-_OTHERS = {
-    "GEMINI_CLI": "gemini",
-    "OPENCODE": "opencode",
-    "CURSOR_AGENT": "cursor",
-    "COPILOT_AGENT": "vscode",
-    "WINDSURF_CASCADE_TERMINAL": "windsurf",
-    "COPILOT_CLI": "copilot",
-    "QWEN_CODE": "qwen",
-    "HERMES_SESSION_ID": "hermes",
-    "OPENCLAW_SHELL": "openclaw",
-    "GOOSE_TERMINAL": "goose",
-    "CLINE_ACTIVE": "cline",
-    "CLINE_CONNECTOR_CLI_LAUNCH": "cline",
-    "AMP_CURRENT_THREAD_ID": "amp",
-}
-# Other programs use these names too, so only these values count.
-_OTHERS_BY_VALUE = {("AGENT", "amp"): "amp", ("AGENT", "goose"): "goose", ("OR_APP_NAME", "Aider"): "aider"}
-# Every variable that says who is calling.
-MARKERS = {*_CLAUDE, *_CODEX, *_CODEX_SANDBOX, *_OTHERS, *(name for name, _ in _OTHERS_BY_VALUE)}
-MARKERS |= {"AI_AGENT", "GEMINI_PROJECT_DIR", "GEMINI_SESSION_ID", "OPENCODE_TERMINAL"}
-_MAX_FIRST_LINE = 4 << 20
+_COMMON_MARKER = "AI_AGENT"  # several agents set it. Claude Code's value ends in _agent in its shell only.
+
+
+def marker_variables() -> set[str]:
+    """Return every variable that says who is calling."""
+    variables = {_COMMON_MARKER}
+    for agent in registry.all_agents():
+        markers = agent.markers
+        variables.update(markers.names, markers.others, dict(markers.values))
+        if markers.persons_terminal:
+            variables.add(markers.persons_terminal)
+    return variables
 
 
 def in_codex_shell(env: Mapping[str, str]) -> bool:
-    return any(env.get(name) for name in _CODEX + _CODEX_SANDBOX)
+    """Return whether this is the shell of Codex, whose sandbox may keep lore from writing its store."""
+    return _any_is_set(env, codex.CODEX.markers.names)
 
 
 def in_agents_shell(env: Mapping[str, str]) -> bool:
-    return in_codex_shell(env) or env.get("AI_AGENT", "").endswith("_agent") or bool(_other_agent(env))
-
-
-def _other_agent(env: Mapping[str, str], *, terminal: bool = False) -> str:
-    # The terminal in OpenCode's app is the person's, and inherits its marker. Its agent's shell has no terminal.
-    inherited = "OPENCODE" if terminal and env.get("OPENCODE_TERMINAL") else ""
-    engines = [engine for name, engine in _OTHERS.items() if env.get(name) and name != inherited]
-    engines += [engine for (name, value), engine in _OTHERS_BY_VALUE.items() if env.get(name) == value]
-    return engines[0] if engines else ""
+    """Return whether an agent's shell started this process. A hook or an MCP server of the agent's does not count."""
+    return env.get(_COMMON_MARKER, "").endswith("_agent") or bool(_agent_of_shell(env, terminal=False))
 
 
 def is_marked(env: Mapping[str, str], *, terminal: bool) -> bool:
     """Return whether the variables say that an agent, or one of its hooks, is calling."""
-    return is_machine(_by_markers(env, terminal=terminal))
+    return is_machine(_actor_by_markers(env, terminal=terminal))
 
 
 def heeds_variables(actor: Actor, env: Mapping[str, str]) -> bool:
@@ -64,44 +49,63 @@ def heeds_variables(actor: Actor, env: Mapping[str, str]) -> bool:
 
 def at_shell(env: Mapping[str, str], *, terminal: bool, gate: str, engine: str = "", confirmed: bool = False) -> Actor:
     """Return who runs the command line, under this value of write_gate."""
-    actor = _by_markers(env, terminal=terminal, engine=engine)
+    actor = _actor_by_markers(env, terminal=terminal)
     if gate == "off":
         return Actor("person", "cli", engine, waived=actor.role != "person")
-    return actor._replace(confirmed=confirmed, advisory=gate == "advisory" and actor.role == "agent")
+    is_advisory = gate == "advisory" and actor.role == "agent"
+    return actor._replace(engine=engine or actor.engine, confirmed=confirmed, advisory=is_advisory)
 
 
-def _by_markers(env: Mapping[str, str], *, terminal: bool, engine: str = "") -> Actor:
-    """Markers count before the terminal does, since an agent can have one."""
-    claude = any(env.get(name) for name in _CLAUDE) or env.get("AI_AGENT", "").startswith("claude")
+def at_prompt(env: Mapping[str, str], agent: Agent, event: Mapping[str, Any]) -> Actor:
+    """Return who sent a prompt: a person only in an attended client that no agent's shell started."""
+    session = str(event.get("session_id") or "")
+    is_attended = agent.hooks and agent.hooks.is_attended and agent.hooks.is_attended(env, event)
+    if is_attended and not in_agents_shell(env) and not event.get("agent_id"):
+        return Actor("person", "prompt", agent.name, session)
+    return Actor("agent", "prompt", agent.name, session)
+
+
+def mcp_session(meta: Mapping[str, Any], env: Mapping[str, str]) -> str:
+    """Return the id of the conversation that calls an MCP tool, from the request's `_meta` or the environment."""
+    return str(meta.get("threadId") or env.get(claude.SESSION_VARIABLE, ""))
+
+
+def _actor_by_markers(env: Mapping[str, str], *, terminal: bool) -> Actor:
+    """Return who calls. Markers count before the terminal does, since an agent can have one."""
     if in_codex_shell(env):
-        return Actor("agent", "cli", engine or "codex", env.get("CODEX_THREAD_ID", ""))
-    if env.get("GEMINI_PROJECT_DIR") and (session := env.get("GEMINI_SESSION_ID")):  # a hook, with Claude's marker too
-        return Actor("job", "cli", engine or "gemini", session)
-    if not claude and (other := _other_agent(env, terminal=terminal)):
-        return Actor("agent", "cli", engine or other)
-    if not claude and not env.get("AI_AGENT"):
-        return Actor("person" if terminal else "script", "cli", engine)
-    engine, session = engine or ("claude" if claude else ""), env.get("CLAUDE_CODE_SESSION_ID", "")
-    marker = env.get("AI_AGENT", "")
-    if marker.endswith("_harness") or (env.get("CLAUDE_PROJECT_DIR") and not marker.endswith("_agent")):
-        return Actor("job", "cli", engine, session)
-    return Actor("agent", "cli", engine, session)
+        return Actor("agent", "cli", codex.CODEX.name, env.get(codex.SESSION_VARIABLE, ""))
+    if env.get(gemini.PROJECT_VARIABLE) and env.get(gemini.SESSION_VARIABLE):  # a hook, with Claude's marker too
+        return Actor("job", "cli", gemini.GEMINI.name, env[gemini.SESSION_VARIABLE])
+    common_marker = env.get(_COMMON_MARKER, "")
+    if _any_is_set(env, claude.CLAUDE.markers.others) or common_marker.startswith("claude"):
+        return _shell_or_hook(env, claude.CLAUDE.name)
+    agent_name = _agent_of_shell(env, terminal=terminal)
+    if agent_name:
+        return Actor("agent", "cli", agent_name)
+    if common_marker:
+        return _shell_or_hook(env, "")
+    return Actor("person" if terminal else "script", "cli", "")
 
 
-def at_prompt(env: Mapping[str, str], engine: str, event: Mapping[str, Any]) -> Actor:
-    """Who sent a prompt: a person only in an attended client that no agent's shell started."""
-    if engine == "claude":
-        attended = env.get("CLAUDE_CODE_SESSION_ATTENDED") == "1"
-    else:
-        attended = not env.get("CLAUDECODE") and _codex_is_attended(event.get("transcript_path"))
-    person = attended and not in_agents_shell(env) and not event.get("agent_id")
-    return Actor("person" if person else "agent", "prompt", engine, str(event.get("session_id") or ""))
+def _shell_or_hook(env: Mapping[str, str], agent_name: str) -> Actor:
+    """Return a job for a hook and an agent for its shell, by the variables that Claude Code gives each."""
+    marker = env.get(_COMMON_MARKER, "")
+    is_hook = marker.endswith("_harness") or (env.get(claude.PROJECT_VARIABLE) and not marker.endswith("_agent"))
+    return Actor("job" if is_hook else "agent", "cli", agent_name, env.get(claude.SESSION_VARIABLE, ""))
 
 
-def _codex_is_attended(transcript: object) -> bool:
-    try:
-        with open(str(transcript), "rb") as file:
-            meta = json.loads(file.readline(_MAX_FIRST_LINE))["payload"]
-        return meta["originator"] in ("codex-tui", "codex_cli_rs") and meta.get("thread_source", "user") == "user"
-    except (OSError, ValueError, LookupError, TypeError):
-        return False
+def _agent_of_shell(env: Mapping[str, str], *, terminal: bool) -> str:
+    """Return the name of the agent whose shell this is, if any. A variable of its own counts before a shared one."""
+    agents = registry.all_agents()
+    for agent in agents:
+        is_persons_terminal = terminal and env.get(agent.markers.persons_terminal)
+        if _any_is_set(env, agent.markers.names) and not is_persons_terminal:
+            return agent.name
+    for agent in agents:
+        if any(env.get(name) == value for name, value in agent.markers.values):
+            return agent.name
+    return ""
+
+
+def _any_is_set(env: Mapping[str, str], names: tuple[str, ...]) -> bool:
+    return any(env.get(name) for name in names)

@@ -1,4 +1,7 @@
-"""Giving a conversation the memory in force: whole, once, and afterwards only what changed."""
+"""Giving a conversation the memory in force: whole, once, and afterwards only what changed.
+
+Light: every prompt runs this. What only a start or a change of memory needs is imported where it is used.
+"""
 
 from __future__ import annotations
 
@@ -6,202 +9,187 @@ import os
 import sqlite3
 import time
 
+from lore.agents.description import IN_SYSTEM_PROMPT, WITH_PROMPT
 from lore.base import files
 from lore.core.scopes_and_caps import Place
-from lore.core.store import damage_notices, facts_in_force
-from lore.hook import folder_cache, start_notices
-from lore.hook.sent_state import Seen
+from lore.core.store import facts_in_force
+from lore.hook import folder_cache
+from lore.hook.sent_state import SentState
 from lore.memory import snapshot
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
-
-    from lore.hook.read_history import History
+    from lore.hook.folder_cache import FolderSettings
+    from lore.hook.hook_call import HookCall
     from lore.memory.snapshot import Memory
 
 _INDEX_EVERY = 120  # seconds
+_MAX_COUNTED = 1000  # of the facts over a cap, and of the proposals that wait
+_MAX_SESSION_ID = 200
 
 
-def deliver(event: dict[str, Any], engine: str, part: int | None, env: dict[str, str]) -> tuple[str, str]:
-    """Context for the model, and one line for the person. Without `part`, one handler carries everything."""
-    root, name = files.store_root(env), event["hook_event_name"]
-    tells = name == "SessionStart" and part in (None, 1)
-    seen = Seen(root, str(event.get("agent_id") or event.get("session_id") or ""))
-    if event.get("source") in ("compact", "clear"):
+class LoadedMemory:
+    """What the store has for one folder."""
+
+    def __init__(self, settings: FolderSettings) -> None:
+        self.settings = settings
+        self.memory: Memory = {}
+        self.overflow = 0  # how many facts are over a cap
+        self.notices: list[str] = []  # for the person. Only the handler that shows them has any.
+
+
+def deliver(call: HookCall) -> tuple[str, str]:
+    """Return the context for the model, and one line for the person. Either may be empty."""
+    sent = SentState(call.root, call.conversation)
+    if call.source in ("compact", "clear"):
         # First, so that if loading fails the next prompt knows that this history has no memory.
-        seen.forget(part)
-        seen.forget_beliefs()
-    settings, memory, overflow, notices = _load(root, event["cwd"], env, engine, tells=tells)
-    if tells and settings["graph"] and event.get("source") == "fork":
-        seen.note_fork()
-    indexes = settings["index"] and _is_recorded(event, engine)
-    if (every := settings["sync"].get("every", indexes and _INDEX_EVERY)) and (tells or name == "UserPromptSubmit"):
-        from lore.base import wake_worker
-
-        if (tells and "every" in settings["sync"]) or wake_worker.is_due(root, every):
-            wake_worker.wake(root, env)
-    if not settings["inject"]:
-        text, remark = "", ""
-    elif engine == "opencode":
-        # Its plugin keeps the latest text in the system prompt, so there is no history to reckon with.
-        parts = snapshot.parts(memory, overflow) if tells or settings["refresh"] else []
-        text, remark = "\n".join(text for text, _ in parts), ""
-    elif engine == "gemini" and name != "UserPromptSubmit":
-        # Headless, it puts a start's context in front of the prompt, and a resume then drops both.
-        text, remark = "", ""
-    elif name == "UserPromptSubmit":
-        if engine == "gemini":
-            from lore.hook import delivery_with_prompt
-
-            text = delivery_with_prompt.on_prompt(
-                event.get("transcript_path"), memory, overflow, seen, refresh=settings["refresh"]
-            )
-        else:
-            text = _on_prompt(event, engine, memory, seen, refresh=settings["refresh"])
-        return _with_beliefs(text, event, engine, root, settings, seen) if settings["graph"] else (text, "")
-    else:
-        text, remark = _on_start(event, engine, part, memory, overflow, seen)
-    if not tells:
-        return text, ""
-    seen.prune()
-    problem = "git could not say which project this is; run `lore doctor`." if settings["problem"] else ""
-    return text, " ".join(filter(None, (*notices, *start_notices.on_settings(settings), remark, problem)))
+        sent.forget_part(call.part)
+        sent.forget_beliefs()
+    loaded = _load(call)
+    _wake_worker_if_due(call, loaded.settings)
+    if call.is_prompt:
+        return _deliver_at_prompt(call, loaded, sent)
+    return _deliver_at_start(call, loaded, sent)
 
 
-def note_end(event: dict[str, Any], engine: str, env: dict[str, str]) -> None:
-    """Ask for a review of what has been said. The client allows about a second for this."""
+def request_review(call: HookCall) -> None:
+    """Ask the worker to review what has been said. The client allows about a second for this."""
     from lore.base import wake_worker
 
-    root, session = files.store_root(env), str(event.get("session_id") or "")[:200]
-    if (
-        _is_recorded(event, engine)
-        and event["hook_event_name"] in folder_cache.lookup(root, event["cwd"], env)["review_at"]
-    ):
-        files.write_cache(files.cache_for(root, files.ENDED, session), session)
-        wake_worker.wake(root, env)
+    if not call.is_recorded:
+        return
+    settings = folder_cache.lookup(call.root, call.folder, call.env)
+    if call.event_name in settings["review_at"]:
+        session = str(call.event.get("session_id") or "")[:_MAX_SESSION_ID]
+        files.write_cache(files.cache_for(call.root, files.ENDED, session), session)
+        wake_worker.wake(call.root, call.env)
 
 
-def _is_recorded(event: dict[str, Any], engine: str) -> bool:
-    return engine == "opencode" or bool(event.get("transcript_path"))
+def _deliver_at_start(call: HookCall, loaded: LoadedMemory, sent: SentState) -> tuple[str, str]:
+    if call.shows_notices and call.source == "fork" and loaded.settings["graph"]:
+        sent.note_fork()
+    context, remark = _memory_at_start(call, loaded, sent)
+    if not call.shows_notices:
+        return context, ""
+    from lore.hook import start_notices
+
+    sent.prune()
+    return context, start_notices.message(loaded.notices, loaded.settings, remark)
 
 
-def _with_beliefs(
-    text: str, event: dict[str, Any], engine: str, root: str, settings: dict[str, Any], seen: Seen
-) -> tuple[str, str]:
+def _memory_at_start(call: HookCall, loaded: LoadedMemory, sent: SentState) -> tuple[str, str]:
+    """Return the context, and a remark for the person if it cannot hold all of memory."""
+    if not loaded.settings["inject"] or call.hooks.delivery == WITH_PROMPT:
+        return "", ""
+    if call.hooks.delivery == IN_SYSTEM_PROMPT:
+        return _for_system_prompt(call, loaded), ""
+    from lore.hook import history_delivery
+
+    return history_delivery.at_start(call, loaded.memory, loaded.overflow, sent)
+
+
+def _deliver_at_prompt(call: HookCall, loaded: LoadedMemory, sent: SentState) -> tuple[str, str]:
+    if not loaded.settings["inject"]:
+        return "", ""
+    if call.hooks.delivery == IN_SYSTEM_PROMPT:
+        return _for_system_prompt(call, loaded), ""
+    context = _memory_at_prompt(call, loaded, sent)
+    if not loaded.settings["graph"]:
+        return context, ""
     from lore.hook import belief_hints
 
-    try:
-        block = belief_hints.for_prompt(
-            event, engine, root, settings, seen, snapshot.PART_UNITS - snapshot.units(text) - 1
-        )
-    except sqlite3.Error as error:  # the change of memory is noted as sent, so it has to go
-        files.note_failure(os.path.join(root, files.HOOK_FAILURE), f"Beliefs could not be read: {error}.")
-        return text, "Beliefs could not be read; run `lore doctor`."
-    return "\n".join(filter(None, (text, block))), ""
+    return belief_hints.add_to(context, call, loaded.settings, sent)
 
 
-def _load(
-    root: str, cwd: str, env: dict[str, str], engine: str, *, tells: bool
-) -> tuple[dict[str, Any], Memory, int, list[str]]:
-    settings = folder_cache.lookup(root, cwd, env)
-    path = os.path.join(root, facts_in_force.FILE)
+def _memory_at_prompt(call: HookCall, loaded: LoadedMemory, sent: SentState) -> str:
+    """Return what the history lacks of memory. Mostly that is nothing, and no transcript has to be read."""
+    refresh = loaded.settings["refresh"]
+    if call.hooks.delivery == WITH_PROMPT:
+        from lore.hook import delivery_with_prompt
+
+        return delivery_with_prompt.at_prompt(call, loaded.memory, loaded.overflow, sent, refresh=refresh)
+    sent_memory = sent.load()
+    checkpoint = sent.checkpoint()
+    if sent_memory == loaded.memory and checkpoint is None:
+        return ""
+    if not refresh and sent_memory is not None and not sent.is_incomplete():
+        return ""
+    from lore.hook import history_delivery
+
+    return history_delivery.at_prompt(call, loaded.memory, sent, sent_memory, checkpoint)
+
+
+def _for_system_prompt(call: HookCall, loaded: LoadedMemory) -> str:
+    """Return all of memory. The client keeps only the latest text, so there is no history to reckon with."""
+    if not call.shows_notices and not loaded.settings["refresh"]:
+        return ""
+    return "\n".join(text for text, _ in snapshot.parts(loaded.memory, loaded.overflow))
+
+
+def _wake_worker_if_due(call: HookCall, settings: FolderSettings) -> None:
+    """Have the worker sync at every start, and sync or index now and then while a conversation goes on."""
+    if not call.shows_notices and not call.is_prompt:
+        return
+    syncs = "every" in settings["sync"]
+    if syncs:
+        interval = settings["sync"]["every"]
+    elif settings["index"] and call.is_recorded:
+        interval = _INDEX_EVERY
+    else:
+        return
+    if not interval:
+        return
+    from lore.base import wake_worker
+
+    if (syncs and call.shows_notices) or wake_worker.is_due(call.root, interval):
+        wake_worker.wake(call.root, call.env)
+
+
+def _load(call: HookCall) -> LoadedMemory:
+    """Read the folder's settings, and the memory and the notices in one transaction."""
+    settings = folder_cache.lookup(call.root, call.folder, call.env)
+    path = os.path.join(call.root, facts_in_force.FILE)
     try:
         os.stat(path)
     except FileNotFoundError:
-        damage_notices.refuse_missing_store(root)
-        return (
-            settings,
-            {},
-            0,
-            [start_notices.lost(None, root, {}), start_notices.failing(settings["sync"].get("trouble"))],
-        )
+        return _load_without_store(call, settings)
     db, version = facts_in_force.connect(path, patience=facts_in_force.HOOK_PATIENCE)
     try:
         if version != facts_in_force.VERSION:
-            settings = folder_cache.lookup(root, cwd, env, fresh=True)  # migrates the store, or refuses it
-        now = int(time.time() * 1000)
-        db.execute("BEGIN")
-        spaces = facts_in_force.spaces(db, Place(settings["project"], settings["host"], settings["caps"]))
-        memory, overflow = snapshot.read(db, spaces, now, count_to=start_notices.COUNT_TO)
-        notices = start_notices.at_start(db, spaces, settings["sync"], overflow, now, engine) if tells else []
-        if tells:
-            notices.insert(0, start_notices.lost(db, root, spaces))
-        return settings, memory, overflow, notices
+            # This migrates the store, or refuses it.
+            settings = folder_cache.lookup(call.root, call.folder, call.env, fresh=True)
+        return _read_store(call, db, settings)
     finally:
         db.close()
 
 
-def _on_start(
-    event: dict[str, Any], engine: str, part: int | None, memory: Memory, overflow: int, seen: Seen
-) -> tuple[str, str]:
-    # A Claude subagent starts from nothing, although its event names the parent's transcript.
-    if event.get("source") in ("resume", "fork") or (engine == "codex" and "agent_id" in event):
-        from lore.hook import read_history
+def _read_store(call: HookCall, db: sqlite3.Connection, settings: FolderSettings) -> LoadedMemory:
+    loaded = LoadedMemory(settings)
+    now = int(time.time() * 1000)
+    db.execute("BEGIN")
+    groups = facts_in_force.spaces(db, Place(settings["project"], settings["host"], settings["caps"]))
+    loaded.memory, loaded.overflow = snapshot.read(db, groups, now, count_to=_MAX_COUNTED)
+    if call.shows_notices:
+        from lore.hook import start_notices
 
-        history = read_history.History(engine, event.get("transcript_path"))
-        if history.memory is not None:
-            if part not in (None, 1):
-                return "", ""
-            # No other hook can block a start, and Claude writes its context only after the next prompt's hooks.
-            mark, _ = read_history.advance(engine, event["transcript_path"], read_history.NOWHERE, expecting=False)
-            seen.watch(mark, expecting=False)
-            return _send_changes(engine, history.memory, memory, seen), ""
-        if engine == "codex" and history.compacted and "agent_id" not in event:
-            # Codex fires `resume` and then `compact` for one prompt, and the second will send everything.
-            seen.forget(part)
-            return "", ""
-        if not history.readable:
-            # A Claude fork has no transcript yet, so look later. The client drops text that the history already has.
-            seen.watch(read_history.NOWHERE, expecting=False)
-    parts = snapshot.parts(memory, overflow, most=snapshot.PARTS if engine == "claude" and part else None)
-    if part is None:
-        seen.save(memory)
-        cut = engine == "claude" and len(parts) > 1
-        remark = "Memory is too large for one hook; run `lore setup`." if cut else ""
-        return "\n".join(text for text, _ in parts), remark
-    text, page = parts[part - 1] if part <= len(parts) else ("", None)
-    seen.save_part(part, page)
-    missing = sum(map(len, memory.values())) - sum(len(texts) for _, each in parts for texts in each.values())
-    if missing:
-        seen.owe_more(True)
-    remark = f"The caps are too large to deliver at once: {missing} facts follow with later prompts."
-    return text, remark if missing else ""
+        loaded.notices = [
+            start_notices.about_damage(db, call.root, groups),
+            *start_notices.about_queue_and_sync(call, db, groups, loaded, now, count_to=_MAX_COUNTED),
+        ]
+    return loaded
 
 
-def _on_prompt(event: dict[str, Any], engine: str, memory: Memory, seen: Seen, *, refresh: bool) -> str:
-    known, watched = seen.load(), seen.watched()
-    if (known == memory and watched is None) or not (refresh or known is None or seen.is_owed_more()):
-        return ""
-    from lore.hook import read_history
+def _load_without_store(call: HookCall, settings: FolderSettings) -> LoadedMemory:
+    """Return an empty memory, unless there once was a store."""
+    from lore.core.store import damage_notices
 
-    # A change can fail to arrive, or be rewound, so from the first one on the transcript has the last word.
-    path = None if engine == "claude" and "agent_id" in event else event.get("transcript_path")
-    before, expecting = watched or (read_history.NOWHERE, False)
-    mark, went_on = read_history.advance(engine, path, before, expecting=expecting)
-    told, retrying = known, False
-    if known is None or (watched and not went_on):
-        could_hold_block = mark != before and (expecting or before != read_history.NOWHERE)
-        told = _as_recorded(read_history.History(engine, path), known, could_hold_block)
-        # That is tried once, in case lore merely cannot see its blocks in this transcript.
-        retrying = told is None and known is not None
-    text = "" if told == known == memory else _send_changes(engine, told or {}, memory, seen)
-    if (text or watched) and not seen.watch(mark, expecting=bool(text) and not retrying) and text:
-        # Nothing can be recorded. Without the transcript, the same text would go out with every prompt.
-        history = read_history.History(engine, path)
-        return "" if history.memory is None else _send_changes(engine, history.memory, memory, seen)
-    return text
+    damage_notices.refuse_missing_store(call.root)
+    loaded = LoadedMemory(settings)
+    if call.shows_notices:
+        from lore.hook import start_notices
 
-
-def _as_recorded(history: History, known: Memory | None, could_hold_block: bool) -> Memory | None:
-    """What a conversation was told, going by its transcript. None if its only block is gone."""
-    if history.memory is not None:
-        return history.memory
-    return None if could_hold_block and history.readable and not history.compacted else known
-
-
-def _send_changes(engine: str, known: Memory, memory: Memory, seen: Seen) -> str:
-    text, complete = snapshot.changes(known, memory, time.time_ns() // 1_000_000, limited=engine == "claude")
-    seen.save(memory if complete else snapshot.absorb(known, text))
-    seen.owe_more(not complete)
-    return text
+        loaded.notices = [
+            start_notices.about_damage(None, call.root, {}),
+            start_notices.about_sync(settings["sync"].get("trouble")),
+        ]
+    return loaded

@@ -9,15 +9,17 @@ import gc
 import os
 import sys
 
+from lore.agents import registry
 from lore.base import fast_json, files
 from lore.errors import InvalidValue, TooLarge
+from lore.hook.hook_call import HookCall
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterator
     from typing import Any
 
 MAX_INPUT = 16 << 20
-_ENGINES = ("claude", "codex", "gemini", "opencode")
 _USAGE = "Run `lore setup` to install the hooks again."
 
 
@@ -29,18 +31,21 @@ def main() -> None:
 
 
 def _respond() -> None:
+    """Read the event, and print the answer to it or to its failure."""
     env = dict(os.environ)
     options: dict[str, str] = {}
     try:
         if env.get("LORE_SKIP", "").strip().lower() not in ("", "0", "false", "no", "off"):
             return
-        _parse(sys.argv[1:], options, env)
+        _parse_options(sys.argv[1:], options, env)
         if sys.stdin is None or sys.stdin.isatty():
             print(__doc__, file=sys.stderr, flush=True)
             return
         answer = _answer(_read_event(), options, env)
     except Exception as error:
-        answer = _failure(error, env, tell=options.get("--part", "1") == "1")
+        message = _record_failure(error, env)
+        is_first_part = options.get("--part", "1") == "1"
+        answer = {"systemMessage": message} if is_first_part else {}
     if answer:
         try:
             with open(1, "wb", closefd=False) as stdout:
@@ -49,20 +54,33 @@ def _respond() -> None:
             pass  # the client has gone
 
 
-def _parse(arguments: list[str], options: dict[str, str], env: dict[str, str]) -> None:
-    words = (word for each in arguments for word in (each.split("=", 1) if each.startswith("--") else [each]))
+def _parse_options(arguments: list[str], options: dict[str, str], env: dict[str, str]) -> None:
+    """Fill in `options`, and LORE_ROOT in `env`. What came before a bad option still says how to report that."""
+    words = _split_at_equals(arguments)
     for word in words:
-        if word not in ("--engine", "--part", "--root", "--plugin"):
+        if word == "--plugin":
+            options[word] = ""
+        elif word in ("--engine", "--part", "--root"):
+            options[word] = next(words, "")
+        else:
             raise InvalidValue(f"lore-hook has no option {word[:40]!r}.", hint=_USAGE)
-        options[word] = "" if word == "--plugin" else next(words, "")
         if word == "--root":
             env.setdefault("LORE_ROOT", options[word])
     part = options.get("--part", "1")
-    if options.get("--engine") not in _ENGINES or not part.isdecimal() or int(part) < 1:
+    has_hooks = registry.get(options.get("--engine", "")).hooks is not None
+    if not has_hooks or not part.isdecimal() or int(part) < 1:
         options.pop("--part", None)
-        raise InvalidValue(
-            "lore-hook needs --engine claude, codex, gemini or opencode, and parts count from 1.", hint=_USAGE
-        )
+        *names, last = [agent.name for agent in registry.all_agents() if agent.hooks]
+        message = f"lore-hook needs --engine {', '.join(names)} or {last}, and parts count from 1."
+        raise InvalidValue(message, hint=_USAGE)
+
+
+def _split_at_equals(arguments: list[str]) -> Iterator[str]:
+    for argument in arguments:
+        if argument.startswith("--"):
+            yield from argument.split("=", 1)
+        else:
+            yield argument
 
 
 def _read_event() -> dict[str, Any]:
@@ -81,50 +99,59 @@ def _read_event() -> dict[str, Any]:
 
 
 def _answer(event: dict[str, Any], options: dict[str, str], env: dict[str, str]) -> dict[str, Any]:
-    called, engine = event["hook_event_name"], options["--engine"]
-    name = event["hook_event_name"] = "UserPromptSubmit" if called == "BeforeAgent" else called
-    if "--plugin" in options and _setup_has_hooks(engine, env):
+    """Return what to print for an event. It is empty if there is nothing to say."""
+    part = int(options["--part"]) if "--part" in options else None
+    call = HookCall(registry.get(options["--engine"]), event, part, env)
+    if "--plugin" in options and _setup_has_hooks(call):
         return {}
-    event["cwd"] = _folder(event, engine, env)
-    # The other clients do not say whether a person sent the prompt.
-    prompt = event.get("prompt") if engine in ("claude", "codex") else None
-    if name == "PreToolUse" or (
-        isinstance(prompt, str) and prompt.lstrip()[:7].lower().lstrip("`/$").startswith("lore")
-    ):
+    if call.event_name == "PreToolUse" or _may_be_review_command(call):
         from lore.hook import typed_review
 
-        if answer := typed_review.answer(event, engine, env):
+        answer = typed_review.answer(call)
+        if answer:
             return answer
-    if name in ("SessionEnd", "PreCompact"):
-        from lore.hook.delivery import note_end
+    if call.event_name in ("SessionEnd", "PreCompact"):
+        from lore.hook import delivery
 
-        note_end(event, engine, env)
-    if name not in ("SessionStart", "SubagentStart", "UserPromptSubmit"):
-        return {}
-    from lore.hook.delivery import deliver
+        delivery.request_review(call)
+    if call.event_name in ("SessionStart", "SubagentStart", "UserPromptSubmit"):
+        return _answer_with_memory(call)
+    return {}
 
-    text, message = deliver(event, engine, int(options["--part"]) if "--part" in options else None, env)
-    answer = {"systemMessage": f"lore: {message}"} if message else {}
-    if text:
-        answer["hookSpecificOutput"] = {"hookEventName": called, "additionalContext": text}
+
+def _answer_with_memory(call: HookCall) -> dict[str, Any]:
+    from lore.hook import delivery
+
+    context, message = delivery.deliver(call)
+    answer: dict[str, Any] = {}
+    if message:
+        answer["systemMessage"] = f"lore: {message}"
+    if context:
+        answer["hookSpecificOutput"] = {"hookEventName": call.event["hook_event_name"], "additionalContext": context}
     return answer
 
 
-def _folder(event: dict[str, Any], engine: str, env: dict[str, str]) -> str:
-    """A conversation has one project, as its MCP server does, even while Claude has stepped into a subfolder."""
-    cwd, launched_in = str(event.get("cwd") or os.getcwd()), env.get("CLAUDE_PROJECT_DIR", "")
-    return launched_in if engine == "claude" and launched_in and cwd.startswith(launched_in + os.sep) else cwd
+def _may_be_review_command(call: HookCall) -> bool:
+    """Return whether the prompt begins with `lore`, in a client that can say whether a person sent it."""
+    prompt = call.event.get("prompt")
+    if not call.hooks.is_attended or not isinstance(prompt, str):
+        return False
+    return prompt.lstrip()[:7].lower().lstrip("`/$").startswith("lore")
 
 
-def _setup_has_hooks(engine: str, env: dict[str, str]) -> bool:
-    """The plugin yields to the hooks that setup installed, since a client would run both."""
-    folder, name = (files.claude_home, "settings.json") if engine == "claude" else (files.codex_home, "hooks.json")
-    settings = files.read_cache(os.path.join(folder(env), name))
-    hooks = str(settings.get("hooks")) if isinstance(settings, dict) else ""
-    return "lore-hook" in hooks and f"--engine {engine}" in hooks
+def _setup_has_hooks(call: HookCall) -> bool:
+    """Return whether setup has installed hooks too. The plugin yields to those, since a client would run both."""
+    if not call.agent.home or not call.hooks.settings_file:
+        return False
+    settings = files.read_cache(os.path.join(call.agent.home.path(call.env), call.hooks.settings_file))
+    if not isinstance(settings, dict):
+        return False
+    hooks = str(settings.get("hooks"))
+    return "lore-hook" in hooks and f"--engine {call.agent.name}" in hooks
 
 
-def _failure(error: Exception, env: dict[str, str], *, tell: bool) -> dict[str, Any]:
+def _record_failure(error: Exception, env: dict[str, str]) -> str:
+    """Save the failure for `lore doctor`, and return what to tell the person."""
     from lore.base.secrets.scrub import scrub
     from lore.base.sqlite_errors import named
     from lore.base.text import visible
@@ -132,5 +159,4 @@ def _failure(error: Exception, env: dict[str, str], *, tell: bool) -> dict[str, 
     root = files.store_root(env)
     fault = named(error, root)
     files.note_failure(os.path.join(root, files.HOOK_FAILURE), scrub(str(fault)))
-    message = f"lore: memory could not load. {visible(scrub(fault.message))} Run `lore doctor`."
-    return {"systemMessage": message} if tell else {}
+    return f"lore: memory could not load. {visible(scrub(fault.message))} Run `lore doctor`."

@@ -1,4 +1,7 @@
-"""What each conversation has been told. Start handlers run at the same time, so each has a file of its own."""
+"""The record of what each conversation has been sent. Light: the hook imports it.
+
+The handlers of a start run at the same time, so each part of memory has a file of its own.
+"""
 
 from __future__ import annotations
 
@@ -11,101 +14,126 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from lore.memory.snapshot import Memory
 
-_KEPT_SECONDS = 14 * 86400
+_DAY = 86400  # seconds
+_KEPT_SECONDS = 14 * _DAY
+_MAX_FOLDER_NAME = 120
+# Files in a conversation's folder, beside the parts, which are named by their numbers.
+_FORK = "fork"
+_INCOMPLETE = "owed"
+_CHECKPOINT = "watch"
 
 
-class Seen:
+class SentState:
+    """What one conversation has been sent, as files in a folder of the cache."""
+
     def __init__(self, root: str, conversation: str) -> None:
-        name = conversation if conversation.replace("-", "").isalnum() else conversation.encode(errors="replace").hex()
-        self._sessions = os.path.join(root, files.SESSIONS)
-        self._folder = os.path.join(self._sessions, name[-120:] or "unnamed")
+        name = conversation
+        if not name.replace("-", "").isalnum():
+            name = name.encode(errors="replace").hex()
+        self._all_conversations = os.path.join(root, files.SESSIONS)
+        self._folder = os.path.join(self._all_conversations, name[-_MAX_FOLDER_NAME:] or "unnamed")
 
     def load(self) -> Memory | None:
-        """None if nothing is known to have been sent."""
+        """Return the facts of all parts, or None if nothing is known to have been sent."""
         memory: Memory | None = None
-        for name in self._parts():
-            part = files.read_cache(os.path.join(self._folder, name))
-            if isinstance(part, dict) and all(isinstance(texts, list) for texts in part.values()):
-                memory = memory or {}
-                for heading, texts in part.items():
-                    memory.setdefault(heading, []).extend(texts)
+        for name in self._part_files():
+            part = files.read_cache(self._path(name))
+            if not isinstance(part, dict) or not all(isinstance(texts, list) for texts in part.values()):
+                continue
+            if memory is None:
+                memory = {}
+            for heading, texts in part.items():
+                memory.setdefault(heading, []).extend(texts)
         return memory
 
-    def save_part(self, part: int, memory: Memory | None) -> None:
-        if memory is None:
-            self.forget(part)
-        else:
-            files.write_cache(os.path.join(self._folder, str(part)), memory)
-
     def save(self, memory: Memory) -> None:
+        """Record that the conversation has been sent exactly this, in place of all parts."""
         self.save_part(1, memory)
-        for name in self._parts()[1:]:
-            self.forget(int(name))
+        for name in self._part_files()[1:]:
+            self.forget_part(int(name))
 
-    def forget(self, part: int | None) -> None:
-        """None stands for every part."""
-        for name in [str(part)] if part else self._parts():
+    def save_part(self, part: int, facts: Memory) -> None:
+        files.write_cache(self._path(str(part)), facts)
+
+    def forget_part(self, part: int | None) -> None:
+        """Forget what one part held or, given None, every part."""
+        if part:
+            self._remove(str(part))
+            return
+        for name in self._part_files():
             self._remove(name)
 
     def beliefs(self) -> list[str] | None:
-        """Their keys, or the start of them. None if nothing was noted."""
-        noted = files.read_cache(os.path.join(self._folder, files.BELIEFS_TOLD))
-        return list(map(str, noted)) if isinstance(noted, list) else None
+        """Return the keys of the beliefs that were sent, or the start of each. None if nothing was recorded."""
+        keys = files.read_cache(self._path(files.BELIEFS_TOLD))
+        if not isinstance(keys, list):
+            return None
+        return list(map(str, keys))
 
     def save_beliefs(self, keys: list[str]) -> None:
-        files.write_cache(os.path.join(self._folder, files.BELIEFS_TOLD), keys)
-
-    def note_fork(self) -> None:
-        files.write_cache(os.path.join(self._folder, "fork"), True)
-
-    def is_fork(self) -> bool:
-        return os.path.exists(os.path.join(self._folder, "fork"))
+        files.write_cache(self._path(files.BELIEFS_TOLD), keys)
 
     def forget_beliefs(self) -> None:
         self._remove(files.BELIEFS_TOLD)
 
-    def owe_more(self, owed: bool) -> None:
-        """Note that a delivery was too large for one hook, so that it goes on even where changes are not sent."""
-        if owed:
-            files.write_cache(os.path.join(self._folder, "owed"), True)
+    def note_fork(self) -> None:
+        files.write_cache(self._path(_FORK), True)
+
+    def is_fork(self) -> bool:
+        return os.path.exists(self._path(_FORK))
+
+    def set_incomplete(self, is_incomplete: bool) -> None:
+        """Record whether a delivery was too large for one hook, so that it goes on even where changes are not sent."""
+        if is_incomplete:
+            files.write_cache(self._path(_INCOMPLETE), True)
         else:
-            self._remove("owed")
+            self._remove(_INCOMPLETE)
 
-    def is_owed_more(self) -> bool:
-        return os.path.exists(os.path.join(self._folder, "owed"))
+    def is_incomplete(self) -> bool:
+        return os.path.exists(self._path(_INCOMPLETE))
 
-    def watch(self, mark: int, *, expecting: bool) -> bool:
-        """Note where the transcript ends, and whether a block is on its way into it. False if that cannot be saved."""
-        return files.write_cache(os.path.join(self._folder, "watch"), [mark, expecting])
+    def save_checkpoint(self, position: int, *, expects_block: bool) -> bool:
+        """Record where the transcript ends, and whether a block is on its way into it. Return False if that fails."""
+        return files.write_cache(self._path(_CHECKPOINT), [position, expects_block])
 
-    def watched(self) -> tuple[int, bool] | None:
-        noted = files.read_cache(os.path.join(self._folder, "watch"))
-        return (noted[0], noted[1]) if isinstance(noted, list) and list(map(type, noted)) == [int, bool] else None
+    def checkpoint(self) -> tuple[int, bool] | None:
+        """Return what `save_checkpoint` recorded. Once there is one, every prompt checks the transcript."""
+        saved = files.read_cache(self._path(_CHECKPOINT))
+        if not isinstance(saved, list) or list(map(type, saved)) != [int, bool]:
+            return None
+        return saved[0], saved[1]
 
     def prune(self) -> None:
-        """At most once a day. A pruned conversation that is resumed is read back from its transcript."""
-        marker, now = f"{self._sessions}.pruned", time.time()
+        """Delete the records of all old conversations, at most once a day.
+
+        If such a conversation is resumed, what it was sent is read back from its transcript.
+        """
+        marker = f"{self._all_conversations}.pruned"
+        now = time.time()
         try:
-            if os.path.exists(marker) and abs(now - os.path.getmtime(marker)) < 86400:
+            if os.path.exists(marker) and abs(now - os.path.getmtime(marker)) < _DAY:
                 return
             files.write_cache(marker, None)
-            with os.scandir(self._sessions) as folders:
-                old = [each.path for each in folders if abs(now - each.stat().st_mtime) > _KEPT_SECONDS]
+            with os.scandir(self._all_conversations) as folders:
+                old_folders = [folder.path for folder in folders if abs(now - folder.stat().st_mtime) > _KEPT_SECONDS]
         except OSError:
             return
-        for folder in old:
+        for old_folder in old_folders:
             import shutil
 
-            shutil.rmtree(folder, ignore_errors=True)
+            shutil.rmtree(old_folder, ignore_errors=True)
+
+    def _path(self, name: str) -> str:
+        return os.path.join(self._folder, name)
 
     def _remove(self, name: str) -> None:
         try:
-            os.unlink(os.path.join(self._folder, name))
+            os.unlink(self._path(name))
         except OSError:
             pass
 
-    def _parts(self) -> list[str]:
+    def _part_files(self) -> list[str]:
         try:
-            return sorted((name for name in os.listdir(self._folder) if name.isdecimal()), key=int)
+            return sorted(filter(str.isdecimal, os.listdir(self._folder)), key=int)
         except OSError:
             return []

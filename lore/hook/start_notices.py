@@ -1,4 +1,4 @@
-"""What the person is told at a start, beside the memory that the agent gets."""
+"""What the person is told at a start, beside the memory that the agent gets. Light: the hook imports it."""
 
 from __future__ import annotations
 
@@ -9,62 +9,84 @@ from lore.core.store import damage_notices, facts_in_force
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
-
     from lore.core.scopes_and_caps import Space
-
-COUNT_TO = 1000
-
-
-def at_start(
-    db: sqlite3.Connection, spaces: dict[str, Space], sync: dict[str, Any], overflow: int, now: int, engine: str
-) -> list[str]:
-    try:
-        trouble = facts_in_force.sync_trouble(db, sync["urls"], now) if "urls" in sync else sync.get("trouble")
-        return [_awaiting(facts_in_force.count_waiting(db, spaces, now, COUNT_TO) + overflow, engine), failing(trouble)]
-    except sqlite3.Error:
-        return ["Could not count what awaits review; run `lore doctor`."]  # memory matters more than the count
+    from lore.hook.delivery import LoadedMemory
+    from lore.hook.folder_cache import FolderSettings
+    from lore.hook.hook_call import HookCall
 
 
-def lost(db: sqlite3.Connection | None, root: str, spaces: dict[str, Space]) -> str:
+def message(store_notices: list[str], settings: FolderSettings, delivery_remark: str) -> str:
+    """Return the one line that holds all notices. It is empty if all is well."""
+    notices = [*store_notices, *_about_settings(settings), delivery_remark]
+    if settings["problem"]:
+        notices.append("git could not say which project this is; run `lore doctor`.")
+    return " ".join(filter(None, notices))
+
+
+def about_damage(db: sqlite3.Connection | None, root: str, groups: dict[str, Space]) -> str:
     """Return what is lost or damaged, if anything."""
     now = int(time.time() * 1000)
     sentences = [damage_notices.lost_index(root, now)]
     try:
         if db:
             sentences += [
-                damage_notices.damage(db, root, spaces.values()),
+                damage_notices.damage(db, root, groups.values()),
                 damage_notices.held_up(db),
                 damage_notices.lost_ops(db, root, now),
             ]
     except sqlite3.Error:
         sentences.append("lore.db is damaged.")
-    return " ".join([*filter(None, sentences), "Run `lore doctor`."]) if any(sentences) else ""
+    if not any(sentences):
+        return ""
+    return " ".join([*filter(None, sentences), "Run `lore doctor`."])
 
 
-def on_settings(settings: dict[str, Any]) -> list[str]:
-    """Say if the gate is open, and which variables of this environment are ignored."""
-    said = []
+def about_queue_and_sync(
+    call: HookCall, db: sqlite3.Connection, groups: dict[str, Space], loaded: LoadedMemory, now: int, *, count_to: int
+) -> list[str]:
+    """Return a notice of how much awaits review, and one of a sync that fails. Either may be empty."""
+    sync = loaded.settings["sync"]
+    error_code = sync.get("trouble")
+    try:
+        if "urls" in sync:
+            error_code = facts_in_force.sync_trouble(db, sync["urls"], now)
+        waiting = facts_in_force.count_waiting(db, groups, now, count_to) + loaded.overflow
+    except sqlite3.Error:
+        return ["Could not count what awaits review; run `lore doctor`."]  # memory matters more than the count
+    return [_about_queue(call, waiting, count_to), about_sync(error_code)]
+
+
+def about_sync(error_code: str | None) -> str:
+    if not error_code:
+        return ""
+    return f"Sync is failing ({error_code}); run `lore sync`."
+
+
+def _about_queue(call: HookCall, waiting: int, count_to: int) -> str:
+    if not waiting:
+        return ""
+    if waiting == 1:
+        count = "1 proposal awaits"
+    elif waiting < count_to:
+        count = f"{waiting} proposals await"
+    else:
+        count = f"{count_to}+ proposals await"
+    if call.hooks.is_attended:
+        return f"{count} review. Type `lore pending` to see."
+    return f"{count} review. Run `lore pending` in a terminal."
+
+
+def _about_settings(settings: FolderSettings) -> list[str]:
+    """Return notices of an open gate, and of the variables in this environment that are ignored."""
+    notices = []
     if settings["gate"] != "on":
-        said.append(
+        notices.append(
             f"The write gate is {settings['gate']}, so agents can change memory unreviewed. "
             "`lore config unset write_gate` ends that."
         )
     if settings["withheld"]:
-        said.append(f"Ignored in an agent's environment: {', '.join(settings['withheld'])}. See docs/settings.md.")
+        notices.append(f"Ignored in an agent's environment: {', '.join(settings['withheld'])}. See docs/settings.md.")
     if settings["unread"] and settings["index"]:
         names = ", ".join(settings["unread"])
-        said.append(f"Conversations under {names} are not indexed. If you set that yourself, run `lore setup`.")
-    return said
-
-
-def failing(code: str | None) -> str:
-    return f"Sync is failing ({code}); run `lore sync`." if code else ""
-
-
-def _awaiting(count: int, engine: str) -> str:
-    if not count:
-        return ""
-    number = f"{COUNT_TO}+" if count >= COUNT_TO else count
-    how = "Type `lore pending` to see." if engine in ("claude", "codex") else "Run `lore pending` in a terminal."
-    return f"{number} {'proposal awaits' if count == 1 else 'proposals await'} review. {how}"
+        notices.append(f"Conversations under {names} are not indexed. If you set that yourself, run `lore setup`.")
+    return notices

@@ -5,7 +5,7 @@ import re
 import shlex
 import sqlite3
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 from lore.admin.open_context import open_context
 from lore.agents import detect_caller
@@ -13,15 +13,23 @@ from lore.base import sqlite_errors
 from lore.base.text import visible
 from lore.core.context import Context
 from lore.errors import InvalidValue, LoreError
+from lore.hook.hook_call import HookCall
 from lore.learning import learning_status
 from lore.review import card_details, decide, queue, render_queue
 
 _COMMAND = re.compile(
     r"(?:(?P<slash>[/$]lore:)|lore[ \t]+)(?P<verb>pending|approve|reject)(?:[ \t]+(?P<rest>.*))?", re.I
 )
+# "lore approve keeps failing" is a sentence: a command has only ids before its first option.
+_IDS_THEN_OPTIONS = r"(?:(?:[0-9a-f]+|all)(?:[\s,]+|$))*+(?:--\w.*)?"
 _USAGE = 'Type `lore pending [--all]`, `lore approve ID... [--text "T"] [--swap ID] [--pick N]` or `lore reject ID...`.'
 _MAX_PROMPT = 8192
-_PATIENCE = 5
+_TIMEOUT = 5  # seconds, for a locked store
+
+
+class _Command(NamedTuple):
+    verb: str
+    arguments: str
 
 
 class _Parser(argparse.ArgumentParser):
@@ -29,38 +37,44 @@ class _Parser(argparse.ArgumentParser):
         raise InvalidValue(f"That is not a review command: {message}.", hint=_USAGE)
 
 
-def answer(event: dict[str, Any], engine: str, env: dict[str, str]) -> dict[str, Any]:
-    """Empty if the prompt is ordinary text, which then goes to the model."""
-    if event["hook_event_name"] == "PreToolUse":
-        return _guard(event.get("tool_input"))
-    command = _command(event["prompt"]) if event["hook_event_name"] == "UserPromptSubmit" else None
+def answer(call: HookCall) -> dict[str, Any]:
+    """Return the hook's answer. It is empty if the prompt is ordinary text, which then goes to the model."""
+    if call.event_name == "PreToolUse":
+        return _deny_scheduled_decision(call.event.get("tool_input"))
+    if not call.is_prompt:
+        return {}
+    command = _find_command(call.event["prompt"])
     if command is None:
         return {}
-    with open_context(env, Path(event["cwd"]), detect_caller.at_prompt(env, engine, event), timeout=_PATIENCE) as ctx:
+    actor = detect_caller.at_prompt(call.env, call.agent, call.event)
+    with open_context(call.env, Path(call.folder), actor, timeout=_TIMEOUT) as ctx:
         try:
-            lines = _run(ctx, *command)
+            lines = _run(ctx, command)
         except (LoreError, OSError, sqlite3.Error) as error:
             fault = sqlite_errors.named(error, str(ctx.root))
             lines = [fault.message, fault.hint]
     return {"decision": "block", "reason": "\n".join(map(visible, lines))}
 
 
-def _command(prompt: str) -> tuple[str, str] | None:
-    """The verb and the rest. It may be pasted from one of our own messages, with its backticks and full stop."""
-    found = _COMMAND.fullmatch(prompt.strip().rstrip(".!").strip("`")) if len(prompt) < _MAX_PROMPT else None
-    if not found:
+def _find_command(prompt: str) -> _Command | None:
+    """Return the command that a prompt is. It may be pasted from a message of lore's, with backticks and full stop."""
+    if len(prompt) >= _MAX_PROMPT:
         return None
-    # "lore approve keeps failing" is a sentence: a command has only ids before its first option.
-    is_command = found["slash"] or re.fullmatch(
-        r"(?:(?:[0-9a-f]+|all)(?:[\s,]+|$))*+(?:--\w.*)?", found["rest"] or "", re.I
-    )
-    return (found["verb"].lower(), found["rest"] or "") if is_command else None
+    match = _COMMAND.fullmatch(prompt.strip().rstrip(".!").strip("`"))
+    if not match:
+        return None
+    arguments = match["rest"] or ""
+    if not match["slash"] and not re.fullmatch(_IDS_THEN_OPTIONS, arguments, re.I):
+        return None
+    return _Command(match["verb"].lower(), arguments)
 
 
-def _guard(tool_input: object) -> dict[str, Any]:
-    """An agent can schedule a prompt for its own attended session, where it would pass for one that a person typed."""
-    texts = tool_input.values() if isinstance(tool_input, dict) else []
-    if not any(isinstance(text, str) and (command := _command(text)) and command[0] != "pending" for text in texts):
+def _deny_scheduled_decision(tool_input: object) -> dict[str, Any]:
+    """Deny a tool call that holds a command to approve or reject.
+
+    An agent can schedule a prompt for its own attended session, where it would pass for one that a person typed.
+    """
+    if not isinstance(tool_input, dict) or not any(map(_is_decision, tool_input.values())):
         return {}
     reason = "Only a person can approve or reject lore proposals. Ask the user to type the command."
     return {
@@ -72,36 +86,41 @@ def _guard(tool_input: object) -> dict[str, Any]:
     }
 
 
-def _run(ctx: Context, verb: str, rest: str) -> list[str]:
-    options = _parse(verb, rest)
-    ids = options.ids
-    if verb == "pending" or not ids:
-        listing = render_queue.listing(
-            card_details.for_reading(ctx, queue.afresh(ctx), everything=options.all), typed=True
-        )
-        return [*listing, *learning_status.remarks_on_queue(ctx)]
-    if verb == "approve":
-        results = decide.approve(ctx, ids, text=options.text, pick=options.pick, swap=options.swap)
+def _is_decision(argument: object) -> bool:
+    if not isinstance(argument, str):
+        return False
+    command = _find_command(argument)
+    return command is not None and command.verb != "pending"
+
+
+def _run(ctx: Context, command: _Command) -> list[str]:
+    """Run the command, and return the lines to show. Without an id, any verb lists the queue."""
+    options = _parse_options(command)
+    if command.verb == "pending" or not options.ids:
+        cards = card_details.for_reading(ctx, queue.afresh(ctx), everything=options.all)
+        return [*render_queue.listing(cards, typed=True), *learning_status.remarks_on_queue(ctx)]
+    if command.verb == "approve":
+        results = decide.approve(ctx, options.ids, text=options.text, pick=options.pick, swap=options.swap)
     else:
-        results = decide.reject(ctx, ids, reason=options.reason)
+        results = decide.reject(ctx, options.ids, reason=options.reason)
     return [line for result in results for line in render_queue.decided(result)]
 
 
-def _parse(verb: str, rest: str) -> argparse.Namespace:
+def _parse_options(command: _Command) -> argparse.Namespace:
     parser = _Parser(add_help=False, allow_abbrev=False)
     parser.set_defaults(all=False, ids=[])
-    if verb == "pending":
+    if command.verb == "pending":
         parser.add_argument("--all", action="store_true")
     else:
         parser.add_argument("ids", nargs="*")
         parser.add_argument("--yes", action="store_true")
-    if verb == "approve":
+    if command.verb == "approve":
         parser.add_argument("--text")
         parser.add_argument("--pick", type=int)
         parser.add_argument("--swap", action="append", default=[])
-    if verb == "reject":
+    if command.verb == "reject":
         parser.add_argument("--reason", default="")
     try:
-        return parser.parse_args(shlex.split(rest))
+        return parser.parse_args(shlex.split(command.arguments))
     except ValueError as error:
         parser.error(str(error).lower())

@@ -1,0 +1,66 @@
+"""The description of Claude Code. Light: the hook imports it."""
+
+from __future__ import annotations
+
+from lore.agents.description import Agent, AgentFolder, HookSupport, McpSupport, ShellMarkers, TranscriptSupport
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+    from typing import Any
+
+    from lore.agents.agent_setup import Agent as BaseSetup
+    from lore.agents.injected_context import ContextReader
+    from lore.agents.transcript_reader import Reader
+
+
+def _load_setup() -> type[BaseSetup]:
+    from lore.agents.claude.setup import Claude
+
+    return Claude
+
+
+def _load_reader() -> type[Reader]:
+    from lore.agents.claude.transcript import Claude
+
+    return Claude
+
+
+def _load_context_reader() -> ContextReader:
+    from lore.agents.claude.injected_context import ClaudeContextReader
+
+    return ClaudeContextReader()
+
+
+def _is_attended(env: Mapping[str, str], event: Mapping[str, Any]) -> bool:
+    return env.get("CLAUDE_CODE_SESSION_ATTENDED") == "1"
+
+
+HOME = AgentFolder(variable="CLAUDE_CONFIG_DIR", default=".claude")
+PROJECTS = HOME.child("projects")
+SESSION_VARIABLE = "CLAUDE_CODE_SESSION_ID"
+PROJECT_VARIABLE = "CLAUDE_PROJECT_DIR"
+
+CLAUDE = Agent(
+    name="claude",
+    title="Claude Code",
+    # Its hooks and MCP servers have these too. Only AI_AGENT tells its shell from them.
+    markers=ShellMarkers(others=("CLAUDECODE", SESSION_VARIABLE, PROJECT_VARIABLE)),
+    home=HOME,
+    skill_folders=(HOME.child("skills"),),
+    transcripts=TranscriptSupport(
+        folder=PROJECTS,
+        setting="projects_dir",
+        load_reader=_load_reader,
+        resume_command="claude --resume {}",
+    ),
+    hooks=HookSupport(
+        limits_context=True,
+        launch_folder_variable=PROJECT_VARIABLE,
+        settings_file="settings.json",
+        is_attended=_is_attended,
+        load_context_reader=_load_context_reader,
+    ),
+    mcp=McpSupport(starts_in_conversation_folder=True),
+    load_setup=_load_setup,
+)

@@ -1,0 +1,88 @@
+"""The description of Codex. Light: the hook imports it."""
+
+from __future__ import annotations
+
+from lore.agents.description import Agent, AgentFolder, HookSupport, McpSupport, ShellMarkers, TranscriptSupport
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+    from typing import Any
+
+    from lore.agents.agent_setup import Agent as BaseSetup
+    from lore.agents.injected_context import ContextReader
+    from lore.agents.transcript_reader import Reader
+
+_MAX_FIRST_LINE = 4 << 20
+
+
+def _load_setup() -> type[BaseSetup]:
+    from lore.agents.codex.setup import Codex
+
+    return Codex
+
+
+def _load_reader() -> type[Reader]:
+    from lore.agents.codex.transcript import Codex
+
+    return Codex
+
+
+def _load_context_reader() -> ContextReader:
+    from lore.agents.codex.injected_context import CodexContextReader
+
+    return CodexContextReader()
+
+
+def _is_attended(env: Mapping[str, str], event: Mapping[str, Any]) -> bool:
+    """Return whether the transcript's first record says that a person began it in the terminal client."""
+    import json
+
+    if env.get("CLAUDECODE"):  # Claude Code started this client
+        return False
+    try:
+        with open(str(event.get("transcript_path")), "rb") as file:
+            meta = json.loads(file.readline(_MAX_FIRST_LINE))["payload"]
+        return meta["originator"] in ("codex-tui", "codex_cli_rs") and meta.get("thread_source", "user") == "user"
+    except (OSError, ValueError, LookupError, TypeError):
+        return False
+
+
+HOME = AgentFolder(variable="CODEX_HOME", default=".codex")
+SESSIONS = HOME.child("sessions")
+ARCHIVE = "archived_sessions"  # beside that folder
+SESSION_VARIABLE = "CODEX_THREAD_ID"
+
+CODEX = Agent(
+    name="codex",
+    title="Codex",
+    markers=ShellMarkers(
+        names=(
+            SESSION_VARIABLE,
+            "CODEX_SESSION_ID",
+            "CODEX_TOOL_CALL_ID",
+            "CODEX_CI",
+            "CODEX_SANDBOX",
+            "CODEX_SANDBOX_NETWORK_DISABLED",
+        )
+    ),
+    home=HOME,
+    skill_folders=(AgentFolder(default=".agents", subfolder="skills"), HOME.child("skills")),
+    transcripts=TranscriptSupport(
+        folder=SESSIONS,
+        setting="codex_sessions_dir",
+        load_reader=_load_reader,
+        resume_command="codex resume {}",
+        archive_folder=ARCHIVE,
+        unarchive_command="codex unarchive {}",
+    ),
+    hooks=HookSupport(
+        subagent_inherits_history=True,
+        compact_follows_resume=True,
+        settings_file="hooks.json",
+        is_attended=_is_attended,
+        load_context_reader=_load_context_reader,
+    ),
+    mcp=McpSupport(starts_in_conversation_folder=True, gives_roots=False),
+    load_setup=_load_setup,
+)

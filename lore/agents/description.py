@@ -1,0 +1,157 @@
+"""The type that describes a coding agent or an editor, in plain data. Light: the hook imports it."""
+
+from __future__ import annotations
+
+import os
+
+from lore.base import files
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Mapping
+    from pathlib import Path
+    from typing import Any
+    from typing import NamedTuple as _Fields
+
+    from lore.agents.agent_setup import Agent as BaseSetup
+    from lore.agents.injected_context import ContextReader
+    from lore.agents.transcript_reader import Reader
+else:
+
+    class _Fields:
+        """Stands in for NamedTuple, which takes too long to import. Fields are given by keyword."""
+
+        def __init__(self, **fields):
+            self.__dict__.update(fields)
+
+
+# How memory reaches the model.
+AT_START = "at start"  # it enters the history at a start, and prompts bring what has changed since
+WITH_PROMPT = "with prompt"  # it enters the history with a prompt, whenever the history lacks it
+IN_SYSTEM_PROMPT = "in system prompt"  # the latest text replaces the one before, and no history holds it
+
+
+class AgentFolder(_Fields):
+    """A folder of an agent's: `subfolder` of `$variable`, or of `~/default` where that variable is not set."""
+
+    variable: str = ""
+    default: str = ""
+    subfolder: str = ""
+
+    def child(self, name: str) -> AgentFolder:
+        return AgentFolder(variable=self.variable, default=self.default, subfolder=os.path.join(self.subfolder, name))
+
+    def path(self, env: Mapping[str, str]) -> str:
+        """Return the folder as the environment gives it, which may be a relative path."""
+        base = env.get(self.variable) or os.path.join(files.home(env), self.default)
+        return os.path.join(base, self.subfolder)
+
+    def absolute(self, env: Mapping[str, str]) -> Path:
+        from pathlib import Path
+
+        return Path(self.path(env)).absolute()
+
+
+class ShellMarkers(_Fields):
+    """The environment variables by which lore can tell that an agent is calling.
+
+    List none that a person's own terminal in the same program has too, such as TERM_PROGRAM.
+    """
+
+    names: tuple[str, ...] = ()  # any of these is set in the shell where the agent runs commands
+    values: tuple[tuple[str, str], ...] = ()  # likewise, but other programs use the name too, so the value counts
+    persons_terminal: str = ""  # set in a terminal of the person's that inherits `names`
+    others: tuple[str, ...] = ()  # these say who calls as well, by a rule of their own in detect_caller.py
+
+
+class HookSupport(_Fields):
+    """What an agent's hooks can do, and their limits. The hook branches on these, never on the agent's name."""
+
+    delivery: str = AT_START
+    # Its own names for events that lore knows by Claude Code's names, as pairs of (lore's, its own).
+    event_names: tuple[tuple[str, str], ...] = ()
+    # Whether it cuts a hook's context at `snapshot.PART_UNITS`, so that memory has to come in several parts.
+    limits_context: bool = False
+    # Whether events have a `transcript_path`. If so, an event without one is of a conversation that is not recorded.
+    names_transcript: bool = True
+    subagent_inherits_history: bool = False
+    # Whether one prompt to a compacted conversation fires a start for `resume`, and then another for `compact`.
+    compact_follows_resume: bool = False
+    launch_folder_variable: str = ""  # names the folder where the conversation began, if an event's `cwd` can move
+    settings_file: str = ""  # in its home: where setup puts the hooks, if a plugin can bring them too
+    # Given the environment and an event, says whether a person is at the client. Typed review needs it.
+    is_attended: Callable[[Mapping[str, str], Mapping[str, Any]], bool] | None = None
+    # Finds in a transcript what hooks have added to the history.
+    load_context_reader: Callable[[], ContextReader] | None = None
+
+    def own_event_name(self, name: str) -> str:
+        """Return what the agent calls the event that lore knows by `name`."""
+        return dict(self.event_names).get(name, name)
+
+    def common_event_name(self, own_name: str) -> str:
+        """Return lore's name for the event that the agent calls `own_name`."""
+        for name, alias in self.event_names:
+            if alias == own_name:
+                return name
+        return own_name
+
+
+class McpSupport(_Fields):
+    """Where an agent starts lore's MCP server, and how it tells that server of folders. The default: not known."""
+
+    starts_in_conversation_folder: bool = False
+    starts_in_unrelated_folder: bool = False  # wherever it was started itself, which may be in another project
+    gives_roots: bool = True
+
+
+class TranscriptSupport(_Fields):
+    """Where an agent keeps its conversations, how they are read, and how a person resumes one."""
+
+    folder: AgentFolder
+    load_reader: Callable[[], type[Reader]]
+    setting: str = ""  # lore's setting that names another folder
+    database: str = ""  # the usual file in that folder, if conversations are rows of a database
+    database_variable: str = ""  # names another such file
+    resume_command: str = ""  # with {} for the conversation's id
+    archive_folder: str = ""  # the name of the folder to which it moves a conversation that is archived
+    unarchive_command: str = ""
+
+    @property
+    def variables(self) -> list[str]:
+        """The environment variables that say where the conversations are."""
+        return [name for name in (self.folder.variable, self.database_variable) if name]
+
+    def location(self, env: Mapping[str, str]) -> Path:
+        """Return the folder or the database that these variables lead to."""
+        return self.folder.absolute(env) / (env.get(self.database_variable) or self.database)
+
+
+class Agent(_Fields):
+    """A coding agent or an editor. What lore does not know of it, or cannot do for it, keeps its default."""
+
+    name: str  # in `--engine`, `lore setup NAME`, ops and the index
+    title: str
+    markers: ShellMarkers = ShellMarkers()
+    home: AgentFolder | None = None  # of its user settings
+    skill_folders: tuple[
+        AgentFolder, ...
+    ] = ()  # where it looks for the person's skills. Approved ones go to the first.
+    transcripts: TranscriptSupport | None = None
+    hooks: HookSupport | None = None
+    mcp: McpSupport = McpSupport()
+    load_setup: Callable[[], type[BaseSetup]] | None = None
+
+    def setup(self, env: Mapping[str, str]) -> BaseSetup:
+        """Return what connects lore to this agent, and knows whether it is connected. It must have `load_setup`."""
+        assert self.load_setup
+        return self.load_setup()(env)
+
+    def resume_commands(self, quoted_session: str, transcript: str) -> list[str]:
+        """Return the shell commands that resume the conversation in the file `transcript`, if any can."""
+        support = self.transcripts
+        if not support or not support.resume_command:
+            return []
+        commands = [support.resume_command]
+        if support.archive_folder and support.archive_folder in transcript.split(os.sep):
+            commands.insert(0, support.unarchive_command)
+        return [command.format(quoted_session) for command in commands]

@@ -1,0 +1,64 @@
+"""The descriptions of the editors and desktop programs that get lore's MCP server and nothing else."""
+
+from __future__ import annotations
+
+from lore.agents.description import Agent, McpSupport, ShellMarkers
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from lore.agents.agent_setup import Agent as BaseSetup
+
+
+def _load_cursor_setup() -> type[BaseSetup]:
+    from lore.agents.editors.setup import Cursor
+
+    return Cursor
+
+
+def _load_vscode_setup() -> type[BaseSetup]:
+    from lore.agents.editors.setup import VSCode
+
+    return VSCode
+
+
+def _load_windsurf_setup() -> type[BaseSetup]:
+    from lore.agents.editors.setup import Windsurf
+
+    return Windsurf
+
+
+def _load_claude_desktop_setup() -> type[BaseSetup]:
+    from lore.agents.editors.setup import ClaudeDesktop
+
+    return ClaudeDesktop
+
+
+_MCP = McpSupport(starts_in_unrelated_folder=True)
+
+CURSOR = Agent(
+    name="cursor",
+    title="Cursor",
+    markers=ShellMarkers(names=("CURSOR_AGENT",)),  # not CURSOR_TRACE_ID, which the person's own terminal has too
+    mcp=_MCP,
+    load_setup=_load_cursor_setup,
+)
+VSCODE = Agent(
+    name="vscode",
+    title="VS Code",
+    markers=ShellMarkers(names=("COPILOT_AGENT",)),
+    mcp=_MCP,
+    load_setup=_load_vscode_setup,
+)
+WINDSURF = Agent(
+    name="windsurf",
+    title="Windsurf",
+    markers=ShellMarkers(names=("WINDSURF_CASCADE_TERMINAL",)),
+    mcp=_MCP,
+    load_setup=_load_windsurf_setup,
+)
+CLAUDE_DESKTOP = Agent(
+    name="claude-desktop",
+    title="Claude Desktop",
+    mcp=_MCP,
+    load_setup=_load_claude_desktop_setup,
+)

@@ -1,0 +1,61 @@
+"""The description of Gemini CLI. Light: the hook imports it."""
+
+from __future__ import annotations
+
+from lore.agents.description import (
+    WITH_PROMPT,
+    Agent,
+    AgentFolder,
+    HookSupport,
+    McpSupport,
+    ShellMarkers,
+    TranscriptSupport,
+)
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from lore.agents.agent_setup import Agent as BaseSetup
+    from lore.agents.injected_context import ContextReader
+    from lore.agents.transcript_reader import Reader
+
+
+def _load_setup() -> type[BaseSetup]:
+    from lore.agents.gemini.setup import Gemini
+
+    return Gemini
+
+
+def _load_reader() -> type[Reader]:
+    from lore.agents.gemini.transcript import Gemini
+
+    return Gemini
+
+
+def _load_context_reader() -> ContextReader:
+    from lore.agents.gemini.injected_context import GeminiContextReader
+
+    return GeminiContextReader()
+
+
+HOME = AgentFolder(variable="GEMINI_CLI_HOME", subfolder=".gemini")
+PROJECTS = HOME.child("tmp")
+# Only its hooks have these.
+PROJECT_VARIABLE = "GEMINI_PROJECT_DIR"
+SESSION_VARIABLE = "GEMINI_SESSION_ID"
+
+GEMINI = Agent(
+    name="gemini",
+    title="Gemini CLI",
+    markers=ShellMarkers(names=("GEMINI_CLI",), others=(PROJECT_VARIABLE, SESSION_VARIABLE)),
+    home=HOME,
+    transcripts=TranscriptSupport(folder=PROJECTS, load_reader=_load_reader, resume_command="gemini --resume {}"),
+    hooks=HookSupport(
+        # Headless, it puts a start's context in front of the prompt, and a resume then drops both. And no event says
+        # that it has compressed or rewound a history.
+        delivery=WITH_PROMPT,
+        event_names=(("UserPromptSubmit", "BeforeAgent"),),
+        load_context_reader=_load_context_reader,
+    ),
+    mcp=McpSupport(starts_in_conversation_folder=True),
+    load_setup=_load_setup,
+)

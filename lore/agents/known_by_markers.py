@@ -1,0 +1,24 @@
+"""The descriptions of agents that lore only recognises in a shell, so that the gate stages what they write."""
+
+from lore.agents.description import Agent, ShellMarkers
+
+COPILOT = Agent(name="copilot", title="GitHub Copilot CLI", markers=ShellMarkers(names=("COPILOT_CLI",)))
+QWEN = Agent(name="qwen", title="Qwen Code", markers=ShellMarkers(names=("QWEN_CODE",)))
+HERMES = Agent(name="hermes", title="Hermes Agent", markers=ShellMarkers(names=("HERMES_SESSION_ID",)))
+OPENCLAW = Agent(name="openclaw", title="OpenClaw", markers=ShellMarkers(names=("OPENCLAW_SHELL",)))
+GOOSE = Agent(
+    name="goose",
+    title="Goose",
+    markers=ShellMarkers(names=("GOOSE_TERMINAL",), values=(("AGENT", "goose"),)),
+)
+CLINE = Agent(
+    name="cline",
+    title="Cline",
+    markers=ShellMarkers(names=("CLINE_ACTIVE", "CLINE_CONNECTOR_CLI_LAUNCH")),
+)
+AMP = Agent(
+    name="amp",
+    title="Amp",
+    markers=ShellMarkers(names=("AMP_CURRENT_THREAD_ID",), values=(("AGENT", "amp"),)),
+)
+AIDER = Agent(name="aider", title="aider", markers=ShellMarkers(values=(("OR_APP_NAME", "Aider"),)))

@@ -1,0 +1,68 @@
+"""The list of every agent and editor that lore knows. Light: the hook imports it, and loads one description only."""
+
+from __future__ import annotations
+
+from lore.agents.description import Agent
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from lore.agents.transcript_reader import Reader
+
+# Each agent's name, and where under lore.agents it is described. Setup goes through them in this order, and where a
+# shell has the markers of several, the first counts.
+_DESCRIPTIONS = {
+    "claude": "claude.description:CLAUDE",
+    "codex": "codex.description:CODEX",
+    "gemini": "gemini.description:GEMINI",
+    "opencode": "opencode.description:OPENCODE",
+    "cursor": "editors.description:CURSOR",
+    "vscode": "editors.description:VSCODE",
+    "windsurf": "editors.description:WINDSURF",
+    "claude-desktop": "editors.description:CLAUDE_DESKTOP",
+    "copilot": "known_by_markers:COPILOT",
+    "qwen": "known_by_markers:QWEN",
+    "hermes": "known_by_markers:HERMES",
+    "openclaw": "known_by_markers:OPENCLAW",
+    "goose": "known_by_markers:GOOSE",
+    "cline": "known_by_markers:CLINE",
+    "amp": "known_by_markers:AMP",
+    "aider": "known_by_markers:AIDER",
+}
+
+
+def get(name: str) -> Agent:
+    """Return the agent of this name. Any program may name itself, so an unknown one gets the defaults."""
+    if name not in _DESCRIPTIONS:
+        return Agent(name=name, title=name)
+    module_name, _, constant = _DESCRIPTIONS[name].partition(":")
+    # Not importlib, which the hook would have to import first.
+    module = __import__(f"lore.agents.{module_name}", fromlist=[constant])
+    agent: Agent = getattr(module, constant)
+    return agent
+
+
+def all_agents() -> list[Agent]:
+    return [get(name) for name in _DESCRIPTIONS]
+
+
+def with_setup() -> list[Agent]:
+    """Return the agents and editors that `lore setup` can connect."""
+    return [agent for agent in all_agents() if agent.load_setup]
+
+
+def readers() -> list[type[Reader]]:
+    """Return every agent's transcript reader, and last the reader of lore's own form."""
+    from lore.agents.generic_transcript import Generic
+
+    own_readers = [agent.transcripts.load_reader() for agent in all_agents() if agent.transcripts]
+    return [*own_readers, Generic]
+
+
+def reader_of(name: str) -> type[Reader]:
+    """Return the reader of this agent's transcripts. One that has none can only have written lore's own form."""
+    from lore.agents.generic_transcript import Generic
+
+    transcripts = get(name).transcripts
+    if transcripts:
+        return transcripts.load_reader()
+    return Generic

@@ -1,0 +1,136 @@
+"""Delivering memory into a history: all of it at a start, and then what changed.
+
+A change can fail to arrive or be rewound, and a conversation can be resumed or forked. So wherever lore's own record of
+what it sent may be wrong, the transcript has the last word. Light: the hook imports it.
+"""
+
+from __future__ import annotations
+
+import time
+
+from lore.memory import snapshot
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from lore.hook.hook_call import HookCall
+    from lore.hook.read_history import RecordedHistory
+    from lore.hook.sent_state import SentState
+    from lore.memory.snapshot import Memory
+
+
+def at_start(call: HookCall, memory: Memory, overflow: int, sent: SentState) -> tuple[str, str]:
+    """Return this handler's context, and a remark for the person if the start cannot hold all of memory."""
+    # Any other subagent starts from nothing, although its event names the parent's transcript.
+    if call.source in ("resume", "fork") or (call.is_subagent and call.hooks.subagent_inherits_history):
+        context = _continue_history(call, memory, sent)
+        if context is not None:
+            return context, ""
+    if call.part is None:
+        return _send_all_parts(call, memory, overflow, sent)
+    return _send_one_part(call, call.part, memory, overflow, sent)
+
+
+def _continue_history(call: HookCall, memory: Memory, sent: SentState) -> str | None:
+    """Return the context for a history that began earlier, or None if it needs all of memory."""
+    from lore.hook import read_history
+
+    history = read_history.RecordedHistory(call.hooks, call.transcript_path)
+    if history.memory is not None:
+        if not call.is_first_part:
+            return ""
+        # No other hook can block a start, and Claude Code writes its context only after the next prompt's hooks.
+        position, _ = read_history.advance(call.hooks, call.transcript_path, read_history.NOWHERE, expects_block=False)
+        sent.save_checkpoint(position, expects_block=False)
+        return _send_changes(call, history.memory, memory, sent)
+    if history.is_compacted and call.hooks.compact_follows_resume and not call.is_subagent:
+        sent.forget_part(call.part)  # the start for `compact` will send everything
+        return ""
+    if not history.is_readable:
+        # A fork may have no transcript yet, so look later. The client drops text that the history already has.
+        sent.save_checkpoint(read_history.NOWHERE, expects_block=False)
+    return None
+
+
+def _send_all_parts(call: HookCall, memory: Memory, overflow: int, sent: SentState) -> tuple[str, str]:
+    parts = snapshot.parts(memory, overflow)
+    sent.save(memory)
+    context = "\n".join(text for text, _ in parts)
+    if call.hooks.limits_context and len(parts) > 1:
+        return context, "Memory is too large for one hook; run `lore setup`."
+    return context, ""
+
+
+def _send_one_part(call: HookCall, part: int, memory: Memory, overflow: int, sent: SentState) -> tuple[str, str]:
+    max_parts = snapshot.PARTS if call.hooks.limits_context else None
+    parts = snapshot.parts(memory, overflow, most=max_parts)
+    context = ""
+    if part <= len(parts):
+        context, facts = parts[part - 1]
+        sent.save_part(part, facts)
+    else:
+        sent.forget_part(part)
+    missing = _count_facts(memory) - sum(_count_facts(facts) for _, facts in parts)
+    if not missing:
+        return context, ""
+    sent.set_incomplete(True)
+    return context, f"The caps are too large to deliver at once: {missing} facts follow with later prompts."
+
+
+def _count_facts(memory: Memory) -> int:
+    return sum(map(len, memory.values()))
+
+
+def at_prompt(
+    call: HookCall, memory: Memory, sent: SentState, sent_memory: Memory | None, checkpoint: tuple[int, bool] | None
+) -> str:
+    """Return what the history lacks of memory. `sent_memory` and `checkpoint` are as `sent` has them."""
+    from lore.hook import read_history
+
+    path = call.transcript_path
+    if call.is_subagent and not call.hooks.subagent_inherits_history:
+        path = None  # that is the parent's
+    last_position, expects_block = checkpoint or (read_history.NOWHERE, False)
+    position, went_on = read_history.advance(call.hooks, path, last_position, expects_block=expects_block)
+    in_history = sent_memory
+    if sent_memory is None or (checkpoint and not went_on):
+        may_show_block = position != last_position and (expects_block or last_position != read_history.NOWHERE)
+        history = read_history.RecordedHistory(call.hooks, path)
+        in_history = _memory_in_history(history, sent_memory, may_show_block=may_show_block)
+
+    context = ""
+    if in_history != memory or sent_memory != memory:
+        context = _send_changes(call, in_history or {}, memory, sent)
+    if not context and not checkpoint:
+        return ""
+
+    # Sending everything again is tried once, in case lore merely cannot see its blocks in this transcript.
+    is_second_try = in_history is None and sent_memory is not None
+    is_saved = sent.save_checkpoint(position, expects_block=bool(context) and not is_second_try)
+    if is_saved or not context:
+        return context
+    # Nothing can be recorded. Without the transcript, the same text would go out with every prompt.
+    in_history = read_history.RecordedHistory(call.hooks, path).memory
+    if in_history is None:
+        return ""
+    return _send_changes(call, in_history, memory, sent)
+
+
+def _memory_in_history(history: RecordedHistory, sent_memory: Memory | None, *, may_show_block: bool) -> Memory | None:
+    """Return what a conversation was told, going by its transcript. None if its only block is gone."""
+    if history.memory is not None:
+        return history.memory
+    if may_show_block and history.is_readable and not history.is_compacted:
+        return None
+    return sent_memory
+
+
+def _send_changes(call: HookCall, in_history: Memory, memory: Memory, sent: SentState) -> str:
+    """Return what differs between the two, as far as one hook can carry it, and record that as sent."""
+    now = time.time_ns() // 1_000_000
+    context, is_complete = snapshot.changes(in_history, memory, now, limited=call.hooks.limits_context)
+    if is_complete:
+        sent.save(memory)
+    else:
+        sent.save(snapshot.absorb(in_history, context))
+    sent.set_incomplete(not is_complete)
+    return context
