@@ -16,7 +16,7 @@ from lore.hook.sent_state import SentState
 from lore.memory import snapshot
 
 if TYPE_CHECKING:
-    from lore.hook.folder_cache import FolderSettings
+    from lore.hook.folder_settings import FolderSettings
 
 # The client's own words come as prompts too.
 _NOT_A_TASK = ("<task-notification>", "<local-command-")

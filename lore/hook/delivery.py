@@ -19,7 +19,7 @@ from lore.memory import snapshot
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from lore.hook.folder_cache import FolderSettings
+    from lore.hook.folder_settings import FolderSettings
     from lore.hook.hook_call import HookCall
     from lore.memory.snapshot import Memory
 

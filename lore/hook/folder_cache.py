@@ -10,32 +10,12 @@ import os
 from lore import __version__
 from lore.base import files
 from lore.core.store import facts_in_force
-from lore.errors import LoreError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any, TypedDict
+    from typing import Any
 
-    from lore.base.settings import Settings
-    from lore.core.context import Context
-
-    class FolderSettings(TypedDict):
-        """All that the hook needs to know of a folder. It holds no text of any fact."""
-
-        project: str
-        host: str
-        caps: dict[str, int]
-        refresh: bool  # whether prompts bring changes of memory
-        inject: bool  # whether conversations get memory at all
-        problem: str  # why git could not name the project
-        sync: dict[str, Any]  # `urls` and `every`, in seconds; or `trouble`, an error's code; or nothing
-        index: bool  # whether conversations are indexed
-        review_at: list[str]  # the events that ask for a review
-        graph: list[int]  # the cap and the hops for beliefs, or nothing where prompts get none
-        gate: str
-        withheld: list[str]  # the variables of settings that are ignored
-        unread: list[str]  # the variables that lead to conversations which are not indexed
-
+    from lore.hook.folder_settings import FolderSettings
 
 _FORMAT = 3  # raised with the form of ids, or of a cached answer
 
@@ -85,81 +65,16 @@ def _make_entry(root: str, cwd: str, env: dict[str, str]) -> dict[str, Any]:
     from lore.admin.open_context import open_context
     from lore.base import settings
     from lore.core.gate import Actor
+    from lore.hook import folder_settings
 
     store_files = [os.path.join(root, name) for name in (settings.FILE, facts_in_force.FILE, files.APPROVED_VARIABLES)]
     stamps = {path: _stamp(path) for path in store_files}
     variables = [*map(settings.variable, settings.SETTINGS), *history_folders.LOCATIONS]
     with open_context(env, Path(cwd), Actor("job", "hook"), timeout=facts_in_force.HOOK_PATIENCE) as ctx:
         stamps |= {path: _stamp(path) for path in ctx.checkout.watched}
-        answer = _folder_settings(ctx, history_folders.ignored(env, ctx.env))
+        answer = folder_settings.read(ctx)
         # Opening the store migrates it, and follows a change of project id.
         ctx.store.journal(create=False)
         if not ctx.store.is_caught_up:
             stamps[root] = None  # never true of a root that holds a store, so the next call tries again
     return {"env": {name: env.get(name) for name in variables}, "stamps": stamps, "answer": answer}
-
-
-def _folder_settings(ctx: Context, unread_variables: list[str]) -> FolderSettings:
-    location = ctx.scopes.place
-    settings = ctx.settings
-    return {
-        "project": location.project,
-        "host": location.host,
-        "caps": location.caps,
-        "refresh": settings["refresh_on_change"],
-        "inject": not settings["disable_inject"],
-        "problem": ctx.checkout.problem,
-        "sync": _sync_settings(settings),
-        "index": _is_enabled(settings, "disable_index"),
-        "review_at": _review_events(settings),
-        "graph": _belief_limits(settings),
-        "gate": _write_gate(settings),
-        "withheld": settings.withheld,
-        "unread": unread_variables,
-    }
-
-
-def _is_enabled(settings: Settings, *off_switches: str) -> bool:
-    """Return whether none of these switches is set.
-
-    A bad setting turns its own feature off, and must not keep memory from a conversation.
-    """
-    try:
-        return not any(settings[switch] for switch in off_switches)
-    except LoreError:
-        return False
-
-
-def _write_gate(settings: Settings) -> str:
-    try:
-        return str(settings.in_file("write_gate"))
-    except LoreError:
-        return "on"  # as the command line takes it
-
-
-def _review_events(settings: Settings) -> list[str]:
-    if not _is_enabled(settings, "disable_review", "disable_beliefs"):
-        return []
-    if not _is_enabled(settings, "disable_precompact"):
-        return ["SessionEnd"]
-    return ["SessionEnd", "PreCompact"]
-
-
-def _belief_limits(settings: Settings) -> list[int]:
-    """Return the cap and the hops, or nothing where prompts get no beliefs."""
-    try:
-        if not settings["graph_context"] or settings["disable_beliefs"]:
-            return []
-        return [settings["graph_context_cap"], settings["graph_context_hops"]]
-    except LoreError:
-        return []
-
-
-def _sync_settings(settings: Settings) -> dict[str, Any]:
-    """Return what syncs by itself, if anything. A bad sync setting must not keep memory from a conversation."""
-    try:
-        if not settings.syncs_by_itself:
-            return {}
-        return {"urls": list(map(str, settings.remotes)), "every": settings["sync_pull_secs"]}
-    except LoreError as error:
-        return {"trouble": error.code}

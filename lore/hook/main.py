@@ -11,7 +11,6 @@ import sys
 
 from lore.agents import registry
 from lore.base import fast_json, files
-from lore.errors import InvalidValue, TooLarge
 from lore.hook.hook_call import HookCall
 
 TYPE_CHECKING = False
@@ -63,7 +62,7 @@ def _parse_options(arguments: list[str], options: dict[str, str], env: dict[str,
         elif word in ("--engine", "--part", "--root"):
             options[word] = next(words, "")
         else:
-            raise InvalidValue(f"lore-hook has no option {word[:40]!r}.", hint=_USAGE)
+            raise _invalid(f"lore-hook has no option {word[:40]!r}.", hint=_USAGE)
         if word == "--root":
             env.setdefault("LORE_ROOT", options[word])
     part = options.get("--part", "1")
@@ -72,7 +71,7 @@ def _parse_options(arguments: list[str], options: dict[str, str], env: dict[str,
         options.pop("--part", None)
         *names, last = [agent.name for agent in registry.all_agents() if agent.hooks]
         message = f"lore-hook needs --engine {', '.join(names)} or {last}, and parts count from 1."
-        raise InvalidValue(message, hint=_USAGE)
+        raise _invalid(message, hint=_USAGE)
 
 
 def _split_at_equals(arguments: list[str]) -> Iterator[str]:
@@ -86,6 +85,8 @@ def _split_at_equals(arguments: list[str]) -> Iterator[str]:
 def _read_event() -> dict[str, Any]:
     data = sys.stdin.buffer.read(MAX_INPUT + 1)
     if len(data) > MAX_INPUT:
+        from lore.errors import TooLarge
+
         raise TooLarge(
             f"The hook's input is larger than {MAX_INPUT >> 20} MiB.", hint="The prompt goes on without lore."
         )
@@ -94,8 +95,15 @@ def _read_event() -> dict[str, Any]:
     except (ValueError, RecursionError):
         event = None
     if not isinstance(event, dict) or not isinstance(event.get("hook_event_name"), str):
-        raise InvalidValue("The hook's input is not a JSON event.", hint="Check what calls lore-hook.")
+        raise _invalid("The hook's input is not a JSON event.", hint="Check what calls lore-hook.")
     return event
+
+
+def _invalid(message: str, *, hint: str) -> Exception:
+    """Return an InvalidValue. Importing lore's errors would add a twentieth to the wait of a prompt that has none."""
+    from lore.errors import InvalidValue
+
+    return InvalidValue(message, hint=hint)
 
 
 def _answer(event: dict[str, Any], options: dict[str, str], env: dict[str, str]) -> dict[str, Any]:

@@ -11,7 +11,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from lore.core.scopes_and_caps import Space
     from lore.hook.delivery import LoadedMemory
-    from lore.hook.folder_cache import FolderSettings
+    from lore.hook.folder_settings import FolderSettings
     from lore.hook.hook_call import HookCall
 
 
