@@ -6,7 +6,7 @@ import os
 import sys
 import time
 
-from lore.base import fast_json
+from lore.base import fast_json, text_encoding
 from lore.errors import BadFile, TooLarge
 
 TYPE_CHECKING = False
@@ -125,27 +125,43 @@ def remove(path: StrPath) -> None:
         pass
 
 
-def read_text(path: StrPath, *, limit: int = MAX_TEXT_FILE) -> str | None:
-    """A file that a person may have edited: UTF-8 or UTF-16, with or without a byte-order mark. None if absent."""
+def read_text(path: StrPath, *, limit: int = MAX_TEXT_FILE, legacy: bool = False) -> str | None:
+    """Return a file's text, or None if it is absent. `legacy` allows encodings such as Windows-1252 beside Unicode."""
     try:
         with open(path, "rb") as file:
             data = file.read(limit + 1)
     except (FileNotFoundError, NotADirectoryError):
         return None
-    return decoded(data, path, limit)
+    return decoded(data, path, limit, legacy=legacy)
 
 
-def decoded(data: bytes, path: StrPath, limit: int) -> str:
-    import json
-
+def decoded(data: bytes, path: StrPath, limit: int, *, legacy: bool = False) -> str:
+    """Return the text in the bytes that were read from `path`. Raises if they are too many, or in no one encoding."""
     if len(data) > limit:
         size = f"{limit >> 20} MiB" if limit >> 20 else f"{limit >> 10} KiB"
         raise TooLarge(f"{path} is larger than {size}.", hint="Check that it is the right file.")
     try:
-        return data.decode(json.detect_encoding(data))
+        return data.decode(text_encoding.detect(data, legacy=legacy))
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise BadFile(f"Line {line} of {path} is not UTF-8 text.", hint="Save the file as UTF-8.") from error
+
+
+def encode_like(path: StrPath, text: str) -> bytes:
+    """Return a file's new text in the encoding that the file has now, or in UTF-8 if it is absent."""
+    try:
+        with open(path, "rb") as file:
+            is_big_endian = file.read(2) == b"\xfe\xff"
+            encoding = text_encoding.detect_in_file(file, legacy=True)
+    except (FileNotFoundError, NotADirectoryError):
+        return text.encode()
+    if encoding == "utf-16" and is_big_endian:  # Python's codec writes only this machine's byte order
+        return f"\ufeff{text}".encode("utf-16-be")
+    try:
+        return text.encode(encoding)
+    except UnicodeEncodeError as error:
+        message = f"{path} is in {encoding}, which cannot hold {text[error.start]!r}."
+        raise BadFile(message, hint="Save the file as UTF-8.") from error
 
 
 def stamp(path: str, *, only_identity: bool = False) -> list[int] | None:

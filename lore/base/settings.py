@@ -294,7 +294,7 @@ class Settings:
             raise BadFile(f"{self.path} is not valid TOML: {error}.", hint="Correct or remove that line.") from error
 
     def _text(self) -> str:
-        return "\n".join(line.rstrip("\r") for line in (files.read_text(self.path) or "").split("\n"))
+        return "\n".join(line.rstrip("\r") for line in (files.read_text(self.path, legacy=True) or "").split("\n"))
 
 
 def variable(name: str) -> str:

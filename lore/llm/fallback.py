@@ -1,10 +1,10 @@
 """Trying models in turn, each a few times, within a budget."""
 
-import random
 import time
 from collections.abc import Callable, Mapping
 from typing import Protocol, TypeVar
 
+from lore.base import backoff
 from lore.errors import BudgetSpent
 from lore.llm import questions
 from lore.llm.questions import OUTAGES, Failure, Provider, Question
@@ -54,7 +54,7 @@ class Roster:
         if tries >= _TRIES.get(failure.trouble, 1) or failure.wait > _LONGEST_WAIT or not failure.sent:
             return False
         if failure.trouble == "busy":
-            self._pause(failure.wait or random.uniform(0.2, 0.4) * 2**tries)
+            self._pause(failure.wait or backoff.delay(tries, base=0.3, jitter=1 / 3))
         return True
 
 

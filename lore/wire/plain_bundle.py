@@ -2,11 +2,11 @@
 
 import hmac
 import io
-import json
 from collections.abc import Iterator
 
 import msgspec
 
+from lore.base import text_encoding
 from lore.core.model.ops import MAX_OP_BYTES, Op
 from lore.wire.keys import SyncKey
 
@@ -31,7 +31,7 @@ def proves(tag: str, op: Op, key: SyncKey | None) -> bool:
 
 def read(file: io.BufferedReader) -> Iterator[tuple[int, Line | None]]:
     """Each line with its number. None stands for one that cannot be read."""
-    with io.TextIOWrapper(file, json.detect_encoding(file.peek(4)[:4]), errors="replace") as text:
+    with io.TextIOWrapper(file, text_encoding.detect(file.peek()), errors="replace") as text:
         for number, line in enumerate(iter(lambda: text.readline(_MAX_LINE), ""), 1):
             if line.strip():
                 try:
