@@ -44,27 +44,30 @@ def hashed(secret: bytes) -> bytes:
 
 
 def authorize(db: Database, token: str) -> Grant:
+    """Return what a token allows. Raises Unauthorized for one that is unknown."""
     digest = hashed(token.encode())
-    if not (found := db.query("SELECT account, writable FROM tokens WHERE hash = ?", digest)):
+    rows = db.query("SELECT account, writable FROM tokens WHERE hash = ?", digest)
+    if not rows:
         raise Unauthorized("The token is unknown, or was revoked.")
-    account, writable = found[0]
+    account, writable = rows[0]
     return Grant(digest, account, bool(writable))
 
 
 def create_token(db: Database, account: str, *, writable: bool = True, label: str = "") -> str:
-    """Makes the account too, if it is new."""
+    """Return a new token for an account, and make the account too if it is new."""
     if not re.fullmatch(r"\w[\w.@+-]{0,63}", account):
         raise InvalidName("That is not an account's name.", hint="Use up to 64 letters, digits and . @ + - _")
     with db.session(write=True) as sql:
         insert = "INSERT INTO accounts (id, name, quota) VALUES (?, ?, ?) ON CONFLICT (name) DO NOTHING"
         sql(insert, [secrets.randbits(47), account, DEFAULT_QUOTA])
-        return issue(sql, _find(sql, account), writable=writable, label=label)
+        return issue(sql, _account_id(sql, account), writable=writable, label=label)
 
 
 def issue(sql: Sql, account: int, *, writable: bool, label: str) -> str:
     if sql("SELECT count(*) FROM tokens WHERE account = ?", [account])[0][0] >= MAX_TOKENS:
         raise QuotaExceeded(f"The account has {MAX_TOKENS:,} tokens.", hint="Revoke some: `lore-hub token revoke`.")
-    token, printable = _PREFIX + secrets.token_hex(32), "".join(filter(str.isprintable, label))[:64]
+    token = _PREFIX + secrets.token_hex(32)
+    printable = "".join(filter(str.isprintable, label))[:64]
     row = [hashed(token.encode()), account, writable, printable, int(time.time())]
     sql("INSERT INTO tokens VALUES (?, ?, ?, ?, ?)", row)
     return token
@@ -86,17 +89,20 @@ def tokens(db: Database, account: str | None = None) -> list[Token]:
 
 
 def revoke(db: Database, token: str) -> str:
-    """Takes a token, its id or a unique prefix of that, and returns the id. Its open invitations go with it."""
+    """Revoke a token and its open invitations, given it, its id or a unique prefix of that. Return the id."""
     token = token.strip()
-    prefix = hashed(token.encode(errors="replace")).hex() if token.startswith(_PREFIX) else token.lower()
+    prefix = token.lower()
+    if token.startswith(_PREFIX):
+        prefix = hashed(token.encode(errors="replace")).hex()
     with db.session(write=True) as sql:
-        found = [each for (each,) in sql("SELECT hash FROM tokens", ()) if prefix and each.hex().startswith(prefix)]
-        if not found:
+        rows = sql("SELECT hash FROM tokens", ())
+        matches = [digest for (digest,) in rows if prefix and digest.hex().startswith(prefix)]
+        if not matches:
             raise MatchNotFound("There is no such token.", hint="`lore-hub token list` shows their ids.")
-        if len(found) > 1:
-            raise MatchAmbiguous(f"{len(found)} ids begin like that.", hint="Give the whole id.")
-        sql("DELETE FROM tokens WHERE hash = ?", found)
-    return str(found[0].hex()[:12])
+        if len(matches) > 1:
+            raise MatchAmbiguous(f"{len(matches)} ids begin like that.", hint="Give the whole id.")
+        sql("DELETE FROM tokens WHERE hash = ?", matches)
+    return str(matches[0].hex()[:12])
 
 
 def accounts(db: Database) -> list[Account]:
@@ -104,27 +110,29 @@ def accounts(db: Database) -> list[Account]:
         """SELECT name, kid, (SELECT count(*) FROM envelopes WHERE account = id), used, quota
            FROM accounts ORDER BY name"""
     )
-    return [Account(name, kid and kid.hex(), *numbers) for name, kid, *numbers in rows]
+    return [Account(name, kid.hex() if kid else None, *numbers) for name, kid, *numbers in rows]
 
 
 def totals(db: Database) -> tuple[float, float]:
-    """How many accounts there are, and how many bytes they store."""
+    """Return how many accounts there are, and how many bytes they store."""
     ((count, size),) = db.query("SELECT count(*), coalesce(sum(used), 0) FROM accounts")
     return float(count), float(size)
 
 
 def set_quota(db: Database, account: str, quota: int) -> None:
     with db.session(write=True) as sql:
-        sql("UPDATE accounts SET quota = ? WHERE id = ?", [quota, _find(sql, account)])
+        sql("UPDATE accounts SET quota = ? WHERE id = ?", [quota, _account_id(sql, account)])
 
 
 def delete(db: Database, account: str) -> None:
     with db.session(write=True) as sql:
-        sql("DELETE FROM accounts WHERE id = ?", [_find(sql, account)])
+        sql("DELETE FROM accounts WHERE id = ?", [_account_id(sql, account)])
     db.purge()
 
 
-def _find(sql: Sql, account: str) -> int:
-    if account.isprintable() and (found := sql("SELECT id FROM accounts WHERE name = ?", [account])):
-        return int(found[0][0])
+def _account_id(sql: Sql, account: str) -> int:
+    if account.isprintable():
+        rows = sql("SELECT id FROM accounts WHERE name = ?", [account])
+        if rows:
+            return int(rows[0][0])
     raise MatchNotFound("There is no such account.", hint="`lore-hub account list` shows them.")

@@ -29,6 +29,8 @@ _log = logging.getLogger("lore-hub")
 
 @contextmanager
 def sweeping(db: Database) -> Iterator[None]:
+    """Delete expired invitations and purge the database every few seconds, while the block runs."""
+
     def sweep() -> None:
         while True:
             try:
@@ -39,7 +41,8 @@ def sweeping(db: Database) -> Iterator[None]:
             if stopped.wait(_SWEEP_SECONDS):
                 return
 
-    stopped, thread = threading.Event(), threading.Thread(target=sweep)
+    stopped = threading.Event()
+    thread = threading.Thread(target=sweep)
     thread.start()
     try:
         yield
@@ -48,37 +51,66 @@ def sweeping(db: Database) -> Iterator[None]:
         thread.join()
 
 
+class _Metrics:
+    """What /metrics shows. No label names an account, so the page says nothing about any one person."""
+
+    def __init__(self, db: Database) -> None:
+        self._db = db
+        registry = prometheus.CollectorRegistry()
+        self._registry = registry
+        prometheus.ProcessCollector(registry=registry)
+        self._requests = prometheus.Counter(
+            "lore_hub_requests", "Calls answered.", ["call", "status"], registry=registry
+        )
+        self._seconds = prometheus.Histogram(
+            "lore_hub_request_seconds", "Time to answer a call.", ["call"], registry=registry
+        )
+        self._accounts = prometheus.Gauge("lore_hub_accounts", "Accounts.", registry=registry)
+        self._stored = prometheus.Gauge(
+            "lore_hub_stored_bytes", "Bytes of envelopes in all accounts.", registry=registry
+        )
+
+    def count_call(self, verb: str, status: int, seconds: float) -> None:
+        if verb not in calls.CALLS:
+            verb = "unknown"
+        self._requests.labels(verb, status).inc()
+        self._seconds.labels(verb).observe(seconds)
+
+    def page(self, _: Request) -> Response:
+        try:
+            count, size = accounts.totals(self._db)
+        except LoreError:
+            count = size = math.nan  # the counters matter most while the database is down
+        self._accounts.set(count)
+        self._stored.set(size)
+        return Response(prometheus.generate_latest(self._registry), media_type=prometheus.CONTENT_TYPE_LATEST)
+
+
 def build(db: Database, rate: float) -> Starlette:
-    rates = Rates(rate)
-    # No label names an account, so the page says nothing about any one person.
-    registry = prometheus.CollectorRegistry()
-    prometheus.ProcessCollector(registry=registry)
-    requests = prometheus.Counter("lore_hub_requests", "Calls answered.", ["call", "status"], registry=registry)
-    seconds = prometheus.Histogram("lore_hub_request_seconds", "Time to answer a call.", ["call"], registry=registry)
-    holders = prometheus.Gauge("lore_hub_accounts", "Accounts.", registry=registry)
-    stored = prometheus.Gauge("lore_hub_stored_bytes", "Bytes of envelopes in all accounts.", registry=registry)
+    """Return the hub's application. `rate` is how many requests a second each account may make."""
+    limiter = Rates(rate)
+    metrics = _Metrics(db)
 
     def admit(kind: type[calls.Call[Any]], token: str) -> calls.Remote:
         if kind is calls.Redeem:
             return Door(db)
         grant = accounts.authorize(db, token)
-        rates.spend(grant.account)
+        limiter.spend(grant.account)
         if kind.writes and not grant.writable:
             raise Unauthorized("The token is read-only.")
         return Relay(db, grant)
 
     answer = http_server.endpoint(admit)
 
-    async def measured(request: Request) -> Response:
-        verb = request.path_params["verb"] if request.path_params["verb"] in calls.CALLS else "unknown"
-        began, status = time.perf_counter(), 500
+    async def answer_and_count(request: Request) -> Response:
+        began = time.perf_counter()
+        status = 500
         try:
             response = await answer(request)
             status = response.status_code
             return response
         finally:
-            requests.labels(verb, status).inc()
-            seconds.labels(verb).observe(time.perf_counter() - began)
+            metrics.count_call(request.path_params["verb"], status, time.perf_counter() - began)
 
     async def health(_: Request) -> Response:
         try:
@@ -89,13 +121,5 @@ def build(db: Database, rate: float) -> Starlette:
             return JSONResponse({"ok": False}, 503)
         return JSONResponse({"ok": True})
 
-    def metrics(_: Request) -> Response:
-        try:
-            count, size = accounts.totals(db)
-        except LoreError:
-            count = size = math.nan  # the counters matter most while the database is down
-        holders.set(count)
-        stored.set(size)
-        return Response(prometheus.generate_latest(registry), media_type=prometheus.CONTENT_TYPE_LATEST)
-
-    return Starlette(routes=[http_server.route(measured), Route("/health", health), Route("/metrics", metrics)])
+    routes = [http_server.route(answer_and_count), Route("/health", health), Route("/metrics", metrics.page)]
+    return Starlette(routes=routes)

@@ -1,4 +1,4 @@
-"""lore-hub"""
+"""The command `lore-hub`: serving, and managing tokens and accounts."""
 
 import functools
 import json
@@ -21,7 +21,7 @@ from lore_hub.database import Database
 _UNITS = "BKMGT"
 
 
-def _open(address: str | None, *, create: bool) -> Database:
+def _open_database(address: str | None, *, create: bool) -> Database:
     if address and address.startswith(("postgres://", "postgresql://")):
         try:
             from lore_hub.postgres import Postgres
@@ -42,7 +42,9 @@ def _open(address: str | None, *, create: bool) -> Database:
     return Sqlite(path)
 
 
-def _on_database(*, create: bool = False) -> Callable[[Callable[..., None]], Callable[..., None]]:
+def _with_database(*, create: bool = False) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Return a decorator that gives a command --db and --json, and passes it the open, migrated database."""
+
     def decorate(function: Callable[..., None]) -> Callable[..., None]:
         @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
         @click.option(
@@ -53,7 +55,7 @@ def _on_database(*, create: bool = False) -> Callable[[Callable[..., None]], Cal
         )
         @functools.wraps(function)
         def run(db: str | None, as_json: bool, **options: Any) -> None:
-            with closing(_open(db, create=create)) as database:
+            with closing(_open_database(db, create=create)) as database:
                 database.migrate()
                 function(database, **options)
 
@@ -62,18 +64,22 @@ def _on_database(*, create: bool = False) -> Callable[[Callable[..., None]], Cal
     return decorate
 
 
-def _say(shape: Mapping[str, object], lines: Sequence[str]) -> None:
-    for line in [json.dumps(shape)] if click.get_current_context().params["as_json"] else lines:
+def _print_result(as_object: Mapping[str, object], lines: Sequence[str]) -> None:
+    if click.get_current_context().params["as_json"]:
+        lines = [json.dumps(as_object)]
+    for line in lines:
         click.echo(line)
 
 
 def _bytes(text: str) -> int:
-    if not (found := re.fullmatch(r"(\d{1,15}(?:\.\d+)?) ?([KMGT]?)(?:I?B)?", text.strip().upper())):
+    match = re.fullmatch(r"(\d{1,15}(?:\.\d+)?) ?([KMGT]?)(?:I?B)?", text.strip().upper())
+    if not match:
         raise ValueError("use a size such as 500M or 2G")
-    return min(int(float(found[1]) * 1024 ** _UNITS.index(found[2] or "B")), 2**62)
+    unit = 1024 ** _UNITS.index(match[2] or "B")
+    return min(int(float(match[1]) * unit), 2**62)
 
 
-def _size(count: int) -> str:
+def _format_size(count: int) -> str:
     power = min(max(count.bit_length() - 1, 0) // 10, len(_UNITS) - 1)
     return f"{count / 1024**power:.4g}{_UNITS[power]}"
 
@@ -94,7 +100,7 @@ def hub() -> None:
     show_default=True,
     help="Requests a second for each account, with bursts of ten times as many.",
 )
-@_on_database(create=True)
+@_with_database(create=True)
 def serve(db: Database, host: str, port: int, rate: int) -> None:
     """Run the hub until it is stopped."""
     from lore.wire import http_server
@@ -104,7 +110,9 @@ def serve(db: Database, host: str, port: int, rate: int) -> None:
     if not accounts.has_tokens(db):
         click.echo("There is no token yet. Make one with `lore-hub token create NAME`.", err=True)
     with app.sweeping(db):
-        http_server.serve(app.build(db, rate), host, port, lambda url: _say({"url": url}, [f"Listening on {url}"]))
+        http_server.serve(
+            app.build(db, rate), host, port, lambda url: _print_result({"url": url}, [f"Listening on {url}"])
+        )
 
 
 @hub.group()
@@ -116,33 +124,33 @@ def token() -> None:
 @click.argument("account")
 @click.option("--read-only", is_flag=True, help="It can fetch, but not send or invite.")
 @click.option("--label", default="", help="A note for `token list`, such as the machine's name.")
-@_on_database(create=True)
+@_with_database(create=True)
 def create(db: Database, account: str, read_only: bool, label: str) -> None:
     """Print a new token, once. A new name makes a new account."""
-    made = accounts.create_token(db, account, writable=not read_only, label=label)
-    _say({"token": made, "account": account}, [made])
+    new_token = accounts.create_token(db, account, writable=not read_only, label=label)
+    _print_result({"token": new_token, "account": account}, [new_token])
 
 
 @token.command("list")
 @click.argument("account", required=False)
-@_on_database()
+@_with_database()
 def list_tokens(db: Database, account: str | None) -> None:
     """List the tokens' ids. The tokens themselves are not kept."""
-    found = accounts.tokens(db, account)
+    tokens = accounts.tokens(db, account)
     lines = [
         f"{id_}  {name}  {access}  {datetime.fromtimestamp(created, UTC):%Y-%m-%d %H:%MZ}  {label}".rstrip()
-        for id_, name, access, label, created in found
+        for id_, name, access, label, created in tokens
     ]
-    _say({"tokens": [each._asdict() for each in found]}, lines)
+    _print_result({"tokens": [row._asdict() for row in tokens]}, lines)
 
 
 @token.command()
 @click.argument("identifier", metavar="ID")
-@_on_database()
+@_with_database()
 def revoke(db: Database, identifier: str) -> None:
     """Revoke a token, named by its id or by itself. It stops working at once, on every replica."""
     revoked = accounts.revoke(db, identifier)
-    _say({"revoked": revoked}, [f"Revoked {revoked}."])
+    _print_result({"revoked": revoked}, [f"Revoked {revoked}."])
 
 
 @hub.group()
@@ -151,37 +159,37 @@ def account() -> None:
 
 
 @account.command("list")
-@_on_database()
+@_with_database()
 def list_accounts(db: Database) -> None:
     """List the accounts, with what each one stores."""
-    found = accounts.accounts(db)
+    rows = accounts.accounts(db)
     lines = [
-        f"{name}  {envelopes:,} envelopes  {_size(used)} of {_size(quota)}  key {kid or 'not pinned yet'}"
-        for name, kid, envelopes, used, quota in found
+        f"{name}  {envelopes:,} envelopes  {_format_size(used)} of {_format_size(quota)}  key {kid or 'not pinned yet'}"
+        for name, kid, envelopes, used, quota in rows
     ]
-    _say({"accounts": [each._asdict() for each in found]}, lines)
+    _print_result({"accounts": [row._asdict() for row in rows]}, lines)
 
 
 @account.command()
 @click.argument("name")
 @click.argument("size", type=_bytes)
-@_on_database()
+@_with_database()
 def quota(db: Database, name: str, size: int) -> None:
     """Set how much an account may store, such as 500M or 2G. A new one has 1G."""
     accounts.set_quota(db, name, size)
-    _say({"account": name, "quota": size}, [f"{name} may store {_size(size)}."])
+    _print_result({"account": name, "quota": size}, [f"{name} may store {_format_size(size)}."])
 
 
 @account.command()
 @click.argument("name")
 @click.option("--yes", is_flag=True, help="Confirm it.")
-@_on_database()
+@_with_database()
 def delete(db: Database, name: str, yes: bool) -> None:
     """Delete an account with its envelopes and tokens. Its machines keep their memory."""
     if not yes:
         raise PersonRequired("This deletes the account's envelopes and tokens for good.", hint="Add --yes.")
     accounts.delete(db, name)
-    _say({"deleted": name}, [f"Deleted {name}."])
+    _print_result({"deleted": name}, [f"Deleted {name}."])
 
 
 def main() -> None:
@@ -190,16 +198,17 @@ def main() -> None:
     except click.exceptions.NoArgsIsHelpError as error:
         click.echo(error.format_message())
     except click.UsageError as error:
-        _fail("usage", error.format_message(), f"Run `{error.ctx.command_path if error.ctx else 'lore-hub'} --help`.")
+        command = error.ctx.command_path if error.ctx else "lore-hub"
+        _print_error("usage", error.format_message(), f"Run `{command} --help`.")
         sys.exit(2)
     except click.Abort:
         sys.exit(130)
     except LoreError as error:
-        _fail(error.code, error.message, error.hint)
+        _print_error(error.code, error.message, error.hint)
         sys.exit(1)
 
 
-def _fail(code: str, message: str, hint: str) -> None:
+def _print_error(code: str, message: str, hint: str) -> None:
     if "--json" in sys.argv:
         click.echo(json.dumps({"error": {"code": code, "message": message, "hint": hint}}))
     else:

@@ -19,7 +19,10 @@ class Database(ABC):
 
     @abstractmethod
     def session(self, *, write: bool = False) -> AbstractContextManager[Sql]:
-        """With `write`, one transaction, durable once the block ends. Failures come out as named errors."""
+        """Return a context in which to run SQL. Failures come out as LoreErrors.
+
+        With `write` it is one transaction, durable once the block ends.
+        """
 
     @abstractmethod
     def purge(self) -> None:
@@ -29,7 +32,8 @@ class Database(ABC):
     def close(self) -> None: ...
 
     @abstractmethod
-    def lock_schema(self, sql: Sql) -> None: ...
+    def lock_schema(self, sql: Sql) -> None:
+        """Keep other replicas from migrating until the transaction ends."""
 
     def query(self, statement: str, *parameters: object) -> list[Any]:
         with self.session() as sql:
@@ -39,17 +43,18 @@ class Database(ABC):
         self.query("SELECT 1 FROM hub_migrations")
 
     def migrate(self) -> None:
-        """A released migration is never edited. Replicas that start together take turns."""
+        """Apply the new migrations. A released one is never edited. Replicas that start together take turns."""
         scripts = sorted(Path(__file__).with_name("migrations").glob("*.sql"))
         with self.session(write=True) as sql:
             self.lock_schema(sql)
             sql("CREATE TABLE IF NOT EXISTS hub_migrations (name TEXT PRIMARY KEY)", ())
-            done = {name for (name,) in sql("SELECT name FROM hub_migrations", ())}
-            if done - {script.stem for script in scripts}:
+            applied = {name for (name,) in sql("SELECT name FROM hub_migrations", ())}
+            if applied - {script.stem for script in scripts}:
                 raise NewerFormat("This database was written by a newer lore-hub.")
             for script in scripts:
-                if script.stem not in done:
-                    for statement in script.read_text("utf-8").format(bytes=self.binary).split(";\n")[:-1]:
+                if script.stem not in applied:
+                    text = script.read_text("utf-8").format(bytes=self.binary)
+                    for statement in text.split(";\n")[:-1]:
                         sql(statement, ())
                     sql("INSERT INTO hub_migrations VALUES (?)", [script.stem])
 

@@ -12,7 +12,7 @@ from lore.errors import InvalidValue, Unreachable
 from lore_hub.database import Database, Sql
 
 _CONNECTIONS = 10
-_PATIENCE = 10
+_TIMEOUT = 10
 _SCHEMA_LOCK = int.from_bytes(b"lore-hub")
 
 
@@ -22,22 +22,22 @@ class Postgres(Database):
     joined_hex = "encode(string_agg({}, ''), 'hex')"
 
     def __init__(self, url: str) -> None:
-        options = {"autocommit": True, "connect_timeout": _PATIENCE, "keepalives_idle": 10, "tcp_user_timeout": 30_000}
+        options = {"autocommit": True, "connect_timeout": _TIMEOUT, "keepalives_idle": 10, "tcp_user_timeout": 30_000}
         try:
             # The pool would retry in silence, and hide the cause.
-            psycopg.connect(url, connect_timeout=_PATIENCE).close()
+            psycopg.connect(url, connect_timeout=_TIMEOUT).close()
         except psycopg.ProgrammingError:
             # Its message quotes the URL, password and all.
             raise InvalidValue("The PostgreSQL URL is malformed.", hint="Use postgresql://USER@HOST/NAME.") from None
         except psycopg.Error as error:
-            raise _named(error) from None
+            raise _unreachable(error) from None
         self._pool = ConnectionPool(
             url,
             min_size=1,
             max_size=_CONNECTIONS,
             kwargs=options,
-            timeout=_PATIENCE,
-            reconnect_timeout=_PATIENCE,
+            timeout=_TIMEOUT,
+            reconnect_timeout=_TIMEOUT,
             configure=_configure,
             open=True,
         )
@@ -48,13 +48,13 @@ class Postgres(Database):
             with self._pool.connection() as connection, connection.transaction() if write else nullcontext():
                 yield partial(_run, connection)
         except PoolTimeout as error:
-            raise _named(error) from error
+            raise _unreachable(error) from error
         except psycopg.Error as error:
             self._pool.check()  # if the server restarted, the idle connections are dead too
-            raise _named(error) from error
+            raise _unreachable(error) from error
 
     def purge(self) -> None:
-        """Dead rows and the WAL are the server's to clear; hub/README.md says how."""
+        """Do nothing: dead rows and the WAL are the server's to clear, and hub/README.md says how."""
 
     def close(self) -> None:
         self._pool.close()
@@ -74,6 +74,6 @@ def _configure(connection: psycopg.Connection[Any]) -> None:
     connection.execute("SET idle_in_transaction_session_timeout = '30s'; SET lock_timeout = '2s'")
 
 
-def _named(error: psycopg.Error) -> Unreachable:
+def _unreachable(error: psycopg.Error) -> Unreachable:
     cause = str(error).partition("\n")[0]
     return Unreachable(f"The hub cannot use PostgreSQL: {cause}.", hint="Check --db, and that the server runs.")

@@ -21,7 +21,7 @@ _log = logging.getLogger("lore-hub")
 
 
 class Relay(Shelf):
-    """Lives for one request."""
+    """One account's envelopes in the database, for the length of one request."""
 
     def __init__(self, db: Database, grant: accounts.Grant) -> None:
         self._db = db
@@ -39,28 +39,36 @@ class Relay(Shelf):
 
     def read(self, lane: bytes, names: list[bytes]) -> Iterator[bytes]:
         for at in range(0, len(names), _READ_ROWS):
-            some = names[at : at + _READ_ROWS]
-            found = dict(self._db.query(f"SELECT name, data {_named(some)}", self._account, lane, *some))
-            if rotten := [name for name, data in found.items() if envelope_header.name(data) != name]:
+            batch = names[at : at + _READ_ROWS]
+            stored = dict(
+                self._db.query(f"SELECT name, data {_from_envelopes_named(batch)}", self._account, lane, *batch)
+            )
+            corrupt = [name for name, data in stored.items() if envelope_header.name(data) != name]
+            if corrupt:
                 # Once they are no longer listed, a machine that holds them sends them again.
-                _log.warning("Dropped %d envelopes that no longer match their names.", len(rotten))
-                self._drop(lane, rotten)
-            yield from (b"" if name in rotten else found.get(name, b"") for name in some)
+                _log.warning("Dropped %d envelopes that no longer match their names.", len(corrupt))
+                self._drop_corrupt(lane, corrupt)
+                stored.update(dict.fromkeys(corrupt, b""))
+            for name in batch:
+                yield stored.get(name, b"")
 
     def put(self, call: calls.Put) -> calls.Done:
-        rows = [(self._account, *envelope_header.entry(each), each) for each in call.envelopes]
+        rows = [(self._account, *envelope_header.entry(envelope), envelope) for envelope in call.envelopes]
         insert = f"INSERT INTO envelopes VALUES {marks(len(rows), '(?, ?, ?, ?)')} ON CONFLICT DO NOTHING"
         with self._locked(call.kid) as sql:
             sizes = sql(f"{insert} RETURNING length(data)", [field for row in rows for field in row])
-            used, quota = self._charge(sql, sum(size for (size,) in sizes))
+            used, quota = self._add_to_usage(sql, sum(size for (size,) in sizes))
             if sizes and used > quota:
                 raise QuotaExceeded(f"The account's quota of {quota:,} bytes is used up.")
         return calls.Done(len(sizes))
 
     def delete(self, call: calls.Delete) -> calls.Done:
         with self._locked() as sql:
-            sizes = sql(f"DELETE {_named(call.names)} RETURNING length(data)", [self._account, call.lane, *call.names])
-            self._charge(sql, -sum(size for (size,) in sizes))
+            sizes = sql(
+                f"DELETE {_from_envelopes_named(call.names)} RETURNING length(data)",
+                [self._account, call.lane, *call.names],
+            )
+            self._add_to_usage(sql, -sum(size for (size,) in sizes))
         self._db.purge()
         return calls.Done(len(sizes))
 
@@ -69,7 +77,7 @@ class Relay(Shelf):
             return calls.Done()
 
     def repin(self, call: calls.Repin) -> calls.Done:
-        """Returns how many other tokens it revoked."""
+        """Empty the account and pin another key. The answer counts the other tokens, which are revoked."""
         with self._locked() as sql:
             if sql("SELECT 1 FROM accounts WHERE id = ? AND kid = ?", [self._account, call.kid]):
                 return calls.Done()  # asked again, because the answer was lost
@@ -91,15 +99,15 @@ class Relay(Shelf):
             sql("INSERT INTO invites VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING", [*row, now + calls.INVITE_SECONDS])
         return calls.Done()
 
-    def _drop(self, lane: bytes, rotten: list[bytes]) -> None:
+    def _drop_corrupt(self, lane: bytes, corrupt: list[bytes]) -> None:
         with self._locked() as sql:
-            sql(f"DELETE {_named(rotten)}", [self._account, lane, *rotten])
+            sql(f"DELETE {_from_envelopes_named(corrupt)}", [self._account, lane, *corrupt])
             # Their length may have changed too.
             held = "SELECT coalesce(sum(length(data)), 0) FROM envelopes WHERE account = id"
             sql(f"UPDATE accounts SET used = ({held}) WHERE id = ?", [self._account])
 
     def _index(self, sql: Sql, lane: bytes | None = None, start: int = 0) -> Iterator[Entry]:
-        after = lane or b"", bytes([start])
+        after = (lane or b"", bytes([start]))
         where = "lane = ? AND name > ?" if lane else "(lane, name) > (?, ?)"
         page = f"SELECT lane, name FROM envelopes WHERE account = ? AND {where} ORDER BY lane, name LIMIT ?"
         # As one value: fetching row by row, threads would spend their time handing each other the interpreter.
@@ -114,7 +122,7 @@ class Relay(Shelf):
 
     @contextmanager
     def _locked(self, kid: bytes | None = None) -> Iterator[Sql]:
-        """A transaction that holds the account, so that pin, quota and tokens cannot change under it."""
+        """Open a transaction that holds the account, so that pin, quota and tokens cannot change under it."""
         with self._db.session(write=True) as sql:
             account = sql(f"SELECT kid FROM accounts WHERE id = ? {self._db.for_update}", [self._account])
             if not sql("SELECT 1 FROM tokens WHERE hash = ?", [self._grant.token]):
@@ -125,24 +133,26 @@ class Relay(Shelf):
                 raise WrongKey("The account is pinned to another key.", kid=account[0][0])
             yield sql
 
-    def _charge(self, sql: Sql, size: int) -> tuple[int, int]:
+    def _add_to_usage(self, sql: Sql, size: int) -> tuple[int, int]:
+        """Add to the bytes that the account uses, and return those and its quota."""
         update = "UPDATE accounts SET used = used + ? WHERE id = ? RETURNING used, quota"
         return cast(tuple[int, int], sql(update, [size, self._account])[0])
 
 
-def _named(names: list[bytes]) -> str:
+def _from_envelopes_named(names: list[bytes]) -> str:
     return f"FROM envelopes WHERE account = ? AND lane = ? AND name IN ({marks(len(names))})"
 
 
 def forget_expired(db: Database) -> None:
-    """A code outlives its ten minutes in some terminal, and with this row it would still give the key."""
-    if db.query("SELECT 1 FROM invites WHERE expires <= ? LIMIT 1", now := int(time.time())):
+    """Delete expired invitations. A code stays on in some terminal, and with its row would still give the key."""
+    now = int(time.time())
+    if db.query("SELECT 1 FROM invites WHERE expires <= ? LIMIT 1", now):
         with db.session(write=True) as sql:
             sql("DELETE FROM invites WHERE expires <= ?", [now])
 
 
 class Door:
-    """The one call that needs no token: trading an invitation for one."""
+    """A remote for the one call that needs no token: trading an invitation for one."""
 
     def __init__(self, db: Database) -> None:
         self._db = db
@@ -153,13 +163,15 @@ class Door:
     def _redeem(self, call: calls.Redeem) -> calls.Redeemed:
         lookup = accounts.hashed(call.lookup)
         # A guess costs one read, as a wrong token does.
-        if found := self._db.query("SELECT account FROM invites JOIN tokens ON hash = token WHERE lookup = ?", lookup):
-            ((account,),) = found
+        rows = self._db.query("SELECT account FROM invites JOIN tokens ON hash = token WHERE lookup = ?", lookup)
+        if rows:
+            ((account,),) = rows
             with self._db.session(write=True) as sql:
                 # Waits for a re-pin under way, which would otherwise miss the new token.
                 sql(f"SELECT 1 FROM accounts WHERE id = ? {self._db.for_update}", [account])
                 take = "DELETE FROM invites WHERE lookup = ? AND expires > ? RETURNING wrapped, writable"
-                if taken := sql(take, [lookup, int(time.time())]):
+                taken = sql(take, [lookup, int(time.time())])
+                if taken:
                     ((wrapped, writable),) = taken
                     token = accounts.issue(sql, account, writable=bool(writable), label=call.label)
                     return calls.Redeemed(wrapped, token)

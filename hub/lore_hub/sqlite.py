@@ -12,11 +12,12 @@ from pathlib import Path
 from lore.errors import BadFile, Locked, LoreError, Unwritable
 from lore_hub.database import Database, Sql
 
-_PATIENCE = 10
+_TIMEOUT = 10
 # Deleted rows are zeroed in any case. A rewrite also clears copies left by rows that once moved, but stops all writes.
 _MAX_REWRITE_BYTES = 256 << 20
 # Beyond the first two seconds, purging takes at most a tenth of the time, however often an account deletes.
-_PURGE_PRICE, _PURGE_CREDIT = 10, 20
+_PURGE_COST_FACTOR = 10
+_PURGE_CREDIT = 20  # seconds
 # Counted in the deletion's own transaction, so that a purge that fails or is killed is made up for.
 _DELETIONS = """
     CREATE TABLE IF NOT EXISTS deletions AS SELECT 0 AS count;
@@ -56,7 +57,7 @@ class Sqlite(Database):
 
     @contextmanager
     def session(self, *, write: bool = False) -> Iterator[Sql]:
-        with self._turn() if write else nullcontext(), self._connection() as db, db:
+        with self._write_lock() if write else nullcontext(), self._connection() as db, db:
             if write:
                 db.execute("BEGIN IMMEDIATE")
             yield lambda statement, parameters: db.execute(statement, parameters).fetchall()
@@ -66,11 +67,11 @@ class Sqlite(Database):
         if self._paid_until - began > _PURGE_CREDIT or not self.query("SELECT 1 FROM deletions WHERE count"):
             return
         try:
-            with self._turn(), self._connection() as db:
+            with self._write_lock(), self._connection() as db:
                 self._purge(db)
         except LoreError as error:
             _log.warning("Deleted envelopes are not yet out of the files. %s", error.message)
-        self._paid_until = max(self._paid_until, began) + _PURGE_PRICE * (time.monotonic() - began)
+        self._paid_until = max(self._paid_until, began) + _PURGE_COST_FACTOR * (time.monotonic() - began)
 
     def _purge(self, db: sqlite3.Connection) -> None:
         (count,) = db.execute("SELECT count FROM deletions").fetchone()
@@ -88,8 +89,8 @@ class Sqlite(Database):
         pass
 
     @contextmanager
-    def _turn(self) -> Iterator[None]:
-        if not self._writing.acquire(timeout=_PATIENCE):
+    def _write_lock(self) -> Iterator[None]:
+        if not self._writing.acquire(timeout=_TIMEOUT):
             raise Locked("The hub's database is locked.")
         try:
             yield
@@ -105,7 +106,7 @@ class Sqlite(Database):
             try:
                 db = self._idle.pop()
             except IndexError:
-                db = sqlite3.connect(self._path, timeout=_PATIENCE, isolation_level=None, check_same_thread=False)
+                db = sqlite3.connect(self._path, timeout=_TIMEOUT, isolation_level=None, check_same_thread=False)
                 db.executescript("PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON; PRAGMA synchronous = FULL")
                 db.execute("PRAGMA fullfsync = ON")  # on macOS a plain fsync leaves the data in the drive's cache
             try:
@@ -113,7 +114,7 @@ class Sqlite(Database):
             finally:
                 self._idle.append(db)
         except sqlite3.Error as error:
-            raise _named(error) from error
+            raise _to_lore_error(error) from error
 
 
 def _empty_wal(db: sqlite3.Connection) -> None:
@@ -123,10 +124,10 @@ def _empty_wal(db: sqlite3.Connection) -> None:
         if db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
             raise Locked("A reader holds the WAL.")
     finally:
-        db.execute(f"PRAGMA busy_timeout = {_PATIENCE * 1000}")
+        db.execute(f"PRAGMA busy_timeout = {_TIMEOUT * 1000}")
 
 
-def _named(error: sqlite3.Error) -> LoreError:
+def _to_lore_error(error: sqlite3.Error) -> LoreError:
     code = getattr(error, "sqlite_errorcode", 0) & 0xFF
     if code in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED):
         return Locked("The hub's database is locked.")

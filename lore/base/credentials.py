@@ -11,15 +11,15 @@ from lore.errors import Damaged, InvalidValue
 class Credentials:
     def __init__(self, path: Path, *, renewal: str) -> None:
         self._path = path
-        self._renewal = renewal
+        self._renew_command = renewal
 
     def get(self, url: str) -> str:
         return self._saved().get(url, "")
 
     def save(self, url: str, token: str) -> None:
-        """Empty text forgets it."""
+        """Save the token for an address. An empty token removes the saved one."""
         before = self._saved()
-        after = {address: each for address, each in (before | {url: token}).items() if each}
+        after = {address: value for address, value in (before | {url: token}).items() if value}
         if after != before:
             files.write(self._path, [json.dumps(after, indent=1).encode(), b"\n"])
 
@@ -28,11 +28,13 @@ class Credentials:
             saved = json.loads(files.read_text(self._path) or "{}")
             return {url: checked(token, "") for url, token in saved.items()}
         except (ValueError, AttributeError, RecursionError, InvalidValue):
-            raise Damaged(f"{self._path} is damaged.", hint=f"Delete it, and run `{self._renewal}` again.") from None
+            raise Damaged(
+                f"{self._path} is damaged.", hint=f"Delete it, and run `{self._renew_command}` again."
+            ) from None
 
 
 def checked(token: str, hint: str) -> str:
-    """Fit for a header."""
+    """Return the token without spaces around it. Raises InvalidValue unless it is fit for an HTTP header."""
     if not re.fullmatch(r"[!-~]{1,256}", token.strip()):
         raise InvalidValue("That is not a token.", hint=hint)
     return token.strip()

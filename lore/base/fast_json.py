@@ -25,7 +25,8 @@ def loads(data: str | bytes) -> Any:
     try:
         from _json import make_scanner
 
-        text = (data if isinstance(data, str) else data.decode()).strip(" \t\r\n")
+        text = data if isinstance(data, str) else data.decode()
+        text = text.strip(" \t\r\n")
         value, end = make_scanner(_Defaults)(text, 0)  # type: ignore[arg-type]
         if end == len(text):
             return value

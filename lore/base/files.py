@@ -1,4 +1,4 @@
-"""Owner-only, all-or-nothing file writes, and reading text as people save it. Light: the hook imports it."""
+"""The store's paths, owner-only atomic writes, cache files and reading text. Light: the hook imports it."""
 
 from __future__ import annotations
 
@@ -17,7 +17,8 @@ if TYPE_CHECKING:
     StrPath = str | os.PathLike[str]
 
 MAX_TEXT_FILE = 64 << 20
-_RENAME_ATTEMPTS = 50
+PATIENCE = 30.0  # seconds that a command waits for a lock
+_RENAME_ATTEMPTS = 50 if sys.platform == "win32" else 1
 # What the hook and the worker keep under the store's root. All of it can be deleted at any time.
 PLACES = "cache/places"
 CHECKOUTS = "cache/checkouts"
@@ -34,6 +35,7 @@ _IGNORE_ALL = b"# lore's keys, databases and conversations are private.\n*\n"
 
 
 def store_root(env: Any) -> str:
+    """Return the store's folder: LORE_ROOT, else `lore` in Claude Code's folder."""
     return os.path.abspath(os.path.expanduser(env.get("LORE_ROOT") or os.path.join(claude_home(env), "lore")))
 
 
@@ -50,7 +52,7 @@ def home(env: Any) -> str:
 
 
 def make_folder(path: StrPath) -> None:
-    """Like makedirs, but every folder that it makes is owner-only, not just the last."""
+    """Make a folder and its parents, all owner-only. `os.makedirs` gives the mode only to the last."""
     if not os.path.isdir(path):
         make_folder(os.path.dirname(os.path.abspath(path)))
         os.makedirs(path, 0o700, exist_ok=True)
@@ -74,20 +76,20 @@ def write(path: StrPath, chunks: Iterable[bytes], *, durable: bool = True) -> No
     """Replace a file whole. A symlink is written through, and an existing file keeps its mode."""
     target = os.path.realpath(path)
     make_folder(os.path.dirname(target))
-    partial = f"{target}.{os.urandom(4).hex()}.tmp"
+    temporary = f"{target}.{os.urandom(4).hex()}.tmp"
     try:
-        with open(partial, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+        with open(temporary, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
             file.writelines(chunks)
             if durable:
                 file.flush()
                 os.fsync(file.fileno())
         if os.path.exists(target):
-            os.chmod(partial, os.stat(target).st_mode & 0o777)
-        replace(partial, target, durable=durable)
+            os.chmod(temporary, os.stat(target).st_mode & 0o777)
+        replace(temporary, target, durable=durable)
     except BaseException as error:
-        if os.path.exists(partial):
-            remove(partial)
-        if isinstance(error, OSError) and error.errno and error.filename in (None, partial):
+        if os.path.exists(temporary):
+            remove(temporary)
+        if isinstance(error, OSError) and error.errno and error.filename in (None, temporary):
             error.filename = target
         raise
 
@@ -95,7 +97,7 @@ def write(path: StrPath, chunks: Iterable[bytes], *, durable: bool = True) -> No
 def replace(source: StrPath, target: StrPath, *, durable: bool = True) -> None:
     """Rename a file over another. With `durable`, a power cut does not bring the old one back."""
     # Windows refuses while the target is open, and its readers need only a moment.
-    for attempts_left in reversed(range(_RENAME_ATTEMPTS if sys.platform == "win32" else 1)):
+    for attempts_left in reversed(range(_RENAME_ATTEMPTS)):
         try:
             os.replace(source, target)
             break
@@ -119,6 +121,7 @@ def _flush_folder(path: str) -> None:
 
 
 def remove(path: StrPath) -> None:
+    """Delete a file, if there is one."""
     try:
         os.unlink(path)
     except (FileNotFoundError, NotADirectoryError):
@@ -165,32 +168,40 @@ def encode_like(path: StrPath, text: str) -> bytes:
 
 
 def stamp(path: str, *, only_identity: bool = False) -> list[int] | None:
-    """Changes when the file does. A folder's changes only when it is replaced."""
+    """Return a value that changes when the file does, or None if it is absent.
+
+    A folder's value, and with `only_identity` a file's, changes only when it is replaced.
+    """
     try:
-        found = os.stat(path)
+        status = os.stat(path)
     except OSError:
         return None
     if only_identity or os.path.isdir(path):
-        return [found.st_ino]
-    return [found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns]
+        return [status.st_ino]
+    return [status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns]
 
 
 def cache_for(root: StrPath, cache: str, folder: str) -> str:
-    """Names a folder's cache file without importing a hash. Names can clash, so the file has to hold the folder too."""
+    """Return the path of a folder's file in one of the caches.
+
+    The name is made without importing a hash. Names can clash, so the file has to hold the folder too.
+    """
     return os.path.join(root, cache, f"{int.from_bytes(ascii(folder).encode()) % (2**61 - 1):x}")
 
 
 def read_cache(path: StrPath) -> Any:
-    """A cache that is missing or broken is only a miss."""
+    """Return the JSON value in a cache file, or None if the file is missing or broken."""
     try:
         with open(path, "rb") as file:
-            return fast_json.loads(file.read()) if os.fstat(file.fileno()).st_size <= MAX_TEXT_FILE else None
+            if os.fstat(file.fileno()).st_size > MAX_TEXT_FILE:
+                return None
+            return fast_json.loads(file.read())
     except (OSError, ValueError, RecursionError):
         return None
 
 
 def write_cache(path: StrPath, value: object) -> bool:
-    """Returns whether it could be saved."""
+    """Save a JSON value in a cache file, and return whether that worked."""
     try:
         write(path, [fast_json.dumps(value).encode()], durable=False)
     except OSError:
@@ -199,8 +210,5 @@ def write_cache(path: StrPath, value: object) -> bool:
 
 
 def note_failure(path: StrPath, cause: str) -> None:
-    """For `lore doctor`, from a process that has nobody to tell."""
+    """Save the cause of a failure for `lore doctor`, from a process that has nobody to tell."""
     write_cache(path, {"at": int(time.time() * 1000), "cause": cause})
-
-
-PATIENCE = 30.0  # seconds that a command waits for a lock

@@ -21,23 +21,28 @@ def canonical(project: str) -> str:
     if ":" in host or not path or re.search(_OTHER_FORGES, host):
         return project
     if host.endswith(("dev.azure.com", ".visualstudio.com")):
-        return _azure(project)
-    if bitbucket := re.fullmatch(r"(?:[^/]+/)?scm/([^/]+/[^/]+)", path):
+        return _azure_id(project)
+    bitbucket = re.fullmatch(r"(?:[^/]+/)?scm/([^/]+/[^/]+)", path)
+    if bitbucket:
         return f"{host}/{bitbucket[1].lower()}"
     return f"{host}/{_without_gerrit_prefix(host, path)}"
 
 
-def _azure(project: str) -> str:
+def _azure_id(project: str) -> str:
     spelled = project.lower().replace(" ", "%20")
     for form in _AZURE_FORMS:
-        if match := re.fullmatch(form, spelled):
+        match = re.fullmatch(form, spelled)
+        if match:
             # A repository that is named after its project may leave the project out.
             return f"dev.azure.com/{match['owner']}/{match['project'] or match['name']}/_git/{match['name']}"
     return project
 
 
 def _without_gerrit_prefix(host: str, path: str) -> str:
-    """Over https, Gerrit puts `a/` before the path for whoever logs in. It is often served under `r/` or `gerrit/`."""
+    """Return the path without the `a/` that Gerrit puts before it, over https, for whoever logs in.
+
+    Gerrit is often served under `r/` or `gerrit/`, which go too.
+    """
     if re.search("gerrit|review", host):
         return re.sub(r"^(?:(?:a|r|gerrit)/)+", "", path)
     return re.sub(r"^(?:(?:r/|gerrit/)?a/)+", "", path)

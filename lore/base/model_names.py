@@ -14,36 +14,43 @@ _FORMS = "claude, codex, claude:MODEL, codex:MODEL, anthropic:MODEL or openai:MO
 
 class Model(NamedTuple):
     provider: str
-    name: str = ""  # a login has a default
+    name: str = ""  # an agent's CLI has a default
 
     def __str__(self) -> str:
         return f"{self.provider}:{self.name}" if self.name else self.provider
 
 
 def parse(text: str) -> list[Model]:
-    """In the order in which they are tried."""
+    """Return the models that a setting names, in the order in which they are tried."""
     if text.strip().lower() in ("", NONE, "off"):
         return []
-    return list(dict.fromkeys(_model(each.strip()) for each in text.split(",") if each.strip()))
+    models = [_parse_one(entry.strip()) for entry in text.split(",") if entry.strip()]
+    return list(dict.fromkeys(models))
 
 
 def normalized(text: str) -> str:
+    """Return a setting's list of models in the spelling in which it is saved."""
     return ",".join(map(str, parse(text))) or NONE
 
 
-def _model(text: str) -> Model:
-    # LORE takes only Claude's own names.
-    provider, _, name = (f"claude:{text}" if re.match(r"(?:haiku|sonnet|opus)$|claude-", text) else text).partition(":")
-    is_named = re.fullmatch(r"[\w/][\w.:/@+\[\]-]{0,200}", name.strip())
-    if provider.lower() not in (*LOGINS, *APIS) or not (is_named or (not name and provider.lower() in LOGINS)):
+def _parse_one(text: str) -> Model:
+    if re.match(r"(?:haiku|sonnet|opus)$|claude-", text):  # LORE takes only Claude's own names
+        text = f"claude:{text}"
+    provider, _, name = text.partition(":")
+    provider = provider.lower()
+    is_valid_name = re.fullmatch(r"[\w/][\w.:/@+\[\]-]{0,200}", name.strip())
+    uses_default = not name and provider in LOGINS
+    if provider not in (*LOGINS, *APIS) or not (is_valid_name or uses_default):
         raise ValueError(_FORMS)
-    return Model(provider.lower(), name.strip())
+    return Model(provider, name.strip())
 
 
 def endpoint(text: str) -> str:
+    """Return a model server's URL in its one spelling. Raises ValueError with the form that it should have."""
     try:
-        if (found := remote_address.parse(text)).kind == "http":
-            return found.url
+        address = remote_address.parse(text)
+        if address.kind == "http":
+            return address.url
     except InvalidValue:
         pass
     raise ValueError("an address that begins with https:// or http://, with no password or query")

@@ -18,10 +18,14 @@ _SSH_ALIASES = {
 }
 _MAX_LOCAL_CLONES = 8
 _MAX_ID = 500
-_CLONED = "\tclone:"
+_CLONED = "\tclone:"  # in the first line of a clone's reflog
+# These would make git answer for another repository, as they do inside git's own hooks.
+_REPOSITORY_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR")
 
 
 class Checkout(NamedTuple):
+    """A folder's project, and where its working tree is."""
+
     project: str
     top: Path  # the top of this working tree
     folder: Path  # the main checkout, also when asked from a worktree
@@ -35,6 +39,7 @@ class GitFailed(Exception):
 
 
 def locate(folder: Path, env: Mapping[str, str], _hops: int = 0) -> Checkout:
+    """Return the checkout that a folder is in, by asking git."""
     folder = Path(os.path.realpath(folder))
     watched = []
     for top in (folder, *folder.parents):
@@ -50,11 +55,12 @@ def locate(folder: Path, env: Mapping[str, str], _hops: int = 0) -> Checkout:
 
 
 def outside_git(folder: Path) -> Checkout:
+    """Return the checkout for a folder that is in no repository, which is a project by itself."""
     return Checkout(_path_id("path", folder), folder, folder, [])
 
 
 def is_untold(project: str, plain_folders: Collection[str]) -> bool:
-    """Whether a conversation of this machine that is filed under this id may really be any project's."""
+    """Return whether a conversation of this machine that is filed under this id may really be any project's."""
     if not project.startswith("path:") or project in plain_folders:
         return project == "unknown"
     folder = project.removeprefix("path:")
@@ -63,47 +69,65 @@ def is_untold(project: str, plain_folders: Collection[str]) -> bool:
 
 
 def remembered(root: Path, folder: Path, env: Mapping[str, str]) -> Checkout:
-    """As `locate`, but it asks git again only when something that the answer rests on has changed."""
+    """Return what `locate` does, but ask git again only when something that the answer rests on has changed."""
     real = os.path.realpath(folder)
     path = files.cache_for(root, files.CHECKOUTS, real)
     match files.read_cache(path):
-        case [str(of), str(project), str(top), str(main), dict(stamps)] if of == real:
-            if all(files.stamp(each) == stamp for each, stamp in stamps.items()):
+        case [str(cached_folder), str(project), str(top), str(main), dict(stamps)] if cached_folder == real:
+            if all(files.stamp(file) == stamp for file, stamp in stamps.items()):
                 return Checkout(forge_urls.canonical(project), Path(top), Path(main), list(stamps))
-    found = locate(folder, env)
-    if not found.problem and root.is_dir():
-        stamps = {each: files.stamp(each) for each in found.watched}
-        files.write_cache(path, [real, found.project, str(found.top), str(found.folder), stamps])
-    return found
+    checkout = locate(folder, env)
+    if not checkout.problem and root.is_dir():
+        stamps = {file: files.stamp(file) for file in checkout.watched}
+        files.write_cache(path, [real, checkout.project, str(checkout.top), str(checkout.folder), stamps])
+    return checkout
 
 
 def _repository(top: Path, remotes: list[str], env: Mapping[str, str], watched: list[str], hops: int) -> Checkout:
+    """Identify a repository by its remote, else by its first commit, else by its path. `watched` is added to."""
     common = Path(os.path.realpath(top / git(top, env, "rev-parse", "--git-common-dir", check=True)))
     main = common.parent if common.name == ".git" else top
     watched.append(str(common / "config"))
-    if remotes and (url := _remote_url(top, "origin" if "origin" in remotes else remotes[0], env)):
-        if project := remote_id(url):
-            return Checkout(project, top, main, watched)
-        origin = Path(os.path.realpath(main / url.removeprefix("file://")))
-        origin = origin.parent if origin.name == ".git" else origin
-        if os.path.exists(origin / ".git") and origin != main and hops < _MAX_LOCAL_CLONES:
-            # A clone of a checkout on this disk is the same project as that checkout.
-            source = locate(origin, env, hops + 1)
-            return Checkout(source.project, top, main, watched + source.watched, source.problem)
-        return Checkout(_path_id("file", origin).removesuffix(".git"), top, main, watched)
-    watched += [str(common / name) for name in ("HEAD", "index", "logs/HEAD", "reftable/tables.list")]
-    root = root_commit(main, env)
-    return Checkout(f"commit:{root}" if root else _path_id("path", main), top, main, watched)
+    url = _main_remote_url(top, remotes, env)
+    if not url:
+        watched += [str(common / name) for name in ("HEAD", "index", "logs/HEAD", "reftable/tables.list")]
+        commit = root_commit(main, env)
+        if commit:
+            return Checkout(f"commit:{commit}", top, main, watched)
+        return Checkout(_path_id("path", main), top, main, watched)
+    project = remote_id(url)
+    if project:
+        return Checkout(project, top, main, watched)
+    origin = Path(os.path.realpath(main / url.removeprefix("file://")))
+    if origin.name == ".git":
+        origin = origin.parent
+    if os.path.exists(origin / ".git") and origin != main and hops < _MAX_LOCAL_CLONES:
+        # A clone of a checkout on this disk is the same project as that checkout.
+        source = locate(origin, env, hops + 1)
+        return Checkout(source.project, top, main, watched + source.watched, source.problem)
+    return Checkout(_path_id("file", origin).removesuffix(".git"), top, main, watched)
 
 
 def _relatives(top: Path, remotes: list[str], env: Mapping[str, str]) -> tuple[tuple[str, str], ...]:
-    found = []
-    if "upstream" in remotes and (upstream := remote_id(_remote_url(top, "upstream", env))):
-        found.append(("a fork of", upstream))
+    relatives = []
+    if "upstream" in remotes:
+        upstream = remote_id(_remote_url(top, "upstream", env))
+        if upstream:
+            relatives.append(("a fork of", upstream))
     may_be_submodule = any(os.path.isfile(parent / ".gitmodules") for parent in top.parents)
-    if may_be_submodule and (outer := git(top, env, "rev-parse", "--show-superproject-working-tree")):
-        found.append(("a submodule of", locate(Path(outer), env).project))
-    return tuple(found)
+    if may_be_submodule:
+        superproject = git(top, env, "rev-parse", "--show-superproject-working-tree")
+        if superproject:
+            relatives.append(("a submodule of", locate(Path(superproject), env).project))
+    return tuple(relatives)
+
+
+def _main_remote_url(top: Path, remotes: list[str], env: Mapping[str, str]) -> str:
+    """Return the URL of `origin`, else of the first remote, else an empty string."""
+    if not remotes:
+        return ""
+    name = "origin" if "origin" in remotes else remotes[0]
+    return _remote_url(top, name, env)
 
 
 def _remote_url(top: Path, name: str, env: Mapping[str, str]) -> str:
@@ -116,7 +140,10 @@ def _remote_url(top: Path, name: str, env: Mapping[str, str]) -> str:
 
 
 def remote_id(url: str) -> str | None:
-    """Host and path, without scheme, user, credentials, port or `.git`. None for a folder on this machine."""
+    """Return the project id for a remote's URL, or None for a folder on this machine.
+
+    It is the host and the path, without scheme, user, credentials, port or `.git`.
+    """
     host = r"(?P<host>\[[^\]]+\]|[^/:@\\]+)"
     after_user = rf"{host}(?::\d*)?(?P<path>/[^?#]*)?(?:[?#].*)?"
     forms = (
@@ -124,16 +151,23 @@ def remote_id(url: str) -> str | None:
         rf"(?!file:)[\w+.:-]+://.*@{after_user}",  # a password with a slash in it
         rf"(?![A-Za-z]:|file:)(?:[^/]*@)?{host}:(?P<path>.*)",
     )
-    match = next(filter(None, (re.fullmatch(form, url) for form in forms)), None)
-    if not match:
-        return None
-    name = _SSH_ALIASES.get(match["host"].lower(), match["host"].lower())
-    path = (match["path"] or "").strip("/").removesuffix(".git").rstrip("/")
-    return forge_urls.canonical(_as_id(f"{name}/{path.lower() if name in _CASELESS_HOSTS else path}"))
+    for form in forms:
+        match = re.fullmatch(form, url)
+        if match:
+            return _id_on_host(match["host"].lower(), match["path"] or "")
+    return None
+
+
+def _id_on_host(host: str, path: str) -> str:
+    host = _SSH_ALIASES.get(host, host)
+    path = path.strip("/").removesuffix(".git").rstrip("/")
+    if host in _CASELESS_HOSTS:
+        path = path.lower()
+    return forge_urls.canonical(_as_id(f"{host}/{path}"))
 
 
 def project_id(name: str) -> str:
-    """From an id as a person writes it, or from a remote's URL."""
+    """Return the project id for an id as a person writes it, or for a remote's URL."""
     if name.startswith(("path:", "commit:", "file:")):
         return name
     return remote_id(name) or remote_id(f"https://{name}") or name
@@ -144,15 +178,19 @@ def is_whole_id(name: str) -> bool:
 
 
 def root_commit(folder: Path, env: Mapping[str, str]) -> str:
-    """By first parents, so that merging an unrelated history changes nothing; from the main branch if there is one."""
+    """Return the first commit, of the main branch if there is one, or an empty string.
+
+    It follows first parents, so that merging an unrelated history changes nothing.
+    """
     for start in ("refs/heads/main", "refs/heads/master", "HEAD", "--branches"):
-        if roots := git(folder, env, "rev-list", "--max-parents=0", "--first-parent", start, "--").split():
+        roots = git(folder, env, "rev-list", "--max-parents=0", "--first-parent", start, "--").split()
+        if roots:
             return roots[-1]
     return ""
 
 
 def commit_at(folder: Path, env: Mapping[str, str], at: int) -> str:
-    """What the checkout was at then, by its reflog. Empty where git cannot say."""
+    """Return the commit that was checked out at a time, by the reflog. Empty where git cannot say."""
     try:
         return git(folder, env, "rev-parse", "--verify", "--quiet", f"HEAD@{{@{at // 1000} +0000}}")
     except GitFailed:
@@ -160,8 +198,9 @@ def commit_at(folder: Path, env: Mapping[str, str], at: int) -> str:
 
 
 def may_be_clone(folder: Path, env: Mapping[str, str]) -> bool:
-    """Whether a checkout was cloned, or has commits and no reflog to tell where they came from."""
-    if first := _first_in_reflog(folder, env):
+    """Return whether a checkout was cloned, or has commits and no reflog to tell where they came from."""
+    first = _first_in_reflog(folder, env)
+    if first:
         return _CLONED in first
     try:
         return bool(root_commit(folder, env))
@@ -176,7 +215,7 @@ def clone_mark(folder: Path, env: Mapping[str, str]) -> str:
 
 
 def _first_in_reflog(folder: Path, env: Mapping[str, str]) -> str:
-    """Ask git, since a repository in the reftable format has no file for its reflog."""
+    """Return the reflog's oldest line. It asks git, since a repository in the reftable format has no file for it."""
     if not os.path.exists(folder / ".git"):
         return ""
     options = ("--walk-reflogs", "--no-show-signature", "--date=unix", "--format=%gd%x09%gs")
@@ -191,25 +230,32 @@ def _path_id(kind: str, folder: Path) -> str:
 
 
 def _as_id(text: str) -> str:
-    """Never scrubbed: that would join different projects, and rename them whenever the scrubber changed."""
+    """Return the text as an id, which is printable and not too long.
+
+    It is never scrubbed: that would join different projects, and rename them whenever the scrubber changed.
+    """
     text = visible(text)
-    return text if len(text) <= _MAX_ID else f"{text[:_MAX_ID]}#{digest(text)}"
+    if len(text) <= _MAX_ID:
+        return text
+    return f"{text[:_MAX_ID]}#{digest(text)}"
 
 
 def git(folder: Path, env: Mapping[str, str], *args: str, check: bool = False) -> str:
+    """Run git and return its output. If git reports an error, that is empty, or with `check` raises GitFailed."""
     import subprocess
 
-    # These would make git answer for another repository, as they do inside git's own hooks.
-    own = {name: value for name, value in env.items() if name not in ("GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR")}
+    git_env = {name: value for name, value in env.items() if name not in _REPOSITORY_VARIABLES}
     try:
-        done = subprocess.run(
-            ["git", *args], cwd=folder, env=own, stdin=subprocess.DEVNULL, capture_output=True, timeout=20
+        result = subprocess.run(
+            ["git", *args], cwd=folder, env=git_env, stdin=subprocess.DEVNULL, capture_output=True, timeout=20
         )
     except (OSError, subprocess.TimeoutExpired) as error:
         raise GitFailed(error) from error
-    if check and done.returncode:
-        raise GitFailed(os.fsdecode(done.stderr).partition("\n")[0])
-    return os.fsdecode(done.stdout).rstrip("\r\n") if done.returncode == 0 else ""
+    if result.returncode == 0:
+        return os.fsdecode(result.stdout).rstrip("\r\n")
+    if check:
+        raise GitFailed(os.fsdecode(result.stderr).partition("\n")[0])
+    return ""
 
 
 def host_name() -> str:
@@ -219,14 +265,16 @@ def host_name() -> str:
 
 
 def host_id() -> str:
-    """Hashed, because the system's own id is meant to stay private."""
+    """Return an id for this host. It is a hash, because the system's own id is meant to stay private."""
     import subprocess
 
     try:
         system_id = _system_id()
     except (OSError, subprocess.SubprocessError):
         system_id = ""
-    return digest("lore/2/host", system_id)[:16] if system_id else host_name()
+    if not system_id:
+        return host_name()
+    return digest("lore/2/host", system_id)[:16]
 
 
 def _system_id() -> str:
@@ -239,7 +287,7 @@ def _system_id() -> str:
         import subprocess
 
         listing = subprocess.check_output(["/usr/sbin/ioreg", "-rd1", "-c", "IOPlatformExpertDevice"], text=True)
-        found = re.search(r'"IOPlatformUUID" = "([^"]+)"', listing)
-        return found[1] if found else ""
+        match = re.search(r'"IOPlatformUUID" = "([^"]+)"', listing)
+        return match[1] if match else ""
     else:
         return Path("/etc/machine-id").read_text().strip()

@@ -23,7 +23,7 @@ def transport_to(address: Address) -> httpx2.BaseTransport:
 
 
 class DownloadTransport(httpx2.BaseTransport):
-    """Chooses the proxy for each request, since a download is redirected from host to host."""
+    """A transport that chooses the proxy for each request, since a download is redirected from host to host."""
 
     def __init__(self) -> None:
         self._by_origin: dict[tuple[str, bytes], _Transport] = {}

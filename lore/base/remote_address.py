@@ -1,4 +1,4 @@
-"""How a remote is named."""
+"""Parsing the address of a sync remote: a hub or peer over HTTP, ssh, a folder or git."""
 
 import os
 import re
@@ -11,6 +11,7 @@ from lore.errors import InvalidValue
 
 Kind = Literal["http", "ssh", "folder", "git"]
 _MAX_CHARS = 2000
+_MAX_PORT = 65535
 _FORMS = "https://HOST for a hub or a peer, ssh://HOST, a folder's full path, or git+ and a repository's URL"
 _HOST = r"(?:\w[\w.-]*|\[[0-9a-f:.]+\])(?::(?P<port>\d{1,5}))?"
 _SHAPES: dict[Kind, str] = {
@@ -25,7 +26,7 @@ class Address(NamedTuple):
     url: str
 
     def __str__(self) -> str:
-        """Without the password or token that a git URL can carry."""
+        """Return the URL without the password or token that a git URL can carry."""
         return re.sub(r"^(git\+https?://).*@", r"\1", self.url)
 
     @property
@@ -39,11 +40,15 @@ class Address(NamedTuple):
 
 
 def parse(text: str) -> Address:
+    """Return the address in its one spelling. Raises InvalidValue if the text names no remote."""
     # What is saved has to read back as the same remote.
-    if (found := _read(text)) and _read(found.url) == found:
-        return found
+    address = _read(text)
+    if address and _read(address.url) == address:
+        return address
     shown = excerpt(scrub(re.sub(r"(?<=//).*@", "…@", text.strip()[:_MAX_CHARS])))
-    hint = "If it is a git repository, put git+ before it." if text.strip().endswith(".git") else f"Give {_FORMS}."
+    hint = f"Give {_FORMS}."
+    if text.strip().endswith(".git"):
+        hint = "If it is a git repository, put git+ before it."
     raise InvalidValue(f"'{shown}' does not name a remote.", hint=hint)
 
 
@@ -51,19 +56,23 @@ def _read(text: str) -> Address | None:
     text = text.strip()
     if not text.isprintable() or len(text) > _MAX_CHARS:
         return None
-    path = unquote(text[7:]) if text.lower().startswith("file:///") else text
+    path = text
+    if text.lower().startswith("file:///"):
+        path = unquote(text[len("file://") :])
     if os.path.isabs(path) or path.startswith("~/"):
         return Address("folder", os.path.normpath(path))
     for kind, shape in _SHAPES.items():
-        found = re.fullmatch(shape, text, re.IGNORECASE)
-        if found and int(found.groupdict().get("port") or 0) < 65536 and (kind == "git" or _is_lore(text)):
+        match = re.fullmatch(shape, text, re.IGNORECASE)
+        if not match or int(match.groupdict().get("port") or 0) > _MAX_PORT:
+            continue
+        if kind == "git" or _may_be_hub_or_peer(text):
             # Scheme and host have no case, so one remote has one spelling, and one token.
-            head = r"^\w+://[^/]+" if kind == "http" else r"^\w+"
-            return Address(kind, re.sub(head, lambda each: each[0].lower(), text.rstrip("/")))
+            caseless = r"^\w+://[^/]+" if kind == "http" else r"^\w+"
+            return Address(kind, re.sub(caseless, lambda part: part[0].lower(), text.rstrip("/")))
     return None
 
 
-def _is_lore(url: str) -> bool:
+def _may_be_hub_or_peer(url: str) -> bool:
     try:
         return not urlsplit(url).path.rstrip("/").endswith(".git")
     except ValueError:

@@ -14,15 +14,19 @@ from lore.errors import BadFile, InvalidName, InvalidValue
 
 FILE = "config.toml"
 # Set and read like settings, but kept in files of their own.
-SYNC_KEY, SYNC_TOKEN = "sync_hmac_key", "sync_token"
+SYNC_KEY = "sync_hmac_key"
+SYNC_TOKEN = "sync_token"
 API_KEYS = {"anthropic_api_key": "anthropic_url", "openai_api_key": "openai_url"}  # each with its address
 SECRETS = (SYNC_KEY, SYNC_TOKEN, *API_KEYS)
-SYNC_VARIABLES = "LORE_SYNC_"  # how their names begin
+SYNC_VARIABLES = "LORE_SYNC_"
 WITHHELD = "LORE_WITHHELD"  # in a guarded environment, the names of the settings' variables that were ignored
 SYNC_CLASSES = ("memory", "filemap", "pending", "beliefs", "skills")
 OPT_IN_CLASS = "sessions"
 _LORE_V1_CLASSES = ("transcripts", "tabsets", "worktrees", "skill_usage")
 _MAX_CAP = 1_000_000
+
+
+# Each parser returns a setting's value, or raises ValueError with what the text should be.
 
 
 def _cap(text: str) -> int:
@@ -38,8 +42,10 @@ def _switch(text: str) -> bool:
 
 
 def _gate(text: str) -> str:
+    if text.lower() == "advisory":
+        return "advisory"
     try:
-        return "advisory" if text.lower() == "advisory" else "on" if _switch(text) else "off"
+        return "on" if _switch(text) else "off"
     except ValueError:
         raise ValueError("on, advisory or off") from None
 
@@ -69,17 +75,17 @@ def _days(text: str) -> int:
     return int(text)
 
 
-def _number(least: int, most: int) -> Callable[[str], int]:
+def _number(minimum: int, maximum: int) -> Callable[[str], int]:
     def parse(text: str) -> int:
-        if not re.fullmatch(r"\d{1,7}", text) or not least <= int(text) <= most:
-            raise ValueError(f"a whole number from {least} to {most}")
+        if not re.fullmatch(r"\d{1,7}", text) or not minimum <= int(text) <= maximum:
+            raise ValueError(f"a whole number from {minimum} to {maximum}")
         return int(text)
 
     return parse
 
 
 def _names(text: str) -> list[str]:
-    return [_word(each).lower() for each in _entries(text)]
+    return [_word(entry).lower() for entry in _entries(text)]
 
 
 def _folder(text: str) -> str:
@@ -102,13 +108,17 @@ def _command(text: str) -> str:
 
 
 def _entries(text: str) -> list[str]:
-    """Between commas, or on lines of their own where one has a comma in it."""
-    return list(dict.fromkeys(filter(None, map(str.strip, text.split("\n" if "\n" in text else ",")))))
+    """Split a list, dropping repeats. Entries stand between commas, or on lines of their own if one has a comma."""
+    separator = "\n" if "\n" in text else ","
+    entries = [entry.strip() for entry in text.split(separator) if entry.strip()]
+    return list(dict.fromkeys(entries))
 
 
-def _embedder(text: str) -> str:
-    if text.lower() in (model_names.NONE, "off", "local"):
-        return "local" if text.lower() == "local" else ""
+def _embedding_model(text: str) -> str:
+    if text.lower() in (model_names.NONE, "off"):
+        return ""
+    if text.lower() == "local":
+        return "local"
     if re.fullmatch(r"hf:\w[\w.-]{0,95}/\w[\w.-]{0,95}|openai:[\w/][\w.:/@+-]{0,200}", text):
         return text
     try:
@@ -118,7 +128,7 @@ def _embedder(text: str) -> str:
 
 
 def _remotes(text: str) -> list[str]:
-    return list(dict.fromkeys(remote_address.parse(each).url for each in _entries(text)))
+    return list(dict.fromkeys(remote_address.parse(entry).url for entry in _entries(text)))
 
 
 class Guard(Enum):
@@ -171,7 +181,7 @@ SETTINGS = {
     "deriver_model": Setting("", model_names.normalized),
     "dreamer_model": Setting("", model_names.normalized),
     "ask_model": Setting("", model_names.normalized),
-    "embedding_model": Setting("", _embedder),
+    "embedding_model": Setting("", _embedding_model),
     "anthropic_url": Setting("https://api.anthropic.com", model_names.endpoint),
     "openai_url": Setting("https://api.openai.com/v1", model_names.endpoint),
     "model_calls_per_day": Setting(20, _number(0, 100_000), Guard.LOWER),
@@ -190,12 +200,12 @@ CAP_SETTINGS = {"user": "user_cap", "project": "memory_cap", "machine": "machine
 
 
 class Settings:
-    """Values are checked when they are read, so a bad one can still be corrected with `lore config set`."""
+    """A store's settings. Values are checked when read, so a bad one can still be corrected with `lore config set`."""
 
     def __init__(self, root: Path, env: Mapping[str, str]) -> None:
         self.path = root / FILE
         self._env = env
-        self.saved = self._parsed(text) if (text := self._text()) else {}
+        self.saved = self._read_saved()
 
     def __getitem__(self, name: str) -> Any:
         if self.source(name) == "environment":
@@ -207,12 +217,13 @@ class Settings:
         return self.in_file(name)
 
     def in_file(self, name: str) -> Any:
-        """The value that holds where no variable overrides it."""
+        """Return the value that holds where no variable overrides it."""
         value = self.saved.get(name, "")
-        text = _lines(value) if isinstance(value, list) else str(value)
+        text = _one_per_line(value) if isinstance(value, list) else str(value)
         return parse(name, text, f"{name} in {self.path}")
 
     def source(self, name: str) -> str:
+        """Return where a setting's value comes from: `environment`, `saved` or `default`."""
         if variable(name) in self._env and SETTINGS[name].guard is not Guard.NOTHING_ANYWHERE:
             return "environment"
         return "saved" if name in self.saved else "default"
@@ -237,9 +248,9 @@ class Settings:
             case Guard.LOWER if given <= saved:
                 return text
             case Guard.ADD if given:
-                return _lines(list(dict.fromkeys([*saved, *given])))
+                return _one_per_line(list(dict.fromkeys([*saved, *given])))
             case Guard.NARROW:
-                return _lines(_in_both(saved, given)) or None
+                return _one_per_line(_allowed_by_both(saved, given)) or None
         return None
 
     def is_saved_as(self, name: str, text: str) -> bool:
@@ -249,14 +260,20 @@ class Settings:
             return False
 
     def folder(self, name: str) -> Path | None:
-        return Path(self.expanded(self[name])) if self[name] else None
+        if not self[name]:
+            return None
+        return Path(self.expanded(self[name]))
 
     def expanded(self, path: str) -> str:
-        return files.home(self._env) + path[1:] if path == "~" or path.startswith("~/") else path
+        if path == "~" or path.startswith("~/"):
+            return files.home(self._env) + path[1:]
+        return path
 
     @property
     def caps(self) -> dict[str, int]:
-        return {space: self[name] for space, name in (CAP_SETTINGS | {"agent": "agent_cap"}).items()}
+        """The cap in characters for each kind of group of facts."""
+        names = CAP_SETTINGS | {"agent": "agent_cap"}
+        return {group: self[name] for group, name in names.items()}
 
     @property
     def remotes(self) -> list[remote_address.Address]:
@@ -271,7 +288,7 @@ class Settings:
         return not self["disable_sync"] and bool(self["sync_url"])
 
     def save(self, changes: Mapping[str, object]) -> None:
-        """None removes a setting. Comments and unknown keys are kept."""
+        """Write changes to the file. None removes a setting. Comments and unknown keys are kept."""
         import filelock
         import tomlkit
 
@@ -279,22 +296,28 @@ class Settings:
         with filelock.FileLock(f"{self.path}.lock", mode=0o600):
             document = tomlkit.parse(self._text())
             for name, value in changes.items():
-                for spelling in [key for key in document if _plain(key) == name and (key != name or value is None)]:
-                    del document[spelling]
+                spellings = [key for key in document if _canonical_name(key) == name]
+                for spelling in spellings:
+                    if spelling != name or value is None:
+                        del document[spelling]
                 if value is not None:
                     document[name] = value
             files.write(self.path, [tomlkit.dumps(document).encode()])
 
-    def _parsed(self, text: str) -> dict[str, object]:
+    def _read_saved(self) -> dict[str, object]:
+        text = self._text()
+        if not text:
+            return {}
         import tomllib
 
         try:
-            return {_plain(name): value for name, value in tomllib.loads(text).items()}
+            return {_canonical_name(name): value for name, value in tomllib.loads(text).items()}
         except (tomllib.TOMLDecodeError, RecursionError) as error:
             raise BadFile(f"{self.path} is not valid TOML: {error}.", hint="Correct or remove that line.") from error
 
     def _text(self) -> str:
-        return "\n".join(line.rstrip("\r") for line in (files.read_text(self.path, legacy=True) or "").split("\n"))
+        text = files.read_text(self.path, legacy=True) or ""
+        return "\n".join(line.rstrip("\r") for line in text.split("\n"))
 
 
 def variable(name: str) -> str:
@@ -302,33 +325,36 @@ def variable(name: str) -> str:
 
 
 def resolve(name: str) -> str:
-    """A setting's own name, from that or from its variable's."""
-    if _plain(name) not in (*SETTINGS, *SECRETS):
+    """Return a setting's own name, given that or its variable's."""
+    if _canonical_name(name) not in (*SETTINGS, *SECRETS):
         raise InvalidName(f"There is no setting '{excerpt(name)}'.", hint="`lore config show` lists them.")
-    return _plain(name)
+    return _canonical_name(name)
 
 
 def parse(name: str, text: str, where: str) -> object:
+    """Return the value that a text gives a setting. `where` names the text's source in an error."""
     setting = SETTINGS[name]
+    if not text.strip():
+        return setting.default
     try:
-        if not text.strip():
-            return setting.default
-        return setting.parse(text if isinstance(setting.default, list) else text.strip())
+        if isinstance(setting.default, list):  # a final line break says how its entries are parted
+            return setting.parse(text)
+        return setting.parse(text.strip())
     except InvalidValue as error:
         raise InvalidValue(f"{where}: {error.message}", hint=error.hint) from None
     except ValueError as error:
         raise InvalidValue(f"{where} cannot be '{excerpt(text, 24)}'.", hint=f"Set it to {error}.") from None
 
 
-def _plain(name: str) -> str:
+def _canonical_name(name: str) -> str:
     return name.strip().lower().replace("-", "_").removeprefix("lore_")
 
 
-def _lines(entries: list[str]) -> str:
+def _one_per_line(entries: list[str]) -> str:
     return "".join(f"{entry}\n" for entry in entries)
 
 
-def _in_both(saved: str | list[str], given: str | list[str]) -> list[str]:
+def _allowed_by_both(saved: str | list[str], given: str | list[str]) -> list[str]:
     """Return what both let in. Classes come as one text, and no saved project means every project."""
     allowed = saved.split(",") if isinstance(saved, str) else saved
     wanted = given.split(",") if isinstance(given, str) else given

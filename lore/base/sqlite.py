@@ -23,6 +23,7 @@ def use_wal(db: sqlite3.Connection) -> None:
 
 @contextmanager
 def transaction(db: sqlite3.Connection, *, write: bool = True) -> Iterator[None]:
+    """Run a block in one transaction. With `write`, the write lock is taken at the start."""
     db.execute("BEGIN IMMEDIATE" if write else "BEGIN")
     with db:
         yield
@@ -30,7 +31,7 @@ def transaction(db: sqlite3.Connection, *, write: bool = True) -> Iterator[None]
 
 @contextmanager
 def attempt(db: sqlite3.Connection) -> Iterator[None]:
-    """Inside a transaction: an exception undoes this block only."""
+    """Run a block inside a transaction so that an exception undoes this block only."""
     db.execute("SAVEPOINT attempt")
     try:
         yield
@@ -42,7 +43,7 @@ def attempt(db: sqlite3.Connection) -> Iterator[None]:
 
 
 def purge(db: sqlite3.Connection) -> bool:
-    """Leave no deleted bytes in the file or the WAL. False while a reader still holds the WAL."""
+    """Leave no deleted bytes in the file or the WAL. Return False while a reader still holds the WAL."""
     db.execute("VACUUM")
     return not db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
 

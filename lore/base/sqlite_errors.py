@@ -11,23 +11,24 @@ _CANNOT_WRITE = (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLIT
 _DISK_FAULT = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR)
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-_LITTLE_ROOM = 64 << 10  # SQLite needs half of that to open a database
+_NOT_ALLOWED = (errno.EROFS, errno.EACCES, errno.EPERM)
+_MIN_FREE_BYTES = 64 << 10  # SQLite needs half of that to open a database
 
 
 def named(error: BaseException, root: str, *, sandboxed: bool = False) -> LoreError:
+    """Return the LoreError that stands for any exception. `root` is the store's folder."""
     if isinstance(error, LoreError):
         return error
     code = code_of(error)
-    number = error.errno if isinstance(error, OSError) else None
+    error_number = error.errno if isinstance(error, OSError) else None
     path = str(getattr(error, "filename", None) or root)
-    blocked = code in _CANNOT_WRITE or (
-        number in (errno.EROFS, errno.EACCES, errno.EPERM) and root.startswith(path[: len(root)])
-    )
-    if number in NO_ROOM or code == sqlite3.SQLITE_FULL or (cannot_write(error) and _is_full(root)):
+    is_in_or_above_store = root.startswith(path[: len(root)])
+    is_blocked = code in _CANNOT_WRITE or (error_number in _NOT_ALLOWED and is_in_or_above_store)
+    if error_number in NO_ROOM or code == sqlite3.SQLITE_FULL or (cannot_write(error) and _is_disk_full(root)):
         return Unwritable(f"Cannot write in {path}: the disk is full.", hint="Make room, then try again.")
-    if blocked and sandboxed:
+    if is_blocked and sandboxed:
         return Sandboxed(f"Codex's sandbox does not let its shell write lore's store at {root}. Nothing was stored.")
-    if blocked or code in _DISK_FAULT or number == errno.EROFS:
+    if is_blocked or code in _DISK_FAULT or error_number == errno.EROFS:
         return Unwritable(f"Cannot write in {path}: {getattr(error, 'strerror', None) or error}.")
     if code in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED) or isinstance(error, TimeoutError):
         return Locked(f"The store at {root} is locked.")
@@ -42,6 +43,7 @@ def named(error: BaseException, root: str, *, sandboxed: bool = False) -> LoreEr
 
 @contextmanager
 def naming(root: object) -> Iterator[None]:
+    """Raise the block's errors of SQLite and of the system as LoreErrors."""
     try:
         yield
     except (OSError, sqlite3.Error) as error:
@@ -49,7 +51,7 @@ def naming(root: object) -> Iterator[None]:
 
 
 def code_of(error: BaseException) -> int:
-    """SQLite's primary result code, or 0 for an error from elsewhere."""
+    """Return SQLite's primary result code, or 0 for an error from elsewhere."""
     return getattr(error, "sqlite_errorcode", 0) & 0xFF
 
 
@@ -64,7 +66,7 @@ def is_damage(error: sqlite3.Error | UnicodeDecodeError) -> bool:
 
 @contextmanager
 def despite_damage() -> Iterator[None]:
-    """Damage ends the block, and nothing more."""
+    """End the block without an error if it meets a damaged database."""
     try:
         yield
     except (sqlite3.Error, UnicodeDecodeError) as error:
@@ -72,11 +74,11 @@ def despite_damage() -> Iterator[None]:
             raise
 
 
-def _is_full(root: str) -> bool:
-    """SQLite often reports that as a file which it cannot open or write."""
+def _is_disk_full(root: str) -> bool:
+    """Return whether the disk is full, which SQLite often reports as a file that it cannot open or write."""
     import shutil
 
     try:
-        return shutil.disk_usage(root).free < _LITTLE_ROOM
+        return shutil.disk_usage(root).free < _MIN_FREE_BYTES
     except OSError:
         return False

@@ -16,26 +16,35 @@ _MEANINGFUL_PUNCTUATION = frozenset("#%&@")
 
 
 def clean(text: str) -> str:
-    """One line, NFC, with no control characters and no lone surrogates."""
-    text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-    return unicodedata.normalize("NFC", " ".join(text.replace("\ufeff", "").split()).translate(_PICTURES))
+    """Return the text as it is stored: one line, NFC, with no control characters and no lone surrogates."""
+    line = " ".join(_well_formed(text).split())
+    return unicodedata.normalize("NFC", line.translate(_PICTURES))
 
 
 def clean_lines(text: str) -> str:
-    """As `clean`, for a document: its lines and indents stay as they are."""
-    text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace").replace("\ufeff", "")
-    lines = re.split(r"\r*\n|[\r\u2028\u2029]", text)
-    return "\n".join("\t".join(part.translate(_PICTURES) for part in line.split("\t")) for line in lines)
+    """Return a document without control characters and lone surrogates. Its lines and indents stay as they are."""
+    lines = []
+    for line in re.split(r"\r*\n|[\r\u2028\u2029]", _well_formed(text)):
+        lines.append("\t".join(part.translate(_PICTURES) for part in line.split("\t")))
+    return "\n".join(lines)
+
+
+def _well_formed(text: str) -> str:
+    """Return the text with surrogate pairs joined, lone surrogates replaced and byte-order marks removed."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace").replace("\ufeff", "")
 
 
 def normalized(form: Literal["NFC", "NFKC"], text: str) -> str:
-    """A piece at a time, since a long run of combining marks takes quadratic time."""
-    return "".join([unicodedata.normalize(form, each) for each in re.findall(r"(?s).{1,256}\S{0,256}", text)])
+    """Normalize Unicode a piece at a time, since a long run of combining marks takes quadratic time."""
+    pieces = re.findall(r"(?s).{1,256}\S{0,256}", text)
+    return "".join([unicodedata.normalize(form, piece) for piece in pieces])
 
 
 def without_escapes(text: str) -> str:
-    """Without a terminal's colours and other commands."""
-    return re.sub(_ESCAPES, "", text) if "\x1b" in text else text
+    """Return the text without a terminal's colours and other commands."""
+    if "\x1b" not in text:
+        return text
+    return re.sub(_ESCAPES, "", text)
 
 
 def is_one_line(text: str) -> bool:
@@ -44,34 +53,44 @@ def is_one_line(text: str) -> bool:
 
 def is_invisible(char: str) -> bool:
     code = ord(char)
-    selector = 0xFE00 <= code <= 0xFE0F or 0xE0100 <= code <= 0xE01EF
-    return selector or char in _BLANK_LOOKING or not char.isprintable()
+    is_variation_selector = 0xFE00 <= code <= 0xFE0F or 0xE0100 <= code <= 0xE01EF
+    return is_variation_selector or char in _BLANK_LOOKING or not char.isprintable()
 
 
 def visible(text: str, *, but: str = "") -> str:
-    """For a terminal or a review: spells out whatever would be unseen, or would move the cursor."""
+    """Spell out whatever would be unseen or would move the cursor, for a terminal or a review."""
     if text.isascii() and text.isprintable():
         return text
-    return "".join(f"<U+{ord(char):04X}>" if is_invisible(char) and char not in but else char for char in text)
+    shown = []
+    for char in text:
+        if is_invisible(char) and char not in but:
+            shown.append(f"<U+{ord(char):04X}>")
+        else:
+            shown.append(char)
+    return "".join(shown)
 
 
 def fold(text: str) -> str:
-    """What is left without case, spacing and punctuation. `C++` and `C`, `-1` and `1`, `!=` and `=` stay apart."""
+    """Return what is left of a text without case, spacing and punctuation, to tell whether two are the same.
+
+    `C++` and `C`, `-1` and `1`, `!=` and `=` stay apart.
+    """
     text = unicodedata.normalize("NFKC", text).casefold().replace("!=", "≠")
+    # A sign that is part of a number or of a relative path becomes one that is kept.
     text = re.sub(r"(?=[.,:/-])(?:(?<=\d).(?=\d)|(?<!\w)[.-](?=\d)|\.(?=/))", "∙", text)
-    return "".join(filter(_counts, text)) or text
+    return "".join(filter(_is_significant, text)) or text
 
 
 @lru_cache(4096)
-def _counts(char: str) -> bool:
+def _is_significant(char: str) -> bool:
     if char.isalnum() and char not in _BLANK_LOOKING:
         return True
-    ignored = char in " `" or is_invisible(char) or unicodedata.category(char).startswith("P")
-    return not ignored or char in _MEANINGFUL_PUNCTUATION
+    is_ignored = char in " `" or is_invisible(char) or unicodedata.category(char).startswith("P")
+    return not is_ignored or char in _MEANINGFUL_PUNCTUATION
 
 
 def digest(*parts: str) -> str:
-    """128 bits that name something the same way on every machine."""
+    """Return 128 bits, in hex, that name something the same way on every machine."""
     import hashlib  # slow to load, and a search has no use for it
 
     return hashlib.sha256("\0".join(parts).encode()).hexdigest()[:32]
@@ -82,12 +101,17 @@ def short(identifier: str) -> str:
 
 
 def excerpt(text: str, limit: int = 60) -> str:
-    return text if len(text) <= limit else text[: limit - 1] + "…"
+    """Return the text, cut to `limit` characters with an ellipsis if it is longer."""
+    if len(text) <= limit:
+        return text
+    return text[: limit - 1] + "…"
 
 
 def one_line(text: str, limit: int = 120) -> str:
+    """Return an excerpt with single spaces in the place of all white space."""
     return excerpt(" ".join(text[: 4 * limit].split()), limit)
 
 
 def counted(count: int, noun: str) -> str:
+    """Return such as `1 fact` or `1,200 facts`."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"

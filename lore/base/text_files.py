@@ -16,7 +16,7 @@ HOLE = "It has a run of zero bytes, as a crash leaves where text was lost."
 _CHUNK = 1 << 20
 _BAD_BYTE = re.compile("[\udc80-\udcff]")
 _CONTROL = re.compile("[\x00-\x06\x0e-\x19\x1c-\x1f]")  # those that no editor or terminal leaves in text
-_HOLE = "\0" * 16
+_RUN_OF_ZEROS = "\0" * 16
 
 
 def opened(path: Path) -> io.TextIOWrapper:
@@ -32,12 +32,19 @@ def opened(path: Path) -> io.TextIOWrapper:
 
 
 def lines(file: TextIO) -> Iterator[tuple[int, str | None]]:
-    """Each with its number. One that is too long is None, and is never held whole."""
+    """Yield each line with its number. One that is too long is None, and is never held whole."""
     for number, line in enumerate(iter(lambda: file.readline(MAX_CHARS), ""), 1):
-        is_cut = len(line) == MAX_CHARS and not line.endswith("\n")
-        while is_cut and (rest := file.readline(_CHUNK)) and not rest.endswith("\n"):
-            pass
-        yield number, None if is_cut else line
+        if len(line) < MAX_CHARS or line.endswith("\n"):
+            yield number, line
+        else:
+            _skip_rest_of_line(file)
+            yield number, None
+
+
+def _skip_rest_of_line(file: TextIO) -> None:
+    for piece in iter(lambda: file.readline(_CHUNK), ""):
+        if piece.endswith("\n"):
+            return
 
 
 def without_holes(file: TextIO, limit: int, holes: list[int], first: int = 1) -> Iterator[str]:
@@ -45,14 +52,16 @@ def without_holes(file: TextIO, limit: int, holes: list[int], first: int = 1) ->
     number = first
     only_zeros = "\0" * limit
     while line := file.readline(limit):
-        if _HOLE in line and holes[-1:] != [number]:
+        if _RUN_OF_ZEROS in line and holes[-1:] != [number]:
             holes.append(number)
-        number += line.endswith("\n")
+        if line.endswith("\n"):
+            number += 1
         if line != only_zeros:  # a hole can have gigabytes, and this is the quick way past them
             yield line.replace("\0", "")
 
 
 def is_mixed(text: str) -> bool:
+    """Return whether text from such a file has bytes that did not fit the file's encoding."""
     return not text.isascii() and bool(_BAD_BYTE.search(text))
 
 

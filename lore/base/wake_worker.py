@@ -17,6 +17,7 @@ ASKED = "cache/worker-asked"
 
 
 def is_due(root: str, seconds: int) -> bool:
+    """Return whether the last request to the worker is at least this old, or there was none."""
     try:
         return abs(time.time() - os.stat(os.path.join(root, ASKED)).st_mtime) >= seconds
     except OSError:
@@ -24,11 +25,11 @@ def is_due(root: str, seconds: int) -> bool:
 
 
 def wake(root: str, env: Mapping[str, str]) -> None:
-    """Never waits and never fails. A worker that is already running sees the request, and the new one leaves."""
+    """Start the worker, without waiting or failing. One that already runs sees the request, and the new one leaves."""
     # In a sandbox with no network it could only fail, and make the next real attempt back off.
-    if env.get("CODEX_SANDBOX_NETWORK_DISABLED") or not files.write_cache(
-        os.path.join(root, ASKED), os.urandom(8).hex()
-    ):
+    if env.get("CODEX_SANDBOX_NETWORK_DISABLED"):
+        return
+    if not files.write_cache(os.path.join(root, ASKED), os.urandom(8).hex()):
         return
     # -P keeps the current folder, which is someone's repository, out of the module path.
     command = [sys.executable, "-P", "-m", "lore.worker"]
@@ -51,9 +52,9 @@ def _detach(command: list[str], env: dict[str, str]) -> None:
         # Not every Python's posix_spawn can start a session, and subprocess is slow to import. So a shell in a new
         # process group, which the client will not end with the hook's, leaves the worker behind to start its own.
         shell = ["/bin/sh", "-c", '"$@" &', "sh", *command]
-        silence = [(os.POSIX_SPAWN_OPEN, number, os.devnull, os.O_RDWR, 0) for number in range(3)]
-        started = os.posix_spawn(shell[0], shell, env, file_actions=silence, setpgroup=0)
+        to_devnull = [(os.POSIX_SPAWN_OPEN, number, os.devnull, os.O_RDWR, 0) for number in range(3)]
+        shell_pid = os.posix_spawn(shell[0], shell, env, file_actions=to_devnull, setpgroup=0)
         try:
-            os.waitpid(started, 0)
+            os.waitpid(shell_pid, 0)
         except ChildProcessError:
             pass  # this program ignores SIGCHLD, so the system has collected it

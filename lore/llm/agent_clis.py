@@ -1,4 +1,4 @@
-"""The person's own `claude` or `codex`, with no hooks, project files or saved conversation. As a model, no tools."""
+"""Running the person's own `claude` or `codex`, with no hooks, project files or saved conversation."""
 
 import json
 import os
@@ -19,9 +19,9 @@ from lore.core.model.conversations import OWN_FOLDER
 from lore.llm.questions import Failure, Question
 
 # Not --bare, which cannot use a subscription's login.
-_CLAUDE_ALONE = ("-p", "--safe-mode", "--strict-mcp-config", "--disable-slash-commands", "--no-session-persistence")
+_CLAUDE_ISOLATED = ("-p", "--safe-mode", "--strict-mcp-config", "--disable-slash-commands", "--no-session-persistence")
 _CLAUDE_TOOLS = "Bash,Read,Edit,Write,Glob,Grep"
-_CODEX_ALONE = ("exec", "--ephemeral", "--skip-git-repo-check")
+_CODEX_ISOLATED = ("exec", "--ephemeral", "--skip-git-repo-check")
 _CODEX_EXTRAS = ("hooks", "plugins", "apps", "memories", "goals", "multi_agent", "image_generation")
 _CODEX_TOOLS = ("shell_tool", "view_image", "sleep_tool", "code_mode_host")
 _CODEX_SETTINGS = (
@@ -31,6 +31,8 @@ _CODEX_SETTINGS = (
 
 
 class Login(ABC):
+    """An agent's command-line program, under the person's own login. Asked as a model, it has no tools."""
+
     name: str
 
     def __init__(self, model: str, env: Mapping[str, str], timeout: int) -> None:
@@ -40,24 +42,26 @@ class Login(ABC):
         self._env = {**env, "LORE_SKIP": "1", "CLAUDE_CODE_DISABLE_ATTACHMENTS": "1"}
 
     @abstractmethod
-    def answer(self, question: Question, folder: Path) -> str: ...
+    def answer(self, question: Question, folder: Path) -> str:
+        """Return the answer's text, working in an empty folder."""
 
     @abstractmethod
-    def _working(self) -> list[str]: ...
+    def _task_arguments(self) -> list[str]: ...
 
     def at_work(self) -> list[str]:
-        """The command line for a task on stdin: with a shell and no questions, but no skills, hooks or servers."""
-        return [self.program(), *self._working()]
+        """Return the command for a task on stdin: with a shell and no questions, but no skills, hooks or servers."""
+        return [self.program(), *self._task_arguments()]
 
     @property
-    def _chosen(self) -> list[str]:
+    def _model_option(self) -> list[str]:
         return [f"--model={self.model}"] if self.model else []
 
     def program(self) -> str:
-        if not (found := shutil.which(self.name, path=self._env.get("PATH", os.defpath))):
+        path = shutil.which(self.name, path=self._env.get("PATH", os.defpath))
+        if not path:
             hint = "Install it, or choose another model with `lore config set deriver_model`."
             raise Failure("setup", f"The program {self.name} is not on PATH.", hint=hint, sent=False)
-        return found
+        return path
 
     def ask(self, question: Question) -> str:
         with tempfile.TemporaryDirectory(prefix=OWN_FOLDER, ignore_cleanup_errors=True) as folder:
@@ -70,7 +74,7 @@ class Login(ABC):
             except subprocess.TimeoutExpired:
                 raise Failure("too_long", f"No answer within {self._timeout} seconds (model_timeout).") from None
             finally:
-                _end(process)
+                _kill_if_running(process)
         return subprocess.CompletedProcess(arguments, process.returncode, output, errors)
 
     def _start(self, arguments: list[str], cwd: str) -> "subprocess.Popen[str]":
@@ -91,18 +95,17 @@ class Login(ABC):
             raise Failure("setup", f"Cannot start {self.name}: {error.strerror}.", hint=hint, sent=False) from None
 
     def failure(self, cause: str) -> Failure:
-        """The client has done its own retrying."""
+        """Return the failure for the client's error message. It is never `busy`: the client has already retried."""
         if re.search(r"(?i)too long|context (?:window|length)|output token max", cause):
             return Failure("too_long", cause)
         if re.search(r"(?i)usage polic|refus(?:al|ed to)|content.filter", cause):
             return Failure("refused", cause)
-        return Failure(
-            "setup", cause or "It failed and gave no reason.", hint=f"Check that `{self.name}` itself works."
-        )
+        hint = f"Check that `{self.name}` itself works."
+        return Failure("setup", cause or "It failed and gave no reason.", hint=hint)
 
 
-def _end(process: "subprocess.Popen[str]") -> None:
-    """With its children: `codex` is a script that starts the real program."""
+def _kill_if_running(process: "subprocess.Popen[str]") -> None:
+    """Kill a process with its children: `codex` is a script that starts the real program."""
     if process.returncode is None:
         with suppress(ProcessLookupError):
             if sys.platform == "win32":
@@ -111,11 +114,19 @@ def _end(process: "subprocess.Popen[str]") -> None:
                 os.killpg(process.pid, signal.SIGKILL)
 
 
-def _decoded(text: str) -> Any:
+def _json_or_none(text: str) -> Any:
     try:
         return json.loads(text)
     except (ValueError, RecursionError):
         return None
+
+
+def _repeated(option: str, values: list[str]) -> list[str]:
+    """Return the arguments that give an option once for each value."""
+    arguments = []
+    for value in values:
+        arguments += [option, value]
+    return arguments
 
 
 def _last_line(text: str) -> str:
@@ -126,61 +137,79 @@ class Claude(Login):
     name = "claude"
 
     def answer(self, question: Question, folder: Path) -> str:
-        arguments = [*_CLAUDE_ALONE, "--tools", "", "--model", self.model or "sonnet", "--output-format", "json"]
+        arguments = [*_CLAUDE_ISOLATED, "--tools", "", "--model", self.model or "sonnet", "--output-format", "json"]
         arguments += ["--system-prompt", question.instructions, "--json-schema", json.dumps(question.schema)]
-        done = self.run(arguments, question.material, folder)
-        result = _decoded(done.stdout)
-        result = result[-1] if result and isinstance(result, list) else result  # with `verbose` set, every event
+        process = self.run(arguments, question.material, folder)
+        result = _json_or_none(process.stdout)
+        if result and isinstance(result, list):  # with `verbose` set, every event
+            result = result[-1]
         if not isinstance(result, dict):
-            raise self.failure(_last_line(done.stderr))
+            raise self.failure(_last_line(process.stderr))
         if "structured_output" in str(result.get("subtype")):
             raise Failure("malformed", "The model did not answer in the form that was asked for.")
-        if result.get("is_error") or done.returncode:
-            raise self.failure(str(result.get("result") or _last_line(done.stderr)))
-        found = result.get("structured_output")
-        return str(result.get("result") or "") if found is None else json.dumps(found)
+        if result.get("is_error") or process.returncode:
+            raise self.failure(str(result.get("result") or _last_line(process.stderr)))
+        structured = result.get("structured_output")
+        if structured is None:
+            return str(result.get("result") or "")
+        return json.dumps(structured)
 
-    def _working(self) -> list[str]:
+    def _task_arguments(self) -> list[str]:
         tools = ["--tools", _CLAUDE_TOOLS, "--allowedTools", _CLAUDE_TOOLS, "--permission-mode", "dontAsk"]
-        return [*_CLAUDE_ALONE, *tools, *self._chosen]
+        return [*_CLAUDE_ISOLATED, *tools, *self._model_option]
 
 
 class Codex(Login):
     name = "codex"
 
     def answer(self, question: Question, folder: Path) -> str:
-        instructions, schema, result = folder / "instructions.md", folder / "schema.json", folder / "result.json"
+        instructions = folder / "instructions.md"
+        schema = folder / "schema.json"
+        result = folder / "result.json"
         instructions.write_text(question.instructions, "utf-8")
         schema.write_text(json.dumps(question.schema), "utf-8")
-        arguments = [*_CODEX_ALONE, "-s", "read-only", *self._confinement]
+        arguments = [*_CODEX_ISOLATED, "-s", "read-only", *self._no_tools_options]
         arguments += ["-c", f"model_instructions_file={json.dumps(str(instructions), ensure_ascii=False)}"]
         arguments += ["--output-schema", str(schema), "-o", str(result), "--json"]
-        done = self.run([*arguments, *self._chosen, "-"], question.material, folder)
-        if done.returncode:
-            event = _decoded(_last_line(done.stdout))
-            error = event.get("error") if isinstance(event, dict) else None
-            raise self.failure(str(error.get("message")) if isinstance(error, dict) else _last_line(done.stderr))
-        return result.read_text("utf-8", "replace") if result.exists() else ""
+        process = self.run([*arguments, *self._model_option, "-"], question.material, folder)
+        if process.returncode:
+            match _json_or_none(_last_line(process.stdout)):
+                case {"error": dict(error)}:
+                    raise self.failure(str(error.get("message")))
+            raise self.failure(_last_line(process.stderr))
+        if not result.exists():
+            return ""
+        return result.read_text("utf-8", "replace")
 
-    def _working(self) -> list[str]:
-        return [*_CODEX_ALONE, "-s", "danger-full-access", *self._without(_CODEX_EXTRAS), *self._chosen, "-"]
+    def _task_arguments(self) -> list[str]:
+        return [
+            *_CODEX_ISOLATED,
+            "-s",
+            "danger-full-access",
+            *self._options_to_disable(_CODEX_EXTRAS),
+            *self._model_option,
+            "-",
+        ]
 
     @cached_property
-    def _confinement(self) -> list[str]:
-        return self._without(_CODEX_EXTRAS + _CODEX_TOOLS)
+    def _no_tools_options(self) -> list[str]:
+        return self._options_to_disable(_CODEX_EXTRAS + _CODEX_TOOLS)
 
-    def _without(self, unwanted: tuple[str, ...]) -> list[str]:
-        """It has no one switch for this, and an unknown feature or server is a fatal error."""
+    def _options_to_disable(self, unwanted: tuple[str, ...]) -> list[str]:
+        """Return the options that turn off these features and every MCP server.
+
+        Codex has no one switch for this, and an unknown feature or server is a fatal error.
+        """
         features = self.run(["features", "list"])
         known = {line.split()[0] for line in features.stdout.splitlines() if line.strip()}
-        disabled = [word for name in unwanted if name in known for word in ("--disable", name)]
+        disabled = _repeated("--disable", [name for name in unwanted if name in known])
         listing = self.run(["mcp", "list", "--json", *disabled])
-        servers = _decoded(listing.stdout)
+        servers = _json_or_none(listing.stdout)
         if features.returncode or not isinstance(servers, list):
             cause = f"Cannot tell how to turn its tools off. {_last_line(features.stderr + listing.stderr)}"
             raise Failure("setup", cause, hint="Check that `codex mcp list` works.", sent=False)
         settings = [*_CODEX_SETTINGS, *(f"mcp_servers.{server['name']}.enabled=false" for server in servers)]
-        return [*disabled, *(word for setting in settings for word in ("-c", setting))]
+        return [*disabled, *_repeated("-c", settings)]
 
 
-BY_NAME = {each.name: each for each in (Claude, Codex)}
+BY_NAME = {cli.name: cli for cli in (Claude, Codex)}

@@ -1,5 +1,6 @@
-"""Trying models in turn, each a few times, within a budget."""
+"""Trying models in turn, each with a few retries, within a budget of calls."""
 
+import itertools
 import time
 from collections.abc import Callable, Mapping
 from typing import Protocol, TypeVar
@@ -16,12 +17,15 @@ _LONGEST_WAIT = 10  # seconds; what has to wait longer waits for a later run
 
 class Budget(Protocol):
     def spend(self) -> None:
-        """One call, before it is made. Raises BudgetSpent."""
+        """Count one call, before it is made. Raises BudgetSpent."""
 
-    def refund(self) -> None: ...
+    def refund(self) -> None:
+        """Take back the last call, which was never sent."""
 
 
 class Roster:
+    """The models to ask, in order. Each stands in for those before it."""
+
     def __init__(
         self, providers: Mapping[str, Provider], budget: Budget, pause: Callable[[float], None] = time.sleep
     ) -> None:
@@ -30,27 +34,27 @@ class Roster:
         self._pause = pause
 
     def ask(self, question: Question, form: type[T]) -> tuple[T, str]:
-        """The first usable answer, and who gave it."""
-        failures: list[tuple[str, Failure]] = []
+        """Return the first usable answer, and the name of the model that gave it."""
+        failures: dict[str, Failure] = {}  # each model's last
         for name, provider in self._providers.items():
-            tries, failure = 0, None
-            while failure is None or self._waits(failure, tries):
+            for tries in itertools.count(1):
                 try:
                     self._budget.spend()
                     return questions.read(provider.ask(question), form), name
                 except BudgetSpent:
-                    if failure or failures:
-                        raise _joined([*failures, (name, failure)] if failure else failures) from None
+                    if failures:
+                        raise _combined(failures) from None
                     raise
-                except Failure as error:
-                    tries, failure = tries + 1, error
-                    if not error.sent:
+                except Failure as failure:
+                    failures[name] = failure
+                    if not failure.sent:
                         self._budget.refund()
-            failures.append((name, failure))
-        raise _joined(failures)
+                if not self._wait_for_retry(failures[name], tries):
+                    break
+        raise _combined(failures)
 
-    def _waits(self, failure: Failure, tries: int) -> bool:
-        """Whether another try is worth it. If so, its time has come."""
+    def _wait_for_retry(self, failure: Failure, tries: int) -> bool:
+        """Return whether another try is worth it, and if so only when its time has come."""
         if tries >= _TRIES.get(failure.trouble, 1) or failure.wait > _LONGEST_WAIT or not failure.sent:
             return False
         if failure.trouble == "busy":
@@ -58,8 +62,13 @@ class Roster:
         return True
 
 
-def _joined(failures: list[tuple[str, Failure]]) -> Failure:
-    """If any model was reached and found fault with the question, that is what a later try has to change."""
-    telling = next((each for _, each in failures if each.trouble not in OUTAGES), failures[0][1])
-    message = " ".join(f"{name}: {each.message}" for name, each in failures)
-    return Failure(telling.trouble, message, hint=telling.hint, wait=min(each.wait for _, each in failures))
+def _combined(failures: dict[str, Failure]) -> Failure:
+    """Return one failure for those of all the models.
+
+    If any model was reached and found fault with the question, that is what a later try has to change.
+    """
+    about_question = [failure for failure in failures.values() if failure.trouble not in OUTAGES]
+    decisive = about_question[0] if about_question else next(iter(failures.values()))
+    message = " ".join(f"{name}: {failure.message}" for name, failure in failures.items())
+    wait = min(failure.wait for failure in failures.values())
+    return Failure(decisive.trouble, message, hint=decisive.hint, wait=wait)

@@ -21,7 +21,7 @@ T = TypeVar("T")
 _ANSWER_TOKENS = 8192
 _TEXTS_AT_ONCE = 32  # so that their vectors fit in an answer
 _SHORTEST_CUT = 200  # characters
-_SHAPE = (LookupError, TypeError, AttributeError, ValueError, RecursionError)
+_WRONG_SHAPE_ERRORS = (LookupError, TypeError, AttributeError, ValueError, RecursionError)
 
 
 class _FormatRefused(Failure):
@@ -29,6 +29,8 @@ class _FormatRefused(Failure):
 
 
 class _Endpoint:
+    """One path of a model server, to which JSON is posted."""
+
     name: str  # as in the settings
     path: str
 
@@ -42,17 +44,19 @@ class _Endpoint:
         return {"Authorization": f"Bearer {self.key}"} if self.key else {}
 
     def _call(self, request: dict[str, Any], read: Callable[[Any], T]) -> T:
+        """Post a request, and return what `read` takes from the JSON that answers it."""
         response, body = self._post(request)
         refusal = find_refusal(response.status_code, body)
         if refusal:
             raise self._failure(refusal, response.headers.get("retry-after", ""))
         try:
             return read(json.loads(body))
-        except _SHAPE:
+        except _WRONG_SHAPE_ERRORS:
             raise Failure("setup", f"{self._url} does not answer as this API does.", hint=self._url_hint) from None
 
     def _post(self, request: dict[str, Any]) -> tuple[httpx2.Response, str]:
-        deadline, body = time.monotonic() + self._timeout, bytearray()
+        deadline = time.monotonic() + self._timeout
+        body = bytearray()
         try:
             transport = proxies.transport_to(Address("http", self._url))
             with (
@@ -78,10 +82,14 @@ class _Endpoint:
         return response, body.decode(errors="replace")
 
     def _failure(self, refusal: Refusal, retry_after: str) -> Failure:
-        message = blanked(refusal.message, [self.key]) if self.key else refusal.message
+        message = refusal.message
+        if self.key:
+            message = blanked(message, [self.key])
         seconds = float(retry_after) if re.fullmatch(r"\d{1,6}(\.\d+)?", retry_after) else 0
-        kind = _FormatRefused if refusal.is_about_format else Failure
-        return kind(refusal.trouble, f"HTTP {refusal.status}: {message}", hint=self._hint(refusal), wait=seconds)
+        failure_type = _FormatRefused if refusal.is_about_format else Failure
+        return failure_type(
+            refusal.trouble, f"HTTP {refusal.status}: {message}", hint=self._hint(refusal), wait=seconds
+        )
 
     def _hint(self, refusal: Refusal) -> str:
         if refusal.trouble != "setup":
@@ -102,7 +110,7 @@ class Api(_Endpoint, ABC):
     def ask(self, question: Question) -> str: ...
 
 
-def _finished(text: str, *, cut: bool, refused: bool) -> str:
+def _require_complete(text: str, *, cut: bool, refused: bool) -> str:
     if refused:
         raise Failure("refused", "The model declined to answer.")
     if cut:
@@ -115,7 +123,10 @@ class Anthropic(Api):
     path = "/v1/messages"
 
     def headers(self) -> dict[str, str]:
-        return {"anthropic-version": "2023-06-01"} | ({"x-api-key": self.key} if self.key else {})
+        headers = {"anthropic-version": "2023-06-01"}
+        if self.key:
+            headers["x-api-key"] = self.key
+        return headers
 
     def ask(self, question: Question) -> str:
         request = {
@@ -132,7 +143,9 @@ class Anthropic(Api):
         stop = answer.get("stop_reason")
         if stop == "schema_enforcement_failed":
             raise Failure("malformed", "The model could not keep to the form that was asked for.")
-        return _finished(text, cut=stop in ("max_tokens", "model_context_window_exceeded"), refused=stop == "refusal")
+        return _require_complete(
+            text, cut=stop in ("max_tokens", "model_context_window_exceeded"), refused=stop == "refusal"
+        )
 
 
 class OpenAI(Api):
@@ -179,7 +192,7 @@ class OpenAI(Api):
             raise Failure("busy", "The server broke off the answer.")
         message = choice["message"]
         refused = bool(message.get("refusal")) or stop == "content_filter"
-        return _finished(str(message.get("content") or ""), cut=stop == "length", refused=refused)
+        return _require_complete(str(message.get("content") or ""), cut=stop == "length", refused=refused)
 
 
 class Embeddings(_Endpoint):
@@ -187,18 +200,21 @@ class Embeddings(_Endpoint):
     path = "/embeddings"
 
     def embed(self, texts: Sequence[str], *, as_query: bool = False) -> list[list[float]]:
-        batches = (texts[start : start + _TEXTS_AT_ONCE] for start in range(0, len(texts), _TEXTS_AT_ONCE))
-        return [vector for batch in batches for vector in self._batch(list(batch), may_cut=not as_query)]
+        vectors = []
+        for start in range(0, len(texts), _TEXTS_AT_ONCE):
+            vectors += self._embed_batch(list(texts[start : start + _TEXTS_AT_ONCE]), may_cut=not as_query)
+        return vectors
 
-    def _batch(self, texts: list[str], *, may_cut: bool) -> list[list[float]]:
+    def _embed_batch(self, texts: list[str], *, may_cut: bool) -> list[list[float]]:
         def read(answer: Any) -> list[list[float]]:
-            by_place = {each.get("index", place): each["embedding"] for place, each in enumerate(answer["data"])}
-            return [by_place[place] for place in range(len(texts))]
+            by_index = {item.get("index", index): item["embedding"] for index, item in enumerate(answer["data"])}
+            return [by_index[index] for index in range(len(texts))]
 
         try:
             return self._call({"model": self.model, "input": texts, "encoding_format": "float"}, read)
         except Failure as failure:
             # A server with a small window refuses what it could cut, and one text would hold up all the others.
-            if failure.trouble != "too_long" or not may_cut or (longest := max(map(len, texts))) <= _SHORTEST_CUT:
+            longest = max(map(len, texts))
+            if failure.trouble != "too_long" or not may_cut or longest <= _SHORTEST_CUT:
                 raise
-            return self._batch([text[: longest // 2] for text in texts], may_cut=True)
+            return self._embed_batch([text[: longest // 2] for text in texts], may_cut=True)

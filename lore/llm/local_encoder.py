@@ -17,36 +17,42 @@ from lore.errors import ModelFailed
 from lore.llm import model_files
 
 _MAX_TOKENS = 256
-_AT_ONCE = 8  # texts. Memory grows with it, and speed hardly does.
+_BATCH_SIZE = 8  # texts. Memory grows with it, and speed hardly does.
 
 
 class Encoder:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        with self._failures_named():
+        with self._as_model_failed():
             self._tokenizer = Tokenizer.from_file(str(folder / model_files.TOKENIZER))
-            self._tokenizer.enable_truncation(
-                min(self._config(model_files.LIMITS).get("max_seq_length") or _MAX_TOKENS, _MAX_TOKENS)
-            )
+            model_limit = self._config(model_files.LIMITS).get("max_seq_length") or _MAX_TOKENS
+            self._tokenizer.enable_truncation(min(model_limit, _MAX_TOKENS))
             self._tokenizer.no_padding()
             self._pooling = model_files.pooling(folder)
             self._prompts = self._config(model_files.PROMPTS).get("prompts") or {}
             self._session = _session(model_files.graph(folder))
 
     def embed(self, texts: Sequence[str], *, as_query: bool = False) -> list[list[float]]:
-        names = ["query"] if as_query else ["document", "passage"]
-        found: dict[int, list[float]] = {}
-        with self._failures_named():
-            prompt = next(filter(None, map(self._prompts.get, names)), "")
+        """Return a vector for each text."""
+        vectors: dict[int, list[float]] = {}
+        with self._as_model_failed():
+            prompt = self._prompt(as_query=as_query)
             tokens = [self._tokenizer.encode(prompt + text).ids for text in texts]
-            skipped = 0 if self._pooling.includes_prompt else self._length_of(prompt)
-            order = sorted(range(len(texts)), key=lambda place: len(tokens[place]))  # so that little is padding
-            for start in range(0, len(order), _AT_ONCE):
-                places = order[start : start + _AT_ONCE]
-                found.update(zip(places, self._run([tokens[place] for place in places], skipped), strict=True))
-        return [found[place] for place in range(len(texts))]
+            skipped = 0 if self._pooling.includes_prompt else self._prompt_tokens(prompt)
+            order = sorted(range(len(texts)), key=lambda index: len(tokens[index]))  # so that little is padding
+            for start in range(0, len(order), _BATCH_SIZE):
+                indexes = order[start : start + _BATCH_SIZE]
+                batch = self._run([tokens[index] for index in indexes], skipped)
+                vectors.update(zip(indexes, batch, strict=True))
+        return [vectors[index] for index in range(len(texts))]
 
-    def _length_of(self, prompt: str) -> int:
+    def _prompt(self, *, as_query: bool) -> str:
+        """Return what the model expects before a query, or before any other text."""
+        if as_query:
+            return self._prompts.get("query") or ""
+        return self._prompts.get("document") or self._prompts.get("passage") or ""
+
+    def _prompt_tokens(self, prompt: str) -> int:
         """Return how many tokens a prompt takes at the start of a text."""
         if not prompt:
             return 0
@@ -55,12 +61,14 @@ class Encoder:
 
     def _run(self, rows: list[list[int]], skipped: int) -> list[list[float]]:
         ids, mask = np.zeros((2, len(rows), max(map(len, rows))), np.int64)
-        for place, row in enumerate(rows):
-            ids[place, : len(row)], mask[place, : len(row)] = row, 1
-        given = {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}
-        outputs = [each.name for each in self._session.get_outputs()]
+        for index, row in enumerate(rows):
+            ids[index, : len(row)] = row
+            mask[index, : len(row)] = 1
+        available = {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}
+        inputs = {node.name: available[node.name] for node in self._session.get_inputs()}
+        outputs = [node.name for node in self._session.get_outputs()]
         wanted = "sentence_embedding" if "sentence_embedding" in outputs else outputs[0]
-        (states,) = self._session.run([wanted], {each.name: given[each.name] for each in self._session.get_inputs()})
+        (states,) = self._session.run([wanted], inputs)
         if states.ndim != 3:  # the graph has pooled them
             return [vector.tolist() for vector in states]
         return [
@@ -72,7 +80,7 @@ class Encoder:
         return json.loads(path.read_bytes()) if path.exists() else {}
 
     @contextmanager
-    def _failures_named(self) -> Iterator[None]:
+    def _as_model_failed(self) -> Iterator[None]:
         try:
             yield
         except ModelFailed:
@@ -104,12 +112,13 @@ def _session(graph: Path) -> Any:
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 4  # it would write to stderr
     # The person is working on this machine meanwhile.
-    options.intra_op_num_threads = min(max((os.cpu_count() or 1) // 2, 1), 4)
+    half_the_cores = (os.cpu_count() or 1) // 2
+    options.intra_op_num_threads = min(max(half_the_cores, 1), 4)
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     return onnxruntime.InferenceSession(str(graph), options, providers=["CPUExecutionProvider"])
 
 
 @lru_cache(1)
 def loaded(folder: Path, stamp: str) -> Encoder:
-    """A server or the worker keeps it, for as long as its files have this stamp."""
+    """Return the encoder in a folder. A server or the worker keeps it, for as long as its files have this stamp."""
     return Encoder(folder)

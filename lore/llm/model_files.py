@@ -15,7 +15,7 @@ LIMITS = "sentence_bert_config.json"
 PROMPTS = "config_sentence_transformers.json"
 NEEDS = f"Set embedding_model to a sentence encoder that has {TOKENIZER}, and model.onnx or onnx/model.onnx."
 _GRAPHS = ("onnx/model.onnx", "model.onnx")
-_SMALL = (TOKENIZER, POOLING, LIMITS, PROMPTS)
+_SMALL_FILES = (TOKENIZER, POOLING, LIMITS, PROMPTS)
 # The ways of pooling, in the order in which they are joined, each with the switch that older models have for it.
 _POOLING_SWITCHES = {
     "cls": "pooling_mode_cls_token",
@@ -36,7 +36,7 @@ class Pooling(NamedTuple):
 
 
 def pooling(folder: Path) -> Pooling:
-    """Read it as sentence-transformers does: `pooling_mode`, else the older switches, else the mean."""
+    """Read the pooling as sentence-transformers does: `pooling_mode`, else the older switches, else the mean."""
     path = folder / POOLING
     try:
         config = json.loads(path.read_bytes()) if path.exists() else {}
@@ -50,10 +50,11 @@ def pooling(folder: Path) -> Pooling:
         message = f"{path} has a pooling_mode that lore does not know: {one_line(str(unknown[0]), 60)}."
         raise ModelFailed(message, hint=f"Choose a model that pools by one of {', '.join(_POOLING_SWITCHES)}.")
     includes_prompt = bool(config.get("include_prompt", True))
-    # Vectors that were stored with no mark were pooled in this way, and are made again if the model's is another.
-    unmarked = ("cls",) if "cls" in switched_on else ("mean",)
-    mark = "" if modes == unmarked and includes_prompt else f" {'+'.join(modes)}"
-    return Pooling(modes, includes_prompt, mark)
+    # Vectors that were stored with no suffix were pooled in this way, and are made again if the model's is another.
+    default_modes = ("cls",) if "cls" in switched_on else ("mean",)
+    if modes == default_modes and includes_prompt:
+        return Pooling(modes, includes_prompt, "")
+    return Pooling(modes, includes_prompt, " " + "+".join(modes))
 
 
 def is_complete(folder: Path) -> bool:
@@ -67,13 +68,14 @@ def graph(folder: Path) -> Path:
 
 
 def stamp(folder: Path) -> str:
-    """It changes when the model does."""
-    found = [path.stat() for path in (graph(folder), *(folder / name for name in _SMALL)) if path.exists()]
-    return " ".join(f"{each.st_size}:{each.st_mtime_ns}" for each in found)
+    """Return a text that changes when the model does."""
+    paths = [graph(folder), *(folder / name for name in _SMALL_FILES)]
+    statuses = [path.stat() for path in paths if path.exists()]
+    return " ".join(f"{status.st_size}:{status.st_mtime_ns}" for status in statuses)
 
 
 def fetch(repository: str) -> Path:
-    """Into Hugging Face's own cache. Only data is fetched, and no code."""
+    """Download a model into Hugging Face's own cache, and return its folder. Only data is fetched, and no code."""
     import httpx2
     import huggingface_hub
     from huggingface_hub.utils.tqdm import disable_progress_bars
@@ -89,13 +91,16 @@ def fetch(repository: str) -> Path:
     disable_progress_bars()
     logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
     try:
-        listed = huggingface_hub.model_info(repository, timeout=30)
-        names = {each.rfilename for each in listed.siblings or ()}
-        if TOKENIZER not in names or not (chosen := next((name for name in _GRAPHS if name in names), "")):
+        info = huggingface_hub.model_info(repository, timeout=30)
+        names = {file.rfilename for file in info.siblings or ()}
+        graphs = [name for name in _GRAPHS if name in names]
+        if TOKENIZER not in names or not graphs:
             raise ModelFailed(f"{repository} has no model that lore can run.", hint=NEEDS)
+        chosen = graphs[0]
         # The graph comes last, so that a folder that has it is whole.
-        for name in (name for name in (*_SMALL, f"{chosen}_data", chosen) if name in names):
-            path = Path(huggingface_hub.hf_hub_download(repository, name, revision=listed.sha))
+        for name in (*_SMALL_FILES, f"{chosen}_data", chosen):
+            if name in names:
+                path = Path(huggingface_hub.hf_hub_download(repository, name, revision=info.sha))
     except InvalidValue as error:
         raise ModelFailed(f"Cannot download {repository}: {error.message}", hint=error.hint) from None
     except (OSError, ValueError, RuntimeError, httpx2.HTTPError) as error:

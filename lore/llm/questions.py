@@ -25,34 +25,42 @@ class Question(NamedTuple):
 
 class Provider(Protocol):
     def ask(self, question: Question) -> str:
-        """The answer's text, or raises Failure."""
+        """Return the answer's text, or raise a failure."""
 
 
 class Failure(ModelFailed):
+    """One model's failure to answer. Its kind says whether to try again."""
+
     def __init__(self, trouble: Trouble, message: str, *, hint: str = "", wait: float = 0, sent: bool = True) -> None:
         super().__init__(one_line(scrub(clean(message[:5000])), 400), hint=hint)
         self.trouble = trouble
         self.wait = wait  # seconds, as the other side asked
-        self.sent = sent
+        self.sent = sent  # whether the request left this machine
 
 
 def question(instructions: str, material: object, form: type) -> Question:
+    """Return a question about some material, whose answer is to have the type `form`."""
     text = json.dumps(material, ensure_ascii=False, separators=(",", ":"))
     # The clients would paste a skill for $name and a file for @path, and could take a tag for their own.
-    return Question(instructions, re.sub(r"[$@<]", lambda sign: f"\\u{ord(sign[0]):04x}", text), schema_of(form))
+    escaped = re.sub(r"[$@<]", lambda sign: f"\\u{ord(sign[0]):04x}", text)
+    return Question(instructions, escaped, schema_of(form))
 
 
 def schema_of(form: type) -> dict[str, Any]:
-    """In the subset that every provider enforces: no references, all properties required, and no others."""
+    """Return a type's JSON schema in the subset that every provider enforces.
+
+    That has no references, all properties required, and no others allowed.
+    """
     (root,), definitions = msgspec.json.schema_components([form], ref_template="{name}")
 
     def strict(schema: dict[str, Any]) -> dict[str, Any]:
-        schema = definitions[schema["$ref"]] if "$ref" in schema else schema
-        kept = {name: schema[name] for name in ("type", "enum", "description") if name in schema}
+        if "$ref" in schema:
+            schema = definitions[schema["$ref"]]
+        kept: dict[str, Any] = {name: schema[name] for name in ("type", "enum", "description") if name in schema}
         if "items" in schema:
             kept["items"] = strict(schema["items"])
         if "properties" in schema:
-            properties = {name: strict(each) for name, each in schema["properties"].items()}
+            properties = {name: strict(field) for name, field in schema["properties"].items()}
             kept |= {"properties": properties, "required": list(properties), "additionalProperties": False}
         return kept
 
@@ -60,15 +68,20 @@ def schema_of(form: type) -> dict[str, Any]:
 
 
 def read(text: str, form: type[T]) -> T:
-    """A server that does not enforce the schema may put thinking before the object, or a code fence around it."""
-    text = text.rpartition("</think>")[2] if text.lstrip().startswith("<think>") else text
+    """Return the answer as a `form`.
+
+    A server that does not enforce the schema may put thinking before the object, or a code fence around it.
+    """
+    if text.lstrip().startswith("<think>"):
+        text = text.rpartition("</think>")[2]
+    decoder = json.JSONDecoder(strict=False, object_hook=_without_nulls)
     try:
-        found, _ = json.JSONDecoder(strict=False, object_hook=_without_nulls).raw_decode(text, max(text.find("{"), 0))
-        return msgspec.convert(found, form, strict=False)
+        answer, _ = decoder.raw_decode(text, max(text.find("{"), 0))
+        return msgspec.convert(answer, form, strict=False)
     except (ValueError, RecursionError, msgspec.ValidationError) as error:
         raise Failure("malformed", f"The answer is not in the form that was asked for: {error}.") from None
 
 
 def _without_nulls(fields: dict[str, Any]) -> dict[str, Any]:
-    """A model that is not held to the schema writes null for what it would leave out."""
+    """Drop the nulls, which a model that is not held to the schema writes for what it would leave out."""
     return {name: value for name, value in fields.items() if value is not None}

@@ -1,4 +1,4 @@
-"""Reading the errors of model servers, and naming the trouble that each stands for."""
+"""Reading the errors of model servers, and naming the kind of failure that each stands for."""
 
 import json
 import re
@@ -17,12 +17,14 @@ _FILTERED = r"content_filter|content_policy|flagged_input"
 
 
 class Refusal(NamedTuple):
+    """An error that a model server answered with."""
+
     status: int  # for an error that came with HTTP 200, the status that it stands for
     body: str
 
     @property
     def message(self) -> str:
-        error = _error_of(_parsed(self.body))
+        error = _error_of(_json_or_none(self.body))
         if isinstance(error, dict):
             error = error.get("message")
         return str(error or "no reason was given.")
@@ -66,15 +68,15 @@ def find_refusal(status: int, body: str) -> Refusal | None:
     """Return the error that a response holds, if any. OpenRouter sends some with HTTP 200, even inside a choice."""
     if status != 200:
         return Refusal(status, body)
-    match _parsed(body):
+    match _json_or_none(body):
         case {"choices": [{"error": error}, *_]} if error:
-            return _embedded(error, usual_status=502)  # the request was good enough for the model to start
+            return _embedded_refusal(error, usual_status=502)  # the request was good enough for the model to start
         case answer if _error_of(answer):
-            return _embedded(_error_of(answer), usual_status=400)
+            return _embedded_refusal(_error_of(answer), usual_status=400)
     return None
 
 
-def _embedded(error: Any, *, usual_status: int) -> Refusal:
+def _embedded_refusal(error: Any, *, usual_status: int) -> Refusal:
     """Return the refusal for an error alone, so that the model's own words around it are not taken for a cause."""
     body = json.dumps({"error": error}, ensure_ascii=False)
     match error:
@@ -92,7 +94,7 @@ def _error_of(answer: Any) -> Any:
     return None
 
 
-def _parsed(body: str) -> Any:
+def _json_or_none(body: str) -> Any:
     try:
         return json.loads(body)
     except (ValueError, RecursionError):

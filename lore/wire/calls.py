@@ -38,7 +38,14 @@ R = TypeVar("R", bound=Struct)
 T = TypeVar("T")
 
 
+def _wire_name(kind: type) -> str:
+    """Return a message's name in the protocol, which for a call is its verb."""
+    return kind.__name__.removesuffix("Call").lower()
+
+
 class Summary(Struct, frozen=True, array_like=True):
+    """How many envelopes a lane has, and the digest of their names."""
+
     count: Count
     digest: Digest
 
@@ -58,7 +65,7 @@ class Differences(Struct, frozen=True):
 
 
 class Envelopes(Struct, frozen=True):
-    """One for each of the first names asked for, as many as fit. Empty where there is none."""
+    """One envelope for each of the first names asked for, as many as fit. Empty where there is none."""
 
     envelopes: Annotated[list[bytes], Meta(min_length=1, max_length=PAGE)]
 
@@ -73,27 +80,32 @@ class Redeemed(Struct, frozen=True):
 
 
 class Call(Struct, Generic[R], frozen=True):
+    """A request to a remote. A subclass's name gives its verb on the wire, and `reply` the type of its answer."""
+
     reply: ClassVar[type[Any]] = Done
     writes: ClassVar[bool] = True
 
     @classmethod
     def verb(cls) -> str:
-        return cls.__name__.lower()
+        return _wire_name(cls)
 
 
 class Hello(Call[Greeting], frozen=True):
-    reply, writes = Greeting, False
+    reply = Greeting
+    writes = False
 
 
 class Diff(Call[Differences], frozen=True):
-    reply, writes = Differences, False
+    reply = Differences
+    writes = False
     lane: Lane
     digests: Annotated[bytes, _exactly(BUCKETS * BUCKET_DIGEST)]
     start: Bucket = 0
 
 
 class Get(Call[Envelopes], frozen=True):
-    reply, writes = Envelopes, False
+    reply = Envelopes
+    writes = False
     lane: Lane
     names: Names
 
@@ -102,7 +114,7 @@ class Put(Call[Done], frozen=True):
     envelopes: Annotated[list[Sealed], Meta(min_length=1, max_length=PAGE)]
 
     def __post_init__(self) -> None:
-        if len({envelope_header.kid(each) for each in self.envelopes}) > 1:
+        if len({envelope_header.kid(envelope) for envelope in self.envelopes}) > 1:
             raise ValueError("the envelopes are under different keys")
 
     @property
@@ -116,13 +128,13 @@ class Delete(Call[Done], frozen=True):
 
 
 class Pin(Call[Done], frozen=True):
-    """What a put does first, for a machine that has nothing to send yet."""
+    """A call to pin the key, as a put does first, for a machine that has nothing to send yet."""
 
     kid: Kid
 
 
 class Repin(Call[Done], frozen=True):
-    """Drop everything and take another key, provided that the remote still holds exactly what was `seen`."""
+    """A call to drop everything and take another key, if the remote still holds exactly what was `seen`."""
 
     kid: Kid
     seen: Digest
@@ -147,7 +159,7 @@ class Refusal(Struct, frozen=True):
     kid: Kid | None = None
 
 
-CALLS: dict[str, type[Call[Any]]] = {each.verb(): each for each in Call.__subclasses__()}
+CALLS: dict[str, type[Call[Any]]] = {call.verb(): call for call in Call.__subclasses__()}
 
 
 class Remote(Protocol):
@@ -171,7 +183,7 @@ def decode(data: bytes, kind: type[R]) -> R:
     except (msgspec.DecodeError, ValueError, RecursionError) as error:
         # The decoder's words can quote the input, which is a stranger's.
         hint = "Check that the address is a lore hub's or peer's, and sync again."
-        raise Damaged(f"That is not a valid {kind.__name__.lower()} message.", hint=hint) from error
+        raise Damaged(f"That is not a valid {_wire_name(kind)} message.", hint=hint) from error
 
 
 def refusal(error: LoreError) -> Refusal:
@@ -185,14 +197,15 @@ def check_size(size: int, limit: int = MAX_BODY) -> None:
 
 
 def paged(things: Iterable[T], size: Callable[[T], int], most: int = PAGE) -> Iterator[list[T]]:
-    """Groups that fit into one call, or one transaction."""
+    """Yield the items in groups that fit into one call, or one transaction."""
     page: list[T] = []
     used = 0
-    for thing in things:
-        if page and (len(page) == most or used + size(thing) > PAGE_BYTES):
+    for item in things:
+        if page and (len(page) == most or used + size(item) > PAGE_BYTES):
             yield page
-            page, used = [], 0
-        page.append(thing)
-        used += size(thing)
+            page = []
+            used = 0
+        page.append(item)
+        used += size(item)
     if page:
         yield page

@@ -11,12 +11,13 @@ from lore.wire.keys import SyncKey
 
 
 def seal(op: ops.Op, key: SyncKey) -> bytes:
-    """Deterministic, so that every machine gives an op the same name."""
+    """Return an op's envelope. Sealing is deterministic, so that every machine gives an op the same name."""
     head = _head(op, key)
     return head + key.cipher.encrypt(_nonce(head), _padded(op.data), head)
 
 
 def unseal(envelope: bytes, key: SyncKey) -> ops.Op:
+    """Return the op in an envelope. Raises Damaged unless sealing that op gives these very bytes."""
     head = envelope[:HEAD_BYTES]
     if not HEAD_BYTES < len(envelope) <= MAX_BYTES:
         raise Damaged("An envelope has an impossible length.")

@@ -26,5 +26,5 @@ def lane(envelope: bytes) -> bytes:
 
 
 def entry(envelope: bytes) -> tuple[bytes, bytes]:
-    """Where it belongs in a remote's index."""
+    """Return the lane and the name, under which an envelope is in a remote's index."""
     return lane(envelope), name(envelope)

@@ -19,7 +19,8 @@ _NAMES_PER_ANSWER = 10_000
 def summaries(index: Iterable[Entry]) -> dict[bytes, Summary]:
     lanes = {}
     for lane, entries in groupby(index, itemgetter(0)):
-        count, digest = 0, hashlib.sha256()
+        count = 0
+        digest = hashlib.sha256()
         for _, name in entries:
             count += 1
             digest.update(name)
@@ -30,6 +31,7 @@ def summaries(index: Iterable[Entry]) -> dict[bytes, Summary]:
 
 
 def fingerprint(lanes: Mapping[bytes, Summary]) -> bytes:
+    """Return one digest of everything that a remote holds."""
     return hashlib.sha256(b"".join(lane + lanes[lane].digest for lane in sorted(lanes))).digest()
 
 
@@ -43,20 +45,22 @@ def bucket_digests(index: Iterable[Entry]) -> bytes:
 
 
 def listed(answer: calls.Differences, start: int) -> Iterator[tuple[int, set[bytes]]]:
-    """The names in an answer, by bucket. An answer that is cut off early has to be full, so a run cannot drag on."""
+    """Yield the names in an answer, by bucket. One that is cut off early has to be full, so a run cannot drag on."""
     size = sum(map(len, answer.buckets.values()))
-    sound = answer.next == BUCKETS or (answer.next > start and size >= _NAMES_PER_ANSWER * NAME_BYTES)
+    is_full = size >= _NAMES_PER_ANSWER * NAME_BYTES
+    is_valid = answer.next == BUCKETS or (answer.next > start and is_full)
     for bucket, joined in answer.buckets.items():
-        sound &= start <= bucket < answer.next
-        sound &= joined[::NAME_BYTES].count(bucket) * NAME_BYTES == len(joined)
-    if not sound:
+        is_valid &= start <= bucket < answer.next
+        first_bytes = joined[::NAME_BYTES]  # a name's first byte is its bucket
+        is_valid &= first_bytes.count(bucket) * NAME_BYTES == len(joined)
+    if not is_valid:
         raise Damaged("The remote's list of names is malformed.", hint="Check the address, and sync again.")
     for bucket, joined in answer.buckets.items():
         yield bucket, {joined[at : at + NAME_BYTES] for at in range(0, len(joined), NAME_BYTES)}
 
 
 def _buckets(index: Iterable[Entry], start: int) -> Iterator[tuple[int, bytes]]:
-    """Every bucket from `start` on, empty ones too, with its names joined."""
+    """Yield every bucket from `start` on, empty ones too, with its names joined."""
     for bucket, entries in groupby(index, lambda entry: entry[1][0]):
         yield from ((empty, b"") for empty in range(start, bucket))
         yield bucket, b"".join(name for _, name in entries)
@@ -69,18 +73,21 @@ def _digest(names: bytes) -> bytes:
 
 
 class Shelf(ABC):
+    """A set of envelopes that answers calls. Each call goes to the method that is named for its verb."""
+
     writable = True
 
     @abstractmethod
-    def pinned(self) -> bytes | None: ...
+    def pinned(self) -> bytes | None:
+        """Return the id of the key that the store is pinned to, if any."""
 
     @abstractmethod
     def index(self, lane: bytes | None = None, start: int = 0) -> Iterator[Entry]:
-        """In order: everything, or one lane from the bucket `start` on."""
+        """Yield lanes and names in order: all of them, or one lane's from the bucket `start` on."""
 
     @abstractmethod
     def read(self, lane: bytes, names: list[bytes]) -> Iterator[bytes]:
-        """One envelope for each name, empty where there is none. The caller may stop early."""
+        """Yield one envelope for each name, empty where there is none. The caller may stop early."""
 
     def ask(self, call: Call[R]) -> R:
         method: Any = getattr(self, call.verb(), None)
@@ -97,7 +104,8 @@ class Shelf(ABC):
         for bucket, names in _buckets(self.index(call.lane, call.start), call.start):
             if size >= _NAMES_PER_ANSWER * NAME_BYTES:
                 return calls.Differences(differing, bucket)
-            if _digest(names) != call.digests[bucket * BUCKET_DIGEST :][:BUCKET_DIGEST]:
+            callers_digest = call.digests[bucket * BUCKET_DIGEST : (bucket + 1) * BUCKET_DIGEST]
+            if _digest(names) != callers_digest:
                 differing[bucket] = names
                 size += len(names)
         return calls.Differences(differing)
@@ -106,5 +114,6 @@ class Shelf(ABC):
         return calls.Envelopes(next(calls.paged(self.read(call.lane, call.names), len)))
 
     def check_key(self, kid: bytes) -> None:
-        if (pinned := self.pinned()) not in (None, kid):
+        pinned = self.pinned()
+        if pinned not in (None, kid):
             raise WrongKey("This remote is pinned to another key.", kid=pinned)

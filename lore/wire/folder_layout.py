@@ -15,9 +15,11 @@ def path(lane: bytes, name: bytes) -> str:
 
 
 def entry(text: str) -> Entry | None:
-    """None for any other file, such as a sync tool's conflict copy."""
-    found = _PATH.fullmatch(text)
-    return (bytes.fromhex(found[1]), bytes.fromhex(found[3])) if found else None
+    """Return the lane and name in an envelope's path. None for any other file, such as a sync tool's conflict copy."""
+    match = _PATH.fullmatch(text)
+    if not match:
+        return None
+    return bytes.fromhex(match[1]), bytes.fromhex(match[3])
 
 
 def marker(kid: bytes) -> bytes:
@@ -25,6 +27,7 @@ def marker(kid: bytes) -> bytes:
 
 
 def read_marker(data: bytes) -> bytes:
+    """Return the key id in the marker file."""
     # Whatever carries the file may have changed its line ending or its encoding.
     digits = data.translate(None, b"\0\xef\xbb\xbf\xff\xfe").strip().lower()
     if not re.fullmatch(b"[0-9a-f]{16}", digits):

@@ -22,7 +22,7 @@ from uvicorn.protocols.http.h11_impl import H11Protocol
 from lore.errors import Damaged, InvalidValue, LoreError
 from lore.wire import calls
 
-# Given the kind of call and the bearer token: whoever answers it. Raises to refuse.
+# Takes the kind of call and the bearer token, and returns whoever answers the call. Raises to refuse.
 Admit = Callable[[type[calls.Call[Any]], str], calls.Remote]
 
 _STATUS = {
@@ -39,6 +39,7 @@ _STATUS = {
     "quota_exceeded": 507,
     "unwritable": 507,
 }
+_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}}
 _SMALL_BYTES = 64 << 10  # enough for every call but a put
 _LARGE_AT_ONCE = 32
 _IDLE_SECONDS = 30
@@ -49,7 +50,8 @@ _log = logging.getLogger("lore")
 
 
 def endpoint(admit: Admit) -> Callable[[Request], Awaitable[Response]]:
-    large = asyncio.Semaphore(_LARGE_AT_ONCE)
+    """Return the handler that answers a call."""
+    large_bodies = asyncio.Semaphore(_LARGE_AT_ONCE)
 
     async def answer(request: Request) -> Response:
         try:
@@ -57,23 +59,29 @@ def endpoint(admit: Admit) -> Callable[[Request], Awaitable[Response]]:
             # Before the body is read, so that a stranger cannot make the server hold one.
             remote = await run_in_threadpool(admit, kind, bearer(request))
             limit = calls.MAX_BODY if kind is calls.Put else _SMALL_BYTES
-            declared = declared_size(request)
-            calls.check_size(at_most := limit if declared is None else declared, limit)
-            async with large if at_most > _SMALL_BYTES else nullcontext():
+            size = declared_size(request)
+            if size is None:
+                size = limit
+            calls.check_size(size, limit)
+            async with large_bodies if size > _SMALL_BYTES else nullcontext():
+                # No variable holds the body, so that it is freed before the next large one is let in.
                 reply = await run_in_threadpool(remote.ask, calls.decode(await read_body(request, limit), kind))
         except asyncio.CancelledError:
             return Response(status_code=503)  # the server is stopping, and has waited long enough
         except LoreError as error:
-            status = _STATUS.get(error.code, 500)
-            if status >= 500 and error.code != "quota_exceeded":
-                # The cause is for the operator: it can name hosts and files.
-                _log.warning(error.message)
-                error.message = "The server cannot use its database."
-            headers = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}}.get(status)
-            return Response(calls.encode(calls.refusal(error)), status, headers, calls.MEDIA_TYPE)
+            return _error_response(error)
         return Response(calls.encode(reply), media_type=calls.MEDIA_TYPE)
 
     return answer
+
+
+def _error_response(error: LoreError) -> Response:
+    status = _STATUS.get(error.code, 500)
+    if status >= 500 and error.code != "quota_exceeded":
+        # The cause is for the operator: it can name hosts and files.
+        _log.warning(error.message)
+        error.message = "The server cannot use its database."
+    return Response(calls.encode(calls.refusal(error)), status, _HEADERS.get(status), calls.MEDIA_TYPE)
 
 
 def route(answer: Callable[[Request], Awaitable[Response]]) -> Route:
@@ -86,8 +94,11 @@ def bearer(request: Request) -> str:
 
 
 def declared_size(request: Request) -> int | None:
+    """Return the size of the body by the headers, or None if they do not fix it."""
     length = request.headers.get("content-length", "")
-    return int(length[:20]) if length.isdecimal() and "transfer-encoding" not in request.headers else None
+    if not length.isdecimal() or "transfer-encoding" in request.headers:
+        return None
+    return int(length[:20])
 
 
 async def read_body(request: Request, limit: int) -> bytes:
@@ -103,23 +114,28 @@ async def read_body(request: Request, limit: int) -> bytes:
     return bytes(body)
 
 
-class _Impatient(H11Protocol):
-    """uvicorn would wait for ever for a request's headers, so silent connections could use up all there are."""
+class _IdleTimeoutProtocol(H11Protocol):
+    """HTTP that closes silent connections.
+
+    uvicorn would wait for ever for a request's headers, so silent connections could use up all there are.
+    """
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
-        self._timer = self.loop.call_later(_IDLE_SECONDS, self._look, None)
+        self._timer = self.loop.call_later(_IDLE_SECONDS, self._close_if_idle, None)
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._timer.cancel()
         super().connection_lost(exc)
 
-    def _look(self, finished_before: object) -> None:
-        finished = self.cycle if self.cycle is None or self.cycle.response_complete else object()
+    def _close_if_idle(self, finished_before: object) -> None:
+        """Close the connection if no request has been under way since the last check."""
+        is_idle = self.cycle is None or self.cycle.response_complete
+        finished = self.cycle if is_idle else object()
         if finished is finished_before:
             self.transport.close()
         else:
-            self._timer = self.loop.call_later(_IDLE_SECONDS, self._look, finished)
+            self._timer = self.loop.call_later(_IDLE_SECONDS, self._close_if_idle, finished)
 
 
 class _Server(uvicorn.Server):
@@ -132,7 +148,7 @@ class _Server(uvicorn.Server):
 
 
 def serve(app: ASGIApp, host: str, port: int, ready: Callable[[str], None]) -> None:
-    """Until SIGINT or SIGTERM, after which the requests under way are finished. `ready` is given the URL."""
+    """Serve until SIGINT or SIGTERM, and then finish the requests under way. `ready` is given the URL."""
     try:
         family = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0][0]
         bound = socket.create_server((host, port), family=family, backlog=2048)
@@ -143,7 +159,7 @@ def serve(app: ASGIApp, host: str, port: int, ready: Callable[[str], None]) -> N
     listener = socket.socket(family, socket.SOCK_STREAM, socket.IPPROTO_TCP, bound.detach())
     config = uvicorn.Config(
         app,
-        http=_Impatient,
+        http=_IdleTimeoutProtocol,
         ws="none",
         log_level="warning",
         lifespan="auto",
@@ -155,6 +171,7 @@ def serve(app: ASGIApp, host: str, port: int, ready: Callable[[str], None]) -> N
     for number in (signal.SIGINT, signal.SIGTERM):
         # uvicorn raises the signal again once it has stopped, which would turn a clean stop into a failure.
         signal.signal(number, server.handle_exit)
+    url_host = f"[{host}]" if ":" in host else host
     with listener:
-        ready(f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}")
+        ready(f"http://{url_host}:{listener.getsockname()[1]}")
         server.run([listener])

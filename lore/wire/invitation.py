@@ -21,7 +21,8 @@ class Invitation(NamedTuple):
     url: str
 
     def __str__(self) -> str:
-        return f"{_PREFIX}{base64.b32encode(self.secret + self.kid).decode().rstrip('=').lower()}@{self.url}"
+        code = base64.b32encode(self.secret + self.kid).decode().rstrip("=").lower()
+        return f"{_PREFIX}{code}@{self.url}"
 
     @property
     def lookup(self) -> bytes:
@@ -45,11 +46,12 @@ def make(kid: bytes, url: str) -> Invitation:
 
 
 def parse(text: str) -> Invitation | None:
-    """None if it is not meant as a code. Case, and line breaks from a terminal, do not matter."""
+    """Return the invitation in a code, or None if the text is not meant as one. Case and line breaks do not matter."""
     text = "".join(text.split())
     if not text.lower().startswith(_PREFIX):
         return None
-    if not (found := re.fullmatch(rf"{_PREFIX}([a-z2-7]{{39}})@(https?://.+)", text, re.IGNORECASE | re.ASCII)):
+    match = re.fullmatch(rf"{_PREFIX}([a-z2-7]{{39}})@(https?://.+)", text, re.IGNORECASE | re.ASCII)
+    if not match:
         raise InvalidValue("That code has a typo, or was cut short.", hint="Copy it again from `lore sync invite`.")
-    raw = base64.b32decode(f"{found[1]}=", casefold=True)
-    return Invitation(raw[:16], raw[16:], found[2])
+    raw = base64.b32decode(f"{match[1]}=", casefold=True)
+    return Invitation(raw[:16], raw[16:], match[2])

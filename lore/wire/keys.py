@@ -20,8 +20,10 @@ MIN_PASSPHRASE = 20
 
 
 class SyncKey:
+    """A person's sync key, from a generated text or a passphrase."""
+
     def __init__(self, text: str) -> None:
-        self._secret = _generated(text) if is_generated(text) else _stretched(text)
+        self._secret = _decode_generated(text) if is_generated(text) else _stretch_passphrase(text)
         self.kid = self.subkey("id")[:KID_BYTES]
         self.cipher = ChaCha20Poly1305(self.subkey("enc"))
         self._mac = self.subkey("mac")
@@ -45,10 +47,12 @@ class SyncKey:
 
 
 def derive(secret: bytes, name: str) -> bytes:
+    """Return the subkey of a secret for the purpose `name`."""
     return HKDF(SHA256(), 32, salt=None, info=f"lore/2/{name}".encode()).derive(secret)
 
 
 def generate() -> str:
+    """Return a new random key, as text with a checksum."""
     secret = os.urandom(32)
     return PREFIX + base64.b32encode(secret + _checksum(secret)).decode().lower()
 
@@ -61,7 +65,7 @@ def _checksum(secret: bytes) -> bytes:
     return hashlib.sha256(secret).digest()[:3]
 
 
-def _generated(text: str) -> bytes:
+def _decode_generated(text: str) -> bytes:
     try:
         raw = base64.b32decode("".join(text.split())[len(PREFIX) :], casefold=True)
     except ValueError:
@@ -74,7 +78,7 @@ def _generated(text: str) -> bytes:
     return raw[:32]
 
 
-def _stretched(text: str) -> bytes:
+def _stretch_passphrase(text: str) -> bytes:
     passphrase = unicodedata.normalize("NFC", text.strip())
     if is_generated(passphrase.lstrip("\"'`")):
         raise InvalidValue("This sync key has quotes around it.", hint="Remove them. A file for --env-file takes none.")

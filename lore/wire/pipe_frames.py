@@ -7,8 +7,9 @@ from lore.wire import calls
 
 # A shell's start-up files may print first.
 BANNER = b"\0lore/2\n"
-OK, REFUSED = "ok", "refused"
-_MAX_CHATTER = 64 << 10
+OK = "ok"
+REFUSED = "refused"
+_MAX_BYTES_BEFORE_BANNER = 64 << 10
 
 
 def write(pipe: IO[bytes], label: str, body: bytes) -> None:
@@ -18,27 +19,33 @@ def write(pipe: IO[bytes], label: str, body: bytes) -> None:
 
 
 def read(pipe: IO[bytes]) -> tuple[str, bytes] | None:
-    """None at the end of the pipe, also in mid-frame."""
-    if len(prefix := pipe.read(4)) < 4:
+    """Return the next frame's label and body. None at the end of the pipe, also in mid-frame."""
+    prefix = pipe.read(4)
+    if len(prefix) < 4:
         return None
-    calls.check_size(length := int.from_bytes(prefix))
-    if len(payload := pipe.read(length)) < length:
+    length = int.from_bytes(prefix)
+    calls.check_size(length)
+    payload = pipe.read(length)
+    if len(payload) < length:
         return None
     label, _, body = payload.partition(b"\n")
     return label.decode(errors="replace"), body
 
 
 def skip_to_banner(pipe: IO[bytes]) -> bool:
-    seen = 0
-    while not (line := pipe.readline(_MAX_CHATTER)).endswith(BANNER):
-        if not line:
-            return False
-        if (seen := seen + len(line)) > _MAX_CHATTER:
+    """Read up to and with the banner. Return False if the pipe ends first."""
+    skipped = 0
+    while line := pipe.readline(_MAX_BYTES_BEFORE_BANNER):
+        if line.endswith(BANNER):
+            return True
+        skipped += len(line)
+        if skipped > _MAX_BYTES_BEFORE_BANNER:
             raise Damaged("The other side prints text, and does not answer.", hint="Check its shell's start-up files.")
-    return True
+    return False
 
 
 def serve(remote: calls.Remote, source: IO[bytes], sink: IO[bytes]) -> None:
+    """Answer the calls that come from `source` until it ends."""
     sink.write(BANNER)
     sink.flush()
     while frame := read(source):

@@ -21,7 +21,9 @@ class Line(msgspec.Struct, frozen=True):
 
 
 def write(op: Op, key: SyncKey | None) -> bytes:
-    line = Line(op.data.decode(), key.kid.hex(), key.tag(op.data).hex()) if key else Line(op.data.decode())
+    line = Line(op.data.decode())
+    if key:
+        line = Line(line.op, key.kid.hex(), key.tag(op.data).hex())
     return msgspec.json.encode(line) + b"\n"
 
 
@@ -30,8 +32,8 @@ def proves(tag: str, op: Op, key: SyncKey | None) -> bool:
 
 
 def read(file: io.BufferedReader) -> Iterator[tuple[int, Line | None]]:
-    """Each line with its number. None stands for one that cannot be read."""
-    with io.TextIOWrapper(file, text_encoding.detect(file.peek()), errors="replace") as text:
+    """Yield each line with its number. None stands for one that cannot be read."""
+    with io.TextIOWrapper(file, text_encoding.detect(file.peek(64)[:64]), errors="replace") as text:
         for number, line in enumerate(iter(lambda: text.readline(_MAX_LINE), ""), 1):
             if line.strip():
                 try:

@@ -10,6 +10,8 @@ _BURST_SECONDS = 10
 
 
 class Rates:
+    """A limit on each caller's requests a second, which allows a burst of ten seconds' worth."""
+
     def __init__(self, per_second: float, clock: Callable[[], float] = time.monotonic) -> None:
         self._cost = 1 / per_second
         self._clock = clock
@@ -17,6 +19,7 @@ class Rates:
         self._lock = threading.Lock()
 
     def spend(self, caller: Hashable) -> None:
+        """Count one request. Raises RateLimited if the caller has made too many."""
         with self._lock:
             now = self._clock()
             owed = max(self._paid_until.get(caller, now), now)

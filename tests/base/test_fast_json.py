@@ -34,7 +34,7 @@ def test_it_writes_and_reads_what_json_does(value, encoding, cut):
 
 @pytest.mark.parametrize("text", ["", "{", '{"a" 1}', '"\\x"', '"\t"', "[1,]", "1 2", "\f1"])
 def test_bad_input_is_a_value_error_in_a_process_that_has_not_loaded_json(text):
-    script = "import sys; from lore import light_json; light_json.loads(sys.argv[1])"
+    script = "import sys; from lore.base import fast_json; fast_json.loads(sys.argv[1])"
 
     done = subprocess.run([sys.executable, "-c", script, text], capture_output=True, text=True)
 

@@ -42,17 +42,20 @@ _ONE_OF_MANY = (
 )
 # That is its scope, which is kept apart from what it says.
 _EVERYWHERE = r"\b(?:in|for|across|on) (?:all|every|any)(?: of)?(?: my| our| their)? (?:project|repo)s?\b"
-_RELATED = 0.5
+_RELATED = 0.5  # the share of words in common from which two statements are about one thing
+_NEARLY_SAME = 0.75
 
 
 class _Clause(NamedTuple):
-    against: bool
+    is_against: bool
     words: Words
 
 
 class Reading(NamedTuple):
+    """A statement as clauses, and the stems of the words in them that carry meaning."""
+
     clauses: tuple[_Clause, ...]
-    sequence: tuple[str, ...]
+    sequence: tuple[str, ...]  # its words in order
     order_matters: bool
     words: Words
     pro: Words  # what it is for
@@ -63,115 +66,163 @@ class Reading(NamedTuple):
 
 @lru_cache(4096)
 def read(text: str) -> Reading:
-    text = text.lower().replace("’", "'").replace("postgresql", "postgres").replace("node.js", "node")
-    text = re.sub(
-        r"\b(?:instead of|rather than)\b",
-        ", not",
-        re.sub(r"\b(prefer\w* [^,.;]{1,80}?) (?:over|to) ", r"\1, not ", text),
-    )
-    text = re.sub(r"\b(?:don't|do not|never) (?:forget|fail) to\b|^no[,.!]|\bv(?=\d)", " ", text)
-    text = re.sub(_EVERYWHERE, " ", text)
-    clauses: list[tuple[bool, list[str]]] = []
-    every: list[str] = []
-    for piece in re.split(_BREAK, text):
-        every += (found := re.findall(_WORD, piece if piece.isascii() else folded(piece)))
-        clauses.append((not _BANNED.isdisjoint(found), []))
-        for word in found:
-            if word.replace("'", "") in _AGAINST:
-                clauses.append((True, []))
-            elif word not in _FILLER and word not in _BANNED:
-                clauses[-1][1].append(english.stem(word) if word.isalpha() else word)
-    sequence = tuple(dict.fromkeys(word for _, words in clauses for word in words))
-    pro, con = (frozenset(word for side, words in clauses if side == against for word in words) for against in (0, 1))
+    text = _reworded(text)
+    clauses: list[_Clause] = []
+    sequence: list[str] = []
+    order_matters = not text.isascii()
+    affirmed: set[str] = set()
+    denied: set[str] = set()
+    for phrase in re.split(_BREAK, text):
+        phrase_words = re.findall(_WORD, folded(phrase))
+        if not _ORDERING.isdisjoint(phrase_words):
+            order_matters = True
+        for is_against, stems in _split_at_negations(phrase_words):
+            clauses.append(_Clause(is_against, frozenset(stems)))
+            sequence += stems
+            if is_against:
+                denied.update(stems)
+            else:
+                affirmed.update(stems)
+    words = frozenset(sequence)
+    rival_groups = [group for group in _RIVALS if not group.isdisjoint(words)]
     return Reading(
-        tuple(_Clause(against, frozenset(words)) for against, words in clauses if words),
-        sequence,
-        not _ORDERING.isdisjoint(every) or not text.isascii(),
-        pro | con,
-        pro,
-        con,
-        frozenset().union(*(group for group in _RIVALS if not group.isdisjoint(sequence))) - pro - con,
+        tuple(clauses),
+        tuple(dict.fromkeys(sequence)),
+        order_matters,
+        words,
+        frozenset(affirmed),
+        frozenset(denied),
+        frozenset().union(*rival_groups) - words,
         bool(re.search(_ONE_OF_MANY, text)),
     )
 
 
+def _reworded(text: str) -> str:
+    """Return the text in lower case, with each way of rejecting an alternative as ", not"."""
+    text = text.lower().replace("’", "'").replace("postgresql", "postgres").replace("node.js", "node")
+    text = re.sub(r"\b(prefer\w* [^,.;]{1,80}?) (?:over|to) ", r"\1, not ", text)
+    text = re.sub(r"\b(?:instead of|rather than)\b", ", not", text)
+    text = re.sub(r"\b(?:don't|do not|never) (?:forget|fail) to\b|^no[,.!]|\bv(?=\d)", " ", text)
+    return re.sub(_EVERYWHERE, " ", text)
+
+
+def _split_at_negations(words: list[str]) -> list[tuple[bool, list[str]]]:
+    """Return the stems in each clause of a phrase, and whether the clause is against them."""
+    stems: list[str] = []
+    clauses = [(not _BANNED.isdisjoint(words), stems)]
+    for word in words:
+        if word.replace("'", "") in _AGAINST:
+            stems = []
+            clauses.append((True, stems))
+        elif word not in _FILLER and word not in _BANNED:
+            stems.append(english.stem(word) if word.isalpha() else word)
+    return [(is_against, stems) for is_against, stems in clauses if stems]
+
+
 def compare(one: str, other: str) -> Relation:
-    a, b = read(one), read(other)
+    """Return how two statements relate."""
+    a = read(one)
+    b = read(other)
+    if not a.words and not b.words and fold(one) == fold(other):
+        return "same"
     if a.words.isdisjoint(b.words) and a.rivals.isdisjoint(b.words):
-        return "same" if not a.words and not b.words and fold(one) == fold(other) else "distinct"
+        return "distinct"
     if (a.pro, a.con) == (b.pro, b.con):
-        is_turned = a.order_matters and b.order_matters and a.sequence != b.sequence
-        return "related" if is_turned else "same"
-    if _is_flipped(a, b) or _is_swapped(a, b) or _spurns(a, b) or _spurns(b, a):
+        is_reordered = a.order_matters and b.order_matters and a.sequence != b.sequence
+        return "related" if is_reordered else "same"
+    if _is_flipped(a, b) or _is_swapped(a, b) or _replaces_choice(a, b) or _replaces_choice(b, a):
         return "corrects"
     if not a.is_one_of_many and not b.is_one_of_many and _has_other_value(a, b):
         return "corrects"
-    if _names_only_the_loser(a, b) or _names_only_the_loser(b, a):
+    if _only_adds_rejected_rival(a, b) or _only_adds_rejected_rival(b, a):
         return "same"
     return "related" if overlap(a.words, b.words) >= _RELATED else "distinct"
 
 
 def covers(known: str, new: str) -> bool:
-    """Whether the known one says it already, perhaps as one of its sentences."""
-    return any(compare(each, new) == "same" for each in {known, *re.split(r"(?<=[.;!]) ", known)})
+    """Return whether the known statement says the new one already, perhaps as one of its sentences."""
+    parts = {known, *re.split(r"(?<=[.;!]) ", known)}
+    return any(compare(part, new) == "same" for part in parts)
 
 
 def resembles(one: str, other: str) -> bool:
-    """The same, but for a word in four that one has in addition. No word has taken another's place."""
-    a, b = sorted([read(one), read(other)], key=lambda each: len(each.words))
-    is_within = a.pro <= b.pro and a.con <= b.con and not _numbers(b.words - a.words)
-    return covers(one, other) or (is_within and bool(a.words) and overlap(a.words, b.words) >= 0.75)
+    """Return whether they are the same, but for a word in four that one has in addition and not in another's place."""
+    if covers(one, other):
+        return True
+    shorter, longer = sorted([read(one), read(other)], key=lambda statement: len(statement.words))
+    is_within = shorter.pro <= longer.pro and shorter.con <= longer.con
+    if not shorter.words or not is_within or _numbers(longer.words - shorter.words):
+        return False
+    return overlap(shorter.words, longer.words) >= _NEARLY_SAME
 
 
 def overlap(a: Words, b: Words) -> float:
-    return len(a & b) / len(a | b) if a or b else 1
+    """Return the share of all their words that both have."""
+    if not a and not b:
+        return 1
+    return len(a & b) / len(a | b)
 
 
 def _is_flipped(a: Reading, b: Reading) -> bool:
-    """One is against just what the other is for."""
-    for x, y in ((x, y) for x in a.clauses for y in b.clauses if x.against != y.against):
-        if x.words == y.words and x not in b.clauses and y not in a.clauses:
+    """Return whether one is against just what the other is for."""
+    for clause in a.clauses:
+        opposite = _Clause(not clause.is_against, clause.words)
+        if opposite in b.clauses and clause not in b.clauses and opposite not in a.clauses:
             # "In the docs, never use tabs" and "In Makefiles, use tabs" are about different places.
-            rest, other = a.words - x.words - y.words, b.words - x.words - y.words
-            if not rest or not other or overlap(rest, other) >= _RELATED or _are_rivals(rest, other):
+            rest_of_a = a.words - clause.words
+            rest_of_b = b.words - clause.words
+            if not rest_of_a or not rest_of_b:
+                return True
+            if overlap(rest_of_a, rest_of_b) >= _RELATED or _are_rivals(rest_of_a, rest_of_b):
                 return True
     return False
 
 
 def _is_swapped(a: Reading, b: Reading) -> bool:
-    """As in "X, never Y" and "Y, never X"."""
-    won, lost = (a.pro - a.con) & b.con, a.con & (b.pro - b.con)
-    rest, other = a.words - won - lost, b.words - won - lost
-    return bool(won and lost) and (rest <= other or other <= rest or overlap(rest, other) >= _RELATED)
+    """Return whether they are as "X, never Y" and "Y, never X"."""
+    chosen_by_a = (a.pro - a.con) & b.con
+    chosen_by_b = (b.pro - b.con) & a.con
+    if not chosen_by_a or not chosen_by_b:
+        return False
+    rest_of_a = a.words - chosen_by_a - chosen_by_b
+    rest_of_b = b.words - chosen_by_a - chosen_by_b
+    return rest_of_a <= rest_of_b or rest_of_b <= rest_of_a or overlap(rest_of_a, rest_of_b) >= _RELATED
 
 
-def _spurns(new: Reading, old: Reading) -> bool:
-    """As "fetch for requests, not axios" does "axios for requests"."""
-    lost = (new.con - new.pro) & old.pro
-    return bool(lost) and lost == new.con and not old.con and old.pro - lost < new.pro and len(new.pro - old.pro) == 1
+def _replaces_choice(new: Reading, old: Reading) -> bool:
+    """Return whether they are as "fetch for requests, not axios" and "axios for requests"."""
+    rejected = (new.con - new.pro) & old.pro
+    if not rejected or rejected != new.con or old.con:
+        return False
+    return old.pro - rejected < new.pro and len(new.pro - old.pro) == 1
 
 
 def _has_other_value(a: Reading, b: Reading) -> bool:
-    """The same words, but for a number or one of some rivals."""
-    x, y = a.pro, b.pro
-    old, new = x - y, y - x
-    if _are_rivals(old, new):
+    """Return whether they have the same words, but for a number or one of some rivals."""
+    only_in_a = a.pro - b.pro
+    only_in_b = b.pro - a.pro
+    if _are_rivals(only_in_a, only_in_b):
         return True
-    subject = (x & y) - _numbers(x)
-    differ = (
-        _numbers(old) and _numbers(new) and not any(_refines(each, _numbers(x | y)) for each in _numbers(old | new))
-    )
-    return bool(differ and subject) and overlap(x - _numbers(x), y - _numbers(y)) >= 0.75
+    if not _numbers(only_in_a) or not _numbers(only_in_b):
+        return False
+    all_numbers = _numbers(a.pro | b.pro)
+    if any(_refines(number, all_numbers) for number in _numbers(only_in_a | only_in_b)):
+        return False
+    subject_of_a = a.pro - all_numbers
+    subject_of_b = b.pro - all_numbers
+    return bool(subject_of_a & subject_of_b) and overlap(subject_of_a, subject_of_b) >= _NEARLY_SAME
 
 
 def _refines(number: str, others: Words) -> bool:
-    return any(number.startswith(f"{each}.") for each in others)
+    """Return whether it is to one of the others as 3.11.2 is to 3.11."""
+    return any(number.startswith(f"{other}.") for other in others)
 
 
-def _names_only_the_loser(longer: Reading, shorter: Reading) -> bool:
-    """As "Use pnpm, never npm" does beside "Use pnpm"."""
-    chosen, spurned = longer.pro, longer.con
-    is_alternative = len(spurned) == 1 and any(spurned < group and chosen & group for group in _RIVALS)
+def _only_adds_rejected_rival(longer: Reading, shorter: Reading) -> bool:
+    """Return whether they are as "Use pnpm, never npm" and "Use pnpm"."""
+    chosen = longer.pro
+    rejected = longer.con
+    is_alternative = len(rejected) == 1 and any(rejected < group and chosen & group for group in _RIVALS)
     return is_alternative and chosen == shorter.pro and not shorter.con
 
 

@@ -30,23 +30,33 @@ MONTHS = tuple("january february march april may june july august september octo
 
 
 def forms(word: str) -> list[str]:
-    """All those of an irregular word, or none."""
+    """Return all forms of an irregular word, or none for a regular one."""
     if word in _FORMS:
         return _FORMS[word]
-    stem = word.removesuffix("ing") if word.endswith("ing") else word.removesuffix("s")
-    bases = (f"{stem}e", stem) if word.endswith("ing") else (stem,)
-    return next(([word, *_FORMS[base]] for base in bases if base in _FORMS.get(base, [])[:1]), [])
+    if word.endswith("ing"):
+        bases = [word.removesuffix("ing") + "e", word.removesuffix("ing")]
+    else:
+        bases = [word.removesuffix("s")]
+    for base in bases:
+        if base in _FORMS and _FORMS[base][0] == base:
+            return [word, *_FORMS[base]]
+    return []
 
 
 def stem(word: str) -> str:
-    """Rough, for comparing two sentences. A search has SQLite's stemmer."""
+    """Return a rough stem, for comparing two sentences. A search has SQLite's stemmer."""
     word = _FORMS.get(word, [word])[0]
     for ending, replacement in (("ies", "y"), ("ied", "y"), ("ing", ""), ("ed", ""), ("ss", "ss"), ("s", "")):
-        if word.endswith(ending) and len(word) - len(ending) >= 2 + (len(ending) == 1):
-            word = word.removesuffix(ending) + replacement
-            break
-    word = word.removesuffix("e") if len(word) > 2 else word
-    return word[:-1] if len(word) > 3 and word[-1] == word[-2] else word
+        if word.endswith(ending):
+            shortest_stem = 3 if ending == "s" else 2
+            if len(word) - len(ending) >= shortest_stem:
+                word = word.removesuffix(ending) + replacement
+                break
+    if len(word) > 2:
+        word = word.removesuffix("e")
+    if len(word) > 3 and word[-1] == word[-2]:
+        return word[:-1]
+    return word
 
 
 # Nearly any task has some of these, so they cannot show what it is about. As `stem` leaves them.
@@ -58,4 +68,6 @@ GENERIC = frozenset(
 
 
 def either(lines: str) -> str:
-    return f"(?:{'|'.join(line.strip() for line in lines.strip().splitlines())})"
+    """Return a regular expression that matches any of those on the lines of a text."""
+    alternatives = "|".join(line.strip() for line in lines.strip().splitlines())
+    return f"(?:{alternatives})"

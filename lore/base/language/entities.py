@@ -33,22 +33,22 @@ _PACKAGES = (
 
 
 def named(text: str) -> list[str]:
-    """As `file:src/app.py`, `symbol:parse_header`, `package:requests` and `url:example.com/docs`."""
-    found = [f"url:{_address(each)}" for each in re.findall(_URL, text)]
+    """Return the entities in a text, such as `file:src/app.py`, `symbol:parse_header` and `url:example.com/docs`."""
+    entities = [f"url:{_address(url)}" for url in re.findall(_URL, text)]
     text = re.sub(_URL, " ", text)
     packages = [name.rstrip(".") for pattern in _PACKAGES for name in re.findall(pattern, text)]
     packages = [name for name in packages if not _is_file(name)]
-    found += [f"package:{name.lower()}" for name in packages]
+    entities += [f"package:{name.lower()}" for name in packages]
     for word in _words(text):
         if _is_file(word):
-            found.append(f"file:{word.removeprefix('./')}")
+            entities.append(f"file:{word.removeprefix('./')}")
         elif word not in packages and _is_symbol(word):
-            found.append(f"symbol:{word.removesuffix('()')}")
-    return [each for each in dict.fromkeys(found) if len(each) <= _MAX_CHARS][:_MAX_ENTITIES]
+            entities.append(f"symbol:{word.removesuffix('()')}")
+    return [entity for entity in dict.fromkeys(entities) if len(entity) <= _MAX_CHARS][:_MAX_ENTITIES]
 
 
 def files(text: str) -> list[str]:
-    return [each.removeprefix("file:") for each in named(text) if each.startswith("file:")]
+    return [entity.removeprefix("file:") for entity in named(text) if entity.startswith("file:")]
 
 
 def is_entity(node: str) -> bool:
@@ -56,14 +56,18 @@ def is_entity(node: str) -> bool:
 
 
 def _words(text: str) -> Iterator[str]:
-    """Those that could be names. A placeholder or a pattern stays in one piece, so that no part is taken for one."""
+    """Yield the words that could be names. A placeholder or pattern stays whole, so that no part is taken for one."""
     for word in re.findall(r"[\w./~@*<>{}$+-]+(?:\(\))?", text):
-        if not (word := word.rstrip(".")).islower() or not word.isalpha():
+        word = word.rstrip(".")
+        if not word.islower() or not word.isalpha():
             yield word
 
 
 def _address(url: str) -> str:
-    host, slash, path = url.partition("://")[2].partition("#")[0].rstrip(".,;:!?)]/").partition("/")
+    """Return a URL without its scheme, its fragment and the punctuation after it."""
+    without_scheme = url.partition("://")[2]
+    address = without_scheme.partition("#")[0].rstrip(".,;:!?)]/")
+    host, slash, path = address.partition("/")
     return host.lower() + slash + path
 
 
@@ -72,7 +76,8 @@ def _is_file(word: str) -> bool:
         return False
     name = word.rpartition("/")[2]
     stem, _, extension = name.rpartition(".")
-    if (stem and extension in _EXTENSIONS and ("/" in word or len(stem) > 1)) or name in _BARE_FILES:
+    has_extension = stem and extension in _EXTENSIONS and ("/" in word or len(stem) > 1)
+    if has_extension or name in _BARE_FILES:
         return word != "process.env"
     is_path = word.startswith(("./", "bin/", "scripts/", "tools/")) or (word.endswith("/") and word[0] != "/")
     return is_path or bool(re.fullmatch(_DOT_FILES, name))

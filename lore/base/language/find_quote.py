@@ -28,18 +28,22 @@ def require_length(quote: str, shortest: int = _SHORTEST_QUOTE) -> None:
 def pattern(quote: str) -> re.Pattern[str]:
     """Return a pattern for a quote's words and signs, in any case and whatever spaces and quotation marks part them."""
     pieces = re.findall(rf"\w+|[^\w\s{QUOTATION_MARKS}]", trimmed(quote))
-    return re.compile(rf"[\s{QUOTATION_MARKS}]*".join(map(re.escape, pieces)) or "(?!)", re.IGNORECASE)
+    if not pieces:
+        return re.compile("(?!)", re.IGNORECASE)  # matches nothing
+    gap = rf"[\s{QUOTATION_MARKS}]*"
+    return re.compile(gap.join(map(re.escape, pieces)), re.IGNORECASE)
 
 
 def whole_sentences(found: re.Match[str]) -> str:
     """Return a quote that was found with the rest of its sentences, so that no "not" can be cut off it."""
     text = found.string
     start, end = found.span()
-    first, last = start, end
-    for begins, ends in own_words.sentences(text):
-        if ends > start and begins < end:
-            first = min(first, begins)
-            last = max(last, ends)
+    first = start
+    last = end
+    for sentence_start, sentence_end in own_words.sentences(text):
+        if sentence_end > start and sentence_start < end:
+            first = min(first, sentence_start)
+            last = max(last, sentence_end)
     before = "…" if first < start - _CONTEXT_CHARS else ""
     after = "…" if last > end + _CONTEXT_CHARS else ""
     sentences = text[max(first, start - _CONTEXT_CHARS) : min(last, end + _CONTEXT_CHARS)]
@@ -48,11 +52,11 @@ def whole_sentences(found: re.Match[str]) -> str:
 
 def names(text: str) -> list[str]:
     """Return the files, symbols, packages, addresses and numbers in a text, and the words of its `code`."""
-    found = [name.partition(":")[2] for name in entities.named(text)]
+    candidates = [name.partition(":")[2] for name in entities.named(text)]
     for code in re.findall(r"`([^`]+)`", text):
-        found += re.sub(r"<[^<>]*>|\{[^{}]*\}", " ", code).split()
-    found += re.findall(r"(?<![\w.])\d+(?:\.\d+)*", _without_separators(text))
-    return [name for name in dict.fromkeys(found) if spelling(name)]
+        candidates += re.sub(r"<[^<>]*>|\{[^{}]*\}", " ", code).split()
+    candidates += re.findall(r"(?<![\w.])\d+(?:\.\d+)*", _without_separators(text))
+    return [name for name in dict.fromkeys(candidates) if spelling(name)]
 
 
 def spelling(text: str) -> str:

@@ -7,7 +7,7 @@ from lore.base.language import words
 
 
 def having(texts: Iterable[str], matches: Iterable[str]) -> list[set[int]]:
-    """For each expression, which of the texts match, by their place."""
+    """Return, for each FTS5 expression, the indexes of the texts that match it."""
     db = sqlite3.connect(":memory:")
     try:
         db.execute(
@@ -15,6 +15,9 @@ def having(texts: Iterable[str], matches: Iterable[str]) -> list[set[int]]:
         )
         db.executemany("INSERT INTO texts (rowid, text) VALUES (?, ?)", enumerate(map(words.searchable, texts)))
         query = "SELECT rowid FROM texts WHERE texts MATCH ?"
-        return [{place for (place,) in db.execute(query, (match,))} for match in matches]
+        indexes = []
+        for expression in matches:
+            indexes.append({index for (index,) in db.execute(query, (expression,))})
+        return indexes
     finally:
         db.close()

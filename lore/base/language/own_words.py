@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from lore.base.language.english import either
 
-_TYPED = 8000  # characters. Of a longer prompt, only the first and the last paragraph are taken to be typed.
+_MAX_TYPED = 8000  # characters. Of a longer prompt, only the first and the last paragraph are taken to be typed.
 _BLOCKS = r"""(?sx) ```.*?(?:```|\Z) | \"\"\".*?(?:\"\"\"|\Z) | <([a-z][\w-]{2,40})[^<>\n]{0,200}>.*?</\1>"""
 _QUOTED = r'["“][^"“”\n]{0,2000}["”]'
 _LONGEST_PHRASE = 61  # characters, with its quotation marks. A longer one is someone else's.
@@ -43,38 +43,50 @@ _SENTENCE = r"(?:`[^`\n]{0,300}`|\b(?:e\.g|i\.e|etc|vs)\.|[.!?](?![\s.!?]|$)|[^\
 
 @lru_cache(256)
 def own(text: str) -> str:
-    """The text with blanks in the place of whatever was pasted or quoted."""
-    kept = re.sub(_BLOCKS, lambda found: _blank(found[0]), text)
-    if len(" ".join(kept.split())) > _TYPED:
+    """Return the text with blanks in the place of whatever was pasted or quoted."""
+    kept = re.sub(_BLOCKS, _blank_match, text)
+    if len(" ".join(kept.split())) > _MAX_TYPED:
         kept = _only_the_ends(kept)
     kept = re.sub(_QUOTED, _blank_if_long, kept)
-    kept = re.sub(_NOT_PROSE, lambda found: _blank(found[0]), kept)
-    for found in re.finditer(f"{_INTRODUCTION}|{_DOCUMENT}", text, re.IGNORECASE | re.MULTILINE):
-        start, first = found.end(), len(text) - len(text[found.end() :].lstrip())
-        if kept[first : first + 1].strip():  # or it is marked as a quotation, and its end is known
-            end = _end_of_paste(text, first, is_inline="\n" not in text[found.start() : first], by=found[0])
+    kept = re.sub(_NOT_PROSE, _blank_match, kept)
+    for introduction in re.finditer(f"{_INTRODUCTION}|{_DOCUMENT}", text, re.IGNORECASE | re.MULTILINE):
+        start = introduction.end()
+        first_word = len(text) - len(text[start:].lstrip())
+        if kept[first_word : first_word + 1].strip():  # or it is marked as a quotation, and its end is known
+            end = _end_of_paste(introduction, first_word)
             kept = kept[:start] + _blank(kept[start:end]) + kept[end:]
     return kept
 
 
 def _only_the_ends(text: str) -> str:
     """Return the text with blanks in the place of all but its first and its last paragraph."""
-    start = max(text.find("\n\n", 0, _TYPED // 4), 0)
-    last = text.rfind("\n\n", len(text) - _TYPED // 4)
+    start = max(text.find("\n\n", 0, _MAX_TYPED // 4), 0)
+    last = text.rfind("\n\n", len(text) - _MAX_TYPED // 4)
     end = len(text) if last < 0 else last
     return text[:start] + _blank(text[start:end]) + text[end:]
 
 
-def _end_of_paste(text: str, start: int, *, is_inline: bool, by: str) -> int:
-    """A document has paragraphs of its own, so nothing after it can be told from it."""
-    if not is_inline and not re.search(_PRINTED, by):
-        return len(text)
-    end = text.find("\n" if is_inline else "\n\n", start)
+def _end_of_paste(introduction: re.Match[str], start: int) -> int:
+    """Return where the pasted text ends that begins at `start`."""
+    text = introduction.string
+    is_on_same_line = "\n" not in text[introduction.start() : start]
+    if is_on_same_line:
+        end = text.find("\n", start)
+    elif re.search(_PRINTED, introduction[0]):
+        end = text.find("\n\n", start)
+    else:
+        return len(text)  # a document has paragraphs of its own, so nothing after it can be told from it
     return len(text) if end < 0 else end
 
 
 def _blank_if_long(quoted: re.Match[str]) -> str:
-    return _blank(quoted[0]) if len(quoted[0]) > _LONGEST_PHRASE else quoted[0]
+    if len(quoted[0]) > _LONGEST_PHRASE:
+        return _blank(quoted[0])
+    return quoted[0]
+
+
+def _blank_match(match: re.Match[str]) -> str:
+    return _blank(match[0])
 
 
 def _blank(text: str) -> str:
@@ -82,7 +94,10 @@ def _blank(text: str) -> str:
 
 
 def sentences(text: str) -> Iterator[tuple[int, int]]:
-    for found in re.finditer(_SENTENCE, re.sub(_WRAPPED, lambda found: found[0][:-1] + " ", text)):
-        if words := found[0].strip():
-            start = found.start() + found[0].index(words[0])
-            yield start, start + len(words)
+    """Yield the start and the end of each sentence."""
+    unwrapped = re.sub(_WRAPPED, lambda line: line[0][:-1] + " ", text)
+    for match in re.finditer(_SENTENCE, unwrapped):
+        sentence = match[0].strip()
+        if sentence:
+            start = match.start() + match[0].index(sentence[0])
+            yield start, start + len(sentence)

@@ -24,41 +24,45 @@ TROUBLE = ("error", "fail", "exception", "fatal", "panic", "denied")  # a line w
 LANGUAGES = {"c++": "cplusplus", "c#": "csharp", "f#": "fsharp", "g++": "gplusplus"}
 SHORTEST_HASH = 6
 # Latin, Greek, Hebrew and Arabic, whose accents and vowel marks are often left out.
-_UNMARKED = ((0x00C0, 0x03FF), (0x0591, 0x06FF), (0x1E00, 0x1FFF))
+_OPTIONAL_ACCENTS = ((0x00C0, 0x03FF), (0x0591, 0x06FF), (0x1E00, 0x1FFF))
 _STROKED = str.maketrans("łøđıё", "lodiе")
 _WORDS_ONLY = bytes(code if chr(code).isalnum() or code > 127 else 32 for code in range(256))
 _LONGEST_IDENTIFIER = 100
 
 
 def searchable(text: str) -> str:
-    """The text, and after it the other spellings that should find it."""
-    every = text.encode().translate(_WORDS_ONLY).split()
-    mixed = dict.fromkeys(chain(filterfalse(bytes.islower, every), filterfalse(bytes.isalpha, every)))
-    extra = list(filter(None, map(_parts_of, mixed)))
+    """Return the text as it is indexed, and after it the other spellings that should find it."""
+    words = text.encode().translate(_WORDS_ONLY).split()
+    # Only a word with capitals or digits can have parts. For speed, the loops over all words stay in C.
+    identifiers = dict.fromkeys(chain(filterfalse(bytes.islower, words), filterfalse(bytes.isalpha, words)))
+    extra = list(filter(None, map(_parts_of, identifiers)))
     if "++" in text or "#" in text:
         extra += (LANGUAGES[name.lower()] for name in _languages().findall(text))
     return folded(" ".join([text, *extra]))
 
 
 def folded(text: str) -> str:
+    """Return text beyond ASCII without case, accents and signs, and with spaces in a script that has none."""
     if text.isascii():
         return text
-    return normalized("NFKC", text).casefold().translate(_SPACING)
+    return normalized("NFKC", text).casefold().translate(_FOLDING)
 
 
 def comparable(text: str) -> str:
-    """For finding a piece of text in another, whatever its case and spacing."""
+    """Return the form in which a piece of text is found in another, whatever its case and spacing."""
     return " ".join(normalized("NFKC", text).casefold().split())
 
 
 def parts(word: str) -> list[str]:
-    """`parseHTTP2Header` has parse, HTTP, 2 and Header."""
+    """Split an identifier. `parseHTTP2Header` has parse, HTTP, 2 and Header."""
     starts = [index for index in range(1, len(word)) if opens_part(word, index)]
     return [word[start:end] for start, end in zip([0, *starts], [*starts, len(word)], strict=True)]
 
 
 def opens_part(text: str, index: int) -> bool:
-    before, char = text[index - 1], text[index]
+    """Return whether a part of an identifier begins at this index."""
+    before = text[index - 1]
+    char = text[index]
     if not char.isupper():
         return before.isdigit() != char.isdigit()
     following = text[index + 1 : index + 3]
@@ -72,39 +76,50 @@ def is_hash(word: str) -> bool:
 
 @lru_cache(1 << 16)
 def _parts_of(data: bytes) -> str:
+    """Return an identifier's parts with spaces between them, or an empty string if it has only one."""
     word = data.decode()
     if len(word) > _LONGEST_IDENTIFIER or word.isdigit() or (word.isalpha() and word[1:].islower()) or is_hash(word):
         return ""
-    found = parts(word)
-    if len(found) > 2 and len(found[0]) == 1:
-        found += [found[0] + found[1], *found[2:]]  # OAuth2Client
-    return " ".join(found) if len(found) > 1 else ""
+    pieces = parts(word)
+    if len(pieces) < 2:
+        return ""
+    if len(pieces) > 2 and len(pieces[0]) == 1:
+        pieces += [pieces[0] + pieces[1], *pieces[2:]]  # OAuth2Client
+    return " ".join(pieces)
 
 
 def is_unspaced(char: str) -> bool:
+    """Return whether a character is of a script that is indexed character by character."""
     code = ord(char)
     return code >= _UNSPACED[0][0] and any(first <= code <= last for first, last in _UNSPACED)
 
 
 def is_letter(char: str) -> bool:
-    """Whether it can be part of a word."""
+    """Return whether a character can be part of a word."""
     return char.isalnum() or (unicodedata.category(char) in ("Mn", "Mc") and not "\ufe00" <= char <= "\ufe0f")
 
 
 def unmarked(char: str) -> str:
-    if any(first <= ord(char) <= last for first, last in _UNMARKED):
+    if any(first <= ord(char) <= last for first, last in _OPTIONAL_ACCENTS):
         char = "".join(filterfalse(unicodedata.combining, unicodedata.normalize("NFD", char)))
     return char.translate(_STROKED)
 
 
-class _Spacing(dict[int, str]):
+class _FoldingTable(dict[int, str]):
+    """A table for `str.translate` that works out each character when it is first met."""
+
     def __missing__(self, code: int) -> str:
         char = chr(code)
-        self[code] = " " if not is_letter(char) else f" {char} " if is_unspaced(char) else unmarked(char)
+        if not is_letter(char):
+            self[code] = " "
+        elif is_unspaced(char):
+            self[code] = f" {char} "
+        else:
+            self[code] = unmarked(char)
         return self[code]
 
 
-_SPACING = _Spacing()
+_FOLDING = _FoldingTable()
 
 
 @cache

@@ -75,22 +75,24 @@ def find(text: str, lowered: str) -> list[Span]:
     cues = _ASCII_CUES if text.isascii() else _EVERY_CUE
     spans = []
     for cue in filter(lowered.__contains__, cues):
-        pattern = _label(cue)
+        pattern = _label_pattern(cue)
         position = 0
         while label := pattern.search(lowered, position):
             position = label.end("rest")
-            if span := _secret_after(label, text, cue):
+            span = _secret_after(label, text, cue)
+            if span:
                 spans.append(span)
                 position = span[1]
     return spans
 
 
 @cache
-def _label(cue: str) -> re.Pattern[str]:
+def _label_pattern(cue: str) -> re.Pattern[str]:
     return compiled(f"{cue}(?P<rest>{_REST_OF_NAME}){_WORTH_A_LOOK}(?:{_ANY_LINK})")
 
 
 def _secret_after(label: re.Match[str], text: str, cue: str) -> Span | None:
+    """Return where the value after a label is, if it is a secret."""
     start = label.start()
     if cue not in label_names.OTHER_LANGUAGES:
         leading = label.string[max(start - _LOOK_AROUND, 0) : start]
@@ -101,24 +103,25 @@ def _secret_after(label: re.Match[str], text: str, cue: str) -> Span | None:
         name = name[1:]
         before = ""
     before = before.rpartition("\n")[2]
-    holds = _holds(name, before)
-    if holds is Holds.NOTHING:
+    kind = _kind_of_name(name, before)
+    if kind is Holds.NOTHING:
         return None
-    value = _value_at(text, label.end(), label.lastgroup or "")
+    link_kind = label.lastgroup or ""
+    value = _value_at(text, label.end(), link_kind)
     if value is None:
         return None
     after = text[value.end + len(value.quote) : value.end + _LOOK_AROUND].partition("\n")[0]
     link = text[label.end("rest") : label.end()]
-    found = Labelled(
-        before, name, holds, label.lastgroup or "", link, value.quote, text[value.start : value.end], after
-    )
-    if not secret_or_code.is_secret(found):
+    labelled = Labelled(before, name, kind, link_kind, link, value.quote, text[value.start : value.end], after)
+    if not secret_or_code.is_secret(labelled):
         return None
-    return value.start, _end_of_long(text, value) if value.is_cut else value.end
+    if value.is_cut:
+        return value.start, _end_of_long_value(text, value)
+    return value.start, value.end
 
 
-def _holds(name: str, before: str) -> Holds:
-    """In a sentence the name can be two words, as in "API key"."""
+def _kind_of_name(name: str, before: str) -> Holds:
+    """Return what kind of secret a name stands for. In a sentence the name can be two words, as in "API key"."""
     if compiled(r"\w/$").search(before) and name in ("auth", "token", "credentials"):
         return Holds.NOTHING  # the end of a path or of a branch's name
     if name.lower() in ("key", "token") and before.endswith(" "):
@@ -126,29 +129,36 @@ def _holds(name: str, before: str) -> Holds:
     return label_names.holds(name)
 
 
-def _value_at(text: str, start: int, link: str) -> _Value | None:
-    if opening := compiled(_OPENING).match(text, start):
-        start = opening.end()
-        inside = _inside(opening["quote"]).match(text, start, start + MAX_JUDGED)
-        assert inside
-        is_cut = inside.end() >= start + MAX_JUDGED - 1
-        is_closed = text.startswith(_CLOSING.get(opening["quote"], opening["quote"]), inside.end())
-        if is_closed or " " not in inside[0]:
-            return _Value(start, inside.end(), opening["quote"], is_cut)
-        return None
+def _value_at(text: str, start: int, link_kind: str) -> _Value | None:
+    opening = compiled(_OPENING).match(text, start)
+    if opening:
+        return _quoted_value_at(text, opening.end(), opening["quote"])
     bare = compiled(f"{_BARE}++").match(text, start, start + MAX_JUDGED)
     if not bare:
         return None
-    value = bare[0].partition("}")[0] if link == "fallback" else bare[0]
+    value = bare[0]
+    if link_kind == "fallback":
+        value = value.partition("}")[0]
     return _Value(start, start + len(value.rstrip(_TRAILING)), "", len(value) == MAX_JUDGED)
 
 
-def _inside(quote: str) -> re.Pattern[str]:
+def _quoted_value_at(text: str, start: int, quote: str) -> _Value | None:
+    inside = _inside_quotes(quote).match(text, start, start + MAX_JUDGED)
+    assert inside
+    is_cut = inside.end() >= start + MAX_JUDGED - 1
+    is_closed = text.startswith(_CLOSING.get(quote, quote), inside.end())
+    if is_closed or " " not in inside[0]:
+        return _Value(start, inside.end(), quote, is_cut)
+    return None
+
+
+def _inside_quotes(quote: str) -> re.Pattern[str]:
     closing = re.escape(_CLOSING.get(quote, quote))
     return compiled(rf"(?:(?!{closing})(?:\\.|[^\n]))*+")
 
 
-def _end_of_long(text: str, value: _Value) -> int:
-    whole = (_inside(value.quote) if value.quote else compiled(f"{_BARE}++")).match(text, value.start)
+def _end_of_long_value(text: str, value: _Value) -> int:
+    pattern = _inside_quotes(value.quote) if value.quote else compiled(f"{_BARE}++")
+    whole = pattern.match(text, value.start)
     assert whole
     return whole.end()

@@ -84,6 +84,7 @@ _PROGRAMS = {
     "htpasswd": r"[ ]-[a-zA-Z]{0,3}b[a-zA-Z]{0,3}[ ](?:\S{1,100}[ ])?[\w.@-]{1,64}[ ](?=\S{4,200}+[ ]*(?:$|\n))",
     "ConvertTo-SecureString": r"""[ ](?=[^\n]{0,220}[ ]-AsPlainText)(?:-String[ ])?(?=['"])""",
 }
+# Turns each character that a token can have into `w`, and any other into a space.
 _IN_TOKENS = bytes(ord("w" if chr(code).isalnum() or chr(code) in "_.-" else " ") for code in range(256))
 _SHORTEST_TOKEN = "w" * 19
 # `prod-db-creds-v2`, `Bearer authentication`, `YOUR_TOKEN`
@@ -91,24 +92,27 @@ _WORDS = r"[A-Za-z][a-z]{0,15}\d{0,3}(?:[-_./][a-z]{0,15}\d{0,4})*|[A-Z]+(?:_[A-
 _NEVER_WORDS = ("xox", "xapp-", "gl", "sk-ant-", "sk-proj-", "ya29.")
 
 
-def _is_no_words(secret: str) -> bool:
+def _is_not_words(secret: str) -> bool:
     return not compiled(_WORDS).fullmatch(secret) or secret.startswith(_NEVER_WORDS)
 
 
-def _is_no_reference(secret: str) -> bool:
+def _is_not_reference(secret: str) -> bool:
     return not value_kinds.is_reference(secret)
 
 
-def _is_no_stand_in(secret: str) -> bool:
-    return _is_no_reference(secret) and secret.lower() not in ("password", "passwd", "pass", "pwd", "token")
+def _is_not_placeholder(secret: str) -> bool:
+    return _is_not_reference(secret) and secret.lower() not in ("password", "passwd", "pass", "pwd", "token")
 
 
-def _is_odd(secret: str) -> bool:
+def _is_likely_password(secret: str) -> bool:
     return value_kinds.is_odd(secret) and not value_kinds.is_reference(secret) and not value_kinds.is_code(secret)
 
 
 class Shape(NamedTuple):
-    """Wherever its pattern matches, the text in lower case has one of the `cues`, followed by the pattern `then`."""
+    """A form of secret.
+
+    Wherever its pattern matches, the text in lower case has one of the `cues`, followed by the pattern `then`.
+    """
 
     pattern: str
     is_secret: Callable[[str], bool]
@@ -120,28 +124,28 @@ class Shape(NamedTuple):
         return [match.span("secret") for match in matches if self.is_secret(match["secret"])]
 
 
-_TOKEN = Shape(_TOKENS, _is_no_words)
+_TOKEN = Shape(_TOKENS, _is_not_words)
 _ANYWHERE = (
     Shape(_PRIVATE_KEY, bool, ("private key",)),
     Shape(_PUTTY_KEY, bool, ("private-lines",)),
     Shape(_PASSWORD_HASH, bool, ("$",), then=r"(?:2[aby]|[156y]|apr1|argon2id?)\$"),
     Shape(_BOT_TOKEN, bool, (":aa",)),
     Shape(_WEBHOOK, bool, ("hook",), then=r"(?:s\.slack|s/|b2/)"),
-    Shape(_URL_PASSWORD, _is_no_stand_in, ("://",), then=r"[^\s/:]{0,256}+:"),
+    Shape(_URL_PASSWORD, _is_not_placeholder, ("://",), then=r"[^\s/:]{0,256}+:"),
     Shape(_URL_TOKEN, value_kinds.is_random, ("://",), then=r"[\w-]{24}"),
-    Shape(_GO_ADDRESS, _is_no_reference, ("@tcp(", "@unix(")),
-    Shape(_HEADER, _is_no_words, ("bearer", "authorization")),
-    Shape(_LOGIN_PAIR, _is_odd, ("auth", "credential(", ".login("), then=r"""[ =(]{0,4}['"]"""),
-    Shape(_SQL, _is_no_reference, ("identified ",)),
-    Shape(_CHPASSWD, _is_no_reference, ("chpasswd",)),
-    Shape(_PGPASS, _is_no_reference, ("432:",)),
-    Shape(_LOGIN_IN_WORDS, _is_odd, ("login", "log in", "cred"), then=r"[^\n/:]{0,90}+[/:]"),
+    Shape(_GO_ADDRESS, _is_not_reference, ("@tcp(", "@unix(")),
+    Shape(_HEADER, _is_not_words, ("bearer", "authorization")),
+    Shape(_LOGIN_PAIR, _is_likely_password, ("auth", "credential(", ".login("), then=r"""[ =(]{0,4}['"]"""),
+    Shape(_SQL, _is_not_reference, ("identified ",)),
+    Shape(_CHPASSWD, _is_not_reference, ("chpasswd",)),
+    Shape(_PGPASS, _is_not_reference, ("432:",)),
+    Shape(_LOGIN_IN_WORDS, _is_likely_password, ("login", "log in", "cred"), then=r"[^\n/:]{0,90}+[/:]"),
 )
 _COMMANDS = (
-    Shape(_USER_OPTION, _is_no_stand_in, ("curl", "http ", "https ")),
-    Shape(_PIPED, _is_no_reference, ("sudo -s", "--password-stdin", "--with-token")),
+    Shape(_USER_OPTION, _is_not_placeholder, ("curl", "http ", "https ")),
+    Shape(_PIPED, _is_not_reference, ("sudo -s", "--password-stdin", "--with-token")),
     *(
-        Shape(re.escape(program) + before + _ARGUMENT, _is_no_stand_in, (program.lower(),))
+        Shape(re.escape(program) + before + _ARGUMENT, _is_not_placeholder, (program.lower(),))
         for program, before in _PROGRAMS.items()
     ),
 )
@@ -160,18 +164,18 @@ def find(text: str, lowered: str) -> list[Span]:
 def cued(lowered: str) -> set[Shape]:
     """Return the shapes that could match. Their patterns are slow, and most texts need none."""
     candidates = _ANYWHERE + _COMMANDS if compiled(_COMMAND_OPTION).search(lowered) else _ANYWHERE
-    found = set()
+    shapes = set()
     for shape in candidates:
         for cue in shape.cues:
-            if cue in lowered and (not shape.then or _followed(cue, shape.then).search(lowered)):
-                found.add(shape)
+            if cue in lowered and (not shape.then or _cue_pattern(cue, shape.then).search(lowered)):
+                shapes.add(shape)
     if _may_hold_token(lowered):
-        found.add(_TOKEN)
-    return found
+        shapes.add(_TOKEN)
+    return shapes
 
 
 @cache
-def _followed(cue: str, then: str) -> re.Pattern[str]:
+def _cue_pattern(cue: str, then: str) -> re.Pattern[str]:
     return compiled(re.escape(cue) + then)
 
 
@@ -181,15 +185,19 @@ def _cookies(text: str) -> list[Span]:
     for header in compiled(_COOKIES).finditer(text):
         for cookie in compiled(_COOKIE).finditer(text, *header.span("cookies")):
             is_attribute = cookie["name"].lower() in ("path", "domain", "expires")
-            if len(cookie["secret"]) >= 8 and _is_odd(cookie["secret"]) and not is_attribute:
+            if len(cookie["secret"]) >= 8 and _is_likely_password(cookie["secret"]) and not is_attribute:
                 spans.append(cookie.span("secret"))
     return spans
 
 
 def _may_hold_token(lowered: str) -> bool:
-    shape = lowered.encode("ascii", "replace").translate(_IN_TOKENS).decode() + " "
-    long_words, end = [], 0
-    while (start := shape.find(_SHORTEST_TOKEN, end)) >= 0:
-        end = shape.find(" ", start)
+    """Return whether one of its long words has the start of a token in it."""
+    mask = lowered.encode("ascii", "replace").translate(_IN_TOKENS).decode() + " "
+    long_words = []
+    end = 0
+    while (start := mask.find(_SHORTEST_TOKEN, end)) >= 0:
+        end = mask.find(" ", start)
         long_words.append(lowered[start:end])
-    return bool(long_words) and any(map(" ".join(long_words).__contains__, _TOKEN_STARTS))
+    if not long_words:
+        return False
+    return any(map(" ".join(long_words).__contains__, _TOKEN_STARTS))

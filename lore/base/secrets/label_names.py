@@ -7,6 +7,8 @@ from lore.base.secrets.value_kinds import compiled, words
 
 
 class Holds(Enum):
+    """The kind of secret that a name stands for, which decides how much its value has to look like one."""
+
     PASSWORD = auto()  # a person may have chosen it, so it can be a plain word
     CREDENTIAL = auto()  # as a rule a machine made it, but in a configuration it can be a word
     TOKEN = auto()  # the name has other meanings too, so no word counts
@@ -33,23 +35,19 @@ _SECRET_KEYS = _set("""api access account private secret signing hmac encryption
     shared preshared subscription service admin deploy crypto aes jwt session webhook functions consumer""")
 _SECRET_TOKENS = _set("api access auth refresh bearer bot session private personal admin root secret")
 # Before `key` or `token`, these make it something that is no secret.
-_PLAIN_KINDS = _set("""public pub publishable host cache primary foreign sort partition idempotency
-        object row map lookup
-    storage s routing unique index hash dedupe dedup group gpg site page next continuation cancellation
-        cancel pad eos bos
-    unk sep cls mask max min unexpected invalid design sync""")
+_PLAIN_KINDS = _set("""public pub publishable host cache primary foreign sort partition idempotency object row map
+    lookup storage s routing unique index hash dedupe dedup group gpg site page next continuation cancellation cancel
+    pad eos bos unk sep cls mask max min unexpected invalid design sync""")
 # After the word for a secret, these say which one it is.
 _QUALIFIERS = _set("""prod production prd dev development staging stage stg test qa uat live local sandbox ci old new
-    current previous primary secondary replica admin root user ro rw readonly value val raw plain
-        plaintext text string str
-    hex base b encoded data confirm confirmation default backup""")
+    current previous primary secondary replica admin root user ro rw readonly value val raw plain plaintext text string
+    str hex base b encoded data confirm confirmation default backup""")
 # And these say that the value is only about it.
-_ABOUT = _set("""file files path dir url uri endpoint name names id ids arn ref type kind length len
-        size count limit max min
-    ttl timeout expiry expires expiration lifetime age at time date days seconds ms policy pattern regex
-        re format prefix
-    suffix header field label prompt hint placeholder message msg error env var command cmd method mode provider version
-    algorithm alg enabled required usage index fingerprint sha digest checksum hasher encoder class stdin rounds""")
+_ABOUT = _set("""file files path dir url uri endpoint name names id ids arn ref type kind length len size count limit
+    max min ttl timeout expiry expires expiration lifetime age at time date days seconds ms policy pattern regex re
+    format prefix suffix header field label prompt hint placeholder message msg error env var command cmd method mode
+    provider version algorithm alg enabled required usage index fingerprint sha digest checksum hasher encoder class
+    stdin rounds""")
 # `pass` and `pw` mean other things, unless the name is about a login.
 _NO_LOGIN = _set(
     "first second third last single multi render shadow compiler test tests should must will all by one two"
@@ -62,19 +60,23 @@ def holds(name: str) -> Holds:
     if name.lower() in OTHER_LANGUAGES:
         return Holds.PASSWORD
     parts = words(name)
-    for place in reversed(range(len(parts))):
-        kind = _of_word(parts[place], parts[place - 1] if place else "", name)
+    for index in reversed(range(len(parts))):
+        before = parts[index - 1] if index else ""
+        kind = _kind_in_context(parts[index], before, name)
         if kind is not None:
-            return _followed_by(kind, parts[place + 1 :])
+            return _kind_after_suffixes(kind, parts[index + 1 :])
     return Holds.NOTHING
 
 
 @lru_cache(maxsize=4096)
-def _kind(word: str) -> Holds | None:
-    return next((kind for kind, pattern in _WORDS.items() if compiled(pattern).fullmatch(word)), None)
+def _kind_of_word(word: str) -> Holds | None:
+    for kind, pattern in _WORDS.items():
+        if compiled(pattern).fullmatch(word):
+            return kind
+    return None
 
 
-def _of_word(word: str, before: str, name: str) -> Holds | None:
+def _kind_in_context(word: str, before: str, name: str) -> Holds | None:
     if word in ("key", "keys", "token", "tokens") and before in _PLAIN_KINDS:
         return Holds.NOTHING
     if word == "key" and before in _SECRET_KEYS:
@@ -83,10 +85,11 @@ def _of_word(word: str, before: str, name: str) -> Holds | None:
         return Holds.CREDENTIAL
     if word == "pass" and (before in _NO_LOGIN or name == "PASS"):
         return Holds.TOKEN
-    return _kind(word)
+    return _kind_of_word(word)
 
 
-def _followed_by(kind: Holds, later: list[str]) -> Holds:
+def _kind_after_suffixes(kind: Holds, later: list[str]) -> Holds:
+    """Return the kind of a whole name, given that of its word for a secret and the words after that."""
     later = [word for word in later if word not in _QUALIFIERS and not word.isdigit()]
     if not later or kind is Holds.NOTHING:
         return kind
@@ -97,7 +100,7 @@ def _followed_by(kind: Holds, later: list[str]) -> Holds:
 
 def is_about_secrets(text: str) -> bool:
     """Return whether one of its words is a word for a secret, as in `accessToken` or "Enter a password"."""
-    found = compiled(
+    secret_word = compiled(
         r"pass(?:word|wd|phrase)?s? | pwd? | secrets? | tokens? | (?:api)?keys? | cred(?:ential)?s? | auth"
     )
-    return any(map(found.fullmatch, words(text)))
+    return any(map(secret_word.fullmatch, words(text)))

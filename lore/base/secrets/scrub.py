@@ -1,7 +1,7 @@
 """Replace secrets in text with a marker.
 
-`shapes` knows a secret by its own form or by the command around it, and `labels` by the name before it. Every pattern
-is linear: a repetition is bounded, or it cannot fail once it is long enough, or it can start only at the edge of a run.
+`by_shape` knows a secret by its own form or by the command around it, and `by_label` by the name before it. Every
+pattern is linear: a repetition is bounded, or cannot fail once it is long enough, or starts only at the edge of a run.
 Looking random is never enough by itself, so commit hashes and key fingerprints stay.
 """
 
@@ -21,7 +21,7 @@ def scrub(text: str, spared: Collection[str] = ()) -> str:
         spans = [(start, end) for start, end in _spans(text) if text[start:end] not in spared]
         if not spans:
             break
-        text = _marked(text, spans)
+        text = _with_markers(text, spans)
     return text
 
 
@@ -43,13 +43,14 @@ def _spans(text: str) -> list[Span]:
     joined: list[Span] = []
     for start, end in sorted(by_shape.find(text, lowered) + by_label.find(text, lowered)):
         if joined and start <= joined[-1][1]:
-            joined[-1] = joined[-1][0], max(end, joined[-1][1])
+            last_start, last_end = joined[-1]
+            joined[-1] = (last_start, max(end, last_end))
         else:
             joined.append((start, end))
     return joined
 
 
-def _marked(text: str, spans: list[Span]) -> str:
+def _with_markers(text: str, spans: list[Span]) -> str:
     kept = []
     position = 0
     for start, end in spans:

@@ -9,29 +9,34 @@ from lore.base.secrets.value_kinds import compiled
 _SHORTEST = 4
 _SHORTEST_KEY = 16
 # Types, keywords, common variables, and what is said about a password.
-_ORDINARY = """
-    str string strings bytes bool boolean number integer float text object unknown never void char varchar dict list
+_ORDINARY = frozenset(
+    """str string strings bytes bool boolean number integer float text object unknown never void char varchar dict list
     tuple array buffer callable self this await async function lambda yield typeof return class value values data input
     args params options opts config result response user username name other default empty blank unset missing present
     absent wrong correct incorrect valid invalid right same different weak strong short long secure insecure safe unsafe
     hidden visible shown given known written taken chosen stolen broken forgotten reset sent kept lost found gone stale
     public private random unique fine good okay here there below above elsewhere unavailable necessary mandatory
-    enabled disabled plain plaintext cleartext hash bcrypt scrypt argon basic bearer digest always
-        prompt manual auto success failure error
-    field type file path again anymore today first only instead what which where login authentication
-"""
+    enabled disabled plain plaintext cleartext hash bcrypt scrypt argon basic bearer digest always prompt manual auto
+    success failure error field type file path again anymore today first only instead what which where login
+    authentication""".split()  # noqa: SIM905
+)
 _ADJECTIVE = r"[a-z]+(?:ed|ing|ly|ble|ive|ional|less|ent|ant|ous|tion|ary)"
 _END_OF_LINE = r"\s*(?:$|\#|\\n|\|)"
 _START_OF_LINE = r"(?:\s*\d+[\t→:]|[+-])?"  # a line's number, or a diff's sign
+# What comes before a name whose value is the next argument, or the next word.
+_CALL_WITH_VARIABLE = r"(?i:define|setenv|getenv|environ\.get|setdefault|setproperty|put_env|fetch)\(.$"
+_COMMAND_WITH_VARIABLE = r"(?:\bENV|\bsetx?|\bsetenv|\bset[ ]-g?x|\blogin[ ]\S+)[ ]$"
 _HASH = r"[0-9a-f-]+|(?:sha\d+|md5)[:-].*"
 
 
 class Labelled(NamedTuple):
+    """A value after a name that stands for a secret, with the text around them."""
+
     before: str  # on the same line
     name: str
     holds: Holds
-    form: str  # which kind of link
-    link: str
+    form: str  # a key of by_label._LINKS
+    link: str  # what stands between the name and the value
     quote: str
     value: str
     after: str  # on the same line
@@ -48,51 +53,57 @@ class Labelled(NamedTuple):
         return is_variable or (self.is_parameter and self.link == "=") or self.form in ("element", "fallback", "block")
 
 
-def is_secret(found: Labelled) -> bool:
-    value = found.value
-    if len(value) < _SHORTEST or value_kinds.is_reference(value) or _is_expression(found):
+def is_secret(labelled: Labelled) -> bool:
+    value = labelled.value
+    if len(value) < _SHORTEST or value_kinds.is_reference(value) or _is_expression(labelled):
         return False
-    if found.holds is Holds.KEY:
-        return _is_key(found)
+    if labelled.holds is Holds.KEY:
+        return _is_key(labelled)
     if value.isdigit():
-        return _is_secret_number(found)
-    if found.form in ("verb", "space", "cell", "argument"):
-        return _is_secret_in_passing(found)
-    if _repeats_a_name(found):
+        return _is_secret_number(labelled)
+    if labelled.form in ("verb", "space", "cell", "argument"):
+        return _is_secret_in_passing(labelled)
+    if _repeats_a_name(labelled):
         return False
     if value_kinds.is_odd(value):
-        return _is_odd_enough(found)
-    if found.holds is Holds.TOKEN:
+        return _is_mixed_value_secret(labelled)
+    if labelled.holds is Holds.TOKEN:
         return False
-    return _is_quoted_phrase(found) if found.quote else _is_bare_word(found)
+    if labelled.quote:
+        return _is_quoted_phrase_secret(labelled)
+    return _is_bare_word_secret(labelled)
 
 
-def _is_expression(found: Labelled) -> bool:
-    if found.quote == "`" and found.value.endswith(")"):
-        return value_kinds.is_code(found.value)
-    if found.quote:
+def _is_expression(labelled: Labelled) -> bool:
+    """Return whether the value is a piece of code."""
+    if labelled.quote == "`" and labelled.value.endswith(")"):
+        return value_kinds.is_code(labelled.value)
+    if labelled.quote:
         # The quote closes the string that the name is in: `"password: " + password + "\n"`.
-        return bool(compiled(r"\s | [,+.%)\]};]+(?:\s|$|\\n) | [,+.][A-Za-z_$][\w.$]*[,+.(]$ | \\n").match(found.value))
-    if found.before.endswith("${") and found.form != "fallback":
+        return bool(
+            compiled(r"\s | [,+.%)\]};]+(?:\s|$|\\n) | [,+.][A-Za-z_$][\w.$]*[,+.(]$ | \\n").match(labelled.value)
+        )
+    if labelled.before.endswith("${") and labelled.form != "fallback":
         return True
-    return value_kinds.is_code(found.value)
+    return value_kinds.is_code(labelled.value)
 
 
-def _is_key(found: Labelled) -> bool:
-    value = found.value
-    if (
-        len(value) < _SHORTEST_KEY
-        or not compiled(r"[\w+/=%.~,:-]+").fullmatch(value)
-        or not value_kinds.is_random(value)
-    ):
+def _is_key(labelled: Labelled) -> bool:
+    """Judge the value of a name that mostly means something else, such as `key` or `salt`."""
+    value = labelled.value
+    if len(value) < _SHORTEST_KEY or not compiled(r"[\w+/=%.~,:-]+").fullmatch(value):
         return False
-    if found.form in ("space", "cell", "argument") and not found.is_parameter and not found.name.isupper():
+    if not value_kinds.is_random(value):
+        return False
+    if labelled.form in ("space", "cell", "argument") and not labelled.is_parameter and not labelled.name.isupper():
         return False
     if _is_name_with_id(value):
         return False
-    is_qualified = len(value_kinds.words(found.name)) > 1
-    is_handed_over = found.form == "verb" or bool(compiled(r"(?i:\b(?:this|my|our|your|the))[ ]$").search(found.before))
-    if is_qualified or is_handed_over or found.is_parameter or found.is_setting:
+    is_qualified = len(value_kinds.words(labelled.name)) > 1
+    is_handed_over = labelled.form == "verb" or bool(
+        compiled(r"(?i:\b(?:this|my|our|your|the))[ ]$").search(labelled.before)
+    )
+    if is_qualified or is_handed_over or labelled.is_parameter or labelled.is_setting:
         return True
     return not compiled(_HASH).fullmatch(value)
 
@@ -103,146 +114,141 @@ def _is_name_with_id(value: str) -> bool:
     return len("".join(segments)) >= 7 or bool(compiled(r"[a-z]{3,}[/:]").match(value))
 
 
-def _is_secret_number(found: Labelled) -> bool:
-    if found.holds is not Holds.PASSWORD or found.name.lower().endswith("pass"):
-        return len(found.value) >= (6 if found.is_setting and found.holds is not Holds.TOKEN else 12)
-    return found.form not in ("space", "cell") or found.is_parameter
+def _is_secret_number(labelled: Labelled) -> bool:
+    if labelled.holds is not Holds.PASSWORD or labelled.name.lower().endswith("pass"):
+        if labelled.is_setting and labelled.holds is not Holds.TOKEN:
+            return len(labelled.value) >= 6
+        return len(labelled.value) >= 12
+    return labelled.form not in ("space", "cell") or labelled.is_parameter
 
 
-def _repeats_a_name(found: Labelled) -> bool:
+def _repeats_a_name(labelled: Labelled) -> bool:
     """Return whether the value is a variable or a constant for the secret, as in `token = accessToken`."""
-    value = found.value
+    value = labelled.value
     if not label_names.is_about_secrets(value) or value_kinds.is_random(value):
         return False
-    if set(value_kinds.words(value)) <= {"x", *value_kinds.words(found.name)} and compiled(r"[\w .:-]+").fullmatch(
-        value
-    ):
+    has_only_words_of_name = set(value_kinds.words(value)) <= {"x", *value_kinds.words(labelled.name)}
+    if has_only_words_of_name and compiled(r"[\w .:-]+").fullmatch(value):
         return True
-    return not found.quote and bool(compiled(r"(?:\w*[A-Za-z_]{3})\d?!?").fullmatch(value))
+    return not labelled.quote and bool(compiled(r"(?:\w*[A-Za-z_]{3})\d?!?").fullmatch(value))
 
 
-def _is_odd_enough(found: Labelled) -> bool:
-    value = found.value
-    if found.name.lower().endswith("pass") and compiled(r"Test|\d+(?:[/.]\d+)?[a-z%]{0,2}$").match(value):
+def _is_mixed_value_secret(labelled: Labelled) -> bool:
+    """Judge a value that mixes letters with digits or signs."""
+    value = labelled.value
+    if labelled.name.lower().endswith("pass") and compiled(r"Test|\d+(?:[/.]\d+)?[a-z%]{0,2}$").match(value):
         return False  # a test's result
-    if found.holds is Holds.TOKEN:
+    if labelled.holds is Holds.TOKEN:
         is_name = compiled(r"[A-Za-z]+(?:[-_./:][A-Za-z]+)*[-_]?v?\d{0,2}").fullmatch(value)
-        return (
-            len(value) >= 7
-            and (value_kinds.is_random(value) or found.is_setting or not is_name)
-            and _is_one_token(value)
-        )
-    is_variable = compiled(r"[a-z_]{1,4}\d|[a-z]+_\w*").fullmatch(value) and found.after.startswith((",", ")", ";"))
-    return bool(found.quote) or not is_variable
+        if len(value) < 7 or not _is_one_token(value):
+            return False
+        return value_kinds.is_random(value) or labelled.is_setting or not is_name
+    is_variable = compiled(r"[a-z_]{1,4}\d|[a-z]+_\w*").fullmatch(value) and labelled.after.startswith((",", ")", ";"))
+    return bool(labelled.quote) or not is_variable
 
 
 def _is_one_token(value: str) -> bool:
     return not compiled(r"\s|\\[a-z]|::").search(value)
 
 
-def _is_quoted_phrase(found: Labelled) -> bool:
-    value = found.value
-    if value.lower() in _ORDINARY.split() or not any(map(str.isalpha, value)):
+def _is_quoted_phrase_secret(labelled: Labelled) -> bool:
+    value = labelled.value
+    if value.lower() in _ORDINARY or not any(map(str.isalpha, value)):
         return False
     if " " in value:
         is_sentence = label_names.is_about_secrets(value) or not compiled(r"[a-z]+(?:[ ][a-z0-9]+)+").fullmatch(value)
-        return not is_sentence and found.holds is Holds.PASSWORD
+        return not is_sentence and labelled.holds is Holds.PASSWORD
     is_translation = not value.isascii() or value.lower() in ("passwort", "kennwort", "senha", "wachtwoord")
     is_name = label_names.is_about_secrets(value) and compiled(r"[\w.:/]+").fullmatch(value)
     return not is_translation and not is_name
 
 
-def _is_bare_word(found: Labelled) -> bool:
+def _is_bare_word_secret(labelled: Labelled) -> bool:
     """Return whether a word without quotes is a password, as in a configuration, and no variable, type or remark."""
-    value = found.value
-    if not compiled(r"[A-Za-z]+(?:[-_][A-Za-z]+)*!?").fullmatch(value) or value.lower() in _ORDINARY.split():
+    value = labelled.value
+    if not compiled(r"[A-Za-z]+(?:[-_][A-Za-z]+)*!?").fullmatch(value) or value.lower() in _ORDINARY:
         return False
-    if found.is_setting:
+    if labelled.is_setting:
         return True
-    if found.link == "=":
-        return not found.after.startswith((",", ")")) and not found.before.endswith(("(", ", ")) and "_" not in value
-    if not compiled(_END_OF_LINE).match(found.after) or not compiled(r"[A-Z]?[a-z-]+").fullmatch(value):
+    if labelled.link == "=":
+        return (
+            not labelled.after.startswith((",", ")")) and not labelled.before.endswith(("(", ", ")) and "_" not in value
+        )
+    if not compiled(_END_OF_LINE).match(labelled.after) or not compiled(r"[A-Z]?[a-z-]+").fullmatch(value):
         return False
-    if found.name.isupper() and ":" in found.link:
+    if labelled.name.isupper() and ":" in labelled.link:
         return True
-    if found.holds is not Holds.PASSWORD and (
-        label_names.is_about_secrets(value) or len(value_kinds.words(found.name)) < 2
-    ):
+    is_qualified = len(value_kinds.words(labelled.name)) > 1
+    if labelled.holds is not Holds.PASSWORD and (label_names.is_about_secrets(value) or not is_qualified):
         return False
-    if found.name.lower() == "pass" and not found.before.isspace():
+    if labelled.name.lower() == "pass" and not labelled.before.isspace():
         return False
     if compiled(_ADJECTIVE).fullmatch(value.lower()):
         return False
-    if "=" in found.link and found.form == "sign":
+    if "=" in labelled.link and labelled.form == "sign":
         # A file of settings has them at the margin, where code seldom assigns one variable to another.
-        return bool(compiled(_START_OF_LINE).fullmatch(found.before)) and not found.name.startswith(("self.", "this."))
+        return bool(compiled(_START_OF_LINE).fullmatch(labelled.before)) and not labelled.name.startswith(
+            ("self.", "this.")
+        )
     return True
 
 
-def _is_secret_in_passing(found: Labelled) -> bool:
+def _is_secret_in_passing(labelled: Labelled) -> bool:
     """Judge a value that no sign ties to its name, which is most often just the next word."""
-    value = found.value
-    if not _is_one_token(value) and not (found.quote and found.holds is Holds.PASSWORD and found.is_parameter):
+    value = labelled.value
+    if not _is_one_token(value) and not (labelled.quote and labelled.holds is Holds.PASSWORD and labelled.is_parameter):
         return False
-    is_announced = _is_announced(found)
-    if _repeats_a_name(found) or compiled(r"-|[(\[{<]|\w+=(?!=*$)").match(value):
+    is_announced = _is_announced(labelled)
+    if _repeats_a_name(labelled) or compiled(r"-|[(\[{<]|\w+=(?!=*$)").match(value):
         return False
-    if found.holds is Holds.PASSWORD and (is_announced or found.name.lower() != "pass"):
+    if labelled.holds is Holds.PASSWORD and (is_announced or labelled.name.lower() != "pass"):
         is_name = compiled(r"[a-z]+(?:[-_/][a-z]+)*[-_/]v?\d+\w?|\d+[a-z-]+|v?[\d.]+").fullmatch(value)
         if value_kinds.is_odd(value) and (is_announced or (len(value) >= 7 and not is_name)):
             return True
-        return _is_announced_word(found) if is_announced else _ends_a_statement(found)
+        if is_announced:
+            return _is_announced_word(labelled)
+        return _ends_a_statement(labelled)
     if is_announced and value_kinds.is_odd(value):
-        return _is_odd_enough(found)
-    return (
-        len(value) >= 12
-        and value_kinds.is_random(value)
-        and not _is_name_with_id(value)
-        and found.name.lower() != "pass"
-    )
+        return _is_mixed_value_secret(labelled)
+    if len(value) < 12 or labelled.name.lower() == "pass":
+        return False
+    return value_kinds.is_random(value) and not _is_name_with_id(value)
 
 
-def _is_announced(found: Labelled) -> bool:
+def _is_announced(labelled: Labelled) -> bool:
     """Return whether the syntax around it says that a value comes next."""
-    if found.form == "argument":
-        return bool(compiled(r"set|with").match(found.name.rpartition(".")[2])) or bool(
-            compiled(r"(?i:define|setenv|getenv|environ\.get|setdefault|setproperty|put_env|fetch)\(.$").search(
-                found.before
-            )
-        )
-    if found.form == "verb":
-        return bool(found.quote) and not found.link.endswith(" to ")
-    if found.form == "cell":
+    if labelled.form == "argument":
+        is_setter = compiled(r"set|with").match(labelled.name.rpartition(".")[2])
+        return bool(is_setter or compiled(_CALL_WITH_VARIABLE).search(labelled.before))
+    if labelled.form == "verb":
+        return bool(labelled.quote) and not labelled.link.endswith(" to ")
+    if labelled.form == "cell":
         return False
-    if found.name.startswith("-") and len(found.name) > 2:
+    if labelled.name.startswith("-") and len(labelled.name) > 2:
         return True
-    if found.quote == "'" and found.name == "PASSWORD":
+    if labelled.quote == "'" and labelled.name == "PASSWORD":
         return True
-    is_directive = found.name in ("requirepass", "masterauth", "rootpw", "bindpw", "auth_pass")
-    return is_directive or bool(
-        compiled(r"(?:\bENV|\bsetx?|\bsetenv|\bset[ ]-g?x|\blogin[ ]\S+)[ ]$").search(found.before)
-    )
+    is_directive = labelled.name in ("requirepass", "masterauth", "rootpw", "bindpw", "auth_pass")
+    return is_directive or bool(compiled(_COMMAND_WITH_VARIABLE).search(labelled.before))
 
 
-def _is_announced_word(found: Labelled) -> bool:
-    value = found.value
-    if (
-        value.lower() in _ORDINARY.split()
-        or label_names.is_about_secrets(value)
-        or (value.isupper() and not found.quote)
-    ):
+def _is_announced_word(labelled: Labelled) -> bool:
+    value = labelled.value
+    if value.lower() in _ORDINARY or label_names.is_about_secrets(value):
         return False
-    if found.quote:
+    if labelled.quote:
         return True
-    goes_on_in_words = compiled(r"[ ]+[a-z]+[ ][a-z]+\b").match(found.after)
+    if value.isupper():
+        return False
+    goes_on_in_words = compiled(r"[ ]+[a-z]+[ ][a-z]+\b").match(labelled.after)
     return not goes_on_in_words and len(value) > 5 and bool(compiled(r"[\w-]+").fullmatch(value))
 
 
-def _ends_a_statement(found: Labelled) -> bool:
+def _ends_a_statement(labelled: Labelled) -> bool:
     """Return whether it is the word in "the password is swordfish." and not that in "the password is wrong."."""
-    if found.link not in (" is ", " is: ") or not found.name.lower().endswith("password"):
+    if labelled.link not in (" is ", " is: ") or not labelled.name.lower().endswith("password"):
         return False
-    is_last = compiled(r"\.?\s*$|\.[ ]").match(found.after)
-    is_word = compiled(r"[a-z]{6,}|[a-z]+(?:-[a-z]+){2,}").fullmatch(found.value)
-    is_ordinary = found.value in _ORDINARY.split() or compiled(_ADJECTIVE).fullmatch(found.value)
+    is_last = compiled(r"\.?\s*$|\.[ ]").match(labelled.after)
+    is_word = compiled(r"[a-z]{6,}|[a-z]+(?:-[a-z]+){2,}").fullmatch(labelled.value)
+    is_ordinary = labelled.value in _ORDINARY or compiled(_ADJECTIVE).fullmatch(labelled.value)
     return bool(is_last and is_word and not is_ordinary)

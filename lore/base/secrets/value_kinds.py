@@ -41,6 +41,7 @@ _CODE = r"""
 
 @cache
 def compiled(pattern: str) -> re.Pattern[str]:
+    """Return a verbose, ASCII-only pattern, compiled when it is first needed."""
     return re.compile(pattern, re.VERBOSE | re.ASCII)
 
 
@@ -50,21 +51,23 @@ def words(text: str) -> list[str]:
 
 
 def is_reference(value: str) -> bool:
+    """Return whether a value says where a secret is kept, or stands in for one."""
     return bool(compiled(_REFERENCE).fullmatch(value[:MAX_JUDGED]))
 
 
 def is_code(value: str) -> bool:
-    found = compiled(_CODE).match(value)
-    if not found:
+    match = compiled(_CODE).match(value)
+    if not match:
         return False
-    name = _without_terms(found["name"] or found["operand"] or "")
+    name = _without_terms(match["name"] or match["operand"] or "")
     is_name = compiled(r"[a-z]{6}").search(name) or not compiled(r"\d[A-Za-z\d]|[a-z][A-Z]\d").search(name)
     return bool(is_name) and not is_random(value)
 
 
 def is_random(value: str) -> bool:
     """Return whether a run of its letters and digits is unlike words and numbers, however they are joined."""
-    return any(map(_is_random_run, compiled(r"[A-Za-z0-9]{6,}").findall(_without_terms(value[:MAX_JUDGED]))))
+    runs = compiled(r"[A-Za-z0-9]{6,}").findall(_without_terms(value[:MAX_JUDGED]))
+    return any(map(_is_random_run, runs))
 
 
 def _is_random_run(run: str) -> bool:
@@ -77,7 +80,9 @@ def _is_random_run(run: str) -> bool:
     inner_numbers = sum(part.isdigit() for part in parts[:-1])
     if inner_numbers >= 3 or (inner_numbers and len(parts) >= 3 and mean_length < 3.3):
         return True
-    return len(parts) >= 5 and mean_length < (4 if has_few_vowels and len(run) >= 16 else 2.8)
+    if has_few_vowels and len(run) >= 16:
+        return len(parts) >= 5 and mean_length < 4
+    return len(parts) >= 5 and mean_length < 2.8
 
 
 def is_odd(value: str) -> bool:
