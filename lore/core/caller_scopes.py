@@ -7,7 +7,9 @@ from lore.base.text import visible
 from lore.core import gate
 from lore.core.caller import Caller
 from lore.core.gate import AGENT, WITHHELD
+from lore.core.model import op_classes
 from lore.core.open_store import OpenStore
+from lore.core.scope import MACHINE, PROJECT
 from lore.core.scopes_and_caps import Place, Space, cost
 from lore.core.store import checkouts, facts_in_force
 from lore.errors import InvalidValue
@@ -89,5 +91,13 @@ class CallerScopes:
             return facts_in_force.agent_space(scope, self.place.caps)
         kind, _, name = scope.partition(":")
         there = facts_in_force.spaces(self._store.db(), Place(name, name, self.place.caps))
-        by_class = {"filemap": "filemap", "project": "links", "skill": "skills"}
-        return self._granted(there[by_class.get(cls, "machine" if kind == "machine" else "project")])
+        return self._granted(there[_group_key_elsewhere(cls, kind)])
+
+
+def _group_key_elsewhere(cls: str, scope_kind: str) -> str:
+    """Return the key of the cap group for a scope that is not read here. An unknown class counts as memory."""
+    if cls not in op_classes.REVIEWED:
+        cls = op_classes.MEMORY
+    if scope_kind == MACHINE and op_classes.group_key(cls, MACHINE):
+        return op_classes.group_key(cls, MACHINE)
+    return op_classes.group_key(cls, PROJECT) or op_classes.BY_NAME[cls].groups[0].key

@@ -4,12 +4,11 @@ import sqlite3
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from lore.core.model.ops import NOTICES, PENDING, Op, is_local
+from lore.core.model import op_classes
+from lore.core.model.ops import PENDING, Op, is_local
 from lore.core.store import checkouts, facts_in_force
 
-# Links between projects, notices of erased secrets, and classes from a newer lore, have no switch.
-_SWITCHES = {"memory": "memory", "filemap": "filemap", "belief": "beliefs", "skill": "skills", "session": "sessions"}
-_STREAMS = [cls + suffix for cls in (*_SWITCHES, "project", NOTICES.cls) for suffix in ("", PENDING)]
+_STREAMS = [row.name + suffix for row in op_classes.TABLE for suffix in ("", PENDING)]
 # A checkout has such an id only until it gets a commit or a remote.
 _PASSING = ("project:path:", "project:commit:")
 
@@ -20,7 +19,7 @@ class Choice(NamedTuple):
     excluded: frozenset[str]
 
     def admits(self, stream: str, scope: str) -> bool:
-        switch = _SWITCHES.get(stream.removesuffix(PENDING))
+        switch = op_classes.sync_switch(stream.removesuffix(PENDING))
         if (switch and switch not in self.classes) or (stream.endswith(PENDING) and "pending" not in self.classes):
             return False
         return self.admits_scope(scope)
@@ -35,7 +34,7 @@ class Choice(NamedTuple):
         return self.admits(op.frame.cls, op.frame.scope)
 
     def in_bundles(self) -> "Choice":
-        return self._replace(classes=self.classes - {"sessions"})
+        return self._replace(classes=self.classes - {op_classes.sync_switch(op_classes.SESSIONS)})
 
     def lanes(self, lane_of: Callable[[str, str], bytes]) -> Callable[[bytes], bool]:
         """Judges a lane before any of it is fetched, when its class and scope can only be guessed at."""

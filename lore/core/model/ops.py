@@ -9,7 +9,7 @@ from msgspec import Meta, Struct
 
 from lore.base import clocks
 from lore.base.text import digest, is_one_line
-from lore.core.model import conversations
+from lore.core.model import conversations, op_classes
 from lore.errors import Damaged, TooLarge
 
 FORMAT = 2
@@ -19,10 +19,9 @@ MAX_FACT_CHARS = 2000
 MAX_NUMBER = 2**53 - 1
 ZERO_KEY = "0" * 32
 PENDING = ".pending"
-SKILLS = "skill"  # the class of skills, and of their uses
-CLASSES = ("memory", "filemap", "project", SKILLS)
+SKILLS = op_classes.SKILLS
 MAX_SKILL_BYTES = 64 << 10
-BELIEFS = "belief"  # the class of beliefs, and of their evidence, outcomes and links
+BELIEFS = op_classes.BELIEFS
 MAX_CLAIM_CHARS = 4000
 
 OpId = Annotated[str, Meta(pattern=r"^[0-9a-f]+$", min_length=64, max_length=64)]
@@ -42,7 +41,7 @@ class Item(NamedTuple):
     key: str
 
 
-NOTICES = Item("secret", "user", ZERO_KEY)  # its erasures say, sealed, which secrets are to stay out
+NOTICES = Item(op_classes.SECRET_NOTICES, "user", ZERO_KEY)  # its erasures say, sealed, which secrets are to stay out
 
 
 class Value(Struct, frozen=True, omit_defaults=True):
@@ -62,6 +61,14 @@ class Value(Struct, frozen=True, omit_defaults=True):
             raise ValueError("a fact is one line of bounded length")
         if (self.skill or self.body) and not (is_skill_name(self.skill) and 0 < len(self.body) <= MAX_SKILL_BYTES):
             raise ValueError("a skill has a name that is no path, and a body of bounded length")
+
+    @property
+    def is_skill(self) -> bool:
+        return bool(self.skill)
+
+    @property
+    def is_filemap_row(self) -> bool:
+        return bool(self.path)
 
     @property
     def statement(self) -> str:
@@ -103,10 +110,16 @@ class Origin(Struct, frozen=True, omit_defaults=True):
 
 
 class Del(Struct, frozen=True, omit_defaults=True, kw_only=True):
+    """The fields that a put and a del share. No op has this as its body."""
+
     origin: Origin = Origin()
     proposer: Origin | None = None
     batch: str = ""
     undoes: str = ""
+
+
+class Removal(Del, frozen=True, omit_defaults=True, kw_only=True):
+    """Removes an item's value."""
 
 
 class Put(Del, frozen=True, omit_defaults=True, kw_only=True):
@@ -257,10 +270,10 @@ class Use(Struct, frozen=True, omit_defaults=True):
 
 
 Learned = Hold | Cite | Outcome | Link
-Body = Put | Del | Propose | Reject | Erase | Skip | Page | Forget | Learned | Use
+Body = Put | Removal | Propose | Reject | Erase | Skip | Page | Forget | Learned | Use
 VERBS: dict[type[Body], str] = {
     Put: "put",
-    Del: "del",
+    Removal: "del",
     Propose: "propose",
     Reject: "reject",
     Erase: "erase",
@@ -272,11 +285,6 @@ VERBS: dict[type[Body], str] = {
     Outcome: "outcome",
     Link: "link",
     Use: "use",
-}
-_OWN_CLASS = {
-    **dict.fromkeys(("page", "forget"), conversations.CLASS),
-    **dict.fromkeys(("hold", "cite", "outcome", "link"), BELIEFS),
-    "use": SKILLS,
 }
 
 
@@ -349,8 +357,7 @@ def decode(data: bytes) -> Op:
 def _body(frame: Frame, item: Item) -> Body | None:
     # Erasures and skips act on the log itself, so they hold for classes that this version does not know.
     on_log = frame.verb in ("erase", "skip")
-    classes = (_OWN_CLASS[frame.verb],) if frame.verb in _OWN_CLASS else CLASSES
-    known = on_log or (item.cls in classes and frame.cls == stream_class(item.cls, frame.verb))
+    known = on_log or (op_classes.has_verb(item.cls, frame.verb) and frame.cls == stream_class(item.cls, frame.verb))
     if frame.v != FORMAT or frame.verb not in _BODIES or not known:
         return None
     try:

@@ -54,6 +54,10 @@ class Entry(Struct, frozen=True, kw_only=True):
         return "dismiss" if self.source == "notice" else "keep" if self.disputed else action(self.value, self.was)
 
     @property
+    def is_skill(self) -> bool:
+        return bool(self.skill)
+
+    @property
     def skill(self) -> str:
         """Its name, if the entry is about one."""
         subject = self.value or self.was

@@ -5,6 +5,8 @@ from __future__ import annotations
 import os
 import sqlite3
 
+from lore.core.model import op_classes
+from lore.core.scope import MACHINE, PROJECT, USER, Scope
 from lore.core.scopes_and_caps import Space, admit
 
 TYPE_CHECKING = False
@@ -23,7 +25,7 @@ _MAX_UNION = 100  # SQLite allows 500 terms
 # A sync that fails like this will not mend by itself.
 NEEDS_A_PERSON = ("no_key", "wrong_key", "unauthorized", "quota_exceeded", "invalid_value", "bad_file", "too_large")
 _PATIENCE_WITH_SYNC_MS = 86_400_000
-CAPPED = ("user", "project", "machine", "filemap")
+CAPPED = op_classes.CAPPED_GROUPS
 
 
 def connect(path: str, *, patience: float) -> tuple[sqlite3.Connection, int]:
@@ -59,16 +61,17 @@ def reach(db: sqlite3.Connection, scope: str) -> list[str]:
 
 
 def spaces(db: sqlite3.Connection, place: Place) -> dict[str, Space]:
-    project = reach(db, f"project:{place.project}")
-    return {
-        "user": Space("user", "memory", ["user"], place.caps["user"]),
-        "project": Space("project", "memory", project, place.caps["project"]),
-        "machine": Space("machine", "memory", [f"machine:{place.host}"], place.caps["machine"]),
-        "filemap": Space("filemap", "filemap", project, place.caps["filemap"]),
-        "links": Space("links", "project", project, None),
-        "skills": Space("skills", "skill", project, None),
-        "user_skills": Space("skills", "skill", ["user"], None),
+    """Return the cap groups that every caller there has, by their keys."""
+    scopes_by_kind = {
+        USER: [USER],
+        PROJECT: reach(db, Scope.of_project(place.project)),
+        MACHINE: [Scope.of_machine(place.host)],
     }
+    groups = {}
+    for cls, rule in op_classes.COMMON_GROUPS:
+        cap = place.caps[rule.key] if rule.is_capped else None
+        groups[rule.key] = Space(rule.name, cls, scopes_by_kind[rule.scope_kind], cap)
+    return groups
 
 
 def agent_scopes(db: sqlite3.Connection) -> list[str]:

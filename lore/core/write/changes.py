@@ -39,6 +39,10 @@ class Result(Struct, frozen=True):
     was: Value | None = None
 
     @property
+    def is_skill(self) -> bool:
+        return bool(self.skill)
+
+    @property
     def skill(self) -> str:
         """Its name, if the result is about one."""
         subject = self.value or self.was

@@ -5,9 +5,10 @@ from collections.abc import Iterable
 
 from lore.base.secrets.scrub import scrub
 from lore.base.text import clean
-from lore.core.model import blank_secrets, skill_file
+from lore.core.model import blank_secrets, op_classes, skill_file
 from lore.core.model.facts import Draft
-from lore.core.model.ops import SKILLS, Del, Op
+from lore.core.model.ops import Del, Op
+from lore.core.scope import Scope
 from lore.core.store import log, sealed_names, stray_text, unverified
 from lore.core.write import keep_erased_out
 from lore.core.write.journal import Journal
@@ -56,11 +57,7 @@ def unproven(journal: Journal, page: Iterable[tuple[Op, str]]) -> tuple[int, int
 
 def _stage(journal: Journal, op: Op, tag: str) -> None:
     scope = op.item.scope
-    reviewable = isinstance(op.body, Del) and (
-        scope.startswith("project:")
-        or (scope == "user" and op.item.cls in ("memory", SKILLS))
-        or (scope.startswith("agent:") and op.item.cls == "memory")
-    )
+    reviewable = isinstance(op.body, Del) and Scope(scope).syncs and op_classes.can_have_scope(op.item.cls, scope)
     try:
         value = op.value and (skill_file.read(op.value.body) if op.value.skill else Draft.of(op.value).over(None))
     except LoreError:

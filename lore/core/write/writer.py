@@ -11,7 +11,7 @@ from lore.core.gate import Act, Actor
 from lore.core.model import blank_secrets
 from lore.core.model.facts import Draft, safe
 from lore.core.model.merge import gist, mark
-from lore.core.model.ops import MAX_NUMBER, Del, Origin, Propose, Put, Reject
+from lore.core.model.ops import MAX_NUMBER, Origin, Propose, Put, Reject, Removal
 from lore.core.scopes_and_caps import Space
 from lore.core.store import facts_apply
 from lore.core.write import check_caps, resolve_change
@@ -86,13 +86,13 @@ class Writer:
         if value == now.value and not change.settles and change.rank is None:
             return _result("unchanged", item.key, edit)
         self._withdraw_pointless(edit, by)
-        removal = Del(origin=origin(by), proposer=change.proposer, batch=batch, undoes=change.undoes)
+        removal = Removal(origin=origin(by), proposer=change.proposer, batch=batch, undoes=change.undoes)
         # An undo names every item that it restores; a twin that it finds is a fact in its own right.
         twins = facts_apply.twins(self.db, change.space, was) if was and not change.undoes else []
         for twin in twins:
             if twin.item != item and twin.item.scope == item.scope:
                 self.journal.write(twin.item, removal, facts_apply.of(self.db, twin.item).seen)
-        body = removal
+        body: Put | Removal = removal
         if value:
             last = min(max(self.journal.clock(), facts_apply.highest_rank(self.db, change.space) + 1), MAX_NUMBER)
             body = Put(value=value, rank=change.rank or now.rank or (last, item.key), **asdict(removal))
