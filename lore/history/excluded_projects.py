@@ -25,34 +25,43 @@ def ids(ctx: Context, names: Collection[str]) -> set[str]:
         return projects
     indexed = _indexed_places(ctx)
     with ctx.store.read_only_db() as log:
-        known = {project for project, _ in indexed}.union(checkouts.projects_in_log(log) if log else ())
+        known = {project for project, _ in indexed}
+        if log:
+            known.update(checkouts.projects_in_log(log))
         while True:
-            found = {forge_urls.canonical(project) for project in projects}
-            found |= {project for project in known if forge_urls.canonical(project) in found}
-            found |= _ids_by_index(ctx, log, indexed, projects)
+            related = _other_spellings(projects, known)
+            related |= _ids_by_index(ctx, log, indexed, projects)
             if log:
-                found.update(*(_ids_by_store(ctx, log, indexed, project) for project in projects))
-            if found <= projects:
+                for project in projects:
+                    related |= _ids_by_store(ctx, log, indexed, project)
+            if related <= projects:
                 return projects
-            projects |= found
+            projects |= related
+
+
+def _other_spellings(projects: set[str], known: set[str]) -> set[str]:
+    """Return the canonical ids of these projects, and the known ids that stand for one of those."""
+    canonical = {forge_urls.canonical(project) for project in projects}
+    return canonical | {project for project in known if forge_urls.canonical(project) in canonical}
 
 
 def _ids_by_store(ctx: Context, log: sqlite3.Connection, indexed: indexed_projects.Places, project: str) -> set[str]:
     """Return a project's recorded ids, and those that its checkouts have got since lore last ran in them."""
-    found = {*checkouts.aliases(log, project), *checkouts.later_remotes(log, project)}
+    related = {*checkouts.aliases(log, project), *checkouts.later_remotes(log, project)}
     for earlier in checkouts.earlier_remotes(log, project):
         if not _is_in_use(ctx, log, indexed, earlier):
-            found.add(earlier)
+            related.add(earlier)
     for folder in checkouts.folders(log, project):
         checkout = _checkout_at(ctx, folder)
         if checkout and checkout.project != project and not is_another_clone(log, checkout, ctx.env):
-            found.add(checkout.project)
-    return found
+            related.add(checkout.project)
+    return related
 
 
 def _is_in_use(ctx: Context, log: sqlite3.Connection, indexed: indexed_projects.Places, project: str) -> bool:
-    """Whether a checkout on this machine still has this id."""
-    folders = {*checkouts.folders(log, project), *(folder for owner, folder in indexed if owner == project)}
+    """Return whether a checkout on this machine still has this id."""
+    folders = set(checkouts.folders(log, project))
+    folders.update(folder for owner, folder in indexed if owner == project)
     present = (_checkout_at(ctx, folder) for folder in folders)
     return any(checkout and checkout.project == forge_urls.canonical(project) for checkout in present)
 
@@ -61,18 +70,20 @@ def _ids_by_index(
     ctx: Context, log: sqlite3.Connection | None, indexed: indexed_projects.Places, projects: set[str]
 ) -> set[str]:
     """Return the present ids of those checkouts of these projects that lore knows only from transcripts."""
-    found = set()
+    related = set()
     for (project, folder), last_at in indexed.items():
-        if project not in projects or (log and checkouts.project_at(log, visible(folder))):
+        if project not in projects:
+            continue
+        if log and checkouts.project_at(log, visible(folder)):
             continue
         checkout = _checkout_at(ctx, folder)
         if checkout and checkout.project not in projects and not _is_cloned_since(checkout, last_at, ctx.env):
-            found.add(checkout.project)
-    return found
+            related.add(checkout.project)
+    return related
 
 
 def _is_cloned_since(checkout: project_id.Checkout, at: int, env: Mapping[str, str]) -> bool:
-    """Whether the reflog says that this checkout was cloned in that second or later."""
+    """Return whether the reflog says that this checkout was cloned in that second or later."""
     options = ("--walk-reflogs", "--grep-reflog=^clone:", "--no-show-signature", "--date=unix", "--format=%gd")
     try:
         entry = project_id.git(checkout.folder, env, "log", *options, "HEAD", "--")
@@ -91,35 +102,42 @@ def _checkout_at(ctx: Context, folder: str) -> project_id.Checkout | None:
 def plain_folders(ctx: Context) -> set[str]:
     """Return the ids of the folders that lore has seen to be in no repository, or in one without a commit."""
     with ctx.store.read_only_db() as log:
-        every = checkouts.every(log) if log else []
-    return {project for _, project in every if project.startswith("path:")}
+        if log is None:
+            return set()
+        return {project for _, project in checkouts.every(log) if project.startswith("path:")}
 
 
 def untold(ctx: Context) -> set[str]:
     """Return the ids under which this machine keeps conversations whose project cannot be told."""
     plain = plain_folders(ctx)
     with ctx.store.read_only_db() as log:
-        told = checkouts.told(log) if log else set()
-    return {project for project, _ in _indexed_places(ctx) if project_id.is_untold(project, plain)} - told
+        identified = checkouts.told(log) if log else set()
+    doubtful = {project for project, _ in _indexed_places(ctx) if project_id.is_untold(project, plain)}
+    return doubtful - identified
 
 
 def note_plain_folders(ctx: Context) -> None:
     """Remember the plain folders that have conversations, so that those still sync once a folder is deleted."""
-    unnoted = {project for project, _ in _indexed_places(ctx)} - checkouts.told(ctx.store.db())
-    for project in unnoted:
+    unrecorded = {project for project, _ in _indexed_places(ctx)} - checkouts.told(ctx.store.db())
+    for project in unrecorded:
         if project.startswith("path:") and not project_id.is_untold(project, ()):
             checkouts.record_told(ctx.store.db(), project)
 
 
 def holds_a_repository(ctx: Context, paths: Collection[str]) -> bool:
-    """Whether one of these paths is a checkout, or has one below it that lore knows."""
+    """Return whether one of these paths is a checkout, or has one below it that lore knows."""
     if not paths:
         return False
+    folders = list(paths)
     with ctx.store.read_only_db() as log:
-        recorded = checkouts.every(log) if log else []
-    folders = [*paths, *(folder for folder, _ in recorded), *(folder for _, folder in _indexed_places(ctx))]
-    inside = [folder for folder in folders if any(is_under(folder, path) for path in paths)]
-    return any(os.path.exists(os.path.join(folder, ".git")) for folder in inside)
+        if log:
+            folders += [folder for folder, _ in checkouts.every(log)]
+    folders += [folder for _, folder in _indexed_places(ctx)]
+    for folder in folders:
+        is_inside = any(is_under(folder, path) for path in paths)
+        if is_inside and os.path.exists(os.path.join(folder, ".git")):
+            return True
+    return False
 
 
 def locate(ctx: Context, cwd: Path) -> project_id.Checkout:
@@ -128,8 +146,9 @@ def locate(ctx: Context, cwd: Path) -> project_id.Checkout:
     if os.path.isdir(cwd):
         return checkout
     with ctx.store.read_only_db() as log:
-        if log and (recorded := _recorded_checkout(log, cwd)):
-            return recorded
+        recorded = _recorded_checkout(log, cwd) if log else None
+    if recorded:
+        return recorded
     if str(checkout.top) == os.path.realpath(ctx.settings.expanded("~")):
         # A repository of dotfiles lies around every folder, and so says nothing about one that is gone.
         return project_id.outside_git(cwd)
@@ -156,17 +175,14 @@ def _indexed_places(ctx: Context) -> indexed_projects.Places:
 
 
 def choice(ctx: Context) -> Choice:
+    """Return which classes and projects sync, with each exclusion followed to all that it covers."""
     only = ctx.settings["sync_projects"]
     excluded = ids(ctx, ctx.settings["sync_exclude_projects"])
     if excluded:
         excluded |= untold(ctx)
     # As they are written too: memory may be stored under that spelling.
-    return choose(
-        ctx.store.db(),
-        ctx.settings["sync_classes"],
-        [*project_ids(only), *filter(project_id.is_whole_id, only)],
-        excluded,
-    )
+    included = [*project_ids(only), *filter(project_id.is_whole_id, only)]
+    return choose(ctx.store.db(), ctx.settings["sync_classes"], included, excluded)
 
 
 def project_ids(names: list[str]) -> list[str]:

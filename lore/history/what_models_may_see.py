@@ -18,11 +18,13 @@ from lore.history.indexing.what_is_indexed import Policy
 from lore.llm.fallback import Roster
 from lore.llm.questions import Provider
 
+Sources = Collection[tuple[str, str]]  # the conversations that something came from, each as engine and session
+
 _KEY_HINT = "Give the key alone, on one line."
 
 
 class Budget:
-    """Every request counts, also one that fails, so that a failing model cannot run up a bill."""
+    """Today's budget of model calls. A request that fails counts too, so that a failing model cannot run up a bill."""
 
     def __init__(self, ctx: Context) -> None:
         self._ctx = ctx
@@ -37,7 +39,9 @@ class Budget:
         return self.used >= self.limit - self.limit // 2
 
     def spend(self) -> None:
-        with sqlite.transaction(db := self._ctx.store.journal().db):
+        """Count one call, or raise BudgetSpent."""
+        db = self._ctx.store.journal().db
+        with sqlite.transaction(db):
             if self.used >= self.limit:
                 raise BudgetSpent(f"Today's budget of {counted(self.limit, 'model call')} is spent.")
             learning_progress.count_call(db, self._today, 1)
@@ -51,24 +55,31 @@ class Budget:
 
 
 class Role:
-    """deriver, dreamer or ask. The last two have the deriver's models unless they are given their own."""
+    """The models for one job, and what they may be shown.
+
+    The job is deriver, dreamer, ask or embedding. One that is given no models of its own has the deriver's.
+    """
 
     def __init__(self, ctx: Context, name: str) -> None:
         self._ctx = ctx
         self.models = model_names.parse(ctx.settings[f"{name}_model"] or ctx.settings["deriver_model"])
         self._providers: dict[Model, Provider] = {}
-        self._private: dict[Thread, bool] = {}
+        self._is_private_cache: dict[Thread, bool] = {}
 
     def reading(self, engines: Collection[str]) -> list[Model]:
-        """Those that may be shown what came from these agents. Unless told, a login sees only its own agent's."""
-        if allowed := self._ctx.settings["review_agents"]:
-            return list(self.models) if set(engines) <= set(allowed) else []
-        return [
-            each for each in self.models if each.provider not in model_names.LOGINS or set(engines) <= {each.provider}
-        ]
+        """Return the models that may be shown what came from these agents.
+
+        Unless review_agents says otherwise, an agent's login sees only that agent's conversations.
+        """
+        allowed = self._ctx.settings["review_agents"]
+        if not allowed:
+            return [model for model in self.models if _may_read_by_default(model, engines)]
+        if set(engines) <= set(allowed):
+            return list(self.models)
+        return []
 
     def withholds(self, thread: Thread) -> str:
-        """Why no model may read it, if none may."""
+        """Return why no model may read a thread, or nothing if one may."""
         if self.is_private(thread):
             return "It touches something in review_exclude."
         if not self.reading([thread.engine]):
@@ -76,54 +87,66 @@ class Role:
         return ""
 
     def is_private(self, thread: Thread) -> bool:
-        """Also if one of its calls names an excluded path: whatever was said afterwards may come from there."""
-        if thread not in self._private:
-            self._private[thread] = self._excluded.excludes(thread) or self._strays(thread)
-        return self._private[thread]
+        """Return whether a thread is excluded from review.
 
-    def may_see(self, model: Model, scope: str, sources: Collection[tuple[str, str]]) -> bool:
-        """For what is kept in a scope, and came from these conversations."""
+        It is also if one of its calls names an excluded path: whatever was said afterwards may come from there.
+        """
+        if thread not in self._is_private_cache:
+            self._is_private_cache[thread] = self._policy.excludes(thread) or self._touches_excluded_path(thread)
+        return self._is_private_cache[thread]
+
+    def may_see(self, model: Model, scope: str, sources: Sources) -> bool:
+        """Return whether a model may see what is kept in a scope and came from these conversations."""
         is_allowed = model in self.reading({engine for engine, _ in sources if engine})
         return is_allowed and not self._is_excluded(scope, sources)
 
     def may_see_belief(self, model: Model, belief: Belief) -> bool:
         return self.may_see(model, belief.scope, beliefs_query.sources(self._ctx.store.db(), belief))
 
-    def shows_to(self, chosen: list[Model]) -> Callable[[str, Collection[tuple[str, str]]], bool]:
+    def shows_to(self, models: list[Model]) -> Callable[[str, Sources], bool]:
         """Return a test like `may_see`, for words that were said in each conversation. One agent's is enough."""
 
-        def is_shown(scope: str, sources: Collection[tuple[str, str]]) -> bool:
-            engines = [{engine} - {""} for engine, _ in sources] or [set()]
-            is_allowed = any(set(chosen) <= set(self.reading(engine)) for engine in engines)
+        def is_shown(scope: str, sources: Sources) -> bool:
+            engines = [engine for engine, _ in sources] or [""]
+            is_allowed = any(self._may_all_read(models, engine) for engine in engines)
             return is_allowed and not self._is_excluded(scope, sources)
 
         return is_shown
 
-    def roster(self, chosen: list[Model]) -> Roster:
-        for model in chosen:
+    def _may_all_read(self, models: list[Model], engine: str) -> bool:
+        engines = {engine} - {""}  # what came from no agent has no engine
+        return set(models) <= set(self.reading(engines))
+
+    def roster(self, models: list[Model]) -> Roster:
+        """Return these models as a chain, in which each stands in for the one before, under today's budget."""
+        for model in models:
             if model not in self._providers:
                 self._providers[model] = _provider(self._ctx, model)
-        return Roster({str(model): self._providers[model] for model in chosen}, Budget(self._ctx))
+        providers = {str(model): self._providers[model] for model in models}
+        return Roster(providers, Budget(self._ctx))
 
     @cached_property
-    def _excluded(self) -> Policy:
-        settings = self._ctx.settings
-        return update_index.excluding(self._ctx, [*settings["review_exclude"], *settings["index_exclude"]])
+    def _policy(self) -> Policy:
+        names = [*self._ctx.settings["review_exclude"], *self._ctx.settings["index_exclude"]]
+        return update_index.excluding(self._ctx, names)
 
-    def _is_excluded(self, scope: str, sources: Collection[tuple[str, str]]) -> bool:
-        if not self._excluded.exclusions:
+    def _is_excluded(self, scope: str, sources: Sources) -> bool:
+        if not self._policy.exclusions:
             return False
         project = scope.removeprefix("project:")
         folders = [*checkouts.folders(self._ctx.store.db(), project), project.removeprefix("path:")]
-        if any(self._excluded.excludes(Thread("", "", "", project, each, each)) for each in folders):
-            return True
+        for folder in folders:
+            if self._policy.excludes(Thread("", "", "", project, folder, cwd=folder)):
+                return True
         return any(self._may_be_private(source) for source in sources)
 
     def _may_be_private(self, conversation: tuple[str, str]) -> bool:
-        """Of a conversation that the index does not have, nobody can tell which folders it touched."""
-        if family := self._threads(conversation):
-            return any(map(self.is_private, family))
-        return bool(conversation[1]) and self._excludes_folders
+        indexed = self._threads(conversation)
+        if indexed:
+            return any(map(self.is_private, indexed))
+        # Of a conversation that the index does not have, nobody can tell which folders it touched.
+        _, session = conversation
+        return bool(session) and self._excludes_folders
 
     @property
     def _excludes_folders(self) -> bool:
@@ -133,13 +156,23 @@ class Role:
         with index_database.reading(self._ctx.root) as index:
             return threads.of_conversation(index, conversation)
 
-    def _strays(self, thread: Thread) -> bool:
+    def _touches_excluded_path(self, thread: Thread) -> bool:
+        """Return whether any call in a thread's conversation names a path in review_exclude."""
         if not self._excludes_folders:
             return False
-        family = self._threads(thread.conversation)
+        members = self._threads(thread.conversation)
         with index_database.reading(self._ctx.root) as index:
-            said = ((one, each) for one in family for each in entries.of_thread(index, one.id))
-            return any(self._excluded.bars(each, one.folder if each.file else one.cwd) for one, each in said)
+            for member in members:
+                for entry in entries.of_thread(index, member.id):
+                    # A file's name is stored relative to the checkout.
+                    relative_to = member.folder if entry.file else member.cwd
+                    if self._policy.bars(entry, relative_to):
+                        return True
+        return False
+
+
+def _may_read_by_default(model: Model, engines: Collection[str]) -> bool:
+    return model.provider not in model_names.LOGINS or set(engines) <= {model.provider}
 
 
 def _provider(ctx: Context, model: Model) -> Provider:
@@ -150,22 +183,29 @@ def _provider(ctx: Context, model: Model) -> Provider:
     from lore.llm import http_apis
 
     api = http_apis.Anthropic if model.provider == "anthropic" else http_apis.OpenAI
-    url, key = ctx.settings[f"{api.name}_url"], api_key(ctx, f"{api.name}_api_key")
+    url = ctx.settings[f"{api.name}_url"]
+    key = api_key(ctx, f"{api.name}_api_key")
     return api(model.name, url, key, ctx.settings["model_timeout"])
 
 
 def api_key(ctx: Context, name: str) -> str:
-    if (given := ctx.env.get(settings.variable(name))) is not None:
-        return given.strip() and credentials.checked(given, _KEY_HINT)
-    return _keys(ctx, name).get(ctx.settings[settings.API_KEYS[name]])
+    """Return an API key from the environment, or else the one that is saved for the address that is set."""
+    from_environment = ctx.env.get(settings.variable(name))
+    if from_environment is None:
+        url = ctx.settings[settings.API_KEYS[name]]
+        return _saved_keys(ctx, name).get(url)
+    if not from_environment.strip():
+        return ""
+    return credentials.checked(from_environment, _KEY_HINT)
 
 
 def save_api_key(ctx: Context, name: str, key: str | None) -> str:
-    """Returns the address that it belongs to."""
+    """Save an API key, or delete it if `key` is None. Return the address that it belongs to."""
     url: str = ctx.settings[settings.API_KEYS[name]]
-    _keys(ctx, name).save(url, "" if key is None else credentials.checked(key, _KEY_HINT))
+    checked_key = "" if key is None else credentials.checked(key, _KEY_HINT)
+    _saved_keys(ctx, name).save(url, checked_key)
     return url
 
 
-def _keys(ctx: Context, name: str) -> credentials.Credentials:
+def _saved_keys(ctx: Context, name: str) -> credentials.Credentials:
     return credentials.Credentials(ctx.root / "keys" / "models.json", renewal=f"lore config set {name}")

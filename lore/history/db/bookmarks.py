@@ -1,32 +1,38 @@
-"""How far each transcript has been read, and what was wrong with it."""
+"""Bookmarks: how far each transcript has been read, and what was wrong with it."""
 
 import json
 import sqlite3
 from collections.abc import Iterable
 from typing import NamedTuple
 
+READERS_VERSION = 2  # raise it to have what is indexed read again
+
 # In the place of a stamp. No file has these, so one that is on disk is looked at again.
 UNFINISHED = ""
 GONE = "gone"
+
 EXCLUDED = "excluded"  # in the place of a problem
-LEFT_OUT = "left_out"  # in a state: some records were passed over for naming an excluded path
-THREAD = "thread"  # in a state: its thread's first six fields, in case damage takes that row
-NO_MATCH = -1  # as a checksum, it has the file read again from its start
-READERS_VERSION = 2  # raise it to have what is indexed read again
-READ_BY = "read_by"  # in a state: the version of the readers that read the transcript from its start
-CHECKED_BY = "checked_by"  # in a state: the version that could not read it again, and went by the stored text
+NO_MATCH = -1  # in the place of a checksum, it has the file read again from its start
+
+# Keys in a bookmark's state.
+LEFT_OUT = "left_out"  # some records were passed over for naming an excluded path
+THREAD = "thread"  # its thread's first six fields, in case damage takes that row
+READ_BY = "read_by"  # the version of the readers that read the transcript from its start
+CHECKED_BY = "checked_by"  # the version that could not read it again, and went by the stored text
 
 
 class Bookmark(NamedTuple):
+    """The place in one transcript at which reading goes on."""
+
     source: str  # the same for every form of one transcript
     path: str = ""
     stamp: str = UNFINISHED  # the file as it was when it was read to its end
     thread: int = 0
     offset: int = 0  # in bytes of UTF-8, after any unpacking
-    checksum: int = 0  # of all of those
-    edges: int = 0  # a checksum of their first and last few
+    checksum: int = 0  # of all the bytes before the offset
+    edges: int = 0  # a checksum of the first and last few of those
     state: str = "{}"  # the reader's; it holds nothing that was said
-    skipped: int = 0
+    skipped: int = 0  # bad records
     problem: str = ""
 
     @property
@@ -48,13 +54,15 @@ def stamps(db: sqlite3.Connection) -> dict[str, str]:
 
 
 def get(db: sqlite3.Connection, source: str) -> Bookmark:
-    return Bookmark._make(
-        db.execute("SELECT * FROM bookmarks WHERE source = ?", (source,)).fetchone() or Bookmark(source)
-    )
+    """Return a transcript's bookmark, or one at its start if it was never read."""
+    row = db.execute("SELECT * FROM bookmarks WHERE source = ?", (source,)).fetchone()
+    if row is None:
+        return Bookmark(source)
+    return Bookmark._make(row)
 
 
-def save(db: sqlite3.Connection, mark: Bookmark) -> None:
-    db.execute("INSERT OR REPLACE INTO bookmarks VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", mark)
+def save(db: sqlite3.Connection, bookmark: Bookmark) -> None:
+    db.execute("INSERT OR REPLACE INTO bookmarks VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", bookmark)
 
 
 def due_for_rereading(db: sqlite3.Connection) -> list[str]:
@@ -66,22 +74,25 @@ def due_for_rereading(db: sqlite3.Connection) -> list[str]:
 
 
 def note_gone(db: sqlite3.Connection, sources: Iterable[str]) -> None:
-    """What was read stays, and reading goes on from there if the file comes back."""
+    """Record that these transcripts are gone. What was read stays, and reading goes on if a file comes back."""
     rows = [(source,) for source in sources]
     db.executemany("DELETE FROM bookmarks WHERE source = ? AND NOT thread", rows)
     db.executemany(f"UPDATE bookmarks SET stamp = '{GONE}', skipped = 0, problem = '' WHERE source = ?", rows)
 
 
 def gone(db: sqlite3.Connection) -> list[Bookmark]:
-    return list(map(Bookmark._make, db.execute("SELECT * FROM bookmarks WHERE stamp = ?", (GONE,))))
+    rows = db.execute("SELECT * FROM bookmarks WHERE stamp = ?", (GONE,))
+    return list(map(Bookmark._make, rows))
 
 
-def rename(db: sqlite3.Connection, mark: Bookmark, source: str) -> Bookmark:
-    db.execute("UPDATE bookmarks SET source = ? WHERE source = ?", (source, mark.source))
-    return mark._replace(source=source)
+def rename(db: sqlite3.Connection, bookmark: Bookmark, source: str) -> Bookmark:
+    """Give a bookmark to the source that its file was moved to, and return it."""
+    db.execute("UPDATE bookmarks SET source = ? WHERE source = ?", (source, bookmark.source))
+    return bookmark._replace(source=source)
 
 
 def reopen_excluded(db: sqlite3.Connection) -> None:
+    """Have each transcript looked at again that was excluded, in whole or in part."""
     db.execute("UPDATE bookmarks SET stamp = ? WHERE problem = ?", (UNFINISHED, EXCLUDED))
     rewind(db, having=f'"{LEFT_OUT}"')
     # An outdated thread that was excluded is due again.
@@ -90,22 +101,24 @@ def reopen_excluded(db: sqlite3.Connection) -> None:
 
 
 def rewind(db: sqlite3.Connection, having: str = "") -> None:
-    """Each transcript that has this in its state is then read again, as if it had been rewritten."""
+    """Have each transcript with this text in its state read again, as if it had been rewritten."""
     update = "UPDATE bookmarks SET stamp = ?, checksum = ?, edges = ? WHERE instr(state, ?)"
     db.execute(update, (UNFINISHED, NO_MATCH, NO_MATCH, having))
 
 
-def path_of(db: sqlite3.Connection, thread: int) -> str:
-    row = db.execute("SELECT path FROM bookmarks WHERE thread = ?", (thread,)).fetchone()
+def path_of(db: sqlite3.Connection, thread_id: int) -> str:
+    """Return the path from which a thread was read, or nothing if it has no transcript here."""
+    row = db.execute("SELECT path FROM bookmarks WHERE thread = ?", (thread_id,)).fetchone()
     return row[0] if row else ""
 
 
 def troubled(db: sqlite3.Connection) -> list[Bookmark]:
+    """Return the bookmarks of the transcripts that have bad records or cannot be read."""
     query = "SELECT * FROM bookmarks WHERE skipped OR problem NOT IN ('', ?) ORDER BY path"
     return list(map(Bookmark._make, db.execute(query, (EXCLUDED,))))
 
 
-def is_headless(db: sqlite3.Connection, thread: int) -> bool:
-    """Return whether a program may have written its prompts, as with `claude -p` or an SDK."""
+def is_headless(db: sqlite3.Connection, thread_id: int) -> bool:
+    """Return whether a program may have written a thread's prompts, as with `claude -p` or an SDK."""
     query = "SELECT 1 FROM bookmarks WHERE thread = ? AND json_extract(state, '$.headless')"
-    return bool(db.execute(query, (thread,)).fetchone())
+    return bool(db.execute(query, (thread_id,)).fetchone())

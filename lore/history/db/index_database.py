@@ -1,4 +1,4 @@
-"""Opening index.db, and the lock that its one writer holds. Readers never wait for it."""
+"""Opening, migrating and purging index.db, and the lock that its one writer holds. Readers never wait for it."""
 
 import os
 import sqlite3
@@ -16,25 +16,22 @@ FILE = "index.db"
 LOCK = "index.lock"
 VERSION = 1  # the number of the last migration
 PATIENCE = 900.0  # seconds; a first index of a large history holds the lock for minutes
+_SILENT_WAIT = 1.0  # seconds of waiting for the lock before the caller hears of it
+
+# The names in `meta`.
 PURGE_DUE = "purge_due"  # deleted text is still in the word index, or in free pages
 PURGED_AT = "purged_at"
 RECEIVED = "received_through"  # the place in the log up to which its conversations are in the index
-_QUIET_WAIT = 1.0
 
 
 @contextmanager
 def reading(root: Path) -> Iterator[sqlite3.Connection]:
-    """One consistent view. An index that does not exist reads as an empty one."""
-    with _damage_named(root):
-        db, version = _connect(root) if (root / FILE).exists() else (None, 0)
-        if db is None or not version:
-            if db:
-                db.close()
-            db = sqlite3.connect(":memory:", isolation_level=None)
-            _migrate(db, 0)
+    """Open the index for reading, as one consistent view. An index that does not exist reads as an empty one."""
+    with _reporting_damage(root):
+        db, version = _connect_or_empty(root)
         with closing(db):
-            if 0 < version < VERSION:
-                with writing(root):
+            if version < VERSION:
+                with writing(root):  # which migrates it
                     pass
             db.execute("BEGIN")
             yield db
@@ -44,12 +41,13 @@ def reading(root: Path) -> Iterator[sqlite3.Connection]:
 def writing(
     root: Path, *, patience: float = PATIENCE, waiting: Callable[[], None] = lambda: None
 ) -> Iterator[sqlite3.Connection]:
+    """Take the writer's lock, and open the index, which is made or migrated if need be."""
     files.make_folder(root)
     for name in (LOCK, FILE):
         # Not if it exists: closing any descriptor of a file drops this process's locks on it.
         if not (root / name).exists():
             os.close(os.open(root / name, os.O_CREAT | os.O_WRONLY, 0o600))
-    with _locked(root, patience, waiting), _damage_named(root):
+    with _locked(root, patience, waiting), _reporting_damage(root):
         if damage_notices.index_is_missing(root):
             damage_notices.note_lost_index(root)
         db, version = _connect(root)
@@ -63,11 +61,19 @@ def writing(
             yield db
 
 
+def begin_write(db: sqlite3.Connection) -> None:
+    db.execute("BEGIN IMMEDIATE")
+
+
+def commit(db: sqlite3.Connection) -> None:
+    db.execute("COMMIT")
+
+
 @contextmanager
-def _locked(root: Path, patience: float, waiting: Callable[[], None]) -> Iterator[None]:
-    """SQLite's lock on an empty file. It ends with its process, and costs a search no import."""
-    deadline = time.monotonic() + patience
-    with closing(sqlite3.connect(root / LOCK, timeout=min(patience, _QUIET_WAIT), isolation_level=None)) as lock:
+def _locked(root: Path, timeout: float, on_wait: Callable[[], None]) -> Iterator[None]:
+    """Hold SQLite's lock on an empty file. It ends with its process, and costs a search no import."""
+    deadline = time.monotonic() + timeout
+    with closing(sqlite3.connect(root / LOCK, timeout=min(timeout, _SILENT_WAIT), isolation_level=None)) as lock:
         while True:
             try:
                 lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
@@ -77,8 +83,20 @@ def _locked(root: Path, patience: float, waiting: Callable[[], None]) -> Iterato
                     raise
                 if time.monotonic() >= deadline:
                     raise Locked("Another process is still indexing.") from None
-                waiting()
+                on_wait()
         yield
+
+
+def _connect_or_empty(root: Path) -> tuple[sqlite3.Connection, int]:
+    """Return the index and its version, or an empty index in memory if there is none yet."""
+    if (root / FILE).exists():
+        db, version = _connect(root)
+        if version:
+            return db, version
+        db.close()
+    db = sqlite3.connect(":memory:", isolation_level=None)
+    _migrate(db, 0)
+    return db, VERSION
 
 
 def _connect(root: Path) -> tuple[sqlite3.Connection, int]:
@@ -86,16 +104,21 @@ def _connect(root: Path) -> tuple[sqlite3.Connection, int]:
     if version > VERSION:
         db.close()
         raise NewerFormat(f"{root / FILE} was written by a newer lore (format {version}; this one reads {VERSION}).")
-    # One statement, since another process may be making the tables.
-    if not version and db.execute("SELECT 1 FROM sqlite_master, pragma_user_version WHERE NOT user_version").fetchall():
+    if not version and _has_tables_without_version(db):
         db.close()
         raise damaged(root, "it has lost its version")
     return db, version
 
 
+def _has_tables_without_version(db: sqlite3.Connection) -> bool:
+    # One statement, since another process may be making the tables.
+    return bool(db.execute("SELECT 1 FROM sqlite_master, pragma_user_version WHERE NOT user_version").fetchall())
+
+
 def _migrate(db: sqlite3.Connection, version: int) -> None:
-    """A released migration is never edited."""
-    scripts = [path.read_text("utf-8") for path in sorted(Path(__file__).with_name("migrations").glob("*.sql"))]
+    """Run the migrations that come after `version`. A released migration is never edited."""
+    folder = Path(__file__).with_name("migrations")
+    scripts = [path.read_text("utf-8") for path in sorted(folder.glob("*.sql"))]
     with db:
         db.executescript("\n".join(["BEGIN IMMEDIATE;", *scripts[version:]]))
         postings.rebuild(db)
@@ -103,13 +126,19 @@ def _migrate(db: sqlite3.Connection, version: int) -> None:
 
 
 @contextmanager
-def _damage_named(root: Path) -> Iterator[None]:
+def _reporting_damage(root: Path) -> Iterator[None]:
+    """Turn SQLite's errors about a corrupt file into `Damaged`."""
     try:
         yield
     except sqlite3.DatabaseError as error:
-        if getattr(error, "sqlite_errorcode", 0) & 0xFF not in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+        if not is_corruption(error):
             raise
         raise damaged(root, str(error)) from error
+
+
+def is_corruption(error: sqlite3.DatabaseError) -> bool:
+    primary_code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+    return primary_code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 
 def damaged(root: Path, cause: str) -> Damaged:
@@ -117,7 +146,10 @@ def damaged(root: Path, cause: str) -> Damaged:
 
 
 def purge(db: sqlite3.Connection, now: int) -> bool:
-    """Leave no trace of deleted text. FTS5 keeps deleted words, so they are indexed afresh. False while it is read."""
+    """Leave no trace of deleted text. Return False if a reader is in the way.
+
+    FTS5 keeps deleted words, so the word index is built again.
+    """
     with sqlite.transaction(db):
         postings.rebuild(db)
     if not sqlite.purge(db):

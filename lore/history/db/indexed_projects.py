@@ -5,21 +5,22 @@ import time
 
 from lore.base import sqlite
 
-_LEFT_OUT = "left_out_at:"  # in `meta`, before a project, a line break and a folder. The value is a time.
+_EXCLUDED_PREFIX = "left_out_at:"  # in `meta`, before a project, a line break and a folder. The value is a time.
 
-Places = dict[tuple[str, str], int]
+Places = dict[tuple[str, str], int]  # the latest time, by project and folder
 
 
 def own(db: sqlite3.Connection) -> Places:
     """Return each (project, folder) of this machine's conversations, also excluded ones, with its latest time."""
     rows = db.execute("SELECT project, folder, max(last_at) FROM threads WHERE machine = '' GROUP BY 1, 2")
     latest = {(project, folder): at for project, folder, at in rows}
-    for name, at in db.execute("SELECT name, value FROM meta WHERE name GLOB ?", (_LEFT_OUT + "*",)):
-        project, _, folder = name.removeprefix(_LEFT_OUT).partition("\n")
+    for name, at in db.execute("SELECT name, value FROM meta WHERE name GLOB ?", (_EXCLUDED_PREFIX + "*",)):
+        project, _, folder = name.removeprefix(_EXCLUDED_PREFIX).partition("\n")
         latest[project, folder] = max(int(at), latest.get((project, folder), 0))
     return latest
 
 
 def note_left_out(db: sqlite3.Connection, project: str, folder: str) -> None:
     """Remember where an excluded project is now, so that the exclusion can follow it."""
-    sqlite.set_meta(db, f"{_LEFT_OUT}{project}\n{folder}", str(time.time_ns() // 1_000_000))
+    now = time.time_ns() // 1_000_000
+    sqlite.set_meta(db, f"{_EXCLUDED_PREFIX}{project}\n{folder}", str(now))

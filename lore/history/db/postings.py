@@ -1,12 +1,13 @@
 """The word index. It is computed from the entries, and may name some that are gone until it is next rebuilt.
 
-A posting is an entry's id followed by one byte for its role and its length, so ranking needs to read no entry.
+A posting is an entry's id followed by a tag, which is one byte for the entry's role and its length. So ranking needs to
+read no entry.
 """
 
 import json
 import math
 import sqlite3
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
 from lore.base import sqlite
@@ -16,13 +17,15 @@ from lore.core.model.conversations import POSITION_BITS, ROLES, Entry
 
 TAG_BITS = 8
 _ROLE_TAGS = {role: number << 4 for number, role in enumerate(ROLES)}
-_SHORT = 32  # characters
+_SHORT_LENGTH = 32  # characters
 _STEPS_PER_DOUBLING = 1.5
-_VERSION = "words_version"
-_TABLE = "CREATE VIRTUAL TABLE words USING fts5(text, content = '', columnsize = 0, tokenize = 'porter ascii')"
+_VERSION_KEY = "words_version"
+_CREATE_TABLE = "CREATE VIRTUAL TABLE words USING fts5(text, content = '', columnsize = 0, tokenize = 'porter ascii')"
 
 
 class Filter(NamedTuple):
+    """Which entries' postings are wanted."""
+
     threads: Collection[int]
     roles: Collection[str] = ()
     since: int = 0
@@ -35,47 +38,58 @@ def role_of(tag: int) -> str:
 
 
 def length_of(tag: int) -> float:
-    """About how many characters the entry has."""
-    return _SHORT * (math.pow(2, ((tag & 15) + 0.5) / _STEPS_PER_DOUBLING) - 1)
+    """Return about how many characters an entry with this tag has."""
+    return _SHORT_LENGTH * (math.pow(2, ((tag & 15) + 0.5) / _STEPS_PER_DOUBLING) - 1)
 
 
 def add(db: sqlite3.Connection, entries: Iterable[Entry]) -> None:
-    """Fastest in the order of their ids, and last in a transaction: other statements make FTS5 write out its buffer."""
-    rows = ((_posting(entry, text), words.searchable(text)) for entry in entries if (text := entry.words))
-    db.executemany("INSERT INTO words (rowid, text) VALUES (?, ?)", rows)
+    """Index the words of these entries.
+
+    It is fastest in the order of their ids, and last in a transaction: other statements make FTS5 write out its buffer.
+    """
+    db.executemany("INSERT INTO words (rowid, text) VALUES (?, ?)", _rows(entries))
 
 
-def _posting(entry: Entry, text: str) -> int:
-    size = min(15, int(_STEPS_PER_DOUBLING * math.log2(1 + len(text) / _SHORT)))
-    return entry.id << TAG_BITS | _ROLE_TAGS[entry.role] | size
+def _rows(entries: Iterable[Entry]) -> Iterator[tuple[int, str]]:
+    """Yield the posting and the searchable text of each entry that has any words."""
+    for entry in entries:
+        text = entry.words
+        if text:
+            length_tag = min(15, int(_STEPS_PER_DOUBLING * math.log2(1 + len(text) / _SHORT_LENGTH)))
+            posting = entry.id << TAG_BITS | _ROLE_TAGS[entry.role] | length_tag
+            yield posting, words.searchable(text)
 
 
 def rebuild(db: sqlite3.Connection) -> None:
     db.execute("DROP TABLE IF EXISTS words")
-    db.execute(_TABLE)
+    db.execute(_CREATE_TABLE)
     # A large buffer and few merges make a first index a third faster.
     db.execute("INSERT INTO words (words, rank) VALUES ('hashsize', 16000000), ('automerge', 16)")
     add(db, map(Entry._make, db.execute("SELECT * FROM entries ORDER BY id")))
-    sqlite.set_meta(db, _VERSION, str(words.VERSION))
+    sqlite.set_meta(db, _VERSION_KEY, str(words.VERSION))
 
 
 def is_outdated(db: sqlite3.Connection) -> bool:
-    return sqlite.get_meta(db, _VERSION) != str(words.VERSION)
+    """Return whether the word index was built by a lore that split words in another way."""
+    return sqlite.get_meta(db, _VERSION_KEY) != str(words.VERSION)
 
 
 def count(db: sqlite3.Connection, match: str) -> int:
+    """Return how many postings match an FTS5 expression."""
     return int(db.execute("SELECT count(*) FROM words WHERE words MATCH ?", (match,)).fetchone()[0])
 
 
-def find(db: sqlite3.Connection, match: str, where: Filter) -> list[int]:
-    """In ascending order."""
-    tests = ["words MATCH :match"]
-    if where.roles:
-        tests.append(f"rowid & 0xF0 IN ({', '.join(str(_ROLE_TAGS[role]) for role in where.roles)})")
-    if where.checked or where.since or where.until < MAX_TIME:
-        tests.append(f"(SELECT at FROM entries WHERE id = words.rowid >> {TAG_BITS}) BETWEEN :since AND :until")
+def find(db: sqlite3.Connection, match: str, wanted: Filter) -> list[int]:
+    """Return the postings that match an FTS5 expression and pass the filter, in ascending order."""
+    conditions = ["words MATCH :match"]
+    if wanted.roles:
+        role_tags = ", ".join(str(_ROLE_TAGS[role]) for role in wanted.roles)
+        conditions.append(f"rowid & 0xF0 IN ({role_tags})")
+    if wanted.checked or wanted.since or wanted.until < MAX_TIME:
+        conditions.append(f"(SELECT at FROM entries WHERE id = words.rowid >> {TAG_BITS}) BETWEEN :since AND :until")
     # As one value, and sifted here: a row for each, or a join, would take longer than finding them.
-    query = f"SELECT '[' || coalesce(group_concat(rowid), '') || ']' FROM words WHERE {' AND '.join(tests)}"
-    (found,) = db.execute(query, {"match": match, "since": where.since, "until": where.until}).fetchone()
-    threads, shift = where.threads, TAG_BITS + POSITION_BITS
-    return [each for each in json.loads(found) if each >> shift in threads]
+    query = f"SELECT '[' || coalesce(group_concat(rowid), '') || ']' FROM words WHERE {' AND '.join(conditions)}"
+    (as_json,) = db.execute(query, {"match": match, "since": wanted.since, "until": wanted.until}).fetchone()
+    thread_ids = wanted.threads
+    to_thread_id = TAG_BITS + POSITION_BITS
+    return [posting for posting in json.loads(as_json) if posting >> to_thread_id in thread_ids]

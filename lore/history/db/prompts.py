@@ -8,9 +8,9 @@ from lore.core.model.conversations import POSITION_BITS, Entry
 _ANSWER_CHARS = 600
 
 
-def of_thread(db: sqlite3.Connection, thread: int, *, after: int = 0, since: int = 0) -> Iterator[Entry]:
+def of_thread(db: sqlite3.Connection, thread_id: int, *, after: int = 0, since: int = 0) -> Iterator[Entry]:
     """Yield the prompts past a position and a time, in order."""
-    start = thread << POSITION_BITS
+    start = thread_id << POSITION_BITS
     query = "SELECT * FROM entries WHERE id > ? AND id < ? AND role = 'user' AND at >= ? ORDER BY id"
     return map(Entry._make, db.execute(query, (start + after, start + (1 << POSITION_BITS), since)))
 
@@ -20,4 +20,7 @@ def answer_before(db: sqlite3.Connection, prompt: Entry) -> str:
     query = f"""SELECT role, substr(text, -{_ANSWER_CHARS}) FROM entries
                 WHERE id > ? AND id < ? AND role IN ('user', 'assistant') ORDER BY id DESC LIMIT 1"""
     row = db.execute(query, (prompt.id - prompt.position, prompt.id)).fetchone()
-    return row[1] if row and row[0] == "assistant" else ""
+    if row is None:
+        return ""
+    role, text = row
+    return str(text) if role == "assistant" else ""

@@ -1,4 +1,4 @@
-"""Which conversations the index holds."""
+"""The table of threads: which conversations and documents the index holds, and how far each has synced."""
 
 import sqlite3
 from collections.abc import Iterable
@@ -17,11 +17,12 @@ def _select(db: sqlite3.Connection, condition: str, *parameters: object) -> list
 
 
 def every(db: sqlite3.Connection) -> list[Thread]:
-    """Of conversations."""
+    """Return the threads of all conversations."""
     return _select(db, "engine != ?", DOCUMENT)
 
 
 def with_documents(db: sqlite3.Connection) -> list[Thread]:
+    """Return the threads of all conversations and of all documents."""
     return _select(db, "1")
 
 
@@ -29,8 +30,8 @@ def documents(db: sqlite3.Connection) -> list[Thread]:
     return _select(db, "engine = ?", DOCUMENT)
 
 
-def get(db: sqlite3.Connection, thread: int) -> Thread | None:
-    return next(iter(_select(db, "id = ?", thread)), None)
+def get(db: sqlite3.Connection, thread_id: int) -> Thread | None:
+    return next(iter(_select(db, "id = ?", thread_id)), None)
 
 
 def of_conversation(db: sqlite3.Connection, conversation: tuple[str, str]) -> list[Thread]:
@@ -38,15 +39,20 @@ def of_conversation(db: sqlite3.Connection, conversation: tuple[str, str]) -> li
 
 
 def received(db: sqlite3.Connection) -> list[Thread]:
+    """Return the threads that came from other machines."""
     return _select(db, "machine != ''")
 
 
 def create(db: sqlite3.Connection, thread: Thread) -> Thread:
-    made = db.execute(f"INSERT INTO threads ({_COLUMNS}) VALUES ({'?, ' * (len(thread) - 1)}NULL)", thread[:-1])
-    return thread._replace(id=made.lastrowid or 0)
+    """Store a thread, and return it with its new id."""
+    without_id = thread[:-1]
+    placeholders = "?, " * len(without_id)
+    cursor = db.execute(f"INSERT INTO threads ({_COLUMNS}) VALUES ({placeholders}NULL)", without_id)
+    return thread._replace(id=cursor.lastrowid or 0)
 
 
 def update(db: sqlite3.Connection, thread: Thread, *, syncs: bool = False) -> None:
+    """Store a thread's times and size, and what it continues. Once it `syncs`, it does so for good."""
     db.execute(
         """UPDATE threads SET continues = ?, first_at = ?, last_at = ?, size = ?,
            shared = coalesce(shared, CASE WHEN ? THEN 0 END) WHERE id = ?""",
@@ -58,8 +64,9 @@ def move(db: sqlite3.Connection, old: str, new: str) -> None:
     db.execute("UPDATE threads SET project = ? WHERE project = ?", (new, old))
 
 
-def delete(db: sqlite3.Connection, threads: Iterable[int], *, for_good: bool = False) -> None:
-    rows = [{"thread": thread} for thread in threads]
+def delete(db: sqlite3.Connection, thread_ids: Iterable[int], *, for_good: bool = False) -> None:
+    """Delete these threads with their entries. Entries that are forgotten can never be stored again."""
+    rows = [{"thread": thread_id} for thread_id in thread_ids]
     if for_good:
         db.executemany(f"INSERT OR IGNORE INTO forgotten SELECT key FROM entries WHERE {SPAN}", rows)
     db.executemany(f"DELETE FROM entries WHERE {SPAN}", rows)
@@ -69,44 +76,46 @@ def delete(db: sqlite3.Connection, threads: Iterable[int], *, for_good: bool = F
 
 
 def has_older(db: sqlite3.Connection, cutoff: int) -> bool:
+    """Return whether any conversation began before the cutoff."""
     return bool(db.execute("SELECT 1 FROM threads WHERE first_at < ? AND engine != ?", (cutoff, DOCUMENT)).fetchone())
 
 
 def expire(db: sqlite3.Connection, cutoff: int) -> None:
-    """Delete what was said before then."""
+    """Delete what was said before the cutoff."""
     for thread in _select(db, "first_at < ? AND engine != ?", cutoff, DOCUMENT):
-        where = {"thread": thread.id, "cutoff": cutoff}
-        db.execute(f"DELETE FROM entries WHERE {SPAN} AND at < :cutoff", where)
-        (first,) = db.execute(f"SELECT min(at) FROM entries WHERE {SPAN}", where).fetchone()
-        if first is None:
+        parameters = {"thread": thread.id, "cutoff": cutoff}
+        db.execute(f"DELETE FROM entries WHERE {SPAN} AND at < :cutoff", parameters)
+        (first_at,) = db.execute(f"SELECT min(at) FROM entries WHERE {SPAN}", parameters).fetchone()
+        if first_at is None:
             delete(db, [thread.id])
         else:
-            update(db, thread._replace(first_at=first))
+            update(db, thread._replace(first_at=first_at))
         sqlite.set_meta(db, PURGE_DUE, "1")
 
 
 def unshared(db: sqlite3.Connection) -> list[Thread]:
-    """This machine's threads that were indexed while conversations did not sync."""
+    """Return this machine's threads that were indexed while conversations did not sync."""
     return _select(db, "shared ISNULL AND machine = '' AND engine != ?", DOCUMENT)
 
 
-def syncs(db: sqlite3.Connection, thread: int) -> bool:
-    return bool(_select(db, "id = ? AND shared NOTNULL", thread))
+def syncs(db: sqlite3.Connection, thread_id: int) -> bool:
+    return bool(_select(db, "id = ? AND shared NOTNULL", thread_id))
 
 
-def give_up(db: sqlite3.Connection, thread: int, keys: Iterable[int]) -> None:
+def give_up(db: sqlite3.Connection, thread_id: int, keys: Iterable[int]) -> None:
     """Delete these entries, and the thread if it has no others."""
     db.executemany("DELETE FROM entries WHERE key = ?", [(key,) for key in keys])
     sqlite.set_meta(db, PURGE_DUE, "1")
-    if not db.execute(f"SELECT 1 FROM entries WHERE {SPAN}", {"thread": thread}).fetchone():
-        delete(db, [thread])
+    if not db.execute(f"SELECT 1 FROM entries WHERE {SPAN}", {"thread": thread_id}).fetchone():
+        delete(db, [thread_id])
 
 
 def due_for_sharing(db: sqlite3.Connection) -> list[tuple[Thread, int]]:
-    """Each with the last position that is in the log."""
+    """Return the threads that sync and have new entries, each with its last position that is in the log."""
     rows = db.execute(f"SELECT {_COLUMNS}, shared FROM threads WHERE shared < size ORDER BY id")
     return [(Thread._make(row[:-1]), row[-1]) for row in rows]
 
 
 def note_shared(db: sqlite3.Connection, thread: Thread, position: int) -> None:
+    """Record that the log has a thread up to this position."""
     db.execute("UPDATE threads SET shared = ?, origin = ? WHERE id = ?", (position, thread.origin, thread.id))

@@ -1,4 +1,4 @@
-"""The sentence that tells of a fix."""
+"""The sentence that describes a fix, which becomes the claim of a belief."""
 
 import re
 
@@ -7,25 +7,21 @@ from lore.core.model.conversations import Entry
 from lore.history.fixes import error_line, useful_steps
 from lore.history.fixes.steps import Repair
 
-_MAX_CAUSE = 300  # characters
-
-
-_MAX_COMMAND = 200
-
-
-_MAX_EDIT = 120
-
-
+_MAX_CAUSE_CHARS = 300
+_MAX_COMMAND_CHARS = 200
+_MAX_EDIT_CHARS = 120
 _PRIVATE_FILE = r"\.env\b|\.\w+rc$|secret|credential"  # Beliefs sync, so they get only the names that these set.
 
 
 def claim(call: Entry, error: Entry, cause: str, repair: Repair) -> str:
-    """Return the sentence that tells of a fix, or nothing if it would not help next time."""
+    """Return the sentence that describes a fix, or nothing if it would not help next time."""
     steps = useful_steps.lasting_steps(error, repair)
-    failed = f"{_quoted(call)} failed with “{one_line(error_line.timeless(cause), _MAX_CAUSE)}”"
+    short_cause = one_line(error_line.timeless(cause), _MAX_CAUSE_CHARS)
+    failed = f"{_quoted(call)} failed with “{short_cause}”"
     if steps:
         worked = "it" if call.text == repair.worked.text else _quoted(repair.worked)
-        return f"{failed}; {worked} passed after {', '.join(dict.fromkeys(map(_quoted, steps)))}."
+        distinct_steps = dict.fromkeys(map(_quoted, steps))
+        return f"{failed}; {worked} passed after {', '.join(distinct_steps)}."
     if useful_steps.is_corrected_command(call, error, repair):
         return f"{failed}; {_quoted(repair.worked)} passed."
     return ""
@@ -38,8 +34,10 @@ def remedy_in(text: str) -> str:
 
 def _quoted(step: Entry) -> str:
     if step.role != "edit":
-        return f"`{one_line(step.text, _MAX_COMMAND)}`"
+        return f"`{one_line(step.text, _MAX_COMMAND_CHARS)}`"
     written = step.text
     if re.search(_PRIVATE_FILE, step.file):
-        written = " ".join(f"{name}=…" for name in re.findall(r"(?m)^(?:export )?([\w-]+) ?=", written))
-    return f"editing {step.file} (“{one_line(written, _MAX_EDIT) or '…'}”)"
+        names = re.findall(r"(?m)^(?:export )?([\w-]+) ?=", written)
+        written = " ".join(f"{name}=…" for name in names)
+    excerpt = one_line(written, _MAX_EDIT_CHARS) or "…"
+    return f"editing {step.file} (“{excerpt}”)"

@@ -15,34 +15,40 @@ _MAX_TERMS = 12
 
 
 class Cause(NamedTuple):
+    """A line that says why something failed."""
+
     line: str
     is_typed: bool = False  # given alone, so perhaps only in part, or from memory
 
     @property
     def terms(self) -> list[Term]:
-        """Return what the word index has to find in another occurrence."""
-        found = query.parse(error_patterns.message(self.line), phrases=False, pairs=False)
-        return [term for term in found if term.label not in TROUBLE][:_MAX_TERMS]
+        """What the word index has to find in another occurrence."""
+        terms = query.parse(error_patterns.message(self.line), phrases=False, pairs=False)
+        return [term for term in terms if term.label not in TROUBLE][:_MAX_TERMS]
 
     @property
     def match(self) -> str:
-        """Return the terms as one query of the word index."""
+        """The terms as one query of the word index."""
         return " AND ".join(f"({term.match})" for term in self.terms)
 
     def is_in(self, result: Entry) -> bool:
+        """Return whether a command's result names this cause."""
         return bool(self.line_in(result.text))
 
     def is_said_by(self, line: str) -> bool:
         """Return whether a line has this message word for word, or, if it was typed, all of its words."""
-        own = error_patterns.message(self.line)
+        own_message = error_patterns.message(self.line)
         if self.is_typed:
-            return _loose_words(own) <= _loose_words(line)
-        return _wording(own) in _wording(error_patterns.message(line))
+            return _telling_words(own_message) <= _telling_words(line)
+        return _wording(own_message) in _wording(error_patterns.message(line))
 
     def line_in(self, output: str) -> str:
         """Return the line in which an output names this cause, if it does."""
         lines = error_patterns.lines_of(output) if self.is_typed else error_patterns.naming_causes(output)
-        return next((line.strip() for line in lines if self.is_said_by(line)), "")
+        for line in lines:
+            if self.is_said_by(line):
+                return line.strip()
+        return ""
 
 
 def in_output(output: str) -> list[Cause]:
@@ -68,11 +74,12 @@ def in_question(text: str) -> list[Cause]:
 
 def main_line(output: str) -> str:
     """Return the line that names the cause, or nothing if no line does."""
-    return next((cause.line for cause in in_output(output)), "")
+    causes = in_output(output)
+    return causes[0].line if causes else ""
 
 
 def timeless(line: str) -> str:
-    """So that the same failure on another day is the same claim."""
+    """Return a line without its times and addresses, so that the same failure on another day is the same claim."""
     return re.sub(r"^E\s+|\b\d{4}-\d\d-\d\d[T ][\d:.,]+Z?|\b0x[0-9a-f]{6,}| in \d[\d.]*m?s\b", "", line).strip()
 
 
@@ -82,5 +89,5 @@ def _wording(message: str) -> str:
     return f" {' '.join(words)} "
 
 
-def _loose_words(text: str) -> set[str]:
+def _telling_words(text: str) -> set[str]:
     return set(re.findall(r"\w+", text.lower())) - english.STOP_WORDS - set(TROUBLE)

@@ -16,38 +16,44 @@ from lore.history.fixes.error_line import Cause
 from lore.history.indexing import update_index
 from lore.history.search.search import Shelf, Where
 
-_CANDIDATES = 200  # for each cause and project
+_MAX_CANDIDATES = 200  # for each cause and project
 # An old fix is dormant because its error has not come up since. Now it has.
 _USABLE = beliefs_query.Choice(("active", "dormant"), "fix")
 
 
 class FixBelief(NamedTuple):
+    """A belief that describes a fix."""
+
     belief: Belief
     error: Cite  # the line that names the cause
     project: str
 
 
 class FixShelf(Shelf):
-    """A shelf that also has an empty thread for each conversation that only beliefs tell of, so that filters apply."""
+    """A view that also has an empty thread for each conversation that only beliefs tell of, so that filters apply."""
 
-    def __init__(self, ctx: Context, db: sqlite3.Connection, where: Where, remark: str) -> None:
+    def __init__(self, ctx: Context, db: sqlite3.Connection, filters: Where, remark: str) -> None:
         self.absent = _absent_conversations(ctx, db)
-        super().__init__(ctx, db, where, remark)
+        super().__init__(ctx, db, filters, remark)
 
-    def _within(self, where: Where) -> list[Thread]:
+    def _apply_filters(self, filters: Where) -> list[Thread]:
         self.every = [*self.every, *self.absent.values()]
-        return super()._within(where)
+        return super()._apply_filters(filters)
 
 
 @contextmanager
-def opened(ctx: Context, where: Where) -> Iterator[FixShelf]:
+def opened(ctx: Context, filters: Where) -> Iterator[FixShelf]:
+    """Bring the index up to date, and open a view of it."""
     remark = update_index.refresh(ctx)
     with index_database.reading(ctx.root) as db:
-        yield FixShelf(ctx, db, where, remark)
+        yield FixShelf(ctx, db, filters, remark)
 
 
 def _absent_conversations(ctx: Context, index: sqlite3.Connection) -> dict[tuple[str, str, str], Thread]:
-    """Return those that the caller may see, by engine, session and scope."""
+    """Return a thread for each conversation that a belief quotes and the index lacks, if the caller may see it.
+
+    They are keyed by engine, session and scope.
+    """
     if ctx.settings["disable_beliefs"]:
         return {}
     with ctx.store.read_only_db() as db:
@@ -64,34 +70,35 @@ def _absent_conversations(ctx: Context, index: sqlite3.Connection) -> dict[tuple
     return absent
 
 
-def find(ctx: Context, shelf: FixShelf, asked: Sequence[Cause]) -> list[FixBelief]:
+def find(ctx: Context, view: FixShelf, asked: Sequence[Cause]) -> list[FixBelief]:
     """Return the fix beliefs that quote one of the causes, the latest first."""
-    chosen = {source: thread for source, thread in shelf.absent.items() if thread.id in shelf.threads}
+    wanted = {source: thread for source, thread in view.absent.items() if thread.id in view.threads}
     excluded_paths = update_index.policy(ctx).paths
-    found = []
+    scopes = {scope for _, _, scope in wanted}
+    fixes = []
     with ctx.store.read_only_db() as db:
         if db is None:
             return []
-        for belief in _candidates(db, {scope for _, _, scope in chosen}, asked):
+        for belief in _candidates(db, scopes, asked):
             if not _USABLE.admits(belief, ctx.clock()) or belief.refuted > belief.confirmed:
                 continue
             if any(path in belief.text for path in excluded_paths):
                 continue
             for cite in beliefs_query.evidence(db, belief):
-                thread = chosen.get((cite.engine, cite.session, belief.scope))
-                if thread and shelf.filter.since <= cite.at <= shelf.filter.until and _quotes(cite, asked):
-                    found.append(FixBelief(belief, cite, thread.project))
+                thread = wanted.get((cite.engine, cite.session, belief.scope))
+                if thread and view.filter.since <= cite.at <= view.filter.until and _quotes_a_cause(cite, asked):
+                    fixes.append(FixBelief(belief, cite, thread.project))
                     break
-    return sorted(found, key=lambda fix: fix.error.at, reverse=True)
+    return sorted(fixes, key=lambda fix: fix.error.at, reverse=True)
 
 
 def _candidates(db: sqlite3.Connection, scopes: set[str], asked: Sequence[Cause]) -> list[Belief]:
     numbers: set[int] = set()
     for scope in scopes:
         for cause in asked:
-            numbers.update(beliefs_in_force.postings(db, cause.match, scope, _CANDIDATES))
+            numbers.update(beliefs_in_force.postings(db, cause.match, scope, _MAX_CANDIDATES))
     return beliefs_in_force.by_numbers(db, numbers)
 
 
-def _quotes(cite: Cite, asked: Sequence[Cause]) -> bool:
+def _quotes_a_cause(cite: Cite, asked: Sequence[Cause]) -> bool:
     return cite.speaker in RESULTS and any(cause.is_said_by(cite.quote) for cause in asked)

@@ -8,16 +8,19 @@ from lore.base.language.shell_commands import Program, programs
 from lore.core.model.conversations import RESULTS, Entry
 from lore.history.fixes.same_command import doing, rerun
 
-HORIZON = 200  # entries
-_FAILURE = (
+HORIZON = 200  # how far past an error its fix is looked for
+_SIGN_OF_FAILURE = (
     r"(?<!\b0 )(?<!\bno )(?<!\bNo )\b(?:\w{0,60}(?:Error|Exception)|ERR!?|FAIL|Traceback|no tests ran"
     r"|(?i:errors?|failed|failures?|failing|fatal|panic(?:ked)?|denied|not found))\b(?![:=] ?0\b)|\.\w+:\d+:\d+: "
 )
 # A test runner's own count settles it, whatever the tests are called.
-_PASSES, _FAILS = r"\b\d+ pass(?:ed|ing)\b", r"\b[1-9]\d* (?:failed|failing|errors?)\b|\bFAIL"
+_PASSED_COUNT = r"\b\d+ pass(?:ed|ing)\b"
+_FAILED_COUNT = r"\b[1-9]\d* (?:failed|failing|errors?)\b|\bFAIL"
 
 
 class Repair(NamedTuple):
+    """How a failed command came to pass."""
+
     tried: list[Entry]  # steps after which the same error came again
     steps: list[Entry]  # the edits, and the commands that succeeded, since then
     worked: Entry  # the failed command again, or one like it
@@ -25,6 +28,7 @@ class Repair(NamedTuple):
 
 
 def repair(failed: Entry, error: Entry, later: Iterable[Entry], is_the_error: Callable[[Entry], bool]) -> Repair | None:
+    """Follow the entries after an error until the failed command passes. Return None if it never does."""
     tried: list[Entry] = []
     steps: list[Entry] = []
     calls: dict[int, Entry] = {}
@@ -34,38 +38,55 @@ def repair(failed: Entry, error: Entry, later: Iterable[Entry], is_the_error: Ca
             steps.append(entry)
         elif entry.role == "command":
             calls[entry.call] = entry
-        elif entry.role in RESULTS and (command := calls.pop(entry.call, None)):
-            again = rerun(failed.text, command.text, error.text, after_changes=bool(tried or steps))
-            if again and is_the_error(entry):
-                tried, steps = tried + steps, []
+        elif entry.role in RESULTS and entry.call in calls:
+            command = calls.pop(entry.call)
+            run_again = rerun(failed.text, command.text, error.text, after_changes=bool(tried or steps))
+            if run_again and is_the_error(entry):
+                tried += steps
+                steps = []
                 repeats.append(entry.id)
-            elif again and all(passed(each, command.text, entry) for each in again):
+            elif run_again and all(passed(program, command.text, entry) for program in run_again):
                 return Repair(tried, steps, command, repeats)
-            elif not again and entry.status == 0 and doing(command.text):
+            elif not run_again and entry.status == 0 and doing(command.text):
                 steps.append(command)
         elif entry.role == "error":
-            steps = [each for each in steps if each.call != entry.call]  # an edit that failed
+            steps = [step for step in steps if step.call != entry.call]  # an edit that failed
     return None
 
 
 def has_failed(command: Entry, result: Entry) -> bool:
-    """Also where a pipe hid the status."""
-    hidden = any(_is_masked(each, command.text) for each in doing(command.text))
-    return result.role == "error" or ((hidden or result.status is None) and bool(re.search(_FAILURE, result.text)))
+    """Return whether a command failed, also where a pipe hid its status."""
+    if result.role == "error":
+        return True
+    is_hidden = any(_is_status_hidden(program, command.text) for program in doing(command.text))
+    if is_hidden or result.status is None:
+        return _shows_failure(result)
+    return False
 
 
 def passed(program: Program, command: str, result: Entry) -> bool:
-    """Where the status is another program's, only the output can tell."""
-    if result.status != 0 or not _is_masked(program, command):
-        return result.status == 0
-    if re.search(_PASSES, result.text):
-        return not re.search(_FAILS, result.text)
+    """Return whether one program of a command passed. Where the status is another's, only the output can tell."""
+    if result.status != 0:
+        return False
+    if not _is_status_hidden(program, command):
+        return True
+    if re.search(_PASSED_COUNT, result.text):
+        return not re.search(_FAILED_COUNT, result.text)
     if "$?" in command:
-        return bool(re.search(r"\b0$", result.text)) and not re.search(_FAILURE, result.text)
-    filtered = any(each.name in ("grep", "rg") for each in programs(command))
-    return bool(result.text or not (program.writes or filtered)) and not re.search(_FAILURE, result.text)
+        return bool(re.search(r"\b0$", result.text)) and not _shows_failure(result)
+    if result.text:
+        return not _shows_failure(result)
+    # Silence is a good sign, unless the output went to a file or through a filter.
+    is_filtered = any(other.name in ("grep", "rg") for other in programs(command))
+    return not program.writes and not is_filtered
 
 
-def _is_masked(program: Program, command: str) -> bool:
-    every = programs(command)
-    return any(each.after not in ("&&", "") for each in every[every.index(program) : -1])
+def _shows_failure(result: Entry) -> bool:
+    return bool(re.search(_SIGN_OF_FAILURE, result.text))
+
+
+def _is_status_hidden(program: Program, command: str) -> bool:
+    """Return whether the command's exit status can be that of a later program."""
+    in_order = programs(command)
+    up_to_last = in_order[in_order.index(program) : -1]
+    return any(other.after not in ("&&", "") for other in up_to_last)

@@ -15,7 +15,8 @@ _CHECKING = r"""(?x)
     (?:\S+[ ]){0,2} (?:test|tests|lint|check|vet|clippy|typecheck|doc)(?:[ :]|$)
     | (?:pytest|jest|vitest|rspec|phpunit|mypy|pyright|tsc|golangci-lint|curl|go[ ](?:build|run))\b"""
 _FORMATTING = r"(?:black|isort|prettier|gofmt|rustfmt|ruff|eslint)\b(?:.*[ ](?:-w|--write|--fix|format)\b)"
-_STARTING = r"\b(?:sudo|(?:uv|poetry) run|bundle exec|npx|python[\d.]* -m)\b"
+_LAUNCHER = r"\b(?:sudo|(?:uv|poetry) run|bundle exec|npx|python[\d.]* -m)\b"
+# These make sense only on the occasion on which they were run.
 _ONE_OCCASION = r"\bkill (?:-\w+ )?\d|\bgit (?:stash|checkout|switch|restore|reset|rebase|merge)\b|/tmp/"
 _SETTINGS_FILE = r"""(?x) (?:^|/) (?:
     \.env[^/]* | \.[\w-]+rc(?:\.\w+)? | \.gitignore | \.tool-versions | go\.mod | requirements[^/]*\.txt | pom\.xml
@@ -29,17 +30,19 @@ def has_change(call: Entry, repair: Repair) -> bool:
 
 
 def lasting_steps(error: Entry, repair: Repair) -> list[Entry]:
-    """Return the steps that would mend the error again: commands, and edits of settings.
+    """Return the steps that would fix the error again: commands, and edits of settings.
 
-    An edit of the code mends it once. Beside such an edit a command counts only if the error asked for it.
+    An edit of the code fixes it once. Beside such an edit a command counts only if the error asked for it.
     """
     steps = [step for step in repair.steps if _changes_something(step)]
     commands = [step for step in steps if step.role == "command"]
     if any(re.search(_FORCING, command.text) for command in (*commands, repair.worked)):
         return []
-    if asked_for := [command for command in commands if _is_asked_for(command, error)]:
+    asked_for = [command for command in commands if _is_asked_for(command, error)]
+    if asked_for:
         steps = asked_for
-    if len({(step.file, step.text) for step in steps}) > _MAX_STEPS or not all(map(_can_be_repeated, steps)):
+    distinct_steps = {(step.file, step.text) for step in steps}
+    if len(distinct_steps) > _MAX_STEPS or not all(map(_can_be_repeated, steps)):
         return []
     return steps
 
@@ -63,7 +66,7 @@ def _words(command: Entry) -> set[str]:
     """Return the words of what a command does, with its variables and what starts it."""
     own = {word for program in command_kinds.signature(command.text) for word in program}
     variables = {word for word in words(command.text) if re.match(r"[A-Z_]+=", word)}
-    return own | variables | set(re.findall(_STARTING, command.text))
+    return own | variables | set(re.findall(_LAUNCHER, command.text))
 
 
 def _changes_something(step: Entry) -> bool:
@@ -71,12 +74,15 @@ def _changes_something(step: Entry) -> bool:
         return True
     for program in doing(step.text):
         line = " ".join(program.words)
-        if re.match(_FORMATTING, line) or not (re.match(_CHECKING, line) or re.match(command_kinds.BY_THE_WAY, line)):
+        if re.match(_FORMATTING, line):
+            return True
+        if not re.match(_CHECKING, line) and not re.match(command_kinds.BY_THE_WAY, line):
             return True
     return False
 
 
 def _is_asked_for(command: Entry, error: Entry) -> bool:
+    """Return whether the error's own text names the command, other than as an echo after `$ `."""
     lines = [" ".join(program.words) for program in doing(command.text) if len(program.words) > 1]
     return bool(lines) and all(re.search(rf"(?<!\$ ){re.escape(line)}", error.text) for line in lines)
 

@@ -1,4 +1,4 @@
-"""Keeping chosen files and folders in the index, as sources to search and cite. They stay on this machine."""
+"""`lore docs`: keeping chosen files and folders in the index, to search and cite. They stay on this machine."""
 
 import hashlib
 import os
@@ -26,16 +26,20 @@ from lore.history.indexing.forgotten import Forgotten
 from lore.history.semantic import prune
 
 FILE = "documents.json"
-_MOMENT_MS = 100
-_LOOK_SECONDS = 30  # in any case, for a folder that has come back or was replaced
+_POLL_MS = 100
+_RESCAN_SECONDS = 30  # also without a change, for a folder that has come back or was replaced
 
 
 class Chosen(msgspec.Struct, frozen=True):
+    """A file or a folder that the person added."""
+
     path: str
     folder: str  # the checkout that it is for
 
 
 class Standing(NamedTuple):
+    """What the index has of one file or folder that was added."""
+
     chosen: Chosen
     project: str
     documents: list[Thread]
@@ -43,60 +47,72 @@ class Standing(NamedTuple):
 
 
 class Survey(NamedTuple):
+    """The outcome of comparing the index with the files."""
+
     standings: list[Standing]
     changed: list[str]  # the files that were read or dropped just now
-    folders: set[Path]
+    folders: set[Path]  # in which a change can matter
 
 
 def chosen(ctx: Context) -> list[Chosen]:
+    path = ctx.root / FILE
     try:
-        return msgspec.json.decode(files.read_text(ctx.root / FILE) or "[]", type=list[Chosen])
+        return msgspec.json.decode(files.read_text(path) or "[]", type=list[Chosen])
     except msgspec.DecodeError as error:
-        raise BadFile(
-            f"{ctx.root / FILE} is damaged: {error}.", hint="Delete it, and add the documents again."
-        ) from None
+        raise BadFile(f"{path} is damaged: {error}.", hint="Delete it, and add the documents again.") from None
+
+
+def _save(ctx: Context, sources: list[Chosen]) -> None:
+    files.write(ctx.root / FILE, [msgspec.json.encode(sources)])
 
 
 def add(ctx: Context, paths: list[Path]) -> Survey:
-    """Each is for the repository that it is in, or else for this project."""
+    """Add files and folders, and index them. Each is for the repository that it is in, or else for this project."""
     gate.require(ctx.actor, Act.CONFIGURE, "add documents")
-    new = []
-    for path in (Path(os.path.realpath(each)) for each in paths):
-        if not path.exists() or not str(path).isprintable():
-            raise BadFile(f"There is no file or folder {path}.")
-        if path.is_file() and path.suffix and not path.name.lower().endswith(document_sections.SUFFIXES):
-            raise InvalidValue(
-                f"{path.name} is no document.", hint=f"lore reads {', '.join(document_sections.SUFFIXES)}."
-            )
-        top = project_id.locate(path if path.is_dir() else path.parent, ctx.env).top
-        document_sections.listing(path, top)  # a folder that is too large is refused before it is chosen
-        new.append(Chosen(str(path), str(top if (top / ".git").exists() else ctx.checkout.top)))
+    new = [_checked_source(ctx, Path(os.path.realpath(path))) for path in paths]
     with update_index.writing(ctx) as db:
-        every = {each.path: each for each in (*chosen(ctx), *new)}
-        files.write(ctx.root / FILE, [msgspec.json.encode(list(every.values()))])
-        survey = _update(ctx, db)
-    return survey._replace(standings=[each for each in survey.standings if each.chosen in new])
+        by_path = {source.path: source for source in (*chosen(ctx), *new)}
+        _save(ctx, list(by_path.values()))
+        scan = _update(ctx, db)
+    return scan._replace(standings=[status for status in scan.standings if status.chosen in new])
+
+
+def _checked_source(ctx: Context, path: Path) -> Chosen:
+    if not path.exists() or not str(path).isprintable():
+        raise BadFile(f"There is no file or folder {path}.")
+    if path.is_file() and path.suffix and not path.name.lower().endswith(document_sections.SUFFIXES):
+        suffixes = ", ".join(document_sections.SUFFIXES)
+        raise InvalidValue(f"{path.name} is no document.", hint=f"lore reads {suffixes}.")
+    folder = path if path.is_dir() else path.parent
+    top = project_id.locate(folder, ctx.env).top
+    document_sections.listing(path, top)  # a folder that is too large is refused before it is added
+    if not (top / ".git").exists():
+        top = ctx.checkout.top
+    return Chosen(str(path), str(top))
 
 
 def remove(ctx: Context, path: Path) -> Survey:
-    """From the index. The files stay."""
+    """Take a file or a folder out of the index. The files stay."""
     gate.require(ctx.actor, Act.CONFIGURE, "remove documents")
     name = os.path.realpath(path)
     with update_index.writing(ctx) as db:
-        every = chosen(ctx)
-        if (kept := [each for each in every if not is_under(each.path, name)]) == every:
-            above = next((each.path for each in every if is_under(name, each.path)), "")
-            hint = (
-                f"It is part of {above}. Remove that, or name it in a .gitignore."
-                if above
-                else "`lore docs list` shows them."
-            )
-            raise MatchNotFound(f"{name} was not added.", hint=hint)
-        files.write(ctx.root / FILE, [msgspec.json.encode(kept)])
+        sources = chosen(ctx)
+        kept = [source for source in sources if not is_under(source.path, name)]
+        if kept == sources:
+            raise MatchNotFound(f"{name} was not added.", hint=_hint_for_removing(name, sources))
+        _save(ctx, kept)
         return _update(ctx, db)
 
 
+def _hint_for_removing(name: str, sources: list[Chosen]) -> str:
+    for source in sources:
+        if is_under(name, source.path):
+            return f"It is part of {source.path}. Remove that, or name it in a .gitignore."
+    return "`lore docs list` shows them."
+
+
 def update(ctx: Context) -> Survey:
+    """Read the documents that have changed, and drop those that are gone."""
     if not (ctx.root / FILE).exists():
         return Survey([], [], set())
     with update_index.writing(ctx) as db:
@@ -104,82 +120,137 @@ def update(ctx: Context) -> Survey:
 
 
 def watch(ctx: Context) -> Iterator[list[str]]:
-    """Yields what changed, first once it is watching. Only folders that are not ignored are watched."""
+    """Keep the index up to date, and yield the files that changed, first once it is watching.
+
+    Only folders that are not ignored are watched.
+    """
     if not chosen(ctx):
         raise MatchNotFound("No documents were added.", hint="Run `lore docs add FOLDER` first.")
     watched: set[Path] | None = None
     changed: list[str] = []
     while True:
-        with ctx.for_one_step() as now:
-            survey = update(now)
-        changed += survey.changed
-        if survey.folders != watched:
-            watched, changes = survey.folders, _changes([*survey.folders, ctx.root / FILE])
+        with ctx.for_one_step() as step_ctx:
+            scan = update(step_ctx)
+        changed += scan.changed
+        if scan.folders != watched:
+            watched = scan.folders
+            changes = _changes([*watched, ctx.root / FILE])
             next(changes)  # then it looks once more, or a change from just before it began would be missed
             continue
         yield changed
-        changed, due = [], time.monotonic() + _LOOK_SECONDS
-        while not next(changes) and time.monotonic() < due:
+        changed = []
+        rescan_at = time.monotonic() + _RESCAN_SECONDS
+        while not next(changes) and time.monotonic() < rescan_at:
             pass
 
 
 def _changes(paths: list[Path]) -> Iterator[object]:
-    """Something true for each burst of changes, and something false for each quiet moment."""
+    """Yield something true for each burst of changes, and something false for each quiet moment."""
     import watchfiles
 
-    with suppress(FileNotFoundError):  # a folder went before it could be watched, which the next look will see
-        moment = _MOMENT_MS
+    with suppress(FileNotFoundError):  # a folder went before it could be watched, which the next scan will see
         yield from watchfiles.watch(
-            *paths, watch_filter=None, recursive=False, debounce=2 * moment, rust_timeout=moment, yield_on_timeout=True
+            *paths,
+            watch_filter=None,
+            recursive=False,
+            debounce=2 * _POLL_MS,
+            rust_timeout=_POLL_MS,
+            yield_on_timeout=True,
         )
     while True:
-        time.sleep(_MOMENT_MS / 1000)
+        time.sleep(_POLL_MS / 1000)
         yield True
 
 
 def _update(ctx: Context, db: sqlite3.Connection) -> Survey:
-    indexed = {each.session: each for each in threads.documents(db)}
-    survey, seen, policy = Survey([], [], set()), set(), update_index.policy(ctx)
-    cleaner = Cleaner(Forgotten(ctx.root).without_secrets)
-    due = policy.cutoff and policy.cutoff + DAY // 2
+    scanner = _Scanner(ctx, db)
     with batches(db) as batch:
-        for each in chosen(ctx):
-            checkout = project_id.remembered(ctx.root, Path(each.folder), ctx.env)
-            survey.standings.append(standing := Standing(each, checkout.project, [], []))
-            top = checkout.top if is_under(each.path, str(checkout.top)) else Path(each.path).parent
-            try:
-                listing = document_sections.listing(Path(each.path), top)
-            except LoreError as error:
-                listing = document_sections.Listing([Path(name) for name in indexed if is_under(name, each.path)], [])
-                standing.problems.append(error.message)
-            survey.folders.update(listing.folders)
-            if not os.path.exists(each.path):
-                standing.problems.append("It is gone.")
-            for path in sorted(listing.files):
-                stamp = " ".join(map(str, files.stamp(str(path)) or ()))
-                thread = Thread(
-                    DOCUMENT, str(path), "", checkout.project, str(checkout.folder), str(path.parent), origin=stamp
-                )
-                if thread.session in seen or policy.excludes(thread._replace(cwd=thread.session)):
-                    continue
-                seen.add(thread.session)
-                known = indexed.pop(thread.session, None)
-                if not known or (known.origin, known.project) != (stamp, thread.project) or known.first_at < due:
-                    threads.delete(db, [known.id] if known else [])
-                    # What is older than the retention period is hidden, so such a file counts as changed now.
-                    at = _changed_at(path)
-                    thread = thread._replace(first_at=at if at > due else ctx.clock())
-                    name = path.relative_to(top).as_posix()
-                    had, known = known, _read(batch, cleaner, thread, name, standing.problems)
-                    if had or known:
-                        survey.changed.append(thread.session)
-                if known:
-                    standing.documents.append(known)
-        threads.delete(db, [each.id for each in indexed.values()])
-    survey.changed.extend(indexed)
-    if survey.changed:
+        statuses = [scanner.scan(batch, source) for source in chosen(ctx)]
+        threads.delete(db, [thread.id for thread in scanner.unseen.values()])
+    changed = [*scanner.changed, *scanner.unseen]
+    if changed:
         prune.conversations(ctx)
-    return survey
+    return Survey(statuses, changed, scanner.folders)
+
+
+class _Scanner:
+    """One pass over the files and folders that were added."""
+
+    def __init__(self, ctx: Context, db: sqlite3.Connection) -> None:
+        self._ctx = ctx
+        self.unseen = {thread.session: thread for thread in threads.documents(db)}  # of what is indexed, by path
+        self.changed: list[str] = []
+        self.folders: set[Path] = set()
+        self._seen: set[str] = set()
+        self._policy = update_index.policy(ctx)
+        self._cleaner = Cleaner(Forgotten(ctx.root).without_secrets)
+        # What is older than the retention period is hidden, so a file that is nearly so old counts as changed now.
+        self._renew_before = self._policy.cutoff + DAY // 2 if self._policy.cutoff else 0
+
+    def scan(self, batch: Batch, source: Chosen) -> Standing:
+        """Bring the documents of one file or folder up to date."""
+        checkout = project_id.remembered(self._ctx.root, Path(source.folder), self._ctx.env)
+        status = Standing(source, checkout.project, [], [])
+        top = checkout.top if is_under(source.path, str(checkout.top)) else Path(source.path).parent
+        for path in self._list_files(source, top, status.problems):
+            thread = _new_thread(path, checkout)
+            if thread.session in self._seen or self._policy.excludes(thread._replace(cwd=thread.session)):
+                continue
+            self._seen.add(thread.session)
+            stored = self.unseen.pop(thread.session, None)
+            if not stored or self._is_outdated(stored, thread):
+                name = path.relative_to(top).as_posix()
+                stored = self._replace(batch, stored, thread, name, status.problems)
+            if stored:
+                status.documents.append(stored)
+        return status
+
+    def _list_files(self, source: Chosen, top: Path, problems: list[str]) -> list[Path]:
+        try:
+            paths, folders = document_sections.listing(Path(source.path), top)
+            self.folders.update(folders)
+        except LoreError as error:
+            paths = [Path(name) for name in self.unseen if is_under(name, source.path)]
+            problems.append(error.message)
+        if not os.path.exists(source.path):
+            problems.append("It is gone.")
+        return sorted(paths)
+
+    def _is_outdated(self, stored: Thread, current: Thread) -> bool:
+        has_changed = stored.origin != current.origin or stored.project != current.project
+        return has_changed or stored.first_at < self._renew_before
+
+    def _replace(
+        self, batch: Batch, stored: Thread | None, thread: Thread, name: str, problems: list[str]
+    ) -> Thread | None:
+        """Read a document in the place of what is stored of it. Return its thread, if it has any text."""
+        if stored:
+            threads.delete(batch.db, [stored.id])
+        changed_at = _changed_at(Path(thread.session))
+        if changed_at <= self._renew_before:
+            changed_at = self._ctx.clock()
+        new = self._read(batch, thread._replace(first_at=changed_at), name, problems)
+        if stored or new:
+            self.changed.append(thread.session)
+        return new
+
+    def _read(self, batch: Batch, thread: Thread, name: str, problems: list[str]) -> Thread | None:
+        try:
+            entries = _entries(thread, name, self._cleaner)
+        except (LoreError, OSError) as error:
+            reason = getattr(error, "message", None) or getattr(error, "strerror", error)
+            problems.append(f"{name}: {reason}")
+            return None
+        thread = batch.add(thread, entries)
+        if batch.size >= FULL:
+            batch.commit()
+        return thread if thread.id else None
+
+
+def _new_thread(path: Path, checkout: project_id.Checkout) -> Thread:
+    """Return a document's thread, whose session is the file's path and whose origin is the file's stamp."""
+    stamp = " ".join(map(str, files.stamp(str(path)) or ()))
+    return Thread(DOCUMENT, str(path), "", checkout.project, str(checkout.folder), str(path.parent), origin=stamp)
 
 
 def _changed_at(path: Path) -> int:
@@ -188,18 +259,12 @@ def _changed_at(path: Path) -> int:
     return 0
 
 
-def _read(batch: Batch, cleaner: Cleaner, thread: Thread, name: str, problems: list[str]) -> Thread | None:
-    path, found = Path(thread.session), list[Entry]()
-    try:
-        for section in document_sections.sections(path):
-            for text in filter(None, cleaner.pieces("summary", section.text)):
-                place = f"{DOCUMENT} {path} {thread.origin} {len(found)}"
-                key = int.from_bytes(hashlib.blake2b(place.encode(), digest_size=8).digest(), signed=True)
-                found.append(Entry("summary", text, f"{name}:{section.line}", at=thread.first_at, key=key))
-    except (LoreError, OSError) as error:
-        problems.append(f"{name}: {getattr(error, 'message', None) or getattr(error, 'strerror', error)}")
-        return None
-    thread = batch.add(thread, found)
-    if batch.size >= FULL:
-        batch.commit()
-    return thread if thread.id else None
+def _entries(thread: Thread, name: str, cleaner: Cleaner) -> list[Entry]:
+    path = Path(thread.session)
+    entries: list[Entry] = []
+    for section in document_sections.sections(path):
+        for text in filter(None, cleaner.pieces("summary", section.text)):
+            place = f"{DOCUMENT} {path} {thread.origin} {len(entries)}"
+            key = int.from_bytes(hashlib.blake2b(place.encode(), digest_size=8).digest(), signed=True)
+            entries.append(Entry("summary", text, f"{name}:{section.line}", at=thread.first_at, key=key))
+    return entries

@@ -18,50 +18,62 @@ _ROW_SIZE = 1 << 16  # a guess at a conversation in a database, for showing prog
 
 
 class Transcript(NamedTuple):
+    """A conversation as an agent keeps it: a file, or rows in a database."""
+
     reader: type[Reader]
-    source: str
+    source: str  # the same for every form of one transcript
     path: str
     inode: int = 0
     size: int = 0
     modified: int = 0  # in nanoseconds
-    changed: int = 0
+    changed: int = 0  # the file's ctime, or whatever shows a change in a database
     problem: str = ""
 
     @property
     def stamp(self) -> str:
+        """A value that changes whenever the transcript does."""
         return f"{self.inode} {self.size} {self.modified} {self.changed}"
 
     def grew_from(self, stamp: str) -> bool:
+        """Return whether this is the file that had that stamp, only longer."""
         inode, size, *_ = [*stamp.split(), "", ""]
         return inode == str(self.inode) and self.size > int(size)
 
 
 def transcripts(settings: Settings, env: Mapping[str, str]) -> dict[str, Transcript]:
-    """By source. Of one that is there in several forms, the likeliest to be whole."""
-    found: dict[str, Transcript] = {}
+    """Return every agent's transcripts by source. Of one that is there in several forms, the likeliest to be whole."""
+    by_source: dict[str, Transcript] = {}
     for reader in READERS:
         for folder in reader.folders(settings, env):
-            for each in (
-                _rows(reader, str(folder)) if issubclass(reader, DatabaseReader) else _walk(reader, str(folder))
-            ):
-                if each.source not in found or _preference(each) > _preference(found[each.source]):
-                    found[each.source] = each
-    return found
+            for transcript in _in_folder(reader, str(folder)):
+                source = transcript.source
+                if source not in by_source or _preference(transcript) > _preference(by_source[source]):
+                    by_source[source] = transcript
+    return by_source
 
 
 def reader_of(engine: str) -> type[Reader]:
     return next((reader for reader in READERS if reader.engine == engine), Generic)
 
 
-def _preference(each: Transcript) -> tuple[bool, bool, int]:
-    return bool(each.size) and not each.problem, each.path.endswith(".jsonl"), each.size
+def _preference(transcript: Transcript) -> tuple[bool, bool, int]:
+    is_usable = bool(transcript.size) and not transcript.problem
+    return is_usable, transcript.path.endswith(".jsonl"), transcript.size
 
 
-def _rows(reader: type[DatabaseReader], database: str) -> Iterator[Transcript]:
+def _in_folder(reader: type[Reader], folder: str) -> Iterator[Transcript]:
+    if issubclass(reader, DatabaseReader):
+        return _in_database(reader, folder)
+    return _walk(reader, folder)
+
+
+def _in_database(reader: type[DatabaseReader], database: str) -> Iterator[Transcript]:
     try:
-        for name, modified, mark in reader.conversations(database):
+        for name, modified, version in reader.conversations(database):
             path = os.path.join(database, name)
-            yield Transcript(reader, storable(path), path, size=_ROW_SIZE, modified=modified * 1_000_000, changed=mark)
+            yield Transcript(
+                reader, storable(path), path, size=_ROW_SIZE, modified=modified * 1_000_000, changed=version
+            )
     except FileNotFoundError:
         return
     except OSError as error:
@@ -78,7 +90,8 @@ def _walk(reader: type[Reader], folder: str, depth: int = _MAX_DEPTH) -> Iterato
         yield Transcript(reader, storable(folder), folder, problem=unreadable(error))
         return
     for child in children:
-        if (source := reader.source(child.path, child.name)) is None:
+        source = reader.source(child.path, child.name)
+        if source is None:
             continue
         try:
             if not child.is_dir():
@@ -90,17 +103,22 @@ def _walk(reader: type[Reader], folder: str, depth: int = _MAX_DEPTH) -> Iterato
 
 
 def _file(reader: type[Reader], source: str, child: os.DirEntry[str]) -> Transcript:
-    facts = child.stat()
-    is_transcript = child.name.endswith(reader.endings) and child.is_file()
-    problem = "" if is_transcript else f"It is not a {' or '.join(reader.endings)} file."
+    stat = child.stat()
+    problem = ""
+    if not child.name.endswith(reader.endings) or not child.is_file():
+        problem = f"It is not a {' or '.join(reader.endings)} file."
     return Transcript(
-        reader, source, child.path, facts.st_ino, facts.st_size, facts.st_mtime_ns, facts.st_ctime_ns, problem
+        reader, source, child.path, stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns, problem
     )
 
 
 def unreadable(error: Exception) -> str:
-    return f"It cannot be read: {getattr(error, 'strerror', None) or error}."
+    reason = getattr(error, "strerror", None) or error
+    return f"It cannot be read: {reason}."
 
 
 def storable(path: str) -> str:
-    return path if path.isascii() else path.encode(errors="backslashreplace").decode()
+    """Return a path with escapes for whatever in it is not valid Unicode, which SQLite would refuse."""
+    if path.isascii():
+        return path
+    return path.encode(errors="backslashreplace").decode()

@@ -10,17 +10,24 @@ from lore.core.store.erased_and_forgotten import Blanked, KeptOut
 
 
 class Forgotten(KeptOut):
-    def covers(self, thread: Thread) -> bool:
-        return thread.conversation in self.conversations or any(
-            self._began_by(thread, at) and project.holds(thread) for project, at in self.projects
-        )
+    """The record of what was forgotten or erased, applied to threads and entries."""
 
-    def _began_by(self, thread: Thread, at: int) -> bool:
-        if thread.first_at > at:
+    def covers(self, thread: Thread) -> bool:
+        """Return whether a thread was forgotten, by itself or with its project."""
+        if thread.conversation in self.conversations:
+            return True
+        return any(self._began_by(thread, at) and project.holds(thread) for project, at in self.projects)
+
+    def _began_by(self, thread: Thread, forgotten_at: int) -> bool:
+        """Return whether a thread had begun when a project was forgotten, also if the clock was ahead then."""
+        if thread.first_at > forgotten_at:
             return False
-        return thread.first_at <= self.true_times.get(at, at) or is_ahead(thread.first_at, int(time.time() * 1000))
+        true_time = self.true_times.get(forgotten_at, forgotten_at)
+        now = int(time.time() * 1000)
+        return thread.first_at <= true_time or is_ahead(thread.first_at, now)
 
     def without_secrets(self, text: str) -> str:
+        """Return a text with each erased secret blanked."""
         return self.secrets.blank(text)
 
     def is_unblanked(self, thread: Thread, entry: Entry) -> bool:
@@ -35,4 +42,5 @@ class Forgotten(KeptOut):
 
 
 def as_blanked(thread: Thread, entry: Entry) -> Blanked:
+    """Return what identifies an entry and its text in the record of blanked entries."""
     return Blanked(thread.engine, entry.at, entry.role, digest(entry.text, entry.file))

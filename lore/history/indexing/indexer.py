@@ -1,4 +1,4 @@
-"""Bringing the index up to date. Entries and the bookmark behind them commit together, so a kill loses nothing."""
+"""Reading transcripts into the index. Entries and the bookmark behind them commit together, so a kill loses nothing."""
 
 import json
 import os
@@ -26,13 +26,18 @@ from lore.history.indexing.what_is_indexed import Policy
 if TYPE_CHECKING:
     from lore.history.indexing.reader_process import Ahead
 
-_BULK = 1 << 20  # bytes, from which the faster decoder repays its import
-_AHEAD = 16 << 20  # and from which a second process repays its start
-_UNKNOWN = "It holds no record of a form that lore knows."
-_MAX_NAME = 200
+_BULK_BYTES = 1 << 20  # from which the faster decoder repays its import
+_READ_AHEAD_BYTES = 16 << 20  # from which a second process repays its start
+_UNKNOWN_FORMAT = "It holds no record of a form that lore knows."
+_MAX_NAME_CHARS = 200
+_MAX_FOLDER_CHARS = 2000
+
+_KeepGoing = Callable[[int], bool]  # is told how many bytes of a transcript were read, and says whether there is time
 
 
 class Indexer:
+    """One run over the transcripts that have changed, or are to be read again."""
+
     def __init__(
         self, batch: Batch, policy: Policy, forgotten: Forgotten, locate: Callable[[Path], project_id.Checkout]
     ) -> None:
@@ -43,240 +48,318 @@ class Indexer:
         self._cleaner = Cleaner(forgotten.without_secrets)
         self._locate = locate
         self._checkouts: dict[str, project_id.Checkout] = {}
-        self._bulk = False
-        self._ahead: Ahead | None = None
+        self._is_bulk = False
+        self._read_ahead: Ahead | None = None
         self.files = 0
         self.skipped = 0
 
     def run(self, changed: list[Transcript], deadline: float, progress: Progress) -> bool:
-        """False if time ran out first."""
-        marks = self._bookmarks(changed)
-        sizes = {each.source: abs(each.size - marks[each.source].offset) for each in changed}
-        done, total = 0, sum(sizes.values())
-        self._bulk = total > _BULK
-        changed = sorted(changed, key=lambda each: _turn(each, marks[each.source]))
-        with self._reading_ahead([each for each in changed if not marks[each.source].path], deadline) as self._ahead:
+        """Read what is new in these transcripts. Return False if time ran out first."""
+        bookmark_of = self._bookmarks_by_source(changed)
+        unread_bytes = {
+            transcript.source: abs(transcript.size - bookmark_of[transcript.source].offset) for transcript in changed
+        }
+        done = 0
+        total = sum(unread_bytes.values())
+        self._is_bulk = total > _BULK_BYTES
+        changed = sorted(changed, key=lambda transcript: _reading_order(transcript, bookmark_of[transcript.source]))
+        new = _never_read(changed, bookmark_of)
+        with self._reading_ahead(new, deadline) as self._read_ahead:
             for transcript in changed:
+                size = unread_bytes[transcript.source]
 
-                def goes_on(read: int, done: int = done, size: int = sizes[transcript.source]) -> bool:
-                    progress(done + min(read, size), total)
+                def keep_going(bytes_read: int, done: int = done, size: int = size) -> bool:
+                    progress(done + min(bytes_read, size), total)
                     return time.monotonic() < deadline
 
-                if not goes_on(0) or not self._update(transcript, marks[transcript.source], goes_on):
+                if not keep_going(0) or not self._update(transcript, bookmark_of[transcript.source], keep_going):
                     return False
-                done += sizes[transcript.source]
+                done += size
         return True
 
-    def reread(self, on_disk: Mapping[str, Transcript], deadline: float, progress: Progress, largest: float) -> bool:
-        """Bring the outdated threads up to date, each at once. False if time ran out, or a file is over `largest`."""
-        due = bookmarks.due_for_rereading(self._db)
-        sizes = {source: on_disk[source].size if source in on_disk else 0 for source in due}
-        done, total = 0, sum(sizes.values())
-        self._bulk = self._bulk or min(total, largest) > _BULK
-        for source in due:
-            if time.monotonic() >= deadline or sizes[source] > largest:
-                return False
-            progress(done, total)
-            self._reread(on_disk.get(source), bookmarks.get(self._db, source))
-            done += sizes[source]
-        return True
-
-    def _reread(self, transcript: Transcript | None, mark: Bookmark) -> None:
-        thread = threads.get(self._db, mark.thread)
-        checked = json.loads(mark.state) | {bookmarks.CHECKED_BY: bookmarks.READERS_VERSION}
-        read = mark._replace(state=json.dumps(checked))
-        if thread is None:  # it was forgotten, or has expired
-            bookmarks.save(self._db, read)
-            return
-        stored = list(entries.of_thread(self._db, thread.id))
-        revised = reread.reattributed(stored, find_transcripts.reader_of(thread.engine).split_prompt, self._cleaner)
-        strides: list[Stride] = []
-        if transcript and not transcript.problem and not self._policy.excludes(thread):
-            with suppress(OSError):  # it is read once it changes
-                strides, is_whole = self._read_whole(transcript, mark)
-        if transcript and any(stride.found for stride in strides):
-            found = self._own(thread, [entry for stride in strides for entry in stride.found])
-            revised = reread.merged(stored if is_whole else revised, found, is_whole=is_whole)
-            read = _advanced(
-                Bookmark(mark.source, find_transcripts.storable(transcript.path)), transcript, strides[-1], thread
-            )
-        if revised != stored:
-            thread = self._batch.replace(thread, stored, revised)
-        self._batch.rewind(thread, [period for stride in strides for period in stride.rewinds])
-        bookmarks.save(self._db, read._replace(thread=thread.id))
-        if self._batch.size >= FULL:
-            self._batch.commit()
-
-    def _read_whole(self, transcript: Transcript, mark: Bookmark) -> tuple[list[Stride], bool]:
-        """Return all of a transcript's strides, and whether they cover all that was read of it before."""
-        with transcript.reader.records(transcript.path) as source:
-            is_unchanged = source.resume(mark.offset, mark.checksum, None)
-        with transcript.reader.records(transcript.path) as source:
-            strides = list(self._strides(transcript, source, "{}"))
-        self.files += 1
-        last = strides[-1]
-        has_gaps = bookmarks.LEFT_OUT in json.loads(last.state) or last.skipped > mark.skipped
-        return strides, is_unchanged and not has_gaps
-
-    def _own(self, thread: Thread, found: list[Entry]) -> list[Entry]:
-        """Return those entries of a transcript that are not another thread's, forgotten, or expired."""
-        holders = entries.holders(self._db, [entry.key for entry in found])
-        own = {
-            entry.key: entry
-            for entry in found
-            if entry.at >= thread.first_at and holders.get(entry.key, thread.id) == thread.id
-        }
-        return self._storable(thread, list(own.values()))
+    def _bookmarks_by_source(self, changed: list[Transcript]) -> dict[str, Bookmark]:
+        """Return each transcript's bookmark. A file that was moved takes its bookmark along."""
+        bookmark_of = {transcript.source: bookmarks.get(self._db, transcript.source) for transcript in changed}
+        new = _never_read(changed, bookmark_of)
+        if not new:
+            return bookmark_of
+        gone_by_name = {os.path.basename(bookmark.path): bookmark for bookmark in bookmarks.gone(self._db)}
+        for transcript in new:
+            former = gone_by_name.pop(os.path.basename(transcript.path), None)
+            if former is None:
+                continue
+            with suppress(OSError), transcript.reader.records(transcript.path) as lines:
+                if lines.resume(former.offset, former.checksum, None):
+                    bookmark_of[transcript.source] = bookmarks.rename(self._db, former, transcript.source)
+        return bookmark_of
 
     def _reading_ahead(self, new: list[Transcript], deadline: float) -> "AbstractContextManager[Ahead | None]":
-        new = [each for each in new if not each.problem]
-        if sum(each.size for each in new) < _AHEAD or deadline - time.monotonic() < 1 or os.cpu_count() == 1:
+        """Have a second process parse these transcripts, if that is worth it."""
+        size = sum(transcript.size for transcript in new)
+        if size < _READ_AHEAD_BYTES or deadline - time.monotonic() < 1 or os.cpu_count() == 1:
             return nullcontext()
         from lore.history.indexing import reader_process
 
         return reader_process.started(new, self._cleaner, self._policy)
 
-    def _bookmarks(self, changed: list[Transcript]) -> dict[str, Bookmark]:
-        """A file that was moved takes its bookmark along."""
-        marks = {each.source: bookmarks.get(self._db, each.source) for each in changed}
-        new = [each for each in changed if not marks[each.source].path and not each.problem]
-        gone = {os.path.basename(mark.path): mark for mark in bookmarks.gone(self._db)} if new else {}
-        for each in new:
-            if mark := gone.pop(os.path.basename(each.path), None):
-                with suppress(OSError), each.reader.records(each.path) as source:
-                    if source.resume(mark.offset, mark.checksum, None):
-                        marks[each.source] = bookmarks.rename(self._db, mark, each.source)
-        return marks
-
-    def _update(self, transcript: Transcript, mark: Bookmark, goes_on: Callable[[int], bool]) -> bool:
+    def _update(self, transcript: Transcript, bookmark: Bookmark, keep_going: _KeepGoing) -> bool:
+        """Read what is new in one transcript, or record why it cannot be read. Return False if time ran out first."""
         if transcript.problem:
-            self._leave(transcript, transcript.stamp, transcript.problem)
+            self._record_problem(transcript, transcript.stamp, transcript.problem)
             return True
         self.files += 1
-        afresh = Bookmark(mark.source, find_transcripts.storable(transcript.path))
-        if self._ahead and self._ahead.has(transcript):
+        if self._read_ahead and self._read_ahead.has(transcript):
             with suppress(EOFError):  # it could not be read there; reading it here tells why
-                return self._read(transcript, self._ahead.strides(), afresh, goes_on)
-            mark = bookmarks.get(self._db, mark.source)
+                chunks = self._read_ahead.strides()
+                return self._store_chunks(transcript, chunks, _at_start(transcript), keep_going)
+            bookmark = bookmarks.get(self._db, bookmark.source)
         try:
-            with transcript.reader.records(transcript.path) as source:
-                if source.resume(mark.offset, mark.checksum, mark.edges if transcript.grew_from(mark.stamp) else None):
-                    strides = self._strides(transcript, source, mark.state)
-                    return self._read(transcript, strides, mark._replace(path=afresh.path), goes_on)
-            if mark.is_outdated and threads.get(self._db, mark.thread):
-                # It may have been shortened, so `reread` adds to what is stored instead of replacing it.
-                state = json.dumps(_unchecked(mark.state))
-                bookmarks.save(self._db, mark._replace(path=afresh.path, stamp=transcript.stamp, state=state))
-                return True
-            with transcript.reader.records(transcript.path) as source:
-                return self._read(
-                    transcript, self._strides(transcript, source, afresh.state), afresh, goes_on, mark.thread
-                )
+            return self._read_file(transcript, bookmark, keep_going)
         except OSError as error:
             # Bad contents stay bad, but what the system refused may work next time.
             stamp = bookmarks.UNFINISHED if error.errno else transcript.stamp
-            self._leave(transcript, stamp, find_transcripts.unreadable(error))
+            self._record_problem(transcript, stamp, find_transcripts.unreadable(error))
             return True
 
-    def _strides(self, transcript: Transcript, source: Lines, state: str) -> Iterator[Stride]:
-        decode = transcript_lines.bulk_decoder(transcript.reader.keys) if self._bulk else transcript_lines.decode
-        return Intake(transcript, state, decode, self._cleaner, self._policy).strides(source)
+    def _read_file(self, transcript: Transcript, bookmark: Bookmark, keep_going: _KeepGoing) -> bool:
+        """Read on from the bookmark, or from the start if the file was rewritten."""
+        start = _at_start(transcript)
+        bookmark = bookmark._replace(path=start.path)
+        # Of a file that only grew, it is enough to compare the edges of what was read.
+        edges = bookmark.edges if transcript.grew_from(bookmark.stamp) else None
+        with transcript.reader.records(transcript.path) as lines:
+            if lines.resume(bookmark.offset, bookmark.checksum, edges):
+                chunks = self._parse(transcript, lines, bookmark.state)
+                return self._store_chunks(transcript, chunks, bookmark, keep_going)
+        if bookmark.is_outdated and threads.get(self._db, bookmark.thread):
+            # It may have been shortened, so `reread` adds to what is stored instead of replacing it.
+            state = json.dumps(_unchecked(bookmark.state))
+            bookmarks.save(self._db, bookmark._replace(stamp=transcript.stamp, state=state))
+            return True
+        with transcript.reader.records(transcript.path) as lines:
+            chunks = self._parse(transcript, lines, start.state)
+            return self._store_chunks(transcript, chunks, start, keep_going, replaced_id=bookmark.thread)
 
-    def _read(
+    def _parse(self, transcript: Transcript, lines: Lines, state: str) -> Iterator[Stride]:
+        decode = transcript_lines.bulk_decoder(transcript.reader.keys) if self._is_bulk else transcript_lines.decode
+        return Intake(transcript, state, decode, self._cleaner, self._policy).strides(lines)
+
+    def _store_chunks(
         self,
         transcript: Transcript,
-        strides: Iterator[Stride],
+        chunks: Iterator[Stride],
         start: Bookmark,
-        goes_on: Callable[[int], bool],
-        replaces: int = 0,
+        keep_going: _KeepGoing,
+        replaced_id: int = 0,
     ) -> bool:
-        thread, former = threads.get(self._db, start.thread), threads.get(self._db, replaces)
+        """Store the chunks that follow `start`, each with its bookmark. Return False if time ran out first.
+
+        `replaced_id` is the thread that holds what the transcript said before it was rewritten.
+        """
+        thread = threads.get(self._db, start.thread)
+        if thread and self._policy.excludes(thread):
+            self._record_problem(transcript, transcript.stamp, bookmarks.EXCLUDED)
+            return True
+        former = threads.get(self._db, replaced_id)
         # Reading a conversation again does not make it sync.
         syncs = self._policy.syncs and (not former or threads.syncs(self._db, former.id))
         skipped_before = self.skipped
-        for stride in () if thread and self._policy.excludes(thread) else strides:
-            state = json.loads(stride.state)
-            thread = thread or self._describe(transcript, state, former)
+        for chunk in chunks:
+            state = json.loads(chunk.state)
+            thread = thread or self._new_thread(transcript, state, former)
             if thread and self._policy.excludes(thread):
-                if self._policy.excludes_project(thread.project):
-                    indexed_projects.note_left_out(self._db, thread.project, thread.folder)
+                self._record_excluded(transcript, thread)
                 break
-            if thread and stride.found:
-                threads.delete(self._db, [replaces] if replaces else [])
-                thread, replaces = self._store(thread, stride.found, state["began"], syncs=syncs), 0
+            if thread and chunk.found:
+                if replaced_id:
+                    threads.delete(self._db, [replaced_id])
+                    replaced_id = 0
+                thread = self._store(thread, chunk.found, state["began"], syncs=syncs)
             if thread:
-                self._batch.rewind(thread, stride.rewinds)
-            mark = _advanced(start, transcript, stride, thread)
-            if replaces:
+                self._batch.rewind(thread, chunk.rewinds)
+            bookmark = _advanced(start, transcript, chunk, thread)
+            if replaced_id:
                 # Until the new file has something to take its place, the old text stays.
-                mark = mark._replace(thread=replaces, checksum=bookmarks.NO_MATCH, edges=bookmarks.NO_MATCH)
-            bookmarks.save(self._db, mark)
-            self.skipped = skipped_before + stride.skipped
-            if self._batch.size >= FULL:
-                self._batch.commit()
-            if stride.ended or not goes_on(stride.offset - start.offset):
-                return stride.ended
-        self._leave(transcript, transcript.stamp, bookmarks.EXCLUDED)
+                bookmark = bookmark._replace(thread=replaced_id, checksum=bookmarks.NO_MATCH, edges=bookmarks.NO_MATCH)
+            bookmarks.save(self._db, bookmark)
+            self.skipped = skipped_before + chunk.skipped
+            self._commit_if_full()
+            if not chunk.ended and not keep_going(chunk.offset - start.offset):
+                return False
         return True
 
-    def _leave(self, transcript: Transcript, stamp: str, problem: str) -> None:
-        mark = bookmarks.get(self._db, transcript.source)
-        bookmarks.save(
-            self._db, mark._replace(path=find_transcripts.storable(transcript.path), stamp=stamp, problem=problem)
-        )
+    def _record_excluded(self, transcript: Transcript, thread: Thread) -> None:
+        if self._policy.excludes_project(thread.project):
+            indexed_projects.note_left_out(self._db, thread.project, thread.folder)
+        self._record_problem(transcript, transcript.stamp, bookmarks.EXCLUDED)
 
-    def _store(self, thread: Thread, found: list[Entry], began: int, *, syncs: bool) -> Thread:
-        if self._forgotten.covers(thread._replace(first_at=began)):
-            keys = {each.key for each in found}
+    def _record_problem(self, transcript: Transcript, stamp: str, problem: str) -> None:
+        """Record why a transcript is not read on. Its bookmark keeps its place."""
+        bookmark = bookmarks.get(self._db, transcript.source)
+        path = find_transcripts.storable(transcript.path)
+        bookmarks.save(self._db, bookmark._replace(path=path, stamp=stamp, problem=problem))
+
+    def _commit_if_full(self) -> None:
+        if self._batch.size >= FULL:
+            self._batch.commit()
+
+    def _store(self, thread: Thread, parsed: list[Entry], began_at: int, *, syncs: bool) -> Thread:
+        """Add entries to a thread. Of a thread that was forgotten, record their keys instead."""
+        if self._forgotten.covers(thread._replace(first_at=began_at)):
+            keys = {entry.key for entry in parsed}
             entries.ban(self._db, keys - entries.holders(self._db, keys).keys())
             return thread
-        return self._batch.add(thread, self._storable(thread, found), syncs=syncs)
+        return self._batch.add(thread, self._storable(thread, parsed), syncs=syncs)
 
-    def _storable(self, thread: Thread, found: list[Entry]) -> list[Entry]:
-        shortened = self._with_short_paths(thread, found)
+    def _storable(self, thread: Thread, parsed: list[Entry]) -> list[Entry]:
+        shortened = self._with_relative_paths(thread, parsed)
         return [entry for entry in shortened if not self._forgotten.is_unblanked(thread, entry)]
 
-    def _with_short_paths(self, thread: Thread, found: list[Entry]) -> list[Entry]:
-        if not any(each.file for each in found):
-            return found
-        top = f"{self._checkout(thread.cwd).top}{os.sep}" if thread.cwd else ""
-        return [each._replace(file=_relative(each.file, thread.cwd, top)) if each.file else each for each in found]
+    def _with_relative_paths(self, thread: Thread, parsed: list[Entry]) -> list[Entry]:
+        if not any(entry.file for entry in parsed):
+            return parsed
+        top = ""
+        if thread.cwd:
+            top = f"{self._checkout(thread.cwd).top}{os.sep}"
+        return [
+            entry._replace(file=_relative(entry.file, thread.cwd, top)) if entry.file else entry for entry in parsed
+        ]
 
-    def _describe(self, transcript: Transcript, state: Mapping[str, Any], former: Thread | None) -> Thread | None:
+    def _new_thread(self, transcript: Transcript, state: Mapping[str, Any], former: Thread | None) -> Thread | None:
+        """Return the thread that a reader's state describes, or None if the conversation has not begun."""
         if "began" not in state:
             return None
-        cwd, project, folder = _absolute(state.get("cwd", "")), "unknown", ""
+        cwd = _absolute(state.get("cwd", ""))
+        project = "unknown"
+        folder = ""
         if cwd:
             checkout = self._checkout(cwd)
-            project, folder = checkout.project, _absolute(str(checkout.folder))
+            project = checkout.project
+            folder = _absolute(str(checkout.folder))
         if not os.path.isdir(cwd):  # a worktree that has since been removed
             project = state.get("project") or project
-        names = (state.get(each, "") for each in ("session", "subagent", "continues"))
-        session, subagent, continues = (clean(each)[:_MAX_NAME] for each in names)
-        engine = clean(state.get("engine", transcript.reader.engine))[:_MAX_NAME]
-        return Thread(engine, session, subagent, project, folder, cwd, "", former.origin if former else "", continues)
+        return Thread(
+            engine=_clean_name(state.get("engine", transcript.reader.engine)),
+            session=_clean_name(state.get("session", "")),
+            subagent=_clean_name(state.get("subagent", "")),
+            project=project,
+            folder=folder,
+            cwd=cwd,
+            origin=former.origin if former else "",
+            continues=_clean_name(state.get("continues", "")),
+        )
 
     def _checkout(self, cwd: str) -> project_id.Checkout:
         if cwd not in self._checkouts:
             self._checkouts[cwd] = self._locate(Path(cwd))
         return self._checkouts[cwd]
 
+    def reread(self, on_disk: Mapping[str, Transcript], deadline: float, progress: Progress, max_bytes: float) -> bool:
+        """Bring the outdated threads up to date, each at once. Return False if time ran out, or a file is too large."""
+        due = bookmarks.due_for_rereading(self._db)
+        sizes = {source: on_disk[source].size for source in due if source in on_disk}
+        done = 0
+        total = sum(sizes.values())
+        if min(total, max_bytes) > _BULK_BYTES:
+            self._is_bulk = True
+        for source in due:
+            size = sizes.get(source, 0)
+            if time.monotonic() >= deadline or size > max_bytes:
+                return False
+            progress(done, total)
+            self._reread_thread(on_disk.get(source), bookmarks.get(self._db, source))
+            done += size
+        return True
 
-def _advanced(start: Bookmark, transcript: Transcript, stride: Stride, thread: Thread | None) -> Bookmark:
-    """Return the bookmark that stands after a stride."""
-    state = _unchecked(stride.state)
+    def _reread_thread(self, transcript: Transcript | None, bookmark: Bookmark) -> None:
+        """Revise one thread by its transcript, or by its stored text if the transcript cannot be had."""
+        thread = threads.get(self._db, bookmark.thread)
+        new_bookmark = _checked(bookmark)
+        if thread is None:  # it was forgotten, or has expired
+            bookmarks.save(self._db, new_bookmark)
+            return
+        stored = list(entries.of_thread(self._db, thread.id))
+        split_prompt = find_transcripts.reader_of(thread.engine).split_prompt
+        revised = reread.reattributed(stored, split_prompt, self._cleaner)
+        chunks: list[Stride] = []
+        is_whole = False
+        if transcript and not transcript.problem and not self._policy.excludes(thread):
+            with suppress(OSError):  # it is read once it changes
+                chunks, is_whole = self._parse_whole(transcript, bookmark)
+        parsed = [entry for chunk in chunks for entry in chunk.found]
+        if transcript and parsed:
+            base = stored if is_whole else revised
+            revised = reread.merged(base, self._own_entries(thread, parsed), is_whole=is_whole)
+            new_bookmark = _advanced(_at_start(transcript), transcript, chunks[-1], thread)
+        if revised != stored:
+            thread = self._batch.replace(thread, stored, revised)
+        self._batch.rewind(thread, [period for chunk in chunks for period in chunk.rewinds])
+        bookmarks.save(self._db, new_bookmark._replace(thread=thread.id))
+        self._commit_if_full()
+
+    def _parse_whole(self, transcript: Transcript, bookmark: Bookmark) -> tuple[list[Stride], bool]:
+        """Return all of a transcript's chunks, and whether they cover all that was read of it before."""
+        with transcript.reader.records(transcript.path) as lines:
+            is_unchanged = lines.resume(bookmark.offset, bookmark.checksum, None)
+        with transcript.reader.records(transcript.path) as lines:
+            chunks = list(self._parse(transcript, lines, "{}"))
+        self.files += 1
+        last = chunks[-1]
+        has_gaps = bookmarks.LEFT_OUT in json.loads(last.state) or last.skipped > bookmark.skipped
+        return chunks, is_unchanged and not has_gaps
+
+    def _own_entries(self, thread: Thread, parsed: list[Entry]) -> list[Entry]:
+        """Return those entries of a transcript that are not another thread's, forgotten, or expired."""
+        owners = entries.holders(self._db, [entry.key for entry in parsed])
+        own = {}
+        for entry in parsed:
+            if entry.at >= thread.first_at and owners.get(entry.key, thread.id) == thread.id:
+                own[entry.key] = entry
+        return self._storable(thread, list(own.values()))
+
+
+def _never_read(transcripts: list[Transcript], bookmark_of: Mapping[str, Bookmark]) -> list[Transcript]:
+    """Return those of these transcripts that can be read, and have no bookmark yet."""
+    return [
+        transcript for transcript in transcripts if not bookmark_of[transcript.source].path and not transcript.problem
+    ]
+
+
+def _reading_order(transcript: Transcript, bookmark: Bookmark) -> tuple[bool, tuple[bytes, bytes], int]:
+    """Return a key by which a conversation is read before its forks, so that what they share is stored as its own."""
+    is_new = not bookmark.thread and not transcript.problem
+    time_span = transcript_lines.span(transcript.path) if is_new else (b"", b"")
+    return is_new, time_span, transcript.modified
+
+
+def _at_start(transcript: Transcript) -> Bookmark:
+    return Bookmark(transcript.source, find_transcripts.storable(transcript.path))
+
+
+def _advanced(start: Bookmark, transcript: Transcript, chunk: Stride, thread: Thread | None) -> Bookmark:
+    """Return the bookmark that stands after a chunk."""
+    state = _unchecked(chunk.state)
+    thread_id = 0
     if thread:
-        state |= _noted(thread)
+        thread_id = thread.id
+        state["continues"] = thread.continues  # a fork may have no stored thread yet to remember this
+        state[bookmarks.THREAD] = thread[:6]
     return start._replace(
-        stamp=transcript.stamp if stride.ended else bookmarks.UNFINISHED,
-        thread=thread.id if thread else 0,
-        offset=stride.offset,
-        checksum=stride.checksum,
-        edges=stride.edges,
+        stamp=transcript.stamp if chunk.ended else bookmarks.UNFINISHED,
+        thread=thread_id,
+        offset=chunk.offset,
+        checksum=chunk.checksum,
+        edges=chunk.edges,
         state=json.dumps(state),
-        skipped=start.skipped + stride.skipped,
-        problem=_UNKNOWN if stride.is_unknown else "",
+        skipped=start.skipped + chunk.skipped,
+        problem=_UNKNOWN_FORMAT if chunk.is_unknown else "",
     )
+
+
+def _checked(bookmark: Bookmark) -> Bookmark:
+    """Return the bookmark with a note that today's readers have done what they can, so that it is no longer due."""
+    state = json.loads(bookmark.state) | {bookmarks.CHECKED_BY: bookmarks.READERS_VERSION}
+    return bookmark._replace(state=json.dumps(state))
 
 
 def _unchecked(state: str) -> dict[str, Any]:
@@ -284,23 +367,17 @@ def _unchecked(state: str) -> dict[str, Any]:
     return {name: value for name, value in json.loads(state).items() if name != bookmarks.CHECKED_BY}
 
 
-def _noted(thread: Thread) -> dict[str, Any]:
-    """For its bookmark. A fork may have no thread yet, to remember what it continues."""
-    return {"continues": thread.continues, bookmarks.THREAD: thread[:6]}
-
-
-def _turn(transcript: Transcript, mark: Bookmark) -> tuple[bool, tuple[bytes, bytes], int]:
-    """A conversation is read before its forks, so what they share is stored as its own."""
-    is_new = not mark.thread and not transcript.problem
-    return is_new, transcript_lines.span(transcript.path) if is_new else (b"", b""), transcript.modified
+def _clean_name(name: str) -> str:
+    return clean(name)[:_MAX_NAME_CHARS]
 
 
 def _absolute(path: str) -> str:
-    """Empty for what cannot be a folder here."""
-    usable = os.path.isabs(path) and len(path) < 2000 and "\0" not in path
-    return os.path.normpath(path).encode(errors="replace").decode() if usable else ""
+    """Return a folder's path in its normal form, or nothing if it cannot be a folder here."""
+    if not os.path.isabs(path) or len(path) >= _MAX_FOLDER_CHARS or "\0" in path:
+        return ""
+    return os.path.normpath(path).encode(errors="replace").decode()
 
 
 def _relative(file: str, cwd: str, top: str) -> str:
-    """To the top of the working tree, so that a file has one name in every worktree."""
+    """Return a file's path from the top of the working tree, so that it has one name in every worktree."""
     return os.path.normpath(os.path.join(cwd, file)).removeprefix(top).replace(os.sep, "/")

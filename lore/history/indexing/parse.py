@@ -1,4 +1,4 @@
-"""From one transcript's lines to entries that are fit to be stored."""
+"""Parsing one transcript's lines into entries that are fit to be stored."""
 
 import hashlib
 import json
@@ -15,27 +15,32 @@ from lore.history.indexing.abridge import Cleaner
 from lore.history.indexing.find_transcripts import Transcript
 from lore.history.indexing.what_is_indexed import Policy
 
-_FIRST_STRIDE, _STRIDE, _STRIDE_ENTRIES = 256 << 10, 4 << 20, 10_000
-_HUGE_LINE = 8 << 20
-_MAX_PATH = 1000
-_BARRED_CALLS = 50
+_FIRST_CHUNK_BYTES = 256 << 10
+_CHUNK_BYTES = 4 << 20
+_CHUNK_ENTRIES = 10_000
+_HUGE_LINE_BYTES = 8 << 20
+_MAX_PATH_CHARS = 1000
+_MAX_EXCLUDED_CALLS = 50  # that are remembered, so that their results are left out too
+_BLANK = b"\xef\xbb\xbf\0 \t\r\n"  # white space, zeros and a byte order mark
 
 
 class Stride(NamedTuple):
     """The entries of a stretch of a file, and where reading stands after it."""
 
     found: list[Entry]
-    ended: bool
+    ended: bool  # the file ends with it
     offset: int
     checksum: int
     edges: int
     state: str
-    skipped: int  # in this run so far
-    is_unknown: bool
+    skipped: int  # bad records, in this run so far
+    is_unknown: bool  # the file has text, but no record of a known form
     rewinds: list[tuple[int, int]]  # the prompts from the first time until before the second were taken back
 
 
 class Intake:
+    """Parses one transcript, going on from the state that its bookmark holds."""
+
     def __init__(
         self, transcript: Transcript, state: str, decode: Callable[[bytes], Any], cleaner: Cleaner, policy: Policy
     ) -> None:
@@ -51,47 +56,61 @@ class Intake:
         self._cleaner = cleaner
         self._policy = policy
 
-    def strides(self, source: Lines) -> Iterator[Stride]:
-        """The first is short, since the conversation may turn out to be excluded."""
-        ended = False
-        while not ended:
-            found, ended = self._stretch(source, _STRIDE if "began" in self.state else _FIRST_STRIDE)
-            is_unknown = ended and (self._saw_text or source.unfinished) and not self.state.get("known")
-            place = source.offset, source.checksum, source.edges()
-            yield Stride(found, ended, *place, json.dumps(self.state), self.skipped, is_unknown, self._rewinds)
+    def strides(self, lines: Lines) -> Iterator[Stride]:
+        """Yield the rest of the file in chunks. The first is short, since the conversation may prove to be excluded."""
+        is_last = False
+        while not is_last:
+            size = _CHUNK_BYTES if "began" in self.state else _FIRST_CHUNK_BYTES
+            entries, is_last = self._parse_lines(lines, size)
+            has_text = self._saw_text or lines.unfinished
+            yield Stride(
+                found=entries,
+                ended=is_last,
+                offset=lines.offset,
+                checksum=lines.checksum,
+                edges=lines.edges(),
+                state=json.dumps(self.state),
+                skipped=self.skipped,
+                is_unknown=is_last and has_text and not self.state.get("known"),
+                rewinds=self._rewinds,
+            )
             self._rewinds = []
 
-    def _stretch(self, source: Lines, size: int) -> tuple[list[Entry], bool]:
-        found: list[Entry] = []
-        limit = source.offset + size
-        for line in source:
-            found += self.take(line, source.offset - len(line or b""))
-            if source.offset > limit or len(found) > _STRIDE_ENTRIES:
-                return found, False
-        return found, True
+    def _parse_lines(self, lines: Lines, size: int) -> tuple[list[Entry], bool]:
+        """Return the entries of about `size` more bytes, and whether the file ended."""
+        entries: list[Entry] = []
+        limit = lines.offset + size
+        for line in lines:
+            entries += self.take(line, lines.offset - len(line or b""))
+            if lines.offset > limit or len(entries) > _CHUNK_ENTRIES:
+                return entries, False
+        return entries, True
 
     def take(self, line: bytes | None, offset: int) -> list[Entry]:
+        """Return the entries of the line that starts at `offset`. A bad record is counted, and so is a line of None."""
         if line is None:
             self.skipped += 1
             return []
-        if not line.startswith(b"{") and not line.strip(b"\xef\xbb\xbf\0 \t\r\n"):
+        if not line.startswith(b"{") and not line.strip(_BLANK):
             return []
         self._saw_text = True
         try:
             record = self._decode(line)
             self._reader.offset = offset
             self._reader.rewound_since = None
-            found = [each for each in self._reader.entries(record) if each.text or each.file or each.status is not None]
+            entries = [
+                entry for entry in self._reader.entries(record) if entry.text or entry.file or entry.status is not None
+            ]
             self._note_rewind()
-            if found or "at" not in self.state:
+            if entries or "at" not in self.state:
                 # A record with no time of its own has that of the last one, or else that of the file.
                 self.state["at"] = milliseconds(self._reader.time) or self.state.get("at") or self._modified
-            return self._finished(found, offset) if found else []
+            return self._clean(entries, offset) if entries else []
         except BAD_RECORD:
             self.skipped += 1
             return []
         except MemoryError:
-            if len(line) < _HUGE_LINE:
+            if len(line) < _HUGE_LINE_BYTES:
                 raise  # the record is not the cause, so it is read next time
             self.skipped += 1  # or it would stop every later run at this place
             return []
@@ -101,40 +120,46 @@ class Intake:
             until = milliseconds(self._reader.time) or self.state.get("at", 0) + 1
             self._rewinds.append((self._reader.rewound_since, until))
 
-    def _finished(self, found: list[Entry], offset: int) -> list[Entry]:
-        reader, state = self._reader, self.state
-        state.setdefault("began", at := state["at"])
+    def _clean(self, raw_entries: list[Entry], offset: int) -> list[Entry]:
+        """Return what is kept of one record's entries, each with its time and its key."""
+        reader = self._reader
+        state = self.state
+        at = state["at"]
+        state.setdefault("began", at)
         if at < self._policy.cutoff:
             return []
         place = f"{state.get('engine')} {state['session']} {state.get('subagent')} {offset}"
-        name = f"{reader.record_id or place} {reader.time} {reader.cwd}"
+        record_name = f"{reader.record_id or place} {reader.time} {reader.cwd}"
         entries: list[Entry] = []
-        counts = {"": 0, "inserted ": 0}
-        for each in found:
-            if self._policy.paths and self._is_barred(each):
+        counts = {"": 0, "inserted ": 0}  # inserted entries are numbered apart, so that the others keep their keys
+        for raw in raw_entries:
+            if self._policy.paths and self._is_excluded(raw):
                 state[LEFT_OUT] = True
                 continue
-            file = each.file and self._cleaner.safe(each.file)[:_MAX_PATH]
-            series = "inserted " if each.key == INSERTED else ""
-            for text in self._cleaner.pieces(each.role, string(each.text)):
-                if text or file or each.status is not None:
+            file = raw.file and self._cleaner.safe(raw.file)[:_MAX_PATH_CHARS]
+            series = "inserted " if raw.key == INSERTED else ""
+            for text in self._cleaner.pieces(raw.role, string(raw.text)):
+                if text or file or raw.status is not None:
                     # Text counts only beside a record's id, which is not stored, so no key confirms a guess at it.
-                    key = _key(f"{name} {series}{counts[series]} {text[:64] if reader.record_id else ''}")
+                    text_start = text[:64] if reader.record_id else ""
+                    key = _key(f"{record_name} {series}{counts[series]} {text_start}")
                     counts[series] += 1
-                    entries.append(Entry(each.role, text, file, each.call, each.status, at, key))
+                    entries.append(Entry(raw.role, text, file, raw.call, raw.status, at, key))
         return entries
 
-    def _is_barred(self, entry: Entry) -> bool:
-        calls = self.state.setdefault("barred", [])
-        if entry.role in RESULTS and entry.call in calls:
+    def _is_excluded(self, entry: Entry) -> bool:
+        """Return whether an entry touches an excluded path, or is the result of a call that did."""
+        excluded_calls = self.state.setdefault("barred", [])
+        if entry.role in RESULTS and entry.call in excluded_calls:
             return True
-        barred = self._policy.bars(entry, self._reader.ran_in or self._reader.cwd)
+        is_excluded = self._policy.bars(entry, self._reader.ran_in or self._reader.cwd)
         if entry.call and entry.role not in RESULTS:
-            calls[:] = [each for each in calls[-_BARRED_CALLS:] if each != entry.call]
-            if barred:
-                calls.append(entry.call)
-        return barred
+            excluded_calls[:] = [call for call in excluded_calls[-_MAX_EXCLUDED_CALLS:] if call != entry.call]
+            if is_excluded:
+                excluded_calls.append(entry.call)
+        return is_excluded
 
 
 def _key(name: str) -> int:
-    return int.from_bytes(hashlib.blake2b(name.encode(errors="surrogatepass"), digest_size=8).digest(), signed=True)
+    digest = hashlib.blake2b(name.encode(errors="surrogatepass"), digest_size=8).digest()
+    return int.from_bytes(digest, signed=True)

@@ -19,45 +19,51 @@ from lore.history.indexing.find_transcripts import Transcript
 from lore.history.indexing.parse import Intake, Stride
 from lore.history.indexing.what_is_indexed import Policy
 
-_CHUNK, _CHUNKS = 1 << 16, 256  # how far ahead it may get
+_BLOCK_BYTES = 1 << 16
+_MAX_BLOCKS = 256  # how far ahead it may get
 
 
 class Ahead:
-    """Its transcripts have to be asked for in the order in which they were given."""
+    """What the second process delivers. Its transcripts have to be asked for in the order in which they were given."""
 
     def __init__(self, transcripts: list[Transcript], pipe: IO[bytes]) -> None:
-        self._sources = {each.source for each in transcripts}
+        self._sources = {transcript.source for transcript in transcripts}
         self._pipe = pipe
-        self._is_within_one = False
+        self._is_mid_transcript = False
 
     def has(self, transcript: Transcript) -> bool:
         return transcript.source in self._sources
 
     def strides(self) -> Iterator[Stride]:
-        """Of the next transcript. Raises EOFError if it could not be read to its end."""
-        while self._is_within_one:  # the rest of one that was excluded
-            self._next()
-        while stride := self._next():
-            yield stride
-            if stride.ended:
+        """Yield the chunks of the next transcript. Raise EOFError if it could not be read to its end."""
+        while self._is_mid_transcript:  # the rest of one that was excluded
+            self._receive()
+        while True:
+            chunk = self._receive()
+            if chunk is None:
+                raise EOFError
+            yield chunk
+            if chunk.ended:
                 return
-        raise EOFError
 
-    def _next(self) -> Stride | None:
-        stride: Stride | None = None
+    def _receive(self) -> Stride | None:
+        chunk: Stride | None = None
         with suppress(EOFError, pickle.UnpicklingError):
-            stride = pickle.load(self._pipe)
-        self._is_within_one = stride is not None and not stride.ended
-        return stride
+            chunk = pickle.load(self._pipe)
+        self._is_mid_transcript = chunk is not None and not chunk.ended
+        return chunk
 
 
 @contextmanager
 def started(transcripts: list[Transcript], cleaner: Cleaner, policy: Policy) -> Iterator[Ahead | None]:
+    """Start the process, and end it afterwards. Give None if it cannot be started."""
     # -P keeps the current folder, which is someone's repository, out of the module path.
-    command, pipe = [sys.executable, "-P", "-m", __name__], subprocess.PIPE
+    command = [sys.executable, "-P", "-m", __name__]
     flags = getattr(subprocess, "CREATE_NO_WINDOW", 0)  # Windows would open one for a child of the worker
     try:
-        process = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, creationflags=flags)
+        process = subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, creationflags=flags
+        )
     except OSError:
         yield None
         return
@@ -72,34 +78,38 @@ def started(transcripts: list[Transcript], cleaner: Cleaner, policy: Policy) -> 
         process.wait()
 
 
-def _produce(chunks: queue.Queue[bytes]) -> None:
+def _produce(blocks: queue.Queue[bytes]) -> None:
+    """Parse the transcripts that stdin names, and queue their pickled chunks. An empty block marks the end."""
     try:
         transcripts, cleaner, policy = pickle.load(sys.stdin.buffer)
-        for stride in (stride for each in transcripts for stride in _strides(each, cleaner, policy)):
-            data = pickle.dumps(stride)
-            for start in range(0, len(data), _CHUNK):
-                chunks.put(data[start : start + _CHUNK])
+        for transcript in transcripts:
+            for chunk in _chunks(transcript, cleaner, policy):
+                data = pickle.dumps(chunk)
+                for start in range(0, len(data), _BLOCK_BYTES):
+                    blocks.put(data[start : start + _BLOCK_BYTES])
     finally:
-        chunks.put(b"")
+        blocks.put(b"")
 
 
-def _strides(transcript: Transcript, cleaner: Cleaner, policy: Policy) -> Iterator[Stride | None]:
-    intake = Intake(transcript, "{}", transcript_lines.bulk_decoder(transcript.reader.keys), cleaner, policy)
+def _chunks(transcript: Transcript, cleaner: Cleaner, policy: Policy) -> Iterator[Stride | None]:
+    """Yield a transcript's chunks, and None in the place of what cannot be read."""
+    decode = transcript_lines.bulk_decoder(transcript.reader.keys)
+    parser = Intake(transcript, "{}", decode, cleaner, policy)
     try:
-        with transcript.reader.records(transcript.path) as source:
-            yield from intake.strides(source)
+        with transcript.reader.records(transcript.path) as lines:
+            yield from parser.strides(lines)
     except OSError:
         yield None
 
 
 def _serve() -> None:
-    """Writing fails once the indexer is gone, however it ended, and that ends this process too."""
+    """Send the chunks to stdout. That fails once the indexer is gone, however it ended, and so ends this process."""
     gc.set_threshold(100_000)
     sys.setswitchinterval(0.0005)
-    chunks: queue.Queue[bytes] = queue.Queue(_CHUNKS)
-    threading.Thread(target=_produce, args=(chunks,), daemon=True).start()
-    for chunk in iter(chunks.get, b""):
-        sys.stdout.buffer.write(chunk)
+    blocks: queue.Queue[bytes] = queue.Queue(_MAX_BLOCKS)
+    threading.Thread(target=_produce, args=(blocks,), daemon=True).start()
+    for block in iter(blocks.get, b""):
+        sys.stdout.buffer.write(block)
         sys.stdout.buffer.flush()
 
 

@@ -41,6 +41,7 @@ def _messages(stored: list[Entry]) -> Iterator[list[Entry]]:
 
 
 def _continues(entry: Entry, previous: Entry) -> bool:
+    """Return whether an entry is the next piece of the same long text."""
     is_long = len(previous.text) > MAX_ENTRY_CHARS // 3
     return is_long and (entry.role, entry.at) == (previous.role, previous.at)
 
@@ -49,74 +50,95 @@ def _in_place_of(pieces: list[Entry], parts: list[Entry], cleaner: Cleaner) -> I
     """Yield the parts under the keys of the pieces, which evidence may cite. A further part gets a new key."""
     texts = [(part.role, text) for part in parts for text in cleaner.pieces(part.role, part.text)]
     for number, (role, text) in enumerate(texts):
-        key = pieces[number].key if number < len(pieces) else pieces[0].key ^ number
+        key = pieces[0].key ^ number
+        if number < len(pieces):
+            key = pieces[number].key
         yield pieces[0]._replace(role=role, text=text, key=key)
 
 
-def merged(stored: list[Entry], found: list[Entry], *, is_whole: bool) -> list[Entry]:
-    """Return the stored entries with those that were newly `found` in their places.
+def merged(stored: list[Entry], parsed: list[Entry], *, is_whole: bool) -> list[Entry]:
+    """Return the stored entries with those that were newly `parsed` in their places.
 
     Only prompts change. One that was not found again is dropped if the transcript `is_whole`, since then it was never
     the person's. Anything else that was not found again stays.
     """
-    places = _places(stored, found)
+    places = _places(stored, parsed)
     unmatched = set(range(len(stored))) - set(places.values())
     result: list[Entry] = []
-    passed = 0
+    next_place = 0
 
     def keep_until(end: int) -> None:
-        nonlocal passed
-        for place in range(passed, end):
+        nonlocal next_place
+        for place in range(next_place, end):
             if place in unmatched and not (is_whole and stored[place].role == "user"):
                 result.append(stored[place])
-        passed = max(passed, end)
+        next_place = max(next_place, end)
 
-    for entry in found:
+    for entry in parsed:
         if entry.key in places:
             keep_until(places[entry.key] + 1)
             result.append(_updated(stored[places[entry.key]], entry))
             continue
-        while passed < len(stored) and passed in unmatched and stored[passed].at <= entry.at:
-            keep_until(passed + 1)
+        while next_place < len(stored) and next_place in unmatched and stored[next_place].at <= entry.at:
+            keep_until(next_place + 1)
         result.append(entry)
     keep_until(len(stored))
     return result
 
 
-def _places(stored: list[Entry], found: list[Entry]) -> dict[int, int]:
-    """Map the key of each found entry that is stored already to its place there.
+def _places(stored: list[Entry], parsed: list[Entry]) -> dict[int, int]:
+    """Map the key of each parsed entry that is stored already to its place there.
 
     A key depends on the start of the text, so it differs where a secret was erased since, or a saved output deleted.
     """
     by_key = {entry.key: place for place, entry in enumerate(stored)}
-    places = {entry.key: by_key.pop(entry.key) for entry in found if entry.key in by_key}
+    places = {entry.key: by_key[entry.key] for entry in parsed if entry.key in by_key}
+    for match in (_match_by_likeness, _match_up_to_a_secret):
+        free_places = sorted(set(by_key.values()) - set(places.values()))
+        unplaced = [entry for entry in parsed if entry.key not in places]
+        places |= match(stored, free_places, unplaced)
+    return places
+
+
+def _match_by_likeness(stored: list[Entry], free_places: list[int], unplaced: list[Entry]) -> dict[int, int]:
     by_likeness = defaultdict(list)
-    for place in by_key.values():
+    for place in free_places:
         by_likeness[_likeness(stored[place])].append(place)
-    for entry in found:
-        if entry.key not in places and by_likeness[_likeness(entry)]:
-            places[entry.key] = by_likeness[_likeness(entry)].pop(0)
-    # Earlier patterns may have hidden other parts of a text than today's do.
-    scrubbed = defaultdict(list)
-    for place in sorted(set(by_key.values()) - set(places.values())):
-        scrubbed[stored[place].at, stored[place].role].append(place)
-    for entry in found:
-        for place in scrubbed[entry.at, entry.role] if entry.key not in places else ():
+    places = {}
+    for entry in unplaced:
+        candidates = by_likeness[_likeness(entry)]
+        if candidates and entry.key not in places:
+            places[entry.key] = candidates.pop(0)
+    return places
+
+
+def _match_up_to_a_secret(stored: list[Entry], free_places: list[int], unplaced: list[Entry]) -> dict[int, int]:
+    """Match by the text before the first scrubbed part: earlier patterns may have hidden other parts than today's."""
+    by_time_and_role = defaultdict(list)
+    for place in free_places:
+        by_time_and_role[stored[place].at, stored[place].role].append(place)
+    places = {}
+    for entry in unplaced:
+        if entry.key in places:
+            continue
+        candidates = by_time_and_role[entry.at, entry.role]
+        for place in candidates:
             start, marker, _ = stored[place].text.partition(MARKER)
             if marker and entry.text.startswith(start):
                 places[entry.key] = place
-                scrubbed[entry.at, entry.role].remove(place)
+                candidates.remove(place)
                 break
     return places
 
 
 def _likeness(entry: Entry) -> tuple[int, str, object]:
+    """Return what two readings of one entry have in common, even if their keys differ."""
     if entry.role == "user":
         return entry.at, entry.role, entry.text
     return entry.at, entry.role, entry.call or entry.text
 
 
-def _updated(stored: Entry, found: Entry) -> Entry:
-    if "user" in (stored.role, found.role):
-        return stored._replace(role=found.role, text=found.text)
+def _updated(stored: Entry, parsed: Entry) -> Entry:
+    if "user" in (stored.role, parsed.role):
+        return stored._replace(role=parsed.role, text=parsed.text)
     return stored

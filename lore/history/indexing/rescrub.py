@@ -1,4 +1,4 @@
-"""Applying today's patterns, once, to what an earlier lore indexed. It needs no transcript."""
+"""Applying today's patterns of secrets, once, to what an earlier lore indexed. It needs no transcript."""
 
 import sqlite3
 import time
@@ -8,23 +8,27 @@ from lore.base.secrets import scrub
 from lore.core.model.conversations import Entry
 from lore.history.db import entries
 
-_VERSION = "scrubbed_by"
-_REACHED = f"scrubbed_by_{scrub.VERSION}_through"
-_PAGE = 500
+# The names in `meta`.
+_SCRUBBED_BY = "scrubbed_by"  # the version of the patterns that all entries have been through
+_REACHED = f"scrubbed_by_{scrub.VERSION}_through"  # the id of the last entry that today's have been applied to
+
+_PAGE_ENTRIES = 500
 
 
 def is_due(db: sqlite3.Connection) -> bool:
-    return sqlite.get_meta(db, _VERSION) != str(scrub.VERSION) and bool(entries.after(db, 0, 1))
+    return sqlite.get_meta(db, _SCRUBBED_BY) != str(scrub.VERSION) and bool(entries.after(db, 0, 1))
 
 
 def run(db: sqlite3.Connection, deadline: float) -> bool:
     """Scrub the stored entries, going on from the last call. Return False if time ran out first."""
-    while sqlite.get_meta(db, _VERSION) != str(scrub.VERSION):
+    while sqlite.get_meta(db, _SCRUBBED_BY) != str(scrub.VERSION):
         with sqlite.transaction(db):
-            page = entries.after(db, int(sqlite.get_meta(db, _REACHED) or 0), _PAGE)
-            entries.rewrite(db, [new for old in page if (new := scrubbed(old)) != old])
-            if len(page) < _PAGE:
-                sqlite.set_meta(db, _VERSION, str(scrub.VERSION))
+            last_id = int(sqlite.get_meta(db, _REACHED) or 0)
+            page = entries.after(db, last_id, _PAGE_ENTRIES)
+            changed = [new for old, new in zip(page, map(scrubbed, page), strict=True) if new != old]
+            entries.rewrite(db, changed)
+            if len(page) < _PAGE_ENTRIES:
+                sqlite.set_meta(db, _SCRUBBED_BY, str(scrub.VERSION))
                 break
             sqlite.set_meta(db, _REACHED, str(page[-1].id))
         if time.monotonic() >= deadline:

@@ -1,10 +1,9 @@
-"""Conversations between machines: from the index into the log as pages, and from the log into the index."""
+"""Syncing conversations between machines: from the index into the log as pages, and from the log into the index."""
 
 import os
 import sqlite3
 import time
 from collections.abc import Iterable, Iterator
-from itertools import takewhile
 
 from lore.base import sqlite
 from lore.core.context import Context
@@ -20,148 +19,181 @@ from lore.history.indexing.forgotten import Forgotten
 from lore.history.indexing.rescrub import scrubbed
 from lore.history.indexing.what_is_indexed import Policy
 
-Conversation = tuple[str, str]
+Conversation = tuple[str, str]  # its engine and its session
 
 
-def publish(ctx: Context, db: sqlite3.Connection, chosen: Policy) -> None:
-    """What the threads that sync have gained."""
-    choice = excluded_projects.choice(ctx)
-    for thread, shared in threads.due_for_sharing(db):
+def publish(ctx: Context, db: sqlite3.Connection, policy: Policy) -> None:
+    """Write to the log what the threads that sync have gained."""
+    selection = excluded_projects.choice(ctx)
+    for thread, published_through in threads.due_for_sharing(db):
         scope = f"project:{thread.project}"
-        if chosen.excludes(thread) or not choice.admits(CLASS, scope):
+        if policy.excludes(thread) or not selection.admits(CLASS, scope):
             continue
-        journal, prefix = ctx.store.journal(), conversation_pages.prefix(thread.conversation)
+        journal = ctx.store.journal()
+        prefix = conversation_pages.prefix(thread.conversation)
         thread = thread._replace(origin=thread.origin or journal.random_id())
         with journal.transaction():
-            held = set() if shared else _reconcile(ctx, db, thread)
-            news = (each for each in entries.of_thread(db, thread.id, after=shared) if each.key not in held)
-            for page in conversation_pages.pages(thread, news):
-                journal.write(Item(CLASS, scope, conversation_pages.key(prefix, journal.random_id())), page)
+            keys_in_log: set[int] = set()
+            if not published_through:
+                keys_in_log = _reconcile(ctx, db, thread)
+            unpublished = entries.of_thread(db, thread.id, after=published_through)
+            new = (entry for entry in unpublished if entry.key not in keys_in_log)
+            for page in conversation_pages.pages(thread, new):
+                key = conversation_pages.key(prefix, journal.random_id())
+                journal.write(Item(CLASS, scope, key), page)
         threads.note_shared(db, thread, thread.size)
 
 
 def _reconcile(ctx: Context, db: sqlite3.Connection, thread: Thread) -> set[int]:
-    """For a transcript that was read afresh: the keys that the log has. If it has changed, its old pages go."""
+    """Return the keys that the log has of a thread that was read from its start. If it changed, erase its old pages."""
     prefix = conversation_pages.prefix(thread.conversation)
-    own = [(op, page) for op, page in _pages(ctx, prefix) if page.thread == thread.origin]
-    sent = [(op, each) for op, page in own for each in conversation_pages.entries(page)]
-    now = entries.with_keys(db, [each.key for _, each in sent])
-    if any(_is_superseded(ctx, op, each, now.get(each.key)) for op, each in sent):
-        for op, _ in own:
+    own_pages = [(op, page) for op, page in _pages(ctx, prefix) if page.thread == thread.origin]
+    sent = [(op, entry) for op, page in own_pages for entry in conversation_pages.entries(page)]
+    current = entries.with_keys(db, [entry.key for _, entry in sent])
+    if any(_is_superseded(ctx, op, entry, current.get(entry.key)) for op, entry in sent):
+        for op, _ in own_pages:
             erase.erase_item(ctx.store.journal(), op.item)
-    return {each.key for _, page in _pages(ctx, prefix) for each in conversation_pages.entries(page)}
+    return {entry.key for _, page in _pages(ctx, prefix) for entry in conversation_pages.entries(page)}
 
 
-def _is_superseded(ctx: Context, op: Op, sent: Entry, now: Entry | None) -> bool:
-    if now is None:
+def _is_superseded(ctx: Context, op: Op, sent: Entry, current: Entry | None) -> bool:
+    if current is None:
         return True
-    has_changed = (now.position, now.role) != (sent.position, sent.role)
-    has_changed |= now.text != sent.text and now.text != scrubbed(sent).text
+    has_moved = current.position != sent.position or current.role != sent.role
+    has_other_text = current.text != sent.text and current.text != scrubbed(sent).text
+    if not has_moved and not has_other_text:
+        return False
     # Another machine's version of a page differs by an erased secret, which must not be sent again.
-    return has_changed and pages_query.is_local(ctx.store.db(), op.id)
+    return pages_query.is_local(ctx.store.db(), op.id)
 
 
 def _pages(ctx: Context, prefix: str) -> Iterator[tuple[Op, Page]]:
+    """Yield the pages in the log whose keys start with a prefix, each with its op."""
     for op_id in pages_query.under(ctx.store.db(), prefix):
-        if (op := log.get(ctx.store.db(), op_id)) and isinstance(op.body, Page):
+        op = log.get(ctx.store.db(), op_id)
+        if op and isinstance(op.body, Page):
             yield op, op.body
 
 
 def expire(ctx: Context, cutoff: int) -> None:
-    """Every machine has the same log, so there the shortest retention period holds."""
-    old = [op.item for op, page in _pages(ctx, "") if all(each.at < cutoff for each in page.entries)]
-    if old:
+    """Erase the pages from before the cutoff. All machines share the log, so there the shortest retention holds."""
+    expired = []
+    for op, page in _pages(ctx, ""):
+        if all(entry.at < cutoff for entry in page.entries):
+            expired.append(op.item)
+    if expired:
         with ctx.store.journal().transaction():
-            for item in old:
+            for item in expired:
                 erase.erase_item(ctx.store.journal(), item)
 
 
 def conversations_in(ctx: Context, projects: Iterable[str]) -> set[Conversation]:
-    scopes = {f"project:{each}" for each in projects}
+    """Return the conversations of these projects that have pages in the log."""
+    scopes = {f"project:{project}" for project in projects}
     return {(page.engine, page.session) for op, page in _pages(ctx, "") if op.item.scope in scopes}
 
 
 def withdraw(ctx: Context, conversations: Iterable[Conversation]) -> int:
-    """Erase their pages, and tell every machine that has them to forget. Returns how many had any."""
-    held = {each: [op.item for op, _ in _pages(ctx, conversation_pages.prefix(each))] for each in conversations}
-    if any(held.values()):
-        with (journal := ctx.store.journal()).transaction():
-            for conversation, items in held.items():
-                for item in {item.scope: item for item in items}.values():
-                    journal.write(
-                        item._replace(key=conversation_pages.key(item.key, journal.random_id())), Forget(*conversation)
-                    )
-                for item in items:
-                    erase.erase_item(journal, item)
-    return sum(map(bool, held.values()))
+    """Erase these conversations' pages, and tell every machine that has them to forget. Return how many had any."""
+    page_items = {}
+    for conversation in conversations:
+        items = [op.item for op, _ in _pages(ctx, conversation_pages.prefix(conversation))]
+        if items:
+            page_items[conversation] = items
+    if not page_items:
+        return 0
+    journal = ctx.store.journal()
+    with journal.transaction():
+        for conversation, items in page_items.items():
+            one_per_scope = {item.scope: item for item in items}
+            for item in one_per_scope.values():
+                key = conversation_pages.key(item.key, journal.random_id())
+                journal.write(item._replace(key=key), Forget(*conversation))
+            for item in items:
+                erase.erase_item(journal, item)
+    return len(page_items)
 
 
-def take_in(ctx: Context, db: sqlite3.Connection, chosen: Policy, deadline: float) -> bool:
-    """False if time ran out first."""
+def take_in(ctx: Context, db: sqlite3.Connection, policy: Policy, deadline: float) -> bool:
+    """Apply to the index the ops about conversations that the log has gained. Return False if time ran out first."""
     ctx.upkeep.before_indexing(ctx, db)
-    # Taking in can write to the log, as when a page is of a conversation that was forgotten here.
-    while waiting := pages_query.after(ctx.store.db(), sqlite.get_meta(db, index_database.RECEIVED)):
+    # Applying them can write to the log, as when a page is of a conversation that was forgotten here.
+    while True:
+        waiting = pages_query.after(ctx.store.db(), sqlite.get_meta(db, index_database.RECEIVED))
+        if not waiting:
+            return True
         with batches(db) as batch:
-            arrivals = _Arrivals(ctx, batch, chosen)
-            for op_id, place in takewhile(lambda _: time.monotonic() < deadline, waiting):
-                if op := log.get(ctx.store.db(), op_id):
-                    arrivals.take(op)
+            receiver = _Receiver(ctx, batch, policy)
+            for op_id, place in waiting:
+                if time.monotonic() >= deadline:
+                    break
+                op = log.get(ctx.store.db(), op_id)
+                if op:
+                    receiver.apply(op)
                 sqlite.set_meta(db, index_database.RECEIVED, place)
                 if batch.size >= FULL:
                     batch.commit()
-            arrivals.finish()
+            receiver.finish()
         if time.monotonic() >= deadline:
             return False
-    return True
 
 
-class _Arrivals:
-    def __init__(self, ctx: Context, batch: Batch, chosen: Policy) -> None:
+class _Receiver:
+    """Applies pages, and the ops that forget or erase them, to the index."""
+
+    def __init__(self, ctx: Context, batch: Batch, policy: Policy) -> None:
         self._ctx = ctx
         self._batch = batch
         self._db = batch.db
-        self._chosen = chosen
+        self._policy = policy
         self._forgotten = Forgotten(ctx.root)
-        self._renewed: set[str] = set()
+        self._reloaded_prefixes: set[str] = set()
         self._to_withdraw: set[Conversation] = set()
 
-    def take(self, op: Op) -> None:
+    def apply(self, op: Op) -> None:
         if isinstance(op.body, Page):
-            self._add(op, op.body)
+            self._add_page(op, op.body)
         elif isinstance(op.body, Forget):
-            conversation = op.body.engine, op.body.session
-            self._forgotten.add_conversations([conversation])
-            self._to_withdraw.add(conversation)
-            self._drop(threads.of_conversation(self._db, conversation), for_good=True)
-        elif isinstance(op.body, Erase) and (prefix := conversation_pages.key(op.item.key, "")) not in self._renewed:
+            self._forget((op.body.engine, op.body.session))
+        elif isinstance(op.body, Erase):
             # Which entries the page had is no longer known, so the conversation is taken in again from what is left.
-            self._renewed.add(prefix)
-            self._drop(
-                [each for each in threads.received(self._db) if conversation_pages.prefix(each.conversation) == prefix]
-            )
-            for left, page in _pages(self._ctx, prefix):
-                self._add(left, page)
-
-    def _drop(self, doomed: list[Thread], *, for_good: bool = False) -> None:
-        threads.delete(self._db, [each.id for each in doomed], for_good=for_good)
-        if doomed:
-            sqlite.set_meta(self._db, index_database.PURGED_AT, "")  # this purge cannot wait for a day
-
-    def _add(self, op: Op, page: Page) -> None:
-        new = conversation_pages.thread(page, op.item.scope.removeprefix("project:"), op.frame.by or "unknown")
-        if new.conversation in self._forgotten.conversations:
-            self._to_withdraw.add(new.conversation)  # its writer had not heard of that yet
-            return
-        thread = next(
-            (each for each in threads.of_conversation(self._db, new.conversation) if each.origin == page.thread), new
-        )
-        # This machine's own pages count only where no transcript can make up for damage to its index.
-        counts = thread.machine or not os.path.exists(bookmarks.path_of(self._db, thread.id))
-        if counts and (
-            found := self._chosen.admitted(thread, map(scrubbed, conversation_pages.entries(page)), self._forgotten)
-        ):
-            self._batch.add(thread, found)
+            self._reload(conversation_pages.key(op.item.key, ""))
 
     def finish(self) -> None:
         self._ctx.upkeep.after_forgetting(self._ctx, self._to_withdraw)
         withdraw(self._ctx, self._to_withdraw)
+
+    def _add_page(self, op: Op, page: Page) -> None:
+        project = op.item.scope.removeprefix("project:")
+        new_thread = conversation_pages.thread(page, project, op.frame.by or "unknown")
+        if new_thread.conversation in self._forgotten.conversations:
+            self._to_withdraw.add(new_thread.conversation)  # its writer had not heard of that yet
+            return
+        stored = threads.of_conversation(self._db, new_thread.conversation)
+        thread = next((thread for thread in stored if thread.origin == page.thread), new_thread)
+        # This machine's own pages count only where no transcript can make up for damage to its index.
+        if not thread.machine and os.path.exists(bookmarks.path_of(self._db, thread.id)):
+            return
+        admitted = self._policy.admitted(thread, map(scrubbed, conversation_pages.entries(page)), self._forgotten)
+        if admitted:
+            self._batch.add(thread, admitted)
+
+    def _forget(self, conversation: Conversation) -> None:
+        self._forgotten.add_conversations([conversation])
+        self._to_withdraw.add(conversation)
+        self._delete(threads.of_conversation(self._db, conversation), forget=True)
+
+    def _reload(self, prefix: str) -> None:
+        """Replace what was received of a conversation by the pages that the log still has, once."""
+        if prefix in self._reloaded_prefixes:
+            return
+        self._reloaded_prefixes.add(prefix)
+        received = threads.received(self._db)
+        self._delete([thread for thread in received if conversation_pages.prefix(thread.conversation) == prefix])
+        for op, page in _pages(self._ctx, prefix):
+            self._add_page(op, page)
+
+    def _delete(self, to_delete: list[Thread], *, forget: bool = False) -> None:
+        threads.delete(self._db, [thread.id for thread in to_delete], for_good=forget)
+        if to_delete:
+            sqlite.set_meta(self._db, index_database.PURGED_AT, "")  # this purge cannot wait for a day

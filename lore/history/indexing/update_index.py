@@ -20,16 +20,24 @@ from lore.history.indexing import find_transcripts, rescrub
 from lore.history.indexing.find_transcripts import Transcript
 from lore.history.indexing.what_is_indexed import Policy
 
-_EXCLUSIONS = "exclusions"
-_EXPIRED_BEFORE = "log_expired_before"
+# The names in `meta`.
+_EXCLUSIONS = "exclusions"  # under which the index was last updated
+_EXPIRED_BEFORE = "log_expired_before"  # the cutoff at which pages last left the log
+
+# The limits of the brief update that comes before a search.
 _BRIEF_SECONDS = 2.0
-_BRIEF_PATIENCE = 0.2
+_BRIEF_LOCK_TIMEOUT = 0.2
 _BRIEF_REREADING_SECONDS = 0.2
 _BRIEF_REREADING_BYTES = 8 << 20
+
 _SYNC_SECONDS = 10.0
+
+_OnDisk = dict[str, Transcript] | None  # the transcripts by source, or None while indexing is turned off
 
 
 class Report(NamedTuple):
+    """What one update of the index did."""
+
     files: int = 0
     entries: int = 0
     skipped: int = 0
@@ -41,35 +49,39 @@ def quietly(done: int, total: int) -> None:
 
 
 def policy(ctx: Context) -> Policy:
+    """Return what the settings keep out of the index now, and whether conversations sync."""
     days = ctx.settings["index_retention_days"]
     # A thread keeps this mark for good, so a variable that narrows the classes only holds back the sending.
     classes = [*ctx.settings["sync_classes"].split(","), *ctx.settings.in_file("sync_classes").split(",")]
     cutoff = max(ctx.clock() - days * DAY, 0) if days else 0
-    return excluding(ctx, ctx.settings["index_exclude"])._replace(cutoff=cutoff, syncs=settings.OPT_IN_CLASS in classes)
+    exclusions = excluding(ctx, ctx.settings["index_exclude"])
+    return exclusions._replace(cutoff=cutoff, syncs=settings.OPT_IN_CLASS in classes)
 
 
 def excluding(ctx: Context, names: list[str]) -> Policy:
-    """From projects and paths as a person lists them."""
+    """Return a policy that excludes these projects and paths, which are named as a person lists them."""
     paths = [os.path.normpath(ctx.settings.expanded(name)) for name in names if is_path(name)]
     projects = excluded_projects.ids(ctx, [name for name in names if not is_path(name)])
-    chosen = Policy(projects, {*paths, *map(os.path.realpath, paths)})
-    if projects or excluded_projects.holds_a_repository(ctx, chosen.paths):
-        return chosen._replace(excludes_untold=True, plain_folders=excluded_projects.plain_folders(ctx))
-    return chosen
+    index_policy = Policy(projects, {*paths, *map(os.path.realpath, paths)})
+    if projects or excluded_projects.holds_a_repository(ctx, index_policy.paths):
+        return index_policy._replace(excludes_untold=True, plain_folders=excluded_projects.plain_folders(ctx))
+    return index_policy
 
 
 def is_path(name: str) -> bool:
+    """Return whether an exclusion names a path, and not a project."""
     return os.path.isabs(name) or name.startswith("~")
 
 
 @contextmanager
 def writing(ctx: Context, progress: Progress = quietly) -> Iterator[sqlite3.Connection]:
+    """Take the index's lock and open it. `progress` hears of any wait for another process."""
     with index_database.writing(ctx.root, waiting=lambda: progress(0, 0)) as db:
         yield db
 
 
 def run(ctx: Context, progress: Progress = quietly, *, rebuild: bool = False) -> Report:
-    """All that there is to do, however long it takes."""
+    """Do all that there is to do, however long it takes."""
     if ctx.settings["disable_index"]:
         raise InvalidValue("Indexing is turned off.", hint="Turn it on with `lore config unset disable_index`.")
     with writing(ctx, progress) as db:
@@ -79,29 +91,32 @@ def run(ctx: Context, progress: Progress = quietly, *, rebuild: bool = False) ->
                 bookmarks.rewind(db)
                 sqlite.set_meta(db, index_database.RECEIVED, "")
         report = update(ctx, db, math.inf, progress)
-        _tend(ctx, db, slack=0)
+        _maintain(ctx, db, interval=0)
     return report
 
 
 def run_for(ctx: Context, seconds: float, progress: Progress = quietly) -> Report:
-    """For the worker and for setup. Purging rewrites the whole index, so here it happens at most once a day."""
+    """Update the index for a limited time, as the worker and setup do.
+
+    Purging rewrites the whole index, so here it happens at most once a day.
+    """
     if not (ctx.root / index_database.FILE).exists() and not _is_behind(ctx, _on_disk(ctx)):
         return Report()
     try:
         with index_database.writing(ctx.root, patience=seconds) as db:
             report = update(ctx, db, time.monotonic() + seconds, progress)
             if report.complete:
-                _tend(ctx, db, slack=DAY)
+                _maintain(ctx, db, interval=DAY)
             return report
     except Locked:
         return Report(complete=False)
 
 
 def around_sync(ctx: Context) -> None:
-    """Before a sync, so that it has the latest to send; and after, so that an erasure takes effect at once."""
+    """Update the index before a sync, so that it has the latest to send; or after, so that an erasure takes effect."""
     with suppress(LoreError):  # memory syncs even if conversations cannot; doctor says why
         with index_database.reading(ctx.root) as db:
-            is_due = policy(ctx).syncs or _has_arrivals(ctx, db)
+            is_due = policy(ctx).syncs or _has_ops_to_receive(ctx, db)
         if is_due:
             run_for(ctx, _SYNC_SECONDS)
         from lore.history.semantic import prune
@@ -110,73 +125,83 @@ def around_sync(ctx: Context) -> None:
 
 
 def seed(ctx: Context, *, apply: bool) -> int:
-    """Let the conversations sync that were indexed while their class did not. Returns how many."""
-    if not (chosen := policy(ctx)).syncs:
+    """Let the conversations sync that were indexed while their class did not. Return how many there are."""
+    index_policy = policy(ctx)
+    if not index_policy.syncs:
         return 0
     with writing(ctx) as db:
         update(ctx, db, math.inf, quietly)
-        unshared = [each for each in threads.unshared(db) if not chosen.excludes(each)]
+        to_seed = [thread for thread in threads.unshared(db) if not index_policy.excludes(thread)]
         if apply:
             with sqlite.transaction(db):
-                for thread in unshared:
+                for thread in to_seed:
                     threads.update(db, thread, syncs=True)
-            _tend(ctx, db, slack=DAY)
-    return len({each.conversation for each in unshared})
+            _maintain(ctx, db, interval=DAY)
+    return len({thread.conversation for thread in to_seed})
 
 
 def refresh(ctx: Context) -> str:
-    """Before reading: a brief catch-up that never fails, and leaves the rest to the worker. Returns what is amiss."""
-    found = _on_disk(ctx)
-    if not _is_behind(ctx, found):
+    """Catch up briefly before the index is read, and leave the rest to the worker.
+
+    It never fails. Return a remark if the index is still behind.
+    """
+    transcripts = _on_disk(ctx)
+    if not _is_behind(ctx, transcripts):
         return ""
     try:
-        with index_database.writing(ctx.root, patience=_BRIEF_PATIENCE) as db:
-            if update(ctx, db, time.monotonic() + _BRIEF_SECONDS, quietly, found, brief=True).complete:
-                return ""
+        with index_database.writing(ctx.root, patience=_BRIEF_LOCK_TIMEOUT) as db:
+            report = update(ctx, db, time.monotonic() + _BRIEF_SECONDS, quietly, transcripts, brief=True)
+        if report.complete:
+            return ""
         wake_worker.wake(str(ctx.root), ctx.env)
     except Locked:
         pass
     except (LoreError, OSError, sqlite3.Error) as error:
-        fault = sqlite_errors.named(error, str(ctx.root))
-        cause = "The index cannot be written from here." if isinstance(fault, Unwritable | Sandboxed) else str(fault)
+        cause = sqlite_errors.named(error, str(ctx.root))
+        if isinstance(cause, Unwritable | Sandboxed):
+            return "The latest conversations may be missing. The index cannot be written from here."
         return f"The latest conversations may be missing. {cause}"
     return "Indexing is under way, so some conversations may be missing. `lore index` waits for it."
 
 
-def _on_disk(ctx: Context) -> dict[str, Transcript] | None:
-    return None if ctx.settings["disable_index"] else find_transcripts.transcripts(ctx.settings, ctx.env)
+def _on_disk(ctx: Context) -> _OnDisk:
+    if ctx.settings["disable_index"]:
+        return None
+    return find_transcripts.transcripts(ctx.settings, ctx.env)
 
 
-def _difference(db: sqlite3.Connection, found: dict[str, Transcript] | None) -> tuple[list[Transcript], list[str]]:
-    """The transcripts that have changed, and the sources that are gone."""
-    if found is None:
+def _changed_and_gone(db: sqlite3.Connection, transcripts: _OnDisk) -> tuple[list[Transcript], list[str]]:
+    """Return the transcripts that have changed, and the sources that are gone."""
+    if transcripts is None:
         return [], []
     stamps = bookmarks.stamps(db)
-    gone = [source for source, stamp in stamps.items() if source not in found and stamp != bookmarks.GONE]
-    return [each for each in found.values() if stamps.get(each.source) != each.stamp], gone
+    changed = [transcript for transcript in transcripts.values() if stamps.get(transcript.source) != transcript.stamp]
+    gone = [source for source, stamp in stamps.items() if source not in transcripts and stamp != bookmarks.GONE]
+    return changed, gone
 
 
-def _is_behind(ctx: Context, found: dict[str, Transcript] | None) -> bool:
-    chosen = policy(ctx)
+def _is_behind(ctx: Context, transcripts: _OnDisk) -> bool:
+    index_policy = policy(ctx)
     with index_database.reading(ctx.root) as db:
         return (
-            any(_difference(db, found))
-            or (found is not None and bool(bookmarks.due_for_rereading(db)))
-            or threads.has_older(db, chosen.cutoff)
-            or sqlite.get_meta(db, _EXCLUSIONS) != chosen.exclusions
+            any(_changed_and_gone(db, transcripts))
+            or (transcripts is not None and bool(bookmarks.due_for_rereading(db)))
+            or threads.has_older(db, index_policy.cutoff)
+            or sqlite.get_meta(db, _EXCLUSIONS) != index_policy.exclusions
             or postings.is_outdated(db)
             or rescrub.is_due(db)
-            or _has_arrivals(ctx, db)
+            or _has_ops_to_receive(ctx, db)
         )
 
 
-def _has_arrivals(ctx: Context, db: sqlite3.Connection) -> bool:
+def _has_ops_to_receive(ctx: Context, db: sqlite3.Connection) -> bool:
+    """Return whether the log has pages, or word of something forgotten or erased, that the index has not seen."""
     with ctx.store.read_only_db() as log:
         if log is None:
             return False
-        return pages_query.keeps_out_more(log, db) or pages_query.any_after(
-            log, sqlite.get_meta(db, index_database.RECEIVED)
-        )
+        if pages_query.keeps_out_more(log, db):
+            return True
+        return pages_query.any_after(log, sqlite.get_meta(db, index_database.RECEIVED))
 
 
 def update(
@@ -184,61 +209,91 @@ def update(
     db: sqlite3.Connection,
     deadline: float,
     progress: Progress,
-    found: dict[str, Transcript] | None = None,
+    transcripts: _OnDisk = None,
     *,
     brief: bool = False,
 ) -> Report:
-    """With the index's lock held. A `brief` update spends only a moment on reading outdated threads again."""
+    """Bring the index in line with the transcripts, the settings and the log. Call it with the index's lock held.
+
+    A `brief` update spends only a moment on scrubbing or reading again what an earlier lore indexed.
+    """
     from lore.history.indexing.batch import batches
     from lore.history.indexing.forgotten import Forgotten
     from lore.history.indexing.indexer import Indexer
 
-    chosen = policy(ctx)
+    index_policy = policy(ctx)
     forgotten = Forgotten(ctx.root)
     forgotten.set_back(ctx.clock(), lambda: times.seen(db))  # before anything new is seen
-    # What a brief update scrubs is left to the worker to purge, so it does not count as complete.
-    is_scrubbed = not (brief and rescrub.is_due(db))
-    is_scrubbed &= rescrub.run(db, min(deadline, time.monotonic() + _BRIEF_REREADING_SECONDS) if brief else deadline)
+    is_scrubbed = _rescrub(db, deadline, brief=brief)
     with batches(db) as batch:
         if postings.is_outdated(db):
             postings.rebuild(db)
-        if sqlite.get_meta(db, _EXCLUSIONS) != chosen.exclusions:
-            bookmarks.reopen_excluded(db)
-            sqlite.set_meta(db, index_database.RECEIVED, "")
-            sqlite.set_meta(db, _EXCLUSIONS, chosen.exclusions)
-        threads.expire(db, chosen.cutoff)
-        found = found or _on_disk(ctx)
-        changed, gone = _difference(db, found)
+        _apply_policy(db, index_policy)
+        transcripts = transcripts or _on_disk(ctx)
+        changed, gone = _changed_and_gone(db, transcripts)
         bookmarks.note_gone(db, gone)
-        indexer = Indexer(batch, chosen, forgotten, lambda cwd: excluded_projects.locate(ctx, cwd))
-        complete = indexer.run(changed, deadline, progress)
-        is_reread = found is None
-        if complete and is_scrubbed and found is not None:
-            until = min(deadline, time.monotonic() + _BRIEF_REREADING_SECONDS) if brief else deadline
-            is_reread = indexer.reread(found, until, progress, _BRIEF_REREADING_BYTES if brief else math.inf)
-    if complete and _has_arrivals(ctx, db):
+        indexer = Indexer(batch, index_policy, forgotten, lambda cwd: excluded_projects.locate(ctx, cwd))
+        is_current = indexer.run(changed, deadline, progress)
+        is_reread = transcripts is None
+        if is_current and is_scrubbed and transcripts is not None:
+            if brief:
+                is_reread = indexer.reread(transcripts, _shortened(deadline), progress, _BRIEF_REREADING_BYTES)
+            else:
+                is_reread = indexer.reread(transcripts, deadline, progress, math.inf)
+    if is_current and _has_ops_to_receive(ctx, db):
         from lore.history.indexing import sync_pages
 
-        complete = sync_pages.take_in(ctx, db, chosen, deadline)
-    return Report(indexer.files, batch.added, indexer.skipped, complete and is_scrubbed and is_reread)
+        is_current = sync_pages.take_in(ctx, db, index_policy, deadline)
+    return Report(indexer.files, batch.added, indexer.skipped, complete=is_current and is_scrubbed and is_reread)
 
 
-def _tend(ctx: Context, db: sqlite3.Connection, *, slack: int) -> None:
-    """What a search leaves undone. The slow parts wait until `slack` has passed since their last time."""
-    chosen = policy(ctx)
-    expires = chosen.cutoff and abs(chosen.cutoff - int(sqlite.get_meta(db, _EXPIRED_BEFORE) or 0)) >= slack
-    if chosen.syncs or expires:
+def _shortened(deadline: float) -> float:
+    return min(deadline, time.monotonic() + _BRIEF_REREADING_SECONDS)
+
+
+def _rescrub(db: sqlite3.Connection, deadline: float, *, brief: bool) -> bool:
+    """Scrub what an earlier lore indexed. Return whether nothing is left to do about it."""
+    if not brief:
+        return rescrub.run(db, deadline)
+    # What a brief update scrubs is left to the worker to purge, so it does not count as complete.
+    was_due = rescrub.is_due(db)
+    is_finished = rescrub.run(db, _shortened(deadline))
+    return is_finished and not was_due
+
+
+def _apply_policy(db: sqlite3.Connection, index_policy: Policy) -> None:
+    """Delete what has expired. If the exclusions have changed, have all that was left out looked at again."""
+    if sqlite.get_meta(db, _EXCLUSIONS) != index_policy.exclusions:
+        bookmarks.reopen_excluded(db)
+        sqlite.set_meta(db, index_database.RECEIVED, "")
+        sqlite.set_meta(db, _EXCLUSIONS, index_policy.exclusions)
+    threads.expire(db, index_policy.cutoff)
+
+
+def _maintain(ctx: Context, db: sqlite3.Connection, *, interval: int) -> None:
+    """Do what a search leaves undone: publish conversations, expire their pages, and purge deleted text.
+
+    The last two are slow, so each waits until `interval` has passed since its last time.
+    """
+    index_policy = policy(ctx)
+    cutoff = index_policy.cutoff
+    is_expiry_due = bool(cutoff) and abs(cutoff - _stored_time(db, _EXPIRED_BEFORE)) >= interval
+    if index_policy.syncs or is_expiry_due:
         from lore.history.indexing import sync_pages
 
-        if chosen.syncs:
-            sync_pages.publish(ctx, db, chosen)
-        if expires:
-            sync_pages.expire(ctx, chosen.cutoff)
-            sqlite.set_meta(db, _EXPIRED_BEFORE, str(chosen.cutoff))
-        sync_pages.take_in(ctx, db, chosen, math.inf)
-    waited = abs(ctx.clock() - int(sqlite.get_meta(db, index_database.PURGED_AT) or 0))
-    if waited >= slack and sqlite.get_meta(db, index_database.PURGE_DUE):
+        if index_policy.syncs:
+            sync_pages.publish(ctx, db, index_policy)
+        if is_expiry_due:
+            sync_pages.expire(ctx, cutoff)
+            sqlite.set_meta(db, _EXPIRED_BEFORE, str(cutoff))
+        sync_pages.take_in(ctx, db, index_policy, math.inf)
+    since_last_purge = abs(ctx.clock() - _stored_time(db, index_database.PURGED_AT))
+    if since_last_purge >= interval and sqlite.get_meta(db, index_database.PURGE_DUE):
         from lore.history.semantic import prune
 
         prune.conversations(ctx)
         index_database.purge(db, ctx.clock())
+
+
+def _stored_time(db: sqlite3.Connection, name: str) -> int:
+    return int(sqlite.get_meta(db, name) or 0)

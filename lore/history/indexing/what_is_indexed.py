@@ -1,4 +1,4 @@
-"""The person's choice of what is indexed and for how long."""
+"""The person's choice of what is indexed and for how long: excluded projects and paths, and the retention period."""
 
 import os
 from collections.abc import Collection, Iterable
@@ -13,8 +13,10 @@ if TYPE_CHECKING:
 
 
 class Policy(NamedTuple):
-    projects: Collection[str]  # excluded, under each id that they have had
-    paths: Collection[str]  # excluded, with all that is below
+    """What stays out of the index, and whether what is in it syncs."""
+
+    projects: Collection[str]  # under each id that they have had
+    paths: Collection[str]  # with all that is below
     cutoff: int = 0  # nothing older is kept
     syncs: bool = False
     excludes_untold: bool = False  # a conversation whose project cannot be told may be an excluded one's
@@ -22,9 +24,11 @@ class Policy(NamedTuple):
 
     @property
     def exclusions(self) -> str:
+        """A value that changes whenever the exclusions do. It is empty if there are none."""
         return " ".join(map(ascii, sorted([*self.projects, *self.paths])))
 
     def excludes(self, thread: Thread) -> bool:
+        """Return whether a whole thread stays out. lore's own calls of a model always do."""
         if os.path.basename(thread.cwd).startswith(OWN_FOLDER):
             return True
         if self.excludes_project(thread.project):
@@ -34,22 +38,41 @@ class Policy(NamedTuple):
         return any(is_under(thread.cwd, path) or is_under(thread.folder, path) for path in self.paths)
 
     def excludes_project(self, project: str) -> bool:
-        return bool(self.projects) and (project in self.projects or forge_urls.canonical(project) in self.projects)
+        if not self.projects:
+            return False
+        return project in self.projects or forge_urls.canonical(project) in self.projects
 
-    def admitted(self, thread: Thread, found: Iterable[Entry], forgotten: "Forgotten") -> list[Entry]:
-        """Of entries that come with no transcript. The indexer asks each part on its own, to read and scrub less."""
+    def admitted(self, thread: Thread, entries: Iterable[Entry], forgotten: "Forgotten") -> list[Entry]:
+        """Return those of a thread's entries that may be stored, where they come with no transcript.
+
+        The indexer makes each of these tests on its own, to read and scrub less.
+        """
         if self.excludes(thread) or forgotten.covers(thread):
             return []
-        return [each for each in found if each.at >= self.cutoff and not forgotten.is_unblanked(thread, each)]
+        return [entry for entry in entries if entry.at >= self.cutoff and not forgotten.is_unblanked(thread, entry)]
 
     def bars(self, entry: Entry, cwd: str) -> bool:
-        """In a conversation that is indexed: what happens in an excluded folder, or names something in one."""
+        """Return whether an entry of an indexed conversation happened in an excluded folder, or names a path in one."""
         if any(is_under(cwd, path) for path in self.paths):
             return True
-        named = [entry.file]
-        for word in shell_commands.words(entry.text) if entry.role in ("command", "tool") else ():
-            named += [word, word.partition("=")[2]]
-        home = os.path.expanduser("~")
-        named = [each.replace("${HOME}", home).replace("$HOME", home) for each in named if each and "\0" not in each]
-        whole = [os.path.normpath(os.path.join(cwd, home + each[1:] if each[0] == "~" else each)) for each in named]
-        return any(is_under(each, path) for each in whole for path in self.paths)
+        named_paths = _paths_named(entry, cwd)
+        return any(is_under(named, excluded) for named in named_paths for excluded in self.paths)
+
+
+def _paths_named(entry: Entry, cwd: str) -> list[str]:
+    """Return an entry's file, and each word of a command or of a tool's arguments, as whole paths."""
+    names = [entry.file]
+    if entry.role in ("command", "tool"):
+        for word in shell_commands.words(entry.text):
+            option_value = word.partition("=")[2]
+            names += [word, option_value]
+    home = os.path.expanduser("~")
+    paths = []
+    for name in names:
+        if not name or "\0" in name:
+            continue
+        expanded = name.replace("${HOME}", home).replace("$HOME", home)
+        if expanded[0] == "~":
+            expanded = home + expanded[1:]
+        paths.append(os.path.normpath(os.path.join(cwd, expanded)))
+    return paths

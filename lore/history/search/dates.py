@@ -2,6 +2,7 @@
 
 import re
 from datetime import date, datetime, timedelta
+from itertools import pairwise
 from typing import NamedTuple
 
 from lore.base.clocks import DAY, MAX_TIME
@@ -16,44 +17,72 @@ _UNITS = {"h": DAY // 24, "d": DAY, "w": 7 * DAY, "mo": 30 * DAY, "y": 365 * DAY
 
 
 class Period(NamedTuple):
-    """A part that is 0 was not said."""
+    """A year, a month or a day that a query names. A part that is 0 was not said."""
 
     year: int
     month: int = 0
     day: int = 0
 
     def nearness(self, thread: Thread) -> float:
-        """1 within the period. It falls off slowly, since people misremember, and talk of things afterwards."""
-        first, last = (date.fromtimestamp(at / 1000) for at in (thread.first_at, thread.last_at))
-        years = [self.year] if self.year else range(first.year - 1, last.year + 2)
-        return max(self._nearness(year, first.toordinal(), last.toordinal()) for year in years)
+        """Return 1 for a thread within the period, and less the further away it is.
 
-    def _nearness(self, year: int, first: int, last: int) -> float:
+        It falls off slowly, since people misremember, and talk of things afterwards.
+        """
+        first = date.fromtimestamp(thread.first_at / 1000)
+        last = date.fromtimestamp(thread.last_at / 1000)
+        years = [self.year] if self.year else range(first.year - 1, last.year + 2)
+        return max(self._nearness_in_year(year, first.toordinal(), last.toordinal()) for year in years)
+
+    def _nearness_in_year(self, year: int, first_day: int, last_day: int) -> float:
         try:
             start = date(year, self.month or 1, self.day or 1).toordinal()
             after = date(year + 1, 1, 1) if self.month in (0, 12) else date(year, self.month + 1, 1)
         except ValueError:
             return 0.0
         end = start if self.day else after.toordinal() - 1
-        return float(0.5 ** (max(start - last, first - end, 0) / _HALF_LIFE_DAYS))
+        days_away = max(start - last_day, first_day - end, 0)
+        return float(0.5 ** (days_away / _HALF_LIFE_DAYS))
 
 
 def mentioned(text: str) -> Period | None:
-    """2026-03-04, March 4, 4 March 2026, in March, in 2026."""
+    """Return the period that a query names, as in 2026-03-04, March 4, 4 March 2026, in March, or in 2026."""
     text = folded(text)  # full-width digits and dashes become plain ones
-    if iso := re.search(r"\b(20\d\d)-(\d\d)(?:-(\d\d))?\b", text):
+    iso = re.search(r"\b(20\d\d)-(\d\d)(?:-(\d\d))?\b", text)
+    if iso:
         return Period(int(iso[1]), int(iso[2]), int(iso[3] or 0))
     plain = re.sub(r"(?<=\d)(?:st|nd|rd|th)\b|,", " ", text.lower())
-    tokens = ["", "", *(each.strip(".?!:;()") for each in plain.split()), "", ""]
-    year_at = next((index for index, token in enumerate(tokens) if re.fullmatch(r"20\d\d", token)), 0)
-    year = int(tokens[year_at] or 0)
-    for index, token in enumerate(tokens):
-        if token in MONTHS:
-            before, after = tokens[index - 1 - (tokens[index - 1] == "of")], tokens[index + 1]
-            day = next((int(each) for each in (before, after) if each.isdecimal() and len(each) < 3), 0)
-            if token != "may" or day or after.isdecimal() or before in ("in", "last", "since", "during"):
-                return Period(year, MONTHS.index(token) + 1, day)
-    return Period(year) if year and tokens[year_at - 1] in ("in", "during") else None
+    words = [word.strip(".?!:;()") for word in plain.split()]
+    words = ["", "", *words, "", ""]  # so that every word has two neighbours on each side
+    year, word_before_year = _first_year(words)
+    for index, word in enumerate(words):
+        if word not in MONTHS:
+            continue
+        before = words[index - 1]
+        if before == "of":  # the 4th of March
+            before = words[index - 2]
+        after = words[index + 1]
+        day = _day_among(before, after)
+        is_surely_a_date = bool(day) or after.isdecimal() or before in ("in", "last", "since", "during")
+        if word != "may" or is_surely_a_date:
+            return Period(year, MONTHS.index(word) + 1, day)
+    if word_before_year in ("in", "during"):
+        return Period(year)
+    return None
+
+
+def _first_year(words: list[str]) -> tuple[int, str]:
+    """Return the first year among these words and the word before it, or 0 and nothing."""
+    for before, word in pairwise(words):
+        if re.fullmatch(r"20\d\d", word):
+            return int(word), before
+    return 0, ""
+
+
+def _day_among(*words: str) -> int:
+    for word in words:
+        if word.isdecimal() and len(word) < 3:
+            return int(word)
+    return 0
 
 
 def between(since: str | None, until: str | None, now: int) -> tuple[int, int]:

@@ -23,94 +23,118 @@ _RESUME = {
 
 
 def project_named(ctx: Context, name: str, known: list[Thread], *, linked: bool) -> Project:
-    """By a folder, an id, a remote's URL or a part of an id. With `linked`, the projects that it reads count too."""
+    """Return the project that a folder, an id, a remote's URL or a part of an id names.
+
+    With `linked`, the projects that it reads count as part of it.
+    """
     ids = {thread.project for thread in known}
-    if checkout := checkout_named(ctx, name, ids):
-        project, place = checkout.project, (str(checkout.folder), (checkout.folder / ".git").exists())
-    else:
-        project, place = one_project(ids, name), ("", False)
-    return _with_aliases(ctx, project, place, linked=linked)
+    checkout = checkout_named(ctx, name, ids)
+    if checkout is None:
+        return Project(_with_aliases(ctx, one_project(ids, name), linked=linked))
+    is_repository = (checkout.folder / ".git").exists()
+    return Project(_with_aliases(ctx, checkout.project, linked=linked), str(checkout.folder), is_repository)
 
 
 def checkout_named(ctx: Context, name: str, ids: set[str]) -> project_id.Checkout | None:
-    """That of a folder, if the name is a folder's and can mean none of these projects instead."""
+    """Return a folder's checkout, if the name is a folder's and can mean none of these projects instead."""
     folder = ctx.cwd / ctx.settings.expanded(name)
     if not name or name in ids or not os.path.isdir(folder):
         return None
     checkout = project_id.remembered(ctx.root, folder, ctx.env)
-    if not os.path.dirname(name) and (twins := _ending_in(ids, name) - {checkout.project}):
+    namesakes = _ending_in(ids, name) - {checkout.project}
+    if namesakes and not os.path.dirname(name):
         hint = f"Write ./{name} for the folder, or give more of the id."
-        raise MatchAmbiguous(f"'{name}' is a folder here, and also the project {min(twins)}.", hint=hint)
+        raise MatchAmbiguous(f"'{name}' is a folder here, and also the project {min(namesakes)}.", hint=hint)
     return checkout
 
 
 def project_here(ctx: Context, *, linked: bool) -> Project:
+    """Return the project that the caller chose, or else that of the current folder."""
     if ctx.scopes.chosen_project:
-        return _with_aliases(ctx, ctx.scopes.chosen_project, ("", False), linked=linked)
+        return Project(_with_aliases(ctx, ctx.scopes.chosen_project, linked=linked))
     return project_named(ctx, ".", [], linked=linked)
 
 
-def _with_aliases(ctx: Context, project: str, place: tuple[str, bool], *, linked: bool) -> Project:
+def _with_aliases(ctx: Context, project: str, *, linked: bool) -> set[str]:
+    """Return all the ids of a project, and with `linked` also those of the projects that it reads."""
     with ctx.store.read_only_db() as log:
         if log is None:
-            return Project({project}, *place)
-        scopes = facts_in_force.reach(log, f"project:{project}") if linked else [project]
-        return Project(
-            {each for scope in scopes for each in checkouts.aliases(log, scope.removeprefix("project:"))}, *place
-        )
+            return {project}
+        if not linked:
+            return set(checkouts.aliases(log, project))
+        ids: set[str] = set()
+        for scope in facts_in_force.reach(log, f"project:{project}"):
+            ids.update(checkouts.aliases(log, scope.removeprefix("project:")))
+        return ids
 
 
 def one_project(ids: set[str], name: str) -> str:
+    """Return the one id that a name means: exactly, or else by its end, or else by any part of it."""
     if not name.strip():
         raise InvalidValue("The project's name is empty.", hint="Give its folder, or its id.")
-    found = (
-        {name, project_id.project_id(name), f"path:{name}"} & ids
-        or _ending_in(ids, name)
-        or {each for each in ids if name.lower() in each.lower()}
-    )
-    if not found:
+    candidates = {name, project_id.project_id(name), f"path:{name}"} & ids
+    if not candidates:
+        candidates = _ending_in(ids, name)
+    if not candidates:
+        candidates = {project for project in ids if name.lower() in project.lower()}
+    if not candidates:
         hint = "`lore index status` lists the projects. A folder, such as ./NAME, or a remote's URL names one too."
         raise MatchNotFound(f"No indexed project matches '{excerpt(name)}'.", hint=hint)
-    if len(found) > 1:
-        raise MatchAmbiguous(f"That could be {' or '.join(sorted(found)[:5])}.", hint="Give more of its id.")
-    return found.pop()
+    if len(candidates) > 1:
+        listed = " or ".join(sorted(candidates)[:5])
+        raise MatchAmbiguous(f"That could be {listed}.", hint="Give more of its id.")
+    return candidates.pop()
 
 
 def _ending_in(ids: set[str], name: str) -> set[str]:
-    return {each for each in ids if each.lower().endswith(f"/{name.lower()}")}
+    return {project for project in ids if project.lower().endswith(f"/{name.lower()}")}
 
 
-def conversation_named(every: list[Thread], name: str, *, shortest: int = 1) -> tuple[str, str]:
-    """By its id or the start of it, with `agent:` before it where two agents share an id."""
-    names = {thread.conversation: (thread.session, ":".join(thread.conversation)) for thread in every}
+def conversation_named(known: list[Thread], name: str, *, shortest: int = 1) -> tuple[str, str]:
+    """Return the conversation that has this id, or the one whose id starts so.
+
+    The agent's name and a colon go before an id that two agents share.
+    """
     name = name.strip()
-    found = [each for each, known in names.items() if name in known] or [
-        each
-        for each, known in names.items()
-        if len(name) >= shortest and any(one.startswith(name) for one in known[: 1 + (":" in name)])
-    ]
-    if not found:
+    conversations = {thread.conversation for thread in known}
+    candidates = [(engine, session) for engine, session in conversations if name in (session, f"{engine}:{session}")]
+    if not candidates and len(name) >= shortest:
+        candidates = [conversation for conversation in conversations if _id_starts_with(conversation, name)]
+    if not candidates:
         hint = "`lore search` and `lore timeline` show the ids."
-        hint += f" Give at least {shortest} characters of one." if len(name) < shortest else ""
+        if len(name) < shortest:
+            hint += f" Give at least {shortest} characters of one."
         raise MatchNotFound(f"No indexed conversation has the id '{excerpt(name)}'.", hint=hint)
-    if len(found) > 1:
-        listed = " or ".join(sorted(names[each][1] for each in found)[:4])
+    if len(candidates) > 1:
+        full_names = sorted(f"{engine}:{session}" for engine, session in candidates)
+        listed = " or ".join(full_names[:4])
         raise MatchAmbiguous(f"That could be {listed}.", hint="Give more of the id.")
-    return found[0]
+    return candidates[0]
 
 
-def in_order(family: list[Thread]) -> list[Thread]:
-    """One conversation's threads: the main one, then the subagents' as they began."""
-    return sorted(family, key=lambda each: (bool(each.subagent), each.first_at, each.id))
+def _id_starts_with(conversation: tuple[str, str], start: str) -> bool:
+    engine, session = conversation
+    if session.startswith(start):
+        return True
+    return ":" in start and f"{engine}:{session}".startswith(start)
 
 
-def mains(every: Iterable[Thread]) -> list[Thread]:
-    """One thread for each conversation."""
-    return list({each.conversation: each for each in reversed(in_order(list(every)))}.values())
+def in_order(threads: Iterable[Thread]) -> list[Thread]:
+    """Return a conversation's threads in order: the main one, then the subagents' as they began."""
+    return sorted(threads, key=lambda thread: (bool(thread.subagent), thread.first_at, thread.id))
 
 
-def reference(number: int, entry: Entry) -> str:
-    return f"{number}.{entry.position}" if number else str(entry.position)
+def mains(threads: Iterable[Thread]) -> list[Thread]:
+    """Return the first thread of each conversation."""
+    first_by_conversation = {thread.conversation: thread for thread in reversed(in_order(threads))}
+    return list(first_by_conversation.values())
+
+
+def reference(thread_number: int, entry: Entry) -> str:
+    """Return the number by which a person names an entry: 12 in the main thread, 1.12 in the next thread."""
+    if thread_number:
+        return f"{thread_number}.{entry.position}"
+    return str(entry.position)
 
 
 def resume_command(db: sqlite3.Connection, main: Thread) -> str:

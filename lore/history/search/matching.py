@@ -10,102 +10,147 @@ from lore.history.db.postings import TAG_BITS, Filter
 from lore.history.search.query import Term, rarity
 
 K1 = 1.2
-FINALISTS = 100
+FINALISTS = 100  # the best entries by their own words, which are then scored with their neighbours
 _USUAL_LENGTH = 300  # characters
-_LENGTH_MATTERS = 0.25  # BM25's b for an entry. It is low because repeats of a term are not counted.
-_ROLES = {"summary": 0.8, "command": 0.9, "edit": 0.8, "read": 0.6, "tool": 0.7, "output": 0.6, "error": 0.9}
-_BESIDE, _BEYOND, _REACH = 0.5, 0.25, range(-2, 3)
-_LOOSER = 0.5
-_PAIR = 0.25
-_WEIGHED = 2000  # postings. Past these, a commoner term counts only in and around the best entries so far.
-_FETCHED = 20_000  # Past these it is dropped, as long as three rarer ones are left.
+_ENTRY_B = 0.25  # BM25's b, or how much length matters. It is low because repeats of a term are not counted.
+_ROLE_WEIGHTS = {"summary": 0.8, "command": 0.9, "edit": 0.8, "read": 0.6, "tool": 0.7, "output": 0.6, "error": 0.9}
+_ONE_AWAY = 0.5  # what a term counts for from the next entry
+_TWO_AWAY = 0.25  # and from the one after
+_NEIGHBOUR_OFFSETS = range(-2, 3)
+_LOOSE_MATCH_SHARE = 0.5
+_PAIR_SHARE = 0.25
+_MAX_WEIGHED = 2000  # postings. Past these, a commoner term counts only in and around the best entries so far.
+_MAX_FETCHED = 20_000  # Past these it is dropped, as long as `_MIN_TERMS` rarer ones are left.
+_MIN_TERMS = 3
 
 
 class Matches:
-    """Where one term occurs."""
+    """Where one term occurs. It is counted first, then fetched, then weighed, since each step costs more."""
 
-    def __init__(self, db: sqlite3.Connection, term: Term, entries: int) -> None:
+    def __init__(self, db: sqlite3.Connection, term: Term, total_entries: int) -> None:
         self.term = term
         counts = {match: postings.count(db, match) for match in (term.looser, term.match) if match}
         self.count = max(counts.values())
-        self.share = _PAIR if term.is_pair else 1
-        self.weight = rarity(counts[term.match] or self.count, entries) * self.share
-        looser = _LOOSER * rarity(self.count, entries) / self.weight
-        self._spellings = {match: 1.0 if match == term.match else looser for match, count in counts.items() if count}
-        self._found: list[tuple[float, list[int]]] = []
-        self.strength: dict[int, float] = {}  # by entry
+        self.share = _PAIR_SHARE if term.is_pair else 1
+        self.weight = rarity(counts[term.match] or self.count, total_entries) * self.share
+        loose_factor = _LOOSE_MATCH_SHARE * rarity(self.count, total_entries) / self.weight
+        factors = {term.looser: loose_factor, term.match: 1.0}
+        # The exact match comes last, so that it overrides the loose one in an entry that has both.
+        self._factors = {match: factors[match] for match, count in counts.items() if count}
+        self._fetched: list[tuple[float, list[int]]] = []  # for each match, its factor and its postings
+        self.strength: dict[int, float] = {}  # by the id of an entry
         self.is_whole = False  # whether that has every entry with the term
 
-    def fetch(self, db: sqlite3.Connection, where: Filter) -> int:
-        self._found = [(share, postings.find(db, match, where)) for match, share in self._spellings.items()]
-        return sum(len(found) for _, found in self._found)
+    def fetch(self, db: sqlite3.Connection, wanted: Filter) -> int:
+        """Read the term's postings from the word index, and return how many there are."""
+        self._fetched = [(factor, postings.find(db, match, wanted)) for match, factor in self._factors.items()]
+        return sum(len(fetched) for _, fetched in self._fetched)
 
     def postings(self) -> Iterator[int]:
-        """An entry has the same posting under every term."""
-        return chain.from_iterable(found for _, found in self._found)
+        """Yield the postings that were fetched. An entry has the same posting under every term."""
+        return chain.from_iterable(fetched for _, fetched in self._fetched)
 
     def weigh(self, among: set[int] | None = None) -> None:
+        """Work out the term's strength in each entry that has it, or only in those `among` these."""
         self.is_whole = among is None
-        for share, found in self._found:
-            wanted = found if among is None else [posting for posting in found if posting >> TAG_BITS in among]
-            self.strength |= {posting >> TAG_BITS: share * _STRENGTHS[posting & 0xFF] for posting in wanted}
+        for factor, fetched in self._fetched:
+            if among is not None:
+                fetched = [posting for posting in fetched if posting >> TAG_BITS in among]
+            self.strength |= {posting >> TAG_BITS: factor * _STRENGTH_BY_TAG[posting & 0xFF] for posting in fetched}
 
-    def around(self, entry: int) -> float:
-        at = self.strength.get
-        beside, beyond = max(at(entry - 1, 0), at(entry + 1, 0)), max(at(entry - 2, 0), at(entry + 2, 0))
-        return self.weight * max(at(entry, 0), _BESIDE * beside, _BEYOND * beyond)
+    def around(self, entry_id: int) -> float:
+        """Return what the term adds to an entry's score, from the entry itself or from a neighbour."""
+        strength = self.strength.get
+        one_away = max(strength(entry_id - 1, 0), strength(entry_id + 1, 0))
+        two_away = max(strength(entry_id - 2, 0), strength(entry_id + 2, 0))
+        return self.weight * max(strength(entry_id, 0), _ONE_AWAY * one_away, _TWO_AWAY * two_away)
 
 
 def _strength(tag: int) -> float:
-    norm = 1 - _LENGTH_MATTERS + _LENGTH_MATTERS * postings.length_of(tag) / _USUAL_LENGTH
-    return _ROLES.get(postings.role_of(tag), 1) * (K1 + 1) / (1 + K1 * norm)
+    """Return BM25's factor for one occurrence in an entry of this role and length."""
+    length_norm = 1 - _ENTRY_B + _ENTRY_B * postings.length_of(tag) / _USUAL_LENGTH
+    return _ROLE_WEIGHTS.get(postings.role_of(tag), 1) * (K1 + 1) / (1 + K1 * length_norm)
 
 
-_STRENGTHS = [_strength(tag) for tag in range(1 << TAG_BITS)]
+_STRENGTH_BY_TAG = [_strength(tag) for tag in range(1 << TAG_BITS)]
 
 
-def gather(db: sqlite3.Connection, terms: list[Term], where: Filter, entries: int, within: int) -> list[Matches]:
-    """Rarest first, so that common words cost little. Of all `entries`, `within` are in the filter's threads."""
-    every: list[Matches] = []
-    common, left, fetched, present = [], _WEIGHED, 0, 0
-    for each in sorted((Matches(db, term, entries) for term in terms), key=lambda each: each.count):
-        if fetched + each.count * within / entries > _FETCHED and present >= 3 and not each.term.required:
+def gather(
+    db: sqlite3.Connection, terms: list[Term], wanted: Filter, total_entries: int, searched_entries: int
+) -> list[Matches]:
+    """Find and weigh the terms, the rarest first, so that common words cost little.
+
+    `searched_entries` is how many of all the index's entries are in the filter's threads.
+    """
+    rarest_first = sorted((Matches(db, term, total_entries) for term in terms), key=lambda matches: matches.count)
+    kept: list[Matches] = []
+    common: list[Matches] = []  # kept, but with too many postings to weigh them all
+    left_to_weigh = _MAX_WEIGHED
+    fetched = 0
+    terms_present = 0
+    for matches in rarest_first:
+        expected = matches.count * searched_entries / total_entries
+        if fetched + expected > _MAX_FETCHED and terms_present >= _MIN_TERMS and not matches.term.required:
             continue
-        every.append(each)
-        fetched += (size := each.fetch(db, where))
-        present += bool(size) and not each.term.is_pair
-        if size <= max(left, FINALISTS):
-            each.weigh()
-            left -= size
+        kept.append(matches)
+        size = matches.fetch(db, wanted)
+        fetched += size
+        if size and not matches.term.is_pair:
+            terms_present += 1
+        if size <= max(left_to_weigh, FINALISTS):
+            matches.weigh()
+            left_to_weigh -= size
         else:
-            common.append(each)
+            common.append(matches)
     if common:
-        # Words that are common apart can be rare together.
-        starts: list[Iterable[int]] = [set(common[0].postings()).intersection(*map(Matches.postings, common[1:3]))]
-        starts += [common[0].postings()] if left == _WEIGHED else []
-        starts += [each.postings() for each in common if each.term.required]
-        near = {entry + step for entry in finalists(every).union(*map(_sample, starts)) for step in _REACH}
-        for each in common:
-            each.weigh(near)
-    return every
+        _weigh_common(common, finalists(kept), has_rare_matches=left_to_weigh < _MAX_WEIGHED)
+    return kept
 
 
-def _sample(found: Iterable[int]) -> list[int]:
-    """Of the entries of these postings: the latest, and the last of every thread."""
-    ordered = [posting >> TAG_BITS for posting in sorted(set(found))]
-    return [*ordered[-FINALISTS:], *{entry >> POSITION_BITS: entry for entry in ordered}.values()]
+def _weigh_common(common: list[Matches], best_so_far: set[int], *, has_rare_matches: bool) -> None:
+    """Weigh the common terms in and around the best entries so far, and a sample of other likely ones."""
+    rarest = common[0]
+    # Words that are common apart can be rare together.
+    together = set(rarest.postings()).intersection(*map(Matches.postings, common[1:3]))
+    centres = best_so_far.union(_sample(together))
+    if not has_rare_matches:
+        centres.update(_sample(rarest.postings()))
+    for matches in common:
+        if matches.term.required:
+            centres.update(_sample(matches.postings()))
+    nearby = {entry_id + offset for entry_id in centres for offset in _NEIGHBOUR_OFFSETS}
+    for matches in common:
+        matches.weigh(nearby)
 
 
-def finalists(every: list[Matches], threads: int = FINALISTS) -> set[int]:
-    """The best entries by their own words, and the best one in each of so many threads."""
-    alone: dict[int, float] = {}
-    for each in every:
-        weight, before = each.weight, alone.get
-        alone |= {entry: before(entry, 0) + weight * strength for entry, strength in each.strength.items()}
-    order = sorted(sorted(alone), key=alone.__getitem__)
-    required = [each.strength for each in every if each.term.required]
-    for phrase in required:
-        having = {entry >> POSITION_BITS for entry in phrase}
-        order = [entry for entry in order if entry >> POSITION_BITS in having and any(entry in one for one in required)]
-    leaders = sorted({entry >> POSITION_BITS: place for place, entry in enumerate(order)}.values())
-    return {*order[-FINALISTS:], *(order[place] for place in leaders[-threads:])}
+def _sample(term_postings: Iterable[int]) -> list[int]:
+    """Return some of the entries of these postings: the latest, and the last of every thread."""
+    entry_ids = [posting >> TAG_BITS for posting in sorted(set(term_postings))]
+    last_by_thread = {entry_id >> POSITION_BITS: entry_id for entry_id in entry_ids}
+    return [*entry_ids[-FINALISTS:], *last_by_thread.values()]
+
+
+def finalists(all_matches: list[Matches], thread_count: int = FINALISTS) -> set[int]:
+    """Return the ids of the best entries by their own words, and of the best one in each of so many threads."""
+    scores: dict[int, float] = {}
+    for matches in all_matches:
+        weight = matches.weight
+        so_far = scores.get
+        scores |= {entry_id: so_far(entry_id, 0) + weight * strength for entry_id, strength in matches.strength.items()}
+    best_last = sorted(sorted(scores), key=scores.__getitem__)
+    phrases = [matches.strength for matches in all_matches if matches.term.required]
+    if phrases:
+        best_last = _having_phrases(best_last, phrases)
+    best_place_by_thread = {entry_id >> POSITION_BITS: place for place, entry_id in enumerate(best_last)}
+    leading_places = sorted(best_place_by_thread.values())[-thread_count:]
+    return {*best_last[-FINALISTS:], *(best_last[place] for place in leading_places)}
+
+
+def _having_phrases(entry_ids: list[int], phrases: list[dict[int, float]]) -> list[int]:
+    """Keep the entries that have one of the required phrases, in a thread that has them all."""
+    with_any = set().union(*phrases)
+    entry_ids = [entry_id for entry_id in entry_ids if entry_id in with_any]
+    for phrase in phrases:
+        thread_ids = {entry_id >> POSITION_BITS for entry_id in phrase}
+        entry_ids = [entry_id for entry_id in entry_ids if entry_id >> POSITION_BITS in thread_ids]
+    return entry_ids

@@ -1,4 +1,4 @@
-"""Which conversations answer a query (docs/search.md, "Ranking").
+"""Ranking the conversations that answer a query (docs/search.md, "Ranking").
 
 A conversation scores for its best passage, which is an entry with what its neighbours add, and for how much of it is
 about the query as a whole. Both are BM25, on whether an entry has a term.
@@ -13,12 +13,16 @@ from lore.history.search.dates import Period
 from lore.history.search.matching import FINALISTS, K1, Matches, finalists
 from lore.history.search.query import rarity
 
-_B = 0.75
-_WHOLE = 0.5
-_DATE = 1.0
+_CONVERSATION_B = 0.75  # BM25's b, or how much a conversation's length matters
+_CONVERSATION_WEIGHT = 0.5
+_DATE_WEIGHT = 1.0  # of the best passage's score
+
+_Passage = tuple[float, int, list[float]]  # its score, its entry's id, and what each term adds
 
 
 class Ranked(NamedTuple):
+    """A conversation with its best entry, its score, and the parts of that score."""
+
     conversation: tuple[str, str]
     entry: int
     score: float
@@ -30,40 +34,58 @@ class Ranked(NamedTuple):
     start: int = 0  # the character of the entry from which it is close
 
 
-def rank(every: list[Matches], threads: Mapping[int, Thread], period: Period | None, wanted: int) -> list[Ranked]:
-    """One for each conversation, the best first; of equals, the later. A date can lift any of them."""
-    found = [each for each in every if each.strength]
-    best: dict[tuple[str, str], tuple[float, int, list[float]]] = {}
-    for entry in finalists(every, len(threads) if period else FINALISTS + wanted):
-        scores = [each.around(entry) for each in found]
-        conversation, scored = threads[entry >> POSITION_BITS].conversation, (sum(scores), entry, scores)
-        best[conversation] = max(scored, best.get(conversation, scored))
-    wholes, top = _wholes(found, threads), max((each[0] for each in best.values()), default=0)
-    possible = sum(each.weight for each in every if not each.term.is_pair)
-    ranked = []
-    for conversation, (passage, entry, scores) in best.items():
-        present = [(each, score) for each, score in zip(found, scores, strict=True) if score]
-        terms = {each.term.label: score for each, score in present}
-        covered = sum([each.weight for each, _ in present if not each.term.is_pair]) / possible
-        whole = _WHOLE * wholes[conversation]
-        date = _DATE * top * period.nearness(threads[entry >> POSITION_BITS]) if period else 0.0
-        ranked.append(Ranked(conversation, entry, passage + whole + date, terms, whole, date, covered))
-    return sorted(ranked, key=lambda each: (each.score, threads[each.entry >> POSITION_BITS].last_at), reverse=True)
+def rank(all_matches: list[Matches], threads: Mapping[int, Thread], period: Period | None, wanted: int) -> list[Ranked]:
+    """Return the conversations that match, the best first, and of equals the later."""
+    present = [matches for matches in all_matches if matches.strength]
+    thread_count = len(threads) if period else FINALISTS + wanted  # a date can lift any of them
+    passages = _best_passages(present, finalists(all_matches, thread_count), threads)
+    conversation_scores = _conversation_scores(present, threads)
+    top_score = max((score for score, _, _ in passages.values()), default=0)
+    query_weight = sum(matches.weight for matches in all_matches if not matches.term.is_pair)
+    results = []
+    for conversation, (passage_score, entry_id, scores) in passages.items():
+        in_passage = [(matches, score) for matches, score in zip(present, scores, strict=True) if score]
+        term_scores = {matches.term.label: score for matches, score in in_passage}
+        coverage = sum([matches.weight for matches, _ in in_passage if not matches.term.is_pair]) / query_weight
+        conversation_score = _CONVERSATION_WEIGHT * conversation_scores[conversation]
+        date_score = 0.0
+        if period:
+            date_score = _DATE_WEIGHT * top_score * period.nearness(threads[entry_id >> POSITION_BITS])
+        total = passage_score + conversation_score + date_score
+        results.append(Ranked(conversation, entry_id, total, term_scores, conversation_score, date_score, coverage))
+    results.sort(key=lambda ranked: (ranked.score, threads[ranked.entry >> POSITION_BITS].last_at), reverse=True)
+    return results
 
 
-def _wholes(found: list[Matches], threads: Mapping[int, Thread]) -> Mapping[tuple[str, str], float]:
-    conversations = {number: thread.conversation for number, thread in threads.items()}
+def _best_passages(
+    present: list[Matches], entry_ids: set[int], threads: Mapping[int, Thread]
+) -> dict[tuple[str, str], _Passage]:
+    """Return the best of these entries in each conversation."""
+    best: dict[tuple[str, str], _Passage] = {}
+    for entry_id in entry_ids:
+        scores = [matches.around(entry_id) for matches in present]
+        passage = (sum(scores), entry_id, scores)
+        conversation = threads[entry_id >> POSITION_BITS].conversation
+        best[conversation] = max(passage, best.get(conversation, passage))
+    return best
+
+
+def _conversation_scores(present: list[Matches], threads: Mapping[int, Thread]) -> Mapping[tuple[str, str], float]:
+    """Return each conversation's BM25 as one text, by the terms that were weighed in every entry."""
+    conversation_of = {thread_id: thread.conversation for thread_id, thread in threads.items()}
     sizes: defaultdict[tuple[str, str], int] = defaultdict(int)
-    for number, thread in threads.items():
-        sizes[conversations[number]] += thread.size
-    usual = sum(sizes.values()) / max(len(sizes), 1)
+    for thread_id, thread in threads.items():
+        sizes[conversation_of[thread_id]] += thread.size
+    mean_size = sum(sizes.values()) / max(len(sizes), 1)
     scores: defaultdict[tuple[str, str], float] = defaultdict(float)
-    for each in (each for each in found if each.is_whole):
+    for matches in present:
+        if not matches.is_whole:
+            continue
         counts: defaultdict[tuple[str, str], float] = defaultdict(float)
-        for entry, strength in each.strength.items():
-            counts[conversations[entry >> POSITION_BITS]] += strength
-        weight = rarity(len(counts), len(sizes)) * each.share
+        for entry_id, strength in matches.strength.items():
+            counts[conversation_of[entry_id >> POSITION_BITS]] += strength
+        weight = rarity(len(counts), len(sizes)) * matches.share
         for conversation, count in counts.items():
-            norm = 1 - _B + _B * sizes[conversation] / usual
-            scores[conversation] += weight * count * (K1 + 1) / (count + K1 * norm)
+            length_norm = 1 - _CONVERSATION_B + _CONVERSATION_B * sizes[conversation] / mean_size
+            scores[conversation] += weight * count * (K1 + 1) / (count + K1 * length_norm)
     return scores

@@ -1,4 +1,4 @@
-"""Searching the conversations."""
+"""`lore search`: which conversations the filters let through, and the hits among them."""
 
 import os
 import sqlite3
@@ -20,9 +20,12 @@ from lore.history.search.ranking import Ranked
 if TYPE_CHECKING:
     from lore.history.semantic.search_by_meaning import Meaning
 
+_QUOTES_DROPPED = "Nothing has the words in quotes as they stand, so they were taken one by one."
+_LONGEST_WORD = 30  # characters that a snippet goes back to begin with a whole word
+
 
 class Where(NamedTuple):
-    """The filters, as a person gives them."""
+    """The filters, as a person gives them. The commands' options have these names."""
 
     everywhere: bool = False
     project: str | None = None
@@ -44,6 +47,8 @@ class Spot(NamedTuple):
 
 
 class Hit(NamedTuple):
+    """The best entry of a conversation that a search found."""
+
     spot: Spot
     snippet: snippets.Snippet
     call: Entry | None  # the command or tool that it is, or is the result of
@@ -54,108 +59,137 @@ class Hit(NamedTuple):
 class Shelf:
     """The conversations that the filters let through, in one consistent view."""
 
-    def __init__(self, ctx: Context, db: sqlite3.Connection, where: Where, remark: str) -> None:
+    def __init__(self, ctx: Context, db: sqlite3.Connection, filters: Where, remark: str) -> None:
         self.db = db
         self.remark = remark
         self._ctx = ctx
-        self._dropped_quotes = False
-        chosen, every = update_index.policy(ctx), threads.with_documents(db) if where.documents else threads.every(db)
-        self.size = sum(thread.size for thread in every)
-        self.every = [thread for thread in every if not chosen.excludes(thread)] if chosen.exclusions else every
-        if (grant := ctx.actor.grant).scopes is not None:
-            here = (
-                find_conversation.project_here(ctx, linked=False)
-                if grant.admits(f"project:{ctx.scopes.place.project}")
-                else Project(())
-            )
-            self.every = [each for each in self.every if grant.admits(f"project:{each.project}") or here.holds(each)]
-        since, until = dates.between(where.since, where.until, ctx.clock())
-        since = max(since, chosen.cutoff)
-        self.has_others = False  # projects that were not searched
+        self._has_dropped_quotes = False
+        policy = update_index.policy(ctx)
+        indexed = threads.with_documents(db) if filters.documents else threads.every(db)
+        self.size = sum(thread.size for thread in indexed)
+        if policy.exclusions:
+            indexed = [thread for thread in indexed if not policy.excludes(thread)]
+        self.every = _granted(ctx, indexed)  # whatever the filters say
+        since, until = dates.between(filters.since, filters.until, ctx.clock())
+        since = max(since, policy.cutoff)
+        self.has_others = False  # that were not searched
+        filtered = self._apply_filters(filters)
         self.threads = {
-            thread.id: thread for thread in self._within(where) if thread.last_at >= since and thread.first_at <= until
+            thread.id: thread for thread in filtered if thread.last_at >= since and thread.first_at <= until
         }
-        self.filter = Filter(
-            self.threads, where.roles, since, until, bool(sqlite.get_meta(db, index_database.PURGE_DUE))
-        )
+        has_deleted_entries = bool(sqlite.get_meta(db, index_database.PURGE_DUE))
+        self.filter = Filter(self.threads, filters.roles, since, until, has_deleted_entries)
 
-    def _within(self, where: Where) -> list[Thread]:
+    def _apply_filters(self, filters: Where) -> list[Thread]:
+        """Return the visible threads that pass the filters of project, agent and file."""
         kept = self.every
-        if where.project or not where.everywhere:
-            named = where.project and find_conversation.project_named(self._ctx, where.project, kept, linked=True)
-            kept = list(filter((named or find_conversation.project_here(self._ctx, linked=True)).holds, kept))
-            self.has_others = not where.project and len(kept) < len(self.every)
-        if where.agent:
-            kept = [thread for thread in kept if thread.engine == where.agent.strip().lower()]
-        if where.file:
-            touched = {each >> POSITION_BITS for each in self.touching(where.file)}
-            sessions = {thread.session for thread in kept if thread.id in touched}
+        if filters.project:
+            project = find_conversation.project_named(self._ctx, filters.project, kept, linked=True)
+            kept = list(filter(project.holds, kept))
+        elif not filters.everywhere:
+            project = find_conversation.project_here(self._ctx, linked=True)
+            kept = list(filter(project.holds, kept))
+            self.has_others = len(kept) < len(self.every)
+        if filters.agent:
+            engine = filters.agent.strip().lower()
+            kept = [thread for thread in kept if thread.engine == engine]
+        if filters.file:
+            thread_ids = {entry_id >> POSITION_BITS for entry_id in self.touching(filters.file)}
+            sessions = {thread.session for thread in kept if thread.id in thread_ids}
             kept = [thread for thread in kept if thread.session in sessions or thread.continues in sessions]
         return kept
 
     def touching(self, file: str) -> list[int]:
-        """The file is named from the current folder, or by the last parts of its path."""
-        ctx, name = self._ctx, os.path.normpath(file).encode(errors="replace").decode()
+        """Return the ids of the reads and edits of a file, named from the current folder or by the end of its path."""
+        ctx = self._ctx
+        name = os.path.normpath(file).encode(errors="replace").decode()
         if os.path.isabs(name) or name.startswith("..") or os.path.exists(ctx.cwd / name):
             path = Path(os.path.normpath(ctx.cwd / name))
             top = project_id.remembered(ctx.root, ctx.cwd, ctx.env).top
-            name = str(path.relative_to(top) if path.is_relative_to(top) else path).encode(errors="replace").decode()
+            if path.is_relative_to(top):
+                path = path.relative_to(top)
+            name = str(path).encode(errors="replace").decode()
         return entries.touching(self.db, name.replace(os.sep, "/").strip("/").removesuffix("."))
 
     def rank(self, text: str, terms: list[query.Term], wanted: int) -> list[Ranked]:
-        within = sum(thread.size for thread in self.threads.values())
-        found = matching.gather(self.db, terms, self.filter, self.size, within) if within else []
-        ranked = ranking.rank(found, self.threads, dates.mentioned(text), wanted)
-        if not ranked and len({each.required for each in terms}) > 1:
+        """Rank the conversations by the words of a query, which is given both as typed and as its terms."""
+        searched_entries = sum(thread.size for thread in self.threads.values())
+        matches = []
+        if searched_entries:
+            matches = matching.gather(self.db, terms, self.filter, self.size, searched_entries)
+        results = ranking.rank(matches, self.threads, dates.mentioned(text), wanted)
+        has_phrases_and_words = {term.required for term in terms} == {True, False}
+        if not results and has_phrases_and_words:
             # Quotes also come with a pasted error, or a title that is not remembered exactly.
-            self.remark = self.remark or "Nothing has the words in quotes as they stand, so they were taken one by one."
-            self._dropped_quotes = True
+            self.remark = self.remark or _QUOTES_DROPPED
+            self._has_dropped_quotes = True
             return self.rank(text, query.parse(text, phrases=False), wanted)
-        return ranked
+        return results
 
     def rank_with(
         self, meaning: "Meaning | None", text: str, terms: list[query.Term], wanted: int
     ) -> tuple[list[Ranked], dict[int, float]]:
-        """By words and by meaning; and how close the closest entry of each conversation is."""
-        ranked = self.rank(text, terms, wanted)
+        """Rank by words and by meaning. Also return the closeness of each conversation's closest entry, by its id."""
+        by_words = self.rank(text, terms, wanted)
         if meaning is None:
-            return ranked, {}
+            return by_words, {}
         from lore.history.semantic import fuse_scores
 
         # A phrase in quotes stays a condition, unless it was dropped for being nowhere.
-        is_exact = any(each.required for each in terms) and not self._dropped_quotes
-        near = meaning.conversations(self.db, self.threads, self.filter) if ranked or not is_exact else {}
-        fused = fuse_scores.fuse(ranked, near, self.threads, dates.mentioned(text), only_reorder=is_exact)
-        return fused, {each.entry: each.closeness for each in near.values()}
+        requires_phrase = any(term.required for term in terms) and not self._has_dropped_quotes
+        by_meaning = {}
+        if by_words or not requires_phrase:
+            by_meaning = meaning.conversations(self.db, self.threads, self.filter)
+        period = dates.mentioned(text)
+        fused = fuse_scores.fuse(by_words, by_meaning, self.threads, period, only_reorder=requires_phrase)
+        return fused, {closeness.entry: closeness.closeness for closeness in by_meaning.values()}
 
     def spot(self, entry: Entry) -> Spot:
+        """Return an entry with its thread, its number in the conversation, and the command that resumes that."""
         thread = self.threads[entry.thread]
-        family = find_conversation.in_order(threads.of_conversation(self.db, thread.conversation))
-        return Spot(
-            thread,
-            entry,
-            find_conversation.reference(family.index(thread), entry),
-            find_conversation.resume_command(self.db, family[0]),
-        )
+        members = find_conversation.in_order(threads.of_conversation(self.db, thread.conversation))
+        reference = find_conversation.reference(members.index(thread), entry)
+        return Spot(thread, entry, reference, find_conversation.resume_command(self.db, members[0]))
 
     def hit(self, ranked: Ranked, terms: list[query.Term]) -> Hit | None:
-        if not (entry := entries.get(self.db, ranked.entry)):
+        """Return what is shown of a ranked conversation, or None if its best entry is gone."""
+        entry = entries.get(self.db, ranked.entry)
+        if entry is None:
             return None
-        call = entry if entry.role == "command" else entries.call_of(self.db, entry)
-        result = entries.result_of(self.db, entry) if entry.role == "command" else entry
+        call: Entry | None
+        if entry.role == "command":
+            call = entry
+            result = entries.result_of(self.db, entry)
+        else:
+            call = entries.call_of(self.db, entry)
+            result = entry
+        status = result.status if result else None
         snippet = snippets.cut(shown(entry, ranked), terms)
-        return Hit(self.spot(entry), snippet, call, result.status if result else None, ranked)
+        return Hit(self.spot(entry), snippet, call, status, ranked)
+
+
+def _granted(ctx: Context, indexed: list[Thread]) -> list[Thread]:
+    """Return the threads that the caller's grant lets it see."""
+    grant = ctx.actor.grant
+    if grant.scopes is None:
+        return indexed
+    here = Project(())
+    if grant.admits(f"project:{ctx.scopes.place.project}"):
+        here = find_conversation.project_here(ctx, linked=False)
+    return [thread for thread in indexed if grant.admits(f"project:{thread.project}") or here.holds(thread)]
 
 
 def shown(entry: Entry, ranked: Ranked) -> str:
-    """From the word in which the piece that was close begins."""
+    """Return an entry's text. If it was found by meaning, start at the word in which the close piece begins."""
     if not ranked.start:
         return entry.words
-    return "…" + entry.text[entry.text.rfind(" ", ranked.start - 30, ranked.start) + 1 or ranked.start :]
+    space = entry.text.rfind(" ", ranked.start - _LONGEST_WORD, ranked.start)
+    start = space + 1 if space >= 0 else ranked.start
+    return "…" + entry.text[start:]
 
 
 def meaning_of(ctx: Context, text: str) -> "Meaning | None":
-    """With no model, none of that code is loaded."""
+    """Return a search by meaning, or None if no model is set. None of that code is loaded then."""
     with suppress(InvalidValue):  # it becomes a remark
         if not ctx.settings["embedding_model"]:
             return None
@@ -165,38 +199,49 @@ def meaning_of(ctx: Context, text: str) -> "Meaning | None":
 
 
 @contextmanager
-def opened(ctx: Context, where: Where, *, refresh: bool = True) -> Iterator[Shelf]:
+def opened(ctx: Context, filters: Where, *, refresh: bool = True) -> Iterator[Shelf]:
+    """Open a view of the index, by default after a brief update."""
     remark = update_index.refresh(ctx) if refresh else ""
     with index_database.reading(ctx.root) as db:
-        yield Shelf(ctx, db, where, remark)
+        yield Shelf(ctx, db, filters, remark)
 
 
-def search(ctx: Context, text: str, where: Where, limit: int) -> tuple[list[Hit], list[str]]:
-    """The hits, and remarks for whoever asked."""
-    terms, meaning = query.parse(text), meaning_of(ctx, text)
-    with opened(ctx, where._replace(documents=True)) as shelf:
-        ranked, _ = shelf.rank_with(meaning, text, terms, limit)
-        # An agent's own conversation has the very words that it asks with.
-        order = sorted(ranked, key=lambda each: each.conversation[1] == ctx.actor.session)
-        hits = list(filter(None, (shelf.hit(each, terms) for each in order[:limit])))
-        said = remarks(ctx, shelf, where, found=bool(hits))
-        return hits, [*said, meaning.remark] if meaning and meaning.remark else said
+def search(ctx: Context, text: str, filters: Where, limit: int) -> tuple[list[Hit], list[str]]:
+    """Search the conversations and documents. Return the hits, and remarks for whoever asked."""
+    terms = query.parse(text)
+    meaning = meaning_of(ctx, text)
+    with opened(ctx, filters._replace(documents=True)) as view:
+        results, _ = view.rank_with(meaning, text, terms, limit)
+        # An agent's own conversation has the very words that it asks with, so it comes last.
+        results.sort(key=lambda ranked: ranked.conversation[1] == ctx.actor.session)
+        hits = list(filter(None, (view.hit(ranked, terms) for ranked in results[:limit])))
+        all_remarks = remarks(ctx, view, filters, found=bool(hits))
+    if meaning and meaning.remark:
+        all_remarks.append(meaning.remark)
+    return hits, all_remarks
 
 
-def remarks(ctx: Context, shelf: Shelf, where: Where, *, found: bool) -> list[str]:
-    if shelf.remark or found:
-        return [shelf.remark] if shelf.remark else []
-    if ctx.actor.grant.scopes is not None:
+def remarks(ctx: Context, view: Shelf, filters: Where, *, found: bool) -> list[str]:
+    """Return what is amiss with the index, or else, if nothing was found, why that may be."""
+    if view.remark:
+        return [view.remark]
+    if found or ctx.actor.grant.scopes is not None:
         return []
-    if not shelf.every:
-        off = ctx.settings["disable_index"]
-        return [f"No conversation is indexed{', and disable_index is set' if off else ''}. See `lore index status`."]
-    if where.agent and where.agent.strip().lower() not in (engines := {each.engine for each in shelf.every}):
+    if not view.every:
+        if ctx.settings["disable_index"]:
+            return ["No conversation is indexed, and disable_index is set. See `lore index status`."]
+        return ["No conversation is indexed. See `lore index status`."]
+    engines = {thread.engine for thread in view.every}
+    if filters.agent and filters.agent.strip().lower() not in engines:
         return [f"The agents in the index are {', '.join(sorted(engines))}."]
-    said = ["Only this project was searched. --all searches every one."] if shelf.has_others else []
+    hints = []
+    if view.has_others:
+        hints.append("Only this project was searched. --all searches every one.")
     if ctx.settings["sync_url"] and settings.OPT_IN_CLASS not in ctx.settings["sync_classes"].split(","):
-        said.append(f"Your other machines' conversations are not here unless sync_classes has {settings.OPT_IN_CLASS}.")
-    return said
+        hints.append(
+            f"Your other machines' conversations are not here unless sync_classes has {settings.OPT_IN_CLASS}."
+        )
+    return hints
 
 
 def for_programs(remarks: list[str]) -> list[str]:

@@ -1,8 +1,7 @@
-"""Reading one conversation, and following a topic or a file through many."""
+"""`lore session` and `lore timeline`: reading one conversation, and following a topic or a file through many."""
 
 import os
 from collections import defaultdict
-from itertools import groupby
 from typing import NamedTuple
 
 from lore.base.language import words
@@ -16,11 +15,14 @@ from lore.history.search import find_conversation, query, search, snippets
 from lore.history.search.search import Shelf, Spot, Where
 from lore.history.search.snippets import Snippet
 
-_ON_TOPIC = 0.6  # of the query
+_ON_TOPIC = 0.6  # how much of the query a conversation has to cover, as a share of what the best one covers
+_DEFAULT_CONTEXT = 5  # entries on each side of the one that is asked for
+
+_Numbered = list[tuple[str, Entry]]  # entries, each after its reference
 
 
 class Window(NamedTuple):
-    """Which entries to show."""
+    """Which entries of a conversation to show. The command's options have these names."""
 
     offset: int = 0
     limit: int = 50
@@ -30,10 +32,12 @@ class Window(NamedTuple):
 
 
 class Reading(NamedTuple):
+    """Some entries of a conversation, with what is known about it."""
+
     thread: Thread  # the main one
     last_at: int
     resume: str
-    entries: list[tuple[str, Entry]]  # each with its reference
+    entries: _Numbered
     offset: int
     total: int  # with `grep`, of those that match or stand beside a match
     remark: str
@@ -41,6 +45,8 @@ class Reading(NamedTuple):
 
 
 class Moment(NamedTuple):
+    """One conversation in a timeline."""
+
     spot: Spot
     snippet: Snippet
     edits: int = 0
@@ -48,85 +54,120 @@ class Moment(NamedTuple):
 
 
 def read(ctx: Context, name: str, window: Window) -> Reading:
-    with search.opened(ctx, Where(everywhere=True, documents=True)) as shelf:
-        conversation = find_conversation.conversation_named(shelf.every, name)
-        family = find_conversation.in_order([each for each in shelf.every if each.conversation == conversation])
-        whole = [
-            (find_conversation.reference(number, each), each)
-            for number, thread in enumerate(family)
-            for each in entries.of_thread(shelf.db, thread.id, since=shelf.filter.since)
-        ]
-        chosen, offset, limit = _chosen(whole, window)
-        page = chosen[offset : offset + limit]
-        resume, last_at = find_conversation.resume_command(shelf.db, family[0]), max(each.last_at for each in family)
+    """Return a page of the conversation that has this id, or an id that starts so."""
+    with search.opened(ctx, Where(everywhere=True, documents=True)) as view:
+        conversation = find_conversation.conversation_named(view.every, name)
+        members = find_conversation.in_order([thread for thread in view.every if thread.conversation == conversation])
+        main = members[0]
+        numbered = []
+        for thread_number, thread in enumerate(members):
+            for entry in entries.of_thread(view.db, thread.id, since=view.filter.since):
+                numbered.append((find_conversation.reference(thread_number, entry), entry))
+        offset = window.offset
+        limit = window.limit
+        if window.grep is not None:
+            numbered = _grep(numbered, window.grep, window.context or 0)
+        elif window.around is not None:
+            offset, limit = _page_around(numbered, window.around, window.context)
+        resume_command = find_conversation.resume_command(view.db, main)
     with ctx.store.read_only_db() as log:
-        summary = learning_progress.mark(log, family[0], learning_progress.MODEL).summary if log else ""
-    return Reading(family[0], last_at, resume, page, offset, len(chosen), shelf.remark, summary)
+        summary = learning_progress.mark(log, main, learning_progress.MODEL).summary if log else ""
+    last_at = max(thread.last_at for thread in members)
+    page = numbered[offset : offset + limit]
+    return Reading(main, last_at, resume_command, page, offset, len(numbered), view.remark, summary)
 
 
-def _chosen(whole: list[tuple[str, Entry]], window: Window) -> tuple[list[tuple[str, Entry]], int, int]:
-    """The entries to page through, and where the page is."""
-    if window.grep is not None:
-        text, reach = words.comparable(window.grep), window.context or 0
-        has = [text in words.comparable(entry.words) for _, entry in whole]
-        near = [each for index, each in enumerate(whole) if any(has[max(index - reach, 0) : index + reach + 1])]
-        return near, window.offset, window.limit
-    if window.around is None:
-        return whole, window.offset, window.limit
-    references = [reference for reference, _ in whole]
-    if window.around not in references:
+def _grep(numbered: _Numbered, text: str, context: int) -> _Numbered:
+    """Return the entries that have a text, with `context` more on each side."""
+    wanted = words.comparable(text)
+    is_match = [wanted in words.comparable(entry.words) for _, entry in numbered]
+    kept = []
+    for index, numbered_entry in enumerate(numbered):
+        if any(is_match[max(index - context, 0) : index + context + 1]):
+            kept.append(numbered_entry)
+    return kept
+
+
+def _page_around(numbered: _Numbered, reference: str, context: int | None) -> tuple[int, int]:
+    """Return the offset and the limit of the page that has an entry in its middle."""
+    references = [known for known, _ in numbered]
+    if reference not in references:
         hint = "Give a number that `lore search` or `lore session` shows."
-        raise InvalidValue(f"This conversation has no entry '{excerpt(window.around)}'.", hint=hint)
-    centre, reach = references.index(window.around), 5 if window.context is None else window.context
-    return whole, max(centre - reach, 0), min(centre, reach) + reach + 1
+        raise InvalidValue(f"This conversation has no entry '{excerpt(reference)}'.", hint=hint)
+    if context is None:
+        context = _DEFAULT_CONTEXT
+    centre = references.index(reference)
+    before = min(centre, context)
+    return centre - before, before + 1 + context
 
 
-def timeline(ctx: Context, topic: str, where: Where, limit: int) -> tuple[list[Moment], list[str]]:
-    """The latest conversations about a topic or a file, or of all, oldest first. A topic that names a file is one."""
-    with search.opened(ctx, where) as shelf:
+def timeline(ctx: Context, topic: str, filters: Where, limit: int) -> tuple[list[Moment], list[str]]:
+    """Return the latest conversations about a topic or a file, or of all, the oldest first; and remarks.
+
+    A topic that names a file counts as that file.
+    """
+    with search.opened(ctx, filters) as view:
         is_path = "." in topic or "/" in topic or os.path.isfile(ctx.cwd / topic[:200])
-        file = topic or where.file
-        touches = _touches(shelf, file) if file and (is_path or not topic) else []
+        file = topic if is_path else ""
+        if not topic:
+            file = filters.file or ""
+        touches = _touches_by_conversation(view, file) if file else []
         if touches:
-            moments = [_on_file(shelf, each) for each in touches[-limit:]]
+            items = [_item_for_file(view, of_conversation) for of_conversation in touches[-limit:]]
         elif topic:
-            moments = _on_topic(shelf, topic, limit)
+            items = _items_on_topic(view, topic, limit)
+        elif file:
+            items = []
         else:
-            moments = [] if file else _latest(shelf, limit)
-        moments.sort(key=lambda each: each.spot.entry.at)
-        return moments, search.remarks(ctx, shelf, where, found=bool(moments))
+            items = _latest_items(view, limit)
+        items.sort(key=lambda item: item.spot.entry.at)
+        return items, search.remarks(ctx, view, filters, found=bool(items))
 
 
-def _touches(shelf: Shelf, file: str) -> list[list[Entry]]:
-    """The reads and edits of each conversation."""
-    found = defaultdict(list)
-    for thread, ids in groupby(shelf.touching(file), lambda each: each >> POSITION_BITS):
-        for entry in filter(None, (entries.get(shelf.db, each) for each in ids)) if thread in shelf.threads else ():
-            if shelf.filter.since <= entry.at <= shelf.filter.until:
-                found[shelf.threads[thread].conversation].append(entry)
-    return sorted(found.values(), key=lambda touches: touches[0].at)
+def _touches_by_conversation(view: Shelf, file: str) -> list[list[Entry]]:
+    """Return each conversation's reads and edits of a file, in the order in which they began."""
+    by_conversation = defaultdict(list)
+    for entry_id in view.touching(file):
+        thread = view.threads.get(entry_id >> POSITION_BITS)
+        if thread is None:
+            continue
+        entry = entries.get(view.db, entry_id)
+        if entry and view.filter.since <= entry.at <= view.filter.until:
+            by_conversation[thread.conversation].append(entry)
+    return sorted(by_conversation.values(), key=lambda touches: touches[0].at)
 
 
-def _on_file(shelf: Shelf, touches: list[Entry]) -> Moment:
-    edits = [each for each in touches if each.role == "edit"]
+def _item_for_file(view: Shelf, touches: list[Entry]) -> Moment:
+    """Return a conversation's first edit of a file, or else its first read, with the prompt that led to it."""
+    edits = [entry for entry in touches if entry.role == "edit"]
     first = (edits or touches)[0]
-    why = entries.prompt_before(shelf.db, first) or first
-    return Moment(shelf.spot(first), snippets.cut(why.words, []), len(edits), len(touches) - len(edits))
+    prompt = entries.prompt_before(view.db, first) or first
+    return Moment(view.spot(first), snippets.cut(prompt.words, []), edits=len(edits), reads=len(touches) - len(edits))
 
 
-def _on_topic(shelf: Shelf, topic: str, limit: int) -> list[Moment]:
+def _items_on_topic(view: Shelf, topic: str, limit: int) -> list[Moment]:
     terms = query.parse(topic)
-    ranked = shelf.rank(topic, terms, len(shelf.threads))
-    enough = _ON_TOPIC * max((each.coverage for each in ranked), default=0)
-    about = [each for each in ranked if each.coverage >= enough]
-    about.sort(key=lambda each: shelf.threads[each.entry >> POSITION_BITS].last_at)
-    return [Moment(hit.spot, hit.snippet) for each in about[-limit:] if (hit := shelf.hit(each, terms))]
+    results = view.rank(topic, terms, len(view.threads))
+    min_coverage = _ON_TOPIC * max((ranked.coverage for ranked in results), default=0)
+    on_topic = [ranked for ranked in results if ranked.coverage >= min_coverage]
+    on_topic.sort(key=lambda ranked: view.threads[ranked.entry >> POSITION_BITS].last_at)
+    items = []
+    for ranked in on_topic[-limit:]:
+        hit = view.hit(ranked, terms)
+        if hit:
+            items.append(Moment(hit.spot, hit.snippet))
+    return items
 
 
-def _latest(shelf: Shelf, limit: int) -> list[Moment]:
-    """Each with its first prompt, at the time of its last entry."""
-    moments: list[Moment] = []
-    for thread in sorted(find_conversation.mains(shelf.threads.values()), key=lambda each: each.last_at, reverse=True):
-        if len(moments) < limit and (ends := entries.ends(shelf.db, thread.id, shelf.filter.since, shelf.filter.until)):
-            moments.append(Moment(shelf.spot(ends[1]), snippets.cut(ends[0].words, [])))
-    return moments
+def _latest_items(view: Shelf, limit: int) -> list[Moment]:
+    """Return the latest conversations, each with its first prompt, at the time of its last entry."""
+    items: list[Moment] = []
+    mains = find_conversation.mains(view.threads.values())
+    for thread in sorted(mains, key=lambda thread: thread.last_at, reverse=True):
+        if len(items) >= limit:
+            break
+        ends = entries.ends(view.db, thread.id, view.filter.since, view.filter.until)
+        if ends:
+            prompt, last = ends
+            items.append(Moment(view.spot(last), snippets.cut(prompt.words, [])))
+    return items

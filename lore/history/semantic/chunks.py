@@ -8,8 +8,8 @@ from lore.core.model.conversations import Entry
 from lore.history.semantic.vectors import PIECE_BITS
 
 CHARS = 700
-_LEAD = 300  # characters of what was said before, since an answer seldom repeats its question
-_MOST = 1 << PIECE_BITS
+_LEAD_CHARS = 300  # of what was said before, since an answer seldom repeats its question
+_MAX_PIECES = 1 << PIECE_BITS  # of one entry
 
 
 class Piece(NamedTuple):
@@ -20,17 +20,22 @@ class Piece(NamedTuple):
 
 
 def cut(entries: Iterable[Entry], before: Entry | None = None) -> Iterator[Piece]:
+    """Yield the pieces of each entry. Its first piece begins with the end of the entry before."""
     for entry in entries:
-        lead = f"{before.text[-_LEAD:]}\n" if before else ""
-        for place, start in enumerate(range(0, min(len(entry.text), _MOST * CHARS), CHARS)):
-            if (text := entry.text[start : start + CHARS]).strip():
-                yield Piece(entry.id << PIECE_BITS | place, entry.role, entry.at, text if place else lead + text)
+        end = min(len(entry.text), _MAX_PIECES * CHARS)
+        for number, start in enumerate(range(0, end, CHARS)):
+            text = entry.text[start : start + CHARS]
+            if not text.strip():
+                continue
+            if number == 0 and before:
+                text = f"{before.text[-_LEAD_CHARS:]}\n{text}"
+            yield Piece(entry.id << PIECE_BITS | number, entry.role, entry.at, text)
         before = entry
 
 
-def source(piece: int) -> tuple[int, int]:
-    """Its entry, and the character at which it starts."""
-    return piece >> PIECE_BITS, piece % _MOST * CHARS
+def source(piece_id: int) -> tuple[int, int]:
+    """Return the id of a piece's entry, and the character at which the piece starts."""
+    return piece_id >> PIECE_BITS, piece_id % _MAX_PIECES * CHARS
 
 
 def digest(text: str) -> bytes:

@@ -19,13 +19,13 @@ from lore.core.model.conversations import Progress, Thread
 from lore.errors import Locked
 from lore.history.db import index_database, threads
 from lore.history.indexing import update_index
-from lore.history.semantic import choose_model, chunks, prune, texts, vector_database
-from lore.history.semantic import vectors as rows
+from lore.history.semantic import choose_model, chunks, prune, texts, vector_database, vectors
 from lore.history.semantic.chunks import Piece
+from lore.history.semantic.texts import Note
 
-_LOCK = "vectors.lock"
-_PATIENCE = 900.0  # seconds
-_BATCH = 32  # entries or notes
+_LOCK_FILE = "vectors.lock"
+_LOCK_TIMEOUT = 900.0  # seconds
+_BATCH_SIZE = 32  # entries or notes
 
 
 def run(
@@ -36,49 +36,57 @@ def run(
     downloading: Callable[[str], None] = lambda repository: None,
     conversations: bool = True,
 ) -> bool:
-    """Returns whether all is done. Progress is counted in entries."""
+    """Embed what has no vector yet, and return whether all is done. Progress is counted in entries."""
     prune.notes(ctx)
     if not ctx.settings["embedding_model"]:
         return True
     choose_model.require_extra()
-    with _turn(ctx, progress):
+    with _locked(ctx, progress):
         if not vector_database.exists(ctx.root):
             vector_database.create(ctx.root)
         with vector_database.opened(ctx.root) as db:
-            if not (embedder := choose_model.Embedder(ctx)).locate(db):
+            embedder = choose_model.Embedder(ctx)
+            if not embedder.locate(db):
                 downloading(embedder.repository)
                 embedder.fetch()
             job = _Job(ctx, db, embedder, time.monotonic() + seconds)
-            return job.notes() and (not conversations or job.conversations(progress))
+            if not job.embed_notes():
+                return False
+            return not conversations or job.embed_conversations(progress)
 
 
 def when_due(ctx: Context, seconds: float) -> float | None:
-    """For the worker."""
+    """Embed for a limited time. Return 0 if the worker should come back at once, and None if it need not."""
     try:
-        return None if run(ctx, seconds) else 0
+        is_done = run(ctx, seconds)
     except Locked:
         return None
+    return None if is_done else 0
 
 
 def share_done(ctx: Context) -> float:
-    """Of the conversations' entries, with the model that is set."""
+    """Return the share of the index's entries that the model that is set has embedded."""
     if not vector_database.exists(ctx.root):
         return 0
     with vector_database.opened(ctx.root) as db, index_database.reading(ctx.root) as index:
         if not choose_model.Embedder(ctx).made(db):
             return 0
-        reached = rows.reached(db, threads.with_documents(index))
-    return sum(reached.values()) / total if (total := sum(each.size for each in reached)) else 1
+        positions = vectors.reached(db, threads.with_documents(index))
+    total = sum(thread.size for thread in positions)
+    if not total:
+        return 1
+    return sum(positions.values()) / total
 
 
 @contextmanager
-def _turn(ctx: Context, progress: Progress) -> Iterator[None]:
-    """The worker does not wait."""
+def _locked(ctx: Context, progress: Progress) -> Iterator[None]:
+    """Hold the lock that lets one process embed at a time. The worker does not wait for it."""
     files.make_folder(ctx.root)
-    lock = filelock.FileLock(ctx.root / _LOCK, mode=0o600)
-    for patience in [0] if ctx.actor.via == "worker" else [1, _PATIENCE]:
+    lock = filelock.FileLock(ctx.root / _LOCK_FILE, mode=0o600)
+    timeouts = [0] if ctx.actor.via == "worker" else [1, _LOCK_TIMEOUT]
+    for timeout in timeouts:
         try:
-            lock.acquire(patience)
+            lock.acquire(timeout)
             break
         except filelock.Timeout:
             progress(0, 0)
@@ -91,112 +99,134 @@ def _turn(ctx: Context, progress: Progress) -> Iterator[None]:
 
 
 class _Job:
+    """One run of embedding, which first fits the stored vectors to the model and the settings."""
+
     def __init__(self, ctx: Context, db: sqlite3.Connection, embedder: choose_model.Embedder, deadline: float) -> None:
         self._ctx = ctx
         self._db = db
         self._embedder = embedder
         self._deadline = deadline
-        if sqlite.get_meta(db, rows.MODEL) != embedder.identity:
+        if sqlite.get_meta(db, vectors.MODEL) != embedder.identity:
             self._adopt_model()
-        if sqlite.get_meta(db, rows.FOLDER) != (folder := str(embedder.folder or "")):
-            sqlite.set_meta(db, rows.FOLDER, folder)  # the same model may have been fetched to another place
-        if sqlite.get_meta(db, rows.RULES) != embedder.rules:
-            self._adopt_rules()
-        self._usual = bytes.fromhex(sqlite.get_meta(db, rows.USUAL))
+        folder = str(embedder.folder or "")
+        if sqlite.get_meta(db, vectors.FOLDER) != folder:
+            sqlite.set_meta(db, vectors.FOLDER, folder)  # the same model may have been downloaded to another place
+        if sqlite.get_meta(db, vectors.RULES) != embedder.rules:
+            self._adopt_visibility()
+        self._baseline = bytes.fromhex(sqlite.get_meta(db, vectors.USUAL))
 
     def _adopt_model(self) -> None:
-        """The old vectors go only once the new model has been seen to work."""
+        """Delete the old model's vectors, but only once the new model has been seen to work."""
         from lore.history.semantic.similarity import UNRELATED
 
-        db, embedder = self._db, self._embedder
-        usual = b"".join(embedder.embed(UNRELATED))
-        with sqlite.transaction(db):
-            rows.clear(db)
-            sqlite.set_meta(db, rows.MODEL, embedder.identity)
-            sqlite.set_meta(db, rows.USUAL, usual.hex())
-            sqlite.set_meta(db, rows.SOURCE, embedder.repository)
+        baseline = b"".join(self._embedder.embed(UNRELATED))
+        with sqlite.transaction(self._db):
+            vectors.clear(self._db)
+            sqlite.set_meta(self._db, vectors.MODEL, self._embedder.identity)
+            sqlite.set_meta(self._db, vectors.USUAL, baseline.hex())
+            sqlite.set_meta(self._db, vectors.SOURCE, self._embedder.repository)
 
-    def _adopt_rules(self) -> None:
-        known = (texts.note(self._ctx.store.db(), name) for name, _ in rows.notes(self._db))
-        withheld = [each.name for each in known if each and not self._embedder.may_see_note(each)]
-        with self._storing():
-            rows.drop_notes(self._db, withheld)
-            rows.reconsider(self._db)
-            sqlite.set_meta(self._db, rows.RULES, self._embedder.rules)
+    def _adopt_visibility(self) -> None:
+        """Delete the vectors of the notes that the model may no longer see, and have all looked through again."""
+        withheld = []
+        for name, _ in vectors.notes(self._db):
+            note = texts.note(self._ctx.store.db(), name)
+            if note and not self._embedder.may_see_note(note):
+                withheld.append(note.name)
+        with self._transaction():
+            vectors.drop_notes(self._db, withheld)
+            vectors.reconsider(self._db)
+            sqlite.set_meta(self._db, vectors.RULES, self._embedder.rules)
 
     @contextmanager
-    def _storing(self) -> Iterator[None]:
+    def _transaction(self) -> Iterator[None]:
         with sqlite.transaction(self._db):
-            if sqlite.get_meta(self._db, rows.MODEL) != self._embedder.identity:
+            if sqlite.get_meta(self._db, vectors.MODEL) != self._embedder.identity:
                 raise Locked("The vectors were deleted meanwhile.", hint="`lore index` begins again.")
             yield
 
-    def _vectors(self, texts: list[str]) -> list[bytes]:
-        return self._embedder.embed(texts, self._usual)
-
-    def notes(self) -> bool:
-        ctx, db = self._ctx, self._db
-        if sqlite.get_meta(db, rows.NOTED) == (through := prune.log_place(ctx)):
+    def embed_notes(self) -> bool:
+        """Embed the facts and beliefs that are new or have changed. Return False if time ran out first."""
+        last_seq = prune.log_place(self._ctx)
+        if sqlite.get_meta(self._db, vectors.NOTED) == last_seq:
             return True
-        due = (
-            each for each in texts.notes(ctx.store.db()) if rows.note_digest(db, each.name) != chunks.digest(each.text)
-        )
-        while batch := list(islice(due, _BATCH)):
-            shown = list(filter(self._embedder.may_see_note, batch))
-            vectors = dict(zip(shown, self._vectors([each.text[: 2 * chunks.CHARS] for each in shown]), strict=True))
-            with self._storing():
-                for note in batch:
-                    if prune.is_current(ctx, note.name, digest := chunks.digest(note.text)):
-                        rows.add_note(db, note.name, digest, vectors.get(note), is_belief=note.is_belief)
+        due = filter(self._needs_vector, texts.notes(self._ctx.store.db()))
+        while batch := list(islice(due, _BATCH_SIZE)):
+            self._embed_note_batch(batch)
             if time.monotonic() > self._deadline:
                 return False
-        with self._storing():
-            sqlite.set_meta(db, rows.NOTED, through)
+        with self._transaction():
+            sqlite.set_meta(self._db, vectors.NOTED, last_seq)
         return True
 
-    def conversations(self, progress: Progress) -> bool:
-        """The latest first."""
+    def _needs_vector(self, note: Note) -> bool:
+        return vectors.note_digest(self._db, note.name) != chunks.digest(note.text)
+
+    def _embed_note_batch(self, batch: list[Note]) -> None:
+        visible = list(filter(self._embedder.may_see_note, batch))
+        packed = self._embedder.embed([note.text[: 2 * chunks.CHARS] for note in visible], self._baseline)
+        vector_of = dict(zip(visible, packed, strict=True))
+        with self._transaction():
+            for note in batch:
+                digest = chunks.digest(note.text)
+                if prune.is_current(self._ctx, note.name, digest):
+                    vectors.add_note(self._db, note.name, digest, vector_of.get(note), is_belief=note.is_belief)
+
+    def embed_conversations(self, progress: Progress) -> bool:
+        """Embed what the threads have gained, the latest first. Return False if time ran out first."""
         with index_database.reading(self._ctx.root) as index:
-            reached = rows.reached(self._db, threads.with_documents(index))
-        for number in rows.marked(self._db) - {each.id for each in reached}:
-            with self._storing():
-                rows.drop_thread(self._db, number)
-        due = sorted((each for each in reached if reached[each] < each.size), key=lambda each: -each.last_at)
-        done, total = 0, sum(each.size - reached[each] for each in due)
+            positions = vectors.reached(self._db, threads.with_documents(index))
+        for deleted_id in vectors.marked(self._db) - {thread.id for thread in positions}:
+            with self._transaction():
+                vectors.drop_thread(self._db, deleted_id)
+        due = [thread for thread, position in positions.items() if position < thread.size]
+        due.sort(key=lambda thread: -thread.last_at)
+        done = 0
+        total = sum(thread.size - positions[thread] for thread in due)
         for thread in due:
-            for position in self._steps(thread, reached[thread]):
-                progress(done + position - reached[thread], total)
+            start = positions[thread]
+            for position in self._embed_thread(thread, start):
+                progress(done + position - start, total)
                 if time.monotonic() > self._deadline:
                     return False
-            done += thread.size - reached[thread]
+            done += thread.size - start
         return True
 
-    def _steps(self, thread: Thread, position: int) -> Iterator[int]:
+    def _embed_thread(self, thread: Thread, position: int) -> Iterator[int]:
+        """Embed a thread from a position on, and yield the position that each batch reaches."""
         if not self._embedder.may_see_thread(thread):
-            with self._storing():
-                rows.drop_thread(self._db, thread.id)
-                rows.mark(self._db, thread, position := thread.size)
-            yield position
-        elif not position:
-            with self._storing(), index_database.reading(self._ctx.root) as index:
+            with self._transaction():
+                vectors.drop_thread(self._db, thread.id)
+                vectors.mark(self._db, thread, thread.size)
+            yield thread.size
+            return
+        if not position:
+            with self._transaction(), index_database.reading(self._ctx.root) as index:
                 prune.thread(self._db, index, thread)
-        known = rows.digests(self._db, thread.id, position)
+        stored_digests = vectors.digests(self._db, thread.id, position)
         while position < thread.size:
-            found, end = self._page(thread, position)
-            new = [each for each in found if known.get(each.id) != chunks.digest(each.text)]
-            vectors = self._vectors([each.text for each in new])
-            with self._storing():
-                if rows.position(self._db, thread) != position or self._page(thread, position) != (found, end):
+            pieces, end = self._next_pieces(thread, position)
+            new = [piece for piece in pieces if stored_digests.get(piece.id) != chunks.digest(piece.text)]
+            packed = self._embedder.embed([piece.text for piece in new], self._baseline)
+            with self._transaction():
+                has_moved = vectors.position(self._db, thread) != position
+                if has_moved or self._next_pieces(thread, position) != (pieces, end):
                     return  # something was deleted meanwhile, and the next run starts over
-                made = zip(new, vectors, strict=True)
-                rows.add_pieces(self._db, [(*each[:3], chunks.digest(each.text), vector) for each, vector in made])
-                rows.mark(self._db, thread, end)
-            yield (position := end)
+                rows = [
+                    (piece.id, piece.role, piece.at, chunks.digest(piece.text), vector)
+                    for piece, vector in zip(new, packed, strict=True)
+                ]
+                vectors.add_pieces(self._db, rows)
+                vectors.mark(self._db, thread, end)
+            position = end
+            yield position
 
-    def _page(self, thread: Thread, after: int) -> tuple[list[Piece], int]:
-        """The next pieces, and the position that they reach."""
+    def _next_pieces(self, thread: Thread, after: int) -> tuple[list[Piece], int]:
+        """Return the pieces of the next batch of entries, and the position that they reach."""
         with index_database.reading(self._ctx.root) as index:
-            said = list(texts.prose(index, thread.id, after, thread.size, _BATCH))
+            batch = list(texts.prose(index, thread.id, after, thread.size, _BATCH_SIZE))
             before = texts.last_prose(index, thread.id, after)
-        found = [each for each in chunks.cut(said, before) if each.at >= self._embedder.policy.cutoff]
-        return found, said[-1].position if len(said) == _BATCH else thread.size
+        pieces = [piece for piece in chunks.cut(batch, before) if piece.at >= self._embedder.policy.cutoff]
+        if len(batch) < _BATCH_SIZE:
+            return pieces, thread.size
+        return pieces, batch[-1].position

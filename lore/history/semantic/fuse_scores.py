@@ -9,54 +9,76 @@ from lore.history.search.dates import Period
 from lore.history.search.ranking import Ranked
 
 CLOSE = 0.3  # With none of the query's words, a text has to be this close to be found.
-_WEIGHT = 0.2  # of what the best passage would score if it had all of the query
-_LEAST_COVERAGE = 0.05
-_LEAST_SPREAD = 0.05  # Smaller differences in closeness are not blown up.
-_FEW = 9  # conversations, of which the median says little
-_CLEAR = 0.5
+_MEANING_WEIGHT = 0.2  # of what the best passage would score if it had all of the query
+_MIN_COVERAGE = 0.05
+_MIN_SPREAD = 0.05  # Smaller differences in closeness are not blown up.
+_MIN_SAMPLE = 9  # The median of fewer conversations says little, so unrelated ones are imagined beside them.
+_CLEARLY_CLOSE = 0.5
 
 
 class Near(NamedTuple):
-    closeness: float  # of a conversation's closest piece
+    """How close in meaning a conversation is to a query."""
+
+    closeness: float  # the closeness of its closest piece
     overall: float  # the mean of its two closest
-    entry: int
-    start: int
+    entry: int  # that has the closest piece
+    start: int  # the character at which that piece starts
 
 
 def fuse(
-    ranked: Sequence[Ranked],
-    near: Mapping[tuple[str, str], Near],
+    by_words: Sequence[Ranked],
+    by_meaning: Mapping[tuple[str, str], Near],
     threads: Mapping[int, Thread],
     period: Period | None,
     *,
     only_reorder: bool,
 ) -> list[Ranked]:
-    """The best first. The less of the query the words have found, the more meaning counts."""
-    if not near:
-        return list(ranked)
-    overall = [each.overall for each in near.values()]
-    usual = median(overall + [0.0] * (_FEW - len(overall)))
-    spread = max(max(overall) - usual, _LEAST_SPREAD)
-    top = max((each.score for each in ranked), default=1.0)
-    most = _WEIGHT * top / max(max((each.coverage for each in ranked), default=_WEIGHT), _LEAST_COVERAGE)
-    found = {each.conversation: each for each in ranked}
-    for conversation, one in near.items():
-        if conversation not in found and one.closeness >= CLOSE and not only_reorder:
-            date = most * period.nearness(threads[one.entry >> POSITION_BITS]) if period else 0.0
-            found[conversation] = Ranked(conversation, one.entry, date, {}, 0, date, 0, start=one.start)
+    """Return the conversations with their closeness added to their scores, the best first.
 
-    def lifted(each: Ranked) -> Ranked:
-        one = near.get(each.conversation)
-        # What is not embedded yet is taken to be as close as its words suggest, or the latest would always lose.
-        added = most * (max(one.overall - usual, 0) / spread if one else each.score / top)
-        if one and one.closeness >= CLOSE and added > each.score and not only_reorder:
-            each = each._replace(entry=one.entry, start=one.start)
-        return each._replace(score=each.score + added, meaning=added)
+    The less of the query the words have found, the more meaning counts. With `only_reorder`, it brings in no other
+    conversation or entry.
+    """
+    if not by_meaning:
+        return list(by_words)
+    overall = [closeness.overall for closeness in by_meaning.values()]
+    typical = median(overall + [0.0] * (_MIN_SAMPLE - len(overall)))
+    spread = max(max(overall) - typical, _MIN_SPREAD)
+    top_score = max((ranked.score for ranked in by_words), default=1.0)
+    top_coverage = max((ranked.coverage for ranked in by_words), default=_MEANING_WEIGHT)
+    max_bonus = _MEANING_WEIGHT * top_score / max(top_coverage, _MIN_COVERAGE)
+    candidates = {ranked.conversation: ranked for ranked in by_words}
+    for conversation, closeness in by_meaning.items():
+        if only_reorder or conversation in candidates or closeness.closeness < CLOSE:
+            continue
+        date_score = 0.0
+        if period:
+            date_score = max_bonus * period.nearness(threads[closeness.entry >> POSITION_BITS])
+        candidates[conversation] = Ranked(
+            conversation,
+            closeness.entry,
+            date_score,
+            terms={},
+            whole=0,
+            date=date_score,
+            coverage=0,
+            start=closeness.start,
+        )
 
-    return sorted(map(lifted, found.values()), key=lambda each: each.score, reverse=True)
+    def with_bonus(ranked: Ranked) -> Ranked:
+        closeness = by_meaning.get(ranked.conversation)
+        if closeness is None:
+            # What is not embedded yet is taken to be as close as its words suggest, or the latest would always lose.
+            bonus = max_bonus * (ranked.score / top_score)
+        else:
+            bonus = max_bonus * (max(closeness.overall - typical, 0) / spread)
+            if closeness.closeness >= CLOSE and bonus > ranked.score and not only_reorder:
+                ranked = ranked._replace(entry=closeness.entry, start=closeness.start)
+        return ranked._replace(score=ranked.score + bonus, meaning=bonus)
+
+    return sorted(map(with_bonus, candidates.values()), key=lambda ranked: ranked.score, reverse=True)
 
 
 def shares(closeness: Mapping[str, float]) -> dict[str, float]:
-    """As relevance for recall: up to 1 for the closest, which is what all of the query's words give."""
-    best = max([_CLEAR, *closeness.values()])
+    """Turn closeness into relevance for recall: up to 1 for the closest, which is what all of a query's words give."""
+    best = max([_CLEARLY_CLOSE, *closeness.values()])
     return {key: value / best for key, value in closeness.items() if value >= CLOSE}

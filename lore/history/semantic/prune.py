@@ -13,37 +13,49 @@ from lore.history.semantic import chunks, texts, vector_database, vectors
 
 
 def conversations(ctx: Context) -> None:
-    def prune(db: sqlite3.Connection) -> None:
+    """Delete the vectors of what the index no longer has."""
+
+    def drop_stale(db: sqlite3.Connection) -> None:
         with index_database.reading(ctx.root) as index:
-            for number in vectors.marked(db):
-                if found := threads.get(index, number):
-                    thread(db, index, found)
+            for thread_id in vectors.marked(db):
+                indexed = threads.get(index, thread_id)
+                if indexed:
+                    thread(db, index, indexed)
                 else:
-                    vectors.drop_thread(db, number)
+                    vectors.drop_thread(db, thread_id)
 
-    _change(ctx, prune)
+    _change(ctx, drop_stale)
 
 
-def thread(db: sqlite3.Connection, index: sqlite3.Connection, one: Thread) -> None:
-    stale = vectors.digests(db, one.id)
-    for piece in chunks.cut(texts.prose(index, one.id, 0, one.size)) if stale else ():
+def thread(db: sqlite3.Connection, index: sqlite3.Connection, indexed: Thread) -> None:
+    """Delete the vectors of those pieces of a thread whose text the index no longer has."""
+    stale = vectors.digests(db, indexed.id)
+    if not stale:
+        return
+    for piece in chunks.cut(texts.prose(index, indexed.id, 0, indexed.size)):
         if stale.get(piece.id) == chunks.digest(piece.text):
             del stale[piece.id]
     if stale:
-        vectors.drop_pieces(db, one.id, stale)
+        vectors.drop_pieces(db, indexed.id, stale)
 
 
 def notes(ctx: Context) -> None:
-    def prune(db: sqlite3.Connection) -> None:
-        if sqlite.get_meta(db, vectors.PRUNED) != (through := log_place(ctx)):
-            vectors.drop_notes(db, [name for name, digest in vectors.notes(db) if not is_current(ctx, name, digest)])
-            sqlite.set_meta(db, vectors.PRUNED, through)
+    """Delete the vectors of the facts and beliefs that are gone or have changed."""
 
-    _change(ctx, prune)
+    def drop_stale(db: sqlite3.Connection) -> None:
+        last_seq = log_place(ctx)
+        if sqlite.get_meta(db, vectors.PRUNED) != last_seq:
+            stale = [name for name, digest in vectors.notes(db) if not is_current(ctx, name, digest)]
+            vectors.drop_notes(db, stale)
+            sqlite.set_meta(db, vectors.PRUNED, last_seq)
+
+    _change(ctx, drop_stale)
 
 
 def is_current(ctx: Context, name: vectors.Name, digest: bytes) -> bool:
-    return (note := texts.note(ctx.store.db(), name)) is not None and chunks.digest(note.text) == digest
+    """Return whether a fact or a belief is still there, with the text that has this digest."""
+    note = texts.note(ctx.store.db(), name)
+    return note is not None and chunks.digest(note.text) == digest
 
 
 def log_place(ctx: Context) -> str:
@@ -55,6 +67,7 @@ def everything(ctx: Context) -> None:
 
 
 def _change(ctx: Context, change: Callable[[sqlite3.Connection], None]) -> None:
+    """Change the stored vectors in one transaction, if there are any. A damaged file is deleted instead."""
     if vector_database.exists(ctx.root):
         try:
             with sqlite_errors.naming(ctx.root), vector_database.opened(ctx.root) as db, sqlite.transaction(db):

@@ -1,4 +1,4 @@
-"""What is close in meaning to a query. If that cannot be had, nothing is found, and a remark says why."""
+"""Finding what is close in meaning to a query. If that cannot be done, nothing is found, and a remark says why."""
 
 import sqlite3
 from collections import defaultdict
@@ -22,104 +22,115 @@ if TYPE_CHECKING:
 
 K = TypeVar("K")
 V = TypeVar("V")
-_NOTES = 100
-_NEARLY_ALL = 0.9
+_MAX_NOTES = 100
+_NEARLY_ALL = 0.9  # of the entries. If fewer are embedded, a remark says so.
 _WAKE_EVERY = 60  # seconds
-_PARTLY = "Some conversations are not embedded yet, so only their words were matched. `lore index` waits for that."
+_PARTLY_EMBEDDED = (
+    "Some conversations are not embedded yet, so only their words were matched. `lore index` waits for that."
+)
 
 
 class Meaning:
-    """For one query, which is embedded once, and only if there is something to set it against."""
+    """A search by meaning for one query, which is embedded once, and only if there is something to compare it with."""
 
     def __init__(self, ctx: Context, text: str) -> None:
         self.remark = ""
         self._ctx = ctx
         self._text = scrub(text.encode(errors="replace").decode())[: 2 * chunks.CHARS]
-        self._probe: Probes | None = None
+        self._query_vector: Probes | None = None
         self._is_usable = any(map(str.isalnum, text))
 
     def conversations(
-        self, index: sqlite3.Connection, threads: Mapping[int, Thread], where: Filter
+        self, index: sqlite3.Connection, threads: Mapping[int, Thread], wanted: Filter
     ) -> dict[tuple[str, str], Near]:
+        """Return how close each conversation is that has any vectors."""
         embedded: list[Thread] = []
 
         def has_any(db: sqlite3.Connection) -> bool:
-            reached = vectors.reached(db, threads.values())
-            if (done := sum(reached.values())) < (total := sum(each.size for each in reached)):
-                self._wake()
-                self.remark = _PARTLY if done < _NEARLY_ALL * total else ""
-            embedded.extend(filter(reached.get, reached))
-            return any(next(vectors.of_thread(db, each.id, where), None) for each in embedded)
+            positions = vectors.reached(db, threads.values())
+            done = sum(positions.values())
+            total = sum(thread.size for thread in positions)
+            if done < total:
+                self._wake_worker()
+                self.remark = _PARTLY_EMBEDDED if done < _NEARLY_ALL * total else ""
+            embedded.extend(thread for thread, position in positions.items() if position)
+            return any(next(vectors.of_thread(db, thread.id, wanted), None) for thread in embedded)
 
-        def find(db: sqlite3.Connection, probe: "Probes") -> dict[tuple[str, str], Near]:
+        def find(db: sqlite3.Connection, query_vector: "Probes") -> dict[tuple[str, str], Near]:
             best = defaultdict(list)
             for thread in embedded:
-                for closeness, piece in probe.nearest(vectors.of_thread(db, thread.id, where), 2)[0]:
-                    if not where.checked or entries.get(index, chunks.source(piece)[0]):
-                        best[thread.conversation].append((closeness, piece))
-            return {conversation: _near(found) for conversation, found in best.items()}
+                (closest,) = query_vector.nearest(vectors.of_thread(db, thread.id, wanted), 2)
+                for closeness, piece_id in closest:
+                    entry_id, _ = chunks.source(piece_id)
+                    if not wanted.checked or entries.get(index, entry_id):
+                        best[thread.conversation].append((closeness, piece_id))
+            return {conversation: _conversation_closeness(pieces) for conversation, pieces in best.items()}
 
-        return self._consult(has_any, find)
+        return self._search(has_any, find)
 
     def notes(self, scopes: Sequence[str]) -> dict[str, float]:
-        """The closest beliefs and facts, by their keys."""
+        """Return how close the closest beliefs and facts are, by their keys."""
 
         def has_any(db: sqlite3.Connection) -> bool:
             if sqlite.get_meta(db, vectors.NOTED) != prune.log_place(self._ctx):
-                self._wake()
+                self._wake_worker()
             return bool(next(vectors.of_scopes(db, scopes), None))
 
-        def find(db: sqlite3.Connection, probe: "Probes") -> dict[str, float]:
-            return {key: closeness for closeness, key in probe.nearest(vectors.of_scopes(db, scopes), _NOTES)[0]}
+        def find(db: sqlite3.Connection, query_vector: "Probes") -> dict[str, float]:
+            (closest,) = query_vector.nearest(vectors.of_scopes(db, scopes), _MAX_NOTES)
+            return {key: closeness for closeness, key in closest}
 
-        return self._consult(has_any, find)
+        return self._search(has_any, find)
 
-    def _consult(
+    def _search(
         self, has_any: Callable[[sqlite3.Connection], bool], find: Callable[[sqlite3.Connection, "Probes"], dict[K, V]]
     ) -> dict[K, V]:
+        """Embed the query if `has_any` sees vectors to compare it with, and return what `find` then finds."""
         if not self._is_usable:
             return {}
         try:
             embedder = choose_model.Embedder(self._ctx)
             choose_model.require_extra()
-            with self._vectors(embedder) as db:
+            with self._open_vectors(embedder) as db:
                 if not has_any(db):
                     return {}
-                usual = bytes.fromhex(sqlite.get_meta(db, vectors.USUAL))
-            self._probe = self._probe or self._embedded(embedder, usual)
-            with self._vectors(embedder) as db:
-                return find(db, self._probe)
+                baseline = bytes.fromhex(sqlite.get_meta(db, vectors.USUAL))
+            self._query_vector = self._query_vector or self._embed_query(embedder, baseline)
+            with self._open_vectors(embedder) as db:
+                return find(db, self._query_vector)
         except (LoreError, OSError, sqlite3.Error) as error:
-            self._is_usable, self.remark = (
-                False,
-                f"Only words were matched. {sqlite_errors.named(error, str(self._ctx.root))}",
-            )
+            self._is_usable = False
+            self.remark = f"Only words were matched. {sqlite_errors.named(error, str(self._ctx.root))}"
             return {}
 
-    def _embedded(self, embedder: choose_model.Embedder, usual: bytes) -> "Probes":
+    def _embed_query(self, embedder: choose_model.Embedder, baseline: bytes) -> "Probes":
         if not embedder.may_see_query():
             raise ModelFailed("No query from here may be sent.", hint="See review_exclude and review_agents.")
-        vectors = embedder.embed([self._text], usual, as_query=True)
+        packed = embedder.embed([self._text], baseline, as_query=True)
         from lore.history.semantic.similarity import Probes
 
-        return Probes(vectors, usual)
+        return Probes(packed, baseline)
 
     @contextmanager
-    def _vectors(self, embedder: choose_model.Embedder) -> Iterator[sqlite3.Connection]:
-        """One view of them, if they are this model's."""
+    def _open_vectors(self, embedder: choose_model.Embedder) -> Iterator[sqlite3.Connection]:
+        """Open one consistent view of the stored vectors. Raise ModelFailed unless they are this model's."""
         if vector_database.exists(self._ctx.root):
             with vector_database.opened(self._ctx.root) as db, sqlite.transaction(db, write=False):
                 if embedder.made(db):
                     yield db
                     return
-        self._wake()
+        self._wake_worker()
         raise ModelFailed("Nothing is embedded with this model yet.", hint="`lore index` does that now.")
 
-    def _wake(self) -> None:
+    def _wake_worker(self) -> None:
         if wake_worker.is_due(str(self._ctx.root), _WAKE_EVERY):
             wake_worker.wake(str(self._ctx.root), self._ctx.env)
 
 
-def _near(found: list[tuple[float, int]]) -> Near:
-    top = sorted(found, reverse=True)[:2]
-    return Near(top[0][0], fmean(closeness for closeness, _ in top), *chunks.source(top[0][1]))
+def _conversation_closeness(pieces: list[tuple[float, int]]) -> Near:
+    """Sum up a conversation by its two closest pieces. Each piece is given as its closeness and its id."""
+    top_two = sorted(pieces, reverse=True)[:2]
+    closest, piece_id = top_two[0]
+    overall = fmean(closeness for closeness, _ in top_two)
+    entry_id, start = chunks.source(piece_id)
+    return Near(closest, overall, entry_id, start)

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from lore.errors import ModelFailed
 
 K = TypeVar("K", int, str)
-_LONGEST = 8192  # numbers in a vector
+_MAX_DIMENSIONS = 8192
 UNRELATED = (
     "The function returns a list of strings.",
     "Please update the documentation for this option.",
@@ -27,39 +27,46 @@ UNRELATED = (
 )
 
 
-def pack(vectors: Sequence[Sequence[float]], usual: bytes = b"") -> list[bytes]:
-    """A byte for each number. `usual` is the model's earlier answer for UNRELATED, which they have to fit."""
+def pack(vectors: Sequence[Sequence[float]], baseline: bytes = b"") -> list[bytes]:
+    """Return each vector with one byte for each number.
+
+    `baseline` is the model's earlier answer for the baseline sentences, whose length the vectors have to fit.
+    """
     try:
         numbers = np.array(vectors, np.float64)
     except (TypeError, ValueError, OverflowError):
         numbers = np.zeros(0)
-    if numbers.ndim != 2 or not 0 < numbers.shape[1] <= _LONGEST or not np.isfinite(numbers).all():
+    if numbers.ndim != 2 or not 0 < numbers.shape[1] <= _MAX_DIMENSIONS or not np.isfinite(numbers).all():
         raise ModelFailed("What the model gave is not a vector for each text.", hint="Check embedding_model.")
-    if usual and numbers.shape[1] * len(UNRELATED) != len(usual):
+    if baseline and numbers.shape[1] * len(UNRELATED) != len(baseline):
         raise ModelFailed("The model's vectors have changed in length.", hint="Run `lore index --rebuild`.")
     largest = np.maximum(np.abs(numbers).max(axis=1, keepdims=True), 1e-30)
     return [row.tobytes() for row in np.rint(numbers / largest * 127).astype(np.int8)]
 
 
-def _unit(packed: bytes, count: int) -> NDArray[np.float32]:
+def _unit_vectors(packed: bytes, count: int) -> NDArray[np.float32]:
     rows = np.frombuffer(packed, np.int8).reshape(count, -1).astype(np.float32)
     rows /= np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1)
     return rows
 
 
 class Probes:
-    """Some vectors, to be set against many."""
+    """Some vectors, to be compared with many."""
 
-    def __init__(self, vectors: Sequence[bytes], usual: bytes) -> None:
-        self._vectors = _unit(b"".join(vectors), len(vectors))
-        self._zero = (self._vectors @ _unit(usual, len(UNRELATED)).T).mean(axis=1, keepdims=True)
+    def __init__(self, vectors: Sequence[bytes], baseline: bytes) -> None:
+        self._vectors = _unit_vectors(b"".join(vectors), len(vectors))
+        self._unrelated_cosine = (self._vectors @ _unit_vectors(baseline, len(UNRELATED)).T).mean(axis=1, keepdims=True)
 
-    def nearest(self, blocks: Iterable[Sequence[tuple[K, bytes]]], most: int) -> list[list[tuple[float, K]]]:
-        """For each of them, the closest first. Only one block is held at a time."""
+    def nearest(self, blocks: Iterable[Sequence[tuple[K, bytes]]], count: int) -> list[list[tuple[float, K]]]:
+        """Return for each of these vectors the `count` closest in the blocks, as closeness and key, the closest first.
+
+        Only one block is held at a time.
+        """
         best: list[list[tuple[float, K]]] = [[] for _ in self._vectors]
         for block in blocks:
-            cosines = self._vectors @ _unit(b"".join(vector for _, vector in block), len(block)).T
-            for kept, row in zip(best, (cosines - self._zero) / np.maximum(1 - self._zero, 0.01), strict=True):
-                found = [(float(row[place]), block[place][0]) for place in np.argsort(row)[-most:]]
-                kept[:] = heapq.nlargest(most, kept + found)
+            cosines = self._vectors @ _unit_vectors(b"".join(vector for _, vector in block), len(block)).T
+            closeness = (cosines - self._unrelated_cosine) / np.maximum(1 - self._unrelated_cosine, 0.01)
+            for kept, row in zip(best, closeness, strict=True):
+                best_of_block = [(float(row[place]), block[place][0]) for place in np.argsort(row)[-count:]]
+                kept[:] = heapq.nlargest(count, kept + best_of_block)
         return best

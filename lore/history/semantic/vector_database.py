@@ -1,4 +1,4 @@
-"""Opening vectors.db. It has no migrations: a file that is damaged, or of another format, is begun afresh."""
+"""Opening vectors.db. It has no migrations: a file that is damaged, or of another format, is made again."""
 
 import os
 import sqlite3
@@ -9,6 +9,7 @@ from pathlib import Path
 from lore.base import files
 from lore.core.store import facts_in_force
 from lore.errors import Damaged
+from lore.history.db import index_database
 
 FILE = "vectors.db"
 VERSION = 1  # raise it also when texts are cut, or vectors packed, in another way
@@ -39,29 +40,29 @@ def exists(root: Path) -> bool:
 
 @contextmanager
 def opened(root: Path) -> Iterator[sqlite3.Connection]:
-    """With no WAL, so that what is deleted has left the disk when its transaction ends."""
+    """Open the file. It has no WAL, so that what is deleted has left the disk when its transaction ends."""
     try:
         db, version = facts_in_force.connect(str(root / FILE), patience=files.PATIENCE)
         with closing(db):
             if version != VERSION:
-                raise _damaged(root, "it is of another format")
+                raise _damage_error(root, "it is of another format")
             db.execute("PRAGMA secure_delete = ON")
             yield db
     except sqlite3.DatabaseError as error:
-        if getattr(error, "sqlite_errorcode", 0) & 0xFF not in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+        if not index_database.is_corruption(error):
             raise
-        raise _damaged(root, str(error)) from error
+        raise _damage_error(root, str(error)) from error
 
 
 def create(root: Path) -> None:
-    """In the place of any that is there. Nobody sees it before it has its tables."""
-    fresh = root / f"{FILE}.new"
-    files.remove(fresh)
-    os.close(os.open(fresh, os.O_CREAT | os.O_WRONLY, 0o600))
-    with closing(sqlite3.connect(fresh, isolation_level=None)) as db:
+    """Make an empty database in the place of any that is there. Nobody sees it before it has its tables."""
+    new_file = root / f"{FILE}.new"
+    files.remove(new_file)
+    os.close(os.open(new_file, os.O_CREAT | os.O_WRONLY, 0o600))
+    with closing(sqlite3.connect(new_file, isolation_level=None)) as db:
         db.executescript(_SCHEMA)
     discard(root)
-    fresh.replace(root / FILE)
+    new_file.replace(root / FILE)
 
 
 def discard(root: Path) -> None:
@@ -69,5 +70,5 @@ def discard(root: Path) -> None:
         (root / name).unlink(missing_ok=True)
 
 
-def _damaged(root: Path, cause: str) -> Damaged:
+def _damage_error(root: Path, cause: str) -> Damaged:
     return Damaged(f"{root / FILE} cannot be used: {cause}.", hint="Run `lore index --rebuild`, which makes it again.")

@@ -9,78 +9,90 @@ from lore.core.model.conversations import POSITION_BITS, Thread
 from lore.history.db.postings import Filter
 
 PIECE_BITS = 3  # A piece's id is its entry's, then its place in the entry.
+
 # The names in `meta`.
-MODEL = "model"  # tells it from any other, and from another version of itself
+MODEL = "model"  # the identity of the model that made the vectors
 SOURCE = "source"  # the repository that it was downloaded from
 FOLDER = "folder"
 USUAL = "usual"  # the vectors of some sentences that have nothing to do with anything
-RULES = "rules"  # that decided what it may see
+RULES = "rules"  # the settings that decided what it may see
 NOTED = "noted_through"  # the place in the log up to which there are vectors
 PRUNED = "pruned_through"  # and up to which there are no stale ones
-_SHIFT = POSITION_BITS + PIECE_BITS
-_SPAN = f"id BETWEEN :thread << {_SHIFT} AND (:thread + 1 << {_SHIFT}) - 1"
-_BLOCK = 1000  # vectors in memory at once
-Name = tuple[str, str]  # of a note: its key and its scope
+
+_THREAD_SHIFT = POSITION_BITS + PIECE_BITS
+_PIECE_ID_RANGE = f"id BETWEEN :thread << {_THREAD_SHIFT} AND (:thread + 1 << {_THREAD_SHIFT}) - 1"
+_BLOCK_SIZE = 1000  # vectors in memory at once
+
+Name = tuple[str, str]  # its key and its scope
 
 
-def _name(thread: Thread) -> str:
+def _thread_name(thread: Thread) -> str:
     return ascii((*thread.conversation, thread.subagent, thread.first_at))
 
 
 def marked(db: sqlite3.Connection) -> set[int]:
-    """Every thread that has a vector is among them."""
-    return {thread for (thread,) in db.execute("SELECT thread FROM marks")}
+    """Return the ids of the threads that have a position. Every thread that has a vector is among them."""
+    return {thread_id for (thread_id,) in db.execute("SELECT thread FROM marks")}
 
 
 def reached(db: sqlite3.Connection, threads: Iterable[Thread]) -> dict[Thread, int]:
-    return {each: position(db, each) for each in threads}
+    return {thread: position(db, thread) for thread in threads}
 
 
 def position(db: sqlite3.Connection, thread: Thread) -> int:
-    """How far it is embedded: nowhere, if it has lost its start since, or a new index has given its id to another."""
+    """Return how far a thread is embedded.
+
+    That is 0 if it has lost its start since, or a new index has given its id to another thread.
+    """
     query = "SELECT position FROM marks WHERE thread = ? AND name = ?"
-    row = db.execute(query, (thread.id, _name(thread))).fetchone()
+    row = db.execute(query, (thread.id, _thread_name(thread))).fetchone()
     return min(int(row[0]), thread.size) if row else 0
 
 
 def mark(db: sqlite3.Connection, thread: Thread, position: int) -> None:
-    db.execute("INSERT OR REPLACE INTO marks VALUES (?, ?, ?)", (thread.id, _name(thread), position))
+    db.execute("INSERT OR REPLACE INTO marks VALUES (?, ?, ?)", (thread.id, _thread_name(thread), position))
 
 
-def digests(db: sqlite3.Connection, thread: int, after: int = 0) -> dict[int, bytes]:
-    query = f"SELECT id, digest FROM pieces WHERE {_SPAN} AND id >= :first"
-    return dict(db.execute(query, {"thread": thread, "first": (thread << _SHIFT) + (after + 1 << PIECE_BITS)}))
+def digests(db: sqlite3.Connection, thread_id: int, after: int = 0) -> dict[int, bytes]:
+    """Return the digest of each piece that is embedded past a position, by the piece's id."""
+    first = (thread_id << _THREAD_SHIFT) + ((after + 1) << PIECE_BITS)
+    query = f"SELECT id, digest FROM pieces WHERE {_PIECE_ID_RANGE} AND id >= :first"
+    return dict(db.execute(query, {"thread": thread_id, "first": first}))
 
 
 def add_pieces(db: sqlite3.Connection, pieces: Iterable[tuple[int, str, int, bytes, bytes]]) -> None:
+    """Store pieces, each given as its id, role, time, digest and vector."""
     db.executemany("INSERT OR REPLACE INTO pieces VALUES (?, ?, ?, ?, ?)", pieces)
 
 
-def drop_pieces(db: sqlite3.Connection, thread: int, ids: Iterable[int]) -> None:
-    """The thread is then looked through again."""
-    db.executemany("DELETE FROM pieces WHERE id = ?", [(each,) for each in ids])
-    db.execute("UPDATE marks SET position = 0 WHERE thread = ?", (thread,))
+def drop_pieces(db: sqlite3.Connection, thread_id: int, piece_ids: Iterable[int]) -> None:
+    """Delete some pieces of a thread, which is then looked through again."""
+    db.executemany("DELETE FROM pieces WHERE id = ?", [(piece_id,) for piece_id in piece_ids])
+    db.execute("UPDATE marks SET position = 0 WHERE thread = ?", (thread_id,))
 
 
-def drop_thread(db: sqlite3.Connection, thread: int) -> None:
-    db.execute(f"DELETE FROM pieces WHERE {_SPAN}", {"thread": thread})
-    db.execute("DELETE FROM marks WHERE thread = ?", (thread,))
+def drop_thread(db: sqlite3.Connection, thread_id: int) -> None:
+    db.execute(f"DELETE FROM pieces WHERE {_PIECE_ID_RANGE}", {"thread": thread_id})
+    db.execute("DELETE FROM marks WHERE thread = ?", (thread_id,))
 
 
-def of_thread(db: sqlite3.Connection, thread: int, where: Filter) -> Iterator[list[tuple[int, bytes]]]:
-    query = f"""SELECT id, vector FROM pieces WHERE {_SPAN} AND at BETWEEN :since AND :until
+def of_thread(db: sqlite3.Connection, thread_id: int, wanted: Filter) -> Iterator[list[tuple[int, bytes]]]:
+    """Yield the ids and vectors of a thread's pieces, in blocks."""
+    query = f"""SELECT id, vector FROM pieces WHERE {_PIECE_ID_RANGE} AND at BETWEEN :since AND :until
                 AND (:roles = '[]' OR role IN (SELECT value FROM json_each(:roles)))"""
-    given = {"thread": thread, "since": where.since, "until": where.until, "roles": json.dumps(list(where.roles))}
-    return _blocks(db.execute(query, given))
+    roles = json.dumps(list(wanted.roles))
+    parameters = {"thread": thread_id, "since": wanted.since, "until": wanted.until, "roles": roles}
+    return _blocks(db.execute(query, parameters))
 
 
 def of_scopes(db: sqlite3.Connection, scopes: Sequence[str]) -> Iterator[list[tuple[str, bytes]]]:
+    """Yield the keys and vectors of the notes in these scopes, in blocks."""
     query = "SELECT key, vector FROM notes WHERE scope IN (SELECT value FROM json_each(?)) AND vector NOTNULL"
     return _blocks(db.execute(query, (json.dumps(list(scopes)),)))
 
 
 def _blocks(cursor: sqlite3.Cursor) -> Iterator[list[Any]]:
-    while block := cursor.fetchmany(_BLOCK):
+    while block := cursor.fetchmany(_BLOCK_SIZE):
         yield block
 
 
@@ -90,25 +102,29 @@ def note_digest(db: sqlite3.Connection, name: Name) -> bytes | None:
 
 
 def notes(db: sqlite3.Connection) -> Iterator[tuple[Name, bytes]]:
-    return (((key, scope), digest) for key, scope, digest in db.execute("SELECT key, scope, digest FROM notes"))
+    for key, scope, digest in db.execute("SELECT key, scope, digest FROM notes"):
+        yield (key, scope), digest
 
 
 def add_note(db: sqlite3.Connection, name: Name, digest: bytes, vector: bytes | None, *, is_belief: bool) -> None:
-    db.execute(
-        "INSERT OR REPLACE INTO notes VALUES (?, ?, ?, ?, ?)", (*name, digest, not is_belief or not vector, vector)
-    )
+    """Store a note's vector, or None if the model may not see it."""
+    needs_comparing = is_belief and bool(vector)
+    db.execute("INSERT OR REPLACE INTO notes VALUES (?, ?, ?, ?, ?)", (*name, digest, not needs_comparing, vector))
 
 
 def drop_notes(db: sqlite3.Connection, names: Iterable[Name]) -> None:
     db.executemany("DELETE FROM notes WHERE (key, scope) = (?, ?)", names)
 
 
-def uncompared(db: sqlite3.Connection, most: int) -> tuple[str, list[tuple[str, bytes]]]:
-    """Some beliefs of one scope."""
+def uncompared(db: sqlite3.Connection, limit: int) -> tuple[str, list[tuple[str, bytes]]]:
+    """Return one scope, and the keys and vectors of some beliefs in it that the dreamer has yet to compare."""
     query = """SELECT scope, key, vector FROM notes
                WHERE NOT compared AND scope = (SELECT min(scope) FROM notes WHERE NOT compared) LIMIT ?"""
-    found = db.execute(query, (most,)).fetchall()
-    return found[0][0] if found else "", [(key, vector) for _, key, vector in found]
+    rows = db.execute(query, (limit,)).fetchall()
+    if not rows:
+        return "", []
+    scope = rows[0][0]
+    return scope, [(key, vector) for _, key, vector in rows]
 
 
 def note_compared(db: sqlite3.Connection, names: Iterable[Name]) -> None:
@@ -116,7 +132,7 @@ def note_compared(db: sqlite3.Connection, names: Iterable[Name]) -> None:
 
 
 def reconsider(db: sqlite3.Connection) -> None:
-    """Everything is looked through again. What has a vector keeps it until then."""
+    """Have everything looked through again. What has a vector keeps it until then."""
     db.execute("UPDATE marks SET position = 0")
     db.execute("DELETE FROM notes WHERE vector ISNULL")
     db.execute("DELETE FROM meta WHERE name = ?", (NOTED,))
