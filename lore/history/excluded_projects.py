@@ -5,16 +5,18 @@ import sqlite3
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from lore.base import forge_urls, project_id
 from lore.base.text import visible
 from lore.core.context import Context
-from lore.core.follow_project_id import is_another_clone
 from lore.core.model.conversations import is_under
 from lore.core.store import checkouts
-from lore.core.what_syncs import Choice, choose
 from lore.errors import LoreError
 from lore.history.db import index_database, indexed_projects
+
+if TYPE_CHECKING:
+    from lore.core.what_syncs import Choice
 
 
 def ids(ctx: Context, names: Collection[str]) -> set[str]:
@@ -53,8 +55,11 @@ def _ids_by_store(ctx: Context, log: sqlite3.Connection, indexed: indexed_projec
             related.add(earlier)
     for folder in checkouts.folders(log, project):
         checkout = _checkout_at(ctx, folder)
-        if checkout and checkout.project != project and not is_another_clone(log, checkout, ctx.env):
-            related.add(checkout.project)
+        if checkout and checkout.project != project:
+            from lore.core.follow_project_id import is_another_clone  # slow to import, and seldom needed
+
+            if not is_another_clone(log, checkout, ctx.env):
+                related.add(checkout.project)
     return related
 
 
@@ -174,8 +179,10 @@ def _indexed_places(ctx: Context) -> indexed_projects.Places:
     return {}
 
 
-def choice(ctx: Context) -> Choice:
+def choice(ctx: Context) -> "Choice":
     """Return which classes and projects sync, with each exclusion followed to all that it covers."""
+    from lore.core.what_syncs import choose
+
     only = ctx.settings["sync_projects"]
     excluded = ids(ctx, ctx.settings["sync_exclude_projects"])
     if excluded:

@@ -201,9 +201,12 @@ def test_the_quick_parser_reads_what_click_would(arguments):
         assert quick == {name: value for name, value in read.items() if value is not None}
 
 
-def test_a_search_loads_nothing_slow(home):
+@pytest.mark.parametrize("excluded", [None, "github.com/acme/secret"])
+def test_a_search_loads_nothing_slow(home, excluded):
     talk = ClaudeTranscript(home).user("zebra")
     home.add("Deploy from main")
+    if excluded:
+        home.json("config", "set", "index_exclude", excluded)
     home.found("zebra")
     talk.user("okapi")
 
