@@ -1,4 +1,4 @@
-"""The beliefs that have most of a query's rarer words, found with a bound on the work. Light: the hook imports it."""
+"""Finds the beliefs that have most of a query's rarer words, with a bound on the work. Light: the hook imports it."""
 
 import sqlite3
 from collections.abc import Callable, Sequence
@@ -10,25 +10,26 @@ from lore.core.store import beliefs_in_force
 from lore.history.search import query
 from lore.history.search.query import Term, rarity
 
-_QUERY_CHARS = 2000
+_MAX_QUERY_CHARS = 2000
 _MAX_TERMS = 24
-_SAMPLE = 200  # postings, from which a commoner term's count is estimated
-_POSTINGS = 8000  # Past these, a commoner term only tells the finalists apart.
-_PAGES = 10  # of finalists, where the first are not wanted
+_SAMPLE_SIZE = 200  # postings, from which a commoner term's count is estimated
+_MAX_POSTINGS = 8000  # Past these, a commoner term only tells the finalists apart.
+_MAX_PAGES = 10  # of finalists, where the first are not wanted
 
 
 class Shortlist(NamedTuple):
     beliefs: list[Belief]
     counts: list[int]  # about how many beliefs have each term
-    total: int
+    total: int  # how many beliefs were searched
 
 
 def terms(text: str) -> list[Term]:
-    """Of a long text, its beginning and its end, where a person says what they want."""
-    if len(text) > _QUERY_CHARS:
-        text = f"{text[: _QUERY_CHARS // 2]} {text[-_QUERY_CHARS // 2 :]}"
-    found = query.parse(text, phrases=False, pairs=False)
-    return [each for each in found if each.label not in english.STOP_WORDS][:_MAX_TERMS]
+    """Return the terms to search for. A long text gives its beginning and end, where a person says what they want."""
+    if len(text) > _MAX_QUERY_CHARS:
+        half = _MAX_QUERY_CHARS // 2
+        text = f"{text[:half]} {text[-half:]}"
+    parsed = query.parse(text, phrases=False, pairs=False)
+    return [term for term in parsed if term.label not in english.STOP_WORDS][:_MAX_TERMS]
 
 
 def find(
@@ -37,54 +38,78 @@ def find(
     scopes: Sequence[str],
     admits: Callable[[Belief], bool],
     limit: int,
-    postings: int = _POSTINGS,
+    max_postings: int = _MAX_POSTINGS,
 ) -> Shortlist:
-    sizes = {
-        scope: size
-        for scope in scopes
-        if (size := beliefs_in_force.last_number(db, scope) - beliefs_in_force.span(scope)[0])
-    }
+    """Return at most `limit` admitted beliefs, the best match first. The rarest terms are read first, and in full."""
+    sizes = _scope_sizes(db, scopes)
     total = sum(sizes.values())
 
     def fetch(match: str, most: int) -> list[int]:
         return [number for scope in sizes for number in beliefs_in_force.postings(db, match, scope, most)]
 
     samples = [_sample(db, term.match, sizes) for term in wanted]
+    rarest_first = sorted(zip(wanted, samples, strict=True), key=lambda pair: pair[1][1])
     scores: dict[int, float] = {}
-    common = []
-    for term, (found, count) in sorted(zip(wanted, samples, strict=True), key=lambda pair: pair[1][1]):
-        if len(found) < count <= postings:
-            found = fetch(term.match, postings)
-        elif len(found) < count:
-            common.append(term.match)
-        postings -= len(found)
-        _add(scores, found, rarity(count, total))
-    if len(common) > 1:
+    common_terms = []
+    postings_left = max_postings
+    for term, (numbers, count) in rarest_first:
+        if len(numbers) < count <= postings_left:
+            numbers = fetch(term.match, postings_left)
+        elif len(numbers) < count:
+            common_terms.append(term.match)
+        postings_left -= len(numbers)
+        _add_weight(scores, numbers, rarity(count, total))
+    if len(common_terms) > 1:
         # Words that are common apart can be rare together.
-        together = fetch(" AND ".join(f"({each})" for each in common[:3]), limit)
-        _add(scores, together, rarity(len(together), total))
-    order = sorted(scores, key=scores.__getitem__, reverse=True)
-    beliefs: list[Belief] = []
-    for start in range(0, min(len(order), _PAGES * limit), limit):
-        page = sorted(
-            beliefs_in_force.by_numbers(db, order[start : start + limit]), key=lambda each: -scores[each.number]
-        )
-        beliefs += [each for each in page if each.scope in sizes and admits(each)]
-        if len(beliefs) >= limit:
-            break
-    return Shortlist(beliefs[:limit], [count for _, count in samples], total)
+        together = fetch(" AND ".join(f"({match})" for match in common_terms[:3]), limit)
+        _add_weight(scores, together, rarity(len(together), total))
+    best = _best_admitted(db, scores, sizes, admits, limit)
+    return Shortlist(best, [count for _, count in samples], total)
+
+
+def _scope_sizes(db: sqlite3.Connection, scopes: Sequence[str]) -> dict[str, int]:
+    """Return how many beliefs each scope has, without the scopes that have none."""
+    sizes = {}
+    for scope in scopes:
+        size = beliefs_in_force.last_number(db, scope) - beliefs_in_force.span(scope)[0]
+        if size:
+            sizes[scope] = size
+    return sizes
 
 
 def _sample(db: sqlite3.Connection, match: str, sizes: dict[str, int]) -> tuple[list[int], int]:
-    """The latest beliefs that match, and how many there are if the earlier ones match as often."""
-    found, count = [], 0
+    """Return the numbers of the latest beliefs that match, and how many there are if earlier ones match as often."""
+    numbers = []
+    estimate = 0
     for scope, size in sizes.items():
-        found += (latest := beliefs_in_force.postings(db, match, scope, _SAMPLE))
-        earlier = latest[-1] - beliefs_in_force.span(scope)[0] - 1 if len(latest) == _SAMPLE else 0
-        count += -(-len(latest) * size // (size - earlier))
-    return found, count
+        latest = beliefs_in_force.postings(db, match, scope, _SAMPLE_SIZE)
+        numbers += latest
+        not_sampled = 0
+        if len(latest) == _SAMPLE_SIZE:
+            not_sampled = latest[-1] - beliefs_in_force.span(scope)[0] - 1
+        estimate += -(-len(latest) * size // (size - not_sampled))  # rounded up
+    return numbers, estimate
 
 
-def _add(scores: dict[int, float], found: list[int], weight: float) -> None:
-    before = scores.get
-    scores.update({number: before(number, 0) + weight for number in found})
+def _add_weight(scores: dict[int, float], numbers: list[int], weight: float) -> None:
+    score_of = scores.get
+    scores.update({number: score_of(number, 0) + weight for number in numbers})
+
+
+def _best_admitted(
+    db: sqlite3.Connection,
+    scores: dict[int, float],
+    sizes: dict[str, int],
+    admits: Callable[[Belief], bool],
+    limit: int,
+) -> list[Belief]:
+    """Load beliefs in order of score, a page at a time, until `limit` of them are admitted."""
+    best_first = sorted(scores, key=scores.__getitem__, reverse=True)
+    beliefs: list[Belief] = []
+    for start in range(0, min(len(best_first), _MAX_PAGES * limit), limit):
+        loaded = beliefs_in_force.by_numbers(db, best_first[start : start + limit])
+        page = sorted(loaded, key=lambda belief: -scores[belief.number])
+        beliefs += [belief for belief in page if belief.scope in sizes and admits(belief)]
+        if len(beliefs) >= limit:
+            break
+    return beliefs[:limit]

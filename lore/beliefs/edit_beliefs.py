@@ -1,4 +1,4 @@
-"""Beliefs by hand: add, list, read, put away and bring back, and say how they turned out."""
+"""The `lore belief` actions: add, list, search, show, archive and restore, report an outcome, and statistics."""
 
 import sqlite3
 from collections import Counter
@@ -12,11 +12,11 @@ from lore.beliefs import candidates, ranking
 from lore.beliefs.graph_walk import Edge, Graph
 from lore.core import find_by_name, learning_lock
 from lore.core.context import Context
-from lore.core.gate import AGENT
 from lore.core.model.beliefs import RULES, Guess
 from lore.core.model.confidence_and_decay import Belief
 from lore.core.model.facts import safe
 from lore.core.model.ops import ZERO_KEY, Cite, Hold, Outcome, Status, Verdict
+from lore.core.scope import AGENT, Scope
 from lore.core.store import beliefs_in_force, beliefs_query
 from lore.core.store.beliefs_query import Choice
 from lore.core.write import write_beliefs
@@ -25,11 +25,13 @@ from lore.core.write.writer import origin
 from lore.errors import InvalidValue
 
 ENOUGH_OUTCOMES = 100
-_BINS = 5
-_MOST_FOUND = 400
+_CALIBRATION_BINS = 5
+_MAX_SEARCH_RESULTS = 400
 
 
 class Dossier(NamedTuple):
+    """A belief with its current version, its evidence, its outcomes and its edges."""
+
     belief: Belief
     version: Hold
     evidence: list[Cite]
@@ -38,6 +40,8 @@ class Dossier(NamedTuple):
 
 
 class Bin(NamedTuple):
+    """The outcomes of the beliefs whose expected rate of success lay between `low` and `high`."""
+
     low: float
     high: float
     outcomes: int
@@ -54,36 +58,52 @@ class Stats(NamedTuple):
     brier: float | None
 
 
+class _Trial(NamedTuple):
+    expected: float
+    observed: int  # 1 if the belief was confirmed, and 0 if it was refuted
+
+
 def add(ctx: Context, scope: str, guess: Guess, note: str = "", *, as_stated: bool = False) -> Held:
-    """Only a person can state something. From anyone else it is self-reported, whatever they say of its source."""
+    """Add a belief. Only a person can state one: from anyone else it is self-reported, whatever source they name."""
     learning_lock.require_beliefs(ctx)
     stated = as_stated and ctx.actor.role == "person"
     if guess.kind in RULES and not stated:
         hint = "Propose it as a fact with `lore memory add`, and the person decides."
         raise InvalidValue(f"A {guess.kind} can come only from the person.", hint=hint)
-    claim, by = guess.claim(stated=stated), origin(ctx.actor)
+    claim = guess.claim(stated=stated)
+    author = origin(ctx.actor)
     cite = Cite(
-        ZERO_KEY, "user" if stated else "agent", ctx.clock(), safe(note, "Evidence"), by.actor, by.engine, by.session
+        belief=ZERO_KEY,
+        trust="user" if stated else "agent",
+        at=ctx.clock(),
+        quote=safe(note, "Evidence"),
+        speaker=author.actor,
+        engine=author.engine,
+        session=author.session,
     )
-    with (journal := ctx.store.journal()).transaction():
+    journal = ctx.store.journal()
+    with journal.transaction():
         return write_beliefs.hold(journal, ctx.scopes.space(scope).scopes[0], claim, [cite], ctx.actor)
 
 
 def find(ctx: Context, identifier: str) -> Belief:
-    found = [
-        each
-        for each in beliefs_query.by_key(ctx.store.db(), find_by_name.id_prefix(identifier))
-        if ctx.actor.grant.admits(each.scope)
-    ]
+    """Return the one belief that the caller may read and whose id starts with `identifier`."""
+    matching = beliefs_query.by_key(ctx.store.db(), find_by_name.id_prefix(identifier))
+    readable = [belief for belief in matching if ctx.actor.grant.admits(belief.scope)]
+    what = f"belief has the id {identifier}"
     hint = "`lore belief list --all` shows the ids."
-    return find_by_name.only(found, f"belief has the id {identifier}", lambda each: (each.key, each.text), hint=hint)
+    return find_by_name.only(readable, what, lambda belief: (belief.key, belief.text), hint=hint)
 
 
 def scopes(ctx: Context, *, everywhere: bool, scope: str | None = None) -> list[str]:
-    if scope and scope.startswith(AGENT):
+    """Return the scopes whose beliefs the caller may read. `scope` narrows them to one kind, or to one agent's."""
+    names_one_agent = scope != AGENT and Scope(scope or "").kind == AGENT
+    if scope and names_one_agent:
         return ctx.scopes.space(scope).scopes
-    found = beliefs_query.scopes(ctx.store.db()) if everywhere else ctx.scopes.belief_scopes()
-    return [each for each in found if scope in (None, each.partition(":")[0]) and ctx.actor.grant.admits(each)]
+    names = beliefs_query.scopes(ctx.store.db()) if everywhere else ctx.scopes.belief_scopes()
+    if scope is not None:
+        names = [name for name in names if Scope(name).kind == scope]
+    return [name for name in names if ctx.actor.grant.admits(name)]
 
 
 def listed(ctx: Context, where: list[str], choice: Choice, limit: int, offset: int = 0) -> list[Belief]:
@@ -93,36 +113,45 @@ def listed(ctx: Context, where: list[str], choice: Choice, limit: int, offset: i
 def page(
     ctx: Context, text: str, choice: Choice, limit: int, offset: int = 0, *, everywhere: bool = False
 ) -> list[Belief]:
-    """The best for the text, or with none the latest."""
+    """Return a page of the beliefs that match the text best, or of the latest if there is no text."""
     where = scopes(ctx, everywhere=everywhere)
     if not text.strip():
         return listed(ctx, where, choice, limit, offset)
-    found = search(ctx, safe(text, "A query", 10_000), where, choice, min(offset + limit, _MOST_FOUND))
-    return [belief for each in found[offset:] if (belief := each.candidate.belief)]
+    matches = search(ctx, safe(text, "A query", 10_000), where, choice, min(offset + limit, _MAX_SEARCH_RESULTS))
+    return [match.candidate.belief for match in matches[offset:] if match.candidate.belief]
 
 
 def search(ctx: Context, text: str, where: list[str], choice: Choice, limit: int) -> list[ranking.Recalled]:
+    """Return the beliefs in these scopes that match the text, the best first. It follows no links."""
     now = ctx.clock()
 
     def admits(belief: Belief) -> bool:
         return choice.admits(belief, now)
 
     request = ranking.Request(candidates.terms(text), where, admits, now, hops=0, limit=max(limit, 30))
-    with sqlite.transaction(ctx.store.db(), write=False):
-        return ranking.recall(ctx.store.db(), request, Graph(ctx.store.db(), where, admits, {}))[:limit]
+    db = ctx.store.db()
+    with sqlite.transaction(db, write=False):
+        return ranking.recall(db, request, Graph(db, where, admits, {}))[:limit]
 
 
 def show(ctx: Context, identifier: str) -> Dossier:
-    belief, db = find(ctx, identifier), ctx.store.db()
+    belief = find(ctx, identifier)
+    db = ctx.store.db()
     graph = Graph(db, list({belief.scope, *ctx.scopes.belief_scopes()}), lambda _: True, {})
-    found = beliefs_query.version(db, belief), beliefs_query.evidence(db, belief), beliefs_query.outcomes(db, belief)
-    return Dossier(belief, *found, graph.edges(belief.key))
+    return Dossier(
+        belief=belief,
+        version=beliefs_query.version(db, belief),
+        evidence=beliefs_query.evidence(db, belief),
+        outcomes=beliefs_query.outcomes(db, belief),
+        edges=graph.edges(belief.key),
+    )
 
 
 def change(ctx: Context, identifier: str, status: Status, reason: str = "") -> tuple[Belief, bool]:
-    """The belief as it is now, and whether it changed. Restoring a dormant one starts its decay afresh."""
-    find(ctx, identifier)
-    with (journal := ctx.store.journal()).transaction():
+    """Set a belief's status, and return it with whether it changed. Restoring a dormant one restarts its decay."""
+    find(ctx, identifier)  # so that a wrong id fails before the store is opened for writing
+    journal = ctx.store.journal()
+    with journal.transaction():
         belief = find(ctx, identifier)
         if belief.state(ctx.clock()) == status:
             return belief, False
@@ -134,40 +163,61 @@ def change(ctx: Context, identifier: str, status: Status, reason: str = "") -> t
 
 
 def report(ctx: Context, identifier: str, verdict: Verdict, note: str) -> tuple[Belief, bool]:
-    """The belief as it is now, and whether the outcome is new."""
+    """Record how a belief turned out. Return the belief as it is now, and whether the outcome is new."""
     key = find(ctx, identifier).key
-    with (journal := ctx.store.journal()).transaction():
+    journal = ctx.store.journal()
+    with journal.transaction():
         belief = beliefs_in_force.standing_for(journal.db, key) or find(ctx, key)
         is_new = write_beliefs.report(journal, belief, verdict, note, ctx.actor)
     return find(ctx, belief.key), is_new
 
 
 def note_use(ctx: Context, used: Iterable[Belief]) -> None:
-    """It only delays decay, so it is not worth a wait or a failure."""
-    if keys := [each.key for each in used if each.state(ctx.clock()) == "active"]:
-        ctx.store.db().execute("PRAGMA busy_timeout = 100")
-        with suppress(sqlite3.OperationalError), sqlite.transaction(ctx.store.db()):
-            beliefs_query.note_uses(ctx.store.db(), keys, ctx.clock())
-        ctx.store.db().execute(f"PRAGMA busy_timeout = {files.PATIENCE * 1000:.0f}")
+    """Record that these beliefs were used. That only delays decay, so it is not worth a wait or a failure."""
+    keys = [belief.key for belief in used if belief.state(ctx.clock()) == "active"]
+    if not keys:
+        return
+    db = ctx.store.db()
+    db.execute("PRAGMA busy_timeout = 100")
+    with suppress(sqlite3.OperationalError), sqlite.transaction(db):
+        beliefs_query.note_uses(db, keys, ctx.clock())
+    db.execute(f"PRAGMA busy_timeout = {files.PATIENCE * 1000:.0f}")
 
 
 def stats(ctx: Context, where: list[str]) -> Stats:
-    """Calibration sets what was expected of each belief, before any outcome, against its outcomes."""
-    states, trusts, kinds = Counter[str](), Counter[str](), Counter[str]()
+    """Count the beliefs, and set what was expected of each, before any outcome, against its outcomes."""
+    states: Counter[str] = Counter()
+    trusts: Counter[str] = Counter()
+    kinds: Counter[str] = Counter()
     for state, trust, kind, count in beliefs_query.tally(ctx.store.db(), where, ctx.clock()):
         states[state] += count
         if state == "active":
             trusts[trust] += count
             kinds[kind] += count
-    trials = [
-        (each.expected, held)
-        for each in beliefs_query.with_outcomes(ctx.store.db(), where)
-        for held in [1] * each.confirmed + [0] * each.refuted
-    ]
+    trials = []
+    for belief in beliefs_query.with_outcomes(ctx.store.db(), where):
+        trials += [_Trial(belief.expected, 1)] * belief.confirmed
+        trials += [_Trial(belief.expected, 0)] * belief.refuted
+    return Stats(states, trusts, kinds, len(trials), _calibration_bins(trials), _brier_score(trials))
+
+
+def _calibration_bins(trials: list[_Trial]) -> list[Bin]:
     bins = []
-    for number in range(_BINS):
-        if inside := [each for each in trials if min(int(round(each[0] * _BINS, 6)), _BINS - 1) == number]:
-            expected, observed = (sum(column) / len(inside) for column in zip(*inside, strict=True))
-            bins.append(Bin(number / _BINS, (number + 1) / _BINS, len(inside), expected, observed))
-    brier = sum((expected - held) ** 2 for expected, held in trials) / len(trials) if trials else None
-    return Stats(states, trusts, kinds, len(trials), bins, brier)
+    for number in range(_CALIBRATION_BINS):
+        inside = [trial for trial in trials if _bin_number(trial.expected) == number]
+        if not inside:
+            continue
+        expected = sum(trial.expected for trial in inside) / len(inside)
+        observed = sum(trial.observed for trial in inside) / len(inside)
+        bins.append(Bin(number / _CALIBRATION_BINS, (number + 1) / _CALIBRATION_BINS, len(inside), expected, observed))
+    return bins
+
+
+def _bin_number(expected: float) -> int:
+    return min(int(round(expected * _CALIBRATION_BINS, 6)), _CALIBRATION_BINS - 1)
+
+
+def _brier_score(trials: list[_Trial]) -> float | None:
+    if not trials:
+        return None
+    return sum((trial.expected - trial.observed) ** 2 for trial in trials) / len(trials)

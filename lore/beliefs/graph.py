@@ -1,4 +1,4 @@
-"""The graph of beliefs, facts and entities as a person walks it."""
+"""The `lore graph` actions on beliefs, facts and entities: neighbours, the shortest path, counts, and links."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -10,9 +10,9 @@ from lore.base.text import excerpt
 from lore.beliefs.graph_walk import MENTIONS, Edge, Graph
 from lore.core import find_by_name, learning_lock
 from lore.core.context import Context
-from lore.core.gate import AGENT
 from lore.core.model.confidence_and_decay import Belief
 from lore.core.model.facts import Fact, safe
+from lore.core.scope import AGENT, USER, Scope
 from lore.core.store import beliefs_query
 from lore.core.write import write_beliefs
 from lore.errors import InvalidValue
@@ -32,96 +32,123 @@ class Neighbour(NamedTuple):
 
 
 class Atlas:
-    """The graph that is in force here. With `history`, also the beliefs that no longer are."""
+    """The graph that is in force here. With `history`, it also has the beliefs that no longer are."""
 
     def __init__(self, ctx: Context, *, history: bool = False) -> None:
         self._ctx = ctx
         self._history = history
         self._now = ctx.clock()
         self.scopes = ctx.scopes.belief_scopes()
-        self.facts: dict[str, Fact] = {
-            each.item.key: each for listing in edit_facts.in_force(ctx) for each in listing.facts
-        }
-        self._named = {key: _named_in(each) for key, each in self.facts.items()}
-        self.graph = Graph(ctx.store.db(), self.scopes, self.admits, self._named)
+        self.facts: dict[str, Fact] = {}
+        for listing in edit_facts.in_force(ctx):
+            for fact in listing.facts:
+                self.facts[fact.item.key] = fact
+        self._entities_of_facts = {key: _entities_in(fact) for key, fact in self.facts.items()}
+        self.graph = Graph(ctx.store.db(), self.scopes, self.admits, self._entities_of_facts)
 
     def admits(self, belief: Belief) -> bool:
         return self._history or belief.state(self._now) == "active"
 
     def node(self, name: str) -> Node:
+        """Return the node for a fact's key, a belief's key or an entity."""
         if name in self.facts:
             return Node(name, "fact", self.facts[name].text)
-        if belief := self.graph.belief(name):
+        belief = self.graph.belief(name)
+        if belief:
             return Node(belief.key, "belief", belief.text)
         kind, _, text = name.partition(":")
         return Node(name, kind, text)
 
     def resolve(self, given: str) -> Node:
-        """From an entity, with or without its kind, or from the start of an id."""
+        """Return the node that a caller means by an entity, with or without its kind, or by the start of an id."""
         name = safe(given, "A name")
         if entities.is_entity(name) and name.partition(":")[2]:
             return self.node(name)
-        spelled = [*entities.named(name)[:1], *(f"{kind}:{name}" for kind in entities.KINDS)]
-        found = [each for each in dict.fromkeys(spelled) if self.graph.edges(each, 1)]
-        if not found and name and not name.strip("0123456789abcdef"):
-            known = (each.key for each in beliefs_query.by_key(self._ctx.store.db(), name) if each.scope in self.scopes)
-            found = [*(key for key in self.facts if key.startswith(name)), *known]
-        nodes = list(dict.fromkeys(map(self.node, found or entities.named(name)[:1])))
+        recognised = entities.named(name)[:1]
+        spellings = [*recognised, *(f"{kind}:{name}" for kind in entities.KINDS)]
+        matches = [entity for entity in dict.fromkeys(spellings) if self.graph.edges(entity, 1)]
+        if not matches:
+            matches = self._keys_starting_with(name) or recognised
+        nodes = list(dict.fromkeys(map(self.node, matches)))
         hint = "Give a belief's or a fact's id, or an entity such as file:src/app.py. `lore graph hubs` lists some."
         what = f"node here is called '{excerpt(name)}'"
-        return find_by_name.only(nodes, what, lambda each: (each.id, each.text), hint=hint)
+        return find_by_name.only(nodes, what, lambda node: (node.id, node.text), hint=hint)
+
+    def _keys_starting_with(self, prefix: str) -> list[str]:
+        if not prefix or prefix.strip("0123456789abcdef"):
+            return []
+        fact_keys = [key for key in self.facts if key.startswith(prefix)]
+        beliefs = beliefs_query.by_key(self._ctx.store.db(), prefix)
+        return fact_keys + [belief.key for belief in beliefs if belief.scope in self.scopes]
 
     def neighbours(self, start: Node, hops: int, relations: Sequence[str], limit: int) -> list[Neighbour]:
         steps = islice(self.graph.walk(start.id, hops, relations), limit)
-        return [Neighbour(self.node(each.node), each.edge, each.hops) for each in steps]
+        return [Neighbour(self.node(step.node), step.edge, step.hops) for step in steps]
 
     def way(self, start: str, goal: str, hops: int) -> tuple[list[Node], list[Edge]]:
-        """The shortest. Both are empty if there is none."""
+        """Return the nodes and the edges of the shortest path. Both are empty if there is none."""
         nodes = [self.resolve(start)]
-        if (edges := self.graph.path(nodes[0].id, self.resolve(goal).id, hops)) is None:
+        edges = self.graph.path(nodes[0].id, self.resolve(goal).id, hops)
+        if edges is None:
             return [], []
         for edge in edges:
             nodes.append(self.node(edge.other(nodes[-1].id)))
         return nodes, edges
 
     def census(self) -> tuple[Counter[str], Counter[str]]:
-        """The number of edges at each node, and of each relation."""
-        db, present = self._ctx.store.db(), self.graph.present
-        mentions = beliefs_query.every_mention(db, self.scopes, self._now)
-        mentions += [(key, name) for key, named in self._named.items() for name in named]
-        ends = {(present(a), relation, present(b)) for a, relation, b in beliefs_query.every_link(db, self.scopes)}
-        edges = [(key, MENTIONS, name) for key, name in mentions]
-        edges += [(a, relation, b) for a, relation, b in ends if a and b and a != b]
-        return Counter(node for a, _, b in edges for node in (a, b)), Counter(relation for _, relation, _ in edges)
+        """Return the number of edges at each node, and of each relation."""
+        db = self._ctx.store.db()
+        edges = [(key, MENTIONS, entity) for key, entity in beliefs_query.every_mention(db, self.scopes, self._now)]
+        for key, named in self._entities_of_facts.items():
+            edges += [(key, MENTIONS, entity) for entity in named]
+        links = {
+            (self.graph.present(source), relation, self.graph.present(target))
+            for source, relation, target in beliefs_query.every_link(db, self.scopes)
+        }
+        edges += [
+            (source, relation, target) for source, relation, target in links if source and target and source != target
+        ]
+        by_node = Counter(node for source, _, target in edges for node in (source, target))
+        by_relation = Counter(relation for _, relation, _ in edges)
+        return by_node, by_relation
 
 
-def _named_in(fact: Fact) -> list[str]:
-    path = [f"file:{fact.value.path}"] if fact.value.path else []
-    return list(dict.fromkeys([*path, *entities.named(fact.value.text)]))
+def _entities_in(fact: Fact) -> list[str]:
+    named = entities.named(fact.value.text)
+    if fact.value.path:
+        named = [f"file:{fact.value.path}", *named]
+    return list(dict.fromkeys(named))
 
 
 def link(ctx: Context, source: str, relation: str, target: str, *, remove: bool) -> tuple[Edge, bool]:
-    """The edge, and whether anything changed."""
+    """Add or remove a link. Return its edge, and whether anything changed."""
     learning_lock.require_beliefs(ctx)
-    atlas = Atlas(ctx, history=True)
-    edge = Edge(atlas.resolve(source).id, relation, atlas.resolve(target).id)
+    view = Atlas(ctx, history=True)
+    edge = Edge(view.resolve(source).id, relation, view.resolve(target).id)
     if edge.source == edge.target:
         raise InvalidValue("Both ends are the same.", hint="Name two different beliefs, facts or entities.")
-    with (journal := ctx.store.journal()).transaction():
+    journal = ctx.store.journal()
+    with journal.transaction():
         # One that is removed may have been made in any scope that is read here.
-        scopes = atlas.scopes if remove else [_home(ctx, atlas, edge)]
+        scopes = view.scopes if remove else [_scope_for_link(ctx, view, edge)]
         changed = [write_beliefs.link(journal, scope, edge, ctx.actor, remove=remove) for scope in scopes]
     return edge, any(changed)
 
 
-def _home(ctx: Context, atlas: Atlas, edge: Edge) -> str:
-    homes = {_scope_of(atlas, edge.source), _scope_of(atlas, edge.target)}
-    if agents := [each for each in homes if each.startswith(AGENT)]:
-        return min(agents)
-    return "user" if homes == {"user"} else ctx.scopes.space().scopes[0]
+def _scope_for_link(ctx: Context, view: Atlas, edge: Edge) -> str:
+    end_scopes = {_scope_of(view, edge.source), _scope_of(view, edge.target)}
+    agent_scopes = [scope for scope in end_scopes if Scope(scope).kind == AGENT]
+    if agent_scopes:
+        return min(agent_scopes)
+    if end_scopes == {USER}:
+        return USER
+    return ctx.scopes.space().scopes[0]
 
 
-def _scope_of(atlas: Atlas, node: str) -> str:
-    if belief := atlas.graph.belief(node):
+def _scope_of(view: Atlas, node: str) -> str:
+    belief = view.graph.belief(node)
+    if belief:
         return belief.scope
-    return atlas.facts[node].item.scope if node in atlas.facts else ""
+    if node in view.facts:
+        return view.facts[node].item.scope
+    return ""

@@ -1,4 +1,4 @@
-"""Walking from beliefs and facts to others, along links and through what they both name. Light: the hook imports it."""
+"""Walks from beliefs and facts to others, along links and through what they both name. Light: the hook imports it."""
 
 import sqlite3
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -9,11 +9,15 @@ from lore.core.store import beliefs_in_force
 
 MAX_HOPS = 10
 MAX_NODES = 2000
-MENTIONS, SUPERSEDES = "mentions", "supersedes"
+MENTIONS = "mentions"
+SUPERSEDES = "supersedes"
 _MAX_EDGES = 500  # of one node
-_HUB = 8  # What more beliefs than this name says little about any two of them.
-_STRENGTHS = {"relates_to": 0.4, "contradicts": 0.5}
-_LINKED, _SHARED = 0.6, 0.45
+_MAX_SHARERS = 8  # An entity that more beliefs than this name says little about any two of them.
+_EDGES_LOOKED_AT = 3 * _MAX_SHARERS
+# The share of a node's relevance that goes to a neighbour.
+_STRENGTH_BY_RELATION = {"relates_to": 0.4, "contradicts": 0.5}
+_LINK_STRENGTH = 0.6
+_SHARED_ENTITY_STRENGTH = 0.45
 
 
 class Edge(NamedTuple):
@@ -31,96 +35,136 @@ class Step(NamedTuple):
     hops: int
 
 
+def _is_entity(node: str) -> bool:
+    return ":" in node
+
+
 class Graph:
-    """A node is the key of a belief or of a fact, or an entity, which has a colon."""
+    """The links and mentions in some scopes. A node is a belief's or a fact's key, or an entity, which has a colon."""
 
     def __init__(
         self,
         db: sqlite3.Connection,
         scopes: Sequence[str],
         admits: Callable[[Belief], bool],
-        facts: Mapping[str, Sequence[str]],
+        entities_of_facts: Mapping[str, Sequence[str]],
     ) -> None:
-        """`facts` has the entities of each one in force."""
         self._db = db
         self._scopes = scopes
         self._admits = admits
-        self._facts = facts
+        self._entities_of_facts = entities_of_facts  # under the key of each fact in force
         self._beliefs: dict[str, Belief | None] = {}
 
     def belief(self, node: str) -> Belief | None:
+        """Return the belief that stands for a node, if there is one in these scopes."""
         if node not in self._beliefs:
-            found = None if ":" in node else beliefs_in_force.standing_for(self._db, node)
-            self._beliefs[node] = found if found and found.scope in self._scopes else None
+            self._beliefs[node] = self._load_belief(node)
         return self._beliefs[node]
 
+    def _load_belief(self, node: str) -> Belief | None:
+        if _is_entity(node):
+            return None
+        belief = beliefs_in_force.standing_for(self._db, node)
+        if belief and belief.scope in self._scopes:
+            return belief
+        return None
+
     def present(self, node: str) -> str:
-        """What stands for a node today: a merged belief's survivor, a promoted one's fact. Empty if nothing does."""
-        if ":" in node or node in self._facts:
+        """Return what stands for a node today: a merged belief's survivor, a promoted one's fact, or else nothing."""
+        if _is_entity(node) or node in self._entities_of_facts:
             return node
         belief = self.belief(node)
-        if belief and belief.status == "promoted" and belief.successor in self._facts:
+        if not belief:
+            return ""
+        if belief.status == "promoted" and belief.successor in self._entities_of_facts:
             return belief.successor
-        return belief.key if belief and self._admits(belief) else ""
+        if self._admits(belief):
+            return belief.key
+        return ""
 
-    def edges(self, node: str, most: int = _MAX_EDGES) -> list[Edge]:
-        found = [
-            Edge(self.present(a) or a, relation, self.present(b) or b) for a, relation, b in self._edges(node, most)
-        ]
-        kept = (each for each in found if node in each[::2] and each.source != each.target)
-        return list(dict.fromkeys(each for each in kept if self.present(each.other(node))))
+    def edges(self, node: str, limit: int = _MAX_EDGES) -> list[Edge]:
+        """Return a node's edges, each once, and with what stands for each end today."""
+        edges = []
+        for source, relation, target in self._stored_edges(node, limit):
+            edge = Edge(self.present(source) or source, relation, self.present(target) or target)
+            if node in (edge.source, edge.target) and edge.source != edge.target and self.present(edge.other(node)):
+                edges.append(edge)
+        return list(dict.fromkeys(edges))
 
-    def _edges(self, node: str, most: int) -> Iterator[tuple[str, str, str]]:
-        db, scopes = self._db, self._scopes
-        yield from beliefs_in_force.links(db, node, scopes, most)
-        if ":" in node:
-            naming = [key for key, named in self._facts.items() if node in named]
-            yield from (
-                (key, MENTIONS, node) for key in [*naming, *beliefs_in_force.mentioning(db, node, scopes, most)]
-            )
+    def _stored_edges(self, node: str, limit: int) -> Iterator[tuple[str, str, str]]:
+        yield from beliefs_in_force.links(self._db, node, self._scopes, limit)
+        if _is_entity(node):
+            keys = [key for key, named in self._entities_of_facts.items() if node in named]
+            keys += beliefs_in_force.mentioning(self._db, node, self._scopes, limit)
+            for key in keys:
+                yield key, MENTIONS, node
             return
-        yield from ((node, MENTIONS, each) for each in self._facts.get(node) or beliefs_in_force.mentioned_by(db, node))
-        for earlier in beliefs_in_force.predecessors(db, node):
+        for entity in self._entities_of_facts.get(node) or beliefs_in_force.mentioned_by(self._db, node):
+            yield node, MENTIONS, entity
+        for earlier in beliefs_in_force.predecessors(self._db, node):
             if earlier.status == "superseded":
                 yield node, SUPERSEDES, earlier.key
             else:
-                for key in beliefs_in_force.family(db, earlier.key, earlier.scope):
-                    yield from beliefs_in_force.links(db, key, scopes, most)
-        if (belief := self.belief(node)) and belief.status == "superseded":
+                for key in beliefs_in_force.family(self._db, earlier.key, earlier.scope):
+                    yield from beliefs_in_force.links(self._db, key, self._scopes, limit)
+        belief = self.belief(node)
+        if belief and belief.status == "superseded":
             yield belief.successor, SUPERSEDES, node
 
     def walk(self, start: str, hops: int, relations: Sequence[str] = ()) -> Iterator[Step]:
-        """The nearest first, and at most MAX_NODES."""
-        seen, front = {start}, [start]
+        """Yield the nodes that can be reached, the nearest first, and at most MAX_NODES."""
+        seen = {start}
+        frontier = [start]
         for distance in range(1, min(hops, MAX_HOPS) + 1):
-            nodes, front = front, []
-            for node, edge in ((each, edge) for each in nodes for edge in self.edges(each)):
-                if (other := edge.other(node)) not in seen and (not relations or edge.relation in relations):
+            reached = []
+            for node in frontier:
+                for edge in self.edges(node):
+                    other = edge.other(node)
+                    if other in seen or (relations and edge.relation not in relations):
+                        continue
                     seen.add(other)
-                    front.append(other)
+                    reached.append(other)
                     yield Step(other, edge, distance)
                     if len(seen) > MAX_NODES:
                         return
+            frontier = reached
 
     def path(self, start: str, goal: str, hops: int) -> list[Edge] | None:
-        came_by: dict[str, Edge] = {}
-        for step in self.walk(start, hops) if start != goal else ():
-            came_by[step.node] = step.edge
+        """Return the edges of the shortest path, or None if there is none within so many hops."""
+        if start == goal:
+            return []
+        reached_by: dict[str, Edge] = {}
+        for step in self.walk(start, hops):
+            reached_by[step.node] = step.edge
             if step.node == goal:
                 break
+        if goal not in reached_by:
+            return None
         edges: list[Edge] = []
-        while goal in came_by:
-            edges.insert(0, came_by[goal])
-            goal = came_by[goal].other(goal)
-        return edges if goal == start else None
+        node = goal
+        while node != start:
+            edges.insert(0, reached_by[node])
+            node = reached_by[node].other(node)
+        return edges
 
     def beside(self, node: str) -> Iterator[tuple[str, float, str]]:
-        """The beliefs and facts one hop away, each with how much of a node's relevance it gets, and by what."""
-        for edge in self.edges(node, 3 * _HUB):
-            if ":" not in (other := edge.other(node)):
-                yield other, _STRENGTHS.get(edge.relation, _LINKED), edge.relation
-            elif len(beliefs_in_force.mentioning(self._db, other, self._scopes, 3 * _HUB)) < 3 * _HUB:
-                sharing = [each.other(other) for each in self.edges(other) if ":" not in each.other(other)]
-                for key in sharing if len(sharing) <= _HUB else ():
-                    if key != node:
-                        yield key, _SHARED / (len(sharing) - 1) ** 0.25, other
+        """Yield each belief or fact one hop away, its share of the node's relevance, and what joins them."""
+        for edge in self.edges(node, _EDGES_LOOKED_AT):
+            other = edge.other(node)
+            if not _is_entity(other):
+                yield other, _STRENGTH_BY_RELATION.get(edge.relation, _LINK_STRENGTH), edge.relation
+                continue
+            sharers = self._sharers(other)
+            for key in sharers:
+                if key != node:
+                    yield key, _SHARED_ENTITY_STRENGTH / (len(sharers) - 1) ** 0.25, other
+
+    def _sharers(self, entity: str) -> list[str]:
+        """Return the beliefs and facts that name an entity, or none if too many do."""
+        if len(beliefs_in_force.mentioning(self._db, entity, self._scopes, _EDGES_LOOKED_AT)) >= _EDGES_LOOKED_AT:
+            return []
+        ends = [edge.other(entity) for edge in self.edges(entity)]
+        sharers = [end for end in ends if not _is_entity(end)]
+        if len(sharers) > _MAX_SHARERS:
+            return []
+        return sharers

@@ -16,13 +16,13 @@ from lore.core.model.confidence_and_decay import Belief
 from lore.core.store import beliefs_in_force
 from lore.history.search.query import Term, rarity
 
-_TRUSTS = {"approved": 1, "user": 0.9, "tool": 0.8, "agent": 0.6, "external": 0.5}
+_TRUST_WEIGHTS = {"approved": 1, "user": 0.9, "tool": 0.8, "agent": 0.6, "external": 0.5}
 _USUAL_LENGTH = 150  # characters
-_MEANING = "(meaning)"  # in the place of a term
-_SEEDS = 4
-_WEAKEST = 0.3  # of the best one's relevance
-_GENERIC = 0.3  # of its weight is left to a word that any task has
-_BY_CHANCE = 3  # So many beliefs may be expected to have a match's words by chance, for it to count unasked.
+_MEANING_LABEL = "(meaning)"  # in the place of a term
+_SEEDS = 4  # the best nodes, from which relevance spreads at each hop
+_MIN_RELEVANCE = 0.3  # as a share of the best one's
+_GENERIC_WEIGHT = 0.3  # the share of its weight that is left to a word that any task has
+_MAX_BY_CHANCE = 3  # So many beliefs may be expected to have a match's words by chance, for it to count as clear.
 
 
 class Profile(NamedTuple):
@@ -71,63 +71,118 @@ class Request(NamedTuple):
     profile: Profile = PROFILES["balanced"]
     hops: int = 1
     limit: int = 30  # of beliefs that are scored
-    unasked: bool = False  # a match has to be clear
+    unasked: bool = False  # as when nobody asked
     close: Mapping[str, float] = {}  # the relevance that meaning adds, by id
 
 
 def recall(db: sqlite3.Connection, request: Request, graph: Graph, others: Sequence[Candidate] = ()) -> list[Recalled]:
-    """The best first. `others` are the facts in force and the passages that a search found."""
-    listed = candidates.find(db, request.terms, request.scopes, request.admits, request.limit)
+    """Score beliefs together with `others`, such as facts and passages, and return the relevant, the best first."""
+    shortlist = candidates.find(db, request.terms, request.scopes, request.admits, request.limit)
     pool = [
-        *(_candidate(each, request.now, beliefs_in_force.searched_text(db, each.number)) for each in listed.beliefs),
-        *others,
+        _as_candidate(belief, request.now, beliefs_in_force.searched_text(db, belief.number))
+        for belief in shortlist.beliefs
     ]
-    matched = _matched(request, pool, listed) if pool else {}
+    pool += others
+    term_shares = _term_shares(request, pool, shortlist)
     for key, share in request.close.items():
-        matched.setdefault(key, {})[_MEANING] = share
-    known = {each.id: each for each in pool}
-    relevance = {key: sum(terms.values()) for key, terms in matched.items()}
+        term_shares.setdefault(key, {})[_MEANING_LABEL] = share
+    relevance = {key: sum(shares.values()) for key, shares in term_shares.items()}
     via = _spread(graph, relevance, request.hops)
-    floor = _WEAKEST * max(relevance.values(), default=0)
-    found = []
-    for key in (key for key, value in relevance.items() if value >= floor):
-        if key not in known and (belief := graph.belief(key)):
-            known[key] = _candidate(belief, request.now)
-        if key in known:
-            factors = {"relevance": relevance[key], **_factors(known[key], request.profile)}
-            found.append(Recalled(known[key], math.prod(factors.values()), matched.get(key, {}), factors, via.get(key)))
-    return sorted(found, key=lambda each: (-each.score, each.candidate.id))
+    floor = _MIN_RELEVANCE * max(relevance.values(), default=0)
+    by_id = {candidate.id: candidate for candidate in pool}
+    scored = []
+    for key, value in relevance.items():
+        if value < floor:
+            continue
+        candidate = by_id.get(key) or _candidate_from_graph(graph, key, request.now)
+        if candidate:
+            factors = {"relevance": value, **_factors(candidate, request.profile)}
+            score = math.prod(factors.values())
+            scored.append(Recalled(candidate, score, term_shares.get(key, {}), factors, via.get(key)))
+    return sorted(scored, key=lambda result: (-result.score, result.candidate.id))
 
 
-def _candidate(belief: Belief, now: int, words: str = "") -> Candidate:
-    weights = belief.confidence, belief.freshness(now), belief.importance
-    return Candidate("belief", belief.key, belief.text, belief.kind, belief.trust, *weights, belief, words)
+def _as_candidate(belief: Belief, now: int, words: str = "") -> Candidate:
+    return Candidate(
+        source="belief",
+        id=belief.key,
+        text=belief.text,
+        kind=belief.kind,
+        trust=belief.trust,
+        confidence=belief.confidence,
+        freshness=belief.freshness(now),
+        importance=belief.importance,
+        belief=belief,
+        words=words,
+    )
 
 
-def _matched(request: Request, pool: list[Candidate], listed: candidates.Shortlist) -> dict[str, dict[str, float]]:
-    """For each candidate that matches well enough, the share of the query that each of its terms is."""
-    terms, first_other = request.terms, len(listed.beliefs)
-    having = match_terms.having((each.words or each.text for each in pool), (term.match for term in terms))
-    total = listed.total + len(pool) - first_other
-    counts = [
-        max(count + sum(place >= first_other for place in places), 1)
-        for count, places in zip(listed.counts, having, strict=True)
-    ]
-    telling = [english.stem(term.label) not in english.GENERIC and not _is_small_number(term) for term in terms]
-    weights = [rarity(count, total) * (1 if tells else _GENERIC) for count, tells in zip(counts, telling, strict=True)]
-    possible = sum(weight for weight, places in zip(weights, having, strict=True) if places)
-    matched = {}
-    for place, candidate in enumerate(pool):
-        present = [index for index, places in enumerate(having) if place in places]
-        clear = [index for index in present if telling[index] or not any(telling)]
+def _candidate_from_graph(graph: Graph, key: str, now: int) -> Candidate | None:
+    belief = graph.belief(key)
+    if not belief:
+        return None
+    return _as_candidate(belief, now)
+
+
+def _term_shares(
+    request: Request, pool: list[Candidate], shortlist: candidates.Shortlist
+) -> dict[str, dict[str, float]]:
+    """Return, for each candidate that matches well enough, the share of the query that each of its terms is."""
+    if not pool:
+        return {}
+    weighed, total = _weigh_terms(request.terms, pool, shortlist)
+    possible = sum(term.weight for term in weighed if term.positions)
+    specific_count = sum(term.is_specific for term in weighed)
+    shares = {}
+    for position, candidate in enumerate(pool):
+        present = [term for term in weighed if position in term.positions]
         if request.unasked:
-            by_chance = total * math.prod(counts[index] / total for index in present)
-            is_much = len(clear) > 1 or any(sum(telling) <= 3 or not terms[index].label.isalpha() for index in clear)
-            clear = clear if is_much and any(telling) and by_chance <= _BY_CHANCE else []
-        if clear:
+            matches = _is_clear_match(present, specific_count, total)
+        else:
+            matches = any(term.is_specific or not specific_count for term in present)
+        if matches:
             brevity = 1 / (0.9 + 0.1 * max(len(candidate.text) / _USUAL_LENGTH, 1))
-            matched[candidate.id] = {terms[index].label: brevity * weights[index] / possible for index in present}
-    return matched
+            shares[candidate.id] = {term.label: brevity * term.weight / possible for term in present}
+    return shares
+
+
+class _WeighedTerm(NamedTuple):
+    label: str
+    positions: set[int]  # of the candidates in the pool that have it
+    frequency: int  # about how many of all that were searched have it
+    is_specific: bool  # unlike a word that any task has
+    weight: float
+
+
+def _weigh_terms(
+    terms: Sequence[Term], pool: list[Candidate], shortlist: candidates.Shortlist
+) -> tuple[list[_WeighedTerm], int]:
+    """Return the terms with their weights, and how many texts were searched. The pool begins with the shortlist."""
+    texts = (candidate.words or candidate.text for candidate in pool)
+    positions_by_term = match_terms.having(texts, (term.match for term in terms))
+    first_other = len(shortlist.beliefs)
+    total = shortlist.total + len(pool) - first_other
+    weighed = []
+    for term, among_beliefs, positions in zip(terms, shortlist.counts, positions_by_term, strict=True):
+        among_others = sum(position >= first_other for position in positions)
+        frequency = max(among_beliefs + among_others, 1)
+        is_specific = english.stem(term.label) not in english.GENERIC and not _is_small_number(term)
+        weight = rarity(frequency, total)
+        if not is_specific:
+            weight *= _GENERIC_WEIGHT
+        weighed.append(_WeighedTerm(term.label, positions, frequency, is_specific, weight))
+    return weighed, total
+
+
+def _is_clear_match(present: list[_WeighedTerm], specific_count: int, total: int) -> bool:
+    """Return whether a candidate with these terms is worth showing unasked. The query has so many specific terms."""
+    specific = [term for term in present if term.is_specific]
+    if not specific:
+        return False
+    if len(specific) == 1 and specific_count > 3 and specific[0].label.isalpha():
+        return False  # one ordinary word of a long query
+    expected_by_chance = total * math.prod(term.frequency / total for term in present)
+    return expected_by_chance <= _MAX_BY_CHANCE
 
 
 def _is_small_number(term: Term) -> bool:
@@ -135,22 +190,25 @@ def _is_small_number(term: Term) -> bool:
 
 
 def _spread(graph: Graph, relevance: dict[str, float], hops: int) -> dict[str, tuple[str, str]]:
-    """Raises the relevance of what lies beside the best. A link lends no trust."""
+    """Raise the relevance of what lies beside the best, and return where each got it from. A link lends no trust."""
     via: dict[str, tuple[str, str]] = {}
-    front = list(relevance)
+    frontier = list(relevance)
     for _ in range(hops):
-        seeds, front = sorted(front, key=relevance.__getitem__, reverse=True)[:_SEEDS], []
+        seeds = sorted(frontier, key=relevance.__getitem__, reverse=True)[:_SEEDS]
+        frontier = []
         for seed in filter(graph.present, seeds):
-            for node, strength, by in graph.beside(seed):
-                if (lent := relevance[seed] * strength) > relevance.get(node, 0):
-                    relevance[node], via[node] = lent, (seed, by)
-                    front.append(node)
+            for node, strength, joined_by in graph.beside(seed):
+                lent = relevance[seed] * strength
+                if lent > relevance.get(node, 0):
+                    relevance[node] = lent
+                    via[node] = (seed, joined_by)
+                    frontier.append(node)
     return via
 
 
 def _factors(candidate: Candidate, profile: Profile) -> dict[str, float]:
     return {
-        "trust": (_TRUSTS[candidate.trust] * (0.3 + 0.7 * candidate.confidence)) ** profile.trust,
+        "trust": (_TRUST_WEIGHTS[candidate.trust] * (0.3 + 0.7 * candidate.confidence)) ** profile.trust,
         "freshness": (0.3 + 0.7 * candidate.freshness) ** profile.freshness,
         "importance": (0.3 + 0.7 * candidate.importance) ** profile.importance,
         "profile": 2.0 if candidate.kind in profile.favours else 1.0,

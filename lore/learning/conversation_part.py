@@ -1,4 +1,4 @@
-"""A part of a thread, how far each of its entries is trusted, and what can be found in it."""
+"""A part of a thread under review: how far each of its entries is trusted, and how it is cited as evidence."""
 
 import re
 from collections.abc import Sequence
@@ -13,49 +13,72 @@ from lore.core.model.facts import safe
 from lore.core.model.ops import ZERO_KEY, Cite, Claim, Trust
 
 MAX_QUOTE_CHARS = 600
-_FETCHING = frozenset(["curl", "wget", "gh", "glab", "http", "https", "xh", "lynx", "w3m"])
+_FETCHING_PROGRAMS = frozenset(["curl", "wget", "gh", "glab", "http", "https", "xh", "lynx", "w3m"])
 _LOCAL_TOOLS = ("Grep ", "Glob ", "LS ")
 
 
 class Finding(NamedTuple):
+    """A claim that a review found, with the quotes that it rests on."""
+
     claim: Claim
-    evidence: Sequence[Cite]  # all of the class of the weakest
+    evidence: Sequence[Cite]  # all with the trust of the weakest
     personal: bool = False  # it holds in every project
 
 
 class Part:
+    """Entries of one thread that are reviewed together.
+
+    `before` was reviewed already, but may have a call whose result is here, or an error that is fixed here.
+    """
+
     def __init__(self, thread: Thread, entries: Sequence[Entry], before: Sequence[Entry], *, headless: bool) -> None:
-        """`before` was reviewed already, but may have a call whose result is here, or an error that is mended here."""
         self.thread = thread
         self.entries = entries
         self.before = before
         self.headless = headless
-        self._calls: dict[int, Entry] = {}
-        latest: dict[int, Entry] = {}
+        self._call_by_result_id: dict[int, Entry] = {}
+        latest_calls: dict[int, Entry] = {}
         for entry in (*before, *entries):
             if entry.role not in RESULTS:
-                latest[entry.call] = entry
-            elif entry.call and entry.call in latest:
-                self._calls[entry.id] = latest[entry.call]
+                latest_calls[entry.call] = entry
+            elif entry.call and entry.call in latest_calls:
+                self._call_by_result_id[entry.id] = latest_calls[entry.call]
 
     def call_of(self, result: Entry) -> Entry | None:
-        return self._calls.get(result.id)
+        return self._call_by_result_id.get(result.id)
 
     def trust(self, entry: Entry, span: tuple[int, int] | None = None) -> Trust:
-        """What a person pasted, quoted or took back is not their own word."""
+        """Return how far an entry is trusted, or that span of its text."""
         if entry.role == "user":
-            is_own = span is None or own_words.own(entry.text)[slice(*span)] == entry.text[slice(*span)]
-            return "user" if is_own and not entry.is_rewound else "external"
+            return _trust_of_prompt(entry, span)
         if entry.role not in RESULTS:
             return "agent"
         call = self.call_of(entry)
-        if call and call.role == "command":
-            fetches = any(each.name in _FETCHING for each in programs(call.text)) or re.search(r"https?://", call.text)
-            return "external" if fetches else "tool"
-        return "tool" if call and (call.role != "tool" or call.text.startswith(_LOCAL_TOOLS)) else "external"
+        if not call or _may_fetch(call):
+            return "external"
+        return "tool"
 
     def cite(self, entry: Entry, quote: str, trust: Trust) -> Cite:
         return cite(self.thread, entry, quote, trust, headless=self.headless)
+
+
+def _trust_of_prompt(entry: Entry, span: tuple[int, int] | None) -> Trust:
+    """Return "user", unless the person pasted, quoted or took back that text: then it is not their own word."""
+    if entry.is_rewound:
+        return "external"
+    if span is not None:
+        start, end = span
+        if own_words.own(entry.text)[start:end] != entry.text[start:end]:
+            return "external"
+    return "user"
+
+
+def _may_fetch(call: Entry) -> bool:
+    """Return whether the result of a call may have come from outside this machine."""
+    if call.role == "command":
+        runs_a_fetcher = any(program.name in _FETCHING_PROGRAMS for program in programs(call.text))
+        return runs_a_fetcher or bool(re.search(r"https?://", call.text))
+    return call.role == "tool" and not call.text.startswith(_LOCAL_TOOLS)
 
 
 def cite(thread: Thread, entry: Entry, quote: str, trust: Trust, *, headless: bool) -> Cite:
@@ -79,4 +102,6 @@ def entry_name(entry: Entry) -> str:
 
 def entry_key(name: str) -> int | None:
     """Return the key of the entry that evidence names, if it names one."""
-    return int.from_bytes(bytes.fromhex(name), signed=True) if re.fullmatch("[0-9a-f]{16}", name) else None
+    if not re.fullmatch("[0-9a-f]{16}", name):
+        return None
+    return int.from_bytes(bytes.fromhex(name), signed=True)

@@ -1,7 +1,9 @@
-"""Taking in what a review found."""
+"""Keeps what a review found as beliefs or as proposed rows of the file map, unless it only repeats what is known."""
 
 from lore.base.language import compare_statements
 from lore.base.text import fold, short
+from lore.core.model.confidence_and_decay import Belief
+from lore.core.scope import USER
 from lore.core.store import beliefs_query, facts_apply
 from lore.core.write import write_beliefs
 from lore.core.write.changes import Change
@@ -12,71 +14,92 @@ from lore.learning.dream import merge_and_supersede
 from lore.learning.run_log import Ledger
 
 _MAX_WAITING_ROWS = 10
+_MIN_CONTAINED_CHARS = 16  # of a known text, for a longer one that contains it to count as a repeat
 
 
-def keep(ledger: Ledger, scope: str, finding: Finding, *, heeds_dates: bool) -> None:
+def keep(run: Ledger, scope: str, finding: Finding, *, heeds_dates: bool) -> None:
+    """Hold a finding as a belief, or add its evidence to a known one, and settle it against its neighbours."""
     claim = finding.claim
-    if why := _echo(ledger, scope, finding):
-        ledger.note("dropped", claim.text, why)
+    repeated_key = _repeated_memory(run, scope, finding)
+    if repeated_key:
+        run.note("dropped", claim.text, f"It only repeats {short(repeated_key)}.")
         return
-    held = write_beliefs.hold(ledger.journal, scope, claim, finding.evidence, ledger.by)
+    held = write_beliefs.hold(run.journal, scope, claim, finding.evidence, run.by)
+    belief = held.belief
     if held.is_new:
-        ledger.note("kept", claim.text, "", held.belief.key)
+        run.note("kept", claim.text, "", belief.key)
+    elif held.evidence:
+        run.note("reinforced", claim.text, _known_already(belief), belief.key)
     else:
-        why = f"It is known, and {held.belief.status}." if held.belief.status != "active" else "It is known."
-        ledger.note("reinforced" if held.evidence else "dropped", claim.text, why, held.belief.key)
-    _, changed = beliefs_query.next_unsettled(ledger.db, held.belief.key)
+        run.note("dropped", claim.text, _known_already(belief), belief.key)
+    _, changed = beliefs_query.next_unsettled(run.db, belief.key)
     if changed:
-        merge_and_supersede.settle(ledger, changed, heeds_dates=heeds_dates)
+        merge_and_supersede.settle(run, changed, heeds_dates=heeds_dates)
 
 
-def keep_again(ledger: Ledger, scope: str, finding: Finding, *, heeds_dates: bool) -> None:
+def keep_again(run: Ledger, scope: str, finding: Finding, *, heeds_dates: bool) -> None:
     """Keep what a model found in a whole conversation, unless the same words have given a card."""
     for cite in finding.evidence:
-        for known in beliefs_query.citing(ledger.db, cite.session, cite.entry):
-            is_alike = (
-                compare_statements.overlap(
-                    compare_statements.read(known.text).words, compare_statements.read(cite.quote).words
-                )
-                >= 0.5
-            )
-            if known.stated and is_alike and known.text != finding.claim.text:
-                ledger.note("dropped", finding.claim.text, f"{short(known.key)} came from the same words.")
+        for known in beliefs_query.citing(run.db, cite.session, cite.entry):
+            if known.stated and known.text != finding.claim.text and is_made_from(known, cite.quote):
+                run.note("dropped", finding.claim.text, f"{short(known.key)} came from the same words.")
                 return
-    keep(ledger, scope, finding, heeds_dates=heeds_dates)
+    keep(run, scope, finding, heeds_dates=heeds_dates)
 
 
-def _echo(ledger: Ledger, scope: str, finding: Finding) -> str:
-    """An agent repeats the memory that it was given. That is no evidence for it, or for anything like it."""
-    trust, claim = finding.evidence[0].trust, finding.claim.text
+def is_made_from(belief: Belief, quote: str) -> bool:
+    """Return whether a belief has so many words in common with a quote that it was made from it."""
+    belief_words = compare_statements.read(belief.text).words
+    quote_words = compare_statements.read(quote).words
+    return compare_statements.overlap(belief_words, quote_words) >= 0.5
+
+
+def propose_row(run: Ledger, scope: str, row: Row) -> None:
+    """Propose a row for the file map, unless its file is known or too many rows wait."""
+    file_map = run.space(scope, "filemap")
+    path = row.draft.path or ""
+    proposals = facts_apply.open_proposals(run.db, file_map, run.now)
+    waiting_paths = [proposal.value.path for _, proposal in proposals if proposal.value]
+    rejections = facts_apply.rejected(run.db, file_map, propose_facts.REJECTIONS)
+    rejected_paths = [proposal.value.path for _, proposal, _ in rejections if proposal.value]
+    text = row.draft.over(None).statement
+    if facts_apply.named(run.db, file_map, path) or path in waiting_paths or path in rejected_paths:
+        run.note("dropped", text, "That file is in the map, waits, or was rejected.")
+    elif len(waiting_paths) >= _MAX_WAITING_ROWS:
+        run.note("dropped", text, "Too many rows await review.")
+    else:
+        result = run.writer.stage(Change(file_map, row.draft, evidence=row.evidence.quote), run.by)
+        verdict = "proposed" if result.status == "staged" else "dropped"
+        run.note(verdict, text, "", result.id)
+
+
+def _known_already(belief: Belief) -> str:
+    if belief.status == "active":
+        return "It is known."
+    return f"It is known, and {belief.status}."
+
+
+def _repeated_memory(run: Ledger, scope: str, finding: Finding) -> str:
+    """Return the key of the fact or belief that a finding only repeats, or an empty string.
+
+    An agent repeats the memory that it was given. That is no evidence for it, or for anything like it.
+    """
+    trust = finding.evidence[0].trust
     if trust == "user":
         return ""
-    known = [(each.item.key, each.text) for each in ledger.facts(scope)]
+    known = [(fact.item.key, fact.text) for fact in run.facts(scope)]
+    texts = [finding.claim.text]
     if trust == "agent":
-        known += [
-            (each.key, each.text)
-            for each in merge_and_supersede.neighbours(ledger, claim, [*ledger.space(scope).scopes, "user"])
-        ]
-    for key, text in known:
-        said = [claim, *(each.quote for each in finding.evidence)] if trust == "agent" else [claim]
-        if any(
-            compare_statements.resembles(text, each) or (len(text) > 15 and fold(text) in fold(each)) for each in said
-        ):
-            return f"It only repeats {short(key)}."
+        nearest = merge_and_supersede.neighbours(run, finding.claim.text, [*run.space(scope).scopes, USER])
+        known += [(belief.key, belief.text) for belief in nearest]
+        texts += [cite.quote for cite in finding.evidence]
+    for key, known_text in known:
+        if any(_repeats(text, known_text) for text in texts):
+            return key
     return ""
 
 
-def propose_row(ledger: Ledger, scope: str, row: Row) -> None:
-    space, path = ledger.space(scope, "filemap"), row.draft.path or ""
-    waiting = [body.value.path for _, body in facts_apply.open_proposals(ledger.db, space, ledger.now) if body.value]
-    rejected = [
-        body.value.path for _, body, _ in facts_apply.rejected(ledger.db, space, propose_facts.REJECTIONS) if body.value
-    ]
-    text = row.draft.over(None).statement
-    if facts_apply.named(ledger.db, space, path) or path in waiting or path in rejected:
-        ledger.note("dropped", text, "That file is in the map, waits, or was rejected.")
-    elif len(waiting) >= _MAX_WAITING_ROWS:
-        ledger.note("dropped", text, "Too many rows await review.")
-    else:
-        result = ledger.writer.stage(Change(space, row.draft, evidence=row.evidence.quote), ledger.by)
-        ledger.note("proposed" if result.status == "staged" else "dropped", text, "", result.id)
+def _repeats(text: str, known_text: str) -> bool:
+    if compare_statements.resembles(known_text, text):
+        return True
+    return len(known_text) >= _MIN_CONTAINED_CHARS and fold(known_text) in fold(text)

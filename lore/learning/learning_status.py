@@ -1,4 +1,4 @@
-"""How learning stands: its models, what waits for them, and what the person should know about that."""
+"""The status of learning: its models, what waits for them, and what the person should know about that."""
 
 import os
 import shutil
@@ -14,6 +14,8 @@ from lore.learning.by_model import retry
 
 
 class Standing(NamedTuple):
+    """What `lore status` shows under "review". The fields are the keys of its JSON."""
+
     models: str
     queued: int  # conversations
     failing: int
@@ -24,49 +26,64 @@ class Standing(NamedTuple):
 
 def standing(ctx: Context) -> Standing:
     try:
-        role, budget = what_models_may_see.Role(ctx, "deriver"), what_models_may_see.Budget(ctx)
+        role = what_models_may_see.Role(ctx, "deriver")
+        budget = what_models_may_see.Budget(ctx)
     except InvalidValue as error:
-        return Standing("", 0, 0, str(error), 0, 0)
+        return Standing(models="", queued=0, failing=0, cause=str(error), calls_today=0, calls_per_day=0)
     queued = learning_progress.queued(ctx.store.db()) if role.models else []
-    failing = [mark for mark in queued if mark.failures]
-    cause = failing[0].cause if failing else ""
-    if given_up := next(filter(retry.is_given_up, failing), None):
-        cause = f"{given_up.cause} It was given up; `lore review {given_up.session}` tries again."
-    names = ",".join(map(str, role.models))
-    return Standing(names, _conversations(queued), _conversations(failing), cause, budget.used, budget.limit)
+    failing = [cursor for cursor in queued if cursor.failures]
+    return Standing(
+        models=",".join(map(str, role.models)),
+        queued=_count_conversations(queued),
+        failing=_count_conversations(failing),
+        cause=_cause_of_failure(failing),
+        calls_today=budget.used,
+        calls_per_day=budget.limit,
+    )
 
 
 def missing_model(ctx: Context) -> str:
     """Return what to do if lore is learning without a model, and otherwise an empty string."""
-    found = standing(ctx)
-    if found.models or found.cause or _is_off(ctx):
+    status = standing(ctx)
+    if status.models or status.cause or _is_disabled(ctx):
         return ""
     path = ctx.env.get("PATH", os.defpath)
-    logins = ",".join(name for name in model_names.LOGINS if shutil.which(name, path=path)) or "openai:MODEL"
-    commands = f"`lore config set deriver_model {logins}`, then `lore backfill --all`"
+    installed = [name for name in model_names.LOGINS if shutil.which(name, path=path)]
+    suggestion = ",".join(installed) or "openai:MODEL"
+    commands = f"`lore config set deriver_model {suggestion}`, then `lore backfill --all`"
     return f"No model is set, so lore learns little from your conversations. To change that, run {commands}."
 
 
 def remarks_on_queue(ctx: Context) -> list[str]:
     """Return why the review queue may have less than it could."""
-    if advice := missing_model(ctx):
+    advice = missing_model(ctx)
+    if advice:
         return [advice]
-    found = standing(ctx)
-    unread = _conversations(learning_progress.queued(ctx.store.db(), learning_progress.HISTORY))
-    if not found.models or not unread:
+    status = standing(ctx)
+    unread = _count_conversations(learning_progress.queued(ctx.store.db(), learning_progress.HISTORY))
+    if not status.models or not unread:
         return []
-    left = f"A model has yet to read {counted(unread, 'conversation')}"
-    if found.cause:
-        return [f"{left}, and is failing. See `lore status`."]
-    if _is_off(ctx):
-        return [f"{left}. `lore backfill --all` goes on."]
-    when = "tomorrow" if found.calls_today >= found.calls_per_day else "soon"
-    return [f"{left}, so more cards may come {when}."]
+    backlog = f"A model has yet to read {counted(unread, 'conversation')}"
+    if status.cause:
+        return [f"{backlog}, and is failing. See `lore status`."]
+    if _is_disabled(ctx):
+        return [f"{backlog}. `lore backfill --all` goes on."]
+    when = "tomorrow" if status.calls_today >= status.calls_per_day else "soon"
+    return [f"{backlog}, so more cards may come {when}."]
 
 
-def _is_off(ctx: Context) -> bool:
+def _cause_of_failure(failing: list[learning_progress.Mark]) -> str:
+    for cursor in failing:
+        if retry.is_given_up(cursor):
+            return f"{cursor.cause} It was given up; `lore review {cursor.session}` tries again."
+    if failing:
+        return failing[0].cause
+    return ""
+
+
+def _is_disabled(ctx: Context) -> bool:
     return bool(ctx.settings["disable_review"] or ctx.settings["disable_beliefs"])
 
 
-def _conversations(marks: list[learning_progress.Mark]) -> int:
-    return len({(mark.engine, mark.session) for mark in marks})
+def _count_conversations(cursors: list[learning_progress.Mark]) -> int:
+    return len({(cursor.engine, cursor.session) for cursor in cursors})

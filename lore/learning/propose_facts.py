@@ -1,4 +1,4 @@
-"""Choosing the few beliefs that are worth a person's minute, and keeping the best of them in the queue."""
+"""Proposes the few beliefs that are worth a person's review as facts, and keeps the best of them in the queue."""
 
 from typing import NamedTuple
 
@@ -11,6 +11,7 @@ from lore.core.model.conversations import timestamp
 from lore.core.model.facts import Draft, Fact
 from lore.core.model.ops import MAX_FACT_CHARS, Propose
 from lore.core.model.queue_entry import Saying
+from lore.core.scope import USER
 from lore.core.store import belief_quotes, beliefs_query, facts_apply
 from lore.core.write import write_beliefs
 from lore.core.write.changes import Change
@@ -20,130 +21,156 @@ from lore.learning.run_log import Ledger
 
 QUEUE = 25  # learned cards in one scope. The rest stay beliefs until there is room.
 INFERRED_AT_ONCE = 3
-REJECTIONS = 500
-_LOOKED_AT = 200
+REJECTIONS = 500  # that a new proposal is compared with
+_MAX_LOOKED_AT = 200
 
 
 class _Contender(NamedTuple):
+    """A belief that has a place in the queue, or could have one."""
+
     belief: Belief
-    corrected: Fact | None
+    corrected: Fact | None  # the fact that it would replace
     is_waiting: bool
     is_insisted_on: bool
 
 
-def _contender(ledger: Ledger, belief: Belief, *, is_waiting: bool) -> _Contender:
-    is_insisted_on = beliefs_query.version(ledger.db, belief).claim.prior == INSISTED
-    return _Contender(belief, _fact_to_replace(ledger, belief), is_waiting, is_insisted_on)
+def _contender(run: Ledger, belief: Belief, *, is_waiting: bool) -> _Contender:
+    is_insisted_on = beliefs_query.version(run.db, belief).claim.prior == INSISTED
+    return _Contender(belief, _fact_to_replace(run, belief), is_waiting, is_insisted_on)
 
 
-def promote(ledger: Ledger, scope: str) -> None:
+def promote(run: Ledger, scope: str) -> None:
     """Propose the best beliefs of a scope, and withdraw the cards that they displace."""
-    withdraw_old_cards.withdraw(ledger, scope)
-    worthy = beliefs_query.worthy(ledger.db, scope, _LOOKED_AT)
-    with_cards = beliefs_query.proposed(ledger.db, scope)
+    withdraw_old_cards.withdraw(run, scope)
+    worthy = beliefs_query.worthy(run.db, scope, _MAX_LOOKED_AT)
+    with_cards = beliefs_query.proposed(run.db, scope)
     if not worthy and len(with_cards) <= QUEUE:
         return
-    waiting = [_contender(ledger, belief, is_waiting=True) for belief in with_cards]
-    contenders = waiting + _newcomers(ledger, scope, worthy)
-    said = belief_quotes.of_beliefs(ledger.db, [contender.belief.key for contender in contenders])
-    contenders.sort(key=lambda contender: _rank(contender, said.get(contender.belief.key, [])), reverse=True)
-    for belief, _, is_waiting, _ in contenders[QUEUE:]:
-        if is_waiting and _was_proposed_here(ledger, belief):
-            write_beliefs.withdraw_proposals(ledger.journal, belief, ledger.by)
-            ledger.note("demoted", belief.text, f"{QUEUE} cards rank higher. It waits for room.", belief.key)
-    for belief, corrected, is_waiting, _ in contenders[:QUEUE]:
-        if not is_waiting:
-            _propose(ledger, belief, corrected)
+    contenders = [_contender(run, belief, is_waiting=True) for belief in with_cards]
+    contenders += _newcomers(run, scope, worthy)
+    sayings = belief_quotes.of_beliefs(run.db, [contender.belief.key for contender in contenders])
+    contenders.sort(key=lambda contender: _rank(contender, sayings.get(contender.belief.key, [])), reverse=True)
+    for contender in contenders[QUEUE:]:
+        belief = contender.belief
+        # Each machine withdraws its own. One that allows more cards would only propose them again.
+        if contender.is_waiting and _was_proposed_here(run, belief):
+            write_beliefs.withdraw_proposals(run.journal, belief, run.by)
+            run.note("demoted", belief.text, f"{QUEUE} cards rank higher. It waits for room.", belief.key)
+    for contender in contenders[:QUEUE]:
+        if not contender.is_waiting:
+            _propose(run, contender.belief, contender.corrected)
 
 
-def _was_proposed_here(ledger: Ledger, belief: Belief) -> bool:
-    """Each machine withdraws its own. One that allows more cards would only propose them again."""
-    return any(op.frame.by == ledger.journal.machine for op in facts_apply.proposals_from(ledger.db, belief.key))
+def _was_proposed_here(run: Ledger, belief: Belief) -> bool:
+    return any(op.frame.by == run.journal.machine for op in facts_apply.proposals_from(run.db, belief.key))
 
 
-def _waiting(ledger: Ledger, scope: str) -> list[Propose]:
-    """Return what waits in a scope, and in user memory."""
-    spaces = [ledger.space(name) for name in ledger.scopes_read_in(scope)]
-    return [proposal for space in spaces for _, proposal in facts_apply.open_proposals(ledger.db, space, ledger.now)]
+def _waiting_texts(run: Ledger, scope: str) -> list[str]:
+    """Return the texts of the proposals that wait in a scope, and in user memory."""
+    texts = []
+    for name in run.scopes_read_in(scope):
+        proposals = facts_apply.open_proposals(run.db, run.space(name), run.now)
+        texts += [proposal.value.text for _, proposal in proposals if proposal.value]
+    return texts
 
 
-def _newcomers(ledger: Ledger, scope: str, worthy: list[Belief]) -> list[_Contender]:
-    """Return those that say something new. One that is a fact, or was rejected, is retired."""
-    waiting = [proposal.value.text for proposal in _waiting(ledger, scope) if proposal.value]
-    rejected = [proposal for _, proposal, _ in facts_apply.rejected(ledger.db, ledger.space(scope), REJECTIONS)]
+def _newcomers(run: Ledger, scope: str, worthy: list[Belief]) -> list[_Contender]:
+    """Return the beliefs that say something new. Retire any that is a fact, or was rejected."""
+    waiting_texts = _waiting_texts(run, scope)
+    rejected = [proposal for _, proposal, _ in facts_apply.rejected(run.db, run.space(scope), REJECTIONS)]
     newcomers: list[_Contender] = []
-    inferred = 0
+    inferred_count = 0
     for belief in worthy:
-        if not _could_be_a_fact(belief, ledger.now):
+        if not _could_be_a_fact(belief, run.now):
             continue
-        corrected = _fact_to_replace(ledger, belief)
-        if fact := ledger.fact_covering(scope, belief.text):
-            ledger.retire_as(belief, fact)
-        elif any(_is_like(proposal, belief, corrected) for proposal in rejected):
-            ledger.retire(belief, "archived", "A proposal like it was rejected.")
-        elif any(compare_statements.covers(text, belief.text) for text in waiting):
+        corrected = _fact_to_replace(run, belief)
+        fact = run.fact_covering(scope, belief.text)
+        if fact:
+            run.retire_as(belief, fact)
             continue
-        # Only the person's word is set against what they approved.
-        elif belief.stated or (inferred < INFERRED_AT_ONCE and not ledger.fact_corrected_by(belief)):
-            newcomers.append(_contender(ledger, belief, is_waiting=False))
-            waiting.append(belief.text)
-            inferred += not belief.stated
+        if any(_is_like(proposal, belief, corrected) for proposal in rejected):
+            run.retire(belief, "archived", "A proposal like it was rejected.")
+            continue
+        if any(compare_statements.covers(text, belief.text) for text in waiting_texts):
+            continue
+        if not belief.stated:
+            # Only the person's word is set against what they approved.
+            if inferred_count >= INFERRED_AT_ONCE or run.fact_corrected_by(belief):
+                continue
+            inferred_count += 1
+        newcomers.append(_contender(run, belief, is_waiting=False))
+        waiting_texts.append(belief.text)
     return newcomers
 
 
-def _fact_to_replace(ledger: Ledger, belief: Belief) -> Fact | None:
-    """A project's belief replaces no fact about the user: its quote would leave a project that may not sync."""
-    fact = ledger.fact_corrected_by(belief)
-    return None if fact and fact.item.scope == "user" and belief.scope != "user" else fact
+def _fact_to_replace(run: Ledger, belief: Belief) -> Fact | None:
+    """Return the fact that a belief's proposal would replace.
+
+    A project's belief replaces no fact about the user: its quote would leave a project that may not sync.
+    """
+    fact = run.fact_corrected_by(belief)
+    if fact and fact.item.scope == USER and belief.scope != USER:
+        return None
+    return fact
 
 
 def _could_be_a_fact(belief: Belief, now: int) -> bool:
-    is_instruction = belief.trust != "user" and gives_orders(belief.text)
-    return belief.state(now) == "active" and len(belief.text) <= MAX_FACT_CHARS and not is_instruction
+    is_untrusted_order = belief.trust != "user" and gives_orders(belief.text)
+    return belief.state(now) == "active" and len(belief.text) <= MAX_FACT_CHARS and not is_untrusted_order
 
 
 def _is_like(proposal: Propose, belief: Belief, corrected: Fact | None) -> bool:
-    if not proposal.value or proposal.was != (corrected.value if corrected else None):
+    replaced = corrected.value if corrected else None
+    if not proposal.value or proposal.was != replaced:
         return False
     return compare_statements.resembles(proposal.value.text, belief.text)
 
 
-def _rank(contender: _Contender, said: list[Saying]) -> tuple[object, ...]:
+def _rank(contender: _Contender, sayings: list[Saying]) -> tuple[object, ...]:
     """Return what orders the contenders, the highest first. To insist counts as saying it in one more conversation."""
     belief = contender.belief
-    weight = len({saying.conversation for saying in said}) + contender.is_insisted_on
+    weight = len({saying.conversation for saying in sayings}) + contender.is_insisted_on
     is_correction = contender.corrected is not None
-    return is_correction, belief.stated, weight, contender.is_insisted_on, len(said), belief.said, belief.key
+    return is_correction, belief.stated, weight, contender.is_insisted_on, len(sayings), belief.said, belief.key
 
 
-def _propose(ledger: Ledger, belief: Belief, corrected: Fact | None) -> None:
-    claim, evidence = beliefs_query.version(ledger.db, belief).claim, beliefs_query.evidence(ledger.db, belief)
-    best = next((each for each in evidence if each.trust == belief.trust), None)
-    kind = claim.kind if claim.kind in facts.KINDS else "hazard"
+def _propose(run: Ledger, belief: Belief, corrected: Fact | None) -> None:
+    claim = beliefs_query.version(run.db, belief).claim
     if corrected:  # it keeps its own labels
         draft = Draft(claim.text, expires=claim.valid_until)
     else:
+        kind = claim.kind if claim.kind in facts.KINDS else "hazard"
         draft = Draft(claim.text, kind, claim.tags, claim.topic, claim.valid_until)
-    space = ledger.space(belief.scope)
-    why, quote = _why(ledger, belief, corrected), excerpt(best.quote, MAX_FACT_CHARS) if best else ""
-    by = ledger.by._replace(engine=best.engine, session=best.session) if best else ledger.by
-    result = ledger.writer.stage(Change(space, draft, corrected, why=why, evidence=quote, belief=belief.key), by)
+    evidence = beliefs_query.evidence(run.db, belief)
+    best_cite = next((cite for cite in evidence if cite.trust == belief.trust), None)
+    quote = ""
+    actor = run.by
+    if best_cite:
+        quote = excerpt(best_cite.quote, MAX_FACT_CHARS)
+        actor = actor._replace(engine=best_cite.engine, session=best_cite.session)
+    why = _reason_for_proposing(run, belief, corrected)
+    change = Change(run.space(belief.scope), draft, corrected, why=why, evidence=quote, belief=belief.key)
+    result = run.writer.stage(change, actor)
     if result.status == "staged":
-        ledger.note("proposed", claim.text, why, result.id)
+        run.note("proposed", claim.text, why, result.id)
+    elif result.status == "rejected":
+        run.retire(belief, "archived", "It was rejected before.")
     else:
-        ledger.retire(belief, "archived", "It was rejected before." if result.status == "rejected" else "It is a fact.")
+        run.retire(belief, "archived", "It is a fact.")
 
 
-def _why(ledger: Ledger, belief: Belief, corrected: Fact | None) -> str:
-    day = timestamp(ledger.last_said(belief) or belief.said)[:10]
-    if belief.stated and ledger.is_headless(belief):
+def _reason_for_proposing(run: Ledger, belief: Belief, corrected: Fact | None) -> str:
+    last_said = run.last_said(belief)
+    day = timestamp(last_said or belief.said)[:10]
+    if belief.stated and run.is_headless(belief):
         return f"The prompt of a headless run said so on {day}. A script or an agent may have written it."
+    if corrected and last_said >= run.said_at(corrected):
+        return f"You said otherwise on {day}."
     if corrected:
-        order = (
-            "" if ledger.last_said(belief) >= ledger.said_at(corrected) else ", though before the fact was last written"
-        )
-        return f"You said otherwise on {day}{order}."
+        return f"You said otherwise on {day}, though before the fact was last written."
     if belief.stated:
         return f"You said so on {day}."
-    outcomes = f", and confirmed {counted(belief.confirmed, 'time')}" if belief.confirmed else ""
-    return f"Inferred, not stated. Borne out in {counted(belief.witnesses, 'conversation')}{outcomes}."
+    support = f"Borne out in {counted(belief.witnesses, 'conversation')}"
+    if belief.confirmed:
+        support += f", and confirmed {counted(belief.confirmed, 'time')}"
+    return f"Inferred, not stated. {support}."

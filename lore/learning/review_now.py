@@ -1,4 +1,4 @@
-"""Reviews that someone asks for: which conversations, a preview, and the run itself."""
+"""`lore review` and `lore backfill`: which conversations they take, their preview, and the review itself."""
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
@@ -9,6 +9,7 @@ from lore.base.text import counted
 from lore.core import learning_lock
 from lore.core.context import Context
 from lore.core.model.conversations import Thread
+from lore.core.scope import USER, Scope
 from lore.core.store import learning_progress
 from lore.core.store.learning_progress import HISTORY, MODEL, SCREENING, Run
 from lore.errors import BudgetSpent, LoreError
@@ -50,45 +51,54 @@ class Preview(NamedTuple):
 
 
 def recent(ctx: Context, session: str | None, progress: Told) -> list[Thread]:
-    """One conversation; or else this project's latest, with any others that the worker would come to."""
-    every = past(ctx, Where(everywhere=session is not None), progress)
+    """Return the threads of one conversation; or else this project's latest, and any that the worker would review."""
+    threads = past(ctx, Where(everywhere=session is not None), progress)
     if session is not None:
-        conversation = find_conversation.conversation_named(every, session)
-        return [each for each in every if each.conversation == conversation]
+        conversation = find_conversation.conversation_named(threads, session)
+        return [thread for thread in threads if thread.conversation == conversation]
     since = schedule.looks_back_to(ctx)
-    wanted = {each.conversation for each in every if each.last_at >= since or each is every[-1]}
-    wanted |= {each[:2] for each in learning_progress.queued(ctx.store.db())}
-    return [each for each in every if each.conversation in wanted]
+    wanted = {thread.conversation for thread in threads if thread.last_at >= since or thread is threads[-1]}
+    wanted |= {(cursor.engine, cursor.session) for cursor in learning_progress.queued(ctx.store.db())}
+    return [thread for thread in threads if thread.conversation in wanted]
 
 
 def past(ctx: Context, where: Where, progress: Told) -> list[Thread]:
-    """The oldest first. What came from another machine is reviewed there."""
+    """Return this machine's threads, the oldest first. What came from another machine is reviewed there."""
     learning_lock.require_beliefs(ctx)
     while update_index.refresh(ctx) and not update_index.run_for(ctx, _INDEX_SECONDS).complete:
         progress("Indexing first.")
-    with search.opened(ctx, where) as shelf:
-        return sorted((each for each in shelf.threads.values() if not each.machine), key=lambda each: each.last_at)
+    with search.opened(ctx, where) as view:
+        own = [thread for thread in view.threads.values() if not thread.machine]
+    return sorted(own, key=lambda thread: thread.last_at)
 
 
 def unreviewed(ctx: Context, chosen: Sequence[Thread], *, with_model: bool) -> list[Thread]:
-    run = ReviewRun(ctx)
-    rules = RuleReview(run, with_model=with_model)
-    waiting = set(_waiting_for_a_model(run, chosen)) if with_model else set()
+    """Return those of these threads that the rules have not read to the end, or that wait for a model."""
+    context = ReviewRun(ctx)
+    rules = RuleReview(context, with_model=with_model)
+    waiting = set()
+    if with_model:
+        waiting = set(_waiting_for_a_model(context, chosen))
     return [thread for thread in chosen if thread in waiting or rules.has_unread(thread)]
 
 
 def preview(ctx: Context, chosen: Sequence[Thread], options: Options) -> Iterator[Preview]:
     """Yield what the rules would find and what a model would be sent, even if none is set yet. It writes nothing."""
-    run = ReviewRun(ctx)
-    rules = RuleReview(run, with_model=options.with_model)
-    withheld = {thread: run.role.withholds(thread) for thread in chosen if run.role.models}
+    context = ReviewRun(ctx)
+    rules = RuleReview(context, with_model=options.with_model)
+    withheld = {}
+    if context.role.models:
+        withheld = {thread: context.role.withholds(thread) for thread in chosen}
     shown = {thread for thread in chosen if not thread.subagent and not withheld.get(thread)}
-    pages = HistoryReview(run).preview(shown, again=options.again)
+    prompt_pages = HistoryReview(context).preview(shown, again=options.again)
     for thread in chosen:
         findings = rules.preview(thread, again=options.again)
-        questions = pages[thread] + _whole_preview(run, thread, options) if thread in shown else []
-        if findings or questions or withheld.get(thread):
-            yield Preview(thread, findings, questions, withheld.get(thread, ""))
+        questions = []
+        if thread in shown:
+            questions = prompt_pages[thread] + _conversation_preview(context, thread, options)
+        why_withheld = withheld.get(thread, "")
+        if findings or questions or why_withheld:
+            yield Preview(thread, findings, questions, why_withheld)
 
 
 def review(ctx: Context, chosen: Sequence[Thread], options: Options, progress: Told, announce: Told) -> Report:
@@ -96,105 +106,118 @@ def review(ctx: Context, chosen: Sequence[Thread], options: Options, progress: T
 
     `progress` is told of many quick steps, and `announce` of each request.
     """
-    run = ReviewRun(ctx, heeds_dates=options.heeds_dates)
-    rules = RuleReview(run, with_model=options.with_model)
-    has_model = options.with_model and bool(run.role.models)
-    remarks = list(filter(None, map(run.role.withholds, chosen))) if has_model else []
+    context = ReviewRun(ctx, heeds_dates=options.heeds_dates)
+    rules = RuleReview(context, with_model=options.with_model)
+    has_model = options.with_model and bool(context.role.models)
+    remarks: list[str] = []
+    if has_model:
+        remarks += filter(None, map(context.role.withholds, chosen))
     for thread in chosen:
-        _prepare(run, rules, thread, options)
-    left = unreviewed(ctx, chosen, with_model=options.with_model)
-    for number, thread in enumerate(left):
-        progress(f"Read {number:,} of {counted(len(left), 'transcript')} by rule.")
+        _prepare(context, rules, thread, options)
+    unread = unreviewed(ctx, chosen, with_model=options.with_model)
+    for number, thread in enumerate(unread):
+        progress(f"Read {number:,} of {counted(len(unread), 'transcript')} by rule.")
         while rules.has_unread(thread):
             rules.read_part(thread)
     if ctx.store.exists:
         # Decisions may have made room in the queue.
-        run.weigh_later(["user", *(f"project:{run.project_of(thread)}" for thread in chosen)])
-    run.propose()
-    asking = _Asking(run, announce)
+        project_scopes = [Scope.of_project(context.project_of(thread)) for thread in chosen]
+        context.weigh_later([USER, *project_scopes])
+    context.propose()
+    requests = _ModelRequests(context, announce)
     try:
         if has_model:
-            asking.read_prompts(left)
-            asking.read_wholes(left)
+            requests.read_prompts(unread)
+            requests.read_conversations(unread)
     except BudgetSpent as spent:
-        remarks.append(_stopped(run, left, spent))
-    queued = {thread.conversation for thread in _waiting_for_a_model(run, chosen)}
-    reviewed = {thread.conversation for thread in left}
-    return Report(len(reviewed), run.runs, len(queued), list(dict.fromkeys(remarks)), asking.error)
+        remarks.append(_budget_remark(context, unread, spent))
+    queued = {thread.conversation for thread in _waiting_for_a_model(context, chosen)}
+    reviewed = {thread.conversation for thread in unread}
+    return Report(len(reviewed), context.runs, len(queued), list(dict.fromkeys(remarks)), requests.error)
 
 
 def runs(ctx: Context, session: str, limit: int) -> list[Run]:
+    """Return the latest reviews and dreams from the log, or only the reviews of one conversation."""
     return learning_progress.runs(ctx.store.db(), limit, session.encode(errors="replace").decode())
 
 
-class _Asking:
-    """Makes the requests of one review. A failure ends only its own part, unless that agent's model is down."""
+class _ModelRequests:
+    """The requests of one review. A failure ends only its own part, unless that agent's model is down."""
 
-    def __init__(self, run: ReviewRun, announce: Told) -> None:
-        self._run = run
+    def __init__(self, context: ReviewRun, announce: Told) -> None:
+        self._context = context
         self._announce = announce
-        self._down: set[str] = set()
+        self._engines_down: set[str] = set()
         self.error: LoreError | None = None
 
     def read_prompts(self, among: Sequence[Thread]) -> None:
-        review = HistoryReview(self._run)
-        waiting = [thread for _, thread in review.waiting(among)]
-        total = review.size(waiting).requests
-        numbers = count(1)
+        prompt_review = HistoryReview(self._context)
+        waiting = [thread for _, thread in prompt_review.waiting(among)]
+        expected_pages = prompt_review.size(waiting).requests
+        page_numbers = count(1)
 
-        def read_page(one: History) -> bool:
-            number = next(numbers)
-            self._announce(f"A model is reading the prompts of {one.project}: page {number} of {max(number, total)}.")
-            return review.read_page(one)
+        def read_page(history: History) -> bool:
+            number = next(page_numbers)
+            total = max(number, expected_pages)
+            self._announce(f"A model is reading the prompts of {history.project}: page {number} of {total}.")
+            return prompt_review.read_page(history)
 
-        for one in review.histories(waiting):
-            self._until_done(one.threads[0].engine, partial(read_page, one))
+        for history in prompt_review.histories(waiting):
+            self._read_all_pages(history.threads[0].engine, partial(read_page, history))
 
-    def read_wholes(self, among: Sequence[Thread]) -> None:
-        review = WholeReview(self._run)
-        waiting = review.waiting(among)
+    def read_conversations(self, among: Sequence[Thread]) -> None:
+        conversation_review = WholeReview(self._context)
+        waiting = conversation_review.waiting(among)
         for number, (_, thread) in enumerate(waiting, 1):
             self._announce(f"A model is reading conversation {number:,} of {len(waiting):,} whole.")
-            self._until_done(thread.engine, partial(review.read_page, thread))
+            self._read_all_pages(thread.engine, partial(conversation_review.read_page, thread))
 
-    def _until_done(self, engine: str, read_page: Callable[[], bool]) -> None:
+    def _read_all_pages(self, engine: str, read_page: Callable[[], bool]) -> None:
         try:
-            while engine not in self._down and read_page():
+            while engine not in self._engines_down and read_page():
                 pass
         except Failure as failure:
             self.error = failure
             if failure.trouble in OUTAGES:
-                self._down.add(engine)
+                self._engines_down.add(engine)
         finally:
-            self._run.propose()
+            self._context.propose()
 
 
-def _prepare(run: ReviewRun, rules: RuleReview, thread: Thread, options: Options) -> None:
-    """Rewind a thread's marks and queue its whole reading, as far as the options ask for that."""
+def _prepare(context: ReviewRun, rules: RuleReview, thread: Thread, options: Options) -> None:
+    """Rewind a thread's cursors and queue its whole reading, as far as the options ask for that."""
+    ctx = context.ctx
     readers = rules.readers(thread)
-    if options.again and run.ctx.store.exists:
-        for reader in [*readers, MODEL] if HISTORY in readers else readers:
-            learning_progress.save(run.ctx.store.db(), next_part.start(run.ctx, thread, reader, again=True))
-    if options.whole and HISTORY in readers:
-        next_part.enqueue(run.ctx, thread, MODEL)
+    is_for_a_model = HISTORY in readers
+    if is_for_a_model:
+        readers = [*readers, MODEL]
+    if options.again and ctx.store.exists:
+        for reader in readers:
+            learning_progress.save(ctx.store.db(), next_part.start(ctx, thread, reader, again=True))
+    if options.whole and is_for_a_model:
+        next_part.enqueue(ctx, thread, MODEL)
 
 
-def _whole_preview(run: ReviewRun, thread: Thread, options: Options) -> list[Question]:
-    mark = next_part.start(run.ctx, thread, MODEL, again=options.again)
-    unscreened = next_part.parts(run.ctx, thread, next_part.start(run.ctx, thread, SCREENING, again=options.again))
-    if options.whole or mark.queued or any(map(fixed_errors.has_fixed_failure, unscreened)):
-        return WholeReview(run).preview(thread, mark)
+def _conversation_preview(context: ReviewRun, thread: Thread, options: Options) -> list[Question]:
+    """Return what a model would be sent if it read this thread whole, or nothing if it would not read it."""
+    ctx = context.ctx
+    cursor = next_part.start(ctx, thread, MODEL, again=options.again)
+    screening_cursor = next_part.start(ctx, thread, SCREENING, again=options.again)
+    unscreened = next_part.parts(ctx, thread, screening_cursor)
+    if options.whole or cursor.queued or any(map(fixed_errors.has_fixed_failure, unscreened)):
+        return WholeReview(context).preview(thread, cursor)
     return []
 
 
-def _waiting_for_a_model(run: ReviewRun, among: Sequence[Thread]) -> list[Thread]:
-    return [thread for _, thread in HistoryReview(run).waiting(among) + WholeReview(run).waiting(among)]
+def _waiting_for_a_model(context: ReviewRun, among: Sequence[Thread]) -> list[Thread]:
+    waiting = HistoryReview(context).waiting(among) + WholeReview(context).waiting(among)
+    return [thread for _, thread in waiting]
 
 
-def _stopped(run: ReviewRun, among: Sequence[Thread], spent: BudgetSpent) -> str:
+def _budget_remark(context: ReviewRun, among: Sequence[Thread], spent: BudgetSpent) -> str:
     """Return what is left now that the budget is spent, and how it goes on."""
-    review = HistoryReview(run)
-    size = review.size([thread for _, thread in review.waiting(among)])
+    prompt_review = HistoryReview(context)
+    size = prompt_review.size([thread for _, thread in prompt_review.waiting(among)])
     sentences = [spent.message]
     if size.prompts:
         sentences.append(f"{counted(size.prompts, 'prompt')} will take {counted(size.requests, 'more request')}.")

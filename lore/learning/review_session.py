@@ -10,6 +10,7 @@ from lore.core import follow_project_id
 from lore.core.context import Context
 from lore.core.gate import Actor
 from lore.core.model.conversations import Thread
+from lore.core.scope import USER, Scope
 from lore.core.scopes_and_caps import Place, Space
 from lore.core.store import facts_in_force, learning_progress
 from lore.core.store.learning_progress import Run
@@ -20,13 +21,17 @@ from lore.learning.run_log import Ledger
 
 
 class ReviewRun:
+    """What the readers of one review share.
+
+    Without `heeds_dates`, a statement is set against a fact even if the fact is the later.
+    """
+
     def __init__(self, ctx: Context, *, heeds_dates: bool = True) -> None:
-        """Without `heeds_dates`, a statement is set against a fact even if the fact is the later."""
         self.ctx = ctx
         self.heeds_dates = heeds_dates
         self.role = what_models_may_see.Role(ctx, "deriver")
         self.runs: list[Run] = []
-        self._projects: dict[tuple[str, str], str] = {}
+        self._current_projects: dict[tuple[str, str], str] = {}  # by the indexed project and its folder
 
     def is_for_a_model(self, thread: Thread) -> bool:
         return bool(self.role.models) and not thread.subagent and not self.role.withholds(thread)
@@ -35,69 +40,75 @@ class ReviewRun:
     def recording(self, thread: Thread | None = None, model: str = "", via: str = "review") -> Iterator[Ledger]:
         """Open a transaction whose notes are logged as one run."""
         with self.ctx.store.journal().transaction():
-            ledger = self.ledger(thread, via)
-            yield ledger
-            if ledger.notes or model:
-                self.log(ledger, model)
+            run = self.ledger(thread, via)
+            yield run
+            if run.notes or model:
+                self.log(run, model)
 
     def ledger(self, thread: Thread | None, via: str) -> Ledger:
+        """Return a run whose writes name a thread's conversation as their origin. The caller has the transaction."""
         engine, session = thread.conversation if thread else ("", "")
         return Ledger(self.ctx.store.writer(), Actor("job", via, engine, session), self.ctx.settings.caps)
 
-    def log(self, ledger: Ledger, model: str) -> None:
-        run = Run(ledger.now, "review", ledger.by.engine, ledger.by.session, model, ledger.notes)
-        learning_progress.log(ledger.db, run)
-        self.runs.append(run)
+    def log(self, run: Ledger, model: str) -> None:
+        logged = Run(run.now, "review", run.by.engine, run.by.session, model, run.notes)
+        learning_progress.log(run.db, logged)
+        self.runs.append(logged)
 
     def weigh_later(self, scopes: Iterable[str]) -> None:
         """Note that these scopes may have beliefs that are worth proposing."""
-        learning_progress.set_scopes_to_weigh(
-            self.ctx.store.db(), [*learning_progress.scopes_to_weigh(self.ctx.store.db()), *scopes]
-        )
+        db = self.ctx.store.db()
+        learning_progress.set_scopes_to_weigh(db, [*learning_progress.scopes_to_weigh(db), *scopes])
 
     def propose(self) -> None:
         """Update the queue. It comes after the reading, so that what a later prompt corrects is never proposed."""
-        if learning_progress.scopes_to_weigh(self.ctx.store.db()):
-            with self.recording() as ledger:
-                for scope in learning_progress.scopes_to_weigh(ledger.db):
-                    withdraw_cards.withdraw(self.ctx, ledger, scope)
-                    propose_facts.promote(ledger, scope)
-                learning_progress.set_scopes_to_weigh(ledger.db, [])
+        if not learning_progress.scopes_to_weigh(self.ctx.store.db()):
+            return
+        with self.recording() as run:
+            for scope in learning_progress.scopes_to_weigh(run.db):
+                withdraw_cards.withdraw(self.ctx, run, scope)
+                propose_facts.promote(run, scope)
+            learning_progress.set_scopes_to_weigh(run.db, [])
 
     def project_of(self, thread: Thread) -> str:
         """Return a thread's project. Its checkout may have got a first commit or remote since it was indexed."""
         if not thread.project.startswith(("path:", "commit:")) or not os.path.isdir(thread.folder):
             return thread.project
-        place = thread.project, thread.folder
-        if place not in self._projects:
+        key = (thread.project, thread.folder)
+        if key not in self._current_projects:
             checkout = project_id.remembered(self.ctx.root, Path(thread.folder), self.ctx.env)
             has_grown = follow_project_id.has_grown(thread.project, checkout, self.ctx.env)
-            self._projects[place] = checkout.project if has_grown else thread.project
-        return self._projects[place]
+            self._current_projects[key] = checkout.project if has_grown else thread.project
+        return self._current_projects[key]
 
     def spaces_of(self, thread: Thread) -> list[Space]:
         """Return the memory of a thread's project, and the user's."""
-        spaces = facts_in_force.spaces(self.ctx.store.db(), Place(self.project_of(thread), "", self.ctx.settings.caps))
-        return [spaces["project"], spaces["user"]]
+        location = Place(self.project_of(thread), "", self.ctx.settings.caps)
+        groups = facts_in_force.spaces(self.ctx.store.db(), location)
+        return [groups["project"], groups["user"]]
 
     def scope_of(self, thread: Thread) -> str:
         """Return the scope for what is learned from a thread, after following its checkout to a new id."""
         ctx = self.ctx
         if os.path.isdir(thread.folder):
-            follow_project_id.follow(
-                ctx.store.writer(), project_id.remembered(ctx.root, Path(thread.folder), ctx.env), ctx.env
-            )
-        scope = f"project:{self.project_of(thread)}"
+            writer = ctx.store.writer()
+            checkout = project_id.remembered(ctx.root, Path(thread.folder), ctx.env)
+            follow_project_id.follow(writer, checkout, ctx.env)
+        scope = Scope.of_project(self.project_of(thread))
         # With no folder there is no project. But it may be an excluded one's, and user memory would sync.
-        return scope if thread.cwd or scope in excluded_projects.choice(ctx).excluded else "user"
+        if thread.cwd or scope in excluded_projects.choice(ctx).excluded:
+            return scope
+        return USER
 
     def personal_scope_of(self, thread: Thread, scope: str) -> str:
         """Return the scope for what is about the person. A project that is kept from models or sync keeps that too."""
-        is_open = excluded_projects.choice(self.ctx).admits_scope(scope) and not self.role.is_private(thread)
-        return "user" if is_open else scope
+        if excluded_projects.choice(self.ctx).admits_scope(scope) and not self.role.is_private(thread):
+            return USER
+        return scope
 
     def home_of(self, finding: Finding, thread: Thread, scope: str) -> str:
-        """Return the scope in which a finding is kept, and note that it is to be weighed."""
-        home = self.personal_scope_of(thread, scope) if finding.personal else scope
-        self.weigh_later([home])
-        return home
+        """Return the scope in which a finding is kept, and note that it may have something to propose."""
+        if finding.personal:
+            scope = self.personal_scope_of(thread, scope)
+        self.weigh_later([scope])
+        return scope

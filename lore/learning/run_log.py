@@ -1,13 +1,14 @@
-"""What tending needs to know and to write, and its account of what it did."""
+"""One transaction of a review, a dream or an audit: the facts that it compares with, its writes, and its notes."""
 
 from lore.base.clocks import is_ahead
 from lore.base.language import compare_statements
 from lore.base.text import short
-from lore.core.gate import AGENT, Actor
+from lore.core.gate import Actor
 from lore.core.model.beliefs import HEADLESS, link_item
 from lore.core.model.confidence_and_decay import Belief
 from lore.core.model.facts import Fact
 from lore.core.model.ops import Link, Status
+from lore.core.scope import AGENT, USER, Scope
 from lore.core.scopes_and_caps import Place, Space
 from lore.core.store import beliefs_apply, beliefs_in_force, beliefs_query, facts_apply, facts_in_force, log
 from lore.core.store.learning_progress import Note
@@ -17,7 +18,7 @@ from lore.learning.by_rules.stated_rules import is_about_here
 
 
 class Ledger:
-    """Lives for one transaction."""
+    """What learning reads and writes within one transaction, and its notes on what it did."""
 
     def __init__(self, writer: Writer, by: Actor, caps: dict[str, int]) -> None:
         self.writer = writer
@@ -27,49 +28,62 @@ class Ledger:
         self.now = writer.journal.clock()
         self.notes: list[Note] = []
         self._caps = caps
-        self._facts: dict[str, list[Fact]] = {}
+        self._facts_by_scope: dict[str, list[Fact]] = {}
 
     def note(self, verdict: str, text: str, why: str = "", identifier: str = "") -> None:
+        """Add a note for the log, with erased secrets blanked."""
         blank = self.journal.kept_out.secrets.blank
         self.notes.append(Note(verdict, blank(text, any_case=True), blank(why, any_case=True), short(identifier)))
 
     def space(self, scope: str, name: str = "project") -> Space:
-        if scope.startswith(AGENT):
+        """Return the cap group that a scope's items go to. `name` chooses among those of a project."""
+        if Scope(scope).kind == AGENT:
             return facts_in_force.agent_space(scope, self._caps)
-        spaces = facts_in_force.spaces(self.db, Place(scope.partition(":")[2], "", self._caps))
-        return spaces["user" if scope == "user" else name]
+        groups = facts_in_force.spaces(self.db, Place(Scope(scope).name, "", self._caps))
+        if scope == USER:
+            return groups["user"]
+        return groups[name]
 
     def scopes_read_in(self, scope: str) -> list[str]:
         """Return a project's scope with the user's. An agent may not be granted the user's."""
-        return [scope] if scope == "user" or scope.startswith(AGENT) else [scope, "user"]
+        if Scope(scope).kind in (USER, AGENT):
+            return [scope]
+        return [scope, USER]
 
     def facts(self, scope: str) -> list[Fact]:
         """Return the unexpired facts that hold in a scope."""
-        if scope not in self._facts:
-            names = self.scopes_read_in(scope)
-            found = [each for name in names for each in facts_apply.facts(self.db, self.space(name))]
-            self._facts[scope] = [each for each in found if not each.value.expired(self.now)]
-        return self._facts[scope]
+        if scope not in self._facts_by_scope:
+            facts: list[Fact] = []
+            for name in self.scopes_read_in(scope):
+                facts += facts_apply.facts(self.db, self.space(name))
+            self._facts_by_scope[scope] = [fact for fact in facts if not fact.value.expired(self.now)]
+        return self._facts_by_scope[scope]
 
     def fact_covering(self, scope: str, text: str) -> Fact | None:
-        return next((each for each in self.facts(scope) if compare_statements.covers(each.text, text)), None)
+        """Return a fact that says all that the text says."""
+        for fact in self.facts(scope):
+            if compare_statements.covers(fact.text, text):
+                return fact
+        return None
 
     def fact_corrected_by(self, belief: Belief) -> Fact | None:
-        def is_corrected(fact: Fact) -> bool:
-            is_on_topic = bool(belief.topic) and belief.topic == fact.value.topic
-            return is_on_topic or compare_statements.compare(fact.text, belief.text) == "corrects"
-
+        """Return a fact that a belief corrects: by its topic, by its words, or because a review linked them so."""
         # What is said of this project alone is an exception to a fact about the user, and no correction.
-        is_exception = belief.scope != "user" and is_about_here(belief.text)
-        facts = (each for each in self.facts(belief.scope) if not is_exception or each.item.scope != "user")
-        return next(filter(is_corrected, facts), None) or self._fact_said_to_be_reversed(belief)
+        is_local_exception = belief.scope != USER and is_about_here(belief.text)
+        for fact in self.facts(belief.scope):
+            if is_local_exception and fact.item.scope == USER:
+                continue
+            is_on_topic = bool(belief.topic) and belief.topic == fact.value.topic
+            if is_on_topic or compare_statements.compare(fact.text, belief.text) == "corrects":
+                return fact
+        return self._fact_linked_as_contradicted(belief)
 
-    def _fact_said_to_be_reversed(self, belief: Belief) -> Fact | None:
+    def _fact_linked_as_contradicted(self, belief: Belief) -> Fact | None:
         """Return the fact that a review linked it to as contradicted. A link from an agent does not count."""
         linked = {target for relation, target in beliefs_query.links_from(self.db, belief) if relation == "contradicts"}
         for fact in self.facts(belief.scope):
-            is_exception = fact.item.scope == "user" and belief.scope != "user"
-            if fact.item.key not in linked or is_exception:
+            is_local_exception = fact.item.scope == USER and belief.scope != USER
+            if fact.item.key not in linked or is_local_exception:
                 continue
             item = link_item(belief.scope, Link(belief.key, "contradicts", fact.item.key))
             op = beliefs_apply.shown(log.of_item(self.db, item, "live = 1"))
@@ -81,20 +95,23 @@ class Ledger:
         """Return when the person last stood by it: a fact that came from a conversation is as old as their words."""
         origins = beliefs_in_force.predecessors(self.db, fact.item.key)
         promoted = [belief for belief in origins if belief.status == "promoted" and belief.text == fact.value.text]
-        said = [self.last_said(belief) for belief in promoted]
-        if not (said and fact.proposer):
-            said.append(self.trusted(fact.at))
-        return max(said)
+        times = [self.last_said(belief) for belief in promoted]
+        if not promoted or not fact.proposer:
+            times.append(self.trusted(fact.at))
+        return max(times)
 
     def last_said(self, belief: Belief) -> int:
         return beliefs_query.last_said(self.db, belief, self.now)
 
     def trusted(self, at: int) -> int:
         """Return a time for telling what came first. One from a clock that was ahead comes before all others."""
-        return 0 if is_ahead(at, self.now) else at
+        if is_ahead(at, self.now):
+            return 0
+        return at
 
     def is_headless(self, belief: Belief) -> bool:
-        return all(each.speaker == HEADLESS for each in beliefs_query.evidence(self.db, belief))
+        """Return whether all of a belief's evidence is from prompts that a program may have written."""
+        return all(cite.speaker == HEADLESS for cite in beliefs_query.evidence(self.db, belief))
 
     def retire(self, belief: Belief, status: Status, why: str, successor: str = "") -> None:
         write_beliefs.set_status(self.journal, belief, status, self.by, successor=successor, reason=why)
@@ -104,5 +121,6 @@ class Ledger:
         self.retire(belief, "promoted", f"It is the fact {short(fact.item.key)} already.", fact.item.key)
 
     def link(self, belief: Belief, relation: str, target: str) -> None:
-        if write_beliefs.link(self.journal, belief.scope, (belief.key, relation, target), self.by):
+        is_new = write_beliefs.link(self.journal, belief.scope, (belief.key, relation, target), self.by)
+        if is_new:
             self.note("linked", belief.text, f"It {relation.replace('_', ' ')} {short(target)}.", belief.key)

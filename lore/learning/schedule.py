@@ -1,4 +1,4 @@
-"""The worker's reviews: of the conversations that are due, and of whatever waits for a model."""
+"""When the worker reviews: which conversations are due, and which request to a model has its turn."""
 
 import time
 from collections import defaultdict
@@ -26,11 +26,19 @@ from lore.learning.user_prompt import Prompt
 from lore.llm.questions import OUTAGES, Failure
 
 _SILENCE = 30 * 60_000  # after which a conversation whose end no hook reported counts as over
-_HOUR = 3_600_000  # the longest that a prompt waits for others to be sent with
+_MAX_PROMPT_WAIT = 3_600_000  # the longest that a prompt waits for others to be sent with
 _ENOUGH_PROMPTS = 30  # after which an open conversation is reviewed sooner than that
 _LOOKS_BACK = 7 * DAY  # from the day that lore was set up. Anything older waits for setup's offer, or `lore backfill`.
-_SINCE = "reviews_since"
-_BUSY_SECONDS = 5
+_CUTOFF_KEY = "reviews_since"
+_RETRY_SECONDS_IF_LOCKED = 5
+
+
+class _EndNotice(NamedTuple):
+    """A file in which a hook reported the end of a conversation."""
+
+    path: Path
+    stamp: list[int] | None
+    session: str
 
 
 class _Request(NamedTuple):
@@ -41,29 +49,28 @@ class _Request(NamedTuple):
 
 
 def catch_up(ctx: Context, seconds: float) -> float | None:
-    """For the worker: the rules for a while, then one call of a model. Returns in how many seconds there is more."""
+    """Read by rule for so many seconds, then make one request to a model. Return in how many seconds there is more."""
     if ctx.settings["disable_review"] or ctx.settings["disable_beliefs"]:
         return None
-    folder = ctx.root / files.ENDED
-    ended = {path: (files.stamp(str(path)), files.read_cache(path)) for path in folder.glob("*") if not path.suffix}
+    notices = _end_notices(ctx)
     if not update_index.run_for(ctx, seconds).complete:
         return 0
-    run = ReviewRun(ctx)
-    rules = RuleReview(run)
+    context = ReviewRun(ctx)
+    rules = RuleReview(context)
     deadline = time.monotonic() + seconds
-    every = own_threads(ctx)
+    own = own_threads(ctx)
     try:
-        for thread in _due(ctx, rules, every, [session for _, session in ended.values()]):
+        for thread in _due_threads(ctx, rules, own, [notice.session for notice in notices]):
             while rules.has_unread(thread):
                 rules.read_part(thread)
                 if time.monotonic() > deadline:
                     return 0
-        _clear(ended)
-        return _one_request(run, every)
+        _delete_notices(notices)
+        return _make_next_request(context, own)
     except Locked:
-        return _BUSY_SECONDS
+        return _RETRY_SECONDS_IF_LOCKED
     finally:
-        run.propose()
+        context.propose()
 
 
 def own_threads(ctx: Context) -> list[Thread]:
@@ -75,13 +82,24 @@ def own_threads(ctx: Context) -> list[Thread]:
 
 def looks_back_to(ctx: Context) -> int:
     """Return the time before which conversations wait for a backfill. If the clock is set back, so is this."""
-    since = ctx.clock() - _LOOKS_BACK
-    saved = sqlite.get_meta(ctx.store.db(), _SINCE)
-    if saved and int(saved) <= since:
+    cutoff = ctx.clock() - _LOOKS_BACK
+    saved = sqlite.get_meta(ctx.store.db(), _CUTOFF_KEY)
+    if saved and int(saved) <= cutoff:
         return int(saved)
     if ctx.actor.via == "worker":
-        sqlite.set_meta(ctx.store.db(), _SINCE, str(since))
-    return since
+        sqlite.set_meta(ctx.store.db(), _CUTOFF_KEY, str(cutoff))
+    return cutoff
+
+
+def _end_notices(ctx: Context) -> list[_EndNotice]:
+    paths = (path for path in (ctx.root / files.ENDED).glob("*") if not path.suffix)
+    return [_EndNotice(path, files.stamp(str(path)), files.read_cache(path)) for path in paths]
+
+
+def _delete_notices(notices: list[_EndNotice]) -> None:
+    for notice in notices:
+        if files.stamp(str(notice.path)) == notice.stamp:  # or it has ended once more
+            files.remove(notice.path)
 
 
 def _last_spoke(ctx: Context, thread: Thread, now: int) -> int:
@@ -90,59 +108,68 @@ def _last_spoke(ctx: Context, thread: Thread, now: int) -> int:
         return thread.last_at
     with index_database.reading(ctx.root) as index:
         last = next(entries.of_thread(index, thread.id, after=thread.size - 1), None)
-    return last.at if last and not is_ahead(last.at, now) else now - _SILENCE
+    if last and not is_ahead(last.at, now):
+        return last.at
+    return now - _SILENCE
 
 
-def _due(ctx: Context, rules: RuleReview, every: list[Thread], ended: list[str]) -> Iterator[Thread]:
+def _due_threads(ctx: Context, rules: RuleReview, own: list[Thread], ended_sessions: list[str]) -> Iterator[Thread]:
     """Yield the threads of conversations that are over, and of open ones whose prompts have waited long enough."""
-    since, now = looks_back_to(ctx), ctx.clock()
-    last: defaultdict[tuple[str, str], int] = defaultdict(int)
-    for thread in every:
-        last[thread.conversation] = max(last[thread.conversation], _last_spoke(ctx, thread, now))
-    for thread in sorted(every, key=lambda thread: thread.last_at):
-        is_open = last[thread.conversation] > now - _SILENCE
-        is_over = thread.session in ended or (not is_open and last[thread.conversation] >= since)
-        if is_over or (is_open and _have_waited(rules.unread_prompts(thread), now)):
+    cutoff = looks_back_to(ctx)
+    now = ctx.clock()
+    last_spoke: defaultdict[tuple[str, str], int] = defaultdict(int)
+    for thread in own:
+        last_spoke[thread.conversation] = max(last_spoke[thread.conversation], _last_spoke(ctx, thread, now))
+    for thread in sorted(own, key=lambda thread: thread.last_at):
+        spoke_at = last_spoke[thread.conversation]
+        is_open = spoke_at > now - _SILENCE
+        is_over = thread.session in ended_sessions or (not is_open and spoke_at >= cutoff)
+        if is_over or (is_open and _have_waited_enough(rules.unread_prompts(thread), now)):
             yield thread
 
 
-def _have_waited(unread: list[Prompt], now: int) -> bool:
-    return len(unread) >= _ENOUGH_PROMPTS or any(prompt.entry.at <= now - _HOUR for prompt in unread)
+def _have_waited_enough(unread: list[Prompt], now: int) -> bool:
+    return len(unread) >= _ENOUGH_PROMPTS or any(prompt.entry.at <= now - _MAX_PROMPT_WAIT for prompt in unread)
 
 
-def _clear(ended: dict[Path, tuple[list[int] | None, str]]) -> None:
-    for path, (stamp, _) in ended.items():
-        if files.stamp(str(path)) == stamp:  # or it has ended once more
-            files.remove(path)
-
-
-def _one_request(run: ReviewRun, every: list[Thread]) -> float | None:
+def _make_next_request(context: ReviewRun, own: list[Thread]) -> float | None:
     """Make the request whose turn it is, and return in how many seconds there may be another."""
-    ctx = run.ctx
-    if not run.role.models:
+    ctx = context.ctx
+    if not context.role.models:
         return None
-    prompts, wholes = HistoryReview(run).waiting(every), WholeReview(run).waiting(every)
+    for_prompts = HistoryReview(context).waiting(own)
+    for_conversations = WholeReview(context).waiting(own)
+    cursors = [cursor for cursor, _ in for_prompts + for_conversations]
     # These have left the index, or may no longer be sent.
-    for mark in set(learning_progress.queued(ctx.store.db())) - {mark for mark, _ in prompts + wholes}:
-        learning_progress.save(ctx.store.db(), mark._replace(queued=0, failures=0))
-    # While a model is down, that agent's other conversations do not spend the budget on finding that out.
+    for cursor in set(learning_progress.queued(ctx.store.db())) - set(cursors):
+        learning_progress.save(ctx.store.db(), cursor._replace(queued=0, failures=0))
     now = ctx.clock()
-    down: defaultdict[str, int] = defaultdict(int)
-    for mark, _ in prompts + wholes:
-        if mark.trouble in OUTAGES:
-            down[mark.engine] = max(down[mark.engine], retry.due_at(mark, now))
-    requests = [*_history_requests(run, prompts, now), *_whole_requests(run, wholes, now)]
-    timed = [(max(request.at, down[request.engine], now), request) for request in requests]
-    if not timed:
+    requests = [*_prompt_requests(context, for_prompts, now), *_conversation_requests(context, for_conversations, now)]
+    if not requests:
         return None
-    at, request = min(timed, key=lambda pair: pair[0])
-    if at <= now and not _send(ctx, request):
+    down_until = _outage_ends(cursors, now)
+
+    def due_at(request: _Request) -> int:
+        return max(request.at, down_until.get(request.engine, 0), now)
+
+    first = min(requests, key=due_at)
+    wait = due_at(first) - now
+    if wait == 0 and not _send(ctx, first):
         return None
-    return (at - now) / 1000
+    return wait / 1000
+
+
+def _outage_ends(cursors: list[Mark], now: int) -> dict[str, int]:
+    """Return, by agent, when to try a model that is down. Its other conversations spend no budget on finding out."""
+    ends: dict[str, int] = {}
+    for cursor in cursors:
+        if cursor.trouble in OUTAGES:
+            ends[cursor.engine] = max(ends.get(cursor.engine, 0), retry.due_at(cursor, now))
+    return ends
 
 
 def _send(ctx: Context, request: _Request) -> bool:
-    """Return False if the day's budget is spent."""
+    """Send a request. Return False if the day's budget is spent."""
     try:
         request.send()
     except BudgetSpent:
@@ -158,34 +185,44 @@ def _send(ctx: Context, request: _Request) -> bool:
     return True
 
 
-def _history_requests(run: ReviewRun, waiting: list[tuple[Mark, Thread]], now: int) -> Iterator[_Request]:
-    """Yield one for each project. Threads that keep failing are sent apart, and after the others."""
-    review = HistoryReview(run)
-    marks = {thread: mark for mark, thread in waiting if not retry.is_given_up(mark)}
-    failing = [thread for thread, mark in marks.items() if mark.failures >= retry.MAX_FAILURES]
-    histories = review.histories(marks.keys() - failing) + review.histories(failing)
-    for one in sorted(histories, key=lambda one: max(marks[thread].failures for thread in one.threads)):
-        at = max(_paced(run, one), *(retry.due_at(marks[thread], now) for thread in one.threads))
-        yield _Request(at, one.threads[0].engine, partial(review.read_page, one), partial(review.postpone, one.threads))
+def _prompt_requests(context: ReviewRun, waiting: list[tuple[Mark, Thread]], now: int) -> Iterator[_Request]:
+    """Yield a request for each project. Threads that keep failing are sent apart, and after the others."""
+    review = HistoryReview(context)
+    cursors = {thread: cursor for cursor, thread in waiting if not retry.is_given_up(cursor)}
+    failing = [thread for thread, cursor in cursors.items() if cursor.failures >= retry.MAX_FAILURES]
+    histories = review.histories(cursors.keys() - failing) + review.histories(failing)
+    histories.sort(key=lambda history: max(cursors[thread].failures for thread in history.threads))
+    for history in histories:
+        retry_at = max(retry.due_at(cursors[thread], now) for thread in history.threads)
+        yield _Request(
+            at=max(_earliest_for_new_prompts(context, history), retry_at),
+            engine=history.threads[0].engine,
+            send=partial(review.read_page, history),
+            postpone=partial(review.postpone, history.threads),
+        )
 
 
-def _paced(run: ReviewRun, one: History) -> int:
+def _earliest_for_new_prompts(context: ReviewRun, history: History) -> int:
     """Return when new prompts may be sent. With half of the day's requests gone, they gather for an hour."""
-    if not what_models_may_see.Budget(run.ctx).is_half_spent:
+    if not what_models_may_see.Budget(context.ctx).is_half_spent:
         return 0
-    unread = RuleReview(run).unread_prompts(one.threads[0])
-    now = run.ctx.clock()
+    unread = RuleReview(context).unread_prompts(history.threads[0])
+    now = context.ctx.clock()
     if not unread or is_ahead(unread[0].entry.at, now):
         return 0
-    return min(unread[0].entry.at, now) + _HOUR
+    return min(unread[0].entry.at, now) + _MAX_PROMPT_WAIT
 
 
-def _whole_requests(run: ReviewRun, waiting: list[tuple[Mark, Thread]], now: int) -> Iterator[_Request]:
-    """Yield one for each conversation. The second half of the day's requests is kept for the prompts still to come."""
-    if what_models_may_see.Budget(run.ctx).is_half_spent:
+def _conversation_requests(context: ReviewRun, waiting: list[tuple[Mark, Thread]], now: int) -> Iterator[_Request]:
+    """Yield a request for each conversation. The second half of the day's budget is kept for prompts still to come."""
+    if what_models_may_see.Budget(context.ctx).is_half_spent:
         return
-    review = WholeReview(run)
-    for mark, thread in waiting:
-        if not retry.is_given_up(mark):
-            postpone = partial(review.postpone, thread, mark=mark)
-            yield _Request(retry.due_at(mark, now), thread.engine, partial(review.read_page, thread), postpone)
+    review = WholeReview(context)
+    for cursor, thread in waiting:
+        if not retry.is_given_up(cursor):
+            yield _Request(
+                at=retry.due_at(cursor, now),
+                engine=thread.engine,
+                send=partial(review.read_page, thread),
+                postpone=partial(review.postpone, thread, cursor=cursor),
+            )

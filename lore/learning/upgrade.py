@@ -1,4 +1,4 @@
-"""Bringing what an earlier lore learned, and what it had queued, in line with this one."""
+"""Brings what an earlier lore learned, and what it had queued, in line with this one."""
 
 from lore.base import sqlite
 from lore.core.store import beliefs_query, learning_progress
@@ -9,16 +9,18 @@ from lore.learning.run_log import Ledger
 
 def run(writer: Writer, caps: dict[str, int]) -> None:
     """Withdraw the cards that the rules would no longer make, and queue the prompts of whatever waited for a model."""
+    db = writer.db
     with writer.journal.transaction():
-        ledger = Ledger(writer, withdraw_old_cards.UPGRADE, caps)
-        for scope in beliefs_query.scopes(ledger.db):
-            withdraw_old_cards.withdraw(ledger, scope)
+        upgrade = Ledger(writer, withdraw_old_cards.UPGRADE, caps)
+        for scope in beliefs_query.scopes(db):
+            withdraw_old_cards.withdraw(upgrade, scope)
         # The next review, which waits until the transcripts have been read again, looks at whose words they were.
-        learning_progress.set_scopes_to_weigh(ledger.db, beliefs_query.scopes(ledger.db))
-        if ledger.notes:
-            learning_progress.log(ledger.db, learning_progress.Run(ledger.now, "review", "", "", "", ledger.notes))
-        for mark in learning_progress.queued(ledger.db, learning_progress.MODEL):
-            learning_progress.save(
-                ledger.db, learning_progress.Mark(*mark[:4], learning_progress.HISTORY, queued=mark.queued)
+        learning_progress.set_scopes_to_weigh(db, beliefs_query.scopes(db))
+        if upgrade.notes:
+            learning_progress.log(db, learning_progress.Run(upgrade.now, "review", "", "", "", upgrade.notes))
+        for old in learning_progress.queued(db, learning_progress.MODEL):
+            for_prompts = learning_progress.Mark(
+                old.engine, old.session, old.subagent, old.cwd, learning_progress.HISTORY, queued=old.queued
             )
-        sqlite.set_meta(ledger.db, learning_progress.UPGRADED, "1")
+            learning_progress.save(db, for_prompts)
+        sqlite.set_meta(db, learning_progress.UPGRADED, "1")

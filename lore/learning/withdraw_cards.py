@@ -1,4 +1,4 @@
-"""Withdrawing the cards whose words turn out not to be the person's: they were rewound, or were the client's."""
+"""Withdraws the cards whose words turn out not to be the person's: they were rewound, or were the client's."""
 
 import sqlite3
 
@@ -14,36 +14,41 @@ from lore.learning import conversation_part
 from lore.learning.run_log import Ledger
 
 _COMPARED_CHARS = 20
-_BEFORE_THE_FIRST = 60_000  # a client's notice can come before all that is kept of a thread
+_NOTICE_LEAD_TIME = 60_000  # a client's notice can come before all that is kept of a thread
 
 
-def withdraw(ctx: Context, ledger: Ledger, scope: str) -> None:
+def withdraw(ctx: Context, run: Ledger, scope: str) -> None:
     """Retire each card of a scope none of whose quotes is still the person's. Saying it again brings it back."""
     cutoff = update_index.policy(ctx).cutoff  # what is older has left the index, whoever said it
     with index_database.reading(ctx.root) as index:
-        for belief in beliefs_query.lasting(ledger.db, scope):
-            evidence = beliefs_query.evidence(ledger.db, belief)
+        for belief in beliefs_query.lasting(run.db, scope):
+            evidence = beliefs_query.evidence(run.db, belief)
             if evidence and all(cite.at > cutoff and _is_disowned(index, cite) for cite in evidence):
-                ledger.retire(belief, "superseded", "Its words were rewound, or were not yours.")
-                _restore_what_it_reversed(ledger, belief)
+                run.retire(belief, "superseded", "Its words were rewound, or were not yours.")
+                _restore_what_it_reversed(run, belief)
 
 
-def _restore_what_it_reversed(ledger: Ledger, belief: Belief) -> None:
-    for earlier in beliefs_in_force.predecessors(ledger.db, belief.key):
+def _restore_what_it_reversed(run: Ledger, belief: Belief) -> None:
+    for earlier in beliefs_in_force.predecessors(run.db, belief.key):
         if earlier.status == "superseded":
-            write_beliefs.set_status(ledger.journal, earlier, "active", ledger.by)
+            write_beliefs.set_status(run.journal, earlier, "active", run.by)
 
 
 def _is_disowned(index: sqlite3.Connection, cite: Cite) -> bool:
-    """Return False where the index cannot tell, as for a conversation on another machine."""
+    """Return whether a quote is not the person's. It is False where the index cannot tell, as for another machine."""
     key = conversation_part.entry_key(cite.entry)
     if key is None:
         return False
-    if entry := entries.by_key(index, key):
+    entry = entries.by_key(index, key)
+    if entry:
         return entry.is_rewound or entry.role != "user"
     # A prompt that is read again may get another key, so only its words show that it is gone.
-    family = [thread for thread in threads.of_conversation(index, (cite.engine, cite.session)) if not thread.machine]
-    if not any(thread.last_at >= cite.at >= thread.first_at - _BEFORE_THE_FIRST for thread in family):
+    conversation = threads.of_conversation(index, (cite.engine, cite.session))
+    own_threads = [thread for thread in conversation if not thread.machine]
+    if not any(thread.first_at - _NOTICE_LEAD_TIME <= cite.at <= thread.last_at for thread in own_threads):
         return False
-    start = fold(cite.quote)[:_COMPARED_CHARS]
-    return not any(start in fold(prompt.text) for thread in family for prompt in prompts.of_thread(index, thread.id))
+    opening = fold(cite.quote)[:_COMPARED_CHARS]
+    for thread in own_threads:
+        if any(opening in fold(prompt.text) for prompt in prompts.of_thread(index, thread.id)):
+            return False
+    return True

@@ -1,1 +1,1 @@
-"""What agents are told."""
+"""Recall: context for a task, and answers to questions."""

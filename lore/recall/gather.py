@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from lore.history.semantic.search_by_meaning import Meaning
 
 SOURCES = ("fact", "skill", "belief", "document", "conversation")
-_PASSAGES = 8
+_MAX_PASSAGES = 8
 _PASSAGE_CHARS = 320
 _PASSAGE_HALF_LIFE = 60 * DAY
 _HEADINGS = {
@@ -40,11 +40,12 @@ _HEADINGS = {
 class Item(NamedTuple):
     recalled: Recalled
     line: str  # as an agent reads it, with its citation
-    spot: Spot | None
+    spot: Spot | None  # of a passage
     skill: Fact | None
 
     @property
     def name(self) -> str:
+        """The id by which it is cited."""
         if not self.spot:
             return short(self.recalled.candidate.id)
         if self.spot.thread.engine == DOCUMENT:
@@ -58,43 +59,55 @@ class Recall(NamedTuple):
     remarks: list[str]
 
 
+class _SearchResults(NamedTuple):
+    """What the index of conversations and the vectors add to a recall."""
+
+    passages: dict[Candidate, Spot]
+    closeness: dict[str, float]  # in meaning, by id
+    remarks: list[str]
+
+
 def recall(
     ctx: Context, text: str, *, profile: str = "balanced", hops: int = 1, sources: Collection[str] = SOURCES
 ) -> Recall:
+    """Return what these sources have that bears on a task or a question, the best first."""
     if not text.strip():
         raise EmptyText("There is nothing to look for.")
     if len(text) > query.MAX_CHARS:
         raise TooLarge(f"A task or a question can have at most {query.MAX_CHARS:,} characters.", hint="Give its gist.")
     terms = candidates.terms(text)
-    meaning = search.meaning_of(ctx, text) if terms and set(sources) != {"skill"} else None
-    wants_passages = terms and {"conversation", DOCUMENT} & set(sources)
-    passages, close, remarks = _passages(ctx, text, terms, meaning) if wants_passages else ({}, {}, [])
-    if meaning:
-        close |= meaning.notes(_scopes(ctx)) if "fact" in sources or "belief" in sources else {}
-        remarks += filter(None, [meaning.remark])
+    passages, closeness, remarks = _search(ctx, text, terms, sources)
     with sqlite.transaction(ctx.store.db(), write=False):
-        atlas = Atlas(ctx)
-        facts = [Candidate("fact", key, each.text, each.value.kind, "approved") for key, each in atlas.facts.items()]
-        scopes = atlas.scopes if "belief" in sources and not ctx.settings["disable_beliefs"] else []
-        runbooks = {_runbook(each): each for each in skills(ctx)} if "skill" in sources else {}
-        given = [*(facts if "fact" in sources else ()), *runbooks, *passages]
-        ids = {each.id for each in given}
-        ids |= {key for key in close if scopes and atlas.graph.belief(key) and atlas.graph.present(key) == key}
-        close = fuse_scores.shares({key: close[key] for key in close.keys() & ids})
+        view = Atlas(ctx)
+        belief_scopes = []
+        if "belief" in sources and not ctx.settings["disable_beliefs"]:
+            belief_scopes = view.scopes
+        skill_by_candidate = {}
+        if "skill" in sources:
+            skill_by_candidate = {_skill_candidate(skill): skill for skill in skills(ctx)}
+        others = [*skill_by_candidate, *passages]
+        if "fact" in sources:
+            others = _fact_candidates(view) + others
+        ids = {candidate.id for candidate in others}
+        if belief_scopes:
+            ids |= {key for key in closeness if view.graph.belief(key) and view.graph.present(key) == key}
+        shares = fuse_scores.shares({key: closeness[key] for key in closeness.keys() & ids})
         request = ranking.Request(
-            terms, scopes, atlas.admits, ctx.clock(), ranking.PROFILES[profile], hops, close=close
+            terms, belief_scopes, view.admits, ctx.clock(), ranking.PROFILES[profile], hops, close=shares
         )
-        found = ranking.recall(ctx.store.db(), request, atlas.graph, given)
-        wanted = (each for each in found if each.candidate.source in sources and (scopes or not each.candidate.belief))
+        ranked = ranking.recall(ctx.store.db(), request, view.graph, others)
+        wanted = [scored for scored in ranked if scored.candidate.source in sources]
+        if not belief_scopes:
+            wanted = [scored for scored in wanted if not scored.candidate.belief]
         items = [
-            _item(ctx, each, passages.get(each.candidate), runbooks.get(each.candidate))
-            for each in _distinct(list(wanted))
+            _item(ctx, scored, passages.get(scored.candidate), skill_by_candidate.get(scored.candidate))
+            for scored in _without_repeats(wanted)
         ]
-    return Recall(items, atlas, remarks)
+    return Recall(items, view, remarks)
 
 
 def within(ctx: Context, items: Sequence[Item], budget: int) -> tuple[str, list[Item]]:
-    """The best that fit, whole, in so many characters; and which they are."""
+    """Return the text of the best items that fit, whole, in so many characters, and those items. They count as used."""
     taken: list[Item] = []
     for item in items:
         if len(block([*taken, item])) <= budget:
@@ -103,104 +116,151 @@ def within(ctx: Context, items: Sequence[Item], budget: int) -> tuple[str, list[
     return block(taken), taken
 
 
+def block(items: Sequence[Item]) -> str:
+    """Return the items as lists, under a heading for each source."""
+    lines = []
+    for source, heading in _HEADINGS.items():
+        bullets = [f"- {item.line}" for item in items if item.recalled.candidate.source == source]
+        if bullets:
+            lines += [heading, *bullets]
+    return "\n".join(lines)
+
+
 def use(ctx: Context, items: Sequence[Item]) -> None:
-    edit_beliefs.note_use(ctx, (belief for each in items if (belief := each.recalled.candidate.belief)))
+    """Record that the beliefs among these items were used."""
+    beliefs = [item.recalled.candidate.belief for item in items]
+    edit_beliefs.note_use(ctx, filter(None, beliefs))
 
 
 def consult(ctx: Context, text: str, limit: int) -> tuple[list[Item], list[Item]]:
-    """The beliefs that outcomes have borne out, and those that are only to be cited."""
+    """Return the beliefs that outcomes have borne out, and those that are only to be cited."""
     items = recall(ctx, text, profile="trusted", sources=["belief"]).items
-    proven = [each for each in items if (belief := each.recalled.candidate.belief) and belief.is_borne_out][:limit]
-    rest = [each for each in items if each not in proven][: limit - len(proven)]
-    use(ctx, proven + rest)
-    return proven, rest
+    proven = [item for item in items if _is_borne_out(item)][:limit]
+    unproven = [item for item in items if item not in proven][: limit - len(proven)]
+    use(ctx, proven + unproven)
+    return proven, unproven
 
 
 def for_prompt(ctx: Context, prompt: str, cap: int | None, hops: int | None) -> tuple[str, list[str]]:
-    """What the prompt hook would add."""
-    cap = ctx.settings["graph_context_cap"] if cap is None else cap
-    hops = ctx.settings["graph_context_hops"] if hops is None else hops
+    """Return what the prompt hook would add, and the keys of the beliefs in it."""
+    if cap is None:
+        cap = ctx.settings["graph_context_cap"]
+    if hops is None:
+        hops = ctx.settings["graph_context_hops"]
     return prompt_block.block(ctx.store.db(), prompt, ctx.scopes.belief_scopes(), ctx.clock(), cap=cap, hops=hops)
 
 
 def skills(ctx: Context) -> list[Fact]:
-    spaces = [] if ctx.settings["disable_skills"] else [ctx.scopes.spaces()[name] for name in ("skills", "user_skills")]
-    return [each for space in spaces for each in facts_apply.facts(ctx.store.db(), space)]
+    """Return the project's skills and the user's."""
+    if ctx.settings["disable_skills"]:
+        return []
+    groups = [ctx.scopes.spaces()[name] for name in ("skills", "user_skills")]
+    return [skill for group in groups for skill in facts_apply.facts(ctx.store.db(), group)]
 
 
-def _runbook(skill: Fact) -> Candidate:
-    """Found by its name and its trigger. Its body would match whatever it mentions."""
+def runbooks(ctx: Context, task: str) -> list[Fact]:
+    """Return the skills whose trigger fits the task, the best first. With no task, return all for this project."""
+    if not task.strip():
+        return skills(ctx)
+    return [item.skill for item in recall(ctx, task, hops=0, sources=["skill"]).items if item.skill]
+
+
+def _is_borne_out(item: Item) -> bool:
+    belief = item.recalled.candidate.belief
+    return belief is not None and belief.is_borne_out
+
+
+def _fact_candidates(view: Atlas) -> list[Candidate]:
+    return [Candidate("fact", key, fact.text, fact.value.kind, "approved") for key, fact in view.facts.items()]
+
+
+def _skill_candidate(skill: Fact) -> Candidate:
+    """Return a skill as found by its name and its trigger. Its body would match whatever it mentions."""
     return Candidate("skill", skill.item.key, skill.text, "runbook", "approved")
 
 
-def _scopes(ctx: Context) -> list[str]:
-    """Those that the caller may read here."""
-    return [scope for space in ctx.scopes.spaces().values() for scope in space.scopes]
+def _readable_scopes(ctx: Context) -> list[str]:
+    return [scope for group in ctx.scopes.spaces().values() for scope in group.scopes]
 
 
-def _passages(
-    ctx: Context, text: str, terms: list[query.Term], meaning: "Meaning | None"
-) -> tuple[dict[Candidate, Spot], dict[str, float], list[str]]:
-    """With how close each is in meaning, and remarks."""
-    found, close = {}, {}
-    with search.opened(ctx, Where(documents=True)) as shelf:
-        best, closeness = shelf.rank_with(meaning, text, query.parse(text, phrases=False), _PASSAGES)
-        for ranked in best[:_PASSAGES]:
-            # An agent has its own conversation already.
-            if ranked.conversation[1] != ctx.actor.session and (entry := entries.get(shelf.db, ranked.entry)):
-                candidate = _passage(entry, ranked, terms, ctx.clock())
-                found[candidate], close[candidate.id] = shelf.spot(entry), closeness.get(entry.id, 0)
-        return found, close, [shelf.remark] if shelf.remark else []
+def _search(ctx: Context, text: str, terms: list[query.Term], sources: Collection[str]) -> _SearchResults:
+    """Search for passages, and for facts and beliefs that are close in meaning, as far as `sources` has them."""
+    results = _SearchResults({}, {}, [])
+    if not terms or set(sources) == {"skill"}:
+        return results
+    meaning = search.meaning_of(ctx, text)
+    if "conversation" in sources or DOCUMENT in sources:
+        results = _search_passages(ctx, text, terms, meaning)
+    if meaning:
+        if "fact" in sources or "belief" in sources:
+            results.closeness.update(meaning.notes(_readable_scopes(ctx)))
+        if meaning.remark:
+            results.remarks.append(meaning.remark)
+    return results
 
 
-def _passage(entry: Entry, ranked: Ranked, terms: list[query.Term], now: int) -> Candidate:
-    is_document, key = ranked.conversation[0] == DOCUMENT, f"#{entry.id}"
-    shown = search.shown(entry._replace(file="") if is_document else entry, ranked)
-    text = snippets.cut(shown, terms, _PASSAGE_CHARS).text
-    if is_document:  # it is kept up to date, however long ago it was last changed
+def _search_passages(ctx: Context, text: str, terms: list[query.Term], meaning: "Meaning | None") -> _SearchResults:
+    results = _SearchResults({}, {}, [])
+    with search.opened(ctx, Where(documents=True)) as view:
+        best, closeness = view.rank_with(meaning, text, query.parse(text, phrases=False), _MAX_PASSAGES)
+        for ranked in best[:_MAX_PASSAGES]:
+            _, session = ranked.conversation
+            if session == ctx.actor.session:
+                continue  # An agent has its own conversation already.
+            entry = entries.get(view.db, ranked.entry)
+            if entry:
+                candidate = _passage_candidate(entry, ranked, terms, ctx.clock())
+                results.passages[candidate] = view.spot(entry)
+                results.closeness[candidate.id] = closeness.get(entry.id, 0)
+        if view.remark:
+            results.remarks.append(view.remark)
+    return results
+
+
+def _passage_candidate(entry: Entry, ranked: Ranked, terms: list[query.Term], now: int) -> Candidate:
+    engine, _ = ranked.conversation
+    key = f"#{entry.id}"
+    if engine == DOCUMENT:
+        entry = entry._replace(file="")
+    text = snippets.cut(search.shown(entry, ranked), terms, _PASSAGE_CHARS).text
+    if engine == DOCUMENT:  # it is kept up to date, however long ago it was last changed
         return Candidate(DOCUMENT, key, text, entry.role, "tool", confidence=0.7, freshness=1.0, importance=0.5)
-    trust = "user" if entry.role == "user" else "external" if entry.role in RESULTS else "agent"
+    trust = _trust_of(entry)
     freshness = 0.5 ** (max(now - entry.at, 0) / _PASSAGE_HALF_LIFE)
     return Candidate("conversation", key, text, entry.role, trust, confidence=0.5, freshness=freshness, importance=0.2)
 
 
-def _distinct(found: list[Recalled]) -> list[Recalled]:
-    """Nothing is said twice, and nothing that a fact says."""
-    facts = [each.candidate.text for each in found if each.candidate.source == "fact"]
-    kept: list[Recalled] = []
-    for each in found:
-        text, is_fact = each.candidate.text, each.candidate.source == "fact"
-        is_a_fact = any(compare_statements.compare(fact, text) == "same" for fact in facts)
-        if is_fact or not (
-            is_a_fact or any(compare_statements.compare(one.candidate.text, text) == "same" for one in kept)
-        ):
-            kept.append(each)
+def _trust_of(entry: Entry) -> str:
+    if entry.role == "user":
+        return "user"
+    if entry.role in RESULTS:
+        return "external"
+    return "agent"
+
+
+def _without_repeats(ranked: list[Recalled]) -> list[Recalled]:
+    """Return every fact, and of the rest what neither a fact nor a better result says."""
+    already_said = [scored.candidate.text for scored in ranked if scored.candidate.source == "fact"]
+    kept = []
+    for scored in ranked:
+        text = scored.candidate.text
+        if scored.candidate.source == "fact":
+            kept.append(scored)
+        elif not any(compare_statements.compare(said, text) == "same" for said in already_said):
+            kept.append(scored)
+            already_said.append(text)
     return kept
 
 
-def _item(ctx: Context, recalled: Recalled, spot: Spot | None, skill: Fact | None) -> Item:
-    item, candidate = Item(recalled, "", spot, skill), recalled.candidate
+def _item(ctx: Context, scored: Recalled, location: Spot | None, skill: Fact | None) -> Item:
+    item = Item(scored, "", location, skill)
+    candidate = scored.candidate
     if skill:
         steps = f"Its steps: `lore skills show {skill.value.skill}`"
         return item._replace(line=prompt_block.harmless(f"[{item.name}] {candidate.text} {steps}"))
     if candidate.belief:
         return item._replace(line=prompt_block.line(ctx.store.db(), candidate.belief))
-    said = ""
-    if spot and candidate.source != DOCUMENT:
-        said = f"{spot.entry.role}, {spot.thread.engine}, {prompt_block.day(spot.entry.at)}: "
-    return item._replace(line=prompt_block.harmless(f"[{item.name}] {said}{candidate.text}"))
-
-
-def block(items: Sequence[Item]) -> str:
-    lines = []
-    for source, heading in _HEADINGS.items():
-        if own := [f"- {each.line}" for each in items if each.recalled.candidate.source == source]:
-            lines += [heading, *own]
-    return "\n".join(lines)
-
-
-def runbooks(ctx: Context, task: str) -> list[Fact]:
-    """Those whose trigger fits the task, the best first; with none, all that are for this project."""
-    if not task.strip():
-        return skills(ctx)
-    return [each.skill for each in recall(ctx, task, hops=0, sources=["skill"]).items if each.skill]
+    speaker = ""
+    if location and candidate.source != DOCUMENT:
+        speaker = f"{location.entry.role}, {location.thread.engine}, {prompt_block.day(location.entry.at)}: "
+    return item._replace(line=prompt_block.harmless(f"[{item.name}] {speaker}{candidate.text}"))

@@ -1,4 +1,4 @@
-"""What a model is shown of a project's prompts, what it is asked, and the form of its answer."""
+"""The request for cards: what a model is shown of a project's prompts, what it is asked, and its answer's form."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -17,9 +17,9 @@ MAX_CARDS = 40  # in one answer
 ANSWER_CHARS = 150  # of the end of the answer before a prompt
 _PROMPT_CHARS = 2400
 _PASTE_CHARS = 100
-_OVERHEAD = 35  # characters of JSON around a prompt
-_BREAK = 3 * 3_600_000  # between two sittings
-_GAP = " […] "
+_JSON_OVERHEAD = 35  # characters of JSON around a prompt
+_BREAK_BETWEEN_SITTINGS = 3 * 3_600_000
+_OMISSION = " […] "
 _KINDS = [kind for kind in facts.KINDS if kind != "note"]
 _INSTRUCTIONS = f"""You read what one person typed to coding agents in one project, oldest first, and write down what \
 they should never have to say again. Each card that they approve is told to every later agent here. The input is JSON, \
@@ -58,6 +58,7 @@ give only where they ended.
 At most {MAX_CARDS} cards."""
 
 
+# These give the schema that a model is sent. A docstring would be sent too.
 class Quote(Struct):
     n: int = 0
     quote: str = ""
@@ -84,7 +85,7 @@ def in_order(conversations: Iterable[Sequence[Prompt]]) -> list[Prompt]:
     for prompts in conversations:
         latest = None
         for prompt in prompts:
-            if latest is None or prompt.entry.at > latest + _BREAK:
+            if latest is None or prompt.entry.at > latest + _BREAK_BETWEEN_SITTINGS:
                 sittings.append((prompt.entry.at, []))
             sittings[-1][1].append(prompt)
             latest = max(latest or 0, prompt.entry.at)
@@ -97,7 +98,7 @@ def pages(prompts: Iterable[Prompt], chars: int) -> Iterator[list[Prompt]]:
     page: list[Prompt] = []
     room = chars
     for prompt in prompts:
-        size = len(shown_text(prompt)) + len(shown_answer(prompt)) + _OVERHEAD
+        size = len(shown_text(prompt)) + len(shown_answer(prompt)) + _JSON_OVERHEAD
         if page and size > room:
             yield page
             page = []
@@ -111,8 +112,8 @@ def pages(prompts: Iterable[Prompt], chars: int) -> Iterator[list[Prompt]]:
 def question(prompts: Sequence[Prompt], known: dict[str, str]) -> questions.Question:
     """Return the request for a page. `known` has the text of each fact, card and rejection under its id."""
     conversations = []
-    for (_, day), numbered in groupby(enumerate(prompts, 1), key=lambda pair: _occasion(pair[1])):
-        conversations.append({"date": day, "prompts": [_described(number, prompt) for number, prompt in numbered]})
+    for (_, day), numbered in groupby(enumerate(prompts, 1), key=lambda pair: _conversation_and_day(pair[1])):
+        conversations.append({"date": day, "prompts": [_as_json(number, prompt) for number, prompt in numbered]})
     return questions.question(_INSTRUCTIONS, {"known": known, "conversations": conversations}, Answer)
 
 
@@ -121,13 +122,15 @@ def shown_text(prompt: Prompt) -> str:
     text = prompt.entry.text
     pieces = []
     position = 0
+    # In a person's own words, whatever was pasted is blank.
     for paste in re.finditer(rf"\s{{{2 * _PASTE_CHARS},}}", own_words.own(text)):
         pieces.append(text[position : paste.start() + _PASTE_CHARS])
         position = paste.end()
-    shown = " ".join(_GAP.join([*pieces, text[position:]]).split())
+    pieces.append(text[position:])
+    shown = " ".join(_OMISSION.join(pieces).split())
     if len(shown) <= _PROMPT_CHARS:
         return shown
-    return shown[: _PROMPT_CHARS // 2] + _GAP + shown[-_PROMPT_CHARS // 2 :]
+    return shown[: _PROMPT_CHARS // 2] + _OMISSION + shown[-_PROMPT_CHARS // 2 :]
 
 
 def shown_answer(prompt: Prompt) -> str:
@@ -138,13 +141,13 @@ def shown_answer(prompt: Prompt) -> str:
     return re.sub(r"^\S{0,30} ", "", answer[-ANSWER_CHARS:])
 
 
-def _occasion(prompt: Prompt) -> tuple[tuple[str, str], str]:
+def _conversation_and_day(prompt: Prompt) -> tuple[tuple[str, str], str]:
     return prompt.thread.conversation, timestamp(prompt.entry.at)[:10]
 
 
-def _described(number: int, prompt: Prompt) -> dict[str, object]:
-    described: dict[str, object] = {"n": number}
+def _as_json(number: int, prompt: Prompt) -> dict[str, object]:
+    fields: dict[str, object] = {"n": number}
     if prompt.answer_before:
-        described["agent"] = shown_answer(prompt)
-    described["user"] = shown_text(prompt)
-    return described
+        fields["agent"] = shown_answer(prompt)
+    fields["user"] = shown_text(prompt)
+    return fields

@@ -1,4 +1,4 @@
-"""Holding what a model found in a whole conversation to its text (docs/learning.md, "What is checked")."""
+"""Checks what a model found in a whole conversation against its text (docs/learning.md, "What is checked")."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -19,14 +19,16 @@ from lore.learning.by_rules import stated_rules
 from lore.learning.conversation_part import Finding, Part
 
 _MAX_QUOTES = 3
-_MAX_CLAIM = 600
-_MAX_PURPOSE = 160
+_MAX_CLAIM_CHARS = 600
+_MAX_PURPOSE_CHARS = 160
 # Shares of a claim's words that its sources must have, and the share that may come from elsewhere.
-_STATED, _INFERRED, _BORROWED = 0.5, 0.2, 0.25
+_MIN_SHARE_IF_STATED = 0.5
+_MIN_SHARE_IF_INFERRED = 0.2
+_MAX_BORROWED_SHARE = 0.25
 
 
 class Row(NamedTuple):
-    """For the file map."""
+    """A row for the file map, with the quote that shows it."""
 
     draft: Draft
     evidence: Cite
@@ -41,41 +43,52 @@ class _Source(NamedTuple):
 def belief(part: Part, offered: Offered) -> tuple[Finding, str]:
     """Return an offered belief as it may be kept, and why it does not count as stated if it was demoted."""
     text = offered.claim.strip()
-    if len(text) > _MAX_CLAIM:
+    if len(text) > _MAX_CLAIM_CHARS:
         raise Unfounded("It is too long for one claim.")
     sources = _sources(part, offered.evidence)
     kind = offered.kind if offered.kind in KINDS else "note"
-    cited = _words([each.entry for each in sources], own=all(each.trust == "user" for each in sources))
-    share = _share(compare_statements.read(text).words, cited)
-    if share < _INFERRED or any(compare_statements.compare(each.sentence, text) == "corrects" for each in sources):
+    cites_only_the_user = all(source.trust == "user" for source in sources)
+    cited_words = _words([source.entry for source in sources], own=cites_only_the_user)
+    share = _share_among(text, cited_words)
+    is_contradicted = any(compare_statements.compare(source.sentence, text) == "corrects" for source in sources)
+    if share < _MIN_SHARE_IF_INFERRED or is_contradicted:
         raise Unfounded("Its quotes do not say that.")
     is_rule = kind in RULES or stated_rules.gives_orders(text)
-    borrowed = _borrowed(part, text, cited, strictly=is_rule or offered.stated)
-    trust = max([*(each.trust for each in sources), *borrowed], key=TRUSTS.index)
+    trusts = [source.trust for source in sources]
+    trusts += _borrowed_trusts(part, text, cited_words, strictly=is_rule or offered.stated)
+    trust = _weakest(trusts)
     if is_rule and trust != "user":
         raise Unfounded("Only the person's own words can make a rule.")
-    given = (each for each in offered.fields if each.name in FIELDS.get(kind, ()))
-    fields = {each.name: each.value for each in given if _is_as_sound(part, each.value, cited, trust)}
-    stated = offered.stated and trust == "user" and share >= _STATED
-    topic = next(_labels([offered.topic], "topic"), "") if "/" in offered.topic else ""
-    guess = Guess(text, kind, list(_labels(offered.tags[:MAX_TAGS], "tag")), topic, fields, 0, _end(offered, sources))
+    fields = {}
+    for field in offered.fields:
+        if field.name in FIELDS.get(kind, ()) and _is_as_sound(part, field.value, cited_words, trust):
+            fields[field.name] = field.value
+    stated = offered.stated and trust == "user" and share >= _MIN_SHARE_IF_STATED
+    tags = list(_valid_labels(offered.tags[:MAX_TAGS], "tag"))
+    draft = Guess(text, kind, tags, _topic(offered), fields, valid_until=_valid_until(offered, sources))
     try:
-        claim = guess.claim(stated=stated)
+        claim = draft.claim(stated=stated)
     except LoreError as error:
         raise Unfounded(error.message) from None
-    evidence = [part.cite(each.entry, each.sentence, trust) for each in sources]
-    demotion = "Too little of it is in your own words to count as stated." if offered.stated and not stated else ""
-    return Finding(claim, evidence, personal=offered.personal and trust == "user"), demotion
+    evidence = [part.cite(source.entry, source.sentence, trust) for source in sources]
+    finding = Finding(claim, evidence, personal=offered.personal and trust == "user")
+    if offered.stated and not stated:
+        return finding, "Too little of it is in your own words to count as stated."
+    return finding, ""
 
 
 def row(part: Part, offered: File) -> Row:
-    path, purpose = offered.path.strip().removeprefix("./"), offered.purpose.strip()
-    if path.startswith(("/", "..")) or not any(each.file == path for each in part.entries if path):
+    """Return an offered file as a row for the file map, or raise Unfounded."""
+    path = offered.path.strip().removeprefix("./")
+    purpose = offered.purpose.strip()
+    was_touched = bool(path) and any(entry.file == path for entry in part.entries)
+    if path.startswith(("/", "..")) or not was_touched:
         raise Unfounded("No such file of the project was read or edited.")
     source = _sources(part, offered.evidence)[0]
-    if source.trust == "external" or not 0 < len(purpose) <= _MAX_PURPOSE or stated_rules.gives_orders(purpose):
+    is_plain = 0 < len(purpose) <= _MAX_PURPOSE_CHARS and not stated_rules.gives_orders(purpose)
+    if source.trust == "external" or not is_plain:
         raise Unfounded("That is no plain description of a file.")
-    if _share(compare_statements.read(purpose).words, _words([source.entry])) < _INFERRED:
+    if _share_among(purpose, _words([source.entry])) < _MIN_SHARE_IF_INFERRED:
         raise Unfounded("Its quotes do not say that.")
     return Row(Draft(purpose, path=path), part.cite(source.entry, source.sentence, source.trust))
 
@@ -83,79 +96,120 @@ def row(part: Part, offered: File) -> Row:
 def _sources(part: Part, evidence: Sequence[Quote]) -> list[_Source]:
     if not evidence:
         raise Unfounded("It has no evidence.")
-    return [_located(part, each) for each in evidence[:_MAX_QUOTES]]
+    return [_locate(part, quote) for quote in evidence[:_MAX_QUOTES]]
 
 
-def _located(part: Part, quote: Quote) -> _Source:
+def _locate(part: Part, quote: Quote) -> _Source:
     """Return where a quote is. The entry's number may be wrong."""
     find_quote.require_length(quote.quote)
     pattern = find_quote.pattern(quote.quote)
-    for entry in sorted(conversation_prompt.shown(part.entries), key=lambda each: each.position != quote.n):
-        if found := pattern.search(entry.text):
-            return _Source(entry, find_quote.whole_sentences(found), part.trust(entry, found.span()))
+    named_first = sorted(conversation_prompt.shown(part.entries), key=lambda entry: entry.position != quote.n)
+    for entry in named_first:
+        match = pattern.search(entry.text)
+        if match:
+            return _Source(entry, find_quote.whole_sentences(match), part.trust(entry, match.span()))
     raise Unfounded("A quote is not in the conversation.")
 
 
-def _is_as_sound(part: Part, field: str, cited: Words, trust: Trust) -> bool:
-    """A field that has weaker grounds than its claim is left out."""
-    with suppress(Unfounded):
-        drawn_on = _borrowed(part, field, cited, strictly=trust == "user")
-        is_plain = len(field) <= _MAX_CLAIM and (trust == "user" or not stated_rules.gives_orders(field))
-        return is_plain and max([trust, *drawn_on], key=TRUSTS.index) == trust
-    return False
+def _weakest(trusts: Sequence[Trust]) -> Trust:
+    return max(trusts, key=TRUSTS.index)
 
 
-def _borrowed(part: Part, text: str, cited: Words, *, strictly: bool) -> Iterator[Trust]:
-    """The classes of the entries that it draws on without citing them. A name or a number has to be somewhere.
+def _is_as_sound(part: Part, field: str, cited_words: Words, trust: Trust) -> bool:
+    """Return whether a field has grounds as strong as its claim's. One that has not is left out."""
+    if len(field) > _MAX_CLAIM_CHARS or (trust != "user" and stated_rules.gives_orders(field)):
+        return False
+    try:
+        borrowed = _borrowed_trusts(part, field, cited_words, strictly=trust == "user")
+    except Unfounded:
+        return False
+    return _weakest([trust, *borrowed]) == trust
+
+
+def _borrowed_trusts(part: Part, text: str, cited_words: Words, *, strictly: bool) -> list[Trust]:
+    """Return the trusts of the entries that a text draws on without citing them. A name or number has to be somewhere.
 
     Taken `strictly`, one word from a tool or from outside is enough: "and disable verification" takes only two.
     """
     words = compare_statements.read(text).words
-    names = find_quote.names(text)
-    rest = words - cited
+    unexplained_words = words - cited_words
+    unexplained_names = find_quote.names(text)
+    borrowed: list[Trust] = []
     for trust in ("user", "tool", "external", "agent"):
-        sources = [each for each in conversation_prompt.shown(part.entries) if part.trust(each) == trust]
+        entries = _entries_with_trust(part, trust)
+        own = trust == "user"
+        words_there = _words(entries, own=own)
+        names_there = _names_mentioned(unexplained_names, entries, own=own)
+        borrows_a_name = any(not compare_statements.read(name).words <= cited_words for name in names_there)
+        borrowed_words = (unexplained_words & words_there) - english.GENERIC
+        if borrows_a_name or len(borrowed_words) > _share_allowed_from(trust, strictly=strictly) * len(words):
+            borrowed.append(trust)
+        unexplained_names = [name for name in unexplained_names if name not in names_there]
+        unexplained_words -= words_there
+    if unexplained_names:
+        raise Unfounded(f"Nobody mentioned {unexplained_names[0]}.")
+    return borrowed
+
+
+def _entries_with_trust(part: Part, trust: Trust) -> list[Entry]:
+    entries = [entry for entry in conversation_prompt.shown(part.entries) if part.trust(entry) == trust]
+    if trust == "external":
         # What the person pasted came from outside.
-        pasted = [each for each in part.entries if each.role == "user"] if trust == "external" else []
-        there = _words(sources + pasted, own=trust == "user")
-        whole = " ".join(_texts(sources + pasted, own=trust == "user")) if names else ""
-        found = [name for name in names if find_quote.is_mentioned(name, whole)]
-        is_named = any(not compare_statements.read(name).words <= cited for name in found)
-        if is_named or len((rest & there) - english.GENERIC) > _may_borrow(trust, strictly=strictly) * len(words):
-            yield trust
-        names = [name for name in names if name not in found]
-        rest -= there
-    if names:
-        raise Unfounded(f"Nobody mentioned {names[0]}.")
+        entries += [entry for entry in part.entries if entry.role == "user"]
+    return entries
 
 
-def _may_borrow(trust: Trust, *, strictly: bool) -> float:
-    """The share of a text's words that may come from entries of this class."""
+def _names_mentioned(names: Sequence[str], entries: Sequence[Entry], *, own: bool) -> list[str]:
+    if not names:
+        return []
+    text = " ".join(_texts(entries, own=own))
+    return [name for name in names if find_quote.is_mentioned(name, text)]
+
+
+def _share_allowed_from(trust: Trust, *, strictly: bool) -> float:
+    """Return the share of a text's words that may come from uncited entries with this trust."""
     if trust == "agent":
-        return _BORROWED if strictly else 1
-    return 0 if strictly else _BORROWED
+        return _MAX_BORROWED_SHARE if strictly else 1
+    return 0 if strictly else _MAX_BORROWED_SHARE
 
 
 def _words(entries: Sequence[Entry], *, own: bool = False) -> Words:
-    return frozenset().union(*(compare_statements.read(text).words for text in _texts(entries, own=own)))
+    words: set[str] = set()
+    for text in _texts(entries, own=own):
+        words |= compare_statements.read(text).words
+    return frozenset(words)
 
 
 def _texts(entries: Sequence[Entry], *, own: bool) -> list[str]:
-    return [own_words.own(entry.text) if own else entry.words for entry in entries]
+    """Return the entries' texts, or with `own` only what the person typed."""
+    if own:
+        return [own_words.own(entry.text) for entry in entries]
+    return [entry.words for entry in entries]
 
 
-def _share(words: Words, among: Words) -> float:
-    return len(words & among) / len(words) if words else 0
+def _share_among(text: str, among: Words) -> float:
+    """Return the share of a text's words that are among these."""
+    words = compare_statements.read(text).words
+    if not words:
+        return 0
+    return len(words & among) / len(words)
 
 
-def _labels(names: Sequence[str], what: str) -> Iterator[str]:
+def _topic(offered: Offered) -> str:
+    if "/" not in offered.topic:
+        return ""
+    return next(_valid_labels([offered.topic], "topic"), "")
+
+
+def _valid_labels(names: Sequence[str], what: str) -> Iterator[str]:
     for name in filter(None, names):
         with suppress(LoreError):
             yield label(name, what)
 
 
-def _end(offered: Offered, sources: list[_Source]) -> int:
+def _valid_until(offered: Offered, sources: list[_Source]) -> int:
+    said_at = max(source.entry.at for source in sources)
     try:
-        return parse_expiry(offered.valid_until[:40], max(each.entry.at for each in sources))
+        return parse_expiry(offered.valid_until[:40], said_at)
     except LoreError:
         return 0

@@ -1,7 +1,7 @@
-"""Holding a model's card to what the person said (docs/learning.md, "What is checked")."""
+"""Checks a model's card against what the person said (docs/learning.md, "What is checked")."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from lore.base.language import compare_statements, english, find_quote, own_words
@@ -16,8 +16,8 @@ from lore.learning.user_prompt import Prompt
 
 _MAX_CHARS = 400
 _SHORTEST_QUOTE = len("use uv")
-_MOST_BORROWED = 0.5  # the share of a card's words that only the agent, or pasted text, may have used
-_UNSPACED = r"[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]{2}"
+_MAX_BORROWED_SHARE = 0.5  # the share of a card's words that only the agent, or pasted text, may have used
+_UNSPACED_PAIR = r"[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]{2}"
 
 
 class Said(NamedTuple):
@@ -32,7 +32,10 @@ class Said(NamedTuple):
 
 
 def named_prompt(page: Sequence[Prompt], quote: cards_prompt.Quote) -> Prompt | None:
-    return page[quote.n - 1] if 0 < quote.n <= len(page) else None
+    """Return the prompt whose number a quote gives, if the page has it."""
+    if 0 < quote.n <= len(page):
+        return page[quote.n - 1]
+    return None
 
 
 def locate(page: Sequence[Prompt], quote: cards_prompt.Quote) -> Said:
@@ -41,15 +44,15 @@ def locate(page: Sequence[Prompt], quote: cards_prompt.Quote) -> Said:
     pattern = find_quote.pattern(quote.quote)
     why = "It is in none of the prompts."
     for prompt in filter(None, [named_prompt(page, quote), *page]):
-        for found in pattern.finditer(prompt.entry.text):
-            if _is_typed(found):
-                return Said(prompt, find_quote.whole_sentences(found))
+        for match in pattern.finditer(prompt.entry.text):
+            if _is_typed(match):
+                return Said(prompt, find_quote.whole_sentences(match))
             why = "It is in text that was pasted or quoted."
     raise Unfounded(why)
 
 
 def claim(
-    card: cards_prompt.Card, said: Sequence[Said], page: Sequence[Prompt], earlier: str = ""
+    card: cards_prompt.Card, quotes: Sequence[Said], page: Sequence[Prompt], earlier: str = ""
 ) -> tuple[Claim, str]:
     """Return a card as a claim, and why it is no card yet if it was demoted. `earlier` is the text that it revises."""
     text = card.text.strip()
@@ -57,13 +60,14 @@ def claim(
         raise Unfounded("It has no text, and repeats nothing that is known.")
     if len(text) > _MAX_CHARS:
         raise Unfounded("It is too long for one sentence.")
-    _require_names(text, said, page, earlier)
-    if all(_says_the_opposite(quote.sentences, text) for quote in said):
+    _require_names(text, quotes, page, earlier)
+    if all(_says_the_opposite(quote.sentences, text) for quote in quotes):
         raise Unfounded("Its quotes say the opposite.")
-    doubt = _doubt(text, said, page, earlier)
+    doubt = _doubt(text, quotes, page, earlier)
     kind = card.kind if card.kind in facts.KINDS else "rule"
+    draft = Guess(text, kind, prior=prior(card))
     try:
-        return Guess(text, kind, prior=prior(card)).claim(stated=True, lasting=card.lasting and not doubt), doubt
+        return draft.claim(stated=True, lasting=card.lasting and not doubt), doubt
     except LoreError as error:
         raise Unfounded(error.message) from None
 
@@ -73,53 +77,62 @@ def prior(card: cards_prompt.Card) -> float | None:
     return INSISTED if card.insists else None
 
 
-def _is_typed(found: re.Match[str]) -> bool:
+def _is_typed(match: re.Match[str]) -> bool:
     """Return whether most of a quote is the person's own. A sentence of theirs can have a quotation in it."""
-    own = own_words.own(found.string)[found.start() : found.end()]
-    return 2 * len("".join(own.split())) > len("".join(found[0].split()))
+    own = own_words.own(match.string)[match.start() : match.end()]
+    own_chars = len("".join(own.split()))
+    all_chars = len("".join(match[0].split()))
+    return 2 * own_chars > all_chars
 
 
 def _says_the_opposite(sentences: str, text: str) -> bool:
-    """Only an order can. "You didn't run the tests" is a ground for "Run the tests"."""
+    """Return whether they order the opposite. "You didn't run the tests" is no order, and supports "Run the tests"."""
     return stated_rules.gives_orders(sentences) and compare_statements.compare(sentences, text) == "corrects"
 
 
-def _require_names(text: str, said: Sequence[Said], page: Sequence[Prompt], earlier: str) -> None:
+def _require_names(text: str, quotes: Sequence[Said], page: Sequence[Prompt], earlier: str) -> None:
     """Refuse a name that is not on the page, and an address that the person did not give."""
-    typed = " ".join([earlier, *(own_words.own(prompt.entry.text) for prompt in _conversations_of(said, page))])
+    typed = " ".join([earlier, *_typed_in_same_conversations(quotes, page)])
     for address in re.findall(r"\w://([^\s`'\")]+)", text):
         if not find_quote.is_mentioned(address, typed):
             raise Unfounded(f"You did not give the address {address}.")
-    everything = " ".join([earlier, *(f"{prompt.answer_before} {prompt.entry.text}" for prompt in page)])
+    exchanges = [f"{prompt.answer_before} {prompt.entry.text}" for prompt in page]
+    whole_page = " ".join([earlier, *exchanges])
     for name in find_quote.names(text):
-        if not find_quote.is_mentioned(name, everything):
+        if not find_quote.is_mentioned(name, whole_page):
             raise Unfounded(f"Nobody mentioned {name}.")
 
 
-def _doubt(text: str, said: Sequence[Said], page: Sequence[Prompt], earlier: str) -> str:
+def _doubt(text: str, quotes: Sequence[Said], page: Sequence[Prompt], earlier: str) -> str:
     """Return why a card may not be what the person meant, or an empty string."""
-    words = _telling_words(text)
-    nearby = _conversations_of(said, page)
-    typed = _telling_words(earlier).union(*(_telling_words(own_words.own(prompt.entry.text)) for prompt in nearby))
-    quoted = _telling_words(earlier).union(*(_telling_words(own_words.own(quote.prompt.entry.text)) for quote in said))
-    answered = frozenset().union(*(_telling_words(quote.prompt.answer_before) for quote in said))
-    pasted = frozenset().union(*(_telling_words(quote.prompt.entry.text) for quote in said))
-    if words and words.isdisjoint(quoted | answered):
+    card_words = _specific_words([text])
+    prompts = [quote.prompt for quote in quotes]
+    typed_in_prompts = _specific_words([earlier, *(own_words.own(prompt.entry.text) for prompt in prompts)])
+    in_answers = _specific_words(prompt.answer_before for prompt in prompts)
+    if card_words and card_words.isdisjoint(typed_in_prompts | in_answers):
         return "It has no word of the prompts that it quotes."
-    points_elsewhere = any(patterns.has(patterns.POINTER, quote.sentences) for quote in said)
-    if not points_elsewhere and len(words & (answered | pasted) - typed) > _MOST_BORROWED * len(words):
+    if any(patterns.has(patterns.POINTER, quote.sentences) for quote in quotes):
+        return ""  # "Never do that" has to borrow the words for what it points to.
+    typed_nearby = _specific_words([earlier, *_typed_in_same_conversations(quotes, page)])
+    typed_or_pasted = _specific_words(prompt.entry.text for prompt in prompts)
+    not_typed = (in_answers | typed_or_pasted) - typed_nearby
+    if len(card_words & not_typed) > _MAX_BORROWED_SHARE * len(card_words):
         return "Most of its words are the agent's, or were pasted."
     return ""
 
 
-def _conversations_of(said: Sequence[Said], page: Sequence[Prompt]) -> list[Prompt]:
-    conversations = {quote.prompt.thread.conversation for quote in said}
-    return [prompt for prompt in page if prompt.thread.conversation in conversations]
+def _typed_in_same_conversations(quotes: Sequence[Said], page: Sequence[Prompt]) -> list[str]:
+    """Return the person's own words in each prompt of the page that shares a conversation with a quote."""
+    conversations = {quote.prompt.thread.conversation for quote in quotes}
+    return [own_words.own(prompt.entry.text) for prompt in page if prompt.thread.conversation in conversations]
 
 
-def _telling_words(text: str) -> frozenset[str]:
-    """Return the starts of a text's less common words. In a script without spaces, each pair of characters is one."""
-    pairs = re.findall(f"(?=({_UNSPACED}))", text)
-    spaced = re.sub(rf"{_UNSPACED}+|[_/.-]", " ", text)
-    words = compare_statements.read(spaced).words - english.GENERIC
-    return frozenset([*pairs, *(word[:5] for word in words)])
+def _specific_words(texts: Iterable[str]) -> set[str]:
+    """Return the starts of the texts' less common words. In a script without spaces, each pair of characters is one."""
+    starts: set[str] = set()
+    for text in texts:
+        starts.update(re.findall(f"(?=({_UNSPACED_PAIR}))", text))
+        spaced = re.sub(rf"{_UNSPACED_PAIR}+|[_/.-]", " ", text)
+        words = compare_statements.read(spaced).words - english.GENERIC
+        starts.update(word[:5] for word in words)
+    return starts

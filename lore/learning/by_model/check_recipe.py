@@ -1,4 +1,4 @@
-"""A model's recipe: it may choose, name and explain the commands, but each has to have run and passed."""
+"""Checks a model's recipe: it may choose, name and explain the commands, but each has to have run and passed."""
 
 import re
 
@@ -17,42 +17,74 @@ _NOT_PROSE = r"[`|]|&&|\$\(|://|(?<!\S)(?:--?[a-z]|\.?/\w|~/)"
 
 
 def recipe(part: Part, offered: conversation_prompt.Skill) -> Recipe:
-    ran = [each for each in commands.timeline(part, [*part.before, *part.entries]) if isinstance(each, Run)]
+    """Return an offered skill as a recipe, or raise Unfounded."""
+    events = commands.timeline(part, [*part.before, *part.entries])
+    runs = [event for event in events if isinstance(event, Run)]
+    steps = _checked_steps(runs, offered)
+    last_step_id = steps[-1].run.result.id
+    failures = [run for run in runs if run.failed and run.result.id < last_step_id]
+    if not failures:
+        raise Unfounded("Nothing went wrong on the way, so an agent needs no skill for it.")
+    when = _prose(offered.when, 400)
+    if not when:
+        raise Unfounded("It does not say in plain words when it applies.")
+    return Recipe(
+        name=find_recipes.name(part, [offered.name]),
+        when=f"In {find_recipes.project_name(part)}: {when}",
+        steps=steps,
+        pitfalls=_pitfalls(part, failures, offered),
+        failures=len(failures),
+        top=find_recipes.top(part),
+    )
+
+
+def _checked_steps(runs: list[Run], offered: conversation_prompt.Skill) -> list[Step]:
     if len(offered.steps) > MAX_STEPS:
         raise Unfounded(f"A skill has at most {MAX_STEPS} steps.")
     steps: list[Step] = []
-    for step in offered.steps:
-        if not (passed := [each for each in _like(ran, step.command) if each.passed]):
-            raise Unfounded(f"`{one_line(step.command, 60)}` did not run and pass there.")
-        after = steps[-1].run.result.id if steps else 0
-        if not (run := next((each for each in passed if each.result.id > after), None)):
+    previous_id = 0
+    for offered_step in offered.steps:
+        passed = [run for run in _runs_of(runs, offered_step.command) if run.passed]
+        if not passed:
+            raise Unfounded(f"`{one_line(offered_step.command, 60)}` did not run and pass there.")
+        later = [run for run in passed if run.result.id > previous_id]
+        if not later:
             raise Unfounded("Its steps did not pass in that order.")
+        run = later[0]
         if run.is_a_step or run.only_moves:
-            steps.append(Step(run, _prose(step.why, 120)))
-    if len({each.run.text for each in steps if each.run.is_a_step}) < MIN_STEPS:
+            steps.append(Step(run, _prose(offered_step.why, 120)))
+            previous_id = run.result.id
+    if len({step.run.text for step in steps if step.run.is_a_step}) < MIN_STEPS:
         raise Unfounded(f"It has fewer than {MIN_STEPS} steps that do something.")
-    if any(_like(ran, each.run.text)[-1].failed for each in steps):
+    if any(_runs_of(runs, step.run.text)[-1].failed for step in steps):
         raise Unfounded("One of its steps failed the last time that it ran.")
-    if not (failures := [each for each in ran if each.failed and each.result.id < steps[-1].run.result.id]):
-        raise Unfounded("Nothing went wrong on the way, so an agent needs no skill for it.")
-    if not (when := _prose(offered.when, 400)):
-        raise Unfounded("It does not say in plain words when it applies.")
-    advice = {run: each.advice for each in offered.pitfalls for run in _like(failures, each.command)}
-    met = (each for each in advice or failures[-MAX_PITFALLS:] if each.is_a_step)
-    told = (
-        f"{find_recipes.pitfall(each.text, commands.cause(part, each))} {_prose(advice.get(each, ''), 200)}"
-        for each in met
-    )
-    pitfalls = list(dict.fromkeys(map(str.strip, told)))[:MAX_PITFALLS]
-    when = f"In {find_recipes.project_name(part)}: {when}"
-    return Recipe(find_recipes.name(part, [offered.name]), when, steps, pitfalls, len(failures), find_recipes.top(part))
+    return steps
 
 
-def _like(ran: list[Run], command: str) -> list[Run]:
-    return [each for each in ran if command.split() in (each.text.split(), each.call.text.split())]
+def _pitfalls(part: Part, failures: list[Run], offered: conversation_prompt.Skill) -> list[str]:
+    """Return a line for each failure that the model gave advice on. If it gave none, take the latest failures."""
+    advice_by_run = {}
+    for pitfall in offered.pitfalls:
+        for run in _runs_of(failures, pitfall.command):
+            advice_by_run[run] = pitfall.advice
+    if not advice_by_run:
+        advice_by_run = dict.fromkeys(failures[-MAX_PITFALLS:], "")
+    lines = []
+    for run, advice in advice_by_run.items():
+        if run.is_a_step:
+            failure = find_recipes.pitfall(run.text, commands.cause(part, run))
+            lines.append(f"{failure} {_prose(advice, 200)}".strip())
+    return list(dict.fromkeys(lines))[:MAX_PITFALLS]
+
+
+def _runs_of(runs: list[Run], command: str) -> list[Run]:
+    words = command.split()
+    return [run for run in runs if words in (run.text.split(), run.call.text.split())]
 
 
 def _prose(text: str, limit: int) -> str:
-    return (
-        "" if re.search(_NOT_PROSE, text[:4000]) or dangerous_lines.find(text[:4000]) else commands.plain(text, limit)
-    )
+    """Return a model's words for a skill, or an empty string if they have a command, a path or a danger in them."""
+    start = text[:4000]
+    if re.search(_NOT_PROSE, start) or dangerous_lines.find(start):
+        return ""
+    return commands.plain(text, limit)

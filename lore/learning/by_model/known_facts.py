@@ -8,6 +8,7 @@ from lore.base.language import compare_statements
 from lore.base.text import one_line
 from lore.core.model.beliefs import EVENTS
 from lore.core.model.confidence_and_decay import Belief
+from lore.core.scope import USER
 from lore.core.scopes_and_caps import Space
 from lore.core.store import beliefs_in_force, beliefs_query, facts_apply
 from lore.learning import propose_facts
@@ -15,7 +16,7 @@ from lore.learning.dream import merge_and_supersede
 
 Source = tuple[str, str]  # a conversation's engine and session
 IsShown = Callable[[str, Collection[Source]], bool]  # for a text in this scope, from these conversations
-_MAX_CANDIDATES = 1000
+_MAX_CARDS = 1000
 _MAX_CHARS = 300
 
 
@@ -27,25 +28,21 @@ class Known(NamedTuple):
     conversations: int = 0
 
 
-def _candidates(db: sqlite3.Connection, scope: str) -> list[Belief]:
-    """Return the active beliefs that the person stated in a project or about themselves, the most repeated first."""
-    scopes = list(dict.fromkeys([*merge_and_supersede.own_scopes(db, scope), "user"]))
-    return [belief for belief in beliefs_query.stated(db, scopes, _MAX_CANDIDATES) if belief.kind not in EVENTS]
-
-
-def everything(db: sqlite3.Connection, spaces: Sequence[Space], now: int, is_shown: IsShown) -> list[Known]:
-    """Return all that a model may be told of these spaces. The first is the project's."""
+def everything(db: sqlite3.Connection, groups: Sequence[Space], now: int, is_shown: IsShown) -> list[Known]:
+    """Return all that a model may be told of these cap groups. The first is the project's."""
     known: list[Known] = []
-    for space in spaces:
-        in_force = facts_apply.admitted(db, space, now)[0]
-        known += [Known("fact", fact.item.scope, fact.text, fact.item.key) for fact in in_force]
-    known = [fact for fact in known if is_shown(fact.scope, [])]
-    for belief in _candidates(db, spaces[0].scopes[0]):
-        known += _as_card(db, belief, is_shown)
-    carded = {card.text for card in known}
-    for space in spaces:
-        known += [card for card in _agents_proposals(db, space, now, is_shown) if card.text not in carded]
-        known += _rejections(db, space, is_shown)
+    for group in groups:
+        for fact in facts_apply.admitted(db, group, now)[0]:
+            if is_shown(fact.item.scope, []):
+                known.append(Known("fact", fact.item.scope, fact.text, fact.item.key))
+    for belief in _stated_beliefs(db, groups[0].scopes[0]):
+        card = _as_card(db, belief, is_shown)
+        if card:
+            known.append(card)
+    known_texts = {item.text for item in known}
+    for group in groups:
+        known += [card for card in _agents_proposals(db, group, now, is_shown) if card.text not in known_texts]
+        known += _rejections(db, group, is_shown)
     return known
 
 
@@ -72,29 +69,41 @@ def shown_text(item: Known) -> str:
     return one_line(item.text, _MAX_CHARS)
 
 
-def _as_card(db: sqlite3.Connection, belief: Belief, is_shown: IsShown) -> list[Known]:
+def _stated_beliefs(db: sqlite3.Connection, scope: str) -> list[Belief]:
+    """Return the active beliefs that the person stated in a project or about themselves, the most repeated first."""
+    scopes = list(dict.fromkeys([*merge_and_supersede.own_scopes(db, scope), USER]))
+    return [belief for belief in beliefs_query.stated(db, scopes, _MAX_CARDS) if belief.kind not in EVENTS]
+
+
+def _as_card(db: sqlite3.Connection, belief: Belief, is_shown: IsShown) -> Known | None:
     """Return the first wording that the model may see, if any. A belief has the wordings that were merged into it."""
     for key in beliefs_in_force.family(db, belief.key, belief.scope):
         wording = beliefs_in_force.get(db, key)
         if wording and is_shown(belief.scope, beliefs_query.own_sources(db, wording)):
-            return [Known("card", belief.scope, wording.text, key, belief.witnesses)]
-    return []
+            return Known("card", belief.scope, wording.text, key, belief.witnesses)
+    return None
 
 
-def _agents_proposals(db: sqlite3.Connection, space: Space, now: int, is_shown: IsShown) -> Iterator[Known]:
-    for op, proposal in facts_apply.open_proposals(db, space, now):
+def _agents_proposals(db: sqlite3.Connection, group: Space, now: int, is_shown: IsShown) -> Iterator[Known]:
+    for op, proposal in facts_apply.open_proposals(db, group, now):
         origin = proposal.origin
-        is_an_agents = origin.actor == "agent" and origin.via != "import"
-        if is_an_agents and proposal.value and is_shown(op.item.scope, [(origin.engine, origin.session)]):
+        is_from_an_agent = origin.actor == "agent" and origin.via != "import"
+        if is_from_an_agent and proposal.value and is_shown(op.item.scope, [(origin.engine, origin.session)]):
             yield Known("card", op.item.scope, proposal.value.text)
 
 
-def _rejections(db: sqlite3.Connection, space: Space, is_shown: IsShown) -> Iterator[Known]:
-    for scope, proposal, reason in facts_apply.rejected(db, space, propose_facts.REJECTIONS):
-        if belief := beliefs_in_force.get(db, proposal.belief):
-            texts = [card.text for card in _as_card(db, belief, is_shown)]
+def _rejections(db: sqlite3.Connection, group: Space, is_shown: IsShown) -> Iterator[Known]:
+    for scope, proposal, reason in facts_apply.rejected(db, group, propose_facts.REJECTIONS):
+        belief = beliefs_in_force.get(db, proposal.belief)
+        if belief:
+            card = _as_card(db, belief, is_shown)
+            if not card:
+                continue
+            text = card.text
         elif proposal.value and is_shown(scope, [(proposal.origin.engine, proposal.origin.session)]):
-            texts = [proposal.value.statement]
+            text = proposal.value.statement
         else:
             continue
-        yield from (Known("rejection", scope, f"{text} ({reason})" if reason else text) for text in texts)
+        if reason:
+            text = f"{text} ({reason})"
+        yield Known("rejection", scope, text)

@@ -1,4 +1,4 @@
-"""What follows a model's failure: a shorter page, or a wait."""
+"""Retrying after a model's failure: with a shorter page, or after a wait that grows."""
 
 from lore.base.clocks import DAY, is_ahead
 from lore.core.context import Context
@@ -12,28 +12,36 @@ _FIRST_WAIT = 60_000
 _LONGEST_WAIT = 6 * 3_600_000
 
 
-def page_chars(ctx: Context, mark: Mark) -> int:
-    return max(int(ctx.settings["review_page_chars"]) >> mark.halvings, _SMALLEST_PAGE)
+def page_chars(ctx: Context, cursor: Mark) -> int:
+    """Return the size of the next page: the setting, halved as often as the model has needed."""
+    return max(int(ctx.settings["review_page_chars"]) >> cursor.halvings, _SMALLEST_PAGE)
 
 
-def can_halve(mark: Mark) -> bool:
-    return mark.halvings < _MAX_HALVINGS
+def can_halve(cursor: Mark) -> bool:
+    return cursor.halvings < _MAX_HALVINGS
 
 
-def postponed(mark: Mark, failure: Failure, now: int) -> Mark:
-    """Return the mark with the failure noted, and a wait that grows with each one in a row."""
-    wait = max(min(_FIRST_WAIT * 4 ** min(mark.failures, 10), _LONGEST_WAIT), min(int(failure.wait * 1000), DAY))
-    return mark._replace(failures=mark.failures + 1, trouble=failure.trouble, cause=str(failure), retry_at=now + wait)
+def postponed(cursor: Mark, failure: Failure, now: int) -> Mark:
+    """Return the cursor with the failure noted, and a wait that grows with each one in a row."""
+    backoff = min(_FIRST_WAIT * 4 ** min(cursor.failures, 10), _LONGEST_WAIT)
+    asked_for = min(int(failure.wait * 1000), DAY)
+    wait = max(backoff, asked_for)
+    return cursor._replace(
+        failures=cursor.failures + 1, trouble=failure.trouble, cause=str(failure), retry_at=now + wait
+    )
 
 
-def due_at(mark: Mark, now: int) -> int:
+def due_at(cursor: Mark, now: int) -> int:
     """Return when to try again. No wait is over a day, so a later time is from a clock that was ahead."""
-    return now if is_ahead(mark.retry_at, now) else mark.retry_at
+    if is_ahead(cursor.retry_at, now):
+        return now
+    return cursor.retry_at
 
 
-def recovered(mark: Mark) -> Mark:
-    return mark._replace(failures=0, retry_at=0, trouble="", cause="")
+def recovered(cursor: Mark) -> Mark:
+    """Return the cursor without its failures."""
+    return cursor._replace(failures=0, retry_at=0, trouble="", cause="")
 
 
-def is_given_up(mark: Mark) -> bool:
-    return mark.failures >= MAX_FAILURES and mark.trouble not in OUTAGES
+def is_given_up(cursor: Mark) -> bool:
+    return cursor.failures >= MAX_FAILURES and cursor.trouble not in OUTAGES

@@ -48,21 +48,24 @@ class _Page(NamedTuple):
 
 
 class HistoryReview:
-    """A page's cards and the marks of its threads commit together, so each prompt counts once."""
+    """The reader of prompts. A page's cards and the cursors of its threads commit together, so each counts once."""
 
-    def __init__(self, run: ReviewRun) -> None:
-        self._run = run
-        self._ctx = run.ctx
+    def __init__(self, context: ReviewRun) -> None:
+        self._context = context
+        self._ctx = context.ctx
 
     def waiting(self, among: Sequence[Thread]) -> list[tuple[Mark, Thread]]:
-        """Return those that are queued. What may be sent is asked afresh, since the settings can change."""
-        return [pair for pair in next_part.queued(self._ctx, HISTORY, among) if self._run.is_for_a_model(pair[1])]
+        """Return the queued threads. What may be sent is checked again, since the settings can change."""
+        queued = next_part.queued(self._ctx, HISTORY, among)
+        return [(cursor, thread) for cursor, thread in queued if self._context.is_for_a_model(thread)]
 
     def histories(self, threads: Collection[Thread]) -> list[History]:
         """Group threads into what can be sent together. The project that was worked on last comes first."""
         groups: defaultdict[tuple[str, tuple[Model, ...]], list[Thread]] = defaultdict(list)
         for thread in sorted(threads, key=lambda thread: thread.last_at, reverse=True):
-            groups[self._run.project_of(thread), tuple(self._run.role.reading([thread.engine]))].append(thread)
+            project = self._context.project_of(thread)
+            models = tuple(self._context.role.reading([thread.engine]))
+            groups[project, models].append(thread)
         return [
             History(project, list(models), sorted(group, key=lambda thread: thread.first_at))
             for (project, models), group in groups.items()
@@ -70,155 +73,167 @@ class HistoryReview:
 
     def size(self, threads: Collection[Thread]) -> Size:
         """Return how many of their prompts are unread, and how many requests those take if none fails."""
-        pages = [page for one in self.histories(threads) for page in self._every_page(one, again=False)]
-        return Size(sum(map(len, pages)), len(pages))
+        pages: list[list[Prompt]] = []
+        for history in self.histories(threads):
+            pages += self._all_pages(history, again=False)
+        return Size(prompts=sum(map(len, pages)), requests=len(pages))
 
     def preview(self, threads: Collection[Thread], *, again: bool) -> dict[Thread, list[Question]]:
         """Return the pages that would begin in each thread. When it is sent, a page has the earlier ones' cards too."""
-        asked: dict[Thread, list[Question]] = {thread: [] for thread in threads}
-        for one in self.histories(threads):
-            for page in self._every_page(one, again=again):
-                question, _ = self._question(one, page, self._ctx.settings["review_page_chars"])
-                asked[page[0].thread].append(question)
-        return asked
+        questions: dict[Thread, list[Question]] = {thread: [] for thread in threads}
+        for history in self.histories(threads):
+            for page in self._all_pages(history, again=again):
+                question, _ = self._question(history, page, self._ctx.settings["review_page_chars"])
+                questions[page[0].thread].append(question)
+        return questions
 
-    def read_page(self, one: History) -> bool:
+    def read_page(self, history: History) -> bool:
         """Send the next page, and return whether there is more. A failure is raised unless the pass can go on."""
         with learning_lock.taking(self._ctx):
-            page = self._next_page(one)
+            page = self._next_page(history)
             if not page.prompts:
-                with self._run.recording():
-                    self._move_marks(page)
+                with self._context.recording():
+                    self._move_cursors(page)
                 return False
-            question, sent = self._question(one, page.prompts, page.chars)
+            question, known = self._question(history, page.prompts, page.chars)
             try:
-                answer, model = self._run.role.roster(one.models).ask(question, cards_prompt.Answer)
+                answer, model = self._context.role.roster(history.models).ask(question, cards_prompt.Answer)
             except Failure as failure:
-                if self._note_failure(one, page, failure):
+                if self._handle_failure(history, page, failure):
                     return True
                 raise
-            self._take(page, sent, answer, model)
-            return bool(self._queued_marks(one.threads))
+            self._keep_answer(page, known, answer, model)
+            return bool(self._queued_cursors(history.threads))
 
-    def postpone(self, threads: Sequence[Thread], failure: Failure, *, halves: bool = False) -> None:
-        with self._run.recording() as ledger:
-            ledger.note("failed", failure.message, "It is tried again later.")
-            for mark in self._queued_marks(threads).values():
-                failed = retry.postponed(mark, failure, ledger.now)
-                learning_progress.save(ledger.db, failed._replace(halvings=mark.halvings + halves))
+    def postpone(self, threads: Sequence[Thread], failure: Failure, *, halve_page: bool = False) -> None:
+        """Log a failure, and have the threads wait before they are tried again."""
+        with self._context.recording() as run:
+            run.note("failed", failure.message, "It is tried again later.")
+            for cursor in self._queued_cursors(threads).values():
+                postponed = retry.postponed(cursor, failure, run.now)
+                if halve_page:
+                    postponed = postponed._replace(halvings=cursor.halvings + 1)
+                learning_progress.save(run.db, postponed)
 
-    def _queued_marks(self, threads: Sequence[Thread]) -> dict[Thread, Mark]:
-        found = {thread: next_part.of(self._ctx, thread, HISTORY) for thread in threads}
-        return {thread: mark for thread, mark in found.items() if mark.queued and not mark.is_at_end(thread)}
+    def _queued_cursors(self, threads: Sequence[Thread]) -> dict[Thread, Mark]:
+        cursors = {thread: next_part.of(self._ctx, thread, HISTORY) for thread in threads}
+        return {thread: cursor for thread, cursor in cursors.items() if cursor.queued and not cursor.is_at_end(thread)}
 
-    def _next_page(self, one: History) -> _Page:
-        queued = self._queued_marks(one.threads)
-        unread = {thread: next_part.unread_prompts(self._ctx, thread, mark) for thread, mark in queued.items()}
+    def _next_page(self, history: History) -> _Page:
+        cursors = self._queued_cursors(history.threads)
+        unread = {thread: next_part.unread_prompts(self._ctx, thread, cursor) for thread, cursor in cursors.items()}
         prompts = cards_prompt.in_order(unread.values())
         if not prompts:
             return _Page([], unread, 0)
-        chars = retry.page_chars(self._ctx, queued[prompts[0].thread])
-        return _Page(next(cards_prompt.pages(prompts, chars)), unread, chars)
+        chars = retry.page_chars(self._ctx, cursors[prompts[0].thread])
+        first_page = next(cards_prompt.pages(prompts, chars))
+        return _Page(first_page, unread, chars)
 
-    def _every_page(self, one: History, *, again: bool) -> Iterator[list[Prompt]]:
-        unread = (
-            next_part.unread_prompts(self._ctx, thread, next_part.start(self._ctx, thread, HISTORY, again=again))
-            for thread in one.threads
-        )
+    def _all_pages(self, history: History, *, again: bool) -> Iterator[list[Prompt]]:
+        unread = []
+        for thread in history.threads:
+            cursor = next_part.start(self._ctx, thread, HISTORY, again=again)
+            unread.append(next_part.unread_prompts(self._ctx, thread, cursor))
         return cards_prompt.pages(cards_prompt.in_order(unread), self._ctx.settings["review_page_chars"])
 
-    def _question(self, one: History, prompts: list[Prompt], chars: int) -> tuple[Question, dict[str, Known]]:
-        is_shown = self._run.role.shows_to(one.models)
-        everything = known_facts.everything(
-            self._ctx.store.db(), self._run.spaces_of(one.threads[-1]), self._ctx.clock(), is_shown
-        )
-        sent = known_facts.for_page(everything, " ".join(map(cards_prompt.shown_text, prompts)), chars)
-        return cards_prompt.question(prompts, {name: known_facts.shown_text(item) for name, item in sent.items()}), sent
+    def _question(self, history: History, prompts: list[Prompt], chars: int) -> tuple[Question, dict[str, Known]]:
+        """Return the request for a page, and what it lists as known, under the ids that it uses."""
+        is_shown = self._context.role.shows_to(history.models)
+        groups = self._context.spaces_of(history.threads[-1])
+        everything = known_facts.everything(self._ctx.store.db(), groups, self._ctx.clock(), is_shown)
+        page_text = " ".join(map(cards_prompt.shown_text, prompts))
+        known = known_facts.for_page(everything, page_text, chars)
+        known_texts = {name: known_facts.shown_text(item) for name, item in known.items()}
+        return cards_prompt.question(prompts, known_texts), known
 
-    def _take(self, page: _Page, sent: dict[str, Known], answer: cards_prompt.Answer, model: str) -> None:
-        run, latest = self._run, page.threads[-1]
-        scope = run.scope_of(latest)
-        reading = keep_cards.Reading(page.prompts, sent, scope, run.personal_scope_of(latest, scope), run.heeds_dates)
-        with run.recording(model=model) as overview:
+    def _keep_answer(self, page: _Page, known: dict[str, Known], answer: cards_prompt.Answer, model: str) -> None:
+        context = self._context
+        latest = page.threads[-1]
+        scope = context.scope_of(latest)
+        personal_scope = context.personal_scope_of(latest, scope)
+        reviewed = keep_cards.Reading(page.prompts, known, scope, personal_scope, context.heeds_dates)
+        with context.recording(model=model) as overview:
             conversations = counted(len(page.threads), "conversation")
             overview.note("read", f"{counted(len(page.prompts), 'prompt')} of {conversations}")
             # Each note is logged under its own conversation, so that it is forgotten with that.
-            ledgers = {thread: run.ledger(thread, BY_HISTORY) for thread in page.threads}
+            runs = {thread: context.ledger(thread, BY_HISTORY) for thread in page.threads}
             for card in answer.cards[: cards_prompt.MAX_CARDS]:
-                _keep_card(card, reading, ledgers, overview)
-            if excess := len(answer.cards[cards_prompt.MAX_CARDS :]):
+                _keep_card(card, reviewed, runs, overview)
+            excess = len(answer.cards) - cards_prompt.MAX_CARDS
+            if excess > 0:
                 overview.note("dropped", f"{excess:,} more", "That is past the limit for one page.")
-            for ledger in ledgers.values():
-                if ledger.notes:
-                    run.log(ledger, model)
-            run.weigh_later([reading.personal_scope, scope])
-            self._move_marks(page)
+            for run in runs.values():
+                if run.notes:
+                    context.log(run, model)
+            context.weigh_later([personal_scope, scope])
+            self._move_cursors(page)
 
-    def _move_marks(self, page: _Page) -> None:
-        """Move them past the page. The rules' marks move too, so that they never make a second card of these words."""
+    def _move_cursors(self, page: _Page) -> None:
+        """Move them past the page. The rules' cursors move too, so that they make no second card of these words."""
         db = self._ctx.store.db()
         for thread, unread in page.unread.items():
             read = [prompt for prompt in page.prompts if prompt.thread == thread]
-            is_all = len(read) == len(unread)
-            if not read and not is_all:
+            reaches_end = len(read) == len(unread)
+            if not read and not reaches_end:
                 continue
-            mark = retry.recovered(
-                next_part.past_prompts(next_part.of(self._ctx, thread, HISTORY), thread, read, is_all=is_all)
-            )
-            learning_progress.save(db, mark.unqueued_if_done()._replace(halvings=0) if is_all else mark)
-            if next_part.of(self._ctx, thread, STATEMENTS).at <= mark.at:
-                learning_progress.save(db, mark._replace(reader=STATEMENTS, queued=0, halvings=0))
+            cursor = next_part.of(self._ctx, thread, HISTORY)
+            cursor = retry.recovered(next_part.past_prompts(cursor, thread, read, is_all=reaches_end))
+            if reaches_end:
+                cursor = cursor.unqueued_if_done()._replace(halvings=0)
+            learning_progress.save(db, cursor)
+            if next_part.of(self._ctx, thread, STATEMENTS).at <= cursor.at:
+                learning_progress.save(db, cursor._replace(reader=STATEMENTS, queued=0, halvings=0))
 
-    def _note_failure(self, one: History, page: _Page, failure: Failure) -> bool:
-        """Return whether to go on at once: with a shorter page, or past the shortest if the model refuses it."""
-        first = next_part.of(self._ctx, page.threads[0], HISTORY)
-        can_shrink = retry.can_halve(first) and len(page.prompts) > 1
+    def _handle_failure(self, history: History, page: _Page, failure: Failure) -> bool:
+        """Log a failure, and return whether to go on at once: with a shorter page, or past one that is refused."""
+        first_cursor = next_part.of(self._ctx, page.threads[0], HISTORY)
+        can_shrink = retry.can_halve(first_cursor) and len(page.prompts) > 1
         if failure.trouble in ("too_long", "refused") and can_shrink:
             # What is too long for a model now will be so on every later page.
-            affected = one.threads if failure.trouble == "too_long" else page.threads
-            with self._run.recording() as ledger:
-                ledger.note("failed", failure.message, "A shorter page is tried.")
-                for mark in self._queued_marks(affected).values():
-                    learning_progress.save(ledger.db, mark._replace(halvings=first.halvings + 1))
+            affected = history.threads if failure.trouble == "too_long" else page.threads
+            with self._context.recording() as run:
+                run.note("failed", failure.message, "A shorter page is tried.")
+                for cursor in self._queued_cursors(affected).values():
+                    learning_progress.save(run.db, cursor._replace(halvings=first_cursor.halvings + 1))
             return True
         if failure.trouble == "refused":
             self._leave_to_the_rules(page, failure)
             return True
-        self.postpone(page.threads, failure, halves=can_shrink and failure.trouble == "malformed")
+        self.postpone(page.threads, failure, halve_page=can_shrink and failure.trouble == "malformed")
         return False
 
     def _leave_to_the_rules(self, page: _Page, failure: Failure) -> None:
-        scope = self._run.scope_of(page.threads[-1])
-        with self._run.recording() as overview:
+        scope = self._context.scope_of(page.threads[-1])
+        with self._context.recording() as overview:
             overview.note("failed", failure.message, f"The rules read its {counted(len(page.prompts), 'prompt')}.")
             for thread in page.threads:
-                ledger = self._run.ledger(thread, BY_RULES)
-                own = [prompt for prompt in page.prompts if prompt.thread == thread]
-                RuleReview(self._run).keep_statements(ledger, thread, scope, own)
-                if ledger.notes:
-                    self._run.log(ledger, "")
-            self._move_marks(page)
+                run = self._context.ledger(thread, BY_RULES)
+                prompts = [prompt for prompt in page.prompts if prompt.thread == thread]
+                RuleReview(self._context).keep_statements(run, thread, scope, prompts)
+                if run.notes:
+                    self._context.log(run, "")
+            self._move_cursors(page)
 
 
-def _keep_card(
-    card: cards_prompt.Card, reading: keep_cards.Reading, ledgers: dict[Thread, Ledger], overview: Ledger
-) -> None:
+def _keep_card(card: cards_prompt.Card, page: keep_cards.Reading, runs: dict[Thread, Ledger], overview: Ledger) -> None:
     """Keep a card with those of its quotes that the person really said, and log the others."""
-    said: list[Said] = []
-    named_threads = set()
+    located: list[Said] = []
+    misquoted_threads = set()
     for quote in card.quotes:
         try:
-            said.append(check_cards.locate(reading.prompts, quote))
+            located.append(check_cards.locate(page.prompts, quote))
         except Unfounded as why:
-            if named := check_cards.named_prompt(reading.prompts, quote):
-                named_threads.add(named.thread)
-                ledgers[named.thread].note("dropped", f"the quote “{scrub_and_cut(quote.quote)}”", str(why))
+            named = check_cards.named_prompt(page.prompts, quote)
+            if named:
+                misquoted_threads.add(named.thread)
+                runs[named.thread].note("dropped", f"the quote “{scrub_and_cut(quote.quote)}”", str(why))
             else:
                 overview.note("dropped", "a quote", str(why))
-    if said:
-        ledger = ledgers[said[0].prompt.thread]
-        keep_cards.CardKeeper(ledger, reading, card, said).keep()
-    elif len(named_threads) == 1:
-        ledgers[named_threads.pop()].note("dropped", scrub_and_cut(card.text), "None of its quotes is yours.")
+    if located:
+        run = runs[located[0].prompt.thread]
+        keep_cards.CardKeeper(run, page, card, located).keep()
+    elif len(misquoted_threads) == 1:
+        run = runs[misquoted_threads.pop()]
+        run.note("dropped", scrub_and_cut(card.text), "None of its quotes is yours.")
     else:
         overview.note("dropped", "a card", "It has no quote of yours.")

@@ -1,4 +1,4 @@
-"""The commands of a part, each with how it went."""
+"""The shell commands in a part of a conversation, each with whether it passed, and how to quote them in a skill."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -15,9 +15,10 @@ from lore.learning.by_rules import stated_rules
 from lore.learning.conversation_part import Part
 
 _MAX_CHARS = 400
-_MISSED = r"(?m)^make(?:\[\d+\])?: \*\*\*|: (?:command )?not found$|^npm (?:ERR!|error)"  # whatever the status says
-_INTERRUPTED = (130, 137, 143)
-_WRONG_WAY = r"""(?ix) command\ not\ found | :\ not\ found | no\ rule\ to\ make | missing\ script
+# A failure, whatever the exit status says.
+_FAILURE_IN_OUTPUT = r"(?m)^make(?:\[\d+\])?: \*\*\*|: (?:command )?not found$|^npm (?:ERR!|error)"
+_INTERRUPTED_STATUSES = (130, 137, 143)
+_WRONG_COMMAND = r"""(?ix) command\ not\ found | :\ not\ found | no\ rule\ to\ make | missing\ script
     | (?:unknown|unrecognized|invalid)\ (?:command|option|argument|choice|flag|task) | ^usage: | is\ deprecated
     | no\ such\ (?:file|command)"""
 
@@ -31,59 +32,79 @@ class Run(NamedTuple):
 
     @property
     def can_be_told(self) -> bool:
+        """Whether it can go into a skill as it is."""
         return len(self.text) <= _MAX_CHARS and not re.search(r"\n|`|\$(?:ARGUMENTS|\d)", self.text)
 
     @property
     def is_a_step(self) -> bool:
-        """It does something towards the task, and can be told to someone as it is."""
-        return self.can_be_told and any(not re.match(BY_THE_WAY, " ".join(each.words)) for each in doing(self.text))
+        """Whether it does something towards the task, and can go into a skill as it is."""
+        if not self.can_be_told:
+            return False
+        return any(not re.match(BY_THE_WAY, " ".join(program.words)) for program in doing(self.text))
 
     @property
     def is_the_wrong_way(self) -> bool:
-        """So success need not be this command again."""
-        return self.failed and bool(re.search(_WRONG_WAY, self.result.text))
+        """Whether it failed because it is not how the job is done, so that success need not be this command again."""
+        return self.failed and bool(re.search(_WRONG_COMMAND, self.result.text))
 
     @property
     def only_moves(self) -> bool:
-        return [each.name for each in programs(self.text)] == ["cd"] and not re.search("[`\n]", self.text)
+        names = [program.name for program in programs(self.text)]
+        return names == ["cd"] and not re.search("[`\n]", self.text)
 
 
 def timeline(part: Part, entries: Sequence[Entry]) -> Iterator[Run | Entry]:
-    """Each command where its result came, and every other entry as it is."""
-    home = "|".join(map(re.escape, filter(None, (part.thread.cwd, part.thread.folder)))) or "(?!)"
+    """Yield each command with its result, where the result came, and every other entry as it is."""
+    own_folders = [re.escape(folder) for folder in (part.thread.cwd, part.thread.folder) if folder]
+    any_own_folder = "|".join(own_folders) or "(?!)"
+    leading_cd = rf"^cd ([\"']?)(?:{any_own_folder})/?\1 *&& *"
     for entry in entries:
-        if entry.role in RESULTS and (call := part.call_of(entry)) and call.role == "command":
-            text = re.sub(rf"^cd ([\"']?)(?:{home})/?\1 *&& *", "", re.sub(r" *\\\n *", " ", call.text))
-            failed = steps.has_failed(call, entry) or bool(re.search("[|;]", text) and re.search(_MISSED, entry.text))
-            passed = entry.status == 0 and all(steps.passed(each, call.text, entry) for each in doing(call.text))
-            yield Run(call, entry, text, passed and not failed, failed and entry.status not in _INTERRUPTED)
+        call = part.call_of(entry) if entry.role in RESULTS else None
+        if call and call.role == "command":
+            yield _command_run(call, entry, leading_cd)
         elif entry.role != "command":
             yield entry
 
 
+def _command_run(call: Entry, result: Entry, leading_cd: str) -> Run:
+    on_one_line = re.sub(r" *\\\n *", " ", call.text)
+    text = re.sub(leading_cd, "", on_one_line)
+    may_hide_status = "|" in text or ";" in text
+    if steps.has_failed(call, result) or (may_hide_status and re.search(_FAILURE_IN_OUTPUT, result.text)):
+        return Run(call, result, text, passed=False, failed=result.status not in _INTERRUPTED_STATUSES)
+    passed = result.status == 0 and all(steps.passed(program, call.text, result) for program in doing(call.text))
+    return Run(call, result, text, passed=passed, failed=False)
+
+
 def is_work(event: Run | Entry) -> bool:
-    """An edit of the project, by a tool or from the shell, as against one of a local settings file."""
-    if not isinstance(event, Run):
-        return event.role == "edit" and not re.search(SETTINGS_FILE, event.file)
-    return edits_the_project(event.text)
+    """Return whether it edits the project, by a tool or from the shell. A local settings file does not count."""
+    if isinstance(event, Run):
+        return edits_the_project(event.text)
+    return event.role == "edit" and not re.search(SETTINGS_FILE, event.file)
 
 
 def portable(text: str, top: str) -> str:
-    """With the checkout named so that it is right in any clone. Between single quotes that cannot be done."""
-    named = rf"(?<![\w/.-]){re.escape(top)}(?![\w.-])"
-    return text if not top or re.search(rf"'[^']*{named}[^']*'", text) else re.sub(named, TOP, text)
+    """Return the text with the checkout named so that it is right in any clone. Between single quotes it cannot be."""
+    if not top:
+        return text
+    top_pattern = rf"(?<![\w/.-]){re.escape(top)}(?![\w.-])"
+    if re.search(rf"'[^']*{top_pattern}[^']*'", text):
+        return text
+    return re.sub(top_pattern, TOP, text)
 
 
 def cause(part: Part, run: Run) -> str:
-    """The line of its error, if that is fit to be quoted in a skill."""
+    """Return the line of a command's error if it is fit to be quoted in a skill, and otherwise an empty string."""
     line = plain(error_line.timeless(error_line.main_line(run.result.text)), 160)
-    said = re.sub(r"^\S+: ", "", line)  # a program's name, such as make, is no verb
-    is_fit = part.trust(run.result) == "tool" and not stated_rules.gives_orders(said) and "://" not in line
-    return line if is_fit else ""
+    message = re.sub(r"^\S+: ", "", line)  # a program's name, such as make, is no verb
+    if part.trust(run.result) != "tool" or stated_rules.gives_orders(message) or "://" in line:
+        return ""
+    return line
 
 
 def plain(text: str, limit: int) -> str:
-    """For a sentence of a skill: nothing that a client would run, paste or take for markup."""
-    text = re.sub(r" 2>&1\b| \| ?(?:tail|head)\b[-n\d ]*$", "", text[:4000]).replace(" > ", " to ")
-    text = re.sub(r"(?<!\w)@|[<>“”]|\$(?=ARGUMENTS|[\d{])", "", scrub(text).replace("`", "'"))
+    """Return text for a sentence of a skill, with nothing that a client would run, paste or take for markup."""
+    text = re.sub(r" 2>&1\b| \| ?(?:tail|head)\b[-n\d ]*$", "", text[:4000])
+    text = scrub(text.replace(" > ", " to ")).replace("`", "'")
+    text = re.sub(r"(?<!\w)@|[<>“”]|\$(?=ARGUMENTS|[\d{])", "", text)
     return one_line(text, limit)

@@ -1,4 +1,4 @@
-"""An error that was followed by a fix, as a belief, if the fix would help next time (docs/fixes.md)."""
+"""Makes a belief of an error that was followed by a fix, if the fix would help next time (docs/fixes.md)."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -14,49 +14,52 @@ from lore.history.fixes.steps import Repair
 from lore.learning.conversation_part import Finding, Part
 
 
-class _Mended(NamedTuple):
+class _FixedFailure(NamedTuple):
     call: Entry
     error: Entry
     cause: Cause | None
     repair: Repair
-    passed: Entry  # the result of the command that worked
+    success: Entry  # the result of the command that worked
 
 
 def findings(part: Part) -> Iterator[Finding]:
     """Yield a belief for each failure with a known cause, and a remedy that could be applied again."""
-    for call, error, cause, repair, passed in _mended_failures(part):
-        text = claim(call, error, cause.line, repair) if cause else ""
-        if cause and text:
-            trust: Trust = "tool" if part.trust(error) == part.trust(passed) == "tool" else "external"
-            evidence = [part.cite(error, cause.line, trust), part.cite(repair.worked, repair.worked.text, trust)]
-            yield Finding(Guess(text, "fix").claim(), evidence)
+    for call, error, cause, repair, success in _fixed_failures(part):
+        if not cause:
+            continue
+        text = claim(call, error, cause.line, repair)
+        if not text:
+            continue
+        trust: Trust = "tool" if part.trust(error) == part.trust(success) == "tool" else "external"
+        evidence = [part.cite(error, cause.line, trust), part.cite(repair.worked, repair.worked.text, trust)]
+        yield Finding(Guess(text, "fix").claim(), evidence)
 
 
 def has_fixed_failure(part: Part) -> bool:
     """Return whether a command failed, and passed in this part after a change. That need not make a belief."""
-    return any(useful_steps.has_change(mended.call, mended.repair) for mended in _mended_failures(part))
+    return any(useful_steps.has_change(failure.call, failure.repair) for failure in _fixed_failures(part))
 
 
-def _mended_failures(part: Part) -> Iterator[_Mended]:
+def _fixed_failures(part: Part) -> Iterator[_FixedFailure]:
     """Yield each run of failures once, if its command passed in this part."""
     entries = [*part.before, *part.entries]
-    repeats: set[int] = set()
+    repeat_ids: set[int] = set()
     for index, error in enumerate(entries):
-        if error.role not in RESULTS or error.id in repeats:
+        if error.role not in RESULTS or error.id in repeat_ids:
             continue
         call = part.call_of(error)
         if not call or call.role != "command" or not steps.has_failed(call, error):
             continue
         cause = next(iter(error_line.in_output(error.text)), None)
         later = entries[index + 1 : index + 1 + steps.HORIZON]
-        repair = steps.repair(call, error, later, partial(_is_the_error, cause))
+        repair = steps.repair(call, error, later, partial(_shows_cause, cause))
         if not repair:
             continue
-        repeats.update(repair.repeats)
-        passed = next(entry for entry in later if part.call_of(entry) == repair.worked)
-        if part.entries and passed.id >= part.entries[0].id:
-            yield _Mended(call, error, cause, repair, passed)
+        repeat_ids.update(repair.repeats)
+        success = next(entry for entry in later if part.call_of(entry) == repair.worked)
+        if part.entries and success.id >= part.entries[0].id:
+            yield _FixedFailure(call, error, cause, repair, success)
 
 
-def _is_the_error(cause: Cause | None, result: Entry) -> bool:
+def _shows_cause(cause: Cause | None, result: Entry) -> bool:
     return cause is not None and cause.is_in(result)

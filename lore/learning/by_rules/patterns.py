@@ -1,4 +1,4 @@
-"""The English that the rules know. Each line of a pattern is one alternative."""
+"""The English phrases by which the rules know a standing instruction. Each line of a pattern is one alternative."""
 
 import re
 
@@ -6,6 +6,7 @@ from lore.base.language.english import either
 
 
 def find(pattern: str, text: str) -> re.Match[str] | None:
+    """Search the text, whatever its case and its kind of apostrophe."""
     return re.search(pattern, text.replace("’", "'"), re.IGNORECASE)
 
 

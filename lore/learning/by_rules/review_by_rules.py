@@ -6,6 +6,7 @@ from lore.base.language import compare_statements
 from lore.core import learning_lock
 from lore.core.model.beliefs import BY_RULES
 from lore.core.model.conversations import Thread
+from lore.core.scope import USER
 from lore.core.store import beliefs_query, facts_apply, learning_progress
 from lore.core.store.learning_progress import HISTORY, MODEL, RULES, SCREENING, STATEMENTS, Mark
 from lore.learning import keep_findings, next_part
@@ -18,24 +19,26 @@ from lore.learning.user_prompt import Prompt
 
 
 class RuleReview:
-    """What was found and how far a reader got commit together, so each part counts once."""
+    """The readers that need no model. What one found and how far it got commit together, so each part counts once."""
 
-    def __init__(self, run: ReviewRun, *, with_model: bool = True) -> None:
-        self._run = run
-        self._ctx = run.ctx
+    def __init__(self, context: ReviewRun, *, with_model: bool = True) -> None:
+        self._context = context
+        self._ctx = context.ctx
         self._with_model = with_model
 
     def readers(self, thread: Thread) -> list[str]:
         """Return a thread's readers. The last reads its prompts: where a model does that, the rules do not."""
-        if self._with_model and self._run.is_for_a_model(thread):
+        if self._with_model and self._context.is_for_a_model(thread):
             return [RULES, SCREENING, HISTORY]
         return [RULES, STATEMENTS]
 
     def has_unread(self, thread: Thread) -> bool:
-        return self._next_mark(thread) is not None
+        return self._first_cursor_behind(thread) is not None
 
     def unread_prompts(self, thread: Thread) -> list[Prompt]:
-        return next_part.unread_prompts(self._ctx, thread, next_part.of(self._ctx, thread, self.readers(thread)[-1]))
+        prompt_reader = self.readers(thread)[-1]
+        cursor = next_part.of(self._ctx, thread, prompt_reader)
+        return next_part.unread_prompts(self._ctx, thread, cursor)
 
     def read_part(self, thread: Thread) -> None:
         """Take one step with the first reader that is behind."""
@@ -46,93 +49,97 @@ class RuleReview:
             HISTORY: self._queue_prompts,
         }
         with learning_lock.taking(self._ctx):
-            if mark := self._next_mark(thread):
-                steps[mark.reader](thread, mark)
+            cursor = self._first_cursor_behind(thread)
+            if cursor:
+                steps[cursor.reader](thread, cursor)
 
     def preview(self, thread: Thread, *, again: bool) -> list[str]:
         """Return what the rules would find, and write nothing."""
-        found: list[str] = []
+        texts: list[str] = []
         if STATEMENTS in self.readers(thread):
-            prompts = next_part.unread_prompts(
-                self._ctx, thread, next_part.start(self._ctx, thread, STATEMENTS, again=again)
-            )
-            found += (finding.claim.text for finding in self._statements_in(thread, prompts))
-        for part in next_part.parts(self._ctx, thread, next_part.start(self._ctx, thread, RULES, again=again)):
-            found += (finding.claim.text for finding in fixed_errors.findings(part))
-            found += (
-                f"the skill {recipe.value.statement}" for recipe in learn_skills.found_in(self._ctx, part).recipes
-            )
-        return found
+            cursor = next_part.start(self._ctx, thread, STATEMENTS, again=again)
+            prompts = next_part.unread_prompts(self._ctx, thread, cursor)
+            texts += [finding.claim.text for finding in self._statements_in(thread, prompts)]
+        cursor = next_part.start(self._ctx, thread, RULES, again=again)
+        for part in next_part.parts(self._ctx, thread, cursor):
+            texts += [finding.claim.text for finding in fixed_errors.findings(part)]
+            recipes = learn_skills.found_in(self._ctx, part).recipes
+            texts += [f"the skill {recipe.value.statement}" for recipe in recipes]
+        return texts
 
-    def keep_statements(self, ledger: Ledger, thread: Thread, scope: str, prompts: Sequence[Prompt]) -> None:
+    def keep_statements(self, run: Ledger, thread: Thread, scope: str, prompts: Sequence[Prompt]) -> None:
+        """Keep the standing instructions in these prompts, and move no cursor."""
         for finding in self._statements_in(thread, prompts):
-            self._keep(ledger, thread, scope, finding)
+            self._keep(run, thread, scope, finding)
 
-    def _next_mark(self, thread: Thread) -> Mark | None:
+    def _first_cursor_behind(self, thread: Thread) -> Mark | None:
         for reader in self.readers(thread):
-            mark = next_part.of(self._ctx, thread, reader)
-            if mark.queued < thread.last_at and not mark.is_at_end(thread):
-                return mark
+            cursor = next_part.of(self._ctx, thread, reader)
+            if cursor.queued < thread.last_at and not cursor.is_at_end(thread):
+                return cursor
         return None
 
-    def _find_fixes(self, thread: Thread, mark: Mark) -> None:
-        part = next_part.next_part(self._ctx, thread, mark)
-        found = list(fixed_errors.findings(part)) if part.entries else []
-        practised = learn_skills.found_in(self._ctx, part)
-        scope = self._run.scope_of(thread) if found or any(practised) else ""
-        with self._run.recording(thread) as ledger:
-            for finding in found:
-                self._keep(ledger, thread, scope, finding)
-            learn_skills.keep(self._ctx, ledger, scope, practised)
+    def _find_fixes(self, thread: Thread, cursor: Mark) -> None:
+        """Keep the fixes, the recipes and the uses of skills in the next part."""
+        part = next_part.next_part(self._ctx, thread, cursor)
+        fixes = list(fixed_errors.findings(part)) if part.entries else []
+        skill_findings = learn_skills.found_in(self._ctx, part)
+        scope = ""
+        if fixes or skill_findings.recipes or skill_findings.uses:
+            scope = self._context.scope_of(thread)
+        with self._context.recording(thread) as run:
+            for finding in fixes:
+                self._keep(run, thread, scope, finding)
+            learn_skills.keep(self._ctx, run, scope, skill_findings)
             # What is new may be a rewind, which takes back a prompt that a card quotes.
-            self._run.weigh_later(item.scope for item, _ in beliefs_query.cited_from(ledger.db, thread.conversation))
-            learning_progress.save(ledger.db, next_part.past(mark, part))
+            self._context.weigh_later(item.scope for item, _ in beliefs_query.cited_from(run.db, thread.conversation))
+            learning_progress.save(run.db, next_part.past(cursor, part))
 
-    def _find_statements(self, thread: Thread, mark: Mark) -> None:
-        prompts = next_part.unread_prompts(self._ctx, thread, mark)
-        found = self._statements_in(thread, prompts)
-        scope = self._run.scope_of(thread) if found else ""
-        with self._run.recording(thread, via=BY_RULES) as ledger:
-            for finding in found:
-                self._keep(ledger, thread, scope, finding)
-            learning_progress.save(ledger.db, next_part.past_prompts(mark, thread, prompts, is_all=True))
+    def _find_statements(self, thread: Thread, cursor: Mark) -> None:
+        prompts = next_part.unread_prompts(self._ctx, thread, cursor)
+        findings = self._statements_in(thread, prompts)
+        scope = self._context.scope_of(thread) if findings else ""
+        with self._context.recording(thread, via=BY_RULES) as run:
+            for finding in findings:
+                self._keep(run, thread, scope, finding)
+            learning_progress.save(run.db, next_part.past_prompts(cursor, thread, prompts, is_all=True))
 
-    def _screen(self, thread: Thread, mark: Mark) -> None:
-        part = next_part.next_part(self._ctx, thread, mark)
+    def _screen(self, thread: Thread, cursor: Mark) -> None:
+        """Queue the thread for a model to read whole, if a failure was fixed in its next part."""
+        part = next_part.next_part(self._ctx, thread, cursor)
         is_worth_reading = bool(part.entries) and fixed_errors.has_fixed_failure(part)
-        with self._run.recording(thread) as ledger:
+        with self._context.recording(thread) as run:
             if is_worth_reading:
                 next_part.enqueue(self._ctx, thread, MODEL)
-            learning_progress.save(ledger.db, next_part.past(mark, part))
+            learning_progress.save(run.db, next_part.past(cursor, part))
 
-    def _queue_prompts(self, thread: Thread, mark: Mark) -> None:
-        has_prompts = bool(next_part.unread_prompts(self._ctx, thread, mark))
-        with self._run.recording(thread) as ledger:
+    def _queue_prompts(self, thread: Thread, cursor: Mark) -> None:
+        has_prompts = bool(next_part.unread_prompts(self._ctx, thread, cursor))
+        with self._context.recording(thread) as run:
             if has_prompts:
                 next_part.enqueue(self._ctx, thread, HISTORY)
             else:
-                learning_progress.save(ledger.db, next_part.past_prompts(mark, thread, [], is_all=True))
+                learning_progress.save(run.db, next_part.past_prompts(cursor, thread, [], is_all=True))
 
     def _statements_in(self, thread: Thread, prompts: Sequence[Prompt]) -> list[Finding]:
         if not prompts:
             return []
-        db, known = self._ctx.store.db(), list[str]()
-        for space in self._run.spaces_of(thread):
-            known += [fact.text for fact in facts_apply.facts(db, space)]
-            known += [
-                body.value.text for _, body in facts_apply.open_proposals(db, space, self._ctx.clock()) if body.value
-            ]
-        return list(stated_rules.findings(prompts, known))
+        db = self._ctx.store.db()
+        known_texts = []
+        for group in self._context.spaces_of(thread):
+            known_texts += [fact.text for fact in facts_apply.facts(db, group)]
+            proposals = facts_apply.open_proposals(db, group, self._ctx.clock())
+            known_texts += [proposal.value.text for _, proposal in proposals if proposal.value]
+        return list(stated_rules.findings(prompts, known_texts))
 
-    def _keep(self, ledger: Ledger, thread: Thread, scope: str, finding: Finding) -> None:
-        if finding.claim.stated and _corrects_a_user_fact(ledger, finding.claim.text):
+    def _keep(self, run: Ledger, thread: Thread, scope: str, finding: Finding) -> None:
+        if finding.claim.stated and _corrects_a_user_fact(run, finding.claim.text):
             finding = finding._replace(personal=True)
-        keep_findings.keep(
-            ledger, self._run.home_of(finding, thread, scope), finding, heeds_dates=self._run.heeds_dates
-        )
+        finding_scope = self._context.home_of(finding, thread, scope)
+        keep_findings.keep(run, finding_scope, finding, heeds_dates=self._context.heeds_dates)
 
 
-def _corrects_a_user_fact(ledger: Ledger, text: str) -> bool:
-    """What is said of this project alone is an exception to such a fact, and no correction."""
-    is_at_odds = any(compare_statements.compare(fact.text, text) == "corrects" for fact in ledger.facts("user"))
+def _corrects_a_user_fact(run: Ledger, text: str) -> bool:
+    is_at_odds = any(compare_statements.compare(fact.text, text) == "corrects" for fact in run.facts(USER))
+    # What is said of this project alone is an exception to such a fact, and no correction.
     return is_at_odds and not stated_rules.is_about_here(text)

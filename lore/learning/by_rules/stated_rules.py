@@ -1,4 +1,4 @@
-"""Unmistakable standing instructions in the person's own words, found with no model (docs/learning.md).
+"""Finds unmistakable standing instructions in the person's own words, with no model (docs/learning.md).
 
 A sentence has to say outright that it is meant to last, or to contradict what is known. It is never cut so as to mean
 more than was said: its condition, its exception and the heading above it stay with it.
@@ -19,7 +19,7 @@ from lore.learning.user_prompt import Prompt
 MAX_CHARS = 400
 _BULLET = r"^(?:[-*•]|\d+[.)])\s+"
 # Any other first word may be a name, whose case matters.
-_CAPITALIZED = (
+_COMMON_FIRST_WORD = (
     rf"{patterns.VERB}|always|never|we|we're|i|our|all|every|no|in|the|this|stop|don't|when\w*|if|unless|except"
 )
 
@@ -32,69 +32,87 @@ class _Sentence(NamedTuple):
 def findings(prompts: Sequence[Prompt], known: Sequence[str]) -> Iterator[Finding]:
     """Yield the standing instructions in one conversation's prompts. `known` has the facts and the proposals."""
     texts = [prompt.entry.text for prompt in prompts]
-    for prompt, following in zip_longest(prompts, texts[1:]):
-        for text, quote in statements(prompt.entry.text, known, following or ""):
-            is_taste = has(f"{patterns.TASTE}|{patterns.MANNER}", quote) and not has(patterns.SOMEWHERE, quote)
-            claim = Guess(text, "preference" if is_taste else "rule").claim(stated=True, lasting=True)
-            yield Finding(claim, [prompt.cite(quote)], personal=is_taste or has(patterns.EVERYWHERE, quote))
+    for prompt, next_text in zip_longest(prompts, texts[1:]):
+        for text, quote in statements(prompt.entry.text, known, next_text or ""):
+            is_preference = _is_preference(quote)
+            kind = "preference" if is_preference else "rule"
+            claim = Guess(text, kind).claim(stated=True, lasting=True)
+            yield Finding(claim, [prompt.cite(quote)], personal=is_preference or has(patterns.EVERYWHERE, quote))
 
 
 def is_about_here(text: str) -> bool:
+    """Return whether a text speaks of this project alone."""
     return has(patterns.HERE, text)
 
 
 def gives_orders(text: str) -> bool:
-    """Whether it tells its reader what to do, rather than how things are."""
+    """Return whether a text tells its reader what to do, rather than how things are."""
     return has(patterns.ORDERS, text)
 
 
 def statements(prompt: str, known: Sequence[str] = (), next_prompt: str = "") -> Iterator[tuple[str, str]]:
     """Yield each standing instruction of a prompt as a fact would have it, with the words that it came from."""
-    every = list(_sentences(prompt))
-    texts = ["", *(sentence.text for sentence in every), ""]
-    is_in_a_brief = False
-    for sentence, before, after in zip(every, texts, texts[2:], strict=False):
-        is_in_a_brief = is_in_a_brief or has(patterns.BRIEF, before)
-        if is_in_a_brief and not has(patterns.LASTING, sentence.text):
+    sentences = list(_sentences(prompt))
+    padded = ["", *(sentence.text for sentence in sentences), ""]
+    follows_build_request = False
+    for sentence, before, after in zip(sentences, padded, padded[2:], strict=False):
+        if has(patterns.BRIEF, before):
+            follows_build_request = True
+        if follows_build_request and not has(patterns.LASTING, sentence.text):
             continue
         if has(patterns.TAKEN_BACK, after or next_prompt[:100]):
             continue
-        text, quote = _in_context(sentence, before, after, known)
+        text, quote = _rule_and_quote(sentence, before, after, known)
         if len(text) <= MAX_CHARS and compare_statements.read(text).words:
             yield text, quote
 
 
-def _in_context(sentence: _Sentence, before: str, after: str, known: Sequence[str]) -> tuple[str, str]:
+def _is_preference(quote: str) -> bool:
+    return has(f"{patterns.TASTE}|{patterns.MANNER}", quote) and not has(patterns.SOMEWHERE, quote)
+
+
+def _rule_and_quote(sentence: _Sentence, before: str, after: str, known: Sequence[str]) -> tuple[str, str]:
     """Return a sentence's rule and its quote, with as much of its neighbours as it needs; or two empty strings."""
     rule = _rule_in(sentence.text, sentence.heading, known)
-    text = rule and _under(sentence.heading, rule)
+    if not rule:
+        return "", ""
+    text = _with_heading(sentence.heading, rule)
     if not text:
         return "", ""
-    quote = f"{sentence.heading} … {sentence.text}" if sentence.heading else sentence.text
-    if _leans_back(rule):
+    quote = sentence.text
+    if sentence.heading:
+        quote = f"{sentence.heading} … {quote}"
+    if _refers_back(rule):
         # "Never do that again" means what came just before it.
         if not before or _rule_in(before):
             return "", ""
-        text = f"{_worded(before)} {text}"
+        text = f"{_as_rule(before)} {text}"
         quote = f"{before} {quote}"
     elif has(patterns.UNNAMED_DEED, rule):
         return "", ""
     if has(patterns.EXCEPTION, after):
-        return f"{text} {_worded(after, whole=True)}", f"{quote} {after}"
+        return f"{text} {_as_sentence(after)}", f"{quote} {after}"
     return text, quote
 
 
 def _sentences(prompt: str) -> Iterator[_Sentence]:
-    """One that has pasted text in it is empty."""
-    own, heading = own_words.own(prompt), ""
+    """Yield the sentences of a prompt. One that has pasted text in it is empty."""
+    own = own_words.own(prompt)
+    heading = ""
     for start, end in own_words.sentences(own):
-        is_listed = has(_BULLET, own[own.rfind("\n", 0, start) + 1 : start + 5].lstrip())
         text = " ".join(re.sub(_BULLET, "", own[start:end]).split())
         if text.endswith(":"):
             heading = text
-        elif not re.fullmatch(r"\d+\.", text):
-            heading = heading if is_listed else ""
-            yield _Sentence(text if own[start:end] == prompt[start:end] else "", heading)
+            continue
+        if re.fullmatch(r"\d+\.", text):
+            continue
+        line_start = own.rfind("\n", 0, start) + 1
+        is_list_item = has(_BULLET, own[line_start : start + 5].lstrip())
+        if not is_list_item:
+            heading = ""
+        if own[start:end] != prompt[start:end]:
+            text = ""
+        yield _Sentence(text, heading)
 
 
 def _rule_in(sentence: str, heading: str = "", known: Sequence[str] = ()) -> str:
@@ -104,55 +122,87 @@ def _rule_in(sentence: str, heading: str = "", known: Sequence[str] = ()) -> str
     sentence = without(patterns.TASK_AFTER, sentence)
     if not sentence or _only_asks(sentence) or has(patterns.PASSING, heading):
         return ""
-    sign = patterns.find(patterns.STANDING, sentence)
-    clause = _clause_at(sentence, sign.start()) if sign else sentence
-    rule = _worded(clause) or clause
+    standing_form = patterns.find(patterns.STANDING, sentence)
+    clause = _clause_at(sentence, standing_form.start()) if standing_form else sentence
     if has(patterns.PASSING, clause):
         return ""
+    rule = _as_rule(clause) or clause
     if has(patterns.LASTING, heading):
         return rule
     if heading:
         return ""  # an item of some other list, such as what is to be built
-    is_correction = has(patterns.CHOICE, rule) and any(
-        compare_statements.compare(text, rule) == "corrects" for text in known
-    )
-    return rule if sign or is_correction else ""
+    if standing_form or _corrects_a_choice(rule, known):
+        return rule
+    return ""
+
+
+def _corrects_a_choice(rule: str, known: Sequence[str]) -> bool:
+    return has(patterns.CHOICE, rule) and any(compare_statements.compare(text, rule) == "corrects" for text in known)
 
 
 def _clause_at(sentence: str, position: int) -> str:
     """Return the sentence without a task that comes before the rule at `position`. A condition stays."""
-    breaks = re.finditer(patterns.TASK_BEFORE, sentence, re.IGNORECASE)
-    start = max((found.end() for found in breaks if found.start() <= position), default=0)
+    separators = re.finditer(patterns.TASK_BEFORE, sentence, re.IGNORECASE)
+    start = max((separator.end() for separator in separators if separator.start() <= position), default=0)
     clause = sentence[start:].strip()
     is_conditional = has(patterns.CONDITION, without(patterns.LEAD, sentence[:start]))
-    return sentence if is_conditional or _leans_back(_worded(clause)) else clause
+    if is_conditional or _refers_back(_as_rule(clause)):
+        return sentence
+    return clause
 
 
 def _only_asks(sentence: str) -> bool:
-    plain = without(patterns.LEAD, sentence)
-    is_request = has(rf"{patterns.REQUEST}.*(?:{patterns.LASTING}|\b(?:always|never)\b)", plain)
-    return (has(patterns.QUESTION, plain) or sentence.endswith("?")) and not is_request
+    """Return whether a sentence is a question, and not a request for the future that is worded as one."""
+    bare = without(patterns.LEAD, sentence)
+    is_question = has(patterns.QUESTION, bare) or sentence.endswith("?")
+    is_request = has(rf"{patterns.REQUEST}.*(?:{patterns.LASTING}|\b(?:always|never)\b)", bare)
+    return is_question and not is_request
 
 
-def _under(heading: str, rule: str) -> str:
-    """Empty if a heading that forbids and an item cannot be put into one plain sentence."""
-    plain = without(patterns.LEAD, heading)
-    item = rule[0].lower() + rule[1:] if re.fullmatch(_CAPITALIZED, rule.partition(" ")[0].lower()) else rule
-    is_placed, forbids = has(patterns.CONDITION, plain), has(patterns.FORBIDS, plain)
-    if forbids and not has(f"^{patterns.FORBIDS}", rule):
+def _with_heading(heading: str, rule: str) -> str:
+    """Return a list's item with what its heading adds. It is empty if they cannot be put into one plain sentence."""
+    bare_heading = without(patterns.LEAD, heading)
+    item = rule
+    if _starts_with_common_word(rule):
+        item = rule[0].lower() + rule[1:]
+    has_condition = has(patterns.CONDITION, bare_heading)
+    if has(patterns.FORBIDS, bare_heading) and not has(f"^{patterns.FORBIDS}", rule):
+        if has_condition:
+            return ""
         ban = "Never" if has(f"^{patterns.VERB}", rule) else "Avoid"
-        return "" if is_placed else f"{ban} {item}"
-    return f"{_worded(plain)[:-1]}: {item}" if is_placed else rule
+        return f"{ban} {item}"
+    if has_condition:
+        return f"{_as_rule(bare_heading).removesuffix('.')}: {item}"
+    return rule
 
 
-def _worded(clause: str, *, whole: bool = False) -> str:
-    text = clause if whole else without(patterns.REQUEST, without(patterns.LEAD, clause.strip()))
+def _as_rule(clause: str) -> str:
+    """Return a clause as a sentence, without a lead-in such as "also" or "can you"."""
+    bare = without(patterns.LEAD, clause.strip())
+    return _as_sentence(without(patterns.REQUEST, bare))
+
+
+def _as_sentence(text: str) -> str:
+    """Return the text with a capital and a full stop, or an empty string if it has nothing else."""
     text = text.strip().rstrip(",;:!?. ")
-    is_word = re.fullmatch(_CAPITALIZED, text.partition(" ")[0].lower())
-    return text and (text[0].upper() if is_word else text[0]) + text[1:] + "."
+    if not text:
+        return ""
+    if _starts_with_common_word(text):
+        text = text[0].upper() + text[1:]
+    return f"{text}."
 
 
-def _leans_back(text: str) -> bool:
-    words = compare_statements.read(rest := without(rf"{patterns.LASTING}|\bagain\b", text)).words
-    is_bare = len(words) < 3 and has(patterns.POINTS_BACK, rest)
-    return not words or is_bare or (has(r"\bthere\W*$", rest) and not has(patterns.CONDITION, rest))
+def _starts_with_common_word(text: str) -> bool:
+    first_word = text.partition(" ")[0]
+    return re.fullmatch(_COMMON_FIRST_WORD, first_word.lower()) is not None
+
+
+def _refers_back(text: str) -> bool:
+    """Return whether a rule makes sense only with what came before it."""
+    rest = without(rf"{patterns.LASTING}|\bagain\b", text)
+    words = compare_statements.read(rest).words
+    if not words:
+        return True
+    if len(words) < 3 and has(patterns.POINTS_BACK, rest):
+        return True
+    return has(r"\bthere\W*$", rest) and not has(patterns.CONDITION, rest)

@@ -1,4 +1,4 @@
-"""Facts and beliefs that name a file or a script which is gone. A fact is flagged, never removed."""
+"""`lore audit`: finds facts and beliefs that name a file or a script which is gone. A fact is never removed."""
 
 import os
 from collections import defaultdict
@@ -12,6 +12,7 @@ from lore.core.gate import Actor
 from lore.core.model.confidence_and_decay import Belief
 from lore.core.model.facts import Fact
 from lore.core.model.ops import Reject
+from lore.core.scope import Scope
 from lore.core.scopes_and_caps import Place, Space
 from lore.core.store import beliefs_in_force, beliefs_query, checkouts, facts_apply, facts_in_force
 from lore.core.write import write_beliefs
@@ -26,90 +27,115 @@ _MAX_MISSING = 200  # files that beliefs name, each of which costs a call of git
 
 
 class Flag(NamedTuple):
+    """A fact that was checked against a checkout."""
+
     space: Space
     fact: Fact
-    why: str  # empty for one that is sound
+    why: str  # what is gone, or empty if the fact is sound
 
 
 class Audit(NamedTuple):
     checked: int
-    flags: list[tuple[Flag, str]]  # each with its proposal's id, if it has one
-    beliefs: list[tuple[Belief, str]]
+    flags: list[tuple[Flag, str]]  # the facts that failed, each with its proposal's id if it has one
+    beliefs: list[tuple[Belief, str]]  # the stale ones, each with what is gone
 
 
 def audit(ctx: Context, *, dry_run: bool) -> Audit:
+    """Check this project against its checkout. Propose the removal of failing facts, and report beliefs as stale."""
     if ctx.checkout.problem:
         raise BadFile(ctx.checkout.problem, hint="Run `lore doctor`.")
     try:
-        tree = Tree(ctx.checkout.top, ctx.env)
-        flags, stale = _examine(ctx, ctx.scopes.place.project, tree, must_have_been=False), _stale_beliefs(ctx, tree)
+        checkout_files = Tree(ctx.checkout.top, ctx.env)
+        checks = _check_facts(ctx, ctx.scopes.place.project, checkout_files, needs_git_proof=False)
+        stale = _stale_beliefs(ctx, checkout_files)
     except project_id.GitFailed as error:
         raise BadFile(f"git could not read {ctx.checkout.top}: {error}.") from None
-    ids = [""] * len(flags)
+    proposal_ids = [""] * len(checks)
     if not dry_run and ctx.store.exists:
         with ctx.store.journal().transaction():
-            ledger = Ledger(ctx.store.writer(), _AUDITOR, ctx.settings.caps)
-            ids = [flag(ledger, each) for each in flags]
+            run = Ledger(ctx.store.writer(), _AUDITOR, ctx.settings.caps)
+            proposal_ids = [flag(run, check) for check in checks]
             for belief, why in stale:
-                write_beliefs.report(ledger.journal, belief, "stale", why, _AUDITOR)
-    return Audit(len(flags), [pair for pair in zip(flags, ids, strict=True) if pair[0].why], stale)
+                write_beliefs.report(run.journal, belief, "stale", why, _AUDITOR)
+    failed = [(check, proposal_id) for check, proposal_id in zip(checks, proposal_ids, strict=True) if check.why]
+    return Audit(len(checks), failed, stale)
 
 
 def unasked(ctx: Context) -> list[Flag]:
-    """In every project that has a checkout here, and only for what git shows to have been there."""
-    flags = []
-    for project in {scope.removeprefix("project:") for _, scope in facts_apply.scopes(ctx.store.db())}:
-        folders = (Path(each) for each in checkouts.folders(ctx.store.db(), project) if os.path.isdir(each))
-        found = (project_id.remembered(ctx.root, each, ctx.env) for each in folders)
+    """Return the failing facts of every project that has a checkout here, but only for what git shows was there."""
+    failed = []
+    for project in {Scope(scope).project for _, scope in facts_apply.scopes(ctx.store.db())} - {""}:
         try:
-            trees = [Tree(each.top, ctx.env) for each in found if each.project == project and not each.problem]
-            # Of several clones, all have to agree.
-            verdicts = zip(*(_examine(ctx, project, tree, must_have_been=True) for tree in trees), strict=False)
-            flags += [each[0] for each in verdicts if all(one.why for one in each)]
+            failed += _failing_in_every_clone(ctx, project)
         except project_id.GitFailed:
             continue
-    return flags
+    return failed
 
 
-def flag(ledger: Ledger, found: Flag) -> str:
-    """Propose the removal, or withdraw this machine's proposal if all is well again. Returns a proposal's id."""
-    now = facts_apply.of(ledger.db, found.fact.item)
-    if now.value != found.fact.value:
+def flag(run: Ledger, check: Flag) -> str:
+    """Propose a failing fact's removal and return the proposal's id. If it is sound again, withdraw this machine's."""
+    state = facts_apply.of(run.db, check.fact.item)
+    if state.value != check.fact.value:
         return ""
-    own = [op.id for op, body in now.proposals if body.origin.via == "audit" and op.frame.by == ledger.journal.machine]
-    if not found.why:
-        if own:
-            ledger.journal.write(found.fact.item, Reject(origin=origin(_AUDITOR)), own)
+    own_proposal_ids = [
+        op.id
+        for op, proposal in state.proposals
+        if proposal.origin.via == "audit" and op.frame.by == run.journal.machine
+    ]
+    if not check.why:
+        if own_proposal_ids:
+            run.journal.write(check.fact.item, Reject(origin=origin(_AUDITOR)), own_proposal_ids)
         return ""
-    result = ledger.writer.stage(Change(found.space, None, found.fact, why=found.why), _AUDITOR)
-    if result.status == "staged" and not own:
-        ledger.note("flagged", found.fact.text, found.why, result.id)
+    result = run.writer.stage(Change(check.space, None, check.fact, why=check.why), _AUDITOR)
+    if result.status == "staged" and not own_proposal_ids:
+        run.note("flagged", check.fact.text, check.why, result.id)
     return result.id
 
 
-def _examine(ctx: Context, project: str, tree: Tree, *, must_have_been: bool) -> list[Flag]:
-    """A fact about the user holds in every project, so no one checkout can speak against it."""
-    spaces = facts_in_force.spaces(ctx.store.db(), Place(project, "", ctx.settings.caps))
-    flags = []
-    for space in (spaces["project"], spaces["filemap"]):
-        for fact in (each for each in facts_apply.facts(ctx.store.db(), space) if _is_its_own(ctx, project, each)):
-            missing = tree.missing(fact.value.text, fact.value.path, must_have_been=must_have_been)
-            flags.append(Flag(space, fact, excerpt(" ".join(missing), 1000)))
-    return flags
+def _failing_in_every_clone(ctx: Context, project: str) -> list[Flag]:
+    checks_by_clone = []
+    for folder in checkouts.folders(ctx.store.db(), project):
+        if not os.path.isdir(folder):
+            continue
+        checkout = project_id.remembered(ctx.root, Path(folder), ctx.env)
+        if checkout.project == project and not checkout.problem:
+            checks_by_clone.append(_check_facts(ctx, project, Tree(checkout.top, ctx.env), needs_git_proof=True))
+    checks_by_fact = zip(*checks_by_clone, strict=False)
+    return [checks[0] for checks in checks_by_fact if all(check.why for check in checks)]
 
 
-def _is_its_own(ctx: Context, project: str, fact: Fact) -> bool:
-    """A linked project has other files, unless it is this one under an earlier id."""
-    is_own = fact.item.scope.removeprefix("project:") in checkouts.aliases(ctx.store.db(), project)
-    return is_own and not fact.value.expired(ctx.clock())
+def _check_facts(ctx: Context, project: str, checkout_files: Tree, *, needs_git_proof: bool) -> list[Flag]:
+    """Check a project's facts and file map. No one checkout can speak against a fact about the user."""
+    groups = facts_in_force.spaces(ctx.store.db(), Place(project, "", ctx.settings.caps))
+    # A linked project has other files, unless it is this one under an earlier id.
+    own_scopes = _scopes_of(ctx, project)
+    checks = []
+    for group in (groups["project"], groups["filemap"]):
+        for fact in facts_apply.facts(ctx.store.db(), group):
+            if fact.item.scope in own_scopes and not fact.value.expired(ctx.clock()):
+                missing = checkout_files.missing(fact.value.text, fact.value.path, must_have_been=needs_git_proof)
+                checks.append(Flag(group, fact, excerpt(" ".join(missing), 1000)))
+    return checks
 
 
-def _stale_beliefs(ctx: Context, tree: Tree) -> list[tuple[Belief, str]]:
-    scopes = [f"project:{each}" for each in checkouts.aliases(ctx.store.db(), ctx.scopes.place.project)]
-    naming = defaultdict(list)
+def _scopes_of(ctx: Context, project: str) -> list[str]:
+    return [Scope.of_project(alias) for alias in checkouts.aliases(ctx.store.db(), project)]
+
+
+def _stale_beliefs(ctx: Context, checkout_files: Tree) -> list[tuple[Belief, str]]:
+    scopes = _scopes_of(ctx, ctx.scopes.place.project)
+    keys_by_path = defaultdict(list)
     for key, entity in beliefs_query.every_mention(ctx.store.db(), scopes, ctx.clock()):
         if entity.startswith("file:"):
-            naming[entity.removeprefix("file:")].append(key)
-    absent = [name for name in naming if not os.path.lexists(ctx.checkout.top / name)][:_MAX_MISSING]
-    gone = {key: why for name in absent for why in tree.missing("", name, must_have_been=True) for key in naming[name]}
-    return [(belief, why) for key, why in gone.items() if (belief := beliefs_in_force.get(ctx.store.db(), key))]
+            keys_by_path[entity.removeprefix("file:")].append(key)
+    absent_paths = [path for path in keys_by_path if not os.path.lexists(ctx.checkout.top / path)]
+    why_by_key: dict[str, str] = {}
+    for path in absent_paths[:_MAX_MISSING]:
+        for why in checkout_files.missing("", path, must_have_been=True):
+            why_by_key.update(dict.fromkeys(keys_by_path[path], why))
+    stale = []
+    for key, why in why_by_key.items():
+        belief = beliefs_in_force.get(ctx.store.db(), key)
+        if belief:
+            stale.append((belief, why))
+    return stale

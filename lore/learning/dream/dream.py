@@ -1,11 +1,10 @@
-"""The dreamer's run: settle what changed, ask a model about what is left, propose, and audit."""
+"""`lore dream`: settles the beliefs that changed, asks a model about what is left, proposes, and audits."""
 
 import math
 import sqlite3
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from functools import partial
 from typing import NamedTuple
 
 from lore.base import files, sqlite, sqlite_errors
@@ -24,12 +23,11 @@ from lore.learning.dream import ask_model, audit, merge_and_supersede, similar_b
 from lore.learning.run_log import Ledger
 
 _DREAMER = Actor("job", "dream")
-_DREAMT_AT = "dreamt_at"
-_BATCH = 100  # beliefs in one transaction
-_PREVIEW = 10  # batches. A preview holds the write lock throughout.
+_LAST_DREAM_KEY = "dreamt_at"
+_BATCH_SIZE = 100  # beliefs in one transaction
+_PREVIEW_SIZE = 10 * _BATCH_SIZE  # A preview holds the write lock throughout.
 _PAIRS_LOOKED_AT = 200
-_NOTES_KEPT = 500
-_Step = Callable[[Callable[[Ledger], None]], int]  # does that work in a transaction of its own
+_MAX_LOGGED_NOTES = 500
 
 
 class Dream(NamedTuple):
@@ -41,105 +39,131 @@ class Dream(NamedTuple):
     error: LoreError | None = None
 
 
-class _Undone(Exception):
+class _RollBack(Exception):
     pass
 
 
 def preview(ctx: Context) -> Dream:
-    """The real steps, rolled back. No model is asked."""
+    """Take a dream's real steps, and roll them back. No model is asked."""
     learning_lock.require_beliefs(ctx)
     if not ctx.store.exists:
-        return Dream([], 0, True)
-    flags, journal = audit.unasked(ctx), ctx.store.journal()
-    failures: list[Note] = []
-    close = similar_beliefs.Batch([], [])
-    with _failure_noted(ctx, failures):
-        close = similar_beliefs.next_batch(ctx, _PREVIEW * _BATCH)
-    with suppress(_Undone), journal.transaction():
-        ledger = Ledger(ctx.store.writer(), _DREAMER, ctx.settings.caps)
+        return Dream([], settled=0, complete=True)
+    failing_facts = audit.unasked(ctx)
+    journal = ctx.store.journal()
+    failure_notes: list[Note] = []
+    similar = similar_beliefs.Batch([], [])
+    with _vector_failure_noted(ctx, failure_notes):
+        similar = similar_beliefs.next_batch(ctx, _PREVIEW_SIZE)
+    with suppress(_RollBack), journal.transaction():
+        run = Ledger(ctx.store.writer(), _DREAMER, ctx.settings.caps)
         _note_uses(ctx)
-        settled = _settle(ledger, _PREVIEW * _BATCH)
-        _meet(ledger, close)
-        _finish(ledger, flags)
-        pairs = len(_doubtful(ctx, what_models_may_see.Role(ctx, "dreamer"))[1])
-        raise _Undone
-    journal.has_news = journal.has_proposals = False
-    return Dream(ledger.notes + failures, settled, settled < _PREVIEW * _BATCH, pairs=pairs)
+        settled = _settle(run, _PREVIEW_SIZE)
+        _resolve_similar(run, similar)
+        _finish(run, failing_facts)
+        _, pairs = _pairs_for_a_model(ctx, what_models_may_see.Role(ctx, "dreamer"))
+        raise _RollBack
+    journal.has_news = False
+    journal.has_proposals = False
+    return Dream(run.notes + failure_notes, settled, complete=settled < _PREVIEW_SIZE, pairs=len(pairs))
 
 
 def dream(ctx: Context, seconds: float = math.inf) -> Dream:
+    """Run the dreamer for about so many seconds. If that is not enough, the next run goes on from there."""
     learning_lock.require_beliefs(ctx)
     if not ctx.store.exists:
-        return Dream([], 0, True)
+        return Dream([], settled=0, complete=True)
     notes: list[Note] = []
-
-    def step(work: Callable[[Ledger], int | None]) -> int:
-        with ctx.store.journal().transaction():
-            count = work(ledger := Ledger(ctx.store.writer(), _DREAMER, ctx.settings.caps))
-        notes.extend(ledger.notes)
-        return count or 0
-
-    deadline, done = time.monotonic() + seconds, Dream(notes, 0, False)
+    deadline = time.monotonic() + seconds
     with learning_lock.taking(ctx):
-        step(lambda _: _note_uses(ctx))
-        while time.monotonic() < deadline and not done.complete:
-            count = step(partial(_settle, most=_BATCH))
-            done = done._replace(settled=done.settled + count, complete=count < _BATCH)
-        if done.complete:
-            with _failure_noted(ctx, notes):
-                done = done._replace(complete=_paraphrases(ctx, step, deadline))
-        if done.complete:
-            done = _judge(ctx, done, step)
-            step(partial(_finish, flags=audit.unasked(ctx)))
-        if notes or done.model:
-            learning_progress.log(ctx.store.db(), Run(ctx.clock(), "dream", "", "", done.model, notes[-_NOTES_KEPT:]))
-    return done
+        with _step(ctx, notes):
+            _note_uses(ctx)
+        settled, complete = _settle_until(ctx, notes, deadline)
+        if complete:
+            with _vector_failure_noted(ctx, notes):
+                complete = _compare_paraphrases(ctx, notes, deadline)
+        report = Dream(notes, settled, complete)
+        if complete:
+            report = _ask_about_pairs(ctx, report)
+            failing_facts = audit.unasked(ctx)
+            with _step(ctx, notes) as run:
+                _finish(run, failing_facts)
+        if notes or report.model:
+            logged = Run(ctx.clock(), "dream", "", "", report.model, notes[-_MAX_LOGGED_NOTES:])
+            learning_progress.log(ctx.store.db(), logged)
+    return report
 
 
 def when_due(ctx: Context, seconds: float) -> float | None:
-    """For the worker: once a day, from the day after the first."""
+    """Dream once a day, from the day after the first. Return 0, for the worker, if there is more to do at once."""
     if not ctx.store.exists or ctx.settings["disable_beliefs"] or ctx.settings["disable_review"]:
         return None
-    if not (last := sqlite.get_meta(ctx.store.db(), _DREAMT_AT)):
-        sqlite.set_meta(ctx.store.db(), _DREAMT_AT, str(ctx.clock()))
-    elif abs(ctx.clock() - int(last)) >= DAY:
+    last_dream = sqlite.get_meta(ctx.store.db(), _LAST_DREAM_KEY)
+    if not last_dream:
+        sqlite.set_meta(ctx.store.db(), _LAST_DREAM_KEY, str(ctx.clock()))
+    elif abs(ctx.clock() - int(last_dream)) >= DAY:
         with suppress(Locked):
-            return None if dream(ctx, seconds).complete else 0
+            if not dream(ctx, seconds).complete:
+                return 0
     return None
 
 
-def _settle(ledger: Ledger, most: int) -> int:
-    for count in range(most):
-        any_left, belief = beliefs_query.next_unsettled(ledger.db)
+@contextmanager
+def _step(ctx: Context, notes: list[Note]) -> Iterator[Ledger]:
+    """Open a transaction, and add its notes to `notes` once it has committed."""
+    with ctx.store.journal().transaction():
+        run = Ledger(ctx.store.writer(), _DREAMER, ctx.settings.caps)
+        yield run
+    notes.extend(run.notes)
+
+
+def _settle_until(ctx: Context, notes: list[Note], deadline: float) -> tuple[int, bool]:
+    """Settle changed beliefs in batches. Return how many were settled, and whether that was all."""
+    settled = 0
+    while time.monotonic() < deadline:
+        with _step(ctx, notes) as run:
+            count = _settle(run, _BATCH_SIZE)
+        settled += count
+        if count < _BATCH_SIZE:
+            return settled, True
+    return settled, False
+
+
+def _settle(run: Ledger, limit: int) -> int:
+    """Settle at most so many changed beliefs, and return how many there were."""
+    for count in range(limit):
+        any_left, belief = beliefs_query.next_unsettled(run.db)
         if not any_left:
             return count
         if belief:
-            merge_and_supersede.settle(ledger, belief)
-    return most
+            merge_and_supersede.settle(run, belief)
+    return limit
 
 
-def _paraphrases(ctx: Context, step: _Step, deadline: float) -> bool:
-    """Returns whether every belief has met those that are close to it in meaning."""
+def _compare_paraphrases(ctx: Context, notes: list[Note], deadline: float) -> bool:
+    """Compare beliefs with those that are close to them in meaning, and return whether all have been."""
     if not ctx.settings["embedding_model"]:
         return True
     if not embed.run(ctx, deadline - time.monotonic(), conversations=False):
         return False
-    while (batch := similar_beliefs.next_batch(ctx, _BATCH)).beliefs:
-        step(partial(_meet, batch=batch))
+    while True:
+        batch = similar_beliefs.next_batch(ctx, _BATCH_SIZE)
+        if not batch.beliefs:
+            return True
+        with _step(ctx, notes) as run:
+            _resolve_similar(run, batch)
         similar_beliefs.note_met(ctx, batch)
         if time.monotonic() > deadline:
             return False
-    return True
 
 
-def _meet(ledger: Ledger, batch: similar_beliefs.Batch) -> None:
+def _resolve_similar(run: Ledger, batch: similar_beliefs.Batch) -> None:
     for keys in batch.pairs:
-        merge_and_supersede.meet(ledger, keys)
+        merge_and_supersede.meet(run, keys)
 
 
 @contextmanager
-def _failure_noted(ctx: Context, notes: list[Note]) -> Iterator[None]:
-    """A dream goes on without vectors."""
+def _vector_failure_noted(ctx: Context, notes: list[Note]) -> Iterator[None]:
+    """Turn a failure into a note, since a dream goes on without vectors."""
     try:
         yield
     except (LoreError, OSError, sqlite3.Error) as error:
@@ -147,54 +171,65 @@ def _failure_noted(ctx: Context, notes: list[Note]) -> Iterator[None]:
         notes.append(Note("failed", str(sqlite_errors.named(error, str(ctx.root))), why))
 
 
-def _finish(ledger: Ledger, flags: list[audit.Flag]) -> None:
-    for scope in beliefs_query.scopes(ledger.db):
-        propose_facts.promote(ledger, scope)
-    for each in flags:
-        audit.flag(ledger, each)
-    for belief in beliefs_query.faded(ledger.db, int(sqlite.get_meta(ledger.db, _DREAMT_AT) or 0), ledger.now):
-        ledger.note("dormant", belief.text, "It was not used. `lore belief restore` brings it back.", belief.key)
-    sqlite.set_meta(ledger.db, _DREAMT_AT, str(ledger.now))
+def _finish(run: Ledger, failing_facts: list[audit.Flag]) -> None:
+    """Update the queue, flag the failing facts, and note which beliefs have gone dormant since the last dream."""
+    for scope in beliefs_query.scopes(run.db):
+        propose_facts.promote(run, scope)
+    for check in failing_facts:
+        audit.flag(run, check)
+    last_dream = int(sqlite.get_meta(run.db, _LAST_DREAM_KEY) or 0)
+    for belief in beliefs_query.faded(run.db, last_dream, run.now):
+        run.note("dormant", belief.text, "It was not used. `lore belief restore` brings it back.", belief.key)
+    sqlite.set_meta(run.db, _LAST_DREAM_KEY, str(run.now))
 
 
 def _note_uses(ctx: Context) -> None:
-    """The hook writes to no database, so what it gave to prompts is taken from its notes."""
+    """Record the beliefs that the hook gave to prompts as used. It writes to no database, so this reads its files."""
     for path in (ctx.root / files.SESSIONS).glob(f"*/{files.BELIEFS_TOLD}"):
-        if isinstance(keys := files.read_cache(path), list) and (stamp := files.stamp(str(path))):
-            beliefs_query.note_uses(ctx.store.db(), map(str, keys), stamp[2] // 1_000_000)
+        keys = files.read_cache(path)
+        stamp = files.stamp(str(path))
+        if isinstance(keys, list) and stamp:
+            modified_at = stamp[2] // 1_000_000
+            beliefs_query.note_uses(ctx.store.db(), map(str, keys), modified_at)
 
 
-def _judge(ctx: Context, done: Dream, step: _Step) -> Dream:
+def _ask_about_pairs(ctx: Context, report: Dream) -> Dream:
+    """Have a model judge some undecided pairs, and return the report with how that went."""
     role = what_models_may_see.Role(ctx, "dreamer")
-    chosen, pairs = _doubtful(ctx, role)
+    models, pairs = _pairs_for_a_model(ctx, role)
     if not pairs:
-        return done
+        return report
     try:
-        answer, model = role.roster(chosen).ask(ask_model.question(pairs), ask_model.Answer)
+        answer, model = role.roster(models).ask(ask_model.question(pairs), ask_model.Answer)
     except (ModelFailed, BudgetSpent) as error:
-        done.notes.append(Note("failed", error.message, "Those pairs wait for the next dream."))
-        return done._replace(error=error if isinstance(error, ModelFailed) else None)
-    step(partial(ask_model.heed, pairs=pairs, answer=answer))
-    return done._replace(model=model, pairs=len(pairs))
+        report.notes.append(Note("failed", error.message, "Those pairs wait for the next dream."))
+        if isinstance(error, ModelFailed):
+            return report._replace(error=error)
+        return report
+    with _step(ctx, report.notes) as run:
+        ask_model.heed(run, pairs, answer)
+    return report._replace(model=model, pairs=len(pairs))
 
 
-def _doubtful(ctx: Context, role: what_models_may_see.Role) -> tuple[list[Model], list[ask_model.Pair]]:
-    """Some pairs for one call, and the models that may see all of them."""
-    chosen: list[Model] = []
-    pairs: list[ask_model.Pair] = []
+def _pairs_for_a_model(ctx: Context, role: what_models_may_see.Role) -> tuple[list[Model], list[ask_model.Pair]]:
+    """Return the models for one call, and some undecided pairs that all of those models may see."""
     if not role.models:
-        return chosen, pairs
-    for pair in _undecided(ctx):
-        allowed = [each for each in chosen or role.models if all(role.may_see_belief(each, one) for one in pair)]
+        return [], []
+    models = list(role.models)
+    pairs: list[ask_model.Pair] = []
+    for pair in _undecided_pairs(ctx):
+        allowed = [model for model in models if all(role.may_see_belief(model, belief) for belief in pair)]
         if allowed and len(pairs) < ask_model.PAIRS:
-            chosen = allowed
+            models = allowed
             pairs.append(pair)
-    return chosen, pairs
+    return models, pairs
 
 
-def _undecided(ctx: Context) -> Iterator[ask_model.Pair]:
+def _undecided_pairs(ctx: Context) -> Iterator[ask_model.Pair]:
+    """Yield the pairs that wait for a model. One with a retired belief is taken off the list."""
     for keys in beliefs_query.undecided(ctx.store.db(), _PAIRS_LOOKED_AT):
-        if pair := merge_and_supersede.both_active(ctx.store.db(), *keys):
+        pair = merge_and_supersede.both_active(ctx.store.db(), *keys)
+        if pair:
             yield pair
         else:
             beliefs_query.note_asked(ctx.store.db(), [keys])

@@ -1,4 +1,4 @@
-"""Merging repeats and superseding what was corrected. Each changed belief meets only its few nearest, never all."""
+"""Merges repeated beliefs and supersedes corrected ones. A changed belief is compared with its few nearest only."""
 
 import sqlite3
 
@@ -9,128 +9,172 @@ from lore.beliefs import candidates
 from lore.core.model.beliefs import BY_HISTORY, EVENTS
 from lore.core.model.confidence_and_decay import Belief
 from lore.core.model.ops import Hold
+from lore.core.scope import PROJECT, Scope
 from lore.core.store import beliefs_in_force, beliefs_query, checkouts, log
 from lore.history.search import query
 from lore.learning.run_log import Ledger
 from lore.review import compare_with_facts
 
-_NEAREST = 8
-_POSTINGS = 1500
+_MAX_NEAREST = 8
+_MAX_POSTINGS = 1500
 
 
-def settle(ledger: Ledger, belief: Belief, *, heeds_dates: bool = True) -> None:
-    """Without `heeds_dates`, a statement is set against a fact even if the fact is the later."""
+def settle(run: Ledger, belief: Belief, *, heeds_dates: bool = True) -> None:
+    """Compare a changed belief with its nearest and with the facts, and merge, supersede or link as that shows.
+
+    Without `heeds_dates`, a statement is set against a fact even if the fact is the later.
+    """
     if belief.status != "active":
         return
-    for other in neighbours(ledger, belief.text, own_scopes(ledger.db, belief.scope), belief):
+    for other in neighbours(run, belief.text, own_scopes(run.db, belief.scope), belief):
         # Each step can change either of them.
-        if pair := both_active(ledger.db, belief.key, other.key):
-            resolve(ledger, *pair, _relation(ledger.db, *pair))
-    if (left := beliefs_in_force.get(ledger.db, belief.key)) and left.status == "active":
-        _against_facts(ledger, left, heeds_dates)
+        pair = both_active(run.db, belief.key, other.key)
+        if pair:
+            resolve(run, *pair, _relation(run.db, *pair))
+    current = beliefs_in_force.get(run.db, belief.key)
+    if current and current.status == "active":
+        _settle_against_facts(run, current, heeds_dates=heeds_dates)
 
 
-def meet(ledger: Ledger, keys: tuple[str, str]) -> None:
-    """Two that are close in meaning. Opposites are closer still, so that alone makes them no more than `related`."""
-    if not (pair := both_active(ledger.db, *keys)):
+def meet(run: Ledger, keys: tuple[str, str]) -> None:
+    """Resolve two beliefs that are close in meaning. Opposites are closer still, so that only makes them `related`."""
+    pair = both_active(run.db, *keys)
+    if not pair:
         return
-    one, other = pair
-    relation = _relation(ledger.db, one, other)
+    first, second = pair
+    relation = _relation(run.db, first, second)
     if relation in ("same", "corrects"):
-        resolve(ledger, one, other, relation)
-    elif one.kind not in EVENTS and other.kind not in EVENTS:
-        resolve(ledger, one, other, "related")
-        ledger.note("alike", one.text, f"It is close in meaning to {short(other.key)}.", one.key)
+        resolve(run, first, second, relation)
+    elif first.kind not in EVENTS and second.kind not in EVENTS:
+        resolve(run, first, second, "related")
+        run.note("alike", first.text, f"It is close in meaning to {short(second.key)}.", first.key)
 
 
-def both_active(db: sqlite3.Connection, key: str, other_key: str) -> tuple[Belief, Belief] | None:
-    """The two as they are now, unless one has been retired."""
-    one, other = beliefs_in_force.get(db, key), beliefs_in_force.get(db, other_key)
-    return (one, other) if one and other and one.status == other.status == "active" else None
+def both_active(db: sqlite3.Connection, first_key: str, second_key: str) -> tuple[Belief, Belief] | None:
+    """Return two beliefs as they are now, unless one has been retired."""
+    first = beliefs_in_force.get(db, first_key)
+    second = beliefs_in_force.get(db, second_key)
+    if first and second and first.status == second.status == "active":
+        return first, second
+    return None
 
 
-def neighbours(ledger: Ledger, text: str, scopes: list[str], belief: Belief | None = None) -> list[Belief]:
+def neighbours(run: Ledger, text: str, scopes: list[str], belief: Belief | None = None) -> list[Belief]:
+    """Return the active beliefs that are nearest to a text. If it is a belief's, add the others on its topic."""
+
     def admits(other: Belief) -> bool:
         return other.status == "active" and (belief is None or other.key != belief.key)
 
-    rivals = [query.Term(each, f'"{each}"*', ()) for each in sorted(compare_statements.read(text).rivals)]
-    terms = [*candidates.terms(text), *rivals]
-    found = candidates.find(ledger.db, terms, scopes, admits, _NEAREST, _POSTINGS).beliefs
-    on_topic = filter(admits, beliefs_query.on_topic(ledger.db, belief)) if belief and belief.topic else ()
-    return list({each.key: each for each in [*found, *on_topic]}.values())
+    rival_terms = [query.Term(word, f'"{word}"*', ()) for word in sorted(compare_statements.read(text).rivals)]
+    terms = [*candidates.terms(text), *rival_terms]
+    nearest = candidates.find(run.db, terms, scopes, admits, _MAX_NEAREST, _MAX_POSTINGS).beliefs
+    if belief and belief.topic:
+        nearest += filter(admits, beliefs_query.on_topic(run.db, belief))
+    by_key = {other.key: other for other in nearest}
+    return list(by_key.values())
 
 
 def own_scopes(db: sqlite3.Connection, scope: str) -> list[str]:
-    """Under each id that the project has had. What it merely reads through a link is another project's to change."""
-    kind, _, project = scope.partition(":")
-    return [f"project:{each}" for each in checkouts.aliases(db, project)] if kind == "project" else [scope]
+    """Return a scope under each id that its project has had. What it reads through a link is another's to change."""
+    if Scope(scope).kind != PROJECT:
+        return [scope]
+    return [Scope.of_project(alias) for alias in checkouts.aliases(db, Scope(scope).project)]
 
 
-def _relation(db: sqlite3.Connection, one: Belief, other: Belief) -> Relation:
-    relation = compare_statements.compare(one.text, other.text)
-    if one.stated and other.stated and _were_apart(db, one, other) and _are_one_rule(db, one, other):
+def resolve(run: Ledger, first: Belief, second: Belief, relation: Relation) -> None:
+    """Act on how two active beliefs relate: merge them, supersede one, link them, or leave the pair to a model."""
+    if _ends_before(run, first, second) or _ends_before(run, second, first):
+        return  # they are about different times
+    if first.successor == second.key or second.successor == first.key:
+        return  # someone has parted them
+    share_scope = first.scope == second.scope
+    equally_stated = first.stated == second.stated
+
+    def recency(belief: Belief) -> tuple[int, int, int]:
+        return run.last_said(belief), belief.said, belief.number if share_scope else 0
+
+    older, newer = sorted([first, second], key=recency)
+    if relation == "related" and equally_stated:
+        beliefs_query.note_undecided(run.db, newer, older)
+    elif relation == "same" and equally_stated and share_scope:
+        kept, merged = sorted([first, second], key=lambda belief: _survival_rank(run, belief), reverse=True)
+        run.retire(merged, "merged", f"It says the same as {short(kept.key)}, which has its evidence now.", kept.key)
+    elif relation == "same" and equally_stated and newer.authority >= older.authority:
+        run.retire(older, "superseded", "It was said again, under the project's new id.", newer.key)
+    elif relation == "corrects" and _outranks(run, newer, older):
+        run.retire(older, "superseded", f"Corrected by {short(newer.key)}.", newer.key)
+    elif relation == "corrects":
+        run.link(newer, "contradicts", older.key)
+
+
+def _relation(db: sqlite3.Connection, first: Belief, second: Belief) -> Relation:
+    relation = compare_statements.compare(first.text, second.text)
+    if relation == "same":
         return "same"
-    if relation != "same" and (one.kind in EVENTS or other.kind in EVENTS):
+    if first.stated and second.stated and _were_made_apart(db, first, second) and _are_one_rule(db, first, second):
+        return "same"
+    if first.kind in EVENTS or second.kind in EVENTS:
         return "distinct"
-    return "corrects" if relation != "same" and one.topic and one.topic == other.topic else relation
+    if first.topic and first.topic == second.topic:
+        return "corrects"
+    return relation
 
 
-def _were_apart(db: sqlite3.Connection, one: Belief, other: Belief) -> bool:
+def _were_made_apart(db: sqlite3.Connection, first: Belief, second: Belief) -> bool:
     """Return whether they are two cards that no model saw together: from two agents' logins, or from two machines."""
-    ops = log.get_all(db, [one.op, other.op])
+    ops = log.get_all(db, [first.op, second.op])
     if not all(isinstance(op.body, Hold) and op.body.origin.via == BY_HISTORY for op in ops):
         return False
-    engines, other_engines = ({engine for engine, _ in beliefs_query.sources(db, belief)} for belief in (one, other))
-    return engines.isdisjoint(other_engines) or len({op.frame.by for op in ops}) > 1
+    machines = {op.frame.by for op in ops}
+    return len(machines) > 1 or _engines_of(db, first).isdisjoint(_engines_of(db, second))
 
 
-def _are_one_rule(db: sqlite3.Connection, one: Belief, other: Belief) -> bool:
-    quotes, other_quotes = (
-        {fold(cite.quote) for cite in beliefs_query.evidence(db, belief)} for belief in (one, other)
-    )
-    return compare_with_facts.is_one_rule(one.text, other.text, said_alike=not quotes.isdisjoint(other_quotes))
+def _engines_of(db: sqlite3.Connection, belief: Belief) -> set[str]:
+    return {engine for engine, _ in beliefs_query.sources(db, belief)}
 
 
-def resolve(ledger: Ledger, one: Belief, other: Belief, relation: Relation) -> None:
-    def recency(belief: Belief) -> tuple[int, int, int]:
-        return ledger.last_said(belief), belief.said, belief.number if one.scope == other.scope else 0
-
-    older, newer = sorted([one, other], key=recency)
-    if any(0 < a.valid_until <= max(b.valid_from, ledger.last_said(b)) for a, b in ((one, other), (other, one))):
-        return  # they are about different times
-    if one.successor == other.key or other.successor == one.key:
-        return  # someone has parted them
-    if relation == "related" and one.stated == other.stated:
-        beliefs_query.note_undecided(ledger.db, newer, older)
-    elif relation == "same" and (one.stated, one.scope) == (other.stated, other.scope):
-        # The same choice on every machine. One that has a proposal, or may get one, must not lose that.
-        kept, merged = sorted([one, other], key=lambda each: _claim_to_stay(ledger, each), reverse=True)
-        ledger.retire(merged, "merged", f"It says the same as {short(kept.key)}, which has its evidence now.", kept.key)
-    elif relation == "same" and one.stated == other.stated and newer.authority >= older.authority:
-        ledger.retire(older, "superseded", "It was said again, under the project's new id.", newer.key)
-    elif relation == "corrects" and _outranks(ledger, newer, older):
-        ledger.retire(older, "superseded", f"Corrected by {short(newer.key)}.", newer.key)
-    elif relation == "corrects":
-        ledger.link(newer, "contradicts", older.key)
+def _are_one_rule(db: sqlite3.Connection, first: Belief, second: Belief) -> bool:
+    shared_quotes = _folded_quotes(db, first) & _folded_quotes(db, second)
+    return compare_with_facts.is_one_rule(first.text, second.text, said_alike=bool(shared_quotes))
 
 
-def _outranks(ledger: Ledger, newer: Belief, older: Belief) -> bool:
-    is_hearsay = older.stated and ledger.is_headless(newer) and not ledger.is_headless(older)
-    return newer.authority >= older.authority and newer.valid_from <= ledger.now and not is_hearsay
+def _folded_quotes(db: sqlite3.Connection, belief: Belief) -> set[str]:
+    return {fold(cite.quote) for cite in beliefs_query.evidence(db, belief)}
 
 
-def _claim_to_stay(ledger: Ledger, belief: Belief) -> tuple[object, ...]:
-    lasting = beliefs_query.version(ledger.db, belief).claim.lasting
-    return belief.authority, beliefs_in_force.is_proposed(ledger.db, belief.key), lasting, len(belief.text), belief.key
+def _ends_before(run: Ledger, belief: Belief, other: Belief) -> bool:
+    """Return whether a belief's last date comes before the other's first, or before the other was last said."""
+    return 0 < belief.valid_until <= max(other.valid_from, run.last_said(other))
 
 
-def _against_facts(ledger: Ledger, belief: Belief, heeds_dates: bool) -> None:
-    if any(belief.successor == each.item.key for each in ledger.facts(belief.scope)):
+def _outranks(run: Ledger, newer: Belief, older: Belief) -> bool:
+    is_hearsay = older.stated and run.is_headless(newer) and not run.is_headless(older)
+    return newer.authority >= older.authority and newer.valid_from <= run.now and not is_hearsay
+
+
+def _survival_rank(run: Ledger, belief: Belief) -> tuple[object, ...]:
+    """Return what decides, alike on every machine, which of two merged beliefs stays.
+
+    One that has a proposal, or may get one, must not lose that.
+    """
+    is_proposed = beliefs_in_force.is_proposed(run.db, belief.key)
+    is_lasting = beliefs_query.version(run.db, belief).claim.lasting
+    return belief.authority, is_proposed, is_lasting, len(belief.text), belief.key
+
+
+def _settle_against_facts(run: Ledger, belief: Belief, *, heeds_dates: bool) -> None:
+    if any(belief.successor == fact.item.key for fact in run.facts(belief.scope)):
+        return  # someone has parted it from that fact
+    covering = run.fact_covering(belief.scope, belief.text)
+    if covering:
+        run.retire_as(belief, covering)
         return
-    if fact := ledger.fact_covering(belief.scope, belief.text):
-        ledger.retire_as(belief, fact)
-    elif belief.kind not in EVENTS and (fact := ledger.fact_corrected_by(belief)):
-        if heeds_dates and ledger.last_said(belief) < ledger.said_at(fact):
-            ledger.retire(belief, "superseded", f"The fact {short(fact.item.key)} is later.", fact.item.key)
-        elif not belief.stated:
-            ledger.link(belief, "contradicts", fact.item.key)
+    if belief.kind in EVENTS:
+        return
+    corrected = run.fact_corrected_by(belief)
+    if not corrected:
+        return
+    if heeds_dates and run.last_said(belief) < run.said_at(corrected):
+        run.retire(belief, "superseded", f"The fact {short(corrected.item.key)} is later.", corrected.item.key)
+    elif not belief.stated:
+        run.link(belief, "contradicts", corrected.item.key)

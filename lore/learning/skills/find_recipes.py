@@ -1,4 +1,4 @@
-"""A fumble that ended in success over several steps, as the text of a skill (docs/skills.md, "What is proposed")."""
+"""Finds recipes for skills: failures that ended in success after several steps (docs/skills.md, "What is proposed")."""
 
 import re
 import unicodedata
@@ -17,12 +17,13 @@ from lore.learning.by_rules import commands
 from lore.learning.by_rules.commands import Run
 from lore.learning.conversation_part import Part
 
-MIN_STEPS, MAX_STEPS = 3, 12
+MIN_STEPS = 3
+MAX_STEPS = 12
 MAX_PITFALLS = 5
 _CHORES = ("git", "mv", "cp", "mkdir", "rm", "touch", "ln", "sleep")
 _CHECKS = r"\b(?:lint|mypy|pyright|typecheck|clippy|vet|fmt)\b"  # which follow any work, and are no step towards it
-_ALIKE = 0.6  # of a recipe's commands
-_HINTS = 2  # prompts that may come in the middle of one attempt
+_MIN_SHARED_COMMANDS = 0.6  # the share of a recipe's commands that makes it like another
+_MAX_HINTS = 2  # prompts that may come in the middle of one attempt
 
 
 class Step(NamedTuple):
@@ -40,56 +41,62 @@ class Recipe(NamedTuple):
 
     @property
     def value(self) -> Value:
+        """The recipe as a skill."""
         text = "## Steps\n\nThese commands ran and passed, in this order.\n\n```sh\n"
-        for run, why in self.steps:
-            text += f"# {why}\n" if why else ""
-            text += f"{commands.portable(run.text, self.top)}\n"
+        for step in self.steps:
+            if step.why:
+                text += f"# {step.why}\n"
+            text += f"{commands.portable(step.run.text, self.top)}\n"
         text += "```\n"
         if MARKER in text:
             text += f"\nWhere it says {MARKER}, a secret was left out. Ask the user for it.\n"
         if self.pitfalls:
-            text += "\n## Pitfalls\n\n" + "".join(f"- {commands.portable(each, self.top)}\n" for each in self.pitfalls)
+            text += "\n## Pitfalls\n\n"
+            for line in self.pitfalls:
+                text += f"- {commands.portable(line, self.top)}\n"
         return skill_file.write(self.name, self.when, text)
 
 
 class _Attempt:
+    """The commands that were run for one task."""
+
     def __init__(self, task: str) -> None:
         self.task = task
         self.runs: list[Run] = []
         self.hints = 0
 
-    def mender(self, failure: Run) -> Run | None:
-        later = self.runs[self.runs.index(failure) + 1 :]
-        again = (each for each in later if rerun(failure.text, each.text, failure.result.text, after_changes=True))
-        return next((each for each in again if each.passed), None)
-
-    def between(self, failure: Run, mender: Run) -> list[Run]:
-        return self.runs[self.runs.index(failure) + 1 : self.runs.index(mender)]
-
     @property
     def failures(self) -> list[Run]:
-        return [each for each in self.runs if each.failed and each.is_a_step]
+        return [run for run in self.runs if run.failed and run.is_a_step]
 
-    @property
-    def unmended(self) -> list[Run]:
-        return [each for each in self.failures if not self.mender(each)]
+    def passing_rerun(self, failure: Run) -> Run | None:
+        """Return the first later run of a failed command, perhaps with changes, that passed."""
+        for run in self.runs[self.runs.index(failure) + 1 :]:
+            if run.passed and rerun(failure.text, run.text, failure.result.text, after_changes=True):
+                return run
+        return None
+
+    def between(self, first: Run, last: Run) -> list[Run]:
+        return self.runs[self.runs.index(first) + 1 : self.runs.index(last)]
 
 
 def findings(part: Part) -> Iterator[Recipe]:
+    """Yield each recipe whose last step is in this part."""
     for attempt in _attempts(part):
-        if (recipe := _recipe(part, attempt)) and recipe.steps[-1].run.result.id >= part.entries[0].id:
+        recipe = _recipe(part, attempt)
+        if recipe and recipe.steps[-1].run.result.id >= part.entries[0].id:
             yield recipe
 
 
 def shares_commands(known: Value, new: Value) -> bool:
     """Return whether a known skill has most of a new one's commands."""
-    before = {command_kinds.signature(command.text) for command in skill_file.commands(known.body)}
-    now = {command_kinds.signature(command.text) for command in skill_file.commands(new.body)}
-    return len(before & now) >= _ALIKE * len(now)
+    known_commands = {command_kinds.signature(command.text) for command in skill_file.commands(known.body)}
+    new_commands = {command_kinds.signature(command.text) for command in skill_file.commands(new.body)}
+    return len(known_commands & new_commands) >= _MIN_SHARED_COMMANDS * len(new_commands)
 
 
 def _attempts(part: Part) -> Iterator[_Attempt]:
-    """What was run for one prompt. An edit ends it: what passes after that was mended by the work, not by a recipe."""
+    """Yield what was run for each prompt. An edit ends an attempt: what passes then was fixed by no recipe."""
     attempt = _Attempt("")
     for event in commands.timeline(part, [*part.before, *part.entries]):
         if commands.is_work(event):
@@ -98,109 +105,150 @@ def _attempts(part: Part) -> Iterator[_Attempt]:
         elif isinstance(event, Run):
             attempt.runs.append(event)
             del attempt.runs[: -10 * MAX_STEPS]
-        elif event.role == "user" and attempt.hints < _HINTS and attempt.runs and attempt.runs[-1].failed:
+        elif event.role == "user" and attempt.hints < _MAX_HINTS and attempt.runs and attempt.runs[-1].failed:
             attempt.hints += 1
         elif event.role == "user":
             yield attempt
-            attempt = _Attempt(_task(event))
+            attempt = _Attempt(_task_in(event))
     yield attempt
 
 
-def _task(prompt: Entry) -> str:
+def _task_in(prompt: Entry) -> str:
+    """Return the person's first sentence that has more than one word."""
     own = own_words.own(prompt.text)
-    return next(
-        (commands.plain(own[start:end], 160) for start, end in own_words.sentences(own) if " " in own[start:end]), ""
-    )
+    for start, end in own_words.sentences(own):
+        sentence = own[start:end]
+        if " " in sentence:
+            return commands.plain(sentence, 160)
+    return ""
 
 
 def _recipe(part: Part, attempt: _Attempt) -> Recipe | None:
-    failures, unmended = attempt.failures, attempt.unmended
-    done = [each for each in attempt.runs if each.passed and each.is_a_step]
-    if not failures or not done or failures[-1].result.id > done[-1].result.id:
+    failures = attempt.failures
+    successes = [run for run in attempt.runs if run.passed and run.is_a_step]
+    if not _ended_in_success(attempt, successes) or not _is_worth_keeping(attempt, successes):
         return None
-    if any(not each.is_the_wrong_way for each in unmended):
+    passing_reruns = filter(None, map(attempt.passing_rerun, failures))
+    goal = next(passing_reruns, successes[-1])
+    last_success = {run.text: run for run in successes}  # a step that was run twice counts where it passed last
+    real_steps = [text for text in last_success if text == goal.text or not re.search(_CHECKS, text)]
+    if len(real_steps) < MIN_STEPS or len(last_success) > MAX_STEPS:
         return None
-    if not _is_worth_keeping(attempt, done):
-        return None
-    goal = next(filter(None, map(attempt.mender, failures)), done[-1])
-    last = {each.text: each for each in done}  # a step that was run twice counts where it passed last
-    kept = [each for each in attempt.runs if last.get(each.text) is each or (each.passed and each.only_moves)]
-    if sum(text == goal.text or not re.search(_CHECKS, text) for text in last) < MIN_STEPS or len(last) > MAX_STEPS:
-        return None
+    kept = [run for run in attempt.runs if last_success.get(run.text) is run or (run.passed and run.only_moves)]
     while kept[-1].only_moves:
         kept.pop()
-    signs = [f"“{each}”" for each in dict.fromkeys(commands.cause(part, each) for each in failures) if each][:2]
+    pitfalls = dict.fromkeys(_pitfall_line(part, attempt, failure) for failure in failures)
+    goal_words = [_file_stem(word) for word in doing(goal.text)[-1].words if not word.startswith("-")]
+    return Recipe(
+        name=name(part, goal_words[:5]),
+        when=_when_to_use(part, attempt, goal),
+        steps=[Step(run) for run in kept],
+        pitfalls=list(pitfalls)[:MAX_PITFALLS],
+        failures=len(failures),
+        top=top(part),
+    )
+
+
+def _ended_in_success(attempt: _Attempt, successes: list[Run]) -> bool:
+    """Return whether something failed, the last step passed, and each failure passed later or was the wrong command."""
+    failures = attempt.failures
+    if not failures or not successes or failures[-1].result.id > successes[-1].result.id:
+        return False
+    return all(failure.is_the_wrong_way or attempt.passing_rerun(failure) for failure in failures)
+
+
+def _is_worth_keeping(attempt: _Attempt, successes: list[Run]) -> bool:
+    """Return whether something had to be found out, all of it can be quoted, and it is more than tidying up."""
+    remedies = []
+    for failure in attempt.failures:
+        success = attempt.passing_rerun(failure)
+        if success:
+            remedies += [run for run in attempt.between(failure, success) if run.passed and doing(run.text)]
+    if any(not run.can_be_told or "git stash" in run.text for run in remedies):
+        return False
+    if any(re.search(r"\bkill (?:-\w+ )?\d", run.text) for run in successes):
+        return False
+    failed_commands = {command_kinds.signature(run.text) for run in attempt.failures}
+    was_hard = any(run.is_a_step for run in remedies) or len(failed_commands) > 1
+    more_than_chores = {run.text for run in successes if not _is_chore(run)}
+    return was_hard and len(more_than_chores) > 1
+
+
+def _is_chore(run: Run) -> bool:
+    return all(program.name in _CHORES for program in doing(run.text))
+
+
+def _when_to_use(part: Part, attempt: _Attempt, goal: Run) -> str:
     command = commands.portable(goal.text, top(part)).replace(command_kinds.TOP, ".")
     when = f"Use in {project_name(part)} to run: {commands.plain(command, 120)}"
-    when += f" (also when that fails with {' or '.join(signs)})." if signs else "."
-    when += f" It was worked out for the task: {attempt.task}" if attempt.task else ""
-    pitfalls = dict.fromkeys(_pitfall(part, attempt, each) for each in failures)
-    words = [_stem(each) for each in doing(goal.text)[-1].words if not each.startswith("-")]
-    steps = list(map(Step, kept))
-    return Recipe(name(part, words[:5]), when, steps, list(pitfalls)[:MAX_PITFALLS], len(failures), top(part))
-
-
-def _is_worth_keeping(attempt: _Attempt, done: list[Run]) -> bool:
-    """Something had to be found out, all of it can be told, and it is more than tidying up."""
-    cures = [
-        each
-        for failure in attempt.failures
-        if (mender := attempt.mender(failure))
-        for each in attempt.between(failure, mender)
-        if each.passed and doing(each.text)
-    ]
-    if any(not each.can_be_told or "git stash" in each.text for each in cures):
-        return False
-    was_hard = (
-        any(each.is_a_step for each in cures)
-        or len({command_kinds.signature(each.text) for each in attempt.failures}) > 1
-    )
-    building = {each.text for each in done if any(program.name not in _CHORES for program in doing(each.text))}
-    return was_hard and len(building) > 1 and not any(re.search(r"\bkill (?:-\w+ )?\d", each.text) for each in done)
+    errors = dict.fromkeys(commands.cause(part, failure) for failure in attempt.failures)
+    quoted_errors = [f"“{error}”" for error in errors if error][:2]
+    if quoted_errors:
+        when += f" (also when that fails with {' or '.join(quoted_errors)})"
+    when += "."
+    if attempt.task:
+        when += f" It was worked out for the task: {attempt.task}"
+    return when
 
 
 def top(part: Part) -> str:
+    """Return the top folder of the thread's checkout, or an empty string if git could not name it."""
     thread = part.thread
     if thread.project.startswith("path:"):
         return ""
-    return thread.folder if is_under(thread.cwd, thread.folder) else thread.cwd
+    if is_under(thread.cwd, thread.folder):
+        return thread.folder
+    return thread.cwd
 
 
-def _stem(operand: str) -> str:
-    return re.sub(r"\.\w{1,4}$", "", operand.rstrip("/.").rpartition("/")[2])
+def _file_stem(operand: str) -> str:
+    last_segment = operand.rstrip("/.").rpartition("/")[2]
+    return re.sub(r"\.\w{1,4}$", "", last_segment)
 
 
-def _pitfall(part: Part, attempt: _Attempt, failure: Run) -> str:
-    said, mender = pitfall(failure.text, commands.cause(part, failure)), attempt.mender(failure)
-    if not mender:
-        return f"{said} Use the steps above."
-    if mender.text != failure.text:
-        return f"{said} `{mender.text}` passed."
-    between = attempt.between(failure, mender)
+def _pitfall_line(part: Part, attempt: _Attempt, failure: Run) -> str:
+    error = commands.cause(part, failure)
+    description = pitfall(failure.text, error)
+    success = attempt.passing_rerun(failure)
+    if not success:
+        return f"{description} Use the steps above."
+    if success.text != failure.text:
+        return f"{description} `{success.text}` passed."
+    between = attempt.between(failure, success)
     # What it took to get past this error, and not past the next one too.
-    again = next((each for each in between if each.failed and each.text == failure.text), None)
-    is_other = again is not None and commands.cause(part, again) != commands.cause(part, failure)
-    cure = between[: between.index(again)] if again and is_other else between
-    steps = [f"`{each.text}`" for each in cure if each.passed and each.is_a_step]
-    return f"{said} That was gone after {', '.join(steps[-3:])}." if steps else f"{said} It passed later."
+    next_failure = next((run for run in between if run.failed and run.text == failure.text), None)
+    if next_failure and commands.cause(part, next_failure) != error:
+        between = between[: between.index(next_failure)]
+    remedies = [f"`{run.text}`" for run in between if run.passed and run.is_a_step]
+    if not remedies:
+        return f"{description} It passed later."
+    return f"{description} That was gone after {', '.join(remedies[-3:])}."
 
 
 def pitfall(command: str, cause: str) -> str:
-    return f"`{command}` failed with “{cause}”." if cause else f"`{command}` failed."
+    if cause:
+        return f"`{command}` failed with “{cause}”."
+    return f"`{command}` failed."
 
 
 def project_name(part: Part) -> str:
-    is_named = not part.thread.project.startswith(("commit:", "path:"))
-    return (
-        commands.plain(re.split(r"[/\\]", part.thread.project if is_named else part.thread.folder)[-1], 40) or "project"
-    )
+    """Return the last segment of the project's id, or of its folder if the id is no name."""
+    thread = part.thread
+    full_name = thread.folder if thread.project.startswith(("commit:", "path:")) else thread.project
+    last_segment = re.split(r"[/\\]", full_name)[-1]
+    return commands.plain(last_segment, 40) or "project"
 
 
 def name(part: Part, words: Sequence[str]) -> str:
-    """Codex shows its model only this, and all projects share the agents' folders."""
-    project, rest = _slug(project_name(part))[:24].strip("-"), _slug(" ".join(words))
-    rest = rest.removeprefix(f"{project}-") or f"steps-{digest(*words)[:6]}"
-    return f"{project or 'project'}-{rest}"[:64].strip("-")
+    """Return a skill's name, from its project and these words.
+
+    Some agents show their model only the name, and all projects share the agents' folders.
+    """
+    project = _slug(project_name(part))[:24].strip("-")
+    purpose = _slug(" ".join(words)).removeprefix(f"{project}-")
+    if not purpose:
+        purpose = f"steps-{digest(*words)[:6]}"
+    return f"{project or 'project'}-{purpose}"[:64].strip("-")
 
 
 def _slug(text: str) -> str:

@@ -1,4 +1,4 @@
-"""Where a conversation loaded a skill, and what shows how that went (docs/skills.md, "The record")."""
+"""Finds where a conversation loaded a skill, and judges how that went (docs/skills.md, "The record")."""
 
 import re
 from collections.abc import Container, Iterator, Sequence
@@ -14,8 +14,8 @@ from lore.learning.by_rules import commands
 from lore.learning.by_rules.commands import Run
 from lore.learning.conversation_part import Part
 
-_MAX_FIX = 6
-_PROMPTS = 3  # after the load, in which it still counts as being followed
+_MAX_FIX_COMMANDS = 6
+_MAX_PROMPTS = 3  # after the load, in which it still counts as being followed
 _NOT_ITS_FAULT = r"""(?x)
     # The command did its job, and found fault with the code.
     \b[1-9]\d*\ (?:failed|failing|errors?\ in)\b | AssertionError | SyntaxError | ---\ FAIL: | \.\w{1,4}:\d+:\d+:[ ]
@@ -23,7 +23,7 @@ _NOT_ITS_FAULT = r"""(?x)
     # The machine was not ready.
     | Docker\ daemon | No\ space\ left | [Cc]ould\ not\ resolve\ host | Network\ is\ unreachable | EAI_AGAIN"""
 _PLACEHOLDER = r"<[\w -]+>|\{\{?\w+\}\}?|(?<!\S)\$\{?[A-Z_]+\}?(?!\S)"
-_ANY = "§"
+_WILDCARD = "§"
 _SUBJECT = r"(?:^|[,;:] |\b(?:and|but) )(?:(?:th(?:e|at|is)|your) (?:NAME )?(?:skill|runbook)|NAME(?: skill)?) "
 _VERDICTS: dict[Literal["success", "failure"], str] = {
     "failure": r"(?:(?:did|does) ?n[o']t work|no longer works|failed|is (?:wrong|broken|out of date|outdated))\b",
@@ -40,107 +40,162 @@ class Judgement(NamedTuple):
 
 
 def loads(part: Part, installed: Container[str]) -> Iterator[tuple[str, Entry]]:
-    """Each of those files that was read, with the entry that did it."""
+    """Yield each of these paths that was read, with the entry that read it."""
     for event in commands.timeline(part, [*part.before, *part.entries]):
         if isinstance(event, Run) and event.result.status == 0 and SKILL_FILE in event.text:
-            reading = (each for each in programs(event.text) if each not in doing(event.text) and each.name != "ls")
-            yield from ((word, event.call) for each in reading for word in each.words if word in installed)
+            for word in _words_of_readers(event.text):
+                if word in installed:
+                    yield word, event.call
         elif isinstance(event, Entry) and event.role == "read" and event.file in installed:
             yield event.file, event
 
 
 def judge(part: Part, load: Entry, name: str, body: str) -> Judgement:
-    """The person's word, or else the results of the skill's own commands. What the agent says is no evidence."""
-    later = [each for each in (*part.before, *part.entries) if load.id < each.id <= load.id + steps.HORIZON]
-    prompts = [each for each in later if each.role == "user"]
-    later = [each for each in later if len(prompts) < _PROMPTS or each.id <= prompts[_PROMPTS - 1].id]
-    shown = _by_commands(part, later, body)
-    other = next((each.id for each in later if each.file.endswith(SKILL_FILE) and each.file != load.file), None)
-    # After another skill was loaded, "that skill" is that one.
-    prompts = [each for each in prompts[:_PROMPTS] if other is None or each.id < other or name in each.text]
-    said = None if part.headless else _by_word(prompts, name)
-    return said if said and said.verdict != shown.verdict else shown
+    """Judge a use by the person's word, or else by the skill's own commands. What the agent says is no evidence."""
+    later = [entry for entry in (*part.before, *part.entries) if load.id < entry.id <= load.id + steps.HORIZON]
+    prompts = [entry for entry in later if entry.role == "user"][:_MAX_PROMPTS]
+    if len(prompts) == _MAX_PROMPTS:
+        later = [entry for entry in later if entry.id <= prompts[-1].id]
+    by_commands = _judge_by_commands(part, later, body)
+    if part.headless:
+        return by_commands
+    other_loads = [entry for entry in later if entry.file.endswith(SKILL_FILE) and entry.file != load.file]
+    if other_loads:
+        # After another skill was loaded, "that skill" is that one.
+        prompts = [prompt for prompt in prompts if prompt.id < other_loads[0].id or name in prompt.text]
+    by_word = _judge_by_word(prompts, name)
+    if by_word and by_word.verdict != by_commands.verdict:
+        return by_word
+    return by_commands
 
 
-def _by_word(prompts: Sequence[Entry], name: str) -> Judgement | None:
+def _words_of_readers(command: str) -> Iterator[str]:
+    """Yield the words of the programs in a command that only read, such as cat. To list a file is not to read it."""
+    acting = doing(command)
+    for program in programs(command):
+        if program not in acting and program.name != "ls":
+            yield from program.words
+
+
+def _judge_by_word(prompts: Sequence[Entry], name: str) -> Judgement | None:
+    subject = _SUBJECT.replace("NAME", name)
     for prompt in reversed(prompts):
         own = own_words.own(prompt.text)
-        for sentence in (own[start:end] for start, end in own_words.sentences(own)):
-            plain = sentence.lower().replace("’", "'").replace("`", "")
-            for verdict, words in _VERDICTS.items():
-                if re.search(_SUBJECT.replace("NAME", name) + words, plain) and not re.search(r"\?|\bif\b", plain):
+        for start, end in own_words.sentences(own):
+            sentence = own[start:end]
+            normalized = sentence.lower().replace("’", "'").replace("`", "")
+            if re.search(r"\?|\bif\b", normalized):
+                continue
+            for verdict, predicate in _VERDICTS.items():
+                if re.search(subject + predicate, normalized):
                     return Judgement(verdict, commands.plain(sentence, 200), at=prompt.at)
     return None
 
 
-def _by_commands(part: Part, later: list[Entry], body: str) -> Judgement:
-    """By the first time through, and only until the project is edited: then a failure may be the edit's."""
-    steps = [each.text for each in skill_file.commands(body) if doing(each.text)]
+def _judge_by_commands(part: Part, later: list[Entry], body: str) -> Judgement:
+    """Judge by the first time through, and only until the project is edited: then a failure may be the edit's."""
+    skill_steps = [command.text for command in skill_file.commands(body) if doing(command.text)]
     events = list(commands.timeline(part, later))
-    last: dict[str, Run] = {}
-    for number, run in enumerate(events):
-        own = [step for step in steps if isinstance(run, Run) and _does(run, step)]
-        if commands.is_work(run) and last and not own:
-            break
-        if not own or not isinstance(run, Run):
+    last_runs: dict[str, Run] = {}  # of each step that was run
+    for index, event in enumerate(events):
+        steps_run = [step for step in skill_steps if isinstance(event, Run) and _runs_step(event, step)]
+        if not steps_run or not isinstance(event, Run):
+            if last_runs and commands.is_work(event):
+                break
             continue
-        has_skipped = any(each not in last for each in steps[: steps.index(own[0])])
-        last |= dict.fromkeys(own, run)
-        is_only_its_own = len(command_kinds.signature(run.text)) <= sum(
-            len(command_kinds.signature(each)) for each in own
-        )
-        if run.failed and is_only_its_own and not has_skipped:
-            if failure := _failure(part, run, own, events[number + 1 :], steps):
+        earlier_steps = skill_steps[: skill_steps.index(steps_run[0])]
+        has_skipped = any(step not in last_runs for step in earlier_steps)
+        last_runs |= dict.fromkeys(steps_run, event)
+        if event.failed and _runs_nothing_else(event, steps_run) and not has_skipped:
+            failure = _judge_failure(part, event, steps_run, events[index + 1 :], skill_steps)
+            if failure:
                 return failure
-        elif steps[-1] in own and 2 * len(last) >= len(set(steps)) and all(each.passed for each in last.values()):
-            return Judgement("success", f"{commands.plain(run.text, 160)} passed.", steps[-1], at=run.result.at)
+        elif skill_steps[-1] in steps_run and _most_have_passed(skill_steps, last_runs):
+            evidence = f"{commands.plain(event.text, 160)} passed."
+            return Judgement("success", evidence, skill_steps[-1], at=event.result.at)
     return Judgement()
 
 
-def _does(run: Run, step: str) -> bool:
-    """A placeholder in the step stands for any one word."""
-    ran = command_kinds.signature(run.text) | command_kinds.signature(re.sub(_PLACEHOLDER, _ANY, run.text))
-    return all(
-        any(len(one) == len(told) and all(a == b or _ANY in a for a, b in zip(told, one, strict=True)) for one in ran)
-        for told in command_kinds.signature(re.sub(_PLACEHOLDER, _ANY, step))
-    )
+def _runs_nothing_else(run: Run, steps_run: list[str]) -> bool:
+    programs_of_steps = sum(len(command_kinds.signature(step)) for step in steps_run)
+    return len(command_kinds.signature(run.text)) <= programs_of_steps
 
 
-def _failure(part: Part, run: Run, own: list[str], later: list[Run | Entry], steps: list[str]) -> Judgement | None:
-    """None where it is not the skill's fault: the code was at fault, or the skill's own steps got past it."""
+def _most_have_passed(skill_steps: list[str], last_runs: dict[str, Run]) -> bool:
+    """Return whether at least half of the steps were run, and each of those passed the last time."""
+    return 2 * len(last_runs) >= len(set(skill_steps)) and all(run.passed for run in last_runs.values())
+
+
+def _runs_step(run: Run, step: str) -> bool:
+    """Return whether a run has every program of a step. A placeholder in the step stands for any one word."""
+    programs_run = command_kinds.signature(run.text) | command_kinds.signature(_with_wildcards(run.text))
+    for wanted in command_kinds.signature(_with_wildcards(step)):
+        if not any(_words_match(wanted, words) for words in programs_run):
+            return False
+    return True
+
+
+def _with_wildcards(command: str) -> str:
+    return re.sub(_PLACEHOLDER, _WILDCARD, command)
+
+
+def _words_match(patterns: Sequence[str], words: Sequence[str]) -> bool:
+    if len(patterns) != len(words):
+        return False
+    return all(pattern == word or _WILDCARD in pattern for pattern, word in zip(patterns, words, strict=True))
+
+
+def _judge_failure(
+    part: Part, run: Run, steps_run: list[str], later: list[Run | Entry], skill_steps: list[str]
+) -> Judgement | None:
+    """Return a step's failure, with what worked in its place if that is known.
+
+    Return None where it is not the skill's fault: the code was at fault, or the skill's own steps got past it.
+    """
     if re.search(_NOT_ITS_FAULT, run.result.text):
         return None
-    failed = Judgement("failure", commands.cause(part, run), own[0] if len(own) == 1 else "", at=run.result.at)
-    extra: list[str] = []
-    has_worked, can_be_replaced = False, run.is_the_wrong_way
+    failed_step = steps_run[0] if len(steps_run) == 1 else ""
+    failure = Judgement("failure", commands.cause(part, run), failed_step, at=run.result.at)
+    following_steps = skill_steps[skill_steps.index(steps_run[-1]) + 1 :]
+    extra_commands: list[str] = []
+    was_edited = False
+    can_be_replaced = run.is_the_wrong_way
     for event in later:
-        has_worked |= commands.is_work(event)
-        can_be_replaced &= not has_worked and (isinstance(event, Run) or event.role != "user")
+        was_edited = was_edited or commands.is_work(event)
+        is_prompt = not isinstance(event, Run) and event.role == "user"
+        if was_edited or is_prompt:
+            can_be_replaced = False
         if not isinstance(event, Run) or not event.passed:
             continue
         if rerun(run.text, event.text, run.result.text, after_changes=True):
-            if has_worked or (not extra and command_kinds.signature(event.text) == command_kinds.signature(run.text)):
+            is_unchanged = command_kinds.signature(event.text) == command_kinds.signature(run.text)
+            if was_edited or (is_unchanged and not extra_commands):
                 return None
-            return _mended(failed, [*extra, event.text]) if event.is_a_step else failed
-        if event.is_a_step and not any(_does(event, each) for each in steps):
-            extra.append(event.text)
+            return _with_fix(failure, [*extra_commands, event.text]) if event.is_a_step else failure
+        if event.is_a_step and not any(_runs_step(event, step) for step in skill_steps):
+            extra_commands.append(event.text)
             if can_be_replaced and _resembles(event, run):
-                return _mended(failed, extra)
-        elif can_be_replaced and any(_does(event, each) for each in steps[steps.index(own[-1]) + 1 :]):
-            return _mended(failed, extra)
-    return failed
+                return _with_fix(failure, extra_commands)
+        elif can_be_replaced and any(_runs_step(event, step) for step in following_steps):
+            return _with_fix(failure, extra_commands)
+    return failure
 
 
-def _mended(failed: Judgement, fix: list[str]) -> Judgement:
-    """A step with a placeholder is not replaced by one occasion's command."""
-    is_told = failed.command and len(fix) <= _MAX_FIX and not re.search(_PLACEHOLDER, failed.command)
-    return failed._replace(fix=tuple(dict.fromkeys(fix))) if is_told else failed
+def _with_fix(failure: Judgement, fix: list[str]) -> Judgement:
+    """Add the fix to a failure. A step with a placeholder is not replaced by one occasion's command."""
+    if not failure.command or len(fix) > _MAX_FIX_COMMANDS or re.search(_PLACEHOLDER, failure.command):
+        return failure
+    return failure._replace(fix=tuple(dict.fromkeys(fix)))
 
 
 def _resembles(run: Run, failed: Run) -> bool:
-    """As `make db-migrate` does `make migrate`."""
-    new, old = (
-        {word for each in doing(one.text) for word in re.findall(r"[a-z]{4,}", " ".join(each.words[1:]))}
-        for one in (run, failed)
-    )
-    return bool(old) and old <= new
+    """Return whether a run has the words of a failed one's arguments, as `make db-migrate` has of `make migrate`."""
+    failed_words = _argument_words(failed)
+    return bool(failed_words) and failed_words <= _argument_words(run)
+
+
+def _argument_words(run: Run) -> set[str]:
+    words: set[str] = set()
+    for program in doing(run.text):
+        words.update(re.findall(r"[a-z]{4,}", " ".join(program.words[1:])))
+    return words

@@ -1,4 +1,4 @@
-"""What conversations show about skills: recipes to propose, and how those that are installed have done."""
+"""Learns about skills from conversations: recipes to propose, and how those that are installed have done."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -11,7 +11,8 @@ from lore.core.context import Context
 from lore.core.gate import Actor
 from lore.core.model.conversations import SKILL_FILE, Thread, is_under
 from lore.core.model.facts import Fact
-from lore.core.model.ops import SKILLS, Use, version
+from lore.core.model.ops import SKILLS, Op, Use, Value, version
+from lore.core.scope import USER
 from lore.core.store import facts_apply, skills_apply
 from lore.core.write import write_skills
 from lore.history import excluded_projects
@@ -29,83 +30,121 @@ class Practice(NamedTuple):
 
 
 def found_in(ctx: Context, part: Part) -> Practice:
-    """Before the transaction, since it asks git. What came from another machine used that machine's files."""
+    """Return the uses of skills in a part, or else its recipes. It asks git, so call it before the transaction."""
     if ctx.settings["disable_skills"] or not part.entries:
         return Practice()
-    is_named = any(SKILL_FILE in each.words for each in (*part.before, *part.entries))
-    used = list(_uses(ctx, part)) if is_named and not part.thread.machine else []
-    # An agent that has a skill before it is not working one out. If that one fails, its record says so.
-    if used:
-        return Practice([], used)
-    return Practice([recipe for recipe in find_recipes.findings(part) if seen_before.recurs(ctx, part.thread, recipe)])
+    names_a_skill_file = any(SKILL_FILE in entry.words for entry in (*part.before, *part.entries))
+    # What came from another machine used that machine's files.
+    if names_a_skill_file and not part.thread.machine:
+        uses = list(_uses(ctx, part))
+        # An agent that has a skill before it is not working one out. If that one fails, its record says so.
+        if uses:
+            return Practice(uses=uses)
+    recipes = [recipe for recipe in find_recipes.findings(part) if seen_before.recurs(ctx, part.thread, recipe)]
+    return Practice(recipes=recipes)
 
 
-def keep(ctx: Context, ledger: Ledger, scope: str, found: Practice) -> None:
-    for recipe in found.recipes:
-        propose(ctx, ledger, scope, recipe, rewords=False)
-    for use in found.uses:
-        for skill in facts_apply.skills(ledger.db, use.skill)[:1]:
-            if skill.item.scope not in (*ledger.space(scope).scopes, "user"):
-                ledger.note("dropped", f"a use of {use.skill}", "The skill is another project's.")
-            elif record(ctx, ledger, skill, scope, use):
-                ledger.note(
-                    "used", f"the skill {use.skill}", f"{use.verdict.title() or 'No outcome'}. {use.evidence}".strip()
-                )
+def keep(ctx: Context, run: Ledger, scope: str, findings: Practice) -> None:
+    """Propose the recipes, and record the uses."""
+    for recipe in findings.recipes:
+        propose(ctx, run, scope, recipe, rewords=False)
+    for use in findings.uses:
+        skills = facts_apply.skills(run.db, use.skill)
+        if not skills:
+            continue
+        skill = skills[0]
+        if skill.item.scope not in (*run.space(scope).scopes, USER):
+            run.note("dropped", f"a use of {use.skill}", "The skill is another project's.")
+        elif record(ctx, run, skill, scope, use):
+            outcome = use.verdict.title() or "No outcome"
+            run.note("used", f"the skill {use.skill}", f"{outcome}. {use.evidence}".strip())
 
 
-def propose(ctx: Context, ledger: Ledger, scope: str, recipe: Recipe, *, rewords: bool) -> None:
-    propose_skill.propose(ledger, scope, recipe, partial(install.is_foreign, ctx), rewords=rewords)
+def propose(ctx: Context, run: Ledger, scope: str, recipe: Recipe, *, rewords: bool) -> None:
+    propose_skill.propose(run, scope, recipe, partial(install.is_foreign, ctx), rewords=rewords)
 
 
-def record(ctx: Context, ledger: Ledger, skill: Fact, scope: str, use: Use) -> bool:
-    """A use of the person's own skill stays in its project's scope, so that what it quotes goes no further."""
-    is_new = write_skills.record(
-        ledger.journal, scope if skill.item.scope == "user" else skill.item.scope, use, ledger.by
-    )
+def record(ctx: Context, run: Ledger, skill: Fact, scope: str, use: Use) -> bool:
+    """Record a use, propose what follows from it, and return whether it is new."""
+    # A use of the person's own skill stays in its project's scope, so that what it quotes goes no further.
+    use_scope = scope if skill.item.scope == USER else skill.item.scope
+    is_new = write_skills.record(run.journal, use_scope, use, run.by)
     if is_new:
-        _revise(ctx, ledger, skill)
+        _revise(ctx, run, skill)
     return is_new
 
 
 def catch_up(ctx: Context) -> None:
-    """Failures on two machines are two in a row only once they have met."""
-    if install.run(ctx) and not ctx.settings["disable_skills"]:
-        with ctx.store.journal().transaction():
-            ledger = Ledger(ctx.store.writer(), Actor("job", "worker"), ctx.settings.caps)
-            for skill in facts_apply.skills(ctx.store.db()):
-                # Never withdrawn from here: another machine may know of uses that do not sync.
-                if not propose_skill.revisions(ledger, skill):
-                    _revise(ctx, ledger, skill)
+    """Install the skills, and revise those that keep failing: two machines' failures are in a row only after a sync."""
+    if not install.run(ctx) or ctx.settings["disable_skills"]:
+        return
+    with ctx.store.journal().transaction():
+        run = Ledger(ctx.store.writer(), Actor("job", "worker"), ctx.settings.caps)
+        for skill in facts_apply.skills(ctx.store.db()):
+            # Never withdrawn from here: another machine may know of uses that do not sync.
+            if not propose_skill.revisions(run, skill):
+                _revise(ctx, run, skill)
 
 
-def _revise(ctx: Context, ledger: Ledger, skill: Fact) -> None:
-    propose_skill.revise(ledger, skill, partial(excluded_projects.choice(ctx).admits, SKILLS))
+def _revise(ctx: Context, run: Ledger, skill: Fact) -> None:
+    may_quote = partial(excluded_projects.choice(ctx).admits, SKILLS)
+    propose_skill.revise(run, skill, may_quote)
 
 
 def _uses(ctx: Context, part: Part) -> Iterator[Use]:
-    placed = (each.copy for copies in install.survey(ctx).values() for each in copies)
-    copies = {path: copy for copy in placed if copy.state == "installed" for path in _paths(ctx, copy, part.thread)}
+    copies = _installed_copies(ctx, part.thread)
     writes = skills_apply.writes(ctx.store.db())
     for path, load in find_uses.loads(part, copies):
-        copy = copies[path]
-        earlier = (op.value for op in reversed(writes) if op.frame.at <= load.at)
-        value = next((each for each in earlier if each and each.skill == copy.folder.name), None)
-        # A text that was approved before the load, but came here after it, is not the one that was read.
-        if not value or (copy.value and copy.value.body == value.body and copy.file.stat().st_mtime * 1000 > load.at):
+        value = _version_loaded(copies[path], writes, load.at)
+        if not value:
             continue
-        judged = find_uses.judge(part, load, value.skill, value.body)
-        at = judged.at or load.at
-        commit = project_id.commit_at(Path(part.thread.cwd), ctx.env, at) if os.path.isdir(part.thread.cwd) else ""
+        judgement = find_uses.judge(part, load, value.skill, value.body)
+        at = judgement.at or load.at
+        commit = ""
+        if os.path.isdir(part.thread.cwd):
+            commit = project_id.commit_at(Path(part.thread.cwd), ctx.env, at)
         yield Use(
-            value.skill, version(value.body), at, judged.verdict, commit, judged.evidence, judged.command, judged.fix
+            skill=value.skill,
+            version=version(value.body),
+            at=at,
+            verdict=judgement.verdict,
+            commit=commit,
+            evidence=judgement.evidence,
+            command=judgement.command,
+            fix=judgement.fix,
         )
 
 
-def _paths(ctx: Context, copy: Copy, thread: Thread) -> Iterator[str]:
-    """As an agent may write it, and as the index has it."""
-    starts = [(files.home(ctx.env), start) for start in ("~/", "$HOME/", "${HOME}/")]
+def _version_loaded(copy: Copy, writes: Sequence[Op], loaded_at: int) -> Value | None:
+    """Return the text that a skill had when it was loaded, if that can be told."""
+    earlier = (op.value for op in reversed(writes) if op.frame.at <= loaded_at)
+    latest = next((value for value in earlier if value and value.skill == copy.folder.name), None)
+    if not latest:
+        return None
+    # A text that was approved before the load, but came here after it, is not the one that was read.
+    is_installed = copy.value and copy.value.body == latest.body
+    if is_installed and copy.file.stat().st_mtime * 1000 > loaded_at:
+        return None
+    return latest
+
+
+def _installed_copies(ctx: Context, thread: Thread) -> dict[str, Copy]:
+    """Return each installed copy of a skill, under every path by which this thread could name it."""
+    copies = {}
+    for installations in install.survey(ctx).values():
+        for installation in installations:
+            if installation.copy.state == "installed":
+                for path in _spellings_of_path(ctx, installation.copy, thread):
+                    copies[path] = installation.copy
+    return copies
+
+
+def _spellings_of_path(ctx: Context, copy: Copy, thread: Thread) -> Iterator[str]:
+    """Yield the path of a skill's file as an agent may write it, and as the index has it."""
+    prefixes = [(files.home(ctx.env), prefix) for prefix in ("~/", "$HOME/", "${HOME}/")]
+    prefixes += [(thread.cwd, ""), (thread.folder, "")]
     for path in {str(copy.file), os.path.realpath(copy.file)}:
         yield path
-        for folder, start in (*starts, (thread.cwd, ""), (thread.folder, "")):
+        for folder, prefix in prefixes:
             if folder and is_under(path, folder):
-                yield start + Path(path).relative_to(folder).as_posix()
+                yield prefix + Path(path).relative_to(folder).as_posix()

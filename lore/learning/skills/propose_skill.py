@@ -1,13 +1,14 @@
-"""Proposing a recipe as a skill, and an update or a retirement when a skill keeps failing."""
+"""Proposes a recipe as a skill, and an update or a retirement when a skill keeps failing."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from itertools import takewhile
 
 from lore.base.text import counted, short
+from lore.core.gate import Actor
 from lore.core.model import skill_file
 from lore.core.model.facts import Fact
-from lore.core.model.ops import Op, Use, Value, version
+from lore.core.model.ops import Item, Op, Use, Value, version
+from lore.core.scope import USER
 from lore.core.store import facts_apply, skills_apply
 from lore.core.write import write_skills
 from lore.core.write.writer import origin
@@ -22,36 +23,49 @@ FAILURES = 2  # in a row
 _VIA = "record"
 
 
-def propose(ledger: Ledger, scope: str, recipe: Recipe, is_foreign: Callable[[str], bool], *, rewords: bool) -> None:
-    """With `rewords`, it takes the place of what the rules made of the same conversation."""
-    value, scopes = recipe.value, [*ledger.space(scope).scopes, "user"]
-    waiting = [(op, body) for op, body in skills_apply.proposals(ledger.db) if op.item.scope in scopes and not body.was]
-    rejected = [
-        body for _, body, _ in facts_apply.rejected(ledger.db, ledger.space(scope, "skills"), propose_facts.REJECTIONS)
-    ]
-    had = [op.value for op in skills_apply.writes(ledger.db) if op.item.scope in scopes]
-    drafts = [
-        op
-        for op, body in waiting
-        if rewords and body.origin == origin(ledger.by) and body.value != value and _is_like(body.value, value)
-    ]
-    others = [body.value for op, body in waiting if op not in drafts]
-    if known := next((each for each in (*had, *others) if each and _is_like(each, value)), None):
-        why = f"The skill {known.skill} has these steps, or had them, or waits."
-    elif any(_is_like(each.value, value) for each in rejected):
-        why = "A skill like it was rejected."
-    elif facts_apply.skills(ledger.db, value.skill) or is_foreign(value.skill):
-        why = "Another skill has that name."
-    elif len(others) >= QUEUE:
-        why = "Too many skills await review."
-    else:
-        for op in drafts:
-            write_skills.withdraw(ledger.journal, op, ledger.by)
-        why = f"Its {counted(len(recipe.steps), 'command')} passed, after {counted(recipe.failures, 'failure')}."
-        result = ledger.writer.stage(write_skills.change(ledger.journal, value.skill, value, scope, why), ledger.by)
-        ledger.note("proposed" if result.status == "staged" else "dropped", f"the skill {value.skill}", why, result.id)
+def propose(run: Ledger, scope: str, recipe: Recipe, is_foreign: Callable[[str], bool], *, rewords: bool) -> None:
+    """Propose a recipe unless it is known. With `rewords`, it replaces what the rules made of the same conversation."""
+    value = recipe.value
+    scopes = [*run.space(scope).scopes, USER]
+    replaced = []
+    waiting = []
+    for op, proposal in skills_apply.proposals(run.db):
+        if op.item.scope not in scopes or proposal.was:
+            continue
+        is_own_draft = proposal.origin == origin(run.by) and proposal.value != value
+        if rewords and is_own_draft and _is_like(proposal.value, value):
+            replaced.append(op)
+        else:
+            waiting.append(proposal.value)
+    objection = _objection(run, scope, value, waiting, is_foreign)
+    if objection:
+        run.note("dropped", f"the skill {value.skill}", objection)
         return
-    ledger.note("dropped", f"the skill {value.skill}", why)
+    for op in replaced:
+        write_skills.withdraw(run.journal, op, run.by)
+    why = f"Its {counted(len(recipe.steps), 'command')} passed, after {counted(recipe.failures, 'failure')}."
+    result = run.writer.stage(write_skills.change(run.journal, value.skill, value, scope, why), run.by)
+    verdict = "proposed" if result.status == "staged" else "dropped"
+    run.note(verdict, f"the skill {value.skill}", why, result.id)
+
+
+def _objection(
+    run: Ledger, scope: str, value: Value, waiting: list[Value | None], is_foreign: Callable[[str], bool]
+) -> str:
+    """Return why a new skill is not proposed, or an empty string."""
+    scopes = [*run.space(scope).scopes, USER]
+    ever_approved = [op.value for op in skills_apply.writes(run.db) if op.item.scope in scopes]
+    for known in (*ever_approved, *waiting):
+        if known and _is_like(known, value):
+            return f"The skill {known.skill} has these steps, or had them, or waits."
+    rejections = facts_apply.rejected(run.db, run.space(scope, "skills"), propose_facts.REJECTIONS)
+    if any(_is_like(proposal.value, value) for _, proposal, _ in rejections):
+        return "A skill like it was rejected."
+    if facts_apply.skills(run.db, value.skill) or is_foreign(value.skill):
+        return "Another skill has that name."
+    if len(waiting) >= QUEUE:
+        return "Too many skills await review."
+    return ""
 
 
 def _is_like(known: Value | None, new: Value) -> bool:
@@ -60,64 +74,109 @@ def _is_like(known: Value | None, new: Value) -> bool:
     return known.skill == new.skill or find_recipes.shares_commands(known, new)
 
 
-def revise(ledger: Ledger, skill: Fact, may_quote: Callable[[str], bool]) -> None:
-    """Bring what waits in line with its record. `may_quote` says whether text from a scope may go to the skill's."""
-    value, by = skill.value, ledger.by._replace(role="job", via=_VIA)
-    record = [
-        (item, use) for item, use in skills_apply.uses(ledger.db, value.skill) if use.version == version(value.body)
-    ]
-    counting = [(item, use) for item, use in reversed(record) if use.counts and use.at >= skill.at]
-    failures = list(takewhile(lambda each: each[1].verdict == "failure", counting))
-    ours, staged = revisions(ledger, skill), ""
+def revise(run: Ledger, skill: Fact, may_quote: Callable[[str], bool]) -> None:
+    """Bring what waits for a skill in line with its record.
+
+    `may_quote` says whether text from a scope may go to the skill's.
+    """
+    actor = run.by._replace(role="job", via=_VIA)
+    failures = _failures_in_a_row(run, skill)
+    waiting = revisions(run, skill)
+    staged_id = ""
     if len(failures) >= FAILURES:
-        told = [use for item, use in failures if item.scope == skill.item.scope or may_quote(item.scope)]
-        for new, source in _remedies(value, told):
-            why = f"It failed {len(failures)} times in a row{_commits(told)}. "
-            why += "This is what worked in its place." if new else "No fix is known, or it was rejected."
-            change = write_skills.change(ledger.journal, value.skill, new, "", why, source.evidence if source else "")
-            cited = by._replace(engine=source.origin.engine, session=source.origin.session) if source else by
-            if (result := ledger.writer.stage(change, cited)).status == "staged":
-                staged = result.id
-                if all(op.id != staged for op in ours):
-                    ledger.note("proposed", f"{'updating' if new else 'retiring'} {value.skill}", why, staged)
-                break
-    for op in ours:
-        if op.id != staged:
-            write_skills.withdraw(ledger.journal, op, by)
+        quotable = [use for item, use in failures if item.scope == skill.item.scope or may_quote(item.scope)]
+        summary = f"It failed {len(failures)} times in a row{_at_commits(quotable)}."
+        staged_id = _stage_remedy(run, skill.value, quotable, summary, actor, {op.id for op in waiting})
+    for op in waiting:
+        if op.id != staged_id:
+            write_skills.withdraw(run.journal, op, actor)
+
+
+def revisions(run: Ledger, skill: Fact) -> list[Op]:
+    """Return the proposals that wait because of a skill's record."""
+    proposals = skills_apply.proposals(run.db)
+    return [op for op, proposal in proposals if op.item == skill.item and proposal.origin.via == _VIA]
+
+
+def _failures_in_a_row(run: Ledger, skill: Fact) -> list[tuple[Item, Use]]:
+    """Return the failures of a skill's present text since its last success, the latest first."""
+    current_version = version(skill.value.body)
+    failures = []
+    for item, use in reversed(skills_apply.uses(run.db, skill.value.skill)):
+        if use.version != current_version or not use.counts or use.at < skill.at:
+            continue
+        if use.verdict != "failure":
+            break
+        failures.append((item, use))
+    return failures
+
+
+def _stage_remedy(
+    run: Ledger, value: Value, failures: Sequence[Use], summary: str, actor: Actor, waiting_ids: set[str]
+) -> str:
+    """Stage the first remedy that the gate takes, and return its proposal's id, or an empty string."""
+    for updated, quoted in _remedies(value, failures):
+        if updated:
+            action = "updating"
+            why = f"{summary} This is what worked in its place."
+        else:
+            action = "retiring"
+            why = f"{summary} No fix is known, or it was rejected."
+        evidence = ""
+        proposer = actor
+        if quoted:
+            evidence = quoted.evidence
+            proposer = actor._replace(engine=quoted.origin.engine, session=quoted.origin.session)
+        change = write_skills.change(run.journal, value.skill, updated, "", why, evidence)
+        result = run.writer.stage(change, proposer)
+        if result.status == "staged":
+            if result.id not in waiting_ids:
+                run.note("proposed", f"{action} {value.skill}", why, result.id)
+            return result.id
+    return ""
 
 
 def _remedies(value: Value, failures: Sequence[Use]) -> Iterator[tuple[Value | None, Use | None]]:
-    """An update, if a fix is known, and then a retirement. Each comes with the use that it quotes."""
+    """Yield an update, if a fix is known, and then a retirement. Each comes with the use that it quotes."""
     for use in failures:
-        if new := _updated(value, use):
-            yield new, use
+        updated = _updated(value, use)
+        if updated:
+            yield updated, use
             break
-    yield None, failures[0] if failures else None
+    latest = failures[0] if failures else None
+    yield None, latest
 
 
-def revisions(ledger: Ledger, skill: Fact) -> list[Op]:
-    return [op for op, body in skills_apply.proposals(ledger.db) if op.item == skill.item and body.origin.via == _VIA]
-
-
-def _commits(uses: Sequence[Use]) -> str:
-    commits = list(dict.fromkeys(short(each.commit) for each in uses if each.commit))[:3]
-    return f", at {' and '.join(commits)}" if commits else ""
+def _at_commits(uses: Sequence[Use]) -> str:
+    commits = list(dict.fromkeys(short(use.commit) for use in uses if use.commit))[:3]
+    if not commits:
+        return ""
+    return f", at {' and '.join(commits)}"
 
 
 def _updated(value: Value, use: Use) -> Value | None:
-    """With the commands that passed in the place of the one that failed, and that failure among its pitfalls."""
+    """Return the skill with the commands that passed in the place of the one that failed, which becomes a pitfall."""
     body = value.body
-    step = next((each for each in skill_file.commands(body) if each.text == use.command), None)
+    step = next((command for command in skill_file.commands(body) if command.text == use.command), None)
     if not step or not use.fix:
         return None
-    indent = body[body.rfind("\n", 0, step.start) + 1 : step.start]
-    body = body[: step.start] + (f"\n{indent}" if step.fenced else " && ").join(use.fix) + body[step.end :]
-    cure = ", ".join(f"`{each}`" for each in use.fix[:-1])
-    line = f"- {find_recipes.pitfall(' '.join(use.command.split()), use.evidence)} "
-    line += f"That was gone after {cure}.\n" if cure else f"`{use.fix[0]}` passed.\n"
-    heading = re.search(r"(?im)^#+ pitfalls\n\n?", body)
-    body = body[: heading.end()] + line + body[heading.end() :] if heading else f"{body}\n## Pitfalls\n\n{line}"
+    separator = " && "
+    if step.fenced:
+        line_start = body.rfind("\n", 0, step.start) + 1
+        separator = "\n" + body[line_start : step.start]
+    body = body[: step.start] + separator.join(use.fix) + body[step.end :]
     try:
-        return skill_file.read(body)
+        return skill_file.read(_with_pitfall(body, use))
     except LoreError:
         return None
+
+
+def _with_pitfall(body: str, use: Use) -> str:
+    failure = find_recipes.pitfall(" ".join(use.command.split()), use.evidence)
+    remedies = ", ".join(f"`{command}`" for command in use.fix[:-1])
+    advice = f"That was gone after {remedies}." if remedies else f"`{use.fix[0]}` passed."
+    line = f"- {failure} {advice}\n"
+    heading = re.search(r"(?im)^#+ pitfalls\n\n?", body)
+    if not heading:
+        return f"{body}\n## Pitfalls\n\n{line}"
+    return body[: heading.end()] + line + body[heading.end() :]

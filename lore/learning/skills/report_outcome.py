@@ -1,4 +1,4 @@
-"""Recording how a skill did, when a person or an agent says so."""
+"""Records how a skill did, when a person or an agent says so."""
 
 from typing import Literal
 
@@ -14,11 +14,13 @@ from lore.skills.edit_skills import in_force
 
 
 def report(ctx: Context, name: str, verdict: Literal["success", "failure"], note: str) -> tuple[Use, list[str]]:
-    """Also returns what that has staged."""
-    commit, scope = project_id.commit_at(ctx.cwd, ctx.env, ctx.clock()), ctx.scopes.spaces()["skills"].scopes[0]
+    """Record a use of a skill. Return the use, and a remark for each proposal that it has staged."""
+    commit = project_id.commit_at(ctx.cwd, ctx.env, ctx.clock())
+    scope = ctx.scopes.spaces()["skills"].scopes[0]
     with ctx.store.journal().transaction():
-        skill, ledger = in_force(ctx, name), Ledger(ctx.store.writer(), ctx.actor, ctx.settings.caps)
-        use = Use(skill.value.skill, version(skill.value.body), ledger.now, verdict, commit, note)
-        learn_skills.record(ctx, ledger, skill, scope, use)
-    said = [f"Proposal {each.id} is staged, for {each.text}. {each.why}" for each in ledger.notes]
-    return replace(use, origin=origin(ctx.actor)), said
+        skill = in_force(ctx, name)
+        run = Ledger(ctx.store.writer(), ctx.actor, ctx.settings.caps)
+        use = Use(skill.value.skill, version(skill.value.body), run.now, verdict, commit, note)
+        learn_skills.record(ctx, run, skill, scope, use)
+    remarks = [f"Proposal {staged.id} is staged, for {staged.text}. {staged.why}" for staged in run.notes]
+    return replace(use, origin=origin(ctx.actor)), remarks

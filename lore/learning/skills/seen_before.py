@@ -1,4 +1,4 @@
-"""Whether a recipe was worked out in another conversation too. It is looked up in the index, so nothing is kept."""
+"""Tells whether a recipe was worked out in another conversation too. It looks in the index, so nothing is kept."""
 
 from collections import Counter
 
@@ -12,18 +12,18 @@ from lore.learning.conversation_part import Part
 from lore.learning.skills import find_recipes
 from lore.learning.skills.find_recipes import Recipe
 
-_THREADS = 20  # that are read, of those that ran such commands
-_WORDS = 8  # of a command
+_MAX_THREADS = 20  # that are read, of those that ran such commands
+_MAX_WORDS = 8  # of a command
 
 
 def recurs(ctx: Context, thread: Thread, recipe: Recipe) -> bool:
     """Return whether the rules find a recipe with most of these commands in another conversation of the project."""
-    with search.opened(ctx, Where(everywhere=True, roles=("command",)), refresh=False) as shelf:
-        others = [other for other in _running_its_commands(shelf, recipe) if _is_independent(other, thread)]
-        for other in sorted(others, key=lambda other: other.last_at)[-_THREADS:]:
-            said = list(entries.of_thread(shelf.db, other.id, since=shelf.filter.since))
-            found = find_recipes.findings(Part(other, said, [], headless=False))
-            if any(find_recipes.shares_commands(earlier.value, recipe.value) for earlier in found):
+    with search.opened(ctx, Where(everywhere=True, roles=("command",)), refresh=False) as view:
+        others = [other for other in _running_its_commands(view, recipe) if _is_independent(other, thread)]
+        for other in sorted(others, key=lambda other: other.last_at)[-_MAX_THREADS:]:
+            thread_entries = list(entries.of_thread(view.db, other.id, since=view.filter.since))
+            recipes = find_recipes.findings(Part(other, thread_entries, [], headless=False))
+            if any(find_recipes.shares_commands(earlier.value, recipe.value) for earlier in recipes):
                 return True
     return False
 
@@ -32,16 +32,17 @@ def _is_independent(other: Thread, thread: Thread) -> bool:
     """Return whether a thread is of the same project, and neither of the same conversation nor of a fork of it."""
     is_same_checkout = bool(thread.folder) and other.folder == thread.folder and not other.machine
     family = {thread.session, thread.continues} - {""}
-    return (other.project == thread.project or is_same_checkout) and family.isdisjoint([other.session, other.continues])
+    is_same_project = other.project == thread.project or is_same_checkout
+    return is_same_project and family.isdisjoint([other.session, other.continues])
 
 
-def _running_its_commands(shelf: Shelf, recipe: Recipe) -> list[Thread]:
+def _running_its_commands(view: Shelf, recipe: Recipe) -> list[Thread]:
     """Return the threads whose commands have the words of at least two of the recipe's steps."""
-    steps: Counter[int] = Counter()
+    steps_by_thread: Counter[int] = Counter()
     for step in recipe.steps:
         words = [word for program in doing(step.run.text) for word in program.words if not word.startswith("/")]
-        terms = query.parse(" ".join(words[:_WORDS]), phrases=False, pairs=False)
+        terms = query.parse(" ".join(words[:_MAX_WORDS]), phrases=False, pairs=False)
         if terms:
-            found = postings.find(shelf.db, " AND ".join(f"({term.match})" for term in terms), shelf.filter)
-            steps.update({posting >> (postings.TAG_BITS + POSITION_BITS) for posting in found})
-    return [shelf.threads[thread] for thread, count in steps.items() if count > 1]
+            matches = postings.find(view.db, " AND ".join(f"({term.match})" for term in terms), view.filter)
+            steps_by_thread.update({posting >> (postings.TAG_BITS + POSITION_BITS) for posting in matches})
+    return [view.threads[thread] for thread, count in steps_by_thread.items() if count > 1]
