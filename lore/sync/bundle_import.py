@@ -1,4 +1,4 @@
-"""Reading a bundle, and sorting its ops into trusted, unproven and damaged."""
+"""`lore sync import`: reading a bundle, and sorting its ops into trusted, unproven and damaged."""
 
 import io
 from pathlib import Path
@@ -6,6 +6,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from lore.base.text import counted
+from lore.core.context import Context
 from lore.core.model import ops
 from lore.core.model.ops import Op
 from lore.core.store import unverified
@@ -13,6 +14,8 @@ from lore.core.what_syncs import Choice
 from lore.core.write import receive
 from lore.core.write.journal import Journal
 from lore.errors import BadFile, Damaged, WrongKey
+from lore.history import excluded_projects
+from lore.history.indexing import update_index
 from lore.sync.exchange import MAX_DAMAGED
 from lore.sync.keyring import Keyring
 from lore.wire import bundle, envelope, envelope_header, plain_bundle
@@ -29,113 +32,161 @@ class Imported(Struct):
     damaged: int = 0
 
 
-class _Intake:
-    """Gathers ops into pages, each of which commits alone."""
-
-    def __init__(self, journal: Journal, choice: Choice) -> None:
-        self.report = Imported()
-        self.first_fault = ""
-        self._journal = journal
-        self._choice = choice
-        self._trusted: list[Op] = []
-        self._unproven: list[tuple[Op, str]] = []
-        self._bytes = 0
-
-    def take(self, op: Op, *, proven: bool, tag: str = "") -> None:
-        if not self._choice.travels(op):
-            self.report.excluded += 1
-            return
-        if proven:
-            self._trusted.append(op)
-        else:
-            self._unproven.append((op, tag))
-        self._bytes += len(op.data)
-        if len(self._trusted) + len(self._unproven) >= PAGE or self._bytes >= PAGE_BYTES:
-            self.commit()
-
-    def damaged(self, cause: str) -> None:
-        self.first_fault = self.first_fault or cause
-        self.report.damaged += 1
-        if self.report.damaged >= MAX_DAMAGED:
-            raise Damaged(f"Stopped after {MAX_DAMAGED} damaged records.")
-
-    def commit(self) -> None:
-        added = receive.trusted(self._journal, self._trusted) if self._trusted else 0
-        staged, excess = receive.unproven(self._journal, self._unproven) if self._unproven else (0, 0)
-        self.report.added += added
-        self.report.unverified += staged
-        self.report.unverified_without_room += excess
-        self.report.known += len(self._trusted) + len(self._unproven) - added - staged - excess
-        self._trusted, self._unproven, self._bytes = [], [], 0
+def import_bundle(ctx: Context, path: Path) -> tuple[Imported, int]:
+    """Merge a bundle. Return its counts, and how many ops that were staged earlier the present key has proven."""
+    path.stat()  # a wrong path should not leave an empty store behind
+    journal = ctx.store.journal()
+    keyring = Keyring.of(ctx)
+    key = keyring.current()
+    newly_proven = 0
+    if key:
+        newly_proven = recheck(journal, key)
+    counts = _read_bundle(journal, path, keyring, excluded_projects.choice(ctx).in_bundles())
+    update_index.around_sync(ctx)
+    return counts, newly_proven
 
 
-def import_file(journal: Journal, path: Path, keyring: Keyring, choice: Choice) -> Imported:
-    """Whatever is sound is kept, also when the file turns out to be damaged."""
-    unverified.dismiss_leftovers(journal.db)
-    intake = _Intake(journal, choice)
-    report, fault = intake.report, ""
-    with open(path, "rb") as file:
-        try:
-            if file.peek(len(bundle.MAGIC)).startswith(bundle.MAGIC):
-                _read_sealed(journal, file, keyring, intake)
-            else:
-                _read_plain(file, keyring.current(), intake)
-        except Damaged as error:
-            fault = error.message
-    intake.commit()
-    sound = report.added + report.known + report.excluded + report.unverified + report.unverified_without_room
-    if fault := f"{intake.first_fault} {fault}".strip():
-        raise Damaged(
-            f"{path}: {fault} {counted(sound, 'sound op')} read ({report.added:,} new), {report.damaged:,} damaged.",
-            hint="Check that it is a file from `lore sync export`, copied whole and unchanged, or export it again.",
-            added=report.added,
-        )
-    return report
+def needs_key(ctx: Context, path: Path, *, replacing: bool = False) -> bool:
+    """Return whether to ask for this bundle's key. With `replacing`, ask also when the machine has another key."""
+    keyring = Keyring.of(ctx)
+    if keyring.overridden or not path.is_file():
+        return False
+    kid = sealed_under(path)
+    if kid is None:
+        return False
+    if not keyring.text():
+        return True
+    return replacing and keyring.require().kid != kid and not keyring.retired(kid)
 
 
 def sealed_under(path: Path) -> bytes | None:
+    """Return the id of the key that a bundle is sealed under, or None if the file is no sealed bundle."""
     with open(path, "rb") as file:
-        return bundle.read_kid(file) if file.read(len(bundle.MAGIC)) == bundle.MAGIC else None
+        if file.read(len(bundle.MAGIC)) != bundle.MAGIC:
+            return None
+        return bundle.read_kid(file)
 
 
-def _read_sealed(journal: Journal, file: io.BufferedReader, keyring: Keyring, intake: _Intake) -> None:
+def recheck(journal: Journal, key: SyncKey) -> int:
+    """Turn the staged ops that verify under this key into ordinary ops, dismissed or not. Return how many."""
+    staged = [(ops.decode(data), tag) for data, tag in unverified.tagged(journal.db)]
+    proven = [op for op, tag in staged if plain_bundle.proves(tag, op, key)]
+    if not proven:
+        return 0
+    return receive.trusted(journal, proven)
+
+
+class _PagedReceiver:
+    """What gathers a bundle's ops into pages, each of which commits alone."""
+
+    def __init__(self, journal: Journal, selection: Choice) -> None:
+        self.counts = Imported()
+        self.first_fault = ""
+        self._journal = journal
+        self._selection = selection
+        self._trusted: list[Op] = []
+        self._unproven: list[tuple[Op, str]] = []
+        self._page_bytes = 0
+
+    def add(self, op: Op, *, is_proven: bool, tag: str = "") -> None:
+        if not self._selection.travels(op):
+            self.counts.excluded += 1
+            return
+        if is_proven:
+            self._trusted.append(op)
+        else:
+            self._unproven.append((op, tag))
+        self._page_bytes += len(op.data)
+        if len(self._trusted) + len(self._unproven) >= PAGE or self._page_bytes >= PAGE_BYTES:
+            self.commit()
+
+    def count_damaged(self, cause: str) -> None:
+        if not self.first_fault:
+            self.first_fault = cause
+        self.counts.damaged += 1
+        if self.counts.damaged >= MAX_DAMAGED:
+            raise Damaged(f"Stopped after {MAX_DAMAGED} damaged records.")
+
+    def commit(self) -> None:
+        if self._trusted:
+            added = receive.trusted(self._journal, self._trusted)
+            self.counts.added += added
+            self.counts.known += len(self._trusted) - added
+            self._trusted = []
+        if self._unproven:
+            staged, without_room = receive.unproven(self._journal, self._unproven)
+            self.counts.unverified += staged
+            self.counts.unverified_without_room += without_room
+            self.counts.known += len(self._unproven) - staged - without_room
+            self._unproven = []
+        self._page_bytes = 0
+
+
+def _read_bundle(journal: Journal, path: Path, keyring: Keyring, selection: Choice) -> Imported:
+    """Receive a bundle's ops. Whatever is sound is kept, also when the file turns out to be damaged."""
+    unverified.dismiss_leftovers(journal.db)
+    receiver = _PagedReceiver(journal, selection)
+    last_fault = ""
+    with open(path, "rb") as file:
+        try:
+            if file.peek(len(bundle.MAGIC)).startswith(bundle.MAGIC):
+                _read_sealed(journal, file, keyring, receiver)
+            else:
+                _read_plain(file, keyring.current(), receiver)
+        except Damaged as error:
+            last_fault = error.message
+    receiver.commit()
+
+    counts = receiver.counts
+    faults = f"{receiver.first_fault} {last_fault}".strip()
+    if faults:
+        sound = counts.added + counts.known + counts.excluded + counts.unverified + counts.unverified_without_room
+        raise Damaged(
+            f"{path}: {faults} {counted(sound, 'sound op')} read ({counts.added:,} new), {counts.damaged:,} damaged.",
+            hint="Check that it is a file from `lore sync export`, copied whole and unchanged, or export it again.",
+            added=counts.added,
+        )
+    return counts
+
+
+def _read_sealed(journal: Journal, file: io.BufferedReader, keyring: Keyring, receiver: _PagedReceiver) -> None:
     file.read(len(bundle.MAGIC))
-    kid, current = bundle.read_kid(file), keyring.current()
-    key = current if current and current.kid == kid else keyring.retired(kid)
+    kid = bundle.read_kid(file)
+    current_key = keyring.current()
+    key = current_key
+    if key is None or key.kid != kid:
+        key = keyring.retired(kid)
     if key is None:
         with journal.transaction():
             unverified.note_other_key(journal.db, kid.hex(), journal.clock())
-        ours = f"this machine's is {current.kid.hex()}" if current else "this machine has none"
+        ours = f"this machine's is {current_key.kid.hex()}" if current_key else "this machine has none"
         raise WrongKey(f"The bundle is sealed under key {kid.hex()}; {ours}. Nothing was imported.")
+
     unverified.forget_other_key(journal.db, kid.hex())
     for number, sealed in enumerate(bundle.read(file, key), 1):
         try:
             op = envelope.unseal(sealed, key)
         except Damaged:
             unverified.note_broken(journal.db, envelope_header.name(sealed))
-            intake.damaged(f"The seal of envelope {number:,} is broken.")
+            receiver.count_damaged(f"The seal of envelope {number:,} is broken.")
+            continue
+        if key is current_key:
+            receiver.add(op, is_proven=True)
         else:
-            intake.take(op, proven=key is current, tag="" if key is current else key.tag(op.data).hex())
+            receiver.add(op, is_proven=False, tag=key.tag(op.data).hex())
 
 
-def _read_plain(file: io.BufferedReader, key: SyncKey | None, intake: _Intake) -> None:
-    empty = True
+def _read_plain(file: io.BufferedReader, key: SyncKey | None, receiver: _PagedReceiver) -> None:
+    is_empty = True
     for number, line in plain_bundle.read(file):
-        empty = False
+        is_empty = False
         try:
             op = ops.decode(line.op.encode()) if line else None
         except Damaged:
             op = None
         if line and op:
-            intake.take(op, proven=plain_bundle.proves(line.tag, op, key), tag=line.tag)
+            receiver.add(op, is_proven=plain_bundle.proves(line.tag, op, key), tag=line.tag)
         else:
-            intake.damaged(f"Line {number:,} is not a JSON object that holds an op.")
-    if empty:
+            receiver.count_damaged(f"Line {number:,} is not a JSON object that holds an op.")
+    if is_empty:
         raise BadFile(f"{file.name} is empty.", hint="Export it again with `lore sync export`.")
-
-
-def recheck(journal: Journal, key: SyncKey) -> int:
-    """Staged ops that verify under this key become ordinary ops, dismissed or not. Returns how many."""
-    staged = [(ops.decode(data), tag) for data, tag in unverified.tagged(journal.db)]
-    proven = [op for op, tag in staged if plain_bundle.proves(tag, op, key)]
-    return receive.trusted(journal, proven) if proven else 0

@@ -1,4 +1,4 @@
-"""Telling, before a join, that it would merge two memories which may be two people's."""
+"""Detecting, before a join, that it would merge two memories which may be two people's."""
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
@@ -12,11 +12,12 @@ from lore.core.store import facts_apply, log
 from lore.errors import Damaged, Unreachable
 from lore.history import excluded_projects
 from lore.sync import bundle_import, remote_state, sync_remotes
+from lore.sync.explain_failure import NOTHING_SAVED_HINT
 from lore.sync.keyring import Keyring
 from lore.wire import bundle, calls, envelope, envelope_store
 from lore.wire.keys import SyncKey
 
-_USER_MEMORY = ("memory", "user")
+_USER_MEMORY = ("memory", "user")  # a class and a scope
 
 
 class Merge(NamedTuple):
@@ -30,7 +31,9 @@ Confirm = Callable[[Merge], None]  # raises unless the person agrees
 
 
 def check_remote(ctx: Context, remote: calls.Remote, key: SyncKey, confirm: Confirm) -> None:
-    _check_ops(ctx, _opened(_envelopes(remote, key.lane(*_USER_MEMORY)), key), confirm)
+    """Call `confirm` if the remote holds other user facts than this machine does."""
+    envelopes = _fetch_lane(remote, key.lane(*_USER_MEMORY))
+    _check_ops(ctx, _unseal_all(envelopes, key), confirm)
 
 
 def check_new_remotes(ctx: Context, confirm: Confirm) -> None:
@@ -45,83 +48,92 @@ def check_new_remotes(ctx: Context, confirm: Confirm) -> None:
             with session.connect(address) as remote:
                 check_remote(ctx, remote, Keyring.of(ctx).require(), confirm)
         except Unreachable as error:
-            error.hint = "Nothing was saved. Check the address and the network, and try again."
+            error.hint = NOTHING_SAVED_HINT
             raise
 
 
 def check_bundle(ctx: Context, path: Path, key_text: str, confirm: Confirm) -> None:
-    """A bundle that this key does not open is left for the import to report."""
+    """Check a bundle. One that this key does not open is left for the import to report."""
     if not key_text.strip():
         return
     key = SyncKey(key_text)
     if bundle_import.sealed_under(path) == key.kid:
-        _check_ops(ctx, _opened(_in_bundle(path, key), key), confirm)
+        envelopes = _bundle_envelopes(path, key)
+        _check_ops(ctx, _unseal_all(envelopes, key), confirm)
 
 
-def check_texts(ctx: Context, theirs: Callable[[], list[str]], confirm: Confirm) -> None:
-    """For a store whose ops cannot be read yet, since it has no key."""
-    if ours := own_facts(ctx):
-        _ask(Merge(ours, theirs()), confirm)
-
-
-def _check_ops(ctx: Context, found: Iterator[Op], confirm: Confirm) -> None:
+def check_texts(ctx: Context, read_theirs: Callable[[], list[str]], confirm: Confirm) -> None:
+    """Check a store by the texts of its user facts. Its ops cannot be read yet, since it has no key."""
     ours = own_facts(ctx)
-    if not ours:
-        return
-    theirs = [op for op in found if (op.frame.cls, op.frame.scope) == _USER_MEMORY]
-    # With one op in common they have been merged before, as for a machine that joins again after a rotation.
-    if not any(log.get(ctx.store.db(), op.id) for op in theirs):
-        _ask(Merge(ours, _facts(theirs)), confirm)
-
-
-def _ask(merge: Merge, confirm: Confirm) -> None:
-    if merge.theirs and set(merge.ours) != set(merge.theirs):
-        confirm(merge)
+    if ours:
+        _confirm_if_different(Merge(ours, read_theirs()), confirm)
 
 
 def own_facts(ctx: Context) -> list[str]:
     """Return this machine's user facts, if they sync."""
     if not excluded_projects.choice(ctx).admits(*_USER_MEMORY):
         return []
-    return [fact.text for fact in facts_apply.facts(ctx.store.db(), ctx.scopes.spaces()["user"])]
+    facts = facts_apply.facts(ctx.store.db(), ctx.scopes.spaces()["user"])
+    return [fact.text for fact in facts]
 
 
-def _facts(ops: list[Op]) -> list[str]:
-    dropped = {op_id for op in ops for op_id in op.frame.drops}
-    live: dict[Item, list[Op]] = {}
+def _check_ops(ctx: Context, their_ops: Iterator[Op], confirm: Confirm) -> None:
+    ours = own_facts(ctx)
+    if not ours:
+        return
+    user_ops = [op for op in their_ops if (op.frame.cls, op.frame.scope) == _USER_MEMORY]
+    # With one op in common they have been merged before, as for a machine that joins again after a rotation.
+    if any(log.get(ctx.store.db(), op.id) for op in user_ops):
+        return
+    _confirm_if_different(Merge(ours, _facts_in_force(user_ops)), confirm)
+
+
+def _confirm_if_different(merge: Merge, confirm: Confirm) -> None:
+    if merge.theirs and set(merge.ours) != set(merge.theirs):
+        confirm(merge)
+
+
+def _facts_in_force(ops: list[Op]) -> list[str]:
+    dropped: set[str] = set()
+    for op in ops:
+        dropped.update(op.frame.drops)
+    live_versions: dict[Item, list[Op]] = {}
     for op in sorted(ops, key=lambda op: op.frame.at):
         if op.id not in dropped:
-            live.setdefault(op.item, []).append(op)
-    values = [ItemState(item, versions).value for item, versions in live.items()]
+            live_versions.setdefault(op.item, []).append(op)
+    values = [ItemState(item, versions).value for item, versions in live_versions.items()]
     return [value.statement for value in values if value]
 
 
-def _envelopes(remote: calls.Remote, lane: bytes) -> Iterator[bytes]:
+def _fetch_lane(remote: calls.Remote, lane: bytes) -> Iterator[bytes]:
     start = 0
     while start < calls.BUCKETS:
         answer = remote.ask(calls.Diff(lane, envelope_store.bucket_digests([]), start))
         if answer.declined:
             return
-        names = sorted(name for _, bucket in envelope_store.listed(answer, start) for name in bucket)
+        names: list[bytes] = []
+        for _, bucket in envelope_store.listed(answer, start):
+            names += bucket
+        names.sort()
         while names:
-            given = remote.ask(calls.Get(lane, names[: calls.PAGE])).envelopes
-            if not any(given):
+            delivered = remote.ask(calls.Get(lane, names[: calls.PAGE])).envelopes
+            if not any(delivered):
                 hint = "Let its files arrive, or sync a machine that has them. Then join again."
                 raise Damaged("It lists user facts that it does not deliver.", hint=hint)
-            yield from given
-            names = names[len(given) :]
+            yield from delivered
+            names = names[len(delivered) :]
         start = answer.next
 
 
-def _in_bundle(path: Path, key: SyncKey) -> Iterator[bytes]:
+def _bundle_envelopes(path: Path, key: SyncKey) -> Iterator[bytes]:
     with open(path, "rb") as file, suppress(Damaged):
         file.read(len(bundle.MAGIC))
         bundle.read_kid(file)
         yield from bundle.read(file, key)
 
 
-def _opened(envelopes: Iterable[bytes], key: SyncKey) -> Iterator[Op]:
-    """Pass over damaged ones. The sync that follows reports them."""
+def _unseal_all(envelopes: Iterable[bytes], key: SyncKey) -> Iterator[Op]:
+    """Yield the op of each sound envelope. The sync that follows reports the damaged ones."""
     for sealed in envelopes:
         with suppress(Damaged):
             yield envelope.unseal(sealed, key)

@@ -8,6 +8,7 @@ from msgspec import Struct
 from lore.base.text import counted
 from lore.core.model.ops import Del, Op
 from lore.core.store import sealed_names, unverified
+from lore.core.store.sealed_names import Seal
 from lore.core.write import receive
 from lore.errors import Damaged, WrongKey
 from lore.sync import remote_state
@@ -17,12 +18,16 @@ from lore.sync.local_envelopes import Holdings, opened_seal
 from lore.wire import calls, envelope_header, envelope_store
 from lore.wire.keys import SyncKey
 
-Progress = Callable[[str, int], None]  # "Fetched", "Applied" or "Sent", and how many so far
+Progress = Callable[[str, int], None]  # "Waiting", "Fetched", "Applied" or "Sent", and how many so far
 MAX_DAMAGED = 100
 _MAX_WITHHELD = 10_000
 
+_OpenedEnvelope = tuple[SyncKey, Seal]  # with the key that opened it
+
 
 class Tally(Struct):
+    """How many envelopes went which way."""
+
     pulled: int = 0
     pushed: int = 0
     deleted: int = 0  # envelopes of erased ops, or of settled ones under a retired key
@@ -36,173 +41,215 @@ class Tally(Struct):
     withheld: int = 0  # listed, but not delivered
 
 
-class _OtherKey(Exception):
-    """A lane belongs to one key, so one such envelope speaks for all in it."""
+class _UnknownKey(Exception):
+    """An envelope is under a key that this machine never had. A lane belongs to one key, so all in its lane are."""
 
 
 class Exchange:
-    """It keeps no cursor, so resuming is running again. The tally holds also when a run fails."""
+    """One run against one remote. It keeps no cursor, so resuming is running again. The counts outlast a failure."""
 
-    def __init__(self, own: Holdings, ring: Keyring, remote: calls.Remote, tally: Tally, progress: Progress) -> None:
-        self._own, self._ring, self._remote, self._tally, self._progress = own, ring, remote, tally, progress
-        self._db = own.journal.db
-        self._trusted = own.key
-        self._unsent: list[int] = []
-        self._doomed: dict[bytes, list[bytes]] = {}
+    def __init__(
+        self, local: Holdings, keyring: Keyring, remote: calls.Remote, counts: Tally, progress: Progress
+    ) -> None:
+        self._local = local
+        self._keyring = keyring
+        self._remote = remote
+        self._counts = counts
+        self._progress = progress
+        self._db = local.journal.db
+        self._trusted_key = local.key
+        self._unsent_seqs: list[int] = []
+        self._to_delete: dict[bytes, list[bytes]] = {}  # names, by lane
         self._fetched = 0
-        self._passed_over: list[Op] | None = None  # only while salvaging
+        self._not_staged: list[Op] | None = None  # a list only while salvaging
 
     def run(self, greeting: calls.Greeting, before: remote_state.Record) -> None:
-        self._tally.held_back = 0
+        """Fetch, delete and send. `before` is what was known of the remote until now."""
+        self._counts.held_back = 0
         self.fetch(greeting)
         if not greeting.writable:
-            self._tally.held_back += len(self._unsent)
+            self._counts.held_back += len(self._unsent_seqs)
             return
-        for lane, names in self._doomed.items():
+        for lane, names in self._to_delete.items():
             for page in calls.paged(names, len):
-                self._tally.deleted += self._remote.ask(calls.Delete(lane, page)).count
+                self._counts.deleted += self._remote.ask(calls.Delete(lane, page)).count
         self._push(before)
-        if greeting.kid is None and not self._tally.pushed:
+        if greeting.kid is None and not self._counts.pushed:
             # So that a second machine takes this key, rather than making another.
-            self._remote.ask(calls.Pin(self._own.key.kid))
+            self._remote.ask(calls.Pin(self._local.key.kid))
 
     def salvage(self, greeting: calls.Greeting) -> list[Op]:
-        """Fetch from a remote that is still pinned to a retired key, which is the one that `own` is under.
+        """Fetch from a remote that is still pinned to a retired key, which is the one that `local` is under.
 
-        Changes to facts are staged for review. Returns the other ops that are new, which take no room there.
+        Changes to facts are staged for review. Return the other ops that are new, which take no room there.
         """
-        self._trusted = self._ring.require()
-        self._passed_over = []
+        self._trusted_key = self._keyring.require()
+        self._not_staged = []
         self.fetch(greeting)
-        return self._passed_over
+        return self._not_staged
 
     def fetch(self, greeting: calls.Greeting) -> None:
-        if greeting.kid not in (None, self._own.key.kid):
+        """Fetch and apply what only the remote has, and note what only this machine has."""
+        if greeting.kid not in (None, self._local.key.kid):
             raise WrongKey("The remote is pinned to another key.", kid=greeting.kid)
-        ours = envelope_store.summaries(self._own.index())
-        theirs = {lane: summary for lane, summary in greeting.lanes.items() if self._own.wants(lane)}
-        differing = sorted(lane for lane in ours.keys() | theirs.keys() if ours.get(lane) != theirs.get(lane))
-        broken = unverified.broken(self._db) if differing else set()
-        with closing(Spool()) as spool:
+        ours = envelope_store.summaries(self._local.index())
+        theirs = {lane: summary for lane, summary in greeting.lanes.items() if self._local.wants(lane)}
+        all_lanes = ours.keys() | theirs.keys()
+        differing = sorted(lane for lane in all_lanes if ours.get(lane) != theirs.get(lane))
+        broken_names = unverified.broken(self._db) if differing else set()
+        with closing(Spool()) as buffer:
             try:
                 for lane in differing:
                     try:
-                        for wanted in self._compare(lane):
-                            self._fetch(lane, [name for name in wanted if name not in broken], spool)
-                    except _OtherKey:
-                        self._tally.other_key += theirs[lane].count
+                        self._fetch_lane(lane, broken_names, buffer)
+                    except _UnknownKey:
+                        self._counts.other_key += theirs[lane].count
             except Exception:
                 # What did arrive is kept, so that even a link that always breaks gets there in the end.
-                self._apply(spool)
+                self._apply(buffer)
                 raise
-            self._apply(spool)
+            self._apply(buffer)
+
+    def _fetch_lane(self, lane: bytes, broken_names: set[bytes], buffer: Spool) -> None:
+        for missing in self._compare(lane):
+            names = [name for name in missing if name not in broken_names]
+            self._fetch_names(lane, names, buffer)
 
     def _compare(self, lane: bytes) -> Iterator[list[bytes]]:
-        """The names that only the remote has, an answer at a time. Those that only we have go into `_unsent`."""
-        digests, start = envelope_store.bucket_digests(self._own.index(lane)), 0
+        """Yield the names that only the remote has, an answer at a time. What only we have goes into `_unsent_seqs`."""
+        digests = envelope_store.bucket_digests(self._local.index(lane))
+        start = 0
         while start < calls.BUCKETS:
             answer = self._remote.ask(calls.Diff(lane, digests, start))
             if answer.declined:
-                self._tally.held_back += sum(1 for _ in self._own.index(lane))
+                self._counts.held_back += sum(1 for _ in self._local.index(lane))
                 return
-            wanted: list[bytes] = []
-            for number, theirs in envelope_store.listed(answer, start):
-                ours = self._own.bucket(lane, number)
-                wanted += sorted(theirs - ours.keys())
-                self._unsent += [seq for name, seq in ours.items() if name not in theirs]
-            yield wanted
+            missing: list[bytes] = []
+            for bucket, theirs in envelope_store.listed(answer, start):
+                ours = self._local.bucket(lane, bucket)
+                missing += sorted(theirs - ours.keys())
+                self._unsent_seqs += [seq for name, seq in ours.items() if name not in theirs]
+            yield missing
             start = answer.next
 
-    def _fetch(self, lane: bytes, names: list[bytes], spool: Spool) -> None:
-        at = 0
-        while asked := names[at : at + calls.PAGE]:
-            given = self._remote.ask(calls.Get(lane, asked)).envelopes
-            pairs = zip(asked, given, strict=False)
-            opened = [found for name, sealed in pairs if (found := self._open(lane, name, sealed))]
-            chosen = [(key, seal) for key, seal in opened if self._own.choice.travels(seal.op)]
-            self._tally.excluded += len(opened) - len(chosen)
-            spool.add(seal for key, seal in chosen if key is self._trusted)
-            if unproven := [(key, seal) for key, seal in chosen if key is not self._trusted]:
-                self._stage(unproven)
-            if self._tally.damaged >= MAX_DAMAGED or self._tally.withheld >= _MAX_WITHHELD:
-                raise incomplete(self._tally, "The run stopped there.")
-            at += len(given)
-            self._fetched += len(given)
+    def _fetch_names(self, lane: bytes, names: list[bytes], buffer: Spool) -> None:
+        start = 0
+        while start < len(names):
+            asked = names[start : start + calls.PAGE]
+            delivered = self._remote.ask(calls.Get(lane, asked)).envelopes
+            self._receive_page(lane, asked, delivered, buffer)
+            if self._counts.damaged >= MAX_DAMAGED or self._counts.withheld >= _MAX_WITHHELD:
+                raise incomplete(self._counts, "The run stopped there.")
+            start += len(delivered)
+            self._fetched += len(delivered)
             self._progress("Fetched", self._fetched)
 
-    def _open(self, lane: bytes, name: bytes, sealed: bytes) -> tuple[SyncKey, sealed_names.Seal] | None:
+    def _receive_page(self, lane: bytes, names: list[bytes], envelopes: list[bytes], buffer: Spool) -> None:
+        """Put the ops that are under the trusted key into the buffer, and stage the others."""
+        trusted: list[Seal] = []
+        unproven: list[_OpenedEnvelope] = []
+        excluded = 0
+        for name, sealed in zip(names, envelopes, strict=False):
+            opened = self._open(lane, name, sealed)
+            if opened is None:
+                continue
+            key, seal = opened
+            if not self._local.choice.travels(seal.op):
+                excluded += 1
+            elif key is self._trusted_key:
+                trusted.append(seal)
+            else:
+                unproven.append(opened)
+        self._counts.excluded += excluded
+        buffer.add(trusted)
+        if unproven:
+            self._stage(unproven)
+
+    def _open(self, lane: bytes, name: bytes, sealed: bytes) -> _OpenedEnvelope | None:
         if not sealed:
-            self._tally.withheld += 1
+            self._counts.withheld += 1
             return None
         if envelope_header.entry(sealed) != (lane, name):
             # Altered on the way. The name may be a good op's, so the next run asks for it again.
-            self._tally.damaged += 1
+            self._counts.damaged += 1
             return None
         key = self._key_for(lane, envelope_header.kid(sealed))
         try:
             return key, opened_seal(sealed, key)
         except Damaged:
             unverified.note_broken(self._db, name)
-            self._tally.damaged += 1
+            self._counts.damaged += 1
             return None
 
     def _key_for(self, lane: bytes, kid: bytes) -> SyncKey:
-        """In a shared folder, files arrive in any order, also around a rotation."""
-        if kid == self._own.key.kid or lane in self._own.lanes:
-            return self._own.key
-        if kid == self._trusted.kid:
-            return self._trusted
-        if retired := self._ring.retired(kid):
-            return retired
-        raise _OtherKey
+        """Return the key for an envelope. In a shared folder, files arrive in any order, also around a rotation."""
+        if kid == self._local.key.kid or lane in self._local.lanes:
+            return self._local.key
+        if kid == self._trusted_key.kid:
+            return self._trusted_key
+        retired_key = self._keyring.retired(kid)
+        if retired_key is None:
+            raise _UnknownKey
+        return retired_key
 
-    def _stage(self, page: list[tuple[SyncKey, sealed_names.Seal]]) -> None:
-        """A lost machine may have written these, so they wait for review. It can read them too, so then they go."""
+    def _stage(self, page: list[_OpenedEnvelope]) -> None:
+        """Stage ops under a retired key for review, since a lost machine may have written them.
+
+        That machine can read them too, so once they are settled they are deleted from the remote.
+        """
         unverified.dismiss_leftovers(self._db)
-        if self._passed_over is not None:
-            others = [seal.op for _, seal in page if not isinstance(seal.op.body, Del)]
-            self._passed_over += [op for op in others if not unverified.is_settled(self._db, op.id)]
+        if self._not_staged is not None:
+            other_ops = [seal.op for _, seal in page if not isinstance(seal.op.body, Del)]
+            self._not_staged += [op for op in other_ops if not unverified.is_settled(self._db, op.id)]
             page = [(key, seal) for key, seal in page if isinstance(seal.op.body, Del)]
-            with self._own.journal.transaction():
+            with self._local.journal.transaction():
                 for _, seal in page:
                     unverified.hold(self._db, seal.op.id)
-        tagged = [(seal.op, key.tag(seal.op.data).hex()) for key, seal in page]
-        staged, excess = receive.unproven(self._own.journal, tagged)
-        self._tally.unverified += staged
-        self._tally.unverified_without_room += excess
-        self._doom([seal for _, seal in page if unverified.is_settled(self._db, seal.op.id)])
+        tagged_ops = [(seal.op, key.tag(seal.op.data).hex()) for key, seal in page]
+        staged, without_room = receive.unproven(self._local.journal, tagged_ops)
+        self._counts.unverified += staged
+        self._counts.unverified_without_room += without_room
+        settled = [seal for _, seal in page if unverified.is_settled(self._db, seal.op.id)]
+        self._mark_for_deletion(settled)
 
-    def _apply(self, spool: Spool) -> None:
-        for page in calls.paged(spool.in_order(), lambda each: len(each.op.data), receive.BULK):
-            added, erased = receive.sealed(self._own.journal, self._trusted.kid, page)
-            self._doom(erased)
-            self._tally.pulled += added
-            self._progress("Applied", self._tally.pulled)
+    def _apply(self, buffer: Spool) -> None:
+        for page in calls.paged(buffer.in_order(), lambda seal: len(seal.op.data), receive.BULK):
+            added, erased = receive.sealed(self._local.journal, self._trusted_key.kid, page)
+            self._mark_for_deletion(erased)
+            self._counts.pulled += added
+            self._progress("Applied", self._counts.pulled)
 
-    def _doom(self, page: list[sealed_names.Seal]) -> None:
-        for _, lane, name in page:
-            self._doomed.setdefault(lane, []).append(name)
+    def _mark_for_deletion(self, seals: list[Seal]) -> None:
+        for _, lane, name in seals:
+            self._to_delete.setdefault(lane, []).append(name)
 
     def _push(self, before: remote_state.Record) -> None:
         # Once ops were held back, there is no telling them from ops that were lost.
-        had = set() if before.held_back else before.sent_lanes()
-        # In the order of the log, so that a push that is cut short leaves no gap. None is newer than the choice.
-        due = sorted(seq for seq in self._unsent if seq <= self._own.through)
-        sealed = ((seq, self._own.sealed(sealed_names.row_at(self._db, seq))) for seq in due)
-        for page in calls.paged(((seq, data) for seq, data in sealed if data), lambda each: len(each[1])):
-            self._remote.ask(calls.Put([data for _, data in page]))
-            self._tally.pushed += len(page)
-            self._tally.lost += sum(
-                seq <= before.sent_through and envelope_header.lane(data) in had for seq, data in page
-            )
-            self._progress("Sent", self._tally.pushed)
+        sent_lanes = set() if before.held_back else before.sent_lanes()
+        for page in calls.paged(self._unsent_envelopes(), lambda pair: len(pair[1])):
+            self._remote.ask(calls.Put([sealed for _, sealed in page]))
+            self._counts.pushed += len(page)
+            for seq, sealed in page:
+                if seq <= before.sent_through and envelope_header.lane(sealed) in sent_lanes:
+                    self._counts.lost += 1
+            self._progress("Sent", self._counts.pushed)
+
+    def _unsent_envelopes(self) -> Iterator[tuple[int, bytes]]:
+        """Yield each with its place in the log, and in that order, so that a push that is cut short leaves no gap."""
+        for seq in sorted(self._unsent_seqs):
+            if seq > self._local.through:
+                return  # it is newer than the selection of what syncs
+            sealed = self._local.sealed(sealed_names.row_at(self._db, seq))
+            if sealed:
+                yield seq, sealed
 
 
-def incomplete(tally: Tally, outcome: str) -> Damaged:
+def incomplete(counts: Tally, consequence: str) -> Damaged:
+    """Return the error for a run in which envelopes were damaged or withheld."""
     faults = []
-    if tally.damaged:
-        faults.append(f"sent {counted(tally.damaged, 'damaged envelope')}")
-    if tally.withheld:
-        faults.append(f"did not deliver {counted(tally.withheld, 'envelope')} that it lists")
+    if counts.damaged:
+        faults.append(f"sent {counted(counts.damaged, 'damaged envelope')}")
+    if counts.withheld:
+        faults.append(f"did not deliver {counted(counts.withheld, 'envelope')} that it lists")
     hint = "Nothing damaged was applied. Sync the other machines, which send good copies, and then this one again."
-    return Damaged(f"The remote {' and '.join(faults)}. {outcome}", hint=hint)
+    return Damaged(f"The remote {' and '.join(faults)}. {consequence}", hint=hint)

@@ -11,13 +11,15 @@ from lore.errors import InvalidValue, NoKey
 from lore.wire.keys import SyncKey
 
 VARIABLE = settings.variable(settings.SYNC_KEY)
-_derive = lru_cache(maxsize=32)(SyncKey)  # stretching a passphrase is slow by design
+_derive_key = lru_cache(maxsize=32)(SyncKey)  # stretching a passphrase is slow by design
 
 
 class Keyring:
+    """The current sync key and the retired ones. The files are read at each call."""
+
     def __init__(self, root: Path, env: Mapping[str, str]) -> None:
-        self._path = root / "keys" / "sync.key"
-        self._retired = root / "keys" / "retired.keys"
+        self._key_path = root / "keys" / "sync.key"
+        self._retired_path = root / "keys" / "retired.keys"
         self._env = env
 
     @classmethod
@@ -26,34 +28,51 @@ class Keyring:
 
     @property
     def overridden(self) -> bool:
+        """Whether the variable takes the place of the saved key."""
         return VARIABLE in self._env
 
     def saved(self) -> str:
-        return (files.read_text(self._path) or "").strip()
+        return (files.read_text(self._key_path) or "").strip()
 
     def text(self) -> str:
-        return self._env[VARIABLE].strip() if self.overridden else self.saved()
+        """Return the current key as it was typed, or empty text if sync is off."""
+        if self.overridden:
+            return self._env[VARIABLE].strip()
+        return self.saved()
 
     def current(self) -> SyncKey | None:
-        return _derive(text) if (text := self.text()) else None
+        key_text = self.text()
+        if not key_text:
+            return None
+        return _derive_key(key_text)
 
     def require(self) -> SyncKey:
-        if key := self.current():
-            return key
-        raise NoKey("This machine has no sync key.")
+        """Return the current key. Raise if there is none."""
+        key = self.current()
+        if key is None:
+            raise NoKey("This machine has no sync key.")
+        return key
 
     def retired(self, kid: bytes) -> SyncKey | None:
-        for text in filter(None, (files.read_text(self._retired) or "").splitlines()):
+        """Return the retired key with this id, if this machine ever had it."""
+        for key_text in self._read_retired().splitlines():
+            if not key_text:
+                continue
             with suppress(InvalidValue):  # it was retired for its typo
-                if (key := _derive(text)).kid == kid:
+                key = _derive_key(key_text)
+                if key.kid == kid:
                     return key
         return None
 
     def save(self, text: str) -> None:
-        """Empty text turns sync off. The key before is retired, never destroyed: bundles may still need it."""
-        if (before := self.saved()) and before != text:
-            files.write(self._retired, [f"{files.read_text(self._retired) or ''}{before}\n".encode()])
+        """Save a key. Empty text turns sync off. The key before is retired, never destroyed: bundles may need it."""
+        previous = self.saved()
+        if previous and previous != text:
+            files.write(self._retired_path, [f"{self._read_retired()}{previous}\n".encode()])
         if text:
-            files.write(self._path, [f"{text}\n".encode()])
+            files.write(self._key_path, [f"{text}\n".encode()])
         else:
-            files.remove(self._path)
+            files.remove(self._key_path)
+
+    def _read_retired(self) -> str:
+        return files.read_text(self._retired_path) or ""

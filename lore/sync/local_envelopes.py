@@ -2,12 +2,15 @@
 
 from collections.abc import Callable, Iterator
 
+from lore.core.context import Context
 from lore.core.model import ops
 from lore.core.store import log, sealed_names
 from lore.core.what_syncs import Choice
 from lore.core.write import keep_erased_out, receive
 from lore.core.write.journal import Journal
 from lore.errors import Damaged
+from lore.history import excluded_projects
+from lore.sync.keyring import Keyring
 from lore.wire import calls, envelope, envelope_header
 from lore.wire.envelope_store import Entry, Shelf
 from lore.wire.keys import SyncKey
@@ -16,20 +19,37 @@ LOST_KEY = "The store key is missing or was replaced. `lore sync resign --force`
 
 
 class Holdings(Shelf):
-    def __init__(self, journal: Journal, key: SyncKey, choose: Callable[[], Choice]) -> None:
+    """The log's ops as envelopes under one key. Each is sealed when it is asked for; only its name is stored."""
+
+    def __init__(self, journal: Journal, key: SyncKey, read_selection: Callable[[], Choice]) -> None:
         if journal.key_is_lost():
             raise Damaged("The log cannot be checked, so nothing was synced.", hint=LOST_KEY)
         keep_erased_out.before_sending(journal)
-        self.journal, self.key = journal, key
+        self.journal = journal
+        self.key = key
         self.through = log.last_seq(journal.db)  # everything up to here gets its name now
-        _, self.unsound = name_ops(journal, key, apply=True)
-        # Only now, so that an op that was written after an exclusion never meets the choice from before.
-        self.choice = choose()
+        _, failing_count = name_ops(journal, key, apply=True)
+        self.unsound = failing_count
+        # Only now, so that an op that was written after an exclusion never meets the selection from before.
+        self.choice = read_selection()
         self.wants = self.choice.lanes(key.lane)
         self.lanes = self.lanes_now()
-        self._authentic = journal.authenticator()
+        self._is_authentic = journal.authenticator()
+
+    @classmethod
+    def of(cls, ctx: Context, key: SyncKey | None = None) -> "Holdings":
+        """Return the caller's store as envelopes, by default under the current key."""
+
+        def read_selection() -> Choice:
+            ctx.reload_settings()  # a run can outlast a change to what syncs
+            return excluded_projects.choice(ctx)
+
+        journal = ctx.store.journal()
+        excluded_projects.note_plain_folders(ctx)
+        return cls(journal, key or Keyring.of(ctx).require(), read_selection)
 
     def lanes_now(self) -> set[bytes]:
+        """Return the lanes that have envelopes and are selected, including those that have arrived since `lanes`."""
         streams = sealed_names.lanes(self.journal.db, self.key.kid)
         return {lane for lane, stream, scope in streams if self.choice.admits(stream, scope)}
 
@@ -37,62 +57,81 @@ class Holdings(Shelf):
         return self.key.kid
 
     def index(self, lane: bytes | None = None, start: int = 0) -> Iterator[Entry]:
-        for each in sorted(self.lanes if lane is None else self.lanes & {lane}):
-            yield from sealed_names.index(self.journal.db, each, start)
+        lanes = self.lanes if lane is None else self.lanes & {lane}
+        for listed_lane in sorted(lanes):
+            yield from sealed_names.index(self.journal.db, listed_lane, start)
 
     def bucket(self, lane: bytes, number: int) -> dict[bytes, int]:
-        return sealed_names.bucket(self.journal.db, lane, number) if lane in self.lanes else {}
+        """Return the names in one bucket of a lane, each with its op's place in the log."""
+        if lane not in self.lanes:
+            return {}
+        return sealed_names.bucket(self.journal.db, lane, number)
 
     def read(self, lane: bytes, names: list[bytes]) -> Iterator[bytes]:
-        return (self.sealed(sealed_names.row_named(self.journal.db, lane, name)) for name in names)
+        for name in names:
+            yield self.sealed(sealed_names.row_named(self.journal.db, lane, name))
 
     def sealed(self, row: log.Row | None) -> bytes:
-        """Empty for a row that is gone, must stay here, or fails its check."""
+        """Return a row's envelope. It is empty for a row that is gone, must stay here, or fails its check."""
         if row is None:
             return b""
-        if not self._authentic(row):
+        if not self._is_authentic(row):
             self.unsound += 1
             return b""
         op = ops.decode(row.data)
-        return envelope.seal(op, self.key) if self.choice.travels(op) else b""
+        if not self.choice.travels(op):
+            return b""
+        return envelope.seal(op, self.key)
 
     def diff(self, call: calls.Diff) -> calls.Differences:
-        return super().diff(call) if self.wants(call.lane) else calls.Differences({}, declined=True)
+        if not self.wants(call.lane):
+            return calls.Differences({}, declined=True)
+        return super().diff(call)
 
     def put(self, call: calls.Put) -> calls.Done:
         self.check_key(call.kid)
-        opened = [opened_seal(each, self.key) for each in call.envelopes]
-        added, _ = receive.sealed(self.journal, call.kid, [each for each in opened if self.choice.travels(each.op)])
+        seals = [opened_seal(sealed, self.key) for sealed in call.envelopes]
+        selected = [seal for seal in seals if self.choice.travels(seal.op)]
+        added, _ = receive.sealed(self.journal, call.kid, selected)
         return calls.Done(added)
 
     def delete(self, _: calls.Delete) -> calls.Done:
-        """Only a verified erasure takes anything out of a log."""
+        """Delete nothing. Only a verified erasure takes anything out of a log."""
         return calls.Done()
 
 
 def opened_seal(sealed: bytes, key: SyncKey) -> sealed_names.Seal:
+    """Return an envelope's op, with its lane and its name."""
     return sealed_names.Seal(envelope.unseal(sealed, key), *envelope_header.entry(sealed))
 
 
 def name_ops(journal: Journal, key: SyncKey, *, apply: bool) -> tuple[int, int]:
-    """Record each authentic op's name under this key, whoever wrote it. Counts those named, and those that fail."""
-    db, authentic = journal.db, journal.authenticator()
-    before, through = sealed_names.checked_through(db, key.kid), log.last_seq(db)
-    count, failing = 0, []
-    for page in sealed_names.missing(db, key.kid, before, through):
-        names = []
+    """Record each authentic op's name under this key, whoever wrote it.
+
+    Return how many ops were named, and how many rows fail their check.
+    """
+    db = journal.db
+    is_authentic = journal.authenticator()
+    checked_before = sealed_names.checked_through(db, key.kid)
+    checked_through = log.last_seq(db)
+    named_count = 0
+    failing_seqs = []
+    for page in sealed_names.missing(db, key.kid, checked_before, checked_through):
+        seals = []
         for row in page:
-            if not authentic(row):
-                failing.append(row.seq)
-            elif not ops.is_local((op := ops.decode(row.data)).frame.scope):
-                sealed = envelope.seal(op, key)
-                names.append(sealed_names.Seal(op, *envelope_header.entry(sealed)))
-        count += len(names)
-        if apply and names:
+            if not is_authentic(row):
+                failing_seqs.append(row.seq)
+                continue
+            op = ops.decode(row.data)
+            if not ops.is_local(op.frame.scope):
+                lane, name = envelope_header.entry(envelope.seal(op, key))
+                seals.append(sealed_names.Seal(op, lane, name))
+        named_count += len(seals)
+        if apply and seals:
             with journal.transaction():
-                sealed_names.add(db, key.kid, names)
-    if failing:
-        through = min(failing) - 1  # the mark stays behind a failing row, so that every run meets it again
-    if apply and through > before:
-        sealed_names.set_checked_through(db, key.kid, through)
-    return count, len(failing)
+                sealed_names.add(db, key.kid, seals)
+    if failing_seqs:
+        checked_through = min(failing_seqs) - 1  # it stays behind a failing row, so that every run meets that again
+    if apply and checked_through > checked_before:
+        sealed_names.set_checked_through(db, key.kid, checked_through)
+    return named_count, len(failing_seqs)

@@ -1,4 +1,4 @@
-"""What this machine remembers about each remote."""
+"""What this machine remembers about each remote: how far it has sent, and whether the remote is failing."""
 
 import sqlite3
 from typing import NamedTuple
@@ -7,31 +7,38 @@ from lore.wire.envelope_header import LANE_BYTES
 
 
 class Record(NamedTuple):
+    """A row of the table `remotes`."""
+
     url: str
-    lanes: bytes = b""
-    sent_through: int = 0
+    lanes: bytes = b""  # joined end to end
+    sent_through: int = 0  # a place in the log
     synced_at: int = 0
     read_only: bool = False
     held_back: int = 0
     lost: int = 0
-    failures: int = 0
+    failures: int = 0  # in a row
     failing_since: int = 0
     retry_at: int = 0
-    code: str = ""
+    code: str = ""  # of the last error
     cause: str = ""
 
     def sent_lanes(self) -> set[bytes]:
-        """Those in which the remote last held everything up to `sent_through`."""
-        return {self.lanes[at : at + LANE_BYTES] for at in range(0, len(self.lanes), LANE_BYTES)}
+        """Return the lanes in which the remote last held everything up to `sent_through`."""
+        starts = range(0, len(self.lanes), LANE_BYTES)
+        return {self.lanes[start : start + LANE_BYTES] for start in starts}
 
 
 def get(db: sqlite3.Connection, url: str) -> Record:
+    """Return a remote's state. That of one that was never tried is blank."""
     row = db.execute("SELECT * FROM remotes WHERE url = ?", (url,)).fetchone()
-    return Record(*row) if row else Record(url)
+    if row is None:
+        return Record(url)
+    return Record(*row)
 
 
-def save(db: sqlite3.Connection, record: Record) -> None:
-    db.execute(f"INSERT OR REPLACE INTO remotes VALUES ({', '.join('?' * len(record))})", record)
+def save(db: sqlite3.Connection, state: Record) -> None:
+    placeholders = ", ".join("?" * len(state))
+    db.execute(f"INSERT OR REPLACE INTO remotes VALUES ({placeholders})", state)
 
 
 def forget(db: sqlite3.Connection, url: str) -> None:
@@ -39,4 +46,5 @@ def forget(db: sqlite3.Connection, url: str) -> None:
 
 
 def end_back_off(db: sqlite3.Connection) -> None:
+    """Let the worker try every failing remote again at once."""
     db.execute("UPDATE remotes SET retry_at = 0 WHERE retry_at")

@@ -1,4 +1,4 @@
-"""Changing the sync key, so that a lost machine can neither read what comes next nor write."""
+"""Rotating the sync key, so that a lost machine can neither read what comes next nor write."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -17,9 +17,10 @@ from lore.core.model.ops import Op, Propose
 from lore.core.store import facts_apply, unverified
 from lore.core.write.changes import Change
 from lore.errors import InvalidValue, LoreError, Unauthorized, WrongKey
-from lore.sync import keyring, keys_and_bundles, sync_remotes
+from lore.sync import sync_key, sync_remotes
 from lore.sync.exchange import Progress, Tally, incomplete
-from lore.sync.keyring import Keyring
+from lore.sync.keyring import VARIABLE, Keyring
+from lore.sync.local_envelopes import Holdings
 from lore.wire import calls, envelope_store, keys
 
 
@@ -28,104 +29,134 @@ class Rotated(NamedTuple):
     key: str  # only when it was just made
     outcomes: list[sync_remotes.Outcome]
     peers: list[Address]  # they hold a key of their own, and have to join again
-    revoked: int
+    revoked: int  # tokens
     left_out: int  # ops that came under the old key, and of a kind that cannot be reviewed
 
 
 def plan(ctx: Context) -> tuple[list[Address], list[Address]]:
-    """The remotes that can be re-pinned from here, and the peers."""
+    """Return the remotes that can be re-pinned from here, and the peers, which cannot."""
     gate.require(ctx.actor, Act.CONFIGURE, "change the sync key")
     Keyring.of(ctx).require()
-    every, saved = ctx.settings.remotes, sync_remotes.tokens(ctx)
-    peers = [each for each in every if each.kind in ("ssh", "http") and not saved.is_hub(each)]
-    return [each for each in every if each not in peers], peers
+    tokens = sync_remotes.tokens(ctx)
+    remotes = []
+    peers = []
+    for address in ctx.settings.remotes:
+        if address.kind in ("ssh", "http") and not tokens.is_hub(address):
+            peers.append(address)
+        else:
+            remotes.append(address)
+    return remotes, peers
 
 
 def rotate(ctx: Context, progress: Progress, *, new_key: bool, force: bool) -> Rotated:
-    """Without `new_key` it finishes a rotation that was cut short, or that a restored remote has forgotten."""
-    shelves, peers = plan(ctx)
+    """Make a new key, and empty and fill each remote again under it.
+
+    Without `new_key`, finish a rotation that was cut short, or that a restored remote has forgotten.
+    """
+    remotes, peers = plan(ctx)
     gate.require(ctx.actor, Act.OVERRULE, "rotate the sync key")
-    text = keys.generate() if new_key else ""
+    key_text = ""
     if new_key:
         if Keyring.of(ctx).overridden:
-            raise InvalidValue(f"{keyring.VARIABLE} gives the key, so lore cannot change it.", hint="Unset it first.")
+            raise InvalidValue(f"{VARIABLE} gives the key, so lore cannot change it.", hint="Unset it first.")
+        key_text = keys.generate()
         with sync_remotes.running(ctx, progress) as session:
-            _check_remotes(ctx, session, shelves, force=force)
-            keys_and_bundles.set_key(ctx, text)
-    outcomes, revoked = [], 0
-    left_out: set[str] = set()
+            _check_remotes(ctx, session, remotes, force=force)
+            sync_key.set_key(ctx, key_text)
     with sync_remotes.running(ctx, progress) as session:
-        for address in shelves:
-            salvaged = Tally()
-            try:
-                with session.connect(address) as remote:
-                    revoked += _repin(ctx, session, remote, salvaged, left_out, new_key=new_key, force=force)
-                outcomes += session.sync([address])
-            except LoreError as error:
-                error.hint += " Then run `lore sync rotate --repin --apply`."
-                outcomes.append(sync_remotes.Outcome(address, error=error))
-            outcomes[-1].tally.unverified += salvaged.unverified
-    return Rotated(Keyring.of(ctx).require().kid.hex(), text, outcomes, peers, revoked, len(left_out))
+        repinner = _Repinner(ctx, session, has_new_key=new_key, force=force)
+        outcomes = [repinner.repin_and_sync(address) for address in remotes]
+    kid = Keyring.of(ctx).require().kid
+    return Rotated(kid.hex(), key_text, outcomes, peers, repinner.revoked_tokens, len(repinner.left_out_ids))
 
 
-def _check_remotes(ctx: Context, session: sync_remotes.Session, shelves: list[Address], *, force: bool) -> None:
+def _check_remotes(ctx: Context, session: sync_remotes.Session, remotes: list[Address], *, force: bool) -> None:
     """See that each remote can be emptied. Fetch nothing: until the key is retired, what comes would be trusted."""
-    own = keys_and_bundles.holdings(ctx)
-    with _unless(force, "The key was not changed. "):
-        for address in shelves:
+    local = Holdings.of(ctx)
+    with _ignoring_errors_if(force, consequence="The key was not changed. "):
+        for address in remotes:
             with session.connect(address) as remote:
                 greeting = remote.ask(calls.Hello())
-                if greeting.kid not in (None, own.key.kid):
+                if greeting.kid not in (None, local.key.kid):
                     raise WrongKey("The remote is pinned to another key.", kid=greeting.kid)
-                _require_whole(greeting, own.wants)
+                _require_can_refill(greeting, local.wants)
 
 
-def _repin(
-    ctx: Context,
-    session: sync_remotes.Session,
-    remote: calls.Remote,
-    tally: Tally,
-    left_out: set[str],
-    *,
-    new_key: bool,
-    force: bool,
-) -> int:
-    """Returns how many tokens that revoked. Adds to `left_out` the ops that are neither staged nor proposed."""
-    kid, greeting = Keyring.of(ctx).require().kid, remote.ask(calls.Hello())
-    if greeting.kid == kid or (greeting.kid is None and not new_key):
-        return 0
-    if greeting.kid and (former := Keyring.of(ctx).retired(greeting.kid)):
-        with _unless(force):
-            own = keys_and_bundles.holdings(ctx, former)
-            others = session.exchange(own, remote, tally).salvage(greeting)
-            left_out.update(op.id for op in others if not isinstance(op.body, Propose))
-            _propose_again(ctx, others)
-            _require_whole(greeting, own.wants, tally.other_key + tally.excluded)
-            if tally.damaged or tally.withheld:
-                raise incomplete(tally, "It was not re-pinned.")
-            if excess := tally.unverified_without_room:
-                hint = "Decide what waits in `lore pending --all`."
-                raise InvalidValue(f"It holds {counted(excess, 'op')} more than can wait for review.", hint=hint)
-    elif greeting.kid and not (new_key and force):
-        # That key may be the newer one, and ours the one that was lost.
-        raise WrongKey("The remote is pinned to another key.", kid=greeting.kid)
-    return remote.ask(calls.Repin(kid, envelope_store.fingerprint(greeting.lanes))).count
+class _Repinner:
+    """What moves remotes to the current key, one after another."""
+
+    def __init__(self, ctx: Context, session: sync_remotes.Session, *, has_new_key: bool, force: bool) -> None:
+        self.revoked_tokens = 0
+        self.left_out_ids: set[str] = set()  # of ops that are neither staged nor proposed
+        self._ctx = ctx
+        self._session = session
+        self._has_new_key = has_new_key
+        self._force = force
+
+    def repin_and_sync(self, address: Address) -> sync_remotes.Outcome:
+        salvaged = Tally()
+        try:
+            with self._session.connect(address) as remote:
+                self._repin(remote, salvaged)
+            (outcome,) = self._session.sync([address])
+        except LoreError as error:
+            error.hint += " Then run `lore sync rotate --repin --apply`."
+            outcome = sync_remotes.Outcome(address, error=error)
+        outcome.tally.unverified += salvaged.unverified
+        return outcome
+
+    def _repin(self, remote: calls.Remote, salvaged: Tally) -> None:
+        keyring = Keyring.of(self._ctx)
+        kid = keyring.require().kid
+        greeting = remote.ask(calls.Hello())
+        if greeting.kid == kid or (greeting.kid is None and not self._has_new_key):
+            return
+        if greeting.kid:
+            retired_key = keyring.retired(greeting.kid)
+            if retired_key:
+                with _ignoring_errors_if(self._force):
+                    self._salvage(remote, greeting, retired_key, salvaged)
+            elif not (self._has_new_key and self._force):
+                # That key may be the newer one, and ours the one that was lost.
+                raise WrongKey("The remote is pinned to another key.", kid=greeting.kid)
+        answer = remote.ask(calls.Repin(kid, envelope_store.fingerprint(greeting.lanes)))
+        self.revoked_tokens += answer.count
+
+    def _salvage(
+        self, remote: calls.Remote, greeting: calls.Greeting, retired_key: keys.SyncKey, counts: Tally
+    ) -> None:
+        """Fetch for review what only the remote holds. Raise if emptying it would still lose something."""
+        local = Holdings.of(self._ctx, retired_key)
+        not_staged = self._session.exchange(local, remote, counts).salvage(greeting)
+        self.left_out_ids.update(op.id for op in not_staged if not isinstance(op.body, Propose))
+        _propose_again(self._ctx, not_staged)
+        _require_can_refill(greeting, local.wants, unread=counts.other_key + counts.excluded)
+        if counts.damaged or counts.withheld:
+            raise incomplete(counts, "It was not re-pinned.")
+        if counts.unverified_without_room:
+            raise InvalidValue(
+                f"It holds {counted(counts.unverified_without_room, 'op')} more than can wait for review.",
+                hint="Decide what waits in `lore pending --all`.",
+            )
 
 
 def _propose_again(ctx: Context, salvaged: list[Op]) -> None:
     """Keep the open proposals among ops under the old key. They are written anew, since an op can drop others."""
-    staged = map(ops.decode, unverified.ops_staged(ctx.store.db()))
-    decided = {op_id for op in (*salvaged, *staged) for op_id in op.frame.drops}
+    staged = [ops.decode(data) for data in unverified.ops_staged(ctx.store.db())]
+    decided_ids: set[str] = set()
+    for op in salvaged + staged:
+        decided_ids.update(op.frame.drops)
     with ctx.store.journal().transaction():
         for op in salvaged:
-            if isinstance(op.body, Propose) and op.id not in decided:
+            if isinstance(op.body, Propose) and op.id not in decided_ids:
                 with suppress(LoreError):  # a malformed one must not stop a rotation
                     ctx.store.writer().stage(_proposed_change(ctx, op, op.body), Actor("job", "sync"))
 
 
 def _proposed_change(ctx: Context, op: Op, proposal: Propose) -> Change:
-    space, target = ctx.scopes.space_of(op.item.cls, op.item.scope), facts_apply.fact(ctx.store.db(), op.item)
-    change = Change(space, None, target, op.item, why=proposal.why, evidence=proposal.evidence)
+    group = ctx.scopes.space_of(op.item.cls, op.item.scope)
+    target = facts_apply.fact(ctx.store.db(), op.item)
+    change = Change(group, None, target, op.item, why=proposal.why, evidence=proposal.evidence)
     if proposal.value is None:
         return change
     if proposal.value.skill:
@@ -133,10 +164,13 @@ def _proposed_change(ctx: Context, op: Op, proposal: Propose) -> Change:
     return replace(change, content=Draft.of(proposal.value))
 
 
-def _require_whole(greeting: calls.Greeting, is_held: Callable[[bytes], bool], unread: int = 0) -> None:
+def _require_can_refill(greeting: calls.Greeting, wants_lane: Callable[[bytes], bool], unread: int = 0) -> None:
+    """Raise unless this machine may write to the remote, and syncs all that it holds."""
     if not greeting.writable:
         raise Unauthorized("This machine may only read there.", hint="Rotate on another machine.")
-    if left_out := unread + sum(summary.count for lane, summary in greeting.lanes.items() if not is_held(lane)):
+    in_other_lanes = sum(summary.count for lane, summary in greeting.lanes.items() if not wants_lane(lane))
+    left_out = unread + in_other_lanes
+    if left_out:
         raise InvalidValue(
             f"It holds {counted(left_out, 'op')} of classes, projects or keys that this machine does not sync.",
             hint="Rotate on a machine that syncs everything.",
@@ -144,10 +178,10 @@ def _require_whole(greeting: calls.Greeting, is_held: Callable[[bytes], bool], u
 
 
 @contextmanager
-def _unless(force: bool, outcome: str = "") -> Iterator[None]:
+def _ignoring_errors_if(force: bool, consequence: str = "") -> Iterator[None]:
     try:
         yield
     except LoreError as error:
         if not force:
-            error.hint = f"{outcome}{error.hint} With --force it goes on; what only the remote holds is then lost."
+            error.hint = f"{consequence}{error.hint} With --force it goes on; what only the remote holds is then lost."
             raise

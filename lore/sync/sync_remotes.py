@@ -1,26 +1,25 @@
-"""Syncing with the configured remotes, and remembering how each one answered."""
+"""Syncing with the configured remotes, remembering how each one answered, and backing off from one that fails."""
 
 import os
 import random
-import shlex
 import shutil
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
 
 import filelock
-from msgspec import Struct, field
 
-from lore.base import files, remote_address, settings, sqlite, sqlite_errors
+from lore.base import files, remote_address, sqlite, sqlite_errors
 from lore.base.remote_address import Address
 from lore.base.secrets.scrub import scrub
 from lore.core import follow_project_id
 from lore.core.context import Context
 from lore.core.store import facts_in_force, log, unverified
-from lore.errors import Damaged, Locked, LoreError, MatchAmbiguous, NoKey, NoRemote, Unauthorized, WrongKey
+from lore.errors import Damaged, Locked, LoreError, MatchAmbiguous, NoRemote
 from lore.history import excluded_projects
 from lore.history.indexing import update_index
-from lore.sync import bundle_import, keys_and_bundles, remote_state, sync_status, undo_machine
+from lore.sync import bundle_import, explain_failure, remote_state, sync_status, undo_machine
 from lore.sync.exchange import Exchange, Progress, Tally, incomplete
 from lore.sync.hub_tokens import Tokens
 from lore.sync.keyring import Keyring
@@ -28,26 +27,24 @@ from lore.sync.local_envelopes import Holdings
 from lore.sync.transports.connect import Dialer
 from lore.wire import calls
 
-_LOCK = "sync.lock"
-_LOCK_PATIENCE = 600
+_LOCK_FILE = "sync.lock"
+_LOCK_TIMEOUT = 600  # seconds
 _FIRST_DELAY_MS = 2000
 _MAX_DELAY_MS = 300_000
 _MAX_PASSES = 3
-ONE_PERSONS = "A key is one person's: a teammate needs a remote and a key of their own."
-FORMER_KEY = (
-    "This machine has retired that key. If the remote is another machine, run `lore sync join` there, to one of this "
-    "machine's remotes. For a hub, folder or git remote, see what `lore sync rotate --repin` would do."
-)
 
 
-class Outcome(Struct):
+@dataclass
+class Outcome:
+    """How a sync with one remote went."""
+
     address: Address
     tally: Tally = field(default_factory=Tally)
     error: LoreError | None = None
 
 
 def quietly(stage: str, count: int) -> None:
-    pass
+    """Show no progress."""
 
 
 def tokens(ctx: Context) -> Tokens:
@@ -59,71 +56,74 @@ def dialer(ctx: Context) -> Dialer:
 
 
 def typed(ctx: Context, text: str) -> Address:
-    """As at a shell, where a folder may be relative."""
-    prefix, rest = ("git+", text[4:]) if text.startswith("git+") else ("", text)
-    if rest.strip() and (rest.startswith(("./", "../", "~/")) or os.path.isdir(ctx.cwd / rest)):
-        text = prefix + os.path.normpath(ctx.cwd / ctx.settings.expanded(rest))
+    """Parse an address as it is typed at a shell, where a folder may be relative."""
+    prefix = "git+" if text.startswith("git+") else ""
+    path = text.removeprefix(prefix)
+    if path.strip() and (path.startswith(("./", "../", "~/")) or os.path.isdir(ctx.cwd / path)):
+        text = prefix + os.path.normpath(ctx.cwd / ctx.settings.expanded(path))
     return remote_address.parse(text)
 
 
 def select(ctx: Context, name: str | None) -> list[Address]:
-    """All of them, or the one with this address or this part of an address."""
-    if not (every := ctx.settings.remotes):
+    """Return all the remotes or, given a name, the one with that address or that part of an address."""
+    remotes = ctx.settings.remotes
+    if not remotes:
         raise NoRemote("No remote is set up on this machine.")
     if name is None:
-        return every
+        return remotes
     exact = None
     with suppress(LoreError):
         exact = typed(ctx, name)
-    found = [each for each in every if each == exact] or [each for each in every if name in str(each)]
-    if not found:
+    matches = [address for address in remotes if address == exact]
+    if not matches:
+        matches = [address for address in remotes if name in str(address)]
+    if not matches:
         raise NoRemote("No remote has that address.", hint="`lore sync status` lists them.")
-    if len(found) > 1:
-        raise MatchAmbiguous(f"That could be {' or '.join(map(str, found))}.", hint="Give more of the address.")
-    return found
+    if len(matches) > 1:
+        raise MatchAmbiguous(f"That could be {' or '.join(map(str, matches))}.", hint="Give more of the address.")
+    return matches
 
 
-def run(ctx: Context, chosen: list[Address], progress: Progress = quietly) -> list[Outcome]:
-    """One remote's failure does not stop the others."""
+def run(ctx: Context, remotes: list[Address], progress: Progress = quietly) -> list[Outcome]:
+    """Sync with these remotes. One remote's failure does not stop the others."""
     with running(ctx, progress) as session:
-        return session.sync(chosen)
+        return session.sync(remotes)
 
 
 def run_due(ctx: Context) -> float | None:
-    """For the worker: leaves out remotes that are backing off. Returns in how many seconds a retry would be of use."""
-    every = ctx.settings.remotes
-    run(ctx, [each for each in every if not _is_backing_off(ctx, each)])
+    """Sync with the remotes that are not backing off. Return in how many seconds the worker should retry, if at all."""
+    remotes = ctx.settings.remotes
+    run(ctx, [address for address in remotes if not _is_backing_off(ctx, address)])
     ctx.store.journal().has_news = False  # the worker need not wake itself
-    retries = [
-        record.retry_at
-        for record in (_record(ctx, each) for each in every)
-        if record.failures and record.code not in facts_in_force.NEEDS_A_PERSON and sync_status.unsent(ctx, record)
-    ]
-    return max(min(retries) - ctx.clock(), 0) / 1000 if retries else None
+    states = [_state_of(ctx, address) for address in remotes]
+    retry_times = [state.retry_at for state in states if _is_worth_retrying(ctx, state)]
+    if not retry_times:
+        return None
+    return max(min(retry_times) - ctx.clock(), 0) / 1000
+
+
+def _is_worth_retrying(ctx: Context, state: remote_state.Record) -> bool:
+    if not state.failures or state.code in facts_in_force.NEEDS_A_PERSON:
+        return False
+    return sync_status.unsent(ctx, state) > 0
 
 
 def _is_backing_off(ctx: Context, address: Address) -> bool:
+    wait_ms = _state_of(ctx, address).retry_at - ctx.clock()
     # A time further off than any delay means that the clock was set back.
-    return 0 < _record(ctx, address).retry_at - ctx.clock() <= 2 * _MAX_DELAY_MS
+    return 0 < wait_ms <= 2 * _MAX_DELAY_MS
 
 
-def _record(ctx: Context, address: Address) -> remote_state.Record:
+def _state_of(ctx: Context, address: Address) -> remote_state.Record:
     return remote_state.get(ctx.store.db(), str(address))
 
 
 @contextmanager
 def running(ctx: Context, progress: Progress = quietly) -> Iterator["Session"]:
-    """One run per store at a time."""
+    """Yield a session that holds the sync lock, since a store has one run at a time."""
     journal = ctx.store.journal()
-    lock = filelock.FileLock(ctx.root / _LOCK, mode=0o600)
-    try:
-        try:
-            lock.acquire(timeout=1)
-        except filelock.Timeout:
-            progress("Waiting", 0)
-            lock.acquire(timeout=_LOCK_PATIENCE)
-    except filelock.Timeout:
-        raise Locked("Another sync is still running on this store.") from None
+    lock = filelock.FileLock(ctx.root / _LOCK_FILE, mode=0o600)
+    _acquire(lock, progress)
     try:
         ctx.reload_settings()
         yield Session(ctx, progress)
@@ -134,142 +134,141 @@ def running(ctx: Context, progress: Progress = quietly) -> Iterator["Session"]:
         lock.release()
 
 
-class Session:
-    def __init__(self, ctx: Context, progress: Progress) -> None:
-        self._progress = progress
-        self._ctx = ctx
+def _acquire(lock: filelock.BaseFileLock, progress: Progress) -> None:
+    with suppress(filelock.Timeout):
+        lock.acquire(timeout=1)
+        return
+    progress("Waiting", 0)
+    try:
+        lock.acquire(timeout=_LOCK_TIMEOUT)
+    except filelock.Timeout:
+        raise Locked("Another sync is still running on this store.") from None
 
-    def sync(self, chosen: list[Address]) -> list[Outcome]:
-        """Passes on to each remote what the later ones brought."""
-        ctx, outcomes = self._ctx, {each: Outcome(each) for each in chosen}
+
+class Session:
+    """What connects to remotes and syncs with them, for one caller."""
+
+    def __init__(self, ctx: Context, progress: Progress) -> None:
+        self._ctx = ctx
+        self._progress = progress
+
+    def sync(self, remotes: list[Address]) -> list[Outcome]:
+        """Sync with each remote, and pass on to each what the later ones brought."""
+        ctx = self._ctx
+        outcomes = {address: Outcome(address) for address in remotes}
         # git goes last. Its history keeps what it is sent, and another remote may know that to be erased.
-        order, behind = sorted(chosen, key=lambda each: each.kind == "git"), set(chosen)
+        order = sorted(remotes, key=lambda address: address.kind == "git")
+        behind = set(remotes)
         update_index.around_sync(ctx)
         undo_machine.keep_out_rejected(ctx)  # a peer or a bundle may have brought it
         for address in order * _MAX_PASSES:
-            outcome = outcomes[address]
-            if address in behind and not outcome.error:
-                pulled, choice = outcome.tally.pulled, excluded_projects.choice(ctx)
-                written = log.last_own_seq(ctx.store.db())
-                self._attempt(outcome)
+            if address in behind and not outcomes[address].error:
                 behind.discard(address)
-                if outcome.tally.pulled > pulled:
-                    self._follow_up()
-                    has_written = log.last_own_seq(ctx.store.db()) != written  # also where an erasure met what arrived
-                    # A link that just arrived can bring another project into the choice.
-                    is_level = choice == excluded_projects.choice(ctx) and not has_written
-                    behind = set(chosen) - {address} if is_level else set(chosen)
-        if chosen == ctx.settings.remotes and not any(each.error for each in outcomes.values()):
+                behind |= self._sync_and_follow_up(outcomes[address], set(remotes))
+
+        if remotes == ctx.settings.remotes and not any(outcome.error for outcome in outcomes.values()):
             ctx.store.journal().has_news = False
-        if any(each.tally.pulled for each in outcomes.values()):
+        if any(outcome.tally.pulled for outcome in outcomes.values()):
             update_index.around_sync(ctx)
         return list(outcomes.values())
 
-    def _follow_up(self) -> None:
-        """Write what the ops that have just arrived call for."""
-        follow_project_id.join_spellings(self._ctx.store.writer())
-        undo_machine.keep_out_rejected(self._ctx)
-
-    def fetch(self, chosen: list[Address]) -> None:
-        """Sends nothing, and leaves failures for a full sync to tell."""
-        for address in chosen:
+    def fetch(self, remotes: list[Address]) -> None:
+        """Fetch from each remote, and send nothing. Failures are left for a full sync to report."""
+        for address in remotes:
             with suppress(LoreError), self.connect(address) as remote:
-                self.exchange(keys_and_bundles.holdings(self._ctx), remote, Tally()).fetch(remote.ask(calls.Hello()))
+                exchange = self.exchange(Holdings.of(self._ctx), remote, Tally())
+                exchange.fetch(remote.ask(calls.Hello()))
 
-    def exchange(self, own: Holdings, remote: calls.Remote, tally: Tally) -> Exchange:
-        return Exchange(own, Keyring.of(self._ctx), remote, tally, self._progress)
+    def exchange(self, local: Holdings, remote: calls.Remote, counts: Tally) -> Exchange:
+        return Exchange(local, Keyring.of(self._ctx), remote, counts, self._progress)
 
     @contextmanager
     def connect(self, address: Address) -> Iterator[calls.Remote]:
-        """Whatever fails in here comes out named, with the address in its message."""
-        ctx, token = self._ctx, ""
+        """Yield a remote. Whatever fails meanwhile comes out as a `LoreError`, with the address in its message."""
+        ctx = self._ctx
+        token = ""
         try:
             key = Keyring.of(ctx).require()
-            token = tokens(ctx).get(address) if address.kind == "http" else ""
-            known = bool(_record(ctx, address).synced_at)
-            with dialer(ctx).connect(address, token or key.peer_token, known=known) as remote:
+            if address.kind == "http":
+                token = tokens(ctx).get(address)
+            has_synced = bool(_state_of(ctx, address).synced_at)
+            with dialer(ctx).connect(address, token or key.peer_token, has_synced=has_synced) as remote:
                 yield remote
         except (LoreError, OSError, sqlite3.Error) as error:
-            raise self._explained(address, sqlite_errors.named(error, str(ctx.root)), has_token=bool(token)) from error
+            lore_error = sqlite_errors.named(error, str(ctx.root))
+            raise explain_failure.explain(ctx, address, lore_error, has_token=bool(token)) from error
 
-    def _attempt(self, outcome: Outcome) -> None:
-        ctx, tally = self._ctx, outcome.tally
-        record = before = _record(ctx, outcome.address)
+    def _sync_and_follow_up(self, outcome: Outcome, remotes: set[Address]) -> set[Address]:
+        """Sync with one remote, and write what the ops from it call for. Return the remotes that this leaves behind."""
+        ctx = self._ctx
+        pulled_before = outcome.tally.pulled
+        selection_before = excluded_projects.choice(ctx)
+        last_written_before = log.last_own_seq(ctx.store.db())
+        self._sync_and_record(outcome)
+        if outcome.tally.pulled == pulled_before:
+            return set()
+
+        follow_project_id.join_spellings(ctx.store.writer())
+        undo_machine.keep_out_rejected(ctx)
+        # An erasure that met what arrived has written too.
+        has_written = log.last_own_seq(ctx.store.db()) != last_written_before
+        # A link that just arrived can bring another project into the selection.
+        if excluded_projects.choice(ctx) != selection_before or has_written:
+            return remotes
+        return remotes - {outcome.address}
+
+    def _sync_and_record(self, outcome: Outcome) -> None:
+        """Sync with one remote, and save its state. A failure goes into the outcome, and starts a back-off."""
+        ctx = self._ctx
+        counts = outcome.tally
+        before = _state_of(ctx, outcome.address)
+        state = before
         try:
             with self.connect(outcome.address) as remote:
                 bundle_import.recheck(ctx.store.journal(), Keyring.of(ctx).require())
-                own = keys_and_bundles.holdings(ctx)
-                record = self._level(own, remote, tally, before)
-                if tally.damaged or tally.withheld:
-                    raise incomplete(tally, "The rest is in sync.")
-                if own.unsound:
+                local = Holdings.of(ctx)
+                state = self._sync_one(local, remote, counts, before)
+                if counts.damaged or counts.withheld:
+                    raise incomplete(counts, "The rest is in sync.")
+                if local.unsound:
                     raise Damaged("Some ops in this machine's log fail their check, and were not sent.")
         except LoreError as error:
             outcome.error = error
             delay = min(_FIRST_DELAY_MS << min(before.failures, 20), _MAX_DELAY_MS) * random.uniform(0.75, 1.25)
-            record = record._replace(
+            state = state._replace(
                 failures=before.failures + 1,
                 failing_since=before.failing_since or ctx.clock(),
                 retry_at=ctx.clock() + int(delay),
                 code=error.code,
                 cause=scrub(str(error)),
             )
-        # On a full disk this fails too, and the first error is the one to tell.
+        # On a full disk this fails too, and the first error is the one to report.
         with suppress(sqlite3.OperationalError):
-            remote_state.save(ctx.store.db(), record)
-            if tally.deleted:
+            remote_state.save(ctx.store.db(), state)
+            if counts.deleted:
                 sqlite.set_meta(ctx.store.db(), log.COPIES_STALE, "1")
 
-    def _level(
-        self, own: Holdings, remote: calls.Remote, tally: Tally, before: remote_state.Record
+    def _sync_one(
+        self, local: Holdings, remote: calls.Remote, counts: Tally, before: remote_state.Record
     ) -> remote_state.Record:
-        """One run, and what is known of the remote after it."""
-        db, pulled, lost = self._ctx.store.db(), tally.pulled, tally.lost
+        """Run one exchange, and return what is known of the remote after it."""
+        db = self._ctx.store.db()
+        pulled_before = counts.pulled
+        lost_before = counts.lost
         greeting = remote.ask(calls.Hello())
-        self.exchange(own, remote, tally).run(greeting, before)
-        unverified.forget_other_key(db, own.key.kid.hex())
-        added, last = log.count_since(db, own.through)
+        self.exchange(local, remote, counts).run(greeting, before)
+        unverified.forget_other_key(db, local.key.kid.hex())
+
+        sent_through = local.through
+        added_meanwhile, last_seq = log.count_since(db, local.through)
+        if added_meanwhile <= counts.pulled - pulled_before:  # all of those came from this remote
+            sent_through = last_seq
         return remote_state.Record(
             before.url,
-            b"".join(sorted(own.lanes_now())),
-            sent_through=last if added <= tally.pulled - pulled else own.through,
+            b"".join(sorted(local.lanes_now())),
+            sent_through=sent_through,
             synced_at=self._ctx.clock(),
             read_only=not greeting.writable,
-            held_back=tally.held_back,
-            lost=before.lost + tally.lost - lost,
+            held_back=counts.held_back,
+            lost=before.lost + counts.lost - lost_before,
         )
-
-    def _explained(self, address: Address, error: LoreError, *, has_token: bool) -> LoreError:
-        ctx, theirs, key = self._ctx, error.details.pop("kid", None), None
-        with suppress(LoreError):
-            key = Keyring.of(ctx).current()
-        if isinstance(theirs, bytes) and key and theirs != key.kid:
-            message = f"It has key {theirs.hex()}, and this machine has {key.kid.hex()}. Nothing was sent."
-            hint = (
-                f"{ONE_PERSONS} If that remote is yours, `lore sync join {shlex.quote(str(address))}` takes its key, "
-                "and merges the two memories."
-            )
-            is_former = Keyring.of(ctx).retired(theirs) is not None
-            error = WrongKey(message, hint=FORMER_KEY if is_former else hint)
-            if not is_former:
-                with suppress(sqlite3.OperationalError):
-                    unverified.note_other_key(ctx.store.db(), theirs.hex(), ctx.clock())
-        elif isinstance(error, Unauthorized) and address.kind == "http" and not has_token:
-            error.message = "It needs a token, and this machine has none for it."
-        if variable := _variable_at_fault(ctx, address, error):
-            error.hint = f"Set {variable} afresh: `lore sync invite --env` prints it on a machine that syncs."
-        error.message = f"{address}: {error.message}"
-        return error
-
-
-def _variable_at_fault(ctx: Context, address: Address, error: LoreError) -> str:
-    """Where the environment sets sync up, pairing again would mend nothing."""
-    from_variables = ctx.settings.source("sync_url") == "environment"
-    if isinstance(error, WrongKey | NoKey) and (
-        Keyring.of(ctx).overridden or (from_variables and not Keyring.of(ctx).text())
-    ):
-        return settings.variable(settings.SYNC_KEY)
-    if not isinstance(error, Unauthorized) or address != (saved := tokens(ctx)).first_hub:
-        return ""
-    unsaved = saved.overridden(address) or (from_variables and not saved.get(address))
-    return settings.variable(settings.SYNC_TOKEN) if unsaved else ""

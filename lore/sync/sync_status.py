@@ -1,13 +1,16 @@
-"""What is unsent, waiting or failing. Nothing here uses the network."""
+"""`lore sync status`: what is unsent, waiting or failing. Nothing here uses the network."""
 
 from msgspec import Struct
 
 from lore.base import sqlite
 from lore.core.context import Context
+from lore.core.scope import Scope
 from lore.core.store import log, op_authors, unverified
-from lore.history.excluded_projects import choice
+from lore.history import excluded_projects
 from lore.sync import bundle_export, remote_state
 from lore.sync.keyring import Keyring
+
+_Stream = tuple[str, str]  # a class and a scope
 
 
 class Failure(Struct, frozen=True):
@@ -53,53 +56,77 @@ class Status(Struct, frozen=True):
     fingerprints: dict[str, str]
 
 
-def quarantined(ctx: Context) -> int:
-    return log.counts(ctx.store.db())["quarantined"]
-
-
-def unsent(ctx: Context, record: remote_state.Record) -> int:
-    """How many of this machine's ops that remote is not known to hold."""
-    key, streams, lanes = Keyring.of(ctx).current(), _streams(ctx), record.sent_lanes()
-    sent = {each for each in streams if key and key.lane(*each) in lanes}
-    new = _added_since(ctx, record.sent_through, sent) + _added_since(ctx, 0, streams - sent)
-    return new + (record.held_back if sent else 0)
-
-
-def _streams(ctx: Context) -> set[tuple[str, str]]:
-    chosen = choice(ctx)
-    return {each for each in log.streams(ctx.store.db()) if chosen.admits(*each)}
-
-
-def _added_since(ctx: Context, seq: int, streams: set[tuple[str, str]], *, local: bool = False) -> int:
-    counts = log.added_since(ctx.store.db(), seq, local=local) if streams else []
-    return sum(count for stream, scope, count in counts if (stream, scope) in streams)
-
-
-def remote_statuses(ctx: Context) -> list[RemoteStatus]:
-    found = []
-    for each in (remote_state.get(ctx.store.db(), str(address)) for address in ctx.settings.remotes):
-        failure = Failure(each.code, each.cause, each.failing_since, each.failures, each.retry_at)
-        state = each.synced_at or None, unsent(ctx, each), each.lost, bool(each.read_only)
-        found.append(RemoteStatus(each.url, *state, failure if each.failures else None))
-    return found
-
-
 def status(ctx: Context) -> Status:
-    key, db, chosen = Keyring.of(ctx).current(), ctx.store.db(), choice(ctx)
-    every = remote_statuses(ctx)
-    exported = int(sqlite.get_meta(db, bundle_export.EXPORTED) or 0)
+    key = Keyring.of(ctx).current()
+    db = ctx.store.db()
+    selection = excluded_projects.choice(ctx)
+    remotes = remote_statuses(ctx)
+    if remotes:
+        unsent_count = max(remote.unsent for remote in remotes)
+    else:
+        exported_through = int(sqlite.get_meta(db, bundle_export.EXPORTED) or 0)
+        unsent_count = _count_added_since(ctx, exported_through, _selected_streams(ctx), only_local=True)
     return Status(
         kid=key.kid.hex() if key else None,
-        remotes=every,
+        remotes=remotes,
         machines=[Machine(*row) for row in op_authors.last_writes(db)],
         automatic=ctx.settings.syncs_by_itself,
-        classes=sorted(chosen.classes),
-        projects=sorted(scope.removeprefix("project:") for scope in chosen.only),
-        excluded_projects=sorted(scope.removeprefix("project:") for scope in chosen.excluded),
-        unsent=max(each.unsent for each in every) if every else _added_since(ctx, exported, _streams(ctx), local=True),
+        classes=sorted(selection.classes),
+        projects=sorted(Scope(scope).name for scope in selection.only),
+        excluded_projects=sorted(Scope(scope).name for scope in selection.excluded),
+        unsent=unsent_count,
         missing=sorted(log.gaps(db)),
         unverified=len(unverified.waiting(db)) + len(unverified.other_keys(db)),
         damaged_envelopes=unverified.count_broken(db),
         fingerprints=log.fingerprints(db),
         **log.counts(db),
     )
+
+
+def remote_statuses(ctx: Context) -> list[RemoteStatus]:
+    statuses = []
+    for address in ctx.settings.remotes:
+        state = remote_state.get(ctx.store.db(), str(address))
+        failure = None
+        if state.failures:
+            failure = Failure(state.code, state.cause, state.failing_since, state.failures, state.retry_at)
+        statuses.append(
+            RemoteStatus(
+                url=state.url,
+                synced_at=state.synced_at or None,
+                unsent=unsent(ctx, state),
+                lost=state.lost,
+                read_only=bool(state.read_only),
+                failure=failure,
+            )
+        )
+    return statuses
+
+
+def quarantined(ctx: Context) -> int:
+    """Return how many ops wait for others that are missing."""
+    return log.counts(ctx.store.db())["quarantined"]
+
+
+def unsent(ctx: Context, state: remote_state.Record) -> int:
+    """Return how many of this machine's ops a remote is not known to hold."""
+    key = Keyring.of(ctx).current()
+    streams = _selected_streams(ctx)
+    sent_lanes = state.sent_lanes()
+    sent_streams = {stream for stream in streams if key and key.lane(*stream) in sent_lanes}
+    count = _count_added_since(ctx, 0, streams - sent_streams)
+    if sent_streams:
+        count += _count_added_since(ctx, state.sent_through, sent_streams) + state.held_back
+    return count
+
+
+def _selected_streams(ctx: Context) -> set[_Stream]:
+    selection = excluded_projects.choice(ctx)
+    return {stream for stream in log.streams(ctx.store.db()) if selection.admits(*stream)}
+
+
+def _count_added_since(ctx: Context, seq: int, streams: set[_Stream], *, only_local: bool = False) -> int:
+    if not streams:
+        return 0
+    counts = log.added_since(ctx.store.db(), seq, local=only_local)
+    return sum(count for cls, scope, count in counts if (cls, scope) in streams)

@@ -1,4 +1,4 @@
-"""Checking the log's hashes and signatures and the state against a replay, and mending what fails."""
+"""Checking the log's hashes and signatures and the state against a replay, and repairing what fails."""
 
 from collections.abc import Collection
 from contextlib import closing
@@ -30,84 +30,102 @@ class Mended(Struct):
 
 
 def verify(journal: Journal) -> Findings:
-    while (findings := _compared(journal)) is None:
+    """Check every op's hash and signature, and compare the stored state with a replay of the log."""
+    while True:
+        check = _compare_with_replay(journal)
+        if check is not None:
+            return check
         journal.catch_up()
-    return findings
 
 
-def _compared(journal: Journal) -> Findings | None:
-    """None while a large import is still being applied, since the state is then behind the log."""
-    db, authentic = journal.db, journal.authenticator()
-    count, damaged = 0, []
-    with closing(database.scratch()) as fresh, sqlite.transaction(db, write=False), sqlite.transaction(fresh):
+def _compare_with_replay(journal: Journal) -> Findings | None:
+    """Return None while a large import is still being applied, since the state is then behind the log."""
+    db = journal.db
+    is_authentic = journal.authenticator()
+    op_count = 0
+    damaged_ids = []
+    with closing(database.scratch()) as replayed, sqlite.transaction(db, write=False), sqlite.transaction(replayed):
         if apply_ops.has_due(db):
             return None
         for page in log.pages(db):
-            count += len(page)
-            damaged += [row.id for row in page if not authentic(row)]
-            log.copy_rows(fresh, page)
-        apply_ops.replay(fresh)
-        matches = all(log.table_digest(db, table) == log.table_digest(fresh, table) for table in apply_ops.STATE_TABLES)
-    return Findings(count, damaged, matches, journal.key_is_lost())
+            op_count += len(page)
+            damaged_ids += [row.id for row in page if not is_authentic(row)]
+            log.copy_rows(replayed, page)
+        apply_ops.replay(replayed)
+        state_matches = all(
+            log.table_digest(db, table) == log.table_digest(replayed, table) for table in apply_ops.STATE_TABLES
+        )
+    return Findings(op_count, damaged_ids, state_matches, journal.key_is_lost())
 
 
 def mend(journal: Journal) -> Mended:
     """Set failing rows aside, take good copies from the backups, and compute the state again."""
     with journal.transaction():
-        mended = recompute(journal, awaited=log.gaps(journal.db))
-    if lost := mended.skipped + mended.aside:
-        damage_notices.note_lost_ops(journal.root, lost, journal.clock())
+        result = recompute(journal, awaited=log.gaps(journal.db))
+    lost_ids = result.skipped + result.aside
+    if lost_ids:
+        damage_notices.note_lost_ops(journal.root, lost_ids, journal.clock())
     damage_notices.note_mended(journal.root)
-    return mended
+    return result
 
 
 def recompute(journal: Journal, *, awaited: Collection[str]) -> Mended:
-    """Inside a transaction, make the state what the signed ops of the log and of its backups give.
+    """Make the state what the signed ops of the log and of its backups give. Call it inside a transaction.
 
     An op that this store had and has lost is skipped, so that it holds up no other. The `awaited` ones never arrived,
     and what follows them goes on waiting.
     """
     db = journal.db
-    unsound = failing(journal)
-    log.set_aside(db, unsound)
+    damaged_rows = failing(journal)
+    log.set_aside(db, damaged_rows)
     apply_ops.replay(db)
     restored = restore_from_backups.merge_backups(db, journal.authenticator(), journal.root)
-    skipped = []
+    skipped_ids = []
     if not journal.key_is_lost():  # else nothing is lost, once a person has signed it again
-        gaps = log.gaps(db)
-        skipped = [missing for missing in gaps if missing not in awaited or pages_query.is_local(db, gaps[missing].id)]
-        for missing in skipped:
-            journal.write(gaps[missing].item._replace(key=ZERO_KEY), Skip({missing: ()}))
-        # Those behind a skip are only due so far.
-        restore_from_backups.apply_due(db)
-    aside = [row.id for row in unsound if not backups.is_accounted_for(db, row.id)]
-    return Mended(restored, skipped, aside)
+        skipped_ids = _skip_lost_ops(journal, awaited)
+    aside_ids = [row.id for row in damaged_rows if not backups.is_accounted_for(db, row.id)]
+    return Mended(restored, skipped_ids, aside_ids)
+
+
+def _skip_lost_ops(journal: Journal, awaited: Collection[str]) -> list[str]:
+    db = journal.db
+    gaps = log.gaps(db)
+    lost_ids = [op_id for op_id in gaps if op_id not in awaited or pages_query.is_local(db, gaps[op_id].id)]
+    for op_id in lost_ids:
+        journal.write(gaps[op_id].item._replace(key=ZERO_KEY), Skip({op_id: ()}))
+    # Those behind a skip are only due so far.
+    restore_from_backups.apply_due(db)
+    return lost_ids
 
 
 def unsigned(journal: Journal) -> list[tuple[Op, bool]]:
-    """Whole ops, each with whether it was written here, that the store key does not vouch for."""
-    found = []
+    """Return the whole ops that the store key does not vouch for, each with whether it was written here."""
+    whole_ops = []
     for row in failing(journal) + log.rows_aside(journal.db):
         try:
-            found.append((log.checked(row.id, row.data), row.local))
+            op = log.checked(row.id, row.data)
         except Damaged:
             continue
-    return found
+        whole_ops.append((op, row.local))
+    return whole_ops
 
 
 def vouch(journal: Journal) -> None:
     """Sign every whole op under the present store key, as after the old one was lost."""
     with journal.transaction():
-        whole = unsigned(journal)
+        whole_ops = unsigned(journal)
         log.set_aside(journal.db, failing(journal))
         apply_ops.replay(journal.db)
         journal.adopt_key()
-        for op, local in whole:
-            journal.accept(op, local=local)
+        for op, is_local in whole_ops:
+            journal.accept(op, local=is_local)
         log.clear_restored(journal.db)
 
 
 def failing(journal: Journal) -> list[log.Row]:
-    """The rows that fail their hash or their signature."""
-    authentic = journal.authenticator()
-    return [row for page in log.pages(journal.db) for row in page if not authentic(row)]
+    """Return the rows that fail their hash or their signature."""
+    is_authentic = journal.authenticator()
+    rows = []
+    for page in log.pages(journal.db):
+        rows += [row for row in page if not is_authentic(row)]
+    return rows

@@ -17,7 +17,7 @@ from lore.admin import change_settings
 from lore.core.write import receive
 from lore.erasing import erase_secret
 from lore.errors import Damaged, InvalidValue, LoreError, QuotaExceeded, TooLarge, Unauthorized, Unreachable
-from lore.sync import keys_and_bundles, sync_remotes, sync_status
+from lore.sync import repair_log, sync_remotes, sync_status
 from lore.sync.exchange import Tally
 from lore.sync.transports.folder import Folder
 from lore.wire import calls, envelope_header, folder_layout
@@ -45,7 +45,7 @@ def assert_level(*machines):
     for each in machines:
         assert each.ids() == machines[0].ids()
         assert each.sync() == Tally()
-        assert keys_and_bundles.verify(each.ctx).ok and sync_status.quarantined(each.ctx) == 0
+        assert repair_log.verify(each.ctx).ok and sync_status.quarantined(each.ctx) == 0
 
 
 def test_a_sync_with_nothing_to_do_is_one_request(link, laptop):
@@ -212,7 +212,7 @@ def test_a_damaged_row_is_never_sent_and_comes_back_from_the_hub(link, laptop, d
     with pytest.raises(Damaged, match="were not sent"):
         laptop.sync()
 
-    keys_and_bundles.verify(laptop.ctx, apply=True)
+    repair_log.verify(laptop.ctx, apply=True)
 
     assert (laptop.sync(), laptop.facts(), desktop.sync()) == (Tally(pulled=1), ["Use pnpm"], Tally(pulled=1))
 

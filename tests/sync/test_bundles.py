@@ -6,7 +6,7 @@ import pytest
 from lore.admin import change_settings
 from lore.core.store import unverified
 from lore.errors import BadFile, Damaged, InvalidValue, WrongKey
-from lore.sync import keys_and_bundles, sync_status
+from lore.sync import repair_log, sync_key, sync_status
 from lore.wire import keys
 from tests.support.homes import PROGRAMS
 from tests.support.machines import KEY, sync
@@ -62,7 +62,7 @@ def test_a_bundle_shows_no_text_and_carries_no_machine_fact_or_excluded_class(fu
 
 
 def test_a_bundle_under_another_key_stores_only_a_notice_until_the_key_is_right(full, keyless):
-    keys_and_bundles.init(keyless.ctx)
+    sync_key.ensure_key(keyless.ctx)
     bundle = full.export()
     for _ in range(2):
         with pytest.raises(
@@ -74,7 +74,7 @@ def test_a_bundle_under_another_key_stores_only_a_notice_until_the_key_is_right(
     with pytest.raises(InvalidValue):
         keyless.approve(keyless.pending()[0].id)
 
-    keys_and_bundles.set_key(keyless.ctx, KEY)
+    sync_key.set_key(keyless.ctx, KEY)
     keyless.take(bundle)
     assert (keyless.facts(), keyless.pending()) == (TEXTS, [])
 
@@ -166,8 +166,8 @@ def test_only_the_newest_unverified_version_is_shown_and_approving_it_writes_our
 
 
 def test_a_bundle_under_a_retired_key_is_readable_but_unproven(full, keyless):
-    keys_and_bundles.set_key(keyless.ctx, KEY)
-    keys_and_bundles.set_key(keyless.ctx, keys.generate())
+    sync_key.set_key(keyless.ctx, KEY)
+    sync_key.set_key(keyless.ctx, keys.generate())
 
     keyless.take(full.export())
 
@@ -175,10 +175,10 @@ def test_a_bundle_under_a_retired_key_is_readable_but_unproven(full, keyless):
 
 
 def test_a_mistyped_key_that_was_replaced_does_not_hide_the_keys_retired_after_it(full, keyless):
-    keys_and_bundles.set_key(keyless.ctx, KEY)
+    sync_key.set_key(keyless.ctx, KEY)
     (keyless.ctx.root / "keys" / "sync.key").write_text(KEY[:-1])
-    keys_and_bundles.set_key(keyless.ctx, KEY)
-    keys_and_bundles.set_key(keyless.ctx, keys.generate())
+    sync_key.set_key(keyless.ctx, KEY)
+    sync_key.set_key(keyless.ctx, keys.generate())
 
     assert keyless.take(full.export()).unverified == 3
 
@@ -207,6 +207,6 @@ def test_resign_seals_every_op_under_a_new_key_without_changing_one(full, deskto
     before = desktop.ops()
     desktop.configure(sync_hmac_key=keys.generate())
 
-    counts = [keys_and_bundles.resign(desktop.ctx, apply=apply, force=False)[0] for apply in (False, True, False)]
+    counts = [repair_log.resign(desktop.ctx, apply=apply, force=False)[0] for apply in (False, True, False)]
 
     assert (counts, desktop.ops()) == ([3, 3, 0], before)

@@ -7,7 +7,7 @@ import pytest
 
 from lore.erasing import erase_secret
 from lore.errors import WrongKey
-from lore.sync import keys_and_bundles, rotate_key, sync_remotes, sync_status
+from lore.sync import rotate_key, sync_key, sync_remotes, sync_status
 from lore.sync.exchange import Tally
 from tests.support.machines import KEY, Machine
 
@@ -17,7 +17,7 @@ def shared(folder_remote, laptop, desktop):
     for each in (laptop, desktop):
         del each.env["LORE_SYNC_HMAC_KEY"]
         each.configure(**folder_remote)
-        keys_and_bundles.set_key(each.ctx, KEY)
+        sync_key.set_key(each.ctx, KEY)
     laptop.add("Use pnpm")
     laptop.sync()
     desktop.sync()
@@ -37,7 +37,7 @@ def test_envelopes_that_come_before_their_marker_are_read_once_the_key_is_right(
     assert desktop.sync().other_key == 2
 
     (shared / "kid").write_bytes(late)
-    keys_and_bundles.set_key(desktop.ctx, key)
+    sync_key.set_key(desktop.ctx, key)
 
     assert desktop.sync() == Tally(pulled=1, deleted=1)
     assert laptop.sync() == desktop.sync() == Tally()
@@ -79,7 +79,7 @@ def test_an_erased_secret_does_not_come_back_from_under_the_old_key(straggler, s
 
 def test_a_repin_keeps_what_is_already_under_the_new_key_and_refuses_what_it_cannot_read(shared, laptop, desktop):
     marker = (shared / "kid").read_bytes()
-    keys_and_bundles.set_key(desktop.ctx, rotate(laptop).key)
+    sync_key.set_key(desktop.ctx, rotate(laptop).key)
     desktop.add("Under the new key")
     desktop.sync()
     (shared / "kid").write_bytes(marker)
@@ -98,7 +98,7 @@ def test_a_repin_drops_nothing_that_it_could_not_read(shared, laptop, desktop, t
     desktop.sync()
     (late,) = set(shared.glob("*/*/*")) - before
     late.write_bytes(b"half")
-    keys_and_bundles.set_key(laptop.ctx, "a passphrase that is long enough")
+    sync_key.set_key(laptop.ctx, "a passphrase that is long enough")
 
     (outcome,) = rotate(laptop, new_key=False).outcomes
 

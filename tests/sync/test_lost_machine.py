@@ -5,7 +5,7 @@ import pytest
 from lore.core.model.conversations import timestamp
 from lore.erasing import erase_secret
 from lore.errors import MatchNotFound, PersonRequired
-from lore.sync import keys_and_bundles, rotate_key, sync_remotes, sync_status, undo_machine
+from lore.sync import rotate_key, sync_key, sync_remotes, sync_status, undo_machine
 from tests.support.homes import CLAUDE_SHELL
 from tests.support.machines import KEY
 
@@ -18,7 +18,7 @@ def stolen(machine, folder_remote, laptop, desktop):
     for each in (laptop, desktop, stolen):
         del each.env["LORE_SYNC_HMAC_KEY"]
         each.configure(**folder_remote)
-        keys_and_bundles.set_key(each.ctx, KEY)
+        sync_key.set_key(each.ctx, KEY)
         each.ctx.store.journal().machine = each.path.name
     for text in BEFORE:
         stolen.add(text)
@@ -69,7 +69,7 @@ def test_decisions_on_what_was_held_stand_when_another_machine_passes_it_on(stol
         decide = laptop.approve if entry.text == "Tag each release" else laptop.reject
         decide(entry.id)
 
-    keys_and_bundles.set_key(desktop.ctx, key)
+    sync_key.set_key(desktop.ctx, key)
     for each in (desktop, laptop, desktop):
         each.sync()
 

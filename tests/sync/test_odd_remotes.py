@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from lore.errors import Unreachable, Unwritable
-from lore.sync import keys_and_bundles, rotate_key, sync_remotes
+from lore.sync import rotate_key, sync_key, sync_remotes
 from lore.sync.exchange import Tally
 from tests.support.machines import KEY
 
@@ -75,7 +75,7 @@ def test_a_folder_whose_marker_is_in_icloud_is_not_taken_for_a_new_one(shared, l
 
 def test_a_rotation_removes_placeholders_too(shared, laptop):
     del laptop.env["LORE_SYNC_HMAC_KEY"]
-    keys_and_bundles.set_key(laptop.ctx, KEY)
+    sync_key.set_key(laptop.ctx, KEY)
     laptop.sync()
     evict(next(shared.glob("*/*/*")))
 

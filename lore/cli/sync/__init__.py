@@ -3,32 +3,32 @@
 import click
 
 from lore.cli.options import Group
-from lore.cli.sync import keys_and_bundles, pairing, run, undo_machine
+from lore.cli.sync import bundles, pairing, repair, rotate, run, status, undo_machine, what_syncs
 
 
 @click.group(
     cls=Group,
     commands=[
         run.now,
-        keys_and_bundles.status,
+        status.status,
         pairing.init,
         pairing.invite,
         pairing.join,
         pairing.login,
         pairing.leave,
         run.bootstrap,
-        keys_and_bundles.exclude,
-        keys_and_bundles.include,
+        what_syncs.exclude,
+        what_syncs.include,
         run.serve,
         run.watch,
-        keys_and_bundles.export,
-        keys_and_bundles.import_bundle,
-        pairing.rotate,
+        bundles.export,
+        bundles.import_bundle,
+        rotate.rotate,
         undo_machine.undo,
-        keys_and_bundles.seed,
-        keys_and_bundles.verify,
-        keys_and_bundles.resign,
-        keys_and_bundles.skip_gaps,
+        what_syncs.seed,
+        repair.verify,
+        repair.resign,
+        repair.skip_gaps,
     ],
 )
 def sync() -> None:

@@ -10,28 +10,31 @@ from lore.core.gate import Act
 from lore.errors import PersonRequired
 from lore.sync.detect_merge import Confirm, Merge
 
-_SHOWN = 10
+_MAX_SHOWN = 10
 yes_option = click.option("--yes", is_flag=True, help="Merge unasked, although both sides have user facts.")
 
 
 def confirmer(ctx: Context) -> Confirm:
+    """Return what shows both sides' user facts and asks. It raises unless a person agrees, or has with --yes."""
+
     def confirm(merge: Merge) -> None:
         if ctx.actor.confirmed and gate.allows(ctx.actor, Act.REVIEW):
             return
-        ours, theirs = (counted(len(facts), "user fact") for facts in merge)
+        ours = counted(len(merge.ours), "user fact")
+        theirs = counted(len(merge.theirs), "user fact")
         summary = f"This machine has {ours}, and the other side has {theirs}. Joining merges them for good, on both."
         if ctx.actor.role != "person":
             hint = "A key is one person's. Run this in a terminal, which shows both and asks. A code works only once."
             raise PersonRequired(f"{summary} Nothing was saved.", hint=hint)
-        for line in [summary, "Here:", *_listed(merge.ours), "There:", *_listed(merge.theirs)]:
+        for line in [summary, "Here:", *_fact_lines(merge.ours), "There:", *_fact_lines(merge.theirs)]:
             output.remark(line)
         click.confirm("A sync key is one person's. Are both memories yours?", abort=True, err=True)
 
     return confirm
 
 
-def _listed(facts: list[str]) -> list[str]:
-    lines = [f"  {excerpt(text, 100)}" for text in facts[:_SHOWN]]
-    if len(facts) > _SHOWN:
-        lines.append(f"  and {len(facts) - _SHOWN:,} more")
+def _fact_lines(facts: list[str]) -> list[str]:
+    lines = [f"  {excerpt(text, 100)}" for text in facts[:_MAX_SHOWN]]
+    if len(facts) > _MAX_SHOWN:
+        lines.append(f"  and {len(facts) - _MAX_SHOWN:,} more")
     return lines

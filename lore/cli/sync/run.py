@@ -1,4 +1,4 @@
-"""The sync commands that move ops through a remote."""
+"""lore sync now, bootstrap, serve and watch"""
 
 import signal
 import sys
@@ -13,17 +13,23 @@ from lore.cli.respond import Answer, shell_context
 from lore.cli.sync.confirm_merge import confirmer, yes_option
 from lore.core.context import Context
 from lore.review import queue
-from lore.sync import detect_merge, render_sync, serve_peer, sync_remotes, sync_status
+from lore.sync import detect_merge, render_sync, serve_peer, sync_remotes, sync_status, watch_folders
 from lore.sync.exchange import Progress
 
-_remote = click.argument("remote", required=False)
+_remote_argument = click.argument("remote", required=False)
 
 
 def progress(*, at_once: bool = False) -> Progress:
-    tell = output.now_and_then(at_once=at_once)
-    return lambda stage, count: tell(
-        f"{stage} {count:,}…" if stage != "Waiting" else "Waiting for a sync that is under way…"
-    )
+    """Return what prints a sync's progress now and then."""
+    print_line = output.now_and_then(at_once=at_once)
+
+    def print_progress(stage: str, count: int) -> None:
+        if stage == "Waiting":
+            print_line("Waiting for a sync that is under way…")
+        else:
+            print_line(f"{stage} {count:,}…")
+
+    return print_progress
 
 
 def report(
@@ -33,25 +39,31 @@ def report(
     lines: Sequence[str] = (),
     remarks: Sequence[str] = (),
 ) -> Answer:
-    """What a command did, followed by its sync."""
+    """Return a command's own answer, followed by the outcome of its sync."""
     lines = [*lines, *render_sync.run_lines(outcomes)]
-    if any(each.tally.pulled or each.tally.unverified for each in outcomes) and not wants_json():
-        lines += render_sync.waiting_lines(sync_status.quarantined(ctx), len(queue.pending(ctx)))
+    remarks = list(remarks)
     errors = render_sync.run_errors(outcomes)
-    whole = {**render_sync.run_shape(outcomes), **(shape or {})}
-    return Answer(whole, lines, [*remarks, *([] if wants_json() else errors)], failed=bool(errors))
+    if not wants_json():
+        if any(outcome.tally.pulled or outcome.tally.unverified for outcome in outcomes):
+            lines += render_sync.waiting_lines(sync_status.quarantined(ctx), len(queue.pending(ctx)))
+        remarks += errors
+    full_shape = render_sync.run_shape(outcomes)
+    full_shape.update(shape or {})
+    return Answer(full_shape, lines, remarks, failed=bool(errors))
 
 
 @click.command()
-@_remote
+@_remote_argument
 @answering
 def now(ctx: Context, remote: str | None) -> Answer:
     """Sync with every remote, or with one. The same as `lore sync`."""
-    return report(ctx, sync_remotes.run(ctx, sync_remotes.select(ctx, remote), progress()))
+    remotes = sync_remotes.select(ctx, remote)
+    outcomes = sync_remotes.run(ctx, remotes, progress())
+    return report(ctx, outcomes)
 
 
 @click.command()
-@_remote
+@_remote_argument
 @yes_option
 @answering
 def bootstrap(ctx: Context, remote: str | None, yes: bool) -> Answer:
@@ -59,12 +71,12 @@ def bootstrap(ctx: Context, remote: str | None, yes: bool) -> Answer:
 
     From then on the worker uses the LORE_SYNC_* variables that are set now. If both sides have user facts, it asks.
     """
-    chosen = sync_remotes.select(ctx, remote)
+    remotes = sync_remotes.select(ctx, remote)
     detect_merge.check_new_remotes(ctx, confirmer(ctx))
-    remarks = approve_variables.approve_variables(
-        ctx, for_sync=True
-    )  # before the sync, since the network may not be up yet
-    return report(ctx, sync_remotes.run(ctx, chosen, progress(at_once=True)), remarks=remarks)
+    # Before the sync, since the network may not be up yet.
+    remarks = approve_variables.approve_variables(ctx, for_sync=True)
+    outcomes = sync_remotes.run(ctx, remotes, progress(at_once=True))
+    return report(ctx, outcomes, remarks=remarks)
 
 
 @click.command()
@@ -75,14 +87,17 @@ def bootstrap(ctx: Context, remote: str | None, yes: bool) -> Answer:
 def serve(host: str, port: int, stdio: bool, as_json: bool) -> None:
     """Let other machines sync directly with this one, until it is stopped. They need the sync key."""
 
-    def ready(url: str) -> None:
-        output.as_json_object({"url": url}) if as_json else output.lines([f"Listening on {url}"])
+    def announce(url: str) -> None:
+        if as_json:
+            output.as_json_object({"url": url})
+        else:
+            output.lines([f"Listening on {url}"])
 
     with shell_context() as ctx:
         if stdio:
             serve_peer.over_pipes(ctx, sys.stdin.buffer, sys.stdout.buffer)
         else:
-            serve_peer.over_http(ctx, host, port, ready)
+            serve_peer.over_http(ctx, host, port, announce)
 
 
 @click.command()
@@ -90,17 +105,23 @@ def serve(host: str, port: int, stdio: bool, as_json: bool) -> None:
 def watch(ctx: Context) -> Answer:
     """Sync whenever a shared folder changes, and at intervals, until it is stopped."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    pulled = pushed = 0
-    told: list[str] | None = None
+    pulled = 0
+    pushed = 0
+    last_errors: list[str] = []
     try:
-        for outcomes in serve_peer.watch(ctx):
-            moved = [each for each in outcomes if each.tally.pulled or each.tally.pushed or told is None]
+        for number, outcomes in enumerate(watch_folders.watch(ctx)):
+            shown = outcomes
+            if number > 0:  # after the first sync, only news is shown
+                shown = [outcome for outcome in outcomes if outcome.tally.pulled or outcome.tally.pushed]
+            lines = render_sync.run_lines(shown)
             errors = render_sync.run_errors(outcomes)
-            for line in render_sync.run_lines(moved) + (errors if errors != told else []):
+            if errors != last_errors:
+                lines += errors
+            for line in lines:
                 output.remark(line)
-            told = errors
-            pulled += sum(each.tally.pulled for each in outcomes)
-            pushed += sum(each.tally.pushed for each in outcomes)
+            last_errors = errors
+            pulled += sum(outcome.tally.pulled for outcome in outcomes)
+            pushed += sum(outcome.tally.pushed for outcome in outcomes)
     except KeyboardInterrupt:
         pass
     return Answer({"pulled": pulled, "pushed": pushed}, [f"Stopped. {pulled:,} received, {pushed:,} sent."])

@@ -1,4 +1,4 @@
-"""From an address to something that answers."""
+"""Choosing the transport for an address (HTTP, ssh, git or a folder), and connecting through it."""
 
 import shlex
 from collections.abc import Iterator, Mapping
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from lore.sync.transports.ssh import Host
 
 # With nobody to answer, ssh and git have to fail rather than ask.
-_UNATTENDED = {
+_NO_PROMPTS = {
     "GIT_TERMINAL_PROMPT": "0",
     "GCM_INTERACTIVE": "never",
     "SSH_ASKPASS_REQUIRE": "never",
@@ -26,14 +26,16 @@ _UNATTENDED = {
 
 
 class Dialer(NamedTuple):
+    """What connects to remotes, under one caller's settings and variables."""
+
     root: Path
     env: Mapping[str, str]
     settings: Settings
-    attended: bool
+    attended: bool  # a person can answer a prompt
 
     @contextmanager
-    def connect(self, address: Address, token: str = "", *, known: bool = False) -> Iterator[Remote]:
-        """`known` says that this remote has answered before."""
+    def connect(self, address: Address, token: str = "", *, has_synced: bool = False) -> Iterator[Remote]:
+        """Yield the remote at an address. `has_synced` says that it has answered before."""
         timeout = self.settings["sync_timeout"]
         if address.kind == "http":
             from lore.sync.transports.http import Http
@@ -47,15 +49,17 @@ class Dialer(NamedTuple):
         elif address.kind == "git":
             from lore.sync.transports.git import Git
 
-            yield Git(self.settings.expanded(address.url[4:]), self.git_copy(address), self._environment(), timeout)
+            url = self.settings.expanded(address.url[len("git+") :])
+            yield Git(url, self.git_copy(address), self._environment(), timeout)
         else:
             from lore.sync.transports.folder import Folder
 
-            folder = Folder(Path(self.settings.expanded(address.url)), known=known)
+            folder = Folder(Path(self.settings.expanded(address.url)), known=has_synced)
             with folder.naming_placeholders():
                 yield folder
 
     def git_copy(self, address: Address) -> Path:
+        """Return where the local copy of a git remote is kept."""
         return self.root / files.GIT_COPIES / digest(address.url)
 
     def host(self, address: Address) -> "Host":
@@ -65,6 +69,7 @@ class Dialer(NamedTuple):
         return Host(address.url, program, self._environment(), self.settings["sync_timeout"], attended=self.attended)
 
     def require_safe(self, address: Address) -> None:
+        """Raise for plain HTTP to another machine, unless the settings allow it."""
         if address.url.startswith("http:") and not address.is_loopback and not self.settings["sync_allow_http"]:
             raise InvalidValue(
                 f"{address} is plain HTTP, which would show the token to the network.",
@@ -73,5 +78,7 @@ class Dialer(NamedTuple):
 
     def _environment(self) -> dict[str, str]:
         # ssh can be set to pass variables on, and ours hold the key.
-        kept = {name: value for name, value in self.env.items() if not name.startswith("LORE_")}
-        return kept if self.attended else kept | _UNATTENDED
+        env = {name: value for name, value in self.env.items() if not name.startswith("LORE_")}
+        if not self.attended:
+            env |= _NO_PROMPTS
+        return env

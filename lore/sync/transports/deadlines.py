@@ -1,4 +1,4 @@
-"""Bounding a call whose other side can keep it alive for ever."""
+"""A time limit for a call whose other side could keep it alive for ever."""
 
 import threading
 from collections.abc import Callable, Iterator
@@ -7,6 +7,7 @@ from contextlib import contextmanager
 
 @contextmanager
 def deadline(seconds: float, interrupt: Callable[[], None]) -> Iterator[None]:
+    """Call `interrupt`, from another thread, if the block has not ended after `seconds`."""
     timer = threading.Timer(seconds, interrupt)
     timer.daemon = True
     timer.start()

@@ -1,4 +1,4 @@
-"""A folder that something else shares: a file-sync tool, a network mount or a stick. Its content is not trusted."""
+"""A shared folder as a remote: a file-sync tool, a network mount or a stick. Its content is not trusted."""
 
 import errno
 import os
@@ -13,28 +13,31 @@ from lore.errors import BadFile, Damaged, Unreachable, Unwritable
 from lore.wire import calls, envelope_header, envelope_store, folder_layout
 
 # Beside a file that a reader found damaged. It may only be half copied, so it is not deleted; it is just not listed.
-_SUSPECT = ".suspect"
-_LITTER = ("desktop.ini", "thumbs.db", "icon\r", "lost+found", "system volume information")
+_SUSPECT_SUFFIX = ".suspect"
+_SYSTEM_FILES = ("desktop.ini", "thumbs.db", "icon\r", "lost+found", "system volume information")
 # Hidden files, and what a NAS or Windows keeps in every share, such as @eaDir, #recycle and $RECYCLE.BIN.
-_LITTER_PREFIXES = (".", "@", "#", "$")
+_SYSTEM_PREFIXES = (".", "@", "#", "$")
 # iCloud Drive leaves `.NAME.icloud` in the place of a file that it has not downloaded.
-_PLACEHOLDER = ".icloud"
+_PLACEHOLDER_SUFFIX = ".icloud"
 
 
 class Folder(envelope_store.Shelf):
+    """Envelopes as files in a folder. A missing folder is made only for a remote that has never synced."""
+
     def __init__(self, path: Path, *, known: bool) -> None:
         self._path = path
-        self._in_cloud: set[Path] = set()
+        self._marker = path / folder_layout.MARKER
+        self._not_downloaded: set[Path] = set()
         if not path.is_dir():
             if known or path.exists() or not path.parent.is_dir():
                 # It may be a drive that is not mounted; a new folder in its place would swallow every push.
                 raise Unreachable("There is no such folder.", hint="Mount it, or make it; a sync fills an empty one.")
-            with _naming_faults():
+            with _explaining_os_errors():
                 path.mkdir(exist_ok=True)
         self.writable = os.access(path, os.W_OK)
 
     def ask(self, call: calls.Call[calls.R]) -> calls.R:
-        with _naming_faults():
+        with _explaining_os_errors():
             return super().ask(call)
 
     @contextmanager
@@ -43,47 +46,52 @@ class Folder(envelope_store.Shelf):
         try:
             yield
         except Damaged:
-            if self._in_cloud:
-                raise _not_downloaded(len(self._in_cloud)) from None
+            if self._not_downloaded:
+                raise _not_downloaded_error(len(self._not_downloaded)) from None
             raise
 
     def pinned(self) -> bytes | None:
         names = os.listdir(self._path)  # first, since another machine may be writing the marker just now
-        if os.path.lexists(self._path / folder_layout.MARKER):
-            return folder_layout.read_marker(_read(self._path / folder_layout.MARKER) or b"")
-        if _placeholder(self._path / folder_layout.MARKER).exists():
-            raise _not_downloaded(1)
+        if os.path.lexists(self._marker):
+            return folder_layout.read_marker(_read(self._marker) or b"")
+        if _placeholder(self._marker).exists():
+            raise _not_downloaded_error(1)
         if (self._path / "HEAD").exists() and (self._path / "objects").exists():
             raise BadFile("That is a git repository.", hint="Put git+ before its path.")
-        for name in names:
-            if not (name.startswith(_LITTER_PREFIXES) or name.lower() in _LITTER or folder_layout.LANE.fullmatch(name)):
-                hint = f"Name an empty one, such as {self._path / 'lore'}."
-                raise BadFile("The folder holds other files.", hint=hint)
+        if not all(_belongs_in_folder(name) for name in names):
+            raise BadFile("The folder holds other files.", hint=f"Name an empty one, such as {self._path / 'lore'}.")
         # A file-sync tool may bring the envelopes before the marker.
-        return next(map(envelope_header.kid, filter(None, map(self._whole, self.index()))), None)
+        for entry in self.index():
+            sealed = self._read_if_whole(entry)
+            if sealed:
+                return envelope_header.kid(sealed)
+        return None
 
     def index(self, lane: bytes | None = None, start: int = 0) -> Iterator[envelope_store.Entry]:
-        for each in _folders(self._path):
-            if folder_layout.LANE.fullmatch(each) and (lane is None or each == lane.hex()):
-                for bucket in _folders(self._path / each):
-                    if bucket >= f"{start:02x}":
-                        yield from self._bucket(f"{each}/{bucket}")
+        for lane_folder in _subfolders(self._path):
+            if not folder_layout.LANE.fullmatch(lane_folder):
+                continue
+            if lane is not None and lane_folder != lane.hex():
+                continue
+            for bucket_folder in _subfolders(self._path / lane_folder):
+                if bucket_folder >= f"{start:02x}":
+                    yield from self._bucket_entries(f"{lane_folder}/{bucket_folder}")
 
     def read(self, lane: bytes, names: list[bytes]) -> Iterator[bytes]:
         for name in names:
             path = self._path / folder_layout.path(lane, name)
             data = _read(path)
             if data is None and _placeholder(path).exists():
-                self._in_cloud.add(path)
+                self._not_downloaded.add(path)
             if data is not None and envelope_header.entry(data) != (lane, name):
                 with suppress(OSError):
-                    _write(path.with_suffix(_SUSPECT), b"")
+                    _write(path.with_suffix(_SUSPECT_SUFFIX), b"")
             yield data or b""
 
     def pin(self, call: calls.Pin) -> calls.Done:
         self.check_key(call.kid)
-        if not os.path.lexists(self._path / folder_layout.MARKER):
-            _write(self._path / folder_layout.MARKER, folder_layout.marker(call.kid))
+        if not os.path.lexists(self._marker):
+            _write(self._marker, folder_layout.marker(call.kid))
         return calls.Done()
 
     def put(self, call: calls.Put) -> calls.Done:
@@ -95,7 +103,7 @@ class Folder(envelope_store.Shelf):
                     raise BadFile(f"{folder} is a link, and lore writes through none here.", hint="Remove it.")
                 folder.mkdir(exist_ok=True)
             _write(path, sealed)
-            files.remove(path.with_suffix(_SUSPECT))
+            files.remove(path.with_suffix(_SUSPECT_SUFFIX))
         return calls.Done(len(call.envelopes))
 
     def delete(self, call: calls.Delete) -> calls.Done:
@@ -107,10 +115,10 @@ class Folder(envelope_store.Shelf):
         return calls.Done(len(call.names))
 
     def repin(self, call: calls.Repin) -> calls.Done:
-        held = list(self.index())
-        envelope_store.check_unchanged(held, call)
+        entries = list(self.index())
+        envelope_store.check_unchanged(entries, call)
         # A file that is only half copied is not listed, and stays. Once it is whole, it is staged for review.
-        for entry in held:
+        for entry in entries:
             path = self._path / folder_layout.path(*entry)
             files.remove(path)
             files.remove(_placeholder(path))
@@ -118,27 +126,32 @@ class Folder(envelope_store.Shelf):
                 path.parent.rmdir()
                 path.parent.parent.rmdir()
         # Last, so that until then a second try still knows the key of what is left.
-        _write(self._path / folder_layout.MARKER, folder_layout.marker(call.kid))
+        _write(self._marker, folder_layout.marker(call.kid))
         return calls.Done()
 
-    def _bucket(self, folder: str) -> Iterator[envelope_store.Entry]:
+    def _bucket_entries(self, folder: str) -> Iterator[envelope_store.Entry]:
         try:
-            with os.scandir(self._path / folder) as found:
-                names = {_real_name(each.name) for each in found if each.is_file(follow_symlinks=False)}
+            with os.scandir(self._path / folder) as children:
+                names = {_real_name(child.name) for child in children if child.is_file(follow_symlinks=False)}
         except FileNotFoundError:
             return
         for name in sorted(names):
             entry = folder_layout.entry(f"{folder}/{name}")
-            if entry and (name + _SUSPECT not in names or self._whole(entry)):
+            if entry is None:
+                continue
+            is_suspect = name + _SUSPECT_SUFFIX in names
+            if not is_suspect or self._read_if_whole(entry):
                 yield entry
 
-    def _whole(self, entry: envelope_store.Entry) -> bytes | None:
-        data = _read(self._path / folder_layout.path(*entry))
-        return data if data and envelope_header.entry(data) == entry else None
+    def _read_if_whole(self, entry: envelope_store.Entry) -> bytes | None:
+        sealed = _read(self._path / folder_layout.path(*entry))
+        if sealed and envelope_header.entry(sealed) == entry:
+            return sealed
+        return None
 
 
 @contextmanager
-def _naming_faults() -> Iterator[None]:
+def _explaining_os_errors() -> Iterator[None]:
     """Blame the folder for what the system refuses there. A failed write names no file, so nobody else can tell."""
     try:
         yield
@@ -152,29 +165,35 @@ def _naming_faults() -> Iterator[None]:
         raise BadFile(f"Cannot use {error.filename or 'the shared folder'}: {error.strerror or error}.") from error
 
 
+def _belongs_in_folder(name: str) -> bool:
+    if name.startswith(_SYSTEM_PREFIXES) or name.lower() in _SYSTEM_FILES:
+        return True
+    return bool(folder_layout.LANE.fullmatch(name))
+
+
 def _placeholder(path: Path) -> Path:
-    return path.with_name(f".{path.name}{_PLACEHOLDER}")
+    return path.with_name(f".{path.name}{_PLACEHOLDER_SUFFIX}")
 
 
 def _real_name(name: str) -> str:
     """Return the name of the file that a placeholder stands for. Any other name stays as it is."""
-    if name.startswith(".") and name.endswith(_PLACEHOLDER):
-        return name[1:].removesuffix(_PLACEHOLDER)
+    if name.startswith(".") and name.endswith(_PLACEHOLDER_SUFFIX):
+        return name[1:].removesuffix(_PLACEHOLDER_SUFFIX)
     return name
 
 
-def _not_downloaded(count: int) -> Unreachable:
+def _not_downloaded_error(count: int) -> Unreachable:
     hint = "In the Finder, choose Download Now for the folder, and sync again."
     return Unreachable(f"iCloud has not downloaded {counted(count, 'file')} that this machine needs.", hint=hint)
 
 
-def _folders(path: Path) -> list[str]:
-    with os.scandir(path) as found:
-        return sorted(each.name for each in found if each.is_dir(follow_symlinks=False))
+def _subfolders(path: Path) -> list[str]:
+    with os.scandir(path) as children:
+        return sorted(child.name for child in children if child.is_dir(follow_symlinks=False))
 
 
 def _read(path: Path) -> bytes | None:
-    """Never more than an envelope can be. None for anything but a plain file that we may read."""
+    """Return at most an envelope's worth of a file, or None for anything but a plain file that we may read."""
     with suppress(FileNotFoundError, PermissionError):
         if stat.S_ISREG(path.lstat().st_mode):
             with open(path, "rb") as file:
@@ -183,7 +202,10 @@ def _read(path: Path) -> bytes | None:
 
 
 def _write(path: Path, data: bytes) -> None:
-    """Unlike `files.write`, it replaces a link and leaves the mode to the umask: other users may share the folder."""
+    """Write a file atomically.
+
+    Unlike `files.write`, it replaces a link and leaves the mode to the umask: other users may share the folder.
+    """
     partial = path.with_name(f".{path.name}.{os.urandom(4).hex()}.tmp")
     try:
         with open(partial, "xb") as file:

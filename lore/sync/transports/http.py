@@ -1,4 +1,4 @@
-"""A hub or a peer, over HTTP."""
+"""A hub or a peer as a remote, over HTTP, with retries."""
 
 import random
 import time
@@ -16,21 +16,24 @@ from lore.sync.transports.deadlines import deadline
 from lore.wire import calls
 from lore.wire.calls import R
 
-_TRIES = {429: 30, 502: 6, 503: 6, 504: 6}  # by status
-_TRIES_WHEN_CUT = 3
-_MAX_PAUSE = 2
-# In timeouts. It ends an answer that trickles on for ever.
-_WHOLE_CALL = 20
+_ATTEMPTS_BY_STATUS = {429: 30, 502: 6, 503: 6, 504: 6}
+_ATTEMPTS_WHEN_CUT_OFF = 3
+_MAX_PAUSE = 2  # seconds
+_TIMEOUTS_PER_CALL = 20  # it ends an answer that trickles on for ever
+_PIECE_BYTES = 64 << 10
 
 
 class Http:
     def __init__(self, address: Address, token: str, timeout: int) -> None:
         self._timeout = timeout
+        self._call_timeout = _TIMEOUTS_PER_CALL * timeout
         headers = {"Content-Type": calls.MEDIA_TYPE, "Accept-Encoding": "identity", "User-Agent": "lore"}
+        if token:
+            headers["Authorization"] = f"Bearer {token}"
         try:
             self._client = httpx2.Client(
                 base_url=f"{address.url}/v2/",
-                headers=headers | ({"Authorization": f"Bearer {token}"} if token else {}),
+                headers=headers,
                 timeout=timeout,
                 follow_redirects=False,
                 transport=proxies.transport_to(address),
@@ -43,29 +46,30 @@ class Http:
         self._client.close()
 
     def ask(self, call: calls.Call[R]) -> R:
-        body, tries = calls.encode(call), 0
+        body = calls.encode(call)
+        attempts = 0
         while True:
-            tries += 1
+            attempts += 1
             try:
                 status, answer = self._post(call.verb(), body)
             except (httpx2.HTTPError, UnicodeError) as error:
                 # A code works once, so a second try could only be refused.
-                again = not isinstance(call, calls.Redeem) and not isinstance(error, httpx2.TimeoutException)
-                if not again or tries >= _TRIES_WHEN_CUT or self._client.is_closed:
-                    raise self._broken(error) from None
+                may_retry = not isinstance(call, calls.Redeem) and not isinstance(error, httpx2.TimeoutException)
+                if not may_retry or attempts >= _ATTEMPTS_WHEN_CUT_OFF or self._client.is_closed:
+                    raise self._connection_error(error) from None
             else:
                 if status == 200:
                     return cast(R, calls.decode(answer, call.reply))
-                if tries >= _TRIES.get(status, 1):
-                    raise _refused(call, status, answer)
-            time.sleep(random.uniform(0.5, 1.5) * min(0.05 * 2**tries, _MAX_PAUSE))
+                if attempts >= _ATTEMPTS_BY_STATUS.get(status, 1):
+                    raise _status_error(call, status, answer)
+            time.sleep(random.uniform(0.5, 1.5) * min(0.05 * 2**attempts, _MAX_PAUSE))
 
     def _post(self, verb: str, body: bytes) -> tuple[int, bytes]:
         answer = bytearray()
         # In pieces, so that the timeout is for a stall and not for a large page on a slow link.
-        pieces = (body[at : at + (64 << 10)] for at in range(0, len(body), 64 << 10))
+        pieces = (body[start : start + _PIECE_BYTES] for start in range(0, len(body), _PIECE_BYTES))
         with (
-            deadline(_WHOLE_CALL * self._timeout, self.close),
+            deadline(self._call_timeout, self.close),
             self._client.stream("POST", verb, content=pieces, headers={"Content-Length": str(len(body))}) as response,
         ):
             for chunk in response.iter_raw():
@@ -73,19 +77,22 @@ class Http:
                 calls.check_size(len(answer))
         return response.status_code, bytes(answer)
 
-    def _broken(self, error: Exception) -> Unreachable:
+    def _connection_error(self, error: Exception) -> Unreachable:
         if self._client.is_closed:
-            return Unreachable(f"An answer took more than {counted(_WHOLE_CALL * self._timeout, 'second')}.")
+            return Unreachable(f"An answer took more than {counted(self._call_timeout, 'second')}.")
         if isinstance(error, httpx2.TimeoutException):
             return Unreachable(f"No answer within {counted(self._timeout, 'second')}.")
         if isinstance(error, httpx2.ProtocolError | httpx2.ProxyError):
             # The library's words would quote what the other side sent.
             return Unreachable("The connection broke off, or was refused by a proxy, or its answer is not HTTP.")
-        hint = "For a private certificate authority, set SSL_CERT_FILE." if "CERTIFICATE" in str(error) else ""
-        return Unreachable(f"Cannot connect: {excerpt(str(error), 200) or 'the link broke'}.", hint=hint)
+        hint = ""
+        if "CERTIFICATE" in str(error):
+            hint = "For a private certificate authority, set SSL_CERT_FILE."
+        cause = excerpt(str(error), 200) or "the link broke"
+        return Unreachable(f"Cannot connect: {cause}.", hint=hint)
 
 
-def _refused(call: calls.Call[R], status: int, answer: bytes) -> LoreError:
+def _status_error(call: calls.Call[R], status: int, answer: bytes) -> LoreError:
     with suppress(Damaged):
         return refusals.named(call, calls.decode(answer, calls.Refusal))
     if 300 <= status < 400:
@@ -94,6 +101,6 @@ def _refused(call: calls.Call[R], status: int, answer: bytes) -> LoreError:
         return TooLarge("A proxy refuses the request as too large.", hint="Let it pass bodies of 5 MB.")
     if status in (401, 403):
         return Unauthorized(f"Something in front of the hub refuses the request (HTTP {status}).", hint="Check it.")
-    if status in _TRIES:
+    if status in _ATTEMPTS_BY_STATUS:
         return Unreachable(f"The hub is down or busy (HTTP {status}).")
     return Unreachable(f"The answer is HTTP {status}, and not from a lore hub.")

@@ -1,4 +1,7 @@
-"""Naming a remote's refusal. Its own words are never shown: a hub is not trusted to write to a person or an agent."""
+"""Turning a remote's refusal into an error.
+
+The remote's own words are never shown: a hub is not trusted to write to a person or an agent.
+"""
 
 from lore.errors import (
     Damaged,

@@ -1,0 +1,57 @@
+"""lore sync rotate"""
+
+import click
+
+from lore.base.text import counted
+from lore.cli.options import answering, apply_option
+from lore.cli.respond import Answer
+from lore.cli.sync import run
+from lore.cli.sync.pairing import KEEP_THE_KEY_SAFE
+from lore.core.context import Context
+from lore.sync import rotate_key
+
+
+@click.command()
+@apply_option
+@click.option("--repin", is_flag=True, help="Make no key; move remotes that still have a former one to the present.")
+@click.option("--force", is_flag=True, help="Go on although a remote fails, or holds ops that this machine lacks.")
+@click.option("--yes", is_flag=True, help="Confirm from a script, which has no terminal.")
+@answering
+def rotate(ctx: Context, apply: bool, repin: bool, force: bool, yes: bool) -> Answer:
+    """Change the sync key, as after losing a machine. The others then have to join again."""
+    if not apply:
+        return _preview(ctx, repin=repin)
+    result = rotate_key.rotate(ctx, run.progress(), new_key=not repin, force=force)
+    shape = {"applied": True, "kid": result.kid, "revoked": result.revoked}
+    lines = []
+    remarks = []
+    if result.key:
+        shape["key"] = result.key
+        lines.append(f"Sync key: {result.key}")
+        remarks += [
+            KEEP_THE_KEY_SAFE,
+            "Now pair every other machine again, with `lore sync join` there.",
+            "What arrived earlier is in force. `lore sync status` and `lore sync undo` show who wrote it.",
+        ]
+    if result.left_out:
+        remarks.append(
+            f"Left out {counted(result.left_out, 'op')} that cannot be reviewed, such as beliefs and erasures. "
+            "A machine that has them sends them once it has joined."
+        )
+    if result.revoked:
+        remarks.append(f"Revoked {counted(result.revoked, 'other token')}.")
+    remarks += [f"{peer} has its own copy of the key, and syncs again once it has joined." for peer in result.peers]
+    return run.report(ctx, result.outcomes, shape, lines, remarks)
+
+
+def _preview(ctx: Context, *, repin: bool) -> Answer:
+    remotes, _ = rotate_key.plan(ctx)
+    if repin:
+        lines = ["With --apply, this would look for remotes with a former key."]
+        lines += [f"{address} would be emptied and filled again, if it has one." for address in remotes]
+    else:
+        lines = ["With --apply, this would make a new key and retire the present one."]
+        lines += [f"{address} would be emptied and filled again." for address in remotes]
+    lines.append("What this machine has not fetched yet would wait for review.")
+    lines.append("A hub then revokes its other tokens, and every other machine has to join again.")
+    return Answer({"applied": False, "remotes": [{"url": str(address)} for address in remotes]}, lines)

@@ -1,0 +1,65 @@
+"""lore sync exclude, include and seed"""
+
+import click
+
+from lore.admin import change_settings
+from lore.base.text import counted
+from lore.cli.options import answering, apply_option
+from lore.cli.respond import Answer
+from lore.core.context import Context
+from lore.history.indexing import update_index
+from lore.transfer.formats import lore_v1_seed
+
+_project_argument = click.argument("project", required=False)
+
+
+@click.command()
+@_project_argument
+@answering
+def exclude(ctx: Context, project: str | None) -> Answer:
+    """Neither send nor fetch a project's memory on this machine. By default, the project of this folder."""
+    excluded, remarks = change_settings.choose_project(ctx, project, syncs=False)
+    remarks.append("What was synced before stays where it is. An erasure in it no longer travels, to or from here.")
+    return Answer({"status": "applied", "project": excluded}, [f"{excluded} no longer syncs."], remarks)
+
+
+@click.command()
+@_project_argument
+@answering
+def include(ctx: Context, project: str | None) -> Answer:
+    """Sync a project that was left out."""
+    included, remarks = change_settings.choose_project(ctx, project, syncs=True)
+    return Answer({"status": "applied", "project": included}, [f"{included} is included."], remarks)
+
+
+@click.command()
+@apply_option
+@answering
+def seed(ctx: Context, apply: bool) -> Answer:
+    """Propose the facts in LORE's own files in the store's folder, so that they can be reviewed and synced.
+
+    If the class `sessions` is on, also send the conversations that were indexed before it was.
+    """
+    facts = lore_v1_seed.seed(ctx, apply=apply)
+    conversations = update_index.seed(ctx, apply=apply)
+    lines = [f"{fact.scope}: {fact.text}" for fact in facts.new]
+    lines += [f"Left out {skipped.where}: {skipped.why}" for skipped in facts.skipped]
+    if lines or facts.known:
+        summary = f"{counted(len(facts.new), 'fact')}; {facts.known:,} already known"
+        if apply:
+            lines.append(f"Proposed {summary}. See `lore pending --all`.")
+        else:
+            lines.append(f"With --apply, this would propose {summary}.")
+    elif not conversations:
+        lines.append(f"There is nothing to seed: {ctx.root} has no facts in LORE's files.")
+    if conversations:
+        verb = "will" if apply else "would, with --apply,"
+        lines.append(f"{counted(conversations, 'earlier conversation')} {verb} sync.")
+    shape = {
+        "applied": apply,
+        "proposed": len(facts.new),
+        "known": facts.known,
+        "conversations": conversations,
+        "skipped": [{"where": skipped.where, "why": skipped.why} for skipped in facts.skipped],
+    }
+    return Answer(shape, lines)
