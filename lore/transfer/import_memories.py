@@ -1,4 +1,4 @@
-"""Statements become proposals, and observations beliefs. Nothing is imported twice, whatever became of it."""
+"""Importing statements as proposals, and observations as beliefs. Nothing is imported twice, whatever became of it."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -19,130 +19,179 @@ from lore.core.scopes_and_caps import Space
 from lore.core.store import facts_apply, log
 from lore.core.write import resolve_change, write_beliefs, write_skills
 from lore.core.write.changes import Change
+from lore.core.write.resolve_change import Edit
 from lore.core.write.writer import origin
-from lore.errors import InvalidName, TooLarge
+from lore.errors import EmptyText, InvalidName, InvalidSkill, InvalidValue, TooLarge
 from lore.history.indexing.forgotten import Forgotten
 from lore.transfer.formats.records import Note, Observation, Statement
-from lore.transfer.report import MAX_LISTED, Report
+from lore.transfer.report import Report
 
 VIA = "import"
-_MAX_NOTES = 50
+# These refuse one record, and need not stop an import.
+REFUSALS = (EmptyText, TooLarge, InvalidName, InvalidValue, InvalidSkill)
+_MAX_NOTES = 50  # of evidence, and of outcomes, for one belief
+_MAX_NOTE_CHARS = 1000
 
 
 class Memories:
-    """With `apply`, each method runs inside a transaction."""
+    """What writes an import's proposals and beliefs. With `apply`, call each method inside a transaction."""
 
-    def __init__(self, ctx: Context, report: Report, scope: str, *, apply: bool) -> None:
-        self._ctx, self._report, self._scope, self._apply = ctx, report, scope, apply
-        is_agent = ctx.actor.role == "agent"
-        self._by = Actor("agent", VIA, ctx.actor.engine) if is_agent else Actor("job", VIA, report.format)
-        self._blanked = Forgotten(ctx.root).without_secrets
-        self._spaces: dict[tuple[str, str], Space] = {}
-        self._seen: set[int] = set()  # in a dry run, which writes nothing to know them by
+    def __init__(self, ctx: Context, report: Report, default_scope: str, *, apply: bool) -> None:
+        self._ctx = ctx
+        self._report = report
+        self._default_scope = default_scope
+        self._apply = apply
+        if ctx.actor.role == "agent":
+            self._actor = Actor("agent", VIA, ctx.actor.engine)
+        else:
+            self._actor = Actor("job", VIA, report.format)
+        self._without_secrets = Forgotten(ctx.root).without_secrets
+        self._cap_groups: dict[tuple[str, str], Space] = {}  # by class and scope
+        self._seen_hashes: set[int] = set()  # in a dry run, which writes nothing to know them by
 
     def statement(self, record: Statement) -> None:
-        ctx, journal = self._ctx, self._ctx.store.journal(create=self._apply)
-        change = self._change(record)
+        """Propose a statement, or record that it was rejected, unless it is known."""
+        journal = self._ctx.store.journal(create=self._apply)
+        change = self._to_change(record)
         edit = resolve_change.resolve(journal, change)
-        earlier = log.of_item(ctx.store.db(), edit.item)
         assert edit.value
-        said, same = mark(edit.value), gist(edit.value, edit.was)
-        if (
-            any(op.frame.verb == "erase" or said in map(mark, values(op.body)) for op in earlier)
-            or facts_apply.alike(ctx.store.db(), change.space, edit.value)
-            or facts_apply.is_rejected(ctx.store.db(), change.space, mark(edit.value, edit.was))
-            or facts_apply.proposals_like(ctx.store.db(), change.space, same)
-            or self._was_seen(edit.item.scope, same)
-        ):
+        if self._is_known(change, edit):
             self._report.counts["known"] += 1
             return
         if record.rejected:
-            gate.require(ctx.actor, Act.CONFIGURE, "import rejections")
-        self._report.counts["rejections" if record.rejected else "proposed"] += 1
-        self._report.counts["approvable"] += record.was_in_force
-        if not record.rejected and len(self._report.proposed) < MAX_LISTED:
-            self._report.proposed.append((edit.item.scope, edit.value.statement))
-        if self._apply:
-            staged = ctx.store.writer().stage(
-                change, self._by._replace(session=self._report.batch if record.was_in_force else "")
-            )
-            if record.rejected:
-                journal.write(edit.item, Reject(mark(edit.value, edit.was), origin=origin(self._by)), [staged.id])
+            gate.require(self._ctx.actor, Act.CONFIGURE, "import rejections")
+            self._report.counts["rejections"] += 1
+        else:
+            self._report.add_proposal(edit.item.scope, edit.value.statement)
+        batch = ""
+        if record.was_in_force:
+            self._report.counts["approvable"] += 1
+            batch = self._report.batch
+        if not self._apply:
+            return
+        staged = self._ctx.store.writer().stage(change, self._actor._replace(session=batch))
+        if record.rejected:
+            journal.write(edit.item, Reject(mark(edit.value, edit.was), origin=origin(self._actor)), [staged.id])
 
-    def _change(self, record: Statement) -> Change:
-        scope, content = record.scope or self._scope, record.content
+    def _is_known(self, change: Change, edit: Edit) -> bool:
+        """Return whether the item ever said this or was erased, or the same is in force, rejected or proposed."""
+        assert edit.value
+        db = self._ctx.store.db()
+        value_mark = mark(edit.value)
+        for op in log.of_item(db, edit.item):
+            if op.frame.verb == "erase" or any(mark(value) == value_mark for value in values(op.body)):
+                return True
+        change_gist = gist(edit.value, edit.was)
+        return bool(
+            facts_apply.alike(db, change.space, edit.value)
+            or facts_apply.is_rejected(db, change.space, mark(edit.value, edit.was))
+            or facts_apply.proposals_like(db, change.space, change_gist)
+            or self._is_repeat_in_dry_run(edit.item.scope, change_gist)
+        )
+
+    def _to_change(self, record: Statement) -> Change:
+        scope = record.scope or self._default_scope
         why = one_line(f"From {record.where}. {record.why}", 1000)
-        if isinstance(content, Value) and content.skill:
-            value = skill_file.read(self._blanked(content.body))
-            return write_skills.change(self._ctx.store.journal(create=self._apply), value.skill, value, scope, why)
-        draft = Draft.of(content) if isinstance(content, Value) else content
-        tags, topic = _labels(draft.tags or ())[:MAX_TAGS], "".join(_labels([draft.topic or ""]))
-        draft = replace(draft, text=self._blanked(draft.text), tags=tags or None, topic=topic or None)
+        content = record.content
+        if isinstance(content, Value):
+            if content.skill:
+                skill = skill_file.read(self._without_secrets(content.body))
+                return write_skills.change(self._ctx.store.journal(create=self._apply), skill.skill, skill, scope, why)
+            content = Draft.of(content)
+        draft = replace(
+            content,
+            text=self._without_secrets(content.text),
+            tags=_to_tags(content.tags or ()) or None,
+            topic=_to_label(content.topic or "") or None,
+        )
         cls = "filemap" if draft.path else "memory"
-        if (cls, scope) not in self._spaces:
-            self._spaces[cls, scope] = self._ctx.scopes.space_of(cls, scope)
-        space = self._spaces[cls, scope]
-        # The space that holds a linked project's scope writes to this project's.
-        space = space if space.scopes[0] == scope else Space(space.name, cls, [scope], space.cap)
+        group = self._cap_group(cls, scope)
+        # Keyed by its text, so that a second import finds what became of it.
         item = Item(cls, scope, digest(VIA, cls, scope, fold(draft.over(None).text)))
-        is_named = draft.path or draft.topic
-        return Change(space, draft, item=None if is_named else item, why=why)
+        if draft.path or draft.topic:  # these name an item already
+            return Change(group, draft, why=why)
+        return Change(group, draft, item=item, why=why)
+
+    def _cap_group(self, cls: str, scope: str) -> Space:
+        if (cls, scope) not in self._cap_groups:
+            group = self._ctx.scopes.space_of(cls, scope)
+            if group.scopes[0] != scope:
+                # The group that holds a linked project's scope would write to this project's.
+                group = Space(group.name, cls, [scope], group.cap)
+            self._cap_groups[cls, scope] = group
+        return self._cap_groups[cls, scope]
 
     def observation(self, record: Observation) -> None:
-        scope, claim = record.scope or self._scope, self._claim(record)
+        """Write an observation as a belief, with its evidence, outcomes, links and status, unless it is known."""
+        scope = record.scope or self._default_scope
+        claim = self._to_claim(record)
         item = beliefs.belief_item(scope, claim)
-        if log.of_item(self._ctx.store.db(), item, "live = 1") or self._was_seen(item.key):
+        if log.of_item(self._ctx.store.db(), item, "live = 1") or self._is_repeat_in_dry_run(item.key):
             self._report.counts["known"] += 1
             return
         self._report.counts["beliefs"] += 1
         if not self._apply:
             return
-        journal, notes = self._ctx.store.journal(), record.evidence[:_MAX_NOTES] or [Note("")]
-        belief = write_beliefs.hold(
-            journal, scope, claim, [self._cite(record, each) for each in notes], self._by
-        ).belief
+
+        journal = self._ctx.store.journal()
+        notes = record.evidence[:_MAX_NOTES] or [Note("")]
+        cites = [self._to_cite(record, note) for note in notes]
+        belief = write_beliefs.hold(journal, scope, claim, cites, self._actor).belief
         for number, (verdict, note) in enumerate(record.outcomes[:_MAX_NOTES]):
             # As an agent's word, since lore did not see it happen.
-            by = self._by._replace(role="agent", session=note.session or str(number))
-            write_beliefs.report(journal, belief, verdict, self._short(note.text, 1000), by)
-        for relation, other in record.links:
-            write_beliefs.link(journal, scope, (item.key, relation, self._key(*other)), self._by)
+            reporter = self._actor._replace(role="agent", session=note.session or str(number))
+            write_beliefs.report(journal, belief, verdict, self._scrub_and_cut(note.text, _MAX_NOTE_CHARS), reporter)
+        for relation, target in record.links:
+            write_beliefs.link(journal, scope, (item.key, relation, self._belief_key(*target)), self._actor)
         if record.status != "active":
-            successor = self._key(*record.successor) if record.successor else ""
-            status = "archived" if record.status == "superseded" and successor in ("", item.key) else record.status
+            successor = self._belief_key(*record.successor) if record.successor else ""
+            status = record.status
+            if status == "superseded" and successor in ("", item.key):
+                status = "archived"
             write_beliefs.set_status(
-                journal, belief, status, self._by, successor=successor, reason="So it was when imported."
+                journal, belief, status, self._actor, successor=successor, reason="So it was when imported."
             )
 
-    def _claim(self, record: Observation) -> Claim:
-        text, kind = self._short(record.text, MAX_CLAIM_CHARS), "note" if record.kind in RULES else record.kind
-        topic = "".join(_labels([record.topic]))
-        return Guess(text, kind, _labels(record.tags)[:MAX_TAGS], topic, prior=record.confidence).claim()
+    def _to_claim(self, record: Observation) -> Claim:
+        text = self._scrub_and_cut(record.text, MAX_CLAIM_CHARS)
+        kind = "note" if record.kind in RULES else record.kind
+        return Guess(text, kind, _to_tags(record.tags), _to_label(record.topic), prior=record.confidence).claim()
 
-    def _key(self, scope: str, text: str) -> str:
-        return beliefs.belief_item(scope, self._claim(Observation("", scope, text.strip() or "-"))).key
+    def _belief_key(self, scope: str, text: str) -> str:
+        claim = self._to_claim(Observation("", scope, text.strip() or "-"))
+        return beliefs.belief_item(scope, claim).key
 
-    def _cite(self, record: Observation, note: Note) -> Cite:
-        """Nothing of it was checked here, so it has the trust of an agent's own word."""
-        at, quote = min(note.at or record.at or self._ctx.clock(), self._ctx.clock()), self._short(note.text, 1000)
-        session = safe(note.session[:128], "A session id") or (quote and f"note-{digest(quote)[:8]}")
+    def _to_cite(self, record: Observation, note: Note) -> Cite:
+        """Return a note as evidence. Nothing of it was checked here, so it has the trust of an agent's own word."""
+        now = self._ctx.clock()
+        at = min(note.at or record.at or now, now)
+        quote = self._scrub_and_cut(note.text, _MAX_NOTE_CHARS)
+        session = safe(note.session[:128], "A session id")
+        if quote and not session:
+            session = f"note-{digest(quote)[:8]}"
         return Cite(ZERO_KEY, "agent", at, quote, VIA, self._report.format, session)
 
-    def _short(self, text: str, limit: int) -> str:
-        """Scrubbed before it is cut."""
-        return one_line(scrub(self._blanked(text[: limit + 5000])), limit)
+    def _scrub_and_cut(self, text: str, limit: int) -> str:
+        """Return text on one line within a limit. It is scrubbed first, since a secret cut in two would be missed."""
+        return one_line(scrub(self._without_secrets(text[: limit + 5000])), limit)
 
-    def _was_seen(self, *names: str) -> bool:
-        was = hash(names) in self._seen
-        if not self._apply:
-            self._seen.add(hash(names))
-        return was
+    def _is_repeat_in_dry_run(self, *identity: str) -> bool:
+        if self._apply:
+            return False
+        is_repeat = hash(identity) in self._seen_hashes
+        self._seen_hashes.add(hash(identity))
+        return is_repeat
 
 
-def _labels(names: Sequence[str]) -> list[str]:
-    """Those that can be made into one."""
-    found = []
-    for name in filter(None, names):
+def _to_tags(names: Sequence[str]) -> list[str]:
+    """Return as tags the names that can be made into one."""
+    labels = [_to_label(name) for name in names]
+    return [tag for tag in labels if tag][:MAX_TAGS]
+
+
+def _to_label(name: str) -> str:
+    """Return a name as a tag or a topic, or empty text if it cannot be one."""
+    if name:
         with suppress(InvalidName, TooLarge):
-            found.append(label("-".join(name.split()), "tag"))
-    return found
+            return label("-".join(name.split()), "tag")
+    return ""

@@ -4,20 +4,36 @@ from collections import Counter
 
 from lore.transfer.formats.records import Trouble, Unplaced
 
-MAX_LISTED = 100
+_MAX_LISTED = 100
 
 
 class Report:
-    def __init__(self, form: str, batch: str) -> None:
-        self.format = form
+    """An import's counts, with the first `max_listed` of its proposals and of each kind of problem. None lists all."""
+
+    def __init__(self, format_name: str, batch: str, max_listed: int | None = _MAX_LISTED) -> None:
+        self.format = format_name
         self.batch = batch  # by which its proposals are approved as one
         self.counts = Counter[str]()
-        self.proposed: list[tuple[str, str]] = []  # the first ones, each with its scope
-        self.troubles: list[Trouble] = []  # likewise
+        self.proposed: list[tuple[str, str]] = []  # each a scope and a text
+        self.troubles: list[Trouble] = []
         self.unplaced: list[Unplaced] = []
-        self.remarks: dict[str, None] = {}
+        self.remarks: list[str] = []
+        self._max_listed = max_listed
 
-    def note(self, trouble: Trouble) -> None:
-        kind = "damaged" if trouble.damaged else "left_out"
+    def add_proposal(self, scope: str, text: str) -> None:
+        if self._count("proposed"):
+            self.proposed.append((scope, text))
+
+    def note(self, problem: Trouble) -> None:
+        if self._count("damaged" if problem.damaged else "left_out"):
+            self.troubles.append(problem)
+
+    def add_remark(self, remark: str) -> None:
+        """Add a remark, unless it was made before."""
+        if remark not in self.remarks:
+            self.remarks.append(remark)
+
+    def _count(self, kind: str) -> bool:
+        """Count one more of a kind, and return whether it is still to be listed."""
         self.counts[kind] += 1
-        self.troubles += [trouble] if self.counts[kind] <= MAX_LISTED else []
+        return self._max_listed is None or self.counts[kind] <= self._max_listed

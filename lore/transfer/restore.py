@@ -48,7 +48,7 @@ class Restoring:
         if not self._vouched and not plain_bundle.proves(record.tag, op, self._key):
             self._applier.append(op, b"", local=False)
             if not is_known:
-                self._report.remarks[_UNPROVEN] = None
+                self._report.add_remark(_UNPROVEN)
         elif is_known:
             self._report.counts["known"] += 1
         else:

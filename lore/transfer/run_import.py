@@ -117,7 +117,7 @@ class _Run:
         else:
             self._waiting.append(record := self._in_form(record))
             if isinstance(record, Observation) and len(record.text) > MAX_CLAIM_CHARS:
-                self._report.remarks["A text that is too long for a belief is kept whole for `lore search`."] = None
+                self._report.add_remark("A text that is too long for a belief is kept whole for `lore search`.")
                 thread = conversation(
                     "note", digest(record.text)[:16], record.scope if record.scope.startswith("project:") else ""
                 )
@@ -136,7 +136,7 @@ class _Run:
         self._statements += 1
         is_past = self._statements > MAX_PROPOSALS and self._report.format not in _STORES
         if is_past and form != "beliefs":
-            self._report.remarks[f"Past {MAX_PROPOSALS:,} statements, the rest became beliefs."] = None
+            self._report.add_remark(f"Past {MAX_PROPOSALS:,} statements, the rest became beliefs.")
         if is_past or form == "beliefs" or len(content.text) > MAX_FACT_CHARS:
             return Observation(
                 record.where,

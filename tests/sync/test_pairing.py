@@ -1,10 +1,13 @@
 """Bringing machines in, choosing what they sync, and shutting a lost one out, as a person types it."""
 
 import shutil
+import sqlite3
 import stat
+from contextlib import closing
 
 import pytest
 
+from lore.base import sqlite
 from lore.sync.exchange import Tally
 from tests.support.homes import CLAUDE_SHELL, Home
 from tests.support.machines import KEY
@@ -362,3 +365,38 @@ def test_seed_proposes_lores_facts_once_and_changes_none_of_its_files(home):
     home.json("memory", "remove", "--match", "pnpm")
     assert home.json("sync", "seed", "--apply")["proposed"] == 0
     assert {name: (home.root / name).read_bytes().decode() for name in written} == written
+
+
+def test_seed_brings_back_no_fact_that_release_1_seeded(home):
+    home.json("memory", "add", "--scope", "user", "Use tabs")
+    (home.root / "USER.md").write_text("- Be brief\n- Write in English\n")
+    with closing(sqlite3.connect(home.root / "lore.db")) as db, db:
+        sqlite.set_meta(
+            db, "seeded:3341e25657f58f7ddd6a708b349ea567", "1"
+        )  # all that is left of "Be brief" once it is erased
+
+    seeded = home.json("sync", "seed", "--apply")
+
+    assert (seeded["proposed"], seeded["known"]) == (1, 1)
+    assert [proposal["text"] for proposal in home.pending()] == ["Write in English"]
+
+
+def test_seed_and_import_do_not_propose_each_others_facts_again(home):
+    home.root.mkdir(parents=True, exist_ok=True)
+    (home.root / "USER.md").write_text("- Be brief\n")
+    home.json("sync", "seed", "--apply")
+    home.json("approve", *(proposal["id"] for proposal in home.pending()))
+    home.json("memory", "remove", "--scope", "user", "--match", "brief")
+
+    assert home.json("import", str(home.root))["proposed"] == 0
+
+
+def test_seed_places_a_project_when_it_is_run_there_although_lores_database_is_damaged(home):
+    slug = "".join(char if char.isalnum() else "-" for char in str(home.cwd))
+    (home.root / "projects" / slug).mkdir(parents=True)
+    (home.root / "projects" / slug / "MEMORY.md").write_text("- Use pnpm\n")
+    (home.root / "state.db").write_text("This is no database. " * 100)
+
+    seeded = home.json("sync", "seed", "--apply")
+
+    assert (seeded["proposed"], seeded["skipped"]) == (1, [])

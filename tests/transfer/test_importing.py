@@ -8,8 +8,8 @@ from contextlib import closing
 
 import pytest
 
-from lore.transfer.formats import lore_v1_bundle, lore_v1_store
-from lore.transfer.formats.lore_v1_files import folder_slug
+from lore.transfer.formats import lore_v1_bundle
+from lore.transfer.formats.lore_v1_files import entry_hash, folder_slug
 from tests.support import recipes, shop
 from tests.support.homes import CLAUDE_SHELL, REPOSITORY
 from tests.support.machines import KEY
@@ -239,7 +239,7 @@ def test_a_lore_bundle_is_checked_and_replayed_in_order(home):
             "memory",
             "replace",
             here,
-            old_key=f"memory:project:-a-path:{lore_v1_store.entry_hash('Use npm')}",
+            old_key=f"memory:project:-a-path:{entry_hash('Use npm')}",
             text="Use pnpm",
         ),
         op(1, "memory", "add", here, text="Use  NPM"),

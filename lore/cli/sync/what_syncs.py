@@ -8,7 +8,6 @@ from lore.cli.options import answering, apply_option
 from lore.cli.respond import Answer
 from lore.core.context import Context
 from lore.history.indexing import update_index
-from lore.transfer.formats import lore_v1_seed
 
 _project_argument = click.argument("project", required=False)
 
@@ -40,12 +39,16 @@ def seed(ctx: Context, apply: bool) -> Answer:
 
     If the class `sessions` is on, also send the conversations that were indexed before it was.
     """
-    facts = lore_v1_seed.seed(ctx, apply=apply)
+    from lore.transfer.seed import seed_facts
+
+    report = seed_facts(ctx, apply=apply)
+    proposed = report.counts["proposed"]
+    known = report.counts["known"]
     conversations = update_index.seed(ctx, apply=apply)
-    lines = [f"{fact.scope}: {fact.text}" for fact in facts.new]
-    lines += [f"Left out {skipped.where}: {skipped.why}" for skipped in facts.skipped]
-    if lines or facts.known:
-        summary = f"{counted(len(facts.new), 'fact')}; {facts.known:,} already known"
+    lines = [f"{scope}: {text}" for scope, text in report.proposed]
+    lines += [f"Left out {problem.where}: {problem.why}" for problem in report.troubles]
+    if lines or known:
+        summary = f"{counted(proposed, 'fact')}; {known:,} already known"
         if apply:
             lines.append(f"Proposed {summary}. See `lore pending --all`.")
         else:
@@ -57,9 +60,9 @@ def seed(ctx: Context, apply: bool) -> Answer:
         lines.append(f"{counted(conversations, 'earlier conversation')} {verb} sync.")
     shape = {
         "applied": apply,
-        "proposed": len(facts.new),
-        "known": facts.known,
+        "proposed": proposed,
+        "known": known,
         "conversations": conversations,
-        "skipped": [{"where": skipped.where, "why": skipped.why} for skipped in facts.skipped],
+        "skipped": [{"where": problem.where, "why": problem.why} for problem in report.troubles],
     }
     return Answer(shape, lines)

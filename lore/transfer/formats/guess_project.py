@@ -6,55 +6,76 @@ from pathlib import Path
 
 from lore.base import project_id
 from lore.base.text import one_line
+from lore.core.scope import Scope
 from lore.transfer.formats.lore_v1_files import folder_slug
 from lore.transfer.formats.records import Unplaced
 
 
 class Places:
-    def __init__(self, tool: str, env: Mapping[str, str], host: str = "") -> None:
-        self.host = host  # this machine's scope
+    """The scopes for another tool's names of projects. A name that cannot be placed gets a stand-in scope."""
+
+    def __init__(self, tool: str, env: Mapping[str, str], machine_scope: str = "") -> None:
+        self.host = machine_scope  # this machine's
         self._tool = tool
         self._env = env
-        self._scopes: dict[str, str] = {}
-        self._doubts: dict[str, Unplaced] = {}
-        self._used: dict[str, None] = {}
+        self._scopes: dict[str, str] = {}  # by name
+        self._stand_ins: dict[str, Unplaced] = {}  # by name
+        self._used_stand_ins: dict[str, Unplaced] = {}  # those that a record was given
 
     def know(self, name: str, project: str) -> None:
-        self._scopes[name] = f"project:{project}"
+        self._scopes[name] = Scope.of_project(project)
 
     def recorded(self, name: str, folders: Iterable[str], *, is_slug: bool) -> None:
-        """A slug names one folder, which is a recorded one or lies above it."""
-        paths = {Path(each) for each in folders if os.path.isabs(each) and "\0" not in each}
+        """Place a name by the folders that were recorded for it, if those that are here belong to one project."""
+        paths = {Path(folder) for folder in folders if os.path.isabs(folder) and "\0" not in folder}
         if is_slug:
-            paths = {next((up for up in (each, *each.parents) if folder_slug(str(up)) == name), each) for each in paths}
-        projects = {project_id.locate(each, self._env).project for each in paths if os.path.isdir(each)}
+            paths = {_folder_with_slug(path, name) for path in paths}
+        projects = {project_id.locate(path, self._env).project for path in paths if os.path.isdir(path)}
         if len(projects) == 1:
             self.know(name, projects.pop())
         elif paths and name not in self._scopes:
-            why = (
-                "Its folders are those of different projects."
-                if projects
-                else f"Its folder {min(paths)} is not on this machine."
-            )
-            self._doubts[name] = self._unplaced(name, why)
+            if projects:
+                self._add_stand_in(name, "Its folders are those of different projects.")
+            else:
+                self._add_stand_in(name, f"Its folder {min(paths)} is not on this machine.")
 
     def named(self, name: str) -> str:
-        """The scope for a folder, a remote's URL, a project's id, or a mere name."""
-        if name not in self._scopes and name not in self._doubts:
-            if os.path.isabs(name):
-                self.recorded(name, [name], is_slug=False)
-            elif project := project_id.project_id(name) if project_id.is_whole_id(name) else project_id.remote_id(name):
+        """Return the scope for a folder, a remote's URL, a project's id, or a mere name."""
+        if name in self._scopes or name in self._stand_ins:
+            return self.scope(name)
+        if os.path.isabs(name):
+            self.recorded(name, [name], is_slug=False)
+        else:
+            project = project_id.project_id(name) if project_id.is_whole_id(name) else project_id.remote_id(name)
+            if project:
                 self.know(name, project)
         return self.scope(name)
 
+    def is_placed(self, name: str) -> bool:
+        return name in self._scopes
+
     def scope(self, name: str) -> str:
+        """Return the scope that a name was placed in, or else its stand-in."""
         if name in self._scopes:
             return self._scopes[name]
-        self._used[name] = None
-        return self._doubts.setdefault(name, self._unplaced(name, "No folder was recorded for it.")).scope
+        if name not in self._stand_ins:
+            self._add_stand_in(name, "No folder was recorded for it.")
+        self._used_stand_ins[name] = self._stand_ins[name]
+        return self._stand_ins[name].scope
 
     def unplaced(self) -> Iterator[Unplaced]:
-        return (self._doubts[name] for name in self._used)
+        """Yield the stand-ins that records were given."""
+        for name in self._used_stand_ins:
+            yield self._stand_ins[name]
 
-    def _unplaced(self, name: str, why: str) -> Unplaced:
-        return Unplaced(name, f"project:unplaced:{self._tool}/{one_line(name, 200).replace(' ', '-')}", why)
+    def _add_stand_in(self, name: str, why: str) -> None:
+        short_name = one_line(name, 200).replace(" ", "-")
+        self._stand_ins[name] = Unplaced(name, Scope.of_project(f"unplaced:{self._tool}/{short_name}"), why)
+
+
+def _folder_with_slug(path: Path, slug: str) -> Path:
+    """Return the folder that a slug names, which is a recorded one or lies above it. By default, the recorded one."""
+    for folder in (path, *path.parents):
+        if folder_slug(str(folder)) == slug:
+            return folder
+    return path

@@ -1,49 +1,95 @@
-"""Reading the files that LORE, the tool before this one, left in the store's folder. They are never changed."""
+"""The Markdown files in which LORE, the tool before this one, kept its facts. They are never changed."""
 
+import hashlib
 import re
-import sqlite3
-from collections.abc import Iterator
-from contextlib import closing
+from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
-from lore.base import files
+from lore.base import files, text_files
+from lore.core.model.facts import Draft
+from lore.transfer.formats.records import Statement, Trouble
 
 
-class Source(NamedTuple):
+class FactFile(NamedTuple):
     path: Path
-    space: str  # user, machine, project or filemap
-    owner: str  # the slug of a host or a project
+    name: str  # its path within the store
+    kind: Literal["user", "project", "machine", "filemap"]
+    owner: str  # the slug of a project or a host
 
 
-def sources(root: Path) -> Iterator[Source]:
-    yield from (Source(path, "user", "") for path in root.glob("USER.md"))
-    yield from (Source(path, "machine", path.stem) for path in sorted(root.glob("machines/*.md")))
-    yield from (Source(path, "project", path.parent.name) for path in sorted(root.glob("projects/*/MEMORY.md")))
-    yield from (Source(path, "filemap", path.stem) for path in sorted(root.glob("filemap/*.md")))
+def fact_files(root: Path) -> Iterator[FactFile]:
+    """Yield the files of facts in a store of LORE."""
+    for path in root.glob("USER.md"):
+        yield FactFile(path, path.name, "user", "")
+    for path in sorted(root.glob("projects/*/MEMORY.md")):
+        yield FactFile(path, path.relative_to(root).as_posix(), "project", path.parent.name)
+    for path in sorted(root.glob("machines/*.md")):
+        yield FactFile(path, path.relative_to(root).as_posix(), "machine", path.stem)
+    for path in sorted(root.glob("filemap/*.md")):
+        yield FactFile(path, path.relative_to(root).as_posix(), "filemap", path.stem)
 
 
-def entries(path: Path) -> Iterator[tuple[int, str]]:
-    """As LORE reads them: one to a line, after a dash. Each comes with its line's number."""
-    for number, line in enumerate(re.split(r"\r\n|[\r\n]", files.read_text(path) or ""), 1):
-        if found := re.fullmatch(r"[-*+•]\s+(.+)", line.strip(), re.DOTALL):
-            yield number, found[1]
+def read_facts(
+    file: FactFile, scope_of: Callable[[FactFile], str], approved_hashes: Collection[str]
+) -> Iterator[Statement | Trouble]:
+    """Yield a file's facts as LORE reads them: one to a line, after a dash. Only a fact makes it ask for the scope."""
+    with text_files.opened(file.path) as stream:
+        for number, line in text_files.lines(stream):
+            where = f"{file.name}, line {number:,}"
+            if line is None:
+                yield Trouble(where, text_files.TOO_LONG)
+                continue
+            if not line.strip().startswith("- "):
+                continue
+            text = line.strip().removeprefix("- ")
+            try:
+                draft = _parse_entry(file, text)
+            except ValueError as error:
+                yield Trouble(where, str(error))
+                continue
+            why = "You approved it there." if entry_hash(text) in approved_hashes else ""
+            yield Statement(where, scope_of(file), draft, why)
+
+
+def read_approved_hashes(root: Path) -> set[str]:
+    """Return the `entry_hash` of each fact that the person approved in LORE."""
+    provenance = files.read_cache(root / "provenance.json")
+    if not isinstance(provenance, dict) or not isinstance(provenance.get("entries"), dict):
+        return set()
+    hashes = set()
+    for key, entry in provenance["entries"].items():
+        if isinstance(entry, dict) and entry.get("via") == "approved":
+            hashes.add(key.rpartition(":")[2])
+    return hashes
+
+
+def _parse_entry(file: FactFile, text: str) -> Draft:
+    if text_files.is_mixed(text):
+        raise ValueError(text_files.MIXED)
+    if file.kind == "filemap":
+        return parse_filemap_row(text)
+    return Draft(text)
+
+
+def parse_filemap_row(text: str) -> Draft:
+    path, dash, purpose = text.partition(" — ")
+    if not dash:
+        raise ValueError("A row of the file map has a path, then ' — ', then its purpose.")
+    return Draft(purpose, path=path)
+
+
+def entry_hash(text: str) -> str:
+    """Return the hash by which LORE knows a fact."""
+    normalized = " ".join(text.split()).lower()
+    return hashlib.sha256(normalized.encode(errors="replace")).hexdigest()[:20]
 
 
 def host_slug(name: str) -> str:
+    """Return LORE's name for a host."""
     return re.sub("[^a-z0-9]+", "-", name.lower()).strip("-")
 
 
 def folder_slug(folder: str) -> str:
-    """As Claude Code names a folder too. It cannot be reversed, and different folders can share one."""
+    """Return LORE's and Claude Code's name for a folder. It cannot be reversed, and different folders can share one."""
     return re.sub("[^A-Za-z0-9]", "-", folder)
-
-
-def folders(root: Path, slug: str) -> list[str]:
-    """Where that project's conversations ran."""
-    try:
-        with closing(sqlite3.connect(f"{(root / 'state.db').as_uri()}?immutable=1&mode=ro", uri=True)) as db:
-            query = "SELECT DISTINCT cwd FROM sessions WHERE project = ? AND typeof(cwd) = 'text' LIMIT 100"
-            return [cwd for (cwd,) in db.execute(query, (slug,))]
-    except sqlite3.Error:
-        return []
