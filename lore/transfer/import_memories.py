@@ -1,7 +1,7 @@
 """Importing statements as proposals, and observations as beliefs. Nothing is imported twice, whatever became of it."""
 
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 
 from msgspec.structs import replace
 
@@ -34,7 +34,7 @@ _MAX_NOTE_CHARS = 1000
 
 
 class Memories:
-    """What writes an import's proposals and beliefs. With `apply`, call each method inside a transaction."""
+    """What writes an import's proposals and beliefs. Add them inside a `transaction`."""
 
     def __init__(self, ctx: Context, report: Report, default_scope: str, *, apply: bool) -> None:
         self._ctx = ctx
@@ -48,6 +48,12 @@ class Memories:
         self._without_secrets = Forgotten(ctx.root).without_secrets
         self._cap_groups: dict[tuple[str, str], Space] = {}  # by class and scope
         self._seen_hashes: set[int] = set()  # in a dry run, which writes nothing to know them by
+
+    def transaction(self) -> AbstractContextManager[object]:
+        """Return a transaction on the store, which this creates. A dry run needs none."""
+        if not self._apply:
+            return nullcontext()
+        return self._ctx.store.journal().transaction()
 
     def statement(self, record: Statement) -> None:
         """Propose a statement, or record that it was rejected, unless it is known."""

@@ -1,4 +1,4 @@
-"""The ops of lore's own export. They enter the log only if someone vouches for them."""
+"""Importing the ops of lore's own export. They enter the log only if someone vouches for them."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack, closing
@@ -8,7 +8,7 @@ from lore.core import gate
 from lore.core.context import Context
 from lore.core.gate import Act
 from lore.core.model.confidence_and_decay import Belief
-from lore.core.model.ops import SKILLS, Op, Status
+from lore.core.model.ops import SKILLS, Cite, Op, Propose, Status
 from lore.core.scopes_and_caps import Space
 from lore.core.store import apply_ops, beliefs_in_force, beliefs_query, database, facts_apply, log
 from lore.core.write import keep_erased_out, receive
@@ -22,22 +22,31 @@ from lore.transfer.formats.records import Logged, Note, Observation, Statement, 
 from lore.transfer.report import Report
 from lore.wire import plain_bundle
 
-_AT_ONCE = 2000
+_MAX_BUFFERED = 2000
 _WHERE = "an export"
 _STATUSES: dict[str, Status] = {"active": "active", "superseded": "superseded", "retracted": "retracted"}
-_UNPROVEN = (
+_UNPROVEN_REMARK = (
     "The export is not signed with this machine's sync key, so its facts and skills are only proposed, and its beliefs "
     "count as unchecked. If it is your own, --restore brings them back as they were."
 )
 
 
 class Restoring:
+    """What puts an export's ops into the log, if they are signed with the sync key or a person vouches for them.
+
+    The others are replayed in a scratch store, and what they come to is imported like another tool's memory.
+    """
+
     def __init__(self, ctx: Context, report: Report, stack: ExitStack, *, vouched: bool, apply: bool) -> None:
-        gate.require(ctx.actor, Act.OVERRULE if vouched else Act.CONFIGURE, "restore an export")
-        self._ctx, self._report, self._vouched, self._apply = ctx, report, vouched, apply
+        act = Act.OVERRULE if vouched else Act.CONFIGURE
+        gate.require(ctx.actor, act, "restore an export")
+        self._ctx = ctx
+        self._report = report
+        self._is_vouched_for = vouched
+        self._apply = apply
         self._key = Keyring.of(ctx).current()
-        self._forgotten = Forgotten(ctx.root).conversations
-        self._waiting: list[Op] = []
+        self._forgotten_conversations = Forgotten(ctx.root).conversations
+        self._buffer: list[Op] = []
         self._scratch = stack.enter_context(closing(database.scratch()))
         self._applier = apply_ops.Applier(self._scratch)
         stack.enter_context(sqlite.transaction(self._scratch))
@@ -45,27 +54,27 @@ class Restoring:
     def take(self, record: Logged) -> None:
         op = record.op
         is_known = log.get(self._ctx.store.db(), op.id) or log.is_erased(self._ctx.store.db(), op)
-        if not self._vouched and not plain_bundle.proves(record.tag, op, self._key):
+        if not self._is_vouched_for and not plain_bundle.proves(record.tag, op, self._key):
             self._applier.append(op, b"", local=False)
             if not is_known:
-                self._report.add_remark(_UNPROVEN)
+                self._report.add_remark(_UNPROVEN_REMARK)
         elif is_known:
             self._report.counts["known"] += 1
         else:
             self._report.counts["restored"] += 1
             if self._apply:
-                self._waiting.append(op)
-            if len(self._waiting) >= _AT_ONCE:
+                self._buffer.append(op)
+            if len(self._buffer) >= _MAX_BUFFERED:
                 self.flush()
 
     def keep_out(self, withheld: Withheld) -> Forgotten:
         """Forget here what the export says was forgotten, and drop the entries that it has blanked.
 
-        Returns the list as it then is. Only a person who vouches for the file can have it delete anything.
+        Return the list as it then is. Only a person who vouches for the file can have it delete anything.
         """
         ctx = self._ctx
         forgotten = Forgotten(ctx.root)
-        if not (self._vouched and self._apply):
+        if not (self._is_vouched_for and self._apply):
             return forgotten
         with update_index.writing(ctx) as db:
             forgotten.add_conversations(withheld.conversations)
@@ -78,61 +87,80 @@ class Restoring:
             if sqlite.get_meta(db, index_database.PURGE_DUE):
                 prune.conversations(ctx)
                 index_database.purge(db, ctx.clock())
-        with (journal := ctx.store.journal()).transaction():
+        journal = ctx.store.journal()
+        with journal.transaction():
             keep_erased_out.run(journal)
         return forgotten
 
     def flush(self) -> None:
-        if self._waiting:
-            receive.trusted(self._ctx.store.journal(), self._waiting)
-            self._waiting = []
+        """Write the buffered ops to the log."""
+        if self._buffer:
+            receive.trusted(self._ctx.store.journal(), self._buffer)
+            self._buffer = []
 
     def unproven(self) -> Iterator[Statement | Observation]:
-        """What the ops that nobody vouched for come to."""
+        """Yield what the ops that nobody vouched for come to."""
         while self._applier.release():
             pass
         self._applier.flush()
-        yield from self._statements()
+        for cls, scope in facts_apply.scopes(self._scratch):
+            if cls in ("memory", "filemap", SKILLS):
+                yield from self._statements(cls, scope)
         for scope in beliefs_query.scopes(self._scratch):
-            beliefs = beliefs_query.each_of(self._scratch, scope)
-            yield from (self._observation(belief) for belief in beliefs if not self._rests_on_forgotten(belief))
+            for belief in beliefs_query.each_of(self._scratch, scope):
+                if not self._rests_on_forgotten(belief):
+                    yield self._observation(belief)
 
     def _rests_on_forgotten(self, belief: Belief) -> bool:
         sources = beliefs_query.sources(self._scratch, belief)
-        return bool(sources) and sources <= self._forgotten
+        return bool(sources) and sources <= self._forgotten_conversations
+
+    def _is_from_forgotten(self, body: Cite | Propose) -> bool:
+        return keep_erased_out.source(body) in self._forgotten_conversations
 
     def _observation(self, belief: Belief) -> Observation:
-        db, claim = self._scratch, beliefs_query.version(self._scratch, belief).claim
-        successor = beliefs_in_force.get(db, belief.successor)
-        links = [(relation, beliefs_in_force.get(db, key)) for relation, key in beliefs_query.links_from(db, belief)]
-        quoted = [
-            cite for cite in beliefs_query.evidence(db, belief) if keep_erased_out.source(cite) not in self._forgotten
+        db = self._scratch
+        claim = beliefs_query.version(db, belief).claim
+        cites = [cite for cite in beliefs_query.evidence(db, belief) if not self._is_from_forgotten(cite)]
+        outcomes = [
+            (outcome.verdict, Note(outcome.note, outcome.origin.session, at))
+            for at, outcome in beliefs_query.outcomes(db, belief)
         ]
+        links = []
+        for relation, key in beliefs_query.links_from(db, belief):
+            target = self._scope_and_text(key)
+            if target:
+                links.append((relation, target))
         return Observation(
-            *(_WHERE, belief.scope, claim.text, claim.kind, claim.tags, claim.topic, belief.said),
-            evidence=[Note(cite.quote, cite.session, cite.at) for cite in quoted],
-            outcomes=[
-                (each.verdict, Note(each.note, each.origin.session, at))
-                for at, each in beliefs_query.outcomes(db, belief)
-            ],
+            _WHERE,
+            belief.scope,
+            claim.text,
+            claim.kind,
+            claim.tags,
+            claim.topic,
+            at=belief.said,
+            evidence=[Note(cite.quote, cite.session, cite.at) for cite in cites],
+            outcomes=outcomes,
             status=_STATUSES.get(belief.state(self._ctx.clock()), "archived"),
-            successor=(successor.scope, successor.text) if successor else None,
-            links=[(relation, (other.scope, other.text)) for relation, other in links if other],
+            successor=self._scope_and_text(belief.successor),
+            links=links,
         )
 
-    def _statements(self) -> Iterator[Statement]:
+    def _scope_and_text(self, belief_key: str) -> tuple[str, str] | None:
+        belief = beliefs_in_force.get(self._scratch, belief_key)
+        if belief is None:
+            return None
+        return belief.scope, belief.text
+
+    def _statements(self, cls: str, scope: str) -> Iterator[Statement]:
+        """Yield what is in force in a scope, and the additions that were proposed or rejected there."""
         now = self._ctx.clock()
-        for cls, scope in (
-            each for each in facts_apply.scopes(self._scratch) if each[0] in ("memory", "filemap", SKILLS)
-        ):
-            space = Space("", cls, [scope], None)
-            yield from (
-                Statement(_WHERE, scope, each.value)
-                for each in facts_apply.facts(self._scratch, space)
-                if not each.value.expired(now)
-            )
-            waiting = [(body, False) for _, body in facts_apply.open_proposals(self._scratch, space, now)]
-            rejected = [(body, True) for _, body, _ in facts_apply.rejected(self._scratch, space, -1)]
-            for body, was_rejected in waiting + rejected:
-                if body.value and not body.was and keep_erased_out.source(body) not in self._forgotten:
-                    yield Statement(_WHERE, scope, body.value, body.why, was_in_force=False, rejected=was_rejected)
+        group = Space("", cls, [scope], None)
+        for fact in facts_apply.facts(self._scratch, group):
+            if not fact.value.expired(now):
+                yield Statement(_WHERE, scope, fact.value)
+        waiting = [(proposal, False) for _, proposal in facts_apply.open_proposals(self._scratch, group, now)]
+        rejected = [(proposal, True) for _, proposal, _ in facts_apply.rejected(self._scratch, group, -1)]
+        for proposal, is_rejected in waiting + rejected:
+            if proposal.value and not proposal.was and not self._is_from_forgotten(proposal):
+                yield Statement(_WHERE, scope, proposal.value, proposal.why, was_in_force=False, rejected=is_rejected)

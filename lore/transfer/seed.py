@@ -1,6 +1,6 @@
 """`lore sync seed`: importing just the facts in LORE's files in the store's folder, as far as they can be placed."""
 
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from functools import partial
 
 from lore.base import sqlite, sqlite_errors
@@ -33,7 +33,9 @@ def seed_facts(ctx: Context, *, apply: bool) -> Report:
         except (LoreError, OSError) as error:
             report.note(Trouble(file.name, str(sqlite_errors.named(error, str(ctx.root)))))
             continue
-        with ctx.store.journal().transaction() if apply and records else nullcontext():
+        if not records:
+            continue
+        with importer.transaction():
             for record in records:
                 if isinstance(record, Trouble):
                     report.note(record)
@@ -42,8 +44,8 @@ def seed_facts(ctx: Context, *, apply: bool) -> Report:
                     receipt = _receipt_key(file, record)
                     if sqlite.get_meta(ctx.store.db(), receipt):
                         report.counts["known"] += 1
-                    else:
-                        importer.statement(record)
+                        continue
+                    importer.statement(record)
                 except REFUSALS as error:
                     report.note(Trouble(record.where, error.message))
                     continue

@@ -371,9 +371,8 @@ def test_seed_brings_back_no_fact_that_release_1_seeded(home):
     home.json("memory", "add", "--scope", "user", "Use tabs")
     (home.root / "USER.md").write_text("- Be brief\n- Write in English\n")
     with closing(sqlite3.connect(home.root / "lore.db")) as db, db:
-        sqlite.set_meta(
-            db, "seeded:3341e25657f58f7ddd6a708b349ea567", "1"
-        )  # all that is left of "Be brief" once it is erased
+        # This is all that is left of "Be brief" once it is erased.
+        sqlite.set_meta(db, "seeded:3341e25657f58f7ddd6a708b349ea567", "1")
 
     seeded = home.json("sync", "seed", "--apply")
 

@@ -8,71 +8,113 @@ from contextlib import suppress
 from pathlib import Path
 
 from lore.base import files, front_matter, project_id, text_files
+from lore.core.scope import USER, Scope
 from lore.transfer.formats import markdown
 from lore.transfer.formats.guess_project import Places
 from lore.transfer.formats.lore_v1_files import folder_slug
 from lore.transfer.formats.records import Observation, Record, Statement
 
 INSTRUCTIONS = ("CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md", "AGENTS.md", "GEMINI.md")
-_CODEX_CURATED = ("memory_summary.md", "MEMORY.md")
-_LOOKED_AT = 50  # lines of a transcript, for its folder
+_CODEX_CURATED_FILES = ("memory_summary.md", "MEMORY.md")
+_ABOUT_THE_USER = re.compile(r"\btype: *[\"']?user\b")  # in a note's front matter
+# How far to look for the folder that a project's conversations ran in.
+_MAX_TRANSCRIPTS = 20
+_MAX_LINES = 50
+_MAX_LINE_BYTES = 1 << 20
 
 
 def scope_of(file: Path, env: Mapping[str, str]) -> str:
-    """An instruction file in an agent's home holds for the person; elsewhere, for the repository that it is in."""
-    if file.name.lower() not in map(str.lower, INSTRUCTIONS):
+    """Return the scope of an instruction file, or nothing for another file.
+
+    In an agent's home it holds for the person; elsewhere, for the repository that it is in.
+    """
+    if file.name.lower() not in [name.lower() for name in INSTRUCTIONS]:
         return ""
     homes = (files.claude_home(env), files.codex_home(env), Path(files.home(env), ".gemini"), files.home(env))
-    if file.parent.resolve() in (Path(each).resolve() for each in homes):
-        return "user"
+    if any(file.parent.resolve() == Path(home).resolve() for home in homes):
+        return USER
     checkout = project_id.locate(file.parent, env)
-    return f"project:{checkout.project}" if (checkout.top / ".git").exists() else ""
+    if not (checkout.top / ".git").exists():
+        return ""
+    return Scope.of_project(checkout.project)
 
 
 def instructions(folder: Path, env: Mapping[str, str]) -> Iterator[Record]:
-    for file in filter(Path.is_file, map(folder.joinpath, INSTRUCTIONS)):
-        yield from markdown.read(file, scope_of(file, env))
+    for name in INSTRUCTIONS:
+        file = folder / name
+        if file.is_file():
+            yield from markdown.read(file, scope_of(file, env))
 
 
 def is_claude_memory(folder: Path) -> bool:
-    return folder.name == "memory" and (folder.parent.parent.name == "projects" or (folder / "MEMORY.md").exists())
+    return folder.name == "memory" and (_is_in_projects(folder) or (folder / "MEMORY.md").exists())
+
+
+def _is_in_projects(memory_folder: Path) -> bool:
+    """Return whether it is where Claude Code keeps it, projects/SLUG/memory, and so has a project."""
+    return memory_folder.parent.parent.name == "projects"
 
 
 def claude_memory(notes: list[Path], env: Mapping[str, str]) -> Iterator[Record]:
-    places = Places("claude", env)
-    for folder, own in itertools.groupby(notes, lambda each: each.parent):
-        is_moved = folder.parent.parent.name != "projects"
-        places.recorded(folder.parent.name, () if is_moved else _folders(folder.parent), is_slug=True)
-        for note in own:
-            with text_files.opened(note) as file:
-                is_personal = re.search(r"\btype: *[\"']?user\b", front_matter.front_matter(file.read(1 << 15)))
-            yield from markdown.whole(
-                note, "user" if is_personal else "" if is_moved else places.scope(folder.parent.name)
-            )
-    yield from places.unplaced()
+    """Yield the facts in Claude Code's notes, which have to be listed folder by folder."""
+    projects = Places("claude", env)
+    for folder, folder_notes in itertools.groupby(notes, lambda note: note.parent):
+        slug = folder.parent.name
+        has_project = _is_in_projects(folder)
+        if has_project:
+            projects.recorded(slug, _working_folders(folder.parent), is_slug=True)
+        for note in folder_notes:
+            if _is_about_the_user(note):
+                scope = USER
+            elif has_project:
+                scope = projects.scope(slug)
+            else:
+                scope = ""
+            yield from markdown.whole(note, scope)
+    yield from projects.unplaced()
 
 
-def _folders(transcripts: Path) -> Iterator[str]:
-    """From the transcripts beside the notes, and from the client's list of projects, which outlives them."""
-    for parent in (transcripts.parent.parent, transcripts.parent.parent.parent):
-        known = files.read_cache(parent / ".claude.json")
-        if isinstance(known, dict) and isinstance(known.get("projects"), dict):
-            yield from (each for each in known["projects"] if folder_slug(each) == transcripts.name)
-    for path in sorted(transcripts.glob("*.jsonl"))[:20]:
-        with suppress(OSError), open(path, "rb") as file:
-            for line in itertools.islice(iter(lambda: file.readline(1 << 20), b""), _LOOKED_AT):
-                with suppress(ValueError, LookupError, TypeError, RecursionError):
-                    yield str(json.loads(line)["cwd"])
-                    break
+def _is_about_the_user(note: Path) -> bool:
+    with text_files.opened(note) as file:
+        header = front_matter.front_matter(file.read(1 << 15))
+    return bool(_ABOUT_THE_USER.search(header))
+
+
+def _working_folders(transcripts: Path) -> Iterator[str]:
+    """Yield where a project's conversations ran, by its transcripts and by the client's list, which outlives them."""
+    claude_home = transcripts.parent.parent
+    for parent in (claude_home, claude_home.parent):
+        config = files.read_cache(parent / ".claude.json")
+        if isinstance(config, dict) and isinstance(config.get("projects"), dict):
+            yield from (folder for folder in config["projects"] if folder_slug(folder) == transcripts.name)
+    for transcript in sorted(transcripts.glob("*.jsonl"))[:_MAX_TRANSCRIPTS]:
+        folder = _first_cwd(transcript)
+        if folder:
+            yield folder
+
+
+def _first_cwd(transcript: Path) -> str:
+    with suppress(OSError), open(transcript, "rb") as file:
+        for _ in range(_MAX_LINES):
+            line = file.readline(_MAX_LINE_BYTES)
+            with suppress(ValueError, LookupError, TypeError, RecursionError):
+                return str(json.loads(line)["cwd"])
+    return ""
 
 
 def is_codex_memory(folder: Path) -> bool:
-    return any((folder / each).exists() for each in ("memory_summary.md", "raw_memories.md"))
+    return (folder / "memory_summary.md").exists() or (folder / "raw_memories.md").exists()
 
 
 def codex_memory(notes: list[Path]) -> Iterator[Record]:
-    """It has one for all projects. What it puts before its model is proposed, and its raw notes become beliefs."""
+    """Yield Codex's memory, which is one for all projects.
+
+    What it puts before its model is proposed, and its raw notes become beliefs.
+    """
     for note in notes:
-        for each in markdown.read(note, "user"):
-            is_raw = note.name not in _CODEX_CURATED
-            yield Observation(each.where, "user", each.content.text) if isinstance(each, Statement) and is_raw else each
+        is_raw = note.name not in _CODEX_CURATED_FILES
+        for record in markdown.read(note, USER):
+            if is_raw and isinstance(record, Statement):
+                yield Observation(record.where, USER, record.content.text)
+            else:
+                yield record

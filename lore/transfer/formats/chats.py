@@ -3,16 +3,24 @@
 import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from lore.base import text_files
 from lore.base.text import digest
 from lore.core.model.conversations import Entry
 from lore.transfer.formats.records import Message, Record, Trouble, conversation
 
-SESSION = ("conversationid", "sessionid", "session", "conversation", "threadid", "uuid", "id")
+# The keys of JSON objects here are folded by `fold_key`. In a single message, `uuid` and `id` are its own.
+_MESSAGE_SESSION_KEYS = ("conversationid", "sessionid", "session", "conversation", "threadid")
+SESSION = (*_MESSAGE_SESSION_KEYS, "uuid", "id")
+_SPEAKER_KEYS = ("role", "sender", "speaker", "author", "from")
+_LIST_KEYS = ("messages", "chatmessages", "conversations", "turns")
+_TEXT_KEYS = ("text", "content", "message", "value", "parts")
+_TIME_KEYS = ("timestamp", "createdat", "createtime", "time", "date", "ts")
+
 _ENGINE = "chat"
-_SPEAKERS = {
+# The role for each speaker's name. What has none is left out.
+_ROLES = {
     **dict.fromkeys(("user", "human", "me", "you"), "user"),
     **dict.fromkeys(("assistant", "ai", "bot", "model", "agent", "claude", "chatgpt", "codex", "gemini"), "assistant"),
     "tool": "output",
@@ -20,120 +28,185 @@ _SPEAKERS = {
     "system": "",
     "developer": "",
 }
-_ROLE = ("role", "sender", "speaker", "author", "from")
-_LISTS = ("messages", "chatmessages", "conversations", "turns")
-_NAMES = "|".join(_SPEAKERS)
-_TURN = re.compile(rf"(?i)(?:\[([^\]]{{6,40}})\] *)?(?:#+ *({_NAMES}) *:?$|[*_]*({_NAMES})(?: said)?[*_]* *:[*_]*)")
-_MAX_TURN = 1 << 20
+_NAMES = "|".join(_ROLES)
+# An optional time in brackets, then a speaker as a heading or before a colon.
+_TURN_START = re.compile(
+    rf"(?i)(?:\[([^\]]{{6,40}})\] *)?(?:#+ *({_NAMES}) *:?$|[*_]*({_NAMES})(?: said)?[*_]* *:[*_]*)"
+)
+_MAX_TURN_CHARS = 1 << 20
+_MAX_CONTENT_DEPTH = 4
 _MAX_CODE_LINES = 200
 
 
+class _Turn(NamedTuple):
+    line: int
+    role: str
+    at: int
+    text: str
+
+
+def fold_key(key: str) -> str:
+    """Return a key in the one spelling that createdAt, created_at and "Created At" share."""
+    return re.sub(r"[\W_]", "", key.lower())
+
+
 def name_for(path: Path) -> str:
-    """Two files of one name are two conversations."""
+    """Return the name of a file's conversation. Two files of one name are two conversations."""
     return f"{path.stem}-{digest(str(path))[:6]}"
 
 
-def named(given: object, file: str) -> str:
-    """A short id, such as 1, holds only within its file."""
-    return file if not given else str(given) if len(str(given)) >= 8 else f"{file}-{given}"
+def named(given_id: object, file_session: str) -> str:
+    """Return the name of a conversation in a file. A short id, such as 1, holds only within its file."""
+    if not given_id:
+        return file_session
+    if len(str(given_id)) >= 8:
+        return str(given_id)
+    return f"{file_session}-{given_id}"
 
 
 def is_chat(record: Mapping[str, Any]) -> bool:
-    has_list = any(isinstance(record.get(each), list) for each in _LISTS) or isinstance(record.get("mapping"), dict)
-    return has_list or _speaker(_unwrapped(record)) is not None
+    """Return whether a record with folded keys is a conversation or a message."""
+    if any(isinstance(record.get(key), list) for key in _LIST_KEYS) or isinstance(record.get("mapping"), dict):
+        return True
+    return _role_of(_unwrap(record)) is not None
 
 
-def from_json(where: str, record: Mapping[str, Any], session: str) -> Iterator[Record]:
-    """`record` has folded keys."""
-    listed = next((record[each] for each in _LISTS if isinstance(record.get(each), list)), None)
-    if isinstance(tree := record.get("mapping"), dict):
-        nodes = [node["message"] for node in tree.values() if isinstance(node, dict) and node.get("message")]
-        listed = sorted(nodes, key=lambda each: _time(_lowered(each)))
-    if listed is None:
-        yield from _message(where, _unwrapped(record), named(_pick(record, SESSION[:5]), session))
+def from_json(where: str, record: Mapping[str, Any], file_session: str) -> Iterator[Record]:
+    """Yield the messages of a conversation, or a single message. `record` has folded keys."""
+    messages = _listed_messages(record)
+    if messages is None:
+        session = named(_first_filled(record, _MESSAGE_SESSION_KEYS), file_session)
+        yield from _read_message(where, _unwrap(record), session)
         return
-    name = named(_pick(record, SESSION) or digest(ascii(listed[:1]))[:7], session)
-    for number, each in enumerate(listed, 1):
-        yield from _message(f"{where}, message {number:,}", _unwrapped(_lowered(each)), name, _time(record))
+    given_id = _first_filled(record, SESSION) or digest(ascii(messages[:1]))[:7]
+    session = named(given_id, file_session)
+    began = _time_of(record)
+    for number, message in enumerate(messages, 1):
+        yield from _read_message(f"{where}, message {number:,}", _unwrap(_with_folded_keys(message)), session, began)
 
 
-def _message(where: str, record: Mapping[str, Any], session: str, began: int = 0) -> Iterator[Record]:
-    if (role := _speaker(record)) is None:
+def _listed_messages(record: Mapping[str, Any]) -> list[Any] | None:
+    tree = record.get("mapping")  # ChatGPT's
+    if isinstance(tree, dict):
+        messages = [node["message"] for node in tree.values() if isinstance(node, dict) and node.get("message")]
+        return sorted(messages, key=lambda message: _time_of(_with_folded_keys(message)))
+    for key in _LIST_KEYS:
+        value = record.get(key)
+        if isinstance(value, list):
+            return value
+    return None
+
+
+def _read_message(where: str, record: Mapping[str, Any], session: str, began: int = 0) -> Iterator[Record]:
+    role = _role_of(record)
+    if role is None:
         yield Trouble(where, "It does not say whether the user or the assistant spoke.")
-    elif role and (text := _text(_pick(record, ("text", "content", "message", "value", "parts")))).strip():
-        yield Message(where, conversation(_ENGINE, session), Entry(role, text, at=_time(record) or began))
+        return
+    text = _text_of(_first_filled(record, _TEXT_KEYS))
+    if role and text.strip():
+        yield Message(where, conversation(_ENGINE, session), Entry(role, text, at=_time_of(record) or began))
 
 
-def _lowered(record: object) -> dict[str, Any]:
+def _with_folded_keys(record: object) -> dict[str, Any]:
     if not isinstance(record, dict):
         return {}
-    return {re.sub(r"[\W_]", "", name.lower()): value for name, value in record.items()}
+    return {fold_key(key): value for key, value in record.items()}
 
 
-def _unwrapped(record: Mapping[str, Any]) -> Mapping[str, Any]:
-    return {**record, **_lowered(record["message"])} if isinstance(record.get("message"), dict) else record
+def _unwrap(record: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Return a record with the fields of the message inside it, if it has one."""
+    if not isinstance(record.get("message"), dict):
+        return record
+    return {**record, **_with_folded_keys(record["message"])}
 
 
-def _pick(record: Mapping[str, Any], names: tuple[str, ...]) -> Any:
-    return next((record[name] for name in names if record.get(name)), None)
+def _first_filled(record: Mapping[str, Any], keys: tuple[str, ...]) -> Any:
+    return next((record[key] for key in keys if record.get(key)), None)
 
 
-def _speaker(record: Mapping[str, Any]) -> str | None:
-    given = _pick(record, _ROLE)
-    if "author" in record and "role" not in record and not isinstance(given, dict):
+def _role_of(record: Mapping[str, Any]) -> str | None:
+    """Return who spoke: None if it does not say, and empty for a speaker who is left out."""
+    speaker = _first_filled(record, _SPEAKER_KEYS)
+    if isinstance(speaker, dict):
+        speaker = speaker.get("role")
+    elif "author" in record and "role" not in record:
         return None  # a memory can have an author too
-    name = str(given.get("role") if isinstance(given, dict) else given).strip().lower()
-    return _SPEAKERS.get("assistant" if name == "gpt" else name)
+    name = str(speaker).strip().lower()
+    if name == "gpt":
+        return "assistant"
+    return _ROLES.get(name)
 
 
-def _text(content: object, depth: int = 0) -> str:
-    if isinstance(content, dict) and depth < 4:
-        return _text(_pick(_lowered(content), ("text", "parts")), depth + 1)
-    if isinstance(content, list) and depth < 4:
-        return "\n".join(filter(None, (_text(each, depth + 1) for each in content)))
-    return content if isinstance(content, str) else ""
+def _text_of(content: object, depth: int = 0) -> str:
+    if isinstance(content, str):
+        return content
+    if depth >= _MAX_CONTENT_DEPTH:
+        return ""
+    if isinstance(content, dict):
+        return _text_of(_first_filled(_with_folded_keys(content), ("text", "parts")), depth + 1)
+    if isinstance(content, list):
+        texts = [_text_of(part, depth + 1) for part in content]
+        return "\n".join(text for text in texts if text)
+    return ""
 
 
-def _time(record: Mapping[str, Any]) -> int:
-    return text_files.date_or_none(_pick(record, ("timestamp", "createdat", "createtime", "time", "date", "ts")))
+def _time_of(record: Mapping[str, Any]) -> int:
+    return text_files.date_or_none(_first_filled(record, _TIME_KEYS))
 
 
 def is_plain_log(head: str) -> bool:
-    """Both sides speak, and one of them first."""
-    lines = [each for each in map(str.strip, head.split("\n")) if each and not each.startswith("# ")]
-    turns = [_TURN.match(each) for each in lines]
-    return any(turns[:3]) and {_role(each) for each in turns if each} >= {"user", "assistant"}
+    """Return whether a text that begins so is a chat: both sides speak, and one of them within the first lines."""
+    lines = [line.strip() for line in head.split("\n")]
+    starts = [_TURN_START.match(line) for line in lines if line and not line.startswith("# ")]
+    roles = {_role_of_turn(start) for start in starts if start}
+    return any(starts[:3]) and roles >= {"user", "assistant"}
 
 
-def _role(turn: re.Match[str]) -> str:
-    return _SPEAKERS[(turn[2] or turn[3]).lower()]
+def _role_of_turn(start: re.Match[str]) -> str:
+    speaker = start[2] or start[3]
+    return _ROLES[speaker.lower()]
 
 
 def from_text(path: Path) -> Iterator[Record]:
     thread = conversation(_ENGINE, name_for(path))
     holes: list[int] = []
     with text_files.opened(path) as file:
-        for number, role, at, text in _turns(text_files.without_holes(file, _MAX_TURN, holes)):
-            where = f"{path.name}, line {number:,}"
-            if text_files.is_mixed(text):
+        for turn in _split_turns(text_files.without_holes(file, _MAX_TURN_CHARS, holes)):
+            where = f"{path.name}, line {turn.line:,}"
+            if text_files.is_mixed(turn.text):
                 yield Trouble(where, text_files.MIXED)
-            elif role and text.strip():
-                yield Message(where, thread, Entry(role, text.strip(), at=at))
+            elif turn.role and turn.text.strip():
+                yield Message(where, thread, Entry(turn.role, turn.text.strip(), at=turn.at))
     for number in holes:
         yield Trouble(f"{path.name}, line {number:,}", text_files.HOLE)
 
 
-def _turns(lines: Iterator[str]) -> Iterator[tuple[int, str, int, str]]:
-    start, role, at, said, size = 1, "", 0, list[str](), 0
-    fenced = 0  # lines left of a block of code, which may never be closed
+def _split_turns(lines: Iterator[str]) -> Iterator[_Turn]:
+    """Yield each turn, a very long one in pieces. No turn begins inside a block of code."""
+    first_line = 1
+    role = ""
+    at = 0
+    turn_lines: list[str] = []
+    size = 0
+    code_lines_left = 0  # of a block of code, which may never be closed
     for number, line in enumerate(lines, 1):
-        fenced = (0 if fenced else _MAX_CODE_LINES) if line.count("```") % 2 else max(fenced - 1, 0)
-        turn = None if fenced and "```" not in line else _TURN.match(line.strip())
-        if turn or size > _MAX_TURN:
-            yield start, role, at, "".join(said)
-            start, said, size = number, [], 0
-        if turn:
-            role, at = _role(turn), text_files.date_or_none(turn[1])
-        said.append(line.lstrip()[turn.end() :] if turn else line)
+        if line.count("```") % 2:
+            code_lines_left = 0 if code_lines_left else _MAX_CODE_LINES
+        elif code_lines_left:
+            code_lines_left -= 1
+        start = None
+        if not code_lines_left or "```" in line:
+            start = _TURN_START.match(line.strip())
+        if start or size > _MAX_TURN_CHARS:
+            yield _Turn(first_line, role, at, "".join(turn_lines))
+            first_line = number
+            turn_lines = []
+            size = 0
+        if start:
+            role = _role_of_turn(start)
+            at = text_files.date_or_none(start[1])
+            turn_lines.append(line.lstrip()[start.end() :])
+        else:
+            turn_lines.append(line)
         size += len(line)
-    yield start, role, at, "".join(said)
+    yield _Turn(first_line, role, at, "".join(turn_lines))

@@ -1,13 +1,13 @@
-"""Which reader a file or a folder is for."""
+"""Detecting the format of a file or a folder, and finding the memories on this machine that could be imported."""
 
-import itertools
 import re
 from collections.abc import Iterator, Mapping
 from functools import partial
 from pathlib import Path
 
-from lore.base import text_files
+from lore.base import files, text_files
 from lore.errors import BadFile, LoreError
+from lore.sync.bundle_export import starts_like_bundle
 from lore.transfer.formats import (
     agent_memory,
     chats,
@@ -21,109 +21,150 @@ from lore.transfer.formats import (
 )
 from lore.transfer.formats.guess_project import Places
 from lore.transfer.formats.records import Record, Source, Trouble
-from lore.wire import bundle
 
-OWN, OLD_STORE, OLD_BUNDLE = "lore export", "LORE store", "LORE bundle"
-_HEAD = 1 << 16
-_TEXT, _JSON = (".md", ".markdown", ".mdc", ".txt", ".log", ""), (".json", ".jsonl", ".ndjson")
+OWN = "lore export"
+OLD_STORE = "LORE store"
+OLD_BUNDLE = "LORE bundle"
+_HEAD_CHARS = 1 << 16
+_TEXT_SUFFIXES = (".md", ".markdown", ".mdc", ".txt", ".log", "")
+_JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
+_JSON_START = re.compile(r'\s*(?:\{\s*"|\[\s*[{"])')
 _HINT = "docs/importing.md lists what can be imported. For a project's documents, use `lore docs add`."
 
 
-def recognise(path: Path, env: Mapping[str, str], host: str, key: str) -> Source:
-    """`host` is this machine's scope, and `key` the sync key as it was typed."""
+def recognise(path: Path, env: Mapping[str, str], machine_scope: str, key: str) -> Source:
+    """Return a path's format and its reader. `machine_scope` is this machine's, and `key` the sync key as typed."""
     if path.is_dir():
-        return _folder(path, env, host, key)
+        return _recognise_folder(path, env, machine_scope, key)
     if not path.is_file():
         raise BadFile(f"There is no file or folder {path}.")
     if path.name in (lore_v1_store.DATABASE, "USER.md") and (path.parent / lore_v1_store.DATABASE).is_file():
-        return _folder(path.parent, env, host, key)
+        return _recognise_folder(path.parent, env, machine_scope, key)
     with open(path, "rb") as file:
-        start = file.read(16)
-    if start.startswith((bundle.MAGIC, b'{"op":')):
+        first_bytes = file.read(16)
+    if starts_like_bundle(first_bytes):
         raise BadFile(f"{path.name} is a sync bundle.", hint="Run `lore sync import` on it.")
-    if start == foreign_sqlite.MAGIC:
+    if first_bytes == foreign_sqlite.MAGIC:
         with foreign_sqlite.opened(path) as db:
-            if not foreign_sqlite.tables(db) >= engram.TABLES:
+            if not engram.TABLES.issubset(foreign_sqlite.tables(db)):
                 raise BadFile(f"{path.name} is a database, but neither Engram's nor LORE's.", hint=_HINT)
         return Source("Engram", partial(engram.read, path, env))
-    return _text(path, env, host, key)
+    return _recognise_text(path, env, machine_scope, key)
 
 
 def is_old_bundle(path: Path) -> bool:
+    """Return whether a file is a bundle of LORE, the tool before this one."""
     try:
         with text_files.opened(path) as file:
-            return _names_format(file.read(_HEAD), lore_v1_bundle.FORMAT)
+            return _declares_format(file.read(_HEAD_CHARS), lore_v1_bundle.FORMAT)
     except (LoreError, OSError):
         return False
 
 
-def _names_format(head: str, name: str) -> bool:
+def find_on_this_machine(root: Path, env: Mapping[str, str]) -> list[tuple[str, Path]]:
+    """Return the name and the path of each other tool's memory. LORE's default place is lore's too."""
+    claude_home = Path(files.claude_home(env))
+    codex_home = Path(files.codex_home(env))
+    memories = []
+    for folder in dict.fromkeys([root, claude_home / "lore"]):
+        if lore_v1_store.is_one(folder):
+            memories.append(("LORE's memory", folder))
+    if any(claude_home.glob("projects/*/memory/*.md")):
+        memories.append(("Claude Code's own notes", claude_home))
+    if agent_memory.is_codex_memory(codex_home / "memories"):
+        memories.append(("Codex's own notes", codex_home))
+    return memories
+
+
+def _declares_format(head: str, name: str) -> bool:
     return head.lstrip().startswith("{") and bool(re.search(rf'(?<!\\)"format"\s*:\s*"{name}"', head))
 
 
-def _text(path: Path, env: Mapping[str, str], host: str, key: str) -> Source:
+def _recognise_text(path: Path, env: Mapping[str, str], machine_scope: str, key: str) -> Source:
     with text_files.opened(path) as file:
-        head = file.read(_HEAD)
+        head = file.read(_HEAD_CHARS)
     if not head.strip():
         raise BadFile(f"{path} is empty.", hint="Check that it is the right file.")
-    if _names_format(head, lore_export.FORMAT):
+    if _declares_format(head, lore_export.FORMAT):
         return Source(OWN, partial(lore_export.read, path))
     if head.startswith(lore_export.TITLE):
         return Source("Markdown", partial(lore_export.read_markdown, path))
-    if _names_format(head, lore_v1_bundle.FORMAT):
+    if _declares_format(head, lore_v1_bundle.FORMAT):
         return Source(OLD_BUNDLE, partial(lore_v1_bundle.read, path, env, key))
-    if path.suffix.lower() in _JSON or re.match(r'\s*(?:\{\s*"|\[\s*[{"])', head):
-        return Source(
-            "kore-memory" if '"decay_score"' in head else "JSON",
-            partial(json_memories.read, path, Places("json", env, host)),
-        )
-    if path.suffix.lower() not in _TEXT:
+    if path.suffix.lower() in _JSON_SUFFIXES or _JSON_START.match(head):
+        name = "kore-memory" if '"decay_score"' in head else "JSON"
+        return Source(name, partial(json_memories.read, path, Places("json", env, machine_scope)))
+    if path.suffix.lower() not in _TEXT_SUFFIXES:
         raise BadFile(f"lore cannot import a {path.suffix} file.", hint=_HINT)
+    return _recognise_prose(path, head, env)
+
+
+def _recognise_prose(path: Path, head: str, env: Mapping[str, str]) -> Source:
     if agent_memory.is_claude_memory(path.parent):
-        notes = sorted(path.parent.glob("*.md")) if path.name == "MEMORY.md" else [path]
+        notes = [path]
+        if path.name == "MEMORY.md":  # it is an index of the notes beside it
+            notes = sorted(path.parent.glob("*.md"))
         return Source("Claude Code memory", partial(agent_memory.claude_memory, notes, env))
     if agent_memory.is_codex_memory(path.parent):
         return Source("Codex memory", partial(agent_memory.codex_memory, [path]))
-    if chats.is_plain_log(head) and not agent_memory.scope_of(path, env):
+    scope = agent_memory.scope_of(path, env)
+    if not scope and chats.is_plain_log(head):
         return Source("chat log", partial(chats.from_text, path))
-    return Source("Markdown", partial(markdown.read, path, agent_memory.scope_of(path, env)))
+    return Source("Markdown", partial(markdown.read, path, scope))
 
 
-def _folder(folder: Path, env: Mapping[str, str], host: str, key: str) -> Source:
+def _recognise_folder(folder: Path, env: Mapping[str, str], machine_scope: str, key: str) -> Source:
     if lore_v1_store.is_one(folder):
-        return Source(OLD_STORE, partial(lore_v1_store.read, folder, env, host))
+        return Source(OLD_STORE, partial(lore_v1_store.read, folder, env, machine_scope))
     if (folder / "engram.db").is_file():
-        return recognise(folder / "engram.db", env, host, key)
-    memories = [folder, folder / "memory", *sorted([*folder.glob("projects/*/memory"), *folder.glob("*/memory")])]
-    claude = [note for each in memories if agent_memory.is_claude_memory(each) for note in sorted(each.glob("*.md"))]
-    codex = [
-        note
-        for each in (folder, folder / "memories")
-        if agent_memory.is_codex_memory(each)
-        for note in sorted(each.rglob("*.md"))
-    ]
-    if claude or codex or any((folder / each).is_file() for each in agent_memory.INSTRUCTIONS):
-        parts = (
-            partial(agent_memory.instructions, folder, env),
-            partial(agent_memory.claude_memory, claude, env),
-            partial(agent_memory.codex_memory, codex),
-        )
-        name = "Claude Code memory" if claude else "Codex memory" if codex else "Markdown"
-        return Source(name, lambda: itertools.chain.from_iterable(each() for each in parts))
-    loose = [
-        each
-        for each in sorted(folder.iterdir())
-        if each.is_file() and each.suffix and each.suffix.lower() in _TEXT + _JSON
-    ]
-    if not loose or (folder / ".git").exists():
+        return recognise(folder / "engram.db", env, machine_scope, key)
+
+    claude_notes = _claude_notes(folder)
+    codex_notes = _codex_notes(folder)
+
+    def read_agent_files() -> Iterator[Record]:
+        yield from agent_memory.instructions(folder, env)
+        yield from agent_memory.claude_memory(claude_notes, env)
+        yield from agent_memory.codex_memory(codex_notes)
+
+    if claude_notes:
+        return Source("Claude Code memory", read_agent_files)
+    if codex_notes:
+        return Source("Codex memory", read_agent_files)
+    if any((folder / name).is_file() for name in agent_memory.INSTRUCTIONS):
+        return Source("Markdown", read_agent_files)
+
+    paths = [path for path in sorted(folder.iterdir()) if path.is_file() and _has_known_suffix(path)]
+    if not paths or (folder / ".git").exists():
         raise BadFile(f"{folder} has no memory, and no CLAUDE.md or AGENTS.md.", hint=_HINT)
-    return Source("folder", partial(_each_of, loose, env, host, key))
+    return Source("folder", partial(_read_each_file, paths, env, machine_scope, key))
 
 
-def _each_of(paths: list[Path], env: Mapping[str, str], host: str, key: str) -> Iterator[Record]:
+def _claude_notes(folder: Path) -> list[Path]:
+    deeper = sorted([*folder.glob("projects/*/memory"), *folder.glob("*/memory")])
+    notes = []
+    for candidate in (folder, folder / "memory", *deeper):
+        if agent_memory.is_claude_memory(candidate):
+            notes += sorted(candidate.glob("*.md"))
+    return notes
+
+
+def _codex_notes(folder: Path) -> list[Path]:
+    notes = []
+    for candidate in (folder, folder / "memories"):
+        if agent_memory.is_codex_memory(candidate):
+            notes += sorted(candidate.rglob("*.md"))
+    return notes
+
+
+def _has_known_suffix(path: Path) -> bool:
+    return bool(path.suffix) and path.suffix.lower() in _TEXT_SUFFIXES + _JSON_SUFFIXES
+
+
+def _read_each_file(paths: list[Path], env: Mapping[str, str], machine_scope: str, key: str) -> Iterator[Record]:
     for path in paths:
         try:
-            source = _text(path, env, host, key)
+            source = _recognise_text(path, env, machine_scope, key)
             if source.format == OWN:
                 yield Trouble(path.name, "Import it by itself.", damaged=False)
             else:

@@ -17,13 +17,15 @@ Row = dict[str, Any]
 
 @contextmanager
 def opened(path: Path) -> Iterator[sqlite3.Connection]:
-    """What is still in its write-ahead log can be read only from a copy."""
+    """Yield a connection to the file. It is to a copy if there is a write-ahead log, which cannot be read otherwise."""
     wal = Path(f"{path}-wal")
     with tempfile.TemporaryDirectory() as folder:
         uri = f"{path.absolute().as_uri()}?immutable=1"
         if wal.exists() and os.path.getsize(wal):
             shutil.copyfile(wal, Path(folder, "copy-wal"))
-            uri = Path(shutil.copyfile(path, Path(folder, "copy"))).as_uri()
+            copy = Path(folder, "copy")
+            shutil.copyfile(path, copy)
+            uri = copy.as_uri()
         try:
             with closing(sqlite3.connect(uri, uri=True)) as db:
                 db.text_factory = lambda data: data.decode(errors="replace")
@@ -38,10 +40,14 @@ def tables(db: sqlite3.Connection) -> set[str]:
     return {name for (name,) in db.execute("SELECT name FROM sqlite_master WHERE type = 'table'")}
 
 
-def rows(db: sqlite3.Connection, table: str, rest: str = "", *parameters: object) -> Iterator[Row]:
-    """None if there is no such table. Columns came with versions, so a row may lack any; it has none that is NULL."""
-    if db.execute("SELECT 1 FROM pragma_table_info(?)", (table,)).fetchone():
-        cursor = db.execute(f"SELECT * FROM {table} {rest}", parameters)
-        names = [each[0] for each in cursor.description]
-        for row in cursor:
-            yield {name: value for name, value in zip(names, row, strict=True) if value is not None}
+def rows(db: sqlite3.Connection, table: str, clauses: str = "", *parameters: object) -> Iterator[Row]:
+    """Yield a table's rows, or none if there is no such table.
+
+    Columns came with versions, so a row may lack any. It has none that is NULL.
+    """
+    if not db.execute("SELECT 1 FROM pragma_table_info(?)", (table,)).fetchone():
+        return
+    cursor = db.execute(f"SELECT * FROM {table} {clauses}", parameters)
+    names = [column[0] for column in cursor.description]
+    for row in cursor:
+        yield {name: value for name, value in zip(names, row, strict=True) if value is not None}

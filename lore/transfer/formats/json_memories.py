@@ -10,13 +10,15 @@ from lore.base.text import normalized, without_escapes
 from lore.core.model import facts
 from lore.core.model.beliefs import KINDS, RULES
 from lore.core.model.facts import Draft
+from lore.core.scope import USER
 from lore.transfer.formats import chats, json_stream
 from lore.transfer.formats.guess_project import Places
 from lore.transfer.formats.records import Note, Observation, Record, Statement, Trouble
 
-_TEXT = ("text", "content", "memory", "fact", "claim", "statement", "note", "body", "value", "observation")
-_TIME = ("createdat", "created", "timestamp", "time", "date", "at", "updatedat", "createtime")
-_KINDS = {
+# Keys are folded by `chats.fold_key`.
+_TEXT_KEYS = ("text", "content", "memory", "fact", "claim", "statement", "note", "body", "value", "observation")
+_TIME_KEYS = ("createdat", "created", "timestamp", "time", "date", "at", "updatedat", "createtime")
+_KIND_ALIASES = {
     **dict.fromkeys(("architecture", "architecturaldecision"), "decision"),
     "rootcause": "root_cause",
     "regressionnote": "regression",
@@ -27,102 +29,144 @@ _KINDS = {
     "techdebt": "hazard",
     "feedback": "rule",
 }
-_OF_BELIEFS = ("claim", "observation", "decayscore")  # the last is kore-memory's
-_FIELDS = ("tags", "concepts", "files", "evidence")
-_USER = ("user", "personal", "global")
+_BELIEF_KEYS = ("claim", "observation", "decayscore")  # the last is kore-memory's
+_LIST_FIELDS = ("tags", "concepts", "files", "evidence")  # lists that belong to one record
+_USER_SCOPES = ("user", "personal", "global")
 
 
-def folded(record: Mapping[str, Any]) -> dict[str, Any]:
-    """So that createdAt, created_at and "Created At" are one key."""
-    return {re.sub(r"[\W_]", "", name.lower()): value for name, value in record.items() if value not in (None, "")}
-
-
-def first(record: Mapping[str, Any], names: tuple[str, ...]) -> Any:
-    return next((record[name] for name in names if name in record), None)
+def read(path: Path, projects: Places) -> Iterator[Record]:
+    """Yield a record for each item of a list. A top object that has no list of records is read as a whole."""
+    file_session = chats.name_for(path)
+    members: dict[str, Any] = {}  # of the top object, so far
+    has_records = False  # whether the top object has had a list of them
+    with text_files.opened(path) as file:
+        for number, item in enumerate(json_stream.values(file), 1):
+            where = f"{path.name}, line {item.line:,}"
+            if item.problem:
+                yield Trouble(f"{where}, record {number:,}", item.problem)
+            elif item.in_list and not has_records and _is_in_a_field(item, members):
+                members.setdefault(item.key, []).append(item.value)
+            elif item.in_list:
+                has_records = True
+                session = chats.named(_first_present(_fold_keys(members), chats.SESSION), file_session)
+                yield from _read_record(where, item.value, item.key.strip().lower(), session, projects)
+            elif item.key:
+                members[item.key] = item.value
+            else:  # the top object has ended
+                if not has_records:
+                    yield from _read_object(where, members, file_session, projects)
+                members = {}
+                has_records = False
+    yield from projects.unplaced()
 
 
 def kind_of(name: object) -> str:
-    plain = re.sub(r"[\W_]", "", normalized("NFKC", str(name)[:100]).lower())
-    return _KINDS.get(plain, plain if plain in KINDS else "note")
+    """Return lore's kind for another tool's. By default it is a note."""
+    kind = chats.fold_key(normalized("NFKC", str(name)[:100]))
+    if kind in _KIND_ALIASES:
+        return _KIND_ALIASES[kind]
+    if kind in KINDS:
+        return kind
+    return "note"
 
 
-def read(path: Path, places: Places) -> Iterator[Record]:
-    members: dict[str, Any] = {}
-    listed, name = 0, chats.name_for(path)
-    with text_files.opened(path) as file:
-        for number, found in enumerate(json_stream.values(file), 1):
-            where = f"{path.name}, line {found.line:,}"
-            if found.problem:
-                yield Trouble(f"{where}, record {number:,}", found.problem)
-            elif found.in_list and not listed and _is_a_field(found, members):
-                members.setdefault(found.key, []).append(found.value)
-            elif found.in_list:
-                listed += 1
-                session = chats.named(first(folded(members), chats.SESSION), name)
-                yield from _record(where, found.value, found.key.strip().lower(), session, places)
-            elif found.key:
-                members[found.key] = found.value
-            else:
-                if not listed:
-                    yield from _object(where, members, name, places)
-                members, listed = {}, 0
-    yield from places.unplaced()
+def _fold_keys(record: Mapping[str, Any]) -> dict[str, Any]:
+    """Return a record with folded keys, and without its blank fields."""
+    return {chats.fold_key(key): value for key, value in record.items() if value not in (None, "")}
 
 
-def _is_a_field(found: json_stream.Found, before: dict[str, Any]) -> bool:
-    """Whether the list belongs to one record, and is no list of records."""
-    is_one = isinstance(found.value, str) and isinstance(first(folded(before), _TEXT), str)
-    return isinstance(before.get(found.key, []), list) and (is_one or found.key.lower() in _FIELDS)
+def _first_present(record: Mapping[str, Any], keys: tuple[str, ...]) -> Any:
+    return next((record[key] for key in keys if key in record), None)
 
 
-def _object(where: str, members: dict[str, Any], session: str, places: Places) -> Iterator[Record]:
-    """One record; or lists one level down, as in {"data": {"memories": […]}}; or records under their ids."""
-    inner: list[tuple[str, object]] = []
-    for name, one in members.items():
-        if isinstance(one, dict) and first(folded(one), _TEXT) is not None:
-            inner.append((name, one))
-        elif isinstance(one, dict):
-            inner += [(key, item) for key, each in one.items() if isinstance(each, list) for item in each]
-    if not inner or first(folded(members), (*_TEXT, "mapping", "message")) is not None:
-        inner = [("", members)]
-    for key, item in inner:
-        yield from _record(where, item, key, session, places)
+def _is_in_a_field(item: json_stream.Found, members: dict[str, Any]) -> bool:
+    """Return whether the item's list belongs to one record, and is no list of records."""
+    if not isinstance(members.get(item.key, []), list):
+        return False
+    if item.key.lower() in _LIST_FIELDS:
+        return True
+    return isinstance(item.value, str) and isinstance(_first_present(_fold_keys(members), _TEXT_KEYS), str)
 
 
-def _record(where: str, value: Any, key: str, session: str, places: Places) -> Iterator[Record]:
-    record = folded(value) if isinstance(value, dict) else {"text": value}
+def _read_object(where: str, members: dict[str, Any], session: str, projects: Places) -> Iterator[Record]:
+    """Read an object as one record, unless it only holds records."""
+    nested = _nested_records(members)
+    has_own_content = _first_present(_fold_keys(members), (*_TEXT_KEYS, "mapping", "message")) is not None
+    if has_own_content or not nested:
+        yield from _read_record(where, members, "", session, projects)
+        return
+    for key, value in nested:
+        yield from _read_record(where, value, key, session, projects)
+
+
+def _nested_records(members: dict[str, Any]) -> list[tuple[str, object]]:
+    """Return, each with its key, the records under their ids, or in lists as in {"data": {"memories": […]}}."""
+    records: list[tuple[str, object]] = []
+    for name, member in members.items():
+        if not isinstance(member, dict):
+            continue
+        if _first_present(_fold_keys(member), _TEXT_KEYS) is not None:
+            records.append((name, member))
+            continue
+        for key, value in member.items():
+            if isinstance(value, list):
+                records += [(key, item) for item in value]
+    return records
+
+
+def _read_record(where: str, value: Any, parent_key: str, session: str, projects: Places) -> Iterator[Record]:
+    record = _fold_keys(value) if isinstance(value, dict) else {"text": value}
     if chats.is_chat(record):
         yield from chats.from_json(where, record, session)
         return
-    if not record or value is None or (isinstance(text := first(record, _TEXT), str) and not text.strip()):
+    text = _first_present(record, _TEXT_KEYS)
+    if not record or value is None or (isinstance(text, str) and not text.strip()):
         return  # a blank row
     if not isinstance(text, str):
-        yield Trouble(where, f"It has no text. lore looks under {', '.join(_TEXT[:5])}.")
+        yield Trouble(where, f"It has no text. lore looks under {', '.join(_TEXT_KEYS[:5])}.")
         return
     try:
-        at = text_files.date(first(record, _TIME))
+        at = text_files.date(_first_present(record, _TIME_KEYS))
     except ValueError as error:
         at = 0
         yield Trouble(where, f"{error} The record is taken without it.", damaged=False)
-    text, named = without_escapes(text).strip("\0"), first(record, ("kind", "type", "category"))
-    kind, tags, topic = kind_of(named), _tags(record.get("tags")), str(first(record, ("topic", "topickey")) or "")
-    scope = _scope(record, key, places)
-    is_belief = any(each in record for each in _OF_BELIEFS) or key in ("beliefs", "observations")
-    if kind in RULES or not (is_belief or str(named).lower() in ("belief", "observation")):
-        yield Statement(where, scope, Draft(text, kind if kind in facts.KINDS else None, tags or None, topic or None))
+
+    text = without_escapes(text).strip("\0")
+    given_kind = _first_present(record, ("kind", "type", "category"))
+    kind = kind_of(given_kind)
+    tags = _parse_tags(record.get("tags"))
+    topic = str(_first_present(record, ("topic", "topickey")) or "")
+    scope = _scope_of(record, parent_key, projects)
+    if kind not in RULES and _is_belief(record, parent_key, given_kind):
+        evidence = [Note(str(record[key])) for key in ("narrative", "evidence") if key in record]
+        yield Observation(where, scope, text, kind, tags, topic, at, evidence=evidence)
     else:
-        details = [Note(str(record[name])) for name in ("narrative", "evidence") if name in record]
-        yield Observation(where, scope, text, kind, tags, topic, at, evidence=details)
+        fact_kind = kind if kind in facts.KINDS else None
+        yield Statement(where, scope, Draft(text, fact_kind, tags or None, topic or None))
 
 
-def _scope(record: Mapping[str, Any], key: str, places: Places) -> str:
-    if (given := str(record.get("scope", key)).strip().lower()) in _USER:
-        return "user"
-    if given == "machine":
-        return places.host
-    return places.named(project.strip()) if isinstance(project := record.get("project"), str) else ""
+def _is_belief(record: Mapping[str, Any], parent_key: str, given_kind: object) -> bool:
+    if any(key in record for key in _BELIEF_KEYS):
+        return True
+    return parent_key in ("beliefs", "observations") or str(given_kind).lower() in ("belief", "observation")
 
 
-def _tags(given: object) -> list[str]:
-    names = given if isinstance(given, list) else re.split(r"[,;]", given) if isinstance(given, str) else []
-    return [str(each).strip() for each in names if str(each).strip()]
+def _scope_of(record: Mapping[str, Any], parent_key: str, projects: Places) -> str:
+    given_scope = str(record.get("scope", parent_key)).strip().lower()
+    if given_scope in _USER_SCOPES:
+        return USER
+    if given_scope == "machine":
+        return projects.host
+    project = record.get("project")
+    if isinstance(project, str):
+        return projects.named(project.strip())
+    return ""
+
+
+def _parse_tags(given: object) -> list[str]:
+    if isinstance(given, str):
+        given = re.split(r"[,;]", given)
+    if not isinstance(given, list):
+        return []
+    tags = [str(tag).strip() for tag in given]
+    return [tag for tag in tags if tag]

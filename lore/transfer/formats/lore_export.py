@@ -13,15 +13,17 @@ from lore.core.model import conversation_pages, ops
 from lore.core.model.conversations import Entry, Project, Thread
 from lore.core.model.facts import Draft
 from lore.core.model.ops import Op, Page
+from lore.core.scope import Scope
 from lore.core.store.erased_and_forgotten import Blanked
 from lore.errors import Damaged, NewerFormat
 from lore.transfer.formats import json_stream
 from lore.transfer.formats.records import Logged, Message, Record, Statement, Trouble, Withheld
 
-FORMAT, VERSION = "lore-export", 1
-_PER_LINE = 20_000
+FORMAT = "lore-export"
+VERSION = 1
+_WITHHELD_PER_LINE = 20_000
 TITLE = "# Facts from lore\n"
-_SECTION = r"<!-- lore: (memory|filemap) (user|(?:project|machine|agent):.+) -->"
+_SECTION_MARKER = re.compile(r"<!-- lore: (memory|filemap) (user|(?:project|machine|agent):.+) -->")
 
 
 class _Line(Struct, omit_defaults=True):
@@ -40,86 +42,114 @@ class _Line(Struct, omit_defaults=True):
 
 
 def header() -> bytes:
-    return _encoded(_Line(FORMAT, VERSION))
+    return _encode(_Line(FORMAT, VERSION))
 
 
 def withheld_lines(withheld: Withheld) -> Iterator[bytes]:
     projects = [(list(project.ids), project.folder, project.is_repository, at) for project, at in withheld.projects]
     longest = max(len(withheld.conversations), len(projects), len(withheld.keys), len(withheld.blanked))
-    for start in range(0, longest, _PER_LINE):
-        part = slice(start, start + _PER_LINE)
+    for start in range(0, longest, _WITHHELD_PER_LINE):
+        part = slice(start, start + _WITHHELD_PER_LINE)
         line = _Line(
             forgotten=withheld.conversations[part],
             forgotten_projects=projects[part],
             forgotten_entries=withheld.keys[part],
             blanked=withheld.blanked[part],
         )
-        yield _encoded(line)
+        yield _encode(line)
 
 
-def _withheld(line: _Line) -> Withheld:
+def _read_withheld(line: _Line) -> Withheld:
     projects = [(Project(ids, folder, is_repository), at) for ids, folder, is_repository, at in line.forgotten_projects]
     return Withheld(line.forgotten, projects, line.forgotten_entries, line.blanked)
 
 
 def op_line(op: Op, tag: str) -> bytes:
-    return _encoded(_Line(op=op.data.decode(), tag=tag))
+    return _encode(_Line(op=op.data.decode(), tag=tag))
 
 
 def conversation_lines(thread: Thread, entries: Iterable[Entry], machine: str) -> Iterator[bytes]:
-    for page in conversation_pages.pages(thread._replace(origin=thread.origin or f"{machine}-{thread.id}"), entries):
-        yield _encoded(_Line(page=page, project=thread.project, machine=thread.machine or machine))
+    origin = thread.origin or f"{machine}-{thread.id}"
+    for page in conversation_pages.pages(thread._replace(origin=origin), entries):
+        yield _encode(_Line(page=page, project=thread.project, machine=thread.machine or machine))
 
 
-def trailer(lines: int) -> bytes:
-    return _encoded(_Line(lines=lines))
+def trailer(line_count: int) -> bytes:
+    """Return the last line, by which a reader knows that none is missing."""
+    return _encode(_Line(lines=line_count))
 
 
-def _encoded(line: _Line) -> bytes:
+def _encode(line: _Line) -> bytes:
     return msgspec.json.encode(line) + b"\n"
 
 
 def read(path: Path) -> Iterator[Record]:
-    count, told = -1, 0
+    """Yield the records of an export in JSON Lines."""
+    line_count = 0
+    declared_count = 0
     with text_files.opened(path) as file:
-        for count, found in enumerate(json_stream.lines(file)):  # noqa: B007
-            where = f"{path.name}, line {found.line:,}"
+        for item in json_stream.lines(file):
+            line_count += 1
+            where = f"{path.name}, line {item.line:,}"
+            if item.problem:
+                yield Trouble(where, item.problem)
+                continue
             try:
-                if found.problem:
-                    raise Damaged(found.problem)
-                line = msgspec.convert(found.value, _Line)
+                line = msgspec.convert(item.value, _Line)
                 if line.version > VERSION:
                     raise NewerFormat(f"{path} was written by a newer lore.")
-                told = line.lines
-                if line.op:
-                    yield Logged(where, ops.decode(line.op.encode()), line.tag)
-                elif line.page:
-                    thread = conversation_pages.thread(line.page, line.project, line.machine)
-                    yield from (Message(where, thread, each) for each in conversation_pages.entries(line.page))
-                elif any(withheld := _withheld(line)):
-                    yield withheld
-            except (Damaged, msgspec.ValidationError, UnicodeError) as error:
-                yield Trouble(where, getattr(error, "message", f"It is no line of an export: {error}."))
-    if told != count:
+                declared_count = line.lines
+                yield from _records_of(where, line)
+            except Damaged as error:
+                yield Trouble(where, error.message)
+            except (msgspec.ValidationError, UnicodeError) as error:
+                yield Trouble(where, f"It is no line of an export: {error}.")
+    if declared_count != line_count - 1:  # the trailer does not count itself
         yield Trouble(path.name, "It is cut short, or lines are missing from it.")
 
 
+def _records_of(where: str, line: _Line) -> Iterator[Record]:
+    if line.op:
+        yield Logged(where, ops.decode(line.op.encode()), line.tag)
+    elif line.page:
+        thread = conversation_pages.thread(line.page, line.project, line.machine)
+        for entry in conversation_pages.entries(line.page):
+            yield Message(where, thread, entry)
+    else:
+        withheld = _read_withheld(line)
+        if any(withheld):
+            yield withheld
+
+
 def section(cls: str, scope: str, facts: Iterable[str]) -> bytes:
-    """Of the Markdown export. The comment lets an import put them back where they were."""
-    title = scope.removeprefix("project:") + (": file map" if cls == "filemap" else "")
-    return (f"\n## {title}\n\n<!-- lore: {cls} {scope} -->\n\n" + "".join(f"- {each}\n" for each in facts)).encode()
+    """Return one scope's facts for the Markdown export. The comment lets an import put them back where they were."""
+    title = Scope(scope).project or scope
+    if cls == "filemap":
+        title += ": file map"
+    items = "".join(f"- {fact}\n" for fact in facts)
+    return f"\n## {title}\n\n<!-- lore: {cls} {scope} -->\n\n{items}".encode()
 
 
 def read_markdown(path: Path) -> Iterator[Record]:
-    """A line is one fact as it stands, whatever Markdown would make of it."""
-    cls, scope = "memory", ""
+    """Yield the facts of the Markdown export. A line is one fact as it stands, whatever Markdown would make of it."""
+    cls = "memory"
+    scope = ""
     with text_files.opened(path) as file:
         for number, line in text_files.lines(file):
             where = f"{path.name}, line {number:,}"
             if line is None:
                 yield Trouble(where, text_files.TOO_LONG)
-            elif marked := re.fullmatch(_SECTION, line := line.strip()):
-                cls, scope = marked.groups()
+                continue
+            line = line.strip()
+            marker = _SECTION_MARKER.fullmatch(line)
+            if marker:
+                cls, scope = marker.groups()
             elif line.startswith(("- ", "* ")):
-                file_path, _, text = line[2:].partition(" — ") if cls == "filemap" else ("", "", line[2:])
-                yield Statement(where, scope, Draft(text, path=file_path or None))
+                yield Statement(where, scope, _parse_item(cls, line[2:]))
+
+
+def _parse_item(cls: str, text: str) -> Draft:
+    if cls != "filemap":
+        return Draft(text)
+    file_path, _, purpose = text.partition(" — ")
+    return Draft(purpose, path=file_path or None)

@@ -1,4 +1,4 @@
-"""What every reader yields. `where` is the record's position, for a person to find it by."""
+"""The records that the reader of every format yields. `where` is a record's position, for a person to find it by."""
 
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
@@ -6,11 +6,12 @@ from typing import NamedTuple
 from lore.core.model.conversations import Entry, Project, Thread
 from lore.core.model.facts import Draft
 from lore.core.model.ops import Op, Status, Value, Verdict
+from lore.core.scope import Scope
 from lore.core.store.erased_and_forgotten import Blanked
 
 
 class Statement(NamedTuple):
-    """It becomes a proposal. An empty scope is the one that the import was given."""
+    """What becomes a proposal. An empty scope is the one that the import was given."""
 
     where: str
     scope: str
@@ -21,13 +22,15 @@ class Statement(NamedTuple):
 
 
 class Note(NamedTuple):
+    """What was said for a belief, or of its outcome."""
+
     text: str
     session: str = ""
     at: int = 0
 
 
 class Observation(NamedTuple):
-    """It becomes a belief."""
+    """What becomes a belief."""
 
     where: str
     scope: str
@@ -78,6 +81,8 @@ class Unplaced(NamedTuple):
 
 
 class Trouble(NamedTuple):
+    """A record that cannot be taken, or not whole."""
+
     where: str
     why: str
     damaged: bool = True  # else it is sound, but it or a part of it is left out
@@ -87,9 +92,12 @@ Record = Statement | Observation | Message | Logged | Withheld | Unplaced | Trou
 
 
 class Source(NamedTuple):
+    """A file or a folder whose format is known, and what reads it."""
+
     format: str
     records: Callable[[], Iterator[Record]]
 
 
 def conversation(engine: str, session: str, scope: str = "", cwd: str = "") -> Thread:
-    return Thread(engine, session, "", scope.removeprefix("project:"), "", cwd)
+    """Return the thread for imported messages. A scope that is no project's stands for its project as it is."""
+    return Thread(engine, session, "", Scope(scope).project or scope, "", cwd)
