@@ -1,5 +1,6 @@
 """A command, setting, error code or tool without documentation fails here."""
 
+import os
 import re
 
 import pytest
@@ -7,6 +8,7 @@ from lore_hub.cli import hub
 
 from lore.agents.agent_setup import TOOLS
 from lore.base import settings
+from tests.api import json_reference
 from tests.support.homes import REPOSITORY
 from tests.support.interface import commands, error_codes
 
@@ -40,6 +42,19 @@ def test_every_json_key_is_in_the_manual():
     rows = (REPOSITORY / "tests/release/json_keys.txt").read_text("utf-8").splitlines()
     keys = {key for row in rows for key in row.partition("->")[2].split()} - {"*"}
     assert sorted(key for key in keys if f"`{key}`" not in page("commands.md")) == []
+
+
+def test_the_reference_of_json_shapes_is_what_the_structs_give():
+    by_hand, marker, generated = page("commands.md").partition(" -->\n\n")
+    assert marker
+    if os.environ.get("RECORD"):
+        generated = json_reference.reference()
+        (REPOSITORY / "docs/commands.md").write_text(by_hand + marker + generated, "utf-8")
+    assert generated == json_reference.reference(), "A shape has changed. If that is meant, run with RECORD=1."
+
+
+def test_every_json_shape_is_in_the_reference():
+    assert json_reference.undocumented() == [], "Give it a heading in tests/api/json_reference.py."
 
 
 @pytest.mark.parametrize("path", PAGES, ids=lambda path: str(path.relative_to(REPOSITORY)))

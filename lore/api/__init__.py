@@ -5,26 +5,22 @@ from lore.api.results import (
     Belief,
     BeliefInFull,
     Conversation,
-    Edge,
-    Entry,
     Evidence,
-    EvidenceCheck,
     Fact,
     Hit,
     Hits,
     Item,
-    Neighbour,
     Origin,
     Proposal,
-    Quote,
     Recall,
-    RelatedFact,
-    Repetition,
     Skill,
     SkillChange,
-    Written,
 )
+from lore.beliefs.belief_shapes import Edge, Neighbour
 from lore.errors import LoreError
+from lore.history.search.session_shapes import Entry
+from lore.memory.fact_shapes import Written
+from lore.review.queue_shapes import EvidenceCheck, Quote, RelatedFact, Repetition
 
 __all__ = [
     "Belief",

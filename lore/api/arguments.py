@@ -1,4 +1,4 @@
-"""Holding a call's arguments to its annotations, so that Python and HTTP refuse the same things in the same words."""
+"""Checking a call's arguments against its annotations, so that Python and HTTP refuse the same in the same words."""
 
 import inspect
 from collections.abc import Callable, Mapping
@@ -22,17 +22,26 @@ ReadScope = Annotated[str, Meta(pattern=rf"^(all|project|user|machine|filemap|{_
 
 @cache
 def form(function: Callable[..., Any]) -> type[Struct]:
-    """Its parameters, but for the first."""
-    fields = [
-        (each.name, each.annotation) if each.default is each.empty else (each.name, each.annotation, each.default)
-        for each in list(inspect.signature(function).parameters.values())[1:]
-    ]
+    """Return a struct type with a field for each of a function's parameters but the first."""
+    _, *parameters = inspect.signature(function).parameters.values()
+    fields: list[tuple[str, Any] | tuple[str, Any, Any]] = []
+    for parameter in parameters:
+        if parameter.default is parameter.empty:
+            fields.append((parameter.name, parameter.annotation))
+        else:
+            fields.append((parameter.name, parameter.annotation, parameter.default))
     return msgspec.defstruct(function.__name__, fields, kw_only=True, forbid_unknown_fields=True)
 
 
 def checked(function: Callable[..., Any], given: Mapping[str, object], *, as_text: bool = False) -> dict[str, Any]:
-    """With `as_text`, as in a query string, a number or a switch may come spelled out."""
+    """Return the arguments for a function, with its defaults, or raise `Usage` if they do not fit its annotations.
+
+    With `as_text`, as in a query string, a number or a switch may come spelled out.
+    """
     try:
-        return msgspec.structs.asdict(msgspec.convert(given, form(function), strict=not as_text))
+        converted = msgspec.convert(given, form(function), strict=not as_text)
     except (msgspec.ValidationError, UnicodeError) as error:
-        raise Usage(f"{excerpt(scrub(str(error)[:2000]), 300).replace('`$.', '`')}.") from None
+        message = excerpt(scrub(str(error)[:2000]), 300)
+        message = message.replace("`$.", "`")  # msgspec names a field by its JSON path
+        raise Usage(f"{message}.") from None
+    return msgspec.structs.asdict(converted)

@@ -8,41 +8,45 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar, cast
 
-from msgspec import Meta, convert
+from msgspec import Meta, convert, to_builtins
 
 from lore.agents import detect_caller
 from lore.api import arguments, results
 from lore.api.arguments import BeliefScope, FactScope, Limit, Offset, ReadScope
 from lore.base import files, sqlite_errors
 from lore.base.text import short
-from lore.beliefs import edit_beliefs, graph, render_beliefs
+from lore.beliefs import belief_shapes, edit_beliefs, graph
 from lore.core import gate
 from lore.core.context import Context
 from lore.core.find_by_name import Selector, id_prefix
 from lore.core.gate import Act, Actor
 from lore.core.model.beliefs import Guess, Relation
+from lore.core.model.confidence_and_decay import Belief
 from lore.core.model.facts import Draft
 from lore.core.store.beliefs_query import Choice
+from lore.core.write.changes import Result
 from lore.errors import BadFile
-from lore.history.search import render_hits, render_sessions, search, session_and_timeline
+from lore.history.search import hit_shapes, search, session_and_timeline, session_shapes
 from lore.history.search.search import Where
-from lore.learning import render_runs
-from lore.memory import edit_facts, render_facts
-from lore.recall import gather
-from lore.review import card_details, decide, queue, render_queue
+from lore.memory import edit_facts, fact_shapes
+from lore.memory.fact_shapes import Written
+from lore.recall import gather, item_shapes
+from lore.review import card_details, decide, queue, queue_shapes
 
-F = TypeVar("F", bound=Callable[..., Any])
+Method = TypeVar("Method", bound=Callable[..., Any])
+Narrowed = TypeVar("Narrowed")
 
 
-def _checked(method: F) -> F:
+def _with_checked_arguments(method: Method) -> Method:
     signature = inspect.signature(method)
 
     @functools.wraps(method)
-    def call(self: "Lore", /, *given: Any, **named: Any) -> Any:
-        bound = signature.bind(self, *given, **named).arguments
-        return method(self, **arguments.checked(call, {name: bound[name] for name in list(bound)[1:]}))
+    def call(self: "Lore", /, *positional: Any, **named: Any) -> Any:
+        given = signature.bind(self, *positional, **named).arguments
+        del given["self"]
+        return method(self, **arguments.checked(call, given))
 
-    return cast(F, call)
+    return cast(Method, call)
 
 
 class Lore:
@@ -63,36 +67,42 @@ class Lore:
 
         Changes to facts are staged, unless a `person` is behind each call. An `agent` has the scope agent:<name> too.
         """
-        env = dict(os.environ) | ({} if root is None else {"LORE_ROOT": os.path.abspath(os.path.expanduser(root))})
-        if not (cwd := Path(os.path.abspath(os.path.expanduser(folder)))).is_dir():
+        env = dict(os.environ)
+        if root is not None:
+            env["LORE_ROOT"] = _absolute(root)
+        cwd = Path(_absolute(folder))
+        if not cwd.is_dir():
             raise BadFile(f"{cwd} is not a folder.", hint="Name the project's folder.")
         if person:
             gate.require(detect_caller.at_shell(env, terminal=True, gate="on"), Act.REVIEW, "open lore as the person")
-        actor = Actor("person" if person else "agent", "python", agent, own=agent and gate.agent_scope(agent))
+        own_scope = gate.agent_scope(agent) if agent else ""
+        actor = Actor("person" if person else "agent", "python", agent, own=own_scope)
         self._root = files.store_root(env)
-        self._context: Callable[[], Context] = functools.partial(Context, env, cwd, actor)
+        self._new_context: Callable[[], Context] = functools.partial(Context, env, cwd, actor)
 
     @classmethod
-    def _over(cls, root: str, context: Callable[[], Context]) -> "Lore":
+    def _over(cls, root: str, new_context: Callable[[], Context]) -> "Lore":
+        """Return a `Lore` whose caller someone else establishes, as the REST API does from a token."""
         lore = cls.__new__(cls)
-        lore._root, lore._context = root, context
+        lore._root = root
+        lore._new_context = new_context
         return lore
 
     @contextmanager
-    def _opened(self) -> Iterator[Context]:
-        with sqlite_errors.naming(self._root), self._context() as ctx:
+    def _open(self) -> Iterator[Context]:
+        with sqlite_errors.naming(self._root), self._new_context() as ctx:
             yield ctx
 
-    @_checked
+    @_with_checked_arguments
     def facts(self, match: str = "", *, scope: ReadScope = "all") -> list[results.Fact]:
         """The facts and the rows of the file map that are in force, or those with every word of `match`."""
-        with self._opened() as ctx:
-            found = edit_facts.containing(
-                [each for listing in edit_facts.in_force(ctx, scope) for each in listing.facts], match
-            )
-        return convert(list(map(render_facts.fact_json, found)), list[results.Fact])
+        with self._open() as ctx:
+            listings = edit_facts.in_force(ctx, scope)
+        in_force = [fact for listing in listings for fact in listing.facts]
+        shapes = [fact_shapes.fact_json(fact) for fact in edit_facts.containing(in_force, match)]
+        return _narrow(shapes, list[results.Fact])
 
-    @_checked
+    @_with_checked_arguments
     def remember(
         self,
         text: str,
@@ -104,145 +114,156 @@ class Lore:
         path: str = "",
         why: str = "",
         evidence: str = "",
-    ) -> results.Written:
+    ) -> Written:
         """Propose a fact, by default for the project; from a person, add it. With a `path`, it is a file-map row."""
         draft = Draft(text, kind or None, tags or None, topic or None, path=path or None)
-        with self._opened() as ctx:
+        with self._open() as ctx:
             result = edit_facts.propose(ctx, scope, draft, why=why, evidence=evidence)
-        return convert(render_facts.result_json(result), results.Written)
+        return fact_shapes.result_json(result)
 
-    @_checked
-    def replace(self, id: str, text: str, *, was: str = "", why: str = "", evidence: str = "") -> results.Written:
+    @_with_checked_arguments
+    def replace(self, id: str, text: str, *, was: str = "", why: str = "", evidence: str = "") -> Written:
         """Propose a new text for a fact; from a person, set it. With `was`, only if that is its text still."""
-        with self._opened() as ctx:
+        with self._open() as ctx:
             result = edit_facts.change(ctx, Selector(id=id, was=was or None), Draft(text), why=why, evidence=evidence)
-        return convert(render_facts.result_json(result), results.Written)
+        return fact_shapes.result_json(result)
 
-    @_checked
-    def remove(self, id: str, *, was: str = "", why: str = "", evidence: str = "") -> results.Written:
+    @_with_checked_arguments
+    def remove(self, id: str, *, was: str = "", why: str = "", evidence: str = "") -> Written:
         """Propose to remove a fact; from a person, remove it. It stays in the history."""
-        with self._opened() as ctx:
+        with self._open() as ctx:
             result = edit_facts.change(ctx, Selector(id=id, was=was or None), None, why=why, evidence=evidence)
-        return convert(render_facts.result_json(result), results.Written)
+        return fact_shapes.result_json(result)
 
-    @_checked
+    @_with_checked_arguments
     def pending(self, *, all_projects: bool = False, limit: Limit = 100, offset: Offset = 0) -> list[results.Proposal]:
         """What awaits review, the most urgent first. The first 50 of a call have `related` and `evidence_check`."""
-        with self._opened() as ctx:
-            found = [each for each in queue.afresh(ctx) if all_projects or each.here][offset : offset + limit]
-            shown = card_details.listed(ctx, found)
-        return convert(list(map(render_queue.card_json, shown)), list[results.Proposal])
+        with self._open() as ctx:
+            items = [item for item in queue.afresh(ctx) if all_projects or item.here]
+            cards = card_details.listed(ctx, items[offset : offset + limit])
+        return _narrow([queue_shapes.card_json(card) for card in cards], list[results.Proposal])
 
-    @_checked
+    @_with_checked_arguments
     def approve(
         self, id: str, *, text: str | None = None, pick: int | None = None, swap: Sequence[str] = ()
-    ) -> results.Written:
+    ) -> Written:
         """Approve, as a person: in another wording, picking a conflict's choice from 1, or in place of some facts."""
-        with self._opened() as ctx:
-            done = decide.approve(ctx, [id_prefix(id)], text=text, pick=pick, swap=swap)
-        return convert(render_queue.decided_json(done[0]), results.Written)
+        with self._open() as ctx:
+            decided = decide.approve(ctx, [id_prefix(id)], text=text, pick=pick, swap=swap)
+        return _decision(decided[0])
 
-    @_checked
-    def reject(self, id: str, *, reason: str = "") -> results.Written:
+    @_with_checked_arguments
+    def reject(self, id: str, *, reason: str = "") -> Written:
         """Reject, as a person. The same text is not proposed again."""
-        with self._opened() as ctx:
-            return convert(
-                render_queue.decided_json(decide.reject(ctx, [id_prefix(id)], reason=reason)[0]), results.Written
-            )
+        with self._open() as ctx:
+            decided = decide.reject(ctx, [id_prefix(id)], reason=reason)
+        return _decision(decided[0])
 
-    @_checked
+    @_with_checked_arguments
     def search(self, query: str, *, all_projects: bool = False, limit: Limit = 10) -> results.Hits:
         """The best passage of each conversation that answers the query, the best first."""
-        with self._opened() as ctx:
+        with self._open() as ctx:
             hits, remarks = search.search(ctx, query, Where(all_projects), limit)
-        return _hits([render_hits.hit_json(hit, explain=False) for hit in hits], remarks)
+        return _hits([hit_shapes.hit_json(hit, explain=False) for hit in hits], remarks)
 
-    @_checked
+    @_with_checked_arguments
     def conversation(self, id: str, *, around: str = "", limit: Limit = 50, offset: Offset = 0) -> results.Conversation:
         """A page of a conversation, or the entries `around` one that a hit names."""
-        with self._opened() as ctx:
+        with self._open() as ctx:
             window = session_and_timeline.Window(offset, limit, around=around or None, context=(limit - 1) // 2)
             page = session_and_timeline.read(ctx, id, window)
         remarks = [page.remark] if page.remark else []
-        return convert(render_sessions.reading_json(page) | {"remarks": remarks}, results.Conversation)
+        return _narrow({**session_shapes.page_json(page), "remarks": remarks}, results.Conversation)
 
-    @_checked
+    @_with_checked_arguments
     def timeline(self, topic: str = "", *, all_projects: bool = False, limit: Limit = 20) -> results.Hits:
         """The latest conversations, or those about a topic or a file, the oldest first."""
-        with self._opened() as ctx:
+        with self._open() as ctx:
             moments, remarks = session_and_timeline.timeline(ctx, topic.strip(), Where(all_projects), limit)
-        return _hits(list(map(render_sessions.moment_json, moments)), remarks)
+        return _hits([session_shapes.timeline_event_json(moment) for moment in moments], remarks)
 
-    @_checked
+    @_with_checked_arguments
     def context(self, task: str, *, budget: Annotated[int, Meta(ge=0, le=10**6)] = 4000) -> results.Recall:
         """The facts, skills, beliefs and passages that bear on a task, in at most `budget` characters."""
-        with self._opened() as ctx:
-            found = gather.recall(ctx, task)
-            text, taken = gather.within(ctx, found.items, budget)
-            items = [render_runs.item_json(each, ctx.clock()) for each in taken]
-        left_out = len(found.items) - len(taken)
-        return convert({"text": text, "items": items, "left_out": left_out, "remarks": found.remarks}, results.Recall)
+        with self._open() as ctx:
+            recalled = gather.recall(ctx, task)
+            text, taken = gather.within(ctx, recalled.items, budget)
+            shapes = [item_shapes.item_json(item, ctx.clock()) for item in taken]
+        items = _narrow(shapes, list[results.Item])
+        return results.Recall(text, items, left_out=len(recalled.items) - len(taken), remarks=list(recalled.remarks))
 
-    @_checked
+    @_with_checked_arguments
     def beliefs(self, query: str = "", *, limit: Limit = 100, offset: Offset = 0) -> list[results.Belief]:
         """The active beliefs: the best for the query, or with none the latest."""
-        with self._opened() as ctx:
-            found = edit_beliefs.page(ctx, query, Choice(), limit, offset)
-            return convert([render_beliefs.belief_json(each, ctx.clock()) for each in found], list[results.Belief])
+        with self._open() as ctx:
+            beliefs = edit_beliefs.page(ctx, query, Choice(), limit, offset)
+            shapes = [belief_shapes.belief_json(belief, ctx.clock()) for belief in beliefs]
+        return _narrow(shapes, list[results.Belief])
 
-    @_checked
+    @_with_checked_arguments
     def belief(self, id: str) -> results.BeliefInFull:
         """One belief, with its evidence and links."""
-        with self._opened() as ctx:
-            return convert(render_beliefs.dossier_json(edit_beliefs.show(ctx, id), ctx.clock()), results.BeliefInFull)
+        with self._open() as ctx:
+            shape = belief_shapes.belief_detail_json(edit_beliefs.show(ctx, id), ctx.clock())
+        return _narrow(shape, results.BeliefInFull)
 
-    @_checked
+    @_with_checked_arguments
     def observe(
         self, claim: str, *, scope: BeliefScope = "", kind: str = "note", topic: str = "", evidence: str = ""
-    ) -> results.Written:
+    ) -> Written:
         """Record a self-reported belief. It needs no review, and is never told to agents as true."""
-        with self._opened() as ctx:
+        with self._open() as ctx:
             held = edit_beliefs.add(ctx, scope, Guess(claim, kind, topic=topic), evidence)
-        return _written(held.is_new or bool(held.evidence), short(held.belief.key), held.belief.text)
+        return _belief_written(held.belief, changed=held.is_new or bool(held.evidence))
 
-    @_checked
-    def outcome(
-        self, id: str, verdict: Literal["confirmed", "contradicted", "stale"], *, note: str = ""
-    ) -> results.Written:
+    @_with_checked_arguments
+    def outcome(self, id: str, verdict: Literal["confirmed", "contradicted", "stale"], *, note: str = "") -> Written:
         """Say how a belief turned out. An agent's confirmation is kept, but raises nothing."""
-        with self._opened() as ctx:
+        with self._open() as ctx:
             belief, is_new = edit_beliefs.report(ctx, id, verdict, note)
-        return _written(is_new, short(belief.key), belief.text)
+        return _belief_written(belief, changed=is_new)
 
-    @_checked
-    def link(self, source: str, relation: Relation, target: str) -> results.Edge:
+    @_with_checked_arguments
+    def link(self, source: str, relation: Relation, target: str) -> belief_shapes.Edge:
         """Link two beliefs, facts or entities. A link helps recall, and lends no trust."""
-        with self._opened() as ctx:
-            return convert(
-                render_beliefs.edge_json(graph.link(ctx, source, relation, target, remove=False)[0]), results.Edge
-            )
+        with self._open() as ctx:
+            edge, _ = graph.link(ctx, source, relation, target, remove=False)
+        return belief_shapes.edge_json(edge)
 
-    @_checked
+    @_with_checked_arguments
     def neighbours(
         self, node: str, *, hops: Annotated[int, Meta(ge=1, le=10)] = 1, limit: Limit = 50
-    ) -> list[results.Neighbour]:
+    ) -> list[belief_shapes.Neighbour]:
         """What lies near a belief, a fact or an entity, the nearest first."""
-        with self._opened() as ctx:
-            atlas = graph.Atlas(ctx)
-            found = atlas.neighbours(atlas.resolve(node), hops, (), limit)
-        return convert(list(map(render_beliefs.neighbour_json, found)), list[results.Neighbour])
+        with self._open() as ctx:
+            view = graph.Atlas(ctx)
+            neighbours = view.neighbours(view.resolve(node), hops, (), limit)
+        return [belief_shapes.neighbour_json(neighbour) for neighbour in neighbours]
 
-    @_checked
+    @_with_checked_arguments
     def skills(self, task: str = "", *, limit: Limit = 20, offset: Offset = 0) -> list[results.Skill]:
         """The runbooks whose trigger fits a task, or with none all of them."""
-        with self._opened() as ctx:
-            found = gather.runbooks(ctx, task)[offset : offset + limit]
-        return [results.Skill(each.value.skill, each.value.text, each.value.body) for each in found]
+        with self._open() as ctx:
+            skills = gather.runbooks(ctx, task)[offset : offset + limit]
+        return [results.Skill(skill.value.skill, skill.value.text, skill.value.body) for skill in skills]
 
 
-def _hits(found: Sequence[object], remarks: list[str]) -> results.Hits:
-    return results.Hits(convert(found, list[results.Hit]), search.for_programs(remarks))
+def _absolute(path: str | os.PathLike[str]) -> str:
+    return os.path.abspath(os.path.expanduser(path))
 
 
-def _written(changed: bool, identifier: str, text: str) -> results.Written:
-    return results.Written("applied" if changed else "unchanged", identifier, text)
+def _narrow(shape: object, result_type: type[Narrowed]) -> Narrowed:
+    """Return those keys of the command line's JSON that a type of result promises."""
+    return convert(to_builtins(shape), result_type)
+
+
+def _hits(shapes: Sequence[object], remarks: list[str]) -> results.Hits:
+    return results.Hits(_narrow(shapes, list[results.Hit]), search.for_programs(remarks))
+
+
+def _decision(result: Result) -> Written:
+    return _narrow(queue_shapes.decision_json(result), Written)
+
+
+def _belief_written(belief: Belief, *, changed: bool) -> Written:
+    return Written(belief_shapes.write_status(changed), short(belief.key), belief.text)

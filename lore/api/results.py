@@ -1,17 +1,16 @@
-"""What the Python and REST APIs return: those keys of the command line's JSON that they promise. Times are ISO 8601."""
+"""What the Python and REST APIs return, where they promise fewer keys than the command line's JSON has.
+
+Each of these is made from the full shape by leaving keys out. The results that have all of its keys are defined in
+their feature's `*_shapes.py`. Times are ISO 8601.
+"""
 
 from collections.abc import Iterable
 
 from msgspec import Struct, field
 
-
-class Written(Struct, frozen=True):
-    """The status is applied, staged, unchanged or rejected. While it is staged, the id is the proposal's."""
-
-    status: str
-    id: str
-    text: str
-    rejected_before: bool = False
+from lore.beliefs.belief_shapes import Edge
+from lore.history.search.session_shapes import Entry
+from lore.review.queue_shapes import EvidenceCheck, RelatedFact, Repetition
 
 
 class Fact(Struct, frozen=True):
@@ -45,44 +44,6 @@ class SkillChange(Struct, frozen=True):
     name: str
     body: str | None
     diff: str
-
-
-class Quote(Struct, frozen=True):
-    """The person's own words, and the conversation that they are from."""
-
-    quote: str
-    at: str
-    engine: str
-    session_id: str
-
-
-class Repetition(Struct, frozen=True):
-    """How often the person said it. The quotes are the latest, from different conversations first."""
-
-    times: int
-    conversations: int
-    quotes: list[Quote]
-
-
-class RelatedFact(Struct, frozen=True):
-    """A fact that a proposal contradicts, repeats or resembles. Approving with it as the swap replaces it."""
-
-    id: str
-    text: str
-    relation: str
-    scope: str
-    project: str | None
-
-
-class EvidenceCheck(Struct, frozen=True):
-    """The result is own_words, other_words, not_found or unchecked. The rest says where the quote was found."""
-
-    result: str
-    speaker: str | None
-    sentence: str | None
-    session_id: str | None
-    entry: str | None
-    at: str | None
 
 
 class Proposal(Struct, frozen=True):
@@ -130,17 +91,6 @@ class Hits(list[Hit]):
     def __init__(self, hits: Iterable[Hit] = (), remarks: Iterable[str] = ()) -> None:
         super().__init__(hits)
         self.remarks = list(remarks)
-
-
-class Entry(Struct, frozen=True):
-    """A prompt, an answer, a command, an edit or an output."""
-
-    entry: str
-    role: str
-    text: str
-    file: str | None
-    at: str
-    exit_status: int | None
 
 
 class Conversation(Struct, frozen=True):
@@ -198,29 +148,11 @@ class Evidence(Struct, frozen=True):
     at: str
 
 
-class Edge(Struct, frozen=True):
-    """Each end is the id of a belief or a fact, or an entity such as file:src/app.py."""
-
-    source: str
-    relation: str
-    target: str
-
-
 class BeliefInFull(Belief, frozen=True):
     """With what it rests on, and what it is linked to."""
 
     evidence: list[Evidence]
     edges: list[Edge]
-
-
-class Neighbour(Struct, frozen=True):
-    """A belief, a fact or an entity, with the edge by which it was reached."""
-
-    id: str
-    type: str
-    text: str
-    hops: int
-    edge: Edge
 
 
 class Skill(Struct, frozen=True):

@@ -1,1 +1,1 @@
-"""The lore command: parse, call the service, render."""
+"""The lore command: each module parses its commands, calls a feature, and returns what to print."""

@@ -18,5 +18,6 @@ def completion(ctx: Context, shell: str) -> Answer:
     """
     completer = get_completion_class(shell)
     assert completer
-    script = completer(click.get_current_context().find_root().command, {}, "lore", "_LORE_COMPLETE").source()
+    root_command = click.get_current_context().find_root().command
+    script = completer(root_command, {}, "lore", "_LORE_COMPLETE").source()
     return Answer({"script": script}, script.splitlines(), exact=True)

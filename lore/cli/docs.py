@@ -1,7 +1,5 @@
 """lore docs"""
 
-from collections.abc import Iterator
-
 import click
 
 from lore.base.text import counted
@@ -13,26 +11,24 @@ from lore.history.indexing import documents
 from lore.history.indexing.documents import Standing
 
 
-def _shown(standings: list[Standing]) -> Answer:
-    shapes = [
-        {
-            "path": each.chosen.path,
-            "project": each.project,
-            "documents": [one.session for one in each.documents],
-            "sections": sum(one.size for one in each.documents),
-            "problems": each.problems,
-        }
-        for each in standings
-    ]
-    lines = [line for each in standings for line in _lines(each)]
+def _sources_output(sources: list[Standing]) -> Answer:
+    shapes = []
+    lines = []
+    for source in sources:
+        sections = sum(document.size for document in source.documents)
+        shapes.append(
+            {
+                "path": source.chosen.path,
+                "project": source.project,
+                "documents": [document.session for document in source.documents],
+                "sections": sections,
+                "problems": source.problems,
+            }
+        )
+        size = f"{counted(len(source.documents), 'document')}, {counted(sections, 'section')}"
+        lines.append(f"{source.chosen.path}  {size}  {source.project}")
+        lines += [f"  ! {problem}" for problem in source.problems]
     return Answer({"sources": shapes}, lines or ["No documents were added. `lore docs add docs/` adds a folder."])
-
-
-def _lines(standing: Standing) -> Iterator[str]:
-    sections = sum(each.size for each in standing.documents)
-    size = f"{counted(len(standing.documents), 'document')}, {counted(sections, 'section')}"
-    yield f"{standing.chosen.path}  {size}  {standing.project}"
-    yield from (f"  ! {each}" for each in standing.problems)
 
 
 @click.group(cls=Group)
@@ -42,9 +38,9 @@ def docs() -> None:
 
 @docs.command("list")
 @answering
-def list_(ctx: Context) -> Answer:
+def list_sources(ctx: Context) -> Answer:
     """List what was added, after reading what has changed."""
-    return _shown(documents.update(ctx).standings)
+    return _sources_output(documents.update(ctx).standings)
 
 
 @docs.command()
@@ -52,7 +48,7 @@ def list_(ctx: Context) -> Answer:
 @answering
 def add(ctx: Context, paths: tuple[str, ...]) -> Answer:
     """Add files, or folders without what git ignores."""
-    return _shown(documents.add(ctx, [ctx.cwd / each for each in paths]).standings)
+    return _sources_output(documents.add(ctx, [ctx.cwd / path for path in paths]).standings)
 
 
 @docs.command()
@@ -60,17 +56,21 @@ def add(ctx: Context, paths: tuple[str, ...]) -> Answer:
 @answering
 def remove(ctx: Context, path: str) -> Answer:
     """Take what was added out of the index. The files stay."""
-    gone = documents.remove(ctx, ctx.cwd / path).changed
-    return Answer({"removed": gone}, [f"Took {counted(len(gone), 'document')} out of the index."])
+    removed = documents.remove(ctx, ctx.cwd / path).changed
+    return Answer({"removed": removed}, [f"Took {counted(len(removed), 'document')} out of the index."])
 
 
 @docs.command()
 @answering
 def watch(ctx: Context) -> Answer:
     """Follow changes as they happen, until Ctrl+C."""
-    for number, changed in enumerate(documents.watch(ctx)):
-        if wants_json() and (changed or not number):
+    is_first = True
+    for changed in documents.watch(ctx):
+        if not wants_json():
+            if is_first:
+                output.lines(["Watching."])
+            output.lines(f"Followed {path}" for path in changed)
+        elif changed or is_first:
             output.as_json_object({"changed": changed})
-        elif not wants_json():
-            output.lines([*([] if number else ["Watching."]), *(f"Followed {each}" for each in changed)])
+        is_first = False
     return Answer({}, [])

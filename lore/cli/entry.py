@@ -17,17 +17,27 @@ def main() -> None:
     sys.exit(status)
 
 
+def _asks_for_json(arguments: list[str]) -> bool:
+    """Return whether --json is among the options. This works even if the command line cannot be parsed."""
+    if "--" in arguments:
+        arguments = arguments[: arguments.index("--")]
+    return "--json" in arguments
+
+
 def _run(arguments: list[str]) -> int:
+    """Run a command line, and return its exit status."""
     from lore.base import files
     from lore.cli import output
 
-    as_json = "--json" in (arguments[: arguments.index("--")] if "--" in arguments else arguments)
+    as_json = _asks_for_json(arguments)
     try:
         if arguments[:1] == ["search"]:
             from lore.cli import respond, search_fast_path
 
-            if options := search_fast_path.parse(arguments[1:]):
-                return 0 if respond.respond(search_fast_path.answer, **options) else 1
+            options = search_fast_path.parse(arguments[1:])
+            if options:
+                succeeded = respond.respond(search_fast_path.answer, **options)
+                return 0 if succeeded else 1
         from lore.cli.command_table import run
 
         return run(arguments, as_json=as_json)
@@ -41,6 +51,6 @@ def _run(arguments: list[str]) -> int:
         from lore.agents.detect_caller import in_codex_shell
         from lore.base.sqlite_errors import named
 
-        fault = named(error, files.store_root(os.environ), sandboxed=in_codex_shell(os.environ))
-        output.failure(fault.code, fault.message, fault.hint, fault.details, as_json=as_json)
+        failure = named(error, files.store_root(os.environ), sandboxed=in_codex_shell(os.environ))
+        output.failure(failure.code, failure.message, failure.hint, failure.details, as_json=as_json)
         return 1

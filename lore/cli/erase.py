@@ -11,19 +11,13 @@ from lore.core.context import Context
 from lore.core.model.conversations import DOCUMENT
 from lore.core.model.ops import BELIEFS, SKILLS
 from lore.erasing import erase_secret
-from lore.memory.render_facts import scope_name
+from lore.erasing.erase_secret import Erasure, Holder
+from lore.memory.fact_shapes import scope_name, statement_of
 
 _OUT_OF_REACH = (
     "Other machines erase it when they next sync or import a sealed bundle. Earlier bundles and exports, "
     "your own backups and the agents' transcripts still have it, so change the secret as well."
 )
-
-
-def _line(holder: erase_secret.Holder) -> str:
-    outcome = f"stays as: {holder.kept.statement}" if holder.kept else "no fact is in force"
-    outcome = "part of a belief" if holder.item.cls == BELIEFS else outcome
-    outcome = "part of a skill or its record" if holder.item.cls == SKILLS and not holder.kept else outcome
-    return f"{short(holder.item.key)}  {scope_name(holder.item)}, in {counted(holder.ops, 'op')}; {outcome}"
 
 
 @click.command(context_settings={"allow_extra_args": True})
@@ -47,74 +41,106 @@ def erase(ctx: Context, apply: bool, yes: bool, found: bool) -> Answer:
 
 def _erase(ctx: Context, secret: str, *, apply: bool) -> Answer:
     if not apply:
-        found = erase_secret.run(ctx, secret, apply=False)
-        return Answer(_shape(found, applied=False), _lines(found, applied=False), _remarks(found))
-    found, outcomes = erase_secret.everywhere(ctx, secret, run.progress())
-    was_sent = bool(found.holders or found.pages)
-    refusing = [str(each.address) for each in outcomes if each.tally.held_back and was_sent]
-    remarks = [_OUT_OF_REACH] if _places(found) and not refusing else []
-    remarks += _remarks(found)
-    shape, lines = _shape(found, applied=True), _lines(found, applied=True)
+        erasure = erase_secret.run(ctx, secret, apply=False)
+        return Answer(_erasure_json(erasure, applied=False), _erasure_lines(erasure, applied=False), _caveats(erasure))
+    erasure, outcomes = erase_secret.everywhere(ctx, secret, run.progress())
+    was_in_log = bool(erasure.holders or erasure.pages)
+    refusing_remotes = [str(outcome.address) for outcome in outcomes if outcome.tally.held_back and was_in_log]
+    remarks = []
+    if _places(erasure) and not refusing_remotes:
+        remarks.append(_OUT_OF_REACH)
+    remarks += _caveats(erasure)
+    shape = _erasure_json(erasure, applied=True)
+    lines = _erasure_lines(erasure, applied=True)
     if not outcomes:
-        return Answer(shape, lines, remarks, failed=bool(found.index_error))
-    if not found.travels:
+        return Answer(shape, lines, remarks, failed=bool(erasure.index_error))
+    if not erasure.travels:
         remarks.append(
             "Some of it is in a class or project that does not sync here. "
             "Remotes keep what they have of that until a machine syncs which has it on."
         )
-    remarks += [
-        f"The history of {each} keeps the sealed copy. `lore sync rotate` starts a new history."
-        for each in ctx.settings.remotes
-        if each.kind == "git" and was_sent
-    ]
-    if refusing:
-        remarks.append(f"{', '.join(refusing)} did not take all from here. Erase it on a machine that can write there.")
-    answer = run.report(ctx, outcomes, shape, lines, remarks)
-    return answer._replace(failed=answer.failed or bool(refusing or found.index_error))
+    for remote in ctx.settings.remotes:
+        if remote.kind == "git" and was_in_log:
+            remarks.append(f"The history of {remote} keeps the sealed copy. `lore sync rotate` starts a new history.")
+    if refusing_remotes:
+        names = ", ".join(refusing_remotes)
+        remarks.append(f"{names} did not take all from here. Erase it on a machine that can write there.")
+    synced = run.report(ctx, outcomes, shape, lines, remarks)
+    return synced._replace(failed=bool(synced.failed or refusing_remotes or erasure.index_error))
 
 
-def _shape(found: erase_secret.Erasure, *, applied: bool) -> dict[str, object]:
+def _erasure_json(erasure: Erasure, *, applied: bool) -> dict[str, object]:
     shape: dict[str, object] = {
         "applied": applied,
         "items": [
-            {"id": short(each.item.key), "scope": scope_name(each.item), "kept": each.kept and each.kept.statement}
-            for each in found.holders
+            {"id": short(holder.item.key), "scope": scope_name(holder.item.scope), "kept": statement_of(holder.kept)}
+            for holder in erasure.holders
         ],
-        "outside_log": found.outside_log,
-        "in_names": found.in_names,
-        "files": list(map(str, found.files)),
-        "conversations": [{"session_id": session, "engine": engine} for engine, session in sorted(found.conversations)],
+        "outside_log": erasure.outside_log,
+        "in_names": erasure.in_names,
+        "files": [str(file) for file in erasure.files],
+        "conversations": [
+            {"session_id": session, "engine": engine} for engine, session in sorted(erasure.conversations)
+        ],
     }
-    if error := found.index_error:
+    error = erasure.index_error
+    if error:
         shape["error"] = {"code": error.code, "message": error.message, "hint": error.hint}
     return shape
 
 
-def _lines(found: erase_secret.Erasure, *, applied: bool) -> list[str]:
-    if not (places := " and ".join(_places(found))):
+def _erasure_lines(erasure: Erasure, *, applied: bool) -> list[str]:
+    lines = [_item_line(holder) for holder in erasure.holders]
+    lines += [_conversation_line(engine, session) for engine, session in sorted(erasure.conversations)]
+    lines += [str(file) for file in erasure.files]
+    places = " and ".join(_places(erasure))
+    if not places:
         closing = "No fact, proposal, belief, skill or conversation has that text. Case matters; try a part of it too."
+    elif applied:
+        closing = f"Erased {places}."
     else:
-        closing = f"Erased {places}." if applied else f"With --apply, this would erase {places}, for good."
-    threads = (_thread_line(*each) for each in sorted(found.conversations))
-    return [*map(_line, found.holders), *threads, *map(str, found.files), closing]
+        closing = f"With --apply, this would erase {places}, for good."
+    return [*lines, closing]
 
 
-def _places(found: erase_secret.Erasure) -> list[str]:
-    outside = f" and {counted(found.outside_log, 'unverified or damaged op')}" if found.outside_log else ""
-    places = [f"the text in {counted(len(found.holders), 'item')}{outside}"] if found.holders or outside else []
-    texts = {"conversation": found.conversations, "file": found.files}
-    return places + [f"the text in {counted(len(each), noun)}" for noun, each in texts.items() if each]
+def _item_line(holder: Holder) -> str:
+    if holder.item.cls == BELIEFS:
+        what_stays = "part of a belief"
+    elif holder.kept:
+        what_stays = f"stays as: {holder.kept.statement}"
+    elif holder.item.cls == SKILLS:
+        what_stays = "part of a skill or its record"
+    else:
+        what_stays = "no fact is in force"
+    return f"{short(holder.item.key)}  {scope_name(holder.item.scope)}, in {counted(holder.ops, 'op')}; {what_stays}"
 
 
-def _remarks(found: erase_secret.Erasure) -> list[str]:
+def _conversation_line(engine: str, session: str) -> str:
+    if engine == DOCUMENT:
+        return f"{session}  document; the file itself is not changed"
+    return f"{session}  {engine} conversation"
+
+
+def _places(erasure: Erasure) -> list[str]:
+    """Return a phrase for each kind of place that holds the text."""
+    counts = []
+    items = counted(len(erasure.holders), "item")
+    if erasure.outside_log:
+        counts.append(f"{items} and {counted(erasure.outside_log, 'unverified or damaged op')}")
+    elif erasure.holders:
+        counts.append(items)
+    if erasure.conversations:
+        counts.append(counted(len(erasure.conversations), "conversation"))
+    if erasure.files:
+        counts.append(counted(len(erasure.files), "file"))
+    return [f"the text in {count}" for count in counts]
+
+
+def _caveats(erasure: Erasure) -> list[str]:
+    """Say where on this machine the text may remain."""
     remarks = []
-    if found.in_names:
+    if erasure.in_names:
         remarks.append("The text is also part of a project's id or a machine's name, which cannot be erased.")
-    if found.index_error:
-        remarks.append(f"It may still be in the indexed conversations. {found.index_error} Then erase it again.")
+    if erasure.index_error:
+        remarks.append(f"It may still be in the indexed conversations. {erasure.index_error} Then erase it again.")
     return remarks
-
-
-def _thread_line(engine: str, session: str) -> str:
-    what = "document; the file itself is not changed" if engine == DOCUMENT else f"{engine} conversation"
-    return f"{session}  {what}"

@@ -31,9 +31,8 @@ def show(ctx: Context, everything: bool) -> Answer:
 @answering
 def add(ctx: Context, path: str, purpose: tuple[str, ...], why: str, evidence: str) -> Answer:
     """Describe a path. A path that has a row gets the new purpose."""
-    return written(
-        edit_facts.add(ctx, "filemap", edit_facts.map_row(ctx, path, " ".join(purpose)), why=why, evidence=evidence)
-    )
+    draft = edit_facts.map_row(ctx, path, " ".join(purpose))
+    return written(edit_facts.add(ctx, "filemap", draft, why=why, evidence=evidence))
 
 
 @filemap.command(cls=TakesText)
@@ -45,10 +44,15 @@ def replace(
     ctx: Context, words: tuple[str, ...], id_: str | None, match: str | None, why: str, evidence: str
 ) -> Answer:
     """Give a row a new purpose. With --id or --match, PATH is the row's new path and can be left out."""
-    if len(words) > 2 or (len(words) == 1 and id_ is None and match is None):
+    is_named_by_path = id_ is None and match is None
+    if len(words) > 2 or (len(words) == 1 and is_named_by_path):
         raise click.UsageError("Give a path and, in quotes, its purpose.")
-    draft = edit_facts.map_row(ctx, *words) if len(words) == 2 else Draft(words[0])
-    row = Selector("filemap", path=draft.path) if id_ is None and match is None else selector("filemap", id_, match)
+    if len(words) == 2:
+        path, purpose = words
+        draft = edit_facts.map_row(ctx, path, purpose)
+    else:
+        draft = Draft(words[0])
+    row = Selector("filemap", path=draft.path) if is_named_by_path else selector("filemap", id_, match)
     return written(edit_facts.change(ctx, row, draft, why=why, evidence=evidence))
 
 
@@ -61,5 +65,7 @@ def remove(ctx: Context, path: str | None, id_: str | None, match: str | None, w
     """Remove a row."""
     if [path, id_, match].count(None) != 2:
         raise click.UsageError("Name the row with one of PATH, --id and --match.")
-    row = Selector("filemap", id_, match, None if path is None else edit_facts.map_path(ctx, path))
+    if path is not None:
+        path = edit_facts.map_path(ctx, path)
+    row = Selector("filemap", id_, match, path)
     return written(edit_facts.change(ctx, row, None, why=why, evidence=evidence))

@@ -15,64 +15,81 @@ from lore.core.model.conversations import Thread
 from lore.core.store.learning_progress import Note
 from lore.errors import LoreError
 from lore.history.search import find_conversation
-from lore.history.search.render_hits import local, thread_json
+from lore.history.search.hit_shapes import conversation_json
+from lore.history.search.render_hits import local
 from lore.history.search.search import Where
-from lore.learning import learning_status, render_runs, review_now
-from lore.learning.dream import audit as auditing
-from lore.learning.dream import dream as dreaming
+from lore.learning import learning_status, render_runs, review_now, run_shapes
+from lore.learning.dream import audit, dream
 
-_reviewing = options(
+_review_options = options(
     click.option("--dry-run", is_flag=True, help="Show the scrubbed digest that a model would get, and do nothing."),
     click.option("--no-model", is_flag=True, help="Use only the rules."),
     click.option("--force", is_flag=True, help="Also what was reviewed before. Evidence still counts once."),
 )
+_NOTHING_LEFT = "Nothing is left to review."
 
 
-def _failing(answer: Answer, error: LoreError | None) -> Answer:
+def _with_error(partial: Answer, error: LoreError | None) -> Answer:
+    """Add the error that ended a run, if one did, to what the run had done by then."""
     if not error:
-        return answer
-    shape = {**answer.shape, "error": {"code": error.code, "message": error.message, "hint": error.hint}}
-    return Answer(shape, answer.lines, [*answer.remarks, f"error ({error.code}): {error}"], failed=True)
+        return partial
+    failed = partial.with_keys(error={"code": error.code, "message": error.message, "hint": error.hint})
+    return failed._replace(remarks=[*partial.remarks, f"error ({error.code}): {error}"], failed=True)
 
 
 def _count(notes: Sequence[Note], verdict: str) -> int:
-    return sum(each.verdict == verdict for each in notes)
+    return sum(note.verdict == verdict for note in notes)
 
 
-def _previewed(ctx: Context, chosen: list[Thread], options: review_now.Options) -> Answer:
-    previews = list(review_now.preview(ctx, chosen, options))
-    lines = [line for preview in previews for line in render_runs.preview_lines(preview)]
-    shape = {"dry_run": True, "conversations": list(map(render_runs.preview_json, previews))}
-    return Answer(shape, lines or ["Nothing is left to review."], ["Nothing was sent, and nothing was kept."])
+def _preview(ctx: Context, threads: list[Thread], how: review_now.Options) -> Answer:
+    shapes = []
+    lines: list[str] = []
+    for preview in review_now.preview(ctx, threads, how):
+        shapes.append(run_shapes.preview_json(preview))
+        lines += render_runs.preview_lines(preview)
+    remark = "Nothing was sent, and nothing was kept."
+    return Answer({"dry_run": True, "conversations": shapes}, lines or [_NOTHING_LEFT], [remark])
 
 
-def _reviewed(ctx: Context, chosen: list[Thread], options: review_now.Options, *, dry_run: bool) -> Answer:
+def _review(ctx: Context, threads: list[Thread], how: review_now.Options, *, dry_run: bool) -> Answer:
     if dry_run:
-        return _previewed(ctx, chosen, options)
-    report = review_now.review(ctx, chosen, options, output.now_and_then(), output.remark)
-    advice = learning_status.missing_model(ctx) if options.with_model else ""
+        return _preview(ctx, threads, how)
+    report = review_now.review(ctx, threads, how, output.now_and_then(), output.remark)
+    remarks = list(report.remarks)
+    if how.with_model:
+        advice = learning_status.missing_model(ctx)
+        if advice:
+            remarks.append(advice)
     notes = [note for run in report.runs for note in run.notes]
-    kept, proposed = _count(notes, "kept"), _count(notes, "proposed")
-    closing = f"Reviewed {counted(report.conversations, 'conversation')}: "
-    closing += f"{counted(kept, 'new belief')}, {counted(proposed, 'proposal')}."
-    closing += " See `lore pending`." if proposed else ""
-    closing += f" Queued for a model: {report.queued:,}." if report.queued else ""
-    if not report.conversations:
-        closing = (
-            "Nothing is left to review." if chosen else "There is no such conversation here. See `lore index status`."
-        )
-    counts = {"reviewed": report.conversations, "beliefs": kept, "proposals": proposed, "queued": report.queued}
-    answer = Answer(
-        counts | {"runs": list(map(render_runs.run_json, report.runs))},
-        [*render_runs.note_lines(notes), closing],
-        [*report.remarks, advice] if advice else report.remarks,
+    shape = run_shapes.ReviewJson(
+        reviewed=report.conversations,
+        beliefs=_count(notes, "kept"),
+        proposals=_count(notes, "proposed"),
+        queued=report.queued,
+        runs=[run_shapes.run_json(run) for run in report.runs],
     )
-    return _failing(answer, report.error)
+    if report.conversations:
+        closing = _review_summary(shape)
+    elif threads:
+        closing = _NOTHING_LEFT
+    else:
+        closing = "There is no such conversation here. See `lore index status`."
+    return _with_error(Answer(shape, [*render_runs.note_lines(notes), closing], remarks), report.error)
+
+
+def _review_summary(counts: run_shapes.ReviewJson) -> str:
+    summary = f"Reviewed {counted(counts.reviewed, 'conversation')}: "
+    summary += f"{counted(counts.beliefs, 'new belief')}, {counted(counts.proposals, 'proposal')}."
+    if counts.proposals:
+        summary += " See `lore pending`."
+    if counts.queued:
+        summary += f" Queued for a model: {counts.queued:,}."
+    return summary
 
 
 @click.command()
 @click.argument("session", required=False)
-@_reviewing
+@_review_options
 @click.option("--log", is_flag=True, help="Show what earlier runs kept and dropped, and why.")
 @limit_option(20)
 @answering
@@ -87,71 +104,82 @@ def review(
     if log:
         runs = review_now.runs(ctx, session or "", limit)
         lines = [line for run in runs for line in render_runs.run_lines(run)]
-        return Answer({"runs": list(map(render_runs.run_json, runs))}, lines or ["No run has found anything yet."])
-    chosen = review_now.recent(ctx, session, output.now_and_then())
-    options = review_now.Options(again=force, with_model=not no_model, whole=session is not None, heeds_dates=False)
-    return _reviewed(ctx, chosen, options, dry_run=dry_run)
+        shapes = [run_shapes.run_json(run) for run in runs]
+        return Answer({"runs": shapes}, lines or ["No run has found anything yet."])
+    threads = review_now.recent(ctx, session, output.now_and_then())
+    how = review_now.Options(again=force, with_model=not no_model, whole=session is not None, heeds_dates=False)
+    return _review(ctx, threads, how, dry_run=dry_run)
 
 
 @click.command()
 @filters
 @click.option("--list", "only_list", is_flag=True, help="Only list the conversations that are left.")
-@_reviewing
+@_review_options
 @answering
-def backfill(ctx: Context, only_list: bool, dry_run: bool, no_model: bool, force: bool, **where: Any) -> Answer:
+def backfill(ctx: Context, only_list: bool, dry_run: bool, no_model: bool, force: bool, **given: Any) -> Answer:
     """Learn from all of this project's past conversations.
 
     What today's budget does not cover is queued, and reviewed on later days.
     """
-    chosen = review_now.past(ctx, Where(**where), output.now_and_then())
+    threads = review_now.past(ctx, Where(**given), output.now_and_then())
     if not only_list:
-        return _reviewed(ctx, chosen, review_now.Options(again=force, with_model=not no_model), dry_run=dry_run)
-    left = sorted(
-        find_conversation.mains(review_now.unreviewed(ctx, chosen, with_model=not no_model)),
-        key=lambda each: each.last_at,
-    )
-    lines = [f"{local(each.last_at)}  {each.engine}  {each.session}  {each.project}" for each in left]
-    return Answer({"conversations": list(map(thread_json, left))}, lines or ["Nothing is left to review."])
+        return _review(ctx, threads, review_now.Options(again=force, with_model=not no_model), dry_run=dry_run)
+    unreviewed = review_now.unreviewed(ctx, threads, with_model=not no_model)
+    oldest_first = sorted(find_conversation.mains(unreviewed), key=lambda thread: thread.last_at)
+    lines = [f"{local(thread.last_at)}  {thread.engine}  {thread.session}  {thread.project}" for thread in oldest_first]
+    return Answer({"conversations": [conversation_json(thread) for thread in oldest_first]}, lines or [_NOTHING_LEFT])
 
 
-@click.command()
+@click.command("dream")
 @click.option("--dry-run", is_flag=True, help="Show what it would do, and do nothing.")
 @answering
-def dream(ctx: Context, dry_run: bool) -> Answer:
+def dream_now(ctx: Context, dry_run: bool) -> Answer:
     """Merge, correct and age beliefs, and propose the best.
 
     The worker does this once a day.
     """
-    done = dreaming.preview(ctx) if dry_run else dreaming.dream(ctx)
-    looked = f"Looked at {counted(done.settled, 'changed belief')}{'' if done.complete else ', and there are more'}."
-    asked = (
-        f" A model {'would be' if dry_run else 'was'} asked about {counted(done.pairs, 'pair')}." if done.pairs else ""
-    )
-    closing = looked + asked + (" Nothing was changed." if dry_run else "" if done.notes else " Nothing to do.")
-    shape = {"dry_run": dry_run, "examined": done.settled, "changes": list(map(render_runs.note_json, done.notes))}
-    return _failing(
-        Answer(shape | {"model_pairs": done.pairs}, [*render_runs.note_lines(done.notes), closing]), done.error
-    )
+    report = dream.preview(ctx) if dry_run else dream.dream(ctx)
+    closing = f"Looked at {counted(report.settled, 'changed belief')}"
+    if not report.complete:
+        closing += ", and there are more"
+    closing += "."
+    if report.pairs:
+        verb = "would be" if dry_run else "was"
+        closing += f" A model {verb} asked about {counted(report.pairs, 'pair')}."
+    if dry_run:
+        closing += " Nothing was changed."
+    elif not report.notes:
+        closing += " Nothing to do."
+    shape = {
+        "dry_run": dry_run,
+        "examined": report.settled,
+        "changes": [run_shapes.note_json(note) for note in report.notes],
+        "model_pairs": report.pairs,
+    }
+    return _with_error(Answer(shape, [*render_runs.note_lines(report.notes), closing]), report.error)
 
 
-@click.command()
+@click.command("audit")
 @click.option("--dry-run", is_flag=True, help="Only list them.")
 @answering
-def audit(ctx: Context, dry_run: bool) -> Answer:
+def audit_facts(ctx: Context, dry_run: bool) -> Answer:
     """Flag facts that name a file or a script which is gone.
 
     Each gets a proposal to remove it, which you decide on. Beliefs that name a deleted file are marked stale.
     """
-    found = auditing.audit(ctx, dry_run=dry_run)
-    facts = [
-        {"id": short(each.fact.item.key), "text": each.fact.text, "why": each.why, "proposal": short(proposal) or None}
-        for each, proposal in found.flags
-    ]
-    beliefs = [{"id": short(each.key), "claim": each.text, "why": why} for each, why in found.beliefs]
-    notes = [Note("flagged", each.fact.text, each.why, short(each.fact.item.key)) for each, _ in found.flags]
-    notes += [Note("stale", each.text, why, short(each.key)) for each, why in found.beliefs]
-    closing = f"Checked {counted(found.checked, 'fact')}; {len(facts):,} flagged."
-    closing += " Nothing was removed; see `lore pending`." if any(each["proposal"] for each in facts) else ""
-    return Answer(
-        {"checked": found.checked, "flagged": facts, "beliefs": beliefs}, [*render_runs.note_lines(notes), closing]
-    )
+    report = audit.audit(ctx, dry_run=dry_run)
+    flagged = []
+    stale = []
+    notes = []
+    for flag, proposal in report.flags:
+        fact_id = short(flag.fact.item.key)
+        flagged.append({"id": fact_id, "text": flag.fact.text, "why": flag.why, "proposal": short(proposal) or None})
+        notes.append(Note("flagged", flag.fact.text, flag.why, fact_id))
+    for belief, why in report.beliefs:
+        stale.append({"id": short(belief.key), "claim": belief.text, "why": why})
+        notes.append(Note("stale", belief.text, why, short(belief.key)))
+    closing = f"Checked {counted(report.checked, 'fact')}; {len(flagged):,} flagged."
+    if any(proposal for _, proposal in report.flags):
+        closing += " Nothing was removed; see `lore pending`."
+    shape = {"checked": report.checked, "flagged": flagged, "beliefs": stale}
+    return Answer(shape, [*render_runs.note_lines(notes), closing])

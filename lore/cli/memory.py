@@ -11,23 +11,30 @@ from lore.cli import output
 from lore.cli.options import Group, TakesText, answering, options, wants_json
 from lore.cli.respond import Answer, has_terminal
 from lore.core import gate
+from lore.core import scope as scopes
 from lore.core.context import Context
 from lore.core.find_by_name import MEMORY_SCOPES, Selector
-from lore.core.gate import AGENT, Act
-from lore.core.model.facts import KINDS, Draft, parse_expiry
+from lore.core.gate import Act
+from lore.core.model.facts import KINDS, Draft, Fact, parse_expiry
 from lore.core.write.changes import Result
 from lore.errors import PersonRequired
-from lore.memory import edit_facts, history_and_undo, render_facts, render_undo
+from lore.memory import edit_facts, fact_shapes, history_and_undo, render_facts, render_undo
+
+
+def _names_an_agent(scope: str) -> bool:
+    return scope.startswith(scopes.Scope.of_agent(""))
 
 
 class Scope(click.Choice[str]):
-    """The last choice stands for any agent's scope."""
+    """A choice between the named scopes and that of any agent."""
 
     def __init__(self, *names: str) -> None:
         super().__init__([*names, "agent:NAME"], case_sensitive=False)
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> str:
-        return str(value) if str(value).startswith(AGENT) else super().convert(value, param, ctx)
+        if _names_an_agent(str(value)):
+            return str(value)
+        return super().convert(value, param, ctx)
 
 
 SCOPES = Scope(*MEMORY_SCOPES)
@@ -39,11 +46,11 @@ reasoning = options(
     click.option("--why", default="", help="Why, for the person who reviews it."),
     click.option("--evidence", default="", help="A quote that supports it."),
 )
-_selecting = options(
+_selector_options = options(
     click.option("--scope", type=SCOPES, help="Where to look. A change by --match defaults to project."), naming
 )
-_without_asking = click.option("--yes", is_flag=True, help="Do not ask.")
-_describing = options(
+_yes_option = click.option("--yes", is_flag=True, help="Do not ask.")
+_label_options = options(
     click.option("--kind", help=f"What it is: {', '.join(KINDS)}."),
     click.option("--tag", "tags", multiple=True, help="A tag; repeat for more. An empty one clears them."),
     click.option("--topic", help="A key such as db/engine. A new text under it replaces the old."),
@@ -54,28 +61,38 @@ _describing = options(
 
 
 class NamesAFact(click.Command):
-    """It takes no bare text, and says how to name the fact instead."""
+    """A command that takes no bare text, and says how to name the fact instead."""
 
     allow_extra_args = True
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        if (rest := super().parse_args(ctx, args)) and not ctx.resilient_parsing:
+        rest = super().parse_args(ctx, args)
+        if rest and not ctx.resilient_parsing:
             ctx.fail(f"{rest[0]!r} is one argument too many. Name the fact with either --id or --match.")
         return rest
 
 
 def selector(scope: str | None, id_: str | None, match: str | None, *, required: bool = True) -> Selector:
-    if (id_ is not None and match is not None) or (required and id_ is None and match is None):
+    """Return what --scope, --id and --match select. Unless a fact is `required`, both of the last may be missing."""
+    has_both = id_ is not None and match is not None
+    has_neither = id_ is None and match is None
+    if has_both or (required and has_neither):
         raise click.UsageError("Name the fact with either --id or --match.")
     return Selector(scope, id_, match)
 
 
 def written(*results: Result) -> Answer:
-    if not results:
-        return Answer({"status": "unchanged", "id": None, "results": []}, ["Nothing to change."])
-    shape = render_facts.result_json(results[-1])
-    shape["results"] = [render_facts.result_json(each) for each in results]
-    return Answer(shape, [line for each in results for line in render_facts.result_lines(each)])
+    """Return what to print after some writes."""
+    lines = [line for result in results for line in render_facts.result_lines(result)]
+    return Answer(fact_shapes.write_json(results), lines or ["Nothing to change."])
+
+
+def split_tags(given: tuple[str, ...]) -> list[str]:
+    """Return the tags of a repeated --tag, each of which may hold several with commas."""
+    tags = []
+    for text in given:
+        tags += [tag.strip() for tag in text.split(",")]
+    return tags
 
 
 def _draft(
@@ -88,33 +105,50 @@ def _draft(
     as_typed: bool,
 ) -> Draft:
     expiry = None if expires is None else parse_expiry(expires, ctx.clock())
-    split = [tag.strip() for each in tags for tag in each.split(",")]
-    return Draft(" ".join(text), kind, split if tags else None, topic, expiry, as_typed=as_typed)
+    new_tags = split_tags(tags) if tags else None
+    return Draft(" ".join(text), kind, new_tags, topic, expiry, as_typed=as_typed)
 
 
 def listed(listings: list[edit_facts.Listing], key: str, match: str, *, everything: bool, host: str = "") -> Answer:
-    shape: dict[str, Any] = {key: [], "usage": {}} | ({"inactive": []} if everything else {})
+    """List the facts with the words of `match`, under `key` in the JSON. `everything` adds those not in force."""
+    in_force = []
+    inactive = []
+    usage = {}
     lines = []
     for listing in listings:
-        scope = listing.space.scopes[0]
-        if scope.startswith("machine:") and scope != f"machine:{host}":
-            groups = {f"of another host ({scope[8:]})": listing.facts + listing.overflow + listing.expired}
-        elif scope.startswith(AGENT) and len(listings) > 1:
-            groups = {f"only for {scope}": listing.facts + listing.overflow + listing.expired}
+        why_foreign = _why_not_read_here(listing.space.scopes[0], host, is_alone=len(listings) == 1)
+        inactive_groups: dict[str, list[Fact]]
+        if why_foreign:
+            inactive_groups = {why_foreign: listing.facts + listing.overflow + listing.expired}
         else:
-            groups = {"over the cap": listing.overflow, "expired": listing.expired}
+            inactive_groups = {"over the cap": listing.overflow, "expired": listing.expired}
             facts = edit_facts.containing(listing.facts, match)
-            shape[key] += map(render_facts.fact_json, facts)
-            shape["usage"][listing.space.name] = render_facts.usage_json(listing)
-            lines += [render_facts.meter(listing), *map(render_facts.fact_line, facts)]
-        for state, group in groups.items():
+            in_force += [fact_shapes.fact_json(fact) for fact in facts]
+            usage[listing.space.name] = fact_shapes.usage_json(listing)
+            lines.append(render_facts.meter(listing))
+            lines += [render_facts.fact_line(fact) for fact in facts]
+        for state, group in inactive_groups.items():
             if group and everything:
                 facts = edit_facts.containing(group, match)
-                shape["inactive"] += [render_facts.fact_json(fact) | {"state": state} for fact in facts]
-                lines += [f"  Not in force, {state}:", *map(render_facts.fact_line, facts)]
+                inactive += [fact_shapes.fact_json(fact, state=state) for fact in facts]
+                lines.append(f"  Not in force, {state}:")
+                lines += [render_facts.fact_line(fact) for fact in facts]
             elif group:
                 lines.append(f"  Not in force, {state}: {len(group):,}. --all lists them.")
+    shape = {key: in_force, "usage": usage}
+    if everything:
+        shape["inactive"] = inactive
     return Answer(shape, lines)
+
+
+def _why_not_read_here(scope: str, host: str, *, is_alone: bool) -> str:
+    """Say why a scope is not read here, if it is not. An agent's scope counts as read when it is listed alone."""
+    owner = scopes.Scope(scope)
+    if owner.kind == scopes.MACHINE and owner.name != host:
+        return f"of another host ({owner.name})"
+    if owner.kind == scopes.AGENT and not is_alone:
+        return f"only for {scope}"
+    return ""
 
 
 @click.group(cls=Group)
@@ -136,7 +170,7 @@ def show(ctx: Context, scope: str, match: str, everything: bool) -> Answer:
 @memory.command(cls=TakesText)
 @click.argument("text", nargs=-1, required=True)
 @click.option("--scope", type=SCOPES, default="project", show_default=True)
-@_describing
+@_label_options
 @answering
 def add(ctx: Context, scope: str, why: str, evidence: str, **fields: Any) -> Answer:
     """Add a fact. From an agent or a script, propose it."""
@@ -145,8 +179,8 @@ def add(ctx: Context, scope: str, why: str, evidence: str, **fields: Any) -> Ans
 
 @memory.command(cls=TakesText)
 @click.argument("text", nargs=-1, required=True)
-@_selecting
-@_describing
+@_selector_options
+@_label_options
 @answering
 def replace(
     ctx: Context, scope: str | None, id_: str | None, match: str | None, why: str, evidence: str, **fields: Any
@@ -154,14 +188,13 @@ def replace(
     """Give a fact a new text. It keeps its id, and any label that you do not set."""
     result = edit_facts.change(ctx, selector(scope, id_, match), _draft(ctx, **fields), why=why, evidence=evidence)
     if result.was and result.was.expired(ctx.clock()) and fields["expires"] is None:
-        return written(result)._replace(
-            remarks=["The old text had expired. The new one has no expiry; --expires sets one."]
-        )
+        remark = "The old text had expired. The new one has no expiry; --expires sets one."
+        return written(result)._replace(remarks=[remark])
     return written(result)
 
 
 @memory.command(cls=NamesAFact)
-@_selecting
+@_selector_options
 @reasoning
 @answering
 def remove(ctx: Context, scope: str | None, id_: str | None, match: str | None, why: str, evidence: str) -> Answer:
@@ -170,7 +203,7 @@ def remove(ctx: Context, scope: str | None, id_: str | None, match: str | None, 
 
 
 @memory.command(cls=NamesAFact)
-@_selecting
+@_selector_options
 @click.option("--to-scope", type=SCOPES, help="The scope to move it to.")
 @click.option("--to", metavar="SCOPE|PROJECT", help="A scope, or another project: its id, folder or remote.")
 @answering
@@ -178,30 +211,32 @@ def move(
     ctx: Context, scope: str | None, id_: str | None, match: str | None, to_scope: str | None, to: str | None
 ) -> Answer:
     """Move a fact to another scope or project."""
-    if to and (to in MEMORY_SCOPES or to.startswith(AGENT)) and not to_scope:
-        to_scope, to = to, None
-    if not (to_scope or to) or (to and to_scope not in (None, "project")):
+    if to and (to in MEMORY_SCOPES or _names_an_agent(to)) and not to_scope:
+        to_scope = to
+        to = None
+    has_neither = not to_scope and not to
+    has_both = to and to_scope not in (None, "project")
+    if has_neither or has_both:
         raise click.UsageError("Say where it goes, with either --to-scope or --to.")
     project = projects.resolve(ctx, to) if to else ""
-    return written(
-        *edit_facts.move(ctx, selector(scope, id_, match), to_scope=to_scope or "project", to_project=project)
-    )
+    results = edit_facts.move(ctx, selector(scope, id_, match), to_scope=to_scope or "project", to_project=project)
+    return written(*results)
 
 
 @memory.command("history")
-@_selecting
+@_selector_options
 @click.option("--limit", type=click.IntRange(1, 1_000_000), default=20, show_default=True)
 @answering
 def show_history(ctx: Context, scope: str | None, id_: str | None, match: str | None, limit: int) -> Answer:
     """List changes, newest first: all of them, or one fact's."""
     events = history_and_undo.history(ctx, selector(scope, id_, match, required=False), limit)
     lines = [line for event in events for line in render_facts.event_lines(event)]
-    return Answer({"history": [render_facts.event_json(event) for event in events]}, lines or ["No changes yet."])
+    return Answer({"history": [fact_shapes.change_json(event) for event in events]}, lines or ["No changes yet."])
 
 
 @memory.command(cls=NamesAFact)
-@_selecting
-@_without_asking
+@_selector_options
+@_yes_option
 @answering
 def undo(ctx: Context, scope: str | None, id_: str | None, match: str | None, yes: bool) -> Answer:
     """Take back your last change here, or one fact's last change. It shows that and asks first.
@@ -209,21 +244,24 @@ def undo(ctx: Context, scope: str | None, id_: str | None, match: str | None, ye
     Repeat it to go further back.
     """
     plan = partial(history_and_undo.plan_undo, ctx, selector(scope, id_, match, required=False))
-    return _take_back(ctx, plan, yes=yes, way_back="redo")
+    return _take_back(ctx, plan, yes=yes, opposite="redo")
 
 
 @memory.command(cls=NamesAFact)
-@_selecting
-@_without_asking
+@_selector_options
+@_yes_option
 @answering
 def redo(ctx: Context, scope: str | None, id_: str | None, match: str | None, yes: bool) -> Answer:
     """Take back your last undo here, or one fact's. It shows that and asks first."""
     plan = partial(history_and_undo.plan_redo, ctx, selector(scope, id_, match, required=False))
-    return _take_back(ctx, plan, yes=yes, way_back="undo")
+    return _take_back(ctx, plan, yes=yes, opposite="undo")
 
 
-def _take_back(ctx: Context, plan: Callable[[], history_and_undo.Reversal], *, yes: bool, way_back: str) -> Answer:
-    """Ask a person first. From an agent or a script it is a proposal, and a person is asked in the review."""
+def _take_back(ctx: Context, plan: Callable[[], history_and_undo.Reversal], *, yes: bool, opposite: str) -> Answer:
+    """Carry out an undo or a redo, after asking a person.
+
+    From an agent or a script it is a proposal, and a person is asked in the review.
+    """
     shown = plan()
     applies = gate.allows(ctx.actor, Act.WRITE)
     if applies and not yes and not wants_json():
@@ -231,5 +269,7 @@ def _take_back(ctx: Context, plan: Callable[[], history_and_undo.Reversal], *, y
         if not has_terminal():
             raise PersonRequired("Nothing was taken back, since lore cannot ask here.", hint="Run it in a terminal.")
         click.confirm("Take it back?", abort=True)
-    answer = written(*history_and_undo.take_back(ctx, plan, shown))
-    return answer._replace(remarks=[f"`lore memory {way_back}` reverses this."] if applies else [])
+    taken_back = written(*history_and_undo.take_back(ctx, plan, shown))
+    if applies:
+        return taken_back._replace(remarks=[f"`lore memory {opposite}` reverses this."])
+    return taken_back

@@ -1,10 +1,10 @@
-"""What the declarations of all commands share."""
+"""The decorators, classes and options that the declarations of all commands share."""
 
 import functools
 import json
 import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import click
@@ -17,7 +17,7 @@ apply_option = click.option("--apply", is_flag=True, help="Do it. Without this, 
 
 
 def read_secret(prompt: str) -> str:
-    """Unseen at a terminal, else from stdin, so that it is in no shell's history and no process list."""
+    """Ask for a secret unseen at a terminal, or read it from stdin: so it is in no shell's history or process list."""
     if has_terminal():
         return str(click.prompt(prompt, hide_input=True, err=True))
     data = sys.stdin.buffer.read(_MAX_SECRET_BYTES) if sys.stdin else b""
@@ -25,9 +25,18 @@ def read_secret(prompt: str) -> str:
 
 
 def secret_lines() -> Callable[[str], str]:
-    """Like `read_secret`, for a command that may need several: each takes the next line of stdin."""
-    piped = functools.cache(lambda: iter(filter(str.strip, read_secret("").splitlines())))
-    return lambda prompt: read_secret(prompt) if has_terminal() else next(piped(), "")
+    """Return a function like `read_secret`, for a command that may need several: each takes the next line of stdin."""
+
+    @functools.cache
+    def piped_lines() -> Iterator[str]:
+        return (line for line in read_secret("").splitlines() if line.strip())
+
+    def read(prompt: str) -> str:
+        if has_terminal():
+            return read_secret(prompt)
+        return next(piped_lines(), "")
+
+    return read
 
 
 def wants_json() -> bool:
@@ -35,23 +44,25 @@ def wants_json() -> bool:
 
 
 def answering(function: Callable[..., Answer]) -> Callable[..., None]:
-    """Gives a command its context and prints its answer, as text or as one JSON object."""
+    """Give a command its context and print what it returns, as text or as one JSON object."""
 
     @json_option
     @functools.wraps(function)
-    def run(as_json: bool, **options: Any) -> None:
-        if not respond(function, as_json, **options):
+    def run(as_json: bool, **given: Any) -> None:
+        if not respond(function, as_json, **given):
             click.get_current_context().exit(1)
 
     return run
 
 
 class Group(click.Group):
-    """With no subcommand it runs its first, as `git remote` does."""
+    """A group that runs its first subcommand if none is named, as `git remote` does."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        if not ctx.resilient_parsing and (not args or (args[0].startswith("--") and args[0] != "--help")):
-            args = [next(iter(self.commands)), *args]
+        lacks_subcommand = not args or (args[0].startswith("--") and args[0] != "--help")
+        if lacks_subcommand and not ctx.resilient_parsing:
+            first_subcommand = next(iter(self.commands))
+            args = [first_subcommand, *args]
         return super().parse_args(ctx, args)
 
     def list_commands(self, ctx: click.Context) -> list[str]:
@@ -59,20 +70,34 @@ class Group(click.Group):
 
 
 class TakesText(click.Command):
-    """Its text may begin with a dash, as in "--no-verify is banned". A single such word is a mistyped option."""
+    """A command whose text may begin with a dash, as in "--no-verify is banned". One such word is a mistyped option."""
 
     ignore_unknown_options = True
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        literal = "--" in args
+        ends_options = "--" in args  # looked for first, since parsing empties the list
         rest = super().parse_args(ctx, args)
-        for parameter in self.params if not literal else []:
-            value = ctx.params.get(parameter.name or "")
-            for word in value if isinstance(value, tuple) else [value]:
-                if isinstance(parameter, click.Argument) and re.fullmatch(r"--?[\w-]+(=\S*)?", str(word)):
-                    raise click.NoSuchOption(str(word).partition("=")[0], ctx=ctx)
+        if not ends_options:
+            for parameter in self.params:
+                if isinstance(parameter, click.Argument):
+                    _refuse_options(ctx, ctx.params.get(parameter.name or ""))
         return rest
 
 
+def _refuse_options(ctx: click.Context, value: object) -> None:
+    """Raise if an argument's value, or one of its several, looks like an option."""
+    words = value if isinstance(value, tuple) else (value,)
+    for word in map(str, words):
+        if re.fullmatch(r"--?[\w-]+(=\S*)?", word):
+            raise click.NoSuchOption(word.partition("=")[0], ctx=ctx)
+
+
 def options(*decorators: Callable[[Any], Any]) -> Callable[[Any], Any]:
-    return lambda function: functools.reduce(lambda each, decorate: decorate(each), reversed(decorators), function)
+    """Return one decorator that does what these would, written above a command in this order."""
+
+    def decorate(function: Any) -> Any:
+        for decorator in reversed(decorators):
+            function = decorator(function)
+        return function
+
+    return decorate

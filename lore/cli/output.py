@@ -4,56 +4,84 @@ import json
 import sys
 import time
 from collections.abc import Callable, Iterable, Mapping
-from itertools import pairwise
 
 from lore.base.text import ORDINARY, Line, visible
 
-_RED, _GREEN, _YELLOW, _MARKED = "31", "32", "33", "1;33"
+_RED = "31"
+_GREEN = "32"
+_YELLOW = "33"
+_HIGHLIGHT = "1;33"
+# A line's colour, by its first four characters.
 _COLOURS = {"  + ": _GREEN, "  - ": _RED, "  ! ": _YELLOW, "ok  ": _GREEN, "warn": _YELLOW, "FAIL": _RED}
 
 
 def write(text: str, *, to_stderr: bool = False) -> None:
-    if stream := sys.stderr if to_stderr else sys.stdout:
+    """Print a text as it is."""
+    stream = sys.stderr if to_stderr else sys.stdout
+    if stream:
         print(text, file=stream, flush=True)
 
 
 def lines(texts: Iterable[Line]) -> None:
+    """Print lines to stdout, in colour at a terminal."""
     for text in texts:
-        write(_coloured(visible(text), _COLOURS.get(text[:4])) if isinstance(text, str) else _highlighted(*text))
+        if isinstance(text, str):
+            write(_coloured(visible(text), _COLOURS.get(text[:4])))
+        else:
+            write(_highlighted(*text))
 
 
 def _highlighted(text: str, spans: list[tuple[int, int]]) -> str:
-    edges = [0, *(edge for span in spans for edge in span), len(text)]
-    pieces = (visible(text[start:end], but=ORDINARY) for start, end in pairwise(edges))
-    return "".join(_coloured(each, _MARKED if odd % 2 else None) for odd, each in enumerate(pieces))
+    pieces = []
+    position = 0
+    for start, end in spans:
+        pieces.append(visible(text[position:start], but=ORDINARY))
+        pieces.append(_coloured(visible(text[start:end], but=ORDINARY), _HIGHLIGHT))
+        position = end
+    pieces.append(visible(text[position:], but=ORDINARY))
+    return "".join(pieces)
 
 
 def _coloured(text: str, colour: str | None) -> str:
-    return f"\x1b[{colour}m{text}\x1b[0m" if colour and sys.stdout and sys.stdout.isatty() else text
+    if colour and sys.stdout and sys.stdout.isatty():
+        return f"\x1b[{colour}m{text}\x1b[0m"
+    return text
 
 
 def remark(text: str) -> None:
+    """Print a line to stderr."""
     write(visible(text), to_stderr=True)
 
 
 def now_and_then(*, at_once: bool = False) -> Callable[[str], None]:
-    """For progress: a remark a second. A short run prints none."""
-    due = time.monotonic() + (0 if at_once else 1)
+    """Return a function that prints at most one remark a second. Unless `at_once`, a short run prints none."""
+    due = time.monotonic()
+    if not at_once:
+        due += 1
 
-    def tell(text: str) -> None:
+    def print_if_due(text: str) -> None:
         nonlocal due
         if time.monotonic() >= due:
             remark(text)
             due = time.monotonic() + 1
 
-    return tell
+    return print_if_due
 
 
-def as_json_object(shape: Mapping[str, object]) -> None:
-    write(json.dumps(shape))
+def as_json_object(shape: object) -> None:
+    """Print a struct or a dict, which may hold structs, as one line of JSON."""
+    write(json.dumps(shape, default=struct_to_dict))
+
+
+def struct_to_dict(shape: object) -> dict[str, object]:
+    """Return a struct's keys and values, without those that are unset."""
+    import msgspec  # not at the top: a search prints no struct, and must not load it
+
+    return dict(msgspec.to_builtins(shape))
 
 
 def failure(code: str, message: str, hint: str, details: Mapping[str, object], *, as_json: bool) -> None:
+    """Print an error: as JSON to stdout, or as text to stderr."""
     from lore.base.secrets.scrub import scrub
 
     # A message may quote the input that caused it.

@@ -8,6 +8,8 @@ import click
 from lore.base.text import is_invisible, short
 from lore.cli import output
 from lore.core.context import Context
+from lore.core.model.facts import Fact
+from lore.core.model.ops import Value
 from lore.core.scopes_and_caps import cost
 from lore.errors import (
     CapExceeded,
@@ -30,48 +32,52 @@ _SYNONYMS = {"a": "y", "r": "n", " ": "s", "\x1b": "q"}
 
 
 def review_queue(ctx: Context, *, everything: bool) -> list[str]:
-    tally: Counter[str] = Counter()
+    """Put each card to the person until none is left or they quit, and return the closing lines."""
+    outcomes: Counter[str] = Counter()
     handled: set[str] = set()
     while True:
         # Read again each time: a decision changes what the others cost, and can settle some.
-        waiting = queue.afresh(ctx)
-        left = [each for each in waiting if (everything or each.here) and each.entry.id not in handled]
-        if not left:
+        items = queue.afresh(ctx)
+        remaining = [item for item in items if (everything or item.here) and item.entry.id not in handled]
+        if not remaining:
             break
-        card = card_details.one(ctx, left[0])
-        output.lines(["", f"[{tally.total() + 1} of {tally.total() + len(left)}]", *render_queue.card_lines(card)])
+        card = card_details.one(ctx, remaining[0])
+        position = f"[{outcomes.total() + 1} of {outcomes.total() + len(remaining)}]"
+        output.lines(["", position, *render_queue.card_lines(card)])
         try:
             outcome = _decide(ctx, card)
         except (KeyboardInterrupt, EOFError):
             outcome = "quit"
         if outcome == "quit":
             break
-        handled.add(left[0].entry.id)
-        tally[outcome] += 1
-    if not tally and not left:
-        return render_queue.listing(card_details.for_reading(ctx, waiting, everything=everything))
-    return ["", f"{tally['approved']} approved, {tally['rejected']} rejected, {len(waiting)} still waiting."]
+        handled.add(remaining[0].entry.id)
+        outcomes[outcome] += 1
+    if not outcomes and not remaining:
+        return render_queue.listing(card_details.for_reading(ctx, items, everything=everything))
+    return ["", f"{outcomes['approved']} approved, {outcomes['rejected']} rejected, {len(items)} still waiting."]
 
 
 def _decide(ctx: Context, card: Card) -> str:
-    entry, keys = card.waiting.entry, _keys(card)
-    text = None
+    """Ask about a card until it is settled. Return approved, rejected, skipped or quit."""
+    entry = card.waiting.entry
+    editable = entry.value or entry.was
+    keys = _keys(card)
+    edited = None
     while True:
         key = _ask(keys)
-        if key in ("s", "q"):
-            return "skipped" if key == "s" else "quit"
+        if key == "s":
+            return "skipped"
+        if key == "q":
+            return "quit"
         try:
             if key == "n":
                 output.lines(render_queue.decided(decide.reject(ctx, [entry.id])[0]))
                 return "rejected"
-            worded = entry.value or entry.was
-            if (
-                key == "e"
-                and worded
-                and not (text := _edit_skill(text or worded.body) if worded.skill else _edit(text or worded.text))
-            ):
-                continue
-            if _approve(ctx, card, key, text if key == "e" else None):
+            if key == "e" and editable:
+                edited = _edit(editable, edited)
+                if not edited:
+                    continue
+            if _approve(ctx, card, key, edited if key == "e" else None):
                 return "approved"
             output.lines(["", *render_queue.card_lines(card)])  # `y` approves this wording, not an abandoned edit
         except _CORRECTABLE as error:
@@ -82,44 +88,59 @@ def _decide(ctx: Context, card: Card) -> str:
 
 
 def _keys(card: Card) -> dict[str, str]:
-    waiting = card.waiting
-    entry = waiting.entry
+    """Return the keys that can be pressed for a card, each with its label."""
+    return _approving_keys(card) | {"n": "reject", "s": "skip", "q": "quit"}
+
+
+def _approving_keys(card: Card) -> dict[str, str]:
+    entry = card.waiting.entry
     if entry.source == "notice" or entry.reason == "stale":
-        keys = {}
-    elif len(entry.choices) > 1:
-        keys = {str(number): f"version {number}" for number in range(1, min(len(entry.choices), 9) + 1)} | {"e": "edit"}
-    else:
-        keys = {"y": "swap in" if waiting.over_by else "approve"}
-        for number in range(1, len(card.replaceable) + 1):
-            keys[str(number)] = f"replace fact {number}"
-        if entry.value:
-            keys["e"] = "edit"
-    return keys | {"n": "reject", "s": "skip", "q": "quit"}
+        return {}
+    keys = {}
+    if len(entry.choices) > 1:
+        for number in range(1, min(len(entry.choices), 9) + 1):
+            keys[str(number)] = f"version {number}"
+        keys["e"] = "edit"
+        return keys
+    keys["y"] = "swap in" if card.waiting.over_by else "approve"
+    for number in range(1, len(card.replaceable) + 1):
+        keys[str(number)] = f"replace fact {number}"
+    if entry.value:
+        keys["e"] = "edit"
+    return keys
 
 
 def _ask(keys: dict[str, str]) -> str:
-    click.echo(
-        "  ".join(f"{click.style(f'[{key}]', bold=True)} {label}" for key, label in keys.items()) + " ", nl=False
-    )
+    """Show the keys, and return the first of them that is pressed."""
+    choices = [f"{click.style(f'[{key}]', bold=True)} {label}" for key, label in keys.items()]
+    click.echo("  ".join(choices) + " ", nl=False)
     while True:
         # Keys pressed before the card was drawn are discarded, so nothing is approved unseen.
         pressed = click.getchar().lower()
         if not pressed:
             raise EOFError
-        if (key := _SYNONYMS.get(pressed, pressed)) in keys:
+        key = _SYNONYMS.get(pressed, pressed)
+        if key in keys:
             click.echo(key)
             return key
 
 
+def _edit(value: Value, earlier_edit: str | None) -> str:
+    """Let the person edit a text, or go on with their earlier edit of it. Return nothing if they go back."""
+    if value.skill:
+        return _edit_skill(earlier_edit or value.body)
+    return _edit_line(earlier_edit or value.text)
+
+
 def _edit_skill(body: str) -> str:
-    """In the person's editor. Leaving it without saving goes back."""
+    """Open a skill in the person's editor. Leaving it without saving goes back."""
     try:
         return click.edit(body, extension=".md") or ""
     except click.ClickException as error:
         raise InvalidValue(f"{error.message}.", hint="Set EDITOR to your editor.") from None
 
 
-def _edit(text: str) -> str:
+def _edit_line(text: str) -> str:
     """Edit in place. What the card showed as invisible is left out, since it could not be seen on the line."""
     text = "".join(char for char in text if not is_invisible(char))
     if sys.platform == "win32":
@@ -139,19 +160,20 @@ def _edit(text: str) -> str:
 
 def _approve(ctx: Context, card: Card, key: str, text: str | None) -> bool:
     """Approve, making room if need be. A digit names a conflict's version, or else the related fact to replace."""
-    waiting = card.waiting
+    item = card.waiting
     pick = None
     swap: list[str] = []
-    if key.isdigit() and waiting.entry.choices:
+    if key.isdigit() and item.entry.choices:
         pick = int(key)
     elif key.isdigit():
         swap.append(card.replaceable[int(key) - 1].fact.item.key)
     while True:
         try:
-            result = decide.approve(ctx, [waiting.entry.id], text=text, pick=pick, swap=swap, shown=card)[0]
+            result = decide.approve(ctx, [item.entry.id], text=text, pick=pick, swap=swap, shown=card)[0]
         except CapExceeded as error:
             output.lines([error.message])
-            if not (more := _choose_swap(ctx, waiting, error, swap)):
+            more = _choose_swap(ctx, item, error, swap)
+            if not more:
                 return False
             swap += more
         else:
@@ -159,19 +181,26 @@ def _approve(ctx: Context, card: Card, key: str, text: str | None) -> bool:
             return True
 
 
-def _choose_swap(ctx: Context, waiting: Waiting, error: CapExceeded, chosen: list[str]) -> list[str]:
+def _choose_swap(ctx: Context, item: Waiting, error: CapExceeded, chosen: list[str]) -> list[str]:
+    """Ask which facts to give up beside those already `chosen`, and return their keys. With none, go back."""
     suggested = error.details.get("swap")
     if not suggested or not isinstance(suggested, list):
         output.lines(["Giving up other facts cannot make enough room. Edit it to be shorter."])
         return []
-    facts = [fact for fact in decide.swappable(ctx, waiting) if fact.item.key not in chosen]
+    facts = [fact for fact in decide.swappable(ctx, item) if fact.item.key not in chosen]
     offered = [fact for fact in facts if short(fact.item.key) in suggested]
-    output.lines(
-        ["To make room, give up:", *(line for fact in offered for line in render_facts.diff(fact.value, None))]
-    )
+    output.lines(["To make room, give up:"])
+    for fact in offered:
+        output.lines(render_facts.diff(fact.value, None))
     key = _ask({"y": "swap", "c": "choose others", "b": "back"})
-    if key != "c":
-        return [fact.item.key for fact in offered] if key == "y" else []
+    if key == "y":
+        return [fact.item.key for fact in offered]
+    if key == "c":
+        return _choose_by_number(facts)
+    return []
+
+
+def _choose_by_number(facts: list[Fact]) -> list[str]:
     output.lines(f"{number:>4}  {cost(fact.text):>5}  {fact.text}" for number, fact in enumerate(facts, 1))
     by_number = {str(number): fact.item.key for number, fact in enumerate(facts, 1)}
     while True:

@@ -1,7 +1,6 @@
 """lore project"""
 
 import click
-from msgspec.structs import asdict
 
 from lore.admin import projects
 from lore.base.text import counted
@@ -9,16 +8,17 @@ from lore.cli.memory import written
 from lore.cli.options import Group, answering
 from lore.cli.respond import Answer
 from lore.core.context import Context
-from lore.memory import render_facts
+from lore.memory import fact_shapes
 
 
-def _lines(each: projects.Project) -> list[str]:
-    return [
-        f"{each.id}  (here)" if each.current else each.id,
-        f"  {counted(each.facts, 'fact')}, {counted(each.files, 'file-map row')}",
-        *(f"  also reads {link}" for link in each.links),
-        *(f"  seen at {folder}" for folder in each.folders),
-    ]
+def _project_lines(summary: projects.Project) -> list[str]:
+    heading = summary.id
+    if summary.current:
+        heading += "  (here)"
+    lines = [heading, f"  {counted(summary.facts, 'fact')}, {counted(summary.files, 'file-map row')}"]
+    lines += [f"  also reads {linked}" for linked in summary.links]
+    lines += [f"  seen at {folder}" for folder in summary.folders]
+    return lines
 
 
 @click.group(cls=Group)
@@ -31,15 +31,17 @@ def project() -> None:
 def show(ctx: Context) -> Answer:
     """Show this project's id, and the other ids that it reads."""
     here = projects.describe(ctx, ctx.scopes.place.project)
-    return Answer(asdict(here), _lines(here), [ctx.checkout.problem] if ctx.checkout.problem else [])
+    remarks = [ctx.checkout.problem] if ctx.checkout.problem else []
+    return Answer(here, _project_lines(here), remarks)
 
 
 @project.command("list")
 @answering
 def list_projects(ctx: Context) -> Answer:
     """List every project that has memory."""
-    every = projects.every(ctx)
-    return Answer({"projects": [asdict(each) for each in every]}, [line for each in every for line in _lines(each)])
+    summaries = projects.every(ctx)
+    lines = [line for summary in summaries for line in _project_lines(summary)]
+    return Answer({"projects": summaries}, lines)
 
 
 @project.command()
@@ -51,8 +53,11 @@ def link(ctx: Context, other: str, remove: bool) -> Answer:
     result = projects.link(ctx, other, remove=remove)
     if result.status != "applied":
         return written(result)
-    line = f"This project {'no longer' if remove else 'now also'} reads {result.text}."
-    return Answer(render_facts.result_json(result), [line], [result.note] if result.note else [])
+    line = f"This project now also reads {result.text}."
+    if remove:
+        line = f"This project no longer reads {result.text}."
+    remarks = [result.note] if result.note else []
+    return Answer(fact_shapes.result_json(result), [line], remarks)
 
 
 @project.command()
@@ -62,5 +67,10 @@ def link(ctx: Context, other: str, remove: bool) -> Answer:
 def move(ctx: Context, old: str, new: str | None) -> Answer:
     """Move all of OLD's facts, file map and beliefs to NEW, or to this project."""
     results, beliefs = projects.move(ctx, old, new)
-    answer, moved = written(*results), [f"Moved {counted(beliefs, 'belief')}."] if beliefs else []
-    return Answer({**answer.shape, "beliefs": beliefs}, [*answer.lines, *moved] if results else moved or answer.lines)
+    moved = written(*results).with_keys(beliefs=beliefs)
+    if not beliefs:
+        return moved
+    belief_line = f"Moved {counted(beliefs, 'belief')}."
+    if not results:
+        return moved._replace(lines=[belief_line])
+    return moved._replace(lines=[*moved.lines, belief_line])

@@ -5,19 +5,14 @@ import click
 from lore.beliefs.graph_walk import MAX_HOPS
 from lore.beliefs.ranking import PROFILES
 from lore.cli.options import TakesText, answering
-from lore.cli.respond import Answer
+from lore.cli.respond import Answer, uncoloured
 from lore.cli.search import limit_option
 from lore.core.context import Context
-from lore.learning import render_runs
-from lore.recall import ask as asking
-from lore.recall import gather
-from lore.recall.gather import SOURCES, Item
+from lore.recall import ask, gather, render_items
+from lore.recall.gather import SOURCES
+from lore.recall.item_shapes import item_json
 
 _NOTHING = "Nothing that lore has bears on that."
-
-
-def _section(title: str, items: list[Item]) -> list[str]:
-    return [title, *(f"- {each.line}" for each in items)] if items else []
 
 
 @click.command(cls=TakesText)
@@ -34,37 +29,49 @@ def context(
     ctx: Context, words: tuple[str, ...], budget: int, profile: str, sources: tuple[str, ...], hops: int, explain: bool
 ) -> Answer:
     """Gather the facts, skills, beliefs and passages for a task."""
-    found = gather.recall(ctx, " ".join(words), profile=profile, hops=hops, sources=sources or SOURCES)
-    text, taken = gather.within(ctx, found.items, budget)
-    left_out = len(found.items) - len(taken)
-    items = [render_runs.item_json(each, ctx.clock(), explain=explain) for each in taken]
-    remark = f"Left out for the budget: {left_out:,}." if left_out else "" if taken else _NOTHING
-    lines = [*text.splitlines(), *(["", *map(render_runs.explanation, taken)] if explain and taken else [])]
+    recalled = gather.recall(ctx, " ".join(words), profile=profile, hops=hops, sources=sources or SOURCES)
+    text, taken = gather.within(ctx, recalled.items, budget)
+    left_out = len(recalled.items) - len(taken)
+    items = [item_json(item, ctx.clock(), explain=explain) for item in taken]
     shape = {"text": text, "items": items, "budget": budget, "used": len(text), "left_out": left_out}
-    return Answer(shape, [(each, []) for each in lines], [*found.remarks, *filter(None, [remark])])
+    lines = text.splitlines()
+    if explain and taken:
+        lines.append("")
+        lines += [render_items.score_line(item) for item in taken]
+    remarks = list(recalled.remarks)
+    if left_out:
+        remarks.append(f"Left out for the budget: {left_out:,}.")
+    elif not taken:
+        remarks.append(_NOTHING)
+    return Answer(shape, uncoloured(lines), remarks)
 
 
-@click.command(cls=TakesText)
+@click.command("ask", cls=TakesText)
 @click.argument("words", metavar="QUESTION", nargs=-1, required=True)
 @limit_option(8)
 @click.option("--no-model", is_flag=True, help="Give the evidence itself.")
 @answering
-def ask(ctx: Context, words: tuple[str, ...], limit: int, no_model: bool) -> Answer:
+def ask_question(ctx: Context, words: tuple[str, ...], limit: int, no_model: bool) -> Answer:
     """Answer a question from memory, with citations.
 
     With no model, it gives the evidence itself.
     """
-    reply = asking.ask(ctx, " ".join(words), limit, with_model=not no_model)
+    reply = ask.ask(ctx, " ".join(words), limit, with_model=not no_model)
     shape = {
         "answer": reply.answer or None,
         "model": reply.model or None,
-        "citations": [each.name for each in reply.cited],
-        "evidence": [render_runs.item_json(each, ctx.clock()) for each in reply.evidence],
+        "citations": [item.name for item in reply.cited],
+        "evidence": [item_json(item, ctx.clock()) for item in reply.evidence],
     }
-    # Indented, so that no line of the answer can pass for a source.
-    answer = [f"{reply.model} says:", *(f"  {line}" for line in reply.answer.splitlines()), ""]
-    lines = [*answer, *_section("Sources:", reply.cited)] if reply.answer else gather.block(reply.evidence).splitlines()
-    return Answer(shape, [(each, []) for each in lines or [_NOTHING]], reply.remarks)
+    if reply.answer:
+        lines = [f"{reply.model} says:"]
+        # Indented, so that no line of the answer can pass for a source.
+        lines += [f"  {line}" for line in reply.answer.splitlines()]
+        lines.append("")
+        lines += render_items.section_lines("Sources:", reply.cited)
+    else:
+        lines = gather.block(reply.evidence).splitlines()
+    return Answer(shape, uncoloured(lines or [_NOTHING]), reply.remarks)
 
 
 @click.command(cls=TakesText)
@@ -73,8 +80,11 @@ def ask(ctx: Context, words: tuple[str, ...], limit: int, no_model: bool) -> Ans
 @answering
 def consult(ctx: Context, words: tuple[str, ...], limit: int) -> Answer:
     """Find beliefs, with those that outcomes confirmed set apart."""
-    proven, rest = gather.consult(ctx, " ".join(words), limit)
-    lines = _section("Confirmed by outcomes; these may steer a decision:", proven)
-    lines += _section("Not confirmed; only cite these, and check them first:", rest)
-    confirmed, cite_only = ([render_runs.item_json(each, ctx.clock()) for each in items] for items in (proven, rest))
-    return Answer({"confirmed": confirmed, "cite_only": cite_only}, [(each, []) for each in lines or [_NOTHING]])
+    confirmed, unconfirmed = gather.consult(ctx, " ".join(words), limit)
+    lines = render_items.section_lines("Confirmed by outcomes; these may steer a decision:", confirmed)
+    lines += render_items.section_lines("Not confirmed; only cite these, and check them first:", unconfirmed)
+    shape = {
+        "confirmed": [item_json(item, ctx.clock()) for item in confirmed],
+        "cite_only": [item_json(item, ctx.clock()) for item in unconfirmed],
+    }
+    return Answer(shape, uncoloured(lines or [_NOTHING]))

@@ -1,8 +1,8 @@
-"""Running a command for its caller, and printing its answer. Light: it needs no click."""
+"""Running a command for its caller, and printing what it returns. Light: it needs no click."""
 
 import os
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,11 +17,22 @@ from lore.errors import BadFile, InvalidValue
 
 
 class Answer(NamedTuple):
-    shape: Mapping[str, object]
-    lines: Sequence[Line]
-    remarks: Sequence[str] = ()
-    failed: bool = False
+    """What a command returns, to be printed as text or as JSON."""
+
+    shape: object  # for --json: a struct, or a dict that may hold structs
+    lines: Sequence[Line]  # for stdout, without --json
+    remarks: Sequence[str] = ()  # for stderr, either way
+    failed: bool = False  # makes the exit status 1
     exact: bool = False  # when piped, invisible characters are passed on as they are
+
+    def with_keys(self, **keys: object) -> "Answer":
+        """Return this with more keys at the end of its JSON."""
+        return self._replace(shape=output.struct_to_dict(self.shape) | keys)
+
+
+def uncoloured(texts: Iterable[str]) -> list[Line]:
+    """Return lines of stored text so that they get no colour, however they begin."""
+    return [(text, []) for text in texts]
 
 
 def has_terminal() -> bool:
@@ -36,7 +47,10 @@ def working_folder() -> Path:
 
 
 def shell_context(*, confirmed: bool = False, for_agent: bool = False) -> Context:
-    """`for_agent` guards the environment although it has no agent's marker, as an MCP server's may not."""
+    """Return the context of whoever runs this process.
+
+    `for_agent` guards the environment although it has no agent's marker, as an MCP server's may not.
+    """
     env = dict(os.environ)
     if for_agent or detect_caller.is_marked(env, terminal=has_terminal()):
         from lore.admin import guarded_environment
@@ -44,10 +58,12 @@ def shell_context(*, confirmed: bool = False, for_agent: bool = False) -> Contex
         guarded_environment.guard_process(env, working_folder())
     try:
         settings = Settings(Path(files.store_root(env)), os.environ)
-        gate, engine = settings["write_gate"], settings["engine"]
+        gate = settings["write_gate"]
+        engine = settings["engine"]
     except (BadFile, InvalidValue) as error:
         # The strictest reading, so that `doctor` and `config set` still run.
-        gate, engine = "on", ""
+        gate = "on"
+        engine = ""
         if isinstance(error, InvalidValue):  # a file that cannot be read stops whatever needs it, later
             output.remark(f"{error} Until then the write gate is on.")
     actor = detect_caller.at_shell(env, terminal=has_terminal(), gate=gate, engine=engine, confirmed=confirmed)
@@ -55,15 +71,15 @@ def shell_context(*, confirmed: bool = False, for_agent: bool = False) -> Contex
 
 
 def respond(function: Callable[..., Answer], as_json: bool, **options: Any) -> bool:
-    """Returns whether it succeeded."""
+    """Run a command's function, print what it returns, and return whether it succeeded."""
     with shell_context(confirmed=bool(options.get("yes"))) as ctx:
-        answer = function(ctx, **options)
+        result = function(ctx, **options)
     if as_json:
-        output.as_json_object(answer.shape)
-    elif answer.exact and not sys.stdout.isatty():
-        output.write("\n".join(map(str, answer.lines)))
+        output.as_json_object(result.shape)
+    elif result.exact and not sys.stdout.isatty():
+        output.write("\n".join(map(str, result.lines)))
     else:
-        output.lines(answer.lines)
-    for remark in answer.remarks:
+        output.lines(result.lines)
+    for remark in result.remarks:
         output.remark(remark)
-    return not answer.failed
+    return not result.failed

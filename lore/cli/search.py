@@ -1,4 +1,4 @@
-"""lore search: its options and help. quick_search.py answers it."""
+"""lore search: its options and help. search_fast_path.py answers it."""
 
 from collections.abc import Callable
 from typing import Any

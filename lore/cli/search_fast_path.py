@@ -8,15 +8,17 @@ from typing import Any
 from lore.cli.respond import Answer
 from lore.core.context import Context
 from lore.core.model.conversations import ROLES
-from lore.history.search import render_hits, search
+from lore.history.search import hit_shapes, render_hits, search
 from lore.history.search.search import Where
 
-LIMIT, MAX_LIMIT = 10, 400
+LIMIT = 10
+MAX_LIMIT = 400
 _FLAGS = {"--all": "everywhere", "--explain": "explain", "--json": "as_json"}
-_VALUES = ("--project", "--agent", "--since", "--until", "--file")
+_OPTIONS_WITH_VALUE = ("--project", "--agent", "--since", "--until", "--file")
 
 
 def parse(arguments: list[str]) -> dict[str, Any] | None:
+    """Return the options of a search as click would, or None if the command line is not plainly right."""
     options: dict[str, Any] = {"words": (), "roles": (), "limit": LIMIT} | dict.fromkeys(_FLAGS.values(), False)
     rest = iter(arguments)
     for word in rest:
@@ -26,24 +28,33 @@ def parse(arguments: list[str]) -> dict[str, Any] | None:
             options["words"] += (word,)
         elif word in _FLAGS:
             options[_FLAGS[word]] = True
-        elif (value := next(rest, "-")).startswith("-"):
+        elif not _set_option(options, word, next(rest, None)):
             return None
-        elif word in _VALUES:
-            options[word.removeprefix("--")] = value
-        elif word == "--role" and value in ROLES:
-            options["roles"] += (value,)
-        elif word == "--limit" and value.isdecimal() and len(value) < 9 and 1 <= int(value) <= MAX_LIMIT:
-            options["limit"] = int(value)
-        else:
-            return None
-    return options if options["words"] else None
+    if not options["words"]:
+        return None
+    return options
+
+
+def _set_option(options: dict[str, Any], name: str, value: str | None) -> bool:
+    """Set an option that takes a value, and return whether both were plainly right."""
+    if value is None or value.startswith("-"):
+        return False
+    if name in _OPTIONS_WITH_VALUE:
+        options[name.removeprefix("--")] = value
+    elif name == "--role" and value in ROLES:
+        options["roles"] += (value,)
+    elif name == "--limit" and value.isdecimal() and len(value) < 9 and 1 <= int(value) <= MAX_LIMIT:
+        options["limit"] = int(value)
+    else:
+        return False
+    return True
 
 
 def answer(ctx: Context, words: tuple[str, ...], limit: int, explain: bool, **given: Any) -> Answer:
-    where = Where(**given)
-    hits, remarks = search.search(ctx, " ".join(words), where, limit)
+    filters = Where(**given)
+    hits, remarks = search.search(ctx, " ".join(words), filters, limit)
     lines = render_hits.paragraphs(
-        render_hits.hit_lines(hit, with_project=where.everywhere, explain=explain) for hit in hits
+        render_hits.hit_lines(hit, with_project=filters.everywhere, explain=explain) for hit in hits
     )
-    shape = {"hits": [render_hits.hit_json(hit, explain=explain) for hit in hits]}
+    shape = {"hits": [hit_shapes.hit_json(hit, explain=explain) for hit in hits]}
     return Answer(shape, lines or ["Nothing found."], remarks)

@@ -1,23 +1,20 @@
-"""lore serve, mcp, token and tui: the other ways in."""
+"""lore serve, mcp and tui: the other ways in."""
 
 import importlib.util
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 import click
 
-from lore.admin import api_tokens
-from lore.admin.api_tokens import Role, Token
 from lore.cli import output
-from lore.cli.options import Group, answering, json_option, options
-from lore.cli.respond import Answer, has_terminal, shell_context
+from lore.cli.options import json_option, options
+from lore.cli.respond import has_terminal, shell_context
 from lore.core.context import Context
-from lore.core.model.conversations import timestamp
 from lore.errors import BadFile, MissingExtra, PersonRequired
 
 
-def _listening(port: int) -> Callable[[Any], Any]:
+def _listen_options(port: int) -> Callable[[Any], Any]:
     return options(
         click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on."),
         click.option("--port", type=click.IntRange(0, 65535), default=port, show_default=True, help="0 takes any."),
@@ -31,25 +28,26 @@ def _listening(port: int) -> Callable[[Any], Any]:
     )
 
 
-def _listen(ctx: Context, *, only_mcp: bool, as_json: bool, **where: Any) -> None:
+def _listen(ctx: Context, *, only_mcp: bool, as_json: bool, **given: Any) -> None:
     from lore.web import server
 
-    def ready(url: str, link: str) -> None:
+    def announce(url: str, link: str) -> None:
         if as_json:
             output.as_json_object({"url": url, "link": link or None})
+        elif link:
+            output.lines([link])
+            output.remark("That link lets its holder approve, until Ctrl+C.")
         else:
-            output.lines([link or url])
-            output.remark(
-                "That link lets its holder approve, until Ctrl+C." if link else "Callers need a `lore token`."
-            )
-        if not server.is_loopback(where["host"]):
+            output.lines([url])
+            output.remark("Callers need a `lore token`.")
+        if not server.is_loopback(given["host"]):
             output.remark("Other machines can reach this, and it is not encrypted. Put TLS in front, or use ssh -L.")
 
-    server.run(ctx, server.Listening(**where), ready, only_mcp=only_mcp)
+    server.run(ctx, server.Listening(**given), announce, only_mcp=only_mcp)
 
 
 @click.command()
-@_listening(7767)
+@_listen_options(7767)
 def serve(**given: Any) -> None:
     """Serve the web page, the REST API and MCP over HTTP.
 
@@ -67,7 +65,7 @@ def serve(**given: Any) -> None:
     help="The project's folder, for a client that does not say which one it has open.",
 )
 @click.option("--http", is_flag=True, help="Serve streamable HTTP at /mcp, to callers with a token.")
-@_listening(7768)
+@_listen_options(7768)
 def mcp(engine: str, folder: str | None, http: bool, **given: Any) -> None:
     """Serve lore's tools to an agent, over stdio or HTTP."""
     from lore.mcp import server
@@ -100,51 +98,3 @@ def tui() -> None:
 
     with shell_context() as ctx:
         Browser(ctx.env, ctx.cwd, ctx.actor._replace(via="tui")).run()
-
-
-def _token_json(token: Token) -> dict[str, object]:
-    return {"name": token.name, "role": token.role, "scopes": token.scopes, "created": timestamp(token.created)}
-
-
-@click.group(cls=Group)
-def token() -> None:
-    """Say who may use `lore serve`, and for what."""
-
-
-@token.command("list")
-@answering
-def list_tokens(ctx: Context) -> Answer:
-    """List the tokens, without their secrets."""
-    every = api_tokens.every(ctx.root)
-    lines = [f"{each.name}  {each.role}  {', '.join(each.scopes)}" for each in every]
-    return Answer(
-        {"tokens": list(map(_token_json, every))}, lines or ["There are none. `lore token create` makes one."]
-    )
-
-
-@token.command()
-@click.argument("name")
-@click.option("--role", type=click.Choice(get_args(Role), case_sensitive=False), default="propose", show_default=True)
-@click.option(
-    "--scope", "scopes", multiple=True, help="user, project, project:NAME, machine, agent:NAME or all; repeat for more."
-)
-@click.option("--yes", is_flag=True, help="Confirm a review token from a script.")
-@answering
-def create(ctx: Context, name: str, role: Role, scopes: tuple[str, ...], yes: bool) -> Answer:
-    """Make a token, and print it this once.
-
-    A read or propose token gets the scope agent:NAME, and those that you name. A review token can approve, as you.
-    """
-    made, secret = api_tokens.create(ctx, name, role, scopes)
-    remark = f"It can {role} in {', '.join(made.scopes)}."
-    remark += "" if scopes or role == "review" else " With --scope project --scope user, it would share your memory."
-    return Answer(_token_json(made) | {"token": secret}, [secret], [remark])
-
-
-@token.command()
-@click.argument("name")
-@answering
-def revoke(ctx: Context, name: str) -> Answer:
-    """End a token at once. What is in its scope stays."""
-    api_tokens.revoke(ctx, name)
-    return Answer({"status": "applied", "name": name}, [f"Revoked {name}."])

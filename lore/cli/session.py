@@ -14,11 +14,12 @@ from lore.cli.search import file_option, filters, limit_option
 from lore.core.context import Context
 from lore.errors import EmptyText
 from lore.history.fixes import find_fix
-from lore.history.search import render_sessions, session_and_timeline
+from lore.history.search import render_sessions, session_and_timeline, session_shapes
 from lore.history.search.render_hits import paragraphs
 from lore.history.search.search import Where
 
-_PAGE, _TRUNC = 50, 2000
+_DEFAULT_LIMIT = 50
+_DEFAULT_TRUNC = 2000
 _MIB = 1 << 20
 _MAX_PIPED_MIB = 256
 _COUNT = click.IntRange(0, 1_000_000)
@@ -30,12 +31,12 @@ _COUNT = click.IntRange(0, 1_000_000)
 @click.option("--grep", metavar="TEXT", help="Only entries that have this text, in any case.")
 @click.option("--context", type=_COUNT, metavar="N", help="Entries on each side: 5 with --around, 0 with --grep.")
 @click.option("--offset", type=_COUNT, metavar="N", default=0, help="Skip this many entries.")
-@limit_option(_PAGE)
+@limit_option(_DEFAULT_LIMIT)
 @click.option(
     "--trunc",
     type=_COUNT,
     metavar="N",
-    default=_TRUNC,
+    default=_DEFAULT_TRUNC,
     show_default=True,
     help="Cut entries to N characters; 0 for whole.",
 )
@@ -45,21 +46,26 @@ def session(ctx: Context, name: str, trunc: int, **given: Any) -> Answer:
     window = session_and_timeline.Window(**given)
     if window.around is not None and (window.grep is not None or window.offset):
         raise click.UsageError("--around goes with neither --grep nor --offset.")
-    reading = session_and_timeline.read(ctx, name, window)
-    remarks = [reading.remark] if reading.remark else []
-    if (shown := reading.offset + len(reading.entries)) < reading.total:
-        grep = "" if window.grep is None else f" --grep {shlex.quote(window.grep)} --context {window.context or 0}"
-        sizes = "".join(
-            f" --{option} {value}"
-            for option, value, usual in (("limit", window.limit, _PAGE), ("trunc", trunc, _TRUNC))
-            if value != usual
-        )
-        remarks.append(
-            f"{reading.total - shown:,} more: lore session {shlex.quote(name)}{grep}{sizes} --offset {shown}"
-        )
-    return Answer(
-        render_sessions.reading_json(reading), list(render_sessions.reading_lines(reading, window.grep, trunc)), remarks
-    )
+    page = session_and_timeline.read(ctx, name, window)
+    remarks = []
+    if page.remark:
+        remarks.append(page.remark)
+    end = page.offset + len(page.entries)
+    if end < page.total:
+        remarks.append(f"{page.total - end:,} more: {_next_page_command(name, window, trunc, end)}")
+    lines = list(render_sessions.reading_lines(page, window.grep, trunc))
+    return Answer(session_shapes.page_json(page), lines, remarks)
+
+
+def _next_page_command(name: str, window: session_and_timeline.Window, trunc: int, offset: int) -> str:
+    command = f"lore session {shlex.quote(name)}"
+    if window.grep is not None:
+        command += f" --grep {shlex.quote(window.grep)} --context {window.context or 0}"
+    if window.limit != _DEFAULT_LIMIT:
+        command += f" --limit {window.limit}"
+    if trunc != _DEFAULT_TRUNC:
+        command += f" --trunc {trunc}"
+    return f"{command} --offset {offset}"
 
 
 @click.command(cls=TakesText)
@@ -73,10 +79,12 @@ def timeline(ctx: Context, words: tuple[str, ...], limit: int, **given: Any) -> 
 
     It lists conversations, oldest first. With neither, the latest.
     """
-    where = Where(**given)
-    moments, remarks = session_and_timeline.timeline(ctx, " ".join(words).strip(), where, limit)
-    lines = paragraphs(render_sessions.moment_lines(each, with_project=where.everywhere) for each in moments)
-    return Answer({"events": list(map(render_sessions.moment_json, moments))}, lines or ["Nothing found."], remarks)
+    search_filters = Where(**given)
+    moments, remarks = session_and_timeline.timeline(ctx, " ".join(words).strip(), search_filters, limit)
+    with_project = search_filters.everywhere
+    lines = paragraphs(render_sessions.moment_lines(moment, with_project=with_project) for moment in moments)
+    events = [session_shapes.timeline_event_json(moment) for moment in moments]
+    return Answer({"events": events}, lines or ["Nothing found."], remarks)
 
 
 @click.command(cls=TakesText)
@@ -92,24 +100,30 @@ def fix(ctx: Context, words: tuple[str, ...], limit: int, **given: Any) -> Answe
     text = " ".join(words)
     remarks = []
     if not words and sys.stdin and not has_terminal():
-        text = _both_ends(sys.stdin.buffer)
+        text = _read_both_ends(sys.stdin.buffer)
         if sys.stdin.buffer.read(1):
             remarks.append(f"Only the first {_MAX_PIPED_MIB} MiB were read. Pipe the output through `tail`.")
     if not text.strip():
         raise EmptyText("There is no error to look for.")
-    where = Where(**given)
-    found = find_fix.find(ctx, text, where, limit)
-    lines = render_sessions.fixes_lines(found, with_project=where.everywhere)
-    return Answer(render_sessions.fixes_json(found), lines or ["No fix is known."], [*found.remarks, *remarks])
+    search_filters = Where(**given)
+    fixes = find_fix.find(ctx, text, search_filters, limit)
+    shape = {
+        "fixes": [session_shapes.failure_json(failure) for failure in fixes.mended],
+        "beliefs": [session_shapes.fix_belief_json(belief) for belief in fixes.beliefs],
+        "unfixed": [session_shapes.failure_json(failure) for failure in fixes.unmended],
+    }
+    lines = render_sessions.fixes_lines(fixes, with_project=search_filters.everywhere)
+    return Answer(shape, lines or ["No fix is known."], [*fixes.remarks, *remarks])
 
 
-def _both_ends(log: IO[bytes]) -> str:
+def _read_both_ends(log: IO[bytes]) -> str:
     """Return the start and the end of a log, which is where it names a failure. The middle is never held."""
     start = log.read(_MIB)
     end: deque[bytes] = deque(maxlen=2)
     for _ in range(_MAX_PIPED_MIB - 1):
-        if not (more := log.read(_MIB)):
+        chunk = log.read(_MIB)
+        if not chunk:
             break
-        end.append(more)
+        end.append(chunk)
     encoding = json.detect_encoding(start)  # PowerShell saves a log as UTF-16
     return b"".join([start, *end]).decode(encoding, "replace")

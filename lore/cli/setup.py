@@ -1,4 +1,4 @@
-"""lore setup, teardown and doctor"""
+"""lore setup and teardown"""
 
 import difflib
 import importlib.util
@@ -9,9 +9,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from lore.admin import offer_model
-from lore.admin import setup as service
-from lore.admin.doctor import run_checks
+from lore.admin import offer_model, setup
 from lore.base.secrets.scrub import scrub
 from lore.base.text import counted
 from lore.cli import index, output, transfer
@@ -25,66 +23,82 @@ from lore.history.indexing import update_index
 if TYPE_CHECKING:
     from lore.sync.detect_merge import Merge
 
-_wiring = options(
+_setup_options = options(
     click.argument(
-        "agents", metavar="[AGENT]...", nargs=-1, type=click.Choice(list(service.AGENTS), case_sensitive=False)
+        "agents", metavar="[AGENT]...", nargs=-1, type=click.Choice(list(setup.AGENTS), case_sensitive=False)
     ),
     click.option("--yes", is_flag=True, help="Accept every change without asking."),
     click.option("--dry-run", is_flag=True, help="Show the changes and make none."),
 )
-_BRIEF = 14
+_BRIEF_DIFF_LINES = 14
 _QUESTION = "  Apply? [Y]es, [n]o, yes to [a]ll, show the whole [d]iff"
-_STATUS = {"ok": "ok  ", "warning": "warn", "failed": "FAIL"}
 
 
-def _diff(edit: service.Edit) -> list[str]:
-    """Only the changed lines, scrubbed: settings files hold other programs' credentials."""
-    before, after = (edit.before or "").splitlines(), (edit.after or "").splitlines()
-    changed = list(difflib.unified_diff(before, after, n=0, lineterm=""))[2:]
+def _diff_lines(edit: setup.Edit) -> list[str]:
+    """Return only the changed lines, scrubbed: settings files hold other programs' credentials."""
+    before = (edit.before or "").splitlines()
+    after = (edit.after or "").splitlines()
+    changed = list(difflib.unified_diff(before, after, n=0, lineterm=""))[2:]  # without the names of the files
     return [f"  {line[0]} {scrub(line[1:])}" for line in changed if not line.startswith("@@")]
 
 
-def _described(offer: service.Offer, *, whole: bool) -> Iterator[str]:
+def _edit_verb(edit: setup.Edit) -> str:
+    if edit.before is None:
+        return "create"
+    if edit.after is None:
+        return "delete"
+    return "change"
+
+
+def _offer_lines(offer: setup.Offer, *, whole: bool) -> Iterator[str]:
+    """Show what would change for an agent. Unless `whole`, a diff is cut short, and a Markdown or script's left out."""
     if offer.edits:
         yield f"{offer.agent}: {offer.title}"
     for edit in offer.edits:
-        diff = _diff(edit)
-        yield f"  {'create' if edit.before is None else 'delete' if edit.after is None else 'change'} {edit.path}"
+        diff = _diff_lines(edit)
+        yield f"  {_edit_verb(edit)} {edit.path}"
         if whole:
             yield from diff
         elif edit.path.suffix not in (".md", ".js"):
-            yield from diff[:_BRIEF]
-            if len(diff) > _BRIEF:
-                yield f"    and {counted(len(diff) - _BRIEF, 'more line')}"
-    if offer.note:
-        yield f"  {offer.note}" if offer.edits else f"{offer.agent}: {offer.note}"
+            yield from diff[:_BRIEF_DIFF_LINES]
+            if len(diff) > _BRIEF_DIFF_LINES:
+                yield f"    and {counted(len(diff) - _BRIEF_DIFF_LINES, 'more line')}"
+    if offer.note and offer.edits:
+        yield f"  {offer.note}"
+    elif offer.note:
+        yield f"{offer.agent}: {offer.note}"
 
 
-def _wire(ctx: Context, agents: tuple[str, ...], *, install: bool, yes: bool, dry_run: bool) -> Answer:
+def _change_agents(ctx: Context, agents: tuple[str, ...], *, install: bool, yes: bool, dry_run: bool) -> Answer:
+    """Connect or disconnect agents. Show each change, and ask about it unless the person has agreed to all."""
     changes: list[dict[str, object]] = []
     notes = []
 
-    def consent(offer: service.Offer) -> bool:
+    def consent(offer: setup.Offer) -> bool:
         nonlocal yes
         if not wants_json():
-            output.lines(_described(offer, whole=dry_run))
+            output.lines(_offer_lines(offer, whole=dry_run))
         if offer.note:
             notes.append(offer.note)
         if not offer.edits:
             return False
-        answer = "y" if yes or dry_run else _asked(offer)
-        accepted, yes = answer != "n", yes or answer == "a"
-        files = [{"path": str(edit.path), "diff": "\n".join(_diff(edit))} for edit in offer.edits]
+        reply = "y" if yes or dry_run else _ask(offer)
+        if reply == "a":
+            yes = True
+        accepted = reply != "n"
+        files = [{"path": str(edit.path), "diff": "\n".join(_diff_lines(edit))} for edit in offer.edits]
         changes.append(
             {"agent": offer.agent, "title": offer.title, "files": files, "applied": accepted and not dry_run}
         )
         return accepted
 
-    service.run(ctx, agents, consent, install=install, dry_run=dry_run)
+    setup.run(ctx, agents, consent, install=install, dry_run=dry_run)
     applied = sum(bool(change["applied"]) for change in changes)
     made = counted(applied, "change")
-    if not applied:
-        closing = "Nothing was changed." if changes else "Nothing to change."
+    if not changes:
+        closing = "Nothing to change."
+    elif not applied:
+        closing = "Nothing was changed."
     elif install:
         closing = f"Made {made}. Restart your agents; `lore doctor` checks that memory reaches them."
     else:
@@ -92,14 +106,17 @@ def _wire(ctx: Context, agents: tuple[str, ...], *, install: bool, yes: bool, dr
     return Answer({"changes": changes, "notes": notes}, [closing])
 
 
-def _asked(offer: service.Offer) -> str:
+def _ask(offer: setup.Offer) -> str:
+    """Ask whether to make a change, and return y, n, or a for all."""
     if not has_terminal() or wants_json():
         hint = f"{ASK_THE_USER} --dry-run shows the changes."
         raise PersonRequired("There is no terminal to ask in, so nothing was changed.", hint=hint)
-    while (answer := str(click.prompt(_QUESTION, "y", show_default=False)).lower()[:1]) not in ("y", "n", "a"):
-        if answer == "d":
-            output.lines(_described(offer, whole=True))
-    return answer
+    while True:
+        reply = str(click.prompt(_QUESTION, "y", show_default=False)).lower()[:1]
+        if reply in ("y", "n", "a"):
+            return reply
+        if reply == "d":
+            output.lines(_offer_lines(offer, whole=True))
 
 
 def _confirm_merge(ctx: Context, merge: "Merge", *, asks: bool) -> None:
@@ -114,7 +131,10 @@ def _confirm_merge(ctx: Context, merge: "Merge", *, asks: bool) -> None:
 
 
 def _compile_the_server() -> None:
-    """uv installs no bytecode, and on a busy machine the first start would take longer than Codex waits for it."""
+    """Import the MCP server once if it has no bytecode yet.
+
+    uv installs none, and on a busy machine the first start would take longer than Codex waits for it.
+    """
     sdk = importlib.util.find_spec("mcp")
     if sdk and sdk.cached and not os.path.exists(sdk.cached):
         importlib.import_module("lore.mcp.server")
@@ -142,53 +162,48 @@ def _offer_a_model(ctx: Context, logins: str) -> list[str]:
     return ["Your history is being read in the background. `lore approve` has the cards as they come."]
 
 
-@click.command()
-@_wiring
+@click.command("setup")
+@_setup_options
 @answering
-def setup(ctx: Context, agents: tuple[str, ...], yes: bool, dry_run: bool) -> Answer:
+def set_up(ctx: Context, agents: tuple[str, ...], yes: bool, dry_run: bool) -> Answer:
     """Connect lore to your coding agents and editors.
 
     It shows each change and asks. Running it again is safe. AGENT is claude, codex, gemini, opencode, cursor, vscode,
     windsurf or claude-desktop; by default, those that it finds.
     Then it indexes their past conversations, on this machine only. Nothing goes to a model unless you say so.
     """
-    answer = _wire(ctx, agents, install=True, yes=yes, dry_run=dry_run)
+    connected = _change_agents(ctx, agents, install=True, yes=yes, dry_run=dry_run)
     # --yes does not answer these questions: memories would merge, or a model get text, that the person has not seen.
     asks = not yes and not dry_run and has_terminal() and not wants_json()
+    remarks = []
+    logins = ""
+    report = update_index.Report()
     if not dry_run:
-        remarks = service.approve_variables(ctx, lambda merge: _confirm_merge(ctx, merge, asks=asks))
-        answer = answer._replace(remarks=remarks)
+        remarks = setup.approve_variables(ctx, lambda merge: _confirm_merge(ctx, merge, asks=asks))
         _compile_the_server()
-    logins = offer_model.undecided_logins(ctx) if asks else ""
-    try:
-        report = update_index.Report() if dry_run else service.prime(ctx, index.progress(), whole=bool(logins))
-    except LoreError as error:
-        return answer._replace(remarks=[*answer.remarks, f"Past conversations were not indexed. {error}"])
-    rest = "" if report.complete else " The rest is being indexed in the background."
-    indexed = [f"Indexed {counted(report.files, 'transcript')}; try `lore search`.{rest}"] if report.files else []
+        if asks:
+            logins = offer_model.undecided_logins(ctx)
+        try:
+            report = setup.prime(ctx, index.progress(), whole=bool(logins))
+        except LoreError as error:
+            return connected._replace(remarks=[*remarks, f"Past conversations were not indexed. {error}"])
+    lines = list(connected.lines)
+    if report.files:
+        indexed = f"Indexed {counted(report.files, 'transcript')}; try `lore search`."
+        if not report.complete:
+            indexed += " The rest is being indexed in the background."
+        lines.append(indexed)
     # Imported facts come first, so that the model knows of them.
-    offers = transfer.offer(ctx, asks=asks)
-    reading = _offer_a_model(ctx, logins) if logins else []
-    shape = {**answer.shape, "indexed": report._asdict(), "imports": offers}
-    return Answer(shape, [*answer.lines, *indexed, *offers, *reading], answer.remarks)
+    imports = transfer.offer(ctx, asks=asks)
+    lines += imports
+    if logins:
+        lines += _offer_a_model(ctx, logins)
+    return Answer(connected.shape, lines, remarks).with_keys(indexed=report._asdict(), imports=imports)
 
 
 @click.command()
-@_wiring
+@_setup_options
 @answering
 def teardown(ctx: Context, agents: tuple[str, ...], yes: bool, dry_run: bool) -> Answer:
     """Undo what setup did. Your memory stays."""
-    return _wire(ctx, agents, install=False, yes=yes, dry_run=dry_run)
-
-
-@click.command()
-@answering
-def doctor(ctx: Context) -> Answer:
-    """Check that memory really reaches each agent.
-
-    It runs the installed hooks as the agents would, and exits 1 if a check fails.
-    """
-    found = run_checks.examine(ctx)
-    failed = any(check.status == "failed" for check in found)
-    lines = [f"{_STATUS[check.status]}  {check.name:<8}  {check.detail}" for check in found]
-    return Answer({"ok": not failed, "checks": [check._asdict() for check in found]}, lines, failed=failed)
+    return _change_agents(ctx, agents, install=False, yes=yes, dry_run=dry_run)

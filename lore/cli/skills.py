@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 import click
+from msgspec import to_builtins
 
 from lore.base import files
 from lore.base.text import short
@@ -15,14 +16,15 @@ from lore.cli.options import Group, answering
 from lore.cli.respond import Answer
 from lore.core.context import Context
 from lore.core.model.skill_file import MAX_FILE_BYTES
-from lore.experiments import evaluate as experiments
-from lore.experiments import render_experiment
+from lore.experiments import evaluate, render_experiment
 from lore.learning.skills import report_outcome
 from lore.review import render_queue
-from lore.skills import edit_skills, render_diff, render_skills
+from lore.skills import edit_skills, render_diff, render_skills, skill_shapes
 
-_NONE = "No skill is in force. The reviewer proposes them, and `lore skills propose FILE` stages your own."
-_version = click.option("--version", "version", metavar="ID", help="An earlier text; `lore skills show` lists them.")
+_NO_SKILLS = "No skill is in force. The reviewer proposes them, and `lore skills propose FILE` stages your own."
+_version_option = click.option(
+    "--version", "version", metavar="ID", help="An earlier text; `lore skills show` lists them."
+)
 
 
 @click.group(cls=Group)
@@ -33,23 +35,26 @@ def skills() -> None:
 @skills.command("list")
 @click.option("--all", "everything", is_flag=True, help="Retired ones too.")
 @answering
-def list_(ctx: Context, everything: bool) -> Answer:
+def list_skills(ctx: Context, everything: bool) -> Answer:
     """List the skills, each with its record."""
-    every = edit_skills.every(ctx)
-    shown = [each for each in every if everything or not each.retired]
-    lines = [line for each in shown for line in render_skills.skill_lines(each)] or [_NONE]
-    lines += [f"Retired: {len(every) - len(shown):,}. --all lists them."] if len(every) > len(shown) else []
-    return Answer({"skills": list(map(render_skills.skill_json, shown))}, lines)
+    all_skills = edit_skills.every(ctx)
+    shown = [skill for skill in all_skills if everything or not skill.retired]
+    lines = [line for skill in shown for line in render_skills.skill_lines(skill)]
+    if not shown:
+        lines.append(_NO_SKILLS)
+    if len(all_skills) > len(shown):
+        lines.append(f"Retired: {len(all_skills) - len(shown):,}. --all lists them.")
+    return Answer({"skills": [skill_shapes.skill_json(skill) for skill in shown]}, lines)
 
 
 @skills.command()
 @click.argument("name")
-@_version
+@_version_option
 @answering
 def show(ctx: Context, name: str, version: str | None) -> Answer:
     """Show a skill's text, files, versions and uses."""
     skill = edit_skills.named(ctx, name, version)
-    return Answer(render_skills.detail_json(skill), list(render_skills.detail_lines(skill)))
+    return Answer(skill_shapes.skill_detail_json(skill), list(render_skills.detail_lines(skill)))
 
 
 @skills.command()
@@ -62,11 +67,17 @@ def propose(ctx: Context, file: str, scope: str | None, why: str, evidence: str)
 
     FILE is a SKILL.md, its folder, or - for stdin. If a skill has that name, this proposes an update.
     """
-    piped = sys.stdin.buffer.read(MAX_FILE_BYTES + 1) if file == "-" and sys.stdin else b""
-    source = files.decoded(piped, "stdin", MAX_FILE_BYTES) if file == "-" else ctx.cwd / file
+    source = _read_stdin() if file == "-" else ctx.cwd / file
     result = edit_skills.propose(ctx, source, scope, why, evidence)
-    answer, shown = written(result), render_diff.diff(result.was, result.value) if result.status == "staged" else []
-    return answer._replace(lines=[*shown, *answer.lines])
+    proposed = written(result)
+    if result.status != "staged":
+        return proposed
+    return proposed._replace(lines=[*render_diff.diff(result.was, result.value), *proposed.lines])
+
+
+def _read_stdin() -> str:
+    data = sys.stdin.buffer.read(MAX_FILE_BYTES + 1) if sys.stdin else b""
+    return files.decoded(data, "stdin", MAX_FILE_BYTES)
 
 
 @skills.command()
@@ -80,9 +91,13 @@ def outcome(ctx: Context, name: str, verdict: Literal["success", "failure"], not
     An agent's own report is kept, but does not count.
     """
     use, staged = report_outcome.report(ctx, name, verdict, note)
-    counts = "" if use.counts else " An agent's own report does not count."
-    line = f"Recorded a {verdict} of {use.skill}{f' at {short(use.commit)}' if use.commit else ''}.{counts}"
-    return Answer(render_skills.use_json(use) | {"skill": use.skill}, [line, *staged])
+    line = f"Recorded a {verdict} of {use.skill}"
+    if use.commit:
+        line += f" at {short(use.commit)}"
+    line += "."
+    if not use.counts:
+        line += " An agent's own report does not count."
+    return Answer(skill_shapes.use_json(use), [line, *staged]).with_keys(skill=use.skill)
 
 
 @skills.command()
@@ -96,7 +111,7 @@ def retire(ctx: Context, name: str, why: str, evidence: str) -> Answer:
 
 @skills.command()
 @click.argument("name")
-@_version
+@_version_option
 @answering
 def restore(ctx: Context, name: str, version: str | None) -> Answer:
     """Bring back a retired skill, or an earlier text."""
@@ -108,36 +123,44 @@ def restore(ctx: Context, name: str, version: str | None) -> Answer:
 @answering
 def install(ctx: Context, overwrite: str | None) -> Answer:
     """Write the skills' files again from the log."""
-    found = edit_skills.install(ctx, overwrite)
-    placed = [(name, each) for name, copies in found.items() for each in copies if each.copy.state != "absent"]
-    lines = [f"{name}: {each.trouble or each.copy.file}" for name, each in placed]
-    shape = {"files": [{"name": name} | render_skills.placed_json(each) for name, each in placed]}
-    return Answer(shape, lines or [_NONE], failed=any(each.copy.state == "broken" for _, each in placed))
+    shapes = []
+    lines = []
+    failed = False
+    for name, copies in edit_skills.install(ctx, overwrite).items():
+        for placed in copies:
+            if placed.copy.state == "absent":
+                continue
+            shapes.append({"name": name, **to_builtins(skill_shapes.skill_file_json(placed))})
+            lines.append(f"{name}: {placed.trouble or placed.copy.file}")
+            if placed.copy.state == "broken":
+                failed = True
+    return Answer({"files": shapes}, lines or [_NO_SKILLS], failed=failed)
 
 
-@skills.command()
+@skills.command("evaluate")
 @click.argument("proposal", metavar="ID")
 @click.option("--suite", default=".", metavar="FOLDER", help="The folder with the suite.toml; by default this one.")
 @click.option("--runner", metavar="COMMAND", help="claude, codex or a shell command, in place of the suite's.")
 @click.option("--yes", is_flag=True, help="Start without asking. It still needs your terminal.")
 @answering
-def evaluate(ctx: Context, proposal: str, suite: str, runner: str | None, yes: bool) -> Answer:
+def evaluate_skill(ctx: Context, proposal: str, suite: str, runner: str | None, yes: bool) -> Answer:
     """Try a pending skill and the current one on a suite.
 
     ID is the proposal's, or the skill's name. The run is not sandboxed. Its report is attached to the proposal, as
     advice.
     """
-    experiment = experiments.plan(ctx, proposal, ctx.cwd / Path(suite), runner)
+    experiment = evaluate.plan(ctx, proposal, ctx.cwd / Path(suite), runner)
     if not yes:
-        for line in (*render_queue.card(experiment.waiting), "", *render_experiment.experiment_lines(experiment)):
+        description = [*render_queue.card(experiment.waiting), "", *render_experiment.experiment_lines(experiment)]
+        for line in description:
             output.remark(line)
         click.confirm("Run it?", abort=True, err=True)
     for name in ("SIGINT", "SIGTERM", "SIGHUP"):  # so that the case's processes are ended then too
         signal.signal(getattr(signal, name, signal.SIGTERM), signal.default_int_handler)
-    report = experiments.run(ctx, experiment, output.remark)
-    name = short(experiment.waiting.entry.id)
+    report = evaluate.run(ctx, experiment, output.remark)
+    proposal_id = short(experiment.waiting.entry.id)
     lines = [
         *render_diff.report_lines(report),
-        f"It is attached to {name}, which still waits for `lore approve {name}`.",
+        f"It is attached to {proposal_id}, which still waits for `lore approve {proposal_id}`.",
     ]
-    return Answer(render_diff.report_json(report) | {"id": name}, lines)
+    return Answer(skill_shapes.report_json(report), lines).with_keys(id=proposal_id)

@@ -3,8 +3,9 @@
 import sqlite3
 
 import click
+from msgspec import Struct
 
-from lore.admin import status as service
+from lore.admin import status
 from lore.base import sqlite_errors
 from lore.base.text import counted
 from lore.cli.options import answering
@@ -12,57 +13,69 @@ from lore.cli.respond import Answer
 from lore.core.context import Context
 from lore.core.find_by_name import Selector
 from lore.errors import LoreError
-from lore.memory import edit_facts, history_and_undo, render_facts
+from lore.memory import edit_facts, fact_shapes, history_and_undo, render_facts
 
 _SCAN_SECONDS = 0.3  # the worker looks through the rest of a long log
 
 
-def _shape(overview: service.Overview) -> render_facts.Json:
-    return {
-        "project": overview.project,
-        "usage": {listing.space.name: render_facts.usage_json(listing) for listing in overview.listings},
-        "pending": sum(overview.pending.values()),
-        "pending_by_reason": overview.pending,
-        "pending_elsewhere": overview.pending_elsewhere,
-    }
+class OverviewJson(Struct, kw_only=True):
+    """How full each scope of a project is, and how many proposals wait: here, by reason, and in other projects."""
+
+    project: str
+    usage: dict[str, fact_shapes.UsageJson]
+    pending: int
+    pending_by_reason: dict[str, int]
+    pending_elsewhere: int
 
 
-def _one_line(overview: service.Overview) -> str:
+def _overview_json(overview: status.Overview) -> OverviewJson:
+    return OverviewJson(
+        project=overview.project,
+        usage={listing.space.name: fact_shapes.usage_json(listing) for listing in overview.listings},
+        pending=sum(overview.pending.values()),
+        pending_by_reason=overview.pending,
+        pending_elsewhere=overview.pending_elsewhere,
+    )
+
+
+def _status_line(overview: status.Overview) -> str:
     facts = sum(len(listing.facts) for listing in overview.listings)
-    fullest = max(listing.used / listing.space.cap if listing.space.cap else 0 for listing in overview.listings)
-    waiting = sum(overview.pending.values())
-    return f"lore: {counted(facts, 'fact')}, {fullest:.0%} full" + (f", {waiting:,} pending" if waiting else "")
+    shares = [listing.used / listing.space.cap for listing in overview.listings if listing.space.cap]
+    line = f"lore: {counted(facts, 'fact')}, {max(shares, default=0):.0%} full"
+    pending = sum(overview.pending.values())
+    if pending:
+        line += f", {pending:,} pending"
+    return line
 
 
-@click.command()
+def _pending_line(overview: status.Overview) -> str:
+    counts = [f"{count:,} {reason.replace('_', ' ')}" for reason, count in overview.pending.items()]
+    line = f"Pending: {', '.join(counts) or 'nothing'}"
+    if overview.pending_elsewhere:
+        line += f"; {overview.pending_elsewhere:,} in other projects"
+    return line
+
+
+@click.command("status")
 @answering
-def status(ctx: Context) -> Answer:
+def show_status(ctx: Context) -> Answer:
     """Show the project, how full memory is, and what waits."""
     # Not at the top: a status line is run often, and has no use for these.
     from lore.erasing import find_secrets
     from lore.learning import learning_status
     from lore.learning.render_runs import standing_lines
 
-    overview = service.overview(ctx)
-    waiting = (
-        ", ".join(f"{count:,} {reason.replace('_', ' ')}" for reason, count in overview.pending.items()) or "nothing"
-    )
-    elsewhere = f"; {overview.pending_elsewhere:,} in other projects" if overview.pending_elsewhere else ""
-    standing = learning_status.standing(ctx)
-    meters = [f"{render_facts.meter(each)}, {counted(len(each.facts), 'fact')}" for each in overview.listings]
-    failing = [f"Sync:    {url} is failing. See `lore sync status`." for url in service.failing_remotes(ctx)]
-    offer = find_secrets.notice(ctx, _SCAN_SECONDS)
-    lines = [
-        f"Project: {overview.project}",
-        f"Store:   {ctx.root}",
-        f"Pending: {waiting}{elsewhere}",
-        *failing,
-        *([f"Secrets: {offer}"] if offer else []),
-        *standing_lines(standing, learning_status.missing_model(ctx)),
-        "",
-        *meters,
-    ]
-    return Answer(_shape(overview) | {"root": str(ctx.root), "review": standing._asdict()}, lines)
+    overview = status.overview(ctx)
+    review_status = learning_status.standing(ctx)
+    lines = [f"Project: {overview.project}", f"Store:   {ctx.root}", _pending_line(overview)]
+    lines += [f"Sync:    {url} is failing. See `lore sync status`." for url in status.failing_remotes(ctx)]
+    secrets_notice = find_secrets.notice(ctx, _SCAN_SECONDS)
+    if secrets_notice:
+        lines.append(f"Secrets: {secrets_notice}")
+    lines += standing_lines(review_status, learning_status.missing_model(ctx))
+    lines.append("")
+    lines += [f"{render_facts.meter(listing)}, {counted(len(listing.facts), 'fact')}" for listing in overview.listings]
+    return Answer(_overview_json(overview), lines).with_keys(root=str(ctx.root), review=review_status._asdict())
 
 
 @click.command()
@@ -70,11 +83,12 @@ def status(ctx: Context) -> Answer:
 def statusline(ctx: Context) -> Answer:
     """Print one line for a status bar or a shell prompt."""
     try:
-        overview = service.overview(ctx)
+        overview = status.overview(ctx)
     except (LoreError, OSError, sqlite3.Error) as error:
         line = f"lore: {sqlite_errors.named(error, str(ctx.root)).code}; run `lore doctor`"
         return Answer({"text": line}, [line])
-    return Answer(_shape(overview) | {"text": _one_line(overview)}, [_one_line(overview)])
+    line = _status_line(overview)
+    return Answer(_overview_json(overview), [line]).with_keys(text=line)
 
 
 @click.command()
@@ -82,9 +96,13 @@ def statusline(ctx: Context) -> Answer:
 @answering
 def motd(ctx: Context, limit: int) -> Answer:
     """Print the status line and the latest changes."""
-    overview, events = service.overview(ctx), history_and_undo.history(ctx, Selector(), limit)
-    lines = [_one_line(overview), *(line for event in events for line in render_facts.event_lines(event))]
-    return Answer(_shape(overview) | {"recent": [render_facts.event_json(event) for event in events]}, lines)
+    overview = status.overview(ctx)
+    events = history_and_undo.history(ctx, Selector(), limit)
+    lines = [_status_line(overview)]
+    for event in events:
+        lines += render_facts.event_lines(event)
+    recent = [fact_shapes.change_json(event) for event in events]
+    return Answer(_overview_json(overview), lines).with_keys(recent=recent)
 
 
 @click.command()
@@ -92,4 +110,5 @@ def motd(ctx: Context, limit: int) -> Answer:
 def snapshot(ctx: Context) -> Answer:
     """Print the text that agents get here."""
     parts = edit_facts.snapshot_parts(ctx)
-    return Answer({"text": "\n".join(parts), "parts": parts}, "\n".join(parts).split("\n"), exact=True)
+    text = "\n".join(parts)
+    return Answer({"text": text, "parts": parts}, text.split("\n"), exact=True)

@@ -10,6 +10,7 @@ from lore.cli.respond import Answer
 from lore.core.context import Context
 from lore.experiments import capture_trace
 from lore.skills import render_skills, traces
+from lore.skills.skill_shapes import trace_json
 
 
 @click.group(cls=Group)
@@ -23,12 +24,14 @@ def trace() -> None:
 def show(ctx: Context, name: str | None) -> Answer:
     """Show a trace. With no id, list them."""
     if name is not None:
-        name, found = capture_trace.find(ctx, name)
-        shape = render_skills.trace_json(name, found) | {"entries": render_skills.events_json(found)}
-        return Answer(shape, list(render_skills.trace_lines(name, found)))
-    every = capture_trace.every(ctx).items()
-    lines = [render_skills.trace_line(*each) for each in every] or ["No trace is kept. `lore trace capture` keeps one."]
-    return Answer({"traces": [render_skills.trace_json(*each) for each in every]}, lines)
+        name, kept = capture_trace.find(ctx, name)
+        return Answer(trace_json(name, kept, with_entries=True), list(render_skills.trace_lines(name, kept)))
+    shapes = []
+    lines = []
+    for trace_id, kept in capture_trace.every(ctx).items():
+        shapes.append(trace_json(trace_id, kept))
+        lines.append(render_skills.trace_line(trace_id, kept))
+    return Answer({"traces": shapes}, lines or ["No trace is kept. `lore trace capture` keeps one."])
 
 
 @trace.command()
@@ -44,8 +47,10 @@ def capture(ctx: Context, session: str | None) -> Answer:
         render_skills.trace_line(name, kept),
         f"`lore trace suite FOLDER --trace {short(name)}` starts a suite from it.",
     ]
-    remarks = [f"Removed {counted(evicted, 'old trace')}, since {traces.MOST} are kept."] if evicted else []
-    return Answer(render_skills.trace_json(name, kept), lines, remarks)
+    remarks = []
+    if evicted:
+        remarks.append(f"Removed {counted(evicted, 'old trace')}, since {traces.MOST} are kept.")
+    return Answer(trace_json(name, kept), lines, remarks)
 
 
 @trace.command()
@@ -55,8 +60,10 @@ def capture(ctx: Context, session: str | None) -> Answer:
 def suite(ctx: Context, folder: str, name: str | None) -> Answer:
     """Start a suite for `lore skills evaluate` from a trace."""
     path, case = capture_trace.start_suite(ctx, name, ctx.cwd / folder)
-    todo = "Read it, and make its check prove that the task was done" if case.check else "Give its case a check"
-    lines = [f"Wrote {path}.", f"{todo}. Then run `lore skills evaluate ID --suite {shlex.quote(folder)}`."]
+    next_step = "Give its case a check"
+    if case.check:
+        next_step = "Read it, and make its check prove that the task was done"
+    lines = [f"Wrote {path}.", f"{next_step}. Then run `lore skills evaluate ID --suite {shlex.quote(folder)}`."]
     return Answer({"path": str(path), "case": case.name, "check": case.check or None}, lines)
 
 

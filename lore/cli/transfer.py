@@ -3,6 +3,7 @@
 import shlex
 import sys
 from collections import Counter
+from collections.abc import Iterable
 from pathlib import Path
 
 import click
@@ -13,26 +14,25 @@ from lore.cli.memory import SCOPES
 from lore.cli.options import answering, wants_json
 from lore.cli.respond import Answer
 from lore.core.context import Context
-from lore.transfer import export as exporting
-from lore.transfer import render_import, run_import
+from lore.transfer import export, render_import, run_import
 from lore.transfer.run_import import Options
 
 
 def imported(ctx: Context, path: Path, options: Options) -> Answer:
+    """Import a file or a folder, and return the report to print."""
     report = run_import.run(ctx, path, options, output.now_and_then())
     counts = report.counts
-    is_hopeless = counts["damaged"] > 0 and counts.total() == counts["damaged"] + counts["left_out"]
+    read_nothing = counts["damaged"] > 0 and counts.total() == counts["damaged"] + counts["left_out"]
     shape = render_import.report_json(report, applied=options.apply)
-    if is_hopeless:
+    if read_nothing:
         first = report.troubles[0]
         shape["error"] = {
             "code": "bad_file",
             "message": f"No record could be read. {first.where}: {first.why}",
             "hint": "Mend the file, and import it again.",
         }
-    return Answer(
-        shape, list(render_import.report_lines(report, applied=options.apply)), list(report.remarks), failed=is_hopeless
-    )
+    lines = list(render_import.report_lines(report, applied=options.apply))
+    return Answer(shape, lines, list(report.remarks), failed=read_nothing)
 
 
 @click.command("import")
@@ -47,7 +47,9 @@ def imported(ctx: Context, path: Path, options: Options) -> Answer:
 @click.option("--restore", is_flag=True, help="For your own export: put its facts in force as they were, unreviewed.")
 @click.option("--yes", is_flag=True, help="Confirm --restore from a script.")
 @answering
-def import_(ctx: Context, path: str, dry_run: bool, scope: str, form: str | None, restore: bool, yes: bool) -> Answer:
+def import_memory(
+    ctx: Context, path: str, dry_run: bool, scope: str, form: str | None, restore: bool, yes: bool
+) -> Answer:
     """Bring in what another tool or a file remembers.
 
     PATH is a LORE store or bundle, ~/.claude or ~/.codex, a CLAUDE.md or AGENTS.md, a kore-memory export, an Engram
@@ -57,7 +59,7 @@ def import_(ctx: Context, path: str, dry_run: bool, scope: str, form: str | None
     return imported(ctx, ctx.cwd / path, Options(scope, form or "", restore, not dry_run))
 
 
-@click.command()
+@click.command("export")
 @click.argument("file", default="-")
 @click.option(
     "--format",
@@ -66,40 +68,59 @@ def import_(ctx: Context, path: str, dry_run: bool, scope: str, form: str | None
     help="By default, by FILE's ending.",
 )
 @answering
-def export(ctx: Context, file: str, form: str | None) -> Answer:
+def export_memory(ctx: Context, file: str, form: str | None) -> Answer:
     """Write everything as JSON Lines, or the facts as Markdown.
 
     With no FILE it goes to stdout. It is not encrypted. `lore import` reads both.
     """
-    counts, form = Counter[str](), form or ("markdown" if file.lower().endswith((".md", ".markdown")) else "jsonl")
-    lines = (exporting.markdown if form == "markdown" else exporting.everything)(ctx, counts)
-    if file != "-":
-        exporting.save(ctx.cwd / file, lines)
-    elif wants_json():
-        raise click.UsageError("--json needs a FILE.")
-    elif sys.stdout.isatty():
-        output.lines(row for line in lines for row in line.decode().removesuffix("\n").split("\n"))
+    form = form or _format_of(file)
+    counts = Counter[str]()  # filled while the records are written
+    if form == "markdown":
+        records = export.markdown(ctx, counts)
+        nouns = {"facts": "fact"}
     else:
-        sys.stdout.buffer.writelines(lines)
-    names = ["facts"] if form == "markdown" else ["ops", "conversations"]
-    said = f"Wrote {' and '.join(counted(counts[name], name[:-1]) for name in names)} to {file}, not encrypted."
-    damaged = counts["damaged"]
-    remarks = [f"Left out {damaged:,} ops that fail their check. See `lore sync verify`."] if damaged else []
-    if excluded := counts["excluded"]:
-        remarks.append(
-            f"Left out {counted(excluded, 'conversation')} that an exclusion hides. `lore index include` undoes one."
-        )
-    shape = {"file": file, "format": form} | {name: counts[name] for name in names}
-    return Answer(shape, [] if file == "-" else [said], remarks, failed=bool(damaged))
+        records = export.everything(ctx, counts)
+        nouns = {"ops": "op", "conversations": "conversation"}
+    lines = []
+    if file == "-":
+        _print_records(records)
+    else:
+        export.save(ctx.cwd / file, records)
+        totals = " and ".join(counted(counts[name], noun) for name, noun in nouns.items())
+        lines.append(f"Wrote {totals} to {file}, not encrypted.")
+    remarks = []
+    if counts["damaged"]:
+        remarks.append(f"Left out {counts['damaged']:,} ops that fail their check. See `lore sync verify`.")
+    if counts["excluded"]:
+        hidden = counted(counts["excluded"], "conversation")
+        remarks.append(f"Left out {hidden} that an exclusion hides. `lore index include` undoes one.")
+    shape = {"file": file, "format": form} | {name: counts[name] for name in nouns}
+    return Answer(shape, lines, remarks, failed=bool(counts["damaged"]))
+
+
+def _format_of(file: str) -> str:
+    if file.lower().endswith((".md", ".markdown")):
+        return "markdown"
+    return "jsonl"
+
+
+def _print_records(records: Iterable[bytes]) -> None:
+    """Write an export to stdout: made safe for a terminal, and otherwise as it is."""
+    if wants_json():
+        raise click.UsageError("--json needs a FILE.")
+    if not sys.stdout.isatty():
+        sys.stdout.buffer.writelines(records)
+        return
+    for record in records:
+        output.lines(record.decode().removesuffix("\n").split("\n"))
 
 
 def offer(ctx: Context, *, asks: bool) -> list[str]:
-    """For setup. Returns what is left to say."""
+    """Offer, during setup, to import the other memories on this machine. Return a line for each that was left."""
     lines = []
     for name, path in run_import.noticed(ctx):
-        if asks and click.confirm(
-            f"Found {name} in {path}. Import it? Its facts then wait for your review.", default=True
-        ):
+        question = f"Found {name} in {path}. Import it? Its facts then wait for your review."
+        if asks and click.confirm(question, default=True):
             output.lines(imported(ctx, path, Options()).lines)
         else:
             lines.append(f"Found {name}. `lore import {shlex.quote(str(path))}` brings it in, for your review.")

@@ -7,10 +7,15 @@ from lore.experiments.evaluate import Experiment
 
 
 def experiment_lines(experiment: Experiment) -> Iterator[str]:
-    """Every command that the suite will run."""
+    """Show every command that the suite will run."""
     suite = experiment.suite
     yield f"{suite.path}: {counted(len(suite.plan.case), 'case')}, each run twice"
-    steps = [(f"{each.name}, {step}", getattr(each, step)) for each in suite.plan.case for step in ("setup", "check")]
-    for label, command in (("runner", experiment.runner), *steps):
-        yield from (f"  {label}: {line}".expandtabs(4) for line in command.splitlines())
+    yield from _command_lines("runner", experiment.runner)
+    for case in suite.plan.case:
+        yield from _command_lines(f"{case.name}, setup", case.setup)
+        yield from _command_lines(f"{case.name}, check", case.check)
     yield "This is not sandboxed: the runner follows an unapproved text with your rights, files, logins and network."
+
+
+def _command_lines(label: str, command: str) -> list[str]:
+    return [f"  {label}: {line}".expandtabs(4) for line in command.splitlines()]

@@ -1,36 +1,46 @@
-"""What an undo or a redo is about to do."""
+"""What an undo or a redo is about to do, as text and for the web page."""
 
 from lore.core.model.ops import Value
 from lore.core.write.changes import Change
 from lore.memory import render_facts
+from lore.memory.fact_shapes import statement_of
 from lore.memory.history_and_undo import Reversal
 
 
 def heading(planned: Reversal) -> str:
     event = planned.event
-    what = "undo" if event.undo else "change"
-    return (
-        f"This takes back the {what} of {render_facts.when(event.at)}, {render_facts.doer(event)} on {event.machine}:"
-    )
+    noun = "undo" if event.undo else "change"
+    made_at = render_facts.when(event.at)
+    return f"This takes back the {noun} of {made_at}, {render_facts.doer(event)} on {event.machine}:"
 
 
 def lines(planned: Reversal) -> list[str]:
     """Return each fact that would go or come back, under the name of its scope."""
-    by_space: dict[str, list[str]] = {}
+    diffs_by_memory: dict[str, list[str]] = {}
     for change in planned.changes:
-        by_space.setdefault(change.space.name, []).extend(render_facts.diff(*_sides(change)))
-    found = [heading(planned)]
-    for name, differences in by_space.items():
-        found += [f"In {render_facts.space_title(name)}:", *differences]
-    return found
+        diff = render_facts.diff(_old_value(change), _new_value(change))
+        diffs_by_memory.setdefault(change.space.name, []).extend(diff)
+    shown = [heading(planned)]
+    for name, diff in diffs_by_memory.items():
+        shown.append(f"In {render_facts.space_title(name)}:")
+        shown += diff
+    return shown
 
 
-def changes_json(planned: Reversal) -> list[render_facts.Json]:
+def changes_json(planned: Reversal) -> list[dict[str, str | None]]:
     return [
-        {"was": was and was.statement, "text": value and value.statement} for was, value in map(_sides, planned.changes)
+        {"was": statement_of(_old_value(change)), "text": statement_of(_new_value(change))}
+        for change in planned.changes
     ]
 
 
-def _sides(change: Change) -> tuple[Value | None, Value | None]:
-    was = change.target.value if change.target else None
-    return was, change.content if isinstance(change.content, Value) else None
+def _old_value(change: Change) -> Value | None:
+    if change.target:
+        return change.target.value
+    return None
+
+
+def _new_value(change: Change) -> Value | None:
+    if isinstance(change.content, Value):
+        return change.content
+    return None

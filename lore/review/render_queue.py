@@ -1,176 +1,174 @@
-"""The review queue, and the answer to a decision."""
-
-from collections.abc import Iterator
-
-import msgspec
+"""The review queue, its cards and the answer to a decision, as text."""
 
 from lore.base.text import counted, short
-from lore.core.model.conversations import timestamp
+from lore.core.model.ops import Value
 from lore.core.model.queue_entry import Entry
+from lore.core.scope import USER, Scope
 from lore.core.write.changes import Result
 from lore.memory import render_facts
-from lore.memory.render_facts import Json
 from lore.review import render_evidence
 from lore.review.card_details import MAX_EXAMINED, Card, Page
 from lore.review.queue import Waiting
 from lore.skills import render_diff
 
-_VERBS = {"add": "add to", "replace": "replace in", "remove": "remove from"}
+_FACT_VERBS = {"add": "add to", "replace": "replace in", "remove": "remove from"}
 _SKILL_VERBS = {"add": "install", "replace": "update", "remove": "retire"}
 
 
-def entry_json(waiting: Waiting) -> Json:
-    entry = waiting.entry
-    return (render_facts.value_json(entry.value) if entry.value else {}) | {
-        "id": short(entry.id),
-        "reason": entry.reason,
-        "text": entry.text,
-        "action": entry.action,
-        "class": entry.item.cls or None,
-        **render_facts.place_json(entry.item.scope),
-        "was": entry.was and entry.was.statement,
-        "choices": [choice.value and choice.value.statement for choice in entry.choices],
-        "disputed": entry.disputed,
-        "why": entry.why,
-        "evidence": entry.evidence,
-        "origin": msgspec.structs.asdict(entry.origin) | {"at": timestamp(entry.at), "machine": entry.machine},
-        "cost": waiting.cost,
-        "over_by": waiting.over_by,
-        "skill": render_diff.change_json(entry.skill, entry.was, entry.value, waiting.evaluation)
-        if entry.skill
-        else None,
-    }
-
-
-def card_json(shown: Card) -> Json:
-    return entry_json(shown.waiting) | render_evidence.grounds_json(shown)
-
-
-def versions_json(entry: Entry) -> Iterator[Json]:
-    """A conflict's other sides."""
-    for each in entry.choices:
-        diff = render_diff.diff_text(entry.was, each.value) if entry.skill else None
-        yield {
-            "text": each.value and render_facts.labelled(each.value),
-            "diff": diff,
-            "machine": each.machine,
-            "at": timestamp(each.at),
-        }
-
-
-def experiment_lines(waiting: Waiting) -> list[str]:
-    return list(render_diff.evaluation_lines(waiting.evaluation)) if waiting.evaluation else []
-
-
-def decided_json(result: Result) -> Json:
-    return {"status": result.status, "id": short(result.id), "text": result.text}
-
-
 def listing(page: Page, *, typed: bool = False) -> list[str]:
-    shown = page.cards
-    lines = [line for listed in shown for line in (*card_lines(listed), *_how_to_replace(listed), "")]
-    if not shown:
+    """Show a page of the queue, and how to decide. `typed` is for a person who typed the command to an agent."""
+    lines = []
+    for shown in page.cards:
+        lines += card_lines(shown)
+        if shown.related:
+            lines.append(f"  To replace fact 1: `{render_evidence.replace_command(shown, shown.related[0])}`")
+        lines.append("")
+    if not page.cards:
         lines.append("Nothing awaits review here." if page.elsewhere else "Nothing awaits review.")
-    left_out = ((page.more_here, "more here"), (page.elsewhere, "in other projects"))
-    rest = [f"{count:,} {where}" for count, where in left_out if count]
-    if rest:
-        lines.append(f"Not shown: {' and '.join(rest)}. `lore pending --all` lists everything.")
-    if len(shown) > MAX_EXAMINED:
-        lines.append(
-            f"Only the first {MAX_EXAMINED} show related facts and checked quotes. `lore approve` shows them for all."
-        )
-    if shown:
-        how = (
-            "Type `lore approve ID` or `lore reject ID`."
-            if typed
-            else "`lore approve` reviews with one key each; or `lore approve ID`, `lore reject ID`."
-        )
-        lines.append(how)
+    lines += _left_out_lines(page)
+    if page.cards and typed:
+        lines.append("Type `lore approve ID` or `lore reject ID`.")
+    elif page.cards:
+        lines.append("`lore approve` reviews with one key each; or `lore approve ID`, `lore reject ID`.")
     return lines
 
 
-def _how_to_replace(shown: Card) -> list[str]:
-    if not shown.related:
-        return []
-    return [f"  To replace fact 1: `{render_evidence.replace_command(shown, shown.related[0])}`"]
+def _left_out_lines(page: Page) -> list[str]:
+    counts = []
+    if page.more_here:
+        counts.append(f"{page.more_here:,} more here")
+    if page.elsewhere:
+        counts.append(f"{page.elsewhere:,} in other projects")
+    lines = []
+    if counts:
+        lines.append(f"Not shown: {' and '.join(counts)}. `lore pending --all` lists everything.")
+    if len(page.cards) > MAX_EXAMINED:
+        lines.append(
+            f"Only the first {MAX_EXAMINED} show related facts and checked quotes. `lore approve` shows them for all."
+        )
+    return lines
 
 
-def card(waiting: Waiting) -> list[str]:
+def card(item: Waiting) -> list[str]:
     """Show an entry by itself, with nothing looked up for it."""
-    return card_lines(Card(waiting))
+    return card_lines(Card(item))
 
 
 def card_lines(shown: Card) -> list[str]:
-    """Everything that a person needs for a decision. The text is never shortened: approval covers all of it."""
-    waiting = shown.waiting
-    entry = waiting.entry
+    """Show everything that a person needs for a decision. The text is never shortened: approval covers all of it."""
+    item = shown.waiting
+    entry = item.entry
     if entry.source == "notice":
         return [f"{short(entry.id)}  unverified", f"  {entry.why}", "  Reject dismisses this notice."]
-    lines = [f"{short(entry.id)}  {headline(waiting)}", *_change(entry)]
+    lines = [f"{short(entry.id)}  {headline(item)}"]
+    lines += _change_lines(entry)
     lines += render_evidence.related_lines(shown)
     if entry.why:
         lines.append(f"  why: {entry.why}")
     lines += render_evidence.quote_lines(shown)
-    session = (
-        f", {'import' if entry.origin.via == 'import' else 'session'} {entry.origin.session}"
-        if entry.origin.session
-        else ""
-    )
-    again = f", proposed {entry.times} times" if entry.times > 1 else ""
-    lines.append(
-        f"  from {render_facts.who(entry.origin)} on {entry.machine}, {render_facts.when(entry.at)}{session}{again}"
-    )
-    if waiting.space.cap is not None and entry.reason != "stale" and not entry.disputed:
-        fit = (
-            f"{waiting.over_by:,} over the cap, so it needs a swap"
-            if waiting.over_by
-            else f"{waiting.used + waiting.cost:,} of {waiting.space.cap:,} used after"
-        )
-        lines.append(f"  cost: {waiting.cost:+,} characters; {fit}")
-    lines += experiment_lines(waiting)
-    return [*lines, f"  {advice(entry)}"] if advice(entry) else lines
+    lines.append(_origin_line(entry))
+    if item.space.cap is not None and entry.reason != "stale" and not entry.disputed:
+        lines.append(_cost_line(item, item.space.cap))
+    lines += experiment_lines(item)
+    how_to_decide = advice(entry)
+    if how_to_decide:
+        lines.append(f"  {how_to_decide}")
+    return lines
+
+
+def _origin_line(entry: Entry) -> str:
+    origin = entry.origin
+    line = f"  from {render_facts.who(origin)} on {entry.machine}, {render_facts.when(entry.at)}"
+    if origin.session:
+        noun = "import" if origin.via == "import" else "session"
+        line += f", {noun} {origin.session}"
+    if entry.times > 1:
+        line += f", proposed {entry.times} times"
+    return line
+
+
+def _cost_line(item: Waiting, cap: int) -> str:
+    cost = f"  cost: {item.cost:+,} characters"
+    if item.over_by:
+        return f"{cost}; {item.over_by:,} over the cap, so it needs a swap"
+    return f"{cost}; {item.used + item.cost:,} of {cap:,} used after"
+
+
+def experiment_lines(item: Waiting) -> list[str]:
+    if not item.evaluation:
+        return []
+    return list(render_diff.evaluation_lines(item.evaluation))
 
 
 def together(group: list[Waiting]) -> list[str]:
-    """Under the headline that they share."""
-    return [f"{headline(group[0])}:", *(line for each in group for line in _change(each.entry))]
+    """Show several changes under the headline that they share."""
+    lines = [f"{headline(group[0])}:"]
+    for item in group:
+        lines += _change_lines(item.entry)
+    return lines
 
 
-def headline(waiting: Waiting) -> str:
-    entry = waiting.entry
-    local = waiting.here and entry.source != "unverified" and entry.item.scope == waiting.space.scopes[0]
-    owner = "" if local or entry.item.scope == "user" else f" of {entry.item.scope.partition(':')[2]}"
-    where = (f"the skill {entry.skill}" if entry.skill else render_facts.space_title(waiting.space.name)) + owner
-    if entry.source in ("conflict", "overflow"):
-        return f"{'conflict' if entry.source == 'conflict' else 'over the cap'} in {where}"
-    verb = (_SKILL_VERBS if entry.skill else _VERBS)[entry.action]
-    return f"{verb} {where}" + ("" if entry.reason == "proposed" else f" [{entry.reason.replace('_', ' ')}]")
+def headline(item: Waiting) -> str:
+    """Say what an entry would do, and to which memory or skill."""
+    entry = item.entry
+    target = _target_name(item)
+    if entry.source == "conflict":
+        return f"conflict in {target}"
+    if entry.source == "overflow":
+        return f"over the cap in {target}"
+    verbs = _SKILL_VERBS if entry.skill else _FACT_VERBS
+    text = f"{verbs[entry.action]} {target}"
+    if entry.reason != "proposed":
+        text += f" [{entry.reason.replace('_', ' ')}]"
+    return text
 
 
-def _skill_change(entry: Entry) -> list[str]:
-    lines = []
-    for number, choice in enumerate(entry.choices, 1):
-        what = "against what is in force" if choice.value else "retires it"
-        lines.append(f"  version {number}, {what}  [{choice.machine}, {render_facts.when(choice.at)}]")
-        lines += render_diff.diff(entry.was, choice.value)
-    return lines or render_diff.diff(entry.was, entry.value)
-
-
-def _change(entry: Entry) -> list[str]:
+def _target_name(item: Waiting) -> str:
+    """Name the memory or the skill that would change, with its owner unless that goes without saying."""
+    entry = item.entry
+    scope = entry.item.scope
+    name = render_facts.space_title(item.space.name)
     if entry.skill:
-        return _skill_change(entry)
+        name = f"the skill {entry.skill}"
+    is_local = item.here and entry.source != "unverified" and scope == item.space.scopes[0]
+    if is_local or scope == USER:
+        return name
+    return f"{name} of {Scope(scope).name}"
+
+
+def _change_lines(entry: Entry) -> list[str]:
+    if entry.skill:
+        return _skill_change_lines(entry)
     if entry.source == "overflow":
         return render_facts.diff(None, entry.value)
     if entry.source != "conflict":
         return render_facts.diff(entry.was, entry.value)
-    lines = [f"  in force: {render_facts.labelled(entry.was) if entry.was else '(removed)'}"]
+    lines = [f"  in force: {_text_or_removed(entry.was)}"]
     for number, choice in enumerate(entry.choices, 1):
-        text = render_facts.labelled(choice.value) if choice.value else "(removed)"
+        text = _text_or_removed(choice.value)
         lines.append(f"  version {number}: {text}  [{choice.machine}, {render_facts.when(choice.at)}]")
     return lines
 
 
+def _text_or_removed(value: Value | None) -> str:
+    if value is None:
+        return "(removed)"
+    return render_facts.labelled(value)
+
+
+def _skill_change_lines(entry: Entry) -> list[str]:
+    if not entry.choices:
+        return render_diff.diff(entry.was, entry.value)
+    lines = []
+    for number, choice in enumerate(entry.choices, 1):
+        effect = "against what is in force" if choice.value else "retires it"
+        lines.append(f"  version {number}, {effect}  [{choice.machine}, {render_facts.when(choice.at)}]")
+        lines += render_diff.diff(entry.was, choice.value)
+    return lines
+
+
 def advice(entry: Entry) -> str:
+    """Say what approving and rejecting would do, for an entry that is no plain proposal."""
     if entry.reason == "stale" and entry.skill:
         return "The skill has changed since. Rejecting clears it; the text can be proposed again."
     if entry.reason == "stale":
@@ -178,22 +176,34 @@ def advice(entry: Entry) -> str:
     if entry.disputed:
         return "Approve keeps the change; reject undoes it."
     if entry.source == "conflict":
-        takes = (
-            "version 1"
-            if len(entry.choices) == 1
-            else f"one of the {counted(len(entry.choices), 'version')} (--pick N)"
-        )
-        return f"Approve takes {takes}; reject keeps what is in force."
-    return "Approve swaps it in; reject removes it on every machine." if entry.source == "overflow" else ""
+        taken = "version 1"
+        if len(entry.choices) != 1:
+            taken = f"one of the {counted(len(entry.choices), 'version')} (--pick N)"
+        return f"Approve takes {taken}; reject keeps what is in force."
+    if entry.source == "overflow":
+        return "Approve swaps it in; reject removes it on every machine."
+    return ""
 
 
 def decided(result: Result, *, seen: bool = False) -> list[str]:
-    """Unless it was just `seen`, a skill is shown: its name does not say what was approved."""
-    if result.status != "rejected":
-        first, *rest = render_facts.result_lines(result)
-        shown = render_diff.diff(result.was, result.value) if result.skill and result.value and not seen else []
-        return [*shown, f"Approved. {first}", *rest]
-    line = (
-        f"Rejected {short(result.id)}: {f'the proposal for the skill {result.skill}.' if result.skill else result.text}"
-    )
-    return [line, result.note] if result.note else [line]
+    """Say what came of a decision.
+
+    An approved skill is shown, unless the person has just seen it: its name does not say what was approved.
+    """
+    if result.status == "rejected":
+        return _rejection_lines(result)
+    lines = []
+    if result.skill and result.value and not seen:
+        lines += render_diff.diff(result.was, result.value)
+    first, *rest = render_facts.result_lines(result)
+    return [*lines, f"Approved. {first}", *rest]
+
+
+def _rejection_lines(result: Result) -> list[str]:
+    subject = result.text
+    if result.skill:
+        subject = f"the proposal for the skill {result.skill}."
+    lines = [f"Rejected {short(result.id)}: {subject}"]
+    if result.note:
+        lines.append(result.note)
+    return lines

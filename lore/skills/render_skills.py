@@ -1,138 +1,105 @@
-"""Skills with their record and their files, and traces."""
+"""Skills with their record and their files, and traces, as text."""
 
 from collections.abc import Iterator
 
 from lore.base.text import Line, counted, one_line, short
-from lore.core.model.conversations import timestamp
-from lore.core.model.ops import Op, Use, version
+from lore.core.model.ops import Use
+from lore.core.scope import Scope
 from lore.core.write import reverse_write
 from lore.history.search import render_sessions
-from lore.memory.render_facts import Json, place_json, when, who
+from lore.history.search.render_hits import columns
+from lore.memory.render_facts import when, who
 from lore.skills import render_diff
 from lore.skills.edit_skills import Skill
-from lore.skills.install import Placed
+from lore.skills.skill_shapes import version_id
 from lore.skills.traces import Trace
 
-_USES = 10
-
-
-def skill_json(skill: Skill) -> Json:
-    return {
-        "name": skill.value.skill,
-        "trigger": skill.value.text,
-        **place_json(skill.item.scope),
-        "version": short(version(skill.value.body)),
-        "retired": skill.retired,
-        "uses": skill.tally(),
-        "successes": skill.tally("success"),
-        "failures": skill.tally("failure"),
-        "files": list(map(placed_json, skill.copies)),
-    }
-
-
-def placed_json(placed: Placed) -> Json:
-    return {"agent": placed.reader or None, "path": str(placed.copy.file), "state": placed.copy.state}
-
-
-def detail_json(skill: Skill) -> Json:
-    history = [
-        {"version": _version(op) or None, "at": timestamp(op.frame.at), "machine": op.frame.by} for op in skill.history
-    ]
-    return skill_json(skill) | {
-        "body": skill.value.body,
-        "destructive": render_diff.hazards_json(skill.value),
-        "history": history,
-        "record": list(map(use_json, skill.uses)),
-    }
-
-
-def use_json(use: Use) -> Json:
-    return {
-        "version": short(use.version),
-        "at": timestamp(use.at),
-        "outcome": use.verdict or None,
-        "counts": use.counts,
-        "commit": use.commit or None,
-        "command": use.command or None,
-        "evidence": use.evidence or None,
-        "engine": use.origin.engine or None,
-        "session_id": use.origin.session or None,
-    }
-
-
-def _version(op: Op) -> str:
-    return short(version(op.value.body)) if op.value else ""
+_SHOWN_USES = 10
 
 
 def skill_lines(skill: Skill) -> Iterator[str]:
-    record = f"{counted(skill.tally(), 'use')}: {skill.tally('success')} worked, {skill.tally('failure')} failed"
-    labels = [skill.item.scope.partition(":")[2], short(version(skill.value.body)), "retired" if skill.retired else ""]
-    yield "  ".join(filter(None, [skill.value.skill, *labels, record if skill.tally() else "not used yet"]))
+    yield _heading(skill)
     yield f"  {one_line(skill.value.text, 110)}"
-    yield from (f"  ! {each}" for each in troubles(skill))
+    yield from _problem_lines(skill)
+
+
+def _heading(skill: Skill) -> str:
+    parts = [skill.value.skill, Scope(skill.item.scope).name, version_id(skill.value) or ""]
+    if skill.retired:
+        parts.append("retired")
+    uses = skill.tally()
+    if uses:
+        parts.append(f"{counted(uses, 'use')}: {skill.tally('success')} worked, {skill.tally('failure')} failed")
+    else:
+        parts.append("not used yet")
+    return columns(parts)
 
 
 def troubles(skill: Skill) -> list[str]:
-    copies = (each for each in skill.copies if not (skill.retired and each.copy.state == "absent"))
-    hidden = (
-        f"It hides the version {short(version(each.value.body))} that was approved for {each.item.scope}."
-        for each in skill.hidden
-    )
-    return [*filter(None, (each.trouble for each in copies)), *hidden]
+    """Say what is wrong with a skill's files, and which other versions it hides."""
+    sentences = []
+    for placed in skill.copies:
+        is_rightly_absent = skill.retired and placed.copy.state == "absent"
+        if placed.trouble and not is_rightly_absent:
+            sentences.append(placed.trouble)
+    for hidden in skill.hidden:
+        sentences.append(f"It hides the version {version_id(hidden.value)} that was approved for {hidden.item.scope}.")
+    return sentences
+
+
+def _problem_lines(skill: Skill) -> list[str]:
+    return [f"  ! {sentence}" for sentence in troubles(skill)]
 
 
 def detail_lines(skill: Skill) -> Iterator[str]:
-    heading, _, *marks = skill_lines(skill)
-    yield from (heading, *marks)
-    yield from (f"  installed: {each.copy.file}" for each in skill.copies if not each.trouble)
-    yield from ("", *render_diff.diff(skill.value, skill.value), "", "Versions:")
+    """Show a skill with its files, its whole text, its versions and its latest uses."""
+    yield _heading(skill)
+    yield from _problem_lines(skill)
+    for placed in skill.copies:
+        if not placed.trouble:
+            yield f"  installed: {placed.copy.file}"
+    yield ""
+    yield from render_diff.diff(skill.value, skill.value)
+    yield ""
+    yield "Versions:"
     for op in reversed(skill.history):
-        what = _version(op) or "retired"
-        yield f"  {what:<8}  {when(op.frame.at)}  by {who(reverse_write.body(op).origin)} on {op.frame.by}"
-    yield from ["Record:"] if skill.uses else []
-    for use in reversed(skill.uses[-_USES:]):
-        yield from use_lines(use)
-    yield from [f"  And {len(skill.uses) - _USES:,} earlier. --json has all."] if len(skill.uses) > _USES else []
+        version = version_id(op.value) or "retired"
+        yield f"  {version:<8}  {when(op.frame.at)}  by {who(reverse_write.body(op).origin)} on {op.frame.by}"
+    if skill.uses:
+        yield "Record:"
+    for use in reversed(skill.uses[-_SHOWN_USES:]):
+        yield from _use_lines(use)
+    if len(skill.uses) > _SHOWN_USES:
+        yield f"  And {len(skill.uses) - _SHOWN_USES:,} earlier. --json has all."
 
 
-def use_lines(use: Use) -> Iterator[str]:
-    origin = use.origin
-    source = f"{origin.engine} {short(origin.session)}" if origin.actor == "job" else f"reported by {who(origin)}"
-    source += ", which does not count" if use.verdict and not use.counts else ""
-    parts = [short(use.version), when(use.at), use.verdict or "no outcome", use.commit and f"at {short(use.commit)}"]
-    yield "  " + "  ".join(filter(None, [*parts, source]))
-    yield from [f"      $ {one_line(use.command)}"] if use.command and use.verdict == "failure" else []
-    yield from [f"      {use.evidence}"] if use.evidence else []
-
-
-def trace_json(name: str, trace: Trace) -> Json:
-    return {
-        "id": short(name),
-        "engine": trace.engine,
-        "session_id": trace.session,
-        "project": trace.project,
-        "commit": trace.commit or None,
-        "at": timestamp(trace.events[0].at),
-        "kept": len(trace.events),
-        "left_out": trace.left_out,
-    }
-
-
-def events_json(trace: Trace) -> list[Json]:
-    return [
-        {"entry": str(each.n), **render_sessions.entry_json(each.entry), "exit_status": each.status}
-        for each in trace.events
-    ]
+def _use_lines(use: Use) -> Iterator[str]:
+    parts = [short(use.version), when(use.at), use.verdict or "no outcome"]
+    if use.commit:
+        parts.append(f"at {short(use.commit)}")
+    source = f"reported by {who(use.origin)}"
+    if use.origin.actor == "job":
+        source = f"{use.origin.engine} {short(use.origin.session)}"
+    if use.verdict and not use.counts:
+        source += ", which does not count"
+    yield "  " + columns([*parts, source])
+    if use.command and use.verdict == "failure":
+        yield f"      $ {one_line(use.command)}"
+    if use.evidence:
+        yield f"      {use.evidence}"
 
 
 def trace_line(name: str, trace: Trace) -> str:
-    size = counted(len(trace.events), "event") + (f", {trace.left_out:,} left out" if trace.left_out else "")
-    commit = trace.commit and f"at {short(trace.commit)}"
-    parts = [short(name), when(trace.events[0].at), trace.engine, short(trace.session), trace.project, commit, size]
-    return "  ".join(filter(None, parts))
+    parts = [short(name), when(trace.events[0].at), trace.engine, short(trace.session), trace.project]
+    if trace.commit:
+        parts.append(f"at {short(trace.commit)}")
+    size = counted(len(trace.events), "event")
+    if trace.left_out:
+        size += f", {trace.left_out:,} left out"
+    return columns([*parts, size])
 
 
 def trace_lines(name: str, trace: Trace) -> Iterator[Line]:
     yield trace_line(name, trace)
-    for each in trace.events:
-        yield from render_sessions.entry_lines(str(each.n), each.entry)
+    for event in trace.events:
+        yield from render_sessions.entry_lines(str(event.n), event.entry)

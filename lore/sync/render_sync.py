@@ -1,53 +1,62 @@
-"""Sync runs and sync state, as lines and as JSON."""
+"""Sync runs, the state of sync and the undoing of a machine's changes, as a command prints them."""
 
-from msgspec.structs import asdict
+from typing import Any
+
+from msgspec import to_builtins
 
 from lore.base.secrets.scrub import scrub
 from lore.base.text import counted, excerpt, short
 from lore.core.model.ops import Hold, Op
 from lore.memory.render_facts import when
 from lore.sync.sync_remotes import Outcome
+from lore.sync.sync_shapes import sync_run_json
 from lore.sync.sync_status import Machine, RemoteStatus, Status
 from lore.sync.undo_machine import Reversal, Undone
 
+_SHOWN_MISSING_OPS = 5
+
 
 def nonzero(*rows: tuple[int, str]) -> list[str]:
+    """Return the text of each row whose count is not 0, with that count in place of its {}."""
     return [text.replace("{}", f"{count:,}", 1) for count, text in rows if count]
 
 
-def run_shape(outcomes: list[Outcome]) -> dict[str, object]:
-    remotes = [
-        {"url": str(each.address), **asdict(each.tally), "error": each.error and each.error.code} for each in outcomes
-    ]
-    totals = {name: sum(getattr(each.tally, name) for each in outcomes) for name in ("pulled", "pushed")}
-    shape: dict[str, object] = {**totals, "remotes": remotes}
-    if error := next((each.error for each in outcomes if each.error), None):
-        shape["error"] = {"code": error.code, "message": scrub(error.message), "hint": error.hint}
-    return shape
+def run_shape(outcomes: list[Outcome]) -> dict[str, Any]:
+    """Return the keys of a sync run, for a command to add its own to."""
+    return dict(to_builtins(sync_run_json(outcomes)))
 
 
 def run_lines(outcomes: list[Outcome]) -> list[str]:
+    """Say what moved to and from each remote. One that failed before anything moved gets no line."""
     lines = []
-    for each in outcomes:
-        tally = each.tally
+    for outcome in outcomes:
+        counts = outcome.tally
         moved = nonzero(
-            (tally.pulled, "{} received"),
-            (tally.pushed, "{} sent"),
-            (tally.lost, "{} of them again, as it had lost them"),
-            (tally.deleted, "{} erased there"),
-            (tally.held_back, "{} not sent (this machine may only read there, or a peer does not sync them)"),
-            (tally.unverified, "{} under a former key staged for review"),
-            (tally.unverified_without_room, "{} more under a former key, with no room to stage them"),
-            (tally.other_key, "{} under an unknown key left alone"),
+            (counts.pulled, "{} received"),
+            (counts.pushed, "{} sent"),
+            (counts.lost, "{} of them again, as it had lost them"),
+            (counts.deleted, "{} erased there"),
+            (counts.held_back, "{} not sent (this machine may only read there, or a peer does not sync them)"),
+            (counts.unverified, "{} under a former key staged for review"),
+            (counts.unverified_without_room, "{} more under a former key, with no room to stage them"),
+            (counts.other_key, "{} under an unknown key left alone"),
         )
-        if moved or not each.error:
-            lines.append(f"{each.address}: {', '.join(moved) or 'in sync'}.")
+        if moved:
+            lines.append(f"{outcome.address}: {', '.join(moved)}.")
+        elif not outcome.error:
+            lines.append(f"{outcome.address}: in sync.")
     return lines
 
 
 def run_errors(outcomes: list[Outcome]) -> list[str]:
-    errors = [each.error for each in outcomes if each.error]
-    return [line for error in errors for line in (f"error ({error.code}): {scrub(error.message)}", error.hint)]
+    """Return the error and the hint of each remote that failed."""
+    lines = []
+    for outcome in outcomes:
+        error = outcome.error
+        if error:
+            lines.append(f"error ({error.code}): {scrub(error.message)}")
+            lines.append(error.hint)
+    return lines
 
 
 def waiting_lines(quarantined: int, pending: int) -> list[str]:
@@ -57,37 +66,70 @@ def waiting_lines(quarantined: int, pending: int) -> list[str]:
     )
 
 
-def status_lines(found: Status) -> list[str]:
-    missing = ", ".join(map(short, found.missing[:5])) + (", and more" if len(found.missing) > 5 else "")
-    exported = "" if found.remotes else f", {found.unsent:,} written here since the last export"
-    return [
-        f"Sync key: {found.kid}" if found.kid else "Sync is off. Run `lore sync init` or `lore sync join`.",
-        f"Log: {counted(found.ops, 'op')}{exported}",
-        *(line for remote in found.remotes for line in _remote(remote)),
-        *map(_machine, found.machines),
-        *(["Automatic sync is off (disable_sync)."] if found.remotes and not found.automatic else []),
-        f"Classes: {', '.join(found.classes) or 'none'}",
-        *([f"Only these projects: {', '.join(found.projects)}"] if found.projects else []),
-        *([f"Excluded projects: {', '.join(found.excluded_projects)}"] if found.excluded_projects else []),
-        *nonzero(
-            (
-                found.quarantined,
-                f"Quarantined: {{}}, waiting for {missing}. Sync the other machines, or see `lore sync skip-gaps`.",
-            ),
-            (found.unverified, "Unverified: {}. See `lore pending`."),
-            (found.needs_newer_lore, "Kept and relayed, but needs a newer lore: {}"),
-            (found.set_aside, "Set aside as damaged: {}. A sync or a bundle that has them brings them back."),
-            (found.damaged_envelopes, "Damaged envelopes skipped: {}"),
-        ),
-        *(f"Fingerprint of {cls}: {digest}" for cls, digest in found.fingerprints.items()),
-    ]
+def status_lines(status: Status) -> list[str]:
+    lines = []
+    if status.kid:
+        lines.append(f"Sync key: {status.kid}")
+    else:
+        lines.append("Sync is off. Run `lore sync init` or `lore sync join`.")
+    log = f"Log: {counted(status.ops, 'op')}"
+    if not status.remotes:
+        log += f", {status.unsent:,} written here since the last export"
+    lines.append(log)
+    for remote in status.remotes:
+        lines += _remote_lines(remote)
+    lines += [_machine_line(machine) for machine in status.machines]
+    lines += _selection_lines(status)
+    lines += _problem_lines(status)
+    lines += [f"Fingerprint of {op_class}: {digest}" for op_class, digest in status.fingerprints.items()]
+    return lines
 
 
-def _machine(machine: Machine) -> str:
+def _remote_lines(remote: RemoteStatus) -> list[str]:
+    state = [f"synced {when(remote.synced_at)}" if remote.synced_at else "never synced"]
+    state.append(f"{remote.unsent:,} unsent")
+    if remote.read_only:
+        state.append("read-only")
+    if remote.lost:
+        state.append(f"has lost {remote.lost:,} that were then sent again")
+    lines = [f"Remote {remote.url}: {', '.join(state)}"]
+    failure = remote.failure
+    if failure:
+        lines.append(f"  Failing since {when(failure.since)} ({failure.code}): {failure.message}")
+    return lines
+
+
+def _machine_line(machine: Machine) -> str:
     name = excerpt(machine.name, 255)
     if machine.current:
         name += " (this one)"
     return f"Machine {name}: last wrote {when(machine.last_write)}, {counted(machine.ops, 'op')} in all"
+
+
+def _selection_lines(status: Status) -> list[str]:
+    lines = []
+    if status.remotes and not status.automatic:
+        lines.append("Automatic sync is off (disable_sync).")
+    lines.append(f"Classes: {', '.join(status.classes) or 'none'}")
+    if status.projects:
+        lines.append(f"Only these projects: {', '.join(status.projects)}")
+    if status.excluded_projects:
+        lines.append(f"Excluded projects: {', '.join(status.excluded_projects)}")
+    return lines
+
+
+def _problem_lines(status: Status) -> list[str]:
+    missing = ", ".join(short(op_id) for op_id in status.missing[:_SHOWN_MISSING_OPS])
+    if len(status.missing) > _SHOWN_MISSING_OPS:
+        missing += ", and more"
+    quarantined = f"Quarantined: {{}}, waiting for {missing}. Sync the other machines, or see `lore sync skip-gaps`."
+    return nonzero(
+        (status.quarantined, quarantined),
+        (status.unverified, "Unverified: {}. See `lore pending`."),
+        (status.needs_newer_lore, "Kept and relayed, but needs a newer lore: {}"),
+        (status.set_aside, "Set aside as damaged: {}. A sync or a bundle that has them brings them back."),
+        (status.damaged_envelopes, "Damaged envelopes skipped: {}"),
+    )
 
 
 def undo_shape(undone: Undone, *, applied: bool) -> dict[str, object]:
@@ -97,8 +139,8 @@ def undo_shape(undone: Undone, *, applied: bool) -> dict[str, object]:
             "class": reversal.item.cls,
             "scope": reversal.item.scope,
             "at": reversal.unwanted[0].frame.at,
-            "was": _text(reversal.unwanted[0]),
-            "text": _text(reversal.restored),
+            "was": _text_of(reversal.unwanted[0]),
+            "text": _text_of(reversal.restored),
         }
         for reversal in undone.reversals
     ]
@@ -106,23 +148,32 @@ def undo_shape(undone: Undone, *, applied: bool) -> dict[str, object]:
 
 
 def undo_lines(undone: Undone, *, applied: bool) -> list[str]:
-    lines = [f"{_heading(reversal.unwanted[0])}  {_deed(reversal)}" for reversal in undone.reversals]
-    lines += [f"{_heading(op)}  has changed again since, and stays as it is now" for op in undone.superseded]
-    lines += nonzero((undone.erasures, "Erasures, which cannot be undone: {}"))
-    count = counted(len(undone.reversals), "change")
+    lines = [f"{_op_heading(reversal.unwanted[0])}  {_describe_change(reversal)}" for reversal in undone.reversals]
+    lines += [f"{_op_heading(op)}  has changed again since, and stays as it is now" for op in undone.superseded]
+    if undone.erasures:
+        lines.append(f"Erasures, which cannot be undone: {undone.erasures:,}")
+    changes = counted(len(undone.reversals), "change")
     if not undone.reversals:
-        return [*lines, "There is nothing to undo."]
-    return [*lines, f"Undid {count}." if applied else f"With --apply, this would undo {count}."]
+        lines.append("There is nothing to undo.")
+    elif applied:
+        lines.append(f"Undid {changes}.")
+    else:
+        lines.append(f"With --apply, this would undo {changes}.")
+    return lines
 
 
-def _heading(op: Op) -> str:
+def _op_heading(op: Op) -> str:
     return f"{when(op.frame.at)}  {short(op.item.key)}  {op.item.cls} of {op.item.scope}"
 
 
-def _deed(reversal: Reversal) -> str:
-    written, before = _text(reversal.unwanted[0]), _text(reversal.restored)
+def _describe_change(reversal: Reversal) -> str:
+    """Say what the other machine did to an item."""
+    written = _text_of(reversal.unwanted[0])
+    before = _text_of(reversal.restored)
+    if before is None and written:
+        return f'added "{written}"'
     if before is None:
-        return f'added "{written}"' if written else "added a text, and removed it"
+        return "added a text, and removed it"
     if written is None:
         return f'removed "{before}"'
     if written == before:
@@ -130,20 +181,9 @@ def _deed(reversal: Reversal) -> str:
     return f'replaced "{before}" with "{written}"'
 
 
-def _text(op: Op | None) -> str | None:
+def _text_of(op: Op | None) -> str | None:
     if op and isinstance(op.body, Hold):
         return op.body.claim.text
-    return op.value.statement if op and op.value else None
-
-
-def _remote(remote: RemoteStatus) -> list[str]:
-    state = [
-        f"synced {when(remote.synced_at)}" if remote.synced_at else "never synced",
-        f"{remote.unsent:,} unsent",
-        *(["read-only"] if remote.read_only else []),
-        *nonzero((remote.lost, "has lost {} that were then sent again")),
-    ]
-    lines = [f"Remote {remote.url}: {', '.join(state)}"]
-    if failure := remote.failure:
-        lines.append(f"  Failing since {when(failure.since)} ({failure.code}): {failure.message}")
-    return lines
+    if op and op.value:
+        return op.value.statement
+    return None

@@ -1,57 +1,90 @@
-"""What an import did, or would do."""
+"""What an import did, or would do, as text and as JSON."""
 
 import shlex
 from collections.abc import Iterator
 
 from lore.base.secrets.scrub import scrub
 from lore.base.text import counted, one_line
-from lore.memory.render_facts import Json, place_json
+from lore.core.scope import Scope
+from lore.memory.fact_shapes import project_of, scope_name
+from lore.transfer.formats.records import Unplaced
 from lore.transfer.report import Report
 
-_NOUNS = {
+# What a sentence calls each count: of what is new, and of what was skipped.
+_NEW_NOUNS = {
     "proposed": "proposal",
     "beliefs": "belief",
     "conversations": "conversation",
     "rejections": "past rejection",
     "restored": "op",
 }
-_SHOWN = 20
+_SKIPPED_PHRASES = {"known": "known already", "excluded": "forgotten or excluded", "damaged": "damaged"}
+_JSON_COUNTS = (*_NEW_NOUNS, "messages", *_SKIPPED_PHRASES, "left_out")
+_MAX_SHOWN = 20
 
 
-def report_json(report: Report, *, applied: bool) -> Json:
-    counts = {name: report.counts[name] for name in (*_NOUNS, "messages", "known", "excluded", "damaged", "left_out")}
-    return {"format": report.format, "id": report.batch or None, "dry_run": not applied, **counts} | {
-        "proposals": [place_json(scope) | {"text": text} for scope, text in report.proposed],
+def report_json(report: Report, *, applied: bool) -> dict[str, object]:
+    return {
+        "format": report.format,
+        "id": report.batch or None,
+        "dry_run": not applied,
+        **{name: report.counts[name] for name in _JSON_COUNTS},
+        "proposals": [
+            {"scope": scope_name(scope) or None, "project": project_of(scope), "text": text}
+            for scope, text in report.proposed
+        ],
         "unplaced": [
-            {"name": each.name, "kept_as": each.scope.removeprefix("project:"), "why": each.why}
-            for each in report.unplaced
+            {"name": unplaced.name, "kept_as": _project_or_scope(unplaced.scope), "why": unplaced.why}
+            for unplaced in report.unplaced
         ],
         "problems": [
-            {"where": each.where, "why": scrub(each.why), "damaged": each.damaged} for each in report.troubles
+            {"where": problem.where, "why": scrub(problem.why), "damaged": problem.damaged}
+            for problem in report.troubles
         ],
     }
 
 
 def report_lines(report: Report, *, applied: bool) -> Iterator[str]:
-    counts = report.counts
-    yield from (
-        f"  + {one_line(text, 100)}  ({scope.removeprefix('project:')})" for scope, text in report.proposed[:_SHOWN]
-    )
-    yield from [f"  and {counts['proposed'] - _SHOWN:,} more"] if counts["proposed"] > _SHOWN else []
-    for kind, is_damaged in (("damaged", True), ("left_out", False)):
-        own = [each for each in report.troubles if each.damaged == is_damaged][:_SHOWN]
-        yield from (f"{'Damaged' if is_damaged else 'Left out'}: {each.where}: {scrub(each.why)}" for each in own)
-        yield from [f"  and {counts[kind] - _SHOWN:,} more"] if counts[kind] > _SHOWN else []
-    for each in report.unplaced:
-        kept = each.scope.removeprefix("project:")
-        how = f" Once you know its folder: lore project move {shlex.quote(kept)} FOLDER" if kept != each.scope else ""
-        yield f"Not placed: {each.name}. {each.why} It is kept as {kept}.{how}"
-    new = ", ".join(counted(counts[name], noun) for name, noun in _NOUNS.items() if counts[name]) or "nothing new"
-    rest = [
-        f"{counts[name]:,} {what}"
-        for name, what in (("known", "known already"), ("excluded", "forgotten or excluded"), ("damaged", "damaged"))
-        if counts[name]
-    ]
-    yield f"{report.format}: {'imported' if applied else 'would import'} {'; '.join([new, *rest])}."
-    if applied and counts["approvable"]:
+    for scope, text in report.proposed[:_MAX_SHOWN]:
+        yield f"  + {one_line(text, 100)}  ({_project_or_scope(scope)})"
+    yield from _more_lines(report.counts["proposed"])
+    yield from _problem_lines(report, "Damaged", damaged=True)
+    yield from _more_lines(report.counts["damaged"])
+    yield from _problem_lines(report, "Left out", damaged=False)
+    yield from _more_lines(report.counts["left_out"])
+    for unplaced in report.unplaced:
+        yield _unplaced_line(unplaced)
+    yield _summary_line(report, applied=applied)
+    if applied and report.counts["approvable"]:
         yield f"`lore approve --import {report.batch}` shows them and approves them as one."
+
+
+def _project_or_scope(scope: str) -> str:
+    return project_of(scope) or scope
+
+
+def _more_lines(total: int) -> Iterator[str]:
+    if total > _MAX_SHOWN:
+        yield f"  and {total - _MAX_SHOWN:,} more"
+
+
+def _problem_lines(report: Report, label: str, *, damaged: bool) -> list[str]:
+    problems = [problem for problem in report.troubles if problem.damaged == damaged]
+    return [f"{label}: {problem.where}: {scrub(problem.why)}" for problem in problems[:_MAX_SHOWN]]
+
+
+def _unplaced_line(unplaced: Unplaced) -> str:
+    line = f"Not placed: {unplaced.name}. {unplaced.why} It is kept as {_project_or_scope(unplaced.scope)}."
+    project = Scope(unplaced.scope).project
+    if project:
+        line += f" Once you know its folder: lore project move {shlex.quote(project)} FOLDER"
+    return line
+
+
+def _summary_line(report: Report, *, applied: bool) -> str:
+    counts = report.counts
+    new = [counted(counts[name], noun) for name, noun in _NEW_NOUNS.items() if counts[name]]
+    parts = [", ".join(new) or "nothing new"]
+    parts += [f"{counts[name]:,} {phrase}" for name, phrase in _SKIPPED_PHRASES.items() if counts[name]]
+    verb = "imported" if applied else "would import"
+    return f"{report.format}: {verb} {'; '.join(parts)}."

@@ -20,31 +20,37 @@ _MAX_STREAMS = 100
 
 
 class Events:
+    """The open event streams. Each polls the log, and an event's id is its position there."""
+
     def __init__(self, guard: Guard) -> None:
         self._guard = guard
-        self._open = 0
+        self._open_streams = 0
 
     async def stream(self, request: Request) -> Response:
-        if self._open >= _MAX_STREAMS:
+        if self._open_streams >= _MAX_STREAMS:
             raise RateLimited(f"{_MAX_STREAMS} event streams are open.", hint="Close one.")
-        given = request.headers.get("last-event-id", "")
-        place = int(given[:18]) if given.isdecimal() else (await run_in_threadpool(self._look, request, None))[0]
-        return EventSourceResponse(self._changes(request, place))
+        last_event_id = request.headers.get("last-event-id", "")
+        if last_event_id.isdecimal():
+            position = int(last_event_id[:18])  # more digits would not fit SQLite's integers
+        else:
+            position, _ = await run_in_threadpool(self._changes_since, request, None)
+        return EventSourceResponse(self._events(request, position))
 
-    async def _changes(self, request: Request, place: int) -> AsyncIterator[dict[str, str]]:
-        self._open += 1
+    async def _events(self, request: Request, position: int) -> AsyncIterator[dict[str, str]]:
+        self._open_streams += 1
         try:
-            yield {"event": "ready", "id": str(place), "data": "{}"}
+            yield {"event": "ready", "id": str(position), "data": "{}"}
             with suppress(LoreError, OSError, sqlite3.Error):  # such as a revoked token. The next request is told.
                 while True:
-                    place, classes = await run_in_threadpool(self._look, request, place)
+                    position, classes = await run_in_threadpool(self._changes_since, request, position)
                     if classes:
-                        yield {"event": "change", "id": str(place), "data": json.dumps({"classes": classes})}
+                        yield {"event": "change", "id": str(position), "data": json.dumps({"classes": classes})}
                     await asyncio.sleep(_POLL_SECONDS)
         finally:
-            self._open -= 1
+            self._open_streams -= 1
 
-    def _look(self, request: Request, place: int | None) -> tuple[int, list[str]]:
+    def _changes_since(self, request: Request, position: int | None) -> tuple[int, list[str]]:
+        """Return the end of the log, and the classes that changed after `position`. The token is checked each time."""
         with self._guard.base.for_one_step() as ctx:
             ctx.actor = api_tokens.actor(ctx, self._guard.token(request), "rest")
-            return activity.changes(ctx, place)
+            return activity.changes(ctx, position)

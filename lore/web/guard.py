@@ -2,7 +2,6 @@
 
 import ipaddress
 from collections.abc import Collection, Sequence
-from contextlib import suppress
 from urllib.parse import urlsplit
 
 from starlette.datastructures import MutableHeaders
@@ -18,13 +17,13 @@ from lore.wire import http_server
 from lore.wire.rate_limit import Rates
 
 MAX_BODY = 4 << 20
-_OPEN = ("/", "/health", "/openapi.json")  # these and the page's files hold nothing that is stored
-_POLICY = (
+_PUBLIC_PATHS = ("/", "/health", "/openapi.json")  # these and the page's files hold nothing that is stored
+_CONTENT_POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; base-uri 'none'; "
     "form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'"
 )
-_HEADERS = {
-    "Content-Security-Policy": _POLICY,
+_SECURITY_HEADERS = {
+    "Content-Security-Policy": _CONTENT_POLICY,
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "no-referrer",
     "Cross-Origin-Resource-Policy": "same-origin",
@@ -34,57 +33,72 @@ _HEADERS = {
 
 
 class Guard:
-    def __init__(self, base: Context, names: Collection[str], rate: int, passing: Sequence[Token]) -> None:
-        self.base = base
-        self._names = {"localhost", *map(str.lower, names)}
+    """Admits or refuses each request, and gives it the context that its token allows."""
+
+    def __init__(self, ctx: Context, host_names: Collection[str], rate: int, temporary_tokens: Sequence[Token]) -> None:
+        """`temporary_tokens` are valid beside the stored ones, for as long as this server runs."""
+        self.base = ctx
+        self._host_names = {"localhost", *map(str.lower, host_names)}
         self._rates = Rates(rate)
-        self._passing = passing
+        self._temporary_tokens = temporary_tokens
 
     def around(self, app: ASGIApp) -> ASGIApp:
+        """Return an app that checks each request first, and adds the security headers to each response."""
+
         async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
-            async def marked(message: Message) -> None:
+            async def send_with_headers(message: Message) -> None:
                 if message["type"] == "http.response.start":
-                    MutableHeaders(scope=message).update(_HEADERS)
+                    MutableHeaders(scope=message).update(_SECURITY_HEADERS)
                 await send(message)
 
-            answer = app
+            handler = app
             try:
                 if scope["type"] == "http":
                     self._admit(Request(scope))
             except (LoreError, OSError) as error:
-                answer = replies.reply(*replies.failure(error, self.base.root))
-            await answer(scope, receive, marked)
+                handler = replies.reply(*replies.failure(error, self.base.root))
+            await handler(scope, receive, send_with_headers)
 
         return guarded
 
     def token(self, request: Request) -> Token:
-        return api_tokens.identify(self.base.root, http_server.bearer(request), self._passing)
+        return api_tokens.identify(self.base.root, http_server.bearer(request), self._temporary_tokens)
 
     def context(self, request: Request, via: str = "rest") -> Context:
         return api_tokens.context(self.base, self.token(request), via, request.query_params.get("project", ""))
 
     def charge(self, request: Request) -> None:
+        """Count a request against its token's rate. Raise if the token is unknown or over that rate."""
         try:
             self._rates.spend(self.token(request).digest)
         except RateLimited as error:
-            raise RateLimited(
-                error.message, hint="Try again in a second, or start lore with a higher --rate."
-            ) from None
+            hint = "Try again in a second, or start lore with a higher --rate."
+            raise RateLimited(error.message, hint=hint) from None
 
     def _admit(self, request: Request) -> None:
-        host, path = request.headers.get("host", "").lower(), request.scope["path"]
-        if not self._is_ours(host):
+        host = request.headers.get("host", "").lower()
+        path = request.scope["path"]
+        if not self._is_own_host(host):
             raise Forbidden("lore does not answer to that host name.", hint="If it is yours, add --allow-host NAME.")
-        if request.headers.get("origin", f"http://{host}").lower() not in (f"http://{host}", f"https://{host}"):
+        origin = request.headers.get("origin", f"http://{host}").lower()
+        if origin not in (f"http://{host}", f"https://{host}"):
             raise Forbidden("Another site's page may not call lore.", hint="Call it from a program, or its own page.")
-        if path not in _OPEN and not path.startswith("/static/"):
+        if path not in _PUBLIC_PATHS and not path.startswith("/static/"):
             self.charge(request)
         if (http_server.declared_size(request) or 0) > MAX_BODY:
             raise TooLarge(f"A request can have at most {MAX_BODY >> 20} MiB.")
 
-    def _is_ours(self, host: str) -> bool:
-        """A site can point its own name at this machine. It cannot do that with an address."""
-        with suppress(ValueError):
+    def _is_own_host(self, host: str) -> bool:
+        """Return whether a Host header is an address, or one of this server's names.
+
+        A site can point its own name at this machine. It cannot do that with an address.
+        """
+        if "@" in host:
+            return False
+        try:
             name = urlsplit(f"//{host}").hostname or ""
-            return "@" not in host and (name in self._names or bool(ipaddress.ip_address(name)))
-        return False
+            if name not in self._host_names:
+                ipaddress.ip_address(name)
+        except ValueError:
+            return False
+        return True

@@ -13,18 +13,25 @@ from lore.web import replies
 from lore.web.rest import BATCH, OPERATIONS, Operation
 
 Json = dict[str, Any]
-_PROJECT = {
+_PROJECT_PARAMETER = {
     "name": "project",
     "in": "query",
     "description": "A project's id. By default the server's, or the token's first if that one is not granted.",
     "schema": {"type": "string"},
 }
-_EVENTS = (
+_EVENTS_DESCRIPTION = (
     "Server-sent events. Each is named change, and its data lists the classes that changed in granted scopes: memory, "
     "filemap, project, skill, belief or session, with .pending for proposals. Last-Event-ID resumes."
 )
+# The routes that are no method of `Lore`: the path, the description and the media type.
+_OTHER_ROUTES = (
+    ("/v1/events", _EVENTS_DESCRIPTION, "text/event-stream"),
+    ("/metrics", "Requests and their times, for Prometheus.", "text/plain"),
+    ("/health", "Whether the store can be read. It needs no token.", "application/json"),
+)
 
 
+# The names of these three are in the document, and a docstring would be too.
 class Error(Struct):
     code: str
     message: str
@@ -40,36 +47,40 @@ class StepResult(Struct):
     body: dict[str, Any]
 
 
-def _result(operation: Operation) -> Any:
-    kind = list[StepResult] if operation is BATCH else inspect.signature(operation.function).return_annotation
-    if not (key := "results" if operation is BATCH else operation.key):
-        return kind
-    fields: list[tuple[str, Any]] = [(key, kind)]
-    if kind is Hits:
-        fields = [(key, list[Hit]), ("remarks", list[str])]
+def _result_type(operation: Operation) -> Any:
+    """Return the type of an operation's response. A list comes inside an object."""
+    if operation is BATCH:
+        return msgspec.defstruct("ResultsList", [("results", list[StepResult])])
+    returned = inspect.signature(operation.function).return_annotation
+    if not operation.key:
+        return returned
+    fields: list[tuple[str, Any]] = [(operation.key, returned)]
+    if returned is Hits:
+        fields = [(operation.key, list[Hit]), ("remarks", list[str])]
     if operation.is_paged:
         fields.append(("next", int | None))
-    return msgspec.defstruct(f"{key.title()}List", fields)
+    return msgspec.defstruct(f"{operation.key.title()}List", fields)
 
 
 @cache
 def document() -> Json:
     operations = [*OPERATIONS, BATCH]
-    kinds = [Failure, *(kind for each in operations for kind in (arguments.form(each.function), _result(each)))]
-    (failure, *refs), schemas = msgspec.json.schema_components(kinds, ref_template="#/components/schemas/{name}")
-    errors = {str(status): _response(", ".join(codes), failure) for status, codes in replies.STATUSES.items()}
+    types: list[Any] = [Failure]
+    for operation in operations:
+        types += [arguments.form(operation.function), _result_type(operation)]
+    references, schemas = msgspec.json.schema_components(types, ref_template="#/components/schemas/{name}")
+    failure_reference = references[0]
+    result_references = references[2::2]
+    errors = {str(status): _response(", ".join(codes), failure_reference) for status, codes in replies.STATUSES.items()}
     paths: dict[str, Json] = {}
-    for each, result in zip(operations, refs[1::2], strict=True):
-        responses = {"200": _response("Done", result), **errors}
-        described = _request(each, schemas.pop(each.function.__name__)) | {"responses": responses}
-        paths.setdefault(each.path, {})[each.method.lower()] = described
-    for path, summary, media in (
-        ("/v1/events", _EVENTS, "text/event-stream"),
-        ("/metrics", "Requests and their times, for Prometheus.", "text/plain"),
-        ("/health", "Whether the store can be read. It needs no token.", "application/json"),
-    ):
-        responses = {"200": {"description": "Done", "content": {media: {}}}, **errors}
-        paths[path] = {"get": {"operationId": path.rpartition("/")[2], "description": summary, "responses": responses}}
+    for operation, result_reference in zip(operations, result_references, strict=True):
+        described = _describe_request(operation, schemas.pop(operation.function.__name__))
+        described["responses"] = {"200": _response("Done", result_reference), **errors}
+        paths.setdefault(operation.path, {})[operation.method.lower()] = described
+    for path, description, media_type in _OTHER_ROUTES:
+        responses = {"200": {"description": "Done", "content": {media_type: {}}}, **errors}
+        name = path.rpartition("/")[2]
+        paths[path] = {"get": {"operationId": name, "description": description, "responses": responses}}
     paths["/health"]["get"]["security"] = []
     return {
         "openapi": "3.1.0",
@@ -80,18 +91,19 @@ def document() -> Json:
     }
 
 
-def _request(operation: Operation, form: Json) -> Json:
-    fields, required = dict(form["properties"]), form["required"]
-    parameters: list[Json] = [_PROJECT]
+def _describe_request(operation: Operation, arguments_schema: Json) -> Json:
+    """Describe an operation, with each of its arguments in the path, the query or the body."""
+    fields = dict(arguments_schema["properties"])
+    required = arguments_schema["required"]
+    parameters: list[Json] = [_PROJECT_PARAMETER]
     if "{id}" in operation.path:
         parameters.append({"name": "id", "in": "path", "required": True, "schema": fields.pop("id") | {"minLength": 1}})
     described = {"operationId": operation.function.__name__, "description": inspect.getdoc(operation.function)}
     if not operation.has_body:
-        parameters += [
-            {"name": name, "in": "query", "required": name in required, "schema": each} for name, each in fields.items()
-        ]
+        for name, field_schema in fields.items():
+            parameters.append({"name": name, "in": "query", "required": name in required, "schema": field_schema})
         return described | {"parameters": parameters}
-    schema = form | {"properties": fields, "required": [name for name in required if name in fields]}
+    schema = arguments_schema | {"properties": fields, "required": [name for name in required if name in fields]}
     body = {"required": bool(schema["required"]), "content": {"application/json": {"schema": schema}}}
     return described | {"parameters": parameters, "requestBody": body}
 

@@ -1,48 +1,62 @@
-"""What the web page reads and does beyond the REST API. These routes are private, and change with the page."""
+"""What the web page reads and does beyond the REST API. These routes are private, and change with the page.
 
-from collections.abc import Callable
+Each public function but `routes` is served as /page/NAME, with its parameters as the arguments.
+"""
+
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import partial
 from typing import Any, Literal
 
-import msgspec
+from msgspec import Struct, to_builtins
 from starlette.requests import Request
 from starlette.routing import Route
 
 from lore.admin import activity, projects, trends
 from lore.api.arguments import Limit, Offset
 from lore.base.text import short
-from lore.beliefs import edit_beliefs, render_beliefs
-from lore.beliefs import graph as graphing
+from lore.beliefs import belief_shapes, edit_beliefs
+from lore.beliefs.graph import Atlas
 from lore.core import gate
 from lore.core.context import Context
 from lore.core.find_by_name import Selector, find_fact
 from lore.core.gate import Act
 from lore.core.model.conversations import timestamp
-from lore.core.model.facts import Draft, parse_expiry
+from lore.core.model.facts import Draft, Fact, parse_expiry
+from lore.core.model.ops import Value
+from lore.core.model.queue_entry import Entry
+from lore.core.scope import Scope
 from lore.core.scopes_and_caps import cost
 from lore.core.store.beliefs_query import Choice
 from lore.errors import Forbidden, MatchAmbiguous, MatchNotFound
-from lore.history.search import render_hits, render_sessions, session_and_timeline
-from lore.history.search import search as searching
+from lore.history.search import hit_shapes, session_and_timeline, session_shapes
+from lore.history.search import search as history_search
 from lore.history.search.search import Where
-from lore.learning import render_runs, review_now
-from lore.learning.dream import dream as dreaming
-from lore.memory import edit_facts, history_and_undo, render_facts, render_undo
-from lore.memory.render_facts import Json
-from lore.recall import gather
-from lore.review import card_details, decide, queue, render_evidence, render_queue
-from lore.skills import edit_skills, render_skills
+from lore.history.search.session_and_timeline import Window
+from lore.learning import review_now, run_shapes
+from lore.learning.dream import dream as dreamer
+from lore.memory import edit_facts, fact_shapes, history_and_undo, render_facts, render_undo
+from lore.recall import gather, item_shapes
+from lore.review import card_details, decide, queue, queue_shapes, render_evidence, render_queue
+from lore.skills import edit_skills, render_diff, render_skills, skill_shapes
 from lore.sync import sync_status
 from lore.sync.keyring import Keyring
 from lore.web import rest
 from lore.web.guard import Guard
 from lore.web.rest import Operation
 
-_QUEUE = 200
-_PAGE = 50
-_NODES = 24
-_WEEKS = 12
+Json = Mapping[str, object]
+_MAX_PROPOSALS = 200
+_MAX_CHANGES = 30
+_MAX_RESULTS = 10
+_MAX_NODES = 24
+_BELIEFS_PER_PAGE = 50
+_CHART_WEEKS = 12
+
+
+def _with_keys(shape: Struct, **keys: object) -> Json:
+    """Return a shape of the command line, with the keys that only the page needs."""
+    return {**to_builtins(shape), **keys}
 
 
 def overview(ctx: Context) -> Json:
@@ -55,202 +69,232 @@ def overview(ctx: Context) -> Json:
 
 
 def proposals(ctx: Context) -> Json:
-    every = queue.afresh(ctx)
-    return {"total": len(every), "proposals": [_listed(each) for each in every[:_QUEUE]]}
+    items = queue.afresh(ctx)
+    return {"total": len(items), "proposals": [_proposal_json(item) for item in items[:_MAX_PROPOSALS]]}
 
 
-def _listed(waiting: queue.Waiting) -> Json:
-    entry = waiting.entry
-    return render_queue.entry_json(waiting) | {
+def _proposal_json(item: queue.Waiting) -> Json:
+    entry = item.entry
+    wording = None
+    if entry.value:
+        wording = entry.value.body or entry.value.text
+    return queue_shapes.proposal_json(item) | {
         "id": entry.id,
-        "headline": render_queue.headline(waiting),
+        "headline": render_queue.headline(item),
         "repetition": render_evidence.repetition(entry),
         "advice": render_queue.advice(entry),
         "by": render_facts.who(entry.origin),
         "notice": entry.source == "notice",
         "overflow": entry.source == "overflow",
-        "used": waiting.used,
-        "cap": waiting.space.cap,
-        "value": entry.value and render_facts.labelled(entry.value),
-        "was": entry.was and render_facts.labelled(entry.was),
-        "wording": entry.value and (entry.value.body or entry.value.text),
-        "versions": list(render_queue.versions_json(entry)),
-        "experiment": render_queue.experiment_lines(waiting),
+        "used": item.used,
+        "cap": item.space.cap,
+        "value": _labelled_text(entry.value),
+        "was": _labelled_text(entry.was),
+        "wording": wording,
+        "versions": _versions_json(entry),
+        "experiment": render_queue.experiment_lines(item),
     }
+
+
+def _labelled_text(value: Value | None) -> str | None:
+    if value is None:
+        return None
+    return render_facts.labelled(value)
+
+
+def _versions_json(entry: Entry) -> list[Json]:
+    """Return the other sides of a conflict."""
+    return [
+        {
+            "text": _labelled_text(choice.value),
+            "diff": render_diff.diff_text(entry.was, choice.value) if entry.skill else None,
+            "machine": choice.machine,
+            "at": timestamp(choice.at),
+        }
+        for choice in entry.choices
+    ]
 
 
 def card(ctx: Context, id: str) -> Json:
-    """What is looked up only for the card on screen. It is null if the proposal was settled meanwhile."""
-    waiting = next((waiting for waiting in queue.pending(ctx) if waiting.entry.id == id), None)
-    if waiting is None:
+    """Return what is looked up only for the card on screen. It is null if the proposal was settled meanwhile."""
+    item = next((item for item in queue.pending(ctx) if item.entry.id == id), None)
+    if item is None:
         return {"grounds": None}
-    shown = card_details.one(ctx, waiting)
+    shown = card_details.one(ctx, item)
     quote = render_evidence.evidence(shown)
-    wording = {
-        "quote": quote,
-        "is_quoted": render_evidence.is_among(quote, shown.quotes),
-        "verdict": shown.check and render_evidence.verdict(shown.check),
-    }
-    return {"grounds": render_evidence.grounds_json(shown) | wording}
+    grounds = _with_keys(
+        queue_shapes.grounds_json(shown),
+        quote=quote,
+        is_quoted=render_evidence.is_among(quote, shown.quotes),
+        verdict=render_evidence.verdict(shown.check) if shown.check else None,
+    )
+    return {"grounds": grounds}
 
 
 def evidence(ctx: Context, session: str, quote: str) -> Json:
-    """The entry that has the quote, best a prompt, and those around it."""
+    """Return the entry that has the quote, a prompt if possible, and those around it."""
     with suppress(MatchNotFound, MatchAmbiguous):
-        having = session_and_timeline.read(ctx, session, session_and_timeline.Window(grep=quote.rstrip("…"))).entries
-        for entry, _ in sorted(having, key=lambda each: each[1].role != "user")[:1]:
-            return render_sessions.reading_json(
-                session_and_timeline.read(ctx, session, session_and_timeline.Window(around=entry, context=2))
-            ) | {"entry": entry}
+        matches = session_and_timeline.read(ctx, session, Window(grep=quote.rstrip("…"))).entries
+        if matches:
+            prompts = [(reference, entry) for reference, entry in matches if entry.role == "user"]
+            best, _ = (prompts or matches)[0]
+            page = session_and_timeline.read(ctx, session, Window(around=best, context=2))
+            return {**session_shapes.page_json(page), "entry": best}
     return {"entry": None}
 
 
 def swappable(ctx: Context, id: str) -> Json:
-    found = decide.swappable(ctx, decide.find(ctx, [id])[0])
-    return {"facts": [{"id": short(each.item.key), "text": each.text, "cost": cost(each.text)} for each in found]}
+    """Return the facts that could be given up to make room for a proposal."""
+    facts = decide.swappable(ctx, decide.find(ctx, [id])[0])
+    return {"facts": [{"id": short(fact.item.key), "text": fact.text, "cost": cost(fact.text)} for fact in facts]}
 
 
 def scopes(ctx: Context) -> Json:
+    """Return the facts of each scope, the file map and the latest changes."""
     listings = [*edit_facts.show(ctx), *edit_facts.show(ctx, "filemap")]
+    events = history_and_undo.history(ctx, Selector(), _MAX_CHANGES)
     return {
         "project": ctx.scopes.place.project,
-        "scopes": [
-            render_facts.usage_json(each)
-            | {
-                "name": each.space.name,
-                "elsewhere": each.space.name == "machine"
-                and each.space.scopes[0] != f"machine:{ctx.scopes.place.host}",
-                "facts": [
-                    render_facts.fact_json(fact) | {"labels": render_facts.labels(fact.value)} for fact in each.facts
-                ],
-                "inactive": [
-                    render_facts.fact_json(fact)
-                    | {"labels": render_facts.labels(fact.value), "expired": fact in each.expired}
-                    for fact in each.overflow + each.expired
-                ],
-            }
-            for each in listings
-        ],
-        "history": [
-            render_facts.event_json(each) | {"by": render_facts.doer(each)}
-            for each in history_and_undo.history(ctx, Selector(), 30)
-        ],
+        "scopes": [_listing_json(listing, ctx.scopes.place.host) for listing in listings],
+        "history": [_with_keys(fact_shapes.change_json(event), by=render_facts.doer(event)) for event in events],
     }
 
 
-def edit_expired(ctx: Context, id: str, was: str, text: str, expires: str = "") -> Json:
+def _listing_json(listing: edit_facts.Listing, host: str) -> Json:
+    name = listing.space.name
+    return _with_keys(
+        fact_shapes.usage_json(listing),
+        name=name,
+        elsewhere=name == "machine" and listing.space.scopes[0] != Scope.of_machine(host),
+        facts=[_fact_json(fact) for fact in listing.facts],
+        inactive=[_fact_json(fact, expired=fact in listing.expired) for fact in listing.overflow + listing.expired],
+    )
+
+
+def _fact_json(fact: Fact, **keys: object) -> Json:
+    return _with_keys(fact_shapes.fact_json(fact), labels=render_facts.labels(fact.value), **keys)
+
+
+def edit_expired(ctx: Context, id: str, was: str, text: str, expires: str = "") -> fact_shapes.Written:
     """Edit or renew a fact that has expired. Without `expires` it stays expired."""
     selector = Selector(id=id, was=was)
     _, fact = find_fact(ctx, selector)
     expiry = parse_expiry(expires, ctx.clock()) if expires else fact.value.expires
-    return render_facts.result_json(edit_facts.change(ctx, selector, Draft(text, expires=expiry)))
+    return fact_shapes.result_json(edit_facts.change(ctx, selector, Draft(text, expires=expiry)))
 
 
 def undoing(ctx: Context, id: str, op: str) -> Json:
+    """Return what taking back a change would do."""
     planned = history_and_undo.plan_for_op(ctx, id, op)
     return {"heading": render_undo.heading(planned), "changes": render_undo.changes_json(planned)}
 
 
 def undo(ctx: Context, id: str, op: str) -> Json:
     results = history_and_undo.take_back(ctx, partial(history_and_undo.plan_for_op, ctx, id, op))
-    return {"text": " ".join(line for each in results for line in render_facts.result_lines(each))}
+    lines = [line for result in results for line in render_facts.result_lines(result)]
+    return {"text": " ".join(lines)}
 
 
 def search(ctx: Context, query: str, everywhere: bool = False) -> Json:
-    hits, remarks = searching.search(ctx, query, Where(everywhere), 10)
-    items = gather.recall(ctx, query, sources=["fact", "skill", "belief"]).items[:10]
+    hits, remarks = history_search.search(ctx, query, Where(everywhere), _MAX_RESULTS)
+    items = gather.recall(ctx, query, sources=["fact", "skill", "belief"]).items[:_MAX_RESULTS]
     return {
-        "hits": [render_hits.hit_json(each, explain=True) for each in hits],
-        "items": [render_runs.item_json(each, ctx.clock(), explain=True) for each in items],
-        "remarks": [each for each in remarks if "--all" not in each],
+        "hits": [hit_shapes.hit_json(hit, explain=True) for hit in hits],
+        "items": [item_shapes.item_json(item, ctx.clock(), explain=True) for item in items],
+        "remarks": [remark for remark in remarks if "--all" not in remark],
     }
 
 
 def beliefs(
     ctx: Context, query: str = "", archived: bool = False, everywhere: bool = False, offset: Offset = 0
 ) -> Json:
-    choice = Choice(("archived", "dormant", "retracted")) if archived else Choice()
-    found = edit_beliefs.page(ctx, query, choice, _PAGE + 1, offset, everywhere=everywhere)
-    shown = [render_beliefs.belief_json(each, ctx.clock()) for each in found[:_PAGE]]
-    return {"beliefs": shown, "next": offset + _PAGE if found[_PAGE:] else None}
+    wanted = Choice(("archived", "dormant", "retracted")) if archived else Choice()
+    matches = edit_beliefs.page(ctx, query, wanted, _BELIEFS_PER_PAGE + 1, offset, everywhere=everywhere)
+    next_offset = None
+    if len(matches) > _BELIEFS_PER_PAGE:
+        next_offset = offset + _BELIEFS_PER_PAGE
+    shapes = [belief_shapes.belief_json(match, ctx.clock()) for match in matches[:_BELIEFS_PER_PAGE]]
+    return {"beliefs": shapes, "next": next_offset}
 
 
-def belief(ctx: Context, id: str) -> Json:
-    return render_beliefs.dossier_json(edit_beliefs.show(ctx, id), ctx.clock())
+def belief(ctx: Context, id: str) -> belief_shapes.BeliefDetailJson:
+    return belief_shapes.belief_detail_json(edit_beliefs.show(ctx, id), ctx.clock())
 
 
-def set_status(ctx: Context, id: str, status: Literal["active", "archived", "retracted"]) -> Json:
-    return render_beliefs.changed_json(*edit_beliefs.change(ctx, id, status), ctx.clock())
+def set_status(
+    ctx: Context, id: str, status: Literal["active", "archived", "retracted"]
+) -> belief_shapes.BeliefWriteJson:
+    target, changed = edit_beliefs.change(ctx, id, status)
+    return belief_shapes.belief_write_json(target, changed, ctx.clock())
 
 
 def graph(ctx: Context, node: str) -> Json:
-    atlas = graphing.Atlas(ctx, history=True)
+    """Return the nodes within two hops of one, and the edges among them all."""
+    view = Atlas(ctx, history=True)
     try:
-        start = atlas.resolve(node)
+        start = view.resolve(node)
     except MatchNotFound:  # another project's
         return {"node": None, "neighbours": [], "edges": []}
-    found = atlas.neighbours(start, 2, (), _NODES)
-    shown = {start.id, *(each.node.id for each in found)}
-    among = (
-        edge
-        for node in sorted(shown)
-        if ":" not in node
-        for edge in atlas.graph.edges(node)
-        if edge.other(node) in shown
-    )
+    neighbours = view.neighbours(start, 2, (), _MAX_NODES)
+    shown = {start.id, *(neighbour.node.id for neighbour in neighbours)}
+    edges = [neighbour.edge for neighbour in neighbours]
+    for name in sorted(shown):
+        if not belief_shapes.is_entity(name):
+            edges += [edge for edge in view.graph.edges(name) if edge.other(name) in shown]
     return {
-        "node": render_beliefs.node_json(start),
-        "neighbours": list(map(render_beliefs.neighbour_json, found)),
-        "edges": list(map(render_beliefs.edge_json, dict.fromkeys([*(each.edge for each in found), *among]))),
+        "node": belief_shapes.node_json(start),
+        "neighbours": [belief_shapes.neighbour_json(neighbour) for neighbour in neighbours],
+        "edges": [belief_shapes.edge_json(edge) for edge in dict.fromkeys(edges)],
     }
 
 
 def every_skill(ctx: Context) -> Json:
-    return {
-        "skills": [
-            render_skills.detail_json(each) | {"troubles": render_skills.troubles(each)}
-            for each in edit_skills.every(ctx)
-        ]
-    }
+    skills = [
+        _with_keys(skill_shapes.skill_detail_json(skill), troubles=render_skills.troubles(skill))
+        for skill in edit_skills.every(ctx)
+    ]
+    return {"skills": skills}
 
 
-def retire(ctx: Context, name: str) -> Json:
-    return render_facts.result_json(edit_skills.retire(ctx, name, "", "")[0])
+def retire(ctx: Context, name: str) -> fact_shapes.Written:
+    return fact_shapes.result_json(edit_skills.retire(ctx, name, "", "")[0])
 
 
-def restore(ctx: Context, name: str) -> Json:
-    return render_facts.result_json(edit_skills.restore(ctx, name, None)[0])
+def restore(ctx: Context, name: str) -> fact_shapes.Written:
+    return fact_shapes.result_json(edit_skills.restore(ctx, name, None)[0])
 
 
 def runs(ctx: Context, limit: Limit = 30) -> Json:
-    return {"runs": list(map(render_runs.run_json, review_now.runs(ctx, "", limit)))}
+    return {"runs": [run_shapes.run_json(run) for run in review_now.runs(ctx, "", limit)]}
 
 
 def dream(ctx: Context) -> Json:
-    done = dreaming.preview(ctx)
+    """Return what a dream would do. Nothing is changed."""
+    report = dreamer.preview(ctx)
     return {
-        "examined": done.settled,
-        "complete": done.complete,
-        "notes": list(map(render_runs.note_json, done.notes)),
+        "examined": report.settled,
+        "complete": report.complete,
+        "notes": [run_shapes.note_json(note) for note in report.notes],
     }
 
 
 def sync(ctx: Context) -> Json:
     key = Keyring.of(ctx).current()
     return {
-        "kid": key and key.kid.hex(),
+        "kid": key.kid.hex() if key else None,
         "automatic": ctx.settings.syncs_by_itself,
         "classes": ctx.settings["sync_classes"].split(","),
-        "remotes": msgspec.to_builtins(sync_status.remote_statuses(ctx)),
+        "remotes": sync_status.remote_statuses(ctx),
         "waiting": trends.waiting_ops(ctx.store.db()),
     }
 
 
 def charts(ctx: Context) -> Json:
-    return {"weeks": [each._asdict() | {"start": timestamp(each.start)} for each in activity.weeks(ctx, _WEEKS)]}
+    weeks = activity.weeks(ctx, _CHART_WEEKS)
+    return {"weeks": [week._asdict() | {"start": timestamp(week.start)} for week in weeks]}
 
 
-_READING = (
+_GET_ROUTES = (
     overview,
     proposals,
     card,
@@ -266,18 +310,19 @@ _READING = (
     sync,
     charts,
 )
-_CHANGING = (edit_expired, undo, set_status, retire, restore, dream)
+_REVIEWER_ROUTES = (edit_expired, undo, set_status, retire, restore, dream)
+_POST_ROUTES = (evidence, *_REVIEWER_ROUTES)
 
 
 def routes(guard: Guard) -> list[Route]:
-    def answer(function: Callable[..., Json], request: Request, given: dict[str, Any]) -> Json:
+    def handle(function: Callable[..., object], request: Request, given: dict[str, Any]) -> object:
         with guard.context(request, via="web") as ctx:
             if ctx.actor.grant.scopes is not None:
                 raise Forbidden("The page needs a token for all scopes.")
-            if function in _CHANGING:
+            if function in _REVIEWER_ROUTES:
                 gate.require(ctx.actor, Act.REVIEW, "do that from the page")
             return function(ctx, **given)
 
-    operations = [Operation("GET", f"/page/{each.__name__}", each) for each in _READING]
-    operations += [Operation("POST", f"/page/{each.__name__}", each) for each in (evidence, *_CHANGING)]
-    return rest.table(guard, [(each, partial(answer, each.function)) for each in operations])
+    operations = [Operation("GET", f"/page/{function.__name__}", function) for function in _GET_ROUTES]
+    operations += [Operation("POST", f"/page/{function.__name__}", function) for function in _POST_ROUTES]
+    return rest.table(guard, [(operation, partial(handle, operation.function)) for operation in operations])

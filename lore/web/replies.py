@@ -1,4 +1,4 @@
-"""Answers and errors as HTTP."""
+"""Results and errors as HTTP responses."""
 
 import logging
 
@@ -20,19 +20,28 @@ STATUSES = {
     503: ("locked",),
     507: ("unwritable",),
 }
-_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}, 503: {"Retry-After": "1"}}
+_HEADERS_BY_STATUS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}, 503: {"Retry-After": "1"}}
 _log = logging.getLogger("lore")
 
 
 def reply(status: int, body: object) -> Response:
-    return Response(msgspec.json.encode(body), status, _HEADERS.get(status), "application/json")
+    return Response(msgspec.json.encode(body), status, _HEADERS_BY_STATUS.get(status), "application/json")
+
+
+def _status_of(code: str) -> int:
+    for status, codes in STATUSES.items():
+        if code in codes:
+            return status
+    return 500
 
 
 def failure(error: Exception, root: object) -> tuple[int, object]:
-    """With the object that the command line would print."""
-    fault = sqlite_errors.named(error, str(root))
-    status = next((status for status, codes in STATUSES.items() if fault.code in codes), 500)
-    message = scrub(fault.message).encode(errors="replace").decode()
+    """Return the HTTP status for an error, and the object that the command line would print."""
+    named_error = sqlite_errors.named(error, str(root))
+    status = _status_of(named_error.code)
+    message = scrub(named_error.message).encode(errors="replace").decode()
     if status == 500:
-        _log.warning(message, exc_info=type(fault) is LoreError)
-    return status, {"error": {"code": fault.code, "message": message, "hint": fault.hint, **fault.details}}
+        _log.warning(message, exc_info=type(named_error) is LoreError)
+    return status, {
+        "error": {"code": named_error.code, "message": message, "hint": named_error.hint, **named_error.details}
+    }

@@ -22,10 +22,12 @@ MAX_BATCH = 100
 
 
 class Operation(NamedTuple):
+    """A route, and the function whose signature says which arguments it takes."""
+
     method: Literal["GET", "POST", "PUT", "DELETE"]
     path: str
     function: Callable[..., Any]
-    key: str = ""  # under which a list is given
+    key: str = ""  # the key under which a list is returned
 
     @property
     def has_body(self) -> bool:
@@ -56,7 +58,7 @@ OPERATIONS = [
     Operation("GET", "/v1/neighbours", Lore.neighbours, "neighbours"),
     Operation("GET", "/v1/skills", Lore.skills, "skills"),
 ]
-_BY_NAME = {each.function.__name__: each for each in OPERATIONS}
+_BY_NAME = {operation.function.__name__: operation for operation in OPERATIONS}
 Answer = Callable[[Request, dict[str, Any]], object]
 
 
@@ -68,25 +70,37 @@ class Step(Struct, forbid_unknown_fields=True):
 
 
 def routes(guard: Guard) -> list[Route]:
-    def run(operation: Operation, request: Request, given: dict[str, Any]) -> object:
-        lore = Lore._over(str(guard.base.root), partial(guard.context, request))
-        result = operation.function(lore, **given)
-        if isinstance(result, Hits):
-            return {operation.key: list(result), "remarks": result.remarks}
-        if not operation.is_paged:
-            return {operation.key: result} if operation.key else result
-        return {operation.key: result, "next": given["offset"] + len(result) if len(result) == given["limit"] else None}
+    handlers: list[tuple[Operation, Answer]] = []
+    for operation in OPERATIONS:
+        handlers.append((operation, partial(_call, guard, operation)))
+    handlers.append((BATCH, partial(_call_batch, guard)))
+    return table(guard, handlers)
 
-    def step(request: Request, each: Step) -> object:
+
+def _call(guard: Guard, operation: Operation, request: Request, given: dict[str, Any]) -> object:
+    """Call a method of `Lore` as the request's token, and return the body of the response."""
+    lore = Lore._over(str(guard.base.root), partial(guard.context, request))
+    result = operation.function(lore, **given)
+    if isinstance(result, Hits):
+        return {operation.key: list(result), "remarks": result.remarks}
+    if not operation.key:
+        return result
+    body = {operation.key: result}
+    if operation.is_paged:
+        is_full_page = len(result) == given["limit"]
+        body["next"] = given["offset"] + len(result) if is_full_page else None
+    return body
+
+
+def _call_batch(guard: Guard, request: Request, given: dict[str, Any]) -> object:
+    def call_step(step: Step) -> object:
         guard.charge(request)
-        if not (operation := _BY_NAME.get(each.operation)):
+        operation = _BY_NAME.get(step.operation)
+        if not operation:
             raise Usage("A batch has no such operation.", hint=f"Use one of {', '.join(_BY_NAME)}.")
-        return run(operation, request, arguments.checked(operation.function, each.arguments))
+        return _call(guard, operation, request, arguments.checked(operation.function, step.arguments))
 
-    def steps(request: Request, given: dict[str, Any]) -> object:
-        return batch(lambda each: attempt(guard, partial(step, request, each)), **given)
-
-    return table(guard, [*((each, partial(run, each)) for each in OPERATIONS), (BATCH, steps)])
+    return batch(lambda step: attempt(guard, partial(call_step, step)), **given)
 
 
 def batch(
@@ -100,33 +114,37 @@ BATCH = Operation("POST", "/v1/batch", batch)
 
 
 def attempt(guard: Guard, work: Callable[[], object]) -> tuple[int, object]:
+    """Do some work, and return an HTTP status with its result or its error."""
     try:
         return 200, work()
     except Exception as error:
         return replies.failure(error, guard.base.root)
 
 
-def table(guard: Guard, answers: list[tuple[Operation, Answer]]) -> list[Route]:
-    """One route for each path, so that a wrong method is told all the right ones."""
+def table(guard: Guard, handlers: list[tuple[Operation, Answer]]) -> list[Route]:
+    """Return one route for each path, so that a wrong method is told all the right ones."""
     by_path: dict[str, dict[str, tuple[Operation, Answer]]] = {}
-    for operation, answer in answers:
-        by_path.setdefault(operation.path, {})[operation.method] = operation, answer
+    for operation, handler in handlers:
+        by_path.setdefault(operation.path, {})[operation.method] = operation, handler
     return [Route(path, _endpoint(guard, methods), methods=list(methods)) for path, methods in by_path.items()]
 
 
 def _endpoint(guard: Guard, methods: dict[str, tuple[Operation, Answer]]) -> Callable[[Request], Awaitable[Response]]:
     async def endpoint(request: Request) -> Response:
-        operation, answer = methods["GET" if request.method == "HEAD" else request.method]
+        method = "GET" if request.method == "HEAD" else request.method
+        operation, handler = methods[method]
         try:
-            given = await _arguments(operation, request)
+            given = await _read_arguments(operation, request)
         except Exception as error:
             return replies.reply(*replies.failure(error, guard.base.root))
-        return replies.reply(*await run_in_threadpool(attempt, guard, partial(answer, request, given)))
+        status, body = await run_in_threadpool(attempt, guard, partial(handler, request, given))
+        return replies.reply(status, body)
 
     return endpoint
 
 
-async def _arguments(operation: Operation, request: Request) -> dict[str, Any]:
+async def _read_arguments(operation: Operation, request: Request) -> dict[str, Any]:
+    """Return an operation's checked arguments, from the path and from the query or the body."""
     query = dict(request.query_params)
     if len(query) < len(request.query_params.multi_items()):
         raise Usage("A parameter is given twice.")
@@ -134,7 +152,8 @@ async def _arguments(operation: Operation, request: Request) -> dict[str, Any]:
     if not operation.has_body:
         return arguments.checked(operation.function, query | request.path_params, as_text=True)
     try:
-        body = msgspec.json.decode(await http_server.read_body(request, MAX_BODY) or b"{}", type=dict[str, Any])
+        data = await http_server.read_body(request, MAX_BODY)
+        body = msgspec.json.decode(data or b"{}", type=dict[str, Any])
     except (msgspec.DecodeError, RecursionError, UnicodeError, Damaged) as error:
         raise Usage(f"The body is not a JSON object: {str(error)[:200]}") from None
     if query or body.keys() & request.path_params.keys():

@@ -1,4 +1,4 @@
-"""Putting the routes together, and listening."""
+"""The HTTP server of `lore serve`: its routes, its metrics, and listening."""
 
 import ipaddress
 import time
@@ -35,8 +35,8 @@ _STATIC = Path(__file__).with_name("static")
 class Listening(NamedTuple):
     host: str
     port: int
-    names: tuple[str, ...]
-    rate: int
+    names: tuple[str, ...]  # other host names that it is reached by
+    rate: int  # requests a second, per token
 
 
 def is_loopback(host: str) -> bool:
@@ -45,19 +45,27 @@ def is_loopback(host: str) -> bool:
     return host == "localhost"
 
 
-def run(ctx: Context, where: Listening, ready: Callable[[str, str], None], *, only_mcp: bool) -> None:
-    """`ready` gets the URL and, for a person, a link with a review token that ends with this run."""
+def run(ctx: Context, options: Listening, ready: Callable[[str, str], None], *, only_mcp: bool) -> None:
+    """Serve until the process is stopped.
+
+    `ready` gets the URL and, for a person, a link with a review token that ends with this run.
+    """
     gate.require(ctx.actor, Act.CONFIGURE, "serve this store")
-    api_tokens.every(ctx.root)  # a damaged file is told now
+    api_tokens.every(ctx.root)  # so that a damaged file is reported now
     token, secret = api_tokens.make("", "review", [api_tokens.ALL], ctx.clock())
-    passing = [token] if ctx.actor.role == "person" and not only_mcp else []
-    app = _app(Guard(ctx, [where.host, *where.names], where.rate, passing), only_mcp=only_mcp)
-    http_server.serve(
-        app,
-        where.host,
-        where.port,
-        lambda url: ready(url + "/mcp" * only_mcp, f"{url}/#token={secret}" if passing else ""),
-    )
+    signs_in = ctx.actor.role == "person" and not only_mcp
+    temporary_tokens = [token] if signs_in else []
+    guard = Guard(ctx, [options.host, *options.names], options.rate, temporary_tokens)
+
+    def announce(url: str) -> None:
+        if only_mcp:
+            ready(f"{url}/mcp", "")
+        elif signs_in:
+            ready(url, f"{url}/#token={secret}")
+        else:
+            ready(url, "")
+
+    http_server.serve(_app(guard, only_mcp=only_mcp), options.host, options.port, announce)
 
 
 def _app(guard: Guard, *, only_mcp: bool) -> ASGIApp:
@@ -67,35 +75,40 @@ def _app(guard: Guard, *, only_mcp: bool) -> ASGIApp:
         if call.folder:
             raise Usage("Over HTTP, the server's address decides the project.", hint="Leave out `folder`.")
         ctx = guard.context(request, "mcp")
-        ctx.actor = ctx.actor if as_person else ctx.actor._replace(role="agent")
+        if not as_person:
+            ctx.actor = ctx.actor._replace(role="agent")
         return ctx
 
-    def refuse(request: Request, error: Exception) -> Response:
+    def error_response(request: Request, error: Exception) -> Response:
         if not isinstance(error, HTTPException):
             return replies.reply(*replies.failure(error, guard.base.root))
         _, body = replies.failure(Usage(f"{error.detail}.", hint="/openapi.json lists the routes."), guard.base.root)
-        answer = replies.reply(error.status_code, body)
-        answer.headers.update(error.headers or {})
-        return answer
+        response = replies.reply(error.status_code, body)
+        response.headers.update(error.headers or {})
+        return response
 
     unchecked = TransportSecuritySettings(enable_dns_rebinding_protection=False)  # the guard has done it
     tools = server.build(Desk(str(guard.base.root), tool_context)).streamable_http_app(
         max_request_body_size=MAX_BODY, transport_security=unchecked
     )
     registry = prometheus.CollectorRegistry()
-    routes = [*tools.routes, *([] if only_mcp else _routes(guard, registry))]
-    handlers = dict.fromkeys((HTTPException, LoreError), refuse)
+    routes = list(tools.routes)
+    if not only_mcp:
+        routes += _routes(guard, registry)
+    handlers = dict.fromkeys((HTTPException, LoreError), error_response)
     app = Starlette(routes=routes, exception_handlers=handlers, lifespan=tools.router.lifespan_context)
     app.router.redirect_slashes = False
-    return _measured(guard.around(app), registry)
+    return _with_metrics(guard.around(app), registry)
 
 
 def _routes(guard: Guard, registry: prometheus.CollectorRegistry) -> list[BaseRoute]:
     def health(_: Request) -> Response:
         with guard.base.for_one_step() as ctx:
             status, _body = rest.attempt(guard, lambda: activity.changes(ctx, None))
-        failing = {"error": {"code": "damaged", "message": "The store cannot be read.", "hint": "Run `lore doctor`."}}
-        return replies.reply(200, {"status": "ok"}) if status == 200 else replies.reply(503, failing)
+        if status == 200:
+            return replies.reply(200, {"status": "ok"})
+        error = {"code": "damaged", "message": "The store cannot be read.", "hint": "Run `lore doctor`."}
+        return replies.reply(503, {"error": error})
 
     def metrics(_: Request) -> Response:
         return Response(prometheus.generate_latest(registry), media_type=prometheus.CONTENT_TYPE_LATEST)
@@ -112,22 +125,21 @@ def _routes(guard: Guard, registry: prometheus.CollectorRegistry) -> list[BaseRo
     ]
 
 
-def _measured(app: ASGIApp, registry: prometheus.CollectorRegistry) -> ASGIApp:
-    """By the route's pattern, so that a caller cannot make up labels."""
+def _with_metrics(app: ASGIApp, registry: prometheus.CollectorRegistry) -> ASGIApp:
+    """Return an app that times each request. The label is the route's pattern, so a caller cannot make one up."""
     seconds = prometheus.Histogram(
-        "lore_request_seconds", "Until the answer began", ["route", "status"], registry=registry
+        "lore_request_seconds", "Until the response began", ["route", "status"], registry=registry
     )
 
     async def measured(scope: Scope, receive: Receive, send: Send) -> None:
         began = time.monotonic()
 
-        async def noting(message: Message) -> None:
+        async def send_and_record(message: Message) -> None:
             if message["type"] == "http.response.start":
-                seconds.labels(getattr(scope.get("route"), "path", "none"), message["status"]).observe(
-                    time.monotonic() - began
-                )
+                pattern = getattr(scope.get("route"), "path", "none")
+                seconds.labels(pattern, message["status"]).observe(time.monotonic() - began)
             await send(message)
 
-        await app(scope, receive, noting)
+        await app(scope, receive, send_and_record)
 
     return measured

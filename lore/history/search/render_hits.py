@@ -1,96 +1,105 @@
-"""Conversations as lines and as JSON."""
+"""The hits of a search, as text. Light: a search imports it."""
 
 import shlex
 import time
 from collections.abc import Iterable, Iterator
 
 from lore.base.text import Line, one_line
-from lore.core.model.conversations import DOCUMENT, Entry, Thread, timestamp
+from lore.core.model.conversations import DOCUMENT, Entry
+from lore.history.search.ranking import Ranked
 from lore.history.search.search import Hit, Spot
 from lore.history.search.snippets import Snippet
 
-Json = dict[str, object]
-
 
 def local(at: int) -> str:
+    """Return a time in this machine's zone, to the minute."""
     return time.strftime("%Y-%m-%d %H:%M", time.localtime(at // 1000))
 
 
-def thread_json(thread: Thread) -> Json:
-    return {
-        "session_id": thread.session,
-        "engine": thread.engine,
-        "project": thread.project,
-        "cwd": thread.cwd,
-        "machine": thread.machine or None,
-    }
+def columns(parts: Iterable[str]) -> str:
+    """Join the parts that are not empty with two spaces."""
+    return "  ".join(part for part in parts if part)
 
 
-def spot_json(spot: Spot) -> Json:
-    return thread_json(spot.thread) | {
-        "at": timestamp(spot.entry.at),
-        "entry": spot.reference,
-        "subagent": bool(spot.thread.subagent),
-        "resume": spot.resume or None,
-    }
+def heading(location: Spot, *, with_project: bool) -> str:
+    """Say when an entry was written, and in which conversation."""
+    thread = location.thread
+    parts = [local(location.entry.at), thread.engine, thread.session]
+    if with_project:
+        parts.append(thread.project)
+    if thread.machine:
+        parts.append(f"on {thread.machine}")
+    return columns(parts)
 
 
-def heading(spot: Spot, *, with_project: bool) -> str:
-    thread = spot.thread
-    parts = [local(spot.entry.at), thread.engine, thread.session, thread.project if with_project else ""]
-    return "  ".join(filter(None, [*parts, thread.machine and f"on {thread.machine}"]))
+def read_line(location: Spot) -> str:
+    """Give the command that shows the entries around this one."""
+    return f"  read:   lore session {shlex.quote(location.thread.session)} --around {location.reference}"
 
 
-def ways_back(spot: Spot) -> Iterator[str]:
-    yield f"  read:   lore session {shlex.quote(spot.thread.session)} --around {spot.reference}"
-    if spot.resume:
-        yield f"  resume: {spot.resume}"
+def ways_back(location: Spot) -> Iterator[str]:
+    """Give the commands that read a conversation and, if its transcript is still there, resume it."""
+    yield read_line(location)
+    if location.resume:
+        yield f"  resume: {location.resume}"
 
 
 def call_line(call: Entry, status: int | None = None) -> str:
-    said = f"$ {one_line(call.text)}" if call.role == "command" else f"{call.role}: {one_line(call.file or call.text)}"
-    return said if status is None else f"{said}  (exit {status})"
+    """Show a command or another call of a tool on one line, with its exit status if one is given."""
+    if call.role == "command":
+        return f"$ {one_line(call.text)}{_exit_suffix(status)}"
+    return f"{call.role}: {one_line(call.file or call.text)}{_exit_suffix(status)}"
 
 
-def hit_json(hit: Hit, *, explain: bool) -> Json:
-    ranked, entry = hit.ranked, hit.spot.entry
-    shape = spot_json(hit.spot) | {
-        "text": hit.snippet.text,
-        "highlights": hit.snippet.marks,
-        "role": entry.role,
-        "file": entry.file or (hit.call and hit.call.file) or None,
-        "command": hit.call.text if hit.call and hit.call.role == "command" else None,
-        "exit_status": hit.status,
-        "score": round(ranked.score, 3),
-    }
-    if explain:
-        terms = {term: round(score, 3) for term, score in ranked.terms.items()}
-        parts = {"terms": terms, "conversation": round(ranked.whole, 3), "date": round(ranked.date, 3)}
-        shape["explain"] = parts | ({"meaning": round(ranked.meaning, 3)} if ranked.meaning else {})
-    return shape
+def _exit_suffix(status: int | None) -> str:
+    if status is None:
+        return ""
+    return f"  (exit {status})"
 
 
-def labelled(label: str, snippet: Snippet, after: str = "") -> Line:
-    return label + snippet.text + after, [(start + len(label), end + len(label)) for start, end in snippet.marks]
+def labelled(label: str, snippet: Snippet, suffix: str = "") -> Line:
+    """Put a label before a snippet, and move its highlights along."""
+    highlights = [(start + len(label), end + len(label)) for start, end in snippet.marks]
+    return label + snippet.text + suffix, highlights
 
 
 def paragraphs(groups: Iterable[Iterable[Line]]) -> list[Line]:
-    return [line for group in groups for line in ("", *group)][1:]
+    """Return the lines of all groups, with an empty line between two groups."""
+    lines: list[Line] = []
+    for group in groups:
+        lines.append("")
+        lines += group
+    return lines[1:]
 
 
 def hit_lines(hit: Hit, *, with_project: bool, explain: bool) -> Iterator[Line]:
-    yield heading(hit.spot, with_project=with_project)
-    if hit.call and hit.call != hit.spot.entry:
-        yield f"  {call_line(hit.call, hit.status)}"
     entry = hit.spot.entry
-    status = f"  (exit {hit.status})" if entry.role == "command" and hit.status is not None else ""
-    role = "user (rewound)" if entry.is_rewound else entry.role
-    who = f"{'subagent ' if hit.spot.thread.subagent else ''}{role}: "
-    yield labelled("  " if hit.spot.thread.engine == DOCUMENT else f"  {who}", hit.snippet, status)
+    yield heading(hit.spot, with_project=with_project)
+    if hit.call and hit.call != entry:
+        yield f"  {call_line(hit.call, hit.status)}"
+    suffix = _exit_suffix(hit.status) if entry.role == "command" else ""
+    yield labelled(f"  {_speaker_label(hit.spot)}", hit.snippet, suffix)
     if explain:
-        ranked = hit.ranked
-        parts = [f"'{term}' {score:.2f}" for term, score in ranked.terms.items()]
-        parts += [f"conversation {ranked.whole:.2f}", *([f"date {ranked.date:.2f}"] if ranked.date else [])]
-        parts += [f"meaning {ranked.meaning:.2f}"] if ranked.meaning else []
-        yield f"  score:  {ranked.score:.2f} = {' + '.join(parts)}"
+        yield _score_line(hit.ranked)
     yield from ways_back(hit.spot)
+
+
+def _speaker_label(location: Spot) -> str:
+    if location.thread.engine == DOCUMENT:
+        return ""
+    role = location.entry.role
+    if location.entry.is_rewound:
+        role = "user (rewound)"
+    if location.thread.subagent:
+        return f"subagent {role}: "
+    return f"{role}: "
+
+
+def _score_line(ranked: Ranked) -> str:
+    parts = [f"'{term}' {score:.2f}" for term, score in ranked.terms.items()]
+    parts.append(f"conversation {ranked.whole:.2f}")
+    if ranked.date:
+        parts.append(f"date {ranked.date:.2f}")
+    if ranked.meaning:
+        parts.append(f"meaning {ranked.meaning:.2f}")
+    return f"  score:  {ranked.score:.2f} = {' + '.join(parts)}"

@@ -1,0 +1,55 @@
+"""The JSON shape of what recall found. The manual's reference is made from this class."""
+
+from typing import Any
+
+from msgspec import UNSET, Struct, UnsetType, to_builtins
+
+from lore.beliefs.belief_shapes import belief_json, node_name
+from lore.beliefs.ranking import Recalled
+from lore.history.search.hit_shapes import location_json
+from lore.recall.gather import Item
+
+
+class ItemJson(Struct, kw_only=True):
+    """Something that bears on a task. Its `type` is `fact`, `skill`, `belief`, `document` or `conversation`.
+
+    Only a skill has a `name`. A belief also has the keys of a [belief](#belief), and a passage those of a
+    [location](#location). `explain` comes with `--explain`.
+    """
+
+    name: str | UnsetType = UNSET
+    id: str
+    type: str
+    text: str
+    score: float
+    explain: dict[str, object] | UnsetType = UNSET
+
+
+def item_json(item: Item, now: int, *, explain: bool = False) -> dict[str, Any]:
+    """Return the keys of the belief or the passage that an item is, followed by those of `ItemJson`."""
+    recalled = item.recalled
+    candidate = recalled.candidate
+    shape = ItemJson(id=item.name, type=candidate.source, text=candidate.text, score=round(recalled.score, 3))
+    if item.skill:
+        shape.name = item.skill.value.skill
+    if explain:
+        shape.explain = _score_parts(recalled)
+    keys: dict[str, Any] = {}
+    if candidate.belief:
+        keys.update(to_builtins(belief_json(candidate.belief, now)))
+    elif item.spot:
+        keys.update(location_json(item.spot))
+    keys.update(to_builtins(shape))
+    return keys
+
+
+def _score_parts(recalled: Recalled) -> dict[str, object]:
+    via = None
+    if recalled.via:
+        node, relation = recalled.via
+        via = {"from": node_name(node), "by": relation}
+    return {
+        "factors": {name: round(value, 3) for name, value in recalled.factors.items()},
+        "terms": {name: round(value, 3) for name, value in recalled.terms.items()},
+        "via": via,
+    }

@@ -1,0 +1,23 @@
+"""What recall found, as text."""
+
+from lore.beliefs.belief_shapes import node_name
+from lore.recall.gather import Item
+
+
+def section_lines(title: str, items: list[Item]) -> list[str]:
+    """List the items under a title, or return nothing if there are none."""
+    if not items:
+        return []
+    return [title, *(f"- {item.line}" for item in items)]
+
+
+def score_line(item: Item) -> str:
+    """Say what an item's score is made of."""
+    recalled = item.recalled
+    factors = " × ".join(f"{name} {value:.2f}" for name, value in recalled.factors.items())
+    if recalled.via:
+        node, relation = recalled.via
+        source = f"lent by {node_name(node)} through {relation}"
+    else:
+        source = "from " + " + ".join(f"'{name}' {value:.2f}" for name, value in recalled.terms.items())
+    return f"[{item.name}] {recalled.score:.2f} = {factors}; relevance {source}"
