@@ -10,6 +10,7 @@ from typing import Annotated, Any, Literal, TypeVar, cast
 
 from msgspec import Meta, convert, to_builtins
 
+from lore.admin.open_context import open_context
 from lore.agents import detect_caller
 from lore.api import arguments, results
 from lore.api.arguments import BeliefScope, FactScope, Limit, Offset, ReadScope
@@ -78,7 +79,7 @@ class Lore:
         own_scope = gate.agent_scope(agent) if agent else ""
         actor = Actor("person" if person else "agent", "python", agent, own=own_scope)
         self._root = files.store_root(env)
-        self._new_context: Callable[[], Context] = functools.partial(Context, env, cwd, actor)
+        self._new_context: Callable[[], Context] = functools.partial(open_context, env, cwd, actor)
 
     @classmethod
     def _over(cls, root: str, new_context: Callable[[], Context]) -> "Lore":
