@@ -36,7 +36,7 @@ class Guard:
     """Admits or refuses each request, and gives it the context that its token allows."""
 
     def __init__(self, ctx: Context, host_names: Collection[str], rate: int, temporary_tokens: Sequence[Token]) -> None:
-        """`temporary_tokens` are valid beside the stored ones, for as long as this server runs."""
+        """Accept the `temporary_tokens` beside the stored ones, for as long as this server runs."""
         self.base = ctx
         self._host_names = {"localhost", *map(str.lower, host_names)}
         self._rates = Rates(rate)
