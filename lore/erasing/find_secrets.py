@@ -1,4 +1,4 @@
-"""Finding what looks like a secret in the signed log. Nothing here changes the log."""
+"""`lore erase --found`: finding what looks like a secret in the signed log. Nothing here changes the log."""
 
 import math
 import time
@@ -20,8 +20,8 @@ from lore.core.store import log
 
 FILE = "leaks.json"
 _TEXT_FIELDS = ("text", "path", "body", "why", "evidence", "reason", "quote", "note", "file", "command", "fix")
-_ERASABLE = range(4, 2001)  # characters
-_CONTEXT = 60
+_ERASABLE_LENGTHS = range(4, 2001)
+_CONTEXT_CHARS = 60
 
 
 class Leak(NamedTuple):
@@ -40,7 +40,7 @@ class _Scan(msgspec.Struct):
 
 def notice(ctx: Context, seconds: float = math.inf) -> str:
     """Return a sentence that offers the erasure, if there is anything to erase. It shows no secret."""
-    count = len(_open_leaks(ctx, scan(ctx, seconds)))
+    count = len(_undecided_leaks(ctx, scan(ctx, seconds)))
     if not count:
         return ""
     return f"The log holds {counted(count, 'likely secret')}. To decide, run `lore erase --found --apply` yourself."
@@ -49,11 +49,11 @@ def notice(ctx: Context, seconds: float = math.inf) -> str:
 def found(ctx: Context) -> list[Leak]:
     """Return each likely secret once, except for those that the person keeps."""
     gate.require(ctx.actor, Act.CONFIGURE, "list the secrets in the log")
-    return _open_leaks(ctx, scan(ctx))
+    return _undecided_leaks(ctx, scan(ctx))
 
 
 def decline(ctx: Context, secret: str) -> None:
-    """Stop offering to erase it, on this machine."""
+    """Stop offering to erase a secret, on this machine."""
     gate.require(ctx.actor, Act.OVERRULE, "keep a secret")
     state = scan(ctx)
     for op in log.get_all(ctx.store.db(), state.holders):
@@ -64,10 +64,10 @@ def decline(ctx: Context, secret: str) -> None:
 
 
 def scan(ctx: Context, seconds: float = math.inf) -> _Scan:
-    """Look through the ops that have arrived since the last time, for so long at most."""
+    """Look through the ops that have arrived since the last time, for `seconds` at most."""
     if not ctx.store.exists:
         return _Scan()
-    state = _saved(ctx)
+    state = _load_scan(ctx)
     start = state.last
     deadline = time.monotonic() + seconds
     holders = set(state.holders)
@@ -79,23 +79,28 @@ def scan(ctx: Context, seconds: float = math.inf) -> _Scan:
             break
     state.holders = sorted(holders)
     if state.last != start:
-        state.declined |= _saved(ctx).declined  # the person may have answered meanwhile
+        state.declined |= _load_scan(ctx).declined  # the person may have answered meanwhile
         files.write_cache(ctx.root / FILE, msgspec.to_builtins(state))
     return state
 
 
-def _saved(ctx: Context) -> _Scan:
+def _load_scan(ctx: Context) -> _Scan:
     try:
         state = msgspec.convert(files.read_cache(ctx.root / FILE), _Scan)
     except msgspec.ValidationError:
         return _Scan()
-    return state if state.version == scrub.VERSION else _Scan()
+    if state.version != scrub.VERSION:
+        return _Scan()
+    return state
 
 
-def _open_leaks(ctx: Context, state: _Scan) -> list[Leak]:
+def _undecided_leaks(ctx: Context, state: _Scan) -> list[Leak]:
+    """Return the likely secrets that the person has neither declined to erase nor kept as typed."""
+    if not state.holders:
+        return []
     leaks: dict[str, Leak] = {}
     kept: set[str] = set()
-    for op in log.get_all(ctx.store.db(), state.holders) if state.holders else ():
+    for op in log.get_all(ctx.store.db(), state.holders):
         for value in values(op.body):
             kept.update(kept_as_typed(value))
         for place, leak in enumerate(_leaks(op)):
@@ -109,17 +114,28 @@ def _leaks(op: Op) -> list[Leak]:
     leaks = []
     for text in _texts(msgspec.to_builtins(op.body)):
         secrets = scrub.secrets_in(text)
-        shown = scrub.scrub(text).split(MARKER) if secrets else []
+        if not secrets:
+            continue
+        # The context is cut from scrubbed text, so it shows no other secret.
+        between_secrets = scrub.scrub(text).split(MARKER)
         for secret in secrets:
-            # The context is cut from scrubbed text, so it shows no other secret.
-            before = shown[min(scrub.scrub(text[: text.find(secret)]).count(MARKER), len(shown) - 1)]
-            context = " ".join(f"{before[-_CONTEXT:]}{MARKER}".split())
-            parts = [secret] if len(secret) in _ERASABLE else secret.split()
-            leaks += [Leak(part, context) for part in parts if len(part) in _ERASABLE and not part.startswith("---")]
+            earlier_secrets = scrub.scrub(text[: text.find(secret)]).count(MARKER)
+            before = between_secrets[min(earlier_secrets, len(between_secrets) - 1)]
+            context = " ".join(f"{before[-_CONTEXT_CHARS:]}{MARKER}".split())
+            leaks += [Leak(part, context) for part in _erasable_parts(secret)]
     return leaks
 
 
+def _erasable_parts(secret: str) -> list[str]:
+    """Return the secret or, if it is too long to erase at once, its words, without a key's first and last line."""
+    parts = [secret]
+    if len(secret) not in _ERASABLE_LENGTHS:
+        parts = secret.split()
+    return [part for part in parts if len(part) in _ERASABLE_LENGTHS and not part.startswith("---")]
+
+
 def _texts(value: object, field: str = "") -> Iterator[str]:
+    """Yield the strings in this JSON that stand in a field for free text."""
     if isinstance(value, dict):
         for name, member in value.items():
             yield from _texts(member, "text" if field == "fields" else name)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from lore.core.context import Context
 from lore.core.gate import Actor
 from lore.core.model.conversations import Thread
+from lore.core.scope import Scope
 from lore.core.store import beliefs_query
 from lore.core.write import keep_erased_out
 from lore.learning import propose_facts
@@ -17,21 +18,21 @@ class Unlearned(NamedTuple):
 
 
 def quoted(ctx: Context) -> list[Thread]:
-    """The conversations that beliefs quote. The index may have lost one since, or never had it."""
-    found = beliefs_query.conversations(ctx.store.db())
-    return [Thread(engine, session, "", scope.removeprefix("project:"), "", "") for engine, session, scope in found]
+    """Return the conversations that beliefs quote. The index may have lost one since, or never had it."""
+    rows = beliefs_query.conversations(ctx.store.db())
+    return [Thread(engine, session, "", Scope(scope).project or scope, "", "") for engine, session, scope in rows]
 
 
 def forget(ctx: Context, conversations: Collection[tuple[str, str]]) -> Unlearned:
-    """Their quotes go, on every machine, and so does each belief that has no other."""
+    """Erase their quotes, on every machine, and each belief that has no other."""
     if not conversations or not ctx.store.exists:
         return Unlearned()
     journal = ctx.store.journal()
     with journal.transaction():
-        baseless, scopes = keep_erased_out.forget(journal, conversations)
+        erased_beliefs, scopes = keep_erased_out.forget(journal, conversations)
         # A card that was proposed with one of these quotes may have others.
-        ledger = Ledger(ctx.store.writer(), Actor("job", "review"), ctx.settings.caps)
+        learning_run = Ledger(ctx.store.writer(), Actor("job", "review"), ctx.settings.caps)
         for scope in scopes:
-            propose_facts.promote(ledger, scope)
+            propose_facts.promote(learning_run, scope)
         keep_erased_out.run(journal)
-    return Unlearned(baseless)
+    return Unlearned(erased_beliefs)

@@ -1,8 +1,8 @@
-"""Keeping the agents' skill folders in line with the log."""
+"""Installing skills: keeping the agents' skill folders in line with the log, and staging edits made by hand."""
 
 import os
 import sqlite3
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -18,7 +18,8 @@ from lore.base.text import digest, short
 from lore.core.context import Context
 from lore.core.gate import Actor
 from lore.core.model import skill_file
-from lore.core.model.ops import Value, values, version
+from lore.core.model.ops import Op, Value, values, version
+from lore.core.scope import USER
 from lore.core.store import facts_apply, log, skills_apply
 from lore.core.write import write_skills
 from lore.core.write.changes import Result
@@ -29,8 +30,8 @@ from lore.skills.installed_folder import Copy
 
 BY_HAND = Actor("job", "edit")
 _LOCK = "skills.lock"
-_INSTALLED = "installed_skills"
-_PATIENCE = 30
+_INSTALLED_NAMES = "installed_skills"  # in meta: their digests
+_LOCK_TIMEOUT = 30  # seconds
 
 
 class Shelf(NamedTuple):
@@ -41,194 +42,287 @@ class Shelf(NamedTuple):
     others: list[Path]  # that it also reads
 
     def look(self, name: str) -> Copy:
-        own = installed_folder.look(self.folder, name)
-        rivals = (installed_folder.look(each, name) for each in self.others if own.state == "absent")
-        return next((each for each in rivals if each.state == "foreign"), own)
+        """Return the skill's copy here or, if there is none, someone else's of that name that the agent reads."""
+        copy = installed_folder.look(self.folder, name)
+        if copy.state == "absent":
+            for other_folder in self.others:
+                rival = installed_folder.look(other_folder, name)
+                if rival.state == "foreign":
+                    return rival
+        return copy
 
 
 class Placed(NamedTuple):
+    """One agent's copy of a skill."""
+
     reader: str
     copy: Copy
     proposal: str = ""  # that holds its edit
 
     @property
     def trouble(self) -> str:
-        """Why the agent does not read the approved text, and what to do."""
+        """Why the agent does not read the approved text, and what to do. Empty if it does."""
         copy = self.copy
-        waits = f" The edit waits as {short(self.proposal)} in `lore pending`." if self.proposal else ""
-        return {
-            "installed": "",
-            "absent": f"{copy.file} is missing. Run `lore skills install`.",
-            "foreign": f"{copy.folder} is not lore's, so it is left alone and stands in this skill's place.",
-            "edited": f"{copy.file} was edited.{waits}",
-            "broken": f"{copy.file} is left as it is. {copy.problem} "
-            f"Mend that, or run `lore skills install --overwrite {copy.folder.name}`.",
-        }[copy.state]
+        if copy.state == "installed":
+            return ""
+        if copy.state == "absent":
+            return f"{copy.file} is missing. Run `lore skills install`."
+        if copy.state == "foreign":
+            return f"{copy.folder} is not lore's, so it is left alone and stands in this skill's place."
+        if copy.state == "broken":
+            remedy = f"Mend that, or run `lore skills install --overwrite {copy.folder.name}`."
+            return f"{copy.file} is left as it is. {copy.problem} {remedy}"
+        if self.proposal:
+            return f"{copy.file} was edited. The edit waits as {short(self.proposal)} in `lore pending`."
+        return f"{copy.file} was edited."
 
 
 def shelves(ctx: Context) -> list[Shelf]:
-    found = [Shelf("", Path(ctx.settings.expanded(each)), []) for each in ctx.settings["skills_dir"]]
-    if not found:
-        agents = (each for each in (Claude(ctx.env), Codex(ctx.env)) if each.uses_this_store())
-        found = [Shelf(each.name, each.skill_folders[0], each.skill_folders[1:]) for each in agents]
+    """Return where skills are installed: in `skills_dir`, or else for the agents that use this store, or else in it."""
+    candidates = [Shelf("", Path(ctx.settings.expanded(folder)), []) for folder in ctx.settings["skills_dir"]]
+    if not candidates:
+        for agent in (Claude(ctx.env), Codex(ctx.env)):
+            if agent.uses_this_store():
+                candidates.append(Shelf(agent.name, agent.skill_folders[0], agent.skill_folders[1:]))
+    if not candidates:
+        return [Shelf("", ctx.root / "skills", [])]
     # One agent's folder may be a link to the other's.
-    distinct = {os.path.realpath(each.folder): each for each in reversed(found)}
-    return list(reversed(distinct.values())) or [Shelf("", ctx.root / "skills", [])]
+    distinct = {os.path.realpath(directory.folder): directory for directory in reversed(candidates)}
+    return list(reversed(distinct.values()))
+
+
+def owned_copies(ctx: Context) -> Iterator[Copy]:
+    """Yield every installed copy that has lore's receipt."""
+    for directory in shelves(ctx):
+        for name in installed_folder.owned(directory.folder):
+            yield directory.look(name)
 
 
 def is_foreign(ctx: Context, name: str) -> bool:
+    """Return whether an agent has a skill of this name that is not lore's."""
     with suppress(OSError):
-        return any(each.look(name).state == "foreign" for each in shelves(ctx))
+        return any(directory.look(name).state == "foreign" for directory in shelves(ctx))
     return False
 
 
 def quietly(ctx: Context) -> dict[str, list[Placed]]:
-    """Beside other work, which stands whatever happens here. The worker tries again, and doctor names the cause."""
+    """Install beside other work, which stands whatever happens. The worker tries again, and doctor names the cause."""
     with suppress(LoreError, OSError, sqlite3.Error):
         return run(ctx)
     return {}
 
 
 def run(ctx: Context, *, overwrite: str = "") -> dict[str, list[Placed]]:
-    """Install, update and remove, and stage hand edits. Returns each skill's copies as they then are."""
+    """Install, update and remove skills, and stage hand edits. Return each skill's copies as they then are."""
     if not skills_apply.exist(ctx.store.db()):
         return {}
     if ctx.settings["disable_skills"] or not os.access(ctx.root, os.W_OK):
         return survey(ctx)
     try:
-        with filelock.FileLock(ctx.root / _LOCK, timeout=_PATIENCE, mode=0o600):
-            _withdraw_overtaken(ctx)
-            had = _remembered(ctx, wanted := _wanted(ctx))
-            placed: dict[str, list[Placed]] = {}
-            for shelf in shelves(ctx):
-                for name in sorted({*wanted, *had.intersection(installed_folder.owned(shelf.folder))}):
-                    found = _align(ctx, shelf, name, wanted.get(name), overwrite=name == overwrite)
-                    placed.setdefault(name, []).append(found)
+        with filelock.FileLock(ctx.root / _LOCK, timeout=_LOCK_TIMEOUT, mode=0o600):
+            _withdraw_outdated_proposals(ctx)
+            copies = _update_all_copies(ctx, overwrite)
     except filelock.Timeout:
         raise Locked("Another process is installing skills.") from None
     ctx.store.journal().has_skills = False
-    return placed
+    return copies
+
+
+def _update_all_copies(ctx: Context, name_to_overwrite: str) -> dict[str, list[Placed]]:
+    approved = _approved_skills(ctx)
+    own_names = _record_own_names(ctx, approved)
+    copies: dict[str, list[Placed]] = {}
+    for directory in shelves(ctx):
+        installed_names = own_names.intersection(installed_folder.owned(directory.folder))
+        for name in sorted({*approved, *installed_names}):
+            updated = _update_copy(ctx, directory, name, approved.get(name), overwrite=name == name_to_overwrite)
+            copies.setdefault(name, []).append(updated)
+    return copies
 
 
 def told(ctx: Context, results: list[Result]) -> list[Result]:
-    """Installs at once, and adds to each result about a skill where it now is."""
-    placed = quietly(ctx)
-    notes = (_whereabouts(ctx, each, placed.get(each.skill, [])) if each.skill else "" for each in results)
-    return [replace(each, note=f"{each.note} {note}".strip()) for each, note in zip(results, notes, strict=True)]
+    """Install at once, and add to each result about a skill a note on where the skill now is."""
+    copies = quietly(ctx)
+    annotated = []
+    for result in results:
+        note = _note_on_files(ctx, result, copies.get(result.skill, []))
+        annotated.append(replace(result, note=f"{result.note} {note}".strip()))
+    return annotated
 
 
-def _whereabouts(ctx: Context, result: Result, placed: list[Placed]) -> str:
-    if result.status != "applied":
+def _note_on_files(ctx: Context, result: Result, installations: list[Placed]) -> str:
+    if not result.skill or result.status != "applied":
         return ""
     if ctx.settings["disable_skills"]:
         return "No file was changed, since disable_skills is set."
-    paths = [str(each.copy.file) for each in placed if each.copy.state == "installed"]
-    notes = [f"Installed as {' and '.join(paths)}."] if paths else []
-    notes += filter(None, (each.trouble for each in placed if result.value or each.copy.state != "absent"))
-    return " ".join(notes) if placed or not result.value else "It is not installed yet. Run `lore skills install`."
+    if result.value and not installations:
+        return "It is not installed yet. Run `lore skills install`."
+    notes = []
+    paths = [str(installation.copy.file) for installation in installations if installation.copy.state == "installed"]
+    if paths:
+        notes.append(f"Installed as {' and '.join(paths)}.")
+    for installation in installations:
+        is_rightly_absent = not result.value and installation.copy.state == "absent"
+        if installation.trouble and not is_rightly_absent:
+            notes.append(installation.trouble)
+    return " ".join(notes)
 
 
 def survey(ctx: Context) -> dict[str, list[Placed]]:
-    return {name: [Placed(each.reader, each.look(name)) for each in shelves(ctx)] for name in _wanted(ctx)}
+    """Return the copies of each approved skill as they are, and change nothing."""
+    copies = {}
+    for name in _approved_skills(ctx):
+        copies[name] = [Placed(directory.reader, directory.look(name)) for directory in shelves(ctx)]
+    return copies
 
 
-def _wanted(ctx: Context) -> dict[str, Value]:
-    return {each.value.skill: each.value for each in reversed(facts_apply.skills(ctx.store.db()))}
+def _approved_skills(ctx: Context) -> dict[str, Value]:
+    """Return the skills in force, by name. Of several with one name, the first counts."""
+    return {fact.value.skill: fact.value for fact in reversed(facts_apply.skills(ctx.store.db()))}
 
 
-def _remembered(ctx: Context, wanted: Collection[str]) -> set[str]:
-    """The names that this store installed. Another store may share the folder, and an erased skill leaves no name."""
-    known = set((sqlite.get_meta(ctx.store.db(), _INSTALLED) or "").split())
-    left = (name for shelf in shelves(ctx) for name in installed_folder.owned(shelf.folder) if digest(name) in known)
-    names = {*left, *wanted}
-    if (hashed := set(map(digest, names))) != known:
+def _logged_values(ctx: Context) -> list[Value]:
+    """Return every version of every skill that the log has."""
+    return [op.value for op in skills_apply.writes(ctx.store.db()) if op.value]
+
+
+def _record_own_names(ctx: Context, approved_names: Collection[str]) -> set[str]:
+    """Note and return the names that this store installs or installed.
+
+    Another store may share the folder, and an erased skill leaves no name in the log.
+    """
+    saved_digests = set((sqlite.get_meta(ctx.store.db(), _INSTALLED_NAMES) or "").split())
+    names = set(approved_names)
+    for directory in shelves(ctx):
+        names.update(name for name in installed_folder.owned(directory.folder) if digest(name) in saved_digests)
+    digests = {digest(name) for name in names}
+    if digests != saved_digests:
         with ctx.store.journal().transaction():
-            sqlite.set_meta(ctx.store.db(), _INSTALLED, " ".join(sorted(hashed)))
-    return names | {op.value.skill for op in skills_apply.writes(ctx.store.db()) if op.value}
+            sqlite.set_meta(ctx.store.db(), _INSTALLED_NAMES, " ".join(sorted(digests)))
+    return names | {value.skill for value in _logged_values(ctx)}
 
 
-def _align(ctx: Context, shelf: Shelf, name: str, value: Value | None, *, overwrite: bool) -> Placed:
+def _update_copy(ctx: Context, directory: Shelf, name: str, approved: Value | None, *, overwrite: bool) -> Placed:
+    """Bring one copy in line with the approved text, which is None for a retired skill. A failure marks it broken."""
     try:
-        copy = shelf.look(name)
-        is_current = bool(value and copy.value and copy.value.body == value.body)
-        if copy.state == "edited" and (problem := _unfit(ctx, copy, is_current=is_current)):
+        copy, proposal = _install_or_stage(ctx, directory.look(name), approved, overwrite=overwrite)
+    except OSError as error:
+        problem = f"{error.strerror}."
+    except (BadFile, InvalidSkill, InvalidName) as error:
+        problem = error.message
+    else:
+        return Placed(directory.reader, copy, proposal)
+    return Placed(directory.reader, Copy(directory.folder / name, "broken", problem=problem))
+
+
+def _install_or_stage(ctx: Context, copy: Copy, approved: Value | None, *, overwrite: bool) -> tuple[Copy, str]:
+    """Return the copy as it is afterwards, and the id of the proposal that holds its edit, if there is one."""
+    is_current = bool(approved and copy.value and copy.value.body == approved.body)
+    if copy.state == "edited":
+        problem = _problem_with_edit(ctx, copy, is_current=is_current)
+        if problem:
             copy = copy._replace(state="broken", problem=problem)
-        if copy.state == "foreign" or (copy.state == "broken" and not overwrite):
-            return Placed(shelf.reader, copy)
-        edit = copy.value if copy.state == "edited" and not is_current else None
-        if proposal := _stage(ctx, copy, edit, is_retired=value is None):
-            return Placed(shelf.reader, copy, proposal)
-        if value is None:
-            installed_folder.remove(copy)
-            return Placed(shelf.reader, Copy(copy.folder, "absent"))
-        is_done = is_current and copy.state == "installed" and not copy.proposal
-        return Placed(shelf.reader, copy if is_done else installed_folder.install(copy, value))
-    except (OSError, BadFile, InvalidSkill, InvalidName) as error:
-        problem = error.message if isinstance(error, LoreError) else f"{error.strerror}."
-        return Placed(shelf.reader, Copy(shelf.folder / name, "broken", problem=problem))
+    if copy.state == "foreign" or (copy.state == "broken" and not overwrite):
+        return copy, ""
+    edit = None
+    if copy.state == "edited" and not is_current:
+        edit = copy.value
+    proposal = _stage_edit(ctx, copy, edit, is_retired=approved is None)
+    if proposal:
+        return copy, proposal
+    if approved is None:
+        installed_folder.remove(copy)
+        return Copy(copy.folder, "absent"), ""
+    if is_current and copy.state == "installed" and not copy.proposal:
+        return copy, ""
+    return installed_folder.install(copy, approved), ""
 
 
-def _unfit(ctx: Context, copy: Copy, *, is_current: bool) -> str:
-    """Why an edit can be neither staged nor overwritten."""
+def _problem_with_edit(ctx: Context, copy: Copy, *, is_current: bool) -> str:
+    """Return why an edit can be neither staged nor overwritten, or nothing if it can."""
     if copy.has_secret and copy.value and (is_current or version(copy.value.body) == copy.written):
         return "A secret was written into it, which lore does not keep, so it gets no updates."
-    if not is_current and copy.written not in (
-        version(op.value.body) for op in skills_apply.writes(ctx.store.db()) if op.value
-    ):
+    if not is_current and all(version(value.body) != copy.written for value in _logged_values(ctx)):
         return "It is an edit of a text that was erased, so it may hold the secret. `lore skills propose` stages it."
     return ""
 
 
-def _stage(ctx: Context, copy: Copy, edit: Value | None, *, is_retired: bool) -> str:
-    """In the place of an earlier edit of that file. Empty once a person has decided on this one."""
-    journal, name, staged = ctx.store.journal(), copy.folder.name, ""
-    edit = edit and skill_file.read(Forgotten(ctx.root).without_secrets(edit.body))
+def _stage_edit(ctx: Context, copy: Copy, edit: Value | None, *, is_retired: bool) -> str:
+    """Propose an edit, in the place of an earlier edit of that file, and return the proposal's id.
+
+    The id is empty if there is no edit, or if a person has decided on this one.
+    """
+    journal = ctx.store.journal()
+    if edit:
+        edit = skill_file.read(Forgotten(ctx.root).without_secrets(edit.body))
     earlier = log.get(ctx.store.db(), copy.proposal) if copy.proposal else None
-    if edit and earlier and edit in values(earlier.body)[:1] and skills_apply.was_decided(ctx.store.db(), earlier):
+    if not edit and not earlier:
         return ""
-    if edit or earlier:
-        with journal.transaction():
-            if edit:
-                why = f"{copy.file} was edited. That agent reads the edit already; rejecting it "
-                why += "deletes the file, since the skill is retired." if is_retired else "restores the file."
-                scopes = [
-                    op.item.scope for op in skills_apply.writes(ctx.store.db()) if op.value and op.value.skill == name
-                ]
-                change = write_skills.change(journal, name, edit, ["user", *scopes][-1], why)
-                result = write_skills.propose(ctx.store.writer(), change, BY_HAND, again=True)
-                staged = result.id if result.status == "staged" else ""
-            if earlier and earlier.id != staged and earlier in facts_apply.of(ctx.store.db(), earlier.item).live:
-                write_skills.withdraw(journal, earlier, BY_HAND)
-    if staged and staged != copy.proposal:
-        installed_folder.sign(copy.folder, copy.written, staged)
-    return staged
+    if edit and earlier and _was_decided(ctx, earlier, edit):
+        return ""
+    proposal = ""
+    with journal.transaction():
+        if edit:
+            proposal = _propose_edit(ctx, copy, edit, is_retired=is_retired)
+        if earlier and earlier.id != proposal and earlier in facts_apply.of(ctx.store.db(), earlier.item).live:
+            write_skills.withdraw(journal, earlier, BY_HAND)
+    if proposal and proposal != copy.proposal:
+        installed_folder.sign(copy.folder, copy.written, proposal)
+    return proposal
+
+
+def _was_decided(ctx: Context, proposal: Op, edit: Value) -> bool:
+    """Return whether the proposal is of this very edit, and a person has approved or rejected it."""
+    return edit in values(proposal.body)[:1] and skills_apply.was_decided(ctx.store.db(), proposal)
+
+
+def _propose_edit(ctx: Context, copy: Copy, edit: Value, *, is_retired: bool) -> str:
+    """Propose the edit in the scope that the skill last had, and return the id. Call it inside a transaction."""
+    name = copy.folder.name
+    if_rejected = "deletes the file, since the skill is retired" if is_retired else "restores the file"
+    why = f"{copy.file} was edited. That agent reads the edit already; rejecting it {if_rejected}."
+    scope = USER
+    for op in skills_apply.writes(ctx.store.db()):
+        if op.value and op.value.skill == name:
+            scope = op.item.scope
+    change = write_skills.change(ctx.store.journal(), name, edit, scope, why)
+    result = write_skills.propose(ctx.store.writer(), change, BY_HAND, again=True)
+    if result.status != "staged":
+        return ""
+    return result.id
 
 
 def erase(ctx: Context, spellings: Collection[str], *, apply: bool) -> list[Path]:
-    """The installed files that have a secret, also those that were edited. With `apply` it is blanked in them."""
-    found, wanted = [], _wanted(ctx)
-    for copy in (shelf.look(name) for shelf in shelves(ctx) for name in installed_folder.owned(shelf.folder)):
+    """Return the installed files that have a secret, also those that were edited. With `apply`, blank it in them."""
+    approved = _approved_skills(ctx)
+    paths = []
+    for copy in owned_copies(ctx):
+        if copy.state == "foreign":
+            continue
         with suppress(LoreError, OSError):
-            text = files.read_text(copy.file) if copy.state != "foreign" else None
-            if text and any(each in text for each in spellings):
-                found.append(copy.file)
+            text = files.read_text(copy.file)
+            if text and any(spelling in text for spelling in spellings):
+                paths.append(copy.file)
                 if apply:
-                    _rewrite(copy, blanked(text, spellings), wanted.get(copy.folder.name))
-    return found
+                    _rewrite(copy, blanked(text, spellings), approved.get(copy.folder.name))
+    return paths
 
 
-def _rewrite(copy: Copy, text: str, value: Value | None) -> None:
+def _rewrite(copy: Copy, text: str, approved: Value | None) -> None:
     files.write(copy.file, [text.encode()])
     if copy.state == "installed":
         installed_folder.sign(copy.folder, version(text))
-    else:
+    elif approved:
         # What else was edited in it is then an edit of the text that took the erased one's place.
-        installed_folder.sign(copy.folder, version(value.body) if value else copy.written)
+        installed_folder.sign(copy.folder, version(approved.body))
+    else:
+        installed_folder.sign(copy.folder, copy.written)
 
 
-def _withdraw_overtaken(ctx: Context) -> None:
-    """What lore itself set against a version that has gone. An edit that is still in its file is staged afresh."""
+def _withdraw_outdated_proposals(ctx: Context) -> None:
+    """Withdraw what lore itself proposed against a version that has gone. An edit still in its file is staged again."""
     for op, body in skills_apply.proposals(ctx.store.db()):
         if body.origin.actor == "job" and body.was != facts_apply.of(ctx.store.db(), op.item).value:
-            with (journal := ctx.store.journal()).transaction():
+            journal = ctx.store.journal()
+            with journal.transaction():
                 write_skills.withdraw(journal, op, BY_HAND)

@@ -1,0 +1,126 @@
+"""Erasing a secret and forgetting conversations outside the log and the index: in traces, skills and other files."""
+
+import sqlite3
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from lore.base import files
+from lore.core.context import Context
+from lore.core.model.secret_fingerprints import Secrets
+from lore.erasing.jobs import EraseJob, ForgetJob
+from lore.history.indexing.forgotten import Forgotten
+from lore.history.semantic import prune
+from lore.skills import experiment_reports, install, traces
+from lore.skills.json_folder import Cabinet
+from lore.skills.traces import Trace
+
+# The list of what was forgotten
+
+
+def list_as_forgotten(ctx: Context, job: ForgetJob) -> None:
+    forgotten = Forgotten(ctx.root)
+    if job.plan.project:
+        # This also covers what is on disk but not in the index, as while the project is excluded.
+        forgotten.add_project(job.plan.project, job.plan.at)
+    forgotten.add_conversations(job.plan.conversations)
+
+
+# Traces, and the reports of experiments
+
+
+def find_in_traces(ctx: Context, job: EraseJob) -> None:
+    job.report.files += traces.cabinet(ctx.root).holding(job.spellings)
+
+
+def erase_in_traces(ctx: Context, job: EraseJob) -> None:
+    _delete_with_spellings(traces.cabinet(ctx.root), job.spellings)
+
+
+def erase_listed_in_traces(ctx: Context, _index: sqlite3.Connection, secrets: Secrets) -> None:
+    _delete_with_secrets(traces.cabinet(ctx.root), secrets)
+
+
+def forget_traces(ctx: Context, job: ForgetJob) -> None:
+    def is_forgotten(trace: Trace) -> bool:
+        if job.plan.project and trace.project in job.plan.project.ids:
+            return True
+        return (trace.engine, trace.session) in job.plan.conversations
+
+    traces.cabinet(ctx.root).discard(is_forgotten)
+
+
+def forget_listed_traces(ctx: Context, _index: sqlite3.Connection, forgotten: Forgotten) -> None:
+    traces.cabinet(ctx.root).discard(lambda trace: (trace.engine, trace.session) in forgotten.conversations)
+
+
+def find_in_reports(ctx: Context, job: EraseJob) -> None:
+    job.report.files += experiment_reports.cabinet(ctx.root).holding(job.spellings)
+
+
+def erase_in_reports(ctx: Context, job: EraseJob) -> None:
+    _delete_with_spellings(experiment_reports.cabinet(ctx.root), job.spellings)
+
+
+def erase_listed_in_reports(ctx: Context, _index: sqlite3.Connection, secrets: Secrets) -> None:
+    _delete_with_secrets(experiment_reports.cabinet(ctx.root), secrets)
+
+
+def _delete_with_spellings(documents: Cabinet[Any], spellings: list[str]) -> None:
+    for path in documents.holding(spellings):
+        files.remove(path)
+
+
+def _delete_with_secrets(documents: Cabinet[Any], secrets: Secrets) -> None:
+    documents.discard(lambda document: _holds_secret(msgspec.to_builtins(document), secrets))
+
+
+def _holds_secret(data: object, secrets: Secrets) -> bool:
+    """Return whether any string in this JSON holds a secret."""
+    if isinstance(data, dict):
+        return _holds_secret(list(data.values()), secrets)
+    if isinstance(data, list | tuple):
+        return any(_holds_secret(part, secrets) for part in data)
+    return isinstance(data, str) and bool(secrets.found_in(data))
+
+
+# The notes of failures
+
+
+def erase_hook_failure(ctx: Context, *_: object) -> None:
+    files.remove(ctx.root / files.HOOK_FAILURE)
+
+
+# Installed skills
+
+
+def find_in_skills(ctx: Context, job: EraseJob) -> None:
+    job.report.files += install.erase(ctx, job.spellings, apply=False)
+
+
+def erase_in_skills(ctx: Context, job: EraseJob) -> None:
+    install.erase(ctx, job.spellings, apply=True)
+
+
+def erase_listed_in_skills(ctx: Context, _index: sqlite3.Connection, secrets: Secrets) -> None:
+    spellings: set[str] = set()
+    for copy in install.owned_copies(ctx):
+        spellings.update(secrets.found_in(_text_of(copy.file)))
+    if spellings:
+        install.erase(ctx, spellings, apply=True)
+
+
+def _text_of(path: Path) -> str:
+    with suppress(OSError):
+        return path.read_text("utf-8", "replace")
+    return ""
+
+
+# Vectors
+
+
+def prune_vectors(ctx: Context, *_: object) -> None:
+    """Delete the vectors of the facts and beliefs that are gone from the log, or have changed there."""
+    prune.notes(ctx)

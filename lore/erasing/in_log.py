@@ -1,0 +1,78 @@
+"""Finding and erasing a secret in the log, and forgetting conversations there. The rules are in core/write."""
+
+from collections.abc import Iterable
+
+from lore.core.context import Context
+from lore.core.model import blank_secrets
+from lore.core.model.ops import Item, Op, Page, is_local
+from lore.core.model.secret_fingerprints import Secrets, fingerprints
+from lore.core.store import facts_apply, log, stray_text
+from lore.core.store.erased_and_forgotten import KeptOut
+from lore.core.write import erasure_notices, keep_erased_out
+from lore.erasing import forget_learned
+from lore.erasing.jobs import EraseJob, Erasure, ForgetJob, Holder
+from lore.history import excluded_projects
+from lore.history.indexing import sync_pages
+
+
+def find_secret(ctx: Context, job: EraseJob) -> None:
+    ops = log.every_op(ctx.store.db(), skip_damaged=False, after=job.after)
+    job.report.add(report_on_ops(ctx, job.spellings, ops))
+    job.report.outside_log += stray_text.count(ctx.store.db(), job.spellings[0])
+
+
+def erase_secret(ctx: Context, job: EraseJob) -> None:
+    """List the secret as erased, and destroy the ops that hold it, in one transaction."""
+    if not ctx.store.exists:
+        find_secret(ctx, job)
+        KeptOut(ctx.root).add_secret(job.spellings)
+        return
+    journal = ctx.store.journal()
+    with journal.transaction():
+        find_secret(ctx, job)
+        journal.kept_out.add_secret(job.spellings)
+        erasure_notices.publish(journal)
+        keep_erased_out.run_on_everything(journal)
+
+
+def report_on_ops(ctx: Context, spellings: list[str], ops: Iterable[Op]) -> Erasure:
+    """Return the items and conversations whose ops, among these, hold the secret."""
+    secrets = Secrets(fingerprints(spellings))
+    sync_selection = excluded_projects.choice(ctx)
+    report = Erasure()
+    op_counts: dict[Item, int] = {}
+    conversation_of_page: dict[Item, tuple[str, str]] = {}
+    for op in ops:
+        if any(spellings[0] in name for name in _names(op)):
+            report.in_names = True
+        if not blank_secrets.holds(op, secrets):
+            continue
+        if isinstance(op.body, Page):
+            conversation_of_page[op.item] = op.body.engine, op.body.session
+        else:
+            op_counts[op.item] = op_counts.get(op.item, 0) + 1
+        if not sync_selection.travels(op) and not is_local(op.item.scope):
+            report.travels = False
+    for item, count in op_counts.items():
+        fact = facts_apply.fact(ctx.store.db(), item)
+        kept = blank_secrets.value(fact.value, secrets) if fact else None
+        report.holders.append(Holder(item, count, kept))
+    report.pages = list(conversation_of_page)
+    report.conversations = set(conversation_of_page.values())
+    return report
+
+
+def _names(op: Op) -> list[str]:
+    """Return the ids of projects and the names of machines that an op has."""
+    names = [op.frame.scope, op.frame.by]
+    if op.item.cls == blank_secrets.LINKS and op.value:
+        names.append(op.value.text)
+    return names
+
+
+def forget_what_was_learned(ctx: Context, job: ForgetJob) -> None:
+    job.erased_beliefs = forget_learned.forget(ctx, job.plan.conversations).beliefs
+
+
+def forget_synced_pages(ctx: Context, job: ForgetJob) -> None:
+    job.synced = sync_pages.withdraw(ctx, job.plan.conversations)
