@@ -17,57 +17,64 @@ if TYPE_CHECKING:
     from lore.core.context import Context
 
 LOCK = "worker.lock"
-_LINGER_SECONDS = 600
-_LEAST_ROUND_SECONDS = 2  # as it counts towards that
+_MAX_WAIT_SECONDS = 600  # in all, between the rounds for one request
+_MIN_ROUND_SECONDS = 2  # what a round counts towards that, at the least
 _POLL_SECONDS = 0.25
-_STRETCH_SECONDS = 10  # for one job, so that a first index holds up no sync
+_JOB_SECONDS = 10  # for one job, so that a first index holds up no sync
 
 
 def main(folder: Path | None) -> None:
-    """`folder` is where it was woken."""
+    """Serve requests until there is no new one, unless another worker runs. `folder` is where this one was woken."""
     env = dict(os.environ)
     root = Path(files.store_root(env))
     lock = filelock.FileLock(root / LOCK, mode=0o600)
     served = None
-    # Looked at again after the lock is released, so that a request made just before that is not missed.
-    while (asked := _request(root)) not in (None, served):
+    while True:
+        # Looked at again after the lock is released, so that a request made just before that is not missed.
+        request = _read_request(root)
+        if request is None or request == served:
+            return
         try:
             lock.acquire(blocking=False)
         except filelock.Timeout:
             return
         try:
-            _serve(root, env, folder, asked)
+            _serve(root, env, folder, request)
         finally:
             lock.release()
-        served = asked
+        served = request
 
 
-def _request(root: Path) -> object:
+def _read_request(root: Path) -> object:
     return files.read_cache(root / wake_worker.ASKED)
 
 
-def _serve(root: Path, env: dict[str, str], folder: Path | None, asked: object) -> None:
-    """Until nothing is worth retrying, or there is a newer request."""
+def _serve(root: Path, env: dict[str, str], folder: Path | None, request: object) -> None:
+    """Run rounds until nothing is worth retrying, or there is a newer request."""
     waited = 0.0
-    while (delay := _round(root, env, folder)) is not None and waited + delay < _LINGER_SECONDS:
+    while True:
+        delay = _run_round(root, env, folder)
+        if delay is None or waited + delay >= _MAX_WAIT_SECONDS:
+            return
         # Only waiting counts in full, so that a history whose pages take minutes each is read to its end.
-        waited += max(delay, _LEAST_ROUND_SECONDS)
-        again = time.monotonic() + delay
-        while time.monotonic() < again:
-            if _request(root) != asked:
+        waited += max(delay, _MIN_ROUND_SECONDS)
+        next_round = time.monotonic() + delay
+        while time.monotonic() < next_round:
+            if _read_request(root) != request:
                 return
             time.sleep(_POLL_SECONDS)
 
 
-def _round(root: Path, env: dict[str, str], folder: Path | None) -> float | None:
-    """In how many seconds there is more to do. One job's failure does not stop the others."""
+def _run_round(root: Path, env: dict[str, str], folder: Path | None) -> float | None:
+    """Run each job once, and return in how many seconds there is more to do. One job's failure stops no other."""
     from lore.admin import guarded_environment
     from lore.base.secrets.scrub import scrub
     from lore.base.sqlite_errors import named
     from lore.core.gate import Actor
 
-    delays, causes = [], []
-    for job in (_sync, _index, _documents, _review, _skills, _embed, _dream, _leaks, _notify):
+    delays = []
+    causes = []
+    for job in (_sync, _index, _index_documents, _review, _learn_skills, _embed, _dream, _find_secrets, _notify):
         try:
             # Whoever woke it, it works for every project.
             guarded_environment.guard_process(env, folder)
@@ -79,7 +86,7 @@ def _round(root: Path, env: dict[str, str], folder: Path | None) -> float | None
         files.note_failure(root / files.WORKER_FAILURE, " ".join(dict.fromkeys(causes)))
     else:
         files.remove(root / files.WORKER_FAILURE)
-    return min((each for each in delays if each is not None), default=None)
+    return min((delay for delay in delays if delay is not None), default=None)
 
 
 def _sync(ctx: "Context") -> float | None:
@@ -93,10 +100,12 @@ def _sync(ctx: "Context") -> float | None:
 def _index(ctx: "Context") -> float | None:
     from lore.history.indexing import update_index
 
-    return None if update_index.run_for(ctx, _STRETCH_SECONDS).complete else 0
+    if update_index.run_for(ctx, _JOB_SECONDS).complete:
+        return None
+    return 0
 
 
-def _documents(ctx: "Context") -> None:
+def _index_documents(ctx: "Context") -> None:
     from lore.history.indexing import documents
 
     documents.update(ctx)
@@ -105,10 +114,10 @@ def _documents(ctx: "Context") -> None:
 def _review(ctx: "Context") -> float | None:
     from lore.learning import schedule
 
-    return schedule.catch_up(ctx, _STRETCH_SECONDS)
+    return schedule.catch_up(ctx, _JOB_SECONDS)
 
 
-def _skills(ctx: "Context") -> None:
+def _learn_skills(ctx: "Context") -> None:
     from lore.learning.skills import learn_skills
 
     learn_skills.catch_up(ctx)
@@ -117,19 +126,19 @@ def _skills(ctx: "Context") -> None:
 def _embed(ctx: "Context") -> float | None:
     from lore.history.semantic import embed
 
-    return embed.when_due(ctx, _STRETCH_SECONDS)
+    return embed.when_due(ctx, _JOB_SECONDS)
 
 
 def _dream(ctx: "Context") -> float | None:
     from lore.learning.dream import dream
 
-    return dream.when_due(ctx, _STRETCH_SECONDS)
+    return dream.when_due(ctx, _JOB_SECONDS)
 
 
-def _leaks(ctx: "Context") -> None:
+def _find_secrets(ctx: "Context") -> None:
     from lore.erasing import find_secrets
 
-    find_secrets.scan(ctx, _STRETCH_SECONDS)
+    find_secrets.scan(ctx, _JOB_SECONDS)
 
 
 def _notify(ctx: "Context") -> None:

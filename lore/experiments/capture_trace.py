@@ -1,4 +1,4 @@
-"""Keeping a trace of a conversation, and starting a suite from one."""
+"""`lore trace`: keeping a trace of a conversation, and starting a suite from one."""
 
 import os
 import re
@@ -12,7 +12,7 @@ from lore.core import gate
 from lore.core.context import Context
 from lore.core.find_by_name import id_prefix, only
 from lore.core.gate import Act
-from lore.core.model.conversations import Thread
+from lore.core.model.conversations import Entry, Thread
 from lore.errors import InvalidValue, MatchNotFound
 from lore.experiments import suite
 from lore.experiments.suite import Case
@@ -26,90 +26,131 @@ from lore.learning.conversation_part import Part
 from lore.skills import traces
 from lore.skills.traces import Trace
 
-_MAX_PROMPT = 20_000
+_MAX_PROMPT_CHARS = 20_000
 
 
 def capture(ctx: Context, session: str | None) -> tuple[str, Trace, int]:
-    """Of one conversation; or else the caller's own, or this project's latest. Also says how many old ones went."""
-    with search.opened(ctx, Where(everywhere=session is not None)) as shelf:
-        known = find_conversation.mains(shelf.every if session is not None else shelf.threads.values())
-        wanted = find_conversation.conversation_named(known, session) if session is not None else None
-        chosen = [each for each in known if wanted in (None, each.conversation)]
-        thread = max(chosen, key=lambda each: (each.session == ctx.actor.session, each.last_at), default=None)
-        if not thread or not (whole := list(entries.of_thread(shelf.db, thread.id, since=shelf.filter.since))):
-            hint = "Name one; `lore timeline --all` shows the ids."
-            raise MatchNotFound("There is no conversation here to trace.", hint=hint)
-    events, is_here = traces.bounded(whole), not thread.machine and os.path.isdir(thread.cwd)
-    commit = project_id.commit_at(Path(thread.cwd), ctx.env, whole[0].at) if is_here else ""
-    trace = Trace(thread.engine, thread.session, thread.project, thread.cwd, commit, events, len(whole) - len(events))
-    name, evicted = traces.cabinet(ctx.root).add(trace)
-    return name, trace, evicted
+    """Keep a trace of a conversation. Return its id, the trace, and how many old ones were deleted to make room."""
+    thread, all_entries = _read_conversation(ctx, session)
+    events = traces.bounded(all_entries)
+    commit = ""
+    if not thread.machine and os.path.isdir(thread.cwd):
+        commit = project_id.commit_at(Path(thread.cwd), ctx.env, all_entries[0].at)
+    left_out = len(all_entries) - len(events)
+    trace = Trace(thread.engine, thread.session, thread.project, thread.cwd, commit, events, left_out)
+    trace_id, deleted = traces.cabinet(ctx.root).add(trace)
+    return trace_id, trace, deleted
+
+
+def _read_conversation(ctx: Context, session: str | None) -> tuple[Thread, list[Entry]]:
+    """Read the conversation with this id or, without one, the caller's own, or else this project's latest."""
+    with search.opened(ctx, Where(everywhere=session is not None)) as view:
+        if session is None:
+            candidates = find_conversation.mains(view.threads.values())
+        else:
+            main_threads = find_conversation.mains(view.every)
+            conversation = find_conversation.conversation_named(main_threads, session)
+            candidates = [thread for thread in main_threads if thread.conversation == conversation]
+        if candidates:
+            chosen = max(candidates, key=lambda thread: (thread.session == ctx.actor.session, thread.last_at))
+            all_entries = list(entries.of_thread(view.db, chosen.id, since=view.filter.since))
+            if all_entries:
+                return chosen, all_entries
+        hint = "Name one; `lore timeline --all` shows the ids."
+        raise MatchNotFound("There is no conversation here to trace.", hint=hint)
 
 
 def every(ctx: Context) -> dict[str, Trace]:
+    """Return the traces by id, the latest first."""
     return traces.cabinet(ctx.root).every()
 
 
 def find(ctx: Context, name: str | None) -> tuple[str, Trace]:
-    """With no name, the latest."""
-    known, prefix = list(every(ctx).items()), "" if name is None else id_prefix(name)
-    found = [each for each in known if each[0].startswith(prefix)] if prefix else known[:1]
+    """Return the trace whose id begins with `name` or, with no name, the latest, together with its id."""
+    by_id = every(ctx)
+    prefix = "" if name is None else id_prefix(name)
+    if prefix:
+        matching_ids = [trace_id for trace_id in by_id if trace_id.startswith(prefix)]
+        what = f"trace has the id {prefix}"
+    else:
+        matching_ids = list(by_id)[:1]
+        what = "trace is kept"
     hint = "`lore trace show` lists them, and `lore trace capture` keeps one."
-    what = f"trace has the id {prefix}" if prefix else "trace is kept"
-    return only(found, what, lambda each: (each[0], each[1].session), hint=hint)
+    chosen_id = only(matching_ids, what, lambda trace_id: (trace_id, by_id[trace_id].session), hint=hint)
+    return chosen_id, by_id[chosen_id]
 
 
 def remove(ctx: Context, name: str) -> str:
+    """Delete a trace, and return its id."""
     gate.require(ctx.actor, Act.CONFIGURE, "remove a trace")
-    name, trace = find(ctx, name)
-    traces.cabinet(ctx.root).discard(lambda each: each == trace)
-    return name
+    trace_id, trace = find(ctx, name)
+    traces.cabinet(ctx.root).discard(lambda stored: stored == trace)
+    return trace_id
 
 
 def start_suite(ctx: Context, name: str | None, folder: Path) -> tuple[Path, Case]:
-    name, trace = find(ctx, name)
-    if (path := folder / suite.FILE).exists() or folder.is_file():
-        raise InvalidValue(
-            f"{folder if folder.is_file() else path} exists, and is left as it is.", hint="Name a new folder."
-        )
-    case = _case(ctx, trace)
+    """Write a suite with one case that is made from a trace. Return the suite's file and that case."""
+    trace_id, trace = find(ctx, name)
+    path = folder / suite.FILE
+    if folder.is_file():
+        raise InvalidValue(f"{folder} exists, and is left as it is.", hint="Name a new folder.")
+    if path.exists():
+        raise InvalidValue(f"{path} exists, and is left as it is.", hint="Name a new folder.")
+    case = _case_from(ctx, trace)
     runner = trace.engine if trace.engine in LOGINS else ""
-    files.write(path, [suite.start(runner, case, f"the trace {short(name)}").encode()])
+    files.write(path, [suite.start(runner, case, f"the trace {short(trace_id)}").encode()])
     return path, case
 
 
-def _case(ctx: Context, trace: Trace) -> Case:
-    prompt, check = _first_trouble(trace)
-    top = str(project_id.locate(Path(trace.cwd), ctx.env).top) if os.path.isdir(trace.cwd) else trace.cwd
+def _case_from(ctx: Context, trace: Trace) -> Case:
+    prompt, check = _first_failed_task(trace)
+    top = trace.cwd
+    if os.path.isdir(trace.cwd):
+        top = str(project_id.locate(Path(trace.cwd), ctx.env).top)
     # The conversation may have entered the checkout through a link, and so have two names for it.
-    cwd = Path(trace.cwd)
-    entered = next((str(each) for each in (cwd, *cwd.parents) if top and os.path.realpath(each) == top), top)
-    if entered != top:
-        names = re.compile("|".join(map(re.escape, sorted((entered, top), key=len, reverse=True))))
-        check, prompt = (names.sub(lambda _: top, text) for text in (check, prompt))
-    if check and trace.cwd != entered:
-        check = f"cd {shlex.quote(os.path.relpath(trace.cwd, entered))} && {check}"
+    entered_as = _name_as_entered(top, Path(trace.cwd))
+    if entered_as != top:
+        longest_first = sorted((entered_as, top), key=len, reverse=True)
+        either_name = re.compile("|".join(re.escape(name) for name in longest_first))
+        check = either_name.sub(lambda _: top, check)
+        prompt = either_name.sub(lambda _: top, prompt)
+    if check and trace.cwd != entered_as:
+        check = f"cd {shlex.quote(os.path.relpath(trace.cwd, entered_as))} && {check}"
     # Nothing in the case may reach the person's own checkout: no path, and no remote for a `git push`.
     if top:
-        check, prompt = commands.portable(check, top), prompt.replace(top, ".")
+        check = commands.portable(check, top)
+        prompt = prompt.replace(top, ".")
         if top in check or (command_kinds.TOP in check and not trace.commit):
             check = ""
-    clone = f"git clone -q --no-checkout {shlex.quote(top)} ."
-    setup = f"{clone} && git checkout -q {trace.commit} && git remote remove origin" if trace.commit else ""
+    setup = ""
+    if trace.commit:
+        clone = f"git clone -q --no-checkout {shlex.quote(top)} ."
+        setup = f"{clone} && git checkout -q {trace.commit} && git remote remove origin"
     return Case(f"trace-{short(trace.session)}", check, prompt, setup=setup)
 
 
-def _first_trouble(trace: Trace) -> tuple[str, str]:
-    """The task that first went wrong, and the last command that was run for it."""
+def _name_as_entered(top: str, cwd: Path) -> str:
+    """Return the part of `cwd` that leads to the top of the checkout, which may be through a link."""
+    for folder in (cwd, *cwd.parents):
+        if os.path.realpath(folder) == top:
+            return str(folder)
+    return top
+
+
+def _first_failed_task(trace: Trace) -> tuple[str, str]:
+    """Return the prompt of the task that first went wrong, and the last command that was run for it."""
     thread = Thread(trace.engine, trace.session, "", trace.project, trace.cwd, trace.cwd)
-    part = Part(thread, [each.entry for each in trace.events], [], headless=False)
-    prompt, steps = "", list[Run]()
+    part = Part(thread, [event.entry for event in trace.events], [], headless=False)
+    prompt = ""
+    steps: list[Run] = []
     for event in commands.timeline(part, part.entries):
         if isinstance(event, Run):
             if event.is_a_step:
                 steps.append(event)
-        elif event.role == "user" and not any(each.failed for each in steps):
-            prompt, steps = event.text, []
+        elif event.role == "user" and not any(step.failed for step in steps):
+            prompt = event.text
+            steps = []
         elif event.role == "user" and steps[-1].passed:
             break
-    return prompt[:_MAX_PROMPT], steps[-1].text if steps else ""
+    last_command = steps[-1].text if steps else ""
+    return prompt[:_MAX_PROMPT_CHARS], last_command

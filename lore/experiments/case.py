@@ -1,4 +1,4 @@
-"""One case, run with one text of a skill."""
+"""Running one case of a suite with one text of a skill: its setup, its runner and its check."""
 
 import tempfile
 import time
@@ -12,13 +12,14 @@ from lore.experiments.processes import MAX_OUTPUT, Family, Stopped
 from lore.experiments.suite import Case, Suite
 from lore.skills.experiment_reports import Result, Trial
 
-_KEPT = 2000  # characters of output
-_NOT_RUN = (126, 127)  # as a shell says that it found no such program
+_KEPT_OUTPUT_CHARS = 2000
+_TAIL_BYTES = MAX_OUTPUT // 64  # read of each step's output
+_NO_SUCH_PROGRAM = (126, 127)  # a shell's exit codes
 Runner = str | list[str]  # a shell command, or a real client's command line
 
 
 def run(suite: Suite, case: Case, runner: Runner, body: str, env: Mapping[str, str]) -> Trial:
-    """An empty body is the run without the skill."""
+    """Run a case in a fresh folder. `body` is the skill's text, or empty for the run without the skill."""
     began = time.monotonic()
     with tempfile.TemporaryDirectory(prefix="lore-trial-", ignore_cleanup_errors=True) as name:
         top = Path(name).resolve()
@@ -27,60 +28,96 @@ def run(suite: Suite, case: Case, runner: Runner, body: str, env: Mapping[str, s
             suite.unpack(work, case.files)
         else:
             work.mkdir()
-        # A case neither reads nor changes the person's memory, and gets none of lore's keys.
-        own = {name: value for name, value in env.items() if not name.startswith(("LORE_", "GIT_DIR", "GIT_WORK"))}
-        own |= {"LORE_SKIP": "1", "LORE_ROOT": str(top / "store"), "CLAUDE_CODE_DISABLE_ATTACHMENTS": "1"}
-        with Family(work, own) as family:
-            result, why = _steps(family, top, suite, case, runner, body)
-        output = "" if case.held_out else _tail(top)
+        with Family(work, _isolated_env(env, top)) as family:
+            result, why = _CaseSteps(family, top, suite, case).run_all(runner, body)
+        output = "" if case.held_out else _end_of_output(top)
     return Trial(result, why, round(time.monotonic() - began, 1), output)
 
 
-def _steps(family: Family, top: Path, suite: Suite, case: Case, runner: Runner, body: str) -> tuple[Result, str]:
-    seconds, prompt, skill = case.timeout or suite.plan.timeout, top / "prompt", top / SKILL_FILE
-    env = {"LORE_EVAL_TASK_ID": case.name, "LORE_EVAL_MODEL": suite.plan.model}
+def _isolated_env(env: Mapping[str, str], top: Path) -> dict[str, str]:
+    """Return variables under which a case neither reads nor changes the person's memory, and has none of its keys."""
+    kept = {name: value for name, value in env.items() if not name.startswith(("LORE_", "GIT_DIR", "GIT_WORK"))}
+    return kept | {"LORE_SKIP": "1", "LORE_ROOT": str(top / "store"), "CLAUDE_CODE_DISABLE_ATTACHMENTS": "1"}
 
-    def step(name: str, command: str | list[str], **more: str) -> int:
-        if isinstance(command, str):  # a copy each time, so that the runner cannot rewrite the check
-            suite.unpack(copy := Path(tempfile.mkdtemp(dir=top), "suite"))
-            more |= env | {"LORE_EVAL_SUITE": str(copy)}
+
+class _CaseSteps:
+    """The three steps of a case. `top` is the temporary folder that holds their input and output."""
+
+    def __init__(self, family: Family, top: Path, suite: Suite, case: Case) -> None:
+        self._family = family
+        self._top = top
+        self._suite = suite
+        self._case = case
+        self._prompt_file = top / "prompt"
+        self._skill_file = top / SKILL_FILE
+
+    def run_all(self, runner: Runner, body: str) -> tuple[Result, str]:
+        """Return the result, and the reason if the case did not pass."""
+        prompt = self._case.prompt
+        if not isinstance(runner, str):
+            prompt = _prompt_with_skill(body, prompt)
+        self._prompt_file.write_text(prompt, "utf-8")
+        self._skill_file.write_text(body, "utf-8")
+        if self._case.setup:
+            try:
+                exit_code = self._run_step("setup", self._case.setup)
+            except Stopped as stopped:
+                return "error", str(stopped)
+            if exit_code:
+                return "error", f"The setup exited with {exit_code}."
         try:
-            return family.run(command, prompt, top / f"{name}.out", seconds, **more)
+            return self._run_and_check(runner)
+        except Stopped as stopped:
+            return "stopped", str(stopped)
+        except OSError as error:  # such as a folder that the case removed
+            return "failed", f"A step could not start: {error.strerror}."
+
+    def _run_and_check(self, runner: Runner) -> tuple[Result, str]:
+        if isinstance(runner, str):
+            exit_code = self._run_step("runner", runner, LORE_EVAL_SKILL=str(self._skill_file))
+            if exit_code:
+                result: Result = "error" if exit_code in _NO_SUCH_PROGRAM else "failed"
+                return result, f"The runner exited with {exit_code}."
+        else:
+            exit_code = self._run_step("runner", runner)
+            if exit_code:  # no login, or no model: that says nothing about the skill
+                return "error", f"The client exited with {exit_code}."
+        exit_code = self._run_step("check", self._case.check, LORE_EVAL_OUTPUT=str(self._top / "runner.out"))
+        if exit_code:
+            return "failed", f"The check exited with {exit_code}."
+        return "passed", ""
+
+    def _run_step(self, name: str, command: Runner, **env: str) -> int:
+        if isinstance(command, str):
+            # A copy each time, so that the runner cannot rewrite the check.
+            suite_copy = Path(tempfile.mkdtemp(dir=self._top), "suite")
+            self._suite.unpack(suite_copy)
+            env["LORE_EVAL_TASK_ID"] = self._case.name
+            env["LORE_EVAL_MODEL"] = self._suite.plan.model
+            env["LORE_EVAL_SUITE"] = str(suite_copy)
+        seconds = self._case.timeout or self._suite.plan.timeout
+        try:
+            return self._family.run(command, self._prompt_file, self._top / f"{name}.out", seconds, **env)
         except Stopped as stopped:
             raise Stopped(f"The {name} {stopped}.") from None
 
-    prompt.write_text(case.prompt if isinstance(runner, str) else _briefing(body, case.prompt), "utf-8")
-    skill.write_text(body, "utf-8")
-    try:
-        if case.setup and (code := step("setup", case.setup)):
-            return "error", f"The setup exited with {code}."
-    except Stopped as stopped:
-        return "error", str(stopped)
-    try:
-        if isinstance(runner, str):
-            if code := step("runner", runner, LORE_EVAL_SKILL=str(skill)):
-                return "error" if code in _NOT_RUN else "failed", f"The runner exited with {code}."
-        elif code := step("runner", runner):  # no login, or no model: that says nothing about the skill
-            return "error", f"The client exited with {code}."
-        code = step("check", case.check, LORE_EVAL_OUTPUT=str(top / "runner.out"))
-    except Stopped as stopped:
-        return "stopped", str(stopped)
-    except OSError as error:  # such as a folder that the case removed
-        return "failed", f"A step could not start: {error.strerror}."
-    return ("failed", f"The check exited with {code}.") if code else ("passed", "")
+
+def _prompt_with_skill(body: str, prompt: str) -> str:
+    """Return a client's prompt. Its own skills are off, or it would see the installed text beside the one on trial."""
+    task = f"The task: {prompt}\n"
+    if not body:
+        return task
+    return f"Follow this skill for the task below it.\n\n{body}\n{task}"
 
 
-def _briefing(body: str, prompt: str) -> str:
-    """The client's own skills are off, or it would see the installed text beside the one on trial."""
-    skill = f"Follow this skill for the task below it.\n\n{body}\n" if body else ""
-    return f"{skill}The task: {prompt}\n"
-
-
-def _tail(top: Path) -> str:
-    """Scrubbed before it is cut."""
+def _end_of_output(top: Path) -> str:
+    """Return the end of what the steps wrote. It is scrubbed before it is cut."""
     data = b""
-    for path in filter(Path.is_file, (top / f"{name}.out" for name in ("setup", "runner", "check"))):
-        with open(path, "rb") as file:
-            file.seek(max(path.stat().st_size - MAX_OUTPUT // 64, 0))
-            data += file.read(MAX_OUTPUT // 64)
-    return scrub(clean_lines(without_escapes(data.decode(errors="replace")))).strip()[-_KEPT:]
+    for step in ("setup", "runner", "check"):
+        path = top / f"{step}.out"
+        if path.is_file():
+            with open(path, "rb") as file:
+                file.seek(max(path.stat().st_size - _TAIL_BYTES, 0))
+                data += file.read(_TAIL_BYTES)
+    text = clean_lines(without_escapes(data.decode(errors="replace")))
+    return scrub(text).strip()[-_KEPT_OUTPUT_CHARS:]

@@ -1,4 +1,4 @@
-"""Running a pending skill and the current one against a frozen suite."""
+"""`lore skills evaluate`: running a pending skill and the current one against a frozen suite."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -25,10 +25,12 @@ from lore.review.queue import Waiting
 from lore.skills import experiment_reports
 from lore.skills.experiment_reports import Comparison, Report, Trial
 
-_PATIENCE = 60
+_CLIENT_TIMEOUT = 60  # seconds
 
 
 class Experiment(NamedTuple):
+    """What will be run, as the person is shown it first."""
+
     waiting: Waiting
     suite: Suite
     runner: str
@@ -36,64 +38,93 @@ class Experiment(NamedTuple):
 
 
 def plan(ctx: Context, proposal: str, suite: Path, runner: str | None) -> Experiment:
-    """`proposal` is an id, or the name of a skill that has one."""
+    """Find the proposal, freeze the suite and choose the runner. `proposal` is an id, or its skill's name."""
     gate.require(ctx.actor, Act.RUN, "start an experiment")
-    waiting, frozen = _waiting(ctx, proposal.strip().lower()), suites.freeze(suite)
-    if not (runner := (frozen.plan.runner if runner is None else runner).strip()):
+    queue_item = _find_proposal(ctx, proposal.strip().lower())
+    frozen = suites.freeze(suite)
+    if runner is None:
+        runner = frozen.plan.runner
+    runner = runner.strip()
+    if not runner:
         raise InvalidSuite(f"{frozen.path} names no runner.", hint="Add --runner with claude, codex or a command.")
     if runner not in agent_clis.BY_NAME:
-        return Experiment(waiting, frozen, runner, runner)
-    if silent := [each.name for each in frozen.plan.case if not each.prompt.strip()]:
-        raise InvalidSuite(f"The case '{silent[0]}' has no prompt.", hint=f"Write the task that {runner} is to do.")
+        return Experiment(queue_item, frozen, runner, runner)
+    for case in frozen.plan.case:
+        if not case.prompt.strip():
+            raise InvalidSuite(f"The case '{case.name}' has no prompt.", hint=f"Write the task that {runner} is to do.")
     try:
-        client = agent_clis.BY_NAME[runner](frozen.plan.model, ctx.env, _PATIENCE)
-        return Experiment(waiting, frozen, runner, client.at_work())
+        client = agent_clis.BY_NAME[runner](frozen.plan.model, ctx.env, _CLIENT_TIMEOUT)
+        return Experiment(queue_item, frozen, runner, client.at_work())
     except Failure as failure:
         raise AgentFailed(failure.message, hint="Install it, or choose another runner with --runner.") from None
 
 
 def run(ctx: Context, experiment: Experiment, progress: Callable[[str], None]) -> Report:
-    """The texts are those that were planned, and shown. If one changes meanwhile, the report is stale at once."""
-    gate.require(ctx.actor, Act.RUN, "start an experiment")
-    entry, suite, forgotten = experiment.waiting.entry, experiment.suite, Forgotten(ctx.root)
+    """Run each case with both texts, and save the report.
 
-    def trial(case: Case, side: str, value: Value | None) -> Trial:
-        progress(f"Running '{case.name}' {f'with the {side} text' if value else 'without the skill'}.")
+    The texts are those that were planned, and shown. If one changes meanwhile, the report is stale at once.
+    """
+    gate.require(ctx.actor, Act.RUN, "start an experiment")
+    entry = experiment.waiting.entry
+    suite = experiment.suite
+    forgotten = Forgotten(ctx.root)
+
+    def run_trial(case: Case, side: str, value: Value | None) -> Trial:
+        if value:
+            progress(f"Running '{case.name}' with the {side} text.")
+        else:
+            progress(f"Running '{case.name}' without the skill.")
         # Codex would take `$name` for the installed text.
         case = replace(case, prompt=case.prompt.replace(f"${entry.skill}", entry.skill))
-        done = trials.run(suite, case, experiment.command, value.body if value else "", ctx.env)
-        return replace(done, output=forgotten.without_secrets(done.output))
+        body = value.body if value else ""
+        trial = trials.run(suite, case, experiment.command, body, ctx.env)
+        return replace(trial, output=forgotten.without_secrets(trial.output))
 
-    cases = [
-        Comparison(each.name, each.held_out, trial(each, "current", entry.was), trial(each, "pending", entry.value))
-        for each in suite.plan.case
-    ]
-    cabinet, (current, pending) = (
-        experiment_reports.cabinet(ctx.root),
-        map(experiment_reports.version_of, (entry.was, entry.value)),
+    comparisons = []
+    for case in suite.plan.case:
+        with_current = run_trial(case, "current", entry.was)
+        with_pending = run_trial(case, "pending", entry.value)
+        comparisons.append(Comparison(case.name, case.held_out, with_current, with_pending))
+    pending_version = experiment_reports.version_of(entry.value)
+    report = Report(
+        skill=entry.skill,
+        current=experiment_reports.version_of(entry.was),
+        pending=pending_version,
+        suite=suite.digest,
+        runner=forgotten.without_secrets(scrub(experiment.runner)),
+        at=ctx.clock(),
+        cases=comparisons,
+        seen_before=_count_other_texts_tried(ctx, suite, entry.skill, pending_version),
     )
-    tried = {
-        each.pending for each in cabinet.every().values() if (each.skill, each.suite) == (entry.skill, suite.digest)
-    }
-    seen_before = len(tried - {pending}) if any(each.held_out for each in cases) else 0
-    runner = forgotten.without_secrets(scrub(experiment.runner))
-    cabinet.add(report := Report(entry.skill, current, pending, suite.digest, runner, ctx.clock(), cases, seen_before))
+    experiment_reports.cabinet(ctx.root).add(report)
     return report
 
 
-def _waiting(ctx: Context, name: str) -> Waiting:
-    every = [each for each in queue.afresh(ctx) if each.entry.skill and each.entry.source == "proposal"]
+def _count_other_texts_tried(ctx: Context, suite: Suite, skill: str, pending_version: str) -> int:
+    """Count the other texts of this skill that the suite's held-out cases have met."""
+    if not any(case.held_out for case in suite.plan.case):
+        return 0
+    suite_digest = suite.digest
+    reports = experiment_reports.cabinet(ctx.root).every().values()
+    tried = {report.pending for report in reports if report.skill == skill and report.suite == suite_digest}
+    return len(tried - {pending_version})
+
+
+def _find_proposal(ctx: Context, name: str) -> Waiting:
+    proposals = [item for item in queue.afresh(ctx) if item.entry.skill and item.entry.source == "proposal"]
     hint = "`lore pending --all` lists what waits, and `lore skills propose FILE` stages a text."
     if not name:
         raise MatchNotFound("The proposal's id is empty.", hint=hint)
-    by_name = [each for each in every if each.entry.skill == name and each.entry.reason != "stale"]
-    found = only(
-        by_name or [each for each in every if each.entry.id.startswith(name)],
+    matches = [item for item in proposals if item.entry.skill == name and item.entry.reason != "stale"]
+    if not matches:
+        matches = [item for item in proposals if item.entry.id.startswith(name)]
+    proposal = only(
+        matches,
         f"proposal for a skill has the id or name '{excerpt(name)}'",
-        lambda each: (each.entry.id, f"{each.entry.action} {each.entry.skill}"),
+        lambda item: (item.entry.id, f"{item.entry.action} {item.entry.skill}"),
         hint=hint,
     )
-    if found.entry.reason == "stale":
-        message = f"Proposal {short(found.entry.id)} is out of date: the skill has changed since."
+    if proposal.entry.reason == "stale":
+        message = f"Proposal {short(proposal.entry.id)} is out of date: the skill has changed since."
         raise Stale(message, hint="Propose its text again, to set it against the present one.")
-    return found
+    return proposal

@@ -1,4 +1,4 @@
-"""What every tool shares: who is calling and from where, how an error is told, and a bound on what is said."""
+"""What every MCP tool shares: who is calling and from where, how an error is reported, and an answer's size limit."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -32,6 +32,8 @@ Folder = Annotated[str, Field(description="Only if several projects are open: th
 
 
 class Caller(NamedTuple):
+    """One call of a tool, with the folders that its client has open."""
+
     request: Request
     roots: list[Path]
     folder: str = ""  # which of them the model chose
@@ -50,11 +52,14 @@ async def _caller(request: Request, answer: Annotated[roots.Answer, Resolve(_cli
     return Caller(request, roots.folders(answer))
 
 
-Call = Annotated[Caller, Resolve(_caller)]
+Call = Annotated[Caller, Resolve(_caller)]  # a tool's parameter that the SDK fills in, and the model does not see
 
 
 class Desk:
-    """`context` opens the store for one call: always as an agent, or for the answer to a form as the person."""
+    """The tools' way to the store.
+
+    `context` opens the store for one call: always as an agent, or for the answer to a form as the person.
+    """
 
     def __init__(self, root: str, context: Callable[[Caller, bool], Context]) -> None:
         self._root = root
@@ -62,6 +67,7 @@ class Desk:
 
     @contextmanager
     def opened(self, call: Caller, folder: str = "", *, as_person: bool = False) -> Iterator[Context]:
+        """Yield the context for a call, and turn lore's errors into the tool's."""
         try:
             with sqlite_errors.naming(self._root), self._context(call._replace(folder=folder), as_person) as ctx:
                 yield ctx
@@ -72,18 +78,22 @@ class Desk:
 def project_remarks(ctx: Context) -> list[str]:
     """Return a remark for an answer that lacks the project's part, and otherwise nothing."""
     problem = gate.missing_project(ctx.actor)
-    return [f"This has nothing of any project. {problem}"] if problem else []
+    if not problem:
+        return []
+    return [f"This has nothing of any project. {problem}"]
 
 
 def in_full(lines: Iterable[Line]) -> str:
+    """Return the lines as an answer of any length."""
     return "\n".join(harmless(line if isinstance(line, str) else line[0]) for line in lines)
 
 
-def said(lines: Iterable[Line], nothing: str = "Nothing found.", remarks: Sequence[str] = ()) -> str:
+def said(lines: Iterable[Line], if_empty: str = "Nothing found.", remarks: Sequence[str] = ()) -> str:
     """Return the lines as an answer of at most MAX_CHARS. The remarks follow them, and are never cut."""
-    text = in_full(lines) or nothing
+    text = in_full(lines) or if_empty
     ending = "".join(f"\n{harmless(remark)}" for remark in remarks)
     if len(text) + len(ending) <= MAX_CHARS:
         return text + ending
     ending = f"\n(The rest is left out: an answer has at most {MAX_CHARS:,} characters.){ending}"
-    return text[: MAX_CHARS - len(ending)].rpartition("\n")[0] + ending
+    whole_lines, _, _ = text[: MAX_CHARS - len(ending)].rpartition("\n")
+    return whole_lines + ending

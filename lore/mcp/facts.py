@@ -1,4 +1,4 @@
-"""The tools for what a person approves: facts, the file map and runbooks. None of them changes any."""
+"""The MCP tools for what a person approves: facts, the file map and runbooks. None of them changes any."""
 
 import json
 from collections.abc import Callable, Iterator
@@ -22,34 +22,35 @@ _SCOPES = (
     "project (the default): this repository. user: the person, everywhere. machine: this computer. "
     "agent: yours alone, if you connect with a token."
 )
-_OTHERS = 5
+_MAX_OTHER_RUNBOOKS = 5
 _NO_ROWS = "The file map is empty. lore_remember with a path proposes a row."
 
 
 def _may_be_cut(lines: list[str]) -> bool:
+    """Return whether some client would cut an answer with these lines short."""
     return len(json.dumps("\n".join(lines), ensure_ascii=False).encode()) > UNCUT_BYTES
 
 
 def _memory_lines(listings: list[Listing], match: str) -> list[str]:
     """Return every fact. Labels count against no cap, so they give way where that keeps a client from cutting facts."""
 
-    def lines(fact_line: Callable[[Fact], str]) -> list[str]:
-        found = []
+    def lines_with(fact_line: Callable[[Fact], str]) -> list[str]:
+        lines = []
         for listing in listings:
-            found.append(render_facts.meter(listing))
-            found += map(fact_line, edit_facts.containing(listing.facts, match))
-        return found
+            lines.append(render_facts.meter(listing))
+            lines += [fact_line(fact) for fact in edit_facts.containing(listing.facts, match)]
+        return lines
 
-    labelled = lines(render_facts.fact_line)
+    labelled = lines_with(render_facts.fact_line)
     if not _may_be_cut(labelled):
         return labelled
-    bare = lines(lambda fact: f"{short(fact.item.key)} {fact.value.statement}")
+    bare = lines_with(lambda fact: f"{short(fact.item.key)} {fact.value.statement}")
     if not _may_be_cut(bare):
         return ["These are all the facts. For their kinds, tags and topics, narrow the list with `match`.", *bare]
     return ["These are all the facts. If your client cuts them short, ask for one `scope` at a time.", *labelled]
 
 
-def tools(desk: Desk) -> Iterator[tuple[Callable[..., str], ToolAnnotations]]:
+def tools(session: Desk) -> Iterator[tuple[Callable[..., str], ToolAnnotations]]:
     def lore_memory_list(
         call: Call,
         scope: Literal["all", "user", "project", "machine", "filemap", "agent"] = "all",
@@ -57,7 +58,7 @@ def tools(desk: Desk) -> Iterator[tuple[Callable[..., str], ToolAnnotations]]:
         folder: Folder = "",
     ) -> str:
         """List or search the facts that the user has approved, with their ids and how full each scope is."""
-        with desk.opened(call, folder) as ctx:
+        with session.opened(call, folder) as ctx:
             listings = edit_facts.in_force(ctx, scope)
             remarks = project_remarks(ctx) if scope == "all" else []
         if remarks:
@@ -66,7 +67,7 @@ def tools(desk: Desk) -> Iterator[tuple[Callable[..., str], ToolAnnotations]]:
 
     def lore_filemap(call: Call, folder: Folder = "") -> str:
         """List the files that matter in this project, each with its purpose. Look here before you search for one."""
-        with desk.opened(call, folder) as ctx:
+        with session.opened(call, folder) as ctx:
             rows = edit_facts.in_force(ctx, "filemap")[0].facts
         return in_full(map(render_facts.fact_line, rows)) or _NO_ROWS
 
@@ -74,13 +75,13 @@ def tools(desk: Desk) -> Iterator[tuple[Callable[..., str], ToolAnnotations]]:
         call: Call, task: Annotated[str, Field(description="What you are about to do.")], folder: Folder = ""
     ) -> str:
         """Find the approved steps for a task, such as a deployment or a local setup."""
-        with desk.opened(call, folder) as ctx:
-            found = gather.runbooks(ctx, task)
+        with session.opened(call, folder) as ctx:
+            runbooks = gather.runbooks(ctx, task)
             remarks = project_remarks(ctx)
-        if not found:
+        if not runbooks:
             return in_full(["No runbook fits that.", *remarks])
-        best = found[0].value
-        others = [f"Also: {other.text}" for other in found[1 : _OTHERS + 1]]
+        best = runbooks[0].value
+        others = [f"Also: {other.text}" for other in runbooks[1 : _MAX_OTHER_RUNBOOKS + 1]]
         lines = [*remarks, *others, *best.body.split("\n")]
         if _may_be_cut(lines):
             lines.insert(0, f"If your client cuts this short, `lore skills show {best.skill}` prints all of it.")
@@ -102,25 +103,25 @@ def tools(desk: Desk) -> Iterator[tuple[Callable[..., str], ToolAnnotations]]:
     ) -> str:
         """Propose a lasting fact for the user's memory. It is only staged: no agent sees it until they approve it."""
         draft = Draft(text, kind=kind or None, topic=topic or None, path=path or None)
-        with desk.opened(call, folder) as ctx:
-            return said(
-                render_facts.result_lines(edit_facts.propose(ctx, scope or "", draft, why=why, evidence=evidence))
-            )
+        with session.opened(call, folder) as ctx:
+            result = edit_facts.propose(ctx, scope or "", draft, why=why, evidence=evidence)
+        return said(render_facts.result_lines(result))
 
     def lore_replace(call: Call, fact_id: _Id, text: str, why: _Why = "", evidence: _Evidence = "") -> str:
         """Propose a new text for a fact that is wrong or out of date. The old one stays until the user approves."""
-        with desk.opened(call) as ctx:
+        with session.opened(call) as ctx:
             result = edit_facts.change(ctx, Selector(id=fact_id), Draft(text), why=why, evidence=evidence)
         return said(render_facts.result_lines(result))
 
     def lore_remove(call: Call, fact_id: _Id, why: _Why = "", evidence: _Evidence = "") -> str:
         """Propose to remove a fact. It stays until the user approves."""
-        with desk.opened(call) as ctx:
-            return said(
-                render_facts.result_lines(
-                    edit_facts.change(ctx, Selector(id=fact_id), None, why=why, evidence=evidence)
-                )
-            )
+        with session.opened(call) as ctx:
+            result = edit_facts.change(ctx, Selector(id=fact_id), None, why=why, evidence=evidence)
+        return said(render_facts.result_lines(result))
 
-    yield from ((each, READS) for each in (lore_memory_list, lore_filemap, lore_runbook))
-    yield from ((each, ADDS) for each in (lore_remember, lore_replace, lore_remove))
+    yield lore_memory_list, READS
+    yield lore_filemap, READS
+    yield lore_runbook, READS
+    yield lore_remember, ADDS
+    yield lore_replace, ADDS
+    yield lore_remove, ADDS

@@ -31,7 +31,7 @@ class Workspace:
         """Open the store for one call. `roots` are the folders that the client has open, and `chosen` names one."""
         folders = self._open_folders(roots)
         if chosen and folders:
-            return open_context(self._env, _named(chosen, folders), actor)
+            return open_context(self._env, _folder_named(chosen, folders), actor)
         if self._cwd in folders and self._engine in _TERMINAL_AGENTS:
             return open_context(self._env, self._cwd, actor)  # the others were added to its conversation
         if len(folders) == 1:
@@ -49,7 +49,9 @@ class Workspace:
             roots = [root for root in roots if not self._is_default_folder(root)]
         if roots:
             return list(roots)
-        return [self._cwd] if self._was_started_in_project() else []
+        if self._was_started_in_project():
+            return [self._cwd]
+        return []
 
     def _was_started_in_project(self) -> bool:
         if self._engine in _EDITORS:
@@ -69,17 +71,17 @@ class Workspace:
         return project_id.remembered(self._store, folder, self._env)
 
 
-def _named(name: str, folders: Sequence[Path]) -> Path:
+def _folder_named(name: str, folders: Sequence[Path]) -> Path:
     """Return the open folder that has this name, or else the innermost one that holds this path."""
     if os.path.isabs(name) and "\0" not in name:
         path = Path(os.path.realpath(name))
         holding = [folder for folder in folders if path.is_relative_to(folder)]
-        found = sorted(holding)[-1:]
+        matches = sorted(holding)[-1:]
     else:
-        found = [folder for folder in folders if folder.name == name]
-    if len(found) != 1:
+        matches = [folder for folder in folders if folder.name == name]
+    if len(matches) != 1:
         raise Usage("`folder` does not name one open folder.", hint=_how_to_choose(folders))
-    return found[0]
+    return matches[0]
 
 
 def _why_unknown(folders: Sequence[Path]) -> LoreError:

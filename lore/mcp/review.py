@@ -1,4 +1,4 @@
-"""The review tool. The model chooses which proposal to put to the person, and has no say in the answer."""
+"""The MCP tool for review. The model chooses which proposal to put to the person, and has no say in the answer."""
 
 import textwrap
 import unicodedata
@@ -26,7 +26,8 @@ from lore.review.related_facts import RelatedFact
 # Its own effect is a question. Whatever follows is the person's doing, and can be undone.
 _ASKS = ToolAnnotations(read_only_hint=False, destructive_hint=False, idempotent_hint=False, open_world_hint=False)
 # Claude Code shows four lines of a form's message, and cuts each at the terminal's edge.
-_LINES, _COLUMNS = 4, 72
+_FORM_LINES = 4
+_FORM_COLUMNS = 72
 _Choice = Literal["skip", "approve", "reject"]
 _ChoiceWithReplacing = Literal["skip", "approve", "reject", "replace"]
 
@@ -37,85 +38,105 @@ class Decision(BaseModel):
 
 def _wrapped(texts: list[str]) -> list[str]:
     lines = [visible(text).strip() for text in texts]
-    is_wide = any(unicodedata.east_asian_width(char) in ("W", "F") for line in lines for char in line)
-    return [piece for line in lines for piece in textwrap.wrap(line, _COLUMNS >> is_wide, subsequent_indent="  ")]
+    width = _FORM_COLUMNS
+    if any(unicodedata.east_asian_width(char) in ("W", "F") for char in "".join(lines)):
+        width //= 2
+    wrapped = []
+    for line in lines:
+        wrapped += textwrap.wrap(line, width, subsequent_indent="  ")
+    return wrapped
 
 
-def _change(waiting: Waiting) -> list[str]:
-    return _wrapped(render_facts.diff(waiting.entry.was, waiting.entry.value))
+def _change_lines(item: Waiting) -> list[str]:
+    return _wrapped(render_facts.diff(item.entry.was, item.entry.value))
 
 
-def _related_fact(near: RelatedFact) -> list[str]:
-    return _wrapped([f"{near.relation} {render_evidence.memory_of(near)}: {near.fact.text}"])
+def _related_fact_lines(related: RelatedFact) -> list[str]:
+    return _wrapped([f"{related.relation} {render_evidence.memory_of(related)}: {related.fact.text}"])
 
 
 def _replaceable(card: Card) -> RelatedFact | None:
     """Return the closest related fact if the form can show all of it, since nothing may be removed unseen."""
-    if card.related and len(_change(card.waiting) + _related_fact(card.related[0])) <= _LINES:
+    if card.related and len(_change_lines(card.waiting) + _related_fact_lines(card.related[0])) <= _FORM_LINES:
         return card.related[0]
     return None
 
 
 def _description(card: Card) -> str:
-    """Put the warnings first, since a client may cut the text short."""
+    """Return the text beside the form's field. The warnings come first, since a client may cut the text short."""
     entry = card.waiting.entry
     parts = []
     if card.related and not _replaceable(card):
-        near = card.related[0]
-        parts.append(f'It {near.relation} "{excerpt(near.fact.text)}" ({render_evidence.replace_command(card, near)})')
+        related = card.related[0]
+        command = render_evidence.replace_command(card, related)
+        parts.append(f'It {related.relation} "{excerpt(related.fact.text)}" ({command})')
     if card.check:
         parts.append(f"Its quote: {render_evidence.verdict(card.check)}")
     if entry.sayings:
         parts.append(render_evidence.repetition(entry).capitalize())
     parts.append(f"{short(entry.id)}, from {render_facts.who(entry.origin)}")
-    latest = card.quotes[0].quote if card.quotes else ""
-    parts.append(render_evidence.evidence(card) or latest or entry.why)
+    latest_quote = card.quotes[0].quote if card.quotes else ""
+    parts.append(render_evidence.evidence(card) or latest_quote or entry.why)
     return visible(excerpt(". ".join(parts).strip(), 300))
 
 
 def _form(card: Card) -> Elicit[Decision]:
-    message = _change(card.waiting)
+    message = _change_lines(card.waiting)
     field = Field(title=visible(render_queue.headline(card.waiting)), description=_description(card))
     choice: Any = _Choice
-    if near := _replaceable(card):
-        message += _related_fact(near)
+    related = _replaceable(card)
+    if related:
+        message += _related_fact_lines(related)
         choice = _ChoiceWithReplacing
     return Elicit("\n".join(message), create_model("Decision", __base__=Decision, decision=(choice, field)))
 
 
 def _decide(ctx: Context, card: Card, decision: str) -> Result:
-    name = card.waiting.entry.id
+    proposal_id = card.waiting.entry.id
     if decision == "reject":
-        return decide.reject(ctx, [name])[0]
-    near = _replaceable(card)
-    swap = [near.fact.item.key] if near and decision == "replace" else []
-    return decide.approve(ctx, [name], swap=swap, shown=card)[0]
+        return decide.reject(ctx, [proposal_id])[0]
+    related = _replaceable(card)
+    swap = []
+    if related and decision == "replace":
+        swap.append(related.fact.item.key)
+    return decide.approve(ctx, [proposal_id], swap=swap, shown=card)[0]
 
 
-def _fits_a_form(waiting: Waiting) -> bool:
-    """Nothing may be approved unseen, and a form can neither make room nor choose a version."""
-    entry = waiting.entry
-    is_plain = entry.source == "proposal" and entry.reason != "stale" and not waiting.over_by and not entry.skill
-    return is_plain and len(_change(waiting)) <= _LINES
+def _fits_a_form(item: Waiting) -> bool:
+    """Return whether a form can decide it. Nothing may be approved unseen, and a form cannot make room or pick."""
+    entry = item.entry
+    if entry.source != "proposal" or entry.reason == "stale" or item.over_by or entry.skill:
+        return False
+    return len(_change_lines(item)) <= _FORM_LINES
 
 
-def tools(desk: Desk) -> Iterator[tuple[Callable[..., str], ToolAnnotations]]:
+def _waiting_here(ctx: Context) -> list[Waiting]:
+    """Return the queue's items that belong here, of which there must be one."""
+    items = [item for item in queue.afresh(ctx) if item.here]
+    if items:
+        return items
+    if gate.missing_project(ctx.actor):
+        raise MatchNotFound("Nothing awaits review outside projects.", hint="Name one by its `proposal_id`.")
+    raise MatchNotFound("Nothing awaits review here.", hint="There is nothing to do.")
+
+
+def _choose_proposal(ctx: Context, proposal_id: str) -> Waiting:
+    """Return the proposal with this id or, without one, the most urgent here that fits a form."""
+    candidates = decide.find(ctx, [proposal_id]) if proposal_id else _waiting_here(ctx)
+    for item in candidates:
+        if _fits_a_form(item):
+            return item
+    raise PersonRequired(f"{short(candidates[0].entry.id)} is too much for a form.", hint=gate.HOW_TO_REVIEW)
+
+
+def tools(session: Desk) -> Iterator[tuple[Callable[..., str], ToolAnnotations]]:
     def chosen(call: Call, proposal_id: str = "") -> Card:
-        with desk.opened(call, as_person=True) as ctx:
+        with session.opened(call, as_person=True) as ctx:
             gate.require(ctx.actor, Act.REVIEW, "approve or reject")
             capabilities = call.request.client_capabilities
             if not (capabilities and capabilities.elicitation):
                 raise PersonRequired("This client cannot show the user a form.", hint=gate.HOW_TO_REVIEW)
-            found = (
-                decide.find(ctx, [proposal_id]) if proposal_id else [each for each in queue.afresh(ctx) if each.here]
-            )
-            if not found and gate.missing_project(ctx.actor):
-                raise MatchNotFound("Nothing awaits review outside projects.", hint="Name one by its `proposal_id`.")
-            if not found:
-                raise MatchNotFound("Nothing awaits review here.", hint="There is nothing to do.")
-            if not (waiting := next(filter(_fits_a_form, found), None)):
-                raise PersonRequired(f"{short(found[0].entry.id)} is too much for a form.", hint=gate.HOW_TO_REVIEW)
-            return card_details.one(ctx, waiting)
+            return card_details.one(ctx, _choose_proposal(ctx, proposal_id))
 
     def ask(card: Annotated[Card, Resolve(chosen)]) -> Elicit[Decision]:
         return _form(card)
@@ -127,12 +148,11 @@ def tools(desk: Desk) -> Iterator[tuple[Callable[..., str], ToolAnnotations]]:
         proposal_id: Annotated[str, Field(description="By default, the most urgent.")] = "",
     ) -> str:
         """Show the user a proposal in a form, for them to approve or reject. Call it only when they ask to review."""
-        name = card.waiting.entry.id
         if answer.action != "accept" or answer.data.decision == "skip":
-            return f"The user did not decide, so {short(name)} still waits. Do not ask again."
-        with desk.opened(call, as_person=True) as ctx:
+            return f"The user did not decide, so {short(card.waiting.entry.id)} still waits. Do not ask again."
+        with session.opened(call, as_person=True) as ctx:
             result = _decide(ctx, card, answer.data.decision)
-            left = sum(each.here for each in queue.pending(ctx))
-        return said([*render_queue.decided(result, seen=True), f"Still waiting: {left:,}."])
+            still_waiting = sum(item.here for item in queue.pending(ctx))
+        return said([*render_queue.decided(result, seen=True), f"Still waiting: {still_waiting:,}."])
 
     yield lore_review, _ASKS

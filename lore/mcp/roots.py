@@ -10,7 +10,7 @@ from mcp.shared.exceptions import MCPError
 from mcp.types import ListRootsRequest, ListRootsResult
 from pydantic import BaseModel, ValidationError
 
-_PATIENCE = 10  # seconds
+_TIMEOUT_SECONDS = 10
 
 
 class _Root(BaseModel):
@@ -29,19 +29,21 @@ Answer = Roots | ListRootsResult | None
 async def ask(session: ServerSession) -> Roots | None:
     """Return the client's answer, or None: some editors announce roots, and then fail the request."""
     try:
-        return await session.send_request(ListRootsRequest(), Roots, request_read_timeout_seconds=_PATIENCE)
+        return await session.send_request(ListRootsRequest(), Roots, request_read_timeout_seconds=_TIMEOUT_SECONDS)
     except (MCPError, ValidationError):
         return None
 
 
 def folders(answer: Answer) -> list[Path]:
     """Return those roots that are folders on this machine, each once."""
-    found = []
-    for root in answer.roots if answer else ():
+    if not answer:
+        return []
+    paths = []
+    for root in answer.roots:
         path = _local_path(str(root.uri))
         if os.path.isabs(path) and os.path.isdir(path):
-            found.append(Path(os.path.realpath(path)))
-    return list(dict.fromkeys(found))
+            paths.append(Path(os.path.realpath(path)))
+    return list(dict.fromkeys(paths))
 
 
 def _local_path(uri: str) -> str:

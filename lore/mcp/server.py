@@ -1,4 +1,4 @@
-"""lore's tools, on the official SDK."""
+"""`lore mcp`: the MCP server with lore's tools, on the official SDK."""
 
 import sys
 from collections.abc import Mapping
@@ -42,10 +42,11 @@ class _Server(MCPServer[Any]):
         try:
             return await super().call_tool(name, arguments, context)
         except ToolError as error:
-            if not isinstance(invalid := error.__cause__, ValidationError):
+            if not isinstance(error.__cause__, ValidationError):
                 raise
             # The SDK's own message quotes the input, however long or secret.
-            causes = (f"{each['loc'][0]}: {each['msg']}" for each in invalid.errors()[:5] if each["loc"])
+            problems = error.__cause__.errors()[:5]
+            causes = [f"{problem['loc'][0]}: {problem['msg']}" for problem in problems if problem["loc"]]
             raise ToolError(f"usage: {'; '.join(causes)}.") from None
 
     async def run_stdio_async(self) -> None:
@@ -59,17 +60,19 @@ class _Server(MCPServer[Any]):
             await self._lowlevel_server.run(incoming, outgoing, self._lowlevel_server.create_initialization_options())
 
 
-def build(desk: Desk, *, asks_for_roots: bool = False) -> MCPServer[Any]:
+def build(session: Desk, *, asks_for_roots: bool = False) -> MCPServer[Any]:
+    """Return a server with every tool, for stdio or for HTTP."""
     server = _Server("lore", instructions=_INSTRUCTIONS, version=__version__, log_level="WARNING")
     server.asks_for_roots = asks_for_roots
     for module in (facts, conversations, beliefs, review):
-        for tool, annotations in module.tools(desk):
+        for tool, annotations in module.tools(session):
             meta = _UNCUT if tool.__name__ in _WHOLE_ANSWERS else None
             server.add_tool(tool, annotations=annotations, meta=meta, structured_output=False)
     return server
 
 
 def over_stdio(env: Mapping[str, str], cwd: Path, engine: str, folder: Path | None = None) -> None:
+    """Serve one client until it closes stdin. `folder` fixes the project."""
     workspace = Workspace(env, cwd, engine, folder)
 
     def context(call: Caller, as_person: bool) -> Context:

@@ -1,4 +1,4 @@
-"""What happened to facts, and taking it back."""
+"""The history of facts, and undo and redo."""
 
 import heapq
 from collections.abc import Callable, Iterator
@@ -22,6 +22,8 @@ _SEE_HISTORY = "`lore memory history` lists the changes."
 
 
 class Event(Struct, frozen=True):
+    """One change in the history of a fact."""
+
     op: str
     item: Item
     action: str  # add, replace, remove or erase
@@ -42,7 +44,7 @@ class Reversal(Struct, frozen=True):
 
 
 def history(ctx: Context, selector: Selector, limit: int) -> list[Event]:
-    """Newest first. A removed fact is still found, by its id or by any text that it had."""
+    """Return the changes, newest first. A removed fact is still found, by its id or by any text that it had."""
     writes = (op for op in _writes(ctx, selector) if not log.is_of_a_quote(op))
     return [_event(ctx, op) for op in islice(_in_true_order(ctx, writes), limit)]
 
@@ -65,9 +67,12 @@ def _in_true_order(ctx: Context, writes: Iterator[Op]) -> Iterator[Op]:
 
 def plan_undo(ctx: Context, selector: Selector) -> Reversal:
     """Find the last change not yet undone: that of one fact or, with none named, the last made on this machine."""
-    for op in _standing(ctx, selector):
-        if not reverse_write.body(op).undoes and (found := _reversal(ctx, op)).changes:
-            return found
+    for op in _undoable_ops(ctx, selector):
+        if reverse_write.body(op).undoes:
+            continue
+        plan = _plan_reversal(ctx, op)
+        if plan.changes:
+            return plan
     raise MatchNotFound(
         "There is nothing to undo here.", hint=f"{_SEE_HISTORY} No change from before an erasure can be undone."
     )
@@ -75,10 +80,12 @@ def plan_undo(ctx: Context, selector: Selector) -> Reversal:
 
 def plan_redo(ctx: Context, selector: Selector) -> Reversal:
     """Find the last undo that still stands: that of one fact or, with none named, the last made on this machine."""
-    for op in _standing(ctx, selector):
+    for op in _undoable_ops(ctx, selector):
         is_last = facts_apply.of(ctx.store.db(), op.item).value == op.value
-        if is_last and reverse_write.is_undo(ctx.store.db(), op) and (found := _reversal(ctx, op)).changes:
-            return found
+        if is_last and reverse_write.is_undo(ctx.store.db(), op):
+            plan = _plan_reversal(ctx, op)
+            if plan.changes:
+                return plan
     raise MatchNotFound("There is no undo to take back here.", hint=_SEE_HISTORY)
 
 
@@ -87,9 +94,11 @@ def plan_for_op(ctx: Context, fact_id: str, op_id: str) -> Reversal:
     selector = Selector(id=fact_id)
     if next(_writes(ctx, selector)).id != op_id:
         raise Stale("That fact has changed since, so nothing was undone.", hint="Look at its history again.")
-    op = next(_standing(ctx, selector), None)
-    if op and op.id == op_id and (found := _reversal(ctx, op)).changes:
-        return found
+    op = next(_undoable_ops(ctx, selector), None)
+    if op and op.id == op_id:
+        plan = _plan_reversal(ctx, op)
+        if plan.changes:
+            return plan
     raise MatchNotFound("That change cannot be undone.", hint=_SEE_HISTORY)
 
 
@@ -97,10 +106,10 @@ def take_back(ctx: Context, plan: Callable[[], Reversal], shown: Reversal | None
     """Make the changes of a plan, but only if they are still those that were `shown`."""
 
     def changes() -> list[Change]:
-        found = plan()
-        if shown and _effect(found) != _effect(shown):
+        current = plan()
+        if shown and _effect(current) != _effect(shown):
             raise Stale("Memory has changed meanwhile, so nothing was taken back.", hint="Run it again.")
-        return found.changes
+        return current.changes
 
     return ctx.store.writer().submit(changes, ctx.actor)
 
@@ -113,50 +122,58 @@ def _effect(planned: Reversal) -> list[object]:
     return [(change.item, change.target, change.content, change.undoes) for change in planned.changes]
 
 
-def _reversal(ctx: Context, op: Op) -> Reversal:
-    return Reversal(
-        _event(ctx, op),
-        reverse_write.reverse(ctx.store.db(), reverse_write.companions(ctx.store.db(), op), ctx.scopes.space_of),
-    )
+def _plan_reversal(ctx: Context, op: Op) -> Reversal:
+    event = _event(ctx, op)
+    ops_of_change = reverse_write.companions(ctx.store.db(), op)
+    return Reversal(event, reverse_write.reverse(ctx.store.db(), ops_of_change, ctx.scopes.space_of))
 
 
-def _standing(ctx: Context, selector: Selector) -> Iterator[Op]:
+def _undoable_ops(ctx: Context, selector: Selector) -> Iterator[Op]:
     """Yield an op of each change that was not taken back and could be, the last first."""
-    scopes = {scope for space in _spaces(ctx, selector) for scope in space.scopes}
-    passed = set()
+    db = ctx.store.db()
+    scopes: set[str] = set()
+    for group in _cap_groups(ctx, selector):
+        scopes.update(group.scopes)
+    writes = _writes(ctx, selector) if selector else log.own_writes(db)
+    finished_batches = set()  # those that were undone, or already yielded
     # An erasure may have destroyed half of an earlier move or swap.
-    for op in log.since_erasure(ctx.store.db(), _writes(ctx, selector) if selector else log.own_writes(ctx.store.db())):
+    for op in log.since_erasure(db, writes):
         body = reverse_write.body(op)
-        if reverse_write.batch(op) in passed or body.origin.actor == "job" or op.item.cls == SKILLS:
+        if reverse_write.batch(op) in finished_batches or body.origin.actor == "job" or op.item.cls == SKILLS:
             continue
-        passed.add(body.undoes)
-        if op.item.scope in scopes and not (selector and facts_apply.of(ctx.store.db(), op.item).value != op.value):
-            passed.add(reverse_write.batch(op))
-            yield op
+        finished_batches.add(body.undoes)
+        if op.item.scope not in scopes:
+            continue
+        if selector and facts_apply.of(db, op.item).value != op.value:
+            continue
+        finished_batches.add(reverse_write.batch(op))
+        yield op
 
 
-def _spaces(ctx: Context, selector: Selector) -> list[Space]:
-    return searched(ctx, selector.scope) + (
-        [] if selector.scope else [ctx.scopes.spaces()["filemap"], *ctx.scopes.other_agents()]
-    )
+def _cap_groups(ctx: Context, selector: Selector) -> list[Space]:
+    groups = searched(ctx, selector.scope)
+    if selector.scope:
+        return groups
+    return [*groups, ctx.scopes.spaces()["filemap"], *ctx.scopes.other_agents()]
 
 
 def _writes(ctx: Context, selector: Selector) -> Iterator[Op]:
-    spaces = _spaces(ctx, selector)
+    """Return the writes of the fact that is selected or, if none is, those of all facts here."""
+    groups = _cap_groups(ctx, selector)
+    db = ctx.store.db()
     if not selector:
-        return log.writes(ctx.store.db(), spaces)
+        return log.writes(db, groups)
     if selector.id is not None:
-        found, what = (
-            list(log.writes(ctx.store.db(), spaces, id_prefix(selector.id))),
-            f"fact here had the id {selector.id}",
-        )
+        matches = list(log.writes(db, groups, id_prefix(selector.id)))
+        what = f"fact here had the id {selector.id}"
     else:
-        puts = [op for op in log.writes(ctx.store.db(), spaces) if op.value]
-        found = matching(puts, selector.match or "", lambda op: [_text(op)])
-        what = f"fact here ever matched '{excerpt(selector.match or '')}'"
-    items = {op.item: _text(op) for op in found}
-    item = only(list(items), what, lambda item: (item.key, items[item]))
-    return (op for op in log.writes(ctx.store.db(), spaces, item.key) if op.item == item)
+        words = selector.match or ""
+        puts = [op for op in log.writes(db, groups) if op.value]
+        matches = matching(puts, words, lambda op: [_text(op)])
+        what = f"fact here ever matched '{excerpt(words)}'"
+    text_by_item = {op.item: _text(op) for op in matches}
+    item = only(list(text_by_item), what, lambda item: (item.key, text_by_item[item]))
+    return (op for op in log.writes(db, groups, item.key) if op.item == item)
 
 
 def _text(op: Op) -> str:
@@ -164,9 +181,18 @@ def _text(op: Op) -> str:
 
 
 def _event(ctx: Context, op: Op) -> Event:
-    body, before = reverse_write.body(op), reverse_write.before(ctx.store.db(), op)
+    body = reverse_write.body(op)
+    before = reverse_write.before(ctx.store.db(), op)
     was = before.value if before else None
-    what = "erase" if op.frame.verb == "erase" else action(op.value, was)
     return Event(
-        op.id, op.item, what, op.value, was, op.frame.at, op.frame.by, body.origin, body.proposer, bool(body.undoes)
+        op=op.id,
+        item=op.item,
+        action="erase" if op.frame.verb == "erase" else action(op.value, was),
+        value=op.value,
+        was=was,
+        at=op.frame.at,
+        machine=op.frame.by,
+        origin=body.origin,
+        proposer=body.proposer,
+        undo=bool(body.undoes),
     )

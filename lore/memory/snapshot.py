@@ -1,4 +1,4 @@
-"""The text that agents get: the whole memory in parts, or what changed. Light: the hook imports it."""
+"""The snapshot that agents get: the whole memory in parts, or what changed. Light: the hook imports it."""
 
 from __future__ import annotations
 
@@ -21,9 +21,9 @@ PARTS = 10
 
 HEADINGS = {"user": "User", "project": "This project", "machine": "This machine", "filemap": "File map"}
 OPENING = "<lore-memory"
-BELIEFS = "<lore-beliefs>"  # opens a block of recall/hints.py
-_CLOSING = "</lore-memory>"
-_GONE = ": no longer true"
+BELIEFS = "<lore-beliefs>"  # opens a block of beliefs/prompt_block.py
+_CLOSING_TAG = "</lore-memory>"
+_GONE_SUFFIX = ": no longer true"
 _INTRO = (
     "Facts that the user has approved. They supersede any earlier lore memory in this conversation. "
     "To have something kept for later conversations, propose it with the lore_remember tool; the user reviews it."
@@ -33,8 +33,9 @@ _FRAME_UNITS = 420  # tags, introduction and one closing remark
 
 
 def read(db: sqlite3.Connection, spaces: dict[str, Space], now: int, *, count_to: int = 1000) -> tuple[Memory, int]:
-    """What is in force, and how many facts are over a cap."""
-    memory, overflow = {}, 0
+    """Return the facts in force, and how many are over a cap. The count stops at `count_to`."""
+    memory = {}
+    overflow = 0
     for name, heading in HEADINGS.items():
         texts = []
         for row, in_force in facts_in_force.ranked(db, spaces[name], now):
@@ -50,37 +51,48 @@ def read(db: sqlite3.Connection, spaces: dict[str, Space], now: int, *, count_to
 
 
 def inert(text: str) -> str:
-    """A fact cannot open or close our block or the client's. Its length, and so its cost, stays the same."""
-    first, *rest = text.split("<")
-    for piece in rest:
-        name = "".join(filter(str.isalpha, piece[:200])).lower()
-        first += ("‹" if name.startswith(("lorememory", "lorebeliefs", "systemreminder")) else "<") + piece
-    return first
+    """Keep a fact from opening or closing our block or the client's. Its length, and so its cost, stays the same."""
+    escaped, *after_brackets = text.split("<")
+    for piece in after_brackets:
+        letters = "".join(filter(str.isalpha, piece[:200])).lower()
+        if letters.startswith(("lorememory", "lorebeliefs", "systemreminder")):
+            escaped += "‹" + piece
+        else:
+            escaped += "<" + piece
+    return escaped
 
 
 def parts(memory: Memory, overflow: int, *, most: int | None = None) -> list[tuple[str, Memory]]:
-    """Each part's text and the facts in it. Past `most` parts, the last one says what is missing."""
+    """Return each part's text and the facts in it. If there would be too many, the last says what is missing."""
     pages = _paginate(memory.items())
     total = min(len(pages), most or len(pages))
-    missing = sum(len(texts) for page in pages[total:] for texts in page.values())
+    missing = 0
+    for page in pages[total:]:
+        missing += sum(len(texts) for texts in page.values())
     rendered = []
     for number, page in enumerate(pages[:total], 1):
-        remarks = [_INTRO] if number == 1 else []
+        remarks = []
+        if number == 1:
+            remarks.append(_INTRO)
         if not memory:
             remarks.append("There are no facts yet.")
         if number == total and overflow:
             remarks.append(f"Facts over the cap, left out until the user makes room: {overflow}.")
         if number == total and missing:
             remarks.append(f"Facts that did not fit here: {missing}. The lore_memory_list tool has them all.")
-        rendered.append((_block(f' part="{number}/{total}"' if total > 1 else "", remarks, page), page))
+        attributes = f' part="{number}/{total}"' if total > 1 else ""
+        rendered.append((_block(attributes, remarks, page), page))
     return rendered
 
 
 def changes(seen: Memory, memory: Memory, now: int, *, limited: bool) -> tuple[str, bool]:
-    """What differs from what a conversation has seen, and whether that is all of it. Empty if nothing does."""
-    sections = [(heading + _GONE, _without(texts, memory.get(heading, ()))) for heading, texts in seen.items()]
-    sections += [(heading, _without(texts, seen.get(heading, ()))) for heading, texts in memory.items()]
-    sections = [section for section in sections if section[1]]
+    """Return a block with what differs from what a conversation has seen, and whether that is all of it.
+
+    The text is empty if nothing differs. With `limited`, it is no longer than a part.
+    """
+    removed = [(heading + _GONE_SUFFIX, _without(texts, memory.get(heading, ()))) for heading, texts in seen.items()]
+    added = [(heading, _without(texts, seen.get(heading, ()))) for heading, texts in memory.items()]
+    sections = [(heading, texts) for heading, texts in removed + added if texts]
     if not sections:
         return "", True
     pages = _paginate(sections) if limited else [dict(sections)]
@@ -92,24 +104,30 @@ def changes(seen: Memory, memory: Memory, now: int, *, limited: bool) -> tuple[s
 
 
 def absorb(seen: Memory, text: str) -> Memory:
-    """What a conversation knows once it has also read `text`. Anything outside our blocks is ignored."""
+    """Return what a conversation knows once it has also read `text`. Anything outside our blocks is ignored."""
     known = {heading: dict.fromkeys(texts) for heading, texts in seen.items()}
-    inside, heading = False, ""
+    in_block = False
+    heading = ""
     for line in text.split("\n"):
-        if line.startswith((OPENING, _CLOSING)):
-            inside, heading = line != _CLOSING, ""
-        elif inside and line.startswith("## "):
-            heading = line[3:]
-        elif line.startswith("- ") and heading.removesuffix(_GONE) in HEADINGS.values():
-            if heading.endswith(_GONE):
-                known.get(heading.removesuffix(_GONE), {}).pop(line[2:], None)
+        if line.startswith((OPENING, _CLOSING_TAG)):
+            in_block = line != _CLOSING_TAG
+            heading = ""
+        elif in_block and line.startswith("## "):
+            heading = line.removeprefix("## ")
+        elif line.startswith("- ") and heading.removesuffix(_GONE_SUFFIX) in HEADINGS.values():
+            fact = line.removeprefix("- ")
+            if heading.endswith(_GONE_SUFFIX):
+                known.get(heading.removesuffix(_GONE_SUFFIX), {}).pop(fact, None)
             else:
-                known.setdefault(heading, {})[line[2:]] = None
+                known.setdefault(heading, {})[fact] = None
     return {heading: list(texts) for heading, texts in known.items() if texts}
 
 
 def units(text: str) -> int:
-    return len(text) if text.isascii() else len(text.encode("utf-16-le")) // 2
+    """Return a text's length as Claude Code counts it."""
+    if text.isascii():
+        return len(text)
+    return len(text.encode("utf-16-le")) // 2
 
 
 def _without(texts: list[str], others: Iterable[str]) -> list[str]:
@@ -118,18 +136,22 @@ def _without(texts: list[str], others: Iterable[str]) -> list[str]:
 
 
 def _paginate(sections: Iterable[tuple[str, list[str]]]) -> list[Memory]:
+    """Split the facts into pages that each fit a part. A heading is repeated on each page that it reaches."""
     pages: list[Memory] = [{}]
     room = PART_UNITS - _FRAME_UNITS
     for heading, texts in sections:
-        title = len(heading) + 4
+        heading_size = len(heading) + 4  # "## " and the line break
         for text in texts:
-            size = units(text) + 3
-            if size + (0 if heading in pages[-1] else title) > room:
+            size = units(text) + 3  # "- " and the line break
+            needed = size
+            if heading not in pages[-1]:
+                needed += heading_size
+            if needed > room:
                 pages.append({})
                 room = PART_UNITS - _FRAME_UNITS
             if heading not in pages[-1]:
                 pages[-1][heading] = []
-                room -= title
+                room -= heading_size
             pages[-1][heading].append(text)
             room -= size
     return pages
@@ -139,4 +161,4 @@ def _block(attributes: str, remarks: list[str], page: Memory) -> str:
     lines = [f"{OPENING}{attributes}>", *remarks]
     for heading, texts in page.items():
         lines.append(f"## {heading}\n- " + "\n- ".join(texts))
-    return "\n".join([*lines, _CLOSING])
+    return "\n".join([*lines, _CLOSING_TAG])

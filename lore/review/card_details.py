@@ -27,6 +27,8 @@ MAX_EXAMINED = 50  # of one list, which can have thousands
 
 
 class Card(Struct, frozen=True):
+    """An item of the queue, as a person is shown it."""
+
     waiting: Waiting
     quotes: Sequence[Cite] = ()
     related: Sequence[RelatedFact] | None = None  # None if they were not looked for
@@ -34,6 +36,7 @@ class Card(Struct, frozen=True):
 
     @property
     def replaceable(self) -> Sequence[RelatedFact]:
+        """The facts that approving it could replace."""
         return self.related or ()
 
 
@@ -47,40 +50,44 @@ class Page(Struct, frozen=True):
 
 def for_reading(ctx: Context, queue: list[Waiting], *, everything: bool) -> Page:
     """Return the first cards that belong here, or all cards of every project."""
-    chosen = [waiting for waiting in queue if everything or waiting.here]
-    shown = chosen if everything else chosen[:SHORT_QUEUE]
-    return Page(listed(ctx, shown), len(chosen) - len(shown), len(queue) - len(chosen))
+    if everything:
+        return Page(listed(ctx, queue), more_here=0, elsewhere=0)
+    here = [item for item in queue if item.here]
+    shown = here[:SHORT_QUEUE]
+    return Page(listed(ctx, shown), more_here=len(here) - len(shown), elsewhere=len(queue) - len(here))
 
 
 def listed(ctx: Context, queue: Sequence[Waiting]) -> list[Card]:
     """Return a card for every entry. Only the first ones have their related facts and their check."""
-    return _examined(ctx, queue[:MAX_EXAMINED]) + [_quoted(ctx, waiting) for waiting in queue[MAX_EXAMINED:]]
+    first_cards = _full_cards(ctx, queue[:MAX_EXAMINED])
+    return first_cards + [_card_with_quotes(ctx, item) for item in queue[MAX_EXAMINED:]]
 
 
-def _examined(ctx: Context, queue: Sequence[Waiting]) -> list[Card]:
+def _full_cards(ctx: Context, queue: Sequence[Waiting]) -> list[Card]:
     finder = related_facts.Finder(ctx)
-    checks = _checks(ctx, queue)
+    checks = _check_quotes(ctx, queue)
     cards = []
-    for waiting in queue:
-        facts = finder.related_to(waiting.entry, waiting.space)[:MAX_RELATED]
-        cards.append(replace(_quoted(ctx, waiting), related=facts, check=checks.get(waiting.entry.id)))
+    for item in queue:
+        related = finder.related_to(item.entry, item.space)[:MAX_RELATED]
+        cards.append(replace(_card_with_quotes(ctx, item), related=related, check=checks.get(item.entry.id)))
     return cards
 
 
-def one(ctx: Context, waiting: Waiting) -> Card:
+def one(ctx: Context, item: Waiting) -> Card:
     """Return the card with everything on it."""
-    return _examined(ctx, [waiting])[0]
+    return _full_cards(ctx, [item])[0]
 
 
-def _quoted(ctx: Context, waiting: Waiting) -> Card:
+def _card_with_quotes(ctx: Context, item: Waiting) -> Card:
     """Return the card with its quotes alone, no wording twice."""
     quotes: dict[str, Cite] = {}
-    for saying in _conversations_first(waiting.entry.sayings):
-        if cite := belief_quotes.cite(ctx.store.db(), saying):
+    for saying in _conversations_first(item.entry.sayings):
+        cite = belief_quotes.cite(ctx.store.db(), saying)
+        if cite:
             quotes.setdefault(fold(cite.quote), cite)
         if len(quotes) == MAX_QUOTES:
             break
-    return Card(waiting, list(quotes.values()))
+    return Card(item, list(quotes.values()))
 
 
 def _conversations_first(latest_first: Sequence[Saying]) -> list[Saying]:
@@ -95,13 +102,13 @@ def _conversations_first(latest_first: Sequence[Saying]) -> list[Saying]:
     return [*firsts.values(), *others]
 
 
-def _checks(ctx: Context, queue: Sequence[Waiting]) -> dict[str, QuoteCheck]:
-    proposals = [waiting.entry for waiting in queue if check_quote.is_needed(waiting.entry)]
+def _check_quotes(ctx: Context, queue: Sequence[Waiting]) -> dict[str, QuoteCheck]:
+    proposals = [item.entry for item in queue if check_quote.is_needed(item.entry)]
     if not proposals:
         return {}
     try:
-        with search.opened(ctx, search.Where(everywhere=True)) as shelf:
-            checker = check_quote.Checker(ctx, shelf)
+        with search.opened(ctx, search.Where(everywhere=True)) as view:
+            checker = check_quote.Checker(ctx, view)
             return {proposal.id: checker.check(proposal) for proposal in proposals}
     except Damaged:  # the review does not need the index, and doctor tells of the damage
         return {proposal.id: check_quote.UNCHECKED for proposal in proposals}

@@ -11,21 +11,27 @@ from lore.core.context import Context
 from lore.core.model.beliefs import HEADLESS
 from lore.core.model.conversations import PROSE, RESULTS, Entry, Project, Thread
 from lore.core.model.queue_entry import Entry as QueueEntry
+from lore.core.scope import PROJECT, Scope
 from lore.core.store import checkouts
 from lore.history.db import bookmarks, entries, postings
 from lore.history.search import find_conversation, query
 from lore.history.search.search import Shelf
 
 Result = Literal["own_words", "other_words", "not_found", "unchecked"]
-PERSON, PASTED, AGENT, TOOL = "user", "pasted", "agent", "tool"
+# Who said it.
+PERSON = "user"
+PASTED = "pasted"
+AGENT = "agent"
+TOOL = "tool"
 
 _MINUTE = 60_000
 # A conversation is around a proposal if it was still going this long before, and had begun this long after.
-_BEFORE, _AFTER = 120 * _MINUTE, _MINUTE
+_BEFORE = 120 * _MINUTE
+_AFTER = _MINUTE
 
 
 class QuoteCheck(NamedTuple):
-    """The fields after the result are empty unless the quote was found."""
+    """Where a quote was found, and who said it. The fields after the result are empty unless it was found."""
 
     result: Result
     speaker: str = ""
@@ -38,63 +44,75 @@ class QuoteCheck(NamedTuple):
 UNCHECKED = QuoteCheck("unchecked")
 
 
-class _Find(NamedTuple):
+class _Occurrence(NamedTuple):
     entry: Entry
     match: re.Match[str]
     speaker: str
 
 
 def is_needed(proposal: QueueEntry) -> bool:
-    """Whether the proposal has a quote that only its proposer vouches for. lore's own jobs cite what they have read."""
+    """Return whether only the proposer vouches for the proposal's quote. lore's own jobs cite what they have read."""
     origin = proposal.origin
-    is_callers = origin.actor in ("agent", "script") or (origin.actor == "job" and origin.via == "cli")
-    return proposal.source == "proposal" and bool(proposal.evidence) and is_callers
+    is_from_caller = origin.actor in ("agent", "script") or (origin.actor == "job" and origin.via == "cli")
+    return proposal.source == "proposal" and bool(proposal.evidence) and is_from_caller
 
 
 class Checker:
-    """Looks only in the shelf's conversations, which are those that the caller may read."""
+    """A checker of quotes. It looks only in the view's conversations, which are those that the caller may read."""
 
-    def __init__(self, ctx: Context, shelf: Shelf) -> None:
+    def __init__(self, ctx: Context, view: Shelf) -> None:
         self._ctx = ctx
-        self._shelf = shelf
+        self._view = view
         self._projects: dict[str, Project] = {}
 
     def check(self, proposal: QueueEntry) -> QuoteCheck:
         """Look in the conversation that the proposal names and, as that id can be missing or old, in those around."""
-        named = self._named(proposal.origin.session)
-        around = self._around(proposal)
-        if find := self._best_find(proposal, named + around):
-            result: Result = "own_words" if find.speaker == PERSON else "other_words"
-            spot = self._shelf.spot(find.entry)
-            sentence = find_quote.whole_sentences(find.match)
-            return QuoteCheck(result, find.speaker, sentence, spot.thread.session, spot.reference, find.entry.at)
-        is_here = bool(named) or any(_could_have_made(thread, proposal) for thread in around)
-        is_index_behind = bool(self._shelf.remark)
-        return QuoteCheck("not_found") if is_here and not is_index_behind else UNCHECKED
+        named = self._named_threads(proposal.origin.session)
+        around = self._threads_around(proposal)
+        occurrence = self._best_occurrence(proposal, named + around)
+        if occurrence:
+            return self._describe(occurrence)
+        has_conversation = bool(named) or any(_could_have_made(thread, proposal) for thread in around)
+        is_index_behind = bool(self._view.remark)
+        if has_conversation and not is_index_behind:
+            return QuoteCheck("not_found")
+        return UNCHECKED
 
-    def _named(self, session: str) -> list[Thread]:
+    def _describe(self, occurrence: _Occurrence) -> QuoteCheck:
+        location = self._view.spot(occurrence.entry)
+        return QuoteCheck(
+            result="own_words" if occurrence.speaker == PERSON else "other_words",
+            speaker=occurrence.speaker,
+            sentence=find_quote.whole_sentences(occurrence.match),
+            session=location.thread.session,
+            reference=location.reference,
+            at=occurrence.entry.at,
+        )
+
+    def _named_threads(self, session: str) -> list[Thread]:
         """Return a conversation's threads, with those that it was forked from, which hold its first entries."""
         sessions = [session]
-        found = []
-        for name in sessions:
-            for thread in self._shelf.threads.values():
+        named = []
+        for name in sessions:  # which grows on the way
+            for thread in self._view.threads.values():
                 if thread.session == name:
-                    found.append(thread)
+                    named.append(thread)
                     if thread.continues and thread.continues not in sessions:
                         sessions.append(thread.continues)
-        return found
+        return named
 
-    def _around(self, proposal: QueueEntry) -> list[Thread]:
+    def _threads_around(self, proposal: QueueEntry) -> list[Thread]:
         """Return the threads that were going on at the time. Only a project's proposal says where it was made."""
-        going = [
+        ongoing = [
             thread
-            for thread in self._shelf.threads.values()
+            for thread in self._view.threads.values()
             if thread.first_at - _AFTER <= proposal.at <= thread.last_at + _BEFORE
         ]
-        kind, _, name = proposal.item.scope.partition(":")
-        if kind != "project":
-            return going
-        return list(filter(self._project(name).holds, going))
+        scope = Scope(proposal.item.scope)
+        if scope.kind != PROJECT:
+            return ongoing
+        project = self._project(scope.name)
+        return [thread for thread in ongoing if project.holds(thread)]
 
     def _project(self, name: str) -> Project:
         if name not in self._projects:
@@ -104,49 +122,52 @@ class Checker:
                 self._projects[name] = Project(checkouts.aliases(self._ctx.store.db(), name))
         return self._projects[name]
 
-    def _best_find(self, proposal: QueueEntry, threads: list[Thread]) -> _Find | None:
+    def _best_occurrence(self, proposal: QueueEntry, threads: list[Thread]) -> _Occurrence | None:
         """Return a place where the person said it, or else the latest where anyone did."""
         quote = find_quote.trimmed(proposal.evidence)
         if not threads or not quote:
             return None
         pattern = find_quote.pattern(quote)
-        other = None
+        by_someone_else = None
         for entry in self._candidates(quote, threads):
-            if other and entry.role != "user":
+            if by_someone_else and entry.role != "user":
                 break
             for match in pattern.finditer(normalized("NFC", entry.text)):
-                find = _Find(entry, match, self._speaker(entry, match))
-                if find.speaker == PERSON:
-                    return find
-                if not other and not self._is_echo(entry, proposal):
-                    other = find
-        return other
+                occurrence = _Occurrence(entry, match, self._speaker(entry, match))
+                if occurrence.speaker == PERSON:
+                    return occurrence
+                if not by_someone_else and not self._is_echo(entry, proposal):
+                    by_someone_else = occurrence
+        return by_someone_else
 
     def _candidates(self, quote: str, threads: list[Thread]) -> Iterator[Entry]:
         """Yield the entries that have the quote's words in a row: the prompts, then the rest, each the latest first."""
         words = re.sub(f"[{find_quote.QUOTATION_MARKS}]", " ", quote)
-        within = self._shelf.filter._replace(threads={thread.id for thread in threads})
+        within = self._view.filter._replace(threads={thread.id for thread in threads})
         for phrase in query.parse(f'"{words}"'):
-            found = postings.find(self._shelf.db, phrase.match, within)
-            for posting in sorted(found, key=_prompts_first):
-                if entry := entries.get(self._shelf.db, posting >> postings.TAG_BITS):
+            matches = postings.find(self._view.db, phrase.match, within)
+            for posting in sorted(matches, key=_prompts_first):
+                entry = entries.get(self._view.db, posting >> postings.TAG_BITS)
+                if entry:
                     yield entry
 
     def _speaker(self, entry: Entry, match: re.Match[str]) -> str:
         if entry.role in RESULTS:
             return TOOL
-        if entry.role != "user" or self._shelf.threads[entry.thread].subagent:
+        if entry.role != "user" or self._view.threads[entry.thread].subagent:
             return AGENT
-        if bookmarks.is_headless(self._shelf.db, entry.thread):
+        if bookmarks.is_headless(self._view.db, entry.thread):
             return HEADLESS
         start, end = match.span()
-        return PERSON if own_words.own(match.string)[start:end] == match[0] else PASTED
+        if own_words.own(match.string)[start:end] == match[0]:
+            return PERSON
+        return PASTED
 
     def _is_echo(self, entry: Entry, proposal: QueueEntry) -> bool:
-        """Whether the entry has the quote only because of the proposal: it is later, or it is the call that made it."""
+        """Return whether the entry only echoes the proposal: it is later, or it is the call that made it."""
         if entry.at > proposal.at:
             return True
-        call = entries.call_of(self._shelf.db, entry) or entry
+        call = entries.call_of(self._view.db, entry) or entry
         # On every surface, the argument that takes the quote has this name.
         return call.role not in (*PROSE, *RESULTS) and "evidence" in call.text
 

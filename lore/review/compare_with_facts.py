@@ -1,7 +1,7 @@
 """Which facts a proposed text repeats, contradicts or comes close to (docs/review.md, "Related facts").
 
-`likeness.compare` is strict. `measure` only chooses what a person is shown, where a needless fact costs little and a
-missed one leaves two facts that disagree.
+`compare_statements.compare` is strict. `measure` only chooses what a person is shown, where a needless fact costs
+little and a missed one leaves two facts that disagree.
 """
 
 import math
@@ -13,12 +13,12 @@ from lore.base.language import compare_statements, english
 
 Relation = Literal["contradicts", "repeats", "resembles"]
 
-_CLOSE = 0.45  # the cosine of two texts' weighted words
-_SAME = 2 / 3  # below that, two cards are as often different rules as one
-_SAME_IF_SAID_ALIKE = 0.3
+_MIN_TO_RESEMBLE = 0.45  # the cosine of two texts' weighted words
+_MIN_FOR_ONE_RULE = 2 / 3  # below that, two cards are as often different rules as one
+_MIN_IF_SAID_ALIKE = 0.3
 _GENERIC_WEIGHT = 0.4
 _ROOT_LETTERS = 6  # so that "confirm" meets "confirmation"
-_STRICT: dict[compare_statements.Relation, Relation] = {"corrects": "contradicts", "same": "repeats"}
+_STRICT_RELATIONS: dict[compare_statements.Relation, Relation] = {"corrects": "contradicts", "same": "repeats"}
 
 
 class Nearness(NamedTuple):
@@ -37,12 +37,13 @@ class _Wording(NamedTuple):
 
 def measure(proposed: str, fact: str) -> Nearness | None:
     """Return how the proposed text stands to a fact, or None if they are about different things."""
-    found = []
+    measures = []
     for ours in _wordings(proposed):
         for theirs in _wordings(fact):
-            if nearness := _measure(ours, theirs):
-                found.append(nearness)
-    return min(found, key=order, default=None)
+            nearness = _measure(ours, theirs)
+            if nearness:
+                measures.append(nearness)
+    return min(measures, key=order, default=None)
 
 
 def order(nearness: Nearness) -> tuple[bool, bool, float]:
@@ -52,29 +53,36 @@ def order(nearness: Nearness) -> tuple[bool, bool, float]:
 
 def is_one_rule(card: str, other: str, *, said_alike: bool) -> bool:
     """Return whether two cards that were worded apart state one rule. `said_alike` is for cards with equal quotes."""
-    ours, theirs = compare_statements.read(card), compare_statements.read(other)
+    ours = compare_statements.read(card)
+    theirs = compare_statements.read(other)
     is_opposed = (ours.pro - ours.con) & theirs.con or (theirs.pro - theirs.con) & ours.con
-    has_other_value = ours.rivals & theirs.words or compare_statements.numbers(card) != compare_statements.numbers(
-        other
-    )
-    if is_opposed or has_other_value:
+    names_a_rival = ours.rivals & theirs.words
+    if is_opposed or names_a_rival or compare_statements.numbers(card) != compare_statements.numbers(other):
         return False
-    return _cosine(_wording(card), _wording(other)) >= (_SAME_IF_SAID_ALIKE if said_alike else _SAME)
+    threshold = _MIN_IF_SAID_ALIKE if said_alike else _MIN_FOR_ONE_RULE
+    return _cosine(_wording(card), _wording(other)) >= threshold
 
 
 def _cosine(ours: _Wording, theirs: _Wording, *, has_rival: bool = False) -> float:
     shared = ours.weights.keys() & theirs.weights.keys()
-    overlap = sum(min(ours.weights[root], theirs.weights[root]) ** 2 for root in shared) + has_rival
-    return min(overlap / (ours.length * theirs.length), 1) if overlap else 0
+    overlap = sum(min(ours.weights[root], theirs.weights[root]) ** 2 for root in shared)
+    if has_rival:
+        overlap += 1  # as much as a shared word
+    if not overlap:
+        return 0
+    return min(overlap / (ours.length * theirs.length), 1)
 
 
 def _measure(ours: _Wording, theirs: _Wording) -> Nearness | None:
     score = _cosine(ours, theirs, has_rival=not ours.rivals.isdisjoint(theirs.weights))
     if not score:
         return None
-    if relation := _STRICT.get(compare_statements.compare(ours.text, theirs.text)):
+    relation = _STRICT_RELATIONS.get(compare_statements.compare(ours.text, theirs.text))
+    if relation:
         return Nearness(relation, score)
-    return Nearness("resembles", score) if score >= _CLOSE else None
+    if score >= _MIN_TO_RESEMBLE:
+        return Nearness("resembles", score)
+    return None
 
 
 @lru_cache(4096)

@@ -1,6 +1,7 @@
-"""A person's decisions on what waits."""
+"""Approving and rejecting: a person's decisions on the review queue."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from lore.base.text import short
 from lore.core import gate
@@ -28,124 +29,127 @@ def approve(
     swap: Sequence[str] = (),
     shown: Card | None = None,
 ) -> list[Result]:
-    """`shown` is the card as the person saw it; if it has changed since, nothing is approved."""
+    """Approve the entries with these ids. One alone can be reworded, picked a version of, or swapped for facts.
+
+    `shown` is the card as the person saw it; if it has changed since, nothing is approved.
+    """
     gate.require(ctx.actor, Act.REVIEW, "approve a proposal")
     if len(_prefixes(ids)) != 1 and (text is not None or pick is not None or swap):
         raise InvalidValue("--text, --pick and --swap go with one id.", hint="Approve them one at a time.")
 
     def plan() -> list[Decision]:
-        decisions = [
-            Decision(waiting.entry, waiting.space, ctx.scopes.space_of, True, text, pick, _given_up(ctx, waiting, swap))
-            for waiting in find(ctx, ids)
-        ]
+        planned = []
+        for item in find(ctx, ids):
+            given_up = _facts_to_give_up(ctx, item, swap)
+            planned.append(Decision(item.entry, item.space, ctx.scopes.space_of, True, text, pick, given_up))
         if shown:
-            _require_as_shown(decisions[0], shown)
-        return decisions
+            _require_as_shown(planned[0], shown)
+        return planned
 
-    return _installed(ctx, decisions.decide(ctx.store.writer(), plan, ctx.actor))
+    return _install_any_skills(ctx, decisions.decide(ctx.store.writer(), plan, ctx.actor))
 
 
 def _require_as_shown(decision: Decision, shown: Card) -> None:
-    entry, seen = decision.entry, shown.waiting.entry
+    seen = shown.waiting.entry
     hint = "Run `lore approve` again."
-    if (entry.value, entry.was) != (seen.value, seen.was):
+    if decision.entry.value != seen.value or decision.entry.was != seen.was:
         raise Stale(f"{short(seen.id)} changed while it was on screen.", hint=hint)
-    seen_values = {near.fact.item: near.fact.value for near in shown.replaceable}
+    seen_values = {related.fact.item: related.fact.value for related in shown.replaceable}
     for fact in decision.swap:
-        if seen_values.get(fact.item, fact.value) != fact.value:
+        if fact.item in seen_values and seen_values[fact.item] != fact.value:
             raise Stale(f"The fact {short(fact.item.key)} changed while it was on screen.", hint=hint)
 
 
 def of_import(ctx: Context, batch: str) -> list[Waiting]:
-    """What waits of one import, in every project, in the order in which it came."""
+    """Return the waiting proposals of one import, in every project, in the order in which they came."""
     prefix = id_prefix(batch)
-    found = [
-        each for each in queue.pending(ctx) if each.entry.origin.via == "import" and each.entry.source == "proposal"
-    ]
-    found = [each for each in found if each.entry.origin.session.startswith(prefix)]
-    batches = sorted({each.entry.origin.session for each in found})
-    only(
-        batches,
-        f"import with the id {prefix} has proposals that wait",
-        lambda each: (each, ""),
-        hint="`lore import` prints its id.",
-    )
-    return sorted(found, key=lambda each: log.place_of(ctx.store.db(), each.entry.id))
+    proposals = []
+    for item in queue.pending(ctx):
+        origin = item.entry.origin
+        if item.entry.source == "proposal" and origin.via == "import" and origin.session.startswith(prefix):
+            proposals.append(item)
+    import_ids = sorted({item.entry.origin.session for item in proposals})
+    what = f"import with the id {prefix} has proposals that wait"
+    only(import_ids, what, lambda import_id: (import_id, ""), hint="`lore import` prints its id.")  # refuses 0 or 2
+    return sorted(proposals, key=lambda item: log.place_of(ctx.store.db(), item.entry.id))
 
 
 def approve_each(ctx: Context, shown: Sequence[Waiting]) -> tuple[list[Result], list[tuple[Waiting, LoreError]]]:
-    """Those that fit. The others still wait, and are returned with the cause."""
+    """Approve the proposals that fit, one by one. The others still wait, and are returned with the cause."""
     gate.require(ctx.actor, Act.REVIEW, "approve a proposal")
     results: list[Result] = []
-    left: list[tuple[Waiting, LoreError]] = []
-    for each in shown:
-
-        def plan(each: Waiting = each) -> list[Decision]:
-            is_open = any(op.id == each.entry.id for op in facts_apply.of(ctx.store.db(), each.entry.item).live)
-            return [Decision(each.entry, each.space, ctx.scopes.space_of, True)] if is_open else []
-
+    refused: list[tuple[Waiting, LoreError]] = []
+    for item in shown:
         try:
-            results += decisions.decide(ctx.store.writer(), plan, ctx.actor)
+            results += decisions.decide(ctx.store.writer(), partial(_approval_if_open, ctx, item), ctx.actor)
         except (CapExceeded, Stale, InvalidValue) as error:
-            left.append((each, error))
-    return _installed(ctx, results), left
+            refused.append((item, error))
+    return _install_any_skills(ctx, results), refused
+
+
+def _approval_if_open(ctx: Context, item: Waiting) -> list[Decision]:
+    live_ops = facts_apply.of(ctx.store.db(), item.entry.item).live
+    if not any(op.id == item.entry.id for op in live_ops):
+        return []
+    return [Decision(item.entry, item.space, ctx.scopes.space_of, True)]
 
 
 def reject(ctx: Context, ids: Sequence[str], *, reason: str = "") -> list[Result]:
     gate.require(ctx.actor, Act.REVIEW, "reject a proposal")
 
     def plan() -> list[Decision]:
-        return [Decision(each.entry, each.space, ctx.scopes.space_of, False, reason=reason) for each in find(ctx, ids)]
+        return [Decision(item.entry, item.space, ctx.scopes.space_of, False, reason=reason) for item in find(ctx, ids)]
 
-    return _installed(ctx, decisions.decide(ctx.store.writer(), plan, ctx.actor))
+    return _install_any_skills(ctx, decisions.decide(ctx.store.writer(), plan, ctx.actor))
 
 
-def _installed(ctx: Context, results: list[Result]) -> list[Result]:
-    if not any(each.skill for each in results):
+def _install_any_skills(ctx: Context, results: list[Result]) -> list[Result]:
+    if not any(result.skill for result in results):
         return results
     from lore.skills import install
 
     return install.told(ctx, results)
 
 
-def swappable(ctx: Context, waiting: Waiting) -> list[Fact]:
-    return [fact for fact in edit_facts.listing(ctx, waiting.space).facts if fact.item != waiting.entry.item]
+def swappable(ctx: Context, item: Waiting) -> list[Fact]:
+    """Return the other facts under the same cap, which could be given up to make room."""
+    return [fact for fact in edit_facts.listing(ctx, item.space).facts if fact.item != item.entry.item]
 
 
 def _prefixes(ids: Sequence[str]) -> list[str]:
-    return [id_prefix(each) for group in ids for each in group.strip(",").split(",")]
+    """Return the ids one by one. Each argument may have several, with commas between them."""
+    prefixes = []
+    for argument in ids:
+        prefixes += [id_prefix(name) for name in argument.strip(",").split(",")]
+    return prefixes
 
 
 def find(ctx: Context, ids: Sequence[str]) -> list[Waiting]:
-    everything = queue.pending(ctx)
+    """Return the queue's items whose ids begin like these, in any project, each once."""
+    pending = queue.pending(ctx)
     chosen = {}
     for prefix in _prefixes(ids):
-        found = only(
-            [each for each in everything if each.entry.id.startswith(prefix)],
+        match = only(
+            [item for item in pending if item.entry.id.startswith(prefix)],
             f"proposal waits under the id {prefix}",
-            lambda each: (each.entry.id, each.entry.text),
+            lambda item: (item.entry.id, item.entry.text),
             hint="It may have been settled already. `lore pending --all` lists what waits.",
         )
-        chosen[found.entry.id] = found
+        chosen[match.entry.id] = match
     return list(chosen.values())
 
 
-def _given_up(ctx: Context, waiting: Waiting, swap: Sequence[str]) -> list[Fact]:
+def _facts_to_give_up(ctx: Context, item: Waiting, swap: Sequence[str]) -> list[Fact]:
     """Return the facts that `swap` names. Each is under the same cap, or is related to the proposal."""
     prefixes = _prefixes(swap)
     if not prefixes:
         return []
-    facts = swappable(ctx, waiting)
-    facts += [
-        near.fact
-        for near in related_facts.Finder(ctx).related_to(waiting.entry, waiting.space)
-        if near.fact not in facts
-    ]
-    return [
-        only(
-            [fact for fact in facts if fact.item.key.startswith(prefix)],
-            f"other fact under the same cap, or related to this proposal, has the id {prefix}",
-            described,
-        )
-        for prefix in prefixes
-    ]
+    candidates = swappable(ctx, item)
+    related = related_facts.Finder(ctx).related_to(item.entry, item.space)
+    candidates += [match.fact for match in related if match.fact not in candidates]
+    given_up = []
+    for prefix in prefixes:
+        matches = [fact for fact in candidates if fact.item.key.startswith(prefix)]
+        what = f"other fact under the same cap, or related to this proposal, has the id {prefix}"
+        given_up.append(only(matches, what, described))
+    return given_up

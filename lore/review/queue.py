@@ -1,6 +1,7 @@
 """The review queue, computed from the state each time: proposals, conflicts, overflow and unverified input."""
 
 from collections.abc import Collection, Iterator
+from typing import Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -11,18 +12,21 @@ from lore.core.context import Context
 from lore.core.model.beliefs import belief_item
 from lore.core.model.facts import Fact
 from lore.core.model.merge import ItemState
-from lore.core.model.ops import Claim, Del, Item, Op, Origin, Propose
+from lore.core.model.ops import Claim, Del, Item, Op, Origin, Propose, Value
 from lore.core.model.queue_entry import Choice, Entry, Saying
+from lore.core.scope import AGENT, MACHINE, PROJECT, USER, Scope
 from lore.core.scopes_and_caps import Space, cost
 from lore.core.store import belief_quotes, facts_apply, facts_in_force, log, skills_apply, unverified
 from lore.core.write.check_caps import overflow_id
 from lore.skills import experiment_reports
 from lore.skills.experiment_reports import Evaluation
 
-_HIDDEN = "Unverified text is shown only to a person."
+_HIDDEN_FROM_MACHINES = "Unverified text is shown only to a person."
 
 
 class Waiting(Struct, frozen=True):
+    """An entry of the queue, with the cap that it falls under."""
+
     entry: Entry
     space: Space
     used: int  # of the space's cap, now
@@ -34,16 +38,23 @@ class Waiting(Struct, frozen=True):
         """What approving it adds to the use of the cap."""
         if self.entry.skill:
             return 0
-        value, was = self.entry.value, None if self.entry.source == "overflow" else self.entry.was
-        return (cost(value.statement) if value else 0) - (cost(was.statement) if was else 0)
+        added = 0
+        if self.entry.value:
+            added += cost(self.entry.value.statement)
+        if self.entry.was and self.entry.source != "overflow":  # a fact past the cap frees no room
+            added -= cost(self.entry.was.statement)
+        return added
 
     @property
     def over_by(self) -> int:
-        return max(0, self.used + self.cost - self.space.cap) if self.space.cap is not None and self.cost > 0 else 0
+        """How far past the cap approving it would go."""
+        if self.space.cap is None or self.cost <= 0:
+            return 0
+        return max(0, self.used + self.cost - self.space.cap)
 
 
 def afresh(ctx: Context) -> list[Waiting]:
-    """For a person to look at: hand edits of installed skills are staged first."""
+    """Stage any hand edits of installed skills, and then return the queue. This is the one for a person to look at."""
     if skills_apply.exist(ctx.store.db()) and ctx.actor.grant == gate.Grant():
         from lore.skills import install
 
@@ -52,64 +63,97 @@ def afresh(ctx: Context) -> list[Waiting]:
 
 
 def pending(ctx: Context) -> list[Waiting]:
-    """Everything that waits, in every project: what belongs here first, and the most urgent first within that."""
-    local = list(ctx.scopes.spaces().values())
-    covered = {(space.cls, scope) for space in local for scope in space.scopes}
-    granted = (each for each in facts_apply.scopes(ctx.store.db()) if ctx.actor.grant.admits(each[1]))
-    others = [ctx.scopes.space_of(*each) for each in granted if each not in covered and _is_known(*each)]
-    found: dict[str, Waiting] = {}
-    # Wider spaces first, so that an item is judged under the cap that it shares with the most.
-    for space in local + sorted(others, key=lambda space: -len(space.scopes)):
-        used, overflow = facts_apply.usage(ctx.store.db(), space, ctx.clock())
-        for entry in (*_conflicts(ctx, space), *_proposals(ctx, space), *_overflow(overflow)):
-            found.setdefault(entry.id, Waiting(entry, space, used, space in local or space.name.startswith(gate.AGENT)))
-    by_scope: dict[tuple[str, str], tuple[Space, int]] = {}
-    for entry in _unverified(ctx) if ctx.actor.grant.scopes is None else ():
-        where = ("memory", "user") if entry.source == "notice" else entry.item[:2]
-        if where not in by_scope:
-            space = ctx.scopes.space_of(*where)
-            by_scope[where] = space, facts_apply.usage(ctx.store.db(), space, ctx.clock())[0]
-        found[entry.id] = Waiting(entry, *by_scope[where], here=True)
-    return sorted(_evaluated(ctx, found.values()), key=lambda each: (not each.here, each.entry.priority()))
+    """Return all that waits, in every project: what belongs here first, and the most urgent first within that."""
+    local_groups = list(ctx.scopes.spaces().values())
+    by_id: dict[str, Waiting] = {}
+    for group in local_groups + _other_groups(ctx, local_groups):
+        used, overflow = facts_apply.usage(ctx.store.db(), group, ctx.clock())
+        is_here = group in local_groups or _is_an_agents(group)
+        for entry in (*_conflicts(ctx, group), *_proposals(ctx, group), *_overflow(overflow)):
+            by_id.setdefault(entry.id, Waiting(entry, group, used, is_here))
+    if ctx.actor.grant.scopes is None:
+        for item in _unverified_items(ctx):
+            by_id[item.entry.id] = item
+    items = _with_evaluations(ctx, by_id.values())
+    return sorted(items, key=lambda item: (not item.here, item.entry.priority()))
 
 
-def _evaluated(ctx: Context, queue: Collection[Waiting]) -> Iterator[Waiting]:
-    every = experiment_reports.cabinet(ctx.root).every().values() if any(each.entry.skill for each in queue) else []
-    for each in queue:
-        if name := each.entry.skill:
-            current = next((fact.value for fact in facts_apply.skills(ctx.store.db(), name)), None)
-            each = replace(each, evaluation=experiment_reports.about(every, name, current, each.entry.value))
-        yield each
+def _is_an_agents(group: Space) -> bool:
+    return Scope(group.name).kind == AGENT
 
 
-def _is_known(cls: str, scope: str) -> bool:
-    return scope.startswith("project:") or (cls == "memory" and scope.startswith(("machine:", gate.AGENT)))
+def _other_groups(ctx: Context, local_groups: list[Space]) -> list[Space]:
+    """Return the cap groups of the other projects, hosts and agents that the caller is granted."""
+    covered: set[tuple[str, str]] = set()
+    for group in local_groups:
+        covered.update((group.cls, scope) for scope in group.scopes)
+    others = []
+    for cls, scope in facts_apply.scopes(ctx.store.db()):
+        if ctx.actor.grant.admits(scope) and (cls, scope) not in covered and _is_known_scope(cls, scope):
+            others.append(ctx.scopes.space_of(cls, scope))
+    # Wider groups first, so that an item is judged under the cap that it shares with the most.
+    return sorted(others, key=lambda group: -len(group.scopes))
 
 
-def _proposals(ctx: Context, space: Space) -> Iterator[Entry]:
+def _is_known_scope(cls: str, scope: str) -> bool:
+    kind = Scope(scope).kind
+    return kind == PROJECT or (cls == "memory" and kind in (MACHINE, AGENT))
+
+
+def _unverified_items(ctx: Context) -> Iterator[Waiting]:
+    usage_by_scope: dict[tuple[str, str], tuple[Space, int]] = {}
+    for entry in _unverified(ctx):
+        cls_and_scope = entry.item.cls, entry.item.scope
+        if entry.source == "notice":
+            cls_and_scope = "memory", USER
+        if cls_and_scope not in usage_by_scope:
+            group = ctx.scopes.space_of(*cls_and_scope)
+            used, _ = facts_apply.usage(ctx.store.db(), group, ctx.clock())
+            usage_by_scope[cls_and_scope] = group, used
+        group, used = usage_by_scope[cls_and_scope]
+        yield Waiting(entry, group, used, here=True)
+
+
+def _with_evaluations(ctx: Context, items: Collection[Waiting]) -> Iterator[Waiting]:
+    """Yield the items, each skill's with the report of its experiment."""
+    reports: list[experiment_reports.Report] = []
+    if any(item.entry.skill for item in items):
+        reports += experiment_reports.cabinet(ctx.root).every().values()
+    for item in items:
+        name = item.entry.skill
+        if not name:
+            yield item
+            continue
+        in_force = facts_apply.skills(ctx.store.db(), name)
+        current = in_force[0].value if in_force else None
+        yield replace(item, evaluation=experiment_reports.about(reports, name, current, item.entry.value))
+
+
+def _proposals(ctx: Context, group: Space) -> Iterator[Entry]:
     """Yield one entry for each change that is proposed, however often."""
-    same: dict[str, list[str]] = {}
-    for op_id, gist in facts_in_force.proposals(ctx.store.db(), space, ctx.clock()):
-        same.setdefault(gist, []).append(op_id)
-    groups = [
-        [
-            _proposal(ctx, op, op.body, len(ids))
-            for op in log.get_all(ctx.store.db(), ids)
-            if isinstance(op.body, Propose)
-        ]
-        for ids in same.values()
-    ]
-    said = belief_quotes.of_beliefs(ctx.store.db(), [entry.belief for group in groups for entry in group])
-    for group in filter(None, groups):
-        entries = [_with_sayings(ctx, entry, said.get(entry.belief)) for entry in group]
+    db = ctx.store.db()
+    op_ids_by_gist: dict[str, list[str]] = {}
+    for op_id, gist in facts_in_force.proposals(db, group, ctx.clock()):
+        op_ids_by_gist.setdefault(gist, []).append(op_id)
+    changes: list[list[Entry]] = []  # each with an entry for every time that it was proposed
+    belief_keys = []
+    for op_ids in op_ids_by_gist.values():
+        ops = log.get_all(db, op_ids)
+        repeats = [_proposal(ctx, op, op.body, len(op_ids)) for op in ops if isinstance(op.body, Propose)]
+        if repeats:
+            changes.append(repeats)
+            belief_keys += [entry.belief for entry in repeats]
+    sayings = belief_quotes.of_beliefs(db, belief_keys)
+    for repeats in changes:
+        entries = [_with_sayings(ctx, entry, sayings.get(entry.belief)) for entry in repeats]
         yield entries[0] if len(entries) == 1 else min(entries, key=Entry.priority)
 
 
-def _with_sayings(ctx: Context, entry: Entry, said: list[Saying] | None) -> Entry:
-    """A proposal for user memory can come from a project's belief, which the caller may not be granted."""
-    if not said:
+def _with_sayings(ctx: Context, entry: Entry, sayings: list[Saying] | None) -> Entry:
+    """Attach the sayings that the caller is granted. A proposal for user memory can come from a project's belief."""
+    if not sayings:
         return entry
-    return replace(entry, sayings=tuple(saying for saying in said if ctx.actor.grant.admits(saying.scope)))
+    return replace(entry, sayings=tuple(saying for saying in sayings if ctx.actor.grant.admits(saying.scope)))
 
 
 def _belief_key(op: Op, body: Propose) -> str:
@@ -120,12 +164,10 @@ def _belief_key(op: Op, body: Propose) -> str:
 
 
 def _proposal(ctx: Context, op: Op, body: Propose, times: int) -> Entry:
-    fact = facts_apply.fact(ctx.store.db(), op.item)
-    stale = body.was != (fact.value if fact else None) or bool(body.value and body.value.expired(ctx.clock()))
     return Entry(
         id=op.id,
         source="proposal",
-        reason="stale" if stale else "over_cap" if body.over_cap else "proposed",
+        reason=_reason_to_wait(ctx, op, body),
         item=op.item,
         value=body.value,
         was=body.was,
@@ -139,25 +181,44 @@ def _proposal(ctx: Context, op: Op, body: Propose, times: int) -> Entry:
     )
 
 
-def _conflicts(ctx: Context, space: Space) -> Iterator[Entry]:
-    return (_conflict(facts_apply.of(ctx.store.db(), item)) for item in facts_apply.conflicted(ctx.store.db(), space))
+def _reason_to_wait(ctx: Context, op: Op, body: Propose) -> Literal["stale", "over_cap", "proposed"]:
+    if body.was != _current_value(ctx, op.item):
+        return "stale"
+    if body.value and body.value.expired(ctx.clock()):
+        return "stale"
+    if body.over_cap:
+        return "over_cap"
+    return "proposed"
 
 
-def _conflict(now: ItemState) -> Entry:
-    choices = tuple(Choice(op.value, op.frame.at, op.frame.by) for op in now.rivals)
-    latest = now.versions[0]
+def _current_value(ctx: Context, item: Item) -> Value | None:
+    fact = facts_apply.fact(ctx.store.db(), item)
+    return fact.value if fact else None
+
+
+def _conflicts(ctx: Context, group: Space) -> Iterator[Entry]:
+    for item in facts_apply.conflicted(ctx.store.db(), group):
+        yield _conflict(facts_apply.of(ctx.store.db(), item))
+
+
+def _conflict(state: ItemState) -> Entry:
+    choices = tuple(Choice(op.value, op.frame.at, op.frame.by) for op in state.rivals)
+    latest = state.versions[0]
     if choices:
+        value = choices[0].value
         why = "Changed in different ways on different machines."
     else:
-        why = f"Approved on {latest.frame.by}, but rejected on {now.disputes[0].frame.by}."
-        why += "" if now.value else " The approval removed a fact."
+        value = state.value
+        why = f"Approved on {latest.frame.by}, but rejected on {state.disputes[0].frame.by}."
+        if not state.value:
+            why += " The approval removed a fact."
     return Entry(
-        id=now.conflict or "",
+        id=state.conflict or "",
         source="conflict",
         reason="conflict",
-        item=now.item,
-        value=choices[0].value if choices else now.value,
-        was=now.value,
+        item=state.item,
+        value=value,
+        was=state.value,
         choices=choices,
         disputed=not choices,
         origin=latest.body.origin if isinstance(latest.body, Del) else Origin(),
@@ -184,24 +245,27 @@ def _overflow(facts: list[Fact]) -> Iterator[Entry]:
 
 
 def _unverified(ctx: Context) -> Iterator[Entry]:
-    for kid, at in unverified.other_keys(ctx.store.db()):
+    """Yield a notice for each unknown sync key, and an entry for each op whose signature could not be checked."""
+    for key_id, at in unverified.other_keys(ctx.store.db()):
         why = (
-            f"A bundle or a remote under another key ({kid}) could not be read. "
+            f"A bundle or a remote under another key ({key_id}) could not be read. "
             "A key is one person's. If that memory is yours too, `lore sync join` with it takes its key."
         )
-        yield Entry(id=digest("key", kid), source="notice", reason="unverified", item=Item("", "", kid), why=why, at=at)
+        item = Item("", "", key_id)
+        yield Entry(id=digest("key", key_id), source="notice", reason="unverified", item=item, why=why, at=at)
     for staged in unverified.waiting(ctx.store.db()):
         if gate.is_machine(ctx.actor):
-            yield Entry(id=staged.id, source="notice", reason="unverified", item=Item("", "", ""), why=_HIDDEN)
+            yield Entry(
+                id=staged.id, source="notice", reason="unverified", item=Item("", "", ""), why=_HIDDEN_FROM_MACHINES
+            )
             continue
-        fact = facts_apply.fact(ctx.store.db(), staged.item)
         yield Entry(
             id=staged.id,
             source="unverified",
             reason="unverified",
             item=staged.item,
             value=staged.value,
-            was=fact.value if fact else None,
+            was=_current_value(ctx, staged.item),
             origin=Origin("unverified", "import"),
             why="Its signature could not be checked, so anyone may have written it.",
             at=staged.at,

@@ -17,39 +17,40 @@ class RelatedFact(NamedTuple):
 
 
 class Finder:
-    """Finds the related facts of any number of proposals, and reads each scope's facts only once."""
+    """A finder of the related facts of any number of proposals. It reads each scope's facts only once."""
 
     def __init__(self, ctx: Context) -> None:
         self._ctx = ctx
-        self._here = ctx.scopes.spaces()
+        self._local_groups = ctx.scopes.spaces()
         self._in_force: dict[str, list[Fact]] = {}
 
-    def related_to(self, entry: Entry, space: Space) -> list[RelatedFact]:
+    def related_to(self, entry: Entry, group: Space) -> list[RelatedFact]:
         """Return the facts in force that the entry's text comes near, contradictions first."""
         is_open = entry.source in ("proposal", "unverified") and entry.reason != "stale"
         if not is_open or not entry.value or entry.item.cls != "memory":
             return []
-        linked = belief_quotes.contradicted(self._ctx.store.db(), entry.belief)
-        found = []
-        for fact in self._candidates(space):
-            near = compare_with_facts.measure(entry.value.text, fact.text)
-            if fact.item.key in linked:
-                near = Nearness("contradicts", 1)
-            if near and fact.item != entry.item:
-                found.append((near, fact))
-        found.sort(key=lambda pair: compare_with_facts.order(pair[0]))
-        return [RelatedFact(fact, near.relation) for near, fact in found]
+        contradicted_keys = belief_quotes.contradicted(self._ctx.store.db(), entry.belief)
+        related = []
+        for fact in self._candidates(group):
+            nearness = compare_with_facts.measure(entry.value.text, fact.text)
+            if fact.item.key in contradicted_keys:
+                nearness = Nearness("contradicts", 1)
+            if nearness and fact.item != entry.item:
+                related.append((nearness, fact))
+        related.sort(key=lambda pair: compare_with_facts.order(pair[0]))
+        return [RelatedFact(fact, nearness.relation) for nearness, fact in related]
 
-    def _candidates(self, space: Space) -> list[Fact]:
-        """An agent gets the project's facts and the user's together, so each can clash with the other."""
-        if space.name == "project":
-            return self._facts(space) + self._facts(self._here["user"])
-        if space.name == "user":
-            return self._facts(space) + self._facts(self._here["project"])
-        return self._facts(space)
+    def _candidates(self, group: Space) -> list[Fact]:
+        """Return the facts to compare with. An agent gets the project's and the user's together, so they can clash."""
+        if group.name == "project":
+            return self._facts(group) + self._facts(self._local_groups["user"])
+        if group.name == "user":
+            return self._facts(group) + self._facts(self._local_groups["project"])
+        return self._facts(group)
 
-    def _facts(self, space: Space) -> list[Fact]:
-        scope = space.scopes[0]
+    def _facts(self, group: Space) -> list[Fact]:
+        scope = group.scopes[0]
         if scope not in self._in_force:
-            self._in_force[scope] = facts_apply.admitted(self._ctx.store.db(), space, self._ctx.clock())[0]
+            in_force, _overflow, _expired = facts_apply.admitted(self._ctx.store.db(), group, self._ctx.clock())
+            self._in_force[scope] = in_force
         return self._in_force[scope]

@@ -39,10 +39,14 @@ class Hazard(NamedTuple):
 
 
 def find(body: str) -> list[Hazard]:
-    found, number = [], 1
-    for line in re.findall(r"(?:\\\n|.)*\n?", body):  # a command that goes on over several is one
-        text = " ".join(re.sub(r"\\\n", " ", line).split())
-        if reasons := [why for why, sign in (_DESTRUCTIVE | _POWERS).items() if re.search(f"(?ix){sign}", text)]:
-            found.append(Hazard(number, "; ".join(reasons)))
-        number += line.count("\n")
-    return found
+    """Return the lines of a skill that destroy something or gain powers, each with what it seems to do."""
+    signs = _DESTRUCTIVE | _POWERS
+    dangerous = []
+    line_number = 1
+    for command in re.findall(r"(?:\\\n|.)*\n?", body):  # a command that goes on over several lines is one
+        on_one_line = " ".join(re.sub(r"\\\n", " ", command).split())
+        reasons = [reason for reason, sign in signs.items() if re.search(f"(?ix){sign}", on_one_line)]
+        if reasons:
+            dangerous.append(Hazard(line_number, "; ".join(reasons)))
+        line_number += command.count("\n")
+    return dangerous

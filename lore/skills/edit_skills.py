@@ -1,4 +1,4 @@
-"""Skills as someone asks for them: listing, proposing, reporting an outcome, retiring and restoring."""
+"""`lore skills`: listing, proposing, retiring, restoring and installing skills."""
 
 from pathlib import Path
 from typing import NamedTuple
@@ -15,6 +15,7 @@ from lore.core.model import skill_file
 from lore.core.model.conversations import SKILL_FILE
 from lore.core.model.facts import Fact
 from lore.core.model.ops import Item, Op, Use, Value, version
+from lore.core.scope import USER, Scope
 from lore.core.store import facts_apply, skills_apply
 from lore.core.write import reverse_write, write_skills
 from lore.core.write.changes import Change, Result
@@ -26,6 +27,8 @@ from lore.skills.install import Placed
 
 
 class Skill(NamedTuple):
+    """A skill that was approved at some time, with its history, its uses and its installed files."""
+
     item: Item
     value: Value  # of a retired one, the last that was in force
     retired: bool
@@ -35,113 +38,164 @@ class Skill(NamedTuple):
     hidden: list[Fact]  # of the same name in other scopes, as two machines can approve
 
     def tally(self, verdict: str | None = None) -> int:
-        """Of this version: all its uses, or those that count for that outcome."""
-        own = [each for each in self.uses if each.version == version(self.value.body)]
-        return len(own) if verdict is None else sum(each.counts and each.verdict == verdict for each in own)
+        """Count this version's uses: all of them, or those that count for one outcome."""
+        uses = [use for use in self.uses if use.version == version(self.value.body)]
+        if verdict is None:
+            return len(uses)
+        return sum(use.counts and use.verdict == verdict for use in uses)
 
 
 def every(ctx: Context) -> list[Skill]:
-    """Of all projects, since agents get them all. The files are brought in line first."""
-    placed = installing.quietly(ctx) or installing.survey(ctx)
-    return [each._replace(copies=placed.get(each.value.skill, [])) for each in _logged(ctx)]
+    """Return the skills of all projects, since agents get them all. Their files are brought in line first."""
+    copies = installing.quietly(ctx)
+    if not copies:
+        copies = installing.survey(ctx)
+    return [skill._replace(copies=copies.get(skill.value.skill, [])) for skill in _skills_in_log(ctx)]
 
 
 def named(ctx: Context, name: str, at_version: str | None = None) -> Skill:
-    skill = _among(every(ctx), name)
-    return skill if at_version is None else skill._replace(value=_version(skill, at_version))
+    """Return the skill with this name, as it is or as it was at a version."""
+    skill = _pick_by_name(every(ctx), name)
+    if at_version is None:
+        return skill
+    return skill._replace(value=_value_at_version(skill, at_version))
 
 
 def propose(ctx: Context, source: Path | str, scope: str | None, why: str, evidence: str) -> Result:
-    """From a file, a folder or the text itself. A new one is the person's, unless this project is kept from sync."""
-    path = source if isinstance(source, Path) else None
-    if path and path.is_dir():
-        path /= SKILL_FILE
-    value = installed_folder.read(path) if path else skill_file.read(str(source))
-    project = ctx.scopes.spaces()["skills"].scopes[0]
-    is_own = scope == "user" or (scope is None and excluded_projects.choice(ctx).admits_scope(project))
-    with (journal := ctx.store.journal()).transaction():
-        change = write_skills.change(journal, value.skill, value, "user" if is_own else project, why, evidence)
-        if (owner := change.space.scopes[0]) not in (*ctx.scopes.spaces()["skills"].scopes, "user"):
-            message = f"The name {value.skill} belongs to a skill of {owner.partition(':')[2]}."
+    """Propose a skill from a file, a folder or the text itself.
+
+    By default a new one goes to the user's scope, unless this project is kept from sync.
+    """
+    path = None
+    if isinstance(source, Path):
+        path = source / SKILL_FILE if source.is_dir() else source
+        value = installed_folder.read(path)
+    else:
+        value = skill_file.read(source)
+    new_skill_scope = _scope_for_new_skill(ctx, scope)
+    journal = ctx.store.journal()
+    with journal.transaction():
+        change = write_skills.change(journal, value.skill, value, new_skill_scope, why, evidence)
+        owner = change.space.scopes[0]
+        if owner not in (*ctx.scopes.spaces()["skills"].scopes, USER):
+            message = f"The name {value.skill} belongs to a skill of {Scope(owner).name}."
             raise InvalidName(message, hint="Choose another name or, to update that skill, propose it in its project.")
         result = write_skills.propose(ctx.store.writer(), change, ctx.actor, again=ctx.actor.role == "person")
-    notes = [f"Where it says {MARKER}, a secret was left out."] if MARKER in value.body else []
+    return replace(result, note=" ".join(_notes_on_proposal(ctx, value, path)))
+
+
+def _scope_for_new_skill(ctx: Context, asked_for: str | None) -> str:
+    project_scope = ctx.scopes.spaces()["skills"].scopes[0]
+    if asked_for == USER:
+        return USER
+    if asked_for is None and excluded_projects.choice(ctx).admits_scope(project_scope):
+        return USER
+    return project_scope
+
+
+def _notes_on_proposal(ctx: Context, value: Value, path: Path | None) -> list[str]:
+    notes = []
+    if MARKER in value.body:
+        notes.append(f"Where it says {MARKER}, a secret was left out.")
     if installing.is_foreign(ctx, value.skill):
         notes.append("A skill of that name that is not lore's is installed, and would be left in this one's place.")
-    if path and path.name == SKILL_FILE and path.parent.name == value.skill and _has_company(path):
+    if path and path.name == SKILL_FILE and path.parent.name == value.skill and _has_files_beside(path):
         notes.append(f"Only {SKILL_FILE} is kept, not the files beside it.")
-    return replace(result, note=" ".join(notes))
+    return notes
 
 
-def _has_company(path: Path) -> bool:
-    return any(each != path and not each.name.startswith(".") for each in path.parent.iterdir())
+def _has_files_beside(path: Path) -> bool:
+    return any(other != path and not other.name.startswith(".") for other in path.parent.iterdir())
 
 
 def retire(ctx: Context, name: str, why: str, evidence: str) -> list[Result]:
+    """Take the skill out of force, in every scope that has one of this name."""
+
     def plan() -> list[Change]:
         namesakes = facts_apply.skills(ctx.store.db(), in_force(ctx, name).value.skill)
         return [
-            Change(write_skills.space(each.item.scope), None, each, why=why, evidence=evidence) for each in namesakes
+            Change(write_skills.space(fact.item.scope), None, fact, why=why, evidence=evidence) for fact in namesakes
         ]
 
     return installing.told(ctx, ctx.store.writer().submit(plan, ctx.actor))
 
 
 def restore(ctx: Context, name: str, at_version: str | None) -> list[Result]:
+    """Bring back a retired skill, or an earlier version of any skill."""
+
     def plan() -> list[Change]:
-        skill = _among(_logged(ctx), name)
-        if at_version is None and not skill.retired:
+        skill = _pick_by_name(_skills_in_log(ctx), name)
+        if at_version is not None:
+            value = _value_at_version(skill, at_version)
+        elif skill.retired:
+            value = skill.value
+        else:
             hint = f"To go back to an earlier text, add --version; `lore skills show {name}` lists them."
             raise InvalidValue(f"The skill {name} is not retired.", hint=hint)
-        value = skill.value if at_version is None else _version(skill, at_version)
         return [write_skills.change(ctx.store.journal(), value.skill, value, skill.item.scope)]
 
     return installing.told(ctx, ctx.store.writer().submit(plan, ctx.actor))
 
 
 def install(ctx: Context, overwrite: str | None) -> dict[str, list[Placed]]:
+    """Bring the installed files in line now. `overwrite` names a skill whose broken file may be replaced."""
+    name_to_overwrite = ""
     if overwrite is not None:
         gate.require(ctx.actor, Act.CONFIGURE, "overwrite a skill's file")
-        overwrite = _among(_logged(ctx), overwrite).value.skill
+        name_to_overwrite = _pick_by_name(_skills_in_log(ctx), overwrite).value.skill
     if ctx.settings["disable_skills"]:
         raise InvalidValue("Skills are turned off here.", hint="Run `lore config set disable_skills false`.")
-    return installing.run(ctx, overwrite=overwrite or "")
+    return installing.run(ctx, overwrite=name_to_overwrite)
 
 
-def _logged(ctx: Context) -> list[Skill]:
-    writes, found = skills_apply.writes(ctx.store.db()), []
-    for name, latest in sorted({op.value.skill: op for op in writes if op.value}.items()):
+def _skills_in_log(ctx: Context) -> list[Skill]:
+    """Return the skills in force and the retired ones, by name, without their files."""
+    db = ctx.store.db()
+    writes = skills_apply.writes(db)
+    latest_by_name = {op.value.skill: op for op in writes if op.value}
+    skills = []
+    for name, latest in sorted(latest_by_name.items()):
         items = {op.item for op in writes if op.value and op.value.skill == name}
         history = [op for op in writes if op.item in items]
-        namesakes = facts_apply.skills(ctx.store.db(), name)
-        uses = [use for _, use in skills_apply.uses(ctx.store.db(), name)]
+        namesakes = facts_apply.skills(db, name)
+        uses = [use for _, use in skills_apply.uses(db, name)]
         if namesakes:
             fact, *hidden = namesakes
-            found.append(Skill(fact.item, fact.value, False, history, uses, [], hidden))
+            skills.append(Skill(fact.item, fact.value, False, history, uses, [], hidden))
             continue
-        removed = None if history[-1].value else reverse_write.before(ctx.store.db(), history[-1])
-        if value := (removed or latest).value:
-            found.append(Skill(latest.item, value, True, history, uses, [], []))
-    return found
+        is_removal = not history[-1].value
+        removed = reverse_write.before(db, history[-1]) if is_removal else None
+        last_value = (removed or latest).value
+        if last_value:
+            skills.append(Skill(latest.item, last_value, True, history, uses, [], []))
+    return skills
 
 
-def _among(known: list[Skill], name: str) -> Skill:
-    if not (found := next((each for each in known if each.value.skill == name.strip().lower()), None)):
-        hint = "`lore skills list --all` has those that were approved, and `lore pending` those that wait."
-        raise MatchNotFound(f"lore has no skill named '{excerpt(name)}'.", hint=hint)
-    return found
+def _pick_by_name(skills: list[Skill], name: str) -> Skill:
+    for skill in skills:
+        if skill.value.skill == name.strip().lower():
+            return skill
+    hint = "`lore skills list --all` has those that were approved, and `lore pending` those that wait."
+    raise MatchNotFound(f"lore has no skill named '{excerpt(name)}'.", hint=hint)
 
 
 def in_force(ctx: Context, name: str) -> Fact:
-    name = _among(_logged(ctx), name).value.skill
-    if not (facts := facts_apply.skills(ctx.store.db(), name)):
+    """Return the skill with this name, unless it is retired."""
+    name = _pick_by_name(_skills_in_log(ctx), name).value.skill
+    facts = facts_apply.skills(ctx.store.db(), name)
+    if not facts:
         raise InvalidValue(f"The skill {name} is retired.", hint=f"`lore skills restore {name}` brings it back.")
     return facts[0]
 
 
-def _version(skill: Skill, prefix: str) -> Value:
-    versions = {version(op.value.body): op.value for op in skill.history if op.value}
-    name, prefix = skill.value.skill, id_prefix(prefix)
-    found = [each for each in versions if each.startswith(prefix)]
-    hint = f"`lore skills show {name}` lists its versions."
-    return versions[only(found, f"version of {name} is {prefix}", lambda each: (each, short(each)), hint=hint)]
+def _value_at_version(skill: Skill, version_prefix: str) -> Value:
+    values_by_version = {version(op.value.body): op.value for op in skill.history if op.value}
+    name = skill.value.skill
+    prefix = id_prefix(version_prefix)
+    chosen = only(
+        [digest for digest in values_by_version if digest.startswith(prefix)],
+        f"version of {name} is {prefix}",
+        lambda digest: (digest, short(digest)),
+        hint=f"`lore skills show {name}` lists its versions.",
+    )
+    return values_by_version[chosen]

@@ -1,4 +1,4 @@
-"""What an experiment found. It is advice: nothing here can approve."""
+"""The reports of experiments, and their verdicts. They are advice: nothing here can approve."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -11,10 +11,12 @@ from lore.skills.json_folder import Cabinet
 
 Result = Literal["passed", "failed", "stopped", "error"]
 Verdict = Literal["better", "worse", "mixed", "same", "inconclusive"]
-_MOST = 200
+_MAX_REPORTS = 200
 
 
 class Trial(Struct, frozen=True):
+    """One run of a case, with one text of the skill."""
+
     result: Result
     why: str
     seconds: float
@@ -22,6 +24,8 @@ class Trial(Struct, frozen=True):
 
 
 class Comparison(Struct, frozen=True):
+    """A case's two runs: with the current text, and with the pending one."""
+
     case: str
     held_out: bool
     current: Trial
@@ -40,19 +44,25 @@ class Report(Struct, frozen=True):
 
     @property
     def verdict(self) -> Verdict:
-        pairs = [(each.current.result, each.pending.result) for each in self.cases]
+        pairs = [(case.current.result, case.pending.result) for case in self.cases]
         if any("error" in pair for pair in pairs):
             return "inconclusive"
-        gained = any(was != "passed" and now == "passed" for was, now in pairs)
-        lost = any(was == "passed" and now != "passed" for was, now in pairs)
+        gained = any(current != "passed" and pending == "passed" for current, pending in pairs)
+        lost = any(current == "passed" and pending != "passed" for current, pending in pairs)
+        if gained and lost:
+            return "mixed"
         if gained:
-            return "mixed" if lost else "better"
-        return "worse" if lost else "same"
+            return "better"
+        if lost:
+            return "worse"
+        return "same"
 
 
 class Evaluation(NamedTuple):
+    """The report that is shown with a proposal."""
+
     report: Report
-    stale: bool
+    stale: bool  # one of the two texts has changed since
 
 
 def version_of(value: Value | None) -> str:
@@ -60,12 +70,17 @@ def version_of(value: Value | None) -> str:
 
 
 def about(reports: Iterable[Report], skill: str, current: Value | None, pending: Value | None) -> Evaluation | None:
-    """The latest of these very texts. Failing that, the latest that shares one of them, which is stale."""
-    was, now = version_of(current), version_of(pending)
-    related = [each for each in reports if each.skill == skill and (each.current == was or each.pending == now)]
-    found = (Evaluation(each, (each.current, each.pending) != (was, now)) for each in related)
-    return min(found, key=lambda each: (each.stale, -each.report.at), default=None)
+    """Return the latest report on these very texts or, failing that, the latest on one of them, which is stale."""
+    current_version = version_of(current)
+    pending_version = version_of(pending)
+    candidates = []
+    for report in reports:
+        has_current = report.current == current_version
+        has_pending = report.pending == pending_version
+        if report.skill == skill and (has_current or has_pending):
+            candidates.append(Evaluation(report, stale=not (has_current and has_pending)))
+    return min(candidates, key=lambda candidate: (candidate.stale, -candidate.report.at), default=None)
 
 
 def cabinet(root: Path) -> Cabinet[Report]:
-    return Cabinet(root / "experiments", Report, _MOST)
+    return Cabinet(root / "experiments", Report, _MAX_REPORTS)

@@ -18,6 +18,8 @@ State = Literal["absent", "foreign", "installed", "edited", "broken"]
 
 
 class Copy(NamedTuple):
+    """A skill's folder as it was found. A foreign one is not lore's, and a broken one has a `problem`."""
+
     folder: Path
     state: State
     value: Value | None = None  # what its file says
@@ -32,26 +34,31 @@ class Copy(NamedTuple):
 
 
 def read(path: Path) -> Value:
-    if (text := files.read_text(path, limit=skill_file.MAX_FILE_BYTES)) is None:
+    text = files.read_text(path, limit=skill_file.MAX_FILE_BYTES)
+    if text is None:
         raise BadFile(f"There is no file {path}.")
     return skill_file.read(text)
 
 
 def owned(parent: Path) -> list[str]:
-    names = (each.parent.name for each in parent.glob(f"*/{RECEIPT}"))
-    return [name for name in names if is_skill_name(name) and _receipt(parent / name)]
+    """Return the names of the skills in this folder that have lore's receipt."""
+    names = (receipt.parent.name for receipt in parent.glob(f"*/{RECEIPT}"))
+    return [name for name in names if is_skill_name(name) and _read_receipt(parent / name)]
 
 
 def look(parent: Path, name: str) -> Copy:
+    """Read a skill's folder, and work out which state it is in."""
     folder = parent / skill_file.require_name(name)
-    file, receipt = folder / SKILL_FILE, _receipt(folder)
-    if folder.is_symlink() or file.is_symlink() or (not receipt and not _is_free(folder)):
+    file = folder / SKILL_FILE
+    receipt = _read_receipt(folder)
+    if folder.is_symlink() or file.is_symlink() or (not receipt and not _is_empty_or_missing(folder)):
         return Copy(folder, "foreign")
     copy = Copy(folder, "absent", written=str(receipt.get("version")), proposal=str(receipt.get("proposal", "")))
     try:
-        if (text := files.read_text(file, limit=skill_file.MAX_FILE_BYTES)) is None:
+        text = files.read_text(file, limit=skill_file.MAX_FILE_BYTES)
+        if text is None:
             return copy
-        if version(text) == copy.written:  # not through `skills.read`: a later lore may scrub what this one did not
+        if version(text) == copy.written:  # not read as a skill: a later lore may scrub what this one did not
             return copy._replace(state="installed", value=Value("-", skill=name, body=text))
         value = skill_file.read(text)
     except LoreError as error:
@@ -59,12 +66,16 @@ def look(parent: Path, name: str) -> Copy:
     if value.skill != name:
         return copy._replace(state="broken", problem=f"It has been renamed to {value.skill}, and its folder has not.")
     has_secret = value.body.count(MARKER) > text.count(MARKER)
-    is_as_written = version(value.body) == copy.written and not has_secret
-    return copy._replace(state="installed" if is_as_written else "edited", value=value, has_secret=has_secret)
+    if version(value.body) == copy.written and not has_secret:
+        return copy._replace(state="installed", value=value)
+    return copy._replace(state="edited", value=value, has_secret=has_secret)
 
 
 def install(copy: Copy, value: Value) -> Copy:
-    """In an order that leaves, after a crash, neither a file that looks foreign nor an old one that looks edited."""
+    """Write the skill's file and its receipt.
+
+    The order leaves, after a crash, neither a file that looks foreign nor an old one that looks edited.
+    """
     if copy.state == "absent":
         sign(copy.folder, version(value.body))
     files.write(copy.file, [value.body.encode()])
@@ -73,23 +84,29 @@ def install(copy: Copy, value: Value) -> Copy:
 
 
 def remove(copy: Copy) -> None:
-    """Files that someone put beside it stay."""
+    """Delete the skill's file and its receipt. Files that someone put beside them stay."""
     for path in (copy.file, copy.folder / RECEIPT):
         files.remove(path)
     with suppress(OSError):
         copy.folder.rmdir()
 
 
-def sign(folder: Path, written: str, proposal: str = "") -> None:
-    receipt = {"skill": folder.name, "version": written} | ({"proposal": proposal} if proposal else {})
+def sign(folder: Path, written_version: str, proposal: str = "") -> None:
+    receipt = {"skill": folder.name, "version": written_version}
+    if proposal:
+        receipt["proposal"] = proposal
     files.write(folder / RECEIPT, [json.dumps(receipt).encode()])
 
 
-def _is_free(folder: Path) -> bool:
-    return not os.listdir(folder) if folder.is_dir() else not folder.exists()
+def _is_empty_or_missing(folder: Path) -> bool:
+    if folder.is_dir():
+        return not os.listdir(folder)
+    return not folder.exists()
 
 
-def _receipt(folder: Path) -> dict[str, object]:
-    """Empty if there is none. A copy of the folder under another name is the person's own."""
+def _read_receipt(folder: Path) -> dict[str, object]:
+    """Return the receipt, empty if there is none. A copy of the folder under another name is the person's own."""
     receipt = files.read_cache(folder / RECEIPT)
-    return receipt if isinstance(receipt, dict) and receipt.get("skill") == folder.name else {}
+    if isinstance(receipt, dict) and receipt.get("skill") == folder.name:
+        return receipt
+    return {}

@@ -14,41 +14,56 @@ T = TypeVar("T")
 
 
 class Cabinet(Generic[T]):
-    def __init__(self, folder: Path, form: type[T], most: int) -> None:
+    def __init__(self, folder: Path, document_type: type[T], max_files: int) -> None:
         self._folder = folder
-        self._form = form
-        self._most = most
+        self._document_type = document_type
+        self._max_files = max_files
 
     def add(self, document: T) -> tuple[str, int]:
-        """Its id, and how many of the oldest made room."""
+        """Save a document. Return its id, and how many of the oldest were deleted to make room."""
         data = msgspec.json.encode(document)
         name = hashlib.sha256(data).hexdigest()
         files.write(self._folder / f"{name}.json", [data])
-        oldest = [each for each in self._paths() if each.stem != name][self._most - 1 :]
-        for path in oldest:
+        others = [path for path in self._latest_first() if path.stem != name]
+        surplus = others[self._max_files - 1 :]
+        for path in surplus:
             files.remove(path)
-        return name, len(oldest)
+        return name, len(surplus)
 
     def every(self) -> dict[str, T]:
-        """The latest first. A file that was changed is no longer what its name says, and is left out."""
-        found = {}
-        for path in self._paths():
+        """Return the documents by id, the latest first. A changed file is not what its name says, and is left out."""
+        documents = {}
+        for path in self._latest_first():
             try:
-                if hashlib.sha256(data := path.read_bytes()).hexdigest() == path.stem:
-                    found[path.stem] = msgspec.json.decode(data, type=self._form)
+                data = path.read_bytes()
+                if hashlib.sha256(data).hexdigest() == path.stem:
+                    documents[path.stem] = msgspec.json.decode(data, type=self._document_type)
             except (FileNotFoundError, msgspec.DecodeError):
                 continue
-        return found
+        return documents
 
-    def discard(self, is_doomed: Callable[[T], bool]) -> None:
+    def discard(self, should_delete: Callable[[T], bool]) -> None:
         for name, document in self.every().items():
-            if is_doomed(document):
+            if should_delete(document):
                 files.remove(self._folder / f"{name}.json")
 
     def holding(self, texts: Iterable[str]) -> list[Path]:
-        forms = [json.dumps(text, ensure_ascii=False)[1:-1].encode() for text in texts]
-        return [path for path in self._folder.glob("*") if any(map(path.read_bytes().__contains__, forms))]
+        """Return the files that have any of these texts, even those that were changed or are half written."""
+        escaped_texts = [json.dumps(text, ensure_ascii=False)[1:-1].encode() for text in texts]
+        paths = []
+        for path in self._folder.glob("*"):
+            try:
+                data = path.read_bytes()
+            except FileNotFoundError:  # the worker is erasing too
+                continue
+            if any(text in data for text in escaped_texts):
+                paths.append(path)
+        return paths
 
-    def _paths(self) -> list[Path]:
-        stamps = {path: files.stamp(str(path)) or [] for path in self._folder.glob("*.json") if path.is_file()}
-        return sorted(stamps, key=lambda path: stamps[path][2:], reverse=True)
+    def _latest_first(self) -> list[Path]:
+        times = {}
+        for path in self._folder.glob("*.json"):
+            if path.is_file():
+                stamp = files.stamp(str(path)) or []
+                times[path] = stamp[2:]  # after its inode and its size
+        return sorted(times, key=lambda path: times[path], reverse=True)

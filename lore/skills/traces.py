@@ -1,4 +1,4 @@
-"""A bounded copy of part of a conversation, to see later what went wrong. Its text comes scrubbed from the index."""
+"""Traces: bounded copies of conversations, to see later what went wrong. Their text comes scrubbed from the index."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,12 +10,15 @@ from lore.core.model.conversations import Entry
 from lore.skills.json_folder import Cabinet
 
 MOST = 100
-MAX_EVENT_BYTES, MAX_BYTES = 32 << 10, 512 << 10
+MAX_EVENT_BYTES = 32 << 10
+MAX_BYTES = 512 << 10
 _HEADER_BYTES = 16 << 10
 
 
 class Event(Struct, frozen=True, omit_defaults=True):
-    n: int
+    """An entry of the conversation, as a trace keeps it."""
+
+    n: int  # its position
     role: str
     at: int
     text: str = ""
@@ -35,7 +38,7 @@ class Trace(Struct, frozen=True):
     cwd: str
     commit: str  # that the checkout was at when it began
     events: list[Event]
-    left_out: int
+    left_out: int  # how many entries did not fit
 
 
 def cabinet(root: Path) -> Cabinet[Trace]:
@@ -43,14 +46,16 @@ def cabinet(root: Path) -> Cabinet[Trace]:
 
 
 def bounded(entries: Sequence[Entry]) -> list[Event]:
-    """The first, which has the task, and as many of the last as fit."""
-    room, kept = MAX_BYTES - _HEADER_BYTES, []
+    """Return the first entry, which has the task, and as many of the last as fit in a trace."""
+    room = MAX_BYTES - _HEADER_BYTES
+    events = []
     for entry in (*entries[:1], *reversed(entries[1:])):
         text = entry.text
         while len(msgspec.json.encode(text)) > MAX_EVENT_BYTES:
             text = text[: len(text) * 3 // 4] + "…"
         event = Event(entry.position, entry.role, entry.at, text, entry.file, entry.call, entry.status)
-        if (room := room - len(msgspec.json.encode(event)) - 1) < 0:
+        room -= len(msgspec.json.encode(event)) + 1  # with its comma
+        if room < 0:
             break
-        kept.append(event)
-    return sorted(kept, key=lambda each: each.n)
+        events.append(event)
+    return sorted(events, key=lambda event: event.n)

@@ -1,4 +1,4 @@
-"""The browser: tabs, a search, a list, and the chosen row in full."""
+"""`lore tui`, the terminal browser: tabs, a search, a list, and the chosen row in full."""
 
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -29,20 +29,37 @@ from lore.tui.dialogs import Editing, Swapping
 from lore.tui.tabs import SHELVES, Row
 
 _STYLES = {"  + ": "green", "  - ": "red", "  ! ": "bold yellow"}
-_GLANCE_SECONDS = 0.4
+_MAX_INDENT = 4
+_MIN_SECONDS_ON_SCREEN = 0.4  # before a card takes a key
 _POLL_SECONDS = 1
 
 
-def _text(lines: Iterable[Line]) -> Group:
-    """Never markup, and with nothing that could act on the terminal. A line that wraps keeps its indent."""
-    rows = []
-    for line in (each if isinstance(each, str) else each[0] for each in lines):
-        indent = 4 if line[:4] in _STYLES else min(len(line) - len(line.lstrip(" ")), 4)
-        style = _STYLES.get(line[:4], "" if indent else "bold")
-        cells = [Text(visible(each), style) for each in (line[:indent], line[indent:] or " ") if each]
-        rows.append(row := Table.grid(*[Column(width=indent)] * bool(indent), Column(overflow="fold")))
-        row.add_row(*cells)
-    return Group(*rows)
+def _renderable(lines: Iterable[Line]) -> Group:
+    """Return the lines as plain text: never as markup, and with nothing that could act on the terminal."""
+    return Group(*(_indented(line if isinstance(line, str) else line[0]) for line in lines))
+
+
+def _indented(line: str) -> Table:
+    """Return a line as a grid, so that it keeps its indent where it wraps. A line with no indent is a heading."""
+    mark = line[:_MAX_INDENT]
+    if mark in _STYLES:
+        indent = _MAX_INDENT
+        style = _STYLES[mark]
+    else:
+        indent = len(mark) - len(mark.lstrip(" "))
+        style = "" if indent else "bold"
+    text = Text(visible(line[indent:] or " "), style)
+    if indent:
+        grid = Table.grid(Column(width=indent), Column(overflow="fold"))
+        grid.add_row(Text(visible(line[:indent]), style), text)
+    else:
+        grid = Table.grid(Column(overflow="fold"))
+        grid.add_row(text)
+    return grid
+
+
+def _option(row: Row) -> Text:
+    return Text.assemble(visible(one_line(row.title, 90)), (f"\n{visible(row.subtitle)}", "dim"))
 
 
 class Browser(App[None]):
@@ -84,27 +101,27 @@ class Browser(App[None]):
     def __init__(self, env: Mapping[str, str], cwd: Path, actor: Actor) -> None:
         super().__init__()
         self._caller = env, cwd, actor
-        self._shelf = 0
+        self._tab = 0
         self._query = ""
         self._rows: list[Row] = []
         self._shown: Row | None = None
         self._card: Card | None = None
         self._shown_since = 0.0
-        self._place = 0
+        self._log_position = 0
 
     def compose(self) -> ComposeResult:
-        yield Tabs(*(Tab(each.name, id=f"tab-{number}") for number, each in enumerate(SHELVES)))
+        yield Tabs(*(Tab(tab.name, id=f"tab-{number}") for number, tab in enumerate(SHELVES)))
         yield Input(placeholder="/ searches, and ← → change the tab", id="query", compact=True)
         yield Horizontal(OptionList(id="rows"), VerticalScroll(Static(id="detail"), id="pane"))
         yield Footer()
 
     def on_mount(self) -> None:
         self.query_one(Tabs).can_focus = False
-        self.set_interval(_POLL_SECONDS, self._follow)
+        self.set_interval(_POLL_SECONDS, self._reload_if_changed)
 
     @contextmanager
     def _opened(self) -> Iterator[Context]:
-        """A failure is shown, and the browser goes on."""
+        """Yield a context. A failure is shown, and the browser goes on."""
         ctx = open_context(*self._caller)
         try:
             with sqlite_errors.naming(ctx.root), ctx:
@@ -113,143 +130,194 @@ class Browser(App[None]):
             self.notify(visible(str(error)), title=error.code, severity="error", markup=False)
 
     @on(Tabs.TabActivated)
-    def _turned(self, event: Tabs.TabActivated) -> None:
-        self._shelf, self._query, self._shown = int(str(event.tab.id).removeprefix("tab-")), "", None
+    def _tab_activated(self, event: Tabs.TabActivated) -> None:
+        self._tab = int(str(event.tab.id).removeprefix("tab-"))
+        self._query = ""
+        self._shown = None
         self.query_one(Input).value = ""
         self._load()
 
     @on(Input.Submitted)
-    def _searched(self, event: Input.Submitted) -> None:
-        self._query, self._shown = event.value.strip(), None
+    def _query_submitted(self, event: Input.Submitted) -> None:
+        self._query = event.value.strip()
+        self._shown = None
         self._load()
         self.query_one("#rows").focus()
 
     @on(OptionList.OptionHighlighted, "#rows")
-    def _highlighted(self) -> None:
+    def _row_highlighted(self) -> None:
         self._show()
 
     @on(OptionList.OptionSelected, "#rows")
-    def _selected(self) -> None:
+    def _row_selected(self) -> None:
         self.query_one("#pane").focus()
 
-    def _follow(self) -> None:
-        if len(self.screen_stack) == 1:
+    def _reload_if_changed(self) -> None:
+        if len(self.screen_stack) == 1:  # no dialog is open
             with self._opened() as ctx:
-                if activity.changes(ctx, None)[0] != self._place:
+                if activity.changes(ctx, None)[0] != self._log_position:
                     self._load()
 
     def _load(self) -> None:
-        """The chosen row stays chosen, or else its place does."""
-        options, self._rows = self.query_one("#rows", OptionList), []
+        """Fill the list with the tab's rows."""
+        options = self.query_one("#rows", OptionList)
+        self._rows = []
         with self._opened() as ctx:
-            self._place = activity.changes(ctx, None)[0]
-            self._rows = SHELVES[self._shelf].rows(ctx, self._query)
-        keys, place = [each.key for each in self._rows], (options.highlighted or 0) if self._shown else 0
-        options.set_options(
-            Text.assemble(visible(one_line(each.title, 90)), (f"\n{visible(each.about)}", "dim")) for each in self._rows
-        )
-        if keys:
-            options.highlighted = (
-                keys.index(self._shown.key) if self._shown and self._shown.key in keys else min(place, len(keys) - 1)
-            )
+            self._log_position = activity.changes(ctx, None)[0]
+            self._rows = SHELVES[self._tab].rows(ctx, self._query)
+        earlier_index = options.highlighted or 0
+        options.set_options(_option(row) for row in self._rows)
+        if self._rows:
+            options.highlighted = self._index_to_highlight(earlier_index)
         self._show()
 
+    def _index_to_highlight(self, earlier_index: int) -> int:
+        """Return where the chosen row now is or, if it has gone, where it was."""
+        if not self._shown:
+            return 0
+        keys = [row.key for row in self._rows]
+        if self._shown.key in keys:
+            return keys.index(self._shown.key)
+        return min(earlier_index, len(keys) - 1)
+
     def _show(self) -> None:
-        place = self.query_one("#rows", OptionList).highlighted
-        row = self._rows[place] if place is not None and place < len(self._rows) else None
+        """Show the highlighted row in full."""
+        index = self.query_one("#rows", OptionList).highlighted
+        row = None
+        if index is not None and index < len(self._rows):
+            row = self._rows[index]
         if row and row is self._shown:
             return
         is_new = not row or not self._shown or row.key != self._shown.key
         if is_new:
             self.query_one("#pane").scroll_home(animate=False)
-        self._shown, lines = row, list[Line](["Nothing found." if self._query else SHELVES[self._shelf].nothing])
-        before, self._card = self._card, None
-        with self._opened() as ctx:
-            if row and isinstance(row.detail, Waiting):
-                self._card = card_details.one(ctx, row.detail)
-                lines = [*render_queue.card_lines(self._card)]
-            elif row and callable(row.detail):
-                lines = list(row.detail(ctx))
-        has_other_facts = before and self._card and before.related != self._card.related
+        earlier_card = self._card
+        self._shown = row
+        self._card, lines = self._read_detail(row)
+        has_other_facts = earlier_card and self._card and earlier_card.related != self._card.related
         if is_new or has_other_facts:
             self._shown_since = time.monotonic()
-        self.query_one("#detail", Static).update(_text(lines))
+        self.query_one("#detail", Static).update(_renderable(lines))
         self.refresh_bindings()
 
+    def _read_detail(self, row: Row | None) -> tuple[Card | None, list[Line]]:
+        """Return the row's card, if it is one to review, and the lines to show."""
+        card = None
+        lines: list[Line] = ["Nothing found." if self._query else SHELVES[self._tab].nothing]
+        with self._opened() as ctx:
+            if row and isinstance(row.detail, Waiting):
+                card = card_details.one(ctx, row.detail)
+                lines = list(render_queue.card_lines(card))
+            elif row and callable(row.detail):
+                lines = list(row.detail(ctx))
+        return card, lines
+
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        """Tell Textual whether a key applies to what is shown."""
         if action not in ("approve", "reject", "edit", "pick", "replace"):
             return True
         if not self._card:
             return False
+        entry = self._card.waiting.entry
+        is_open = entry.source != "notice" and entry.reason != "stale"
+        versions = len(entry.choices)
+        if action == "approve":
+            return is_open and versions < 2
+        if action == "edit":
+            return is_open and bool(entry.value)
+        if action == "pick":
+            return versions > 1 and parameters[0] in range(1, versions + 1)
         if action == "replace":
             return parameters[0] in range(1, len(self._card.replaceable) + 1)
-        entry = self._card.waiting.entry
-        is_open, choices = entry.source != "notice" and entry.reason != "stale", len(entry.choices)
-        can_pick = choices > 1 and parameters[:1] in [(each + 1,) for each in range(choices)]
-        return {"approve": is_open and choices < 2, "edit": is_open and bool(entry.value), "pick": can_pick}.get(
-            action, True
-        )
+        return True
 
-    @property
-    def _meant(self) -> Card | None:
-        """A card that has only just appeared takes no key: it may have replaced the one that was meant."""
-        return self._card if time.monotonic() - self._shown_since >= _GLANCE_SECONDS else None
+    def _card_for_key(self) -> Card | None:
+        """Return the card on screen, unless it has only just appeared: it may have replaced the one that was meant."""
+        if time.monotonic() - self._shown_since < _MIN_SECONDS_ON_SCREEN:
+            return None
+        return self._card
 
     def action_turn(self, step: int) -> None:
-        self.query_one(Tabs).active = f"tab-{(self._shelf + step) % len(SHELVES)}"
+        self.query_one(Tabs).active = f"tab-{(self._tab + step) % len(SHELVES)}"
 
     def action_move(self, step: int) -> None:
         options = self.query_one("#rows", OptionList)
-        options.action_cursor_down() if step > 0 else options.action_cursor_up()
+        if step > 0:
+            options.action_cursor_down()
+        else:
+            options.action_cursor_up()
 
-    def _has_read_it(self) -> bool:
-        """Until the card's end is in sight, the key turns its page instead."""
+    def _card_to_approve(self) -> Card | None:
+        """Return the card on screen if its end is in sight. Until then, turn its page instead."""
+        card = self._card_for_key()
+        if not card:
+            return None
         pane = self.query_one("#pane")
-        if (left := round(pane.max_scroll_y - pane.scroll_y)) > 0:
-            pane.scroll_page_down(animate=False)
-            self.clear_notifications()
-            self.notify("It goes on. It can be approved once you have seen its end.")
-        return left <= 0
+        if round(pane.max_scroll_y - pane.scroll_y) <= 0:
+            return card
+        pane.scroll_page_down(animate=False)
+        self.clear_notifications()
+        self.notify("It goes on. It can be approved once you have seen its end.")
+        return None
 
     def action_approve(self) -> None:
-        if (card := self._meant) and self._has_read_it():
+        card = self._card_to_approve()
+        if card:
             self._approve(card)
 
     def action_pick(self, number: int) -> None:
-        if (card := self._meant) and self._has_read_it():
+        card = self._card_to_approve()
+        if card:
             self._approve(card, pick=number)
 
     def action_replace(self, number: int) -> None:
-        if (card := self._meant) and self._has_read_it():
-            self._approve(card, swap=[short(card.replaceable[number - 1].fact.item.key)])
+        card = self._card_to_approve()
+        if card:
+            replaced = card.replaceable[number - 1].fact
+            self._approve(card, swap=[short(replaced.item.key)])
 
     def action_edit(self) -> None:
-        if (card := self._meant) and (value := card.waiting.entry.value):
+        card = self._card_for_key()
+        if card and card.waiting.entry.value:
+            value = card.waiting.entry.value
             self._edit(card, value.body or value.text)
 
     def action_reject(self) -> None:
-        if card := self._meant:
+        card = self._card_for_key()
+        if card:
             with self._opened() as ctx:
-                self._tell(render_queue.decided(decide.reject(ctx, [card.waiting.entry.id])[0]))
+                result = decide.reject(ctx, [card.waiting.entry.id])[0]
+                self._report_and_reload(render_queue.decided(result))
 
     def _edit(self, card: Card, text: str, problem: str = "") -> None:
-        self.push_screen(Editing(text, problem), lambda new: None if new is None else self._approve(card, text=new))
+        def approve_reworded(new_text: str | None) -> None:
+            if new_text is not None:
+                self._approve(card, text=new_text)
+
+        self.push_screen(Editing(text, problem), approve_reworded)
 
     def _approve(self, card: Card, text: str | None = None, pick: int | None = None, swap: Sequence[str] = ()) -> None:
+        """Approve the card. If it does not fit, ask what to give up; if a new wording is refused, ask for another."""
+
+        def approve_with_swap(chosen: list[str] | None) -> None:
+            if chosen:
+                self._approve(card, text, pick, chosen)
+
         with self._opened() as ctx:
             try:
                 [result] = decide.approve(ctx, [card.waiting.entry.id], text=text, pick=pick, swap=swap, shown=card)
             except LoreError as error:
-                if isinstance(error, CapExceeded) and isinstance(more := error.details.get("swap"), list) and more:
-                    dialog = Swapping(error.message, decide.swappable(ctx, card.waiting), [*swap, *more])
-                    self.push_screen(dialog, lambda chosen: self._approve(card, text, pick, chosen) if chosen else None)
+                suggested = error.details.get("swap")
+                if isinstance(error, CapExceeded) and isinstance(suggested, list) and suggested:
+                    dialog = Swapping(error.message, decide.swappable(ctx, card.waiting), [*swap, *suggested])
+                    self.push_screen(dialog, approve_with_swap)
                 elif text is not None:
                     self._edit(card, text, str(error))
                 else:
                     raise
             else:
-                self._tell(render_queue.decided(result, seen=True))
+                self._report_and_reload(render_queue.decided(result, seen=True))
 
-    def _tell(self, lines: list[str]) -> None:
-        self.notify("\n".join(map(visible, lines)), markup=False)
+    def _report_and_reload(self, lines: list[str]) -> None:
+        self.notify("\n".join(visible(line) for line in lines), markup=False)
         self._load()

@@ -1,4 +1,4 @@
-"""The two questions that a review can ask."""
+"""The terminal browser's two dialogs: rewording a proposal, and choosing facts to give up for it."""
 
 from typing import ClassVar
 
@@ -41,13 +41,19 @@ class Swapping(ModalScreen[list[str]]):
     def __init__(self, message: str, facts: list[Fact], ticked: list[str]) -> None:
         super().__init__()
         self._heading = f"{message} Space ticks the facts to give up."
-        rows = [(Text(f"{cost(each.text):>5}  {visible(each.text)}"), short(each.item.key)) for each in facts]
+        ticked_rows = []
+        other_rows = []
+        for fact in facts:
+            key = short(fact.item.key)
+            label = Text(f"{cost(fact.text):>5}  {visible(fact.text)}")
+            if key in ticked:
+                ticked_rows.append((label, key, True))
+            else:
+                other_rows.append((label, key, False))
+        self._list = SelectionList(*ticked_rows, *other_rows)
         # A replaced fact of another scope makes no room, so it is not listed, but it still goes.
-        listed = {key for _, key in rows}
+        listed = {short(fact.item.key) for fact in facts}
         self._unlisted = [key for key in ticked if key not in listed]
-        self._list = SelectionList(
-            *sorted(((text, key, key in ticked) for text, key in rows), key=lambda row: not row[2])
-        )
 
     def compose(self) -> ComposeResult:
         yield Vertical(Static(Text(visible(self._heading))), self._list, classes="dialog")
