@@ -159,14 +159,14 @@ OWNERS = (
     DataOwner(
         "the hook's last failure",
         files=["cache/hook-failure.json"],
-        erasing=EraseSteps(in_files.erase_hook_failure, catch_up=in_files.erase_hook_failure),
+        erasing=EraseSteps(in_files.delete_hook_failure, catch_up=in_files.delete_hook_failure),
         forgetting=_NO_CONVERSATIONS,
     ),
     DataOwner(
         "the worker's last failure",
         files=["cache/worker-failure.json"],
-        erasing="Each round of the worker replaces it.",
-        forgetting="Each round of the worker replaces it.",
+        erasing=EraseSteps(in_files.delete_worker_failure, catch_up=in_files.delete_worker_failure),
+        forgetting=ForgetSteps(60, in_files.delete_worker_failure, in_files.delete_worker_failure),
     ),
     DataOwner(
         "installed skills, here or in the agents' folders",

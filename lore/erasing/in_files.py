@@ -89,8 +89,13 @@ def _holds_secret(data: object, secrets: Secrets) -> bool:
 # The notes of failures
 
 
-def erase_hook_failure(ctx: Context, *_: object) -> None:
+def delete_hook_failure(ctx: Context, *_: object) -> None:
     files.remove(ctx.root / files.HOOK_FAILURE)
+
+
+def delete_worker_failure(ctx: Context, *_: object) -> None:
+    """Delete the note, since a model's error can quote what it was sent. If the failure lasts, it is noted again."""
+    files.remove(ctx.root / files.WORKER_FAILURE)
 
 
 # Installed skills

@@ -1,11 +1,15 @@
 import json
 import shutil
 import sqlite3
+import sys
 from contextlib import closing
 
 import pytest
 
+from lore.base import files, wake_worker
+from tests.support import encoders
 from tests.support.homes import CLAUDE_SHELL
+from tests.support.mock_api import Raw
 from tests.support.transcripts import ClaudeTranscript
 
 SECRET = 'zebra"cañón'
@@ -196,3 +200,27 @@ def test_nothing_is_stored_while_the_list_of_what_is_erased_is_damaged(home):
 
     assert "forgotten.json is damaged" in home.error("memory", "add", SECRET)["message"]
     assert home.facts() == ["Use pnpm"]
+
+
+@pytest.mark.parametrize("command", ["erase", "forget"])
+def test_the_workers_last_failure_keeps_none_of_the_text(home, api, command):
+    del home.env["LORE_DERIVER_MODEL"]
+    home.env["LORE_EMBEDDING_MODEL"] = "openai:words"
+
+    def refuse_and_quote(request):
+        if "zebra" in str(request.body):
+            return Raw(500, {"error": f"Cannot embed {request.body['input']}"})
+        return encoders.embeddings(request)
+
+    api.replies = [refuse_and_quote]
+    talk = ClaudeTranscript(home).user("The door code is zebra-crossing")
+    files.write_cache(home.root / wake_worker.ASKED, "now")
+    home.run(sys.executable, "-m", "lore.worker")
+    assert TRACE in (home.root / files.WORKER_FAILURE).read_bytes()
+
+    if command == "erase":
+        home.json("erase", "--apply", "--yes", tty=False, input="zebra-crossing\n")
+    else:
+        home.json("forget", talk.id)
+
+    assert TRACE not in home.bytes_on_disk()
