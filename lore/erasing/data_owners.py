@@ -135,6 +135,7 @@ OWNERS = (
         erasing="They are sealed. The log's purge marks them as stale, and the next sync deletes them.",
         forgetting="They are sealed. The log's purge marks them as stale, and the next sync deletes them.",
     ),
+    # It forgets last, since the traces' step reads it, and since its purge can fail.
     DataOwner(
         "the index of conversations and documents",
         files=["index.db"],
@@ -142,7 +143,7 @@ OWNERS = (
         erasing=EraseSteps(
             in_index.erase_secret, in_index.find_secret, in_index.erase_listed_secrets, needs_learning_lock=True
         ),
-        forgetting=ForgetSteps(90, in_index.forget, in_index.forget_listed),  # last, since its purge can fail
+        forgetting=ForgetSteps(90, in_index.forget, in_index.forget_listed),
     ),
     DataOwner(
         "traces",

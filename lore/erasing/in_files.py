@@ -11,6 +11,7 @@ from lore.base import files
 from lore.core.context import Context
 from lore.core.model.secret_fingerprints import Secrets
 from lore.erasing.jobs import EraseJob, ForgetJob
+from lore.history.db import threads
 from lore.history.indexing.forgotten import Forgotten
 from lore.history.semantic import prune
 from lore.skills import experiment_reports, install, traces
@@ -52,8 +53,11 @@ def forget_traces(ctx: Context, job: ForgetJob) -> None:
     traces.cabinet(ctx.root).discard(is_forgotten)
 
 
-def forget_listed_traces(ctx: Context, _index: sqlite3.Connection, forgotten: Forgotten) -> None:
-    traces.cabinet(ctx.root).discard(lambda trace: (trace.engine, trace.session) in forgotten.conversations)
+def forget_listed_traces(ctx: Context, index: sqlite3.Connection, forgotten: Forgotten) -> None:
+    """Delete the traces of the listed conversations, and of those that the index has of a listed project."""
+    conversations = set(forgotten.conversations)
+    conversations.update(thread.conversation for thread in threads.every(index) if forgotten.covers(thread))
+    traces.cabinet(ctx.root).discard(lambda trace: (trace.engine, trace.session) in conversations)
 
 
 def find_in_reports(ctx: Context, job: EraseJob) -> None:

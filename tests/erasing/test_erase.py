@@ -224,3 +224,17 @@ def test_the_workers_last_failure_keeps_none_of_the_text(home, api, command):
         home.json("forget", talk.id)
 
     assert TRACE not in home.bytes_on_disk()
+
+
+def test_a_restored_export_that_forgot_a_project_takes_its_traces_too(home, other_home, tmp_path):
+    ClaudeTranscript(other_home).user("The door code is zebra-crossing")
+    other_home.json("trace", "capture")
+    ClaudeTranscript(home).user("Hello")
+    home.json("forget", "--project", ".", "--yes")
+    home.json("export", tmp_path / "all.jsonl")
+
+    other_home.json("import", tmp_path / "all.jsonl", "--restore")
+
+    assert other_home.found("zebra") == []
+    assert other_home.json("trace")["traces"] == []
+    assert TRACE not in other_home.bytes_on_disk()
