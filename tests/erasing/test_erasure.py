@@ -17,6 +17,7 @@ from lore.core.store import beliefs_query, erased_and_forgotten
 from lore.core.write import receive, write_beliefs
 from lore.erasing import erase_secret
 from lore.erasing import forget as forgetting
+from lore.erasing.jobs import ForgetPlan
 from lore.errors import InvalidValue, MatchNotFound
 from lore.history.indexing import update_index
 from lore.memory import history_and_undo
@@ -65,7 +66,7 @@ def card(machine, text, quote, conversation=TALK):
 
 
 def forget(machine):
-    forgetting.forget(machine.ctx, forgetting.Plan({TALK}, None, machine.now), update_index.quietly)
+    forgetting.forget(machine.ctx, ForgetPlan({TALK}, None, machine.now), update_index.quietly)
 
 
 def test_a_clean_replacement_that_the_eraser_was_one_sync_behind_is_the_fact(shared, laptop, desktop, tmp_path):
@@ -280,7 +281,7 @@ def test_what_another_machine_made_of_a_forgotten_conversation_goes_too(laptop, 
 def test_a_forgotten_project_covers_what_arrives_late_unless_the_clock_was_ahead(laptop, desktop, clock_error, left):
     card(desktop, "Said before", "before")
     laptop.now = desktop.now + 1000
-    plan = forgetting.Plan(set(), Project([laptop.ctx.scopes.place.project]), laptop.now + clock_error)
+    plan = ForgetPlan(set(), Project([laptop.ctx.scopes.place.project]), laptop.now + clock_error)
     forgetting.forget(laptop.ctx, plan, update_index.quietly)
     desktop.now += 5000
     card(desktop, "Said after", "after", ("claude", "session-0002"))
