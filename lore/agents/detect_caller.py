@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from lore.agents import registry
-from lore.agents.claude import description as claude
+from lore.agents.claude import description
 from lore.agents.codex import description as codex
 from lore.agents.description import Agent
 from lore.agents.gemini import description as gemini
@@ -67,7 +67,7 @@ def at_prompt(env: Mapping[str, str], agent: Agent, event: Mapping[str, Any]) ->
 
 def mcp_session(meta: Mapping[str, Any], env: Mapping[str, str]) -> str:
     """Return the id of the conversation that calls an MCP tool, from the request's `_meta` or the environment."""
-    return str(meta.get("threadId") or env.get(claude.SESSION_VARIABLE, ""))
+    return str(meta.get("threadId") or env.get(description.SESSION_VARIABLE, ""))
 
 
 def _actor_by_markers(env: Mapping[str, str], *, terminal: bool) -> Actor:
@@ -77,8 +77,8 @@ def _actor_by_markers(env: Mapping[str, str], *, terminal: bool) -> Actor:
     if env.get(gemini.PROJECT_VARIABLE) and env.get(gemini.SESSION_VARIABLE):  # a hook, with Claude's marker too
         return Actor("job", "cli", gemini.GEMINI.name, env[gemini.SESSION_VARIABLE])
     common_marker = env.get(_COMMON_MARKER, "")
-    if _any_is_set(env, claude.CLAUDE.markers.others) or common_marker.startswith("claude"):
-        return _shell_or_hook(env, claude.CLAUDE.name)
+    if _any_is_set(env, description.CLAUDE.markers.others) or common_marker.startswith("claude"):
+        return _shell_or_hook(env, description.CLAUDE.name)
     agent_name = _agent_of_shell(env, terminal=terminal)
     if agent_name:
         return Actor("agent", "cli", agent_name)
@@ -90,8 +90,8 @@ def _actor_by_markers(env: Mapping[str, str], *, terminal: bool) -> Actor:
 def _shell_or_hook(env: Mapping[str, str], agent_name: str) -> Actor:
     """Return a job for a hook and an agent for its shell, by the variables that Claude Code gives each."""
     marker = env.get(_COMMON_MARKER, "")
-    is_hook = marker.endswith("_harness") or (env.get(claude.PROJECT_VARIABLE) and not marker.endswith("_agent"))
-    return Actor("job" if is_hook else "agent", "cli", agent_name, env.get(claude.SESSION_VARIABLE, ""))
+    is_hook = marker.endswith("_harness") or (env.get(description.PROJECT_VARIABLE) and not marker.endswith("_agent"))
+    return Actor("job" if is_hook else "agent", "cli", agent_name, env.get(description.SESSION_VARIABLE, ""))
 
 
 def _agent_of_shell(env: Mapping[str, str], *, terminal: bool) -> str:

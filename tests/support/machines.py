@@ -39,6 +39,7 @@ class Machine:
         self.env |= {f"LORE_{name.upper()}": str(value) for name, value in settings.items()}
         # Every machine stands in the same folder, and so in the same project.
         self.ctx = open_context(self.env, self.path.parent, PERSON, clock=self._tick)
+        self.ctx.reload_settings()  # now, as the person: `as_agent` changes the actor later
 
     def _tick(self):
         self.now += 1
