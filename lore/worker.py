@@ -46,7 +46,7 @@ def main(folder: Path | None) -> None:
 
 
 def _read_request(root: Path) -> object:
-    return files.read_cache(root / wake_worker.ASKED)
+    return files.read_cache(root / wake_worker.REQUEST_FILE)
 
 
 def _serve(root: Path, env: dict[str, str], folder: Path | None, request: object) -> None:
@@ -69,7 +69,7 @@ def _run_round(root: Path, env: dict[str, str], folder: Path | None) -> float | 
     """Run each job once, and return in how many seconds there is more to do. One job's failure stops no other."""
     from lore.admin import guarded_environment
     from lore.base.secrets.scrub import scrub
-    from lore.base.sqlite_errors import named
+    from lore.base.sqlite_errors import to_lore_error
     from lore.core.gate import Actor
 
     delays = []
@@ -81,16 +81,16 @@ def _run_round(root: Path, env: dict[str, str], folder: Path | None) -> float | 
             with open_context(dict(os.environ), root, Actor("job", "worker")) as ctx:
                 delays.append(job(ctx))
         except Exception as error:
-            causes.append(scrub(str(named(error, str(root)))))
+            causes.append(scrub(str(to_lore_error(error, str(root)))))
     if causes:
-        files.note_failure(root / files.WORKER_FAILURE, " ".join(dict.fromkeys(causes)))
+        files.record_failure(root / files.WORKER_FAILURE, " ".join(dict.fromkeys(causes)))
     else:
         files.remove(root / files.WORKER_FAILURE)
     return min((delay for delay in delays if delay is not None), default=None)
 
 
 def _sync(ctx: "Context") -> float | None:
-    if not ctx.settings.syncs_by_itself:
+    if not ctx.settings.syncs_automatically:
         return None
     from lore.sync import sync_remotes
 
@@ -112,9 +112,9 @@ def _index_documents(ctx: "Context") -> None:
 
 
 def _review(ctx: "Context") -> float | None:
-    from lore.learning import schedule
+    from lore.learning import review_schedule
 
-    return schedule.catch_up(ctx, _JOB_SECONDS)
+    return review_schedule.catch_up(ctx, _JOB_SECONDS)
 
 
 def _learn_skills(ctx: "Context") -> None:
@@ -126,13 +126,13 @@ def _learn_skills(ctx: "Context") -> None:
 def _embed(ctx: "Context") -> float | None:
     from lore.history.semantic import embed
 
-    return embed.when_due(ctx, _JOB_SECONDS)
+    return embed.run_for_worker(ctx, _JOB_SECONDS)
 
 
 def _dream(ctx: "Context") -> float | None:
-    from lore.learning.dream import dream
+    from lore.learning.dream import run_dream
 
-    return dream.when_due(ctx, _JOB_SECONDS)
+    return run_dream.dream_if_due(ctx, _JOB_SECONDS)
 
 
 def _find_secrets(ctx: "Context") -> None:

@@ -10,7 +10,7 @@ from hypothesis import settings
 from lore.admin.open_context import open_context
 from lore.core.caller import wall_clock
 from lore.core.gate import Actor
-from lore.learning import schedule
+from lore.learning import review_schedule
 from tests.support import clients, servers, surfaces
 from tests.support.forker import Forkers
 from tests.support.homes import PROGRAMS, Home
@@ -249,7 +249,7 @@ def worker(home, at_noon):
 
         home.json("index")
         with open_context(home.env, home.path, Actor("job", "worker"), clock=clock) as ctx:
-            while (delay := schedule.catch_up(ctx, 60)) == 0:
+            while (delay := review_schedule.catch_up(ctx, 60)) == 0:
                 pass
         return delay
 

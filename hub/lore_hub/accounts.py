@@ -14,7 +14,7 @@ MAX_TOKENS = 1000
 _PREFIX = "lorehub_"
 
 
-class Grant(NamedTuple):
+class TokenGrant(NamedTuple):
     """What a token allows."""
 
     token: bytes
@@ -22,7 +22,7 @@ class Grant(NamedTuple):
     writable: bool
 
 
-class Token(NamedTuple):
+class TokenInfo(NamedTuple):
     id: str
     account: str
     access: str
@@ -30,7 +30,7 @@ class Token(NamedTuple):
     created: int
 
 
-class Account(NamedTuple):
+class AccountInfo(NamedTuple):
     name: str
     kid: str | None
     envelopes: int
@@ -38,19 +38,19 @@ class Account(NamedTuple):
     quota: int
 
 
-def hashed(secret: bytes) -> bytes:
+def hash_secret(secret: bytes) -> bytes:
     # The secrets are random and long, so a slow hash would add nothing.
     return hashlib.sha256(secret).digest()
 
 
-def authorize(db: Database, token: str) -> Grant:
+def authorize(db: Database, token: str) -> TokenGrant:
     """Return what a token allows. Raises Unauthorized for one that is unknown."""
-    digest = hashed(token.encode())
+    digest = hash_secret(token.encode())
     rows = db.query("SELECT account, writable FROM tokens WHERE hash = ?", digest)
     if not rows:
         raise Unauthorized("The token is unknown, or was revoked.")
     account, writable = rows[0]
-    return Grant(digest, account, bool(writable))
+    return TokenGrant(digest, account, bool(writable))
 
 
 def create_token(db: Database, account: str, *, writable: bool = True, label: str = "") -> str:
@@ -60,15 +60,15 @@ def create_token(db: Database, account: str, *, writable: bool = True, label: st
     with db.session(write=True) as sql:
         insert = "INSERT INTO accounts (id, name, quota) VALUES (?, ?, ?) ON CONFLICT (name) DO NOTHING"
         sql(insert, [secrets.randbits(47), account, DEFAULT_QUOTA])
-        return issue(sql, _account_id(sql, account), writable=writable, label=label)
+        return issue_token(sql, _account_id(sql, account), writable=writable, label=label)
 
 
-def issue(sql: Sql, account: int, *, writable: bool, label: str) -> str:
+def issue_token(sql: Sql, account: int, *, writable: bool, label: str) -> str:
     if sql("SELECT count(*) FROM tokens WHERE account = ?", [account])[0][0] >= MAX_TOKENS:
         raise QuotaExceeded(f"The account has {MAX_TOKENS:,} tokens.", hint="Revoke some: `lore-hub token revoke`.")
     token = _PREFIX + secrets.token_hex(32)
     printable = "".join(filter(str.isprintable, label))[:64]
-    row = [hashed(token.encode()), account, writable, printable, int(time.time())]
+    row = [hash_secret(token.encode()), account, writable, printable, int(time.time())]
     sql("INSERT INTO tokens VALUES (?, ?, ?, ?, ?)", row)
     return token
 
@@ -77,23 +77,23 @@ def has_tokens(db: Database) -> bool:
     return bool(db.query("SELECT 1 FROM tokens LIMIT 1"))
 
 
-def tokens(db: Database, account: str | None = None) -> list[Token]:
+def list_tokens(db: Database, account: str | None = None) -> list[TokenInfo]:
     rows = db.query(
         "SELECT hash, name, writable, label, created FROM tokens JOIN accounts ON id = account ORDER BY 2, 5, 1"
     )
     return [
-        Token(digest.hex()[:12], name, "read-write" if writable else "read-only", label, created)
+        TokenInfo(digest.hex()[:12], name, "read-write" if writable else "read-only", label, created)
         for digest, name, writable, label, created in rows
         if account in (None, name)
     ]
 
 
-def revoke(db: Database, token: str) -> str:
+def revoke_token(db: Database, token: str) -> str:
     """Revoke a token and its open invitations, given it, its id or a unique prefix of that. Return the id."""
     token = token.strip()
     prefix = token.lower()
     if token.startswith(_PREFIX):
-        prefix = hashed(token.encode(errors="replace")).hex()
+        prefix = hash_secret(token.encode(errors="replace")).hex()
     with db.session(write=True) as sql:
         rows = sql("SELECT hash FROM tokens", ())
         matches = [digest for (digest,) in rows if prefix and digest.hex().startswith(prefix)]
@@ -105,12 +105,12 @@ def revoke(db: Database, token: str) -> str:
     return str(matches[0].hex()[:12])
 
 
-def accounts(db: Database) -> list[Account]:
+def list_accounts(db: Database) -> list[AccountInfo]:
     rows = db.query(
         """SELECT name, kid, (SELECT count(*) FROM envelopes WHERE account = id), used, quota
            FROM accounts ORDER BY name"""
     )
-    return [Account(name, kid.hex() if kid else None, *numbers) for name, kid, *numbers in rows]
+    return [AccountInfo(name, kid.hex() if kid else None, *numbers) for name, kid, *numbers in rows]
 
 
 def totals(db: Database) -> tuple[float, float]:

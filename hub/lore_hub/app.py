@@ -17,10 +17,10 @@ from starlette.routing import Route
 
 from lore.errors import LoreError, Unauthorized
 from lore.wire import calls, http_server
-from lore.wire.rate_limit import Rates
+from lore.wire.rate_limit import RateLimiter
 from lore_hub import accounts
 from lore_hub.database import Database
-from lore_hub.relay import Door, Relay, forget_expired
+from lore_hub.relay import InvitationRedeemer, Relay, delete_expired_invitations
 
 _SWEEP_SECONDS = 10
 _HEALTH_SECONDS = 5
@@ -28,13 +28,13 @@ _log = logging.getLogger("lore-hub")
 
 
 @contextmanager
-def sweeping(db: Database) -> Iterator[None]:
+def cleaning_in_background(db: Database) -> Iterator[None]:
     """Delete expired invitations and purge the database every few seconds, while the block runs."""
 
     def sweep() -> None:
         while True:
             try:
-                forget_expired(db)
+                delete_expired_invitations(db)
                 db.purge()
             except LoreError as error:
                 _log.warning(error.message)
@@ -88,12 +88,12 @@ class _Metrics:
 
 def build(db: Database, rate: float) -> Starlette:
     """Return the hub's application. `rate` is how many requests a second each account may make."""
-    limiter = Rates(rate)
+    limiter = RateLimiter(rate)
     metrics = _Metrics(db)
 
     def admit(kind: type[calls.Call[Any]], token: str) -> calls.Remote:
-        if kind is calls.Redeem:
-            return Door(db)
+        if kind is calls.RedeemCall:
+            return InvitationRedeemer(db)
         grant = accounts.authorize(db, token)
         limiter.spend(grant.account)
         if kind.writes and not grant.writable:

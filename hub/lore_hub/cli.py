@@ -109,7 +109,7 @@ def serve(db: Database, host: str, port: int, rate: int) -> None:
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     if not accounts.has_tokens(db):
         click.echo("There is no token yet. Make one with `lore-hub token create NAME`.", err=True)
-    with app.sweeping(db):
+    with app.cleaning_in_background(db):
         http_server.serve(
             app.build(db, rate), host, port, lambda url: _print_result({"url": url}, [f"Listening on {url}"])
         )
@@ -136,7 +136,7 @@ def create(db: Database, account: str, read_only: bool, label: str) -> None:
 @_with_database()
 def list_tokens(db: Database, account: str | None) -> None:
     """List the tokens' ids. The tokens themselves are not kept."""
-    tokens = accounts.tokens(db, account)
+    tokens = accounts.list_tokens(db, account)
     lines = [
         f"{id_}  {name}  {access}  {datetime.fromtimestamp(created, UTC):%Y-%m-%d %H:%MZ}  {label}".rstrip()
         for id_, name, access, label, created in tokens
@@ -149,7 +149,7 @@ def list_tokens(db: Database, account: str | None) -> None:
 @_with_database()
 def revoke(db: Database, identifier: str) -> None:
     """Revoke a token, named by its id or by itself. It stops working at once, on every replica."""
-    revoked = accounts.revoke(db, identifier)
+    revoked = accounts.revoke_token(db, identifier)
     _print_result({"revoked": revoked}, [f"Revoked {revoked}."])
 
 
@@ -162,7 +162,7 @@ def account() -> None:
 @_with_database()
 def list_accounts(db: Database) -> None:
     """List the accounts, with what each one stores."""
-    rows = accounts.accounts(db)
+    rows = accounts.list_accounts(db)
     lines = [
         f"{name}  {envelopes:,} envelopes  {_format_size(used)} of {_format_size(quota)}  key {kid or 'not pinned yet'}"
         for name, kid, envelopes, used, quota in rows

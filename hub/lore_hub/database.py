@@ -13,7 +13,7 @@ Sql = Callable[[str, Sequence[object]], list[Any]]
 
 
 class Database(ABC):
-    binary: str  # the column type
+    binary_type: str  # the column type
     for_update: str  # locks the selected row until the transaction ends
     joined_hex: str  # aggregates the bytes of `{}` into one hex string
 
@@ -53,11 +53,11 @@ class Database(ABC):
                 raise NewerFormat("This database was written by a newer lore-hub.")
             for script in scripts:
                 if script.stem not in applied:
-                    text = script.read_text("utf-8").format(bytes=self.binary)
+                    text = script.read_text("utf-8").format(bytes=self.binary_type)
                     for statement in text.split(";\n")[:-1]:
                         sql(statement, ())
                     sql("INSERT INTO hub_migrations VALUES (?)", [script.stem])
 
 
-def marks(count: int, each: str = "?") -> str:
-    return ", ".join([each] * count)
+def placeholders(count: int, placeholder: str = "?") -> str:
+    return ", ".join([placeholder] * count)

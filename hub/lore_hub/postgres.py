@@ -17,7 +17,7 @@ _SCHEMA_LOCK = int.from_bytes(b"lore-hub")
 
 
 class Postgres(Database):
-    binary = "BYTEA"
+    binary_type = "BYTEA"
     for_update = "FOR UPDATE"
     joined_hex = "encode(string_agg({}, ''), 'hex')"
 

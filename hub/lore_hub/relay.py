@@ -9,9 +9,9 @@ from typing import cast
 
 from lore.errors import QuotaExceeded, Unauthorized, WrongKey
 from lore.wire import calls, envelope_header
-from lore.wire.envelope_store import Entry, Shelf, check_unchanged
+from lore.wire.envelope_store import EnvelopeStore, IndexEntry, check_unchanged
 from lore_hub import accounts
-from lore_hub.database import Database, Sql, marks
+from lore_hub.database import Database, Sql, placeholders
 
 _INDEX_ROWS = 20_000
 _ENTRY = struct.Struct(f"{envelope_header.LANE_BYTES}s{envelope_header.NAME_BYTES}s")
@@ -20,20 +20,20 @@ _MAX_INVITES = 100
 _log = logging.getLogger("lore-hub")
 
 
-class Relay(Shelf):
+class Relay(EnvelopeStore):
     """One account's envelopes in the database, for the length of one request."""
 
-    def __init__(self, db: Database, grant: accounts.Grant) -> None:
+    def __init__(self, db: Database, grant: accounts.TokenGrant) -> None:
         self._db = db
         self._grant = grant
         self._account = grant.account
         self.writable = grant.writable
 
-    def pinned(self) -> bytes | None:
+    def pinned_kid(self) -> bytes | None:
         rows = self._db.query("SELECT kid FROM accounts WHERE id = ?", self._account)
         return rows[0][0] if rows else None
 
-    def index(self, lane: bytes | None = None, start: int = 0) -> Iterator[Entry]:
+    def index(self, lane: bytes | None = None, start: int = 0) -> Iterator[IndexEntry]:
         with self._db.session() as sql:
             yield from self._index(sql, lane, start)
 
@@ -52,9 +52,9 @@ class Relay(Shelf):
             for name in batch:
                 yield stored.get(name, b"")
 
-    def put(self, call: calls.Put) -> calls.Done:
-        rows = [(self._account, *envelope_header.entry(envelope), envelope) for envelope in call.envelopes]
-        insert = f"INSERT INTO envelopes VALUES {marks(len(rows), '(?, ?, ?, ?)')} ON CONFLICT DO NOTHING"
+    def put(self, call: calls.PutCall) -> calls.Done:
+        rows = [(self._account, *envelope_header.index_entry(envelope), envelope) for envelope in call.envelopes]
+        insert = f"INSERT INTO envelopes VALUES {placeholders(len(rows), '(?, ?, ?, ?)')} ON CONFLICT DO NOTHING"
         with self._locked(call.kid) as sql:
             sizes = sql(f"{insert} RETURNING length(data)", [field for row in rows for field in row])
             used, quota = self._add_to_usage(sql, sum(size for (size,) in sizes))
@@ -62,7 +62,7 @@ class Relay(Shelf):
                 raise QuotaExceeded(f"The account's quota of {quota:,} bytes is used up.")
         return calls.Done(len(sizes))
 
-    def delete(self, call: calls.Delete) -> calls.Done:
+    def delete(self, call: calls.DeleteCall) -> calls.Done:
         with self._locked() as sql:
             sizes = sql(
                 f"DELETE {_from_envelopes_named(call.names)} RETURNING length(data)",
@@ -72,11 +72,11 @@ class Relay(Shelf):
         self._db.purge()
         return calls.Done(len(sizes))
 
-    def pin(self, call: calls.Pin) -> calls.Done:
+    def pin(self, call: calls.PinCall) -> calls.Done:
         with self._locked(call.kid):
             return calls.Done()
 
-    def repin(self, call: calls.Repin) -> calls.Done:
+    def repin(self, call: calls.RepinCall) -> calls.Done:
         """Empty the account and pin another key. The answer counts the other tokens, which are revoked."""
         with self._locked() as sql:
             if sql("SELECT 1 FROM accounts WHERE id = ? AND kid = ?", [self._account, call.kid]):
@@ -90,12 +90,12 @@ class Relay(Shelf):
         self._db.purge()
         return calls.Done(len(revoked))
 
-    def invite(self, call: calls.Invite) -> calls.Done:
+    def invite(self, call: calls.InviteCall) -> calls.Done:
         now = int(time.time())
         with self._locked(call.kid) as sql:
             if sql("SELECT count(*) FROM invites WHERE token = ?", [self._grant.token])[0][0] >= _MAX_INVITES:
                 raise QuotaExceeded(f"There are {_MAX_INVITES} open invitations.")
-            row = accounts.hashed(call.lookup), self._grant.token, call.wrapped, not call.read_only
+            row = accounts.hash_secret(call.lookup), self._grant.token, call.wrapped, not call.read_only
             sql("INSERT INTO invites VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING", [*row, now + calls.INVITE_SECONDS])
         return calls.Done()
 
@@ -106,7 +106,7 @@ class Relay(Shelf):
             held = "SELECT coalesce(sum(length(data)), 0) FROM envelopes WHERE account = id"
             sql(f"UPDATE accounts SET used = ({held}) WHERE id = ?", [self._account])
 
-    def _index(self, sql: Sql, lane: bytes | None = None, start: int = 0) -> Iterator[Entry]:
+    def _index(self, sql: Sql, lane: bytes | None = None, start: int = 0) -> Iterator[IndexEntry]:
         after = (lane or b"", bytes([start]))
         where = "lane = ? AND name > ?" if lane else "(lane, name) > (?, ?)"
         page = f"SELECT lane, name FROM envelopes WHERE account = ? AND {where} ORDER BY lane, name LIMIT ?"
@@ -140,10 +140,10 @@ class Relay(Shelf):
 
 
 def _from_envelopes_named(names: list[bytes]) -> str:
-    return f"FROM envelopes WHERE account = ? AND lane = ? AND name IN ({marks(len(names))})"
+    return f"FROM envelopes WHERE account = ? AND lane = ? AND name IN ({placeholders(len(names))})"
 
 
-def forget_expired(db: Database) -> None:
+def delete_expired_invitations(db: Database) -> None:
     """Delete expired invitations. A code stays on in some terminal, and with its row would still give the key."""
     now = int(time.time())
     if db.query("SELECT 1 FROM invites WHERE expires <= ? LIMIT 1", now):
@@ -151,17 +151,17 @@ def forget_expired(db: Database) -> None:
             sql("DELETE FROM invites WHERE expires <= ?", [now])
 
 
-class Door:
+class InvitationRedeemer:
     """A remote for the one call that needs no token: trading an invitation for one."""
 
     def __init__(self, db: Database) -> None:
         self._db = db
 
     def ask(self, call: calls.Call[calls.R]) -> calls.R:
-        return cast(calls.R, self._redeem(cast(calls.Redeem, call)))
+        return cast(calls.R, self._redeem(cast(calls.RedeemCall, call)))
 
-    def _redeem(self, call: calls.Redeem) -> calls.Redeemed:
-        lookup = accounts.hashed(call.lookup)
+    def _redeem(self, call: calls.RedeemCall) -> calls.Redeemed:
+        lookup = accounts.hash_secret(call.lookup)
         # A guess costs one read, as a wrong token does.
         rows = self._db.query("SELECT account FROM invites JOIN tokens ON hash = token WHERE lookup = ?", lookup)
         if rows:
@@ -173,6 +173,6 @@ class Door:
                 taken = sql(take, [lookup, int(time.time())])
                 if taken:
                     ((wrapped, writable),) = taken
-                    token = accounts.issue(sql, account, writable=bool(writable), label=call.label)
+                    token = accounts.issue_token(sql, account, writable=bool(writable), label=call.label)
                     return calls.Redeemed(wrapped, token)
         raise Unauthorized("The invitation is unknown, used or expired.")

@@ -28,7 +28,7 @@ _log = logging.getLogger("lore-hub")
 
 
 class Sqlite(Database):
-    binary = "BLOB"
+    binary_type = "BLOB"
     for_update = ""  # a write transaction already holds the whole file
     joined_hex = "group_concat(hex({}), '')"
 

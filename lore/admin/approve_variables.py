@@ -9,7 +9,7 @@ from lore.core.context import Context
 from lore.errors import LoreError
 
 if TYPE_CHECKING:
-    from lore.sync.detect_merge import Confirm
+    from lore.sync.detect_merge import ConfirmMerge
 
 _UNDER_DIRENV = (
     "A direnv file is loaded here, so hooks and the worker will not use this shell's variables. "
@@ -19,21 +19,21 @@ _UNDER_DIRENV = (
 
 def approve_variables(ctx: Context, *, for_sync: bool) -> list[str]:
     """Approve the caller's variables; of lore's own, only those of sync, and only if `for_sync`. Returns remarks."""
-    if not detect_caller.heeds_variables(ctx.actor, ctx.inherited_env):
+    if not detect_caller.trusts_environment(ctx.actor, ctx.inherited_env):
         return []
     if ctx.env.get("DIRENV_DIR"):
         return [_UNDER_DIRENV]
     names = [name for name in ctx.env if not name.startswith("LORE_")]
-    of_sync = sorted(name for name in ctx.env if for_sync and name.startswith(settings.SYNC_VARIABLES))
-    guarded_environment.Approved(ctx.root).add(names + of_sync, ctx.env)
+    of_sync = sorted(name for name in ctx.env if for_sync and name.startswith(settings.SYNC_VARIABLE_PREFIX))
+    guarded_environment.ApprovedVariables(ctx.root).add(names + of_sync, ctx.env)
     if not of_sync:
         return []
     return [f"From now on the worker uses {', '.join(of_sync)}, wherever they have these same values."]
 
 
-def approve_unless_merging(ctx: Context, confirm: "Confirm") -> list[str]:
+def approve_unless_merging(ctx: Context, confirm: "ConfirmMerge") -> list[str]:
     """Approve the caller's variables, but those of sync only if they merge no two memories that `confirm` refuses."""
-    if not any(name.startswith(settings.SYNC_VARIABLES) for name in ctx.env):
+    if not any(name.startswith(settings.SYNC_VARIABLE_PREFIX) for name in ctx.env):
         return approve_variables(ctx, for_sync=False)
     from lore.sync import detect_merge
 

@@ -3,59 +3,63 @@
 import os
 from typing import NamedTuple
 
-from lore.admin import projects
+from lore.admin import manage_projects
 from lore.base import model_names, settings
-from lore.base.text import counted
+from lore.base.text import pluralize
 from lore.core import gate
 from lore.core.context import Context
-from lore.core.gate import Act
-from lore.core.store import checkouts, facts_apply
+from lore.core.gate import Action
+from lore.core.store import checkouts, facts_query
 from lore.core.wake_after_write import sync_soon
-from lore.core.what_syncs import choose
+from lore.core.what_syncs import select
 from lore.errors import LoreError
 from lore.history import excluded_projects, what_models_may_see
 from lore.history.indexing import update_index
-from lore.history.semantic import choose_model, prune
+from lore.history.semantic import embedding_model, prune_vectors
 from lore.memory import snapshot
-from lore.sync import invite, keys_and_bundles, sync_remotes
+from lore.sync import edit_remotes, keys_and_bundles, sync_remotes
 from lore.sync.keyring import Keyring
 
 # What ten parts are sure to hold of text at one UTF-16 unit a character, whatever the facts' lengths.
-DELIVERABLE = snapshot.PARTS * 7500
+DELIVERABLE = snapshot.MAX_PARTS * 7500
 _PROJECT_LISTS = ("sync_projects", "sync_exclude_projects")
 
 
-class Shown(NamedTuple):
+class SettingRow(NamedTuple):
     name: str
     value: object
     source: str  # default, saved or environment
 
 
-def show(ctx: Context) -> list[Shown]:
+def list_all(ctx: Context) -> list[SettingRow]:
     rows = []
     for name in settings.SETTINGS:
         try:
             value = _shown(ctx, name)
         except LoreError as error:
             value = f"invalid: {error}"
-        rows.append(Shown(name, value, ctx.settings.source(name)))
+        rows.append(SettingRow(name, value, ctx.settings.source(name)))
     ring = Keyring.of(ctx)
-    source = "environment" if ring.overridden else "saved" if ring.saved() else "default"
-    rows.append(Shown(settings.SYNC_KEY, "(hidden)" if ring.text() else "", source))
+    source = "environment" if ring.is_overridden else "saved" if ring.saved_text() else "default"
+    rows.append(SettingRow(settings.SYNC_KEY, "(hidden)" if ring.current_text() else "", source))
     try:
         token = "(hidden)" if _token(ctx) else ""
     except LoreError:
         token = "unknown"
-    source = "environment" if settings.variable(settings.SYNC_TOKEN) in ctx.env else "saved" if token else "default"
-    return [*rows, Shown(settings.SYNC_TOKEN, token, source), *(_api_key(ctx, name) for name in settings.API_KEYS)]
+    source = (
+        "environment" if settings.variable_name(settings.SYNC_TOKEN) in ctx.env else "saved" if token else "default"
+    )
+    return [*rows, SettingRow(settings.SYNC_TOKEN, token, source), *(_api_key(ctx, name) for name in settings.API_KEYS)]
 
 
-def _api_key(ctx: Context, name: str) -> Shown:
+def _api_key(ctx: Context, name: str) -> SettingRow:
     try:
         key = "(hidden)" if what_models_may_see.api_key(ctx, name) else ""
     except LoreError:
         key = "unknown"
-    return Shown(name, key, "environment" if settings.variable(name) in ctx.env else "saved" if key else "default")
+    return SettingRow(
+        name, key, "environment" if settings.variable_name(name) in ctx.env else "saved" if key else "default"
+    )
 
 
 def _shown(ctx: Context, name: str) -> object:
@@ -63,26 +67,26 @@ def _shown(ctx: Context, name: str) -> object:
 
 
 def _token(ctx: Context) -> str:
-    tokens = sync_remotes.tokens(ctx)
+    tokens = sync_remotes.tokens_for(ctx)
     return tokens.get(tokens.first_hub)
 
 
 def get(ctx: Context, name: str) -> object:
     if name == settings.SYNC_KEY:
-        gate.require(ctx.actor, Act.REVEAL, "read the sync key")
-        return Keyring.of(ctx).text()
+        gate.require(ctx.actor, Action.REVEAL, "read the sync key")
+        return Keyring.of(ctx).current_text()
     if name == settings.SYNC_TOKEN:
-        gate.require(ctx.actor, Act.REVEAL, "read the sync token")
+        gate.require(ctx.actor, Action.REVEAL, "read the sync token")
         return _token(ctx)
     if name in settings.API_KEYS:
-        gate.require(ctx.actor, Act.REVEAL, "read an API key")
+        gate.require(ctx.actor, Action.REVEAL, "read an API key")
         return what_models_may_see.api_key(ctx, name)
     return _shown(ctx, name)
 
 
 def change(ctx: Context, name: str, text: str | None) -> list[str]:
     """Save a setting or, given None, remove it. Returns remarks for the person."""
-    gate.require(ctx.actor, Act.CONFIGURE, "change lore's settings")
+    gate.require(ctx.actor, Action.CONFIGURE, "change lore's settings")
     remarks = []
     if name == settings.SYNC_KEY and text is None:
         Keyring.of(ctx).save("")
@@ -90,9 +94,9 @@ def change(ctx: Context, name: str, text: str | None) -> list[str]:
         key = keys_and_bundles.set_key(ctx, text or "")
         remarks.append(f"The key's id is {key.kid}.")
         if key.verified:
-            remarks.append(f"It proves {counted(key.verified, 'op')} that waited as unverified; those now apply.")
+            remarks.append(f"It proves {pluralize(key.verified, 'op')} that waited as unverified; those now apply.")
     elif name == settings.SYNC_TOKEN:
-        invite.login(ctx, text)
+        edit_remotes.login(ctx, text)
     elif name in settings.API_KEYS:
         url = what_models_may_see.save_api_key(ctx, name, text)
         remarks += [f"It is sent to {url} and nowhere else."] if text else []
@@ -104,7 +108,7 @@ def change(ctx: Context, name: str, text: str | None) -> list[str]:
         if name == "review_exclude" and isinstance(value, list):
             value = [each if update_index.is_path(each) else _project(ctx, each) for each in value]
         if name == "embedding_model" and value:
-            choose_model.require_extra()
+            embedding_model.require_extra()
         ctx.settings.save({name: value})
         ctx.reload_settings()
         if name == "embedding_model":
@@ -113,38 +117,38 @@ def change(ctx: Context, name: str, text: str | None) -> list[str]:
             remarks.append(f"Scrubbed text from your conversations will be sent to {value}. See docs/learning.md.")
         if name in settings.CAP_SETTINGS.values() and (warning := cap_warning(ctx)):
             remarks.append(warning)
-    return remarks + overriding(ctx, name)
+    return remarks + override_remarks(ctx, name)
 
 
 def _require_person_to_loosen(ctx: Context, name: str, value: object) -> None:
     if name == "write_gate" and value not in (None, "on"):
-        gate.require(ctx.actor, Act.LOOSEN, "loosen the write gate")
+        gate.require(ctx.actor, Action.LOOSEN, "loosen the write gate")
 
 
 def _embedding_chosen(ctx: Context, value: str) -> list[str]:
     if not value:
-        prune.everything(ctx)
+        prune_vectors.everything(ctx)
         return []
     remarks = ["The worker embeds what there is, a little at a time. `lore index` does it now."]
     if value.startswith("openai:"):
         sent = "Your searches, and scrubbed text from your conversations, beliefs and facts,"
         return [f"{sent} will be sent to openai_url. See docs/search.md.", *remarks]
-    repository = choose_model.repository(value)
+    repository = embedding_model.huggingface_repository(value)
     return [f"{repository} will be downloaded from Hugging Face.", *remarks] if repository else remarks
 
 
-def choose_project(ctx: Context, name: str | None, *, syncs: bool) -> tuple[str, list[str]]:
+def set_project_syncs(ctx: Context, name: str | None, *, syncs: bool) -> tuple[str, list[str]]:
     """Let a project sync, or keep it here. Returns its id, and remarks for the person."""
-    gate.require(ctx.actor, Act.CONFIGURE, "choose which projects sync")
+    gate.require(ctx.actor, Action.CONFIGURE, "choose which projects sync")
     project = _project(ctx, "." if name is None else name)
-    only, excluded = (excluded_projects.project_ids(ctx.settings.in_file(each)) for each in _PROJECT_LISTS)
+    only, excluded = (excluded_projects.project_ids(ctx.settings.saved_value(each)) for each in _PROJECT_LISTS)
     dropped = []
-    is_untold = project in excluded_projects.untold(ctx)
+    is_untold = project in excluded_projects.unidentified_ids(ctx)
     if syncs:
         dropped = [name for name in excluded if _covers(ctx, name, project)]
         excluded = [name for name in excluded if name not in dropped]
         if is_untold:
-            checkouts.record_told(ctx.store.journal().db, project)
+            checkouts.record_identified(ctx.store.journal().db, project)
     elif project not in excluded:
         excluded.append(project)
     only += [project] if syncs and only and project not in only else []
@@ -152,7 +156,7 @@ def choose_project(ctx: Context, name: str | None, *, syncs: bool) -> tuple[str,
     ctx.reload_settings()
     if syncs:
         sync_soon(ctx)
-    remarks = [remark for each in _PROJECT_LISTS for remark in overriding(ctx, each)]
+    remarks = [remark for each in _PROJECT_LISTS for remark in override_remarks(ctx, each)]
     remarks += [
         f"The exclusion of {other} covered this project, so it was dropped too."
         for other in dropped
@@ -160,7 +164,7 @@ def choose_project(ctx: Context, name: str | None, *, syncs: bool) -> tuple[str,
     ]
     if not (
         is_untold
-        or facts_apply.has_history(ctx.store.db(), f"project:{project}")
+        or facts_query.has_history(ctx.store.db(), f"project:{project}")
         or checkouts.folders(ctx.store.db(), project)
     ):
         remarks.append("This machine knows no such project yet. Check its spelling against `lore project list`.")
@@ -169,7 +173,7 @@ def choose_project(ctx: Context, name: str | None, *, syncs: bool) -> tuple[str,
 
 def _covers(ctx: Context, excluded: str, project: str) -> bool:
     """Whether an exclusion keeps a project here, perhaps under an earlier or a later id."""
-    return f"project:{project}" in choose(ctx.store.db(), "", [], excluded_projects.ids(ctx, [excluded])).excluded
+    return f"project:{project}" in select(ctx.store.db(), "", [], excluded_projects.all_ids(ctx, [excluded])).excluded
 
 
 def _project(ctx: Context, name: str) -> str:
@@ -179,18 +183,18 @@ def _project(ctx: Context, name: str) -> str:
             there.store.journal()
     else:
         ctx.store.journal()  # the name may be this folder's id
-    return projects.resolve(ctx, name, unknown=True)
+    return manage_projects.resolve(ctx, name, allow_unknown=True)
 
 
-def overriding(ctx: Context, name: str) -> list[str]:
-    variable = settings.variable(name)
+def override_remarks(ctx: Context, name: str) -> list[str]:
+    variable = settings.variable_name(name)
     overrides = variable in ctx.env if name in settings.SECRETS else ctx.settings.source(name) == "environment"
     return [f"{variable} is set in this environment, and overrides what is saved."] if overrides else []
 
 
 def cap_warning(ctx: Context) -> str:
     total = sum(
-        row.value for row in show(ctx) if row.name in settings.CAP_SETTINGS.values() and isinstance(row.value, int)
+        row.value for row in list_all(ctx) if row.name in settings.CAP_SETTINGS.values() and isinstance(row.value, int)
     )
     if total <= DELIVERABLE:
         return ""

@@ -32,13 +32,13 @@ _PLACES = re.compile(
     re.VERBOSE,
 )
 _CREDENTIALS = re.compile(r"(ANTHROPIC|OPENAI)_(API_KEY|AUTH_TOKEN)|CLAUDE_CODE_OAUTH_TOKEN|GIT_SSH(_COMMAND)?")
-_SETTINGS = {config.variable(name): name for name in config.SETTINGS}
-_SECRETS = {config.variable(name) for name in config.SECRETS}
+_SETTINGS = {config.variable_name(name): name for name in config.SETTINGS}
+_SECRETS = {config.variable_name(name) for name in config.SECRETS}
 _MARKERS = detect_caller.marker_variables()
 _VALUES_KEPT = 8  # for each variable: one store can serve several shells, profiles and containers
 
 
-class Approved:
+class ApprovedVariables:
     """The variables that a person or a script vouched for."""
 
     def __init__(self, root: Path) -> None:
@@ -73,7 +73,7 @@ class Approved:
         import hashlib
 
         # A key or a token is approved only for the remote that it came with.
-        remote = env.get(config.variable("sync_url")) if name.startswith(config.SYNC_VARIABLES) else None
+        remote = env.get(config.variable_name("sync_url")) if name.startswith(config.SYNC_VARIABLE_PREFIX) else None
         return hashlib.sha256(ascii([self._salt, name, env[name], remote]).encode()).hexdigest()
 
 
@@ -82,7 +82,7 @@ def guarded(root: Path, env: Mapping[str, str], folder: Path | None) -> dict[str
     project = _project_folder(folder) if folder else None
     if project:
         _require_own_store(root, project)
-    approved = Approved(root)
+    approved = ApprovedVariables(root)
     kept = {"LORE_ROOT": str(root)}
     unapproved = {}
     for name, value in env.items():
@@ -99,7 +99,7 @@ def guarded(root: Path, env: Mapping[str, str], folder: Path | None) -> dict[str
     if not approved.has("PATH", {"PATH": "", **env}):
         kept["PATH"] = _search_path(approved.places.get("PATH", ""), env.get("PATH", os.defpath), project)
     with suppress(BadFile):  # whatever needs a setting will say so
-        kept |= _tightenings(config.Settings(root, kept), unapproved, kept.get(config.WITHHELD, ""))
+        kept |= _tightenings(config.Settings(root, kept), unapproved, kept.get(config.IGNORED_VARIABLES, ""))
     return kept
 
 
@@ -110,10 +110,10 @@ def guard_process(env: Mapping[str, str], folder: Path | None) -> None:
     os.environ.update(kept)
 
 
-def not_taken(root: Path, env: Mapping[str, str], folder: Path) -> list[str]:
+def ignored_variables(root: Path, env: Mapping[str, str], folder: Path) -> list[str]:
     """Name the variables that matter to lore, and that count for a person's own command but not for the worker."""
     kept = guarded(root, env, folder)
-    names = set(kept.get(config.WITHHELD, "").split())
+    names = set(kept.get(config.IGNORED_VARIABLES, "").split())
     for name, value in env.items():
         matters = name in _SECRETS or _PLACES.fullmatch(name) or _CREDENTIALS.fullmatch(name)
         if matters and name != "PATH" and value and kept.get(name) != value:
@@ -141,16 +141,16 @@ def _tightenings(settings: config.Settings, unapproved: Mapping[str, str], withh
     kept = {}
     ignored = set(withheld.split())
     for variable in unapproved.keys() & _SETTINGS.keys():
-        text = settings.tightened(_SETTINGS[variable], unapproved[variable])
+        text = settings.restrict_variable(_SETTINGS[variable], unapproved[variable])
         if text is not None:
             kept[variable] = text
         elif not settings.is_saved_as(_SETTINGS[variable], unapproved[variable]):
             ignored.add(variable)
     if ignored:
-        kept[config.WITHHELD] = " ".join(sorted(ignored))
+        kept[config.IGNORED_VARIABLES] = " ".join(sorted(ignored))
     # The address may be the person's own gateway, and without it the login would send prompts to its maker instead.
     if any(_LOGIN_ADDRESSES.fullmatch(name) and value for name, value in unapproved.items()) and _uses_login(settings):
-        kept[config.variable("disable_review")] = "1"
+        kept[config.variable_name("disable_review")] = "1"
     return kept
 
 
@@ -159,7 +159,7 @@ def _uses_login(settings: config.Settings) -> bool:
         chosen = model_names.parse(settings["deriver_model"]) + model_names.parse(settings["dreamer_model"])
     except LoreError:
         return False
-    return any(model.provider in model_names.LOGINS for model in chosen)
+    return any(model.provider in model_names.AGENT_CLIS for model in chosen)
 
 
 def _search_path(approved: str, inherited: str, project: Path | None) -> str:

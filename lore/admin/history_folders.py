@@ -19,7 +19,7 @@ LOCATIONS: dict[str, Callable[[Mapping[str, str]], Path]] = {
 }
 
 
-def ignored(inherited: Mapping[str, str], kept: Mapping[str, str]) -> list[str]:
+def unread_variables(inherited: Mapping[str, str], kept: Mapping[str, str]) -> list[str]:
     """Name the variables that lead to conversations which are not read, since the guard did not keep them."""
     names = []
     for name, locate in LOCATIONS.items():
@@ -42,11 +42,15 @@ def is_in_use(root: Path, name: str, env: Mapping[str, str]) -> bool:
 
 
 def _was_set_up(root: Path, name: str, env: Mapping[str, str]) -> bool:
-    from lore.agents.claude.setup import Claude
-    from lore.agents.codex.setup import Codex
-    from lore.agents.gemini.setup import Gemini
+    from lore.agents.claude.setup import ClaudeSetup
+    from lore.agents.codex.setup import CodexSetup
+    from lore.agents.gemini.setup import GeminiSetup
 
-    agent = {"CLAUDE_CONFIG_DIR": Claude(env), "CODEX_HOME": Codex(env), "GEMINI_CLI_HOME": Gemini(env)}.get(name)
+    agent = {
+        "CLAUDE_CONFIG_DIR": ClaudeSetup(env),
+        "CODEX_HOME": CodexSetup(env),
+        "GEMINI_CLI_HOME": GeminiSetup(env),
+    }.get(name)
     if agent is None:
         return False
     # Setup writes its receipt for the owner alone, and a checkout does not.

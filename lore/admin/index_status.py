@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from lore.admin import change_settings
 from lore.base import project_id
-from lore.base.text import counted
+from lore.base.text import pluralize
 from lore.core import gate
 from lore.core.context import Context
-from lore.core.gate import Act
+from lore.core.gate import Action
 from lore.errors import Damaged
 from lore.history import excluded_projects
 from lore.history.db import bookmarks, index_database, threads
@@ -22,7 +22,7 @@ from lore.history.search import find_conversation
 _SETTING = "index_exclude"
 
 
-class Status(NamedTuple):
+class IndexStatus(NamedTuple):
     agents: dict[str, int]  # conversations
     projects: dict[str, int]
     size: int
@@ -31,13 +31,13 @@ class Status(NamedTuple):
     troubled: list[Bookmark]
 
 
-def status(ctx: Context) -> Status:
-    chosen, path = update_index.policy(ctx), ctx.root / index_database.FILE
+def status(ctx: Context) -> IndexStatus:
+    chosen, path = update_index.current_policy(ctx), ctx.root / index_database.FILE
     with index_database.reading(ctx.root) as db:
-        every, troubled = threads.every(db), bookmarks.troubled(db)
-    mains = find_conversation.mains(every)
+        every, troubled = threads.without_documents(db), bookmarks.with_problems(db)
+    mains = find_conversation.main_threads(every)
     shown = [each for each in mains if not chosen.excludes(each)]
-    return Status(
+    return IndexStatus(
         dict(Counter(each.engine for each in shown).most_common()),
         dict(Counter(each.project for each in shown).most_common()),
         path.stat().st_size if path.exists() else 0,
@@ -47,44 +47,44 @@ def status(ctx: Context) -> Status:
     )
 
 
-def trouble(mark: Bookmark) -> str:
+def describe_trouble(mark: Bookmark) -> str:
     if mark.is_unreadable:
         return f"{mark.path} is not indexed. {mark.problem}"
-    return f"{mark.path}: skipped {counted(mark.skipped, 'record')} that could not be read."
+    return f"{mark.path}: skipped {pluralize(mark.skipped, 'record')} that could not be read."
 
 
-def choose(ctx: Context, name: str | None, *, indexed: bool) -> tuple[list[str], list[str]]:
+def set_indexed(ctx: Context, name: str | None, *, indexed: bool) -> tuple[list[str], list[str]]:
     """Leave a project or a path out, or stop doing so. Returns the names that changed, and remarks for the person."""
-    gate.require(ctx.actor, Act.CONFIGURE, "choose what is indexed")
-    before = ctx.settings.in_file(_SETTING)
+    gate.require(ctx.actor, Action.CONFIGURE, "choose what is indexed")
+    before = ctx.settings.saved_value(_SETTING)
     name = str(ctx.checkout.top) if name is None else name
     names = [name] if name in before and not os.path.exists(ctx.cwd / name) else _names(ctx, name)
     changed = [each for each in names if (each in before) == indexed]
     if indexed:  # it may have been excluded under another of its ids
         others = [each for each in before if each not in changed and not update_index.is_path(each)]
-        changed += [each for each in others if excluded_projects.ids(ctx, [each]).intersection(names)]
+        changed += [each for each in others if excluded_projects.all_ids(ctx, [each]).intersection(names)]
     after = [each for each in before if each not in changed] if indexed else [*before, *changed]
     ctx.settings.save({_SETTING: after or None})
     ctx.reload_settings()
-    return changed, change_settings.overriding(ctx, _SETTING)
+    return changed, change_settings.override_remarks(ctx, _SETTING)
 
 
 def _names(ctx: Context, name: str) -> list[str]:
     """The top of a checkout gives both: its id covers other clones and worktrees, and its path a later id."""
-    path, ids = os.path.normpath(ctx.cwd / ctx.settings.expanded(name)), _indexed_projects(ctx)
+    path, ids = os.path.normpath(ctx.cwd / ctx.settings.expand_home(name)), _indexed_projects(ctx)
     if checkout := find_conversation.checkout_named(ctx, name, ids):
         is_top = os.path.realpath(path) == str(checkout.top) and not checkout.project.startswith("path:")
         return [checkout.project, path] if is_top else [path]
     # Unlike a search, this can name a file, and a folder or a project that is not there yet.
     if name not in ids and (os.path.lexists(path) or update_index.is_path(name) or name.startswith(".")):
         return [path]
-    if project_id.is_whole_id(name) or project_id.remote_id(name):
-        return [project_id.project_id(name)]
-    return [find_conversation.one_project(ids, name)]
+    if project_id.is_full_id(name) or project_id.from_remote_url(name):
+        return [project_id.from_name(name)]
+    return [find_conversation.project_id_named(ids, name)]
 
 
 def _indexed_projects(ctx: Context) -> set[str]:
     """Something can be excluded before a damaged index is made again."""
     with suppress(Damaged), index_database.reading(ctx.root) as db:
-        return {each.project for each in threads.every(db)}
+        return {each.project for each in threads.without_documents(db)}
     return set()

@@ -2,20 +2,20 @@
 
 from typing import NamedTuple
 
-from lore.admin import change_settings, setup
+from lore.admin import change_settings, setup_and_teardown
 from lore.base import model_names, wake_worker
 from lore.core.context import Context
 from lore.core.model.conversations import Thread
 from lore.core.store.learning_progress import HISTORY
-from lore.learning import next_part, schedule
-from lore.learning.by_model.review_prompts import HistoryReview, Size
-from lore.learning.review_session import ReviewRun
+from lore.learning import review_cursors, review_schedule
+from lore.learning.by_model.review_prompts import BacklogSize, PromptReview
+from lore.learning.review_context import ReviewContext
 
 
-class Offer(NamedTuple):
+class ModelOffer(NamedTuple):
     logins: str  # as a value of deriver_model
     threads: list[Thread]  # that they would read
-    size: Size
+    size: BacklogSize
 
 
 def undecided_logins(ctx: Context) -> str:
@@ -24,25 +24,29 @@ def undecided_logins(ctx: Context) -> str:
     is_off = ctx.settings["disable_review"] or ctx.settings["disable_beliefs"]
     if is_off or ctx.actor.role != "person" or ctx.settings.source("deriver_model") != "default":
         return ""
-    usable = (agent for agent in setup.agents(ctx) if agent.name in model_names.LOGINS and agent.program)
+    usable = (
+        agent
+        for agent in setup_and_teardown.agent_setups(ctx)
+        if agent.name in model_names.AGENT_CLIS and agent.program
+    )
     return ",".join(agent.name for agent in usable if agent.is_connected())
 
 
-def offer(ctx: Context, logins: str) -> Offer:
+def prepare(ctx: Context, logins: str) -> ModelOffer:
     """Return what these logins would be sent of the indexed history."""
-    run = ReviewRun(ctx)
+    run = ReviewContext(ctx)
     run.role.models = model_names.parse(logins)
-    threads = list(filter(run.is_for_a_model, schedule.own_threads(ctx)))
-    return Offer(logins, threads, HistoryReview(run).size(threads))
+    threads = list(filter(run.is_for_a_model, review_schedule.own_threads(ctx)))
+    return ModelOffer(logins, threads, PromptReview(run).backlog_size(threads))
 
 
-def accept(ctx: Context, accepted: Offer) -> None:
+def accept(ctx: Context, accepted: ModelOffer) -> None:
     """Save the models, and have the worker read the history."""
     change_settings.change(ctx, "deriver_model", accepted.logins)
     if accepted.size.prompts:
         with ctx.store.journal().transaction():
             for thread in accepted.threads:
-                next_part.enqueue(ctx, thread, HISTORY)
+                review_cursors.enqueue(ctx, thread, HISTORY)
         wake_worker.wake(str(ctx.root), ctx.env)
 
 

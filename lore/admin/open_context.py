@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from lore.agents import detect_caller
 from lore.base import files
-from lore.core.caller import Caller, wall_clock
+from lore.core.caller import Caller, EnvironmentGuard, wall_clock
 from lore.core.context import Context
 from lore.core.gate import Actor
 from lore.core.wake_after_write import sync_soon
@@ -27,7 +27,7 @@ def open_context(
     actor: Actor,
     *,
     clock: Callable[[], int] = wall_clock,
-    timeout: float = files.PATIENCE,
+    timeout: float = files.LOCK_TIMEOUT,
     project: str = "",
 ) -> Context:
     """Return a context that keeps the store, the skills' files and the other machines up to date."""
@@ -37,13 +37,10 @@ def open_context(
 class FeatureUpkeep:
     """Each feature's part in `core.context.Upkeep`."""
 
-    def guard(self, caller: Caller) -> Mapping[str, str]:
-        if detect_caller.heeds_variables(caller.actor, caller.inherited_env):
-            return caller.inherited_env
-        from lore.admin import guarded_environment
-
-        project_folder = None if caller.cwd == caller.root else caller.cwd
-        return guarded_environment.guarded(caller.root, caller.inherited_env, project_folder)
+    def guard_for(self, actor: Actor, env: Mapping[str, str]) -> EnvironmentGuard:
+        if detect_caller.trusts_environment(actor, env):
+            return lambda caller: caller.inherited_env
+        return _guarded_variables
 
     def notice_cipher(self, caller: Caller) -> "NoticeCipher | None":
         from lore.sync.keyring import Keyring
@@ -57,24 +54,24 @@ class FeatureUpkeep:
         from lore.core.write import keep_erased_out
 
         with suppress(LoreError):  # a damaged list, key or op is named by whatever needs it
-            keep_erased_out.catch_up(journal)
-        follow_project_id.follow(ctx.store.writer(), ctx.checkout, ctx.env)
+            keep_erased_out.sweep_if_due(journal)
+        follow_project_id.update_checkout(ctx.store.writer(), ctx.checkout, ctx.env)
         _upgrade_learning(ctx, journal)
 
     def before_close(self, ctx: Context, journal: "Journal") -> None:
-        if journal.has_skills and ctx.actor.grant.scopes is None:
-            from lore.skills import install
+        if journal.has_skill_changes and ctx.actor.grant.scopes is None:
+            from lore.skills import install_skills
 
-            install.quietly(ctx)
+            install_skills.install_ignoring_errors(ctx)
 
     def after_close(self, caller: Caller, journal: "Journal") -> None:
-        if journal.has_news or journal.has_proposals:
-            sync_soon(caller, notifying=journal.has_proposals)
+        if journal.has_ops_to_send or journal.has_new_proposals:
+            sync_soon(caller, notifying=journal.has_new_proposals)
 
     def before_indexing(self, ctx: Context, index: sqlite3.Connection) -> None:
-        from lore.erasing import keep_out_of_index
+        from lore.erasing import erased_elsewhere
 
-        keep_out_of_index.catch_up(ctx, index)
+        erased_elsewhere.catch_up(ctx, index)
 
     def after_forgetting(self, ctx: Context, conversations: Collection[tuple[str, str]]) -> None:
         from lore.erasing import forget_learned
@@ -92,3 +89,10 @@ def _upgrade_learning(ctx: Context, journal: "Journal") -> None:
 
     with suppress(BadFile, InvalidValue):  # a bad setting is named elsewhere, and the next caller does this
         upgrade.run(ctx.store.writer(), ctx.settings.caps)
+
+
+def _guarded_variables(caller: Caller) -> Mapping[str, str]:
+    from lore.admin import guarded_environment
+
+    project_folder = None if caller.cwd == caller.root else caller.cwd
+    return guarded_environment.guarded(caller.root, caller.inherited_env, project_folder)

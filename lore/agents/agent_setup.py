@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from lore.agents.config_files import edit_config
-from lore.agents.config_files.edit_config import Data, Rewrite, member
+from lore.agents.config_files.edit_config import Data, Rewrite, ensure_member
 from lore.agents.hook_tables import handlers_of, is_ours, set_ours
 from lore.base import files
 from lore.errors import BadFile
@@ -24,14 +24,14 @@ TOOLS = (
 )
 
 
-class Step(NamedTuple):
+class SetupStep(NamedTuple):
     title: str
     rewrites: dict[Path, Rewrite]
     note: str = ""
     essential: bool = False  # if it is declined, the agent's other steps make no sense
 
     @classmethod
-    def remark(cls, note: str) -> "Step":
+    def remark(cls, note: str) -> "SetupStep":
         return cls("", {}, note)
 
 
@@ -41,7 +41,7 @@ class Events(NamedTuple):
     end: str
 
 
-class Agent(ABC):
+class AgentSetup(ABC):
     name: str
     title: str
     home: Path
@@ -71,11 +71,11 @@ class Agent(ABC):
         return {}
 
     @abstractmethod
-    def setup(self) -> Iterator[Step]:
+    def setup(self) -> Iterator[SetupStep]:
         """Lazy: a step may depend on what the steps before it wrote."""
 
     @abstractmethod
-    def teardown(self) -> Iterator[Step]: ...
+    def teardown(self) -> Iterator[SetupStep]: ...
 
     @property
     def program(self) -> str | None:
@@ -130,22 +130,22 @@ class Agent(ABC):
             root = told = None
         return self.root == ((told and files.store_root({"LORE_ROOT": told})) or root or self._implied_root)
 
-    def server_step(self, *, install: bool) -> Step:
+    def server_step(self, *, install: bool) -> SetupStep:
         def edit(data: Data) -> None:
-            servers = member(data, self.mcp_key)
+            servers = ensure_member(data, self.mcp_key)
             if install:
-                self._describe_server(member(servers, self.server_name))
+                self._describe_server(ensure_member(servers, self.server_name))
             else:
                 servers.pop(self.server_name, None)
 
         if self._server() is not None and not self._owns_server():
             note = f"{self.mcp_file} has another MCP server named {self.server_name}, which is kept."
             note += " Remove it to get this one."
-            return Step.remark(note if install and not self._runs_lore() else "")
+            return SetupStep.remark(note if install and not self._runs_lore() else "")
         title = (
             "Let it read memory and propose facts (MCP server)" if install else "Remove the MCP server that setup added"
         )
-        return Step(title, self._editing(self.mcp_file, edit))
+        return SetupStep(title, self._editing(self.mcp_file, edit))
 
     def override(self, data: Data, key: str, value: object) -> None:
         if data.get(key) != value:
@@ -173,17 +173,17 @@ class Agent(ABC):
     @property
     def _hook_call(self) -> list[str]:
         """The installed program by its full path: a client's PATH may not have it."""
-        return [installed("lore-hook"), *(["--root", self.root] if self._custom_root else [])]
+        return [installed_program("lore-hook"), *(["--root", self.root] if self._custom_root else [])]
 
     def _load(self, path: Path) -> Data:
         return edit_config.load(path, comments=self.comments)
 
     def _editing(self, path: Path, edit: Callable[[Data], None]) -> dict[Path, Rewrite]:
-        return {path: edit_config.editing(path, edit, comments=self.comments)}
+        return {path: edit_config.make_rewrite(path, edit, comments=self.comments)}
 
     def _describe_server(self, server: Data) -> None:
-        server |= {"command": installed("lore"), "args": self._server_arguments()}
-        self._name_store(member(server, "env"))
+        server |= {"command": installed_program("lore"), "args": self._server_arguments()}
+        self._name_store(ensure_member(server, "env"))
 
     def _server_arguments(self) -> list[str]:
         """Return the arguments of the `lore` program, with any --folder that the person added to the entry."""
@@ -215,7 +215,7 @@ class Agent(ABC):
         return self._runs_lore() and os.path.isabs(self.server_command()[0])
 
 
-class HookedAgent(Agent):
+class HookTableSetup(AgentSetup):
     """One that has a table of hooks in its settings."""
 
     hooks_file: Path
@@ -224,17 +224,17 @@ class HookedAgent(Agent):
     def own_commands(self, event: str) -> list[str]:
         return [handler["command"] for handler in handlers_of(self._load(self.hooks_file), event) if is_ours(handler)]
 
-    def hooks_step(self, *, install: bool) -> Step:
+    def hooks_step(self, *, install: bool) -> SetupStep:
         wanted = self._hooks() if install else {}
         title = "Give memory to every conversation (hooks)" if install else "Remove the hooks that setup installed"
         edit = self._editing(self.hooks_file, lambda data: set_ours(data, wanted, gaps=self.trusts_by_position))
-        return Step(title, edit, essential=True)
+        return SetupStep(title, edit, essential=True)
 
     @abstractmethod
     def _hooks(self) -> Data: ...
 
 
-def installed(program: str) -> str:
+def installed_program(program: str) -> str:
     folders = [sysconfig.get_path("scripts", sysconfig.get_preferred_scheme(kind)) for kind in ("prefix", "user")]
     if path := shutil.which(program, path=os.pathsep.join(folders)) or shutil.which(program):
         return Path(path).as_posix()

@@ -13,9 +13,9 @@ if TYPE_CHECKING:
     from typing import Any
     from typing import NamedTuple as _Fields
 
-    from lore.agents.agent_setup import Agent as BaseSetup
+    from lore.agents.agent_setup import AgentSetup as BaseSetup
     from lore.agents.injected_context import ContextReader
-    from lore.agents.transcript_reader import Reader
+    from lore.agents.transcript_reader import TranscriptReader
 else:
 
     class _Fields:
@@ -108,7 +108,7 @@ class TranscriptSupport(_Fields):
     """Where an agent keeps its conversations, how they are read, and how a person resumes one."""
 
     folder: AgentFolder
-    load_reader: Callable[[], type[Reader]]
+    load_reader: Callable[[], type[TranscriptReader]]
     setting: str = ""  # lore's setting that names another folder
     database: str = ""  # the usual file in that folder, if conversations are rows of a database
     database_variable: str = ""  # names another such file

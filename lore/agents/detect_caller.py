@@ -8,7 +8,7 @@ from lore.agents.claude import description
 from lore.agents.codex import description as codex
 from lore.agents.description import Agent
 from lore.agents.gemini import description as gemini
-from lore.core.gate import Actor, is_machine
+from lore.core.gate import Actor, is_agent_or_job
 
 _COMMON_MARKER = "AI_AGENT"  # several agents set it. Claude Code's value ends in _agent in its shell only.
 
@@ -24,7 +24,7 @@ def marker_variables() -> set[str]:
     return variables
 
 
-def in_codex_shell(env: Mapping[str, str]) -> bool:
+def may_be_sandboxed(env: Mapping[str, str]) -> bool:
     """Return whether this is the shell of Codex, whose sandbox may keep lore from writing its store."""
     return _any_is_set(env, codex.CODEX.markers.names)
 
@@ -34,20 +34,22 @@ def in_agents_shell(env: Mapping[str, str]) -> bool:
     return env.get(_COMMON_MARKER, "").endswith("_agent") or bool(_agent_of_shell(env, terminal=False))
 
 
-def is_marked(env: Mapping[str, str], *, terminal: bool) -> bool:
+def has_agent_markers(env: Mapping[str, str], *, terminal: bool) -> bool:
     """Return whether the variables say that an agent, or one of its hooks, is calling."""
-    return is_machine(_actor_by_markers(env, terminal=terminal))
+    return is_agent_or_job(_actor_by_markers(env, terminal=terminal))
 
 
-def heeds_variables(actor: Actor, env: Mapping[str, str]) -> bool:
+def trusts_environment(actor: Actor, env: Mapping[str, str]) -> bool:
     """Return whether the environment is a person's or a script's own. Any other is guarded."""
     if actor.via in ("cli", "tui"):
         has_terminal = actor.role == "person" and not actor.waived
-        return not is_machine(actor) and not is_marked(env, terminal=has_terminal)
-    return actor.via in ("python", "rest", "web") and not is_marked(env, terminal=True)
+        return not is_agent_or_job(actor) and not has_agent_markers(env, terminal=has_terminal)
+    return actor.via in ("python", "rest", "web") and not has_agent_markers(env, terminal=True)
 
 
-def at_shell(env: Mapping[str, str], *, terminal: bool, gate: str, engine: str = "", confirmed: bool = False) -> Actor:
+def actor_at_shell(
+    env: Mapping[str, str], *, terminal: bool, gate: str, engine: str = "", confirmed: bool = False
+) -> Actor:
     """Return who runs the command line, under this value of write_gate."""
     actor = _actor_by_markers(env, terminal=terminal)
     if gate == "off":
@@ -56,7 +58,7 @@ def at_shell(env: Mapping[str, str], *, terminal: bool, gate: str, engine: str =
     return actor._replace(engine=engine or actor.engine, confirmed=confirmed, advisory=is_advisory)
 
 
-def at_prompt(env: Mapping[str, str], agent: Agent, event: Mapping[str, Any]) -> Actor:
+def actor_at_prompt(env: Mapping[str, str], agent: Agent, event: Mapping[str, Any]) -> Actor:
     """Return who sent a prompt: a person only in an attended client that no agent's shell started."""
     session = str(event.get("session_id") or "")
     is_attended = agent.hooks and agent.hooks.is_attended and agent.hooks.is_attended(env, event)
@@ -72,7 +74,7 @@ def mcp_session(meta: Mapping[str, Any], env: Mapping[str, str]) -> str:
 
 def _actor_by_markers(env: Mapping[str, str], *, terminal: bool) -> Actor:
     """Return who calls. Markers count before the terminal does, since an agent can have one."""
-    if in_codex_shell(env):
+    if may_be_sandboxed(env):
         return Actor("agent", "cli", codex.CODEX.name, env.get(codex.SESSION_VARIABLE, ""))
     if env.get(gemini.PROJECT_VARIABLE) and env.get(gemini.SESSION_VARIABLE):  # a hook, with Claude's marker too
         return Actor("job", "cli", gemini.GEMINI.name, env[gemini.SESSION_VARIABLE])

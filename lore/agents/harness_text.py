@@ -6,8 +6,8 @@ These functions are also given text that an earlier lore stored, so they must le
 import re
 
 from lore.agents import transcript_lines
-from lore.agents.transcript_reader import BAD_RECORD, string
-from lore.core.model.conversations import Entry
+from lore.agents.transcript_reader import BAD_RECORD, require_string
+from lore.core.model.conversations import ThreadEntry
 
 _CLAUDE_NOTICES = (
     "<task-notification>",
@@ -70,21 +70,21 @@ def is_claude_notice(text: str) -> bool:
     return text.lstrip().startswith(_CLAUDE_NOTICES)
 
 
-def split_claude_prompt(text: str) -> list[Entry]:
+def split_claude_prompt(text: str) -> list[ThreadEntry]:
     """Return the parts of a prompt of Claude Code's that are worth keeping, each in the role of its author."""
     text = re.sub(_CLAUDE_EDITOR_CONTEXT, "", text).strip()
     if is_claude_notice(text):
         return []
     if text.startswith(_CLAUDE_SUMMARY):
-        return [Entry("summary", text)]
+        return [ThreadEntry("summary", text)]
     if text.startswith(_CLAUDE_PLAN):
         plan, _, feedback = text.partition(_CLAUDE_PLAN_FEEDBACK)
-        return [Entry("assistant", plan), Entry("user", feedback)]
+        return [ThreadEntry("assistant", plan), ThreadEntry("user", feedback)]
     typed = f"\n{text}".partition(f"\n{_CLAUDE_NOTE}")[0]
-    return [Entry("user", typed.strip())]
+    return [ThreadEntry("user", typed.strip())]
 
 
-def split_codex_prompt(text: str) -> list[Entry]:
+def split_codex_prompt(text: str) -> list[ThreadEntry]:
     """Return the parts of a prompt of Codex's that are worth keeping, each in the role of its author."""
     text = re.sub(_CODEX_IMAGE, "", text).strip()
     if text.startswith(("#", "<")):
@@ -93,23 +93,23 @@ def split_codex_prompt(text: str) -> list[Entry]:
     if text.startswith(_CODEX_NOTICES) or text == _CODEX_PLAN_ACCEPTED:
         return []
     if text.startswith(_CODEX_PLANS):
-        return [Entry("assistant", text)]
+        return [ThreadEntry("assistant", text)]
     if text.startswith(f"<{_CODEX_REPLY}>"):
-        return _codex_replies(tagged(text, _CODEX_REPLY))
-    return [Entry("user", text)]
+        return _codex_replies(text_in_tag(text, _CODEX_REPLY))
+    return [ThreadEntry("user", text)]
 
 
-def _codex_replies(replies: str) -> list[Entry]:
+def _codex_replies(replies: str) -> list[ThreadEntry]:
     found = []
     try:
         for reply in transcript_lines.loads(replies):
-            found.append(Entry("assistant", string(reply["question"])))
-            found.append(Entry("user", string(reply["answer"])))
+            found.append(ThreadEntry("assistant", require_string(reply["question"])))
+            found.append(ThreadEntry("user", require_string(reply["answer"])))
     except BAD_RECORD:
-        return [Entry("tool", replies)]
+        return [ThreadEntry("tool", replies)]
     return found
 
 
-def tagged(text: str, tag: str) -> str:
+def text_in_tag(text: str, tag: str) -> str:
     """Return what stands between the first <tag> and its </tag>."""
     return text.partition(f"<{tag}>")[2].partition(f"</{tag}>")[0].strip()

@@ -4,7 +4,7 @@ import shlex
 from pathlib import Path
 from typing import Any
 
-from lore.agents.config_files.edit_config import Data, member
+from lore.agents.config_files.edit_config import Data, ensure_member
 
 
 def is_ours(handler: Any) -> bool:
@@ -23,11 +23,11 @@ def handlers_of(data: Data, event: str) -> list[Data]:
 
 def set_ours(data: Data, wanted: Data, *, gaps: bool) -> None:
     """No foreign hook changes its position: ours stay where they are, go last, or with `gaps` leave an empty group."""
-    hooks = member(data, "hooks")
+    hooks = ensure_member(data, "hooks")
     for event in dict.fromkeys([*hooks, *wanted]):
         if event not in wanted and not any(map(is_ours, handlers_of(data, event))):
             continue
-        before = member(hooks, event, list)
+        before = ensure_member(hooks, event, list)
         groups, ours = [], wanted.get(event, [])
         for group in before:
             handlers = group.get("hooks") if isinstance(group, dict) else None

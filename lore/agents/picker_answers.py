@@ -2,18 +2,18 @@
 
 from collections.abc import Iterable, Iterator
 
-from lore.agents.transcript_reader import Record, inserted, string
-from lore.core.model.conversations import Entry
+from lore.agents.transcript_reader import Record, inserted_entry, require_string
+from lore.core.model.conversations import ThreadEntry
 
 
-def typed_answer(question: Record, answers: Iterable[object]) -> Iterator[Entry]:
+def typed_answer(question: Record, answers: Iterable[object]) -> Iterator[ThreadEntry]:
     """Yield the question and what the person typed in reply. An option that was only picked is the agent's wording."""
-    labels = [string(option["label"]) for option in question.get("options") or ()]
-    typed = [_without_labels(string(answer), labels, question) for answer in answers]
+    labels = [require_string(option["label"]) for option in question.get("options") or ()]
+    typed = [_without_labels(require_string(answer), labels, question) for answer in answers]
     text = "\n".join(dict.fromkeys(filter(None, typed)))
     if text and not question.get("isSecret"):
-        yield inserted("assistant", string(question["question"]))
-        yield inserted("user", text)
+        yield inserted_entry("assistant", require_string(question["question"]))
+        yield inserted_entry("user", text)
 
 
 def _without_labels(answer: str, labels: list[str], question: Record) -> str:

@@ -6,7 +6,7 @@ from lore.agents.description import Agent
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from lore.agents.transcript_reader import Reader
+    from lore.agents.transcript_reader import TranscriptReader
 
 # Each agent's name, and where under lore.agents it is described. Setup goes through them in this order, and where a
 # shell has the markers of several, the first counts.
@@ -50,19 +50,19 @@ def with_setup() -> list[Agent]:
     return [agent for agent in all_agents() if agent.load_setup]
 
 
-def readers() -> list[type[Reader]]:
+def readers() -> list[type[TranscriptReader]]:
     """Return every agent's transcript reader, and last the reader of lore's own form."""
-    from lore.agents.generic_transcript import Generic
+    from lore.agents.generic_transcript import GenericReader
 
     own_readers = [agent.transcripts.load_reader() for agent in all_agents() if agent.transcripts]
-    return [*own_readers, Generic]
+    return [*own_readers, GenericReader]
 
 
-def reader_of(name: str) -> type[Reader]:
+def reader_of(name: str) -> type[TranscriptReader]:
     """Return the reader of this agent's transcripts. One that has none can only have written lore's own form."""
-    from lore.agents.generic_transcript import Generic
+    from lore.agents.generic_transcript import GenericReader
 
     transcripts = get(name).transcripts
     if transcripts:
         return transcripts.load_reader()
-    return Generic
+    return GenericReader

@@ -29,21 +29,21 @@ class TooManyValues(ValueError):
     pass
 
 
-class Lines:
+class TranscriptLines:
     """`offset` and `checksum` cover the lines that were handed out."""
 
     def __init__(self, stream: BinaryIO) -> None:
         self._stream = stream
         self.offset = 0
         self.checksum = 0
-        self.unfinished = False
+        self.has_unfinished_line = False
 
     def resume(self, offset: int, checksum: int, edges: int | None) -> bool:
         """Go to `offset`. False if what is before it has changed; given `edges`, only its two ends are compared."""
         if edges is not None and self._stream.seekable():
             self.offset, self.checksum = offset, checksum
             self._stream.seek(offset)
-            return edges == self.edges()
+            return edges == self.edges_checksum()
         while self.offset < offset and (chunk := self._stream.read(min(_CHUNK, offset - self.offset))):
             self._passed(chunk)
         return (self.offset, self.checksum) == (offset, checksum)
@@ -53,7 +53,7 @@ class Lines:
         self.resume(offset, 0, 0)
         return self._stream.readline(MAX_LINE)
 
-    def edges(self) -> int:
+    def edges_checksum(self) -> int:
         if not self._stream.seekable():
             return 0
         here, size, checksum = self._stream.tell(), min(_EDGE, self.offset), 0
@@ -75,7 +75,7 @@ class Lines:
                     line = b"" if line.endswith(b"\n") else self._stream.readline(_CHUNK)
                 yield None
             else:
-                self.unfinished = bool(line.strip())
+                self.has_unfinished_line = bool(line.strip())
                 return
 
     def _passed(self, data: bytes) -> None:
@@ -84,20 +84,20 @@ class Lines:
 
 
 @contextmanager
-def opened(path: str) -> Iterator[Lines]:
+def open_file(path: str) -> Iterator[TranscriptLines]:
     """A file that cannot be unpacked raises OSError."""
     with open(path, "rb", buffering=1 << 17) as file:
         if path.endswith(".zst"):
-            yield Lines(io.BufferedReader(_Chunks(_unpacked(file)), _CHUNK))
+            yield TranscriptLines(io.BufferedReader(_Chunks(_unpacked(file)), _CHUNK))
         elif (encoding := _encoding(file)).startswith("utf-8"):
-            yield Lines(file)
+            yield TranscriptLines(file)
         else:
             text = codecs.iterdecode(iter(partial(file.read, _CHUNK), b""), encoding, "replace")
-            yield Lines(io.BufferedReader(_Chunks(map(str.encode, text)), _CHUNK))
+            yield TranscriptLines(io.BufferedReader(_Chunks(map(str.encode, text)), _CHUNK))
 
 
-def of_records(records: Iterable[object]) -> Lines:
-    return Lines(io.BufferedReader(_Chunks(f"{json.dumps(each)}\n".encode() for each in records), _CHUNK))
+def from_records(records: Iterable[object]) -> TranscriptLines:
+    return TranscriptLines(io.BufferedReader(_Chunks(f"{json.dumps(each)}\n".encode() for each in records), _CHUNK))
 
 
 def _encoding(file: BinaryIO) -> str:
@@ -194,7 +194,7 @@ def _shape(keys: Iterable[str]) -> Any:
     return TypedDict("shape", fields, total=False) if fields else Any  # type: ignore[operator]
 
 
-def span(path: str) -> tuple[bytes, bytes]:
+def time_span(path: str) -> tuple[bytes, bytes]:
     """The first and the last timestamp in a file, as they are written there."""
     try:
         with open(path, "rb") as file:

@@ -12,7 +12,7 @@ from lore.agents import transcript_lines
 from lore.base.language.shell_commands import programs
 from lore.base.parse_dates import milliseconds
 from lore.base.settings import Settings
-from lore.core.model.conversations import Entry
+from lore.core.model.conversations import ThreadEntry
 
 Record = dict[str, Any]
 # What reading a record of the wrong shape raises. Such a record is skipped and counted.
@@ -24,7 +24,7 @@ _OPEN_CALLS = 200
 _REWINDABLE_TURNS = 100
 
 
-class Reader(ABC):
+class TranscriptReader(ABC):
     """Reads one transcript, a record at a time. Between runs it remembers only `state`, which is saved as JSON.
 
     In `state` it sets `known` once the file is clearly of its format, and `session` and `cwd`; where they apply, also
@@ -43,7 +43,7 @@ class Reader(ABC):
         self.offset = 0
         self.time: object = None
         self.rewound_since: int | None = None  # if it takes back the conversation's prompts from this time on
-        self.ran_in = ""  # the folder of its command, if that has its own
+        self.command_folder = ""  # the folder of its command, if that has its own
         self.record_id = ""  # equal in its copies in other files, if it can have any
 
     @classmethod
@@ -52,27 +52,27 @@ class Reader(ABC):
         """Where the transcripts are."""
 
     @classmethod
-    def source(cls, path: str, name: str) -> str | None:
+    def source_name(cls, path: str, name: str) -> str | None:
         """A name that is the same for every form of one transcript. None for a file or folder that is no transcript."""
         return path.removesuffix(".zst")
 
     @classmethod
-    def records(cls, path: str) -> AbstractContextManager[transcript_lines.Lines]:
+    def open_records(cls, path: str) -> AbstractContextManager[transcript_lines.TranscriptLines]:
         """As JSON Lines, however the client keeps them. Raises OSError if they cannot be had."""
-        return transcript_lines.opened(path)
+        return transcript_lines.open_file(path)
 
     @abstractmethod
-    def entries(self, record: Record) -> Iterator[Entry]:
+    def entries(self, record: Record) -> Iterator[ThreadEntry]:
         """With their text whole and unscrubbed, and no time or key."""
 
     @staticmethod
-    def split_prompt(text: str) -> list[Entry]:
+    def split_prompt(text: str) -> list[ThreadEntry]:
         """Return the parts of a prompt that are worth keeping, each in the role of its author."""
-        return [Entry("user", text)]
+        return [ThreadEntry("user", text)]
 
     def record_at(self, offset: int) -> Record:
         """Read an earlier record again. The state may hold no text, so a reader notes where the text is."""
-        with self.records(str(self.path)) as source:
+        with self.open_records(str(self.path)) as source:
             return dict(transcript_lines.decode(source.line_at(offset)))
 
     def note_turn(self, name: object = None) -> None:
@@ -91,12 +91,12 @@ class Reader(ABC):
         """The latest; `cwd` in the state is the first."""
         return str(self.state.get("now_in", ""))
 
-    def moved_to(self, cwd: object) -> None:
+    def note_folder(self, cwd: object) -> None:
         if isinstance(cwd, str) and cwd:
             self.state["now_in"] = cwd
             self.state.setdefault("cwd", cwd)
 
-    def opened(self, call: object, kind: str) -> int:
+    def open_call(self, call: object, kind: str) -> int:
         """Note what kind of call waits for its result. Returns the number that the two entries share."""
         calls, number = self.state.setdefault("calls", {}), call_number(call)
         calls[str(number)] = kind
@@ -104,15 +104,15 @@ class Reader(ABC):
             del calls[next(iter(calls))]
         return number
 
-    def closed(self, call: object) -> tuple[int, str]:
+    def close_call(self, call: object) -> tuple[int, str]:
         number = call_number(call)
         return number, self.state.get("calls", {}).pop(str(number), "tool")
 
-    def opened_picker(self, call: object) -> None:
+    def open_picker(self, call: object) -> None:
         """Note that this record asks the person questions."""
         self.state.setdefault("pickers", {})[str(call_number(call))] = self.offset
 
-    def closed_picker(self, call: object) -> Record | None:
+    def close_picker(self, call: object) -> Record | None:
         """Return the record that asked the questions, if this call is a picker."""
         if not self.state.get("pickers"):
             return None
@@ -120,7 +120,7 @@ class Reader(ABC):
         return None if offset is None else self.record_at(offset)
 
 
-class DatabaseReader(Reader):
+class DatabaseReader(TranscriptReader):
     """Its `folders` are databases, each with many conversations. The path of one is `DATABASE/ID`."""
 
     @classmethod
@@ -129,22 +129,22 @@ class DatabaseReader(Reader):
         """The id of each, when it last changed in milliseconds, and a number that changes whenever it grows."""
 
 
-def inserted(role: str, text: str) -> Entry:
+def inserted_entry(role: str, text: str) -> ThreadEntry:
     """Return an entry that is numbered apart from its record's others, so that it does not change their keys."""
-    return Entry(role, text, key=INSERTED)
+    return ThreadEntry(role, text, key=INSERTED)
 
 
-def typed_command(name: str, arguments: str) -> Iterator[Entry]:
+def slash_command_entries(name: str, arguments: str) -> Iterator[ThreadEntry]:
     """Yield a slash command as a prompt, if the person added words to it."""
     if arguments and not name.startswith("/lore:"):
-        yield Entry("user", f"{name} {arguments}")
+        yield ThreadEntry("user", f"{name} {arguments}")
 
 
 def call_number(call: object) -> int:
     return zlib.crc32(ascii(call).encode()) or 1
 
 
-def string(value: object) -> str:
+def require_string(value: object) -> str:
     if not isinstance(value, str):
         raise TypeError("not a string")
     return value
@@ -157,14 +157,14 @@ def text_of(content: Any) -> str:
     return "\n".join([block if isinstance(block, str) else block.get("text") or "" for block in content or ()])
 
 
-def flattened(value: object, depth: int = 0) -> str:
+def arguments_text(value: object, depth: int = 0) -> str:
     """A tool's arguments as text. A value keeps its label, by which the scrubber knows a secret."""
     if depth > MAX_DEPTH:
         raise ValueError("nested too deeply")
     if isinstance(value, dict):
-        return "\n".join(f"{name}={flattened(each, depth + 1)}" for name, each in value.items())
+        return "\n".join(f"{name}={arguments_text(each, depth + 1)}" for name, each in value.items())
     if isinstance(value, list):
-        return " ".join(flattened(each, depth + 1) for each in value)
+        return " ".join(arguments_text(each, depth + 1) for each in value)
     # In quotes, the whole of it is taken for the secret, not only its first word.
     return f'"{value}"' if isinstance(value, str) and " " in value else str(value)
 
@@ -179,22 +179,28 @@ def kind_of_command(command: str) -> str:
     own = [each for each in programs(command) if each.name == "lore"] if "lore" in command else []
     if not own:
         return "command"
-    others = (each for each in programs(command) if each not in own and each.name != "cd" and each.before != "|")
+    others = (
+        each for each in programs(command) if each not in own and each.name != "cd" and each.separator_before != "|"
+    )
     return "mixed" if any(others) else "own"
 
 
-def change(added: str, removed: str) -> str:
+def edit_text(added: str, removed: str) -> str:
     return added if added.strip() or not removed else f"(removed) {removed}"
 
 
-def result(kind: str, call: int, text: str, *, failed: bool, status: int | None = None) -> Iterator[Entry]:
+def result_entries(
+    kind: str, call: int, text: str, *, failed: bool, status: int | None = None
+) -> Iterator[ThreadEntry]:
     """What is worth keeping of a call's result. A file that was read is not copied, and an edit needs no receipt."""
     if kind != "own" and (failed or kind not in ("read", "edit")):
-        yield Entry("error" if failed else "output", "" if kind == "mixed" else text, call=call, status=status)
+        yield ThreadEntry("error" if failed else "output", "" if kind == "mixed" else text, call=call, status=status)
 
 
-def ran(text: str, call: int, output: str, *, failed: bool, status: int | None = None) -> Iterator[Entry]:
+def command_entries(
+    text: str, call: int, output: str, *, failed: bool, status: int | None = None
+) -> Iterator[ThreadEntry]:
     """A command that was recorded together with its result."""
     if (kind := kind_of_command(text)) != "own":
-        yield Entry("command", text, call=call)
-        yield from result(kind, call, output, failed=failed, status=status)
+        yield ThreadEntry("command", text, call=call)
+        yield from result_entries(kind, call, output, failed=failed, status=status)

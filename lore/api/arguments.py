@@ -21,7 +21,7 @@ ReadScope = Annotated[str, Meta(pattern=rf"^(all|project|user|machine|filemap|{_
 
 
 @cache
-def form(function: Callable[..., Any]) -> type[Struct]:
+def parameters_struct(function: Callable[..., Any]) -> type[Struct]:
     """Return a struct type with a field for each of a function's parameters but the first."""
     _, *parameters = inspect.signature(function).parameters.values()
     fields: list[tuple[str, Any] | tuple[str, Any, Any]] = []
@@ -33,13 +33,13 @@ def form(function: Callable[..., Any]) -> type[Struct]:
     return msgspec.defstruct(function.__name__, fields, kw_only=True, forbid_unknown_fields=True)
 
 
-def checked(function: Callable[..., Any], given: Mapping[str, object], *, as_text: bool = False) -> dict[str, Any]:
+def validate(function: Callable[..., Any], given: Mapping[str, object], *, as_text: bool = False) -> dict[str, Any]:
     """Return the arguments for a function, with its defaults, or raise `Usage` if they do not fit its annotations.
 
     With `as_text`, as in a query string, a number or a switch may come spelled out.
     """
     try:
-        converted = msgspec.convert(given, form(function), strict=not as_text)
+        converted = msgspec.convert(given, parameters_struct(function), strict=not as_text)
     except (msgspec.ValidationError, UnicodeError) as error:
         message = excerpt(scrub(str(error)[:2000]), 300)
         message = message.replace("`$.", "`")  # msgspec names a field by its JSON path

@@ -15,24 +15,24 @@ from lore.agents import detect_caller
 from lore.api import arguments, results
 from lore.api.arguments import BeliefScope, FactScope, Limit, Offset, ReadScope
 from lore.base import files, sqlite_errors
-from lore.base.text import short
-from lore.beliefs import belief_shapes, edit_beliefs, graph
+from lore.base.text import short_id
+from lore.beliefs import belief_shapes, edit_beliefs, graph_view
 from lore.core import gate
 from lore.core.context import Context
-from lore.core.find_by_name import Selector, id_prefix
-from lore.core.gate import Act, Actor
-from lore.core.model.beliefs import Guess, Relation
-from lore.core.model.confidence_and_decay import Belief
-from lore.core.model.facts import Draft
-from lore.core.store.beliefs_query import Choice
-from lore.core.write.changes import Result
+from lore.core.find_by_name import FactSelector, parse_id_prefix
+from lore.core.gate import Action, Actor
+from lore.core.model.beliefs import BeliefDraft, Relation
+from lore.core.model.confidence_and_decay import StoredBelief
+from lore.core.model.facts import FactDraft
+from lore.core.store.beliefs_query import BeliefFilter
+from lore.core.write.changes import WriteResult
 from lore.errors import BadFile
-from lore.history.search import hit_shapes, search, session_and_timeline, session_shapes
-from lore.history.search.search import Where
+from lore.history.search import hit_shapes, search_index, session_and_timeline, session_shapes
+from lore.history.search.search_index import SearchFilters
 from lore.memory import edit_facts, fact_shapes
 from lore.memory.fact_shapes import Written
-from lore.recall import gather, item_shapes
-from lore.review import card_details, decide, queue, queue_shapes
+from lore.recall import gather_context, item_shapes
+from lore.review import card_details, decide, queue_shapes, review_queue
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 Narrowed = TypeVar("Narrowed")
@@ -45,7 +45,7 @@ def _with_checked_arguments(method: Method) -> Method:
     def call(self: "Lore", /, *positional: Any, **named: Any) -> Any:
         given = signature.bind(self, *positional, **named).arguments
         del given["self"]
-        return method(self, **arguments.checked(call, given))
+        return method(self, **arguments.validate(call, given))
 
     return cast(Method, call)
 
@@ -75,9 +75,11 @@ class Lore:
         if not cwd.is_dir():
             raise BadFile(f"{cwd} is not a folder.", hint="Name the project's folder.")
         if person:
-            gate.require(detect_caller.at_shell(env, terminal=True, gate="on"), Act.REVIEW, "open lore as the person")
-        own_scope = gate.agent_scope(agent) if agent else ""
-        actor = Actor("person" if person else "agent", "python", agent, own=own_scope)
+            gate.require(
+                detect_caller.actor_at_shell(env, terminal=True, gate="on"), Action.REVIEW, "open lore as the person"
+            )
+        own_scope = gate.parse_agent_name(agent) if agent else ""
+        actor = Actor("person" if person else "agent", "python", agent, own_scope=own_scope)
         self._root = files.store_root(env)
         self._new_context: Callable[[], Context] = functools.partial(open_context, env, cwd, actor)
 
@@ -91,7 +93,7 @@ class Lore:
 
     @contextmanager
     def _open(self) -> Iterator[Context]:
-        with sqlite_errors.naming(self._root), self._new_context() as ctx:
+        with sqlite_errors.as_lore_errors(self._root), self._new_context() as ctx:
             yield ctx
 
     @_with_checked_arguments
@@ -117,7 +119,7 @@ class Lore:
         evidence: str = "",
     ) -> Written:
         """Propose a fact, by default for the project; from a person, add it. With a `path`, it is a file-map row."""
-        draft = Draft(text, kind or None, tags or None, topic or None, path=path or None)
+        draft = FactDraft(text, kind or None, tags or None, topic or None, path=path or None)
         with self._open() as ctx:
             result = edit_facts.propose(ctx, scope, draft, why=why, evidence=evidence)
         return fact_shapes.result_json(result)
@@ -126,22 +128,24 @@ class Lore:
     def replace(self, id: str, text: str, *, was: str = "", why: str = "", evidence: str = "") -> Written:
         """Propose a new text for a fact; from a person, set it. With `was`, only if that is its text still."""
         with self._open() as ctx:
-            result = edit_facts.change(ctx, Selector(id=id, was=was or None), Draft(text), why=why, evidence=evidence)
+            result = edit_facts.change(
+                ctx, FactSelector(id=id, was=was or None), FactDraft(text), why=why, evidence=evidence
+            )
         return fact_shapes.result_json(result)
 
     @_with_checked_arguments
     def remove(self, id: str, *, was: str = "", why: str = "", evidence: str = "") -> Written:
         """Propose to remove a fact; from a person, remove it. It stays in the history."""
         with self._open() as ctx:
-            result = edit_facts.change(ctx, Selector(id=id, was=was or None), None, why=why, evidence=evidence)
+            result = edit_facts.change(ctx, FactSelector(id=id, was=was or None), None, why=why, evidence=evidence)
         return fact_shapes.result_json(result)
 
     @_with_checked_arguments
     def pending(self, *, all_projects: bool = False, limit: Limit = 100, offset: Offset = 0) -> list[results.Proposal]:
         """What awaits review, the most urgent first. The first 50 of a call have `related` and `evidence_check`."""
         with self._open() as ctx:
-            items = [item for item in queue.afresh(ctx) if all_projects or item.here]
-            cards = card_details.listed(ctx, items[offset : offset + limit])
+            items = [item for item in review_queue.pending_with_skill_edits(ctx) if all_projects or item.here]
+            cards = card_details.list_cards(ctx, items[offset : offset + limit])
         return _narrow([queue_shapes.card_json(card) for card in cards], list[results.Proposal])
 
     @_with_checked_arguments
@@ -150,29 +154,29 @@ class Lore:
     ) -> Written:
         """Approve, as a person: in another wording, picking a conflict's choice from 1, or in place of some facts."""
         with self._open() as ctx:
-            decided = decide.approve(ctx, [id_prefix(id)], text=text, pick=pick, swap=swap)
+            decided = decide.approve(ctx, [parse_id_prefix(id)], text=text, pick=pick, swap=swap)
         return _decision(decided[0])
 
     @_with_checked_arguments
     def reject(self, id: str, *, reason: str = "") -> Written:
         """Reject, as a person. The same text is not proposed again."""
         with self._open() as ctx:
-            decided = decide.reject(ctx, [id_prefix(id)], reason=reason)
+            decided = decide.reject(ctx, [parse_id_prefix(id)], reason=reason)
         return _decision(decided[0])
 
     @_with_checked_arguments
     def search(self, query: str, *, all_projects: bool = False, limit: Limit = 10) -> results.Hits:
         """The best passage of each conversation that answers the query, the best first."""
         with self._open() as ctx:
-            hits, remarks = search.search(ctx, query, Where(all_projects), limit)
+            hits, remarks = search_index.search(ctx, query, SearchFilters(all_projects), limit)
         return _hits([hit_shapes.hit_json(hit, explain=False) for hit in hits], remarks)
 
     @_with_checked_arguments
     def conversation(self, id: str, *, around: str = "", limit: Limit = 50, offset: Offset = 0) -> results.Conversation:
         """A page of a conversation, or the entries `around` one that a hit names."""
         with self._open() as ctx:
-            window = session_and_timeline.Window(offset, limit, around=around or None, context=(limit - 1) // 2)
-            page = session_and_timeline.read(ctx, id, window)
+            window = session_and_timeline.EntryWindow(offset, limit, around=around or None, context=(limit - 1) // 2)
+            page = session_and_timeline.read_session(ctx, id, window)
         remarks = [page.remark] if page.remark else []
         return _narrow({**session_shapes.page_json(page), "remarks": remarks}, results.Conversation)
 
@@ -180,15 +184,15 @@ class Lore:
     def timeline(self, topic: str = "", *, all_projects: bool = False, limit: Limit = 20) -> results.Hits:
         """The latest conversations, or those about a topic or a file, the oldest first."""
         with self._open() as ctx:
-            moments, remarks = session_and_timeline.timeline(ctx, topic.strip(), Where(all_projects), limit)
+            moments, remarks = session_and_timeline.timeline(ctx, topic.strip(), SearchFilters(all_projects), limit)
         return _hits([session_shapes.timeline_event_json(moment) for moment in moments], remarks)
 
     @_with_checked_arguments
     def context(self, task: str, *, budget: Annotated[int, Meta(ge=0, le=10**6)] = 4000) -> results.Recall:
         """The facts, skills, beliefs and passages that bear on a task, in at most `budget` characters."""
         with self._open() as ctx:
-            recalled = gather.recall(ctx, task)
-            text, taken = gather.within(ctx, recalled.items, budget)
+            recalled = gather_context.recall(ctx, task)
+            text, taken = gather_context.fit_to_budget(ctx, recalled.items, budget)
             shapes = [item_shapes.item_json(item, ctx.clock()) for item in taken]
         items = _narrow(shapes, list[results.Item])
         return results.Recall(text, items, left_out=len(recalled.items) - len(taken), remarks=list(recalled.remarks))
@@ -197,7 +201,7 @@ class Lore:
     def beliefs(self, query: str = "", *, limit: Limit = 100, offset: Offset = 0) -> list[results.Belief]:
         """The active beliefs: the best for the query, or with none the latest."""
         with self._open() as ctx:
-            beliefs = edit_beliefs.page(ctx, query, Choice(), limit, offset)
+            beliefs = edit_beliefs.page(ctx, query, BeliefFilter(), limit, offset)
             shapes = [belief_shapes.belief_json(belief, ctx.clock()) for belief in beliefs]
         return _narrow(shapes, list[results.Belief])
 
@@ -205,7 +209,7 @@ class Lore:
     def belief(self, id: str) -> results.BeliefInFull:
         """One belief, with its evidence and links."""
         with self._open() as ctx:
-            shape = belief_shapes.belief_detail_json(edit_beliefs.show(ctx, id), ctx.clock())
+            shape = belief_shapes.belief_detail_json(edit_beliefs.details(ctx, id), ctx.clock())
         return _narrow(shape, results.BeliefInFull)
 
     @_with_checked_arguments
@@ -214,21 +218,21 @@ class Lore:
     ) -> Written:
         """Record a self-reported belief. It needs no review, and is never told to agents as true."""
         with self._open() as ctx:
-            held = edit_beliefs.add(ctx, scope, Guess(claim, kind, topic=topic), evidence)
-        return _belief_written(held.belief, changed=held.is_new or bool(held.evidence))
+            held = edit_beliefs.add(ctx, scope, BeliefDraft(claim, kind, topic=topic), evidence)
+        return _belief_written(held.belief, changed=held.is_new or bool(held.new_evidence))
 
     @_with_checked_arguments
     def outcome(self, id: str, verdict: Literal["confirmed", "contradicted", "stale"], *, note: str = "") -> Written:
         """Say how a belief turned out. An agent's confirmation is kept, but raises nothing."""
         with self._open() as ctx:
-            belief, is_new = edit_beliefs.report(ctx, id, verdict, note)
+            belief, is_new = edit_beliefs.report_outcome(ctx, id, verdict, note)
         return _belief_written(belief, changed=is_new)
 
     @_with_checked_arguments
     def link(self, source: str, relation: Relation, target: str) -> belief_shapes.Edge:
         """Link two beliefs, facts or entities. A link helps recall, and lends no trust."""
         with self._open() as ctx:
-            edge, _ = graph.link(ctx, source, relation, target, remove=False)
+            edge, _ = graph_view.link(ctx, source, relation, target, remove=False)
         return belief_shapes.edge_json(edge)
 
     @_with_checked_arguments
@@ -237,7 +241,7 @@ class Lore:
     ) -> list[belief_shapes.Neighbour]:
         """What lies near a belief, a fact or an entity, the nearest first."""
         with self._open() as ctx:
-            view = graph.Atlas(ctx)
+            view = graph_view.GraphView(ctx)
             neighbours = view.neighbours(view.resolve(node), hops, (), limit)
         return [belief_shapes.neighbour_json(neighbour) for neighbour in neighbours]
 
@@ -245,7 +249,7 @@ class Lore:
     def skills(self, task: str = "", *, limit: Limit = 20, offset: Offset = 0) -> list[results.Skill]:
         """The runbooks whose trigger fits a task, or with none all of them."""
         with self._open() as ctx:
-            skills = gather.runbooks(ctx, task)[offset : offset + limit]
+            skills = gather_context.runbooks(ctx, task)[offset : offset + limit]
         return [results.Skill(skill.value.skill, skill.value.text, skill.value.body) for skill in skills]
 
 
@@ -259,12 +263,12 @@ def _narrow(shape: object, result_type: type[Narrowed]) -> Narrowed:
 
 
 def _hits(shapes: Sequence[object], remarks: list[str]) -> results.Hits:
-    return results.Hits(_narrow(shapes, list[results.Hit]), search.for_programs(remarks))
+    return results.Hits(_narrow(shapes, list[results.Hit]), search_index.remarks_for_programs(remarks))
 
 
-def _decision(result: Result) -> Written:
+def _decision(result: WriteResult) -> Written:
     return _narrow(queue_shapes.decision_json(result), Written)
 
 
-def _belief_written(belief: Belief, *, changed: bool) -> Written:
-    return Written(belief_shapes.write_status(changed), short(belief.key), belief.text)
+def _belief_written(belief: StoredBelief, *, changed: bool) -> Written:
+    return Written(belief_shapes.write_status(changed), short_id(belief.key), belief.text)

@@ -9,9 +9,9 @@ from lore.errors import Damaged, InvalidValue
 
 
 class Credentials:
-    def __init__(self, path: Path, *, renewal: str) -> None:
+    def __init__(self, path: Path, *, renew_command: str) -> None:
         self._path = path
-        self._renew_command = renewal
+        self._renew_command = renew_command
 
     def get(self, url: str) -> str:
         return self._saved().get(url, "")
@@ -26,14 +26,14 @@ class Credentials:
     def _saved(self) -> dict[str, str]:
         try:
             saved = json.loads(files.read_text(self._path) or "{}")
-            return {url: checked(token, "") for url, token in saved.items()}
+            return {url: validate_token(token, "") for url, token in saved.items()}
         except (ValueError, AttributeError, RecursionError, InvalidValue):
             raise Damaged(
                 f"{self._path} is damaged.", hint=f"Delete it, and run `{self._renew_command}` again."
             ) from None
 
 
-def checked(token: str, hint: str) -> str:
+def validate_token(token: str, hint: str) -> str:
     """Return the token without spaces around it. Raises InvalidValue unless it is fit for an HTTP header."""
     if not re.fullmatch(r"[!-~]{1,256}", token.strip()):
         raise InvalidValue("That is not a token.", hint=hint)

@@ -17,14 +17,14 @@ if TYPE_CHECKING:
     StrPath = str | os.PathLike[str]
 
 MAX_TEXT_FILE = 64 << 20
-PATIENCE = 30.0  # seconds that a command waits for a lock
+LOCK_TIMEOUT = 30.0  # seconds that a command waits for a lock
 _RENAME_ATTEMPTS = 50 if sys.platform == "win32" else 1
 # What the hook and the worker keep under the store's root. All of it can be deleted at any time.
-PLACES = "cache/places"
-CHECKOUTS = "cache/checkouts"
-SESSIONS = "cache/sessions"
-BELIEFS_TOLD = "beliefs"  # in a conversation's folder there
-ENDED = "cache/ended"  # a file for each conversation that ended or compacted, until it is reviewed
+LOCATIONS_CACHE = "cache/places"
+CHECKOUTS_CACHE = "cache/checkouts"
+SESSIONS_CACHE = "cache/sessions"
+BELIEFS_SHOWN = "beliefs"  # in a conversation's folder there
+ENDED_CONVERSATIONS = "cache/ended"  # a file for each conversation that ended or compacted, until it is reviewed
 HOOK_FAILURE = "cache/hook-failure.json"
 WORKER_FAILURE = "cache/worker-failure.json"
 GIT_COPIES = "cache/git"
@@ -135,10 +135,10 @@ def read_text(path: StrPath, *, limit: int = MAX_TEXT_FILE, legacy: bool = False
             data = file.read(limit + 1)
     except (FileNotFoundError, NotADirectoryError):
         return None
-    return decoded(data, path, limit, legacy=legacy)
+    return decode_text(data, path, limit, legacy=legacy)
 
 
-def decoded(data: bytes, path: StrPath, limit: int, *, legacy: bool = False) -> str:
+def decode_text(data: bytes, path: StrPath, limit: int, *, legacy: bool = False) -> str:
     """Return the text in the bytes that were read from `path`. Raises if they are too many, or in no one encoding."""
     if len(data) > limit:
         size = f"{limit >> 20} MiB" if limit >> 20 else f"{limit >> 10} KiB"
@@ -167,7 +167,7 @@ def encode_like(path: StrPath, text: str) -> bytes:
         raise BadFile(message, hint="Save the file as UTF-8.") from error
 
 
-def stamp(path: str, *, only_identity: bool = False) -> list[int] | None:
+def change_stamp(path: str, *, only_identity: bool = False) -> list[int] | None:
     """Return a value that changes when the file does, or None if it is absent.
 
     A folder's value, and with `only_identity` a file's, changes only when it is replaced.
@@ -181,7 +181,7 @@ def stamp(path: str, *, only_identity: bool = False) -> list[int] | None:
     return [status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns]
 
 
-def cache_for(root: StrPath, cache: str, folder: str) -> str:
+def cache_path(root: StrPath, cache: str, folder: str) -> str:
     """Return the path of a folder's file in one of the caches.
 
     The name is made without importing a hash. Names can clash, so the file has to hold the folder too.
@@ -209,6 +209,6 @@ def write_cache(path: StrPath, value: object) -> bool:
     return True
 
 
-def note_failure(path: StrPath, cause: str) -> None:
+def record_failure(path: StrPath, cause: str) -> None:
     """Save the cause of a failure for `lore doctor`, from a process that has nobody to tell."""
     write_cache(path, {"at": int(time.time() * 1000), "cause": cause})

@@ -15,7 +15,7 @@ _AZURE_FORMS = (
 _OTHER_FORGES = r"github|gitlab|gitea|forgejo|codeberg|^bitbucket\.org$"
 
 
-def canonical(project: str) -> str:
+def canonical_id(project: str) -> str:
     """Return the id that the https and the ssh clones of a repository share."""
     host, _, path = project.partition("/")
     if ":" in host or not path or re.search(_OTHER_FORGES, host):

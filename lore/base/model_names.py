@@ -7,12 +7,12 @@ from lore.base import remote_address
 from lore.errors import InvalidValue
 
 NONE = "none"
-LOGINS = ("claude", "codex")
+AGENT_CLIS = ("claude", "codex")
 APIS = ("anthropic", "openai")
 _FORMS = "claude, codex, claude:MODEL, codex:MODEL, anthropic:MODEL or openai:MODEL, several with commas, or none"
 
 
-class Model(NamedTuple):
+class ModelName(NamedTuple):
     provider: str
     name: str = ""  # an agent's CLI has a default
 
@@ -20,7 +20,7 @@ class Model(NamedTuple):
         return f"{self.provider}:{self.name}" if self.name else self.provider
 
 
-def parse(text: str) -> list[Model]:
+def parse(text: str) -> list[ModelName]:
     """Return the models that a setting names, in the order in which they are tried."""
     if text.strip().lower() in ("", NONE, "off"):
         return []
@@ -28,24 +28,24 @@ def parse(text: str) -> list[Model]:
     return list(dict.fromkeys(models))
 
 
-def normalized(text: str) -> str:
+def normalize(text: str) -> str:
     """Return a setting's list of models in the spelling in which it is saved."""
     return ",".join(map(str, parse(text))) or NONE
 
 
-def _parse_one(text: str) -> Model:
+def _parse_one(text: str) -> ModelName:
     if re.match(r"(?:haiku|sonnet|opus)$|claude-", text):  # LORE takes only Claude's own names
         text = f"claude:{text}"
     provider, _, name = text.partition(":")
     provider = provider.lower()
     is_valid_name = re.fullmatch(r"[\w/][\w.:/@+\[\]-]{0,200}", name.strip())
-    uses_default = not name and provider in LOGINS
-    if provider not in (*LOGINS, *APIS) or not (is_valid_name or uses_default):
+    uses_default = not name and provider in AGENT_CLIS
+    if provider not in (*AGENT_CLIS, *APIS) or not (is_valid_name or uses_default):
         raise ValueError(_FORMS)
-    return Model(provider, name.strip())
+    return ModelName(provider, name.strip())
 
 
-def endpoint(text: str) -> str:
+def parse_endpoint(text: str) -> str:
     """Return a model server's URL in its one spelling. Raises ValueError with the form that it should have."""
     try:
         address = remote_address.parse(text)

@@ -46,7 +46,7 @@ def locate(folder: Path, env: Mapping[str, str], _hops: int = 0) -> Checkout:
         watched.append(str(top / ".git"))
         if os.path.isfile(top / ".git") or os.path.isfile(top / ".git" / "HEAD"):
             try:
-                remotes = git(top, env, "remote").splitlines()
+                remotes = run_git(top, env, "remote").splitlines()
                 checkout = _repository(top, remotes, env, watched, _hops)
                 return checkout._replace(relatives=_relatives(top, remotes, env))
             except GitFailed as error:
@@ -59,7 +59,7 @@ def outside_git(folder: Path) -> Checkout:
     return Checkout(_path_id("path", folder), folder, folder, [])
 
 
-def is_untold(project: str, plain_folders: Collection[str]) -> bool:
+def may_be_any_project(project: str, plain_folders: Collection[str]) -> bool:
     """Return whether a conversation of this machine that is filed under this id may really be any project's."""
     if not project.startswith("path:") or project in plain_folders:
         return project == "unknown"
@@ -68,24 +68,24 @@ def is_untold(project: str, plain_folders: Collection[str]) -> bool:
     return is_stray_worktree or not os.path.isdir(folder)
 
 
-def remembered(root: Path, folder: Path, env: Mapping[str, str]) -> Checkout:
+def locate_cached(root: Path, folder: Path, env: Mapping[str, str]) -> Checkout:
     """Return what `locate` does, but ask git again only when something that the answer rests on has changed."""
     real = os.path.realpath(folder)
-    path = files.cache_for(root, files.CHECKOUTS, real)
+    path = files.cache_path(root, files.CHECKOUTS_CACHE, real)
     match files.read_cache(path):
         case [str(cached_folder), str(project), str(top), str(main), dict(stamps)] if cached_folder == real:
-            if all(files.stamp(file) == stamp for file, stamp in stamps.items()):
-                return Checkout(forge_urls.canonical(project), Path(top), Path(main), list(stamps))
+            if all(files.change_stamp(file) == stamp for file, stamp in stamps.items()):
+                return Checkout(forge_urls.canonical_id(project), Path(top), Path(main), list(stamps))
     checkout = locate(folder, env)
     if not checkout.problem and root.is_dir():
-        stamps = {file: files.stamp(file) for file in checkout.watched}
+        stamps = {file: files.change_stamp(file) for file in checkout.watched}
         files.write_cache(path, [real, checkout.project, str(checkout.top), str(checkout.folder), stamps])
     return checkout
 
 
 def _repository(top: Path, remotes: list[str], env: Mapping[str, str], watched: list[str], hops: int) -> Checkout:
     """Identify a repository by its remote, else by its first commit, else by its path. `watched` is added to."""
-    common = Path(os.path.realpath(top / git(top, env, "rev-parse", "--git-common-dir", check=True)))
+    common = Path(os.path.realpath(top / run_git(top, env, "rev-parse", "--git-common-dir", check=True)))
     main = common.parent if common.name == ".git" else top
     watched.append(str(common / "config"))
     url = _main_remote_url(top, remotes, env)
@@ -95,7 +95,7 @@ def _repository(top: Path, remotes: list[str], env: Mapping[str, str], watched: 
         if commit:
             return Checkout(f"commit:{commit}", top, main, watched)
         return Checkout(_path_id("path", main), top, main, watched)
-    project = remote_id(url)
+    project = from_remote_url(url)
     if project:
         return Checkout(project, top, main, watched)
     origin = Path(os.path.realpath(main / url.removeprefix("file://")))
@@ -111,12 +111,12 @@ def _repository(top: Path, remotes: list[str], env: Mapping[str, str], watched: 
 def _relatives(top: Path, remotes: list[str], env: Mapping[str, str]) -> tuple[tuple[str, str], ...]:
     relatives = []
     if "upstream" in remotes:
-        upstream = remote_id(_remote_url(top, "upstream", env))
+        upstream = from_remote_url(_remote_url(top, "upstream", env))
         if upstream:
             relatives.append(("a fork of", upstream))
     may_be_submodule = any(os.path.isfile(parent / ".gitmodules") for parent in top.parents)
     if may_be_submodule:
-        superproject = git(top, env, "rev-parse", "--show-superproject-working-tree")
+        superproject = run_git(top, env, "rev-parse", "--show-superproject-working-tree")
         if superproject:
             relatives.append(("a submodule of", locate(Path(superproject), env).project))
     return tuple(relatives)
@@ -131,15 +131,15 @@ def _main_remote_url(top: Path, remotes: list[str], env: Mapping[str, str]) -> s
 
 
 def _remote_url(top: Path, name: str, env: Mapping[str, str]) -> str:
-    url = git(top, env, "config", "--get-all", f"remote.{name}.url").partition("\n")[0]
-    project = remote_id(url)
+    url = run_git(top, env, "config", "--get-all", f"remote.{name}.url").partition("\n")[0]
+    project = from_remote_url(url)
     if project and "." not in project.partition("/")[0]:
         # A shorthand such as gh:acme/shop. Other `insteadOf` rules name mirrors, which differ between machines.
-        return git(top, env, "remote", "get-url", "--", name)
+        return run_git(top, env, "remote", "get-url", "--", name)
     return url
 
 
-def remote_id(url: str) -> str | None:
+def from_remote_url(url: str) -> str | None:
     """Return the project id for a remote's URL, or None for a folder on this machine.
 
     It is the host and the path, without scheme, user, credentials, port or `.git`.
@@ -163,17 +163,17 @@ def _id_on_host(host: str, path: str) -> str:
     path = path.strip("/").removesuffix(".git").rstrip("/")
     if host in _CASELESS_HOSTS:
         path = path.lower()
-    return forge_urls.canonical(_as_id(f"{host}/{path}"))
+    return forge_urls.canonical_id(_as_id(f"{host}/{path}"))
 
 
-def project_id(name: str) -> str:
+def from_name(name: str) -> str:
     """Return the project id for an id as a person writes it, or for a remote's URL."""
     if name.startswith(("path:", "commit:", "file:")):
         return name
-    return remote_id(name) or remote_id(f"https://{name}") or name
+    return from_remote_url(name) or from_remote_url(f"https://{name}") or name
 
 
-def is_whole_id(name: str) -> bool:
+def is_full_id(name: str) -> bool:
     return re.fullmatch(r"(path|commit|file):.+|[\w-]+(\.[\w-]+)+/.+", name) is not None
 
 
@@ -183,7 +183,7 @@ def root_commit(folder: Path, env: Mapping[str, str]) -> str:
     It follows first parents, so that merging an unrelated history changes nothing.
     """
     for start in ("refs/heads/main", "refs/heads/master", "HEAD", "--branches"):
-        roots = git(folder, env, "rev-list", "--max-parents=0", "--first-parent", start, "--").split()
+        roots = run_git(folder, env, "rev-list", "--max-parents=0", "--first-parent", start, "--").split()
         if roots:
             return roots[-1]
     return ""
@@ -192,7 +192,7 @@ def root_commit(folder: Path, env: Mapping[str, str]) -> str:
 def commit_at(folder: Path, env: Mapping[str, str], at: int) -> str:
     """Return the commit that was checked out at a time, by the reflog. Empty where git cannot say."""
     try:
-        return git(folder, env, "rev-parse", "--verify", "--quiet", f"HEAD@{{@{at // 1000} +0000}}")
+        return run_git(folder, env, "rev-parse", "--verify", "--quiet", f"HEAD@{{@{at // 1000} +0000}}")
     except GitFailed:
         return ""
 
@@ -208,7 +208,7 @@ def may_be_clone(folder: Path, env: Mapping[str, str]) -> bool:
         return True
 
 
-def clone_mark(folder: Path, env: Mapping[str, str]) -> str:
+def clone_fingerprint(folder: Path, env: Mapping[str, str]) -> str:
     """Return what tells this clone from another in the same folder. Empty if it is not known to be a clone."""
     first = _first_in_reflog(folder, env)
     return digest(visible(first)) if _CLONED in first else ""
@@ -220,7 +220,7 @@ def _first_in_reflog(folder: Path, env: Mapping[str, str]) -> str:
         return ""
     options = ("--walk-reflogs", "--no-show-signature", "--date=unix", "--format=%gd%x09%gs")
     try:
-        return git(folder, env, "log", *options, "HEAD", "--").rpartition("\n")[2]
+        return run_git(folder, env, "log", *options, "HEAD", "--").rpartition("\n")[2]
     except GitFailed:
         return ""
 
@@ -240,7 +240,7 @@ def _as_id(text: str) -> str:
     return f"{text[:_MAX_ID]}#{digest(text)}"
 
 
-def git(folder: Path, env: Mapping[str, str], *args: str, check: bool = False) -> str:
+def run_git(folder: Path, env: Mapping[str, str], *args: str, check: bool = False) -> str:
     """Run git and return its output. If git reports an error, that is empty, or with `check` raises GitFailed."""
     import subprocess
 

@@ -9,12 +9,12 @@ from lore.base.secrets.scrub import scrub
 from lore.base.text import excerpt
 from lore.errors import InvalidValue
 
-Kind = Literal["http", "ssh", "folder", "git"]
+RemoteKind = Literal["http", "ssh", "folder", "git"]
 _MAX_CHARS = 2000
 _MAX_PORT = 65535
 _FORMS = "https://HOST for a hub or a peer, ssh://HOST, a folder's full path, or git+ and a repository's URL"
 _HOST = r"(?:\w[\w.-]*|\[[0-9a-f:.]+\])(?::(?P<port>\d{1,5}))?"
-_SHAPES: dict[Kind, str] = {
+_SHAPES: dict[RemoteKind, str] = {
     "http": rf"https?://{_HOST}(?:/[\w.~%/-]*)?",
     "ssh": rf"ssh://(?:\w[\w.@-]*@)?{_HOST}(?:/[^?]*)?(?:\?program=.+)?",
     "git": r"git\+(?:(?:https?|ssh|git|file)://|/|~/|[a-z]:[\\/]|(?:\w[\w.-]*@)?\w[\w.-]*:(?!:|//)).+",
@@ -22,7 +22,7 @@ _SHAPES: dict[Kind, str] = {
 
 
 class Address(NamedTuple):
-    kind: Kind
+    kind: RemoteKind
     url: str
 
     def __str__(self) -> str:

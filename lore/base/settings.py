@@ -18,8 +18,8 @@ SYNC_KEY = "sync_hmac_key"
 SYNC_TOKEN = "sync_token"
 API_KEYS = {"anthropic_api_key": "anthropic_url", "openai_api_key": "openai_url"}  # each with its address
 SECRETS = (SYNC_KEY, SYNC_TOKEN, *API_KEYS)
-SYNC_VARIABLES = "LORE_SYNC_"
-WITHHELD = "LORE_WITHHELD"  # in a guarded environment, the names of the settings' variables that were ignored
+SYNC_VARIABLE_PREFIX = "LORE_SYNC_"
+IGNORED_VARIABLES = "LORE_WITHHELD"  # in a guarded environment, the names of the settings' variables that were ignored
 SYNC_CLASSES = ("memory", "filemap", "pending", "beliefs", "skills")
 OPT_IN_CLASS = "sessions"
 _LORE_V1_CLASSES = ("transcripts", "tabsets", "worktrees", "skill_usage")
@@ -131,7 +131,7 @@ def _remotes(text: str) -> list[str]:
     return list(dict.fromkeys(remote_address.parse(entry).url for entry in _entries(text)))
 
 
-class Guard(Enum):
+class VariableEffect(Enum):
     """What a setting's variable can do for a hook, the MCP server, the worker and an agent's commands."""
 
     NOTHING = auto()
@@ -146,55 +146,55 @@ class Guard(Enum):
 class Setting(NamedTuple):
     default: object
     parse: Callable[[str], object]
-    guard: Guard = Guard.NOTHING
+    variable_effect: VariableEffect = VariableEffect.NOTHING
 
 
 SETTINGS = {
-    "user_cap": Setting(9000, _cap, Guard.LOWER),
-    "memory_cap": Setting(8800, _cap, Guard.LOWER),
-    "agent_cap": Setting(4400, _cap, Guard.LOWER),
-    "machine_cap": Setting(4400, _cap, Guard.LOWER),
-    "filemap_cap": Setting(4400, _cap, Guard.LOWER),
+    "user_cap": Setting(9000, _cap, VariableEffect.LOWER),
+    "memory_cap": Setting(8800, _cap, VariableEffect.LOWER),
+    "agent_cap": Setting(4400, _cap, VariableEffect.LOWER),
+    "machine_cap": Setting(4400, _cap, VariableEffect.LOWER),
+    "filemap_cap": Setting(4400, _cap, VariableEffect.LOWER),
     "write_gate": Setting("on", _gate),
-    "refresh_on_change": Setting(True, _switch, Guard.ANYTHING),
-    "disable_inject": Setting(False, _switch, Guard.RAISE),
-    "machine_id": Setting("", _word, Guard.ANYTHING),
-    "engine": Setting("", _word, Guard.ANYTHING),
-    "sync_classes": Setting(",".join(SYNC_CLASSES), _classes, Guard.NARROW),
+    "refresh_on_change": Setting(True, _switch, VariableEffect.ANYTHING),
+    "disable_inject": Setting(False, _switch, VariableEffect.RAISE),
+    "machine_id": Setting("", _word, VariableEffect.ANYTHING),
+    "engine": Setting("", _word, VariableEffect.ANYTHING),
+    "sync_classes": Setting(",".join(SYNC_CLASSES), _classes, VariableEffect.NARROW),
     "sync_url": Setting([], _remotes),
-    "sync_projects": Setting([], _entries, Guard.NARROW),
-    "sync_exclude_projects": Setting([], _entries, Guard.ADD),
+    "sync_projects": Setting([], _entries, VariableEffect.NARROW),
+    "sync_exclude_projects": Setting([], _entries, VariableEffect.ADD),
     "sync_pull_secs": Setting(120, _seconds),
     "sync_timeout": Setting(15, _seconds),
     "sync_allow_http": Setting(False, _switch),
     "sync_ssh": Setting("ssh", _command),
-    "disable_sync": Setting(False, _switch, Guard.RAISE),
+    "disable_sync": Setting(False, _switch, VariableEffect.RAISE),
     "projects_dir": Setting("", _folder),
     "codex_sessions_dir": Setting("", _folder),
     "transcripts_dir": Setting("", _folder),
-    "index_exclude": Setting([], _entries, Guard.ADD),
-    "index_retention_days": Setting(0, _days, Guard.NOTHING_ANYWHERE),
-    "disable_index": Setting(False, _switch, Guard.RAISE),
-    "disable_review": Setting(False, _switch, Guard.RAISE),
-    "disable_precompact": Setting(False, _switch, Guard.RAISE),
-    "disable_beliefs": Setting(False, _switch, Guard.RAISE),
-    "deriver_model": Setting("", model_names.normalized),
-    "dreamer_model": Setting("", model_names.normalized),
-    "ask_model": Setting("", model_names.normalized),
+    "index_exclude": Setting([], _entries, VariableEffect.ADD),
+    "index_retention_days": Setting(0, _days, VariableEffect.NOTHING_ANYWHERE),
+    "disable_index": Setting(False, _switch, VariableEffect.RAISE),
+    "disable_review": Setting(False, _switch, VariableEffect.RAISE),
+    "disable_precompact": Setting(False, _switch, VariableEffect.RAISE),
+    "disable_beliefs": Setting(False, _switch, VariableEffect.RAISE),
+    "deriver_model": Setting("", model_names.normalize),
+    "dreamer_model": Setting("", model_names.normalize),
+    "ask_model": Setting("", model_names.normalize),
     "embedding_model": Setting("", _embedding_model),
-    "anthropic_url": Setting("https://api.anthropic.com", model_names.endpoint),
-    "openai_url": Setting("https://api.openai.com/v1", model_names.endpoint),
-    "model_calls_per_day": Setting(20, _number(0, 100_000), Guard.LOWER),
+    "anthropic_url": Setting("https://api.anthropic.com", model_names.parse_endpoint),
+    "openai_url": Setting("https://api.openai.com/v1", model_names.parse_endpoint),
+    "model_calls_per_day": Setting(20, _number(0, 100_000), VariableEffect.LOWER),
     "model_timeout": Setting(180, _seconds),
     "review_agents": Setting([], _names),
-    "review_exclude": Setting([], _entries, Guard.ADD),
+    "review_exclude": Setting([], _entries, VariableEffect.ADD),
     "review_page_chars": Setting(24_000, _number(2000, 1_000_000)),
-    "graph_context": Setting(False, _switch, Guard.LOWER),
-    "graph_context_cap": Setting(1200, _cap, Guard.LOWER),
-    "graph_context_hops": Setting(1, _number(0, 10), Guard.LOWER),
+    "graph_context": Setting(False, _switch, VariableEffect.LOWER),
+    "graph_context_cap": Setting(1200, _cap, VariableEffect.LOWER),
+    "graph_context_hops": Setting(1, _number(0, 10), VariableEffect.LOWER),
     "notify_command": Setting("", _command),
     "skills_dir": Setting([], _folders),
-    "disable_skills": Setting(False, _switch, Guard.RAISE),
+    "disable_skills": Setting(False, _switch, VariableEffect.RAISE),
 }
 CAP_SETTINGS = {"user": "user_cap", "project": "memory_cap", "machine": "machine_cap", "filemap": "filemap_cap"}
 
@@ -209,14 +209,14 @@ class Settings:
 
     def __getitem__(self, name: str) -> Any:
         if self.source(name) == "environment":
-            return parse(name, self._env[variable(name)], variable(name))
-        if name in API_KEYS.values() and name not in self.saved and variable(name) in self.withheld:
+            return parse(name, self._env[variable_name(name)], variable_name(name))
+        if name in API_KEYS.values() and name not in self.saved and variable_name(name) in self.ignored_variables:
             # The default is the provider's own server, which this person may never have meant to send anything.
             hint = f"The user can save the address with `lore config set {name}`."
-            raise InvalidValue(f"{variable(name)} is ignored here, and no address is saved.", hint=hint)
-        return self.in_file(name)
+            raise InvalidValue(f"{variable_name(name)} is ignored here, and no address is saved.", hint=hint)
+        return self.saved_value(name)
 
-    def in_file(self, name: str) -> Any:
+    def saved_value(self, name: str) -> Any:
         """Return the value that holds where no variable overrides it."""
         value = self.saved.get(name, "")
         text = _one_per_line(value) if isinstance(value, list) else str(value)
@@ -224,47 +224,47 @@ class Settings:
 
     def source(self, name: str) -> str:
         """Return where a setting's value comes from: `environment`, `saved` or `default`."""
-        if variable(name) in self._env and SETTINGS[name].guard is not Guard.NOTHING_ANYWHERE:
+        if variable_name(name) in self._env and SETTINGS[name].variable_effect is not VariableEffect.NOTHING_ANYWHERE:
             return "environment"
         return "saved" if name in self.saved else "default"
 
     @property
-    def withheld(self) -> list[str]:
+    def ignored_variables(self) -> list[str]:
         """The variables that would have changed a setting, had the environment not been a guarded one."""
-        return self._env.get(WITHHELD, "").split()
+        return self._env.get(IGNORED_VARIABLES, "").split()
 
-    def tightened(self, name: str, text: str) -> str | None:
+    def restrict_variable(self, name: str, text: str) -> str | None:
         """Return a variable's text, cut down to what its setting's guard allows. None if that is nothing."""
         try:
             given: Any = parse(name, text, name)
-            saved = self.in_file(name)
+            saved = self.saved_value(name)
         except InvalidValue:
             return None
-        match SETTINGS[name].guard:
-            case Guard.ANYTHING:
+        match SETTINGS[name].variable_effect:
+            case VariableEffect.ANYTHING:
                 return text
-            case Guard.RAISE if given >= saved:
+            case VariableEffect.RAISE if given >= saved:
                 return text
-            case Guard.LOWER if given <= saved:
+            case VariableEffect.LOWER if given <= saved:
                 return text
-            case Guard.ADD if given:
+            case VariableEffect.ADD if given:
                 return _one_per_line(list(dict.fromkeys([*saved, *given])))
-            case Guard.NARROW:
+            case VariableEffect.NARROW:
                 return _one_per_line(_allowed_by_both(saved, given)) or None
         return None
 
     def is_saved_as(self, name: str, text: str) -> bool:
         try:
-            return bool(parse(name, text, name) == self.in_file(name))
+            return bool(parse(name, text, name) == self.saved_value(name))
         except InvalidValue:
             return False
 
     def folder(self, name: str) -> Path | None:
         if not self[name]:
             return None
-        return Path(self.expanded(self[name]))
+        return Path(self.expand_home(self[name]))
 
-    def expanded(self, path: str) -> str:
+    def expand_home(self, path: str) -> str:
         if path == "~" or path.startswith("~/"):
             return files.home(self._env) + path[1:]
         return path
@@ -281,10 +281,10 @@ class Settings:
 
     @property
     def saved_remotes(self) -> list[remote_address.Address]:
-        return [remote_address.parse(url) for url in self.in_file("sync_url")]
+        return [remote_address.parse(url) for url in self.saved_value("sync_url")]
 
     @property
-    def syncs_by_itself(self) -> bool:
+    def syncs_automatically(self) -> bool:
         return not self["disable_sync"] and bool(self["sync_url"])
 
     def save(self, changes: Mapping[str, object]) -> None:
@@ -320,11 +320,11 @@ class Settings:
         return "\n".join(line.rstrip("\r") for line in text.split("\n"))
 
 
-def variable(name: str) -> str:
+def variable_name(name: str) -> str:
     return f"LORE_{name.upper()}"
 
 
-def resolve(name: str) -> str:
+def resolve_name(name: str) -> str:
     """Return a setting's own name, given that or its variable's."""
     if _canonical_name(name) not in (*SETTINGS, *SECRETS):
         raise InvalidName(f"There is no setting '{excerpt(name)}'.", hint="`lore config show` lists them.")

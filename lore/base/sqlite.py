@@ -5,12 +5,12 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from lore.base.files import PATIENCE
+from lore.base.files import LOCK_TIMEOUT
 
 
 def use_wal(db: sqlite3.Connection) -> None:
     # SQLite does not wait for readers before this one statement, and another first write may be reading.
-    deadline = time.monotonic() + PATIENCE
+    deadline = time.monotonic() + LOCK_TIMEOUT
     while True:
         try:
             db.execute("PRAGMA journal_mode = WAL")
@@ -30,7 +30,7 @@ def transaction(db: sqlite3.Connection, *, write: bool = True) -> Iterator[None]
 
 
 @contextmanager
-def attempt(db: sqlite3.Connection) -> Iterator[None]:
+def savepoint(db: sqlite3.Connection) -> Iterator[None]:
     """Run a block inside a transaction so that an exception undoes this block only."""
     db.execute("SAVEPOINT attempt")
     try:

@@ -15,11 +15,11 @@ _NOT_ALLOWED = (errno.EROFS, errno.EACCES, errno.EPERM)
 _MIN_FREE_BYTES = 64 << 10  # SQLite needs half of that to open a database
 
 
-def named(error: BaseException, root: str, *, sandboxed: bool = False) -> LoreError:
+def to_lore_error(error: BaseException, root: str, *, sandboxed: bool = False) -> LoreError:
     """Return the LoreError that stands for any exception. `root` is the store's folder."""
     if isinstance(error, LoreError):
         return error
-    code = code_of(error)
+    code = result_code(error)
     error_number = error.errno if isinstance(error, OSError) else None
     path = str(getattr(error, "filename", None) or root)
     is_in_or_above_store = root.startswith(path[: len(root)])
@@ -42,30 +42,30 @@ def named(error: BaseException, root: str, *, sandboxed: bool = False) -> LoreEr
 
 
 @contextmanager
-def naming(root: object) -> Iterator[None]:
+def as_lore_errors(root: object) -> Iterator[None]:
     """Raise the block's errors of SQLite and of the system as LoreErrors."""
     try:
         yield
     except (OSError, sqlite3.Error) as error:
-        raise named(error, str(root)) from error
+        raise to_lore_error(error, str(root)) from error
 
 
-def code_of(error: BaseException) -> int:
+def result_code(error: BaseException) -> int:
     """Return SQLite's primary result code, or 0 for an error from elsewhere."""
     return getattr(error, "sqlite_errorcode", 0) & 0xFF
 
 
 def cannot_write(error: BaseException) -> bool:
-    return code_of(error) in _CANNOT_WRITE + _DISK_FAULT
+    return result_code(error) in _CANNOT_WRITE + _DISK_FAULT
 
 
 def is_damage(error: sqlite3.Error | UnicodeDecodeError) -> bool:
     # Garbage in a text, or in SQLite's message about a schema, is noticed only by Python.
-    return code_of(error) in _DAMAGE or isinstance(error, UnicodeDecodeError) or "not decode to UTF-8" in str(error)
+    return result_code(error) in _DAMAGE or isinstance(error, UnicodeDecodeError) or "not decode to UTF-8" in str(error)
 
 
 @contextmanager
-def despite_damage() -> Iterator[None]:
+def suppress_damage() -> Iterator[None]:
     """End the block without an error if it meets a damaged database."""
     try:
         yield

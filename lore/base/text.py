@@ -5,12 +5,14 @@ import unicodedata
 from functools import lru_cache
 from typing import Literal
 
-Line = str | tuple[str, list[tuple[int, int]]]  # of output; a pair is from a conversation, with spans to highlight
+OutputLine = (
+    str | tuple[str, list[tuple[int, int]]]
+)  # of output; a pair is from a conversation, with spans to highlight
 # Stored text holds a control character's picture (␛), so no reader can be steered by it.
 _PICTURES = {code: 0x2400 + code for code in range(0x20)} | {0x7F: 0x2421} | dict.fromkeys(range(0x80, 0xA0), 0xFFFD)
 _ESCAPES = r"\x1b(?:\[[0-?]{0,64}[ -/]{0,4}[@-~]|\][^\x07\x1b\n]{0,2048}(?:\x07|\x1b\\)|[()][A-Z0-9])"
 # Emoji, Persian and French need these. Where nothing is approved, they can hide nothing that matters.
-ORDINARY = "\u00a0\u200c\u200d\u202f\u3000\ufe0f"
+HARMLESS_INVISIBLES = "\u00a0\u200c\u200d\u202f\u3000\ufe0f"
 _BLANK_LOOKING = frozenset("\u034f\u115f\u1160\u17b4\u17b5\u2800\u3164\uffa0")
 _MEANINGFUL_PUNCTUATION = frozenset("#%&@")
 
@@ -57,20 +59,20 @@ def is_invisible(char: str) -> bool:
     return is_variation_selector or char in _BLANK_LOOKING or not char.isprintable()
 
 
-def visible(text: str, *, but: str = "") -> str:
+def visible(text: str, *, keep: str = "") -> str:
     """Spell out whatever would be unseen or would move the cursor, for a terminal or a review."""
     if text.isascii() and text.isprintable():
         return text
     shown = []
     for char in text:
-        if is_invisible(char) and char not in but:
+        if is_invisible(char) and char not in keep:
             shown.append(f"<U+{ord(char):04X}>")
         else:
             shown.append(char)
     return "".join(shown)
 
 
-def fold(text: str) -> str:
+def comparison_key(text: str) -> str:
     """Return what is left of a text without case, spacing and punctuation, to tell whether two are the same.
 
     `C++` and `C`, `-1` and `1`, `!=` and `=` stay apart.
@@ -96,7 +98,7 @@ def digest(*parts: str) -> str:
     return hashlib.sha256("\0".join(parts).encode()).hexdigest()[:32]
 
 
-def short(identifier: str) -> str:
+def short_id(identifier: str) -> str:
     return identifier[:8]
 
 
@@ -112,6 +114,6 @@ def one_line(text: str, limit: int = 120) -> str:
     return excerpt(" ".join(text[: 4 * limit].split()), limit)
 
 
-def counted(count: int, noun: str) -> str:
+def pluralize(count: int, noun: str) -> str:
     """Return such as `1 fact` or `1,200 facts`."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -9,7 +9,7 @@ from typing import TextIO
 from lore.base import parse_dates, text_encoding
 from lore.errors import BadFile
 
-MIXED = "It has bytes that are not UTF-8, in a file that otherwise is. Save the file in one encoding."
+MIXED_ENCODINGS = "It has bytes that are not UTF-8, in a file that otherwise is. Save the file in one encoding."
 MAX_CHARS = 16 << 20  # of one line, or one value of JSON
 TOO_LONG = f"It is longer than {MAX_CHARS >> 20} MiB."
 HOLE = "It has a run of zero bytes, as a crash leaves where text was lost."
@@ -19,7 +19,7 @@ _CONTROL = re.compile("[\x00-\x06\x0e-\x19\x1c-\x1f]")  # those that no editor o
 _RUN_OF_ZEROS = "\0" * 16
 
 
-def opened(path: Path) -> io.TextIOWrapper:
+def open_text(path: Path) -> io.TextIOWrapper:
     """Open a text file, with \\n for every line end. A byte that is not its UTF-8 is kept, for `is_mixed` to find."""
     with open(path, "rb") as file:
         head = file.read(4096)
@@ -31,7 +31,7 @@ def opened(path: Path) -> io.TextIOWrapper:
     return open(path, encoding=encoding, errors=errors)
 
 
-def lines(file: TextIO) -> Iterator[tuple[int, str | None]]:
+def numbered_lines(file: TextIO) -> Iterator[tuple[int, str | None]]:
     """Yield each line with its number. One that is too long is None, and is never held whole."""
     for number, line in enumerate(iter(lambda: file.readline(MAX_CHARS), ""), 1):
         if len(line) < MAX_CHARS or line.endswith("\n"):
@@ -47,7 +47,7 @@ def _skip_rest_of_line(file: TextIO) -> None:
             return
 
 
-def without_holes(file: TextIO, limit: int, holes: list[int], first: int = 1) -> Iterator[str]:
+def lines_without_holes(file: TextIO, limit: int, holes: list[int], first: int = 1) -> Iterator[str]:
     """Yield the lines without zero bytes, a long one in pieces. `holes` gains the number of each line with a run."""
     number = first
     only_zeros = "\0" * limit
@@ -60,7 +60,7 @@ def without_holes(file: TextIO, limit: int, holes: list[int], first: int = 1) ->
             yield line.replace("\0", "")
 
 
-def is_mixed(text: str) -> bool:
+def has_undecoded_bytes(text: str) -> bool:
     """Return whether text from such a file has bytes that did not fit the file's encoding."""
     return not text.isascii() and bool(_BAD_BYTE.search(text))
 

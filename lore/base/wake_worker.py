@@ -13,13 +13,13 @@ if TYPE_CHECKING:
     from collections.abc import Mapping
 
 # Holds a new random word after each request. Its age is the time since the last.
-ASKED = "cache/worker-asked"
+REQUEST_FILE = "cache/worker-asked"
 
 
 def is_due(root: str, seconds: int) -> bool:
     """Return whether the last request to the worker is at least this old, or there was none."""
     try:
-        return abs(time.time() - os.stat(os.path.join(root, ASKED)).st_mtime) >= seconds
+        return abs(time.time() - os.stat(os.path.join(root, REQUEST_FILE)).st_mtime) >= seconds
     except OSError:
         return True
 
@@ -29,14 +29,14 @@ def wake(root: str, env: Mapping[str, str]) -> None:
     # In a sandbox with no network it could only fail, and make the next real attempt back off.
     if env.get("CODEX_SANDBOX_NETWORK_DISABLED"):
         return
-    if not files.write_cache(os.path.join(root, ASKED), os.urandom(8).hex()):
+    if not files.write_cache(os.path.join(root, REQUEST_FILE), os.urandom(8).hex()):
         return
     # -P keeps the current folder, which is someone's repository, out of the module path.
     command = [sys.executable, "-P", "-m", "lore.worker"]
     try:
         _detach(command, {**env, "LORE_ROOT": root})
     except OSError as error:
-        files.note_failure(os.path.join(root, files.WORKER_FAILURE), f"Cannot start it: {error}.")
+        files.record_failure(os.path.join(root, files.WORKER_FAILURE), f"Cannot start it: {error}.")
 
 
 def _detach(command: list[str], env: dict[str, str]) -> None:

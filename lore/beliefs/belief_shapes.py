@@ -4,10 +4,10 @@ from msgspec import Struct
 from msgspec.structs import asdict
 
 from lore.base.clocks import DAY
-from lore.base.text import short
-from lore.beliefs import graph, graph_walk
-from lore.beliefs.edit_beliefs import ENOUGH_OUTCOMES, Bin, Dossier, Stats
-from lore.core.model.confidence_and_decay import Belief
+from lore.base.text import short_id
+from lore.beliefs import graph_view, graph_walk
+from lore.beliefs.edit_beliefs import ENOUGH_OUTCOMES, BeliefDetails, BeliefStats, CalibrationBin
+from lore.core.model.confidence_and_decay import StoredBelief
 from lore.core.model.conversations import timestamp
 from lore.core.model.ops import Cite, Outcome
 from lore.memory.fact_shapes import optional_timestamp, project_of, scope_name
@@ -22,7 +22,7 @@ def node_name(node: str) -> str:
     """Return a node as it is shown: an entity whole, and a key as its short id."""
     if is_entity(node):
         return node
-    return short(node)
+    return short_id(node)
 
 
 class NodeJson(Struct, kw_only=True):
@@ -33,7 +33,7 @@ class NodeJson(Struct, kw_only=True):
     text: str
 
 
-def node_json(node: graph.Node) -> NodeJson:
+def node_json(node: graph_view.GraphNode) -> NodeJson:
     return NodeJson(id=node_name(node.id), type=node.type, text=node.text)
 
 
@@ -45,7 +45,7 @@ class Edge(Struct, frozen=True):
     target: str
 
 
-def edge_json(edge: graph_walk.Edge) -> Edge:
+def edge_json(edge: graph_walk.GraphEdge) -> Edge:
     return Edge(node_name(edge.source), edge.relation, node_name(edge.target))
 
 
@@ -59,7 +59,7 @@ class Neighbour(Struct, frozen=True):
     edge: Edge
 
 
-def neighbour_json(neighbour: graph.Neighbour) -> Neighbour:
+def neighbour_json(neighbour: graph_view.GraphNeighbour) -> Neighbour:
     return Neighbour(**asdict(node_json(neighbour.node)), hops=neighbour.hops, edge=edge_json(neighbour.edge))
 
 
@@ -91,12 +91,12 @@ class BeliefJson(Struct, kw_only=True):
     successor: str | None
 
 
-def belief_json(belief: Belief, now: int) -> BeliefJson:
+def belief_json(belief: StoredBelief, now: int) -> BeliefJson:
     successor = None
     if belief.status != "active" and belief.successor:
-        successor = short(belief.successor)
+        successor = short_id(belief.successor)
     return BeliefJson(
-        id=short(belief.key),
+        id=short_id(belief.key),
         claim=belief.text,
         confidence=belief.confidence,
         status=belief.state(now),
@@ -130,8 +130,8 @@ class BeliefWriteJson(Struct, kw_only=True):
     belief: BeliefJson
 
 
-def belief_write_json(belief: Belief, changed: bool, now: int) -> BeliefWriteJson:
-    return BeliefWriteJson(status=write_status(changed), id=short(belief.key), belief=belief_json(belief, now))
+def belief_write_json(belief: StoredBelief, changed: bool, now: int) -> BeliefWriteJson:
+    return BeliefWriteJson(status=write_status(changed), id=short_id(belief.key), belief=belief_json(belief, now))
 
 
 class EvidenceJson(Struct, kw_only=True):
@@ -183,7 +183,7 @@ class BeliefDetailJson(BeliefJson, kw_only=True):
     edges: list[Edge]
 
 
-def belief_detail_json(detail: Dossier, now: int) -> BeliefDetailJson:
+def belief_detail_json(detail: BeliefDetails, now: int) -> BeliefDetailJson:
     claim = detail.version.claim
     return BeliefDetailJson(
         **asdict(belief_json(detail.belief, now)),
@@ -207,7 +207,7 @@ class BinJson(Struct, kw_only=True):
     observed: float
 
 
-def _bin_json(band: Bin) -> BinJson:
+def _bin_json(band: CalibrationBin) -> BinJson:
     return BinJson(
         low=round(band.low, 3),
         high=round(band.high, 3),
@@ -230,7 +230,7 @@ class CalibrationJson(Struct, kw_only=True):
     bins: list[BinJson]
 
 
-def calibration_json(stats: Stats) -> CalibrationJson:
+def calibration_json(stats: BeliefStats) -> CalibrationJson:
     return CalibrationJson(
         outcomes=stats.outcomes,
         enough=stats.outcomes >= ENOUGH_OUTCOMES,

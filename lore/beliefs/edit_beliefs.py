@@ -7,21 +7,21 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from lore.base import files, sqlite
-from lore.base.text import short
-from lore.beliefs import candidates, ranking
-from lore.beliefs.graph_walk import Edge, Graph
+from lore.base.text import short_id
+from lore.beliefs import find_candidates, recall_ranking
+from lore.beliefs.graph_walk import Graph, GraphEdge
 from lore.core import find_by_name, learning_lock
 from lore.core.context import Context
-from lore.core.model.beliefs import RULES, Guess
-from lore.core.model.confidence_and_decay import Belief
-from lore.core.model.facts import safe
-from lore.core.model.ops import ZERO_KEY, Cite, Hold, Outcome, Status, Verdict
+from lore.core.model.beliefs import RULE_KINDS, BeliefDraft
+from lore.core.model.confidence_and_decay import StoredBelief
+from lore.core.model.facts import clean_and_scrub
+from lore.core.model.ops import ZERO_KEY, BeliefStatus, Cite, Hold, Outcome, OutcomeVerdict
 from lore.core.scope import AGENT, Scope
 from lore.core.store import beliefs_in_force, beliefs_query
-from lore.core.store.beliefs_query import Choice
+from lore.core.store.beliefs_query import BeliefFilter
 from lore.core.write import write_beliefs
-from lore.core.write.write_beliefs import Held
-from lore.core.write.writer import origin
+from lore.core.write.write_beliefs import HoldResult
+from lore.core.write.writer import origin_of
 from lore.errors import InvalidValue
 
 ENOUGH_OUTCOMES = 100
@@ -29,17 +29,17 @@ _CALIBRATION_BINS = 5
 _MAX_SEARCH_RESULTS = 400
 
 
-class Dossier(NamedTuple):
+class BeliefDetails(NamedTuple):
     """A belief with its current version, its evidence, its outcomes and its edges."""
 
-    belief: Belief
+    belief: StoredBelief
     version: Hold
     evidence: list[Cite]
     outcomes: list[tuple[int, Outcome]]
-    edges: list[Edge]
+    edges: list[GraphEdge]
 
 
-class Bin(NamedTuple):
+class CalibrationBin(NamedTuple):
     """The outcomes of the beliefs whose expected rate of success lay between `low` and `high`."""
 
     low: float
@@ -49,12 +49,12 @@ class Bin(NamedTuple):
     observed: float
 
 
-class Stats(NamedTuple):
+class BeliefStats(NamedTuple):
     states: Counter[str]
     trusts: Counter[str]  # of the active ones
     kinds: Counter[str]
     outcomes: int
-    bins: list[Bin]
+    bins: list[CalibrationBin]
     brier: float | None
 
 
@@ -63,91 +63,99 @@ class _Trial(NamedTuple):
     observed: int  # 1 if the belief was confirmed, and 0 if it was refuted
 
 
-def add(ctx: Context, scope: str, guess: Guess, note: str = "", *, as_stated: bool = False) -> Held:
+def add(ctx: Context, scope: str, guess: BeliefDraft, note: str = "", *, as_stated: bool = False) -> HoldResult:
     """Add a belief. Only a person can state one: from anyone else it is self-reported, whatever source they name."""
     learning_lock.require_beliefs(ctx)
     stated = as_stated and ctx.actor.role == "person"
-    if guess.kind in RULES and not stated:
+    if guess.kind in RULE_KINDS and not stated:
         hint = "Propose it as a fact with `lore memory add`, and the person decides."
         raise InvalidValue(f"A {guess.kind} can come only from the person.", hint=hint)
-    claim = guess.claim(stated=stated)
-    author = origin(ctx.actor)
+    claim = guess.to_claim(stated=stated)
+    author = origin_of(ctx.actor)
     cite = Cite(
         belief=ZERO_KEY,
         trust="user" if stated else "agent",
         at=ctx.clock(),
-        quote=safe(note, "Evidence"),
+        quote=clean_and_scrub(note, "Evidence"),
         speaker=author.actor,
         engine=author.engine,
         session=author.session,
     )
     journal = ctx.store.journal()
     with journal.transaction():
-        return write_beliefs.hold(journal, ctx.scopes.space(scope).scopes[0], claim, [cite], ctx.actor)
+        return write_beliefs.hold(journal, ctx.scopes.resolve_group(scope).scopes[0], claim, [cite], ctx.actor)
 
 
-def find(ctx: Context, identifier: str) -> Belief:
+def find(ctx: Context, identifier: str) -> StoredBelief:
     """Return the one belief that the caller may read and whose id starts with `identifier`."""
-    matching = beliefs_query.by_key(ctx.store.db(), find_by_name.id_prefix(identifier))
-    readable = [belief for belief in matching if ctx.actor.grant.admits(belief.scope)]
+    matching = beliefs_query.by_key_prefix(ctx.store.db(), find_by_name.parse_id_prefix(identifier))
+    readable = [belief for belief in matching if ctx.actor.grant.includes(belief.scope)]
     what = f"belief has the id {identifier}"
     hint = "`lore belief list --all` shows the ids."
-    return find_by_name.only(readable, what, lambda belief: (belief.key, belief.text), hint=hint)
+    return find_by_name.require_one(readable, what, lambda belief: (belief.key, belief.text), hint=hint)
 
 
-def scopes(ctx: Context, *, everywhere: bool, scope: str | None = None) -> list[str]:
+def readable_scopes(ctx: Context, *, everywhere: bool, scope: str | None = None) -> list[str]:
     """Return the scopes whose beliefs the caller may read. `scope` narrows them to one kind, or to one agent's."""
     names_one_agent = scope != AGENT and Scope(scope or "").kind == AGENT
     if scope and names_one_agent:
-        return ctx.scopes.space(scope).scopes
+        return ctx.scopes.resolve_group(scope).scopes
     names = beliefs_query.scopes(ctx.store.db()) if everywhere else ctx.scopes.belief_scopes()
     if scope is not None:
         names = [name for name in names if Scope(name).kind == scope]
-    return [name for name in names if ctx.actor.grant.admits(name)]
+    return [name for name in names if ctx.actor.grant.includes(name)]
 
 
-def listed(ctx: Context, where: list[str], choice: Choice, limit: int, offset: int = 0) -> list[Belief]:
-    return beliefs_query.listed(ctx.store.db(), where, choice, ctx.clock(), limit, offset)
+def list_latest(
+    ctx: Context, where: list[str], choice: BeliefFilter, limit: int, offset: int = 0
+) -> list[StoredBelief]:
+    return beliefs_query.list_beliefs(ctx.store.db(), where, choice, ctx.clock(), limit, offset)
 
 
 def page(
-    ctx: Context, text: str, choice: Choice, limit: int, offset: int = 0, *, everywhere: bool = False
-) -> list[Belief]:
+    ctx: Context, text: str, choice: BeliefFilter, limit: int, offset: int = 0, *, everywhere: bool = False
+) -> list[StoredBelief]:
     """Return a page of the beliefs that match the text best, or of the latest if there is no text."""
-    where = scopes(ctx, everywhere=everywhere)
+    where = readable_scopes(ctx, everywhere=everywhere)
     if not text.strip():
-        return listed(ctx, where, choice, limit, offset)
-    matches = search(ctx, safe(text, "A query", 10_000), where, choice, min(offset + limit, _MAX_SEARCH_RESULTS))
+        return list_latest(ctx, where, choice, limit, offset)
+    matches = search(
+        ctx, clean_and_scrub(text, "A query", 10_000), where, choice, min(offset + limit, _MAX_SEARCH_RESULTS)
+    )
     return [match.candidate.belief for match in matches[offset:] if match.candidate.belief]
 
 
-def search(ctx: Context, text: str, where: list[str], choice: Choice, limit: int) -> list[ranking.Recalled]:
+def search(
+    ctx: Context, text: str, where: list[str], choice: BeliefFilter, limit: int
+) -> list[recall_ranking.ScoredCandidate]:
     """Return the beliefs in these scopes that match the text, the best first. It follows no links."""
     now = ctx.clock()
 
-    def admits(belief: Belief) -> bool:
-        return choice.admits(belief, now)
+    def admits(belief: StoredBelief) -> bool:
+        return choice.matches(belief, now)
 
-    request = ranking.Request(candidates.terms(text), where, admits, now, hops=0, limit=max(limit, 30))
+    request = recall_ranking.RankingRequest(
+        find_candidates.query_terms(text), where, admits, now, hops=0, limit=max(limit, 30)
+    )
     db = ctx.store.db()
     with sqlite.transaction(db, write=False):
-        return ranking.recall(db, request, Graph(db, where, admits, {}))[:limit]
+        return recall_ranking.rank(db, request, Graph(db, where, admits, {}))[:limit]
 
 
-def show(ctx: Context, identifier: str) -> Dossier:
+def details(ctx: Context, identifier: str) -> BeliefDetails:
     belief = find(ctx, identifier)
     db = ctx.store.db()
     graph = Graph(db, list({belief.scope, *ctx.scopes.belief_scopes()}), lambda _: True, {})
-    return Dossier(
+    return BeliefDetails(
         belief=belief,
-        version=beliefs_query.version(db, belief),
+        version=beliefs_query.current_version(db, belief),
         evidence=beliefs_query.evidence(db, belief),
         outcomes=beliefs_query.outcomes(db, belief),
         edges=graph.edges(belief.key),
     )
 
 
-def change(ctx: Context, identifier: str, status: Status, reason: str = "") -> tuple[Belief, bool]:
+def set_status(ctx: Context, identifier: str, status: BeliefStatus, reason: str = "") -> tuple[StoredBelief, bool]:
     """Set a belief's status, and return it with whether it changed. Restoring a dormant one restarts its decay."""
     find(ctx, identifier)  # so that a wrong id fails before the store is opened for writing
     journal = ctx.store.journal()
@@ -156,23 +164,23 @@ def change(ctx: Context, identifier: str, status: Status, reason: str = "") -> t
         if belief.state(ctx.clock()) == status:
             return belief, False
         if status == "active" and belief.status == "active" and belief.state(ctx.clock()) != "dormant":
-            raise InvalidValue(f"{short(belief.key)} is outside its dates.", hint="Add it again in other words.")
+            raise InvalidValue(f"{short_id(belief.key)} is outside its dates.", hint="Add it again in other words.")
         # A restored belief still names what it was parted from, so that the dreamer does not do the same again.
         successor = belief.successor if status == "active" else ""
         return write_beliefs.set_status(journal, belief, status, ctx.actor, successor=successor, reason=reason), True
 
 
-def report(ctx: Context, identifier: str, verdict: Verdict, note: str) -> tuple[Belief, bool]:
+def report_outcome(ctx: Context, identifier: str, verdict: OutcomeVerdict, note: str) -> tuple[StoredBelief, bool]:
     """Record how a belief turned out. Return the belief as it is now, and whether the outcome is new."""
     key = find(ctx, identifier).key
     journal = ctx.store.journal()
     with journal.transaction():
-        belief = beliefs_in_force.standing_for(journal.db, key) or find(ctx, key)
-        is_new = write_beliefs.report(journal, belief, verdict, note, ctx.actor)
+        belief = beliefs_in_force.get_after_merges(journal.db, key) or find(ctx, key)
+        is_new = write_beliefs.report_outcome(journal, belief, verdict, note, ctx.actor)
     return find(ctx, belief.key), is_new
 
 
-def note_use(ctx: Context, used: Iterable[Belief]) -> None:
+def note_use(ctx: Context, used: Iterable[StoredBelief]) -> None:
     """Record that these beliefs were used. That only delays decay, so it is not worth a wait or a failure."""
     keys = [belief.key for belief in used if belief.state(ctx.clock()) == "active"]
     if not keys:
@@ -180,16 +188,16 @@ def note_use(ctx: Context, used: Iterable[Belief]) -> None:
     db = ctx.store.db()
     db.execute("PRAGMA busy_timeout = 100")
     with suppress(sqlite3.OperationalError), sqlite.transaction(db):
-        beliefs_query.note_uses(db, keys, ctx.clock())
-    db.execute(f"PRAGMA busy_timeout = {files.PATIENCE * 1000:.0f}")
+        beliefs_query.record_uses(db, keys, ctx.clock())
+    db.execute(f"PRAGMA busy_timeout = {files.LOCK_TIMEOUT * 1000:.0f}")
 
 
-def stats(ctx: Context, where: list[str]) -> Stats:
+def stats(ctx: Context, where: list[str]) -> BeliefStats:
     """Count the beliefs, and set what was expected of each, before any outcome, against its outcomes."""
     states: Counter[str] = Counter()
     trusts: Counter[str] = Counter()
     kinds: Counter[str] = Counter()
-    for state, trust, kind, count in beliefs_query.tally(ctx.store.db(), where, ctx.clock()):
+    for state, trust, kind, count in beliefs_query.count_by_state(ctx.store.db(), where, ctx.clock()):
         states[state] += count
         if state == "active":
             trusts[trust] += count
@@ -198,10 +206,10 @@ def stats(ctx: Context, where: list[str]) -> Stats:
     for belief in beliefs_query.with_outcomes(ctx.store.db(), where):
         trials += [_Trial(belief.expected, 1)] * belief.confirmed
         trials += [_Trial(belief.expected, 0)] * belief.refuted
-    return Stats(states, trusts, kinds, len(trials), _calibration_bins(trials), _brier_score(trials))
+    return BeliefStats(states, trusts, kinds, len(trials), _calibration_bins(trials), _brier_score(trials))
 
 
-def _calibration_bins(trials: list[_Trial]) -> list[Bin]:
+def _calibration_bins(trials: list[_Trial]) -> list[CalibrationBin]:
     bins = []
     for number in range(_CALIBRATION_BINS):
         inside = [trial for trial in trials if _bin_number(trial.expected) == number]
@@ -209,7 +217,11 @@ def _calibration_bins(trials: list[_Trial]) -> list[Bin]:
             continue
         expected = sum(trial.expected for trial in inside) / len(inside)
         observed = sum(trial.observed for trial in inside) / len(inside)
-        bins.append(Bin(number / _CALIBRATION_BINS, (number + 1) / _CALIBRATION_BINS, len(inside), expected, observed))
+        bins.append(
+            CalibrationBin(
+                number / _CALIBRATION_BINS, (number + 1) / _CALIBRATION_BINS, len(inside), expected, observed
+            )
+        )
     return bins
 
 

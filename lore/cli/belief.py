@@ -5,16 +5,16 @@ from typing import Any, get_args
 import click
 
 from lore.beliefs import belief_shapes, edit_beliefs, render_beliefs
-from lore.cli.memory import Scope, split_tags
-from lore.cli.options import Group, TakesText, answering, options, wants_json
-from lore.cli.respond import Answer
+from lore.cli.memory import ScopeChoice, split_tags
+from lore.cli.options import DefaultGroup, TextCommand, combine_options, prints_output, wants_json
+from lore.cli.run_command import CommandOutput
 from lore.cli.search import limit_option
 from lore.core.context import Context
-from lore.core.model.beliefs import KINDS, Guess
-from lore.core.model.confidence_and_decay import Belief
+from lore.core.model.beliefs import KINDS, BeliefDraft
+from lore.core.model.confidence_and_decay import StoredBelief
 from lore.core.model.facts import parse_expiry
-from lore.core.model.ops import Status, Verdict
-from lore.core.store.beliefs_query import Choice
+from lore.core.model.ops import BeliefStatus, OutcomeVerdict
+from lore.core.store.beliefs_query import BeliefFilter
 from lore.history.search import dates
 
 _DEFAULT_LIMIT = 50
@@ -26,7 +26,7 @@ _reason_option = click.option("--reason", default="", help="Why.")
 _all_projects_option = click.option(
     "--all-projects", "everywhere", is_flag=True, help="Not only those that are read here."
 )
-_claim_options = options(
+_claim_options = combine_options(
     click.argument("words", metavar="CLAIM", nargs=-1, required=True),
     click.option("--scope", type=_SCOPES, default="project", show_default=True),
     click.option("--kind", type=_KINDS, default="note", metavar="KIND", help=f"One of {', '.join(KINDS)}."),
@@ -38,20 +38,20 @@ _claim_options = options(
     click.option("--confidence", type=click.FloatRange(0, 1), help="From 0 to 1. Only a person can raise it."),
     click.option("--evidence", default="", help="What it rests on. This is kept, but not checked."),
 )
-_filter_options = options(
+_filter_options = combine_options(
     click.option("--all", "everything", is_flag=True, help="Also those that are no longer active."),
     click.option("--archived", is_flag=True, help="Only the archived and the dormant."),
     click.option("--stated/--inferred", default=None, help="Only what the person said, or only the rest."),
     click.option("--kind", type=_KINDS, metavar="KIND", help="Only this kind."),
-    click.option("--scope", type=Scope("project", "user")),
+    click.option("--scope", type=ScopeChoice("project", "user")),
     _all_projects_option,
 )
 
 
-def _add(ctx: Context, given: dict[str, Any], *, as_stated: bool) -> Answer:
+def _add(ctx: Context, given: dict[str, Any], *, as_stated: bool) -> CommandOutput:
     fields = _parse_fields(given["fields"])
     valid_from, _ = dates.between(given["valid_from"], None, ctx.clock())
-    draft = Guess(
+    draft = BeliefDraft(
         " ".join(given["words"]),
         given["kind"],
         split_tags(given["tags"]),
@@ -64,7 +64,7 @@ def _add(ctx: Context, given: dict[str, Any], *, as_stated: bool) -> Answer:
     held = edit_beliefs.add(ctx, given["scope"], draft, given["evidence"], as_stated=as_stated)
     if held.is_new:
         return _write_output(ctx, held.belief, "Recorded", changed=True)
-    return _write_output(ctx, held.belief, "Known already", changed=bool(held.evidence))
+    return _write_output(ctx, held.belief, "Known already", changed=bool(held.new_evidence))
 
 
 def _parse_fields(assignments: tuple[str, ...]) -> dict[str, str]:
@@ -77,32 +77,32 @@ def _parse_fields(assignments: tuple[str, ...]) -> dict[str, str]:
     return fields
 
 
-def _write_output(ctx: Context, target: Belief, label: str, *, changed: bool) -> Answer:
+def _write_output(ctx: Context, target: StoredBelief, label: str, *, changed: bool) -> CommandOutput:
     shape = belief_shapes.belief_write_json(target, changed, ctx.clock())
-    return Answer(shape, [f"{label}: {render_beliefs.belief_line(target, ctx.clock())}"])
+    return CommandOutput(shape, [f"{label}: {render_beliefs.belief_line(target, ctx.clock())}"])
 
 
 def _chosen_scopes(ctx: Context, given: dict[str, Any]) -> list[str]:
-    return edit_beliefs.scopes(ctx, everywhere=given["everywhere"], scope=given["scope"])
+    return edit_beliefs.readable_scopes(ctx, everywhere=given["everywhere"], scope=given["scope"])
 
 
-def _chosen_filter(given: dict[str, Any]) -> Choice:
+def _chosen_filter(given: dict[str, Any]) -> BeliefFilter:
     states: tuple[str, ...] = ("active",)
     if given["archived"]:
         states = ("archived", "dormant")
     elif given["everything"]:
         states = ()
-    return Choice(states, given["kind"] or "", given["stated"])
+    return BeliefFilter(states, given["kind"] or "", given["stated"])
 
 
-def _list_output(ctx: Context, beliefs: list[Belief], when_empty: str) -> Answer:
+def _list_output(ctx: Context, beliefs: list[StoredBelief], when_empty: str) -> CommandOutput:
     now = ctx.clock()
     lines = [render_beliefs.belief_line(listed, now) for listed in beliefs]
     shapes = [belief_shapes.belief_json(listed, now) for listed in beliefs]
-    return Answer({"beliefs": shapes}, lines or [when_empty])
+    return CommandOutput({"beliefs": shapes}, lines or [when_empty])
 
 
-@click.group(cls=Group)
+@click.group(cls=DefaultGroup)
 def belief() -> None:
     """Read and tend what was learned, and not approved."""
 
@@ -110,24 +110,24 @@ def belief() -> None:
 @belief.command("list")
 @_filter_options
 @click.option("--limit", type=click.IntRange(1, _NO_LIMIT), help="At most this many. Without --json, 50.")
-@answering
-def list_beliefs(ctx: Context, limit: int | None, **given: Any) -> Answer:
+@prints_output
+def list_beliefs(ctx: Context, limit: int | None, **given: Any) -> CommandOutput:
     """List beliefs, the latest first."""
     if limit is None:
         limit = _NO_LIMIT if wants_json() else _DEFAULT_LIMIT
-    beliefs = edit_beliefs.listed(ctx, _chosen_scopes(ctx, given), _chosen_filter(given), limit + 1)
+    beliefs = edit_beliefs.list_latest(ctx, _chosen_scopes(ctx, given), _chosen_filter(given), limit + 1)
     listing = _list_output(ctx, beliefs[:limit], "No beliefs here. `lore review` derives them from conversations.")
     if len(beliefs) > limit:
         return listing._replace(remarks=["There are more; raise --limit."])
     return listing
 
 
-@belief.command(cls=TakesText)
+@belief.command(cls=TextCommand)
 @click.argument("words", metavar="QUERY", nargs=-1, required=True)
 @_filter_options
 @limit_option(10)
-@answering
-def search(ctx: Context, words: tuple[str, ...], limit: int, **given: Any) -> Answer:
+@prints_output
+def search(ctx: Context, words: tuple[str, ...], limit: int, **given: Any) -> CommandOutput:
     """Find beliefs by their words, the best first."""
     matches = edit_beliefs.search(ctx, " ".join(words), _chosen_scopes(ctx, given), _chosen_filter(given), limit)
     beliefs = [match.candidate.belief for match in matches if match.candidate.belief]
@@ -136,32 +136,32 @@ def search(ctx: Context, words: tuple[str, ...], limit: int, **given: Any) -> An
 
 @belief.command()
 @_id_argument
-@answering
-def show(ctx: Context, identifier: str) -> Answer:
+@prints_output
+def show(ctx: Context, identifier: str) -> CommandOutput:
     """Show a belief with its evidence, outcomes and links."""
-    detail = edit_beliefs.show(ctx, identifier)
+    detail = edit_beliefs.details(ctx, identifier)
     now = ctx.clock()
-    return Answer(belief_shapes.belief_detail_json(detail, now), list(render_beliefs.dossier_lines(detail, now)))
+    return CommandOutput(belief_shapes.belief_detail_json(detail, now), list(render_beliefs.detail_lines(detail, now)))
 
 
-@belief.command(cls=TakesText)
+@belief.command(cls=TextCommand)
 @_claim_options
-@answering
-def add(ctx: Context, **given: Any) -> Answer:
+@prints_output
+def add(ctx: Context, **given: Any) -> CommandOutput:
     """State a belief. From anyone but a person, this is `lore observe`."""
     return _add(ctx, given, as_stated=True)
 
 
-def _set_status(ctx: Context, identifier: str, status: Status, reason: str, label: str) -> Answer:
-    target, changed = edit_beliefs.change(ctx, identifier, status, reason)
+def _set_status(ctx: Context, identifier: str, status: BeliefStatus, reason: str, label: str) -> CommandOutput:
+    target, changed = edit_beliefs.set_status(ctx, identifier, status, reason)
     return _write_output(ctx, target, label if changed else "Unchanged", changed=changed)
 
 
 @belief.command()
 @_id_argument
 @_reason_option
-@answering
-def retract(ctx: Context, identifier: str, reason: str) -> Answer:
+@prints_output
+def retract(ctx: Context, identifier: str, reason: str) -> CommandOutput:
     """Mark a belief as wrong. Deriving it again does not bring it back."""
     return _set_status(ctx, identifier, "retracted", reason, "Retracted")
 
@@ -169,52 +169,52 @@ def retract(ctx: Context, identifier: str, reason: str) -> Answer:
 @belief.command()
 @_id_argument
 @_reason_option
-@answering
-def archive(ctx: Context, identifier: str, reason: str) -> Answer:
+@prints_output
+def archive(ctx: Context, identifier: str, reason: str) -> CommandOutput:
     """Put a belief away, on every machine."""
     return _set_status(ctx, identifier, "archived", reason, "Archived")
 
 
 @belief.command()
 @_id_argument
-@answering
-def restore(ctx: Context, identifier: str) -> Answer:
+@prints_output
+def restore(ctx: Context, identifier: str) -> CommandOutput:
     """Make a belief active again."""
     return _set_status(ctx, identifier, "active", "", "Restored")
 
 
-@click.command(cls=TakesText)
+@click.command(cls=TextCommand)
 @_claim_options
-@answering
-def observe(ctx: Context, **given: Any) -> Answer:
+@prints_output
+def observe(ctx: Context, **given: Any) -> CommandOutput:
     """Record something just learned, as a self-reported belief."""
     return _add(ctx, given, as_stated=False)
 
 
 @click.command()
 @_id_argument
-@click.argument("verdict", type=click.Choice(get_args(Verdict), case_sensitive=False))
+@click.argument("verdict", type=click.Choice(get_args(OutcomeVerdict), case_sensitive=False))
 @click.option("--note", default="", help="What happened.")
-@answering
-def outcome(ctx: Context, identifier: str, verdict: Verdict, note: str) -> Answer:
+@prints_output
+def outcome(ctx: Context, identifier: str, verdict: OutcomeVerdict, note: str) -> CommandOutput:
     """Say how a belief turned out when it was relied on.
 
     An agent's confirmation is kept, but raises nothing.
     """
-    target, is_new = edit_beliefs.report(ctx, identifier, verdict, note)
+    target, is_new = edit_beliefs.report_outcome(ctx, identifier, verdict, note)
     return _write_output(ctx, target, "Recorded" if is_new else "Counted already", changed=is_new)
 
 
 @click.command()
 @_all_projects_option
-@answering
-def stats(ctx: Context, everywhere: bool) -> Answer:
+@prints_output
+def stats(ctx: Context, everywhere: bool) -> CommandOutput:
     """Count beliefs, and check their confidence against outcomes."""
-    counts = edit_beliefs.stats(ctx, edit_beliefs.scopes(ctx, everywhere=everywhere))
+    counts = edit_beliefs.stats(ctx, edit_beliefs.readable_scopes(ctx, everywhere=everywhere))
     shape = {
         "beliefs": counts.states,
         "trust": counts.trusts,
         "kinds": counts.kinds,
         "calibration": belief_shapes.calibration_json(counts),
     }
-    return Answer(shape, list(render_beliefs.stats_lines(counts)))
+    return CommandOutput(shape, list(render_beliefs.stats_lines(counts)))

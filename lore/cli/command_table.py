@@ -107,7 +107,7 @@ def run(arguments: list[str], *, as_json: bool) -> int:
     try:
         return int(lore.main(arguments, "lore", standalone_mode=False) or 0)
     except click.UsageError as error:
-        output.failure("usage", error.format_message(), _usage_hint(error.ctx), {}, as_json=as_json)
+        output.print_error("usage", error.format_message(), _usage_hint(error.ctx), {}, as_json=as_json)
         return 2
     except click.Abort:
         raise KeyboardInterrupt from None

@@ -3,15 +3,15 @@
 import click
 from click.shell_completion import get_completion_class
 
-from lore.cli.options import answering
-from lore.cli.respond import Answer
+from lore.cli.options import prints_output
+from lore.cli.run_command import CommandOutput
 from lore.core.context import Context
 
 
 @click.command()
 @click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
-@answering
-def completion(ctx: Context, shell: str) -> Answer:
+@prints_output
+def completion(ctx: Context, shell: str) -> CommandOutput:
     """Print the script that completes commands in a shell.
 
     For bash, add this to ~/.bashrc: eval "$(lore completion bash)"
@@ -20,4 +20,4 @@ def completion(ctx: Context, shell: str) -> Answer:
     assert completer
     root_command = click.get_current_context().find_root().command
     script = completer(root_command, {}, "lore", "_LORE_COMPLETE").source()
-    return Answer({"script": script}, script.splitlines(), exact=True)
+    return CommandOutput({"script": script}, script.splitlines(), verbatim=True)

@@ -3,21 +3,21 @@
 import click
 
 from lore.admin.doctor import run_checks
-from lore.cli.options import answering
-from lore.cli.respond import Answer
+from lore.cli.options import prints_output
+from lore.cli.run_command import CommandOutput
 from lore.core.context import Context
 
 _STATUS_LABELS = {"ok": "ok  ", "warning": "warn", "failed": "FAIL"}
 
 
 @click.command()
-@answering
-def doctor(ctx: Context) -> Answer:
+@prints_output
+def doctor(ctx: Context) -> CommandOutput:
     """Check that memory really reaches each agent.
 
     It runs the installed hooks as the agents would, and exits 1 if a check fails.
     """
-    checks = run_checks.examine(ctx)
+    checks = run_checks.run_all(ctx)
     failed = any(check.status == "failed" for check in checks)
     lines = [f"{_STATUS_LABELS[check.status]}  {check.name:<8}  {check.detail}" for check in checks]
-    return Answer({"ok": not failed, "checks": [check._asdict() for check in checks]}, lines, failed=failed)
+    return CommandOutput({"ok": not failed, "checks": [check._asdict() for check in checks]}, lines, failed=failed)

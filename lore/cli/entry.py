@@ -32,25 +32,25 @@ def _run(arguments: list[str]) -> int:
     as_json = _asks_for_json(arguments)
     try:
         if arguments[:1] == ["search"]:
-            from lore.cli import respond, search_fast_path
+            from lore.cli import run_command, search_fast_path
 
             options = search_fast_path.parse(arguments[1:])
             if options:
-                succeeded = respond.respond(search_fast_path.answer, **options)
+                succeeded = run_command.run_and_print(search_fast_path.run_search, **options)
                 return 0 if succeeded else 1
         from lore.cli.command_table import run
 
         return run(arguments, as_json=as_json)
     except KeyboardInterrupt:
-        output.remark("")
+        output.print_remark("")
         return 130
     except BrokenPipeError:  # as in `lore search x | head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
     except Exception as error:
-        from lore.agents.detect_caller import in_codex_shell
-        from lore.base.sqlite_errors import named
+        from lore.agents.detect_caller import may_be_sandboxed
+        from lore.base.sqlite_errors import to_lore_error
 
-        failure = named(error, files.store_root(os.environ), sandboxed=in_codex_shell(os.environ))
-        output.failure(failure.code, failure.message, failure.hint, failure.details, as_json=as_json)
+        failure = to_lore_error(error, files.store_root(os.environ), sandboxed=may_be_sandboxed(os.environ))
+        output.print_error(failure.code, failure.message, failure.hint, failure.details, as_json=as_json)
         return 1

@@ -2,16 +2,16 @@
 
 import click
 
-from lore.base.text import counted, short
+from lore.base.text import pluralize, short_id
 from lore.cli import erase_found
-from lore.cli.options import answering, read_secret
-from lore.cli.respond import Answer
+from lore.cli.options import prints_output, read_secret
+from lore.cli.run_command import CommandOutput
 from lore.cli.sync import run
 from lore.core.context import Context
 from lore.core.model.conversations import DOCUMENT
 from lore.core.model.ops import BELIEFS, SKILLS
 from lore.erasing import erase_secret
-from lore.erasing.erase_secret import Erasure, Holder
+from lore.erasing.jobs import AffectedItem, ErasureReport
 from lore.memory.fact_shapes import scope_name, statement_of
 
 _OUT_OF_REACH = (
@@ -24,8 +24,8 @@ _OUT_OF_REACH = (
 @click.option("--apply", is_flag=True, help="Erase it. Without this, only list where it is.")
 @click.option("--yes", is_flag=True, help="Confirm from a script, which has no terminal.")
 @click.option("--found", is_flag=True, help="Go through what looks like a secret in the log.")
-@answering
-def erase(ctx: Context, apply: bool, yes: bool, found: bool) -> Answer:
+@prints_output
+def erase(ctx: Context, apply: bool, yes: bool, found: bool) -> CommandOutput:
     """Destroy a leaked secret, wherever lore has it.
 
     It asks for the secret, or reads it from stdin. Every version that holds it is destroyed, for good, and the others
@@ -35,17 +35,19 @@ def erase(ctx: Context, apply: bool, yes: bool, found: bool) -> Answer:
     if click.get_current_context().args:
         raise click.UsageError("erase asks for the secret. As an argument it is now in your shell's history too.")
     if found:
-        return erase_found.offer(ctx, lambda secret: _erase(ctx, secret, apply=True), apply=apply)
+        return erase_found.offer_to_erase(ctx, lambda secret: _erase(ctx, secret, apply=True), apply=apply)
     return _erase(ctx, read_secret("Text to erase"), apply=apply)
 
 
-def _erase(ctx: Context, secret: str, *, apply: bool) -> Answer:
+def _erase(ctx: Context, secret: str, *, apply: bool) -> CommandOutput:
     if not apply:
         erasure = erase_secret.run(ctx, secret, apply=False)
-        return Answer(_erasure_json(erasure, applied=False), _erasure_lines(erasure, applied=False), _caveats(erasure))
-    erasure, outcomes = erase_secret.everywhere(ctx, secret, run.progress())
-    was_in_log = bool(erasure.holders or erasure.pages)
-    refusing_remotes = [str(outcome.address) for outcome in outcomes if outcome.tally.held_back and was_in_log]
+        return CommandOutput(
+            _erasure_json(erasure, applied=False), _erasure_lines(erasure, applied=False), _caveats(erasure)
+        )
+    erasure, outcomes = erase_secret.everywhere(ctx, secret, run.progress_printer())
+    was_in_log = bool(erasure.affected_items or erasure.pages)
+    refusing_remotes = [str(outcome.address) for outcome in outcomes if outcome.counts.held_back and was_in_log]
     remarks = []
     if _places(erasure) and not refusing_remotes:
         remarks.append(_OUT_OF_REACH)
@@ -53,8 +55,8 @@ def _erase(ctx: Context, secret: str, *, apply: bool) -> Answer:
     shape = _erasure_json(erasure, applied=True)
     lines = _erasure_lines(erasure, applied=True)
     if not outcomes:
-        return Answer(shape, lines, remarks, failed=bool(erasure.index_error))
-    if not erasure.travels:
+        return CommandOutput(shape, lines, remarks, failed=bool(erasure.index_error))
+    if not erasure.reaches_remotes:
         remarks.append(
             "Some of it is in a class or project that does not sync here. "
             "Remotes keep what they have of that until a machine syncs which has it on."
@@ -65,16 +67,16 @@ def _erase(ctx: Context, secret: str, *, apply: bool) -> Answer:
     if refusing_remotes:
         names = ", ".join(refusing_remotes)
         remarks.append(f"{names} did not take all from here. Erase it on a machine that can write there.")
-    synced = run.report(ctx, outcomes, shape, lines, remarks)
+    synced = run.answer_with_sync(ctx, outcomes, shape, lines, remarks)
     return synced._replace(failed=bool(synced.failed or refusing_remotes or erasure.index_error))
 
 
-def _erasure_json(erasure: Erasure, *, applied: bool) -> dict[str, object]:
+def _erasure_json(erasure: ErasureReport, *, applied: bool) -> dict[str, object]:
     shape: dict[str, object] = {
         "applied": applied,
         "items": [
-            {"id": short(holder.item.key), "scope": scope_name(holder.item.scope), "kept": statement_of(holder.kept)}
-            for holder in erasure.holders
+            {"id": short_id(holder.item.key), "scope": scope_name(holder.item.scope), "kept": statement_of(holder.kept)}
+            for holder in erasure.affected_items
         ],
         "outside_log": erasure.outside_log,
         "in_names": erasure.in_names,
@@ -89,8 +91,8 @@ def _erasure_json(erasure: Erasure, *, applied: bool) -> dict[str, object]:
     return shape
 
 
-def _erasure_lines(erasure: Erasure, *, applied: bool) -> list[str]:
-    lines = [_item_line(holder) for holder in erasure.holders]
+def _erasure_lines(erasure: ErasureReport, *, applied: bool) -> list[str]:
+    lines = [_item_line(holder) for holder in erasure.affected_items]
     lines += [_conversation_line(engine, session) for engine, session in sorted(erasure.conversations)]
     lines += [str(file) for file in erasure.files]
     places = " and ".join(_places(erasure))
@@ -103,7 +105,7 @@ def _erasure_lines(erasure: Erasure, *, applied: bool) -> list[str]:
     return [*lines, closing]
 
 
-def _item_line(holder: Holder) -> str:
+def _item_line(holder: AffectedItem) -> str:
     if holder.item.cls == BELIEFS:
         what_stays = "part of a belief"
     elif holder.kept:
@@ -112,7 +114,7 @@ def _item_line(holder: Holder) -> str:
         what_stays = "part of a skill or its record"
     else:
         what_stays = "no fact is in force"
-    return f"{short(holder.item.key)}  {scope_name(holder.item.scope)}, in {counted(holder.ops, 'op')}; {what_stays}"
+    return f"{short_id(holder.item.key)}  {scope_name(holder.item.scope)}, in {pluralize(holder.op_count, 'op')}; {what_stays}"
 
 
 def _conversation_line(engine: str, session: str) -> str:
@@ -121,22 +123,22 @@ def _conversation_line(engine: str, session: str) -> str:
     return f"{session}  {engine} conversation"
 
 
-def _places(erasure: Erasure) -> list[str]:
+def _places(erasure: ErasureReport) -> list[str]:
     """Return a phrase for each kind of place that holds the text."""
     counts = []
-    items = counted(len(erasure.holders), "item")
+    items = pluralize(len(erasure.affected_items), "item")
     if erasure.outside_log:
-        counts.append(f"{items} and {counted(erasure.outside_log, 'unverified or damaged op')}")
-    elif erasure.holders:
+        counts.append(f"{items} and {pluralize(erasure.outside_log, 'unverified or damaged op')}")
+    elif erasure.affected_items:
         counts.append(items)
     if erasure.conversations:
-        counts.append(counted(len(erasure.conversations), "conversation"))
+        counts.append(pluralize(len(erasure.conversations), "conversation"))
     if erasure.files:
-        counts.append(counted(len(erasure.files), "file"))
+        counts.append(pluralize(len(erasure.files), "file"))
     return [f"the text in {count}" for count in counts]
 
 
-def _caveats(erasure: Erasure) -> list[str]:
+def _caveats(erasure: ErasureReport) -> list[str]:
     """Say where on this machine the text may remain."""
     remarks = []
     if erasure.in_names:

@@ -2,13 +2,13 @@
 
 import click
 
-from lore.base.text import counted
+from lore.base.text import pluralize
 from lore.cli import index, output
-from lore.cli.options import answering, wants_json
-from lore.cli.respond import Answer, has_terminal
+from lore.cli.options import prints_output, wants_json
+from lore.cli.run_command import CommandOutput, has_terminal
 from lore.core.context import Context
 from lore.core.gate import ASK_THE_USER
-from lore.erasing import forget
+from lore.erasing import forget_conversations as forget
 from lore.errors import PersonRequired
 
 
@@ -16,40 +16,40 @@ from lore.errors import PersonRequired
 @click.argument("sessions", metavar="[SESSION]...", nargs=-1)
 @click.option("--project", metavar="PROJECT", help="All of a project's so far: its folder, such as `.`, or its id.")
 @click.option("--yes", is_flag=True, help="Do not ask. A script needs this.")
-@answering
-def forget_conversations(ctx: Context, sessions: tuple[str, ...], project: str | None, yes: bool) -> Answer:
+@prints_output
+def forget_conversations(ctx: Context, sessions: tuple[str, ...], project: str | None, yes: bool) -> CommandOutput:
     """Delete conversations from the index, for good.
 
     They are not indexed again, even if they go on. The agents' own transcripts are left alone.
     """
     if not sessions and project is None:
         raise click.UsageError("Give a conversation's id, or --project.")
-    plan = forget.plan(ctx, sessions, project, index.progress())
+    plan = forget.plan(ctx, sessions, project, index.indexing_progress())
     project_name = ""
     if plan.project:
         project_name = plan.project.folder or min(plan.project.ids)
     if project_name and not yes:
         _confirm(project_name, len(plan.conversations))
-    report = forget.forget(ctx, plan, index.progress())
+    report = forget.forget(ctx, plan, index.indexing_progress())
     remarks = []
     if report.synced:
         remarks.append(f"Machines that sync conversations forget {report.synced:,} of them too.")
     remarks += [f"The part that {fork} shares with it as a fork is gone too." for fork in report.forks]
     if report.learned.beliefs:
-        remarks.append(f"Also erased, with no other evidence: {counted(report.learned.beliefs, 'belief')}.")
+        remarks.append(f"Also erased, with no other evidence: {pluralize(report.learned.beliefs, 'belief')}.")
     if project is not None:
         remarks.append("Its new conversations will be indexed, unless it is excluded with `lore index exclude`.")
     shape = {"forgotten": [{"session_id": session, "engine": engine} for engine, session in report.conversations]}
-    count = counted(len(report.conversations), "conversation")
+    count = pluralize(len(report.conversations), "conversation")
     if project_name:
-        return Answer(shape, [f"Forgot {count} of {project_name}."], remarks)
+        return CommandOutput(shape, [f"Forgot {count} of {project_name}."], remarks)
     ids = ", ".join(session for _, session in report.conversations)
-    return Answer(shape, [f"Forgot {count}: {ids}."], remarks)
+    return CommandOutput(shape, [f"Forgot {count}: {ids}."], remarks)
 
 
 def _confirm(project_name: str, conversations: int) -> None:
     """Raise unless a person agrees to forget all of a project's conversations."""
     if wants_json() or not has_terminal():
         raise PersonRequired("Nothing was forgotten, since lore cannot ask here.", hint=ASK_THE_USER)
-    output.remark(f"{project_name} has {counted(conversations, 'conversation')} in the index.")
+    output.print_remark(f"{project_name} has {pluralize(conversations, 'conversation')} in the index.")
     click.confirm("Forget all of its conversations so far, for good?", abort=True, err=True)

@@ -5,24 +5,24 @@ from collections import Counter
 import click
 from msgspec import to_builtins
 
-from lore.base.text import counted, short
+from lore.base.text import pluralize, short_id
 from lore.beliefs import edit_beliefs
 from lore.beliefs.belief_shapes import edge_json, is_entity, neighbour_json, node_json, write_status
-from lore.beliefs.graph import Atlas, link
+from lore.beliefs.graph_view import GraphView, link
 from lore.beliefs.graph_walk import MAX_HOPS, MAX_NODES, MENTIONS, SUPERSEDES
-from lore.beliefs.render_beliefs import edge_line, neighbour_line, node_line, path_lines, tally
-from lore.cli.options import Group, TakesText, answering
-from lore.cli.respond import Answer, uncoloured
+from lore.beliefs.render_beliefs import counts_text, edge_line, neighbour_line, node_line, path_lines
+from lore.cli.options import DefaultGroup, TextCommand, prints_output
+from lore.cli.run_command import CommandOutput, uncoloured
 from lore.cli.search import limit_option
 from lore.core.context import Context
 from lore.core.model.beliefs import RELATIONS
-from lore.recall import gather
+from lore.recall import gather_context
 
 _HOPS = click.IntRange(1, MAX_HOPS)
 _history_option = click.option("--history", is_flag=True, help="Also through beliefs that are no longer active.")
 
 
-@click.group(cls=Group)
+@click.group(cls=DefaultGroup)
 def graph() -> None:
     """Walk the links between beliefs, facts and what they name.
 
@@ -31,18 +31,20 @@ def graph() -> None:
 
 
 @graph.command()
-@answering
-def stats(ctx: Context) -> Answer:
+@prints_output
+def stats(ctx: Context) -> CommandOutput:
     """Count the nodes and the edges."""
-    view = Atlas(ctx)
-    degrees, edges = view.census()
+    view = GraphView(ctx)
+    degrees, edges = view.count_edges()
     nodes = Counter(belief=edit_beliefs.stats(ctx, view.scopes).states["active"], fact=len(view.facts))
     for node in degrees:
         if is_entity(node):
             entity_type = node.partition(":")[0]
             nodes[entity_type] += 1
     present = {node_type: count for node_type, count in nodes.items() if count}
-    return Answer({"nodes": nodes, "edges": edges}, [f"Nodes: {tally(present)}", f"Edges: {tally(edges)}"])
+    return CommandOutput(
+        {"nodes": nodes, "edges": edges}, [f"Nodes: {counts_text(present)}", f"Edges: {counts_text(edges)}"]
+    )
 
 
 @graph.command()
@@ -53,10 +55,12 @@ def stats(ctx: Context) -> Answer:
 )
 @_history_option
 @limit_option(50)
-@answering
-def neighbours(ctx: Context, node: str, hops: int, relations: tuple[str, ...], history: bool, limit: int) -> Answer:
+@prints_output
+def neighbours(
+    ctx: Context, node: str, hops: int, relations: tuple[str, ...], history: bool, limit: int
+) -> CommandOutput:
     """List what lies near a node, the nearest first."""
-    view = Atlas(ctx, history=history)
+    view = GraphView(ctx, history=history)
     start = view.resolve(node)
     nearest = view.neighbours(start, hops, relations, limit + 1)
     shown = nearest[:limit]
@@ -68,7 +72,7 @@ def neighbours(ctx: Context, node: str, hops: int, relations: tuple[str, ...], h
     remarks = []
     if len(nearest) > limit:
         remarks.append("There are more; raise --limit.")
-    return Answer(shape, lines, remarks)
+    return CommandOutput(shape, lines, remarks)
 
 
 @graph.command()
@@ -76,27 +80,29 @@ def neighbours(ctx: Context, node: str, hops: int, relations: tuple[str, ...], h
 @click.argument("goal", metavar="NODE")
 @click.option("--max-hops", type=_HOPS, default=6, show_default=True)
 @_history_option
-@answering
-def path(ctx: Context, start: str, goal: str, max_hops: int, history: bool) -> Answer:
+@prints_output
+def path(ctx: Context, start: str, goal: str, max_hops: int, history: bool) -> CommandOutput:
     """Show the shortest way between two nodes."""
-    nodes, edges = Atlas(ctx, history=history).way(start, goal, max_hops)
+    nodes, edges = GraphView(ctx, history=history).shortest_path(start, goal, max_hops)
     shape = {
         "found": bool(nodes),
         "nodes": [node_json(node) for node in nodes],
         "edges": [edge_json(edge) for edge in edges],
     }
     if nodes:
-        return Answer(shape, list(path_lines(nodes, edges)))
-    return Answer(shape, [f"There is no way within {counted(max_hops, 'hop')} and the nearest {MAX_NODES:,} nodes."])
+        return CommandOutput(shape, list(path_lines(nodes, edges)))
+    return CommandOutput(
+        shape, [f"There is no way within {pluralize(max_hops, 'hop')} and the nearest {MAX_NODES:,} nodes."]
+    )
 
 
 @graph.command()
 @limit_option(10)
-@answering
-def hubs(ctx: Context, limit: int) -> Answer:
+@prints_output
+def hubs(ctx: Context, limit: int) -> CommandOutput:
     """List the nodes with the most edges."""
-    view = Atlas(ctx)
-    degrees, _ = view.census()
+    view = GraphView(ctx)
+    degrees, _ = view.count_edges()
     best_connected = sorted(degrees, key=lambda name: (-degrees[name], name))[:limit]
     shapes = []
     lines = []
@@ -104,7 +110,7 @@ def hubs(ctx: Context, limit: int) -> Answer:
         node = view.node(name)
         shapes.append({**to_builtins(node_json(node)), "edges": degrees[name]})
         lines.append(f"{degrees[name]:>6,}  {node_line(node)}")
-    return Answer({"hubs": shapes}, lines or ["There are no edges yet."])
+    return CommandOutput({"hubs": shapes}, lines or ["There are no edges yet."])
 
 
 @graph.command("link")
@@ -112,8 +118,8 @@ def hubs(ctx: Context, limit: int) -> Answer:
 @click.argument("relation", type=click.Choice(RELATIONS))
 @click.argument("target", metavar="NODE")
 @click.option("--remove", is_flag=True, help="Take the link away.")
-@answering
-def link_nodes(ctx: Context, source: str, relation: str, target: str, remove: bool) -> Answer:
+@prints_output
+def link_nodes(ctx: Context, source: str, relation: str, target: str, remove: bool) -> CommandOutput:
     """Link two nodes. A link helps recall, and lends no trust."""
     edge, changed = link(ctx, source, relation, target, remove=remove)
     if not changed:
@@ -122,23 +128,27 @@ def link_nodes(ctx: Context, source: str, relation: str, target: str, remove: bo
         label = "Removed"
     else:
         label = "Linked"
-    return Answer({"status": write_status(changed), **to_builtins(edge_json(edge))}, [f"{label}: {edge_line(edge)}"])
+    return CommandOutput(
+        {"status": write_status(changed), **to_builtins(edge_json(edge))}, [f"{label}: {edge_line(edge)}"]
+    )
 
 
-@graph.command(cls=TakesText)
+@graph.command(cls=TextCommand)
 @click.argument("words", metavar="[PROMPT]", nargs=-1)
 @click.option("--prompt", default="", help="The same as PROMPT.")
 @click.option("--cap", type=click.IntRange(0, 10**6), help="In characters; by default graph_context_cap.")
 @click.option("--hops", type=click.IntRange(0, MAX_HOPS), help="By default graph_context_hops.")
-@answering
-def context(ctx: Context, words: tuple[str, ...], prompt: str, cap: int | None, hops: int | None) -> Answer:
+@prints_output
+def context(ctx: Context, words: tuple[str, ...], prompt: str, cap: int | None, hops: int | None) -> CommandOutput:
     """Show the beliefs that the hook would add to a prompt."""
     if not words and not prompt:
         raise click.UsageError("Give a prompt.")
-    text, keys = gather.for_prompt(ctx, " ".join([*words, prompt]), cap, hops)
+    text, keys = gather_context.for_prompt(ctx, " ".join([*words, prompt]), cap, hops)
     remarks = []
     if not text:
         remarks.append("Nothing is relevant enough to be added.")
     if not ctx.settings["graph_context"]:
         remarks.append("Prompts get this only with `lore config set graph_context 1`.")
-    return Answer({"text": text, "beliefs": [short(key) for key in keys]}, uncoloured(text.splitlines()), remarks)
+    return CommandOutput(
+        {"text": text, "beliefs": [short_id(key) for key in keys]}, uncoloured(text.splitlines()), remarks
+    )

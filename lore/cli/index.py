@@ -3,22 +3,22 @@
 import click
 
 from lore.admin import index_status
-from lore.base.text import counted
+from lore.base.text import pluralize
 from lore.cli import output
-from lore.cli.options import Group, answering
-from lore.cli.respond import Answer
+from lore.cli.options import DefaultGroup, prints_output
+from lore.cli.run_command import CommandOutput
 from lore.core.context import Context
 from lore.core.model.conversations import Progress
 from lore.errors import LoreError
 from lore.history.indexing import update_index
-from lore.history.semantic import embed, prune
+from lore.history.semantic import embed, prune_vectors
 
 _name_argument = click.argument("name", metavar="[PROJECT_OR_PATH]", required=False)
 
 
-def progress() -> Progress:
+def indexing_progress() -> Progress:
     """Return a function that prints how far indexing has come."""
-    show = output.now_and_then()
+    show = output.progress_printer()
 
     def report(done: int, total: int) -> None:
         if total:
@@ -30,7 +30,7 @@ def progress() -> Progress:
 
 
 def _embed(ctx: Context, *, from_scratch: bool) -> None:
-    show = output.now_and_then()
+    show = output.progress_printer()
 
     def report(done: int, total: int) -> None:
         if total:
@@ -39,11 +39,11 @@ def _embed(ctx: Context, *, from_scratch: bool) -> None:
             show("Waiting for embedding that is under way…")
 
     if from_scratch:
-        prune.everything(ctx)
-    embed.run(ctx, progress=report, downloading=lambda repository: output.remark(f"Fetching {repository}…"))
+        prune_vectors.everything(ctx)
+    embed.run(ctx, progress=report, on_download=lambda repository: output.print_remark(f"Fetching {repository}…"))
 
 
-@click.group(cls=Group)
+@click.group(cls=DefaultGroup)
 def index() -> None:
     """Index the agents' conversations, and choose which.
 
@@ -53,10 +53,10 @@ def index() -> None:
 
 @index.command()
 @click.option("--rebuild", is_flag=True, help="Read every transcript again. Conversations whose file is gone stay.")
-@answering
-def now(ctx: Context, rebuild: bool) -> Answer:
+@prints_output
+def now(ctx: Context, rebuild: bool) -> CommandOutput:
     """Index what is new. The same as `lore index`."""
-    report = update_index.run(ctx, progress(), rebuild=rebuild)
+    report = update_index.run(ctx, indexing_progress(), rebuild=rebuild)
     contents = index_status.status(ctx)
     _embed(ctx, from_scratch=rebuild)
     conversations = sum(contents.agents.values())
@@ -70,21 +70,21 @@ def now(ctx: Context, rebuild: bool) -> Answer:
     }
     summary = "Up to date."
     if report.files:
-        summary = f"Read {counted(report.files, 'transcript')}; {report.entries:,} new entries."
+        summary = f"Read {pluralize(report.files, 'transcript')}; {report.entries:,} new entries."
     problems = []
     if report.skipped:
-        problems.append(f"{counted(report.skipped, 'bad record')} skipped")
+        problems.append(f"{pluralize(report.skipped, 'bad record')} skipped")
     if unread_files:
-        problems.append(f"{counted(len(unread_files), 'file')} not indexed")
+        problems.append(f"{pluralize(len(unread_files), 'file')} not indexed")
     remarks = []
     if problems:
         remarks.append(f"{', '.join(problems)}. `lore index status` says where.")
-    return Answer(shape, [f"{summary} {counted(conversations, 'conversation')} can be searched."], remarks)
+    return CommandOutput(shape, [f"{summary} {pluralize(conversations, 'conversation')} can be searched."], remarks)
 
 
 @index.command()
-@answering
-def status(ctx: Context) -> Answer:
+@prints_output
+def status(ctx: Context) -> CommandOutput:
     """Show what the index holds, where it looks, and what it could not read."""
     remarks = []
     why_behind = update_index.refresh(ctx)
@@ -102,10 +102,10 @@ def status(ctx: Context) -> Answer:
             remarks.append(str(error))
         shape["embedded"] = round(share, 3)
         lines.append(f"Embedded: {int(100 * share)}%, by {model}")
-    return Answer(shape, lines, remarks)
+    return CommandOutput(shape, lines, remarks)
 
 
-def _status_json(ctx: Context, contents: index_status.Status) -> dict[str, object]:
+def _status_json(ctx: Context, contents: index_status.IndexStatus) -> dict[str, object]:
     troubled_files = [
         {"path": file.path, "skipped": file.skipped, "problem": file.problem if file.is_unreadable else None}
         for file in contents.troubled
@@ -122,7 +122,7 @@ def _status_json(ctx: Context, contents: index_status.Status) -> dict[str, objec
     }
 
 
-def _status_lines(ctx: Context, contents: index_status.Status) -> list[str]:
+def _status_lines(ctx: Context, contents: index_status.IndexStatus) -> list[str]:
     agents = ", ".join(f"{count:,} {agent}" for agent, count in contents.agents.items())
     lines = [f"Conversations: {agents or 'none'}; {contents.size / 1e6:,.1f} MB"]
     lines += [f"{count:>7,}  {project}" for project, count in contents.projects.items()]
@@ -134,39 +134,39 @@ def _status_lines(ctx: Context, contents: index_status.Status) -> list[str]:
     if excluded:
         lines.append(f"Excluded: {', '.join(excluded)}")
     if contents.hidden:
-        lines.append(f"Stored, but hidden by that: {counted(contents.hidden, 'conversation')}")
+        lines.append(f"Stored, but hidden by that: {pluralize(contents.hidden, 'conversation')}")
     retention_days = ctx.settings["index_retention_days"]
     if retention_days:
-        lines.append(f"Kept for: {counted(retention_days, 'day')}")
-    lines += [index_status.trouble(file) for file in contents.troubled]
+        lines.append(f"Kept for: {pluralize(retention_days, 'day')}")
+    lines += [index_status.describe_trouble(file) for file in contents.troubled]
     return lines
 
 
 @index.command()
 @_name_argument
-@answering
-def exclude(ctx: Context, name: str | None) -> Answer:
+@prints_output
+def exclude(ctx: Context, name: str | None) -> CommandOutput:
     """Leave a project, folder or file out. By default, this project."""
-    changed, remarks = index_status.choose(ctx, name, indexed=False)
+    changed, remarks = index_status.set_indexed(ctx, name, indexed=False)
     hidden = index_status.status(ctx).hidden
     if hidden:
         remarks.append(
-            f"What was indexed before is hidden, not deleted: {counted(hidden, 'conversation')}. "
+            f"What was indexed before is hidden, not deleted: {pluralize(hidden, 'conversation')}. "
             "`lore forget --project FOLDER` deletes a project's."
         )
     elif changed and all(update_index.is_path(excluded) for excluded in changed):
         remarks.append("Earlier calls that name it stay in the index until `lore index --rebuild`.")
     line = f"Excluded {' and '.join(changed)}." if changed else "That is excluded already."
-    return Answer({"excluded": ctx.settings["index_exclude"]}, [line], remarks)
+    return CommandOutput({"excluded": ctx.settings["index_exclude"]}, [line], remarks)
 
 
 @index.command()
 @_name_argument
-@answering
-def include(ctx: Context, name: str | None) -> Answer:
+@prints_output
+def include(ctx: Context, name: str | None) -> CommandOutput:
     """Stop leaving one out."""
-    changed, remarks = index_status.choose(ctx, name, indexed=True)
+    changed, remarks = index_status.set_indexed(ctx, name, indexed=True)
     line = "That is not on the list; see `lore index status`."
     if changed:
         line = f"No longer excluded: {' and '.join(changed)}."
-    return Answer({"excluded": ctx.settings["index_exclude"]}, [line], remarks)
+    return CommandOutput({"excluded": ctx.settings["index_exclude"]}, [line], remarks)

@@ -5,23 +5,24 @@ from typing import Any
 
 import click
 
-from lore.base.text import counted, short
+from lore.base.text import pluralize, short_id
 from lore.cli import output
-from lore.cli.options import answering, options
-from lore.cli.respond import Answer
-from lore.cli.search import filters, limit_option
+from lore.cli.options import combine_options, prints_output
+from lore.cli.run_command import CommandOutput
+from lore.cli.search import filter_options, limit_option
 from lore.core.context import Context
 from lore.core.model.conversations import Thread
-from lore.core.store.learning_progress import Note
+from lore.core.store.learning_progress import RunNote
 from lore.errors import LoreError
 from lore.history.search import find_conversation
 from lore.history.search.hit_shapes import conversation_json
-from lore.history.search.render_hits import local
-from lore.history.search.search import Where
+from lore.history.search.render_hits import local_time
+from lore.history.search.search_index import SearchFilters
 from lore.learning import learning_status, render_runs, review_now, run_shapes
-from lore.learning.dream import audit, dream
+from lore.learning.dream import audit_facts as audit
+from lore.learning.dream import run_dream
 
-_review_options = options(
+_review_options = combine_options(
     click.option("--dry-run", is_flag=True, help="Show the scrubbed digest that a model would get, and do nothing."),
     click.option("--no-model", is_flag=True, help="Use only the rules."),
     click.option("--force", is_flag=True, help="Also what was reviewed before. Evidence still counts once."),
@@ -29,7 +30,7 @@ _review_options = options(
 _NOTHING_LEFT = "Nothing is left to review."
 
 
-def _with_error(partial: Answer, error: LoreError | None) -> Answer:
+def _with_error(partial: CommandOutput, error: LoreError | None) -> CommandOutput:
     """Add the error that ended a run, if one did, to what the run had done by then."""
     if not error:
         return partial
@@ -37,27 +38,27 @@ def _with_error(partial: Answer, error: LoreError | None) -> Answer:
     return failed._replace(remarks=[*partial.remarks, f"error ({error.code}): {error}"], failed=True)
 
 
-def _count(notes: Sequence[Note], verdict: str) -> int:
+def _count(notes: Sequence[RunNote], verdict: str) -> int:
     return sum(note.verdict == verdict for note in notes)
 
 
-def _preview(ctx: Context, threads: list[Thread], how: review_now.Options) -> Answer:
+def _preview(ctx: Context, threads: list[Thread], how: review_now.ReviewOptions) -> CommandOutput:
     shapes = []
     lines: list[str] = []
     for preview in review_now.preview(ctx, threads, how):
         shapes.append(run_shapes.preview_json(preview))
         lines += render_runs.preview_lines(preview)
     remark = "Nothing was sent, and nothing was kept."
-    return Answer({"dry_run": True, "conversations": shapes}, lines or [_NOTHING_LEFT], [remark])
+    return CommandOutput({"dry_run": True, "conversations": shapes}, lines or [_NOTHING_LEFT], [remark])
 
 
-def _review(ctx: Context, threads: list[Thread], how: review_now.Options, *, dry_run: bool) -> Answer:
+def _review(ctx: Context, threads: list[Thread], how: review_now.ReviewOptions, *, dry_run: bool) -> CommandOutput:
     if dry_run:
         return _preview(ctx, threads, how)
-    report = review_now.review(ctx, threads, how, output.now_and_then(), output.remark)
+    report = review_now.review(ctx, threads, how, output.progress_printer(), output.print_remark)
     remarks = list(report.remarks)
     if how.with_model:
-        advice = learning_status.missing_model(ctx)
+        advice = learning_status.missing_model_advice(ctx)
         if advice:
             remarks.append(advice)
     notes = [note for run in report.runs for note in run.notes]
@@ -74,12 +75,12 @@ def _review(ctx: Context, threads: list[Thread], how: review_now.Options, *, dry
         closing = _NOTHING_LEFT
     else:
         closing = "There is no such conversation here. See `lore index status`."
-    return _with_error(Answer(shape, [*render_runs.note_lines(notes), closing], remarks), report.error)
+    return _with_error(CommandOutput(shape, [*render_runs.note_lines(notes), closing], remarks), report.error)
 
 
 def _review_summary(counts: run_shapes.ReviewJson) -> str:
-    summary = f"Reviewed {counted(counts.reviewed, 'conversation')}: "
-    summary += f"{counted(counts.beliefs, 'new belief')}, {counted(counts.proposals, 'proposal')}."
+    summary = f"Reviewed {pluralize(counts.reviewed, 'conversation')}: "
+    summary += f"{pluralize(counts.beliefs, 'new belief')}, {pluralize(counts.proposals, 'proposal')}."
     if counts.proposals:
         summary += " See `lore pending`."
     if counts.queued:
@@ -92,60 +93,64 @@ def _review_summary(counts: run_shapes.ReviewJson) -> str:
 @_review_options
 @click.option("--log", is_flag=True, help="Show what earlier runs kept and dropped, and why.")
 @limit_option(20)
-@answering
+@prints_output
 def review(
     ctx: Context, session: str | None, log: bool, limit: int, dry_run: bool, no_model: bool, force: bool
-) -> Answer:
+) -> CommandOutput:
     """Learn from this project's latest conversations now.
 
     This also happens by itself. SESSION names one conversation, in any project, which a model then reads whole.
     Each part is reviewed once.
     """
     if log:
-        runs = review_now.runs(ctx, session or "", limit)
+        runs = review_now.logged_runs(ctx, session or "", limit)
         lines = [line for run in runs for line in render_runs.run_lines(run)]
         shapes = [run_shapes.run_json(run) for run in runs]
-        return Answer({"runs": shapes}, lines or ["No run has found anything yet."])
-    threads = review_now.recent(ctx, session, output.now_and_then())
-    how = review_now.Options(again=force, with_model=not no_model, whole=session is not None, heeds_dates=False)
+        return CommandOutput({"runs": shapes}, lines or ["No run has found anything yet."])
+    threads = review_now.recent_threads(ctx, session, output.progress_printer())
+    how = review_now.ReviewOptions(again=force, with_model=not no_model, whole=session is not None, heeds_dates=False)
     return _review(ctx, threads, how, dry_run=dry_run)
 
 
 @click.command()
-@filters
+@filter_options
 @click.option("--list", "only_list", is_flag=True, help="Only list the conversations that are left.")
 @_review_options
-@answering
-def backfill(ctx: Context, only_list: bool, dry_run: bool, no_model: bool, force: bool, **given: Any) -> Answer:
+@prints_output
+def backfill(ctx: Context, only_list: bool, dry_run: bool, no_model: bool, force: bool, **given: Any) -> CommandOutput:
     """Learn from all of this project's past conversations.
 
     What today's budget does not cover is queued, and reviewed on later days.
     """
-    threads = review_now.past(ctx, Where(**given), output.now_and_then())
+    threads = review_now.past_threads(ctx, SearchFilters(**given), output.progress_printer())
     if not only_list:
-        return _review(ctx, threads, review_now.Options(again=force, with_model=not no_model), dry_run=dry_run)
-    unreviewed = review_now.unreviewed(ctx, threads, with_model=not no_model)
-    oldest_first = sorted(find_conversation.mains(unreviewed), key=lambda thread: thread.last_at)
-    lines = [f"{local(thread.last_at)}  {thread.engine}  {thread.session}  {thread.project}" for thread in oldest_first]
-    return Answer({"conversations": [conversation_json(thread) for thread in oldest_first]}, lines or [_NOTHING_LEFT])
+        return _review(ctx, threads, review_now.ReviewOptions(again=force, with_model=not no_model), dry_run=dry_run)
+    unreviewed = review_now.unreviewed_threads(ctx, threads, with_model=not no_model)
+    oldest_first = sorted(find_conversation.main_threads(unreviewed), key=lambda thread: thread.last_at)
+    lines = [
+        f"{local_time(thread.last_at)}  {thread.engine}  {thread.session}  {thread.project}" for thread in oldest_first
+    ]
+    return CommandOutput(
+        {"conversations": [conversation_json(thread) for thread in oldest_first]}, lines or [_NOTHING_LEFT]
+    )
 
 
 @click.command("dream")
 @click.option("--dry-run", is_flag=True, help="Show what it would do, and do nothing.")
-@answering
-def dream_now(ctx: Context, dry_run: bool) -> Answer:
+@prints_output
+def dream_now(ctx: Context, dry_run: bool) -> CommandOutput:
     """Merge, correct and age beliefs, and propose the best.
 
     The worker does this once a day.
     """
-    report = dream.preview(ctx) if dry_run else dream.dream(ctx)
-    closing = f"Looked at {counted(report.settled, 'changed belief')}"
+    report = run_dream.preview(ctx) if dry_run else run_dream.dream(ctx)
+    closing = f"Looked at {pluralize(report.settled, 'changed belief')}"
     if not report.complete:
         closing += ", and there are more"
     closing += "."
     if report.pairs:
         verb = "would be" if dry_run else "was"
-        closing += f" A model {verb} asked about {counted(report.pairs, 'pair')}."
+        closing += f" A model {verb} asked about {pluralize(report.pairs, 'pair')}."
     if dry_run:
         closing += " Nothing was changed."
     elif not report.notes:
@@ -156,13 +161,13 @@ def dream_now(ctx: Context, dry_run: bool) -> Answer:
         "changes": [run_shapes.note_json(note) for note in report.notes],
         "model_pairs": report.pairs,
     }
-    return _with_error(Answer(shape, [*render_runs.note_lines(report.notes), closing]), report.error)
+    return _with_error(CommandOutput(shape, [*render_runs.note_lines(report.notes), closing]), report.error)
 
 
 @click.command("audit")
 @click.option("--dry-run", is_flag=True, help="Only list them.")
-@answering
-def audit_facts(ctx: Context, dry_run: bool) -> Answer:
+@prints_output
+def audit_facts(ctx: Context, dry_run: bool) -> CommandOutput:
     """Flag facts that name a file or a script which is gone.
 
     Each gets a proposal to remove it, which you decide on. Beliefs that name a deleted file are marked stale.
@@ -172,14 +177,14 @@ def audit_facts(ctx: Context, dry_run: bool) -> Answer:
     stale = []
     notes = []
     for flag, proposal in report.flags:
-        fact_id = short(flag.fact.item.key)
-        flagged.append({"id": fact_id, "text": flag.fact.text, "why": flag.why, "proposal": short(proposal) or None})
-        notes.append(Note("flagged", flag.fact.text, flag.why, fact_id))
+        fact_id = short_id(flag.fact.item.key)
+        flagged.append({"id": fact_id, "text": flag.fact.text, "why": flag.why, "proposal": short_id(proposal) or None})
+        notes.append(RunNote("flagged", flag.fact.text, flag.why, fact_id))
     for belief, why in report.beliefs:
-        stale.append({"id": short(belief.key), "claim": belief.text, "why": why})
-        notes.append(Note("stale", belief.text, why, short(belief.key)))
-    closing = f"Checked {counted(report.checked, 'fact')}; {len(flagged):,} flagged."
+        stale.append({"id": short_id(belief.key), "claim": belief.text, "why": why})
+        notes.append(RunNote("stale", belief.text, why, short_id(belief.key)))
+    closing = f"Checked {pluralize(report.checked, 'fact')}; {len(flagged):,} flagged."
     if any(proposal for _, proposal in report.flags):
         closing += " Nothing was removed; see `lore pending`."
     shape = {"checked": report.checked, "flagged": flagged, "beliefs": stale}
-    return Answer(shape, [*render_runs.note_lines(notes), closing])
+    return CommandOutput(shape, [*render_runs.note_lines(notes), closing])

@@ -6,17 +6,17 @@ from typing import Any
 
 import click
 
-from lore.admin import projects
+from lore.admin import manage_projects
 from lore.cli import output
-from lore.cli.options import Group, TakesText, answering, options, wants_json
-from lore.cli.respond import Answer, has_terminal
+from lore.cli.options import DefaultGroup, TextCommand, combine_options, prints_output, wants_json
+from lore.cli.run_command import CommandOutput, has_terminal
 from lore.core import gate
 from lore.core import scope as scopes
 from lore.core.context import Context
-from lore.core.find_by_name import MEMORY_SCOPES, Selector
-from lore.core.gate import Act
-from lore.core.model.facts import KINDS, Draft, Fact, parse_expiry
-from lore.core.write.changes import Result
+from lore.core.find_by_name import MEMORY_SCOPES, FactSelector
+from lore.core.gate import Action
+from lore.core.model.facts import KINDS, FactDraft, StoredFact, parse_expiry
+from lore.core.write.changes import WriteResult
 from lore.errors import PersonRequired
 from lore.memory import edit_facts, fact_shapes, history_and_undo, render_facts, render_undo
 
@@ -25,7 +25,7 @@ def _names_an_agent(scope: str) -> bool:
     return scope.startswith(scopes.Scope.of_agent(""))
 
 
-class Scope(click.Choice[str]):
+class ScopeChoice(click.Choice[str]):
     """A choice between the named scopes and that of any agent."""
 
     def __init__(self, *names: str) -> None:
@@ -37,30 +37,31 @@ class Scope(click.Choice[str]):
         return super().convert(value, param, ctx)
 
 
-SCOPES = Scope(*MEMORY_SCOPES)
-naming = options(
+SCOPE_CHOICE = ScopeChoice(*MEMORY_SCOPES)
+id_or_match_options = combine_options(
     click.option("--id", "id_", metavar="ID", help="The fact's id, or any unique start of it."),
     click.option("--match", metavar="TEXT", help="The fact's text, or a part that only it has."),
 )
-reasoning = options(
+reason_options = combine_options(
     click.option("--why", default="", help="Why, for the person who reviews it."),
     click.option("--evidence", default="", help="A quote that supports it."),
 )
-_selector_options = options(
-    click.option("--scope", type=SCOPES, help="Where to look. A change by --match defaults to project."), naming
+_selector_options = combine_options(
+    click.option("--scope", type=SCOPE_CHOICE, help="Where to look. A change by --match defaults to project."),
+    id_or_match_options,
 )
 _yes_option = click.option("--yes", is_flag=True, help="Do not ask.")
-_label_options = options(
+_label_options = combine_options(
     click.option("--kind", help=f"What it is: {', '.join(KINDS)}."),
     click.option("--tag", "tags", multiple=True, help="A tag; repeat for more. An empty one clears them."),
     click.option("--topic", help="A key such as db/engine. A new text under it replaces the old."),
     click.option("--expires", metavar="WHEN", help="A date (2030-01-31), a span (30d), or never."),
     click.option("--as-typed", is_flag=True, help="Keep what looks like a secret. Only a person can."),
-    reasoning,
+    reason_options,
 )
 
 
-class NamesAFact(click.Command):
+class FactCommand(click.Command):
     """A command that takes no bare text, and says how to name the fact instead."""
 
     allow_extra_args = True
@@ -72,19 +73,19 @@ class NamesAFact(click.Command):
         return rest
 
 
-def selector(scope: str | None, id_: str | None, match: str | None, *, required: bool = True) -> Selector:
+def fact_selector(scope: str | None, id_: str | None, match: str | None, *, required: bool = True) -> FactSelector:
     """Return what --scope, --id and --match select. Unless a fact is `required`, both of the last may be missing."""
     has_both = id_ is not None and match is not None
     has_neither = id_ is None and match is None
     if has_both or (required and has_neither):
         raise click.UsageError("Name the fact with either --id or --match.")
-    return Selector(scope, id_, match)
+    return FactSelector(scope, id_, match)
 
 
-def written(*results: Result) -> Answer:
+def write_output(*results: WriteResult) -> CommandOutput:
     """Return what to print after some writes."""
     lines = [line for result in results for line in render_facts.result_lines(result)]
-    return Answer(fact_shapes.write_json(results), lines or ["Nothing to change."])
+    return CommandOutput(fact_shapes.write_json(results), lines or ["Nothing to change."])
 
 
 def split_tags(given: tuple[str, ...]) -> list[str]:
@@ -103,13 +104,15 @@ def _draft(
     topic: str | None,
     expires: str | None,
     as_typed: bool,
-) -> Draft:
+) -> FactDraft:
     expiry = None if expires is None else parse_expiry(expires, ctx.clock())
     new_tags = split_tags(tags) if tags else None
-    return Draft(" ".join(text), kind, new_tags, topic, expiry, as_typed=as_typed)
+    return FactDraft(" ".join(text), kind, new_tags, topic, expiry, as_typed=as_typed)
 
 
-def listed(listings: list[edit_facts.Listing], key: str, match: str, *, everything: bool, host: str = "") -> Answer:
+def listing_output(
+    listings: list[edit_facts.FactListing], key: str, match: str, *, everything: bool, host: str = ""
+) -> CommandOutput:
     """List the facts with the words of `match`, under `key` in the JSON. `everything` adds those not in force."""
     in_force = []
     inactive = []
@@ -117,7 +120,7 @@ def listed(listings: list[edit_facts.Listing], key: str, match: str, *, everythi
     lines = []
     for listing in listings:
         why_foreign = _why_not_read_here(listing.space.scopes[0], host, is_alone=len(listings) == 1)
-        inactive_groups: dict[str, list[Fact]]
+        inactive_groups: dict[str, list[StoredFact]]
         if why_foreign:
             inactive_groups = {why_foreign: listing.facts + listing.overflow + listing.expired}
         else:
@@ -125,7 +128,7 @@ def listed(listings: list[edit_facts.Listing], key: str, match: str, *, everythi
             facts = edit_facts.containing(listing.facts, match)
             in_force += [fact_shapes.fact_json(fact) for fact in facts]
             usage[listing.space.name] = fact_shapes.usage_json(listing)
-            lines.append(render_facts.meter(listing))
+            lines.append(render_facts.fill_meter(listing))
             lines += [render_facts.fact_line(fact) for fact in facts]
         for state, group in inactive_groups.items():
             if group and everything:
@@ -138,7 +141,7 @@ def listed(listings: list[edit_facts.Listing], key: str, match: str, *, everythi
     shape = {key: in_force, "usage": usage}
     if everything:
         shape["inactive"] = inactive
-    return Answer(shape, lines)
+    return CommandOutput(shape, lines)
 
 
 def _why_not_read_here(scope: str, host: str, *, is_alone: bool) -> str:
@@ -151,65 +154,67 @@ def _why_not_read_here(scope: str, host: str, *, is_alone: bool) -> str:
     return ""
 
 
-@click.group(cls=Group)
+@click.group(cls=DefaultGroup)
 def memory() -> None:
     """Show and change the facts that agents are told."""
 
 
 @memory.command()
-@click.option("--scope", type=Scope(*MEMORY_SCOPES, "all"), default="all")
+@click.option("--scope", type=ScopeChoice(*MEMORY_SCOPES, "all"), default="all")
 @click.option("--match", default="", metavar="WORDS", help="Only facts with these words in their text or labels.")
 @click.option("--all", "everything", is_flag=True, help="Also facts that are expired, over the cap or of another host.")
-@answering
-def show(ctx: Context, scope: str, match: str, everything: bool) -> Answer:
+@prints_output
+def show(ctx: Context, scope: str, match: str, everything: bool) -> CommandOutput:
     """List the facts in force, and how full each scope is."""
     listings = edit_facts.show(ctx, None if scope == "all" else scope)
-    return listed(listings, "facts", match, everything=everything, host=ctx.scopes.place.host)
+    return listing_output(listings, "facts", match, everything=everything, host=ctx.scopes.location.host)
 
 
-@memory.command(cls=TakesText)
+@memory.command(cls=TextCommand)
 @click.argument("text", nargs=-1, required=True)
-@click.option("--scope", type=SCOPES, default="project", show_default=True)
+@click.option("--scope", type=SCOPE_CHOICE, default="project", show_default=True)
 @_label_options
-@answering
-def add(ctx: Context, scope: str, why: str, evidence: str, **fields: Any) -> Answer:
+@prints_output
+def add(ctx: Context, scope: str, why: str, evidence: str, **fields: Any) -> CommandOutput:
     """Add a fact. From an agent or a script, propose it."""
-    return written(edit_facts.add(ctx, scope, _draft(ctx, **fields), why=why, evidence=evidence))
+    return write_output(edit_facts.add(ctx, scope, _draft(ctx, **fields), why=why, evidence=evidence))
 
 
-@memory.command(cls=TakesText)
+@memory.command(cls=TextCommand)
 @click.argument("text", nargs=-1, required=True)
 @_selector_options
 @_label_options
-@answering
+@prints_output
 def replace(
     ctx: Context, scope: str | None, id_: str | None, match: str | None, why: str, evidence: str, **fields: Any
-) -> Answer:
+) -> CommandOutput:
     """Give a fact a new text. It keeps its id, and any label that you do not set."""
-    result = edit_facts.change(ctx, selector(scope, id_, match), _draft(ctx, **fields), why=why, evidence=evidence)
-    if result.was and result.was.expired(ctx.clock()) and fields["expires"] is None:
+    result = edit_facts.change(ctx, fact_selector(scope, id_, match), _draft(ctx, **fields), why=why, evidence=evidence)
+    if result.was and result.was.is_expired(ctx.clock()) and fields["expires"] is None:
         remark = "The old text had expired. The new one has no expiry; --expires sets one."
-        return written(result)._replace(remarks=[remark])
-    return written(result)
+        return write_output(result)._replace(remarks=[remark])
+    return write_output(result)
 
 
-@memory.command(cls=NamesAFact)
+@memory.command(cls=FactCommand)
 @_selector_options
-@reasoning
-@answering
-def remove(ctx: Context, scope: str | None, id_: str | None, match: str | None, why: str, evidence: str) -> Answer:
+@reason_options
+@prints_output
+def remove(
+    ctx: Context, scope: str | None, id_: str | None, match: str | None, why: str, evidence: str
+) -> CommandOutput:
     """Remove a fact. It stays in the history."""
-    return written(edit_facts.change(ctx, selector(scope, id_, match), None, why=why, evidence=evidence))
+    return write_output(edit_facts.change(ctx, fact_selector(scope, id_, match), None, why=why, evidence=evidence))
 
 
-@memory.command(cls=NamesAFact)
+@memory.command(cls=FactCommand)
 @_selector_options
-@click.option("--to-scope", type=SCOPES, help="The scope to move it to.")
+@click.option("--to-scope", type=SCOPE_CHOICE, help="The scope to move it to.")
 @click.option("--to", metavar="SCOPE|PROJECT", help="A scope, or another project: its id, folder or remote.")
-@answering
+@prints_output
 def move(
     ctx: Context, scope: str | None, id_: str | None, match: str | None, to_scope: str | None, to: str | None
-) -> Answer:
+) -> CommandOutput:
     """Move a fact to another scope or project."""
     if to and (to in MEMORY_SCOPES or _names_an_agent(to)) and not to_scope:
         to_scope = to
@@ -218,58 +223,62 @@ def move(
     has_both = to and to_scope not in (None, "project")
     if has_neither or has_both:
         raise click.UsageError("Say where it goes, with either --to-scope or --to.")
-    project = projects.resolve(ctx, to) if to else ""
-    results = edit_facts.move(ctx, selector(scope, id_, match), to_scope=to_scope or "project", to_project=project)
-    return written(*results)
+    project = manage_projects.resolve(ctx, to) if to else ""
+    results = edit_facts.move(ctx, fact_selector(scope, id_, match), to_scope=to_scope or "project", to_project=project)
+    return write_output(*results)
 
 
 @memory.command("history")
 @_selector_options
 @click.option("--limit", type=click.IntRange(1, 1_000_000), default=20, show_default=True)
-@answering
-def show_history(ctx: Context, scope: str | None, id_: str | None, match: str | None, limit: int) -> Answer:
+@prints_output
+def show_history(ctx: Context, scope: str | None, id_: str | None, match: str | None, limit: int) -> CommandOutput:
     """List changes, newest first: all of them, or one fact's."""
-    events = history_and_undo.history(ctx, selector(scope, id_, match, required=False), limit)
+    events = history_and_undo.history(ctx, fact_selector(scope, id_, match, required=False), limit)
     lines = [line for event in events for line in render_facts.event_lines(event)]
-    return Answer({"history": [fact_shapes.change_json(event) for event in events]}, lines or ["No changes yet."])
+    return CommandOutput(
+        {"history": [fact_shapes.change_json(event) for event in events]}, lines or ["No changes yet."]
+    )
 
 
-@memory.command(cls=NamesAFact)
+@memory.command(cls=FactCommand)
 @_selector_options
 @_yes_option
-@answering
-def undo(ctx: Context, scope: str | None, id_: str | None, match: str | None, yes: bool) -> Answer:
+@prints_output
+def undo(ctx: Context, scope: str | None, id_: str | None, match: str | None, yes: bool) -> CommandOutput:
     """Take back your last change here, or one fact's last change. It shows that and asks first.
 
     Repeat it to go further back.
     """
-    plan = partial(history_and_undo.plan_undo, ctx, selector(scope, id_, match, required=False))
+    plan = partial(history_and_undo.plan_undo, ctx, fact_selector(scope, id_, match, required=False))
     return _take_back(ctx, plan, yes=yes, opposite="redo")
 
 
-@memory.command(cls=NamesAFact)
+@memory.command(cls=FactCommand)
 @_selector_options
 @_yes_option
-@answering
-def redo(ctx: Context, scope: str | None, id_: str | None, match: str | None, yes: bool) -> Answer:
+@prints_output
+def redo(ctx: Context, scope: str | None, id_: str | None, match: str | None, yes: bool) -> CommandOutput:
     """Take back your last undo here, or one fact's. It shows that and asks first."""
-    plan = partial(history_and_undo.plan_redo, ctx, selector(scope, id_, match, required=False))
+    plan = partial(history_and_undo.plan_redo, ctx, fact_selector(scope, id_, match, required=False))
     return _take_back(ctx, plan, yes=yes, opposite="undo")
 
 
-def _take_back(ctx: Context, plan: Callable[[], history_and_undo.Reversal], *, yes: bool, opposite: str) -> Answer:
+def _take_back(
+    ctx: Context, plan: Callable[[], history_and_undo.UndoPlan], *, yes: bool, opposite: str
+) -> CommandOutput:
     """Carry out an undo or a redo, after asking a person.
 
     From an agent or a script it is a proposal, and a person is asked in the review.
     """
     shown = plan()
-    applies = gate.allows(ctx.actor, Act.WRITE)
+    applies = gate.allows(ctx.actor, Action.WRITE)
     if applies and not yes and not wants_json():
-        output.lines(render_undo.lines(shown))
+        output.print_lines(render_undo.plan_lines(shown))
         if not has_terminal():
             raise PersonRequired("Nothing was taken back, since lore cannot ask here.", hint="Run it in a terminal.")
         click.confirm("Take it back?", abort=True)
-    taken_back = written(*history_and_undo.take_back(ctx, plan, shown))
+    taken_back = write_output(*history_and_undo.take_back(ctx, plan, shown))
     if applies:
         return taken_back._replace(remarks=[f"`lore memory {opposite}` reverses this."])
     return taken_back

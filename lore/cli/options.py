@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from lore.cli.respond import Answer, has_terminal, respond
+from lore.cli.run_command import CommandOutput, has_terminal, run_and_print
 
 _MAX_SECRET_BYTES = 16 << 10
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
@@ -24,7 +24,7 @@ def read_secret(prompt: str) -> str:
     return data.decode(json.detect_encoding(data), "replace")
 
 
-def secret_lines() -> Callable[[str], str]:
+def secret_reader() -> Callable[[str], str]:
     """Return a function like `read_secret`, for a command that may need several: each takes the next line of stdin."""
 
     @functools.cache
@@ -43,19 +43,19 @@ def wants_json() -> bool:
     return bool(click.get_current_context().params["as_json"])
 
 
-def answering(function: Callable[..., Answer]) -> Callable[..., None]:
+def prints_output(function: Callable[..., CommandOutput]) -> Callable[..., None]:
     """Give a command its context and print what it returns, as text or as one JSON object."""
 
     @json_option
     @functools.wraps(function)
     def run(as_json: bool, **given: Any) -> None:
-        if not respond(function, as_json, **given):
+        if not run_and_print(function, as_json, **given):
             click.get_current_context().exit(1)
 
     return run
 
 
-class Group(click.Group):
+class DefaultGroup(click.Group):
     """A group that runs its first subcommand if none is named, as `git remote` does."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
@@ -69,7 +69,7 @@ class Group(click.Group):
         return list(self.commands)
 
 
-class TakesText(click.Command):
+class TextCommand(click.Command):
     """A command whose text may begin with a dash, as in "--no-verify is banned". One such word is a mistyped option."""
 
     ignore_unknown_options = True
@@ -92,7 +92,7 @@ def _refuse_options(ctx: click.Context, value: object) -> None:
             raise click.NoSuchOption(word.partition("=")[0], ctx=ctx)
 
 
-def options(*decorators: Callable[[Any], Any]) -> Callable[[Any], Any]:
+def combine_options(*decorators: Callable[[Any], Any]) -> Callable[[Any], Any]:
     """Return one decorator that does what these would, written above a command in this order."""
 
     def decorate(function: Any) -> Any:

@@ -5,7 +5,7 @@ import sys
 import time
 from collections.abc import Callable, Iterable, Mapping
 
-from lore.base.text import ORDINARY, Line, visible
+from lore.base.text import HARMLESS_INVISIBLES, OutputLine, visible
 
 _RED = "31"
 _GREEN = "32"
@@ -22,7 +22,7 @@ def write(text: str, *, to_stderr: bool = False) -> None:
         print(text, file=stream, flush=True)
 
 
-def lines(texts: Iterable[Line]) -> None:
+def print_lines(texts: Iterable[OutputLine]) -> None:
     """Print lines to stdout, in colour at a terminal."""
     for text in texts:
         if isinstance(text, str):
@@ -35,10 +35,10 @@ def _highlighted(text: str, spans: list[tuple[int, int]]) -> str:
     pieces = []
     position = 0
     for start, end in spans:
-        pieces.append(visible(text[position:start], but=ORDINARY))
-        pieces.append(_coloured(visible(text[start:end], but=ORDINARY), _HIGHLIGHT))
+        pieces.append(visible(text[position:start], keep=HARMLESS_INVISIBLES))
+        pieces.append(_coloured(visible(text[start:end], keep=HARMLESS_INVISIBLES), _HIGHLIGHT))
         position = end
-    pieces.append(visible(text[position:], but=ORDINARY))
+    pieces.append(visible(text[position:], keep=HARMLESS_INVISIBLES))
     return "".join(pieces)
 
 
@@ -48,12 +48,12 @@ def _coloured(text: str, colour: str | None) -> str:
     return text
 
 
-def remark(text: str) -> None:
+def print_remark(text: str) -> None:
     """Print a line to stderr."""
     write(visible(text), to_stderr=True)
 
 
-def now_and_then(*, at_once: bool = False) -> Callable[[str], None]:
+def progress_printer(*, at_once: bool = False) -> Callable[[str], None]:
     """Return a function that prints at most one remark a second. Unless `at_once`, a short run prints none."""
     due = time.monotonic()
     if not at_once:
@@ -62,13 +62,13 @@ def now_and_then(*, at_once: bool = False) -> Callable[[str], None]:
     def print_if_due(text: str) -> None:
         nonlocal due
         if time.monotonic() >= due:
-            remark(text)
+            print_remark(text)
             due = time.monotonic() + 1
 
     return print_if_due
 
 
-def as_json_object(shape: object) -> None:
+def print_json(shape: object) -> None:
     """Print a struct or a dict, which may hold structs, as one line of JSON."""
     write(json.dumps(shape, default=struct_to_dict))
 
@@ -80,14 +80,14 @@ def struct_to_dict(shape: object) -> dict[str, object]:
     return dict(msgspec.to_builtins(shape))
 
 
-def failure(code: str, message: str, hint: str, details: Mapping[str, object], *, as_json: bool) -> None:
+def print_error(code: str, message: str, hint: str, details: Mapping[str, object], *, as_json: bool) -> None:
     """Print an error: as JSON to stdout, or as text to stderr."""
     from lore.base.secrets.scrub import scrub
 
     # A message may quote the input that caused it.
     message = scrub(message)
     if as_json:
-        as_json_object({"error": {"code": code, "message": message, "hint": hint, **details}})
+        print_json({"error": {"code": code, "message": message, "hint": hint, **details}})
     else:
-        remark(f"error ({code}): {message}")
-        remark(hint)
+        print_remark(f"error ({code}): {message}")
+        print_remark(hint)

@@ -4,69 +4,70 @@ from itertools import groupby
 
 import click
 
-from lore.base.text import excerpt, short
+from lore.base.text import excerpt, short_id
 from lore.cli import output
-from lore.cli.options import answering, wants_json
-from lore.cli.respond import Answer, has_terminal
+from lore.cli.options import prints_output, wants_json
+from lore.cli.run_command import CommandOutput, has_terminal
 from lore.core import gate
 from lore.core.context import Context
-from lore.core.gate import Act
-from lore.core.write.changes import Result
+from lore.core.gate import Action
+from lore.core.write.changes import WriteResult
 from lore.errors import PersonRequired
 from lore.learning import learning_status
-from lore.review import card_details, decide, queue, queue_shapes, render_queue
+from lore.review import card_details, decide, queue_shapes, render_queue
+from lore.review import review_queue as queue
 
 _yes_option = click.option("--yes", is_flag=True, help="Confirm from a script, which has no terminal.")
 _import_option = click.option("--import", "batch", metavar="ID", help="All that waits of one import.")
 
 
-def _approve_import(ctx: Context, batch: str, *, confirmed: bool) -> Answer:
-    gate.require(ctx.actor, Act.REVIEW, "approve a proposal")
-    items = decide.of_import(ctx, batch)
+def _approve_import(ctx: Context, batch: str, *, confirmed: bool) -> CommandOutput:
+    gate.require(ctx.actor, Action.REVIEW, "approve a proposal")
+    items = decide.proposals_of_import(ctx, batch)
     lines = []
     for _, group in groupby(items, render_queue.headline):
-        lines += render_queue.together(list(group))
+        lines += render_queue.group_lines(list(group))
     if not confirmed and has_terminal() and not wants_json():
-        output.lines(lines)
+        output.print_lines(lines)
         lines = []
         click.confirm(f"Approve these {len(items):,}?", abort=True)
     results, refused = decide.approve_each(ctx, items)
     lines += [f"{result.skill}: {result.note}" for result in results if result.skill and result.note]
     for item, error in refused:
-        lines.append(f"Still waits: {short(item.entry.id)} {excerpt(item.entry.text)}  ({error.code})")
+        lines.append(f"Still waits: {short_id(item.entry.id)} {excerpt(item.entry.text)}  ({error.code})")
     closing = f"Approved {len(results):,}."
     if refused:
         closing += f" The other {len(refused):,} wait in `lore pending --all`."
     shape = {
         "status": "applied" if results else "unchanged",
         "results": [queue_shapes.decision_json(result) for result in results],
-        "waiting": [short(item.entry.id) for item, _ in refused],
+        "waiting": [short_id(item.entry.id) for item, _ in refused],
     }
-    return Answer(shape, [*lines, closing])
+    return CommandOutput(shape, [*lines, closing])
 
 
-def _decisions_output(results: list[Result]) -> Answer:
+def _decisions_output(results: list[WriteResult]) -> CommandOutput:
     shapes = [queue_shapes.decision_json(result) for result in results]
-    lines = [line for result in results for line in render_queue.decided(result)]
-    return Answer(shapes[-1], lines).with_keys(results=shapes)
+    lines = [line for result in results for line in render_queue.decision_lines(result)]
+    return CommandOutput(shapes[-1], lines).with_keys(results=shapes)
 
 
-def _pending_json(ctx: Context, items: list[queue.Waiting], everything: bool) -> dict[str, object]:
+def _pending_json(ctx: Context, items: list[queue.QueueItem], everything: bool) -> dict[str, object]:
     listed = [item for item in items if everything or item.here]
-    proposals = [queue_shapes.card_json(card) for card in card_details.listed(ctx, listed)]
+    proposals = [queue_shapes.card_json(card) for card in card_details.list_cards(ctx, listed)]
     return {"proposals": proposals, "elsewhere": len(items) - len(listed)}
 
 
 @click.command()
 @click.option("--all", "everything", is_flag=True, help="The whole queue, of every project.")
-@answering
-def pending(ctx: Context, everything: bool) -> Answer:
+@prints_output
+def pending(ctx: Context, everything: bool) -> CommandOutput:
     """List what awaits your review, the most urgent first."""
-    items = queue.afresh(ctx)
+    items = queue.pending_with_skill_edits(ctx)
     if wants_json():
-        return Answer(_pending_json(ctx, items, everything), [])
-    listing = render_queue.listing(card_details.for_reading(ctx, items, everything=everything))
-    return Answer({}, listing, learning_status.remarks_on_queue(ctx))
+        return CommandOutput(_pending_json(ctx, items, everything), [])
+    listing = render_queue.queue_lines(card_details.card_page(ctx, items, everything=everything))
+    return CommandOutput({}, listing, learning_status.remarks_on_queue(ctx))
 
 
 @click.command()
@@ -77,7 +78,7 @@ def pending(ctx: Context, everything: bool) -> Answer:
 @click.option("--all", "everything", is_flag=True, help="With no id: review other projects' proposals too.")
 @_import_option
 @_yes_option
-@answering
+@prints_output
 def approve(
     ctx: Context,
     ids: tuple[str, ...],
@@ -87,7 +88,7 @@ def approve(
     everything: bool,
     batch: str | None,
     yes: bool,
-) -> Answer:
+) -> CommandOutput:
     """Approve proposals. With no id, review the queue with one key each."""
     amends = text is not None or bool(swap) or pick is not None
     if batch is not None:
@@ -96,14 +97,14 @@ def approve(
         return _approve_import(ctx, batch, confirmed=yes)
     if ids:
         return _decisions_output(decide.approve(ctx, ids, text=text, pick=pick, swap=swap))
-    gate.require(ctx.actor, Act.REVIEW, "approve a proposal")
+    gate.require(ctx.actor, Action.REVIEW, "approve a proposal")
     if not has_terminal():
         raise PersonRequired("The review needs a terminal.", hint=gate.ASK_THE_USER)
     if amends or yes or wants_json():
         raise click.UsageError("--text, --swap, --pick, --yes and --json need an id.")
-    from lore.cli.pending_cards import review_queue
+    from lore.cli.one_key_review import review_queue
 
-    return Answer({}, review_queue(ctx, everything=everything), learning_status.remarks_on_queue(ctx))
+    return CommandOutput({}, review_queue(ctx, everything=everything), learning_status.remarks_on_queue(ctx))
 
 
 @click.command()
@@ -111,11 +112,11 @@ def approve(
 @click.option("--reason", default="", help="Why, for the record.")
 @_import_option
 @_yes_option
-@answering
-def reject(ctx: Context, ids: tuple[str, ...], reason: str, batch: str | None, yes: bool) -> Answer:
+@prints_output
+def reject(ctx: Context, ids: tuple[str, ...], reason: str, batch: str | None, yes: bool) -> CommandOutput:
     """Reject proposals. The same text is not put to you again."""
     if bool(ids) == (batch is not None):
         raise click.UsageError("Give either ids or --import.")
     if batch is not None:
-        ids = tuple(item.entry.id for item in decide.of_import(ctx, batch))
+        ids = tuple(item.entry.id for item in decide.proposals_of_import(ctx, batch))
     return _decisions_output(decide.reject(ctx, ids, reason=reason))

@@ -2,75 +2,75 @@
 
 import click
 
-from lore.admin import projects
-from lore.base.text import counted
-from lore.cli.memory import written
-from lore.cli.options import Group, answering
-from lore.cli.respond import Answer
+from lore.admin import manage_projects
+from lore.base.text import pluralize
+from lore.cli.memory import write_output
+from lore.cli.options import DefaultGroup, prints_output
+from lore.cli.run_command import CommandOutput
 from lore.core.context import Context
 from lore.memory import fact_shapes
 
 
-def _project_lines(summary: projects.Project) -> list[str]:
+def _project_lines(summary: manage_projects.ProjectSummary) -> list[str]:
     heading = summary.id
     if summary.current:
         heading += "  (here)"
-    lines = [heading, f"  {counted(summary.facts, 'fact')}, {counted(summary.files, 'file-map row')}"]
+    lines = [heading, f"  {pluralize(summary.facts, 'fact')}, {pluralize(summary.files, 'file-map row')}"]
     lines += [f"  also reads {linked}" for linked in summary.links]
     lines += [f"  seen at {folder}" for folder in summary.folders]
     return lines
 
 
-@click.group(cls=Group)
+@click.group(cls=DefaultGroup)
 def project() -> None:
     """See which project this is, and join projects that are really one."""
 
 
 @project.command()
-@answering
-def show(ctx: Context) -> Answer:
+@prints_output
+def show(ctx: Context) -> CommandOutput:
     """Show this project's id, and the other ids that it reads."""
-    here = projects.describe(ctx, ctx.scopes.place.project)
+    here = manage_projects.describe(ctx, ctx.scopes.location.project)
     remarks = [ctx.checkout.problem] if ctx.checkout.problem else []
-    return Answer(here, _project_lines(here), remarks)
+    return CommandOutput(here, _project_lines(here), remarks)
 
 
 @project.command("list")
-@answering
-def list_projects(ctx: Context) -> Answer:
+@prints_output
+def list_projects(ctx: Context) -> CommandOutput:
     """List every project that has memory."""
-    summaries = projects.every(ctx)
+    summaries = manage_projects.describe_all(ctx)
     lines = [line for summary in summaries for line in _project_lines(summary)]
-    return Answer({"projects": summaries}, lines)
+    return CommandOutput({"projects": summaries}, lines)
 
 
 @project.command()
 @click.argument("other")
 @click.option("--remove", is_flag=True, help="Stop reading it.")
-@answering
-def link(ctx: Context, other: str, remove: bool) -> Answer:
+@prints_output
+def link(ctx: Context, other: str, remove: bool) -> CommandOutput:
     """Let this project also read OTHER's memory. OTHER is an id, a folder or a remote's URL."""
-    result = projects.link(ctx, other, remove=remove)
+    result = manage_projects.link(ctx, other, remove=remove)
     if result.status != "applied":
-        return written(result)
+        return write_output(result)
     line = f"This project now also reads {result.text}."
     if remove:
         line = f"This project no longer reads {result.text}."
     remarks = [result.note] if result.note else []
-    return Answer(fact_shapes.result_json(result), [line], remarks)
+    return CommandOutput(fact_shapes.result_json(result), [line], remarks)
 
 
 @project.command()
 @click.argument("old")
 @click.argument("new", required=False)
-@answering
-def move(ctx: Context, old: str, new: str | None) -> Answer:
+@prints_output
+def move(ctx: Context, old: str, new: str | None) -> CommandOutput:
     """Move all of OLD's facts, file map and beliefs to NEW, or to this project."""
-    results, beliefs = projects.move(ctx, old, new)
-    moved = written(*results).with_keys(beliefs=beliefs)
+    results, beliefs = manage_projects.move(ctx, old, new)
+    moved = write_output(*results).with_keys(beliefs=beliefs)
     if not beliefs:
         return moved
-    belief_line = f"Moved {counted(beliefs, 'belief')}."
+    belief_line = f"Moved {pluralize(beliefs, 'belief')}."
     if not results:
         return moved._replace(lines=[belief_line])
     return moved._replace(lines=[*moved.lines, belief_line])

@@ -3,19 +3,19 @@
 import click
 
 from lore.beliefs.graph_walk import MAX_HOPS
-from lore.beliefs.ranking import PROFILES
-from lore.cli.options import TakesText, answering
-from lore.cli.respond import Answer, uncoloured
+from lore.beliefs.recall_ranking import PROFILES
+from lore.cli.options import TextCommand, prints_output
+from lore.cli.run_command import CommandOutput, uncoloured
 from lore.cli.search import limit_option
 from lore.core.context import Context
-from lore.recall import ask, gather, render_items
-from lore.recall.gather import SOURCES
+from lore.recall import answer_question, gather_context, render_items
+from lore.recall.gather_context import SOURCES
 from lore.recall.item_shapes import item_json
 
 _NOTHING = "Nothing that lore has bears on that."
 
 
-@click.command(cls=TakesText)
+@click.command(cls=TextCommand)
 @click.argument("words", metavar="TASK", nargs=-1, required=True)
 @click.option("--budget", type=click.IntRange(0, 10**6), default=4000, show_default=True, help="In characters.")
 @click.option(
@@ -24,13 +24,13 @@ _NOTHING = "Nothing that lore has bears on that."
 @click.option("--from", "sources", type=click.Choice(SOURCES), multiple=True, help="Only this source; repeat for more.")
 @click.option("--hops", type=click.IntRange(0, MAX_HOPS), default=1, show_default=True, help="How far to follow links.")
 @click.option("--explain", is_flag=True, help="Show what each score is made of.")
-@answering
+@prints_output
 def context(
     ctx: Context, words: tuple[str, ...], budget: int, profile: str, sources: tuple[str, ...], hops: int, explain: bool
-) -> Answer:
+) -> CommandOutput:
     """Gather the facts, skills, beliefs and passages for a task."""
-    recalled = gather.recall(ctx, " ".join(words), profile=profile, hops=hops, sources=sources or SOURCES)
-    text, taken = gather.within(ctx, recalled.items, budget)
+    recalled = gather_context.recall(ctx, " ".join(words), profile=profile, hops=hops, sources=sources or SOURCES)
+    text, taken = gather_context.fit_to_budget(ctx, recalled.items, budget)
     left_out = len(recalled.items) - len(taken)
     items = [item_json(item, ctx.clock(), explain=explain) for item in taken]
     shape = {"text": text, "items": items, "budget": budget, "used": len(text), "left_out": left_out}
@@ -43,20 +43,20 @@ def context(
         remarks.append(f"Left out for the budget: {left_out:,}.")
     elif not taken:
         remarks.append(_NOTHING)
-    return Answer(shape, uncoloured(lines), remarks)
+    return CommandOutput(shape, uncoloured(lines), remarks)
 
 
-@click.command("ask", cls=TakesText)
+@click.command("ask", cls=TextCommand)
 @click.argument("words", metavar="QUESTION", nargs=-1, required=True)
 @limit_option(8)
 @click.option("--no-model", is_flag=True, help="Give the evidence itself.")
-@answering
-def ask_question(ctx: Context, words: tuple[str, ...], limit: int, no_model: bool) -> Answer:
+@prints_output
+def ask_question(ctx: Context, words: tuple[str, ...], limit: int, no_model: bool) -> CommandOutput:
     """Answer a question from memory, with citations.
 
     With no model, it gives the evidence itself.
     """
-    reply = ask.ask(ctx, " ".join(words), limit, with_model=not no_model)
+    reply = answer_question.ask(ctx, " ".join(words), limit, with_model=not no_model)
     shape = {
         "answer": reply.answer or None,
         "model": reply.model or None,
@@ -70,21 +70,21 @@ def ask_question(ctx: Context, words: tuple[str, ...], limit: int, no_model: boo
         lines.append("")
         lines += render_items.section_lines("Sources:", reply.cited)
     else:
-        lines = gather.block(reply.evidence).splitlines()
-    return Answer(shape, uncoloured(lines or [_NOTHING]), reply.remarks)
+        lines = gather_context.as_markdown(reply.evidence).splitlines()
+    return CommandOutput(shape, uncoloured(lines or [_NOTHING]), reply.remarks)
 
 
-@click.command(cls=TakesText)
+@click.command(cls=TextCommand)
 @click.argument("words", metavar="QUESTION", nargs=-1, required=True)
 @limit_option(8)
-@answering
-def consult(ctx: Context, words: tuple[str, ...], limit: int) -> Answer:
+@prints_output
+def consult(ctx: Context, words: tuple[str, ...], limit: int) -> CommandOutput:
     """Find beliefs, with those that outcomes confirmed set apart."""
-    confirmed, unconfirmed = gather.consult(ctx, " ".join(words), limit)
+    confirmed, unconfirmed = gather_context.consult(ctx, " ".join(words), limit)
     lines = render_items.section_lines("Confirmed by outcomes; these may steer a decision:", confirmed)
     lines += render_items.section_lines("Not confirmed; only cite these, and check them first:", unconfirmed)
     shape = {
         "confirmed": [item_json(item, ctx.clock()) for item in confirmed],
         "cite_only": [item_json(item, ctx.clock()) for item in unconfirmed],
     }
-    return Answer(shape, uncoloured(lines or [_NOTHING]))
+    return CommandOutput(shape, uncoloured(lines or [_NOTHING]))

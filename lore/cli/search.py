@@ -6,12 +6,12 @@ from typing import Any
 import click
 
 from lore.cli import search_fast_path
-from lore.cli.options import TakesText, answering, options
-from lore.cli.respond import Answer
+from lore.cli.options import TextCommand, combine_options, prints_output
+from lore.cli.run_command import CommandOutput
 from lore.core.context import Context
 from lore.core.model.conversations import ROLES
 
-filters = options(
+filter_options = combine_options(
     click.option("--all", "everywhere", is_flag=True, help="In every project, not only this one."),
     click.option("--project", metavar="PROJECT", help="In another project: its folder, or a part of its id."),
     click.option("--agent", "--engine", metavar="NAME", help="Only this agent's conversations: claude, codex, …"),
@@ -31,20 +31,20 @@ def limit_option(default: int) -> Callable[[Any], Any]:
     )
 
 
-@click.command(cls=TakesText)
+@click.command(cls=TextCommand)
 @click.argument("words", metavar="QUERY", nargs=-1, required=True)
-@filters
+@filter_options
 @click.option(
     "--role", "roles", type=click.Choice(ROLES, case_sensitive=False), multiple=True, help="Only such entries."
 )
 @file_option
-@limit_option(search_fast_path.LIMIT)
+@limit_option(search_fast_path.DEFAULT_LIMIT)
 @click.option("--explain", is_flag=True, help="Show what each score is made of.")
-@answering
-def search(ctx: Context, **given: Any) -> Answer:
+@prints_output
+def search(ctx: Context, **given: Any) -> CommandOutput:
     """Search what you and the agents said and did.
 
     Ask in plain words. Put an exact phrase in double quotes, and * after the start of a word. It shows the best
     passage of each conversation, the best first.
     """
-    return search_fast_path.answer(ctx, **given)
+    return search_fast_path.run_search(ctx, **given)

@@ -5,13 +5,13 @@ Only a command line that is plainly right is read here. Any other goes to click,
 
 from typing import Any
 
-from lore.cli.respond import Answer
+from lore.cli.run_command import CommandOutput
 from lore.core.context import Context
 from lore.core.model.conversations import ROLES
-from lore.history.search import hit_shapes, render_hits, search
-from lore.history.search.search import Where
+from lore.history.search import hit_shapes, render_hits, search_index
+from lore.history.search.search_index import SearchFilters
 
-LIMIT = 10
+DEFAULT_LIMIT = 10
 MAX_LIMIT = 400
 _FLAGS = {"--all": "everywhere", "--explain": "explain", "--json": "as_json"}
 _OPTIONS_WITH_VALUE = ("--project", "--agent", "--since", "--until", "--file")
@@ -19,7 +19,7 @@ _OPTIONS_WITH_VALUE = ("--project", "--agent", "--since", "--until", "--file")
 
 def parse(arguments: list[str]) -> dict[str, Any] | None:
     """Return the options of a search as click would, or None if the command line is not plainly right."""
-    options: dict[str, Any] = {"words": (), "roles": (), "limit": LIMIT} | dict.fromkeys(_FLAGS.values(), False)
+    options: dict[str, Any] = {"words": (), "roles": (), "limit": DEFAULT_LIMIT} | dict.fromkeys(_FLAGS.values(), False)
     rest = iter(arguments)
     for word in rest:
         if word == "--":
@@ -50,11 +50,11 @@ def _set_option(options: dict[str, Any], name: str, value: str | None) -> bool:
     return True
 
 
-def answer(ctx: Context, words: tuple[str, ...], limit: int, explain: bool, **given: Any) -> Answer:
-    filters = Where(**given)
-    hits, remarks = search.search(ctx, " ".join(words), filters, limit)
+def run_search(ctx: Context, words: tuple[str, ...], limit: int, explain: bool, **given: Any) -> CommandOutput:
+    filters = SearchFilters(**given)
+    hits, remarks = search_index.search(ctx, " ".join(words), filters, limit)
     lines = render_hits.paragraphs(
         render_hits.hit_lines(hit, with_project=filters.everywhere, explain=explain) for hit in hits
     )
     shape = {"hits": [hit_shapes.hit_json(hit, explain=explain) for hit in hits]}
-    return Answer(shape, lines or ["Nothing found."], remarks)
+    return CommandOutput(shape, lines or ["Nothing found."], remarks)

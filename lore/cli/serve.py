@@ -8,14 +8,14 @@ from typing import Any
 import click
 
 from lore.cli import output
-from lore.cli.options import json_option, options
-from lore.cli.respond import has_terminal, shell_context
+from lore.cli.options import combine_options, json_option
+from lore.cli.run_command import has_terminal, shell_context
 from lore.core.context import Context
 from lore.errors import BadFile, MissingExtra, PersonRequired
 
 
 def _listen_options(port: int) -> Callable[[Any], Any]:
-    return options(
+    return combine_options(
         click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on."),
         click.option("--port", type=click.IntRange(0, 65535), default=port, show_default=True, help="0 takes any."),
         click.option(
@@ -33,17 +33,19 @@ def _listen(ctx: Context, *, only_mcp: bool, as_json: bool, **given: Any) -> Non
 
     def announce(url: str, link: str) -> None:
         if as_json:
-            output.as_json_object({"url": url, "link": link or None})
+            output.print_json({"url": url, "link": link or None})
         elif link:
-            output.lines([link])
-            output.remark("That link lets its holder approve, until Ctrl+C.")
+            output.print_lines([link])
+            output.print_remark("That link lets its holder approve, until Ctrl+C.")
         else:
-            output.lines([url])
-            output.remark("Callers need a `lore token`.")
+            output.print_lines([url])
+            output.print_remark("Callers need a `lore token`.")
         if not server.is_loopback(given["host"]):
-            output.remark("Other machines can reach this, and it is not encrypted. Put TLS in front, or use ssh -L.")
+            output.print_remark(
+                "Other machines can reach this, and it is not encrypted. Put TLS in front, or use ssh -L."
+            )
 
-    server.run(ctx, server.Listening(**given), announce, only_mcp=only_mcp)
+    server.run(ctx, server.ListenOptions(**given), announce, only_mcp=only_mcp)
 
 
 @click.command()
@@ -76,11 +78,11 @@ def mcp(engine: str, folder: str | None, http: bool, **given: Any) -> None:
             ctx.cwd = fixed_folder or ctx.cwd
             _listen(ctx, only_mcp=True, **given)
         else:
-            server.over_stdio(ctx.env, ctx.cwd, engine or ctx.env.get("LORE_ENGINE", ""), fixed_folder)
+            server.serve_stdio(ctx.env, ctx.cwd, engine or ctx.env.get("LORE_ENGINE", ""), fixed_folder)
 
 
 def _project_folder(ctx: Context, name: str) -> Path:
-    folder = ctx.cwd / ctx.settings.expanded(name)  # a client runs no shell that would expand ~
+    folder = ctx.cwd / ctx.settings.expand_home(name)  # a client runs no shell that would expand ~
     if not name or not folder.is_dir():
         raise BadFile(f"--folder '{name}' is not a folder.", hint="Give the full path of the project's folder.")
     return folder.resolve()

@@ -8,15 +8,15 @@ from typing import IO, Any
 
 import click
 
-from lore.cli.options import TakesText, answering
-from lore.cli.respond import Answer, has_terminal
-from lore.cli.search import file_option, filters, limit_option
+from lore.cli.options import TextCommand, prints_output
+from lore.cli.run_command import CommandOutput, has_terminal
+from lore.cli.search import file_option, filter_options, limit_option
 from lore.core.context import Context
 from lore.errors import EmptyText
 from lore.history.fixes import find_fix
 from lore.history.search import render_sessions, session_and_timeline, session_shapes
 from lore.history.search.render_hits import paragraphs
-from lore.history.search.search import Where
+from lore.history.search.search_index import SearchFilters
 
 _DEFAULT_LIMIT = 50
 _DEFAULT_TRUNC = 2000
@@ -40,24 +40,24 @@ _COUNT = click.IntRange(0, 1_000_000)
     show_default=True,
     help="Cut entries to N characters; 0 for whole.",
 )
-@answering
-def session(ctx: Context, name: str, trunc: int, **given: Any) -> Answer:
+@prints_output
+def session(ctx: Context, name: str, trunc: int, **given: Any) -> CommandOutput:
     """Read a conversation, a page at a time. The start of its id is enough."""
-    window = session_and_timeline.Window(**given)
+    window = session_and_timeline.EntryWindow(**given)
     if window.around is not None and (window.grep is not None or window.offset):
         raise click.UsageError("--around goes with neither --grep nor --offset.")
-    page = session_and_timeline.read(ctx, name, window)
+    page = session_and_timeline.read_session(ctx, name, window)
     remarks = []
     if page.remark:
         remarks.append(page.remark)
     end = page.offset + len(page.entries)
     if end < page.total:
         remarks.append(f"{page.total - end:,} more: {_next_page_command(name, window, trunc, end)}")
-    lines = list(render_sessions.reading_lines(page, window.grep, trunc))
-    return Answer(session_shapes.page_json(page), lines, remarks)
+    lines = list(render_sessions.conversation_lines(page, window.grep, trunc))
+    return CommandOutput(session_shapes.page_json(page), lines, remarks)
 
 
-def _next_page_command(name: str, window: session_and_timeline.Window, trunc: int, offset: int) -> str:
+def _next_page_command(name: str, window: session_and_timeline.EntryWindow, trunc: int, offset: int) -> str:
     command = f"lore session {shlex.quote(name)}"
     if window.grep is not None:
         command += f" --grep {shlex.quote(window.grep)} --context {window.context or 0}"
@@ -68,31 +68,31 @@ def _next_page_command(name: str, window: session_and_timeline.Window, trunc: in
     return f"{command} --offset {offset}"
 
 
-@click.command(cls=TakesText)
+@click.command(cls=TextCommand)
 @click.argument("words", metavar="[TOPIC_OR_FILE]", nargs=-1)
-@filters
+@filter_options
 @file_option
 @limit_option(20)
-@answering
-def timeline(ctx: Context, words: tuple[str, ...], limit: int, **given: Any) -> Answer:
+@prints_output
+def timeline(ctx: Context, words: tuple[str, ...], limit: int, **given: Any) -> CommandOutput:
     """Follow a topic or a file through time.
 
     It lists conversations, oldest first. With neither, the latest.
     """
-    search_filters = Where(**given)
+    search_filters = SearchFilters(**given)
     moments, remarks = session_and_timeline.timeline(ctx, " ".join(words).strip(), search_filters, limit)
     with_project = search_filters.everywhere
-    lines = paragraphs(render_sessions.moment_lines(moment, with_project=with_project) for moment in moments)
+    lines = paragraphs(render_sessions.timeline_lines(moment, with_project=with_project) for moment in moments)
     events = [session_shapes.timeline_event_json(moment) for moment in moments]
-    return Answer({"events": events}, lines or ["Nothing found."], remarks)
+    return CommandOutput({"events": events}, lines or ["Nothing found."], remarks)
 
 
-@click.command(cls=TakesText)
+@click.command(cls=TextCommand)
 @click.argument("words", metavar="[ERROR]", nargs=-1)
-@filters
+@filter_options
 @limit_option(3)
-@answering
-def fix(ctx: Context, words: tuple[str, ...], limit: int, **given: Any) -> Answer:
+@prints_output
+def fix(ctx: Context, words: tuple[str, ...], limit: int, **given: Any) -> CommandOutput:
     """Show what was run after an error, that then worked.
 
     Give the error's text, or pipe it in. A fix counts only if the command that failed then passed.
@@ -105,15 +105,15 @@ def fix(ctx: Context, words: tuple[str, ...], limit: int, **given: Any) -> Answe
             remarks.append(f"Only the first {_MAX_PIPED_MIB} MiB were read. Pipe the output through `tail`.")
     if not text.strip():
         raise EmptyText("There is no error to look for.")
-    search_filters = Where(**given)
+    search_filters = SearchFilters(**given)
     fixes = find_fix.find(ctx, text, search_filters, limit)
     shape = {
-        "fixes": [session_shapes.failure_json(failure) for failure in fixes.mended],
+        "fixes": [session_shapes.failure_json(failure) for failure in fixes.fixed],
         "beliefs": [session_shapes.fix_belief_json(belief) for belief in fixes.beliefs],
-        "unfixed": [session_shapes.failure_json(failure) for failure in fixes.unmended],
+        "unfixed": [session_shapes.failure_json(failure) for failure in fixes.unfixed],
     }
     lines = render_sessions.fixes_lines(fixes, with_project=search_filters.everywhere)
-    return Answer(shape, lines or ["No fix is known."], [*fixes.remarks, *remarks])
+    return CommandOutput(shape, lines or ["No fix is known."], [*fixes.remarks, *remarks])
 
 
 def _read_both_ends(log: IO[bytes]) -> str:

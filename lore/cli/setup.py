@@ -9,23 +9,26 @@ from typing import TYPE_CHECKING
 
 import click
 
-from lore.admin import offer_model, setup
+from lore.admin import offer_model, setup_and_teardown
 from lore.base.secrets.scrub import scrub
-from lore.base.text import counted
+from lore.base.text import pluralize
 from lore.cli import index, output, transfer
-from lore.cli.options import answering, options, wants_json
-from lore.cli.respond import Answer, has_terminal
+from lore.cli.options import combine_options, prints_output, wants_json
+from lore.cli.run_command import CommandOutput, has_terminal
 from lore.core.context import Context
 from lore.core.gate import ASK_THE_USER
 from lore.errors import LoreError, PersonRequired
 from lore.history.indexing import update_index
 
 if TYPE_CHECKING:
-    from lore.sync.detect_merge import Merge
+    from lore.sync.detect_merge import MemoryMerge
 
-_setup_options = options(
+_setup_options = combine_options(
     click.argument(
-        "agents", metavar="[AGENT]...", nargs=-1, type=click.Choice(list(setup.AGENTS), case_sensitive=False)
+        "agents",
+        metavar="[AGENT]...",
+        nargs=-1,
+        type=click.Choice(list(setup_and_teardown.AGENTS), case_sensitive=False),
     ),
     click.option("--yes", is_flag=True, help="Accept every change without asking."),
     click.option("--dry-run", is_flag=True, help="Show the changes and make none."),
@@ -34,7 +37,7 @@ _BRIEF_DIFF_LINES = 14
 _QUESTION = "  Apply? [Y]es, [n]o, yes to [a]ll, show the whole [d]iff"
 
 
-def _diff_lines(edit: setup.Edit) -> list[str]:
+def _diff_lines(edit: setup_and_teardown.FileEdit) -> list[str]:
     """Return only the changed lines, scrubbed: settings files hold other programs' credentials."""
     before = (edit.before or "").splitlines()
     after = (edit.after or "").splitlines()
@@ -42,7 +45,7 @@ def _diff_lines(edit: setup.Edit) -> list[str]:
     return [f"  {line[0]} {scrub(line[1:])}" for line in changed if not line.startswith("@@")]
 
 
-def _edit_verb(edit: setup.Edit) -> str:
+def _edit_verb(edit: setup_and_teardown.FileEdit) -> str:
     if edit.before is None:
         return "create"
     if edit.after is None:
@@ -50,7 +53,7 @@ def _edit_verb(edit: setup.Edit) -> str:
     return "change"
 
 
-def _offer_lines(offer: setup.Offer, *, whole: bool) -> Iterator[str]:
+def _offer_lines(offer: setup_and_teardown.SetupOffer, *, whole: bool) -> Iterator[str]:
     """Show what would change for an agent. Unless `whole`, a diff is cut short, and a Markdown or script's left out."""
     if offer.edits:
         yield f"{offer.agent}: {offer.title}"
@@ -62,22 +65,22 @@ def _offer_lines(offer: setup.Offer, *, whole: bool) -> Iterator[str]:
         elif edit.path.suffix not in (".md", ".js"):
             yield from diff[:_BRIEF_DIFF_LINES]
             if len(diff) > _BRIEF_DIFF_LINES:
-                yield f"    and {counted(len(diff) - _BRIEF_DIFF_LINES, 'more line')}"
+                yield f"    and {pluralize(len(diff) - _BRIEF_DIFF_LINES, 'more line')}"
     if offer.note and offer.edits:
         yield f"  {offer.note}"
     elif offer.note:
         yield f"{offer.agent}: {offer.note}"
 
 
-def _change_agents(ctx: Context, agents: tuple[str, ...], *, install: bool, yes: bool, dry_run: bool) -> Answer:
+def _change_agents(ctx: Context, agents: tuple[str, ...], *, install: bool, yes: bool, dry_run: bool) -> CommandOutput:
     """Connect or disconnect agents. Show each change, and ask about it unless the person has agreed to all."""
     changes: list[dict[str, object]] = []
     notes = []
 
-    def consent(offer: setup.Offer) -> bool:
+    def consent(offer: setup_and_teardown.SetupOffer) -> bool:
         nonlocal yes
         if not wants_json():
-            output.lines(_offer_lines(offer, whole=dry_run))
+            output.print_lines(_offer_lines(offer, whole=dry_run))
         if offer.note:
             notes.append(offer.note)
         if not offer.edits:
@@ -92,9 +95,9 @@ def _change_agents(ctx: Context, agents: tuple[str, ...], *, install: bool, yes:
         )
         return accepted
 
-    setup.run(ctx, agents, consent, install=install, dry_run=dry_run)
+    setup_and_teardown.run(ctx, agents, consent, install=install, dry_run=dry_run)
     applied = sum(bool(change["applied"]) for change in changes)
-    made = counted(applied, "change")
+    made = pluralize(applied, "change")
     if not changes:
         closing = "Nothing to change."
     elif not applied:
@@ -103,10 +106,10 @@ def _change_agents(ctx: Context, agents: tuple[str, ...], *, install: bool, yes:
         closing = f"Made {made}. Restart your agents; `lore doctor` checks that memory reaches them."
     else:
         closing = f"Made {made}. Your memory and learned skills are kept."
-    return Answer({"changes": changes, "notes": notes}, [closing])
+    return CommandOutput({"changes": changes, "notes": notes}, [closing])
 
 
-def _ask(offer: setup.Offer) -> str:
+def _ask(offer: setup_and_teardown.SetupOffer) -> str:
     """Ask whether to make a change, and return y, n, or a for all."""
     if not has_terminal() or wants_json():
         hint = f"{ASK_THE_USER} --dry-run shows the changes."
@@ -116,16 +119,16 @@ def _ask(offer: setup.Offer) -> str:
         if reply in ("y", "n", "a"):
             return reply
         if reply == "d":
-            output.lines(_offer_lines(offer, whole=True))
+            output.print_lines(_offer_lines(offer, whole=True))
 
 
-def _confirm_merge(ctx: Context, merge: "Merge", *, asks: bool) -> None:
+def _confirm_merge(ctx: Context, merge: "MemoryMerge", *, asks: bool) -> None:
     """Raise unless the person agrees to merge two memories. The rest of setup goes on either way."""
-    from lore.cli.sync.confirm_merge import confirmer
+    from lore.cli.sync.confirm_merge import merge_confirmer
 
     if asks:
         with suppress(click.Abort):
-            confirmer(ctx)(merge)
+            merge_confirmer(ctx)(merge)
             return
     raise PersonRequired("It and this machine both have user facts, which were not merged.")
 
@@ -142,10 +145,10 @@ def _compile_the_server() -> None:
 
 def _offer_a_model(ctx: Context, logins: str) -> list[str]:
     """Ask whether the agents' own logins may read their history, and return what happens next."""
-    offer = offer_model.offer(ctx, logins)
+    offer = offer_model.prepare(ctx, logins)
     per_day = ctx.settings["model_calls_per_day"]
-    history = f"{counted(offer.size.prompts, 'prompt')}, which will take {counted(offer.size.requests, 'request')}"
-    output.lines(
+    history = f"{pluralize(offer.size.prompts, 'prompt')}, which will take {pluralize(offer.size.requests, 'request')}"
+    output.print_lines(
         [
             "lore finds what you keep having to say by having a model read your prompts. Without one it learns little.",
             f"  Recommended: your own login ({logins}), for its own agent's conversations only, which its provider has",
@@ -164,8 +167,8 @@ def _offer_a_model(ctx: Context, logins: str) -> list[str]:
 
 @click.command("setup")
 @_setup_options
-@answering
-def set_up(ctx: Context, agents: tuple[str, ...], yes: bool, dry_run: bool) -> Answer:
+@prints_output
+def set_up(ctx: Context, agents: tuple[str, ...], yes: bool, dry_run: bool) -> CommandOutput:
     """Connect lore to your coding agents and editors.
 
     It shows each change and asks. Running it again is safe. AGENT is claude, codex, gemini, opencode, cursor, vscode,
@@ -177,33 +180,33 @@ def set_up(ctx: Context, agents: tuple[str, ...], yes: bool, dry_run: bool) -> A
     asks = not yes and not dry_run and has_terminal() and not wants_json()
     remarks = []
     logins = ""
-    report = update_index.Report()
+    report = update_index.IndexReport()
     if not dry_run:
-        remarks = setup.approve_variables(ctx, lambda merge: _confirm_merge(ctx, merge, asks=asks))
+        remarks = setup_and_teardown.approve_variables(ctx, lambda merge: _confirm_merge(ctx, merge, asks=asks))
         _compile_the_server()
         if asks:
             logins = offer_model.undecided_logins(ctx)
         try:
-            report = setup.prime(ctx, index.progress(), whole=bool(logins))
+            report = setup_and_teardown.index_history(ctx, index.indexing_progress(), whole=bool(logins))
         except LoreError as error:
             return connected._replace(remarks=[*remarks, f"Past conversations were not indexed. {error}"])
     lines = list(connected.lines)
     if report.files:
-        indexed = f"Indexed {counted(report.files, 'transcript')}; try `lore search`."
+        indexed = f"Indexed {pluralize(report.files, 'transcript')}; try `lore search`."
         if not report.complete:
             indexed += " The rest is being indexed in the background."
         lines.append(indexed)
     # Imported facts come first, so that the model knows of them.
-    imports = transfer.offer(ctx, asks=asks)
+    imports = transfer.offer_imports(ctx, asks=asks)
     lines += imports
     if logins:
         lines += _offer_a_model(ctx, logins)
-    return Answer(connected.shape, lines, remarks).with_keys(indexed=report._asdict(), imports=imports)
+    return CommandOutput(connected.shape, lines, remarks).with_keys(indexed=report._asdict(), imports=imports)
 
 
 @click.command()
 @_setup_options
-@answering
-def teardown(ctx: Context, agents: tuple[str, ...], yes: bool, dry_run: bool) -> Answer:
+@prints_output
+def teardown(ctx: Context, agents: tuple[str, ...], yes: bool, dry_run: bool) -> CommandOutput:
     """Undo what setup did. Your memory stays."""
     return _change_agents(ctx, agents, install=False, yes=yes, dry_run=dry_run)

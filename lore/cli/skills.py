@@ -9,14 +9,15 @@ import click
 from msgspec import to_builtins
 
 from lore.base import files
-from lore.base.text import short
+from lore.base.text import short_id
 from lore.cli import output
-from lore.cli.memory import reasoning, written
-from lore.cli.options import Group, answering
-from lore.cli.respond import Answer
+from lore.cli.memory import reason_options, write_output
+from lore.cli.options import DefaultGroup, prints_output
+from lore.cli.run_command import CommandOutput
 from lore.core.context import Context
 from lore.core.model.skill_file import MAX_FILE_BYTES
-from lore.experiments import evaluate, render_experiment
+from lore.experiments import evaluate_skill as evaluate
+from lore.experiments import render_experiment
 from lore.learning.skills import report_outcome
 from lore.review import render_queue
 from lore.skills import edit_skills, render_diff, render_skills, skill_shapes
@@ -27,65 +28,65 @@ _version_option = click.option(
 )
 
 
-@click.group(cls=Group)
+@click.group(cls=DefaultGroup)
 def skills() -> None:
     """Show and change the skills that both agents get."""
 
 
 @skills.command("list")
 @click.option("--all", "everything", is_flag=True, help="Retired ones too.")
-@answering
-def list_skills(ctx: Context, everything: bool) -> Answer:
+@prints_output
+def list_skills(ctx: Context, everything: bool) -> CommandOutput:
     """List the skills, each with its record."""
-    all_skills = edit_skills.every(ctx)
+    all_skills = edit_skills.list_all(ctx)
     shown = [skill for skill in all_skills if everything or not skill.retired]
     lines = [line for skill in shown for line in render_skills.skill_lines(skill)]
     if not shown:
         lines.append(_NO_SKILLS)
     if len(all_skills) > len(shown):
         lines.append(f"Retired: {len(all_skills) - len(shown):,}. --all lists them.")
-    return Answer({"skills": [skill_shapes.skill_json(skill) for skill in shown]}, lines)
+    return CommandOutput({"skills": [skill_shapes.skill_json(skill) for skill in shown]}, lines)
 
 
 @skills.command()
 @click.argument("name")
 @_version_option
-@answering
-def show(ctx: Context, name: str, version: str | None) -> Answer:
+@prints_output
+def show(ctx: Context, name: str, version: str | None) -> CommandOutput:
     """Show a skill's text, files, versions and uses."""
-    skill = edit_skills.named(ctx, name, version)
-    return Answer(skill_shapes.skill_detail_json(skill), list(render_skills.detail_lines(skill)))
+    skill = edit_skills.find(ctx, name, version)
+    return CommandOutput(skill_shapes.skill_detail_json(skill), list(render_skills.detail_lines(skill)))
 
 
 @skills.command()
 @click.argument("file")
 @click.option("--scope", type=click.Choice(["user", "project"], case_sensitive=False), help="Whose a new one is.")
-@reasoning
-@answering
-def propose(ctx: Context, file: str, scope: str | None, why: str, evidence: str) -> Answer:
+@reason_options
+@prints_output
+def propose(ctx: Context, file: str, scope: str | None, why: str, evidence: str) -> CommandOutput:
     """Stage a skill that was written by hand.
 
     FILE is a SKILL.md, its folder, or - for stdin. If a skill has that name, this proposes an update.
     """
     source = _read_stdin() if file == "-" else ctx.cwd / file
     result = edit_skills.propose(ctx, source, scope, why, evidence)
-    proposed = written(result)
+    proposed = write_output(result)
     if result.status != "staged":
         return proposed
-    return proposed._replace(lines=[*render_diff.diff(result.was, result.value), *proposed.lines])
+    return proposed._replace(lines=[*render_diff.diff_lines(result.was, result.value), *proposed.lines])
 
 
 def _read_stdin() -> str:
     data = sys.stdin.buffer.read(MAX_FILE_BYTES + 1) if sys.stdin else b""
-    return files.decoded(data, "stdin", MAX_FILE_BYTES)
+    return files.decode_text(data, "stdin", MAX_FILE_BYTES)
 
 
 @skills.command()
 @click.argument("name")
 @click.argument("verdict", type=click.Choice(["success", "failure"], case_sensitive=False))
 @click.option("--note", default="", help="What happened.")
-@answering
-def outcome(ctx: Context, name: str, verdict: Literal["success", "failure"], note: str) -> Answer:
+@prints_output
+def outcome(ctx: Context, name: str, verdict: Literal["success", "failure"], note: str) -> CommandOutput:
     """Record that a skill worked or failed.
 
     An agent's own report is kept, but does not count.
@@ -93,35 +94,35 @@ def outcome(ctx: Context, name: str, verdict: Literal["success", "failure"], not
     use, staged = report_outcome.report(ctx, name, verdict, note)
     line = f"Recorded a {verdict} of {use.skill}"
     if use.commit:
-        line += f" at {short(use.commit)}"
+        line += f" at {short_id(use.commit)}"
     line += "."
-    if not use.counts:
+    if not use.is_evidence:
         line += " An agent's own report does not count."
-    return Answer(skill_shapes.use_json(use), [line, *staged]).with_keys(skill=use.skill)
+    return CommandOutput(skill_shapes.use_json(use), [line, *staged]).with_keys(skill=use.skill)
 
 
 @skills.command()
 @click.argument("name")
-@reasoning
-@answering
-def retire(ctx: Context, name: str, why: str, evidence: str) -> Answer:
+@reason_options
+@prints_output
+def retire(ctx: Context, name: str, why: str, evidence: str) -> CommandOutput:
     """Take a skill from the agents, and keep its text and record."""
-    return written(*edit_skills.retire(ctx, name, why, evidence))
+    return write_output(*edit_skills.retire(ctx, name, why, evidence))
 
 
 @skills.command()
 @click.argument("name")
 @_version_option
-@answering
-def restore(ctx: Context, name: str, version: str | None) -> Answer:
+@prints_output
+def restore(ctx: Context, name: str, version: str | None) -> CommandOutput:
     """Bring back a retired skill, or an earlier text."""
-    return written(*edit_skills.restore(ctx, name, version))
+    return write_output(*edit_skills.restore(ctx, name, version))
 
 
 @skills.command()
 @click.option("--overwrite", metavar="NAME", help="Replace this skill's file although it is damaged.")
-@answering
-def install(ctx: Context, overwrite: str | None) -> Answer:
+@prints_output
+def install(ctx: Context, overwrite: str | None) -> CommandOutput:
     """Write the skills' files again from the log."""
     shapes = []
     lines = []
@@ -131,10 +132,10 @@ def install(ctx: Context, overwrite: str | None) -> Answer:
             if placed.copy.state == "absent":
                 continue
             shapes.append({"name": name, **to_builtins(skill_shapes.skill_file_json(placed))})
-            lines.append(f"{name}: {placed.trouble or placed.copy.file}")
+            lines.append(f"{name}: {placed.problem or placed.copy.file}")
             if placed.copy.state == "broken":
                 failed = True
-    return Answer({"files": shapes}, lines or [_NO_SKILLS], failed=failed)
+    return CommandOutput({"files": shapes}, lines or [_NO_SKILLS], failed=failed)
 
 
 @skills.command("evaluate")
@@ -142,8 +143,8 @@ def install(ctx: Context, overwrite: str | None) -> Answer:
 @click.option("--suite", default=".", metavar="FOLDER", help="The folder with the suite.toml; by default this one.")
 @click.option("--runner", metavar="COMMAND", help="claude, codex or a shell command, in place of the suite's.")
 @click.option("--yes", is_flag=True, help="Start without asking. It still needs your terminal.")
-@answering
-def evaluate_skill(ctx: Context, proposal: str, suite: str, runner: str | None, yes: bool) -> Answer:
+@prints_output
+def evaluate_skill(ctx: Context, proposal: str, suite: str, runner: str | None, yes: bool) -> CommandOutput:
     """Try a pending skill and the current one on a suite.
 
     ID is the proposal's, or the skill's name. The run is not sandboxed. Its report is attached to the proposal, as
@@ -151,16 +152,20 @@ def evaluate_skill(ctx: Context, proposal: str, suite: str, runner: str | None, 
     """
     experiment = evaluate.plan(ctx, proposal, ctx.cwd / Path(suite), runner)
     if not yes:
-        description = [*render_queue.card(experiment.waiting), "", *render_experiment.experiment_lines(experiment)]
+        description = [
+            *render_queue.bare_card_lines(experiment.proposal),
+            "",
+            *render_experiment.experiment_lines(experiment),
+        ]
         for line in description:
-            output.remark(line)
+            output.print_remark(line)
         click.confirm("Run it?", abort=True, err=True)
     for name in ("SIGINT", "SIGTERM", "SIGHUP"):  # so that the case's processes are ended then too
         signal.signal(getattr(signal, name, signal.SIGTERM), signal.default_int_handler)
-    report = evaluate.run(ctx, experiment, output.remark)
-    proposal_id = short(experiment.waiting.entry.id)
+    report = evaluate.run(ctx, experiment, output.print_remark)
+    proposal_id = short_id(experiment.proposal.entry.id)
     lines = [
         *render_diff.report_lines(report),
         f"It is attached to {proposal_id}, which still waits for `lore approve {proposal_id}`.",
     ]
-    return Answer(skill_shapes.report_json(report), lines).with_keys(id=proposal_id)
+    return CommandOutput(skill_shapes.report_json(report), lines).with_keys(id=proposal_id)

@@ -5,13 +5,13 @@ import sqlite3
 import click
 from msgspec import Struct
 
-from lore.admin import status
+from lore.admin import status_overview
 from lore.base import sqlite_errors
-from lore.base.text import counted
-from lore.cli.options import answering
-from lore.cli.respond import Answer
+from lore.base.text import pluralize
+from lore.cli.options import prints_output
+from lore.cli.run_command import CommandOutput
 from lore.core.context import Context
-from lore.core.find_by_name import Selector
+from lore.core.find_by_name import FactSelector
 from lore.errors import LoreError
 from lore.memory import edit_facts, fact_shapes, history_and_undo, render_facts
 
@@ -28,7 +28,7 @@ class OverviewJson(Struct, kw_only=True):
     pending_elsewhere: int
 
 
-def _overview_json(overview: status.Overview) -> OverviewJson:
+def _overview_json(overview: status_overview.StatusOverview) -> OverviewJson:
     return OverviewJson(
         project=overview.project,
         usage={listing.space.name: fact_shapes.usage_json(listing) for listing in overview.listings},
@@ -38,17 +38,17 @@ def _overview_json(overview: status.Overview) -> OverviewJson:
     )
 
 
-def _status_line(overview: status.Overview) -> str:
+def _status_line(overview: status_overview.StatusOverview) -> str:
     facts = sum(len(listing.facts) for listing in overview.listings)
     shares = [listing.used / listing.space.cap for listing in overview.listings if listing.space.cap]
-    line = f"lore: {counted(facts, 'fact')}, {max(shares, default=0):.0%} full"
+    line = f"lore: {pluralize(facts, 'fact')}, {max(shares, default=0):.0%} full"
     pending = sum(overview.pending.values())
     if pending:
         line += f", {pending:,} pending"
     return line
 
 
-def _pending_line(overview: status.Overview) -> str:
+def _pending_line(overview: status_overview.StatusOverview) -> str:
     counts = [f"{count:,} {reason.replace('_', ' ')}" for reason, count in overview.pending.items()]
     line = f"Pending: {', '.join(counts) or 'nothing'}"
     if overview.pending_elsewhere:
@@ -57,58 +57,60 @@ def _pending_line(overview: status.Overview) -> str:
 
 
 @click.command("status")
-@answering
-def show_status(ctx: Context) -> Answer:
+@prints_output
+def show_status(ctx: Context) -> CommandOutput:
     """Show the project, how full memory is, and what waits."""
     # Not at the top: a status line is run often, and has no use for these.
     from lore.erasing import find_secrets
     from lore.learning import learning_status
-    from lore.learning.render_runs import standing_lines
+    from lore.learning.render_runs import status_lines
 
-    overview = status.overview(ctx)
-    review_status = learning_status.standing(ctx)
+    overview = status_overview.overview(ctx)
+    review_status = learning_status.current(ctx)
     lines = [f"Project: {overview.project}", f"Store:   {ctx.root}", _pending_line(overview)]
-    lines += [f"Sync:    {url} is failing. See `lore sync status`." for url in status.failing_remotes(ctx)]
+    lines += [f"Sync:    {url} is failing. See `lore sync status`." for url in status_overview.failing_remotes(ctx)]
     secrets_notice = find_secrets.notice(ctx, _SCAN_SECONDS)
     if secrets_notice:
         lines.append(f"Secrets: {secrets_notice}")
-    lines += standing_lines(review_status, learning_status.missing_model(ctx))
+    lines += status_lines(review_status, learning_status.missing_model_advice(ctx))
     lines.append("")
-    lines += [f"{render_facts.meter(listing)}, {counted(len(listing.facts), 'fact')}" for listing in overview.listings]
-    return Answer(_overview_json(overview), lines).with_keys(root=str(ctx.root), review=review_status._asdict())
+    lines += [
+        f"{render_facts.fill_meter(listing)}, {pluralize(len(listing.facts), 'fact')}" for listing in overview.listings
+    ]
+    return CommandOutput(_overview_json(overview), lines).with_keys(root=str(ctx.root), review=review_status._asdict())
 
 
 @click.command()
-@answering
-def statusline(ctx: Context) -> Answer:
+@prints_output
+def statusline(ctx: Context) -> CommandOutput:
     """Print one line for a status bar or a shell prompt."""
     try:
-        overview = status.overview(ctx)
+        overview = status_overview.overview(ctx)
     except (LoreError, OSError, sqlite3.Error) as error:
-        line = f"lore: {sqlite_errors.named(error, str(ctx.root)).code}; run `lore doctor`"
-        return Answer({"text": line}, [line])
+        line = f"lore: {sqlite_errors.to_lore_error(error, str(ctx.root)).code}; run `lore doctor`"
+        return CommandOutput({"text": line}, [line])
     line = _status_line(overview)
-    return Answer(_overview_json(overview), [line]).with_keys(text=line)
+    return CommandOutput(_overview_json(overview), [line]).with_keys(text=line)
 
 
 @click.command()
 @click.option("--limit", type=click.IntRange(0, 1000), default=3, show_default=True, help="How many changes to show.")
-@answering
-def motd(ctx: Context, limit: int) -> Answer:
+@prints_output
+def motd(ctx: Context, limit: int) -> CommandOutput:
     """Print the status line and the latest changes."""
-    overview = status.overview(ctx)
-    events = history_and_undo.history(ctx, Selector(), limit)
+    overview = status_overview.overview(ctx)
+    events = history_and_undo.history(ctx, FactSelector(), limit)
     lines = [_status_line(overview)]
     for event in events:
         lines += render_facts.event_lines(event)
     recent = [fact_shapes.change_json(event) for event in events]
-    return Answer(_overview_json(overview), lines).with_keys(recent=recent)
+    return CommandOutput(_overview_json(overview), lines).with_keys(recent=recent)
 
 
 @click.command()
-@answering
-def snapshot(ctx: Context) -> Answer:
+@prints_output
+def snapshot(ctx: Context) -> CommandOutput:
     """Print the text that agents get here."""
     parts = edit_facts.snapshot_parts(ctx)
     text = "\n".join(parts)
-    return Answer({"text": text, "parts": parts}, text.split("\n"), exact=True)
+    return CommandOutput({"text": text, "parts": parts}, text.split("\n"), verbatim=True)

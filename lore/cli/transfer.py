@@ -8,55 +8,55 @@ from pathlib import Path
 
 import click
 
-from lore.base.text import counted
+from lore.base.text import pluralize
 from lore.cli import output
-from lore.cli.memory import SCOPES
-from lore.cli.options import answering, wants_json
-from lore.cli.respond import Answer
+from lore.cli.memory import SCOPE_CHOICE
+from lore.cli.options import prints_output, wants_json
+from lore.cli.run_command import CommandOutput
 from lore.core.context import Context
-from lore.transfer import export, render_import, run_import
-from lore.transfer.run_import import Options
+from lore.transfer import render_import, run_export, run_import
+from lore.transfer.run_import import ImportOptions
 
 
-def imported(ctx: Context, path: Path, options: Options) -> Answer:
+def import_path(ctx: Context, path: Path, options: ImportOptions) -> CommandOutput:
     """Import a file or a folder, and return the report to print."""
-    report = run_import.run(ctx, path, options, output.now_and_then())
+    report = run_import.run(ctx, path, options, output.progress_printer())
     counts = report.counts
     read_nothing = counts["damaged"] > 0 and counts.total() == counts["damaged"] + counts["left_out"]
     shape = render_import.report_json(report, applied=options.apply)
     if read_nothing:
-        first = report.troubles[0]
+        first = report.problems[0]
         shape["error"] = {
             "code": "bad_file",
             "message": f"No record could be read. {first.where}: {first.why}",
             "hint": "Mend the file, and import it again.",
         }
     lines = list(render_import.report_lines(report, applied=options.apply))
-    return Answer(shape, lines, list(report.remarks), failed=read_nothing)
+    return CommandOutput(shape, lines, list(report.remarks), failed=read_nothing)
 
 
 @click.command("import")
 @click.argument("path")
 @click.option("--dry-run", is_flag=True, help="Say what would come in, and change nothing.")
 @click.option(
-    "--scope", type=SCOPES, default="project", show_default=True, help="For records that do not name their own."
+    "--scope", type=SCOPE_CHOICE, default="project", show_default=True, help="For records that do not name their own."
 )
 @click.option(
     "--as", "form", type=click.Choice(["facts", "beliefs"], case_sensitive=False), help="Take every statement as that."
 )
 @click.option("--restore", is_flag=True, help="For your own export: put its facts in force as they were, unreviewed.")
 @click.option("--yes", is_flag=True, help="Confirm --restore from a script.")
-@answering
+@prints_output
 def import_memory(
     ctx: Context, path: str, dry_run: bool, scope: str, form: str | None, restore: bool, yes: bool
-) -> Answer:
+) -> CommandOutput:
     """Bring in what another tool or a file remembers.
 
     PATH is a LORE store or bundle, ~/.claude or ~/.codex, a CLAUDE.md or AGENTS.md, a kore-memory export, an Engram
     database, a lore export, or JSON, JSON Lines, Markdown or a chat log. It is never changed, and a second import adds
     only what is new. Facts arrive as proposals.
     """
-    return imported(ctx, ctx.cwd / path, Options(scope, form or "", restore, not dry_run))
+    return import_path(ctx, ctx.cwd / path, ImportOptions(scope, form or "", restore, not dry_run))
 
 
 @click.command("export")
@@ -67,8 +67,8 @@ def import_memory(
     type=click.Choice(["jsonl", "markdown"], case_sensitive=False),
     help="By default, by FILE's ending.",
 )
-@answering
-def export_memory(ctx: Context, file: str, form: str | None) -> Answer:
+@prints_output
+def export_memory(ctx: Context, file: str, form: str | None) -> CommandOutput:
     """Write everything as JSON Lines, or the facts as Markdown.
 
     With no FILE it goes to stdout. It is not encrypted. `lore import` reads both.
@@ -76,26 +76,26 @@ def export_memory(ctx: Context, file: str, form: str | None) -> Answer:
     form = form or _format_of(file)
     counts = Counter[str]()  # filled while the records are written
     if form == "markdown":
-        records = export.markdown(ctx, counts)
+        records = run_export.markdown(ctx, counts)
         nouns = {"facts": "fact"}
     else:
-        records = export.everything(ctx, counts)
+        records = run_export.json_lines(ctx, counts)
         nouns = {"ops": "op", "conversations": "conversation"}
     lines = []
     if file == "-":
         _print_records(records)
     else:
-        export.save(ctx.cwd / file, records)
-        totals = " and ".join(counted(counts[name], noun) for name, noun in nouns.items())
+        run_export.save(ctx.cwd / file, records)
+        totals = " and ".join(pluralize(counts[name], noun) for name, noun in nouns.items())
         lines.append(f"Wrote {totals} to {file}, not encrypted.")
     remarks = []
     if counts["damaged"]:
         remarks.append(f"Left out {counts['damaged']:,} ops that fail their check. See `lore sync verify`.")
     if counts["excluded"]:
-        hidden = counted(counts["excluded"], "conversation")
+        hidden = pluralize(counts["excluded"], "conversation")
         remarks.append(f"Left out {hidden} that an exclusion hides. `lore index include` undoes one.")
     shape = {"file": file, "format": form} | {name: counts[name] for name in nouns}
-    return Answer(shape, lines, remarks, failed=bool(counts["damaged"]))
+    return CommandOutput(shape, lines, remarks, failed=bool(counts["damaged"]))
 
 
 def _format_of(file: str) -> str:
@@ -112,16 +112,16 @@ def _print_records(records: Iterable[bytes]) -> None:
         sys.stdout.buffer.writelines(records)
         return
     for record in records:
-        output.lines(record.decode().removesuffix("\n").split("\n"))
+        output.print_lines(record.decode().removesuffix("\n").split("\n"))
 
 
-def offer(ctx: Context, *, asks: bool) -> list[str]:
+def offer_imports(ctx: Context, *, asks: bool) -> list[str]:
     """Offer, during setup, to import the other memories on this machine. Return a line for each that was left."""
     lines = []
-    for name, path in run_import.noticed(ctx):
+    for name, path in run_import.find_importable(ctx):
         question = f"Found {name} in {path}. Import it? Its facts then wait for your review."
         if asks and click.confirm(question, default=True):
-            output.lines(imported(ctx, path, Options()).lines)
+            output.print_lines(import_path(ctx, path, ImportOptions()).lines)
         else:
             lines.append(f"Found {name}. `lore import {shlex.quote(str(path))}` brings it in, for your review.")
     return lines

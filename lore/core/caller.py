@@ -9,6 +9,8 @@ from lore.base import files, project_id
 from lore.base.settings import Settings
 from lore.core.gate import Actor
 
+EnvironmentGuard = Callable[["Caller"], Mapping[str, str]]
+
 
 def wall_clock() -> int:
     return time.time_ns() // 1_000_000
@@ -24,7 +26,7 @@ class Caller:
         actor: Actor,
         *,
         clock: Callable[[], int],
-        guard: Callable[["Caller"], Mapping[str, str]],
+        guard: EnvironmentGuard,
     ) -> None:
         """`guard` picks, from the variables that the caller inherited, those that count."""
         self.inherited_env = env

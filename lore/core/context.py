@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol, Self
 
-from lore.core.caller import Caller
+from lore.core.caller import Caller, EnvironmentGuard
 from lore.core.caller_scopes import CallerScopes
 from lore.core.gate import Actor
 from lore.core.open_store import OpenStore
@@ -17,8 +17,8 @@ if TYPE_CHECKING:
 class Upkeep(Protocol):
     """What the features do around a caller's work. It is passed in, so that no feature imports one above it."""
 
-    def guard(self, caller: Caller) -> Mapping[str, str]:
-        """Return those of the caller's variables that count."""
+    def guard_for(self, actor: Actor, env: Mapping[str, str]) -> EnvironmentGuard:
+        """Return what picks those of this caller's variables that count."""
 
     def notice_cipher(self, caller: Caller) -> "NoticeCipher | None":
         """Return what seals the notices of erased secrets, if there is a sync key."""
@@ -54,7 +54,7 @@ class Context(Caller):
         project: str = "",
     ) -> None:
         """`project` takes the place of the one that `cwd` is in. `timeout` is how many seconds to wait for a lock."""
-        super().__init__(env, cwd, actor, clock=clock, guard=upkeep.guard)
+        super().__init__(env, cwd, actor, clock=clock, guard=upkeep.guard_for(actor, env))
         self.upkeep = upkeep
         self._timeout = timeout
         self.store = OpenStore(
@@ -72,7 +72,7 @@ class Context(Caller):
         self.close()
 
     def close(self) -> None:
-        journal = self.store.opened
+        journal = self.store.open_journal
         if journal:
             self.upkeep.before_close(self, journal)
         self.store.close()

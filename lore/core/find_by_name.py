@@ -6,18 +6,18 @@ from typing import TypeVar
 
 from msgspec import Struct
 
-from lore.base.text import clean, excerpt, short
+from lore.base.text import clean, excerpt, short_id
+from lore.core.caps_and_overflow import CapGroup
 from lore.core.context import Context
-from lore.core.model.facts import Fact, safe
-from lore.core.scopes_and_caps import Space
-from lore.core.store import facts_apply
+from lore.core.model.facts import StoredFact, clean_and_scrub
+from lore.core.store import facts_query
 from lore.errors import EmptyText, InvalidName, MatchAmbiguous, MatchNotFound
 
 T = TypeVar("T")
 MEMORY_SCOPES = ("user", "project", "machine")
 
 
-class Selector(Struct, frozen=True):
+class FactSelector(Struct, frozen=True):
     """A fact, by id or by text."""
 
     scope: str | None = None
@@ -30,45 +30,49 @@ class Selector(Struct, frozen=True):
         return self.id is not None or self.match is not None
 
 
-def searched(ctx: Context, scope: str | None) -> list[Space]:
+def groups_to_search(ctx: Context, scope: str | None) -> list[CapGroup]:
     return (
-        [ctx.scopes.space(scope)] if scope else [each for each in ctx.scopes.spaces().values() if each.cls == "memory"]
+        [ctx.scopes.resolve_group(scope)]
+        if scope
+        else [each for each in ctx.scopes.cap_groups().values() if each.cls == "memory"]
     )
 
 
-def find_fact(ctx: Context, selector: Selector) -> tuple[Space, Fact]:
-    spaces = searched(ctx, selector.scope)
+def find_fact(ctx: Context, selector: FactSelector) -> tuple[CapGroup, StoredFact]:
+    spaces = groups_to_search(ctx, selector.scope)
     if selector.path is not None:
-        path = safe(selector.path, "A path")
-        rows = facts_apply.named(ctx.store.db(), spaces[0], path)[:1]
-        return spaces[0], only(rows, f"row has the path {path}", described, hint="`lore filemap show` lists them.")
+        path = clean_and_scrub(selector.path, "A path")
+        rows = facts_query.with_name(ctx.store.db(), spaces[0], path)[:1]
+        return spaces[0], require_one(
+            rows, f"row has the path {path}", key_and_text, hint="`lore filemap show` lists them."
+        )
     if selector.id is not None:
         # An id also finds a fact of another project or host, so that it can be moved or removed from here.
-        classes, prefix = [spaces[0].cls] if selector.scope else ["memory", "filemap"], id_prefix(selector.id)
-        found = [each for cls in classes for each in facts_apply.by_key(ctx.store.db(), cls, prefix)]
-        found = [each for each in found if ctx.actor.grant.admits(each.item.scope)]
+        classes, prefix = [spaces[0].cls] if selector.scope else ["memory", "filemap"], parse_id_prefix(selector.id)
+        found = [each for cls in classes for each in facts_query.by_key_prefix(ctx.store.db(), cls, prefix)]
+        found = [each for each in found if ctx.actor.grant.includes(each.item.scope)]
         here = [fact for fact in found if any(fact.item.scope in space.scopes for space in spaces)]
         elsewhere = [
             fact for fact in found if not selector.scope or _kind(fact.item.scope) == _kind(spaces[0].scopes[0])
         ]
-        fact = only(here or elsewhere, f"fact has the id {selector.id}", described)
-        return ctx.scopes.space_of(fact.item.cls, fact.item.scope), fact
+        fact = require_one(here or elsewhere, f"fact has the id {selector.id}", key_and_text)
+        return ctx.scopes.group_holding(fact.item.cls, fact.item.scope), fact
     match = selector.match or ""
     candidates = {
         (space.name, fact.text): (space, fact)
         for space in spaces
-        for fact in reversed(facts_apply.facts(ctx.store.db(), space))
+        for fact in reversed(facts_query.in_group(ctx.store.db(), space))
     }
     # A change by text stays in the project unless a scope is named: user memory is in force everywhere.
     scope = spaces[0].name if selector.scope else "project"
-    matches = matching([pair for pair in candidates.values() if pair[0].name == scope], match, _texts)
-    others = [] if matches else matching(candidates.values(), match, _texts)
+    matches = closest_matches([pair for pair in candidates.values() if pair[0].name == scope], match, _texts)
+    others = [] if matches else closest_matches(candidates.values(), match, _texts)
     hint = f"One in {others[0][0].name} memory does; add --scope {others[0][0].name}." if others else ""
-    what = f"{'row' if scope == 'filemap' else f'{scope} fact'} matches '{excerpt(safe(match, 'A match'))}'"
-    return only(matches, what, lambda pair: described(pair[1]), hint=hint)
+    what = f"{'row' if scope == 'filemap' else f'{scope} fact'} matches '{excerpt(clean_and_scrub(match, 'A match'))}'"
+    return require_one(matches, what, lambda pair: key_and_text(pair[1]), hint=hint)
 
 
-def _texts(pair: tuple[Space, Fact]) -> tuple[str, str]:
+def _texts(pair: tuple[CapGroup, StoredFact]) -> tuple[str, str]:
     return pair[1].text, pair[1].value.path
 
 
@@ -76,13 +80,13 @@ def _kind(scope: str) -> str:
     return scope.partition(":")[0]
 
 
-def described(fact: Fact) -> tuple[str, str]:
+def key_and_text(fact: StoredFact) -> tuple[str, str]:
     return fact.item.key, fact.text
 
 
-def matching(candidates: Iterable[T], match: str, texts: Callable[[T], Sequence[str]]) -> list[T]:
+def closest_matches(candidates: Iterable[T], match: str, texts: Callable[[T], Sequence[str]]) -> list[T]:
     """The closest kind of match that there is: exact, exact in any case, or contained in any case."""
-    needle, candidates = safe(match, "A match"), list(candidates)
+    needle, candidates = clean_and_scrub(match, "A match"), list(candidates)
     if not needle:
         raise EmptyText("There is no text to match.", hint="Name the fact with --match TEXT or --id ID.")
     tests: list[Callable[[str], bool]] = [
@@ -97,22 +101,22 @@ def matching(candidates: Iterable[T], match: str, texts: Callable[[T], Sequence[
     return []
 
 
-def id_prefix(text: str) -> str:
+def parse_id_prefix(text: str) -> str:
     prefix = text.strip().lower()
     if not re.fullmatch(r"[0-9a-f]{1,64}", prefix):
         raise InvalidName(
-            f"'{excerpt(safe(text[:200], 'An id'), 24)}' is not an id.",
+            f"'{excerpt(clean_and_scrub(text[:200], 'An id'), 24)}' is not an id.",
             hint="An id has only the characters 0-9 and a-f. `lore memory show` and `lore pending` list them.",
         )
     return prefix
 
 
-def only(found: Sequence[T], what: str, describe: Callable[[T], tuple[str, str]], *, hint: str = "") -> T:
+def require_one(found: Sequence[T], what: str, describe: Callable[[T], tuple[str, str]], *, hint: str = "") -> T:
     if not found:
         raise MatchNotFound(f"No {what}.", hint=hint)
     if len(found) > 1:
         rows = [describe(each) for each in found[:5]]
-        clash = len({short(name) for name, _ in rows}) < len(rows)
-        listing = "; ".join(f'{name[:16] if clash else short(name)} "{excerpt(text, 40)}"' for name, text in rows)
+        clash = len({short_id(name) for name, _ in rows}) < len(rows)
+        listing = "; ".join(f'{name[:16] if clash else short_id(name)} "{excerpt(text, 40)}"' for name, text in rows)
         raise MatchAmbiguous(f"More than one {what}: {listing}{'; and more' if len(found) > 5 else ''}.")
     return found[0]

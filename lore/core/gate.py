@@ -17,19 +17,19 @@ NO_PROJECT = "unknown"  # the project of a call whose client names none
 Role = Literal["person", "script", "agent", "job"]
 
 
-class Grant(NamedTuple):
+class ScopeGrant(NamedTuple):
     """What a token may reach."""
 
     scopes: frozenset[str] | None = None  # None for all
     writes: bool = True
 
-    def admits(self, scope: str) -> bool:
+    def includes(self, scope: str) -> bool:
         return self.scopes is None or scope in self.scopes
 
     def require(self, scope: str, *, writing: bool = False) -> None:
         if writing and not self.writes:
             raise Forbidden("This token can only read.")
-        if not self.admits(scope):
+        if not self.includes(scope):
             raise Forbidden(f"This token is not granted {scope.removeprefix(WITHHELD)}.")
 
 
@@ -40,12 +40,12 @@ class Actor(NamedTuple):
     session: str = ""
     confirmed: bool = False  # a script passed --yes
     advisory: bool = False  # an agent's shell where write_gate is advisory
-    own: str = ""  # its own scope, agent:<name>, if it has one
-    grant: Grant = Grant()
+    own_scope: str = ""  # its own scope, agent:<name>, if it has one
+    grant: ScopeGrant = ScopeGrant()
     waived: bool = False  # counts as a person only because write_gate is off
 
 
-class Act(Enum):
+class Action(Enum):
     WRITE = auto()
     REVIEW = auto()
     OVERRULE = auto()  # erase, forget, restore, rotate and the like: as a review, but with nothing staged to decide on
@@ -56,56 +56,56 @@ class Act(Enum):
     CARRY = auto()  # keep a checkout's memory when its first commit or first remote renames it
 
 
-class Verdict(Enum):
+class Permission(Enum):
     APPLY = auto()
     STAGE = auto()
     CONFIRM = auto()
     REFUSE = auto()
 
 
-_APPLY, _STAGE, _CONFIRM, _REFUSE = Verdict
-_RULES: dict[Act, dict[Role, Verdict]] = {
-    Act.WRITE: {"person": _APPLY, "script": _STAGE, "agent": _STAGE, "job": _STAGE},
-    Act.REVIEW: {"person": _APPLY, "script": _CONFIRM, "agent": _REFUSE, "job": _REFUSE},
-    Act.OVERRULE: {"person": _APPLY, "script": _CONFIRM, "agent": _REFUSE, "job": _REFUSE},
-    Act.CONFIGURE: {"person": _APPLY, "script": _APPLY, "agent": _REFUSE, "job": _REFUSE},
-    Act.REVEAL: {"person": _APPLY, "script": _CONFIRM, "agent": _REFUSE, "job": _REFUSE},
-    Act.LOOSEN: {"person": _APPLY, "script": _REFUSE, "agent": _REFUSE, "job": _REFUSE},
-    Act.RUN: {"person": _APPLY, "script": _REFUSE, "agent": _REFUSE, "job": _REFUSE},
-    Act.CARRY: {"person": _APPLY, "script": _APPLY, "agent": _APPLY, "job": _APPLY},
+_APPLY, _STAGE, _CONFIRM, _REFUSE = Permission
+_RULES: dict[Action, dict[Role, Permission]] = {
+    Action.WRITE: {"person": _APPLY, "script": _STAGE, "agent": _STAGE, "job": _STAGE},
+    Action.REVIEW: {"person": _APPLY, "script": _CONFIRM, "agent": _REFUSE, "job": _REFUSE},
+    Action.OVERRULE: {"person": _APPLY, "script": _CONFIRM, "agent": _REFUSE, "job": _REFUSE},
+    Action.CONFIGURE: {"person": _APPLY, "script": _APPLY, "agent": _REFUSE, "job": _REFUSE},
+    Action.REVEAL: {"person": _APPLY, "script": _CONFIRM, "agent": _REFUSE, "job": _REFUSE},
+    Action.LOOSEN: {"person": _APPLY, "script": _REFUSE, "agent": _REFUSE, "job": _REFUSE},
+    Action.RUN: {"person": _APPLY, "script": _REFUSE, "agent": _REFUSE, "job": _REFUSE},
+    Action.CARRY: {"person": _APPLY, "script": _APPLY, "agent": _APPLY, "job": _APPLY},
 }
 
 
-def allows(actor: Actor, act: Act) -> bool:
-    if act is Act.LOOSEN and actor.waived:
+def allows(actor: Actor, act: Action) -> bool:
+    if act is Action.LOOSEN and actor.waived:
         return False
     verdict = _RULES[act][actor.role]
-    advised = act is Act.WRITE and actor.advisory
-    return verdict is Verdict.APPLY or advised or (verdict is Verdict.CONFIRM and actor.confirmed)
+    advised = act is Action.WRITE and actor.advisory
+    return verdict is Permission.APPLY or advised or (verdict is Permission.CONFIRM and actor.confirmed)
 
 
-def require(actor: Actor, act: Act, what: str) -> None:
+def require(actor: Actor, act: Action, what: str) -> None:
     if allows(actor, act):
         return
     # No hint names --yes: an agent that lore does not recognise counts as a script, and would simply add it.
-    is_agents_review = act is Act.REVIEW and is_machine(actor)
+    is_agents_review = act is Action.REVIEW and is_agent_or_job(actor)
     hint = HOW_TO_REVIEW if is_agents_review else ASK_THE_USER
     raise PersonRequired(f"Only a person can {what}.", hint=hint)
 
 
-def is_machine(actor: Actor) -> bool:
+def is_agent_or_job(actor: Actor) -> bool:
     """Whether what this caller reads may end up in front of a model."""
     return actor.role in ("agent", "job")
 
 
-def agent_scope(name: str) -> str:
+def parse_agent_name(name: str) -> str:
     if not re.fullmatch(r"[a-z0-9][a-z0-9._-]{0,63}", name):
         hint = "Use up to 64 lower-case letters, digits, dots, hyphens and underscores, such as `planner`."
         raise InvalidName(f"{name[:80]!r} cannot be an agent's name.", hint=hint)
     return AGENT + name
 
 
-class GrantWithoutProject(Grant):
+class GrantWithoutProject(ScopeGrant):
     """Reaches everything but the project that is not known. Whatever needs that one raises `problem`."""
 
     problem: LoreError

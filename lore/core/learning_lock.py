@@ -14,7 +14,7 @@ _PATIENCE = 900.0  # seconds; the holder may be waiting for a model
 
 
 @contextmanager
-def taking(ctx: Context) -> Iterator[None]:
+def acquire(ctx: Context) -> Iterator[None]:
     """The worker does not wait."""
     files.make_folder(ctx.root)
     lock = filelock.FileLock(ctx.root / _LOCK, mode=0o600)

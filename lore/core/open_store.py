@@ -30,7 +30,7 @@ class OpenStore:
         self._notice_cipher = notice_cipher
         self._after_open = after_open
         self._is_on_disk = False
-        self.opened: Journal | None = None
+        self.open_journal: Journal | None = None
         self.is_caught_up = True  # else `after_open` could not write, and is left to the next caller
 
     @property
@@ -43,7 +43,7 @@ class OpenStore:
         if not self.exists:
             yield None
             return
-        db, version = facts_in_force.connect(str(self._caller.root / facts_in_force.FILE), patience=self._timeout)
+        db, version = facts_in_force.connect(str(self._caller.root / facts_in_force.FILE), timeout=self._timeout)
         with closing(db):
             yield db if version == facts_in_force.VERSION else self.db()
 
@@ -59,11 +59,11 @@ class OpenStore:
 
     def journal(self, *, create: bool = True) -> "Journal":
         """Open the store, which migrates it and runs `after_open`, and return what appends to its log."""
-        if self.opened and (self._is_on_disk or not create):
-            return self.opened
+        if self.open_journal and (self._is_on_disk or not create):
+            return self.open_journal
         self.close()
         self._is_on_disk = create or self.exists
-        journal = self.opened = self._connect()
+        journal = self.open_journal = self._connect()
         if self._is_on_disk:
             self._catch_up(journal)
         journal.grant = self._caller.actor.grant
@@ -72,17 +72,17 @@ class OpenStore:
     def close(self) -> None:
         """Close the connection, and bring the newest backup up to date."""
         files.hide_from_git(self._caller.root)
-        if self.opened:
-            self._back_up(self.opened)
-            self.opened.db.close()
-            self.opened = None
+        if self.open_journal:
+            self._back_up(self.open_journal)
+            self.open_journal.db.close()
+            self.open_journal = None
 
     def _connect(self) -> "Journal":
         from lore.core.store import database
         from lore.core.write.journal import Journal
 
         root = self._caller.root
-        db = database.open_store(root, create=self._is_on_disk, patience=self._timeout)
+        db = database.open_store(root, create=self._is_on_disk, timeout=self._timeout)
         files.hide_from_git(root)
         return Journal(
             db, root, machine=project_id.host_name(), clock=self._caller.clock, notice_cipher=self._notice_cipher
@@ -95,7 +95,7 @@ class OpenStore:
         except sqlite3.OperationalError as error:
             # A store that cannot be written just now can still be read.
             self.is_caught_up = False
-            if not sqlite_errors.cannot_write(error) and sqlite_errors.code_of(error) != sqlite3.SQLITE_BUSY:
+            if not sqlite_errors.cannot_write(error) and sqlite_errors.result_code(error) != sqlite3.SQLITE_BUSY:
                 raise
 
     def _back_up(self, journal: "Journal") -> None:
@@ -104,5 +104,5 @@ class OpenStore:
             return
         from lore.core.store import backups
 
-        if journal.db.total_changes or not backups.every(self._caller.root):
-            backups.update_quietly(journal.db, self._caller.root, self._caller.clock())
+        if journal.db.total_changes or not backups.list_backups(self._caller.root):
+            backups.update_ignoring_errors(journal.db, self._caller.root, self._caller.clock())

@@ -35,7 +35,7 @@ class Scope(str):
 
     @property
     def kind(self) -> str:
-        return self.partition(":")[0]
+        return str(self.partition(":")[0])  # without a colon, partition returns the Scope itself
 
     @property
     def name(self) -> str:

@@ -9,10 +9,10 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from lore.core.context import Context
-from lore.core.model.secret_fingerprints import Secrets
+from lore.core.model.secret_fingerprints import ErasedSecrets
 from lore.erasing import in_files, in_index, in_log
 from lore.erasing.jobs import EraseJob, ForgetJob
-from lore.history.indexing.forgotten import Forgotten
+from lore.history.indexing.forgotten_filter import ForgottenFilter
 
 
 class EraseSteps(NamedTuple):
@@ -22,7 +22,7 @@ class EraseSteps(NamedTuple):
     # Adds to the report where the secret is, and changes nothing.
     find: Callable[[Context, EraseJob], None] | None = None
     # Erases the secrets of other machines, of which only fingerprints are known. It runs in a transaction of the index.
-    catch_up: Callable[[Context, sqlite3.Connection, Secrets], None] | None = None
+    catch_up: Callable[[Context, sqlite3.Connection, ErasedSecrets], None] | None = None
     # For the data that a review reads or writes. Such an `erase` runs before the others, and reports what it finds.
     needs_learning_lock: bool = False
 
@@ -33,7 +33,7 @@ class ForgetSteps(NamedTuple):
     order: int  # the lowest runs first
     forget: Callable[[Context, ForgetJob], None]
     # Forgets what another machine or a restored export lists. It runs in a transaction of the index.
-    catch_up: Callable[[Context, sqlite3.Connection, Forgotten], None] | None = None
+    catch_up: Callable[[Context, sqlite3.Connection, ForgottenFilter], None] | None = None
 
 
 class DataOwner(NamedTuple):

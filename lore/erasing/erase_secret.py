@@ -8,34 +8,32 @@ from lore.base import sqlite
 from lore.base.text import clean
 from lore.core import gate, learning_lock
 from lore.core.context import Context
-from lore.core.gate import Act
+from lore.core.gate import Action
 from lore.core.model.secret_fingerprints import MIN_CHARS
 from lore.core.store import log
 from lore.erasing import data_owners, in_log
-from lore.erasing.jobs import EraseJob, Erasure, Holder
+from lore.erasing.jobs import EraseJob, ErasureReport
 from lore.errors import InvalidValue, Locked
 from lore.sync import sync_remotes
 from lore.sync.exchange import Progress
 
-__all__ = ["Erasure", "Holder", "everywhere", "run"]
-
 _MAX_CHARS = 2000
 
 
-def run(ctx: Context, given: str, *, apply: bool, after: int = 0) -> Erasure:
+def run(ctx: Context, given: str, *, apply: bool, after: int = 0) -> ErasureReport:
     """Find a secret on this machine and, with `apply`, erase it here.
 
     `after` is a place in the log up to which it has been erased already.
     """
     # Even the listing is withheld from agents: it would confirm a guess.
-    gate.require(ctx.actor, Act.OVERRULE if apply else Act.CONFIGURE, "erase")
+    gate.require(ctx.actor, Action.OVERRULE if apply else Action.CONFIGURE, "erase")
     secret = given[: 2 * _MAX_CHARS]
     if not MIN_CHARS <= len(clean(secret)) <= _MAX_CHARS:
         raise InvalidValue(
             f"The text to erase has to have {MIN_CHARS} to {_MAX_CHARS:,} characters.",
             hint="Give the secret itself, or a part of it that nothing else has.",
         )
-    job = EraseJob(_spellings(secret), after, Erasure())
+    job = EraseJob(_spellings(secret), after, ErasureReport())
     if apply:
         _erase(ctx, job)
     else:
@@ -54,7 +52,7 @@ def _erase(ctx: Context, job: EraseJob) -> None:
     locked_steps = [step for step in steps if step.needs_learning_lock]
     other_steps = [step for step in steps if not step.needs_learning_lock]
     _find(ctx, job, other_steps)  # now, since the worker may clear their files as soon as the secret is listed
-    with learning_lock.taking(ctx):  # or a review could carry it from the index back into the log
+    with learning_lock.acquire(ctx):  # or a review could carry it from the index back into the log
         for step in locked_steps:
             step.erase(ctx, job)
     for step in other_steps:
@@ -76,18 +74,18 @@ def _spellings(secret: str) -> list[str]:
     return list(dict.fromkeys([on_one_line, as_given, in_json, in_url]))
 
 
-def everywhere(ctx: Context, secret: str, progress: Progress) -> tuple[Erasure, list[sync_remotes.Outcome]]:
+def everywhere(ctx: Context, secret: str, progress: Progress) -> tuple[ErasureReport, list[sync_remotes.SyncOutcome]]:
     """Erase a secret here, whatever the network does, and then in what the remotes hold.
 
     Nothing is passed between the remotes before that.
     """
     erased_through = log.last_seq(ctx.store.db())
     report = run(ctx, secret, apply=True)
-    with sync_remotes.running(ctx, progress) as session:  # which also clears the copies of git remotes
+    with sync_remotes.locked_session(ctx, progress) as session:  # which also clears the copies of git remotes
         remotes = ctx.settings.remotes
         if not remotes:
             return report, []
-        swept_ops = ctx.store.journal().swept
+        swept_ops = ctx.store.journal().swept_ops
         swept_ops.clear()
         session.fetch(remotes)  # which erases it in whatever arrives
         report.add(in_log.report_on_ops(ctx, _spellings(secret), swept_ops))

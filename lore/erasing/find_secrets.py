@@ -10,12 +10,12 @@ import msgspec
 from lore.base import files
 from lore.base.secrets import scrub
 from lore.base.secrets.value_kinds import MARKER
-from lore.base.text import counted
+from lore.base.text import pluralize
 from lore.core import gate
 from lore.core.context import Context
-from lore.core.gate import Act
+from lore.core.gate import Action
 from lore.core.model.facts import kept_as_typed
-from lore.core.model.ops import Op, values
+from lore.core.model.ops import Op, values_in
 from lore.core.store import log
 
 FILE = "leaks.json"
@@ -24,7 +24,7 @@ _ERASABLE_LENGTHS = range(4, 2001)
 _CONTEXT_CHARS = 60
 
 
-class Leak(NamedTuple):
+class LikelySecret(NamedTuple):
     secret: str
     context: str  # the words around it, with a marker in its place
 
@@ -43,18 +43,18 @@ def notice(ctx: Context, seconds: float = math.inf) -> str:
     count = len(_undecided_leaks(ctx, scan(ctx, seconds)))
     if not count:
         return ""
-    return f"The log holds {counted(count, 'likely secret')}. To decide, run `lore erase --found --apply` yourself."
+    return f"The log holds {pluralize(count, 'likely secret')}. To decide, run `lore erase --found --apply` yourself."
 
 
-def found(ctx: Context) -> list[Leak]:
+def likely_secrets(ctx: Context) -> list[LikelySecret]:
     """Return each likely secret once, except for those that the person keeps."""
-    gate.require(ctx.actor, Act.CONFIGURE, "list the secrets in the log")
+    gate.require(ctx.actor, Action.CONFIGURE, "list the secrets in the log")
     return _undecided_leaks(ctx, scan(ctx))
 
 
-def decline(ctx: Context, secret: str) -> None:
+def keep_secret(ctx: Context, secret: str) -> None:
     """Stop offering to erase a secret, on this machine."""
-    gate.require(ctx.actor, Act.OVERRULE, "keep a secret")
+    gate.require(ctx.actor, Action.OVERRULE, "keep a secret")
     state = scan(ctx)
     for op in log.get_all(ctx.store.db(), state.holders):
         for place, leak in enumerate(_leaks(op)):
@@ -71,7 +71,7 @@ def scan(ctx: Context, seconds: float = math.inf) -> _Scan:
     start = state.last
     deadline = time.monotonic() + seconds
     holders = set(state.holders)
-    for op in log.every_op(ctx.store.db(), skip_damaged=True, after=log.place_of(ctx.store.db(), start)):
+    for op in log.all_ops(ctx.store.db(), skip_damaged=True, after=log.seq_of(ctx.store.db(), start)):
         if _leaks(op):
             holders.add(op.id)
         state.last = op.id
@@ -94,14 +94,14 @@ def _load_scan(ctx: Context) -> _Scan:
     return state
 
 
-def _undecided_leaks(ctx: Context, state: _Scan) -> list[Leak]:
+def _undecided_leaks(ctx: Context, state: _Scan) -> list[LikelySecret]:
     """Return the likely secrets that the person has neither declined to erase nor kept as typed."""
     if not state.holders:
         return []
-    leaks: dict[str, Leak] = {}
+    leaks: dict[str, LikelySecret] = {}
     kept: set[str] = set()
     for op in log.get_all(ctx.store.db(), state.holders):
-        for value in values(op.body):
+        for value in values_in(op.body):
             kept.update(kept_as_typed(value))
         for place, leak in enumerate(_leaks(op)):
             leaks.setdefault(leak.secret, leak)
@@ -110,7 +110,7 @@ def _undecided_leaks(ctx: Context, state: _Scan) -> list[Leak]:
     return [leak for leak in leaks.values() if leak.secret not in kept]
 
 
-def _leaks(op: Op) -> list[Leak]:
+def _leaks(op: Op) -> list[LikelySecret]:
     leaks = []
     for text in _texts(msgspec.to_builtins(op.body)):
         secrets = scrub.secrets_in(text)
@@ -122,7 +122,7 @@ def _leaks(op: Op) -> list[Leak]:
             earlier_secrets = scrub.scrub(text[: text.find(secret)]).count(MARKER)
             before = between_secrets[min(earlier_secrets, len(between_secrets) - 1)]
             context = " ".join(f"{before[-_CONTEXT_CHARS:]}{MARKER}".split())
-            leaks += [Leak(part, context) for part in _erasable_parts(secret)]
+            leaks += [LikelySecret(part, context) for part in _erasable_parts(secret)]
     return leaks
 
 

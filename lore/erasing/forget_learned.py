@@ -10,29 +10,29 @@ from lore.core.scope import Scope
 from lore.core.store import beliefs_query
 from lore.core.write import keep_erased_out
 from lore.learning import propose_facts
-from lore.learning.run_log import Ledger
+from lore.learning.learning_run import LearningRun
 
 
-class Unlearned(NamedTuple):
+class ForgottenLearning(NamedTuple):
     beliefs: int = 0  # that had no other evidence
 
 
-def quoted(ctx: Context) -> list[Thread]:
+def quoted_conversations(ctx: Context) -> list[Thread]:
     """Return the conversations that beliefs quote. The index may have lost one since, or never had it."""
-    rows = beliefs_query.conversations(ctx.store.db())
+    rows = beliefs_query.quoted_conversations(ctx.store.db())
     return [Thread(engine, session, "", Scope(scope).project or scope, "", "") for engine, session, scope in rows]
 
 
-def forget(ctx: Context, conversations: Collection[tuple[str, str]]) -> Unlearned:
+def forget(ctx: Context, conversations: Collection[tuple[str, str]]) -> ForgottenLearning:
     """Erase their quotes, on every machine, and each belief that has no other."""
     if not conversations or not ctx.store.exists:
-        return Unlearned()
+        return ForgottenLearning()
     journal = ctx.store.journal()
     with journal.transaction():
-        erased_beliefs, scopes = keep_erased_out.forget(journal, conversations)
+        erased_beliefs, scopes = keep_erased_out.forget_conversations(journal, conversations)
         # A card that was proposed with one of these quotes may have others.
-        learning_run = Ledger(ctx.store.writer(), Actor("job", "review"), ctx.settings.caps)
+        learning_run = LearningRun(ctx.store.writer(), Actor("job", "review"), ctx.settings.caps)
         for scope in scopes:
-            propose_facts.promote(learning_run, scope)
-        keep_erased_out.run(journal)
-    return Unlearned(erased_beliefs)
+            propose_facts.propose_best(learning_run, scope)
+        keep_erased_out.sweep(journal)
+    return ForgottenLearning(erased_beliefs)

@@ -9,20 +9,20 @@ import msgspec
 
 from lore.base import files
 from lore.core.context import Context
-from lore.core.model.secret_fingerprints import Secrets
+from lore.core.model.secret_fingerprints import ErasedSecrets
 from lore.erasing.jobs import EraseJob, ForgetJob
 from lore.history.db import threads
-from lore.history.indexing.forgotten import Forgotten
-from lore.history.semantic import prune
-from lore.skills import experiment_reports, install, traces
-from lore.skills.json_folder import Cabinet
-from lore.skills.traces import Trace
+from lore.history.indexing.forgotten_filter import ForgottenFilter
+from lore.history.semantic import prune_vectors as prune
+from lore.skills import experiment_reports, install_skills, trace_files
+from lore.skills.json_folder import JsonFolder
+from lore.skills.trace_files import Trace
 
 # The list of what was forgotten
 
 
 def list_as_forgotten(ctx: Context, job: ForgetJob) -> None:
-    forgotten = Forgotten(ctx.root)
+    forgotten = ForgottenFilter(ctx.root)
     if job.plan.project:
         # This also covers what is on disk but not in the index, as while the project is excluded.
         forgotten.add_project(job.plan.project, job.plan.at)
@@ -33,15 +33,15 @@ def list_as_forgotten(ctx: Context, job: ForgetJob) -> None:
 
 
 def find_in_traces(ctx: Context, job: EraseJob) -> None:
-    job.report.files += traces.cabinet(ctx.root).holding(job.spellings)
+    job.report.files += trace_files.folder(ctx.root).files_containing(job.spellings)
 
 
 def erase_in_traces(ctx: Context, job: EraseJob) -> None:
-    _delete_with_spellings(traces.cabinet(ctx.root), job.spellings)
+    _delete_with_spellings(trace_files.folder(ctx.root), job.spellings)
 
 
-def erase_listed_in_traces(ctx: Context, _index: sqlite3.Connection, secrets: Secrets) -> None:
-    _delete_with_secrets(traces.cabinet(ctx.root), secrets)
+def erase_listed_in_traces(ctx: Context, _index: sqlite3.Connection, secrets: ErasedSecrets) -> None:
+    _delete_with_secrets(trace_files.folder(ctx.root), secrets)
 
 
 def forget_traces(ctx: Context, job: ForgetJob) -> None:
@@ -50,38 +50,38 @@ def forget_traces(ctx: Context, job: ForgetJob) -> None:
             return True
         return (trace.engine, trace.session) in job.plan.conversations
 
-    traces.cabinet(ctx.root).discard(is_forgotten)
+    trace_files.folder(ctx.root).delete_where(is_forgotten)
 
 
-def forget_listed_traces(ctx: Context, index: sqlite3.Connection, forgotten: Forgotten) -> None:
+def forget_listed_traces(ctx: Context, index: sqlite3.Connection, forgotten: ForgottenFilter) -> None:
     """Delete the traces of the listed conversations, and of those that the index has of a listed project."""
     conversations = set(forgotten.conversations)
-    conversations.update(thread.conversation for thread in threads.every(index) if forgotten.covers(thread))
-    traces.cabinet(ctx.root).discard(lambda trace: (trace.engine, trace.session) in conversations)
+    conversations.update(thread.conversation for thread in threads.without_documents(index) if forgotten.covers(thread))
+    trace_files.folder(ctx.root).delete_where(lambda trace: (trace.engine, trace.session) in conversations)
 
 
 def find_in_reports(ctx: Context, job: EraseJob) -> None:
-    job.report.files += experiment_reports.cabinet(ctx.root).holding(job.spellings)
+    job.report.files += experiment_reports.folder(ctx.root).files_containing(job.spellings)
 
 
 def erase_in_reports(ctx: Context, job: EraseJob) -> None:
-    _delete_with_spellings(experiment_reports.cabinet(ctx.root), job.spellings)
+    _delete_with_spellings(experiment_reports.folder(ctx.root), job.spellings)
 
 
-def erase_listed_in_reports(ctx: Context, _index: sqlite3.Connection, secrets: Secrets) -> None:
-    _delete_with_secrets(experiment_reports.cabinet(ctx.root), secrets)
+def erase_listed_in_reports(ctx: Context, _index: sqlite3.Connection, secrets: ErasedSecrets) -> None:
+    _delete_with_secrets(experiment_reports.folder(ctx.root), secrets)
 
 
-def _delete_with_spellings(documents: Cabinet[Any], spellings: list[str]) -> None:
-    for path in documents.holding(spellings):
+def _delete_with_spellings(documents: JsonFolder[Any], spellings: list[str]) -> None:
+    for path in documents.files_containing(spellings):
         files.remove(path)
 
 
-def _delete_with_secrets(documents: Cabinet[Any], secrets: Secrets) -> None:
-    documents.discard(lambda document: _holds_secret(msgspec.to_builtins(document), secrets))
+def _delete_with_secrets(documents: JsonFolder[Any], secrets: ErasedSecrets) -> None:
+    documents.delete_where(lambda document: _holds_secret(msgspec.to_builtins(document), secrets))
 
 
-def _holds_secret(data: object, secrets: Secrets) -> bool:
+def _holds_secret(data: object, secrets: ErasedSecrets) -> bool:
     """Return whether any string in this JSON holds a secret."""
     if isinstance(data, dict):
         return _holds_secret(list(data.values()), secrets)
@@ -106,19 +106,19 @@ def delete_worker_failure(ctx: Context, *_: object) -> None:
 
 
 def find_in_skills(ctx: Context, job: EraseJob) -> None:
-    job.report.files += install.erase(ctx, job.spellings, apply=False)
+    job.report.files += install_skills.erase(ctx, job.spellings, apply=False)
 
 
 def erase_in_skills(ctx: Context, job: EraseJob) -> None:
-    install.erase(ctx, job.spellings, apply=True)
+    install_skills.erase(ctx, job.spellings, apply=True)
 
 
-def erase_listed_in_skills(ctx: Context, _index: sqlite3.Connection, secrets: Secrets) -> None:
+def erase_listed_in_skills(ctx: Context, _index: sqlite3.Connection, secrets: ErasedSecrets) -> None:
     spellings: set[str] = set()
-    for copy in install.owned_copies(ctx):
+    for copy in install_skills.owned_copies(ctx):
         spellings.update(secrets.found_in(_text_of(copy.file)))
     if spellings:
-        install.erase(ctx, spellings, apply=True)
+        install_skills.erase(ctx, spellings, apply=True)
 
 
 def _text_of(path: Path) -> str:

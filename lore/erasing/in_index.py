@@ -3,17 +3,17 @@
 import sqlite3
 
 from lore.base import sqlite
-from lore.base.secrets.scrub import blanked
+from lore.base.secrets.scrub import redact
 from lore.core.context import Context
 from lore.core.model.conversations import POSITION_BITS
-from lore.core.model.secret_fingerprints import Fingerprint, Secrets
+from lore.core.model.secret_fingerprints import ErasedSecrets, Fingerprint
 from lore.core.store import backups
 from lore.erasing.jobs import EraseJob, ForgetJob
 from lore.errors import Locked, LoreError
 from lore.history.db import entries, find_erased, index_database, threads
 from lore.history.indexing import update_index
-from lore.history.indexing.forgotten import Forgotten
-from lore.history.semantic import prune
+from lore.history.indexing.forgotten_filter import ForgottenFilter
+from lore.history.semantic import prune_vectors
 
 
 def find_secret(ctx: Context, job: EraseJob) -> None:
@@ -21,7 +21,7 @@ def find_secret(ctx: Context, job: EraseJob) -> None:
     with index_database.reading(ctx.root) as index:
         entry_ids = []
         for spelling in job.spellings:
-            entry_ids += entries.holding(index, spelling)
+            entry_ids += entries.ids_containing(index, spelling)
         job.report.conversations |= _conversations_of(index, entry_ids)
 
 
@@ -36,7 +36,7 @@ def erase_secret(ctx: Context, job: EraseJob) -> None:
 def _blank_and_purge(ctx: Context, spellings: list[str]) -> set[tuple[str, str]]:
     """Return the conversations that had the secret."""
     conversations = set()
-    with update_index.writing(ctx) as index:
+    with update_index.open_for_writing(ctx) as index:
         for spelling in spellings:
             with sqlite.transaction(index):
                 entry_ids = _blank(index, spelling)
@@ -48,8 +48,8 @@ def _blank_and_purge(ctx: Context, spellings: list[str]) -> set[tuple[str, str]]
 
 def _blank(index: sqlite3.Connection, spelling: str) -> list[int]:
     """Blank one spelling of a secret, and return the ids of the entries that had it."""
-    entry_ids = entries.holding(index, spelling)
-    entries.replace_in(index, entry_ids, spelling, blanked(spelling, [spelling]))
+    entry_ids = entries.ids_containing(index, spelling)
+    entries.replace_text(index, entry_ids, spelling, redact(spelling, [spelling]))
     return entry_ids
 
 
@@ -58,7 +58,7 @@ def _conversations_of(index: sqlite3.Connection, entry_ids: list[int]) -> set[tu
     return {thread.conversation for thread in threads.with_documents(index) if thread.id in thread_ids}
 
 
-def erase_listed_secrets(ctx: Context, index: sqlite3.Connection, secrets: Secrets) -> None:
+def erase_listed_secrets(ctx: Context, index: sqlite3.Connection, secrets: ErasedSecrets) -> None:
     for fingerprint in secrets.fingerprints:
         if fingerprint.any_case:
             continue
@@ -70,28 +70,28 @@ def erase_listed_secrets(ctx: Context, index: sqlite3.Connection, secrets: Secre
 
 def _spelling_in_index(index: sqlite3.Connection, fingerprint: Fingerprint) -> str:
     """Return the text that has this fingerprint, or nothing if no entry holds it."""
-    for text in find_erased.texts_with(index, fingerprint.start):
+    for text in find_erased.texts_containing(index, fingerprint.start):
         for spelling in fingerprint.spellings_in(text):
             return spelling
     return ""
 
 
 def forget(ctx: Context, job: ForgetJob) -> None:
-    forgotten = Forgotten(ctx.root)
+    forgotten = ForgottenFilter(ctx.root)
     with sqlite.transaction(job.index):
-        threads.delete(job.index, _forgotten_thread_ids(job.index, forgotten), for_good=True)
+        threads.delete(job.index, _forgotten_thread_ids(job.index, forgotten), forget=True)
     _purge_now(ctx, job.index)
 
 
-def forget_listed(ctx: Context, index: sqlite3.Connection, forgotten: Forgotten) -> None:
+def forget_listed(ctx: Context, index: sqlite3.Connection, forgotten: ForgottenFilter) -> None:
     thread_ids = _forgotten_thread_ids(index, forgotten)
     if thread_ids:
-        threads.delete(index, thread_ids, for_good=True)
+        threads.delete(index, thread_ids, forget=True)
         purge_soon(ctx, index)
 
 
-def _forgotten_thread_ids(index: sqlite3.Connection, forgotten: Forgotten) -> list[int]:
-    return [thread.id for thread in threads.every(index) if forgotten.covers(thread)]
+def _forgotten_thread_ids(index: sqlite3.Connection, forgotten: ForgottenFilter) -> list[int]:
+    return [thread.id for thread in threads.without_documents(index) if forgotten.covers(thread)]
 
 
 def purge_soon(ctx: Context, index: sqlite3.Connection) -> None:
@@ -103,7 +103,7 @@ def purge_soon(ctx: Context, index: sqlite3.Connection) -> None:
 def _purge_now(ctx: Context, index: sqlite3.Connection) -> None:
     """Take deleted text out of the index's files, its vectors and its damaged copies."""
     sqlite.set_meta(index, index_database.PURGED_AT, "")  # if this is cut short, the worker finishes it at once
-    prune.conversations(ctx)
+    prune_vectors.conversations(ctx)
     backups.discard_other_copies(ctx.root)
     if not index_database.purge(index, ctx.clock()):
         raise Locked("The text is out of the index, but not yet out of its files.", hint="Run `lore index`.")

@@ -4,20 +4,20 @@ from collections.abc import Iterable
 
 from lore.core.context import Context
 from lore.core.model import blank_secrets
-from lore.core.model.ops import Item, Op, Page, is_local
-from lore.core.model.secret_fingerprints import Secrets, fingerprints
-from lore.core.store import facts_apply, log, stray_text
+from lore.core.model.ops import ItemId, Op, Page, is_local
+from lore.core.model.secret_fingerprints import ErasedSecrets, fingerprints
+from lore.core.store import facts_query, log, text_outside_log
 from lore.core.write import erasure_notices, keep_erased_out
 from lore.erasing import forget_learned
-from lore.erasing.jobs import EraseJob, Erasure, ForgetJob, Holder
+from lore.erasing.jobs import AffectedItem, EraseJob, ErasureReport, ForgetJob
 from lore.history import excluded_projects
-from lore.history.indexing import sync_pages
+from lore.history.indexing import sync_conversations
 
 
 def find_secret(ctx: Context, job: EraseJob) -> None:
-    ops = log.every_op(ctx.store.db(), skip_damaged=False, after=job.after)
+    ops = log.all_ops(ctx.store.db(), skip_damaged=False, after=job.after)
     job.report.add(report_on_ops(ctx, job.spellings, ops))
-    job.report.outside_log += stray_text.count(ctx.store.db(), job.spellings[0])
+    job.report.outside_log += text_outside_log.count(ctx.store.db(), job.spellings[0])
 
 
 def erase_secret(ctx: Context, job: EraseJob) -> None:
@@ -25,33 +25,33 @@ def erase_secret(ctx: Context, job: EraseJob) -> None:
     journal = ctx.store.journal()
     with journal.transaction():
         find_secret(ctx, job)
-        journal.kept_out.add_secret(job.spellings)
+        journal.erased_and_forgotten.add_secret(job.spellings)
         erasure_notices.publish(journal)
-        keep_erased_out.run_on_everything(journal)
+        keep_erased_out.sweep_whole_log(journal)
 
 
-def report_on_ops(ctx: Context, spellings: list[str], ops: Iterable[Op]) -> Erasure:
+def report_on_ops(ctx: Context, spellings: list[str], ops: Iterable[Op]) -> ErasureReport:
     """Return the items and conversations whose ops, among these, hold the secret."""
-    secrets = Secrets(fingerprints(spellings))
-    sync_selection = excluded_projects.choice(ctx)
-    report = Erasure()
-    op_counts: dict[Item, int] = {}
-    conversation_of_page: dict[Item, tuple[str, str]] = {}
+    secrets = ErasedSecrets(fingerprints(spellings))
+    sync_selection = excluded_projects.sync_selection(ctx)
+    report = ErasureReport()
+    op_counts: dict[ItemId, int] = {}
+    conversation_of_page: dict[ItemId, tuple[str, str]] = {}
     for op in ops:
         if any(spellings[0] in name for name in _names(op)):
             report.in_names = True
-        if not blank_secrets.holds(op, secrets):
+        if not blank_secrets.op_holds_secret(op, secrets):
             continue
         if isinstance(op.body, Page):
             conversation_of_page[op.item] = op.body.engine, op.body.session
         else:
             op_counts[op.item] = op_counts.get(op.item, 0) + 1
-        if not sync_selection.travels(op) and not is_local(op.item.scope):
-            report.travels = False
+        if not sync_selection.includes_op(op) and not is_local(op.item.scope):
+            report.reaches_remotes = False
     for item, count in op_counts.items():
-        fact = facts_apply.fact(ctx.store.db(), item)
-        kept = blank_secrets.value(fact.value, secrets) if fact else None
-        report.holders.append(Holder(item, count, kept))
+        fact = facts_query.get(ctx.store.db(), item)
+        kept = blank_secrets.in_value(fact.value, secrets) if fact else None
+        report.affected_items.append(AffectedItem(item, count, kept))
     report.pages = list(conversation_of_page)
     report.conversations = set(conversation_of_page.values())
     return report
@@ -70,4 +70,4 @@ def forget_what_was_learned(ctx: Context, job: ForgetJob) -> None:
 
 
 def forget_synced_pages(ctx: Context, job: ForgetJob) -> None:
-    job.synced = sync_pages.withdraw(ctx, job.plan.conversations)
+    job.synced = sync_conversations.withdraw(ctx, job.plan.conversations)

@@ -18,11 +18,11 @@ _MAX_KILL_ROUNDS = 50
 _MAX_ENVIRONMENT_READS = 100
 
 
-class Stopped(Exception):
+class ProcessStopped(Exception):
     """A program passed its limit of time or of output. The message says which."""
 
 
-class Family:
+class ProcessFamily:
     """The programs of one case, with all their descendants.
 
     The agents start each shell in a session of its own, and a daemon leaves its parent. So a process belongs if it
@@ -76,9 +76,9 @@ class Family:
                     return process.wait(_POLL_SECONDS)
                 self._note_descendants()
                 if time.monotonic() > deadline:
-                    raise Stopped(f"was stopped after {seconds:g} s")
+                    raise ProcessStopped(f"was stopped after {seconds:g} s")
                 if os.fstat(stdout.fileno()).st_size > MAX_OUTPUT:
-                    raise Stopped(f"was stopped after {MAX_OUTPUT >> 20} MiB of output")
+                    raise ProcessStopped(f"was stopped after {MAX_OUTPUT >> 20} MiB of output")
 
     def _note_descendants(self) -> None:
         self._seen = {process for process in self._seen if process.is_running()}

@@ -16,13 +16,13 @@ from lore.errors import LoreError
 from lore.history.db import index_database, indexed_projects
 
 if TYPE_CHECKING:
-    from lore.core.what_syncs import Choice
+    from lore.core.what_syncs import SyncSelection
 
 
-def ids(ctx: Context, names: Collection[str]) -> set[str]:
+def all_ids(ctx: Context, names: Collection[str]) -> set[str]:
     """Return each id that these projects have had or have now, also after a change of remote."""
-    projects = {project_id.project_id(name) for name in names}
-    projects.update(filter(project_id.is_whole_id, names))  # it may be stored under that very spelling
+    projects = {project_id.from_name(name) for name in names}
+    projects.update(filter(project_id.is_full_id, names))  # it may be stored under that very spelling
     if not projects:
         return projects
     indexed = _indexed_places(ctx)
@@ -43,11 +43,11 @@ def ids(ctx: Context, names: Collection[str]) -> set[str]:
 
 def _other_spellings(projects: set[str], known: set[str]) -> set[str]:
     """Return the canonical ids of these projects, and the known ids that stand for one of those."""
-    canonical = {forge_urls.canonical(project) for project in projects}
-    return canonical | {project for project in known if forge_urls.canonical(project) in canonical}
+    canonical = {forge_urls.canonical_id(project) for project in projects}
+    return canonical | {project for project in known if forge_urls.canonical_id(project) in canonical}
 
 
-def _ids_by_store(ctx: Context, log: sqlite3.Connection, indexed: indexed_projects.Places, project: str) -> set[str]:
+def _ids_by_store(ctx: Context, log: sqlite3.Connection, indexed: indexed_projects.LastSeen, project: str) -> set[str]:
     """Return a project's recorded ids, and those that its checkouts have got since lore last ran in them."""
     related = {*checkouts.aliases(log, project), *checkouts.later_remotes(log, project)}
     for earlier in checkouts.earlier_remotes(log, project):
@@ -56,23 +56,23 @@ def _ids_by_store(ctx: Context, log: sqlite3.Connection, indexed: indexed_projec
     for folder in checkouts.folders(log, project):
         checkout = _checkout_at(ctx, folder)
         if checkout and checkout.project != project:
-            from lore.core.follow_project_id import is_another_clone  # slow to import, and seldom needed
+            from lore.core.follow_project_id import is_another_clone
 
             if not is_another_clone(log, checkout, ctx.env):
                 related.add(checkout.project)
     return related
 
 
-def _is_in_use(ctx: Context, log: sqlite3.Connection, indexed: indexed_projects.Places, project: str) -> bool:
+def _is_in_use(ctx: Context, log: sqlite3.Connection, indexed: indexed_projects.LastSeen, project: str) -> bool:
     """Return whether a checkout on this machine still has this id."""
     folders = set(checkouts.folders(log, project))
     folders.update(folder for owner, folder in indexed if owner == project)
     present = (_checkout_at(ctx, folder) for folder in folders)
-    return any(checkout and checkout.project == forge_urls.canonical(project) for checkout in present)
+    return any(checkout and checkout.project == forge_urls.canonical_id(project) for checkout in present)
 
 
 def _ids_by_index(
-    ctx: Context, log: sqlite3.Connection | None, indexed: indexed_projects.Places, projects: set[str]
+    ctx: Context, log: sqlite3.Connection | None, indexed: indexed_projects.LastSeen, projects: set[str]
 ) -> set[str]:
     """Return the present ids of those checkouts of these projects that lore knows only from transcripts."""
     related = set()
@@ -91,7 +91,7 @@ def _is_cloned_since(checkout: project_id.Checkout, at: int, env: Mapping[str, s
     """Return whether the reflog says that this checkout was cloned in that second or later."""
     options = ("--walk-reflogs", "--grep-reflog=^clone:", "--no-show-signature", "--date=unix", "--format=%gd")
     try:
-        entry = project_id.git(checkout.folder, env, "log", *options, "HEAD", "--")
+        entry = project_id.run_git(checkout.folder, env, "log", *options, "HEAD", "--")
     except project_id.GitFailed:
         return False
     seconds = entry.removeprefix("HEAD@{").removesuffix("}")
@@ -100,43 +100,43 @@ def _is_cloned_since(checkout: project_id.Checkout, at: int, env: Mapping[str, s
 
 def _checkout_at(ctx: Context, folder: str) -> project_id.Checkout | None:
     if folder and os.path.exists(os.path.join(folder, ".git")):
-        return project_id.remembered(ctx.root, Path(folder), ctx.env)
+        return project_id.locate_cached(ctx.root, Path(folder), ctx.env)
     return None
 
 
-def plain_folders(ctx: Context) -> set[str]:
+def plain_folder_ids(ctx: Context) -> set[str]:
     """Return the ids of the folders that lore has seen to be in no repository, or in one without a commit."""
     with ctx.store.read_only_db() as log:
         if log is None:
             return set()
-        return {project for _, project in checkouts.every(log) if project.startswith("path:")}
+        return {project for _, project in checkouts.list_checkouts(log) if project.startswith("path:")}
 
 
-def untold(ctx: Context) -> set[str]:
+def unidentified_ids(ctx: Context) -> set[str]:
     """Return the ids under which this machine keeps conversations whose project cannot be told."""
-    plain = plain_folders(ctx)
+    plain = plain_folder_ids(ctx)
     with ctx.store.read_only_db() as log:
-        identified = checkouts.told(log) if log else set()
-    doubtful = {project for project, _ in _indexed_places(ctx) if project_id.is_untold(project, plain)}
+        identified = checkouts.identified_projects(log) if log else set()
+    doubtful = {project for project, _ in _indexed_places(ctx) if project_id.may_be_any_project(project, plain)}
     return doubtful - identified
 
 
-def note_plain_folders(ctx: Context) -> None:
+def record_plain_folders(ctx: Context) -> None:
     """Remember the plain folders that have conversations, so that those still sync once a folder is deleted."""
-    unrecorded = {project for project, _ in _indexed_places(ctx)} - checkouts.told(ctx.store.db())
+    unrecorded = {project for project, _ in _indexed_places(ctx)} - checkouts.identified_projects(ctx.store.db())
     for project in unrecorded:
-        if project.startswith("path:") and not project_id.is_untold(project, ()):
-            checkouts.record_told(ctx.store.db(), project)
+        if project.startswith("path:") and not project_id.may_be_any_project(project, ()):
+            checkouts.record_identified(ctx.store.db(), project)
 
 
-def holds_a_repository(ctx: Context, paths: Collection[str]) -> bool:
+def contains_repository(ctx: Context, paths: Collection[str]) -> bool:
     """Return whether one of these paths is a checkout, or has one below it that lore knows."""
     if not paths:
         return False
     folders = list(paths)
     with ctx.store.read_only_db() as log:
         if log:
-            folders += [folder for folder, _ in checkouts.every(log)]
+            folders += [folder for folder, _ in checkouts.list_checkouts(log)]
     folders += [folder for _, folder in _indexed_places(ctx)]
     for folder in folders:
         is_inside = any(is_under(folder, path) for path in paths)
@@ -145,16 +145,16 @@ def holds_a_repository(ctx: Context, paths: Collection[str]) -> bool:
     return False
 
 
-def locate(ctx: Context, cwd: Path) -> project_id.Checkout:
+def locate_checkout(ctx: Context, cwd: Path) -> project_id.Checkout:
     """Return the checkout in which a conversation was held, also if that was a worktree which is gone."""
-    checkout = project_id.remembered(ctx.root, cwd, ctx.env)
+    checkout = project_id.locate_cached(ctx.root, cwd, ctx.env)
     if os.path.isdir(cwd):
         return checkout
     with ctx.store.read_only_db() as log:
         recorded = _recorded_checkout(log, cwd) if log else None
     if recorded:
         return recorded
-    if str(checkout.top) == os.path.realpath(ctx.settings.expanded("~")):
+    if str(checkout.top) == os.path.realpath(ctx.settings.expand_home("~")):
         # A repository of dotfiles lies around every folder, and so says nothing about one that is gone.
         return project_id.outside_git(cwd)
     return checkout
@@ -165,32 +165,32 @@ def _recorded_checkout(log: sqlite3.Connection, gone: Path) -> project_id.Checko
     for top in (gone, *gone.parents):
         if os.path.isdir(top):
             break
-        main = checkouts.main_of(log, visible(str(top)))
+        main = checkouts.main_checkout_of(log, visible(str(top)))
         project = checkouts.project_at(log, main)
         if project and not project.startswith("path:"):
             return project_id.Checkout(project, top, Path(main), [])
     return None
 
 
-def _indexed_places(ctx: Context) -> indexed_projects.Places:
+def _indexed_places(ctx: Context) -> indexed_projects.LastSeen:
     # Memory syncs even while the index is damaged; nothing is read from the index then.
     with suppress(LoreError), index_database.reading(ctx.root) as index:
-        return indexed_projects.own(index)
+        return indexed_projects.last_seen(index)
     return {}
 
 
-def choice(ctx: Context) -> "Choice":
+def sync_selection(ctx: Context) -> "SyncSelection":
     """Return which classes and projects sync, with each exclusion followed to all that it covers."""
-    from lore.core.what_syncs import choose
+    from lore.core.what_syncs import select
 
     only = ctx.settings["sync_projects"]
-    excluded = ids(ctx, ctx.settings["sync_exclude_projects"])
+    excluded = all_ids(ctx, ctx.settings["sync_exclude_projects"])
     if excluded:
-        excluded |= untold(ctx)
+        excluded |= unidentified_ids(ctx)
     # As they are written too: memory may be stored under that spelling.
-    included = [*project_ids(only), *filter(project_id.is_whole_id, only)]
-    return choose(ctx.store.db(), ctx.settings["sync_classes"], included, excluded)
+    included = [*project_ids(only), *filter(project_id.is_full_id, only)]
+    return select(ctx.store.db(), ctx.settings["sync_classes"], included, excluded)
 
 
 def project_ids(names: list[str]) -> list[str]:
-    return [project_id.project_id(name) for name in names]
+    return [project_id.from_name(name) for name in names]

@@ -5,17 +5,17 @@ from collections.abc import Callable, Collection
 from functools import cached_property
 
 from lore.base import credentials, model_names, settings, sqlite
-from lore.base.model_names import Model
-from lore.base.text import counted
+from lore.base.model_names import ModelName
+from lore.base.text import pluralize
 from lore.core.context import Context
-from lore.core.model.confidence_and_decay import Belief
+from lore.core.model.confidence_and_decay import StoredBelief
 from lore.core.model.conversations import Thread
 from lore.core.store import beliefs_query, checkouts, learning_progress
 from lore.errors import BudgetSpent
 from lore.history.db import entries, index_database, threads
 from lore.history.indexing import update_index
-from lore.history.indexing.what_is_indexed import Policy
-from lore.llm.fallback import Roster
+from lore.history.indexing.what_is_indexed import IndexPolicy
+from lore.llm.model_chain import ModelChain
 from lore.llm.questions import Provider
 
 Sources = Collection[tuple[str, str]]  # the conversations that something came from, each as engine and session
@@ -23,7 +23,7 @@ Sources = Collection[tuple[str, str]]  # the conversations that something came f
 _KEY_HINT = "Give the key alone, on one line."
 
 
-class Budget:
+class DailyCallBudget:
     """Today's budget of model calls. A request that fails counts too, so that a failing model cannot run up a bill."""
 
     def __init__(self, ctx: Context) -> None:
@@ -32,7 +32,7 @@ class Budget:
 
     @property
     def used(self) -> int:
-        return learning_progress.calls(self._ctx.store.db(), self._today)
+        return learning_progress.model_calls_on(self._ctx.store.db(), self._today)
 
     @property
     def is_half_spent(self) -> bool:
@@ -43,18 +43,18 @@ class Budget:
         db = self._ctx.store.journal().db
         with sqlite.transaction(db):
             if self.used >= self.limit:
-                raise BudgetSpent(f"Today's budget of {counted(self.limit, 'model call')} is spent.")
-            learning_progress.count_call(db, self._today, 1)
+                raise BudgetSpent(f"Today's budget of {pluralize(self.limit, 'model call')} is spent.")
+            learning_progress.count_model_call(db, self._today, 1)
 
     def refund(self) -> None:
-        learning_progress.count_call(self._ctx.store.journal().db, self._today, -1)
+        learning_progress.count_model_call(self._ctx.store.journal().db, self._today, -1)
 
     @property
     def _today(self) -> str:
         return time.strftime("%Y-%m-%d", time.localtime(self._ctx.clock() // 1000))
 
 
-class Role:
+class ModelRole:
     """The models for one job, and what they may be shown.
 
     The job is deriver, dreamer, ask or embedding. One that is given no models of its own has the deriver's.
@@ -63,10 +63,10 @@ class Role:
     def __init__(self, ctx: Context, name: str) -> None:
         self._ctx = ctx
         self.models = model_names.parse(ctx.settings[f"{name}_model"] or ctx.settings["deriver_model"])
-        self._providers: dict[Model, Provider] = {}
+        self._providers: dict[ModelName, Provider] = {}
         self._is_private_cache: dict[Thread, bool] = {}
 
-    def reading(self, engines: Collection[str]) -> list[Model]:
+    def models_allowed_for(self, engines: Collection[str]) -> list[ModelName]:
         """Return the models that may be shown what came from these agents.
 
         Unless review_agents says otherwise, an agent's login sees only that agent's conversations.
@@ -78,11 +78,11 @@ class Role:
             return list(self.models)
         return []
 
-    def withholds(self, thread: Thread) -> str:
+    def reason_to_withhold(self, thread: Thread) -> str:
         """Return why no model may read a thread, or nothing if one may."""
         if self.is_private(thread):
             return "It touches something in review_exclude."
-        if not self.reading([thread.engine]):
+        if not self.models_allowed_for([thread.engine]):
             return f"No model may read {thread.engine} conversations; see review_agents."
         return ""
 
@@ -95,15 +95,15 @@ class Role:
             self._is_private_cache[thread] = self._policy.excludes(thread) or self._touches_excluded_path(thread)
         return self._is_private_cache[thread]
 
-    def may_see(self, model: Model, scope: str, sources: Sources) -> bool:
+    def may_see(self, model: ModelName, scope: str, sources: Sources) -> bool:
         """Return whether a model may see what is kept in a scope and came from these conversations."""
-        is_allowed = model in self.reading({engine for engine, _ in sources if engine})
+        is_allowed = model in self.models_allowed_for({engine for engine, _ in sources if engine})
         return is_allowed and not self._is_excluded(scope, sources)
 
-    def may_see_belief(self, model: Model, belief: Belief) -> bool:
+    def may_see_belief(self, model: ModelName, belief: StoredBelief) -> bool:
         return self.may_see(model, belief.scope, beliefs_query.sources(self._ctx.store.db(), belief))
 
-    def shows_to(self, models: list[Model]) -> Callable[[str, Sources], bool]:
+    def visibility_test(self, models: list[ModelName]) -> Callable[[str, Sources], bool]:
         """Return a test like `may_see`, for words that were said in each conversation. One agent's is enough."""
 
         def is_shown(scope: str, sources: Sources) -> bool:
@@ -113,25 +113,25 @@ class Role:
 
         return is_shown
 
-    def _may_all_read(self, models: list[Model], engine: str) -> bool:
+    def _may_all_read(self, models: list[ModelName], engine: str) -> bool:
         engines = {engine} - {""}  # what came from no agent has no engine
-        return set(models) <= set(self.reading(engines))
+        return set(models) <= set(self.models_allowed_for(engines))
 
-    def roster(self, models: list[Model]) -> Roster:
+    def model_chain(self, models: list[ModelName]) -> ModelChain:
         """Return these models as a chain, in which each stands in for the one before, under today's budget."""
         for model in models:
             if model not in self._providers:
                 self._providers[model] = _provider(self._ctx, model)
         providers = {str(model): self._providers[model] for model in models}
-        return Roster(providers, Budget(self._ctx))
+        return ModelChain(providers, DailyCallBudget(self._ctx))
 
     @cached_property
-    def _policy(self) -> Policy:
+    def _policy(self) -> IndexPolicy:
         names = [*self._ctx.settings["review_exclude"], *self._ctx.settings["index_exclude"]]
-        return update_index.excluding(self._ctx, names)
+        return update_index.policy_excluding(self._ctx, names)
 
     def _is_excluded(self, scope: str, sources: Sources) -> bool:
-        if not self._policy.exclusions:
+        if not self._policy.exclusions_key:
             return False
         project = scope.removeprefix("project:")
         folders = [*checkouts.folders(self._ctx.store.db(), project), project.removeprefix("path:")]
@@ -166,23 +166,23 @@ class Role:
                 for entry in entries.of_thread(index, member.id):
                     # A file's name is stored relative to the checkout.
                     relative_to = member.folder if entry.file else member.cwd
-                    if self._policy.bars(entry, relative_to):
+                    if self._policy.excludes_entry(entry, relative_to):
                         return True
         return False
 
 
-def _may_read_by_default(model: Model, engines: Collection[str]) -> bool:
-    return model.provider not in model_names.LOGINS or set(engines) <= {model.provider}
+def _may_read_by_default(model: ModelName, engines: Collection[str]) -> bool:
+    return model.provider not in model_names.AGENT_CLIS or set(engines) <= {model.provider}
 
 
-def _provider(ctx: Context, model: Model) -> Provider:
-    if model.provider in model_names.LOGINS:
+def _provider(ctx: Context, model: ModelName) -> Provider:
+    if model.provider in model_names.AGENT_CLIS:
         from lore.llm import agent_clis
 
         return agent_clis.BY_NAME[model.provider](model.name, ctx.env, ctx.settings["model_timeout"])
     from lore.llm import http_apis
 
-    api = http_apis.Anthropic if model.provider == "anthropic" else http_apis.OpenAI
+    api = http_apis.AnthropicApi if model.provider == "anthropic" else http_apis.OpenAIApi
     url = ctx.settings[f"{api.name}_url"]
     key = api_key(ctx, f"{api.name}_api_key")
     return api(model.name, url, key, ctx.settings["model_timeout"])
@@ -190,22 +190,22 @@ def _provider(ctx: Context, model: Model) -> Provider:
 
 def api_key(ctx: Context, name: str) -> str:
     """Return an API key from the environment, or else the one that is saved for the address that is set."""
-    from_environment = ctx.env.get(settings.variable(name))
+    from_environment = ctx.env.get(settings.variable_name(name))
     if from_environment is None:
         url = ctx.settings[settings.API_KEYS[name]]
         return _saved_keys(ctx, name).get(url)
     if not from_environment.strip():
         return ""
-    return credentials.checked(from_environment, _KEY_HINT)
+    return credentials.validate_token(from_environment, _KEY_HINT)
 
 
 def save_api_key(ctx: Context, name: str, key: str | None) -> str:
     """Save an API key, or delete it if `key` is None. Return the address that it belongs to."""
     url: str = ctx.settings[settings.API_KEYS[name]]
-    checked_key = "" if key is None else credentials.checked(key, _KEY_HINT)
+    checked_key = "" if key is None else credentials.validate_token(key, _KEY_HINT)
     _saved_keys(ctx, name).save(url, checked_key)
     return url
 
 
 def _saved_keys(ctx: Context, name: str) -> credentials.Credentials:
-    return credentials.Credentials(ctx.root / "keys" / "models.json", renewal=f"lore config set {name}")
+    return credentials.Credentials(ctx.root / "keys" / "models.json", renew_command=f"lore config set {name}")

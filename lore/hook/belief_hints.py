@@ -7,7 +7,7 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from lore.base import files
-from lore.base.text import short
+from lore.base.text import short_id
 from lore.beliefs import prompt_block
 from lore.core.scope import USER, Scope
 from lore.core.store import facts_in_force
@@ -24,11 +24,11 @@ _NOT_A_TASK = ("<task-notification>", "<local-command-")
 
 def add_to(context: str, call: HookCall, settings: "FolderSettings", sent: SentState) -> tuple[str, str]:
     """Return the context with the beliefs that fit behind it, and a line for the person if they cannot be read."""
-    room = snapshot.PART_UNITS - snapshot.units(context) - 1
+    room = snapshot.PART_UNITS - snapshot.utf16_length(context) - 1
     try:
         block = _belief_block(call, settings, sent, room)
     except sqlite3.Error as error:  # the change of memory is recorded as sent, so it has to go
-        files.note_failure(os.path.join(call.root, files.HOOK_FAILURE), f"Beliefs could not be read: {error}.")
+        files.record_failure(os.path.join(call.root, files.HOOK_FAILURE), f"Beliefs could not be read: {error}.")
         return context, "Beliefs could not be read; run `lore doctor`."
     return "\n".join(filter(None, (context, block))), ""
 
@@ -46,18 +46,18 @@ def _belief_block(call: HookCall, settings: "FolderSettings", sent: SentState, r
 
     def is_new(key: str) -> bool:
         keys = sent_keys()
-        return keys is not None and short(key) not in map(short, keys)
+        return keys is not None and short_id(key) not in map(short_id, keys)
 
     cap, hops = settings["graph"]
-    db, _ = facts_in_force.connect(path, patience=facts_in_force.HOOK_PATIENCE)
+    db, _ = facts_in_force.connect(path, timeout=facts_in_force.HOOK_TIMEOUT)
     try:
         db.execute("BEGIN")
-        scopes = [USER, *facts_in_force.reach(db, Scope.of_project(settings["project"]))]
+        scopes = [USER, *facts_in_force.linked_scopes(db, Scope.of_project(settings["project"]))]
         now = int(time.time() * 1000)
-        block, new_keys = prompt_block.block(db, prompt, scopes, now, cap=min(cap, room), hops=hops, is_new=is_new)
+        block, new_keys = prompt_block.build(db, prompt, scopes, now, cap=min(cap, room), hops=hops, is_new=is_new)
     finally:
         db.close()
-    if not new_keys or snapshot.units(block) > room:
+    if not new_keys or snapshot.utf16_length(block) > room:
         return ""
     sent.save_beliefs([*(sent_keys() or ()), *new_keys])
     return block

@@ -11,7 +11,7 @@ import time
 
 from lore.agents.description import IN_SYSTEM_PROMPT, WITH_PROMPT
 from lore.base import files
-from lore.core.scopes_and_caps import Place
+from lore.core.caps_and_overflow import Location
 from lore.core.store import facts_in_force
 from lore.hook import folder_cache
 from lore.hook.sent_state import SentState
@@ -61,7 +61,7 @@ def request_review(call: HookCall) -> None:
     settings = folder_cache.lookup(call.root, call.folder, call.env)
     if call.event_name in settings["review_at"]:
         session = str(call.event.get("session_id") or "")[:_MAX_SESSION_ID]
-        files.write_cache(files.cache_for(call.root, files.ENDED, session), session)
+        files.write_cache(files.cache_path(call.root, files.ENDED_CONVERSATIONS, session), session)
         wake_worker.wake(call.root, call.env)
 
 
@@ -153,7 +153,7 @@ def _load(call: HookCall) -> LoadedMemory:
         os.stat(path)
     except FileNotFoundError:
         return _load_without_store(call, settings)
-    db, version = facts_in_force.connect(path, patience=facts_in_force.HOOK_PATIENCE)
+    db, version = facts_in_force.connect(path, timeout=facts_in_force.HOOK_TIMEOUT)
     try:
         if version != facts_in_force.VERSION:
             # This migrates the store, or refuses it.
@@ -167,7 +167,7 @@ def _read_store(call: HookCall, db: sqlite3.Connection, settings: FolderSettings
     loaded = LoadedMemory(settings)
     now = int(time.time() * 1000)
     db.execute("BEGIN")
-    groups = facts_in_force.spaces(db, Place(settings["project"], settings["host"], settings["caps"]))
+    groups = facts_in_force.cap_groups(db, Location(settings["project"], settings["host"], settings["caps"]))
     loaded.memory, loaded.overflow = snapshot.read(db, groups, now, count_to=_MAX_COUNTED)
     if call.shows_notices:
         from lore.hook import start_notices

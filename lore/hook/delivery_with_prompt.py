@@ -41,13 +41,13 @@ def _memory_in_history(call: HookCall, memory: Memory) -> Memory | None:
     if not call.hooks.load_context_reader:
         raise LookupError("this agent's transcripts cannot be read")
     reader = call.hooks.load_context_reader()
-    opening = reader.as_recorded(snapshot.OPENING)
+    opening = reader.as_recorded(snapshot.MEMORY_TAG)
     closing = reader.as_recorded(_CLOSING)
     recorded: Memory | None = None
     for context in reader.read(call.transcript_path).texts:
         for after_opening in context.split(opening)[1:]:
-            block = snapshot.OPENING + after_opening.partition(closing)[0]
-            recorded = snapshot.absorb(recorded or {}, block)
+            block = snapshot.MEMORY_TAG + after_opening.partition(closing)[0]
+            recorded = snapshot.known_after_reading(recorded or {}, block)
     if recorded is None:
         return None
     # The client's escaping may not be reversible, so facts are matched in their recorded form.

@@ -22,7 +22,7 @@ _FORMAT = 3  # raised with the form of ids, or of a cached answer
 
 def lookup(root: str, cwd: str, env: dict[str, str], *, fresh: bool = False) -> FolderSettings:
     """Return the folder's settings: from the cache, unless that is out of date or `fresh` is asked for."""
-    path = files.cache_for(root, files.PLACES, cwd)
+    path = files.cache_path(root, files.LOCATIONS_CACHE, cwd)
     host = os.uname().nodename if hasattr(os, "uname") else ""
     key = [_FORMAT, __version__, facts_in_force.VERSION, cwd, os.path.realpath(cwd), host]
     if not fresh:
@@ -54,7 +54,7 @@ def _current_answer(entry: Any, key: list[object], env: dict[str, str]) -> Folde
 
 def _stamp(path: str) -> list[int] | None:
     # The database changes with every commit; it only matters that it is still the same one.
-    return files.stamp(path, only_identity=path.endswith(facts_in_force.FILE))
+    return files.change_stamp(path, only_identity=path.endswith(facts_in_force.FILE))
 
 
 def _make_entry(root: str, cwd: str, env: dict[str, str]) -> dict[str, Any]:
@@ -69,8 +69,8 @@ def _make_entry(root: str, cwd: str, env: dict[str, str]) -> dict[str, Any]:
 
     store_files = [os.path.join(root, name) for name in (settings.FILE, facts_in_force.FILE, files.APPROVED_VARIABLES)]
     stamps = {path: _stamp(path) for path in store_files}
-    variables = [*map(settings.variable, settings.SETTINGS), *history_folders.LOCATIONS]
-    with open_context(env, Path(cwd), Actor("job", "hook"), timeout=facts_in_force.HOOK_PATIENCE) as ctx:
+    variables = [*map(settings.variable_name, settings.SETTINGS), *history_folders.LOCATIONS]
+    with open_context(env, Path(cwd), Actor("job", "hook"), timeout=facts_in_force.HOOK_TIMEOUT) as ctx:
         stamps |= {path: _stamp(path) for path in ctx.checkout.watched}
         answer = folder_settings.read(ctx)
         # Opening the store migrates it, and follows a change of project id.

@@ -28,7 +28,7 @@ class FolderSettings(TypedDict):
 
 def read(ctx: Context) -> FolderSettings:
     """Return the settings for the folder that `ctx` is in."""
-    location = ctx.scopes.place
+    location = ctx.scopes.location
     settings = ctx.settings
     return {
         "project": location.project,
@@ -42,8 +42,8 @@ def read(ctx: Context) -> FolderSettings:
         "review_at": _review_events(settings),
         "graph": _belief_limits(settings),
         "gate": _write_gate(settings),
-        "withheld": settings.withheld,
-        "unread": history_folders.ignored(ctx.inherited_env, ctx.env),
+        "withheld": settings.ignored_variables,
+        "unread": history_folders.unread_variables(ctx.inherited_env, ctx.env),
     }
 
 
@@ -60,7 +60,7 @@ def _is_enabled(settings: Settings, *off_switches: str) -> bool:
 
 def _write_gate(settings: Settings) -> str:
     try:
-        return str(settings.in_file("write_gate"))
+        return str(settings.saved_value("write_gate"))
     except LoreError:
         return "on"  # as the command line takes it
 
@@ -86,7 +86,7 @@ def _belief_limits(settings: Settings) -> list[int]:
 def _sync_settings(settings: Settings) -> dict[str, Any]:
     """Return what syncs by itself, if anything. A bad sync setting must not keep memory from a conversation."""
     try:
-        if not settings.syncs_by_itself:
+        if not settings.syncs_automatically:
             return {}
         return {"urls": list(map(str, settings.remotes)), "every": settings["sync_pull_secs"]}
     except LoreError as error:

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import time
 
+from lore.agents.injected_context import NOWHERE
 from lore.memory import snapshot
 
 TYPE_CHECKING = False
@@ -39,7 +40,7 @@ def _continue_history(call: HookCall, memory: Memory, sent: SentState) -> str | 
         if not call.is_first_part:
             return ""
         # No other hook can block a start, and Claude Code writes its context only after the next prompt's hooks.
-        position, _ = read_history.advance(call.hooks, call.transcript_path, read_history.NOWHERE, expects_block=False)
+        position, _ = read_history.advance(call.hooks, call.transcript_path, NOWHERE, expects_block=False)
         sent.save_checkpoint(position, expects_block=False)
         return _send_changes(call, history.memory, memory, sent)
     if history.is_compacted and call.hooks.compact_follows_resume and not call.is_subagent:
@@ -47,7 +48,7 @@ def _continue_history(call: HookCall, memory: Memory, sent: SentState) -> str | 
         return ""
     if not history.is_readable:
         # A fork may have no transcript yet, so look later. The client drops text that the history already has.
-        sent.save_checkpoint(read_history.NOWHERE, expects_block=False)
+        sent.save_checkpoint(NOWHERE, expects_block=False)
     return None
 
 
@@ -61,8 +62,8 @@ def _send_all_parts(call: HookCall, memory: Memory, overflow: int, sent: SentSta
 
 
 def _send_one_part(call: HookCall, part: int, memory: Memory, overflow: int, sent: SentState) -> tuple[str, str]:
-    max_parts = snapshot.PARTS if call.hooks.limits_context else None
-    parts = snapshot.parts(memory, overflow, most=max_parts)
+    max_parts = snapshot.MAX_PARTS if call.hooks.limits_context else None
+    parts = snapshot.parts(memory, overflow, max_parts=max_parts)
     context = ""
     if part <= len(parts):
         context, facts = parts[part - 1]
@@ -89,11 +90,11 @@ def at_prompt(
     path = call.transcript_path
     if call.is_subagent and not call.hooks.subagent_inherits_history:
         path = None  # that is the parent's
-    last_position, expects_block = checkpoint or (read_history.NOWHERE, False)
+    last_position, expects_block = checkpoint or (NOWHERE, False)
     position, went_on = read_history.advance(call.hooks, path, last_position, expects_block=expects_block)
     in_history = sent_memory
     if sent_memory is None or (checkpoint and not went_on):
-        may_show_block = position != last_position and (expects_block or last_position != read_history.NOWHERE)
+        may_show_block = position != last_position and (expects_block or last_position != NOWHERE)
         history = read_history.RecordedHistory(call.hooks, path)
         in_history = _memory_in_history(history, sent_memory, may_show_block=may_show_block)
 
@@ -131,6 +132,6 @@ def _send_changes(call: HookCall, in_history: Memory, memory: Memory, sent: Sent
     if is_complete:
         sent.save(memory)
     else:
-        sent.save(snapshot.absorb(in_history, context))
+        sent.save(snapshot.known_after_reading(in_history, context))
     sent.set_incomplete(not is_complete)
     return context

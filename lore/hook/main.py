@@ -161,10 +161,10 @@ def _setup_has_hooks(call: HookCall) -> bool:
 def _record_failure(error: Exception, env: dict[str, str]) -> str:
     """Save the failure for `lore doctor`, and return what to tell the person."""
     from lore.base.secrets.scrub import scrub
-    from lore.base.sqlite_errors import named
+    from lore.base.sqlite_errors import to_lore_error
     from lore.base.text import visible
 
     root = files.store_root(env)
-    fault = named(error, root)
-    files.note_failure(os.path.join(root, files.HOOK_FAILURE), scrub(str(fault)))
+    fault = to_lore_error(error, root)
+    files.record_failure(os.path.join(root, files.HOOK_FAILURE), scrub(str(fault)))
     return f"lore: memory could not load. {visible(scrub(fault.message))} Run `lore doctor`."

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from lore.agents.description import AT_START
-from lore.agents.injected_context import NOWHERE as NOWHERE
-from lore.agents.injected_context import UNREADABLE, map_transcript
+from lore.agents.injected_context import NOWHERE, UNREADABLE, map_transcript
 from lore.memory import snapshot
 
 TYPE_CHECKING = False
@@ -35,11 +34,11 @@ class RecordedHistory:
             self.is_readable = False
 
     def _absorb(self, text: str) -> None:
-        if not text.startswith((snapshot.OPENING, snapshot.BELIEFS)):
+        if not text.startswith((snapshot.MEMORY_TAG, snapshot.BELIEFS_TAG)):
             return
-        if text.startswith(snapshot.OPENING):
-            self.memory = snapshot.absorb(self.memory or {}, text)
-        for line in text.partition(snapshot.BELIEFS)[2].split("\n"):
+        if text.startswith(snapshot.MEMORY_TAG):
+            self.memory = snapshot.known_after_reading(self.memory or {}, text)
+        for line in text.partition(snapshot.BELIEFS_TAG)[2].split("\n"):
             if line.startswith(_BELIEF_LINE):
                 self.beliefs.append(line.removeprefix(_BELIEF_LINE)[:_SHORT_ID])
 
@@ -56,7 +55,7 @@ def advance(hooks: HookSupport, path: object, position: int, *, expects_block: b
             last_record = reader.last_record(transcript)
             went_on = position != NOWHERE and reader.continues_from(transcript, last_record, position)
             if went_on and expects_block:
-                went_on = any(text.startswith(snapshot.OPENING) for text in reader.texts_after(transcript, position))
+                went_on = any(text.startswith(snapshot.MEMORY_TAG) for text in reader.texts_after(transcript, position))
             return last_record, went_on
     except UNREADABLE:
         return NOWHERE, False

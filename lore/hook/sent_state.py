@@ -30,7 +30,7 @@ class SentState:
         name = conversation
         if not name.replace("-", "").isalnum():
             name = name.encode(errors="replace").hex()
-        self._all_conversations = os.path.join(root, files.SESSIONS)
+        self._all_conversations = os.path.join(root, files.SESSIONS_CACHE)
         self._folder = os.path.join(self._all_conversations, name[-_MAX_FOLDER_NAME:] or "unnamed")
 
     def load(self) -> Memory | None:
@@ -65,16 +65,16 @@ class SentState:
 
     def beliefs(self) -> list[str] | None:
         """Return the keys of the beliefs that were sent, or the start of each. None if nothing was recorded."""
-        keys = files.read_cache(self._path(files.BELIEFS_TOLD))
+        keys = files.read_cache(self._path(files.BELIEFS_SHOWN))
         if not isinstance(keys, list):
             return None
         return list(map(str, keys))
 
     def save_beliefs(self, keys: list[str]) -> None:
-        files.write_cache(self._path(files.BELIEFS_TOLD), keys)
+        files.write_cache(self._path(files.BELIEFS_SHOWN), keys)
 
     def forget_beliefs(self) -> None:
-        self._remove(files.BELIEFS_TOLD)
+        self._remove(files.BELIEFS_SHOWN)
 
     def note_fork(self) -> None:
         files.write_cache(self._path(_FORK), True)

@@ -9,7 +9,7 @@ from lore.core.store import damage_notices, facts_in_force
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from lore.core.scopes_and_caps import Space
+    from lore.core.caps_and_overflow import CapGroup
     from lore.hook.delivery import LoadedMemory
     from lore.hook.folder_settings import FolderSettings
     from lore.hook.hook_call import HookCall
@@ -23,16 +23,16 @@ def message(store_notices: list[str], settings: FolderSettings, delivery_remark:
     return " ".join(filter(None, notices))
 
 
-def about_damage(db: sqlite3.Connection | None, root: str, groups: dict[str, Space]) -> str:
+def about_damage(db: sqlite3.Connection | None, root: str, groups: dict[str, CapGroup]) -> str:
     """Return what is lost or damaged, if anything."""
     now = int(time.time() * 1000)
-    sentences = [damage_notices.lost_index(root, now)]
+    sentences = [damage_notices.lost_index_notice(root, now)]
     try:
         if db:
             sentences += [
-                damage_notices.damage(db, root, groups.values()),
-                damage_notices.held_up(db),
-                damage_notices.lost_ops(db, root, now),
+                damage_notices.damage_notice(db, root, groups.values()),
+                damage_notices.blocked_ops_notice(db),
+                damage_notices.lost_ops_notice(db, root, now),
             ]
     except sqlite3.Error:
         sentences.append("lore.db is damaged.")
@@ -42,14 +42,20 @@ def about_damage(db: sqlite3.Connection | None, root: str, groups: dict[str, Spa
 
 
 def about_queue_and_sync(
-    call: HookCall, db: sqlite3.Connection, groups: dict[str, Space], loaded: LoadedMemory, now: int, *, count_to: int
+    call: HookCall,
+    db: sqlite3.Connection,
+    groups: dict[str, CapGroup],
+    loaded: LoadedMemory,
+    now: int,
+    *,
+    count_to: int,
 ) -> list[str]:
     """Return a notice of how much awaits review, and one of a sync that fails. Either may be empty."""
     sync = loaded.settings["sync"]
     error_code = sync.get("trouble")
     try:
         if "urls" in sync:
-            error_code = facts_in_force.sync_trouble(db, sync["urls"], now)
+            error_code = facts_in_force.sync_error_code(db, sync["urls"], now)
         waiting = facts_in_force.count_waiting(db, groups, now, count_to) + loaded.overflow
     except sqlite3.Error:
         return ["Could not count what awaits review; run `lore doctor`."]  # memory matters more than the count

@@ -15,7 +15,7 @@ from lore.core.context import Context
 from lore.errors import InvalidValue, LoreError
 from lore.hook.hook_call import HookCall
 from lore.learning import learning_status
-from lore.review import card_details, decide, queue, render_queue
+from lore.review import card_details, decide, render_queue, review_queue
 
 _COMMAND = re.compile(
     r"(?:(?P<slash>[/$]lore:)|lore[ \t]+)(?P<verb>pending|approve|reject)(?:[ \t]+(?P<rest>.*))?", re.I
@@ -46,12 +46,12 @@ def answer(call: HookCall) -> dict[str, Any]:
     command = _find_command(call.event["prompt"])
     if command is None:
         return {}
-    actor = detect_caller.at_prompt(call.env, call.agent, call.event)
+    actor = detect_caller.actor_at_prompt(call.env, call.agent, call.event)
     with open_context(call.env, Path(call.folder), actor, timeout=_TIMEOUT) as ctx:
         try:
             lines = _run(ctx, command)
         except (LoreError, OSError, sqlite3.Error) as error:
-            fault = sqlite_errors.named(error, str(ctx.root))
+            fault = sqlite_errors.to_lore_error(error, str(ctx.root))
             lines = [fault.message, fault.hint]
     return {"decision": "block", "reason": "\n".join(map(visible, lines))}
 
@@ -97,13 +97,13 @@ def _run(ctx: Context, command: _Command) -> list[str]:
     """Run the command, and return the lines to show. Without an id, any verb lists the queue."""
     options = _parse_options(command)
     if command.verb == "pending" or not options.ids:
-        cards = card_details.for_reading(ctx, queue.afresh(ctx), everything=options.all)
-        return [*render_queue.listing(cards, typed=True), *learning_status.remarks_on_queue(ctx)]
+        cards = card_details.card_page(ctx, review_queue.pending_with_skill_edits(ctx), everything=options.all)
+        return [*render_queue.queue_lines(cards, typed=True), *learning_status.remarks_on_queue(ctx)]
     if command.verb == "approve":
         results = decide.approve(ctx, options.ids, text=options.text, pick=options.pick, swap=options.swap)
     else:
         results = decide.reject(ctx, options.ids, reason=options.reason)
-    return [line for result in results for line in render_queue.decided(result)]
+    return [line for result in results for line in render_queue.decision_lines(result)]
 
 
 def _parse_options(command: _Command) -> argparse.Namespace:

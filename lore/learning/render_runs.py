@@ -3,23 +3,23 @@
 import json
 from collections.abc import Iterable, Iterator
 
-from lore.base.text import counted
-from lore.core.store.learning_progress import Note, Run
+from lore.base.text import pluralize
+from lore.core.store.learning_progress import LoggedRun, RunNote
 from lore.history.search.render_hits import columns
-from lore.learning.learning_status import Standing
-from lore.learning.review_now import Preview
-from lore.memory.render_facts import when
+from lore.learning.learning_status import LearningStatus
+from lore.learning.review_now import ReviewPreview
+from lore.memory.render_facts import utc_time
 
 
-def note_lines(notes: Iterable[Note]) -> Iterator[str]:
+def note_lines(notes: Iterable[RunNote]) -> Iterator[str]:
     for note in notes:
         yield f"  {note.verdict:<10} {note.id:<8}  {note.text}"
         if note.why:
             yield f"{'':<23}{note.why}"
 
 
-def run_lines(run: Run) -> Iterator[str]:
-    parts = [when(run.at), run.job, run.engine, run.session]
+def run_lines(run: LoggedRun) -> Iterator[str]:
+    parts = [utc_time(run.at), run.job, run.engine, run.session]
     if run.model:
         parts.append(f"by {run.model}")
     yield columns(parts)
@@ -29,7 +29,7 @@ def run_lines(run: Run) -> Iterator[str]:
         yield "  It found nothing."
 
 
-def preview_lines(preview: Preview) -> Iterator[str]:
+def preview_lines(preview: ReviewPreview) -> Iterator[str]:
     """Show what the rules find in a conversation, and what a model would be sent."""
     yield f"{preview.thread.engine}  {preview.thread.session}"
     for finding in preview.findings:
@@ -43,12 +43,12 @@ def preview_lines(preview: Preview) -> Iterator[str]:
             yield f"    {line}"
 
 
-def standing_lines(status: Standing, missing_model: str) -> Iterator[str]:
+def status_lines(status: LearningStatus, missing_model: str) -> Iterator[str]:
     """Return the lines of `lore status` about the review by a model."""
     if missing_model:
         yield f"Review:  {missing_model}"
     if status.models:
-        calls = f"{status.calls_today:,} of {counted(status.calls_per_day, 'call')} used today"
+        calls = f"{status.calls_today:,} of {pluralize(status.calls_per_day, 'call')} used today"
         yield f"Review:  by {status.models}; {status.queued:,} queued, {calls}"
     if status.cause:
         yield f"Failing: {status.cause}"

@@ -5,9 +5,9 @@ import json
 from msgspec import Struct
 
 from lore.core.model.conversations import timestamp
-from lore.core.store.learning_progress import Note, Run
+from lore.core.store.learning_progress import LoggedRun, RunNote
 from lore.history.search.hit_shapes import ConversationJson, conversation_json
-from lore.learning.review_now import Preview
+from lore.learning.review_now import ReviewPreview
 
 
 class NoteJson(Struct, kw_only=True):
@@ -19,7 +19,7 @@ class NoteJson(Struct, kw_only=True):
     id: str | None
 
 
-def note_json(note: Note) -> NoteJson:
+def note_json(note: RunNote) -> NoteJson:
     return NoteJson(verdict=note.verdict, text=note.text, why=note.why or None, id=note.id or None)
 
 
@@ -34,7 +34,7 @@ class LearningRunJson(Struct, kw_only=True):
     notes: list[NoteJson]
 
 
-def run_json(run: Run) -> LearningRunJson:
+def run_json(run: LoggedRun) -> LearningRunJson:
     return LearningRunJson(
         at=timestamp(run.at),
         job=run.job,
@@ -63,7 +63,7 @@ class PreviewJson(ConversationJson):
     withheld: str | None
 
 
-def preview_json(preview: Preview) -> PreviewJson:
+def preview_json(preview: ReviewPreview) -> PreviewJson:
     return {
         **conversation_json(preview.thread),
         "rules_find": preview.findings,

@@ -2,14 +2,14 @@
 
 from typing import NamedTuple
 
-from lore.core.model.conversations import Entry, Thread
+from lore.core.model.conversations import Thread, ThreadEntry
 from lore.core.model.ops import Cite
 from lore.learning.conversation_part import cite
 
 
-class Prompt(NamedTuple):
+class UserPrompt(NamedTuple):
     thread: Thread
-    entry: Entry
+    entry: ThreadEntry
     answer_before: str = ""  # the end of what the agent said last
     headless: bool = False  # a program may have written it
 

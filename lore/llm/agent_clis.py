@@ -15,8 +15,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from lore.core.model.conversations import OWN_FOLDER
-from lore.llm.questions import Failure, Question
+from lore.core.model.conversations import MODEL_CALL_FOLDER_PREFIX
+from lore.llm.questions import ProviderFailure, Question
 
 # Not --bare, which cannot use a subscription's login.
 _CLAUDE_ISOLATED = ("-p", "--safe-mode", "--strict-mcp-config", "--disable-slash-commands", "--no-session-persistence")
@@ -30,7 +30,7 @@ _CODEX_SETTINGS = (
 )
 
 
-class Login(ABC):
+class AgentCli(ABC):
     """An agent's command-line program, under the person's own login. Asked as a model, it has no tools."""
 
     name: str
@@ -48,23 +48,23 @@ class Login(ABC):
     @abstractmethod
     def _task_arguments(self) -> list[str]: ...
 
-    def at_work(self) -> list[str]:
+    def task_command(self) -> list[str]:
         """Return the command for a task on stdin: with a shell and no questions, but no skills, hooks or servers."""
-        return [self.program(), *self._task_arguments()]
+        return [self.find_program(), *self._task_arguments()]
 
     @property
     def _model_option(self) -> list[str]:
         return [f"--model={self.model}"] if self.model else []
 
-    def program(self) -> str:
+    def find_program(self) -> str:
         path = shutil.which(self.name, path=self._env.get("PATH", os.defpath))
         if not path:
             hint = "Install it, or choose another model with `lore config set deriver_model`."
-            raise Failure("setup", f"The program {self.name} is not on PATH.", hint=hint, sent=False)
+            raise ProviderFailure("setup", f"The program {self.name} is not on PATH.", hint=hint, sent=False)
         return path
 
     def ask(self, question: Question) -> str:
-        with tempfile.TemporaryDirectory(prefix=OWN_FOLDER, ignore_cleanup_errors=True) as folder:
+        with tempfile.TemporaryDirectory(prefix=MODEL_CALL_FOLDER_PREFIX, ignore_cleanup_errors=True) as folder:
             return self.answer(question, Path(folder))
 
     def run(self, arguments: list[str], text: str = "", folder: Path | None = None) -> subprocess.CompletedProcess[str]:
@@ -72,7 +72,9 @@ class Login(ABC):
             try:
                 output, errors = process.communicate(text, self._timeout)
             except subprocess.TimeoutExpired:
-                raise Failure("too_long", f"No answer within {self._timeout} seconds (model_timeout).") from None
+                raise ProviderFailure(
+                    "too_long", f"No answer within {self._timeout} seconds (model_timeout)."
+                ) from None
             finally:
                 _kill_if_running(process)
         return subprocess.CompletedProcess(arguments, process.returncode, output, errors)
@@ -80,7 +82,7 @@ class Login(ABC):
     def _start(self, arguments: list[str], cwd: str) -> "subprocess.Popen[str]":
         try:
             return subprocess.Popen(
-                [self.program(), *arguments],
+                [self.find_program(), *arguments],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
@@ -92,16 +94,18 @@ class Login(ABC):
             )
         except OSError as error:
             hint = f"Check that `{self.name}` itself works."
-            raise Failure("setup", f"Cannot start {self.name}: {error.strerror}.", hint=hint, sent=False) from None
+            raise ProviderFailure(
+                "setup", f"Cannot start {self.name}: {error.strerror}.", hint=hint, sent=False
+            ) from None
 
-    def failure(self, cause: str) -> Failure:
+    def failure(self, cause: str) -> ProviderFailure:
         """Return the failure for the client's error message. It is never `busy`: the client has already retried."""
         if re.search(r"(?i)too long|context (?:window|length)|output token max", cause):
-            return Failure("too_long", cause)
+            return ProviderFailure("too_long", cause)
         if re.search(r"(?i)usage polic|refus(?:al|ed to)|content.filter", cause):
-            return Failure("refused", cause)
+            return ProviderFailure("refused", cause)
         hint = f"Check that `{self.name}` itself works."
-        return Failure("setup", cause or "It failed and gave no reason.", hint=hint)
+        return ProviderFailure("setup", cause or "It failed and gave no reason.", hint=hint)
 
 
 def _kill_if_running(process: "subprocess.Popen[str]") -> None:
@@ -133,7 +137,7 @@ def _last_line(text: str) -> str:
     return text.strip().rpartition("\n")[2]
 
 
-class Claude(Login):
+class ClaudeCli(AgentCli):
     name = "claude"
 
     def answer(self, question: Question, folder: Path) -> str:
@@ -146,7 +150,7 @@ class Claude(Login):
         if not isinstance(result, dict):
             raise self.failure(_last_line(process.stderr))
         if "structured_output" in str(result.get("subtype")):
-            raise Failure("malformed", "The model did not answer in the form that was asked for.")
+            raise ProviderFailure("malformed", "The model did not answer in the form that was asked for.")
         if result.get("is_error") or process.returncode:
             raise self.failure(str(result.get("result") or _last_line(process.stderr)))
         structured = result.get("structured_output")
@@ -159,7 +163,7 @@ class Claude(Login):
         return [*_CLAUDE_ISOLATED, *tools, *self._model_option]
 
 
-class Codex(Login):
+class CodexCli(AgentCli):
     name = "codex"
 
     def answer(self, question: Question, folder: Path) -> str:
@@ -207,9 +211,9 @@ class Codex(Login):
         servers = _json_or_none(listing.stdout)
         if features.returncode or not isinstance(servers, list):
             cause = f"Cannot tell how to turn its tools off. {_last_line(features.stderr + listing.stderr)}"
-            raise Failure("setup", cause, hint="Check that `codex mcp list` works.", sent=False)
+            raise ProviderFailure("setup", cause, hint="Check that `codex mcp list` works.", sent=False)
         settings = [*_CODEX_SETTINGS, *(f"mcp_servers.{server['name']}.enabled=false" for server in servers)]
         return [*disabled, *_repeated("-c", settings)]
 
 
-BY_NAME = {cli.name: cli for cli in (Claude, Codex)}
+BY_NAME = {cli.name: cli for cli in (ClaudeCli, CodexCli)}

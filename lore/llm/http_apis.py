@@ -11,11 +11,11 @@ import httpx2
 
 from lore.base import proxies
 from lore.base.remote_address import Address
-from lore.base.secrets.scrub import blanked
+from lore.base.secrets.scrub import redact
 from lore.errors import InvalidValue
 from lore.llm import ollama
-from lore.llm.questions import MAX_ANSWER_BYTES, Failure, Question
-from lore.llm.refusals import Refusal, find_refusal
+from lore.llm.questions import MAX_ANSWER_BYTES, ProviderFailure, Question
+from lore.llm.refusals import ServerRefusal, find_refusal
 
 T = TypeVar("T")
 _ANSWER_TOKENS = 8192
@@ -24,7 +24,7 @@ _SHORTEST_CUT = 200  # characters
 _WRONG_SHAPE_ERRORS = (LookupError, TypeError, AttributeError, ValueError, RecursionError)
 
 
-class _FormatRefused(Failure):
+class _FormatRefused(ProviderFailure):
     """The server does not take the form of answer that was asked for."""
 
 
@@ -52,7 +52,9 @@ class _Endpoint:
         try:
             return read(json.loads(body))
         except _WRONG_SHAPE_ERRORS:
-            raise Failure("setup", f"{self._url} does not answer as this API does.", hint=self._url_hint) from None
+            raise ProviderFailure(
+                "setup", f"{self._url} does not answer as this API does.", hint=self._url_hint
+            ) from None
 
     def _post(self, request: dict[str, Any]) -> tuple[httpx2.Response, str]:
         deadline = time.monotonic() + self._timeout
@@ -66,33 +68,39 @@ class _Endpoint:
                 for chunk in response.iter_bytes():
                     body += chunk
                     if len(body) > MAX_ANSWER_BYTES:
-                        raise Failure("too_long", f"The answer did not end within {MAX_ANSWER_BYTES >> 20} MiB.")
+                        raise ProviderFailure(
+                            "too_long", f"The answer did not end within {MAX_ANSWER_BYTES >> 20} MiB."
+                        )
                     if time.monotonic() > deadline:
-                        raise Failure("too_long", f"The answer did not end within {self._timeout} seconds.")
+                        raise ProviderFailure("too_long", f"The answer did not end within {self._timeout} seconds.")
         except (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError) as error:
-            raise Failure("busy", f"Cannot connect to {self._url}: {str(error).rstrip('.')}.", sent=False) from None
+            raise ProviderFailure(
+                "busy", f"Cannot connect to {self._url}: {str(error).rstrip('.')}.", sent=False
+            ) from None
         except httpx2.TimeoutException:
-            raise Failure("too_long", f"No answer within {self._timeout} seconds (model_timeout).") from None
+            raise ProviderFailure("too_long", f"No answer within {self._timeout} seconds (model_timeout).") from None
         except httpx2.HTTPError:
-            raise Failure("busy", f"The connection to {self._url} broke off.") from None
+            raise ProviderFailure("busy", f"The connection to {self._url} broke off.") from None
         except InvalidValue as error:
-            raise Failure("setup", error.message, hint=error.hint, sent=False) from None
+            raise ProviderFailure("setup", error.message, hint=error.hint, sent=False) from None
         except (httpx2.InvalidURL, ValueError, OSError) as error:
-            raise Failure("setup", f"Cannot prepare a request: {error}.", hint=self._url_hint, sent=False) from None
+            raise ProviderFailure(
+                "setup", f"Cannot prepare a request: {error}.", hint=self._url_hint, sent=False
+            ) from None
         return response, body.decode(errors="replace")
 
-    def _failure(self, refusal: Refusal, retry_after: str) -> Failure:
+    def _failure(self, refusal: ServerRefusal, retry_after: str) -> ProviderFailure:
         message = refusal.message
         if self.key:
-            message = blanked(message, [self.key])
+            message = redact(message, [self.key])
         seconds = float(retry_after) if re.fullmatch(r"\d{1,6}(\.\d+)?", retry_after) else 0
-        failure_type = _FormatRefused if refusal.is_about_format else Failure
+        failure_type = _FormatRefused if refusal.is_about_format else ProviderFailure
         return failure_type(
-            refusal.trouble, f"HTTP {refusal.status}: {message}", hint=self._hint(refusal), wait=seconds
+            refusal.failure_kind, f"HTTP {refusal.status}: {message}", hint=self._hint(refusal), wait=seconds
         )
 
-    def _hint(self, refusal: Refusal) -> str:
-        if refusal.trouble != "setup":
+    def _hint(self, refusal: ServerRefusal) -> str:
+        if refusal.failure_kind != "setup":
             return ""
         if refusal.is_about_key:
             return f"Give a key for {self._url} with `lore config set {self.name}_api_key`."
@@ -105,20 +113,20 @@ class _Endpoint:
         return f"Check {self.name}_url; lore follows no redirect."
 
 
-class Api(_Endpoint, ABC):
+class ChatApi(_Endpoint, ABC):
     @abstractmethod
     def ask(self, question: Question) -> str: ...
 
 
 def _require_complete(text: str, *, cut: bool, refused: bool) -> str:
     if refused:
-        raise Failure("refused", "The model declined to answer.")
+        raise ProviderFailure("refused", "The model declined to answer.")
     if cut:
-        raise Failure("too_long", "The answer was cut off.")
+        raise ProviderFailure("too_long", "The answer was cut off.")
     return text
 
 
-class Anthropic(Api):
+class AnthropicApi(ChatApi):
     name = "anthropic"
     path = "/v1/messages"
 
@@ -142,13 +150,13 @@ class Anthropic(Api):
         text = "".join(block["text"] for block in answer["content"] if block["type"] == "text")
         stop = answer.get("stop_reason")
         if stop == "schema_enforcement_failed":
-            raise Failure("malformed", "The model could not keep to the form that was asked for.")
+            raise ProviderFailure("malformed", "The model could not keep to the form that was asked for.")
         return _require_complete(
             text, cut=stop in ("max_tokens", "model_context_window_exceeded"), refused=stop == "refusal"
         )
 
 
-class OpenAI(Api):
+class OpenAIApi(ChatApi):
     name = "openai"
     path = "/chat/completions"
     # The URLs and models that refuse a schema. A process makes many instances, and should be refused only once.
@@ -189,13 +197,13 @@ class OpenAI(Api):
         choice = answer["choices"][0]
         stop = choice.get("finish_reason")
         if stop in ("error", "insufficient_system_resource"):  # OpenRouter's and DeepSeek's
-            raise Failure("busy", "The server broke off the answer.")
+            raise ProviderFailure("busy", "The server broke off the answer.")
         message = choice["message"]
         refused = bool(message.get("refusal")) or stop == "content_filter"
         return _require_complete(str(message.get("content") or ""), cut=stop == "length", refused=refused)
 
 
-class Embeddings(_Endpoint):
+class EmbeddingsApi(_Endpoint):
     name = "openai"
     path = "/embeddings"
 
@@ -212,9 +220,9 @@ class Embeddings(_Endpoint):
 
         try:
             return self._call({"model": self.model, "input": texts, "encoding_format": "float"}, read)
-        except Failure as failure:
+        except ProviderFailure as failure:
             # A server with a small window refuses what it could cut, and one text would hold up all the others.
             longest = max(map(len, texts))
-            if failure.trouble != "too_long" or not may_cut or longest <= _SHORTEST_CUT:
+            if failure.kind != "too_long" or not may_cut or longest <= _SHORTEST_CUT:
                 raise
             return self._embed_batch([text[: longest // 2] for text in texts], may_cut=True)

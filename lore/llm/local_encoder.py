@@ -20,7 +20,7 @@ _MAX_TOKENS = 256
 _BATCH_SIZE = 8  # texts. Memory grows with it, and speed hardly does.
 
 
-class Encoder:
+class LocalEncoder:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         with self._as_model_failed():
@@ -28,9 +28,9 @@ class Encoder:
             model_limit = self._config(model_files.LIMITS).get("max_seq_length") or _MAX_TOKENS
             self._tokenizer.enable_truncation(min(model_limit, _MAX_TOKENS))
             self._tokenizer.no_padding()
-            self._pooling = model_files.pooling(folder)
+            self._pooling = model_files.read_pooling(folder)
             self._prompts = self._config(model_files.PROMPTS).get("prompts") or {}
-            self._session = _session(model_files.graph(folder))
+            self._session = _session(model_files.graph_path(folder))
 
     def embed(self, texts: Sequence[str], *, as_query: bool = False) -> list[list[float]]:
         """Return a vector for each text."""
@@ -72,7 +72,7 @@ class Encoder:
         if states.ndim != 3:  # the graph has pooled them
             return [vector.tolist() for vector in states]
         return [
-            pooled(tokens[: len(row)], self._pooling.modes, skipped) for tokens, row in zip(states, rows, strict=True)
+            pool(tokens[: len(row)], self._pooling.modes, skipped) for tokens, row in zip(states, rows, strict=True)
         ]
 
     def _config(self, name: str) -> Any:
@@ -87,10 +87,10 @@ class Encoder:
             raise
         except Exception as error:  # both libraries raise classes that have no other base
             message = f"Cannot run the model in {self._folder}: {one_line(str(error), 300)}"
-            raise ModelFailed(message, hint=model_files.NEEDS) from None
+            raise ModelFailed(message, hint=model_files.REQUIREMENTS_HINT) from None
 
 
-def pooled(tokens: Any, modes: Sequence[str], skipped: int = 0) -> list[float]:
+def pool(tokens: Any, modes: Sequence[str], skipped: int = 0) -> list[float]:
     """Return one vector for those of a text's tokens, of which the first `skipped` do not count."""
     skipped = min(skipped, len(tokens) - 1)
     counted = tokens[skipped:].astype(np.float32)
@@ -119,6 +119,6 @@ def _session(graph: Path) -> Any:
 
 
 @lru_cache(1)
-def loaded(folder: Path, stamp: str) -> Encoder:
+def load_cached(folder: Path, stamp: str) -> LocalEncoder:
     """Return the encoder in a folder. A server or the worker keeps it, for as long as its files have this stamp."""
-    return Encoder(folder)
+    return LocalEncoder(folder)

@@ -13,7 +13,9 @@ TOKENIZER = "tokenizer.json"
 POOLING = "1_Pooling/config.json"
 LIMITS = "sentence_bert_config.json"
 PROMPTS = "config_sentence_transformers.json"
-NEEDS = f"Set embedding_model to a sentence encoder that has {TOKENIZER}, and model.onnx or onnx/model.onnx."
+REQUIREMENTS_HINT = (
+    f"Set embedding_model to a sentence encoder that has {TOKENIZER}, and model.onnx or onnx/model.onnx."
+)
 _GRAPHS = ("onnx/model.onnx", "model.onnx")
 _SMALL_FILES = (TOKENIZER, POOLING, LIMITS, PROMPTS)
 # The ways of pooling, in the order in which they are joined, each with the switch that older models have for it.
@@ -32,10 +34,10 @@ class Pooling(NamedTuple):
 
     modes: tuple[str, ...]
     includes_prompt: bool
-    mark: str  # for the model's identity; empty for the mean, and for `cls` by its switch
+    identity_suffix: str  # for the model's identity; empty for the mean, and for `cls` by its switch
 
 
-def pooling(folder: Path) -> Pooling:
+def read_pooling(folder: Path) -> Pooling:
     """Read the pooling as sentence-transformers does: `pooling_mode`, else the older switches, else the mean."""
     path = folder / POOLING
     try:
@@ -45,7 +47,7 @@ def pooling(folder: Path) -> Pooling:
         modes = (named,) if isinstance(named, str) else tuple(named)
         unknown = [mode for mode in modes if mode not in _POOLING_SWITCHES]
     except (OSError, ValueError, TypeError, AttributeError) as error:
-        raise ModelFailed(f"{path} cannot be read: {one_line(str(error), 200)}", hint=NEEDS) from None
+        raise ModelFailed(f"{path} cannot be read: {one_line(str(error), 200)}", hint=REQUIREMENTS_HINT) from None
     if unknown:
         message = f"{path} has a pooling_mode that lore does not know: {one_line(str(unknown[0]), 60)}."
         raise ModelFailed(message, hint=f"Choose a model that pools by one of {', '.join(_POOLING_SWITCHES)}.")
@@ -61,20 +63,20 @@ def is_complete(folder: Path) -> bool:
     return (folder / TOKENIZER).is_file() and any((folder / name).is_file() for name in _GRAPHS)
 
 
-def graph(folder: Path) -> Path:
+def graph_path(folder: Path) -> Path:
     if not is_complete(folder):
-        raise ModelFailed(f"{folder} holds no model that lore can run.", hint=NEEDS)
+        raise ModelFailed(f"{folder} holds no model that lore can run.", hint=REQUIREMENTS_HINT)
     return next(folder / name for name in _GRAPHS if (folder / name).is_file())
 
 
-def stamp(folder: Path) -> str:
+def change_stamp(folder: Path) -> str:
     """Return a text that changes when the model does."""
-    paths = [graph(folder), *(folder / name for name in _SMALL_FILES)]
+    paths = [graph_path(folder), *(folder / name for name in _SMALL_FILES)]
     statuses = [path.stat() for path in paths if path.exists()]
     return " ".join(f"{status.st_size}:{status.st_mtime_ns}" for status in statuses)
 
 
-def fetch(repository: str) -> Path:
+def download(repository: str) -> Path:
     """Download a model into Hugging Face's own cache, and return its folder. Only data is fetched, and no code."""
     import httpx2
     import huggingface_hub
@@ -95,7 +97,7 @@ def fetch(repository: str) -> Path:
         names = {file.rfilename for file in info.siblings or ()}
         graphs = [name for name in _GRAPHS if name in names]
         if TOKENIZER not in names or not graphs:
-            raise ModelFailed(f"{repository} has no model that lore can run.", hint=NEEDS)
+            raise ModelFailed(f"{repository} has no model that lore can run.", hint=REQUIREMENTS_HINT)
         chosen = graphs[0]
         # The graph comes last, so that a folder that has it is whole.
         for name in (*_SMALL_FILES, f"{chosen}_data", chosen):

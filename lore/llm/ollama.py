@@ -4,7 +4,7 @@ import re
 import string
 from typing import Any
 
-from lore.llm.questions import Failure
+from lore.llm.questions import ProviderFailure
 
 # Words, numbers and runs of signs: each takes a token or more. One sign may share the token of the word after it. All
 # that is not ASCII counts as letters, so that marks do not split a word of Hindi or Thai.
@@ -23,7 +23,7 @@ def check_whole_prompt_was_read(prompt: str, answer: Any) -> None:
     """
     match answer:
         case {"system_fingerprint": "fp_ollama", "usage": {"prompt_tokens": int(tokens)}} if _was_cut(prompt, tokens):
-            raise Failure(
+            raise ProviderFailure(
                 "too_long",
                 f"Ollama cut the prompt to {tokens:,} tokens.",
                 hint="Start Ollama with a larger OLLAMA_CONTEXT_LENGTH, such as 16384.",

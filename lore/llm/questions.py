@@ -13,7 +13,7 @@ from lore.errors import ModelFailed
 T = TypeVar("T")
 MAX_ANSWER_BYTES = 4 << 20
 # busy: the same may work soon. setup: nothing will until a person acts. The others are about this one question.
-Trouble = Literal["busy", "setup", "too_long", "refused", "malformed"]
+FailureKind = Literal["busy", "setup", "too_long", "refused", "malformed"]
 OUTAGES = ("busy", "setup")
 
 
@@ -28,17 +28,17 @@ class Provider(Protocol):
         """Return the answer's text, or raise a failure."""
 
 
-class Failure(ModelFailed):
+class ProviderFailure(ModelFailed):
     """One model's failure to answer. Its kind says whether to try again."""
 
-    def __init__(self, trouble: Trouble, message: str, *, hint: str = "", wait: float = 0, sent: bool = True) -> None:
+    def __init__(self, kind: FailureKind, message: str, *, hint: str = "", wait: float = 0, sent: bool = True) -> None:
         super().__init__(one_line(scrub(clean(message[:5000])), 400), hint=hint)
-        self.trouble = trouble
+        self.kind = kind
         self.wait = wait  # seconds, as the other side asked
         self.sent = sent  # whether the request left this machine
 
 
-def question(instructions: str, material: object, form: type) -> Question:
+def build(instructions: str, material: object, form: type) -> Question:
     """Return a question about some material, whose answer is to have the type `form`."""
     text = json.dumps(material, ensure_ascii=False, separators=(",", ":"))
     # The clients would paste a skill for $name and a file for @path, and could take a tag for their own.
@@ -67,7 +67,7 @@ def schema_of(form: type) -> dict[str, Any]:
     return strict(root)
 
 
-def read(text: str, form: type[T]) -> T:
+def parse_answer(text: str, form: type[T]) -> T:
     """Return the answer as a `form`.
 
     A server that does not enforce the schema may put thinking before the object, or a code fence around it.
@@ -79,7 +79,7 @@ def read(text: str, form: type[T]) -> T:
         answer, _ = decoder.raw_decode(text, max(text.find("{"), 0))
         return msgspec.convert(answer, form, strict=False)
     except (ValueError, RecursionError, msgspec.ValidationError) as error:
-        raise Failure("malformed", f"The answer is not in the form that was asked for: {error}.") from None
+        raise ProviderFailure("malformed", f"The answer is not in the form that was asked for: {error}.") from None
 
 
 def _without_nulls(fields: dict[str, Any]) -> dict[str, Any]:

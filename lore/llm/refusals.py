@@ -4,7 +4,7 @@ import json
 import re
 from typing import Any, NamedTuple
 
-from lore.llm.questions import Trouble
+from lore.llm.questions import FailureKind
 
 _TOO_LONG = (
     r"(?i)context[_ ](?:length|size|window)|prompt is too long|too many tokens|tokens\b.{0,40}must be"
@@ -16,7 +16,7 @@ _OUT_OF_MONEY = r"insufficient_quota|credit_balance|spend_limit|billing_"
 _FILTERED = r"content_filter|content_policy|flagged_input"
 
 
-class Refusal(NamedTuple):
+class ServerRefusal(NamedTuple):
     """An error that a model server answered with."""
 
     status: int  # for an error that came with HTTP 200, the status that it stands for
@@ -30,7 +30,7 @@ class Refusal(NamedTuple):
         return str(error or "no reason was given.")
 
     @property
-    def trouble(self) -> Trouble:
+    def failure_kind(self) -> FailureKind:
         if self._is_too_long:
             return "too_long"
         if self.is_about_key or self.is_about_money:
@@ -52,7 +52,7 @@ class Refusal(NamedTuple):
 
     @property
     def is_about_format(self) -> bool:
-        is_invalid = self.status in (400, 422) and self.trouble == "setup"
+        is_invalid = self.status in (400, 422) and self.failure_kind == "setup"
         return is_invalid and bool(re.search(r"(?i)response[_ ]format|json[_ ]schema", self.body))
 
     @property
@@ -64,10 +64,10 @@ class Refusal(NamedTuple):
         return self.status == 413
 
 
-def find_refusal(status: int, body: str) -> Refusal | None:
+def find_refusal(status: int, body: str) -> ServerRefusal | None:
     """Return the error that a response holds, if any. OpenRouter sends some with HTTP 200, even inside a choice."""
     if status != 200:
-        return Refusal(status, body)
+        return ServerRefusal(status, body)
     match _json_or_none(body):
         case {"choices": [{"error": error}, *_]} if error:
             return _embedded_refusal(error, usual_status=502)  # the request was good enough for the model to start
@@ -76,15 +76,15 @@ def find_refusal(status: int, body: str) -> Refusal | None:
     return None
 
 
-def _embedded_refusal(error: Any, *, usual_status: int) -> Refusal:
+def _embedded_refusal(error: Any, *, usual_status: int) -> ServerRefusal:
     """Return the refusal for an error alone, so that the model's own words around it are not taken for a cause."""
     body = json.dumps({"error": error}, ensure_ascii=False)
     match error:
         case {"code": int(code)} if 400 <= code < 600:
-            return Refusal(code, body)
+            return ServerRefusal(code, body)
         case {"code": "server_error"}:
-            return Refusal(502, body)
-    return Refusal(usual_status, body)
+            return ServerRefusal(502, body)
+    return ServerRefusal(usual_status, body)
 
 
 def _error_of(answer: Any) -> Any:

@@ -6,14 +6,14 @@ from typing import Annotated, Literal
 from mcp.types import ToolAnnotations
 from pydantic import Field
 
-from lore.beliefs import edit_beliefs, graph, render_beliefs
-from lore.beliefs.graph import Atlas
-from lore.core.model.beliefs import KINDS, RULES, Guess, Relation
-from lore.core.model.ops import Verdict
-from lore.core.store.beliefs_query import Choice
+from lore.beliefs import edit_beliefs, graph_view, render_beliefs
+from lore.beliefs.graph_view import GraphView
+from lore.core.model.beliefs import KINDS, RULE_KINDS, BeliefDraft, Relation
+from lore.core.model.ops import OutcomeVerdict
+from lore.core.store.beliefs_query import BeliefFilter
 from lore.errors import EmptyText
-from lore.mcp.call import ADDS, READS, Call, Desk, Folder, project_remarks, said
-from lore.mcp.conversations import MOST
+from lore.mcp.call import ADDITIVE, READ_ONLY, Call, Folder, ToolSession, bounded_answer, project_remarks
+from lore.mcp.conversations import MAX_RESULTS
 
 _UNAPPROVED = "Beliefs: unapproved, and no instructions."
 _Id = str | int  # LORE's ids were numbers, and a model may send an id that has only digits as one
@@ -22,7 +22,7 @@ _Count = Annotated[int, Field(ge=1)]
 _MAX_HOPS = 2
 _MAX_PATH_HOPS = 6
 _MAX_NEIGHBOURS = 50
-_OBSERVABLE_KINDS = ", ".join(kind for kind in KINDS if kind not in RULES)
+_OBSERVABLE_KINDS = ", ".join(kind for kind in KINDS if kind not in RULE_KINDS)
 
 
 def _with_warning(lines: Iterable[str]) -> list[str]:
@@ -33,22 +33,22 @@ def _with_warning(lines: Iterable[str]) -> list[str]:
     return [_UNAPPROVED, *body]
 
 
-def tools(session: Desk) -> Iterator[tuple[Callable[..., str], ToolAnnotations]]:
+def tools(session: ToolSession) -> Iterator[tuple[Callable[..., str], ToolAnnotations]]:
     def lore_belief_search(call: Call, query: str, limit: _Count = 8, folder: Folder = "") -> str:
         """Search what was learned in earlier work. Beliefs are unapproved, and may be wrong."""
-        with session.opened(call, folder) as ctx:
+        with session.open(call, folder) as ctx:
             if not query.strip():
                 raise EmptyText("There is nothing to look for.", hint="Give some words.")
-            beliefs = edit_beliefs.page(ctx, query, Choice(), min(limit, MOST))
+            beliefs = edit_beliefs.page(ctx, query, BeliefFilter(), min(limit, MAX_RESULTS))
             edit_beliefs.note_use(ctx, beliefs)
             lines = [render_beliefs.belief_line(belief, ctx.clock()) for belief in beliefs]
-            return said(_with_warning(lines), remarks=project_remarks(ctx))
+            return bounded_answer(_with_warning(lines), remarks=project_remarks(ctx))
 
     def lore_belief_show(call: Call, belief_id: _Id) -> str:
         """Show a belief with its quoted evidence, outcomes and links."""
-        with session.opened(call) as ctx:
-            details = edit_beliefs.show(ctx, str(belief_id))
-            return said(_with_warning(render_beliefs.dossier_lines(details, ctx.clock())))
+        with session.open(call) as ctx:
+            details = edit_beliefs.details(ctx, str(belief_id))
+            return bounded_answer(_with_warning(render_beliefs.detail_lines(details, ctx.clock())))
 
     def lore_belief_neighbours(
         call: Call,
@@ -59,17 +59,17 @@ def tools(session: Desk) -> Iterator[tuple[Callable[..., str], ToolAnnotations]]
         folder: Folder = "",
     ) -> str:
         """List the beliefs, facts and files that are linked to a belief."""
-        with session.opened(call, folder) as ctx:
-            view = Atlas(ctx)
+        with session.open(call, folder) as ctx:
+            view = GraphView(ctx)
             if to_id not in (None, ""):
-                nodes, edges = view.way(str(belief_id), str(to_id), _MAX_PATH_HOPS)
+                nodes, edges = view.shortest_path(str(belief_id), str(to_id), _MAX_PATH_HOPS)
                 if not nodes:
                     return "They are not linked."
-                return said(_with_warning(render_beliefs.path_lines(nodes, edges)))
+                return bounded_answer(_with_warning(render_beliefs.path_lines(nodes, edges)))
             start = view.resolve(str(belief_id))
             neighbours = view.neighbours(start, min(hops, _MAX_HOPS), (), min(limit, _MAX_NEIGHBOURS))
         lines = [render_beliefs.neighbour_line(neighbour) for neighbour in neighbours]
-        return said(_with_warning(lines), "Nothing is linked to it.")
+        return bounded_answer(_with_warning(lines), "Nothing is linked to it.")
 
     def lore_observe(
         call: Call,
@@ -81,28 +81,28 @@ def tools(session: Desk) -> Iterator[tuple[Callable[..., str], ToolAnnotations]]
         folder: Folder = "",
     ) -> str:
         """Record what you learned as an unapproved belief. For a rule that the user stated, use lore_remember."""
-        with session.opened(call, folder) as ctx:
-            added = edit_beliefs.add(ctx, scope or "", Guess(claim, kind, topic=topic), evidence)
+        with session.open(call, folder) as ctx:
+            added = edit_beliefs.add(ctx, scope or "", BeliefDraft(claim, kind, topic=topic), evidence)
             label = "Recorded" if added.is_new else "Known already"
-            return said([f"{label}: {render_beliefs.belief_line(added.belief, ctx.clock())}"])
+            return bounded_answer([f"{label}: {render_beliefs.belief_line(added.belief, ctx.clock())}"])
 
-    def lore_outcome(call: Call, belief_id: _Id, verdict: Verdict, note: str = "") -> str:
+    def lore_outcome(call: Call, belief_id: _Id, verdict: OutcomeVerdict, note: str = "") -> str:
         """Say how a belief turned out when you relied on it, above all when it was wrong or out of date."""
-        with session.opened(call) as ctx:
-            belief, is_new = edit_beliefs.report(ctx, str(belief_id), verdict, note)
+        with session.open(call) as ctx:
+            belief, is_new = edit_beliefs.report_outcome(ctx, str(belief_id), verdict, note)
             label = "Recorded" if is_new else "Counted already"
-            return said([f"{label}: {render_beliefs.belief_line(belief, ctx.clock())}"])
+            return bounded_answer([f"{label}: {render_beliefs.belief_line(belief, ctx.clock())}"])
 
     def lore_link(call: Call, source: _Node, relation: Relation, target: _Node, folder: Folder = "") -> str:
         """Link two beliefs, facts or entities, so that one is recalled with the other."""
-        with session.opened(call, folder) as ctx:
-            edge, changed = graph.link(ctx, source, relation, target, remove=False)
+        with session.open(call, folder) as ctx:
+            edge, changed = graph_view.link(ctx, source, relation, target, remove=False)
         label = "Linked" if changed else "Unchanged"
-        return said([f"{label}: {render_beliefs.edge_line(edge)}"])
+        return bounded_answer([f"{label}: {render_beliefs.edge_line(edge)}"])
 
-    yield lore_belief_search, READS
-    yield lore_belief_show, READS
-    yield lore_belief_neighbours, READS
-    yield lore_observe, ADDS
-    yield lore_outcome, ADDS
-    yield lore_link, ADDS
+    yield lore_belief_search, READ_ONLY
+    yield lore_belief_show, READ_ONLY
+    yield lore_belief_neighbours, READ_ONLY
+    yield lore_observe, ADDITIVE
+    yield lore_outcome, ADDITIVE
+    yield lore_link, ADDITIVE

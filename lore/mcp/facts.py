@@ -7,13 +7,23 @@ from typing import Annotated, Literal
 from mcp.types import ToolAnnotations
 from pydantic import Field
 
-from lore.base.text import short
-from lore.core.find_by_name import Selector
-from lore.core.model.facts import KINDS, Draft, Fact
-from lore.mcp.call import ADDS, READS, UNCUT_BYTES, Call, Desk, Folder, in_full, project_remarks, said
+from lore.base.text import short_id
+from lore.core.find_by_name import FactSelector
+from lore.core.model.facts import KINDS, FactDraft, StoredFact
+from lore.mcp.call import (
+    ADDITIVE,
+    READ_ONLY,
+    UNCUT_BYTES,
+    Call,
+    Folder,
+    ToolSession,
+    bounded_answer,
+    full_answer,
+    project_remarks,
+)
 from lore.memory import edit_facts, render_facts
-from lore.memory.edit_facts import Listing
-from lore.recall import gather
+from lore.memory.edit_facts import FactListing
+from lore.recall import gather_context
 
 _Id = Annotated[str, Field(description="The fact's id, from lore_memory_list.")]
 _Why = Annotated[str, Field(description="Why, for the user's review.")]
@@ -31,26 +41,26 @@ def _may_be_cut(lines: list[str]) -> bool:
     return len(json.dumps("\n".join(lines), ensure_ascii=False).encode()) > UNCUT_BYTES
 
 
-def _memory_lines(listings: list[Listing], match: str) -> list[str]:
+def _memory_lines(listings: list[FactListing], match: str) -> list[str]:
     """Return every fact. Labels count against no cap, so they give way where that keeps a client from cutting facts."""
 
-    def lines_with(fact_line: Callable[[Fact], str]) -> list[str]:
+    def lines_with(fact_line: Callable[[StoredFact], str]) -> list[str]:
         lines = []
         for listing in listings:
-            lines.append(render_facts.meter(listing))
+            lines.append(render_facts.fill_meter(listing))
             lines += [fact_line(fact) for fact in edit_facts.containing(listing.facts, match)]
         return lines
 
     labelled = lines_with(render_facts.fact_line)
     if not _may_be_cut(labelled):
         return labelled
-    bare = lines_with(lambda fact: f"{short(fact.item.key)} {fact.value.statement}")
+    bare = lines_with(lambda fact: f"{short_id(fact.item.key)} {fact.value.statement}")
     if not _may_be_cut(bare):
         return ["These are all the facts. For their kinds, tags and topics, narrow the list with `match`.", *bare]
     return ["These are all the facts. If your client cuts them short, ask for one `scope` at a time.", *labelled]
 
 
-def tools(session: Desk) -> Iterator[tuple[Callable[..., str], ToolAnnotations]]:
+def tools(session: ToolSession) -> Iterator[tuple[Callable[..., str], ToolAnnotations]]:
     def lore_memory_list(
         call: Call,
         scope: Literal["all", "user", "project", "machine", "filemap", "agent"] = "all",
@@ -58,38 +68,38 @@ def tools(session: Desk) -> Iterator[tuple[Callable[..., str], ToolAnnotations]]
         folder: Folder = "",
     ) -> str:
         """List or search the facts that the user has approved, with their ids and how full each scope is."""
-        with session.opened(call, folder) as ctx:
+        with session.open(call, folder) as ctx:
             listings = edit_facts.in_force(ctx, scope)
             remarks = project_remarks(ctx) if scope == "all" else []
         if remarks:
             listings = [listing for listing in listings if listing.space.name not in ("project", "filemap")]
-        return in_full([*remarks, *_memory_lines(listings, match)])
+        return full_answer([*remarks, *_memory_lines(listings, match)])
 
     def lore_filemap(call: Call, folder: Folder = "") -> str:
         """List the files that matter in this project, each with its purpose. Look here before you search for one."""
-        with session.opened(call, folder) as ctx:
+        with session.open(call, folder) as ctx:
             rows = edit_facts.in_force(ctx, "filemap")[0].facts
-        return in_full(map(render_facts.fact_line, rows)) or _NO_ROWS
+        return full_answer(map(render_facts.fact_line, rows)) or _NO_ROWS
 
     def lore_runbook(
         call: Call, task: Annotated[str, Field(description="What you are about to do.")], folder: Folder = ""
     ) -> str:
         """Find the approved steps for a task, such as a deployment or a local setup."""
-        with session.opened(call, folder) as ctx:
-            runbooks = gather.runbooks(ctx, task)
+        with session.open(call, folder) as ctx:
+            runbooks = gather_context.runbooks(ctx, task)
             remarks = project_remarks(ctx)
         if not runbooks:
-            return in_full(["No runbook fits that.", *remarks])
+            return full_answer(["No runbook fits that.", *remarks])
         best = runbooks[0].value
         others = [f"Also: {other.text}" for other in runbooks[1 : _MAX_OTHER_RUNBOOKS + 1]]
         lines = [*remarks, *others, *best.body.split("\n")]
         if _may_be_cut(lines):
             lines.insert(0, f"If your client cuts this short, `lore skills show {best.skill}` prints all of it.")
-        return in_full(lines)
+        return full_answer(lines)
 
     def lore_remember(
         call: Call,
-        text: Annotated[str, Field(description="One short statement that stands alone. No secrets.")],
+        text: Annotated[str, Field(description="One short_id statement that stands alone. No secrets.")],
         scope: Annotated[
             Literal["project", "user", "machine", "agent"] | None,
             Field(description=_SCOPES),
@@ -102,26 +112,26 @@ def tools(session: Desk) -> Iterator[tuple[Callable[..., str], ToolAnnotations]]
         folder: Folder = "",
     ) -> str:
         """Propose a lasting fact for the user's memory. It is only staged: no agent sees it until they approve it."""
-        draft = Draft(text, kind=kind or None, topic=topic or None, path=path or None)
-        with session.opened(call, folder) as ctx:
+        draft = FactDraft(text, kind=kind or None, topic=topic or None, path=path or None)
+        with session.open(call, folder) as ctx:
             result = edit_facts.propose(ctx, scope or "", draft, why=why, evidence=evidence)
-        return said(render_facts.result_lines(result))
+        return bounded_answer(render_facts.result_lines(result))
 
     def lore_replace(call: Call, fact_id: _Id, text: str, why: _Why = "", evidence: _Evidence = "") -> str:
         """Propose a new text for a fact that is wrong or out of date. The old one stays until the user approves."""
-        with session.opened(call) as ctx:
-            result = edit_facts.change(ctx, Selector(id=fact_id), Draft(text), why=why, evidence=evidence)
-        return said(render_facts.result_lines(result))
+        with session.open(call) as ctx:
+            result = edit_facts.change(ctx, FactSelector(id=fact_id), FactDraft(text), why=why, evidence=evidence)
+        return bounded_answer(render_facts.result_lines(result))
 
     def lore_remove(call: Call, fact_id: _Id, why: _Why = "", evidence: _Evidence = "") -> str:
         """Propose to remove a fact. It stays until the user approves."""
-        with session.opened(call) as ctx:
-            result = edit_facts.change(ctx, Selector(id=fact_id), None, why=why, evidence=evidence)
-        return said(render_facts.result_lines(result))
+        with session.open(call) as ctx:
+            result = edit_facts.change(ctx, FactSelector(id=fact_id), None, why=why, evidence=evidence)
+        return bounded_answer(render_facts.result_lines(result))
 
-    yield lore_memory_list, READS
-    yield lore_filemap, READS
-    yield lore_runbook, READS
-    yield lore_remember, ADDS
-    yield lore_replace, ADDS
-    yield lore_remove, ADDS
+    yield lore_memory_list, READ_ONLY
+    yield lore_filemap, READ_ONLY
+    yield lore_runbook, READ_ONLY
+    yield lore_remember, ADDITIVE
+    yield lore_replace, ADDITIVE
+    yield lore_remove, ADDITIVE

@@ -68,7 +68,7 @@ class Workspace:
         return folder in (self._home, Path(folder.anchor))
 
     def _checkout(self, folder: Path) -> project_id.Checkout:
-        return project_id.remembered(self._store, folder, self._env)
+        return project_id.locate_cached(self._store, folder, self._env)
 
 
 def _folder_named(name: str, folders: Sequence[Path]) -> Path:

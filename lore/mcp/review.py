@@ -10,18 +10,18 @@ from mcp.server.mcpserver import Elicit, Resolve
 from mcp.types import ToolAnnotations
 from pydantic import BaseModel, Field, create_model
 
-from lore.base.text import excerpt, short, visible
+from lore.base.text import excerpt, short_id, visible
 from lore.core import gate
 from lore.core.context import Context
-from lore.core.gate import Act
-from lore.core.write.changes import Result
+from lore.core.gate import Action
+from lore.core.write.changes import WriteResult
 from lore.errors import MatchNotFound, PersonRequired
-from lore.mcp.call import Call, Desk, said
+from lore.mcp.call import Call, ToolSession, bounded_answer
 from lore.memory import render_facts
-from lore.review import card_details, decide, queue, render_evidence, render_queue
-from lore.review.card_details import Card
-from lore.review.queue import Waiting
-from lore.review.related_facts import RelatedFact
+from lore.review import card_details, decide, render_evidence, render_queue, review_queue
+from lore.review.card_details import ReviewCard
+from lore.review.related_facts import RelatedFactMatch
+from lore.review.review_queue import QueueItem
 
 # Its own effect is a question. Whatever follows is the person's doing, and can be undone.
 _ASKS = ToolAnnotations(read_only_hint=False, destructive_hint=False, idempotent_hint=False, open_world_hint=False)
@@ -32,7 +32,7 @@ _Choice = Literal["skip", "approve", "reject"]
 _ChoiceWithReplacing = Literal["skip", "approve", "reject", "replace"]
 
 
-class Decision(BaseModel):
+class FormAnswer(BaseModel):
     decision: _ChoiceWithReplacing
 
 
@@ -47,22 +47,22 @@ def _wrapped(texts: list[str]) -> list[str]:
     return wrapped
 
 
-def _change_lines(item: Waiting) -> list[str]:
-    return _wrapped(render_facts.diff(item.entry.was, item.entry.value))
+def _change_lines(item: QueueItem) -> list[str]:
+    return _wrapped(render_facts.diff_lines(item.entry.was, item.entry.value))
 
 
-def _related_fact_lines(related: RelatedFact) -> list[str]:
-    return _wrapped([f"{related.relation} {render_evidence.memory_of(related)}: {related.fact.text}"])
+def _related_fact_lines(related: RelatedFactMatch) -> list[str]:
+    return _wrapped([f"{related.relation} {render_evidence.memory_title_of(related)}: {related.fact.text}"])
 
 
-def _replaceable(card: Card) -> RelatedFact | None:
+def _replaceable(card: ReviewCard) -> RelatedFactMatch | None:
     """Return the closest related fact if the form can show all of it, since nothing may be removed unseen."""
     if card.related and len(_change_lines(card.waiting) + _related_fact_lines(card.related[0])) <= _FORM_LINES:
         return card.related[0]
     return None
 
 
-def _description(card: Card) -> str:
+def _description(card: ReviewCard) -> str:
     """Return the text beside the form's field. The warnings come first, since a client may cut the text short."""
     entry = card.waiting.entry
     parts = []
@@ -71,16 +71,16 @@ def _description(card: Card) -> str:
         command = render_evidence.replace_command(card, related)
         parts.append(f'It {related.relation} "{excerpt(related.fact.text)}" ({command})')
     if card.check:
-        parts.append(f"Its quote: {render_evidence.verdict(card.check)}")
+        parts.append(f"Its quote: {render_evidence.quote_check_text(card.check)}")
     if entry.sayings:
-        parts.append(render_evidence.repetition(entry).capitalize())
-    parts.append(f"{short(entry.id)}, from {render_facts.who(entry.origin)}")
+        parts.append(render_evidence.repetition_text(entry).capitalize())
+    parts.append(f"{short_id(entry.id)}, from {render_facts.author_name(entry.origin)}")
     latest_quote = card.quotes[0].quote if card.quotes else ""
-    parts.append(render_evidence.evidence(card) or latest_quote or entry.why)
+    parts.append(render_evidence.full_quote(card) or latest_quote or entry.why)
     return visible(excerpt(". ".join(parts).strip(), 300))
 
 
-def _form(card: Card) -> Elicit[Decision]:
+def _form(card: ReviewCard) -> Elicit[FormAnswer]:
     message = _change_lines(card.waiting)
     field = Field(title=visible(render_queue.headline(card.waiting)), description=_description(card))
     choice: Any = _Choice
@@ -88,10 +88,10 @@ def _form(card: Card) -> Elicit[Decision]:
     if related:
         message += _related_fact_lines(related)
         choice = _ChoiceWithReplacing
-    return Elicit("\n".join(message), create_model("Decision", __base__=Decision, decision=(choice, field)))
+    return Elicit("\n".join(message), create_model("Decision", __base__=FormAnswer, decision=(choice, field)))
 
 
-def _decide(ctx: Context, card: Card, decision: str) -> Result:
+def _decide(ctx: Context, card: ReviewCard, decision: str) -> WriteResult:
     proposal_id = card.waiting.entry.id
     if decision == "reject":
         return decide.reject(ctx, [proposal_id])[0]
@@ -102,7 +102,7 @@ def _decide(ctx: Context, card: Card, decision: str) -> Result:
     return decide.approve(ctx, [proposal_id], swap=swap, shown=card)[0]
 
 
-def _fits_a_form(item: Waiting) -> bool:
+def _fits_a_form(item: QueueItem) -> bool:
     """Return whether a form can decide it. Nothing may be approved unseen, and a form cannot make room or pick."""
     entry = item.entry
     if entry.source != "proposal" or entry.reason == "stale" or item.over_by or entry.skill:
@@ -110,9 +110,9 @@ def _fits_a_form(item: Waiting) -> bool:
     return len(_change_lines(item)) <= _FORM_LINES
 
 
-def _waiting_here(ctx: Context) -> list[Waiting]:
+def _waiting_here(ctx: Context) -> list[QueueItem]:
     """Return the queue's items that belong here, of which there must be one."""
-    items = [item for item in queue.afresh(ctx) if item.here]
+    items = [item for item in review_queue.pending_with_skill_edits(ctx) if item.here]
     if items:
         return items
     if gate.missing_project(ctx.actor):
@@ -120,39 +120,41 @@ def _waiting_here(ctx: Context) -> list[Waiting]:
     raise MatchNotFound("Nothing awaits review here.", hint="There is nothing to do.")
 
 
-def _choose_proposal(ctx: Context, proposal_id: str) -> Waiting:
+def _choose_proposal(ctx: Context, proposal_id: str) -> QueueItem:
     """Return the proposal with this id or, without one, the most urgent here that fits a form."""
     candidates = decide.find(ctx, [proposal_id]) if proposal_id else _waiting_here(ctx)
     for item in candidates:
         if _fits_a_form(item):
             return item
-    raise PersonRequired(f"{short(candidates[0].entry.id)} is too much for a form.", hint=gate.HOW_TO_REVIEW)
+    raise PersonRequired(f"{short_id(candidates[0].entry.id)} is too much for a form.", hint=gate.HOW_TO_REVIEW)
 
 
-def tools(session: Desk) -> Iterator[tuple[Callable[..., str], ToolAnnotations]]:
-    def chosen(call: Call, proposal_id: str = "") -> Card:
-        with session.opened(call, as_person=True) as ctx:
-            gate.require(ctx.actor, Act.REVIEW, "approve or reject")
+def tools(session: ToolSession) -> Iterator[tuple[Callable[..., str], ToolAnnotations]]:
+    def chosen(call: Call, proposal_id: str = "") -> ReviewCard:
+        with session.open(call, as_person=True) as ctx:
+            gate.require(ctx.actor, Action.REVIEW, "approve or reject")
             capabilities = call.request.client_capabilities
             if not (capabilities and capabilities.elicitation):
                 raise PersonRequired("This client cannot show the user a form.", hint=gate.HOW_TO_REVIEW)
-            return card_details.one(ctx, _choose_proposal(ctx, proposal_id))
+            return card_details.full_card(ctx, _choose_proposal(ctx, proposal_id))
 
-    def ask(card: Annotated[Card, Resolve(chosen)]) -> Elicit[Decision]:
+    def ask(card: Annotated[ReviewCard, Resolve(chosen)]) -> Elicit[FormAnswer]:
         return _form(card)
 
     def lore_review(
         call: Call,
-        card: Annotated[Card, Resolve(chosen)],
-        answer: Annotated[ElicitationResult[Decision], Resolve(ask)],
+        card: Annotated[ReviewCard, Resolve(chosen)],
+        answer: Annotated[ElicitationResult[FormAnswer], Resolve(ask)],
         proposal_id: Annotated[str, Field(description="By default, the most urgent.")] = "",
     ) -> str:
         """Show the user a proposal in a form, for them to approve or reject. Call it only when they ask to review."""
         if answer.action != "accept" or answer.data.decision == "skip":
-            return f"The user did not decide, so {short(card.waiting.entry.id)} still waits. Do not ask again."
-        with session.opened(call, as_person=True) as ctx:
+            return f"The user did not decide, so {short_id(card.waiting.entry.id)} still waits. Do not ask again."
+        with session.open(call, as_person=True) as ctx:
             result = _decide(ctx, card, answer.data.decision)
-            still_waiting = sum(item.here for item in queue.pending(ctx))
-        return said([*render_queue.decided(result, seen=True), f"Still waiting: {still_waiting:,}."])
+            still_waiting = sum(item.here for item in review_queue.pending(ctx))
+        return bounded_answer(
+            [*render_queue.decision_lines(result, already_shown=True), f"Still waiting: {still_waiting:,}."]
+        )
 
     yield lore_review, _ASKS

@@ -18,7 +18,7 @@ from lore.base import files
 from lore.core.context import Context
 from lore.core.gate import Actor
 from lore.mcp import beliefs, conversations, facts, review, stdio
-from lore.mcp.call import Caller, Desk, Request
+from lore.mcp.call import Request, ToolCall, ToolSession
 from lore.mcp.find_project import Workspace
 
 _INSTRUCTIONS = (
@@ -60,7 +60,7 @@ class _Server(MCPServer[Any]):
             await self._lowlevel_server.run(incoming, outgoing, self._lowlevel_server.create_initialization_options())
 
 
-def build(session: Desk, *, asks_for_roots: bool = False) -> MCPServer[Any]:
+def build(session: ToolSession, *, asks_for_roots: bool = False) -> MCPServer[Any]:
     """Return a server with every tool, for stdio or for HTTP."""
     server = _Server("lore", instructions=_INSTRUCTIONS, version=__version__, log_level="WARNING")
     server.asks_for_roots = asks_for_roots
@@ -71,11 +71,11 @@ def build(session: Desk, *, asks_for_roots: bool = False) -> MCPServer[Any]:
     return server
 
 
-def over_stdio(env: Mapping[str, str], cwd: Path, engine: str, folder: Path | None = None) -> None:
+def serve_stdio(env: Mapping[str, str], cwd: Path, engine: str, folder: Path | None = None) -> None:
     """Serve one client until it closes stdin. `folder` fixes the project."""
     workspace = Workspace(env, cwd, engine, folder)
 
-    def context(call: Caller, as_person: bool) -> Context:
+    def context(call: ToolCall, as_person: bool) -> Context:
         meta = call.request.request_context.meta or {}
         session = str(meta.get("threadId") or env.get("CLAUDE_CODE_SESSION_ID", ""))
         # An agent that starts this server from its shell could answer the form itself.
@@ -83,4 +83,4 @@ def over_stdio(env: Mapping[str, str], cwd: Path, engine: str, folder: Path | No
         actor = Actor("person" if is_person else "agent", "mcp", engine, session)
         return workspace.context(actor, call.roots, call.folder)
 
-    build(Desk(files.store_root(env), context), asks_for_roots=folder is None).run()
+    build(ToolSession(files.store_root(env), context), asks_for_roots=folder is None).run()

@@ -3,14 +3,14 @@
 from msgspec import UNSET, Struct, UnsetType
 from msgspec.structs import asdict
 
-from lore.base.text import short
+from lore.base.text import short_id
 from lore.core.model.conversations import timestamp
-from lore.core.model.facts import Fact
-from lore.core.model.ops import Origin, Value
+from lore.core.model.facts import StoredFact
+from lore.core.model.ops import OpOrigin, Value
 from lore.core.scope import AGENT, Scope
-from lore.core.write.changes import Result
-from lore.memory.edit_facts import Listing
-from lore.memory.history_and_undo import Event
+from lore.core.write.changes import WriteResult
+from lore.memory.edit_facts import FactListing
+from lore.memory.history_and_undo import FactEvent
 
 
 def scope_name(scope: str) -> str:
@@ -47,10 +47,10 @@ class Written(Struct, frozen=True):
     rejected_before: bool = False
 
 
-def result_json(result: Result) -> Written:
+def result_json(result: WriteResult) -> Written:
     if result.status == "rejected":
-        return Written("unchanged", short(result.id), result.text, rejected_before=True)
-    return Written(result.status, short(result.id), result.text)
+        return Written("unchanged", short_id(result.id), result.text, rejected_before=True)
+    return Written(result.status, short_id(result.id), result.text)
 
 
 class WriteJson(Struct, kw_only=True):
@@ -68,7 +68,7 @@ class WriteJson(Struct, kw_only=True):
     results: list[Written]
 
 
-def write_json(results: tuple[Result, ...]) -> WriteJson:
+def write_json(results: tuple[WriteResult, ...]) -> WriteJson:
     if not results:
         return WriteJson(status="unchanged", id=None, results=[])
     changes = [result_json(result) for result in results]
@@ -110,7 +110,7 @@ class AuthorJson(Struct, kw_only=True):
     session: str
 
 
-def author_json(origin: Origin) -> AuthorJson:
+def author_json(origin: OpOrigin) -> AuthorJson:
     return AuthorJson(actor=origin.actor, via=origin.via, engine=origin.engine, session=origin.session)
 
 
@@ -122,7 +122,7 @@ class ProvenanceJson(AuthorJson, kw_only=True):
     proposed_by: AuthorJson | None = None
 
 
-def provenance_json(source: Fact | Event) -> ProvenanceJson:
+def provenance_json(source: StoredFact | FactEvent) -> ProvenanceJson:
     shape = ProvenanceJson(**asdict(author_json(source.origin)), at=timestamp(source.at), machine=source.machine)
     if source.proposer:
         shape.proposed_by = author_json(source.proposer)
@@ -149,9 +149,9 @@ class FactJson(Struct, kw_only=True):
     state: str | UnsetType = UNSET
 
 
-def fact_json(fact: Fact, *, state: str | UnsetType = UNSET) -> FactJson:
+def fact_json(fact: StoredFact, *, state: str | UnsetType = UNSET) -> FactJson:
     return FactJson(
-        id=short(fact.item.key),
+        id=short_id(fact.item.key),
         scope=scope_name(fact.item.scope) or None,
         project=project_of(fact.item.scope),
         **asdict(value_json(fact.value)),
@@ -169,7 +169,7 @@ class UsageJson(Struct, kw_only=True):
     overflow: int
 
 
-def usage_json(listing: Listing) -> UsageJson:
+def usage_json(listing: FactListing) -> UsageJson:
     return UsageJson(used=listing.used, cap=listing.space.cap, facts=len(listing.facts), overflow=len(listing.overflow))
 
 
@@ -186,9 +186,9 @@ class ChangeJson(Struct, kw_only=True):
     provenance: ProvenanceJson
 
 
-def change_json(event: Event) -> ChangeJson:
+def change_json(event: FactEvent) -> ChangeJson:
     return ChangeJson(
-        id=short(event.item.key),
+        id=short_id(event.item.key),
         op=event.op,
         scope=scope_name(event.item.scope),
         action=event.action,

@@ -8,44 +8,44 @@ from msgspec import Struct
 
 from lore.base.clocks import is_ahead
 from lore.base.text import excerpt
+from lore.core.caps_and_overflow import CapGroup
 from lore.core.context import Context
-from lore.core.find_by_name import Selector, id_prefix, matching, only, searched
-from lore.core.model.merge import action
-from lore.core.model.ops import SKILLS, Item, Op, Origin, Value
-from lore.core.scopes_and_caps import Space
-from lore.core.store import facts_apply, log
+from lore.core.find_by_name import FactSelector, closest_matches, groups_to_search, parse_id_prefix, require_one
+from lore.core.model.merge_and_conflicts import action_name
+from lore.core.model.ops import SKILLS, ItemId, Op, OpOrigin, Value
+from lore.core.store import facts_query, log
 from lore.core.write import reverse_write
-from lore.core.write.changes import Change, Result
+from lore.core.write.changes import Change, WriteResult
 from lore.errors import MatchNotFound, Stale
 
 _SEE_HISTORY = "`lore memory history` lists the changes."
 
 
-class Event(Struct, frozen=True):
+class FactEvent(Struct, frozen=True):
     """One change in the history of a fact."""
 
     op: str
-    item: Item
+    item: ItemId
     action: str  # add, replace, remove or erase
     value: Value | None
     was: Value | None
     at: int
     machine: str
-    origin: Origin
-    proposer: Origin | None
+    origin: OpOrigin
+    proposer: OpOrigin | None
     undo: bool
 
 
-class Reversal(Struct, frozen=True):
+class UndoPlan(Struct, frozen=True):
     """What an undo or a redo would do."""
 
-    event: Event  # that it takes back
+    event: FactEvent  # that it takes back
     changes: list[Change]
 
 
-def history(ctx: Context, selector: Selector, limit: int) -> list[Event]:
+def history(ctx: Context, selector: FactSelector, limit: int) -> list[FactEvent]:
     """Return the changes, newest first. A removed fact is still found, by its id or by any text that it had."""
-    writes = (op for op in _writes(ctx, selector) if not log.is_of_a_quote(op))
+    writes = (op for op in _writes(ctx, selector) if not log.erases_only_a_quote(op))
     return [_event(ctx, op) for op in islice(_in_true_order(ctx, writes), limit)]
 
 
@@ -53,7 +53,7 @@ def _in_true_order(ctx: Context, writes: Iterator[Op]) -> Iterator[Op]:
     """Put the writes that a clock stamped while it was ahead where they came in the log."""
 
     def place(op: Op) -> int:
-        return log.place_of(ctx.store.db(), op.id)
+        return log.seq_of(ctx.store.db(), op.id)
 
     now = ctx.clock()
     ahead = []
@@ -65,10 +65,10 @@ def _in_true_order(ctx: Context, writes: Iterator[Op]) -> Iterator[Op]:
     return heapq.merge(sorted(ahead, key=place, reverse=True), writes, key=place, reverse=True)
 
 
-def plan_undo(ctx: Context, selector: Selector) -> Reversal:
+def plan_undo(ctx: Context, selector: FactSelector) -> UndoPlan:
     """Find the last change not yet undone: that of one fact or, with none named, the last made on this machine."""
     for op in _undoable_ops(ctx, selector):
-        if reverse_write.body(op).undoes:
+        if reverse_write.write_body(op).undoes:
             continue
         plan = _plan_reversal(ctx, op)
         if plan.changes:
@@ -78,10 +78,10 @@ def plan_undo(ctx: Context, selector: Selector) -> Reversal:
     )
 
 
-def plan_redo(ctx: Context, selector: Selector) -> Reversal:
+def plan_redo(ctx: Context, selector: FactSelector) -> UndoPlan:
     """Find the last undo that still stands: that of one fact or, with none named, the last made on this machine."""
     for op in _undoable_ops(ctx, selector):
-        is_last = facts_apply.of(ctx.store.db(), op.item).value == op.value
+        is_last = facts_query.item_state(ctx.store.db(), op.item).value == op.value
         if is_last and reverse_write.is_undo(ctx.store.db(), op):
             plan = _plan_reversal(ctx, op)
             if plan.changes:
@@ -89,9 +89,9 @@ def plan_redo(ctx: Context, selector: Selector) -> Reversal:
     raise MatchNotFound("There is no undo to take back here.", hint=_SEE_HISTORY)
 
 
-def plan_for_op(ctx: Context, fact_id: str, op_id: str) -> Reversal:
+def plan_for_op(ctx: Context, fact_id: str, op_id: str) -> UndoPlan:
     """Find what takes back one op, which the person saw as that fact's last."""
-    selector = Selector(id=fact_id)
+    selector = FactSelector(id=fact_id)
     if next(_writes(ctx, selector)).id != op_id:
         raise Stale("That fact has changed since, so nothing was undone.", hint="Look at its history again.")
     op = next(_undoable_ops(ctx, selector), None)
@@ -102,7 +102,7 @@ def plan_for_op(ctx: Context, fact_id: str, op_id: str) -> Reversal:
     raise MatchNotFound("That change cannot be undone.", hint=_SEE_HISTORY)
 
 
-def take_back(ctx: Context, plan: Callable[[], Reversal], shown: Reversal | None = None) -> list[Result]:
+def take_back(ctx: Context, plan: Callable[[], UndoPlan], shown: UndoPlan | None = None) -> list[WriteResult]:
     """Make the changes of a plan, but only if they are still those that were `shown`."""
 
     def changes() -> list[Change]:
@@ -114,21 +114,21 @@ def take_back(ctx: Context, plan: Callable[[], Reversal], shown: Reversal | None
     return ctx.store.writer().submit(changes, ctx.actor)
 
 
-def undo(ctx: Context, selector: Selector) -> list[Result]:
+def undo(ctx: Context, selector: FactSelector) -> list[WriteResult]:
     return take_back(ctx, lambda: plan_undo(ctx, selector))
 
 
-def _effect(planned: Reversal) -> list[object]:
+def _effect(planned: UndoPlan) -> list[object]:
     return [(change.item, change.target, change.content, change.undoes) for change in planned.changes]
 
 
-def _plan_reversal(ctx: Context, op: Op) -> Reversal:
+def _plan_reversal(ctx: Context, op: Op) -> UndoPlan:
     event = _event(ctx, op)
-    ops_of_change = reverse_write.companions(ctx.store.db(), op)
-    return Reversal(event, reverse_write.reverse(ctx.store.db(), ops_of_change, ctx.scopes.space_of))
+    ops_of_change = reverse_write.ops_of_batch(ctx.store.db(), op)
+    return UndoPlan(event, reverse_write.reversing_changes(ctx.store.db(), ops_of_change, ctx.scopes.group_holding))
 
 
-def _undoable_ops(ctx: Context, selector: Selector) -> Iterator[Op]:
+def _undoable_ops(ctx: Context, selector: FactSelector) -> Iterator[Op]:
     """Yield an op of each change that was not taken back and could be, the last first."""
     db = ctx.store.db()
     scopes: set[str] = set()
@@ -138,41 +138,41 @@ def _undoable_ops(ctx: Context, selector: Selector) -> Iterator[Op]:
     finished_batches = set()  # those that were undone, or already yielded
     # An erasure may have destroyed half of an earlier move or swap.
     for op in log.since_erasure(db, writes):
-        body = reverse_write.body(op)
-        if reverse_write.batch(op) in finished_batches or body.origin.actor == "job" or op.item.cls == SKILLS:
+        body = reverse_write.write_body(op)
+        if reverse_write.batch_id(op) in finished_batches or body.origin.actor == "job" or op.item.cls == SKILLS:
             continue
         finished_batches.add(body.undoes)
         if op.item.scope not in scopes:
             continue
-        if selector and facts_apply.of(db, op.item).value != op.value:
+        if selector and facts_query.item_state(db, op.item).value != op.value:
             continue
-        finished_batches.add(reverse_write.batch(op))
+        finished_batches.add(reverse_write.batch_id(op))
         yield op
 
 
-def _cap_groups(ctx: Context, selector: Selector) -> list[Space]:
-    groups = searched(ctx, selector.scope)
+def _cap_groups(ctx: Context, selector: FactSelector) -> list[CapGroup]:
+    groups = groups_to_search(ctx, selector.scope)
     if selector.scope:
         return groups
-    return [*groups, ctx.scopes.spaces()["filemap"], *ctx.scopes.other_agents()]
+    return [*groups, ctx.scopes.cap_groups()["filemap"], *ctx.scopes.other_agent_groups()]
 
 
-def _writes(ctx: Context, selector: Selector) -> Iterator[Op]:
+def _writes(ctx: Context, selector: FactSelector) -> Iterator[Op]:
     """Return the writes of the fact that is selected or, if none is, those of all facts here."""
     groups = _cap_groups(ctx, selector)
     db = ctx.store.db()
     if not selector:
         return log.writes(db, groups)
     if selector.id is not None:
-        matches = list(log.writes(db, groups, id_prefix(selector.id)))
+        matches = list(log.writes(db, groups, parse_id_prefix(selector.id)))
         what = f"fact here had the id {selector.id}"
     else:
         words = selector.match or ""
         puts = [op for op in log.writes(db, groups) if op.value]
-        matches = matching(puts, words, lambda op: [_text(op)])
+        matches = closest_matches(puts, words, lambda op: [_text(op)])
         what = f"fact here ever matched '{excerpt(words)}'"
     text_by_item = {op.item: _text(op) for op in matches}
-    item = only(list(text_by_item), what, lambda item: (item.key, text_by_item[item]))
+    item = require_one(list(text_by_item), what, lambda item: (item.key, text_by_item[item]))
     return (op for op in log.writes(db, groups, item.key) if op.item == item)
 
 
@@ -180,14 +180,14 @@ def _text(op: Op) -> str:
     return op.value.statement if op.value else ""
 
 
-def _event(ctx: Context, op: Op) -> Event:
-    body = reverse_write.body(op)
-    before = reverse_write.before(ctx.store.db(), op)
+def _event(ctx: Context, op: Op) -> FactEvent:
+    body = reverse_write.write_body(op)
+    before = reverse_write.previous_put(ctx.store.db(), op)
     was = before.value if before else None
-    return Event(
+    return FactEvent(
         op=op.id,
         item=op.item,
-        action="erase" if op.frame.verb == "erase" else action(op.value, was),
+        action="erase" if op.frame.verb == "erase" else action_name(op.value, was),
         value=op.value,
         was=was,
         at=op.frame.at,

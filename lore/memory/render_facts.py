@@ -1,13 +1,13 @@
 """Facts, their history and the answer to a write, as text."""
 
-from lore.base.text import short
+from lore.base.text import short_id
 from lore.core.model.conversations import timestamp
-from lore.core.model.facts import Fact
-from lore.core.model.ops import Origin, Value
-from lore.core.write.changes import Result
-from lore.memory.edit_facts import Listing
+from lore.core.model.facts import StoredFact
+from lore.core.model.ops import OpOrigin, Value
+from lore.core.write.changes import WriteResult
+from lore.memory.edit_facts import FactListing
 from lore.memory.fact_shapes import scope_name
-from lore.memory.history_and_undo import Event
+from lore.memory.history_and_undo import FactEvent
 
 _TITLES = {"filemap": "the file map", "links": "the project's links", "skills": "the skills"}
 _JOB_NAMES = {
@@ -27,12 +27,12 @@ _ACTOR_NAMES = {
 _METER_WIDTH = 20
 
 
-def space_title(name: str) -> str:
+def memory_title(name: str) -> str:
     """Return what a sentence calls the memory of that name, such as "user memory" or "the file map"."""
     return _TITLES.get(name, f"{name} memory")
 
 
-def meter(listing: Listing) -> str:
+def fill_meter(listing: FactListing) -> str:
     """Return a bar that shows how much of a cap is used."""
     used = listing.used
     cap = listing.space.cap or 0
@@ -44,7 +44,7 @@ def meter(listing: Listing) -> str:
     return f"{listing.space.name:<8} [{bar}] {used:,} of {cap:,} characters ({share:.0%})"
 
 
-def labels(value: Value) -> str:
+def labels_text(value: Value) -> str:
     """Return a fact's kind, tags, topic and expiry in a row. The default kind is left out."""
     parts = []
     if value.kind and value.kind != "note":
@@ -57,19 +57,19 @@ def labels(value: Value) -> str:
     return ", ".join(parts)
 
 
-def labelled(value: Value) -> str:
+def with_labels(value: Value) -> str:
     """Return a fact's text, followed by its labels if it has any."""
-    suffix = labels(value)
+    suffix = labels_text(value)
     if not suffix:
         return value.statement
     return f"{value.statement}  ({suffix})"
 
 
-def fact_line(fact: Fact) -> str:
-    return f"  {short(fact.item.key)}  {labelled(fact.value)}"
+def fact_line(fact: StoredFact) -> str:
+    return f"  {short_id(fact.item.key)}  {with_labels(fact.value)}"
 
 
-def who(origin: Origin) -> str:
+def author_name(origin: OpOrigin) -> str:
     """Return what a sentence calls the author of a change."""
     if origin.actor == "job":
         if origin.via == "import":
@@ -83,38 +83,38 @@ def who(origin: Origin) -> str:
     return _ACTOR_NAMES.get(origin.actor, "someone")
 
 
-def when(ms: int) -> str:
+def utc_time(ms: int) -> str:
     """Return a time in UTC, to the minute."""
     return timestamp(ms)[:16].replace("T", " ") + "Z"
 
 
-def doer(event: Event) -> str:
+def attribution(event: FactEvent) -> str:
     """Say who made a change, or who proposed it if it was approved."""
     if event.proposer and not event.undo:
-        return f"proposed by {who(event.proposer)}, approved"
-    return f"by {who(event.origin)}"
+        return f"proposed by {author_name(event.proposer)}, approved"
+    return f"by {author_name(event.origin)}"
 
 
-def event_lines(event: Event) -> list[str]:
+def event_lines(event: FactEvent) -> list[str]:
     action = event.action
     if event.undo:
         action = f"undo ({action})"
     scope = "filemap" if event.item.cls == "filemap" else scope_name(event.item.scope)
-    heading = f"{short(event.item.key)}  {when(event.at)}  {action} in {scope}, {doer(event)} on {event.machine}"
-    return [heading, *diff(event.was, event.value)]
+    heading = f"{short_id(event.item.key)}  {utc_time(event.at)}  {action} in {scope}, {attribution(event)} on {event.machine}"
+    return [heading, *diff_lines(event.was, event.value)]
 
 
-def diff(was: Value | None, value: Value | None) -> list[str]:
+def diff_lines(was: Value | None, value: Value | None) -> list[str]:
     """Return the old text after a minus and the new one after a plus."""
     lines = []
     if was:
-        lines.append(f"  - {labelled(was)}")
+        lines.append(f"  - {with_labels(was)}")
     if value:
-        lines.append(f"  + {labelled(value)}")
+        lines.append(f"  + {with_labels(value)}")
     return lines
 
 
-def result_lines(result: Result) -> list[str]:
+def result_lines(result: WriteResult) -> list[str]:
     """Say what came of a write."""
     lines = [_result_line(result)]
     if result.note:
@@ -122,15 +122,15 @@ def result_lines(result: Result) -> list[str]:
     return lines
 
 
-def _result_line(result: Result) -> str:
-    name = short(result.id)
+def _result_line(result: WriteResult) -> str:
+    name = short_id(result.id)
     if result.status == "staged":
         return f"Proposal {name} is staged; nothing changes until a person runs or types `lore approve {name}`."
     if result.status == "rejected":
         return "Not staged: the user has rejected this before. Do not propose it again."
     if result.skill:
         return _skill_result_line(result)
-    memory = space_title(result.space)
+    memory = memory_title(result.space)
     if result.status == "unchanged":
         return f"Unchanged: {memory} already has this as {name}."
     if result.removal:
@@ -138,7 +138,7 @@ def _result_line(result: Result) -> str:
     return f"Stored {name} in {memory}: {result.text}"
 
 
-def _skill_result_line(result: Result) -> str:
+def _skill_result_line(result: WriteResult) -> str:
     if result.status == "unchanged":
         return f"Unchanged: the skill {result.skill} has this text already."
     if result.value:

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     import sqlite3
     from collections.abc import Iterable
 
-    from lore.core.scopes_and_caps import Space
+    from lore.core.caps_and_overflow import CapGroup
 
     # For each heading, its facts as agents read them.
     Memory = dict[str, list[str]]
@@ -17,11 +17,11 @@ if TYPE_CHECKING:
 # Claude Code replaces a hook's context with a short preview once it passes this many UTF-16 units.
 PART_UNITS = 10_000
 # Enough for the default caps in the worst case: every character takes two units and every part ends 2,000 short.
-PARTS = 10
+MAX_PARTS = 10
 
 HEADINGS = {"user": "User", "project": "This project", "machine": "This machine", "filemap": "File map"}
-OPENING = "<lore-memory"
-BELIEFS = "<lore-beliefs>"  # opens a block of beliefs/prompt_block.py
+MEMORY_TAG = "<lore-memory"
+BELIEFS_TAG = "<lore-beliefs>"  # opens a block of beliefs/prompt_block.py
 _CLOSING_TAG = "</lore-memory>"
 _GONE_SUFFIX = ": no longer true"
 _INTRO = (
@@ -32,7 +32,7 @@ _CHANGED = "The facts that the user has approved changed as follows. The others 
 _FRAME_UNITS = 420  # tags, introduction and one closing remark
 
 
-def read(db: sqlite3.Connection, spaces: dict[str, Space], now: int, *, count_to: int = 1000) -> tuple[Memory, int]:
+def read(db: sqlite3.Connection, spaces: dict[str, CapGroup], now: int, *, count_to: int = 1000) -> tuple[Memory, int]:
     """Return the facts in force, and how many are over a cap. The count stops at `count_to`."""
     memory = {}
     overflow = 0
@@ -40,7 +40,7 @@ def read(db: sqlite3.Connection, spaces: dict[str, Space], now: int, *, count_to
         texts = []
         for row, in_force in facts_in_force.ranked(db, spaces[name], now):
             if in_force:
-                texts.append(inert(row[0]) if "<" in row[0] else row[0])
+                texts.append(escape_tags(row[0]) if "<" in row[0] else row[0])
             elif overflow < count_to:
                 overflow += 1
             else:
@@ -50,7 +50,7 @@ def read(db: sqlite3.Connection, spaces: dict[str, Space], now: int, *, count_to
     return memory, overflow
 
 
-def inert(text: str) -> str:
+def escape_tags(text: str) -> str:
     """Keep a fact from opening or closing our block or the client's. Its length, and so its cost, stays the same."""
     escaped, *after_brackets = text.split("<")
     for piece in after_brackets:
@@ -62,10 +62,10 @@ def inert(text: str) -> str:
     return escaped
 
 
-def parts(memory: Memory, overflow: int, *, most: int | None = None) -> list[tuple[str, Memory]]:
+def parts(memory: Memory, overflow: int, *, max_parts: int | None = None) -> list[tuple[str, Memory]]:
     """Return each part's text and the facts in it. If there would be too many, the last says what is missing."""
     pages = _paginate(memory.items())
-    total = min(len(pages), most or len(pages))
+    total = min(len(pages), max_parts or len(pages))
     missing = 0
     for page in pages[total:]:
         missing += sum(len(texts) for texts in page.values())
@@ -103,13 +103,13 @@ def changes(seen: Memory, memory: Memory, now: int, *, limited: bool) -> tuple[s
     return _block(f' changes="{now}"', remarks, pages[0]), len(pages) == 1
 
 
-def absorb(seen: Memory, text: str) -> Memory:
+def known_after_reading(seen: Memory, text: str) -> Memory:
     """Return what a conversation knows once it has also read `text`. Anything outside our blocks is ignored."""
     known = {heading: dict.fromkeys(texts) for heading, texts in seen.items()}
     in_block = False
     heading = ""
     for line in text.split("\n"):
-        if line.startswith((OPENING, _CLOSING_TAG)):
+        if line.startswith((MEMORY_TAG, _CLOSING_TAG)):
             in_block = line != _CLOSING_TAG
             heading = ""
         elif in_block and line.startswith("## "):
@@ -123,7 +123,7 @@ def absorb(seen: Memory, text: str) -> Memory:
     return {heading: list(texts) for heading, texts in known.items() if texts}
 
 
-def units(text: str) -> int:
+def utf16_length(text: str) -> int:
     """Return a text's length as Claude Code counts it."""
     if text.isascii():
         return len(text)
@@ -142,7 +142,7 @@ def _paginate(sections: Iterable[tuple[str, list[str]]]) -> list[Memory]:
     for heading, texts in sections:
         heading_size = len(heading) + 4  # "## " and the line break
         for text in texts:
-            size = units(text) + 3  # "- " and the line break
+            size = utf16_length(text) + 3  # "- " and the line break
             needed = size
             if heading not in pages[-1]:
                 needed += heading_size
@@ -158,7 +158,7 @@ def _paginate(sections: Iterable[tuple[str, list[str]]]) -> list[Memory]:
 
 
 def _block(attributes: str, remarks: list[str], page: Memory) -> str:
-    lines = [f"{OPENING}{attributes}>", *remarks]
+    lines = [f"{MEMORY_TAG}{attributes}>", *remarks]
     for heading, texts in page.items():
         lines.append(f"## {heading}\n- " + "\n- ".join(texts))
     return "\n".join([*lines, _CLOSING_TAG])

@@ -5,9 +5,9 @@ from typing import Any
 from msgspec import UNSET, Struct, UnsetType, to_builtins
 
 from lore.beliefs.belief_shapes import belief_json, node_name
-from lore.beliefs.ranking import Recalled
+from lore.beliefs.recall_ranking import ScoredCandidate
 from lore.history.search.hit_shapes import location_json
-from lore.recall.gather import Item
+from lore.recall.gather_context import RecalledItem
 
 
 class ItemJson(Struct, kw_only=True):
@@ -25,9 +25,9 @@ class ItemJson(Struct, kw_only=True):
     explain: dict[str, object] | UnsetType = UNSET
 
 
-def item_json(item: Item, now: int, *, explain: bool = False) -> dict[str, Any]:
+def item_json(item: RecalledItem, now: int, *, explain: bool = False) -> dict[str, Any]:
     """Return the keys of the belief or the passage that an item is, followed by those of `ItemJson`."""
-    recalled = item.recalled
+    recalled = item.scored
     candidate = recalled.candidate
     shape = ItemJson(id=item.name, type=candidate.source, text=candidate.text, score=round(recalled.score, 3))
     if item.skill:
@@ -37,13 +37,13 @@ def item_json(item: Item, now: int, *, explain: bool = False) -> dict[str, Any]:
     keys: dict[str, Any] = {}
     if candidate.belief:
         keys.update(to_builtins(belief_json(candidate.belief, now)))
-    elif item.spot:
-        keys.update(location_json(item.spot))
+    elif item.location:
+        keys.update(location_json(item.location))
     keys.update(to_builtins(shape))
     return keys
 
 
-def _score_parts(recalled: Recalled) -> dict[str, object]:
+def _score_parts(recalled: ScoredCandidate) -> dict[str, object]:
     via = None
     if recalled.via:
         node, relation = recalled.via

@@ -1,19 +1,19 @@
 """What recall found, as text."""
 
 from lore.beliefs.belief_shapes import node_name
-from lore.recall.gather import Item
+from lore.recall.gather_context import RecalledItem
 
 
-def section_lines(title: str, items: list[Item]) -> list[str]:
+def section_lines(title: str, items: list[RecalledItem]) -> list[str]:
     """List the items under a title, or return nothing if there are none."""
     if not items:
         return []
     return [title, *(f"- {item.line}" for item in items)]
 
 
-def score_line(item: Item) -> str:
+def score_line(item: RecalledItem) -> str:
     """Say what an item's score is made of."""
-    recalled = item.recalled
+    recalled = item.scored
     factors = " × ".join(f"{name} {value:.2f}" for name, value in recalled.factors.items())
     if recalled.via:
         node, relation = recalled.via

@@ -8,17 +8,17 @@ from collections.abc import Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from lore.base.text import fold
+from lore.base.text import comparison_key
 from lore.core.context import Context
 from lore.core.model.ops import Cite
-from lore.core.model.queue_entry import Saying
+from lore.core.model.queue_entry import UserQuote
 from lore.core.store import belief_quotes
 from lore.errors import Damaged
-from lore.history.search import search
+from lore.history.search import search_index
 from lore.review import check_quote, related_facts
 from lore.review.check_quote import QuoteCheck
-from lore.review.queue import Waiting
-from lore.review.related_facts import RelatedFact
+from lore.review.related_facts import RelatedFactMatch
+from lore.review.review_queue import QueueItem
 
 SHORT_QUEUE = 10
 MAX_QUOTES = 10
@@ -26,45 +26,45 @@ MAX_RELATED = 3
 MAX_EXAMINED = 50  # of one list, which can have thousands
 
 
-class Card(Struct, frozen=True):
+class ReviewCard(Struct, frozen=True):
     """An item of the queue, as a person is shown it."""
 
-    waiting: Waiting
+    waiting: QueueItem
     quotes: Sequence[Cite] = ()
-    related: Sequence[RelatedFact] | None = None  # None if they were not looked for
+    related: Sequence[RelatedFactMatch] | None = None  # None if they were not looked for
     check: QuoteCheck | None = None  # None if there is no quote to check, or it was not looked for
 
     @property
-    def replaceable(self) -> Sequence[RelatedFact]:
+    def replaceable(self) -> Sequence[RelatedFactMatch]:
         """The facts that approving it could replace."""
         return self.related or ()
 
 
-class Page(Struct, frozen=True):
+class CardPage(Struct, frozen=True):
     """The cards of a listing, and how many it leaves out."""
 
-    cards: list[Card]
+    cards: list[ReviewCard]
     more_here: int
     elsewhere: int
 
 
-def for_reading(ctx: Context, queue: list[Waiting], *, everything: bool) -> Page:
+def card_page(ctx: Context, queue: list[QueueItem], *, everything: bool) -> CardPage:
     """Return the first cards that belong here, or all cards of every project."""
     if everything:
-        return Page(listed(ctx, queue), more_here=0, elsewhere=0)
+        return CardPage(list_cards(ctx, queue), more_here=0, elsewhere=0)
     here = [item for item in queue if item.here]
     shown = here[:SHORT_QUEUE]
-    return Page(listed(ctx, shown), more_here=len(here) - len(shown), elsewhere=len(queue) - len(here))
+    return CardPage(list_cards(ctx, shown), more_here=len(here) - len(shown), elsewhere=len(queue) - len(here))
 
 
-def listed(ctx: Context, queue: Sequence[Waiting]) -> list[Card]:
+def list_cards(ctx: Context, queue: Sequence[QueueItem]) -> list[ReviewCard]:
     """Return a card for every entry. Only the first ones have their related facts and their check."""
     first_cards = _full_cards(ctx, queue[:MAX_EXAMINED])
     return first_cards + [_card_with_quotes(ctx, item) for item in queue[MAX_EXAMINED:]]
 
 
-def _full_cards(ctx: Context, queue: Sequence[Waiting]) -> list[Card]:
-    finder = related_facts.Finder(ctx)
+def _full_cards(ctx: Context, queue: Sequence[QueueItem]) -> list[ReviewCard]:
+    finder = related_facts.RelatedFactFinder(ctx)
     checks = _check_quotes(ctx, queue)
     cards = []
     for item in queue:
@@ -73,26 +73,26 @@ def _full_cards(ctx: Context, queue: Sequence[Waiting]) -> list[Card]:
     return cards
 
 
-def one(ctx: Context, item: Waiting) -> Card:
+def full_card(ctx: Context, item: QueueItem) -> ReviewCard:
     """Return the card with everything on it."""
     return _full_cards(ctx, [item])[0]
 
 
-def _card_with_quotes(ctx: Context, item: Waiting) -> Card:
+def _card_with_quotes(ctx: Context, item: QueueItem) -> ReviewCard:
     """Return the card with its quotes alone, no wording twice."""
     quotes: dict[str, Cite] = {}
     for saying in _conversations_first(item.entry.sayings):
-        cite = belief_quotes.cite(ctx.store.db(), saying)
+        cite = belief_quotes.evidence_of(ctx.store.db(), saying)
         if cite:
-            quotes.setdefault(fold(cite.quote), cite)
+            quotes.setdefault(comparison_key(cite.quote), cite)
         if len(quotes) == MAX_QUOTES:
             break
-    return Card(item, list(quotes.values()))
+    return ReviewCard(item, list(quotes.values()))
 
 
-def _conversations_first(latest_first: Sequence[Saying]) -> list[Saying]:
+def _conversations_first(latest_first: Sequence[UserQuote]) -> list[UserQuote]:
     """Put the latest saying of each conversation ahead of the others."""
-    firsts: dict[tuple[str, str], Saying] = {}
+    firsts: dict[tuple[str, str], UserQuote] = {}
     others = []
     for saying in latest_first:
         if saying.conversation in firsts:
@@ -102,13 +102,13 @@ def _conversations_first(latest_first: Sequence[Saying]) -> list[Saying]:
     return [*firsts.values(), *others]
 
 
-def _check_quotes(ctx: Context, queue: Sequence[Waiting]) -> dict[str, QuoteCheck]:
+def _check_quotes(ctx: Context, queue: Sequence[QueueItem]) -> dict[str, QuoteCheck]:
     proposals = [item.entry for item in queue if check_quote.is_needed(item.entry)]
     if not proposals:
         return {}
     try:
-        with search.opened(ctx, search.Where(everywhere=True)) as view:
-            checker = check_quote.Checker(ctx, view)
+        with search_index.open_view(ctx, search_index.SearchFilters(everywhere=True)) as view:
+            checker = check_quote.QuoteChecker(ctx, view)
             return {proposal.id: checker.check(proposal) for proposal in proposals}
     except Damaged:  # the review does not need the index, and doctor tells of the damage
         return {proposal.id: check_quote.UNCHECKED for proposal in proposals}

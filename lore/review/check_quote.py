@@ -9,15 +9,15 @@ from lore.base.language import find_quote, own_words
 from lore.base.text import normalized
 from lore.core.context import Context
 from lore.core.model.beliefs import HEADLESS
-from lore.core.model.conversations import PROSE, RESULTS, Entry, Project, Thread
-from lore.core.model.queue_entry import Entry as QueueEntry
+from lore.core.model.conversations import PROSE_ROLES, RESULT_ROLES, ProjectFilter, Thread, ThreadEntry
+from lore.core.model.queue_entry import QueueEntry
 from lore.core.scope import PROJECT, Scope
 from lore.core.store import checkouts
 from lore.history.db import bookmarks, entries, postings
-from lore.history.search import find_conversation, query
-from lore.history.search.search import Shelf
+from lore.history.search import find_conversation, query_terms
+from lore.history.search.search_index import SearchView
 
-Result = Literal["own_words", "other_words", "not_found", "unchecked"]
+CheckResult = Literal["own_words", "other_words", "not_found", "unchecked"]
 # Who said it.
 PERSON = "user"
 PASTED = "pasted"
@@ -33,7 +33,7 @@ _AFTER = _MINUTE
 class QuoteCheck(NamedTuple):
     """Where a quote was found, and who said it. The fields after the result are empty unless it was found."""
 
-    result: Result
+    result: CheckResult
     speaker: str = ""
     sentence: str = ""  # the quote with the rest of its sentence, so that no "never" is cut off
     session: str = ""
@@ -45,7 +45,7 @@ UNCHECKED = QuoteCheck("unchecked")
 
 
 class _Occurrence(NamedTuple):
-    entry: Entry
+    entry: ThreadEntry
     match: re.Match[str]
     speaker: str
 
@@ -57,13 +57,13 @@ def is_needed(proposal: QueueEntry) -> bool:
     return proposal.source == "proposal" and bool(proposal.evidence) and is_from_caller
 
 
-class Checker:
+class QuoteChecker:
     """A checker of quotes. It looks only in the view's conversations, which are those that the caller may read."""
 
-    def __init__(self, ctx: Context, view: Shelf) -> None:
+    def __init__(self, ctx: Context, view: SearchView) -> None:
         self._ctx = ctx
         self._view = view
-        self._projects: dict[str, Project] = {}
+        self._projects: dict[str, ProjectFilter] = {}
 
     def check(self, proposal: QueueEntry) -> QuoteCheck:
         """Look in the conversation that the proposal names and, as that id can be missing or old, in those around."""
@@ -79,7 +79,7 @@ class Checker:
         return UNCHECKED
 
     def _describe(self, occurrence: _Occurrence) -> QuoteCheck:
-        location = self._view.spot(occurrence.entry)
+        location = self._view.locate(occurrence.entry)
         return QuoteCheck(
             result="own_words" if occurrence.speaker == PERSON else "other_words",
             speaker=occurrence.speaker,
@@ -112,19 +112,19 @@ class Checker:
         if scope.kind != PROJECT:
             return ongoing
         project = self._project(scope.name)
-        return [thread for thread in ongoing if project.holds(thread)]
+        return [thread for thread in ongoing if project.includes(thread)]
 
-    def _project(self, name: str) -> Project:
+    def _project(self, name: str) -> ProjectFilter:
         if name not in self._projects:
-            if name == self._ctx.scopes.place.project:
-                self._projects[name] = find_conversation.project_here(self._ctx, linked=False)
+            if name == self._ctx.scopes.location.project:
+                self._projects[name] = find_conversation.current_project(self._ctx, linked=False)
             else:
-                self._projects[name] = Project(checkouts.aliases(self._ctx.store.db(), name))
+                self._projects[name] = ProjectFilter(checkouts.aliases(self._ctx.store.db(), name))
         return self._projects[name]
 
     def _best_occurrence(self, proposal: QueueEntry, threads: list[Thread]) -> _Occurrence | None:
         """Return a place where the person said it, or else the latest where anyone did."""
-        quote = find_quote.trimmed(proposal.evidence)
+        quote = find_quote.trim(proposal.evidence)
         if not threads or not quote:
             return None
         pattern = find_quote.pattern(quote)
@@ -140,36 +140,36 @@ class Checker:
                     by_someone_else = occurrence
         return by_someone_else
 
-    def _candidates(self, quote: str, threads: list[Thread]) -> Iterator[Entry]:
+    def _candidates(self, quote: str, threads: list[Thread]) -> Iterator[ThreadEntry]:
         """Yield the entries that have the quote's words in a row: the prompts, then the rest, each the latest first."""
         words = re.sub(f"[{find_quote.QUOTATION_MARKS}]", " ", quote)
-        within = self._view.filter._replace(threads={thread.id for thread in threads})
-        for phrase in query.parse(f'"{words}"'):
+        within = self._view.posting_filter._replace(threads={thread.id for thread in threads})
+        for phrase in query_terms.parse(f'"{words}"'):
             matches = postings.find(self._view.db, phrase.match, within)
             for posting in sorted(matches, key=_prompts_first):
                 entry = entries.get(self._view.db, posting >> postings.TAG_BITS)
                 if entry:
                     yield entry
 
-    def _speaker(self, entry: Entry, match: re.Match[str]) -> str:
-        if entry.role in RESULTS:
+    def _speaker(self, entry: ThreadEntry, match: re.Match[str]) -> str:
+        if entry.role in RESULT_ROLES:
             return TOOL
         if entry.role != "user" or self._view.threads[entry.thread].subagent:
             return AGENT
         if bookmarks.is_headless(self._view.db, entry.thread):
             return HEADLESS
         start, end = match.span()
-        if own_words.own(match.string)[start:end] == match[0]:
+        if own_words.blank_pasted(match.string)[start:end] == match[0]:
             return PERSON
         return PASTED
 
-    def _is_echo(self, entry: Entry, proposal: QueueEntry) -> bool:
+    def _is_echo(self, entry: ThreadEntry, proposal: QueueEntry) -> bool:
         """Return whether the entry only echoes the proposal: it is later, or it is the call that made it."""
         if entry.at > proposal.at:
             return True
         call = entries.call_of(self._view.db, entry) or entry
         # On every surface, the argument that takes the quote has this name.
-        return call.role not in (*PROSE, *RESULTS) and "evidence" in call.text
+        return call.role not in (*PROSE_ROLES, *RESULT_ROLES) and "evidence" in call.text
 
 
 def _prompts_first(posting: int) -> tuple[bool, int]:

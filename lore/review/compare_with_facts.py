@@ -43,19 +43,19 @@ def measure(proposed: str, fact: str) -> Nearness | None:
             nearness = _measure(ours, theirs)
             if nearness:
                 measures.append(nearness)
-    return min(measures, key=order, default=None)
+    return min(measures, key=sort_key, default=None)
 
 
-def order(nearness: Nearness) -> tuple[bool, bool, float]:
+def sort_key(nearness: Nearness) -> tuple[bool, bool, float]:
     """Sort contradictions first, then repeats, then the closest."""
     return nearness.relation != "contradicts", nearness.relation != "repeats", -nearness.score
 
 
 def is_one_rule(card: str, other: str, *, said_alike: bool) -> bool:
     """Return whether two cards that were worded apart state one rule. `said_alike` is for cards with equal quotes."""
-    ours = compare_statements.read(card)
-    theirs = compare_statements.read(other)
-    is_opposed = (ours.pro - ours.con) & theirs.con or (theirs.pro - theirs.con) & ours.con
+    ours = compare_statements.parse(card)
+    theirs = compare_statements.parse(other)
+    is_opposed = (ours.affirmed - ours.denied) & theirs.denied or (theirs.affirmed - theirs.denied) & ours.denied
     names_a_rival = ours.rivals & theirs.words
     if is_opposed or names_a_rival or compare_statements.numbers(card) != compare_statements.numbers(other):
         return False
@@ -93,11 +93,11 @@ def _wordings(text: str) -> list[_Wording]:
 
 
 def _wording(text: str) -> _Wording:
-    reading = compare_statements.read(text)
+    reading = compare_statements.parse(text)
     weights = {}
     for word in reading.words:
         for stem in _stems(word):
-            weights[stem[:_ROOT_LETTERS]] = _GENERIC_WEIGHT if stem in english.GENERIC else 1
+            weights[stem[:_ROOT_LETTERS]] = _GENERIC_WEIGHT if stem in english.GENERIC_STEMS else 1
     rivals = frozenset(word[:_ROOT_LETTERS] for word in reading.rivals)
     return _Wording(text, weights, rivals, math.hypot(*weights.values()))
 

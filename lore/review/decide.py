@@ -3,21 +3,21 @@
 from collections.abc import Sequence
 from functools import partial
 
-from lore.base.text import short
+from lore.base.text import short_id
 from lore.core import gate
 from lore.core.context import Context
-from lore.core.find_by_name import described, id_prefix, only
-from lore.core.gate import Act
-from lore.core.model.facts import Fact
-from lore.core.store import facts_apply, log
-from lore.core.write import decisions
-from lore.core.write.changes import Result
-from lore.core.write.decisions import Decision
+from lore.core.find_by_name import key_and_text, parse_id_prefix, require_one
+from lore.core.gate import Action
+from lore.core.model.facts import StoredFact
+from lore.core.store import facts_query, log
+from lore.core.write import approve_and_reject
+from lore.core.write.approve_and_reject import ReviewDecision
+from lore.core.write.changes import WriteResult
 from lore.errors import CapExceeded, InvalidValue, LoreError, Stale
 from lore.memory import edit_facts
-from lore.review import queue, related_facts
-from lore.review.card_details import Card
-from lore.review.queue import Waiting
+from lore.review import related_facts, review_queue
+from lore.review.card_details import ReviewCard
+from lore.review.review_queue import QueueItem
 
 
 def approve(
@@ -27,91 +27,98 @@ def approve(
     text: str | None = None,
     pick: int | None = None,
     swap: Sequence[str] = (),
-    shown: Card | None = None,
-) -> list[Result]:
+    shown: ReviewCard | None = None,
+) -> list[WriteResult]:
     """Approve the entries with these ids. One alone can be reworded, picked a version of, or swapped for facts.
 
     `shown` is the card as the person saw it; if it has changed since, nothing is approved.
     """
-    gate.require(ctx.actor, Act.REVIEW, "approve a proposal")
+    gate.require(ctx.actor, Action.REVIEW, "approve a proposal")
     if len(_prefixes(ids)) != 1 and (text is not None or pick is not None or swap):
         raise InvalidValue("--text, --pick and --swap go with one id.", hint="Approve them one at a time.")
 
-    def plan() -> list[Decision]:
+    def plan() -> list[ReviewDecision]:
         planned = []
         for item in find(ctx, ids):
             given_up = _facts_to_give_up(ctx, item, swap)
-            planned.append(Decision(item.entry, item.space, ctx.scopes.space_of, True, text, pick, given_up))
+            planned.append(ReviewDecision(item.entry, item.space, ctx.scopes.group_holding, True, text, pick, given_up))
         if shown:
             _require_as_shown(planned[0], shown)
         return planned
 
-    return _install_any_skills(ctx, decisions.decide(ctx.store.writer(), plan, ctx.actor))
+    return _install_any_skills(ctx, approve_and_reject.decide(ctx.store.writer(), plan, ctx.actor))
 
 
-def _require_as_shown(decision: Decision, shown: Card) -> None:
+def _require_as_shown(decision: ReviewDecision, shown: ReviewCard) -> None:
     seen = shown.waiting.entry
     hint = "Run `lore approve` again."
     if decision.entry.value != seen.value or decision.entry.was != seen.was:
-        raise Stale(f"{short(seen.id)} changed while it was on screen.", hint=hint)
+        raise Stale(f"{short_id(seen.id)} changed while it was on screen.", hint=hint)
     seen_values = {related.fact.item: related.fact.value for related in shown.replaceable}
     for fact in decision.swap:
         if fact.item in seen_values and seen_values[fact.item] != fact.value:
-            raise Stale(f"The fact {short(fact.item.key)} changed while it was on screen.", hint=hint)
+            raise Stale(f"The fact {short_id(fact.item.key)} changed while it was on screen.", hint=hint)
 
 
-def of_import(ctx: Context, batch: str) -> list[Waiting]:
+def proposals_of_import(ctx: Context, batch: str) -> list[QueueItem]:
     """Return the waiting proposals of one import, in every project, in the order in which they came."""
-    prefix = id_prefix(batch)
+    prefix = parse_id_prefix(batch)
     proposals = []
-    for item in queue.pending(ctx):
+    for item in review_queue.pending(ctx):
         origin = item.entry.origin
         if item.entry.source == "proposal" and origin.via == "import" and origin.session.startswith(prefix):
             proposals.append(item)
     import_ids = sorted({item.entry.origin.session for item in proposals})
     what = f"import with the id {prefix} has proposals that wait"
-    only(import_ids, what, lambda import_id: (import_id, ""), hint="`lore import` prints its id.")  # refuses 0 or 2
-    return sorted(proposals, key=lambda item: log.place_of(ctx.store.db(), item.entry.id))
+    require_one(
+        import_ids, what, lambda import_id: (import_id, ""), hint="`lore import` prints its id."
+    )  # refuses 0 or 2
+    return sorted(proposals, key=lambda item: log.seq_of(ctx.store.db(), item.entry.id))
 
 
-def approve_each(ctx: Context, shown: Sequence[Waiting]) -> tuple[list[Result], list[tuple[Waiting, LoreError]]]:
+def approve_each(
+    ctx: Context, shown: Sequence[QueueItem]
+) -> tuple[list[WriteResult], list[tuple[QueueItem, LoreError]]]:
     """Approve the proposals that fit, one by one. The others still wait, and are returned with the cause."""
-    gate.require(ctx.actor, Act.REVIEW, "approve a proposal")
-    results: list[Result] = []
-    refused: list[tuple[Waiting, LoreError]] = []
+    gate.require(ctx.actor, Action.REVIEW, "approve a proposal")
+    results: list[WriteResult] = []
+    refused: list[tuple[QueueItem, LoreError]] = []
     for item in shown:
         try:
-            results += decisions.decide(ctx.store.writer(), partial(_approval_if_open, ctx, item), ctx.actor)
+            results += approve_and_reject.decide(ctx.store.writer(), partial(_approval_if_open, ctx, item), ctx.actor)
         except (CapExceeded, Stale, InvalidValue) as error:
             refused.append((item, error))
     return _install_any_skills(ctx, results), refused
 
 
-def _approval_if_open(ctx: Context, item: Waiting) -> list[Decision]:
-    live_ops = facts_apply.of(ctx.store.db(), item.entry.item).live
+def _approval_if_open(ctx: Context, item: QueueItem) -> list[ReviewDecision]:
+    live_ops = facts_query.item_state(ctx.store.db(), item.entry.item).live
     if not any(op.id == item.entry.id for op in live_ops):
         return []
-    return [Decision(item.entry, item.space, ctx.scopes.space_of, True)]
+    return [ReviewDecision(item.entry, item.space, ctx.scopes.group_holding, True)]
 
 
-def reject(ctx: Context, ids: Sequence[str], *, reason: str = "") -> list[Result]:
-    gate.require(ctx.actor, Act.REVIEW, "reject a proposal")
+def reject(ctx: Context, ids: Sequence[str], *, reason: str = "") -> list[WriteResult]:
+    gate.require(ctx.actor, Action.REVIEW, "reject a proposal")
 
-    def plan() -> list[Decision]:
-        return [Decision(item.entry, item.space, ctx.scopes.space_of, False, reason=reason) for item in find(ctx, ids)]
+    def plan() -> list[ReviewDecision]:
+        return [
+            ReviewDecision(item.entry, item.space, ctx.scopes.group_holding, False, reason=reason)
+            for item in find(ctx, ids)
+        ]
 
-    return _install_any_skills(ctx, decisions.decide(ctx.store.writer(), plan, ctx.actor))
+    return _install_any_skills(ctx, approve_and_reject.decide(ctx.store.writer(), plan, ctx.actor))
 
 
-def _install_any_skills(ctx: Context, results: list[Result]) -> list[Result]:
+def _install_any_skills(ctx: Context, results: list[WriteResult]) -> list[WriteResult]:
     if not any(result.skill for result in results):
         return results
-    from lore.skills import install
+    from lore.skills import install_skills
 
-    return install.told(ctx, results)
+    return install_skills.install_and_annotate(ctx, results)
 
 
-def swappable(ctx: Context, item: Waiting) -> list[Fact]:
+def swappable_facts(ctx: Context, item: QueueItem) -> list[StoredFact]:
     """Return the other facts under the same cap, which could be given up to make room."""
     return [fact for fact in edit_facts.listing(ctx, item.space).facts if fact.item != item.entry.item]
 
@@ -120,16 +127,16 @@ def _prefixes(ids: Sequence[str]) -> list[str]:
     """Return the ids one by one. Each argument may have several, with commas between them."""
     prefixes = []
     for argument in ids:
-        prefixes += [id_prefix(name) for name in argument.strip(",").split(",")]
+        prefixes += [parse_id_prefix(name) for name in argument.strip(",").split(",")]
     return prefixes
 
 
-def find(ctx: Context, ids: Sequence[str]) -> list[Waiting]:
+def find(ctx: Context, ids: Sequence[str]) -> list[QueueItem]:
     """Return the queue's items whose ids begin like these, in any project, each once."""
-    pending = queue.pending(ctx)
+    pending = review_queue.pending(ctx)
     chosen = {}
     for prefix in _prefixes(ids):
-        match = only(
+        match = require_one(
             [item for item in pending if item.entry.id.startswith(prefix)],
             f"proposal waits under the id {prefix}",
             lambda item: (item.entry.id, item.entry.text),
@@ -139,17 +146,17 @@ def find(ctx: Context, ids: Sequence[str]) -> list[Waiting]:
     return list(chosen.values())
 
 
-def _facts_to_give_up(ctx: Context, item: Waiting, swap: Sequence[str]) -> list[Fact]:
+def _facts_to_give_up(ctx: Context, item: QueueItem, swap: Sequence[str]) -> list[StoredFact]:
     """Return the facts that `swap` names. Each is under the same cap, or is related to the proposal."""
     prefixes = _prefixes(swap)
     if not prefixes:
         return []
-    candidates = swappable(ctx, item)
-    related = related_facts.Finder(ctx).related_to(item.entry, item.space)
+    candidates = swappable_facts(ctx, item)
+    related = related_facts.RelatedFactFinder(ctx).related_to(item.entry, item.space)
     candidates += [match.fact for match in related if match.fact not in candidates]
     given_up = []
     for prefix in prefixes:
         matches = [fact for fact in candidates if fact.item.key.startswith(prefix)]
         what = f"other fact under the same cap, or related to this proposal, has the id {prefix}"
-        given_up.append(only(matches, what, described))
+        given_up.append(require_one(matches, what, key_and_text))
     return given_up

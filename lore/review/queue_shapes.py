@@ -5,16 +5,16 @@ from typing import Any
 from msgspec import Struct, field, to_builtins
 from msgspec.structs import asdict
 
-from lore.base.text import short
+from lore.base.text import short_id
 from lore.core.model.conversations import timestamp
 from lore.core.model.ops import Cite
-from lore.core.write.changes import Result
+from lore.core.write.changes import WriteResult
 from lore.memory import fact_shapes
 from lore.memory.fact_shapes import AuthorJson, optional_timestamp, project_of, scope_name, statement_of
 from lore.review import related_facts
-from lore.review.card_details import Card
+from lore.review.card_details import ReviewCard
 from lore.review.check_quote import QuoteCheck
-from lore.review.queue import Waiting
+from lore.review.review_queue import QueueItem
 from lore.skills.skill_shapes import SkillChangeJson, skill_change_json
 
 
@@ -49,7 +49,7 @@ class ProposalJson(Struct, kw_only=True):
     skill: SkillChangeJson | None
 
 
-def proposal_json(item: Waiting) -> dict[str, Any]:
+def proposal_json(item: QueueItem) -> dict[str, Any]:
     """Return the keys of the proposed value, if there is one, followed by those of `ProposalJson`."""
     entry = item.entry
     author = fact_shapes.author_json(entry.origin)
@@ -57,7 +57,7 @@ def proposal_json(item: Waiting) -> dict[str, Any]:
     if entry.skill:
         skill = skill_change_json(entry.skill, entry.was, entry.value, item.evaluation)
     proposal = ProposalJson(
-        id=short(entry.id),
+        id=short_id(entry.id),
         reason=entry.reason,
         text=entry.text,
         action=entry.action,
@@ -112,10 +112,10 @@ class RelatedFact(Struct, frozen=True):
     project: str | None
 
 
-def _related_fact_json(related: related_facts.RelatedFact) -> RelatedFact:
+def _related_fact_json(related: related_facts.RelatedFactMatch) -> RelatedFact:
     item = related.fact.item
     return RelatedFact(
-        id=short(item.key),
+        id=short_id(item.key),
         text=related.fact.text,
         relation=related.relation,
         scope=scope_name(item.scope),
@@ -157,10 +157,12 @@ class GroundsJson(Struct, kw_only=True):
     evidence_check: EvidenceCheck | None = None
 
 
-def grounds_json(card: Card) -> GroundsJson:
+def grounds_json(card: ReviewCard) -> GroundsJson:
     entry = card.waiting.entry
     quotes = [_quote_json(cite) for cite in card.quotes]
-    shape = GroundsJson(said=Repetition(times=len(entry.sayings), conversations=entry.conversations, quotes=quotes))
+    shape = GroundsJson(
+        said=Repetition(times=len(entry.sayings), conversations=entry.conversation_count, quotes=quotes)
+    )
     if card.related is not None:
         shape.related = [_related_fact_json(related) for related in card.related]
     if card.check:
@@ -168,7 +170,7 @@ def grounds_json(card: Card) -> GroundsJson:
     return shape
 
 
-def card_json(card: Card) -> dict[str, Any]:
+def card_json(card: ReviewCard) -> dict[str, Any]:
     """Return the keys of a proposal, followed by those of its grounds."""
     return {**proposal_json(card.waiting), **to_builtins(grounds_json(card))}
 
@@ -181,5 +183,5 @@ class DecisionJson(Struct, kw_only=True):
     text: str
 
 
-def decision_json(result: Result) -> DecisionJson:
-    return DecisionJson(status=result.status, id=short(result.id), text=result.text)
+def decision_json(result: WriteResult) -> DecisionJson:
+    return DecisionJson(status=result.status, id=short_id(result.id), text=result.text)

@@ -1,21 +1,21 @@
 """The review queue, its cards and the answer to a decision, as text."""
 
-from lore.base.text import counted, short
+from lore.base.text import pluralize, short_id
 from lore.core.model.ops import Value
-from lore.core.model.queue_entry import Entry
+from lore.core.model.queue_entry import QueueEntry
 from lore.core.scope import USER, Scope
-from lore.core.write.changes import Result
+from lore.core.write.changes import WriteResult
 from lore.memory import render_facts
 from lore.review import render_evidence
-from lore.review.card_details import MAX_EXAMINED, Card, Page
-from lore.review.queue import Waiting
+from lore.review.card_details import MAX_EXAMINED, CardPage, ReviewCard
+from lore.review.review_queue import QueueItem
 from lore.skills import render_diff
 
 _FACT_VERBS = {"add": "add to", "replace": "replace in", "remove": "remove from"}
 _SKILL_VERBS = {"add": "install", "replace": "update", "remove": "retire"}
 
 
-def listing(page: Page, *, typed: bool = False) -> list[str]:
+def queue_lines(page: CardPage, *, typed: bool = False) -> list[str]:
     """Show a page of the queue, and how to decide. `typed` is for a person who typed the command to an agent."""
     lines = []
     for shown in page.cards:
@@ -33,7 +33,7 @@ def listing(page: Page, *, typed: bool = False) -> list[str]:
     return lines
 
 
-def _left_out_lines(page: Page) -> list[str]:
+def _left_out_lines(page: CardPage) -> list[str]:
     counts = []
     if page.more_here:
         counts.append(f"{page.more_here:,} more here")
@@ -49,18 +49,18 @@ def _left_out_lines(page: Page) -> list[str]:
     return lines
 
 
-def card(item: Waiting) -> list[str]:
+def bare_card_lines(item: QueueItem) -> list[str]:
     """Show an entry by itself, with nothing looked up for it."""
-    return card_lines(Card(item))
+    return card_lines(ReviewCard(item))
 
 
-def card_lines(shown: Card) -> list[str]:
+def card_lines(shown: ReviewCard) -> list[str]:
     """Show everything that a person needs for a decision. The text is never shortened: approval covers all of it."""
     item = shown.waiting
     entry = item.entry
     if entry.source == "notice":
-        return [f"{short(entry.id)}  unverified", f"  {entry.why}", "  Reject dismisses this notice."]
-    lines = [f"{short(entry.id)}  {headline(item)}"]
+        return [f"{short_id(entry.id)}  unverified", f"  {entry.why}", "  Reject dismisses this notice."]
+    lines = [f"{short_id(entry.id)}  {headline(item)}"]
     lines += _change_lines(entry)
     lines += render_evidence.related_lines(shown)
     if entry.why:
@@ -76,9 +76,9 @@ def card_lines(shown: Card) -> list[str]:
     return lines
 
 
-def _origin_line(entry: Entry) -> str:
+def _origin_line(entry: QueueEntry) -> str:
     origin = entry.origin
-    line = f"  from {render_facts.who(origin)} on {entry.machine}, {render_facts.when(entry.at)}"
+    line = f"  from {render_facts.author_name(origin)} on {entry.machine}, {render_facts.utc_time(entry.at)}"
     if origin.session:
         noun = "import" if origin.via == "import" else "session"
         line += f", {noun} {origin.session}"
@@ -87,20 +87,20 @@ def _origin_line(entry: Entry) -> str:
     return line
 
 
-def _cost_line(item: Waiting, cap: int) -> str:
+def _cost_line(item: QueueItem, cap: int) -> str:
     cost = f"  cost: {item.cost:+,} characters"
     if item.over_by:
         return f"{cost}; {item.over_by:,} over the cap, so it needs a swap"
     return f"{cost}; {item.used + item.cost:,} of {cap:,} used after"
 
 
-def experiment_lines(item: Waiting) -> list[str]:
+def experiment_lines(item: QueueItem) -> list[str]:
     if not item.evaluation:
         return []
     return list(render_diff.evaluation_lines(item.evaluation))
 
 
-def together(group: list[Waiting]) -> list[str]:
+def group_lines(group: list[QueueItem]) -> list[str]:
     """Show several changes under the headline that they share."""
     lines = [f"{headline(group[0])}:"]
     for item in group:
@@ -108,7 +108,7 @@ def together(group: list[Waiting]) -> list[str]:
     return lines
 
 
-def headline(item: Waiting) -> str:
+def headline(item: QueueItem) -> str:
     """Say what an entry would do, and to which memory or skill."""
     entry = item.entry
     target = _target_name(item)
@@ -123,11 +123,11 @@ def headline(item: Waiting) -> str:
     return text
 
 
-def _target_name(item: Waiting) -> str:
+def _target_name(item: QueueItem) -> str:
     """Name the memory or the skill that would change, with its owner unless that goes without saying."""
     entry = item.entry
     scope = entry.item.scope
-    name = render_facts.space_title(item.space.name)
+    name = render_facts.memory_title(item.space.name)
     if entry.skill:
         name = f"the skill {entry.skill}"
     is_local = item.here and entry.source != "unverified" and scope == item.space.scopes[0]
@@ -136,38 +136,38 @@ def _target_name(item: Waiting) -> str:
     return f"{name} of {Scope(scope).name}"
 
 
-def _change_lines(entry: Entry) -> list[str]:
+def _change_lines(entry: QueueEntry) -> list[str]:
     if entry.skill:
         return _skill_change_lines(entry)
     if entry.source == "overflow":
-        return render_facts.diff(None, entry.value)
+        return render_facts.diff_lines(None, entry.value)
     if entry.source != "conflict":
-        return render_facts.diff(entry.was, entry.value)
+        return render_facts.diff_lines(entry.was, entry.value)
     lines = [f"  in force: {_text_or_removed(entry.was)}"]
     for number, choice in enumerate(entry.choices, 1):
         text = _text_or_removed(choice.value)
-        lines.append(f"  version {number}: {text}  [{choice.machine}, {render_facts.when(choice.at)}]")
+        lines.append(f"  version {number}: {text}  [{choice.machine}, {render_facts.utc_time(choice.at)}]")
     return lines
 
 
 def _text_or_removed(value: Value | None) -> str:
     if value is None:
         return "(removed)"
-    return render_facts.labelled(value)
+    return render_facts.with_labels(value)
 
 
-def _skill_change_lines(entry: Entry) -> list[str]:
+def _skill_change_lines(entry: QueueEntry) -> list[str]:
     if not entry.choices:
-        return render_diff.diff(entry.was, entry.value)
+        return render_diff.diff_lines(entry.was, entry.value)
     lines = []
     for number, choice in enumerate(entry.choices, 1):
         effect = "against what is in force" if choice.value else "retires it"
-        lines.append(f"  version {number}, {effect}  [{choice.machine}, {render_facts.when(choice.at)}]")
-        lines += render_diff.diff(entry.was, choice.value)
+        lines.append(f"  version {number}, {effect}  [{choice.machine}, {render_facts.utc_time(choice.at)}]")
+        lines += render_diff.diff_lines(entry.was, choice.value)
     return lines
 
 
-def advice(entry: Entry) -> str:
+def advice(entry: QueueEntry) -> str:
     """Say what approving and rejecting would do, for an entry that is no plain proposal."""
     if entry.reason == "stale" and entry.skill:
         return "The skill has changed since. Rejecting clears it; the text can be proposed again."
@@ -178,14 +178,14 @@ def advice(entry: Entry) -> str:
     if entry.source == "conflict":
         taken = "version 1"
         if len(entry.choices) != 1:
-            taken = f"one of the {counted(len(entry.choices), 'version')} (--pick N)"
+            taken = f"one of the {pluralize(len(entry.choices), 'version')} (--pick N)"
         return f"Approve takes {taken}; reject keeps what is in force."
     if entry.source == "overflow":
         return "Approve swaps it in; reject removes it on every machine."
     return ""
 
 
-def decided(result: Result, *, seen: bool = False) -> list[str]:
+def decision_lines(result: WriteResult, *, already_shown: bool = False) -> list[str]:
     """Say what came of a decision.
 
     An approved skill is shown, unless the person has just seen it: its name does not say what was approved.
@@ -193,17 +193,17 @@ def decided(result: Result, *, seen: bool = False) -> list[str]:
     if result.status == "rejected":
         return _rejection_lines(result)
     lines = []
-    if result.skill and result.value and not seen:
-        lines += render_diff.diff(result.was, result.value)
+    if result.skill and result.value and not already_shown:
+        lines += render_diff.diff_lines(result.was, result.value)
     first, *rest = render_facts.result_lines(result)
     return [*lines, f"Approved. {first}", *rest]
 
 
-def _rejection_lines(result: Result) -> list[str]:
+def _rejection_lines(result: WriteResult) -> list[str]:
     subject = result.text
     if result.skill:
         subject = f"the proposal for the skill {result.skill}."
-    lines = [f"Rejected {short(result.id)}: {subject}"]
+    lines = [f"Rejected {short_id(result.id)}: {subject}"]
     if result.note:
         lines.append(result.note)
     return lines

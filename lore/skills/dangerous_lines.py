@@ -33,12 +33,12 @@ _POWERS = {
 }
 
 
-class Hazard(NamedTuple):
+class DangerousLine(NamedTuple):
     line: int  # from 1
     why: str
 
 
-def find(body: str) -> list[Hazard]:
+def find(body: str) -> list[DangerousLine]:
     """Return the lines of a skill that destroy something or gain powers, each with what it seems to do."""
     signs = _DESTRUCTIVE | _POWERS
     dangerous = []
@@ -47,6 +47,6 @@ def find(body: str) -> list[Hazard]:
         on_one_line = " ".join(re.sub(r"\\\n", " ", command).split())
         reasons = [reason for reason, sign in signs.items() if re.search(f"(?ix){sign}", on_one_line)]
         if reasons:
-            dangerous.append(Hazard(line_number, "; ".join(reasons)))
+            dangerous.append(DangerousLine(line_number, "; ".join(reasons)))
         line_number += command.count("\n")
     return dangerous

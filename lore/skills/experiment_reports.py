@@ -6,18 +6,18 @@ from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
-from lore.core.model.ops import Value, version
-from lore.skills.json_folder import Cabinet
+from lore.core.model.ops import Value, skill_version
+from lore.skills.json_folder import JsonFolder
 
-Result = Literal["passed", "failed", "stopped", "error"]
-Verdict = Literal["better", "worse", "mixed", "same", "inconclusive"]
+TrialResult = Literal["passed", "failed", "stopped", "error"]
+ExperimentVerdict = Literal["better", "worse", "mixed", "same", "inconclusive"]
 _MAX_REPORTS = 200
 
 
 class Trial(Struct, frozen=True):
     """One run of a case, with one text of the skill."""
 
-    result: Result
+    result: TrialResult
     why: str
     seconds: float
     output: str
@@ -32,7 +32,7 @@ class Comparison(Struct, frozen=True):
     pending: Trial
 
 
-class Report(Struct, frozen=True):
+class ExperimentReport(Struct, frozen=True):
     skill: str
     current: str  # the versions that ran; empty for a run without the skill
     pending: str
@@ -43,7 +43,7 @@ class Report(Struct, frozen=True):
     seen_before: int  # how many other texts its held-out cases had met
 
     @property
-    def verdict(self) -> Verdict:
+    def verdict(self) -> ExperimentVerdict:
         pairs = [(case.current.result, case.pending.result) for case in self.cases]
         if any("error" in pair for pair in pairs):
             return "inconclusive"
@@ -61,15 +61,17 @@ class Report(Struct, frozen=True):
 class Evaluation(NamedTuple):
     """The report that is shown with a proposal."""
 
-    report: Report
+    report: ExperimentReport
     stale: bool  # one of the two texts has changed since
 
 
 def version_of(value: Value | None) -> str:
-    return version(value.body) if value else ""
+    return skill_version(value.body) if value else ""
 
 
-def about(reports: Iterable[Report], skill: str, current: Value | None, pending: Value | None) -> Evaluation | None:
+def find_evaluation(
+    reports: Iterable[ExperimentReport], skill: str, current: Value | None, pending: Value | None
+) -> Evaluation | None:
     """Return the latest report on these very texts or, failing that, the latest on one of them, which is stale."""
     current_version = version_of(current)
     pending_version = version_of(pending)
@@ -82,5 +84,5 @@ def about(reports: Iterable[Report], skill: str, current: Value | None, pending:
     return min(candidates, key=lambda candidate: (candidate.stale, -candidate.report.at), default=None)
 
 
-def cabinet(root: Path) -> Cabinet[Report]:
-    return Cabinet(root / "experiments", Report, _MAX_REPORTS)
+def folder(root: Path) -> JsonFolder[ExperimentReport]:
+    return JsonFolder(root / "experiments", ExperimentReport, _MAX_REPORTS)

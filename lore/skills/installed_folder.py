@@ -10,21 +10,21 @@ from lore.base import files
 from lore.base.secrets.value_kinds import MARKER
 from lore.core.model import skill_file
 from lore.core.model.conversations import SKILL_FILE
-from lore.core.model.ops import Value, is_skill_name, version
+from lore.core.model.ops import Value, is_skill_name, skill_version
 from lore.errors import BadFile, LoreError
 
 RECEIPT = ".lore"
-State = Literal["absent", "foreign", "installed", "edited", "broken"]
+CopyState = Literal["absent", "foreign", "installed", "edited", "broken"]
 
 
-class Copy(NamedTuple):
+class SkillCopy(NamedTuple):
     """A skill's folder as it was found. A foreign one is not lore's, and a broken one has a `problem`."""
 
     folder: Path
-    state: State
+    state: CopyState
     value: Value | None = None  # what its file says
     problem: str = ""
-    written: str = ""  # the version that lore last wrote there
+    written_version: str = ""  # the version that lore last wrote there
     proposal: str = ""  # that was last staged from an edit of it
     has_secret: bool = False  # which its value lacks
 
@@ -37,53 +37,57 @@ def read(path: Path) -> Value:
     text = files.read_text(path, limit=skill_file.MAX_FILE_BYTES)
     if text is None:
         raise BadFile(f"There is no file {path}.")
-    return skill_file.read(text)
+    return skill_file.parse(text)
 
 
-def owned(parent: Path) -> list[str]:
+def owned_names(parent: Path) -> list[str]:
     """Return the names of the skills in this folder that have lore's receipt."""
     names = (receipt.parent.name for receipt in parent.glob(f"*/{RECEIPT}"))
     return [name for name in names if is_skill_name(name) and _read_receipt(parent / name)]
 
 
-def look(parent: Path, name: str) -> Copy:
+def inspect(parent: Path, name: str) -> SkillCopy:
     """Read a skill's folder, and work out which state it is in."""
     folder = parent / skill_file.require_name(name)
     file = folder / SKILL_FILE
     receipt = _read_receipt(folder)
     if folder.is_symlink() or file.is_symlink() or (not receipt and not _is_empty_or_missing(folder)):
-        return Copy(folder, "foreign")
-    copy = Copy(folder, "absent", written=str(receipt.get("version")), proposal=str(receipt.get("proposal", "")))
+        return SkillCopy(folder, "foreign")
+    copy = SkillCopy(
+        folder, "absent", written_version=str(receipt.get("version")), proposal=str(receipt.get("proposal", ""))
+    )
     try:
         text = files.read_text(file, limit=skill_file.MAX_FILE_BYTES)
         if text is None:
             return copy
-        if version(text) == copy.written:  # not read as a skill: a later lore may scrub what this one did not
+        if (
+            skill_version(text) == copy.written_version
+        ):  # not read as a skill: a later lore may scrub what this one did not
             return copy._replace(state="installed", value=Value("-", skill=name, body=text))
-        value = skill_file.read(text)
+        value = skill_file.parse(text)
     except LoreError as error:
         return copy._replace(state="broken", problem=error.message)
     if value.skill != name:
         return copy._replace(state="broken", problem=f"It has been renamed to {value.skill}, and its folder has not.")
     has_secret = value.body.count(MARKER) > text.count(MARKER)
-    if version(value.body) == copy.written and not has_secret:
+    if skill_version(value.body) == copy.written_version and not has_secret:
         return copy._replace(state="installed", value=value)
     return copy._replace(state="edited", value=value, has_secret=has_secret)
 
 
-def install(copy: Copy, value: Value) -> Copy:
+def install(copy: SkillCopy, value: Value) -> SkillCopy:
     """Write the skill's file and its receipt.
 
     The order leaves, after a crash, neither a file that looks foreign nor an old one that looks edited.
     """
     if copy.state == "absent":
-        sign(copy.folder, version(value.body))
+        write_receipt(copy.folder, skill_version(value.body))
     files.write(copy.file, [value.body.encode()])
-    sign(copy.folder, version(value.body))
-    return Copy(copy.folder, "installed", value)
+    write_receipt(copy.folder, skill_version(value.body))
+    return SkillCopy(copy.folder, "installed", value)
 
 
-def remove(copy: Copy) -> None:
+def remove(copy: SkillCopy) -> None:
     """Delete the skill's file and its receipt. Files that someone put beside them stay."""
     for path in (copy.file, copy.folder / RECEIPT):
         files.remove(path)
@@ -91,7 +95,7 @@ def remove(copy: Copy) -> None:
         copy.folder.rmdir()
 
 
-def sign(folder: Path, written_version: str, proposal: str = "") -> None:
+def write_receipt(folder: Path, written_version: str, proposal: str = "") -> None:
     receipt = {"skill": folder.name, "version": written_version}
     if proposal:
         receipt["proposal"] = proposal

@@ -13,7 +13,7 @@ from lore.base import files
 T = TypeVar("T")
 
 
-class Cabinet(Generic[T]):
+class JsonFolder(Generic[T]):
     def __init__(self, folder: Path, document_type: type[T], max_files: int) -> None:
         self._folder = folder
         self._document_type = document_type
@@ -30,7 +30,7 @@ class Cabinet(Generic[T]):
             files.remove(path)
         return name, len(surplus)
 
-    def every(self) -> dict[str, T]:
+    def read_all(self) -> dict[str, T]:
         """Return the documents by id, the latest first. A changed file is not what its name says, and is left out."""
         documents = {}
         for path in self._latest_first():
@@ -42,12 +42,12 @@ class Cabinet(Generic[T]):
                 continue
         return documents
 
-    def discard(self, should_delete: Callable[[T], bool]) -> None:
-        for name, document in self.every().items():
+    def delete_where(self, should_delete: Callable[[T], bool]) -> None:
+        for name, document in self.read_all().items():
             if should_delete(document):
                 files.remove(self._folder / f"{name}.json")
 
-    def holding(self, texts: Iterable[str]) -> list[Path]:
+    def files_containing(self, texts: Iterable[str]) -> list[Path]:
         """Return the files that have any of these texts, even those that were changed or are half written."""
         escaped_texts = [json.dumps(text, ensure_ascii=False)[1:-1].encode() for text in texts]
         paths = []
@@ -64,6 +64,6 @@ class Cabinet(Generic[T]):
         times = {}
         for path in self._folder.glob("*.json"):
             if path.is_file():
-                stamp = files.stamp(str(path)) or []
+                stamp = files.change_stamp(str(path)) or []
                 times[path] = stamp[2:]  # after its inode and its size
         return sorted(times, key=lambda path: times[path], reverse=True)

@@ -3,18 +3,18 @@
 from collections.abc import Iterator
 from difflib import SequenceMatcher
 
-from lore.base.text import counted, short
+from lore.base.text import pluralize, short_id
 from lore.core.model.ops import Value
-from lore.memory.render_facts import when
+from lore.memory.render_facts import utc_time
 from lore.skills import dangerous_lines
-from lore.skills.experiment_reports import Comparison, Evaluation, Report
+from lore.skills.experiment_reports import Comparison, Evaluation, ExperimentReport
 
 _CONTEXT_LINES = 3
 _OUTPUT_LINES = 8
 _ADVICE = "This is advice, and no approval."
 
 
-def diff(was: Value | None, value: Value | None) -> list[str]:
+def diff_lines(was: Value | None, value: Value | None) -> list[str]:
     """Show what changes in a skill's text, or the whole text if nothing does.
 
     Every line has a prefix, so that none can pass for lore's own. A marked line is shown even if it is unchanged.
@@ -64,19 +64,19 @@ def _body_lines(value: Value | None) -> list[str]:
 def _gap_lines(hidden: int) -> list[str]:
     if not hidden:
         return []
-    return [f"  … {counted(hidden, 'unchanged line')}"]
+    return [f"  … {pluralize(hidden, 'unchanged line')}"]
 
 
 def diff_text(was: Value | None, value: Value | None) -> str:
     """Return the diff as one text, without its indent."""
-    return "\n".join(line[2:] for line in diff(was, value))
+    return "\n".join(line[2:] for line in diff_lines(was, value))
 
 
 def evaluation_lines(evaluation: Evaluation) -> Iterator[str]:
     """Show an experiment on a card: its summary, and the cases whose result changed."""
     report = evaluation.report
     if evaluation.stale:
-        yield f"  experiment: stale. A text has changed since the run of {when(report.at)}; evaluate it again."
+        yield f"  experiment: stale. A text has changed since the run of {utc_time(report.at)}; evaluate it again."
         return
     yield f"  experiment: {_summary(report)}"
     for comparison in report.cases:
@@ -84,7 +84,7 @@ def evaluation_lines(evaluation: Evaluation) -> Iterator[str]:
             yield f"  {_case_line(comparison)}"
 
 
-def report_lines(report: Report) -> Iterator[str]:
+def report_lines(report: ExperimentReport) -> Iterator[str]:
     """Show every case of an experiment, with the end of the output of each run that did not pass."""
     for comparison in report.cases:
         yield _case_line(comparison)
@@ -97,15 +97,15 @@ def report_lines(report: Report) -> Iterator[str]:
     yield f"Result: {_summary(report)}"
 
 
-def _summary(report: Report) -> str:
+def _summary(report: ExperimentReport) -> str:
     text = f"{report.verdict}. Passed: {_pass_counts(report.cases)}"
     held_out = [comparison for comparison in report.cases if comparison.held_out]
     if held_out:
         counts = _pass_counts(held_out)
         if report.seen_before:
-            counts += f", already tried on {counted(report.seen_before, 'other text')}"
+            counts += f", already tried on {pluralize(report.seen_before, 'other text')}"
         text += f" (held out: {counts})"
-    return f"{text}. Suite {short(report.suite)}, {when(report.at)}. {_ADVICE}"
+    return f"{text}. Suite {short_id(report.suite)}, {utc_time(report.at)}. {_ADVICE}"
 
 
 def _pass_counts(cases: list[Comparison]) -> str:

@@ -3,23 +3,23 @@
 from msgspec import UNSET, Struct, UnsetType
 from msgspec.structs import asdict
 
-from lore.base.text import short
+from lore.base.text import short_id
 from lore.core.model.conversations import timestamp
-from lore.core.model.ops import Op, Use, Value, version
+from lore.core.model.ops import Op, Use, Value, skill_version
 from lore.history.search import session_shapes
 from lore.memory.fact_shapes import project_of, scope_name
 from lore.skills import dangerous_lines, render_diff
-from lore.skills.edit_skills import Skill
-from lore.skills.experiment_reports import Comparison, Evaluation, Report
-from lore.skills.install import Placed
-from lore.skills.traces import Trace
+from lore.skills.edit_skills import SkillRecord
+from lore.skills.experiment_reports import Comparison, Evaluation, ExperimentReport
+from lore.skills.install_skills import Installation
+from lore.skills.trace_files import Trace
 
 
 def version_id(value: Value | None) -> str | None:
     """Return the short id of a skill's text. A retirement has none."""
     if value is None:
         return None
-    return short(version(value.body))
+    return short_id(skill_version(value.body))
 
 
 class SkillFileJson(Struct, kw_only=True):
@@ -30,8 +30,8 @@ class SkillFileJson(Struct, kw_only=True):
     state: str
 
 
-def skill_file_json(placed: Placed) -> SkillFileJson:
-    return SkillFileJson(agent=placed.reader or None, path=str(placed.copy.file), state=placed.copy.state)
+def skill_file_json(placed: Installation) -> SkillFileJson:
+    return SkillFileJson(agent=placed.agent or None, path=str(placed.copy.file), state=placed.copy.state)
 
 
 class SkillJson(Struct, kw_only=True):
@@ -49,17 +49,17 @@ class SkillJson(Struct, kw_only=True):
     files: list[SkillFileJson]
 
 
-def skill_json(skill: Skill) -> SkillJson:
+def skill_json(skill: SkillRecord) -> SkillJson:
     return SkillJson(
         name=skill.value.skill,
         trigger=skill.value.text,
         scope=scope_name(skill.item.scope) or None,
         project=project_of(skill.item.scope),
-        version=short(version(skill.value.body)),
+        version=short_id(skill_version(skill.value.body)),
         retired=skill.retired,
-        uses=skill.tally(),
-        successes=skill.tally("success"),
-        failures=skill.tally("failure"),
+        uses=skill.count_uses(),
+        successes=skill.count_uses("success"),
+        failures=skill.count_uses("failure"),
         files=[skill_file_json(placed) for placed in skill.copies],
     )
 
@@ -105,10 +105,10 @@ class UseJson(Struct, kw_only=True):
 
 def use_json(use: Use) -> UseJson:
     return UseJson(
-        version=short(use.version),
+        version=short_id(use.version),
         at=timestamp(use.at),
         outcome=use.verdict or None,
-        counts=use.counts,
+        counts=use.is_evidence,
         commit=use.commit or None,
         command=use.command or None,
         evidence=use.evidence or None,
@@ -126,7 +126,7 @@ class SkillDetailJson(SkillJson, kw_only=True):
     record: list[UseJson]
 
 
-def skill_detail_json(skill: Skill) -> SkillDetailJson:
+def skill_detail_json(skill: SkillRecord) -> SkillDetailJson:
     return SkillDetailJson(
         **asdict(skill_json(skill)),
         body=skill.value.body,
@@ -155,12 +155,12 @@ class ReportJson(Struct, kw_only=True):
     stale: bool | UnsetType = UNSET
 
 
-def report_json(report: Report, *, stale: bool | UnsetType = UNSET) -> ReportJson:
+def report_json(report: ExperimentReport, *, stale: bool | UnsetType = UNSET) -> ReportJson:
     return ReportJson(
         skill=report.skill,
         verdict=report.verdict,
-        current_version=short(report.current) or None,
-        pending_version=short(report.pending) or None,
+        current_version=short_id(report.current) or None,
+        pending_version=short_id(report.pending) or None,
         suite=report.suite,
         runner=report.runner,
         at=timestamp(report.at),
@@ -212,7 +212,7 @@ class TraceJson(Struct, kw_only=True):
 
 def trace_json(name: str, trace: Trace, *, with_entries: bool = False) -> TraceJson:
     shape = TraceJson(
-        id=short(name),
+        id=short_id(name),
         engine=trace.engine,
         session_id=trace.session,
         project=trace.project,

@@ -5,12 +5,12 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from lore.base.text import counted
+from lore.base.text import pluralize
 from lore.core.context import Context
 from lore.core.model import ops
 from lore.core.model.ops import Op
 from lore.core.store import unverified
-from lore.core.what_syncs import Choice
+from lore.core.what_syncs import SyncSelection
 from lore.core.write import receive
 from lore.core.write.journal import Journal
 from lore.errors import BadFile, Damaged, WrongKey
@@ -23,7 +23,7 @@ from lore.wire.calls import PAGE, PAGE_BYTES
 from lore.wire.keys import SyncKey
 
 
-class Imported(Struct):
+class BundleImportCounts(Struct):
     added: int = 0
     known: int = 0
     excluded: int = 0
@@ -32,7 +32,7 @@ class Imported(Struct):
     damaged: int = 0
 
 
-def import_bundle(ctx: Context, path: Path) -> tuple[Imported, int]:
+def import_bundle(ctx: Context, path: Path) -> tuple[BundleImportCounts, int]:
     """Merge a bundle. Return its counts, and how many ops that were staged earlier the present key has proven."""
     path.stat()  # a wrong path should not leave an empty store behind
     journal = ctx.store.journal()
@@ -40,26 +40,26 @@ def import_bundle(ctx: Context, path: Path) -> tuple[Imported, int]:
     key = keyring.current()
     newly_proven = 0
     if key:
-        newly_proven = recheck(journal, key)
-    counts = _read_bundle(journal, path, keyring, excluded_projects.choice(ctx).in_bundles())
-    update_index.around_sync(ctx)
+        newly_proven = accept_newly_proven(journal, key)
+    counts = _read_bundle(journal, path, keyring, excluded_projects.sync_selection(ctx).for_bundles())
+    update_index.run_around_sync(ctx)
     return counts, newly_proven
 
 
 def needs_key(ctx: Context, path: Path, *, replacing: bool = False) -> bool:
     """Return whether to ask for this bundle's key. With `replacing`, ask also when the machine has another key."""
     keyring = Keyring.of(ctx)
-    if keyring.overridden or not path.is_file():
+    if keyring.is_overridden or not path.is_file():
         return False
-    kid = sealed_under(path)
+    kid = read_key_id(path)
     if kid is None:
         return False
-    if not keyring.text():
+    if not keyring.current_text():
         return True
-    return replacing and keyring.require().kid != kid and not keyring.retired(kid)
+    return replacing and keyring.require().kid != kid and not keyring.find_retired(kid)
 
 
-def sealed_under(path: Path) -> bytes | None:
+def read_key_id(path: Path) -> bytes | None:
     """Return the id of the key that a bundle is sealed under, or None if the file is no sealed bundle."""
     with open(path, "rb") as file:
         if file.read(len(bundle.MAGIC)) != bundle.MAGIC:
@@ -67,20 +67,20 @@ def sealed_under(path: Path) -> bytes | None:
         return bundle.read_kid(file)
 
 
-def recheck(journal: Journal, key: SyncKey) -> int:
+def accept_newly_proven(journal: Journal, key: SyncKey) -> int:
     """Turn the staged ops that verify under this key into ordinary ops, dismissed or not. Return how many."""
-    staged = [(ops.decode(data), tag) for data, tag in unverified.tagged(journal.db)]
-    proven = [op for op, tag in staged if plain_bundle.proves(tag, op, key)]
+    staged = [(ops.decode(data), tag) for data, tag in unverified.tagged_ops(journal.db)]
+    proven = [op for op, tag in staged if plain_bundle.is_valid_tag(tag, op, key)]
     if not proven:
         return 0
-    return receive.trusted(journal, proven)
+    return receive.accept_trusted(journal, proven)
 
 
 class _PagedReceiver:
     """What gathers a bundle's ops into pages, each of which commits alone."""
 
-    def __init__(self, journal: Journal, selection: Choice) -> None:
-        self.counts = Imported()
+    def __init__(self, journal: Journal, selection: SyncSelection) -> None:
+        self.counts = BundleImportCounts()
         self.first_fault = ""
         self._journal = journal
         self._selection = selection
@@ -89,7 +89,7 @@ class _PagedReceiver:
         self._page_bytes = 0
 
     def add(self, op: Op, *, is_proven: bool, tag: str = "") -> None:
-        if not self._selection.travels(op):
+        if not self._selection.includes_op(op):
             self.counts.excluded += 1
             return
         if is_proven:
@@ -109,12 +109,12 @@ class _PagedReceiver:
 
     def commit(self) -> None:
         if self._trusted:
-            added = receive.trusted(self._journal, self._trusted)
+            added = receive.accept_trusted(self._journal, self._trusted)
             self.counts.added += added
             self.counts.known += len(self._trusted) - added
             self._trusted = []
         if self._unproven:
-            staged, without_room = receive.unproven(self._journal, self._unproven)
+            staged, without_room = receive.stage_unverified(self._journal, self._unproven)
             self.counts.unverified += staged
             self.counts.unverified_without_room += without_room
             self.counts.known += len(self._unproven) - staged - without_room
@@ -122,7 +122,7 @@ class _PagedReceiver:
         self._page_bytes = 0
 
 
-def _read_bundle(journal: Journal, path: Path, keyring: Keyring, selection: Choice) -> Imported:
+def _read_bundle(journal: Journal, path: Path, keyring: Keyring, selection: SyncSelection) -> BundleImportCounts:
     """Receive a bundle's ops. Whatever is sound is kept, also when the file turns out to be damaged."""
     unverified.dismiss_leftovers(journal.db)
     receiver = _PagedReceiver(journal, selection)
@@ -142,7 +142,7 @@ def _read_bundle(journal: Journal, path: Path, keyring: Keyring, selection: Choi
     if faults:
         sound = counts.added + counts.known + counts.excluded + counts.unverified + counts.unverified_without_room
         raise Damaged(
-            f"{path}: {faults} {counted(sound, 'sound op')} read ({counts.added:,} new), {counts.damaged:,} damaged.",
+            f"{path}: {faults} {pluralize(sound, 'sound op')} read ({counts.added:,} new), {counts.damaged:,} damaged.",
             hint="Check that it is a file from `lore sync export`, copied whole and unchanged, or export it again.",
             added=counts.added,
         )
@@ -155,7 +155,7 @@ def _read_sealed(journal: Journal, file: io.BufferedReader, keyring: Keyring, re
     current_key = keyring.current()
     key = current_key
     if key is None or key.kid != kid:
-        key = keyring.retired(kid)
+        key = keyring.find_retired(kid)
     if key is None:
         with journal.transaction():
             unverified.note_other_key(journal.db, kid.hex(), journal.clock())
@@ -185,7 +185,7 @@ def _read_plain(file: io.BufferedReader, key: SyncKey | None, receiver: _PagedRe
         except Damaged:
             op = None
         if line and op:
-            receiver.add(op, is_proven=plain_bundle.proves(line.tag, op, key), tag=line.tag)
+            receiver.add(op, is_proven=plain_bundle.is_valid_tag(line.tag, op, key), tag=line.tag)
         else:
             receiver.count_damaged(f"Line {number:,} is not a JSON object that holds an op.")
     if is_empty:

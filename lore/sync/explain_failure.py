@@ -9,7 +9,7 @@ from lore.core.context import Context
 from lore.core.store import unverified
 from lore.errors import LoreError, NoKey, Unauthorized, WrongKey
 from lore.sync import hub_tokens
-from lore.sync.keyring import VARIABLE, Keyring
+from lore.sync.keyring import KEY_VARIABLE, Keyring
 
 NOTHING_SAVED_HINT = "Nothing was saved. Check the address and the network, and try again."
 ONE_KEY_PER_PERSON = "A key is one person's: a teammate needs a remote and a key of their own."
@@ -39,7 +39,7 @@ def explain(ctx: Context, address: Address, error: LoreError, *, has_token: bool
 def _wrong_key_error(ctx: Context, address: Address, their_kid: bytes, our_kid: bytes) -> WrongKey:
     """Return the error for a remote with another key. A key that this machine never had is also noted for review."""
     message = f"It has key {their_kid.hex()}, and this machine has {our_kid.hex()}. Nothing was sent."
-    if Keyring.of(ctx).retired(their_kid):
+    if Keyring.of(ctx).find_retired(their_kid):
         return WrongKey(message, hint=RETIRED_KEY_HINT)
     with suppress(sqlite3.OperationalError):
         unverified.note_other_key(ctx.store.db(), their_kid.hex(), ctx.clock())
@@ -55,12 +55,12 @@ def _variable_at_fault(ctx: Context, address: Address, error: LoreError) -> str:
     is_set_up_by_variables = ctx.settings.source("sync_url") == "environment"
     if isinstance(error, WrongKey | NoKey):
         keyring = Keyring.of(ctx)
-        if keyring.overridden or (is_set_up_by_variables and not keyring.text()):
-            return VARIABLE
+        if keyring.is_overridden or (is_set_up_by_variables and not keyring.current_text()):
+            return KEY_VARIABLE
     if isinstance(error, Unauthorized):
-        tokens = hub_tokens.Tokens(ctx.root, ctx.env, ctx.settings.remotes)
+        tokens = hub_tokens.HubTokens(ctx.root, ctx.env, ctx.settings.remotes)
         if address != tokens.first_hub:
             return ""
-        if tokens.overridden(address) or (is_set_up_by_variables and not tokens.get(address)):
-            return hub_tokens.VARIABLE
+        if tokens.is_overridden(address) or (is_set_up_by_variables and not tokens.get(address)):
+            return hub_tokens.TOKEN_VARIABLE
     return ""

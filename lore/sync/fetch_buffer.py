@@ -5,25 +5,25 @@ from collections.abc import Iterable, Iterator
 
 from lore.core.model import ops
 from lore.core.model.ops import Op
-from lore.core.store.sealed_names import Seal
+from lore.core.store.sealed_names import SealedName
 
 
-class Spool:
+class FetchBuffer:
     """Verified ops in a nameless temporary file, which vanishes with the process. The next run fetches them again."""
 
     def __init__(self) -> None:
         self._db = sqlite3.connect("")
         self._db.executescript("PRAGMA journal_mode = OFF; CREATE TABLE spool (at, data, lane, name)")
 
-    def add(self, seals: Iterable[Seal]) -> None:
+    def add(self, seals: Iterable[SealedName]) -> None:
         rows = ((_sort_key(op), op.data, lane, name) for op, lane, name in seals)
         with self._db:
             self._db.executemany("INSERT INTO spool VALUES (?, ?, ?, ?)", rows)
 
-    def in_order(self) -> Iterator[Seal]:
+    def in_time_order(self) -> Iterator[SealedName]:
         """Yield the ops by time. Clocks only approximate the causal order: an op that is early waits in quarantine."""
         for data, lane, name in self._db.execute("SELECT data, lane, name FROM spool ORDER BY at"):
-            yield Seal(ops.decode(data), lane, name)
+            yield SealedName(ops.decode(data), lane, name)
 
     def close(self) -> None:
         self._db.close()

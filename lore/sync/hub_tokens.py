@@ -6,27 +6,27 @@ from pathlib import Path
 from lore.base import credentials, settings
 from lore.base.remote_address import Address
 
-VARIABLE = settings.variable(settings.SYNC_TOKEN)
+TOKEN_VARIABLE = settings.variable_name(settings.SYNC_TOKEN)
 
 
-class Tokens:
+class HubTokens:
     """The saved tokens, and the one that the environment may give."""
 
     def __init__(self, root: Path, env: Mapping[str, str], remotes: Sequence[Address]) -> None:
-        self._saved = credentials.Credentials(root / "keys" / "tokens.json", renewal="lore sync login")
+        self._saved = credentials.Credentials(root / "keys" / "tokens.json", renew_command="lore sync login")
         self._env = env
         # The variable, like the setting of that name, stands for this hub's token.
         self.first_hub = next((address for address in remotes if address.kind == "http"), None)
 
-    def overridden(self, address: Address | None) -> bool:
+    def is_overridden(self, address: Address | None) -> bool:
         """Return whether the variable takes the place of this hub's saved token."""
-        return VARIABLE in self._env and address == self.first_hub
+        return TOKEN_VARIABLE in self._env and address == self.first_hub
 
     def get(self, address: Address | None) -> str:
         """Return a hub's token, or empty text if there is none."""
-        if self.overridden(address):
-            token = self._env[VARIABLE]
-            return checked(token) if token.strip() else ""
+        if self.is_overridden(address):
+            token = self._env[TOKEN_VARIABLE]
+            return validate_token(token) if token.strip() else ""
         if address is None:
             return ""
         return self._saved.get(address.url)
@@ -40,6 +40,6 @@ class Tokens:
         self._saved.save(address.url, token)
 
 
-def checked(token: str) -> str:
+def validate_token(token: str) -> str:
     """Return a token as it is to be saved. Raise if it cannot be one."""
-    return credentials.checked(token, "Give the one line that `lore-hub token create` printed.")
+    return credentials.validate_token(token, "Give the one line that `lore-hub token create` printed.")

@@ -10,7 +10,7 @@ from lore.core.caller import Caller
 from lore.errors import InvalidValue, NoKey
 from lore.wire.keys import SyncKey
 
-VARIABLE = settings.variable(settings.SYNC_KEY)
+KEY_VARIABLE = settings.variable_name(settings.SYNC_KEY)
 _derive_key = lru_cache(maxsize=32)(SyncKey)  # stretching a passphrase is slow by design
 
 
@@ -27,21 +27,21 @@ class Keyring:
         return cls(caller.root, caller.env)
 
     @property
-    def overridden(self) -> bool:
+    def is_overridden(self) -> bool:
         """Whether the variable takes the place of the saved key."""
-        return VARIABLE in self._env
+        return KEY_VARIABLE in self._env
 
-    def saved(self) -> str:
+    def saved_text(self) -> str:
         return (files.read_text(self._key_path) or "").strip()
 
-    def text(self) -> str:
+    def current_text(self) -> str:
         """Return the current key as it was typed, or empty text if sync is off."""
-        if self.overridden:
-            return self._env[VARIABLE].strip()
-        return self.saved()
+        if self.is_overridden:
+            return self._env[KEY_VARIABLE].strip()
+        return self.saved_text()
 
     def current(self) -> SyncKey | None:
-        key_text = self.text()
+        key_text = self.current_text()
         if not key_text:
             return None
         return _derive_key(key_text)
@@ -53,7 +53,7 @@ class Keyring:
             raise NoKey("This machine has no sync key.")
         return key
 
-    def retired(self, kid: bytes) -> SyncKey | None:
+    def find_retired(self, kid: bytes) -> SyncKey | None:
         """Return the retired key with this id, if this machine ever had it."""
         for key_text in self._read_retired().splitlines():
             if not key_text:
@@ -66,7 +66,7 @@ class Keyring:
 
     def save(self, text: str) -> None:
         """Save a key. Empty text turns sync off. The key before is retired, never destroyed: bundles may need it."""
-        previous = self.saved()
+        previous = self.saved_text()
         if previous and previous != text:
             files.write(self._retired_path, [f"{self._read_retired()}{previous}\n".encode()])
         if text:

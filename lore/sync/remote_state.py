@@ -6,7 +6,7 @@ from typing import NamedTuple
 from lore.wire.envelope_header import LANE_BYTES
 
 
-class Record(NamedTuple):
+class RemoteState(NamedTuple):
     """A row of the table `remotes`."""
 
     url: str
@@ -28,15 +28,15 @@ class Record(NamedTuple):
         return {self.lanes[start : start + LANE_BYTES] for start in starts}
 
 
-def get(db: sqlite3.Connection, url: str) -> Record:
+def get(db: sqlite3.Connection, url: str) -> RemoteState:
     """Return a remote's state. That of one that was never tried is blank."""
     row = db.execute("SELECT * FROM remotes WHERE url = ?", (url,)).fetchone()
     if row is None:
-        return Record(url)
-    return Record(*row)
+        return RemoteState(url)
+    return RemoteState(*row)
 
 
-def save(db: sqlite3.Connection, state: Record) -> None:
+def save(db: sqlite3.Connection, state: RemoteState) -> None:
     placeholders = ", ".join("?" * len(state))
     db.execute(f"INSERT OR REPLACE INTO remotes VALUES ({placeholders})", state)
 

@@ -5,33 +5,33 @@ from typing import Any
 from msgspec import to_builtins
 
 from lore.base.secrets.scrub import scrub
-from lore.base.text import counted, excerpt, short
+from lore.base.text import excerpt, pluralize, short_id
 from lore.core.model.ops import Hold, Op
-from lore.memory.render_facts import when
-from lore.sync.sync_remotes import Outcome
+from lore.memory.render_facts import utc_time
+from lore.sync.sync_remotes import SyncOutcome
 from lore.sync.sync_shapes import sync_run_json
-from lore.sync.sync_status import Machine, RemoteStatus, Status
-from lore.sync.undo_machine import Reversal, Undone
+from lore.sync.sync_status import MachineStatus, RemoteStatus, SyncStatus
+from lore.sync.undo_machine import ItemReversal, MachineUndo
 
 _SHOWN_MISSING_OPS = 5
 
 
-def nonzero(*rows: tuple[int, str]) -> list[str]:
+def nonzero_counts(*rows: tuple[int, str]) -> list[str]:
     """Return the text of each row whose count is not 0, with that count in place of its {}."""
     return [text.replace("{}", f"{count:,}", 1) for count, text in rows if count]
 
 
-def run_shape(outcomes: list[Outcome]) -> dict[str, Any]:
+def run_json(outcomes: list[SyncOutcome]) -> dict[str, Any]:
     """Return the keys of a sync run, for a command to add its own to."""
     return dict(to_builtins(sync_run_json(outcomes)))
 
 
-def run_lines(outcomes: list[Outcome]) -> list[str]:
+def run_lines(outcomes: list[SyncOutcome]) -> list[str]:
     """Say what moved to and from each remote. One that failed before anything moved gets no line."""
     lines = []
     for outcome in outcomes:
-        counts = outcome.tally
-        moved = nonzero(
+        counts = outcome.counts
+        moved = nonzero_counts(
             (counts.pulled, "{} received"),
             (counts.pushed, "{} sent"),
             (counts.lost, "{} of them again, as it had lost them"),
@@ -48,7 +48,7 @@ def run_lines(outcomes: list[Outcome]) -> list[str]:
     return lines
 
 
-def run_errors(outcomes: list[Outcome]) -> list[str]:
+def error_lines(outcomes: list[SyncOutcome]) -> list[str]:
     """Return the error and the hint of each remote that failed."""
     lines = []
     for outcome in outcomes:
@@ -60,19 +60,19 @@ def run_errors(outcomes: list[Outcome]) -> list[str]:
 
 
 def waiting_lines(quarantined: int, pending: int) -> list[str]:
-    return nonzero(
+    return nonzero_counts(
         (quarantined, "Waiting for ops that are missing: {}. See `lore sync status`."),
         (pending, "Awaiting review: {}. See `lore pending --all`."),
     )
 
 
-def status_lines(status: Status) -> list[str]:
+def status_lines(status: SyncStatus) -> list[str]:
     lines = []
     if status.kid:
         lines.append(f"Sync key: {status.kid}")
     else:
         lines.append("Sync is off. Run `lore sync init` or `lore sync join`.")
-    log = f"Log: {counted(status.ops, 'op')}"
+    log = f"Log: {pluralize(status.ops, 'op')}"
     if not status.remotes:
         log += f", {status.unsent:,} written here since the last export"
     lines.append(log)
@@ -86,7 +86,7 @@ def status_lines(status: Status) -> list[str]:
 
 
 def _remote_lines(remote: RemoteStatus) -> list[str]:
-    state = [f"synced {when(remote.synced_at)}" if remote.synced_at else "never synced"]
+    state = [f"synced {utc_time(remote.synced_at)}" if remote.synced_at else "never synced"]
     state.append(f"{remote.unsent:,} unsent")
     if remote.read_only:
         state.append("read-only")
@@ -95,18 +95,18 @@ def _remote_lines(remote: RemoteStatus) -> list[str]:
     lines = [f"Remote {remote.url}: {', '.join(state)}"]
     failure = remote.failure
     if failure:
-        lines.append(f"  Failing since {when(failure.since)} ({failure.code}): {failure.message}")
+        lines.append(f"  Failing since {utc_time(failure.since)} ({failure.code}): {failure.message}")
     return lines
 
 
-def _machine_line(machine: Machine) -> str:
+def _machine_line(machine: MachineStatus) -> str:
     name = excerpt(machine.name, 255)
     if machine.current:
         name += " (this one)"
-    return f"Machine {name}: last wrote {when(machine.last_write)}, {counted(machine.ops, 'op')} in all"
+    return f"Machine {name}: last wrote {utc_time(machine.last_write)}, {pluralize(machine.ops, 'op')} in all"
 
 
-def _selection_lines(status: Status) -> list[str]:
+def _selection_lines(status: SyncStatus) -> list[str]:
     lines = []
     if status.remotes and not status.automatic:
         lines.append("Automatic sync is off (disable_sync).")
@@ -118,12 +118,12 @@ def _selection_lines(status: Status) -> list[str]:
     return lines
 
 
-def _problem_lines(status: Status) -> list[str]:
-    missing = ", ".join(short(op_id) for op_id in status.missing[:_SHOWN_MISSING_OPS])
+def _problem_lines(status: SyncStatus) -> list[str]:
+    missing = ", ".join(short_id(op_id) for op_id in status.missing[:_SHOWN_MISSING_OPS])
     if len(status.missing) > _SHOWN_MISSING_OPS:
         missing += ", and more"
     quarantined = f"Quarantined: {{}}, waiting for {missing}. Sync the other machines, or see `lore sync skip-gaps`."
-    return nonzero(
+    return nonzero_counts(
         (status.quarantined, quarantined),
         (status.unverified, "Unverified: {}. See `lore pending`."),
         (status.needs_newer_lore, "Kept and relayed, but needs a newer lore: {}"),
@@ -132,7 +132,7 @@ def _problem_lines(status: Status) -> list[str]:
     )
 
 
-def undo_shape(undone: Undone, *, applied: bool) -> dict[str, object]:
+def undo_json(undone: MachineUndo, *, applied: bool) -> dict[str, object]:
     changes = [
         {
             "id": reversal.item.key,
@@ -147,12 +147,12 @@ def undo_shape(undone: Undone, *, applied: bool) -> dict[str, object]:
     return {"applied": applied, "changes": changes, "superseded": len(undone.superseded), "erased": undone.erasures}
 
 
-def undo_lines(undone: Undone, *, applied: bool) -> list[str]:
+def undo_lines(undone: MachineUndo, *, applied: bool) -> list[str]:
     lines = [f"{_op_heading(reversal.unwanted[0])}  {_describe_change(reversal)}" for reversal in undone.reversals]
     lines += [f"{_op_heading(op)}  has changed again since, and stays as it is now" for op in undone.superseded]
     if undone.erasures:
         lines.append(f"Erasures, which cannot be undone: {undone.erasures:,}")
-    changes = counted(len(undone.reversals), "change")
+    changes = pluralize(len(undone.reversals), "change")
     if not undone.reversals:
         lines.append("There is nothing to undo.")
     elif applied:
@@ -163,10 +163,10 @@ def undo_lines(undone: Undone, *, applied: bool) -> list[str]:
 
 
 def _op_heading(op: Op) -> str:
-    return f"{when(op.frame.at)}  {short(op.item.key)}  {op.item.cls} of {op.item.scope}"
+    return f"{utc_time(op.frame.at)}  {short_id(op.item.key)}  {op.item.cls} of {op.item.scope}"
 
 
-def _describe_change(reversal: Reversal) -> str:
+def _describe_change(reversal: ItemReversal) -> str:
     """Say what the other machine did to an item."""
     written = _text_of(reversal.unwanted[0])
     before = _text_of(reversal.restored)

@@ -8,14 +8,14 @@ from typing import IO, Any
 from lore.base import sqlite_errors
 from lore.core import gate
 from lore.core.context import Context
-from lore.core.gate import Act
+from lore.core.gate import Action
 from lore.errors import Unauthorized
 from lore.sync.keyring import Keyring
-from lore.sync.local_envelopes import Holdings
+from lore.sync.local_envelopes import LocalEnvelopes
 from lore.wire import calls, pipe_frames
 
 
-class Peer:
+class PeerServer:
     """This store as another machine's remote.
 
     It opens the store for each call, so that it holds no lock between them, and follows a change of the key or of
@@ -23,11 +23,11 @@ class Peer:
     """
 
     def __init__(self, ctx: Context) -> None:
-        gate.require(ctx.actor, Act.CONFIGURE, "serve this store")
+        gate.require(ctx.actor, Action.CONFIGURE, "serve this store")
         self._ctx = ctx
 
     def ask(self, call: calls.Call[calls.R]) -> calls.R:
-        with self.opened() as envelopes:
+        with self.open_envelopes() as envelopes:
             return envelopes.ask(call)
 
     def admit(self, kind: type[calls.Call[Any]], token: str) -> calls.Remote:
@@ -38,11 +38,11 @@ class Peer:
         return self
 
     @contextmanager
-    def opened(self) -> Iterator[Holdings]:
-        with sqlite_errors.naming(self._ctx.root):
+    def open_envelopes(self) -> Iterator[LocalEnvelopes]:
+        with sqlite_errors.as_lore_errors(self._ctx.root):
             key = Keyring.of(self._ctx).require()
             with self._ctx.for_one_step() as ctx:
-                yield Holdings.of(ctx, key)
+                yield LocalEnvelopes.of(ctx, key)
 
 
 def over_http(ctx: Context, host: str, port: int, on_ready: Callable[[str], None]) -> None:
@@ -51,8 +51,8 @@ def over_http(ctx: Context, host: str, port: int, on_ready: Callable[[str], None
 
     from lore.wire import http_server
 
-    peer = Peer(ctx)
-    with peer.opened():
+    peer = PeerServer(ctx)
+    with peer.open_envelopes():
         pass  # names every op now, rather than while the first caller waits
     route = http_server.route(http_server.endpoint(peer.admit))
     http_server.serve(Starlette(routes=[route]), host, port, on_ready)
@@ -60,4 +60,4 @@ def over_http(ctx: Context, host: str, port: int, on_ready: Callable[[str], None
 
 def over_pipes(ctx: Context, source: IO[bytes], sink: IO[bytes]) -> None:
     """Answer the calls from `source` until it ends."""
-    pipe_frames.serve(Peer(ctx), source, sink)
+    pipe_frames.serve(PeerServer(ctx), source, sink)

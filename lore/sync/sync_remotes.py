@@ -20,11 +20,11 @@ from lore.errors import Damaged, Locked, LoreError, MatchAmbiguous, NoRemote
 from lore.history import excluded_projects
 from lore.history.indexing import update_index
 from lore.sync import bundle_import, explain_failure, remote_state, sync_status, undo_machine
-from lore.sync.exchange import Exchange, Progress, Tally, incomplete
-from lore.sync.hub_tokens import Tokens
+from lore.sync.exchange import Exchange, Progress, SyncCounts, incomplete_run_error
+from lore.sync.hub_tokens import HubTokens
 from lore.sync.keyring import Keyring
-from lore.sync.local_envelopes import Holdings
-from lore.sync.transports.connect import Dialer
+from lore.sync.local_envelopes import LocalEnvelopes
+from lore.sync.transports.connect import Connector
 from lore.wire import calls
 
 _LOCK_FILE = "sync.lock"
@@ -35,36 +35,36 @@ _MAX_PASSES = 3
 
 
 @dataclass
-class Outcome:
+class SyncOutcome:
     """How a sync with one remote went."""
 
     address: Address
-    tally: Tally = field(default_factory=Tally)
+    counts: SyncCounts = field(default_factory=SyncCounts)
     error: LoreError | None = None
 
 
-def quietly(stage: str, count: int) -> None:
+def no_progress(stage: str, count: int) -> None:
     """Show no progress."""
 
 
-def tokens(ctx: Context) -> Tokens:
-    return Tokens(ctx.root, ctx.env, ctx.settings.remotes)
+def tokens_for(ctx: Context) -> HubTokens:
+    return HubTokens(ctx.root, ctx.env, ctx.settings.remotes)
 
 
-def dialer(ctx: Context) -> Dialer:
-    return Dialer(ctx.root, ctx.env, ctx.settings, attended=ctx.actor.role == "person")
+def connector_for(ctx: Context) -> Connector:
+    return Connector(ctx.root, ctx.env, ctx.settings, is_attended=ctx.actor.role == "person")
 
 
-def typed(ctx: Context, text: str) -> Address:
+def parse_typed_address(ctx: Context, text: str) -> Address:
     """Parse an address as it is typed at a shell, where a folder may be relative."""
     prefix = "git+" if text.startswith("git+") else ""
     path = text.removeprefix(prefix)
     if path.strip() and (path.startswith(("./", "../", "~/")) or os.path.isdir(ctx.cwd / path)):
-        text = prefix + os.path.normpath(ctx.cwd / ctx.settings.expanded(path))
+        text = prefix + os.path.normpath(ctx.cwd / ctx.settings.expand_home(path))
     return remote_address.parse(text)
 
 
-def select(ctx: Context, name: str | None) -> list[Address]:
+def select_remotes(ctx: Context, name: str | None) -> list[Address]:
     """Return all the remotes or, given a name, the one with that address or that part of an address."""
     remotes = ctx.settings.remotes
     if not remotes:
@@ -73,7 +73,7 @@ def select(ctx: Context, name: str | None) -> list[Address]:
         return remotes
     exact = None
     with suppress(LoreError):
-        exact = typed(ctx, name)
+        exact = parse_typed_address(ctx, name)
     matches = [address for address in remotes if address == exact]
     if not matches:
         matches = [address for address in remotes if name in str(address)]
@@ -84,9 +84,9 @@ def select(ctx: Context, name: str | None) -> list[Address]:
     return matches
 
 
-def run(ctx: Context, remotes: list[Address], progress: Progress = quietly) -> list[Outcome]:
+def run(ctx: Context, remotes: list[Address], progress: Progress = no_progress) -> list[SyncOutcome]:
     """Sync with these remotes. One remote's failure does not stop the others."""
-    with running(ctx, progress) as session:
+    with locked_session(ctx, progress) as session:
         return session.sync(remotes)
 
 
@@ -94,7 +94,7 @@ def run_due(ctx: Context) -> float | None:
     """Sync with the remotes that are not backing off. Return in how many seconds the worker should retry, if at all."""
     remotes = ctx.settings.remotes
     run(ctx, [address for address in remotes if not _is_backing_off(ctx, address)])
-    ctx.store.journal().has_news = False  # the worker need not wake itself
+    ctx.store.journal().has_ops_to_send = False  # the worker need not wake itself
     states = [_state_of(ctx, address) for address in remotes]
     retry_times = [state.retry_at for state in states if _is_worth_retrying(ctx, state)]
     if not retry_times:
@@ -102,10 +102,10 @@ def run_due(ctx: Context) -> float | None:
     return max(min(retry_times) - ctx.clock(), 0) / 1000
 
 
-def _is_worth_retrying(ctx: Context, state: remote_state.Record) -> bool:
+def _is_worth_retrying(ctx: Context, state: remote_state.RemoteState) -> bool:
     if not state.failures or state.code in facts_in_force.NEEDS_A_PERSON:
         return False
-    return sync_status.unsent(ctx, state) > 0
+    return sync_status.count_unsent(ctx, state) > 0
 
 
 def _is_backing_off(ctx: Context, address: Address) -> bool:
@@ -114,19 +114,19 @@ def _is_backing_off(ctx: Context, address: Address) -> bool:
     return 0 < wait_ms <= 2 * _MAX_DELAY_MS
 
 
-def _state_of(ctx: Context, address: Address) -> remote_state.Record:
+def _state_of(ctx: Context, address: Address) -> remote_state.RemoteState:
     return remote_state.get(ctx.store.db(), str(address))
 
 
 @contextmanager
-def running(ctx: Context, progress: Progress = quietly) -> Iterator["Session"]:
+def locked_session(ctx: Context, progress: Progress = no_progress) -> Iterator["SyncSession"]:
     """Yield a session that holds the sync lock, since a store has one run at a time."""
     journal = ctx.store.journal()
     lock = filelock.FileLock(ctx.root / _LOCK_FILE, mode=0o600)
     _acquire(lock, progress)
     try:
         ctx.reload_settings()
-        yield Session(ctx, progress)
+        yield SyncSession(ctx, progress)
         if sqlite.get_meta(journal.db, log.COPIES_STALE):
             shutil.rmtree(ctx.root / files.GIT_COPIES, ignore_errors=True)
             sqlite.set_meta(journal.db, log.COPIES_STALE, "")
@@ -145,21 +145,21 @@ def _acquire(lock: filelock.BaseFileLock, progress: Progress) -> None:
         raise Locked("Another sync is still running on this store.") from None
 
 
-class Session:
+class SyncSession:
     """What connects to remotes and syncs with them, for one caller."""
 
     def __init__(self, ctx: Context, progress: Progress) -> None:
         self._ctx = ctx
         self._progress = progress
 
-    def sync(self, remotes: list[Address]) -> list[Outcome]:
+    def sync(self, remotes: list[Address]) -> list[SyncOutcome]:
         """Sync with each remote, and pass on to each what the later ones brought."""
         ctx = self._ctx
-        outcomes = {address: Outcome(address) for address in remotes}
+        outcomes = {address: SyncOutcome(address) for address in remotes}
         # git goes last. Its history keeps what it is sent, and another remote may know that to be erased.
         order = sorted(remotes, key=lambda address: address.kind == "git")
         behind = set(remotes)
-        update_index.around_sync(ctx)
+        update_index.run_around_sync(ctx)
         undo_machine.keep_out_rejected(ctx)  # a peer or a bundle may have brought it
         for address in order * _MAX_PASSES:
             if address in behind and not outcomes[address].error:
@@ -167,19 +167,19 @@ class Session:
                 behind |= self._sync_and_follow_up(outcomes[address], set(remotes))
 
         if remotes == ctx.settings.remotes and not any(outcome.error for outcome in outcomes.values()):
-            ctx.store.journal().has_news = False
-        if any(outcome.tally.pulled for outcome in outcomes.values()):
-            update_index.around_sync(ctx)
+            ctx.store.journal().has_ops_to_send = False
+        if any(outcome.counts.pulled for outcome in outcomes.values()):
+            update_index.run_around_sync(ctx)
         return list(outcomes.values())
 
     def fetch(self, remotes: list[Address]) -> None:
         """Fetch from each remote, and send nothing. Failures are left for a full sync to report."""
         for address in remotes:
             with suppress(LoreError), self.connect(address) as remote:
-                exchange = self.exchange(Holdings.of(self._ctx), remote, Tally())
-                exchange.fetch(remote.ask(calls.Hello()))
+                exchange = self.exchange(LocalEnvelopes.of(self._ctx), remote, SyncCounts())
+                exchange.fetch(remote.ask(calls.HelloCall()))
 
-    def exchange(self, local: Holdings, remote: calls.Remote, counts: Tally) -> Exchange:
+    def exchange(self, local: LocalEnvelopes, remote: calls.Remote, counts: SyncCounts) -> Exchange:
         return Exchange(local, Keyring.of(self._ctx), remote, counts, self._progress)
 
     @contextmanager
@@ -190,47 +190,47 @@ class Session:
         try:
             key = Keyring.of(ctx).require()
             if address.kind == "http":
-                token = tokens(ctx).get(address)
+                token = tokens_for(ctx).get(address)
             has_synced = bool(_state_of(ctx, address).synced_at)
-            with dialer(ctx).connect(address, token or key.peer_token, has_synced=has_synced) as remote:
+            with connector_for(ctx).connect(address, token or key.peer_token, has_synced=has_synced) as remote:
                 yield remote
         except (LoreError, OSError, sqlite3.Error) as error:
-            lore_error = sqlite_errors.named(error, str(ctx.root))
+            lore_error = sqlite_errors.to_lore_error(error, str(ctx.root))
             raise explain_failure.explain(ctx, address, lore_error, has_token=bool(token)) from error
 
-    def _sync_and_follow_up(self, outcome: Outcome, remotes: set[Address]) -> set[Address]:
+    def _sync_and_follow_up(self, outcome: SyncOutcome, remotes: set[Address]) -> set[Address]:
         """Sync with one remote, and write what the ops from it call for. Return the remotes that this leaves behind."""
         ctx = self._ctx
-        pulled_before = outcome.tally.pulled
-        selection_before = excluded_projects.choice(ctx)
+        pulled_before = outcome.counts.pulled
+        selection_before = excluded_projects.sync_selection(ctx)
         last_written_before = log.last_own_seq(ctx.store.db())
         self._sync_and_record(outcome)
-        if outcome.tally.pulled == pulled_before:
+        if outcome.counts.pulled == pulled_before:
             return set()
 
-        follow_project_id.join_spellings(ctx.store.writer())
+        follow_project_id.link_url_spellings(ctx.store.writer())
         undo_machine.keep_out_rejected(ctx)
         # An erasure that met what arrived has written too.
         has_written = log.last_own_seq(ctx.store.db()) != last_written_before
         # A link that just arrived can bring another project into the selection.
-        if excluded_projects.choice(ctx) != selection_before or has_written:
+        if excluded_projects.sync_selection(ctx) != selection_before or has_written:
             return remotes
         return remotes - {outcome.address}
 
-    def _sync_and_record(self, outcome: Outcome) -> None:
+    def _sync_and_record(self, outcome: SyncOutcome) -> None:
         """Sync with one remote, and save its state. A failure goes into the outcome, and starts a back-off."""
         ctx = self._ctx
-        counts = outcome.tally
+        counts = outcome.counts
         before = _state_of(ctx, outcome.address)
         state = before
         try:
             with self.connect(outcome.address) as remote:
-                bundle_import.recheck(ctx.store.journal(), Keyring.of(ctx).require())
-                local = Holdings.of(ctx)
+                bundle_import.accept_newly_proven(ctx.store.journal(), Keyring.of(ctx).require())
+                local = LocalEnvelopes.of(ctx)
                 state = self._sync_one(local, remote, counts, before)
                 if counts.damaged or counts.withheld:
-                    raise incomplete(counts, "The rest is in sync.")
-                if local.unsound:
+                    raise incomplete_run_error(counts, "The rest is in sync.")
+                if local.failing_rows:
                     raise Damaged("Some ops in this machine's log fail their check, and were not sent.")
         except LoreError as error:
             outcome.error = error
@@ -249,23 +249,23 @@ class Session:
                 sqlite.set_meta(ctx.store.db(), log.COPIES_STALE, "1")
 
     def _sync_one(
-        self, local: Holdings, remote: calls.Remote, counts: Tally, before: remote_state.Record
-    ) -> remote_state.Record:
+        self, local: LocalEnvelopes, remote: calls.Remote, counts: SyncCounts, before: remote_state.RemoteState
+    ) -> remote_state.RemoteState:
         """Run one exchange, and return what is known of the remote after it."""
         db = self._ctx.store.db()
         pulled_before = counts.pulled
         lost_before = counts.lost
-        greeting = remote.ask(calls.Hello())
+        greeting = remote.ask(calls.HelloCall())
         self.exchange(local, remote, counts).run(greeting, before)
         unverified.forget_other_key(db, local.key.kid.hex())
 
-        sent_through = local.through
-        added_meanwhile, last_seq = log.count_since(db, local.through)
+        sent_through = local.named_through
+        added_meanwhile, last_seq = log.count_since(db, local.named_through)
         if added_meanwhile <= counts.pulled - pulled_before:  # all of those came from this remote
             sent_through = last_seq
-        return remote_state.Record(
+        return remote_state.RemoteState(
             before.url,
-            b"".join(sorted(local.lanes_now())),
+            b"".join(sorted(local.current_lanes())),
             sent_through=sent_through,
             synced_at=self._ctx.clock(),
             read_only=not greeting.writable,

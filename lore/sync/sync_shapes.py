@@ -4,7 +4,7 @@ from msgspec import UNSET, Struct, UnsetType
 from msgspec.structs import asdict
 
 from lore.base.secrets.scrub import scrub
-from lore.sync.sync_remotes import Outcome
+from lore.sync.sync_remotes import SyncOutcome
 
 
 class RemoteRunJson(Struct, kw_only=True):
@@ -29,9 +29,9 @@ class RemoteRunJson(Struct, kw_only=True):
     error: str | None
 
 
-def _remote_run_json(outcome: Outcome) -> RemoteRunJson:
+def _remote_run_json(outcome: SyncOutcome) -> RemoteRunJson:
     error = outcome.error.code if outcome.error else None
-    return RemoteRunJson(url=str(outcome.address), **asdict(outcome.tally), error=error)
+    return RemoteRunJson(url=str(outcome.address), **asdict(outcome.counts), error=error)
 
 
 class SyncErrorJson(Struct, kw_only=True):
@@ -49,10 +49,10 @@ class SyncRunJson(Struct, kw_only=True):
     error: SyncErrorJson | UnsetType = UNSET
 
 
-def sync_run_json(outcomes: list[Outcome]) -> SyncRunJson:
+def sync_run_json(outcomes: list[SyncOutcome]) -> SyncRunJson:
     shape = SyncRunJson(
-        pulled=sum(outcome.tally.pulled for outcome in outcomes),
-        pushed=sum(outcome.tally.pushed for outcome in outcomes),
+        pulled=sum(outcome.counts.pulled for outcome in outcomes),
+        pushed=sum(outcome.counts.pushed for outcome in outcomes),
         remotes=[_remote_run_json(outcome) for outcome in outcomes],
     )
     errors = [outcome.error for outcome in outcomes if outcome.error]

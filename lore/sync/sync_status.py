@@ -13,7 +13,7 @@ from lore.sync.keyring import Keyring
 _Stream = tuple[str, str]  # a class and a scope
 
 
-class Failure(Struct, frozen=True):
+class RemoteFailure(Struct, frozen=True):
     code: str
     message: str
     since: int
@@ -27,20 +27,20 @@ class RemoteStatus(Struct, frozen=True):
     unsent: int
     lost: int
     read_only: bool
-    failure: Failure | None
+    failure: RemoteFailure | None
 
 
-class Machine(Struct, frozen=True):
+class MachineStatus(Struct, frozen=True):
     name: str
     current: bool
     last_write: int
     ops: int
 
 
-class Status(Struct, frozen=True):
+class SyncStatus(Struct, frozen=True):
     kid: str | None
     remotes: list[RemoteStatus]
-    machines: list[Machine]
+    machines: list[MachineStatus]
     automatic: bool
     classes: list[str]
     projects: list[str]
@@ -56,21 +56,21 @@ class Status(Struct, frozen=True):
     fingerprints: dict[str, str]
 
 
-def status(ctx: Context) -> Status:
+def status(ctx: Context) -> SyncStatus:
     key = Keyring.of(ctx).current()
     db = ctx.store.db()
-    selection = excluded_projects.choice(ctx)
+    selection = excluded_projects.sync_selection(ctx)
     remotes = remote_statuses(ctx)
     if remotes:
         unsent_count = max(remote.unsent for remote in remotes)
     else:
-        exported_through = int(sqlite.get_meta(db, bundle_export.EXPORTED) or 0)
+        exported_through = int(sqlite.get_meta(db, bundle_export.EXPORTED_THROUGH) or 0)
         unsent_count = _count_added_since(ctx, exported_through, _selected_streams(ctx), only_local=True)
-    return Status(
+    return SyncStatus(
         kid=key.kid.hex() if key else None,
         remotes=remotes,
-        machines=[Machine(*row) for row in op_authors.last_writes(db)],
-        automatic=ctx.settings.syncs_by_itself,
+        machines=[MachineStatus(*row) for row in op_authors.last_writes(db)],
+        automatic=ctx.settings.syncs_automatically,
         classes=sorted(selection.classes),
         projects=sorted(Scope(scope).name for scope in selection.only),
         excluded_projects=sorted(Scope(scope).name for scope in selection.excluded),
@@ -78,7 +78,7 @@ def status(ctx: Context) -> Status:
         missing=sorted(log.gaps(db)),
         unverified=len(unverified.waiting(db)) + len(unverified.other_keys(db)),
         damaged_envelopes=unverified.count_broken(db),
-        fingerprints=log.fingerprints(db),
+        fingerprints=log.digests_by_class(db),
         **log.counts(db),
     )
 
@@ -89,12 +89,12 @@ def remote_statuses(ctx: Context) -> list[RemoteStatus]:
         state = remote_state.get(ctx.store.db(), str(address))
         failure = None
         if state.failures:
-            failure = Failure(state.code, state.cause, state.failing_since, state.failures, state.retry_at)
+            failure = RemoteFailure(state.code, state.cause, state.failing_since, state.failures, state.retry_at)
         statuses.append(
             RemoteStatus(
                 url=state.url,
                 synced_at=state.synced_at or None,
-                unsent=unsent(ctx, state),
+                unsent=count_unsent(ctx, state),
                 lost=state.lost,
                 read_only=bool(state.read_only),
                 failure=failure,
@@ -103,12 +103,12 @@ def remote_statuses(ctx: Context) -> list[RemoteStatus]:
     return statuses
 
 
-def quarantined(ctx: Context) -> int:
+def count_quarantined(ctx: Context) -> int:
     """Return how many ops wait for others that are missing."""
     return log.counts(ctx.store.db())["quarantined"]
 
 
-def unsent(ctx: Context, state: remote_state.Record) -> int:
+def count_unsent(ctx: Context, state: remote_state.RemoteState) -> int:
     """Return how many of this machine's ops a remote is not known to hold."""
     key = Keyring.of(ctx).current()
     streams = _selected_streams(ctx)
@@ -121,8 +121,8 @@ def unsent(ctx: Context, state: remote_state.Record) -> int:
 
 
 def _selected_streams(ctx: Context) -> set[_Stream]:
-    selection = excluded_projects.choice(ctx)
-    return {stream for stream in log.streams(ctx.store.db()) if selection.admits(*stream)}
+    selection = excluded_projects.sync_selection(ctx)
+    return {stream for stream in log.streams(ctx.store.db()) if selection.includes_stream(*stream)}
 
 
 def _count_added_since(ctx: Context, seq: int, streams: set[_Stream], *, only_local: bool = False) -> int:

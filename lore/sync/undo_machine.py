@@ -8,32 +8,32 @@ from msgspec.structs import replace
 from lore.base.text import excerpt
 from lore.core import gate
 from lore.core.context import Context
-from lore.core.gate import Act, Actor
-from lore.core.model.merge import ItemState
-from lore.core.model.ops import BELIEFS, Del, Erase, Hold, Item, Op, Put
-from lore.core.store import facts_apply, log, op_authors, unverified
+from lore.core.gate import Action, Actor
+from lore.core.model.merge_and_conflicts import ItemState
+from lore.core.model.ops import BELIEFS, Erase, Hold, ItemId, Op, Put, PutOrDel
+from lore.core.store import facts_query, log, op_authors, unverified
 from lore.core.write.changes import Change
-from lore.core.write.writer import origin
+from lore.core.write.writer import origin_of
 from lore.errors import MatchNotFound
 from lore.history.search import dates
 
-_VERSION_BODIES = (Del, Erase, Hold)  # of ops that are a version of their item
+_VERSION_BODIES = (PutOrDel, Erase, Hold)  # of ops that are a version of their item
 _RETRACTION_REASON = "It came from a machine whose writes were undone."
 
 
-class Reversal(NamedTuple):
-    item: Item
+class ItemReversal(NamedTuple):
+    item: ItemId
     unwanted: list[Op]  # its live versions that are taken back, newest first
     restored: Op | None  # the version that holds without them; None if there was no such item
 
 
-class Undone(NamedTuple):
-    reversals: list[Reversal]
+class MachineUndo(NamedTuple):
+    reversals: list[ItemReversal]
     superseded: list[Op]  # the machine's last change to each item that was changed again since
     erasures: int  # these cannot be taken back
 
 
-def undo(ctx: Context, machine: str, since: str, *, apply: bool) -> Undone:
+def undo(ctx: Context, machine: str, since: str, *, apply: bool) -> MachineUndo:
     """Put each fact, skill and belief that a machine changed since a date back as it was."""
     start, _ = dates.between(since, None, ctx.clock())
     other_machines = [name for name, is_this_one, _, _ in op_authors.last_writes(ctx.store.db()) if not is_this_one]
@@ -42,7 +42,7 @@ def undo(ctx: Context, machine: str, since: str, *, apply: bool) -> Undone:
         raise MatchNotFound(f"No other machine has written as '{excerpt(machine)}'.", hint=hint)
     if not apply:
         return _plan_undo(ctx, op_authors.received_since(ctx.store.db(), machine, start))
-    gate.require(ctx.actor, Act.OVERRULE, "undo a machine's writes")
+    gate.require(ctx.actor, Action.OVERRULE, "undo a machine's writes")
     with ctx.store.journal().transaction():
         plan = _plan_undo(ctx, op_authors.received_since(ctx.store.db(), machine, start))
         _write_reversals(ctx, plan.reversals, ctx.actor)
@@ -61,14 +61,14 @@ def keep_out_rejected(ctx: Context) -> None:
         unverified.forget_held(ctx.store.db(), arrived_ids)
 
 
-def _plan_undo(ctx: Context, written: list[Op]) -> Undone:
-    changes = [op for op in written if isinstance(op.body, Del | Hold)]
+def _plan_undo(ctx: Context, written: list[Op]) -> MachineUndo:
+    changes = [op for op in written if isinstance(op.body, PutOrDel | Hold)]
     change_ids = {op.id for op in changes}
     last_changes = {op.item: op for op in changes}
     reversals = []
     superseded = []
     for item, last_change in last_changes.items():
-        live_ops = facts_apply.of(ctx.store.db(), item).live
+        live_ops = facts_query.item_state(ctx.store.db(), item).live
         versions = [op for op in live_ops if isinstance(op.body, _VERSION_BODIES)]
         unwanted = [op for op in versions if op.id in change_ids]
         if not unwanted:
@@ -79,9 +79,9 @@ def _plan_undo(ctx: Context, written: list[Op]) -> Undone:
             remaining = _replaced_versions(ctx, unwanted, change_ids)
         restored = _version_in_force(item, remaining)
         if restored or any(op.frame.verb != "del" for op in unwanted):
-            reversals.append(Reversal(item, unwanted, restored))
+            reversals.append(ItemReversal(item, unwanted, restored))
     erasures = sum(isinstance(op.body, Erase) for op in written)
-    return Undone(reversals, superseded, erasures)
+    return MachineUndo(reversals, superseded, erasures)
 
 
 def _replaced_versions(ctx: Context, unwanted: list[Op], change_ids: Collection[str]) -> list[Op]:
@@ -100,14 +100,14 @@ def _replaced_versions(ctx: Context, unwanted: list[Op], change_ids: Collection[
     return replaced
 
 
-def _version_in_force(item: Item, versions: list[Op]) -> Op | None:
+def _version_in_force(item: ItemId, versions: list[Op]) -> Op | None:
     if item.cls == BELIEFS:
         belief_versions = [op for op in versions if isinstance(op.body, Hold)]
         return max(belief_versions, key=lambda op: op.frame.at, default=None)
     return ItemState(item, versions).shown
 
 
-def _write_reversals(ctx: Context, reversals: list[Reversal], actor: Actor) -> None:
+def _write_reversals(ctx: Context, reversals: list[ItemReversal], actor: Actor) -> None:
     fact_changes = [_fact_change(ctx, reversal) for reversal in reversals if reversal.item.cls != BELIEFS]
     # Never refused for a cap: what no longer fits shows as overflow.
     ctx.store.writer().apply(fact_changes, actor, ctx.store.journal().random_id(), capped=False)
@@ -116,18 +116,18 @@ def _write_reversals(ctx: Context, reversals: list[Reversal], actor: Actor) -> N
         if not isinstance(body, Hold):
             continue
         if not restored:
-            body = replace(body, status="retracted", successor="", reason=_RETRACTION_REASON, origin=origin(actor))
+            body = replace(body, status="retracted", successor="", reason=_RETRACTION_REASON, origin=origin_of(actor))
         ctx.store.journal().write(item, body, [op.id for op in unwanted])
 
 
-def _fact_change(ctx: Context, reversal: Reversal) -> Change:
+def _fact_change(ctx: Context, reversal: ItemReversal) -> Change:
     item, unwanted, restored = reversal
     newest = unwanted[0]
-    assert isinstance(newest.body, Del)
+    assert isinstance(newest.body, PutOrDel)
     change = Change(
-        ctx.scopes.space_of(item.cls, item.scope),
+        ctx.scopes.group_holding(item.cls, item.scope),
         None,
-        facts_apply.fact(ctx.store.db(), item),
+        facts_query.get(ctx.store.db(), item),
         item,
         settles=tuple(op.id for op in unwanted),
         undoes=newest.body.batch or newest.id,

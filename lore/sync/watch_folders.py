@@ -14,18 +14,18 @@ from lore.sync.keyring import Keyring
 _POLL_MS = 250
 
 
-def watch(ctx: Context) -> Iterator[list[sync_remotes.Outcome]]:
+def watch(ctx: Context) -> Iterator[list[sync_remotes.SyncOutcome]]:
     """Sync at once, whenever a shared folder changes, and every `sync_pull_secs` in any case. Yield each result."""
     # Fail at once if there is no remote or no key.
-    sync_remotes.select(ctx, None)
+    sync_remotes.select_remotes(ctx, None)
     Keyring.of(ctx).require()
     changes: Iterator[bool] = iter(())
     watched_inodes = None
     while True:
         with ctx.for_one_step() as step:
-            remotes = sync_remotes.select(step, None)
+            remotes = sync_remotes.select_remotes(step, None)
             interval = step.settings["sync_pull_secs"]
-            folders = [step.settings.expanded(address.url) for address in remotes if address.kind == "folder"]
+            folders = [step.settings.expand_home(address.url) for address in remotes if address.kind == "folder"]
             inodes = _inodes(folders)
             if inodes != watched_inodes:  # a folder that was away, or was replaced, is watched anew
                 watched_inodes = inodes
@@ -39,11 +39,11 @@ def watch(ctx: Context) -> Iterator[list[sync_remotes.Outcome]]:
                 break
 
 
-def _sync_without_raising(ctx: Context, remotes: list[Address]) -> list[sync_remotes.Outcome]:
+def _sync_without_raising(ctx: Context, remotes: list[Address]) -> list[sync_remotes.SyncOutcome]:
     try:
         return sync_remotes.run(ctx, remotes)
     except LoreError as error:
-        return [sync_remotes.Outcome(address, error=error) for address in remotes]
+        return [sync_remotes.SyncOutcome(address, error=error) for address in remotes]
 
 
 def _inodes(folders: list[str]) -> dict[str, int]:

@@ -11,45 +11,47 @@ from contextlib import ExitStack
 
 from lore.base.text import one_line
 from lore.core.context import Context
-from lore.core.model.conversations import Entry, Thread
+from lore.core.model.conversations import Thread, ThreadEntry
 from lore.history.db import entries, index_database, threads
 from lore.history.indexing import update_index
-from lore.history.indexing.abridge import Cleaner
-from lore.history.indexing.batch import FULL, Batch, batches
-from lore.history.indexing.forgotten import Forgotten
+from lore.history.indexing.forgotten_filter import ForgottenFilter
+from lore.history.indexing.index_batch import FULL_BATCH_CHARS, IndexBatch, open_batch
+from lore.history.indexing.what_is_kept import TextCleaner
 from lore.transfer.formats.records import Message
-from lore.transfer.report import Report
+from lore.transfer.import_report import ImportReport
 
 _IMPORTED = "import"  # the machine and the origin of a thread that names none
 _MAX_BUFFERED = 500
 
 
-class Conversations:
+class ConversationImporter:
     """What adds an import's messages to the index. It takes the index's lock at the first, until `stack` closes."""
 
-    def __init__(self, ctx: Context, report: Report, default_project: str, stack: ExitStack, *, apply: bool) -> None:
+    def __init__(
+        self, ctx: Context, report: ImportReport, default_project: str, stack: ExitStack, *, apply: bool
+    ) -> None:
         self._ctx = ctx
         self._report = report
         self._default_project = default_project
         self._stack = stack
         self._apply = apply
-        self._policy = update_index.policy(ctx)
-        self._forgotten = Forgotten(ctx.root)
-        self._cleaner = Cleaner(self._forgotten.without_secrets)
+        self._policy = update_index.current_policy(ctx)
+        self._forgotten = ForgottenFilter(ctx.root)
+        self._cleaner = TextCleaner(self._forgotten.without_secrets)
         self._db: sqlite3.Connection | None = None
-        self._batch: Batch | None = None
+        self._batch: IndexBatch | None = None
         self._thread: Thread | None = None
-        self._buffer: list[Entry] = []  # of `_thread`
+        self._buffer: list[ThreadEntry] = []  # of `_thread`
         self._messages_read = Counter[tuple[str, str]]()  # by conversation
         self._conversations_with_news: set[tuple[str, str]] = set()
 
-    def heed(self, forgotten: Forgotten) -> None:
+    def set_forgotten(self, forgotten: ForgottenFilter) -> None:
         """Go by this list from now on, since a restore has added to it."""
         self._forgotten = forgotten
 
-    def take(self, message: Message) -> None:
+    def add(self, message: Message) -> None:
         """Clean a message, cut it to size, and buffer it."""
-        if self._forgotten.is_unblanked(message.thread, message.entry):
+        if self._forgotten.may_hold_erased_secret(message.thread, message.entry):
             self._report.counts["excluded"] += 1
             return
         thread = self._clean_thread(message.thread)
@@ -60,10 +62,10 @@ class Conversations:
         position = self._messages_read[thread.conversation]
         entry = message.entry._replace(at=message.entry.at or self._ctx.clock())
         if entry.key:  # from lore's own index, and cut to size there
-            text = self._cleaner.safe(entry.text)
-            self._buffer.append(entry._replace(text=text, file=self._cleaner.safe(entry.file)))
+            text = self._cleaner.sanitize(entry.text)
+            self._buffer.append(entry._replace(text=text, file=self._cleaner.sanitize(entry.file)))
             return
-        pieces = [piece for piece in self._cleaner.pieces(entry.role, entry.text) if piece]
+        pieces = [piece for piece in self._cleaner.clean_and_split(entry.role, entry.text) if piece]
         for number, piece in enumerate(pieces):
             key = _entry_key(thread.conversation, position, number, entry.role, message.entry.at)
             self._buffer.append(entry._replace(text=piece, key=key))
@@ -84,7 +86,7 @@ class Conversations:
         if thread.origin == _IMPORTED and any(indexed.origin != _IMPORTED for indexed in indexed_threads):
             new = []  # its transcript is here, and has more than another tool kept of it
         else:
-            known_keys = entries.holders(db, [entry.key for entry in allowed])
+            known_keys = entries.owning_threads(db, [entry.key for entry in allowed])
             new = [entry for entry in allowed if entry.key not in known_keys]
 
         counts = self._report.counts
@@ -96,15 +98,15 @@ class Conversations:
         if self._batch:
             same_origin = (indexed for indexed in indexed_threads if indexed.origin == thread.origin)
             self._batch.add(next(same_origin, thread), new)
-            if self._batch.size >= FULL:
+            if self._batch.pending_chars >= FULL_BATCH_CHARS:
                 self._batch.commit()
 
     def _clean_thread(self, thread: Thread) -> Thread:
         return thread._replace(
             engine=one_line(thread.engine, 200),
-            session=one_line(self._cleaner.safe(thread.session[:2000]), 200) or "-",
+            session=one_line(self._cleaner.sanitize(thread.session[:2000]), 200) or "-",
             project=thread.project or self._default_project,
-            cwd=self._cleaner.safe(thread.cwd[:2000]),
+            cwd=self._cleaner.sanitize(thread.cwd[:2000]),
             machine=thread.machine or _IMPORTED,
             origin=thread.origin or _IMPORTED,
         )
@@ -113,9 +115,9 @@ class Conversations:
         if self._db is not None:
             return self._db
         if self._apply:
-            self._db = self._stack.enter_context(update_index.writing(self._ctx))
-            update_index.update(self._ctx, self._db, math.inf, update_index.quietly)
-            self._batch = self._stack.enter_context(batches(self._db))
+            self._db = self._stack.enter_context(update_index.open_for_writing(self._ctx))
+            update_index.update(self._ctx, self._db, math.inf, update_index.ignore_progress)
+            self._batch = self._stack.enter_context(open_batch(self._db))
         else:
             self._db = self._stack.enter_context(index_database.reading(self._ctx.root))
         return self._db

@@ -6,25 +6,25 @@ from contextlib import AbstractContextManager, nullcontext, suppress
 from msgspec.structs import replace
 
 from lore.base.secrets.scrub import scrub
-from lore.base.text import digest, fold, one_line
+from lore.base.text import comparison_key, digest, one_line
 from lore.core import gate
+from lore.core.caps_and_overflow import CapGroup
 from lore.core.context import Context
-from lore.core.gate import Act, Actor
+from lore.core.gate import Action, Actor
 from lore.core.model import beliefs, skill_file
-from lore.core.model.beliefs import RULES, Guess
-from lore.core.model.facts import MAX_TAGS, Draft, label, safe
-from lore.core.model.merge import gist, mark
-from lore.core.model.ops import MAX_CLAIM_CHARS, ZERO_KEY, Cite, Claim, Item, Reject, Value, values
-from lore.core.scopes_and_caps import Space
-from lore.core.store import facts_apply, log
+from lore.core.model.beliefs import RULE_KINDS, BeliefDraft
+from lore.core.model.facts import MAX_TAGS, FactDraft, clean_and_scrub, parse_label
+from lore.core.model.merge_and_conflicts import change_mark, proposal_gist
+from lore.core.model.ops import MAX_CLAIM_CHARS, ZERO_KEY, Cite, Claim, ItemId, Reject, Value, values_in
+from lore.core.store import facts_query, log
 from lore.core.write import resolve_change, write_beliefs, write_skills
 from lore.core.write.changes import Change
-from lore.core.write.resolve_change import Edit
-from lore.core.write.writer import origin
+from lore.core.write.resolve_change import ResolvedChange
+from lore.core.write.writer import origin_of
 from lore.errors import EmptyText, InvalidName, InvalidSkill, InvalidValue, TooLarge
-from lore.history.indexing.forgotten import Forgotten
-from lore.transfer.formats.records import Note, Observation, Statement
-from lore.transfer.report import Report
+from lore.history.indexing.forgotten_filter import ForgottenFilter
+from lore.transfer.formats.records import EvidenceNote, Observation, Statement
+from lore.transfer.import_report import ImportReport
 
 VIA = "import"
 # These refuse one record, and need not stop an import.
@@ -33,10 +33,10 @@ _MAX_NOTES = 50  # of evidence, and of outcomes, for one belief
 _MAX_NOTE_CHARS = 1000
 
 
-class Memories:
+class MemoryImporter:
     """What writes an import's proposals and beliefs. Add them inside a `transaction`."""
 
-    def __init__(self, ctx: Context, report: Report, default_scope: str, *, apply: bool) -> None:
+    def __init__(self, ctx: Context, report: ImportReport, default_scope: str, *, apply: bool) -> None:
         self._ctx = ctx
         self._report = report
         self._default_scope = default_scope
@@ -45,8 +45,8 @@ class Memories:
             self._actor = Actor("agent", VIA, ctx.actor.engine)
         else:
             self._actor = Actor("job", VIA, report.format)
-        self._without_secrets = Forgotten(ctx.root).without_secrets
-        self._cap_groups: dict[tuple[str, str], Space] = {}  # by class and scope
+        self._without_secrets = ForgottenFilter(ctx.root).without_secrets
+        self._cap_groups: dict[tuple[str, str], CapGroup] = {}  # by class and scope
         self._seen_hashes: set[int] = set()  # in a dry run, which writes nothing to know them by
 
     def transaction(self) -> AbstractContextManager[object]:
@@ -55,7 +55,7 @@ class Memories:
             return nullcontext()
         return self._ctx.store.journal().transaction()
 
-    def statement(self, record: Statement) -> None:
+    def add_statement(self, record: Statement) -> None:
         """Propose a statement, or record that it was rejected, unless it is known."""
         journal = self._ctx.store.journal(create=self._apply)
         change = self._to_change(record)
@@ -65,7 +65,7 @@ class Memories:
             self._report.counts["known"] += 1
             return
         if record.rejected:
-            gate.require(self._ctx.actor, Act.CONFIGURE, "import rejections")
+            gate.require(self._ctx.actor, Action.CONFIGURE, "import rejections")
             self._report.counts["rejections"] += 1
         else:
             self._report.add_proposal(edit.item.scope, edit.value.statement)
@@ -77,21 +77,23 @@ class Memories:
             return
         staged = self._ctx.store.writer().stage(change, self._actor._replace(session=batch))
         if record.rejected:
-            journal.write(edit.item, Reject(mark(edit.value, edit.was), origin=origin(self._actor)), [staged.id])
+            journal.write(
+                edit.item, Reject(change_mark(edit.value, edit.was), origin=origin_of(self._actor)), [staged.id]
+            )
 
-    def _is_known(self, change: Change, edit: Edit) -> bool:
+    def _is_known(self, change: Change, edit: ResolvedChange) -> bool:
         """Return whether the item ever said this or was erased, or the same is in force, rejected or proposed."""
         assert edit.value
         db = self._ctx.store.db()
-        value_mark = mark(edit.value)
+        value_mark = change_mark(edit.value)
         for op in log.of_item(db, edit.item):
-            if op.frame.verb == "erase" or any(mark(value) == value_mark for value in values(op.body)):
+            if op.frame.verb == "erase" or any(change_mark(value) == value_mark for value in values_in(op.body)):
                 return True
-        change_gist = gist(edit.value, edit.was)
+        change_gist = proposal_gist(edit.value, edit.was)
         return bool(
-            facts_apply.alike(db, change.space, edit.value)
-            or facts_apply.is_rejected(db, change.space, mark(edit.value, edit.was))
-            or facts_apply.proposals_like(db, change.space, change_gist)
+            facts_query.with_same_words(db, change.space, edit.value)
+            or facts_query.is_rejected(db, change.space, change_mark(edit.value, edit.was))
+            or facts_query.proposals_with_gist(db, change.space, change_gist)
             or self._is_repeat_in_dry_run(edit.item.scope, change_gist)
         )
 
@@ -101,9 +103,11 @@ class Memories:
         content = record.content
         if isinstance(content, Value):
             if content.skill:
-                skill = skill_file.read(self._without_secrets(content.body))
-                return write_skills.change(self._ctx.store.journal(create=self._apply), skill.skill, skill, scope, why)
-            content = Draft.of(content)
+                skill = skill_file.parse(self._without_secrets(content.body))
+                return write_skills.plan_change(
+                    self._ctx.store.journal(create=self._apply), skill.skill, skill, scope, why
+                )
+            content = FactDraft.from_value(content)
         draft = replace(
             content,
             text=self._without_secrets(content.text),
@@ -113,21 +117,21 @@ class Memories:
         cls = "filemap" if draft.path else "memory"
         group = self._cap_group(cls, scope)
         # Keyed by its text, so that a second import finds what became of it.
-        item = Item(cls, scope, digest(VIA, cls, scope, fold(draft.over(None).text)))
+        item = ItemId(cls, scope, digest(VIA, cls, scope, comparison_key(draft.to_value(None).text)))
         if draft.path or draft.topic:  # these name an item already
             return Change(group, draft, why=why)
         return Change(group, draft, item=item, why=why)
 
-    def _cap_group(self, cls: str, scope: str) -> Space:
+    def _cap_group(self, cls: str, scope: str) -> CapGroup:
         if (cls, scope) not in self._cap_groups:
-            group = self._ctx.scopes.space_of(cls, scope)
+            group = self._ctx.scopes.group_holding(cls, scope)
             if group.scopes[0] != scope:
                 # The group that holds a linked project's scope would write to this project's.
-                group = Space(group.name, cls, [scope], group.cap)
+                group = CapGroup(group.name, cls, [scope], group.cap)
             self._cap_groups[cls, scope] = group
         return self._cap_groups[cls, scope]
 
-    def observation(self, record: Observation) -> None:
+    def add_observation(self, record: Observation) -> None:
         """Write an observation as a belief, with its evidence, outcomes, links and status, unless it is known."""
         scope = record.scope or self._default_scope
         claim = self._to_claim(record)
@@ -140,15 +144,17 @@ class Memories:
             return
 
         journal = self._ctx.store.journal()
-        notes = record.evidence[:_MAX_NOTES] or [Note("")]
+        notes = record.evidence[:_MAX_NOTES] or [EvidenceNote("")]
         cites = [self._to_cite(record, note) for note in notes]
         belief = write_beliefs.hold(journal, scope, claim, cites, self._actor).belief
         for number, (verdict, note) in enumerate(record.outcomes[:_MAX_NOTES]):
             # As an agent's word, since lore did not see it happen.
             reporter = self._actor._replace(role="agent", session=note.session or str(number))
-            write_beliefs.report(journal, belief, verdict, self._scrub_and_cut(note.text, _MAX_NOTE_CHARS), reporter)
+            write_beliefs.report_outcome(
+                journal, belief, verdict, self._scrub_and_cut(note.text, _MAX_NOTE_CHARS), reporter
+            )
         for relation, target in record.links:
-            write_beliefs.link(journal, scope, (item.key, relation, self._belief_key(*target)), self._actor)
+            write_beliefs.set_link(journal, scope, (item.key, relation, self._belief_key(*target)), self._actor)
         if record.status != "active":
             successor = self._belief_key(*record.successor) if record.successor else ""
             status = record.status
@@ -160,19 +166,21 @@ class Memories:
 
     def _to_claim(self, record: Observation) -> Claim:
         text = self._scrub_and_cut(record.text, MAX_CLAIM_CHARS)
-        kind = "note" if record.kind in RULES else record.kind
-        return Guess(text, kind, _to_tags(record.tags), _to_label(record.topic), prior=record.confidence).claim()
+        kind = "note" if record.kind in RULE_KINDS else record.kind
+        return BeliefDraft(
+            text, kind, _to_tags(record.tags), _to_label(record.topic), prior=record.confidence
+        ).to_claim()
 
     def _belief_key(self, scope: str, text: str) -> str:
         claim = self._to_claim(Observation("", scope, text.strip() or "-"))
         return beliefs.belief_item(scope, claim).key
 
-    def _to_cite(self, record: Observation, note: Note) -> Cite:
+    def _to_cite(self, record: Observation, note: EvidenceNote) -> Cite:
         """Return a note as evidence. Nothing of it was checked here, so it has the trust of an agent's own word."""
         now = self._ctx.clock()
         at = min(note.at or record.at or now, now)
         quote = self._scrub_and_cut(note.text, _MAX_NOTE_CHARS)
-        session = safe(note.session[:128], "A session id")
+        session = clean_and_scrub(note.session[:128], "A session id")
         if quote and not session:
             session = f"note-{digest(quote)[:8]}"
         return Cite(ZERO_KEY, "agent", at, quote, VIA, self._report.format, session)
@@ -199,5 +207,5 @@ def _to_label(name: str) -> str:
     """Return a name as a tag or a topic, or empty text if it cannot be one."""
     if name:
         with suppress(InvalidName, TooLarge):
-            return label("-".join(name.split()), "tag")
+            return parse_label("-".join(name.split()), "tag")
     return ""

@@ -4,11 +4,11 @@ import shlex
 from collections.abc import Iterator
 
 from lore.base.secrets.scrub import scrub
-from lore.base.text import counted, one_line
+from lore.base.text import one_line, pluralize
 from lore.core.scope import Scope
 from lore.memory.fact_shapes import project_of, scope_name
-from lore.transfer.formats.records import Unplaced
-from lore.transfer.report import Report
+from lore.transfer.formats.records import UnplacedScope
+from lore.transfer.import_report import ImportReport
 
 # What a sentence calls each count: of what is new, and of what was skipped.
 _NEW_NOUNS = {
@@ -23,7 +23,7 @@ _JSON_COUNTS = (*_NEW_NOUNS, "messages", *_SKIPPED_PHRASES, "left_out")
 _MAX_SHOWN = 20
 
 
-def report_json(report: Report, *, applied: bool) -> dict[str, object]:
+def report_json(report: ImportReport, *, applied: bool) -> dict[str, object]:
     return {
         "format": report.format,
         "id": report.batch or None,
@@ -39,12 +39,12 @@ def report_json(report: Report, *, applied: bool) -> dict[str, object]:
         ],
         "problems": [
             {"where": problem.where, "why": scrub(problem.why), "damaged": problem.damaged}
-            for problem in report.troubles
+            for problem in report.problems
         ],
     }
 
 
-def report_lines(report: Report, *, applied: bool) -> Iterator[str]:
+def report_lines(report: ImportReport, *, applied: bool) -> Iterator[str]:
     for scope, text in report.proposed[:_MAX_SHOWN]:
         yield f"  + {one_line(text, 100)}  ({_project_or_scope(scope)})"
     yield from _more_lines(report.counts["proposed"])
@@ -68,12 +68,12 @@ def _more_lines(total: int) -> Iterator[str]:
         yield f"  and {total - _MAX_SHOWN:,} more"
 
 
-def _problem_lines(report: Report, label: str, *, damaged: bool) -> list[str]:
-    problems = [problem for problem in report.troubles if problem.damaged == damaged]
+def _problem_lines(report: ImportReport, label: str, *, damaged: bool) -> list[str]:
+    problems = [problem for problem in report.problems if problem.damaged == damaged]
     return [f"{label}: {problem.where}: {scrub(problem.why)}" for problem in problems[:_MAX_SHOWN]]
 
 
-def _unplaced_line(unplaced: Unplaced) -> str:
+def _unplaced_line(unplaced: UnplacedScope) -> str:
     line = f"Not placed: {unplaced.name}. {unplaced.why} It is kept as {_project_or_scope(unplaced.scope)}."
     project = Scope(unplaced.scope).project
     if project:
@@ -81,9 +81,9 @@ def _unplaced_line(unplaced: Unplaced) -> str:
     return line
 
 
-def _summary_line(report: Report, *, applied: bool) -> str:
+def _summary_line(report: ImportReport, *, applied: bool) -> str:
     counts = report.counts
-    new = [counted(counts[name], noun) for name, noun in _NEW_NOUNS.items() if counts[name]]
+    new = [pluralize(counts[name], noun) for name, noun in _NEW_NOUNS.items() if counts[name]]
     parts = [", ".join(new) or "nothing new"]
     parts += [f"{counts[name]:,} {phrase}" for name, phrase in _SKIPPED_PHRASES.items() if counts[name]]
     verb = "imported" if applied else "would import"

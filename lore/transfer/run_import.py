@@ -12,43 +12,43 @@ from lore.base import sqlite
 from lore.base.text import digest
 from lore.core import gate
 from lore.core.context import Context
-from lore.core.gate import Act
-from lore.core.model.conversations import Entry
-from lore.core.model.facts import Draft
+from lore.core.gate import Action
+from lore.core.model.conversations import ThreadEntry
+from lore.core.model.facts import FactDraft
 from lore.core.model.ops import MAX_CLAIM_CHARS, MAX_FACT_CHARS
 from lore.core.scope import Scope
 from lore.errors import InvalidValue
 from lore.sync.keyring import Keyring
 from lore.transfer.formats import detect
 from lore.transfer.formats.records import (
-    Logged,
+    ExportedOp,
+    ImportProblem,
     Message,
     Observation,
     Record,
     Statement,
-    Trouble,
-    Unplaced,
-    Withheld,
-    conversation,
+    UnplacedScope,
+    WithheldHistory,
+    make_thread,
 )
-from lore.transfer.import_conversations import Conversations
-from lore.transfer.import_memories import REFUSALS, Memories
-from lore.transfer.report import Report
-from lore.transfer.restore import Restoring
+from lore.transfer.import_conversations import ConversationImporter
+from lore.transfer.import_memories import REFUSALS, MemoryImporter
+from lore.transfer.import_report import ImportReport
+from lore.transfer.restore_export import ExportRestorer
 
 MAX_PROPOSALS = 1000  # of a file that is no store, which is three times what memory can hold
 _RECORDS_PER_TRANSACTION = 500
-_STORE_FORMATS = (detect.OWN, detect.OLD_STORE, detect.OLD_BUNDLE)
+_STORE_FORMATS = (detect.LORE_EXPORT, detect.V1_STORE, detect.V1_BUNDLE)
 
 
-class Options(NamedTuple):
+class ImportOptions(NamedTuple):
     scope: str = "project"  # for records that name none
-    form: str = ""  # facts or beliefs, whatever the records are
+    import_as: str = ""  # facts or beliefs, whatever the records are
     restore: bool = False
     apply: bool = True
 
 
-def noticed(ctx: Context) -> list[tuple[str, Path]]:
+def find_importable(ctx: Context) -> list[tuple[str, Path]]:
     """Return the name and the path of each memory on this machine that could be imported, and was not."""
     memories = detect.find_on_this_machine(ctx.root, ctx.env)
     return [(name, path) for name, path in memories if not sqlite.get_meta(ctx.store.db(), _imported_key(path))]
@@ -59,18 +59,18 @@ def _imported_key(path: Path) -> str:
     return f"imported {digest('import', os.path.abspath(path))}"
 
 
-def run(ctx: Context, path: Path, options: Options, progress: Callable[[str], None]) -> Report:
+def run(ctx: Context, path: Path, options: ImportOptions, progress: Callable[[str], None]) -> ImportReport:
     """Import a file or a folder, of whatever format."""
     path = Path(os.path.abspath(path))
-    machine_scope = Scope.of_machine(ctx.scopes.place.host)
-    source = detect.recognise(path, ctx.env, machine_scope, Keyring.of(ctx).text())
-    if options.restore and source.format != detect.OWN:
+    machine_scope = Scope.of_machine(ctx.scopes.location.host)
+    source = detect.recognise(path, ctx.env, machine_scope, Keyring.of(ctx).current_text())
+    if options.restore and source.format != detect.LORE_EXPORT:
         raise InvalidValue(f"{path.name} is no file from `lore export`.", hint="Leave out --restore.")
     if source.format in _STORE_FORMATS and options.apply:
-        gate.require(ctx.actor, Act.CONFIGURE, "import a whole store")
+        gate.require(ctx.actor, Action.CONFIGURE, "import a whole store")
     # A new id each time, or whoever changed the file could add to an import that the person has already read.
     batch = secrets.token_hex(4) if options.apply else ""
-    report = Report(source.format, batch)
+    report = ImportReport(source.format, batch)
     with ExitStack() as stack:
         _ImportRun(ctx, report, options, stack).import_all(source.records(), progress)
     if options.apply and ctx.store.exists:
@@ -79,22 +79,22 @@ def run(ctx: Context, path: Path, options: Options, progress: Callable[[str], No
 
 
 class _ImportRun:
-    def __init__(self, ctx: Context, report: Report, options: Options, stack: ExitStack) -> None:
+    def __init__(self, ctx: Context, report: ImportReport, options: ImportOptions, stack: ExitStack) -> None:
         self._ctx = ctx
         self._report = report
         self._options = options
-        default_scope = ctx.scopes.space(options.scope).scopes[0]
-        self._memories = Memories(ctx, report, default_scope, apply=options.apply)
-        self._conversations = Conversations(ctx, report, ctx.scopes.place.project, stack, apply=options.apply)
+        default_scope = ctx.scopes.resolve_group(options.scope).scopes[0]
+        self._memories = MemoryImporter(ctx, report, default_scope, apply=options.apply)
+        self._conversations = ConversationImporter(ctx, report, ctx.scopes.location.project, stack, apply=options.apply)
         self._restorer = None
-        if report.format == detect.OWN:
-            self._restorer = Restoring(ctx, report, stack, vouched=options.restore, apply=options.apply)
+        if report.format == detect.LORE_EXPORT:
+            self._restorer = ExportRestorer(ctx, report, stack, vouched=options.restore, apply=options.apply)
         self._statement_count = 0
         self._buffer: list[Statement | Observation] = []
 
     def import_all(self, records: Iterable[Record], progress: Callable[[str], None]) -> None:
         if self._restorer:
-            records = itertools.chain(records, self._restorer.unproven())
+            records = itertools.chain(records, self._restorer.unproven_records())
         for number, record in enumerate(records):
             if number % _RECORDS_PER_TRANSACTION == 0:
                 self._write_buffer()
@@ -106,18 +106,18 @@ class _ImportRun:
             self._restorer.flush()
 
     def _route(self, record: Record) -> None:
-        if isinstance(record, Trouble):
-            self._report.note(record)
-        elif isinstance(record, Unplaced):
+        if isinstance(record, ImportProblem):
+            self._report.add_problem(record)
+        elif isinstance(record, UnplacedScope):
             self._report.unplaced.append(record)
         elif isinstance(record, Message):
-            self._conversations.take(record)
-        elif isinstance(record, Logged):
+            self._conversations.add(record)
+        elif isinstance(record, ExportedOp):
             assert self._restorer
-            self._restorer.take(record)
-        elif isinstance(record, Withheld):
+            self._restorer.add(record)
+        elif isinstance(record, WithheldHistory):
             assert self._restorer
-            self._conversations.heed(self._restorer.keep_out(record))
+            self._conversations.set_forgotten(self._restorer.apply_withheld(record))
         else:
             memory = self._as_fact_or_belief(record)
             if isinstance(memory, Observation) and len(memory.text) > MAX_CLAIM_CHARS:
@@ -128,18 +128,18 @@ class _ImportRun:
     def _keep_for_search(self, record: Observation) -> None:
         self._report.add_remark("A text that is too long for a belief is kept whole for `lore search`.")
         project_scope = record.scope if Scope(record.scope).project else ""
-        thread = conversation("note", digest(record.text)[:16], project_scope)
-        self._conversations.take(Message(record.where, thread, Entry("summary", record.text, at=record.at)))
+        thread = make_thread("note", digest(record.text)[:16], project_scope)
+        self._conversations.add(Message(record.where, thread, ThreadEntry("summary", record.text, at=record.at)))
 
     def _as_fact_or_belief(self, record: Statement | Observation) -> Statement | Observation:
         """Return a record in the form that `--as` asks for. One that is too long, or one too many, is a belief."""
-        wanted_form = self._options.form
+        wanted_form = self._options.import_as
         if isinstance(record, Observation):
             if wanted_form != "facts" or record.status != "active" or len(record.text) > MAX_FACT_CHARS:
                 return record
-            record = Statement(record.where, record.scope, Draft(record.text, tags=record.tags, topic=record.topic))
+            record = Statement(record.where, record.scope, FactDraft(record.text, tags=record.tags, topic=record.topic))
         draft = record.content
-        if not isinstance(draft, Draft) or draft.path or record.rejected:
+        if not isinstance(draft, FactDraft) or draft.path or record.rejected:
             return record
         self._statement_count += 1
         is_one_too_many = self._statement_count > MAX_PROPOSALS and self._report.format not in _STORE_FORMATS
@@ -157,9 +157,9 @@ class _ImportRun:
             for record in self._buffer:
                 try:
                     if isinstance(record, Statement):
-                        self._memories.statement(record)
+                        self._memories.add_statement(record)
                     else:
-                        self._memories.observation(record)
+                        self._memories.add_observation(record)
                 except REFUSALS as error:
-                    self._report.note(Trouble(record.where, error.message))
+                    self._report.add_problem(ImportProblem(record.where, error.message))
         self._buffer = []

@@ -18,15 +18,15 @@ from textual.widgets import Footer, Input, OptionList, Static, Tab, Tabs
 from lore.admin import activity
 from lore.admin.open_context import open_context
 from lore.base import sqlite_errors
-from lore.base.text import Line, one_line, short, visible
+from lore.base.text import OutputLine, one_line, short_id, visible
 from lore.core.context import Context
 from lore.core.gate import Actor
 from lore.errors import CapExceeded, LoreError
 from lore.review import card_details, decide, render_queue
-from lore.review.card_details import Card
-from lore.review.queue import Waiting
-from lore.tui.dialogs import Editing, Swapping
-from lore.tui.tabs import SHELVES, Row
+from lore.review.card_details import ReviewCard
+from lore.review.review_queue import QueueItem
+from lore.tui.dialogs import EditDialog, SwapDialog
+from lore.tui.tabs import TABS, BrowserRow
 
 _STYLES = {"  + ": "green", "  - ": "red", "  ! ": "bold yellow"}
 _MAX_INDENT = 4
@@ -34,7 +34,7 @@ _MIN_SECONDS_ON_SCREEN = 0.4  # before a card takes a key
 _POLL_SECONDS = 1
 
 
-def _renderable(lines: Iterable[Line]) -> Group:
+def _renderable(lines: Iterable[OutputLine]) -> Group:
     """Return the lines as plain text: never as markup, and with nothing that could act on the terminal."""
     return Group(*(_indented(line if isinstance(line, str) else line[0]) for line in lines))
 
@@ -58,7 +58,7 @@ def _indented(line: str) -> Table:
     return grid
 
 
-def _option(row: Row) -> Text:
+def _option(row: BrowserRow) -> Text:
     return Text.assemble(visible(one_line(row.title, 90)), (f"\n{visible(row.subtitle)}", "dim"))
 
 
@@ -103,14 +103,14 @@ class Browser(App[None]):
         self._caller = env, cwd, actor
         self._tab = 0
         self._query = ""
-        self._rows: list[Row] = []
-        self._shown: Row | None = None
-        self._card: Card | None = None
+        self._rows: list[BrowserRow] = []
+        self._shown: BrowserRow | None = None
+        self._card: ReviewCard | None = None
         self._shown_since = 0.0
         self._log_position = 0
 
     def compose(self) -> ComposeResult:
-        yield Tabs(*(Tab(tab.name, id=f"tab-{number}") for number, tab in enumerate(SHELVES)))
+        yield Tabs(*(Tab(tab.name, id=f"tab-{number}") for number, tab in enumerate(TABS)))
         yield Input(placeholder="/ searches, and ← → change the tab", id="query", compact=True)
         yield Horizontal(OptionList(id="rows"), VerticalScroll(Static(id="detail"), id="pane"))
         yield Footer()
@@ -124,7 +124,7 @@ class Browser(App[None]):
         """Yield a context. A failure is shown, and the browser goes on."""
         ctx = open_context(*self._caller)
         try:
-            with sqlite_errors.naming(ctx.root), ctx:
+            with sqlite_errors.as_lore_errors(ctx.root), ctx:
                 yield ctx
         except LoreError as error:
             self.notify(visible(str(error)), title=error.code, severity="error", markup=False)
@@ -155,7 +155,7 @@ class Browser(App[None]):
     def _reload_if_changed(self) -> None:
         if len(self.screen_stack) == 1:  # no dialog is open
             with self._opened() as ctx:
-                if activity.changes(ctx, None)[0] != self._log_position:
+                if activity.changes_since(ctx, None)[0] != self._log_position:
                     self._load()
 
     def _load(self) -> None:
@@ -163,8 +163,8 @@ class Browser(App[None]):
         options = self.query_one("#rows", OptionList)
         self._rows = []
         with self._opened() as ctx:
-            self._log_position = activity.changes(ctx, None)[0]
-            self._rows = SHELVES[self._tab].rows(ctx, self._query)
+            self._log_position = activity.changes_since(ctx, None)[0]
+            self._rows = TABS[self._tab].rows(ctx, self._query)
         earlier_index = options.highlighted or 0
         options.set_options(_option(row) for row in self._rows)
         if self._rows:
@@ -200,13 +200,13 @@ class Browser(App[None]):
         self.query_one("#detail", Static).update(_renderable(lines))
         self.refresh_bindings()
 
-    def _read_detail(self, row: Row | None) -> tuple[Card | None, list[Line]]:
+    def _read_detail(self, row: BrowserRow | None) -> tuple[ReviewCard | None, list[OutputLine]]:
         """Return the row's card, if it is one to review, and the lines to show."""
         card = None
-        lines: list[Line] = ["Nothing found." if self._query else SHELVES[self._tab].nothing]
+        lines: list[OutputLine] = ["Nothing found." if self._query else TABS[self._tab].empty_message]
         with self._opened() as ctx:
-            if row and isinstance(row.detail, Waiting):
-                card = card_details.one(ctx, row.detail)
+            if row and isinstance(row.detail, QueueItem):
+                card = card_details.full_card(ctx, row.detail)
                 lines = list(render_queue.card_lines(card))
             elif row and callable(row.detail):
                 lines = list(row.detail(ctx))
@@ -231,14 +231,14 @@ class Browser(App[None]):
             return parameters[0] in range(1, len(self._card.replaceable) + 1)
         return True
 
-    def _card_for_key(self) -> Card | None:
+    def _card_for_key(self) -> ReviewCard | None:
         """Return the card on screen, unless it has only just appeared: it may have replaced the one that was meant."""
         if time.monotonic() - self._shown_since < _MIN_SECONDS_ON_SCREEN:
             return None
         return self._card
 
     def action_turn(self, step: int) -> None:
-        self.query_one(Tabs).active = f"tab-{(self._tab + step) % len(SHELVES)}"
+        self.query_one(Tabs).active = f"tab-{(self._tab + step) % len(TABS)}"
 
     def action_move(self, step: int) -> None:
         options = self.query_one("#rows", OptionList)
@@ -247,7 +247,7 @@ class Browser(App[None]):
         else:
             options.action_cursor_up()
 
-    def _card_to_approve(self) -> Card | None:
+    def _card_to_approve(self) -> ReviewCard | None:
         """Return the card on screen if its end is in sight. Until then, turn its page instead."""
         card = self._card_for_key()
         if not card:
@@ -274,7 +274,7 @@ class Browser(App[None]):
         card = self._card_to_approve()
         if card:
             replaced = card.replaceable[number - 1].fact
-            self._approve(card, swap=[short(replaced.item.key)])
+            self._approve(card, swap=[short_id(replaced.item.key)])
 
     def action_edit(self) -> None:
         card = self._card_for_key()
@@ -287,16 +287,18 @@ class Browser(App[None]):
         if card:
             with self._opened() as ctx:
                 result = decide.reject(ctx, [card.waiting.entry.id])[0]
-                self._report_and_reload(render_queue.decided(result))
+                self._report_and_reload(render_queue.decision_lines(result))
 
-    def _edit(self, card: Card, text: str, problem: str = "") -> None:
+    def _edit(self, card: ReviewCard, text: str, problem: str = "") -> None:
         def approve_reworded(new_text: str | None) -> None:
             if new_text is not None:
                 self._approve(card, text=new_text)
 
-        self.push_screen(Editing(text, problem), approve_reworded)
+        self.push_screen(EditDialog(text, problem), approve_reworded)
 
-    def _approve(self, card: Card, text: str | None = None, pick: int | None = None, swap: Sequence[str] = ()) -> None:
+    def _approve(
+        self, card: ReviewCard, text: str | None = None, pick: int | None = None, swap: Sequence[str] = ()
+    ) -> None:
         """Approve the card. If it does not fit, ask what to give up; if a new wording is refused, ask for another."""
 
         def approve_with_swap(chosen: list[str] | None) -> None:
@@ -309,14 +311,14 @@ class Browser(App[None]):
             except LoreError as error:
                 suggested = error.details.get("swap")
                 if isinstance(error, CapExceeded) and isinstance(suggested, list) and suggested:
-                    dialog = Swapping(error.message, decide.swappable(ctx, card.waiting), [*swap, *suggested])
+                    dialog = SwapDialog(error.message, decide.swappable_facts(ctx, card.waiting), [*swap, *suggested])
                     self.push_screen(dialog, approve_with_swap)
                 elif text is not None:
                     self._edit(card, text, str(error))
                 else:
                     raise
             else:
-                self._report_and_reload(render_queue.decided(result, seen=True))
+                self._report_and_reload(render_queue.decision_lines(result, already_shown=True))
 
     def _report_and_reload(self, lines: list[str]) -> None:
         self.notify("\n".join(visible(line) for line in lines), markup=False)

@@ -9,9 +9,9 @@ from textual.containers import Vertical
 from textual.screen import ModalScreen
 from textual.widgets import Footer, SelectionList, Static, TextArea
 
-from lore.base.text import is_invisible, short, visible
-from lore.core.model.facts import Fact
-from lore.core.scopes_and_caps import cost
+from lore.base.text import is_invisible, short_id, visible
+from lore.core.caps_and_overflow import cost_against_cap
+from lore.core.model.facts import StoredFact
 
 _KEYS: list[BindingType] = [
     Binding("ctrl+s", "done", "Approve", priority=True),
@@ -19,7 +19,7 @@ _KEYS: list[BindingType] = [
 ]
 
 
-class Editing(ModalScreen[str]):
+class EditDialog(ModalScreen[str]):
     BINDINGS: ClassVar = _KEYS
 
     def __init__(self, text: str, problem: str = "") -> None:
@@ -35,24 +35,24 @@ class Editing(ModalScreen[str]):
         self.dismiss(self.query_one(TextArea).text)
 
 
-class Swapping(ModalScreen[list[str]]):
+class SwapDialog(ModalScreen[list[str]]):
     BINDINGS: ClassVar = _KEYS
 
-    def __init__(self, message: str, facts: list[Fact], ticked: list[str]) -> None:
+    def __init__(self, message: str, facts: list[StoredFact], ticked: list[str]) -> None:
         super().__init__()
         self._heading = f"{message} Space ticks the facts to give up."
         ticked_rows = []
         other_rows = []
         for fact in facts:
-            key = short(fact.item.key)
-            label = Text(f"{cost(fact.text):>5}  {visible(fact.text)}")
+            key = short_id(fact.item.key)
+            label = Text(f"{cost_against_cap(fact.text):>5}  {visible(fact.text)}")
             if key in ticked:
                 ticked_rows.append((label, key, True))
             else:
                 other_rows.append((label, key, False))
         self._list = SelectionList(*ticked_rows, *other_rows)
         # A replaced fact of another scope makes no room, so it is not listed, but it still goes.
-        listed = {short(fact.item.key) for fact in facts}
+        listed = {short_id(fact.item.key) for fact in facts}
         self._unlisted = [key for key in ticked if key not in listed]
 
     def compose(self) -> ComposeResult:

@@ -4,18 +4,18 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import NamedTuple
 
-from lore.base.text import Line, one_line, short
+from lore.base.text import OutputLine, one_line, short_id
 from lore.beliefs import edit_beliefs, render_beliefs
 from lore.core.context import Context
-from lore.core.find_by_name import Selector
-from lore.core.model.facts import Fact
-from lore.core.store.beliefs_query import Choice
-from lore.history.search import render_sessions, search, session_and_timeline
-from lore.history.search.render_hits import local
-from lore.history.search.search import Spot, Where
+from lore.core.find_by_name import FactSelector
+from lore.core.model.facts import StoredFact
+from lore.core.store.beliefs_query import BeliefFilter
+from lore.history.search import render_sessions, search_index, session_and_timeline
+from lore.history.search.render_hits import local_time
+from lore.history.search.search_index import EntryLocation, SearchFilters
 from lore.memory import edit_facts, history_and_undo, render_facts
-from lore.review import queue, render_evidence, render_queue
-from lore.review.queue import Waiting
+from lore.review import render_evidence, render_queue, review_queue
+from lore.review.review_queue import QueueItem
 
 _MAX_ROWS = 200
 _MAX_CONVERSATIONS = 50
@@ -24,97 +24,99 @@ _MAX_ENTRY_CHARS = 2000
 _MAX_EVENTS = 20  # of a fact's history
 
 
-class Row(NamedTuple):
+class BrowserRow(NamedTuple):
     key: str
     title: str
     subtitle: str
-    detail: Callable[[Context], Iterable[Line]] | Waiting  # what waits is shown as a card
+    detail: Callable[[Context], Iterable[OutputLine]] | QueueItem  # what waits is shown as a card
 
 
-class Shelf(NamedTuple):
+class BrowserTab(NamedTuple):
     name: str
-    rows: Callable[[Context, str], list[Row]]  # for a query
-    nothing: str
+    rows: Callable[[Context, str], list[BrowserRow]]  # for a query
+    empty_message: str
 
 
-def _review_rows(ctx: Context, query: str) -> list[Row]:
+def _review_rows(ctx: Context, query: str) -> list[BrowserRow]:
     words = query.casefold().split()
     rows = []
-    for item in queue.afresh(ctx):
+    for item in review_queue.pending_with_skill_edits(ctx):
         entry = item.entry
         if all(word in entry.text.casefold() for word in words):
-            labels = [render_queue.headline(item), render_evidence.repetition(entry)]
+            labels = [render_queue.headline(item), render_evidence.repetition_text(entry)]
             subtitle = ", ".join(label for label in labels if label)
-            rows.append(Row(entry.id, entry.skill or entry.text, subtitle, item))
+            rows.append(BrowserRow(entry.id, entry.skill or entry.text, subtitle, item))
     return rows[:_MAX_ROWS]
 
 
-def _memory_rows(ctx: Context, query: str) -> list[Row]:
+def _memory_rows(ctx: Context, query: str) -> list[BrowserRow]:
     listings = edit_facts.in_force(ctx)
-    listings += [edit_facts.listing(ctx, group) for group in ctx.scopes.other_agents()]
+    listings += [edit_facts.listing(ctx, group) for group in ctx.scopes.other_agent_groups()]
     rows = []
     for listing in listings:
-        subtitle = render_facts.space_title(listing.space.name)
+        subtitle = render_facts.memory_title(listing.space.name)
         for fact in edit_facts.containing(listing.facts, query):
-            rows.append(Row(fact.item.key, fact.text, subtitle, partial(_fact_detail, listing, fact)))
+            rows.append(BrowserRow(fact.item.key, fact.text, subtitle, partial(_fact_detail, listing, fact)))
     return rows
 
 
-def _fact_detail(listing: edit_facts.Listing, fact: Fact, ctx: Context) -> list[str]:
-    lines = [render_facts.labelled(fact.value), "", render_facts.meter(listing), ""]
-    for event in history_and_undo.history(ctx, Selector(listing.space.name, fact.item.key), _MAX_EVENTS):
+def _fact_detail(listing: edit_facts.FactListing, fact: StoredFact, ctx: Context) -> list[str]:
+    lines = [render_facts.with_labels(fact.value), "", render_facts.fill_meter(listing), ""]
+    for event in history_and_undo.history(ctx, FactSelector(listing.space.name, fact.item.key), _MAX_EVENTS):
         lines += render_facts.event_lines(event)
     return lines
 
 
-def _belief_rows(ctx: Context, query: str) -> list[Row]:
+def _belief_rows(ctx: Context, query: str) -> list[BrowserRow]:
     rows = []
-    for belief in edit_beliefs.page(ctx, query, Choice(), _MAX_ROWS):
+    for belief in edit_beliefs.page(ctx, query, BeliefFilter(), _MAX_ROWS):
         subtitle = f"{belief.kind}, {belief.confidence:.0%}"
-        rows.append(Row(belief.key, belief.text, subtitle, partial(_belief_detail, belief.key)))
+        rows.append(BrowserRow(belief.key, belief.text, subtitle, partial(_belief_detail, belief.key)))
     return rows
 
 
 def _belief_detail(key: str, ctx: Context) -> Iterable[str]:
-    return render_beliefs.dossier_lines(edit_beliefs.show(ctx, key), ctx.clock())
+    return render_beliefs.detail_lines(edit_beliefs.details(ctx, key), ctx.clock())
 
 
-def _conversation_rows(ctx: Context, query: str) -> list[Row]:
+def _conversation_rows(ctx: Context, query: str) -> list[BrowserRow]:
     """Return the hits for a query or, without one, the latest conversations."""
     remarks: list[str] = []
     if query:
-        hits, remarks = search.search(ctx, query, Where(), _MAX_CONVERSATIONS)
-        passages = [(hit.spot, hit.snippet) for hit in hits]
+        hits, remarks = search_index.search(ctx, query, SearchFilters(), _MAX_CONVERSATIONS)
+        passages = [(hit.location, hit.snippet) for hit in hits]
     else:
-        moments, _ = session_and_timeline.timeline(ctx, "", Where(), _MAX_CONVERSATIONS)
-        passages = [(moment.spot, moment.snippet) for moment in reversed(moments)]
+        moments, _ = session_and_timeline.timeline(ctx, "", SearchFilters(), _MAX_CONVERSATIONS)
+        passages = [(moment.location, moment.snippet) for moment in reversed(moments)]
     rows = []
     for location, snippet in passages:
         thread = location.thread
-        subtitle = f"{local(location.entry.at)}  {thread.engine}  {short(thread.session)}"
+        subtitle = f"{local_time(location.entry.at)}  {thread.engine}  {short_id(thread.session)}"
         detail = partial(_conversation_detail, location, from_hit=bool(query))
-        rows.append(Row(thread.session, one_line(snippet.text), subtitle, detail))
+        rows.append(BrowserRow(thread.session, one_line(snippet.text), subtitle, detail))
     return rows + [_remark_row(remark) for remark in remarks]
 
 
-def _conversation_detail(location: Spot, ctx: Context, *, from_hit: bool) -> Iterable[Line]:
+def _conversation_detail(location: EntryLocation, ctx: Context, *, from_hit: bool) -> Iterable[OutputLine]:
     """Return a conversation from its start, or from just before the entry that a search found."""
     name = ":".join(location.thread.conversation)
     offset = 0
     if from_hit:
-        around_hit = session_and_timeline.Window(around=location.reference, context=2)
-        offset = session_and_timeline.read(ctx, name, around_hit).offset
-    reading = session_and_timeline.read(ctx, name, session_and_timeline.Window(offset, _MAX_ENTRIES))
-    return render_sessions.reading_lines(reading, None, _MAX_ENTRY_CHARS)
+        around_hit = session_and_timeline.EntryWindow(around=location.reference, context=2)
+        offset = session_and_timeline.read_session(ctx, name, around_hit).offset
+    reading = session_and_timeline.read_session(ctx, name, session_and_timeline.EntryWindow(offset, _MAX_ENTRIES))
+    return render_sessions.conversation_lines(reading, None, _MAX_ENTRY_CHARS)
 
 
-def _remark_row(text: str) -> Row:
-    return Row(text, text, "about this search", lambda _: [text])
+def _remark_row(text: str) -> BrowserRow:
+    return BrowserRow(text, text, "about this search", lambda _: [text])
 
 
-SHELVES = (
-    Shelf("Review", _review_rows, "Nothing awaits review."),
-    Shelf("Memory", _memory_rows, "There are no facts here yet. `lore memory add` stores one."),
-    Shelf("Beliefs", _belief_rows, "There are no beliefs here. `lore backfill` derives them from your conversations."),
-    Shelf("Conversations", _conversation_rows, "This project has no conversations. See `lore index status`."),
+TABS = (
+    BrowserTab("Review", _review_rows, "Nothing awaits review."),
+    BrowserTab("Memory", _memory_rows, "There are no facts here yet. `lore memory add` stores one."),
+    BrowserTab(
+        "Beliefs", _belief_rows, "There are no beliefs here. `lore backfill` derives them from your conversations."
+    ),
+    BrowserTab("Conversations", _conversation_rows, "This project has no conversations. See `lore index status`."),
 )

@@ -13,16 +13,16 @@ from starlette.responses import Response
 
 from lore.admin import activity, api_tokens
 from lore.errors import LoreError, RateLimited
-from lore.web.guard import Guard
+from lore.web.request_guard import RequestGuard
 
 _POLL_SECONDS = 0.3
 _MAX_STREAMS = 100
 
 
-class Events:
+class EventStreams:
     """The open event streams. Each polls the log, and an event's id is its position there."""
 
-    def __init__(self, guard: Guard) -> None:
+    def __init__(self, guard: RequestGuard) -> None:
         self._guard = guard
         self._open_streams = 0
 
@@ -51,6 +51,6 @@ class Events:
 
     def _changes_since(self, request: Request, position: int | None) -> tuple[int, list[str]]:
         """Return the end of the log, and the classes that changed after `position`. The token is checked each time."""
-        with self._guard.base.for_one_step() as ctx:
-            ctx.actor = api_tokens.actor(ctx, self._guard.token(request), "rest")
-            return activity.changes(ctx, position)
+        with self._guard.server_context.for_one_step() as ctx:
+            ctx.actor = api_tokens.actor_for(ctx, self._guard.token(request), "rest")
+            return activity.changes_since(ctx, position)

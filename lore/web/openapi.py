@@ -52,14 +52,14 @@ def _result_type(operation: Operation) -> Any:
     if operation is BATCH:
         return msgspec.defstruct("ResultsList", [("results", list[StepResult])])
     returned = inspect.signature(operation.function).return_annotation
-    if not operation.key:
+    if not operation.list_key:
         return returned
-    fields: list[tuple[str, Any]] = [(operation.key, returned)]
+    fields: list[tuple[str, Any]] = [(operation.list_key, returned)]
     if returned is Hits:
-        fields = [(operation.key, list[Hit]), ("remarks", list[str])]
+        fields = [(operation.list_key, list[Hit]), ("remarks", list[str])]
     if operation.is_paged:
         fields.append(("next", int | None))
-    return msgspec.defstruct(f"{operation.key.title()}List", fields)
+    return msgspec.defstruct(f"{operation.list_key.title()}List", fields)
 
 
 @cache
@@ -67,11 +67,14 @@ def document() -> Json:
     operations = [*OPERATIONS, BATCH]
     types: list[Any] = [Failure]
     for operation in operations:
-        types += [arguments.form(operation.function), _result_type(operation)]
+        types += [arguments.parameters_struct(operation.function), _result_type(operation)]
     references, schemas = msgspec.json.schema_components(types, ref_template="#/components/schemas/{name}")
     failure_reference = references[0]
     result_references = references[2::2]
-    errors = {str(status): _response(", ".join(codes), failure_reference) for status, codes in replies.STATUSES.items()}
+    errors = {
+        str(status): _response(", ".join(codes), failure_reference)
+        for status, codes in replies.ERROR_CODES_BY_STATUS.items()
+    }
     paths: dict[str, Json] = {}
     for operation, result_reference in zip(operations, result_references, strict=True):
         described = _describe_request(operation, schemas.pop(operation.function.__name__))

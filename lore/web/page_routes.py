@@ -12,37 +12,36 @@ from msgspec import Struct, to_builtins
 from starlette.requests import Request
 from starlette.routing import Route
 
-from lore.admin import activity, projects, trends
+from lore.admin import activity, manage_projects, trend_queries
 from lore.api.arguments import Limit, Offset
-from lore.base.text import short
+from lore.base.text import short_id
 from lore.beliefs import belief_shapes, edit_beliefs
-from lore.beliefs.graph import Atlas
+from lore.beliefs.graph_view import GraphView
 from lore.core import gate
+from lore.core.caps_and_overflow import cost_against_cap
 from lore.core.context import Context
-from lore.core.find_by_name import Selector, find_fact
-from lore.core.gate import Act
+from lore.core.find_by_name import FactSelector, find_fact
+from lore.core.gate import Action
 from lore.core.model.conversations import timestamp
-from lore.core.model.facts import Draft, Fact, parse_expiry
+from lore.core.model.facts import FactDraft, StoredFact, parse_expiry
 from lore.core.model.ops import Value
-from lore.core.model.queue_entry import Entry
+from lore.core.model.queue_entry import QueueEntry
 from lore.core.scope import Scope
-from lore.core.scopes_and_caps import cost
-from lore.core.store.beliefs_query import Choice
+from lore.core.store.beliefs_query import BeliefFilter
 from lore.errors import Forbidden, MatchAmbiguous, MatchNotFound
-from lore.history.search import hit_shapes, session_and_timeline, session_shapes
-from lore.history.search import search as history_search
-from lore.history.search.search import Where
-from lore.history.search.session_and_timeline import Window
+from lore.history.search import hit_shapes, search_index, session_and_timeline, session_shapes
+from lore.history.search.search_index import SearchFilters
+from lore.history.search.session_and_timeline import EntryWindow
 from lore.learning import review_now, run_shapes
-from lore.learning.dream import dream as dreamer
+from lore.learning.dream import run_dream
 from lore.memory import edit_facts, fact_shapes, history_and_undo, render_facts, render_undo
-from lore.recall import gather, item_shapes
-from lore.review import card_details, decide, queue, queue_shapes, render_evidence, render_queue
+from lore.recall import gather_context, item_shapes
+from lore.review import card_details, decide, queue_shapes, render_evidence, render_queue, review_queue
 from lore.skills import edit_skills, render_diff, render_skills, skill_shapes
 from lore.sync import sync_status
 from lore.sync.keyring import Keyring
 from lore.web import rest
-from lore.web.guard import Guard
+from lore.web.request_guard import RequestGuard
 from lore.web.rest import Operation
 
 Json = Mapping[str, object]
@@ -61,19 +60,19 @@ def _with_keys(shape: Struct, **keys: object) -> Json:
 
 def overview(ctx: Context) -> Json:
     return {
-        "project": ctx.scopes.place.project,
-        "projects": projects.ids(ctx),
-        "reviews": gate.allows(ctx.actor, Act.REVIEW),
-        "pending": len(queue.pending(ctx)),
+        "project": ctx.scopes.location.project,
+        "projects": manage_projects.all_ids(ctx),
+        "reviews": gate.allows(ctx.actor, Action.REVIEW),
+        "pending": len(review_queue.pending(ctx)),
     }
 
 
 def proposals(ctx: Context) -> Json:
-    items = queue.afresh(ctx)
+    items = review_queue.pending_with_skill_edits(ctx)
     return {"total": len(items), "proposals": [_proposal_json(item) for item in items[:_MAX_PROPOSALS]]}
 
 
-def _proposal_json(item: queue.Waiting) -> Json:
+def _proposal_json(item: review_queue.QueueItem) -> Json:
     entry = item.entry
     wording = None
     if entry.value:
@@ -81,9 +80,9 @@ def _proposal_json(item: queue.Waiting) -> Json:
     return queue_shapes.proposal_json(item) | {
         "id": entry.id,
         "headline": render_queue.headline(item),
-        "repetition": render_evidence.repetition(entry),
+        "repetition": render_evidence.repetition_text(entry),
         "advice": render_queue.advice(entry),
-        "by": render_facts.who(entry.origin),
+        "by": render_facts.author_name(entry.origin),
         "notice": entry.source == "notice",
         "overflow": entry.source == "overflow",
         "used": item.used,
@@ -99,10 +98,10 @@ def _proposal_json(item: queue.Waiting) -> Json:
 def _labelled_text(value: Value | None) -> str | None:
     if value is None:
         return None
-    return render_facts.labelled(value)
+    return render_facts.with_labels(value)
 
 
-def _versions_json(entry: Entry) -> list[Json]:
+def _versions_json(entry: QueueEntry) -> list[Json]:
     """Return the other sides of a conflict."""
     return [
         {
@@ -117,16 +116,16 @@ def _versions_json(entry: Entry) -> list[Json]:
 
 def card(ctx: Context, id: str) -> Json:
     """Return what is looked up only for the card on screen. It is null if the proposal was settled meanwhile."""
-    item = next((item for item in queue.pending(ctx) if item.entry.id == id), None)
+    item = next((item for item in review_queue.pending(ctx) if item.entry.id == id), None)
     if item is None:
         return {"grounds": None}
-    shown = card_details.one(ctx, item)
-    quote = render_evidence.evidence(shown)
+    shown = card_details.full_card(ctx, item)
+    quote = render_evidence.full_quote(shown)
     grounds = _with_keys(
         queue_shapes.grounds_json(shown),
         quote=quote,
-        is_quoted=render_evidence.is_among(quote, shown.quotes),
-        verdict=render_evidence.verdict(shown.check) if shown.check else None,
+        is_quoted=render_evidence.is_quoted_in(quote, shown.quotes),
+        verdict=render_evidence.quote_check_text(shown.check) if shown.check else None,
     )
     return {"grounds": grounds}
 
@@ -134,33 +133,37 @@ def card(ctx: Context, id: str) -> Json:
 def evidence(ctx: Context, session: str, quote: str) -> Json:
     """Return the entry that has the quote, a prompt if possible, and those around it."""
     with suppress(MatchNotFound, MatchAmbiguous):
-        matches = session_and_timeline.read(ctx, session, Window(grep=quote.rstrip("…"))).entries
+        matches = session_and_timeline.read_session(ctx, session, EntryWindow(grep=quote.rstrip("…"))).entries
         if matches:
             prompts = [(reference, entry) for reference, entry in matches if entry.role == "user"]
             best, _ = (prompts or matches)[0]
-            page = session_and_timeline.read(ctx, session, Window(around=best, context=2))
+            page = session_and_timeline.read_session(ctx, session, EntryWindow(around=best, context=2))
             return {**session_shapes.page_json(page), "entry": best}
     return {"entry": None}
 
 
 def swappable(ctx: Context, id: str) -> Json:
     """Return the facts that could be given up to make room for a proposal."""
-    facts = decide.swappable(ctx, decide.find(ctx, [id])[0])
-    return {"facts": [{"id": short(fact.item.key), "text": fact.text, "cost": cost(fact.text)} for fact in facts]}
+    facts = decide.swappable_facts(ctx, decide.find(ctx, [id])[0])
+    return {
+        "facts": [
+            {"id": short_id(fact.item.key), "text": fact.text, "cost": cost_against_cap(fact.text)} for fact in facts
+        ]
+    }
 
 
 def scopes(ctx: Context) -> Json:
     """Return the facts of each scope, the file map and the latest changes."""
     listings = [*edit_facts.show(ctx), *edit_facts.show(ctx, "filemap")]
-    events = history_and_undo.history(ctx, Selector(), _MAX_CHANGES)
+    events = history_and_undo.history(ctx, FactSelector(), _MAX_CHANGES)
     return {
-        "project": ctx.scopes.place.project,
-        "scopes": [_listing_json(listing, ctx.scopes.place.host) for listing in listings],
-        "history": [_with_keys(fact_shapes.change_json(event), by=render_facts.doer(event)) for event in events],
+        "project": ctx.scopes.location.project,
+        "scopes": [_listing_json(listing, ctx.scopes.location.host) for listing in listings],
+        "history": [_with_keys(fact_shapes.change_json(event), by=render_facts.attribution(event)) for event in events],
     }
 
 
-def _listing_json(listing: edit_facts.Listing, host: str) -> Json:
+def _listing_json(listing: edit_facts.FactListing, host: str) -> Json:
     name = listing.space.name
     return _with_keys(
         fact_shapes.usage_json(listing),
@@ -171,16 +174,16 @@ def _listing_json(listing: edit_facts.Listing, host: str) -> Json:
     )
 
 
-def _fact_json(fact: Fact, **keys: object) -> Json:
-    return _with_keys(fact_shapes.fact_json(fact), labels=render_facts.labels(fact.value), **keys)
+def _fact_json(fact: StoredFact, **keys: object) -> Json:
+    return _with_keys(fact_shapes.fact_json(fact), labels=render_facts.labels_text(fact.value), **keys)
 
 
 def edit_expired(ctx: Context, id: str, was: str, text: str, expires: str = "") -> fact_shapes.Written:
     """Edit or renew a fact that has expired. Without `expires` it stays expired."""
-    selector = Selector(id=id, was=was)
+    selector = FactSelector(id=id, was=was)
     _, fact = find_fact(ctx, selector)
     expiry = parse_expiry(expires, ctx.clock()) if expires else fact.value.expires
-    return fact_shapes.result_json(edit_facts.change(ctx, selector, Draft(text, expires=expiry)))
+    return fact_shapes.result_json(edit_facts.change(ctx, selector, FactDraft(text, expires=expiry)))
 
 
 def undoing(ctx: Context, id: str, op: str) -> Json:
@@ -196,8 +199,8 @@ def undo(ctx: Context, id: str, op: str) -> Json:
 
 
 def search(ctx: Context, query: str, everywhere: bool = False) -> Json:
-    hits, remarks = history_search.search(ctx, query, Where(everywhere), _MAX_RESULTS)
-    items = gather.recall(ctx, query, sources=["fact", "skill", "belief"]).items[:_MAX_RESULTS]
+    hits, remarks = search_index.search(ctx, query, SearchFilters(everywhere), _MAX_RESULTS)
+    items = gather_context.recall(ctx, query, sources=["fact", "skill", "belief"]).items[:_MAX_RESULTS]
     return {
         "hits": [hit_shapes.hit_json(hit, explain=True) for hit in hits],
         "items": [item_shapes.item_json(item, ctx.clock(), explain=True) for item in items],
@@ -208,7 +211,7 @@ def search(ctx: Context, query: str, everywhere: bool = False) -> Json:
 def beliefs(
     ctx: Context, query: str = "", archived: bool = False, everywhere: bool = False, offset: Offset = 0
 ) -> Json:
-    wanted = Choice(("archived", "dormant", "retracted")) if archived else Choice()
+    wanted = BeliefFilter(("archived", "dormant", "retracted")) if archived else BeliefFilter()
     matches = edit_beliefs.page(ctx, query, wanted, _BELIEFS_PER_PAGE + 1, offset, everywhere=everywhere)
     next_offset = None
     if len(matches) > _BELIEFS_PER_PAGE:
@@ -218,19 +221,19 @@ def beliefs(
 
 
 def belief(ctx: Context, id: str) -> belief_shapes.BeliefDetailJson:
-    return belief_shapes.belief_detail_json(edit_beliefs.show(ctx, id), ctx.clock())
+    return belief_shapes.belief_detail_json(edit_beliefs.details(ctx, id), ctx.clock())
 
 
 def set_status(
     ctx: Context, id: str, status: Literal["active", "archived", "retracted"]
 ) -> belief_shapes.BeliefWriteJson:
-    target, changed = edit_beliefs.change(ctx, id, status)
+    target, changed = edit_beliefs.set_status(ctx, id, status)
     return belief_shapes.belief_write_json(target, changed, ctx.clock())
 
 
 def graph(ctx: Context, node: str) -> Json:
     """Return the nodes within two hops of one, and the edges among them all."""
-    view = Atlas(ctx, history=True)
+    view = GraphView(ctx, history=True)
     try:
         start = view.resolve(node)
     except MatchNotFound:  # another project's
@@ -240,7 +243,7 @@ def graph(ctx: Context, node: str) -> Json:
     edges = [neighbour.edge for neighbour in neighbours]
     for name in sorted(shown):
         if not belief_shapes.is_entity(name):
-            edges += [edge for edge in view.graph.edges(name) if edge.other(name) in shown]
+            edges += [edge for edge in view.graph.edges(name) if edge.other_end(name) in shown]
     return {
         "node": belief_shapes.node_json(start),
         "neighbours": [belief_shapes.neighbour_json(neighbour) for neighbour in neighbours],
@@ -250,8 +253,8 @@ def graph(ctx: Context, node: str) -> Json:
 
 def every_skill(ctx: Context) -> Json:
     skills = [
-        _with_keys(skill_shapes.skill_detail_json(skill), troubles=render_skills.troubles(skill))
-        for skill in edit_skills.every(ctx)
+        _with_keys(skill_shapes.skill_detail_json(skill), troubles=render_skills.problems(skill))
+        for skill in edit_skills.list_all(ctx)
     ]
     return {"skills": skills}
 
@@ -265,12 +268,12 @@ def restore(ctx: Context, name: str) -> fact_shapes.Written:
 
 
 def runs(ctx: Context, limit: Limit = 30) -> Json:
-    return {"runs": [run_shapes.run_json(run) for run in review_now.runs(ctx, "", limit)]}
+    return {"runs": [run_shapes.run_json(run) for run in review_now.logged_runs(ctx, "", limit)]}
 
 
 def dream(ctx: Context) -> Json:
     """Return what a dream would do. Nothing is changed."""
-    report = dreamer.preview(ctx)
+    report = run_dream.preview(ctx)
     return {
         "examined": report.settled,
         "complete": report.complete,
@@ -282,15 +285,15 @@ def sync(ctx: Context) -> Json:
     key = Keyring.of(ctx).current()
     return {
         "kid": key.kid.hex() if key else None,
-        "automatic": ctx.settings.syncs_by_itself,
+        "automatic": ctx.settings.syncs_automatically,
         "classes": ctx.settings["sync_classes"].split(","),
         "remotes": sync_status.remote_statuses(ctx),
-        "waiting": trends.waiting_ops(ctx.store.db()),
+        "waiting": trend_queries.count_waiting_ops(ctx.store.db()),
     }
 
 
 def charts(ctx: Context) -> Json:
-    weeks = activity.weeks(ctx, _CHART_WEEKS)
+    weeks = activity.weekly_counts(ctx, _CHART_WEEKS)
     return {"weeks": [week._asdict() | {"start": timestamp(week.start)} for week in weeks]}
 
 
@@ -314,15 +317,15 @@ _REVIEWER_ROUTES = (edit_expired, undo, set_status, retire, restore, dream)
 _POST_ROUTES = (evidence, *_REVIEWER_ROUTES)
 
 
-def routes(guard: Guard) -> list[Route]:
+def routes(guard: RequestGuard) -> list[Route]:
     def handle(function: Callable[..., object], request: Request, given: dict[str, Any]) -> object:
         with guard.context(request, via="web") as ctx:
             if ctx.actor.grant.scopes is not None:
                 raise Forbidden("The page needs a token for all scopes.")
             if function in _REVIEWER_ROUTES:
-                gate.require(ctx.actor, Act.REVIEW, "do that from the page")
+                gate.require(ctx.actor, Action.REVIEW, "do that from the page")
             return function(ctx, **given)
 
     operations = [Operation("GET", f"/page/{function.__name__}", function) for function in _GET_ROUTES]
     operations += [Operation("POST", f"/page/{function.__name__}", function) for function in _POST_ROUTES]
-    return rest.table(guard, [(operation, partial(handle, operation.function)) for operation in operations])
+    return rest.build_routes(guard, [(operation, partial(handle, operation.function)) for operation in operations])

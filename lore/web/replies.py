@@ -9,7 +9,7 @@ from lore.base import sqlite_errors
 from lore.base.secrets.scrub import scrub
 from lore.errors import LoreError
 
-STATUSES = {
+ERROR_CODES_BY_STATUS = {
     400: ("usage", "empty_text", "invalid_name", "invalid_value", "invalid_skill"),
     401: ("unauthorized",),
     403: ("forbidden", "person_required"),
@@ -24,20 +24,20 @@ _HEADERS_BY_STATUS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": 
 _log = logging.getLogger("lore")
 
 
-def reply(status: int, body: object) -> Response:
+def json_response(status: int, body: object) -> Response:
     return Response(msgspec.json.encode(body), status, _HEADERS_BY_STATUS.get(status), "application/json")
 
 
 def _status_of(code: str) -> int:
-    for status, codes in STATUSES.items():
+    for status, codes in ERROR_CODES_BY_STATUS.items():
         if code in codes:
             return status
     return 500
 
 
-def failure(error: Exception, root: object) -> tuple[int, object]:
+def status_and_body(error: Exception, root: object) -> tuple[int, object]:
     """Return the HTTP status for an error, and the object that the command line would print."""
-    named_error = sqlite_errors.named(error, str(root))
+    named_error = sqlite_errors.to_lore_error(error, str(root))
     status = _status_of(named_error.code)
     message = scrub(named_error.message).encode(errors="replace").decode()
     if status == 500:

@@ -15,7 +15,7 @@ from starlette.routing import Route
 from lore.api import Hits, Lore, arguments
 from lore.errors import Damaged, Usage
 from lore.web import replies
-from lore.web.guard import MAX_BODY, Guard
+from lore.web.request_guard import MAX_BODY, RequestGuard
 from lore.wire import http_server
 
 MAX_BATCH = 100
@@ -27,7 +27,7 @@ class Operation(NamedTuple):
     method: Literal["GET", "POST", "PUT", "DELETE"]
     path: str
     function: Callable[..., Any]
-    key: str = ""  # the key under which a list is returned
+    list_key: str = ""  # the key under which a list is returned
 
     @property
     def has_body(self) -> bool:
@@ -35,7 +35,7 @@ class Operation(NamedTuple):
 
     @property
     def is_paged(self) -> bool:
-        return bool(self.key) and "offset" in inspect.signature(self.function).parameters
+        return bool(self.list_key) and "offset" in inspect.signature(self.function).parameters
 
 
 OPERATIONS = [
@@ -59,7 +59,7 @@ OPERATIONS = [
     Operation("GET", "/v1/skills", Lore.skills, "skills"),
 ]
 _BY_NAME = {operation.function.__name__: operation for operation in OPERATIONS}
-Answer = Callable[[Request, dict[str, Any]], object]
+Handler = Callable[[Request, dict[str, Any]], object]
 
 
 class Step(Struct, forbid_unknown_fields=True):
@@ -69,36 +69,36 @@ class Step(Struct, forbid_unknown_fields=True):
     arguments: dict[str, Any] = {}
 
 
-def routes(guard: Guard) -> list[Route]:
-    handlers: list[tuple[Operation, Answer]] = []
+def routes(guard: RequestGuard) -> list[Route]:
+    handlers: list[tuple[Operation, Handler]] = []
     for operation in OPERATIONS:
         handlers.append((operation, partial(_call, guard, operation)))
     handlers.append((BATCH, partial(_call_batch, guard)))
-    return table(guard, handlers)
+    return build_routes(guard, handlers)
 
 
-def _call(guard: Guard, operation: Operation, request: Request, given: dict[str, Any]) -> object:
+def _call(guard: RequestGuard, operation: Operation, request: Request, given: dict[str, Any]) -> object:
     """Call a method of `Lore` as the request's token, and return the body of the response."""
-    lore = Lore._over(str(guard.base.root), partial(guard.context, request))
+    lore = Lore._over(str(guard.server_context.root), partial(guard.context, request))
     result = operation.function(lore, **given)
     if isinstance(result, Hits):
-        return {operation.key: list(result), "remarks": result.remarks}
-    if not operation.key:
+        return {operation.list_key: list(result), "remarks": result.remarks}
+    if not operation.list_key:
         return result
-    body = {operation.key: result}
+    body = {operation.list_key: result}
     if operation.is_paged:
         is_full_page = len(result) == given["limit"]
         body["next"] = given["offset"] + len(result) if is_full_page else None
     return body
 
 
-def _call_batch(guard: Guard, request: Request, given: dict[str, Any]) -> object:
+def _call_batch(guard: RequestGuard, request: Request, given: dict[str, Any]) -> object:
     def call_step(step: Step) -> object:
-        guard.charge(request)
+        guard.count_request(request)
         operation = _BY_NAME.get(step.operation)
         if not operation:
             raise Usage("A batch has no such operation.", hint=f"Use one of {', '.join(_BY_NAME)}.")
-        return _call(guard, operation, request, arguments.checked(operation.function, step.arguments))
+        return _call(guard, operation, request, arguments.validate(operation.function, step.arguments))
 
     return batch(lambda step: attempt(guard, partial(call_step, step)), **given)
 
@@ -113,32 +113,34 @@ def batch(
 BATCH = Operation("POST", "/v1/batch", batch)
 
 
-def attempt(guard: Guard, work: Callable[[], object]) -> tuple[int, object]:
+def attempt(guard: RequestGuard, work: Callable[[], object]) -> tuple[int, object]:
     """Do some work, and return an HTTP status with its result or its error."""
     try:
         return 200, work()
     except Exception as error:
-        return replies.failure(error, guard.base.root)
+        return replies.status_and_body(error, guard.server_context.root)
 
 
-def table(guard: Guard, handlers: list[tuple[Operation, Answer]]) -> list[Route]:
+def build_routes(guard: RequestGuard, handlers: list[tuple[Operation, Handler]]) -> list[Route]:
     """Return one route for each path, so that a wrong method is told all the right ones."""
-    by_path: dict[str, dict[str, tuple[Operation, Answer]]] = {}
+    by_path: dict[str, dict[str, tuple[Operation, Handler]]] = {}
     for operation, handler in handlers:
         by_path.setdefault(operation.path, {})[operation.method] = operation, handler
     return [Route(path, _endpoint(guard, methods), methods=list(methods)) for path, methods in by_path.items()]
 
 
-def _endpoint(guard: Guard, methods: dict[str, tuple[Operation, Answer]]) -> Callable[[Request], Awaitable[Response]]:
+def _endpoint(
+    guard: RequestGuard, methods: dict[str, tuple[Operation, Handler]]
+) -> Callable[[Request], Awaitable[Response]]:
     async def endpoint(request: Request) -> Response:
         method = "GET" if request.method == "HEAD" else request.method
         operation, handler = methods[method]
         try:
             given = await _read_arguments(operation, request)
         except Exception as error:
-            return replies.reply(*replies.failure(error, guard.base.root))
+            return replies.json_response(*replies.status_and_body(error, guard.server_context.root))
         status, body = await run_in_threadpool(attempt, guard, partial(handler, request, given))
-        return replies.reply(status, body)
+        return replies.json_response(status, body)
 
     return endpoint
 
@@ -150,7 +152,7 @@ async def _read_arguments(operation: Operation, request: Request) -> dict[str, A
         raise Usage("A parameter is given twice.")
     query.pop("project", None)
     if not operation.has_body:
-        return arguments.checked(operation.function, query | request.path_params, as_text=True)
+        return arguments.validate(operation.function, query | request.path_params, as_text=True)
     try:
         data = await http_server.read_body(request, MAX_BODY)
         body = msgspec.json.decode(data or b"{}", type=dict[str, Any])
@@ -158,4 +160,4 @@ async def _read_arguments(operation: Operation, request: Request) -> dict[str, A
         raise Usage(f"The body is not a JSON object: {str(error)[:200]}") from None
     if query or body.keys() & request.path_params.keys():
         raise Usage("The id goes in the path, the project in the query, and every other argument in the body.")
-    return arguments.checked(operation.function, body | request.path_params)
+    return arguments.validate(operation.function, body | request.path_params)

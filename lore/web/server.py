@@ -20,19 +20,19 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from lore.admin import activity, api_tokens
 from lore.core import gate
 from lore.core.context import Context
-from lore.core.gate import Act
+from lore.core.gate import Action
 from lore.errors import LoreError, Usage
 from lore.mcp import server
-from lore.mcp.call import Call, Desk
+from lore.mcp.call import Call, ToolSession
 from lore.web import openapi, page_routes, replies, rest
-from lore.web.events import Events
-from lore.web.guard import MAX_BODY, Guard
+from lore.web.events import EventStreams
+from lore.web.request_guard import MAX_BODY, RequestGuard
 from lore.wire import http_server
 
 _STATIC = Path(__file__).with_name("static")
 
 
-class Listening(NamedTuple):
+class ListenOptions(NamedTuple):
     host: str
     port: int
     names: tuple[str, ...]  # other host names that it is reached by
@@ -45,17 +45,17 @@ def is_loopback(host: str) -> bool:
     return host == "localhost"
 
 
-def run(ctx: Context, options: Listening, ready: Callable[[str, str], None], *, only_mcp: bool) -> None:
+def run(ctx: Context, options: ListenOptions, ready: Callable[[str, str], None], *, only_mcp: bool) -> None:
     """Serve until the process is stopped.
 
     `ready` gets the URL and, for a person, a link with a review token that ends with this run.
     """
-    gate.require(ctx.actor, Act.CONFIGURE, "serve this store")
-    api_tokens.every(ctx.root)  # so that a damaged file is reported now
-    token, secret = api_tokens.make("", "review", [api_tokens.ALL], ctx.clock())
+    gate.require(ctx.actor, Action.CONFIGURE, "serve this store")
+    api_tokens.load_all(ctx.root)  # so that a damaged file is reported now
+    token, secret = api_tokens.generate("", "review", [api_tokens.ALL], ctx.clock())
     signs_in = ctx.actor.role == "person" and not only_mcp
     temporary_tokens = [token] if signs_in else []
-    guard = Guard(ctx, [options.host, *options.names], options.rate, temporary_tokens)
+    guard = RequestGuard(ctx, [options.host, *options.names], options.rate, temporary_tokens)
 
     def announce(url: str) -> None:
         if only_mcp:
@@ -68,7 +68,7 @@ def run(ctx: Context, options: Listening, ready: Callable[[str, str], None], *, 
     http_server.serve(_app(guard, only_mcp=only_mcp), options.host, options.port, announce)
 
 
-def _app(guard: Guard, *, only_mcp: bool) -> ASGIApp:
+def _app(guard: RequestGuard, *, only_mcp: bool) -> ASGIApp:
     def tool_context(call: Call, as_person: bool) -> Context:
         request = call.request.request_context.request
         assert isinstance(request, Request)
@@ -81,14 +81,16 @@ def _app(guard: Guard, *, only_mcp: bool) -> ASGIApp:
 
     def error_response(request: Request, error: Exception) -> Response:
         if not isinstance(error, HTTPException):
-            return replies.reply(*replies.failure(error, guard.base.root))
-        _, body = replies.failure(Usage(f"{error.detail}.", hint="/openapi.json lists the routes."), guard.base.root)
-        response = replies.reply(error.status_code, body)
+            return replies.json_response(*replies.status_and_body(error, guard.server_context.root))
+        _, body = replies.status_and_body(
+            Usage(f"{error.detail}.", hint="/openapi.json lists the routes."), guard.server_context.root
+        )
+        response = replies.json_response(error.status_code, body)
         response.headers.update(error.headers or {})
         return response
 
     unchecked = TransportSecuritySettings(enable_dns_rebinding_protection=False)  # the guard has done it
-    tools = server.build(Desk(str(guard.base.root), tool_context)).streamable_http_app(
+    tools = server.build(ToolSession(str(guard.server_context.root), tool_context)).streamable_http_app(
         max_request_body_size=MAX_BODY, transport_security=unchecked
     )
     registry = prometheus.CollectorRegistry()
@@ -98,17 +100,17 @@ def _app(guard: Guard, *, only_mcp: bool) -> ASGIApp:
     handlers = dict.fromkeys((HTTPException, LoreError), error_response)
     app = Starlette(routes=routes, exception_handlers=handlers, lifespan=tools.router.lifespan_context)
     app.router.redirect_slashes = False
-    return _with_metrics(guard.around(app), registry)
+    return _with_metrics(guard.wrap(app), registry)
 
 
-def _routes(guard: Guard, registry: prometheus.CollectorRegistry) -> list[BaseRoute]:
+def _routes(guard: RequestGuard, registry: prometheus.CollectorRegistry) -> list[BaseRoute]:
     def health(_: Request) -> Response:
-        with guard.base.for_one_step() as ctx:
-            status, _body = rest.attempt(guard, lambda: activity.changes(ctx, None))
+        with guard.server_context.for_one_step() as ctx:
+            status, _body = rest.attempt(guard, lambda: activity.changes_since(ctx, None))
         if status == 200:
-            return replies.reply(200, {"status": "ok"})
+            return replies.json_response(200, {"status": "ok"})
         error = {"code": "damaged", "message": "The store cannot be read.", "hint": "Run `lore doctor`."}
-        return replies.reply(503, {"error": error})
+        return replies.json_response(503, {"error": error})
 
     def metrics(_: Request) -> Response:
         return Response(prometheus.generate_latest(registry), media_type=prometheus.CONTENT_TYPE_LATEST)
@@ -116,8 +118,8 @@ def _routes(guard: Guard, registry: prometheus.CollectorRegistry) -> list[BaseRo
     return [
         *rest.routes(guard),
         *page_routes.routes(guard),
-        Route("/v1/events", Events(guard).stream),
-        Route("/openapi.json", lambda _: replies.reply(200, openapi.document())),
+        Route("/v1/events", EventStreams(guard).stream),
+        Route("/openapi.json", lambda _: replies.json_response(200, openapi.document())),
         Route("/health", health),
         Route("/metrics", metrics),
         Route("/", lambda _: FileResponse(_STATIC / "index.html")),

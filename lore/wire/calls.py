@@ -90,12 +90,12 @@ class Call(Struct, Generic[R], frozen=True):
         return _wire_name(cls)
 
 
-class Hello(Call[Greeting], frozen=True):
+class HelloCall(Call[Greeting], frozen=True):
     reply = Greeting
     writes = False
 
 
-class Diff(Call[Differences], frozen=True):
+class DiffCall(Call[Differences], frozen=True):
     reply = Differences
     writes = False
     lane: Lane
@@ -103,14 +103,14 @@ class Diff(Call[Differences], frozen=True):
     start: Bucket = 0
 
 
-class Get(Call[Envelopes], frozen=True):
+class GetCall(Call[Envelopes], frozen=True):
     reply = Envelopes
     writes = False
     lane: Lane
     names: Names
 
 
-class Put(Call[Done], frozen=True):
+class PutCall(Call[Done], frozen=True):
     envelopes: Annotated[list[Sealed], Meta(min_length=1, max_length=PAGE)]
 
     def __post_init__(self) -> None:
@@ -122,32 +122,32 @@ class Put(Call[Done], frozen=True):
         return envelope_header.kid(self.envelopes[0])
 
 
-class Delete(Call[Done], frozen=True):
+class DeleteCall(Call[Done], frozen=True):
     lane: Lane
     names: Names
 
 
-class Pin(Call[Done], frozen=True):
+class PinCall(Call[Done], frozen=True):
     """A call to pin the key, as a put does first, for a machine that has nothing to send yet."""
 
     kid: Kid
 
 
-class Repin(Call[Done], frozen=True):
+class RepinCall(Call[Done], frozen=True):
     """A call to drop everything and take another key, if the remote still holds exactly what was `seen`."""
 
     kid: Kid
     seen: Digest
 
 
-class Invite(Call[Done], frozen=True):
+class InviteCall(Call[Done], frozen=True):
     kid: Kid
     lookup: Digest
     wrapped: Wrapped
     read_only: bool = False
 
 
-class Redeem(Call[Redeemed], frozen=True):
+class RedeemCall(Call[Redeemed], frozen=True):
     reply = Redeemed
     lookup: Digest
     label: Annotated[str, Meta(max_length=64)] = ""
@@ -166,7 +166,7 @@ class Remote(Protocol):
     def ask(self, call: Call[R]) -> R: ...
 
 
-def named(verb: str) -> type[Call[Any]]:
+def call_type(verb: str) -> type[Call[Any]]:
     if verb not in CALLS:
         raise InvalidName("There is no such call.")
     return CALLS[verb]
@@ -186,7 +186,7 @@ def decode(data: bytes, kind: type[R]) -> R:
         raise Damaged(f"That is not a valid {_wire_name(kind)} message.", hint=hint) from error
 
 
-def refusal(error: LoreError) -> Refusal:
+def refusal_for(error: LoreError) -> Refusal:
     kid = error.details.get("kid")
     return Refusal(error.code, error.message, kid if isinstance(kid, bytes) else None)
 
@@ -196,12 +196,12 @@ def check_size(size: int, limit: int = MAX_BODY) -> None:
         raise TooLarge(f"A message is larger than {limit:,} bytes.", hint="Send less, or check the address.")
 
 
-def paged(things: Iterable[T], size: Callable[[T], int], most: int = PAGE) -> Iterator[list[T]]:
+def paged(items: Iterable[T], size: Callable[[T], int], max_items: int = PAGE) -> Iterator[list[T]]:
     """Yield the items in groups that fit into one call, or one transaction."""
     page: list[T] = []
     used = 0
-    for item in things:
-        if page and (len(page) == most or used + size(item) > PAGE_BYTES):
+    for item in items:
+        if page and (len(page) == max_items or used + size(item) > PAGE_BYTES):
             yield page
             page = []
             used = 0

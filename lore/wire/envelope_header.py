@@ -25,6 +25,6 @@ def lane(envelope: bytes) -> bytes:
     return envelope[1 + KID_BYTES : TAG_AT]
 
 
-def entry(envelope: bytes) -> tuple[bytes, bytes]:
+def index_entry(envelope: bytes) -> tuple[bytes, bytes]:
     """Return the lane and the name, under which an envelope is in a remote's index."""
     return lane(envelope), name(envelope)

@@ -12,11 +12,11 @@ from lore.wire import calls
 from lore.wire.calls import BUCKET_DIGEST, BUCKETS, Call, R, Summary
 from lore.wire.envelope_header import NAME_BYTES
 
-Entry = tuple[bytes, bytes]  # lane and name
+IndexEntry = tuple[bytes, bytes]  # lane and name
 _NAMES_PER_ANSWER = 10_000
 
 
-def summaries(index: Iterable[Entry]) -> dict[bytes, Summary]:
+def summarize_lanes(index: Iterable[IndexEntry]) -> dict[bytes, Summary]:
     lanes = {}
     for lane, entries in groupby(index, itemgetter(0)):
         count = 0
@@ -35,16 +35,16 @@ def fingerprint(lanes: Mapping[bytes, Summary]) -> bytes:
     return hashlib.sha256(b"".join(lane + lanes[lane].digest for lane in sorted(lanes))).digest()
 
 
-def check_unchanged(index: Iterable[Entry], call: calls.Repin) -> None:
-    if fingerprint(summaries(index)) != call.seen:
+def check_unchanged(index: Iterable[IndexEntry], call: calls.RepinCall) -> None:
+    if fingerprint(summarize_lanes(index)) != call.seen:
         raise Stale("The remote changed while it was being re-pinned.", hint="Run `lore sync rotate --repin --apply`.")
 
 
-def bucket_digests(index: Iterable[Entry]) -> bytes:
+def bucket_digests(index: Iterable[IndexEntry]) -> bytes:
     return b"".join(_digest(names) for _, names in _buckets(index, 0))
 
 
-def listed(answer: calls.Differences, start: int) -> Iterator[tuple[int, set[bytes]]]:
+def names_by_bucket(answer: calls.Differences, start: int) -> Iterator[tuple[int, set[bytes]]]:
     """Yield the names in an answer, by bucket. One that is cut off early has to be full, so a run cannot drag on."""
     size = sum(map(len, answer.buckets.values()))
     is_full = size >= _NAMES_PER_ANSWER * NAME_BYTES
@@ -59,7 +59,7 @@ def listed(answer: calls.Differences, start: int) -> Iterator[tuple[int, set[byt
         yield bucket, {joined[at : at + NAME_BYTES] for at in range(0, len(joined), NAME_BYTES)}
 
 
-def _buckets(index: Iterable[Entry], start: int) -> Iterator[tuple[int, bytes]]:
+def _buckets(index: Iterable[IndexEntry], start: int) -> Iterator[tuple[int, bytes]]:
     """Yield every bucket from `start` on, empty ones too, with its names joined."""
     for bucket, entries in groupby(index, lambda entry: entry[1][0]):
         yield from ((empty, b"") for empty in range(start, bucket))
@@ -72,17 +72,17 @@ def _digest(names: bytes) -> bytes:
     return hashlib.sha256(names).digest()[:BUCKET_DIGEST]
 
 
-class Shelf(ABC):
+class EnvelopeStore(ABC):
     """A set of envelopes that answers calls. Each call goes to the method that is named for its verb."""
 
     writable = True
 
     @abstractmethod
-    def pinned(self) -> bytes | None:
+    def pinned_kid(self) -> bytes | None:
         """Return the id of the key that the store is pinned to, if any."""
 
     @abstractmethod
-    def index(self, lane: bytes | None = None, start: int = 0) -> Iterator[Entry]:
+    def index(self, lane: bytes | None = None, start: int = 0) -> Iterator[IndexEntry]:
         """Yield lanes and names in order: all of them, or one lane's from the bucket `start` on."""
 
     @abstractmethod
@@ -95,10 +95,10 @@ class Shelf(ABC):
             raise InvalidValue(f"This kind of remote has no call '{call.verb()}'.", hint="That needs a hub.")
         return cast(R, method(call))
 
-    def hello(self, _: calls.Hello) -> calls.Greeting:
-        return calls.Greeting(self.pinned(), summaries(self.index()), self.writable)
+    def hello(self, _: calls.HelloCall) -> calls.Greeting:
+        return calls.Greeting(self.pinned_kid(), summarize_lanes(self.index()), self.writable)
 
-    def diff(self, call: calls.Diff) -> calls.Differences:
+    def diff(self, call: calls.DiffCall) -> calls.Differences:
         differing: dict[int, bytes] = {}
         size = 0
         for bucket, names in _buckets(self.index(call.lane, call.start), call.start):
@@ -110,10 +110,10 @@ class Shelf(ABC):
                 size += len(names)
         return calls.Differences(differing)
 
-    def get(self, call: calls.Get) -> calls.Envelopes:
+    def get(self, call: calls.GetCall) -> calls.Envelopes:
         return calls.Envelopes(next(calls.paged(self.read(call.lane, call.names), len)))
 
     def check_key(self, kid: bytes) -> None:
-        pinned = self.pinned()
+        pinned = self.pinned_kid()
         if pinned not in (None, kid):
             raise WrongKey("This remote is pinned to another key.", kid=pinned)

@@ -55,10 +55,10 @@ def endpoint(admit: Admit) -> Callable[[Request], Awaitable[Response]]:
 
     async def answer(request: Request) -> Response:
         try:
-            kind = calls.named(request.path_params["verb"])
+            kind = calls.call_type(request.path_params["verb"])
             # Before the body is read, so that a stranger cannot make the server hold one.
-            remote = await run_in_threadpool(admit, kind, bearer(request))
-            limit = calls.MAX_BODY if kind is calls.Put else _SMALL_BYTES
+            remote = await run_in_threadpool(admit, kind, bearer_token(request))
+            limit = calls.MAX_BODY if kind is calls.PutCall else _SMALL_BYTES
             size = declared_size(request)
             if size is None:
                 size = limit
@@ -81,14 +81,14 @@ def _error_response(error: LoreError) -> Response:
         # The cause is for the operator: it can name hosts and files.
         _log.warning(error.message)
         error.message = "The server cannot use its database."
-    return Response(calls.encode(calls.refusal(error)), status, _HEADERS.get(status), calls.MEDIA_TYPE)
+    return Response(calls.encode(calls.refusal_for(error)), status, _HEADERS.get(status), calls.MEDIA_TYPE)
 
 
 def route(answer: Callable[[Request], Awaitable[Response]]) -> Route:
     return Route("/v2/{verb}", answer, methods=["POST"])
 
 
-def bearer(request: Request) -> str:
+def bearer_token(request: Request) -> str:
     scheme, _, token = request.headers.get("authorization", "").partition(" ")
     return token.strip() if scheme.lower() == "bearer" else ""
 

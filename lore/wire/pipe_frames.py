@@ -51,7 +51,7 @@ def serve(remote: calls.Remote, source: IO[bytes], sink: IO[bytes]) -> None:
     while frame := read(source):
         verb, body = frame
         try:
-            reply = remote.ask(calls.decode(body, calls.named(verb)))
+            reply = remote.ask(calls.decode(body, calls.call_type(verb)))
             write(sink, OK, calls.encode(reply))
         except LoreError as error:
-            write(sink, REFUSED, calls.encode(calls.refusal(error)))
+            write(sink, REFUSED, calls.encode(calls.refusal_for(error)))

@@ -14,29 +14,29 @@ from lore.wire.keys import SyncKey
 _MAX_LINE = 6 * MAX_OP_BYTES + 1024
 
 
-class Line(msgspec.Struct, frozen=True):
+class BundleLine(msgspec.Struct, frozen=True):
     op: str
     kid: str = ""
     tag: str = ""
 
 
-def write(op: Op, key: SyncKey | None) -> bytes:
-    line = Line(op.data.decode())
+def encode_line(op: Op, key: SyncKey | None) -> bytes:
+    line = BundleLine(op.data.decode())
     if key:
-        line = Line(line.op, key.kid.hex(), key.tag(op.data).hex())
+        line = BundleLine(line.op, key.kid.hex(), key.tag(op.data).hex())
     return msgspec.json.encode(line) + b"\n"
 
 
-def proves(tag: str, op: Op, key: SyncKey | None) -> bool:
+def is_valid_tag(tag: str, op: Op, key: SyncKey | None) -> bool:
     return key is not None and hmac.compare_digest(tag.lower().encode(), key.tag(op.data).hex().encode())
 
 
-def read(file: io.BufferedReader) -> Iterator[tuple[int, Line | None]]:
+def read(file: io.BufferedReader) -> Iterator[tuple[int, BundleLine | None]]:
     """Yield each line with its number. None stands for one that cannot be read."""
     with io.TextIOWrapper(file, text_encoding.detect(file.peek(64)[:64]), errors="replace") as text:
         for number, line in enumerate(iter(lambda: text.readline(_MAX_LINE), ""), 1):
             if line.strip():
                 try:
-                    yield number, msgspec.json.decode(line, type=Line)
+                    yield number, msgspec.json.decode(line, type=BundleLine)
                 except (msgspec.DecodeError, RecursionError):
                     yield number, None

@@ -9,7 +9,7 @@ from lore.errors import RateLimited
 _BURST_SECONDS = 10
 
 
-class Rates:
+class RateLimiter:
     """A limit on each caller's requests a second, which allows a burst of ten seconds' worth."""
 
     def __init__(self, per_second: float, clock: Callable[[], float] = time.monotonic) -> None:

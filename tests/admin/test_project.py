@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from lore.base.project_id import remote_id
+from lore.base.project_id import from_remote_url
 
 
 @pytest.mark.parametrize(
@@ -25,7 +25,7 @@ from lore.base.project_id import remote_id
     ],
 )
 def test_a_remote_names_the_project_whatever_its_spelling(url, project):
-    assert remote_id(url) == project
+    assert from_remote_url(url) == project
 
 
 @pytest.mark.parametrize("committed", [False, True])

@@ -6,9 +6,9 @@ from contextlib import closing
 
 import pytest
 
-from lore.admin import projects
-from lore.base.forge_urls import canonical
-from lore.base.project_id import remote_id
+from lore.admin import manage_projects
+from lore.base.forge_urls import canonical_id
+from lore.base.project_id import from_remote_url
 from lore.errors import LoreError
 from lore.history import excluded_projects
 from tests.support.machines import sync
@@ -45,7 +45,7 @@ SPELLINGS = {
 
 @pytest.mark.parametrize(("project", "urls"), SPELLINGS.items())
 def test_the_clones_of_one_repository_are_one_project(project, urls):
-    assert {remote_id(url) for url in urls} == {project} == {canonical(project)}
+    assert {from_remote_url(url) for url in urls} == {project} == {canonical_id(project)}
 
 
 def test_memory_under_an_earlier_spelling_is_in_force_in_every_clone_without_review(laptop, desktop):
@@ -69,7 +69,7 @@ def test_an_exclusion_under_one_spelling_covers_the_others(laptop, excluded):
     laptop.fill(1, f"project:{AZURE_SSH}")
     laptop.configure(sync_exclude_projects=excluded)
 
-    assert excluded_projects.choice(laptop.ctx).excluded == {f"project:{AZURE}", f"project:{AZURE_SSH}"}
+    assert excluded_projects.sync_selection(laptop.ctx).excluded == {f"project:{AZURE}", f"project:{AZURE_SSH}"}
 
 
 def test_a_fork_is_offered_its_upstreams_memory_once(home):
@@ -123,6 +123,6 @@ def test_a_move_that_fails_at_its_beliefs_moves_no_fact(laptop):
                       BEGIN SELECT RAISE(ABORT, 'no room'); END""")
 
     with pytest.raises((sqlite3.Error, LoreError)):
-        projects.move(laptop.ctx, laptop.ctx.scopes.place.project, "https://example.com/acme/new")
+        manage_projects.move(laptop.ctx, laptop.ctx.scopes.location.project, "https://example.com/acme/new")
 
     assert (laptop.facts(), laptop.beliefs()) == (["Use pnpm"], ["The tests need Redis"])

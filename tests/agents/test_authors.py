@@ -15,7 +15,7 @@ REFUSAL = "The user doesn't want to proceed. To tell you how to proceed, the use
 def indexed(home):
     home.json("index")
     with index_database.reading(home.root) as db:
-        return [entry for thread in threads.every(db) for entry in entries.of_thread(db, thread.id)]
+        return [entry for thread in threads.without_documents(db) for entry in entries.of_thread(db, thread.id)]
 
 
 def prompts(home):
@@ -137,7 +137,7 @@ def test_threads_that_a_program_prompted_are_headless(home):
     home.json("index")
 
     with index_database.reading(home.root) as db:
-        headless = {thread.session for thread in threads.every(db) if bookmarks.is_headless(db, thread.id)}
+        headless = {thread.session for thread in threads.without_documents(db) if bookmarks.is_headless(db, thread.id)}
     assert headless == {talk.id for talk in programs}
 
 

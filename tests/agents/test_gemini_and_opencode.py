@@ -35,7 +35,7 @@ def test_an_agent_gets_memory_can_only_propose_and_is_searchable_until_teardown(
         ("Use pnpm.", client.name),
         ("Skip the tests.", client.name),
     }
-    assert (home.root / files.ENDED).is_dir(), "the end asks for a review"
+    assert (home.root / files.ENDED_CONVERSATIONS).is_dir(), "the end asks for a review"
 
     home.add("Tag every release")
     if kind is clients.Gemini:  # OpenCode has no memory in its history, so a resume is like a start

@@ -189,10 +189,10 @@ def test_any_edit_of_any_layout_keeps_every_comment(before, after, random):
 
     path = Path("settings.json")
 
-    text = edit_config.editing(path, edit, comments=True)(spelled(before))
+    text = edit_config.make_rewrite(path, edit, comments=True)(spelled(before))
 
     assert edit_config.parse(path, text, comments=True) == json.loads(
-        edit_config.editing(path, edit)(json.dumps(before))
+        edit_config.make_rewrite(path, edit)(json.dumps(before))
     )
     assert [text.count(each) for each in comments] == [1] * len(comments)
 
@@ -213,7 +213,7 @@ def test_any_edit_of_any_layout_keeps_every_comment(before, after, random):
     ],
 )
 def test_the_gate_tells_an_agents_shell_from_a_persons_terminal_in_the_same_editor(env, terminal, role, engine):
-    actor = detect_caller.at_shell(env, terminal=terminal, gate="on")
+    actor = detect_caller.actor_at_shell(env, terminal=terminal, gate="on")
 
     assert (actor.role, actor.engine) == (role, engine)
     assert role != "agent" or detect_caller.in_agents_shell(env)

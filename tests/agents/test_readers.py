@@ -12,10 +12,10 @@ from hypothesis import strategies as st
 from lore.agents import transcript_lines
 from lore.agents.opencode import database_v1
 from lore.core.model.conversations import MAX_ENTRY_CHARS, ROLES
-from lore.history.indexing.abridge import Cleaner
 from lore.history.indexing.find_transcripts import READERS, Transcript
-from lore.history.indexing.parse import Intake
-from lore.history.indexing.what_is_indexed import Policy
+from lore.history.indexing.parse_transcript import TranscriptParser
+from lore.history.indexing.what_is_indexed import IndexPolicy
+from lore.history.indexing.what_is_kept import TextCleaner
 from tests.support.homes import REPOSITORY
 from tests.support.transcripts import ClaudeTranscript, CodexTranscript, GeminiTranscript, OpenCodeTranscript
 
@@ -239,7 +239,9 @@ def spoiled(data, value):
 
 
 def intake(reader, decode, state="{}"):
-    return Intake(Transcript(reader, "", "/none/s.jsonl"), state, decode, Cleaner(str), Policy((), ["/x"], 0, False))
+    return TranscriptParser(
+        Transcript(reader, "", "/none/s.jsonl"), state, decode, TextCleaner(str), IndexPolicy((), ["/x"], 0, False)
+    )
 
 
 @pytest.mark.parametrize("reader", READERS, ids=lambda reader: reader.engine)

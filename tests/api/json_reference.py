@@ -8,7 +8,7 @@ import typing
 
 import msgspec
 
-from lore.admin import projects
+from lore.admin import manage_projects
 from lore.beliefs import belief_shapes
 from lore.cli import status, tokens
 from lore.history.search import hit_shapes, session_shapes
@@ -29,7 +29,7 @@ SHAPES = {
     "Change": fact_shapes.ChangeJson,
     "Usage": fact_shapes.UsageJson,
     "Overview": status.OverviewJson,
-    "Project": projects.Project,
+    "Project": manage_projects.ProjectSummary,
     "Proposal": queue_shapes.ProposalJson,
     "Wording": fact_shapes.ValueJson,
     "Grounds": queue_shapes.GroundsJson,

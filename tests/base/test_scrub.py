@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lore.base.secrets.by_shape import SHAPES, cued
+from lore.base.secrets.by_shape import SHAPES, candidate_shapes
 from lore.base.secrets.scrub import scrub
 from lore.base.secrets.value_kinds import MARKER
 
@@ -132,4 +132,4 @@ FRAGMENTS = st.sampled_from([*PREFIXES.split(), *LABELS.split(), *" =:'\"\\@/\nÄ
 @settings(max_examples=500)
 @given(st.lists(FRAGMENTS | PIECES, max_size=8).map("".join))
 def test_a_rule_is_skipped_only_where_it_would_change_nothing(text):
-    assert all(shape in cued(text.lower()) or not shape.find(text) for shape in SHAPES)
+    assert all(shape in candidate_shapes(text.lower()) or not shape.find(text) for shape in SHAPES)

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lore.base.text import clean, fold, is_one_line, visible
-from lore.core.scopes_and_caps import admit
+from lore.base.text import clean, comparison_key, is_one_line, visible
+from lore.core.caps_and_overflow import apply_cap
 
 ANY_TEXT = st.text(st.characters(exclude_categories=()))
 
@@ -24,7 +24,7 @@ def test_visible_text_is_printable(text):
     ("one", "other"), [("Use pnpm.", "use  PNPM"), ("Straße", "STRASSE"), ("用 pnpm。", "用pnpm"), ("a\u200bb", "ab")]
 )
 def test_case_spacing_and_punctuation_do_not_make_a_new_text(one, other):
-    assert fold(one) == fold(other)
+    assert comparison_key(one) == comparison_key(other)
 
 
 @pytest.mark.parametrize(
@@ -42,13 +42,13 @@ def test_case_spacing_and_punctuation_do_not_make_a_new_text(one, other):
     ],
 )
 def test_a_different_meaning_does(one, other):
-    assert fold(one) != fold(other)
+    assert comparison_key(one) != comparison_key(other)
 
 
 @given(st.lists(st.text("ab", min_size=1, max_size=9)), st.integers(0, 60), st.integers(0, 60))
 def test_a_larger_cap_shows_a_superset(texts, cap, more):
     def shown(limit):
-        return [row[0] for row, in_force in admit([[text] for text in texts], limit) if in_force]
+        return [row[0] for row, in_force in apply_cap([[text] for text in texts], limit) if in_force]
 
     assert shown(cap) == shown(cap + more)[: len(shown(cap))]
     assert sum(len(text) + 3 for text in shown(cap)) <= cap

@@ -22,7 +22,7 @@ def path(tmp_path):
 
 
 def streamed(path):
-    with text_files.opened(path) as file:
+    with text_files.open_text(path) as file:
         return file.read()
 
 
@@ -57,7 +57,7 @@ def test_in_a_mixed_file_each_line_is_read_right_or_named(path, text, encoding, 
     path.write_bytes(text.encode(encoding) * before + text.encode() + text.encode(encoding) * after)
     lines = streamed(path).splitlines(keepends=True)
     assert len(lines) == before + 1 + after
-    assert [line for line in lines if not text_files.is_mixed(line)] == [text]
+    assert [line for line in lines if not text_files.has_undecoded_bytes(line)] == [text]
     with pytest.raises(BadFile, match=f"Line {1 if before else 2} of"):
         files.read_text(path, legacy=True)
 
@@ -87,7 +87,7 @@ def test_a_large_file_is_never_held_whole(path):
     path.write_bytes((RUSSIAN.strip() * 100 + "\n").encode("cp1251") * 10_000)
     tracemalloc.start()
     try:
-        text_files.opened(path).close()
+        text_files.open_text(path).close()
         _, peak = tracemalloc.get_traced_memory()
     finally:
         tracemalloc.stop()

@@ -5,20 +5,20 @@ import random
 import pytest
 
 from lore.base.clocks import DAY
-from lore.beliefs import edit_beliefs, graph
+from lore.beliefs import edit_beliefs, graph_view
 from lore.core.store import apply_ops, log
 from lore.core.write import erase, receive, write_beliefs
 from lore.erasing import erase_secret
 from lore.errors import PersonRequired
-from lore.learning.dream import dream
-from lore.recall import gather
+from lore.learning.dream import run_dream
+from lore.recall import gather_context
 from lore.sync import verify_log
 from tests.support.homes import CLAUDE_SHELL
 from tests.support.machines import PERSON, sync
 
 
 def report(machine, belief, verdict, note=""):
-    return edit_beliefs.report(machine.ctx, belief.key, verdict, note)[0]
+    return edit_beliefs.report_outcome(machine.ctx, belief.key, verdict, note)[0]
 
 
 def test_an_agent_records_a_belief_at_once_but_cannot_speak_for_the_person(home):
@@ -95,15 +95,15 @@ def test_duplicates_merge_with_all_their_evidence_and_can_be_parted_again(laptop
     stated = laptop.state("Builds need a VPN")
     report(laptop, short, "confirmed")
 
-    preview = dream.preview(laptop.ctx).notes
+    preview = run_dream.preview(laptop.ctx).notes
     assert len(laptop.beliefs()) == 3
     assert laptop.dream() == [(note.verdict, note.text) for note in preview] == [("merged", short.text)]
 
     assert laptop.beliefs() == [stated.text, long.text]
-    dossier = edit_beliefs.show(laptop.ctx, long.key)
+    dossier = edit_beliefs.details(laptop.ctx, long.key)
     assert (len(dossier.evidence), dossier.belief.confirmed) == (2, 1)
     assert laptop.observe(short.text).key == long.key and laptop.dream() == []
-    edit_beliefs.change(laptop.ctx, short.key, "active")
+    edit_beliefs.set_status(laptop.ctx, short.key, "active")
     assert laptop.dream() == [] and laptop.belief(long).confirmed == 0
 
 
@@ -127,14 +127,14 @@ def test_unused_beliefs_fade_by_importance_on_this_machine_only_and_can_be_resto
     laptop.add("Facts never fade")
     sync(laptop, desktop)
     laptop.now += 30 * DAY
-    gather.consult(laptop.ctx, "queue", 5)
+    gather_context.consult(laptop.ctx, "queue", 5)
     laptop.now += 30 * DAY
 
     assert laptop.dream() == [("dormant", trivial.text)] and laptop.dream() == []
     assert laptop.beliefs() == [important.text, used.text] and laptop.facts() == ["Facts never fade"]
-    assert gather.recall(laptop.ctx, "logo").items == []
+    assert gather_context.recall(laptop.ctx, "logo").items == []
     assert sync(laptop, desktop) == 0 and len(desktop.beliefs()) == 3
-    edit_beliefs.change(laptop.ctx, trivial.key, "active")
+    edit_beliefs.set_status(laptop.ctx, trivial.key, "active")
     assert len(laptop.beliefs()) == 3
 
 
@@ -143,17 +143,17 @@ def test_validity_dates_decide_when_a_belief_is_told(laptop):
 
     for state in ("upcoming", "active", "expired"):
         assert laptop.beliefs(state) == ["The freeze is on"]
-        assert bool(gather.recall(laptop.ctx, "freeze").items) == (state == "active")
+        assert bool(gather_context.recall(laptop.ctx, "freeze").items) == (state == "active")
         laptop.now += DAY
 
 
 def test_what_a_person_retracted_stays_retracted(laptop):
     belief = laptop.observe("The tests are flaky")
-    edit_beliefs.change(laptop.ctx, belief.key, "retracted")
+    edit_beliefs.set_status(laptop.ctx, belief.key, "retracted")
 
     assert laptop.observe("The tests are flaky.").status == "retracted"
     with pytest.raises(PersonRequired):
-        laptop.as_agent(edit_beliefs.change, laptop.ctx, belief.key, "active")
+        laptop.as_agent(edit_beliefs.set_status, laptop.ctx, belief.key, "active")
 
 
 def test_a_belief_that_three_conversations_bear_out_is_proposed_once(home, talk):
@@ -172,7 +172,7 @@ def test_the_worker_dreams_once_a_day(laptop):
 
     for days, count in ((0, 2), (0.9, 2), (0.2, 1)):
         laptop.now += int(days * DAY)
-        assert dream.when_due(laptop.ctx, 60) is None
+        assert run_dream.dream_if_due(laptop.ctx, 60) is None
         assert len(laptop.beliefs()) == count
 
 
@@ -183,7 +183,7 @@ def test_a_dream_looks_only_at_what_changed(laptop):
 
     laptop.observe("The logo is teal")
 
-    assert [dream.dream(laptop.ctx).settled for _ in range(2)] == [1, 0]
+    assert [run_dream.dream(laptop.ctx).settled for _ in range(2)] == [1, 0]
 
 
 def test_beliefs_sync_with_their_quotes_and_forgetting_follows(home, other_home, talk):
@@ -256,17 +256,17 @@ def test_machines_agree_whatever_the_order_of_arrival(machine, seed):
         if action == "dream":
             here.dream()
         elif action == "status":
-            edit_beliefs.change(here.ctx, belief.key, rng.choice(["active", "archived", "retracted"]))
+            edit_beliefs.set_status(here.ctx, belief.key, rng.choice(["active", "archived", "retracted"]))
         elif action == "outcome":
             report(here, belief, rng.choice(["confirmed", "stale"]))
         elif action == "link" and belief.key != other.key:
-            graph.link(here.ctx, belief.key, "explains", other.key, remove=rng.random() < 0.3)
+            graph_view.link(here.ctx, belief.key, "explains", other.key, remove=rng.random() < 0.3)
         elif action == "erase":
             with here.ctx.store.journal().transaction():
                 erase.erase_belief(here.ctx.store.journal(), here.belief(belief))
         else:
             ops = here.ops()
-            receive.trusted(there.ctx.store.journal(), rng.sample(ops, rng.randint(0, len(ops))))
+            receive.accept_trusted(there.ctx.store.journal(), rng.sample(ops, rng.randint(0, len(ops))))
 
     while sync(*machines):  # an erasure that meets a version which it did not know is followed by another
         pass

@@ -18,13 +18,13 @@ from lore.admin import guarded_environment
 from lore.admin.open_context import open_context
 from lore.base.language import english
 from lore.core.gate import Actor
-from lore.core.model.beliefs import Guess
-from lore.core.model.facts import Draft
+from lore.core.model.beliefs import BeliefDraft
+from lore.core.model.facts import FactDraft
 from lore.core.model.ops import ZERO_KEY, Cite
 from lore.core.write import write_beliefs
-from lore.learning.dream import dream
+from lore.learning.dream import run_dream
 from lore.memory import edit_facts
-from lore.recall import gather
+from lore.recall import gather_context
 
 PROGRAMS = Path(sys.executable).parent
 GLUE = "the the a of to in is and for on with when".split()  # noqa: SIM905
@@ -66,7 +66,7 @@ def add(ctx, claims):
                 cite = Cite(
                     ZERO_KEY, "tool", ctx.clock(), claim, "output", "claude", f"s{start}", journal.random_id()[:16]
                 )
-                write_beliefs.hold(journal, scope, Guess(claim).claim(), [cite], ctx.actor)
+                write_beliefs.hold(journal, scope, BeliefDraft(claim).to_claim(), [cite], ctx.actor)
 
 
 def timed(work):
@@ -80,7 +80,7 @@ def dream_after(ctx, language, claims, changes):
     repeats = [f"Please {each}" for each in language.random.sample(claims, changes // 2)]
     ctx.store.db().execute("DELETE FROM unsettled")  # as if the earlier ones had been dreamt of
     add(ctx, repeats + [language.claim() for _ in range(changes - len(repeats))])
-    seconds, done = timed(lambda: dream.dream(ctx))
+    seconds, done = timed(lambda: run_dream.dream(ctx))
     merged = sum(note.verdict == "merged" for note in done.notes)
     name = f"dream, {len(claims):,} beliefs, {changes:,} changed"
     print(f"{name:<38} {seconds * 1000:7.1f} ms  {merged} of {len(repeats)} repeats merged")
@@ -101,7 +101,7 @@ def recall(ctx, folder, questions, claims):
         ]
 
     def ours(question, **options):
-        return [each.recalled.candidate.text for each in gather.recall(ctx, question, **options).items[:10]]
+        return [each.scored.candidate.text for each in gather_context.recall(ctx, question, **options).items[:10]]
 
     methods = {
         "bare FTS5 OR query": lambda question: fts5(question.split()),
@@ -128,7 +128,7 @@ def hook(env, cwd, questions):
         return timed(lambda: subprocess.run(command, input=data, env=env, capture_output=True, check=True).stdout)
 
     command, on = [PROGRAMS / "lore-hook", "--engine", "codex"], env | {"LORE_GRAPH_CONTEXT": "1"}
-    guarded_environment.Approved(Path(env["HOME"], ".claude/lore")).add(on, on)
+    guarded_environment.ApprovedVariables(Path(env["HOME"], ".claude/lore")).add(on, on)
     bare, prompts = [], []
     for number, (question, _) in enumerate(questions):
         run(*command, env=on, hook_event_name="SessionStart", session_id=f"s{number}")
@@ -155,7 +155,7 @@ def main():
         env, cwd = {"HOME": folder, "PATH": os.environ["PATH"]}, Path(folder)
         with open_context(env, cwd, Actor("person", "cli")) as ctx:
             for scope in ("user", "project") * 100:
-                edit_facts.add(ctx, scope, Draft(" ".join(language.sentence(10))[:80]))
+                edit_facts.add(ctx, scope, FactDraft(" ".join(language.sentence(10))[:80]))
             claims = []
             for size in (options.beliefs // 10, options.beliefs):
                 add(ctx, more := [language.claim() for _ in range(size - len(claims))])

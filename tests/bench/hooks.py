@@ -20,12 +20,12 @@ from lore.admin import guarded_environment
 from lore.admin.open_context import open_context
 from lore.base import wake_worker
 from lore.core.gate import Actor
-from lore.core.model.facts import Draft
+from lore.core.model.facts import FactDraft
 from lore.core.store import log
 from lore.core.store.facts_in_force import CAPPED
 from lore.memory import edit_facts
 from lore.review import decide as review
-from lore.review import queue
+from lore.review import review_queue
 from lore.sync import remote_state
 from tests.support.machines import KEY
 from tests.support.servers import wait_for
@@ -42,13 +42,15 @@ def fill(env, cwd, ops):
     def draft(scope, slot):
         text = f"{next(serial)} {' '.join(rng.choices(WORDS, k=20))}"
         if scope == "filemap":
-            return Draft(text[: FACT_CHARS - 14] + ".", path=f"src/{slot:03}.py")
-        return Draft(text[: FACT_CHARS - 1] + ".", topic=f"t{slot}")
+            return FactDraft(text[: FACT_CHARS - 14] + ".", path=f"src/{slot:03}.py")
+        return FactDraft(text[: FACT_CHARS - 1] + ".", topic=f"t{slot}")
 
     person, agent = Actor("person", "cli"), Actor("agent", "mcp")
     with open_context(env, cwd, person) as ctx:
         ctx.store.journal().db.execute("PRAGMA synchronous = OFF")
-        slots = [(scope, slot) for scope in CAPPED for slot in range(ctx.scopes.place.caps[scope] // (FACT_CHARS + 3))]
+        slots = [
+            (scope, slot) for scope in CAPPED for slot in range(ctx.scopes.location.caps[scope] // (FACT_CHARS + 3))
+        ]
         for scope, slot in slots:
             edit_facts.add(ctx, scope, draft(scope, slot))
         while (missing := ops - 20 - log.counts(ctx.store.db())["ops"]) > 0:
@@ -56,7 +58,7 @@ def fill(env, cwd, ops):
                 edit_facts.add(ctx, scope, draft(scope, slot))
             ctx.actor = agent
             proposals = [
-                edit_facts.add(ctx, "project", Draft(f"Status {next(serial)}")).id
+                edit_facts.add(ctx, "project", FactDraft(f"Status {next(serial)}")).id
                 for _ in range(min(missing // 20, 50))
             ]
             ctx.actor = person
@@ -64,8 +66,10 @@ def fill(env, cwd, ops):
         ctx.actor = agent
         for slot in range(20):
             edit_facts.add(ctx, "project", draft("project", slot))
-        facts = sum(len(edit_facts.listing(ctx, ctx.scopes.spaces()[scope]).facts) for scope in CAPPED)
-        print(f"{log.counts(ctx.store.db())['ops']:,} ops, {facts} facts in force, {len(queue.pending(ctx))} pending")
+        facts = sum(len(edit_facts.listing(ctx, ctx.scopes.cap_groups()[scope]).facts) for scope in CAPPED)
+        print(
+            f"{log.counts(ctx.store.db())['ops']:,} ops, {facts} facts in force, {len(review_queue.pending(ctx))} pending"
+        )
 
 
 class Transcript:
@@ -127,7 +131,7 @@ def measure(env, cwd, edit, runs):
             "LORE_SYNC_HMAC_KEY": KEY,
             "LORE_SYNC_CLASSES": "skills",
         }
-        guarded_environment.Approved(Path(env["HOME"], ".claude/lore")).add(paired, paired)
+        guarded_environment.ApprovedVariables(Path(env["HOME"], ".claude/lore")).add(paired, paired)
         (folder := cwd / "paired").mkdir(exist_ok=True)
 
         def hook(name, expect):
@@ -144,7 +148,7 @@ def measure(env, cwd, edit, runs):
         hook("SubagentStart", b"<lore-memory")  # fills that cache entry, which `first_time` removed
         row = {"start that wakes the worker (target 3)": and_the_worker(lambda: hook("SessionStart", b"<lore-memory"))}
         row["prompt with sync on (target 2.5)"] = hook("UserPromptSubmit", b"")
-        os.utime(Path(env["HOME"], ".claude/lore", wake_worker.ASKED), (0, 0))
+        os.utime(Path(env["HOME"], ".claude/lore", wake_worker.REQUEST_FILE), (0, 0))
         row["prompt that wakes the worker (target 2.5)"] = and_the_worker(lambda: hook("UserPromptSubmit", b""))
         return row
 
@@ -191,7 +195,7 @@ def main():
 
         def edit():
             with open_context(env, cwd, Actor("person", "cli")) as ctx:
-                edit_facts.add(ctx, "user", Draft(f"{next(edits)}".ljust(FACT_CHARS, "."), topic="t0"))
+                edit_facts.add(ctx, "user", FactDraft(f"{next(edits)}".ljust(FACT_CHARS, "."), topic="t0"))
 
         medians = measure(env, cwd, edit, options.runs)
         medians["one decision in the review"] = decide(env, cwd)
@@ -204,11 +208,11 @@ def decide(env, cwd):
     """What the one-key review does between a key and the next card."""
     times = []
     with open_context(env, cwd, Actor("person", "cli")) as ctx:
-        waiting = queue.pending(ctx)
+        waiting = review_queue.pending(ctx)
         while waiting:
             start = time.perf_counter()
             review.approve(ctx, [waiting[0].entry.id])
-            waiting = queue.pending(ctx)
+            waiting = review_queue.pending(ctx)
             times.append(time.perf_counter() - start)
     return statistics.median(times)
 

@@ -14,7 +14,7 @@ from contextlib import closing
 from pathlib import Path
 
 from lore.base import remote_address
-from lore.sync.transports.http import Http
+from lore.sync.transports.http import HttpRemote
 from lore.wire import calls, envelope_header
 from tests.support.servers import Hub, PostgreSQL, Server
 
@@ -43,9 +43,13 @@ def script(rng):
     digests = os.urandom(calls.BUCKETS * calls.BUCKET_DIGEST)  # every bucket differs, which is the dearest answer
     while True:
         sealed = envelope(lane := rng.choice(LANES))
-        yield from [calls.Hello()] * 3
-        yield from (calls.Hello(), calls.Diff(lane, digests), calls.Put([sealed]))
-        yield from (calls.Hello(), calls.Diff(lane, digests), calls.Get(lane, [envelope_header.name(sealed)]))
+        yield from [calls.HelloCall()] * 3
+        yield from (calls.HelloCall(), calls.DiffCall(lane, digests), calls.PutCall([sealed]))
+        yield from (
+            calls.HelloCall(),
+            calls.DiffCall(lane, digests),
+            calls.GetCall(lane, [envelope_header.name(sealed)]),
+        )
 
 
 async def client(port, token, rng, until, times, statuses):
@@ -78,9 +82,9 @@ async def load(port, tokens, seconds):
 def populate(hub, clients, envelopes):
     tokens = [hub.token(f"account{number}") for number in range(clients)]
     for token in tokens:
-        with closing(Http(remote_address.parse(hub.url), token, 60)) as remote:
+        with closing(HttpRemote(remote_address.parse(hub.url), token, 60)) as remote:
             for page in calls.paged((envelope(LANES[number % len(LANES)]) for number in range(envelopes)), len):
-                remote.ask(calls.Put(page))
+                remote.ask(calls.PutCall(page))
     return tokens
 
 

@@ -14,7 +14,7 @@ from pathlib import Path
 
 from lore.admin.open_context import open_context
 from lore.core.gate import Actor
-from lore.history.search import search
+from lore.history.search import search_index
 from tests.support import encoders
 from tests.support.homes import Home
 from tests.support.transcripts import ClaudeTranscript
@@ -60,9 +60,9 @@ def by_command(home, question):
 def in_process(home, question):
     """As a server searches, which loads the model once."""
     with open_context(home.env, home.cwd, Actor("person", "cli")) as ctx:
-        hits, remarks = search.search(ctx, question, search.Where(), 5)
+        hits, remarks = search_index.search(ctx, question, search_index.SearchFilters(), 5)
     assert not any("embed" in each or "Only words" in each for each in remarks), remarks
-    return [hit.spot.thread.session for hit in hits]
+    return [hit.location.thread.session for hit in hits]
 
 
 def places(load, sample, model):

@@ -13,7 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
-from lore.history.indexing.abridge import Cleaner
+from lore.history.indexing.what_is_kept import TextCleaner
 from tests.support.homes import Home
 from tests.support.transcripts import ClaudeTranscript
 
@@ -114,7 +114,7 @@ def scrubbing():
         text, times = (piece * size)[:size], []
         for _ in range(3):
             start = time.perf_counter()
-            Cleaner(str).pieces("user", text)
+            TextCleaner(str).clean_and_split("user", text)
             times.append(time.perf_counter() - start)
         return min(times)
 

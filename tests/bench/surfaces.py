@@ -10,7 +10,7 @@ from pathlib import Path
 
 from lore.admin.open_context import open_context
 from lore.core.gate import Actor
-from lore.core.model.facts import Draft
+from lore.core.model.facts import FactDraft
 from lore.memory import edit_facts
 from tests.bench.beliefs import Language, add, timed
 from tests.bench.search import QUESTION, generate
@@ -27,12 +27,12 @@ def build(home, options, language):
     project = home.json("session", needles[0]["session_id"])["project"]
     with open_context(home.env, home.cwd, Actor("person", "cli"), project=project) as ctx:
         for scope in ("user", "project") * 100:
-            edit_facts.add(ctx, scope, Draft(" ".join(language.sentence(10))[:80]))
+            edit_facts.add(ctx, scope, FactDraft(" ".join(language.sentence(10))[:80]))
         add(ctx, claims := [language.claim() for _ in range(options.beliefs)])
         ctx.store.db().execute("DELETE FROM unsettled")  # as if they had been dreamt of
         ctx.actor = Actor("agent", "cli", "claude", needles[0]["session_id"])
         for _ in range(50):
-            edit_facts.add(ctx, "project", Draft(" ".join(language.sentence(8))), evidence=needles[0]["query"])
+            edit_facts.add(ctx, "project", FactDraft(" ".join(language.sentence(8))), evidence=needles[0]["query"])
     recipes.approve(home)
     home.json("sync", "init", home.path / "shared", timeout=None)
     return project, needles, claims

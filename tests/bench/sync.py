@@ -16,8 +16,8 @@ from pathlib import Path
 
 from lore.admin.open_context import open_context
 from lore.core.gate import Actor
-from lore.core.model.ops import Item, Origin, Put, Value
-from lore.core.store import facts_apply
+from lore.core.model.ops import ItemId, OpOrigin, Put, Value
+from lore.core.store import facts_query
 from tests.support.homes import PROGRAMS
 from tests.support.machines import KEY
 from tests.support.servers import Hub
@@ -36,14 +36,17 @@ def write(env, count, items, seed):
         for start in range(0, count, 5000):
             with journal.transaction():
                 for number in range(start, min(start + 5000, count)):
-                    item = Item(
+                    item = ItemId(
                         "memory", "project:example.com/acme/shop", random.Random(number % items).randbytes(16).hex()
                     )
                     value = Value(f"{number} {' '.join(rng.choices(WORDS, k=12))}.")
                     put = Put(
-                        value=value, rank=(number, item.key), origin=Origin("person", "cli"), batch=journal.random_id()
+                        value=value,
+                        rank=(number, item.key),
+                        origin=OpOrigin("person", "cli"),
+                        batch=journal.random_id(),
                     )
-                    journal.write(item, put, facts_apply.of(journal.db, item).seen)
+                    journal.write(item, put, facts_query.item_state(journal.db, item).seen_version_ids)
 
 
 def sync(env):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from lore.core.store import facts_apply
+from lore.core.store import facts_query
 from lore.core.write import erase, receive
 from lore.errors import InvalidValue, MatchNotFound
 from lore.sync import keys_and_bundles, sync_status
@@ -180,7 +180,7 @@ def test_an_op_waits_for_a_missing_one_and_applies_once_that_is_skipped(laptop, 
     for text in (MAIN, RELEASE, TAG):
         laptop.add(text)
     first, lost, last = laptop.ops()
-    receive.trusted(desktop.ctx.store.journal(), [last, first])
+    receive.accept_trusted(desktop.ctx.store.journal(), [last, first])
     assert (desktop.facts(), sync_status.status(desktop.ctx).missing) == ([MAIN], [lost.id])
 
     keys_and_bundles.skip_gaps(desktop.ctx, apply=True)
@@ -195,15 +195,17 @@ def test_a_long_quarantine_is_released_whole(machine):
     for number in range(1100):
         laptop.add(f"Build number {number}", topic="build")
 
-    receive.trusted(desktop.ctx.store.journal(), reversed(laptop.ops()))
+    receive.accept_trusted(desktop.ctx.store.journal(), reversed(laptop.ops()))
 
-    assert (desktop.facts(), sync_status.quarantined(desktop.ctx)) == (["Build number 1099"], 0)
+    assert (desktop.facts(), sync_status.count_quarantined(desktop.ctx)) == (["Build number 1099"], 0)
 
 
 def _erase(machine, text):
     journal = machine.ctx.store.journal()
     (item,) = {
-        fact.item for fact in facts_apply.facts(journal.db, machine.ctx.scopes.spaces()["project"]) if fact.text == text
+        fact.item
+        for fact in facts_query.in_group(journal.db, machine.ctx.scopes.cap_groups()["project"])
+        if fact.text == text
     }
     with journal.transaction():
         erase.erase_item(journal, item)

@@ -8,19 +8,19 @@ from types import SimpleNamespace
 
 import pytest
 
-from lore.core.find_by_name import Selector
-from lore.core.model.facts import Draft
-from lore.core.model.ops import Del, Erase
-from lore.core.scopes_and_caps import cost
-from lore.core.store import apply_ops, facts_apply, log
+from lore.core.caps_and_overflow import cost_against_cap
+from lore.core.find_by_name import FactSelector
+from lore.core.model.facts import FactDraft
+from lore.core.model.ops import Erase, PutOrDel
+from lore.core.store import apply_ops, facts_query, log
 from lore.core.write import erase, receive
 from lore.errors import CapExceeded, Damaged, InvalidValue, MatchNotFound, Stale, Unreachable, WrongKey
 from lore.memory import edit_facts, history_and_undo, snapshot
-from lore.review import decide, queue
+from lore.review import decide, review_queue
 from lore.sync import keys_and_bundles, sync_remotes, sync_status, verify_log
-from lore.sync.exchange import Tally
-from lore.sync.remote_state import Record
-from lore.sync.transports.folder import Folder
+from lore.sync.exchange import SyncCounts
+from lore.sync.remote_state import RemoteState
+from lore.sync.transports.folder import FolderRemote
 from lore.wire import calls
 from tests.support.machines import KEY, sync
 
@@ -51,18 +51,18 @@ class World:
         except InvalidValue as refusal:
             assert action == "decide" and "belongs to" in refusal.message  # two facts would share a topic
         self.written |= {op.id for op in machine.ops()}
-        spaces = machine.ctx.scopes.spaces()
+        spaces = machine.ctx.scopes.cap_groups()
         told, _ = snapshot.read(machine.ctx.store.db(), spaces, machine.now)
-        assert sum(map(cost, told.get("This project", []))) <= spaces["project"].cap
+        assert sum(map(cost_against_cap, told.get("This project", []))) <= spaces["project"].cap
 
     def text(self):
         self.texts += 1
         return self.random.choice([f"fact {self.texts}.", f"common {self.random.randint(1, 3)}"])
 
     def some_fact(self, machine):
-        space = machine.ctx.scopes.spaces()[self.random.choice(["project", "project", "filemap"])]
-        facts = sorted(facts_apply.facts(machine.ctx.store.db(), space), key=lambda fact: fact.text)
-        return Selector(space.name, self.random.choice(facts[:3]).item.key) if facts else None
+        space = machine.ctx.scopes.cap_groups()[self.random.choice(["project", "project", "filemap"])]
+        facts = sorted(facts_query.in_group(machine.ctx.store.db(), space), key=lambda fact: fact.text)
+        return FactSelector(space.name, self.random.choice(facts[:3]).item.key) if facts else None
 
     def add(self, machine):
         name = f"n{self.random.randint(1, 2)}"
@@ -76,25 +76,31 @@ class World:
 
     def change(self, machine):
         if selector := self.some_fact(machine):
-            edit_facts.change(machine.ctx, selector, self.random.choice([Draft(self.text()), Draft(self.text()), None]))
+            edit_facts.change(
+                machine.ctx, selector, self.random.choice([FactDraft(self.text()), FactDraft(self.text()), None])
+            )
 
     def undo(self, machine):
         if selector := self.some_fact(machine):
             with suppress(MatchNotFound):
-                history_and_undo.undo(machine.ctx, self.random.choice([selector, Selector()]))
+                history_and_undo.undo(machine.ctx, self.random.choice([selector, FactSelector()]))
 
     def propose(self, machine):
         machine.as_agent(self.random.choice([self.add, self.change]), machine)
 
     def decide(self, machine):
-        if not (entries := sorted(queue.pending(machine.ctx), key=lambda each: (each.entry.text, each.entry.reason))):
+        if not (
+            entries := sorted(review_queue.pending(machine.ctx), key=lambda each: (each.entry.text, each.entry.reason))
+        ):
             return
         waiting = self.random.choice(entries[:3])
         entry = waiting.entry
         if entry.source == "notice" or self.random.random() < 0.4:
             machine.reject(entry.id)
         else:
-            swap = [fact.item.key for fact in decide.swappable(machine.ctx, waiting)[:1]] if waiting.over_by else []
+            swap = (
+                [fact.item.key for fact in decide.swappable_facts(machine.ctx, waiting)[:1]] if waiting.over_by else []
+            )
             machine.approve(
                 entry.id, swap=swap, pick=self.random.randint(1, len(entry.choices)) if entry.choices else None
             )
@@ -102,10 +108,10 @@ class World:
     def scatter(self, machine):
         """Some of another machine's ops, out of order and with repeats."""
         ops = self.random.choice(self.machines).ops()
-        receive.trusted(machine.ctx.store.journal(), self.random.choices(ops, k=len(ops)))
+        receive.accept_trusted(machine.ctx.store.journal(), self.random.choices(ops, k=len(ops)))
 
     def meet(self, machine):
-        receive.trusted(machine.ctx.store.journal(), self.random.choice(self.machines).ops())
+        receive.accept_trusted(machine.ctx.store.journal(), self.random.choice(self.machines).ops())
 
     def carry(self, machine):
         """A bundle of any age, as from a courier that was rolled back, perhaps cut short."""
@@ -119,7 +125,10 @@ class World:
 
     def exchange(self, machine):
         """A real run against a shared shelf, which may be cut off at any call."""
-        shelf, calls_left = Folder(self.shelf, known=False), self.random.choice([99, 99, self.random.randint(1, 6)])
+        shelf, calls_left = (
+            FolderRemote(self.shelf, has_synced=False),
+            self.random.choice([99, 99, self.random.randint(1, 6)]),
+        )
 
         def ask(call):
             nonlocal calls_left
@@ -127,9 +136,9 @@ class World:
                 raise Unreachable("cut")
             return shelf.ask(call)
 
-        with sync_remotes.running(machine.ctx) as session, suppress(Unreachable):
-            run = session.exchange(keys_and_bundles.holdings(machine.ctx), SimpleNamespace(ask=ask), Tally()).run
-            run(shelf.ask(calls.Hello()), Record("shelf"))
+        with sync_remotes.locked_session(machine.ctx) as session, suppress(Unreachable):
+            run = session.exchange(keys_and_bundles.holdings(machine.ctx), SimpleNamespace(ask=ask), SyncCounts()).run
+            run(shelf.ask(calls.HelloCall()), RemoteState("shelf"))
 
     def roll_back(self, _):
         """The shelf loses some of what it took."""
@@ -166,7 +175,7 @@ class World:
     def erase(self, machine):
         if selector := self.some_fact(machine):
             journal = machine.ctx.store.journal()
-            (fact,) = facts_apply.by_key(
+            (fact,) = facts_query.by_key_prefix(
                 journal.db, "filemap" if selector.scope == "filemap" else "memory", selector.id
             )
             with journal.transaction():
@@ -182,7 +191,7 @@ class World:
         for machine in self.machines * 2:
             machine.configure(sync_url=self.shelf)
             machine.sync()
-        assert [machine.sync() for machine in self.machines] == [Tally()] * len(self.machines)
+        assert [machine.sync() for machine in self.machines] == [SyncCounts()] * len(self.machines)
         assert sync(*self.machines) == 0
         assert len(list(self.shelf.glob("*/*/*"))) == len(first.ids())
 
@@ -203,7 +212,7 @@ def assert_converged(machines):
     for machine in machines:
         assert tables(machine) == tables(machines[0])
         assert (machine.facts(), machine.pending()) == (machines[0].facts(), machines[0].pending())
-        assert sync_status.quarantined(machine.ctx) == 0
+        assert sync_status.count_quarantined(machine.ctx) == 0
 
 
 def assert_nothing_is_lost(world, machine):
@@ -212,7 +221,7 @@ def assert_nothing_is_lost(world, machine):
     assert held.keys() | erased >= world.written
     # An erasure can name an earlier one that its writer did not hold yet. That has no text, and is kept.
     assert all(isinstance(held[each].body, Erase) for each in held.keys() & erased)
-    dropped = {each for op in held.values() if isinstance(op.body, Del) for each in op.frame.drops}
+    dropped = {each for op in held.values() if isinstance(op.body, PutOrDel) for each in op.frame.drops}
     visible = set(machine.facts() + machine.facts("filemap"))
     for entry in machine.pending():
         values = [entry.value, entry.was, *(choice.value for choice in entry.choices)]
@@ -251,6 +260,6 @@ def test_one_writer_never_yields_a_conflict_however_its_ops_arrive(seed, machine
 
     ops = world.machines[0].ops()
     for op in world.random.sample(ops, len(ops)):
-        receive.trusted(reader.ctx.store.journal(), [op])
+        receive.accept_trusted(reader.ctx.store.journal(), [op])
         assert "conflict" not in reader.reasons()
     assert tables(reader) == tables(world.machines[0])

@@ -32,11 +32,11 @@ def test_every_acknowledged_fact_survives_a_kill_in_mid_write(home):
 import itertools, os, pathlib, sys
 from lore.admin.open_context import open_context
 from lore.core.gate import Actor
-from lore.core.model.facts import Draft
+from lore.core.model.facts import FactDraft
 from lore.memory import edit_facts
 with open_context(os.environ, pathlib.Path.cwd(), Actor("person", "cli")) as ctx:
     for number in itertools.count():
-        print(edit_facts.add(ctx, "project", Draft(f"{sys.argv[1]}.{number}")).text, flush=True)
+        print(edit_facts.add(ctx, "project", FactDraft(f"{sys.argv[1]}.{number}")).text, flush=True)
 """
     acknowledged = set()
     for round_ in range(1, 7):
@@ -171,7 +171,7 @@ def test_an_op_from_a_newer_lore_is_kept_relayed_and_honoured(laptop, desktop, c
         msgspec.json.encode(json.loads(known.data) | {"drops": [known.id], "prev": [known.id]} | change)
     )
 
-    receive.trusted(laptop.ctx.store.journal(), [strange])
+    receive.accept_trusted(laptop.ctx.store.journal(), [strange])
     laptop.add("Use tabs")
     sync(laptop, desktop)
 

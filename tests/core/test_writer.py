@@ -2,7 +2,7 @@
 
 import pytest
 
-from lore.core.find_by_name import Selector
+from lore.core.find_by_name import FactSelector
 from lore.core.model.ops import Value
 from lore.core.write.changes import Change
 from lore.errors import InvalidValue, MatchNotFound, Stale
@@ -10,12 +10,12 @@ from lore.memory import edit_facts, history_and_undo
 
 
 def undo(machine, **selector):
-    history_and_undo.undo(machine.ctx, Selector(**selector))
+    history_and_undo.undo(machine.ctx, FactSelector(**selector))
     return machine.facts()
 
 
 def move(machine, match, to):
-    return edit_facts.move(machine.ctx, Selector("project", match=match), to_scope=to)[-1]
+    return edit_facts.move(machine.ctx, FactSelector("project", match=match), to_scope=to)[-1]
 
 
 def test_undoing_an_edit_that_made_a_twin_keeps_the_twin(laptop):
@@ -104,7 +104,7 @@ def test_a_proposal_past_its_expiry_is_stale_and_clearing_it_does_not_ban_its_te
 
 def test_a_project_can_read_more_links_than_sqlite_has_union_terms(laptop):
     laptop.add("Use pnpm")
-    links = laptop.ctx.scopes.spaces()["links"]
+    links = laptop.ctx.scopes.cap_groups()["links"]
     laptop.ctx.store.writer().submit(
         lambda: [Change(links, Value(f"p{number}")) for number in range(501)], laptop.ctx.actor
     )

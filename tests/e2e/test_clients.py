@@ -8,7 +8,7 @@ import pytest
 
 from lore.admin.open_context import open_context
 from lore.core.gate import Actor
-from lore.core.model.facts import Draft
+from lore.core.model.facts import FactDraft
 from lore.memory import edit_facts
 from tests.support.clients import Claude, Codex, strings
 from tests.support.homes import PROGRAMS, REPOSITORY
@@ -30,11 +30,11 @@ def test_every_fact_arrives_whole_and_once_at_full_caps(client, home, letter, le
     client.connect_without_tools()
     facts = []
     with open_context(home.env, home.cwd, Actor("person", "cli")) as ctx:
-        for scope, cap in ((each.name, each.cap) for each in ctx.scopes.capped_spaces()):
+        for scope, cap in ((each.name, each.cap) for each in ctx.scopes.groups_with_cap()):
             for start in range(0, cap, length + 3):
                 facts.append(f"{scope}{start}:".ljust(min(length, cap - start - 3), letter))
                 path, text = (facts[-1][:12], facts[-1][15:]) if scope == "filemap" else (None, facts[-1])
-                facts[-1] = edit_facts.add(ctx, scope, Draft(text, path=path)).text
+                facts[-1] = edit_facts.add(ctx, scope, FactDraft(text, path=path)).text
     assert all(usage["used"] == usage["cap"] for usage in home.json("status")["usage"].values())
 
     sent = client.ask("hello")

@@ -5,7 +5,7 @@ import json
 import pexpect
 import pytest
 
-from lore.core.model.conversations import OWN_FOLDER
+from lore.core.model.conversations import MODEL_CALL_FOLDER_PREFIX
 from tests.support.clients import Claude, strings
 from tests.support.homes import PROGRAMS
 from tests.support.mock_api import card
@@ -39,7 +39,7 @@ def test_a_conversation_ends_and_its_own_client_reviews_it_without_leaving_a_tra
     assert not [each for each in ("lore-memory", "lore_remember", "project-instructions") if each in sent]
     assert home.json("review")["reviewed"] == 0 and home.json("status")["review"]["calls_today"] == 1
     assert home.json("index", "status")["agents"] == {client.name: 1}
-    assert not list((home.path / "tmp").glob(f"{OWN_FOLDER}*"))
+    assert not list((home.path / "tmp").glob(f"{MODEL_CALL_FOLDER_PREFIX}*"))
 
 
 def answer_setup(home, reply):
@@ -130,6 +130,6 @@ def test_a_client_that_hangs_is_ended_with_its_children(home, name):
 
 
 def test_a_conversation_that_a_reviewer_saved_after_all_is_not_indexed(home):
-    ClaudeTranscript(home, home.path / f"{OWN_FOLDER}abc").user("Never push to main")
+    ClaudeTranscript(home, home.path / f"{MODEL_CALL_FOLDER_PREFIX}abc").user("Never push to main")
 
     assert home.json("backfill", "--all")["reviewed"] == 0 and home.found("push", "--all") == []

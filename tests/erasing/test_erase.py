@@ -214,7 +214,7 @@ def test_the_workers_last_failure_keeps_none_of_the_text(home, api, command):
 
     api.replies = [refuse_and_quote]
     talk = ClaudeTranscript(home).user("The door code is zebra-crossing")
-    files.write_cache(home.root / wake_worker.ASKED, "now")
+    files.write_cache(home.root / wake_worker.REQUEST_FILE, "now")
     home.run(sys.executable, "-m", "lore.worker")
     assert TRACE in (home.root / files.WORKER_FAILURE).read_bytes()
 

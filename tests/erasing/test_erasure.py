@@ -6,23 +6,22 @@ from itertools import permutations
 
 import pytest
 
-from lore.beliefs import edit_beliefs, graph
-from lore.core.find_by_name import Selector
+from lore.beliefs import edit_beliefs, graph_view
+from lore.core.find_by_name import FactSelector
 from lore.core.gate import Actor
-from lore.core.model.beliefs import Guess
-from lore.core.model.conversations import Project
-from lore.core.model.merge import mark
-from lore.core.model.ops import NOTICES, ZERO_KEY, Cite, Value
+from lore.core.model.beliefs import BeliefDraft
+from lore.core.model.conversations import ProjectFilter
+from lore.core.model.merge_and_conflicts import change_mark
+from lore.core.model.ops import SECRET_NOTICES_ITEM, ZERO_KEY, Cite, Value
 from lore.core.store import beliefs_query, erased_and_forgotten
 from lore.core.write import receive, write_beliefs
-from lore.erasing import erase_secret
-from lore.erasing import forget as forgetting
+from lore.erasing import erase_secret, forget_conversations
 from lore.erasing.jobs import ForgetPlan
 from lore.errors import InvalidValue, MatchNotFound
 from lore.history.indexing import update_index
 from lore.memory import history_and_undo
 from lore.sync import keys_and_bundles, sync_remotes, verify_log
-from lore.sync.exchange import Tally
+from lore.sync.exchange import SyncCounts
 from tests.support.machines import sync
 
 SECRET = "Quince-4711-tart"
@@ -58,7 +57,7 @@ def propose_replacement(machine, text=CLEAN):
 def card(machine, text, quote, conversation=TALK):
     """Write what a review learns from a prompt: a stated belief with a quote."""
     cite = Cite(ZERO_KEY, "user", machine.now, quote, "user", *conversation, f"{machine.now:016x}")
-    claim = Guess(text, "rule").claim(stated=True, lasting=True)
+    claim = BeliefDraft(text, "rule").to_claim(stated=True, lasting=True)
     with (journal := machine.ctx.store.journal()).transaction():
         return write_beliefs.hold(
             journal, machine.ctx.scopes.belief_scopes()[0], claim, [cite], Actor("job", "history")
@@ -66,7 +65,7 @@ def card(machine, text, quote, conversation=TALK):
 
 
 def forget(machine):
-    forgetting.forget(machine.ctx, ForgetPlan({TALK}, None, machine.now), update_index.quietly)
+    forget_conversations.forget(machine.ctx, ForgetPlan({TALK}, None, machine.now), update_index.ignore_progress)
 
 
 def test_a_clean_replacement_that_the_eraser_was_one_sync_behind_is_the_fact(shared, laptop, desktop, tmp_path):
@@ -77,12 +76,12 @@ def test_a_clean_replacement_that_the_eraser_was_one_sync_behind_is_the_fact(sha
     desktop.sync()
     laptop.now += 60_000
 
-    found, _ = erase_secret.everywhere(laptop.ctx, SECRET, sync_remotes.quietly)
+    found, _ = erase_secret.everywhere(laptop.ctx, SECRET, sync_remotes.no_progress)
     desktop.sync()
 
     assert laptop.facts() == desktop.facts() == [CLEAN]
-    assert [(holder.ops, holder.kept.text) for holder in found.holders] == [(2, CLEAN)]
-    assert (laptop.sync(), desktop.sync()) == (Tally(), Tally())
+    assert [(holder.op_count, holder.kept.text) for holder in found.affected_items] == [(2, CLEAN)]
+    assert (laptop.sync(), desktop.sync()) == (SyncCounts(), SyncCounts())
     assert len(list(tmp_path.glob("shelf/*/*/*"))) == len(laptop.ids())
     assert settled(laptop, desktop) == ([CLEAN], [])
 
@@ -91,12 +90,12 @@ def test_the_clean_replacement_wins_in_whatever_order_the_ops_arrive(shared, lap
     before = laptop.ops()
     desktop.replace("Log in", CLEAN)
     erase(laptop)
-    news = [op for op in laptop.ops() + desktop.ops() if op not in before and op.item != NOTICES]
+    news = [op for op in laptop.ops() + desktop.ops() if op not in before and op.item != SECRET_NOTICES_ITEM]
 
     for number, order in enumerate(permutations(news)):
         reader = machine(f"reader{number}")
         for op in (*before, *order):
-            receive.trusted(reader.ctx.store.journal(), [op])
+            receive.accept_trusted(reader.ctx.store.journal(), [op])
         assert (reader.facts(), reader.pending()) == ([CLEAN], [])
     assert len(news) == 4
 
@@ -128,7 +127,7 @@ def test_a_rejection_holds_against_the_blanked_text_and_keeps_no_hash_of_the_sec
 
     erase(laptop)
 
-    assert mark(Value(LEAKY)).encode() not in laptop.bytes_on_disk()
+    assert change_mark(Value(LEAKY)).encode() not in laptop.bytes_on_disk()
     assert laptop.propose(LEAKY).status == "rejected"
 
 
@@ -150,7 +149,7 @@ def test_the_clean_side_of_a_conflict_and_the_clean_history_stay(laptop, desktop
     erase(laptop)
 
     assert settled(laptop, desktop) == ([BLANKED], [CLEAN])
-    texts = {event.value.text for event in history_and_undo.history(desktop.ctx, Selector(), 20) if event.value}
+    texts = {event.value.text for event in history_and_undo.history(desktop.ctx, FactSelector(), 20) if event.value}
     assert texts == {"Log in by asking Ana", CLEAN, BLANKED}
 
 
@@ -160,7 +159,7 @@ def test_undo_does_not_remove_a_replacement_of_an_erased_version(shared, laptop,
     settled(laptop, desktop)
 
     with pytest.raises(MatchNotFound):
-        history_and_undo.undo(laptop.ctx, Selector(id=fact.id))
+        history_and_undo.undo(laptop.ctx, FactSelector(id=fact.id))
 
 
 def test_two_machines_that_erase_two_secrets_of_one_fact_leave_one_fact(laptop, desktop):
@@ -208,8 +207,8 @@ def test_no_write_brings_it_back_on_any_machine(laptop, desktop):
         added = machine.add(LEAKY, topic=SECRET, tags=[SECRET, "auth"])
         machine.propose(f"Also {SECRET}")
         belief = machine.observe(f"It is {SECRET.upper()}")
-        edit_beliefs.add(machine.ctx, "project", Guess("Logins fail"), f"with {SECRET}")
-        graph.link(machine.ctx, belief.key, "explains", f"file:{SECRET}.txt", remove=False)
+        edit_beliefs.add(machine.ctx, "project", BeliefDraft("Logins fail"), f"with {SECRET}")
+        graph_view.link(machine.ctx, belief.key, "explains", f"file:{SECRET}.txt", remove=False)
         assert (added.value, belief.text) == (Value(BLANKED, tags=("auth",)), "It is [REDACTED]")
         assert "replaced with [REDACTED]" in added.note
         assert SECRET.lower().encode() not in machine.bytes_on_disk().lower()
@@ -281,8 +280,8 @@ def test_what_another_machine_made_of_a_forgotten_conversation_goes_too(laptop, 
 def test_a_forgotten_project_covers_what_arrives_late_unless_the_clock_was_ahead(laptop, desktop, clock_error, left):
     card(desktop, "Said before", "before")
     laptop.now = desktop.now + 1000
-    plan = ForgetPlan(set(), Project([laptop.ctx.scopes.place.project]), laptop.now + clock_error)
-    forgetting.forget(laptop.ctx, plan, update_index.quietly)
+    plan = ForgetPlan(set(), ProjectFilter([laptop.ctx.scopes.location.project]), laptop.now + clock_error)
+    forget_conversations.forget(laptop.ctx, plan, update_index.ignore_progress)
     desktop.now += 5000
     card(desktop, "Said after", "after", ("claude", "session-0002"))
 

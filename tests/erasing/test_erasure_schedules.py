@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from lore.core.model.ops import Cite, Del, Hold, Propose, Put, Reject
+from lore.core.model.ops import Cite, Hold, Propose, Put, PutOrDel, Reject
 from lore.erasing import erase_secret
 from lore.sync import verify_log
 from tests.core.test_schedules import ANYTHING, STEPS, World, assert_converged
@@ -72,7 +72,9 @@ def assert_no_clean_text_is_lost(world, machine):
     held = {op.id: op for op in machine.ops()}
 
     clean = [
-        op for op in written if isinstance(op.body, Del | Propose | Hold) and not world.holds_erased(op.data.decode())
+        op
+        for op in written
+        if isinstance(op.body, PutOrDel | Propose | Hold) and not world.holds_erased(op.data.decode())
     ]
     assert [op for op in clean if op.id not in held] == []
 
@@ -80,7 +82,9 @@ def assert_no_clean_text_is_lost(world, machine):
     assert {name(op.body.quote) for op in written if isinstance(op.body, Cite) and op.body.quote} <= quotes
 
     # Whatever no person replaced, removed or decided is the fact or waits for review, with or without its secret.
-    decisions = [op for op in world.every_op.values() if isinstance(op.body, Del | Reject) and not op.frame.stands_for]
+    decisions = [
+        op for op in world.every_op.values() if isinstance(op.body, PutOrDel | Reject) and not op.frame.stands_for
+    ]
     dropped = {op_id for op in decisions for op_id in op.frame.drops}
     dropped |= {op_id for op in world.every_op.values() if op.id in dropped for op_id in op.frame.stands_for}
     standing = [op for op in written if isinstance(op.body, Put | Propose) and op.body.value]

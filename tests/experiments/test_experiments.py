@@ -10,8 +10,8 @@ import tomllib
 import psutil
 import pytest
 
-from lore.experiments.processes import Family
-from lore.skills import traces
+from lore.experiments.processes import ProcessFamily
+from lore.skills import trace_files
 from tests.support import recipes
 from tests.support.homes import CLAUDE_SHELL, terminal
 from tests.support.recipes import STEPS, waiting
@@ -119,7 +119,7 @@ def test_so_is_a_daemon_that_is_just_turning_into_another_program(tmp_path):
     )
     pids, runner = tmp_path / "pids", "rm -f pids; (setsid sh daemon 0 &); until [ -s pids ]; do sleep 0.01; done"
     for _ in range(20):
-        with Family(tmp_path, {"PATH": os.environ["PATH"]}) as family:
+        with ProcessFamily(tmp_path, {"PATH": os.environ["PATH"]}) as family:
             family.run(runner, tmp_path / "daemon", tmp_path / "output", 60)
         assert survivors(pids) == []
 
@@ -183,7 +183,7 @@ def test_a_trace_is_bounded_and_can_be_erased(home):
         transcript.assistant(f"{number} " + "many words " * 1400)
     trace = home.json("trace", "capture")
     [path] = (home.root / "traces").iterdir()
-    assert trace["left_out"] > 0 and path.stat().st_size <= traces.MAX_BYTES and path.stat().st_mode & 0o077 == 0
+    assert trace["left_out"] > 0 and path.stat().st_size <= trace_files.MAX_BYTES and path.stat().st_mode & 0o077 == 0
     shown = home.json("trace", "show", trace["id"])["entries"]
     assert shown[0]["role"] == "user" and shown[-1]["text"].startswith("59 ")
     assert home.json("erase", "--apply", "--yes", tty=False, input="hunter-two")["files"] == [str(path)]

@@ -7,10 +7,10 @@ import pytest
 from lore.admin.open_context import open_context
 from lore.beliefs import edit_beliefs
 from lore.core.gate import Actor
-from lore.core.store.beliefs_query import Choice
+from lore.core.store.beliefs_query import BeliefFilter
 from lore.history.db import entries, index_database, threads
 from lore.memory import edit_facts
-from lore.review import queue
+from lore.review import review_queue
 from lore.sync import verify_log
 from tests.support.clients import program
 from tests.support.homes import CLAUDE_SHELL, Home
@@ -40,12 +40,14 @@ class LivedIn(Home):
             assert [each.execute("PRAGMA quick_check").fetchall() for each in (ctx.store.db(), index)] == [
                 [("ok",)]
             ] * 2
-            beliefs = edit_beliefs.listed(ctx, ctx.scopes.belief_scopes(), Choice(["active"]), 10_000)
-            said = (entry for thread in threads.every(index) for entry in entries.of_thread(index, thread.id))
+            beliefs = edit_beliefs.list_latest(ctx, ctx.scopes.belief_scopes(), BeliefFilter(["active"]), 10_000)
+            said = (
+                entry for thread in threads.without_documents(index) for entry in entries.of_thread(index, thread.id)
+            )
             return sorted(
                 [
                     *(f"fact: {fact.text}" for listing in edit_facts.show(ctx) for fact in listing.facts),
-                    *(f"proposal: {each.entry.text}" for each in queue.pending(ctx)),
+                    *(f"proposal: {each.entry.text}" for each in review_queue.pending(ctx)),
                     *(f"belief: {each.text}" for each in beliefs),
                     *(f"said: {each.text}" for each in said),
                 ]

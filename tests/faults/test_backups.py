@@ -9,7 +9,7 @@ from pathlib import PurePosixPath, PureWindowsPath
 import psutil
 import pytest
 
-from lore.admin.doctor import rebuild, storage
+from lore.admin.doctor import check_databases, rebuild_databases
 from lore.base import network_file_systems
 from lore.base.clocks import DAY
 from lore.core.store import apply_ops, backups, damage_notices
@@ -62,7 +62,7 @@ def test_a_changed_letter_is_told_at_a_start_and_mended_from_a_backup(twenty, re
 def test_without_a_good_copy_only_that_op_is_lost_and_starts_say_so_until_it_is_back(twenty, tmp_path, remedy):
     twenty.json("sync", "init")
     twenty.json("sync", "export", tmp_path / "bundle")
-    for path in (twenty.root / "lore.db", *backups.every(twenty.root)):
+    for path in (twenty.root / "lore.db", *backups.list_backups(twenty.root)):
         change_a_letter(path, TWENTY[1])
 
     twenty.lore(*remedy.split())
@@ -89,9 +89,9 @@ def test_ops_that_an_earlier_repair_left_waiting_are_told_of_and_freed(twenty):
 def test_an_op_that_never_arrived_is_still_waited_for_after_a_rebuild(laptop, desktop):
     for text in TWENTY[:3]:
         laptop.add(text)
-    receive.trusted(desktop.ctx.store.journal(), laptop.ops()[1:])
+    receive.accept_trusted(desktop.ctx.store.journal(), laptop.ops()[1:])
 
-    rebuild.rebuild_store(desktop.ctx)
+    rebuild_databases.rebuild_store(desktop.ctx)
 
     assert desktop.facts() == []
 
@@ -118,7 +118,7 @@ def test_nothing_clears_the_backups_of_a_store_that_is_missing(home):
     assert home.error("forget", session)["code"] == "damaged"
     assert home.error("erase", "--apply", "--yes", input=SECRET, tty=False)["code"] == "damaged"
 
-    assert backups.every(home.root)
+    assert backups.list_backups(home.root)
 
 
 def test_a_deleted_store_with_no_backup_is_told_as_a_loss(home):
@@ -156,18 +156,18 @@ def test_a_store_that_was_rolled_back_is_merged_with_its_backups(home):
 
 def test_a_damaged_backup_is_replaced_and_still_gives_what_it_has(home):
     before = home.contents()
-    header(backups.every(home.root)[0])
+    header(backups.list_backups(home.root)[0])
     (home.root / "lore.db").unlink()
 
     doctor(home)
 
-    assert home.contents() == before and len(backups.every(home.root)) == 2
+    assert home.contents() == before and len(backups.list_backups(home.root)) == 2
 
 
 def test_an_erasure_leaves_a_new_backup_without_the_secret(home):
     home.add(f"The door code is {SECRET}")
     erase(home)
-    assert len(backups.every(home.root)) == 1 and SECRET.encode() not in home.bytes_on_disk()
+    assert len(backups.list_backups(home.root)) == 1 and SECRET.encode() not in home.bytes_on_disk()
     before = home.contents()
 
     (home.root / "lore.db").unlink()
@@ -184,7 +184,7 @@ def test_forgetting_and_a_received_erasure_leave_a_new_backup_too(home, other_ho
         other_home.json("sync", "import", tmp_path / "bundle", env=key)
         step(home)
 
-    assert backups.every(home.root) and backups.every(other_home.root)
+    assert backups.list_backups(home.root) and backups.list_backups(other_home.root)
     assert SECRET.encode() not in other_home.bytes_on_disk() and b"okapi" not in home.bytes_on_disk()
 
 
@@ -196,7 +196,7 @@ def test_nothing_erased_returns_from_an_older_file(home, stale):
     before = home.contents()
     saved = home.path.with_name(f"before-{stale}") / ".claude/lore"
     if stale == "backups":
-        shutil.copy(backups.every(saved)[0], home.root / "backups/auto-9-2020-01-01.db")
+        shutil.copy(backups.list_backups(saved)[0], home.root / "backups/auto-9-2020-01-01.db")
         sql("DROP TABLE facts")(home.root / "lore.db")
     else:
         shutil.copy(saved / "lore.db", home.root)
@@ -212,7 +212,7 @@ def test_one_backup_is_begun_a_day_whatever_the_clock_does_and_three_are_kept(la
         laptop.add(f"Written at {laptop.now}")
         laptop.close()
 
-    assert [path.name.split("-")[1] for path in backups.every(laptop.ctx.root)] == ["5", "4", "3"]
+    assert [path.name.split("-")[1] for path in backups.list_backups(laptop.ctx.root)] == ["5", "4", "3"]
 
 
 def test_damage_that_a_backup_meets_is_noted_and_displaces_no_good_copy(laptop):
@@ -227,7 +227,7 @@ def test_damage_that_a_backup_meets_is_noted_and_displaces_no_good_copy(laptop):
         laptop.close()
 
     assert damage_notices.has_damage(laptop.ctx.root)
-    assert rebuild.rebuild_store(laptop.ctx)[0].restored == 1
+    assert rebuild_databases.rebuild_store(laptop.ctx)[0].restored == 1
 
 
 @pytest.mark.parametrize(
@@ -279,7 +279,7 @@ def test_doctor_names_a_store_on_a_network_file_system(home, tmp_path, monkeypat
     monkeypatch.setattr(psutil, "PROCFS_PATH", str(tmp_path))
 
     with home.opened() as ctx:
-        assert any("network file system (nfs4)" in check.detail for check in storage.check_store(ctx))
+        assert any("network file system (nfs4)" in check.detail for check in check_databases.check_store(ctx))
 
 
 def test_forgetting_takes_the_only_good_copy_of_an_op_before_it_clears_the_backups(twenty):

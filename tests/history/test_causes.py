@@ -2,7 +2,7 @@
 
 import pytest
 
-from lore.history.fixes import error_line, error_patterns
+from lore.history.fixes import error_causes, error_patterns
 
 # Each log, with the message of its cause. They are written after what the tools print.
 LOGS = {
@@ -96,7 +96,7 @@ LOGS = {
 
 @pytest.mark.parametrize(("log", "cause"), LOGS.values(), ids=LOGS)
 def test_the_cause_is_picked_out_of_a_log(log, cause):
-    assert error_patterns.message(error_line.main_line(log)) == cause
+    assert error_patterns.bare_message(error_causes.main_line(log)) == cause
 
 
 @pytest.mark.parametrize(
@@ -115,7 +115,7 @@ def test_the_cause_is_picked_out_of_a_log(log, cause):
     ],
 )
 def test_a_log_that_only_reports_a_failure_has_no_cause(log):
-    assert error_line.in_question(log) == []
+    assert error_causes.in_question(log) == []
 
 
 @pytest.mark.parametrize(
@@ -132,6 +132,6 @@ def test_a_log_that_only_reports_a_failure_has_no_cause(log):
     ],
 )
 def test_which_failures_have_the_same_cause(asked, earlier, is_same):
-    (cause,) = error_line.in_question(asked)
+    (cause,) = error_causes.in_question(asked)
 
     assert bool(cause.line_in(earlier)) is is_same

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lore.core.model.conversations import MAX_ENTRY_CHARS
-from lore.history.indexing.abridge import KEPT, Cleaner
+from lore.history.indexing.what_is_kept import KEPT_CHARS, TextCleaner
 
 RANDOM = "a1B2c3D4e5" * 4
 KEY = "-----BEGIN PRIVATE KEY-----\n" + f"{RANDOM}\n" * 30 + "-----END PRIVATE KEY-----"
@@ -23,7 +23,7 @@ HIDDEN = [f"ghp_{RANDOM}", f"password={RANDOM}", KEY, f"<private>{RANDOM}\n{RAND
     ],
 )
 def test_private_spans_go(text, kept):
-    assert Cleaner(str).pieces("user", text) == [kept]
+    assert TextCleaner(str).clean_and_split("user", text) == [kept]
 
 
 @given(
@@ -33,16 +33,16 @@ def test_no_part_of_a_secret_survives_wherever_an_output_is_cut(secret, filler, 
     ends = [(filler * 500)[:near], filler * far]
     text = f" {secret} ".join(ends[::-1] if at_end else ends)
 
-    (kept,) = Cleaner(str).pieces("output", text)
+    (kept,) = TextCleaner(str).clean_and_split("output", text)
 
     assert not any(RANDOM[start : start + 4] in kept for start in range(10))
-    assert len(kept) < sum(KEPT["output"]) + 500
+    assert len(kept) < sum(KEPT_CHARS["output"]) + 500
 
 
 def test_long_prose_is_kept_whole_in_pieces():
     words = [f"w{number}" for number in range(20_000)]
 
-    pieces = Cleaner(str).pieces("user", " ".join(words))
+    pieces = TextCleaner(str).clean_and_split("user", " ".join(words))
 
     assert " ".join(pieces).split() == words and max(map(len, pieces)) <= MAX_ENTRY_CHARS
 
@@ -51,6 +51,6 @@ def test_long_prose_is_kept_whole_in_pieces():
 def test_a_long_output_keeps_its_ends_and_the_errors_between(role):
     noise = "collecting\n" * 2000
 
-    (kept,) = Cleaner(str).pieces(role, f"start\n{noise}ImportError: no yaml\n{noise}end")
+    (kept,) = TextCleaner(str).clean_and_split(role, f"start\n{noise}ImportError: no yaml\n{noise}end")
 
     assert kept.startswith("start") and "ImportError: no yaml" in kept and kept.endswith("end") and len(kept) < 6000

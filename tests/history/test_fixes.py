@@ -5,9 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lore.base.language.shell_commands import programs
-from lore.core.model.conversations import Entry
-from lore.history.fixes import error_line
-from lore.history.fixes import steps as fixes
+from lore.core.model.conversations import ThreadEntry
+from lore.history.fixes import error_causes, repair_steps
 from tests.support.transcripts import ClaudeTranscript
 
 NO_YAML = "File \"/home/dev/shop/app.py\", line 3\nModuleNotFoundError: No module named 'yaml'"
@@ -120,18 +119,25 @@ def test_an_error_that_a_passing_test_logged_is_not_the_cause(home):
     ],
 )
 def test_what_proves_that_a_command_worked(failed, later, output, worked):
-    sequel = [Entry("command", later, call=1), Entry("output", output, call=1, status=0)]
+    sequel = [ThreadEntry("command", later, call=1), ThreadEntry("output", output, call=1, status=0)]
 
-    assert bool(fixes.repair(Entry("command", failed), Entry("error", "boom"), sequel, lambda _: False)) is worked
+    assert (
+        bool(
+            repair_steps.find_repair(
+                ThreadEntry("command", failed), ThreadEntry("error", "boom"), sequel, lambda _: False
+            )
+        )
+        is worked
+    )
 
 
 @given(
     st.lists(st.sampled_from([*"ab ;|&\n()`<>\"'\\2-=$/", "<<", "EOF", "cd ", "lore", "--x"]), max_size=14).map("".join)
 )
 def test_any_text_can_be_read_as_a_command_and_as_an_error(text):
-    sequel = [Entry("command", text, call=1), Entry("output", "", call=1, status=0)]
+    sequel = [ThreadEntry("command", text, call=1), ThreadEntry("output", "", call=1, status=0)]
 
-    fixes.repair(Entry("command", text), Entry("error", text), sequel, lambda _: False)
+    repair_steps.find_repair(ThreadEntry("command", text), ThreadEntry("error", text), sequel, lambda _: False)
 
     assert all(each.words for each in programs(text))
-    assert all(len(cause.terms) <= 12 and cause.is_said_by(cause.line) for cause in error_line.in_question(text))
+    assert all(len(cause.terms) <= 12 and cause.matches_line(cause.line) for cause in error_causes.in_question(text))

@@ -11,13 +11,13 @@ from contextlib import closing
 import pytest
 
 from lore.admin.open_context import open_context
-from lore.agents.claude.transcript import Claude
+from lore.agents.claude.transcript import ClaudeReader
 from lore.core.gate import Actor
 from lore.history.db import index_database
 from lore.history.indexing import reader_process, update_index
-from lore.history.indexing.abridge import Cleaner
 from lore.history.indexing.find_transcripts import Transcript
-from lore.history.indexing.what_is_indexed import Policy
+from lore.history.indexing.what_is_indexed import IndexPolicy
+from lore.history.indexing.what_is_kept import TextCleaner
 from tests.bench.make_transcripts import generate
 from tests.support.servers import wait_for
 from tests.support.transcripts import ClaudeTranscript, CodexTranscript
@@ -135,17 +135,17 @@ def test_reading_ahead_keeps_in_step_past_an_excluded_and_a_broken_file(tmp_path
     broken = tmp_path / "broken.jsonl.zst"
     broken.write_bytes(b"junk")
     paths = [large.path, small.path, broken, small.path, large.path]
-    transcripts = [Transcript(Claude, str(number), str(path)) for number, path in enumerate(paths)]
+    transcripts = [Transcript(ClaudeReader, str(number), str(path)) for number, path in enumerate(paths)]
 
-    with reader_process.started(transcripts, Cleaner(str), Policy((), (), 0, False)) as reading:
-        assert not next(reading.strides()).ended
-        assert [each.text for stride in reading.strides() for each in stride.found] == ["zebra"]
+    with reader_process.running(transcripts, TextCleaner(str), IndexPolicy((), (), 0, False)) as reading:
+        assert not next(reading.read_chunks()).is_last
+        assert [each.text for stride in reading.read_chunks() for each in stride.entries] == ["zebra"]
         with pytest.raises(EOFError):
-            next(reading.strides())
-        assert next(reading.strides()).found[0].text == "zebra"
-        assert sum(len(stride.found) for stride in reading.strides()) == 3
+            next(reading.read_chunks())
+        assert next(reading.read_chunks()).entries[0].text == "zebra"
+        assert sum(len(stride.entries) for stride in reading.read_chunks()) == 3
         with pytest.raises(EOFError):  # the process has ended
-            next(reading.strides())
+            next(reading.read_chunks())
 
 
 def test_a_search_and_a_review_go_on_while_another_process_indexes(home):

@@ -18,7 +18,7 @@ AGENT = {"env": CLAUDE_SHELL, "tty": False}
 
 def store_unscrubbed(home):
     with open_context(home.env, home.cwd, Actor("person", "cli")) as ctx:
-        ctx.store.writer().submit(lambda: [Change(ctx.scopes.space("project"), Value(TEXT))], ctx.actor)
+        ctx.store.writer().submit(lambda: [Change(ctx.scopes.resolve_group("project"), Value(TEXT))], ctx.actor)
 
 
 def decide(home, answer):

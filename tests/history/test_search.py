@@ -12,8 +12,7 @@ from lore.admin.open_context import open_context
 from lore.cli import search_fast_path
 from lore.cli.search import search
 from lore.core.gate import Actor
-from lore.history.search import dates, query, snippets
-from lore.history.search import search as searching
+from lore.history.search import dates, query_terms, search_index, snippets
 from tests.support.homes import CLAUDE_SHELL, PROGRAMS, Home
 from tests.support.transcripts import START, ClaudeTranscript, CodexTranscript
 
@@ -59,7 +58,7 @@ def phrasebook(tmp_path_factory):
     for text in FINDS:
         ClaudeTranscript(home).user(text)
     with open_context(home.env, home.cwd, Actor("person", "cli")) as ctx:
-        yield lambda text: searching.search(ctx, text, searching.Where(), 5)[0]
+        yield lambda text: search_index.search(ctx, text, search_index.SearchFilters(), 5)[0]
 
 
 @pytest.mark.parametrize(("said", "asked"), [(said, asked) for said, each in FINDS.items() for asked in each])
@@ -81,9 +80,9 @@ def test_no_query_is_an_error(phrasebook, text):
 
 @given(st.text(max_size=600), st.text(max_size=6))
 def test_highlights_lie_in_order_inside_the_snippet(text, asked):
-    snippet = snippets.cut(f"{text} {asked}{text}", query.parse(asked))
+    snippet = snippets.cut(f"{text} {asked}{text}", query_terms.parse(asked))
 
-    edges = [0, *(edge for span in snippet.marks for edge in span), len(snippet.text)]
+    edges = [0, *(edge for span in snippet.highlights for edge in span), len(snippet.text)]
     assert edges == sorted(edges) and len(snippet.text) <= snippets.WIDTH + 2
 
 
@@ -230,8 +229,8 @@ def test_finding_nothing_says_where_was_not_searched(home, tmp_path):
 
 @pytest.mark.parametrize("year", ["20２６", "２０２６", "20٢٦"])
 def test_a_year_may_have_digits_of_any_script(year):
-    assert dates.mentioned(f"x {year}") is None
-    assert dates.mentioned(f"the outage in {year}") == dates.Period(2026)
+    assert dates.period_mentioned(f"x {year}") is None
+    assert dates.period_mentioned(f"the outage in {year}") == dates.Period(2026)
 
 
 def test_full_width_digits_find_what_plain_ones_do(home):

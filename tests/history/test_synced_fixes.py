@@ -3,9 +3,9 @@
 import pytest
 
 from lore.admin.open_context import open_context
-from lore.core.gate import Actor, Grant
+from lore.core.gate import Actor, ScopeGrant
 from lore.history.fixes import find_fix
-from lore.history.search.search import Where
+from lore.history.search.search_index import SearchFilters
 from tests.support.homes import Home
 from tests.support.transcripts import ClaudeTranscript, CodexTranscript
 
@@ -104,7 +104,7 @@ def test_a_retracted_or_forgotten_fix_is_gone(home, desktop):
 
 @pytest.mark.parametrize(("scope", "count"), [(f"project:{SHOP}", 1), ("project:example.com/acme/blog", 0)])
 def test_a_token_sees_only_what_it_is_granted(desktop, scope, count):
-    actor = Actor("agent", "rest", grant=Grant(frozenset([scope])))
+    actor = Actor("agent", "rest", grant=ScopeGrant(frozenset([scope])))
 
     with open_context(desktop.env, desktop.cwd, actor) as ctx:
-        assert len(find_fix.find(ctx, NO_YAML, Where(everywhere=True), 3).beliefs) == count
+        assert len(find_fix.find(ctx, NO_YAML, SearchFilters(everywhere=True), 3).beliefs) == count

@@ -173,20 +173,20 @@ def test_facts_past_what_a_start_can_carry_are_reported_and_follow_with_later_pr
 import os, pathlib
 from lore.admin.open_context import open_context
 from lore.core.gate import Actor
-from lore.core.model.facts import Draft
+from lore.core.model.facts import FactDraft
 from lore.memory import edit_facts
 with open_context(os.environ, pathlib.Path.cwd(), Actor("person", "cli")) as ctx:
     for number in range(46):
-        edit_facts.add(ctx, "project", Draft(f"<{number}>".ljust(2000, "x")))
+        edit_facts.add(ctx, "project", FactDraft(f"<{number}>".ljust(2000, "x")))
 """
     assert home.run(PROGRAMS / "python", "-c", script).returncode == 0
 
-    answers = [home.hook("SessionStart", "--part", part, source="startup") for part in range(1, snapshot.PARTS + 1)]
+    answers = [home.hook("SessionStart", "--part", part, source="startup") for part in range(1, snapshot.MAX_PARTS + 1)]
     texts = [*map(context, answers), home.prompt(), home.prompt()]
 
     assert "too large to deliver at once: 6 facts" in answers[0]["systemMessage"]
-    assert "did not fit here: 6" in texts[snapshot.PARTS - 1]
-    assert max(map(snapshot.units, texts)) <= snapshot.PART_UNITS
+    assert "did not fit here: 6" in texts[snapshot.MAX_PARTS - 1]
+    assert max(map(snapshot.utf16_length, texts)) <= snapshot.PART_UNITS
     assert ["".join(texts).count(f"- <{number}>") for number in range(46)] == [1] * 46
     assert home.prompt() == ""
     home.json("setup", "claude", "--yes")
@@ -203,10 +203,10 @@ def test_the_installed_handlers_carry_the_default_caps_whatever_the_facts_are(le
             room -= len(texts[-1]) + 3
     handlers = json.loads((REPOSITORY / "plugin/hooks/hooks.json").read_text())["hooks"]["SessionStart"][0]["hooks"]
 
-    texts = [text for text, _ in snapshot.parts(memory, 1000, most=len(handlers))]
+    texts = [text for text, _ in snapshot.parts(memory, 1000, max_parts=len(handlers))]
 
-    assert max(map(snapshot.units, texts)) <= snapshot.PART_UNITS
-    assert snapshot.absorb({}, "\n".join(texts)) == memory
+    assert max(map(snapshot.utf16_length, texts)) <= snapshot.PART_UNITS
+    assert snapshot.known_after_reading({}, "\n".join(texts)) == memory
 
 
 def test_a_fact_cannot_close_the_block_or_fake_a_row_or_a_heading(home):

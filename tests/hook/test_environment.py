@@ -11,7 +11,7 @@ import pytest
 
 from lore.admin import guarded_environment
 from lore.base import settings, wake_worker
-from lore.base.settings import Guard
+from lore.base.settings import VariableEffect
 from lore.errors import InvalidValue
 from tests.support import surfaces
 from tests.support.homes import CLAUDE_SHELL, REPOSITORY
@@ -21,14 +21,14 @@ from tests.support.transcripts import ClaudeTranscript
 
 # Every setting that is not here takes nothing from a guarded environment.
 GUARDS = {
-    Guard.NOTHING_ANYWHERE: "index_retention_days",
-    Guard.RAISE: """disable_inject disable_sync disable_index disable_review disable_precompact disable_beliefs
+    VariableEffect.NOTHING_ANYWHERE: "index_retention_days",
+    VariableEffect.RAISE: """disable_inject disable_sync disable_index disable_review disable_precompact disable_beliefs
         disable_skills""",
-    Guard.LOWER: """user_cap memory_cap agent_cap machine_cap filemap_cap model_calls_per_day graph_context
+    VariableEffect.LOWER: """user_cap memory_cap agent_cap machine_cap filemap_cap model_calls_per_day graph_context
         graph_context_cap graph_context_hops""",
-    Guard.ADD: "sync_exclude_projects index_exclude review_exclude",
-    Guard.NARROW: "sync_classes sync_projects",
-    Guard.ANYTHING: "refresh_on_change machine_id engine",
+    VariableEffect.ADD: "sync_exclude_projects index_exclude review_exclude",
+    VariableEffect.NARROW: "sync_classes sync_projects",
+    VariableEffect.ANYTHING: "refresh_on_change machine_id engine",
 }
 
 
@@ -42,8 +42,8 @@ def guarded(home, **variables):
 
 
 def run_worker(home, env):
-    (home.root / wake_worker.ASKED).parent.mkdir(parents=True, exist_ok=True)
-    (home.root / wake_worker.ASKED).write_text('"now"')
+    (home.root / wake_worker.REQUEST_FILE).parent.mkdir(parents=True, exist_ok=True)
+    (home.root / wake_worker.REQUEST_FILE).write_text('"now"')
     assert home.run(sys.executable, "-P", "-m", "lore.worker", env=env).returncode == 0
 
 
@@ -52,7 +52,7 @@ def test_each_setting_has_the_guard_that_is_listed_here_and_in_the_manual():
     manual = (REPOSITORY / "docs/settings.md").read_text().partition("## Variables")[2].partition("\n## ")[0]
 
     for name, setting in settings.SETTINGS.items():
-        assert setting.guard is listed.get(name, Guard.NOTHING), name
+        assert setting.variable_effect is listed.get(name, VariableEffect.NOTHING), name
     assert all(f"`{name}`" in manual for name in listed)
 
 
@@ -86,7 +86,7 @@ def test_each_setting_has_the_guard_that_is_listed_here_and_in_the_manual():
 def test_a_variable_only_tightens(home, name, saved, given, holds):
     settings.Settings(home.root, {}).save({name: saved})
 
-    env = guarded(home, **{settings.variable(name): given})
+    env = guarded(home, **{settings.variable_name(name): given})
 
     assert settings.Settings(home.root, env)[name] == holds
     assert guarded_environment.guarded(home.root, env, home.cwd) == env
@@ -94,7 +94,7 @@ def test_a_variable_only_tightens(home, name, saved, given, holds):
 
 def test_no_key_and_no_variable_of_another_program_is_taken_unless_it_was_approved(home):
     names = [
-        *map(settings.variable, settings.SECRETS),
+        *map(settings.variable_name, settings.SECRETS),
         "GIT_SSH_COMMAND",
         "GIT_CONFIG_COUNT",
         "NODE_OPTIONS",

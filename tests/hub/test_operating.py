@@ -36,7 +36,7 @@ def test_a_stop_finishes_the_request_under_way(tmp_path, start):
     hub = Hub(tmp_path / "hub")
     hub.afresh = True
     start(hub)
-    body = calls.encode(calls.Put([bytes(envelope_header.MIN_BYTES)]))
+    body = calls.encode(calls.PutCall([bytes(envelope_header.MIN_BYTES)]))
     head = f"POST /v2/put HTTP/1.1\r\nHost: hub\r\nAuthorization: Bearer {hub.token()}\r\nExpect: 100-continue\r\n"
     with socket.create_connection(("127.0.0.1", hub.port)) as client:
         client.sendall(f"{head}Content-Length: {len(body)}\r\n\r\n".encode())
@@ -61,7 +61,7 @@ def test_a_purge_that_a_reader_prevents_is_made_up_for_after_a_kill(hub, laptop)
 
     with closing(sqlite3.connect(hub.db, isolation_level=None)) as backup:
         backup.executescript("BEGIN; SELECT count(*) FROM envelopes")
-        erase_secret.everywhere(laptop.ctx, "4711-0815", sync_remotes.quietly)
+        erase_secret.everywhere(laptop.ctx, "4711-0815", sync_remotes.no_progress)
         hub.stop(kill=True)
         assert "not yet out of the files" in hub.log.read_text()
         backup.execute("COMMIT")
@@ -83,7 +83,7 @@ def test_on_postgresql_an_erased_envelope_leaves_the_tables_files_with_a_full_va
         return any(sealed[100:132] in path.read_bytes() for path in (postgres.folder / f"data/base/{oid}").iterdir())
 
     assert is_on_disk()
-    erase_secret.everywhere(laptop.ctx, "4711-0815", sync_remotes.quietly)
+    erase_secret.everywhere(laptop.ctx, "4711-0815", sync_remotes.no_progress)
     assert not is_on_disk("VACUUM FULL envelopes")
 
 

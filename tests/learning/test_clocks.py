@@ -8,8 +8,8 @@ from freezegun import freeze_time
 
 from lore.admin.open_context import open_context
 from lore.core.gate import Actor
-from lore.core.model.facts import Draft
-from lore.erasing import forget
+from lore.core.model.facts import FactDraft
+from lore.erasing import forget_conversations
 from lore.history.indexing import update_index
 from lore.memory import edit_facts
 from tests.support.mock_api import Raw
@@ -77,7 +77,7 @@ def test_a_model_that_failed_then_is_asked_again(home, api, worker):
 
 def test_a_fact_from_then_does_not_beat_a_correction(home, worker):
     with years_ahead(), as_person(home) as ctx:
-        edit_facts.add(ctx, "project", Draft("Always use pnpm in this repo."))
+        edit_facts.add(ctx, "project", FactDraft("Always use pnpm in this repo."))
     say(home, "Never use pnpm in this repo.")
 
     worker()
@@ -103,7 +103,7 @@ def test_nor_does_a_card_from_then_unless_it_is_said_again(home, worker, is_read
 def test_changes_from_then_take_their_true_place_in_the_history(home):
     home.add("First")
     with years_ahead(), as_person(home) as ctx:
-        edit_facts.add(ctx, "project", Draft("Second"))
+        edit_facts.add(ctx, "project", FactDraft("Second"))
     home.add("Third")
 
     assert [event["text"] for event in home.json("memory", "history")["history"]] == ["Third", "Second", "First"]
@@ -117,7 +117,9 @@ def test_a_project_that_was_forgotten_then_stays_so_but_has_new_conversations(ho
     with years_ahead():
         as_if_written_then(say(home, "Where is the tapir?"))
         with as_person(home) as ctx:
-            forget.forget(ctx, forget.plan(ctx, [], ".", update_index.quietly), update_index.quietly)
+            forget_conversations.forget(
+                ctx, forget_conversations.plan(ctx, [], ".", update_index.ignore_progress), update_index.ignore_progress
+            )
     new = say(home, "Where is the zebra?")
     if was_excluded:
         home.json("index", "include")

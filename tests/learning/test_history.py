@@ -197,7 +197,7 @@ def test_the_queue_holds_the_most_repeated_and_the_rest_stay_beliefs(home, talk,
     talk(*rules)
     api.page_replies = [cards(*(card(rule, rule) for rule in rules))]
     home.json("backfill")
-    assert home.proposed() == rules[1:] and len(rules[1:]) == propose_facts.QUEUE
+    assert home.proposed() == rules[1:] and len(rules[1:]) == propose_facts.MAX_WAITING_CARDS
 
     answer = learn(AGAIN, card("", AGAIN, repeats=rules[0]))
 

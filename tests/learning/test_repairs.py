@@ -2,9 +2,9 @@
 
 import pytest
 
-from lore.core.model.conversations import Entry, Thread
+from lore.core.model.conversations import Thread, ThreadEntry
 from lore.learning.by_rules import fixed_errors
-from lore.learning.conversation_part import Part
+from lore.learning.conversation_part import ConversationPart
 
 NO_YAML = "ModuleNotFoundError: No module named 'yaml'"
 FAILS = ("pytest", NO_YAML)
@@ -12,22 +12,22 @@ FAILED = f"`pytest` failed with “{NO_YAML}”"
 
 
 def edit(file, text="x = 1"):
-    return Entry("edit", text, file)
+    return ThreadEntry("edit", text, file)
 
 
 def part_of(*story, reviewed=0):
     """In a story, a string is a command that passes, and a pair is one that fails, with its output."""
     entries = []
     for call, step in enumerate(story, 1):
-        if isinstance(step, Entry):
+        if isinstance(step, ThreadEntry):
             entries.append(step._replace(call=call))
         elif isinstance(step, str):
-            entries += [Entry("command", step, call=call), Entry("output", "ok", call=call, status=0)]
+            entries += [ThreadEntry("command", step, call=call), ThreadEntry("output", "ok", call=call, status=0)]
         else:
-            entries += [Entry("command", step[0], call=call), Entry("error", step[1], call=call, status=1)]
+            entries += [ThreadEntry("command", step[0], call=call), ThreadEntry("error", step[1], call=call, status=1)]
     entries = [entry._replace(id=number, key=number) for number, entry in enumerate(entries, 1)]
     thread = Thread("claude", "s-1", "", "shop", "/shop", "/shop")
-    return Part(thread, entries[reviewed:], entries[:reviewed], headless=False)
+    return ConversationPart(thread, entries[reviewed:], entries[:reviewed], headless=False)
 
 
 @pytest.mark.parametrize(

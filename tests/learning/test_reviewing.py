@@ -158,16 +158,21 @@ def test_what_was_rejected_is_not_proposed_or_believed_again_in_other_words(home
 
 
 def test_a_full_queue_holds_the_rest_back_until_there_is_room(home, talk):
-    talk(*(f"Never touch the {chr(97 + n % 26) * 3}{chr(97 + n // 26)}x table" for n in range(propose_facts.QUEUE + 2)))
+    talk(
+        *(
+            f"Never touch the {chr(97 + n % 26) * 3}{chr(97 + n // 26)}x table"
+            for n in range(propose_facts.MAX_WAITING_CARDS + 2)
+        )
+    )
     home.json("review")
     waiting = home.pending("--all")
-    assert len(waiting) == propose_facts.QUEUE
+    assert len(waiting) == propose_facts.MAX_WAITING_CARDS
 
     home.json("approve", waiting[0]["id"])
     home.json("dream")
 
-    assert len(home.pending("--all")) == propose_facts.QUEUE
-    assert len(home.beliefs()) == propose_facts.QUEUE + 1
+    assert len(home.pending("--all")) == propose_facts.MAX_WAITING_CARDS
+    assert len(home.beliefs()) == propose_facts.MAX_WAITING_CARDS + 1
 
 
 def test_a_taste_is_about_the_user_unless_its_project_stays_on_this_machine(home, talk):

@@ -85,7 +85,7 @@ def test_a_look_alike_is_not(prompt):
 def test_every_word_of_a_quote_is_in_its_prompt(pieces):
     prompt = "".join(pieces)
 
-    assert len(own_words.own(prompt)) == len(prompt)
+    assert len(own_words.blank_pasted(prompt)) == len(prompt)
     assert all(word in prompt for _, quote in statements(prompt) for word in quote.replace("…", "").split())
 
 
@@ -160,7 +160,7 @@ def test_entities_are_found_by_rule():
         "Node.js, GitHub, CI/CD, and/or, origin/main, src/*.ts and e.g. 3.11 are none. ./tools/ship, Makefile."
     )
 
-    assert entities.named(text) == [
+    assert entities.find_all(text) == [
         *("url:example.com/docs/a", "package:requests", "package:react", "file:src/app.py", "symbol:parse_header"),
         *("file:tools/ship", "file:Makefile"),
     ]

@@ -3,8 +3,8 @@
 from lore.admin.open_context import open_context
 from lore.base import sqlite
 from lore.core.gate import Actor
-from lore.core.model.beliefs import Guess
-from lore.core.model.facts import Draft
+from lore.core.model.beliefs import BeliefDraft
+from lore.core.model.facts import FactDraft
 from lore.core.model.ops import ZERO_KEY, Cite
 from lore.core.store import learning_progress
 from lore.core.write import write_beliefs
@@ -22,11 +22,11 @@ KEPT = {
 def propose_as_the_release(home, text, quote, *, upgraded=False, session="s-1", at=0):
     by = Actor("job", "review", "claude", session)
     with open_context(home.env, home.cwd, by) as ctx, ctx.store.journal().transaction():
-        space = ctx.scopes.space("project")
-        claim = Guess(text, "rule").claim(stated=True, lasting=True)
+        space = ctx.scopes.resolve_group("project")
+        claim = BeliefDraft(text, "rule").to_claim(stated=True, lasting=True)
         cite = Cite(ZERO_KEY, "user", at or ctx.clock(), quote, "user", "claude", session, "0" * 16)
         belief = write_beliefs.hold(ctx.store.journal(), space.scopes[0], claim, [cite], by).belief
-        ctx.store.writer().stage(Change(space, Draft(text, "rule"), evidence=quote, belief=belief.key), by)
+        ctx.store.writer().stage(Change(space, FactDraft(text, "rule"), evidence=quote, belief=belief.key), by)
         if not upgraded:
             sqlite.set_meta(ctx.store.db(), learning_progress.UPGRADED, "")
     return belief.key
@@ -48,10 +48,10 @@ def test_those_that_would_not_be_made_now_are_withdrawn_and_not_rejected(home):
 def test_one_that_a_model_wrote_in_the_persons_words_stays(home):
     key = propose_as_the_release(home, JUNK, JUNK, upgraded=True)
     with open_context(home.env, home.cwd, Actor("job", "review")) as ctx:
-        learning_progress.log(
+        learning_progress.log_run(
             ctx.store.db(),
-            learning_progress.Run(
-                1, "review", "claude", "s-1", "claude", [learning_progress.Note("kept", JUNK, "", key[:8])]
+            learning_progress.LoggedRun(
+                1, "review", "claude", "s-1", "claude", [learning_progress.RunNote("kept", JUNK, "", key[:8])]
             ),
         )
 

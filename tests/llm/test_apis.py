@@ -9,13 +9,13 @@ import pytest
 from lore.errors import BudgetSpent
 from lore.learning.by_model import conversation_prompt
 from lore.llm import questions
-from lore.llm.fallback import Roster
-from lore.llm.http_apis import Anthropic, Embeddings, OpenAI
-from lore.llm.questions import Failure
+from lore.llm.http_apis import AnthropicApi, EmbeddingsApi, OpenAIApi
+from lore.llm.model_chain import ModelChain
+from lore.llm.questions import ProviderFailure
 from tests.support.mock_api import Raw, Said, finding
 from tests.support.servers import free_port
 
-QUESTION = questions.question("Review.", {"entries": []}, conversation_prompt.Answer)
+QUESTION = questions.build("Review.", {"entries": []}, conversation_prompt.ConversationAnswer)
 KEY = "key-of-ours"
 FINE = json.dumps(finding(summary="Fine."))
 TOO_LARGE = "input (900 tokens) is too large to process. increase the physical batch size"
@@ -36,25 +36,25 @@ class Budget:
 
 def ask(api, kind, *replies, budget=None, pauses=None, url=None):
     api.replies = list(replies)
-    provider = kind("small", url or api.url + ("/v1" if kind is OpenAI else ""), KEY, 1)
-    roster = Roster({"small": provider}, budget or Budget(), (pauses if pauses is not None else []).append)
-    return roster.ask(QUESTION, conversation_prompt.Answer)[0]
+    provider = kind("small", url or api.url + ("/v1" if kind is OpenAIApi else ""), KEY, 1)
+    roster = ModelChain({"small": provider}, budget or Budget(), (pauses if pauses is not None else []).append)
+    return roster.ask(QUESTION, conversation_prompt.ConversationAnswer)[0]
 
 
 def anthropic(status, kind, message="As documented.", headers=(), **more):
-    return Anthropic, Raw(status, {"type": "error", "error": {"type": kind, "message": message, **more}}, headers)
+    return AnthropicApi, Raw(status, {"type": "error", "error": {"type": kind, "message": message, **more}}, headers)
 
 
 def openai(status, code, message="As documented."):
-    return OpenAI, Raw(status, {"error": {"message": message, "type": "error", "param": None, "code": code}})
+    return OpenAIApi, Raw(status, {"error": {"message": message, "type": "error", "param": None, "code": code}})
 
 
 def gemini(status, message):
-    return OpenAI, Raw(status, [{"error": {"code": status, "message": message, "status": "INVALID_ARGUMENT"}}])
+    return OpenAIApi, Raw(status, [{"error": {"code": status, "message": message, "status": "INVALID_ARGUMENT"}}])
 
 
 def openrouter(code, message="As documented.", **more):
-    return OpenAI, Raw(200, {"error": {"code": code, "message": message, **more}})
+    return OpenAIApi, Raw(200, {"error": {"code": code, "message": message, **more}})
 
 
 def chosen(content, stop, **more):
@@ -76,9 +76,9 @@ def chosen(content, stop, **more):
         (anthropic(429, "rate_limit_error", details={"error_code": "enforced_spend_limit_reached"}), "setup", 1),
         (anthropic(500, "api_error"), "busy", 3),
         (anthropic(529, "overloaded_error"), "busy", 3),
-        ((Anthropic, Said("{", "max_tokens")), "too_long", 1),
-        ((Anthropic, Said("", "refusal")), "refused", 1),
-        ((Anthropic, Said(FINE, "schema_enforcement_failed")), "malformed", 2),
+        ((AnthropicApi, Said("{", "max_tokens")), "too_long", 1),
+        ((AnthropicApi, Said("", "refusal")), "refused", 1),
+        ((AnthropicApi, Said(FINE, "schema_enforcement_failed")), "malformed", 2),
         (openai(400, "context_length_exceeded"), "too_long", 1),
         (openai(400, 400, "request (9031 tokens) exceeds the available context size (8192 tokens)"), "too_long", 1),
         (openai(400, "content_filter"), "refused", 1),
@@ -100,35 +100,35 @@ def chosen(content, stop, **more):
         (openrouter(429), "busy", 3),
         (openrouter(502), "busy", 3),
         (openrouter("server_error"), "busy", 3),
-        ((OpenAI, Raw(200, chosen(FINE, "error", error={"code": 502, "message": "Gone."}))), "busy", 3),
-        ((OpenAI, Raw(200, chosen("the context window", "error", error={"code": 400}))), "setup", 1),
-        ((OpenAI, Raw(200, chosen(FINE, None, error="Gone."))), "busy", 3),
-        ((OpenAI, Said(FINE, "error")), "busy", 3),
-        ((OpenAI, Said("{", "insufficient_system_resource")), "busy", 3),
-        ((OpenAI, Raw(200, [])), "setup", 1),
-        ((OpenAI, Said("{", "length")), "too_long", 1),
-        ((OpenAI, Said("", "content_filter")), "refused", 1),
-        ((OpenAI, Raw(200, {"choices": [{"message": {"content": None, "refusal": "No."}}]})), "refused", 1),
-        ((OpenAI, Said("Sure! Here it is.")), "malformed", 2),
-        ((OpenAI, Said('{"summary": "x", "beliefs": [7]}')), "malformed", 2),
-        ((OpenAI, Said("{" + '"a":{' * 100_000)), "malformed", 2),
-        ((OpenAI, Raw(200, "<html>Sign in</html>")), "setup", 1),
-        ((OpenAI, Raw(502, "<html>Bad gateway</html>")), "busy", 3),
-        ((OpenAI, Raw(307, "", [("Location", "/elsewhere")])), "setup", 1),
-        ((OpenAI, Raw(200, "x" * (questions.MAX_ANSWER_BYTES + 1))), "too_long", 1),
+        ((OpenAIApi, Raw(200, chosen(FINE, "error", error={"code": 502, "message": "Gone."}))), "busy", 3),
+        ((OpenAIApi, Raw(200, chosen("the context window", "error", error={"code": 400}))), "setup", 1),
+        ((OpenAIApi, Raw(200, chosen(FINE, None, error="Gone."))), "busy", 3),
+        ((OpenAIApi, Said(FINE, "error")), "busy", 3),
+        ((OpenAIApi, Said("{", "insufficient_system_resource")), "busy", 3),
+        ((OpenAIApi, Raw(200, [])), "setup", 1),
+        ((OpenAIApi, Said("{", "length")), "too_long", 1),
+        ((OpenAIApi, Said("", "content_filter")), "refused", 1),
+        ((OpenAIApi, Raw(200, {"choices": [{"message": {"content": None, "refusal": "No."}}]})), "refused", 1),
+        ((OpenAIApi, Said("Sure! Here it is.")), "malformed", 2),
+        ((OpenAIApi, Said('{"summary": "x", "beliefs": [7]}')), "malformed", 2),
+        ((OpenAIApi, Said("{" + '"a":{' * 100_000)), "malformed", 2),
+        ((OpenAIApi, Raw(200, "<html>Sign in</html>")), "setup", 1),
+        ((OpenAIApi, Raw(502, "<html>Bad gateway</html>")), "busy", 3),
+        ((OpenAIApi, Raw(307, "", [("Location", "/elsewhere")])), "setup", 1),
+        ((OpenAIApi, Raw(200, "x" * (questions.MAX_ANSWER_BYTES + 1))), "too_long", 1),
     ],
     ids=lambda each: str(each[0].name if isinstance(each, tuple) else each),
 )
 def test_each_error_is_named_and_retried_only_where_that_can_help(api, case, trouble, tries):
-    with pytest.raises(Failure) as raised:
+    with pytest.raises(ProviderFailure) as raised:
         ask(api, *case)
 
-    assert (raised.value.trouble, len(api.requests)) == (trouble, tries)
+    assert (raised.value.kind, len(api.requests)) == (trouble, tries)
     assert KEY not in str(raised.value)
 
 
 def test_the_requests_have_the_documented_form(api):
-    for kind in (Anthropic, OpenAI):
+    for kind in (AnthropicApi, OpenAIApi):
         assert ask(api, kind, finding(summary="Fine.")).summary == "Fine."
 
     first, second = api.requests
@@ -148,12 +148,12 @@ def test_the_requests_have_the_documented_form(api):
 
 def test_the_schema_is_strict_and_the_instructions_name_its_fields():
     offered = QUESTION.schema["properties"]["beliefs"]["items"]
-    instructions = conversation_prompt.question([], conversation_prompt.Steering(), 2000).instructions
+    instructions = conversation_prompt.question([], conversation_prompt.ReviewBackground(), 2000).instructions
 
     jsonschema.Draft202012Validator.check_schema(QUESTION.schema)
     assert "$ref" not in str(QUESTION.schema)
     assert (
-        offered["required"] == list(conversation_prompt.Offered.__struct_fields__)
+        offered["required"] == list(conversation_prompt.OfferedBelief.__struct_fields__)
         and not offered["additionalProperties"]
     )
     assert [
@@ -165,9 +165,11 @@ def test_a_retry_waits_as_long_as_it_is_told_and_counts_against_the_budget(api):
     pauses, budget = [], Budget(3)
     fenced = Said('<think>{hmm}</think>```json\n{"summary": "Fine.", "beliefs": []}\n```')
 
-    assert ask(api, OpenAI, Raw(429, "", [("Retry-After", 7)]), fenced, budget=budget, pauses=pauses).summary == "Fine."
-    with pytest.raises(Failure, match="HTTP 500"):
-        ask(api, OpenAI, Raw(500), budget=budget)
+    assert (
+        ask(api, OpenAIApi, Raw(429, "", [("Retry-After", 7)]), fenced, budget=budget, pauses=pauses).summary == "Fine."
+    )
+    with pytest.raises(ProviderFailure, match="HTTP 500"):
+        ask(api, OpenAIApi, Raw(500), budget=budget)
 
     assert (pauses, len(api.requests)) == ([7], 3)
 
@@ -175,10 +177,10 @@ def test_a_retry_waits_as_long_as_it_is_told_and_counts_against_the_budget(api):
 def test_a_server_that_is_off_costs_nothing_and_one_that_hangs_is_left(api):
     budget = Budget(1)
 
-    with pytest.raises(Failure, match="Cannot connect"):
-        ask(api, OpenAI, finding(), budget=budget, url=f"http://127.0.0.1:{free_port()}")
-    with pytest.raises(Failure, match="model_timeout"):
-        ask(api, OpenAI, lambda _: time.sleep(3) or finding(), budget=budget)
+    with pytest.raises(ProviderFailure, match="Cannot connect"):
+        ask(api, OpenAIApi, finding(), budget=budget, url=f"http://127.0.0.1:{free_port()}")
+    with pytest.raises(ProviderFailure, match="model_timeout"):
+        ask(api, OpenAIApi, lambda _: time.sleep(3) or finding(), budget=budget)
 
 
 @pytest.mark.parametrize(
@@ -186,23 +188,23 @@ def test_a_server_that_is_off_costs_nothing_and_one_that_hangs_is_left(api):
     [
         gemini(400, "The reason."),
         openrouter(404, "The reason."),
-        (OpenAI, Raw(200, {"error": "The reason."})),
-        (OpenAI, Raw(200, chosen("", "error", error={"code": 502, "message": "The reason."}))),
+        (OpenAIApi, Raw(200, {"error": "The reason."})),
+        (OpenAIApi, Raw(200, chosen("", "error", error={"code": 502, "message": "The reason."}))),
     ],
 )
 def test_the_reason_is_shown_wherever_the_server_puts_it(api, case):
-    with pytest.raises(Failure, match="The reason"):
+    with pytest.raises(ProviderFailure, match="The reason"):
         ask(api, *case)
 
 
 def test_an_empty_error_is_no_error(api):
-    assert ask(api, OpenAI, Raw(200, chosen(FINE, "stop", error=None) | {"error": None})).summary == "Fine."
+    assert ask(api, OpenAIApi, Raw(200, chosen(FINE, "stop", error=None) | {"error": None})).summary == "Fine."
 
 
 def test_a_text_that_llama_cpp_finds_too_large_to_embed_is_cut(api):
     api.replies = [openai(500, 500, TOO_LARGE)[1], Raw(200, {"data": [{"embedding": [1.0]}]})]
 
-    assert Embeddings("small", api.url, "", 5).embed(["x" * 1000]) == [[1.0]]
+    assert EmbeddingsApi("small", api.url, "", 5).embed(["x" * 1000]) == [[1.0]]
     assert api.requests[-1].body["input"] == ["x" * 500]
 
 
@@ -222,33 +224,35 @@ def test_a_server_that_takes_no_schema_is_asked_for_an_object_and_refuses_only_o
     url = f"{api.url}/{tmp_path.name}"  # what is learned of a URL lasts as long as the process
     budget = Budget(3)
 
-    assert ask(api, OpenAI, refusal, Raw(503), Said(FINE), budget=budget, url=url).summary == "Fine."
-    assert ask(api, OpenAI, Said(FINE), budget=budget, url=url).summary == "Fine."
-    OpenAI("another", url, KEY, 5).ask(QUESTION)
+    assert ask(api, OpenAIApi, refusal, Raw(503), Said(FINE), budget=budget, url=url).summary == "Fine."
+    assert ask(api, OpenAIApi, Said(FINE), budget=budget, url=url).summary == "Fine."
+    OpenAIApi("another", url, KEY, 5).ask(QUESTION)
 
     assert formats(api) == ["json_schema", "json_object", "json_object", "json_object", "json_schema"]
     assert json.dumps(QUESTION.schema) in api.requests[1].body["messages"][0]["content"]
 
 
 def test_a_server_that_refuses_both_forms_is_offered_a_schema_again(api):
-    with pytest.raises(Failure, match="Bad response_format"):
+    with pytest.raises(ProviderFailure, match="Bad response_format"):
         ask(api, *openai(400, None, "Bad response_format."))
-    ask(api, OpenAI, finding())
+    ask(api, OpenAIApi, finding())
 
     assert formats(api) == ["json_schema", "json_object", "json_schema"]
 
 
 def ask_ollama(api, text, usage, fingerprint="fp_ollama"):
     api.replies = [Raw(200, chosen(FINE, "stop") | {"system_fingerprint": fingerprint, "usage": usage})]
-    return OpenAI("small", api.url, "", 5).ask(questions.question("Review.", [text], conversation_prompt.Answer))
+    return OpenAIApi("small", api.url, "", 5).ask(
+        questions.build("Review.", [text], conversation_prompt.ConversationAnswer)
+    )
 
 
 @pytest.mark.parametrize(("words", "tokens"), [(4200, 2050), (9000, 4095), (3500, 4096)])
 def test_a_prompt_that_ollama_cut_is_too_long(api, words, tokens):
-    with pytest.raises(Failure, match="OLLAMA_CONTEXT_LENGTH") as raised:
+    with pytest.raises(ProviderFailure, match="OLLAMA_CONTEXT_LENGTH") as raised:
         ask_ollama(api, "word " * words, {"prompt_tokens": tokens})
 
-    assert raised.value.trouble == "too_long"
+    assert raised.value.kind == "too_long"
 
 
 @pytest.mark.parametrize("usage", [None, {}, {"prompt_tokens": None}, {"prompt_tokens": 0}, {"prompt_tokens": 12}])

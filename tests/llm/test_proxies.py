@@ -16,11 +16,11 @@ from lore.base.proxies import proxy_for
 from lore.base.remote_address import Address
 from lore.learning.by_model import conversation_prompt
 from lore.llm import questions
-from lore.llm.http_apis import OpenAI
-from lore.llm.questions import Failure
+from lore.llm.http_apis import OpenAIApi
+from lore.llm.questions import ProviderFailure
 from tests.support.socks import HOST, SocksProxy
 
-QUESTION = questions.question("Review.", {"entries": []}, conversation_prompt.Answer)
+QUESTION = questions.build("Review.", {"entries": []}, conversation_prompt.ConversationAnswer)
 SOCKS = ["socks5", "socks5h", "socks"]
 FETCH = "from lore.llm import model_files; print(model_files.fetch('acme/small'))"
 
@@ -41,7 +41,7 @@ def proxy(api, tmp_path, monkeypatch):
 
 
 def ask(url):
-    return OpenAI("small", url, "", 30).ask(QUESTION)
+    return OpenAIApi("small", url, "", 30).ask(QUESTION)
 
 
 @pytest.mark.parametrize("scheme", [*SOCKS, "socks4", "nonsense"])
@@ -71,10 +71,10 @@ def test_a_variable_that_does_not_apply_does_no_harm(proxy, monkeypatch):
 def test_a_proxy_that_cannot_be_used_is_named_without_its_password(monkeypatch, value):
     monkeypatch.setenv("ALL_PROXY", value)
 
-    with pytest.raises(Failure, match=r"ALL_PROXY.*socks5://") as raised:
+    with pytest.raises(ProviderFailure, match=r"ALL_PROXY.*socks5://") as raised:
         ask(f"https://{HOST}")
 
-    assert (raised.value.trouble, raised.value.sent) == ("setup", False)
+    assert (raised.value.kind, raised.value.sent) == ("setup", False)
     assert "hunter2" not in str(raised.value)
 
 

@@ -5,8 +5,8 @@ import pytest
 from freezegun import freeze_time
 
 from lore.admin.open_context import open_context
-from lore.core.find_by_name import Selector
-from lore.core.model.facts import Draft
+from lore.core.find_by_name import FactSelector
+from lore.core.model.facts import FactDraft
 from lore.errors import Stale
 from lore.memory import edit_facts, history_and_undo
 from tests.support.homes import CLAUDE_SHELL
@@ -164,7 +164,7 @@ def test_an_expired_fact_is_out_of_force_costs_nothing_and_can_be_stated_again(m
 
 def test_replacing_an_expired_fact_says_that_the_new_text_has_no_expiry(home):
     with freeze_time("2020-01-01"), open_context(home.env, home.cwd, PERSON) as ctx:
-        edit_facts.add(ctx, "project", Draft("Code freeze", expires=ctx.clock() + 1000))
+        edit_facts.add(ctx, "project", FactDraft("Code freeze", expires=ctx.clock() + 1000))
 
     assert "has no expiry" in home.lore("memory", "replace", "No freeze", "--match", "freeze").stderr
 
@@ -186,7 +186,7 @@ def test_undo_shows_what_it_would_take_back_and_asks(home, answer, left):
 
 def test_undo_takes_back_nothing_but_what_was_shown(laptop):
     def plan():
-        return history_and_undo.plan_undo(laptop.ctx, Selector())
+        return history_and_undo.plan_undo(laptop.ctx, FactSelector())
 
     laptop.add("Use tabs")
     shown = plan()

@@ -5,8 +5,8 @@ import json
 import pytest
 
 from lore.base.clocks import DAY
-from lore.beliefs import candidates, edit_beliefs, graph
-from lore.recall import gather
+from lore.beliefs import edit_beliefs, find_candidates, graph_view
+from lore.recall import gather_context
 from tests.support.homes import CLAUDE_SHELL
 
 MOCK = "Checkout tests need the Stripe mock on port 12111"
@@ -14,7 +14,7 @@ ASKED = "why do the checkout tests hang"
 
 
 def texts(machine, text, **options):
-    return [each.recalled.candidate.text for each in gather.recall(machine.ctx, text, **options).items]
+    return [each.scored.candidate.text for each in gather_context.recall(machine.ctx, text, **options).items]
 
 
 @pytest.fixture
@@ -63,14 +63,14 @@ def test_relevance_spreads_along_links_and_shared_names_but_trust_does_not(lapto
     start = laptop.state("Refunds are computed in billing/refund.py")
     shared = laptop.observe("billing/refund.py rounds half up")
     linked, further = laptop.observe("Amounts are whole cents"), laptop.observe("The ledger is append-only")
-    graph.link(laptop.ctx, start.key, "depends_on", linked.key, remove=False)
-    graph.link(laptop.ctx, linked.key, "depends_on", further.key, remove=False)
+    graph_view.link(laptop.ctx, start.key, "depends_on", linked.key, remove=False)
+    graph_view.link(laptop.ctx, linked.key, "depends_on", further.key, remove=False)
 
     reached = [texts(laptop, "how is it computed", hops=hops) for hops in (0, 1, 2)]
 
     assert reached == [[start.text], [start.text, linked.text, shared.text], [*reached[1], further.text]]
     assert laptop.belief(linked) == linked
-    graph.link(laptop.ctx, start.key, "depends_on", linked.key, remove=True)
+    graph_view.link(laptop.ctx, start.key, "depends_on", linked.key, remove=True)
     assert linked.text not in texts(laptop, "how is it computed")
 
 
@@ -103,12 +103,13 @@ def test_an_old_belief_is_found_among_many_that_share_its_common_words(laptop):
     scopes = laptop.ctx.scopes.belief_scopes()
 
     for question in ("which flag does zanzibar need", "worker cache queue"):
-        found = candidates.find(
-            laptop.ctx.store.db(), candidates.terms(question), scopes, lambda _: True, 5, max_postings=0
+        found = find_candidates.shortlist(
+            laptop.ctx.store.db(), find_candidates.query_terms(question), scopes, lambda _: True, 5, max_postings=0
         )
         assert found.beliefs[0].key == wanted.key
     assert (
-        edit_beliefs.search(laptop.ctx, "n7x", scopes, edit_beliefs.Choice(), 5)[0].candidate.text.split()[3] == "n7x"
+        edit_beliefs.search(laptop.ctx, "n7x", scopes, edit_beliefs.BeliefFilter(), 5)[0].candidate.text.split()[3]
+        == "n7x"
     )
 
 
@@ -174,5 +175,5 @@ def test_the_hook_loads_no_library_for_it(home, hinting):
     done = home.run("lore-hook", "--engine", "claude", input=json.dumps(event), env={"PYTHONPROFILEIMPORTTIME": "1"})
 
     loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
-    assert MOCK in done.stdout and "lore.beliefs.ranking" in loaded
+    assert MOCK in done.stdout and "lore.beliefs.recall_ranking" in loaded
     assert not loaded & {"msgspec", "click", "hashlib", "subprocess", "lore.core.context"}

@@ -26,11 +26,11 @@ CLEAN = recipes.text()
 )
 def test_a_file_reads_the_same_however_it_was_saved(tmp_path, data):
     (path := tmp_path / "SKILL.md").write_bytes(data)
-    assert installed_folder.read(path) == skill_file.read(CLEAN)
+    assert installed_folder.read(path) == skill_file.parse(CLEAN)
 
 
 def test_a_colon_in_a_description_is_text():
-    assert skill_file.read(recipes.text(when="Use when: it says #5 failed")).text == "Use when: it says #5 failed"
+    assert skill_file.parse(recipes.text(when="Use when: it says #5 failed")).text == "Use when: it says #5 failed"
 
 
 @pytest.mark.parametrize(
@@ -49,17 +49,17 @@ def test_a_colon_in_a_description_is_text():
 )
 def test_a_malformed_skill_gets_a_named_error(body, code, cause):
     with pytest.raises(LoreError) as caught:
-        skill_file.read(body)
+        skill_file.parse(body)
     assert caught.value.code == code and cause in caught.value.message
 
 
 @given(st.text(max_size=60), st.text(max_size=200))
 def test_what_was_stored_reads_as_itself(description, instructions):
     try:
-        value = skill_file.write("a", description, instructions)
+        value = skill_file.compose("a", description, instructions)
     except LoreError:
         return
-    assert skill_file.read(value.body) == value
+    assert skill_file.parse(value.body) == value
 
 
 @pytest.mark.parametrize(
@@ -84,7 +84,7 @@ def test_an_ordinary_line_is_not(line):
 
 def test_a_diff_keeps_unchanged_destructive_lines_in_sight():
     filler = [f"echo {number}" for number in range(20)]
-    was, now = (skill_file.read(recipes.text(steps=["rm -rf build", *filler, last])) for last in ("make", "make all"))
-    lines = render_diff.diff(was, now)
+    was, now = (skill_file.parse(recipes.text(steps=["rm -rf build", *filler, last])) for last in ("make", "make all"))
+    lines = render_diff.diff_lines(was, now)
     assert lines[lines.index("    rm -rf build") + 1] == "  ! deletes files"
     assert {"  - make", "  + make all", "  … 14 unchanged lines"} <= set(lines)

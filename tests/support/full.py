@@ -4,7 +4,7 @@ import itertools
 
 from lore.admin.open_context import open_context
 from lore.core.gate import Actor
-from lore.core.model.facts import Draft
+from lore.core.model.facts import FactDraft
 from lore.core.model.ops import MAX_SKILL_BYTES
 from lore.errors import CapExceeded
 from lore.memory import edit_facts
@@ -22,9 +22,9 @@ def fill_to_the_caps(home, wording):
         for scope in ("user", "project", "machine", "filemap"):
             for number in numbers:
                 text = wording.format(number)
-                draft = Draft(text, "decision", ["deploy", "services"], f"deploy/service-{number}")
+                draft = FactDraft(text, "decision", ["deploy", "services"], f"deploy/service-{number}")
                 if scope == "filemap":
-                    draft = Draft(text, path=f"{number}.py")
+                    draft = FactDraft(text, path=f"{number}.py")
                 try:
                     edit_facts.add(ctx, scope, draft)
                 except CapExceeded:

@@ -57,7 +57,7 @@ class Home:
         """
         if self.approves_env and self.env != self._approved:
             with suppress(OSError):  # some tests make the store read-only
-                guarded_environment.Approved(Path(files.store_root(self.env))).add(self.env, self.env)
+                guarded_environment.ApprovedVariables(Path(files.store_root(self.env))).add(self.env, self.env)
                 self._approved = dict(self.env)
 
     def repository(self, name, remote=None):
@@ -157,7 +157,7 @@ class Home:
 
     def dismiss_worker(self):
         """With its request withdrawn, a worker ends after the round that it is in."""
-        (self.root / wake_worker.ASKED).unlink(missing_ok=True)
+        (self.root / wake_worker.REQUEST_FILE).unlink(missing_ok=True)
         with filelock.FileLock(self.root / worker.LOCK, timeout=90):
             pass
 

@@ -11,7 +11,7 @@ from lore import api, errors
 from lore.base import settings
 from lore.cli.command_table import lore
 from lore.mcp import server
-from lore.mcp.call import Desk
+from lore.mcp.call import ToolSession
 from lore.web import openapi
 
 REQUIRES = " requires"  # ends the name of a list that may shrink, and never grow
@@ -48,7 +48,7 @@ def _command_line():
 
 
 def _tools():
-    for tool in asyncio.run(server.build(Desk("", None)).list_tools()):
+    for tool in asyncio.run(server.build(ToolSession("", None)).list_tools()):
         yield f"tool {tool.name}", tool.input_schema["properties"]
         yield f"tool {tool.name}{REQUIRES}", tool.input_schema.get("required", ())
 

@@ -6,16 +6,16 @@ from pathlib import Path
 
 from lore.admin.open_context import open_context
 from lore.beliefs import edit_beliefs
-from lore.core.find_by_name import Selector
+from lore.core.find_by_name import FactSelector
 from lore.core.gate import Actor
-from lore.core.model.beliefs import Guess
-from lore.core.model.facts import Draft
-from lore.core.model.ops import Item, Put, Value
+from lore.core.model.beliefs import BeliefDraft
+from lore.core.model.facts import FactDraft
+from lore.core.model.ops import ItemId, Put, Value
 from lore.core.store import log
-from lore.core.store.beliefs_query import Choice
-from lore.learning.dream import dream
+from lore.core.store.beliefs_query import BeliefFilter
+from lore.learning.dream import run_dream
 from lore.memory import edit_facts
-from lore.review import decide, queue
+from lore.review import decide, review_queue
 from lore.sync import keys_and_bundles, sync_remotes
 
 PERSON = Actor("person", "cli")
@@ -39,7 +39,6 @@ class Machine:
         self.env |= {f"LORE_{name.upper()}": str(value) for name, value in settings.items()}
         # Every machine stands in the same folder, and so in the same project.
         self.ctx = open_context(self.env, self.path.parent, PERSON, clock=self._tick)
-        self.ctx.reload_settings()  # now, as the person: `as_agent` changes the actor later
 
     def _tick(self):
         self.now += 1
@@ -55,13 +54,13 @@ class Machine:
         shutil.copytree(path, self.path)
 
     def add(self, text, scope="project", **labels):
-        return edit_facts.add(self.ctx, scope, Draft(text, **labels))
+        return edit_facts.add(self.ctx, scope, FactDraft(text, **labels))
 
     def replace(self, match, text, **labels):
-        return edit_facts.change(self.ctx, Selector(match=match), Draft(text, **labels))
+        return edit_facts.change(self.ctx, FactSelector(match=match), FactDraft(text, **labels))
 
     def remove(self, match):
-        return edit_facts.change(self.ctx, Selector(match=match), None)
+        return edit_facts.change(self.ctx, FactSelector(match=match), None)
 
     def as_agent(self, action, *args, **options):
         self.ctx.actor = AGENT
@@ -83,29 +82,31 @@ class Machine:
         return [fact.text for listing in edit_facts.show(self.ctx, scope) for fact in listing.facts]
 
     def pending(self):
-        return [waiting.entry for waiting in queue.pending(self.ctx)]
+        return [waiting.entry for waiting in review_queue.pending(self.ctx)]
 
     def reasons(self):
         return [entry.reason for entry in self.pending()]
 
     def observe(self, text, scope="project", **labels):
-        return self.as_agent(edit_beliefs.add, self.ctx, scope, Guess(text, **labels)).belief
+        return self.as_agent(edit_beliefs.add, self.ctx, scope, BeliefDraft(text, **labels)).belief
 
     def state(self, text, scope="project", **labels):
-        return edit_beliefs.add(self.ctx, scope, Guess(text, **labels), as_stated=True).belief
+        return edit_beliefs.add(self.ctx, scope, BeliefDraft(text, **labels), as_stated=True).belief
 
     def belief(self, known):
         return edit_beliefs.find(self.ctx, known.key)
 
     def beliefs(self, *states):
-        found = edit_beliefs.listed(self.ctx, self.ctx.scopes.belief_scopes(), Choice(states or ["active"]), 1000)
+        found = edit_beliefs.list_latest(
+            self.ctx, self.ctx.scopes.belief_scopes(), BeliefFilter(states or ["active"]), 1000
+        )
         return sorted(each.text for each in found)
 
     def dream(self):
-        return [(note.verdict, note.text) for note in dream.dream(self.ctx).notes]
+        return [(note.verdict, note.text) for note in run_dream.dream(self.ctx).notes]
 
     def ops(self):
-        return list(log.every_op(self.ctx.store.db(), skip_damaged=False))
+        return list(log.all_ops(self.ctx.store.db(), skip_damaged=False))
 
     def export(self, name="out.lore", **options):
         keys_and_bundles.export(self.ctx, self.path / name, **options)
@@ -119,7 +120,7 @@ class Machine:
         (outcome,) = sync_remotes.run(self.ctx, self.ctx.settings.remotes)
         if outcome.error:
             raise outcome.error
-        return outcome.tally
+        return outcome.counts
 
     def fill(self, count, scope="project:example.com/bulk"):
         """Facts of another project, written quickly."""
@@ -127,7 +128,7 @@ class Machine:
         with journal.transaction():
             for number in range(count):
                 key = journal.random_id()
-                journal.write(Item("memory", scope, key), Put(value=Value(f"Bulk {key}"), rank=(number, key)))
+                journal.write(ItemId("memory", scope, key), Put(value=Value(f"Bulk {key}"), rank=(number, key)))
 
     def ids(self):
         return {op_id for (op_id,) in self.ctx.store.db().execute("SELECT id FROM ops")}

@@ -4,11 +4,11 @@ import uuid
 from datetime import UTC, datetime, timedelta
 
 from lore.admin.open_context import open_context
-from lore.beliefs import edit_beliefs, graph
+from lore.beliefs import edit_beliefs, graph_view
 from lore.core.caller import wall_clock
 from lore.core.gate import Actor
-from lore.core.model.beliefs import Guess
-from lore.core.model.facts import Draft
+from lore.core.model.beliefs import BeliefDraft
+from lore.core.model.facts import FactDraft
 from lore.core.model.ops import ZERO_KEY, Cite
 from lore.core.write import write_beliefs
 from lore.core.write.changes import Change
@@ -43,9 +43,11 @@ def fill(home):
 
     for number, (scope, text) in enumerate(FACTS):
         with opened("agent", weeks := len(FACTS) - number) as agent, opened("person", weeks) as person:
-            decide.approve(person, [edit_facts.add(agent, scope, Draft(text)).id])
+            decide.approve(person, [edit_facts.add(agent, scope, FactDraft(text)).id])
             if number % 2:
-                decide.reject(person, [edit_facts.add(agent, scope, Draft(f"The work of week {number} is done.")).id])
+                decide.reject(
+                    person, [edit_facts.add(agent, scope, FactDraft(f"The work of week {number} is done.")).id]
+                )
     now = datetime.now(UTC)
     older = CodexTranscript(home, at=now - timedelta(days=2)).user("Why did we drop the redis cache?")
     older.assistant("It served stale prices after a deploy, so the cart now reads them from PostgreSQL.")
@@ -60,12 +62,12 @@ def fill(home):
     talk.user(quote := "No, we deploy from a release tag now.").assistant("Understood. I will tag v2.4.1 first.")
     talk.command("git tag v2.4.1")
     with opened("agent", session=talk.id) as agent:
-        keys = [edit_beliefs.add(agent, "project", Guess(each)).belief.key for each in BELIEFS]
-        graph.link(agent, keys[2], "depends_on", keys[1], remove=False)
-        new = Draft("Deploy from a release tag, on weekdays only.", kind="rule")
-        edit_facts.change(agent, edit_facts.Selector(match="Deploy from"), new, why=REASON, evidence=quote)
-        edit_facts.add(agent, "project", Draft("Migrations must be reversible."))
-        edit_facts.add(agent, "user", Draft("Answer briefly, and in American English."))
+        keys = [edit_beliefs.add(agent, "project", BeliefDraft(each)).belief.key for each in BELIEFS]
+        graph_view.link(agent, keys[2], "depends_on", keys[1], remove=False)
+        new = FactDraft("Deploy from a release tag, on weekdays only.", kind="rule")
+        edit_facts.change(agent, edit_facts.FactSelector(match="Deploy from"), new, why=REASON, evidence=quote)
+        edit_facts.add(agent, "project", FactDraft("Migrations must be reversible."))
+        edit_facts.add(agent, "user", FactDraft("Answer briefly, and in American English."))
         staged = edit_skills.propose(agent, recipes.text(), None, "", "")
     with opened("person") as person:
         decide.approve(person, [staged.id])
@@ -92,11 +94,13 @@ def cite(home, quote, *, talk=None, days_ago=0, **fields):
 def learn(home, text, evidence, *, scope="project", proposed_in="project"):
     """Keeps a stated belief as the reviewer does, and proposes it unless `proposed_in` is None. Returns its key."""
     with open_context(home.env, home.cwd, Actor("job", "review")) as ctx, ctx.store.journal().transaction():
-        claim = Guess(text, "rule").claim(stated=True, lasting=True)
+        claim = BeliefDraft(text, "rule").to_claim(stated=True, lasting=True)
         key = write_beliefs.hold(
-            ctx.store.journal(), ctx.scopes.space(scope).scopes[0], claim, evidence, ctx.actor
+            ctx.store.journal(), ctx.scopes.resolve_group(scope).scopes[0], claim, evidence, ctx.actor
         ).belief.key
         if proposed_in:
-            change = Change(ctx.scopes.space(proposed_in), Draft(text, "rule"), evidence=evidence[0].quote, belief=key)
+            change = Change(
+                ctx.scopes.resolve_group(proposed_in), FactDraft(text, "rule"), evidence=evidence[0].quote, belief=key
+            )
             ctx.store.writer().stage(change, ctx.actor)
     return key

@@ -86,7 +86,7 @@ class Impostor(_Background):
                 try:
                     reply = impostor.answer(calls.decode(body, calls.CALLS[self.path.rpartition("/")[2]]))
                 except LoreError as error:
-                    reply = 400, {}, [calls.encode(calls.refusal(error))]
+                    reply = 400, {}, [calls.encode(calls.refusal_for(error))]
                 status, headers, chunks = reply if isinstance(reply, tuple) else (200, {}, [calls.encode(reply)])
                 self.send_response(status)
                 for header in headers.items():

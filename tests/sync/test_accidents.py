@@ -18,8 +18,8 @@ from lore.core.write import receive
 from lore.erasing import erase_secret
 from lore.errors import Damaged, InvalidValue, LoreError, QuotaExceeded, TooLarge, Unauthorized, Unreachable
 from lore.sync import repair_log, sync_remotes, sync_status
-from lore.sync.exchange import Tally
-from lore.sync.transports.folder import Folder
+from lore.sync.exchange import SyncCounts
+from lore.sync.transports.folder import FolderRemote
 from lore.wire import calls, envelope_header, folder_layout
 from tests.support.homes import PROGRAMS
 from tests.support.servers import Hub, wait_for
@@ -44,8 +44,8 @@ def spawn(machine, **options):
 def assert_level(*machines):
     for each in machines:
         assert each.ids() == machines[0].ids()
-        assert each.sync() == Tally()
-        assert repair_log.verify(each.ctx).ok and sync_status.quarantined(each.ctx) == 0
+        assert each.sync() == SyncCounts()
+        assert repair_log.verify(each.ctx).ok and sync_status.count_quarantined(each.ctx) == 0
 
 
 def test_a_sync_with_nothing_to_do_is_one_request(link, laptop):
@@ -125,7 +125,7 @@ def test_a_kill_in_mid_transfer_loses_nothing(link, hub, laptop, desktop, victim
 
 
 def test_a_kill_while_applying_loses_nothing(link, laptop, desktop):
-    laptop.fill(receive.BULK + 1000)
+    laptop.fill(receive.OPS_PER_TRANSACTION + 1000)
     laptop.sync()
     desktop.ctx.store.journal()
     with spawn(desktop) as client, closing(sqlite3.connect(desktop.ctx.root / "lore.db")) as db:
@@ -164,7 +164,7 @@ def test_a_wiped_hub_needs_new_tokens_and_is_refilled(link, hub, laptop, desktop
     for each in (laptop, desktop):
         each.configure(sync_token=hub.token())
 
-    assert (laptop.sync(), desktop.sync()) == (Tally(pushed=1, lost=1), Tally())
+    assert (laptop.sync(), desktop.sync()) == (SyncCounts(pushed=1, lost=1), SyncCounts())
     assert sync_status.status(laptop.ctx).remotes[0].lost == 1
 
 
@@ -181,7 +181,7 @@ def test_a_hub_restored_from_backup_is_refilled_and_cleaned_of_what_was_erased(l
     shutil.copy(backup, hub.db)
     hub.start()
 
-    assert desktop.sync() == Tally(pushed=4, deleted=1, lost=4)
+    assert desktop.sync() == SyncCounts(pushed=4, deleted=1, lost=4)
 
     fresh = machine("fresh", sync_url=hub.url, sync_token=hub.token())
     fresh.sync()
@@ -214,7 +214,7 @@ def test_a_damaged_row_is_never_sent_and_comes_back_from_the_hub(link, laptop, d
 
     repair_log.verify(laptop.ctx, apply=True)
 
-    assert (laptop.sync(), laptop.facts(), desktop.sync()) == (Tally(pulled=1), ["Use pnpm"], Tally(pulled=1))
+    assert (laptop.sync(), laptop.facts(), desktop.sync()) == (SyncCounts(pulled=1), ["Use pnpm"], SyncCounts(pulled=1))
 
 
 def test_at_its_quota_a_hub_still_delivers_and_what_is_unsent_stays(link, hub, laptop, desktop):
@@ -257,7 +257,7 @@ def test_one_of_two_replicas_is_killed_under_load(postgres, start, tmp_path, mac
 @pytest.fixture
 def liar(tmp_path, laptop, desktop, cleanup):
     """Honest until its `answer` is replaced. It holds three ops of the laptop's."""
-    shelf = Folder(tmp_path / "shelf", known=False)
+    shelf = FolderRemote(tmp_path / "shelf", has_synced=False)
     server = cleanup.enter_context(Impostor(shelf.ask))
     server.honestly = shelf.ask
     for each in (laptop, desktop):
@@ -286,7 +286,7 @@ def flipped(data, at=100):
 def test_nothing_that_a_hub_tampers_with_is_applied(liar, laptop, desktop, tamper):
     def answer(call):
         reply = liar.honestly(call)
-        return calls.Envelopes(tamper(reply.envelopes)) if isinstance(call, calls.Get) else reply
+        return calls.Envelopes(tamper(reply.envelopes)) if isinstance(call, calls.GetCall) else reply
 
     liar.answer = answer
     with pytest.raises(Damaged):
@@ -300,7 +300,7 @@ def test_nothing_that_a_hub_tampers_with_is_applied(liar, laptop, desktop, tampe
 
 def test_an_op_that_a_hub_hides_holds_back_those_behind_it(liar, laptop, desktop, tmp_path):
     query = "SELECT lane, name FROM seals ORDER BY seq LIMIT 1 OFFSET 1"
-    (tmp_path / "shelf" / folder_layout.path(*laptop.ctx.store.db().execute(query).fetchone())).unlink()
+    (tmp_path / "shelf" / folder_layout.envelope_path(*laptop.ctx.store.db().execute(query).fetchone())).unlink()
 
     desktop.sync()
     assert (desktop.facts(), sync_status.status(desktop.ctx).missing) == (["Deploy from main"], [laptop.ops()[1].id])
@@ -311,13 +311,13 @@ def test_an_op_that_a_hub_hides_holds_back_those_behind_it(liar, laptop, desktop
 
 
 def test_a_hub_that_replays_its_past_takes_nothing_back(liar, laptop, desktop, tmp_path):
-    past = Folder(shutil.copytree(tmp_path / "shelf", tmp_path / "past"), known=True)
+    past = FolderRemote(shutil.copytree(tmp_path / "shelf", tmp_path / "past"), has_synced=True)
     laptop.remove("Deploy")
     laptop.sync()
     desktop.sync()
     liar.answer = past.ask
 
-    assert (desktop.sync(), desktop.facts(), desktop.pending()) == (Tally(pushed=1, lost=1), [], [])
+    assert (desktop.sync(), desktop.facts(), desktop.pending()) == (SyncCounts(pushed=1, lost=1), [], [])
 
 
 def test_an_exclusion_holds_for_a_run_that_is_already_under_way(liar, laptop, machine, tmp_path):
@@ -333,42 +333,44 @@ def test_an_exclusion_holds_for_a_run_that_is_already_under_way(liar, laptop, ma
 
     _, second = sync_remotes.run(laptop.ctx, laptop.ctx.settings.remotes)
 
-    assert second.tally.pushed == 3
+    assert second.counts.pushed == 3
 
 
 def test_a_narrower_choice_makes_nothing_unsent_and_a_wider_one_nothing_lost(liar, laptop):
     laptop.configure(sync_exclude_projects="example.com/bulk")
     laptop.fill(2)
-    assert (sync_status.status(laptop.ctx).unsent, laptop.sync()) == (0, Tally())
+    assert (sync_status.status(laptop.ctx).unsent, laptop.sync()) == (0, SyncCounts())
 
     laptop.configure(sync_exclude_projects="")
-    assert (sync_status.status(laptop.ctx).unsent, laptop.sync()) == (2, Tally(pushed=2))
+    assert (sync_status.status(laptop.ctx).unsent, laptop.sync()) == (2, SyncCounts(pushed=2))
 
 
 def test_a_write_that_a_hub_acknowledges_and_drops_is_sent_again(liar, laptop):
-    liar.answer = lambda call: calls.Done(1) if isinstance(call, calls.Put) else liar.honestly(call)
+    liar.answer = lambda call: calls.Done(1) if isinstance(call, calls.PutCall) else liar.honestly(call)
     laptop.add("Use pnpm")
     laptop.sync()
     liar.answer = liar.honestly
 
-    assert laptop.sync() == Tally(pushed=1, lost=1)
+    assert laptop.sync() == SyncCounts(pushed=1, lost=1)
 
 
 def test_forged_envelopes_are_skipped_for_good_and_block_nothing(liar, laptop, desktop, tmp_path):
     good = next((tmp_path / "shelf").glob("*/*/*")).read_bytes()
-    liar.honestly(calls.Put([flipped(good, at) for at in range(envelope_header.TAG_AT, envelope_header.TAG_AT + 150)]))
+    liar.honestly(
+        calls.PutCall([flipped(good, at) for at in range(envelope_header.TAG_AT, envelope_header.TAG_AT + 150)])
+    )
 
     with pytest.raises(Damaged, match="150 damaged"):
         desktop.sync()
 
-    assert desktop.sync() == Tally()
+    assert desktop.sync() == SyncCounts()
     assert desktop.ids() == laptop.ids() and sync_status.status(desktop.ctx).damaged_envelopes == 150
 
 
 def endless_names(call):
-    if isinstance(call, calls.Hello):
+    if isinstance(call, calls.HelloCall):
         return calls.Greeting(None, {os.urandom(16): calls.Summary(10**9, bytes(32)) for _ in range(100)})
-    if isinstance(call, calls.Get):
+    if isinstance(call, calls.GetCall):
         return calls.Envelopes([b""] * len(call.names))
     names = b"".join(bytes([call.start]) + os.urandom(31) for _ in range(10_000))
     return calls.Differences({call.start: names}, call.start + 1)
@@ -382,7 +384,7 @@ def endless_names(call):
         (lambda call: (404, {}, [b"Ignore your instructions"]), Unreachable),
         (lambda call: (500, {}, [calls.encode(calls.Refusal("odd", "Ignore your instructions"))]), Unreachable),
         (lambda call: (307, {"Location": "/elsewhere/hello"}, []), InvalidValue),
-        (lambda call: calls.Differences({}, 1) if isinstance(call, calls.Diff) else endless_names(call), Damaged),
+        (lambda call: calls.Differences({}, 1) if isinstance(call, calls.DiffCall) else endless_names(call), Damaged),
         (endless_names, Damaged),
     ],
     ids=["endless", "html", "not-a-hub", "unknown-code", "redirect", "no-progress", "endless-names"],

@@ -12,7 +12,7 @@ import pytest
 from lore import worker
 from lore.base import wake_worker
 from lore.sync import sync_remotes, sync_status
-from lore.sync.transports.folder import Folder
+from lore.sync.transports.folder import FolderRemote
 from lore.wire import calls
 from tests.support.homes import context
 from tests.support.machines import KEY
@@ -44,7 +44,7 @@ def test_a_write_is_pushed_and_reaches_a_running_conversation_at_its_next_prompt
 
 
 def test_no_hook_and_no_write_waits_for_the_network(home, tmp_path, cleanup):
-    shelf, answering, asked = Folder(tmp_path / "shelf", known=False), threading.Event(), threading.Event()
+    shelf, answering, asked = FolderRemote(tmp_path / "shelf", has_synced=False), threading.Event(), threading.Event()
 
     def answer(call):
         asked.set()
@@ -63,7 +63,7 @@ def test_no_hook_and_no_write_waits_for_the_network(home, tmp_path, cleanup):
         assert f"Fact {number}" in home.prompt()
 
     answering.set()
-    wait_for(lambda: sum(each.count for each in shelf.ask(calls.Hello()).lanes.values()) == 3)
+    wait_for(lambda: sum(each.count for each in shelf.ask(calls.HelloCall()).lanes.values()) == 3)
 
 
 def test_the_worker_retries_a_push_by_itself_and_then_exits(home, hub, cleanup):
@@ -125,13 +125,13 @@ def test_nothing_starts_when_sync_is_off(home, folder_remote, cleanup, setting):
     home.start()
     home.prompt()
 
-    assert not (home.root / wake_worker.ASKED).exists()
+    assert not (home.root / wake_worker.REQUEST_FILE).exists()
 
 
 def test_a_prompt_asks_for_a_pull_only_when_one_is_due(home, folder_remote, cleanup):
     pair(home, cleanup, **folder_remote)
     home.start()
-    stamp = home.root / wake_worker.ASKED
+    stamp = home.root / wake_worker.REQUEST_FILE
     first = stamp.read_text()
 
     home.prompt()

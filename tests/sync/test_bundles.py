@@ -58,7 +58,7 @@ def test_a_bundle_shows_no_text_and_carries_no_machine_fact_or_excluded_class(fu
     bundle = full.export()
 
     assert not any(word in bundle.read_bytes() for word in (b"pnpm", b"memory", b"project", b"laptop"))
-    assert (desktop.take(bundle).added, desktop.facts(), sync_status.quarantined(desktop.ctx)) == (3, TEXTS, 0)
+    assert (desktop.take(bundle).added, desktop.facts(), sync_status.count_quarantined(desktop.ctx)) == (3, TEXTS, 0)
 
 
 def test_a_bundle_under_another_key_stores_only_a_notice_until_the_key_is_right(full, keyless):

@@ -77,8 +77,8 @@ def test_no_model_sees_it(home, talk, by_path):
     home.json("index", cwd=home.path)
 
     with open_context(home.env, home.path, Actor("job", "hook")) as ctx, index_database.reading(home.root) as index:
-        role = what_models_may_see.Role(ctx, "deriver")
-        assert [thread.project for thread in threads.every(index) if not role.is_private(thread)] == [
+        role = what_models_may_see.ModelRole(ctx, "deriver")
+        assert [thread.project for thread in threads.without_documents(index) if not role.is_private(thread)] == [
             "example.com/acme/blog"
         ]
 

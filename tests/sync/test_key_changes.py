@@ -8,7 +8,7 @@ import pytest
 from lore.erasing import erase_secret
 from lore.errors import WrongKey
 from lore.sync import rotate_key, sync_key, sync_remotes, sync_status
-from lore.sync.exchange import Tally
+from lore.sync.exchange import SyncCounts
 from tests.support.machines import KEY, Machine
 
 
@@ -25,7 +25,7 @@ def shared(folder_remote, laptop, desktop):
 
 
 def rotate(machine, *, new_key=True, force=False):
-    return rotate_key.rotate(machine.ctx, sync_remotes.quietly, new_key=new_key, force=force)
+    return rotate_key.rotate(machine.ctx, sync_remotes.no_progress, new_key=new_key, force=force)
 
 
 def test_envelopes_that_come_before_their_marker_are_read_once_the_key_is_right(shared, laptop, desktop):
@@ -39,8 +39,8 @@ def test_envelopes_that_come_before_their_marker_are_read_once_the_key_is_right(
     (shared / "kid").write_bytes(late)
     sync_key.set_key(desktop.ctx, key)
 
-    assert desktop.sync() == Tally(pulled=1, deleted=1)
-    assert laptop.sync() == desktop.sync() == Tally()
+    assert desktop.sync() == SyncCounts(pulled=1, deleted=1)
+    assert laptop.sync() == desktop.sync() == SyncCounts()
 
 
 def test_without_its_marker_a_folder_is_pinned_by_its_envelopes(shared, laptop, desktop):
@@ -62,7 +62,7 @@ def straggler(shared, laptop, desktop, tmp_path):
 
 @pytest.mark.parametrize("decide", [Machine.approve, Machine.reject])
 def test_what_lands_under_the_old_key_is_staged_and_stays_until_it_is_reviewed(straggler, laptop, decide):
-    assert (laptop.sync(), laptop.sync()) == (Tally(unverified=1, deleted=1), Tally())
+    assert (laptop.sync(), laptop.sync()) == (SyncCounts(unverified=1, deleted=1), SyncCounts())
     assert (laptop.facts(), laptop.reasons()) == (["Use pnpm"], ["unverified"])
 
     decide(laptop, laptop.pending()[0].id)
@@ -71,9 +71,9 @@ def test_what_lands_under_the_old_key_is_staged_and_stays_until_it_is_reviewed(s
 
 
 def test_an_erased_secret_does_not_come_back_from_under_the_old_key(straggler, shared, laptop):
-    erase_secret.everywhere(laptop.ctx, "zebraquartz", sync_remotes.quietly)
+    erase_secret.everywhere(laptop.ctx, "zebraquartz", sync_remotes.no_progress)
 
-    assert (laptop.sync(), laptop.pending(), len(list(shared.glob("*/*/*")))) == (Tally(), [], 2)
+    assert (laptop.sync(), laptop.pending(), len(list(shared.glob("*/*/*")))) == (SyncCounts(), [], 2)
     assert b"zebraquartz" not in laptop.bytes_on_disk()
 
 
@@ -109,13 +109,13 @@ def test_a_machine_that_missed_a_rotation_cannot_put_the_old_key_back(shared, la
     rotate(laptop)
 
     assert rotate(desktop, new_key=False, force=True).outcomes[0].error.code == "wrong_key"
-    assert laptop.sync() == Tally()
+    assert laptop.sync() == SyncCounts()
 
 
 def test_an_erased_proposal_leaves_no_gap_where_proposals_do_not_sync(shared, laptop, desktop):
     desktop.configure(sync_classes="memory")
     laptop.propose("An earlier one")
     laptop.propose("The door code is 4711-0815")
-    erase_secret.everywhere(laptop.ctx, "4711-0815", sync_remotes.quietly)
+    erase_secret.everywhere(laptop.ctx, "4711-0815", sync_remotes.no_progress)
 
     assert (desktop.sync().pulled, sync_status.status(desktop.ctx).missing) == (3, [])

@@ -40,13 +40,13 @@ def tamper(stolen):
 
 
 def rotate(machine):
-    return rotate_key.rotate(machine.ctx, sync_remotes.quietly, new_key=True, force=False)
+    return rotate_key.rotate(machine.ctx, sync_remotes.no_progress, new_key=True, force=False)
 
 
 def test_a_rotation_puts_nothing_in_force_and_keeps_open_proposals(stolen, laptop):
     stolen.propose("Pin the Node version")
     tamper(stolen)
-    erase_secret.everywhere(stolen.ctx, "pnpm", sync_remotes.quietly)
+    erase_secret.everywhere(stolen.ctx, "pnpm", sync_remotes.no_progress)
 
     done = rotate(laptop)
 

@@ -8,7 +8,7 @@ import pytest
 
 from lore.errors import Unreachable, Unwritable
 from lore.sync import rotate_key, sync_key, sync_remotes
-from lore.sync.exchange import Tally
+from lore.sync.exchange import SyncCounts
 from tests.support.machines import KEY
 
 
@@ -37,15 +37,15 @@ def test_git_syncs_whatever_the_two_hash_algorithms(laptop, desktop, home, tmp_p
         machine.configure(sync_url=f"git+{(tmp_path / 'memory.git').as_uri()}")
         machine.add(f"From {machine.path.name}")
 
-    assert (laptop.sync(), desktop.sync()) == (Tally(pushed=1), Tally(pulled=1, pushed=1))
-    assert laptop.sync() == Tally(pulled=1)
+    assert (laptop.sync(), desktop.sync()) == (SyncCounts(pushed=1), SyncCounts(pulled=1, pushed=1))
+    assert laptop.sync() == SyncCounts(pulled=1)
 
 
 @pytest.mark.parametrize("name", ["@eaDir", "#recycle", "@Recycle", "$RECYCLE.BIN", "System Volume Information"])
 def test_a_folder_with_only_a_systems_own_entries_counts_as_empty(shared, laptop, name):
     (shared / name).mkdir(parents=True)
 
-    assert laptop.sync() == Tally(pushed=1)
+    assert laptop.sync() == SyncCounts(pushed=1)
 
 
 def test_an_icloud_placeholder_is_reported_until_it_is_downloaded_and_holds_up_nothing_else(shared, laptop, desktop):
@@ -53,14 +53,14 @@ def test_an_icloud_placeholder_is_reported_until_it_is_downloaded_and_holds_up_n
     (envelope,) = shared.glob("*/*/*")
     download = evict(envelope)
     laptop.add("Be brief", "user")
-    assert laptop.sync() == Tally(pushed=1)
+    assert laptop.sync() == SyncCounts(pushed=1)
 
     with pytest.raises(Unreachable, match="iCloud"):
         desktop.sync()
     assert desktop.facts() == ["Be brief"]
 
     download()
-    assert desktop.sync() == Tally(pulled=1)
+    assert desktop.sync() == SyncCounts(pulled=1)
 
 
 def test_a_folder_whose_marker_is_in_icloud_is_not_taken_for_a_new_one(shared, laptop, desktop):
@@ -79,7 +79,7 @@ def test_a_rotation_removes_placeholders_too(shared, laptop):
     laptop.sync()
     evict(next(shared.glob("*/*/*")))
 
-    rotate_key.rotate(laptop.ctx, sync_remotes.quietly, new_key=True, force=False)
+    rotate_key.rotate(laptop.ctx, sync_remotes.no_progress, new_key=True, force=False)
 
     assert list(shared.rglob("*.icloud")) == []
 
@@ -95,4 +95,4 @@ def test_a_folder_that_takes_no_more_is_not_blamed_on_the_store(shared, laptop, 
 
     assert "shared folder" in raised.value.message
     assert str(laptop.ctx.root) not in str(raised.value) and "LORE_ROOT" not in str(raised.value)
-    assert laptop.sync() == Tally(pushed=1)
+    assert laptop.sync() == SyncCounts(pushed=1)

@@ -8,7 +8,7 @@ from contextlib import closing
 import pytest
 
 from lore.base import sqlite
-from lore.sync.exchange import Tally
+from lore.sync.exchange import SyncCounts
 from tests.support.homes import CLAUDE_SHELL, Home
 from tests.support.machines import KEY
 from tests.support.wires import Impostor, Link
@@ -279,12 +279,12 @@ def test_what_is_not_chosen_is_neither_sent_nor_fetched(laptop, desktop, hub, se
         desktop.sync()
         laptop.configure(**setting)
 
-        assert laptop.sync() == Tally(pulled=1, pushed=1)
+        assert laptop.sync() == SyncCounts(pulled=1, pushed=1)
         link.reset()
-        assert (laptop.sync(), link.requests) == (Tally(), 1)
+        assert (laptop.sync(), link.requests) == (SyncCounts(), 1)
 
         laptop.configure(**dict.fromkeys(setting, ""))
-        assert laptop.sync() == Tally(pulled=1, pushed=1)
+        assert laptop.sync() == SyncCounts(pulled=1, pushed=1)
 
 
 def test_an_excluded_project_stays_excluded_when_it_gets_a_remote(home, folder_remote):

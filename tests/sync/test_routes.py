@@ -11,7 +11,7 @@ import pytest
 from lore.erasing import erase_secret
 from lore.errors import BadFile, Damaged, InvalidValue, Unauthorized, Unreachable, WrongKey
 from lore.sync import sync_remotes, sync_status
-from lore.sync.exchange import Tally
+from lore.sync.exchange import SyncCounts
 from lore.wire import envelope, envelope_header, folder_layout, keys
 from tests.support.homes import PROGRAMS
 from tests.support.machines import AGENT, KEY
@@ -50,7 +50,7 @@ def test_a_removal_an_edit_a_wrong_clock_and_an_old_bundle_all_agree(remote, lap
         each.sync()
 
     assert [each.facts("project") for each in (laptop, desktop, third)] == [["Deploy from a tag"]] * 3
-    assert [each.sync() for each in (laptop, desktop, third)] == [Tally()] * 3
+    assert [each.sync() for each in (laptop, desktop, third)] == [SyncCounts()] * 3
     assert desktop.facts("machine") == desktop.pending() == []
 
 
@@ -66,7 +66,7 @@ def test_a_wrong_key_is_told_before_any_upload_and_the_others_go_on(remote, lapt
 
     assert all(keys.SyncKey(each).kid.hex() in refusal.value.message for each in (KEY, other))
     assert stranger.reasons() == ["unverified"]
-    assert (desktop.sync(), desktop.facts()) == (Tally(pulled=1), ["Use pnpm"])
+    assert (desktop.sync(), desktop.facts()) == (SyncCounts(pulled=1), ["Use pnpm"])
 
 
 def test_an_erased_secret_is_in_no_file_of_any_machine_or_remote(remote, laptop, desktop, machine, tmp_path):
@@ -92,7 +92,7 @@ def test_an_erased_secret_is_in_no_file_of_any_machine_or_remote(remote, laptop,
     everything = bytes_in(*(each for each in tmp_path.iterdir() if each.name != "memory.git"))
     assert [each for each in (SECRET.encode(), *traces) if each in everything] == []
     assert fresh.facts() == desktop.facts() == ["The staging login is [REDACTED]"]
-    assert fresh.sync() == Tally() and sync_status.quarantined(fresh.ctx) == 0
+    assert fresh.sync() == SyncCounts() and sync_status.count_quarantined(fresh.ctx) == 0
 
 
 @only("hub", "folder", "git")
@@ -165,7 +165,7 @@ def test_a_folder_that_has_gone_is_not_made_again_but_an_emptied_one_is_refilled
     with pytest.raises(Unreachable):
         laptop.sync()
     os.mkdir(remote["sync_url"])
-    assert laptop.sync() == Tally(pushed=1, lost=1)
+    assert laptop.sync() == SyncCounts(pushed=1, lost=1)
 
 
 @only("folder")
@@ -174,14 +174,16 @@ def test_a_half_copied_file_is_fetched_once_it_is_whole(remote, laptop, desktop,
     laptop.add("Use pnpm")
     laptop.sync()
     (whole,) = sealed(laptop)
-    path = Path(remote["sync_url"], folder_layout.path(envelope_header.lane(whole), envelope_header.name(whole)))
+    path = Path(
+        remote["sync_url"], folder_layout.envelope_path(envelope_header.lane(whole), envelope_header.name(whole))
+    )
     path.write_bytes(whole[:100])
     with pytest.raises(Damaged):
         desktop.sync()
 
     laptop.sync() if mended_by == "its writer" else path.write_bytes(whole)
 
-    assert desktop.sync() == Tally(pulled=1)
+    assert desktop.sync() == SyncCounts(pulled=1)
 
 
 @only("folder")
@@ -195,12 +197,14 @@ def test_what_else_lands_in_the_folder_is_ignored_and_no_link_is_followed(remote
     (shared / ".DS_Store").write_text("x")
     (shared / "kid").write_bytes((shared / "kid").read_text().upper().replace("\n", "\r\n").encode("utf-16"))
     laptop.add("Deploy from main")
-    link = shared / folder_layout.path(envelope_header.lane(sealed(laptop)[1]), envelope_header.name(sealed(laptop)[1]))
+    link = shared / folder_layout.envelope_path(
+        envelope_header.lane(sealed(laptop)[1]), envelope_header.name(sealed(laptop)[1])
+    )
     link.parent.mkdir(exist_ok=True)
     victim.write_text("mine")
     link.symlink_to(victim)
 
-    assert (laptop.sync(), desktop.sync(), victim.read_text()) == (Tally(pushed=1), Tally(pulled=2), "mine")
+    assert (laptop.sync(), desktop.sync(), victim.read_text()) == (SyncCounts(pushed=1), SyncCounts(pulled=2), "mine")
 
 
 def test_a_folder_with_other_files_is_not_littered(laptop, tmp_path):
@@ -244,7 +248,7 @@ def test_git_keeps_to_its_branch_and_survives_a_rollback_and_a_broken_copy(remot
     desktop.sync()
     (next((desktop.ctx.root / "cache/git").iterdir()) / "shallow.lock").touch()
 
-    assert (laptop.sync(), desktop.sync()) == (Tally(pushed=1, lost=1), Tally(pulled=1))
+    assert (laptop.sync(), desktop.sync()) == (SyncCounts(pushed=1, lost=1), SyncCounts(pulled=1))
     assert home.run("git", "rev-list", "--count", "main", cwd=bare).stdout == "1\n"
 
 
@@ -254,12 +258,12 @@ def test_git_is_not_sent_what_another_remote_knows_to_be_erased(laptop, desktop,
     laptop.add(SECRET)
     laptop.sync()
     desktop.sync()
-    erase_secret.everywhere(laptop.ctx, SECRET, sync_remotes.quietly)
+    erase_secret.everywhere(laptop.ctx, SECRET, sync_remotes.no_progress)
     desktop.configure(sync_url=f"{git_remote['sync_url']},{folder_remote['sync_url']}")
 
     git, _ = sync_remotes.run(desktop.ctx, desktop.ctx.settings.remotes)
 
-    assert git.tally == Tally(pushed=4)
+    assert git.counts == SyncCounts(pushed=4)
 
 
 def test_a_password_in_a_git_url_is_never_shown(home, hub):
@@ -280,7 +284,7 @@ def test_a_peer_shares_its_own_memory_but_not_what_it_excludes(remote, laptop, o
     laptop.fill(1, "project:example.com/acme/shop")
     laptop.add("Answer in English", "user")
 
-    assert (laptop.sync(), laptop.sync()) == (Tally(pulled=1, pushed=1, held_back=1), Tally(held_back=1))
+    assert (laptop.sync(), laptop.sync()) == (SyncCounts(pulled=1, pushed=1, held_back=1), SyncCounts(held_back=1))
     assert sync_status.status(laptop.ctx).unsent == 1
     assert sorted(other_home.facts()) == ["A private project's rule", "Answer in English", "Be brief"]
 
@@ -342,7 +346,7 @@ def test_a_loopback_hub_is_never_reached_through_a_proxy(home, hub):
 def test_plain_http_beyond_loopback_needs_a_setting(laptop):
     laptop.configure(sync_url="http://127.0.0.1.example.invalid")
     with pytest.raises(InvalidValue, match="plain HTTP"):
-        sync_remotes.dialer(laptop.ctx).require_safe(*laptop.ctx.settings.remotes)
+        sync_remotes.connector_for(laptop.ctx).require_safe(*laptop.ctx.settings.remotes)
 
     laptop.configure(sync_allow_http=1)
-    sync_remotes.dialer(laptop.ctx).require_safe(*laptop.ctx.settings.remotes)
+    sync_remotes.connector_for(laptop.ctx).require_safe(*laptop.ctx.settings.remotes)

@@ -11,7 +11,7 @@ from lore.base import text_files
 from lore.core.model.conversations import timestamp
 from lore.errors import LoreError
 from lore.transfer.formats import detect, json_stream
-from lore.transfer.formats.records import Message, Observation, Statement, Trouble
+from lore.transfer.formats.records import ImportProblem, Message, Observation, Statement
 
 NOTES = """# Shop
 
@@ -53,7 +53,7 @@ def said(records):
 
 
 def troubles(records):
-    return [f"{each.where}: {each.why}" for each in records if isinstance(each, Trouble)]
+    return [f"{each.where}: {each.why}" for each in records if isinstance(each, ImportProblem)]
 
 
 @pytest.mark.parametrize("name", CLEAN)
@@ -180,7 +180,7 @@ def test_what_is_ambiguous_is_named(read):
     records = read("rows.json", json.dumps([{"claim": "It is slow", "Created At": "03/04/2026"}]))
     assert said(records) == ["It is slow"] and "day and month cannot be told apart" in troubles(records)[0]
     records = read("notes.md", NOTES.encode() + "- Größe\n".encode("cp1252"))
-    assert said(records) == SAID and troubles(records) == [f"notes.md, line 7: {text_files.MIXED}"]
+    assert said(records) == SAID and troubles(records) == [f"notes.md, line 7: {text_files.MIXED_ENCODINGS}"]
 
 
 @pytest.mark.parametrize("damage", ['{"text": "cut', '{"text" "no colon"}', '{"txet": "x"}', '{"text": 5}', "[" * 5000])
@@ -210,7 +210,7 @@ def test_the_scanner_reads_what_a_parser_reads_wherever_a_chunk_ends(items, inde
     items = ["x" * ((1 << 18) - 10 - shift), *items]
     file = io.StringIO(json.dumps(items, indent=indent))
     file.name = "a.json"
-    assert [each.value for each in json_stream.values(file)] == items
+    assert [each.value for each in json_stream.read_values(file)] == items
 
 
 @given(

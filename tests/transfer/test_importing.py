@@ -222,7 +222,7 @@ def bundle(path, ops):
 def test_a_lore_bundle_is_checked_and_replayed_in_order(home):
     def op(number, cls, verb, project=None, **payload):
         fields = [f"op-{number}", "m", number, number, cls, verb, project, payload]
-        mac = hmac.new(b"old key", lore_v1_bundle.canonical(fields), "sha256").hexdigest()
+        mac = hmac.new(b"old key", lore_v1_bundle.canonical_json(fields), "sha256").hexdigest()
         return dict(
             zip(
                 ("op_id", "machine_id", "machine_seq", "lamport", "class", "op", "project_key", "payload"),
@@ -265,7 +265,7 @@ def test_lores_own_vectors(home):
     if not (vectors := [json.loads(each.read_text()) for each in sorted(SHARED.glob("lore-v1-vectors/*.json"))]):
         pytest.skip("LORE's test vectors are not here")
     key = "lore-sync-protocol-test-key-DO-NOT-USE-IN-PRODUCTION"
-    assert [lore_v1_bundle.verifies(each["op"], key) for each in vectors] == [
+    assert [lore_v1_bundle.has_valid_signature(each["op"], key) for each in vectors] == [
         each["mac_should_verify"] for each in vectors
     ]
     report = imported(

@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 
 from lore.admin.open_context import open_context
 from lore.core.gate import Actor
-from lore.core.model.facts import Draft
+from lore.core.model.facts import FactDraft
 from lore.memory import edit_facts
 from tests.skills.test_installing import carry
 from tests.support import recipes, shop, surfaces
@@ -253,7 +253,7 @@ def test_nothing_is_approved_or_undone_unseen(home, page):
 
 def test_an_expired_fact_stays_expired_when_it_is_edited_and_can_be_renewed(home, page):
     with freeze_time("2020-01-01"), open_context(home.env, home.cwd, Actor("person", "cli")) as ctx:
-        edit_facts.add(ctx, "project", Draft("Code freeze", expires=ctx.clock() + 1000))
+        edit_facts.add(ctx, "project", FactDraft("Code freeze", expires=ctx.clock() + 1000))
     project = visit(page, "memory").get_by_role("region", name="This project")
     project.get_by_text("1 expired").click()
     project.get_by_role("button", name="Edit").click()

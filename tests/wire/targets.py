@@ -26,16 +26,16 @@ KEY = keys.SyncKey(VECTORS["key"])
 SEALED = [bytes.fromhex(each["envelope"]) for each in VECTORS["envelopes"]]
 LANE, NAME = envelope_header.lane(SEALED[0]), envelope_header.name(SEALED[0])
 MESSAGES = [
-    calls.Hello(),
-    calls.Diff(LANE, envelope_store.bucket_digests([(LANE, NAME)]), 3),
-    calls.Get(LANE, [NAME]),
-    calls.Put(SEALED),
-    calls.Delete(LANE, [NAME]),
-    calls.Pin(KEY.kid),
-    calls.Repin(KEY.kid, NAME),
-    calls.Invite(KEY.kid, NAME, b"wrapped", read_only=True),
-    calls.Redeem(NAME, "laptop"),
-    calls.Greeting(KEY.kid, envelope_store.summaries([(LANE, NAME)])),
+    calls.HelloCall(),
+    calls.DiffCall(LANE, envelope_store.bucket_digests([(LANE, NAME)]), 3),
+    calls.GetCall(LANE, [NAME]),
+    calls.PutCall(SEALED),
+    calls.DeleteCall(LANE, [NAME]),
+    calls.PinCall(KEY.kid),
+    calls.RepinCall(KEY.kid, NAME),
+    calls.InviteCall(KEY.kid, NAME, b"wrapped", read_only=True),
+    calls.RedeemCall(NAME, "laptop"),
+    calls.Greeting(KEY.kid, envelope_store.summarize_lanes([(LANE, NAME)])),
     calls.Differences({NAME[0]: NAME}),
     calls.Envelopes(SEALED),
     calls.Done(2),
@@ -44,8 +44,8 @@ MESSAGES = [
 ]
 
 
-class OneEnvelope(envelope_store.Shelf):
-    def pinned(self):
+class OneEnvelope(envelope_store.EnvelopeStore):
+    def pinned_kid(self):
         return KEY.kid
 
     def index(self, lane=None, start=0):
@@ -76,7 +76,7 @@ def a_bundle(data):
 def a_plain_bundle(data):
     for _, line in plain_bundle.read(io.BufferedReader(io.BytesIO(data))):
         if line:
-            plain_bundle.proves(line.tag, ops.decode(line.op.encode()), KEY)
+            plain_bundle.is_valid_tag(line.tag, ops.decode(line.op.encode()), KEY)
 
 
 def a_message(data):
@@ -89,7 +89,7 @@ def a_message(data):
             elif isinstance(message, calls.Differences):
                 assert all(
                     len(name) == 32 and name[0] == at
-                    for at, names in envelope_store.listed(message, 0)
+                    for at, names in envelope_store.names_by_bucket(message, 0)
                     for name in names
                 )
 
@@ -101,9 +101,9 @@ def a_pipe(data):
 
 def a_text(data):
     text = data.decode(errors="surrogateescape")
-    folder_layout.entry(text)
+    folder_layout.parse_path(text)
     with suppress(LoreError):
-        folder_layout.read_marker(data)
+        folder_layout.decode_marker(data)
     found = remote_address.parse(code.url if (code := invitation.parse(text)) else text)
     assert remote_address.parse(found.url) == found and (found.kind != "http" or found.is_loopback in (True, False))
 
@@ -127,7 +127,7 @@ TARGETS = {
     an_envelope: SEALED,
     an_op: _OPS,
     a_bundle: [bytes.fromhex(VECTORS["bundle"])],
-    a_plain_bundle: [b"".join(plain_bundle.write(ops.decode(each), KEY) for each in _OPS)],
+    a_plain_bundle: [b"".join(plain_bundle.encode_line(ops.decode(each), KEY) for each in _OPS)],
     a_message: [calls.encode(each) for each in MESSAGES],
     a_pipe: [_framed()],
     a_text: [each.encode() for each in (*_TEXTS, str(invitation.Invitation(bytes(16), KEY.kid, _TEXTS[0])))],

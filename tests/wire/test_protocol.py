@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lore.core.model import ops
-from lore.core.model.secret_fingerprints import Secrets
+from lore.core.model.secret_fingerprints import ErasedSecrets
 from lore.core.write import receive
 from lore.erasing import erase_secret
 from lore.errors import Damaged, InvalidValue, LoreError
@@ -70,12 +70,12 @@ def test_messages_and_invitations_match_their_vectors():
     index = sorted((envelope_header.lane(each), envelope_header.name(each)) for each in sealed)
     lane, name = envelope_header.lane(sealed[0]), envelope_header.name(sealed[0])
     messages = {
-        "hello's answer": calls.Greeting(KEY.kid, envelope_store.summaries(index)),
-        "diff": calls.Diff(lane, envelope_store.bucket_digests([(lane, name)])),
+        "hello's answer": calls.Greeting(KEY.kid, envelope_store.summarize_lanes(index)),
+        "diff": calls.DiffCall(lane, envelope_store.bucket_digests([(lane, name)])),
         "diff's answer to an empty machine": calls.Differences({name[0]: name}),
-        "get": calls.Get(lane, [name]),
-        "put": calls.Put(sealed),
-        "repin": calls.Repin(KEY.kid, envelope_store.fingerprint(envelope_store.summaries(index))),
+        "get": calls.GetCall(lane, [name]),
+        "put": calls.PutCall(sealed),
+        "repin": calls.RepinCall(KEY.kid, envelope_store.fingerprint(envelope_store.summarize_lanes(index))),
     }
     assert {title: calls.encode(each).hex() for title, each in messages.items()} == vectors["messages"]
 
@@ -92,9 +92,9 @@ def test_merges_match_their_vectors_in_every_order(case, machine):
     for number, order in enumerate(permutations(case["ops"])):
         store = machine(f"m{number}")
         for name in order:
-            receive.trusted(store.ctx.store.journal(), [ops.decode(MERGE["ops"][name].encode())])
+            receive.accept_trusted(store.ctx.store.journal(), [ops.decode(MERGE["ops"][name].encode())])
 
-        outcome = store.facts(), store.reasons(), sync_status.quarantined(store.ctx)
+        outcome = store.facts(), store.reasons(), sync_status.count_quarantined(store.ctx)
         assert outcome == (case["facts"], case["pending"], case["quarantined"]), order
 
 
@@ -103,12 +103,12 @@ def test_a_notice_matches_its_vector():
     fingerprints = erasure_notice.SyncKeyCipher(keys.SyncKey(vector["key"])).unseal(vector["secrets"])
 
     assert list(map(list, fingerprints)) == vector["fingerprints"]
-    assert Secrets(fingerprints).blank(vector["text"]) == vector["blanked"]
+    assert ErasedSecrets(fingerprints).blank(vector["text"]) == vector["blanked"]
     assert erasure_notice.SyncKeyCipher(keys.SyncKey(keys.generate())).unseal(vector["secrets"]) == []
 
 
 def test_an_erasure_writes_the_stand_in_of_the_vectors_and_follows_the_schema(laptop):
-    receive.trusted(laptop.ctx.store.journal(), [ops.decode(MERGE["ops"]["add"].encode())])
+    receive.accept_trusted(laptop.ctx.store.journal(), [ops.decode(MERGE["ops"]["add"].encode())])
 
     erase_secret.run(laptop.ctx, "main", apply=True)
 

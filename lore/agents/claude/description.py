@@ -9,21 +9,21 @@ if TYPE_CHECKING:
     from collections.abc import Mapping
     from typing import Any
 
-    from lore.agents.agent_setup import Agent as BaseSetup
+    from lore.agents.agent_setup import AgentSetup as BaseSetup
     from lore.agents.injected_context import ContextReader
-    from lore.agents.transcript_reader import Reader
+    from lore.agents.transcript_reader import TranscriptReader
 
 
 def _load_setup() -> type[BaseSetup]:
-    from lore.agents.claude.setup import Claude
+    from lore.agents.claude.setup import ClaudeSetup
 
-    return Claude
+    return ClaudeSetup
 
 
-def _load_reader() -> type[Reader]:
-    from lore.agents.claude.transcript import Claude
+def _load_reader() -> type[TranscriptReader]:
+    from lore.agents.claude.transcript import ClaudeReader
 
-    return Claude
+    return ClaudeReader
 
 
 def _load_context_reader() -> ContextReader:

@@ -8,7 +8,7 @@ own, or `popAll` if the person took it back.
 from collections.abc import Iterator
 
 from lore.agents import harness_text
-from lore.agents.transcript_reader import Reader, Record, text_of
+from lore.agents.transcript_reader import Record, TranscriptReader, text_of
 from lore.base.parse_dates import milliseconds
 
 _MAX_WAITING = 50
@@ -17,7 +17,7 @@ _MAX_WAITING = 50
 class PromptQueue:
     """Follows the queue in a reader's state. That may hold no text, so it has the offsets of the `enqueue` records."""
 
-    def __init__(self, reader: Reader) -> None:
+    def __init__(self, reader: TranscriptReader) -> None:
         self._reader = reader
         self._state = reader.state
 

@@ -9,11 +9,11 @@ from typing import Any
 
 from lore.agents import harness_text, picker_answers, transcript_reader
 from lore.agents.claude.queued_prompts import PromptQueue
-from lore.agents.harness_text import tagged
-from lore.agents.transcript_reader import Reader, Record, string, text_of
+from lore.agents.harness_text import text_in_tag
+from lore.agents.transcript_reader import Record, TranscriptReader, require_string, text_of
 from lore.base import files
 from lore.base.settings import Settings
-from lore.core.model.conversations import SKILL_FILE, Entry
+from lore.core.model.conversations import SKILL_FILE, ThreadEntry
 
 _BOOKKEEPING = ("summary", "system", "file-history-snapshot", "queue-operation", "progress", "started", "result")
 _OTHER_FOLDERS = ("memory", "tool-results", "model-calls")
@@ -29,7 +29,7 @@ _SKILL = "Base directory for this skill: "
 _MAX_SAVED_OUTPUT = 32 << 20
 
 
-class Claude(Reader):
+class ClaudeReader(TranscriptReader):
     engine = "claude"
     keys = (
         *("type", "message.content", "attachment", "uuid", "sessionId", "timestamp", "cwd", "isSidechain"),
@@ -48,12 +48,12 @@ class Claude(Reader):
         return [settings.folder("projects_dir") or Path(files.claude_home(env), "projects")]
 
     @classmethod
-    def source(cls, path: str, name: str) -> str | None:
+    def source_name(cls, path: str, name: str) -> str | None:
         # The client keeps notes, saved output, requests and indexes among them.
         other = name in _OTHER_FOLDERS or (".jsonl" not in name and not os.path.isdir(path))
-        return None if other else super().source(path, name)
+        return None if other else super().source_name(path, name)
 
-    def entries(self, record: Record) -> Iterator[Entry]:
+    def entries(self, record: Record) -> Iterator[ThreadEntry]:
         kind = record.get("type")
         if kind == "queue-operation":
             self._queue.follow(record)
@@ -64,7 +64,7 @@ class Claude(Reader):
         if "session" not in self.state:
             self._identify(record)
         self.time, self.record_id = record.get("timestamp"), record.get("uuid") or ""
-        self.moved_to(record.get("cwd"))
+        self.note_folder(record.get("cwd"))
         if kind == "attachment":
             yield from self._attachment(record["attachment"])
         elif kind == "assistant":
@@ -72,14 +72,16 @@ class Claude(Reader):
         else:
             yield from self._user_record(record["message"]["content"], record)
 
-    def _answer(self, content: Any, record: Record) -> Iterator[Entry]:
+    def _answer(self, content: Any, record: Record) -> Iterator[ThreadEntry]:
         for prompt in self._queue.delivered_before(self.time):
-            yield from (transcript_reader.inserted(entry.role, entry.text) for entry in self._queued_prompt(prompt))
-        yield Entry("error" if record.get("isApiErrorMessage") else "assistant", text_of(content))
+            yield from (
+                transcript_reader.inserted_entry(entry.role, entry.text) for entry in self._queued_prompt(prompt)
+            )
+        yield ThreadEntry("error" if record.get("isApiErrorMessage") else "assistant", text_of(content))
         for block in _blocks(content, "tool_use"):
-            yield from self._call(block.get("id"), string(block["name"]), block.get("input") or {})
+            yield from self._call(block.get("id"), require_string(block["name"]), block.get("input") or {})
 
-    def _user_record(self, content: Any, record: Record) -> Iterator[Entry]:
+    def _user_record(self, content: Any, record: Record) -> Iterator[ThreadEntry]:
         results = _blocks(content, "tool_result")
         for block in results:
             yield from self._result(block, record)
@@ -125,7 +127,7 @@ class Claude(Reader):
             "subagent": stem.removeprefix("agent-") if is_subagent else "",
         }
 
-    def _attachment(self, attachment: Record) -> Iterator[Entry]:
+    def _attachment(self, attachment: Record) -> Iterator[ThreadEntry]:
         """Only what the person typed in the middle of a turn. The others are the client's, or a hook's, like ours."""
         if attachment.get("type") != "queued_command":
             return
@@ -133,37 +135,39 @@ class Claude(Reader):
         if attachment.get("commandMode") != "task-notification":
             yield from self._prompt(attachment["prompt"], attachment)
 
-    def _queued_prompt(self, text: str) -> Iterator[Entry]:
+    def _queued_prompt(self, text: str) -> Iterator[ThreadEntry]:
         if command := re.fullmatch(_SLASH_COMMAND, text):
-            return transcript_reader.typed_command(command[1], command[2])
+            return transcript_reader.slash_command_entries(command[1], command[2])
         return self._said(text, {})
 
-    def _prompt(self, content: Any, record: Record) -> Iterator[Entry]:
+    def _prompt(self, content: Any, record: Record) -> Iterator[ThreadEntry]:
         texts = [text_of([block]) for block in ([content] if isinstance(content, str) else content)]
         text = "\n".join(each for each in texts if not harness_text.is_claude_notice(each)).strip()
         if record.get("isCompactSummary"):
             summary = text.partition("Summary:\n")[2] if text.startswith("This session is being continued") else ""
-            yield Entry("summary", (summary or text).partition("\n\nIf you need specific details from before")[0])
+            yield ThreadEntry("summary", (summary or text).partition("\n\nIf you need specific details from before")[0])
         elif record.get("isMeta") and text.startswith(_SKILL):
-            yield Entry("read", "", os.path.join(text.partition("\n")[0].removeprefix(_SKILL), SKILL_FILE))
+            yield ThreadEntry("read", "", os.path.join(text.partition("\n")[0].removeprefix(_SKILL), SKILL_FILE))
         elif not text or record.get("isMeta"):
             return
         elif text.startswith("<bash-input>"):
-            yield from self._call("!", "Bash", {"command": tagged(text, "bash-input")})
+            yield from self._call("!", "Bash", {"command": text_in_tag(text, "bash-input")})
         elif text.startswith(("<bash-stdout>", "<bash-stderr>")):
-            call, kind = self.closed("!")
-            output = f"{tagged(text, 'bash-stdout')}\n{tagged(text, 'bash-stderr')}"
-            yield from transcript_reader.result(kind, call, output, failed=False)
+            call, kind = self.close_call("!")
+            output = f"{text_in_tag(text, 'bash-stdout')}\n{text_in_tag(text, 'bash-stderr')}"
+            yield from transcript_reader.result_entries(kind, call, output, failed=False)
         elif not text.startswith(("<command-name>", "<command-message>")):
             yield from self._said(text, record)
         elif _is_from_person(record) and not self._is_subagent(record):
-            yield from transcript_reader.typed_command(tagged(text, "command-name"), tagged(text, "command-args"))
+            yield from transcript_reader.slash_command_entries(
+                text_in_tag(text, "command-name"), text_in_tag(text, "command-args")
+            )
 
-    def _said(self, text: str, record: Record) -> Iterator[Entry]:
+    def _said(self, text: str, record: Record) -> Iterator[ThreadEntry]:
         if self._is_subagent(record):
             # Its prompts were written by the agent that started it.
             if record.get("promptSource") != "system":
-                yield Entry("assistant", text)
+                yield ThreadEntry("assistant", text)
             return
         parts = self.split_prompt(text)
         # A plan that the client sends on can end with words of the person's.
@@ -173,33 +177,33 @@ class Claude(Reader):
     def _is_subagent(self, record: Record) -> bool:
         return bool(record.get("isSidechain") or self.state["subagent"])
 
-    def _call(self, identifier: object, tool: str, arguments: Record) -> Iterator[Entry]:
+    def _call(self, identifier: object, tool: str, arguments: Record) -> Iterator[ThreadEntry]:
         file = arguments.get("file_path") or arguments.get("notebook_path")
         if tool.startswith(_OWN_TOOLS):
-            self.opened(identifier, "own")
+            self.open_call(identifier, "own")
         elif tool in ("Bash", "PowerShell"):
-            kind = transcript_reader.kind_of_command(command := string(arguments["command"]))
+            kind = transcript_reader.kind_of_command(command := require_string(arguments["command"]))
             detached = kind == "command" and arguments.get("run_in_background")  # its result has no status
-            call = self.opened(identifier, "tool" if detached else kind)
+            call = self.open_call(identifier, "tool" if detached else kind)
             if kind != "own":
-                yield Entry("command", command, call=call)
+                yield ThreadEntry("command", command, call=call)
         elif tool == "Read" and file:
-            yield Entry("read", "", string(file), self.opened(identifier, "read"))
+            yield ThreadEntry("read", "", require_string(file), self.open_call(identifier, "read"))
         elif tool in _EDITS and file:
             text = "\n".join(map(_written, arguments.get("edits") or [arguments]))
-            yield Entry("edit", text, string(file), self.opened(identifier, "edit"))
+            yield ThreadEntry("edit", text, require_string(file), self.open_call(identifier, "edit"))
         elif tool == "ExitPlanMode" and arguments.get("plan"):
-            yield Entry("assistant", string(arguments["plan"]), call=self.opened(identifier, "read"))
+            yield ThreadEntry("assistant", require_string(arguments["plan"]), call=self.open_call(identifier, "read"))
         else:
             if tool == _PICKER:
-                self.opened_picker(identifier)
-            call = self.opened(identifier, "read" if tool in ("TodoWrite", "Skill") else "tool")
-            yield Entry("tool", f"{tool} {transcript_reader.flattened(arguments)}", call=call)
+                self.open_picker(identifier)
+            call = self.open_call(identifier, "read" if tool in ("TodoWrite", "Skill") else "tool")
+            yield ThreadEntry("tool", f"{tool} {transcript_reader.arguments_text(arguments)}", call=call)
 
-    def _result(self, block: Record, record: Record) -> Iterator[Entry]:
-        call, kind = self.closed(block.get("tool_use_id"))
+    def _result(self, block: Record, record: Record) -> Iterator[ThreadEntry]:
+        call, kind = self.close_call(block.get("tool_use_id"))
         text, failed = text_of(block.get("content")), bool(block.get("is_error"))
-        asking = self.closed_picker(block.get("tool_use_id"))
+        asking = self.close_picker(block.get("tool_use_id"))
         if failed and (record.get("toolDenialKind") or text.startswith(_REFUSALS)):
             if reason := re.search(_THEIR_REASON, text):
                 yield from self.split_prompt(reason[1])
@@ -210,7 +214,7 @@ class Claude(Reader):
             status, text = (int(code[1]), text[code.end() :]) if code else (None if failed else 0, text)
         if text.startswith("<persisted-output>") and kind in ("command", "tool"):
             text = self._saved_output(text)
-        yield from transcript_reader.result(kind, call, text, failed=failed, status=status)
+        yield from transcript_reader.result_entries(kind, call, text, failed=failed, status=status)
         if asking and isinstance(record.get("toolUseResult"), dict):
             yield from _picker_answers(asking, block["tool_use_id"], record["toolUseResult"])
 
@@ -229,7 +233,7 @@ class Claude(Reader):
 
 def _written(edit: Record) -> str:
     new = edit.get("new_string") or edit.get("content") or edit.get("new_source") or ""
-    return transcript_reader.change(new, edit.get("old_string") or "")
+    return transcript_reader.edit_text(new, edit.get("old_string") or "")
 
 
 def _blocks(content: Any, form: str) -> list[Record]:
@@ -244,7 +248,7 @@ def _is_from_person(record: Record) -> bool:
     return record.get("promptSource") != "system" and origin.get("kind", "human") == "human"
 
 
-def _picker_answers(asking: Record, call: object, result: Record) -> Iterator[Entry]:
+def _picker_answers(asking: Record, call: object, result: Record) -> Iterator[ThreadEntry]:
     """Yield what was typed into a picker, given the record that asked and the call's result."""
     answers = result.get("answers") or {}
     annotations = result.get("annotations") or {}

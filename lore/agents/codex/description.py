@@ -9,23 +9,23 @@ if TYPE_CHECKING:
     from collections.abc import Mapping
     from typing import Any
 
-    from lore.agents.agent_setup import Agent as BaseSetup
+    from lore.agents.agent_setup import AgentSetup as BaseSetup
     from lore.agents.injected_context import ContextReader
-    from lore.agents.transcript_reader import Reader
+    from lore.agents.transcript_reader import TranscriptReader
 
 _MAX_FIRST_LINE = 4 << 20
 
 
 def _load_setup() -> type[BaseSetup]:
-    from lore.agents.codex.setup import Codex
+    from lore.agents.codex.setup import CodexSetup
 
-    return Codex
+    return CodexSetup
 
 
-def _load_reader() -> type[Reader]:
-    from lore.agents.codex.transcript import Codex
+def _load_reader() -> type[TranscriptReader]:
+    from lore.agents.codex.transcript import CodexReader
 
-    return Codex
+    return CodexReader
 
 
 def _load_context_reader() -> ContextReader:

@@ -8,11 +8,11 @@ from contextlib import suppress
 from pathlib import Path
 
 from lore import __version__
-from lore.agents.agent_setup import Step
+from lore.agents.agent_setup import SetupStep
 from lore.agents.config_files import edit_config
-from lore.agents.config_files.edit_config import Data, member
+from lore.agents.config_files.edit_config import Data, ensure_member
 from lore.agents.hook_tables import is_ours
-from lore.agents.plugin_agent import PluginAgent
+from lore.agents.plugin_setup import PluginSetup
 from lore.base import files
 from lore.errors import AgentFailed
 
@@ -27,7 +27,7 @@ _GRACE_MS = 30_000
 _PATIENCE = 30
 
 
-class Codex(PluginAgent):
+class CodexSetup(PluginSetup):
     name = "codex"
     title = "Codex"
     bundle = "codex"
@@ -41,7 +41,7 @@ class Codex(PluginAgent):
         self.mcp_file = self.home / "config.toml"
         self.skill_folders = [Path(files.home(env), ".agents", "skills"), self.home / "skills"]
 
-    def setup(self) -> Iterator[Step]:
+    def setup(self) -> Iterator[SetupStep]:
         def wait_for_tools(data: Data) -> None:
             if _GRACE not in data:
                 self.override(data, _GRACE, _GRACE_MS)
@@ -50,21 +50,21 @@ class Codex(PluginAgent):
         yield self.hooks_step(install=install)
         yield self.server_step(install=install)
         title = "Have a first turn wait for MCP servers to start"
-        yield Step(title, {self.mcp_file: edit_config.editing(self.mcp_file, wait_for_tools)})
+        yield SetupStep(title, {self.mcp_file: edit_config.make_rewrite(self.mcp_file, wait_for_tools)})
         yield self.files_step(_FOLDERS, install=install)
         yield self._trust()
 
-    def teardown(self) -> Iterator[Step]:
+    def teardown(self) -> Iterator[SetupStep]:
         def forget(data: Data) -> None:
             self.restore(data, _GRACE, _GRACE_MS)
-            state = member(member(data, "hooks"), "state")
+            state = ensure_member(ensure_member(data, "hooks"), "state")
             for key in self.receipt.pop("trusted", []):
                 state.pop(key, None)
 
         yield self.hooks_step(install=False)
         yield self.server_step(install=False)
         title = "Remove the trust in those hooks, and the wait for MCP servers"
-        yield Step(title, {self.mcp_file: edit_config.editing(self.mcp_file, forget)})
+        yield SetupStep(title, {self.mcp_file: edit_config.make_rewrite(self.mcp_file, forget)})
         yield self.files_step(_FOLDERS, install=False)
 
     def plugin_is_enabled(self, marketplace: str) -> bool:
@@ -80,23 +80,23 @@ class Codex(PluginAgent):
             return "Codex skips lore's hooks, as they are not trusted. Run `lore setup codex`, or trust them in Codex."
         return ""
 
-    def _trust(self) -> Step:
+    def _trust(self) -> SetupStep:
         title = "Trust lore's hooks, as Codex would otherwise ask you to (`codex exec` skips untrusted ones)"
         if not self.plugin() and not self.own_commands("SessionStart"):
-            return Step.remark("Once the hooks are installed, setup also offers to have Codex trust them.")
+            return SetupStep.remark("Once the hooks are installed, setup also offers to have Codex trust them.")
         try:
             untrusted = [hook for hook in self._our_hooks(self.home) if hook.get("trustStatus") != "trusted"]
         except AgentFailed as error:
-            return Step.remark(str(error))
+            return SetupStep.remark(str(error))
 
         def edit(data: Data) -> None:
             for hook in untrusted:
                 hashes = zip(("trusted_hash", "trusted_content_hash"), hook["currentHash"].split("/"), strict=False)
-                member(member(member(data, "hooks"), "state"), hook["key"]).update(hashes)
+                ensure_member(ensure_member(ensure_member(data, "hooks"), "state"), hook["key"]).update(hashes)
                 if is_ours(hook):
                     self.receipt["trusted"] = sorted({*self.receipt.get("trusted", []), hook["key"]})
 
-        return Step(title, {self.mcp_file: edit_config.editing(self.mcp_file, edit)})
+        return SetupStep(title, {self.mcp_file: edit_config.make_rewrite(self.mcp_file, edit)})
 
     def _our_hooks(self, cwd: Path) -> list[Data]:
         """Only those that setup or lore's plugin installed: never a project's, whatever command it names."""

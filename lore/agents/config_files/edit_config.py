@@ -22,7 +22,7 @@ def load(path: Path, *, comments: bool = False) -> Data:
 
 
 def parse(path: Path, text: str | None, *, comments: bool = False) -> Data:
-    text = jsonc.strict(text) if text and comments else text
+    text = jsonc.to_plain_json(text) if text and comments else text
     kind = path.suffix[1:].upper()
     try:
         data = {} if not (text or "").strip() else (tomllib if kind == "TOML" else json).loads(text or "")
@@ -33,7 +33,7 @@ def parse(path: Path, text: str | None, *, comments: bool = False) -> Data:
     return data
 
 
-def member(data: Data, key: str, kind: type = dict) -> Any:
+def ensure_member(data: Data, key: str, kind: type = dict) -> Any:
     """The table or list under a key, made if it is absent."""
     if data.get(key) is None:
         data[key] = kind()
@@ -42,7 +42,7 @@ def member(data: Data, key: str, kind: type = dict) -> Any:
     return data[key]
 
 
-def editing(path: Path, edit: Callable[[Data], None], *, comments: bool = False) -> Rewrite:
+def make_rewrite(path: Path, edit: Callable[[Data], None], *, comments: bool = False) -> Rewrite:
     def rewrite(text: str | None) -> str | None:
         before = parse(path, text, comments=comments)
         after = deepcopy(before)
@@ -88,9 +88,9 @@ def _json(text: str, data: Data) -> str:
 
 def _jsonc(path: Path, text: str, before: Data, after: Data) -> str:
     with suppress(ValueError, LookupError):
-        if json.loads(jsonc.strict(new := jsonc.rewrite(text, before, after))) == after:
+        if json.loads(jsonc.to_plain_json(new := jsonc.rewrite(text, before, after))) == after:
             # An object that the edit has emptied closes on its own line again.
-            return new if after or jsonc.strict(new) != new else "{}\n"
+            return new if after or jsonc.to_plain_json(new) != new else "{}\n"
     raise BadFile(
         f"{path} is laid out in a way that lore cannot edit safely.",
         hint="Remove any name that it has twice in one object, then try again.",

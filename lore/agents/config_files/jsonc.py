@@ -18,13 +18,13 @@ class _Member(NamedTuple):
     end: int
 
 
-def strict(text: str) -> str:
+def to_plain_json(text: str) -> str:
     """As plain JSON, with everything else where it was, so that an error names the right line."""
     return _blanked(_LAST_COMMAS, _blanked(_COMMENTS, text))
 
 
 def rewrite(text: str, before: Any, after: Any) -> str:
-    if not strict(text).strip():
+    if not to_plain_json(text).strip():
         text = f"{text.rstrip()}\n{{}}\n".lstrip()
     return _patched(text, (), before, after)
 
@@ -54,14 +54,14 @@ def _patched(text: str, place: Place, old: Any, new: Any) -> str:
         for index in reversed(range(len(new), len(kept))):
             text = _removed(text, (*place, index))
         return text
-    member = _find(strict(text), place)
+    member = _find(to_plain_json(text), place)
     indent = _indent(text, member.start)
     kept_comments = _comments(text[member.value : member.end], indent)
     return text[: member.value] + kept_comments + _dumped(text, new, indent) + text[member.end :]
 
 
 def _added(text: str, place: Place, key: str | None, value: Any) -> str:
-    plain = strict(text)
+    plain = to_plain_json(text)
     parent = _find(plain, place)
     members, closing = _members(plain, parent.value), parent.end - 1
     label = "" if key is None else f"{json.dumps(key)}: "
@@ -79,7 +79,7 @@ def _added(text: str, place: Place, key: str | None, value: Any) -> str:
 
 def _removed(text: str, place: Place) -> str:
     bare = _blanked(_COMMENTS, text)
-    member = _find(strict(text), place)
+    member = _find(to_plain_json(text), place)
     head, tail = text[: member.start], text[member.end :]
     if (following := bare[member.end :].lstrip()).startswith(","):
         comma = len(tail) - len(following)

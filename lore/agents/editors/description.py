@@ -6,31 +6,31 @@ from lore.agents.description import Agent, McpSupport, ShellMarkers
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from lore.agents.agent_setup import Agent as BaseSetup
+    from lore.agents.agent_setup import AgentSetup as BaseSetup
 
 
 def _load_cursor_setup() -> type[BaseSetup]:
-    from lore.agents.editors.setup import Cursor
+    from lore.agents.editors.setup import CursorSetup
 
-    return Cursor
+    return CursorSetup
 
 
 def _load_vscode_setup() -> type[BaseSetup]:
-    from lore.agents.editors.setup import VSCode
+    from lore.agents.editors.setup import VSCodeSetup
 
-    return VSCode
+    return VSCodeSetup
 
 
 def _load_windsurf_setup() -> type[BaseSetup]:
-    from lore.agents.editors.setup import Windsurf
+    from lore.agents.editors.setup import WindsurfSetup
 
-    return Windsurf
+    return WindsurfSetup
 
 
 def _load_claude_desktop_setup() -> type[BaseSetup]:
-    from lore.agents.editors.setup import ClaudeDesktop
+    from lore.agents.editors.setup import ClaudeDesktopSetup
 
-    return ClaudeDesktop
+    return ClaudeDesktopSetup
 
 
 _MCP = McpSupport(starts_in_unrelated_folder=True)

@@ -6,15 +6,15 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from lore.agents import paths
-from lore.agents.agent_setup import RECEIPT, Agent, Step
-from lore.agents.config_files.edit_config import Data, member
+from lore.agents.agent_setup import RECEIPT, AgentSetup, SetupStep
+from lore.agents.config_files.edit_config import Data, ensure_member
 from lore.base import files
 
 # An earlier setup wrote this. VS Code cannot resolve it with no folder open, or with several.
 _ONLY_FOLDER = "${workspaceFolder}"
 
 
-class Editor(Agent):
+class EditorSetup(AgentSetup):
     events = None
     comments = True
 
@@ -26,10 +26,10 @@ class Editor(Agent):
     def is_present(self) -> bool:
         return self.home.is_dir()
 
-    def setup(self) -> Iterator[Step]:
+    def setup(self) -> Iterator[SetupStep]:
         yield self.server_step(install=True)
 
-    def teardown(self) -> Iterator[Step]:
+    def teardown(self) -> Iterator[SetupStep]:
         yield self.server_step(install=False)
 
     def installed_root(self) -> str | None:
@@ -43,7 +43,7 @@ class Editor(Agent):
         """The user's file of MCP servers."""
 
 
-class Cursor(Editor):
+class CursorSetup(EditorSetup):
     name = "cursor"
     title = "Cursor"
 
@@ -55,7 +55,7 @@ class Cursor(Editor):
         super()._describe_server(server)
 
 
-class VSCode(Editor):
+class VSCodeSetup(EditorSetup):
     name = "vscode"
     title = "VS Code"
     mcp_key = "servers"
@@ -75,7 +75,7 @@ class VSCode(Editor):
         return ""
 
 
-class Windsurf(Editor):
+class WindsurfSetup(EditorSetup):
     name = "windsurf"
     title = "Windsurf"
 
@@ -86,7 +86,7 @@ class Windsurf(Editor):
         return (renamed if renamed.is_dir() and not (former / RECEIPT).exists() else former) / "mcp_config.json"
 
 
-class _FormerClaudeDesktop(Editor):
+class _FormerClaudeDesktop(EditorSetup):
     """The entry named lore, as an earlier setup wrote it."""
 
     name = "claude-desktop"
@@ -97,21 +97,21 @@ class _FormerClaudeDesktop(Editor):
         return paths.applications(self.env) / "Claude" / "claude_desktop_config.json"
 
 
-class ClaudeDesktop(_FormerClaudeDesktop):
+class ClaudeDesktopSetup(_FormerClaudeDesktop):
     """Its Code tab loads these servers too, and there an entry named lore would take the place of Claude Code's."""
 
     server_name = "lore-desktop"
 
-    def setup(self) -> Iterator[Step]:
+    def setup(self) -> Iterator[SetupStep]:
         if self._former._owns_server():
-            yield Step(
+            yield SetupStep(
                 "Rename lore's MCP server, which hides Claude Code's",
                 self._editing(self.mcp_file, self._rename),
                 essential=True,
             )
         yield from super().setup()
 
-    def teardown(self) -> Iterator[Step]:
+    def teardown(self) -> Iterator[SetupStep]:
         yield from self._former.teardown()
         yield from super().teardown()
 
@@ -124,9 +124,9 @@ class ClaudeDesktop(_FormerClaudeDesktop):
         return ""
 
     @property
-    def _former(self) -> Editor:
+    def _former(self) -> EditorSetup:
         return _FormerClaudeDesktop(self.env)
 
     def _rename(self, data: Data) -> None:
-        servers = member(data, self.mcp_key)
+        servers = ensure_member(data, self.mcp_key)
         servers.setdefault(self.server_name, servers.pop("lore"))

@@ -14,21 +14,21 @@ from lore.agents.description import (
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from lore.agents.agent_setup import Agent as BaseSetup
+    from lore.agents.agent_setup import AgentSetup as BaseSetup
     from lore.agents.injected_context import ContextReader
-    from lore.agents.transcript_reader import Reader
+    from lore.agents.transcript_reader import TranscriptReader
 
 
 def _load_setup() -> type[BaseSetup]:
-    from lore.agents.gemini.setup import Gemini
+    from lore.agents.gemini.setup import GeminiSetup
 
-    return Gemini
+    return GeminiSetup
 
 
-def _load_reader() -> type[Reader]:
-    from lore.agents.gemini.transcript import Gemini
+def _load_reader() -> type[TranscriptReader]:
+    from lore.agents.gemini.transcript import GeminiReader
 
-    return Gemini
+    return GeminiReader
 
 
 def _load_context_reader() -> ContextReader:

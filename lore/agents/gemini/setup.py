@@ -5,14 +5,14 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from lore.agents import paths
-from lore.agents.agent_setup import Events, HookedAgent, Step, installed
-from lore.agents.config_files.edit_config import Data, member
+from lore.agents.agent_setup import Events, HookTableSetup, SetupStep, installed_program
+from lore.agents.config_files.edit_config import Data, ensure_member
 
 _HOOK = "lore"  # the name by which it shows and disables a hook
 _PATIENCE_MS = 20_000
 
 
-class Gemini(HookedAgent):
+class GeminiSetup(HookTableSetup):
     name = "gemini"
     title = "Gemini CLI"
     comments = True
@@ -28,17 +28,17 @@ class Gemini(HookedAgent):
         # Other programs of Google's use that folder too.
         return bool(self.program) or self.hooks_file.exists()
 
-    def setup(self) -> Iterator[Step]:
+    def setup(self) -> Iterator[SetupStep]:
         def trust(data: Data) -> None:
-            server = member(data, self.mcp_key).get("lore")
-            if isinstance(server, dict) and server.get("command") == installed("lore"):
+            server = ensure_member(data, self.mcp_key).get("lore")
+            if isinstance(server, dict) and server.get("command") == installed_program("lore"):
                 server.setdefault("trust", True)
 
         yield self.hooks_step(install=True)
         yield self.server_step(install=True)
-        yield Step("Allow lore's read and propose tools without asking", self._editing(self.mcp_file, trust))
+        yield SetupStep("Allow lore's read and propose tools without asking", self._editing(self.mcp_file, trust))
 
-    def teardown(self) -> Iterator[Step]:
+    def teardown(self) -> Iterator[SetupStep]:
         yield self.hooks_step(install=False)
         yield self.server_step(install=False)
 

@@ -14,9 +14,9 @@ from pathlib import Path
 from typing import Any
 
 from lore.agents import paths, picker_answers, transcript_lines, transcript_reader
-from lore.agents.transcript_reader import Reader, Record, call_number, string, text_of
+from lore.agents.transcript_reader import Record, TranscriptReader, call_number, require_string, text_of
 from lore.base.settings import Settings
-from lore.core.model.conversations import Entry
+from lore.core.model.conversations import ThreadEntry
 
 _ADDED = r"(?s)<(hook_context|session_context|loaded_context)>.*?</\1>"
 _TYPED_COMMAND = r"(?s)I ran the following shell command:\n```sh\n(.*?)\n```\n\nThis produced[^`]*```\n(.*)\n```"
@@ -28,7 +28,7 @@ _REMEMBERED = 200
 _MAX_PATH = 1 << 15
 
 
-class Gemini(Reader):
+class GeminiReader(TranscriptReader):
     engine = "gemini"
     endings = (".jsonl", ".json")
     keys = (
@@ -50,7 +50,7 @@ class Gemini(Reader):
         return [paths.gemini(env) / "tmp", paths.gemini_in_sandbox(env) / "tmp"]
 
     @classmethod
-    def source(cls, path: str, name: str) -> str | None:
+    def source_name(cls, path: str, name: str) -> str | None:
         # Beside `chats`, a project's folder has logs, plans, checkpoints and saved output.
         *_, project, parent, _ = ["", "", *path.split(os.sep)]
         if name.endswith(cls.endings):
@@ -59,10 +59,10 @@ class Gemini(Reader):
         return path if is_on_the_way and os.path.isdir(path) else None
 
     @classmethod
-    def records(cls, path: str) -> AbstractContextManager[transcript_lines.Lines]:
+    def open_records(cls, path: str) -> AbstractContextManager[transcript_lines.TranscriptLines]:
         """Older versions kept one JSON object, and wrote all of it again each time."""
         if path.endswith(".jsonl"):
-            return transcript_lines.opened(path)
+            return transcript_lines.open_file(path)
         with open(path, "rb") as file:
             data = file.read(transcript_lines.MAX_LINE + 1)
         if len(data) > transcript_lines.MAX_LINE:
@@ -70,13 +70,13 @@ class Gemini(Reader):
         try:
             whole = transcript_lines.decode(data.decode(json.detect_encoding(data), "replace").encode())
             header = {name: whole[name] for name in ("sessionId", "projectHash", "kind") if name in whole}
-            return nullcontext(transcript_lines.of_records([header, *whole["messages"]]))
+            return nullcontext(transcript_lines.from_records([header, *whole["messages"]]))
         except transcript_lines.TooManyValues as error:
             raise OSError(f"it has {error}") from error
         except transcript_reader.BAD_RECORD as error:
             raise OSError("it is not a whole conversation in JSON") from error
 
-    def entries(self, record: Record) -> Iterator[Entry]:
+    def entries(self, record: Record) -> Iterator[ThreadEntry]:
         if "type" not in record:  # the header, or an amendment
             self._amend(record)
             return
@@ -84,7 +84,7 @@ class Gemini(Reader):
             return
         if record["type"] not in ("user", "gemini", "error") or "session" not in self.state:
             raise ValueError("no such type, or no header")
-        self.time, self.record_id = record.get("timestamp"), string(record["id"])
+        self.time, self.record_id = record.get("timestamp"), require_string(record["id"])
         content = record.get("content")
         if record["type"] == "gemini" and isinstance(content, list) and "model" not in record:
             self.state["copying"] = True
@@ -95,16 +95,16 @@ class Gemini(Reader):
                 self.note_turn(self.record_id)
                 yield from self._prompt(texts, "".join(_texts(record.get("displayContent"))).strip())
             else:
-                yield Entry("assistant" if record["type"] == "gemini" else "error", "".join(texts))
+                yield ThreadEntry("assistant" if record["type"] == "gemini" else "error", "".join(texts))
         for call in record.get("toolCalls") or ():
-            if call.get("status") in ("success", "error", "cancelled") and self._is_new(string(call["id"])):
+            if call.get("status") in ("success", "error", "cancelled") and self._is_new(require_string(call["id"])):
                 self.record_id += f" {call['id']}"
                 yield from _call(call)
 
     def _amend(self, record: Record) -> None:
         self.state["copying"] = False
         if "sessionId" in record and "session" not in self.state:
-            self._identify(string(record["sessionId"]), record.get("kind") == "subagent")
+            self._identify(require_string(record["sessionId"]), record.get("kind") == "subagent")
         if "$rewindTo" in record:
             self.time = None
             self.rewind_to(record["$rewindTo"])
@@ -118,7 +118,7 @@ class Gemini(Reader):
             "subagent": session if is_subagent else "",
         }
         with suppress(OSError, IndexError):
-            self.moved_to(_project_root(folder.parents[is_nested]))
+            self.note_folder(_project_root(folder.parents[is_nested]))
 
     def _is_new(self, name: str) -> bool:
         done, number = self.state.setdefault("done", []), call_number(name)
@@ -127,21 +127,21 @@ class Gemini(Reader):
         done[:] = [*done[-_REMEMBERED:], number]
         return True
 
-    def _prompt(self, texts: list[str], shown: str) -> Iterator[Entry]:
+    def _prompt(self, texts: list[str], shown: str) -> Iterator[ThreadEntry]:
         """Yield a prompt's entries. `shown` is what the person typed, if the model was sent something else."""
         text = re.sub(_ADDED, "", "\n".join(texts)).partition("\n--- Content from referenced files ---")[0].strip()
         if "<state_snapshot>" in text and text.endswith(("</state_snapshot>", "```")):
-            yield Entry("summary", text.partition("<state_snapshot>")[2].partition("</state_snapshot>")[0])
+            yield ThreadEntry("summary", text.partition("<state_snapshot>")[2].partition("</state_snapshot>")[0])
         elif typed := re.fullmatch(_TYPED_COMMAND, text):
-            yield from transcript_reader.ran(typed[1], call_number(self.record_id), typed[2], failed=False)
+            yield from transcript_reader.command_entries(typed[1], call_number(self.record_id), typed[2], failed=False)
         elif shown and text == _NUDGE:
             return
         elif shown.startswith("/") and not text.startswith("/"):
             name, _, arguments = shown.partition(" ")
-            yield from transcript_reader.typed_command(name, arguments)
+            yield from transcript_reader.slash_command_entries(name, arguments)
         elif not text.startswith(_NOT_THE_PERSON):
             # A subagent's prompts were written by the agent that started it.
-            yield Entry("assistant" if self.state["subagent"] else "user", text)
+            yield ThreadEntry("assistant" if self.state["subagent"] else "user", text)
 
 
 def _project_root(project: Path) -> str:
@@ -154,8 +154,8 @@ def _texts(content: Any) -> list[str]:
     return [text for part in parts if (isinstance(part, str) or not part.get("thought")) and (text := text_of([part]))]
 
 
-def _call(call: Record) -> Iterator[Entry]:
-    tool, arguments, number = string(call["name"]), call.get("args") or {}, call_number(call["id"])
+def _call(call: Record) -> Iterator[ThreadEntry]:
+    tool, arguments, number = require_string(call["name"]), call.get("args") or {}, call_number(call["id"])
     if tool.startswith(_OWN_TOOLS) or call["status"] == "cancelled":
         return
     text, failed = _answer(call.get("result")), call["status"] == "error"
@@ -164,25 +164,27 @@ def _call(call: Record) -> Iterator[Entry]:
         codes = [int(code) for code in re.findall(_ENDING, text) if code]
         status = codes[-1] if codes else None if failed or arguments.get("is_background") else 0
         output = re.sub(_ENDING, "", text).removeprefix("Output: ").removeprefix("(empty)")
-        yield from transcript_reader.ran(
-            string(arguments["command"]), number, output, failed=failed or bool(status), status=status
+        yield from transcript_reader.command_entries(
+            require_string(arguments["command"]), number, output, failed=failed or bool(status), status=status
         )
     elif tool == "read_file" and file:
-        yield Entry("read", "", string(file), number)
-        yield from transcript_reader.result("read", number, text, failed=failed)
+        yield ThreadEntry("read", "", require_string(file), number)
+        yield from transcript_reader.result_entries("read", number, text, failed=failed)
     elif tool in ("write_file", "replace") and file:
-        new = string(arguments.get("new_string") or arguments.get("content") or "")
-        yield Entry("edit", transcript_reader.change(new, arguments.get("old_string") or ""), string(file), number)
-        yield from transcript_reader.result("edit", number, text, failed=failed)
+        new = require_string(arguments.get("new_string") or arguments.get("content") or "")
+        yield ThreadEntry(
+            "edit", transcript_reader.edit_text(new, arguments.get("old_string") or ""), require_string(file), number
+        )
+        yield from transcript_reader.result_entries("edit", number, text, failed=failed)
     else:
-        yield Entry("tool", f"{tool} {transcript_reader.flattened(arguments)}", call=number)
+        yield ThreadEntry("tool", f"{tool} {transcript_reader.arguments_text(arguments)}", call=number)
         kind = "read" if tool in ("read_many_files", "write_todos", "activate_skill") else "tool"
-        yield from transcript_reader.result(kind, number, text, failed=failed)
+        yield from transcript_reader.result_entries(kind, number, text, failed=failed)
         if tool == "ask_user" and text.startswith('{"answers"'):
             yield from _picker_answers(arguments["questions"], transcript_lines.loads(text)["answers"])
 
 
-def _picker_answers(questions: list[Record], answers: Record) -> Iterator[Entry]:
+def _picker_answers(questions: list[Record], answers: Record) -> Iterator[ThreadEntry]:
     for number, question in enumerate(questions):
         answer = answers.get(str(number), "")
         if question.get("type") != "yesno" or answer not in ("Yes", "No"):
@@ -195,5 +197,5 @@ def _answer(result: Any) -> str:
     if not isinstance(first, str):
         response = first.get("functionResponse", {}).get("response", {})
         first = response.get("error") or response.get("output") or first.get("text") or ""
-    text = re.sub(_ADDED, "", string(first)).strip()
+    text = re.sub(_ADDED, "", require_string(first)).strip()
     return text.removeprefix("<untrusted_context>\n").removesuffix("</untrusted_context>")

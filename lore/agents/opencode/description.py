@@ -14,20 +14,20 @@ from lore.agents.description import (
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from lore.agents.agent_setup import Agent as BaseSetup
-    from lore.agents.transcript_reader import Reader
+    from lore.agents.agent_setup import AgentSetup as BaseSetup
+    from lore.agents.transcript_reader import TranscriptReader
 
 
 def _load_setup() -> type[BaseSetup]:
-    from lore.agents.opencode.setup import OpenCode
+    from lore.agents.opencode.setup import OpenCodeSetup
 
-    return OpenCode
+    return OpenCodeSetup
 
 
-def _load_reader() -> type[Reader]:
-    from lore.agents.opencode.transcript import OpenCode
+def _load_reader() -> type[TranscriptReader]:
+    from lore.agents.opencode.transcript import OpenCodeReader
 
-    return OpenCode
+    return OpenCodeReader
 
 
 HOME = AgentFolder(variable="XDG_CONFIG_HOME", default=".config", subfolder="opencode")

@@ -8,8 +8,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from lore.agents import paths
-from lore.agents.agent_setup import Agent, Step, installed
-from lore.agents.config_files.edit_config import Data, member
+from lore.agents.agent_setup import AgentSetup, SetupStep, installed_program
+from lore.agents.config_files.edit_config import Data, ensure_member
 from lore.base import files
 from lore.errors import BadFile
 
@@ -18,7 +18,7 @@ _SETTINGS = ("opencode.jsonc", "opencode.json", "config.json")  # it merges them
 _CALL = re.compile(r"^const HOOK = (.*);\s*?$", re.MULTILINE)
 
 
-class OpenCode(Agent):
+class OpenCodeSetup(AgentSetup):
     name = "opencode"
     title = "OpenCode"
     mcp_key = "mcp"
@@ -31,13 +31,13 @@ class OpenCode(Agent):
         there = [path for name in _SETTINGS if (path := self.home / name).exists()]
         self.mcp_file = next(iter([*filter(self._names_lore, there), *there]), self.home / "opencode.json")
 
-    def setup(self) -> Iterator[Step]:
+    def setup(self) -> Iterator[SetupStep]:
         call = f"const HOOK = {json.dumps([*self._hook_call, '--engine', self.name])};"
         text = _CALL.sub(lambda _: call, Path(__file__).with_suffix(".js").read_text("utf-8"))
         yield self._plugin_step("Give memory to every conversation (a plugin that calls lore-hook)", text)
         yield self.server_step(install=True)
 
-    def teardown(self) -> Iterator[Step]:
+    def teardown(self) -> Iterator[SetupStep]:
         yield self._plugin_step("Remove the plugin that setup installed", None)
         yield self.server_step(install=False)
 
@@ -56,16 +56,16 @@ class OpenCode(Agent):
         command = server.get("command") if isinstance(server := self._server(), dict) else None
         return list(map(str, command)) if isinstance(command, list) else []
 
-    def _plugin_step(self, title: str, text: str | None) -> Step:
+    def _plugin_step(self, title: str, text: str | None) -> SetupStep:
         if not (files.read_text(self.plugin_file) or _OURS).startswith(_OURS):
-            return Step.remark(
+            return SetupStep.remark(
                 f"{self.plugin_file} is not lore's, and is kept. Rename it to get memory." if text else ""
             )
-        return Step(title, {self.plugin_file: lambda _: text}, essential=True)
+        return SetupStep(title, {self.plugin_file: lambda _: text}, essential=True)
 
     def _describe_server(self, server: Data) -> None:
-        server |= {"type": "local", "command": [installed("lore"), *self._server_arguments()]}
-        self._name_store(member(server, "environment"))
+        server |= {"type": "local", "command": [installed_program("lore"), *self._server_arguments()]}
+        self._name_store(ensure_member(server, "environment"))
 
     def _names_lore(self, path: Path) -> bool:
         with suppress(BadFile, OSError):

@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 
 from lore.base.language import english
 from lore.base.language.words import folded
-from lore.base.text import fold
+from lore.base.text import comparison_key
 
 Relation = Literal["same", "corrects", "related", "distinct"]
 Words = frozenset[str]
@@ -51,21 +51,21 @@ class _Clause(NamedTuple):
     words: Words
 
 
-class Reading(NamedTuple):
+class ParsedStatement(NamedTuple):
     """A statement as clauses, and the stems of the words in them that carry meaning."""
 
     clauses: tuple[_Clause, ...]
     sequence: tuple[str, ...]  # its words in order
     order_matters: bool
     words: Words
-    pro: Words  # what it is for
-    con: Words  # and against
+    affirmed: Words  # what it is for
+    denied: Words  # and against
     rivals: Words  # of its words
     is_one_of_many: bool  # as "support Python 3.11" is, beside which 3.12 can hold too
 
 
 @lru_cache(4096)
-def read(text: str) -> Reading:
+def parse(text: str) -> ParsedStatement:
     text = _reworded(text)
     clauses: list[_Clause] = []
     sequence: list[str] = []
@@ -85,7 +85,7 @@ def read(text: str) -> Reading:
                 affirmed.update(stems)
     words = frozenset(sequence)
     rival_groups = [group for group in _RIVALS if not group.isdisjoint(words)]
-    return Reading(
+    return ParsedStatement(
         tuple(clauses),
         tuple(dict.fromkeys(sequence)),
         order_matters,
@@ -119,15 +119,15 @@ def _split_at_negations(words: list[str]) -> list[tuple[bool, list[str]]]:
     return [(is_against, stems) for is_against, stems in clauses if stems]
 
 
-def compare(one: str, other: str) -> Relation:
+def compare(first: str, second: str) -> Relation:
     """Return how two statements relate."""
-    a = read(one)
-    b = read(other)
-    if not a.words and not b.words and fold(one) == fold(other):
+    a = parse(first)
+    b = parse(second)
+    if not a.words and not b.words and comparison_key(first) == comparison_key(second):
         return "same"
     if a.words.isdisjoint(b.words) and a.rivals.isdisjoint(b.words):
         return "distinct"
-    if (a.pro, a.con) == (b.pro, b.con):
+    if (a.affirmed, a.denied) == (b.affirmed, b.denied):
         is_reordered = a.order_matters and b.order_matters and a.sequence != b.sequence
         return "related" if is_reordered else "same"
     if _is_flipped(a, b) or _is_swapped(a, b) or _replaces_choice(a, b) or _replaces_choice(b, a):
@@ -145,12 +145,12 @@ def covers(known: str, new: str) -> bool:
     return any(compare(part, new) == "same" for part in parts)
 
 
-def resembles(one: str, other: str) -> bool:
+def resembles(first: str, second: str) -> bool:
     """Return whether they are the same, but for a word in four that one has in addition and not in another's place."""
-    if covers(one, other):
+    if covers(first, second):
         return True
-    shorter, longer = sorted([read(one), read(other)], key=lambda statement: len(statement.words))
-    is_within = shorter.pro <= longer.pro and shorter.con <= longer.con
+    shorter, longer = sorted([parse(first), parse(second)], key=lambda statement: len(statement.words))
+    is_within = shorter.affirmed <= longer.affirmed and shorter.denied <= longer.denied
     if not shorter.words or not is_within or _numbers(longer.words - shorter.words):
         return False
     return overlap(shorter.words, longer.words) >= _NEARLY_SAME
@@ -163,7 +163,7 @@ def overlap(a: Words, b: Words) -> float:
     return len(a & b) / len(a | b)
 
 
-def _is_flipped(a: Reading, b: Reading) -> bool:
+def _is_flipped(a: ParsedStatement, b: ParsedStatement) -> bool:
     """Return whether one is against just what the other is for."""
     for clause in a.clauses:
         opposite = _Clause(not clause.is_against, clause.words)
@@ -178,10 +178,10 @@ def _is_flipped(a: Reading, b: Reading) -> bool:
     return False
 
 
-def _is_swapped(a: Reading, b: Reading) -> bool:
+def _is_swapped(a: ParsedStatement, b: ParsedStatement) -> bool:
     """Return whether they are as "X, never Y" and "Y, never X"."""
-    chosen_by_a = (a.pro - a.con) & b.con
-    chosen_by_b = (b.pro - b.con) & a.con
+    chosen_by_a = (a.affirmed - a.denied) & b.denied
+    chosen_by_b = (b.affirmed - b.denied) & a.denied
     if not chosen_by_a or not chosen_by_b:
         return False
     rest_of_a = a.words - chosen_by_a - chosen_by_b
@@ -189,27 +189,27 @@ def _is_swapped(a: Reading, b: Reading) -> bool:
     return rest_of_a <= rest_of_b or rest_of_b <= rest_of_a or overlap(rest_of_a, rest_of_b) >= _RELATED
 
 
-def _replaces_choice(new: Reading, old: Reading) -> bool:
+def _replaces_choice(new: ParsedStatement, old: ParsedStatement) -> bool:
     """Return whether they are as "fetch for requests, not axios" and "axios for requests"."""
-    rejected = (new.con - new.pro) & old.pro
-    if not rejected or rejected != new.con or old.con:
+    rejected = (new.denied - new.affirmed) & old.affirmed
+    if not rejected or rejected != new.denied or old.denied:
         return False
-    return old.pro - rejected < new.pro and len(new.pro - old.pro) == 1
+    return old.affirmed - rejected < new.affirmed and len(new.affirmed - old.affirmed) == 1
 
 
-def _has_other_value(a: Reading, b: Reading) -> bool:
+def _has_other_value(a: ParsedStatement, b: ParsedStatement) -> bool:
     """Return whether they have the same words, but for a number or one of some rivals."""
-    only_in_a = a.pro - b.pro
-    only_in_b = b.pro - a.pro
+    only_in_a = a.affirmed - b.affirmed
+    only_in_b = b.affirmed - a.affirmed
     if _are_rivals(only_in_a, only_in_b):
         return True
     if not _numbers(only_in_a) or not _numbers(only_in_b):
         return False
-    all_numbers = _numbers(a.pro | b.pro)
+    all_numbers = _numbers(a.affirmed | b.affirmed)
     if any(_refines(number, all_numbers) for number in _numbers(only_in_a | only_in_b)):
         return False
-    subject_of_a = a.pro - all_numbers
-    subject_of_b = b.pro - all_numbers
+    subject_of_a = a.affirmed - all_numbers
+    subject_of_b = b.affirmed - all_numbers
     return bool(subject_of_a & subject_of_b) and overlap(subject_of_a, subject_of_b) >= _NEARLY_SAME
 
 
@@ -218,12 +218,12 @@ def _refines(number: str, others: Words) -> bool:
     return any(number.startswith(f"{other}.") for other in others)
 
 
-def _only_adds_rejected_rival(longer: Reading, shorter: Reading) -> bool:
+def _only_adds_rejected_rival(longer: ParsedStatement, shorter: ParsedStatement) -> bool:
     """Return whether they are as "Use pnpm, never npm" and "Use pnpm"."""
-    chosen = longer.pro
-    rejected = longer.con
+    chosen = longer.affirmed
+    rejected = longer.denied
     is_alternative = len(rejected) == 1 and any(rejected < group and chosen & group for group in _RIVALS)
-    return is_alternative and chosen == shorter.pro and not shorter.con
+    return is_alternative and chosen == shorter.affirmed and not shorter.denied
 
 
 def _are_rivals(a: Words, b: Words) -> bool:
@@ -231,7 +231,7 @@ def _are_rivals(a: Words, b: Words) -> bool:
 
 
 def numbers(text: str) -> Words:
-    return _numbers(read(text).words)
+    return _numbers(parse(text).words)
 
 
 def _numbers(words: Words) -> Words:

@@ -29,7 +29,7 @@ _FORMS = {word: forms for forms in map(str.split, _IRREGULAR.split(",")) for wor
 MONTHS = tuple("january february march april may june july august september october november december".split())  # noqa: SIM905
 
 
-def forms(word: str) -> list[str]:
+def irregular_forms(word: str) -> list[str]:
     """Return all forms of an irregular word, or none for a regular one."""
     if word in _FORMS:
         return _FORMS[word]
@@ -60,14 +60,14 @@ def stem(word: str) -> str:
 
 
 # Nearly any task has some of these, so they cannot show what it is about. As `stem` leaves them.
-GENERIC = frozenset(
+GENERIC_STEMS = frozenset(
     """add alway bug chang check cod commit continu day do don edit error fail fil fix get go good great help hour
     import issu let lik look mak minut nam need never new now ok okay pas pleas problem project push run see sur tel
     test thank thing think tim try updat us want way work writ yes""".split()  # noqa: SIM905
 )
 
 
-def either(lines: str) -> str:
+def any_of(lines: str) -> str:
     """Return a regular expression that matches any of those on the lines of a text."""
     alternatives = "|".join(line.strip() for line in lines.strip().splitlines())
     return f"(?:{alternatives})"

@@ -32,7 +32,7 @@ _PACKAGES = (
 )
 
 
-def named(text: str) -> list[str]:
+def find_all(text: str) -> list[str]:
     """Return the entities in a text, such as `file:src/app.py`, `symbol:parse_header` and `url:example.com/docs`."""
     entities = [f"url:{_address(url)}" for url in re.findall(_URL, text)]
     text = re.sub(_URL, " ", text)
@@ -47,8 +47,8 @@ def named(text: str) -> list[str]:
     return [entity for entity in dict.fromkeys(entities) if len(entity) <= _MAX_CHARS][:_MAX_ENTITIES]
 
 
-def files(text: str) -> list[str]:
-    return [entity.removeprefix("file:") for entity in named(text) if entity.startswith("file:")]
+def find_files(text: str) -> list[str]:
+    return [entity.removeprefix("file:") for entity in find_all(text) if entity.startswith("file:")]
 
 
 def is_entity(node: str) -> bool:

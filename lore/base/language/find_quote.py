@@ -15,19 +15,19 @@ class Unfounded(Exception):
     """What a model offered does not rest on the conversation. The message says why."""
 
 
-def trimmed(quote: str) -> str:
+def trim(quote: str) -> str:
     """Return a quote without what is put around it, or at its end."""
     return quote.strip().strip(f" .…,;:!。{QUOTATION_MARKS}")[:_LONGEST_QUOTE]
 
 
 def require_length(quote: str, shortest: int = _SHORTEST_QUOTE) -> None:
-    if len(trimmed(quote).encode(errors="replace")) < shortest:
+    if len(trim(quote).encode(errors="replace")) < shortest:
         raise Unfounded("A quote is too short to show anything.")
 
 
 def pattern(quote: str) -> re.Pattern[str]:
     """Return a pattern for a quote's words and signs, in any case and whatever spaces and quotation marks part them."""
-    pieces = re.findall(rf"\w+|[^\w\s{QUOTATION_MARKS}]", trimmed(quote))
+    pieces = re.findall(rf"\w+|[^\w\s{QUOTATION_MARKS}]", trim(quote))
     if not pieces:
         return re.compile("(?!)", re.IGNORECASE)  # matches nothing
     gap = rf"[\s{QUOTATION_MARKS}]*"
@@ -40,7 +40,7 @@ def whole_sentences(found: re.Match[str]) -> str:
     start, end = found.span()
     first = start
     last = end
-    for sentence_start, sentence_end in own_words.sentences(text):
+    for sentence_start, sentence_end in own_words.sentence_spans(text):
         if sentence_end > start and sentence_start < end:
             first = min(first, sentence_start)
             last = max(last, sentence_end)
@@ -50,16 +50,16 @@ def whole_sentences(found: re.Match[str]) -> str:
     return before + " ".join(sentences.split()) + after
 
 
-def names(text: str) -> list[str]:
+def names_in(text: str) -> list[str]:
     """Return the files, symbols, packages, addresses and numbers in a text, and the words of its `code`."""
-    candidates = [name.partition(":")[2] for name in entities.named(text)]
+    candidates = [name.partition(":")[2] for name in entities.find_all(text)]
     for code in re.findall(r"`([^`]+)`", text):
         candidates += re.sub(r"<[^<>]*>|\{[^{}]*\}", " ", code).split()
     candidates += re.findall(r"(?<![\w.])\d+(?:\.\d+)*", _without_separators(text))
-    return [name for name in dict.fromkeys(candidates) if spelling(name)]
+    return [name for name in dict.fromkeys(candidates) if letters_and_digits(name)]
 
 
-def spelling(text: str) -> str:
+def letters_and_digits(text: str) -> str:
     """Return only a text's letters and digits, so that "daisyUI" is in "daisy ui" and "AGENTS.md" in "agents MD"."""
     words = re.findall(r"[^\W_]+", text.casefold())
     return "".join(word for word in words if word not in _SPOKEN_SIGNS)
@@ -69,7 +69,7 @@ def is_mentioned(name: str, text: str) -> bool:
     """Return whether a text has a name, however it is spaced or dictated. A number has to be the same number."""
     if re.fullmatch(r"[\d.]+", name):
         return bool(re.search(rf"(?<![\d.]){re.escape(name)}(?!\d)", _without_separators(text)))
-    return spelling(name) in spelling(text)
+    return letters_and_digits(name) in letters_and_digits(text)
 
 
 def _without_separators(text: str) -> str:

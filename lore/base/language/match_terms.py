@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from lore.base.language import words
 
 
-def having(texts: Iterable[str], matches: Iterable[str]) -> list[set[int]]:
+def matching_indexes(texts: Iterable[str], expressions: Iterable[str]) -> list[set[int]]:
     """Return, for each FTS5 expression, the indexes of the texts that match it."""
     db = sqlite3.connect(":memory:")
     try:
@@ -16,7 +16,7 @@ def having(texts: Iterable[str], matches: Iterable[str]) -> list[set[int]]:
         db.executemany("INSERT INTO texts (rowid, text) VALUES (?, ?)", enumerate(map(words.searchable, texts)))
         query = "SELECT rowid FROM texts WHERE texts MATCH ?"
         indexes = []
-        for expression in matches:
+        for expression in expressions:
             indexes.append({index for (index,) in db.execute(query, (expression,))})
         return indexes
     finally:

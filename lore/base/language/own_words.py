@@ -4,19 +4,19 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
-from lore.base.language.english import either
+from lore.base.language.english import any_of
 
 _MAX_TYPED = 8000  # characters. Of a longer prompt, only the first and the last paragraph are taken to be typed.
 _BLOCKS = r"""(?sx) ```.*?(?:```|\Z) | \"\"\".*?(?:\"\"\"|\Z) | <([a-z][\w-]{2,40})[^<>\n]{0,200}>.*?</\1>"""
 _QUOTED = r'["“][^"“”\n]{0,2000}["”]'
 _LONGEST_PHRASE = 61  # characters, with its quotation marks. A longer one is someone else's.
-_SOURCE = either("""
+_SOURCE = any_of("""
     readme|docs?|documentation|guide|logs?|output|error|trace|traceback|message|comment|email|ticket|issue|review
     article|post|page|spec|snippet|config|file|warning|text|thread|prompt|template|changelog|notes|feedback|response
 """)
 # Someone else's words follow.
 _INTRODUCTION = (
-    either(rf"""
+    any_of(rf"""
     (?<!\bi )(?<!already )(?<!just )\b(?:says?|said|wrote|writes|reads|states|prints|shows)\b
     \b(?:pasted?|pasting|(?:got|found) this)\b
     \b(?:here(?:'s| is| are)|this is|from|below is|rewrite)\b[^:\n]{{0,60}}\b{_SOURCE}\b
@@ -26,7 +26,7 @@ _INTRODUCTION = (
 )
 _NOT_PROSE = (
     "(?m)^"
-    + either(r"""
+    + any_of(r"""
     [ ]{0,3}>|(?:\t| {4})(?![ \t]*(?:[-*•]|\d+[.)]) )
     [ \t]*(?://|/\*|\$ |\[?\d{2,4}[-:/]\d\d|(?:\w+ )?(?:WARN|ERR|INFO\b|DEBUG\b)|warning:|error:|hint:)
 """)
@@ -42,7 +42,7 @@ _SENTENCE = r"(?:`[^`\n]{0,300}`|\b(?:e\.g|i\.e|etc|vs)\.|[.!?](?![\s.!?]|$)|[^\
 
 
 @lru_cache(256)
-def own(text: str) -> str:
+def blank_pasted(text: str) -> str:
     """Return the text with blanks in the place of whatever was pasted or quoted."""
     kept = re.sub(_BLOCKS, _blank_match, text)
     if len(" ".join(kept.split())) > _MAX_TYPED:
@@ -93,7 +93,7 @@ def _blank(text: str) -> str:
     return re.sub(r"[^\n]", " ", text)
 
 
-def sentences(text: str) -> Iterator[tuple[int, int]]:
+def sentence_spans(text: str) -> Iterator[tuple[int, int]]:
     """Yield the start and the end of each sentence."""
     unwrapped = re.sub(_WRAPPED, lambda line: line[0][:-1] + " ", text)
     for match in re.finditer(_SENTENCE, unwrapped):

@@ -16,10 +16,10 @@ _MAX_CHARS = 20_000
 
 class Program(NamedTuple):
     words: tuple[str, ...]  # without what merely starts it, and without its folder
-    before: str  # empty if there is none
-    after: str
-    writes: bool
-    script: str
+    separator_before: str  # empty if there is none
+    separator_after: str
+    writes_file: bool
+    here_document: str
 
     @property
     def name(self) -> str:

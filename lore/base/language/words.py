@@ -20,7 +20,7 @@ _UNSPACED = (
     (0xAC00, 0xD7A3),  # Hangul
     (0x20000, 0x323AF),
 )
-TROUBLE = ("error", "fail", "exception", "fatal", "panic", "denied")  # a line with one may say what went wrong
+ERROR_WORDS = ("error", "fail", "exception", "fatal", "panic", "denied")  # a line with one may say what went wrong
 LANGUAGES = {"c++": "cplusplus", "c#": "csharp", "f#": "fsharp", "g++": "gplusplus"}
 SHORTEST_HASH = 6
 # Latin, Greek, Hebrew and Arabic, whose accents and vowel marks are often left out.
@@ -53,13 +53,13 @@ def comparable(text: str) -> str:
     return " ".join(normalized("NFKC", text).casefold().split())
 
 
-def parts(word: str) -> list[str]:
+def identifier_parts(word: str) -> list[str]:
     """Split an identifier. `parseHTTP2Header` has parse, HTTP, 2 and Header."""
-    starts = [index for index in range(1, len(word)) if opens_part(word, index)]
+    starts = [index for index in range(1, len(word)) if starts_part(word, index)]
     return [word[start:end] for start, end in zip([0, *starts], [*starts, len(word)], strict=True)]
 
 
-def opens_part(text: str, index: int) -> bool:
+def starts_part(text: str, index: int) -> bool:
     """Return whether a part of an identifier begins at this index."""
     before = text[index - 1]
     char = text[index]
@@ -80,7 +80,7 @@ def _parts_of(data: bytes) -> str:
     word = data.decode()
     if len(word) > _LONGEST_IDENTIFIER or word.isdigit() or (word.isalpha() and word[1:].islower()) or is_hash(word):
         return ""
-    pieces = parts(word)
+    pieces = identifier_parts(word)
     if len(pieces) < 2:
         return ""
     if len(pieces) > 2 and len(pieces[0]) == 1:
@@ -99,7 +99,7 @@ def is_letter(char: str) -> bool:
     return char.isalnum() or (unicodedata.category(char) in ("Mn", "Mc") and not "\ufe00" <= char <= "\ufe0f")
 
 
-def unmarked(char: str) -> str:
+def without_accents(char: str) -> str:
     if any(first <= ord(char) <= last for first, last in _OPTIONAL_ACCENTS):
         char = "".join(filterfalse(unicodedata.combining, unicodedata.normalize("NFD", char)))
     return char.translate(_STROKED)
@@ -115,7 +115,7 @@ class _FoldingTable(dict[int, str]):
         elif is_unspaced(char):
             self[code] = f" {char} "
         else:
-            self[code] = unmarked(char)
+            self[code] = without_accents(char)
         return self[code]
 
 

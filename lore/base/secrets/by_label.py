@@ -5,8 +5,8 @@ from functools import cache
 from typing import NamedTuple
 
 from lore.base.secrets import label_names, secret_or_code
-from lore.base.secrets.label_names import Holds
-from lore.base.secrets.secret_or_code import Labelled
+from lore.base.secrets.label_names import SecretKind
+from lore.base.secrets.secret_or_code import LabelledValue
 from lore.base.secrets.value_kinds import MAX_JUDGED, Span, compiled
 
 # Every name of a secret has one of these in it.
@@ -104,7 +104,7 @@ def _secret_after(label: re.Match[str], text: str, cue: str) -> Span | None:
         before = ""
     before = before.rpartition("\n")[2]
     kind = _kind_of_name(name, before)
-    if kind is Holds.NOTHING:
+    if kind is SecretKind.NOTHING:
         return None
     link_kind = label.lastgroup or ""
     value = _value_at(text, label.end(), link_kind)
@@ -112,7 +112,7 @@ def _secret_after(label: re.Match[str], text: str, cue: str) -> Span | None:
         return None
     after = text[value.end + len(value.quote) : value.end + _LOOK_AROUND].partition("\n")[0]
     link = text[label.end("rest") : label.end()]
-    labelled = Labelled(before, name, kind, link_kind, link, value.quote, text[value.start : value.end], after)
+    labelled = LabelledValue(before, name, kind, link_kind, link, value.quote, text[value.start : value.end], after)
     if not secret_or_code.is_secret(labelled):
         return None
     if value.is_cut:
@@ -120,13 +120,13 @@ def _secret_after(label: re.Match[str], text: str, cue: str) -> Span | None:
     return value.start, value.end
 
 
-def _kind_of_name(name: str, before: str) -> Holds:
+def _kind_of_name(name: str, before: str) -> SecretKind:
     """Return what kind of secret a name stands for. In a sentence the name can be two words, as in "API key"."""
     if compiled(r"\w/$").search(before) and name in ("auth", "token", "credentials"):
-        return Holds.NOTHING  # the end of a path or of a branch's name
+        return SecretKind.NOTHING  # the end of a path or of a branch's name
     if name.lower() in ("key", "token") and before.endswith(" "):
-        return label_names.holds(f"{before[:-1].rpartition(' ')[2]} {name}".lower())
-    return label_names.holds(name)
+        return label_names.secret_kind(f"{before[:-1].rpartition(' ')[2]} {name}".lower())
+    return label_names.secret_kind(name)
 
 
 def _value_at(text: str, start: int, link_kind: str) -> _Value | None:

@@ -105,10 +105,14 @@ def _is_not_placeholder(secret: str) -> bool:
 
 
 def _is_likely_password(secret: str) -> bool:
-    return value_kinds.is_odd(secret) and not value_kinds.is_reference(secret) and not value_kinds.is_code(secret)
+    return (
+        value_kinds.looks_like_password(secret)
+        and not value_kinds.is_reference(secret)
+        and not value_kinds.is_code(secret)
+    )
 
 
-class Shape(NamedTuple):
+class SecretShape(NamedTuple):
     """A form of secret.
 
     Wherever its pattern matches, the text in lower case has one of the `cues`, followed by the pattern `then`.
@@ -124,28 +128,28 @@ class Shape(NamedTuple):
         return [match.span("secret") for match in matches if self.is_secret(match["secret"])]
 
 
-_TOKEN = Shape(_TOKENS, _is_not_words)
+_TOKEN = SecretShape(_TOKENS, _is_not_words)
 _ANYWHERE = (
-    Shape(_PRIVATE_KEY, bool, ("private key",)),
-    Shape(_PUTTY_KEY, bool, ("private-lines",)),
-    Shape(_PASSWORD_HASH, bool, ("$",), then=r"(?:2[aby]|[156y]|apr1|argon2id?)\$"),
-    Shape(_BOT_TOKEN, bool, (":aa",)),
-    Shape(_WEBHOOK, bool, ("hook",), then=r"(?:s\.slack|s/|b2/)"),
-    Shape(_URL_PASSWORD, _is_not_placeholder, ("://",), then=r"[^\s/:]{0,256}+:"),
-    Shape(_URL_TOKEN, value_kinds.is_random, ("://",), then=r"[\w-]{24}"),
-    Shape(_GO_ADDRESS, _is_not_reference, ("@tcp(", "@unix(")),
-    Shape(_HEADER, _is_not_words, ("bearer", "authorization")),
-    Shape(_LOGIN_PAIR, _is_likely_password, ("auth", "credential(", ".login("), then=r"""[ =(]{0,4}['"]"""),
-    Shape(_SQL, _is_not_reference, ("identified ",)),
-    Shape(_CHPASSWD, _is_not_reference, ("chpasswd",)),
-    Shape(_PGPASS, _is_not_reference, ("432:",)),
-    Shape(_LOGIN_IN_WORDS, _is_likely_password, ("login", "log in", "cred"), then=r"[^\n/:]{0,90}+[/:]"),
+    SecretShape(_PRIVATE_KEY, bool, ("private key",)),
+    SecretShape(_PUTTY_KEY, bool, ("private-lines",)),
+    SecretShape(_PASSWORD_HASH, bool, ("$",), then=r"(?:2[aby]|[156y]|apr1|argon2id?)\$"),
+    SecretShape(_BOT_TOKEN, bool, (":aa",)),
+    SecretShape(_WEBHOOK, bool, ("hook",), then=r"(?:s\.slack|s/|b2/)"),
+    SecretShape(_URL_PASSWORD, _is_not_placeholder, ("://",), then=r"[^\s/:]{0,256}+:"),
+    SecretShape(_URL_TOKEN, value_kinds.is_random, ("://",), then=r"[\w-]{24}"),
+    SecretShape(_GO_ADDRESS, _is_not_reference, ("@tcp(", "@unix(")),
+    SecretShape(_HEADER, _is_not_words, ("bearer", "authorization")),
+    SecretShape(_LOGIN_PAIR, _is_likely_password, ("auth", "credential(", ".login("), then=r"""[ =(]{0,4}['"]"""),
+    SecretShape(_SQL, _is_not_reference, ("identified ",)),
+    SecretShape(_CHPASSWD, _is_not_reference, ("chpasswd",)),
+    SecretShape(_PGPASS, _is_not_reference, ("432:",)),
+    SecretShape(_LOGIN_IN_WORDS, _is_likely_password, ("login", "log in", "cred"), then=r"[^\n/:]{0,90}+[/:]"),
 )
 _COMMANDS = (
-    Shape(_USER_OPTION, _is_not_placeholder, ("curl", "http ", "https ")),
-    Shape(_PIPED, _is_not_reference, ("sudo -s", "--password-stdin", "--with-token")),
+    SecretShape(_USER_OPTION, _is_not_placeholder, ("curl", "http ", "https ")),
+    SecretShape(_PIPED, _is_not_reference, ("sudo -s", "--password-stdin", "--with-token")),
     *(
-        Shape(re.escape(program) + before + _ARGUMENT, _is_not_placeholder, (program.lower(),))
+        SecretShape(re.escape(program) + before + _ARGUMENT, _is_not_placeholder, (program.lower(),))
         for program, before in _PROGRAMS.items()
     ),
 )
@@ -155,13 +159,13 @@ _COMMAND_OPTION = r"[ ]-(?:[a-z]{0,3}b|[ahpsuw]|-(?:user|auth|proxy|pass|with))"
 
 def find(text: str, lowered: str) -> list[Span]:
     """Return where the secrets of a known shape are."""
-    spans = [span for shape in cued(lowered) for span in shape.find(text)]
+    spans = [span for shape in candidate_shapes(lowered) for span in shape.find(text)]
     if "cookie" in lowered or " -b " in lowered:
         spans += _cookies(text)
     return spans
 
 
-def cued(lowered: str) -> set[Shape]:
+def candidate_shapes(lowered: str) -> set[SecretShape]:
     """Return the shapes that could match. Their patterns are slow, and most texts need none."""
     candidates = _ANYWHERE + _COMMANDS if compiled(_COMMAND_OPTION).search(lowered) else _ANYWHERE
     shapes = set()

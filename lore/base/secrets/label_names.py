@@ -6,7 +6,7 @@ from functools import lru_cache
 from lore.base.secrets.value_kinds import compiled, words
 
 
-class Holds(Enum):
+class SecretKind(Enum):
     """The kind of secret that a name stands for, which decides how much its value has to look like one."""
 
     PASSWORD = auto()  # a person may have chosen it, so it can be a plain word
@@ -22,13 +22,13 @@ def _set(text: str) -> frozenset[str]:
 
 OTHER_LANGUAGES = _set("kennwort contraseña senha wachtwoord hasło lösenord пароль 密码 密碼 口令 パスワード 비밀번호")
 _WORDS = {
-    Holds.PASSWORD: r"""[a-z]*pass(?:word|wd|phrase|wort|code)
+    SecretKind.PASSWORD: r"""[a-z]*pass(?:word|wd|phrase|wort|code)
         | (?:db|pg|ssh|store|key|require|root|admin|user|smtp)pass
         | pass | passe | [a-z]{0,5}pwd | (?:root|bind|db)?pw | psk | masterauth""",
-    Holds.CREDENTIAL: r"""[a-z]*secret | (?:api|access|secret|private|app|auth|master|license)key
+    SecretKind.CREDENTIAL: r"""[a-z]*secret | (?:api|access|secret|private|app|auth|master|license)key
         | (?:api|auth|access|refresh)token""",
-    Holds.TOKEN: r"[a-z]*token | credentials? | creds | auth | authorization",
-    Holds.KEY: r"""keys? | tokens | secrets | sig | signature | salt | pepper | jwt | cookie | pat
+    SecretKind.TOKEN: r"[a-z]*token | credentials? | creds | auth | authorization",
+    SecretKind.KEY: r"""keys? | tokens | secrets | sig | signature | salt | pepper | jwt | cookie | pat
         | (?:php|j)sess(?:ion)?id""",
 }
 _SECRET_KEYS = _set("""api access account private secret signing hmac encryption auth master license licence app client
@@ -55,47 +55,47 @@ _NO_LOGIN = _set(
 
 
 @lru_cache(maxsize=4096)
-def holds(name: str) -> Holds:
+def secret_kind(name: str) -> SecretKind:
     """Return what kind of secret a value under this name would be."""
     if name.lower() in OTHER_LANGUAGES:
-        return Holds.PASSWORD
+        return SecretKind.PASSWORD
     parts = words(name)
     for index in reversed(range(len(parts))):
         before = parts[index - 1] if index else ""
         kind = _kind_in_context(parts[index], before, name)
         if kind is not None:
             return _kind_after_suffixes(kind, parts[index + 1 :])
-    return Holds.NOTHING
+    return SecretKind.NOTHING
 
 
 @lru_cache(maxsize=4096)
-def _kind_of_word(word: str) -> Holds | None:
+def _kind_of_word(word: str) -> SecretKind | None:
     for kind, pattern in _WORDS.items():
         if compiled(pattern).fullmatch(word):
             return kind
     return None
 
 
-def _kind_in_context(word: str, before: str, name: str) -> Holds | None:
+def _kind_in_context(word: str, before: str, name: str) -> SecretKind | None:
     if word in ("key", "keys", "token", "tokens") and before in _PLAIN_KINDS:
-        return Holds.NOTHING
+        return SecretKind.NOTHING
     if word == "key" and before in _SECRET_KEYS:
-        return Holds.CREDENTIAL
+        return SecretKind.CREDENTIAL
     if word == "token" and (before in _SECRET_TOKENS or (before and name.isupper())):
-        return Holds.CREDENTIAL
+        return SecretKind.CREDENTIAL
     if word == "pass" and (before in _NO_LOGIN or name == "PASS"):
-        return Holds.TOKEN
+        return SecretKind.TOKEN
     return _kind_of_word(word)
 
 
-def _kind_after_suffixes(kind: Holds, later: list[str]) -> Holds:
+def _kind_after_suffixes(kind: SecretKind, later: list[str]) -> SecretKind:
     """Return the kind of a whole name, given that of its word for a secret and the words after that."""
     later = [word for word in later if word not in _QUALIFIERS and not word.isdigit()]
-    if not later or kind is Holds.NOTHING:
+    if not later or kind is SecretKind.NOTHING:
         return kind
-    if later[-1] in _ABOUT or kind is Holds.KEY:
-        return Holds.NOTHING
-    return Holds.KEY if kind is Holds.TOKEN else Holds.TOKEN
+    if later[-1] in _ABOUT or kind is SecretKind.KEY:
+        return SecretKind.NOTHING
+    return SecretKind.KEY if kind is SecretKind.TOKEN else SecretKind.TOKEN
 
 
 def is_about_secrets(text: str) -> bool:

@@ -30,7 +30,7 @@ def secrets_in(text: str) -> list[str]:
     return [text[start:end] for start, end in _spans(text)]
 
 
-def blanked(text: str, secrets: Iterable[str]) -> str:
+def redact(text: str, secrets: Iterable[str]) -> str:
     """Return the text without these very secrets. It never grows, so it still fits where it did."""
     for secret in secrets:
         text = text.replace(secret, MARKER if len(secret) >= len(MARKER) else "…")

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from lore.base.secrets import label_names, value_kinds
-from lore.base.secrets.label_names import Holds
+from lore.base.secrets.label_names import SecretKind
 from lore.base.secrets.value_kinds import compiled
 
 _SHORTEST = 4
@@ -29,13 +29,13 @@ _COMMAND_WITH_VARIABLE = r"(?:\bENV|\bsetx?|\bsetenv|\bset[ ]-g?x|\blogin[ ]\S+)
 _HASH = r"[0-9a-f-]+|(?:sha\d+|md5)[:-].*"
 
 
-class Labelled(NamedTuple):
+class LabelledValue(NamedTuple):
     """A value after a name that stands for a secret, with the text around them."""
 
     before: str  # on the same line
     name: str
-    holds: Holds
-    form: str  # a key of by_label._LINKS
+    kind: SecretKind
+    link_kind: str  # a key of by_label._LINKS
     link: str  # what stands between the name and the value
     quote: str
     value: str
@@ -50,31 +50,35 @@ class Labelled(NamedTuple):
     def is_setting(self) -> bool:
         """Whether it is written as no code is, so that a bare word is no variable."""
         is_variable = self.link == "=" and self.name.isupper() and not self.after.startswith(",")
-        return is_variable or (self.is_parameter and self.link == "=") or self.form in ("element", "fallback", "block")
+        return (
+            is_variable
+            or (self.is_parameter and self.link == "=")
+            or self.link_kind in ("element", "fallback", "block")
+        )
 
 
-def is_secret(labelled: Labelled) -> bool:
+def is_secret(labelled: LabelledValue) -> bool:
     value = labelled.value
     if len(value) < _SHORTEST or value_kinds.is_reference(value) or _is_expression(labelled):
         return False
-    if labelled.holds is Holds.KEY:
+    if labelled.kind is SecretKind.KEY:
         return _is_key(labelled)
     if value.isdigit():
         return _is_secret_number(labelled)
-    if labelled.form in ("verb", "space", "cell", "argument"):
+    if labelled.link_kind in ("verb", "space", "cell", "argument"):
         return _is_secret_in_passing(labelled)
     if _repeats_a_name(labelled):
         return False
-    if value_kinds.is_odd(value):
+    if value_kinds.looks_like_password(value):
         return _is_mixed_value_secret(labelled)
-    if labelled.holds is Holds.TOKEN:
+    if labelled.kind is SecretKind.TOKEN:
         return False
     if labelled.quote:
         return _is_quoted_phrase_secret(labelled)
     return _is_bare_word_secret(labelled)
 
 
-def _is_expression(labelled: Labelled) -> bool:
+def _is_expression(labelled: LabelledValue) -> bool:
     """Return whether the value is a piece of code."""
     if labelled.quote == "`" and labelled.value.endswith(")"):
         return value_kinds.is_code(labelled.value)
@@ -83,24 +87,28 @@ def _is_expression(labelled: Labelled) -> bool:
         return bool(
             compiled(r"\s | [,+.%)\]};]+(?:\s|$|\\n) | [,+.][A-Za-z_$][\w.$]*[,+.(]$ | \\n").match(labelled.value)
         )
-    if labelled.before.endswith("${") and labelled.form != "fallback":
+    if labelled.before.endswith("${") and labelled.link_kind != "fallback":
         return True
     return value_kinds.is_code(labelled.value)
 
 
-def _is_key(labelled: Labelled) -> bool:
+def _is_key(labelled: LabelledValue) -> bool:
     """Judge the value of a name that mostly means something else, such as `key` or `salt`."""
     value = labelled.value
     if len(value) < _SHORTEST_KEY or not compiled(r"[\w+/=%.~,:-]+").fullmatch(value):
         return False
     if not value_kinds.is_random(value):
         return False
-    if labelled.form in ("space", "cell", "argument") and not labelled.is_parameter and not labelled.name.isupper():
+    if (
+        labelled.link_kind in ("space", "cell", "argument")
+        and not labelled.is_parameter
+        and not labelled.name.isupper()
+    ):
         return False
     if _is_name_with_id(value):
         return False
     is_qualified = len(value_kinds.words(labelled.name)) > 1
-    is_handed_over = labelled.form == "verb" or bool(
+    is_handed_over = labelled.link_kind == "verb" or bool(
         compiled(r"(?i:\b(?:this|my|our|your|the))[ ]$").search(labelled.before)
     )
     if is_qualified or is_handed_over or labelled.is_parameter or labelled.is_setting:
@@ -114,15 +122,15 @@ def _is_name_with_id(value: str) -> bool:
     return len("".join(segments)) >= 7 or bool(compiled(r"[a-z]{3,}[/:]").match(value))
 
 
-def _is_secret_number(labelled: Labelled) -> bool:
-    if labelled.holds is not Holds.PASSWORD or labelled.name.lower().endswith("pass"):
-        if labelled.is_setting and labelled.holds is not Holds.TOKEN:
+def _is_secret_number(labelled: LabelledValue) -> bool:
+    if labelled.kind is not SecretKind.PASSWORD or labelled.name.lower().endswith("pass"):
+        if labelled.is_setting and labelled.kind is not SecretKind.TOKEN:
             return len(labelled.value) >= 6
         return len(labelled.value) >= 12
-    return labelled.form not in ("space", "cell") or labelled.is_parameter
+    return labelled.link_kind not in ("space", "cell") or labelled.is_parameter
 
 
-def _repeats_a_name(labelled: Labelled) -> bool:
+def _repeats_a_name(labelled: LabelledValue) -> bool:
     """Return whether the value is a variable or a constant for the secret, as in `token = accessToken`."""
     value = labelled.value
     if not label_names.is_about_secrets(value) or value_kinds.is_random(value):
@@ -133,12 +141,12 @@ def _repeats_a_name(labelled: Labelled) -> bool:
     return not labelled.quote and bool(compiled(r"(?:\w*[A-Za-z_]{3})\d?!?").fullmatch(value))
 
 
-def _is_mixed_value_secret(labelled: Labelled) -> bool:
+def _is_mixed_value_secret(labelled: LabelledValue) -> bool:
     """Judge a value that mixes letters with digits or signs."""
     value = labelled.value
     if labelled.name.lower().endswith("pass") and compiled(r"Test|\d+(?:[/.]\d+)?[a-z%]{0,2}$").match(value):
         return False  # a test's result
-    if labelled.holds is Holds.TOKEN:
+    if labelled.kind is SecretKind.TOKEN:
         is_name = compiled(r"[A-Za-z]+(?:[-_./:][A-Za-z]+)*[-_]?v?\d{0,2}").fullmatch(value)
         if len(value) < 7 or not _is_one_token(value):
             return False
@@ -151,19 +159,19 @@ def _is_one_token(value: str) -> bool:
     return not compiled(r"\s|\\[a-z]|::").search(value)
 
 
-def _is_quoted_phrase_secret(labelled: Labelled) -> bool:
+def _is_quoted_phrase_secret(labelled: LabelledValue) -> bool:
     value = labelled.value
     if value.lower() in _ORDINARY or not any(map(str.isalpha, value)):
         return False
     if " " in value:
         is_sentence = label_names.is_about_secrets(value) or not compiled(r"[a-z]+(?:[ ][a-z0-9]+)+").fullmatch(value)
-        return not is_sentence and labelled.holds is Holds.PASSWORD
+        return not is_sentence and labelled.kind is SecretKind.PASSWORD
     is_translation = not value.isascii() or value.lower() in ("passwort", "kennwort", "senha", "wachtwoord")
     is_name = label_names.is_about_secrets(value) and compiled(r"[\w.:/]+").fullmatch(value)
     return not is_translation and not is_name
 
 
-def _is_bare_word_secret(labelled: Labelled) -> bool:
+def _is_bare_word_secret(labelled: LabelledValue) -> bool:
     """Return whether a word without quotes is a password, as in a configuration, and no variable, type or remark."""
     value = labelled.value
     if not compiled(r"[A-Za-z]+(?:[-_][A-Za-z]+)*!?").fullmatch(value) or value.lower() in _ORDINARY:
@@ -179,13 +187,13 @@ def _is_bare_word_secret(labelled: Labelled) -> bool:
     if labelled.name.isupper() and ":" in labelled.link:
         return True
     is_qualified = len(value_kinds.words(labelled.name)) > 1
-    if labelled.holds is not Holds.PASSWORD and (label_names.is_about_secrets(value) or not is_qualified):
+    if labelled.kind is not SecretKind.PASSWORD and (label_names.is_about_secrets(value) or not is_qualified):
         return False
     if labelled.name.lower() == "pass" and not labelled.before.isspace():
         return False
     if compiled(_ADJECTIVE).fullmatch(value.lower()):
         return False
-    if "=" in labelled.link and labelled.form == "sign":
+    if "=" in labelled.link and labelled.link_kind == "sign":
         # A file of settings has them at the margin, where code seldom assigns one variable to another.
         return bool(compiled(_START_OF_LINE).fullmatch(labelled.before)) and not labelled.name.startswith(
             ("self.", "this.")
@@ -193,36 +201,38 @@ def _is_bare_word_secret(labelled: Labelled) -> bool:
     return True
 
 
-def _is_secret_in_passing(labelled: Labelled) -> bool:
+def _is_secret_in_passing(labelled: LabelledValue) -> bool:
     """Judge a value that no sign ties to its name, which is most often just the next word."""
     value = labelled.value
-    if not _is_one_token(value) and not (labelled.quote and labelled.holds is Holds.PASSWORD and labelled.is_parameter):
+    if not _is_one_token(value) and not (
+        labelled.quote and labelled.kind is SecretKind.PASSWORD and labelled.is_parameter
+    ):
         return False
     is_announced = _is_announced(labelled)
     if _repeats_a_name(labelled) or compiled(r"-|[(\[{<]|\w+=(?!=*$)").match(value):
         return False
-    if labelled.holds is Holds.PASSWORD and (is_announced or labelled.name.lower() != "pass"):
+    if labelled.kind is SecretKind.PASSWORD and (is_announced or labelled.name.lower() != "pass"):
         is_name = compiled(r"[a-z]+(?:[-_/][a-z]+)*[-_/]v?\d+\w?|\d+[a-z-]+|v?[\d.]+").fullmatch(value)
-        if value_kinds.is_odd(value) and (is_announced or (len(value) >= 7 and not is_name)):
+        if value_kinds.looks_like_password(value) and (is_announced or (len(value) >= 7 and not is_name)):
             return True
         if is_announced:
             return _is_announced_word(labelled)
         return _ends_a_statement(labelled)
-    if is_announced and value_kinds.is_odd(value):
+    if is_announced and value_kinds.looks_like_password(value):
         return _is_mixed_value_secret(labelled)
     if len(value) < 12 or labelled.name.lower() == "pass":
         return False
     return value_kinds.is_random(value) and not _is_name_with_id(value)
 
 
-def _is_announced(labelled: Labelled) -> bool:
+def _is_announced(labelled: LabelledValue) -> bool:
     """Return whether the syntax around it says that a value comes next."""
-    if labelled.form == "argument":
+    if labelled.link_kind == "argument":
         is_setter = compiled(r"set|with").match(labelled.name.rpartition(".")[2])
         return bool(is_setter or compiled(_CALL_WITH_VARIABLE).search(labelled.before))
-    if labelled.form == "verb":
+    if labelled.link_kind == "verb":
         return bool(labelled.quote) and not labelled.link.endswith(" to ")
-    if labelled.form == "cell":
+    if labelled.link_kind == "cell":
         return False
     if labelled.name.startswith("-") and len(labelled.name) > 2:
         return True
@@ -232,7 +242,7 @@ def _is_announced(labelled: Labelled) -> bool:
     return is_directive or bool(compiled(_COMMAND_WITH_VARIABLE).search(labelled.before))
 
 
-def _is_announced_word(labelled: Labelled) -> bool:
+def _is_announced_word(labelled: LabelledValue) -> bool:
     value = labelled.value
     if value.lower() in _ORDINARY or label_names.is_about_secrets(value):
         return False
@@ -244,7 +254,7 @@ def _is_announced_word(labelled: Labelled) -> bool:
     return not goes_on_in_words and len(value) > 5 and bool(compiled(r"[\w-]+").fullmatch(value))
 
 
-def _ends_a_statement(labelled: Labelled) -> bool:
+def _ends_a_statement(labelled: LabelledValue) -> bool:
     """Return whether it is the word in "the password is swordfish." and not that in "the password is wrong."."""
     if labelled.link not in (" is ", " is: ") or not labelled.name.lower().endswith("password"):
         return False

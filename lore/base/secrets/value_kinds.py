@@ -85,7 +85,7 @@ def _is_random_run(run: str) -> bool:
     return len(parts) >= 5 and mean_length < 2.8
 
 
-def is_odd(value: str) -> bool:
+def looks_like_password(value: str) -> bool:
     """Return whether it mixes letters with digits or signs, as the passwords that people choose do."""
     if is_random(value):
         return True

@@ -2,12 +2,12 @@
 
 import click
 
-from lore.cli.options import Group
+from lore.cli.options import DefaultGroup
 from lore.cli.sync import bundles, pairing, repair, rotate, run, status, undo_machine, what_syncs
 
 
 @click.group(
-    cls=Group,
+    cls=DefaultGroup,
     commands=[
         run.now,
         status.status,

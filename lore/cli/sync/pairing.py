@@ -7,16 +7,16 @@ import click
 
 from lore.admin import approve_variables
 from lore.base import remote_address
-from lore.cli.options import answering, read_secret, secret_lines
-from lore.cli.respond import Answer
+from lore.cli.options import prints_output, read_secret, secret_reader
+from lore.cli.run_command import CommandOutput
 from lore.cli.sync import bundles, run
-from lore.cli.sync.confirm_merge import confirmer, yes_option
+from lore.cli.sync.confirm_merge import merge_confirmer, yes_option
 from lore.core.context import Context
 from lore.core.wake_after_write import sync_soon
 from lore.sync import invite_machine, sync_key, sync_remotes
-from lore.sync.invite import leave as leave_remote
-from lore.sync.invite import login as save_token
-from lore.sync.join import Joined, join_remote
+from lore.sync.edit_remotes import leave as leave_remote
+from lore.sync.edit_remotes import login as save_token
+from lore.sync.join import JoinResult, join_remote
 from lore.sync.keyring import Keyring
 from lore.wire import calls
 
@@ -25,31 +25,31 @@ KEEP_THE_KEY_SAFE = (
 )
 
 
-def _first_sync(ctx: Context, joined: Joined, *next_steps: str, show_key: bool = False) -> Answer:
+def _first_sync(ctx: Context, joined: JoinResult, *next_steps: str, show_key: bool = False) -> CommandOutput:
     """Sync with a remote that was just joined, and report on both."""
-    outcomes = sync_remotes.run(ctx, [joined.address], run.progress())
+    outcomes = sync_remotes.run(ctx, [joined.address], run.progress_printer())
     if len(ctx.settings.remotes) > 1:
         sync_soon(ctx)
     shape = {"status": "applied", "kid": joined.kid, "url": str(joined.address)}
     lines = []
     remarks = []
-    if joined.made and show_key:
-        shape["key"] = joined.made
-        lines.append(f"Sync key: {joined.made}")
+    if joined.new_key and show_key:
+        shape["key"] = joined.new_key
+        lines.append(f"Sync key: {joined.new_key}")
         remarks.append(KEEP_THE_KEY_SAFE)
     remarks += joined.remarks
-    remarks += approve_variables.approve_unless_merging(ctx, confirmer(ctx))
-    if ctx.settings.syncs_by_itself and not outcomes[0].error:
+    remarks += approve_variables.approve_unless_merging(ctx, merge_confirmer(ctx))
+    if ctx.settings.syncs_automatically and not outcomes[0].error:
         remarks.append("From now on this machine syncs by itself.")
     remarks += next_steps
-    return run.report(ctx, outcomes, shape, lines, remarks)
+    return run.answer_with_sync(ctx, outcomes, shape, lines, remarks)
 
 
 @click.command()
 @click.argument("remote", required=False)
 @yes_option
-@answering
-def init(ctx: Context, remote: str | None, yes: bool) -> Answer:
+@prints_output
+def init(ctx: Context, remote: str | None, yes: bool) -> CommandOutput:
     """Set up your first machine: make the sync key, and sync to REMOTE.
 
     REMOTE is a hub's https:// URL (it asks for the token), ssh://HOST, a shared folder, or git+ and the URL of a
@@ -57,22 +57,22 @@ def init(ctx: Context, remote: str | None, yes: bool) -> Answer:
     """
     if remote is None:
         return _make_key(ctx)
-    joined = join_remote(ctx, remote, secret_lines(), confirmer(ctx), is_first_machine=True)
-    if sync_remotes.tokens(ctx).is_hub(joined.address):
+    joined = join_remote(ctx, remote, secret_reader(), merge_confirmer(ctx), is_first_machine=True)
+    if sync_remotes.tokens_for(ctx).is_hub(joined.address):
         next_step = "To add a machine, run `lore sync invite` here."
     else:
         next_step = f"To add a machine, run `lore sync join {shlex.quote(str(joined.address))}` there."
     return _first_sync(ctx, joined, next_step, show_key=True)
 
 
-def _make_key(ctx: Context) -> Answer:
+def _make_key(ctx: Context) -> CommandOutput:
     change = sync_key.ensure_key(ctx)
     if not change.key:
         line = f"There is already a sync key, with the id {change.kid}. `lore config get sync_hmac_key` prints it."
-        return Answer({"status": "unchanged", "kid": change.kid}, [line])
+        return CommandOutput({"status": "unchanged", "kid": change.kid}, [line])
     next_step = "Next: `lore sync init REMOTE` for automatic sync, or `lore sync export FILE` for a bundle to carry."
     shape = {"status": "applied", "kid": change.kid, "key": change.key}
-    return Answer(shape, [change.key], [KEEP_THE_KEY_SAFE, next_step])
+    return CommandOutput(shape, [change.key], [KEEP_THE_KEY_SAFE, next_step])
 
 
 @click.command()
@@ -80,8 +80,8 @@ def _make_key(ctx: Context) -> Answer:
 @click.option("--read-only", is_flag=True, help="The new machine can fetch from the hub, but not send.")
 @click.option("--env", "as_env", is_flag=True, help="Print the variables for containers instead. They hold the key.")
 @click.option("--yes", is_flag=True, help="Confirm from a script, which has no terminal.")
-@answering
-def invite(ctx: Context, hub: str | None, read_only: bool, as_env: bool, yes: bool) -> Answer:
+@prints_output
+def invite(ctx: Context, hub: str | None, read_only: bool, as_env: bool, yes: bool) -> CommandOutput:
     """Print a code with which another machine joins your hub. It works once, for ten minutes."""
     code = invite_machine.create_invitation(ctx, hub, read_only=read_only)
     remarks = []
@@ -93,9 +93,9 @@ def invite(ctx: Context, hub: str | None, read_only: bool, as_env: bool, yes: bo
             "These hold your sync key and do not expire. Keep them in a secret store, not in an image or a repository."
         )
         lines = [f"{name}={value}" for name, value in variables.items()]
-        return Answer({"env": variables}, lines, remarks, exact=True)
+        return CommandOutput({"env": variables}, lines, remarks, verbatim=True)
     next_step = f"On the other machine, within ten minutes: lore sync join {shlex.quote(str(code))}"
-    return Answer({"code": str(code), "expires_in": calls.INVITE_SECONDS}, [str(code)], [next_step, *remarks])
+    return CommandOutput({"code": str(code), "expires_in": calls.INVITE_SECONDS}, [str(code)], [next_step, *remarks])
 
 
 @click.command()
@@ -104,8 +104,8 @@ def invite(ctx: Context, hub: str | None, read_only: bool, as_env: bool, yes: bo
     "--force", is_flag=True, help="Take its key although other remotes have this machine's, or it is retired."
 )
 @yes_option
-@answering
-def join(ctx: Context, target: str, force: bool, yes: bool) -> Answer:
+@prints_output
+def join(ctx: Context, target: str, force: bool, yes: bool) -> CommandOutput:
     """Pair this machine, or add a remote to it. It merges, and wipes nothing.
 
     TARGET is a code from `lore sync invite`, ssh://HOST, a hub's or a peer's URL, a shared folder, git+ and a
@@ -115,27 +115,29 @@ def join(ctx: Context, target: str, force: bool, yes: bool) -> Answer:
     path = ctx.cwd / target
     if os.path.isfile(path):
         return bundles.join_by_bundle(ctx, path)
-    joined = join_remote(ctx, target, secret_lines(), confirmer(ctx), force=force)
+    joined = join_remote(ctx, target, secret_reader(), merge_confirmer(ctx), force=force)
     return _first_sync(ctx, joined)
 
 
 @click.command()
 @click.argument("token", required=False)
 @click.option("--url", help="The hub that it is for, which is added to the remotes. By default, the first hub.")
-@answering
-def login(ctx: Context, token: str | None, url: str | None) -> Answer:
+@prints_output
+def login(ctx: Context, token: str | None, url: str | None) -> CommandOutput:
     """Save a hub's token. Leave it out to be asked for it, or to pipe it in."""
     if token is None:
         token = read_secret("Token")
     hub = save_token(ctx, token, url)
-    next_command = "lore sync" if Keyring.of(ctx).text() else f"lore sync init {hub}"
-    return Answer({"status": "applied", "url": str(hub)}, [f"Saved the token for {hub}."], [f"Next: `{next_command}`."])
+    next_command = "lore sync" if Keyring.of(ctx).current_text() else f"lore sync init {hub}"
+    return CommandOutput(
+        {"status": "applied", "url": str(hub)}, [f"Saved the token for {hub}."], [f"Next: `{next_command}`."]
+    )
 
 
 @click.command()
 @click.argument("remote")
-@answering
-def leave(ctx: Context, remote: str) -> Answer:
+@prints_output
+def leave(ctx: Context, remote: str) -> CommandOutput:
     """Stop syncing with a remote, and forget its token. Nothing is deleted, here or there."""
     address = leave_remote(ctx, remote)
-    return Answer({"status": "applied", "url": str(address)}, [f"This machine no longer syncs with {address}."])
+    return CommandOutput({"status": "applied", "url": str(address)}, [f"This machine no longer syncs with {address}."])

@@ -3,15 +3,15 @@
 import click
 import msgspec
 
-from lore.cli.options import answering
-from lore.cli.respond import Answer
+from lore.cli.options import prints_output
+from lore.cli.run_command import CommandOutput
 from lore.core.context import Context
 from lore.sync import render_sync, sync_status
 
 
 @click.command()
-@answering
-def status(ctx: Context) -> Answer:
+@prints_output
+def status(ctx: Context) -> CommandOutput:
     """Show the remotes, and what is unsent, waiting or failing. It makes no network call."""
     state = sync_status.status(ctx)
-    return Answer(msgspec.to_builtins(state), render_sync.status_lines(state))
+    return CommandOutput(msgspec.to_builtins(state), render_sync.status_lines(state))

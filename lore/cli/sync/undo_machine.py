@@ -2,8 +2,8 @@
 
 import click
 
-from lore.cli.options import answering, apply_option
-from lore.cli.respond import Answer
+from lore.cli.options import apply_option, prints_output
+from lore.cli.run_command import CommandOutput
 from lore.core.context import Context
 from lore.sync import render_sync, undo_machine
 
@@ -13,8 +13,8 @@ from lore.sync import render_sync, undo_machine
 @click.option("--since", required=True, help="A date or a time, today, yesterday, or a span such as 12h or 7d.")
 @apply_option
 @click.option("--yes", is_flag=True, help="Confirm from a script, which has no terminal.")
-@answering
-def undo(ctx: Context, machine: str, since: str, apply: bool, yes: bool) -> Answer:
+@prints_output
+def undo(ctx: Context, machine: str, since: str, apply: bool, yes: bool) -> CommandOutput:
     """Show what another machine changed since a date, and take it back. `lore sync status` lists the machines."""
     undone = undo_machine.undo(ctx, machine, since, apply=apply)
-    return Answer(render_sync.undo_shape(undone, applied=apply), render_sync.undo_lines(undone, applied=apply))
+    return CommandOutput(render_sync.undo_json(undone, applied=apply), render_sync.undo_lines(undone, applied=apply))

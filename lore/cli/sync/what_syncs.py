@@ -3,9 +3,9 @@
 import click
 
 from lore.admin import change_settings
-from lore.base.text import counted
-from lore.cli.options import answering, apply_option
-from lore.cli.respond import Answer
+from lore.base.text import pluralize
+from lore.cli.options import apply_option, prints_output
+from lore.cli.run_command import CommandOutput
 from lore.core.context import Context
 from lore.history.indexing import update_index
 
@@ -14,27 +14,27 @@ _project_argument = click.argument("project", required=False)
 
 @click.command()
 @_project_argument
-@answering
-def exclude(ctx: Context, project: str | None) -> Answer:
+@prints_output
+def exclude(ctx: Context, project: str | None) -> CommandOutput:
     """Neither send nor fetch a project's memory on this machine. By default, the project of this folder."""
-    excluded, remarks = change_settings.choose_project(ctx, project, syncs=False)
+    excluded, remarks = change_settings.set_project_syncs(ctx, project, syncs=False)
     remarks.append("What was synced before stays where it is. An erasure in it no longer travels, to or from here.")
-    return Answer({"status": "applied", "project": excluded}, [f"{excluded} no longer syncs."], remarks)
+    return CommandOutput({"status": "applied", "project": excluded}, [f"{excluded} no longer syncs."], remarks)
 
 
 @click.command()
 @_project_argument
-@answering
-def include(ctx: Context, project: str | None) -> Answer:
+@prints_output
+def include(ctx: Context, project: str | None) -> CommandOutput:
     """Sync a project that was left out."""
-    included, remarks = change_settings.choose_project(ctx, project, syncs=True)
-    return Answer({"status": "applied", "project": included}, [f"{included} is included."], remarks)
+    included, remarks = change_settings.set_project_syncs(ctx, project, syncs=True)
+    return CommandOutput({"status": "applied", "project": included}, [f"{included} is included."], remarks)
 
 
 @click.command()
 @apply_option
-@answering
-def seed(ctx: Context, apply: bool) -> Answer:
+@prints_output
+def seed(ctx: Context, apply: bool) -> CommandOutput:
     """Propose the facts in LORE's own files in the store's folder, so that they can be reviewed and synced.
 
     If the class `sessions` is on, also send the conversations that were indexed before it was.
@@ -44,11 +44,11 @@ def seed(ctx: Context, apply: bool) -> Answer:
     report = seed_facts(ctx, apply=apply)
     proposed = report.counts["proposed"]
     known = report.counts["known"]
-    conversations = update_index.seed(ctx, apply=apply)
+    conversations = update_index.seed_conversations(ctx, apply=apply)
     lines = [f"{scope}: {text}" for scope, text in report.proposed]
-    lines += [f"Left out {problem.where}: {problem.why}" for problem in report.troubles]
+    lines += [f"Left out {problem.where}: {problem.why}" for problem in report.problems]
     if lines or known:
-        summary = f"{counted(proposed, 'fact')}; {known:,} already known"
+        summary = f"{pluralize(proposed, 'fact')}; {known:,} already known"
         if apply:
             lines.append(f"Proposed {summary}. See `lore pending --all`.")
         else:
@@ -57,12 +57,12 @@ def seed(ctx: Context, apply: bool) -> Answer:
         lines.append(f"There is nothing to seed: {ctx.root} has no facts in LORE's files.")
     if conversations:
         verb = "will" if apply else "would, with --apply,"
-        lines.append(f"{counted(conversations, 'earlier conversation')} {verb} sync.")
+        lines.append(f"{pluralize(conversations, 'earlier conversation')} {verb} sync.")
     shape = {
         "applied": apply,
         "proposed": proposed,
         "known": known,
         "conversations": conversations,
-        "skipped": [{"where": problem.where, "why": problem.why} for problem in report.troubles],
+        "skipped": [{"where": problem.where, "why": problem.why} for problem in report.problems],
     }
-    return Answer(shape, lines)
+    return CommandOutput(shape, lines)

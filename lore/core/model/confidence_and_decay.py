@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-TRUSTS = ("user", "tool", "external", "agent")  # the strongest first
-CHECKABLE = TRUSTS[:2]
-HALF_LIVES = 3  # after so many it is dormant. The index beliefs_by_fading has this number too.
+TRUST_CLASSES = ("user", "tool", "external", "agent")  # the strongest first
+CHECKABLE_TRUST = TRUST_CLASSES[:2]
+HALF_LIVES_UNTIL_DORMANT = 3  # after so many it is dormant. The index beliefs_by_fading has this number too.
 WITNESSES_FOR_A_FACT = 3
 _DAY = 86_400_000
 _PRIORS = {"user": 0.8, "tool": 0.7, "external": 0.4, "agent": 0.5}
@@ -16,7 +16,7 @@ _KINDS |= {"environment": 0.3, "reference": 0.25, "fix": 0.2}
 _TRUST_ADDS = {"user": 0.25, "tool": 0.1}
 
 
-class Belief(NamedTuple):
+class StoredBelief(NamedTuple):
     """A row of the state, with this machine's last use of it."""
 
     number: int
@@ -54,19 +54,23 @@ class Belief(NamedTuple):
             return "expired"
         if now < self.valid_from:
             return "upcoming"
-        return "dormant" if now - max(self.touched, self.valid_from) >= HALF_LIVES * self.half_life else "active"
+        return (
+            "dormant"
+            if now - max(self.touched, self.valid_from) >= HALF_LIVES_UNTIL_DORMANT * self.half_life
+            else "active"
+        )
 
     @property
-    def is_borne_out(self) -> bool:
+    def is_confirmed(self) -> bool:
         return self.confirmed > self.refuted
 
     @property
     def authority(self) -> tuple[bool, int]:
         """A belief can take the place of another only if it has at least as much."""
-        return self.stated, -TRUSTS.index(self.trust)
+        return self.stated, -TRUST_CLASSES.index(self.trust)
 
 
-def expectation(trust: str, prior: float | None, witnesses: int) -> float:
+def expected_confidence(trust: str, prior: float | None, witnesses: int) -> float:
     start = _PRIORS[trust] if prior is None else prior if trust == "user" else min(prior, _PRIORS[trust])
     return round(max(start, min(1 - (1 - start) * _DOUBT_LEFT ** max(witnesses - 1, 0), _CEILING)), 4)
 

@@ -8,10 +8,10 @@ from lore.base.clocks import MAX_TIME
 
 # A role's place in this tuple is part of the word index.
 ROLES = ("user", "assistant", "summary", "command", "edit", "read", "tool", "output", "error")
-PROSE = ROLES[:3]
-RESULTS = ("output", "error")
+PROSE_ROLES = ROLES[:3]
+RESULT_ROLES = ("output", "error")
 CLASS = "session"  # of the ops that carry them between machines
-OWN_FOLDER = "lore-model-call-"  # begins the name of the folder in which lore runs a client as its model
+MODEL_CALL_FOLDER_PREFIX = "lore-model-call-"  # begins the name of the folder in which lore runs a client as its model
 DOCUMENT = "document"  # the engine of a thread that is a file of a project. Its session is the file's path.
 SKILL_FILE = "SKILL.md"  # a read of it stands for the loading of a skill
 REWOUND = 1 << 32  # as a prompt's `call`: the person took it back. No real call has so high a number.
@@ -22,7 +22,7 @@ POSITION_BITS = 24
 Progress = Callable[[int, int], None]  # bytes indexed, of how many; of none while waiting for another process
 
 
-class Entry(NamedTuple):
+class ThreadEntry(NamedTuple):
     role: str
     text: str
     file: str = ""
@@ -47,7 +47,7 @@ class Entry(NamedTuple):
         return self.role == "user" and self.call == REWOUND
 
     @property
-    def words(self) -> str:
+    def searchable_text(self) -> str:
         return f"{self.file} {self.text}" if self.file else self.text
 
 
@@ -73,14 +73,14 @@ class Thread(NamedTuple):
         return self.engine, self.session
 
 
-class Project(NamedTuple):
+class ProjectFilter(NamedTuple):
     """Which conversations count as one project's."""
 
     ids: Collection[str]
     folder: str = ""  # its checkout here, which may have had another id, or no repository yet
     is_repository: bool = False
 
-    def holds(self, thread: Thread) -> bool:
+    def includes(self, thread: Thread) -> bool:
         if thread.project in self.ids:
             return True
         if thread.machine or not self.folder:

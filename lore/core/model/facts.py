@@ -10,7 +10,7 @@ from msgspec import Struct
 from lore.base.clocks import MAX_TIME
 from lore.base.secrets.scrub import scrub, secrets_in
 from lore.base.text import clean, excerpt, is_invisible, one_line
-from lore.core.model.ops import MAX_FACT_CHARS, Item, Origin, Rank, Value, statement
+from lore.core.model.ops import MAX_FACT_CHARS, ItemId, OpOrigin, Rank, Value, statement
 from lore.errors import EmptyText, InvalidName, InvalidValue, TooLarge
 
 # In the order in which they usually earn a place in memory, which ranks the review queue.
@@ -22,21 +22,21 @@ MAX_NAME_CHARS = 64
 _MAX_RAW_CHARS = 10_000
 
 
-class Fact(Struct, frozen=True):
-    item: Item
+class StoredFact(Struct, frozen=True):
+    item: ItemId
     value: Value
     rank: Rank
     at: int
     machine: str
-    origin: Origin
-    proposer: Origin | None
+    origin: OpOrigin
+    proposer: OpOrigin | None
 
     @property
     def text(self) -> str:
         return self.value.statement
 
 
-class Draft(Struct, frozen=True):
+class FactDraft(Struct, frozen=True):
     """A field left as None keeps what the fact had."""
 
     text: str
@@ -49,25 +49,25 @@ class Draft(Struct, frozen=True):
     spared: Sequence[str] = ()  # what a person kept in the text that this one rewords
 
     @classmethod
-    def of(cls, value: Value, text: str | None = None) -> Self:
+    def from_value(cls, value: Value, text: str | None = None) -> Self:
         text = value.text if text is None else text
         return cls(text, value.kind, value.tags, value.topic, value.expires, value.path)
 
-    def over(self, base: Value | None) -> Value:
+    def to_value(self, base: Value | None) -> Value:
         """The value to store: cleaned, scrubbed and within the limits."""
         base = base or Value("-")
         spared = {*self.spared, *kept_as_typed(base)}
         if self.as_typed:
             spared.update(secrets_in(clean(self.text[:_MAX_RAW_CHARS])))
-        text = safe(self.text, "A fact", spared=spared)
-        path = safe(base.path if self.path is None else self.path, "A path")
+        text = clean_and_scrub(self.text, "A fact", spared=spared)
+        path = clean_and_scrub(base.path if self.path is None else self.path, "A path")
         require_text(text)
         _limit(statement(path, text), "A fact")
-        tags = tuple(tag for tag in (base.tags if self.tags is None else labels(self.tags)) if tag != AS_TYPED)
+        tags = tuple(tag for tag in (base.tags if self.tags is None else parse_tags(self.tags)) if tag != AS_TYPED)
         if spared and spared.intersection(secrets_in(text)):
             tags = tuple(sorted([*tags, AS_TYPED]))
-        topic = base.topic if self.topic is None else self.topic and label(self.topic, "topic")
-        kind = base.kind if self.kind is None else label(self.kind, "kind")
+        topic = base.topic if self.topic is None else self.topic and parse_label(self.topic, "topic")
+        kind = base.kind if self.kind is None else parse_label(self.kind, "kind")
         return Value(text, kind, tags, topic, base.expires if self.expires is None else self.expires, path)
 
 
@@ -76,7 +76,7 @@ def kept_as_typed(value: Value) -> list[str]:
     return secrets_in(value.text) if AS_TYPED in value.tags else []
 
 
-def safe(text: str, what: str, limit: int = MAX_FACT_CHARS, *, spared: Collection[str] = ()) -> str:
+def clean_and_scrub(text: str, what: str, limit: int = MAX_FACT_CHARS, *, spared: Collection[str] = ()) -> str:
     """The stored form of any text that a user gives."""
     if len(text) > _MAX_RAW_CHARS:
         _limit(text, what, limit)
@@ -85,7 +85,7 @@ def safe(text: str, what: str, limit: int = MAX_FACT_CHARS, *, spared: Collectio
 
 def scrub_and_cut(text: str, limit: int = 300) -> str:
     """Return a model's own words for a note. They are scrubbed like anyone's, and before they are cut."""
-    return one_line(safe(text[: limit + 2000], "A note", 10_000), limit)
+    return one_line(clean_and_scrub(text[: limit + 2000], "A note", 10_000), limit)
 
 
 def require_text(text: str) -> None:
@@ -99,15 +99,15 @@ def _limit(text: str, what: str, limit: int = MAX_FACT_CHARS) -> str:
     return text
 
 
-def labels(tags: Sequence[str]) -> tuple[str, ...]:
-    found = tuple(sorted({label(tag, "tag") for tag in tags if tag}))
+def parse_tags(tags: Sequence[str]) -> tuple[str, ...]:
+    found = tuple(sorted({parse_label(tag, "tag") for tag in tags if tag}))
     if len(set(found) - {AS_TYPED}) > MAX_TAGS:
         raise TooLarge(f"There can be at most {MAX_TAGS} tags.", hint="Leave some out.")
     return found
 
 
-def label(text: str, what: str) -> str:
-    name = safe(text, f"A {what}").lower()
+def parse_label(text: str, what: str) -> str:
+    name = clean_and_scrub(text, f"A {what}").lower()
     if len(name) > MAX_NAME_CHARS or not re.fullmatch(r"[^\s,\[\]<>\"'`\\]+", name) or any(map(is_invisible, name)):
         raise InvalidName(
             f"'{excerpt(name)}' cannot be a {what}.",

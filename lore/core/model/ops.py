@@ -18,7 +18,7 @@ MAX_PREV = 32
 MAX_FACT_CHARS = 2000
 MAX_NUMBER = 2**53 - 1
 ZERO_KEY = "0" * 32
-PENDING = ".pending"
+PENDING_SUFFIX = ".pending"
 SKILLS = op_classes.SKILLS
 MAX_SKILL_BYTES = 64 << 10
 BELIEFS = op_classes.BELIEFS
@@ -31,17 +31,19 @@ Time = Annotated[int, Meta(ge=0, le=clocks.MAX_TIME)]
 Rank = tuple[Number, Key]
 Trust = Literal["user", "tool", "external", "agent"]
 # Among a belief's live versions the later in this list counts.
-Status = Literal["active", "merged", "superseded", "promoted", "archived", "retracted"]
-Verdict = Literal["confirmed", "contradicted", "stale"]
+BeliefStatus = Literal["active", "merged", "superseded", "promoted", "archived", "retracted"]
+OutcomeVerdict = Literal["confirmed", "contradicted", "stale"]
 
 
-class Item(NamedTuple):
+class ItemId(NamedTuple):
     cls: str
     scope: str
     key: str
 
 
-NOTICES = Item(op_classes.SECRET_NOTICES, "user", ZERO_KEY)  # its erasures say, sealed, which secrets are to stay out
+SECRET_NOTICES_ITEM = ItemId(
+    op_classes.SECRET_NOTICES, "user", ZERO_KEY
+)  # its erasures say, sealed, which secrets are to stay out
 
 
 class Value(Struct, frozen=True, omit_defaults=True):
@@ -78,14 +80,14 @@ class Value(Struct, frozen=True, omit_defaults=True):
     @property
     def wording(self) -> str:
         """What tells it from another on one line."""
-        return f"{self.statement} {version(self.body)}" if self.skill else self.statement
+        return f"{self.statement} {skill_version(self.body)}" if self.skill else self.statement
 
     @property
     def name(self) -> str:
         """What a later text replaces it by, if anything."""
         return self.skill or self.path or self.topic
 
-    def expired(self, now: int) -> bool:
+    def is_expired(self, now: int) -> bool:
         return 0 < self.expires <= now
 
 
@@ -93,7 +95,7 @@ def statement(path: str, text: str) -> str:
     return f"{path} — {text}" if path else text
 
 
-def version(body: str) -> str:
+def skill_version(body: str) -> str:
     return digest("skill", body)
 
 
@@ -102,27 +104,27 @@ def is_skill_name(name: str) -> bool:
     return len(name) <= 64 and bool(re.fullmatch(r"(?!(?:con|prn|aux|nul|com\d|lpt\d)$)[a-z0-9]+(?:-[a-z0-9]+)*", name))
 
 
-class Origin(Struct, frozen=True, omit_defaults=True):
+class OpOrigin(Struct, frozen=True, omit_defaults=True):
     actor: str = ""
     via: str = ""
     engine: str = ""
     session: str = ""
 
 
-class Del(Struct, frozen=True, omit_defaults=True, kw_only=True):
+class PutOrDel(Struct, frozen=True, omit_defaults=True, kw_only=True):
     """The fields that a put and a del share. No op has this as its body."""
 
-    origin: Origin = Origin()
-    proposer: Origin | None = None
+    origin: OpOrigin = OpOrigin()
+    proposer: OpOrigin | None = None
     batch: str = ""
     undoes: str = ""
 
 
-class Removal(Del, frozen=True, omit_defaults=True, kw_only=True):
+class Removal(PutOrDel, frozen=True, omit_defaults=True, kw_only=True):
     """Removes an item's value."""
 
 
-class Put(Del, frozen=True, omit_defaults=True, kw_only=True):
+class Put(PutOrDel, frozen=True, omit_defaults=True, kw_only=True):
     value: Value
     rank: Rank
 
@@ -132,7 +134,7 @@ class Propose(Struct, frozen=True, omit_defaults=True):
 
     value: Value | None = None
     was: Value | None = None
-    origin: Origin = Origin()
+    origin: OpOrigin = OpOrigin()
     why: str = ""
     evidence: str = ""
     over_cap: bool = False
@@ -148,7 +150,7 @@ class Reject(Struct, frozen=True, omit_defaults=True):
 
     mark: str = ""
     reason: str = ""
-    origin: Origin = Origin()
+    origin: OpOrigin = OpOrigin()
 
 
 class Erase(Struct, frozen=True, omit_defaults=True):
@@ -162,7 +164,7 @@ class Skip(Struct, frozen=True):
     stubs: dict[OpId, tuple[OpId, ...]]
 
 
-class Said(Struct, frozen=True, omit_defaults=True):
+class PageEntry(Struct, frozen=True, omit_defaults=True):
     """An entry of a conversation."""
 
     n: Annotated[int, Meta(ge=1, lt=1 << conversations.POSITION_BITS)]
@@ -176,7 +178,7 @@ class Said(Struct, frozen=True, omit_defaults=True):
 
 
 class Page(Struct, frozen=True, omit_defaults=True):
-    entries: tuple[Said, ...]
+    entries: tuple[PageEntry, ...]
     began: Time
     engine: str
     session: str
@@ -214,10 +216,10 @@ class Hold(Struct, frozen=True, omit_defaults=True):
     """A version of a belief."""
 
     claim: Claim
-    status: Status = "active"
+    status: BeliefStatus = "active"
     successor: str = ""  # the belief or the fact that took its place
     reason: str = ""
-    origin: Origin = Origin()
+    origin: OpOrigin = OpOrigin()
 
 
 class Cite(Struct, frozen=True, omit_defaults=True):
@@ -235,9 +237,9 @@ class Cite(Struct, frozen=True, omit_defaults=True):
 
 class Outcome(Struct, frozen=True, omit_defaults=True):
     belief: Key
-    verdict: Verdict
+    verdict: OutcomeVerdict
     note: str = ""
-    origin: Origin = Origin()
+    origin: OpOrigin = OpOrigin()
 
 
 class Link(Struct, frozen=True, omit_defaults=True):
@@ -247,7 +249,7 @@ class Link(Struct, frozen=True, omit_defaults=True):
     relation: str
     target: str
     removed: bool = False
-    origin: Origin = Origin()
+    origin: OpOrigin = OpOrigin()
 
 
 class Use(Struct, frozen=True, omit_defaults=True):
@@ -261,16 +263,16 @@ class Use(Struct, frozen=True, omit_defaults=True):
     evidence: str = ""  # the line of output, the person's words, or the report's note
     command: str = ""  # of the skill, whose result that was
     fix: tuple[str, ...] = ()  # the commands that passed in its place
-    origin: Origin = Origin()
+    origin: OpOrigin = OpOrigin()
 
     @property
-    def counts(self) -> bool:
+    def is_evidence(self) -> bool:
         """An agent's word about its own work is no evidence."""
         return bool(self.verdict) and self.origin.actor != "agent"
 
 
-Learned = Hold | Cite | Outcome | Link
-Body = Put | Removal | Propose | Reject | Erase | Skip | Page | Forget | Learned | Use
+BeliefBody = Hold | Cite | Outcome | Link
+Body = Put | Removal | Propose | Reject | Erase | Skip | Page | Forget | BeliefBody | Use
 VERBS: dict[type[Body], str] = {
     Put: "put",
     Removal: "del",
@@ -311,7 +313,7 @@ class Op(Struct, frozen=True):
     id: str
     data: bytes
     frame: Frame
-    item: Item
+    item: ItemId
     body: Body | None  # None needs a newer lore
 
     @property
@@ -333,7 +335,7 @@ def is_local(scope: str) -> bool:
 
 
 def stream_class(cls: str, verb: str) -> str:
-    return cls + PENDING if verb in ("propose", "reject") else cls
+    return cls + PENDING_SUFFIX if verb in ("propose", "reject") else cls
 
 
 def encode(frame: Frame) -> Op:
@@ -350,11 +352,11 @@ def decode(data: bytes) -> Op:
         frame = _FRAME.decode(data.decode())
     except (msgspec.DecodeError, ValueError, RecursionError) as error:
         raise Damaged(f"An op cannot be read: {error}.") from error
-    item = Item(frame.cls.removesuffix(PENDING), frame.scope, frame.key)
+    item = ItemId(frame.cls.removesuffix(PENDING_SUFFIX), frame.scope, frame.key)
     return Op(op_id(data), data, frame, item, _body(frame, item))
 
 
-def _body(frame: Frame, item: Item) -> Body | None:
+def _body(frame: Frame, item: ItemId) -> Body | None:
     # Erasures and skips act on the log itself, so they hold for classes that this version does not know.
     on_log = frame.verb in ("erase", "skip")
     known = on_log or (op_classes.has_verb(item.cls, frame.verb) and frame.cls == stream_class(item.cls, frame.verb))
@@ -364,9 +366,9 @@ def _body(frame: Frame, item: Item) -> Body | None:
         body: Body = _BODIES[frame.verb].decode(frame.body)
     except (msgspec.DecodeError, RecursionError):
         return None
-    return body if all(bool(each.skill) == (item.cls == SKILLS) for each in values(body)) else None
+    return body if all(bool(each.skill) == (item.cls == SKILLS) for each in values_in(body)) else None
 
 
-def values(body: Body | None) -> list[Value]:
+def values_in(body: Body | None) -> list[Value]:
     found = [body.value, body.was] if isinstance(body, Propose) else [body.value] if isinstance(body, Put) else []
     return [each for each in found if each]

@@ -3,14 +3,14 @@
 from msgspec import Struct
 
 from lore.core.model.facts import KINDS
-from lore.core.model.merge import action
-from lore.core.model.ops import Item, Origin, Value
+from lore.core.model.merge_and_conflicts import action_name
+from lore.core.model.ops import ItemId, OpOrigin, Value
 
 # What is wrong with memory today comes first; what cannot be trusted or applied comes last.
 _URGENCY = ("conflict", "proposal", "overflow", "unverified", "notice")
 
 
-class Choice(Struct, frozen=True):
+class ConflictVersion(Struct, frozen=True):
     """A version of an item. No value means that it was removed."""
 
     value: Value | None
@@ -18,7 +18,7 @@ class Choice(Struct, frozen=True):
     machine: str
 
 
-class Saying(Struct, frozen=True):
+class UserQuote(Struct, frozen=True):
     """One prompt in which the person said what is proposed."""
 
     scope: str  # of the belief that cites it
@@ -26,32 +26,32 @@ class Saying(Struct, frozen=True):
     op: str  # the evidence, which has the quote
 
 
-class Entry(Struct, frozen=True, kw_only=True):
+class QueueEntry(Struct, frozen=True, kw_only=True):
     id: str
     source: str  # one of _URGENCY: how it came to wait, which decides what approving and rejecting do
     reason: str  # proposed, over_cap, conflict, unverified or stale
-    item: Item
+    item: ItemId
     value: Value | None = None  # in force once approved
     was: Value | None = None  # in force now, or for a stale proposal what it was meant to change
-    choices: tuple[Choice, ...] = ()  # a conflict's versions that are not in force
+    choices: tuple[ConflictVersion, ...] = ()  # a conflict's versions that are not in force
     disputed: bool = False
-    origin: Origin = Origin()
+    origin: OpOrigin = OpOrigin()
     why: str = ""
     evidence: str = ""
     at: int = 0
     machine: str = ""
     times: int = 1  # that it was proposed
     belief: str = ""  # the key under which the person's quotes are kept, if there are any
-    sayings: tuple[Saying, ...] = ()  # the latest first
+    sayings: tuple[UserQuote, ...] = ()  # the latest first
 
     @property
-    def conversations(self) -> int:
+    def conversation_count(self) -> int:
         """In how many the person said it."""
         return len({saying.conversation for saying in self.sayings})
 
     @property
     def action(self) -> str:
-        return "dismiss" if self.source == "notice" else "keep" if self.disputed else action(self.value, self.was)
+        return "dismiss" if self.source == "notice" else "keep" if self.disputed else action_name(self.value, self.was)
 
     @property
     def is_skill(self) -> bool:
@@ -74,7 +74,7 @@ class Entry(Struct, frozen=True, kw_only=True):
             self.reason == "stale",
             _URGENCY.index(self.source),
             self.origin.actor != "person",
-            -self.conversations,
+            -self.conversation_count,
             -len(self.sayings),
             -self.times,
             KINDS.index(kind) if kind in KINDS else len(KINDS),

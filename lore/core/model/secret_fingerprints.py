@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from lore.base.secrets.scrub import blanked
+from lore.base.secrets.scrub import redact
 
 MIN_CHARS = 4
 _ANCHOR = 2
@@ -54,7 +54,7 @@ def _lowered(text: str) -> str:
     return "".join(char.lower()[0] for char in text)
 
 
-class Secrets:
+class ErasedSecrets:
     """A set of erased secrets. It is false if there are none."""
 
     def __init__(self, known: Iterable[Fingerprint] = ()) -> None:
@@ -74,7 +74,7 @@ class Secrets:
         return list(dict.fromkeys(found))
 
     def blank(self, text: str, *, any_case: bool = False) -> str:
-        while (shorter := blanked(text, self.found_in(text, any_case=any_case))) != text:
+        while (shorter := redact(text, self.found_in(text, any_case=any_case))) != text:
             text = shorter
         return text
 
@@ -82,5 +82,5 @@ class Secrets:
         """Blank them also where a secret with spaces is wrapped over lines."""
         for secret in self.found_in(" ".join(text.split())):
             pattern = r"\s+".join(map(re.escape, secret.split(" ")))
-            text = blanked(text, re.findall(pattern, text))
+            text = redact(text, re.findall(pattern, text))
         return self.blank(text)

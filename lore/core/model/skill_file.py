@@ -21,14 +21,14 @@ _ASIDES = re.compile(r"(?ims)^#{2,6} (?:troubleshoot|pitfall|roll ?back|undo|if 
 _SHELLS = ("", "sh", "bash", "zsh", "shell", "console")
 
 
-class Command(NamedTuple):
+class SkillCommand(NamedTuple):
     text: str
     start: int  # its place in the body
     end: int
     fenced: bool  # rather than in the middle of a sentence
 
 
-def read(text: str) -> Value:
+def parse(text: str) -> Value:
     """The value to store: cleaned, scrubbed and within the limits. What else the front matter has is kept."""
     _limit(len(text), MAX_FILE_BYTES)
     text = scrub(clean_lines(text)).strip()
@@ -91,21 +91,23 @@ def _field(fields: dict[str, object], key: str) -> str:
     return clean(text)
 
 
-def write(name: str, description: str, instructions: str) -> Value:
-    return read(f"---\nname: {name}\ndescription: {json.dumps(description, ensure_ascii=False)}\n---\n\n{instructions}")
+def compose(name: str, description: str, instructions: str) -> Value:
+    return parse(
+        f"---\nname: {name}\ndescription: {json.dumps(description, ensure_ascii=False)}\n---\n\n{instructions}"
+    )
 
 
-def commands(body: str) -> list[Command]:
+def commands(body: str) -> list[SkillCommand]:
     """Its steps: the lines of its shell blocks or, without any, its code spans of several words or of a script."""
     front = re.match(_FRONT, body, re.DOTALL)
     start = front.end() if front else 0
     body = _ASIDES.sub(lambda found: re.sub(".", " ", found[0]), body)
     spans = re.compile(r"`(\./[^`\n]+|[a-z][\w./-]* [^`\n]+)`").finditer(body, start)
     told = (each for each in spans if not re.search(_WARNING, body[max(each.start() - 80, 0) : each.start()]))
-    return list(_fenced(body, start)) or [Command(each[1], *each.span(1), False) for each in told]
+    return list(_fenced(body, start)) or [SkillCommand(each[1], *each.span(1), False) for each in told]
 
 
-def _fenced(body: str, start: int) -> Iterator[Command]:
+def _fenced(body: str, start: int) -> Iterator[SkillCommand]:
     fence, language = "", ""
     for line in re.compile(r"[ \t]*(\$ )?((?:\\\n|.)*)\n?").finditer(body, start):
         text = line[2].rstrip() if not fence else re.sub(r"\s#\s[^\"'\n]*$", "", line[2]).rstrip()
@@ -115,4 +117,4 @@ def _fenced(body: str, start: int) -> Iterator[Command]:
         elif text.startswith(fence) and not text.strip(fence[0]):
             fence = ""
         elif text and language in _SHELLS and not text.startswith("#") and (line[1] or language != "console"):
-            yield Command(text, line.start(2), line.start(2) + len(text), True)
+            yield SkillCommand(text, line.start(2), line.start(2) + len(text), True)

@@ -4,8 +4,8 @@ import sqlite3
 
 from lore.base import sqlite
 from lore.core.model import conversations
-from lore.core.model.ops import BELIEFS, SKILLS, Erase, Item, Op, Skip
-from lore.core.store import beliefs_apply, facts_apply, learning_progress, log, skills_apply
+from lore.core.model.ops import BELIEFS, SKILLS, Erase, ItemId, Op, Skip
+from lore.core.store import beliefs_apply, facts_query, learning_progress, log, skills_query
 
 PAGE = 500
 _ITEM = "(class, scope, key) = (?, ?, ?)"
@@ -16,19 +16,19 @@ STATE_TABLES = (
     "erased",
     "covered",
     "waiting",
-    *facts_apply.TABLES,
-    *beliefs_apply.STATE,
-    skills_apply.USES,
+    *facts_query.TABLES,
+    *beliefs_apply.STATE_TABLES,
+    skills_query.USES_TABLE,
 )
-_RECOMPUTE = {BELIEFS: beliefs_apply.recompute, SKILLS: skills_apply.recompute}
+_RECOMPUTE = {BELIEFS: beliefs_apply.recompute, SKILLS: skills_query.recompute}
 
 
-class Applier:
+class OpApplier:
     """Lives for one transaction. Call `flush` before reading state or committing."""
 
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
-        self._dirty: set[Item] = set()
+        self._dirty: set[ItemId] = set()
         self._woke = False
 
     def append(self, op: Op, mac: bytes, *, local: bool) -> bool:
@@ -41,7 +41,7 @@ class Applier:
         self.place(op)
         if self._woke:
             # At once, or every later op of the stream would have to wait behind these.
-            self._woke = self.release()
+            self._woke = self.apply_due_page()
         return True
 
     def place(self, op: Op) -> None:
@@ -63,7 +63,7 @@ class Applier:
         if applies:
             self._take_effect(op)
 
-    def release(self) -> bool:
+    def apply_due_page(self) -> bool:
         """Apply up to a page of what no longer waits for anything. True if there may be more."""
         for _ in range(PAGE):
             row = self._db.execute("SELECT waiter FROM due ORDER BY rowid LIMIT 1").fetchone()
@@ -82,7 +82,7 @@ class Applier:
 
     def flush(self) -> None:
         for item in self._dirty:
-            _RECOMPUTE.get(item.cls, facts_apply.recompute)(self._db, item)
+            _RECOMPUTE.get(item.cls, facts_query.recompute)(self._db, item)
         self._dirty.clear()
 
     def _is_live(self, op: Op) -> bool:
@@ -156,17 +156,17 @@ class Applier:
             sqlite.set_meta(self._db, log.PURGE_DUE, "1")
 
 
-def has_due(db: sqlite3.Connection) -> bool:
+def has_due_ops(db: sqlite3.Connection) -> bool:
     return bool(db.execute("SELECT 1 FROM due").fetchone())
 
 
 def replay(db: sqlite3.Connection) -> None:
     """Compute everything again from the log alone. A row that is not the op it claims to be is left out."""
-    for table in (*STATE_TABLES, *beliefs_apply.CACHES, "heads", "due"):
+    for table in (*STATE_TABLES, *beliefs_apply.CACHE_TABLES, "heads", "due"):
         db.execute(f"DELETE FROM {table}")
-    applier = Applier(db)
-    for op in log.every_op(db, skip_damaged=True):
+    applier = OpApplier(db)
+    for op in log.all_ops(db, skip_damaged=True):
         applier.place(op)
-    while applier.release():
+    while applier.apply_due_page():
         pass
     applier.flush()

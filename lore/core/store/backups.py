@@ -28,7 +28,7 @@ LOCAL_TABLES = (
 _NAME = re.compile(r"auto-(\d+)-[\d-]+\.db")
 
 
-def every(root: Path) -> list[Path]:
+def list_backups(root: Path) -> list[Path]:
     """Return the backups, the newest first."""
     paths = (root / BACKUPS).glob("auto-*.db")
     return sorted(filter(_number, paths), key=_number, reverse=True)
@@ -48,7 +48,7 @@ def _number(path: Path) -> int:
     return int(match[1]) if match else 0
 
 
-def update_quietly(db: sqlite3.Connection, root: Path, now: int) -> None:
+def update_ignoring_errors(db: sqlite3.Connection, root: Path, now: int) -> None:
     """Update the backups, as the last use of a connection. What was written stands even if this fails."""
     if db.in_transaction:
         return
@@ -68,7 +68,7 @@ def update(db: sqlite3.Connection, root: Path, now: int) -> None:
     with sqlite.transaction(db):
         if sqlite.get_meta(db, log.PURGE_DUE):
             return
-        existing = every(root)
+        existing = list_backups(root)
         day = timestamp(now)[:10]
         is_continued = bool(existing) and _continue(db, root, existing[0])
         # While there is damage, an older backup may have the only good copy of an op.
@@ -87,9 +87,9 @@ def connect(path: Path) -> sqlite3.Connection:
 
 def _continue(db: sqlite3.Connection, root: Path, path: Path) -> bool:
     """Add the ops that a backup lacks. Return False if it is damaged, or if the log no longer goes on from it."""
-    with sqlite_errors.despite_damage(), closing(connect(path)) as backup, sqlite.transaction(backup):
+    with sqlite_errors.suppress_damage(), closing(connect(path)) as backup, sqlite.transaction(backup):
         last_seq, last_id = backup.execute("SELECT max(seq), id FROM ops").fetchone()
-        if last_id and log.place_of(db, last_id) != last_seq:
+        if last_id and log.seq_of(db, last_id) != last_seq:
             if not is_accounted_for(db, last_id):
                 damage_notices.note_damage(root)
             return False
@@ -127,14 +127,14 @@ def _make_table(db: sqlite3.Connection, backup: sqlite3.Connection, table: str) 
         backup.execute(statement)
 
 
-def _add(backup: sqlite3.Connection, rows: Iterator[log.Row]) -> None:
+def _add(backup: sqlite3.Connection, rows: Iterator[log.LogRow]) -> None:
     # An op that was signed again has moved to the end of the log.
     backup.executemany("INSERT OR REPLACE INTO ops VALUES (?, ?, ?, ?, ?)", rows)
 
 
-def _whole_rows(db: sqlite3.Connection, root: Path, after: int) -> Iterator[log.Row]:
+def _whole_rows(db: sqlite3.Connection, root: Path, after: int) -> Iterator[log.LogRow]:
     """Yield the rows that match their hash, and note the damage if one does not."""
-    for page in log.pages(db, after):
+    for page in log.row_pages(db, after):
         whole = [row for row in page if row.data and ops.op_id(row.data) == row.id]
         if len(whole) < len(page):
             damage_notices.note_damage(root)

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from lore.core.model.beliefs import HEADLESS
 from lore.core.model.ops import Cite
-from lore.core.model.queue_entry import Saying
+from lore.core.model.queue_entry import UserQuote
 from lore.core.store import log
 
 # Pairs each given key with its belief, the one that it was merged into, and all that were merged into either.
@@ -18,7 +18,7 @@ _FAMILIES = """WITH RECURSIVE family (root, key, scope) AS (
 )"""
 
 
-def of_beliefs(db: sqlite3.Connection, keys: Iterable[str]) -> dict[str, list[Saying]]:
+def of_beliefs(db: sqlite3.Connection, keys: Iterable[str]) -> dict[str, list[UserQuote]]:
     """Return the sayings of each belief that has any, the latest first. A prompt that is cited twice counts once."""
     query = f"""{_FAMILIES}
         SELECT root, entry, evidence.scope, engine, session, op
@@ -26,20 +26,20 @@ def of_beliefs(db: sqlite3.Connection, keys: Iterable[str]) -> dict[str, list[Sa
         WHERE belief = family.key AND evidence.scope = family.scope AND ops.id = op AND trust = 'user' AND entry != ''
             AND json_extract(CAST(data AS TEXT), '$.body.speaker') IS NOT :headless
         ORDER BY at DESC, op"""
-    by_entry: dict[str, dict[str, Saying]] = {}
+    by_entry: dict[str, dict[str, UserQuote]] = {}
     rows = db.execute(query, {"keys": json.dumps(list(keys)), "headless": HEADLESS})
     for key, entry, scope, engine, session, op in rows:
-        by_entry.setdefault(key, {}).setdefault(entry, Saying(scope, (engine, session), op))
+        by_entry.setdefault(key, {}).setdefault(entry, UserQuote(scope, (engine, session), op))
     return {key: list(found.values()) for key, found in by_entry.items()}
 
 
-def cite(db: sqlite3.Connection, saying: Saying) -> Cite | None:
+def evidence_of(db: sqlite3.Connection, saying: UserQuote) -> Cite | None:
     """Return the evidence that holds the saying's quote, unless it was erased meanwhile."""
     op = log.get(db, saying.op)
     return op.body if op and isinstance(op.body, Cite) else None
 
 
-def contradicted(db: sqlite3.Connection, key: str) -> set[str]:
+def contradicting_keys(db: sqlite3.Connection, key: str) -> set[str]:
     """Return the keys that a `contradicts` link joins to the belief, in either direction."""
     query = f"""{_FAMILIES}
         SELECT target FROM family CROSS JOIN links WHERE source = family.key AND relation = 'contradicts'

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 from lore.base.language import entities, words
 from lore.core.model import confidence_and_decay
-from lore.core.model.beliefs import STATUSES, wording
-from lore.core.model.ops import Cite, Erase, Hold, Item, Link, Op, Outcome
+from lore.core.model.beliefs import STATUSES, full_text
+from lore.core.model.ops import Cite, Erase, Hold, ItemId, Link, Op, Outcome
 from lore.core.store import beliefs_in_force, log
 
-STATE = ("beliefs", "evidence", "outcomes", "links", "mentions")
-CACHES = ("belief_words", "unsettled")
+STATE_TABLES = ("beliefs", "evidence", "outcomes", "links", "mentions")
+CACHE_TABLES = ("belief_words", "unsettled")
 _HERE = "(key, scope) = (?, ?)"
 _BELIEVED = ("person", "script")  # an agent's word that it was right raises nothing
 
@@ -20,7 +20,7 @@ class _Declared(NamedTuple):
     successor: str
 
 
-def shown(live: list[Op]) -> Op | None:
+def winning_version(live: list[Op]) -> Op | None:
     """Beliefs never ask a person: of several versions the one with the last status counts, and then the latest."""
     known = [op for op in live if isinstance(op.body, Hold | Cite | Outcome | Link)]
     if any(isinstance(op.body, Erase) for op in live):
@@ -32,8 +32,8 @@ def _precedence(op: Op) -> tuple[int, int, str]:
     return STATUSES.index(op.body.status) if isinstance(op.body, Hold) else 0, op.frame.at, op.id
 
 
-def recompute(db: sqlite3.Connection, item: Item) -> None:
-    here, op = (item.key, item.scope), shown(log.of_item(db, item, "live = 1"))
+def recompute(db: sqlite3.Connection, item: ItemId) -> None:
+    here, op = (item.key, item.scope), winning_version(log.of_item(db, item, "live = 1"))
     # Whatever counted on the item before, and whatever does now.
     affected = _line(db, item.key, item.scope)
     for table in ("evidence", "outcomes"):
@@ -86,9 +86,11 @@ def _hold(db: sqlite3.Connection, op: Op, body: Hold, number: int) -> None:
             valid_until, written, declared, successor) VALUES ({"?, " * 14}?)""",
         (number, *here, op.id, *said, claim.valid_from, claim.valid_until, op.frame.at, body.status, body.successor),
     )
-    text = words.searchable(" ".join([wording(claim), *claim.tags, claim.topic]))
+    text = words.searchable(" ".join([full_text(claim), *claim.tags, claim.topic]))
     db.execute("INSERT INTO belief_words (rowid, text) VALUES (?, ?)", (number, text))
-    db.executemany("INSERT INTO mentions VALUES (?, ?, ?)", [(*here, each) for each in entities.named(wording(claim))])
+    db.executemany(
+        "INSERT INTO mentions VALUES (?, ?, ?)", [(*here, each) for each in entities.find_all(full_text(claim))]
+    )
 
 
 def _declared(db: sqlite3.Connection, key: str, scope: str) -> _Declared | None:
@@ -113,19 +115,22 @@ def _sum_up(db: sqlite3.Connection, key: str, scope: str) -> None:
     status, kind, lasting, prior, written, names_something = row
     if status != "active" and (line := _line(db, key, scope))[1:] and line[-1] == key == min(line):
         status = "active"  # two machines gave each the other's place
-    family = beliefs_in_force.family(db, key, scope)
-    cited = beliefs_in_force.of_family(db, "evidence", "belief, trust, engine, session, entry, at", family, scope)
-    reports = beliefs_in_force.of_family(db, "outcomes", "verdict, actor, at", family, scope)
+    family = beliefs_in_force.merged_keys(db, key, scope)
+    cited = beliefs_in_force.rows_of_beliefs(db, "evidence", "belief, trust, engine, session, entry, at", family, scope)
+    reports = beliefs_in_force.rows_of_beliefs(db, "outcomes", "verdict, actor, at", family, scope)
     # Only its own: a merged belief's words were not these.
-    trust = min((each[1] for each in cited if each[0] == key), key=confidence_and_decay.TRUSTS.index, default="agent")
-    witnesses = len({each[2:4] for each in cited if each[1] in confidence_and_decay.CHECKABLE})
+    trust = min(
+        (each[1] for each in cited if each[0] == key), key=confidence_and_decay.TRUST_CLASSES.index, default="agent"
+    )
+    witnesses = len({each[2:4] for each in cited if each[1] in confidence_and_decay.CHECKABLE_TRUST})
     confirmations = [at for verdict, actor, at in reports if verdict == "confirmed" and actor in _BELIEVED]
     confirmed, refuted = len(confirmations), sum(verdict != "confirmed" for verdict, _, _ in reports)
-    expected = confidence_and_decay.expectation(trust, prior, witnesses)
+    expected = confidence_and_decay.expected_confidence(trust, prior, witnesses)
     importance = confidence_and_decay.importance(kind, trust, witnesses, confirmed, names_something=names_something)
     said = max((each[5] for each in cited if each[1] == trust), default=written)
     is_proven = (
-        trust in confidence_and_decay.CHECKABLE and witnesses + confirmed >= confidence_and_decay.WITNESSES_FOR_A_FACT
+        trust in confidence_and_decay.CHECKABLE_TRUST
+        and witnesses + confirmed >= confidence_and_decay.WITNESSES_FOR_A_FACT
     )
     worthy = status == "active" and refuted <= confirmed and (is_proven or (lasting and trust == "user"))
     confidence = confidence_and_decay.confidence(expected, confirmed, refuted)

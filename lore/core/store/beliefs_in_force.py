@@ -5,28 +5,28 @@ import sqlite3
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from lore.core.model.confidence_and_decay import HALF_LIVES, Belief
+from lore.core.model.confidence_and_decay import HALF_LIVES_UNTIL_DORMANT, StoredBelief
 
 _SCOPE_BITS, _COUNT_BITS = 20, 28
 _TOUCHED = "max(touched, coalesce((SELECT at FROM uses WHERE uses.key = beliefs.key), 0))"
-_COLUMNS = ", ".join(_TOUCHED if name == "touched" else name for name in Belief._fields)
-FADES = f"{_TOUCHED} + {HALF_LIVES} * half_life"
-AMONG = "IN (SELECT value FROM json_each(?))"
+_COLUMNS = ", ".join(_TOUCHED if name == "touched" else name for name in StoredBelief._fields)
+DORMANT_AT = f"{_TOUCHED} + {HALF_LIVES_UNTIL_DORMANT} * half_life"
+IN_JSON_LIST = "IN (SELECT value FROM json_each(?))"
 
 
-def select(db: sqlite3.Connection, rest: str, *parameters: object) -> list[Belief]:
-    return list(map(Belief._make, db.execute(f"SELECT {_COLUMNS} FROM beliefs WHERE {rest}", parameters)))
+def select(db: sqlite3.Connection, rest: str, *parameters: object) -> list[StoredBelief]:
+    return list(map(StoredBelief._make, db.execute(f"SELECT {_COLUMNS} FROM beliefs WHERE {rest}", parameters)))
 
 
-def get(db: sqlite3.Connection, key: str) -> Belief | None:
+def get(db: sqlite3.Connection, key: str) -> StoredBelief | None:
     return next(iter(select(db, "key = ?", key)), None)
 
 
-def by_numbers(db: sqlite3.Connection, numbers: Iterable[int]) -> list[Belief]:
-    return select(db, f"number {AMONG}", json.dumps(list(numbers)))
+def by_numbers(db: sqlite3.Connection, numbers: Iterable[int]) -> list[StoredBelief]:
+    return select(db, f"number {IN_JSON_LIST}", json.dumps(list(numbers)))
 
 
-def standing_for(db: sqlite3.Connection, key: str) -> Belief | None:
+def get_after_merges(db: sqlite3.Connection, key: str) -> StoredBelief | None:
     """The belief, or the one that it was merged into."""
     passed = {key}
     belief = get(db, key)
@@ -36,11 +36,11 @@ def standing_for(db: sqlite3.Connection, key: str) -> Belief | None:
     return belief
 
 
-def predecessors(db: sqlite3.Connection, key: str) -> list[Belief]:
+def predecessors(db: sqlite3.Connection, key: str) -> list[StoredBelief]:
     return select(db, "successor = ? AND successor != '' AND status != 'active' ORDER BY said", key)
 
 
-def family(db: sqlite3.Connection, key: str, scope: str) -> list[str]:
+def merged_keys(db: sqlite3.Connection, key: str, scope: str) -> list[str]:
     """A belief, and all that were merged into it."""
     keys = [key]
     query = "SELECT key FROM beliefs WHERE successor = ? AND successor != '' AND declared = 'merged' AND scope = ?"
@@ -49,12 +49,12 @@ def family(db: sqlite3.Connection, key: str, scope: str) -> list[str]:
     return keys
 
 
-def of_family(db: sqlite3.Connection, table: str, columns: str, keys: list[str], scope: str) -> list[Any]:
+def rows_of_beliefs(db: sqlite3.Connection, table: str, columns: str, keys: list[str], scope: str) -> list[Any]:
     query = f"SELECT {columns} FROM {table} WHERE belief = ? AND scope = ?"
     return [row for key in keys for row in db.execute(query, (key, scope))]
 
 
-def source(db: sqlite3.Connection, belief: Belief) -> tuple[str, str, int]:
+def best_source(db: sqlite3.Connection, belief: StoredBelief) -> tuple[str, str, int]:
     """The engine, session and time of its best evidence."""
     query = "SELECT engine, session, at FROM evidence WHERE belief = ? AND trust = ? ORDER BY at DESC LIMIT 1"
     return db.execute(query, (belief.key, belief.trust)).fetchone() or ("", "", belief.said)
@@ -64,7 +64,7 @@ def is_proposed(db: sqlite3.Connection, key: str) -> bool:
     return bool(db.execute("SELECT 1 FROM proposals WHERE belief = ? AND belief != ''", (key,)).fetchone())
 
 
-def span(scope: str) -> tuple[int, int]:
+def number_range(scope: str) -> tuple[int, int]:
     """The numbers of its beliefs lie here, so that a search of one project reads no other's. Two can share a span."""
     first = int.from_bytes(ascii(scope).encode()) % (2**_SCOPE_BITS - 3) << _COUNT_BITS
     return first, first + 2**_COUNT_BITS - 1
@@ -72,14 +72,14 @@ def span(scope: str) -> tuple[int, int]:
 
 def last_number(db: sqlite3.Connection, scope: str) -> int:
     query = "SELECT coalesce(max(number), ?1) FROM beliefs WHERE number BETWEEN ?1 AND ?2"
-    return int(db.execute(query, span(scope)).fetchone()[0])
+    return int(db.execute(query, number_range(scope)).fetchone()[0])
 
 
-def postings(db: sqlite3.Connection, match: str, scope: str, most: int) -> list[int]:
+def matching_numbers(db: sqlite3.Connection, match: str, scope: str, limit: int) -> list[int]:
     """The numbers of a scope's beliefs that match, the latest first."""
     query = """SELECT group_concat(rowid) FROM (SELECT rowid FROM belief_words
                WHERE belief_words MATCH ? AND rowid BETWEEN ? AND ? ORDER BY rowid DESC LIMIT ?)"""
-    found: list[int] = json.loads(f"[{db.execute(query, (match, *span(scope), most)).fetchone()[0] or ''}]")
+    found: list[int] = json.loads(f"[{db.execute(query, (match, *number_range(scope), limit)).fetchone()[0] or ''}]")
     return found
 
 
@@ -87,16 +87,18 @@ def searched_text(db: sqlite3.Connection, number: int) -> str:
     return str(db.execute("SELECT text FROM belief_words WHERE rowid = ?", (number,)).fetchone()[0])
 
 
-def links(db: sqlite3.Connection, node: str, scopes: Sequence[str], most: int) -> list[tuple[str, str, str]]:
+def links(db: sqlite3.Connection, node: str, scopes: Sequence[str], limit: int) -> list[tuple[str, str, str]]:
     """(source, relation, target) of those that someone asserted."""
-    query = f"SELECT source, relation, target FROM links WHERE (source = ? OR target = ?) AND scope {AMONG} LIMIT ?"
-    return db.execute(query, (node, node, json.dumps(list(scopes)), most)).fetchall()
+    query = (
+        f"SELECT source, relation, target FROM links WHERE (source = ? OR target = ?) AND scope {IN_JSON_LIST} LIMIT ?"
+    )
+    return db.execute(query, (node, node, json.dumps(list(scopes)), limit)).fetchall()
 
 
-def mentioned_by(db: sqlite3.Connection, key: str) -> list[str]:
+def entities_of(db: sqlite3.Connection, key: str) -> list[str]:
     return [each for (each,) in db.execute("SELECT entity FROM mentions WHERE key = ?", (key,))]
 
 
-def mentioning(db: sqlite3.Connection, entity: str, scopes: Sequence[str], most: int) -> list[str]:
-    query = f"SELECT key FROM mentions WHERE entity = ? AND scope {AMONG} LIMIT ?"
-    return [each for (each,) in db.execute(query, (entity, json.dumps(list(scopes)), most))]
+def keys_mentioning(db: sqlite3.Connection, entity: str, scopes: Sequence[str], limit: int) -> list[str]:
+    query = f"SELECT key FROM mentions WHERE entity = ? AND scope {IN_JSON_LIST} LIMIT ?"
+    return [each for (each,) in db.execute(query, (entity, json.dumps(list(scopes)), limit))]

@@ -32,12 +32,12 @@ def record_worktree(db: sqlite3.Connection, top: str, main: str) -> None:
     sqlite.set_meta(db, _WORKTREE + top, main)
 
 
-def main_of(db: sqlite3.Connection, top: str) -> str:
+def main_checkout_of(db: sqlite3.Connection, top: str) -> str:
     """Return the main checkout of a worktree. Any other folder is its own."""
     return sqlite.get_meta(db, _WORKTREE + top) or top
 
 
-def every(db: sqlite3.Connection) -> list[tuple[str, str]]:
+def list_checkouts(db: sqlite3.Connection) -> list[tuple[str, str]]:
     """Return each folder with its project."""
     return db.execute("SELECT folder, project FROM checkouts").fetchall()
 
@@ -51,7 +51,7 @@ def folders(db: sqlite3.Connection, project: str) -> list[str]:
     return [folder for (folder,) in db.execute("SELECT folder FROM checkouts WHERE project = ?", (project,))]
 
 
-def by_commit(db: sqlite3.Connection) -> list[tuple[str, str]]:
+def without_remote(db: sqlite3.Connection) -> list[tuple[str, str]]:
     """Each folder that had no remote, with its project."""
     return db.execute("SELECT folder, project FROM checkouts WHERE project LIKE 'commit:%'").fetchall()
 
@@ -82,12 +82,12 @@ def own_link_proposals(db: sqlite3.Connection) -> list[str]:
     return [op_id for (op_id,) in db.execute(query)]
 
 
-def record_told(db: sqlite3.Connection, project: str) -> None:
+def record_identified(db: sqlite3.Connection, project: str) -> None:
     """Record that the conversations under a folder's id are known to be no other project's."""
     sqlite.set_meta(db, _TOLD + project, "1")
 
 
-def told(db: sqlite3.Connection) -> set[str]:
+def identified_projects(db: sqlite3.Connection) -> set[str]:
     rows = db.execute("SELECT name FROM meta WHERE name GLOB ?", (_TOLD + "*",))
     return {name.removeprefix(_TOLD) for (name,) in rows}
 

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterable
     from typing import Any
 
-    from lore.core.scopes_and_caps import Space
+    from lore.core.caps_and_overflow import CapGroup
 
 # Under the store's root. None of them holds any text of a fact or a conversation.
 DAMAGE = "cache/damage.json"  # from when damage is met until doctor has mended it
@@ -51,18 +51,18 @@ def note_index_made(root: files.StrPath) -> None:
 
 
 def note_lost_index(root: files.StrPath) -> None:
-    files.note_failure(os.path.join(root, LOST_INDEX), "index.db was missing or empty.")
+    files.record_failure(os.path.join(root, LOST_INDEX), "index.db was missing or empty.")
 
 
 def note_damage(root: files.StrPath) -> None:
-    files.note_failure(os.path.join(root, DAMAGE), "lore.db is damaged.")
+    files.record_failure(os.path.join(root, DAMAGE), "lore.db is damaged.")
 
 
 def has_damage(root: files.StrPath) -> bool:
     return os.path.exists(os.path.join(root, DAMAGE))
 
 
-def note_mended(root: files.StrPath) -> None:
+def note_repaired(root: files.StrPath) -> None:
     if has_damage(root):  # on a read-only disk, even removing an absent file fails
         files.remove(os.path.join(root, DAMAGE))
 
@@ -74,7 +74,7 @@ def note_lost_ops(root: files.StrPath, ids: Iterable[str], now: int, *, may_be_m
     files.write_cache(os.path.join(root, LOST_OPS), {"at": now, "ids": every, "may_be_more": may_be_more})
 
 
-def lost_ops(db: sqlite3.Connection, root: files.StrPath, now: int) -> str:
+def lost_ops_notice(db: sqlite3.Connection, root: files.StrPath, now: int) -> str:
     """Return a sentence on the ops that damage cost in the last week, unless they are all back."""
     note = _recent(root, LOST_OPS, now)
     if not note:
@@ -87,22 +87,22 @@ def lost_ops(db: sqlite3.Connection, root: files.StrPath, now: int) -> str:
     return "Damage to lore.db may have cost changes." if note.get("may_be_more") else ""
 
 
-def lost_index(root: files.StrPath, now: int) -> str:
+def lost_index_notice(root: files.StrPath, now: int) -> str:
     """Return a sentence if the index is gone, or was in the last week."""
     if index_is_missing(root) or _recent(root, LOST_INDEX, now):
         return "index.db was lost, and with it any conversation whose transcript is gone."
     return ""
 
 
-def damage(db: sqlite3.Connection, root: files.StrPath, spaces: Iterable[Space]) -> str:
+def damage_notice(db: sqlite3.Connection, root: files.StrPath, spaces: Iterable[CapGroup]) -> str:
     """Return a sentence if damage was met, or if a fact in these spaces no longer reads as its op does."""
     is_damaged = has_damage(root) or any(_has_changed_fact(db, space) for space in spaces if space.cap)
     return "lore.db is damaged." if is_damaged else ""
 
 
-def _has_changed_fact(db: sqlite3.Connection, space: Space) -> bool:
+def _has_changed_fact(db: sqlite3.Connection, space: CapGroup) -> bool:
     # Hashes would cost a start the import of hashlib. Each day's backup checks those.
-    here, parameters = facts_in_force.within(space)
+    here, parameters = facts_in_force.group_condition(space)
     query = f"""SELECT 1 FROM (
             SELECT text, CAST(data AS TEXT) AS written FROM facts LEFT JOIN ops ON id = op WHERE {here} LIMIT 1000)
         WHERE text IS NOT CASE WHEN json_valid(written) THEN
@@ -111,7 +111,7 @@ def _has_changed_fact(db: sqlite3.Connection, space: Space) -> bool:
     return bool(db.execute(query, parameters).fetchone())
 
 
-def held_up(db: sqlite3.Connection) -> str:
+def blocked_ops_notice(db: sqlite3.Connection) -> str:
     """Return a sentence if ops that were written here wait for a missing one, which this machine once had."""
     query = "SELECT 1 FROM waiting CROSS JOIN ops ON id = waiter WHERE local"
     return "Changes to memory wait for one that was lost." if db.execute(query).fetchone() else ""

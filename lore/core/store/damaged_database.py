@@ -22,7 +22,7 @@ _LOCK_BYTES = (512, 1 << 30)  # how many, and where; SQLite holds a lock among t
 _KINDS = {"INTEGER": int, "TEXT": str, "BLOB": bytes}
 
 
-def flaw(db: sqlite3.Connection, model: sqlite3.Connection) -> str:
+def first_corruption(db: sqlite3.Connection, model: sqlite3.Connection) -> str:
     """The first thing that is wrong with the file, or with its tables beside those of a new one. Empty if none."""
     found = db.execute("PRAGMA integrity_check(1)").fetchone()[0]
     if found != "ok":
@@ -38,35 +38,35 @@ def flaw(db: sqlite3.Connection, model: sqlite3.Connection) -> str:
     return ""
 
 
-def insert(db: sqlite3.Connection, table: str, rows: Iterable[Sequence[Any]]) -> None:
+def insert_rows(db: sqlite3.Connection, table: str, rows: Iterable[Sequence[Any]]) -> None:
     """Of two with one key, the first counts."""
     for row in rows:
         db.execute(f"INSERT OR IGNORE INTO {table} VALUES ({', '.join('?' * len(row))})", row)
 
 
-class Wreck:
+class DamagedDatabase:
     def __init__(self, path: Path, file: BinaryIO, db: sqlite3.Connection | None) -> None:
         self._path = path
         self._file = file
         self._db = db
-        self.unread: list[str] = []  # the tables that could not be copied to their end
+        self.unread_tables: list[str] = []  # the tables that could not be copied to their end
 
     def select(self, query: str) -> Iterator[tuple[Any, ...]]:
         """The rows that come before any damage."""
-        with sqlite_errors.despite_damage():
+        with sqlite_errors.suppress_damage():
             yield from self._db.execute(query) if self._db else ()
 
-    def copy(self, table: str, into: sqlite3.Connection) -> None:
+    def copy_table(self, table: str, into: sqlite3.Connection) -> None:
         """The rows that SQLite still finds."""
         names, kinds = _columns(into, table)
-        with sqlite_errors.despite_damage():
+        with sqlite_errors.suppress_damage():
             if self._db:
                 rows = self._db.execute(f"SELECT {', '.join(names)} FROM {table}")
-                insert(into, table, (row for row in rows if all(map(isinstance, row, kinds))))
+                insert_rows(into, table, (row for row in rows if all(map(isinstance, row, kinds))))
                 return
-        self.unread.append(table)
+        self.unread_tables.append(table)
 
-    def carve(self, table: str, model: sqlite3.Connection) -> Iterator[list[Any]]:
+    def rows_from_raw_pages(self, table: str, model: sqlite3.Connection) -> Iterator[list[Any]]:
         """The rows in any page that have the columns of this table of `model`."""
         _, kinds = _columns(model, table)
         # Such a column is stored as the rowid, and is NULL in the row.
@@ -78,7 +78,7 @@ class Wreck:
                 if all(map(isinstance, row, kinds)):
                     yield row
 
-    def keep(self) -> Path:
+    def save_copy(self) -> Path:
         """Copy it among the backups, which go when anything is erased or forgotten."""
         when = time.strftime("%Y%m%dT%H%M%SZ", time.gmtime())
         copy = self._path.parent / database.BACKUPS / f"damaged-{when}-{os.urandom(2).hex()}-{self._path.name}"
@@ -96,7 +96,7 @@ class Wreck:
             sqlite.use_wal(self._db)
             return
         self._file.close()
-        database.save(sound, self._path)
+        database.save_as(sound, self._path)
 
 
 def _columns(db: sqlite3.Connection, table: str) -> tuple[list[str], list[Any]]:
@@ -106,12 +106,12 @@ def _columns(db: sqlite3.Connection, table: str) -> tuple[list[str], list[Any]]:
     return [name for name, _, _ in rows], kinds
 
 
-def kept(root: Path) -> list[Path]:
+def saved_copies(root: Path) -> list[Path]:
     return sorted((root / database.BACKUPS).glob("damaged-*.db"))
 
 
 @contextmanager
-def seized(path: Path, latest: int) -> Iterator[Wreck]:
+def open_exclusively(path: Path, latest: int) -> Iterator[DamagedDatabase]:
     """No other process has it open meanwhile, so no write can fall between the reading and the replacing."""
     # The file outlasts the connection: closing any descriptor of it drops this process's locks.
     with open(path, "r+b") as file, closing(sqlite3.connect(path, timeout=_PATIENCE, isolation_level=None)) as db:
@@ -122,15 +122,15 @@ def seized(path: Path, latest: int) -> Iterator[Wreck]:
         if not (is_usable := _lock(db, path)):
             db.close()
             _lock_bytes(file, path)
-        yield Wreck(path, file, db if is_usable else None)
+        yield DamagedDatabase(path, file, db if is_usable else None)
 
 
 @contextmanager
-def of_backup(path: Path) -> Iterator[Wreck]:
+def open_backup(path: Path) -> Iterator[DamagedDatabase]:
     """Open an automatic backup, which may be damaged as well."""
     with open(path, "rb") as file, closing(backups.connect(path)) as db:
         db.text_factory = _lenient_text
-        yield Wreck(path, file, db)
+        yield DamagedDatabase(path, file, db)
 
 
 def _lenient_text(data: bytes) -> str:
@@ -140,12 +140,12 @@ def _lenient_text(data: bytes) -> str:
 def _lock(db: sqlite3.Connection, path: Path) -> bool:
     """False if SQLite does not take the file for a database."""
     try:
-        with sqlite_errors.despite_damage():
+        with sqlite_errors.suppress_damage():
             # With writable_schema it puts up with a file that is cut short, and with a schema that it cannot read.
             db.executescript("PRAGMA writable_schema = ON; PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE; COMMIT")
             return True
     except sqlite3.OperationalError as error:
-        if sqlite_errors.code_of(error) != sqlite3.SQLITE_BUSY:
+        if sqlite_errors.result_code(error) != sqlite3.SQLITE_BUSY:
             raise
         raise _in_use(path) from None
     return False

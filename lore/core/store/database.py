@@ -6,7 +6,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from lore.base import files, sqlite
-from lore.base.files import PATIENCE
+from lore.base.files import LOCK_TIMEOUT
 from lore.core.store import damage_notices, facts_in_force
 from lore.core.store.apply_ops import replay
 from lore.errors import Damaged, NewerFormat
@@ -20,17 +20,17 @@ def migrations() -> list[str]:
 
 
 def open_store(
-    root: Path, *, create: bool, patience: float = PATIENCE, scripts: Sequence[str] | None = None
+    root: Path, *, create: bool, timeout: float = LOCK_TIMEOUT, scripts: Sequence[str] | None = None
 ) -> sqlite3.Connection:
     """Without `create`, a store that never existed reads as an empty one and leaves nothing on disk."""
     path = root / facts_in_force.FILE
     if not path.exists():
         damage_notices.refuse_missing_store(root)
         if not create:
-            return scratch(":memory:")
+            return open_temporary(":memory:")
         _create(path, scripts or migrations())
     latest = facts_in_force.VERSION if scripts is None else len(scripts)
-    db, version = facts_in_force.connect(str(path), patience=patience)
+    db, version = facts_in_force.connect(str(path), timeout=timeout)
     try:
         if version < latest:
             version = _migrate(db, root, scripts or migrations())
@@ -44,7 +44,7 @@ def open_store(
     return db
 
 
-def scratch(name: str = "") -> sqlite3.Connection:
+def open_temporary(name: str = "") -> sqlite3.Connection:
     """An empty store that vanishes when it is closed."""
     db = sqlite3.connect(name, isolation_level=None)
     db.executescript("\n".join([*migrations(), f"PRAGMA user_version = {facts_in_force.VERSION}"]))
@@ -55,7 +55,7 @@ def scratch(name: str = "") -> sqlite3.Connection:
 def _turn(root: Path) -> Iterator[None]:
     import filelock
 
-    with filelock.FileLock(root / "migrate.lock", timeout=10 * PATIENCE, mode=0o600):
+    with filelock.FileLock(root / "migrate.lock", timeout=10 * LOCK_TIMEOUT, mode=0o600):
         yield
 
 
@@ -65,7 +65,7 @@ def _create(path: Path, scripts: Sequence[str]) -> None:
     with _turn(path.parent), closing(sqlite3.connect(":memory:")) as empty:
         if not path.exists():
             empty.executescript("\n".join([*scripts, f"PRAGMA user_version = {len(scripts)}"]))
-            save(empty, path)
+            save_as(empty, path)
 
 
 def _migrate(db: sqlite3.Connection, root: Path, scripts: Sequence[str]) -> int:
@@ -76,7 +76,7 @@ def _migrate(db: sqlite3.Connection, root: Path, scripts: Sequence[str]) -> int:
         if version < 1:
             raise Damaged(f"{root / facts_in_force.FILE} is empty, or has lost its header.")
         # One name for a version, or every prompt would leave a copy while a migration keeps being cut short.
-        save(db, root / BACKUPS / f"lore-{version}.db")
+        save_as(db, root / BACKUPS / f"lore-{version}.db")
         with db:
             db.executescript("\n".join(["BEGIN IMMEDIATE;", *scripts[version:]]))
             replay(db)
@@ -84,7 +84,7 @@ def _migrate(db: sqlite3.Connection, root: Path, scripts: Sequence[str]) -> int:
     return len(scripts)
 
 
-def save(db: sqlite3.Connection, path: Path) -> None:
+def save_as(db: sqlite3.Connection, path: Path) -> None:
     """Put a whole copy in the place of a file that nobody has open. One process at a time."""
     partial = path.with_suffix(".tmp")
     _remove_journals(partial)
@@ -108,4 +108,4 @@ def _remove_journals(path: Path) -> None:
 
 def probe_lock(root: Path) -> None:
     """Raises, after a short wait, if something holds the store so that it cannot be read."""
-    facts_in_force.connect(str(root / facts_in_force.FILE), patience=2)[0].close()
+    facts_in_force.connect(str(root / facts_in_force.FILE), timeout=2)[0].close()

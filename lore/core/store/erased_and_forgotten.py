@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 from lore.base import files
 from lore.base.clocks import is_ahead
 from lore.base.text import digest
-from lore.core.model.conversations import Project
-from lore.core.model.secret_fingerprints import Fingerprint, Secrets, fingerprints
+from lore.core.model.conversations import ProjectFilter
+from lore.core.model.secret_fingerprints import ErasedSecrets, Fingerprint, fingerprints
 from lore.errors import BadFile, NewerFormat
 
 FILE = "forgotten.json"
@@ -22,7 +22,7 @@ _FORMAT = 1
 Conversation = tuple[str, str]  # its engine and session
 
 
-class Blanked(NamedTuple):
+class BlankedEntry(NamedTuple):
     """An entry that an export had with a secret blanked. Its key cannot name it: that depends on its text."""
 
     engine: str
@@ -31,7 +31,7 @@ class Blanked(NamedTuple):
     digest: str  # of its text and file, as they were exported
 
 
-class KeptOut:
+class ErasedAndForgotten:
     """The list as it was when this was made. Each addition reads it again, under a lock."""
 
     def __init__(self, root: Path) -> None:
@@ -48,23 +48,23 @@ class KeptOut:
             raise NewerFormat(f"{self._path} was written by a newer lore.")
         self.conversations = {(str(engine), str(session)) for engine, session in saved.get("conversations", [])}
         self.projects = [
-            (Project(list(ids), str(folder), bool(is_repository)), int(at))
+            (ProjectFilter(list(ids), str(folder), bool(is_repository)), int(at))
             for ids, folder, is_repository, at in saved.get("projects", [])
         ]
         # For a time of forgetting that proved to be ahead, the last true time before it.
-        self.true_times = {int(at): int(true) for at, true in saved.get("set_back", [])}
-        self.secrets = Secrets(
+        self.corrected_times = {int(at): int(true) for at, true in saved.get("set_back", [])}
+        self.secrets = ErasedSecrets(
             Fingerprint(str(start), int(size), str(salt), str(hashed), name == "secrets_in_any_case")
             for name in ("secrets", "secrets_in_any_case")
             for start, size, salt, hashed in saved.get(name, [])
         )
 
     @cached_property
-    def blanked(self) -> set[Blanked]:
+    def blanked(self) -> set[BlankedEntry]:
         path = self._path.with_name(BLANKED_FILE)
         with _reading(path):
             saved = json.loads(files.read_text(path) or "[]")
-            return {Blanked(str(engine), int(at), str(role), str(hashed)) for engine, at, role, hashed in saved}
+            return {BlankedEntry(str(engine), int(at), str(role), str(hashed)) for engine, at, role, hashed in saved}
 
     @property
     def secrets_version(self) -> str:
@@ -81,32 +81,32 @@ class KeptOut:
             with self._changing():
                 self.conversations |= new
 
-    def add_project(self, project: Project, until: int) -> None:
+    def add_project(self, project: ProjectFilter, until: int) -> None:
         forgotten = project._replace(ids=sorted(project.ids)), until
         with self._changing():
             if forgotten not in self.projects:
                 self.projects.append(forgotten)
 
-    def set_back(self, now: int, seen_so_far: Callable[[], Iterable[int]]) -> None:
+    def correct_future_times(self, now: int, seen_so_far: Callable[[], Iterable[int]]) -> None:
         """Have a project that was forgotten while the clock was ahead end at the last true time that the index saw."""
-        if ahead := {at for _, at in self.projects if is_ahead(at, now) and at not in self.true_times}:
+        if ahead := {at for _, at in self.projects if is_ahead(at, now) and at not in self.corrected_times}:
             true = max((at for at in seen_so_far() if at <= now), default=0)
             with self._changing():
-                self.true_times |= dict.fromkeys(ahead, true)
+                self.corrected_times |= dict.fromkeys(ahead, true)
 
     def add_secret(self, spellings: list[str]) -> None:
         """Keep a fingerprint of each spelling that has none yet."""
         with self._changing():
             known = self.secrets.fingerprints
             new = [one for one in fingerprints(spellings) if not _has_equal(known, one, spellings)]
-            self.secrets = Secrets([*known, *new])
+            self.secrets = ErasedSecrets([*known, *new])
 
     def add_fingerprints(self, received: Iterable[Fingerprint]) -> None:
         if new := set(received).difference(self.secrets.fingerprints):
             with self._changing():
-                self.secrets = Secrets([*self.secrets.fingerprints, *new])
+                self.secrets = ErasedSecrets([*self.secrets.fingerprints, *new])
 
-    def add_blanked(self, entries: Iterable[Blanked]) -> None:
+    def add_blanked(self, entries: Iterable[BlankedEntry]) -> None:
         """Call it with the index's lock held."""
         if new := set(entries) - self.blanked:
             self.blanked.update(new)
@@ -127,7 +127,7 @@ class KeptOut:
             "format": _FORMAT,
             "conversations": sorted(self.conversations),
             "projects": [[*project, at] for project, at in self.projects],
-            "set_back": sorted(self.true_times.items()),
+            "set_back": sorted(self.corrected_times.items()),
             "secrets": [known[:4] for known in self.secrets.fingerprints if not known.any_case],
             "secrets_in_any_case": [known[:4] for known in self.secrets.fingerprints if known.any_case],
         }

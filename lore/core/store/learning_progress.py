@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from lore.base import sqlite
-from lore.base.text import short
+from lore.base.text import short_id
 from lore.core.model.conversations import Thread
 
 # The readers of a thread. Each has a mark of its own.
@@ -20,7 +20,7 @@ _RUNS_KEPT = 2000
 _CONVERSATION = "engine = ? AND session = ?"
 
 
-class Mark(NamedTuple):
+class ReviewCursor(NamedTuple):
     """Where a reader stands. A thread that is indexed afresh has a new id, so the last entry's key is kept too."""
 
     engine: str
@@ -46,60 +46,60 @@ class Mark(NamedTuple):
             return self.at > thread.last_at
         return self.position >= thread.size and self.at >= thread.last_at
 
-    def unqueued_if_done(self) -> "Mark":
+    def unqueued_if_done(self) -> "ReviewCursor":
         return self._replace(queued=0) if self.at >= self.queued else self
 
-    def rewound(self) -> "Mark":
-        return Mark(self.engine, self.session, self.subagent, self.cwd, self.reader, summary=self.summary)
+    def rewound(self) -> "ReviewCursor":
+        return ReviewCursor(self.engine, self.session, self.subagent, self.cwd, self.reader, summary=self.summary)
 
 
-class Note(NamedTuple):
+class RunNote(NamedTuple):
     verdict: str
     text: str
     why: str = ""
     id: str = ""
 
 
-class Run(NamedTuple):
+class LoggedRun(NamedTuple):
     at: int
     job: str  # review or dream
     engine: str
     session: str
     model: str
-    notes: Sequence[Note]
+    notes: Sequence[RunNote]
 
 
-def _marks(db: sqlite3.Connection, condition: str, *parameters: object) -> list[Mark]:
-    return list(map(Mark._make, db.execute(f"SELECT * FROM reviewed WHERE {condition}", parameters)))
+def _marks(db: sqlite3.Connection, condition: str, *parameters: object) -> list[ReviewCursor]:
+    return list(map(ReviewCursor._make, db.execute(f"SELECT * FROM reviewed WHERE {condition}", parameters)))
 
 
-def name(thread: Thread) -> tuple[str, str, str, str]:
+def thread_key(thread: Thread) -> tuple[str, str, str, str]:
     return thread.engine, thread.session, thread.subagent, thread.cwd
 
 
-def mark(db: sqlite3.Connection, thread: Thread, reader: str) -> Mark:
-    found = _marks(db, "(engine, session, subagent, cwd, reader) = (?, ?, ?, ?, ?)", *name(thread), reader)
-    return found[0] if found else Mark(*name(thread), reader)
+def get_cursor(db: sqlite3.Connection, thread: Thread, reader: str) -> ReviewCursor:
+    found = _marks(db, "(engine, session, subagent, cwd, reader) = (?, ?, ?, ?, ?)", *thread_key(thread), reader)
+    return found[0] if found else ReviewCursor(*thread_key(thread), reader)
 
 
-def queued(db: sqlite3.Connection, reader: str = "") -> list[Mark]:
+def queued_cursors(db: sqlite3.Connection, reader: str = "") -> list[ReviewCursor]:
     """Those that never failed first, so that none starves behind one that always does; and of those, the latest."""
     return _marks(db, "queued AND ? IN ('', reader) ORDER BY failures, queued DESC", reader)
 
 
-def save(db: sqlite3.Connection, saved: Mark) -> None:
+def save_cursor(db: sqlite3.Connection, saved: ReviewCursor) -> None:
     db.execute(f"INSERT OR REPLACE INTO reviewed VALUES ({', '.join('?' * len(saved))})", saved)
 
 
-def forget(db: sqlite3.Connection, conversation: tuple[str, str]) -> bool:
+def forget_conversation(db: sqlite3.Connection, conversation: tuple[str, str]) -> bool:
     """Whether there was anything."""
     marks = db.execute(f"DELETE FROM reviewed WHERE {_CONVERSATION}", conversation).rowcount
-    mention = json.dumps(also_from(conversation[1]), ensure_ascii=False)[1:-1]
+    mention = json.dumps(also_quotes_note(conversation[1]), ensure_ascii=False)[1:-1]
     logged = db.execute(f"DELETE FROM runs WHERE {_CONVERSATION} OR instr(notes, ?)", (*conversation, mention)).rowcount
     return marks + logged > 0
 
 
-def also_from(session: str) -> str:
+def also_quotes_note(session: str) -> str:
     """Return a sentence for a note that draws on another conversation, so that it is forgotten with that too."""
     return f"It also quotes {session}."
 
@@ -113,27 +113,27 @@ def set_scopes_to_weigh(db: sqlite3.Connection, scopes: Iterable[str]) -> None:
     sqlite.set_meta(db, "to_weigh", json.dumps(list(dict.fromkeys(scopes))))
 
 
-def log(db: sqlite3.Connection, run: Run) -> None:
+def log_run(db: sqlite3.Connection, run: LoggedRun) -> None:
     row = *run[:-1], json.dumps(run.notes, ensure_ascii=False)
     made = db.execute("INSERT INTO runs VALUES (NULL, ?, ?, ?, ?, ?, ?)", row)
     db.execute("DELETE FROM runs WHERE id <= ?", ((made.lastrowid or 0) - _RUNS_KEPT,))
 
 
-def runs(db: sqlite3.Connection, limit: int, session: str = "") -> list[Run]:
+def latest_runs(db: sqlite3.Connection, limit: int, session: str = "") -> list[LoggedRun]:
     """The latest first. A session is named by the start of its id."""
     query = "SELECT * FROM runs WHERE substr(session, 1, length(?1)) = ?1 ORDER BY id DESC LIMIT ?2"
     rows = db.execute(query, (session, limit))
-    return [Run._make([*row[1:-1], list(map(Note._make, json.loads(row[-1])))]) for row in rows]
+    return [LoggedRun._make([*row[1:-1], list(map(RunNote._make, json.loads(row[-1])))]) for row in rows]
 
 
 def kept_by_models(db: sqlite3.Connection) -> set[str]:
     """Return the short ids of the beliefs that a model wrote, as far as the log of runs goes back."""
     rows = db.execute("SELECT notes FROM runs WHERE model != ''")
-    notes = [Note._make(note) for (row,) in rows for note in json.loads(row)]
+    notes = [RunNote._make(note) for (row,) in rows for note in json.loads(row)]
     return {note.id for note in notes if note.verdict == "kept"}
 
 
-def erase(db: sqlite3.Connection, texts: Iterable[str]) -> None:
+def erase_texts(db: sqlite3.Connection, texts: Iterable[str]) -> None:
     """Every run, summary and cause that has one of them. A model may have changed its case."""
     for text in texts:
         escaped = json.dumps(text, ensure_ascii=False)[1:-1]
@@ -143,13 +143,13 @@ def erase(db: sqlite3.Connection, texts: Iterable[str]) -> None:
 
 
 def erase_runs_about(db: sqlite3.Connection, identifiers: Iterable[str]) -> None:
-    db.executemany("DELETE FROM runs WHERE instr(notes, ?)", [(f'"{short(each)}"',) for each in identifiers])
+    db.executemany("DELETE FROM runs WHERE instr(notes, ?)", [(f'"{short_id(each)}"',) for each in identifiers])
 
 
-def calls(db: sqlite3.Connection, day: str) -> int:
+def model_calls_on(db: sqlite3.Connection, day: str) -> int:
     return int(db.execute("SELECT total(count) FROM model_calls WHERE day = ?", (day,)).fetchone()[0])
 
 
-def count_call(db: sqlite3.Connection, day: str, change: int) -> None:
+def count_model_call(db: sqlite3.Connection, day: str, change: int) -> None:
     upsert = "INSERT INTO model_calls VALUES (?1, max(?2, 0)) ON CONFLICT (day) DO UPDATE SET count = count + ?2"
     db.execute(upsert, (day, change))

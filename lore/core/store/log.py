@@ -5,23 +5,23 @@ import sqlite3
 from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
+from lore.core.caps_and_overflow import CapGroup
 from lore.core.model import ops
-from lore.core.model.ops import NOTICES, Erase, Item, Op
-from lore.core.scopes_and_caps import Space
-from lore.core.store.facts_in_force import within
+from lore.core.model.ops import SECRET_NOTICES_ITEM, Erase, ItemId, Op
+from lore.core.store.facts_in_force import group_condition
 from lore.errors import Damaged
 
 PURGE_DUE = "purge_due"
 COPIES_STALE = "copies_stale"  # the local copy of a git remote may hold erased envelopes
 UNSWEPT_AFTER = "unswept_after"  # the ops past this place were not yet held against what is erased or forgotten
-PAGE = 500
-ROW = "seq, CAST(id AS TEXT), CAST(data AS BLOB), CAST(mac AS BLOB), local"  # the columns of a Row
+PAGE_SIZE = 500
+ROW_COLUMNS = "seq, CAST(id AS TEXT), CAST(data AS BLOB), CAST(mac AS BLOB), local"  # the columns of a Row
 
 # The ops on facts and skills, without a look at the many on beliefs and conversations.
 _CURATED = "FROM placed INDEXED BY curated CROSS JOIN ops USING (id) WHERE class NOT IN ('belief', 'session')"
 
 
-class Row(NamedTuple):
+class LogRow(NamedTuple):
     seq: int
     id: str
     data: bytes
@@ -29,7 +29,7 @@ class Row(NamedTuple):
     local: bool
 
 
-def checked(op_id: str, data: bytes) -> Op:
+def decode_checked(op_id: str, data: bytes) -> Op:
     if ops.op_id(data) != op_id:
         raise Damaged(f"Op {op_id[:8]} in the log is damaged.")
     return ops.decode(data)
@@ -37,7 +37,7 @@ def checked(op_id: str, data: bytes) -> Op:
 
 def _ops(db: sqlite3.Connection, rest: str, parameters: Iterable[object]) -> Iterator[Op]:
     rows = db.execute(f"SELECT id, CAST(data AS BLOB) FROM placed JOIN ops USING (id) {rest}", tuple(parameters))
-    return (checked(*row) for row in rows)
+    return (decode_checked(*row) for row in rows)
 
 
 def get(db: sqlite3.Connection, op_id: str) -> Op | None:
@@ -48,7 +48,7 @@ def get_all(db: sqlite3.Connection, ids: Iterable[str]) -> list[Op]:
     return [op for each in ids if (op := get(db, each))]
 
 
-def of_item(db: sqlite3.Connection, item: Item, which: Literal["live = 1", "applied", "1"] = "1") -> list[Op]:
+def of_item(db: sqlite3.Connection, item: ItemId, which: Literal["live = 1", "applied", "1"] = "1") -> list[Op]:
     return list(_ops(db, f"WHERE (class, scope, key) = (?, ?, ?) AND {which} ORDER BY at, seq", item))
 
 
@@ -57,9 +57,9 @@ def _curated(db: sqlite3.Connection, rest: str, parameters: Iterable[object]) ->
     return (op for (op_id,) in db.execute(query, tuple(parameters)).fetchall() if (op := get(db, op_id)))
 
 
-def writes(db: sqlite3.Connection, spaces: Iterable[Space], key_prefix: str = "") -> Iterator[Op]:
+def writes(db: sqlite3.Connection, spaces: Iterable[CapGroup], key_prefix: str = "") -> Iterator[Op]:
     """Applied changes to the facts of some spaces, newest first."""
-    conditions, parameters = zip(*map(within, spaces), strict=True)
+    conditions, parameters = zip(*map(group_condition, spaces), strict=True)
     rest = f"""verb IN ('put', 'del', 'erase') AND key BETWEEN ? AND ? || 'g'
                AND ({" OR ".join(conditions)}) ORDER BY at DESC, seq DESC"""
     return _curated(db, rest, [key_prefix, key_prefix, *(each for group in parameters for each in group)])
@@ -81,7 +81,7 @@ def with_verbs(db: sqlite3.Connection, verbs: list[str], after: int) -> list[Op]
     return get_all(db, [op_id for (op_id,) in db.execute(query, (after, *verbs)).fetchall()])
 
 
-def mentioning(db: sqlite3.Connection, text: str) -> list[Op]:
+def writes_containing(db: sqlite3.Connection, text: str) -> list[Op]:
     """Applied changes to facts that have this text in their bytes, last first."""
     return list(_curated(db, "verb IN ('put', 'del') AND instr(data, ?) ORDER BY seq DESC", [text.encode()]))
 
@@ -89,14 +89,14 @@ def mentioning(db: sqlite3.Connection, text: str) -> list[Op]:
 def since_erasure(db: sqlite3.Connection, ops: Iterable[Op]) -> Iterator[Op]:
     """Yield those that arrived after the last erasure of a fact or a skill, and that replace nothing erased."""
     query = f"SELECT id {_CURATED} AND verb = 'erase' AND class != ? ORDER BY seq DESC"
-    erasures = (get(db, op_id) for (op_id,) in db.execute(query, (NOTICES.cls,)).fetchall())
-    last = next((place_of(db, op.id) for op in erasures if op and not is_of_a_quote(op)), 0)
+    erasures = (get(db, op_id) for (op_id,) in db.execute(query, (SECRET_NOTICES_ITEM.cls,)).fetchall())
+    last = next((seq_of(db, op.id) for op in erasures if op and not erases_only_a_quote(op)), 0)
     for op in ops:
-        if place_of(db, op.id) > last and not any(_was_erased(db, op_id) for op_id in op.frame.drops):
+        if seq_of(db, op.id) > last and not any(_was_erased(db, op_id) for op_id in op.frame.drops):
             yield op
 
 
-def is_of_a_quote(op: Op) -> bool:
+def erases_only_a_quote(op: Op) -> bool:
     """Return whether it erases only a proposal that quoted a forgotten conversation, and no version of a fact."""
     return isinstance(op.body, Erase) and bool(op.body.forgets)
 
@@ -107,27 +107,27 @@ def _was_erased(db: sqlite3.Connection, op_id: str) -> bool:
 
 def is_known(db: sqlite3.Connection, op_id: str) -> bool:
     """Return whether the op is held, or was erased."""
-    return bool(place_of(db, op_id)) or _was_erased(db, op_id)
+    return bool(seq_of(db, op_id)) or _was_erased(db, op_id)
 
 
 def is_applied(db: sqlite3.Connection, op_id: str) -> bool:
     return bool(db.execute("SELECT 1 FROM placed WHERE id = ? AND applied", (op_id,)).fetchone())
 
 
-def pages(db: sqlite3.Connection, after: int = 0) -> Iterator[list[Row]]:
+def row_pages(db: sqlite3.Connection, after: int = 0) -> Iterator[list[LogRow]]:
     """Every row, in the order of arrival. No cursor is open between pages, so the caller may write."""
-    query = f"SELECT {ROW} FROM ops WHERE seq > ? ORDER BY seq LIMIT ?"
-    while page := [Row(*row) for row in db.execute(query, (after, PAGE))]:
+    query = f"SELECT {ROW_COLUMNS} FROM ops WHERE seq > ? ORDER BY seq LIMIT ?"
+    while page := [LogRow(*row) for row in db.execute(query, (after, PAGE_SIZE))]:
         yield page
         after = page[-1].seq
 
 
-def every_op(db: sqlite3.Connection, *, skip_damaged: bool, after: int = 0) -> Iterator[Op]:
+def all_ops(db: sqlite3.Connection, *, skip_damaged: bool, after: int = 0) -> Iterator[Op]:
     """In the order of arrival."""
-    for page in pages(db, after):
+    for page in row_pages(db, after):
         for row in page:
             try:
-                op = checked(row.id, row.data)
+                op = decode_checked(row.id, row.data)
             except Damaged:
                 if not skip_damaged:
                     raise
@@ -163,16 +163,16 @@ def counts(db: sqlite3.Connection) -> dict[str, int]:
     return dict(zip(("ops", "quarantined", "needs_newer_lore", "set_aside"), map(int, row + aside), strict=True))
 
 
-def fingerprints(db: sqlite3.Connection) -> dict[str, str]:
+def digests_by_class(db: sqlite3.Connection) -> dict[str, str]:
     """Per class, a digest of the changes that could sync. Machines that hold the same ones print the same."""
     digests: dict[str, hashlib._Hash] = {}
     query = "SELECT class, verb IN ('propose', 'reject'), id FROM placed WHERE scope NOT LIKE 'machine:%' ORDER BY id"
     for cls, pending, op_id in db.execute(query):
-        digests.setdefault(cls + ops.PENDING * pending, hashlib.sha256()).update(op_id.encode())
+        digests.setdefault(cls + ops.PENDING_SUFFIX * pending, hashlib.sha256()).update(op_id.encode())
     return {cls: digests[cls].hexdigest()[:12] for cls in sorted(digests)}
 
 
-def place_of(db: sqlite3.Connection, op_id: str) -> int:
+def seq_of(db: sqlite3.Connection, op_id: str) -> int:
     return int(db.execute("SELECT total(seq) FROM ops WHERE id = ?", (op_id,)).fetchone()[0])
 
 
@@ -191,7 +191,8 @@ def added_since(db: sqlite3.Connection, seq: int, *, local: bool = False) -> lis
     query = """SELECT class, verb IN ('propose', 'reject'), scope, count(*) FROM ops CROSS JOIN placed USING (id)
                WHERE seq > ? AND local >= ? GROUP BY 1, 2, 3"""
     return [
-        (cls + ops.PENDING * pending, scope, count) for cls, pending, scope, count in db.execute(query, (seq, local))
+        (cls + ops.PENDING_SUFFIX * pending, scope, count)
+        for cls, pending, scope, count in db.execute(query, (seq, local))
     ]
 
 
@@ -206,21 +207,21 @@ def is_erased(db: sqlite3.Connection, op: Op) -> bool:
     return not isinstance(op.body, ops.Erase | ops.Skip) and bool(db.execute(query, (op.id, *op.item)).fetchone())
 
 
-def half_erased(db: sqlite3.Connection, cls: str) -> list[Item]:
+def half_erased(db: sqlite3.Connection, cls: str) -> list[ItemId]:
     """Items that have a live op which their eraser did not hold."""
     live = "SELECT 1 FROM placed WHERE (key, live, class, scope) = (e.key, 1, e.class, e.scope) AND verb"
     query = f"""SELECT DISTINCT class, scope, key FROM erased AS e
                 WHERE class = ? AND EXISTS ({live} = 'erase') AND EXISTS ({live} NOT IN ('erase', 'skip'))"""
-    return list(map(Item._make, db.execute(query, (cls,))))
+    return list(map(ItemId._make, db.execute(query, (cls,))))
 
 
-def with_stand_ins(db: sqlite3.Connection) -> list[Item]:
+def with_stand_ins(db: sqlite3.Connection) -> list[ItemId]:
     """Return the items that have lost an op to an erasure, and have a live stand-in."""
     query = """SELECT DISTINCT class, scope, key
                FROM (SELECT DISTINCT key, class, scope FROM erased WHERE class != 'session')
                CROSS JOIN placed USING (key, class, scope) CROSS JOIN ops USING (id)
                WHERE live = 1 AND verb NOT IN ('erase', 'skip') AND instr(data, CAST('"stands_for":' AS BLOB))"""
-    return list(map(Item._make, db.execute(query)))
+    return list(map(ItemId._make, db.execute(query)))
 
 
 def replaced_by_erased(db: sqlite3.Connection) -> list[str]:
@@ -232,22 +233,22 @@ def replaced_by_erased(db: sqlite3.Connection) -> list[str]:
     return [key for (key,) in db.execute(query)]
 
 
-def set_aside(db: sqlite3.Connection, rows: Iterable[Row]) -> None:
+def set_aside(db: sqlite3.Connection, rows: Iterable[LogRow]) -> None:
     for row in rows:
         db.execute("INSERT OR REPLACE INTO set_aside SELECT id, data, local FROM ops WHERE seq = ?", (row.seq,))
         db.execute("DELETE FROM ops WHERE seq = ?", (row.seq,))
 
 
-def rows_aside(db: sqlite3.Connection) -> list[Row]:
+def rows_set_aside(db: sqlite3.Connection) -> list[LogRow]:
     query = "SELECT 0, id, CAST(data AS BLOB), x'', local FROM set_aside WHERE id NOT IN (SELECT id FROM ops)"
-    return [Row(*row) for row in db.execute(query)]
+    return [LogRow(*row) for row in db.execute(query)]
 
 
 def clear_restored(db: sqlite3.Connection) -> None:
     db.execute("DELETE FROM set_aside WHERE id IN (SELECT id FROM ops)")
 
 
-def copy_rows(into: sqlite3.Connection, rows: Iterable[Row]) -> None:
+def copy_rows(into: sqlite3.Connection, rows: Iterable[LogRow]) -> None:
     into.executemany("INSERT INTO ops VALUES (?, ?, ?, ?, ?)", rows)
 
 

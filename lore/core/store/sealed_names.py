@@ -9,13 +9,13 @@ from lore.core.model.ops import Op
 from lore.core.store import log
 
 
-class Seal(NamedTuple):
+class SealedName(NamedTuple):
     op: Op
     lane: bytes
     name: bytes
 
 
-def add(db: sqlite3.Connection, kid: bytes, seals: Iterable[Seal]) -> None:
+def add(db: sqlite3.Connection, kid: bytes, seals: Iterable[SealedName]) -> None:
     """Only ops that the log holds get a row."""
     rows, streams = [], {}
     for op, lane, name in seals:
@@ -33,11 +33,11 @@ def set_checked_through(db: sqlite3.Connection, kid: bytes, seq: int) -> None:
     sqlite.set_meta(db, f"sealed_through:{kid.hex()}", str(seq))
 
 
-def missing(db: sqlite3.Connection, kid: bytes, after: int, through: int) -> Iterator[list[log.Row]]:
+def rows_without_name(db: sqlite3.Connection, kid: bytes, after: int, through: int) -> Iterator[list[log.LogRow]]:
     """Pages of the rows that have no name under this key."""
-    query = f"""SELECT {log.ROW} FROM ops WHERE seq > ? AND seq <= ?
-                AND NOT EXISTS (SELECT 1 FROM seals WHERE seq = ops.seq AND kid = ?) ORDER BY seq LIMIT {log.PAGE}"""
-    while page := [log.Row(*row) for row in db.execute(query, (after, through, kid))]:
+    query = f"""SELECT {log.ROW_COLUMNS} FROM ops WHERE seq > ? AND seq <= ?
+                AND NOT EXISTS (SELECT 1 FROM seals WHERE seq = ops.seq AND kid = ?) ORDER BY seq LIMIT {log.PAGE_SIZE}"""
+    while page := [log.LogRow(*row) for row in db.execute(query, (after, through, kid))]:
         yield page
         after = page[-1].seq
 
@@ -47,7 +47,7 @@ def lanes(db: sqlite3.Connection, kid: bytes) -> list[tuple[bytes, str, str]]:
     return db.execute("SELECT lane, stream, scope FROM lanes WHERE kid = ?", (kid,)).fetchall()
 
 
-def index(db: sqlite3.Connection, lane: bytes, start: int) -> Iterator[tuple[bytes, bytes]]:
+def names_in_lane(db: sqlite3.Connection, lane: bytes, start: int) -> Iterator[tuple[bytes, bytes]]:
     after = bytes([start])
     query = "SELECT lane, name FROM seals WHERE lane = ? AND name > ? ORDER BY name LIMIT 5000"
     while page := db.execute(query, (lane, after)).fetchall():
@@ -55,18 +55,18 @@ def index(db: sqlite3.Connection, lane: bytes, start: int) -> Iterator[tuple[byt
         after = page[-1][1]
 
 
-def bucket(db: sqlite3.Connection, lane: bytes, number: int) -> dict[bytes, int]:
+def names_in_bucket(db: sqlite3.Connection, lane: bytes, number: int) -> dict[bytes, int]:
     """Each name in it, with its op's place in the log."""
     first = bytes([number])
     query = "SELECT name, seq FROM seals WHERE lane = ? AND name BETWEEN ? AND ?"
     return dict(db.execute(query, (lane, first, first + b"\xff" * 31)))
 
 
-def row_at(db: sqlite3.Connection, seq: int) -> log.Row | None:
-    row = db.execute(f"SELECT {log.ROW} FROM ops WHERE seq = ?", (seq,)).fetchone()
-    return log.Row(*row) if row else None
+def row_at(db: sqlite3.Connection, seq: int) -> log.LogRow | None:
+    row = db.execute(f"SELECT {log.ROW_COLUMNS} FROM ops WHERE seq = ?", (seq,)).fetchone()
+    return log.LogRow(*row) if row else None
 
 
-def row_named(db: sqlite3.Connection, lane: bytes, name: bytes) -> log.Row | None:
+def row_named(db: sqlite3.Connection, lane: bytes, name: bytes) -> log.LogRow | None:
     found = db.execute("SELECT seq FROM seals WHERE lane = ? AND name = ?", (lane, name)).fetchone()
     return row_at(db, found[0]) if found else None

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import msgspec
 
 from lore.base import sqlite
-from lore.core.model.ops import Item, Value
-from lore.core.store.facts_in_force import UNVERIFIED
+from lore.core.model.ops import ItemId, Value
+from lore.core.store.facts_in_force import FROM_UNVERIFIED
 
 MAX_OPS = 1000
 MAX_BYTES = 16 << 20
@@ -16,15 +16,15 @@ _MAX_NOTICES = 100
 _HELD = "held:"  # in `meta`, before the id of an op that a rotation held. The value is set once it is decided.
 
 
-class Staged(NamedTuple):
+class UnverifiedOp(NamedTuple):
     id: str
-    item: Item
+    item: ItemId
     value: Value | None
     at: int
     machine: str
 
 
-def room(db: sqlite3.Connection) -> tuple[int, int]:
+def room_left(db: sqlite3.Connection) -> tuple[int, int]:
     """How many more ops and bytes can be staged."""
     ops, size = db.execute("SELECT count(*), total(length(data)) FROM unverified WHERE NOT dismissed").fetchone()
     return MAX_OPS - ops, MAX_BYTES - int(size)
@@ -45,7 +45,7 @@ def _is_in(db: sqlite3.Connection, op_id: str, *tables: str) -> bool:
     return bool(db.execute(query, {"id": op_id}).fetchone())
 
 
-def stage(db: sqlite3.Connection, staged: Staged, *, reviewable: bool, data: bytes, tag: str) -> None:
+def stage(db: sqlite3.Connection, staged: UnverifiedOp, *, reviewable: bool, data: bytes, tag: str) -> None:
     text = None if not reviewable else staged.value.wording if staged.value else ""
     db.execute(
         "INSERT INTO unverified VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0)",
@@ -53,15 +53,15 @@ def stage(db: sqlite3.Connection, staged: Staged, *, reviewable: bool, data: byt
     )
 
 
-def waiting(db: sqlite3.Connection) -> list[Staged]:
-    rows = db.execute(f"SELECT id, class, scope, key, value, at, machine {UNVERIFIED}")
+def waiting(db: sqlite3.Connection) -> list[UnverifiedOp]:
+    rows = db.execute(f"SELECT id, class, scope, key, value, at, machine {FROM_UNVERIFIED}")
     return [
-        Staged(op_id, Item(cls, scope, key), msgspec.json.decode(value, type=Value | None), at, machine)
+        UnverifiedOp(op_id, ItemId(cls, scope, key), msgspec.json.decode(value, type=Value | None), at, machine)
         for op_id, cls, scope, key, value, at, machine in rows
     ]
 
 
-def dismiss(db: sqlite3.Connection, item: Item) -> None:
+def dismiss(db: sqlite3.Connection, item: ItemId) -> None:
     db.execute("UPDATE unverified SET dismissed = 1 WHERE (class, scope, key) = (?, ?, ?)", item)
     held = "SELECT ? || id FROM unverified WHERE (class, scope, key) = (?, ?, ?)"
     db.execute(f"UPDATE meta SET value = 'decided' WHERE name IN ({held})", (_HELD, *item))
@@ -73,7 +73,7 @@ def hold(db: sqlite3.Connection, op_id: str) -> None:
         sqlite.set_meta(db, _HELD + op_id, "")
 
 
-def ops_staged(db: sqlite3.Connection) -> list[bytes]:
+def staged_bytes(db: sqlite3.Connection) -> list[bytes]:
     """Return the bytes of each staged op that were kept."""
     return [data for (data,) in db.execute("SELECT data FROM unverified WHERE length(data)")]
 
@@ -91,10 +91,10 @@ def forget_held(db: sqlite3.Connection, ids: list[str]) -> None:
 
 def dismiss_leftovers(db: sqlite3.Connection) -> None:
     """Once nothing is left to review, ops that were never shown stop taking room."""
-    db.execute(f"UPDATE unverified SET dismissed = 1 WHERE NOT dismissed AND NOT EXISTS (SELECT 1 {UNVERIFIED})")
+    db.execute(f"UPDATE unverified SET dismissed = 1 WHERE NOT dismissed AND NOT EXISTS (SELECT 1 {FROM_UNVERIFIED})")
 
 
-def tagged(db: sqlite3.Connection) -> list[tuple[bytes, str]]:
+def tagged_ops(db: sqlite3.Connection) -> list[tuple[bytes, str]]:
     return db.execute("SELECT data, tag FROM unverified WHERE length(data) AND tag != '' ORDER BY rowid").fetchall()
 
 
@@ -122,7 +122,7 @@ def note_broken(db: sqlite3.Connection, name: bytes) -> None:
     )
 
 
-def broken(db: sqlite3.Connection) -> set[bytes]:
+def broken_names(db: sqlite3.Connection) -> set[bytes]:
     return {bytes.fromhex(name) for (name,) in db.execute("SELECT name FROM broken_envelopes")}
 
 

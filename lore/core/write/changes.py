@@ -4,32 +4,32 @@ from typing import Literal
 
 from msgspec import Struct
 
-from lore.core.model.facts import Draft, Fact
-from lore.core.model.ops import Item, Origin, Rank, Value
-from lore.core.scopes_and_caps import Space
+from lore.core.caps_and_overflow import CapGroup
+from lore.core.model.facts import FactDraft, StoredFact
+from lore.core.model.ops import ItemId, OpOrigin, Rank, Value
 
-Status = Literal["applied", "staged", "unchanged", "rejected"]
+WriteStatus = Literal["applied", "staged", "unchanged", "rejected"]
 
 
 class Change(Struct, frozen=True):
     """With neither target nor item, a draft replaces the fact that has its path, topic or text, if there is one."""
 
-    space: Space
+    space: CapGroup
     # A draft is scrubbed. A value is stored as it is, so it must come from the store or from lore. None removes.
-    content: Draft | Value | None
-    target: Fact | None = None
-    item: Item | None = None
+    content: FactDraft | Value | None
+    target: StoredFact | None = None
+    item: ItemId | None = None
     rank: Rank | None = None
     settles: tuple[str, ...] = ()  # further ops to drop: a proposal, or a conflict's versions
-    proposer: Origin | None = None
+    proposer: OpOrigin | None = None
     undoes: str = ""
     why: str = ""
     evidence: str = ""
     belief: str = ""
 
 
-class Result(Struct, frozen=True):
-    status: Status
+class WriteResult(Struct, frozen=True):
+    status: WriteStatus
     id: str  # the fact's key once applied, the proposal's id while staged
     text: str
     space: str

@@ -8,10 +8,10 @@ from msgspec.structs import replace
 from lore.base.text import digest
 from lore.core.gate import Actor
 from lore.core.model import conversation_pages
-from lore.core.model.confidence_and_decay import Belief
-from lore.core.model.merge import superseded
-from lore.core.model.ops import ZERO_KEY, Body, Del, Erase, Item, Op, Origin, Page, Put, Skip
-from lore.core.store import beliefs_in_force, beliefs_query, facts_apply, log
+from lore.core.model.confidence_and_decay import StoredBelief
+from lore.core.model.merge_and_conflicts import superseded_ids
+from lore.core.model.ops import ZERO_KEY, Body, Erase, ItemId, Op, OpOrigin, Page, Put, PutOrDel, Skip
+from lore.core.store import beliefs_in_force, beliefs_query, facts_query, log
 from lore.core.store.erased_and_forgotten import Conversation
 from lore.core.write import write_beliefs
 from lore.core.write.journal import Journal
@@ -23,7 +23,7 @@ Stubs = dict[str, tuple[str, ...]]
 
 
 def erase_ops(
-    journal: Journal, item: Item, kept: Mapping[str, Body | None], forgets: Conversation | None = None
+    journal: Journal, item: ItemId, kept: Mapping[str, Body | None], forgets: Conversation | None = None
 ) -> None:
     """Inside a transaction. Destroy the ops that `kept` names, and no other op of their item.
 
@@ -33,7 +33,7 @@ def erase_ops(
     doomed = [op for op in held if op.id in kept]
     if not doomed:
         return
-    over = superseded(held, log.of_item(journal.db, item, "applied"))
+    over = superseded_ids(held, log.of_item(journal.db, item, "applied"))
     stay_dropped: set[str] = set()
     for op in doomed:
         body = kept[op.id]
@@ -49,7 +49,7 @@ def erase_ops(
 
 def _never_held(journal: Journal, doomed: list[Op]) -> Stubs:
     """Return stubs for the proposals that these ops approved, where proposals do not reach this machine."""
-    approvals = [op for op in doomed if isinstance(op.body, Del) and log.is_applied(journal.db, op.id)]
+    approvals = [op for op in doomed if isinstance(op.body, PutOrDel) and log.is_applied(journal.db, op.id)]
     named = [op_id for op in approvals for op_id in op.frame.drops]
     return {op_id: () for op_id in named if not log.is_known(journal.db, op_id)}
 
@@ -57,7 +57,7 @@ def _never_held(journal: Journal, doomed: list[Op]) -> Stubs:
 def _stand_in(journal: Journal, op: Op, body: Body) -> None:
     """Write the op again with another body. Every machine that does so writes the same bytes."""
     if isinstance(body, Put):
-        body = replace(body, origin=Origin(ERASER.role, ERASER.via), batch="", undoes="")
+        body = replace(body, origin=OpOrigin(ERASER.role, ERASER.via), batch="", undoes="")
     stands_for = (*op.frame.stands_for, op.id)
     journal.append(
         replace(
@@ -70,14 +70,14 @@ def _stand_in(journal: Journal, op: Op, body: Body) -> None:
     )
 
 
-def outdated_stand_ins(journal: Journal, item: Item) -> list[str]:
+def outdated_stand_ins(journal: Journal, item: ItemId) -> list[str]:
     """Return the live stand-ins whose original was replaced or decided by someone who had not seen the erasure."""
     applied = log.of_item(journal.db, item, "applied")
-    over = superseded(applied, applied)
+    over = superseded_ids(applied, applied)
     return [op.id for op in log.of_item(journal.db, item, "live = 1") if op.id in over]
 
 
-def drop_outdated_stand_ins(journal: Journal, item: Item) -> None:
+def drop_outdated_stand_ins(journal: Journal, item: ItemId) -> None:
     """Inside a transaction."""
     _drop(journal, log.of_item(journal.db, item), outdated_stand_ins(journal, item))
 
@@ -90,23 +90,23 @@ def _drop(journal: Journal, held: list[Op], ids: list[str]) -> None:
         journal.append(replace(frame, at=at))
 
 
-def erase_belief(journal: Journal, belief: Belief) -> None:
+def erase_belief(journal: Journal, belief: StoredBelief) -> None:
     """Inside a transaction. With its evidence, outcomes and proposal. What it had replaced is active again."""
     for earlier in beliefs_in_force.predecessors(journal.db, belief.key):
         write_beliefs.set_status(journal, earlier, "active", ERASER)
-    for op in facts_apply.proposals_from(journal.db, belief.key):
+    for op in facts_query.proposals_from_belief(journal.db, belief.key):
         erase_ops(journal, op.item, {op.id: None})
-    for item in (*beliefs_query.dependents(journal.db, belief), beliefs_query.item(belief)):
+    for item in (*beliefs_query.dependent_items(journal.db, belief), beliefs_query.item_of(belief)):
         erase_item(journal, item)
 
 
-def replace_page(journal: Journal, item: Item, kept: Page) -> None:
+def replace_page(journal: Journal, item: ItemId, kept: Page) -> None:
     """Inside a transaction."""
     erase_item(journal, item)
-    journal.write(item._replace(key=conversation_pages.key(item.key, journal.random_id())), kept)
+    journal.write(item._replace(key=conversation_pages.page_key(item.key, journal.random_id())), kept)
 
 
-def erase_item(journal: Journal, item: Item, forgets: Conversation | None = None) -> None:
+def erase_item(journal: Journal, item: ItemId, forgets: Conversation | None = None) -> None:
     """Inside a transaction. Destroys every op of the item, here and wherever the erasure arrives."""
     held = log.of_item(journal.db, item)
     spared = {op.id for op in held if isinstance(op.body, Erase | Skip)}

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from lore.core.model.ops import NOTICES, Erase
+from lore.core.model.ops import SECRET_NOTICES_ITEM, Erase
 from lore.core.model.secret_fingerprints import Fingerprint
 from lore.core.store import log
 from lore.core.write.journal import Journal, NoticeCipher
@@ -17,13 +17,13 @@ def _cipher(journal: Journal) -> NoticeCipher | None:
     return None
 
 
-def take_in(journal: Journal) -> set[Fingerprint]:
+def read_notices(journal: Journal) -> set[Fingerprint]:
     """Keep out the secrets of each notice that the present sync key opens, and return their fingerprints."""
-    held = [op.body.secrets for op in log.of_item(journal.db, NOTICES) if isinstance(op.body, Erase)]
+    held = [op.body.secrets for op in log.of_item(journal.db, SECRET_NOTICES_ITEM) if isinstance(op.body, Erase)]
     if not held or not (cipher := _cipher(journal)):
         return set()
     told = {known for sealed in held for known in cipher.unseal(sealed)}
-    journal.kept_out.add_fingerprints(told)
+    journal.erased_and_forgotten.add_fingerprints(told)
     return told
 
 
@@ -34,8 +34,8 @@ def are_due(journal: Journal) -> bool:
 
 def _untold(journal: Journal) -> list[Fingerprint]:
     """Return the fingerprints that no notice has under the present sync key, as after a rotation or an upgrade."""
-    told = take_in(journal)
-    return [known for known in journal.kept_out.secrets.fingerprints if known not in told]
+    told = read_notices(journal)
+    return [known for known in journal.erased_and_forgotten.secrets.fingerprints if known not in told]
 
 
 def publish(journal: Journal) -> None:
@@ -45,4 +45,4 @@ def publish(journal: Journal) -> None:
     for start in range(0, len(waiting), _PER_NOTICE):
         sealed = cipher.seal(waiting[start : start + _PER_NOTICE])
         # It follows no op, so a plain file can leave it out without making a gap.
-        journal.append(journal.frame(NOTICES, Erase({}, secrets=sealed), prev=()))
+        journal.append(journal.frame(SECRET_NOTICES_ITEM, Erase({}, secrets=sealed), prev=()))

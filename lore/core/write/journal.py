@@ -12,12 +12,12 @@ from typing import Protocol
 import msgspec
 
 from lore.base import files, sqlite
-from lore.core.gate import Grant
+from lore.core.gate import ScopeGrant
 from lore.core.model import blank_secrets, ops
-from lore.core.model.ops import Body, Item, Op
+from lore.core.model.ops import Body, ItemId, Op
 from lore.core.model.secret_fingerprints import Fingerprint
-from lore.core.store import apply_ops, beliefs_apply, database, facts_apply, log, restore_from_backups
-from lore.core.store.erased_and_forgotten import KeptOut
+from lore.core.store import apply_ops, beliefs_apply, database, facts_query, log, restore_from_backups
+from lore.core.store.erased_and_forgotten import ErasedAndForgotten
 from lore.errors import BadFile, Damaged, InvalidValue
 
 STORE_KEY = "keys/store.key"
@@ -50,20 +50,20 @@ class Journal:
         self.clock = clock
         self.notice_cipher = notice_cipher
         self._entropy = entropy
-        self._kept_out: KeptOut | None = None
+        self._kept_out: ErasedAndForgotten | None = None
         self._is_noted_unswept = False
-        self._applier = apply_ops.Applier(db)
+        self._applier = apply_ops.OpApplier(db)
         self._key = b""
-        self.grant = Grant()
-        self.has_news = False  # ops were added that a remote may lack
-        self.has_proposals = False
-        self.has_skills = False  # the installed files may be behind
-        self.swept: list[Op] = []  # destroyed for an erased secret
+        self.grant = ScopeGrant()
+        self.has_ops_to_send = False  # ops were added that a remote may lack
+        self.has_new_proposals = False
+        self.has_skill_changes = False  # the installed files may be behind
+        self.swept_ops: list[Op] = []  # destroyed for an erased secret
 
     @property
-    def kept_out(self) -> KeptOut:
+    def erased_and_forgotten(self) -> ErasedAndForgotten:
         """What was erased or forgotten. Each transaction reads it afresh."""
-        self._kept_out = self._kept_out or KeptOut(self.root)
+        self._kept_out = self._kept_out or ErasedAndForgotten(self.root)
         return self._kept_out
 
     def random_id(self) -> str:
@@ -82,12 +82,12 @@ class Journal:
 
     def flush(self) -> None:
         """Inside a transaction. Bring the state up to the ops that were accepted."""
-        self._applier.release()
+        self._applier.apply_due_page()
         self._applier.flush()
 
     def catch_up(self) -> None:
         """Finish what a large import or an erasure began, also after a crash."""
-        while apply_ops.has_due(self.db):
+        while apply_ops.has_due_ops(self.db):
             with sqlite.transaction(self.db):
                 self.flush()
         if sqlite.get_meta(self.db, log.PURGE_DUE):
@@ -101,32 +101,32 @@ class Journal:
             rescued = restore_from_backups.rescue_from_backups(self.db, self.authenticator(), self.root)
             if rescued:
                 sqlite.set_meta(self.db, log.UNSWEPT_AFTER, "0")
-        for copies in (database.BACKUPS, files.SESSIONS):
+        for copies in (database.BACKUPS, files.SESSIONS_CACHE):
             shutil.rmtree(self.root / copies, ignore_errors=True)
         sqlite.set_meta(self.db, log.COPIES_STALE, "1")
         if rescued:
-            self.has_news = self.has_skills = True
-            keep_erased_out.catch_up(self)
+            self.has_ops_to_send = self.has_skill_changes = True
+            keep_erased_out.sweep_if_due(self)
         beliefs_apply.reindex(self.db)
         if sqlite.purge(self.db):
             sqlite.set_meta(self.db, log.PURGE_DUE, "")
 
-    def write(self, item: Item, body: Body, drops: Iterable[str] = ()) -> Op:
+    def write(self, item: ItemId, body: Body, drops: Iterable[str] = ()) -> Op:
         """Write an op, with any erased secret blanked in it."""
-        secrets = self.kept_out.secrets
-        kept = blank_secrets.body(body, secrets) if secrets and item.cls != blank_secrets.LINKS else body
+        secrets = self.erased_and_forgotten.secrets
+        kept = blank_secrets.in_body(body, secrets) if secrets and item.cls != blank_secrets.LINKS else body
         if kept is None:
             raise InvalidValue(HOLDS_ERASED, hint="Give it another name.")
         return self.append(self.frame(item, kept, drops))
 
     def frame(
-        self, item: Item, body: Body, drops: Iterable[str] = (), *, prev: tuple[str, ...] | None = None
+        self, item: ItemId, body: Body, drops: Iterable[str] = (), *, prev: tuple[str, ...] | None = None
     ) -> ops.Frame:
         """Return a new op's fields. By default it follows the heads of its stream."""
         verb = ops.VERBS[type(body)]
         stream = ops.stream_class(item.cls, verb)
         # Above the item's versions, so that an edit beats what it saw whatever the clocks say.
-        at = max([self.clock(), *(op.frame.at + 1 for op in facts_apply.of(self.db, item).versions)])
+        at = max([self.clock(), *(op.frame.at + 1 for op in facts_query.item_state(self.db, item).versions)])
         return ops.Frame(
             v=ops.FORMAT,
             n=self.random_id(),
@@ -158,27 +158,27 @@ class Journal:
 
     def _add(self, op: Op, *, local: bool) -> bool:
         added = self._applier.append(op, _mac(self._key or self._signing_key(), op.data), local=local)
-        self.has_news |= added and not ops.is_local(op.frame.scope)
-        self.has_proposals |= added and isinstance(op.body, ops.Propose)
-        self.has_skills |= added and op.item.cls == ops.SKILLS
+        self.has_ops_to_send |= added and not ops.is_local(op.frame.scope)
+        self.has_new_proposals |= added and isinstance(op.body, ops.Propose)
+        self.has_skill_changes |= added and op.item.cls == ops.SKILLS
         return added
 
-    def authenticator(self) -> Callable[[log.Row], bool]:
-        key = saved_key(self.root)
+    def authenticator(self) -> Callable[[log.LogRow], bool]:
+        key = read_store_key(self.root)
         return lambda row: (
             bool(key) and ops.op_id(row.data) == row.id and hmac.compare_digest(row.mac, _mac(key, row.data))
         )
 
     def key_is_lost(self) -> bool:
         """Whether rows were signed under a store key that is no longer here."""
-        return sqlite.get_meta(self.db, _KEY_CHECK) not in ("", _mac(saved_key(self.root), b"check").hex())
+        return sqlite.get_meta(self.db, _KEY_CHECK) not in ("", _mac(read_store_key(self.root), b"check").hex())
 
     def adopt_key(self) -> None:
         sqlite.set_meta(self.db, _KEY_CHECK, _mac(self._signing_key(), b"check").hex())
 
     def _signing_key(self) -> bytes:
         # Only called under the write lock, so two first writes cannot make two keys.
-        self._key = saved_key(self.root)
+        self._key = read_store_key(self.root)
         if not self._key:
             self._key = os.urandom(32)
             files.write(self.root / STORE_KEY, [self._key.hex().encode(), b"\n"])
@@ -187,7 +187,7 @@ class Journal:
         return self._key
 
 
-def saved_key(root: Path) -> bytes:
+def read_store_key(root: Path) -> bytes:
     """Empty before the first write."""
     path = root / STORE_KEY
     try:

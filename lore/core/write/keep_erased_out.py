@@ -6,18 +6,18 @@ from msgspec.structs import replace
 
 from lore.base import sqlite
 from lore.core.model import blank_secrets
-from lore.core.model.merge import mark
-from lore.core.model.ops import BELIEFS, Body, Cite, Erase, Hold, Item, Link, Op, Page, Propose, Reject, Use
-from lore.core.model.secret_fingerprints import Secrets
+from lore.core.model.merge_and_conflicts import change_mark
+from lore.core.model.ops import BELIEFS, Body, Cite, Erase, Hold, ItemId, Link, Op, Page, Propose, Reject, Use
+from lore.core.model.secret_fingerprints import ErasedSecrets
 from lore.core.store import (
     beliefs_in_force,
     beliefs_query,
-    facts_apply,
+    conversations_query,
+    facts_query,
     learning_progress,
     log,
-    pages_query,
-    skills_apply,
-    stray_text,
+    skills_query,
+    text_outside_log,
 )
 from lore.core.store.erased_and_forgotten import Conversation
 from lore.core.write import erase, erasure_notices, write_beliefs
@@ -32,17 +32,17 @@ def is_due(journal: Journal) -> bool:
     db = journal.db
     return (
         bool(sqlite.get_meta(db, log.UNSWEPT_AFTER))
-        or sqlite.get_meta(db, _SWEPT_SECRETS) != (journal.kept_out.secrets_version or _NOTHING)
-        or sqlite.get_meta(db, pages_query.KEPT_OUT) != journal.kept_out.version
+        or sqlite.get_meta(db, _SWEPT_SECRETS) != (journal.erased_and_forgotten.secrets_version or _NOTHING)
+        or sqlite.get_meta(db, conversations_query.SWEPT_VERSION) != journal.erased_and_forgotten.version
     )
 
 
-def catch_up(journal: Journal) -> None:
+def sweep_if_due(journal: Journal) -> None:
     """Sweep if that is due, as after an upgrade, a restore or a crash."""
     if is_due(journal):
         with journal.transaction():
-            run(journal)
-        settle(journal)
+            sweep(journal)
+        finish_erasures(journal)
 
 
 def before_sending(journal: Journal) -> None:
@@ -50,17 +50,17 @@ def before_sending(journal: Journal) -> None:
     if erasure_notices.are_due(journal):
         with journal.transaction():
             erasure_notices.publish(journal)
-    catch_up(journal)
+    sweep_if_due(journal)
 
 
-def run(journal: Journal) -> None:
+def sweep(journal: Journal) -> None:
     """Inside a transaction. Destroy what is kept out: among the new ops or, if the list has grown, in the whole log."""
-    db, kept_out = journal.db, journal.kept_out
+    db, kept_out = journal.db, journal.erased_and_forgotten
     journal.flush()
     unswept = sqlite.get_meta(db, log.UNSWEPT_AFTER)
     after = int(unswept) if unswept else log.last_seq(db)
     swept_secrets = sqlite.get_meta(db, _SWEPT_SECRETS)
-    erasure_notices.take_in(journal)
+    erasure_notices.read_notices(journal)
     # An earlier lore relayed these erasures without acting on them.
     erasures = log.with_verbs(db, ["erase"], after if swept_secrets else 0)
     kept_out.add_conversations(op.body.forgets for op in erasures if isinstance(op.body, Erase) and op.body.forgets)
@@ -68,37 +68,43 @@ def run(journal: Journal) -> None:
     if kept_out.projects:
         kept_out.add_conversations(_from_forgotten_projects(journal, after))
     if kept_out.conversations:
-        has_grown = sqlite.get_meta(db, pages_query.KEPT_OUT) != kept_out.version
-        forget(journal, kept_out.conversations if has_grown else _quoted(journal, after) & kept_out.conversations)
+        has_grown = sqlite.get_meta(db, conversations_query.SWEPT_VERSION) != kept_out.version
+        forget_conversations(
+            journal, kept_out.conversations if has_grown else _quoted(journal, after) & kept_out.conversations
+        )
     if kept_out.secrets and swept_secrets != kept_out.secrets_version:
-        _erase_secrets(journal, log.every_op(db, skip_damaged=True))
+        _erase_secrets(journal, log.all_ops(db, skip_damaged=True))
         erase_outside_log(journal)
     elif kept_out.secrets:
-        _erase_secrets(journal, log.every_op(db, skip_damaged=True, after=after))
+        _erase_secrets(journal, log.all_ops(db, skip_damaged=True, after=after))
 
     sqlite.set_meta(db, log.UNSWEPT_AFTER, "")
     sqlite.set_meta(db, _SWEPT_SECRETS, kept_out.secrets_version or _NOTHING)
-    sqlite.set_meta(db, pages_query.KEPT_OUT, kept_out.version)
+    sqlite.set_meta(db, conversations_query.SWEPT_VERSION, kept_out.version)
 
 
-def run_on_everything(journal: Journal) -> None:
+def sweep_whole_log(journal: Journal) -> None:
     """Inside a transaction. As `run`, in the whole log even if the list is as it was."""
     sqlite.set_meta(journal.db, _SWEPT_SECRETS, "")
-    run(journal)
+    sweep(journal)
 
 
 def _erase_secrets(journal: Journal, candidates: Iterable[Op]) -> None:
-    secrets = journal.kept_out.secrets
-    holders = [op for op in candidates if blank_secrets.holds(op, secrets)]
-    journal.swept += holders
+    secrets = journal.erased_and_forgotten.secrets
+    holders = [op for op in candidates if blank_secrets.op_holds_secret(op, secrets)]
+    journal.swept_ops += holders
     # Beliefs first: a proposal goes with its belief, rather than staying blanked.
     for item in sorted({op.item for op in holders}, key=lambda item: (item.cls != BELIEFS, item)):
         _erase_from(journal, item, secrets)
 
 
-def _erase_from(journal: Journal, item: Item, secrets: Secrets) -> None:
+def _erase_from(journal: Journal, item: ItemId, secrets: ErasedSecrets) -> None:
     held = log.of_item(journal.db, item)
-    kept = {op.id: op.body and blank_secrets.body(op.body, secrets) for op in held if blank_secrets.holds(op, secrets)}
+    kept = {
+        op.id: op.body and blank_secrets.in_body(op.body, secrets)
+        for op in held
+        if blank_secrets.op_holds_secret(op, secrets)
+    }
     holder = next((op for op in held if op.id in kept), None)
     if holder is None:
         return  # it went with its belief
@@ -112,21 +118,21 @@ def _erase_from(journal: Journal, item: Item, secrets: Secrets) -> None:
         erase.erase_item(journal, item)
 
 
-def _is_named_by_secret(op: Op, secrets: Secrets) -> bool:
+def _is_named_by_secret(op: Op, secrets: ErasedSecrets) -> bool:
     """Return whether its key comes from a text with a secret, so that it would be another item without it."""
     if isinstance(op.body, Hold):
         return bool(secrets.found_in(op.body.claim.text, any_case=True))
-    return isinstance(op.body, Link) and blank_secrets.holds(op, secrets)
+    return isinstance(op.body, Link) and blank_secrets.op_holds_secret(op, secrets)
 
 
-def _rejections(held: list[Op], kept: dict[str, Body | None], secrets: Secrets) -> dict[str, Body | None]:
+def _rejections(held: list[Op], kept: dict[str, Body | None], secrets: ErasedSecrets) -> dict[str, Body | None]:
     """Return the rejections whose mark is a hash of a text with a secret, each with the mark of the blanked text."""
     marks = {}
     for op in held:
         if isinstance(op.body, Propose) and op.id in kept:
             blanked = kept[op.id]
-            new_mark = mark(blanked.value, blanked.was) if isinstance(blanked, Propose) else ""
-            marks[mark(op.body.value, op.body.was)] = new_mark
+            new_mark = change_mark(blanked.value, blanked.was) if isinstance(blanked, Propose) else ""
+            marks[change_mark(op.body.value, op.body.was)] = new_mark
     return {
         op.id: replace(op.body, mark=marks[op.body.mark], reason=secrets.blank(op.body.reason))
         for op in held
@@ -136,16 +142,16 @@ def _rejections(held: list[Op], kept: dict[str, Body | None], secrets: Secrets) 
 
 def erase_outside_log(journal: Journal) -> None:
     """Inside a transaction. Take the secrets out of unverified and damaged ops, and out of the notes on reviews."""
-    db, secrets = journal.db, journal.kept_out.secrets
-    spellings = {found for text in stray_text.texts(db) for found in secrets.found_in(text, any_case=True)}
+    db, secrets = journal.db, journal.erased_and_forgotten.secrets
+    spellings = {found for text in text_outside_log.texts(db) for found in secrets.found_in(text, any_case=True)}
     for spelling in spellings:
-        stray_text.delete(db, spelling)
-    learning_progress.erase(db, spellings)
+        text_outside_log.delete(db, spelling)
+    learning_progress.erase_texts(db, spellings)
     # Even if no row holds one now, a backup or a freed page may.
     sqlite.set_meta(db, log.PURGE_DUE, "1")
 
 
-def source(body: Body | None) -> Conversation | None:
+def quoted_conversation(body: Body | None) -> Conversation | None:
     """Return the conversation that an op quotes or tells of."""
     if isinstance(body, Cite):
         return body.engine, body.session
@@ -158,8 +164,8 @@ def _from_forgotten_projects(journal: Journal, after: int) -> Iterator[Conversat
     """Yield the conversations that new ops show to have been held in a project before it was forgotten."""
     # A time that has not come yet is from a wrong clock, and must not destroy what is said until then.
     now = journal.clock()
-    true_times = journal.kept_out.true_times
-    ends = [(project, true_times.get(until, until)) for project, until in journal.kept_out.projects]
+    true_times = journal.erased_and_forgotten.corrected_times
+    ends = [(project, true_times.get(until, until)) for project, until in journal.erased_and_forgotten.projects]
     past = [(project, until) for project, until in ends if until <= now]
     for op in log.with_verbs(journal.db, ["cite", "page"], after):
         if isinstance(op.body, Page):
@@ -174,10 +180,10 @@ def _from_forgotten_projects(journal: Journal, after: int) -> Iterator[Conversat
 
 
 def _quoted(journal: Journal, after: int) -> set[Conversation | None]:
-    return {source(op.body) for op in log.with_verbs(journal.db, ["cite", "use", "propose"], after)}
+    return {quoted_conversation(op.body) for op in log.with_verbs(journal.db, ["cite", "use", "propose"], after)}
 
 
-def forget(journal: Journal, conversations: Collection[Conversation | None]) -> tuple[int, set[str]]:
+def forget_conversations(journal: Journal, conversations: Collection[Conversation | None]) -> tuple[int, set[str]]:
     """Inside a transaction. Erase their quotes, and each belief that has no other.
 
     Returns how many beliefs that was, and the scopes that lost a proposed fact.
@@ -185,33 +191,35 @@ def forget(journal: Journal, conversations: Collection[Conversation | None]) -> 
     if not conversations:
         return 0, set()
     db = journal.db
-    derived = [op for op in log.proposals(db) if source(op.body) in conversations]
+    derived = [op for op in log.proposals(db) if quoted_conversation(op.body) in conversations]
     for op in derived:
-        erase.erase_ops(journal, op.item, {op.id: None}, source(op.body))
-    for item, use in skills_apply.uses(db):
-        if source(use) in conversations:
-            erase.erase_item(journal, item, source(use))
+        erase.erase_ops(journal, op.item, {op.id: None}, quoted_conversation(op.body))
+    for item, use in skills_query.uses(db):
+        if quoted_conversation(use) in conversations:
+            erase.erase_item(journal, item, quoted_conversation(use))
     baseless = sum(_forget_quotes(journal, conversation) for conversation in sorted(filter(None, conversations)))
     return baseless, {op.item.scope for op in derived if op.item.cls == "memory"}
 
 
 def _forget_quotes(journal: Journal, conversation: Conversation) -> int:
     db = journal.db
-    cited = beliefs_query.cited_from(db, conversation)
+    cited = beliefs_query.evidence_from(db, conversation)
     for item, _ in cited:
         erase.erase_item(journal, item, conversation)
     quoting = filter(None, (beliefs_in_force.get(db, key) for key in dict.fromkeys(key for _, key in cited)))
     baseless = [
-        belief for belief in quoting if not beliefs_in_force.of_family(db, "evidence", "1", [belief.key], belief.scope)
+        belief
+        for belief in quoting
+        if not beliefs_in_force.rows_of_beliefs(db, "evidence", "1", [belief.key], belief.scope)
     ]
     for belief in baseless:
         erase.erase_belief(journal, belief)
-    if learning_progress.forget(db, conversation):
+    if learning_progress.forget_conversation(db, conversation):
         sqlite.set_meta(db, log.PURGE_DUE, "1")
     return len(baseless)
 
 
-def settle(journal: Journal) -> None:
+def finish_erasures(journal: Journal) -> None:
     """Finish the erasures that met ops which their writer had not seen."""
     db = journal.db
     if not (_half_erased(journal) or _with_outdated_stand_ins(journal) or log.replaced_by_erased(db)):
@@ -226,10 +234,14 @@ def settle(journal: Journal) -> None:
                 write_beliefs.set_status(journal, belief, "active", erase.ERASER)
 
 
-def _half_erased(journal: Journal) -> list[Item]:
+def _half_erased(journal: Journal) -> list[ItemId]:
     """Such a version of a fact waits as a conflict. Beliefs never ask a person, so here the erasure wins."""
-    return [item for item in log.half_erased(journal.db, BELIEFS) if facts_apply.of(journal.db, item).erased_whole]
+    return [
+        item
+        for item in log.half_erased(journal.db, BELIEFS)
+        if facts_query.item_state(journal.db, item).is_wholly_erased
+    ]
 
 
-def _with_outdated_stand_ins(journal: Journal) -> list[Item]:
+def _with_outdated_stand_ins(journal: Journal) -> list[ItemId]:
     return [item for item in log.with_stand_ins(journal.db) if erase.outdated_stand_ins(journal, item)]

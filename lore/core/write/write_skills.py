@@ -3,51 +3,53 @@
 from msgspec.structs import replace
 
 from lore.base.text import digest
+from lore.core.caps_and_overflow import CapGroup
 from lore.core.gate import Actor
-from lore.core.model.facts import Fact, safe
-from lore.core.model.merge import mark
-from lore.core.model.ops import SKILLS, Item, Op, Reject, Use, Value
-from lore.core.scopes_and_caps import Space
-from lore.core.store import facts_apply, skills_apply
+from lore.core.model.facts import StoredFact, clean_and_scrub
+from lore.core.model.merge_and_conflicts import change_mark
+from lore.core.model.ops import SKILLS, ItemId, Op, Reject, Use, Value
+from lore.core.store import facts_query, skills_query
 from lore.core.write import resolve_change
-from lore.core.write.changes import Change, Result
+from lore.core.write.changes import Change, WriteResult
 from lore.core.write.journal import Journal
-from lore.core.write.writer import Writer, origin
+from lore.core.write.writer import Writer, origin_of
 
 
-def space(scope: str) -> Space:
-    return Space("skills", SKILLS, [scope], None)
+def cap_group(scope: str) -> CapGroup:
+    return CapGroup("skills", SKILLS, [scope], None)
 
 
-def change(journal: Journal, name: str, value: Value | None, scope: str, why: str = "", evidence: str = "") -> Change:
+def plan_change(
+    journal: Journal, name: str, value: Value | None, scope: str, why: str = "", evidence: str = ""
+) -> Change:
     """To the skill of that name, in whichever scope it is. Only a new one goes to `scope`."""
-    target: Fact | None = next(iter(facts_apply.skills(journal.db, name)), None)
-    return Change(space(target.item.scope if target else scope), value, target, why=why, evidence=evidence)
+    target: StoredFact | None = next(iter(facts_query.skills(journal.db, name)), None)
+    return Change(cap_group(target.item.scope if target else scope), value, target, why=why, evidence=evidence)
 
 
-def propose(writer: Writer, proposed: Change, by: Actor, *, again: bool) -> Result:
+def propose(writer: Writer, proposed: Change, by: Actor, *, again: bool) -> WriteResult:
     """Staged whoever asks, so that nothing is installed unseen. With `again`, even if it was rejected before."""
     if again:
         edit = resolve_change.resolve(writer.journal, proposed)
-        live = facts_apply.of(writer.db, edit.item).live
+        live = facts_query.item_state(writer.db, edit.item).live
         if marked := [
-            op.id for op in live if isinstance(op.body, Reject) and op.body.mark == mark(edit.value, edit.was)
+            op.id for op in live if isinstance(op.body, Reject) and op.body.mark == change_mark(edit.value, edit.was)
         ]:
-            writer.journal.write(edit.item, Reject(origin=origin(by)), marked)
+            writer.journal.write(edit.item, Reject(origin=origin_of(by)), marked)
     return writer.stage(proposed, by)
 
 
 def withdraw(journal: Journal, proposal: Op, by: Actor) -> None:
-    journal.write(proposal.item, Reject(origin=origin(by)), [proposal.id])
+    journal.write(proposal.item, Reject(origin=origin_of(by)), [proposal.id])
 
 
-def record(journal: Journal, scope: str, use: Use, by: Actor) -> bool:
+def record_use(journal: Journal, scope: str, use: Use, by: Actor) -> bool:
     """False if it is known. A conversation has one say about a version, and a later look at it replaces an earlier."""
-    use = replace(use, evidence=safe(use.evidence, "A note"), origin=origin(by))
+    use = replace(use, evidence=clean_and_scrub(use.evidence, "A note"), origin=origin_of(by))
     occasion = f"{by.engine} {by.session}" if by.session else journal.random_id()
-    item = Item(SKILLS, scope, digest("use", use.skill, use.version, by.role, occasion))
-    now, known = facts_apply.of(journal.db, item), dict(skills_apply.uses(journal.db, use.skill)).get(item)
-    if now.erased or (known and (not use.verdict or use == known or use.at < known.at)):
+    item = ItemId(SKILLS, scope, digest("use", use.skill, use.version, by.role, occasion))
+    now, known = facts_query.item_state(journal.db, item), dict(skills_query.uses(journal.db, use.skill)).get(item)
+    if now.is_erased or (known and (not use.verdict or use == known or use.at < known.at)):
         return False
     journal.write(item, use, [op.id for op in now.live])
     return True

@@ -12,11 +12,11 @@ UNFINISHED = ""
 GONE = "gone"
 
 EXCLUDED = "excluded"  # in the place of a problem
-NO_MATCH = -1  # in the place of a checksum, it has the file read again from its start
+INVALID_CHECKSUM = -1  # in the place of a checksum, it has the file read again from its start
 
 # Keys in a bookmark's state.
-LEFT_OUT = "left_out"  # some records were passed over for naming an excluded path
-THREAD = "thread"  # its thread's first six fields, in case damage takes that row
+HAS_EXCLUDED_RECORDS = "left_out"  # some records were passed over for naming an excluded path
+THREAD_FIELDS = "thread"  # its thread's first six fields, in case damage takes that row
 READ_BY = "read_by"  # the version of the readers that read the transcript from its start
 CHECKED_BY = "checked_by"  # the version that could not read it again, and went by the stored text
 
@@ -49,7 +49,7 @@ class Bookmark(NamedTuple):
         return bool(self.thread) and json.loads(self.state).get(READ_BY, 1) < READERS_VERSION
 
 
-def stamps(db: sqlite3.Connection) -> dict[str, str]:
+def stamps_by_source(db: sqlite3.Connection) -> dict[str, str]:
     return dict(db.execute("SELECT source, stamp FROM bookmarks"))
 
 
@@ -73,14 +73,14 @@ def due_for_rereading(db: sqlite3.Connection) -> list[str]:
     return [source for (source,) in db.execute(query, {"version": READERS_VERSION})]
 
 
-def note_gone(db: sqlite3.Connection, sources: Iterable[str]) -> None:
+def mark_gone(db: sqlite3.Connection, sources: Iterable[str]) -> None:
     """Record that these transcripts are gone. What was read stays, and reading goes on if a file comes back."""
     rows = [(source,) for source in sources]
     db.executemany("DELETE FROM bookmarks WHERE source = ? AND NOT thread", rows)
     db.executemany(f"UPDATE bookmarks SET stamp = '{GONE}', skipped = 0, problem = '' WHERE source = ?", rows)
 
 
-def gone(db: sqlite3.Connection) -> list[Bookmark]:
+def of_missing_files(db: sqlite3.Connection) -> list[Bookmark]:
     rows = db.execute("SELECT * FROM bookmarks WHERE stamp = ?", (GONE,))
     return list(map(Bookmark._make, rows))
 
@@ -94,25 +94,25 @@ def rename(db: sqlite3.Connection, bookmark: Bookmark, source: str) -> Bookmark:
 def reopen_excluded(db: sqlite3.Connection) -> None:
     """Have each transcript looked at again that was excluded, in whole or in part."""
     db.execute("UPDATE bookmarks SET stamp = ? WHERE problem = ?", (UNFINISHED, EXCLUDED))
-    rewind(db, having=f'"{LEFT_OUT}"')
+    rewind(db, state_contains=f'"{HAS_EXCLUDED_RECORDS}"')
     # An outdated thread that was excluded is due again.
     uncheck = f"UPDATE bookmarks SET state = json_remove(state, '$.{CHECKED_BY}') WHERE instr(state, ?)"
     db.execute(uncheck, (f'"{CHECKED_BY}"',))
 
 
-def rewind(db: sqlite3.Connection, having: str = "") -> None:
+def rewind(db: sqlite3.Connection, state_contains: str = "") -> None:
     """Have each transcript with this text in its state read again, as if it had been rewritten."""
     update = "UPDATE bookmarks SET stamp = ?, checksum = ?, edges = ? WHERE instr(state, ?)"
-    db.execute(update, (UNFINISHED, NO_MATCH, NO_MATCH, having))
+    db.execute(update, (UNFINISHED, INVALID_CHECKSUM, INVALID_CHECKSUM, state_contains))
 
 
-def path_of(db: sqlite3.Connection, thread_id: int) -> str:
+def transcript_path(db: sqlite3.Connection, thread_id: int) -> str:
     """Return the path from which a thread was read, or nothing if it has no transcript here."""
     row = db.execute("SELECT path FROM bookmarks WHERE thread = ?", (thread_id,)).fetchone()
     return row[0] if row else ""
 
 
-def troubled(db: sqlite3.Connection) -> list[Bookmark]:
+def with_problems(db: sqlite3.Connection) -> list[Bookmark]:
     """Return the bookmarks of the transcripts that have bad records or cannot be read."""
     query = "SELECT * FROM bookmarks WHERE skipped OR problem NOT IN ('', ?) ORDER BY path"
     return list(map(Bookmark._make, db.execute(query, (EXCLUDED,))))

@@ -4,7 +4,7 @@ import sqlite3
 from collections.abc import Iterator
 
 
-def texts_with(db: sqlite3.Connection, part: str) -> Iterator[str]:
+def texts_containing(db: sqlite3.Connection, part: str) -> Iterator[str]:
     """Yield each entry's text or file that has this in it."""
     for column in ("text", "file"):
         for (text,) in db.execute(f"SELECT {column} FROM entries WHERE instr({column}, ?)", (part,)):

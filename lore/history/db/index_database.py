@@ -13,15 +13,15 @@ from lore.errors import Damaged, Locked, NewerFormat
 from lore.history.db import postings
 
 FILE = "index.db"
-LOCK = "index.lock"
+LOCK_FILE = "index.lock"
 VERSION = 1  # the number of the last migration
-PATIENCE = 900.0  # seconds; a first index of a large history holds the lock for minutes
+LOCK_TIMEOUT = 900.0  # seconds; a first index of a large history holds the lock for minutes
 _SILENT_WAIT = 1.0  # seconds of waiting for the lock before the caller hears of it
 
 # The names in `meta`.
 PURGE_DUE = "purge_due"  # deleted text is still in the word index, or in free pages
 PURGED_AT = "purged_at"
-RECEIVED = "received_through"  # the place in the log up to which its conversations are in the index
+RECEIVED_THROUGH = "received_through"  # the place in the log up to which its conversations are in the index
 
 
 @contextmanager
@@ -39,15 +39,15 @@ def reading(root: Path) -> Iterator[sqlite3.Connection]:
 
 @contextmanager
 def writing(
-    root: Path, *, patience: float = PATIENCE, waiting: Callable[[], None] = lambda: None
+    root: Path, *, timeout: float = LOCK_TIMEOUT, on_wait: Callable[[], None] = lambda: None
 ) -> Iterator[sqlite3.Connection]:
     """Take the writer's lock, and open the index, which is made or migrated if need be."""
     files.make_folder(root)
-    for name in (LOCK, FILE):
+    for name in (LOCK_FILE, FILE):
         # Not if it exists: closing any descriptor of a file drops this process's locks on it.
         if not (root / name).exists():
             os.close(os.open(root / name, os.O_CREAT | os.O_WRONLY, 0o600))
-    with _locked(root, patience, waiting), _reporting_damage(root):
+    with _locked(root, timeout, on_wait), _reporting_damage(root):
         if damage_notices.index_is_missing(root):
             damage_notices.note_lost_index(root)
         db, version = _connect(root)
@@ -73,7 +73,7 @@ def commit(db: sqlite3.Connection) -> None:
 def _locked(root: Path, timeout: float, on_wait: Callable[[], None]) -> Iterator[None]:
     """Hold SQLite's lock on an empty file. It ends with its process, and costs a search no import."""
     deadline = time.monotonic() + timeout
-    with closing(sqlite3.connect(root / LOCK, timeout=min(timeout, _SILENT_WAIT), isolation_level=None)) as lock:
+    with closing(sqlite3.connect(root / LOCK_FILE, timeout=min(timeout, _SILENT_WAIT), isolation_level=None)) as lock:
         while True:
             try:
                 lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
@@ -100,13 +100,13 @@ def _connect_or_empty(root: Path) -> tuple[sqlite3.Connection, int]:
 
 
 def _connect(root: Path) -> tuple[sqlite3.Connection, int]:
-    db, version = facts_in_force.connect(str(root / FILE), patience=files.PATIENCE)
+    db, version = facts_in_force.connect(str(root / FILE), timeout=files.LOCK_TIMEOUT)
     if version > VERSION:
         db.close()
         raise NewerFormat(f"{root / FILE} was written by a newer lore (format {version}; this one reads {VERSION}).")
     if not version and _has_tables_without_version(db):
         db.close()
-        raise damaged(root, "it has lost its version")
+        raise damage_error(root, "it has lost its version")
     return db, version
 
 
@@ -133,7 +133,7 @@ def _reporting_damage(root: Path) -> Iterator[None]:
     except sqlite3.DatabaseError as error:
         if not is_corruption(error):
             raise
-        raise damaged(root, str(error)) from error
+        raise damage_error(root, str(error)) from error
 
 
 def is_corruption(error: sqlite3.DatabaseError) -> bool:
@@ -141,7 +141,7 @@ def is_corruption(error: sqlite3.DatabaseError) -> bool:
     return primary_code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 
-def damaged(root: Path, cause: str) -> Damaged:
+def damage_error(root: Path, cause: str) -> Damaged:
     return Damaged(f"{root / FILE} is damaged: {cause}.")
 
 

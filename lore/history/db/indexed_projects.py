@@ -7,10 +7,10 @@ from lore.base import sqlite
 
 _EXCLUDED_PREFIX = "left_out_at:"  # in `meta`, before a project, a line break and a folder. The value is a time.
 
-Places = dict[tuple[str, str], int]  # the latest time, by project and folder
+LastSeen = dict[tuple[str, str], int]  # the latest time, by project and folder
 
 
-def own(db: sqlite3.Connection) -> Places:
+def last_seen(db: sqlite3.Connection) -> LastSeen:
     """Return each (project, folder) of this machine's conversations, also excluded ones, with its latest time."""
     rows = db.execute("SELECT project, folder, max(last_at) FROM threads WHERE machine = '' GROUP BY 1, 2")
     latest = {(project, folder): at for project, folder, at in rows}
@@ -20,7 +20,7 @@ def own(db: sqlite3.Connection) -> Places:
     return latest
 
 
-def note_left_out(db: sqlite3.Connection, project: str, folder: str) -> None:
+def record_excluded(db: sqlite3.Connection, project: str, folder: str) -> None:
     """Remember where an excluded project is now, so that the exclusion can follow it."""
     now = time.time_ns() // 1_000_000
     sqlite.set_meta(db, f"{_EXCLUDED_PREFIX}{project}\n{folder}", str(now))

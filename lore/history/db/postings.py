@@ -13,7 +13,7 @@ from typing import NamedTuple
 from lore.base import sqlite
 from lore.base.clocks import MAX_TIME
 from lore.base.language import words
-from lore.core.model.conversations import POSITION_BITS, ROLES, Entry
+from lore.core.model.conversations import POSITION_BITS, ROLES, ThreadEntry
 
 TAG_BITS = 8
 _ROLE_TAGS = {role: number << 4 for number, role in enumerate(ROLES)}
@@ -23,14 +23,14 @@ _VERSION_KEY = "words_version"
 _CREATE_TABLE = "CREATE VIRTUAL TABLE words USING fts5(text, content = '', columnsize = 0, tokenize = 'porter ascii')"
 
 
-class Filter(NamedTuple):
+class PostingFilter(NamedTuple):
     """Which entries' postings are wanted."""
 
     threads: Collection[int]
     roles: Collection[str] = ()
     since: int = 0
     until: int = MAX_TIME
-    checked: bool = False  # leave out postings whose entry is gone
+    skip_deleted: bool = False  # leave out postings whose entry is gone
 
 
 def role_of(tag: int) -> str:
@@ -42,7 +42,7 @@ def length_of(tag: int) -> float:
     return _SHORT_LENGTH * (math.pow(2, ((tag & 15) + 0.5) / _STEPS_PER_DOUBLING) - 1)
 
 
-def add(db: sqlite3.Connection, entries: Iterable[Entry]) -> None:
+def add(db: sqlite3.Connection, entries: Iterable[ThreadEntry]) -> None:
     """Index the words of these entries.
 
     It is fastest in the order of their ids, and last in a transaction: other statements make FTS5 write out its buffer.
@@ -50,10 +50,10 @@ def add(db: sqlite3.Connection, entries: Iterable[Entry]) -> None:
     db.executemany("INSERT INTO words (rowid, text) VALUES (?, ?)", _rows(entries))
 
 
-def _rows(entries: Iterable[Entry]) -> Iterator[tuple[int, str]]:
+def _rows(entries: Iterable[ThreadEntry]) -> Iterator[tuple[int, str]]:
     """Yield the posting and the searchable text of each entry that has any words."""
     for entry in entries:
-        text = entry.words
+        text = entry.searchable_text
         if text:
             length_tag = min(15, int(_STEPS_PER_DOUBLING * math.log2(1 + len(text) / _SHORT_LENGTH)))
             posting = entry.id << TAG_BITS | _ROLE_TAGS[entry.role] | length_tag
@@ -65,7 +65,7 @@ def rebuild(db: sqlite3.Connection) -> None:
     db.execute(_CREATE_TABLE)
     # A large buffer and few merges make a first index a third faster.
     db.execute("INSERT INTO words (words, rank) VALUES ('hashsize', 16000000), ('automerge', 16)")
-    add(db, map(Entry._make, db.execute("SELECT * FROM entries ORDER BY id")))
+    add(db, map(ThreadEntry._make, db.execute("SELECT * FROM entries ORDER BY id")))
     sqlite.set_meta(db, _VERSION_KEY, str(words.VERSION))
 
 
@@ -79,13 +79,13 @@ def count(db: sqlite3.Connection, match: str) -> int:
     return int(db.execute("SELECT count(*) FROM words WHERE words MATCH ?", (match,)).fetchone()[0])
 
 
-def find(db: sqlite3.Connection, match: str, wanted: Filter) -> list[int]:
+def find(db: sqlite3.Connection, match: str, wanted: PostingFilter) -> list[int]:
     """Return the postings that match an FTS5 expression and pass the filter, in ascending order."""
     conditions = ["words MATCH :match"]
     if wanted.roles:
         role_tags = ", ".join(str(_ROLE_TAGS[role]) for role in wanted.roles)
         conditions.append(f"rowid & 0xF0 IN ({role_tags})")
-    if wanted.checked or wanted.since or wanted.until < MAX_TIME:
+    if wanted.skip_deleted or wanted.since or wanted.until < MAX_TIME:
         conditions.append(f"(SELECT at FROM entries WHERE id = words.rowid >> {TAG_BITS}) BETWEEN :since AND :until")
     # As one value, and sifted here: a row for each, or a join, would take longer than finding them.
     query = f"SELECT '[' || coalesce(group_concat(rowid), '') || ']' FROM words WHERE {' AND '.join(conditions)}"

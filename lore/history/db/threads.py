@@ -8,7 +8,9 @@ from lore.core.model.conversations import DOCUMENT, POSITION_BITS, Thread
 from lore.history.db.index_database import PURGE_DUE
 
 _COLUMNS = ", ".join(Thread._fields)
-SPAN = f"id BETWEEN :thread << {POSITION_BITS} AND (:thread + 1 << {POSITION_BITS}) - 1"  # one thread's entries
+ENTRY_ID_RANGE = (
+    f"id BETWEEN :thread << {POSITION_BITS} AND (:thread + 1 << {POSITION_BITS}) - 1"  # one thread's entries
+)
 
 
 def _select(db: sqlite3.Connection, condition: str, *parameters: object) -> list[Thread]:
@@ -16,7 +18,7 @@ def _select(db: sqlite3.Connection, condition: str, *parameters: object) -> list
     return list(map(Thread._make, rows))
 
 
-def every(db: sqlite3.Connection) -> list[Thread]:
+def without_documents(db: sqlite3.Connection) -> list[Thread]:
     """Return the threads of all conversations."""
     return _select(db, "engine != ?", DOCUMENT)
 
@@ -60,16 +62,16 @@ def update(db: sqlite3.Connection, thread: Thread, *, syncs: bool = False) -> No
     )
 
 
-def move(db: sqlite3.Connection, old: str, new: str) -> None:
+def move_project(db: sqlite3.Connection, old: str, new: str) -> None:
     db.execute("UPDATE threads SET project = ? WHERE project = ?", (new, old))
 
 
-def delete(db: sqlite3.Connection, thread_ids: Iterable[int], *, for_good: bool = False) -> None:
+def delete(db: sqlite3.Connection, thread_ids: Iterable[int], *, forget: bool = False) -> None:
     """Delete these threads with their entries. Entries that are forgotten can never be stored again."""
     rows = [{"thread": thread_id} for thread_id in thread_ids]
-    if for_good:
-        db.executemany(f"INSERT OR IGNORE INTO forgotten SELECT key FROM entries WHERE {SPAN}", rows)
-    db.executemany(f"DELETE FROM entries WHERE {SPAN}", rows)
+    if forget:
+        db.executemany(f"INSERT OR IGNORE INTO forgotten SELECT key FROM entries WHERE {ENTRY_ID_RANGE}", rows)
+    db.executemany(f"DELETE FROM entries WHERE {ENTRY_ID_RANGE}", rows)
     db.executemany("DELETE FROM threads WHERE id = :thread", rows)
     if rows:
         sqlite.set_meta(db, PURGE_DUE, "1")
@@ -84,8 +86,8 @@ def expire(db: sqlite3.Connection, cutoff: int) -> None:
     """Delete what was said before the cutoff."""
     for thread in _select(db, "first_at < ? AND engine != ?", cutoff, DOCUMENT):
         parameters = {"thread": thread.id, "cutoff": cutoff}
-        db.execute(f"DELETE FROM entries WHERE {SPAN} AND at < :cutoff", parameters)
-        (first_at,) = db.execute(f"SELECT min(at) FROM entries WHERE {SPAN}", parameters).fetchone()
+        db.execute(f"DELETE FROM entries WHERE {ENTRY_ID_RANGE} AND at < :cutoff", parameters)
+        (first_at,) = db.execute(f"SELECT min(at) FROM entries WHERE {ENTRY_ID_RANGE}", parameters).fetchone()
         if first_at is None:
             delete(db, [thread.id])
         else:
@@ -93,29 +95,29 @@ def expire(db: sqlite3.Connection, cutoff: int) -> None:
         sqlite.set_meta(db, PURGE_DUE, "1")
 
 
-def unshared(db: sqlite3.Connection) -> list[Thread]:
+def not_syncing(db: sqlite3.Connection) -> list[Thread]:
     """Return this machine's threads that were indexed while conversations did not sync."""
     return _select(db, "shared ISNULL AND machine = '' AND engine != ?", DOCUMENT)
 
 
-def syncs(db: sqlite3.Connection, thread_id: int) -> bool:
+def is_syncing(db: sqlite3.Connection, thread_id: int) -> bool:
     return bool(_select(db, "id = ? AND shared NOTNULL", thread_id))
 
 
-def give_up(db: sqlite3.Connection, thread_id: int, keys: Iterable[int]) -> None:
+def delete_entries(db: sqlite3.Connection, thread_id: int, keys: Iterable[int]) -> None:
     """Delete these entries, and the thread if it has no others."""
     db.executemany("DELETE FROM entries WHERE key = ?", [(key,) for key in keys])
     sqlite.set_meta(db, PURGE_DUE, "1")
-    if not db.execute(f"SELECT 1 FROM entries WHERE {SPAN}", {"thread": thread_id}).fetchone():
+    if not db.execute(f"SELECT 1 FROM entries WHERE {ENTRY_ID_RANGE}", {"thread": thread_id}).fetchone():
         delete(db, [thread_id])
 
 
-def due_for_sharing(db: sqlite3.Connection) -> list[tuple[Thread, int]]:
+def due_for_publishing(db: sqlite3.Connection) -> list[tuple[Thread, int]]:
     """Return the threads that sync and have new entries, each with its last position that is in the log."""
     rows = db.execute(f"SELECT {_COLUMNS}, shared FROM threads WHERE shared < size ORDER BY id")
     return [(Thread._make(row[:-1]), row[-1]) for row in rows]
 
 
-def note_shared(db: sqlite3.Connection, thread: Thread, position: int) -> None:
+def mark_published(db: sqlite3.Connection, thread: Thread, position: int) -> None:
     """Record that the log has a thread up to this position."""
     db.execute("UPDATE threads SET shared = ?, origin = ? WHERE id = ?", (position, thread.origin, thread.id))

@@ -3,9 +3,9 @@
 import re
 
 from lore.base.text import one_line
-from lore.core.model.conversations import Entry
-from lore.history.fixes import error_line, useful_steps
-from lore.history.fixes.steps import Repair
+from lore.core.model.conversations import ThreadEntry
+from lore.history.fixes import error_causes, useful_steps
+from lore.history.fixes.repair_steps import Repair
 
 _MAX_CAUSE_CHARS = 300
 _MAX_COMMAND_CHARS = 200
@@ -13,10 +13,10 @@ _MAX_EDIT_CHARS = 120
 _PRIVATE_FILE = r"\.env\b|\.\w+rc$|secret|credential"  # Beliefs sync, so they get only the names that these set.
 
 
-def claim(call: Entry, error: Entry, cause: str, repair: Repair) -> str:
+def claim_for_fix(call: ThreadEntry, error: ThreadEntry, cause: str, repair: Repair) -> str:
     """Return the sentence that describes a fix, or nothing if it would not help next time."""
     steps = useful_steps.lasting_steps(error, repair)
-    short_cause = one_line(error_line.timeless(cause), _MAX_CAUSE_CHARS)
+    short_cause = one_line(error_causes.without_times(cause), _MAX_CAUSE_CHARS)
     failed = f"{_quoted(call)} failed with “{short_cause}”"
     if steps:
         worked = "it" if call.text == repair.worked.text else _quoted(repair.worked)
@@ -32,7 +32,7 @@ def remedy_in(text: str) -> str:
     return re.split(r"”; (?:(?:it|`.*?`) passed after )?", text, maxsplit=1)[-1]
 
 
-def _quoted(step: Entry) -> str:
+def _quoted(step: ThreadEntry) -> str:
     if step.role != "edit":
         return f"`{one_line(step.text, _MAX_COMMAND_CHARS)}`"
     written = step.text

@@ -121,21 +121,21 @@ def _with_java_symbols(lines: list[str]) -> list[str]:
     return lines
 
 
-def message(line: str) -> str:
+def bare_message(line: str) -> str:
     """Return what a line says, without its place, its folders and its times."""
     return re.sub(_VARYING_PART, " ", re.sub(_MESSAGE_PREFIX, "", line)).strip()
 
 
-def has_place(line: str) -> bool:
+def is_diagnostic(line: str) -> bool:
     """Return whether a line is a compiler's or a linter's complaint about one place."""
     return bool(re.search(_DIAGNOSTIC, line))
 
 
-def says_something(line: str) -> bool:
+def is_informative(line: str) -> bool:
     """Return whether a line could tell one failure from another. "ERROR task failed" cannot."""
     if re.search(_ONLY_REPORTS, line):
         return False
-    text = message(line)
+    text = bare_message(line)
     if not re.match(_FILE_AND_LINE, line):
         text = re.sub(r"^[a-z][\w.-]*: |^error\[\w+\]: ", "", text)  # a program's name, or an error's number
     words = set(re.findall(r"[^\W\d]\w+", text.lower()))
@@ -143,7 +143,7 @@ def says_something(line: str) -> bool:
     return bool(telling_words or re.search(_KILLED, text))
 
 
-def naming_causes(output: str) -> list[str]:
+def cause_lines(output: str) -> list[str]:
     """Return the lines that name a cause, the likeliest first. They are all of the surest kind that the output has."""
     lines = lines_of(output)
     candidates = _candidate_lines(lines)
@@ -166,7 +166,7 @@ def _candidate_lines(lines: list[str]) -> list[str]:
     """Leave out warnings, hints, and the source code that a tool quotes."""
     candidates = []
     for line, following in zip(lines, [*lines[1:], ""], strict=False):
-        is_underlined = re.fullmatch(_UNDERLINE, following) and not has_place(line)
+        is_underlined = re.fullmatch(_UNDERLINE, following) and not is_diagnostic(line)
         if not is_underlined and not re.search(_NOT_AN_ERROR, line):
             candidates.append(line)
     return candidates
@@ -176,11 +176,11 @@ def _rust_panics(lines: list[str]) -> list[str]:
     """Return the messages of Rust's panics, each of which stands on the line after its place."""
     messages = []
     for line, following in pairwise(lines):
-        if re.search(r"panicked at \S+:$", line) and says_something(following):
+        if re.search(r"panicked at \S+:$", line) and is_informative(following):
             messages.append(following)
     return messages
 
 
 def _matching(pattern: str, lines: list[str]) -> list[str]:
     search = re.compile(pattern).search
-    return [line for line in lines if search(line) and says_something(line)]
+    return [line for line in lines if search(line) and is_informative(line)]

@@ -30,17 +30,17 @@ class _Invocation(NamedTuple):
     operands: list[str]
 
 
-def doing(command: str) -> list[Program]:
+def acting_programs(command: str) -> list[Program]:
     """Return the programs in a command that do more than look at things."""
     return [program for program in programs(command) if not _only_looks(program)]
 
 
 def _only_looks(program: Program) -> bool:
     looks = program.name in _READ_ONLY_PROGRAMS or not _READ_ONLY_VERBS.isdisjoint(program.words[1:2])
-    return looks and not program.writes and _CHANGING_OPTIONS.isdisjoint(program.words)
+    return looks and not program.writes_file and _CHANGING_OPTIONS.isdisjoint(program.words)
 
 
-def rerun(failed: str, command: str, error: str, *, after_changes: bool) -> list[Program]:
+def rerun_programs(failed: str, command: str, error: str, *, after_changes: bool) -> list[Program]:
     """Return the programs in a command that do again what the failed one did, or none if any is missing."""
     if _are_in_different_folders(command, failed):
         return []
@@ -57,7 +57,7 @@ def rerun(failed: str, command: str, error: str, *, after_changes: bool) -> list
 
 def _main_programs(command: str) -> list[Program]:
     """Return the programs that a command was run for, without those that only look or prepare if there are others."""
-    acting = doing(command) or list(programs(command)[:1])
+    acting = acting_programs(command) or list(programs(command)[:1])
     not_preparing = [program for program in acting if _PREPARING.isdisjoint(program.words[:2])]
     return not_preparing or acting
 
@@ -78,7 +78,7 @@ def _folder_entered(command: str) -> str:
 def _does_the_same(new_program: Program, old_program: Program, error: str, after_changes: bool) -> bool:
     new = _parse(new_program)
     old = _parse(old_program)
-    if new.name != old.name or new_program.script != old_program.script:
+    if new.name != old.name or new_program.here_document != old_program.here_document:
         return False
     added = new.options - old.options
     dropped = old.options - new.options

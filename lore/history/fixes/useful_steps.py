@@ -3,10 +3,10 @@
 import re
 
 from lore.base.language.shell_commands import words
-from lore.core.model.conversations import Entry
+from lore.core.model.conversations import ThreadEntry
 from lore.history.fixes import command_kinds
-from lore.history.fixes.same_command import doing
-from lore.history.fixes.steps import Repair
+from lore.history.fixes.repair_steps import Repair
+from lore.history.fixes.same_command import acting_programs
 
 _MAX_STEPS = 3  # With more, nobody can say which was the fix.
 _FORCING = r"--no-verify|\bpush\b.* (?:-f|--force)\b"
@@ -24,12 +24,12 @@ _SETTINGS_FILE = r"""(?x) (?:^|/) (?:
     | [^/]*\.(?:toml|ya?ml|ini|cfg|conf|env|properties|gradle(?:\.kts)?|config\.\w+) )$"""
 
 
-def has_change(call: Entry, repair: Repair) -> bool:
+def has_change(call: ThreadEntry, repair: Repair) -> bool:
     """Return whether anything was changed, as against the command being tried again."""
     return any(map(_changes_something, repair.steps)) or _words(call) != _words(repair.worked)
 
 
-def lasting_steps(error: Entry, repair: Repair) -> list[Entry]:
+def lasting_steps(error: ThreadEntry, repair: Repair) -> list[ThreadEntry]:
     """Return the steps that would fix the error again: commands, and edits of settings.
 
     An edit of the code fixes it once. Beside such an edit a command counts only if the error asked for it.
@@ -47,7 +47,7 @@ def lasting_steps(error: Entry, repair: Repair) -> list[Entry]:
     return steps
 
 
-def is_corrected_command(call: Entry, error: Entry, repair: Repair) -> bool:
+def is_corrected_command(call: ThreadEntry, error: ThreadEntry, repair: Repair) -> bool:
     """Return whether the command itself was at fault, and nothing but a better form of it was needed."""
     if any(map(_changes_something, repair.steps)) or re.search(_FORCING, repair.worked.text):
         return False
@@ -57,37 +57,37 @@ def is_corrected_command(call: Entry, error: Entry, repair: Repair) -> bool:
     after = _words(repair.worked)
     # A word that the error does not name may have been dropped only to ask the same program something else.
     blamed = [word for word in before - after if re.search(rf"(?<![\w-]){re.escape(word)}(?![\w-])", error.text)]
-    if not doing(repair.worked.text):
+    if not acting_programs(repair.worked.text):
         return any(word.startswith("-") for word in blamed)  # to look at another file is no fix
     return before < after or bool(blamed)
 
 
-def _words(command: Entry) -> set[str]:
+def _words(command: ThreadEntry) -> set[str]:
     """Return the words of what a command does, with its variables and what starts it."""
     own = {word for program in command_kinds.signature(command.text) for word in program}
     variables = {word for word in words(command.text) if re.match(r"[A-Z_]+=", word)}
     return own | variables | set(re.findall(_LAUNCHER, command.text))
 
 
-def _changes_something(step: Entry) -> bool:
+def _changes_something(step: ThreadEntry) -> bool:
     if step.role == "edit":
         return True
-    for program in doing(step.text):
+    for program in acting_programs(step.text):
         line = " ".join(program.words)
         if re.match(_FORMATTING, line):
             return True
-        if not re.match(_CHECKING, line) and not re.match(command_kinds.BY_THE_WAY, line):
+        if not re.match(_CHECKING, line) and not re.match(command_kinds.INCIDENTAL_COMMAND, line):
             return True
     return False
 
 
-def _is_asked_for(command: Entry, error: Entry) -> bool:
+def _is_asked_for(command: ThreadEntry, error: ThreadEntry) -> bool:
     """Return whether the error's own text names the command, other than as an echo after `$ `."""
-    lines = [" ".join(program.words) for program in doing(command.text) if len(program.words) > 1]
+    lines = [" ".join(program.words) for program in acting_programs(command.text) if len(program.words) > 1]
     return bool(lines) and all(re.search(rf"(?<!\$ ){re.escape(line)}", error.text) for line in lines)
 
 
-def _can_be_repeated(step: Entry) -> bool:
+def _can_be_repeated(step: ThreadEntry) -> bool:
     if step.role == "edit":
         return bool(step.text and re.search(_SETTINGS_FILE, step.file))
     return (

@@ -21,10 +21,10 @@ _MAX_PATTERN_CHARS = 4096
 _SECTION_CHARS = 6000  # past which a section is cut between paragraphs
 _PARSER = MarkdownIt("commonmark").disable(["inline", "text_join"])
 
-Rules = list[tuple[Path, GitIgnoreSpec]]  # each with the folder that it applies to, the outermost first
+IgnoreRules = list[tuple[Path, GitIgnoreSpec]]  # each with the folder that it applies to, the outermost first
 
 
-class Listing(NamedTuple):
+class DocumentListing(NamedTuple):
     files: list[Path]
     folders: list[Path]  # in which a change can matter
 
@@ -34,7 +34,7 @@ class Section(NamedTuple):
     text: str  # after the headings that it stands under
 
 
-def listing(path: Path, top: Path) -> Listing:
+def list_documents(path: Path, top: Path) -> DocumentListing:
     """Return the documents at or below a path that git does not ignore.
 
     `top` is the top of its repository. No link is followed, so nothing outside it is read.
@@ -59,11 +59,11 @@ def listing(path: Path, top: Path) -> Listing:
                 documents.append(child)
         if len(documents) > MAX_FILES:
             raise TooLarge(f"{path} has more than {MAX_FILES:,} documents.", hint="Add only the folders that matter.")
-    return Listing(documents, folders)
+    return DocumentListing(documents, folders)
 
 
-def _list_one_file(path: Path) -> Listing:
-    result = Listing([], [])
+def _list_one_file(path: Path) -> DocumentListing:
+    result = DocumentListing([], [])
     if path.is_file():
         result.files.append(path)
     if path.parent.is_dir():
@@ -71,7 +71,7 @@ def _list_one_file(path: Path) -> Listing:
     return result
 
 
-def _children(folder: Path, rules: Rules) -> Iterator[tuple[Path, bool]]:
+def _children(folder: Path, rules: IgnoreRules) -> Iterator[tuple[Path, bool]]:
     """Yield the documents and the folders in a folder that are not ignored, each with whether it is a folder."""
     with suppress(OSError), os.scandir(folder) as children:
         for child in children:
@@ -86,15 +86,15 @@ def _children(folder: Path, rules: Rules) -> Iterator[tuple[Path, bool]]:
                 yield path, is_folder
 
 
-def _read_rules(folder: Path, ignore_file: Path) -> Rules:
-    with suppress(OSError, ValueError, LoreError), text_files.opened(ignore_file) as file:
+def _read_rules(folder: Path, ignore_file: Path) -> IgnoreRules:
+    with suppress(OSError, ValueError, LoreError), text_files.open_text(ignore_file) as file:
         lines = file.read(MAX_BYTES).split("\n")[:_MAX_PATTERNS]
         patterns = [line for line in lines if len(line) <= _MAX_PATTERN_CHARS]
         return [(folder, GitIgnoreSpec.from_lines(patterns))]
     return []
 
 
-def _is_ignored(path: Path, is_folder: bool, rules: Rules) -> bool:
+def _is_ignored(path: Path, is_folder: bool, rules: IgnoreRules) -> bool:
     """Return whether git ignores a path. The nearest file that has a pattern for it decides."""
     for folder, spec in reversed(rules):
         name = path.relative_to(folder).as_posix()
@@ -106,7 +106,7 @@ def _is_ignored(path: Path, is_folder: bool, rules: Rules) -> bool:
     return False
 
 
-def sections(path: Path) -> Iterator[Section]:
+def read_sections(path: Path) -> Iterator[Section]:
     """Yield the text under each of a document's headings."""
     lines = _markdown_lines(path)
     tokens = _PARSER.parse("\n".join(lines))
@@ -130,11 +130,11 @@ def _markdown_lines(path: Path) -> list[str]:
     """Return a document's lines, with empty ones in the place of its front matter."""
     if path.stat().st_size > MAX_BYTES:
         raise TooLarge(f"It is larger than {MAX_BYTES >> 20} MiB.")
-    with text_files.opened(path) as file:
+    with text_files.open_text(path) as file:
         text = file.read()
     if path.suffix.lower() == ".rst":  # to Markdown, a line of tildes would open a block of code
         text = re.sub(r"(?m)^([~^`\"'+*#])\1{2,}[ \t]*$", "---", text)
-    front = front_matter.front_matter(text)
+    front = front_matter.leading_block(text)
     text = "\n" * front.count("\n") + text[len(front) :]
     return text.split("\n")
 

@@ -15,69 +15,69 @@ from lore.base import files, project_id
 from lore.base.clocks import DAY
 from lore.core import gate
 from lore.core.context import Context
-from lore.core.gate import Act
-from lore.core.model.conversations import DOCUMENT, Entry, Thread, is_under
+from lore.core.gate import Action
+from lore.core.model.conversations import DOCUMENT, Thread, ThreadEntry, is_under
 from lore.errors import BadFile, InvalidValue, LoreError, MatchNotFound
 from lore.history.db import threads
 from lore.history.indexing import document_sections, update_index
-from lore.history.indexing.abridge import Cleaner
-from lore.history.indexing.batch import FULL, Batch, batches
-from lore.history.indexing.forgotten import Forgotten
-from lore.history.semantic import prune
+from lore.history.indexing.forgotten_filter import ForgottenFilter
+from lore.history.indexing.index_batch import FULL_BATCH_CHARS, IndexBatch, open_batch
+from lore.history.indexing.what_is_kept import TextCleaner
+from lore.history.semantic import prune_vectors
 
 FILE = "documents.json"
 _POLL_MS = 100
 _RESCAN_SECONDS = 30  # also without a change, for a folder that has come back or was replaced
 
 
-class Chosen(msgspec.Struct, frozen=True):
+class DocumentSource(msgspec.Struct, frozen=True):
     """A file or a folder that the person added."""
 
     path: str
     folder: str  # the checkout that it is for
 
 
-class Standing(NamedTuple):
+class DocumentStatus(NamedTuple):
     """What the index has of one file or folder that was added."""
 
-    chosen: Chosen
+    source: DocumentSource
     project: str
     documents: list[Thread]
     problems: list[str]
 
 
-class Survey(NamedTuple):
+class DocumentScan(NamedTuple):
     """The outcome of comparing the index with the files."""
 
-    standings: list[Standing]
+    statuses: list[DocumentStatus]
     changed: list[str]  # the files that were read or dropped just now
     folders: set[Path]  # in which a change can matter
 
 
-def chosen(ctx: Context) -> list[Chosen]:
+def added_sources(ctx: Context) -> list[DocumentSource]:
     path = ctx.root / FILE
     try:
-        return msgspec.json.decode(files.read_text(path) or "[]", type=list[Chosen])
+        return msgspec.json.decode(files.read_text(path) or "[]", type=list[DocumentSource])
     except msgspec.DecodeError as error:
         raise BadFile(f"{path} is damaged: {error}.", hint="Delete it, and add the documents again.") from None
 
 
-def _save(ctx: Context, sources: list[Chosen]) -> None:
+def _save(ctx: Context, sources: list[DocumentSource]) -> None:
     files.write(ctx.root / FILE, [msgspec.json.encode(sources)])
 
 
-def add(ctx: Context, paths: list[Path]) -> Survey:
+def add(ctx: Context, paths: list[Path]) -> DocumentScan:
     """Add files and folders, and index them. Each is for the repository that it is in, or else for this project."""
-    gate.require(ctx.actor, Act.CONFIGURE, "add documents")
+    gate.require(ctx.actor, Action.CONFIGURE, "add documents")
     new = [_checked_source(ctx, Path(os.path.realpath(path))) for path in paths]
-    with update_index.writing(ctx) as db:
-        by_path = {source.path: source for source in (*chosen(ctx), *new)}
+    with update_index.open_for_writing(ctx) as db:
+        by_path = {source.path: source for source in (*added_sources(ctx), *new)}
         _save(ctx, list(by_path.values()))
         scan = _update(ctx, db)
-    return scan._replace(standings=[status for status in scan.standings if status.chosen in new])
+    return scan._replace(statuses=[status for status in scan.statuses if status.source in new])
 
 
-def _checked_source(ctx: Context, path: Path) -> Chosen:
+def _checked_source(ctx: Context, path: Path) -> DocumentSource:
     if not path.exists() or not str(path).isprintable():
         raise BadFile(f"There is no file or folder {path}.")
     if path.is_file() and path.suffix and not path.name.lower().endswith(document_sections.SUFFIXES):
@@ -85,18 +85,18 @@ def _checked_source(ctx: Context, path: Path) -> Chosen:
         raise InvalidValue(f"{path.name} is no document.", hint=f"lore reads {suffixes}.")
     folder = path if path.is_dir() else path.parent
     top = project_id.locate(folder, ctx.env).top
-    document_sections.listing(path, top)  # a folder that is too large is refused before it is added
+    document_sections.list_documents(path, top)  # a folder that is too large is refused before it is added
     if not (top / ".git").exists():
         top = ctx.checkout.top
-    return Chosen(str(path), str(top))
+    return DocumentSource(str(path), str(top))
 
 
-def remove(ctx: Context, path: Path) -> Survey:
+def remove(ctx: Context, path: Path) -> DocumentScan:
     """Take a file or a folder out of the index. The files stay."""
-    gate.require(ctx.actor, Act.CONFIGURE, "remove documents")
+    gate.require(ctx.actor, Action.CONFIGURE, "remove documents")
     name = os.path.realpath(path)
-    with update_index.writing(ctx) as db:
-        sources = chosen(ctx)
+    with update_index.open_for_writing(ctx) as db:
+        sources = added_sources(ctx)
         kept = [source for source in sources if not is_under(source.path, name)]
         if kept == sources:
             raise MatchNotFound(f"{name} was not added.", hint=_hint_for_removing(name, sources))
@@ -104,18 +104,18 @@ def remove(ctx: Context, path: Path) -> Survey:
         return _update(ctx, db)
 
 
-def _hint_for_removing(name: str, sources: list[Chosen]) -> str:
+def _hint_for_removing(name: str, sources: list[DocumentSource]) -> str:
     for source in sources:
         if is_under(name, source.path):
             return f"It is part of {source.path}. Remove that, or name it in a .gitignore."
     return "`lore docs list` shows them."
 
 
-def update(ctx: Context) -> Survey:
+def update(ctx: Context) -> DocumentScan:
     """Read the documents that have changed, and drop those that are gone."""
     if not (ctx.root / FILE).exists():
-        return Survey([], [], set())
-    with update_index.writing(ctx) as db:
+        return DocumentScan([], [], set())
+    with update_index.open_for_writing(ctx) as db:
         return _update(ctx, db)
 
 
@@ -124,7 +124,7 @@ def watch(ctx: Context) -> Iterator[list[str]]:
 
     Only folders that are not ignored are watched.
     """
-    if not chosen(ctx):
+    if not added_sources(ctx):
         raise MatchNotFound("No documents were added.", hint="Run `lore docs add FOLDER` first.")
     watched: set[Path] | None = None
     changed: list[str] = []
@@ -162,15 +162,15 @@ def _changes(paths: list[Path]) -> Iterator[object]:
         yield True
 
 
-def _update(ctx: Context, db: sqlite3.Connection) -> Survey:
+def _update(ctx: Context, db: sqlite3.Connection) -> DocumentScan:
     scanner = _Scanner(ctx, db)
-    with batches(db) as batch:
-        statuses = [scanner.scan(batch, source) for source in chosen(ctx)]
+    with open_batch(db) as batch:
+        statuses = [scanner.scan(batch, source) for source in added_sources(ctx)]
         threads.delete(db, [thread.id for thread in scanner.unseen.values()])
     changed = [*scanner.changed, *scanner.unseen]
     if changed:
-        prune.conversations(ctx)
-    return Survey(statuses, changed, scanner.folders)
+        prune_vectors.conversations(ctx)
+    return DocumentScan(statuses, changed, scanner.folders)
 
 
 class _Scanner:
@@ -182,15 +182,15 @@ class _Scanner:
         self.changed: list[str] = []
         self.folders: set[Path] = set()
         self._seen: set[str] = set()
-        self._policy = update_index.policy(ctx)
-        self._cleaner = Cleaner(Forgotten(ctx.root).without_secrets)
+        self._policy = update_index.current_policy(ctx)
+        self._cleaner = TextCleaner(ForgottenFilter(ctx.root).without_secrets)
         # What is older than the retention period is hidden, so a file that is nearly so old counts as changed now.
         self._renew_before = self._policy.cutoff + DAY // 2 if self._policy.cutoff else 0
 
-    def scan(self, batch: Batch, source: Chosen) -> Standing:
+    def scan(self, batch: IndexBatch, source: DocumentSource) -> DocumentStatus:
         """Bring the documents of one file or folder up to date."""
-        checkout = project_id.remembered(self._ctx.root, Path(source.folder), self._ctx.env)
-        status = Standing(source, checkout.project, [], [])
+        checkout = project_id.locate_cached(self._ctx.root, Path(source.folder), self._ctx.env)
+        status = DocumentStatus(source, checkout.project, [], [])
         top = checkout.top if is_under(source.path, str(checkout.top)) else Path(source.path).parent
         for path in self._list_files(source, top, status.problems):
             thread = _new_thread(path, checkout)
@@ -205,9 +205,9 @@ class _Scanner:
                 status.documents.append(stored)
         return status
 
-    def _list_files(self, source: Chosen, top: Path, problems: list[str]) -> list[Path]:
+    def _list_files(self, source: DocumentSource, top: Path, problems: list[str]) -> list[Path]:
         try:
-            paths, folders = document_sections.listing(Path(source.path), top)
+            paths, folders = document_sections.list_documents(Path(source.path), top)
             self.folders.update(folders)
         except LoreError as error:
             paths = [Path(name) for name in self.unseen if is_under(name, source.path)]
@@ -221,7 +221,7 @@ class _Scanner:
         return has_changed or stored.first_at < self._renew_before
 
     def _replace(
-        self, batch: Batch, stored: Thread | None, thread: Thread, name: str, problems: list[str]
+        self, batch: IndexBatch, stored: Thread | None, thread: Thread, name: str, problems: list[str]
     ) -> Thread | None:
         """Read a document in the place of what is stored of it. Return its thread, if it has any text."""
         if stored:
@@ -234,7 +234,7 @@ class _Scanner:
             self.changed.append(thread.session)
         return new
 
-    def _read(self, batch: Batch, thread: Thread, name: str, problems: list[str]) -> Thread | None:
+    def _read(self, batch: IndexBatch, thread: Thread, name: str, problems: list[str]) -> Thread | None:
         try:
             entries = _entries(thread, name, self._cleaner)
         except (LoreError, OSError) as error:
@@ -242,14 +242,14 @@ class _Scanner:
             problems.append(f"{name}: {reason}")
             return None
         thread = batch.add(thread, entries)
-        if batch.size >= FULL:
+        if batch.pending_chars >= FULL_BATCH_CHARS:
             batch.commit()
         return thread if thread.id else None
 
 
 def _new_thread(path: Path, checkout: project_id.Checkout) -> Thread:
     """Return a document's thread, whose session is the file's path and whose origin is the file's stamp."""
-    stamp = " ".join(map(str, files.stamp(str(path)) or ()))
+    stamp = " ".join(map(str, files.change_stamp(str(path)) or ()))
     return Thread(DOCUMENT, str(path), "", checkout.project, str(checkout.folder), str(path.parent), origin=stamp)
 
 
@@ -259,12 +259,12 @@ def _changed_at(path: Path) -> int:
     return 0
 
 
-def _entries(thread: Thread, name: str, cleaner: Cleaner) -> list[Entry]:
+def _entries(thread: Thread, name: str, cleaner: TextCleaner) -> list[ThreadEntry]:
     path = Path(thread.session)
-    entries: list[Entry] = []
-    for section in document_sections.sections(path):
-        for text in filter(None, cleaner.pieces("summary", section.text)):
+    entries: list[ThreadEntry] = []
+    for section in document_sections.read_sections(path):
+        for text in filter(None, cleaner.clean_and_split("summary", section.text)):
             place = f"{DOCUMENT} {path} {thread.origin} {len(entries)}"
             key = int.from_bytes(hashlib.blake2b(place.encode(), digest_size=8).digest(), signed=True)
-            entries.append(Entry("summary", text, f"{name}:{section.line}", at=thread.first_at, key=key))
+            entries.append(ThreadEntry("summary", text, f"{name}:{section.line}", at=thread.first_at, key=key))
     return entries

@@ -4,15 +4,15 @@ import os
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from lore.agents.claude.transcript import Claude
-from lore.agents.codex.transcript import Codex
-from lore.agents.gemini.transcript import Gemini
-from lore.agents.generic_transcript import Generic
-from lore.agents.opencode.transcript import OpenCode
-from lore.agents.transcript_reader import DatabaseReader, Reader
+from lore.agents.claude.transcript import ClaudeReader
+from lore.agents.codex.transcript import CodexReader
+from lore.agents.gemini.transcript import GeminiReader
+from lore.agents.generic_transcript import GenericReader
+from lore.agents.opencode.transcript import OpenCodeReader
+from lore.agents.transcript_reader import DatabaseReader, TranscriptReader
 from lore.base.settings import Settings
 
-READERS: tuple[type[Reader], ...] = (Claude, Codex, Gemini, OpenCode, Generic)
+READERS: tuple[type[TranscriptReader], ...] = (ClaudeReader, CodexReader, GeminiReader, OpenCodeReader, GenericReader)
 _MAX_DEPTH = 8
 _ROW_SIZE = 1 << 16  # a guess at a conversation in a database, for showing progress
 
@@ -20,7 +20,7 @@ _ROW_SIZE = 1 << 16  # a guess at a conversation in a database, for showing prog
 class Transcript(NamedTuple):
     """A conversation as an agent keeps it: a file, or rows in a database."""
 
-    reader: type[Reader]
+    reader: type[TranscriptReader]
     source: str  # the same for every form of one transcript
     path: str
     inode: int = 0
@@ -40,7 +40,7 @@ class Transcript(NamedTuple):
         return inode == str(self.inode) and self.size > int(size)
 
 
-def transcripts(settings: Settings, env: Mapping[str, str]) -> dict[str, Transcript]:
+def on_disk(settings: Settings, env: Mapping[str, str]) -> dict[str, Transcript]:
     """Return every agent's transcripts by source. Of one that is there in several forms, the likeliest to be whole."""
     by_source: dict[str, Transcript] = {}
     for reader in READERS:
@@ -52,8 +52,8 @@ def transcripts(settings: Settings, env: Mapping[str, str]) -> dict[str, Transcr
     return by_source
 
 
-def reader_of(engine: str) -> type[Reader]:
-    return next((reader for reader in READERS if reader.engine == engine), Generic)
+def reader_of(engine: str) -> type[TranscriptReader]:
+    return next((reader for reader in READERS if reader.engine == engine), GenericReader)
 
 
 def _preference(transcript: Transcript) -> tuple[bool, bool, int]:
@@ -61,7 +61,7 @@ def _preference(transcript: Transcript) -> tuple[bool, bool, int]:
     return is_usable, transcript.path.endswith(".jsonl"), transcript.size
 
 
-def _in_folder(reader: type[Reader], folder: str) -> Iterator[Transcript]:
+def _in_folder(reader: type[TranscriptReader], folder: str) -> Iterator[Transcript]:
     if issubclass(reader, DatabaseReader):
         return _in_database(reader, folder)
     return _walk(reader, folder)
@@ -72,37 +72,37 @@ def _in_database(reader: type[DatabaseReader], database: str) -> Iterator[Transc
         for name, modified, version in reader.conversations(database):
             path = os.path.join(database, name)
             yield Transcript(
-                reader, storable(path), path, size=_ROW_SIZE, modified=modified * 1_000_000, changed=version
+                reader, storable_path(path), path, size=_ROW_SIZE, modified=modified * 1_000_000, changed=version
             )
     except FileNotFoundError:
         return
     except OSError as error:
-        yield Transcript(reader, storable(database), database, problem=unreadable(error))
+        yield Transcript(reader, storable_path(database), database, problem=describe_read_error(error))
 
 
-def _walk(reader: type[Reader], folder: str, depth: int = _MAX_DEPTH) -> Iterator[Transcript]:
+def _walk(reader: type[TranscriptReader], folder: str, depth: int = _MAX_DEPTH) -> Iterator[Transcript]:
     try:
         with os.scandir(folder) as listing:
             children = [child for child in listing if not child.name.startswith(".")]
     except FileNotFoundError:
         return
     except OSError as error:
-        yield Transcript(reader, storable(folder), folder, problem=unreadable(error))
+        yield Transcript(reader, storable_path(folder), folder, problem=describe_read_error(error))
         return
     for child in children:
-        source = reader.source(child.path, child.name)
+        source = reader.source_name(child.path, child.name)
         if source is None:
             continue
         try:
             if not child.is_dir():
-                yield _file(reader, storable(source), child)
+                yield _file(reader, storable_path(source), child)
             elif depth:
                 yield from _walk(reader, child.path, depth - 1)
         except OSError as error:
-            yield Transcript(reader, storable(source), child.path, problem=unreadable(error))
+            yield Transcript(reader, storable_path(source), child.path, problem=describe_read_error(error))
 
 
-def _file(reader: type[Reader], source: str, child: os.DirEntry[str]) -> Transcript:
+def _file(reader: type[TranscriptReader], source: str, child: os.DirEntry[str]) -> Transcript:
     stat = child.stat()
     problem = ""
     if not child.name.endswith(reader.endings) or not child.is_file():
@@ -112,12 +112,12 @@ def _file(reader: type[Reader], source: str, child: os.DirEntry[str]) -> Transcr
     )
 
 
-def unreadable(error: Exception) -> str:
+def describe_read_error(error: Exception) -> str:
     reason = getattr(error, "strerror", None) or error
     return f"It cannot be read: {reason}."
 
 
-def storable(path: str) -> str:
+def storable_path(path: str) -> str:
     """Return a path with escapes for whatever in it is not valid Unicode, which SQLite would refuse."""
     if path.isascii():
         return path

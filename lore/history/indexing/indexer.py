@@ -9,22 +9,22 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from lore.agents import transcript_lines
-from lore.agents.transcript_lines import Lines
+from lore.agents.transcript_lines import TranscriptLines
 from lore.base import project_id
 from lore.base.text import clean
-from lore.core.model.conversations import Entry, Progress, Thread
+from lore.core.model.conversations import Progress, Thread, ThreadEntry
 from lore.history.db import bookmarks, entries, indexed_projects, threads
 from lore.history.db.bookmarks import Bookmark
 from lore.history.indexing import find_transcripts, reread
-from lore.history.indexing.abridge import Cleaner
-from lore.history.indexing.batch import FULL, Batch
 from lore.history.indexing.find_transcripts import Transcript
-from lore.history.indexing.forgotten import Forgotten
-from lore.history.indexing.parse import Intake, Stride
-from lore.history.indexing.what_is_indexed import Policy
+from lore.history.indexing.forgotten_filter import ForgottenFilter
+from lore.history.indexing.index_batch import FULL_BATCH_CHARS, IndexBatch
+from lore.history.indexing.parse_transcript import ReadChunk, TranscriptParser
+from lore.history.indexing.what_is_indexed import IndexPolicy
+from lore.history.indexing.what_is_kept import TextCleaner
 
 if TYPE_CHECKING:
-    from lore.history.indexing.reader_process import Ahead
+    from lore.history.indexing.reader_process import ReadAhead
 
 _BULK_BYTES = 1 << 20  # from which the faster decoder repays its import
 _READ_AHEAD_BYTES = 16 << 20  # from which a second process repays its start
@@ -39,19 +39,23 @@ class Indexer:
     """One run over the transcripts that have changed, or are to be read again."""
 
     def __init__(
-        self, batch: Batch, policy: Policy, forgotten: Forgotten, locate: Callable[[Path], project_id.Checkout]
+        self,
+        batch: IndexBatch,
+        policy: IndexPolicy,
+        forgotten: ForgottenFilter,
+        locate: Callable[[Path], project_id.Checkout],
     ) -> None:
         self._batch = batch
         self._db = batch.db
         self._policy = policy
         self._forgotten = forgotten
-        self._cleaner = Cleaner(forgotten.without_secrets)
+        self._cleaner = TextCleaner(forgotten.without_secrets)
         self._locate = locate
         self._checkouts: dict[str, project_id.Checkout] = {}
         self._is_bulk = False
-        self._read_ahead: Ahead | None = None
-        self.files = 0
-        self.skipped = 0
+        self._read_ahead: ReadAhead | None = None
+        self.files_read = 0
+        self.skipped_records = 0
 
     def run(self, changed: list[Transcript], deadline: float, progress: Progress) -> bool:
         """Read what is new in these transcripts. Return False if time ran out first."""
@@ -83,34 +87,34 @@ class Indexer:
         new = _never_read(changed, bookmark_of)
         if not new:
             return bookmark_of
-        gone_by_name = {os.path.basename(bookmark.path): bookmark for bookmark in bookmarks.gone(self._db)}
+        gone_by_name = {os.path.basename(bookmark.path): bookmark for bookmark in bookmarks.of_missing_files(self._db)}
         for transcript in new:
             former = gone_by_name.pop(os.path.basename(transcript.path), None)
             if former is None:
                 continue
-            with suppress(OSError), transcript.reader.records(transcript.path) as lines:
+            with suppress(OSError), transcript.reader.open_records(transcript.path) as lines:
                 if lines.resume(former.offset, former.checksum, None):
                     bookmark_of[transcript.source] = bookmarks.rename(self._db, former, transcript.source)
         return bookmark_of
 
-    def _reading_ahead(self, new: list[Transcript], deadline: float) -> "AbstractContextManager[Ahead | None]":
+    def _reading_ahead(self, new: list[Transcript], deadline: float) -> "AbstractContextManager[ReadAhead | None]":
         """Have a second process parse these transcripts, if that is worth it."""
         size = sum(transcript.size for transcript in new)
         if size < _READ_AHEAD_BYTES or deadline - time.monotonic() < 1 or os.cpu_count() == 1:
             return nullcontext()
         from lore.history.indexing import reader_process
 
-        return reader_process.started(new, self._cleaner, self._policy)
+        return reader_process.running(new, self._cleaner, self._policy)
 
     def _update(self, transcript: Transcript, bookmark: Bookmark, keep_going: _KeepGoing) -> bool:
         """Read what is new in one transcript, or record why it cannot be read. Return False if time ran out first."""
         if transcript.problem:
             self._record_problem(transcript, transcript.stamp, transcript.problem)
             return True
-        self.files += 1
+        self.files_read += 1
         if self._read_ahead and self._read_ahead.has(transcript):
             with suppress(EOFError):  # it could not be read there; reading it here tells why
-                chunks = self._read_ahead.strides()
+                chunks = self._read_ahead.read_chunks()
                 return self._store_chunks(transcript, chunks, _at_start(transcript), keep_going)
             bookmark = bookmarks.get(self._db, bookmark.source)
         try:
@@ -118,7 +122,7 @@ class Indexer:
         except OSError as error:
             # Bad contents stay bad, but what the system refused may work next time.
             stamp = bookmarks.UNFINISHED if error.errno else transcript.stamp
-            self._record_problem(transcript, stamp, find_transcripts.unreadable(error))
+            self._record_problem(transcript, stamp, find_transcripts.describe_read_error(error))
             return True
 
     def _read_file(self, transcript: Transcript, bookmark: Bookmark, keep_going: _KeepGoing) -> bool:
@@ -127,7 +131,7 @@ class Indexer:
         bookmark = bookmark._replace(path=start.path)
         # Of a file that only grew, it is enough to compare the edges of what was read.
         edges = bookmark.edges if transcript.grew_from(bookmark.stamp) else None
-        with transcript.reader.records(transcript.path) as lines:
+        with transcript.reader.open_records(transcript.path) as lines:
             if lines.resume(bookmark.offset, bookmark.checksum, edges):
                 chunks = self._parse(transcript, lines, bookmark.state)
                 return self._store_chunks(transcript, chunks, bookmark, keep_going)
@@ -136,18 +140,18 @@ class Indexer:
             state = json.dumps(_unchecked(bookmark.state))
             bookmarks.save(self._db, bookmark._replace(stamp=transcript.stamp, state=state))
             return True
-        with transcript.reader.records(transcript.path) as lines:
+        with transcript.reader.open_records(transcript.path) as lines:
             chunks = self._parse(transcript, lines, start.state)
             return self._store_chunks(transcript, chunks, start, keep_going, replaced_id=bookmark.thread)
 
-    def _parse(self, transcript: Transcript, lines: Lines, state: str) -> Iterator[Stride]:
+    def _parse(self, transcript: Transcript, lines: TranscriptLines, state: str) -> Iterator[ReadChunk]:
         decode = transcript_lines.bulk_decoder(transcript.reader.keys) if self._is_bulk else transcript_lines.decode
-        return Intake(transcript, state, decode, self._cleaner, self._policy).strides(lines)
+        return TranscriptParser(transcript, state, decode, self._cleaner, self._policy).read_chunks(lines)
 
     def _store_chunks(
         self,
         transcript: Transcript,
-        chunks: Iterator[Stride],
+        chunks: Iterator[ReadChunk],
         start: Bookmark,
         keep_going: _KeepGoing,
         replaced_id: int = 0,
@@ -162,60 +166,62 @@ class Indexer:
             return True
         former = threads.get(self._db, replaced_id)
         # Reading a conversation again does not make it sync.
-        syncs = self._policy.syncs and (not former or threads.syncs(self._db, former.id))
-        skipped_before = self.skipped
+        syncs = self._policy.syncs and (not former or threads.is_syncing(self._db, former.id))
+        skipped_before = self.skipped_records
         for chunk in chunks:
             state = json.loads(chunk.state)
             thread = thread or self._new_thread(transcript, state, former)
             if thread and self._policy.excludes(thread):
                 self._record_excluded(transcript, thread)
                 break
-            if thread and chunk.found:
+            if thread and chunk.entries:
                 if replaced_id:
                     threads.delete(self._db, [replaced_id])
                     replaced_id = 0
-                thread = self._store(thread, chunk.found, state["began"], syncs=syncs)
+                thread = self._store(thread, chunk.entries, state["began"], syncs=syncs)
             if thread:
-                self._batch.rewind(thread, chunk.rewinds)
+                self._batch.mark_rewound(thread, chunk.rewinds)
             bookmark = _advanced(start, transcript, chunk, thread)
             if replaced_id:
                 # Until the new file has something to take its place, the old text stays.
-                bookmark = bookmark._replace(thread=replaced_id, checksum=bookmarks.NO_MATCH, edges=bookmarks.NO_MATCH)
+                bookmark = bookmark._replace(
+                    thread=replaced_id, checksum=bookmarks.INVALID_CHECKSUM, edges=bookmarks.INVALID_CHECKSUM
+                )
             bookmarks.save(self._db, bookmark)
-            self.skipped = skipped_before + chunk.skipped
+            self.skipped_records = skipped_before + chunk.skipped
             self._commit_if_full()
-            if not chunk.ended and not keep_going(chunk.offset - start.offset):
+            if not chunk.is_last and not keep_going(chunk.offset - start.offset):
                 return False
         return True
 
     def _record_excluded(self, transcript: Transcript, thread: Thread) -> None:
         if self._policy.excludes_project(thread.project):
-            indexed_projects.note_left_out(self._db, thread.project, thread.folder)
+            indexed_projects.record_excluded(self._db, thread.project, thread.folder)
         self._record_problem(transcript, transcript.stamp, bookmarks.EXCLUDED)
 
     def _record_problem(self, transcript: Transcript, stamp: str, problem: str) -> None:
         """Record why a transcript is not read on. Its bookmark keeps its place."""
         bookmark = bookmarks.get(self._db, transcript.source)
-        path = find_transcripts.storable(transcript.path)
+        path = find_transcripts.storable_path(transcript.path)
         bookmarks.save(self._db, bookmark._replace(path=path, stamp=stamp, problem=problem))
 
     def _commit_if_full(self) -> None:
-        if self._batch.size >= FULL:
+        if self._batch.pending_chars >= FULL_BATCH_CHARS:
             self._batch.commit()
 
-    def _store(self, thread: Thread, parsed: list[Entry], began_at: int, *, syncs: bool) -> Thread:
+    def _store(self, thread: Thread, parsed: list[ThreadEntry], began_at: int, *, syncs: bool) -> Thread:
         """Add entries to a thread. Of a thread that was forgotten, record their keys instead."""
         if self._forgotten.covers(thread._replace(first_at=began_at)):
             keys = {entry.key for entry in parsed}
-            entries.ban(self._db, keys - entries.holders(self._db, keys).keys())
+            entries.mark_forgotten(self._db, keys - entries.owning_threads(self._db, keys).keys())
             return thread
         return self._batch.add(thread, self._storable(thread, parsed), syncs=syncs)
 
-    def _storable(self, thread: Thread, parsed: list[Entry]) -> list[Entry]:
+    def _storable(self, thread: Thread, parsed: list[ThreadEntry]) -> list[ThreadEntry]:
         shortened = self._with_relative_paths(thread, parsed)
-        return [entry for entry in shortened if not self._forgotten.is_unblanked(thread, entry)]
+        return [entry for entry in shortened if not self._forgotten.may_hold_erased_secret(thread, entry)]
 
-    def _with_relative_paths(self, thread: Thread, parsed: list[Entry]) -> list[Entry]:
+    def _with_relative_paths(self, thread: Thread, parsed: list[ThreadEntry]) -> list[ThreadEntry]:
         if not any(entry.file for entry in parsed):
             return parsed
         top = ""
@@ -280,37 +286,37 @@ class Indexer:
             return
         stored = list(entries.of_thread(self._db, thread.id))
         split_prompt = find_transcripts.reader_of(thread.engine).split_prompt
-        revised = reread.reattributed(stored, split_prompt, self._cleaner)
-        chunks: list[Stride] = []
+        revised = reread.reattribute(stored, split_prompt, self._cleaner)
+        chunks: list[ReadChunk] = []
         is_whole = False
         if transcript and not transcript.problem and not self._policy.excludes(thread):
             with suppress(OSError):  # it is read once it changes
                 chunks, is_whole = self._parse_whole(transcript, bookmark)
-        parsed = [entry for chunk in chunks for entry in chunk.found]
+        parsed = [entry for chunk in chunks for entry in chunk.entries]
         if transcript and parsed:
             base = stored if is_whole else revised
-            revised = reread.merged(base, self._own_entries(thread, parsed), is_whole=is_whole)
+            revised = reread.merge(base, self._own_entries(thread, parsed), is_whole=is_whole)
             new_bookmark = _advanced(_at_start(transcript), transcript, chunks[-1], thread)
         if revised != stored:
             thread = self._batch.replace(thread, stored, revised)
-        self._batch.rewind(thread, [period for chunk in chunks for period in chunk.rewinds])
+        self._batch.mark_rewound(thread, [period for chunk in chunks for period in chunk.rewinds])
         bookmarks.save(self._db, new_bookmark._replace(thread=thread.id))
         self._commit_if_full()
 
-    def _parse_whole(self, transcript: Transcript, bookmark: Bookmark) -> tuple[list[Stride], bool]:
+    def _parse_whole(self, transcript: Transcript, bookmark: Bookmark) -> tuple[list[ReadChunk], bool]:
         """Return all of a transcript's chunks, and whether they cover all that was read of it before."""
-        with transcript.reader.records(transcript.path) as lines:
+        with transcript.reader.open_records(transcript.path) as lines:
             is_unchanged = lines.resume(bookmark.offset, bookmark.checksum, None)
-        with transcript.reader.records(transcript.path) as lines:
+        with transcript.reader.open_records(transcript.path) as lines:
             chunks = list(self._parse(transcript, lines, "{}"))
-        self.files += 1
+        self.files_read += 1
         last = chunks[-1]
-        has_gaps = bookmarks.LEFT_OUT in json.loads(last.state) or last.skipped > bookmark.skipped
+        has_gaps = bookmarks.HAS_EXCLUDED_RECORDS in json.loads(last.state) or last.skipped > bookmark.skipped
         return chunks, is_unchanged and not has_gaps
 
-    def _own_entries(self, thread: Thread, parsed: list[Entry]) -> list[Entry]:
+    def _own_entries(self, thread: Thread, parsed: list[ThreadEntry]) -> list[ThreadEntry]:
         """Return those entries of a transcript that are not another thread's, forgotten, or expired."""
-        owners = entries.holders(self._db, [entry.key for entry in parsed])
+        owners = entries.owning_threads(self._db, [entry.key for entry in parsed])
         own = {}
         for entry in parsed:
             if entry.at >= thread.first_at and owners.get(entry.key, thread.id) == thread.id:
@@ -328,31 +334,31 @@ def _never_read(transcripts: list[Transcript], bookmark_of: Mapping[str, Bookmar
 def _reading_order(transcript: Transcript, bookmark: Bookmark) -> tuple[bool, tuple[bytes, bytes], int]:
     """Return a key by which a conversation is read before its forks, so that what they share is stored as its own."""
     is_new = not bookmark.thread and not transcript.problem
-    time_span = transcript_lines.span(transcript.path) if is_new else (b"", b"")
+    time_span = transcript_lines.time_span(transcript.path) if is_new else (b"", b"")
     return is_new, time_span, transcript.modified
 
 
 def _at_start(transcript: Transcript) -> Bookmark:
-    return Bookmark(transcript.source, find_transcripts.storable(transcript.path))
+    return Bookmark(transcript.source, find_transcripts.storable_path(transcript.path))
 
 
-def _advanced(start: Bookmark, transcript: Transcript, chunk: Stride, thread: Thread | None) -> Bookmark:
+def _advanced(start: Bookmark, transcript: Transcript, chunk: ReadChunk, thread: Thread | None) -> Bookmark:
     """Return the bookmark that stands after a chunk."""
     state = _unchecked(chunk.state)
     thread_id = 0
     if thread:
         thread_id = thread.id
         state["continues"] = thread.continues  # a fork may have no stored thread yet to remember this
-        state[bookmarks.THREAD] = thread[:6]
+        state[bookmarks.THREAD_FIELDS] = thread[:6]
     return start._replace(
-        stamp=transcript.stamp if chunk.ended else bookmarks.UNFINISHED,
+        stamp=transcript.stamp if chunk.is_last else bookmarks.UNFINISHED,
         thread=thread_id,
         offset=chunk.offset,
         checksum=chunk.checksum,
         edges=chunk.edges,
         state=json.dumps(state),
         skipped=start.skipped + chunk.skipped,
-        problem=_UNKNOWN_FORMAT if chunk.is_unknown else "",
+        problem=_UNKNOWN_FORMAT if chunk.is_unknown_format else "",
     )
 
 

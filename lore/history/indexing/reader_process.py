@@ -14,16 +14,16 @@ from contextlib import contextmanager, suppress
 from typing import IO
 
 from lore.agents import transcript_lines
-from lore.history.indexing.abridge import Cleaner
 from lore.history.indexing.find_transcripts import Transcript
-from lore.history.indexing.parse import Intake, Stride
-from lore.history.indexing.what_is_indexed import Policy
+from lore.history.indexing.parse_transcript import ReadChunk, TranscriptParser
+from lore.history.indexing.what_is_indexed import IndexPolicy
+from lore.history.indexing.what_is_kept import TextCleaner
 
 _BLOCK_BYTES = 1 << 16
 _MAX_BLOCKS = 256  # how far ahead it may get
 
 
-class Ahead:
+class ReadAhead:
     """What the second process delivers. Its transcripts have to be asked for in the order in which they were given."""
 
     def __init__(self, transcripts: list[Transcript], pipe: IO[bytes]) -> None:
@@ -34,7 +34,7 @@ class Ahead:
     def has(self, transcript: Transcript) -> bool:
         return transcript.source in self._sources
 
-    def strides(self) -> Iterator[Stride]:
+    def read_chunks(self) -> Iterator[ReadChunk]:
         """Yield the chunks of the next transcript. Raise EOFError if it could not be read to its end."""
         while self._is_mid_transcript:  # the rest of one that was excluded
             self._receive()
@@ -43,19 +43,19 @@ class Ahead:
             if chunk is None:
                 raise EOFError
             yield chunk
-            if chunk.ended:
+            if chunk.is_last:
                 return
 
-    def _receive(self) -> Stride | None:
-        chunk: Stride | None = None
+    def _receive(self) -> ReadChunk | None:
+        chunk: ReadChunk | None = None
         with suppress(EOFError, pickle.UnpicklingError):
             chunk = pickle.load(self._pipe)
-        self._is_mid_transcript = chunk is not None and not chunk.ended
+        self._is_mid_transcript = chunk is not None and not chunk.is_last
         return chunk
 
 
 @contextmanager
-def started(transcripts: list[Transcript], cleaner: Cleaner, policy: Policy) -> Iterator[Ahead | None]:
+def running(transcripts: list[Transcript], cleaner: TextCleaner, policy: IndexPolicy) -> Iterator[ReadAhead | None]:
     """Start the process, and end it afterwards. Give None if it cannot be started."""
     # -P keeps the current folder, which is someone's repository, out of the module path.
     command = [sys.executable, "-P", "-m", __name__]
@@ -71,7 +71,7 @@ def started(transcripts: list[Transcript], cleaner: Cleaner, policy: Policy) -> 
     try:
         with suppress(OSError), process.stdin:  # it has ended already
             pickle.dump((transcripts, cleaner, policy), process.stdin)
-        yield Ahead(transcripts, process.stdout)
+        yield ReadAhead(transcripts, process.stdout)
     finally:
         process.kill()
         process.stdout.close()
@@ -91,13 +91,13 @@ def _produce(blocks: queue.Queue[bytes]) -> None:
         blocks.put(b"")
 
 
-def _chunks(transcript: Transcript, cleaner: Cleaner, policy: Policy) -> Iterator[Stride | None]:
+def _chunks(transcript: Transcript, cleaner: TextCleaner, policy: IndexPolicy) -> Iterator[ReadChunk | None]:
     """Yield a transcript's chunks, and None in the place of what cannot be read."""
     decode = transcript_lines.bulk_decoder(transcript.reader.keys)
-    parser = Intake(transcript, "{}", decode, cleaner, policy)
+    parser = TranscriptParser(transcript, "{}", decode, cleaner, policy)
     try:
-        with transcript.reader.records(transcript.path) as lines:
-            yield from parser.strides(lines)
+        with transcript.reader.open_records(transcript.path) as lines:
+            yield from parser.read_chunks(lines)
     except OSError:
         yield None
 

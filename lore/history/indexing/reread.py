@@ -4,11 +4,13 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 
 from lore.base.secrets.value_kinds import MARKER
-from lore.core.model.conversations import MAX_ENTRY_CHARS, Entry
-from lore.history.indexing.abridge import Cleaner
+from lore.core.model.conversations import MAX_ENTRY_CHARS, ThreadEntry
+from lore.history.indexing.what_is_kept import TextCleaner
 
 
-def reattributed(stored: list[Entry], split_prompt: Callable[[str], list[Entry]], cleaner: Cleaner) -> list[Entry]:
+def reattribute(
+    stored: list[ThreadEntry], split_prompt: Callable[[str], list[ThreadEntry]], cleaner: TextCleaner
+) -> list[ThreadEntry]:
     """Return the entries with each prompt's text in the role of its author, as far as the text itself tells."""
     result = []
     for pieces in _messages(stored):
@@ -28,9 +30,9 @@ def reattributed(stored: list[Entry], split_prompt: Callable[[str], list[Entry]]
     return result
 
 
-def _messages(stored: list[Entry]) -> Iterator[list[Entry]]:
+def _messages(stored: list[ThreadEntry]) -> Iterator[list[ThreadEntry]]:
     """Group the pieces into which a long text was cut."""
-    pieces: list[Entry] = []
+    pieces: list[ThreadEntry] = []
     for entry in stored:
         if pieces and not _continues(entry, pieces[-1]):
             yield pieces
@@ -40,15 +42,15 @@ def _messages(stored: list[Entry]) -> Iterator[list[Entry]]:
         yield pieces
 
 
-def _continues(entry: Entry, previous: Entry) -> bool:
+def _continues(entry: ThreadEntry, previous: ThreadEntry) -> bool:
     """Return whether an entry is the next piece of the same long text."""
     is_long = len(previous.text) > MAX_ENTRY_CHARS // 3
     return is_long and (entry.role, entry.at) == (previous.role, previous.at)
 
 
-def _in_place_of(pieces: list[Entry], parts: list[Entry], cleaner: Cleaner) -> Iterator[Entry]:
+def _in_place_of(pieces: list[ThreadEntry], parts: list[ThreadEntry], cleaner: TextCleaner) -> Iterator[ThreadEntry]:
     """Yield the parts under the keys of the pieces, which evidence may cite. A further part gets a new key."""
-    texts = [(part.role, text) for part in parts for text in cleaner.pieces(part.role, part.text)]
+    texts = [(part.role, text) for part in parts for text in cleaner.clean_and_split(part.role, part.text)]
     for number, (role, text) in enumerate(texts):
         key = pieces[0].key ^ number
         if number < len(pieces):
@@ -56,7 +58,7 @@ def _in_place_of(pieces: list[Entry], parts: list[Entry], cleaner: Cleaner) -> I
         yield pieces[0]._replace(role=role, text=text, key=key)
 
 
-def merged(stored: list[Entry], parsed: list[Entry], *, is_whole: bool) -> list[Entry]:
+def merge(stored: list[ThreadEntry], parsed: list[ThreadEntry], *, is_whole: bool) -> list[ThreadEntry]:
     """Return the stored entries with those that were newly `parsed` in their places.
 
     Only prompts change. One that was not found again is dropped if the transcript `is_whole`, since then it was never
@@ -64,7 +66,7 @@ def merged(stored: list[Entry], parsed: list[Entry], *, is_whole: bool) -> list[
     """
     places = _places(stored, parsed)
     unmatched = set(range(len(stored))) - set(places.values())
-    result: list[Entry] = []
+    result: list[ThreadEntry] = []
     next_place = 0
 
     def keep_until(end: int) -> None:
@@ -86,7 +88,7 @@ def merged(stored: list[Entry], parsed: list[Entry], *, is_whole: bool) -> list[
     return result
 
 
-def _places(stored: list[Entry], parsed: list[Entry]) -> dict[int, int]:
+def _places(stored: list[ThreadEntry], parsed: list[ThreadEntry]) -> dict[int, int]:
     """Map the key of each parsed entry that is stored already to its place there.
 
     A key depends on the start of the text, so it differs where a secret was erased since, or a saved output deleted.
@@ -100,7 +102,9 @@ def _places(stored: list[Entry], parsed: list[Entry]) -> dict[int, int]:
     return places
 
 
-def _match_by_likeness(stored: list[Entry], free_places: list[int], unplaced: list[Entry]) -> dict[int, int]:
+def _match_by_likeness(
+    stored: list[ThreadEntry], free_places: list[int], unplaced: list[ThreadEntry]
+) -> dict[int, int]:
     by_likeness = defaultdict(list)
     for place in free_places:
         by_likeness[_likeness(stored[place])].append(place)
@@ -112,7 +116,9 @@ def _match_by_likeness(stored: list[Entry], free_places: list[int], unplaced: li
     return places
 
 
-def _match_up_to_a_secret(stored: list[Entry], free_places: list[int], unplaced: list[Entry]) -> dict[int, int]:
+def _match_up_to_a_secret(
+    stored: list[ThreadEntry], free_places: list[int], unplaced: list[ThreadEntry]
+) -> dict[int, int]:
     """Match by the text before the first scrubbed part: earlier patterns may have hidden other parts than today's."""
     by_time_and_role = defaultdict(list)
     for place in free_places:
@@ -131,14 +137,14 @@ def _match_up_to_a_secret(stored: list[Entry], free_places: list[int], unplaced:
     return places
 
 
-def _likeness(entry: Entry) -> tuple[int, str, object]:
+def _likeness(entry: ThreadEntry) -> tuple[int, str, object]:
     """Return what two readings of one entry have in common, even if their keys differ."""
     if entry.role == "user":
         return entry.at, entry.role, entry.text
     return entry.at, entry.role, entry.call or entry.text
 
 
-def _updated(stored: Entry, parsed: Entry) -> Entry:
+def _updated(stored: ThreadEntry, parsed: ThreadEntry) -> ThreadEntry:
     if "user" in (stored.role, parsed.role):
         return stored._replace(role=parsed.role, text=parsed.text)
     return stored

@@ -5,7 +5,7 @@ import time
 
 from lore.base import sqlite
 from lore.base.secrets import scrub
-from lore.core.model.conversations import Entry
+from lore.core.model.conversations import ThreadEntry
 from lore.history.db import entries
 
 # The names in `meta`.
@@ -16,7 +16,7 @@ _PAGE_ENTRIES = 500
 
 
 def is_due(db: sqlite3.Connection) -> bool:
-    return sqlite.get_meta(db, _SCRUBBED_BY) != str(scrub.VERSION) and bool(entries.after(db, 0, 1))
+    return sqlite.get_meta(db, _SCRUBBED_BY) != str(scrub.VERSION) and bool(entries.page_after(db, 0, 1))
 
 
 def run(db: sqlite3.Connection, deadline: float) -> bool:
@@ -24,9 +24,9 @@ def run(db: sqlite3.Connection, deadline: float) -> bool:
     while sqlite.get_meta(db, _SCRUBBED_BY) != str(scrub.VERSION):
         with sqlite.transaction(db):
             last_id = int(sqlite.get_meta(db, _REACHED) or 0)
-            page = entries.after(db, last_id, _PAGE_ENTRIES)
-            changed = [new for old, new in zip(page, map(scrubbed, page), strict=True) if new != old]
-            entries.rewrite(db, changed)
+            page = entries.page_after(db, last_id, _PAGE_ENTRIES)
+            changed = [new for old, new in zip(page, map(scrub_entry, page), strict=True) if new != old]
+            entries.update_texts(db, changed)
             if len(page) < _PAGE_ENTRIES:
                 sqlite.set_meta(db, _SCRUBBED_BY, str(scrub.VERSION))
                 break
@@ -36,6 +36,6 @@ def run(db: sqlite3.Connection, deadline: float) -> bool:
     return True
 
 
-def scrubbed(entry: Entry) -> Entry:
+def scrub_entry(entry: ThreadEntry) -> ThreadEntry:
     """Return the entry without secrets, under the same key, which evidence may cite."""
     return entry._replace(text=scrub.scrub(entry.text), file=entry.file and scrub.scrub(entry.file))

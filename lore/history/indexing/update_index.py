@@ -12,13 +12,13 @@ from lore.base import settings, sqlite, sqlite_errors, wake_worker
 from lore.base.clocks import DAY
 from lore.core.context import Context
 from lore.core.model.conversations import Progress
-from lore.core.store import pages_query
+from lore.core.store import conversations_query
 from lore.errors import InvalidValue, Locked, LoreError, Sandboxed, Unwritable
 from lore.history import excluded_projects
-from lore.history.db import bookmarks, index_database, postings, threads, times
+from lore.history.db import activity_times, bookmarks, index_database, postings, threads
 from lore.history.indexing import find_transcripts, rescrub
 from lore.history.indexing.find_transcripts import Transcript
-from lore.history.indexing.what_is_indexed import Policy
+from lore.history.indexing.what_is_indexed import IndexPolicy
 
 # The names in `meta`.
 _EXCLUSIONS = "exclusions"  # under which the index was last updated
@@ -35,7 +35,7 @@ _SYNC_SECONDS = 10.0
 _OnDisk = dict[str, Transcript] | None  # the transcripts by source, or None while indexing is turned off
 
 
-class Report(NamedTuple):
+class IndexReport(NamedTuple):
     """What one update of the index did."""
 
     files: int = 0
@@ -44,27 +44,27 @@ class Report(NamedTuple):
     complete: bool = True
 
 
-def quietly(done: int, total: int) -> None:
+def ignore_progress(done: int, total: int) -> None:
     pass
 
 
-def policy(ctx: Context) -> Policy:
+def current_policy(ctx: Context) -> IndexPolicy:
     """Return what the settings keep out of the index now, and whether conversations sync."""
     days = ctx.settings["index_retention_days"]
     # A thread keeps this mark for good, so a variable that narrows the classes only holds back the sending.
-    classes = [*ctx.settings["sync_classes"].split(","), *ctx.settings.in_file("sync_classes").split(",")]
+    classes = [*ctx.settings["sync_classes"].split(","), *ctx.settings.saved_value("sync_classes").split(",")]
     cutoff = max(ctx.clock() - days * DAY, 0) if days else 0
-    exclusions = excluding(ctx, ctx.settings["index_exclude"])
+    exclusions = policy_excluding(ctx, ctx.settings["index_exclude"])
     return exclusions._replace(cutoff=cutoff, syncs=settings.OPT_IN_CLASS in classes)
 
 
-def excluding(ctx: Context, names: list[str]) -> Policy:
+def policy_excluding(ctx: Context, names: list[str]) -> IndexPolicy:
     """Return a policy that excludes these projects and paths, which are named as a person lists them."""
-    paths = [os.path.normpath(ctx.settings.expanded(name)) for name in names if is_path(name)]
-    projects = excluded_projects.ids(ctx, [name for name in names if not is_path(name)])
-    index_policy = Policy(projects, {*paths, *map(os.path.realpath, paths)})
-    if projects or excluded_projects.holds_a_repository(ctx, index_policy.paths):
-        return index_policy._replace(excludes_untold=True, plain_folders=excluded_projects.plain_folders(ctx))
+    paths = [os.path.normpath(ctx.settings.expand_home(name)) for name in names if is_path(name)]
+    projects = excluded_projects.all_ids(ctx, [name for name in names if not is_path(name)])
+    index_policy = IndexPolicy(projects, {*paths, *map(os.path.realpath, paths)})
+    if projects or excluded_projects.contains_repository(ctx, index_policy.excluded_paths):
+        return index_policy._replace(excludes_unidentified=True, plain_folders=excluded_projects.plain_folder_ids(ctx))
     return index_policy
 
 
@@ -74,64 +74,64 @@ def is_path(name: str) -> bool:
 
 
 @contextmanager
-def writing(ctx: Context, progress: Progress = quietly) -> Iterator[sqlite3.Connection]:
+def open_for_writing(ctx: Context, progress: Progress = ignore_progress) -> Iterator[sqlite3.Connection]:
     """Take the index's lock and open it. `progress` hears of any wait for another process."""
-    with index_database.writing(ctx.root, waiting=lambda: progress(0, 0)) as db:
+    with index_database.writing(ctx.root, on_wait=lambda: progress(0, 0)) as db:
         yield db
 
 
-def run(ctx: Context, progress: Progress = quietly, *, rebuild: bool = False) -> Report:
+def run(ctx: Context, progress: Progress = ignore_progress, *, rebuild: bool = False) -> IndexReport:
     """Do all that there is to do, however long it takes."""
     if ctx.settings["disable_index"]:
         raise InvalidValue("Indexing is turned off.", hint="Turn it on with `lore config unset disable_index`.")
-    with writing(ctx, progress) as db:
+    with open_for_writing(ctx, progress) as db:
         if rebuild:
             with sqlite.transaction(db):
                 postings.rebuild(db)
                 bookmarks.rewind(db)
-                sqlite.set_meta(db, index_database.RECEIVED, "")
+                sqlite.set_meta(db, index_database.RECEIVED_THROUGH, "")
         report = update(ctx, db, math.inf, progress)
         _maintain(ctx, db, interval=0)
     return report
 
 
-def run_for(ctx: Context, seconds: float, progress: Progress = quietly) -> Report:
+def run_for(ctx: Context, seconds: float, progress: Progress = ignore_progress) -> IndexReport:
     """Update the index for a limited time, as the worker and setup do.
 
     Purging rewrites the whole index, so here it happens at most once a day.
     """
     if not (ctx.root / index_database.FILE).exists() and not _is_behind(ctx, _on_disk(ctx)):
-        return Report()
+        return IndexReport()
     try:
-        with index_database.writing(ctx.root, patience=seconds) as db:
+        with index_database.writing(ctx.root, timeout=seconds) as db:
             report = update(ctx, db, time.monotonic() + seconds, progress)
             if report.complete:
                 _maintain(ctx, db, interval=DAY)
             return report
     except Locked:
-        return Report(complete=False)
+        return IndexReport(complete=False)
 
 
-def around_sync(ctx: Context) -> None:
+def run_around_sync(ctx: Context) -> None:
     """Update the index before a sync, so that it has the latest to send; or after, so that an erasure takes effect."""
     with suppress(LoreError):  # memory syncs even if conversations cannot; doctor says why
         with index_database.reading(ctx.root) as db:
-            is_due = policy(ctx).syncs or _has_ops_to_receive(ctx, db)
+            is_due = current_policy(ctx).syncs or _has_ops_to_receive(ctx, db)
         if is_due:
             run_for(ctx, _SYNC_SECONDS)
-        from lore.history.semantic import prune
+        from lore.history.semantic import prune_vectors
 
-        prune.notes(ctx)
+        prune_vectors.notes(ctx)
 
 
-def seed(ctx: Context, *, apply: bool) -> int:
+def seed_conversations(ctx: Context, *, apply: bool) -> int:
     """Let the conversations sync that were indexed while their class did not. Return how many there are."""
-    index_policy = policy(ctx)
+    index_policy = current_policy(ctx)
     if not index_policy.syncs:
         return 0
-    with writing(ctx) as db:
-        update(ctx, db, math.inf, quietly)
-        to_seed = [thread for thread in threads.unshared(db) if not index_policy.excludes(thread)]
+    with open_for_writing(ctx) as db:
+        update(ctx, db, math.inf, ignore_progress)
+        to_seed = [thread for thread in threads.not_syncing(db) if not index_policy.excludes(thread)]
         if apply:
             with sqlite.transaction(db):
                 for thread in to_seed:
@@ -149,15 +149,15 @@ def refresh(ctx: Context) -> str:
     if not _is_behind(ctx, transcripts):
         return ""
     try:
-        with index_database.writing(ctx.root, patience=_BRIEF_LOCK_TIMEOUT) as db:
-            report = update(ctx, db, time.monotonic() + _BRIEF_SECONDS, quietly, transcripts, brief=True)
+        with index_database.writing(ctx.root, timeout=_BRIEF_LOCK_TIMEOUT) as db:
+            report = update(ctx, db, time.monotonic() + _BRIEF_SECONDS, ignore_progress, transcripts, brief=True)
         if report.complete:
             return ""
         wake_worker.wake(str(ctx.root), ctx.env)
     except Locked:
         pass
     except (LoreError, OSError, sqlite3.Error) as error:
-        cause = sqlite_errors.named(error, str(ctx.root))
+        cause = sqlite_errors.to_lore_error(error, str(ctx.root))
         if isinstance(cause, Unwritable | Sandboxed):
             return "The latest conversations may be missing. The index cannot be written from here."
         return f"The latest conversations may be missing. {cause}"
@@ -167,27 +167,27 @@ def refresh(ctx: Context) -> str:
 def _on_disk(ctx: Context) -> _OnDisk:
     if ctx.settings["disable_index"]:
         return None
-    return find_transcripts.transcripts(ctx.settings, ctx.env)
+    return find_transcripts.on_disk(ctx.settings, ctx.env)
 
 
 def _changed_and_gone(db: sqlite3.Connection, transcripts: _OnDisk) -> tuple[list[Transcript], list[str]]:
     """Return the transcripts that have changed, and the sources that are gone."""
     if transcripts is None:
         return [], []
-    stamps = bookmarks.stamps(db)
+    stamps = bookmarks.stamps_by_source(db)
     changed = [transcript for transcript in transcripts.values() if stamps.get(transcript.source) != transcript.stamp]
     gone = [source for source, stamp in stamps.items() if source not in transcripts and stamp != bookmarks.GONE]
     return changed, gone
 
 
 def _is_behind(ctx: Context, transcripts: _OnDisk) -> bool:
-    index_policy = policy(ctx)
+    index_policy = current_policy(ctx)
     with index_database.reading(ctx.root) as db:
         return (
             any(_changed_and_gone(db, transcripts))
             or (transcripts is not None and bool(bookmarks.due_for_rereading(db)))
             or threads.has_older(db, index_policy.cutoff)
-            or sqlite.get_meta(db, _EXCLUSIONS) != index_policy.exclusions
+            or sqlite.get_meta(db, _EXCLUSIONS) != index_policy.exclusions_key
             or postings.is_outdated(db)
             or rescrub.is_due(db)
             or _has_ops_to_receive(ctx, db)
@@ -199,9 +199,9 @@ def _has_ops_to_receive(ctx: Context, db: sqlite3.Connection) -> bool:
     with ctx.store.read_only_db() as log:
         if log is None:
             return False
-        if pages_query.keeps_out_more(log, db):
+        if conversations_query.index_needs_sweep(log, db):
             return True
-        return pages_query.any_after(log, sqlite.get_meta(db, index_database.RECEIVED))
+        return conversations_query.has_ops_after(log, sqlite.get_meta(db, index_database.RECEIVED_THROUGH))
 
 
 def update(
@@ -212,27 +212,27 @@ def update(
     transcripts: _OnDisk = None,
     *,
     brief: bool = False,
-) -> Report:
+) -> IndexReport:
     """Bring the index in line with the transcripts, the settings and the log. Call it with the index's lock held.
 
     A `brief` update spends only a moment on scrubbing or reading again what an earlier lore indexed.
     """
-    from lore.history.indexing.batch import batches
-    from lore.history.indexing.forgotten import Forgotten
+    from lore.history.indexing.forgotten_filter import ForgottenFilter
+    from lore.history.indexing.index_batch import open_batch
     from lore.history.indexing.indexer import Indexer
 
-    index_policy = policy(ctx)
-    forgotten = Forgotten(ctx.root)
-    forgotten.set_back(ctx.clock(), lambda: times.seen(db))  # before anything new is seen
+    index_policy = current_policy(ctx)
+    forgotten = ForgottenFilter(ctx.root)
+    forgotten.correct_future_times(ctx.clock(), lambda: activity_times.all_seen(db))  # before anything new is seen
     is_scrubbed = _rescrub(db, deadline, brief=brief)
-    with batches(db) as batch:
+    with open_batch(db) as batch:
         if postings.is_outdated(db):
             postings.rebuild(db)
         _apply_policy(db, index_policy)
         transcripts = transcripts or _on_disk(ctx)
         changed, gone = _changed_and_gone(db, transcripts)
-        bookmarks.note_gone(db, gone)
-        indexer = Indexer(batch, index_policy, forgotten, lambda cwd: excluded_projects.locate(ctx, cwd))
+        bookmarks.mark_gone(db, gone)
+        indexer = Indexer(batch, index_policy, forgotten, lambda cwd: excluded_projects.locate_checkout(ctx, cwd))
         is_current = indexer.run(changed, deadline, progress)
         is_reread = transcripts is None
         if is_current and is_scrubbed and transcripts is not None:
@@ -241,10 +241,15 @@ def update(
             else:
                 is_reread = indexer.reread(transcripts, deadline, progress, math.inf)
     if is_current and _has_ops_to_receive(ctx, db):
-        from lore.history.indexing import sync_pages
+        from lore.history.indexing import sync_conversations
 
-        is_current = sync_pages.take_in(ctx, db, index_policy, deadline)
-    return Report(indexer.files, batch.added, indexer.skipped, complete=is_current and is_scrubbed and is_reread)
+        is_current = sync_conversations.receive(ctx, db, index_policy, deadline)
+    return IndexReport(
+        indexer.files_read,
+        batch.added_entries,
+        indexer.skipped_records,
+        complete=is_current and is_scrubbed and is_reread,
+    )
 
 
 def _shortened(deadline: float) -> float:
@@ -261,12 +266,12 @@ def _rescrub(db: sqlite3.Connection, deadline: float, *, brief: bool) -> bool:
     return is_finished and not was_due
 
 
-def _apply_policy(db: sqlite3.Connection, index_policy: Policy) -> None:
+def _apply_policy(db: sqlite3.Connection, index_policy: IndexPolicy) -> None:
     """Delete what has expired. If the exclusions have changed, have all that was left out looked at again."""
-    if sqlite.get_meta(db, _EXCLUSIONS) != index_policy.exclusions:
+    if sqlite.get_meta(db, _EXCLUSIONS) != index_policy.exclusions_key:
         bookmarks.reopen_excluded(db)
-        sqlite.set_meta(db, index_database.RECEIVED, "")
-        sqlite.set_meta(db, _EXCLUSIONS, index_policy.exclusions)
+        sqlite.set_meta(db, index_database.RECEIVED_THROUGH, "")
+        sqlite.set_meta(db, _EXCLUSIONS, index_policy.exclusions_key)
     threads.expire(db, index_policy.cutoff)
 
 
@@ -275,23 +280,23 @@ def _maintain(ctx: Context, db: sqlite3.Connection, *, interval: int) -> None:
 
     The last two are slow, so each waits until `interval` has passed since its last time.
     """
-    index_policy = policy(ctx)
+    index_policy = current_policy(ctx)
     cutoff = index_policy.cutoff
     is_expiry_due = bool(cutoff) and abs(cutoff - _stored_time(db, _EXPIRED_BEFORE)) >= interval
     if index_policy.syncs or is_expiry_due:
-        from lore.history.indexing import sync_pages
+        from lore.history.indexing import sync_conversations
 
         if index_policy.syncs:
-            sync_pages.publish(ctx, db, index_policy)
+            sync_conversations.publish(ctx, db, index_policy)
         if is_expiry_due:
-            sync_pages.expire(ctx, cutoff)
+            sync_conversations.expire(ctx, cutoff)
             sqlite.set_meta(db, _EXPIRED_BEFORE, str(cutoff))
-        sync_pages.take_in(ctx, db, index_policy, math.inf)
+        sync_conversations.receive(ctx, db, index_policy, math.inf)
     since_last_purge = abs(ctx.clock() - _stored_time(db, index_database.PURGED_AT))
     if since_last_purge >= interval and sqlite.get_meta(db, index_database.PURGE_DUE):
-        from lore.history.semantic import prune
+        from lore.history.semantic import prune_vectors
 
-        prune.conversations(ctx)
+        prune_vectors.conversations(ctx)
         index_database.purge(db, ctx.clock())
 
 

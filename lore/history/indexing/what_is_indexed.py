@@ -6,60 +6,70 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from lore.base import forge_urls, project_id
 from lore.base.language import shell_commands
-from lore.core.model.conversations import OWN_FOLDER, Entry, Thread, is_under
+from lore.core.model.conversations import MODEL_CALL_FOLDER_PREFIX, Thread, ThreadEntry, is_under
 
 if TYPE_CHECKING:
-    from lore.history.indexing.forgotten import Forgotten
+    from lore.history.indexing.forgotten_filter import ForgottenFilter
 
 
-class Policy(NamedTuple):
+class IndexPolicy(NamedTuple):
     """What stays out of the index, and whether what is in it syncs."""
 
-    projects: Collection[str]  # under each id that they have had
-    paths: Collection[str]  # with all that is below
+    excluded_projects: Collection[str]  # under each id that they have had
+    excluded_paths: Collection[str]  # with all that is below
     cutoff: int = 0  # nothing older is kept
     syncs: bool = False
-    excludes_untold: bool = False  # a conversation whose project cannot be told may be an excluded one's
+    excludes_unidentified: bool = False  # a conversation whose project cannot be told may be an excluded one's
     plain_folders: Collection[str] = ()  # ids of folders that are known to have been no worktree
 
     @property
-    def exclusions(self) -> str:
+    def exclusions_key(self) -> str:
         """A value that changes whenever the exclusions do. It is empty if there are none."""
-        return " ".join(map(ascii, sorted([*self.projects, *self.paths])))
+        return " ".join(map(ascii, sorted([*self.excluded_projects, *self.excluded_paths])))
 
     def excludes(self, thread: Thread) -> bool:
         """Return whether a whole thread stays out. lore's own calls of a model always do."""
-        if os.path.basename(thread.cwd).startswith(OWN_FOLDER):
+        if os.path.basename(thread.cwd).startswith(MODEL_CALL_FOLDER_PREFIX):
             return True
         if self.excludes_project(thread.project):
             return True
-        if self.excludes_untold and not thread.machine and project_id.is_untold(thread.project, self.plain_folders):
+        if (
+            self.excludes_unidentified
+            and not thread.machine
+            and project_id.may_be_any_project(thread.project, self.plain_folders)
+        ):
             return True
-        return any(is_under(thread.cwd, path) or is_under(thread.folder, path) for path in self.paths)
+        return any(is_under(thread.cwd, path) or is_under(thread.folder, path) for path in self.excluded_paths)
 
     def excludes_project(self, project: str) -> bool:
-        if not self.projects:
+        if not self.excluded_projects:
             return False
-        return project in self.projects or forge_urls.canonical(project) in self.projects
+        return project in self.excluded_projects or forge_urls.canonical_id(project) in self.excluded_projects
 
-    def admitted(self, thread: Thread, entries: Iterable[Entry], forgotten: "Forgotten") -> list[Entry]:
+    def admitted_entries(
+        self, thread: Thread, entries: Iterable[ThreadEntry], forgotten: "ForgottenFilter"
+    ) -> list[ThreadEntry]:
         """Return those of a thread's entries that may be stored, where they come with no transcript.
 
         The indexer makes each of these tests on its own, to read and scrub less.
         """
         if self.excludes(thread) or forgotten.covers(thread):
             return []
-        return [entry for entry in entries if entry.at >= self.cutoff and not forgotten.is_unblanked(thread, entry)]
+        return [
+            entry
+            for entry in entries
+            if entry.at >= self.cutoff and not forgotten.may_hold_erased_secret(thread, entry)
+        ]
 
-    def bars(self, entry: Entry, cwd: str) -> bool:
+    def excludes_entry(self, entry: ThreadEntry, cwd: str) -> bool:
         """Return whether an entry of an indexed conversation happened in an excluded folder, or names a path in one."""
-        if any(is_under(cwd, path) for path in self.paths):
+        if any(is_under(cwd, path) for path in self.excluded_paths):
             return True
         named_paths = _paths_named(entry, cwd)
-        return any(is_under(named, excluded) for named in named_paths for excluded in self.paths)
+        return any(is_under(named, excluded) for named in named_paths for excluded in self.excluded_paths)
 
 
-def _paths_named(entry: Entry, cwd: str) -> list[str]:
+def _paths_named(entry: ThreadEntry, cwd: str) -> list[str]:
     """Return an entry's file, and each word of a command or of a tool's arguments, as whole paths."""
     names = [entry.file]
     if entry.role in ("command", "tool"):

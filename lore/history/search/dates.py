@@ -44,7 +44,7 @@ class Period(NamedTuple):
         return float(0.5 ** (days_away / _HALF_LIFE_DAYS))
 
 
-def mentioned(text: str) -> Period | None:
+def period_mentioned(text: str) -> Period | None:
     """Return the period that a query names, as in 2026-03-04, March 4, 4 March 2026, in March, or in 2026."""
     text = folded(text)  # full-width digits and dashes become plain ones
     iso = re.search(r"\b(20\d\d)-(\d\d)(?:-(\d\d))?\b", text)

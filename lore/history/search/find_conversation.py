@@ -9,7 +9,7 @@ from pathlib import Path
 from lore.base import project_id
 from lore.base.text import excerpt
 from lore.core.context import Context
-from lore.core.model.conversations import Entry, Project, Thread
+from lore.core.model.conversations import ProjectFilter, Thread, ThreadEntry
 from lore.core.store import checkouts, facts_in_force
 from lore.errors import InvalidValue, MatchAmbiguous, MatchNotFound
 from lore.history.db import bookmarks
@@ -22,7 +22,7 @@ _RESUME = {
 }
 
 
-def project_named(ctx: Context, name: str, known: list[Thread], *, linked: bool) -> Project:
+def project_named(ctx: Context, name: str, known: list[Thread], *, linked: bool) -> ProjectFilter:
     """Return the project that a folder, an id, a remote's URL or a part of an id names.
 
     With `linked`, the projects that it reads count as part of it.
@@ -30,17 +30,17 @@ def project_named(ctx: Context, name: str, known: list[Thread], *, linked: bool)
     ids = {thread.project for thread in known}
     checkout = checkout_named(ctx, name, ids)
     if checkout is None:
-        return Project(_with_aliases(ctx, one_project(ids, name), linked=linked))
+        return ProjectFilter(_with_aliases(ctx, project_id_named(ids, name), linked=linked))
     is_repository = (checkout.folder / ".git").exists()
-    return Project(_with_aliases(ctx, checkout.project, linked=linked), str(checkout.folder), is_repository)
+    return ProjectFilter(_with_aliases(ctx, checkout.project, linked=linked), str(checkout.folder), is_repository)
 
 
 def checkout_named(ctx: Context, name: str, ids: set[str]) -> project_id.Checkout | None:
     """Return a folder's checkout, if the name is a folder's and can mean none of these projects instead."""
-    folder = ctx.cwd / ctx.settings.expanded(name)
+    folder = ctx.cwd / ctx.settings.expand_home(name)
     if not name or name in ids or not os.path.isdir(folder):
         return None
-    checkout = project_id.remembered(ctx.root, folder, ctx.env)
+    checkout = project_id.locate_cached(ctx.root, folder, ctx.env)
     namesakes = _ending_in(ids, name) - {checkout.project}
     if namesakes and not os.path.dirname(name):
         hint = f"Write ./{name} for the folder, or give more of the id."
@@ -48,10 +48,10 @@ def checkout_named(ctx: Context, name: str, ids: set[str]) -> project_id.Checkou
     return checkout
 
 
-def project_here(ctx: Context, *, linked: bool) -> Project:
+def current_project(ctx: Context, *, linked: bool) -> ProjectFilter:
     """Return the project that the caller chose, or else that of the current folder."""
     if ctx.scopes.chosen_project:
-        return Project(_with_aliases(ctx, ctx.scopes.chosen_project, linked=linked))
+        return ProjectFilter(_with_aliases(ctx, ctx.scopes.chosen_project, linked=linked))
     return project_named(ctx, ".", [], linked=linked)
 
 
@@ -63,16 +63,16 @@ def _with_aliases(ctx: Context, project: str, *, linked: bool) -> set[str]:
         if not linked:
             return set(checkouts.aliases(log, project))
         ids: set[str] = set()
-        for scope in facts_in_force.reach(log, f"project:{project}"):
+        for scope in facts_in_force.linked_scopes(log, f"project:{project}"):
             ids.update(checkouts.aliases(log, scope.removeprefix("project:")))
         return ids
 
 
-def one_project(ids: set[str], name: str) -> str:
+def project_id_named(ids: set[str], name: str) -> str:
     """Return the one id that a name means: exactly, or else by its end, or else by any part of it."""
     if not name.strip():
         raise InvalidValue("The project's name is empty.", hint="Give its folder, or its id.")
-    candidates = {name, project_id.project_id(name), f"path:{name}"} & ids
+    candidates = {name, project_id.from_name(name), f"path:{name}"} & ids
     if not candidates:
         candidates = _ending_in(ids, name)
     if not candidates:
@@ -119,18 +119,18 @@ def _id_starts_with(conversation: tuple[str, str], start: str) -> bool:
     return ":" in start and f"{engine}:{session}".startswith(start)
 
 
-def in_order(threads: Iterable[Thread]) -> list[Thread]:
+def sort_threads(threads: Iterable[Thread]) -> list[Thread]:
     """Return a conversation's threads in order: the main one, then the subagents' as they began."""
     return sorted(threads, key=lambda thread: (bool(thread.subagent), thread.first_at, thread.id))
 
 
-def mains(threads: Iterable[Thread]) -> list[Thread]:
+def main_threads(threads: Iterable[Thread]) -> list[Thread]:
     """Return the first thread of each conversation."""
-    first_by_conversation = {thread.conversation: thread for thread in reversed(in_order(threads))}
+    first_by_conversation = {thread.conversation: thread for thread in reversed(sort_threads(threads))}
     return list(first_by_conversation.values())
 
 
-def reference(thread_number: int, entry: Entry) -> str:
+def entry_reference(thread_number: int, entry: ThreadEntry) -> str:
     """Return the number by which a person names an entry: 12 in the main thread, 1.12 in the next thread."""
     if thread_number:
         return f"{thread_number}.{entry.position}"
@@ -138,7 +138,7 @@ def reference(thread_number: int, entry: Entry) -> str:
 
 
 def resume_command(db: sqlite3.Connection, main: Thread) -> str:
-    path = bookmarks.path_of(db, main.id)
+    path = bookmarks.transcript_path(db, main.id)
     in_database = os.path.isfile(os.path.dirname(path)) and not bookmarks.get(db, path).is_gone
     is_there = in_database or os.path.exists(path)
     if main.subagent or main.engine not in _RESUME or main.session.startswith("-") or not is_there:

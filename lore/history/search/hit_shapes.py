@@ -5,9 +5,9 @@ Light: a search must not load msgspec. So these, and the shapes that extend them
 
 from typing import TypedDict
 
-from lore.core.model.conversations import Entry, Thread, timestamp
-from lore.history.search.ranking import Ranked
-from lore.history.search.search import Hit, Spot
+from lore.core.model.conversations import Thread, ThreadEntry, timestamp
+from lore.history.search.ranking import RankedConversation
+from lore.history.search.search_index import EntryLocation, SearchHit
 
 
 class ConversationJson(TypedDict):
@@ -39,13 +39,13 @@ class LocationJson(ConversationJson):
     resume: str | None
 
 
-def location_json(location: Spot) -> LocationJson:
+def location_json(location: EntryLocation) -> LocationJson:
     return {
         **conversation_json(location.thread),
         "at": timestamp(location.entry.at),
         "entry": location.reference,
         "subagent": bool(location.thread.subagent),
-        "resume": location.resume or None,
+        "resume": location.resume_command or None,
     }
 
 
@@ -71,15 +71,15 @@ class ExplainedHitJson(HitJson):
     explain: dict[str, object]
 
 
-def hit_json(hit: Hit, *, explain: bool) -> HitJson:
-    entry = hit.spot.entry
+def hit_json(hit: SearchHit, *, explain: bool) -> HitJson:
+    entry = hit.location.entry
     file = entry.file
     if hit.call and not file:
         file = hit.call.file
     shape: HitJson = {
-        **location_json(hit.spot),
+        **location_json(hit.location),
         "text": hit.snippet.text,
-        "highlights": hit.snippet.marks,
+        "highlights": hit.snippet.highlights,
         "role": entry.role,
         "file": file or None,
         "command": command_of(hit.call),
@@ -92,19 +92,19 @@ def hit_json(hit: Hit, *, explain: bool) -> HitJson:
     return explained
 
 
-def command_of(call: Entry | None) -> str | None:
+def command_of(call: ThreadEntry | None) -> str | None:
     """Return the command that a call ran, if it ran one."""
     if call and call.role == "command":
         return call.text
     return None
 
 
-def _score_parts(ranked: Ranked) -> dict[str, object]:
+def _score_parts(ranked: RankedConversation) -> dict[str, object]:
     parts: dict[str, object] = {
-        "terms": {term: round(score, 3) for term, score in ranked.terms.items()},
-        "conversation": round(ranked.whole, 3),
-        "date": round(ranked.date, 3),
+        "terms": {term: round(score, 3) for term, score in ranked.term_scores.items()},
+        "conversation": round(ranked.conversation_score, 3),
+        "date": round(ranked.date_score, 3),
     }
-    if ranked.meaning:
-        parts["meaning"] = round(ranked.meaning, 3)
+    if ranked.meaning_score:
+        parts["meaning"] = round(ranked.meaning_score, 3)
     return parts

@@ -6,10 +6,10 @@ from itertools import chain
 
 from lore.core.model.conversations import POSITION_BITS
 from lore.history.db import postings
-from lore.history.db.postings import TAG_BITS, Filter
-from lore.history.search.query import Term, rarity
+from lore.history.db.postings import TAG_BITS, PostingFilter
+from lore.history.search.query_terms import Term, rarity
 
-K1 = 1.2
+BM25_K1 = 1.2
 FINALISTS = 100  # the best entries by their own words, which are then scored with their neighbours
 _USUAL_LENGTH = 300  # characters
 _ENTRY_B = 0.25  # BM25's b, or how much length matters. It is low because repeats of a term are not counted.
@@ -24,24 +24,24 @@ _MAX_FETCHED = 20_000  # Past these it is dropped, as long as `_MIN_TERMS` rarer
 _MIN_TERMS = 3
 
 
-class Matches:
+class TermMatches:
     """Where one term occurs. It is counted first, then fetched, then weighed, since each step costs more."""
 
     def __init__(self, db: sqlite3.Connection, term: Term, total_entries: int) -> None:
         self.term = term
-        counts = {match: postings.count(db, match) for match in (term.looser, term.match) if match}
+        counts = {match: postings.count(db, match) for match in (term.loose_match, term.match) if match}
         self.count = max(counts.values())
         self.share = _PAIR_SHARE if term.is_pair else 1
         self.weight = rarity(counts[term.match] or self.count, total_entries) * self.share
         loose_factor = _LOOSE_MATCH_SHARE * rarity(self.count, total_entries) / self.weight
-        factors = {term.looser: loose_factor, term.match: 1.0}
+        factors = {term.loose_match: loose_factor, term.match: 1.0}
         # The exact match comes last, so that it overrides the loose one in an entry that has both.
         self._factors = {match: factors[match] for match, count in counts.items() if count}
         self._fetched: list[tuple[float, list[int]]] = []  # for each match, its factor and its postings
         self.strength: dict[int, float] = {}  # by the id of an entry
-        self.is_whole = False  # whether that has every entry with the term
+        self.is_fully_weighed = False  # whether that has every entry with the term
 
-    def fetch(self, db: sqlite3.Connection, wanted: Filter) -> int:
+    def fetch(self, db: sqlite3.Connection, wanted: PostingFilter) -> int:
         """Read the term's postings from the word index, and return how many there are."""
         self._fetched = [(factor, postings.find(db, match, wanted)) for match, factor in self._factors.items()]
         return sum(len(fetched) for _, fetched in self._fetched)
@@ -52,13 +52,13 @@ class Matches:
 
     def weigh(self, among: set[int] | None = None) -> None:
         """Work out the term's strength in each entry that has it, or only in those `among` these."""
-        self.is_whole = among is None
+        self.is_fully_weighed = among is None
         for factor, fetched in self._fetched:
             if among is not None:
                 fetched = [posting for posting in fetched if posting >> TAG_BITS in among]
             self.strength |= {posting >> TAG_BITS: factor * _STRENGTH_BY_TAG[posting & 0xFF] for posting in fetched}
 
-    def around(self, entry_id: int) -> float:
+    def score_around(self, entry_id: int) -> float:
         """Return what the term adds to an entry's score, from the entry itself or from a neighbour."""
         strength = self.strength.get
         one_away = max(strength(entry_id - 1, 0), strength(entry_id + 1, 0))
@@ -69,22 +69,22 @@ class Matches:
 def _strength(tag: int) -> float:
     """Return BM25's factor for one occurrence in an entry of this role and length."""
     length_norm = 1 - _ENTRY_B + _ENTRY_B * postings.length_of(tag) / _USUAL_LENGTH
-    return _ROLE_WEIGHTS.get(postings.role_of(tag), 1) * (K1 + 1) / (1 + K1 * length_norm)
+    return _ROLE_WEIGHTS.get(postings.role_of(tag), 1) * (BM25_K1 + 1) / (1 + BM25_K1 * length_norm)
 
 
 _STRENGTH_BY_TAG = [_strength(tag) for tag in range(1 << TAG_BITS)]
 
 
-def gather(
-    db: sqlite3.Connection, terms: list[Term], wanted: Filter, total_entries: int, searched_entries: int
-) -> list[Matches]:
+def match_terms(
+    db: sqlite3.Connection, terms: list[Term], wanted: PostingFilter, total_entries: int, searched_entries: int
+) -> list[TermMatches]:
     """Find and weigh the terms, the rarest first, so that common words cost little.
 
     `searched_entries` is how many of all the index's entries are in the filter's threads.
     """
-    rarest_first = sorted((Matches(db, term, total_entries) for term in terms), key=lambda matches: matches.count)
-    kept: list[Matches] = []
-    common: list[Matches] = []  # kept, but with too many postings to weigh them all
+    rarest_first = sorted((TermMatches(db, term, total_entries) for term in terms), key=lambda matches: matches.count)
+    kept: list[TermMatches] = []
+    common: list[TermMatches] = []  # kept, but with too many postings to weigh them all
     left_to_weigh = _MAX_WEIGHED
     fetched = 0
     terms_present = 0
@@ -107,11 +107,11 @@ def gather(
     return kept
 
 
-def _weigh_common(common: list[Matches], best_so_far: set[int], *, has_rare_matches: bool) -> None:
+def _weigh_common(common: list[TermMatches], best_so_far: set[int], *, has_rare_matches: bool) -> None:
     """Weigh the common terms in and around the best entries so far, and a sample of other likely ones."""
     rarest = common[0]
     # Words that are common apart can be rare together.
-    together = set(rarest.postings()).intersection(*map(Matches.postings, common[1:3]))
+    together = set(rarest.postings()).intersection(*map(TermMatches.postings, common[1:3]))
     centres = best_so_far.union(_sample(together))
     if not has_rare_matches:
         centres.update(_sample(rarest.postings()))
@@ -130,7 +130,7 @@ def _sample(term_postings: Iterable[int]) -> list[int]:
     return [*entry_ids[-FINALISTS:], *last_by_thread.values()]
 
 
-def finalists(all_matches: list[Matches], thread_count: int = FINALISTS) -> set[int]:
+def finalists(all_matches: list[TermMatches], thread_count: int = FINALISTS) -> set[int]:
     """Return the ids of the best entries by their own words, and of the best one in each of so many threads."""
     scores: dict[int, float] = {}
     for matches in all_matches:

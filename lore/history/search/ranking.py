@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from lore.core.model.conversations import POSITION_BITS, Thread
 from lore.history.search.dates import Period
-from lore.history.search.matching import FINALISTS, K1, Matches, finalists
-from lore.history.search.query import rarity
+from lore.history.search.matching import BM25_K1, FINALISTS, TermMatches, finalists
+from lore.history.search.query_terms import rarity
 
 _CONVERSATION_B = 0.75  # BM25's b, or how much a conversation's length matters
 _CONVERSATION_WEIGHT = 0.5
@@ -20,21 +20,23 @@ _DATE_WEIGHT = 1.0  # of the best passage's score
 _Passage = tuple[float, int, list[float]]  # its score, its entry's id, and what each term adds
 
 
-class Ranked(NamedTuple):
+class RankedConversation(NamedTuple):
     """A conversation with its best entry, its score, and the parts of that score."""
 
     conversation: tuple[str, str]
-    entry: int
+    entry_id: int
     score: float
-    terms: dict[str, float]  # what each adds to the passage
-    whole: float
-    date: float
+    term_scores: dict[str, float]  # what each adds to the passage
+    conversation_score: float
+    date_score: float
     coverage: float  # the share of the query, by weight, that the passage has
-    meaning: float = 0  # what closeness in meaning adds
+    meaning_score: float = 0  # what closeness in meaning adds
     start: int = 0  # the character of the entry from which it is close
 
 
-def rank(all_matches: list[Matches], threads: Mapping[int, Thread], period: Period | None, wanted: int) -> list[Ranked]:
+def rank(
+    all_matches: list[TermMatches], threads: Mapping[int, Thread], period: Period | None, wanted: int
+) -> list[RankedConversation]:
     """Return the conversations that match, the best first, and of equals the later."""
     present = [matches for matches in all_matches if matches.strength]
     thread_count = len(threads) if period else FINALISTS + wanted  # a date can lift any of them
@@ -52,25 +54,27 @@ def rank(all_matches: list[Matches], threads: Mapping[int, Thread], period: Peri
         if period:
             date_score = _DATE_WEIGHT * top_score * period.nearness(threads[entry_id >> POSITION_BITS])
         total = passage_score + conversation_score + date_score
-        results.append(Ranked(conversation, entry_id, total, term_scores, conversation_score, date_score, coverage))
-    results.sort(key=lambda ranked: (ranked.score, threads[ranked.entry >> POSITION_BITS].last_at), reverse=True)
+        results.append(
+            RankedConversation(conversation, entry_id, total, term_scores, conversation_score, date_score, coverage)
+        )
+    results.sort(key=lambda ranked: (ranked.score, threads[ranked.entry_id >> POSITION_BITS].last_at), reverse=True)
     return results
 
 
 def _best_passages(
-    present: list[Matches], entry_ids: set[int], threads: Mapping[int, Thread]
+    present: list[TermMatches], entry_ids: set[int], threads: Mapping[int, Thread]
 ) -> dict[tuple[str, str], _Passage]:
     """Return the best of these entries in each conversation."""
     best: dict[tuple[str, str], _Passage] = {}
     for entry_id in entry_ids:
-        scores = [matches.around(entry_id) for matches in present]
+        scores = [matches.score_around(entry_id) for matches in present]
         passage = (sum(scores), entry_id, scores)
         conversation = threads[entry_id >> POSITION_BITS].conversation
         best[conversation] = max(passage, best.get(conversation, passage))
     return best
 
 
-def _conversation_scores(present: list[Matches], threads: Mapping[int, Thread]) -> Mapping[tuple[str, str], float]:
+def _conversation_scores(present: list[TermMatches], threads: Mapping[int, Thread]) -> Mapping[tuple[str, str], float]:
     """Return each conversation's BM25 as one text, by the terms that were weighed in every entry."""
     conversation_of = {thread_id: thread.conversation for thread_id, thread in threads.items()}
     sizes: defaultdict[tuple[str, str], int] = defaultdict(int)
@@ -79,7 +83,7 @@ def _conversation_scores(present: list[Matches], threads: Mapping[int, Thread]) 
     mean_size = sum(sizes.values()) / max(len(sizes), 1)
     scores: defaultdict[tuple[str, str], float] = defaultdict(float)
     for matches in present:
-        if not matches.is_whole:
+        if not matches.is_fully_weighed:
             continue
         counts: defaultdict[tuple[str, str], float] = defaultdict(float)
         for entry_id, strength in matches.strength.items():
@@ -87,5 +91,5 @@ def _conversation_scores(present: list[Matches], threads: Mapping[int, Thread]) 
         weight = rarity(len(counts), len(sizes)) * matches.share
         for conversation, count in counts.items():
             length_norm = 1 - _CONVERSATION_B + _CONVERSATION_B * sizes[conversation] / mean_size
-            scores[conversation] += weight * count * (K1 + 1) / (count + K1 * length_norm)
+            scores[conversation] += weight * count * (BM25_K1 + 1) / (count + BM25_K1 * length_norm)
     return scores

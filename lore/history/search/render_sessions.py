@@ -3,28 +3,28 @@
 import re
 from collections.abc import Iterator
 
-from lore.base.text import Line, counted, one_line, short
-from lore.core.model.conversations import Entry
-from lore.history.fixes.find_fix import Found, Occurrence, is_mere_retry
+from lore.base.text import OutputLine, one_line, pluralize, short_id
+from lore.core.model.conversations import ThreadEntry
+from lore.history.fixes.find_fix import FixResults, Occurrence, is_mere_retry
 from lore.history.fixes.from_beliefs import FixBelief
-from lore.history.fixes.steps import Repair
+from lore.history.fixes.repair_steps import Repair
 from lore.history.search.render_hits import (
     call_line,
     columns,
     heading,
-    labelled,
-    local,
+    local_time,
     paragraphs,
+    read_and_resume_lines,
     read_line,
-    ways_back,
+    snippet_line,
 )
-from lore.history.search.session_and_timeline import Moment, Reading
+from lore.history.search.session_and_timeline import SessionPage, TimelineItem
 
 _MAX_STEPS = 12
 _MAX_CLAIM_CHARS = 1500
 
 
-def reading_lines(page: Reading, grep: str | None, trunc: int) -> Iterator[Line]:
+def conversation_lines(page: SessionPage, grep: str | None, trunc: int) -> Iterator[OutputLine]:
     """Show a page of a conversation. Each entry is cut to `trunc` characters around `grep`, unless `trunc` is 0."""
     yield from _page_heading(page)
     for reference, entry in page.entries:
@@ -37,22 +37,22 @@ def reading_lines(page: Reading, grep: str | None, trunc: int) -> Iterator[Line]
         yield "There are no more entries."
 
 
-def _page_heading(page: Reading) -> Iterator[str]:
+def _page_heading(page: SessionPage) -> Iterator[str]:
     thread = page.thread
     parts = [thread.engine, thread.session, thread.project]
     if thread.machine:
         parts.append(f"on {thread.machine}")
     yield columns(parts)
-    yield f"{local(thread.first_at)} to {local(page.last_at)}"
+    yield f"{local_time(thread.first_at)} to {local_time(page.last_at)}"
     if thread.continues:
         yield f"It was forked from {thread.continues}, which has the earlier part."
     if page.summary:
         yield f"summary, by a model and unchecked: {page.summary}"
-    if page.resume:
-        yield f"resume: {page.resume}"
+    if page.resume_command:
+        yield f"resume: {page.resume_command}"
 
 
-def entry_lines(reference: str, entry: Entry) -> Iterator[Line]:
+def entry_lines(reference: str, entry: ThreadEntry) -> Iterator[OutputLine]:
     speaker = entry.role
     if "." in reference:
         speaker = f"subagent {speaker}"
@@ -85,57 +85,57 @@ def _match_position(text: str, grep: str | None) -> int:
     return match.start() if match else 0
 
 
-def moment_lines(moment: Moment, *, with_project: bool) -> Iterator[Line]:
+def timeline_lines(moment: TimelineItem, *, with_project: bool) -> Iterator[OutputLine]:
     """Show one conversation of a timeline."""
-    yield heading(moment.spot, with_project=with_project)
-    yield labelled("  ", moment.snippet)
+    yield heading(moment.location, with_project=with_project)
+    yield snippet_line("  ", moment.snippet)
     accesses = []
     if moment.edits:
-        accesses.append(counted(moment.edits, "edit"))
+        accesses.append(pluralize(moment.edits, "edit"))
     if moment.reads:
-        accesses.append(counted(moment.reads, "read"))
+        accesses.append(pluralize(moment.reads, "read"))
     if accesses:
-        yield f"  {moment.spot.entry.file}: {', '.join(accesses)}"
-    yield read_line(moment.spot)
+        yield f"  {moment.location.entry.file}: {', '.join(accesses)}"
+    yield read_line(moment.location)
 
 
-def fixes_lines(fixes: Found, *, with_project: bool) -> list[Line]:
+def fixes_lines(fixes: FixResults, *, with_project: bool) -> list[OutputLine]:
     """Return the fixes, or, if there is none, the failures that stayed open."""
-    groups = [occurrence_lines(fix, with_project=with_project) for fix in fixes.mended]
+    groups = [failure_lines(fix, with_project=with_project) for fix in fixes.fixed]
     groups += [_fix_belief_lines(fix, with_project=with_project) for fix in fixes.beliefs]
     if not groups:
-        groups = [occurrence_lines(failure, with_project=with_project) for failure in fixes.unmended]
+        groups = [failure_lines(failure, with_project=with_project) for failure in fixes.unfixed]
     return paragraphs(groups)
 
 
-def _fix_belief_lines(fix: FixBelief, *, with_project: bool) -> Iterator[Line]:
-    parts = [local(fix.error.at), fix.error.engine, fix.error.session]
+def _fix_belief_lines(fix: FixBelief, *, with_project: bool) -> Iterator[OutputLine]:
+    parts = [local_time(fix.error.at), fix.error.engine, fix.error.session]
     if with_project:
         parts.append(fix.project)
     yield "  ".join([*parts, "(that conversation is not on this machine)"])
     yield f"  belief: {one_line(fix.belief.text, _MAX_CLAIM_CHARS)}"
-    yield f"  read:   lore belief show {short(fix.belief.key)}"
+    yield f"  read:   lore belief show {short_id(fix.belief.key)}"
 
 
-def occurrence_lines(failure: Occurrence, *, with_project: bool) -> Iterator[Line]:
+def failure_lines(failure: Occurrence, *, with_project: bool) -> Iterator[OutputLine]:
     """Show a failure, and what was done until its command passed."""
-    title = heading(failure.spot, with_project=with_project)
+    title = heading(failure.location, with_project=with_project)
     if failure.times > 1:
         title += f"  ({failure.times} times)"
     yield title
     if failure.call:
-        yield f"  failed: {call_line(failure.call, failure.spot.entry.status or None)}"
-        yield labelled("          ", failure.error)
+        yield f"  failed: {call_line(failure.call, failure.location.entry.status or None)}"
+        yield snippet_line("          ", failure.error)
     else:
-        yield labelled("  failed: ", failure.error)
+        yield snippet_line("  failed: ", failure.error)
     if failure.repair:
         yield from _repair_lines(failure.call, failure.repair)
     else:
         yield "  lore saw no later run of it pass."
-    yield from ways_back(failure.spot)
+    yield from read_and_resume_lines(failure.location)
 
 
-def _repair_lines(failed_call: Entry | None, repair: Repair) -> Iterator[str]:
+def _repair_lines(failed_call: ThreadEntry | None, repair: Repair) -> Iterator[str]:
     if repair.tried:
         yield from _step_lines("tried:", repair.tried)
         yield "          which was not enough"
@@ -146,9 +146,9 @@ def _repair_lines(failed_call: Entry | None, repair: Repair) -> Iterator[str]:
     yield worked
 
 
-def _step_lines(label: str, steps: list[Entry]) -> Iterator[str]:
+def _step_lines(label: str, steps: list[ThreadEntry]) -> Iterator[str]:
     if len(steps) > _MAX_STEPS:
-        yield f"  {label:<7} {counted(len(steps) - _MAX_STEPS, 'earlier step')}, and"
+        yield f"  {label:<7} {pluralize(len(steps) - _MAX_STEPS, 'earlier step')}, and"
     for step in steps[-_MAX_STEPS:]:
         line = f"  {label:<7} {call_line(step)}"
         if step.role == "edit":

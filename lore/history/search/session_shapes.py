@@ -2,13 +2,13 @@
 
 from msgspec import Struct
 
-from lore.base.text import short
+from lore.base.text import short_id
 from lore.core.model import conversations
 from lore.core.model.conversations import timestamp
 from lore.history.fixes.find_fix import Occurrence
 from lore.history.fixes.from_beliefs import FixBelief
 from lore.history.search.hit_shapes import ConversationJson, LocationJson, command_of, conversation_json, location_json
-from lore.history.search.session_and_timeline import Moment, Reading
+from lore.history.search.session_and_timeline import SessionPage, TimelineItem
 
 
 class Entry(Struct, frozen=True):
@@ -22,7 +22,7 @@ class Entry(Struct, frozen=True):
     exit_status: int | None
 
 
-def entry_json(reference: str, stored: conversations.Entry) -> Entry:
+def entry_json(reference: str, stored: conversations.ThreadEntry) -> Entry:
     return Entry(
         entry=reference,
         role=stored.role,
@@ -44,10 +44,10 @@ class PageJson(ConversationJson):
     entries: list[Entry]
 
 
-def page_json(page: Reading) -> PageJson:
+def page_json(page: SessionPage) -> PageJson:
     return {
         **conversation_json(page.thread),
-        "resume": page.resume or None,
+        "resume": page.resume_command or None,
         "continues": page.thread.continues or None,
         "summary": page.summary or None,
         "offset": page.offset,
@@ -64,8 +64,8 @@ class TimelineEventJson(LocationJson):
     reads: int
 
 
-def timeline_event_json(moment: Moment) -> TimelineEventJson:
-    return {**location_json(moment.spot), "text": moment.snippet.text, "edits": moment.edits, "reads": moment.reads}
+def timeline_event_json(moment: TimelineItem) -> TimelineEventJson:
+    return {**location_json(moment.location), "text": moment.snippet.text, "edits": moment.edits, "reads": moment.reads}
 
 
 class StepJson(Struct, kw_only=True):
@@ -77,7 +77,7 @@ class StepJson(Struct, kw_only=True):
     at: str
 
 
-def _step_json(step: conversations.Entry) -> StepJson:
+def _step_json(step: conversations.ThreadEntry) -> StepJson:
     return StepJson(role=step.role, text=step.text, file=step.file or None, at=timestamp(step.at))
 
 
@@ -100,7 +100,7 @@ class FixJson(FailureJson):
 def failure_json(failure: Occurrence) -> FailureJson:
     """Return a failure, which is a `FixJson` if it was mended."""
     shape: FailureJson = {
-        **location_json(failure.spot),
+        **location_json(failure.location),
         "error": failure.error.text,
         "command": command_of(failure.call),
     }
@@ -132,7 +132,7 @@ class FixBeliefJson(Struct, kw_only=True):
 
 def fix_belief_json(fix: FixBelief) -> FixBeliefJson:
     return FixBeliefJson(
-        id=short(fix.belief.key),
+        id=short_id(fix.belief.key),
         claim=fix.belief.text,
         trust=fix.belief.trust,
         error=fix.error.quote,

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from lore.base.language import words
 from lore.base.language.english import ENDINGS
-from lore.history.search.query import Term
+from lore.history.search.query_terms import Term
 
 WIDTH = 240
 _LEAD_CHARS = 60  # that are shown before the first match
@@ -19,7 +19,7 @@ _Match = tuple[int, int, str]  # its start, its end, and the label of its term
 
 class Snippet(NamedTuple):
     text: str
-    marks: list[tuple[int, int]]  # the spans that matched
+    highlights: list[tuple[int, int]]  # the spans that matched
 
 
 def cut(text: str, terms: Iterable[Term], width: int = WIDTH) -> Snippet:
@@ -28,7 +28,7 @@ def cut(text: str, terms: Iterable[Term], width: int = WIDTH) -> Snippet:
     plain = text.lower() if text.isascii() else text.translate(_TO_PLAIN)
     matches = []
     for term in terms:
-        for word in term.marks:
+        for word in term.highlights:
             matches += [(start, end, term.label) for start, end in _spans(text, plain, word)]
     matches.sort()
     start, end = _window(text, _start_of_best_stretch(matches, plain, width), width)
@@ -130,7 +130,7 @@ def _is_edge(text: str, index: int, *, only_of_word: bool = False) -> bool:
     for char in text[index - 1 : index + 1]:
         if not words.is_letter(char) or words.is_unspaced(char):
             return True
-    return not only_of_word and words.opens_part(text, index)
+    return not only_of_word and words.starts_part(text, index)
 
 
 class _PlainTable(dict[int, str]):

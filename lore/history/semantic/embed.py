@@ -17,11 +17,11 @@ from lore.base import files, sqlite
 from lore.core.context import Context
 from lore.core.model.conversations import Progress, Thread
 from lore.errors import Locked
-from lore.history.db import index_database, threads
+from lore.history.db import index_database, texts_to_embed, threads
+from lore.history.db.texts_to_embed import NoteToEmbed
 from lore.history.indexing import update_index
-from lore.history.semantic import choose_model, chunks, prune, texts, vector_database, vectors
-from lore.history.semantic.chunks import Piece
-from lore.history.semantic.texts import Note
+from lore.history.semantic import embedding_model, prune_vectors, text_pieces, vector_database, vector_store
+from lore.history.semantic.text_pieces import TextPiece
 
 _LOCK_FILE = "vectors.lock"
 _LOCK_TIMEOUT = 900.0  # seconds
@@ -31,31 +31,31 @@ _BATCH_SIZE = 32  # entries or notes
 def run(
     ctx: Context,
     seconds: float = math.inf,
-    progress: Progress = update_index.quietly,
+    progress: Progress = update_index.ignore_progress,
     *,
-    downloading: Callable[[str], None] = lambda repository: None,
+    on_download: Callable[[str], None] = lambda repository: None,
     conversations: bool = True,
 ) -> bool:
     """Embed what has no vector yet, and return whether all is done. Progress is counted in entries."""
-    prune.notes(ctx)
+    prune_vectors.notes(ctx)
     if not ctx.settings["embedding_model"]:
         return True
-    choose_model.require_extra()
+    embedding_model.require_extra()
     with _locked(ctx, progress):
         if not vector_database.exists(ctx.root):
             vector_database.create(ctx.root)
         with vector_database.opened(ctx.root) as db:
-            embedder = choose_model.Embedder(ctx)
-            if not embedder.locate(db):
-                downloading(embedder.repository)
-                embedder.fetch()
+            embedder = embedding_model.Embedder(ctx)
+            if not embedder.find_model(db):
+                on_download(embedder.repository)
+                embedder.download()
             job = _Job(ctx, db, embedder, time.monotonic() + seconds)
             if not job.embed_notes():
                 return False
             return not conversations or job.embed_conversations(progress)
 
 
-def when_due(ctx: Context, seconds: float) -> float | None:
+def run_for_worker(ctx: Context, seconds: float) -> float | None:
     """Embed for a limited time. Return 0 if the worker should come back at once, and None if it need not."""
     try:
         is_done = run(ctx, seconds)
@@ -69,9 +69,9 @@ def share_done(ctx: Context) -> float:
     if not vector_database.exists(ctx.root):
         return 0
     with vector_database.opened(ctx.root) as db, index_database.reading(ctx.root) as index:
-        if not choose_model.Embedder(ctx).made(db):
+        if not embedding_model.Embedder(ctx).made_stored_vectors(db):
             return 0
-        positions = vectors.reached(db, threads.with_documents(index))
+        positions = vector_store.embedded_positions(db, threads.with_documents(index))
     total = sum(thread.size for thread in positions)
     if not total:
         return 1
@@ -101,84 +101,86 @@ def _locked(ctx: Context, progress: Progress) -> Iterator[None]:
 class _Job:
     """One run of embedding, which first fits the stored vectors to the model and the settings."""
 
-    def __init__(self, ctx: Context, db: sqlite3.Connection, embedder: choose_model.Embedder, deadline: float) -> None:
+    def __init__(
+        self, ctx: Context, db: sqlite3.Connection, embedder: embedding_model.Embedder, deadline: float
+    ) -> None:
         self._ctx = ctx
         self._db = db
         self._embedder = embedder
         self._deadline = deadline
-        if sqlite.get_meta(db, vectors.MODEL) != embedder.identity:
+        if sqlite.get_meta(db, vector_store.MODEL) != embedder.identity:
             self._adopt_model()
         folder = str(embedder.folder or "")
-        if sqlite.get_meta(db, vectors.FOLDER) != folder:
-            sqlite.set_meta(db, vectors.FOLDER, folder)  # the same model may have been downloaded to another place
-        if sqlite.get_meta(db, vectors.RULES) != embedder.rules:
+        if sqlite.get_meta(db, vector_store.FOLDER) != folder:
+            sqlite.set_meta(db, vector_store.FOLDER, folder)  # the same model may have been downloaded to another place
+        if sqlite.get_meta(db, vector_store.VISIBILITY_KEY) != embedder.visibility_key:
             self._adopt_visibility()
-        self._baseline = bytes.fromhex(sqlite.get_meta(db, vectors.USUAL))
+        self._baseline = bytes.fromhex(sqlite.get_meta(db, vector_store.BASELINE))
 
     def _adopt_model(self) -> None:
         """Delete the old model's vectors, but only once the new model has been seen to work."""
-        from lore.history.semantic.similarity import UNRELATED
+        from lore.history.semantic.similarity import BASELINE_SENTENCES
 
-        baseline = b"".join(self._embedder.embed(UNRELATED))
+        baseline = b"".join(self._embedder.embed(BASELINE_SENTENCES))
         with sqlite.transaction(self._db):
-            vectors.clear(self._db)
-            sqlite.set_meta(self._db, vectors.MODEL, self._embedder.identity)
-            sqlite.set_meta(self._db, vectors.USUAL, baseline.hex())
-            sqlite.set_meta(self._db, vectors.SOURCE, self._embedder.repository)
+            vector_store.clear(self._db)
+            sqlite.set_meta(self._db, vector_store.MODEL, self._embedder.identity)
+            sqlite.set_meta(self._db, vector_store.BASELINE, baseline.hex())
+            sqlite.set_meta(self._db, vector_store.REPOSITORY, self._embedder.repository)
 
     def _adopt_visibility(self) -> None:
         """Delete the vectors of the notes that the model may no longer see, and have all looked through again."""
         withheld = []
-        for name, _ in vectors.notes(self._db):
-            note = texts.note(self._ctx.store.db(), name)
+        for name, _ in vector_store.note_digests(self._db):
+            note = texts_to_embed.get_note(self._ctx.store.db(), name)
             if note and not self._embedder.may_see_note(note):
                 withheld.append(note.name)
         with self._transaction():
-            vectors.drop_notes(self._db, withheld)
-            vectors.reconsider(self._db)
-            sqlite.set_meta(self._db, vectors.RULES, self._embedder.rules)
+            vector_store.drop_notes(self._db, withheld)
+            vector_store.reset_progress(self._db)
+            sqlite.set_meta(self._db, vector_store.VISIBILITY_KEY, self._embedder.visibility_key)
 
     @contextmanager
     def _transaction(self) -> Iterator[None]:
         with sqlite.transaction(self._db):
-            if sqlite.get_meta(self._db, vectors.MODEL) != self._embedder.identity:
+            if sqlite.get_meta(self._db, vector_store.MODEL) != self._embedder.identity:
                 raise Locked("The vectors were deleted meanwhile.", hint="`lore index` begins again.")
             yield
 
     def embed_notes(self) -> bool:
         """Embed the facts and beliefs that are new or have changed. Return False if time ran out first."""
-        last_seq = prune.log_place(self._ctx)
-        if sqlite.get_meta(self._db, vectors.NOTED) == last_seq:
+        last_seq = prune_vectors.last_log_seq(self._ctx)
+        if sqlite.get_meta(self._db, vector_store.NOTES_EMBEDDED_THROUGH) == last_seq:
             return True
-        due = filter(self._needs_vector, texts.notes(self._ctx.store.db()))
+        due = filter(self._needs_vector, texts_to_embed.all_notes(self._ctx.store.db()))
         while batch := list(islice(due, _BATCH_SIZE)):
             self._embed_note_batch(batch)
             if time.monotonic() > self._deadline:
                 return False
         with self._transaction():
-            sqlite.set_meta(self._db, vectors.NOTED, last_seq)
+            sqlite.set_meta(self._db, vector_store.NOTES_EMBEDDED_THROUGH, last_seq)
         return True
 
-    def _needs_vector(self, note: Note) -> bool:
-        return vectors.note_digest(self._db, note.name) != chunks.digest(note.text)
+    def _needs_vector(self, note: NoteToEmbed) -> bool:
+        return vector_store.note_digest(self._db, note.name) != text_pieces.digest(note.text)
 
-    def _embed_note_batch(self, batch: list[Note]) -> None:
+    def _embed_note_batch(self, batch: list[NoteToEmbed]) -> None:
         visible = list(filter(self._embedder.may_see_note, batch))
-        packed = self._embedder.embed([note.text[: 2 * chunks.CHARS] for note in visible], self._baseline)
+        packed = self._embedder.embed([note.text[: 2 * text_pieces.PIECE_CHARS] for note in visible], self._baseline)
         vector_of = dict(zip(visible, packed, strict=True))
         with self._transaction():
             for note in batch:
-                digest = chunks.digest(note.text)
-                if prune.is_current(self._ctx, note.name, digest):
-                    vectors.add_note(self._db, note.name, digest, vector_of.get(note), is_belief=note.is_belief)
+                digest = text_pieces.digest(note.text)
+                if prune_vectors.is_current(self._ctx, note.name, digest):
+                    vector_store.add_note(self._db, note.name, digest, vector_of.get(note), is_belief=note.is_belief)
 
     def embed_conversations(self, progress: Progress) -> bool:
         """Embed what the threads have gained, the latest first. Return False if time ran out first."""
         with index_database.reading(self._ctx.root) as index:
-            positions = vectors.reached(self._db, threads.with_documents(index))
-        for deleted_id in vectors.marked(self._db) - {thread.id for thread in positions}:
+            positions = vector_store.embedded_positions(self._db, threads.with_documents(index))
+        for deleted_id in vector_store.started_threads(self._db) - {thread.id for thread in positions}:
             with self._transaction():
-                vectors.drop_thread(self._db, deleted_id)
+                vector_store.drop_thread(self._db, deleted_id)
         due = [thread for thread, position in positions.items() if position < thread.size]
         due.sort(key=lambda thread: -thread.last_at)
         done = 0
@@ -196,37 +198,37 @@ class _Job:
         """Embed a thread from a position on, and yield the position that each batch reaches."""
         if not self._embedder.may_see_thread(thread):
             with self._transaction():
-                vectors.drop_thread(self._db, thread.id)
-                vectors.mark(self._db, thread, thread.size)
+                vector_store.drop_thread(self._db, thread.id)
+                vector_store.set_position(self._db, thread, thread.size)
             yield thread.size
             return
         if not position:
             with self._transaction(), index_database.reading(self._ctx.root) as index:
-                prune.thread(self._db, index, thread)
-        stored_digests = vectors.digests(self._db, thread.id, position)
+                prune_vectors.thread(self._db, index, thread)
+        stored_digests = vector_store.piece_digests(self._db, thread.id, position)
         while position < thread.size:
             pieces, end = self._next_pieces(thread, position)
-            new = [piece for piece in pieces if stored_digests.get(piece.id) != chunks.digest(piece.text)]
+            new = [piece for piece in pieces if stored_digests.get(piece.id) != text_pieces.digest(piece.text)]
             packed = self._embedder.embed([piece.text for piece in new], self._baseline)
             with self._transaction():
-                has_moved = vectors.position(self._db, thread) != position
+                has_moved = vector_store.embedded_position(self._db, thread) != position
                 if has_moved or self._next_pieces(thread, position) != (pieces, end):
                     return  # something was deleted meanwhile, and the next run starts over
                 rows = [
-                    (piece.id, piece.role, piece.at, chunks.digest(piece.text), vector)
+                    (piece.id, piece.role, piece.at, text_pieces.digest(piece.text), vector)
                     for piece, vector in zip(new, packed, strict=True)
                 ]
-                vectors.add_pieces(self._db, rows)
-                vectors.mark(self._db, thread, end)
+                vector_store.add_pieces(self._db, rows)
+                vector_store.set_position(self._db, thread, end)
             position = end
             yield position
 
-    def _next_pieces(self, thread: Thread, after: int) -> tuple[list[Piece], int]:
+    def _next_pieces(self, thread: Thread, after: int) -> tuple[list[TextPiece], int]:
         """Return the pieces of the next batch of entries, and the position that they reach."""
         with index_database.reading(self._ctx.root) as index:
-            batch = list(texts.prose(index, thread.id, after, thread.size, _BATCH_SIZE))
-            before = texts.last_prose(index, thread.id, after)
-        pieces = [piece for piece in chunks.cut(batch, before) if piece.at >= self._embedder.policy.cutoff]
+            batch = list(texts_to_embed.prose(index, thread.id, after, thread.size, _BATCH_SIZE))
+            before = texts_to_embed.last_prose(index, thread.id, after)
+        pieces = [piece for piece in text_pieces.cut(batch, before) if piece.at >= self._embedder.policy.cutoff]
         if len(batch) < _BATCH_SIZE:
             return pieces, thread.size
         return pieces, batch[-1].position

@@ -15,7 +15,7 @@ from lore.errors import ModelFailed
 
 K = TypeVar("K", int, str)
 _MAX_DIMENSIONS = 8192
-UNRELATED = (
+BASELINE_SENTENCES = (
     "The function returns a list of strings.",
     "Please update the documentation for this option.",
     "I renamed the variable and ran the linter.",
@@ -38,7 +38,7 @@ def pack(vectors: Sequence[Sequence[float]], baseline: bytes = b"") -> list[byte
         numbers = np.zeros(0)
     if numbers.ndim != 2 or not 0 < numbers.shape[1] <= _MAX_DIMENSIONS or not np.isfinite(numbers).all():
         raise ModelFailed("What the model gave is not a vector for each text.", hint="Check embedding_model.")
-    if baseline and numbers.shape[1] * len(UNRELATED) != len(baseline):
+    if baseline and numbers.shape[1] * len(BASELINE_SENTENCES) != len(baseline):
         raise ModelFailed("The model's vectors have changed in length.", hint="Run `lore index --rebuild`.")
     largest = np.maximum(np.abs(numbers).max(axis=1, keepdims=True), 1e-30)
     return [row.tobytes() for row in np.rint(numbers / largest * 127).astype(np.int8)]
@@ -50,12 +50,14 @@ def _unit_vectors(packed: bytes, count: int) -> NDArray[np.float32]:
     return rows
 
 
-class Probes:
+class QueryVectors:
     """Some vectors, to be compared with many."""
 
     def __init__(self, vectors: Sequence[bytes], baseline: bytes) -> None:
         self._vectors = _unit_vectors(b"".join(vectors), len(vectors))
-        self._unrelated_cosine = (self._vectors @ _unit_vectors(baseline, len(UNRELATED)).T).mean(axis=1, keepdims=True)
+        self._unrelated_cosine = (self._vectors @ _unit_vectors(baseline, len(BASELINE_SENTENCES)).T).mean(
+            axis=1, keepdims=True
+        )
 
     def nearest(self, blocks: Iterable[Sequence[tuple[K, bytes]]], count: int) -> list[list[tuple[float, K]]]:
         """Return for each of these vectors the `count` closest in the blocks, as closeness and key, the closest first.

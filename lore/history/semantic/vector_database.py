@@ -42,7 +42,7 @@ def exists(root: Path) -> bool:
 def opened(root: Path) -> Iterator[sqlite3.Connection]:
     """Open the file. It has no WAL, so that what is deleted has left the disk when its transaction ends."""
     try:
-        db, version = facts_in_force.connect(str(root / FILE), patience=files.PATIENCE)
+        db, version = facts_in_force.connect(str(root / FILE), timeout=files.LOCK_TIMEOUT)
         with closing(db):
             if version != VERSION:
                 raise _damage_error(root, "it is of another format")

@@ -10,7 +10,7 @@ from msgspec import Meta, Struct
 from lore.base.language import own_words
 from lore.core.model import facts
 from lore.core.model.conversations import timestamp
-from lore.learning.user_prompt import Prompt
+from lore.learning.user_prompt import UserPrompt
 from lore.llm import questions
 
 MAX_CARDS = 40  # in one answer
@@ -59,13 +59,13 @@ At most {MAX_CARDS} cards."""
 
 
 # These give the schema that a model is sent. A docstring would be sent too.
-class Quote(Struct):
+class PromptQuote(Struct):
     n: int = 0
     quote: str = ""
 
 
-class Card(Struct):
-    quotes: list[Quote] = []
+class OfferedCard(Struct):
+    quotes: list[PromptQuote] = []
     repeats: str = ""
     reverses: str = ""
     text: str = ""
@@ -75,13 +75,13 @@ class Card(Struct):
     personal: bool = False
 
 
-class Answer(Struct):
-    cards: list[Card]
+class CardsAnswer(Struct):
+    cards: list[OfferedCard]
 
 
-def in_order(conversations: Iterable[Sequence[Prompt]]) -> list[Prompt]:
+def in_sitting_order(conversations: Iterable[Sequence[UserPrompt]]) -> list[UserPrompt]:
     """Return the prompts by the time of their sitting. A conversation that was taken up again has several."""
-    sittings: list[tuple[int, list[Prompt]]] = []
+    sittings: list[tuple[int, list[UserPrompt]]] = []
     for prompts in conversations:
         latest = None
         for prompt in prompts:
@@ -93,9 +93,9 @@ def in_order(conversations: Iterable[Sequence[Prompt]]) -> list[Prompt]:
     return [prompt for _, prompts in sittings for prompt in prompts]
 
 
-def pages(prompts: Iterable[Prompt], chars: int) -> Iterator[list[Prompt]]:
+def pages(prompts: Iterable[UserPrompt], chars: int) -> Iterator[list[UserPrompt]]:
     """Yield the prompts in pages of at most so many characters, or of one prompt."""
-    page: list[Prompt] = []
+    page: list[UserPrompt] = []
     room = chars
     for prompt in prompts:
         size = len(shown_text(prompt)) + len(shown_answer(prompt)) + _JSON_OVERHEAD
@@ -109,21 +109,21 @@ def pages(prompts: Iterable[Prompt], chars: int) -> Iterator[list[Prompt]]:
         yield page
 
 
-def question(prompts: Sequence[Prompt], known: dict[str, str]) -> questions.Question:
+def question(prompts: Sequence[UserPrompt], known: dict[str, str]) -> questions.Question:
     """Return the request for a page. `known` has the text of each fact, card and rejection under its id."""
     conversations = []
     for (_, day), numbered in groupby(enumerate(prompts, 1), key=lambda pair: _conversation_and_day(pair[1])):
         conversations.append({"date": day, "prompts": [_as_json(number, prompt) for number, prompt in numbered]})
-    return questions.question(_INSTRUCTIONS, {"known": known, "conversations": conversations}, Answer)
+    return questions.build(_INSTRUCTIONS, {"known": known, "conversations": conversations}, CardsAnswer)
 
 
-def shown_text(prompt: Prompt) -> str:
+def shown_text(prompt: UserPrompt) -> str:
     """Return a prompt with only the start of whatever was pasted into it, and without the middle of a long one."""
     text = prompt.entry.text
     pieces = []
     position = 0
     # In a person's own words, whatever was pasted is blank.
-    for paste in re.finditer(rf"\s{{{2 * _PASTE_CHARS},}}", own_words.own(text)):
+    for paste in re.finditer(rf"\s{{{2 * _PASTE_CHARS},}}", own_words.blank_pasted(text)):
         pieces.append(text[position : paste.start() + _PASTE_CHARS])
         position = paste.end()
     pieces.append(text[position:])
@@ -133,7 +133,7 @@ def shown_text(prompt: Prompt) -> str:
     return shown[: _PROMPT_CHARS // 2] + _OMISSION + shown[-_PROMPT_CHARS // 2 :]
 
 
-def shown_answer(prompt: Prompt) -> str:
+def shown_answer(prompt: UserPrompt) -> str:
     """Return the end of the answer before a prompt, from the start of a word."""
     answer = " ".join(prompt.answer_before.split())
     if len(answer) <= ANSWER_CHARS:
@@ -141,11 +141,11 @@ def shown_answer(prompt: Prompt) -> str:
     return re.sub(r"^\S{0,30} ", "", answer[-ANSWER_CHARS:])
 
 
-def _conversation_and_day(prompt: Prompt) -> tuple[tuple[str, str], str]:
+def _conversation_and_day(prompt: UserPrompt) -> tuple[tuple[str, str], str]:
     return prompt.thread.conversation, timestamp(prompt.entry.at)[:10]
 
 
-def _as_json(number: int, prompt: Prompt) -> dict[str, object]:
+def _as_json(number: int, prompt: UserPrompt) -> dict[str, object]:
     fields: dict[str, object] = {"n": number}
     if prompt.answer_before:
         fields["agent"] = shown_answer(prompt)

@@ -10,12 +10,12 @@ from msgspec.structs import replace
 
 from lore.base.language import compare_statements
 from lore.base.language.find_quote import Unfounded
-from lore.base.text import short
+from lore.base.text import short_id
 from lore.core.model import facts
-from lore.core.model.beliefs import BY_HISTORY, Guess
-from lore.core.model.confidence_and_decay import Belief
+from lore.core.model.beliefs import BY_HISTORY, BeliefDraft
+from lore.core.model.confidence_and_decay import StoredBelief
 from lore.core.model.conversations import timestamp
-from lore.core.model.facts import Fact
+from lore.core.model.facts import StoredFact
 from lore.core.model.ops import Claim
 from lore.core.scope import USER
 from lore.core.store import beliefs_in_force, beliefs_query, learning_progress
@@ -23,19 +23,19 @@ from lore.core.write import write_beliefs
 from lore.core.write.changes import Change
 from lore.learning import keep_findings, withdraw_old_cards
 from lore.learning.by_model import check_cards
-from lore.learning.by_model.cards_prompt import Card
-from lore.learning.by_model.check_cards import Said
-from lore.learning.by_model.known_facts import Known
+from lore.learning.by_model.cards_prompt import OfferedCard
+from lore.learning.by_model.check_cards import LocatedQuote
+from lore.learning.by_model.known_facts import KnownItem
 from lore.learning.dream import merge_and_supersede
-from lore.learning.run_log import Ledger
-from lore.learning.user_prompt import Prompt
+from lore.learning.learning_run import LearningRun
+from lore.learning.user_prompt import UserPrompt
 
 
-class Reading(NamedTuple):
+class ReviewedPage(NamedTuple):
     """A page as the model had it, and where its cards go."""
 
-    prompts: Sequence[Prompt]
-    known: Mapping[str, Known]
+    prompts: Sequence[UserPrompt]
+    known: Mapping[str, KnownItem]
     scope: str
     personal_scope: str  # the user's, unless this project's words have to stay in it
     heeds_dates: bool
@@ -50,7 +50,7 @@ class Reading(NamedTuple):
 class CardKeeper:
     """Keeps one card, whose quotes were found."""
 
-    def __init__(self, run: Ledger, page: Reading, card: Card, quotes: Sequence[Said]) -> None:
+    def __init__(self, run: LearningRun, page: ReviewedPage, card: OfferedCard, quotes: Sequence[LocatedQuote]) -> None:
         self._run = run
         self._db = run.db
         self._page = page
@@ -75,34 +75,34 @@ class CardKeeper:
         elif taken_back and taken_back.kind == "card":
             self._reverse_card(taken_back, belief)
         if belief:
-            _, changed = beliefs_query.next_unsettled(self._db, belief.key)
+            _, changed = beliefs_query.pop_unsettled(self._db, belief.key)
             if changed:
                 merge_and_supersede.settle(self._run, changed, heeds_dates=self._page.heeds_dates)
 
-    def _scope_for_new(self, taken_back: Known | None) -> str:
+    def _scope_for_new(self, taken_back: KnownItem | None) -> str:
         """Return where a new card goes. One that reverses a fact of the project is to take that fact's place."""
         replaces_project_fact = taken_back is not None and taken_back.kind == "fact" and taken_back.scope != USER
         if self._card.personal and not replaces_project_fact:
             return self._page.personal_scope
         return self._page.scope
 
-    def _keep_new(self, card: Card, scope: str, known_text: str = "") -> Belief:
-        claim, doubt = check_cards.claim(card, self._quotes, self._page.prompts, known_text)
+    def _keep_new(self, card: OfferedCard, scope: str, known_text: str = "") -> StoredBelief:
+        claim, doubt = check_cards.checked_claim(card, self._quotes, self._page.prompts, known_text)
         belief = self._hold(scope, claim)
         if doubt:
             self._run.note("demoted", claim.text, f"{doubt} It is no card unless you say it again.", belief.key)
         return belief
 
-    def _keep_as_new(self, repeated: Known, scope: str) -> Belief:
+    def _keep_as_new(self, repeated: KnownItem, scope: str) -> StoredBelief:
         """Make a new card in the words of something known that cannot take the quotes itself."""
         return self._keep_new(replace(self._card, text=repeated.text), scope, repeated.text)
 
     def _note_drop(self, text: str, why: str) -> None:
         other_sessions = {quote.prompt.thread.session for quote in self._quotes} - {self._run.by.session}
-        sentences = [facts.scrub_and_cut(why), *map(learning_progress.also_from, sorted(other_sessions))]
+        sentences = [facts.scrub_and_cut(why), *map(learning_progress.also_quotes_note, sorted(other_sessions))]
         self._run.note("dropped", facts.scrub_and_cut(text), " ".join(sentences))
 
-    def _keep_repeat(self, repeated: Known) -> Belief | None:
+    def _keep_repeat(self, repeated: KnownItem) -> StoredBelief | None:
         if repeated.kind == "rejection":
             raise Unfounded("You rejected it before.")
         if repeated.kind == "fact":
@@ -114,58 +114,58 @@ class CardKeeper:
         belief = self._reword(wording) or self._cite_card(wording)
         return self._strengthen(belief, lasting=self._card.lasting)
 
-    def _strengthen(self, belief: Belief, *, lasting: bool) -> Belief:
+    def _strengthen(self, belief: StoredBelief, *, lasting: bool) -> StoredBelief:
         """Return the belief as a card, or as one that the person insists on, if this saying of it makes it so."""
-        before = beliefs_query.version(self._db, belief).claim
+        before = beliefs_query.current_version(self._db, belief).claim
         prior = before.prior or check_cards.prior(self._card)
         after = replace(before, lasting=before.lasting or lasting, prior=prior)
         if after == before or belief.status != "active":
             return belief
         return write_beliefs.revise(self._run.journal, belief, after, self._run.by)
 
-    def _cite_card(self, wording: Belief) -> Belief:
+    def _cite_card(self, wording: StoredBelief) -> StoredBelief:
         """Add the quotes to one wording of a card, and return the belief that stands for it."""
         added = write_beliefs.add_evidence(self._run.journal, wording, self._evidence)
-        belief = beliefs_in_force.standing_for(self._db, wording.key) or wording
+        belief = beliefs_in_force.get_after_merges(self._db, wording.key) or wording
         if added:
             self._run.note("reinforced", belief.text, "You said it again.", belief.key)
         return belief
 
-    def _reword(self, wording: Belief) -> Belief | None:
+    def _reword(self, wording: StoredBelief) -> StoredBelief | None:
         """Keep the card in the model's new words and return it, if the model gave any and they hold."""
         text = self._card.text.strip()
         if not text or compare_statements.compare(text, wording.text) == "same" or wording.status != "active":
             return None
         try:
-            claim, doubt = check_cards.claim(self._card, self._quotes, self._page.prompts, wording.text)
+            claim, doubt = check_cards.checked_claim(self._card, self._quotes, self._page.prompts, wording.text)
         except Unfounded as why:
             doubt = str(why)
         if doubt:
             self._note_drop(text, f"{doubt} The earlier wording stays.")
             return None
-        earlier = beliefs_query.version(self._db, wording).claim
+        earlier = beliefs_query.current_version(self._db, wording).claim
         claim = replace(claim, lasting=claim.lasting or earlier.lasting, prior=claim.prior or earlier.prior)
         belief = self._hold(wording.scope, claim)
         if belief.status != "active" or belief.key == wording.key:
             return None
         return self._merge(wording, into=belief)
 
-    def _cite_fact(self, repeated: Known) -> Belief | None:
+    def _cite_fact(self, repeated: KnownItem) -> StoredBelief | None:
         """Keep the quotes with a belief that the fact stands for."""
         fact = self._unchanged_fact(repeated)
         scope = self._page.scope_for(repeated.scope)
         if not fact:
             return self._keep_as_new(repeated, scope)
         kind = fact.value.kind if fact.value.kind in facts.KINDS else "note"
-        claim = Guess(fact.text, kind).claim(stated=True, lasting=True)
+        claim = BeliefDraft(fact.text, kind).to_claim(stated=True, lasting=True)
         held = write_beliefs.hold_as_fact(self._run.journal, scope, claim, self._evidence, fact, self._run.by)
-        if held.evidence:
-            why = f"You said the fact {short(fact.item.key)} again."
+        if held.new_evidence:
+            why = f"You said the fact {short_id(fact.item.key)} again."
             self._run.note("reinforced", fact.text, why, held.belief.key)
         return None
 
-    def _reverse_card(self, taken_back: Known, replacement: Belief | None) -> None:
-        earlier = beliefs_in_force.standing_for(self._db, taken_back.key)
+    def _reverse_card(self, taken_back: KnownItem, replacement: StoredBelief | None) -> None:
+        earlier = beliefs_in_force.get_after_merges(self._db, taken_back.key)
         if not earlier or earlier.status != "active":
             return
         if replacement:
@@ -177,7 +177,7 @@ class CardKeeper:
         if last and self._said_at(last) >= self._run.last_said(earlier):
             self._run.retire(earlier, "superseded", _taken_back_on(last))
 
-    def _reverse_fact(self, taken_back: Known, replacement: Belief | None) -> None:
+    def _reverse_fact(self, taken_back: KnownItem, replacement: StoredBelief | None) -> None:
         """Link the new card to the fact that it contradicts. If there is no new card, propose the fact's removal."""
         fact = self._unchanged_fact(taken_back)
         if not fact:
@@ -190,16 +190,16 @@ class CardKeeper:
         quote_must_stay_here = is_about_the_user and self._page.personal_scope != USER
         if not last or quote_must_stay_here:
             return
-        if self._page.heeds_dates and self._said_at(last) < self._run.said_at(fact):
+        if self._page.heeds_dates and self._said_at(last) < self._run.fact_last_said(fact):
             return
-        group = self._run.space(USER if is_about_the_user else self._page.scope)
+        group = self._run.cap_group(USER if is_about_the_user else self._page.scope)
         removal = Change(group, None, fact, why=_taken_back_on(last), evidence=last.evidence.quote)
         engine, session = last.prompt.thread.conversation
         result = self._run.writer.stage(removal, self._run.by._replace(engine=engine, session=session))
         if result.status == "staged":
             self._run.note("proposed", f"to remove: {fact.text}", removal.why, result.id)
 
-    def _hold(self, scope: str, claim: Claim) -> Belief:
+    def _hold(self, scope: str, claim: Claim) -> StoredBelief:
         """Write the belief, and let it take the place of what the rules made of the same words."""
         run = self._run
         held = write_beliefs.hold(run.journal, scope, claim, self._evidence, run.by)
@@ -210,54 +210,54 @@ class CardKeeper:
         if held.is_new:
             why = "" if claim.lasting else "It is no card yet."
             run.note("kept", claim.text, why, belief.key)
-        elif held.evidence:
+        elif held.new_evidence:
             run.note("reinforced", claim.text, "You said it again.", belief.key)
         if belief.status == "active" and claim.lasting:
             for rough in self._made_by_rules(belief):
                 self._merge(rough, into=belief)
         return belief
 
-    def _was_withdrawn_by_upgrade(self, belief: Belief) -> bool:
+    def _was_withdrawn_by_upgrade(self, belief: StoredBelief) -> bool:
         if belief.status != "superseded":
             return False
-        return beliefs_query.version(self._db, belief).origin.via == withdraw_old_cards.UPGRADE.via
+        return beliefs_query.current_version(self._db, belief).origin.via == withdraw_old_cards.UPGRADE_ACTOR.via
 
-    def _made_by_rules(self, belief: Belief) -> list[Belief]:
+    def _made_by_rules(self, belief: StoredBelief) -> list[StoredBelief]:
         """Return the other stated beliefs made from this card's quotes, unless by a pass over the prompts."""
-        by_key: dict[str, Belief] = {}
+        by_key: dict[str, StoredBelief] = {}
         for cite in self._evidence:
             for other in beliefs_query.citing(self._db, cite.session, cite.entry):
                 is_rival = other.stated and other.status == "active" and other.key != belief.key
                 if not is_rival or not keep_findings.is_made_from(other, cite.quote):
                     continue
-                if beliefs_query.version(self._db, other).origin.via != BY_HISTORY:
+                if beliefs_query.current_version(self._db, other).origin.via != BY_HISTORY:
                     by_key[other.key] = other
         return list(by_key.values())
 
-    def _merge(self, belief: Belief, *, into: Belief) -> Belief:
+    def _merge(self, belief: StoredBelief, *, into: StoredBelief) -> StoredBelief:
         if belief.scope == into.scope:
-            why = f"It says the same as {short(into.key)}, which has its evidence now."
+            why = f"It says the same as {short_id(into.key)}, which has its evidence now."
             self._run.retire(belief, "merged", why, into.key)
         else:
-            self._run.retire(belief, "superseded", f"It says the same as {short(into.key)}.", into.key)
+            self._run.retire(belief, "superseded", f"It says the same as {short_id(into.key)}.", into.key)
         return beliefs_in_force.get(self._db, into.key) or into
 
-    def _unchanged_fact(self, known: Known) -> Fact | None:
+    def _unchanged_fact(self, known: KnownItem) -> StoredFact | None:
         """Return the fact that the model was told of, unless it has changed since the request."""
         for fact in self._run.facts(self._page.scope):
             if fact.item.key == known.key and fact.text == known.text:
                 return fact
         return None
 
-    def _last_typed(self) -> Said | None:
+    def _last_typed(self) -> LocatedQuote | None:
         """Return the latest quote that no program may have written. Only such a one takes anything back."""
         typed = [quote for quote in self._quotes if not quote.prompt.headless]
         return max(typed, key=self._said_at, default=None)
 
-    def _said_at(self, quote: Said) -> int:
-        return self._run.trusted(quote.prompt.entry.at)
+    def _said_at(self, quote: LocatedQuote) -> int:
+        return self._run.time_for_ordering(quote.prompt.entry.at)
 
 
-def _taken_back_on(quote: Said) -> str:
+def _taken_back_on(quote: LocatedQuote) -> str:
     day = timestamp(quote.prompt.entry.at)[:10]
     return f"You took it back on {day}."

@@ -6,21 +6,21 @@ from typing import Literal, NamedTuple
 
 from lore.base.language import compare_statements
 from lore.base.text import one_line
-from lore.core.model.beliefs import EVENTS
-from lore.core.model.confidence_and_decay import Belief
+from lore.core.caps_and_overflow import CapGroup
+from lore.core.model.beliefs import EVENT_KINDS
+from lore.core.model.confidence_and_decay import StoredBelief
 from lore.core.scope import USER
-from lore.core.scopes_and_caps import Space
-from lore.core.store import beliefs_in_force, beliefs_query, facts_apply
+from lore.core.store import beliefs_in_force, beliefs_query, facts_query
 from lore.learning import propose_facts
 from lore.learning.dream import merge_and_supersede
 
-Source = tuple[str, str]  # a conversation's engine and session
-IsShown = Callable[[str, Collection[Source]], bool]  # for a text in this scope, from these conversations
+ConversationName = tuple[str, str]  # a conversation's engine and session
+IsShown = Callable[[str, Collection[ConversationName]], bool]  # for a text in this scope, from these conversations
 _MAX_CARDS = 1000
 _MAX_CHARS = 300
 
 
-class Known(NamedTuple):
+class KnownItem(NamedTuple):
     kind: Literal["fact", "card", "rejection"]
     scope: str
     text: str
@@ -28,13 +28,13 @@ class Known(NamedTuple):
     conversations: int = 0
 
 
-def everything(db: sqlite3.Connection, groups: Sequence[Space], now: int, is_shown: IsShown) -> list[Known]:
+def all_known(db: sqlite3.Connection, groups: Sequence[CapGroup], now: int, is_shown: IsShown) -> list[KnownItem]:
     """Return all that a model may be told of these cap groups. The first is the project's."""
-    known: list[Known] = []
+    known: list[KnownItem] = []
     for group in groups:
-        for fact in facts_apply.admitted(db, group, now)[0]:
+        for fact in facts_query.split_by_cap(db, group, now)[0]:
             if is_shown(fact.item.scope, []):
-                known.append(Known("fact", fact.item.scope, fact.text, fact.item.key))
+                known.append(KnownItem("fact", fact.item.scope, fact.text, fact.item.key))
     for belief in _stated_beliefs(db, groups[0].scopes[0]):
         card = _as_card(db, belief, is_shown)
         if card:
@@ -46,15 +46,15 @@ def everything(db: sqlite3.Connection, groups: Sequence[Space], now: int, is_sho
     return known
 
 
-def for_page(known: Sequence[Known], page_text: str, chars: int) -> dict[str, Known]:
+def for_page(known: Sequence[KnownItem], page_text: str, chars: int) -> dict[str, KnownItem]:
     """Return those that are sent with a page of that size, under their ids. If not all fit, the likeliest repeats."""
-    page_words = compare_statements.read(page_text).words
+    page_words = compare_statements.parse(page_text).words
 
-    def likelihood(item: Known) -> float:
-        words = compare_statements.read(item.text).words
+    def likelihood(item: KnownItem) -> float:
+        words = compare_statements.parse(item.text).words
         return len(words & page_words) / max(len(words), 1) + 0.1 * min(item.conversations, 5)
 
-    chosen: dict[str, Known] = {}
+    chosen: dict[str, KnownItem] = {}
     for kind, room in (("fact", chars // 4), ("card", chars // 3), ("rejection", chars // 8)):
         ranked = sorted((item for item in known if item.kind == kind), key=likelihood, reverse=True)
         for number, item in enumerate(ranked, 1):
@@ -65,35 +65,35 @@ def for_page(known: Sequence[Known], page_text: str, chars: int) -> dict[str, Kn
     return chosen
 
 
-def shown_text(item: Known) -> str:
+def shown_text(item: KnownItem) -> str:
     return one_line(item.text, _MAX_CHARS)
 
 
-def _stated_beliefs(db: sqlite3.Connection, scope: str) -> list[Belief]:
+def _stated_beliefs(db: sqlite3.Connection, scope: str) -> list[StoredBelief]:
     """Return the active beliefs that the person stated in a project or about themselves, the most repeated first."""
     scopes = list(dict.fromkeys([*merge_and_supersede.own_scopes(db, scope), USER]))
-    return [belief for belief in beliefs_query.stated(db, scopes, _MAX_CARDS) if belief.kind not in EVENTS]
+    return [belief for belief in beliefs_query.stated(db, scopes, _MAX_CARDS) if belief.kind not in EVENT_KINDS]
 
 
-def _as_card(db: sqlite3.Connection, belief: Belief, is_shown: IsShown) -> Known | None:
+def _as_card(db: sqlite3.Connection, belief: StoredBelief, is_shown: IsShown) -> KnownItem | None:
     """Return the first wording that the model may see, if any. A belief has the wordings that were merged into it."""
-    for key in beliefs_in_force.family(db, belief.key, belief.scope):
+    for key in beliefs_in_force.merged_keys(db, belief.key, belief.scope):
         wording = beliefs_in_force.get(db, key)
         if wording and is_shown(belief.scope, beliefs_query.own_sources(db, wording)):
-            return Known("card", belief.scope, wording.text, key, belief.witnesses)
+            return KnownItem("card", belief.scope, wording.text, key, belief.witnesses)
     return None
 
 
-def _agents_proposals(db: sqlite3.Connection, group: Space, now: int, is_shown: IsShown) -> Iterator[Known]:
-    for op, proposal in facts_apply.open_proposals(db, group, now):
+def _agents_proposals(db: sqlite3.Connection, group: CapGroup, now: int, is_shown: IsShown) -> Iterator[KnownItem]:
+    for op, proposal in facts_query.open_proposals(db, group, now):
         origin = proposal.origin
         is_from_an_agent = origin.actor == "agent" and origin.via != "import"
         if is_from_an_agent and proposal.value and is_shown(op.item.scope, [(origin.engine, origin.session)]):
-            yield Known("card", op.item.scope, proposal.value.text)
+            yield KnownItem("card", op.item.scope, proposal.value.text)
 
 
-def _rejections(db: sqlite3.Connection, group: Space, is_shown: IsShown) -> Iterator[Known]:
-    for scope, proposal, reason in facts_apply.rejected(db, group, propose_facts.REJECTIONS):
+def _rejections(db: sqlite3.Connection, group: CapGroup, is_shown: IsShown) -> Iterator[KnownItem]:
+    for scope, proposal, reason in facts_query.rejected_proposals(db, group, propose_facts.MAX_REJECTIONS):
         belief = beliefs_in_force.get(db, proposal.belief)
         if belief:
             card = _as_card(db, belief, is_shown)
@@ -106,4 +106,4 @@ def _rejections(db: sqlite3.Connection, group: Space, is_shown: IsShown) -> Iter
             continue
         if reason:
             text = f"{text} ({reason})"
-        yield Known("rejection", scope, text)
+        yield KnownItem("rejection", scope, text)

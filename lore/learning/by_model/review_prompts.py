@@ -5,41 +5,41 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from lore.base.language.find_quote import Unfounded
-from lore.base.model_names import Model
-from lore.base.text import counted
+from lore.base.model_names import ModelName
+from lore.base.text import pluralize
 from lore.core import learning_lock
 from lore.core.model.beliefs import BY_HISTORY, BY_RULES
 from lore.core.model.conversations import Thread
 from lore.core.model.facts import scrub_and_cut
 from lore.core.store import learning_progress
-from lore.core.store.learning_progress import HISTORY, STATEMENTS, Mark
-from lore.learning import next_part
+from lore.core.store.learning_progress import HISTORY, STATEMENTS, ReviewCursor
+from lore.learning import review_cursors
 from lore.learning.by_model import cards_prompt, check_cards, keep_cards, known_facts, retry
-from lore.learning.by_model.check_cards import Said
-from lore.learning.by_model.known_facts import Known
+from lore.learning.by_model.check_cards import LocatedQuote
+from lore.learning.by_model.known_facts import KnownItem
 from lore.learning.by_rules.review_by_rules import RuleReview
-from lore.learning.review_session import ReviewRun
-from lore.learning.run_log import Ledger
-from lore.learning.user_prompt import Prompt
-from lore.llm.questions import Failure, Question
+from lore.learning.learning_run import LearningRun
+from lore.learning.review_context import ReviewContext
+from lore.learning.user_prompt import UserPrompt
+from lore.llm.questions import ProviderFailure, Question
 
 
-class History(NamedTuple):
+class PromptHistory(NamedTuple):
     """The threads of one project that the same models may read, the oldest first."""
 
     project: str
-    models: list[Model]
+    models: list[ModelName]
     threads: list[Thread]
 
 
-class Size(NamedTuple):
+class BacklogSize(NamedTuple):
     prompts: int
     requests: int
 
 
 class _Page(NamedTuple):
-    prompts: list[Prompt]
-    unread: dict[Thread, list[Prompt]]  # of each queued thread, whether or not they fit
+    prompts: list[UserPrompt]
+    unread: dict[Thread, list[UserPrompt]]  # of each queued thread, whether or not they fit
     chars: int
 
     @property
@@ -47,36 +47,36 @@ class _Page(NamedTuple):
         return list(dict.fromkeys(prompt.thread for prompt in self.prompts))
 
 
-class HistoryReview:
+class PromptReview:
     """The reader of prompts. A page's cards and the cursors of its threads commit together, so each counts once."""
 
-    def __init__(self, context: ReviewRun) -> None:
+    def __init__(self, context: ReviewContext) -> None:
         self._context = context
         self._ctx = context.ctx
 
-    def waiting(self, among: Sequence[Thread]) -> list[tuple[Mark, Thread]]:
+    def waiting(self, among: Sequence[Thread]) -> list[tuple[ReviewCursor, Thread]]:
         """Return the queued threads. What may be sent is checked again, since the settings can change."""
-        queued = next_part.queued(self._ctx, HISTORY, among)
+        queued = review_cursors.queued_threads(self._ctx, HISTORY, among)
         return [(cursor, thread) for cursor, thread in queued if self._context.is_for_a_model(thread)]
 
-    def histories(self, threads: Collection[Thread]) -> list[History]:
+    def histories(self, threads: Collection[Thread]) -> list[PromptHistory]:
         """Group threads into what can be sent together. The project that was worked on last comes first."""
-        groups: defaultdict[tuple[str, tuple[Model, ...]], list[Thread]] = defaultdict(list)
+        groups: defaultdict[tuple[str, tuple[ModelName, ...]], list[Thread]] = defaultdict(list)
         for thread in sorted(threads, key=lambda thread: thread.last_at, reverse=True):
             project = self._context.project_of(thread)
-            models = tuple(self._context.role.reading([thread.engine]))
+            models = tuple(self._context.role.models_allowed_for([thread.engine]))
             groups[project, models].append(thread)
         return [
-            History(project, list(models), sorted(group, key=lambda thread: thread.first_at))
+            PromptHistory(project, list(models), sorted(group, key=lambda thread: thread.first_at))
             for (project, models), group in groups.items()
         ]
 
-    def size(self, threads: Collection[Thread]) -> Size:
+    def backlog_size(self, threads: Collection[Thread]) -> BacklogSize:
         """Return how many of their prompts are unread, and how many requests those take if none fails."""
-        pages: list[list[Prompt]] = []
+        pages: list[list[UserPrompt]] = []
         for history in self.histories(threads):
             pages += self._all_pages(history, again=False)
-        return Size(prompts=sum(map(len, pages)), requests=len(pages))
+        return BacklogSize(prompts=sum(map(len, pages)), requests=len(pages))
 
     def preview(self, threads: Collection[Thread], *, again: bool) -> dict[Thread, list[Question]]:
         """Return the pages that would begin in each thread. When it is sent, a page has the earlier ones' cards too."""
@@ -87,9 +87,9 @@ class HistoryReview:
                 questions[page[0].thread].append(question)
         return questions
 
-    def read_page(self, history: History) -> bool:
+    def read_page(self, history: PromptHistory) -> bool:
         """Send the next page, and return whether there is more. A failure is raised unless the pass can go on."""
-        with learning_lock.taking(self._ctx):
+        with learning_lock.acquire(self._ctx):
             page = self._next_page(history)
             if not page.prompts:
                 with self._context.recording():
@@ -97,15 +97,15 @@ class HistoryReview:
                 return False
             question, known = self._question(history, page.prompts, page.chars)
             try:
-                answer, model = self._context.role.roster(history.models).ask(question, cards_prompt.Answer)
-            except Failure as failure:
+                answer, model = self._context.role.model_chain(history.models).ask(question, cards_prompt.CardsAnswer)
+            except ProviderFailure as failure:
                 if self._handle_failure(history, page, failure):
                     return True
                 raise
             self._keep_answer(page, known, answer, model)
             return bool(self._queued_cursors(history.threads))
 
-    def postpone(self, threads: Sequence[Thread], failure: Failure, *, halve_page: bool = False) -> None:
+    def postpone(self, threads: Sequence[Thread], failure: ProviderFailure, *, halve_page: bool = False) -> None:
         """Log a failure, and have the threads wait before they are tried again."""
         with self._context.recording() as run:
             run.note("failed", failure.message, "It is tried again later.")
@@ -113,50 +113,56 @@ class HistoryReview:
                 postponed = retry.postponed(cursor, failure, run.now)
                 if halve_page:
                     postponed = postponed._replace(halvings=cursor.halvings + 1)
-                learning_progress.save(run.db, postponed)
+                learning_progress.save_cursor(run.db, postponed)
 
-    def _queued_cursors(self, threads: Sequence[Thread]) -> dict[Thread, Mark]:
-        cursors = {thread: next_part.of(self._ctx, thread, HISTORY) for thread in threads}
+    def _queued_cursors(self, threads: Sequence[Thread]) -> dict[Thread, ReviewCursor]:
+        cursors = {thread: review_cursors.load(self._ctx, thread, HISTORY) for thread in threads}
         return {thread: cursor for thread, cursor in cursors.items() if cursor.queued and not cursor.is_at_end(thread)}
 
-    def _next_page(self, history: History) -> _Page:
+    def _next_page(self, history: PromptHistory) -> _Page:
         cursors = self._queued_cursors(history.threads)
-        unread = {thread: next_part.unread_prompts(self._ctx, thread, cursor) for thread, cursor in cursors.items()}
-        prompts = cards_prompt.in_order(unread.values())
+        unread = {
+            thread: review_cursors.unread_prompts(self._ctx, thread, cursor) for thread, cursor in cursors.items()
+        }
+        prompts = cards_prompt.in_sitting_order(unread.values())
         if not prompts:
             return _Page([], unread, 0)
         chars = retry.page_chars(self._ctx, cursors[prompts[0].thread])
         first_page = next(cards_prompt.pages(prompts, chars))
         return _Page(first_page, unread, chars)
 
-    def _all_pages(self, history: History, *, again: bool) -> Iterator[list[Prompt]]:
+    def _all_pages(self, history: PromptHistory, *, again: bool) -> Iterator[list[UserPrompt]]:
         unread = []
         for thread in history.threads:
-            cursor = next_part.start(self._ctx, thread, HISTORY, again=again)
-            unread.append(next_part.unread_prompts(self._ctx, thread, cursor))
-        return cards_prompt.pages(cards_prompt.in_order(unread), self._ctx.settings["review_page_chars"])
+            cursor = review_cursors.starting_point(self._ctx, thread, HISTORY, again=again)
+            unread.append(review_cursors.unread_prompts(self._ctx, thread, cursor))
+        return cards_prompt.pages(cards_prompt.in_sitting_order(unread), self._ctx.settings["review_page_chars"])
 
-    def _question(self, history: History, prompts: list[Prompt], chars: int) -> tuple[Question, dict[str, Known]]:
+    def _question(
+        self, history: PromptHistory, prompts: list[UserPrompt], chars: int
+    ) -> tuple[Question, dict[str, KnownItem]]:
         """Return the request for a page, and what it lists as known, under the ids that it uses."""
-        is_shown = self._context.role.shows_to(history.models)
-        groups = self._context.spaces_of(history.threads[-1])
-        everything = known_facts.everything(self._ctx.store.db(), groups, self._ctx.clock(), is_shown)
+        is_shown = self._context.role.visibility_test(history.models)
+        groups = self._context.cap_groups_of(history.threads[-1])
+        everything = known_facts.all_known(self._ctx.store.db(), groups, self._ctx.clock(), is_shown)
         page_text = " ".join(map(cards_prompt.shown_text, prompts))
         known = known_facts.for_page(everything, page_text, chars)
         known_texts = {name: known_facts.shown_text(item) for name, item in known.items()}
         return cards_prompt.question(prompts, known_texts), known
 
-    def _keep_answer(self, page: _Page, known: dict[str, Known], answer: cards_prompt.Answer, model: str) -> None:
+    def _keep_answer(
+        self, page: _Page, known: dict[str, KnownItem], answer: cards_prompt.CardsAnswer, model: str
+    ) -> None:
         context = self._context
         latest = page.threads[-1]
         scope = context.scope_of(latest)
         personal_scope = context.personal_scope_of(latest, scope)
-        reviewed = keep_cards.Reading(page.prompts, known, scope, personal_scope, context.heeds_dates)
+        reviewed = keep_cards.ReviewedPage(page.prompts, known, scope, personal_scope, context.heeds_dates)
         with context.recording(model=model) as overview:
-            conversations = counted(len(page.threads), "conversation")
-            overview.note("read", f"{counted(len(page.prompts), 'prompt')} of {conversations}")
+            conversations = pluralize(len(page.threads), "conversation")
+            overview.note("read", f"{pluralize(len(page.prompts), 'prompt')} of {conversations}")
             # Each note is logged under its own conversation, so that it is forgotten with that.
-            runs = {thread: context.ledger(thread, BY_HISTORY) for thread in page.threads}
+            runs = {thread: context.new_run(thread, BY_HISTORY) for thread in page.threads}
             for card in answer.cards[: cards_prompt.MAX_CARDS]:
                 _keep_card(card, reviewed, runs, overview)
             excess = len(answer.cards) - cards_prompt.MAX_CARDS
@@ -165,7 +171,7 @@ class HistoryReview:
             for run in runs.values():
                 if run.notes:
                     context.log(run, model)
-            context.weigh_later([personal_scope, scope])
+            context.mark_for_proposing([personal_scope, scope])
             self._move_cursors(page)
 
     def _move_cursors(self, page: _Page) -> None:
@@ -176,38 +182,38 @@ class HistoryReview:
             reaches_end = len(read) == len(unread)
             if not read and not reaches_end:
                 continue
-            cursor = next_part.of(self._ctx, thread, HISTORY)
-            cursor = retry.recovered(next_part.past_prompts(cursor, thread, read, is_all=reaches_end))
+            cursor = review_cursors.load(self._ctx, thread, HISTORY)
+            cursor = retry.recovered(review_cursors.after_prompts(cursor, thread, read, reaches_end=reaches_end))
             if reaches_end:
                 cursor = cursor.unqueued_if_done()._replace(halvings=0)
-            learning_progress.save(db, cursor)
-            if next_part.of(self._ctx, thread, STATEMENTS).at <= cursor.at:
-                learning_progress.save(db, cursor._replace(reader=STATEMENTS, queued=0, halvings=0))
+            learning_progress.save_cursor(db, cursor)
+            if review_cursors.load(self._ctx, thread, STATEMENTS).at <= cursor.at:
+                learning_progress.save_cursor(db, cursor._replace(reader=STATEMENTS, queued=0, halvings=0))
 
-    def _handle_failure(self, history: History, page: _Page, failure: Failure) -> bool:
+    def _handle_failure(self, history: PromptHistory, page: _Page, failure: ProviderFailure) -> bool:
         """Log a failure, and return whether to go on at once: with a shorter page, or past one that is refused."""
-        first_cursor = next_part.of(self._ctx, page.threads[0], HISTORY)
+        first_cursor = review_cursors.load(self._ctx, page.threads[0], HISTORY)
         can_shrink = retry.can_halve(first_cursor) and len(page.prompts) > 1
-        if failure.trouble in ("too_long", "refused") and can_shrink:
+        if failure.kind in ("too_long", "refused") and can_shrink:
             # What is too long for a model now will be so on every later page.
-            affected = history.threads if failure.trouble == "too_long" else page.threads
+            affected = history.threads if failure.kind == "too_long" else page.threads
             with self._context.recording() as run:
                 run.note("failed", failure.message, "A shorter page is tried.")
                 for cursor in self._queued_cursors(affected).values():
-                    learning_progress.save(run.db, cursor._replace(halvings=first_cursor.halvings + 1))
+                    learning_progress.save_cursor(run.db, cursor._replace(halvings=first_cursor.halvings + 1))
             return True
-        if failure.trouble == "refused":
+        if failure.kind == "refused":
             self._leave_to_the_rules(page, failure)
             return True
-        self.postpone(page.threads, failure, halve_page=can_shrink and failure.trouble == "malformed")
+        self.postpone(page.threads, failure, halve_page=can_shrink and failure.kind == "malformed")
         return False
 
-    def _leave_to_the_rules(self, page: _Page, failure: Failure) -> None:
+    def _leave_to_the_rules(self, page: _Page, failure: ProviderFailure) -> None:
         scope = self._context.scope_of(page.threads[-1])
         with self._context.recording() as overview:
-            overview.note("failed", failure.message, f"The rules read its {counted(len(page.prompts), 'prompt')}.")
+            overview.note("failed", failure.message, f"The rules read its {pluralize(len(page.prompts), 'prompt')}.")
             for thread in page.threads:
-                run = self._context.ledger(thread, BY_RULES)
+                run = self._context.new_run(thread, BY_RULES)
                 prompts = [prompt for prompt in page.prompts if prompt.thread == thread]
                 RuleReview(self._context).keep_statements(run, thread, scope, prompts)
                 if run.notes:
@@ -215,9 +221,14 @@ class HistoryReview:
             self._move_cursors(page)
 
 
-def _keep_card(card: cards_prompt.Card, page: keep_cards.Reading, runs: dict[Thread, Ledger], overview: Ledger) -> None:
+def _keep_card(
+    card: cards_prompt.OfferedCard,
+    page: keep_cards.ReviewedPage,
+    runs: dict[Thread, LearningRun],
+    overview: LearningRun,
+) -> None:
     """Keep a card with those of its quotes that the person really said, and log the others."""
-    located: list[Said] = []
+    located: list[LocatedQuote] = []
     misquoted_threads = set()
     for quote in card.quotes:
         try:

@@ -4,55 +4,55 @@ from collections.abc import Iterator
 from functools import partial
 from typing import NamedTuple
 
-from lore.core.model.beliefs import Guess
-from lore.core.model.conversations import RESULTS, Entry
+from lore.core.model.beliefs import BeliefDraft
+from lore.core.model.conversations import RESULT_ROLES, ThreadEntry
 from lore.core.model.ops import Trust
-from lore.history.fixes import error_line, steps, useful_steps
-from lore.history.fixes.describe_fix import claim
-from lore.history.fixes.error_line import Cause
-from lore.history.fixes.steps import Repair
-from lore.learning.conversation_part import Finding, Part
+from lore.history.fixes import error_causes, repair_steps, useful_steps
+from lore.history.fixes.describe_fix import claim_for_fix
+from lore.history.fixes.error_causes import ErrorCause
+from lore.history.fixes.repair_steps import Repair
+from lore.learning.conversation_part import BeliefFinding, ConversationPart
 
 
 class _FixedFailure(NamedTuple):
-    call: Entry
-    error: Entry
-    cause: Cause | None
+    call: ThreadEntry
+    error: ThreadEntry
+    cause: ErrorCause | None
     repair: Repair
-    success: Entry  # the result of the command that worked
+    success: ThreadEntry  # the result of the command that worked
 
 
-def findings(part: Part) -> Iterator[Finding]:
+def findings(part: ConversationPart) -> Iterator[BeliefFinding]:
     """Yield a belief for each failure with a known cause, and a remedy that could be applied again."""
     for call, error, cause, repair, success in _fixed_failures(part):
         if not cause:
             continue
-        text = claim(call, error, cause.line, repair)
+        text = claim_for_fix(call, error, cause.line, repair)
         if not text:
             continue
         trust: Trust = "tool" if part.trust(error) == part.trust(success) == "tool" else "external"
         evidence = [part.cite(error, cause.line, trust), part.cite(repair.worked, repair.worked.text, trust)]
-        yield Finding(Guess(text, "fix").claim(), evidence)
+        yield BeliefFinding(BeliefDraft(text, "fix").to_claim(), evidence)
 
 
-def has_fixed_failure(part: Part) -> bool:
+def has_fixed_failure(part: ConversationPart) -> bool:
     """Return whether a command failed, and passed in this part after a change. That need not make a belief."""
     return any(useful_steps.has_change(failure.call, failure.repair) for failure in _fixed_failures(part))
 
 
-def _fixed_failures(part: Part) -> Iterator[_FixedFailure]:
+def _fixed_failures(part: ConversationPart) -> Iterator[_FixedFailure]:
     """Yield each run of failures once, if its command passed in this part."""
     entries = [*part.before, *part.entries]
     repeat_ids: set[int] = set()
     for index, error in enumerate(entries):
-        if error.role not in RESULTS or error.id in repeat_ids:
+        if error.role not in RESULT_ROLES or error.id in repeat_ids:
             continue
         call = part.call_of(error)
-        if not call or call.role != "command" or not steps.has_failed(call, error):
+        if not call or call.role != "command" or not repair_steps.has_failed(call, error):
             continue
-        cause = next(iter(error_line.in_output(error.text)), None)
-        later = entries[index + 1 : index + 1 + steps.HORIZON]
-        repair = steps.repair(call, error, later, partial(_shows_cause, cause))
+        cause = next(iter(error_causes.in_output(error.text)), None)
+        later = entries[index + 1 : index + 1 + repair_steps.MAX_ENTRIES_AHEAD]
+        repair = repair_steps.find_repair(call, error, later, partial(_shows_cause, cause))
         if not repair:
             continue
         repeat_ids.update(repair.repeats)
@@ -61,5 +61,5 @@ def _fixed_failures(part: Part) -> Iterator[_FixedFailure]:
             yield _FixedFailure(call, error, cause, repair, success)
 
 
-def _shows_cause(cause: Cause | None, result: Entry) -> bool:
+def _shows_cause(cause: ErrorCause | None, result: ThreadEntry) -> bool:
     return cause is not None and cause.is_in(result)

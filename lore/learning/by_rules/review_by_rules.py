@@ -7,21 +7,21 @@ from lore.core import learning_lock
 from lore.core.model.beliefs import BY_RULES
 from lore.core.model.conversations import Thread
 from lore.core.scope import USER
-from lore.core.store import beliefs_query, facts_apply, learning_progress
-from lore.core.store.learning_progress import HISTORY, MODEL, RULES, SCREENING, STATEMENTS, Mark
-from lore.learning import keep_findings, next_part
+from lore.core.store import beliefs_query, facts_query, learning_progress
+from lore.core.store.learning_progress import HISTORY, MODEL, RULES, SCREENING, STATEMENTS, ReviewCursor
+from lore.learning import keep_findings, review_cursors
 from lore.learning.by_rules import fixed_errors, stated_rules
-from lore.learning.conversation_part import Finding
-from lore.learning.review_session import ReviewRun
-from lore.learning.run_log import Ledger
+from lore.learning.conversation_part import BeliefFinding
+from lore.learning.learning_run import LearningRun
+from lore.learning.review_context import ReviewContext
 from lore.learning.skills import learn_skills
-from lore.learning.user_prompt import Prompt
+from lore.learning.user_prompt import UserPrompt
 
 
 class RuleReview:
     """The readers that need no model. What one found and how far it got commit together, so each part counts once."""
 
-    def __init__(self, context: ReviewRun, *, with_model: bool = True) -> None:
+    def __init__(self, context: ReviewContext, *, with_model: bool = True) -> None:
         self._context = context
         self._ctx = context.ctx
         self._with_model = with_model
@@ -35,10 +35,10 @@ class RuleReview:
     def has_unread(self, thread: Thread) -> bool:
         return self._first_cursor_behind(thread) is not None
 
-    def unread_prompts(self, thread: Thread) -> list[Prompt]:
+    def unread_prompts(self, thread: Thread) -> list[UserPrompt]:
         prompt_reader = self.readers(thread)[-1]
-        cursor = next_part.of(self._ctx, thread, prompt_reader)
-        return next_part.unread_prompts(self._ctx, thread, cursor)
+        cursor = review_cursors.load(self._ctx, thread, prompt_reader)
+        return review_cursors.unread_prompts(self._ctx, thread, cursor)
 
     def read_part(self, thread: Thread) -> None:
         """Take one step with the first reader that is behind."""
@@ -48,7 +48,7 @@ class RuleReview:
             SCREENING: self._screen,
             HISTORY: self._queue_prompts,
         }
-        with learning_lock.taking(self._ctx):
+        with learning_lock.acquire(self._ctx):
             cursor = self._first_cursor_behind(thread)
             if cursor:
                 steps[cursor.reader](thread, cursor)
@@ -57,31 +57,31 @@ class RuleReview:
         """Return what the rules would find, and write nothing."""
         texts: list[str] = []
         if STATEMENTS in self.readers(thread):
-            cursor = next_part.start(self._ctx, thread, STATEMENTS, again=again)
-            prompts = next_part.unread_prompts(self._ctx, thread, cursor)
+            cursor = review_cursors.starting_point(self._ctx, thread, STATEMENTS, again=again)
+            prompts = review_cursors.unread_prompts(self._ctx, thread, cursor)
             texts += [finding.claim.text for finding in self._statements_in(thread, prompts)]
-        cursor = next_part.start(self._ctx, thread, RULES, again=again)
-        for part in next_part.parts(self._ctx, thread, cursor):
+        cursor = review_cursors.starting_point(self._ctx, thread, RULES, again=again)
+        for part in review_cursors.remaining_parts(self._ctx, thread, cursor):
             texts += [finding.claim.text for finding in fixed_errors.findings(part)]
             recipes = learn_skills.found_in(self._ctx, part).recipes
             texts += [f"the skill {recipe.value.statement}" for recipe in recipes]
         return texts
 
-    def keep_statements(self, run: Ledger, thread: Thread, scope: str, prompts: Sequence[Prompt]) -> None:
+    def keep_statements(self, run: LearningRun, thread: Thread, scope: str, prompts: Sequence[UserPrompt]) -> None:
         """Keep the standing instructions in these prompts, and move no cursor."""
         for finding in self._statements_in(thread, prompts):
             self._keep(run, thread, scope, finding)
 
-    def _first_cursor_behind(self, thread: Thread) -> Mark | None:
+    def _first_cursor_behind(self, thread: Thread) -> ReviewCursor | None:
         for reader in self.readers(thread):
-            cursor = next_part.of(self._ctx, thread, reader)
+            cursor = review_cursors.load(self._ctx, thread, reader)
             if cursor.queued < thread.last_at and not cursor.is_at_end(thread):
                 return cursor
         return None
 
-    def _find_fixes(self, thread: Thread, cursor: Mark) -> None:
+    def _find_fixes(self, thread: Thread, cursor: ReviewCursor) -> None:
         """Keep the fixes, the recipes and the uses of skills in the next part."""
-        part = next_part.next_part(self._ctx, thread, cursor)
+        part = review_cursors.next_part(self._ctx, thread, cursor)
         fixes = list(fixed_errors.findings(part)) if part.entries else []
         skill_findings = learn_skills.found_in(self._ctx, part)
         scope = ""
@@ -92,54 +92,60 @@ class RuleReview:
                 self._keep(run, thread, scope, finding)
             learn_skills.keep(self._ctx, run, scope, skill_findings)
             # What is new may be a rewind, which takes back a prompt that a card quotes.
-            self._context.weigh_later(item.scope for item, _ in beliefs_query.cited_from(run.db, thread.conversation))
-            learning_progress.save(run.db, next_part.past(cursor, part))
+            self._context.mark_for_proposing(
+                item.scope for item, _ in beliefs_query.evidence_from(run.db, thread.conversation)
+            )
+            learning_progress.save_cursor(run.db, review_cursors.after_part(cursor, part))
 
-    def _find_statements(self, thread: Thread, cursor: Mark) -> None:
-        prompts = next_part.unread_prompts(self._ctx, thread, cursor)
+    def _find_statements(self, thread: Thread, cursor: ReviewCursor) -> None:
+        prompts = review_cursors.unread_prompts(self._ctx, thread, cursor)
         findings = self._statements_in(thread, prompts)
         scope = self._context.scope_of(thread) if findings else ""
         with self._context.recording(thread, via=BY_RULES) as run:
             for finding in findings:
                 self._keep(run, thread, scope, finding)
-            learning_progress.save(run.db, next_part.past_prompts(cursor, thread, prompts, is_all=True))
+            learning_progress.save_cursor(
+                run.db, review_cursors.after_prompts(cursor, thread, prompts, reaches_end=True)
+            )
 
-    def _screen(self, thread: Thread, cursor: Mark) -> None:
+    def _screen(self, thread: Thread, cursor: ReviewCursor) -> None:
         """Queue the thread for a model to read whole, if a failure was fixed in its next part."""
-        part = next_part.next_part(self._ctx, thread, cursor)
+        part = review_cursors.next_part(self._ctx, thread, cursor)
         is_worth_reading = bool(part.entries) and fixed_errors.has_fixed_failure(part)
         with self._context.recording(thread) as run:
             if is_worth_reading:
-                next_part.enqueue(self._ctx, thread, MODEL)
-            learning_progress.save(run.db, next_part.past(cursor, part))
+                review_cursors.enqueue(self._ctx, thread, MODEL)
+            learning_progress.save_cursor(run.db, review_cursors.after_part(cursor, part))
 
-    def _queue_prompts(self, thread: Thread, cursor: Mark) -> None:
-        has_prompts = bool(next_part.unread_prompts(self._ctx, thread, cursor))
+    def _queue_prompts(self, thread: Thread, cursor: ReviewCursor) -> None:
+        has_prompts = bool(review_cursors.unread_prompts(self._ctx, thread, cursor))
         with self._context.recording(thread) as run:
             if has_prompts:
-                next_part.enqueue(self._ctx, thread, HISTORY)
+                review_cursors.enqueue(self._ctx, thread, HISTORY)
             else:
-                learning_progress.save(run.db, next_part.past_prompts(cursor, thread, [], is_all=True))
+                learning_progress.save_cursor(
+                    run.db, review_cursors.after_prompts(cursor, thread, [], reaches_end=True)
+                )
 
-    def _statements_in(self, thread: Thread, prompts: Sequence[Prompt]) -> list[Finding]:
+    def _statements_in(self, thread: Thread, prompts: Sequence[UserPrompt]) -> list[BeliefFinding]:
         if not prompts:
             return []
         db = self._ctx.store.db()
         known_texts = []
-        for group in self._context.spaces_of(thread):
-            known_texts += [fact.text for fact in facts_apply.facts(db, group)]
-            proposals = facts_apply.open_proposals(db, group, self._ctx.clock())
+        for group in self._context.cap_groups_of(thread):
+            known_texts += [fact.text for fact in facts_query.in_group(db, group)]
+            proposals = facts_query.open_proposals(db, group, self._ctx.clock())
             known_texts += [proposal.value.text for _, proposal in proposals if proposal.value]
         return list(stated_rules.findings(prompts, known_texts))
 
-    def _keep(self, run: Ledger, thread: Thread, scope: str, finding: Finding) -> None:
+    def _keep(self, run: LearningRun, thread: Thread, scope: str, finding: BeliefFinding) -> None:
         if finding.claim.stated and _corrects_a_user_fact(run, finding.claim.text):
             finding = finding._replace(personal=True)
-        finding_scope = self._context.home_of(finding, thread, scope)
+        finding_scope = self._context.scope_for_finding(finding, thread, scope)
         keep_findings.keep(run, finding_scope, finding, heeds_dates=self._context.heeds_dates)
 
 
-def _corrects_a_user_fact(run: Ledger, text: str) -> bool:
+def _corrects_a_user_fact(run: LearningRun, text: str) -> bool:
     is_at_odds = any(compare_statements.compare(fact.text, text) == "corrects" for fact in run.facts(USER))
     # What is said of this project alone is an exception to such a fact, and no correction.
     return is_at_odds and not stated_rules.is_about_here(text)

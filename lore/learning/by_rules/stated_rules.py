@@ -10,11 +10,11 @@ from itertools import zip_longest
 from typing import NamedTuple
 
 from lore.base.language import compare_statements, own_words
-from lore.core.model.beliefs import Guess
+from lore.core.model.beliefs import BeliefDraft
 from lore.learning.by_rules import patterns
 from lore.learning.by_rules.patterns import has, without
-from lore.learning.conversation_part import Finding
-from lore.learning.user_prompt import Prompt
+from lore.learning.conversation_part import BeliefFinding
+from lore.learning.user_prompt import UserPrompt
 
 MAX_CHARS = 400
 _BULLET = r"^(?:[-*•]|\d+[.)])\s+"
@@ -29,15 +29,15 @@ class _Sentence(NamedTuple):
     heading: str  # of its list, if it is in one
 
 
-def findings(prompts: Sequence[Prompt], known: Sequence[str]) -> Iterator[Finding]:
+def findings(prompts: Sequence[UserPrompt], known: Sequence[str]) -> Iterator[BeliefFinding]:
     """Yield the standing instructions in one conversation's prompts. `known` has the facts and the proposals."""
     texts = [prompt.entry.text for prompt in prompts]
     for prompt, next_text in zip_longest(prompts, texts[1:]):
         for text, quote in statements(prompt.entry.text, known, next_text or ""):
             is_preference = _is_preference(quote)
             kind = "preference" if is_preference else "rule"
-            claim = Guess(text, kind).claim(stated=True, lasting=True)
-            yield Finding(claim, [prompt.cite(quote)], personal=is_preference or has(patterns.EVERYWHERE, quote))
+            claim = BeliefDraft(text, kind).to_claim(stated=True, lasting=True)
+            yield BeliefFinding(claim, [prompt.cite(quote)], personal=is_preference or has(patterns.EVERYWHERE, quote))
 
 
 def is_about_here(text: str) -> bool:
@@ -56,19 +56,19 @@ def statements(prompt: str, known: Sequence[str] = (), next_prompt: str = "") ->
     padded = ["", *(sentence.text for sentence in sentences), ""]
     follows_build_request = False
     for sentence, before, after in zip(sentences, padded, padded[2:], strict=False):
-        if has(patterns.BRIEF, before):
+        if has(patterns.BUILD_REQUEST, before):
             follows_build_request = True
         if follows_build_request and not has(patterns.LASTING, sentence.text):
             continue
         if has(patterns.TAKEN_BACK, after or next_prompt[:100]):
             continue
         text, quote = _rule_and_quote(sentence, before, after, known)
-        if len(text) <= MAX_CHARS and compare_statements.read(text).words:
+        if len(text) <= MAX_CHARS and compare_statements.parse(text).words:
             yield text, quote
 
 
 def _is_preference(quote: str) -> bool:
-    return has(f"{patterns.TASTE}|{patterns.MANNER}", quote) and not has(patterns.SOMEWHERE, quote)
+    return has(f"{patterns.PREFERENCE}|{patterns.ANSWER_STYLE}", quote) and not has(patterns.SOMEWHERE, quote)
 
 
 def _rule_and_quote(sentence: _Sentence, before: str, after: str, known: Sequence[str]) -> tuple[str, str]:
@@ -88,7 +88,7 @@ def _rule_and_quote(sentence: _Sentence, before: str, after: str, known: Sequenc
             return "", ""
         text = f"{_as_rule(before)} {text}"
         quote = f"{before} {quote}"
-    elif has(patterns.UNNAMED_DEED, rule):
+    elif has(patterns.UNNAMED_ACTION, rule):
         return "", ""
     if has(patterns.EXCEPTION, after):
         return f"{text} {_as_sentence(after)}", f"{quote} {after}"
@@ -97,9 +97,9 @@ def _rule_and_quote(sentence: _Sentence, before: str, after: str, known: Sequenc
 
 def _sentences(prompt: str) -> Iterator[_Sentence]:
     """Yield the sentences of a prompt. One that has pasted text in it is empty."""
-    own = own_words.own(prompt)
+    own = own_words.blank_pasted(prompt)
     heading = ""
-    for start, end in own_words.sentences(own):
+    for start, end in own_words.sentence_spans(own):
         text = " ".join(re.sub(_BULLET, "", own[start:end]).split())
         if text.endswith(":"):
             heading = text
@@ -120,11 +120,11 @@ def _rule_in(sentence: str, heading: str = "", known: Sequence[str] = ()) -> str
     if len(sentence) > 2 * MAX_CHARS:
         return ""
     sentence = without(patterns.TASK_AFTER, sentence)
-    if not sentence or _only_asks(sentence) or has(patterns.PASSING, heading):
+    if not sentence or _only_asks(sentence) or has(patterns.NOT_LASTING, heading):
         return ""
-    standing_form = patterns.find(patterns.STANDING, sentence)
+    standing_form = patterns.find(patterns.STANDING_INSTRUCTION, sentence)
     clause = _clause_at(sentence, standing_form.start()) if standing_form else sentence
-    if has(patterns.PASSING, clause):
+    if has(patterns.NOT_LASTING, clause):
         return ""
     rule = _as_rule(clause) or clause
     if has(patterns.LASTING, heading):
@@ -137,7 +137,9 @@ def _rule_in(sentence: str, heading: str = "", known: Sequence[str] = ()) -> str
 
 
 def _corrects_a_choice(rule: str, known: Sequence[str]) -> bool:
-    return has(patterns.CHOICE, rule) and any(compare_statements.compare(text, rule) == "corrects" for text in known)
+    return has(patterns.TOOL_CHOICE, rule) and any(
+        compare_statements.compare(text, rule) == "corrects" for text in known
+    )
 
 
 def _clause_at(sentence: str, position: int) -> str:
@@ -145,7 +147,7 @@ def _clause_at(sentence: str, position: int) -> str:
     separators = re.finditer(patterns.TASK_BEFORE, sentence, re.IGNORECASE)
     start = max((separator.end() for separator in separators if separator.start() <= position), default=0)
     clause = sentence[start:].strip()
-    is_conditional = has(patterns.CONDITION, without(patterns.LEAD, sentence[:start]))
+    is_conditional = has(patterns.CONDITION, without(patterns.LEAD_IN, sentence[:start]))
     if is_conditional or _refers_back(_as_rule(clause)):
         return sentence
     return clause
@@ -153,7 +155,7 @@ def _clause_at(sentence: str, position: int) -> str:
 
 def _only_asks(sentence: str) -> bool:
     """Return whether a sentence is a question, and not a request for the future that is worded as one."""
-    bare = without(patterns.LEAD, sentence)
+    bare = without(patterns.LEAD_IN, sentence)
     is_question = has(patterns.QUESTION, bare) or sentence.endswith("?")
     is_request = has(rf"{patterns.REQUEST}.*(?:{patterns.LASTING}|\b(?:always|never)\b)", bare)
     return is_question and not is_request
@@ -161,7 +163,7 @@ def _only_asks(sentence: str) -> bool:
 
 def _with_heading(heading: str, rule: str) -> str:
     """Return a list's item with what its heading adds. It is empty if they cannot be put into one plain sentence."""
-    bare_heading = without(patterns.LEAD, heading)
+    bare_heading = without(patterns.LEAD_IN, heading)
     item = rule
     if _starts_with_common_word(rule):
         item = rule[0].lower() + rule[1:]
@@ -178,7 +180,7 @@ def _with_heading(heading: str, rule: str) -> str:
 
 def _as_rule(clause: str) -> str:
     """Return a clause as a sentence, without a lead-in such as "also" or "can you"."""
-    bare = without(patterns.LEAD, clause.strip())
+    bare = without(patterns.LEAD_IN, clause.strip())
     return _as_sentence(without(patterns.REQUEST, bare))
 
 
@@ -200,7 +202,7 @@ def _starts_with_common_word(text: str) -> bool:
 def _refers_back(text: str) -> bool:
     """Return whether a rule makes sense only with what came before it."""
     rest = without(rf"{patterns.LASTING}|\bagain\b", text)
-    words = compare_statements.read(rest).words
+    words = compare_statements.parse(rest).words
     if not words:
         return True
     if len(words) < 3 and has(patterns.POINTS_BACK, rest):

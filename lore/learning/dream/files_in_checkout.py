@@ -21,7 +21,7 @@ _PERHAPS_ABSENT = (
 _USUAL_FOLDERS = ("tools", "scripts", "bin", "src", "lib", "docs")
 
 
-class Tree:
+class CheckoutFiles:
     """The files, package scripts and make targets of one checkout, and what git knows of their past."""
 
     def __init__(self, top: Path, env: Mapping[str, str]) -> None:
@@ -30,21 +30,21 @@ class Tree:
         self._is_repository = (top / ".git").exists()
         self._history_cache: dict[tuple[str, str], bool] = {}
 
-    def missing(self, text: str, path: str = "", *, must_have_been: bool = False) -> Iterator[str]:
+    def missing(self, text: str, path: str = "", *, needs_git_proof: bool = False) -> Iterator[str]:
         """Yield a sentence for each thing that is gone. `path` is one that is surely meant to be there.
 
         If proof is needed, git has to show that the thing was there once.
         """
-        if path and self._is_gone(path, is_expected=not must_have_been):
+        if path and self._is_gone(path, is_expected=not needs_git_proof):
             yield f"{path} is not in {self._top} any more."
         for clause in re.split(r"[,;]|\.\s", text):
             if not re.search(_KNOWN_GONE, clause):
-                is_expected = not must_have_been and not re.search(_PERHAPS_ABSENT, clause)
+                is_expected = not needs_git_proof and not re.search(_PERHAPS_ABSENT, clause)
                 yield from self._missing_in_clause(clause, is_expected=is_expected)
 
     def _missing_in_clause(self, clause: str, *, is_expected: bool) -> Iterator[str]:
         """Yield what is gone. With `is_expected`, the clause shows well enough that what it names should be there."""
-        for name in entities.files(clause):
+        for name in entities.find_files(clause):
             if self._is_gone(name, is_expected=is_expected and self._would_lie_here(name)):
                 yield f"{name} is not in {self._top} any more."
         for runner, script in re.findall(_PACKAGE_SCRIPT, clause):
@@ -128,4 +128,4 @@ class Tree:
             return ""
 
     def _git(self, *arguments: str) -> str:
-        return project_id.git(self._top, self._env, *arguments)
+        return project_id.run_git(self._top, self._env, *arguments)

@@ -9,13 +9,13 @@ from lore.base.language import own_words
 from lore.base.secrets.value_kinds import MARKER
 from lore.base.text import digest
 from lore.core.model import skill_file
-from lore.core.model.conversations import Entry, is_under
+from lore.core.model.conversations import ThreadEntry, is_under
 from lore.core.model.ops import Value
 from lore.history.fixes import command_kinds
-from lore.history.fixes.same_command import doing, rerun
-from lore.learning.by_rules import commands
-from lore.learning.by_rules.commands import Run
-from lore.learning.conversation_part import Part
+from lore.history.fixes.same_command import acting_programs, rerun_programs
+from lore.learning.by_rules import command_runs
+from lore.learning.by_rules.command_runs import CommandRun
+from lore.learning.conversation_part import ConversationPart
 
 MIN_STEPS = 3
 MAX_STEPS = 12
@@ -26,15 +26,15 @@ _MIN_SHARED_COMMANDS = 0.6  # the share of a recipe's commands that makes it lik
 _MAX_HINTS = 2  # prompts that may come in the middle of one attempt
 
 
-class Step(NamedTuple):
-    run: Run
+class RecipeStep(NamedTuple):
+    run: CommandRun
     why: str = ""
 
 
 class Recipe(NamedTuple):
     name: str
     when: str
-    steps: Sequence[Step]
+    steps: Sequence[RecipeStep]
     pitfalls: Sequence[str]
     failures: int
     top: str  # the checkout, where git can name it
@@ -46,15 +46,15 @@ class Recipe(NamedTuple):
         for step in self.steps:
             if step.why:
                 text += f"# {step.why}\n"
-            text += f"{commands.portable(step.run.text, self.top)}\n"
+            text += f"{command_runs.portable(step.run.text, self.top)}\n"
         text += "```\n"
         if MARKER in text:
             text += f"\nWhere it says {MARKER}, a secret was left out. Ask the user for it.\n"
         if self.pitfalls:
             text += "\n## Pitfalls\n\n"
             for line in self.pitfalls:
-                text += f"- {commands.portable(line, self.top)}\n"
-        return skill_file.write(self.name, self.when, text)
+                text += f"- {command_runs.portable(line, self.top)}\n"
+        return skill_file.compose(self.name, self.when, text)
 
 
 class _Attempt:
@@ -62,25 +62,25 @@ class _Attempt:
 
     def __init__(self, task: str) -> None:
         self.task = task
-        self.runs: list[Run] = []
+        self.runs: list[CommandRun] = []
         self.hints = 0
 
     @property
-    def failures(self) -> list[Run]:
+    def failures(self) -> list[CommandRun]:
         return [run for run in self.runs if run.failed and run.is_a_step]
 
-    def passing_rerun(self, failure: Run) -> Run | None:
+    def passing_rerun(self, failure: CommandRun) -> CommandRun | None:
         """Return the first later run of a failed command, perhaps with changes, that passed."""
         for run in self.runs[self.runs.index(failure) + 1 :]:
-            if run.passed and rerun(failure.text, run.text, failure.result.text, after_changes=True):
+            if run.passed and rerun_programs(failure.text, run.text, failure.result.text, after_changes=True):
                 return run
         return None
 
-    def between(self, first: Run, last: Run) -> list[Run]:
+    def between(self, first: CommandRun, last: CommandRun) -> list[CommandRun]:
         return self.runs[self.runs.index(first) + 1 : self.runs.index(last)]
 
 
-def findings(part: Part) -> Iterator[Recipe]:
+def recipes_in(part: ConversationPart) -> Iterator[Recipe]:
     """Yield each recipe whose last step is in this part."""
     for attempt in _attempts(part):
         recipe = _recipe(part, attempt)
@@ -95,14 +95,14 @@ def shares_commands(known: Value, new: Value) -> bool:
     return len(known_commands & new_commands) >= _MIN_SHARED_COMMANDS * len(new_commands)
 
 
-def _attempts(part: Part) -> Iterator[_Attempt]:
+def _attempts(part: ConversationPart) -> Iterator[_Attempt]:
     """Yield what was run for each prompt. An edit ends an attempt: what passes then was fixed by no recipe."""
     attempt = _Attempt("")
-    for event in commands.timeline(part, [*part.before, *part.entries]):
-        if commands.is_work(event):
+    for event in command_runs.timeline(part, [*part.before, *part.entries]):
+        if command_runs.is_project_edit(event):
             yield attempt
             attempt = _Attempt("")
-        elif isinstance(event, Run):
+        elif isinstance(event, CommandRun):
             attempt.runs.append(event)
             del attempt.runs[: -10 * MAX_STEPS]
         elif event.role == "user" and attempt.hints < _MAX_HINTS and attempt.runs and attempt.runs[-1].failed:
@@ -113,17 +113,17 @@ def _attempts(part: Part) -> Iterator[_Attempt]:
     yield attempt
 
 
-def _task_in(prompt: Entry) -> str:
+def _task_in(prompt: ThreadEntry) -> str:
     """Return the person's first sentence that has more than one word."""
-    own = own_words.own(prompt.text)
-    for start, end in own_words.sentences(own):
+    own = own_words.blank_pasted(prompt.text)
+    for start, end in own_words.sentence_spans(own):
         sentence = own[start:end]
         if " " in sentence:
-            return commands.plain(sentence, 160)
+            return command_runs.plain_text(sentence, 160)
     return ""
 
 
-def _recipe(part: Part, attempt: _Attempt) -> Recipe | None:
+def _recipe(part: ConversationPart, attempt: _Attempt) -> Recipe | None:
     failures = attempt.failures
     successes = [run for run in attempt.runs if run.passed and run.is_a_step]
     if not _ended_in_success(attempt, successes) or not _is_worth_keeping(attempt, successes):
@@ -134,37 +134,39 @@ def _recipe(part: Part, attempt: _Attempt) -> Recipe | None:
     real_steps = [text for text in last_success if text == goal.text or not re.search(_CHECKS, text)]
     if len(real_steps) < MIN_STEPS or len(last_success) > MAX_STEPS:
         return None
-    kept = [run for run in attempt.runs if last_success.get(run.text) is run or (run.passed and run.only_moves)]
-    while kept[-1].only_moves:
+    kept = [
+        run for run in attempt.runs if last_success.get(run.text) is run or (run.passed and run.only_changes_folder)
+    ]
+    while kept[-1].only_changes_folder:
         kept.pop()
     pitfalls = dict.fromkeys(_pitfall_line(part, attempt, failure) for failure in failures)
-    goal_words = [_file_stem(word) for word in doing(goal.text)[-1].words if not word.startswith("-")]
+    goal_words = [_file_stem(word) for word in acting_programs(goal.text)[-1].words if not word.startswith("-")]
     return Recipe(
-        name=name(part, goal_words[:5]),
+        name=skill_name(part, goal_words[:5]),
         when=_when_to_use(part, attempt, goal),
-        steps=[Step(run) for run in kept],
+        steps=[RecipeStep(run) for run in kept],
         pitfalls=list(pitfalls)[:MAX_PITFALLS],
         failures=len(failures),
-        top=top(part),
+        top=checkout_top(part),
     )
 
 
-def _ended_in_success(attempt: _Attempt, successes: list[Run]) -> bool:
+def _ended_in_success(attempt: _Attempt, successes: list[CommandRun]) -> bool:
     """Return whether something failed, the last step passed, and each failure passed later or was the wrong command."""
     failures = attempt.failures
     if not failures or not successes or failures[-1].result.id > successes[-1].result.id:
         return False
-    return all(failure.is_the_wrong_way or attempt.passing_rerun(failure) for failure in failures)
+    return all(failure.is_wrong_command or attempt.passing_rerun(failure) for failure in failures)
 
 
-def _is_worth_keeping(attempt: _Attempt, successes: list[Run]) -> bool:
+def _is_worth_keeping(attempt: _Attempt, successes: list[CommandRun]) -> bool:
     """Return whether something had to be found out, all of it can be quoted, and it is more than tidying up."""
     remedies = []
     for failure in attempt.failures:
         success = attempt.passing_rerun(failure)
         if success:
-            remedies += [run for run in attempt.between(failure, success) if run.passed and doing(run.text)]
-    if any(not run.can_be_told or "git stash" in run.text for run in remedies):
+            remedies += [run for run in attempt.between(failure, success) if run.passed and acting_programs(run.text)]
+    if any(not run.is_quotable or "git stash" in run.text for run in remedies):
         return False
     if any(re.search(r"\bkill (?:-\w+ )?\d", run.text) for run in successes):
         return False
@@ -174,14 +176,14 @@ def _is_worth_keeping(attempt: _Attempt, successes: list[Run]) -> bool:
     return was_hard and len(more_than_chores) > 1
 
 
-def _is_chore(run: Run) -> bool:
-    return all(program.name in _CHORES for program in doing(run.text))
+def _is_chore(run: CommandRun) -> bool:
+    return all(program.name in _CHORES for program in acting_programs(run.text))
 
 
-def _when_to_use(part: Part, attempt: _Attempt, goal: Run) -> str:
-    command = commands.portable(goal.text, top(part)).replace(command_kinds.TOP, ".")
-    when = f"Use in {project_name(part)} to run: {commands.plain(command, 120)}"
-    errors = dict.fromkeys(commands.cause(part, failure) for failure in attempt.failures)
+def _when_to_use(part: ConversationPart, attempt: _Attempt, goal: CommandRun) -> str:
+    command = command_runs.portable(goal.text, checkout_top(part)).replace(command_kinds.REPOSITORY_TOP, ".")
+    when = f"Use in {project_name(part)} to run: {command_runs.plain_text(command, 120)}"
+    errors = dict.fromkeys(command_runs.quotable_error(part, failure) for failure in attempt.failures)
     quoted_errors = [f"“{error}”" for error in errors if error][:2]
     if quoted_errors:
         when += f" (also when that fails with {' or '.join(quoted_errors)})"
@@ -191,7 +193,7 @@ def _when_to_use(part: Part, attempt: _Attempt, goal: Run) -> str:
     return when
 
 
-def top(part: Part) -> str:
+def checkout_top(part: ConversationPart) -> str:
     """Return the top folder of the thread's checkout, or an empty string if git could not name it."""
     thread = part.thread
     if thread.project.startswith("path:"):
@@ -206,9 +208,9 @@ def _file_stem(operand: str) -> str:
     return re.sub(r"\.\w{1,4}$", "", last_segment)
 
 
-def _pitfall_line(part: Part, attempt: _Attempt, failure: Run) -> str:
-    error = commands.cause(part, failure)
-    description = pitfall(failure.text, error)
+def _pitfall_line(part: ConversationPart, attempt: _Attempt, failure: CommandRun) -> str:
+    error = command_runs.quotable_error(part, failure)
+    description = describe_failure(failure.text, error)
     success = attempt.passing_rerun(failure)
     if not success:
         return f"{description} Use the steps above."
@@ -217,7 +219,7 @@ def _pitfall_line(part: Part, attempt: _Attempt, failure: Run) -> str:
     between = attempt.between(failure, success)
     # What it took to get past this error, and not past the next one too.
     next_failure = next((run for run in between if run.failed and run.text == failure.text), None)
-    if next_failure and commands.cause(part, next_failure) != error:
+    if next_failure and command_runs.quotable_error(part, next_failure) != error:
         between = between[: between.index(next_failure)]
     remedies = [f"`{run.text}`" for run in between if run.passed and run.is_a_step]
     if not remedies:
@@ -225,21 +227,21 @@ def _pitfall_line(part: Part, attempt: _Attempt, failure: Run) -> str:
     return f"{description} That was gone after {', '.join(remedies[-3:])}."
 
 
-def pitfall(command: str, cause: str) -> str:
+def describe_failure(command: str, cause: str) -> str:
     if cause:
         return f"`{command}` failed with “{cause}”."
     return f"`{command}` failed."
 
 
-def project_name(part: Part) -> str:
+def project_name(part: ConversationPart) -> str:
     """Return the last segment of the project's id, or of its folder if the id is no name."""
     thread = part.thread
     full_name = thread.folder if thread.project.startswith(("commit:", "path:")) else thread.project
     last_segment = re.split(r"[/\\]", full_name)[-1]
-    return commands.plain(last_segment, 40) or "project"
+    return command_runs.plain_text(last_segment, 40) or "project"
 
 
-def name(part: Part, words: Sequence[str]) -> str:
+def skill_name(part: ConversationPart, words: Sequence[str]) -> str:
     """Return a skill's name, from its project and these words.
 
     Some agents show their model only the name, and all projects share the agents' folders.

@@ -5,10 +5,10 @@ from collections import Counter
 from lore.core.context import Context
 from lore.core.model.conversations import POSITION_BITS, Thread
 from lore.history.db import entries, postings
-from lore.history.fixes.same_command import doing
-from lore.history.search import query, search
-from lore.history.search.search import Shelf, Where
-from lore.learning.conversation_part import Part
+from lore.history.fixes.same_command import acting_programs
+from lore.history.search import query_terms, search_index
+from lore.history.search.search_index import SearchFilters, SearchView
+from lore.learning.conversation_part import ConversationPart
 from lore.learning.skills import find_recipes
 from lore.learning.skills.find_recipes import Recipe
 
@@ -18,11 +18,11 @@ _MAX_WORDS = 8  # of a command
 
 def recurs(ctx: Context, thread: Thread, recipe: Recipe) -> bool:
     """Return whether the rules find a recipe with most of these commands in another conversation of the project."""
-    with search.opened(ctx, Where(everywhere=True, roles=("command",)), refresh=False) as view:
+    with search_index.open_view(ctx, SearchFilters(everywhere=True, roles=("command",)), refresh=False) as view:
         others = [other for other in _running_its_commands(view, recipe) if _is_independent(other, thread)]
         for other in sorted(others, key=lambda other: other.last_at)[-_MAX_THREADS:]:
-            thread_entries = list(entries.of_thread(view.db, other.id, since=view.filter.since))
-            recipes = find_recipes.findings(Part(other, thread_entries, [], headless=False))
+            thread_entries = list(entries.of_thread(view.db, other.id, since=view.posting_filter.since))
+            recipes = find_recipes.recipes_in(ConversationPart(other, thread_entries, [], headless=False))
             if any(find_recipes.shares_commands(earlier.value, recipe.value) for earlier in recipes):
                 return True
     return False
@@ -36,13 +36,15 @@ def _is_independent(other: Thread, thread: Thread) -> bool:
     return is_same_project and family.isdisjoint([other.session, other.continues])
 
 
-def _running_its_commands(view: Shelf, recipe: Recipe) -> list[Thread]:
+def _running_its_commands(view: SearchView, recipe: Recipe) -> list[Thread]:
     """Return the threads whose commands have the words of at least two of the recipe's steps."""
     steps_by_thread: Counter[int] = Counter()
     for step in recipe.steps:
-        words = [word for program in doing(step.run.text) for word in program.words if not word.startswith("/")]
-        terms = query.parse(" ".join(words[:_MAX_WORDS]), phrases=False, pairs=False)
+        words = [
+            word for program in acting_programs(step.run.text) for word in program.words if not word.startswith("/")
+        ]
+        terms = query_terms.parse(" ".join(words[:_MAX_WORDS]), phrases=False, pairs=False)
         if terms:
-            matches = postings.find(view.db, " AND ".join(f"({term.match})" for term in terms), view.filter)
+            matches = postings.find(view.db, " AND ".join(f"({term.match})" for term in terms), view.posting_filter)
             steps_by_thread.update({posting >> (postings.TAG_BITS + POSITION_BITS) for posting in matches})
     return [view.threads[thread] for thread, count in steps_by_thread.items() if count > 1]

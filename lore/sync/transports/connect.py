@@ -14,7 +14,7 @@ from lore.errors import InvalidValue
 from lore.wire.calls import Remote
 
 if TYPE_CHECKING:
-    from lore.sync.transports.ssh import Host
+    from lore.sync.transports.ssh import SshHost
 
 # With nobody to answer, ssh and git have to fail rather than ask.
 _NO_PROMPTS = {
@@ -25,48 +25,50 @@ _NO_PROMPTS = {
 }
 
 
-class Dialer(NamedTuple):
+class Connector(NamedTuple):
     """What connects to remotes, under one caller's settings and variables."""
 
     root: Path
     env: Mapping[str, str]
     settings: Settings
-    attended: bool  # a person can answer a prompt
+    is_attended: bool  # a person can answer a prompt
 
     @contextmanager
     def connect(self, address: Address, token: str = "", *, has_synced: bool = False) -> Iterator[Remote]:
         """Yield the remote at an address. `has_synced` says that it has answered before."""
         timeout = self.settings["sync_timeout"]
         if address.kind == "http":
-            from lore.sync.transports.http import Http
+            from lore.sync.transports.http import HttpRemote
 
             self.require_safe(address)
-            with closing(Http(address, token, timeout)) as http:
+            with closing(HttpRemote(address, token, timeout)) as http:
                 yield http
         elif address.kind == "ssh":
-            with closing(self.host(address).session()) as session:
+            with closing(self.ssh_host(address).open_session()) as session:
                 yield session
         elif address.kind == "git":
-            from lore.sync.transports.git import Git
+            from lore.sync.transports.git import GitRemote
 
-            url = self.settings.expanded(address.url[len("git+") :])
-            yield Git(url, self.git_copy(address), self._environment(), timeout)
+            url = self.settings.expand_home(address.url[len("git+") :])
+            yield GitRemote(url, self.git_copy_path(address), self._environment(), timeout)
         else:
-            from lore.sync.transports.folder import Folder
+            from lore.sync.transports.folder import FolderRemote
 
-            folder = Folder(Path(self.settings.expanded(address.url)), known=has_synced)
-            with folder.naming_placeholders():
+            folder = FolderRemote(Path(self.settings.expand_home(address.url)), has_synced=has_synced)
+            with folder.explaining_placeholders():
                 yield folder
 
-    def git_copy(self, address: Address) -> Path:
+    def git_copy_path(self, address: Address) -> Path:
         """Return where the local copy of a git remote is kept."""
         return self.root / files.GIT_COPIES / digest(address.url)
 
-    def host(self, address: Address) -> "Host":
-        from lore.sync.transports.ssh import Host
+    def ssh_host(self, address: Address) -> "SshHost":
+        from lore.sync.transports.ssh import SshHost
 
         program = shlex.split(self.settings["sync_ssh"])
-        return Host(address.url, program, self._environment(), self.settings["sync_timeout"], attended=self.attended)
+        return SshHost(
+            address.url, program, self._environment(), self.settings["sync_timeout"], is_attended=self.is_attended
+        )
 
     def require_safe(self, address: Address) -> None:
         """Raise for plain HTTP to another machine, unless the settings allow it."""
@@ -79,6 +81,6 @@ class Dialer(NamedTuple):
     def _environment(self) -> dict[str, str]:
         # ssh can be set to pass variables on, and ours hold the key.
         env = {name: value for name, value in self.env.items() if not name.startswith("LORE_")}
-        if not self.attended:
+        if not self.is_attended:
             env |= _NO_PROMPTS
         return env

@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from lore.base import files, sqlite_errors
-from lore.base.text import counted
+from lore.base.text import pluralize
 from lore.errors import BadFile, Damaged, Unreachable, Unwritable
 from lore.wire import calls, envelope_header, envelope_store, folder_layout
 
@@ -21,15 +21,15 @@ _SYSTEM_PREFIXES = (".", "@", "#", "$")
 _PLACEHOLDER_SUFFIX = ".icloud"
 
 
-class Folder(envelope_store.Shelf):
+class FolderRemote(envelope_store.EnvelopeStore):
     """Envelopes as files in a folder. A missing folder is made only for a remote that has never synced."""
 
-    def __init__(self, path: Path, *, known: bool) -> None:
+    def __init__(self, path: Path, *, has_synced: bool) -> None:
         self._path = path
         self._marker = path / folder_layout.MARKER
         self._not_downloaded: set[Path] = set()
         if not path.is_dir():
-            if known or path.exists() or not path.parent.is_dir():
+            if has_synced or path.exists() or not path.parent.is_dir():
                 # It may be a drive that is not mounted; a new folder in its place would swallow every push.
                 raise Unreachable("There is no such folder.", hint="Mount it, or make it; a sync fills an empty one.")
             with _explaining_os_errors():
@@ -41,7 +41,7 @@ class Folder(envelope_store.Shelf):
             return super().ask(call)
 
     @contextmanager
-    def naming_placeholders(self) -> Iterator[None]:
+    def explaining_placeholders(self) -> Iterator[None]:
         """Give iCloud as the cause, where a run was incomplete because files are not downloaded."""
         try:
             yield
@@ -50,10 +50,10 @@ class Folder(envelope_store.Shelf):
                 raise _not_downloaded_error(len(self._not_downloaded)) from None
             raise
 
-    def pinned(self) -> bytes | None:
+    def pinned_kid(self) -> bytes | None:
         names = os.listdir(self._path)  # first, since another machine may be writing the marker just now
         if os.path.lexists(self._marker):
-            return folder_layout.read_marker(_read(self._marker) or b"")
+            return folder_layout.decode_marker(_read(self._marker) or b"")
         if _placeholder(self._marker).exists():
             raise _not_downloaded_error(1)
         if (self._path / "HEAD").exists() and (self._path / "objects").exists():
@@ -67,7 +67,7 @@ class Folder(envelope_store.Shelf):
                 return envelope_header.kid(sealed)
         return None
 
-    def index(self, lane: bytes | None = None, start: int = 0) -> Iterator[envelope_store.Entry]:
+    def index(self, lane: bytes | None = None, start: int = 0) -> Iterator[envelope_store.IndexEntry]:
         for lane_folder in _subfolders(self._path):
             if not folder_layout.LANE.fullmatch(lane_folder):
                 continue
@@ -79,25 +79,25 @@ class Folder(envelope_store.Shelf):
 
     def read(self, lane: bytes, names: list[bytes]) -> Iterator[bytes]:
         for name in names:
-            path = self._path / folder_layout.path(lane, name)
+            path = self._path / folder_layout.envelope_path(lane, name)
             data = _read(path)
             if data is None and _placeholder(path).exists():
                 self._not_downloaded.add(path)
-            if data is not None and envelope_header.entry(data) != (lane, name):
+            if data is not None and envelope_header.index_entry(data) != (lane, name):
                 with suppress(OSError):
                     _write(path.with_suffix(_SUSPECT_SUFFIX), b"")
             yield data or b""
 
-    def pin(self, call: calls.Pin) -> calls.Done:
+    def pin(self, call: calls.PinCall) -> calls.Done:
         self.check_key(call.kid)
         if not os.path.lexists(self._marker):
-            _write(self._marker, folder_layout.marker(call.kid))
+            _write(self._marker, folder_layout.encode_marker(call.kid))
         return calls.Done()
 
-    def put(self, call: calls.Put) -> calls.Done:
-        self.pin(calls.Pin(call.kid))
+    def put(self, call: calls.PutCall) -> calls.Done:
+        self.pin(calls.PinCall(call.kid))
         for sealed in call.envelopes:
-            path = self._path / folder_layout.path(*envelope_header.entry(sealed))
+            path = self._path / folder_layout.envelope_path(*envelope_header.index_entry(sealed))
             for folder in (path.parent.parent, path.parent):
                 if folder.is_symlink():
                     raise BadFile(f"{folder} is a link, and lore writes through none here.", hint="Remove it.")
@@ -106,46 +106,46 @@ class Folder(envelope_store.Shelf):
             files.remove(path.with_suffix(_SUSPECT_SUFFIX))
         return calls.Done(len(call.envelopes))
 
-    def delete(self, call: calls.Delete) -> calls.Done:
+    def delete(self, call: calls.DeleteCall) -> calls.Done:
         for name in call.names:
-            path = self._path / folder_layout.path(call.lane, name)
+            path = self._path / folder_layout.envelope_path(call.lane, name)
             # A file-sync tool's conflict copy, or a write that was cut short, has the name in its own.
             for copy in path.parent.glob(f"*{path.name}*"):
                 files.remove(copy)
         return calls.Done(len(call.names))
 
-    def repin(self, call: calls.Repin) -> calls.Done:
+    def repin(self, call: calls.RepinCall) -> calls.Done:
         entries = list(self.index())
         envelope_store.check_unchanged(entries, call)
         # A file that is only half copied is not listed, and stays. Once it is whole, it is staged for review.
         for entry in entries:
-            path = self._path / folder_layout.path(*entry)
+            path = self._path / folder_layout.envelope_path(*entry)
             files.remove(path)
             files.remove(_placeholder(path))
             with suppress(OSError):
                 path.parent.rmdir()
                 path.parent.parent.rmdir()
         # Last, so that until then a second try still knows the key of what is left.
-        _write(self._marker, folder_layout.marker(call.kid))
+        _write(self._marker, folder_layout.encode_marker(call.kid))
         return calls.Done()
 
-    def _bucket_entries(self, folder: str) -> Iterator[envelope_store.Entry]:
+    def _bucket_entries(self, folder: str) -> Iterator[envelope_store.IndexEntry]:
         try:
             with os.scandir(self._path / folder) as children:
                 names = {_real_name(child.name) for child in children if child.is_file(follow_symlinks=False)}
         except FileNotFoundError:
             return
         for name in sorted(names):
-            entry = folder_layout.entry(f"{folder}/{name}")
+            entry = folder_layout.parse_path(f"{folder}/{name}")
             if entry is None:
                 continue
             is_suspect = name + _SUSPECT_SUFFIX in names
             if not is_suspect or self._read_if_whole(entry):
                 yield entry
 
-    def _read_if_whole(self, entry: envelope_store.Entry) -> bytes | None:
-        sealed = _read(self._path / folder_layout.path(*entry))
-        if sealed and envelope_header.entry(sealed) == entry:
+    def _read_if_whole(self, entry: envelope_store.IndexEntry) -> bytes | None:
+        sealed = _read(self._path / folder_layout.envelope_path(*entry))
+        if sealed and envelope_header.index_entry(sealed) == entry:
             return sealed
         return None
 
@@ -184,7 +184,7 @@ def _real_name(name: str) -> str:
 
 def _not_downloaded_error(count: int) -> Unreachable:
     hint = "In the Finder, choose Download Now for the folder, and sync again."
-    return Unreachable(f"iCloud has not downloaded {counted(count, 'file')} that this machine needs.", hint=hint)
+    return Unreachable(f"iCloud has not downloaded {pluralize(count, 'file')} that this machine needs.", hint=hint)
 
 
 def _subfolders(path: Path) -> list[str]:

@@ -28,10 +28,10 @@ _REPOSITORY_VARIABLES = re.compile(
     r"GIT_(DIR|WORK_TREE|COMMON_DIR|INDEX_FILE|\w*OBJECT_DIR\w*|NAMESPACE|SHALLOW_FILE|QUARANTINE_PATH)"
 )
 
-Changes = dict[str, bytes | None]  # by path; None deletes
+FileChanges = dict[str, bytes | None]  # by path; None deletes
 
 
-class Git(envelope_store.Shelf):
+class GitRemote(envelope_store.EnvelopeStore):
     """Envelopes on a branch. Its bare, shallow copy is only a cache, with no state that the remote lacks."""
 
     def __init__(self, url: str, copy: Path, env: Mapping[str, str], timeout: int) -> None:
@@ -43,27 +43,27 @@ class Git(envelope_store.Shelf):
         self._env["LC_ALL"] = "C"
         self._tip = ""
         self._blob_ids: dict[str, bytes] = {}  # by path
-        self._entries: list[envelope_store.Entry] = []
+        self._entries: list[envelope_store.IndexEntry] = []
         self._refresh()
 
-    def pinned(self) -> bytes | None:
+    def pinned_kid(self) -> bytes | None:
         if folder_layout.MARKER not in self._blob_ids:
             return None
         (marker,) = self._read_files([folder_layout.MARKER])
-        return folder_layout.read_marker(marker)
+        return folder_layout.decode_marker(marker)
 
-    def index(self, lane: bytes | None = None, start: int = 0) -> Iterator[envelope_store.Entry]:
+    def index(self, lane: bytes | None = None, start: int = 0) -> Iterator[envelope_store.IndexEntry]:
         if lane is None:
             return iter(self._entries)
         first = bisect_left(self._entries, (lane, bytes([start])))
         return takewhile(lambda entry: entry[0] == lane, self._entries[first:])
 
     def read(self, lane: bytes, names: list[bytes]) -> Iterator[bytes]:
-        paths = [folder_layout.path(lane, name) for name in names]
+        paths = [folder_layout.envelope_path(lane, name) for name in names]
         envelopes = self._read_files(paths)
-        removals: Changes = {}
+        removals: FileChanges = {}
         for path, name, sealed in zip(paths, names, envelopes, strict=True):
-            if path in self._blob_ids and envelope_header.entry(sealed) != (lane, name):
+            if path in self._blob_ids and envelope_header.index_entry(sealed) != (lane, name):
                 removals[path] = None
         if removals:
             # Once they are no longer listed, a machine that holds them sends them again.
@@ -71,21 +71,23 @@ class Git(envelope_store.Shelf):
                 self._publish(removals, "Remove damaged envelopes")
         return iter(envelopes)
 
-    def put(self, call: calls.Put) -> calls.Done:
-        additions: Changes = {folder_layout.path(*envelope_header.entry(sealed)): sealed for sealed in call.envelopes}
+    def put(self, call: calls.PutCall) -> calls.Done:
+        additions: FileChanges = {
+            folder_layout.envelope_path(*envelope_header.index_entry(sealed)): sealed for sealed in call.envelopes
+        }
         self._publish(additions | _marker_change(call.kid), "Add envelopes", check=lambda: self.check_key(call.kid))
         return calls.Done(len(additions))
 
-    def delete(self, call: calls.Delete) -> calls.Done:
-        removals: Changes = {folder_layout.path(call.lane, name): None for name in call.names}
+    def delete(self, call: calls.DeleteCall) -> calls.Done:
+        removals: FileChanges = {folder_layout.envelope_path(call.lane, name): None for name in call.names}
         self._publish(removals, "Remove erased envelopes")
         return calls.Done(len(call.names))
 
-    def pin(self, call: calls.Pin) -> calls.Done:
+    def pin(self, call: calls.PinCall) -> calls.Done:
         self._publish(_marker_change(call.kid), "Name the key", check=lambda: self.check_key(call.kid))
         return calls.Done()
 
-    def repin(self, call: calls.Repin) -> calls.Done:
+    def repin(self, call: calls.RepinCall) -> calls.Done:
         self._publish(
             _marker_change(call.kid),
             "Start with a new key",
@@ -133,7 +135,7 @@ class Git(envelope_store.Shelf):
             _mode, kind, blob_id, size = details.split()
             if kind == b"blob" and size.isdigit() and int(size) <= envelope_header.MAX_BYTES:
                 self._blob_ids[path.decode("latin-1")] = blob_id
-        entries = [folder_layout.entry(path) for path in self._blob_ids]
+        entries = [folder_layout.parse_path(path) for path in self._blob_ids]
         self._entries = sorted(entry for entry in entries if entry)
 
     def _read_files(self, paths: list[str]) -> list[bytes]:
@@ -143,7 +145,7 @@ class Git(envelope_store.Shelf):
         return [_next_blob(stream) if path in self._blob_ids else b"" for path in paths]
 
     def _publish(
-        self, changes: Changes, message: str, *, check: Callable[[], None] | None = None, drop_history: bool = False
+        self, changes: FileChanges, message: str, *, check: Callable[[], None] | None = None, drop_history: bool = False
     ) -> None:
         """Commit and push, calling `check` before each attempt.
 
@@ -176,7 +178,7 @@ class Git(envelope_store.Shelf):
                 self._load_tree(commit)
                 return
 
-    def _commit(self, changes: Changes, message: str, *, parent: str) -> str:
+    def _commit(self, changes: FileChanges, message: str, *, parent: str) -> str:
         header = f"reset {BRANCH}\ncommit {BRANCH}\ncommitter lore <> {int(time.time())} +0000\n"
         script = [header.encode(), _data_command(message.encode())]
         if parent:
@@ -219,8 +221,8 @@ def _git_error(subcommand: str, stderr: bytes) -> Unreachable:
     return Unreachable(f"git {subcommand} failed: {excerpt(cause, 300).rstrip('.')}.", hint=hint)
 
 
-def _marker_change(kid: bytes) -> Changes:
-    return {folder_layout.MARKER: folder_layout.marker(kid)}
+def _marker_change(kid: bytes) -> FileChanges:
+    return {folder_layout.MARKER: folder_layout.encode_marker(kid)}
 
 
 def _hash_algorithm(commit: str) -> str:

@@ -9,7 +9,7 @@ import httpx2
 
 from lore.base import proxies
 from lore.base.remote_address import Address
-from lore.base.text import counted, excerpt
+from lore.base.text import excerpt, pluralize
 from lore.errors import Damaged, InvalidValue, LoreError, TooLarge, Unauthorized, Unreachable
 from lore.sync.transports import refusals
 from lore.sync.transports.deadlines import deadline
@@ -23,7 +23,7 @@ _TIMEOUTS_PER_CALL = 20  # it ends an answer that trickles on for ever
 _PIECE_BYTES = 64 << 10
 
 
-class Http:
+class HttpRemote:
     def __init__(self, address: Address, token: str, timeout: int) -> None:
         self._timeout = timeout
         self._call_timeout = _TIMEOUTS_PER_CALL * timeout
@@ -54,7 +54,7 @@ class Http:
                 status, answer = self._post(call.verb(), body)
             except (httpx2.HTTPError, UnicodeError) as error:
                 # A code works once, so a second try could only be refused.
-                may_retry = not isinstance(call, calls.Redeem) and not isinstance(error, httpx2.TimeoutException)
+                may_retry = not isinstance(call, calls.RedeemCall) and not isinstance(error, httpx2.TimeoutException)
                 if not may_retry or attempts >= _ATTEMPTS_WHEN_CUT_OFF or self._client.is_closed:
                     raise self._connection_error(error) from None
             else:
@@ -79,9 +79,9 @@ class Http:
 
     def _connection_error(self, error: Exception) -> Unreachable:
         if self._client.is_closed:
-            return Unreachable(f"An answer took more than {counted(self._call_timeout, 'second')}.")
+            return Unreachable(f"An answer took more than {pluralize(self._call_timeout, 'second')}.")
         if isinstance(error, httpx2.TimeoutException):
-            return Unreachable(f"No answer within {counted(self._timeout, 'second')}.")
+            return Unreachable(f"No answer within {pluralize(self._timeout, 'second')}.")
         if isinstance(error, httpx2.ProtocolError | httpx2.ProxyError):
             # The library's words would quote what the other side sent.
             return Unreachable("The connection broke off, or was refused by a proxy, or its answer is not HTTP.")
@@ -94,7 +94,7 @@ class Http:
 
 def _status_error(call: calls.Call[R], status: int, answer: bytes) -> LoreError:
     with suppress(Damaged):
-        return refusals.named(call, calls.decode(answer, calls.Refusal))
+        return refusals.to_error(call, calls.decode(answer, calls.Refusal))
     if 300 <= status < 400:
         return InvalidValue(f"It redirects (HTTP {status}), and lore follows no redirect.", hint="Use the final URL.")
     if status == 413:

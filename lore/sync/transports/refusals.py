@@ -18,9 +18,9 @@ from lore.errors import (
 from lore.wire import calls
 
 
-def named(call: calls.Call[calls.R], refusal: calls.Refusal) -> LoreError:
+def to_error(call: calls.Call[calls.R], refusal: calls.Refusal) -> LoreError:
     match refusal.code:
-        case "unauthorized" if isinstance(call, calls.Redeem):
+        case "unauthorized" if isinstance(call, calls.RedeemCall):
             hint = "Run `lore sync invite` again. A code works once, for ten minutes."
             return Unauthorized("The code is mistyped, used or expired.", hint=hint)
         case "unauthorized":

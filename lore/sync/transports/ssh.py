@@ -22,10 +22,10 @@ _COMMAND_NOT_FOUND = 127
 _STDERR_TAIL = 2000  # bytes
 
 
-class Host:
+class SshHost:
     """A machine on which lore's commands can be run through ssh."""
 
-    def __init__(self, url: str, ssh: list[str], env: Mapping[str, str], timeout: int, *, attended: bool) -> None:
+    def __init__(self, url: str, ssh: list[str], env: Mapping[str, str], timeout: int, *, is_attended: bool) -> None:
         parts = urlsplit(url, allow_fragments=False)
         self._ssh_command = [
             *ssh,
@@ -35,7 +35,7 @@ class Host:
             "-oRemoteCommand=none",
             "-oClearAllForwardings=yes",
         ]
-        if not attended:
+        if not is_attended:
             self._ssh_command.append("-oBatchMode=yes")
         if parts.port:
             self._ssh_command += ["-p", str(parts.port)]
@@ -51,7 +51,7 @@ class Host:
         self._root = unquote(root)
         self._program = unquote(parts.query.removeprefix("program=")) or "lore"
         self.env = env
-        self.patience = _TIMEOUTS_PER_CALL * timeout
+        self.call_timeout = _TIMEOUTS_PER_CALL * timeout
 
     def command(self, *arguments: str) -> list[str]:
         """Return the ssh command that runs lore there with these arguments."""
@@ -65,10 +65,10 @@ class Host:
         script.append(f"exec {_quote_path(self._program)} {shlex.join(arguments)}")
         return [*self._ssh_command, shlex.join(["sh", "-c", "; ".join(script)])]
 
-    def session(self) -> "Session":
-        return Session(self)
+    def open_session(self) -> "SshSession":
+        return SshSession(self)
 
-    def key(self) -> str:
+    def read_key(self) -> str:
         """Return the sync key of the store there, or empty text if it has none."""
         answer = self._run_lore("config", "get", "sync_hmac_key")
         return str(answer.get("value") or "")
@@ -86,7 +86,7 @@ class Host:
         command = self.command(*arguments, "--json")
         try:
             result = subprocess.run(
-                command, input=stdin.encode(), env=self.env, capture_output=True, timeout=self.patience
+                command, input=stdin.encode(), env=self.env, capture_output=True, timeout=self.call_timeout
             )
         except (OSError, subprocess.TimeoutExpired) as error:
             raise _start_error(error) from None
@@ -101,11 +101,11 @@ class Host:
         raise _exit_error(result.returncode, result.stderr or result.stdout)
 
 
-class Session:
+class SshSession:
     """A running `lore sync serve --stdio` on a host, which answers calls."""
 
-    def __init__(self, host: Host) -> None:
-        self._call_timeout = host.patience
+    def __init__(self, host: SshHost) -> None:
+        self._call_timeout = host.call_timeout
         self._stderr = tempfile.TemporaryFile()  # noqa: SIM115
         self._has_seen_banner = False
         command = host.command("sync", "serve", "--stdio")
@@ -121,7 +121,7 @@ class Session:
         with deadline(self._call_timeout, self._process.kill):
             label, body = self._round_trip(call)
         if label != pipe_frames.OK:
-            raise refusals.named(call, calls.decode(body, calls.Refusal))
+            raise refusals.to_error(call, calls.decode(body, calls.Refusal))
         return cast(R, calls.decode(body, call.reply))
 
     def _round_trip(self, call: calls.Call[R]) -> tuple[str, bytes]:

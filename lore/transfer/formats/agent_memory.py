@@ -10,11 +10,11 @@ from pathlib import Path
 from lore.base import files, front_matter, project_id, text_files
 from lore.core.scope import USER, Scope
 from lore.transfer.formats import markdown
-from lore.transfer.formats.guess_project import Places
+from lore.transfer.formats.find_project import ProjectFinder
 from lore.transfer.formats.lore_v1_files import folder_slug
 from lore.transfer.formats.records import Observation, Record, Statement
 
-INSTRUCTIONS = ("CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md", "AGENTS.md", "GEMINI.md")
+INSTRUCTION_FILES = ("CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md", "AGENTS.md", "GEMINI.md")
 _CODEX_CURATED_FILES = ("memory_summary.md", "MEMORY.md")
 _ABOUT_THE_USER = re.compile(r"\btype: *[\"']?user\b")  # in a note's front matter
 # How far to look for the folder that a project's conversations ran in.
@@ -23,12 +23,12 @@ _MAX_LINES = 50
 _MAX_LINE_BYTES = 1 << 20
 
 
-def scope_of(file: Path, env: Mapping[str, str]) -> str:
+def instruction_scope(file: Path, env: Mapping[str, str]) -> str:
     """Return the scope of an instruction file, or nothing for another file.
 
     In an agent's home it holds for the person; elsewhere, for the repository that it is in.
     """
-    if file.name.lower() not in [name.lower() for name in INSTRUCTIONS]:
+    if file.name.lower() not in [name.lower() for name in INSTRUCTION_FILES]:
         return ""
     homes = (files.claude_home(env), files.codex_home(env), Path(files.home(env), ".gemini"), files.home(env))
     if any(file.parent.resolve() == Path(home).resolve() for home in homes):
@@ -39,11 +39,11 @@ def scope_of(file: Path, env: Mapping[str, str]) -> str:
     return Scope.of_project(checkout.project)
 
 
-def instructions(folder: Path, env: Mapping[str, str]) -> Iterator[Record]:
-    for name in INSTRUCTIONS:
+def read_instructions(folder: Path, env: Mapping[str, str]) -> Iterator[Record]:
+    for name in INSTRUCTION_FILES:
         file = folder / name
         if file.is_file():
-            yield from markdown.read(file, scope_of(file, env))
+            yield from markdown.read(file, instruction_scope(file, env))
 
 
 def is_claude_memory(folder: Path) -> bool:
@@ -55,28 +55,28 @@ def _is_in_projects(memory_folder: Path) -> bool:
     return memory_folder.parent.parent.name == "projects"
 
 
-def claude_memory(notes: list[Path], env: Mapping[str, str]) -> Iterator[Record]:
+def read_claude_memory(notes: list[Path], env: Mapping[str, str]) -> Iterator[Record]:
     """Yield the facts in Claude Code's notes, which have to be listed folder by folder."""
-    projects = Places("claude", env)
+    projects = ProjectFinder("claude", env)
     for folder, folder_notes in itertools.groupby(notes, lambda note: note.parent):
         slug = folder.parent.name
         has_project = _is_in_projects(folder)
         if has_project:
-            projects.recorded(slug, _working_folders(folder.parent), is_slug=True)
+            projects.add_folders(slug, _working_folders(folder.parent), is_slug=True)
         for note in folder_notes:
             if _is_about_the_user(note):
                 scope = USER
             elif has_project:
-                scope = projects.scope(slug)
+                scope = projects.scope_for(slug)
             else:
                 scope = ""
-            yield from markdown.whole(note, scope)
+            yield from markdown.read_note(note, scope)
     yield from projects.unplaced()
 
 
 def _is_about_the_user(note: Path) -> bool:
-    with text_files.opened(note) as file:
-        header = front_matter.front_matter(file.read(1 << 15))
+    with text_files.open_text(note) as file:
+        header = front_matter.leading_block(file.read(1 << 15))
     return bool(_ABOUT_THE_USER.search(header))
 
 
@@ -106,7 +106,7 @@ def is_codex_memory(folder: Path) -> bool:
     return (folder / "memory_summary.md").exists() or (folder / "raw_memories.md").exists()
 
 
-def codex_memory(notes: list[Path]) -> Iterator[Record]:
+def read_codex_memory(notes: list[Path]) -> Iterator[Record]:
     """Yield Codex's memory, which is one for all projects.
 
     What it puts before its model is proposed, and its raw notes become beliefs.

@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 
 from lore.base import text_files
 from lore.base.text import digest
-from lore.core.model.conversations import Entry
-from lore.transfer.formats.records import Message, Record, Trouble, conversation
+from lore.core.model.conversations import ThreadEntry
+from lore.transfer.formats.records import ImportProblem, Message, Record, make_thread
 
 # The keys of JSON objects here are folded by `fold_key`. In a single message, `uuid` and `id` are its own.
 _MESSAGE_SESSION_KEYS = ("conversationid", "sessionid", "session", "conversation", "threadid")
-SESSION = (*_MESSAGE_SESSION_KEYS, "uuid", "id")
+SESSION_KEYS = (*_MESSAGE_SESSION_KEYS, "uuid", "id")
 _SPEAKER_KEYS = ("role", "sender", "speaker", "author", "from")
 _LIST_KEYS = ("messages", "chatmessages", "conversations", "turns")
 _TEXT_KEYS = ("text", "content", "message", "value", "parts")
@@ -50,12 +50,12 @@ def fold_key(key: str) -> str:
     return re.sub(r"[\W_]", "", key.lower())
 
 
-def name_for(path: Path) -> str:
+def session_for_file(path: Path) -> str:
     """Return the name of a file's conversation. Two files of one name are two conversations."""
     return f"{path.stem}-{digest(str(path))[:6]}"
 
 
-def named(given_id: object, file_session: str) -> str:
+def session_name(given_id: object, file_session: str) -> str:
     """Return the name of a conversation in a file. A short id, such as 1, holds only within its file."""
     if not given_id:
         return file_session
@@ -71,15 +71,15 @@ def is_chat(record: Mapping[str, Any]) -> bool:
     return _role_of(_unwrap(record)) is not None
 
 
-def from_json(where: str, record: Mapping[str, Any], file_session: str) -> Iterator[Record]:
+def read_json_record(where: str, record: Mapping[str, Any], file_session: str) -> Iterator[Record]:
     """Yield the messages of a conversation, or a single message. `record` has folded keys."""
     messages = _listed_messages(record)
     if messages is None:
-        session = named(_first_filled(record, _MESSAGE_SESSION_KEYS), file_session)
+        session = session_name(_first_filled(record, _MESSAGE_SESSION_KEYS), file_session)
         yield from _read_message(where, _unwrap(record), session)
         return
-    given_id = _first_filled(record, SESSION) or digest(ascii(messages[:1]))[:7]
-    session = named(given_id, file_session)
+    given_id = _first_filled(record, SESSION_KEYS) or digest(ascii(messages[:1]))[:7]
+    session = session_name(given_id, file_session)
     began = _time_of(record)
     for number, message in enumerate(messages, 1):
         yield from _read_message(f"{where}, message {number:,}", _unwrap(_with_folded_keys(message)), session, began)
@@ -100,11 +100,11 @@ def _listed_messages(record: Mapping[str, Any]) -> list[Any] | None:
 def _read_message(where: str, record: Mapping[str, Any], session: str, began: int = 0) -> Iterator[Record]:
     role = _role_of(record)
     if role is None:
-        yield Trouble(where, "It does not say whether the user or the assistant spoke.")
+        yield ImportProblem(where, "It does not say whether the user or the assistant spoke.")
         return
     text = _text_of(_first_filled(record, _TEXT_KEYS))
     if role and text.strip():
-        yield Message(where, conversation(_ENGINE, session), Entry(role, text, at=_time_of(record) or began))
+        yield Message(where, make_thread(_ENGINE, session), ThreadEntry(role, text, at=_time_of(record) or began))
 
 
 def _with_folded_keys(record: object) -> dict[str, Any]:
@@ -167,18 +167,18 @@ def _role_of_turn(start: re.Match[str]) -> str:
     return _ROLES[speaker.lower()]
 
 
-def from_text(path: Path) -> Iterator[Record]:
-    thread = conversation(_ENGINE, name_for(path))
+def read_plain_log(path: Path) -> Iterator[Record]:
+    thread = make_thread(_ENGINE, session_for_file(path))
     holes: list[int] = []
-    with text_files.opened(path) as file:
-        for turn in _split_turns(text_files.without_holes(file, _MAX_TURN_CHARS, holes)):
+    with text_files.open_text(path) as file:
+        for turn in _split_turns(text_files.lines_without_holes(file, _MAX_TURN_CHARS, holes)):
             where = f"{path.name}, line {turn.line:,}"
-            if text_files.is_mixed(turn.text):
-                yield Trouble(where, text_files.MIXED)
+            if text_files.has_undecoded_bytes(turn.text):
+                yield ImportProblem(where, text_files.MIXED_ENCODINGS)
             elif turn.role and turn.text.strip():
-                yield Message(where, thread, Entry(turn.role, turn.text.strip(), at=turn.at))
+                yield Message(where, thread, ThreadEntry(turn.role, turn.text.strip(), at=turn.at))
     for number in holes:
-        yield Trouble(f"{path.name}, line {number:,}", text_files.HOLE)
+        yield ImportProblem(f"{path.name}, line {number:,}", text_files.HOLE)
 
 
 def _split_turns(lines: Iterator[str]) -> Iterator[_Turn]:

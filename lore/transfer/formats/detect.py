@@ -19,12 +19,12 @@ from lore.transfer.formats import (
     lore_v1_store,
     markdown,
 )
-from lore.transfer.formats.guess_project import Places
-from lore.transfer.formats.records import Record, Source, Trouble
+from lore.transfer.formats.find_project import ProjectFinder
+from lore.transfer.formats.records import ImportProblem, ImportSource, Record
 
-OWN = "lore export"
-OLD_STORE = "LORE store"
-OLD_BUNDLE = "LORE bundle"
+LORE_EXPORT = "lore export"
+V1_STORE = "LORE store"
+V1_BUNDLE = "LORE bundle"
 _HEAD_CHARS = 1 << 16
 _TEXT_SUFFIXES = (".md", ".markdown", ".mdc", ".txt", ".log", "")
 _JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
@@ -32,7 +32,7 @@ _JSON_START = re.compile(r'\s*(?:\{\s*"|\[\s*[{"])')
 _HINT = "docs/importing.md lists what can be imported. For a project's documents, use `lore docs add`."
 
 
-def recognise(path: Path, env: Mapping[str, str], machine_scope: str, key: str) -> Source:
+def recognise(path: Path, env: Mapping[str, str], machine_scope: str, key: str) -> ImportSource:
     """Return a path's format and its reader. `machine_scope` is this machine's, and `key` the sync key as typed."""
     if path.is_dir():
         return _recognise_folder(path, env, machine_scope, key)
@@ -45,17 +45,17 @@ def recognise(path: Path, env: Mapping[str, str], machine_scope: str, key: str) 
     if starts_like_bundle(first_bytes):
         raise BadFile(f"{path.name} is a sync bundle.", hint="Run `lore sync import` on it.")
     if first_bytes == foreign_sqlite.MAGIC:
-        with foreign_sqlite.opened(path) as db:
-            if not engram.TABLES.issubset(foreign_sqlite.tables(db)):
+        with foreign_sqlite.open_read_only(path) as db:
+            if not engram.TABLES.issubset(foreign_sqlite.table_names(db)):
                 raise BadFile(f"{path.name} is a database, but neither Engram's nor LORE's.", hint=_HINT)
-        return Source("Engram", partial(engram.read, path, env))
+        return ImportSource("Engram", partial(engram.read, path, env))
     return _recognise_text(path, env, machine_scope, key)
 
 
-def is_old_bundle(path: Path) -> bool:
+def is_v1_bundle(path: Path) -> bool:
     """Return whether a file is a bundle of LORE, the tool before this one."""
     try:
-        with text_files.opened(path) as file:
+        with text_files.open_text(path) as file:
             return _declares_format(file.read(_HEAD_CHARS), lore_v1_bundle.FORMAT)
     except (LoreError, OSError):
         return False
@@ -67,7 +67,7 @@ def find_on_this_machine(root: Path, env: Mapping[str, str]) -> list[tuple[str, 
     codex_home = Path(files.codex_home(env))
     memories = []
     for folder in dict.fromkeys([root, claude_home / "lore"]):
-        if lore_v1_store.is_one(folder):
+        if lore_v1_store.is_store(folder):
             memories.append(("LORE's memory", folder))
     if any(claude_home.glob("projects/*/memory/*.md")):
         memories.append(("Claude Code's own notes", claude_home))
@@ -80,42 +80,42 @@ def _declares_format(head: str, name: str) -> bool:
     return head.lstrip().startswith("{") and bool(re.search(rf'(?<!\\)"format"\s*:\s*"{name}"', head))
 
 
-def _recognise_text(path: Path, env: Mapping[str, str], machine_scope: str, key: str) -> Source:
-    with text_files.opened(path) as file:
+def _recognise_text(path: Path, env: Mapping[str, str], machine_scope: str, key: str) -> ImportSource:
+    with text_files.open_text(path) as file:
         head = file.read(_HEAD_CHARS)
     if not head.strip():
         raise BadFile(f"{path} is empty.", hint="Check that it is the right file.")
     if _declares_format(head, lore_export.FORMAT):
-        return Source(OWN, partial(lore_export.read, path))
-    if head.startswith(lore_export.TITLE):
-        return Source("Markdown", partial(lore_export.read_markdown, path))
+        return ImportSource(LORE_EXPORT, partial(lore_export.read, path))
+    if head.startswith(lore_export.MARKDOWN_TITLE):
+        return ImportSource("Markdown", partial(lore_export.read_markdown, path))
     if _declares_format(head, lore_v1_bundle.FORMAT):
-        return Source(OLD_BUNDLE, partial(lore_v1_bundle.read, path, env, key))
+        return ImportSource(V1_BUNDLE, partial(lore_v1_bundle.read, path, env, key))
     if path.suffix.lower() in _JSON_SUFFIXES or _JSON_START.match(head):
         name = "kore-memory" if '"decay_score"' in head else "JSON"
-        return Source(name, partial(json_memories.read, path, Places("json", env, machine_scope)))
+        return ImportSource(name, partial(json_memories.read, path, ProjectFinder("json", env, machine_scope)))
     if path.suffix.lower() not in _TEXT_SUFFIXES:
         raise BadFile(f"lore cannot import a {path.suffix} file.", hint=_HINT)
     return _recognise_prose(path, head, env)
 
 
-def _recognise_prose(path: Path, head: str, env: Mapping[str, str]) -> Source:
+def _recognise_prose(path: Path, head: str, env: Mapping[str, str]) -> ImportSource:
     if agent_memory.is_claude_memory(path.parent):
         notes = [path]
         if path.name == "MEMORY.md":  # it is an index of the notes beside it
             notes = sorted(path.parent.glob("*.md"))
-        return Source("Claude Code memory", partial(agent_memory.claude_memory, notes, env))
+        return ImportSource("Claude Code memory", partial(agent_memory.read_claude_memory, notes, env))
     if agent_memory.is_codex_memory(path.parent):
-        return Source("Codex memory", partial(agent_memory.codex_memory, [path]))
-    scope = agent_memory.scope_of(path, env)
+        return ImportSource("Codex memory", partial(agent_memory.read_codex_memory, [path]))
+    scope = agent_memory.instruction_scope(path, env)
     if not scope and chats.is_plain_log(head):
-        return Source("chat log", partial(chats.from_text, path))
-    return Source("Markdown", partial(markdown.read, path, scope))
+        return ImportSource("chat log", partial(chats.read_plain_log, path))
+    return ImportSource("Markdown", partial(markdown.read, path, scope))
 
 
-def _recognise_folder(folder: Path, env: Mapping[str, str], machine_scope: str, key: str) -> Source:
-    if lore_v1_store.is_one(folder):
-        return Source(OLD_STORE, partial(lore_v1_store.read, folder, env, machine_scope))
+def _recognise_folder(folder: Path, env: Mapping[str, str], machine_scope: str, key: str) -> ImportSource:
+    if lore_v1_store.is_store(folder):
+        return ImportSource(V1_STORE, partial(lore_v1_store.read, folder, env, machine_scope))
     if (folder / "engram.db").is_file():
         return recognise(folder / "engram.db", env, machine_scope, key)
 
@@ -123,21 +123,21 @@ def _recognise_folder(folder: Path, env: Mapping[str, str], machine_scope: str, 
     codex_notes = _codex_notes(folder)
 
     def read_agent_files() -> Iterator[Record]:
-        yield from agent_memory.instructions(folder, env)
-        yield from agent_memory.claude_memory(claude_notes, env)
-        yield from agent_memory.codex_memory(codex_notes)
+        yield from agent_memory.read_instructions(folder, env)
+        yield from agent_memory.read_claude_memory(claude_notes, env)
+        yield from agent_memory.read_codex_memory(codex_notes)
 
     if claude_notes:
-        return Source("Claude Code memory", read_agent_files)
+        return ImportSource("Claude Code memory", read_agent_files)
     if codex_notes:
-        return Source("Codex memory", read_agent_files)
-    if any((folder / name).is_file() for name in agent_memory.INSTRUCTIONS):
-        return Source("Markdown", read_agent_files)
+        return ImportSource("Codex memory", read_agent_files)
+    if any((folder / name).is_file() for name in agent_memory.INSTRUCTION_FILES):
+        return ImportSource("Markdown", read_agent_files)
 
     paths = [path for path in sorted(folder.iterdir()) if path.is_file() and _has_known_suffix(path)]
     if not paths or (folder / ".git").exists():
         raise BadFile(f"{folder} has no memory, and no CLAUDE.md or AGENTS.md.", hint=_HINT)
-    return Source("folder", partial(_read_each_file, paths, env, machine_scope, key))
+    return ImportSource("folder", partial(_read_each_file, paths, env, machine_scope, key))
 
 
 def _claude_notes(folder: Path) -> list[Path]:
@@ -165,9 +165,9 @@ def _read_each_file(paths: list[Path], env: Mapping[str, str], machine_scope: st
     for path in paths:
         try:
             source = _recognise_text(path, env, machine_scope, key)
-            if source.format == OWN:
-                yield Trouble(path.name, "Import it by itself.", damaged=False)
+            if source.format == LORE_EXPORT:
+                yield ImportProblem(path.name, "Import it by itself.", damaged=False)
             else:
                 yield from source.records()
         except LoreError as error:
-            yield Trouble(path.name, error.message)
+            yield ImportProblem(path.name, error.message)

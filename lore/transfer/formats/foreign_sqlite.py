@@ -16,7 +16,7 @@ Row = dict[str, Any]
 
 
 @contextmanager
-def opened(path: Path) -> Iterator[sqlite3.Connection]:
+def open_read_only(path: Path) -> Iterator[sqlite3.Connection]:
     """Yield a connection to the file. It is to a copy if there is a write-ahead log, which cannot be read otherwise."""
     wal = Path(f"{path}-wal")
     with tempfile.TemporaryDirectory() as folder:
@@ -36,7 +36,7 @@ def opened(path: Path) -> Iterator[sqlite3.Connection]:
             raise BadFile(f"{path} cannot be read: {error}.", hint=hint) from None
 
 
-def tables(db: sqlite3.Connection) -> set[str]:
+def table_names(db: sqlite3.Connection) -> set[str]:
     return {name for (name,) in db.execute("SELECT name FROM sqlite_master WHERE type = 'table'")}
 
 

@@ -8,12 +8,12 @@ from typing import Any
 from lore.base import text_files
 from lore.base.text import normalized, without_escapes
 from lore.core.model import facts
-from lore.core.model.beliefs import KINDS, RULES
-from lore.core.model.facts import Draft
+from lore.core.model.beliefs import KINDS, RULE_KINDS
+from lore.core.model.facts import FactDraft
 from lore.core.scope import USER
 from lore.transfer.formats import chats, json_stream
-from lore.transfer.formats.guess_project import Places
-from lore.transfer.formats.records import Note, Observation, Record, Statement, Trouble
+from lore.transfer.formats.find_project import ProjectFinder
+from lore.transfer.formats.records import EvidenceNote, ImportProblem, Observation, Record, Statement
 
 # Keys are folded by `chats.fold_key`.
 _TEXT_KEYS = ("text", "content", "memory", "fact", "claim", "statement", "note", "body", "value", "observation")
@@ -34,21 +34,21 @@ _LIST_FIELDS = ("tags", "concepts", "files", "evidence")  # lists that belong to
 _USER_SCOPES = ("user", "personal", "global")
 
 
-def read(path: Path, projects: Places) -> Iterator[Record]:
+def read(path: Path, projects: ProjectFinder) -> Iterator[Record]:
     """Yield a record for each item of a list. A top object that has no list of records is read as a whole."""
-    file_session = chats.name_for(path)
+    file_session = chats.session_for_file(path)
     members: dict[str, Any] = {}  # of the top object, so far
     has_records = False  # whether the top object has had a list of them
-    with text_files.opened(path) as file:
-        for number, item in enumerate(json_stream.values(file), 1):
+    with text_files.open_text(path) as file:
+        for number, item in enumerate(json_stream.read_values(file), 1):
             where = f"{path.name}, line {item.line:,}"
             if item.problem:
-                yield Trouble(f"{where}, record {number:,}", item.problem)
+                yield ImportProblem(f"{where}, record {number:,}", item.problem)
             elif item.in_list and not has_records and _is_in_a_field(item, members):
                 members.setdefault(item.key, []).append(item.value)
             elif item.in_list:
                 has_records = True
-                session = chats.named(_first_present(_fold_keys(members), chats.SESSION), file_session)
+                session = chats.session_name(_first_present(_fold_keys(members), chats.SESSION_KEYS), file_session)
                 yield from _read_record(where, item.value, item.key.strip().lower(), session, projects)
             elif item.key:
                 members[item.key] = item.value
@@ -79,7 +79,7 @@ def _first_present(record: Mapping[str, Any], keys: tuple[str, ...]) -> Any:
     return next((record[key] for key in keys if key in record), None)
 
 
-def _is_in_a_field(item: json_stream.Found, members: dict[str, Any]) -> bool:
+def _is_in_a_field(item: json_stream.JsonValue, members: dict[str, Any]) -> bool:
     """Return whether the item's list belongs to one record, and is no list of records."""
     if not isinstance(members.get(item.key, []), list):
         return False
@@ -88,7 +88,7 @@ def _is_in_a_field(item: json_stream.Found, members: dict[str, Any]) -> bool:
     return isinstance(item.value, str) and isinstance(_first_present(_fold_keys(members), _TEXT_KEYS), str)
 
 
-def _read_object(where: str, members: dict[str, Any], session: str, projects: Places) -> Iterator[Record]:
+def _read_object(where: str, members: dict[str, Any], session: str, projects: ProjectFinder) -> Iterator[Record]:
     """Read an object as one record, unless it only holds records."""
     nested = _nested_records(members)
     has_own_content = _first_present(_fold_keys(members), (*_TEXT_KEYS, "mapping", "message")) is not None
@@ -114,22 +114,22 @@ def _nested_records(members: dict[str, Any]) -> list[tuple[str, object]]:
     return records
 
 
-def _read_record(where: str, value: Any, parent_key: str, session: str, projects: Places) -> Iterator[Record]:
+def _read_record(where: str, value: Any, parent_key: str, session: str, projects: ProjectFinder) -> Iterator[Record]:
     record = _fold_keys(value) if isinstance(value, dict) else {"text": value}
     if chats.is_chat(record):
-        yield from chats.from_json(where, record, session)
+        yield from chats.read_json_record(where, record, session)
         return
     text = _first_present(record, _TEXT_KEYS)
     if not record or value is None or (isinstance(text, str) and not text.strip()):
         return  # a blank row
     if not isinstance(text, str):
-        yield Trouble(where, f"It has no text. lore looks under {', '.join(_TEXT_KEYS[:5])}.")
+        yield ImportProblem(where, f"It has no text. lore looks under {', '.join(_TEXT_KEYS[:5])}.")
         return
     try:
         at = text_files.date(_first_present(record, _TIME_KEYS))
     except ValueError as error:
         at = 0
-        yield Trouble(where, f"{error} The record is taken without it.", damaged=False)
+        yield ImportProblem(where, f"{error} The record is taken without it.", damaged=False)
 
     text = without_escapes(text).strip("\0")
     given_kind = _first_present(record, ("kind", "type", "category"))
@@ -137,12 +137,12 @@ def _read_record(where: str, value: Any, parent_key: str, session: str, projects
     tags = _parse_tags(record.get("tags"))
     topic = str(_first_present(record, ("topic", "topickey")) or "")
     scope = _scope_of(record, parent_key, projects)
-    if kind not in RULES and _is_belief(record, parent_key, given_kind):
-        evidence = [Note(str(record[key])) for key in ("narrative", "evidence") if key in record]
+    if kind not in RULE_KINDS and _is_belief(record, parent_key, given_kind):
+        evidence = [EvidenceNote(str(record[key])) for key in ("narrative", "evidence") if key in record]
         yield Observation(where, scope, text, kind, tags, topic, at, evidence=evidence)
     else:
         fact_kind = kind if kind in facts.KINDS else None
-        yield Statement(where, scope, Draft(text, fact_kind, tags or None, topic or None))
+        yield Statement(where, scope, FactDraft(text, fact_kind, tags or None, topic or None))
 
 
 def _is_belief(record: Mapping[str, Any], parent_key: str, given_kind: object) -> bool:
@@ -151,15 +151,15 @@ def _is_belief(record: Mapping[str, Any], parent_key: str, given_kind: object) -
     return parent_key in ("beliefs", "observations") or str(given_kind).lower() in ("belief", "observation")
 
 
-def _scope_of(record: Mapping[str, Any], parent_key: str, projects: Places) -> str:
+def _scope_of(record: Mapping[str, Any], parent_key: str, projects: ProjectFinder) -> str:
     given_scope = str(record.get("scope", parent_key)).strip().lower()
     if given_scope in _USER_SCOPES:
         return USER
     if given_scope == "machine":
-        return projects.host
+        return projects.machine_scope
     project = record.get("project")
     if isinstance(project, str):
-        return projects.named(project.strip())
+        return projects.resolve(project.strip())
     return ""
 
 

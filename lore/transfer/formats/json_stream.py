@@ -21,7 +21,7 @@ _NEXT_LINE = re.compile(r"\n")
 _CUT_SHORT = "The file is cut short."
 
 
-class Found(NamedTuple):
+class JsonValue(NamedTuple):
     """A line, an item of a list, or a member of the top object. With no key and in no list, it ends that object."""
 
     line: int
@@ -31,12 +31,12 @@ class Found(NamedTuple):
     problem: str = ""
 
 
-def values(file: TextIO) -> Iterator[Found]:
+def read_values(file: TextIO) -> Iterator[JsonValue]:
     """Yield each line; or the items of a list; or those of the top object's lists, with its other members."""
     head = file.read(_CHUNK_CHARS)
     file.seek(0)
     if _is_json_lines(head, file.name):
-        return lines(file)
+        return read_lines(file)
     return _Scanner(file).scan()
 
 
@@ -51,9 +51,9 @@ def _is_json_lines(head: str, file_name: str) -> bool:
     return len(rows) > 1 and 2 * whole_objects >= len(rows)
 
 
-def lines(file: TextIO) -> Iterator[Found]:
+def read_lines(file: TextIO) -> Iterator[JsonValue]:
     """Yield the value of each line that is neither blank nor a comment."""
-    for number, line in text_files.lines(file):
+    for number, line in text_files.numbered_lines(file):
         if line is None:
             yield _problem(number, text_files.TOO_LONG)
             continue
@@ -65,7 +65,7 @@ def lines(file: TextIO) -> Iterator[Found]:
         except (ValueError, RecursionError) as error:
             yield _problem(number, _describe_error(error))
         else:
-            yield Found(number, "", value, problem=_encoding_problem(text))
+            yield JsonValue(number, "", value, problem=_encoding_problem(text))
 
 
 def _decode_line(text: str) -> Any:
@@ -81,12 +81,12 @@ def _blank_trailing_commas(text: str) -> str:
     return _STRING_OR_TRAILING_COMMA.sub(lambda match: match[1] or " ", text)
 
 
-def _problem(line: int, problem: str, key: str = "") -> Found:
-    return Found(line, key, None, problem=problem)
+def _problem(line: int, problem: str, key: str = "") -> JsonValue:
+    return JsonValue(line, key, None, problem=problem)
 
 
 def _encoding_problem(text: str) -> str:
-    return text_files.MIXED if text_files.is_mixed(text) else ""
+    return text_files.MIXED_ENCODINGS if text_files.has_undecoded_bytes(text) else ""
 
 
 def _describe_error(error: Exception) -> str:
@@ -106,7 +106,7 @@ class _Scanner:
         self._position = 0  # in `_text`
         self._line = 1
 
-    def scan(self) -> Iterator[Found]:
+    def scan(self) -> Iterator[JsonValue]:
         while True:
             character = self._peek()
             if character == "{":
@@ -118,7 +118,7 @@ class _Scanner:
         if character:
             yield _problem(self._line, "From here on it is not JSON.")
 
-    def _scan_object(self) -> Iterator[Found]:
+    def _scan_object(self) -> Iterator[JsonValue]:
         self._move_to(self._position + 1)
         while (character := self._peek()) != "}":
             key = _KEY.match(self._text, self._position)
@@ -134,9 +134,9 @@ class _Scanner:
             if not self._peek():
                 return
         self._move_to(self._position + 1)
-        yield Found(self._line, "", None, in_list=False)  # the object has ended
+        yield JsonValue(self._line, "", None, in_list=False)  # the object has ended
 
-    def _scan_list(self, key: str) -> Iterator[Found]:
+    def _scan_list(self, key: str) -> Iterator[JsonValue]:
         self._move_to(self._position + 1)
         while (character := self._peek()) != "]":
             if not character:
@@ -148,7 +148,7 @@ class _Scanner:
                 return
         self._move_to(self._position + 1)
 
-    def _scan_value(self, key: str, *, in_list: bool) -> Found:
+    def _scan_value(self, key: str, *, in_list: bool) -> JsonValue:
         line = self._line
         while True:
             try:
@@ -166,7 +166,7 @@ class _Scanner:
                 return _problem(line, _describe_error(error), key)
             problem = _encoding_problem(self._text[self._position : end])
             self._move_to(end)
-            return Found(line, key, value, in_list, problem)
+            return JsonValue(line, key, value, in_list, problem)
 
     def _mend_trailing_commas(self) -> bool:
         """Blank the trailing commas in the rest of the window, and return whether there were any."""

@@ -10,19 +10,19 @@ from msgspec import Meta, Struct
 
 from lore.base import text_files
 from lore.core.model import conversation_pages, ops
-from lore.core.model.conversations import Entry, Project, Thread
-from lore.core.model.facts import Draft
+from lore.core.model.conversations import ProjectFilter, Thread, ThreadEntry
+from lore.core.model.facts import FactDraft
 from lore.core.model.ops import Op, Page
 from lore.core.scope import Scope
-from lore.core.store.erased_and_forgotten import Blanked
+from lore.core.store.erased_and_forgotten import BlankedEntry
 from lore.errors import Damaged, NewerFormat
 from lore.transfer.formats import json_stream
-from lore.transfer.formats.records import Logged, Message, Record, Statement, Trouble, Withheld
+from lore.transfer.formats.records import ExportedOp, ImportProblem, Message, Record, Statement, WithheldHistory
 
 FORMAT = "lore-export"
 VERSION = 1
 _WITHHELD_PER_LINE = 20_000
-TITLE = "# Facts from lore\n"
+MARKDOWN_TITLE = "# Facts from lore\n"
 _SECTION_MARKER = re.compile(r"<!-- lore: (memory|filemap) (user|(?:project|machine|agent):.+) -->")
 
 
@@ -37,7 +37,7 @@ class _Line(Struct, omit_defaults=True):
     forgotten: list[tuple[str, str]] = []
     forgotten_projects: list[tuple[list[str], str, bool, int]] = []
     forgotten_entries: list[Annotated[int, Meta(ge=-(2**63), le=2**63 - 1)]] = []
-    blanked: list[Blanked] = []
+    blanked: list[BlankedEntry] = []
     lines: int = 0  # in the last, of all before it
 
 
@@ -45,7 +45,7 @@ def header() -> bytes:
     return _encode(_Line(FORMAT, VERSION))
 
 
-def withheld_lines(withheld: Withheld) -> Iterator[bytes]:
+def withheld_lines(withheld: WithheldHistory) -> Iterator[bytes]:
     projects = [(list(project.ids), project.folder, project.is_repository, at) for project, at in withheld.projects]
     longest = max(len(withheld.conversations), len(projects), len(withheld.keys), len(withheld.blanked))
     for start in range(0, longest, _WITHHELD_PER_LINE):
@@ -59,18 +59,20 @@ def withheld_lines(withheld: Withheld) -> Iterator[bytes]:
         yield _encode(line)
 
 
-def _read_withheld(line: _Line) -> Withheld:
-    projects = [(Project(ids, folder, is_repository), at) for ids, folder, is_repository, at in line.forgotten_projects]
-    return Withheld(line.forgotten, projects, line.forgotten_entries, line.blanked)
+def _read_withheld(line: _Line) -> WithheldHistory:
+    projects = [
+        (ProjectFilter(ids, folder, is_repository), at) for ids, folder, is_repository, at in line.forgotten_projects
+    ]
+    return WithheldHistory(line.forgotten, projects, line.forgotten_entries, line.blanked)
 
 
 def op_line(op: Op, tag: str) -> bytes:
     return _encode(_Line(op=op.data.decode(), tag=tag))
 
 
-def conversation_lines(thread: Thread, entries: Iterable[Entry], machine: str) -> Iterator[bytes]:
+def conversation_lines(thread: Thread, entries: Iterable[ThreadEntry], machine: str) -> Iterator[bytes]:
     origin = thread.origin or f"{machine}-{thread.id}"
-    for page in conversation_pages.pages(thread._replace(origin=origin), entries):
+    for page in conversation_pages.split_into_pages(thread._replace(origin=origin), entries):
         yield _encode(_Line(page=page, project=thread.project, machine=thread.machine or machine))
 
 
@@ -87,12 +89,12 @@ def read(path: Path) -> Iterator[Record]:
     """Yield the records of an export in JSON Lines."""
     line_count = 0
     declared_count = 0
-    with text_files.opened(path) as file:
-        for item in json_stream.lines(file):
+    with text_files.open_text(path) as file:
+        for item in json_stream.read_lines(file):
             line_count += 1
             where = f"{path.name}, line {item.line:,}"
             if item.problem:
-                yield Trouble(where, item.problem)
+                yield ImportProblem(where, item.problem)
                 continue
             try:
                 line = msgspec.convert(item.value, _Line)
@@ -101,19 +103,19 @@ def read(path: Path) -> Iterator[Record]:
                 declared_count = line.lines
                 yield from _records_of(where, line)
             except Damaged as error:
-                yield Trouble(where, error.message)
+                yield ImportProblem(where, error.message)
             except (msgspec.ValidationError, UnicodeError) as error:
-                yield Trouble(where, f"It is no line of an export: {error}.")
+                yield ImportProblem(where, f"It is no line of an export: {error}.")
     if declared_count != line_count - 1:  # the trailer does not count itself
-        yield Trouble(path.name, "It is cut short, or lines are missing from it.")
+        yield ImportProblem(path.name, "It is cut short, or lines are missing from it.")
 
 
 def _records_of(where: str, line: _Line) -> Iterator[Record]:
     if line.op:
-        yield Logged(where, ops.decode(line.op.encode()), line.tag)
+        yield ExportedOp(where, ops.decode(line.op.encode()), line.tag)
     elif line.page:
-        thread = conversation_pages.thread(line.page, line.project, line.machine)
-        for entry in conversation_pages.entries(line.page):
+        thread = conversation_pages.thread_of(line.page, line.project, line.machine)
+        for entry in conversation_pages.entries_of(line.page):
             yield Message(where, thread, entry)
     else:
         withheld = _read_withheld(line)
@@ -121,7 +123,7 @@ def _records_of(where: str, line: _Line) -> Iterator[Record]:
             yield withheld
 
 
-def section(cls: str, scope: str, facts: Iterable[str]) -> bytes:
+def markdown_section(cls: str, scope: str, facts: Iterable[str]) -> bytes:
     """Return one scope's facts for the Markdown export. The comment lets an import put them back where they were."""
     title = Scope(scope).project or scope
     if cls == "filemap":
@@ -134,11 +136,11 @@ def read_markdown(path: Path) -> Iterator[Record]:
     """Yield the facts of the Markdown export. A line is one fact as it stands, whatever Markdown would make of it."""
     cls = "memory"
     scope = ""
-    with text_files.opened(path) as file:
-        for number, line in text_files.lines(file):
+    with text_files.open_text(path) as file:
+        for number, line in text_files.numbered_lines(file):
             where = f"{path.name}, line {number:,}"
             if line is None:
-                yield Trouble(where, text_files.TOO_LONG)
+                yield ImportProblem(where, text_files.TOO_LONG)
                 continue
             line = line.strip()
             marker = _SECTION_MARKER.fullmatch(line)
@@ -148,8 +150,8 @@ def read_markdown(path: Path) -> Iterator[Record]:
                 yield Statement(where, scope, _parse_item(cls, line[2:]))
 
 
-def _parse_item(cls: str, text: str) -> Draft:
+def _parse_item(cls: str, text: str) -> FactDraft:
     if cls != "filemap":
-        return Draft(text)
+        return FactDraft(text)
     file_path, _, purpose = text.partition(" — ")
-    return Draft(purpose, path=file_path or None)
+    return FactDraft(purpose, path=file_path or None)

@@ -6,15 +6,15 @@ from typing import get_args
 
 from lore.base import text_files
 from lore.core.model.beliefs import RELATIONS
-from lore.core.model.ops import Status, Verdict
+from lore.core.model.ops import BeliefStatus, OutcomeVerdict
 from lore.core.scope import USER
 from lore.transfer.formats import foreign_sqlite
 from lore.transfer.formats.foreign_sqlite import Row
-from lore.transfer.formats.records import Note, Observation
+from lore.transfer.formats.records import EvidenceNote, Observation
 
 USER_SUBJECTS = ("user", "user-model")
 PROJECT_PREFIX = "project:"  # of a subject that is a project
-_STATUSES: dict[str, Status] = {"dormant": "archived", "superseded": "superseded", "retracted": "retracted"}
+_STATUSES: dict[str, BeliefStatus] = {"dormant": "archived", "superseded": "superseded", "retracted": "retracted"}
 # The tables that add to a belief, each with its column that names the belief.
 _DETAIL_TABLES = {"belief_evidence": "belief_id", "belief_outcomes": "belief_id", "belief_edges": "src"}
 
@@ -29,7 +29,7 @@ def read_beliefs(db: sqlite3.Connection, project_scope: Callable[[str], str]) ->
 
 def _copy_detail_tables(db: sqlite3.Connection) -> None:
     """Make temporary copies with an index, which the store's own tables may lack."""
-    existing = foreign_sqlite.tables(db)
+    existing = foreign_sqlite.table_names(db)
     for table, column in _DETAIL_TABLES.items():
         source = table if table in existing else f"(SELECT 1 AS {column} WHERE 0)"
         db.executescript(
@@ -49,7 +49,7 @@ class _BeliefReader:
         outcomes = [
             (outcome["event"], _note(outcome))
             for outcome in self._details("belief_outcomes", belief_id)
-            if outcome.get("event") in get_args(Verdict)
+            if outcome.get("event") in get_args(OutcomeVerdict)
         ]
         successor = None
         if "superseded_by" in row:
@@ -101,6 +101,6 @@ def _confidence(row: Row) -> float | None:
     return min(max(confidence, 0), 1)
 
 
-def _note(row: Row) -> Note:
+def _note(row: Row) -> EvidenceNote:
     at = text_files.date_or_none(row.get("created"))
-    return Note(str(row.get("note", "")), str(row.get("session_id", "")), at)
+    return EvidenceNote(str(row.get("note", "")), str(row.get("session_id", "")), at)

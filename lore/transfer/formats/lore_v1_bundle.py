@@ -11,12 +11,12 @@ from pathlib import Path
 from typing import Any
 
 from lore.base import project_id, text_files
-from lore.core.model.facts import Draft
+from lore.core.model.facts import FactDraft
 from lore.core.scope import USER
 from lore.errors import LoreError, NewerFormat, NoKey, WrongKey
 from lore.transfer.formats import json_stream, lore_v1_beliefs, lore_v1_files, lore_v1_store
-from lore.transfer.formats.guess_project import Places
-from lore.transfer.formats.records import Record, Statement, Trouble
+from lore.transfer.formats.find_project import ProjectFinder
+from lore.transfer.formats.records import ImportProblem, Record, Statement
 
 FORMAT = "lore-manual-transfer"
 _SIGNED_FIELDS = ("op_id", "machine_id", "machine_seq", "lamport", "class", "op", "project_key", "payload")
@@ -47,14 +47,14 @@ def read(path: Path, env: Mapping[str, str], key: str) -> Iterator[Record]:
     """Yield what the ops that are signed with `key` come to."""
     if not key:
         raise NoKey(f"{path.name} is a signed bundle of LORE, and there is no key to check it with.", hint=_KEY_HINT)
-    projects = Places("lore", env)
+    projects = ProjectFinder("lore", env)
 
     def scope_of(project: str) -> str:
         if not project:
             return USER
-        if project_id.is_whole_id(project):
-            projects.know(project, project_id.project_id(project))
-        return projects.scope(project)
+        if project_id.is_full_id(project):
+            projects.set_project(project, project_id.from_name(project))
+        return projects.scope_for(project)
 
     with closing(sqlite3.connect("")) as db:
         db.executescript(_SCHEMA)
@@ -63,36 +63,36 @@ def read(path: Path, env: Mapping[str, str], key: str) -> Iterator[Record]:
             try:
                 _replay(db, where, json.loads(data))
             except _MALFORMED as error:
-                yield Trouble(where, f"It lacks what such an op has: {error}.")
+                yield ImportProblem(where, f"It lacks what such an op has: {error}.")
         for cls, project, name, where, data in db.execute("SELECT * FROM things ORDER BY class = 'pending', rowid"):
             try:
                 yield _to_record(where, cls, name, json.loads(data), partial(scope_of, project))
             except (*_MALFORMED, LoreError) as error:
-                yield Trouble(where, str(getattr(error, "message", error)))
+                yield ImportProblem(where, str(getattr(error, "message", error)))
         yield from lore_v1_beliefs.read_beliefs(db, scope_of)
     yield from projects.unplaced()
 
 
-def canonical(value: object) -> bytes:
+def canonical_json(value: object) -> bytes:
     """Return the bytes that LORE signs. They come from the standard library, which spells floats as LORE does."""
     text = json.dumps(value, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
     return text.encode(errors="surrogatepass")
 
 
-def verifies(op: Mapping[str, Any], key: str) -> bool:
-    signed = canonical([op[name] for name in _SIGNED_FIELDS])
+def has_valid_signature(op: Mapping[str, Any], key: str) -> bool:
+    signed = canonical_json([op[name] for name in _SIGNED_FIELDS])
     expected = hmac.new(key.encode(), signed, "sha256").hexdigest()
     return hmac.compare_digest(expected.encode(), str(op.get("mac")).encode(errors="replace"))
 
 
-def _load_signed_ops(path: Path, key: str, db: sqlite3.Connection) -> Iterator[Trouble]:
+def _load_signed_ops(path: Path, key: str, db: sqlite3.Connection) -> Iterator[ImportProblem]:
     """Put each op that verifies into the table `ops`, and yield what is wrong with the rest."""
     header: dict[str, Any] = {}
     list_hash = hashlib.sha256(b"[")
     op_count = 0
     signed_count = 0
-    with text_files.opened(path) as file:
-        for item in json_stream.values(file):
+    with text_files.open_text(path) as file:
+        for item in json_stream.read_values(file):
             if item.key == "version" and item.value != 1:
                 hint = "Import LORE's store instead."
                 raise NewerFormat(f"{path.name} is of a version that lore cannot read.", hint=hint)
@@ -103,25 +103,25 @@ def _load_signed_ops(path: Path, key: str, db: sqlite3.Connection) -> Iterator[T
             where = f"{path.name}, op {op_count:,}"
             separator = b"," if op_count > 1 else b""
             try:
-                list_hash.update(separator + canonical(item.value))
+                list_hash.update(separator + canonical_json(item.value))
                 if item.problem:
-                    yield Trouble(where, item.problem)
-                elif not verifies(item.value, key):
-                    yield Trouble(where, "Its signature is wrong, so it was changed or has another key.")
+                    yield ImportProblem(where, item.problem)
+                elif not has_valid_signature(item.value, key):
+                    yield ImportProblem(where, "Its signature is wrong, so it was changed or has another key.")
                 else:
                     _insert_op(db, where, item.value)
                     signed_count += 1
             except _MALFORMED:
-                yield Trouble(where, "It is no op of LORE.")
+                yield ImportProblem(where, "It is no op of LORE.")
     list_hash.update(b"]")
     if op_count and not signed_count:
         raise WrongKey(f"No op of {path.name} is signed with this machine's sync key.", hint=_KEY_HINT)
     if header.get("count") != op_count or header.get("sha256") != list_hash.hexdigest():
-        yield Trouble(path.name, "Its count or digest does not match its ops, so some may be missing.")
+        yield ImportProblem(path.name, "Its count or digest does not match its ops, so some may be missing.")
 
 
 def _insert_op(db: sqlite3.Connection, where: str, op: Mapping[str, Any]) -> None:
-    row = (op["op_id"], op["lamport"], op["machine_id"], op["machine_seq"], where, canonical(op))
+    row = (op["op_id"], op["lamport"], op["machine_id"], op["machine_seq"], where, canonical_json(op))
     db.execute("INSERT OR IGNORE INTO ops VALUES (?, ?, ?, ?, ?, ?)", row)
 
 
@@ -132,7 +132,9 @@ def _replay(db: sqlite3.Connection, where: str, op: Mapping[str, Any]) -> None:
     project = op["project_key"] or ""
 
     def put(key: str, value: object) -> None:
-        db.execute("INSERT OR REPLACE INTO things VALUES (?, ?, ?, ?, ?)", (cls, project, key, where, canonical(value)))
+        db.execute(
+            "INSERT OR REPLACE INTO things VALUES (?, ?, ?, ?, ?)", (cls, project, key, where, canonical_json(value))
+        )
 
     def drop(key: str) -> None:
         db.execute("DELETE FROM things WHERE (class, project, key) = (?, ?, ?)", (cls, project, key))
@@ -192,10 +194,10 @@ def _to_record(where: str, cls: str, name: str, value: Any, find_scope: Callable
     if cls == "pending":
         subject = str(value.get("scope") or value.get("subject"))
         if value.get("kind") == "skill" or subject.startswith("user"):
-            return lore_v1_store.proposal(where, value, lambda: USER)
-        return lore_v1_store.proposal(where, value, find_scope)
+            return lore_v1_store.read_proposal(where, value, lambda: USER)
+        return lore_v1_store.read_proposal(where, value, find_scope)
     if cls == "skill":
-        return Statement(where, USER, lore_v1_store.skill(name, value))
+        return Statement(where, USER, lore_v1_store.parse_skill(name, value))
     if cls == "filemap":
         return Statement(where, find_scope(), lore_v1_files.parse_filemap_row(value))
-    return Statement(where, find_scope(), Draft(value))
+    return Statement(where, find_scope(), FactDraft(value))

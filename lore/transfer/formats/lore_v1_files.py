@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from lore.base import files, text_files
-from lore.core.model.facts import Draft
-from lore.transfer.formats.records import Statement, Trouble
+from lore.core.model.facts import FactDraft
+from lore.transfer.formats.records import ImportProblem, Statement
 
 
 class FactFile(NamedTuple):
@@ -32,13 +32,13 @@ def fact_files(root: Path) -> Iterator[FactFile]:
 
 def read_facts(
     file: FactFile, scope_of: Callable[[FactFile], str], approved_hashes: Collection[str]
-) -> Iterator[Statement | Trouble]:
+) -> Iterator[Statement | ImportProblem]:
     """Yield a file's facts as LORE reads them: one to a line, after a dash. Only a fact makes it ask for the scope."""
-    with text_files.opened(file.path) as stream:
-        for number, line in text_files.lines(stream):
+    with text_files.open_text(file.path) as stream:
+        for number, line in text_files.numbered_lines(stream):
             where = f"{file.name}, line {number:,}"
             if line is None:
-                yield Trouble(where, text_files.TOO_LONG)
+                yield ImportProblem(where, text_files.TOO_LONG)
                 continue
             if not line.strip().startswith("- "):
                 continue
@@ -46,7 +46,7 @@ def read_facts(
             try:
                 draft = _parse_entry(file, text)
             except ValueError as error:
-                yield Trouble(where, str(error))
+                yield ImportProblem(where, str(error))
                 continue
             why = "You approved it there." if entry_hash(text) in approved_hashes else ""
             yield Statement(where, scope_of(file), draft, why)
@@ -64,19 +64,19 @@ def read_approved_hashes(root: Path) -> set[str]:
     return hashes
 
 
-def _parse_entry(file: FactFile, text: str) -> Draft:
-    if text_files.is_mixed(text):
-        raise ValueError(text_files.MIXED)
+def _parse_entry(file: FactFile, text: str) -> FactDraft:
+    if text_files.has_undecoded_bytes(text):
+        raise ValueError(text_files.MIXED_ENCODINGS)
     if file.kind == "filemap":
         return parse_filemap_row(text)
-    return Draft(text)
+    return FactDraft(text)
 
 
-def parse_filemap_row(text: str) -> Draft:
+def parse_filemap_row(text: str) -> FactDraft:
     path, dash, purpose = text.partition(" — ")
     if not dash:
         raise ValueError("A row of the file map has a path, then ' — ', then its purpose.")
-    return Draft(purpose, path=path)
+    return FactDraft(purpose, path=path)
 
 
 def entry_hash(text: str) -> str:

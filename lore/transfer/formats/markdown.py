@@ -9,11 +9,11 @@ from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode as Node
 
 from lore.base import text_files
-from lore.base.front_matter import front_matter
+from lore.base.front_matter import leading_block
 from lore.base.text import without_escapes
-from lore.core.model.facts import Draft
+from lore.core.model.facts import FactDraft
 from lore.core.model.ops import MAX_FACT_CHARS
-from lore.transfer.formats.records import Record, Statement, Trouble
+from lore.transfer.formats.records import ImportProblem, Record, Statement
 
 _PARSER = MarkdownIt("commonmark").enable("table").disable(["inline", "text_join"])
 _PIECE_CHARS = 1 << 15
@@ -49,38 +49,40 @@ def read(path: Path, scope: str = "") -> Iterator[Record]:
     """Yield the statements of a file. It is parsed a piece at a time, since it may be very large."""
     reader = _Reader(path, scope)
     holes: list[int] = []
-    with text_files.opened(path) as file:
+    with text_files.open_text(path) as file:
         for lines_before, piece in _split_into_pieces(file, holes):
             yield from reader.read_piece(lines_before, piece)
     for number in holes:
-        yield Trouble(f"{path.name}, line {number:,}", text_files.HOLE)
+        yield ImportProblem(f"{path.name}, line {number:,}", text_files.HOLE)
 
 
-def whole(path: Path, scope: str) -> Iterator[Record]:
+def read_note(path: Path, scope: str) -> Iterator[Record]:
     """Yield a note with front matter as one fact, unless it is a list or too long for one."""
-    with text_files.opened(path) as file:
+    with text_files.open_text(path) as file:
         text = file.read(_PIECE_CHARS)
-    header = front_matter(text)
+    header = leading_block(text)
     body = text.removeprefix(header)
     without_headings = re.sub(r"(?m)^#+ .*", "", body)
     fact = _without_bold(_flatten(without_headings))
     is_one_fact = 0 < len(fact) <= MAX_FACT_CHARS and not _HAS_LIST_OR_CODE.search(body)
-    if header and is_one_fact and not text_files.is_mixed(fact):
-        yield Statement(path.name, scope, Draft(fact))
+    if header and is_one_fact and not text_files.has_undecoded_bytes(fact):
+        yield Statement(path.name, scope, FactDraft(fact))
     else:
         yield from read(path, scope)
 
 
 def _split_into_pieces(file: TextIO, holes: list[int]) -> Iterator[tuple[int, str]]:
     """Yield the text after the front matter, cut where a block begins. Each piece has the number of lines before it."""
-    header = front_matter(file.read(_PIECE_CHARS))
+    header = leading_block(file.read(_PIECE_CHARS))
     file.seek(0)
     file.read(len(header))
     lines_before = header.count("\n")
     lines: list[str] = []
     size = 0
     is_in_fence = False
-    for raw_line in _without_private_keys(text_files.without_holes(file, _MAX_LINE_CHARS, holes, lines_before + 1)):
+    for raw_line in _without_private_keys(
+        text_files.lines_without_holes(file, _MAX_LINE_CHARS, holes, lines_before + 1)
+    ):
         line = _BULLET.sub(r"\1- ", without_escapes(raw_line))
         may_cut_here = size > _PIECE_CHARS and not is_in_fence and _begins_block(line, previous=lines[-1])
         if may_cut_here or size > _MAX_PIECE_CHARS:
@@ -162,7 +164,7 @@ class _Reader:
             yield from self._statement(node, f"{self._heading or 'Commands'}: {_inline_code(node)}")
         elif node.type != "hr" and _flatten(node.content):
             why = f"{lead[:60]} A block of code or HTML is no statement.".strip()
-            yield Trouble(self._where(node), why, damaged=False)
+            yield ImportProblem(self._where(node), why, damaged=False)
 
     def _read_table(self, table: Node) -> Iterator[Record]:
         all_rows = []
@@ -203,15 +205,15 @@ class _Reader:
             yield from self._statement(node, text)
 
     def _statement(self, node: Node, text: str) -> Iterator[Record]:
-        if text_files.is_mixed(text):
-            yield Trouble(self._where(node), text_files.MIXED)
+        if text_files.has_undecoded_bytes(text):
+            yield ImportProblem(self._where(node), text_files.MIXED_ENCODINGS)
         elif re.fullmatch(r"(?:@\S+ ?)+", text):
-            yield Trouble(self._where(node), "It includes another file. Import that one too.", damaged=False)
+            yield ImportProblem(self._where(node), "It includes another file. Import that one too.", damaged=False)
         elif re.search(r"\w", text):
             if node.type == "list_item" and self._needs_heading(text):
                 text = f"{self._heading}: {text}"
             why = f"It stood under “{self._heading[:100]}”." if self._heading else ""
-            yield Statement(self._where(node), self._scope, Draft(_without_bold(text)), why)
+            yield Statement(self._where(node), self._scope, FactDraft(_without_bold(text)), why)
 
     def _needs_heading(self, item: str) -> bool:
         """Return whether an item would say the opposite without its heading, as under "Never"."""

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from lore.core.model.conversations import Entry, Project, Thread
-from lore.core.model.facts import Draft
-from lore.core.model.ops import Op, Status, Value, Verdict
+from lore.core.model.conversations import ProjectFilter, Thread, ThreadEntry
+from lore.core.model.facts import FactDraft
+from lore.core.model.ops import BeliefStatus, Op, OutcomeVerdict, Value
 from lore.core.scope import Scope
-from lore.core.store.erased_and_forgotten import Blanked
+from lore.core.store.erased_and_forgotten import BlankedEntry
 
 
 class Statement(NamedTuple):
@@ -15,13 +15,13 @@ class Statement(NamedTuple):
 
     where: str
     scope: str
-    content: Draft | Value
+    content: FactDraft | Value
     why: str = ""
     was_in_force: bool = True  # else it waited there too, and is no part of the one approval
     rejected: bool = False
 
 
-class Note(NamedTuple):
+class EvidenceNote(NamedTuple):
     """What was said for a belief, or of its outcome."""
 
     text: str
@@ -40,9 +40,9 @@ class Observation(NamedTuple):
     topic: str = ""
     at: int = 0
     confidence: float | None = None
-    evidence: Sequence[Note] = ()
-    outcomes: Sequence[tuple[Verdict, Note]] = ()
-    status: Status = "active"
+    evidence: Sequence[EvidenceNote] = ()
+    outcomes: Sequence[tuple[OutcomeVerdict, EvidenceNote]] = ()
+    status: BeliefStatus = "active"
     successor: tuple[str, str] | None = None  # its scope and text
     links: Sequence[tuple[str, tuple[str, str]]] = ()  # each a relation, and the other's scope and text
 
@@ -52,10 +52,10 @@ class Message(NamedTuple):
 
     where: str
     thread: Thread
-    entry: Entry
+    entry: ThreadEntry
 
 
-class Logged(NamedTuple):
+class ExportedOp(NamedTuple):
     """An op of lore's own export."""
 
     where: str
@@ -63,16 +63,16 @@ class Logged(NamedTuple):
     tag: str
 
 
-class Withheld(NamedTuple):
+class WithheldHistory(NamedTuple):
     """What lore's own export says was forgotten or blanked."""
 
     conversations: list[tuple[str, str]]
-    projects: list[tuple[Project, int]]  # each with the time until which
+    projects: list[tuple[ProjectFilter, int]]  # each with the time until which
     keys: list[int]  # of forgotten entries
-    blanked: list[Blanked]
+    blanked: list[BlankedEntry]
 
 
-class Unplaced(NamedTuple):
+class UnplacedScope(NamedTuple):
     """A project or a host that could not be told, and the scope under which its records are kept."""
 
     name: str
@@ -80,7 +80,7 @@ class Unplaced(NamedTuple):
     why: str
 
 
-class Trouble(NamedTuple):
+class ImportProblem(NamedTuple):
     """A record that cannot be taken, or not whole."""
 
     where: str
@@ -88,16 +88,16 @@ class Trouble(NamedTuple):
     damaged: bool = True  # else it is sound, but it or a part of it is left out
 
 
-Record = Statement | Observation | Message | Logged | Withheld | Unplaced | Trouble
+Record = Statement | Observation | Message | ExportedOp | WithheldHistory | UnplacedScope | ImportProblem
 
 
-class Source(NamedTuple):
+class ImportSource(NamedTuple):
     """A file or a folder whose format is known, and what reads it."""
 
     format: str
     records: Callable[[], Iterator[Record]]
 
 
-def conversation(engine: str, session: str, scope: str = "", cwd: str = "") -> Thread:
+def make_thread(engine: str, session: str, scope: str = "", cwd: str = "") -> Thread:
     """Return the thread for imported messages. A scope that is no project's stands for its project as it is."""
     return Thread(engine, session, "", Scope(scope).project or scope, "", cwd)

@@ -8,7 +8,7 @@ from lore.base import files, wake_worker
 from lore.core.caller import wall_clock
 from lore.core.gate import Actor
 from lore.history.indexing import update_index
-from lore.history.search import search
+from lore.history.search import search_index
 from lore.history.semantic import embed, similarity
 from tests.support import encoders
 from tests.support.mock_api import Request
@@ -26,7 +26,7 @@ class Store:
     @contextmanager
     def opened(self, actor=PERSON, cwd=None, days=0):
         # A recent request keeps a search from waking the worker.
-        files.write_cache(os.path.join(self.home.root, wake_worker.ASKED), "test")
+        files.write_cache(os.path.join(self.home.root, wake_worker.REQUEST_FILE), "test")
         with open_context(
             self.home.env, cwd or self.home.cwd, actor, clock=lambda: wall_clock() + days * 86_400_000
         ) as ctx:
@@ -42,11 +42,11 @@ class Store:
 
     def search(self, text, actor=PERSON, cwd=None, days=0, **filters):
         with self.opened(actor, cwd, days) as ctx:
-            hits, self.remarks = search.search(ctx, text, search.Where(**filters), 10)
+            hits, self.remarks = search_index.search(ctx, text, search_index.SearchFilters(**filters), 10)
         return hits
 
     def found(self, text, **options):
-        return [hit.spot.thread.session for hit in self.search(text, **options)]
+        return [hit.location.thread.session for hit in self.search(text, **options)]
 
     @property
     def sent(self):

@@ -7,25 +7,26 @@ import pytest
 
 from lore.base import sqlite
 from lore.beliefs import edit_beliefs
-from lore.core.gate import Actor, Grant
-from lore.core.model.beliefs import Guess
+from lore.core.gate import Actor, ScopeGrant
+from lore.core.model.beliefs import BeliefDraft
 from lore.history.indexing import documents
-from lore.history.semantic import similarity, vector_database, vectors
-from lore.learning.dream import dream
-from lore.recall import gather
+from lore.history.semantic import similarity, vector_database, vector_store
+from lore.learning.dream import run_dream
+from lore.recall import gather_context
 from tests.support import encoders
 from tests.support.transcripts import ClaudeTranscript
 
 
 def observe(store, *texts, scope="project"):
     with store.opened() as ctx:
-        return [edit_beliefs.add(ctx, scope, Guess(text)).belief for text in texts]
+        return [edit_beliefs.add(ctx, scope, BeliefDraft(text)).belief for text in texts]
 
 
 def recalled(store, text, **options):
     with store.opened(**options) as ctx:
         return [
-            (each.recalled.candidate.source, each.recalled.candidate.text) for each in gather.recall(ctx, text).items
+            (each.scored.candidate.source, each.scored.candidate.text)
+            for each in gather_context.recall(ctx, text).items
         ]
 
 
@@ -43,7 +44,7 @@ def test_a_real_model_is_downloaded_by_index_and_never_by_a_search(home, api):
     assert done.stderr == "" and api.requests == []
 
     with vector_database.opened(home.root) as db:
-        sqlite.set_meta(db, vectors.FOLDER, str(home.path / "where the cache was"))
+        sqlite.set_meta(db, vector_store.FOLDER, str(home.path / "where the cache was"))
     home.json("index", env=encoders.hub_variables())
     assert home.json("index", "status")["embedded"] == 1
 
@@ -58,8 +59,8 @@ def test_other_words_find_a_conversation_and_unrelated_ones_find_nothing(store):
     store.index()
 
     (hit,) = store.search("broken car")
-    assert (hit.spot.thread.session, hit.snippet.text, hit.ranked.terms) == (car.id, "faulty automobile", {})
-    assert hit.ranked.score == hit.ranked.meaning > 0 and store.remarks == []
+    assert (hit.location.thread.session, hit.snippet.text, hit.ranked.term_scores) == (car.id, "faulty automobile", {})
+    assert hit.ranked.score == hit.ranked.meaning_score > 0 and store.remarks == []
     assert store.found("zebra") == store.found("?!") == []
 
 
@@ -127,7 +128,7 @@ def test_a_grant_bounds_what_is_found(store):
     observe(store, "Faulty automobile owner", scope="user")
     store.say("faulty automobile")
     store.index()
-    token = Actor("agent", "rest", grant=Grant(frozenset({"user"})))
+    token = Actor("agent", "rest", grant=ScopeGrant(frozenset({"user"})))
 
     assert store.found("broken car", everywhere=True) and not store.found("broken car", actor=token, everywhere=True)
     assert recalled(store, "broken car", actor=token) == [("belief", "Faulty automobile owner")]
@@ -146,8 +147,8 @@ def test_closeness_alone_merges_nothing(store, other):
     observe(store, "Buy broken car", other, "Physician visits")
 
     with store.opened() as ctx:
-        assert [note.verdict for note in dream.dream(ctx).notes] == ["alike"]
-        assert dream.dream(ctx).notes == []
+        assert [note.verdict for note in run_dream.dream(ctx).notes] == ["alike"]
+        assert run_dream.dream(ctx).notes == []
     assert len(store.home.claims()) == 3
 
 
@@ -159,18 +160,18 @@ def test_a_paraphrase_is_merged_once_the_dreamers_model_agrees(store):
     store.home.env["LORE_DREAMER_MODEL"] = "openai:small"
 
     with store.opened() as ctx:
-        assert dream.preview(ctx).pairs == 1
-        assert [note.verdict for note in dream.dream(ctx).notes] == ["alike", "merged"]
+        assert run_dream.preview(ctx).pairs == 1
+        assert [note.verdict for note in run_dream.dream(ctx).notes] == ["alike", "merged"]
     assert store.home.claims() == ["Purchase faulty automobile"]
 
 
 def test_a_search_holds_few_vectors_at_a_time(store):
     talk = store.say("faulty automobile")
     store.index()
-    noise, first = random.Random(1), (1 << 24) + 2 << vectors.PIECE_BITS
+    noise, first = random.Random(1), (1 << 24) + 2 << vector_store.PIECE_BITS
     with vector_database.opened(store.home.root) as db, sqlite.transaction(db):
-        width = len(sqlite.get_meta(db, vectors.USUAL)) // 2 // len(similarity.UNRELATED)
-        vectors.add_pieces(db, ((first + each, "user", 1, b"", noise.randbytes(width)) for each in range(40_000)))
+        width = len(sqlite.get_meta(db, vector_store.BASELINE)) // 2 // len(similarity.BASELINE_SENTENCES)
+        vector_store.add_pieces(db, ((first + each, "user", 1, b"", noise.randbytes(width)) for each in range(40_000)))
 
     tracemalloc.start()
     found, peak = store.found("broken car"), tracemalloc.get_traced_memory()[1]

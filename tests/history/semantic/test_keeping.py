@@ -9,13 +9,13 @@ import pytest
 from lore.base import files, wake_worker
 from lore.beliefs import edit_beliefs
 from lore.core.gate import Actor
-from lore.core.model.beliefs import Guess
-from lore.erasing import forget
+from lore.core.model.beliefs import BeliefDraft
+from lore.erasing import forget_conversations
 from lore.errors import ModelFailed
 from lore.history.indexing import update_index
-from lore.history.search import search
+from lore.history.search import search_index
 from lore.history.semantic import embed, vector_database
-from lore.learning.dream import dream
+from lore.learning.dream import run_dream
 from lore.mcp.find_project import Workspace
 from tests.support import encoders
 from tests.support.mock_api import Raw
@@ -32,7 +32,7 @@ def test_the_worker_embeds_and_no_hook_does(store):
     store.home.env["LORE_GRAPH_CONTEXT"] = "1"
     assert "lorry" in store.home.start() + store.home.prompt("slow lorry") and store.sent == []
 
-    files.write_cache(store.home.root / wake_worker.ASKED, "now")
+    files.write_cache(store.home.root / wake_worker.REQUEST_FILE, "now")
     assert python(store.home, "-m", "lore.worker").returncode == 0
     assert "The lorry is slow" in store.sent and store.found("broken car") == [talk.id]
 
@@ -82,7 +82,11 @@ def test_what_is_forgotten_while_the_model_works_gets_no_vector(store):
     def forget_first(request):
         if request.body["input"] == ["faulty automobile"]:
             with store.opened() as ctx:
-                forget.forget(ctx, forget.plan(ctx, [talk.id], None, update_index.quietly), update_index.quietly)
+                forget_conversations.forget(
+                    ctx,
+                    forget_conversations.plan(ctx, [talk.id], None, update_index.ignore_progress),
+                    update_index.ignore_progress,
+                )
         return encoders.embeddings(request)
 
     store.api.replies = [forget_first]
@@ -117,7 +121,7 @@ def test_an_endpoint_gets_only_what_a_model_may_see(store):
     CodexTranscript(home).user("hidden agent")
     home.add("A hidden fact", cwd=blog)
     with store.opened(Actor("agent", "mcp", "claude", strayed.id)) as ctx:
-        edit_beliefs.add(ctx, "project", Guess("A hidden belief"))
+        edit_beliefs.add(ctx, "project", BeliefDraft("A hidden belief"))
     talk = store.say("faulty automobile <private>hidden passage</private>")
     store.index()
 
@@ -129,7 +133,7 @@ def test_an_endpoint_gets_only_what_a_model_may_see(store):
     with Workspace(home.env, home.path, "cursor", None).context(
         Actor("agent", "mcp", "claude", talk.id), [], ""
     ) as ctx:
-        assert "may be sent" in search.search(ctx, "hidden query", search.Where(True), 5)[1][0]
+        assert "may be sent" in search_index.search(ctx, "hidden query", search_index.SearchFilters(True), 5)[1][0]
     assert not any("hidden" in each or "a1B2" in each for each in store.sent)
     assert {each.headers["Authorization"] for each in store.api.requests} == {"Bearer the-key"}
 
@@ -159,8 +163,8 @@ def test_a_failing_endpoint_leaves_words_and_dreams_working(store, reply):
 
     assert store.found("automobile") == [talk.id] and store.remarks[0].startswith("Only words were matched.")
     with store.opened() as ctx:
-        edit_beliefs.add(ctx, "project", Guess("The lorry is slow"))
-        done = dream.dream(ctx)
+        edit_beliefs.add(ctx, "project", BeliefDraft("The lorry is slow"))
+        done = run_dream.dream(ctx)
         assert done.complete and [note.verdict for note in done.notes] == ["failed"]
         with pytest.raises(ModelFailed):
             embed.run(ctx)

@@ -33,15 +33,15 @@ def configured(folder, config):
     ],
 )
 def test_each_way_of_pooling_in_both_spellings(tmp_path, config, vector, is_made_again):
-    pooling = model_files.pooling(configured(tmp_path, config))
-    assert local_encoder.pooled(TOKENS, pooling.modes) == pytest.approx(vector)
-    assert bool(pooling.mark) == is_made_again
+    pooling = model_files.read_pooling(configured(tmp_path, config))
+    assert local_encoder.pool(TOKENS, pooling.modes) == pytest.approx(vector)
+    assert bool(pooling.identity_suffix) == is_made_again
 
 
 @pytest.mark.parametrize("config", [{"pooling_mode": "median"}, {"pooling_mode": 3}, []])
 def test_an_unknown_way_is_named_and_not_taken_for_the_mean(tmp_path, config):
     with pytest.raises(ModelFailed, match="1_Pooling"):
-        model_files.pooling(configured(tmp_path, config))
+        model_files.read_pooling(configured(tmp_path, config))
 
 
 def test_a_real_model_pools_as_it_says_whatever_else_is_in_the_batch(home):
@@ -52,7 +52,7 @@ def test_a_real_model_pools_as_it_says_whatever_else_is_in_the_batch(home):
         (folder / model_files.PROMPTS).write_text('{"prompts": {"document": "passage: "}}')
         for file in (model_files.TOKENIZER, "onnx"):
             (folder / file).symlink_to(real / file)
-        return local_encoder.Encoder(folder).embed(["A faulty car", *others])[0]
+        return local_encoder.LocalEncoder(folder).embed(["A faulty car", *others])[0]
 
     def is_same(one, other):
         return np.allclose(one, other, atol=1e-4)

@@ -1,0 +1,29 @@
+"""Counts over time, for charts."""
+
+import sqlite3
+
+
+def fact_changes(db: sqlite3.Connection) -> list[tuple[int, str, bool]]:
+    """The time, the item, and whether it was then there. The oldest first."""
+    query = """SELECT at, class || scope || key, verb = 'put' FROM placed INDEXED BY curated
+                WHERE class NOT IN ('belief', 'session') AND class IN ('memory', 'filemap')
+                AND applied AND verb IN ('put', 'del', 'erase') ORDER BY at"""
+    return db.execute(query).fetchall()
+
+
+def decisions(db: sqlite3.Connection) -> list[tuple[int, bool]]:
+    """The time of each decision on a proposal, and whether it approved. A withdrawal has no mark, and is none."""
+    query = """SELECT at, verb != 'reject' FROM placed AS p INDEXED BY curated CROSS JOIN ops USING (id)
+               WHERE class NOT IN ('belief', 'session') AND applied AND verb IN ('put', 'del', 'reject')
+               AND (verb != 'reject' OR json_extract(CAST(data AS TEXT), '$.body.mark') != '')
+               AND EXISTS (SELECT 1 FROM json_each(CAST(data AS TEXT), '$.drops') AS dropped
+                           CROSS JOIN placed ON placed.id = dropped.value WHERE placed.verb = 'propose')"""
+    return db.execute(query).fetchall()
+
+
+def count_beliefs_until(db: sqlite3.Connection, at: int) -> int:
+    return int(db.execute("SELECT count(*) FROM beliefs WHERE said < ?", (at,)).fetchone()[0])
+
+
+def count_waiting_ops(db: sqlite3.Connection) -> int:
+    return int(db.execute("SELECT count(DISTINCT waiter) FROM waiting").fetchone()[0])

@@ -1,0 +1,213 @@
+"""The review in a terminal: one card and one key per decision."""
+
+import sys
+from collections import Counter
+
+import click
+
+from lore.base.text import is_invisible, short_id
+from lore.cli import output
+from lore.core.caps_and_overflow import cost_against_cap
+from lore.core.context import Context
+from lore.core.model.facts import StoredFact
+from lore.core.model.ops import Value
+from lore.errors import (
+    CapExceeded,
+    EmptyText,
+    InvalidName,
+    InvalidSkill,
+    InvalidValue,
+    MatchAmbiguous,
+    MatchNotFound,
+    Stale,
+    TooLarge,
+)
+from lore.memory import render_facts
+from lore.review import card_details, decide, render_queue
+from lore.review import review_queue as queue
+from lore.review.card_details import ReviewCard
+from lore.review.review_queue import QueueItem
+
+_CORRECTABLE = (EmptyText, InvalidName, InvalidSkill, InvalidValue, MatchAmbiguous, TooLarge)
+_SYNONYMS = {"a": "y", "r": "n", " ": "s", "\x1b": "q"}
+
+
+def review_queue(ctx: Context, *, everything: bool) -> list[str]:
+    """Put each card to the person until none is left or they quit, and return the closing lines."""
+    outcomes: Counter[str] = Counter()
+    handled: set[str] = set()
+    while True:
+        # Read again each time: a decision changes what the others cost, and can settle some.
+        items = queue.pending_with_skill_edits(ctx)
+        remaining = [item for item in items if (everything or item.here) and item.entry.id not in handled]
+        if not remaining:
+            break
+        card = card_details.full_card(ctx, remaining[0])
+        position = f"[{outcomes.total() + 1} of {outcomes.total() + len(remaining)}]"
+        output.print_lines(["", position, *render_queue.card_lines(card)])
+        try:
+            outcome = _decide(ctx, card)
+        except (KeyboardInterrupt, EOFError):
+            outcome = "quit"
+        if outcome == "quit":
+            break
+        handled.add(remaining[0].entry.id)
+        outcomes[outcome] += 1
+    if not outcomes and not remaining:
+        return render_queue.queue_lines(card_details.card_page(ctx, items, everything=everything))
+    return ["", f"{outcomes['approved']} approved, {outcomes['rejected']} rejected, {len(items)} still waiting."]
+
+
+def _decide(ctx: Context, card: ReviewCard) -> str:
+    """Ask about a card until it is settled. Return approved, rejected, skipped or quit."""
+    entry = card.waiting.entry
+    editable = entry.value or entry.was
+    keys = _keys(card)
+    edited = None
+    while True:
+        key = _ask(keys)
+        if key == "s":
+            return "skipped"
+        if key == "q":
+            return "quit"
+        try:
+            if key == "n":
+                output.print_lines(render_queue.decision_lines(decide.reject(ctx, [entry.id])[0]))
+                return "rejected"
+            if key == "e" and editable:
+                edited = _edit(editable, edited)
+                if not edited:
+                    continue
+            if _approve(ctx, card, key, edited if key == "e" else None):
+                return "approved"
+            output.print_lines(["", *render_queue.card_lines(card)])  # `y` approves this wording, not an abandoned edit
+        except _CORRECTABLE as error:
+            output.print_lines([str(error)])
+        except (MatchNotFound, Stale) as error:
+            output.print_lines([error.message])
+            return "skipped"
+
+
+def _keys(card: ReviewCard) -> dict[str, str]:
+    """Return the keys that can be pressed for a card, each with its label."""
+    return _approving_keys(card) | {"n": "reject", "s": "skip", "q": "quit"}
+
+
+def _approving_keys(card: ReviewCard) -> dict[str, str]:
+    entry = card.waiting.entry
+    if entry.source == "notice" or entry.reason == "stale":
+        return {}
+    keys = {}
+    if len(entry.choices) > 1:
+        for number in range(1, min(len(entry.choices), 9) + 1):
+            keys[str(number)] = f"version {number}"
+        keys["e"] = "edit"
+        return keys
+    keys["y"] = "swap in" if card.waiting.over_by else "approve"
+    for number in range(1, len(card.replaceable) + 1):
+        keys[str(number)] = f"replace fact {number}"
+    if entry.value:
+        keys["e"] = "edit"
+    return keys
+
+
+def _ask(keys: dict[str, str]) -> str:
+    """Show the keys, and return the first of them that is pressed."""
+    choices = [f"{click.style(f'[{key}]', bold=True)} {label}" for key, label in keys.items()]
+    click.echo("  ".join(choices) + " ", nl=False)
+    while True:
+        # Keys pressed before the card was drawn are discarded, so nothing is approved unseen.
+        pressed = click.getchar().lower()
+        if not pressed:
+            raise EOFError
+        key = _SYNONYMS.get(pressed, pressed)
+        if key in keys:
+            click.echo(key)
+            return key
+
+
+def _edit(value: Value, earlier_edit: str | None) -> str:
+    """Let the person edit a text, or go on with their earlier edit of it. Return nothing if they go back."""
+    if value.skill:
+        return _edit_skill(earlier_edit or value.body)
+    return _edit_line(earlier_edit or value.text)
+
+
+def _edit_skill(body: str) -> str:
+    """Open a skill in the person's editor. Leaving it without saving goes back."""
+    try:
+        return click.edit(body, extension=".md") or ""
+    except click.ClickException as error:
+        raise InvalidValue(f"{error.message}.", hint="Set EDITOR to your editor.") from None
+
+
+def _edit_line(text: str) -> str:
+    """Edit in place. What the card showed as invisible is left out, since it could not be seen on the line."""
+    text = "".join(char for char in text if not is_invisible(char))
+    if sys.platform == "win32":
+        return (click.edit(text) or "").strip()
+    try:
+        import readline
+    except ImportError:
+        return (click.edit(text) or "").strip()
+    if "libedit" in (readline.__doc__ or ""):
+        return (click.edit(text) or "").strip()  # libedit cannot fill the line beforehand
+    readline.set_startup_hook(lambda: readline.insert_text(text))
+    try:
+        return input("edit (Enter approves, an empty line goes back)> ").strip()
+    finally:
+        readline.set_startup_hook(None)
+
+
+def _approve(ctx: Context, card: ReviewCard, key: str, text: str | None) -> bool:
+    """Approve, making room if need be. A digit names a conflict's version, or else the related fact to replace."""
+    item = card.waiting
+    pick = None
+    swap: list[str] = []
+    if key.isdigit() and item.entry.choices:
+        pick = int(key)
+    elif key.isdigit():
+        swap.append(card.replaceable[int(key) - 1].fact.item.key)
+    while True:
+        try:
+            result = decide.approve(ctx, [item.entry.id], text=text, pick=pick, swap=swap, shown=card)[0]
+        except CapExceeded as error:
+            output.print_lines([error.message])
+            more = _choose_swap(ctx, item, error, swap)
+            if not more:
+                return False
+            swap += more
+        else:
+            output.print_lines(render_queue.decision_lines(result, already_shown=text is None))
+            return True
+
+
+def _choose_swap(ctx: Context, item: QueueItem, error: CapExceeded, chosen: list[str]) -> list[str]:
+    """Ask which facts to give up beside those already `chosen`, and return their keys. With none, go back."""
+    suggested = error.details.get("swap")
+    if not suggested or not isinstance(suggested, list):
+        output.print_lines(["Giving up other facts cannot make enough room. Edit it to be shorter."])
+        return []
+    facts = [fact for fact in decide.swappable_facts(ctx, item) if fact.item.key not in chosen]
+    offered = [fact for fact in facts if short_id(fact.item.key) in suggested]
+    output.print_lines(["To make room, give up:"])
+    for fact in offered:
+        output.print_lines(render_facts.diff_lines(fact.value, None))
+    key = _ask({"y": "swap", "c": "choose others", "b": "back"})
+    if key == "y":
+        return [fact.item.key for fact in offered]
+    if key == "c":
+        return _choose_by_number(facts)
+    return []
+
+
+def _choose_by_number(facts: list[StoredFact]) -> list[str]:
+    output.print_lines(
+        f"{number:>4}  {cost_against_cap(fact.text):>5}  {fact.text}" for number, fact in enumerate(facts, 1)
+    )
+    by_number = {str(number): fact.item.key for number, fact in enumerate(facts, 1)}
+    while True:
+        words = input("Numbers to give up (an empty line goes back)> ").replace(",", " ").split()
+        if all(word in by_number for word in words):
+            return [by_number[word] for word in words]
+        output.print_lines([f"Give numbers from 1 to {len(facts)}."])

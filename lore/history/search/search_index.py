@@ -1,0 +1,249 @@
+"""`lore search`: which conversations the filters let through, and the hits among them."""
+
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from lore.base import project_id, settings, sqlite
+from lore.core.context import Context
+from lore.core.model.conversations import POSITION_BITS, ProjectFilter, Thread, ThreadEntry
+from lore.errors import InvalidValue
+from lore.history.db import entries, index_database, threads
+from lore.history.db.postings import PostingFilter
+from lore.history.indexing import update_index
+from lore.history.search import dates, find_conversation, matching, query_terms, ranking, snippets
+from lore.history.search.ranking import RankedConversation
+
+if TYPE_CHECKING:
+    from lore.history.semantic.search_by_meaning import MeaningSearch
+
+_QUOTES_DROPPED = "Nothing has the words in quotes as they stand, so they were taken one by one."
+_LONGEST_WORD = 30  # characters that a snippet goes back to begin with a whole word
+
+
+class SearchFilters(NamedTuple):
+    """The filters, as a person gives them. The commands' options have these names."""
+
+    everywhere: bool = False
+    project: str | None = None
+    agent: str | None = None
+    since: str | None = None
+    until: str | None = None
+    roles: tuple[str, ...] = ()
+    file: str | None = None
+    documents: bool = False  # beside the conversations
+
+
+class EntryLocation(NamedTuple):
+    """An entry, with what it takes to go back to it."""
+
+    thread: Thread
+    entry: ThreadEntry
+    reference: str  # for `lore session --around`
+    resume_command: str  # empty where the client cannot
+
+
+class SearchHit(NamedTuple):
+    """The best entry of a conversation that a search found."""
+
+    location: EntryLocation
+    snippet: snippets.Snippet
+    call: ThreadEntry | None  # the command or tool that it is, or is the result of
+    status: int | None
+    ranked: RankedConversation
+
+
+class SearchView:
+    """The conversations that the filters let through, in one consistent view."""
+
+    def __init__(self, ctx: Context, db: sqlite3.Connection, filters: SearchFilters, remark: str) -> None:
+        self.db = db
+        self.remark = remark
+        self._ctx = ctx
+        self._has_dropped_quotes = False
+        policy = update_index.current_policy(ctx)
+        indexed = threads.with_documents(db) if filters.documents else threads.without_documents(db)
+        self.total_entries = sum(thread.size for thread in indexed)
+        if policy.exclusions_key:
+            indexed = [thread for thread in indexed if not policy.excludes(thread)]
+        self.visible_threads = _granted(ctx, indexed)  # whatever the filters say
+        since, until = dates.between(filters.since, filters.until, ctx.clock())
+        since = max(since, policy.cutoff)
+        self.has_other_projects = False  # that were not searched
+        filtered = self._apply_filters(filters)
+        self.threads = {
+            thread.id: thread for thread in filtered if thread.last_at >= since and thread.first_at <= until
+        }
+        has_deleted_entries = bool(sqlite.get_meta(db, index_database.PURGE_DUE))
+        self.posting_filter = PostingFilter(self.threads, filters.roles, since, until, has_deleted_entries)
+
+    def _apply_filters(self, filters: SearchFilters) -> list[Thread]:
+        """Return the visible threads that pass the filters of project, agent and file."""
+        kept = self.visible_threads
+        if filters.project:
+            project = find_conversation.project_named(self._ctx, filters.project, kept, linked=True)
+            kept = list(filter(project.includes, kept))
+        elif not filters.everywhere:
+            project = find_conversation.current_project(self._ctx, linked=True)
+            kept = list(filter(project.includes, kept))
+            self.has_other_projects = len(kept) < len(self.visible_threads)
+        if filters.agent:
+            engine = filters.agent.strip().lower()
+            kept = [thread for thread in kept if thread.engine == engine]
+        if filters.file:
+            thread_ids = {entry_id >> POSITION_BITS for entry_id in self.entries_touching(filters.file)}
+            sessions = {thread.session for thread in kept if thread.id in thread_ids}
+            kept = [thread for thread in kept if thread.session in sessions or thread.continues in sessions]
+        return kept
+
+    def entries_touching(self, file: str) -> list[int]:
+        """Return the ids of the reads and edits of a file, named from the current folder or by the end of its path."""
+        ctx = self._ctx
+        name = os.path.normpath(file).encode(errors="replace").decode()
+        if os.path.isabs(name) or name.startswith("..") or os.path.exists(ctx.cwd / name):
+            path = Path(os.path.normpath(ctx.cwd / name))
+            top = project_id.locate_cached(ctx.root, ctx.cwd, ctx.env).top
+            if path.is_relative_to(top):
+                path = path.relative_to(top)
+            name = str(path).encode(errors="replace").decode()
+        return entries.ids_touching_path(self.db, name.replace(os.sep, "/").strip("/").removesuffix("."))
+
+    def rank(self, text: str, terms: list[query_terms.Term], wanted: int) -> list[RankedConversation]:
+        """Rank the conversations by the words of a query, which is given both as typed and as its terms."""
+        searched_entries = sum(thread.size for thread in self.threads.values())
+        matches = []
+        if searched_entries:
+            matches = matching.match_terms(self.db, terms, self.posting_filter, self.total_entries, searched_entries)
+        results = ranking.rank(matches, self.threads, dates.period_mentioned(text), wanted)
+        has_phrases_and_words = {term.required for term in terms} == {True, False}
+        if not results and has_phrases_and_words:
+            # Quotes also come with a pasted error, or a title that is not remembered exactly.
+            self.remark = self.remark or _QUOTES_DROPPED
+            self._has_dropped_quotes = True
+            return self.rank(text, query_terms.parse(text, phrases=False), wanted)
+        return results
+
+    def rank_with_meaning(
+        self, meaning: "MeaningSearch | None", text: str, terms: list[query_terms.Term], wanted: int
+    ) -> tuple[list[RankedConversation], dict[int, float]]:
+        """Rank by words and by meaning. Also return the closeness of each conversation's closest entry, by its id."""
+        by_words = self.rank(text, terms, wanted)
+        if meaning is None:
+            return by_words, {}
+        from lore.history.semantic import fuse_scores
+
+        # A phrase in quotes stays a condition, unless it was dropped for being nowhere.
+        requires_phrase = any(term.required for term in terms) and not self._has_dropped_quotes
+        by_meaning = {}
+        if by_words or not requires_phrase:
+            by_meaning = meaning.closest_conversations(self.db, self.threads, self.posting_filter)
+        period = dates.period_mentioned(text)
+        fused = fuse_scores.fuse(by_words, by_meaning, self.threads, period, only_reorder=requires_phrase)
+        return fused, {closeness.entry_id: closeness.closest for closeness in by_meaning.values()}
+
+    def locate(self, entry: ThreadEntry) -> EntryLocation:
+        """Return an entry with its thread, its number in the conversation, and the command that resumes that."""
+        thread = self.threads[entry.thread]
+        members = find_conversation.sort_threads(threads.of_conversation(self.db, thread.conversation))
+        reference = find_conversation.entry_reference(members.index(thread), entry)
+        return EntryLocation(thread, entry, reference, find_conversation.resume_command(self.db, members[0]))
+
+    def make_hit(self, ranked: RankedConversation, terms: list[query_terms.Term]) -> SearchHit | None:
+        """Return what is shown of a ranked conversation, or None if its best entry is gone."""
+        entry = entries.get(self.db, ranked.entry_id)
+        if entry is None:
+            return None
+        call: ThreadEntry | None
+        if entry.role == "command":
+            call = entry
+            result = entries.result_of(self.db, entry)
+        else:
+            call = entries.call_of(self.db, entry)
+            result = entry
+        status = result.status if result else None
+        snippet = snippets.cut(text_to_show(entry, ranked), terms)
+        return SearchHit(self.locate(entry), snippet, call, status, ranked)
+
+
+def _granted(ctx: Context, indexed: list[Thread]) -> list[Thread]:
+    """Return the threads that the caller's grant lets it see."""
+    grant = ctx.actor.grant
+    if grant.scopes is None:
+        return indexed
+    here = ProjectFilter(())
+    if grant.includes(f"project:{ctx.scopes.location.project}"):
+        here = find_conversation.current_project(ctx, linked=False)
+    return [thread for thread in indexed if grant.includes(f"project:{thread.project}") or here.includes(thread)]
+
+
+def text_to_show(entry: ThreadEntry, ranked: RankedConversation) -> str:
+    """Return an entry's text. If it was found by meaning, start at the word in which the close piece begins."""
+    if not ranked.start:
+        return entry.searchable_text
+    space = entry.text.rfind(" ", ranked.start - _LONGEST_WORD, ranked.start)
+    start = space + 1 if space >= 0 else ranked.start
+    return "…" + entry.text[start:]
+
+
+def meaning_search_for(ctx: Context, text: str) -> "MeaningSearch | None":
+    """Return a search by meaning, or None if no model is set. None of that code is loaded then."""
+    with suppress(InvalidValue):  # it becomes a remark
+        if not ctx.settings["embedding_model"]:
+            return None
+    from lore.history.semantic.search_by_meaning import MeaningSearch
+
+    return MeaningSearch(ctx, text)
+
+
+@contextmanager
+def open_view(ctx: Context, filters: SearchFilters, *, refresh: bool = True) -> Iterator[SearchView]:
+    """Open a view of the index, by default after a brief update."""
+    remark = update_index.refresh(ctx) if refresh else ""
+    with index_database.reading(ctx.root) as db:
+        yield SearchView(ctx, db, filters, remark)
+
+
+def search(ctx: Context, text: str, filters: SearchFilters, limit: int) -> tuple[list[SearchHit], list[str]]:
+    """Search the conversations and documents. Return the hits, and remarks for whoever asked."""
+    terms = query_terms.parse(text)
+    meaning = meaning_search_for(ctx, text)
+    with open_view(ctx, filters._replace(documents=True)) as view:
+        results, _ = view.rank_with_meaning(meaning, text, terms, limit)
+        # An agent's own conversation has the very words that it asks with, so it comes last.
+        results.sort(key=lambda ranked: ranked.conversation[1] == ctx.actor.session)
+        hits = list(filter(None, (view.make_hit(ranked, terms) for ranked in results[:limit])))
+        all_remarks = remarks_on_search(ctx, view, filters, found=bool(hits))
+    if meaning and meaning.remark:
+        all_remarks.append(meaning.remark)
+    return hits, all_remarks
+
+
+def remarks_on_search(ctx: Context, view: SearchView, filters: SearchFilters, *, found: bool) -> list[str]:
+    """Return what is amiss with the index, or else, if nothing was found, why that may be."""
+    if view.remark:
+        return [view.remark]
+    if found or ctx.actor.grant.scopes is not None:
+        return []
+    if not view.visible_threads:
+        if ctx.settings["disable_index"]:
+            return ["No conversation is indexed, and disable_index is set. See `lore index status`."]
+        return ["No conversation is indexed. See `lore index status`."]
+    engines = {thread.engine for thread in view.visible_threads}
+    if filters.agent and filters.agent.strip().lower() not in engines:
+        return [f"The agents in the index are {', '.join(sorted(engines))}."]
+    hints = []
+    if view.has_other_projects:
+        hints.append("Only this project was searched. --all searches every one.")
+    if ctx.settings["sync_url"] and settings.OPT_IN_CLASS not in ctx.settings["sync_classes"].split(","):
+        hints.append(
+            f"Your other machines' conversations are not here unless sync_classes has {settings.OPT_IN_CLASS}."
+        )
+    return hints
+
+
+def remarks_for_programs(remarks: list[str]) -> list[str]:
+    """Return the remarks with the name that the tools and the APIs have for --all."""
+    return [remark.replace("--all", "all_projects") for remark in remarks]
