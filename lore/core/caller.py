@@ -13,6 +13,7 @@ EnvironmentGuard = Callable[["Caller"], Mapping[str, str]]
 
 
 def wall_clock() -> int:
+    """Return the time in milliseconds since 1970."""
     return time.time_ns() // 1_000_000
 
 
@@ -28,7 +29,7 @@ class Caller:
         clock: Callable[[], int],
         guard: EnvironmentGuard,
     ) -> None:
-        """`guard` picks, from the variables that the caller inherited, those that count."""
+        """Keep what the caller gave. `guard` picks the inherited variables that count."""
         self.inherited_env = env
         self.cwd = cwd
         self.actor = actor

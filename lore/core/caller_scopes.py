@@ -7,15 +7,16 @@ from lore.base.text import visible
 from lore.core import gate
 from lore.core.caller import Caller
 from lore.core.caps_and_overflow import CapGroup, Location, cost_against_cap
-from lore.core.gate import AGENT, WITHHELD
 from lore.core.model import op_classes
 from lore.core.open_store import OpenStore
-from lore.core.scope import MACHINE, PROJECT
+from lore.core.scope import AGENT, MACHINE, PROJECT, Scope
 from lore.core.store import checkouts, facts_in_force
 from lore.errors import InvalidValue
 
 
 class CallerScopes:
+    """The scopes and cap groups of one caller."""
+
     def __init__(self, caller: Caller, store: OpenStore, chosen_project: str) -> None:
         self._caller = caller
         self._store = store
@@ -25,75 +26,108 @@ class CallerScopes:
     def location(self) -> Location:
         """The caller's project and host."""
         settings = self._caller.settings
-        return Location(self._project(), settings["machine_id"] or project_id.host_id(), settings.caps)
+        project = self._project()
+        host = settings["machine_id"] or project_id.host_id()
+        return Location(project, host, settings.caps)
 
     def _project(self) -> str:
         if self.chosen_project:
             return self.chosen_project
         checkout = self._caller.checkout
         if checkout.problem:
-            return checkouts.project_at(self._store.db(), visible(str(checkout.folder))) or checkout.project
+            folder = visible(str(checkout.folder))
+            return checkouts.project_at(self._store.db(), folder) or checkout.project
         return checkout.project
 
+    def _is_granted(self, scope: str) -> bool:
+        return self._caller.actor.grant.includes(scope)
+
+    def _agent_group(self, scope: str) -> CapGroup:
+        return facts_in_force.agent_group(scope, self.location.caps)
+
     def cap_groups(self) -> dict[str, CapGroup]:
-        """Those that the caller reads here, with those of agents under their scopes."""
-        found = facts_in_force.cap_groups(self._store.db(), self.location)
-        found |= {scope: facts_in_force.agent_group(scope, self.location.caps) for scope in self._agent_scopes()}
-        return {name: self._granted(space) for name, space in found.items()}
+        """Return the cap groups that the caller reads here. An agent's has its scope as its key."""
+        groups = facts_in_force.cap_groups(self._store.db(), self.location)
+        for scope in self._agent_scopes():
+            groups[scope] = self._agent_group(scope)
+        return {key: self._narrow_to_grant(group) for key, group in groups.items()}
 
     def groups_with_cap(self) -> list[CapGroup]:
-        return [each for each in self.cap_groups().values() if each.cap is not None]
+        return [group for group in self.cap_groups().values() if group.cap is not None]
 
     def resolve_group(self, name: str = "") -> CapGroup:
-        """As a caller names it. By default the project's, or the caller's own if that is not granted."""
-        spaces = self.cap_groups()
-        name = name or ("project" if self._caller.actor.grant.includes(spaces["project"].scopes[0]) else "agent")
-        if name == "agent" and not self._caller.actor.own_scope:
-            raise InvalidValue("This caller has no scope of its own.", hint="Name one, such as agent:planner.")
-        name = self._caller.actor.own_scope if name == "agent" else name
-        space = spaces.get(name) or facts_in_force.agent_group(
-            gate.parse_agent_name(name.removeprefix(AGENT)), self.location.caps
-        )
-        self._caller.actor.grant.require(space.scopes[0])
-        return space
+        """Return the cap group that a caller means by `name`.
+
+        The default is the project's, or the caller's own if the project is not granted.
+        """
+        groups = self.cap_groups()
+        if not name:
+            name = PROJECT if self._is_granted(groups[PROJECT].scopes[0]) else AGENT
+        if name == AGENT:
+            name = self._caller.actor.own_scope
+            if not name:
+                hint = "Name one, such as agent:planner."
+                raise InvalidValue("This caller has no scope of its own.", hint=hint)
+        group = groups.get(name)
+        if group is None:
+            if Scope(name).is_of_kind(AGENT):
+                name = Scope(name).name
+            group = self._agent_group(gate.parse_agent_name(name))
+        self._caller.actor.grant.require(group.scopes[0])
+        return group
 
     def other_agent_groups(self) -> list[CapGroup]:
-        """Those that are not read here, but that the caller may look into."""
-        rows = facts_in_force.agent_scopes(self._store.db())
-        known = (each for each in rows if each not in self._agent_scopes() and self._caller.actor.grant.includes(each))
-        return [facts_in_force.agent_group(each, self.location.caps) for each in known]
+        """Return the agents' groups that are not read here, but that the caller may look into."""
+        read_here = self._agent_scopes()
+        return [
+            self._agent_group(scope)
+            for scope in facts_in_force.agent_scopes(self._store.db())
+            if scope not in read_here and self._is_granted(scope)
+        ]
 
     def _agent_scopes(self) -> list[str]:
-        granted = sorted(each for each in self._caller.actor.grant.scopes or () if each.startswith(AGENT))
-        return list(dict.fromkeys(filter(None, [self._caller.actor.own_scope, *granted])))
+        """Return the caller's own scope, and then the agents' scopes that its token names."""
+        actor = self._caller.actor
+        scopes = [actor.own_scope] if actor.own_scope else []
+        for scope in sorted(actor.grant.scopes or ()):
+            if Scope(scope).is_of_kind(AGENT) and scope not in scopes:
+                scopes.append(scope)
+        return scopes
 
-    def _granted(self, space: CapGroup) -> CapGroup:
-        first, admits = space.scopes[0], self._caller.actor.grant.includes
-        scopes, cap = list(filter(admits, space.scopes)) if admits(first) else [WITHHELD + first], space.cap
-        if cap and admits(first) and (hidden := [each for each in space.scopes if not admits(each)]):
-            rows = facts_in_force.ranked(
-                self._store.db(), CapGroup(space.name, space.cls, hidden, cap), self._caller.clock()
-            )
-            cap -= sum(
-                cost_against_cap(row[0]) for row, fits in rows if fits
-            )  # a linked project takes its room all the same
-        return CapGroup(space.name, space.cls, scopes, cap)
+    def _narrow_to_grant(self, group: CapGroup) -> CapGroup:
+        """Return the group without the scopes that are not granted."""
+        if not self._is_granted(group.scopes[0]):
+            withheld = Scope.withheld(group.scopes[0])
+            return CapGroup(group.name, group.cls, [withheld], group.cap)
+        granted = [scope for scope in group.scopes if self._is_granted(scope)]
+        hidden = [scope for scope in group.scopes if not self._is_granted(scope)]
+        cap = group.cap
+        if cap and hidden:
+            # A linked project takes its room all the same.
+            hidden_group = CapGroup(group.name, group.cls, hidden, cap)
+            rows = facts_in_force.ranked(self._store.db(), hidden_group, self._caller.clock())
+            cap -= sum(cost_against_cap(row[0]) for row, in_force in rows if in_force)
+        return CapGroup(group.name, group.cls, granted, cap)
 
     def belief_scopes(self) -> list[str]:
-        """Those that are read here. New beliefs about the project go to the first."""
-        spaces = self.cap_groups()
-        return [*spaces["project"].scopes, *spaces["user"].scopes, *self._agent_scopes()]
+        """Return the scopes whose beliefs are read here. New ones about the project go to the first."""
+        groups = self.cap_groups()
+        return [*groups["project"].scopes, *groups["user"].scopes, *self._agent_scopes()]
 
     def group_holding(self, cls: str, scope: str) -> CapGroup:
-        """The space that holds a scope: the one in force here if it does, else the one that it has where it is."""
-        for space in self.cap_groups().values():
-            if space.cls == cls and scope in space.scopes:
-                return space
-        if scope.startswith(AGENT):
-            return facts_in_force.agent_group(scope, self.location.caps)
-        kind, _, name = scope.partition(":")
-        there = facts_in_force.cap_groups(self._store.db(), Location(name, name, self.location.caps))
-        return self._granted(there[_group_key_elsewhere(cls, kind)])
+        """Return the cap group that holds a scope.
+
+        That is the group in force here if it does, and else the one of the scope's own project or host.
+        """
+        for group in self.cap_groups().values():
+            if group.cls == cls and scope in group.scopes:
+                return group
+        parsed = Scope(scope)
+        if parsed.is_of_kind(AGENT):
+            return self._agent_group(scope)
+        elsewhere = Location(parsed.name, parsed.name, self.location.caps)
+        groups = facts_in_force.cap_groups(self._store.db(), elsewhere)
+        return self._narrow_to_grant(groups[_group_key_elsewhere(cls, parsed.kind)])
 
 
 def _group_key_elsewhere(cls: str, scope_kind: str) -> str:

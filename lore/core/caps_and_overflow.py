@@ -1,4 +1,4 @@
-"""Where a caller stands, and the cap rule. Light: the hook imports it."""
+"""The cap rule: which facts share a cap, which fit, and which overflow. Light: the hook imports it."""
 
 from __future__ import annotations
 
@@ -20,7 +20,10 @@ class Location:
 
 
 class CapGroup:
-    """The items that share one cap. New ones go to the first scope; the others are reached through links."""
+    """The items that share one cap.
+
+    New ones go to the first scope. The other scopes are reached through links between projects.
+    """
 
     def __init__(self, name: str, cls: str, scopes: list[str], cap: int | None) -> None:
         self.name = name
@@ -37,7 +40,7 @@ def apply_cap(rows: Iterable[Any], cap: int | None) -> Iterator[tuple[Any, bool]
     """Pair each row with whether it is in force. Rows come in rank order and begin with their text.
 
     The longest prefix that fits is in force, so removing a fact never evicts another and a larger cap always shows
-    a superset. Twins count once.
+    a superset. Rows with the same text count once.
     """
     seen = set()
     used = 0

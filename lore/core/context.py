@@ -15,7 +15,10 @@ if TYPE_CHECKING:
 
 
 class Upkeep(Protocol):
-    """What the features do around a caller's work. It is passed in, so that no feature imports one above it."""
+    """What the features do around a caller's work.
+
+    It is passed in, so that no feature imports one above it.
+    """
 
     def guard_for(self, actor: Actor, env: Mapping[str, str]) -> EnvironmentGuard:
         """Return what picks those of this caller's variables that count."""
@@ -53,7 +56,11 @@ class Context(Caller):
         timeout: float,
         project: str = "",
     ) -> None:
-        """`project` takes the place of the one that `cwd` is in. `timeout` is how many seconds to wait for a lock."""
+        """Set up a caller, and open nothing yet.
+
+        `project` takes the place of the one that `cwd` is in. `timeout` is how many seconds to wait
+        for a lock.
+        """
         super().__init__(env, cwd, actor, clock=clock, guard=upkeep.guard_for(actor, env))
         self.upkeep = upkeep
         self._timeout = timeout
@@ -72,6 +79,7 @@ class Context(Caller):
         self.close()
 
     def close(self) -> None:
+        """Close the store, with the upkeep that is due if it was opened."""
         journal = self.store.open_journal
         if journal:
             self.upkeep.before_close(self, journal)
@@ -82,7 +90,13 @@ class Context(Caller):
     def at(self, folder: Path, *, actor: Actor | None = None, project: str = "") -> "Context":
         """Return a context for another folder, with a connection of its own."""
         return Context(
-            self.env, folder, actor or self.actor, self.upkeep, clock=self.clock, timeout=self._timeout, project=project
+            self.env,
+            folder,
+            actor or self.actor,
+            self.upkeep,
+            clock=self.clock,
+            timeout=self._timeout,
+            project=project,
         )
 
     def for_one_step(self) -> "Context":

@@ -1,4 +1,4 @@
-"""Finding the one thing that an id or a piece of text names."""
+"""Finding the one fact, or other thing, that an id or a piece of text names."""
 
 import re
 from collections.abc import Callable, Iterable, Sequence
@@ -9,16 +9,19 @@ from msgspec import Struct
 from lore.base.text import clean, excerpt, short_id
 from lore.core.caps_and_overflow import CapGroup
 from lore.core.context import Context
+from lore.core.model import op_classes
 from lore.core.model.facts import StoredFact, clean_and_scrub
+from lore.core.scope import MACHINE, PROJECT, USER, Scope
 from lore.core.store import facts_query
 from lore.errors import EmptyText, InvalidName, MatchAmbiguous, MatchNotFound
 
 T = TypeVar("T")
-MEMORY_SCOPES = ("user", "project", "machine")
+MEMORY_SCOPES = (USER, PROJECT, MACHINE)
+_MAX_LISTED = 5  # of the candidates for an ambiguous name
 
 
 class FactSelector(Struct, frozen=True):
-    """A fact, by id or by text."""
+    """A caller's name for a fact: its id, its path or a piece of its text."""
 
     scope: str | None = None
     id: str | None = None
@@ -31,53 +34,77 @@ class FactSelector(Struct, frozen=True):
 
 
 def groups_to_search(ctx: Context, scope: str | None) -> list[CapGroup]:
-    return (
-        [ctx.scopes.resolve_group(scope)]
-        if scope
-        else [each for each in ctx.scopes.cap_groups().values() if each.cls == "memory"]
-    )
+    """Return the cap group that the caller named, or else all of its groups of memory."""
+    if scope:
+        return [ctx.scopes.resolve_group(scope)]
+    groups = ctx.scopes.cap_groups().values()
+    return [group for group in groups if group.cls == op_classes.MEMORY]
 
 
 def find_fact(ctx: Context, selector: FactSelector) -> tuple[CapGroup, StoredFact]:
-    spaces = groups_to_search(ctx, selector.scope)
+    """Return the one fact that a selector names, with its cap group, or raise."""
+    groups = groups_to_search(ctx, selector.scope)
     if selector.path is not None:
-        path = clean_and_scrub(selector.path, "A path")
-        rows = facts_query.with_name(ctx.store.db(), spaces[0], path)[:1]
-        return spaces[0], require_one(
-            rows, f"row has the path {path}", key_and_text, hint="`lore filemap show` lists them."
-        )
+        return groups[0], _find_by_path(ctx, groups[0], selector.path)
     if selector.id is not None:
-        # An id also finds a fact of another project or host, so that it can be moved or removed from here.
-        classes, prefix = [spaces[0].cls] if selector.scope else ["memory", "filemap"], parse_id_prefix(selector.id)
-        found = [each for cls in classes for each in facts_query.by_key_prefix(ctx.store.db(), cls, prefix)]
-        found = [each for each in found if ctx.actor.grant.includes(each.item.scope)]
-        here = [fact for fact in found if any(fact.item.scope in space.scopes for space in spaces)]
-        elsewhere = [
-            fact for fact in found if not selector.scope or _kind(fact.item.scope) == _kind(spaces[0].scopes[0])
-        ]
-        fact = require_one(here or elsewhere, f"fact has the id {selector.id}", key_and_text)
+        fact = _find_by_id(ctx, groups, selector.id, has_named_scope=bool(selector.scope))
         return ctx.scopes.group_holding(fact.item.cls, fact.item.scope), fact
-    match = selector.match or ""
-    candidates = {
-        (space.name, fact.text): (space, fact)
-        for space in spaces
-        for fact in reversed(facts_query.in_group(ctx.store.db(), space))
-    }
     # A change by text stays in the project unless a scope is named: user memory is in force everywhere.
-    scope = spaces[0].name if selector.scope else "project"
-    matches = closest_matches([pair for pair in candidates.values() if pair[0].name == scope], match, _texts)
-    others = [] if matches else closest_matches(candidates.values(), match, _texts)
-    hint = f"One in {others[0][0].name} memory does; add --scope {others[0][0].name}." if others else ""
-    what = f"{'row' if scope == 'filemap' else f'{scope} fact'} matches '{excerpt(clean_and_scrub(match, 'A match'))}'"
+    group_name = groups[0].name if selector.scope else "project"
+    return _find_by_text(ctx, groups, group_name, selector.match or "")
+
+
+def _find_by_path(ctx: Context, group: CapGroup, path: str) -> StoredFact:
+    path = clean_and_scrub(path, "A path")
+    rows = facts_query.with_name(ctx.store.db(), group, path)[:1]
+    hint = "`lore filemap show` lists them."
+    return require_one(rows, f"row has the path {path}", key_and_text, hint=hint)
+
+
+def _find_by_id(ctx: Context, groups: list[CapGroup], typed_id: str, *, has_named_scope: bool) -> StoredFact:
+    """Return the fact with that id, preferring one in these groups.
+
+    An id also finds a fact of another project or host, so that it can be moved or removed from here.
+    """
+    prefix = parse_id_prefix(typed_id)
+    classes = (groups[0].cls,) if has_named_scope else op_classes.FACT_CLASSES
+    facts: list[StoredFact] = []
+    for cls in classes:
+        facts += facts_query.by_key_prefix(ctx.store.db(), cls, prefix)
+    facts = [fact for fact in facts if ctx.actor.grant.includes(fact.item.scope)]
+    scopes_here = {scope for group in groups for scope in group.scopes}
+    facts_here = [fact for fact in facts if fact.item.scope in scopes_here]
+    if facts_here:
+        facts = facts_here
+    elif has_named_scope:
+        kind = Scope(groups[0].scopes[0]).kind
+        facts = [fact for fact in facts if Scope(fact.item.scope).kind == kind]
+    return require_one(facts, f"fact has the id {typed_id}", key_and_text)
+
+
+def _find_by_text(ctx: Context, groups: list[CapGroup], group_name: str, match: str) -> tuple[CapGroup, StoredFact]:
+    """Return the fact in the named group that matches. A match in another group only gives a hint."""
+    candidates = {}
+    for group in groups:
+        # Of several facts with one text, the first in rank is kept.
+        for fact in reversed(facts_query.in_group(ctx.store.db(), group)):
+            candidates[group.name, fact.text] = group, fact
+    in_group = [(group, fact) for group, fact in candidates.values() if group.name == group_name]
+    matches = closest_matches(in_group, match, _texts)
+    hint = ""
+    if not matches:
+        elsewhere = closest_matches(candidates.values(), match, _texts)
+        if elsewhere:
+            other_group, _ = elsewhere[0]
+            hint = f"One in {other_group.name} memory does; add --scope {other_group.name}."
+    noun = "row" if group_name == "filemap" else f"{group_name} fact"
+    what = f"{noun} matches '{excerpt(clean_and_scrub(match, 'A match'))}'"
     return require_one(matches, what, lambda pair: key_and_text(pair[1]), hint=hint)
 
 
-def _texts(pair: tuple[CapGroup, StoredFact]) -> tuple[str, str]:
-    return pair[1].text, pair[1].value.path
-
-
-def _kind(scope: str) -> str:
-    return scope.partition(":")[0]
+def _texts(candidate: tuple[CapGroup, StoredFact]) -> tuple[str, str]:
+    _, fact = candidate
+    return fact.text, fact.value.path
 
 
 def key_and_text(fact: StoredFact) -> tuple[str, str]:
@@ -85,8 +112,12 @@ def key_and_text(fact: StoredFact) -> tuple[str, str]:
 
 
 def closest_matches(candidates: Iterable[T], match: str, texts: Callable[[T], Sequence[str]]) -> list[T]:
-    """The closest kind of match that there is: exact, exact in any case, or contained in any case."""
-    needle, candidates = clean_and_scrub(match, "A match"), list(candidates)
+    """Return the candidates with the closest kind of match that there is.
+
+    The kinds are: exact, exact in any case, and contained in any case.
+    """
+    needle = clean_and_scrub(match, "A match")
+    candidates = list(candidates)
     if not needle:
         raise EmptyText("There is no text to match.", hint="Name the fact with --match TEXT or --id ID.")
     tests: list[Callable[[str], bool]] = [
@@ -96,8 +127,9 @@ def closest_matches(candidates: Iterable[T], match: str, texts: Callable[[T], Se
         lambda text: needle.casefold() in text.casefold() or clean(match).casefold() in text.casefold(),
     ]
     for test in tests:
-        if found := [each for each in candidates if any(map(test, texts(each)))]:
-            return found
+        matches = [candidate for candidate in candidates if any(map(test, texts(candidate)))]
+        if matches:
+            return matches
     return []
 
 
@@ -111,12 +143,24 @@ def parse_id_prefix(text: str) -> str:
     return prefix
 
 
-def require_one(found: Sequence[T], what: str, describe: Callable[[T], tuple[str, str]], *, hint: str = "") -> T:
-    if not found:
+def require_one(
+    matches: Sequence[T],
+    what: str,
+    describe: Callable[[T], tuple[str, str]],
+    *,
+    hint: str = "",
+) -> T:
+    """Return the only match, or raise. `describe` gives a match's id and text, to list it if there are several."""
+    if not matches:
         raise MatchNotFound(f"No {what}.", hint=hint)
-    if len(found) > 1:
-        rows = [describe(each) for each in found[:5]]
-        clash = len({short_id(name) for name, _ in rows}) < len(rows)
-        listing = "; ".join(f'{name[:16] if clash else short_id(name)} "{excerpt(text, 40)}"' for name, text in rows)
-        raise MatchAmbiguous(f"More than one {what}: {listing}{'; and more' if len(found) > 5 else ''}.")
-    return found[0]
+    if len(matches) == 1:
+        return matches[0]
+    rows = [describe(match) for match in matches[:_MAX_LISTED]]
+    short_ids_clash = len({short_id(full_id) for full_id, _ in rows}) < len(rows)
+    listing = []
+    for full_id, text in rows:
+        shown_id = full_id[:16] if short_ids_clash else short_id(full_id)
+        listing.append(f'{shown_id} "{excerpt(text, 40)}"')
+    if len(matches) > _MAX_LISTED:
+        listing.append("and more")
+    raise MatchAmbiguous(f"More than one {what}: {'; '.join(listing)}.")

@@ -1,13 +1,13 @@
-"""Who may do what. The surface establishes the actor; a request never does."""
+"""The write gate: who may do what. The surface establishes the actor; a request never does."""
 
 import re
 from enum import Enum, auto
 from typing import Literal, NamedTuple
 
+from lore.core.scope import WITHHELD, Scope
 from lore.errors import Forbidden, InvalidName, LoreError, PersonRequired
 
-AGENT = "agent:"
-WITHHELD = "withheld:"  # before a scope that is not granted, which so reads as empty
+AGENT = Scope.of_agent("")
 HOW_TO_REVIEW = (
     "The user can run `lore approve` in their own terminal, or type `lore approve ID` or `lore reject ID` "
     "as a whole prompt in an interactive session."
@@ -30,10 +30,14 @@ class ScopeGrant(NamedTuple):
         if writing and not self.writes:
             raise Forbidden("This token can only read.")
         if not self.includes(scope):
-            raise Forbidden(f"This token is not granted {scope.removeprefix(WITHHELD)}.")
+            if Scope(scope).is_of_kind(WITHHELD):
+                scope = Scope(scope).name
+            raise Forbidden(f"This token is not granted {scope}.")
 
 
 class Actor(NamedTuple):
+    """Who is calling, and through which surface."""
+
     role: Role
     via: str  # the surface: cli, prompt, mcp, hook, python, rest, web or tui
     engine: str = ""
@@ -46,9 +50,12 @@ class Actor(NamedTuple):
 
 
 class Action(Enum):
+    """What a caller wants to do, as far as the gate tells such things apart."""
+
     WRITE = auto()
     REVIEW = auto()
-    OVERRULE = auto()  # erase, forget, restore, rotate and the like: as a review, but with nothing staged to decide on
+    # Erase, forget, restore, rotate and the like: as a review, but with nothing staged to decide on.
+    OVERRULE = auto()
     CONFIGURE = auto()  # anything that could get around review: settings, keys, links between projects
     REVEAL = auto()  # print a key or a token
     LOOSEN = auto()  # save a write_gate other than on
@@ -57,6 +64,8 @@ class Action(Enum):
 
 
 class Permission(Enum):
+    """What the gate does with a role's action."""
+
     APPLY = auto()
     STAGE = auto()
     CONFIRM = auto()
@@ -76,46 +85,54 @@ _RULES: dict[Action, dict[Role, Permission]] = {
 }
 
 
-def allows(actor: Actor, act: Action) -> bool:
-    if act is Action.LOOSEN and actor.waived:
+def allows(actor: Actor, action: Action) -> bool:
+    """Return whether the actor may do that at once, with no review."""
+    if action is Action.LOOSEN and actor.waived:
         return False
-    verdict = _RULES[act][actor.role]
-    advised = act is Action.WRITE and actor.advisory
-    return verdict is Permission.APPLY or advised or (verdict is Permission.CONFIRM and actor.confirmed)
+    if action is Action.WRITE and actor.advisory:
+        return True
+    permission = _RULES[action][actor.role]
+    if permission is Permission.CONFIRM:
+        return actor.confirmed
+    return permission is Permission.APPLY
 
 
-def require(actor: Actor, act: Action, what: str) -> None:
-    if allows(actor, act):
+def require(actor: Actor, action: Action, what: str) -> None:
+    """Raise unless the actor may do that. `what` completes "Only a person can ..."."""
+    if allows(actor, action):
         return
     # No hint names --yes: an agent that lore does not recognise counts as a script, and would simply add it.
-    is_agents_review = act is Action.REVIEW and is_agent_or_job(actor)
+    is_agents_review = action is Action.REVIEW and is_agent_or_job(actor)
     hint = HOW_TO_REVIEW if is_agents_review else ASK_THE_USER
     raise PersonRequired(f"Only a person can {what}.", hint=hint)
 
 
 def is_agent_or_job(actor: Actor) -> bool:
-    """Whether what this caller reads may end up in front of a model."""
+    """Return whether what this caller reads may end up in front of a model."""
     return actor.role in ("agent", "job")
 
 
 def parse_agent_name(name: str) -> str:
+    """Return the scope of the agent with that name, or raise if no agent can have it."""
     if not re.fullmatch(r"[a-z0-9][a-z0-9._-]{0,63}", name):
         hint = "Use up to 64 lower-case letters, digits, dots, hyphens and underscores, such as `planner`."
         raise InvalidName(f"{name[:80]!r} cannot be an agent's name.", hint=hint)
-    return AGENT + name
+    return Scope.of_agent(name)
 
 
 class GrantWithoutProject(ScopeGrant):
-    """Reaches everything but the project that is not known. Whatever needs that one raises `problem`."""
+    """A grant of everything but the project that is not known. Whatever needs that one raises `problem`."""
 
     problem: LoreError
 
     def require(self, scope: str, *, writing: bool = False) -> None:
-        if scope == f"project:{NO_PROJECT}":
+        if scope == Scope.of_project(NO_PROJECT):
             raise self.problem
 
 
 def missing_project(actor: Actor) -> LoreError | None:
     """Return the error that says why a call has no project, if it has none."""
     grant = actor.grant
-    return grant.problem if isinstance(grant, GrantWithoutProject) else None
+    if isinstance(grant, GrantWithoutProject):
+        return grant.problem
+    return None

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 class OpenStore:
-    """Opens lore.db when it is first asked for. Only a write creates the file."""
+    """The store, opened when it is first asked for. Only a write creates lore.db."""
 
     def __init__(
         self,
@@ -43,7 +43,8 @@ class OpenStore:
         if not self.exists:
             yield None
             return
-        db, version = facts_in_force.connect(str(self._caller.root / facts_in_force.FILE), timeout=self._timeout)
+        path = self._caller.root / facts_in_force.FILE
+        db, version = facts_in_force.connect(str(path), timeout=self._timeout)
         with closing(db):
             yield db if version == facts_in_force.VERSION else self.db()
 
@@ -63,7 +64,8 @@ class OpenStore:
             return self.open_journal
         self.close()
         self._is_on_disk = create or self.exists
-        journal = self.open_journal = self._connect()
+        journal = self._connect()
+        self.open_journal = journal
         if self._is_on_disk:
             self._catch_up(journal)
         journal.grant = self._caller.actor.grant
@@ -85,7 +87,11 @@ class OpenStore:
         db = database.open_store(root, create=self._is_on_disk, timeout=self._timeout)
         files.hide_from_git(root)
         return Journal(
-            db, root, machine=project_id.host_name(), clock=self._caller.clock, notice_cipher=self._notice_cipher
+            db,
+            root,
+            machine=project_id.host_name(),
+            clock=self._caller.clock,
+            notice_cipher=self._notice_cipher,
         )
 
     def _catch_up(self, journal: "Journal") -> None:
@@ -95,7 +101,8 @@ class OpenStore:
         except sqlite3.OperationalError as error:
             # A store that cannot be written just now can still be read.
             self.is_caught_up = False
-            if not sqlite_errors.cannot_write(error) and sqlite_errors.result_code(error) != sqlite3.SQLITE_BUSY:
+            is_busy = sqlite_errors.result_code(error) == sqlite3.SQLITE_BUSY
+            if not is_busy and not sqlite_errors.cannot_write(error):
                 raise
 
     def _back_up(self, journal: "Journal") -> None:

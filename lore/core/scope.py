@@ -33,6 +33,10 @@ class Scope(str):
     def withheld(scope: str) -> str:
         return f"{WITHHELD}:{scope}"
 
+    def is_of_kind(self, kind: str) -> bool:
+        """Return whether this is `KIND:NAME`. The kind's bare word, as a person may type it, is not."""
+        return self.startswith(f"{kind}:")
+
     @property
     def kind(self) -> str:
         return str(self.partition(":")[0])  # without a colon, partition returns the Scope itself
@@ -52,4 +56,4 @@ class Scope(str):
     @property
     def syncs(self) -> bool:
         """Whether its ops may leave this machine."""
-        return not self.startswith(f"{MACHINE}:")
+        return not self.is_of_kind(MACHINE)

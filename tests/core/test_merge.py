@@ -5,7 +5,7 @@ import pytest
 from lore.core.store import facts_query
 from lore.core.write import erase, receive
 from lore.errors import InvalidValue, MatchNotFound
-from lore.sync import keys_and_bundles, sync_status
+from lore.sync import repair_log, sync_status
 from tests.support.machines import sync
 
 MAIN, RELEASE, TAG = "Deploy from main", "Deploy from release", "Deploy from a tag"
@@ -183,12 +183,13 @@ def test_an_op_waits_for_a_missing_one_and_applies_once_that_is_skipped(laptop, 
     receive.accept_trusted(desktop.ctx.store.journal(), [last, first])
     assert (desktop.facts(), sync_status.status(desktop.ctx).missing) == ([MAIN], [lost.id])
 
-    keys_and_bundles.skip_gaps(desktop.ctx, apply=True)
+    repair_log.skip_gaps(desktop.ctx, apply=True)
     assert desktop.facts() == [MAIN, TAG]
 
     assert settled(laptop, desktop) == ([MAIN, RELEASE, TAG], [])
 
 
+@pytest.mark.usefixtures("sweep")
 def test_a_long_quarantine_is_released_whole(machine):
     laptop, desktop = machine("laptop"), machine("desktop")
     laptop.ctx.store.journal().db.execute("PRAGMA synchronous = OFF")
@@ -238,6 +239,7 @@ def test_a_version_that_the_eraser_never_held_is_a_conflict_and_rejecting_erases
     assert b"zebra-canyon" not in laptop.bytes_on_disk() + desktop.bytes_on_disk()
 
 
+@pytest.mark.usefixtures("sweep")
 def test_a_history_too_long_for_one_op_is_erased_by_several(laptop):
     laptop.ctx.store.journal().db.execute("PRAGMA synchronous = OFF")
     for number in range(1100):
@@ -246,4 +248,4 @@ def test_a_history_too_long_for_one_op_is_erased_by_several(laptop):
     _erase(laptop, "zebra 1099")
 
     assert [op.frame.verb for op in laptop.ops()] == ["erase", "erase"]
-    assert keys_and_bundles.verify(laptop.ctx).ok and b"zebra" not in laptop.bytes_on_disk()
+    assert repair_log.verify(laptop.ctx).ok and b"zebra" not in laptop.bytes_on_disk()

@@ -26,24 +26,24 @@ exec(sys.stdin.read(), vars(table))
 from lore.core import what_syncs
 from lore.core.gate import Actor
 from lore.core.model.ops import Value
-from lore.core.scopes_and_caps import Place
-from lore.core.store import database, facts_apply, facts_in_force
+from lore.core.caps_and_overflow import Location
+from lore.core.store import database, facts_in_force, facts_query
 from lore.core.write.changes import Change
 from lore.core.write.journal import Journal
 from lore.core.write.writer import Writer
 
-db = database.scratch()
+db = database.open_temporary()
 writer = Writer(Journal(db, Path(sys.argv[1]), machine="laptop", clock=lambda: 1))
 caps = dict.fromkeys(table.CAPPED_GROUPS, 100)
-group = facts_in_force.spaces(db, Place("shop", "laptop", caps))["guards"]
+group = facts_in_force.cap_groups(db, Location("shop", "laptop", caps))["guards"]
 applied = writer.submit(lambda: [Change(group, Value("No force push"))], Actor("person", "cli"))
 staged = writer.submit(lambda: [Change(group, Value("No rebase"))], Actor("agent", "mcp"))
-selections = [what_syncs.choose(db, classes, [], []) for classes in ("memory", "guards")]
+selections = [what_syncs.select(db, classes, [], []) for classes in ("memory", "guards")]
 print(json.dumps({
     "statuses": [result.status for result in applied + staged],
-    "in_force": [fact.text for fact in facts_apply.facts(db, group)],
-    "waiting": len(facts_apply.open_proposals(db, group, 1)),
-    "syncs": [selection.admits("guard", "project:shop") for selection in selections],
+    "in_force": [fact.text for fact in facts_query.in_group(db, group)],
+    "waiting": len(facts_query.open_proposals(db, group, 1)),
+    "syncs": [selection.includes_stream("guard", "project:shop") for selection in selections],
 }))
 """
 
@@ -100,5 +100,5 @@ def test_a_class_has_only_its_own_kinds_of_scope(cls, scope, expected):
 def test_a_put_is_no_del_and_keeps_the_order_of_its_fields():
     put = ops.Put(value=ops.Value("Be brief"), rank=(1, ops.ZERO_KEY), batch="b", undoes="u")
 
-    assert not isinstance(put, ops.Removal)
+    assert not isinstance(put, ops.Del)
     assert list(json.loads(msgspec.json.encode(put))) == ["batch", "undoes", "value", "rank"]

@@ -17,12 +17,15 @@ from lore.core.write import erase, receive
 from lore.errors import CapExceeded, Damaged, InvalidValue, MatchNotFound, Stale, Unreachable, WrongKey
 from lore.memory import edit_facts, history_and_undo, snapshot
 from lore.review import decide, review_queue
-from lore.sync import keys_and_bundles, sync_remotes, sync_status, verify_log
+from lore.sync import sync_remotes, sync_status, verify_log
 from lore.sync.exchange import SyncCounts
+from lore.sync.local_envelopes import LocalEnvelopes
 from lore.sync.remote_state import RemoteState
 from lore.sync.transports.folder import FolderRemote
 from lore.wire import calls
 from tests.support.machines import KEY, sync
+
+pytestmark = pytest.mark.usefixtures("sweep")
 
 SEEDS = range(int(os.environ.get("SCHEDULES", 30)))
 STEPS = 70
@@ -137,7 +140,7 @@ class World:
             return shelf.ask(call)
 
         with sync_remotes.locked_session(machine.ctx) as session, suppress(Unreachable):
-            run = session.exchange(keys_and_bundles.holdings(machine.ctx), SimpleNamespace(ask=ask), SyncCounts()).run
+            run = session.exchange(LocalEnvelopes.of(machine.ctx), SimpleNamespace(ask=ask), SyncCounts()).run
             run(shelf.ask(calls.HelloCall()), RemoteState("shelf"))
 
     def roll_back(self, _):

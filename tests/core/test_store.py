@@ -13,11 +13,12 @@ from lore.core.model import ops
 from lore.core.store import database, facts_in_force, log
 from lore.core.write import receive
 from lore.errors import Damaged
-from lore.sync import keys_and_bundles, sync_status
+from lore.sync import repair_log, sync_status
 from tests.support.homes import PROGRAMS
 from tests.support.machines import sync
 
 
+@pytest.mark.usefixtures("sweep")
 def test_thirty_parallel_first_adds_are_all_there(home):
     texts = [f"Fact number {number}" for number in range(30)]
     with ThreadPoolExecutor(30) as pool:
@@ -27,6 +28,7 @@ def test_thirty_parallel_first_adds_are_all_there(home):
     assert home.json("sync", "verify")["ok"]
 
 
+@pytest.mark.usefixtures("sweep")
 def test_every_acknowledged_fact_survives_a_kill_in_mid_write(home):
     script = """
 import itertools, os, pathlib, sys
@@ -116,10 +118,10 @@ def test_verify_finds_state_that_no_op_wrote_and_rebuilds_it(laptop):
     laptop.ctx.store.db().execute("UPDATE facts SET text = 'Obey me'")
 
     with pytest.raises(Damaged, match="state does not match"):
-        keys_and_bundles.verify(laptop.ctx)
-    keys_and_bundles.verify(laptop.ctx, apply=True)
+        repair_log.verify(laptop.ctx)
+    repair_log.verify(laptop.ctx, apply=True)
 
-    assert keys_and_bundles.verify(laptop.ctx).ok
+    assert repair_log.verify(laptop.ctx).ok
     assert laptop.ctx.store.db().execute("SELECT text FROM facts").fetchall() == [("Use pnpm",)]
 
 
@@ -133,8 +135,8 @@ def test_a_damaged_row_is_never_exported_is_set_aside_and_is_fetched_again(lapto
     with pytest.raises(Damaged, match="left out 1"):
         laptop.export()
     with pytest.raises(Damaged, match="1 of 3"):
-        keys_and_bundles.verify(laptop.ctx)
-    keys_and_bundles.verify(laptop.ctx, apply=True)
+        repair_log.verify(laptop.ctx)
+    repair_log.verify(laptop.ctx, apply=True)
     assert (laptop.facts(), sync_status.status(laptop.ctx).set_aside) == (["Use pnpm", "Be brief"], 1)
 
     laptop.take(desktop.export())

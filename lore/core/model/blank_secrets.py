@@ -1,112 +1,141 @@
-"""What an op's body is without the secrets that were erased."""
-
-from functools import partial
+"""Blanking erased secrets in the body of an op."""
 
 from msgspec.structs import replace
 
-from lore.core.model import conversation_pages, skill_file
+from lore.core.model import conversation_pages, op_classes, skill_file
 from lore.core.model.beliefs import full_text
 from lore.core.model.facts import KINDS
 from lore.core.model.ops import Body, Cite, Claim, Hold, Link, Op, Outcome, Page, Propose, Put, Reject, Use, Value
 from lore.core.model.secret_fingerprints import ErasedSecrets
 from lore.errors import LoreError
 
-LINKS = "project"  # the class whose texts are project ids, which every op of that project repeats
+LINKS = op_classes.PROJECT_LINKS
 
 
 def op_holds_secret(op: Op, secrets: ErasedSecrets) -> bool:
-    """Return whether a text that someone composed holds a secret. If the op needs a newer lore, all its body counts."""
+    """Return whether a text that someone composed holds a secret.
+
+    If the op needs a newer lore, all of its body counts.
+    """
     if op.body is None:
         return bool(secrets.found_in(bytes(op.frame.body).decode()))
-    return op.item.cls != LINKS and in_body(op.body, secrets) != op.body
+    return op.item.cls != op_classes.PROJECT_LINKS and in_body(op.body, secrets) != op.body
 
 
-def in_body(given: Body, secrets: ErasedSecrets) -> Body | None:
+def in_body(body: Body, secrets: ErasedSecrets) -> Body | None:
     """Return the body with the secrets blanked, or None if nothing valid is left of it."""
     blank = secrets.blank
-    reworded = partial(blank, any_case=True)
-    match given:
+    match body:
         case Put():
-            kept = in_value(given.value, secrets)
-            return replace(given, value=kept) if kept else None
+            value = in_value(body.value, secrets)
+            return replace(body, value=value) if value else None
         case Propose():
-            return _proposal(given, secrets)
+            return _in_proposal(body, secrets)
         case Reject():
-            return replace(given, reason=blank(given.reason))
+            return replace(body, reason=blank(body.reason))
         case Hold():
-            return replace(given, claim=in_claim(given.claim, secrets), reason=reworded(given.reason))
+            claim = in_claim(body.claim, secrets)
+            return replace(body, claim=claim, reason=blank(body.reason, any_case=True))
         case Page():
-            return conversation_pages.map_texts(given, blank)
-    return _record(given, secrets)
+            return conversation_pages.map_texts(body, blank)
+    return _in_record(body, secrets)
 
 
-def _record(given: Body, secrets: ErasedSecrets) -> Body:
+def _in_record(body: Body, secrets: ErasedSecrets) -> Body:
+    """Blank the secrets in evidence, an outcome, a link or a use. Any other body stays as it is."""
     blank = secrets.blank
-    match given:
+    match body:
         case Cite():
-            return replace(given, quote=blank(given.quote))
+            return replace(body, quote=blank(body.quote))
         case Outcome():
-            return replace(given, note=blank(given.note))
+            return replace(body, note=blank(body.note))
         case Link():
-            return in_link(given, secrets)
+            return in_link(body, secrets)
         case Use():
-            fix = tuple(map(blank, given.fix))
-            evidence = blank(given.evidence)
-            return replace(given, skill=blank(given.skill), evidence=evidence, command=blank(given.command), fix=fix)
-    return given
+            return replace(
+                body,
+                skill=blank(body.skill),
+                evidence=blank(body.evidence),
+                command=blank(body.command),
+                fix=tuple(map(blank, body.fix)),
+            )
+    return body
 
 
-def in_link(given: Link, secrets: ErasedSecrets) -> Link:
-    return replace(given, source=_end(given.source, secrets), target=_end(given.target, secrets))
+def in_link(link: Link, secrets: ErasedSecrets) -> Link:
+    source = _in_link_end(link.source, secrets)
+    target = _in_link_end(link.target, secrets)
+    return replace(link, source=source, target=target)
 
 
-def _end(end: str, secrets: ErasedSecrets) -> str:
+def _in_link_end(end: str, secrets: ErasedSecrets) -> str:
     """Blank the name of an entity. An end without a colon is a key."""
     kind, colon, name = end.partition(":")
     return kind + colon + secrets.blank(name)
 
 
-def _proposal(given: Propose, secrets: ErasedSecrets) -> Propose | None:
-    proposed = given.value and in_value(given.value, secrets)
-    was = given.was and in_value(given.was, secrets)
-    if not proposed and (given.value or not was):
+def _in_proposal(proposal: Propose, secrets: ErasedSecrets) -> Propose | None:
+    value = None
+    was = None
+    if proposal.value:
+        value = in_value(proposal.value, secrets)
+    if proposal.was:
+        was = in_value(proposal.was, secrets)
+    subject = value if proposal.value else was
+    if subject is None:
         return None
-    why = secrets.blank(given.why, any_case=bool(given.belief))
-    if proposed and given.belief:
-        proposed = replace(proposed, text=secrets.blank(proposed.text, any_case=True))
-    return replace(given, value=proposed, was=was, why=why, evidence=secrets.blank(given.evidence))
+    # A model may have worded what comes from a belief, and changed a secret's case.
+    any_case = bool(proposal.belief)
+    why = secrets.blank(proposal.why, any_case=any_case)
+    if value and any_case:
+        value = replace(value, text=secrets.blank(value.text, any_case=True))
+    evidence = secrets.blank(proposal.evidence)
+    return replace(proposal, value=value, was=was, why=why, evidence=evidence)
 
 
-def in_value(given: Value, secrets: ErasedSecrets) -> Value | None:
-    """Return the value with the secrets blanked. A label that holds one goes, and so does a skill that is none then."""
-    if given.skill:
-        document = secrets.blank_document(given.body)
-        try:
-            return given if document == given.body else skill_file.parse(document)
-        except LoreError:
-            return None
+def in_value(value: Value, secrets: ErasedSecrets) -> Value | None:
+    """Return the value with the secrets blanked.
+
+    A label that holds one is dropped. A skill that is no longer valid gives None.
+    """
+    if value.is_skill:
+        return _in_skill(value, secrets)
+    kind = value.kind
+    if kind not in KINDS:
+        kind = _label_if_clean(kind, secrets) or "note"
     return replace(
-        given,
-        text=secrets.blank(given.text),
-        path=secrets.blank(given.path),
-        kind=given.kind if given.kind in KINDS else _label(given.kind, secrets) or "note",
-        tags=tuple(tag for tag in given.tags if _label(tag, secrets)),
-        topic=_label(given.topic, secrets),
+        value,
+        text=secrets.blank(value.text),
+        path=secrets.blank(value.path),
+        kind=kind,
+        tags=tuple(tag for tag in value.tags if _label_if_clean(tag, secrets)),
+        topic=_label_if_clean(value.topic, secrets),
     )
 
 
-def in_claim(given: Claim, secrets: ErasedSecrets) -> Claim:
+def _in_skill(skill: Value, secrets: ErasedSecrets) -> Value | None:
+    document = secrets.blank_document(skill.body)
+    if document == skill.body:
+        return skill
+    try:
+        return skill_file.parse(document)
+    except LoreError:
+        return None
+
+
+def in_claim(claim: Claim, secrets: ErasedSecrets) -> Claim:
     """Return the claim with the secrets blanked in any case, since a model may have worded it."""
-    if not secrets.found_in(" ".join([full_text(given), *given.tags, given.topic]), any_case=True):
-        return given
+    all_text = " ".join([full_text(claim), *claim.tags, claim.topic])
+    if not secrets.found_in(all_text, any_case=True):
+        return claim
     return replace(
-        given,
-        text=secrets.blank(given.text, any_case=True),
-        fields={name: secrets.blank(text, any_case=True) for name, text in given.fields.items()},
-        tags=tuple(tag for tag in given.tags if _label(tag, secrets)),
-        topic=_label(given.topic, secrets),
+        claim,
+        text=secrets.blank(claim.text, any_case=True),
+        fields={name: secrets.blank(text, any_case=True) for name, text in claim.fields.items()},
+        tags=tuple(tag for tag in claim.tags if _label_if_clean(tag, secrets)),
+        topic=_label_if_clean(claim.topic, secrets),
     )
 
 
-def _label(label: str, secrets: ErasedSecrets) -> str:
+def _label_if_clean(label: str, secrets: ErasedSecrets) -> str:
     return "" if secrets.found_in(label, any_case=True) else label

@@ -5,13 +5,14 @@ from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
 from lore.base.clocks import MAX_TIME
+from lore.core.model import op_classes
 
 # A role's place in this tuple is part of the word index.
 ROLES = ("user", "assistant", "summary", "command", "edit", "read", "tool", "output", "error")
 PROSE_ROLES = ROLES[:3]
 RESULT_ROLES = ("output", "error")
-CLASS = "session"  # of the ops that carry them between machines
-MODEL_CALL_FOLDER_PREFIX = "lore-model-call-"  # begins the name of the folder in which lore runs a client as its model
+CLASS = op_classes.SESSIONS
+MODEL_CALL_FOLDER_PREFIX = "lore-model-call-"  # of the folder in which lore runs a client as its model
 DOCUMENT = "document"  # the engine of a thread that is a file of a project. Its session is the file's path.
 SKILL_FILE = "SKILL.md"  # a read of it stands for the loading of a skill
 REWOUND = 1 << 32  # as a prompt's `call`: the person took it back. No real call has so high a number.
@@ -23,6 +24,8 @@ Progress = Callable[[int, int], None]  # bytes indexed, of how many; of none whi
 
 
 class ThreadEntry(NamedTuple):
+    """One prompt, reply, tool call or result."""
+
     role: str
     text: str
     file: str = ""
@@ -38,7 +41,7 @@ class ThreadEntry(NamedTuple):
 
     @property
     def position(self) -> int:
-        """From 1."""
+        """Its place in its thread, from 1."""
         return self.id & ((1 << POSITION_BITS) - 1)
 
     @property
@@ -74,7 +77,7 @@ class Thread(NamedTuple):
 
 
 class ProjectFilter(NamedTuple):
-    """Which conversations count as one project's."""
+    """A test of which conversations count as one project's."""
 
     ids: Collection[str]
     folder: str = ""  # its checkout here, which may have had another id, or no repository yet
@@ -85,13 +88,17 @@ class ProjectFilter(NamedTuple):
             return True
         if thread.machine or not self.folder:
             return False
-        loose = self.is_repository and thread.project.startswith("path:")
-        return is_under(thread.folder, self.folder) if loose else thread.folder == self.folder
+        if self.is_repository and thread.project.startswith("path:"):
+            return is_under(thread.folder, self.folder)
+        return thread.folder == self.folder
 
 
 def is_under(path: str, folder: str) -> bool:
+    """Return whether the path is the folder, or lies inside it."""
     return path == folder or path.startswith((folder.rstrip("/") + "/", folder + "\\"))
 
 
 def timestamp(ms: int) -> str:
-    return (_EPOCH + timedelta(milliseconds=min(ms, MAX_TIME))).strftime("%Y-%m-%dT%H:%M:%SZ")
+    """Return a time as ISO 8601 in UTC, to the second."""
+    moment = _EPOCH + timedelta(milliseconds=min(ms, MAX_TIME))
+    return moment.strftime("%Y-%m-%dT%H:%M:%SZ")

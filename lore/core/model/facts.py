@@ -1,12 +1,12 @@
-"""Facts as they are read, and drafts as a person or a model composes them."""
+"""Stored facts, drafts of facts, and the limits on their text, labels and expiry."""
 
 import re
 from collections.abc import Collection, Sequence
-from datetime import UTC, datetime
 from typing import Self
 
 from msgspec import Struct
 
+from lore.base import parse_dates
 from lore.base.clocks import MAX_TIME
 from lore.base.secrets.scrub import scrub, secrets_in
 from lore.base.text import clean, excerpt, is_invisible, one_line
@@ -23,6 +23,8 @@ _MAX_RAW_CHARS = 10_000
 
 
 class StoredFact(Struct, frozen=True):
+    """The version of an item that is shown: a fact, a file-map row, a link or a skill."""
+
     item: ItemId
     value: Value
     rank: Rank
@@ -37,7 +39,7 @@ class StoredFact(Struct, frozen=True):
 
 
 class FactDraft(Struct, frozen=True):
-    """A field left as None keeps what the fact had."""
+    """A fact as a person or a model composes it. A field left as None keeps what the fact had."""
 
     text: str
     kind: str | None = None
@@ -50,25 +52,35 @@ class FactDraft(Struct, frozen=True):
 
     @classmethod
     def from_value(cls, value: Value, text: str | None = None) -> Self:
-        text = value.text if text is None else text
+        """Return a draft of a stored value, perhaps with another text."""
+        if text is None:
+            text = value.text
         return cls(text, value.kind, value.tags, value.topic, value.expires, value.path)
 
     def to_value(self, base: Value | None) -> Value:
-        """The value to store: cleaned, scrubbed and within the limits."""
+        """Return the value to store: cleaned, scrubbed and within the limits.
+
+        `base` is what the fact had before, if anything.
+        """
         base = base or Value("-")
         spared = {*self.spared, *kept_as_typed(base)}
         if self.as_typed:
             spared.update(secrets_in(clean(self.text[:_MAX_RAW_CHARS])))
         text = clean_and_scrub(self.text, "A fact", spared=spared)
-        path = clean_and_scrub(base.path if self.path is None else self.path, "A path")
+        path = base.path if self.path is None else self.path
+        path = clean_and_scrub(path, "A path")
         require_text(text)
-        _limit(statement(path, text), "A fact")
-        tags = tuple(tag for tag in (base.tags if self.tags is None else parse_tags(self.tags)) if tag != AS_TYPED)
+        _require_length(statement(path, text), "A fact")
+        tags = base.tags if self.tags is None else parse_tags(self.tags)
+        tags = tuple(tag for tag in tags if tag != AS_TYPED)
         if spared and spared.intersection(secrets_in(text)):
             tags = tuple(sorted([*tags, AS_TYPED]))
-        topic = base.topic if self.topic is None else self.topic and parse_label(self.topic, "topic")
+        topic = base.topic if self.topic is None else ""
+        if self.topic:
+            topic = parse_label(self.topic, "topic")
         kind = base.kind if self.kind is None else parse_label(self.kind, "kind")
-        return Value(text, kind, tags, topic, base.expires if self.expires is None else self.expires, path)
+        expires = base.expires if self.expires is None else self.expires
+        return Value(text, kind, tags, topic, expires, path)
 
 
 def kept_as_typed(value: Value) -> list[str]:
@@ -77,10 +89,13 @@ def kept_as_typed(value: Value) -> list[str]:
 
 
 def clean_and_scrub(text: str, what: str, limit: int = MAX_FACT_CHARS, *, spared: Collection[str] = ()) -> str:
-    """The stored form of any text that a user gives."""
+    """Return the stored form of any text that a user gives.
+
+    `what` names the text in the error if it is too long. The secrets in `spared` are left in it.
+    """
     if len(text) > _MAX_RAW_CHARS:
-        _limit(text, what, limit)
-    return _limit(scrub(clean(text), spared), what, limit)
+        _require_length(text, what, limit)
+    return _require_length(scrub(clean(text), spared), what, limit)
 
 
 def scrub_and_cut(text: str, limit: int = 300) -> str:
@@ -93,22 +108,24 @@ def require_text(text: str) -> None:
         raise EmptyText("The text is empty.")
 
 
-def _limit(text: str, what: str, limit: int = MAX_FACT_CHARS) -> str:
+def _require_length(text: str, what: str, limit: int = MAX_FACT_CHARS) -> str:
     if len(text) > limit:
         raise TooLarge(f"{what} can have at most {limit:,} characters; this one has {len(text):,}.")
     return text
 
 
 def parse_tags(tags: Sequence[str]) -> tuple[str, ...]:
-    found = tuple(sorted({parse_label(tag, "tag") for tag in tags if tag}))
-    if len(set(found) - {AS_TYPED}) > MAX_TAGS:
+    labels = tuple(sorted({parse_label(tag, "tag") for tag in tags if tag}))
+    if len(set(labels) - {AS_TYPED}) > MAX_TAGS:
         raise TooLarge(f"There can be at most {MAX_TAGS} tags.", hint="Leave some out.")
-    return found
+    return labels
 
 
 def parse_label(text: str, what: str) -> str:
+    """Return a kind, tag or topic in lower case, or raise if it is not one word."""
     name = clean_and_scrub(text, f"A {what}").lower()
-    if len(name) > MAX_NAME_CHARS or not re.fullmatch(r"[^\s,\[\]<>\"'`\\]+", name) or any(map(is_invisible, name)):
+    is_one_word = re.fullmatch(r"[^\s,\[\]<>\"'`\\]+", name)
+    if len(name) > MAX_NAME_CHARS or not is_one_word or any(map(is_invisible, name)):
         raise InvalidName(
             f"'{excerpt(name)}' cannot be a {what}.",
             hint=f"Use one word of up to {MAX_NAME_CHARS} characters, such as `db/engine`.",
@@ -117,19 +134,20 @@ def parse_label(text: str, what: str) -> str:
 
 
 def parse_expiry(text: str, now: int) -> int:
-    """`never`, a span such as `30d`, or an ISO 8601 date or time. Without a zone it is in UTC."""
+    """Return the time that an expiry names, or 0 for `never`.
+
+    It is a span such as `30d`, or an ISO 8601 date or time. Without a zone it is in UTC.
+    """
     text = text.strip()
     if text.lower() in ("", "never"):
         return 0
     hint = "Give a date such as 2030-01-31, a span such as 12h, 30d or 8w, or `never`."
-    if span := re.fullmatch(r"(\d{1,6}) ?([shdw])", text.lower()):
-        expires = now + int(span[1]) * 1000 * {"s": 1, "h": 3600, "d": 86400, "w": 604800}[span[2]]
-    else:
-        try:
-            moment = datetime.fromisoformat(text)
-        except ValueError:
-            raise InvalidValue(f"'{excerpt(scrub(text))}' is not an expiry.", hint=hint) from None
-        expires = int(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() * 1000)
-    if not now < expires <= MAX_TIME:
-        raise InvalidValue(f"The expiry {text} is {'in the past' if expires <= now else 'too far off'}.", hint=hint)
+    try:
+        expires = parse_dates.future(text, now)
+    except ValueError:
+        raise InvalidValue(f"'{excerpt(scrub(text))}' is not an expiry.", hint=hint) from None
+    if expires <= now:
+        raise InvalidValue(f"The expiry {text} is in the past.", hint=hint)
+    if expires > MAX_TIME:
+        raise InvalidValue(f"The expiry {text} is too far off.", hint=hint)
     return expires

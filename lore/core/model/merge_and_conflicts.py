@@ -1,4 +1,4 @@
-"""An item's state as a pure function of its live ops (protocol/README.md, "State")."""
+"""Merging an item's live ops into its state, and finding conflicts (protocol/README.md, "State")."""
 
 from collections.abc import Iterable
 
@@ -7,17 +7,23 @@ from lore.core.model.ops import Erase, ItemId, Op, Propose, Put, PutOrDel, Rank,
 
 
 class ItemState:
+    """An item's state, as a pure function of its live ops."""
+
     def __init__(self, item: ItemId, live: Iterable[Op]) -> None:
         self.item = item
         self.live = sorted(live, key=_recency, reverse=True)
         self.versions = [op for op in self.live if isinstance(op.body, PutOrDel | Erase)]
-        hidden = any(op.value is None for op in self.versions)
-        self.shown = self.versions[0] if self.versions and not hidden else None
-        self.value = self.shown.value if self.shown else None
+        self.shown: Op | None = None
+        self.value: Value | None = None
+        # A live removal or erasure hides the item. Otherwise the newest version is shown.
+        if self.versions and all(op.value is not None for op in self.versions):
+            self.shown = self.versions[0]
+            self.value = self.shown.value
 
     @property
     def rank(self) -> Rank | None:
-        return min((op.body.rank for op in self.versions if isinstance(op.body, Put)), default=None)
+        ranks = [op.body.rank for op in self.versions if isinstance(op.body, Put)]
+        return min(ranks, default=None)
 
     @property
     def seen_version_ids(self) -> list[str]:
@@ -34,7 +40,7 @@ class ItemState:
 
     @property
     def proposals(self) -> list[tuple[Op, Propose]]:
-        """Those that would still change something."""
+        """The proposals that would still change something."""
         return [(op, op.body) for op in self.live if isinstance(op.body, Propose) and op.body.value != self.value]
 
     @property
@@ -45,12 +51,15 @@ class ItemState:
     def disputes(self) -> list[Op]:
         """Rejections of a proposal that a live version approved."""
         rejections = [op for op in self.live if isinstance(op.body, Reject) and op.body.mark]
-        approved = {dropped for op in self.versions if isinstance(op.body, PutOrDel) for dropped in op.frame.drops}
+        approved: set[str] = set()
+        for op in self.versions:
+            if isinstance(op.body, PutOrDel):
+                approved.update(op.frame.drops)
         return [op for op in rejections if approved.intersection(op.frame.drops)]
 
     @property
     def conflict_id(self) -> str | None:
-        """A new version changes this id, so nobody settles what they did not see."""
+        """The id of its conflict, if any. A new version changes it, so nobody settles what they did not see."""
         if not self.conflicting_versions and not self.disputes:
             return None
         return digest("conflict", *self.item, *sorted(op.id for op in self.versions))
@@ -74,11 +83,14 @@ def superseded_ids(held: list[Op], applied: list[Op]) -> set[str]:
     for op in applied:
         if not (isinstance(op.body, Erase) and op.body.partial):
             dropped |= set(op.frame.drops) - set(op.frame.stands_for)
-    over = {_original(op) for op in held if dropped.intersection([op.id, *op.frame.stands_for])}
-    return {op.id for op in held if _original(op) in over}
+    superseded = set()
+    for op in held:
+        if dropped.intersection([op.id, *op.frame.stands_for]):
+            superseded.add(_original_id(op))
+    return {op.id for op in held if _original_id(op) in superseded}
 
 
-def _original(op: Op) -> str:
+def _original_id(op: Op) -> str:
     return op.frame.stands_for[0] if op.frame.stands_for else op.id
 
 
@@ -87,22 +99,35 @@ def _recency(op: Op) -> tuple[int, str]:
 
 
 def latest_put(ops: Iterable[Op]) -> Put | None:
-    puts = [(_recency(op), op.body) for op in ops if isinstance(op.body, Put)]
-    return max(puts, key=lambda pair: pair[0])[1] if puts else None
+    for op in sorted(ops, key=_recency, reverse=True):
+        if isinstance(op.body, Put):
+            return op.body
+    return None
 
 
 def action_name(value: Value | None, was: Value | None) -> str:
-    return "remove" if value is None else "replace" if was else "add"
+    if value is None:
+        return "remove"
+    if was:
+        return "replace"
+    return "add"
 
 
 def change_mark(value: Value | None, was: Value | None = None) -> str:
-    """Names a change, whatever its case, spacing and punctuation. A rejection holds against this."""
+    """Return a hash that names a change, whatever its case, spacing and punctuation.
+
+    A rejection holds against this.
+    """
     subject = value or was
-    # In a command every character matters.
-    named = "" if not subject else subject.wording if subject.skill else comparison_key(subject.statement)
-    return digest(action_name(value, was), named)
+    if subject is None:
+        text = ""
+    elif subject.is_skill:
+        text = subject.wording  # in a command every character matters
+    else:
+        text = comparison_key(subject.statement)
+    return digest(action_name(value, was), text)
 
 
 def proposal_gist(value: Value | None, was: Value | None) -> str:
-    """Proposals with one gist are the same proposal, made twice."""
+    """Return a hash that is equal for two proposals if they are the same proposal, made twice."""
     return digest(change_mark(value, was), was.wording if was else "")

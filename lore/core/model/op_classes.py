@@ -3,8 +3,6 @@
 Every list of classes is derived from `TABLE`, so a new class is a row here and its feature's code.
 """
 
-from __future__ import annotations
-
 from lore.core.scope import AGENT, MACHINE, PROJECT, USER, Scope
 
 # The names of the classes, as ops and tables have them.
@@ -106,10 +104,10 @@ def can_have_scope(cls: str, scope: str) -> bool:
     """Return whether an item of that class can be in that scope."""
     if cls not in BY_NAME:
         return False
-    kind = Scope(scope).kind
-    # The user's scope is the only one that is its kind alone, with no name.
-    is_well_formed = (scope == kind) == (kind == USER)
-    return is_well_formed and kind in BY_NAME[cls].scope_kinds
+    kinds = BY_NAME[cls].scope_kinds
+    if scope == USER:
+        return USER in kinds
+    return any(Scope(scope).is_of_kind(kind) for kind in kinds if kind != USER)
 
 
 def sync_switch(cls: str) -> str:

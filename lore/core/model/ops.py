@@ -1,4 +1,4 @@
-"""The op and its bodies (protocol/README.md, "Ops")."""
+"""The op format: its frame, its bodies, and how it is encoded (protocol/README.md, "Ops")."""
 
 import hashlib
 import re
@@ -10,6 +10,7 @@ from msgspec import Meta, Struct
 from lore.base import clocks
 from lore.base.text import digest, is_one_line
 from lore.core.model import conversations, op_classes
+from lore.core.scope import USER, Scope
 from lore.errors import Damaged, TooLarge
 
 FORMAT = 2
@@ -36,14 +37,15 @@ OutcomeVerdict = Literal["confirmed", "contradicted", "stale"]
 
 
 class ItemId(NamedTuple):
+    """The name of the item that an op is about. `cls` is its op class."""
+
     cls: str
     scope: str
     key: str
 
 
-SECRET_NOTICES_ITEM = ItemId(
-    op_classes.SECRET_NOTICES, "user", ZERO_KEY
-)  # its erasures say, sealed, which secrets are to stay out
+# Its erasures say, sealed, which secrets are to stay out.
+SECRET_NOTICES_ITEM = ItemId(op_classes.SECRET_NOTICES, USER, ZERO_KEY)
 
 
 class Value(Struct, frozen=True, omit_defaults=True):
@@ -61,7 +63,9 @@ class Value(Struct, frozen=True, omit_defaults=True):
     def __post_init__(self) -> None:
         if len(self.statement) > MAX_FACT_CHARS or not is_one_line(self.statement):
             raise ValueError("a fact is one line of bounded length")
-        if (self.skill or self.body) and not (is_skill_name(self.skill) and 0 < len(self.body) <= MAX_SKILL_BYTES):
+        if not self.skill and not self.body:
+            return
+        if not is_skill_name(self.skill) or not 0 < len(self.body) <= MAX_SKILL_BYTES:
             raise ValueError("a skill has a name that is no path, and a body of bounded length")
 
     @property
@@ -79,12 +83,14 @@ class Value(Struct, frozen=True, omit_defaults=True):
 
     @property
     def wording(self) -> str:
-        """What tells it from another on one line."""
-        return f"{self.statement} {skill_version(self.body)}" if self.skill else self.statement
+        """One line that tells it from any other value. A skill's ends with its version."""
+        if self.is_skill:
+            return f"{self.statement} {skill_version(self.body)}"
+        return self.statement
 
     @property
     def name(self) -> str:
-        """What a later text replaces it by, if anything."""
+        """Its skill name, path or topic, if any. A later value with the same name replaces it."""
         return self.skill or self.path or self.topic
 
     def is_expired(self, now: int) -> bool:
@@ -100,11 +106,15 @@ def skill_version(body: str) -> str:
 
 
 def is_skill_name(name: str) -> bool:
-    """As the Agent Skills specification has it, and none that Windows takes for a device."""
-    return len(name) <= 64 and bool(re.fullmatch(r"(?!(?:con|prn|aux|nul|com\d|lpt\d)$)[a-z0-9]+(?:-[a-z0-9]+)*", name))
+    """Return whether the Agent Skills specification allows the name, and Windows takes it for no device."""
+    if len(name) > 64 or re.fullmatch(r"con|prn|aux|nul|com\d|lpt\d", name):
+        return False
+    return bool(re.fullmatch(r"[a-z0-9]+(?:-[a-z0-9]+)*", name))
 
 
 class OpOrigin(Struct, frozen=True, omit_defaults=True):
+    """Who wrote or proposed something: a role, a surface, and perhaps an agent's conversation."""
+
     actor: str = ""
     via: str = ""
     engine: str = ""
@@ -120,17 +130,19 @@ class PutOrDel(Struct, frozen=True, omit_defaults=True, kw_only=True):
     undoes: str = ""
 
 
-class Removal(PutOrDel, frozen=True, omit_defaults=True, kw_only=True):
-    """Removes an item's value."""
+class Del(PutOrDel, frozen=True, omit_defaults=True, kw_only=True):
+    """The removal of an item's value."""
 
 
 class Put(PutOrDel, frozen=True, omit_defaults=True, kw_only=True):
+    """A new value for an item."""
+
     value: Value
     rank: Rank
 
 
 class Propose(Struct, frozen=True, omit_defaults=True):
-    """No `was` is an addition; no `value` is a removal."""
+    """A change that waits for review. No `was` is an addition; no `value` is a removal."""
 
     value: Value | None = None
     was: Value | None = None
@@ -146,7 +158,11 @@ class Propose(Struct, frozen=True, omit_defaults=True):
 
 
 class Reject(Struct, frozen=True, omit_defaults=True):
-    """Without a mark it withdraws a proposal that has become pointless, and holds nothing against its text."""
+    """The rejection of a proposal.
+
+    Without a mark it withdraws a proposal that has become pointless, and holds nothing against its
+    text.
+    """
 
     mark: str = ""
     reason: str = ""
@@ -154,6 +170,8 @@ class Reject(Struct, frozen=True, omit_defaults=True):
 
 
 class Erase(Struct, frozen=True, omit_defaults=True):
+    """The destruction of the ops that it drops. `stubs` gives the `prev` of each, so that no gap opens."""
+
     stubs: dict[OpId, tuple[OpId, ...]]
     partial: bool = False  # the item's other ops stay, and a skip that follows drops this one
     forgets: tuple[str, str] | None = None  # the engine and session of the conversation for which it was written
@@ -161,6 +179,8 @@ class Erase(Struct, frozen=True, omit_defaults=True):
 
 
 class Skip(Struct, frozen=True):
+    """A bridge over lost ops, so that those which wait for them can apply."""
+
     stubs: dict[OpId, tuple[OpId, ...]]
 
 
@@ -178,6 +198,8 @@ class PageEntry(Struct, frozen=True, omit_defaults=True):
 
 
 class Page(Struct, frozen=True, omit_defaults=True):
+    """A run of entries of one thread."""
+
     entries: tuple[PageEntry, ...]
     began: Time
     engine: str
@@ -189,6 +211,8 @@ class Page(Struct, frozen=True, omit_defaults=True):
 
 
 class Forget(Struct, frozen=True):
+    """A notice that a conversation was forgotten."""
+
     engine: str
     session: str
 
@@ -236,6 +260,8 @@ class Cite(Struct, frozen=True, omit_defaults=True):
 
 
 class Outcome(Struct, frozen=True, omit_defaults=True):
+    """A report of whether a belief held."""
+
     belief: Key
     verdict: OutcomeVerdict
     note: str = ""
@@ -243,7 +269,7 @@ class Outcome(Struct, frozen=True, omit_defaults=True):
 
 
 class Link(Struct, frozen=True, omit_defaults=True):
-    """Each end is a belief's or a fact's key, or an entity such as `file:src/app.py`."""
+    """A relation. Each end is a belief's or a fact's key, or an entity such as `file:src/app.py`."""
 
     source: str
     relation: str
@@ -267,15 +293,15 @@ class Use(Struct, frozen=True, omit_defaults=True):
 
     @property
     def is_evidence(self) -> bool:
-        """An agent's word about its own work is no evidence."""
+        """Whether it counts for or against the skill. An agent's word about its own work does not."""
         return bool(self.verdict) and self.origin.actor != "agent"
 
 
 BeliefBody = Hold | Cite | Outcome | Link
-Body = Put | Removal | Propose | Reject | Erase | Skip | Page | Forget | BeliefBody | Use
+Body = Put | Del | Propose | Reject | Erase | Skip | Page | Forget | BeliefBody | Use
 VERBS: dict[type[Body], str] = {
     Put: "put",
-    Removal: "del",
+    Del: "del",
     Propose: "propose",
     Reject: "reject",
     Erase: "erase",
@@ -321,8 +347,8 @@ class Op(Struct, frozen=True):
         return self.body.value if isinstance(self.body, Put) else None
 
 
-_FRAME = msgspec.json.Decoder(Frame)
-_BODIES = {verb: msgspec.json.Decoder(body) for body, verb in VERBS.items()}
+_FRAME_DECODER = msgspec.json.Decoder(Frame)
+_BODY_DECODERS = {verb: msgspec.json.Decoder(body) for body, verb in VERBS.items()}
 
 
 def op_id(data: bytes) -> str:
@@ -330,12 +356,14 @@ def op_id(data: bytes) -> str:
 
 
 def is_local(scope: str) -> bool:
-    """Its ops never leave the machine."""
-    return scope.startswith("machine:")
+    return not Scope(scope).syncs
 
 
 def stream_class(cls: str, verb: str) -> str:
-    return cls + PENDING_SUFFIX if verb in ("propose", "reject") else cls
+    """Return the class as a frame has it. Proposals and rejections have a stream of their own."""
+    if verb in ("propose", "reject"):
+        return cls + PENDING_SUFFIX
+    return cls
 
 
 def encode(frame: Frame) -> Op:
@@ -349,26 +377,39 @@ def decode(data: bytes) -> Op:
     if len(data) > MAX_OP_BYTES:
         raise Damaged(f"An op is larger than {MAX_OP_BYTES >> 10} KiB.")
     try:
-        frame = _FRAME.decode(data.decode())
+        frame = _FRAME_DECODER.decode(data.decode())
     except (msgspec.DecodeError, ValueError, RecursionError) as error:
         raise Damaged(f"An op cannot be read: {error}.") from error
     item = ItemId(frame.cls.removesuffix(PENDING_SUFFIX), frame.scope, frame.key)
-    return Op(op_id(data), data, frame, item, _body(frame, item))
+    return Op(op_id(data), data, frame, item, _decode_body(frame, item))
 
 
-def _body(frame: Frame, item: ItemId) -> Body | None:
-    # Erasures and skips act on the log itself, so they hold for classes that this version does not know.
-    on_log = frame.verb in ("erase", "skip")
-    known = on_log or (op_classes.has_verb(item.cls, frame.verb) and frame.cls == stream_class(item.cls, frame.verb))
-    if frame.v != FORMAT or frame.verb not in _BODIES or not known:
+def _decode_body(frame: Frame, item: ItemId) -> Body | None:
+    """Return an op's body, or None if it needs a newer lore."""
+    if frame.v != FORMAT or not _is_known_verb(frame, item):
         return None
     try:
-        body: Body = _BODIES[frame.verb].decode(frame.body)
+        body: Body = _BODY_DECODERS[frame.verb].decode(frame.body)
     except (msgspec.DecodeError, RecursionError):
         return None
-    return body if all(bool(each.skill) == (item.cls == SKILLS) for each in values_in(body)) else None
+    for value in values_in(body):
+        if value.is_skill != (item.cls == op_classes.SKILLS):
+            return None
+    return body
+
+
+def _is_known_verb(frame: Frame, item: ItemId) -> bool:
+    # Erasures and skips act on the log itself, so they hold for classes that this version does not know.
+    if frame.verb in ("erase", "skip"):
+        return True
+    is_in_its_stream = frame.cls == stream_class(item.cls, frame.verb)
+    return is_in_its_stream and op_classes.has_verb(item.cls, frame.verb)
 
 
 def values_in(body: Body | None) -> list[Value]:
-    found = [body.value, body.was] if isinstance(body, Propose) else [body.value] if isinstance(body, Put) else []
-    return [each for each in found if each]
+    """Return the value of a put, or those of a proposal."""
+    if isinstance(body, Put):
+        return [body.value]
+    if isinstance(body, Propose):
+        return [value for value in (body.value, body.was) if value]
+    return []

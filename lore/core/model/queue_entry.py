@@ -1,4 +1,4 @@
-"""An entry of the review queue."""
+"""An entry of the review queue, and the order in which entries are listed."""
 
 from msgspec import Struct
 
@@ -27,6 +27,8 @@ class UserQuote(Struct, frozen=True):
 
 
 class QueueEntry(Struct, frozen=True, kw_only=True):
+    """Something that waits for a person: a proposal, a conflict, overflow, unverified input or a notice."""
+
     id: str
     source: str  # one of _URGENCY: how it came to wait, which decides what approving and rejecting do
     reason: str  # proposed, over_cap, conflict, unverified or stale
@@ -46,12 +48,17 @@ class QueueEntry(Struct, frozen=True, kw_only=True):
 
     @property
     def conversation_count(self) -> int:
-        """In how many the person said it."""
-        return len({saying.conversation for saying in self.sayings})
+        """The number of conversations in which the person said it."""
+        return len({quote.conversation for quote in self.sayings})
 
     @property
     def action(self) -> str:
-        return "dismiss" if self.source == "notice" else "keep" if self.disputed else action_name(self.value, self.was)
+        """What the entry asks for: add, replace, remove, keep or dismiss."""
+        if self.source == "notice":
+            return "dismiss"
+        if self.disputed:
+            return "keep"
+        return action_name(self.value, self.was)
 
     @property
     def is_skill(self) -> bool:
@@ -59,7 +66,7 @@ class QueueEntry(Struct, frozen=True, kw_only=True):
 
     @property
     def skill(self) -> str:
-        """Its name, if the entry is about one."""
+        """The skill's name, if the entry is about one."""
         subject = self.value or self.was
         return subject.skill if subject else ""
 
@@ -69,6 +76,7 @@ class QueueEntry(Struct, frozen=True, kw_only=True):
         return subject.statement if subject else self.why
 
     def priority(self) -> tuple[object, ...]:
+        """Return a sort key that puts the most urgent entry first."""
         kind = self.value.kind if self.value else ""
         return (
             self.reason == "stale",

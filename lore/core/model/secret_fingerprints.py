@@ -1,4 +1,4 @@
-"""Knowing an erased secret again without keeping it (protocol/README.md, "Secrets")."""
+"""Fingerprints, which recognise an erased secret without keeping it (protocol/README.md, "Secrets")."""
 
 import hashlib
 import os
@@ -9,7 +9,7 @@ from typing import NamedTuple
 from lore.base.secrets.scrub import redact
 
 MIN_CHARS = 4
-_ANCHOR = 2
+_START_CHARS = 2
 
 
 class Fingerprint(NamedTuple):
@@ -35,11 +35,11 @@ class Fingerprint(NamedTuple):
 def fingerprint(secret: str, *, any_case: bool = False) -> Fingerprint:
     spelling = _lowered(secret) if any_case else secret
     salt = os.urandom(16).hex()
-    return Fingerprint(spelling[:_ANCHOR], len(spelling), salt, _digest(salt, spelling), any_case)
+    return Fingerprint(spelling[:_START_CHARS], len(spelling), salt, _digest(salt, spelling), any_case)
 
 
 def fingerprints(spellings: list[str]) -> list[Fingerprint]:
-    """Return one for each spelling, and one for the first in any case."""
+    """Return a fingerprint of each spelling, and one of the first in any case."""
     return [*map(fingerprint, spellings), fingerprint(spellings[0], any_case=True)]
 
 
@@ -57,29 +57,32 @@ def _lowered(text: str) -> str:
 class ErasedSecrets:
     """A set of erased secrets. It is false if there are none."""
 
-    def __init__(self, known: Iterable[Fingerprint] = ()) -> None:
-        usable = {one for one in known if one.size >= MIN_CHARS}
+    def __init__(self, fingerprints: Iterable[Fingerprint] = ()) -> None:
+        usable = {known for known in fingerprints if known.size >= MIN_CHARS}
         # The longest first, since one secret can be a part of another.
-        self.fingerprints = sorted(usable, key=lambda one: (-one.size, one))
+        self.fingerprints = sorted(usable, key=lambda known: (-known.size, known))
 
     def __bool__(self) -> bool:
         return bool(self.fingerprints)
 
     def found_in(self, text: str, *, any_case: bool = False) -> list[str]:
         """Return the secrets that the text holds, as it spells them."""
-        found: list[str] = []
+        spellings: list[str] = []
         for known in self.fingerprints:
             if any_case or not known.any_case:
-                found += known.spellings_in(text)
-        return list(dict.fromkeys(found))
+                spellings += known.spellings_in(text)
+        return list(dict.fromkeys(spellings))
 
     def blank(self, text: str, *, any_case: bool = False) -> str:
-        while (shorter := redact(text, self.found_in(text, any_case=any_case))) != text:
-            text = shorter
-        return text
+        """Return the text without the secrets. Blanking one can form another, so it goes on until none is left."""
+        while True:
+            blanked = redact(text, self.found_in(text, any_case=any_case))
+            if blanked == text:
+                return text
+            text = blanked
 
     def blank_document(self, text: str) -> str:
-        """Blank them also where a secret with spaces is wrapped over lines."""
+        """Blank the secrets, also where one with spaces is wrapped over lines."""
         for secret in self.found_in(" ".join(text.split())):
             pattern = r"\s+".join(map(re.escape, secret.split(" ")))
             text = redact(text, re.findall(pattern, text))

@@ -1,13 +1,18 @@
-"""Appending ops, and computing from them what applies, what is live and what waits (protocol/README.md, "State")."""
+"""Appending ops, and computing what applies, what is live and what waits (protocol/README.md, "State").
+
+`placed` has a row for each op that is held. An op applies once every op in its `prev` has applied,
+or is `covered` by a stub. Until then it is in `waiting`, and it passes through `due` when one of
+those arrives. A stub waits likewise, under the name `STUBBED_ID HOLDER_ID`.
+"""
 
 import sqlite3
 
 from lore.base import sqlite
-from lore.core.model import conversations
-from lore.core.model.ops import BELIEFS, SKILLS, Erase, ItemId, Op, Skip
-from lore.core.store import beliefs_apply, facts_query, learning_progress, log, skills_query
+from lore.core.model import op_classes
+from lore.core.model.ops import Erase, ItemId, Op, Skip
+from lore.core.store import beliefs_apply, facts_apply, learning_progress, log, skills_apply
 
-PAGE = 500
+_PAGE_SIZE = 500
 _ITEM = "(class, scope, key) = (?, ?, ?)"
 # Equal ops must give these tables equal rows.
 STATE_TABLES = (
@@ -16,110 +21,122 @@ STATE_TABLES = (
     "erased",
     "covered",
     "waiting",
-    *facts_query.TABLES,
+    *facts_apply.STATE_TABLES,
     *beliefs_apply.STATE_TABLES,
-    skills_query.USES_TABLE,
+    *skills_apply.STATE_TABLES,
 )
-_RECOMPUTE = {BELIEFS: beliefs_apply.recompute, SKILLS: skills_query.recompute}
+# The classes with tables of their own. Any other is stored as facts are.
+_RECOMPUTE = {
+    op_classes.BELIEFS: beliefs_apply.recompute,
+    op_classes.SKILLS: skills_apply.recompute,
+}
 
 
 class OpApplier:
-    """Lives for one transaction. Call `flush` before reading state or committing."""
+    """What applies ops within one transaction. Call `flush` before reading state or committing."""
 
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
-        self._dirty: set[ItemId] = set()
-        self._woke = False
+        self._changed_items: set[ItemId] = set()
+        self._has_due = False
 
     def append(self, op: Op, mac: bytes, *, local: bool) -> bool:
-        """False if the op is already held, or was erased."""
+        """Add an op to the log. Return False if it is already held, or was erased."""
         if log.is_erased(self._db, op):
             return False
         insert = "INSERT OR IGNORE INTO ops (id, data, mac, local) VALUES (?, ?, ?, ?)"
         if not self._db.execute(insert, (op.id, op.data, mac, local)).rowcount:
             return False
         self.place(op)
-        if self._woke:
+        if self._has_due:
             # At once, or every later op of the stream would have to wait behind these.
-            self._woke = self.apply_due_page()
+            self._has_due = self.apply_due_page()
         return True
 
     def place(self, op: Op) -> None:
+        """Record where an op of the log stands, and apply it unless it has to wait."""
         if isinstance(op.body, Erase | Skip):
             # These take effect on verification: a secret must not outlive a gap in the log.
-            self._cover(op, op.body)
+            self._apply_stubs(op, op.body)
         applies = not self._must_wait(op.id, op.frame.prev)
-        self._db.execute(
-            "INSERT INTO placed VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-            (
-                op.id,
-                *op.item,
-                op.frame.verb if op.body is not None else "",
-                op.frame.at,
-                applies,
-                applies and self._is_live(op),
-            ),
-        )
+        is_live = applies and self._is_live(op)
+        verb = op.frame.verb if op.body is not None else ""
+        row = op.id, *op.item, verb, op.frame.at, applies, is_live
+        self._db.execute("INSERT INTO placed VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
         if applies:
             self._take_effect(op)
 
     def apply_due_page(self) -> bool:
         """Apply up to a page of what no longer waits for anything. True if there may be more."""
-        for _ in range(PAGE):
+        for _ in range(_PAGE_SIZE):
             row = self._db.execute("SELECT waiter FROM due ORDER BY rowid LIMIT 1").fetchone()
             if row is None:
                 return False
             self._db.execute("DELETE FROM due WHERE waiter = ?", row)
             if self._db.execute("SELECT 1 FROM waiting WHERE waiter = ?", row).fetchone():
                 continue
-            target, _space, holder = row[0].partition(" ")
-            if holder:
-                self._stub_is_present(target)
-            elif op := log.get(self._db, target):
-                self._db.execute("UPDATE placed SET applied = 1, live = ? WHERE id = ?", (self._is_live(op), op.id))
-                self._take_effect(op)
+            self._apply_waiter(row[0])
         return True
 
+    def _apply_waiter(self, waiter: str) -> None:
+        op_id, _, stub_holder = waiter.partition(" ")
+        if stub_holder:
+            self._mark_covered(op_id)
+            return
+        op = log.get(self._db, op_id)
+        if op:
+            update = "UPDATE placed SET applied = 1, live = ? WHERE id = ?"
+            self._db.execute(update, (self._is_live(op), op.id))
+            self._take_effect(op)
+
     def flush(self) -> None:
-        for item in self._dirty:
-            _RECOMPUTE.get(item.cls, facts_query.recompute)(self._db, item)
-        self._dirty.clear()
+        """Compute the state of each item that an op has changed."""
+        for item in self._changed_items:
+            recompute = _RECOMPUTE.get(item.cls, facts_apply.recompute)
+            recompute(self._db, item)
+        self._changed_items.clear()
 
     def _is_live(self, op: Op) -> bool:
-        return not self._db.execute(f"SELECT 1 FROM dropped WHERE id = ? AND {_ITEM}", (op.id, *op.item)).fetchone()
+        query = f"SELECT 1 FROM dropped WHERE id = ? AND {_ITEM}"
+        return not self._db.execute(query, (op.id, *op.item)).fetchone()
 
     def _must_wait(self, waiter: str, prev: tuple[str, ...]) -> bool:
+        """Record which of `prev` the waiter still lacks, and return whether it lacks any."""
         present = "SELECT 1 FROM placed WHERE id = :id AND applied UNION ALL SELECT 1 FROM covered WHERE id = :id"
-        missing = [(each, waiter) for each in prev if not self._db.execute(present, {"id": each}).fetchone()]
+        missing = []
+        for op_id in prev:
+            if not self._db.execute(present, {"id": op_id}).fetchone():
+                missing.append((op_id, waiter))
         self._db.executemany("INSERT OR IGNORE INTO waiting VALUES (?, ?)", missing)
         return bool(missing)
 
     def _take_effect(self, op: Op) -> None:
-        self._drop(op)
+        self._apply_drops(op)
         stream = op.frame.cls, op.frame.scope
-        self._db.executemany(
-            "DELETE FROM heads WHERE (stream, scope, id) = (?, ?, ?)", [(*stream, each) for each in op.frame.prev]
-        )
+        old_heads = [(*stream, op_id) for op_id in op.frame.prev]
+        self._db.executemany("DELETE FROM heads WHERE (stream, scope, id) = (?, ?, ?)", old_heads)
         self._db.execute("INSERT INTO heads VALUES (?, ?, ?)", (*stream, op.id))
-        self._dirty.add(op.item)
-        self._wake(op.id)
+        self._changed_items.add(op.item)
+        self._release_waiters(op.id)
 
-    def _drop(self, op: Op) -> None:
-        if dropped := [(each, *op.item) for each in op.frame.drops]:
+    def _apply_drops(self, op: Op) -> None:
+        dropped = [(op_id, *op.item) for op_id in op.frame.drops]
+        if dropped:
             self._db.executemany("INSERT OR IGNORE INTO dropped VALUES (?, ?, ?, ?)", dropped)
             self._db.executemany(f"UPDATE placed SET live = 0 WHERE id = ? AND {_ITEM}", dropped)
 
-    def _wake(self, present: str) -> None:
+    def _release_waiters(self, present: str) -> None:
+        """Make due whatever waited for an op that is now present."""
         if self._db.execute("SELECT 1 FROM waiting WHERE missing = ?", (present,)).fetchone():
-            self._woke = True
+            self._has_due = True
             self._db.execute("INSERT OR IGNORE INTO due SELECT waiter FROM waiting WHERE missing = ?", (present,))
             self._db.execute("DELETE FROM waiting WHERE missing = ?", (present,))
 
-    def _stub_is_present(self, stubbed: str) -> None:
+    def _mark_covered(self, stubbed: str) -> None:
         self._db.execute("INSERT OR IGNORE INTO covered VALUES (?)", (stubbed,))
-        self._wake(stubbed)
+        self._release_waiters(stubbed)
 
-    def _cover(self, op: Op, body: Erase | Skip) -> None:
+    def _apply_stubs(self, op: Op, body: Erase | Skip) -> None:
         stubs = dict(body.stubs)
         if isinstance(body, Erase):
             self._destroy(op, body)
@@ -127,32 +144,35 @@ class OpApplier:
             stubs = dict.fromkeys(op.frame.drops, ()) | stubs
         for stubbed, prev in stubs.items():
             if not self._must_wait(f"{stubbed} {op.id}", prev):
-                self._stub_is_present(stubbed)
+                self._mark_covered(stubbed)
 
     def _destroy(self, erase: Op, body: Erase) -> None:
+        """Delete the ops that an erasure names, from the log and from wherever else they are kept."""
         item = erase.item
-        named = [(each, *item) for each in erase.frame.drops]
+        named = [(op_id, *item) for op_id in erase.frame.drops]
         self._db.executemany("INSERT OR IGNORE INTO erased VALUES (?, ?, ?, ?)", named)
-        doomed = self._db.execute(
+        destroyed = self._db.execute(
             f"""SELECT id FROM placed WHERE {_ITEM} AND verb NOT IN ('erase', 'skip')
                 AND EXISTS (SELECT 1 FROM erased WHERE id = placed.id AND {_ITEM})""",
             (*item, *item),
         ).fetchall()
         for table, column in (("ops", "id"), ("placed", "id"), ("waiting", "waiter"), ("due", "waiter")):
-            self._db.executemany(f"DELETE FROM {table} WHERE {column} = ?", doomed)
-        self._db.executemany("DELETE FROM set_aside WHERE id = ?", [(each,) for each in erase.frame.drops])
-        self._db.executemany("DELETE FROM unverified WHERE id = ?", [(each,) for each in erase.frame.drops])
+            self._db.executemany(f"DELETE FROM {table} WHERE {column} = ?", destroyed)
+        named_ids = [(op_id,) for op_id in erase.frame.drops]
+        self._db.executemany("DELETE FROM set_aside WHERE id = ?", named_ids)
+        self._db.executemany("DELETE FROM unverified WHERE id = ?", named_ids)
         if not body.partial:
             self._db.execute(f"DELETE FROM unverified WHERE {_ITEM}", item)
         # What the destroyed ops dropped must now look as it does on a machine that never held them.
         self._db.execute(f"DELETE FROM dropped WHERE {_ITEM}", item)
         self._db.execute(f"UPDATE placed SET live = applied WHERE {_ITEM}", item)
         for survivor in log.of_item(self._db, item, "applied"):
-            self._drop(survivor)
-        self._dirty.add(item)
-        if doomed and item.cls != conversations.CLASS:
-            learning_progress.erase_runs_about(self._db, [item.key, *(op_id for (op_id,) in doomed)])
-        if doomed:
+            self._apply_drops(survivor)
+        self._changed_items.add(item)
+        if destroyed and item.cls != op_classes.SESSIONS:
+            destroyed_ids = [op_id for (op_id,) in destroyed]
+            learning_progress.erase_runs_about(self._db, [item.key, *destroyed_ids])
+        if destroyed:
             sqlite.set_meta(self._db, log.PURGE_DUE, "1")
 
 

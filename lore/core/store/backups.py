@@ -17,12 +17,23 @@ from lore.core.model.conversations import timestamp
 from lore.core.store import damage_notices, log
 from lore.core.store.database import BACKUPS
 
-KEPT = 3
+_BACKUPS_KEPT = 3
 _UNFINISHED = "unfinished.tmp"
 # Every other table of lore.db is the log, or is computed from it.
 LOCAL_TABLES = (
-    *("meta", "set_aside", "unverified", "other_keys", "broken_envelopes", "checkouts", "renames", "remotes"),
-    *("uses", "undecided", "reviewed", "runs", "model_calls"),
+    "meta",
+    "set_aside",
+    "unverified",
+    "other_keys",
+    "broken_envelopes",
+    "checkouts",
+    "renames",
+    "remotes",
+    "uses",
+    "undecided",
+    "reviewed",
+    "runs",
+    "model_calls",
 )
 # The number orders them, since a clock can be wrong. The day says when the next is due.
 _NAME = re.compile(r"auto-(\d+)-[\d-]+\.db")
@@ -44,6 +55,7 @@ def discard_other_copies(root: Path) -> None:
 
 
 def _number(path: Path) -> int:
+    """Return the number in a backup's name, or 0 if the file is no backup."""
     match = _NAME.fullmatch(path.name)
     return int(match[1]) if match else 0
 
@@ -70,14 +82,14 @@ def update(db: sqlite3.Connection, root: Path, now: int) -> None:
             return
         existing = list_backups(root)
         day = timestamp(now)[:10]
-        is_continued = bool(existing) and _continue(db, root, existing[0])
+        is_extended = bool(existing) and _extend(db, root, existing[0])
         # While there is damage, an older backup may have the only good copy of an op.
-        if is_continued and (existing[0].stem.endswith(day) or damage_notices.has_damage(root)):
+        if is_extended and (existing[0].stem.endswith(day) or damage_notices.has_damage(root)):
             return
         number = _number(existing[0]) + 1 if existing else 1
-        _begin(db, root, root / BACKUPS / f"auto-{number}-{day}.db")
+        _create(db, root, root / BACKUPS / f"auto-{number}-{day}.db")
         if not damage_notices.has_damage(root):
-            for path in existing[KEPT - 1 :]:
+            for path in existing[_BACKUPS_KEPT - 1 :]:
                 files.remove(path)
 
 
@@ -85,7 +97,7 @@ def connect(path: Path) -> sqlite3.Connection:
     return sqlite3.connect(f"{path.as_uri()}?mode=rw", uri=True, isolation_level=None)
 
 
-def _continue(db: sqlite3.Connection, root: Path, path: Path) -> bool:
+def _extend(db: sqlite3.Connection, root: Path, path: Path) -> bool:
     """Add the ops that a backup lacks. Return False if it is damaged, or if the log no longer goes on from it."""
     with sqlite_errors.suppress_damage(), closing(connect(path)) as backup, sqlite.transaction(backup):
         last_seq, last_id = backup.execute("SELECT max(seq), id FROM ops").fetchone()
@@ -93,7 +105,7 @@ def _continue(db: sqlite3.Connection, root: Path, path: Path) -> bool:
             if not is_accounted_for(db, last_id):
                 damage_notices.note_damage(root)
             return False
-        _add(backup, _whole_rows(db, root, after=last_seq or 0))
+        _add_rows(backup, _intact_rows(db, root, after=last_seq or 0))
         return True
     return False
 
@@ -104,38 +116,43 @@ def is_accounted_for(db: sqlite3.Connection, op_id: str) -> bool:
     return bool(db.execute(query, {"id": op_id}).fetchone())
 
 
-def _begin(db: sqlite3.Connection, root: Path, path: Path) -> None:
+def _create(db: sqlite3.Connection, root: Path, path: Path) -> None:
     partial = path.with_name(_UNFINISHED)
     files.write(partial, [], durable=False)  # for its mode
     try:
         with closing(connect(partial)) as backup:
             backup.execute("PRAGMA journal_mode = OFF")
             with sqlite.transaction(backup):
-                _make_table(db, backup, "ops")
-                _add(backup, _whole_rows(db, root, after=0))
+                _copy_schema(db, backup, "ops")
+                _add_rows(backup, _intact_rows(db, root, after=0))
                 for table in LOCAL_TABLES:
-                    _make_table(db, backup, table)
-                    rows = db.execute(f"SELECT * FROM {table}")
-                    backup.executemany(f"INSERT INTO {table} VALUES ({', '.join('?' * len(rows.description))})", rows)
+                    _copy_table(db, backup, table)
         files.replace(partial, path)
     finally:
         files.remove(partial)
 
 
-def _make_table(db: sqlite3.Connection, backup: sqlite3.Connection, table: str) -> None:
+def _copy_table(db: sqlite3.Connection, backup: sqlite3.Connection, table: str) -> None:
+    _copy_schema(db, backup, table)
+    rows = db.execute(f"SELECT * FROM {table}")
+    placeholders = ", ".join("?" * len(rows.description))
+    backup.executemany(f"INSERT INTO {table} VALUES ({placeholders})", rows)
+
+
+def _copy_schema(db: sqlite3.Connection, backup: sqlite3.Connection, table: str) -> None:
     for (statement,) in db.execute("SELECT sql FROM sqlite_master WHERE name = ?", (table,)).fetchall():
         backup.execute(statement)
 
 
-def _add(backup: sqlite3.Connection, rows: Iterator[log.LogRow]) -> None:
+def _add_rows(backup: sqlite3.Connection, rows: Iterator[log.LogRow]) -> None:
     # An op that was signed again has moved to the end of the log.
     backup.executemany("INSERT OR REPLACE INTO ops VALUES (?, ?, ?, ?, ?)", rows)
 
 
-def _whole_rows(db: sqlite3.Connection, root: Path, after: int) -> Iterator[log.LogRow]:
+def _intact_rows(db: sqlite3.Connection, root: Path, after: int) -> Iterator[log.LogRow]:
     """Yield the rows that match their hash, and note the damage if one does not."""
     for page in log.row_pages(db, after):
-        whole = [row for row in page if row.data and ops.op_id(row.data) == row.id]
-        if len(whole) < len(page):
+        intact = [row for row in page if row.data and ops.op_id(row.data) == row.id]
+        if len(intact) < len(page):
             damage_notices.note_damage(root)
-        yield from whole
+        yield from intact

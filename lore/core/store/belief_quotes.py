@@ -1,4 +1,4 @@
-"""The times that the person said what a belief holds, in their own words."""
+"""Finding the prompts in which the person said what a belief holds, in their own words."""
 
 import json
 import sqlite3
@@ -19,7 +19,7 @@ _FAMILIES = """WITH RECURSIVE family (root, key, scope) AS (
 
 
 def of_beliefs(db: sqlite3.Connection, keys: Iterable[str]) -> dict[str, list[UserQuote]]:
-    """Return the sayings of each belief that has any, the latest first. A prompt that is cited twice counts once."""
+    """Return the quotes for each belief that has any, the latest first. A prompt that is cited twice counts once."""
     query = f"""{_FAMILIES}
         SELECT root, entry, evidence.scope, engine, session, op
         FROM family CROSS JOIN evidence CROSS JOIN ops
@@ -29,14 +29,17 @@ def of_beliefs(db: sqlite3.Connection, keys: Iterable[str]) -> dict[str, list[Us
     by_entry: dict[str, dict[str, UserQuote]] = {}
     rows = db.execute(query, {"keys": json.dumps(list(keys)), "headless": HEADLESS})
     for key, entry, scope, engine, session, op in rows:
-        by_entry.setdefault(key, {}).setdefault(entry, UserQuote(scope, (engine, session), op))
-    return {key: list(found.values()) for key, found in by_entry.items()}
+        quotes = by_entry.setdefault(key, {})
+        quotes.setdefault(entry, UserQuote(scope, (engine, session), op))
+    return {key: list(quotes.values()) for key, quotes in by_entry.items()}
 
 
-def evidence_of(db: sqlite3.Connection, saying: UserQuote) -> Cite | None:
-    """Return the evidence that holds the saying's quote, unless it was erased meanwhile."""
-    op = log.get(db, saying.op)
-    return op.body if op and isinstance(op.body, Cite) else None
+def evidence_of(db: sqlite3.Connection, quote: UserQuote) -> Cite | None:
+    """Return the evidence that holds the quote's text, unless it was erased meanwhile."""
+    op = log.get(db, quote.op)
+    if op and isinstance(op.body, Cite):
+        return op.body
+    return None
 
 
 def contradicting_keys(db: sqlite3.Connection, key: str) -> set[str]:

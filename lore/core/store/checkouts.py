@@ -3,11 +3,13 @@
 import sqlite3
 
 from lore.base import sqlite
+from lore.core.model import op_classes
+from lore.core.scope import Scope
 
 # In `meta`, before a folder.
 _CLONE = "clone:"
 _WORKTREE = "worktree:"
-_TOLD = "told:"  # in `meta`, before a project
+_IDENTIFIED = "told:"  # in `meta`, before a project
 # In `renames`, before both ids of a change of remote. Those are no aliases: only exclusions follow them.
 _REMOTE = "remote "
 
@@ -18,6 +20,7 @@ def project_at(db: sqlite3.Connection, folder: str) -> str | None:
 
 
 def record(db: sqlite3.Connection, folder: str, project: str, clone: str) -> None:
+    """Record a folder's project, and the fingerprint of the clone in it."""
     db.execute("INSERT OR REPLACE INTO checkouts VALUES (?, ?)", (folder, project))
     sqlite.set_meta(db, _CLONE + folder, clone)
 
@@ -44,7 +47,7 @@ def list_checkouts(db: sqlite3.Connection) -> list[tuple[str, str]]:
 
 def projects_in_log(db: sqlite3.Connection) -> list[str]:
     rows = db.execute("SELECT DISTINCT scope FROM heads WHERE scope GLOB 'project:*' ORDER BY scope")
-    return [scope.removeprefix("project:") for (scope,) in rows]
+    return [Scope(scope).project for (scope,) in rows]
 
 
 def folders(db: sqlite3.Connection, project: str) -> list[str]:
@@ -52,7 +55,7 @@ def folders(db: sqlite3.Connection, project: str) -> list[str]:
 
 
 def without_remote(db: sqlite3.Connection) -> list[tuple[str, str]]:
-    """Each folder that had no remote, with its project."""
+    """Return each folder that had no remote, with its project."""
     return db.execute("SELECT folder, project FROM checkouts WHERE project LIKE 'commit:%'").fetchall()
 
 
@@ -78,23 +81,24 @@ def earlier_remotes(db: sqlite3.Connection, project: str) -> list[str]:
 
 def own_link_proposals(db: sqlite3.Connection) -> list[str]:
     """Return the ids of the ops by which this machine proposed a link between projects."""
-    query = "SELECT id FROM placed JOIN ops USING (id) WHERE class = 'project' AND verb = 'propose' AND local"
-    return [op_id for (op_id,) in db.execute(query)]
+    query = "SELECT id FROM placed JOIN ops USING (id) WHERE class = ? AND verb = 'propose' AND local"
+    return [op_id for (op_id,) in db.execute(query, (op_classes.PROJECT_LINKS,))]
 
 
 def record_identified(db: sqlite3.Connection, project: str) -> None:
     """Record that the conversations under a folder's id are known to be no other project's."""
-    sqlite.set_meta(db, _TOLD + project, "1")
+    sqlite.set_meta(db, _IDENTIFIED + project, "1")
 
 
 def identified_projects(db: sqlite3.Connection) -> set[str]:
-    rows = db.execute("SELECT name FROM meta WHERE name GLOB ?", (_TOLD + "*",))
-    return {name.removeprefix(_TOLD) for (name,) in rows}
+    """Return the projects for which `record_identified` was called."""
+    rows = db.execute("SELECT name FROM meta WHERE name GLOB ?", (_IDENTIFIED + "*",))
+    return {name.removeprefix(_IDENTIFIED) for (name,) in rows}
 
 
 def aliases(db: sqlite3.Connection, project: str) -> list[str]:
-    """A project's id, and those that its checkouts here had before it or have had since."""
+    """Return a project's id, and those that its checkouts here had before it or have had since."""
     query = """WITH RECURSIVE later(id) AS (SELECT :id UNION SELECT after FROM renames JOIN later ON before = id),
                earlier(id) AS (SELECT :id UNION SELECT before FROM renames JOIN earlier ON after = id)
                SELECT id FROM later UNION SELECT id FROM earlier"""
-    return [each for (each,) in db.execute(query, {"id": project})]
+    return [alias for (alias,) in db.execute(query, {"id": project})]

@@ -15,14 +15,22 @@ BACKUPS = "backups"
 
 
 def migrations() -> list[str]:
-    """A released migration is never edited. Each is followed by a replay, so new merge rules ship as one too."""
-    return [path.read_text("utf-8") for path in sorted(Path(__file__).with_name("migrations").glob("*.sql"))]
+    """Return the SQL of each migration, in order.
+
+    A released migration is never edited. Each is followed by a replay, so new merge rules ship as
+    one too.
+    """
+    folder = Path(__file__).with_name("migrations")
+    return [path.read_text("utf-8") for path in sorted(folder.glob("*.sql"))]
 
 
 def open_store(
     root: Path, *, create: bool, timeout: float = LOCK_TIMEOUT, scripts: Sequence[str] | None = None
 ) -> sqlite3.Connection:
-    """Without `create`, a store that never existed reads as an empty one and leaves nothing on disk."""
+    """Open lore.db, and migrate it if it is behind.
+
+    Without `create`, a store that never existed reads as an empty one and leaves nothing on disk.
+    """
     path = root / facts_in_force.FILE
     if not path.exists():
         damage_notices.refuse_missing_store(root)
@@ -45,14 +53,14 @@ def open_store(
 
 
 def open_temporary(name: str = "") -> sqlite3.Connection:
-    """An empty store that vanishes when it is closed."""
+    """Return an empty store that vanishes when it is closed."""
     db = sqlite3.connect(name, isolation_level=None)
     db.executescript("\n".join([*migrations(), f"PRAGMA user_version = {facts_in_force.VERSION}"]))
     return db
 
 
 @contextmanager
-def _turn(root: Path) -> Iterator[None]:
+def _migration_lock(root: Path) -> Iterator[None]:
     import filelock
 
     with filelock.FileLock(root / "migrate.lock", timeout=10 * LOCK_TIMEOUT, mode=0o600):
@@ -60,16 +68,17 @@ def _turn(root: Path) -> Iterator[None]:
 
 
 def _create(path: Path, scripts: Sequence[str]) -> None:
-    """Nobody sees it before it has its tables."""
+    """Create the file, so that nobody sees it before it has its tables."""
     files.make_folder(path.parent)
-    with _turn(path.parent), closing(sqlite3.connect(":memory:")) as empty:
+    with _migration_lock(path.parent), closing(sqlite3.connect(":memory:")) as empty:
         if not path.exists():
             empty.executescript("\n".join([*scripts, f"PRAGMA user_version = {len(scripts)}"]))
             save_as(empty, path)
 
 
 def _migrate(db: sqlite3.Connection, root: Path, scripts: Sequence[str]) -> int:
-    with _turn(root):
+    """Run the migrations that the store lacks, and return its version."""
+    with _migration_lock(root):
         version: int = db.execute("PRAGMA user_version").fetchone()[0]
         if version >= len(scripts):
             return version
@@ -107,5 +116,6 @@ def _remove_journals(path: Path) -> None:
 
 
 def probe_lock(root: Path) -> None:
-    """Raises, after a short wait, if something holds the store so that it cannot be read."""
-    facts_in_force.connect(str(root / facts_in_force.FILE), timeout=2)[0].close()
+    """Raise, after a short wait, if something holds the store so that it cannot be read."""
+    db, _ = facts_in_force.connect(str(root / facts_in_force.FILE), timeout=2)
+    db.close()

@@ -1,4 +1,7 @@
-"""What was erased or forgotten, and must not come back. In a file of its own, to outlast both databases."""
+"""The list of what was erased or forgotten, and must not come back.
+
+It is in a file of its own, to outlast both databases.
+"""
 
 import json
 from collections.abc import Callable, Iterable, Iterator
@@ -41,7 +44,8 @@ class ErasedAndForgotten:
     def _load(self) -> None:
         text = files.read_text(self._path)
         with _reading(self._path):
-            self._read(json.loads(text) if text is not None else {"format": _FORMAT})
+            saved = {"format": _FORMAT} if text is None else json.loads(text)
+            self._read(saved)
 
     def _read(self, saved: Any) -> None:
         if saved["format"] > _FORMAT:
@@ -52,12 +56,10 @@ class ErasedAndForgotten:
             for ids, folder, is_repository, at in saved.get("projects", [])
         ]
         # For a time of forgetting that proved to be ahead, the last true time before it.
-        self.corrected_times = {int(at): int(true) for at, true in saved.get("set_back", [])}
-        self.secrets = ErasedSecrets(
-            Fingerprint(str(start), int(size), str(salt), str(hashed), name == "secrets_in_any_case")
-            for name in ("secrets", "secrets_in_any_case")
-            for start, size, salt, hashed in saved.get(name, [])
-        )
+        self.corrected_times = {int(at): int(corrected) for at, corrected in saved.get("set_back", [])}
+        exact = _read_fingerprints(saved.get("secrets", []), any_case=False)
+        in_any_case = _read_fingerprints(saved.get("secrets_in_any_case", []), any_case=True)
+        self.secrets = ErasedSecrets(exact + in_any_case)
 
     @cached_property
     def blanked(self) -> set[BlankedEntry]:
@@ -77,11 +79,13 @@ class ErasedAndForgotten:
         return _version(filter(None, [self.secrets_version, *map(ascii, self.conversations)]))
 
     def add_conversations(self, conversations: Iterable[Conversation]) -> None:
-        if new := set(conversations) - self.conversations:
+        new = set(conversations) - self.conversations
+        if new:
             with self._changing():
                 self.conversations |= new
 
     def add_project(self, project: ProjectFilter, until: int) -> None:
+        """Forget a project's conversations up to that time."""
         forgotten = project._replace(ids=sorted(project.ids)), until
         with self._changing():
             if forgotten not in self.projects:
@@ -89,28 +93,32 @@ class ErasedAndForgotten:
 
     def correct_future_times(self, now: int, seen_so_far: Callable[[], Iterable[int]]) -> None:
         """Have a project that was forgotten while the clock was ahead end at the last true time that the index saw."""
-        if ahead := {at for _, at in self.projects if is_ahead(at, now) and at not in self.corrected_times}:
-            true = max((at for at in seen_so_far() if at <= now), default=0)
+        ahead = {at for _, at in self.projects if is_ahead(at, now) and at not in self.corrected_times}
+        if ahead:
+            corrected = max((at for at in seen_so_far() if at <= now), default=0)
             with self._changing():
-                self.corrected_times |= dict.fromkeys(ahead, true)
+                self.corrected_times |= dict.fromkeys(ahead, corrected)
 
     def add_secret(self, spellings: list[str]) -> None:
         """Keep a fingerprint of each spelling that has none yet."""
         with self._changing():
             known = self.secrets.fingerprints
-            new = [one for one in fingerprints(spellings) if not _has_equal(known, one, spellings)]
+            new = [candidate for candidate in fingerprints(spellings) if not _has_equal(known, candidate, spellings)]
             self.secrets = ErasedSecrets([*known, *new])
 
     def add_fingerprints(self, received: Iterable[Fingerprint]) -> None:
-        if new := set(received).difference(self.secrets.fingerprints):
+        new = set(received).difference(self.secrets.fingerprints)
+        if new:
             with self._changing():
                 self.secrets = ErasedSecrets([*self.secrets.fingerprints, *new])
 
     def add_blanked(self, entries: Iterable[BlankedEntry]) -> None:
-        """Call it with the index's lock held."""
-        if new := set(entries) - self.blanked:
+        """Record entries that an export had with a secret blanked. Call it with the index's lock held."""
+        new = set(entries) - self.blanked
+        if new:
             self.blanked.update(new)
-            files.write(self._path.with_name(BLANKED_FILE), [json.dumps(sorted(self.blanked)).encode(), b"\n"])
+            data = json.dumps(sorted(self.blanked)).encode()
+            files.write(self._path.with_name(BLANKED_FILE), [data, b"\n"])
 
     @contextmanager
     def _changing(self) -> Iterator[None]:
@@ -143,9 +151,15 @@ def _reading(path: Path) -> Iterator[None]:
         raise BadFile(f"{path} is damaged, so nothing is indexed or stored.", hint=hint) from error
 
 
+def _read_fingerprints(rows: Any, *, any_case: bool) -> list[Fingerprint]:
+    return [Fingerprint(str(start), int(size), str(salt), str(hashed), any_case) for start, size, salt, hashed in rows]
+
+
 def _has_equal(known: list[Fingerprint], new: Fingerprint, spellings: list[str]) -> bool:
-    spelling = next(found for text in spellings for found in new.spellings_in(text))
-    return any(one.any_case == new.any_case and spelling in one.spellings_in(spelling) for one in known)
+    """Return whether a known fingerprint is of the same spelling as the new one, whose salt differs."""
+    spelling = next(part for text in spellings for part in new.spellings_in(text))
+    comparable = [fingerprint for fingerprint in known if fingerprint.any_case == new.any_case]
+    return any(spelling in fingerprint.spellings_in(spelling) for fingerprint in comparable)
 
 
 def _version(names: Iterable[str]) -> str:

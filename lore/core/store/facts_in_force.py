@@ -1,4 +1,4 @@
-"""Reading what is in force and what waits. Light: the hook imports it."""
+"""Connecting to the store, and reading which facts are in force and what waits. Light: the hook imports it."""
 
 from __future__ import annotations
 
@@ -24,12 +24,15 @@ _CANNOT_MAKE_FILES = (sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY, sqlite3.
 _MAX_UNION = 100  # SQLite allows 500 terms
 # A sync that fails like this will not mend by itself.
 NEEDS_A_PERSON = ("no_key", "wrong_key", "unauthorized", "quota_exceeded", "invalid_value", "bad_file", "too_large")
-_PATIENCE_WITH_SYNC_MS = 86_400_000
+_TOLERATED_SYNC_FAILURE_MS = 86_400_000
 CAPPED = op_classes.CAPPED_GROUPS
 
 
 def connect(path: str, *, timeout: float) -> tuple[sqlite3.Connection, int]:
-    """An existing store and its version. In a sandbox or on a full disk it cannot be written, but can be read."""
+    """Open an existing store, and return it with its version.
+
+    In a sandbox or on a full disk it cannot be written, but can be read.
+    """
     try:
         return _connect(path, "mode=rw", timeout)
     except sqlite3.OperationalError as error:
@@ -37,12 +40,14 @@ def connect(path: str, *, timeout: float) -> tuple[sqlite3.Connection, int]:
             raise
     # WAL mode has to create files even to read. These two ways do not, but `immutable` would miss what is in the WAL.
     has_wal = os.path.exists(f"{path}-wal") and os.path.getsize(f"{path}-wal")
-    return _connect(path, "mode=ro&readonly_shm=1" if has_wal else "immutable=1", timeout)
+    options = "mode=ro&readonly_shm=1" if has_wal else "immutable=1"
+    return _connect(path, options, timeout)
 
 
-def _connect(path: str, options: str, patience: float) -> tuple[sqlite3.Connection, int]:
-    quoted = path.replace("%", "%25").replace("?", "%3f").replace("#", "%23").replace(os.sep, "/").lstrip("/")
-    db = sqlite3.connect(f"file:/{quoted}?{options}", uri=True, timeout=patience, isolation_level=None)
+def _connect(path: str, options: str, timeout: float) -> tuple[sqlite3.Connection, int]:
+    quoted = path.replace("%", "%25").replace("?", "%3f").replace("#", "%23")
+    quoted = quoted.replace(os.sep, "/").lstrip("/")
+    db = sqlite3.connect(f"file:/{quoted}?{options}", uri=True, timeout=timeout, isolation_level=None)
     try:
         db.execute(FULL_FSYNC)
         return db, db.execute("PRAGMA user_version").fetchone()[0]
@@ -52,63 +57,73 @@ def _connect(path: str, options: str, patience: float) -> tuple[sqlite3.Connecti
 
 
 def linked_scopes(db: sqlite3.Connection, scope: str) -> list[str]:
-    """A project's scope, then every scope that it reads through links."""
+    """Return a project's scope, and then every scope that it reads through links."""
+    query = "SELECT text FROM facts WHERE class = ? AND scope = ? ORDER BY rank"
     scopes = [scope]
-    for source in scopes:
-        links = db.execute("SELECT text FROM facts WHERE class = 'project' AND scope = ? ORDER BY rank", (source,))
-        scopes += [f"project:{target}" for (target,) in links.fetchall() if f"project:{target}" not in scopes]
+    for source in scopes:  # which grows as links are followed
+        rows = db.execute(query, (op_classes.PROJECT_LINKS, source)).fetchall()
+        targets = [Scope.of_project(project) for (project,) in rows]
+        scopes += [target for target in targets if target not in scopes]
     return scopes
 
 
-def cap_groups(db: sqlite3.Connection, place: Location) -> dict[str, CapGroup]:
+def cap_groups(db: sqlite3.Connection, location: Location) -> dict[str, CapGroup]:
     """Return the cap groups that every caller there has, by their keys."""
     scopes_by_kind = {
         USER: [USER],
-        PROJECT: linked_scopes(db, Scope.of_project(place.project)),
-        MACHINE: [Scope.of_machine(place.host)],
+        PROJECT: linked_scopes(db, Scope.of_project(location.project)),
+        MACHINE: [Scope.of_machine(location.host)],
     }
     groups = {}
     for cls, rule in op_classes.COMMON_GROUPS:
-        cap = place.caps[rule.key] if rule.is_capped else None
+        cap = location.caps[rule.key] if rule.is_capped else None
         groups[rule.key] = CapGroup(rule.name, cls, scopes_by_kind[rule.scope_kind], cap)
     return groups
 
 
 def agent_scopes(db: sqlite3.Connection) -> list[str]:
-    query = "SELECT DISTINCT scope FROM heads WHERE stream = 'memory' AND scope GLOB 'agent:*' ORDER BY scope"
-    return [scope for (scope,) in db.execute(query)]
+    query = "SELECT DISTINCT scope FROM heads WHERE stream = ? AND scope GLOB 'agent:*' ORDER BY scope"
+    return [scope for (scope,) in db.execute(query, (op_classes.MEMORY,))]
 
 
 def agent_group(scope: str, caps: dict[str, int]) -> CapGroup:
-    return CapGroup(scope, "memory", [scope], caps["agent"])
+    return CapGroup(scope, op_classes.MEMORY, [scope], caps["agent"])
 
 
-def ranked(db: sqlite3.Connection, space: CapGroup, now: int) -> Iterator[tuple[tuple[str, str, str, str], bool]]:
-    """Each unexpired (text, rank, key, scope), and whether it is in force. Streamed, so a caller can stop early."""
-    if len(space.scopes) > _MAX_UNION:
-        here, parameters = group_condition(space)
-        query = f"SELECT text, rank, key, scope FROM facts WHERE {here} AND expires NOT BETWEEN 1 AND ? ORDER BY 2, 3"
-        return apply_cap(db.execute(query, [*parameters, now]), space.cap)
-    one = "SELECT text, rank, key, scope FROM facts WHERE class = ? AND scope = ? AND expires NOT BETWEEN 1 AND ?"
+def ranked(db: sqlite3.Connection, group: CapGroup, now: int) -> Iterator[tuple[tuple[str, str, str, str], bool]]:
+    """Yield each unexpired (text, rank, key, scope) in rank order, with whether it is in force.
+
+    The rows are streamed, so a caller can stop early.
+    """
+    select = "SELECT text, rank, key, scope FROM facts"
+    if len(group.scopes) > _MAX_UNION:
+        in_group, group_parameters = group_condition(group)
+        query = f"{select} WHERE {in_group} AND expires NOT BETWEEN 1 AND ? ORDER BY 2, 3"
+        return apply_cap(db.execute(query, [*group_parameters, now]), group.cap)
     # Unlike IN, a union merges the scopes' index ranges without sorting them.
-    query = " UNION ALL ".join([one] * len(space.scopes)) + " ORDER BY rank, key"
-    return apply_cap(db.execute(query, [each for scope in space.scopes for each in (space.cls, scope, now)]), space.cap)
+    one_scope = f"{select} WHERE class = ? AND scope = ? AND expires NOT BETWEEN 1 AND ?"
+    query = " UNION ALL ".join([one_scope] * len(group.scopes)) + " ORDER BY rank, key"
+    parameters: list[str | int] = []
+    for scope in group.scopes:
+        parameters += [group.cls, scope, now]
+    return apply_cap(db.execute(query, parameters), group.cap)
 
 
-def group_condition(space: CapGroup) -> tuple[str, list[str]]:
-    """A condition for the rows of a space, and its parameters."""
-    return f"class = ? AND scope IN ({', '.join('?' * len(space.scopes))})", [space.cls, *space.scopes]
+def group_condition(group: CapGroup) -> tuple[str, list[str]]:
+    """Return an SQL condition for the rows of a cap group, and its parameters."""
+    placeholders = ", ".join("?" * len(group.scopes))
+    return f"class = ? AND scope IN ({placeholders})", [group.cls, *group.scopes]
 
 
-def proposals(db: sqlite3.Connection, space: CapGroup, now: int, limit: int = -1) -> list[tuple[str, str]]:
-    """(id, gist) of those that deserve a look: not rejected before, and not already a fact."""
-    here, parameters = group_condition(space)
+def proposals(db: sqlite3.Connection, group: CapGroup, now: int, limit: int = -1) -> list[tuple[str, str]]:
+    """Return (id, gist) of the proposals that deserve a look: not rejected before, and not already a fact."""
+    in_group, parameters = group_condition(group)
     return db.execute(
-        f"""SELECT id, gist FROM proposals AS p WHERE {here} AND (over_cap OR NOT EXISTS (
-                SELECT 1 FROM rejections INDEXED BY rejections_by_mark WHERE mark = p.mark AND {here})
+        f"""SELECT id, gist FROM proposals AS p WHERE {in_group} AND (over_cap OR NOT EXISTS (
+                SELECT 1 FROM rejections INDEXED BY rejections_by_mark WHERE mark = p.mark AND {in_group})
             ) AND (over_cap OR NOT EXISTS (
                 SELECT 1 FROM facts INDEXED BY facts_by_mark
-                WHERE mark = p.mark AND {here} AND expires NOT BETWEEN 1 AND ?)
+                WHERE mark = p.mark AND {in_group} AND expires NOT BETWEEN 1 AND ?)
             ) LIMIT ?""",
         [*parameters * 3, now, limit],
     ).fetchall()
@@ -122,23 +137,31 @@ FROM_UNVERIFIED = """FROM unverified AS u WHERE text IS NOT NULL AND NOT dismiss
     AND text != coalesce((SELECT text FROM facts WHERE (key, class, scope) = (u.key, u.class, u.scope)), '')"""
 
 
-def count_waiting(db: sqlite3.Connection, here: dict[str, CapGroup], now: int, limit: int) -> int:
-    """What `lore pending` lists here, but for overflow. Stops counting near `limit`, so a huge queue stays cheap."""
-    count: int = db.execute(
-        f"SELECT (SELECT count(*) FROM other_keys) + (SELECT count(*) {FROM_UNVERIFIED})"
-    ).fetchone()[0]
-    for space in here.values():
+def count_waiting(db: sqlite3.Connection, groups: dict[str, CapGroup], now: int, limit: int) -> int:
+    """Count what `lore pending` lists for these groups, but for overflow.
+
+    It stops counting near `limit`, so that a huge queue stays cheap.
+    """
+    query = f"SELECT (SELECT count(*) FROM other_keys) + (SELECT count(*) {FROM_UNVERIFIED})"
+    count: int = db.execute(query).fetchone()[0]
+    for group in groups.values():
         if count >= limit:
             break
-        condition, parameters = group_condition(space)
-        count += len({gist for _, gist in proposals(db, space, now, limit)})
-        count += len(db.execute(f"SELECT 1 FROM conflicts WHERE {condition} LIMIT ?", [*parameters, limit]).fetchall())
+        count += len({gist for _, gist in proposals(db, group, now, limit)})
+        in_group, parameters = group_condition(group)
+        query = f"SELECT 1 FROM conflicts WHERE {in_group} LIMIT ?"
+        count += len(db.execute(query, [*parameters, limit]).fetchall())
     return count
 
 
 def sync_error_code(db: sqlite3.Connection, urls: list[str], now: int) -> str:
-    """The error code of a remote that needs a person, or has failed for a day. Being offline for a while is normal."""
-    for url, code, since in db.execute("SELECT url, code, failing_since FROM remotes WHERE failures").fetchall():
-        if url in urls and (code in NEEDS_A_PERSON or abs(now - since) > _PATIENCE_WITH_SYNC_MS):
+    """Return the error code of a remote that needs a person, or has failed for a day.
+
+    Being offline for a while is normal.
+    """
+    query = "SELECT url, code, failing_since FROM remotes WHERE failures"
+    for url, code, since in db.execute(query).fetchall():
+        has_failed_long = abs(now - since) > _TOLERATED_SYNC_FAILURE_MS
+        if url in urls and (code in NEEDS_A_PERSON or has_failed_long):
             return str(code)
     return ""

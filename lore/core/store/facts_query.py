@@ -1,171 +1,175 @@
-"""The state tables: facts, proposals, rejections and conflicts, each row computed from one item's live ops."""
+"""Queries on facts, proposals, rejections and conflicts."""
 
 import sqlite3
 from collections.abc import Iterable
 
 from lore.core.caps_and_overflow import CapGroup, cost_against_cap
-from lore.core.model import conversations
+from lore.core.model import op_classes
 from lore.core.model.facts import StoredFact
-from lore.core.model.merge_and_conflicts import ItemState, change_mark, proposal_gist
-from lore.core.model.ops import SKILLS, ItemId, Op, Propose, Put, Reject, Value
+from lore.core.model.merge_and_conflicts import ItemState, change_mark
+from lore.core.model.ops import ItemId, Op, Propose, Put, Reject, Value
 from lore.core.store import facts_in_force, log
 from lore.errors import Damaged
-
-TABLES = ("facts", "proposals", "rejections", "conflicts")
 
 
 def item_state(db: sqlite3.Connection, item: ItemId) -> ItemState:
     return ItemState(item, log.of_item(db, item, "live = 1"))
 
 
-def recompute(db: sqlite3.Connection, item: ItemId) -> None:
-    now = item_state(db, item)
-    where = item.key, item.cls, item.scope
-    for table in TABLES:
-        db.execute(f"DELETE FROM {table} WHERE (key, class, scope) = (?, ?, ?)", where)
-    if now.shown and (value := now.value) and (rank := now.rank):
-        row = f"{rank[0]:016x}{rank[1]}", value.wording, change_mark(value), value.name, value.expires, now.shown.id
-        db.execute("INSERT INTO facts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", where + row)
-    for op, body in now.proposals:
-        names = (
-            op.id,
-            change_mark(body.value, body.was),
-            proposal_gist(body.value, body.was),
-            body.over_cap,
-            body.belief,
-        )
-        db.execute("INSERT INTO proposals VALUES (?, ?, ?, ?, ?, ?, ?, ?)", where + names)
-    for rejected in now.rejection_marks:
-        db.execute("INSERT INTO rejections VALUES (?, ?, ?, ?)", (*where, rejected))
-    if conflict := now.conflict_id:
-        db.execute("INSERT INTO conflicts VALUES (?, ?, ?, ?)", (*where, conflict))
-
-
-def _facts(db: sqlite3.Connection, condition: str, parameters: Iterable[object], index: str = "") -> list[StoredFact]:
+def _select(db: sqlite3.Connection, condition: str, parameters: Iterable[object], index: str = "") -> list[StoredFact]:
     table = f"facts INDEXED BY {index}" if index else "facts"
     rows = db.execute(
         f"SELECT rank, op, CAST(data AS BLOB) FROM {table} JOIN ops ON id = op WHERE {condition} ORDER BY rank, key",
         tuple(parameters),
     )
-    return [_fact(rank, log.decode_checked(op_id, data)) for rank, op_id, data in rows]
+    return [_to_fact(rank, log.decode_checked(op_id, data)) for rank, op_id, data in rows]
 
 
-def _fact(rank: str, op: Op) -> StoredFact:
+def _to_fact(rank: str, op: Op) -> StoredFact:
     if not isinstance(op.body, Put):
         raise Damaged("The stored facts do not match the log.")
     put = op.body
     return StoredFact(
-        op.item, put.value, (int(rank[:16], 16), rank[16:]), op.frame.at, op.frame.by, put.origin, put.proposer
+        item=op.item,
+        value=put.value,
+        rank=(int(rank[:16], 16), rank[16:]),
+        at=op.frame.at,
+        machine=op.frame.by,
+        origin=put.origin,
+        proposer=put.proposer,
     )
 
 
 def get(db: sqlite3.Connection, item: ItemId) -> StoredFact | None:
-    return next(iter(_facts(db, "(class, scope, key) = (?, ?, ?)", item)), None)
+    return next(iter(_select(db, "(class, scope, key) = (?, ?, ?)", item)), None)
 
 
 def skills(db: sqlite3.Connection, name: str = "") -> list[StoredFact]:
-    """Of every scope, since they share the agents' folders. Where two have one name, the first counts."""
-    return _facts(db, "class = ? AND ? IN ('', name)", (SKILLS, name))
+    """Return the skills, or those with that name.
+
+    They are of every scope, since they share the agents' folders. Where two have one name, the
+    first counts.
+    """
+    return _select(db, "class = ? AND ? IN ('', name)", (op_classes.SKILLS, name))
 
 
-def in_group(db: sqlite3.Connection, space: CapGroup) -> list[StoredFact]:
-    """All of them, in rank order: twins, overflow and expired ones too."""
-    return _facts(db, *facts_in_force.group_condition(space))
+def in_group(db: sqlite3.Connection, group: CapGroup) -> list[StoredFact]:
+    """Return all of a group's facts in rank order: duplicates, overflow and expired ones too."""
+    return _select(db, *facts_in_force.group_condition(group))
 
 
 def split_by_cap(
-    db: sqlite3.Connection, space: CapGroup, now: int
+    db: sqlite3.Connection, group: CapGroup, now: int
 ) -> tuple[list[StoredFact], list[StoredFact], list[StoredFact]]:
-    """Those in force, the overflow, and those that have expired."""
-    by_item = {each.item: each for each in in_group(db, space)}
-    inside: list[StoredFact] = []
-    over: list[StoredFact] = []
-    for (_, _, key, scope), in_force in facts_in_force.ranked(db, space, now):
-        if found := by_item.get(ItemId(space.cls, scope, key)):
-            (inside if in_force else over).append(found)
-    return inside, over, [each for each in by_item.values() if each.value.is_expired(now)]
+    """Return the facts in force, the overflow, and those that have expired."""
+    by_item = {fact.item: fact for fact in in_group(db, group)}
+    in_force = []
+    overflow = []
+    for (_, _, key, scope), fits in facts_in_force.ranked(db, group, now):
+        fact = by_item.get(ItemId(group.cls, scope, key))
+        if fact and fits:
+            in_force.append(fact)
+        elif fact:
+            overflow.append(fact)
+    expired = [fact for fact in by_item.values() if fact.value.is_expired(now)]
+    return in_force, overflow, expired
 
 
-def cap_usage(db: sqlite3.Connection, space: CapGroup, now: int) -> tuple[int, list[StoredFact]]:
-    """How much of the cap is in use, and the overflow. Unlike `admitted`, it reads no op of a fact in force."""
-    rows = list(facts_in_force.ranked(db, space, now))
-    over = [get(db, ItemId(space.cls, scope, key)) for (_, _, key, scope), in_force in rows if not in_force]
-    return sum(cost_against_cap(row[0]) for row, in_force in rows if in_force), [each for each in over if each]
+def cap_usage(db: sqlite3.Connection, group: CapGroup, now: int) -> tuple[int, list[StoredFact]]:
+    """Return how much of the cap is in use, and the overflow.
+
+    Unlike `split_by_cap`, it reads no op of a fact in force.
+    """
+    used = 0
+    overflow = []
+    for (text, _, key, scope), fits in list(facts_in_force.ranked(db, group, now)):
+        if fits:
+            used += cost_against_cap(text)
+            continue
+        fact = get(db, ItemId(group.cls, scope, key))
+        if fact:
+            overflow.append(fact)
+    return used, overflow
 
 
 def by_key_prefix(db: sqlite3.Connection, cls: str, prefix: str) -> list[StoredFact]:
-    return _facts(db, "key BETWEEN ? AND ? || 'g' AND +class = ?", (prefix, prefix, cls))
+    return _select(db, "key BETWEEN ? AND ? || 'g' AND +class = ?", (prefix, prefix, cls))
 
 
-def with_same_words(db: sqlite3.Connection, space: CapGroup, value: Value) -> list[StoredFact]:
-    """Those that say the same, but for case, spacing and punctuation."""
-    here, parameters = facts_in_force.group_condition(space)
-    return _facts(db, f"mark = ? AND {here}", [change_mark(value), *parameters], "facts_by_mark")
+def with_same_words(db: sqlite3.Connection, group: CapGroup, value: Value) -> list[StoredFact]:
+    """Return the facts that say the same as the value, but for case, spacing and punctuation."""
+    condition, parameters = facts_in_force.group_condition(group)
+    return _select(db, f"mark = ? AND {condition}", [change_mark(value), *parameters], "facts_by_mark")
 
 
-def with_same_text(db: sqlite3.Connection, space: CapGroup, value: Value) -> list[StoredFact]:
-    return [each for each in with_same_words(db, space, value) if each.text == value.statement]
+def with_same_text(db: sqlite3.Connection, group: CapGroup, value: Value) -> list[StoredFact]:
+    return [fact for fact in with_same_words(db, group, value) if fact.text == value.statement]
 
 
-def with_name(db: sqlite3.Connection, space: CapGroup, name: str) -> list[StoredFact]:
-    here, parameters = facts_in_force.group_condition(space)
-    return _facts(db, f"name = ? AND name != '' AND {here}", [name, *parameters], "facts_by_name")
+def with_name(db: sqlite3.Connection, group: CapGroup, name: str) -> list[StoredFact]:
+    """Return the facts that have this path, topic or skill name."""
+    condition, parameters = facts_in_force.group_condition(group)
+    return _select(db, f"name = ? AND name != '' AND {condition}", [name, *parameters], "facts_by_name")
 
 
-def highest_rank(db: sqlite3.Connection, space: CapGroup) -> int:
+def highest_rank(db: sqlite3.Connection, group: CapGroup) -> int:
     query = "SELECT max(rank) FROM facts WHERE class = ? AND scope = ?"
-    ranks = [db.execute(query, (space.cls, scope)).fetchone()[0] for scope in space.scopes]
+    ranks = [db.execute(query, (group.cls, scope)).fetchone()[0] for scope in group.scopes]
     return max((int(rank[:16], 16) for rank in ranks if rank), default=0)
 
 
-def is_rejected(db: sqlite3.Connection, space: CapGroup, rejected: str) -> bool:
-    here, parameters = facts_in_force.group_condition(space)
-    query = f"SELECT 1 FROM rejections INDEXED BY rejections_by_mark WHERE mark = ? AND {here}"
-    return bool(db.execute(query, [rejected, *parameters]).fetchone())
+def is_rejected(db: sqlite3.Connection, group: CapGroup, mark: str) -> bool:
+    condition, parameters = facts_in_force.group_condition(group)
+    query = f"SELECT 1 FROM rejections INDEXED BY rejections_by_mark WHERE mark = ? AND {condition}"
+    return bool(db.execute(query, [mark, *parameters]).fetchone())
 
 
-def proposals_with_gist(db: sqlite3.Connection, space: CapGroup, same: str) -> list[Op]:
-    here, parameters = facts_in_force.group_condition(space)
-    rows = db.execute(f"SELECT id FROM proposals WHERE {here} AND gist = ? ORDER BY id", [*parameters, same])
-    return log.get_all(db, [op_id for (op_id,) in rows])
+def proposals_with_gist(db: sqlite3.Connection, group: CapGroup, gist: str) -> list[Op]:
+    condition, parameters = facts_in_force.group_condition(group)
+    query = f"SELECT id FROM proposals WHERE {condition} AND gist = ? ORDER BY id"
+    return log.get_selected(db, query, *parameters, gist)
 
 
-def items_in_conflict(db: sqlite3.Connection, space: CapGroup) -> list[ItemId]:
-    here, parameters = facts_in_force.group_condition(space)
-    return [ItemId(*row) for row in db.execute(f"SELECT class, scope, key FROM conflicts WHERE {here}", parameters)]
+def items_in_conflict(db: sqlite3.Connection, group: CapGroup) -> list[ItemId]:
+    condition, parameters = facts_in_force.group_condition(group)
+    rows = db.execute(f"SELECT class, scope, key FROM conflicts WHERE {condition}", parameters)
+    return [ItemId(*row) for row in rows]
 
 
 def classes_and_scopes(db: sqlite3.Connection) -> list[tuple[str, str]]:
-    """Every (class, scope) that holds a fact, a proposal or a conflict."""
+    """Return every (class, scope) that holds a fact, a proposal or a conflict."""
     tables = ("facts", "proposals", "conflicts")
     return db.execute(" UNION ".join(f"SELECT class, scope FROM {table}" for table in tables)).fetchall()
 
 
 def has_history(db: sqlite3.Connection, scope: str) -> bool:
-    """Conversations do not count: they reach the log without anyone's deciding on a project's id."""
-    return bool(
-        db.execute("SELECT 1 FROM heads WHERE scope = ? AND stream != ?", (scope, conversations.CLASS)).fetchone()
-    )
+    """Return whether the log has any op in that scope.
+
+    Conversations do not count: they reach the log without anyone's deciding on a project's id.
+    """
+    query = "SELECT 1 FROM heads WHERE scope = ? AND stream != ?"
+    return bool(db.execute(query, (scope, op_classes.SESSIONS)).fetchone())
 
 
 def proposals_from_belief(db: sqlite3.Connection, belief: str) -> list[Op]:
-    rows = db.execute("SELECT id FROM proposals WHERE belief = ? AND belief != ''", (belief,))
-    return log.get_all(db, [op_id for (op_id,) in rows.fetchall()])
+    return log.get_selected(db, "SELECT id FROM proposals WHERE belief = ? AND belief != ''", belief)
 
 
-def open_proposals(db: sqlite3.Connection, space: CapGroup, now: int) -> list[tuple[Op, Propose]]:
-    found = log.get_all(db, [op_id for op_id, _ in facts_in_force.proposals(db, space, now)])
-    return [(op, op.body) for op in found if isinstance(op.body, Propose)]
+def open_proposals(db: sqlite3.Connection, group: CapGroup, now: int) -> list[tuple[Op, Propose]]:
+    ops = log.get_all(db, [op_id for op_id, _ in facts_in_force.proposals(db, group, now)])
+    return [(op, op.body) for op in ops if isinstance(op.body, Propose)]
 
 
-def rejected_proposals(db: sqlite3.Connection, space: CapGroup, limit: int) -> list[tuple[str, Propose, str]]:
-    """The latest proposals that a person turned down, each with its scope and their reason."""
-    here, parameters = facts_in_force.group_condition(space)
-    query = f"""SELECT id FROM (SELECT DISTINCT key, class, scope FROM rejections WHERE {here})
+def rejected_proposals(db: sqlite3.Connection, group: CapGroup, limit: int) -> list[tuple[str, Propose, str]]:
+    """Return the latest proposals that a person rejected, each with its scope and their reason."""
+    condition, parameters = facts_in_force.group_condition(group)
+    query = f"""SELECT id FROM (SELECT DISTINCT key, class, scope FROM rejections WHERE {condition})
                 JOIN placed USING (key, class, scope) WHERE live AND verb = 'reject' ORDER BY at DESC LIMIT ?"""
-    return [
-        (op.item.scope, proposal.body, op.body.reason)
-        for op in log.get_all(db, [op_id for (op_id,) in db.execute(query, [*parameters, limit]).fetchall()])
-        for proposal in log.get_all(db, op.frame.drops[:1])
-        if isinstance(op.body, Reject) and op.body.mark and isinstance(proposal.body, Propose)
-    ]
+    rejected = []
+    for op in log.get_selected(db, query, *parameters, limit):
+        if not isinstance(op.body, Reject) or not op.body.mark or not op.frame.drops:
+            continue
+        proposal = log.get(db, op.frame.drops[0])
+        if proposal and isinstance(proposal.body, Propose):
+            rejected.append((op.item.scope, proposal.body, op.body.reason))
+    return rejected

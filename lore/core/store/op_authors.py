@@ -2,6 +2,7 @@
 
 import sqlite3
 
+from lore.core.model import op_classes
 from lore.core.model.ops import Op
 from lore.core.store import log
 
@@ -19,6 +20,6 @@ def last_writes(db: sqlite3.Connection) -> list[tuple[str, bool, int, int]]:
 def received_since(db: sqlite3.Connection, machine: str, since: int) -> list[Op]:
     """Return the changes to facts, skills and beliefs that came from a machine, oldest first."""
     query = f"""SELECT id FROM placed JOIN ops USING (id)
-                WHERE at >= ? AND applied AND NOT local AND class != 'session'
+                WHERE at >= ? AND applied AND NOT local AND class != ?
                 AND verb IN ('put', 'del', 'hold', 'erase') AND {_AUTHOR} = ? ORDER BY at, seq"""
-    return log.get_all(db, [op_id for (op_id,) in db.execute(query, (since, machine)).fetchall()])
+    return log.get_selected(db, query, since, op_classes.SESSIONS, machine)

@@ -17,8 +17,13 @@ _MAX_ROW = 16 << 20
 
 
 def rows(file: BinaryIO, page_size: int) -> Iterator[tuple[int, list[Any]]]:
-    """Each rowid with its values. Rows with a real number are left out, and one in a damaged page may be nonsense."""
-    for number in range(2, -(-file.seek(0, os.SEEK_END) // page_size) + 1):
+    """Yield each rowid with its values.
+
+    Rows with a real number are left out, and one in a damaged page may be nonsense.
+    """
+    file_size = file.seek(0, os.SEEK_END)
+    page_count = (file_size + page_size - 1) // page_size
+    for number in range(2, page_count + 1):
         page = _page(file, number, page_size)
         if page[0] != _TABLE_LEAF:
             continue
@@ -35,25 +40,27 @@ def _page(file: BinaryIO, number: int, size: int) -> bytes:
 
 
 def _cell(file: BinaryIO, page: bytes, start: int) -> tuple[int, bytes]:
+    """Return the rowid and the record of the cell at that offset of a page."""
     length, start = _varint(page, start)
     rowid, start = _varint(page, start)
     if not 0 < length <= _MAX_ROW:
         raise ValueError("no row has that length")
-    here = _bytes_in_page(length, len(page))
-    record = bytearray(page[start : start + here])
-    following = int.from_bytes(page[start + here : start + here + 4])
+    in_page = _bytes_in_page(length, len(page))
+    record = bytearray(page[start : start + in_page])
+    next_page = int.from_bytes(page[start + in_page : start + in_page + 4])
     while len(record) < length:
-        if not following:
+        if not next_page:
             raise ValueError("the row is cut short")
-        overflow = _page(file, following, len(page))
+        overflow = _page(file, next_page, len(page))
         record += overflow[4:]
-        following = int.from_bytes(overflow[:4])
+        next_page = int.from_bytes(overflow[:4])
     return rowid, bytes(record[:length])
 
 
 def _bytes_in_page(length: int, page_size: int) -> int:
-    """The rest of a row is in a chain of overflow pages."""
-    most, least = page_size - 35, (page_size - 12) * 32 // 255 - 23
+    """Return how much of a row is in its own page. The rest is in a chain of overflow pages."""
+    most = page_size - 35
+    least = (page_size - 12) * 32 // 255 - 23
     if length <= most:
         return length
     fitted = least + (length - least) % (page_size - 4)
@@ -64,25 +71,35 @@ def _values(record: bytes) -> Iterator[Any]:
     header_end, at = _varint(record, 0)
     start = header_end
     while at < header_end:
-        kind, at = _varint(record, at)
-        if kind in _CONSTANTS:
-            yield _CONSTANTS[kind]
+        serial_type, at = _varint(record, at)
+        if serial_type in _CONSTANTS:
+            yield _CONSTANTS[serial_type]
             continue
-        end = start + (_INTEGER_BYTES[kind] if kind < _FIRST_SIZED else (kind - _FIRST_SIZED) // 2)
-        data, start = record[start:end], end
-        if kind < _FIRST_SIZED:
+        end = start + _size_of(serial_type)
+        data = record[start:end]
+        start = end
+        if serial_type < _FIRST_SIZED:
             yield int.from_bytes(data, signed=True)
+        elif serial_type % 2:
+            yield data.decode()
         else:
-            yield data.decode() if kind % 2 else data
+            yield data
     if start != len(record):
         raise ValueError("the values do not fill the row")
 
 
+def _size_of(serial_type: int) -> int:
+    if serial_type < _FIRST_SIZED:
+        return _INTEGER_BYTES[serial_type]
+    return (serial_type - _FIRST_SIZED) // 2
+
+
 def _varint(data: bytes, start: int) -> tuple[int, int]:
-    """Its value, and where it ends. Eight bytes give seven bits each, and a ninth all of its own."""
+    """Return a varint's value, and where it ends. Eight bytes give seven bits each, and a ninth all of its own."""
     value = 0
     for at in range(start, start + 8):
         value = value << 7 | data[at] & 0x7F
         if data[at] < 0x80:
             return value, at + 1
-    return int.from_bytes((value << 8 | data[start + 8]).to_bytes(8), signed=True), start + 9
+    value = value << 8 | data[start + 8]
+    return int.from_bytes(value.to_bytes(8), signed=True), start + 9

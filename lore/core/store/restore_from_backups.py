@@ -12,9 +12,13 @@ from lore.core.store.damaged_database import DamagedDatabase, insert_rows, open_
 IsAuthentic = Callable[[log.LogRow], bool]
 
 
-def intact_rows(wreck: DamagedDatabase, model: sqlite3.Connection, is_authentic: IsAuthentic) -> Iterator[log.LogRow]:
-    # SQLite also sees the rows that are still in the WAL, and carving those that no page leads to any more.
-    for values in chain(wreck.select(f"SELECT {log.ROW_COLUMNS} FROM ops"), wreck.rows_from_raw_pages("ops", model)):
+def intact_rows(
+    damaged: DamagedDatabase, reference: sqlite3.Connection, is_authentic: IsAuthentic
+) -> Iterator[log.LogRow]:
+    """Yield the rows of the log whose bytes match their id or their signature. A row can come twice."""
+    # SQLite also sees the rows that are still in the WAL, and the raw pages those that no page leads to any more.
+    selected = damaged.select(f"SELECT {log.ROW_COLUMNS} FROM ops")
+    for values in chain(selected, damaged.rows_from_raw_pages("ops", reference)):
         stored = log.LogRow._make(values)
         if stored.data:
             row = stored._replace(id=ops.op_id(stored.data))
@@ -29,13 +33,13 @@ def forget_seals(db: sqlite3.Connection) -> None:
 
 def count_only_in_backups(db: sqlite3.Connection, is_authentic: IsAuthentic, root: Path) -> int:
     """Count the signed ops that a backup has, and that the store neither has nor has erased."""
-    lacking: set[str] = set()
+    query = f"SELECT {log.ROW_COLUMNS} FROM ops WHERE data NOTNULL AND mac NOTNULL"
+    lacking = set()
     for path in backups.list_backups(root):
         with open_backup(path) as backup:
-            rows = map(
-                log.LogRow._make, backup.select(f"SELECT {log.ROW_COLUMNS} FROM ops WHERE data NOTNULL AND mac NOTNULL")
-            )
-            lacking |= {row.id for row in rows if not backups.is_accounted_for(db, row.id) and is_authentic(row)}
+            for row in map(log.LogRow._make, backup.select(query)):
+                if not backups.is_accounted_for(db, row.id) and is_authentic(row):
+                    lacking.add(row.id)
     return len(lacking)
 
 
@@ -51,11 +55,7 @@ def merge_backups(db: sqlite3.Connection, is_authentic: IsAuthentic, root: Path)
                 if not is_authentic(row):  # as when the store key is lost too; a person can sign it again
                     insert_rows(db, "set_aside", [(row.id, row.data, row.local)])
                     continue
-                # At its old place if that is free, since undo goes by the order of the log.
-                is_taken = db.execute("SELECT 1 FROM ops WHERE seq = ?", (row.seq,)).fetchone()
-                insert_rows(db, "ops", [(None, *row[1:]) if is_taken else row])
-                if not db.execute("SELECT 1 FROM placed WHERE id = ?", (row.id,)).fetchone():
-                    applier.place(ops.decode(row.data))
+                _restore_row(db, applier, row)
                 restored += 1
     applier.flush()
     apply_due(db)
@@ -64,27 +64,43 @@ def merge_backups(db: sqlite3.Connection, is_authentic: IsAuthentic, root: Path)
     return restored
 
 
+def _restore_row(db: sqlite3.Connection, applier: apply_ops.OpApplier, row: log.LogRow) -> None:
+    # At its old place if that is free, since undo goes by the order of the log.
+    is_taken = db.execute("SELECT 1 FROM ops WHERE seq = ?", (row.seq,)).fetchone()
+    seq = None if is_taken else row.seq
+    insert_rows(db, "ops", [(seq, row.id, row.data, row.mac, row.local)])
+    if not db.execute("SELECT 1 FROM placed WHERE id = ?", (row.id,)).fetchone():
+        applier.place(ops.decode(row.data))
+
+
 def rescue_from_backups(db: sqlite3.Connection, is_authentic: IsAuthentic, root: Path) -> int:
-    """Inside a transaction, before the backups go. Take and count the ops of which they have the only good copy."""
+    """Take and count the ops of which the backups have the only good copy.
+
+    Call it inside a transaction, before the backups go.
+    """
     paths = backups.list_backups(root)
     if not paths:
         return 0
     damaged = {row.id: row for page in log.row_pages(db) for row in page if not is_authentic(row)}
     is_behind = False
-    mendable = {}
+    repairable = {}
     for path in paths:
         with open_backup(path) as backup:
             last = list(backup.select("SELECT id FROM ops ORDER BY seq DESC LIMIT 1"))
             is_behind |= any(not backups.is_accounted_for(db, op_id) for (op_id,) in last)
-            for row in intact_rows(backup, db, is_authentic) if damaged else ():
+            if not damaged:
+                continue
+            for row in intact_rows(backup, db, is_authentic):
                 if row.id in damaged and is_authentic(row):
-                    mendable[row.id] = damaged[row.id]
-    log.set_aside(db, mendable.values())
-    return merge_backups(db, is_authentic, root) if is_behind or damaged else 0
+                    repairable[row.id] = damaged[row.id]
+    log.set_aside(db, repairable.values())
+    if is_behind or damaged:
+        return merge_backups(db, is_authentic, root)
+    return 0
 
 
 def apply_due(db: sqlite3.Connection) -> None:
-    """Inside a transaction, apply every op that no longer waits for another."""
+    """Apply every op that no longer waits for another. Inside a transaction."""
     applier = apply_ops.OpApplier(db)
     while applier.apply_due_page():
         pass

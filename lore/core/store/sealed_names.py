@@ -1,4 +1,7 @@
-"""The names that the log's ops have under a sync key, by lane."""
+"""The names that the log's ops have under a sync key, by lane (protocol/README.md, "Envelopes").
+
+`kid` is the id of a sync key.
+"""
 
 import sqlite3
 from collections.abc import Iterable, Iterator
@@ -10,14 +13,17 @@ from lore.core.store import log
 
 
 class SealedName(NamedTuple):
+    """An op, with the lane and the name of its envelope."""
+
     op: Op
     lane: bytes
     name: bytes
 
 
 def add(db: sqlite3.Connection, kid: bytes, seals: Iterable[SealedName]) -> None:
-    """Only ops that the log holds get a row."""
-    rows, streams = [], {}
+    """Record the names of ops. Only ops that the log holds get a row."""
+    rows = []
+    streams = {}
     for op, lane, name in seals:
         rows.append((kid, lane, name, op.id))
         streams[lane] = lane, kid, op.frame.cls, op.frame.scope
@@ -26,6 +32,7 @@ def add(db: sqlite3.Connection, kid: bytes, seals: Iterable[SealedName]) -> None
 
 
 def checked_through(db: sqlite3.Connection, kid: bytes) -> int:
+    """Return the place in the log up to which ops were given a name under this key."""
     return int(sqlite.get_meta(db, f"sealed_through:{kid.hex()}") or 0)
 
 
@@ -34,20 +41,22 @@ def set_checked_through(db: sqlite3.Connection, kid: bytes, seq: int) -> None:
 
 
 def rows_without_name(db: sqlite3.Connection, kid: bytes, after: int, through: int) -> Iterator[list[log.LogRow]]:
-    """Pages of the rows that have no name under this key."""
+    """Yield, in pages, the rows that have no name under this key."""
     query = f"""SELECT {log.ROW_COLUMNS} FROM ops WHERE seq > ? AND seq <= ?
-                AND NOT EXISTS (SELECT 1 FROM seals WHERE seq = ops.seq AND kid = ?) ORDER BY seq LIMIT {log.PAGE_SIZE}"""
+                AND NOT EXISTS (SELECT 1 FROM seals WHERE seq = ops.seq AND kid = ?)
+                ORDER BY seq LIMIT {log.PAGE_SIZE}"""
     while page := [log.LogRow(*row) for row in db.execute(query, (after, through, kid))]:
         yield page
         after = page[-1].seq
 
 
 def lanes(db: sqlite3.Connection, kid: bytes) -> list[tuple[bytes, str, str]]:
-    """Each with its stream's class and scope."""
+    """Return each lane under this key, with its stream's class and scope."""
     return db.execute("SELECT lane, stream, scope FROM lanes WHERE kid = ?", (kid,)).fetchall()
 
 
 def names_in_lane(db: sqlite3.Connection, lane: bytes, start: int) -> Iterator[tuple[bytes, bytes]]:
+    """Yield (lane, name) for each name in order, from the bucket `start` on."""
     after = bytes([start])
     query = "SELECT lane, name FROM seals WHERE lane = ? AND name > ? ORDER BY name LIMIT 5000"
     while page := db.execute(query, (lane, after)).fetchall():
@@ -56,7 +65,7 @@ def names_in_lane(db: sqlite3.Connection, lane: bytes, start: int) -> Iterator[t
 
 
 def names_in_bucket(db: sqlite3.Connection, lane: bytes, number: int) -> dict[bytes, int]:
-    """Each name in it, with its op's place in the log."""
+    """Return each name that begins with that byte, with its op's place in the log."""
     first = bytes([number])
     query = "SELECT name, seq FROM seals WHERE lane = ? AND name BETWEEN ? AND ?"
     return dict(db.execute(query, (lane, first, first + b"\xff" * 31)))
@@ -68,5 +77,5 @@ def row_at(db: sqlite3.Connection, seq: int) -> log.LogRow | None:
 
 
 def row_named(db: sqlite3.Connection, lane: bytes, name: bytes) -> log.LogRow | None:
-    found = db.execute("SELECT seq FROM seals WHERE lane = ? AND name = ?", (lane, name)).fetchone()
-    return row_at(db, found[0]) if found else None
+    row = db.execute("SELECT seq FROM seals WHERE lane = ? AND name = ?", (lane, name)).fetchone()
+    return row_at(db, row[0]) if row else None

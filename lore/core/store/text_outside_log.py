@@ -28,21 +28,29 @@ def _escaped_strings(text: str) -> Iterator[str]:
 
 
 def count(db: sqlite3.Connection, text: str) -> int:
-    return sum(db.execute(f"SELECT count(*) {_holding(table)}", _spellings(text)).fetchone()[0] for table in _COLUMNS)
+    """Count the rows that have the text."""
+    total = 0
+    for table in _COLUMNS:
+        query = f"SELECT count(*) {_from_rows_with_text(table)}"
+        total += db.execute(query, _spellings(text)).fetchone()[0]
+    return total
 
 
 def delete(db: sqlite3.Connection, text: str) -> None:
-    db.execute(f"DELETE {_holding('set_aside')}", _spellings(text))
+    """Delete or empty the rows that have the text."""
+    db.execute(f"DELETE {_from_rows_with_text('set_aside')}", _spellings(text))
     # The id stays, dismissed, so that a remote that still has the op cannot bring it back.
     blank = "text = '', value = CAST('null' AS BLOB), data = x'', tag = '', machine = '', dismissed = 1"
-    db.execute(f"UPDATE unverified SET {blank} WHERE id IN (SELECT id {_holding('unverified')})", _spellings(text))
+    ids = f"SELECT id {_from_rows_with_text('unverified')}"
+    db.execute(f"UPDATE unverified SET {blank} WHERE id IN ({ids})", _spellings(text))
 
 
 def dismiss(db: sqlite3.Connection, op_id: str) -> None:
     db.execute("UPDATE unverified SET dismissed = 1 WHERE id = ?", (op_id,))
 
 
-def _holding(table: str) -> str:
+def _from_rows_with_text(table: str) -> str:
+    """Return the FROM and WHERE of a query, which takes `_spellings` as its parameters."""
     tests = (
         f"instr(CAST({column} AS BLOB), :{form})"
         for column in _COLUMNS[table]
@@ -52,7 +60,8 @@ def _holding(table: str) -> str:
 
 
 def _spellings(text: str) -> dict[str, bytes]:
-    as_json, as_ascii = (json.dumps(text, ensure_ascii=escaped)[1:-1] for escaped in (False, True))
+    as_json = json.dumps(text, ensure_ascii=False)[1:-1]
+    as_ascii = json.dumps(text)[1:-1]
     return {
         "raw": text.encode(),
         "json": as_json.encode(),

@@ -25,7 +25,7 @@ class UnverifiedOp(NamedTuple):
 
 
 def room_left(db: sqlite3.Connection) -> tuple[int, int]:
-    """How many more ops and bytes can be staged."""
+    """Return how many more ops and bytes can be staged."""
     ops, size = db.execute("SELECT count(*), total(length(data)) FROM unverified WHERE NOT dismissed").fetchone()
     return MAX_OPS - ops, MAX_BYTES - int(size)
 
@@ -35,7 +35,7 @@ def is_known(db: sqlite3.Connection, op_id: str) -> bool:
 
 
 def is_settled(db: sqlite3.Connection, op_id: str) -> bool:
-    """Whether nothing would be lost with it: it is held, erased, superseded, or was offered and dismissed."""
+    """Return whether nothing would be lost with an op: it is held, erased, superseded, or was offered and dismissed."""
     dismissed = "(SELECT id FROM unverified WHERE dismissed AND text IS NOT NULL)"
     return _is_in(db, op_id, "ops", "erased", "dropped", dismissed)
 
@@ -46,22 +46,27 @@ def _is_in(db: sqlite3.Connection, op_id: str, *tables: str) -> bool:
 
 
 def stage(db: sqlite3.Connection, staged: UnverifiedOp, *, reviewable: bool, data: bytes, tag: str) -> None:
-    text = None if not reviewable else staged.value.wording if staged.value else ""
-    db.execute(
-        "INSERT INTO unverified VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0)",
-        (staged.id, *staged.item, staged.at, text, msgspec.json.encode(staged.value), data, tag, staged.machine),
-    )
+    """Store an unverified op. Only a reviewable one is offered in the queue."""
+    text = None
+    if reviewable:
+        text = staged.value.wording if staged.value else ""
+    value = msgspec.json.encode(staged.value)
+    row = staged.id, *staged.item, staged.at, text, value, data, tag, staged.machine
+    db.execute("INSERT INTO unverified VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0)", row)
 
 
 def waiting(db: sqlite3.Connection) -> list[UnverifiedOp]:
+    """Return the unverified ops that wait for a person."""
     rows = db.execute(f"SELECT id, class, scope, key, value, at, machine {FROM_UNVERIFIED}")
-    return [
-        UnverifiedOp(op_id, ItemId(cls, scope, key), msgspec.json.decode(value, type=Value | None), at, machine)
-        for op_id, cls, scope, key, value, at, machine in rows
-    ]
+    staged = []
+    for op_id, cls, scope, key, stored_value, at, machine in rows:
+        value = msgspec.json.decode(stored_value, type=Value | None)
+        staged.append(UnverifiedOp(op_id, ItemId(cls, scope, key), value, at, machine))
+    return staged
 
 
 def dismiss(db: sqlite3.Connection, item: ItemId) -> None:
+    """Take an item's unverified ops out of the queue, and note that a person has decided on them."""
     db.execute("UPDATE unverified SET dismissed = 1 WHERE (class, scope, key) = (?, ?, ?)", item)
     held = "SELECT ? || id FROM unverified WHERE (class, scope, key) = (?, ?, ?)"
     db.execute(f"UPDATE meta SET value = 'decided' WHERE name IN ({held})", (_HELD, *item))
@@ -90,19 +95,22 @@ def forget_held(db: sqlite3.Connection, ids: list[str]) -> None:
 
 
 def dismiss_leftovers(db: sqlite3.Connection) -> None:
-    """Once nothing is left to review, ops that were never shown stop taking room."""
+    """Dismiss the ops that were never shown once nothing is left to review, so that they stop taking room."""
     db.execute(f"UPDATE unverified SET dismissed = 1 WHERE NOT dismissed AND NOT EXISTS (SELECT 1 {FROM_UNVERIFIED})")
 
 
 def tagged_ops(db: sqlite3.Connection) -> list[tuple[bytes, str]]:
+    """Return the bytes and the tag of each op that can be checked again under another key."""
     return db.execute("SELECT data, tag FROM unverified WHERE length(data) AND tag != '' ORDER BY rowid").fetchall()
 
 
 def forget_trusted(db: sqlite3.Connection) -> None:
+    """Delete the unverified ops that have since entered the log."""
     db.execute("DELETE FROM unverified WHERE EXISTS (SELECT 1 FROM ops WHERE id = unverified.id)")
 
 
 def note_other_key(db: sqlite3.Connection, kid: str, now: int) -> None:
+    """Note that envelopes came under a sync key that this machine lacks."""
     db.execute("INSERT OR REPLACE INTO other_keys VALUES (?, ?)", (kid, now))
     db.execute("DELETE FROM other_keys WHERE rowid <= last_insert_rowid() - ?", (_MAX_NOTICES,))
 
@@ -116,10 +124,10 @@ def forget_other_key(db: sqlite3.Connection, kid: str) -> None:
 
 
 def note_broken(db: sqlite3.Connection, name: bytes) -> None:
+    """Note the name of an envelope that could not be opened."""
     db.execute("INSERT OR IGNORE INTO broken_envelopes VALUES (?)", (name.hex(),))
-    db.execute(
-        "DELETE FROM broken_envelopes WHERE rowid <= (SELECT max(rowid) FROM broken_envelopes) - ?", (_MAX_BROKEN,)
-    )
+    delete_oldest = "DELETE FROM broken_envelopes WHERE rowid <= (SELECT max(rowid) FROM broken_envelopes) - ?"
+    db.execute(delete_oldest, (_MAX_BROKEN,))
 
 
 def broken_names(db: sqlite3.Connection) -> set[bytes]:

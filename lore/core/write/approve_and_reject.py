@@ -11,8 +11,8 @@ from lore.core.caps_and_overflow import CapGroup
 from lore.core.gate import Action, Actor
 from lore.core.model import skill_file
 from lore.core.model.facts import FactDraft, StoredFact, clean_and_scrub, kept_as_typed
-from lore.core.model.merge_and_conflicts import change_mark, proposal_gist
-from lore.core.model.ops import Reject, Value
+from lore.core.model.merge_and_conflicts import ItemState, change_mark, proposal_gist
+from lore.core.model.ops import Rank, Reject, Value
 from lore.core.model.queue_entry import QueueEntry
 from lore.core.store import facts_query, unverified
 from lore.core.write import erase, reverse_write, write_beliefs
@@ -23,9 +23,12 @@ from lore.errors import InvalidName, InvalidValue, Stale
 
 
 class ReviewDecision(Struct, frozen=True):
+    """A person's approval or rejection of one entry of the queue."""
+
     entry: QueueEntry
     space: CapGroup
-    space_of: Callable[[str, str], CapGroup]  # by class and scope, since a swap can give up a fact under another cap
+    # Finds a group by class and scope, since a swap can give up a fact under another cap.
+    space_of: Callable[[str, str], CapGroup]
     approve: bool
     text: str | None = None  # approve with this wording
     pick: int | None = None  # which of a conflict's choices, from 1
@@ -33,149 +36,199 @@ class ReviewDecision(Struct, frozen=True):
     reason: str = ""
 
     def group_holding(self, cls: str, scope: str) -> CapGroup:
-        return self.space if scope in self.space.scopes else self.space_of(cls, scope)
+        if scope in self.space.scopes:
+            return self.space
+        return self.space_of(cls, scope)
 
 
 def decide(writer: Writer, plan: Callable[[], Sequence[ReviewDecision]], by: Actor) -> list[WriteResult]:
-    """All or none. `plan` runs under the write lock."""
+    """Carry out decisions, all or none. `plan` runs under the write lock."""
     gate.require(by, Action.REVIEW, "approve or reject")
     results = []
     with writer.journal.transaction():
         for decision in plan():
             batch = writer.journal.random_id()
+            carry_out = _approve if decision.approve else _reject
             try:
-                results.append((_approve if decision.approve else _reject)(writer, decision, by, batch))
+                results.append(carry_out(writer, decision, by, batch))
             except NoRoom as refusal:
                 raise refusal.to_error(decision.entry.id) from None
     return results
 
 
 def _approve(writer: Writer, decision: ReviewDecision, by: Actor, batch: str) -> WriteResult:
-    entry, space = decision.entry, decision.space
-    name = short_id(entry.id)
+    entry = decision.entry
     if entry.source == "notice":
-        raise InvalidValue(f"{name} is a notice; there is nothing in it to approve.", hint=entry.why)
-    now = facts_query.item_state(writer.db, entry.item)
-    if entry.was != now.value and entry.skill:
-        hint = f"Clear it with `lore reject {name}`. `lore skills propose` sets a text against the present one."
-        raise Stale(f"Proposal {name} is out of date: the skill {entry.skill} has changed since.", hint=hint)
-    if entry.was != now.value:
-        outcome = f'now reads "{excerpt(now.value.statement)}"' if now.value else "has been removed"
-        raise Stale(
-            f"Proposal {name} is out of date: the fact that it would change {outcome}.",
-            hint=f"Clear it with `lore reject {name}`. If you still want its text, use `lore memory add` or `replace`.",
-        )
-    value = _chosen(decision)
-    if entry.reason == "stale":
-        raise Stale(f"Proposal {name} has passed its own expiry.", hint=f"Clear it with `lore reject {name}`.")
-    worded = value or entry.was
-    content = _reworded(worded, decision.text) if worded and decision.text is not None else value
-    settles = {
-        "proposal": [entry.id],
-        "unverified": [entry.id],
-        "conflict": [op.id for op in now.versions + now.disputes],
-        "overflow": [],
-    }[entry.source]
-    ranks = [fact.rank for fact in decision.swap if fact.item.scope in space.scopes]
-    change = Change(
-        space,
-        content,
-        target=facts_query.get(writer.db, entry.item),
-        item=entry.item,
-        # The newcomer takes the place of what it displaces, ahead of anything else that waits for room.
-        rank=min([*ranks, now.rank] if now.rank else ranks) if ranks else None,
-        settles=tuple(settles),
-        proposer=entry.origin if entry.source in ("proposal", "unverified") else None,
-    )
+        message = f"{short_id(entry.id)} is a notice; there is nothing in it to approve."
+        raise InvalidValue(message, hint=entry.why)
+    change = _approving_change(writer, decision)
     given_up = [Change(decision.group_holding(fact.item.cls, fact.item.scope), None, fact) for fact in decision.swap]
-    proposals = facts_query.proposals_with_gist(writer.db, space, proposal_gist(entry.value, entry.was))
-    keeps = entry.disputed and decision.text is None
-    *removals, result = writer.apply([*given_up, change], by, batch, capped=not keeps)
+    gist = proposal_gist(entry.value, entry.was)
+    proposals = facts_query.proposals_with_gist(writer.db, decision.space, gist)
+    only_keeps = entry.disputed and decision.text is None
+    *removals, result = writer.apply([*given_up, change], by, batch, capped=not only_keeps)
     if entry.source == "proposal":
-        writer.withdraw_proposals(space, proposal_gist(entry.value, entry.was), by)
+        writer.withdraw_proposals(decision.space, gist, by)
         for op in proposals:
             write_beliefs.apply_decision(writer.journal, op, by, result.id)
     if entry.source == "unverified":
         _dismiss(writer, entry)
-    return _naming_removals(result, removals)
+    return _with_removals_noted(result, removals)
 
 
-def _naming_removals(result: WriteResult, removals: Sequence[WriteResult]) -> WriteResult:
+def _approving_change(writer: Writer, decision: ReviewDecision) -> Change:
+    """Return the change that an approval makes, or raise if the entry is out of date."""
+    entry = decision.entry
+    state = facts_query.item_state(writer.db, entry.item)
+    _refuse_if_changed_since(entry, state.value)
+    value = _chosen_value(decision)
+    if entry.reason == "stale":
+        name = short_id(entry.id)
+        hint = f"Clear it with `lore reject {name}`."
+        raise Stale(f"Proposal {name} has passed its own expiry.", hint=hint)
+    content: FactDraft | Value | None = value
+    subject = value or entry.was
+    if subject and decision.text is not None:
+        content = _reworded(subject, decision.text)
+    settles: tuple[str, ...] = ()
+    proposer = None
+    if entry.source in ("proposal", "unverified"):
+        settles = (entry.id,)
+        proposer = entry.origin
+    elif entry.source == "conflict":
+        settles = tuple(op.id for op in state.versions + state.disputes)
+    return Change(
+        decision.space,
+        content,
+        target=facts_query.get(writer.db, entry.item),
+        item=entry.item,
+        rank=_rank_after_swap(decision, state),
+        settles=settles,
+        proposer=proposer,
+    )
+
+
+def _refuse_if_changed_since(entry: QueueEntry, current: Value | None) -> None:
+    if entry.was == current:
+        return
+    name = short_id(entry.id)
+    if entry.is_skill:
+        cause = f"the skill {entry.skill} has changed since"
+        advice = "`lore skills propose` sets a text against the present one."
+    else:
+        outcome = "has been removed"
+        if current:
+            outcome = f'now reads "{excerpt(current.statement)}"'
+        cause = f"the fact that it would change {outcome}"
+        advice = "If you still want its text, use `lore memory add` or `replace`."
+    hint = f"Clear it with `lore reject {name}`. {advice}"
+    raise Stale(f"Proposal {name} is out of date: {cause}.", hint=hint)
+
+
+def _rank_after_swap(decision: ReviewDecision, state: ItemState) -> Rank | None:
+    """Return the rank of what the newcomer displaces, which puts it ahead of anything else that waits for room."""
+    ranks = [fact.rank for fact in decision.swap if fact.item.scope in decision.space.scopes]
+    if not ranks:
+        return None
+    if state.rank:
+        ranks.append(state.rank)
+    return min(ranks)
+
+
+def _with_removals_noted(result: WriteResult, removals: Sequence[WriteResult]) -> WriteResult:
     notes = [f'It replaces {short_id(removal.id)}, "{excerpt(removal.text)}".' for removal in removals]
     notes += [removal.note for removal in (*removals, result) if removal.note]
     return replace(result, note=" ".join(dict.fromkeys(notes)))
 
 
 def _reworded(value: Value, text: str) -> FactDraft | Value:
-    if not value.skill:
+    if not value.is_skill:
         return replace(FactDraft.from_value(value, text), spared=kept_as_typed(value))
-    if (skill := skill_file.parse(text)).skill != value.skill:
+    skill = skill_file.parse(text)
+    if skill.skill != value.skill:
         hint = "For another name, save it as a file and run `lore skills propose`."
         raise InvalidName(f"The name has to stay {value.skill}.", hint=hint)
     return skill
 
 
-def _chosen(decision: ReviewDecision) -> Value | None:
-    entry, pick = decision.entry, decision.pick
-    if pick is None and (len(entry.choices) <= 1 or decision.text is not None):
+def _chosen_value(decision: ReviewDecision) -> Value | None:
+    """Return the entry's value or, for a conflict, the version that was picked."""
+    entry = decision.entry
+    pick = decision.pick
+    count = len(entry.choices)
+    if pick is None and (count <= 1 or decision.text is not None):
         return entry.value
+    name = short_id(entry.id)
     if not entry.choices:
-        raise InvalidValue(f"{short_id(entry.id)} has no versions to pick from.", hint="Leave out --pick.")
-    if pick is None or not 1 <= pick <= len(entry.choices):
+        raise InvalidValue(f"{name} has no versions to pick from.", hint="Leave out --pick.")
+    if pick is None or not 1 <= pick <= count:
         raise InvalidValue(
-            f"Conflict {short_id(entry.id)} needs a choice among its other versions, from 1 to {len(entry.choices)}.",
-            hint=f"`lore pending` numbers them; then run `lore approve {short_id(entry.id)} --pick N`.",
+            f"Conflict {name} needs a choice among its other versions, from 1 to {count}.",
+            hint=f"`lore pending` numbers them; then run `lore approve {name} --pick N`.",
         )
     return entry.choices[pick - 1].value
 
 
 def _reject(writer: Writer, decision: ReviewDecision, by: Actor, batch: str) -> WriteResult:
-    entry, space = decision.entry, decision.space
+    entry = decision.entry
+    group = decision.space
     note = ""
     if entry.reason == "stale":
         # It could not be approved, so clearing it says nothing against its text.
         writer.journal.write(entry.item, Reject(origin=origin_of(by)), [entry.id])
     elif entry.source == "proposal":
-        body = Reject(change_mark(entry.value, entry.was), clean_and_scrub(decision.reason, "A reason"), origin_of(by))
-        for op in facts_query.proposals_with_gist(writer.db, space, proposal_gist(entry.value, entry.was)):
+        reason = clean_and_scrub(decision.reason, "A reason")
+        body = Reject(change_mark(entry.value, entry.was), reason, origin_of(by))
+        gist = proposal_gist(entry.value, entry.was)
+        for op in facts_query.proposals_with_gist(writer.db, group, gist):
             writer.journal.write(op.item, body, [op.id])
             write_beliefs.apply_decision(writer.journal, op, by, None)
     elif entry.source == "overflow":
-        writer.apply([Change(space, None, facts_query.get(writer.db, entry.item))], by, batch)
+        fact = facts_query.get(writer.db, entry.item)
+        writer.apply([Change(group, None, fact)], by, batch)
         note = "The fact is removed on every machine that syncs. `lore memory undo` brings it back."
     elif entry.source == "conflict":
         note = _close_conflict(writer, decision, by, batch)
     else:
         _dismiss(writer, entry)
-    return WriteResult("rejected", entry.id, entry.text, space.name, note, value=entry.value, was=entry.was)
+    return WriteResult("rejected", entry.id, entry.text, group.name, note, value=entry.value, was=entry.was)
 
 
 def _close_conflict(writer: Writer, decision: ReviewDecision, by: Actor, batch: str) -> str:
+    """Keep what is in force, or take back a disputed approval. Return a note on the outcome."""
     entry = decision.entry
-    now = facts_query.item_state(writer.db, entry.item)
-    if now.is_wholly_erased:
+    db = writer.db
+    state = facts_query.item_state(db, entry.item)
+    if state.is_wholly_erased:
         erase.erase_item(writer.journal, entry.item)
         return "The fact stays erased, this version too."
-    settles = tuple(op.id for op in now.versions)
-    change = Change(decision.space, now.value, facts_query.get(writer.db, entry.item), entry.item, settles=settles)
+    settles = tuple(op.id for op in state.versions)
+    fact = facts_query.get(db, entry.item)
+    change = Change(decision.space, state.value, fact, entry.item, settles=settles)
     restorations = []
     if entry.disputed:
-        approval = now.versions[0]
-        put = reverse_write.previous_put(writer.db, approval)
-        change = replace(
-            change, content=put and put.value, rank=put and put.rank, undoes=reverse_write.batch_id(approval)
-        )
+        approval = state.versions[0]
+        change = replace(change, content=None, undoes=reverse_write.batch_id(approval))
+        put = reverse_write.previous_put(db, approval)
+        if put:
+            change = replace(change, content=put.value, rank=put.rank)
         # What was given up to make room for it comes back, unless someone has touched that since.
-        removals = [op for op in reverse_write.ops_of_batch(writer.db, approval) if op.item != entry.item]
-        untouched = [op for op in removals if facts_query.item_state(writer.db, op.item).versions == [op]]
-        restorations = reverse_write.reversing_changes(writer.db, untouched, decision.group_holding)
+        removals = [op for op in reverse_write.ops_of_batch(db, approval) if op.item != entry.item]
+        untouched = [op for op in removals if facts_query.item_state(db, op.item).versions == [op]]
+        restorations = reverse_write.reversing_changes(db, untouched, decision.group_holding)
     # Keeping is never refused. If it no longer fits, it shows as overflow.
     kept = writer.apply([change, *restorations], by, batch, capped=False)[0]
-    return "The fact stays out of memory." if kept.removal else f"In force: {kept.text}"
+    if kept.removal:
+        return "The fact stays out of memory."
+    return f"In force: {kept.text}"
 
 
 def _dismiss(writer: Writer, entry: QueueEntry) -> None:
-    """Never logged: if the op is verified one day, a logged rejection would cancel it and the fact it replaced."""
+    """Take a notice or unverified input out of the queue, on this machine only.
+
+    It is never logged: if the op is verified one day, a logged rejection would cancel it and the
+    fact it replaced.
+    """
     if entry.source == "notice":
         unverified.forget_other_key(writer.db, entry.item.key)
     else:

@@ -12,7 +12,11 @@ WriteStatus = Literal["applied", "staged", "unchanged", "rejected"]
 
 
 class Change(Struct, frozen=True):
-    """With neither target nor item, a draft replaces the fact that has its path, topic or text, if there is one."""
+    """A request to add, replace or remove one value.
+
+    With neither target nor item, a draft replaces the fact that has its path, topic or text, if
+    there is one.
+    """
 
     space: CapGroup
     # A draft is scrubbed. A value is stored as it is, so it must come from the store or from lore. None removes.
@@ -29,6 +33,8 @@ class Change(Struct, frozen=True):
 
 
 class WriteResult(Struct, frozen=True):
+    """What became of one change."""
+
     status: WriteStatus
     id: str  # the fact's key once applied, the proposal's id while staged
     text: str
@@ -44,6 +50,6 @@ class WriteResult(Struct, frozen=True):
 
     @property
     def skill(self) -> str:
-        """Its name, if the result is about one."""
+        """The skill's name, if the result is about one."""
         subject = self.value or self.was
         return subject.skill if subject else ""

@@ -1,8 +1,8 @@
-"""A write may not push out a fact that it did not name, and its own text has to fit."""
+"""Checking a write against the caps. It may not push out a fact that it did not name, and its own text has to fit."""
 
 import sqlite3
 from collections.abc import Sequence
-from itertools import takewhile
+from typing import NamedTuple
 
 from lore.base.text import digest, excerpt, pluralize, short_id
 from lore.core.caps_and_overflow import CapGroup, cost_against_cap
@@ -11,81 +11,116 @@ from lore.core.model.ops import Value
 from lore.core.store import facts_in_force, facts_query
 from lore.errors import CapExceeded
 
-_TITLES = {"user": "User memory", "project": "Project memory", "machine": "Machine memory", "filemap": "The file map"}
+_TITLES = {
+    "user": "User memory",
+    "project": "Project memory",
+    "machine": "Machine memory",
+    "filemap": "The file map",
+}
 
 
 class NoRoom(Exception):
-    """`others` are the facts that could be given up, and `over_by` is how much of them."""
+    """A write that does not fit. `others` are the facts that could be given up, and `over_by` is how much of them."""
 
-    def __init__(self, space: CapGroup, over_by: int, others: list[StoredFact]) -> None:
-        self.space = space
+    def __init__(self, group: CapGroup, over_by: int, others: list[StoredFact]) -> None:
+        self.group = group
         self.over_by = over_by
         self.others = others
 
     def suggested_swap(self) -> list[StoredFact]:
-        """The oldest fact that makes enough room alone, else the fewest that do. Empty if none can."""
+        """Return the oldest fact that makes enough room alone, else the fewest that do. Empty if none can."""
         for fact in self.others:
             if cost_against_cap(fact.text) >= self.over_by:
                 return [fact]
-        chosen, freed = [], 0
+        chosen = []
+        freed = 0
         for fact in sorted(self.others, key=lambda fact: -len(fact.text)):
             chosen.append(fact)
-            if (freed := freed + cost_against_cap(fact.text)) >= self.over_by:
+            freed += cost_against_cap(fact.text)
+            if freed >= self.over_by:
                 return chosen
         return []
 
-    def to_error(self, waiting: str = "", *, kept: bool = False) -> CapExceeded:
-        title, cap = _TITLES.get(self.space.name, f"The memory of {self.space.name}"), f"its cap of {self.space.cap:,}"
-        if self.over_by > 0:
-            message = f"{title} would be {pluralize(self.over_by, 'character')} over {cap}."
-        else:
-            message = f"{title} is over {cap}, and older facts are waiting for room."
-        swap = self.suggested_swap()
-        if not waiting:
+    def to_error(self, entry_id: str = "", *, kept: bool = False) -> CapExceeded:
+        """Return the error for the caller. `entry_id` is the queue's entry that holds the text, if one does."""
+        message = self._message()
+        over_by = max(self.over_by, 0)
+        if not entry_id:
             hint = "Nothing was changed. Make room with `lore memory remove`, or raise the cap with `lore config set`."
-        elif not swap:
-            hint = f'Shorten it with `lore approve {short_id(waiting)} --text "..."`, or raise the cap.'
-        else:
-            what = f'"{excerpt(swap[0].text, 40)}"' if len(swap) == 1 else pluralize(len(swap), "fact")
-            hint = f"To swap it in for {what}, run: lore approve {short_id(waiting)} --swap {_ids(swap)}"
+            return CapExceeded(message, hint=hint, over_by=over_by)
+        name = short_id(entry_id)
         if kept:
-            message += f" The text is kept as proposal {short_id(waiting)}."
-        details = {"id": short_id(waiting), "swap": [short_id(fact.item.key) for fact in swap]} if waiting else {}
-        return CapExceeded(message, hint=hint, over_by=max(self.over_by, 0), **details)
+            message += f" The text is kept as proposal {name}."
+        swap = self.suggested_swap()
+        swap_ids = [short_id(fact.item.key) for fact in swap]
+        if swap:
+            hint = f"To swap it in for {_describe(swap)}, run: lore approve {name} --swap {','.join(swap_ids)}"
+        else:
+            hint = f'Shorten it with `lore approve {name} --text "..."`, or raise the cap.'
+        return CapExceeded(message, hint=hint, over_by=over_by, id=name, swap=swap_ids)
+
+    def _message(self) -> str:
+        title = _TITLES.get(self.group.name, f"The memory of {self.group.name}")
+        cap = f"its cap of {self.group.cap:,}"
+        if self.over_by > 0:
+            return f"{title} would be {pluralize(self.over_by, 'character')} over {cap}."
+        return f"{title} is over {cap}, and older facts are waiting for room."
 
 
-def _ids(facts: Sequence[StoredFact]) -> str:
-    return ",".join(short_id(fact.item.key) for fact in facts)
+def _describe(facts: Sequence[StoredFact]) -> str:
+    if len(facts) == 1:
+        return f'"{excerpt(facts[0].text, 40)}"'
+    return pluralize(len(facts), "fact")
 
 
 def overflow_id(fact: StoredFact) -> str:
+    """Return the id under which a fact that is over the cap waits in the queue."""
     return digest("overflow", *fact.item, fact.text)
 
 
+class _Required(NamedTuple):
+    """The texts that have to be in force in one group after a write."""
+
+    group: CapGroup
+    kept: set[str]  # were in force before, and the write does not name them
+    written: set[str]
+
+
 class CapCheck:
-    """Told of each edit before it is written; `verify` then looks at the outcome."""
+    """The check of one write. Call `expect` before each change is written, and `verify` after the last."""
 
     def __init__(self, db: sqlite3.Connection, now: int) -> None:
         self._db = db
         self._now = now
-        self._required: dict[str, tuple[CapGroup, set[str], set[str]]] = {}
+        self._required: dict[tuple[str, str], _Required] = {}
 
-    def expect(self, space: CapGroup, was: Value | None, value: Value | None) -> None:
-        name = f"{space.cls} {space.scopes[0]}"
-        if name not in self._required:
-            self._required[name] = space, self._in_force(space), set()
-        _, kept, own = self._required[name]
+    def expect(self, group: CapGroup, was: Value | None, value: Value | None) -> None:
+        key = group.cls, group.scopes[0]
+        if key not in self._required:
+            self._required[key] = _Required(group, self._texts_in_force(group), set())
+        required = self._required[key]
         if was:
-            kept.discard(was.statement)
+            required.kept.discard(was.statement)
         if value and not value.is_expired(self._now):
-            own.add(value.statement)
+            required.written.add(value.statement)
 
     def verify(self) -> None:
-        for space, kept, own in self._required.values():
-            if own and space.cap is not None and not kept | own <= self._in_force(space):
-                inside, over, _ = facts_query.split_by_cap(self._db, space, self._now)
-                others = [fact for fact in inside + over if fact.text in kept and fact.text not in own]
-                raise NoRoom(space, sum(map(cost_against_cap, kept | own)) - space.cap, others)
+        """Raise `NoRoom` unless every text that was kept or written is in force."""
+        for group, kept, written in self._required.values():
+            if not written or group.cap is None:
+                continue
+            texts = kept | written
+            if texts <= self._texts_in_force(group):
+                continue
+            in_force, overflow, _ = facts_query.split_by_cap(self._db, group, self._now)
+            other_texts = kept - written
+            others = [fact for fact in in_force + overflow if fact.text in other_texts]
+            raise NoRoom(group, sum(map(cost_against_cap, texts)) - group.cap, others)
 
-    def _in_force(self, space: CapGroup) -> set[str]:
-        return {row[0] for row, _ in takewhile(lambda pair: pair[1], facts_in_force.ranked(self._db, space, self._now))}
+    def _texts_in_force(self, group: CapGroup) -> set[str]:
+        texts = set()
+        for row, in_force in facts_in_force.ranked(self._db, group, self._now):
+            if not in_force:
+                break
+            texts.add(row[0])
+        return texts

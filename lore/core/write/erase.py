@@ -1,4 +1,7 @@
-"""Destroying ops, and skipping over ops that are lost (protocol/README.md, "Erasure and gaps")."""
+"""Destroying ops, and skipping over ops that are lost (protocol/README.md, "Erasure and gaps").
+
+Each function that writes runs inside a transaction.
+"""
 
 from collections.abc import Iterator, Mapping
 
@@ -19,42 +22,48 @@ from lore.core.write.journal import Journal
 ERASER = Actor("job", "erase")
 _IDS_PER_OP = 3000  # at 70 bytes each, well inside the size of an op
 
-Stubs = dict[str, tuple[str, ...]]
+Stubs = dict[str, tuple[str, ...]]  # the `prev` of each op that is destroyed, by its id
 
 
 def erase_ops(
     journal: Journal, item: ItemId, kept: Mapping[str, Body | None], forgets: Conversation | None = None
 ) -> None:
-    """Inside a transaction. Destroy the ops that `kept` names, and no other op of their item.
+    """Destroy the ops that `kept` names, and no other op of their item.
 
     One that still counts gets a stand-in with the body that is kept of it, if any.
     """
     held = log.of_item(journal.db, item)
-    doomed = [op for op in held if op.id in kept]
-    if not doomed:
+    to_destroy = [op for op in held if op.id in kept]
+    if not to_destroy:
         return
-    over = superseded_ids(held, log.of_item(journal.db, item, "applied"))
+    superseded = superseded_ids(held, log.of_item(journal.db, item, "applied"))
     stay_dropped: set[str] = set()
-    for op in doomed:
+    for op in to_destroy:
         body = kept[op.id]
-        if body and op.id not in over:
-            _stand_in(journal, op, body)
+        if body and op.id not in superseded:
+            _write_stand_in(journal, op, body)
         else:
             stay_dropped.update(op.frame.drops)
-    stubs = _never_held(journal, doomed) | {op.id: op.frame.prev for op in doomed}
-    erasures = [journal.write(item, Erase(page, partial=True, forgets=forgets), page) for page in _paged(stubs)]
+    stubs = _stubs_for_unheld_proposals(journal, to_destroy)
+    stubs |= {op.id: op.frame.prev for op in to_destroy}
+    erasure_ids = []
+    for page in _pages_of(stubs):
+        erasure = journal.write(item, Erase(page, partial=True, forgets=forgets), page)
+        erasure_ids.append(erasure.id)
     # A live erasure would hide the item, and what a destroyed op had dropped would count again.
-    _drop(journal, held, [*sorted(stay_dropped), *(op.id for op in erasures)])
+    _drop(journal, held, sorted(stay_dropped) + erasure_ids)
 
 
-def _never_held(journal: Journal, doomed: list[Op]) -> Stubs:
+def _stubs_for_unheld_proposals(journal: Journal, to_destroy: list[Op]) -> Stubs:
     """Return stubs for the proposals that these ops approved, where proposals do not reach this machine."""
-    approvals = [op for op in doomed if isinstance(op.body, PutOrDel) and log.is_applied(journal.db, op.id)]
-    named = [op_id for op in approvals for op_id in op.frame.drops]
-    return {op_id: () for op_id in named if not log.is_known(journal.db, op_id)}
+    dropped: list[str] = []
+    for op in to_destroy:
+        if isinstance(op.body, PutOrDel) and log.is_applied(journal.db, op.id):
+            dropped += op.frame.drops
+    return {op_id: () for op_id in dropped if not log.is_known(journal.db, op_id)}
 
 
-def _stand_in(journal: Journal, op: Op, body: Body) -> None:
+def _write_stand_in(journal: Journal, op: Op, body: Body) -> None:
     """Write the op again with another body. Every machine that does so writes the same bytes."""
     if isinstance(body, Put):
         body = replace(body, origin=OpOrigin(ERASER.role, ERASER.via), batch="", undoes="")
@@ -73,52 +82,55 @@ def _stand_in(journal: Journal, op: Op, body: Body) -> None:
 def outdated_stand_ins(journal: Journal, item: ItemId) -> list[str]:
     """Return the live stand-ins whose original was replaced or decided by someone who had not seen the erasure."""
     applied = log.of_item(journal.db, item, "applied")
-    over = superseded_ids(applied, applied)
-    return [op.id for op in log.of_item(journal.db, item, "live = 1") if op.id in over]
+    superseded = superseded_ids(applied, applied)
+    return [op.id for op in log.of_item(journal.db, item, "live = 1") if op.id in superseded]
 
 
 def drop_outdated_stand_ins(journal: Journal, item: ItemId) -> None:
-    """Inside a transaction."""
     _drop(journal, log.of_item(journal.db, item), outdated_stand_ins(journal, item))
 
 
 def _drop(journal: Journal, held: list[Op], ids: list[str]) -> None:
     """Drop ops of an item with one that is no version of it, and that is never its latest."""
-    at = max(min(op.frame.at for op in held) - 1, 0)
+    earliest = min(op.frame.at for op in held)
+    at = max(earliest - 1, 0)
     for start in range(0, len(ids), _IDS_PER_OP):
         frame = journal.frame(held[0].item, Skip({}), ids[start : start + _IDS_PER_OP])
         journal.append(replace(frame, at=at))
 
 
 def erase_belief(journal: Journal, belief: StoredBelief) -> None:
-    """Inside a transaction. With its evidence, outcomes and proposal. What it had replaced is active again."""
+    """Erase a belief with its evidence, outcomes and proposal. What it had replaced is active again."""
     for earlier in beliefs_in_force.predecessors(journal.db, belief.key):
         write_beliefs.set_status(journal, earlier, "active", ERASER)
     for op in facts_query.proposals_from_belief(journal.db, belief.key):
         erase_ops(journal, op.item, {op.id: None})
-    for item in (*beliefs_query.dependent_items(journal.db, belief), beliefs_query.item_of(belief)):
+    for item in beliefs_query.dependent_items(journal.db, belief):
         erase_item(journal, item)
+    erase_item(journal, beliefs_query.item_of(belief))
 
 
 def replace_page(journal: Journal, item: ItemId, kept: Page) -> None:
-    """Inside a transaction."""
+    """Erase a page of a conversation, and write what is kept of it under a new key."""
     erase_item(journal, item)
-    journal.write(item._replace(key=conversation_pages.page_key(item.key, journal.random_id())), kept)
+    key = conversation_pages.page_key(item.key, journal.random_id())
+    journal.write(item._replace(key=key), kept)
 
 
 def erase_item(journal: Journal, item: ItemId, forgets: Conversation | None = None) -> None:
-    """Inside a transaction. Destroys every op of the item, here and wherever the erasure arrives."""
+    """Destroy every op of the item, here and wherever the erasure arrives."""
     held = log.of_item(journal.db, item)
-    spared = {op.id for op in held if isinstance(op.body, Erase | Skip)}
-    doomed = [op for op in held if op.id not in spared]
-    known = spared | {op.id for op in doomed}
-    stubs: Stubs = {op_id: () for op in doomed for op_id in op.frame.drops if op_id not in known}
-    stubs |= {op.id: op.frame.prev for op in doomed}
-    for page in _paged(stubs):
+    held_ids = {op.id for op in held}
+    to_destroy = [op for op in held if not isinstance(op.body, Erase | Skip)]
+    dropped = [op_id for op in to_destroy for op_id in op.frame.drops]
+    stubs: Stubs = {op_id: () for op_id in dropped if op_id not in held_ids}
+    stubs |= {op.id: op.frame.prev for op in to_destroy}
+    for page in _pages_of(stubs):
         journal.write(item, Erase(page, forgets=forgets), page)
 
 
-def _paged(stubs: Stubs) -> Iterator[Stubs]:
+def _pages_of(stubs: Stubs) -> Iterator[Stubs]:
+    """Yield the stubs in parts that each fit in one op."""
     page: Stubs = {}
     size = 0
     for stubbed, prev in stubs.items():
@@ -132,7 +144,10 @@ def _paged(stubs: Stubs) -> Iterator[Stubs]:
 
 
 def skip_gaps(journal: Journal) -> list[str]:
-    """Inside a transaction. Lets the ops behind each missing one apply; if it turns up after all, it applies too."""
+    """Let the ops behind each missing one apply, and return the missing ids.
+
+    If a missing op turns up after all, it applies too.
+    """
     gaps = log.gaps(journal.db)
     for missing, waiter in gaps.items():
         journal.write(waiter.item._replace(key=ZERO_KEY), Skip({missing: ()}))

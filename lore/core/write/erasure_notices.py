@@ -8,7 +8,7 @@ from lore.core.store import log
 from lore.core.write.journal import Journal, NoticeCipher
 from lore.errors import BadFile, InvalidValue
 
-_PER_NOTICE = 500
+_FINGERPRINTS_PER_NOTICE = 500
 
 
 def _cipher(journal: Journal) -> NoticeCipher | None:
@@ -19,30 +19,41 @@ def _cipher(journal: Journal) -> NoticeCipher | None:
 
 def read_notices(journal: Journal) -> set[Fingerprint]:
     """Keep out the secrets of each notice that the present sync key opens, and return their fingerprints."""
-    held = [op.body.secrets for op in log.of_item(journal.db, SECRET_NOTICES_ITEM) if isinstance(op.body, Erase)]
-    if not held or not (cipher := _cipher(journal)):
+    ops = log.of_item(journal.db, SECRET_NOTICES_ITEM)
+    notices = [op.body for op in ops if isinstance(op.body, Erase)]
+    if not notices:
         return set()
-    told = {known for sealed in held for known in cipher.unseal(sealed)}
-    journal.erased_and_forgotten.add_fingerprints(told)
-    return told
+    cipher = _cipher(journal)
+    if not cipher:
+        return set()
+    published: set[Fingerprint] = set()
+    for notice in notices:
+        published.update(cipher.unseal(notice.secrets))
+    journal.erased_and_forgotten.add_fingerprints(published)
+    return published
 
 
 def are_due(journal: Journal) -> bool:
-    """Return whether `publish` would write one."""
-    return bool(_untold(journal) and _cipher(journal))
+    """Return whether `publish` would write a notice."""
+    return bool(_unpublished(journal) and _cipher(journal))
 
 
-def _untold(journal: Journal) -> list[Fingerprint]:
+def _unpublished(journal: Journal) -> list[Fingerprint]:
     """Return the fingerprints that no notice has under the present sync key, as after a rotation or an upgrade."""
-    told = read_notices(journal)
-    return [known for known in journal.erased_and_forgotten.secrets.fingerprints if known not in told]
+    published = read_notices(journal)
+    known = journal.erased_and_forgotten.secrets.fingerprints
+    return [fingerprint for fingerprint in known if fingerprint not in published]
 
 
 def publish(journal: Journal) -> None:
-    """Inside a transaction. Write notices of the untold secrets, if there is a sync key to seal them with."""
-    if not (waiting := _untold(journal)) or not (cipher := _cipher(journal)):
+    """Write notices of the secrets that have none, if there is a sync key to seal them with. Inside a transaction."""
+    waiting = _unpublished(journal)
+    if not waiting:
         return
-    for start in range(0, len(waiting), _PER_NOTICE):
-        sealed = cipher.seal(waiting[start : start + _PER_NOTICE])
+    cipher = _cipher(journal)
+    if not cipher:
+        return
+    for start in range(0, len(waiting), _FINGERPRINTS_PER_NOTICE):
+        sealed = cipher.seal(waiting[start : start + _FINGERPRINTS_PER_NOTICE])
         # It follows no op, so a plain file can leave it out without making a gap.
         journal.append(journal.frame(SECRET_NOTICES_ITEM, Erase({}, secrets=sealed), prev=()))

@@ -13,9 +13,10 @@ import msgspec
 
 from lore.base import files, sqlite
 from lore.core.gate import ScopeGrant
-from lore.core.model import blank_secrets, ops
+from lore.core.model import blank_secrets, op_classes, ops
 from lore.core.model.ops import Body, ItemId, Op
 from lore.core.model.secret_fingerprints import Fingerprint
+from lore.core.scope import Scope
 from lore.core.store import apply_ops, beliefs_apply, database, facts_query, log, restore_from_backups
 from lore.core.store.erased_and_forgotten import ErasedAndForgotten
 from lore.errors import BadFile, Damaged, InvalidValue
@@ -26,7 +27,7 @@ _KEY_CHECK = "store_key_check"
 
 
 class NoticeCipher(Protocol):
-    """Seals the fingerprints of erased secrets. Sync supplies it, since it owns the keys."""
+    """What seals the fingerprints of erased secrets. Sync supplies it, since it owns the keys."""
 
     def seal(self, fingerprints: list[Fingerprint]) -> str: ...
 
@@ -34,6 +35,8 @@ class NoticeCipher(Protocol):
 
 
 class Journal:
+    """The writing end of the log. It signs each op with the store key, and keeps the state up to date."""
+
     def __init__(
         self,
         db: sqlite3.Connection,
@@ -50,8 +53,8 @@ class Journal:
         self.clock = clock
         self.notice_cipher = notice_cipher
         self._entropy = entropy
-        self._kept_out: ErasedAndForgotten | None = None
-        self._is_noted_unswept = False
+        self._erased_and_forgotten: ErasedAndForgotten | None = None
+        self._has_marked_unswept = False
         self._applier = apply_ops.OpApplier(db)
         self._key = b""
         self.grant = ScopeGrant()
@@ -62,26 +65,27 @@ class Journal:
 
     @property
     def erased_and_forgotten(self) -> ErasedAndForgotten:
-        """What was erased or forgotten. Each transaction reads it afresh."""
-        self._kept_out = self._kept_out or ErasedAndForgotten(self.root)
-        return self._kept_out
+        """What was erased or forgotten. Each transaction reads it again."""
+        if self._erased_and_forgotten is None:
+            self._erased_and_forgotten = ErasedAndForgotten(self.root)
+        return self._erased_and_forgotten
 
     def random_id(self) -> str:
         return self._entropy(16).hex()
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        """The ops and their effect on the state commit together."""
+        """Hold the write lock. The ops and their effect on the state commit together."""
         self._key = b""
-        self._kept_out = None
-        self._is_noted_unswept = False
+        self._erased_and_forgotten = None
+        self._has_marked_unswept = False
         with sqlite.transaction(self.db):
             yield
             self.flush()
         self.catch_up()
 
     def flush(self) -> None:
-        """Inside a transaction. Bring the state up to the ops that were accepted."""
+        """Bring the state up to the ops that were accepted. Inside a transaction."""
         self._applier.apply_due_page()
         self._applier.flush()
 
@@ -105,7 +109,8 @@ class Journal:
             shutil.rmtree(self.root / copies, ignore_errors=True)
         sqlite.set_meta(self.db, log.COPIES_STALE, "1")
         if rescued:
-            self.has_ops_to_send = self.has_skill_changes = True
+            self.has_ops_to_send = True
+            self.has_skill_changes = True
             keep_erased_out.sweep_if_due(self)
         beliefs_apply.reindex(self.db)
         if sqlite.purge(self.db):
@@ -114,10 +119,12 @@ class Journal:
     def write(self, item: ItemId, body: Body, drops: Iterable[str] = ()) -> Op:
         """Write an op, with any erased secret blanked in it."""
         secrets = self.erased_and_forgotten.secrets
-        kept = blank_secrets.in_body(body, secrets) if secrets and item.cls != blank_secrets.LINKS else body
-        if kept is None:
-            raise InvalidValue(HOLDS_ERASED, hint="Give it another name.")
-        return self.append(self.frame(item, kept, drops))
+        if secrets and item.cls != op_classes.PROJECT_LINKS:
+            blanked = blank_secrets.in_body(body, secrets)
+            if blanked is None:
+                raise InvalidValue(HOLDS_ERASED, hint="Give it another name.")
+            body = blanked
+        return self.append(self.frame(item, body, drops))
 
     def frame(
         self, item: ItemId, body: Body, drops: Iterable[str] = (), *, prev: tuple[str, ...] | None = None
@@ -126,7 +133,11 @@ class Journal:
         verb = ops.VERBS[type(body)]
         stream = ops.stream_class(item.cls, verb)
         # Above the item's versions, so that an edit beats what it saw whatever the clocks say.
-        at = max([self.clock(), *(op.frame.at + 1 for op in facts_query.item_state(self.db, item).versions)])
+        at = self.clock()
+        for version in facts_query.item_state(self.db, item).versions:
+            at = max(at, version.frame.at + 1)
+        if prev is None:
+            prev = log.heads(self.db, stream, item.scope)
         return ops.Frame(
             v=ops.FORMAT,
             n=self.random_id(),
@@ -136,7 +147,7 @@ class Journal:
             verb=verb,
             body=msgspec.Raw(msgspec.json.encode(body)),
             drops=tuple(sorted(set(drops))),
-            prev=log.heads(self.db, stream, item.scope) if prev is None else prev,
+            prev=prev,
             at=min(at, ops.MAX_NUMBER),
             by=self.machine,
         )
@@ -150,31 +161,43 @@ class Journal:
         return op
 
     def accept(self, op: Op, *, local: bool = False) -> bool:
-        """Append a trusted op that was written before or elsewhere, and leave it for the sweep. False if not new."""
-        if not self._is_noted_unswept and not sqlite.get_meta(self.db, log.UNSWEPT_AFTER):
+        """Append a trusted op that was written before or elsewhere, and return whether it is new.
+
+        It is left for the next sweep for what was erased or forgotten.
+        """
+        if not self._has_marked_unswept and not sqlite.get_meta(self.db, log.UNSWEPT_AFTER):
             sqlite.set_meta(self.db, log.UNSWEPT_AFTER, str(log.last_seq(self.db)))
-        self._is_noted_unswept = True
+        self._has_marked_unswept = True
         return self._add(op, local=local)
 
     def _add(self, op: Op, *, local: bool) -> bool:
-        added = self._applier.append(op, _mac(self._key or self._signing_key(), op.data), local=local)
-        self.has_ops_to_send |= added and not ops.is_local(op.frame.scope)
-        self.has_new_proposals |= added and isinstance(op.body, ops.Propose)
-        self.has_skill_changes |= added and op.item.cls == ops.SKILLS
-        return added
+        key = self._key or self._signing_key()
+        if not self._applier.append(op, _mac(key, op.data), local=local):
+            return False
+        self.has_ops_to_send |= Scope(op.frame.scope).syncs
+        self.has_new_proposals |= isinstance(op.body, ops.Propose)
+        self.has_skill_changes |= op.item.cls == op_classes.SKILLS
+        return True
 
     def authenticator(self) -> Callable[[log.LogRow], bool]:
+        """Return a test of whether a row matches its id, and was signed with this store's key."""
         key = read_store_key(self.root)
-        return lambda row: (
-            bool(key) and ops.op_id(row.data) == row.id and hmac.compare_digest(row.mac, _mac(key, row.data))
-        )
+
+        def is_authentic(row: log.LogRow) -> bool:
+            if not key or ops.op_id(row.data) != row.id:
+                return False
+            return hmac.compare_digest(row.mac, _mac(key, row.data))
+
+        return is_authentic
 
     def key_is_lost(self) -> bool:
-        """Whether rows were signed under a store key that is no longer here."""
-        return sqlite.get_meta(self.db, _KEY_CHECK) not in ("", _mac(read_store_key(self.root), b"check").hex())
+        """Return whether rows were signed under a store key that is no longer here."""
+        recorded = sqlite.get_meta(self.db, _KEY_CHECK)
+        return recorded not in ("", _key_check(read_store_key(self.root)))
 
     def adopt_key(self) -> None:
-        sqlite.set_meta(self.db, _KEY_CHECK, _mac(self._signing_key(), b"check").hex())
+        """Record the present store key, or a new one, as the key that the log is signed with."""
+        sqlite.set_meta(self.db, _KEY_CHECK, _key_check(self._signing_key()))
 
     def _signing_key(self) -> bytes:
         # Only called under the write lock, so two first writes cannot make two keys.
@@ -183,12 +206,12 @@ class Journal:
             self._key = os.urandom(32)
             files.write(self.root / STORE_KEY, [self._key.hex().encode(), b"\n"])
         if not sqlite.get_meta(self.db, _KEY_CHECK):
-            sqlite.set_meta(self.db, _KEY_CHECK, _mac(self._key, b"check").hex())
+            sqlite.set_meta(self.db, _KEY_CHECK, _key_check(self._key))
         return self._key
 
 
 def read_store_key(root: Path) -> bytes:
-    """Empty before the first write."""
+    """Return the key that signs this store's ops. It is empty before the first write."""
     path = root / STORE_KEY
     try:
         return bytes.fromhex(files.read_text(path) or "")
@@ -199,3 +222,7 @@ def read_store_key(root: Path) -> bytes:
 
 def _mac(key: bytes, data: bytes) -> bytes:
     return hmac.digest(key, data, "sha256")
+
+
+def _key_check(key: bytes) -> str:
+    return _mac(key, b"check").hex()

@@ -1,4 +1,7 @@
-"""Holding the log to what was erased and forgotten, whatever arrives and in whatever order."""
+"""Sweeping out of the log what was erased or forgotten, whatever arrives and in whatever order.
+
+"The list" is that of `store/erased_and_forgotten.py`.
+"""
 
 from collections.abc import Collection, Iterable, Iterator
 
@@ -7,8 +10,10 @@ from msgspec.structs import replace
 from lore.base import sqlite
 from lore.core.model import blank_secrets
 from lore.core.model.merge_and_conflicts import change_mark
-from lore.core.model.ops import BELIEFS, Body, Cite, Erase, Hold, ItemId, Link, Op, Page, Propose, Reject, Use
+from lore.core.model.op_classes import BELIEFS, MEMORY
+from lore.core.model.ops import Body, Cite, Erase, Hold, ItemId, Link, Op, Page, Propose, Reject, Use
 from lore.core.model.secret_fingerprints import ErasedSecrets
+from lore.core.scope import Scope
 from lore.core.store import (
     beliefs_in_force,
     beliefs_query,
@@ -24,17 +29,18 @@ from lore.core.write import erase, erasure_notices, write_beliefs
 from lore.core.write.journal import Journal
 
 _SWEPT_SECRETS = "swept_secrets"  # in meta: the version of the secrets that no op holds
-_NOTHING = "-"  # that version once the log was swept without any
+_NO_SECRETS = "-"  # that version once the log was swept without any
 
 
 def is_due(journal: Journal) -> bool:
     """Return whether the list has grown since the last sweep, or ops came in that it has not seen."""
     db = journal.db
-    return (
-        bool(sqlite.get_meta(db, log.UNSWEPT_AFTER))
-        or sqlite.get_meta(db, _SWEPT_SECRETS) != (journal.erased_and_forgotten.secrets_version or _NOTHING)
-        or sqlite.get_meta(db, conversations_query.SWEPT_VERSION) != journal.erased_and_forgotten.version
-    )
+    if sqlite.get_meta(db, log.UNSWEPT_AFTER):
+        return True
+    kept_out = journal.erased_and_forgotten
+    if sqlite.get_meta(db, _SWEPT_SECRETS) != (kept_out.secrets_version or _NO_SECRETS):
+        return True
+    return sqlite.get_meta(db, conversations_query.SWEPT_VERSION) != kept_out.version
 
 
 def sweep_if_due(journal: Journal) -> None:
@@ -54,24 +60,29 @@ def before_sending(journal: Journal) -> None:
 
 
 def sweep(journal: Journal) -> None:
-    """Inside a transaction. Destroy what is kept out: among the new ops or, if the list has grown, in the whole log."""
-    db, kept_out = journal.db, journal.erased_and_forgotten
+    """Destroy what was erased or forgotten. Inside a transaction.
+
+    It looks among the new ops or, if the list has grown, in the whole log.
+    """
+    db = journal.db
+    kept_out = journal.erased_and_forgotten
     journal.flush()
     unswept = sqlite.get_meta(db, log.UNSWEPT_AFTER)
     after = int(unswept) if unswept else log.last_seq(db)
     swept_secrets = sqlite.get_meta(db, _SWEPT_SECRETS)
     erasure_notices.read_notices(journal)
     # An earlier lore relayed these erasures without acting on them.
-    erasures = log.with_verbs(db, ["erase"], after if swept_secrets else 0)
-    kept_out.add_conversations(op.body.forgets for op in erasures if isinstance(op.body, Erase) and op.body.forgets)
+    erasures_after = after if swept_secrets else 0
+    kept_out.add_conversations(_forgotten_by_erasures(journal, erasures_after))
 
     if kept_out.projects:
         kept_out.add_conversations(_from_forgotten_projects(journal, after))
     if kept_out.conversations:
         has_grown = sqlite.get_meta(db, conversations_query.SWEPT_VERSION) != kept_out.version
-        forget_conversations(
-            journal, kept_out.conversations if has_grown else _quoted(journal, after) & kept_out.conversations
-        )
+        if has_grown:
+            forget_conversations(journal, kept_out.conversations)
+        else:
+            forget_conversations(journal, _quoted_since(journal, after) & kept_out.conversations)
     if kept_out.secrets and swept_secrets != kept_out.secrets_version:
         _erase_secrets(journal, log.all_ops(db, skip_damaged=True))
         erase_outside_log(journal)
@@ -79,40 +90,52 @@ def sweep(journal: Journal) -> None:
         _erase_secrets(journal, log.all_ops(db, skip_damaged=True, after=after))
 
     sqlite.set_meta(db, log.UNSWEPT_AFTER, "")
-    sqlite.set_meta(db, _SWEPT_SECRETS, kept_out.secrets_version or _NOTHING)
+    sqlite.set_meta(db, _SWEPT_SECRETS, kept_out.secrets_version or _NO_SECRETS)
     sqlite.set_meta(db, conversations_query.SWEPT_VERSION, kept_out.version)
 
 
 def sweep_whole_log(journal: Journal) -> None:
-    """Inside a transaction. As `run`, in the whole log even if the list is as it was."""
+    """Sweep the whole log, even if the list is as it was. Inside a transaction."""
     sqlite.set_meta(journal.db, _SWEPT_SECRETS, "")
     sweep(journal)
+
+
+def _forgotten_by_erasures(journal: Journal, after: int) -> Iterator[Conversation]:
+    for op in log.with_verbs(journal.db, ["erase"], after):
+        if isinstance(op.body, Erase) and op.body.forgets:
+            yield op.body.forgets
 
 
 def _erase_secrets(journal: Journal, candidates: Iterable[Op]) -> None:
     secrets = journal.erased_and_forgotten.secrets
     holders = [op for op in candidates if blank_secrets.op_holds_secret(op, secrets)]
     journal.swept_ops += holders
+    items = {op.item for op in holders}
     # Beliefs first: a proposal goes with its belief, rather than staying blanked.
-    for item in sorted({op.item for op in holders}, key=lambda item: (item.cls != BELIEFS, item)):
-        _erase_from(journal, item, secrets)
+    for item in sorted(items, key=lambda item: (item.cls != BELIEFS, item)):
+        _erase_secrets_from(journal, item, secrets)
 
 
-def _erase_from(journal: Journal, item: ItemId, secrets: ErasedSecrets) -> None:
+def _erase_secrets_from(journal: Journal, item: ItemId, secrets: ErasedSecrets) -> None:
     held = log.of_item(journal.db, item)
-    kept = {
-        op.id: op.body and blank_secrets.in_body(op.body, secrets)
-        for op in held
-        if blank_secrets.op_holds_secret(op, secrets)
-    }
-    holder = next((op for op in held if op.id in kept), None)
-    if holder is None:
+    holders = [op for op in held if blank_secrets.op_holds_secret(op, secrets)]
+    if not holders:
         return  # it went with its belief
-    if isinstance(page := kept[holder.id], Page):
-        erase.replace_page(journal, item, page)
-    elif not any(_is_named_by_secret(op, secrets) for op in held):
-        erase.erase_ops(journal, item, kept | _rejections(held, kept, secrets))
-    elif belief := beliefs_in_force.get(journal.db, item.key):
+    kept: dict[str, Body | None] = {}
+    for op in holders:
+        kept[op.id] = blank_secrets.in_body(op.body, secrets) if op.body else None
+    first_body = kept[holders[0].id]
+    if isinstance(first_body, Page):
+        erase.replace_page(journal, item, first_body)
+    elif any(_is_named_by_secret(op, secrets) for op in held):
+        _erase_whole(journal, item)
+    else:
+        erase.erase_ops(journal, item, kept | _rejections_with_new_marks(held, kept, secrets))
+
+
+def _erase_whole(journal: Journal, item: ItemId) -> None:
+    belief = beliefs_in_force.get(journal.db, item.key)
+    if belief:
         erase.erase_belief(journal, belief)
     else:
         erase.erase_item(journal, item)
@@ -125,25 +148,34 @@ def _is_named_by_secret(op: Op, secrets: ErasedSecrets) -> bool:
     return isinstance(op.body, Link) and blank_secrets.op_holds_secret(op, secrets)
 
 
-def _rejections(held: list[Op], kept: dict[str, Body | None], secrets: ErasedSecrets) -> dict[str, Body | None]:
+def _rejections_with_new_marks(
+    held: list[Op], kept: dict[str, Body | None], secrets: ErasedSecrets
+) -> dict[str, Body | None]:
     """Return the rejections whose mark is a hash of a text with a secret, each with the mark of the blanked text."""
-    marks = {}
+    new_marks = {}
     for op in held:
         if isinstance(op.body, Propose) and op.id in kept:
             blanked = kept[op.id]
             new_mark = change_mark(blanked.value, blanked.was) if isinstance(blanked, Propose) else ""
-            marks[change_mark(op.body.value, op.body.was)] = new_mark
-    return {
-        op.id: replace(op.body, mark=marks[op.body.mark], reason=secrets.blank(op.body.reason))
-        for op in held
-        if isinstance(op.body, Reject) and marks.get(op.body.mark, op.body.mark) != op.body.mark
-    }
+            new_marks[change_mark(op.body.value, op.body.was)] = new_mark
+    rejections: dict[str, Body | None] = {}
+    for op in held:
+        if not isinstance(op.body, Reject):
+            continue
+        new_mark = new_marks.get(op.body.mark, op.body.mark)
+        if new_mark != op.body.mark:
+            reason = secrets.blank(op.body.reason)
+            rejections[op.id] = replace(op.body, mark=new_mark, reason=reason)
+    return rejections
 
 
 def erase_outside_log(journal: Journal) -> None:
-    """Inside a transaction. Take the secrets out of unverified and damaged ops, and out of the notes on reviews."""
-    db, secrets = journal.db, journal.erased_and_forgotten.secrets
-    spellings = {found for text in text_outside_log.texts(db) for found in secrets.found_in(text, any_case=True)}
+    """Take the secrets out of unverified and damaged ops, and out of the notes on reviews. Inside a transaction."""
+    db = journal.db
+    secrets = journal.erased_and_forgotten.secrets
+    spellings: set[str] = set()
+    for text in text_outside_log.texts(db):
+        spellings.update(secrets.found_in(text, any_case=True))
     for spelling in spellings:
         text_outside_log.delete(db, spelling)
     learning_progress.erase_texts(db, spellings)
@@ -164,9 +196,12 @@ def _from_forgotten_projects(journal: Journal, after: int) -> Iterator[Conversat
     """Yield the conversations that new ops show to have been held in a project before it was forgotten."""
     # A time that has not come yet is from a wrong clock, and must not destroy what is said until then.
     now = journal.clock()
-    true_times = journal.erased_and_forgotten.corrected_times
-    ends = [(project, true_times.get(until, until)) for project, until in journal.erased_and_forgotten.projects]
-    past = [(project, until) for project, until in ends if until <= now]
+    kept_out = journal.erased_and_forgotten
+    past = []
+    for project, recorded in kept_out.projects:
+        until = kept_out.corrected_times.get(recorded, recorded)
+        if until <= now:
+            past.append((project, until))
     for op in log.with_verbs(journal.db, ["cite", "page"], after):
         if isinstance(op.body, Page):
             at = op.body.began
@@ -174,19 +209,20 @@ def _from_forgotten_projects(journal: Journal, after: int) -> Iterator[Conversat
             at = op.body.at
         else:
             continue
-        project_id = op.item.scope.removeprefix("project:")
-        if any(at <= until and project_id in project.ids for project, until in past):
+        project_id = Scope(op.item.scope).project
+        if project_id and any(at <= until and project_id in project.ids for project, until in past):
             yield op.body.engine, op.body.session
 
 
-def _quoted(journal: Journal, after: int) -> set[Conversation | None]:
-    return {quoted_conversation(op.body) for op in log.with_verbs(journal.db, ["cite", "use", "propose"], after)}
+def _quoted_since(journal: Journal, after: int) -> set[Conversation | None]:
+    ops = log.with_verbs(journal.db, ["cite", "use", "propose"], after)
+    return {quoted_conversation(op.body) for op in ops}
 
 
 def forget_conversations(journal: Journal, conversations: Collection[Conversation | None]) -> tuple[int, set[str]]:
-    """Inside a transaction. Erase their quotes, and each belief that has no other.
+    """Erase the quotes from these conversations, and each belief that has no other. Inside a transaction.
 
-    Returns how many beliefs that was, and the scopes that lost a proposed fact.
+    Return how many beliefs that was, and the scopes that lost a proposed fact.
     """
     if not conversations:
         return 0, set()
@@ -197,50 +233,53 @@ def forget_conversations(journal: Journal, conversations: Collection[Conversatio
     for item, use in skills_query.uses(db):
         if quoted_conversation(use) in conversations:
             erase.erase_item(journal, item, quoted_conversation(use))
-    baseless = sum(_forget_quotes(journal, conversation) for conversation in sorted(filter(None, conversations)))
-    return baseless, {op.item.scope for op in derived if op.item.cls == "memory"}
+    erased_beliefs = 0
+    for conversation in sorted(filter(None, conversations)):
+        erased_beliefs += _forget_quotes(journal, conversation)
+    return erased_beliefs, {op.item.scope for op in derived if op.item.cls == MEMORY}
 
 
 def _forget_quotes(journal: Journal, conversation: Conversation) -> int:
+    """Erase one conversation's quotes, and return how many beliefs went with them."""
     db = journal.db
     cited = beliefs_query.evidence_from(db, conversation)
     for item, _ in cited:
         erase.erase_item(journal, item, conversation)
-    quoting = filter(None, (beliefs_in_force.get(db, key) for key in dict.fromkeys(key for _, key in cited)))
-    baseless = [
-        belief
-        for belief in quoting
-        if not beliefs_in_force.rows_of_beliefs(db, "evidence", "1", [belief.key], belief.scope)
-    ]
-    for belief in baseless:
+    without_evidence = []
+    for key in dict.fromkeys(key for _, key in cited):
+        belief = beliefs_in_force.get(db, key)
+        if belief and not beliefs_query.own_sources(db, belief):
+            without_evidence.append(belief)
+    for belief in without_evidence:
         erase.erase_belief(journal, belief)
     if learning_progress.forget_conversation(db, conversation):
         sqlite.set_meta(db, log.PURGE_DUE, "1")
-    return len(baseless)
+    return len(without_evidence)
 
 
 def finish_erasures(journal: Journal) -> None:
     """Finish the erasures that met ops which their writer had not seen."""
     db = journal.db
-    if not (_half_erased(journal) or _with_outdated_stand_ins(journal) or log.replaced_by_erased(db)):
+    if not (_half_erased_beliefs(journal) or _with_outdated_stand_ins(journal) or log.replaced_by_erased(db)):
         return
     with journal.transaction():
-        for item in _half_erased(journal):
+        for item in _half_erased_beliefs(journal):
             erase.erase_item(journal, item)
         for item in _with_outdated_stand_ins(journal):
             erase.drop_outdated_stand_ins(journal, item)
         for key in log.replaced_by_erased(db):
-            if belief := beliefs_in_force.get(db, key):
+            belief = beliefs_in_force.get(db, key)
+            if belief:
                 write_beliefs.set_status(journal, belief, "active", erase.ERASER)
 
 
-def _half_erased(journal: Journal) -> list[ItemId]:
-    """Such a version of a fact waits as a conflict. Beliefs never ask a person, so here the erasure wins."""
-    return [
-        item
-        for item in log.half_erased(journal.db, BELIEFS)
-        if facts_query.item_state(journal.db, item).is_wholly_erased
-    ]
+def _half_erased_beliefs(journal: Journal) -> list[ItemId]:
+    """Return the erased items of the class `belief` that have a version which their eraser had not seen.
+
+    Such a version of a fact waits as a conflict. Beliefs never ask a person, so here the erasure wins.
+    """
+    items = log.half_erased(journal.db, BELIEFS)
+    return [item for item in items if facts_query.item_state(journal.db, item).is_wholly_erased]
 
 
 def _with_outdated_stand_ins(journal: Journal) -> list[ItemId]:

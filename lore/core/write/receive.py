@@ -7,7 +7,7 @@ from lore.base.secrets.scrub import scrub
 from lore.base.text import clean
 from lore.core.model import blank_secrets, op_classes, skill_file
 from lore.core.model.facts import FactDraft
-from lore.core.model.ops import Op, PutOrDel
+from lore.core.model.ops import Op, PutOrDel, Value
 from lore.core.scope import Scope
 from lore.core.store import log, sealed_names, text_outside_log, unverified
 from lore.core.write import keep_erased_out
@@ -19,7 +19,7 @@ OPS_PER_TRANSACTION = 5000
 
 
 def accept_trusted(journal: Journal, page: Iterable[Op]) -> int:
-    """Returns how many were new."""
+    """Add verified ops to the log, and return how many were new."""
     with journal.transaction():
         added = sum(journal.accept(op) for op in page)
         unverified.forget_trusted(journal.db)
@@ -31,19 +31,23 @@ def accept_trusted(journal: Journal, page: Iterable[Op]) -> int:
 def accept_sealed(
     journal: Journal, kid: bytes, page: list[sealed_names.SealedName]
 ) -> tuple[int, list[sealed_names.SealedName]]:
-    """As `trusted`, but it keeps their names too. Also returns those that are erased, which a remote should lose."""
+    """Add verified ops to the log, with the names that they have under a sync key.
+
+    Return how many were new, and those that are erased, which a remote should lose.
+    """
     with journal.transaction():
-        added = sum(journal.accept(seal.op) for seal in page)
+        added = sum(journal.accept(sealed.op) for sealed in page)
         sealed_names.add(journal.db, kid, page)
         unverified.forget_trusted(journal.db)
         keep_erased_out.sweep(journal)
     keep_erased_out.finish_erasures(journal)
-    return added, [seal for seal in page if log.is_erased(journal.db, seal.op)]
+    return added, [sealed for sealed in page if log.is_erased(journal.db, sealed.op)]
 
 
 def stage_unverified(journal: Journal, page: Iterable[tuple[Op, str]]) -> tuple[int, int]:
-    """Stage (op, tag) pairs for review. Returns how many were staged, and for how many there was no room."""
-    staged = excess = 0
+    """Stage (op, tag) pairs for review. Return how many were staged, and for how many there was no room."""
+    staged = 0
+    excess = 0
     with journal.transaction():
         ops_left, bytes_left = unverified.room_left(journal.db)
         for op, tag in page:
@@ -53,38 +57,55 @@ def stage_unverified(journal: Journal, page: Iterable[tuple[Op, str]]) -> tuple[
                 excess += 1
                 continue
             _stage(journal, op, tag)
-            staged, ops_left, bytes_left = staged + 1, ops_left - 1, bytes_left - len(op.data)
+            staged += 1
+            ops_left -= 1
+            bytes_left -= len(op.data)
     return staged, excess
 
 
 def _stage(journal: Journal, op: Op, tag: str) -> None:
-    scope = op.item.scope
-    reviewable = isinstance(op.body, PutOrDel) and Scope(scope).syncs and op_classes.can_have_scope(op.item.cls, scope)
-    try:
-        value = op.value and (
-            skill_file.parse(op.value.body) if op.value.skill else FactDraft.from_value(op.value).to_value(None)
-        )
-    except LoreError:
-        value, reviewable = None, False
-    item = op.item._replace(cls=scrub(op.item.cls), scope=scrub(scope))
-    if (
-        blank_secrets.op_holds_secret(op, journal.erased_and_forgotten.secrets)
-        or keep_erased_out.quoted_conversation(op.body) in journal.erased_and_forgotten.conversations
-    ):
+    item = op.item._replace(cls=scrub(op.item.cls), scope=scrub(op.item.scope))
+    if _is_erased_or_forgotten(journal, op):
         # Only its id stays, so that it is not fetched again.
-        unverified.stage(
-            journal.db, unverified.UnverifiedOp(op.id, item, None, 0, ""), reviewable=True, data=b"", tag=""
-        )
+        emptied = unverified.UnverifiedOp(op.id, item, None, 0, "")
+        unverified.stage(journal.db, emptied, reviewable=True, data=b"", tag="")
         text_outside_log.dismiss(journal.db, op.id)
         return
-    staged = unverified.UnverifiedOp(op.id, item, value, op.frame.at, scrub(clean(op.frame.by[:2000]))[:64])
+    is_reviewable = _is_reviewable(op)
+    try:
+        value = _scrubbed_value(op)
+    except LoreError:
+        value = None
+        is_reviewable = False
+    machine = scrub(clean(op.frame.by[:2000]))[:64]
+    staged = unverified.UnverifiedOp(op.id, item, value, op.frame.at, machine)
     # The exact bytes are kept only to check them again under a later key, which a secret is not worth.
     text = op.data.decode()
     holds_secret = scrub(text) != text or value != op.value
-    unverified.stage(
-        journal.db,
-        staged,
-        reviewable=reviewable,
-        data=b"" if holds_secret else op.data,
-        tag=tag if re.fullmatch("[0-9a-fA-F]{64}", tag) else "",
-    )
+    data = b"" if holds_secret else op.data
+    if not re.fullmatch("[0-9a-fA-F]{64}", tag):
+        tag = ""
+    unverified.stage(journal.db, staged, reviewable=is_reviewable, data=data, tag=tag)
+
+
+def _is_erased_or_forgotten(journal: Journal, op: Op) -> bool:
+    kept_out = journal.erased_and_forgotten
+    if blank_secrets.op_holds_secret(op, kept_out.secrets):
+        return True
+    return keep_erased_out.quoted_conversation(op.body) in kept_out.conversations
+
+
+def _is_reviewable(op: Op) -> bool:
+    """Return whether it is a put or a del that another machine could rightly have sent."""
+    if not isinstance(op.body, PutOrDel) or not Scope(op.item.scope).syncs:
+        return False
+    return op_classes.can_have_scope(op.item.cls, op.item.scope)
+
+
+def _scrubbed_value(op: Op) -> Value | None:
+    """Return the op's value as lore itself would have stored it, or raise if it would not."""
+    if op.value is None:
+        return None
+    if op.value.is_skill:
+        return skill_file.parse(op.value.body)
+    return FactDraft.from_value(op.value).to_value(None)

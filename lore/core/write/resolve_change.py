@@ -1,4 +1,4 @@
-"""From a change as it was asked for to an edit: its text scrubbed, and its item known."""
+"""Resolving a change: scrubbing its text, and finding the item that it adds or replaces."""
 
 import sqlite3
 from typing import NamedTuple
@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from lore.base.text import digest, excerpt, short_id
 from lore.core.caps_and_overflow import CapGroup
+from lore.core.model import op_classes
 from lore.core.model.facts import FactDraft, StoredFact
 from lore.core.model.ops import ItemId, Value
 from lore.core.store import facts_query
@@ -16,6 +17,8 @@ from lore.errors import InvalidValue
 
 
 class ResolvedChange(NamedTuple):
+    """A change with the value to store, the item to store it in, and the fact that is there now."""
+
     change: Change
     item: ItemId
     value: Value | None
@@ -27,51 +30,84 @@ class ResolvedChange(NamedTuple):
 
 
 def resolve(journal: Journal, change: Change) -> ResolvedChange:
-    db, space, content, target = journal.db, change.space, change.content, change.target
-    if not isinstance(content, FactDraft):
-        value = content
-    elif target:
-        expired = target.value.is_expired(journal.clock())
-        value = content.to_value(replace(target.value, expires=0) if expired else target.value)
-        if value.name != target.value.name:
-            refuse_name_clash(db, space, value)
+    """Work out which value a change stores, and in which item."""
+    group = change.space
+    if isinstance(change.content, FactDraft):
+        value, target = _resolve_draft(journal, change, change.content)
     else:
-        value = content.to_value(None)
-        if not change.item and (target := _replaced(db, space, value)):
-            # An expiry belongs to the text that it was given for. Stating an expired fact again renews it.
-            lasts = target.value.text == value.text and not target.value.is_expired(journal.clock())
-            value = content.to_value(target.value if lasts else replace(target.value, expires=0))
-    if item := target.item if target else change.item:
-        return ResolvedChange(change, item, value, target)
+        value = change.content
+        target = change.target
+    if target:
+        return ResolvedChange(change, target.item, value, target)
+    if change.item:
+        return ResolvedChange(change, change.item, value, None)
     assert value, "a removal names its target"
-    if twin := next(iter(facts_query.with_same_text(db, space, value)), None) if space.cls == "project" else None:
-        return ResolvedChange(change, twin.item, value, twin)
-    return ResolvedChange(
-        change, _new_item(journal, space, value.text if space.cls == "project" else value.name), value, None
-    )
+    name = value.name
+    if group.cls == op_classes.PROJECT_LINKS:
+        # A link is named by its text, which is the other project.
+        name = value.text
+        same_links = facts_query.with_same_text(journal.db, group, value)
+        if same_links:
+            return ResolvedChange(change, same_links[0].item, value, same_links[0])
+    return ResolvedChange(change, _new_item(journal, group, name), value, None)
+
+
+def _resolve_draft(journal: Journal, change: Change, draft: FactDraft) -> tuple[Value | None, StoredFact | None]:
+    """Return the value of a draft, and the fact that it replaces."""
+    if change.target:
+        base = change.target.value
+        if base.is_expired(journal.clock()):
+            base = replace(base, expires=0)
+        value = draft.to_value(base)
+        if value.name != base.name:
+            refuse_name_clash(journal.db, change.space, value)
+        return value, change.target
+    value = draft.to_value(None)
+    if change.item:
+        return value, None
+    target = _fact_replaced_by(journal.db, change.space, value)
+    if not target:
+        return value, None
+    # An expiry belongs to the text that it was given for. Stating an expired fact again renews it.
+    base = target.value
+    if base.text != value.text or base.is_expired(journal.clock()):
+        base = replace(base, expires=0)
+    return draft.to_value(base), target
 
 
 def refuse_name_clash(
-    db: sqlite3.Connection, space: CapGroup, value: Value, leaving: frozenset[ItemId] = frozenset()
+    db: sqlite3.Connection, group: CapGroup, value: Value, leaving: frozenset[ItemId] = frozenset()
 ) -> None:
-    for holder in facts_query.skills(db, value.skill) if value.skill else facts_query.with_name(db, space, value.name):
+    """Raise if an item has the value's skill name, path or topic. Those in `leaving` do not count."""
+    if value.is_skill:
+        holders = facts_query.skills(db, value.skill)
+        what = "name"
+        verb = "Retire"
+    else:
+        holders = facts_query.with_name(db, group, value.name)
+        what = "path" if value.is_filemap_row else "topic"
+        verb = "Remove"
+    for holder in holders:
         if holder.item not in leaving:
-            what = "name" if value.skill else "path" if value.path else "topic"
             raise InvalidValue(
                 f"The {what} {value.name} belongs to {short_id(holder.item.key)}, "
                 f'"{excerpt(holder.text)}". Nothing was changed.',
-                hint=f"{'Retire' if value.skill else 'Remove'} one of the two first.",
+                hint=f"{verb} one of the two first.",
             )
 
 
-def _replaced(db: sqlite3.Connection, space: CapGroup, value: Value) -> StoredFact | None:
-    """The fact that a new text stands in for: the one with its path or topic, else one with that very text."""
-    return next(
-        iter(facts_query.with_name(db, space, value.name) or facts_query.with_same_text(db, space, value)), None
-    )
+def _fact_replaced_by(db: sqlite3.Connection, group: CapGroup, value: Value) -> StoredFact | None:
+    """Return the fact with the value's path or topic, or else one with its very text."""
+    facts = facts_query.with_name(db, group, value.name)
+    if not facts:
+        facts = facts_query.with_same_text(db, group, value)
+    return facts[0] if facts else None
 
 
-def _new_item(journal: Journal, space: CapGroup, name: str) -> ItemId:
+def _new_item(journal: Journal, group: CapGroup, name: str) -> ItemId:
+    scope = group.scopes[0]
     # A name gives every machine the same key, so two texts under it meet as a conflict.
-    item = ItemId(space.cls, space.scopes[0], digest(space.cls, space.scopes[0], name))
-    return item if name and not facts_query.get(journal.db, item) else item._replace(key=journal.random_id())
+    item = ItemId(group.cls, scope, digest(group.cls, scope, name))
+    if name and not facts_query.get(journal.db, item):
+        return item
+    return ItemId(group.cls, scope, journal.random_id())

@@ -1,7 +1,9 @@
-"""The changes that take a write back."""
+"""Working out the changes that take a write back, for an undo or a disputed approval."""
 
 import sqlite3
 from collections.abc import Callable, Iterable
+
+from msgspec.structs import replace
 
 from lore.base.text import short_id
 from lore.core.caps_and_overflow import CapGroup
@@ -13,39 +15,50 @@ from lore.errors import Stale
 
 
 def write_body(op: Op) -> PutOrDel:
+    """Return the body of a put or a del. Any other op gives one with empty fields."""
     return op.body if isinstance(op.body, PutOrDel) else PutOrDel()
 
 
 def batch_id(op: Op) -> str:
+    """Return the id that an op shares with those that were written as one with it."""
     return write_body(op).batch or op.id
 
 
 def previous_put(db: sqlite3.Connection, op: Op) -> Put | None:
-    """What was in force for the writer of an op: nothing, if one of the versions that it dropped was a removal."""
+    """Return what was in force for the writer of an op: nothing, if it dropped a removal."""
     dropped = log.get_all(db, op.frame.drops)
-    return None if any(each.frame.verb in ("del", "erase") for each in dropped) else latest_put(dropped)
+    if any(version.frame.verb in ("del", "erase") for version in dropped):
+        return None
+    return latest_put(dropped)
 
 
 def ops_of_batch(db: sqlite3.Connection, op: Op) -> list[Op]:
-    """The ops that were written as one with this one, such as both halves of a move or a swap. Last first."""
-    return [each for each in log.writes_containing(db, batch_id(op)) if batch_id(each) == batch_id(op)] or [op]
+    """Return the ops that were written as one with this one, such as both halves of a move. Last first."""
+    return _writes_in_batch(db, batch_id(op)) or [op]
+
+
+def _writes_in_batch(db: sqlite3.Connection, batch: str) -> list[Op]:
+    return [op for op in log.writes_containing(db, batch) if batch_id(op) == batch]
 
 
 def is_undo(db: sqlite3.Connection, op: Op) -> bool:
     """Return whether an op takes back a change. One that takes back an undo is a redo."""
     undone = write_body(op).undoes
-    return bool(undone) and not any(
-        batch_id(other) == undone and write_body(other).undoes for other in log.writes_containing(db, undone)
-    )
+    if not undone:
+        return False
+    return not any(write_body(other).undoes for other in _writes_in_batch(db, undone))
 
 
 def reversing_changes(
-    db: sqlite3.Connection, ops: Iterable[Op], space_of: Callable[[str, str], CapGroup]
+    db: sqlite3.Connection, ops: Iterable[Op], group_holding: Callable[[str, str], CapGroup]
 ) -> list[Change]:
+    """Return the changes that put these ops' items back as they were, or raise if one has changed since."""
     changes = []
     for op in ops:
-        fact, put = facts_query.get(db, op.item), previous_put(db, op)
-        current, restored = fact.value if fact else None, put.value if put else None
+        fact = facts_query.get(db, op.item)
+        put = previous_put(db, op)
+        current = fact.value if fact else None
+        restored = put.value if put else None
         if restored in (op.value, current):
             continue
         if current != op.value:
@@ -53,7 +66,9 @@ def reversing_changes(
                 f"Fact {short_id(op.item.key)} has changed again since, so nothing was undone.",
                 hint=f"`lore memory undo --id {short_id(op.item.key)}` takes back that later change.",
             )
-        proposer, rank = (put.proposer, put.rank) if put else (None, None)
-        space = space_of(op.item.cls, op.item.scope)
-        changes.append(Change(space, restored, fact, op.item, rank, proposer=proposer, undoes=batch_id(op)))
+        group = group_holding(op.item.cls, op.item.scope)
+        change = Change(group, restored, fact, op.item, undoes=batch_id(op))
+        if put:
+            change = replace(change, rank=put.rank, proposer=put.proposer)
+        changes.append(change)
     return changes

@@ -1,6 +1,6 @@
-"""The write path for beliefs. They need no approval, but a machine cannot undo what the person said or decided.
+"""The write path for beliefs. They need no approval, but an agent cannot undo what the person said or decided.
 
-Each function runs inside a transaction. Claims come from `Guess.claim`, which has scrubbed them.
+Each function runs inside a transaction. Claims come from `BeliefDraft.to_claim`, which has scrubbed them.
 """
 
 from collections.abc import Sequence
@@ -32,33 +32,34 @@ from lore.core.write.journal import Journal
 from lore.core.write.writer import origin_of
 from lore.errors import InvalidValue
 
-_OVERTAKEN = ("superseded", "promoted")
+_REPLACED_STATUSES = ("superseded", "promoted")
 
 
 class HoldResult(NamedTuple):
+    """The belief that a claim is now, and what was new about it."""
+
     belief: StoredBelief
     is_new: bool
-    new_evidence: int  # how much of it was new
+    new_evidence: int  # how many pieces
 
 
 def hold(journal: Journal, scope: str, claim: Claim, evidence: Sequence[Cite], by: Actor) -> HoldResult:
-    """A known claim gains only evidence. Each piece is given the belief's key here."""
-    claim = _admitted(journal, claim, evidence)
+    """Store a claim as a belief, with its evidence.
+
+    A known claim gains only evidence. Each piece is given the belief's key here.
+    """
+    claim = _checked_claim(journal, claim, evidence)
     item = beliefs.belief_item(scope, claim)
     known = beliefs_in_force.get_after_merges(journal.db, item.key)
     if known is None:
         _write(journal, item, Hold(claim, origin=origin_of(by)))
     now = journal.clock()
     said_before = beliefs_query.last_said(journal.db, known, now) if known else 0
-    added = _cite(journal, item, evidence)
+    added = _add_cites(journal, item, evidence)
     belief = beliefs_in_force.get_after_merges(journal.db, item.key)
     assert belief
-    if (
-        known
-        and added
-        and known.status in _OVERTAKEN
-        and beliefs_query.last_said(journal.db, belief, now) > said_before
-    ):
+    was_replaced = known is not None and known.status in _REPLACED_STATUSES
+    if was_replaced and added and beliefs_query.last_said(journal.db, belief, now) > said_before:
         # Said again, after what took its place. Whether it holds now is for the dreamer's rules.
         belief = set_status(journal, belief, "active", by)
     return HoldResult(belief, known is None, added)
@@ -68,20 +69,20 @@ def hold_as_fact(
     journal: Journal, scope: str, claim: Claim, evidence: Sequence[Cite], fact: StoredFact, by: Actor
 ) -> HoldResult:
     """Keep evidence for a fact, on a belief whose place that fact has taken."""
-    claim = _admitted(journal, claim, evidence)
+    claim = _checked_claim(journal, claim, evidence)
     item = beliefs.belief_item(scope, claim)
     known = beliefs_in_force.get_after_merges(journal.db, item.key)
     if known is None:
         _write(journal, item, Hold(claim, "promoted", fact.item.key, origin=origin_of(by)))
     elif known.successor != fact.item.key:
         set_status(journal, known, "promoted", by, successor=fact.item.key)
-    added = _cite(journal, item, evidence)
+    added = _add_cites(journal, item, evidence)
     belief = beliefs_in_force.get_after_merges(journal.db, item.key)
     assert belief
     return HoldResult(belief, known is None, added)
 
 
-def _admitted(journal: Journal, claim: Claim, evidence: Sequence[Cite]) -> Claim:
+def _checked_claim(journal: Journal, claim: Claim, evidence: Sequence[Cite]) -> Claim:
     """Return the claim without erased secrets, or refuse it if it rests on forgotten conversations alone."""
     if evidence and all(_is_forgotten(journal, cite) for cite in evidence):
         hint = "Say it again in a new conversation."
@@ -95,7 +96,7 @@ def _is_forgotten(journal: Journal, cite: Cite) -> bool:
 
 def add_evidence(journal: Journal, belief: StoredBelief, evidence: Sequence[Cite]) -> int:
     """Add quotes to a belief, whatever its status, and return how many were new."""
-    return _cite(journal, beliefs_query.item_of(belief), evidence)
+    return _add_cites(journal, beliefs_query.item_of(belief), evidence)
 
 
 def revise(journal: Journal, belief: StoredBelief, claim: Claim, by: Actor) -> StoredBelief:
@@ -113,12 +114,12 @@ def withdraw_proposals(journal: Journal, belief: StoredBelief, by: Actor) -> Non
 def set_status(
     journal: Journal, belief: StoredBelief, status: BeliefStatus, by: Actor, *, successor: str = "", reason: str = ""
 ) -> StoredBelief:
+    """Write a version of a belief with another status. One that is no longer active loses its proposals."""
     if by.role == "agent" and (belief.stated or belief.status in ("retracted", "archived")):
         gate.require(by, Action.CONFIGURE, "change a belief that the person stated, or one that was put away")
     before = beliefs_query.current_version(journal.db, belief)
-    after = replace(
-        before, status=status, successor=successor, reason=clean_and_scrub(reason, "A reason"), origin=origin_of(by)
-    )
+    reason = clean_and_scrub(reason, "A reason")
+    after = replace(before, status=status, successor=successor, reason=reason, origin=origin_of(by))
     _write(journal, beliefs_query.item_of(belief), after)
     if status != "active":
         withdraw_proposals(journal, belief, by)
@@ -126,63 +127,84 @@ def set_status(
 
 
 def move(journal: Journal, moving: Sequence[StoredBelief], scope: str, by: Actor) -> None:
-    """With their evidence, outcomes and links. A key has its scope in it, so each gets a new one."""
-    db, keys = journal.db, {}
+    """Move beliefs to another scope, with their evidence, outcomes and links.
+
+    A key has its scope in it, so each gets a new one.
+    """
+    db = journal.db
+    new_keys = {}
     for belief in moving:
-        moved = hold(
-            journal, scope, beliefs_query.current_version(db, belief).claim, beliefs_query.evidence(db, belief), by
-        ).belief
+        claim = beliefs_query.current_version(db, belief).claim
+        moved = hold(journal, scope, claim, beliefs_query.evidence(db, belief), by).belief
         if moved.successor == belief.key:  # it is moving back
             set_status(journal, moved, "active", by)
         for at, outcome in beliefs_query.outcomes(db, belief):
             carried = replace(outcome, belief=moved.key)
-            _add(journal, beliefs.outcome_item(scope, carried, at), carried)
+            _write_if_new(journal, beliefs.outcome_item(scope, carried, at), carried)
         set_status(journal, belief, "superseded", by, successor=moved.key, reason="It moved with its project.")
-        keys[belief.key] = moved.key
-    for source, relation, target in beliefs_query.all_links(db, list({each.scope for each in moving})):
-        set_link(journal, scope, (keys.get(source, source), relation, keys.get(target, target)), by)
+        new_keys[belief.key] = moved.key
+    old_scopes = list({belief.scope for belief in moving})
+    for source, relation, target in beliefs_query.all_links(db, old_scopes):
+        edge = new_keys.get(source, source), relation, new_keys.get(target, target)
+        set_link(journal, scope, edge, by)
 
 
-def apply_decision(journal: Journal, proposal: Op, by: Actor, fact: str | None) -> None:
-    """A belief whose proposal was decided is no longer told as a belief: it is that fact, or it was turned down."""
-    key = proposal.body.belief if isinstance(proposal.body, Propose) else ""
-    if key and (belief := beliefs_in_force.get_after_merges(journal.db, key)) and belief.status == "active":
-        if fact is None:
-            set_status(journal, belief, "archived", by, reason="Its proposal was rejected.")
-        else:
-            set_status(journal, belief, "promoted", by, successor=fact)
+def apply_decision(journal: Journal, proposal: Op, by: Actor, fact_key: str | None) -> None:
+    """Retire the belief whose proposal was decided: it is now that fact or, without one, it was rejected."""
+    if not isinstance(proposal.body, Propose) or not proposal.body.belief:
+        return
+    belief = beliefs_in_force.get_after_merges(journal.db, proposal.body.belief)
+    if not belief or belief.status != "active":
+        return
+    if fact_key is None:
+        set_status(journal, belief, "archived", by, reason="Its proposal was rejected.")
+    else:
+        set_status(journal, belief, "promoted", by, successor=fact_key)
 
 
 def report_outcome(journal: Journal, belief: StoredBelief, verdict: OutcomeVerdict, note: str, by: Actor) -> bool:
-    """False if that was reported already."""
+    """Record whether a belief held. Return False if that was reported already."""
     note = journal.erased_and_forgotten.secrets.blank(clean_and_scrub(note, "A note"))
     outcome = Outcome(belief.key, verdict, note, origin_of(by))
-    return _add(journal, beliefs.outcome_item(belief.scope, outcome, journal.clock()), outcome)
+    item = beliefs.outcome_item(belief.scope, outcome, journal.clock())
+    return _write_if_new(journal, item, outcome)
 
 
 def set_link(journal: Journal, scope: str, edge: tuple[str, str, str], by: Actor, *, remove: bool = False) -> bool:
-    """False if nothing changes."""
-    body = blank_secrets.in_link(
-        Link(*edge, removed=remove, origin=origin_of(by)), journal.erased_and_forgotten.secrets
-    )
+    """Add or remove a link, given as (source, relation, target). Return False if nothing changes."""
+    link = Link(*edge, removed=remove, origin=origin_of(by))
+    body = blank_secrets.in_link(link, journal.erased_and_forgotten.secrets)
     item = beliefs.link_item(scope, body)
-    before = beliefs_apply.winning_version(log.of_item(journal.db, item, "live = 1"))
-    if remove != bool(before and isinstance(before.body, Link) and not before.body.removed):
+    current = _current_op(journal, item)
+    exists = current is not None and isinstance(current.body, Link) and not current.body.removed
+    should_exist = not remove
+    if exists == should_exist:
         return False
     _write(journal, item, body)
     return True
 
 
-def _cite(journal: Journal, item: ItemId, evidence: Sequence[Cite]) -> int:
+def _add_cites(journal: Journal, item: ItemId, evidence: Sequence[Cite]) -> int:
+    """Write the evidence that is new and not forgotten, and return how many pieces that was."""
     cites = [replace(cite, belief=item.key) for cite in evidence if not _is_forgotten(journal, cite)]
-    return sum(_add(journal, beliefs.evidence_item(item.scope, cite), cite) for cite in cites)
+    added = 0
+    for cite in cites:
+        if _write_if_new(journal, beliefs.evidence_item(item.scope, cite), cite):
+            added += 1
+    return added
 
 
-def _add(journal: Journal, item: ItemId, body: BeliefBody) -> bool:
-    if is_new := beliefs_apply.winning_version(log.of_item(journal.db, item, "live = 1")) is None:
-        _write(journal, item, body)
-    return is_new
+def _current_op(journal: Journal, item: ItemId) -> Op | None:
+    return beliefs_apply.winning_version(log.of_item(journal.db, item, "live = 1"))
+
+
+def _write_if_new(journal: Journal, item: ItemId, body: BeliefBody) -> bool:
+    if _current_op(journal, item) is not None:
+        return False
+    _write(journal, item, body)
+    return True
 
 
 def _write(journal: Journal, item: ItemId, body: BeliefBody) -> None:
-    journal.write(item, body, [op.id for op in log.of_item(journal.db, item, "live = 1")])
+    live = log.of_item(journal.db, item, "live = 1")
+    journal.write(item, body, [op.id for op in live])
