@@ -109,10 +109,12 @@ def serve(db: Database, host: str, port: int, rate: int) -> None:
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     if not accounts.has_tokens(db):
         click.echo("There is no token yet. Make one with `lore-hub token create NAME`.", err=True)
+
+    def announce(url: str) -> None:
+        _print_result({"url": url}, [f"Listening on {url}"])
+
     with app.cleaning_in_background(db):
-        http_server.serve(
-            app.build(db, rate), host, port, lambda url: _print_result({"url": url}, [f"Listening on {url}"])
-        )
+        http_server.serve(app.build(db, rate), host, port, announce)
 
 
 @hub.group()
@@ -137,10 +139,10 @@ def create(db: Database, account: str, read_only: bool, label: str) -> None:
 def list_tokens(db: Database, account: str | None) -> None:
     """List the tokens' ids. The tokens themselves are not kept."""
     tokens = accounts.list_tokens(db, account)
-    lines = [
-        f"{id_}  {name}  {access}  {datetime.fromtimestamp(created, UTC):%Y-%m-%d %H:%MZ}  {label}".rstrip()
-        for id_, name, access, label, created in tokens
-    ]
+    lines = []
+    for row in tokens:
+        created = datetime.fromtimestamp(row.created, UTC)
+        lines.append(f"{row.id}  {row.account}  {row.access}  {created:%Y-%m-%d %H:%MZ}  {row.label}".rstrip())
     _print_result({"tokens": [row._asdict() for row in tokens]}, lines)
 
 
@@ -163,10 +165,11 @@ def account() -> None:
 def list_accounts(db: Database) -> None:
     """List the accounts, with what each one stores."""
     rows = accounts.list_accounts(db)
-    lines = [
-        f"{name}  {envelopes:,} envelopes  {_format_size(used)} of {_format_size(quota)}  key {kid or 'not pinned yet'}"
-        for name, kid, envelopes, used, quota in rows
-    ]
+    lines = []
+    for row in rows:
+        usage = f"{_format_size(row.used)} of {_format_size(row.quota)}"
+        key_id = row.kid or "not pinned yet"
+        lines.append(f"{row.name}  {row.envelopes:,} envelopes  {usage}  key {key_id}")
     _print_result({"accounts": [row._asdict() for row in rows]}, lines)
 
 

@@ -45,8 +45,10 @@ class Postgres(Database):
     @contextmanager
     def session(self, *, write: bool = False) -> Iterator[Sql]:
         try:
-            with self._pool.connection() as connection, connection.transaction() if write else nullcontext():
-                yield partial(_run, connection)
+            with self._pool.connection() as connection:
+                transaction = connection.transaction() if write else nullcontext()
+                with transaction:
+                    yield partial(_run, connection)
         except PoolTimeout as error:
             raise _unreachable(error) from error
         except psycopg.Error as error:

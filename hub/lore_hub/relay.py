@@ -40,9 +40,8 @@ class Relay(EnvelopeStore):
     def read(self, lane: bytes, names: list[bytes]) -> Iterator[bytes]:
         for at in range(0, len(names), _READ_ROWS):
             batch = names[at : at + _READ_ROWS]
-            stored = dict(
-                self._db.query(f"SELECT name, data {_from_envelopes_named(batch)}", self._account, lane, *batch)
-            )
+            query = f"SELECT name, data {_from_envelopes_named(batch)}"
+            stored = dict(self._db.query(query, self._account, lane, *batch))
             corrupt = [name for name, data in stored.items() if envelope_header.name(data) != name]
             if corrupt:
                 # Once they are no longer listed, a machine that holds them sends them again.
@@ -53,10 +52,14 @@ class Relay(EnvelopeStore):
                 yield stored.get(name, b"")
 
     def put(self, call: calls.PutCall) -> calls.Done:
-        rows = [(self._account, *envelope_header.index_entry(envelope), envelope) for envelope in call.envelopes]
-        insert = f"INSERT INTO envelopes VALUES {placeholders(len(rows), '(?, ?, ?, ?)')} ON CONFLICT DO NOTHING"
+        parameters: list[object] = []
+        for envelope in call.envelopes:
+            lane, name = envelope_header.index_entry(envelope)
+            parameters += [self._account, lane, name, envelope]
+        rows = placeholders(len(call.envelopes), "(?, ?, ?, ?)")
+        insert = f"INSERT INTO envelopes VALUES {rows} ON CONFLICT DO NOTHING RETURNING length(data)"
         with self._locked(call.kid) as sql:
-            sizes = sql(f"{insert} RETURNING length(data)", [field for row in rows for field in row])
+            sizes = sql(insert, parameters)
             used, quota = self._add_to_usage(sql, sum(size for (size,) in sizes))
             if sizes and used > quota:
                 raise QuotaExceeded(f"The account's quota of {quota:,} bytes is used up.")
@@ -91,12 +94,14 @@ class Relay(EnvelopeStore):
         return calls.Done(len(revoked))
 
     def invite(self, call: calls.InviteCall) -> calls.Done:
-        now = int(time.time())
+        expires = int(time.time()) + calls.INVITE_SECONDS
         with self._locked(call.kid) as sql:
-            if sql("SELECT count(*) FROM invites WHERE token = ?", [self._grant.token])[0][0] >= _MAX_INVITES:
+            ((count,),) = sql("SELECT count(*) FROM invites WHERE token = ?", [self._grant.token])
+            if count >= _MAX_INVITES:
                 raise QuotaExceeded(f"There are {_MAX_INVITES} open invitations.")
-            row = accounts.hash_secret(call.lookup), self._grant.token, call.wrapped, not call.read_only
-            sql("INSERT INTO invites VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING", [*row, now + calls.INVITE_SECONDS])
+            lookup = accounts.hash_secret(call.lookup)
+            row = [lookup, self._grant.token, call.wrapped, not call.read_only, expires]
+            sql("INSERT INTO invites VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING", row)
         return calls.Done()
 
     def _drop_corrupt(self, lane: bytes, corrupt: list[bytes]) -> None:

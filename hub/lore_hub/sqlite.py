@@ -71,7 +71,8 @@ class Sqlite(Database):
                 self._purge(db)
         except LoreError as error:
             _log.warning("Deleted envelopes are not yet out of the files. %s", error.message)
-        self._paid_until = max(self._paid_until, began) + _PURGE_COST_FACTOR * (time.monotonic() - began)
+        cost = _PURGE_COST_FACTOR * (time.monotonic() - began)
+        self._paid_until = max(self._paid_until, began) + cost
 
     def _purge(self, db: sqlite3.Connection) -> None:
         (count,) = db.execute("SELECT count FROM deletions").fetchone()
@@ -106,15 +107,22 @@ class Sqlite(Database):
             try:
                 db = self._idle.pop()
             except IndexError:
-                db = sqlite3.connect(self._path, timeout=_TIMEOUT, isolation_level=None, check_same_thread=False)
-                db.executescript("PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON; PRAGMA synchronous = FULL")
-                db.execute("PRAGMA fullfsync = ON")  # on macOS a plain fsync leaves the data in the drive's cache
+                db = _connect(self._path)
             try:
                 yield db
             finally:
                 self._idle.append(db)
         except sqlite3.Error as error:
             raise _to_lore_error(error) from error
+
+
+def _connect(path: Path) -> sqlite3.Connection:
+    db = sqlite3.connect(path, timeout=_TIMEOUT, isolation_level=None, check_same_thread=False)
+    db.execute("PRAGMA foreign_keys = ON")
+    db.execute("PRAGMA secure_delete = ON")
+    db.execute("PRAGMA synchronous = FULL")
+    db.execute("PRAGMA fullfsync = ON")  # on macOS a plain fsync leaves the data in the drive's cache
+    return db
 
 
 def _empty_wal(db: sqlite3.Connection) -> None:

@@ -1,4 +1,7 @@
-"""The store's paths, owner-only atomic writes, cache files and reading text. Light: the hook imports it."""
+"""The store's paths, owner-only atomic writes, cache files and reading text.
+
+Light: the hook imports it. Even `lore.errors` is imported only where one is raised.
+"""
 
 from __future__ import annotations
 
@@ -7,7 +10,6 @@ import sys
 import time
 
 from lore.base import fast_json, text_encoding
-from lore.errors import BadFile, TooLarge
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -36,7 +38,8 @@ _IGNORE_ALL = b"# lore's keys, databases and conversations are private.\n*\n"
 
 def store_root(env: Any) -> str:
     """Return the store's folder: LORE_ROOT, else `lore` in Claude Code's folder."""
-    return os.path.abspath(os.path.expanduser(env.get("LORE_ROOT") or os.path.join(claude_home(env), "lore")))
+    root: str = env.get("LORE_ROOT") or os.path.join(claude_home(env), "lore")
+    return os.path.abspath(os.path.expanduser(root))
 
 
 def claude_home(env: Any) -> str:
@@ -141,11 +144,15 @@ def read_text(path: StrPath, *, limit: int = MAX_TEXT_FILE, legacy: bool = False
 def decode_text(data: bytes, path: StrPath, limit: int, *, legacy: bool = False) -> str:
     """Return the text in the bytes that were read from `path`. Raises if they are too many, or in no one encoding."""
     if len(data) > limit:
+        from lore.errors import TooLarge
+
         size = f"{limit >> 20} MiB" if limit >> 20 else f"{limit >> 10} KiB"
         raise TooLarge(f"{path} is larger than {size}.", hint="Check that it is the right file.")
     try:
         return data.decode(text_encoding.detect(data, legacy=legacy))
     except UnicodeDecodeError as error:
+        from lore.errors import BadFile
+
         line = data.count(b"\n", 0, error.start) + 1
         raise BadFile(f"Line {line} of {path} is not UTF-8 text.", hint="Save the file as UTF-8.") from error
 
@@ -163,6 +170,8 @@ def encode_like(path: StrPath, text: str) -> bytes:
     try:
         return text.encode(encoding)
     except UnicodeEncodeError as error:
+        from lore.errors import BadFile
+
         message = f"{path} is in {encoding}, which cannot hold {text[error.start]!r}."
         raise BadFile(message, hint="Save the file as UTF-8.") from error
 
@@ -186,7 +195,8 @@ def cache_path(root: StrPath, cache: str, folder: str) -> str:
 
     The name is made without importing a hash. Names can clash, so the file has to hold the folder too.
     """
-    return os.path.join(root, cache, f"{int.from_bytes(ascii(folder).encode()) % (2**61 - 1):x}")
+    number = int.from_bytes(ascii(folder).encode()) % (2**61 - 1)
+    return os.path.join(root, cache, f"{number:x}")
 
 
 def read_cache(path: StrPath) -> Any:

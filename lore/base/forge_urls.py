@@ -34,7 +34,8 @@ def _azure_id(project: str) -> str:
         match = re.fullmatch(form, spelled)
         if match:
             # A repository that is named after its project may leave the project out.
-            return f"dev.azure.com/{match['owner']}/{match['project'] or match['name']}/_git/{match['name']}"
+            azure_project = match["project"] or match["name"]
+            return f"dev.azure.com/{match['owner']}/{azure_project}/_git/{match['name']}"
     return project
 
 

@@ -166,10 +166,12 @@ def _spelled_out(text: str) -> _Date | None:
         hour %= 12
         if match["half"].lower() == "pm":
             hour += 12
+    minute = int(match["minute"] or 0)
+    second = int(match["second"] or 0)
     for day_format in _day_formats(match["day"]):
         with suppress(ValueError):
             day = datetime.strptime(match["day"], day_format)
-            moment = day.replace(hour=hour, minute=int(match["minute"] or 0), second=int(match["second"] or 0))
+            moment = day.replace(hour=hour, minute=minute, second=second)
             return _Date(moment, is_whole_day=match["hour"] is None)
     return None
 

@@ -85,7 +85,8 @@ def locate_cached(root: Path, folder: Path, env: Mapping[str, str]) -> Checkout:
 
 def _repository(top: Path, remotes: list[str], env: Mapping[str, str], watched: list[str], hops: int) -> Checkout:
     """Identify a repository by its remote, else by its first commit, else by its path. `watched` is added to."""
-    common = Path(os.path.realpath(top / run_git(top, env, "rev-parse", "--git-common-dir", check=True)))
+    git_folder = run_git(top, env, "rev-parse", "--git-common-dir", check=True)
+    common = Path(os.path.realpath(top / git_folder))
     main = common.parent if common.name == ".git" else top
     watched.append(str(common / "config"))
     url = _main_remote_url(top, remotes, env)

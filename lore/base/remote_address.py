@@ -31,7 +31,8 @@ class Address(NamedTuple):
 
     @property
     def is_loopback(self) -> bool:
-        return bool(re.fullmatch(r"localhost|::1|127(\.\d{1,3}){3}", urlsplit(self.url).hostname or ""))
+        host = urlsplit(self.url).hostname or ""
+        return bool(re.fullmatch(r"localhost|::1|127(\.\d{1,3}){3}", host))
 
     @property
     def may_use_proxy(self) -> bool:

@@ -30,9 +30,10 @@ _MAX_CAP = 1_000_000
 
 
 def _cap(text: str) -> int:
-    if not re.fullmatch(r"\d{1,7}|\d{1,3}([,_]\d{3}){1,2}", text) or int(re.sub("[,_]", "", text)) > _MAX_CAP:
+    digits = re.sub("[,_]", "", text)
+    if not re.fullmatch(r"\d{1,7}|\d{1,3}([,_]\d{3}){1,2}", text) or int(digits) > _MAX_CAP:
         raise ValueError(f"a whole number of characters from 0 to {_MAX_CAP}")
-    return int(re.sub("[,_]", "", text))
+    return int(digits)
 
 
 def _switch(text: str) -> bool:
@@ -210,7 +211,8 @@ class Settings:
     def __getitem__(self, name: str) -> Any:
         if self.source(name) == "environment":
             return parse(name, self._env[variable_name(name)], variable_name(name))
-        if name in API_KEYS.values() and name not in self.saved and variable_name(name) in self.ignored_variables:
+        is_unsaved_address = name in API_KEYS.values() and name not in self.saved
+        if is_unsaved_address and variable_name(name) in self.ignored_variables:
             # The default is the provider's own server, which this person may never have meant to send anything.
             hint = f"The user can save the address with `lore config set {name}`."
             raise InvalidValue(f"{variable_name(name)} is ignored here, and no address is saved.", hint=hint)
@@ -224,7 +226,8 @@ class Settings:
 
     def source(self, name: str) -> str:
         """Return where a setting's value comes from: `environment`, `saved` or `default`."""
-        if variable_name(name) in self._env and SETTINGS[name].variable_effect is not VariableEffect.NOTHING_ANYWHERE:
+        is_set = variable_name(name) in self._env
+        if is_set and SETTINGS[name].variable_effect is not VariableEffect.NOTHING_ANYWHERE:
             return "environment"
         return "saved" if name in self.saved else "default"
 
@@ -234,7 +237,7 @@ class Settings:
         return self._env.get(IGNORED_VARIABLES, "").split()
 
     def restrict_variable(self, name: str, text: str) -> str | None:
-        """Return a variable's text, cut down to what its setting's guard allows. None if that is nothing."""
+        """Return a variable's text, cut down to what its `variable_effect` allows. None if that is nothing."""
         try:
             given: Any = parse(name, text, name)
             saved = self.saved_value(name)

@@ -24,7 +24,8 @@ def to_lore_error(error: BaseException, root: str, *, sandboxed: bool = False) -
     path = str(getattr(error, "filename", None) or root)
     is_in_or_above_store = root.startswith(path[: len(root)])
     is_blocked = code in _CANNOT_WRITE or (error_number in _NOT_ALLOWED and is_in_or_above_store)
-    if error_number in NO_ROOM or code == sqlite3.SQLITE_FULL or (cannot_write(error) and _is_disk_full(root)):
+    says_full = error_number in NO_ROOM or code == sqlite3.SQLITE_FULL
+    if says_full or (cannot_write(error) and _is_disk_full(root)):
         return Unwritable(f"Cannot write in {path}: the disk is full.", hint="Make room, then try again.")
     if is_blocked and sandboxed:
         return Sandboxed(f"Codex's sandbox does not let its shell write lore's store at {root}. Nothing was stored.")
@@ -61,7 +62,8 @@ def cannot_write(error: BaseException) -> bool:
 
 def is_damage(error: sqlite3.Error | UnicodeDecodeError) -> bool:
     # Garbage in a text, or in SQLite's message about a schema, is noticed only by Python.
-    return result_code(error) in _DAMAGE or isinstance(error, UnicodeDecodeError) or "not decode to UTF-8" in str(error)
+    is_garbage = isinstance(error, UnicodeDecodeError) or "not decode to UTF-8" in str(error)
+    return is_garbage or result_code(error) in _DAMAGE
 
 
 @contextmanager

@@ -34,7 +34,8 @@ def detect_in_file(file: IO[bytes], *, legacy: bool = False) -> str:
     import chardet
 
     allowed = _UNICODE + _LEGACY if legacy else _UNICODE
-    encoding = chardet.detect(sample, include_encodings=allowed, no_match_encoding=None, compat_names=False)["encoding"]
+    result = chardet.detect(sample, include_encodings=allowed, no_match_encoding=None, compat_names=False)
+    encoding = result["encoding"]
     # Nearly any bytes are valid in a legacy encoding, which would turn a mixed file's UTF-8 into garbage unnoticed.
     if encoding is None or (encoding in _LEGACY and _has_some_utf8(file)):
         return "utf-8"

@@ -20,7 +20,7 @@ _RUN_OF_ZEROS = "\0" * 16
 
 
 def open_text(path: Path) -> io.TextIOWrapper:
-    """Open a text file, with \\n for every line end. A byte that is not its UTF-8 is kept, for `is_mixed` to find."""
+    """Open a text file, with \\n for every line end. A stray byte is kept, for `has_undecoded_bytes` to find."""
     with open(path, "rb") as file:
         head = file.read(4096)
         encoding = text_encoding.detect_in_file(file, legacy=True)

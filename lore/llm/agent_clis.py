@@ -141,8 +141,11 @@ class ClaudeCli(AgentCli):
     name = "claude"
 
     def answer(self, question: Question, folder: Path) -> str:
-        arguments = [*_CLAUDE_ISOLATED, "--tools", "", "--model", self.model or "sonnet", "--output-format", "json"]
-        arguments += ["--system-prompt", question.instructions, "--json-schema", json.dumps(question.schema)]
+        arguments = [*_CLAUDE_ISOLATED, "--tools", ""]
+        arguments += ["--model", self.model or "sonnet"]
+        arguments += ["--output-format", "json"]
+        arguments += ["--system-prompt", question.instructions]
+        arguments += ["--json-schema", json.dumps(question.schema)]
         process = self.run(arguments, question.material, folder)
         result = _json_or_none(process.stdout)
         if result and isinstance(result, list):  # with `verbose` set, every event
@@ -212,7 +215,8 @@ class CodexCli(AgentCli):
         if features.returncode or not isinstance(servers, list):
             cause = f"Cannot tell how to turn its tools off. {_last_line(features.stderr + listing.stderr)}"
             raise ProviderFailure("setup", cause, hint="Check that `codex mcp list` works.", sent=False)
-        settings = [*_CODEX_SETTINGS, *(f"mcp_servers.{server['name']}.enabled=false" for server in servers)]
+        settings = list(_CODEX_SETTINGS)
+        settings += [f"mcp_servers.{server['name']}.enabled=false" for server in servers]
         return [*disabled, *_repeated("-c", settings)]
 
 

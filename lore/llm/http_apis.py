@@ -58,21 +58,13 @@ class _Endpoint:
 
     def _post(self, request: dict[str, Any]) -> tuple[httpx2.Response, str]:
         deadline = time.monotonic() + self._timeout
-        body = bytearray()
         try:
             transport = proxies.transport_to(Address("http", self._url))
             with (
                 httpx2.Client(timeout=self._timeout, transport=transport) as client,
                 client.stream("POST", self._url + self.path, json=request, headers=self.headers()) as response,
             ):
-                for chunk in response.iter_bytes():
-                    body += chunk
-                    if len(body) > MAX_ANSWER_BYTES:
-                        raise ProviderFailure(
-                            "too_long", f"The answer did not end within {MAX_ANSWER_BYTES >> 20} MiB."
-                        )
-                    if time.monotonic() > deadline:
-                        raise ProviderFailure("too_long", f"The answer did not end within {self._timeout} seconds.")
+                body = self._read_body(response, deadline)
         except (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError) as error:
             raise ProviderFailure(
                 "busy", f"Cannot connect to {self._url}: {str(error).rstrip('.')}.", sent=False
@@ -87,7 +79,17 @@ class _Endpoint:
             raise ProviderFailure(
                 "setup", f"Cannot prepare a request: {error}.", hint=self._url_hint, sent=False
             ) from None
-        return response, body.decode(errors="replace")
+        return response, body
+
+    def _read_body(self, response: httpx2.Response, deadline: float) -> str:
+        body = bytearray()
+        for chunk in response.iter_bytes():
+            body += chunk
+            if len(body) > MAX_ANSWER_BYTES:
+                raise ProviderFailure("too_long", f"The answer did not end within {MAX_ANSWER_BYTES >> 20} MiB.")
+            if time.monotonic() > deadline:
+                raise ProviderFailure("too_long", f"The answer did not end within {self._timeout} seconds.")
+        return body.decode(errors="replace")
 
     def _failure(self, refusal: ServerRefusal, retry_after: str) -> ProviderFailure:
         message = refusal.message
@@ -95,9 +97,8 @@ class _Endpoint:
             message = redact(message, [self.key])
         seconds = float(retry_after) if re.fullmatch(r"\d{1,6}(\.\d+)?", retry_after) else 0
         failure_type = _FormatRefused if refusal.is_about_format else ProviderFailure
-        return failure_type(
-            refusal.failure_kind, f"HTTP {refusal.status}: {message}", hint=self._hint(refusal), wait=seconds
-        )
+        message = f"HTTP {refusal.status}: {message}"
+        return failure_type(refusal.failure_kind, message, hint=self._hint(refusal), wait=seconds)
 
     def _hint(self, refusal: ServerRefusal) -> str:
         if refusal.failure_kind != "setup":
@@ -151,9 +152,8 @@ class AnthropicApi(ChatApi):
         stop = answer.get("stop_reason")
         if stop == "schema_enforcement_failed":
             raise ProviderFailure("malformed", "The model could not keep to the form that was asked for.")
-        return _require_complete(
-            text, cut=stop in ("max_tokens", "model_context_window_exceeded"), refused=stop == "refusal"
-        )
+        is_cut = stop in ("max_tokens", "model_context_window_exceeded")
+        return _require_complete(text, cut=is_cut, refused=stop == "refusal")
 
 
 class OpenAIApi(ChatApi):
@@ -200,7 +200,8 @@ class OpenAIApi(ChatApi):
             raise ProviderFailure("busy", "The server broke off the answer.")
         message = choice["message"]
         refused = bool(message.get("refusal")) or stop == "content_filter"
-        return _require_complete(str(message.get("content") or ""), cut=stop == "length", refused=refused)
+        text = str(message.get("content") or "")
+        return _require_complete(text, cut=stop == "length", refused=refused)
 
 
 class EmbeddingsApi(_Endpoint):
@@ -210,7 +211,8 @@ class EmbeddingsApi(_Endpoint):
     def embed(self, texts: Sequence[str], *, as_query: bool = False) -> list[list[float]]:
         vectors = []
         for start in range(0, len(texts), _TEXTS_AT_ONCE):
-            vectors += self._embed_batch(list(texts[start : start + _TEXTS_AT_ONCE]), may_cut=not as_query)
+            batch = list(texts[start : start + _TEXTS_AT_ONCE])
+            vectors += self._embed_batch(batch, may_cut=not as_query)
         return vectors
 
     def _embed_batch(self, texts: list[str], *, may_cut: bool) -> list[list[float]]:

@@ -17,17 +17,16 @@ _CONTEXT_SIZES = [2**power for power in range(11, 19)]
 
 
 def check_whole_prompt_was_read(prompt: str, answer: Any) -> None:
-    """Raise Failure if the answer is Ollama's, and its token count shows that the prompt was cut.
+    """Raise ProviderFailure if the answer is Ollama's, and its token count shows that the prompt was cut.
 
     Other servers refuse a prompt that is too long, and differ in what they count.
     """
     match answer:
-        case {"system_fingerprint": "fp_ollama", "usage": {"prompt_tokens": int(tokens)}} if _was_cut(prompt, tokens):
-            raise ProviderFailure(
-                "too_long",
-                f"Ollama cut the prompt to {tokens:,} tokens.",
-                hint="Start Ollama with a larger OLLAMA_CONTEXT_LENGTH, such as 16384.",
-            )
+        case {"system_fingerprint": "fp_ollama", "usage": {"prompt_tokens": int(tokens)}}:
+            if _was_cut(prompt, tokens):
+                message = f"Ollama cut the prompt to {tokens:,} tokens."
+                hint = "Start Ollama with a larger OLLAMA_CONTEXT_LENGTH, such as 16384."
+                raise ProviderFailure("too_long", message, hint=hint)
 
 
 def _was_cut(prompt: str, tokens_read: int) -> bool:

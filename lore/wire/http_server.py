@@ -81,7 +81,8 @@ def _error_response(error: LoreError) -> Response:
         # The cause is for the operator: it can name hosts and files.
         _log.warning(error.message)
         error.message = "The server cannot use its database."
-    return Response(calls.encode(calls.refusal_for(error)), status, _HEADERS.get(status), calls.MEDIA_TYPE)
+    body = calls.encode(calls.refusal_for(error))
+    return Response(body, status, _HEADERS.get(status), calls.MEDIA_TYPE)
 
 
 def route(answer: Callable[[Request], Awaitable[Response]]) -> Route:

@@ -28,7 +28,10 @@ def encode_line(op: Op, key: SyncKey | None) -> bytes:
 
 
 def is_valid_tag(tag: str, op: Op, key: SyncKey | None) -> bool:
-    return key is not None and hmac.compare_digest(tag.lower().encode(), key.tag(op.data).hex().encode())
+    if key is None:
+        return False
+    expected = key.tag(op.data).hex()
+    return hmac.compare_digest(tag.lower().encode(), expected.encode())
 
 
 def read(file: io.BufferedReader) -> Iterator[tuple[int, BundleLine | None]]:

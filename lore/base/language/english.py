@@ -26,6 +26,8 @@ _IRREGULAR = """
     win won, write wrote written
 """
 _FORMS = {word: forms for forms in map(str.split, _IRREGULAR.split(",")) for word in forms}
+# What `stem` puts in the place of each ending. The first that fits is taken.
+_INFLECTIONS = {"ies": "y", "ied": "y", "ing": "", "ed": "", "ss": "ss", "s": ""}
 MONTHS = tuple("january february march april may june july august september october november december".split())  # noqa: SIM905
 
 
@@ -46,7 +48,7 @@ def irregular_forms(word: str) -> list[str]:
 def stem(word: str) -> str:
     """Return a rough stem, for comparing two sentences. A search has SQLite's stemmer."""
     word = _FORMS.get(word, [word])[0]
-    for ending, replacement in (("ies", "y"), ("ied", "y"), ("ing", ""), ("ed", ""), ("ss", "ss"), ("s", "")):
+    for ending, replacement in _INFLECTIONS.items():
         if word.endswith(ending):
             shortest_stem = 3 if ending == "s" else 2
             if len(word) - len(ending) >= shortest_stem:

@@ -79,8 +79,9 @@ def _is_file(word: str) -> bool:
     has_extension = stem and extension in _EXTENSIONS and ("/" in word or len(stem) > 1)
     if has_extension or name in _BARE_FILES:
         return word != "process.env"
-    is_path = word.startswith(("./", "bin/", "scripts/", "tools/")) or (word.endswith("/") and word[0] != "/")
-    return is_path or bool(re.fullmatch(_DOT_FILES, name))
+    is_script = word.startswith(("./", "bin/", "scripts/", "tools/"))
+    is_relative_folder = word.endswith("/") and not word.startswith("/")
+    return is_script or is_relative_folder or bool(re.fullmatch(_DOT_FILES, name))
 
 
 def _is_symbol(word: str) -> bool:

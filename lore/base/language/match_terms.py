@@ -13,7 +13,8 @@ def matching_indexes(texts: Iterable[str], expressions: Iterable[str]) -> list[s
         db.execute(
             "CREATE VIRTUAL TABLE texts USING fts5(text, content = '', columnsize = 0, tokenize = 'porter ascii')"
         )
-        db.executemany("INSERT INTO texts (rowid, text) VALUES (?, ?)", enumerate(map(words.searchable, texts)))
+        rows = enumerate(map(words.searchable, texts))
+        db.executemany("INSERT INTO texts (rowid, text) VALUES (?, ?)", rows)
         query = "SELECT rowid FROM texts WHERE texts MATCH ?"
         indexes = []
         for expression in expressions:

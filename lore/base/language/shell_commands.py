@@ -89,7 +89,8 @@ def _without_starters(words: list[str]) -> tuple[str, ...]:
     start = 0
     while start < len(words):
         word = words[start]
-        if word in ("--with", "-u") or re.fullmatch(_RUNNERS, " ".join(words[start : start + 2])[-100:]):
+        two_words = " ".join(words[start : start + 2])
+        if word in ("--with", "-u") or re.fullmatch(_RUNNERS, two_words[-100:]):
             start += 2
         elif not word or word in _STARTERS or "=" in word or word[0] in "-0123456789":
             start += 1

@@ -78,7 +78,9 @@ def is_hash(word: str) -> bool:
 def _parts_of(data: bytes) -> str:
     """Return an identifier's parts with spaces between them, or an empty string if it has only one."""
     word = data.decode()
-    if len(word) > _LONGEST_IDENTIFIER or word.isdigit() or (word.isalpha() and word[1:].islower()) or is_hash(word):
+    if len(word) > _LONGEST_IDENTIFIER or word.isdigit():
+        return ""
+    if (word.isalpha() and word[1:].islower()) or is_hash(word):
         return ""
     pieces = identifier_parts(word)
     if len(pieces) < 2:
@@ -96,7 +98,10 @@ def is_unspaced(char: str) -> bool:
 
 def is_letter(char: str) -> bool:
     """Return whether a character can be part of a word."""
-    return char.isalnum() or (unicodedata.category(char) in ("Mn", "Mc") and not "\ufe00" <= char <= "\ufe0f")
+    if char.isalnum():
+        return True
+    is_variation_selector = "\ufe00" <= char <= "\ufe0f"
+    return unicodedata.category(char) in ("Mn", "Mc") and not is_variation_selector
 
 
 def without_accents(char: str) -> str:

@@ -112,7 +112,8 @@ def _secret_after(label: re.Match[str], text: str, cue: str) -> Span | None:
         return None
     after = text[value.end + len(value.quote) : value.end + _LOOK_AROUND].partition("\n")[0]
     link = text[label.end("rest") : label.end()]
-    labelled = LabelledValue(before, name, kind, link_kind, link, value.quote, text[value.start : value.end], after)
+    value_text = text[value.start : value.end]
+    labelled = LabelledValue(before, name, kind, link_kind, link, value.quote, value_text, after)
     if not secret_or_code.is_secret(labelled):
         return None
     if value.is_cut:

@@ -26,6 +26,7 @@ _START_OF_LINE = r"(?:\s*\d+[\t→:]|[+-])?"  # a line's number, or a diff's sig
 # What comes before a name whose value is the next argument, or the next word.
 _CALL_WITH_VARIABLE = r"(?i:define|setenv|getenv|environ\.get|setdefault|setproperty|put_env|fetch)\(.$"
 _COMMAND_WITH_VARIABLE = r"(?:\bENV|\bsetx?|\bsetenv|\bset[ ]-g?x|\blogin[ ]\S+)[ ]$"
+_CODE_AFTER_STRING = r"\s | [,+.%)\]};]+(?:\s|$|\\n) | [,+.][A-Za-z_$][\w.$]*[,+.(]$ | \\n"
 _HASH = r"[0-9a-f-]+|(?:sha\d+|md5)[:-].*"
 
 
@@ -84,9 +85,7 @@ def _is_expression(labelled: LabelledValue) -> bool:
         return value_kinds.is_code(labelled.value)
     if labelled.quote:
         # The quote closes the string that the name is in: `"password: " + password + "\n"`.
-        return bool(
-            compiled(r"\s | [,+.%)\]};]+(?:\s|$|\\n) | [,+.][A-Za-z_$][\w.$]*[,+.(]$ | \\n").match(labelled.value)
-        )
+        return bool(compiled(_CODE_AFTER_STRING).match(labelled.value))
     if labelled.before.endswith("${") and labelled.link_kind != "fallback":
         return True
     return value_kinds.is_code(labelled.value)
@@ -151,7 +150,8 @@ def _is_mixed_value_secret(labelled: LabelledValue) -> bool:
         if len(value) < 7 or not _is_one_token(value):
             return False
         return value_kinds.is_random(value) or labelled.is_setting or not is_name
-    is_variable = compiled(r"[a-z_]{1,4}\d|[a-z]+_\w*").fullmatch(value) and labelled.after.startswith((",", ")", ";"))
+    is_in_code = labelled.after.startswith((",", ")", ";"))
+    is_variable = is_in_code and compiled(r"[a-z_]{1,4}\d|[a-z]+_\w*").fullmatch(value)
     return bool(labelled.quote) or not is_variable
 
 
@@ -164,8 +164,9 @@ def _is_quoted_phrase_secret(labelled: LabelledValue) -> bool:
     if value.lower() in _ORDINARY or not any(map(str.isalpha, value)):
         return False
     if " " in value:
-        is_sentence = label_names.is_about_secrets(value) or not compiled(r"[a-z]+(?:[ ][a-z0-9]+)+").fullmatch(value)
-        return not is_sentence and labelled.kind is SecretKind.PASSWORD
+        if labelled.kind is not SecretKind.PASSWORD or label_names.is_about_secrets(value):
+            return False
+        return bool(compiled(r"[a-z]+(?:[ ][a-z0-9]+)+").fullmatch(value))  # a passphrase, and no sentence
     is_translation = not value.isascii() or value.lower() in ("passwort", "kennwort", "senha", "wachtwoord")
     is_name = label_names.is_about_secrets(value) and compiled(r"[\w.:/]+").fullmatch(value)
     return not is_translation and not is_name
@@ -179,9 +180,8 @@ def _is_bare_word_secret(labelled: LabelledValue) -> bool:
     if labelled.is_setting:
         return True
     if labelled.link == "=":
-        return (
-            not labelled.after.startswith((",", ")")) and not labelled.before.endswith(("(", ", ")) and "_" not in value
-        )
+        is_argument = labelled.after.startswith((",", ")")) or labelled.before.endswith(("(", ", "))
+        return not is_argument and "_" not in value
     if not compiled(_END_OF_LINE).match(labelled.after) or not compiled(r"[A-Z]?[a-z-]+").fullmatch(value):
         return False
     if labelled.name.isupper() and ":" in labelled.link:
@@ -195,9 +195,8 @@ def _is_bare_word_secret(labelled: LabelledValue) -> bool:
         return False
     if "=" in labelled.link and labelled.link_kind == "sign":
         # A file of settings has them at the margin, where code seldom assigns one variable to another.
-        return bool(compiled(_START_OF_LINE).fullmatch(labelled.before)) and not labelled.name.startswith(
-            ("self.", "this.")
-        )
+        is_at_margin = compiled(_START_OF_LINE).fullmatch(labelled.before)
+        return bool(is_at_margin) and not labelled.name.startswith(("self.", "this."))
     return True
 
 

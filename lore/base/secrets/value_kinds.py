@@ -75,7 +75,9 @@ def _is_random_run(run: str) -> bool:
     mean_length = len(run) / len(parts)
     has_few_vowels = sum(map(run.lower().count, "aeiou")) < len(run) / 4
     is_constant = run.isalpha() and run.isupper() and not has_few_vowels
-    if (max(map(len, parts)) >= 20 and not is_constant) or compiled(r"[0-9a-f]{16,}|[0-9A-F]{16,}").fullmatch(run):
+    if max(map(len, parts)) >= 20 and not is_constant:
+        return True
+    if compiled(r"[0-9a-f]{16,}|[0-9A-F]{16,}").fullmatch(run):
         return True
     inner_numbers = sum(part.isdigit() for part in parts[:-1])
     if inner_numbers >= 3 or (inner_numbers and len(parts) >= 3 and mean_length < 3.3):
@@ -90,8 +92,9 @@ def looks_like_password(value: str) -> bool:
     if is_random(value):
         return True
     value = _without_terms(value)
-    has_letter = any(map(str.isalpha, value))
-    return has_letter and " " not in value and bool(compiled(r"\d|\w[!@\#$%^&*+~]|[\#%^]\w").search(value))
+    if " " in value or not any(map(str.isalpha, value)):
+        return False
+    return bool(compiled(r"\d|\w[!@\#$%^&*+~]|[\#%^]\w").search(value))
 
 
 def _without_terms(value: str) -> str:
