@@ -22,6 +22,7 @@ def outcome(loads, data):
         return type(error)
 
 
+@pytest.mark.usefixtures("sweep")
 @given(VALUES, st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-32"]), st.integers(0, 3))
 def test_it_writes_and_reads_what_json_does(value, encoding, cut):
     text = f" {json.dumps(value, ensure_ascii=False, indent=1)}\r\n"

@@ -129,6 +129,7 @@ LABELS = "PassWord _pwd Secret TOKEN credentials api_key _KEY _base Bearer curl 
 FRAGMENTS = st.sampled_from([*PREFIXES.split(), *LABELS.split(), *" =:'\"\\@/\nİ", " is ", RANDOM])
 
 
+@pytest.mark.usefixtures("sweep")
 @settings(max_examples=500)
 @given(st.lists(FRAGMENTS | PIECES, max_size=8).map("".join))
 def test_a_rule_is_skipped_only_where_it_would_change_nothing(text):

@@ -39,7 +39,7 @@ def hub(request, tmp_path_factory):
 
 
 @pytest.fixture
-def account():
+def account(own_server):
     return f"account{next(SERIAL)}"
 
 

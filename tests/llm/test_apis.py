@@ -1,7 +1,7 @@
 """The two HTTP APIs against the answers and errors that their makers document."""
 
 import json
-import time
+import threading
 
 import jsonschema
 import pytest
@@ -34,11 +34,11 @@ class Budget:
         self.left += 1
 
 
-def ask(api, kind, *replies, budget=None, pauses=None, url=None):
+def ask(api, kind, *replies, budget=None, pauses=None, url=None, timeout=120):
     api.replies = list(replies)
-    provider = kind("small", url or api.url + ("/v1" if kind is OpenAIApi else ""), KEY, 1)
-    roster = ModelChain({"small": provider}, budget or Budget(), (pauses if pauses is not None else []).append)
-    return roster.ask(QUESTION, conversation_prompt.ConversationAnswer)[0]
+    provider = kind("small", url or api.url + ("/v1" if kind is OpenAIApi else ""), KEY, timeout)
+    chain = ModelChain({"small": provider}, budget or Budget(), (pauses if pauses is not None else []).append)
+    return chain.ask(QUESTION, conversation_prompt.ConversationAnswer)[0]
 
 
 def anthropic(status, kind, message="As documented.", headers=(), **more):
@@ -175,12 +175,14 @@ def test_a_retry_waits_as_long_as_it_is_told_and_counts_against_the_budget(api):
 
 
 def test_a_server_that_is_off_costs_nothing_and_one_that_hangs_is_left(api):
+    gave_up = threading.Event()
     budget = Budget(1)
 
     with pytest.raises(ProviderFailure, match="Cannot connect"):
         ask(api, OpenAIApi, finding(), budget=budget, url=f"http://127.0.0.1:{free_port()}")
     with pytest.raises(ProviderFailure, match="model_timeout"):
-        ask(api, OpenAIApi, lambda _: time.sleep(3) or finding(), budget=budget)
+        ask(api, OpenAIApi, lambda _: gave_up.wait(120) and finding(), budget=budget, timeout=2)
+    gave_up.set()
 
 
 @pytest.mark.parametrize(
@@ -204,7 +206,7 @@ def test_an_empty_error_is_no_error(api):
 def test_a_text_that_llama_cpp_finds_too_large_to_embed_is_cut(api):
     api.replies = [openai(500, 500, TOO_LARGE)[1], Raw(200, {"data": [{"embedding": [1.0]}]})]
 
-    assert EmbeddingsApi("small", api.url, "", 5).embed(["x" * 1000]) == [[1.0]]
+    assert EmbeddingsApi("small", api.url, "", 120).embed(["x" * 1000]) == [[1.0]]
     assert api.requests[-1].body["input"] == ["x" * 500]
 
 
@@ -226,7 +228,7 @@ def test_a_server_that_takes_no_schema_is_asked_for_an_object_and_refuses_only_o
 
     assert ask(api, OpenAIApi, refusal, Raw(503), Said(FINE), budget=budget, url=url).summary == "Fine."
     assert ask(api, OpenAIApi, Said(FINE), budget=budget, url=url).summary == "Fine."
-    OpenAIApi("another", url, KEY, 5).ask(QUESTION)
+    OpenAIApi("another", url, KEY, 120).ask(QUESTION)
 
     assert formats(api) == ["json_schema", "json_object", "json_object", "json_object", "json_schema"]
     assert json.dumps(QUESTION.schema) in api.requests[1].body["messages"][0]["content"]
@@ -242,7 +244,7 @@ def test_a_server_that_refuses_both_forms_is_offered_a_schema_again(api):
 
 def ask_ollama(api, text, usage, fingerprint="fp_ollama"):
     api.replies = [Raw(200, chosen(FINE, "stop") | {"system_fingerprint": fingerprint, "usage": usage})]
-    return OpenAIApi("small", api.url, "", 5).ask(
+    return OpenAIApi("small", api.url, "", 120).ask(
         questions.build("Review.", [text], conversation_prompt.ConversationAnswer)
     )
 

@@ -22,7 +22,7 @@ from tests.support.socks import HOST, SocksProxy
 
 QUESTION = questions.build("Review.", {"entries": []}, conversation_prompt.ConversationAnswer)
 SOCKS = ["socks5", "socks5h", "socks"]
-FETCH = "from lore.llm import model_files; print(model_files.fetch('acme/small'))"
+FETCH = "from lore.llm import model_files; print(model_files.download('acme/small'))"
 
 
 @pytest.fixture(autouse=True)
@@ -33,7 +33,7 @@ def no_proxy_variables(monkeypatch):
 
 
 @pytest.fixture
-def proxy(api, tmp_path, monkeypatch):
+def proxy(api, tmp_path, monkeypatch, own_server):
     server = SocksProxy(tmp_path, api.server_port)
     monkeypatch.setenv("SSL_CERT_FILE", str(server.certificate))
     yield server
@@ -41,7 +41,7 @@ def proxy(api, tmp_path, monkeypatch):
 
 
 def ask(url):
-    return OpenAIApi("small", url, "", 30).ask(QUESTION)
+    return OpenAIApi("small", url, "", 120).ask(QUESTION)
 
 
 @pytest.mark.parametrize("scheme", [*SOCKS, "socks4", "nonsense"])

@@ -33,6 +33,7 @@ def test_valid_input_is_read(parser):
 
 
 @each_parser
+@pytest.mark.usefixtures("sweep")
 @given(choices=st.data())
 def test_mangled_input_is_read_or_named_in_little_memory(parser, choices):
     data = choices.draw(st.sampled_from(TARGETS[parser]))

@@ -88,6 +88,7 @@ def test_messages_and_invitations_match_their_vectors():
 
 
 @pytest.mark.parametrize("case", MERGE["cases"], ids=lambda case: "+".join(case["ops"]))
+@pytest.mark.usefixtures("sweep")
 def test_merges_match_their_vectors_in_every_order(case, machine):
     for number, order in enumerate(permutations(case["ops"])):
         store = machine(f"m{number}")
