@@ -117,6 +117,7 @@ def test_code_and_talk_about_secrets_stay(text):
 PIECES = st.sampled_from([*TOKENS, *HARMLESS, *(template.format(secret) for template, secret in LABELLED)])
 
 
+@pytest.mark.usefixtures("sweep")
 @given(st.lists(PIECES | st.text(max_size=10), max_size=6))
 def test_no_token_survives_in_any_company_and_scrubbing_twice_changes_nothing(pieces):
     once = scrub(" ".join(pieces))

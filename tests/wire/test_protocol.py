@@ -186,6 +186,7 @@ JSON = st.recursive(
 )
 
 
+@pytest.mark.usefixtures("sweep")
 @given(
     st.sampled_from(sorted(MERGE["ops"].values())), st.sampled_from(sorted(load("schemas/op.json")["required"])), JSON
 )
