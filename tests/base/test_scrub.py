@@ -117,6 +117,7 @@ def test_code_and_talk_about_secrets_stay(text):
 PIECES = st.sampled_from([*TOKENS, *HARMLESS, *(template.format(secret) for template, secret in LABELLED)])
 
 
+@pytest.mark.usefixtures("sweep")
 @given(st.lists(PIECES | st.text(max_size=10), max_size=6))
 def test_no_token_survives_in_any_company_and_scrubbing_twice_changes_nothing(pieces):
     once = scrub(" ".join(pieces))
@@ -129,6 +130,7 @@ LABELS = "PassWord _pwd Secret TOKEN credentials api_key _KEY _base Bearer curl 
 FRAGMENTS = st.sampled_from([*PREFIXES.split(), *LABELS.split(), *" =:'\"\\@/\nİ", " is ", RANDOM])
 
 
+@pytest.mark.usefixtures("sweep")
 @settings(max_examples=500)
 @given(st.lists(FRAGMENTS | PIECES, max_size=8).map("".join))
 def test_a_rule_is_skipped_only_where_it_would_change_nothing(text):
