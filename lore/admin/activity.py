@@ -21,22 +21,37 @@ class WeekCounts(NamedTuple):
 
 
 def changes_since(ctx: Context, position: int | None) -> tuple[int, list[str]]:
-    """The log's last place, and the streams in which the caller has had news since that earlier one."""
+    """Return the log's last position, and the streams in which the caller has had news since `position`."""
     with ctx.store.read_only_db() as db:
         if db is None:
             return 0, []
         with sqlite.transaction(db, write=False):
-            added = [] if position is None else log.added_since(db, position)
-            return log.last_seq(db), sorted({stream for stream, scope, _ in added if ctx.actor.grant.includes(scope)})
+            if position is None:
+                return log.last_seq(db), []
+            added = log.added_since(db, position)
+            streams = {stream for stream, scope, _ in added if ctx.actor.grant.includes(scope)}
+            return log.last_seq(db), sorted(streams)
 
 
 def weekly_counts(ctx: Context, count: int) -> list[WeekCounts]:
-    """Of all projects, the oldest first."""
-    latest = ctx.clock() - (ctx.clock() - _MONDAY) % _WEEK
-    changed, decided, found = trend_queries.fact_changes(ctx.store.db()), trend_queries.decisions(ctx.store.db()), []
-    for start in range(latest - (count - 1) * _WEEK, latest + 1, _WEEK):
-        present = {item: is_there for at, item, is_there in changed if at < start + _WEEK}
-        verdicts = [approved for at, approved in decided if start <= at < start + _WEEK]
-        beliefs = trend_queries.count_beliefs_until(ctx.store.db(), start + _WEEK)
-        found.append(WeekCounts(start, sum(present.values()), beliefs, sum(verdicts), len(verdicts) - sum(verdicts)))
-    return found
+    """Return the counts of the last `count` weeks, over all projects, the oldest first."""
+    db = ctx.store.db()
+    now = ctx.clock()
+    this_week = now - (now - _MONDAY) % _WEEK
+    first_week = this_week - (count - 1) * _WEEK
+    fact_changes = trend_queries.fact_changes(db)
+    decisions = trend_queries.decisions(db)
+    weeks = []
+    for start in range(first_week, this_week + 1, _WEEK):
+        end = start + _WEEK
+        exists_at_end = {item: exists for at, item, exists in fact_changes if at < end}
+        approvals = [is_approval for at, is_approval in decisions if start <= at < end]
+        week = WeekCounts(
+            start=start,
+            facts=sum(exists_at_end.values()),
+            beliefs=trend_queries.count_beliefs_until(db, end),
+            approved=sum(approvals),
+            rejected=len(approvals) - sum(approvals),
+        )
+        weeks.append(week)
+    return weeks

@@ -18,28 +18,40 @@ _UNDER_DIRENV = (
 
 
 def approve_variables(ctx: Context, *, for_sync: bool) -> list[str]:
-    """Approve the caller's variables; of lore's own, only those of sync, and only if `for_sync`. Returns remarks."""
+    """Approve the caller's variables, and return remarks for the person.
+
+    Of lore's own variables, only those of sync are approved, and only if `for_sync`.
+    """
     if not detect_caller.trusts_environment(ctx.actor, ctx.inherited_env):
         return []
     if ctx.env.get("DIRENV_DIR"):
         return [_UNDER_DIRENV]
     names = [name for name in ctx.env if not name.startswith("LORE_")]
-    of_sync = sorted(name for name in ctx.env if for_sync and name.startswith(settings.SYNC_VARIABLE_PREFIX))
-    guarded_environment.ApprovedVariables(ctx.root).add(names + of_sync, ctx.env)
-    if not of_sync:
+    sync_names = _sync_variables(ctx) if for_sync else []
+    guarded_environment.ApprovedVariables(ctx.root).add(names + sync_names, ctx.env)
+    if not sync_names:
         return []
-    return [f"From now on the worker uses {', '.join(of_sync)}, wherever they have these same values."]
+    return [f"From now on the worker uses {', '.join(sync_names)}, wherever they have these same values."]
+
+
+def approve_without_sync(ctx: Context) -> list[str]:
+    """Approve the caller's variables, but none of lore's own. Return remarks for the person."""
+    return approve_variables(ctx, for_sync=False)
 
 
 def approve_unless_merging(ctx: Context, confirm: "ConfirmMerge") -> list[str]:
     """Approve the caller's variables, but those of sync only if they merge no two memories that `confirm` refuses."""
-    if not any(name.startswith(settings.SYNC_VARIABLE_PREFIX) for name in ctx.env):
-        return approve_variables(ctx, for_sync=False)
+    if not _sync_variables(ctx):
+        return approve_without_sync(ctx)
     from lore.sync import detect_merge
 
     try:
         detect_merge.check_new_remotes(ctx, confirm)
     except LoreError as error:
         remark = f"{error.message} The worker will not use LORE_SYNC_* until you run `lore sync bootstrap`."
-        return [*approve_variables(ctx, for_sync=False), remark]
+        return [*approve_without_sync(ctx), remark]
     return approve_variables(ctx, for_sync=True)
+
+
+def _sync_variables(ctx: Context) -> list[str]:
+    return sorted(name for name in ctx.env if name.startswith(settings.SYNC_VARIABLE_PREFIX))

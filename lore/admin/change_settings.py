@@ -1,23 +1,25 @@
 """Reading and changing settings."""
 
 import os
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 from lore.admin import manage_projects
 from lore.base import model_names, settings
 from lore.base.text import pluralize
-from lore.core import gate
+from lore.core import gate, what_syncs
 from lore.core.context import Context
 from lore.core.gate import Action
+from lore.core.scope import Scope
 from lore.core.store import checkouts, facts_query
 from lore.core.wake_after_write import sync_soon
-from lore.core.what_syncs import select
 from lore.errors import LoreError
 from lore.history import excluded_projects, what_models_may_see
 from lore.history.indexing import update_index
 from lore.history.semantic import embedding_model, prune_vectors
 from lore.memory import snapshot
-from lore.sync import edit_remotes, keys_and_bundles, sync_remotes
+from lore.sync import edit_remotes, sync_key, sync_remotes
 from lore.sync.keyring import Keyring
 
 # What ten parts are sure to hold of text at one UTF-16 unit a character, whatever the facts' lengths.
@@ -32,170 +34,227 @@ class SettingRow(NamedTuple):
 
 
 def list_all(ctx: Context) -> list[SettingRow]:
+    """Return every setting with its value. Secrets come last, and are hidden."""
     rows = []
     for name in settings.SETTINGS:
         try:
-            value = _shown(ctx, name)
+            value = _value(ctx, name)
         except LoreError as error:
             value = f"invalid: {error}"
         rows.append(SettingRow(name, value, ctx.settings.source(name)))
-    ring = Keyring.of(ctx)
-    source = "environment" if ring.is_overridden else "saved" if ring.saved_text() else "default"
-    rows.append(SettingRow(settings.SYNC_KEY, "(hidden)" if ring.current_text() else "", source))
+    rows.append(_sync_key_row(ctx))
+    rows.append(_secret_row(ctx, settings.SYNC_TOKEN, partial(_sync_token, ctx)))
+    for name in settings.API_KEYS:
+        rows.append(_secret_row(ctx, name, partial(what_models_may_see.api_key, ctx, name)))
+    return rows
+
+
+def _sync_key_row(ctx: Context) -> SettingRow:
+    keyring = Keyring.of(ctx)
+    if keyring.is_overridden:
+        source = "environment"
+    elif keyring.saved_text():
+        source = "saved"
+    else:
+        source = "default"
+    return SettingRow(settings.SYNC_KEY, _hide(keyring.current_text()), source)
+
+
+def _secret_row(ctx: Context, name: str, read_secret: Callable[[], str]) -> SettingRow:
     try:
-        token = "(hidden)" if _token(ctx) else ""
+        value = _hide(read_secret())
     except LoreError:
-        token = "unknown"
-    source = (
-        "environment" if settings.variable_name(settings.SYNC_TOKEN) in ctx.env else "saved" if token else "default"
-    )
-    return [*rows, SettingRow(settings.SYNC_TOKEN, token, source), *(_api_key(ctx, name) for name in settings.API_KEYS)]
+        value = "unknown"
+    if settings.variable_name(name) in ctx.env:
+        return SettingRow(name, value, "environment")
+    return SettingRow(name, value, "saved" if value else "default")
 
 
-def _api_key(ctx: Context, name: str) -> SettingRow:
-    try:
-        key = "(hidden)" if what_models_may_see.api_key(ctx, name) else ""
-    except LoreError:
-        key = "unknown"
-    return SettingRow(
-        name, key, "environment" if settings.variable_name(name) in ctx.env else "saved" if key else "default"
-    )
+def _hide(secret: str) -> str:
+    return "(hidden)" if secret else ""
 
 
-def _shown(ctx: Context, name: str) -> object:
-    return list(map(str, ctx.settings.remotes)) if name == "sync_url" else ctx.settings[name]
+def _value(ctx: Context, name: str) -> object:
+    if name == "sync_url":
+        return list(map(str, ctx.settings.remotes))
+    return ctx.settings[name]
 
 
-def _token(ctx: Context) -> str:
+def _sync_token(ctx: Context) -> str:
     tokens = sync_remotes.tokens_for(ctx)
     return tokens.get(tokens.first_hub)
 
 
 def get(ctx: Context, name: str) -> object:
+    """Return a setting's value, or a secret's if the caller may see those."""
     if name == settings.SYNC_KEY:
         gate.require(ctx.actor, Action.REVEAL, "read the sync key")
         return Keyring.of(ctx).current_text()
     if name == settings.SYNC_TOKEN:
         gate.require(ctx.actor, Action.REVEAL, "read the sync token")
-        return _token(ctx)
+        return _sync_token(ctx)
     if name in settings.API_KEYS:
         gate.require(ctx.actor, Action.REVEAL, "read an API key")
         return what_models_may_see.api_key(ctx, name)
-    return _shown(ctx, name)
+    return _value(ctx, name)
 
 
 def change(ctx: Context, name: str, text: str | None) -> list[str]:
-    """Save a setting or, given None, remove it. Returns remarks for the person."""
+    """Save a setting or, given None, remove it. Return remarks for the person."""
     gate.require(ctx.actor, Action.CONFIGURE, "change lore's settings")
     remarks = []
-    if name == settings.SYNC_KEY and text is None:
-        Keyring.of(ctx).save("")
-    elif name == settings.SYNC_KEY:
-        key = keys_and_bundles.set_key(ctx, text or "")
-        remarks.append(f"The key's id is {key.kid}.")
-        if key.verified:
-            remarks.append(f"It proves {pluralize(key.verified, 'op')} that waited as unverified; those now apply.")
+    if name == settings.SYNC_KEY:
+        remarks = _change_sync_key(ctx, text)
     elif name == settings.SYNC_TOKEN:
         edit_remotes.login(ctx, text)
     elif name in settings.API_KEYS:
         url = what_models_may_see.save_api_key(ctx, name, text)
-        remarks += [f"It is sent to {url} and nowhere else."] if text else []
+        if text:
+            remarks = [f"It is sent to {url} and nowhere else."]
     else:
-        value = None if text is None else settings.parse(name, text, name)
-        _require_person_to_loosen(ctx, name, value)
-        if name in _PROJECT_LISTS and isinstance(value, list):
-            value = [_project(ctx, each) for each in value]
-        if name == "review_exclude" and isinstance(value, list):
-            value = [each if update_index.is_path(each) else _project(ctx, each) for each in value]
-        if name == "embedding_model" and value:
-            embedding_model.require_extra()
+        value = _value_to_save(ctx, name, text)
         ctx.settings.save({name: value})
         ctx.reload_settings()
-        if name == "embedding_model":
-            remarks += _embedding_chosen(ctx, str(value or ""))
-        elif name.endswith("_model") and model_names.parse(str(value or "")):
-            remarks.append(f"Scrubbed text from your conversations will be sent to {value}. See docs/learning.md.")
-        if name in settings.CAP_SETTINGS.values() and (warning := cap_warning(ctx)):
-            remarks.append(warning)
+        remarks = _after_saving(ctx, name, value)
     return remarks + override_remarks(ctx, name)
 
 
-def _require_person_to_loosen(ctx: Context, name: str, value: object) -> None:
+def _change_sync_key(ctx: Context, text: str | None) -> list[str]:
+    if text is None:
+        Keyring.of(ctx).save("")
+        return []
+    key = sync_key.set_key(ctx, text)
+    remarks = [f"The key's id is {key.kid}."]
+    if key.verified:
+        ops = pluralize(key.verified, "op")
+        remarks.append(f"It proves {ops} that waited as unverified; those now apply.")
+    return remarks
+
+
+def _value_to_save(ctx: Context, name: str, text: str | None) -> object:
+    """Parse a setting, check that the caller may give it this value, and turn names of projects into ids."""
+    if text is None:
+        return None
+    value = settings.parse(name, text, name)
     if name == "write_gate" and value not in (None, "on"):
         gate.require(ctx.actor, Action.LOOSEN, "loosen the write gate")
+    if name == "embedding_model" and value:
+        embedding_model.require_extra()
+    if name in _PROJECT_LISTS and isinstance(value, list):
+        return [_resolve_project(ctx, project) for project in value]
+    if name == "review_exclude" and isinstance(value, list):
+        return [_resolve_unless_path(ctx, project_or_path) for project_or_path in value]
+    return value
 
 
-def _embedding_chosen(ctx: Context, value: str) -> list[str]:
-    if not value:
+def _after_saving(ctx: Context, name: str, value: object) -> list[str]:
+    """Do what follows from a setting's new value, and return remarks for the person."""
+    if name == "embedding_model":
+        return _after_choosing_embeddings(ctx, str(value or ""))
+    if name.endswith("_model") and model_names.parse(str(value or "")):
+        return [f"Scrubbed text from your conversations will be sent to {value}. See docs/learning.md."]
+    if name in settings.CAP_SETTINGS.values():
+        warning = cap_warning(ctx)
+        if warning:
+            return [warning]
+    return []
+
+
+def _after_choosing_embeddings(ctx: Context, model: str) -> list[str]:
+    if not model:
         prune_vectors.everything(ctx)
         return []
-    remarks = ["The worker embeds what there is, a little at a time. `lore index` does it now."]
-    if value.startswith("openai:"):
+    remark = "The worker embeds what there is, a little at a time. `lore index` does it now."
+    if model.startswith("openai:"):
         sent = "Your searches, and scrubbed text from your conversations, beliefs and facts,"
-        return [f"{sent} will be sent to openai_url. See docs/search.md.", *remarks]
-    repository = embedding_model.huggingface_repository(value)
-    return [f"{repository} will be downloaded from Hugging Face.", *remarks] if repository else remarks
+        return [f"{sent} will be sent to openai_url. See docs/search.md.", remark]
+    repository = embedding_model.huggingface_repository(model)
+    if repository:
+        return [f"{repository} will be downloaded from Hugging Face.", remark]
+    return [remark]
 
 
 def set_project_syncs(ctx: Context, name: str | None, *, syncs: bool) -> tuple[str, list[str]]:
-    """Let a project sync, or keep it here. Returns its id, and remarks for the person."""
+    """Let a project sync, or keep it here. Return its id, and remarks for the person."""
     gate.require(ctx.actor, Action.CONFIGURE, "choose which projects sync")
-    project = _project(ctx, "." if name is None else name)
-    only, excluded = (excluded_projects.project_ids(ctx.settings.saved_value(each)) for each in _PROJECT_LISTS)
+    project = _resolve_project(ctx, "." if name is None else name)
+    only = excluded_projects.project_ids(ctx.settings.saved_value("sync_projects"))
+    excluded = excluded_projects.project_ids(ctx.settings.saved_value("sync_exclude_projects"))
+    is_unidentified = project in excluded_projects.unidentified_ids(ctx)
     dropped = []
-    is_untold = project in excluded_projects.unidentified_ids(ctx)
     if syncs:
-        dropped = [name for name in excluded if _covers(ctx, name, project)]
-        excluded = [name for name in excluded if name not in dropped]
-        if is_untold:
+        dropped = [exclusion for exclusion in excluded if _covers(ctx, exclusion, project)]
+        excluded = [exclusion for exclusion in excluded if exclusion not in dropped]
+        if is_unidentified:
             checkouts.record_identified(ctx.store.journal().db, project)
+        if only and project not in only:
+            only.append(project)
     elif project not in excluded:
         excluded.append(project)
-    only += [project] if syncs and only and project not in only else []
-    ctx.settings.save(dict(zip(_PROJECT_LISTS, (only or None, excluded or None), strict=True)))
+    ctx.settings.save({"sync_projects": only or None, "sync_exclude_projects": excluded or None})
     ctx.reload_settings()
     if syncs:
         sync_soon(ctx)
-    remarks = [remark for each in _PROJECT_LISTS for remark in override_remarks(ctx, each)]
-    remarks += [
-        f"The exclusion of {other} covered this project, so it was dropped too."
-        for other in dropped
-        if other != project
-    ]
-    if not (
-        is_untold
-        or facts_query.has_history(ctx.store.db(), f"project:{project}")
-        or checkouts.folders(ctx.store.db(), project)
-    ):
+
+    remarks = []
+    for setting in _PROJECT_LISTS:
+        remarks += override_remarks(ctx, setting)
+    for exclusion in dropped:
+        if exclusion != project:
+            remarks.append(f"The exclusion of {exclusion} covered this project, so it was dropped too.")
+    if not is_unidentified and not _is_known(ctx, project):
         remarks.append("This machine knows no such project yet. Check its spelling against `lore project list`.")
     return project, remarks
 
 
-def _covers(ctx: Context, excluded: str, project: str) -> bool:
-    """Whether an exclusion keeps a project here, perhaps under an earlier or a later id."""
-    return f"project:{project}" in select(ctx.store.db(), "", [], excluded_projects.all_ids(ctx, [excluded])).excluded
+def _is_known(ctx: Context, project: str) -> bool:
+    db = ctx.store.db()
+    return bool(facts_query.has_history(db, Scope.of_project(project)) or checkouts.folders(db, project))
 
 
-def _project(ctx: Context, name: str) -> str:
-    if name and os.path.isdir(folder := ctx.cwd / name):
+def _covers(ctx: Context, exclusion: str, project: str) -> bool:
+    """Return whether an exclusion keeps a project here, perhaps under an earlier or a later id."""
+    db = ctx.store.db()
+    selection = what_syncs.select(db, "", [], excluded_projects.all_ids(ctx, [exclusion]))
+    return Scope.of_project(project) in selection.excluded
+
+
+def _resolve_unless_path(ctx: Context, name: str) -> str:
+    if update_index.is_path(name):
+        return name
+    return _resolve_project(ctx, name)
+
+
+def _resolve_project(ctx: Context, name: str) -> str:
+    """Return the id of the project that a person means, even if this machine does not know it yet."""
+    folder = ctx.cwd / name
+    if name and os.path.isdir(folder):
         # Opening the store from there records the checkout, so that the choice follows when its id changes.
-        with ctx.at(folder) as there:
-            there.store.journal()
+        with ctx.at(folder) as in_folder:
+            in_folder.store.journal()
     else:
         ctx.store.journal()  # the name may be this folder's id
     return manage_projects.resolve(ctx, name, allow_unknown=True)
 
 
 def override_remarks(ctx: Context, name: str) -> list[str]:
+    """Return a remark if a variable in this environment overrides the saved setting."""
     variable = settings.variable_name(name)
-    overrides = variable in ctx.env if name in settings.SECRETS else ctx.settings.source(name) == "environment"
-    return [f"{variable} is set in this environment, and overrides what is saved."] if overrides else []
+    if not _is_overridden(ctx, name):
+        return []
+    return [f"{variable} is set in this environment, and overrides what is saved."]
+
+
+def _is_overridden(ctx: Context, name: str) -> bool:
+    if name in settings.SECRETS:
+        return settings.variable_name(name) in ctx.env
+    return ctx.settings.source(name) == "environment"
 
 
 def cap_warning(ctx: Context) -> str:
-    total = sum(
-        row.value for row in list_all(ctx) if row.name in settings.CAP_SETTINGS.values() and isinstance(row.value, int)
-    )
+    """Return a warning if the caps allow more memory than a start can deliver."""
+    caps = [row.value for row in list_all(ctx) if row.name in settings.CAP_SETTINGS.values()]
+    total = sum(cap for cap in caps if isinstance(cap, int))
     if total <= DELIVERABLE:
         return ""
     return (

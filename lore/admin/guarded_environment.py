@@ -12,9 +12,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from lore.admin import history_folders
-from lore.agents import detect_caller
-from lore.base import fast_json, files, model_names
-from lore.base import settings as config
+from lore.agents import detect_caller, registry
+from lore.base import fast_json, files, model_names, settings
 from lore.errors import BadFile, LoreError
 
 _HARMLESS = re.compile(
@@ -26,14 +25,14 @@ _HARMLESS = re.compile(
 )
 _LOGIN_ADDRESSES = re.compile(r"(ANTHROPIC|OPENAI)_\w*BASE_URL|CLAUDE_CODE_USE_(BEDROCK|VERTEX|FOUNDRY)")
 # These say where things are, so an approved value is kept, to stand in for any other. The rest keep only a digest.
-_PLACES = re.compile(
-    rf"""HOME | PATH | CLAUDE_CONFIG_DIR | (CODEX|GEMINI_CLI|XDG_CONFIG|XDG_DATA|HF)_HOME | OPENCODE_DB | HF_ENDPOINT
+_LOCATIONS = re.compile(
+    rf"""HOME | PATH | XDG_CONFIG_HOME | HF_HOME | HF_ENDPOINT | {"|".join(registry.folder_variables())}
     | (?i:(HTTPS?|ALL|NO)_PROXY) | SSL_CERT_(FILE|DIR) | {_LOGIN_ADDRESSES.pattern}""",
     re.VERBOSE,
 )
 _CREDENTIALS = re.compile(r"(ANTHROPIC|OPENAI)_(API_KEY|AUTH_TOKEN)|CLAUDE_CODE_OAUTH_TOKEN|GIT_SSH(_COMMAND)?")
-_SETTINGS = {config.variable_name(name): name for name in config.SETTINGS}
-_SECRETS = {config.variable_name(name) for name in config.SECRETS}
+_SETTING_OF_VARIABLE = {settings.variable_name(name): name for name in settings.SETTINGS}
+_SECRET_VARIABLES = {settings.variable_name(name) for name in settings.SECRETS}
 _MARKERS = detect_caller.marker_variables()
 _VALUES_KEPT = 8  # for each variable: one store can serve several shells, profiles and containers
 
@@ -43,37 +42,44 @@ class ApprovedVariables:
 
     def __init__(self, root: Path) -> None:
         self._path = root / files.APPROVED_VARIABLES
-        self.places: dict[str, str] = {}
+        self.locations: dict[str, str] = {}  # the values of those that say where things are
         self._digests: dict[str, list[str]] = {}
         self._salt = os.urandom(16).hex()
         with suppress(LookupError, TypeError, ValueError):  # a missing or damaged file approves nothing
             saved = files.read_cache(self._path)
-            self.places, self._digests, self._salt = dict(saved["places"]), dict(saved["digests"]), saved["salt"]
+            locations = dict(saved["places"])
+            digests = dict(saved["digests"])
+            self._salt = saved["salt"]
+            self.locations = locations
+            self._digests = digests
 
     @property
     def is_empty(self) -> bool:
         return not self._digests
 
     def has(self, name: str, env: Mapping[str, str]) -> bool:
+        """Return whether the variable is approved with the value that it has in `env`."""
         return name in self._digests and self._digest(name, env) in self._digests[name]
 
     def add(self, names: Iterable[str], env: Mapping[str, str]) -> None:
         """Approve these variables' present values, and save the file."""
-        self.places = {}
+        self.locations = {}
         for name in names:
             digest = self._digest(name, env)
             earlier = [other for other in self._digests.get(name, []) if other != digest]
             self._digests[name] = [*earlier, digest][-_VALUES_KEPT:]
-            if _PLACES.fullmatch(name):
-                self.places[name] = env[name]
-        saved = {"places": self.places, "digests": self._digests, "salt": self._salt}
+            if _LOCATIONS.fullmatch(name):
+                self.locations[name] = env[name]
+        saved = {"places": self.locations, "digests": self._digests, "salt": self._salt}
         files.write(self._path, [fast_json.dumps(saved).encode()])
 
     def _digest(self, name: str, env: Mapping[str, str]) -> str:
         import hashlib
 
         # A key or a token is approved only for the remote that it came with.
-        remote = env.get(config.variable_name("sync_url")) if name.startswith(config.SYNC_VARIABLE_PREFIX) else None
+        remote = None
+        if name.startswith(settings.SYNC_VARIABLE_PREFIX):
+            remote = env.get(settings.variable_name("sync_url"))
         return hashlib.sha256(ascii([self._salt, name, env[name], remote]).encode()).hexdigest()
 
 
@@ -88,8 +94,8 @@ def guarded(root: Path, env: Mapping[str, str], folder: Path | None) -> dict[str
     for name, value in env.items():
         if _is_harmless(name, value, root) or approved.has(name, env):
             kept[name] = value
-        elif name in approved.places:
-            kept[name] = approved.places[name]
+        elif name in approved.locations:
+            kept[name] = approved.locations[name]
         elif approved.is_empty and _is_known_history(name, env, root, project):
             kept[name] = value
         else:
@@ -97,9 +103,10 @@ def guarded(root: Path, env: Mapping[str, str], folder: Path | None) -> dict[str
     if "HOME" in unapproved and not (project and _is_within(env["HOME"], project)):
         kept["HOME"] = unapproved.pop("HOME")
     if not approved.has("PATH", {"PATH": "", **env}):
-        kept["PATH"] = _search_path(approved.places.get("PATH", ""), env.get("PATH", os.defpath), project)
+        kept["PATH"] = _search_path(approved.locations.get("PATH", ""), env.get("PATH", os.defpath), project)
     with suppress(BadFile):  # whatever needs a setting will say so
-        kept |= _tightenings(config.Settings(root, kept), unapproved, kept.get(config.IGNORED_VARIABLES, ""))
+        already_ignored = kept.get(settings.IGNORED_VARIABLES, "").split()
+        kept |= _tightened_settings(settings.Settings(root, kept), unapproved, already_ignored)
     return kept
 
 
@@ -111,11 +118,11 @@ def guard_process(env: Mapping[str, str], folder: Path | None) -> None:
 
 
 def ignored_variables(root: Path, env: Mapping[str, str], folder: Path) -> list[str]:
-    """Name the variables that matter to lore, and that count for a person's own command but not for the worker."""
+    """Return the variables that matter to lore, and that count for a person's own command but not for the worker."""
     kept = guarded(root, env, folder)
-    names = set(kept.get(config.IGNORED_VARIABLES, "").split())
+    names = set(kept.get(settings.IGNORED_VARIABLES, "").split())
     for name, value in env.items():
-        matters = name in _SECRETS or _PLACES.fullmatch(name) or _CREDENTIALS.fullmatch(name)
+        matters = name in _SECRET_VARIABLES or _LOCATIONS.fullmatch(name) or _CREDENTIALS.fullmatch(name)
         if matters and name != "PATH" and value and kept.get(name) != value:
             names.add(name)
     return sorted(names)
@@ -129,37 +136,41 @@ def _is_harmless(name: str, value: str, root: Path) -> bool:
 
 def _is_known_history(name: str, env: Mapping[str, str], root: Path, project: Path | None) -> bool:
     """Return whether a variable names an agent's folder, outside the project, that this store already uses."""
-    if name not in history_folders.LOCATIONS or not os.path.isabs(env[name]):
+    if name not in history_folders.VARIABLES or not os.path.isabs(env[name]):
         return False
     if project and _is_within(env[name], project):
         return False
     return history_folders.is_in_use(root, name, env)
 
 
-def _tightenings(settings: config.Settings, unapproved: Mapping[str, str], withheld: str) -> dict[str, str]:
+def _tightened_settings(
+    saved: settings.Settings, unapproved: Mapping[str, str], already_ignored: list[str]
+) -> dict[str, str]:
     """Return the variables of settings as far as they tighten them, and a list of those that were ignored."""
     kept = {}
-    ignored = set(withheld.split())
-    for variable in unapproved.keys() & _SETTINGS.keys():
-        text = settings.restrict_variable(_SETTINGS[variable], unapproved[variable])
+    ignored = set(already_ignored)
+    for variable in unapproved.keys() & _SETTING_OF_VARIABLE.keys():
+        text = saved.restrict_variable(_SETTING_OF_VARIABLE[variable], unapproved[variable])
         if text is not None:
             kept[variable] = text
-        elif not settings.is_saved_as(_SETTINGS[variable], unapproved[variable]):
+        elif not saved.is_saved_as(_SETTING_OF_VARIABLE[variable], unapproved[variable]):
             ignored.add(variable)
     if ignored:
-        kept[config.IGNORED_VARIABLES] = " ".join(sorted(ignored))
+        kept[settings.IGNORED_VARIABLES] = " ".join(sorted(ignored))
     # The address may be the person's own gateway, and without it the login would send prompts to its maker instead.
-    if any(_LOGIN_ADDRESSES.fullmatch(name) and value for name, value in unapproved.items()) and _uses_login(settings):
-        kept[config.variable_name("disable_review")] = "1"
+    has_login_address = any(_LOGIN_ADDRESSES.fullmatch(name) and value for name, value in unapproved.items())
+    if has_login_address and _uses_login(saved):
+        kept[settings.variable_name("disable_review")] = "1"
     return kept
 
 
-def _uses_login(settings: config.Settings) -> bool:
+def _uses_login(saved: settings.Settings) -> bool:
+    """Return whether one of lore's models is reached through an agent's own login."""
     try:
-        chosen = model_names.parse(settings["deriver_model"]) + model_names.parse(settings["dreamer_model"])
+        models = model_names.parse(saved["deriver_model"]) + model_names.parse(saved["dreamer_model"])
     except LoreError:
         return False
-    return any(model.provider in model_names.AGENT_CLIS for model in chosen)
+    return any(model.provider in model_names.AGENT_CLIS for model in models)
 
 
 def _search_path(approved: str, inherited: str, project: Path | None) -> str:
@@ -173,9 +184,10 @@ def _search_path(approved: str, inherited: str, project: Path | None) -> str:
 
 def _require_own_store(root: Path, project: Path) -> None:
     """Refuse a store that came with the project: its settings could send every project's conversations anywhere."""
-    if sys.platform == "win32" or not _is_within(root, project) or not os.path.exists(root / config.FILE):
+    if sys.platform == "win32" or not _is_within(root, project) or not os.path.exists(root / settings.FILE):
         return
-    is_usual = os.path.realpath(root) == os.path.realpath(files.store_root({"HOME": str(_account_home())}))
+    usual_root = files.store_root({"HOME": str(_account_home())})
+    is_usual = os.path.realpath(root) == os.path.realpath(usual_root)
     # lore makes its folder for the owner alone, and a checkout does not.
     if root.stat().st_mode & 0o077 and not is_usual:
         hint = "If it is yours, make its folder private with `chmod 700`. If not, unset LORE_ROOT."
@@ -186,7 +198,9 @@ def _project_folder(folder: Path) -> Path | None:
     """Return the checkout around `folder`, or else the folder itself. The home folder is no project."""
     tops = (parent for parent in (folder, *folder.parents) if os.path.exists(parent / ".git"))
     top = next(tops, folder)
-    return None if _is_within(_account_home(), top) else top
+    if _is_within(_account_home(), top):
+        return None
+    return top
 
 
 def _account_home() -> Path:

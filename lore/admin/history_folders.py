@@ -2,61 +2,59 @@
 
 import os
 import sqlite3
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 
-from lore.agents import paths
-from lore.base import files
+from lore.agents import registry
+from lore.agents.description import Agent, TranscriptSupport
 from lore.errors import LoreError
 
-# For each variable, the folder or database that it leads to.
-LOCATIONS: dict[str, Callable[[Mapping[str, str]], Path]] = {
-    "CLAUDE_CONFIG_DIR": lambda env: Path(files.claude_home(env), "projects"),
-    "CODEX_HOME": lambda env: Path(files.codex_home(env), "sessions"),
-    "GEMINI_CLI_HOME": lambda env: paths.gemini(env) / "tmp",
-    "XDG_DATA_HOME": lambda env: paths.opencode_databases(env)[0],
-    "OPENCODE_DB": lambda env: paths.opencode_databases(env)[0],
-}
+_AGENTS = [(agent, agent.transcripts) for agent in registry.all_agents() if agent.transcripts]
+VARIABLES = list(dict.fromkeys(name for _, transcripts in _AGENTS for name in transcripts.variables))
 
 
 def unread_variables(inherited: Mapping[str, str], kept: Mapping[str, str]) -> list[str]:
-    """Name the variables that lead to conversations which are not read, since the guard did not keep them."""
+    """Return the variables that lead to conversations which are not read, since the guard did not keep them."""
     names = []
-    for name, locate in LOCATIONS.items():
+    for name in VARIABLES:
         if not inherited.get(name) or inherited[name] == kept.get(name):
             continue
-        location = locate(inherited)
-        if name == "XDG_DATA_HOME" and not os.path.exists(location):
-            continue  # many set it who have no OpenCode
-        if os.path.realpath(location) != os.path.realpath(locate(kept)):
-            names.append(name)
+        for _, transcripts in _agents_using(name):
+            location = transcripts.location(inherited)
+            if name.startswith("XDG_") and not os.path.exists(location):
+                continue  # many set it who do not have that agent
+            if os.path.realpath(location) != os.path.realpath(transcripts.location(kept)):
+                names.append(name)
+                break
     return names
 
 
 def is_in_use(root: Path, name: str, env: Mapping[str, str]) -> bool:
-    """Return whether setup connected the agent there to this store, or the index has read a conversation there."""
+    """Return whether this store already uses the place that a variable names.
+
+    It does if setup connected the agent there to this store, or if the index has read a conversation there.
+    """
     try:
-        return _was_set_up(root, name, env) or _was_read(root, LOCATIONS[name](env))
+        return any(
+            _was_set_up(root, agent, name, env) or _was_read(root, transcripts.location(env))
+            for agent, transcripts in _agents_using(name)
+        )
     except (LoreError, OSError, UnicodeError, sqlite3.Error):
         return False
 
 
-def _was_set_up(root: Path, name: str, env: Mapping[str, str]) -> bool:
-    from lore.agents.claude.setup import ClaudeSetup
-    from lore.agents.codex.setup import CodexSetup
-    from lore.agents.gemini.setup import GeminiSetup
+def _agents_using(variable: str) -> list[tuple[Agent, TranscriptSupport]]:
+    return [(agent, transcripts) for agent, transcripts in _AGENTS if variable in transcripts.variables]
 
-    agent = {
-        "CLAUDE_CONFIG_DIR": ClaudeSetup(env),
-        "CODEX_HOME": CodexSetup(env),
-        "GEMINI_CLI_HOME": GeminiSetup(env),
-    }.get(name)
-    if agent is None:
+
+def _was_set_up(root: Path, agent: Agent, variable: str, env: Mapping[str, str]) -> bool:
+    if not agent.load_setup or not agent.home or agent.home.variable != variable:
         return False
+    setup = agent.setup(env)
     # Setup writes its receipt for the owner alone, and a checkout does not.
-    if not agent.receipt_file.exists() or agent.receipt_file.stat().st_mode & 0o077:
+    if not setup.receipt_file.exists() or setup.receipt_file.stat().st_mode & 0o077:
         return False
-    return agent.installed_root() == str(root)
+    return setup.installed_root() == str(root)
 
 
 def _was_read(root: Path, location: Path) -> bool:

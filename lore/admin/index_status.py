@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from lore.admin import change_settings
+from lore.agents import registry
 from lore.base import project_id
 from lore.base.text import pluralize
 from lore.core import gate
@@ -16,65 +17,90 @@ from lore.history import excluded_projects
 from lore.history.db import bookmarks, index_database, threads
 from lore.history.db.bookmarks import Bookmark
 from lore.history.indexing import update_index
-from lore.history.indexing.find_transcripts import READERS
 from lore.history.search import find_conversation
 
 _SETTING = "index_exclude"
 
 
 class IndexStatus(NamedTuple):
-    agents: dict[str, int]  # conversations
-    projects: dict[str, int]
-    size: int
+    agents: dict[str, int]  # how many conversations each has
+    projects: dict[str, int]  # likewise
+    size: int  # of the index, in bytes
     hidden: int  # conversations that are stored, but excluded
-    folders: list[str]
-    troubled: list[Bookmark]
+    folders: list[str]  # where transcripts are looked for
+    troubled: list[Bookmark]  # the transcripts that could not be read in full
 
 
 def status(ctx: Context) -> IndexStatus:
-    chosen, path = update_index.current_policy(ctx), ctx.root / index_database.FILE
+    policy = update_index.current_policy(ctx)
+    path = ctx.root / index_database.FILE
     with index_database.reading(ctx.root) as db:
-        every, troubled = threads.without_documents(db), bookmarks.with_problems(db)
-    mains = find_conversation.main_threads(every)
-    shown = [each for each in mains if not chosen.excludes(each)]
+        all_threads = threads.without_documents(db)
+        troubled = bookmarks.with_problems(db)
+    conversations = find_conversation.main_threads(all_threads)
+    visible = [thread for thread in conversations if not policy.excludes(thread)]
+    folders = []
+    for reader in registry.readers():
+        folders += reader.folders(ctx.settings, ctx.env)
     return IndexStatus(
-        dict(Counter(each.engine for each in shown).most_common()),
-        dict(Counter(each.project for each in shown).most_common()),
-        path.stat().st_size if path.exists() else 0,
-        len(mains) - len(shown),
-        [str(folder) for reader in READERS for folder in reader.folders(ctx.settings, ctx.env)],
-        troubled,
+        agents=dict(Counter(thread.engine for thread in visible).most_common()),
+        projects=dict(Counter(thread.project for thread in visible).most_common()),
+        size=path.stat().st_size if path.exists() else 0,
+        hidden=len(conversations) - len(visible),
+        folders=list(map(str, folders)),
+        troubled=troubled,
     )
 
 
-def describe_trouble(mark: Bookmark) -> str:
-    if mark.is_unreadable:
-        return f"{mark.path} is not indexed. {mark.problem}"
-    return f"{mark.path}: skipped {pluralize(mark.skipped, 'record')} that could not be read."
+def describe_trouble(bookmark: Bookmark) -> str:
+    if bookmark.is_unreadable:
+        return f"{bookmark.path} is not indexed. {bookmark.problem}"
+    return f"{bookmark.path}: skipped {pluralize(bookmark.skipped, 'record')} that could not be read."
 
 
 def set_indexed(ctx: Context, name: str | None, *, indexed: bool) -> tuple[list[str], list[str]]:
-    """Leave a project or a path out, or stop doing so. Returns the names that changed, and remarks for the person."""
+    """Leave a project or a path out, or stop doing so. Return the names that changed, and remarks for the person."""
     gate.require(ctx.actor, Action.CONFIGURE, "choose what is indexed")
-    before = ctx.settings.saved_value(_SETTING)
-    name = str(ctx.checkout.top) if name is None else name
-    names = [name] if name in before and not os.path.exists(ctx.cwd / name) else _names(ctx, name)
-    changed = [each for each in names if (each in before) == indexed]
-    if indexed:  # it may have been excluded under another of its ids
-        others = [each for each in before if each not in changed and not update_index.is_path(each)]
-        changed += [each for each in others if excluded_projects.all_ids(ctx, [each]).intersection(names)]
-    after = [each for each in before if each not in changed] if indexed else [*before, *changed]
-    ctx.settings.save({_SETTING: after or None})
+    exclusions = ctx.settings.saved_value(_SETTING)
+    if name is None:
+        name = str(ctx.checkout.top)
+    is_literal = name in exclusions and not os.path.exists(ctx.cwd / name)
+    names = [name] if is_literal else _names_to_exclude(ctx, name)
+    if indexed:
+        changed = _exclusions_covering(ctx, exclusions, names)
+        new_exclusions = [exclusion for exclusion in exclusions if exclusion not in changed]
+    else:
+        changed = [new_name for new_name in names if new_name not in exclusions]
+        new_exclusions = [*exclusions, *changed]
+    ctx.settings.save({_SETTING: new_exclusions or None})
     ctx.reload_settings()
     return changed, change_settings.override_remarks(ctx, _SETTING)
 
 
-def _names(ctx: Context, name: str) -> list[str]:
-    """The top of a checkout gives both: its id covers other clones and worktrees, and its path a later id."""
-    path, ids = os.path.normpath(ctx.cwd / ctx.settings.expand_home(name)), _indexed_projects(ctx)
-    if checkout := find_conversation.checkout_named(ctx, name, ids):
-        is_top = os.path.realpath(path) == str(checkout.top) and not checkout.project.startswith("path:")
-        return [checkout.project, path] if is_top else [path]
+def _exclusions_covering(ctx: Context, exclusions: list[str], names: list[str]) -> list[str]:
+    """Return the exclusions that are among `names`, and then those that are another id of such a project."""
+    covering = [name for name in names if name in exclusions]
+    for exclusion in exclusions:
+        if exclusion in names or update_index.is_path(exclusion):
+            continue
+        if excluded_projects.all_ids(ctx, [exclusion]).intersection(names):
+            covering.append(exclusion)
+    return covering
+
+
+def _names_to_exclude(ctx: Context, name: str) -> list[str]:
+    """Return the project's id or the path that a person means by `name`.
+
+    The top of a checkout gives both: its id covers other clones and worktrees, and its path a later id.
+    """
+    path = os.path.normpath(ctx.cwd / ctx.settings.expand_home(name))
+    ids = _indexed_projects(ctx)
+    checkout = find_conversation.checkout_named(ctx, name, ids)
+    if checkout:
+        is_top = os.path.realpath(path) == str(checkout.top)
+        if is_top and not checkout.project.startswith("path:"):
+            return [checkout.project, path]
+        return [path]
     # Unlike a search, this can name a file, and a folder or a project that is not there yet.
     if name not in ids and (os.path.lexists(path) or update_index.is_path(name) or name.startswith(".")):
         return [path]
@@ -84,7 +110,7 @@ def _names(ctx: Context, name: str) -> list[str]:
 
 
 def _indexed_projects(ctx: Context) -> set[str]:
-    """Something can be excluded before a damaged index is made again."""
+    """Return the projects in the index. A damaged one has none, so that one can exclude before it is made again."""
     with suppress(Damaged), index_database.reading(ctx.root) as db:
-        return {each.project for each in threads.without_documents(db)}
+        return {thread.project for thread in threads.without_documents(db)}
     return set()

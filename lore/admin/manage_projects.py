@@ -1,4 +1,4 @@
-"""Which project this is, which others there are, and joining two that are really one."""
+"""Listing projects, finding one by name, linking two, and moving one's memory to another."""
 
 import os
 from collections import Counter
@@ -12,13 +12,15 @@ from msgspec.structs import replace
 from lore.base import project_id, sqlite
 from lore.base.text import pluralize
 from lore.core import gate
-from lore.core.caps_and_overflow import Location
+from lore.core.caps_and_overflow import CapGroup, Location
 from lore.core.context import Context
 from lore.core.find_by_name import closest_matches, require_one
 from lore.core.gate import Action, Actor, Role
+from lore.core.model import op_classes
 from lore.core.model.facts import FactDraft
 from lore.core.model.merge_and_conflicts import change_mark
 from lore.core.model.ops import Reject, Value
+from lore.core.scope import PROJECT, Scope
 from lore.core.store import beliefs_query, checkouts, facts_in_force, facts_query, log
 from lore.core.write import check_caps, resolve_change, write_beliefs
 from lore.core.write.changes import Change, WriteResult
@@ -29,8 +31,9 @@ from lore.history.indexing import update_index
 from lore.history.search import search_index
 from lore.memory import edit_facts
 
-_PREFIX, _UNPLACED = "project:", "unplaced:"
-_STILL_HELD = beliefs_query.BeliefFilter(["active", "dormant", "upcoming"])
+_UNPLACED = "unplaced:"  # begins the id of an imported project whose folder is not known
+_NO_LIMIT = -1
+_BELIEFS_THAT_MOVE = beliefs_query.BeliefFilter(["active", "dormant", "upcoming"])
 
 
 class ProjectSummary(Struct, frozen=True):
@@ -43,57 +46,63 @@ class ProjectSummary(Struct, frozen=True):
 
 
 def describe(ctx: Context, project: str) -> ProjectSummary:
-    spaces = facts_in_force.cap_groups(ctx.store.db(), Location(project, "", ctx.scopes.location.caps))
-    counts = Counter(
-        fact.item[:2] for name in ("project", "filemap") for fact in facts_query.in_group(ctx.store.db(), spaces[name])
-    )
-    scope = _PREFIX + project
-    links = [each.removeprefix(_PREFIX) for each in spaces["project"].scopes[1:]]
-    folders = checkouts.folders(ctx.store.db(), project)
+    db = ctx.store.db()
+    groups = _cap_groups(ctx, project)
+    scope = Scope.of_project(project)
+    facts = [*facts_query.in_group(db, groups["project"]), *facts_query.in_group(db, groups["filemap"])]
+    own_counts = Counter(fact.item.cls for fact in facts if fact.item.scope == scope)
     return ProjectSummary(
-        project,
-        project == ctx.scopes.location.project,
-        counts["memory", scope],
-        counts["filemap", scope],
-        links,
-        folders,
+        id=project,
+        current=project == ctx.scopes.location.project,
+        facts=own_counts[op_classes.MEMORY],
+        files=own_counts[op_classes.FILEMAP],
+        links=[Scope(linked).project for linked in groups["project"].scopes[1:]],
+        folders=checkouts.folders(db, project),
     )
 
 
 def describe_all(ctx: Context) -> list[ProjectSummary]:
-    return [describe(ctx, project) for project in sorted({ctx.scopes.location.project, *_known(ctx)})]
+    """Describe this project and every one that has memory."""
+    projects = {ctx.scopes.location.project, *_with_memory(ctx)}
+    return [describe(ctx, project) for project in sorted(projects)]
 
 
 def all_ids(ctx: Context) -> list[str]:
-    """Also those that have only conversations."""
-    with search_index.open_view(ctx, search_index.SearchFilters(everywhere=True), refresh=False) as shelf:
-        return sorted(
-            {
-                ctx.scopes.location.project,
-                *_known(ctx),
-                *(each.project for each in shelf.visible_threads if each.project),
-            }
-        )
+    """Return the id of every project, including those that have only conversations."""
+    filters = search_index.SearchFilters(everywhere=True)
+    with search_index.open_view(ctx, filters, refresh=False) as view:
+        projects = {ctx.scopes.location.project, *_with_memory(ctx)}
+        projects.update(thread.project for thread in view.visible_threads if thread.project)
+    return sorted(projects)
 
 
 def exists(ctx: Context, project: str) -> bool:
-    return project in _known(ctx) or project in all_ids(ctx)
+    return project in _with_memory(ctx) or project in all_ids(ctx)
 
 
 def resolve(ctx: Context, name: str, *, allow_unknown: bool = False) -> str:
-    """A project id, from itself, a folder, a remote's URL or a part of a known id. With `unknown`, any whole id."""
-    known = _known(ctx)
+    """Return a project's id, given that id, a folder, a remote's URL or a part of a known id.
+
+    With `allow_unknown`, any whole id will do.
+    """
+    known = _with_memory(ctx)
     if name in known or name.startswith(_UNPLACED):
         return name
     if name and os.path.isdir(ctx.cwd / name):
         return project_id.locate(ctx.cwd / name, ctx.env).project
-    if not name.startswith(("path:", "commit:")) and (project := project_id.from_remote_url(name)):
-        return project
+    if not name.startswith(("path:", "commit:")):
+        id_of_remote = project_id.from_remote_url(name)
+        if id_of_remote:
+            return id_of_remote
     if allow_unknown and project_id.is_full_id(name):
         return project_id.from_name(name)
-    found = closest_matches(known, name, lambda project: [project, *checkouts.folders(ctx.store.db(), project)])
+
+    def names_of(project: str) -> list[str]:
+        return [project, *checkouts.folders(ctx.store.db(), project)]
+
+    matches = closest_matches(known, name, names_of)
     hint = "`lore project list` shows the projects. A folder or a remote's URL names one too."
-    return require_one(found, f"project matches '{name[:80]}'", lambda project: ("", project), hint=hint)
+    return require_one(matches, f"project matches '{name[:80]}'", lambda project: ("", project), hint=hint)
 
 
 def link(ctx: Context, name: str, *, remove: bool = False) -> WriteResult:
@@ -101,7 +110,8 @@ def link(ctx: Context, name: str, *, remove: bool = False) -> WriteResult:
     gate.require(ctx.actor, Action.CONFIGURE, "link projects")
     other = resolve(ctx, name)
     if other == ctx.scopes.location.project:
-        raise InvalidValue(f"{other} is this project.", hint="Name the other one; `lore project list` shows them.")
+        hint = "Name the other one; `lore project list` shows them."
+        raise InvalidValue(f"{other} is this project.", hint=hint)
 
     def plan() -> list[Change]:
         links = ctx.scopes.cap_groups()["links"]
@@ -110,46 +120,52 @@ def link(ctx: Context, name: str, *, remove: bool = False) -> WriteResult:
         for fact in facts_query.in_group(ctx.store.db(), links):
             if fact.text == other and fact.item.scope == links.scopes[0]:
                 return [Change(links, None, fact)]
-        raise MatchNotFound(f"This project has no link to {other}.", hint="`lore project show` lists its links.")
+        hint = "`lore project show` lists its links."
+        raise MatchNotFound(f"This project has no link to {other}.", hint=hint)
 
     result = ctx.store.writer().submit(plan, ctx.actor)[0]
-    over = sum(len(edit_facts.listing(ctx, ctx.scopes.cap_groups()[name]).overflow) for name in ("project", "filemap"))
-    return (
-        replace(result, note=f"Over the shared cap: {pluralize(over, 'fact')}. See `lore pending`.") if over else result
-    )
+    groups = ctx.scopes.cap_groups()
+    overflow = sum(len(edit_facts.listing(ctx, groups[key]).overflow) for key in ("project", "filemap"))
+    if not overflow:
+        return result
+    return replace(result, note=f"Over the shared cap: {pluralize(overflow, 'fact')}. See `lore pending`.")
 
 
 def move(ctx: Context, source: str, destination: str | None) -> tuple[list[WriteResult], int]:
-    """Move everything or nothing. Also returns how many beliefs went along."""
+    """Move all of a project's memory, or none of it, to another; by default, to this one.
+
+    Return the results for facts, skills and proposals, and how many beliefs went along.
+    """
     gate.require(ctx.actor, Action.CONFIGURE, "move a project's memory")
-    old, new = resolve(ctx, source), ctx.scopes.location.project if destination is None else resolve(ctx, destination)
+    old = resolve(ctx, source)
+    new = ctx.scopes.location.project if destination is None else resolve(ctx, destination)
     journal = ctx.store.journal()
     with _moving_imported_conversations(ctx, old, new), journal.transaction():
         results = _move_facts(ctx, old, new)
-        moving = (
-            beliefs_query.list_beliefs(ctx.store.db(), [_PREFIX + old], _STILL_HELD, ctx.clock(), -1)
-            if old != new
-            else []
-        )
-        if old != new and gate.allows(ctx.actor, Action.WRITE):
-            results += _move_proposals(ctx, old, new)
-        write_beliefs.move(journal, moving, _PREFIX + new, ctx.actor)
-    return [each for each in results if not (each.skill and each.removal)], len(moving)
+        beliefs = []
+        if old != new:
+            scopes = [Scope.of_project(old)]
+            beliefs = beliefs_query.list_beliefs(ctx.store.db(), scopes, _BELIEFS_THAT_MOVE, ctx.clock(), _NO_LIMIT)
+            if gate.allows(ctx.actor, Action.WRITE):
+                results += _move_proposals(ctx, old, new)
+        write_beliefs.move(journal, beliefs, Scope.of_project(new), ctx.actor)
+    return [result for result in results if not (result.is_skill and result.removal)], len(beliefs)
+
+
+def _cap_groups(ctx: Context, project: str) -> dict[str, CapGroup]:
+    return facts_in_force.cap_groups(ctx.store.db(), Location(project, "", ctx.scopes.location.caps))
 
 
 def _move_facts(ctx: Context, old: str, new: str) -> list[WriteResult]:
+    """Move the project's own facts, file map and skills. Those of linked projects stay."""
+    old_scope = Scope.of_project(old)
+    old_groups = _cap_groups(ctx, old)
+    new_groups = _cap_groups(ctx, new)
     changes = []
-    here, there = (
-        facts_in_force.cap_groups(ctx.store.db(), Location(project, "", ctx.scopes.location.caps))
-        for project in (old, new)
-    )
-    for name in ("project", "filemap", "skills"):
-        own = [
-            (here[name], fact)
-            for fact in facts_query.in_group(ctx.store.db(), here[name])
-            if fact.item.scope == _PREFIX + old
-        ]
-        changes += edit_facts.plan_move(ctx, own, there[name])
+    for key in ("project", "filemap", "skills"):
+        facts = facts_query.in_group(ctx.store.db(), old_groups[key])
+        own_facts = [(old_groups[key], fact) for fact in facts if fact.item.scope == old_scope]
+        changes += edit_facts.plan_move(ctx, own_facts, new_groups[key])
     if changes:
         gate.require(ctx.actor, Action.WRITE, "move a project's facts")
     try:
@@ -159,39 +175,44 @@ def _move_facts(ctx: Context, old: str, new: str) -> list[WriteResult]:
 
 
 def _move_proposals(ctx: Context, old: str, new: str) -> list[WriteResult]:
-    """Those that add something, and come from no belief. Each keeps its origin, and with that its import."""
-    here, there = (
-        facts_in_force.cap_groups(ctx.store.db(), Location(project, "", ctx.scopes.location.caps))
-        for project in (old, new)
-    )
+    """Move the proposals that add something and come from no belief, and copy the rejections of additions.
+
+    Each proposal keeps its origin, and with that its import.
+    """
+    db = ctx.store.db()
+    old_scope = Scope.of_project(old)
+    old_groups = _cap_groups(ctx, old)
+    new_groups = _cap_groups(ctx, new)
     results = []
-    for name in ("project", "filemap"):
-        for op, body in facts_query.open_proposals(ctx.store.db(), here[name], ctx.clock()):
-            if op.item.scope == _PREFIX + old and body.value and not body.was and not body.belief:
-                by = Actor(cast(Role, body.origin.actor), body.origin.via, body.origin.engine, body.origin.session)
-                results.append(
-                    ctx.store.writer().stage(
-                        Change(there[name], FactDraft.from_value(body.value), why=body.why, evidence=body.evidence), by
-                    )
-                )
-                ctx.store.journal().write(op.item, Reject(origin=origin_of(ctx.actor)), [op.id])
-        for scope, body, reason in facts_query.rejected_proposals(ctx.store.db(), here[name], -1):
-            if scope == _PREFIX + old and body.value and not body.was:
-                _reject_there(ctx, Change(there[name], FactDraft.from_value(body.value)), reason)
+    for key in ("project", "filemap"):
+        for op, proposal in facts_query.open_proposals(db, old_groups[key], ctx.clock()):
+            if op.item.scope != old_scope or not proposal.value or proposal.was or proposal.belief:
+                continue
+            origin = proposal.origin
+            proposer = Actor(cast(Role, origin.actor), origin.via, origin.engine, origin.session)
+            draft = FactDraft.from_value(proposal.value)
+            change = Change(new_groups[key], draft, why=proposal.why, evidence=proposal.evidence)
+            results.append(ctx.store.writer().stage(change, proposer))
+            ctx.store.journal().write(op.item, Reject(origin=origin_of(ctx.actor)), [op.id])
+        for scope, proposal, reason in facts_query.rejected_proposals(db, old_groups[key], _NO_LIMIT):
+            if scope == old_scope and proposal.value and not proposal.was:
+                _copy_rejection(ctx, Change(new_groups[key], FactDraft.from_value(proposal.value)), reason)
     return results
 
 
-def _reject_there(ctx: Context, change: Change, reason: str) -> None:
-    edit = resolve_change.resolve(ctx.store.journal(), change)
-    assert edit.value
-    said = change_mark(edit.value, edit.was)
-    if not facts_query.is_rejected(ctx.store.db(), change.space, said) and not facts_query.with_same_words(
-        ctx.store.db(), change.space, edit.value
-    ):
-        staged = ctx.store.writer().stage(change, ctx.actor)
-        ctx.store.journal().write(
-            log.get_all(ctx.store.db(), [staged.id])[0].item, Reject(said, reason, origin_of(ctx.actor)), [staged.id]
-        )
+def _copy_rejection(ctx: Context, change: Change, reason: str) -> None:
+    """Propose a change and reject it at once, unless its group has already rejected or accepted the same."""
+    db = ctx.store.db()
+    resolved = resolve_change.resolve(ctx.store.journal(), change)
+    assert resolved.value
+    mark = change_mark(resolved.value, resolved.was)
+    if facts_query.is_rejected(db, change.space, mark):
+        return
+    if facts_query.with_same_words(db, change.space, resolved.value):
+        return
+    staged = ctx.store.writer().stage(change, ctx.actor)
+    proposal = log.get_all(db, [staged.id])[0]
+    ctx.store.journal().write(proposal.item, Reject(mark, reason, origin_of(ctx.actor)), [staged.id])
 
 
 @contextmanager
@@ -205,9 +226,10 @@ def _moving_imported_conversations(ctx: Context, old: str, new: str) -> Iterator
         yield
 
 
-def _known(ctx: Context) -> list[str]:
-    owners = {scope for _, scope in facts_query.classes_and_scopes(ctx.store.db())}.union(
-        beliefs_query.scopes(ctx.store.db())
-    )
-    owners = {scope for scope in owners if scope.startswith(_PREFIX)}
-    return sorted({scope.removeprefix(_PREFIX) for scope in owners.union(ctx.scopes.cap_groups()["links"].scopes[1:])})
+def _with_memory(ctx: Context) -> list[str]:
+    """Return the ids of the projects that have facts, skills or beliefs, or that this one is linked to."""
+    db = ctx.store.db()
+    scopes = {scope for _, scope in facts_query.classes_and_scopes(db)}
+    scopes.update(beliefs_query.scopes(db))
+    scopes.update(ctx.scopes.cap_groups()["links"].scopes[1:])
+    return sorted(scope.project for scope in map(Scope, scopes) if scope.kind == PROJECT)

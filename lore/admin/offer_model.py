@@ -24,31 +24,31 @@ def undecided_logins(ctx: Context) -> str:
     is_off = ctx.settings["disable_review"] or ctx.settings["disable_beliefs"]
     if is_off or ctx.actor.role != "person" or ctx.settings.source("deriver_model") != "default":
         return ""
-    usable = (
-        agent
-        for agent in setup_and_teardown.agent_setups(ctx)
-        if agent.name in model_names.AGENT_CLIS and agent.program
-    )
-    return ",".join(agent.name for agent in usable if agent.is_connected())
+    logins = []
+    for setup in setup_and_teardown.agent_setups(ctx):
+        if setup.name in model_names.AGENT_CLIS and setup.program and setup.is_connected():
+            logins.append(setup.name)
+    return ",".join(logins)
 
 
 def prepare(ctx: Context, logins: str) -> ModelOffer:
     """Return what these logins would be sent of the indexed history."""
-    run = ReviewContext(ctx)
-    run.role.models = model_names.parse(logins)
-    threads = list(filter(run.is_for_a_model, review_schedule.own_threads(ctx)))
-    return ModelOffer(logins, threads, PromptReview(run).backlog_size(threads))
+    review = ReviewContext(ctx)
+    review.role.models = model_names.parse(logins)
+    threads = list(filter(review.is_for_a_model, review_schedule.own_threads(ctx)))
+    return ModelOffer(logins, threads, PromptReview(review).backlog_size(threads))
 
 
-def accept(ctx: Context, accepted: ModelOffer) -> None:
+def accept(ctx: Context, offer: ModelOffer) -> None:
     """Save the models, and have the worker read the history."""
-    change_settings.change(ctx, "deriver_model", accepted.logins)
-    if accepted.size.prompts:
+    change_settings.change(ctx, "deriver_model", offer.logins)
+    if offer.size.prompts:
         with ctx.store.journal().transaction():
-            for thread in accepted.threads:
+            for thread in offer.threads:
                 review_cursors.enqueue(ctx, thread, HISTORY)
         wake_worker.wake(str(ctx.root), ctx.env)
 
 
 def decline(ctx: Context) -> None:
+    """Save that no model is wanted, so that setup does not ask again."""
     change_settings.change(ctx, "deriver_model", model_names.NONE)

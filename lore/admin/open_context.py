@@ -80,6 +80,7 @@ class FeatureUpkeep:
 
 
 def _upgrade_learning(ctx: Context, journal: "Journal") -> None:
+    """Bring what an earlier lore learned up to date, once for each store."""
     from lore.base import sqlite
     from lore.core.store import learning_progress
 

@@ -1,4 +1,4 @@
-"""Wiring lore into the coding agents, and taking it out again."""
+"""Running `lore setup` and `lore teardown`: offering each agent's steps in turn, and writing the accepted ones."""
 
 import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -6,14 +6,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from lore.admin import approve_variables as approving
+from lore.admin.approve_variables import approve_unless_merging, approve_without_sync
+from lore.agents import registry
 from lore.agents.agent_setup import AgentSetup, SetupStep
-from lore.agents.claude.setup import ClaudeSetup
-from lore.agents.codex.setup import CodexSetup
 from lore.agents.config_files import edit_config
-from lore.agents.editors.setup import ClaudeDesktopSetup, CursorSetup, VSCodeSetup, WindsurfSetup
-from lore.agents.gemini.setup import GeminiSetup
-from lore.agents.opencode.setup import OpenCodeSetup
 from lore.base import files, settings, wake_worker
 from lore.core import gate
 from lore.core.context import Context
@@ -25,167 +21,202 @@ from lore.history.indexing import update_index
 if TYPE_CHECKING:
     from lore.sync.detect_merge import ConfirmMerge
 
-AGENTS: dict[str, type[AgentSetup]] = {
-    each.name: each
-    for each in (
-        ClaudeSetup,
-        CodexSetup,
-        GeminiSetup,
-        OpenCodeSetup,
-        CursorSetup,
-        VSCodeSetup,
-        WindsurfSetup,
-        ClaudeDesktopSetup,
-    )
-}
+AGENTS = [agent.name for agent in registry.with_setup()]
 NONE_FOUND = "Found no agent or editor that lore can connect to."
-_PRIME_SECONDS = 10
-_WHOLE_SECONDS = 900
+# How long setup spends on indexing.
+_QUICK_INDEX_SECONDS = 10
+_WHOLE_INDEX_SECONDS = 900
 
 
 class FileEdit(NamedTuple):
+    """A file's text before and after a step. None is no file."""
+
     path: Path
     before: str | None
     after: str | None
 
 
 class SetupOffer(NamedTuple):
-    agent: str
+    """A step as the person sees it. One without edits is only a remark."""
+
+    agent: str  # its title
     title: str
     edits: list[FileEdit]
     note: str
 
 
+Consent = Callable[[SetupOffer], bool]  # shows an offer, and returns whether the person accepts it
+
+
 def agent_setups(ctx: Context, names: Sequence[str] = ()) -> list[AgentSetup]:
-    return _agents(ctx.env, names)
+    """Return the setups of the agents that are named, or else of those that are on this machine."""
+    return _setups_in(ctx.env, names)
 
 
-def _agents(env: Mapping[str, str], names: Sequence[str]) -> list[AgentSetup]:
-    every = [kind(env) for kind in AGENTS.values()]
-    return [agent for agent in every if (agent.name in names if names else agent.is_present())]
+def _setups_in(env: Mapping[str, str], names: Sequence[str]) -> list[AgentSetup]:
+    setups = [agent.setup(env) for agent in registry.with_setup()]
+    if names:
+        return [setup for setup in setups if setup.name in names]
+    return [setup for setup in setups if setup.is_present()]
 
 
-def run(
-    ctx: Context, names: Sequence[str], consent: Callable[[SetupOffer], bool], *, install: bool, dry_run: bool
-) -> None:
-    """Offer each change in turn. A dry run makes the same offers and writes nothing."""
-    if not install and not dry_run:
-        gate.require(ctx.actor, Action.CONFIGURE, "disconnect lore")
+def run(ctx: Context, names: Sequence[str], consent: Consent, *, install: bool, dry_run: bool) -> None:
+    """Offer each change of setup or of teardown in turn. A dry run makes the same offers and writes nothing."""
+    if install:
+        _run_setup(ctx, names, consent, dry_run=dry_run)
+    else:
+        _run_teardown(ctx, names, consent, dry_run=dry_run)
+
+
+def _run_setup(ctx: Context, names: Sequence[str], consent: Consent, *, dry_run: bool) -> None:
     env = ctx.inherited_env  # an agent that sets itself up knows best where its own files are
-    if install and not _agents(env, names):
+    if not _setups_in(env, names):
         raise NoAgent(NONE_FOUND)
-    # Any file that cannot be edited should stop the run before the first change.
-    for agent in _agents(env, names):
-        for step in agent.setup() if install else agent.teardown():
-            _edits(step, {})
-    created: list[str] = []
-    for agent in _agents(env, names):
-        steps = _setup(ctx, agent, named=bool(names)) if install else _teardown(agent)
-        _offer(agent, steps, consent, dry_run=dry_run)
-        if not install and not dry_run and agent.installed_root() is None and agent.receipt.keys() <= {"created"}:
-            files.remove(agent.receipt_file)
-            created += agent.receipt.get("created", [])
-    for path in sorted(created, reverse=True):
+    for setup in _setups_in(env, names):
+        _require_editable(setup.setup())
+    for setup in _setups_in(env, names):
+        steps = _setup_steps(ctx, setup, is_named=bool(names))
+        _offer_steps(setup, steps, consent, dry_run=dry_run)
+
+
+def _run_teardown(ctx: Context, names: Sequence[str], consent: Consent, *, dry_run: bool) -> None:
+    if not dry_run:
+        gate.require(ctx.actor, Action.CONFIGURE, "disconnect lore")
+    for setup in _setups_in(ctx.inherited_env, names):
+        _require_editable(setup.teardown())
+    created_by_setup: list[str] = []
+    for setup in _setups_in(ctx.inherited_env, names):
+        _offer_steps(setup, _teardown_steps(setup), consent, dry_run=dry_run)
+        if not dry_run and setup.installed_root() is None and setup.receipt.keys() <= {"created"}:
+            files.remove(setup.receipt_file)
+            created_by_setup += setup.receipt.get("created", [])
+    for path in sorted(created_by_setup, reverse=True):
         with suppress(OSError):  # only a folder goes, and only an empty one
             Path(path).rmdir()
 
 
+def _require_editable(steps: Iterator[SetupStep]) -> None:
+    """Work out every edit, so that a file that cannot be edited stops the run before the first change.
+
+    That also changes the receipt in memory, so the run itself needs a new setup object.
+    """
+    for step in steps:
+        _plan_edits(step, {})
+
+
 def approve_variables(ctx: Context, confirm: "ConfirmMerge") -> list[str]:
-    """Let the connected agents' hooks and the worker use this environment. Returns remarks for the person."""
-    if not any(agent.is_connected() for agent in agent_setups(ctx)):
+    """Let the connected agents' hooks and the worker use this environment. Return remarks for the person."""
+    if not is_any_connected(ctx):
         return []
     # A machine that has remotes of its own is no fresh container.
     replaces_remotes = "sync_url" in ctx.settings.saved and ctx.settings.source("sync_url") == "environment"
     if replaces_remotes:
-        return approving.approve_variables(ctx, for_sync=False)
-    return approving.approve_unless_merging(ctx, confirm)
+        return approve_without_sync(ctx)
+    return approve_unless_merging(ctx, confirm)
 
 
 def index_history(ctx: Context, progress: Progress, *, whole: bool) -> update_index.IndexReport:
     """Index the history that is on disk, once an agent is connected. Unless `whole`, the worker finishes a long one."""
-    if not any(agent.is_connected() for agent in agent_setups(ctx)):
+    if not is_any_connected(ctx):
         return update_index.IndexReport()
     ctx.reload_settings()
-    report = update_index.run_for(ctx, _WHOLE_SECONDS if whole else _PRIME_SECONDS, progress)
+    seconds = _WHOLE_INDEX_SECONDS if whole else _QUICK_INDEX_SECONDS
+    report = update_index.run_for(ctx, seconds, progress)
     if not report.complete:
         wake_worker.wake(str(ctx.root), ctx.env)
     return report
 
 
-def _setup(ctx: Context, agent: AgentSetup, *, named: bool) -> Iterator[SetupStep]:
-    if not named and (store := agent.installed_root()) not in (None, agent.root):
-        yield SetupStep.remark(
-            f"It uses the store {store}, and is left so. `lore setup {agent.name}` switches it to {ctx.root}."
-        )
-        return
-    if isinstance(agent, ClaudeSetup) and gate.allows(ctx.actor, Action.CONFIGURE):
-        yield _carry_over(ctx, agent)
-    yield from agent.setup()
-    if agent.is_connected():
+def is_any_connected(ctx: Context) -> bool:
+    return any(setup.is_connected() for setup in agent_setups(ctx))
+
+
+def _setup_steps(ctx: Context, setup: AgentSetup, *, is_named: bool) -> Iterator[SetupStep]:
+    """Yield an agent's steps. One that uses another store is switched only if the person named it."""
+    if not is_named:
+        store = setup.installed_root()
+        if store not in (None, setup.root):
+            how = f"`lore setup {setup.name}` switches it to {ctx.root}."
+            yield SetupStep.remark(f"It uses the store {store}, and is left so. {how}")
+            return
+    if setup.has_hook_variables and gate.allows(ctx.actor, Action.CONFIGURE):
+        yield _carry_over_step(ctx, setup)
+    yield from setup.setup()
+    if setup.is_connected():
         with suppress(AgentFailed):  # the step that asks for trust has said so
-            yield SetupStep.remark(agent.obstacle(ctx.cwd))
+            yield SetupStep.remark(setup.find_obstacle(ctx.cwd))
 
 
-def _teardown(agent: AgentSetup) -> Iterator[SetupStep]:
-    yield from agent.teardown()
-    if plugin := agent.plugin():
-        command = f"{agent.name} plugin remove lore@{plugin.parents[1].name}"
-        yield SetupStep.remark(f"The lore plugin is still on, and still gives it memory. To end that, run `{command}`.")
+def _teardown_steps(setup: AgentSetup) -> Iterator[SetupStep]:
+    yield from setup.teardown()
+    plugin = setup.plugin()
+    if plugin:
+        marketplace = plugin.parents[1].name
+        how = f"To end that, run `{setup.name} plugin remove lore@{marketplace}`."
+        yield SetupStep.remark(f"The lore plugin is still on, and still gives it memory. {how}")
 
 
-def _carry_over(ctx: Context, claude: ClaudeSetup) -> SetupStep:
-    """Codex and the terminal never see Claude's variables. The sync key is no setting, and stays where it is."""
-    variables, carried = claude.variables(), {}
+def _carry_over_step(ctx: Context, setup: AgentSetup) -> SetupStep:
+    """Return the step that saves an agent's LORE_* variables as settings, since no other program sees them.
+
+    The sync key is no setting, and stays where it is.
+    """
+    variables = setup.hook_variables()
     # LORE's own hub speaks another protocol, so its address is of no use.
     left_out = {"sync_url", *ctx.settings.saved}
     if not gate.allows(ctx.actor, Action.LOOSEN):
         left_out.add("write_gate")
+    values = {}
     for name in settings.SETTINGS:
-        if settings.variable_name(name) in variables and name not in left_out:
+        variable = settings.variable_name(name)
+        if variable in variables and name not in left_out:
             with suppress(LoreError):
-                carried[name] = settings.parse(name, variables[settings.variable_name(name)], name)
-    edit = edit_config.make_rewrite(ctx.settings.path, lambda data: data.update(carried))
-    return SetupStep("Carry its LORE_* values over into lore's own settings", {ctx.settings.path: edit})
+                values[name] = settings.parse(name, variables[variable], name)
+    rewrite = edit_config.make_rewrite(ctx.settings.path, lambda data: data.update(values))
+    return SetupStep("Carry its LORE_* values over into lore's own settings", {ctx.settings.path: rewrite})
 
 
-def _offer(
-    agent: AgentSetup, steps: Iterator[SetupStep], consent: Callable[[SetupOffer], bool], *, dry_run: bool
-) -> None:
-    unwritten: dict[Path, str | None] = {}
+def _offer_steps(setup: AgentSetup, steps: Iterator[SetupStep], consent: Consent, *, dry_run: bool) -> None:
+    """Show each step that changes or says something, and write those that the person accepts."""
+    unwritten: dict[Path, str | None] = {}  # in a dry run, what the files would hold by now
     for step in steps:
-        receipt = dict(agent.receipt)
-        edits = _edits(step, unwritten)
+        receipt_before = dict(setup.receipt)
+        edits = _plan_edits(step, unwritten)
+        offer = SetupOffer(setup.title, step.title, edits, step.note)
         if not edits:
             if step.note:
-                consent(SetupOffer(agent.title, step.title, [], step.note))
-        elif not consent(SetupOffer(agent.title, step.title, edits, step.note)):
-            agent.receipt = receipt
+                consent(offer)
+        elif not consent(offer):
+            setup.receipt = receipt_before
             if step.essential:
                 return
         elif dry_run:
             unwritten |= {edit.path: edit.after for edit in edits}
         else:
-            _commit(agent, edits)
+            _write_edits(setup, edits)
 
 
-def _edits(step: SetupStep, unwritten: dict[Path, str | None]) -> list[FileEdit]:
+def _plan_edits(step: SetupStep, unwritten: dict[Path, str | None]) -> list[FileEdit]:
     edits = []
     for path, rewrite in step.rewrites.items():
-        before = unwritten[path] if path in unwritten else files.read_text(path)
-        if (after := rewrite(before)) != before:
+        before = unwritten[path] if path in unwritten else files.read_text(path, legacy=True)
+        after = rewrite(before)
+        if after != before:
             edits.append(FileEdit(path, before, after))
     return edits
 
 
-def _commit(agent: AgentSetup, edits: list[FileEdit]) -> None:
-    for path, before, _ in edits:
-        if files.read_text(path) != before:
-            raise Stale(f"{path} changed while the question was open, so it was left alone.", hint="Run this again.")
-    created = {*agent.receipt.get("created", []), *(str(edit.path) for edit in edits if edit.before is None)}
-    created |= {str(folder) for folder in (agent.home, *agent.home.parents) if not folder.exists()}
-    agent.receipt["created"] = sorted(created)
+def _write_edits(setup: AgentSetup, edits: list[FileEdit]) -> None:
+    """Write a step's files, each in the encoding that it has. Nothing is written unless all of them can be encoded."""
+    encoded = {}
+    for path, before, after in edits:
+        if files.read_text(path, legacy=True) != before:
+            message = f"{path} changed while the question was open, so it was left alone."
+            raise Stale(message, hint="Run this again.")
+        if after is not None:
+            encoded[path] = files.encode_like(path, after)
     # The receipt goes first, so that an interrupted setup can still be undone.
-    files.write(agent.receipt_file, [json.dumps(agent.receipt, indent=2).encode()])
+    created = _save_receipt(setup, edits)
     for path, _, after in edits:
         if after is None:
             files.remove(path)
@@ -195,4 +226,14 @@ def _commit(agent: AgentSetup, edits: list[FileEdit]) -> None:
         elif str(path) in created and after.strip() in ("", "{}") and not path.is_symlink():
             files.remove(path)
         else:
-            files.write(path, [after.encode()])
+            files.write(path, [encoded[path]])
+
+
+def _save_receipt(setup: AgentSetup, edits: list[FileEdit]) -> set[str]:
+    """Add the files and folders that these edits create to the receipt, and save it. Return all that setup created."""
+    created = set(setup.receipt.get("created", []))
+    created.update(str(edit.path) for edit in edits if edit.before is None)
+    created.update(str(folder) for folder in (setup.home, *setup.home.parents) if not folder.exists())
+    setup.receipt["created"] = sorted(created)
+    files.write(setup.receipt_file, [json.dumps(setup.receipt, indent=2).encode()])
+    return created

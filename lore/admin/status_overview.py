@@ -1,11 +1,11 @@
-"""Memory at a glance."""
+"""What `lore status` shows: how full each part of memory is, what awaits review, and which remotes fail."""
 
 from collections import Counter
 
 from msgspec import Struct
 
 from lore.core.context import Context
-from lore.core.store import facts_in_force
+from lore.core.model import op_classes
 from lore.errors import InvalidValue
 from lore.memory import edit_facts
 from lore.review import review_queue
@@ -20,14 +20,21 @@ class StatusOverview(Struct, frozen=True):
 
 
 def overview(ctx: Context) -> StatusOverview:
-    spaces, waiting = ctx.scopes.cap_groups(), review_queue.pending(ctx)
-    reasons = Counter(each.entry.reason for each in waiting if each.here)
-    listings = [edit_facts.listing(ctx, spaces[name]) for name in facts_in_force.CAPPED]
-    return StatusOverview(ctx.scopes.location.project, listings, dict(reasons), len(waiting) - reasons.total())
+    groups = ctx.scopes.cap_groups()
+    waiting = review_queue.pending(ctx)
+    reasons = Counter(item.entry.reason for item in waiting if item.here)
+    return StatusOverview(
+        project=ctx.scopes.location.project,
+        listings=[edit_facts.listing(ctx, groups[name]) for name in op_classes.CAPPED_GROUPS],
+        pending=dict(reasons),
+        pending_elsewhere=len(waiting) - reasons.total(),
+    )
 
 
 def failing_remotes(ctx: Context) -> list[str]:
+    """Return the URLs of the remotes whose last sync failed, or the setting's name if it cannot be read."""
     try:
-        return [url for url in map(str, ctx.settings.remotes) if remote_state.get(ctx.store.db(), url).failures]
+        urls = map(str, ctx.settings.remotes)
+        return [url for url in urls if remote_state.get(ctx.store.db(), url).failures]
     except InvalidValue:
         return ["The setting sync_url"]

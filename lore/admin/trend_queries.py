@@ -1,18 +1,24 @@
-"""Counts over time, for charts."""
+"""The queries behind the charts of the web page."""
 
 import sqlite3
 
+from lore.core.model import op_classes
+
 
 def fact_changes(db: sqlite3.Connection) -> list[tuple[int, str, bool]]:
-    """The time, the item, and whether it was then there. The oldest first."""
-    query = """SELECT at, class || scope || key, verb = 'put' FROM placed INDEXED BY curated
-                WHERE class NOT IN ('belief', 'session') AND class IN ('memory', 'filemap')
+    """Return each change of a fact, the oldest first: its time, the item, and whether that then existed."""
+    placeholders = ", ".join("?" * len(op_classes.FACT_CLASSES))
+    query = f"""SELECT at, class || scope || key, verb = 'put' FROM placed INDEXED BY curated
+                WHERE class NOT IN ('belief', 'session') AND class IN ({placeholders})
                 AND applied AND verb IN ('put', 'del', 'erase') ORDER BY at"""
-    return db.execute(query).fetchall()
+    return db.execute(query, op_classes.FACT_CLASSES).fetchall()
 
 
 def decisions(db: sqlite3.Connection) -> list[tuple[int, bool]]:
-    """The time of each decision on a proposal, and whether it approved. A withdrawal has no mark, and is none."""
+    """Return the time of each decision on a proposal, and whether it approved.
+
+    A withdrawal has no mark, and is no decision.
+    """
     query = """SELECT at, verb != 'reject' FROM placed AS p INDEXED BY curated CROSS JOIN ops USING (id)
                WHERE class NOT IN ('belief', 'session') AND applied AND verb IN ('put', 'del', 'reject')
                AND (verb != 'reject' OR json_extract(CAST(data AS TEXT), '$.body.mark') != '')
@@ -26,4 +32,5 @@ def count_beliefs_until(db: sqlite3.Connection, at: int) -> int:
 
 
 def count_waiting_ops(db: sqlite3.Connection) -> int:
+    """Return how many ops wait for missing ones."""
     return int(db.execute("SELECT count(DISTINCT waiter) FROM waiting").fetchone()[0])

@@ -1,4 +1,4 @@
-"""What wiring lore into any coding agent consists of. Each step is a pure rewrite of some files."""
+"""The base of every agent's setup and teardown. Each step is a pure rewrite of some files."""
 
 import os
 import shlex
@@ -8,23 +8,41 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
+from lore.agents import hook_tables
 from lore.agents.config_files import edit_config
 from lore.agents.config_files.edit_config import Data, Rewrite, ensure_member
-from lore.agents.hook_tables import handlers_of, is_ours, set_ours
+from lore.agents.description import Agent
 from lore.base import files
 from lore.errors import BadFile
 
 RECEIPT = "lore-setup.json"
+# The MCP tools that an agent may call without asking.
 TOOLS = (
-    *("lore_memory_list", "lore_filemap", "lore_runbook", "lore_remember", "lore_replace", "lore_remove"),
-    *("lore_context", "lore_session_search", "lore_session_read", "lore_timeline", "lore_belief_search"),
-    *("lore_belief_show", "lore_belief_neighbours", "lore_observe", "lore_outcome", "lore_link", "lore_review"),
+    "lore_memory_list",
+    "lore_filemap",
+    "lore_runbook",
+    "lore_remember",
+    "lore_replace",
+    "lore_remove",
+    "lore_context",
+    "lore_session_search",
+    "lore_session_read",
+    "lore_timeline",
+    "lore_belief_search",
+    "lore_belief_show",
+    "lore_belief_neighbours",
+    "lore_observe",
+    "lore_outcome",
+    "lore_link",
+    "lore_review",
 )
 
 
 class SetupStep(NamedTuple):
+    """One change of setup or teardown, which the person can accept or decline."""
+
     title: str
     rewrites: dict[Path, Rewrite]
     note: str = ""
@@ -32,30 +50,35 @@ class SetupStep(NamedTuple):
 
     @classmethod
     def remark(cls, note: str) -> "SetupStep":
+        """Return a step that changes nothing, and only tells the person something."""
         return cls("", {}, note)
 
 
-class Events(NamedTuple):
-    memory: str
-    prompt: str
-    end: str
-
-
 class AgentSetup(ABC):
-    name: str
-    title: str
+    """The settings files of one agent: how lore is put into them, and what they say of lore now."""
+
+    agent: ClassVar[Agent]
     home: Path
     mcp_file: Path
     mcp_key = "mcpServers"
     server_name = "lore"
-    comments = False  # whether its JSON may have them
-    # Its names for the events that bring memory first, a prompt and the end. None if it runs no hooks.
-    events: Events | None = Events("SessionStart", "UserPromptSubmit", "SessionEnd")
-    proviso = ""  # what else decides whether memory reaches it
+    allows_comments = False  # in its JSON
+    has_hook_variables = False  # whether its settings can give hooks variables of lore's
+    delivery_condition = ""  # what else decides whether memory reaches it, as the end of a sentence
 
     def __init__(self, env: Mapping[str, str]) -> None:
         self.env = env
         self.root = files.store_root(env)
+        self.name = self.agent.name
+        self.title = self.agent.title
+
+    @abstractmethod
+    def setup(self) -> Iterator[SetupStep]:
+        """Yield the steps that connect lore. A step may depend on what the steps before it wrote."""
+
+    @abstractmethod
+    def teardown(self) -> Iterator[SetupStep]:
+        """Yield the steps that undo `setup`."""
 
     @property
     def receipt_file(self) -> Path:
@@ -66,96 +89,116 @@ class AgentSetup(ABC):
         """What teardown needs: the files that setup created, and the former value of each setting that it changed."""
         return edit_config.load(self.receipt_file)
 
-    def variables(self) -> dict[str, str]:
-        """What the client adds to its hooks' environment."""
-        return {}
-
-    @abstractmethod
-    def setup(self) -> Iterator[SetupStep]:
-        """Lazy: a step may depend on what the steps before it wrote."""
-
-    @abstractmethod
-    def teardown(self) -> Iterator[SetupStep]: ...
-
     @property
     def program(self) -> str | None:
+        """The path of the agent's own program, if it is on PATH."""
         return shutil.which(self.name, path=self.env.get("PATH", os.defpath))
 
     def is_present(self) -> bool:
-        if self.program or not self.home.is_dir():
-            return bool(self.program)
+        """Return whether the agent is installed on this machine."""
+        if self.program:
+            return True
+        if not self.home.is_dir():
+            return False
         # The default store lies in Claude's folder, so lore itself makes that folder, owner-only, where there is none.
-        only_store = [str(each) for each in self.home.iterdir()] == [self.root]
-        return not (only_store and self.home.stat().st_mode & 0o077 == 0)
+        has_only_store = [str(child) for child in self.home.iterdir()] == [self.root]
+        return not (has_only_store and self.home.stat().st_mode & 0o077 == 0)
 
-    def obstacle(self, cwd: Path) -> str:
-        """Why the client would not run lore's hooks although they are installed, if it would not."""
+    def is_connected(self) -> bool:
+        """Return whether it has lore's hooks, from setup or from the plugin."""
+        return bool(self.installed_commands("SessionStart") or self.plugin())
+
+    def find_obstacle(self, cwd: Path) -> str:
+        """Return why the client would not run lore's hooks although they are installed, if it would not."""
         return ""
 
+    def hook_variables(self) -> dict[str, str]:
+        """Return the variables of lore's that the client's settings add to its hooks' environment."""
+        return {}
+
+    def installed_commands(self, event: str) -> list[str]:
+        """Return the commands of the hooks that setup installed for an event."""
+        return []
+
     def plugin(self) -> Path | None:
-        """The plugin from lore's marketplace, if the client has it on."""
+        """Return the folder of the plugin from lore's marketplace, if the client has it on."""
         return None
 
     def plugin_commands(self, event: str) -> list[str]:
+        """Return the commands of the plugin's hooks for an event."""
         return []
 
-    def own_commands(self, event: str) -> list[str]:
-        """The hooks that setup installed."""
-        return []
-
-    def is_connected(self) -> bool:
-        return bool(self.own_commands("SessionStart") or self.plugin())
+    def plugin_variables(self) -> dict[str, str]:
+        """Return the variables that the client sets for the plugin's hooks."""
+        return {}
 
     def installed_root(self) -> str | None:
-        """The store that setup's hooks use, if there are any."""
-        for words in map(shlex.split, self.own_commands("SessionStart")):
-            return words[words.index("--root") + 1] if "--root" in words[:-1] else self._default_root
-        return None
+        """Return the store that setup's hooks use, if there are any."""
+        commands = self.installed_commands("SessionStart")
+        if not commands:
+            return None
+        words = shlex.split(commands[0])
+        if "--root" in words[:-1]:
+            return words[words.index("--root") + 1]
+        return self._default_root
+
+    def uses_this_store(self) -> bool:
+        """Return whether its hooks read this store. Another, as of a test or a second profile, must not reach it."""
+        try:
+            installed_root = self.installed_root()
+            root_variable = self.hook_variables().get("LORE_ROOT")
+        except BadFile:
+            return self.root == self._implied_root
+        if root_variable:
+            return self.root == files.store_root({"LORE_ROOT": root_variable})
+        return self.root == (installed_root or self._implied_root)
 
     def has_server(self) -> bool:
-        return bool(self.plugin()) or (self._runs_lore() and self._server().get("enabled") is not False)
+        """Return whether lore's MCP server is installed and switched on."""
+        if self.plugin():
+            return True
+        return self._server_runs_lore() and self._server_entry().get("enabled") is not False
 
     def server_command(self) -> list[str]:
         """Return the command of the MCP server that has lore's name, whoever's it is."""
-        server = self._server()
-        is_sound = isinstance(server, dict) and isinstance(server.get("args"), list)
-        return list(map(str, [server.get("command"), *server["args"]])) if is_sound else []
-
-    def uses_this_store(self) -> bool:
-        """A store that it was not connected to, as for a test or a second profile, must not reach it."""
-        try:
-            root = self.installed_root()
-            told = self.variables().get("LORE_ROOT")
-        except BadFile:
-            root = told = None
-        return self.root == ((told and files.store_root({"LORE_ROOT": told})) or root or self._implied_root)
+        server = self._server_entry()
+        if not isinstance(server, dict) or not isinstance(server.get("args"), list):
+            return []
+        return list(map(str, [server.get("command"), *server["args"]]))
 
     def server_step(self, *, install: bool) -> SetupStep:
-        def edit(data: Data) -> None:
-            servers = ensure_member(data, self.mcp_key)
-            if install:
-                self._describe_server(ensure_member(servers, self.server_name))
-            else:
-                servers.pop(self.server_name, None)
+        """Return the step that adds or removes lore's MCP server. An entry that setup did not write is kept."""
 
-        if self._server() is not None and not self._owns_server():
+        def add(data: Data) -> None:
+            self._describe_server(ensure_member(data, self.mcp_key, self.server_name))
+
+        def remove(data: Data) -> None:
+            ensure_member(data, self.mcp_key).pop(self.server_name, None)
+
+        if self._server_entry() is not None and not self._owns_server():
+            if not install or self._server_runs_lore():
+                return SetupStep.remark("")
             note = f"{self.mcp_file} has another MCP server named {self.server_name}, which is kept."
-            note += " Remove it to get this one."
-            return SetupStep.remark(note if install and not self._runs_lore() else "")
-        title = (
-            "Let it read memory and propose facts (MCP server)" if install else "Remove the MCP server that setup added"
-        )
-        return SetupStep(title, self._editing(self.mcp_file, edit))
+            return SetupStep.remark(f"{note} Remove it to get this one.")
+        if install:
+            return SetupStep("Let it read memory and propose facts (MCP server)", self._rewrites(self.mcp_file, add))
+        return SetupStep("Remove the MCP server that setup added", self._rewrites(self.mcp_file, remove))
 
-    def override(self, data: Data, key: str, value: object) -> None:
+    def override_setting(self, data: Data, key: str, value: object) -> None:
+        """Set a value, and keep the former one in the receipt: a list of it, or an empty list if there was none."""
         if data.get(key) != value:
             self.receipt[key] = [data[key]] if key in data else []
             data[key] = value
 
-    def restore(self, data: Data, key: str, ours: object) -> None:
-        before = self.receipt.pop(key, None)
-        if before is not None and data.get(key) == ours:
-            data.update({key: before[0]}) if before else data.pop(key)
+    def restore_setting(self, data: Data, key: str, value_of_setup: object) -> None:
+        """Undo `override_setting`, unless the person has changed the value since."""
+        former = self.receipt.pop(key, None)
+        if former is None or data.get(key) != value_of_setup:
+            return
+        if former:
+            data[key] = former[0]
+        else:
+            del data[key]
 
     @property
     def _default_root(self) -> str:
@@ -163,79 +206,100 @@ class AgentSetup(ABC):
 
     @property
     def _implied_root(self) -> str:
-        """The plugin's hooks inherit the person's LORE_ROOT, but nothing says that this process has that one."""
+        """The store without LORE_ROOT. The plugin's hooks inherit the person's, but this process may have another."""
         return files.store_root({**self.env, "LORE_ROOT": ""})
 
     @property
-    def _custom_root(self) -> bool:
+    def _has_custom_root(self) -> bool:
         return self.root != self._default_root
 
     @property
-    def _hook_call(self) -> list[str]:
-        """The installed program by its full path: a client's PATH may not have it."""
-        return [installed_program("lore-hook"), *(["--root", self.root] if self._custom_root else [])]
+    def _hook_command(self) -> list[str]:
+        """The installed hook by its full path, since a client's PATH may not have it."""
+        command = [installed_program("lore-hook")]
+        if self._has_custom_root:
+            command += ["--root", self.root]
+        return command
 
     def _load(self, path: Path) -> Data:
-        return edit_config.load(path, comments=self.comments)
+        return edit_config.load(path, comments=self.allows_comments)
 
-    def _editing(self, path: Path, edit: Callable[[Data], None]) -> dict[Path, Rewrite]:
-        return {path: edit_config.make_rewrite(path, edit, comments=self.comments)}
+    def _rewrites(self, path: Path, edit: Callable[[Data], None]) -> dict[Path, Rewrite]:
+        """Return the rewrites of a step that edits one settings file."""
+        return {path: edit_config.make_rewrite(path, edit, comments=self.allows_comments)}
 
     def _describe_server(self, server: Data) -> None:
-        server |= {"command": installed_program("lore"), "args": self._server_arguments()}
-        self._name_store(ensure_member(server, "env"))
+        """Fill in the entry of lore's MCP server, keeping whatever else the person put there."""
+        server["command"] = installed_program("lore")
+        server["args"] = self._server_arguments()
+        self._set_root_variable(ensure_member(server, "env"))
 
     def _server_arguments(self) -> list[str]:
         """Return the arguments of the `lore` program, with any --folder that the person added to the entry."""
         arguments = ["mcp", "--engine", self.name]
-        present = self.server_command()
-        for place, word in enumerate(present):
+        current = self.server_command()
+        for index, word in enumerate(current):
             if word == "--folder":
-                arguments += present[place : place + 2]
+                arguments += current[index : index + 2]
             elif word.startswith("--folder="):
                 arguments.append(word)
         return arguments
 
-    def _name_store(self, variables: Data) -> None:
-        if self._custom_root:
+    def _set_root_variable(self, variables: Data) -> None:
+        if self._has_custom_root:
             variables["LORE_ROOT"] = self.root
         else:
             variables.pop("LORE_ROOT", None)
 
-    def _server(self) -> Any:
+    def _server_entry(self) -> Any:
+        """Return whatever the settings have under the name of lore's MCP server."""
         servers = self._load(self.mcp_file).get(self.mcp_key)
-        return servers.get(self.server_name) if isinstance(servers, dict) else None
+        if not isinstance(servers, dict):
+            return None
+        return servers.get(self.server_name)
 
-    def _runs_lore(self) -> bool:
+    def _server_runs_lore(self) -> bool:
         command = self.server_command()
         return command[1:2] == ["mcp"] and Path(command[0]).name in ("lore", "lore.exe")
 
     def _owns_server(self) -> bool:
-        """Setup names the program by its full path, so any other entry is the user's own."""
-        return self._runs_lore() and os.path.isabs(self.server_command()[0])
+        """Return whether setup wrote the entry. It names the program by its full path; any other is the user's own."""
+        return self._server_runs_lore() and os.path.isabs(self.server_command()[0])
 
 
 class HookTableSetup(AgentSetup):
-    """One that has a table of hooks in its settings."""
+    """The setup of an agent that has a table of hooks in its settings."""
 
     hooks_file: Path
-    trusts_by_position = False
+    trusts_by_position = False  # if so, a hook that moves up in the table is no longer trusted
 
-    def own_commands(self, event: str) -> list[str]:
-        return [handler["command"] for handler in handlers_of(self._load(self.hooks_file), event) if is_ours(handler)]
+    def installed_commands(self, event: str) -> list[str]:
+        handlers = hook_tables.handlers_of(self._load(self.hooks_file), event)
+        return [handler["command"] for handler in handlers if hook_tables.is_lore_handler(handler)]
 
     def hooks_step(self, *, install: bool) -> SetupStep:
-        wanted = self._hooks() if install else {}
-        title = "Give memory to every conversation (hooks)" if install else "Remove the hooks that setup installed"
-        edit = self._editing(self.hooks_file, lambda data: set_ours(data, wanted, gaps=self.trusts_by_position))
-        return SetupStep(title, edit, essential=True)
+        """Return the step that adds or removes lore's hooks."""
+        if install:
+            title = "Give memory to every conversation (hooks)"
+            wanted = self._wanted_hooks()
+        else:
+            title = "Remove the hooks that setup installed"
+            wanted = {}
+
+        def edit(data: Data) -> None:
+            hook_tables.set_lore_hooks(data, wanted, leave_gaps=self.trusts_by_position)
+
+        return SetupStep(title, self._rewrites(self.hooks_file, edit), essential=True)
 
     @abstractmethod
-    def _hooks(self) -> Data: ...
+    def _wanted_hooks(self) -> Data:
+        """Return lore's groups of handlers for each event."""
 
 
-def installed_program(program: str) -> str:
+def installed_program(name: str) -> str:
+    """Return the full path of one of lore's programs, preferring that of this installation."""
     folders = [sysconfig.get_path("scripts", sysconfig.get_preferred_scheme(kind)) for kind in ("prefix", "user")]
-    if path := shutil.which(program, path=os.pathsep.join(folders)) or shutil.which(program):
-        return Path(path).as_posix()
-    raise BadFile(f"The program {program} is not installed.", hint="Run `./task install` in lore's checkout.")
+    path = shutil.which(name, path=os.pathsep.join(folders)) or shutil.which(name)
+    if not path:
+        raise BadFile(f"The program {name} is not installed.", hint="Run `./task install` in lore's checkout.")
+    return Path(path).as_posix()

@@ -113,7 +113,9 @@ class TranscriptSupport(_Fields):
     database: str = ""  # the usual file in that folder, if conversations are rows of a database
     database_variable: str = ""  # names another such file
     resume_command: str = ""  # with {} for the conversation's id
-    archive_folder: str = ""  # the name of the folder to which it moves a conversation that is archived
+    archive_folder: str = (
+        ""  # the name of the folder, beside that one, to which it moves a conversation that is archived
+    )
     unarchive_command: str = ""
 
     @property

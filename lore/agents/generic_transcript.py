@@ -1,14 +1,15 @@
-"""lore's own form, for any other agent: <session>.jsonl (docs/search.md, "Other agents")."""
+"""Reading transcripts in lore's own form, for any other agent: <session>.jsonl (docs/search.md, "Other agents")."""
 
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from lore.agents import transcript_reader
-from lore.agents.transcript_reader import Record, TranscriptReader, call_number, require_string, text_of
+from lore.agents.transcript_reader import Record, TranscriptReader, call_number, require_string, result_entries, text_of
 from lore.base.settings import Settings
 from lore.core.model.conversations import ROLES, ThreadEntry
 
 FOLDER = "transcripts"
+SETTING = "transcripts_dir"
 
 
 class GenericReader(TranscriptReader):
@@ -17,7 +18,7 @@ class GenericReader(TranscriptReader):
 
     @classmethod
     def folders(cls, settings: Settings, env: Mapping[str, str]) -> list[Path]:
-        return [settings.folder("transcripts_dir") or settings.path.parent / FOLDER]
+        return [settings.folder(SETTING) or settings.path.parent / FOLDER]
 
     def entries(self, record: Record) -> Iterator[ThreadEntry]:
         record = {name.lower(): value for name, value in record.items()}
@@ -26,18 +27,25 @@ class GenericReader(TranscriptReader):
             self.state |= {"session": self.stem, "engine": engine}
         self.time = record.get("time", record.get("timestamp"))
         self.note_folder(record.get("cwd"))
-        if (role := require_string(record["role"]).strip().lower()) == "system":
+        role = require_string(record["role"]).strip().lower()
+        if role == "system":
             return
-        text, file = text_of(record.get("text", record.get("content"))), require_string(record.get("file") or "")
+        text = text_of(record.get("text", record.get("content")))
+        file = require_string(record.get("file") or "")
         if role not in ROLES or not (text or file):
             raise ValueError("no such role, or no text")
         self.state["known"] = True
-        if role != "command":
+        if role == "command":
+            yield from self._command_entries(text, record)
+        else:
             yield ThreadEntry(role, text, file)
-        elif (kind := transcript_reader.kind_of_command(text)) != "own":
-            self.state["commands"] = self.state.get("commands", 0) + 1
-            call, status = call_number(self.state["commands"]), transcript_reader.exit_status(record.get("exit"))
-            yield ThreadEntry(role, text, call=call)
-            yield from transcript_reader.result_entries(
-                kind, call, text_of(record.get("output")), failed=bool(status), status=status
-            )
+
+    def _command_entries(self, command: str, record: Record) -> Iterator[ThreadEntry]:
+        kind = transcript_reader.kind_of_command(command)
+        if kind == "own":
+            return
+        self.state["commands"] = self.state.get("commands", 0) + 1
+        call = call_number(self.state["commands"])
+        status = transcript_reader.exit_status(record.get("exit"))
+        yield ThreadEntry("command", command, call=call)
+        yield from result_entries(kind, call, text_of(record.get("output")), failed=bool(status), status=status)

@@ -1,13 +1,17 @@
-"""The table of hooks, which has the same shape in the settings of Claude Code, Codex and Gemini CLI."""
+"""Editing the table of hooks, which has the same shape in the settings of Claude Code, Codex and Gemini CLI.
+
+Under `hooks`, each event has a list of groups, and each group has its own `hooks`: a list of handlers.
+"""
 
 import shlex
 from pathlib import Path
 from typing import Any
 
-from lore.agents.config_files.edit_config import Data, ensure_member
+from lore.agents.config_files.edit_config import Data, ensure_list, ensure_member
 
 
-def is_ours(handler: Any) -> bool:
+def is_lore_handler(handler: Any) -> bool:
+    """Return whether a handler runs lore-hook, even inside another command."""
     try:
         return any(Path(word).name in ("lore-hook", "lore-hook.exe") for word in shlex.split(handler["command"]))
     except (LookupError, TypeError, ValueError, AttributeError):
@@ -15,28 +19,38 @@ def is_ours(handler: Any) -> bool:
 
 
 def handlers_of(data: Data, event: str) -> list[Data]:
+    """Return the handlers of all of an event's groups. A table of the wrong shape has none."""
     try:
         return [handler for group in data["hooks"][event] for handler in group.get("hooks", [])]
     except (LookupError, TypeError, AttributeError):
         return []
 
 
-def set_ours(data: Data, wanted: Data, *, gaps: bool) -> None:
-    """No foreign hook changes its position: ours stay where they are, go last, or with `gaps` leave an empty group."""
+def set_lore_hooks(data: Data, wanted: Data, *, leave_gaps: bool) -> None:
+    """Make lore's hooks in these settings the `wanted` ones, which are lists of groups by event."""
     hooks = ensure_member(data, "hooks")
     for event in dict.fromkeys([*hooks, *wanted]):
-        if event not in wanted and not any(map(is_ours, handlers_of(data, event))):
+        if event in wanted or any(map(is_lore_handler, handlers_of(data, event))):
+            hooks[event] = _replace_groups(ensure_list(hooks, event), wanted.get(event, []), leave_gaps=leave_gaps)
+
+
+def _replace_groups(groups: list[Any], wanted: list[Data], *, leave_gaps: bool) -> list[Any]:
+    """Return the groups with `wanted` in place of lore's, or last if lore had none.
+
+    With `leave_gaps`, a group that goes leaves an empty one behind, so that no other hook changes its position.
+    """
+    new_groups = []
+    for group in groups:
+        handlers = group.get("hooks") if isinstance(group, dict) else None
+        if not isinstance(handlers, list) or not any(map(is_lore_handler, handlers)):
+            new_groups.append(group)
             continue
-        before = ensure_member(hooks, event, list)
-        groups, ours = [], wanted.get(event, [])
-        for group in before:
-            handlers = group.get("hooks") if isinstance(group, dict) else None
-            if not isinstance(handlers, list) or not any(map(is_ours, handlers)):
-                groups.append(group)
-            elif foreign := [handler for handler in handlers if not is_ours(handler)]:
-                groups.append(group | {"hooks": foreign})
-            elif ours:
-                groups, ours = groups + ours, []
-            elif gaps and group is not before[-1]:
-                groups.append({"hooks": []})
-        hooks[event] = groups + ours
+        foreign_handlers = [handler for handler in handlers if not is_lore_handler(handler)]
+        if foreign_handlers:
+            new_groups.append(group | {"hooks": foreign_handlers})
+        elif wanted:
+            new_groups += wanted
+            wanted = []
+        elif leave_gaps and group is not groups[-1]:
+            new_groups.append({"hooks": []})
+    return new_groups + wanted

@@ -1,4 +1,7 @@
-"""Forms in which an agent asks a question and offers options. Every client's has the same shape."""
+"""Reading the answers to a picker: a form in which an agent asks a question and offers options.
+
+Every client's has the same shape.
+"""
 
 from collections.abc import Iterable, Iterator
 
@@ -17,11 +20,13 @@ def typed_answer(question: Record, answers: Iterable[object]) -> Iterator[Thread
 
 
 def _without_labels(answer: str, labels: list[str], question: Record) -> str:
-    """Where several options can be picked, they come first, with commas between them."""
+    """Return an answer without the options that were picked. Where there can be several, they come first."""
     answer = answer.strip()
     while question.get("multiSelect") and answer not in labels:
         picked = [label for label in labels if answer.startswith(f"{label}, ")]
         if not picked:
             break
         answer = answer.removeprefix(f"{max(picked, key=len)}, ")
-    return "" if answer in labels else answer
+    if answer in labels:
+        return ""
+    return answer

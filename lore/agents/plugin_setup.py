@@ -1,9 +1,10 @@
-"""An agent for which lore also comes as a plugin. Setup installs from that plugin's folder."""
+"""The setup of an agent for which lore also comes as a plugin. Setup installs from that plugin's folder."""
 
 import os
 import shlex
 from abc import abstractmethod
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 
 from lore.agents.agent_setup import HookTableSetup, SetupStep
@@ -12,65 +13,77 @@ from lore.agents.config_files.edit_config import Data, Rewrite
 from lore.agents.hook_tables import handlers_of
 from lore.base import files
 
-_OURS = "<!-- Part of lore"
+_OWNERSHIP_MARK = "<!-- Part of lore"
 _LAUNCHER = 'sh "${CLAUDE_PLUGIN_ROOT}/hooks/run.sh"'
 
 
 class PluginSetup(HookTableSetup):
-    bundle: str  # the folder of its plugin
-    skill_folders: list[Path]  # where it looks for the person's skills. Approved ones go to the first.
+    plugin_source: str  # the name of the folder in lore's repository that holds the plugin
+
+    @property
+    def skill_folders(self) -> list[Path]:
+        return [folder.absolute(self.env) for folder in self.agent.skill_folders]
 
     @abstractmethod
-    def plugin_is_enabled(self, marketplace: str) -> bool: ...
+    def plugin_is_enabled(self, marketplace: str) -> bool:
+        """Return whether the client's settings switch on the plugin named lore from this marketplace."""
 
     def plugin(self) -> Path | None:
-        """The installed plugin, if it is on and is ours: LORE's has the same name."""
-        for launcher in sorted(
-            self.home.glob("plugins/cache/*/lore/*/hooks/run.sh"), key=os.path.getmtime, reverse=True
-        ):
-            if self.plugin_is_enabled(launcher.parents[3].name) and "lore-hook" in (files.read_text(launcher) or ""):
+        """Return the installed plugin, if it is on and is lore's: LORE's has the same name."""
+        launchers = self.home.glob("plugins/cache/*/lore/*/hooks/run.sh")
+        for launcher in sorted(launchers, key=os.path.getmtime, reverse=True):
+            marketplace = launcher.parents[3].name
+            if self.plugin_is_enabled(marketplace) and "lore-hook" in (files.read_text(launcher) or ""):
                 return launcher.parents[1]
         return None
 
     def plugin_commands(self, event: str) -> list[str]:
         plugin = self.plugin()
-        return (
-            [each["command"] for each in handlers_of(edit_config.load(plugin / "hooks/hooks.json"), event)]
-            if plugin
-            else []
-        )
+        if not plugin:
+            return []
+        hooks = edit_config.load(plugin / "hooks/hooks.json")
+        return [handler["command"] for handler in handlers_of(hooks, event)]
+
+    def plugin_variables(self) -> dict[str, str]:
+        return {"CLAUDE_PLUGIN_ROOT": str(self.plugin() or "")}
 
     def files_step(self, folders: Mapping[str, str], *, install: bool) -> SetupStep:
-        """Copy folders of the plugin into the agent's home. A file that lore did not put there is never touched."""
-
-        def placing(text: str | None) -> Rewrite:
-            return lambda before: before if before is not None and _OURS not in before else text
-
-        rewrites = {
-            self.home / target / source.relative_to(self._bundled / folder): placing(
-                source.read_text("utf-8") if install else None
-            )
-            for folder, target in folders.items()
-            for source in sorted((self._bundled / folder).rglob("*.md"))
-        }
-        return SetupStep(
-            "Teach it to use lore (skills and commands)" if install else "Remove lore's skills and commands", rewrites
-        )
+        """Return the step that copies folders of the plugin to their places in the agent's home, or removes them."""
+        rewrites: dict[Path, Rewrite] = {}
+        for source_name, target_name in folders.items():
+            source_folder = self._source_folder / source_name
+            for source in sorted(source_folder.rglob("*.md")):
+                target = self.home / target_name / source.relative_to(source_folder)
+                text = source.read_text("utf-8") if install else None
+                rewrites[target] = partial(_replace_own_file, text)
+        if install:
+            return SetupStep("Teach it to use lore (skills and commands)", rewrites)
+        return SetupStep("Remove lore's skills and commands", rewrites)
 
     @property
-    def _bundled(self) -> Path:
+    def _source_folder(self) -> Path:
+        """The plugin's files: inside the installed package, or else beside it in a checkout."""
         package = Path(__file__).parents[1]
-        return package / "bundled" / self.bundle if (package / "bundled").is_dir() else package.parent / self.bundle
+        if (package / "bundled").is_dir():
+            return package / "bundled" / self.plugin_source
+        return package.parent / self.plugin_source
 
-    def _hooks(self) -> Data:
-        """The plugin's, but calling the installed program."""
-        call = shlex.join(self._hook_call)
-        data = edit_config.load(self._bundled / "hooks" / "hooks.json")
+    def _wanted_hooks(self) -> Data:
+        """Return the plugin's hooks, but calling the installed program."""
+        command = shlex.join(self._hook_command)
+        data = edit_config.load(self._source_folder / "hooks" / "hooks.json")
         for event in data["hooks"]:
             for handler in handlers_of(data, event):
-                handler["command"] = handler["command"].replace(_LAUNCHER, call)
+                handler["command"] = handler["command"].replace(_LAUNCHER, command)
         return dict(data["hooks"])
 
     def _describe_server(self, server: Data) -> None:
-        server |= edit_config.load(self._bundled / ".mcp.json")["mcpServers"]["lore"]
+        server |= edit_config.load(self._source_folder / ".mcp.json")["mcpServers"]["lore"]
         super()._describe_server(server)
+
+
+def _replace_own_file(new_text: str | None, old_text: str | None) -> str | None:
+    """Return what a file is to hold. One that lore did not put there is never touched."""
+    if old_text is not None and _OWNERSHIP_MARK not in old_text:
+        return old_text
+    return new_text

@@ -50,6 +50,17 @@ def with_setup() -> list[Agent]:
     return [agent for agent in all_agents() if agent.load_setup]
 
 
+def folder_variables() -> list[str]:
+    """Return the environment variables that say where an agent keeps its settings or its conversations."""
+    variables = []
+    for agent in all_agents():
+        if agent.home and agent.home.variable:
+            variables.append(agent.home.variable)
+        if agent.transcripts:
+            variables += agent.transcripts.variables
+    return list(dict.fromkeys(variables))
+
+
 def readers() -> list[type[TranscriptReader]]:
     """Return every agent's transcript reader, and last the reader of lore's own form."""
     from lore.agents.generic_transcript import GenericReader

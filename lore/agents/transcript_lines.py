@@ -1,4 +1,4 @@
-"""A transcript as records, from where the last run stopped, whether it is plain, packed or in UTF-16."""
+"""Reading a transcript line by line, from where the last run stopped, whether it is plain, compressed or in UTF-16."""
 
 import codecs
 import io
@@ -12,15 +12,18 @@ from functools import cache, partial
 from itertools import islice
 from typing import Any, BinaryIO, TypedDict
 
+from lore.base import text_encoding
+
 MAX_LINE = 64 << 20
 # Decoded, a value of three bytes can take seventy, so a line's length alone does not bound its memory.
 MAX_VALUES = 1_000_000
 _CHUNK = 1 << 20
-_EDGE = 2048
-_GLANCE = 1 << 15
-_TIME = b'"timestamp":'
+_EDGE_BYTES = 2048
+_ENCODING_BYTES = 64
+_TIME_SEARCH_BYTES = 1 << 15
+_TIME_KEY = b'"timestamp":'
 # Small, since this much input can unpack to 32,768 times its size.
-_PACKED_CHUNK = 1024
+_COMPRESSED_CHUNK = 1024
 # Up to and with the next bracket or comma outside strings, each of which begins a value.
 _TO_NEXT_VALUE = r"""(?s)(?:[^"\[{,]++|"(?:[^"\\]++|\\.?)*+"?)*+(?:[\[{,]|\Z)"""
 
@@ -30,7 +33,7 @@ class TooManyValues(ValueError):
 
 
 class TranscriptLines:
-    """`offset` and `checksum` cover the lines that were handed out."""
+    """The lines of one transcript. `offset` and `checksum` cover those that were handed out."""
 
     def __init__(self, stream: BinaryIO) -> None:
         self._stream = stream
@@ -39,14 +42,21 @@ class TranscriptLines:
         self.has_unfinished_line = False
 
     def resume(self, offset: int, checksum: int, edges: int | None) -> bool:
-        """Go to `offset`. False if what is before it has changed; given `edges`, only its two ends are compared."""
+        """Go to `offset`, and return False if what is before it has changed.
+
+        Given `edges`, an earlier `edges_checksum`, only the two ends of that part are compared.
+        """
         if edges is not None and self._stream.seekable():
-            self.offset, self.checksum = offset, checksum
+            self.offset = offset
+            self.checksum = checksum
             self._stream.seek(offset)
             return edges == self.edges_checksum()
-        while self.offset < offset and (chunk := self._stream.read(min(_CHUNK, offset - self.offset))):
-            self._passed(chunk)
-        return (self.offset, self.checksum) == (offset, checksum)
+        while self.offset < offset:
+            chunk = self._stream.read(min(_CHUNK, offset - self.offset))
+            if not chunk:
+                break
+            self._count_as_read(chunk)
+        return self.offset == offset and self.checksum == checksum
 
     def line_at(self, offset: int) -> bytes:
         """Return the line that begins at `offset`. Only for a source that has not been read from."""
@@ -54,76 +64,93 @@ class TranscriptLines:
         return self._stream.readline(MAX_LINE)
 
     def edges_checksum(self) -> int:
+        """Return a checksum of the start and the end of what has been read. It is 0 for a stream that cannot seek."""
         if not self._stream.seekable():
             return 0
-        here, size, checksum = self._stream.tell(), min(_EDGE, self.offset), 0
+        position = self._stream.tell()
+        size = min(_EDGE_BYTES, self.offset)
+        checksum = 0
         for start in (0, self.offset - size):
             self._stream.seek(start)
             checksum = zlib.crc32(self._stream.read(size), checksum)
-        self._stream.seek(here)
+        self._stream.seek(position)
         return checksum
 
     def __iter__(self) -> Iterator[bytes | None]:
-        """None for a line past the limit. A last line that is still being written waits for the next run."""
+        """Yield each line, or None for one past the limit. A last line that is still being written has to wait."""
         while line := self._stream.readline(MAX_LINE + 1):
-            if line.endswith(b"\n") or (len(line) <= MAX_LINE and _is_whole(line)):
-                self._passed(line)
+            if line.endswith(b"\n") or (len(line) <= MAX_LINE and _is_whole_record(line)):
+                self._count_as_read(line)
                 yield line
             elif len(line) > MAX_LINE:
-                while line:
-                    self._passed(line)
-                    line = b"" if line.endswith(b"\n") else self._stream.readline(_CHUNK)
+                self._skip_long_line(line)
                 yield None
             else:
                 self.has_unfinished_line = bool(line.strip())
                 return
 
-    def _passed(self, data: bytes) -> None:
+    def _skip_long_line(self, piece: bytes) -> None:
+        """Read on to the end of the line that begins with this piece."""
+        while piece:
+            self._count_as_read(piece)
+            if piece.endswith(b"\n"):
+                return
+            piece = self._stream.readline(_CHUNK)
+
+    def _count_as_read(self, data: bytes) -> None:
         self.offset += len(data)
         self.checksum = zlib.crc32(data, self.checksum)
 
 
 @contextmanager
 def open_file(path: str) -> Iterator[TranscriptLines]:
-    """A file that cannot be unpacked raises OSError."""
+    """Open a file of JSON Lines. One that cannot be decompressed raises OSError."""
     with open(path, "rb", buffering=1 << 17) as file:
         if path.endswith(".zst"):
-            yield TranscriptLines(io.BufferedReader(_Chunks(_unpacked(file)), _CHUNK))
-        elif (encoding := _encoding(file)).startswith("utf-8"):
+            yield _from_chunks(_decompress(file))
+            return
+        encoding = text_encoding.detect(file.read(_ENCODING_BYTES))
+        file.seek(0)
+        if encoding.startswith("utf-8"):
             yield TranscriptLines(file)
         else:
-            text = codecs.iterdecode(iter(partial(file.read, _CHUNK), b""), encoding, "replace")
-            yield TranscriptLines(io.BufferedReader(_Chunks(map(str.encode, text)), _CHUNK))
+            texts = codecs.iterdecode(iter(partial(file.read, _CHUNK), b""), encoding, "replace")
+            yield _from_chunks(map(str.encode, texts))
 
 
 def from_records(records: Iterable[object]) -> TranscriptLines:
-    return TranscriptLines(io.BufferedReader(_Chunks(f"{json.dumps(each)}\n".encode() for each in records), _CHUNK))
+    """Return these records as if they were a file of JSON Lines."""
+    return _from_chunks(f"{json.dumps(record)}\n".encode() for record in records)
 
 
-def _encoding(file: BinaryIO) -> str:
-    start = file.read(4)
-    file.seek(0)
-    # A crash can leave zeros at the start of a file, which would pass for UTF-32.
-    return json.detect_encoding(start) if start.strip(b"\0") else "utf-8"
+def _from_chunks(chunks: Iterable[bytes]) -> TranscriptLines:
+    return TranscriptLines(io.BufferedReader(_ChunkStream(chunks), _CHUNK))
 
 
-def _unpacked(file: BinaryIO) -> Iterator[bytes]:
+def _decompress(file: BinaryIO) -> Iterator[bytes]:
+    """Yield the contents of a zstd file, which may have several frames."""
     import zstandard
 
     frame = None
     try:
-        for packed in iter(partial(file.read, _PACKED_CHUNK), b""):
-            while packed:
-                frame = frame or zstandard.ZstdDecompressor().decompressobj()
-                yield frame.decompress(packed)
-                frame, packed = (None, frame.unused_data) if frame.eof else (frame, b"")
+        for compressed in iter(partial(file.read, _COMPRESSED_CHUNK), b""):
+            while compressed:
+                if frame is None:
+                    frame = zstandard.ZstdDecompressor().decompressobj()
+                yield frame.decompress(compressed)
+                if not frame.eof:
+                    break
+                compressed = frame.unused_data
+                frame = None
     except zstandard.ZstdError as error:
         raise OSError(str(error)) from error
     if frame:
         raise OSError("it ends too early")
 
 
-class _Chunks(io.RawIOBase):
+class _ChunkStream(io.RawIOBase):
+    """A stream that reads from chunks of bytes."""
+
     def __init__(self, chunks: Iterable[bytes]) -> None:
         self._chunks = filter(None, chunks)
         self._rest = memoryview(b"")
@@ -132,13 +159,15 @@ class _Chunks(io.RawIOBase):
         return True
 
     def readinto(self, buffer: Any) -> int:
-        self._rest = self._rest or memoryview(next(self._chunks, b""))
+        if not self._rest:
+            self._rest = memoryview(next(self._chunks, b""))
         size = min(len(buffer), len(self._rest))
-        buffer[:size], self._rest = self._rest[:size], self._rest[size:]
+        buffer[:size] = self._rest[:size]
+        self._rest = self._rest[size:]
         return size
 
 
-def _is_whole(line: bytes) -> bool:
+def _is_whole_record(line: bytes) -> bool:
     try:
         return isinstance(decode(line), dict)
     except TooManyValues:
@@ -152,7 +181,8 @@ def require_few_values(text: str | bytes) -> None:
     if len(text) <= MAX_VALUES:
         return
     pattern: Any = _TO_NEXT_VALUE if isinstance(text, str) else _TO_NEXT_VALUE.encode()
-    if next(islice(re.finditer(pattern, text), MAX_VALUES, None), None):
+    values_past_limit = islice(re.finditer(pattern, text), MAX_VALUES, None)
+    if next(values_past_limit, None):
         raise TooManyValues(f"more than {MAX_VALUES:,} values")
 
 
@@ -163,44 +193,51 @@ def loads(text: str) -> Any:
 
 
 def decode(line: bytes) -> Any:
-    """Lenient: a stray byte or a lone surrogate costs one character, not the record."""
+    """Decode a record leniently: a stray byte or a lone surrogate costs one character, not the record."""
     require_few_values(line)
     return json.loads(line.decode(errors="replace").lstrip("\ufeff\0"), strict=False)
 
 
 @cache
 def bulk_decoder(keys: tuple[str, ...]) -> Callable[[bytes], Any]:
-    """As `decode`, for only these keys, if any are given. Several times as fast, but slow to load."""
+    """Return a function like `decode` for only these keys, if any. It is several times as fast, but slow to load."""
     import msgspec
 
-    fast = msgspec.json.Decoder(_shape(keys)).decode
+    decode_fast = msgspec.json.Decoder(_type_with_keys(keys)).decode
 
-    def either(line: bytes) -> Any:
+    def decode_line(line: bytes) -> Any:
         require_few_values(line)
         try:
-            return fast(line)
+            return decode_fast(line)
         except (msgspec.DecodeError, ValueError):
             return decode(line)
 
-    return either
+    return decode_line
 
 
-def _shape(keys: Iterable[str]) -> Any:
-    """`a.b` is the key b in the object under a."""
-    inner: dict[str, list[str]] = {}
-    for name, _, rest in (key.partition(".") for key in filter(None, keys)):
-        inner.setdefault(name, []).append(rest)
-    fields = {name: _shape(rests) for name, rests in inner.items()}
-    return TypedDict("shape", fields, total=False) if fields else Any  # type: ignore[operator]
+def _type_with_keys(keys: Iterable[str]) -> Any:
+    """Return a TypedDict of these keys, where `a.b` is the key b in the object under a. Without keys, return Any."""
+    inner_keys: dict[str, list[str]] = {}
+    for key in filter(None, keys):
+        name, _, rest = key.partition(".")
+        inner_keys.setdefault(name, []).append(rest)
+    if not inner_keys:
+        return Any
+    fields = {name: _type_with_keys(rests) for name, rests in inner_keys.items()}
+    return TypedDict("shape", fields, total=False)  # type: ignore[operator]
 
 
 def time_span(path: str) -> tuple[bytes, bytes]:
-    """The first and the last timestamp in a file, as they are written there."""
+    """Return the first and the last timestamp in a file, as they are written there."""
     try:
         with open(path, "rb") as file:
-            head = file.read(_GLANCE)
-            file.seek(max(os.fstat(file.fileno()).st_size - _GLANCE, 0))
-            first, last = head.partition(_TIME)[2], file.read(_GLANCE).rpartition(_TIME)[2]
+            head = file.read(_TIME_SEARCH_BYTES)
+            file.seek(max(os.fstat(file.fileno()).st_size - _TIME_SEARCH_BYTES, 0))
+            tail = file.read(_TIME_SEARCH_BYTES)
     except OSError:
         return b"", b""
-    return first[:32].lstrip(b' "').partition(b'"')[0], last[:32].lstrip(b' "').partition(b'"')[0]
+    return _leading_string(head.partition(_TIME_KEY)[2]), _leading_string(tail.rpartition(_TIME_KEY)[2])
+
+
+def _leading_string(data: bytes) -> bytes:
+    return data[:32].lstrip(b' "').partition(b'"')[0]

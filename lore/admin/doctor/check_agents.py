@@ -1,4 +1,4 @@
-"""Whether an agent is wired, and whether its hooks deliver what is in force."""
+"""Checking that an agent is connected, and that its hooks deliver the memory in force."""
 
 import json
 import os
@@ -7,112 +7,152 @@ import subprocess
 from collections.abc import Iterator
 
 from lore.admin import change_settings, setup_and_teardown
-from lore.admin.doctor.doctor_check import CheckStatus, DoctorCheck
+from lore.admin.doctor.doctor_check import DoctorCheck, failed, ok, warning
 from lore.agents.agent_setup import AgentSetup
+from lore.agents.description import WITH_PROMPT, HookSupport
 from lore.base import files
 from lore.base.text import pluralize
 from lore.core.context import Context
 from lore.errors import AgentFailed
 from lore.memory import snapshot
 
-_HOOK_PATIENCE = 30
+_HOOK_TIMEOUT = 30  # seconds
 
 
-def check(ctx: Context, agent: AgentSetup) -> Iterator[DoctorCheck]:
-    fix = f"Run `lore setup {agent.name}`."
-    if (events := agent.events) is None:
-        obstacle = agent.obstacle(ctx.cwd)
-        yield DoctorCheck(agent.name, "warning", obstacle) if obstacle else _entry(agent, fix)
+def check(ctx: Context, setup: AgentSetup) -> Iterator[DoctorCheck]:
+    hooks = setup.agent.hooks
+    if not hooks:
+        yield _check_server_only(ctx, setup)
         return
-    own, plugin = agent.own_commands(events.memory), agent.plugin_commands(events.memory)
-    if not own and not plugin:
-        # One that was never connected, while another is, is most likely left out on purpose.
-        is_left_out = not agent.receipt and any(each.is_connected() for each in setup_and_teardown.agent_setups(ctx))
-        status: CheckStatus = "warning" if is_left_out else "failed"
-        yield DoctorCheck(agent.name, status, f"{agent.title} has no lore hooks in its user settings. {fix}")
+    event = _memory_event(hooks)
+    from_setup = setup.installed_commands(event)
+    from_plugin = setup.plugin_commands(event)
+    if not from_setup and not from_plugin:
+        yield _report_no_hooks(ctx, setup)
         return
     try:
-        if obstacle := agent.obstacle(ctx.cwd):
-            yield DoctorCheck(agent.name, "failed", obstacle)
+        obstacle = setup.find_obstacle(ctx.cwd)
+        if obstacle:
+            yield failed(setup.name, obstacle)
             return
     except AgentFailed as error:
-        yield DoctorCheck(agent.name, "warning", str(error))
-    yield _delivery(ctx, agent, events.memory, own + plugin, fix)
-    if own and plugin:
-        yield DoctorCheck(
-            agent.name, "warning", f"lore is installed both by setup and as a plugin. {fix} It keeps the plugin."
-        )
-    if not agent.own_commands(events.prompt) and not plugin:
-        yield DoctorCheck(agent.name, "warning", f"The prompt hook is missing: no updates, and no typed review. {fix}")
-    if not agent.own_commands(events.end) and not plugin:
-        yield DoctorCheck(agent.name, "warning", f"The end hook is missing, so reviews come late. {fix}")
-    if not agent.has_server():
-        yield DoctorCheck(
-            agent.name, "warning", f"lore's MCP server is missing or off, so {agent.title} cannot propose. {fix}"
-        )
+        yield warning(setup.name, str(error))
+    yield _check_delivery(ctx, setup, hooks, from_setup + from_plugin)
+    fix = _fix(setup)
+    if not from_plugin:
+        yield from _check_other_hooks(setup, hooks)
+    elif from_setup:
+        yield warning(setup.name, f"lore is installed both by setup and as a plugin. {fix} It keeps the plugin.")
+    if not setup.has_server():
+        yield warning(setup.name, f"lore's MCP server is missing or off, so {setup.title} cannot propose. {fix}")
 
 
-def _entry(agent: AgentSetup, fix: str) -> DoctorCheck:
-    """An editor gets only the tools, and a person may well use one without them."""
-    if not agent.has_server():
-        return DoctorCheck(agent.name, "warning", f"{agent.title} has no entry for lore in {agent.mcp_file}. {fix}")
-    if not shutil.which(program := agent.server_command()[0], path=agent.env.get("PATH")):
-        return DoctorCheck(agent.name, "failed", f"{agent.title} is set to start {program}, which cannot be run. {fix}")
-    if (store := agent.installed_root()) not in (None, agent.root):
-        return DoctorCheck(agent.name, "warning", f"{agent.title} uses another store, {store}. {fix}")
-    return DoctorCheck(
-        agent.name, "ok", f"{agent.mcp_file} has lore's MCP server. Only {agent.title} can tell if it is on."
-    )
+def _fix(setup: AgentSetup) -> str:
+    return f"Run `lore setup {setup.name}`."
 
 
-def _delivery(ctx: Context, agent: AgentSetup, event: str, commands: list[str], fix: str) -> DoctorCheck:
-    """Run the start hooks as the client would, and compare what they say with what is in force."""
+def _memory_event(hooks: HookSupport) -> str:
+    """Return the agent's name for the event that first brings memory."""
+    if hooks.delivery == WITH_PROMPT:
+        return hooks.own_event_name("UserPromptSubmit")
+    return hooks.own_event_name("SessionStart")
+
+
+def _report_no_hooks(ctx: Context, setup: AgentSetup) -> DoctorCheck:
+    detail = f"{setup.title} has no lore hooks in its user settings. {_fix(setup)}"
+    # One that was never connected, while another is, is most likely left out on purpose.
+    if not setup.receipt and setup_and_teardown.is_any_connected(ctx):
+        return warning(setup.name, detail)
+    return failed(setup.name, detail)
+
+
+def _check_other_hooks(setup: AgentSetup, hooks: HookSupport) -> Iterator[DoctorCheck]:
+    fix = _fix(setup)
+    if not setup.installed_commands(hooks.own_event_name("UserPromptSubmit")):
+        yield warning(setup.name, f"The prompt hook is missing: no updates, and no typed review. {fix}")
+    if not setup.installed_commands(hooks.own_event_name("SessionEnd")):
+        yield warning(setup.name, f"The end hook is missing, so reviews come late. {fix}")
+
+
+def _check_server_only(ctx: Context, setup: AgentSetup) -> DoctorCheck:
+    """Check an editor. It gets only the tools, and a person may well use one without them."""
+    fix = _fix(setup)
+    obstacle = setup.find_obstacle(ctx.cwd)
+    if obstacle:
+        return warning(setup.name, obstacle)
+    if not setup.has_server():
+        return warning(setup.name, f"{setup.title} has no entry for lore in {setup.mcp_file}. {fix}")
+    program = setup.server_command()[0]
+    if not shutil.which(program, path=setup.env.get("PATH")):
+        return failed(setup.name, f"{setup.title} is set to start {program}, which cannot be run. {fix}")
+    store = setup.installed_root()
+    if store not in (None, setup.root):
+        return warning(setup.name, f"{setup.title} uses another store, {store}. {fix}")
+    return ok(setup.name, f"{setup.mcp_file} has lore's MCP server. Only {setup.title} can tell if it is on.")
+
+
+def _check_delivery(ctx: Context, setup: AgentSetup, hooks: HookSupport, commands: list[str]) -> DoctorCheck:
+    """Run the hooks that bring memory as the client would, and compare what they say with what is in force."""
+    fix = _fix(setup)
     session = f"doctor-{os.urandom(8).hex()}"
     try:
-        answers = [_run(ctx, agent, event, command, session) for command in commands]
+        answers = [_run_hook(ctx, setup, _memory_event(hooks), command, session) for command in commands]
     finally:
         shutil.rmtree(ctx.root / files.SESSIONS_CACHE / session, ignore_errors=True)
-    texts = [text for text, _ in answers if text]
-    if not texts:
-        off = next(
-            (name for name in ("LORE_SKIP", "LORE_DISABLE_INJECT") if {**ctx.env, **agent.variables()}.get(name)), ""
-        )
-        off = off or ("disable_inject" if ctx.settings["disable_inject"] else "")
-        said = f"{off} is set." if off else next((message for _, message in answers if message), fix)
-        return DoctorCheck(agent.name, "failed", f"The hooks run but give {agent.title} no memory. {said}")
+    contexts = [context for context, _ in answers if context]
+    if not contexts:
+        cause = _why_no_memory(ctx, setup, [message for _, message in answers if message])
+        return failed(setup.name, f"The hooks run but give {setup.title} no memory. {cause}")
+
     expected, _ = snapshot.read(ctx.store.db(), ctx.scopes.cap_groups(), ctx.clock())
-    arrived = snapshot.known_after_reading(
-        {}, "\n".join(t for t in texts if agent.name != "claude" or snapshot.utf16_length(t) <= snapshot.PART_UNITS)
-    )
-    total = sum(map(len, expected.values()))
-    missing = sum(len(set(facts) - set(arrived.get(heading, ()))) for heading, facts in expected.items())
+    all_facts = pluralize(sum(map(len, expected.values())), "fact")
+    missing = _count_missing(expected, contexts, hooks)
     if missing:
         cause = change_settings.cap_warning(ctx) or f"The hooks may be out of date, or read another store. {fix}"
-        return DoctorCheck(
-            agent.name, "failed", f"{missing:,} of {pluralize(total, 'fact')} do not reach {agent.title}. {cause}"
-        )
-    if len(set(texts)) < len(texts):
-        return DoctorCheck(agent.name, "warning", f"Memory reaches {agent.title} more than once. {fix}")
-    return DoctorCheck(agent.name, "ok", f"Memory reaches {agent.title}{agent.proviso}: {pluralize(total, 'fact')}.")
+        return failed(setup.name, f"{missing:,} of {all_facts} do not reach {setup.title}. {cause}")
+    if len(set(contexts)) < len(contexts):
+        return warning(setup.name, f"Memory reaches {setup.title} more than once. {fix}")
+    return ok(setup.name, f"Memory reaches {setup.title}{setup.delivery_condition}: {all_facts}.")
 
 
-def _run(ctx: Context, agent: AgentSetup, name: str, command: str, session: str) -> tuple[str, str]:
-    """The context and the message that one start hook prints."""
-    event = {"hook_event_name": name, "source": "startup", "session_id": session, "cwd": str(ctx.cwd)}
-    env = {**ctx.env, **agent.variables(), "CLAUDE_PLUGIN_ROOT": str(agent.plugin() or ""), "LORE_DISABLE_SYNC": "1"}
-    hint = f"Run `lore setup {agent.name}` to point it at this installation."
+def _why_no_memory(ctx: Context, setup: AgentSetup, hook_messages: list[str]) -> str:
+    env = {**ctx.env, **setup.hook_variables()}
+    for name in ("LORE_SKIP", "LORE_DISABLE_INJECT"):
+        if env.get(name):
+            return f"{name} is set."
+    if ctx.settings["disable_inject"]:
+        return "disable_inject is set."
+    if hook_messages:
+        return hook_messages[0]
+    return _fix(setup)
+
+
+def _count_missing(expected: dict[str, list[str]], contexts: list[str], hooks: HookSupport) -> int:
+    """Return how many of the expected facts the model would not get from these contexts."""
+    if hooks.limits_context:
+        contexts = [context for context in contexts if snapshot.utf16_length(context) <= snapshot.PART_UNITS]
+    arrived = snapshot.known_after_reading({}, "\n".join(contexts))
+    return sum(len(set(facts) - set(arrived.get(heading, ()))) for heading, facts in expected.items())
+
+
+def _run_hook(ctx: Context, setup: AgentSetup, event_name: str, command: str, session: str) -> tuple[str, str]:
+    """Return the context and the message that one hook prints for a new conversation."""
+    event = {"hook_event_name": event_name, "source": "startup", "session_id": session, "cwd": str(ctx.cwd)}
+    env = {**ctx.env, **setup.hook_variables(), **setup.plugin_variables(), "LORE_DISABLE_SYNC": "1"}
+    hint = f"Run `lore setup {setup.name}` to point it at this installation."
     try:
-        done = subprocess.run(
+        process = subprocess.run(
             ["sh", "-c", command],
             input=json.dumps(event).encode(),
             capture_output=True,
             env=env,
-            timeout=_HOOK_PATIENCE,
+            timeout=_HOOK_TIMEOUT,
         )
-        if done.returncode:
-            cause = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
-            raise AgentFailed(f"{agent.title}'s hook cannot run: {cause}.", hint=hint)
-        answer = json.loads(done.stdout or "{}")
-        return answer.get("hookSpecificOutput", {}).get("additionalContext", ""), answer.get("systemMessage", "")
+        if process.returncode:
+            last_line = process.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+            raise AgentFailed(f"{setup.title}'s hook cannot run: {last_line}.", hint=hint)
+        answer = json.loads(process.stdout or "{}")
+        context = answer.get("hookSpecificOutput", {}).get("additionalContext", "")
+        return context, answer.get("systemMessage", "")
     except (subprocess.TimeoutExpired, ValueError, AttributeError) as error:
-        raise AgentFailed(f"{agent.title}'s hook gives no usable answer: {error}.", hint=hint) from error
+        raise AgentFailed(f"{setup.title}'s hook gives no usable answer: {error}.", hint=hint) from error

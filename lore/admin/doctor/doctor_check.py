@@ -1,4 +1,4 @@
-"""What a check reports."""
+"""What a check of `lore doctor` reports."""
 
 from typing import Literal, NamedTuple
 
@@ -7,6 +7,18 @@ CheckStatus = Literal["ok", "warning", "failed"]
 
 
 class DoctorCheck(NamedTuple):
-    name: str
+    name: str  # of the part that was checked
     status: CheckStatus
     detail: str
+
+
+def ok(name: str, detail: str) -> DoctorCheck:
+    return DoctorCheck(name, "ok", detail)
+
+
+def warning(name: str, detail: str) -> DoctorCheck:
+    return DoctorCheck(name, "warning", detail)
+
+
+def failed(name: str, detail: str) -> DoctorCheck:
+    return DoctorCheck(name, "failed", detail)

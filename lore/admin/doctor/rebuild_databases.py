@@ -21,37 +21,78 @@ from lore.sync import verify_log
 
 
 def find_store_damage(ctx: Context) -> str:
-    """Empty for a sound one. It reads every page and replays the log."""
-
-    def look() -> str:
-        database.probe_lock(ctx.root)
-        with closing(database.open_store(ctx.root, create=False)) as db, closing(database.open_temporary()) as model:
-            if found := damaged_database.first_corruption(db, model):
-                return found
-        journal = ctx.store.journal(create=False)
-        findings = verify_log.verify(journal)
-        if findings.store_key_lost:  # a replay would put in force what nothing vouches for
-            return ""
-        if findings.damaged:
-            return f"the check of {len(findings.damaged):,} of its {findings.ops:,} ops fails"
-        if not findings.state_matches:
-            return "its state does not match its log"
-        if lacking := restore_from_backups.count_only_in_backups(journal.db, journal.authenticator(), ctx.root):
-            return f"it lacks {pluralize(lacking, 'op')} that a backup has"
-        return "ops that were written here wait for a lost one" if damage_notices.blocked_ops_notice(journal.db) else ""
-
+    """Return what is wrong with lore.db, if anything. This reads every page and replays the log."""
     read_store_key(ctx.root)  # damage to the key has another remedy
     if damage_notices.store_is_missing(ctx.root):
         return "the file is missing"
-    return _flaw(look)
+    return _run_inspection(_inspect_store, ctx)
 
 
 def find_index_damage(ctx: Context) -> str:
-    def look() -> str:
-        with _empty_folder() as folder, index_database.reading(folder) as model, index_database.reading(ctx.root) as db:
-            return damaged_database.first_corruption(db, model)
+    """Return what is wrong with the index, if anything."""
+    if not (ctx.root / index_database.FILE).exists():
+        return ""
+    return _run_inspection(_inspect_index, ctx)
 
-    return _flaw(look) if (ctx.root / index_database.FILE).exists() else ""
+
+def find_vector_damage(ctx: Context) -> str:
+    """Return what is wrong with the database of embeddings, if anything."""
+    if not vector_database.exists(ctx.root):
+        return ""
+    return _run_inspection(_inspect_vectors, ctx)
+
+
+def _run_inspection(inspect: Callable[[Context], str], ctx: Context) -> str:
+    """Return the damage that an inspection finds, or that makes it fail."""
+    try:
+        return inspect(ctx)
+    except Damaged as error:
+        return str(error.__cause__ or error.message).rstrip(".")
+    except (sqlite3.Error, UnicodeDecodeError) as error:
+        if not sqlite_errors.is_damage(error):
+            raise
+        return str(error)
+
+
+def _inspect_store(ctx: Context) -> str:
+    database.probe_lock(ctx.root)
+    with (
+        closing(database.open_store(ctx.root, create=False)) as db,
+        closing(database.open_temporary()) as sound_db,
+    ):
+        corruption = damaged_database.first_corruption(db, sound_db)
+    if corruption:
+        return corruption
+    journal = ctx.store.journal(create=False)
+    findings = verify_log.verify(journal)
+    if findings.store_key_lost:  # a replay would put in force what nothing vouches for
+        return ""
+    if findings.damaged:
+        return f"the check of {len(findings.damaged):,} of its {findings.ops:,} ops fails"
+    if not findings.state_matches:
+        return "its state does not match its log"
+    missing = restore_from_backups.count_only_in_backups(journal.db, journal.authenticator(), ctx.root)
+    if missing:
+        return f"it lacks {pluralize(missing, 'op')} that a backup has"
+    if damage_notices.blocked_ops_notice(journal.db):
+        return "ops that were written here wait for a lost one"
+    return ""
+
+
+def _inspect_index(ctx: Context) -> str:
+    with (
+        _empty_folder() as folder,
+        index_database.reading(folder) as sound_db,
+        index_database.reading(ctx.root) as db,
+    ):
+        return damaged_database.first_corruption(db, sound_db)
+
+
+def _inspect_vectors(ctx: Context) -> str:
+    with _empty_folder() as folder:
+        vector_database.create(folder)
+        with vector_database.opened(folder) as sound_db, vector_database.opened(ctx.root) as db:
+            return damaged_database.first_corruption(db, sound_db)
 
 
 def replace_lost_index(ctx: Context) -> bool:
@@ -65,29 +106,11 @@ def replace_lost_index(ctx: Context) -> bool:
     return True
 
 
-def find_vector_damage(ctx: Context) -> str:
-    def look() -> str:
-        with _empty_folder() as folder:
-            vector_database.create(folder)
-            with vector_database.opened(folder) as model, vector_database.opened(ctx.root) as db:
-                return damaged_database.first_corruption(db, model)
-
-    return _flaw(look) if vector_database.exists(ctx.root) else ""
-
-
-def _flaw(look: Callable[[], str]) -> str:
-    try:
-        return look()
-    except Damaged as error:
-        return str(error.__cause__ or error.message).rstrip(".")
-    except (sqlite3.Error, UnicodeDecodeError) as error:
-        if not sqlite_errors.is_damage(error):
-            raise
-        return str(error)
-
-
 def rebuild_store(ctx: Context) -> tuple[salvage.SalvageReport, Path | None]:
-    """Rebuild it from the signed ops in it and in its backups. Also return where the damaged file is kept, if any."""
+    """Rebuild lore.db from the signed ops in it and in its backups.
+
+    Return what was saved and lost, and where the damaged file is kept, if there was one.
+    """
     gate.require(ctx.actor, Action.CONFIGURE, "rebuild the store")
     damage_notices.note_damage(ctx.root)  # so that no backup makes way for one of the damaged file
     ctx.close()
@@ -97,39 +120,39 @@ def rebuild_store(ctx: Context) -> tuple[salvage.SalvageReport, Path | None]:
         path.touch(0o600)
     with (
         damaged_database.open_exclusively(path, facts_in_force.VERSION) as damaged,
-        closing(database.open_temporary()) as new,
+        closing(database.open_temporary()) as new_db,
     ):
-        journal = Journal(new, ctx.root, machine=project_id.host_name(), clock=ctx.clock)
+        journal = Journal(new_db, ctx.root, machine=project_id.host_name(), clock=ctx.clock)
         awaited = {missing for (missing,) in damaged.select("SELECT missing FROM waiting")}
         # Not the journal's own transaction, which could finish an erasure and so clear the backups too early.
-        with sqlite.transaction(new):
-            salvage.copy_store(damaged, new, journal.authenticator(), ctx.root)
-            mended = verify_log.recompute(journal, awaited=awaited)
-        loss = salvage.loss_of_store(damaged, new, skipped=mended.skipped, aside=set(mended.aside))
-        kept = None if is_missing else damaged.save_copy()
-        may_be_more = loss.lost > len(loss.ids) or not (loss.is_counted or backups.list_backups(ctx.root))
-        if loss.ids or may_be_more:
-            damage_notices.note_lost_ops(ctx.root, loss.ids, ctx.clock(), may_be_more=may_be_more)
-        damaged.replace_with(new)
-    return loss._replace(restored=mended.restored), kept
+        with sqlite.transaction(new_db):
+            salvage.copy_store(damaged, new_db, journal.authenticator(), ctx.root)
+            repair = verify_log.recompute(journal, awaited=awaited)
+        report = salvage.report_on_store(damaged, new_db, skipped=repair.skipped, aside=set(repair.aside))
+        damaged_copy = None if is_missing else damaged.save_copy()
+        may_be_more = report.lost > len(report.ids) or not (report.is_counted or backups.list_backups(ctx.root))
+        if report.ids or may_be_more:
+            damage_notices.note_lost_ops(ctx.root, report.ids, ctx.clock(), may_be_more=may_be_more)
+        damaged.replace_with(new_db)
+    return report._replace(restored=repair.restored), damaged_copy
 
 
 def rebuild_index(ctx: Context) -> tuple[salvage.SalvageReport, Path]:
-    """Also returns where the damaged file is kept."""
+    """Rebuild the index. Return what was saved and lost, and where the damaged file is kept."""
     gate.require(ctx.actor, Action.CONFIGURE, "rebuild the index")
     # It can be large, so it is made on the store's disk. What a kill leaves of it goes with the backups.
     files.make_folder(ctx.root / database.BACKUPS)
     with (
         damaged_database.open_exclusively(ctx.root / index_database.FILE, index_database.VERSION) as damaged,
         _empty_folder(ctx.root / database.BACKUPS) as folder,
-        index_database.writing(folder) as new,
+        index_database.writing(folder) as new_db,
     ):
-        with sqlite.transaction(new):
-            loss = salvage.copy_index(damaged, new)
-        kept = damaged.save_copy()
-        damaged.replace_with(new)
+        with sqlite.transaction(new_db):
+            report = salvage.copy_index(damaged, new_db)
+        damaged_copy = damaged.save_copy()
+        damaged.replace_with(new_db)
     prune_vectors.conversations(ctx)
-    return loss, kept
+    return report, damaged_copy
 
 
 @contextmanager

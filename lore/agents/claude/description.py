@@ -37,9 +37,15 @@ def _is_attended(env: Mapping[str, str], event: Mapping[str, Any]) -> bool:
 
 
 HOME = AgentFolder(variable="CLAUDE_CONFIG_DIR", default=".claude")
-PROJECTS = HOME.child("projects")
+HOOKS_FILE = "settings.json"
 SESSION_VARIABLE = "CLAUDE_CODE_SESSION_ID"
 PROJECT_VARIABLE = "CLAUDE_PROJECT_DIR"
+TRANSCRIPTS = TranscriptSupport(
+    folder=HOME.child("projects"),
+    setting="projects_dir",
+    load_reader=_load_reader,
+    resume_command="claude --resume {}",
+)
 
 CLAUDE = Agent(
     name="claude",
@@ -48,16 +54,11 @@ CLAUDE = Agent(
     markers=ShellMarkers(others=("CLAUDECODE", SESSION_VARIABLE, PROJECT_VARIABLE)),
     home=HOME,
     skill_folders=(HOME.child("skills"),),
-    transcripts=TranscriptSupport(
-        folder=PROJECTS,
-        setting="projects_dir",
-        load_reader=_load_reader,
-        resume_command="claude --resume {}",
-    ),
+    transcripts=TRANSCRIPTS,
     hooks=HookSupport(
         limits_context=True,
         launch_folder_variable=PROJECT_VARIABLE,
-        settings_file="settings.json",
+        settings_file=HOOKS_FILE,
         is_attended=_is_attended,
         load_context_reader=_load_context_reader,
     ),

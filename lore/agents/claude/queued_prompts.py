@@ -1,4 +1,4 @@
-"""Prompts that were typed while Claude Code was working.
+"""Following the prompts that were typed while Claude Code was working.
 
 Newer clients record such a prompt as an attachment once the model gets it. Older ones record only their queue:
 `enqueue` with the text, and then `remove` if it was given to the model in mid-turn, `dequeue` if it began a turn of its
@@ -7,7 +7,7 @@ own, or `popAll` if the person took it back.
 
 from collections.abc import Iterator
 
-from lore.agents import harness_text
+from lore.agents.claude import harness_text
 from lore.agents.transcript_reader import Record, TranscriptReader, text_of
 from lore.base.parse_dates import milliseconds
 
@@ -15,7 +15,7 @@ _MAX_WAITING = 50
 
 
 class PromptQueue:
-    """Follows the queue in a reader's state. That may hold no text, so it has the offsets of the `enqueue` records."""
+    """The queue, as a reader's state has it. That may hold no text, so it has the offsets of the `enqueue` records."""
 
     def __init__(self, reader: TranscriptReader) -> None:
         self._reader = reader
@@ -26,7 +26,7 @@ class PromptQueue:
         operation = record.get("operation")
         text = text_of(record.get("content"))
         waiting = self._state.get("waiting", [])
-        if operation == "enqueue" and text and not harness_text.is_claude_notice(text):
+        if operation == "enqueue" and text and not harness_text.is_notice(text):
             self._state["waiting"] = [*waiting[-_MAX_WAITING:], self._reader.offset]
         elif operation == "dequeue":
             self._state["waiting"] = waiting[1:]
@@ -43,13 +43,13 @@ class PromptQueue:
     def discard(self, text: str) -> None:
         """Stop following the prompts that make up this text, as it was taken back or has a record of its own."""
         rest = f"\n{text.strip()}\n"
-        for name in ("delivered", "waiting"):
-            for offset in self._state.pop(name, []):
+        for list_name in ("delivered", "waiting"):
+            for offset in self._state.pop(list_name, []):
                 line = f"\n{self._text_at(offset)}\n"
                 if line in rest:
                     rest = rest.replace(line, "\n", 1)
                 else:
-                    self._state.setdefault(name, []).append(offset)
+                    self._state.setdefault(list_name, []).append(offset)
 
     def delivered_before(self, time: object) -> Iterator[str]:
         """Yield the prompts that the model got before it answered at `time`, and that no attachment has recorded."""

@@ -1,12 +1,11 @@
-"""Claude Code."""
+"""Setup and teardown for Claude Code."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from pathlib import Path
 
 from lore.agents.agent_setup import TOOLS, SetupStep
-from lore.agents.config_files import edit_config
-from lore.agents.config_files.edit_config import Data, ensure_member
+from lore.agents.claude.description import CLAUDE, HOME, HOOKS_FILE
+from lore.agents.config_files.edit_config import Data, ensure_list, ensure_member
 from lore.agents.plugin_setup import PluginSetup
 from lore.base import files
 from lore.base.text import pluralize
@@ -14,85 +13,97 @@ from lore.errors import BadFile
 
 _FOLDERS = {"skills": "skills", "commands": "commands/lore"}
 _BUILT_IN_MEMORY = "autoMemoryEnabled"
+# How the names of lore's tools begin in a permission.
+_SERVER_OF_SETUP = "mcp__lore"
+_SERVER_OF_PLUGIN = "mcp__plugin_lore_lore"
 
 
 class ClaudeSetup(PluginSetup):
-    name = "claude"
-    title = "Claude Code"
-    bundle = "plugin"
+    agent = CLAUDE
+    plugin_source = "plugin"
+    has_hook_variables = True
 
     def __init__(self, env: Mapping[str, str]) -> None:
         super().__init__(env)
-        custom = env.get("CLAUDE_CONFIG_DIR")
-        self.home = Path(files.claude_home(env)).absolute()
-        self.hooks_file = self.home / "settings.json"
-        self.mcp_file = Path(custom or files.home(env)).absolute() / ".claude.json"
-        self.skill_folders = [self.home / "skills"]
+        self.home = HOME.absolute(env)
+        self.hooks_file = self.home / HOOKS_FILE
+        self.mcp_file = Path(env.get(HOME.variable) or files.home(env)).absolute() / ".claude.json"
 
     def setup(self) -> Iterator[SetupStep]:
-        yield from self._wiring(install=not self.plugin())
-        yield self._permissions("mcp__plugin_lore_lore" if self.plugin() else "mcp__lore")
-        notes = [path for path in self.home.glob("projects/*/memory/*.md") if path.name != "MEMORY.md"]
-        note = (
-            f"It holds {pluralize(len(notes), 'note')} under {self.home}/projects/*/memory. They stay on disk, but "
-            "Claude stops loading them; keep those that matter with `lore memory add`."
-        )
-        turn_off = edit_config.make_rewrite(self.hooks_file, lambda data: self.override(data, _BUILT_IN_MEMORY, False))
-        is_on = edit_config.load(self.hooks_file).get(_BUILT_IN_MEMORY) is not False
-        yield SetupStep(
-            "Turn off its built-in memory, which nobody reviews",
-            {self.hooks_file: turn_off},
-            note if notes and is_on else "",
-        )
+        yield from self._steps_like_plugin(install=not self.plugin())
+        server = _SERVER_OF_PLUGIN if self.plugin() else _SERVER_OF_SETUP
+        yield self._permissions_step("Allow lore's read and propose tools without asking", _permissions(server))
+        yield self._built_in_memory_step()
 
     def teardown(self) -> Iterator[SetupStep]:
-        yield from self._wiring(install=False)
-        yield self._permissions(None)
-        restore = edit_config.make_rewrite(self.hooks_file, lambda data: self.restore(data, _BUILT_IN_MEMORY, False))
-        yield SetupStep("Put its built-in memory back as it was", {self.hooks_file: restore})
+        def restore(data: Data) -> None:
+            self.restore_setting(data, _BUILT_IN_MEMORY, False)
+
+        yield from self._steps_like_plugin(install=False)
+        yield self._permissions_step("Remove the permissions for lore's tools", [])
+        yield SetupStep("Put its built-in memory back as it was", self._rewrites(self.hooks_file, restore))
 
     def plugin_is_enabled(self, marketplace: str) -> bool:
-        plugins = edit_config.load(self.hooks_file).get("enabledPlugins")
+        plugins = self._load(self.hooks_file).get("enabledPlugins")
         return isinstance(plugins, dict) and plugins.get(f"lore@{marketplace}") is True
 
-    def obstacle(self, cwd: Path) -> str:
-        variables = self.variables()
-        if "LORE_ROOT" in variables and (store := files.store_root({**self.env, **variables})) != self.root:
+    def find_obstacle(self, cwd: Path) -> str:
+        variables = self.hook_variables()
+        store = files.store_root({**self.env, **variables})
+        if "LORE_ROOT" in variables and store != self.root:
             return (
                 f"LORE_ROOT in {self.hooks_file} gives Claude Code the store {store}, but this is {self.root}. "
                 "Remove it there, or set the same in your shell and run `lore setup claude codex`."
             )
         for path in (cwd / ".claude/settings.local.json", cwd / ".claude/settings.json", self.hooks_file):
-            with suppress(BadFile):  # Claude passes over a project's broken file too
-                if (disabled := edit_config.load(path).get("disableAllHooks")) is not None:
-                    return f"disableAllHooks is set in {path}. Remove it." if disabled else ""
+            try:
+                is_disabled = self._load(path).get("disableAllHooks")
+            except BadFile:
+                continue  # Claude passes over a project's broken file too
+            if is_disabled:
+                return f"disableAllHooks is set in {path}. Remove it."
+            if is_disabled is not None:
+                break  # the first file that has the setting decides
         return ""
 
-    def variables(self) -> dict[str, str]:
-        block = edit_config.load(self.hooks_file).get("env")
-        return (
-            {name: str(value) for name, value in block.items() if name.startswith("LORE_")}
-            if isinstance(block, dict)
-            else {}
-        )
+    def hook_variables(self) -> dict[str, str]:
+        variables = self._load(self.hooks_file).get("env")
+        if not isinstance(variables, dict):
+            return {}
+        return {name: str(value) for name, value in variables.items() if name.startswith("LORE_")}
 
-    def _wiring(self, *, install: bool) -> Iterator[SetupStep]:
+    def _steps_like_plugin(self, *, install: bool) -> Iterator[SetupStep]:
+        """Yield the steps that add or remove what the plugin would bring."""
         yield self.hooks_step(install=install)
         yield self.server_step(install=install)
         yield self.files_step(_FOLDERS, install=install)
 
-    def _permissions(self, server: str | None) -> SetupStep:
-        ours = [f"{each}__{tool}" for each in ("mcp__lore", "mcp__plugin_lore_lore") for tool in TOOLS]
-        wanted = [f"{server}__{tool}" for tool in TOOLS] if server else []
+    def _permissions_step(self, title: str, wanted: list[str]) -> SetupStep:
+        """Return the step that leaves, of the permissions for lore's tools, exactly the `wanted` ones."""
+        lore_rules = _permissions(_SERVER_OF_SETUP) + _permissions(_SERVER_OF_PLUGIN)
 
         def edit(data: Data) -> None:
-            allowed = ensure_member(ensure_member(data, "permissions"), "allow", list)
-            allowed[:] = [rule for rule in allowed if rule in wanted or rule not in ours]
+            allowed = ensure_list(ensure_member(data, "permissions"), "allow")
+            allowed[:] = [rule for rule in allowed if rule in wanted or rule not in lore_rules]
             allowed += [rule for rule in wanted if rule not in allowed]
 
-        title = (
-            "Allow lore's read and propose tools without asking"
-            if server
-            else "Remove the permissions for lore's tools"
-        )
-        return SetupStep(title, {self.hooks_file: edit_config.make_rewrite(self.hooks_file, edit)})
+        return SetupStep(title, self._rewrites(self.hooks_file, edit))
+
+    def _built_in_memory_step(self) -> SetupStep:
+        def turn_off(data: Data) -> None:
+            self.override_setting(data, _BUILT_IN_MEMORY, False)
+
+        notes = [path for path in self.home.glob("projects/*/memory/*.md") if path.name != "MEMORY.md"]
+        is_on = self._load(self.hooks_file).get(_BUILT_IN_MEMORY) is not False
+        remark = ""
+        if notes and is_on:
+            remark = (
+                f"It holds {pluralize(len(notes), 'note')} under {self.home}/projects/*/memory. They stay on disk, but "
+                "Claude stops loading them; keep those that matter with `lore memory add`."
+            )
+        title = "Turn off its built-in memory, which nobody reviews"
+        return SetupStep(title, self._rewrites(self.hooks_file, turn_off), remark)
+
+
+def _permissions(server: str) -> list[str]:
+    return [f"{server}__{tool}" for tool in TOOLS]

@@ -49,9 +49,16 @@ def _is_attended(env: Mapping[str, str], event: Mapping[str, Any]) -> bool:
 
 
 HOME = AgentFolder(variable="CODEX_HOME", default=".codex")
-SESSIONS = HOME.child("sessions")
-ARCHIVE = "archived_sessions"  # beside that folder
+HOOKS_FILE = "hooks.json"
 SESSION_VARIABLE = "CODEX_THREAD_ID"
+TRANSCRIPTS = TranscriptSupport(
+    folder=HOME.child("sessions"),
+    setting="codex_sessions_dir",
+    load_reader=_load_reader,
+    resume_command="codex resume {}",
+    archive_folder="archived_sessions",
+    unarchive_command="codex unarchive {}",
+)
 
 CODEX = Agent(
     name="codex",
@@ -68,18 +75,11 @@ CODEX = Agent(
     ),
     home=HOME,
     skill_folders=(AgentFolder(default=".agents", subfolder="skills"), HOME.child("skills")),
-    transcripts=TranscriptSupport(
-        folder=SESSIONS,
-        setting="codex_sessions_dir",
-        load_reader=_load_reader,
-        resume_command="codex resume {}",
-        archive_folder=ARCHIVE,
-        unarchive_command="codex unarchive {}",
-    ),
+    transcripts=TRANSCRIPTS,
     hooks=HookSupport(
         subagent_inherits_history=True,
         compact_follows_resume=True,
-        settings_file="hooks.json",
+        settings_file=HOOKS_FILE,
         is_attended=_is_attended,
         load_context_reader=_load_context_reader,
     ),

@@ -4,7 +4,6 @@ import json
 import re
 import tomllib
 from collections.abc import Callable
-from contextlib import suppress
 from copy import deepcopy
 from pathlib import Path
 from typing import Any
@@ -16,91 +15,134 @@ from lore.errors import BadFile
 Data = dict[str, Any]
 Rewrite = Callable[[str | None], str | None]  # a file's text to its new text; None is no file
 
+_CORRECT_IT = "Correct it, then try again."
+
 
 def load(path: Path, *, comments: bool = False) -> Data:
-    return parse(path, files.read_text(path), comments=comments)
+    """Return the settings in a file. One that is missing or empty has none. With `comments`, JSON may have some."""
+    return parse(path, files.read_text(path, legacy=True), comments=comments)
 
 
 def parse(path: Path, text: str | None, *, comments: bool = False) -> Data:
-    text = jsonc.to_plain_json(text) if text and comments else text
-    kind = path.suffix[1:].upper()
+    """Return the settings in `text`. The file's name gives the format."""
+    if text and comments:
+        text = jsonc.to_plain_json(text)
+    if not text or not text.strip():
+        return {}
+    file_format = path.suffix[1:].upper()
     try:
-        data = {} if not (text or "").strip() else (tomllib if kind == "TOML" else json).loads(text or "")
+        data = tomllib.loads(text) if file_format == "TOML" else json.loads(text)
     except (ValueError, RecursionError) as error:
-        raise BadFile(f"{path} is not valid {kind}: {error}.", hint="Correct it, then try again.") from error
+        raise BadFile(f"{path} is not valid {file_format}: {error}.", hint=_CORRECT_IT) from error
     if not isinstance(data, dict):
-        raise BadFile(f"{path} does not hold a JSON object.", hint="Correct it, then try again.")
+        raise BadFile(f"{path} does not hold a JSON object.", hint=_CORRECT_IT)
     return data
 
 
-def ensure_member(data: Data, key: str, kind: type = dict) -> Any:
-    """The table or list under a key, made if it is absent."""
+def ensure_member(data: Data, *keys: str) -> Data:
+    """Return the table that these keys lead to, making any on the way that is absent."""
+    for key in keys:
+        if data.get(key) is None:
+            data[key] = {}
+        data = data[key]
+        if not isinstance(data, dict):
+            raise TypeError(f"'{key}' should be a table of names and values")
+    return data
+
+
+def ensure_list(data: Data, key: str) -> list[Any]:
+    """Return the list under a key, making it if it is absent."""
     if data.get(key) is None:
-        data[key] = kind()
-    if not isinstance(data[key], kind):
-        raise TypeError(f"'{key}' should be {'a table of names and values' if kind is dict else 'a list'}")
-    return data[key]
+        data[key] = []
+    values = data[key]
+    if not isinstance(values, list):
+        raise TypeError(f"'{key}' should be a list")
+    return values
 
 
 def make_rewrite(path: Path, edit: Callable[[Data], None], *, comments: bool = False) -> Rewrite:
+    """Turn a function that changes settings in place into one that rewrites the file's text, keeping its layout."""
+
     def rewrite(text: str | None) -> str | None:
         before = parse(path, text, comments=comments)
         after = deepcopy(before)
         try:
             edit(after)
         except TypeError as error:
-            raise BadFile(f"In {path}, {error}.", hint="Correct it, then try again.") from error
-        _prune(before, after)
+            raise BadFile(f"In {path}, {error}.", hint=_CORRECT_IT) from error
+        _drop_emptied(before, after)
         if after == before:
             return text
-        plain = (text or "").replace("\r\n", "\n")
+        old_text = text or ""
+        unix_text = old_text.replace("\r\n", "\n")
         if comments:
-            new = _jsonc(path, plain, before, after)
+            new_text = _rewrite_jsonc(path, unix_text, before, after)
+        elif path.suffix == ".toml":
+            new_text = _rewrite_toml(path, unix_text, before, after)
         else:
-            new = _toml(path, plain, before, after) if path.suffix == ".toml" else _json(plain, after)
-        return new.replace("\n", "\r\n") if "\r\n" in (text or "") else new
+            new_text = _rewrite_json(unix_text, after)
+        if "\r\n" in old_text:
+            return new_text.replace("\n", "\r\n")
+        return new_text
 
     return rewrite
 
 
-def _prune(before: Data, after: Data) -> None:
+def _drop_emptied(before: Data, after: Data) -> None:
     """Drop the tables and lists that the edit left empty, unless they already were."""
     for key, value in list(after.items()):
-        old = before.get(key)
-        if value == old:
+        old_value = before.get(key)
+        if value == old_value:
             continue
         if isinstance(value, dict):
-            _prune(old if isinstance(old, dict) else {}, value)
-        if value in ({}, []):
-            if key in before and old is None:
-                after[key] = None
-            else:
-                del after[key]
+            _drop_emptied(old_value if isinstance(old_value, dict) else {}, value)
+        if value not in ({}, []):
+            continue
+        if key in before and old_value is None:
+            after[key] = None
+        else:
+            del after[key]
 
 
-def _json(text: str, data: Data) -> str:
-    indent = re.search(r'^([ \t]+)"', text, re.MULTILINE)
-    one_line = "\n" not in text.strip() and len(text.strip()) > 2
-    new = json.dumps(data, indent=indent[1] if indent else None if one_line else 2, ensure_ascii=False)
+def _rewrite_json(text: str, data: Data) -> str:
+    """Return `data` as JSON that is indented and ends like `text`."""
+    new_text = json.dumps(data, indent=_json_indent(text), ensure_ascii=False)
     # A lone surrogate came in as an escape, and has to go out as one.
-    return new.encode(errors="backslashreplace").decode() + ("\n" if not text or text.endswith("\n") else "")
+    new_text = new_text.encode(errors="backslashreplace").decode()
+    if not text or text.endswith("\n"):
+        new_text += "\n"
+    return new_text
 
 
-def _jsonc(path: Path, text: str, before: Data, after: Data) -> str:
-    with suppress(ValueError, LookupError):
-        if json.loads(jsonc.to_plain_json(new := jsonc.rewrite(text, before, after))) == after:
-            # An object that the edit has emptied closes on its own line again.
-            return new if after or jsonc.to_plain_json(new) != new else "{}\n"
-    raise BadFile(
-        f"{path} is laid out in a way that lore cannot edit safely.",
-        hint="Remove any name that it has twice in one object, then try again.",
-    )
+def _json_indent(text: str) -> str | None:
+    """Return the indent of this JSON, or None if it is all on one line."""
+    indented_key = re.search(r'^([ \t]+)"', text, re.MULTILINE)
+    if indented_key:
+        return indented_key[1]
+    if "\n" not in text.strip() and len(text.strip()) > len("{}"):
+        return None
+    return "  "
 
 
-def _toml(path: Path, text: str, before: Data, after: Data) -> str:
-    if (new := toml.rewrite(text, before, after)) is None:
-        raise BadFile(
-            f"{path} is laid out in a way that lore cannot edit safely.",
-            hint="Write its `mcp_servers` and `hooks` entries as [tables], then try again.",
-        )
-    return new
+def _rewrite_jsonc(path: Path, text: str, before: Data, after: Data) -> str:
+    try:
+        new_text = jsonc.rewrite(text, before, after)
+        plain_json = jsonc.to_plain_json(new_text)
+        if json.loads(plain_json) == after:
+            if not after and plain_json == new_text:
+                return "{}\n"  # an object that the edit has emptied closes on its own line again
+            return new_text
+    except (ValueError, LookupError):
+        pass
+    raise _cannot_edit(path, hint="Remove any name that it has twice in one object, then try again.")
+
+
+def _rewrite_toml(path: Path, text: str, before: Data, after: Data) -> str:
+    new_text = toml.rewrite(text, before, after)
+    if new_text is None:
+        raise _cannot_edit(path, hint="Write its `mcp_servers` and `hooks` entries as [tables], then try again.")
+    return new_text
+
+
+def _cannot_edit(path: Path, *, hint: str) -> BadFile:
+    return BadFile(f"{path} is laid out in a way that lore cannot edit safely.", hint=hint)

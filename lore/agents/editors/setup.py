@@ -1,13 +1,13 @@
-"""The editors and desktop programs that get lore's MCP server and nothing else."""
+"""Setup and teardown for the editors and desktop programs that get lore's MCP server and nothing else."""
 
 import sys
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from lore.agents import paths
 from lore.agents.agent_setup import RECEIPT, AgentSetup, SetupStep
 from lore.agents.config_files.edit_config import Data, ensure_member
+from lore.agents.editors.description import CLAUDE_DESKTOP, CURSOR, VSCODE, WINDSURF
 from lore.base import files
 
 # An earlier setup wrote this. VS Code cannot resolve it with no folder open, or with several.
@@ -15,12 +15,11 @@ _ONLY_FOLDER = "${workspaceFolder}"
 
 
 class EditorSetup(AgentSetup):
-    events = None
-    comments = True
+    allows_comments = True
 
     def __init__(self, env: Mapping[str, str]) -> None:
         super().__init__(env)
-        self.mcp_file = self._locate()
+        self.mcp_file = self._find_mcp_file()
         self.home = self.mcp_file.parent
 
     def is_present(self) -> bool:
@@ -33,21 +32,23 @@ class EditorSetup(AgentSetup):
         yield self.server_step(install=False)
 
     def installed_root(self) -> str | None:
+        """Return the store that the MCP server uses, if setup added one."""
         if not self._owns_server():
             return None
-        variables = self._server().get("env")
-        return str((isinstance(variables, dict) and variables.get("LORE_ROOT")) or self._default_root)
+        variables = self._server_entry().get("env")
+        if isinstance(variables, dict) and variables.get("LORE_ROOT"):
+            return str(variables["LORE_ROOT"])
+        return self._default_root
 
     @abstractmethod
-    def _locate(self) -> Path:
-        """The user's file of MCP servers."""
+    def _find_mcp_file(self) -> Path:
+        """Return the user's file of MCP servers."""
 
 
 class CursorSetup(EditorSetup):
-    name = "cursor"
-    title = "Cursor"
+    agent = CURSOR
 
-    def _locate(self) -> Path:
+    def _find_mcp_file(self) -> Path:
         return Path(files.home(self.env), ".cursor", "mcp.json")
 
     def _describe_server(self, server: Data) -> None:
@@ -56,12 +57,11 @@ class CursorSetup(EditorSetup):
 
 
 class VSCodeSetup(EditorSetup):
-    name = "vscode"
-    title = "VS Code"
+    agent = VSCODE
     mcp_key = "servers"
 
-    def _locate(self) -> Path:
-        return paths.applications(self.env) / "Code" / "User" / "mcp.json"
+    def _find_mcp_file(self) -> Path:
+        return _application_settings(self.env) / "Code" / "User" / "mcp.json"
 
     def _describe_server(self, server: Data) -> None:
         server["type"] = "stdio"
@@ -69,46 +69,45 @@ class VSCodeSetup(EditorSetup):
         if server.get("cwd") == _ONLY_FOLDER:
             del server["cwd"]
 
-    def obstacle(self, cwd: Path) -> str:
-        if self._owns_server() and self._server().get("cwd") == _ONLY_FOLDER:
+    def find_obstacle(self, cwd: Path) -> str:
+        if self._owns_server() and self._server_entry().get("cwd") == _ONLY_FOLDER:
             return "VS Code can start lore's server only while exactly one folder is open. Run `lore setup vscode`."
         return ""
 
 
 class WindsurfSetup(EditorSetup):
-    name = "windsurf"
-    title = "Windsurf"
+    agent = WINDSURF
 
-    def _locate(self) -> Path:
-        """It became Devin Desktop, with another folder. The one that setup has written to comes first."""
-        renamed = (paths.applications if sys.platform == "win32" else paths.xdg_config)(self.env) / "devin"
-        former = Path(files.home(self.env), ".codeium", "windsurf")
-        return (renamed if renamed.is_dir() and not (former / RECEIPT).exists() else former) / "mcp_config.json"
+    def _find_mcp_file(self) -> Path:
+        # It became Devin Desktop, with another folder. The one that setup has written to comes first.
+        if sys.platform == "win32":
+            new_folder = _application_settings(self.env) / "devin"
+        else:
+            new_folder = _xdg_config(self.env) / "devin"
+        old_folder = Path(files.home(self.env), ".codeium", "windsurf")
+        if new_folder.is_dir() and not (old_folder / RECEIPT).exists():
+            return new_folder / "mcp_config.json"
+        return old_folder / "mcp_config.json"
 
 
-class _FormerClaudeDesktop(EditorSetup):
+class _FormerClaudeDesktopSetup(EditorSetup):
     """The entry named lore, as an earlier setup wrote it."""
 
-    name = "claude-desktop"
-    title = "Claude Desktop"
-    comments = False
+    agent = CLAUDE_DESKTOP
+    allows_comments = False
 
-    def _locate(self) -> Path:
-        return paths.applications(self.env) / "Claude" / "claude_desktop_config.json"
+    def _find_mcp_file(self) -> Path:
+        return _application_settings(self.env) / "Claude" / "claude_desktop_config.json"
 
 
-class ClaudeDesktopSetup(_FormerClaudeDesktop):
-    """Its Code tab loads these servers too, and there an entry named lore would take the place of Claude Code's."""
-
+class ClaudeDesktopSetup(_FormerClaudeDesktopSetup):
+    # Its Code tab loads these servers too, and there an entry named lore would take the place of Claude Code's.
     server_name = "lore-desktop"
 
     def setup(self) -> Iterator[SetupStep]:
         if self._former._owns_server():
-            yield SetupStep(
-                "Rename lore's MCP server, which hides Claude Code's",
-                self._editing(self.mcp_file, self._rename),
-                essential=True,
-            )
+            title = "Rename lore's MCP server, which hides Claude Code's"
+            yield SetupStep(title, self._rewrites(self.mcp_file, self._rename_server), essential=True)
         yield from super().setup()
 
     def teardown(self) -> Iterator[SetupStep]:
@@ -118,15 +117,28 @@ class ClaudeDesktopSetup(_FormerClaudeDesktop):
     def installed_root(self) -> str | None:
         return super().installed_root() or self._former.installed_root()
 
-    def obstacle(self, cwd: Path) -> str:
+    def find_obstacle(self, cwd: Path) -> str:
         if self._former._owns_server():
             return "Claude Desktop's entry named lore hides Claude Code's. Run `lore setup claude-desktop`."
         return ""
 
     @property
     def _former(self) -> EditorSetup:
-        return _FormerClaudeDesktop(self.env)
+        return _FormerClaudeDesktopSetup(self.env)
 
-    def _rename(self, data: Data) -> None:
+    def _rename_server(self, data: Data) -> None:
         servers = ensure_member(data, self.mcp_key)
         servers.setdefault(self.server_name, servers.pop("lore"))
+
+
+def _xdg_config(env: Mapping[str, str]) -> Path:
+    return Path(env.get("XDG_CONFIG_HOME") or Path(files.home(env), ".config")).absolute()
+
+
+def _application_settings(env: Mapping[str, str]) -> Path:
+    """Return the folder in which desktop programs keep their settings."""
+    if sys.platform == "darwin":
+        return Path(files.home(env), "Library", "Application Support")
+    if sys.platform == "win32":
+        return Path(env.get("APPDATA") or Path(files.home(env), "AppData", "Roaming"))
+    return _xdg_config(env)

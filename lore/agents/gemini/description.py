@@ -38,7 +38,11 @@ def _load_context_reader() -> ContextReader:
 
 
 HOME = AgentFolder(variable="GEMINI_CLI_HOME", subfolder=".gemini")
-PROJECTS = HOME.child("tmp")
+TRANSCRIPTS = TranscriptSupport(
+    folder=HOME.child("tmp"),
+    load_reader=_load_reader,
+    resume_command="gemini --resume {}",
+)
 # Only its hooks have these.
 PROJECT_VARIABLE = "GEMINI_PROJECT_DIR"
 SESSION_VARIABLE = "GEMINI_SESSION_ID"
@@ -48,7 +52,7 @@ GEMINI = Agent(
     title="Gemini CLI",
     markers=ShellMarkers(names=("GEMINI_CLI",), others=(PROJECT_VARIABLE, SESSION_VARIABLE)),
     home=HOME,
-    transcripts=TranscriptSupport(folder=PROJECTS, load_reader=_load_reader, resume_command="gemini --resume {}"),
+    transcripts=TRANSCRIPTS,
     hooks=HookSupport(
         # Headless, it puts a start's context in front of the prompt, and a resume then drops both. And no event says
         # that it has compressed or rewound a history.

@@ -1,28 +1,29 @@
-"""Gemini CLI."""
+"""Setup and teardown for Gemini CLI."""
 
 import shlex
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from lore.agents import paths
-from lore.agents.agent_setup import Events, HookTableSetup, SetupStep, installed_program
+from lore.agents.agent_setup import HookTableSetup, SetupStep, installed_program
 from lore.agents.config_files.edit_config import Data, ensure_member
+from lore.agents.gemini.description import GEMINI, HOME
 
-_HOOK = "lore"  # the name by which it shows and disables a hook
-_PATIENCE_MS = 20_000
+_HOOK_NAME = "lore"  # by which it shows and disables a hook
+_HOOK_TIMEOUT_MS = 20_000
+# Not PreCompress, which fires before every request, whether or not anything is compressed.
+_EVENTS = ("SessionStart", "BeforeAgent", "SessionEnd")
 
 
 class GeminiSetup(HookTableSetup):
-    name = "gemini"
-    title = "Gemini CLI"
-    comments = True
-    events = Events("BeforeAgent", "BeforeAgent", "SessionEnd")
-    proviso = ", in the folders that it trusts"
+    agent = GEMINI
+    allows_comments = True
+    delivery_condition = ", in the folders that it trusts"
 
     def __init__(self, env: Mapping[str, str]) -> None:
         super().__init__(env)
-        self.home = paths.gemini(env)
-        self.hooks_file = self.mcp_file = self.home / "settings.json"
+        self.home = HOME.absolute(env)
+        self.hooks_file = self.home / "settings.json"
+        self.mcp_file = self.hooks_file
 
     def is_present(self) -> bool:
         # Other programs of Google's use that folder too.
@@ -36,22 +37,24 @@ class GeminiSetup(HookTableSetup):
 
         yield self.hooks_step(install=True)
         yield self.server_step(install=True)
-        yield SetupStep("Allow lore's read and propose tools without asking", self._editing(self.mcp_file, trust))
+        yield SetupStep("Allow lore's read and propose tools without asking", self._rewrites(self.mcp_file, trust))
 
     def teardown(self) -> Iterator[SetupStep]:
         yield self.hooks_step(install=False)
         yield self.server_step(install=False)
 
-    def obstacle(self, cwd: Path) -> str:
+    def find_obstacle(self, cwd: Path) -> str:
         switches = self._load(self.hooks_file).get("hooksConfig")
-        if isinstance(switches, dict) and switches.get("enabled") is False:
+        if not isinstance(switches, dict):
+            return ""
+        if switches.get("enabled") is False:
             return f"hooksConfig.enabled is false in {self.hooks_file}. Remove it."
-        if isinstance(switches, dict) and isinstance(off := switches.get("disabled"), list) and _HOOK in off:
-            return f"Gemini CLI has lore's hooks switched off. Type `/hooks enable {_HOOK}` there."
+        disabled = switches.get("disabled")
+        if isinstance(disabled, list) and _HOOK_NAME in disabled:
+            return f"Gemini CLI has lore's hooks switched off. Type `/hooks enable {_HOOK_NAME}` there."
         return ""
 
-    def _hooks(self) -> Data:
-        # Not PreCompress, which fires before every request, whether or not anything is compressed.
-        command = shlex.join([*self._hook_call, "--engine", self.name])
-        handler = {"name": _HOOK, "type": "command", "command": command, "timeout": _PATIENCE_MS}
-        return {event: [{"hooks": [handler]}] for event in ("SessionStart", "BeforeAgent", "SessionEnd")}
+    def _wanted_hooks(self) -> Data:
+        command = shlex.join([*self._hook_command, "--engine", self.name])
+        handler = {"name": _HOOK_NAME, "type": "command", "command": command, "timeout": _HOOK_TIMEOUT_MS}
+        return {event: [{"hooks": [handler]}] for event in _EVENTS}

@@ -1,11 +1,8 @@
-"""Gemini CLI's transcripts: ~/.gemini/tmp/<project>/chats/session-*.jsonl, and those of subagents below.
-
-Under its sandbox on macOS, that folder is ~/.cache/.gemini.
+"""Reading Gemini CLI's transcripts: ~/.gemini/tmp/<project>/chats/session-*.jsonl, and those of subagents below.
 
 A message is written again whenever it gains something, and compression writes the kept ones again under new ids.
 """
 
-import json
 import os
 import re
 from collections.abc import Iterator, Mapping
@@ -13,23 +10,26 @@ from contextlib import AbstractContextManager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
-from lore.agents import paths, picker_answers, transcript_lines, transcript_reader
-from lore.agents.transcript_reader import Record, TranscriptReader, call_number, require_string, text_of
+from lore.agents import picker_answers, transcript_lines, transcript_reader
+from lore.agents.gemini.description import GEMINI, HOME, TRANSCRIPTS
+from lore.agents.transcript_reader import Record, TranscriptReader, call_number, require_string, result_entries, text_of
+from lore.base import text_encoding
 from lore.base.settings import Settings
 from lore.core.model.conversations import ThreadEntry
 
-_ADDED = r"(?s)<(hook_context|session_context|loaded_context)>.*?</\1>"
+_ADDED_CONTEXT = r"(?s)<(hook_context|session_context|loaded_context)>.*?</\1>"
 _TYPED_COMMAND = r"(?s)I ran the following shell command:\n```sh\n(.*?)\n```\n\nThis produced[^`]*```\n(.*)\n```"
-_ENDING = r"(?m)^(?:Exit Code: (-?\d{1,9})|Signal: \w+|Background PIDs: .*|Process Group PGID: \d+)\n?"
-_NOT_THE_PERSON = ("System: ", "Here is the user's editor context", "Here is a summary of changes in the user's editor")
-_NUDGE = "Please continue."  # the client sends it when the model stops early
-_OWN_TOOLS = ("mcp_lore_lore_", "lore_")
-_REMEMBERED = 200
+_STATUS_LINE = r"(?m)^(?:Exit Code: (-?\d{1,9})|Signal: \w+|Background PIDs: .*|Process Group PGID: \d+)\n?"
+_CLIENT_NOTICES = ("System: ", "Here is the user's editor context", "Here is a summary of changes in the user's editor")
+_CONTINUE_PROMPT = "Please continue."  # the client sends it when the model stops early
+_LORE_TOOLS = ("mcp_lore_lore_", "lore_")
+_TOOLS_THAT_ONLY_READ = ("read_many_files", "write_todos", "activate_skill")
+_REMEMBERED_IDS = 200
 _MAX_PATH = 1 << 15
 
 
 class GeminiReader(TranscriptReader):
-    engine = "gemini"
+    engine = GEMINI.name
     endings = (".jsonl", ".json")
     keys = (
         "sessionId",
@@ -47,101 +47,128 @@ class GeminiReader(TranscriptReader):
 
     @classmethod
     def folders(cls, settings: Settings, env: Mapping[str, str]) -> list[Path]:
-        return [paths.gemini(env) / "tmp", paths.gemini_in_sandbox(env) / "tmp"]
+        # Under its sandbox on macOS it keeps them here. XDG_CACHE_HOME plays no part in that.
+        in_sandbox = HOME.absolute(env).parent / ".cache" / ".gemini" / "tmp"
+        return [TRANSCRIPTS.location(env), in_sandbox]
 
     @classmethod
     def source_name(cls, path: str, name: str) -> str | None:
         # Beside `chats`, a project's folder has logs, plans, checkpoints and saved output.
-        *_, project, parent, _ = ["", "", *path.split(os.sep)]
+        *_, grandparent, parent, _ = ["", "", *path.split(os.sep)]
         if name.endswith(cls.endings):
-            return f"{os.path.splitext(path)[0]}.jsonl" if "chats" in (parent, project) else None
-        is_on_the_way = "chats" in (name, parent) or (project, parent) == (".gemini", "tmp")
-        return path if is_on_the_way and os.path.isdir(path) else None
+            if "chats" in (parent, grandparent):
+                return f"{os.path.splitext(path)[0]}.jsonl"
+            return None
+        leads_to_chats = "chats" in (name, parent) or (grandparent, parent) == (".gemini", "tmp")
+        if leads_to_chats and os.path.isdir(path):
+            return path
+        return None
 
     @classmethod
     def open_records(cls, path: str) -> AbstractContextManager[transcript_lines.TranscriptLines]:
-        """Older versions kept one JSON object, and wrote all of it again each time."""
         if path.endswith(".jsonl"):
             return transcript_lines.open_file(path)
-        with open(path, "rb") as file:
-            data = file.read(transcript_lines.MAX_LINE + 1)
-        if len(data) > transcript_lines.MAX_LINE:
-            raise OSError(f"it is larger than {transcript_lines.MAX_LINE >> 20} MiB")
-        try:
-            whole = transcript_lines.decode(data.decode(json.detect_encoding(data), "replace").encode())
-            header = {name: whole[name] for name in ("sessionId", "projectHash", "kind") if name in whole}
-            return nullcontext(transcript_lines.from_records([header, *whole["messages"]]))
-        except transcript_lines.TooManyValues as error:
-            raise OSError(f"it has {error}") from error
-        except transcript_reader.BAD_RECORD as error:
-            raise OSError("it is not a whole conversation in JSON") from error
+        return nullcontext(transcript_lines.from_records(_records_of_json_file(path)))
 
     def entries(self, record: Record) -> Iterator[ThreadEntry]:
-        if "type" not in record:  # the header, or an amendment
-            self._amend(record)
+        if "type" not in record:
+            self._read_header_or_amendment(record)
             return
         if record["type"] in ("info", "warning"):  # the client's own, and its hooks'
             return
         if record["type"] not in ("user", "gemini", "error") or "session" not in self.state:
             raise ValueError("no such type, or no header")
-        self.time, self.record_id = record.get("timestamp"), require_string(record["id"])
-        content = record.get("content")
-        if record["type"] == "gemini" and isinstance(content, list) and "model" not in record:
-            self.state["copying"] = True
+        self.record_id = require_string(record["id"])
+        self.time = record.get("timestamp")
+        if record["type"] == "gemini" and isinstance(record.get("content"), list) and "model" not in record:
+            self.state["copying"] = True  # compression has begun to write the kept messages again
         if self.state.get("copying"):
             return
-        if (texts := _texts(content)) and self._is_new(self.record_id):
-            if record["type"] == "user":
-                self.note_turn(self.record_id)
-                yield from self._prompt(texts, "".join(_texts(record.get("displayContent"))).strip())
-            else:
-                yield ThreadEntry("assistant" if record["type"] == "gemini" else "error", "".join(texts))
+        yield from self._read_message(record)
         for call in record.get("toolCalls") or ():
-            if call.get("status") in ("success", "error", "cancelled") and self._is_new(require_string(call["id"])):
+            if call.get("status") in ("success", "error", "cancelled") and self._note_if_new(
+                require_string(call["id"])
+            ):
                 self.record_id += f" {call['id']}"
-                yield from _call(call)
+                yield from _read_call(call)
 
-    def _amend(self, record: Record) -> None:
+    def _read_header_or_amendment(self, record: Record) -> None:
         self.state["copying"] = False
         if "sessionId" in record and "session" not in self.state:
-            self._identify(require_string(record["sessionId"]), record.get("kind") == "subagent")
+            self._identify(require_string(record["sessionId"]), is_subagent=record.get("kind") == "subagent")
         if "$rewindTo" in record:
             self.time = None
             self.rewind_to(record["$rewindTo"])
 
-    def _identify(self, session: str, is_subagent: bool) -> None:
+    def _identify(self, session: str, *, is_subagent: bool) -> None:
+        """Put into the state which conversation this is."""
         folder = self.path.parent
-        is_nested = folder.name != "chats" and is_subagent
-        self.state |= {
-            "known": True,
-            "session": folder.name if is_nested else session,
-            "subagent": session if is_subagent else "",
-        }
+        subagent = session if is_subagent else ""
+        levels_to_project = 0
+        if is_subagent and folder.name != "chats":  # it lies in a folder that is named for its parent
+            session = folder.name
+            levels_to_project = 1
+        self.state |= {"known": True, "session": session, "subagent": subagent}
         with suppress(OSError, IndexError):
-            self.note_folder(_project_root(folder.parents[is_nested]))
+            self.note_folder(_project_root(folder.parents[levels_to_project]))
 
-    def _is_new(self, name: str) -> bool:
-        done, number = self.state.setdefault("done", []), call_number(name)
+    def _note_if_new(self, identifier: str) -> bool:
+        """Return whether this is the first time that a message or a call is read, and note that it has been."""
+        done = self.state.setdefault("done", [])
+        number = call_number(identifier)
         if number in done:
             return False
-        done[:] = [*done[-_REMEMBERED:], number]
+        done[:] = [*done[-_REMEMBERED_IDS:], number]
         return True
 
-    def _prompt(self, texts: list[str], shown: str) -> Iterator[ThreadEntry]:
+    def _read_message(self, record: Record) -> Iterator[ThreadEntry]:
+        texts = _texts_without_thoughts(record.get("content"))
+        if not texts or not self._note_if_new(self.record_id):
+            return
+        if record["type"] == "user":
+            self.note_turn(self.record_id)
+            shown = "".join(_texts_without_thoughts(record.get("displayContent"))).strip()
+            yield from self._read_prompt(texts, shown)
+        elif record["type"] == "gemini":
+            yield ThreadEntry("assistant", "".join(texts))
+        else:
+            yield ThreadEntry("error", "".join(texts))
+
+    def _read_prompt(self, texts: list[str], shown: str) -> Iterator[ThreadEntry]:
         """Yield a prompt's entries. `shown` is what the person typed, if the model was sent something else."""
-        text = re.sub(_ADDED, "", "\n".join(texts)).partition("\n--- Content from referenced files ---")[0].strip()
+        text = re.sub(_ADDED_CONTEXT, "", "\n".join(texts))
+        text = text.partition("\n--- Content from referenced files ---")[0].strip()
         if "<state_snapshot>" in text and text.endswith(("</state_snapshot>", "```")):
             yield ThreadEntry("summary", text.partition("<state_snapshot>")[2].partition("</state_snapshot>")[0])
-        elif typed := re.fullmatch(_TYPED_COMMAND, text):
-            yield from transcript_reader.command_entries(typed[1], call_number(self.record_id), typed[2], failed=False)
-        elif shown and text == _NUDGE:
+        elif typed_command := re.fullmatch(_TYPED_COMMAND, text):
+            command, output = typed_command.groups()
+            yield from transcript_reader.command_entries(command, call_number(self.record_id), output, failed=False)
+        elif shown and text == _CONTINUE_PROMPT:
             return
         elif shown.startswith("/") and not text.startswith("/"):
             name, _, arguments = shown.partition(" ")
             yield from transcript_reader.slash_command_entries(name, arguments)
-        elif not text.startswith(_NOT_THE_PERSON):
+        elif not text.startswith(_CLIENT_NOTICES):
             # A subagent's prompts were written by the agent that started it.
-            yield ThreadEntry("assistant" if self.state["subagent"] else "user", text)
+            role = "assistant" if self.state["subagent"] else "user"
+            yield ThreadEntry(role, text)
+
+
+def _records_of_json_file(path: str) -> list[object]:
+    """Return the records of an older version, which kept one JSON object and wrote all of it again each time."""
+    with open(path, "rb") as file:
+        data = file.read(transcript_lines.MAX_LINE + 1)
+    if len(data) > transcript_lines.MAX_LINE:
+        raise OSError(f"it is larger than {transcript_lines.MAX_LINE >> 20} MiB")
+    try:
+        text = data.decode(text_encoding.detect(data), "replace")
+        conversation = transcript_lines.decode(text.encode())
+        header = {name: conversation[name] for name in ("sessionId", "projectHash", "kind") if name in conversation}
+        return [header, *conversation["messages"]]
+    except transcript_lines.TooManyValues as error:
+        raise OSError(f"it has {error}") from error
+    except transcript_reader.BAD_RECORD as error:
+        raise OSError("it is not a whole conversation in JSON") from error
 
 
 def _project_root(project: Path) -> str:
@@ -149,39 +176,51 @@ def _project_root(project: Path) -> str:
         return file.read(_MAX_PATH).strip()
 
 
-def _texts(content: Any) -> list[str]:
+def _texts_without_thoughts(content: Any) -> list[str]:
     parts = content if isinstance(content, list) else [content or ""]
-    return [text for part in parts if (isinstance(part, str) or not part.get("thought")) and (text := text_of([part]))]
+    texts = [text_of([part]) for part in parts if isinstance(part, str) or not part.get("thought")]
+    return [text for text in texts if text]
 
 
-def _call(call: Record) -> Iterator[ThreadEntry]:
-    tool, arguments, number = require_string(call["name"]), call.get("args") or {}, call_number(call["id"])
-    if tool.startswith(_OWN_TOOLS) or call["status"] == "cancelled":
+def _read_call(call: Record) -> Iterator[ThreadEntry]:
+    """Yield the entries of a tool call and of its result."""
+    tool = require_string(call["name"])
+    if tool.startswith(_LORE_TOOLS) or call["status"] == "cancelled":
         return
-    text, failed = _answer(call.get("result")), call["status"] == "error"
+    arguments = call.get("args") or {}
+    number = call_number(call["id"])
+    text = _result_text(call.get("result"))
+    failed = call["status"] == "error"
     file = arguments.get("file_path") or arguments.get("absolute_path")
     if tool == "run_shell_command":
-        codes = [int(code) for code in re.findall(_ENDING, text) if code]
-        status = codes[-1] if codes else None if failed or arguments.get("is_background") else 0
-        output = re.sub(_ENDING, "", text).removeprefix("Output: ").removeprefix("(empty)")
-        yield from transcript_reader.command_entries(
-            require_string(arguments["command"]), number, output, failed=failed or bool(status), status=status
-        )
+        yield from _read_command(arguments, number, text, failed=failed)
     elif tool == "read_file" and file:
         yield ThreadEntry("read", "", require_string(file), number)
-        yield from transcript_reader.result_entries("read", number, text, failed=failed)
+        yield from result_entries("read", number, text, failed=failed)
     elif tool in ("write_file", "replace") and file:
-        new = require_string(arguments.get("new_string") or arguments.get("content") or "")
-        yield ThreadEntry(
-            "edit", transcript_reader.edit_text(new, arguments.get("old_string") or ""), require_string(file), number
-        )
-        yield from transcript_reader.result_entries("edit", number, text, failed=failed)
+        added = require_string(arguments.get("new_string") or arguments.get("content") or "")
+        edit = transcript_reader.edit_text(added, arguments.get("old_string") or "")
+        yield ThreadEntry("edit", edit, require_string(file), number)
+        yield from result_entries("edit", number, text, failed=failed)
     else:
         yield ThreadEntry("tool", f"{tool} {transcript_reader.arguments_text(arguments)}", call=number)
-        kind = "read" if tool in ("read_many_files", "write_todos", "activate_skill") else "tool"
-        yield from transcript_reader.result_entries(kind, number, text, failed=failed)
+        kind = "read" if tool in _TOOLS_THAT_ONLY_READ else "tool"
+        yield from result_entries(kind, number, text, failed=failed)
         if tool == "ask_user" and text.startswith('{"answers"'):
             yield from _picker_answers(arguments["questions"], transcript_lines.loads(text)["answers"])
+
+
+def _read_command(arguments: Record, number: int, result: str, *, failed: bool) -> Iterator[ThreadEntry]:
+    codes = [int(code) for code in re.findall(_STATUS_LINE, result) if code]
+    if codes:
+        status = codes[-1]
+    elif failed or arguments.get("is_background"):
+        status = None
+    else:
+        status = 0
+    output = re.sub(_STATUS_LINE, "", result).removeprefix("Output: ").removeprefix("(empty)")
+    command = require_string(arguments["command"])
+    yield from transcript_reader.command_entries(command, number, output, failed=failed or bool(status), status=status)
 
 
 def _picker_answers(questions: list[Record], answers: Record) -> Iterator[ThreadEntry]:
@@ -191,11 +230,13 @@ def _picker_answers(questions: list[Record], answers: Record) -> Iterator[Thread
             yield from picker_answers.typed_answer(question, [answer])
 
 
-def _answer(result: Any) -> str:
-    # After the call's own answer there may be those of the calls that were made with it.
-    first = result[0] if isinstance(result, list) and result else result or ""
-    if not isinstance(first, str):
-        response = first.get("functionResponse", {}).get("response", {})
-        first = response.get("error") or response.get("output") or first.get("text") or ""
-    text = re.sub(_ADDED, "", require_string(first)).strip()
+def _result_text(result: Any) -> str:
+    if not result:
+        return ""
+    if isinstance(result, list):
+        result = result[0]  # the others answer the calls that were made with this one
+    if not isinstance(result, str):
+        response = result.get("functionResponse", {}).get("response", {})
+        result = response.get("error") or response.get("output") or result.get("text") or ""
+    text = re.sub(_ADDED_CONTEXT, "", require_string(result)).strip()
     return text.removeprefix("<untrusted_context>\n").removesuffix("</untrusted_context>")

@@ -1,4 +1,4 @@
-"""OpenCode's SQLite database, as one list of records for each conversation. Nothing in it or beside it is changed."""
+"""Reading OpenCode's SQLite database as one list of records for each conversation. Nothing in or beside it changes."""
 
 import errno
 import os
@@ -7,12 +7,12 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from lore.agents import transcript_lines
 from lore.agents.opencode import database_v2
 
-_PATIENCE = 0.5
+_LOCK_TIMEOUT = 0.5  # seconds
 _NO_QUESTIONS = {"permission": "question", "pattern": "*", "action": "deny"}  # `opencode run` has nobody to ask
 # A conversation's own time does not follow its messages, but a message's follows its end.
 _CONVERSATIONS = """
@@ -28,22 +28,32 @@ _ORIGINAL = """
 """
 
 
+class _Message(NamedTuple):
+    id: str
+    created: int
+    data: Any  # None if it cannot be decoded
+
+
 def conversations(database: str) -> Iterator[tuple[str, int, int]]:
-    """Yield those of both generations of tables. Then raise OSError if there are conversations in any other."""
+    """Yield the conversations in both generations of tables. Then raise OSError if there are some in any other."""
     if os.path.isdir(database):
         raise OSError("it is from an OpenCode before 1.2. A newer one moves it into a database")
-    with _reading(database) as db:
-        tables = _tables(db)
-        rows = db.execute(_CONVERSATIONS).fetchall() if "message" in tables else []
+    rows = []
+    with _open_read_only(database) as db:
+        tables = _table_names(db)
+        if "message" in tables:
+            rows += db.execute(_CONVERSATIONS).fetchall()
         if "session_message" in tables:
-            rows += db.execute(database_v2.CONVERSATIONS.format(sessions=_session_tables(tables)[-1])).fetchall()
+            newest_table = _session_tables(tables)[-1]
+            rows += db.execute(database_v2.CONVERSATIONS.format(sessions=newest_table)).fetchall()
     stamps: dict[str, tuple[int, int]] = {}
-    for name, changed, mark in rows:
-        earlier_change, earlier_mark = stamps.get(str(name), (0, 0))
-        stamps[str(name)] = max(earlier_change, changed or 0), earlier_mark + mark
-    yield from ((name, *stamp) for name, stamp in stamps.items())
-    later = [table for table in tables if re.fullmatch(r"session_v\d+", table) and table != "session_v2"]
-    if later or not tables & {"message", "session_message"}:
+    for session, changed, growth in rows:
+        earlier_change, earlier_growth = stamps.get(str(session), (0, 0))
+        stamps[str(session)] = (max(earlier_change, changed or 0), earlier_growth + growth)
+    for session, (changed, growth) in stamps.items():
+        yield session, changed, growth
+    has_later_tables = any(re.fullmatch(r"session_v\d+", table) and table != "session_v2" for table in tables)
+    if has_later_tables or not tables & {"message", "session_message"}:
         raise OSError("it has tables of a form that lore does not know")
 
 
@@ -52,34 +62,35 @@ def records(database: str, session: str) -> list[object]:
 
     OpenCode 2 copies the old tables into its own and leaves them behind. What is in both is read from the old ones.
     """
-    with _reading(database) as db:
-        tables = _tables(db)
-        rows = {}
-        for table in _session_tables(tables):
-            if row := db.execute(f"SELECT * FROM {table} WHERE id = ?", (session,)).fetchone():
-                rows[table] = dict(row)
-        if not rows:
+    with _open_read_only(database) as db:
+        tables = _table_names(db)
+        session_rows = _session_rows(db, tables, session)
+        if not session_rows:
             return []
-        table, about = next(iter(rows.items()))
-        messages = db.execute(_MESSAGES, (session,)).fetchall() if "message" in tables else []
-        copied = [each for each in messages if each["time_created"] < about["time_created"]]
-        original = db.execute(_ORIGINAL, {"at": copied[-1]["time_created"]}).fetchone() if copied else None
-        rules = _decoded(about.get("permission"))
+        table, session_row = next(iter(session_rows.items()))
+        message_rows = []
+        if "message" in tables:
+            message_rows = db.execute(_MESSAGES, (session,)).fetchall()
+        original, own_rows = _split_fork(db, session_row, message_rows)
+        permissions = _decode(session_row.get("permission"))
         header = {
-            "session": _top(db, table, session),
+            "session": _top_session(db, table, session),
             "id": session,
-            "cwd": about["directory"],
-            "continues": original[0] if original else about.get("fork_session_id") or "",
-            "headless": isinstance(rules, list) and _NO_QUESTIONS in rules,
+            "cwd": session_row["directory"],
+            "continues": original or session_row.get("fork_session_id") or "",
+            "headless": isinstance(permissions, list) and _NO_QUESTIONS in permissions,
         }
-        own = [(name, at, _decoded(data)) for name, at, data in messages[len(copied) if original else 0 :]]
-        found = [header, *(record for each in _finished(own) for record in _parts(db, *each))]
-        if "session_message" in tables and ("session_v2" in rows or not messages):
-            found += _v2_records(db, table, about, {message["id"] for message in messages})
-        return found
+        all_records: list[object] = [header]
+        messages = [_Message(message_id, created, _decode(data)) for message_id, created, data in own_rows]
+        for message in _finished(messages):
+            all_records += _message_records(db, message)
+        if "session_message" in tables and ("session_v2" in session_rows or not message_rows):
+            migrated = {row["id"] for row in message_rows}
+            all_records += _v2_records(db, table, session_row, migrated)
+        return all_records
 
 
-def _tables(db: sqlite3.Connection) -> set[str]:
+def _table_names(db: sqlite3.Connection) -> set[str]:
     return {name for (name,) in db.execute("SELECT name FROM sqlite_master WHERE type = 'table'")}
 
 
@@ -88,26 +99,55 @@ def _session_tables(tables: set[str]) -> list[str]:
     return [table for table in ("session", "session_v2") if table in tables]
 
 
-def _v2_records(db: sqlite3.Connection, table: str, about: dict[str, Any], migrated: set[str]) -> Iterator[object]:
-    original = db.execute(f"SELECT 1 FROM {table} WHERE id = ?", (about.get("fork_session_id"),)).fetchone()
-    own_from = about["time_created"] if original else 0
-    has_parts = "session_part" in _tables(db)
-    for name, kind, at, data in db.execute(database_v2.MESSAGES, (about["id"], own_from)).fetchall():
-        if name in migrated:
+def _session_rows(db: sqlite3.Connection, tables: set[str], session: str) -> dict[str, dict[str, Any]]:
+    """Return a conversation's row in each table that has it, the older first."""
+    rows = {}
+    for table in _session_tables(tables):
+        row = db.execute(f"SELECT * FROM {table} WHERE id = ?", (session,)).fetchone()
+        if row:
+            rows[table] = dict(row)
+    return rows
+
+
+def _split_fork(
+    db: sqlite3.Connection, session_row: dict[str, Any], message_rows: list[sqlite3.Row]
+) -> tuple[str, list[sqlite3.Row]]:
+    """Return the conversation that this one was forked from, if that is still there, and the messages that are new."""
+    copied = [row for row in message_rows if row["time_created"] < session_row["time_created"]]
+    if copied:
+        original = db.execute(_ORIGINAL, {"at": copied[-1]["time_created"]}).fetchone()
+        if original:
+            return original["id"], message_rows[len(copied) :]
+    return "", message_rows
+
+
+def _v2_records(
+    db: sqlite3.Connection, table: str, session_row: dict[str, Any], migrated: set[str]
+) -> Iterator[object]:
+    """Yield the records of the messages in OpenCode 2's tables, but for the `migrated` ones."""
+    original = db.execute(f"SELECT 1 FROM {table} WHERE id = ?", (session_row.get("fork_session_id"),)).fetchone()
+    own_from = session_row["time_created"] if original else 0
+    has_parts = "session_part" in _table_names(db)
+    rows = db.execute(database_v2.MESSAGES, (session_row["id"], own_from)).fetchall()
+    for message_id, message_type, created, data in rows:
+        if message_id in migrated:
             continue
-        message = _decoded(data)
-        if has_parts and kind == "assistant" and isinstance(message, dict) and not message.get("content"):
-            parts = db.execute(database_v2.PARTS, (name,))
-            message["content"] = [_typed_part(*part) for part in parts]
-        yield from database_v2.records(name, kind, at, message)
+        message = _decode(data)
+        if has_parts and message_type == "assistant" and isinstance(message, dict) and not message.get("content"):
+            part_rows = db.execute(database_v2.PARTS, (message_id,))
+            message["content"] = [_decode_v2_part(*row) for row in part_rows]
+        yield from database_v2.records(message_id, message_type, created, message)
 
 
-def _typed_part(kind: str, data: Any) -> Any:
-    part = _decoded(data)
-    return part | {"type": kind} if isinstance(part, dict) else None
+def _decode_v2_part(part_type: str, data: Any) -> Any:
+    part = _decode(data)
+    if not isinstance(part, dict):
+        return None
+    return part | {"type": part_type}
 
 
-def _top(db: sqlite3.Connection, table: str, session: str) -> str:
+def _top_session(db: sqlite3.Connection, table: str, session: str) -> str:
+    """Return the conversation that a subagent's belongs to, however deep it is. Any other is its own."""
     query = f"""
         WITH RECURSIVE up(id, parent) AS (
             SELECT id, parent_id FROM {table} WHERE id = ?
@@ -117,34 +157,38 @@ def _top(db: sqlite3.Connection, table: str, session: str) -> str:
     return str(db.execute(query, (session,)).fetchall()[-1][0])
 
 
-def _finished(messages: list[tuple[str, int, Any]]) -> list[tuple[str, int, Any]]:
-    """Only the last answer can be under way. An earlier one without an end was cut off."""
-    for index, (_, _, message) in reversed(list(enumerate(messages))):
-        if isinstance(message, dict) and message.get("role") == "assistant":
-            has_ended = isinstance(time := message.get("time"), dict) and "completed" in time
-            return messages if has_ended else messages[:index]
+def _finished(messages: list[_Message]) -> list[_Message]:
+    """Return the messages up to an answer that is under way. Only the last can be; an earlier one was cut off."""
+    for index in reversed(range(len(messages))):
+        data = messages[index].data
+        if isinstance(data, dict) and data.get("role") == "assistant":
+            times = data.get("time")
+            if isinstance(times, dict) and "completed" in times:
+                return messages
+            return messages[:index]
     return messages
 
 
-def _parts(db: sqlite3.Connection, name: str, at: int, message: Any) -> Iterator[object]:
-    """None stands for a row that cannot be read, which is then counted as skipped."""
-    if not isinstance(message, dict):
+def _message_records(db: sqlite3.Connection, message: _Message) -> Iterator[object]:
+    """Yield a record for each part. None stands for a row that cannot be read, which is then counted as skipped."""
+    data = message.data
+    if not isinstance(data, dict):
         yield None
         return
-    about = {"role": message.get("role"), "time": at, "summary": message.get("summary") is True}
-    for key, data in db.execute("SELECT id, data FROM part WHERE message_id = ? ORDER BY id", (name,)):
-        part = _decoded(data)
+    common = {"role": data.get("role"), "time": message.created, "summary": data.get("summary") is True}
+    for part_id, part_data in db.execute("SELECT id, data FROM part WHERE message_id = ? ORDER BY id", (message.id,)):
+        part = _decode(part_data)
         if not isinstance(part, dict):
             yield None
         elif part.get("type") in ("text", "tool"):
-            if isinstance(state := part.get("state"), dict):
-                state.pop("time", None)  # pruning notes itself there
-            yield about | {"id": key, "part": part}
-    if message.get("error"):
-        yield about | {"id": name, "error": message["error"]}
+            if isinstance(part.get("state"), dict):
+                part["state"].pop("time", None)  # pruning notes itself there
+            yield common | {"id": part_id, "part": part}
+    if data.get("error"):
+        yield common | {"id": message.id, "error": data["error"]}
 
 
-def _decoded(data: Any) -> Any:
+def _decode(data: Any) -> Any:
     try:
         return transcript_lines.loads(data)
     except (ValueError, TypeError, RecursionError):
@@ -152,14 +196,17 @@ def _decoded(data: Any) -> Any:
 
 
 @contextmanager
-def _reading(database: str) -> Iterator[sqlite3.Connection]:
-    if not Path(real := os.path.realpath(database)).stat().st_size:
+def _open_read_only(database: str) -> Iterator[sqlite3.Connection]:
+    """Open the database for one transaction. Every failure, also within the block, is raised as OSError."""
+    path = Path(os.path.realpath(database))
+    if not path.stat().st_size:
         raise FileNotFoundError(database)
     # Even a read-only connection would make the log and its index, and leave them. With no log, nobody has it open.
-    mode = "ro" if os.path.exists(f"{real}-wal") else "ro&immutable=1"
+    mode = "ro" if os.path.exists(f"{path}-wal") else "ro&immutable=1"
     try:
-        with closing(sqlite3.connect(f"{Path(real).as_uri()}?mode={mode}", timeout=_PATIENCE, uri=True)) as db:
-            db.row_factory, db.text_factory = sqlite3.Row, lambda data: data.decode(errors="replace")
+        with closing(sqlite3.connect(f"{path.as_uri()}?mode={mode}", timeout=_LOCK_TIMEOUT, uri=True)) as db:
+            db.row_factory = sqlite3.Row
+            db.text_factory = lambda data: data.decode(errors="replace")
             db.execute("BEGIN")
             yield db
     except sqlite3.OperationalError as error:  # with a number, so that it is tried again

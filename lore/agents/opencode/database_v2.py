@@ -1,4 +1,4 @@
-"""The messages of OpenCode 2, as the records that the tables of OpenCode 1 give."""
+"""Turning the messages of OpenCode 2 into the records that the tables of OpenCode 1 give."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -17,21 +17,22 @@ MESSAGES = """
     SELECT id, type, time_created, data FROM session_message WHERE session_id = ? AND time_created >= ? ORDER BY seq
 """
 PARTS = "SELECT type, data FROM session_part WHERE message_id = ? ORDER BY ordinal"
-_THE_CLIENTS_OWN = ("system", "synthetic", "skill", "idle", "agent-switched", "model-switched", "location-switched")
-_FORMER_NAMES = {"shell": "bash", "patch": "apply_patch"}
+_CLIENT_MESSAGES = ("system", "synthetic", "skill", "idle", "agent-switched", "model-switched", "location-switched")
+_V1_TOOL_NAMES = {"shell": "bash", "patch": "apply_patch"}
 
 
-def records(name: str, kind: str, at: int, message: Any) -> list[object]:
+def records(message_id: str, kind: str, created: int, message: Any) -> list[object]:
     """Return a message's records. None stands for one that cannot be read, which is then counted as skipped."""
-    about = {"role": kind, "time": at, "summary": kind == "compaction"}
+    common = {"role": kind, "time": created, "summary": kind == "compaction"}
+    message_records: list[object] = []
     try:
-        parts = enumerate(_parts(kind, message))
-        found: list[object] = [about | {"id": f"{name} {number}", "part": part} for number, part in parts]
+        for number, part in enumerate(_parts(kind, message)):
+            message_records.append(common | {"id": f"{message_id} {number}", "part": part})
         if kind == "assistant" and message.get("error") and message["error"]["type"] != "aborted":
-            found.append(about | {"id": name, "error": {"data": message["error"]}})
+            message_records.append(common | {"id": message_id, "error": {"data": message["error"]}})
     except BAD_RECORD:
         return [None]
-    return found
+    return message_records
 
 
 def _parts(kind: str, message: Record) -> Iterator[Record]:
@@ -40,38 +41,43 @@ def _parts(kind: str, message: Record) -> Iterator[Record]:
         yield {"type": "text", "text": message["text"]}
     elif kind == "assistant":
         if "completed" in message["time"]:
-            yield from _answer(message["content"])
+            yield from _answer_parts(message["content"])
     elif kind == "compaction":
         if message.get("status", "completed") == "completed":
             yield {"type": "text", "text": message["summary"]}
     elif kind == "shell":
         if message["status"] != "running":
-            yield _typed_command(message)
-    elif kind not in _THE_CLIENTS_OWN:
+            yield _typed_command_part(message)
+    elif kind not in _CLIENT_MESSAGES:
         raise ValueError("no such type")
 
 
-def _answer(content: list[Record]) -> Iterator[Record]:
+def _answer_parts(content: list[Record]) -> Iterator[Record]:
     for part in content:
         if part["type"] == "text":
             yield {"type": "text", "text": part["text"]}
         elif part["type"] == "tool" and part["state"]["status"] in ("completed", "error"):
-            yield _call(part["name"], part["state"])
+            yield _tool_part(part["name"], part["state"])
 
 
-def _call(tool: str, state: Record) -> Record:
+def _tool_part(tool: str, state: Record) -> Record:
     arguments = state["input"]
     if tool in ("read", "write", "edit") and "path" in arguments:
         arguments = arguments | {"filePath": arguments["path"]}
     content = state.get("content") or []
     if tool == "shell":
         content = content[:1]  # the rest repeats the exit status
-    outcome = {"output": text_of(content), "error": (state.get("error") or {}).get("message")}
-    state = {"status": state["status"], "input": arguments, "metadata": state.get("metadata")} | outcome
-    return {"type": "tool", "tool": _FORMER_NAMES.get(tool, tool), "state": state}
+    v1_state = {
+        "status": state["status"],
+        "input": arguments,
+        "metadata": state.get("metadata"),
+        "output": text_of(content),
+        "error": (state.get("error") or {}).get("message"),
+    }
+    return {"type": "tool", "tool": _V1_TOOL_NAMES.get(tool, tool), "state": v1_state}
 
 
-def _typed_command(message: Record) -> Record:
+def _typed_command_part(message: Record) -> Record:
     state = {
         "status": "completed",
         "input": {"command": message["command"]},

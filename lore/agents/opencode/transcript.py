@@ -1,4 +1,4 @@
-"""OpenCode's conversations, which are rows of ~/.local/share/opencode/opencode*.db."""
+"""Reading OpenCode's conversations, which are rows of ~/.local/share/opencode/opencode*.db."""
 
 import os
 import re
@@ -6,24 +6,30 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
-from lore.agents import paths, picker_answers, transcript_lines, transcript_reader
+from lore.agents import picker_answers, transcript_lines, transcript_reader
 from lore.agents.opencode import database_v1
-from lore.agents.transcript_reader import DatabaseReader, Record, call_number, require_string
+from lore.agents.opencode.description import OPENCODE, TRANSCRIPTS
+from lore.agents.transcript_reader import DatabaseReader, Record, call_number, edit_text, require_string, result_entries
 from lore.base.settings import Settings
 from lore.core.model.conversations import ThreadEntry
 
-_OWN_TOOLS = "lore_lore_"
-_PATCHED = r"(?m)^\*\*\* (?:Add|Update|Delete) File: (.+)\n"
-_THEIR_REASON = "with the following feedback: "
+_LORE_TOOLS = "lore_lore_"
+_PATCHED_FILE = r"(?m)^\*\*\* (?:Add|Update|Delete) File: (.+)\n"
+_BEFORE_REFUSAL_REASON = "with the following feedback: "
 
 
 class OpenCodeReader(DatabaseReader):
-    engine = "opencode"
+    engine = OPENCODE.name
     keys = ()
 
     @classmethod
     def folders(cls, settings: Settings, env: Mapping[str, str]) -> list[Path]:
-        return paths.opencode_databases(env)
+        """Return the usual database and those of other release channels; without any, the folder that came before."""
+        folder = TRANSCRIPTS.folder.absolute(env)
+        existing = sorted(folder.glob("opencode*.db"))
+        if not existing and os.path.isdir(folder / "storage" / "session"):
+            existing = [folder / "storage" / "session"]
+        return list(dict.fromkeys([TRANSCRIPTS.location(env), *existing]))
 
     @classmethod
     def conversations(cls, database: str) -> Iterable[tuple[str, int, int]]:
@@ -31,76 +37,95 @@ class OpenCodeReader(DatabaseReader):
 
     @classmethod
     def open_records(cls, path: str) -> AbstractContextManager[transcript_lines.TranscriptLines]:
-        return nullcontext(transcript_lines.from_records(database_v1.records(*os.path.split(path))))
+        database, session = os.path.split(path)
+        return nullcontext(transcript_lines.from_records(database_v1.records(database, session)))
 
     def entries(self, record: Record) -> Iterator[ThreadEntry]:
         if "session" not in self.state:
             self._identify(record)
             return
-        self.time, self.record_id, self.command_folder = record["time"], require_string(record["id"]), ""
+        self.record_id = require_string(record["id"])
+        self.time = record["time"]
+        self.command_folder = ""
         part = record.get("part")
         if part is None:
-            if record["error"].get("name") != "MessageAbortedError":
-                yield ThreadEntry("error", require_string(record["error"].get("data", {}).get("message", "")))
+            error = record["error"]
+            if error.get("name") != "MessageAbortedError":
+                yield ThreadEntry("error", require_string(error.get("data", {}).get("message", "")))
         elif part["type"] == "tool":
-            yield from self._call(require_string(part["tool"]), call_number(self.record_id), part["state"])
+            yield from self._read_call(require_string(part["tool"]), call_number(self.record_id), part["state"])
             if part["tool"] == "question" and part["state"]["status"] == "completed":
                 yield from _picker_answers(part["state"])
         elif not part.get("synthetic") and not part.get("ignored"):  # those are the client's, such as attached files
-            # A subagent's prompts were written by the agent that started it.
-            is_prompt = record["role"] == "user" and not self.state["subagent"]
-            yield ThreadEntry(
-                "summary" if record["summary"] else "user" if is_prompt else "assistant", require_string(part["text"])
-            )
+            yield ThreadEntry(self._role_of_text(record), require_string(part["text"]))
 
     def _identify(self, header: Record) -> None:
-        session, own = require_string(header["session"]), require_string(header["id"])
+        """Put into the state which conversation this is."""
+        top_session = require_string(header["session"])
+        own_session = require_string(header["id"])
         self.state |= {
             "known": True,
-            "session": session,
-            "subagent": "" if own == session else own,
+            "session": top_session,
+            "subagent": "" if own_session == top_session else own_session,
             "continues": require_string(header["continues"]),
             "headless": bool(header["headless"]),
         }
         self.note_folder(header["cwd"])
 
-    def _call(self, tool: str, number: int, state: Record) -> Iterator[ThreadEntry]:
-        arguments, failed = state.get("input") or {}, state["status"] == "error"
-        text, file = require_string(state.get("error" if failed else "output") or ""), arguments.get("filePath")
+    def _role_of_text(self, record: Record) -> str:
+        if record["summary"]:
+            return "summary"
+        # A subagent's prompts were written by the agent that started it.
+        if record["role"] == "user" and not self.state["subagent"]:
+            return "user"
+        return "assistant"
+
+    def _read_call(self, tool: str, number: int, call: Record) -> Iterator[ThreadEntry]:
+        """Yield the entries of a tool call and of its result."""
+        arguments = call.get("input") or {}
+        failed = call["status"] == "error"
+        text = require_string(call.get("error" if failed else "output") or "")
+        file = arguments.get("filePath")
         if failed and text.startswith("The user rejected permission"):
-            yield ThreadEntry("user", text.partition(_THEIR_REASON)[2])
-        elif tool.startswith(_OWN_TOOLS) or state["status"] == "pending":
+            yield ThreadEntry("user", text.partition(_BEFORE_REFUSAL_REASON)[2])
+        elif tool.startswith(_LORE_TOOLS) or call["status"] == "pending":
             return
         elif tool == "bash":
-            status = transcript_reader.exit_status((state.get("metadata") or {}).get("exit"))
-            self.command_folder = os.path.join(self.cwd, require_string(arguments.get("workdir") or "")).rstrip(os.sep)
+            metadata = call.get("metadata") or {}
+            status = transcript_reader.exit_status(metadata.get("exit"))
+            workdir = require_string(arguments.get("workdir") or "")
+            self.command_folder = os.path.join(self.cwd, workdir).rstrip(os.sep)
+            command = require_string(arguments["command"])
             output = text.removeprefix("(no output)")
-            yield from transcript_reader.command_entries(
-                require_string(arguments["command"]), number, output, failed=failed or bool(status), status=status
-            )
+            failed = failed or bool(status)
+            yield from transcript_reader.command_entries(command, number, output, failed=failed, status=status)
         elif tool == "read" and file:
             yield ThreadEntry("read", "", require_string(file), number)
-            yield from transcript_reader.result_entries("read", number, text, failed=failed)
+            yield from result_entries("read", number, text, failed=failed)
         elif tool in ("write", "edit") and file:
-            new = require_string(arguments.get("newString") or arguments.get("content") or "")
-            yield ThreadEntry(
-                "edit", transcript_reader.edit_text(new, arguments.get("oldString") or ""), require_string(file), number
-            )
-            yield from transcript_reader.result_entries("edit", number, text, failed=failed)
+            added = require_string(arguments.get("newString") or arguments.get("content") or "")
+            yield ThreadEntry("edit", edit_text(added, arguments.get("oldString") or ""), require_string(file), number)
+            yield from result_entries("edit", number, text, failed=failed)
         elif tool == "apply_patch":
-            _, *pieces = re.split(_PATCHED, require_string(arguments["patchText"]))
-            for name, body in zip(pieces[::2], pieces[1::2], strict=True):
-                added, removed = ("\n".join(re.findall(rf"(?m)^[{sign}](.*)", body)) for sign in "+-")
-                yield ThreadEntry("edit", transcript_reader.edit_text(added, removed), name.strip(), number)
-            yield from transcript_reader.result_entries("edit", number, text, failed=failed)
+            yield from _read_patch(require_string(arguments["patchText"]), number)
+            yield from result_entries("edit", number, text, failed=failed)
         else:
             yield ThreadEntry("tool", f"{tool} {transcript_reader.arguments_text(arguments)}", call=number)
-            yield from transcript_reader.result_entries(
-                "read" if tool in ("todowrite", "skill") else "tool", number, text, failed=failed
-            )
+            kind = "read" if tool in ("todowrite", "skill") else "tool"
+            yield from result_entries(kind, number, text, failed=failed)
 
 
-def _picker_answers(state: Record) -> Iterator[ThreadEntry]:
-    answers = (state.get("metadata") or {}).get("answers") or ()
-    for question, given in zip(state["input"]["questions"], answers, strict=False):
-        yield from picker_answers.typed_answer(question, given)
+def _read_patch(patch: str, number: int) -> Iterator[ThreadEntry]:
+    """Yield an edit for each file in a patch."""
+    sections = re.split(_PATCHED_FILE, patch)
+    for file, diff in zip(sections[1::2], sections[2::2], strict=True):
+        added = "\n".join(re.findall(r"(?m)^\+(.*)", diff))
+        removed = "\n".join(re.findall(r"(?m)^-(.*)", diff))
+        yield ThreadEntry("edit", edit_text(added, removed), file.strip(), number)
+
+
+def _picker_answers(call: Record) -> Iterator[ThreadEntry]:
+    metadata = call.get("metadata") or {}
+    answers = metadata.get("answers") or ()
+    for question, choices in zip(call["input"]["questions"], answers, strict=False):
+        yield from picker_answers.typed_answer(question, choices)
