@@ -10,6 +10,7 @@ from lore.base.text import pluralize
 from lore.core.context import Context
 from lore.core.model.confidence_and_decay import StoredBelief
 from lore.core.model.conversations import Thread
+from lore.core.scope import Scope
 from lore.core.store import beliefs_query, checkouts, learning_progress
 from lore.errors import BudgetSpent
 from lore.history.db import entries, index_database, threads
@@ -133,7 +134,7 @@ class ModelRole:
     def _is_excluded(self, scope: str, sources: Sources) -> bool:
         if not self._policy.exclusions_key:
             return False
-        project = scope.removeprefix("project:")
+        project = Scope(scope).project or scope
         folders = [*checkouts.folders(self._ctx.store.db(), project), project.removeprefix("path:")]
         for folder in folders:
             if self._policy.excludes(Thread("", "", "", project, folder, cwd=folder)):

@@ -4,11 +4,12 @@ import sqlite3
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from lore.core.model import op_classes
 from lore.core.model.conversations import POSITION_BITS, PROSE_ROLES, ThreadEntry
 
 _SELECT_PROSE = f"SELECT * FROM entries WHERE role IN {PROSE_ROLES} AND id > ? AND id <= ?"
 _SELECT_NOTES = (
-    "SELECT key, scope, text, 0 FROM facts WHERE class IN ('memory', 'filemap')",
+    f"SELECT key, scope, text, 0 FROM facts WHERE class IN {op_classes.FACT_CLASSES}",
     "SELECT key, scope, text, 1 FROM beliefs WHERE status = 'active'",
 )
 _PAGE_ROWS = 500

@@ -10,6 +10,7 @@ from lore.core.context import Context
 from lore.core.model.confidence_and_decay import StoredBelief
 from lore.core.model.conversations import RESULT_ROLES, Thread
 from lore.core.model.ops import Cite
+from lore.core.scope import Scope
 from lore.core.store import beliefs_in_force, beliefs_query
 from lore.history.db import index_database, threads
 from lore.history.fixes.error_causes import ErrorCause
@@ -62,7 +63,7 @@ def _absent_conversations(ctx: Context, index: sqlite3.Connection) -> dict[tuple
     policy = update_index.current_policy(ctx)
     absent = {}
     for number, (engine, session, scope) in enumerate(quoted, 1):
-        project = scope.removeprefix("project:")
+        project = Scope(scope).project or scope
         folder = project.removeprefix("path:") if project.startswith("path:") else ""
         thread = Thread(engine, session, "", project, folder, folder, last_at=MAX_TIME, id=-number)
         if thread.conversation not in indexed and ctx.actor.grant.includes(scope) and not policy.excludes(thread):

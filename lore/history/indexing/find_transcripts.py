@@ -4,15 +4,11 @@ import os
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from lore.agents.claude.transcript import ClaudeReader
-from lore.agents.codex.transcript import CodexReader
-from lore.agents.gemini.transcript import GeminiReader
-from lore.agents.generic_transcript import GenericReader
-from lore.agents.opencode.transcript import OpenCodeReader
+from lore.agents import registry
 from lore.agents.transcript_reader import DatabaseReader, TranscriptReader
 from lore.base.settings import Settings
 
-READERS: tuple[type[TranscriptReader], ...] = (ClaudeReader, CodexReader, GeminiReader, OpenCodeReader, GenericReader)
+READERS = registry.readers()
 _MAX_DEPTH = 8
 _ROW_SIZE = 1 << 16  # a guess at a conversation in a database, for showing progress
 
@@ -43,17 +39,13 @@ class Transcript(NamedTuple):
 def on_disk(settings: Settings, env: Mapping[str, str]) -> dict[str, Transcript]:
     """Return every agent's transcripts by source. Of one that is there in several forms, the likeliest to be whole."""
     by_source: dict[str, Transcript] = {}
-    for reader in READERS:
+    for reader in registry.readers():
         for folder in reader.folders(settings, env):
             for transcript in _in_folder(reader, str(folder)):
                 source = transcript.source
                 if source not in by_source or _preference(transcript) > _preference(by_source[source]):
                     by_source[source] = transcript
     return by_source
-
-
-def reader_of(engine: str) -> type[TranscriptReader]:
-    return next((reader for reader in READERS if reader.engine == engine), GenericReader)
 
 
 def _preference(transcript: Transcript) -> tuple[bool, bool, int]:

@@ -59,7 +59,7 @@ class IndexBatch:
         return thread
 
     def mark_rewound(self, thread: Thread, rewinds: list[tuple[int, int]]) -> None:
-        """Mark the prompts of these periods as taken back. Codex goes on in a new file, so in all its threads."""
+        """Mark the prompts of these periods as taken back. An agent may go on in a new file, so in all threads."""
         if not rewinds or thread.subagent:
             return
         for member in threads.of_conversation(self.db, thread.conversation):

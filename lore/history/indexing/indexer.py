@@ -8,7 +8,7 @@ from contextlib import AbstractContextManager, nullcontext, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from lore.agents import transcript_lines
+from lore.agents import registry, transcript_lines
 from lore.agents.transcript_lines import TranscriptLines
 from lore.base import project_id
 from lore.base.text import clean
@@ -285,7 +285,7 @@ class Indexer:
             bookmarks.save(self._db, new_bookmark)
             return
         stored = list(entries.of_thread(self._db, thread.id))
-        split_prompt = find_transcripts.reader_of(thread.engine).split_prompt
+        split_prompt = registry.reader_of(thread.engine).split_prompt
         revised = reread.reattribute(stored, split_prompt, self._cleaner)
         chunks: list[ReadChunk] = []
         is_whole = False

@@ -7,9 +7,10 @@ from collections.abc import Iterable, Iterator
 
 from lore.base import sqlite
 from lore.core.context import Context
-from lore.core.model import conversation_pages
-from lore.core.model.conversations import CLASS, Thread, ThreadEntry
+from lore.core.model import conversation_pages, op_classes
+from lore.core.model.conversations import Thread, ThreadEntry
 from lore.core.model.ops import Erase, Forget, ItemId, Op, Page
+from lore.core.scope import Scope
 from lore.core.store import conversations_query, log
 from lore.core.write import erase
 from lore.history import excluded_projects
@@ -26,8 +27,8 @@ def publish(ctx: Context, db: sqlite3.Connection, policy: IndexPolicy) -> None:
     """Write to the log what the threads that sync have gained."""
     selection = excluded_projects.sync_selection(ctx)
     for thread, published_through in threads.due_for_publishing(db):
-        scope = f"project:{thread.project}"
-        if policy.excludes(thread) or not selection.includes_stream(CLASS, scope):
+        scope = Scope.of_project(thread.project)
+        if policy.excludes(thread) or not selection.includes_stream(op_classes.SESSIONS, scope):
             continue
         journal = ctx.store.journal()
         prefix = conversation_pages.key_prefix(thread.conversation)
@@ -40,7 +41,7 @@ def publish(ctx: Context, db: sqlite3.Connection, policy: IndexPolicy) -> None:
             new = (entry for entry in unpublished if entry.key not in keys_in_log)
             for page in conversation_pages.split_into_pages(thread, new):
                 key = conversation_pages.page_key(prefix, journal.random_id())
-                journal.write(ItemId(CLASS, scope, key), page)
+                journal.write(ItemId(op_classes.SESSIONS, scope, key), page)
         threads.mark_published(db, thread, thread.size)
 
 
@@ -89,7 +90,7 @@ def expire(ctx: Context, cutoff: int) -> None:
 
 def conversations_in(ctx: Context, projects: Iterable[str]) -> set[ConversationId]:
     """Return the conversations of these projects that have pages in the log."""
-    scopes = {f"project:{project}" for project in projects}
+    scopes = {Scope.of_project(project) for project in projects}
     return {(page.engine, page.session) for op, page in _pages(ctx, "") if op.item.scope in scopes}
 
 
@@ -164,7 +165,7 @@ class _Receiver:
         withdraw(self._ctx, self._to_withdraw)
 
     def _add_page(self, op: Op, page: Page) -> None:
-        project = op.item.scope.removeprefix("project:")
+        project = Scope(op.item.scope).project
         new_thread = conversation_pages.thread_of(page, project, op.frame.by or "unknown")
         if new_thread.conversation in self._forgotten.conversations:
             self._to_withdraw.add(new_thread.conversation)  # its writer had not heard of that yet

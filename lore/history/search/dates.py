@@ -1,11 +1,12 @@
-"""Dates in a question, and in a filter."""
+"""Dates in a search: the period that a query names, and the filters --since and --until."""
 
 import re
-from datetime import date, datetime, timedelta
+from datetime import date
 from itertools import pairwise
 from typing import NamedTuple
 
-from lore.base.clocks import DAY, MAX_TIME
+from lore.base import parse_dates
+from lore.base.clocks import MAX_TIME
 from lore.base.language.english import MONTHS
 from lore.base.language.words import folded
 from lore.base.text import excerpt, normalized
@@ -13,7 +14,6 @@ from lore.core.model.conversations import Thread
 from lore.errors import InvalidValue
 
 _HALF_LIFE_DAYS = 7
-_UNITS = {"h": DAY // 24, "d": DAY, "w": 7 * DAY, "mo": 30 * DAY, "y": 365 * DAY}
 
 
 class Period(NamedTuple):
@@ -86,25 +86,18 @@ def _day_among(*words: str) -> int:
 
 
 def between(since: str | None, until: str | None, now: int) -> tuple[int, int]:
-    first, last = _bound(since, now, end=False) if since else 0, _bound(until, now, end=True) if until else MAX_TIME
+    """Return the first and the last time that --since and --until let through."""
+    first = _parse_filter(since, now, end=False) if since else 0
+    last = _parse_filter(until, now, end=True) if until else MAX_TIME
     if since and first > last:
         raise InvalidValue("--since is later than --until.", hint="Swap them.")
     return first, last
 
 
-def _bound(text: str, now: int, *, end: bool) -> int:
-    """ISO 8601, local unless it names a zone, or a span back from now. A day or a month counts whole."""
-    text = normalized("NFKC", text).strip()
-    if span := re.fullmatch(r"(\d{1,5}) ?([hdwy]|mo)", text.lower()):
-        return max(now - int(span[1]) * _UNITS[span[2]], 1)
+def _parse_filter(text: str, now: int, *, end: bool) -> int:
     try:
-        if (back := {"today": 0, "yesterday": DAY}.get(text.lower())) is not None:
-            text = date.fromtimestamp((now - back) / 1000).isoformat()
-        if re.fullmatch(r"\d{4}-\d\d", text):
-            start = date.fromisoformat(f"{text}-01")
-            text = str((start + timedelta(31)).replace(day=1) - timedelta(1) if end else start)
-        at = int(datetime.fromisoformat(text).timestamp() * 1000)
-    except (ValueError, OverflowError, OSError):
+        return parse_dates.past(text, now, end=end)
+    except ValueError:
+        shown = excerpt(normalized("NFKC", text).strip())
         hint = "Give a date such as 2026-03-04, today, yesterday, or a span such as 12h, 7d, 8w, 6mo or 1y."
-        raise InvalidValue(f"'{excerpt(text)}' is not a date.", hint=hint) from None
-    return at + DAY - 1 if end and len(text) <= len("2026-03-04") else at
+        raise InvalidValue(f"'{shown}' is not a date.", hint=hint) from None

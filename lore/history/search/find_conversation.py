@@ -4,22 +4,16 @@ import os
 import shlex
 import sqlite3
 from collections.abc import Iterable
-from pathlib import Path
 
+from lore.agents import registry
 from lore.base import project_id
 from lore.base.text import excerpt
 from lore.core.context import Context
 from lore.core.model.conversations import ProjectFilter, Thread, ThreadEntry
+from lore.core.scope import Scope
 from lore.core.store import checkouts, facts_in_force
 from lore.errors import InvalidValue, MatchAmbiguous, MatchNotFound
 from lore.history.db import bookmarks
-
-_RESUME = {
-    "claude": "claude --resume {}",
-    "codex": "codex resume {}",
-    "gemini": "gemini --resume {}",
-    "opencode": "opencode --session {}",
-}
 
 
 def project_named(ctx: Context, name: str, known: list[Thread], *, linked: bool) -> ProjectFilter:
@@ -63,8 +57,8 @@ def _with_aliases(ctx: Context, project: str, *, linked: bool) -> set[str]:
         if not linked:
             return set(checkouts.aliases(log, project))
         ids: set[str] = set()
-        for scope in facts_in_force.linked_scopes(log, f"project:{project}"):
-            ids.update(checkouts.aliases(log, scope.removeprefix("project:")))
+        for scope in facts_in_force.linked_scopes(log, Scope.of_project(project)):
+            ids.update(checkouts.aliases(log, Scope(scope).project))
         return ids
 
 
@@ -138,13 +132,21 @@ def entry_reference(thread_number: int, entry: ThreadEntry) -> str:
 
 
 def resume_command(db: sqlite3.Connection, main: Thread) -> str:
-    path = bookmarks.transcript_path(db, main.id)
-    in_database = os.path.isfile(os.path.dirname(path)) and not bookmarks.get(db, path).is_gone
-    is_there = in_database or os.path.exists(path)
-    if main.subagent or main.engine not in _RESUME or main.session.startswith("-") or not is_there:
+    """Return the shell command that resumes a conversation in its agent, or nothing if none can."""
+    if main.subagent or main.session.startswith("-"):
         return ""
-    session = shlex.quote(main.session)
+    path = bookmarks.transcript_path(db, main.id)
+    commands = registry.get(main.engine).resume_commands(shlex.quote(main.session), path)
+    if not commands or not _transcript_exists(db, path):
+        return ""
     folder = next(filter(os.path.isdir, (main.cwd, main.folder)), "")  # a worktree may be gone
-    steps = [f"cd {shlex.quote(folder)}"] if folder else []
-    steps += [f"codex unarchive {session}"] if "archived_sessions" in Path(path).parts else []
-    return " && ".join([*steps, _RESUME[main.engine].format(session)])
+    if folder:
+        commands = [f"cd {shlex.quote(folder)}", *commands]
+    return " && ".join(commands)
+
+
+def _transcript_exists(db: sqlite3.Connection, path: str) -> bool:
+    is_in_database = os.path.isfile(os.path.dirname(path))
+    if is_in_database:
+        return not bookmarks.get(db, path).is_gone
+    return os.path.exists(path)

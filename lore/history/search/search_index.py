@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from lore.base import project_id, settings, sqlite
 from lore.core.context import Context
 from lore.core.model.conversations import POSITION_BITS, ProjectFilter, Thread, ThreadEntry
+from lore.core.scope import Scope
 from lore.errors import InvalidValue
 from lore.history.db import entries, index_database, threads
 from lore.history.db.postings import PostingFilter
@@ -174,9 +175,13 @@ def _granted(ctx: Context, indexed: list[Thread]) -> list[Thread]:
     if grant.scopes is None:
         return indexed
     here = ProjectFilter(())
-    if grant.includes(f"project:{ctx.scopes.location.project}"):
+    if grant.includes(Scope.of_project(ctx.scopes.location.project)):
         here = find_conversation.current_project(ctx, linked=False)
-    return [thread for thread in indexed if grant.includes(f"project:{thread.project}") or here.includes(thread)]
+    granted = []
+    for thread in indexed:
+        if grant.includes(Scope.of_project(thread.project)) or here.includes(thread):
+            granted.append(thread)
+    return granted
 
 
 def text_to_show(entry: ThreadEntry, ranked: RankedConversation) -> str:

@@ -11,6 +11,7 @@ from lore.base import sqlite
 from lore.core import gate
 from lore.core.context import Context
 from lore.core.model.conversations import Thread
+from lore.core.scope import Scope
 from lore.core.store import beliefs_in_force
 from lore.errors import MissingExtra, ModelFailed
 from lore.history import what_models_may_see
@@ -163,7 +164,7 @@ class Embedder:
         # Not every client tells its agent's shell which conversation it is in.
         if actor.session or actor.role == "agent":
             said_in.append((actor.engine, actor.session))
-        return role.may_see(role.models[0], f"project:{project}", said_in)
+        return role.may_see(role.models[0], Scope.of_project(project), said_in)
 
     def _has_exclusions(self) -> bool:
         return bool(self._ctx.settings["review_exclude"] or self._ctx.settings["index_exclude"])
