@@ -67,8 +67,11 @@ def _is_in_use(ctx: Context, log: sqlite3.Connection, indexed: indexed_projects.
     """Return whether a checkout on this machine still has this id."""
     folders = set(checkouts.folders(log, project))
     folders.update(folder for owner, folder in indexed if owner == project)
-    present = (_checkout_at(ctx, folder) for folder in folders)
-    return any(checkout and checkout.project == forge_urls.canonical_id(project) for checkout in present)
+    for folder in folders:
+        checkout = _checkout_at(ctx, folder)
+        if checkout and checkout.project == forge_urls.canonical_id(project):
+            return True
+    return False
 
 
 def _ids_by_index(
@@ -82,7 +85,9 @@ def _ids_by_index(
         if log and checkouts.project_at(log, visible(folder)):
             continue
         checkout = _checkout_at(ctx, folder)
-        if checkout and checkout.project not in projects and not _is_cloned_since(checkout, last_at, ctx.env):
+        if checkout is None or checkout.project in projects:
+            continue
+        if not _is_cloned_since(checkout, last_at, ctx.env):
             related.add(checkout.project)
     return related
 
@@ -117,13 +122,13 @@ def unidentified_ids(ctx: Context) -> set[str]:
     plain = plain_folder_ids(ctx)
     with ctx.store.read_only_db() as log:
         identified = checkouts.identified_projects(log) if log else set()
-    doubtful = {project for project, _ in _indexed_places(ctx) if project_id.may_be_any_project(project, plain)}
+    doubtful = {project for project in _indexed_ids(ctx) if project_id.may_be_any_project(project, plain)}
     return doubtful - identified
 
 
 def record_plain_folders(ctx: Context) -> None:
     """Remember the plain folders that have conversations, so that those still sync once a folder is deleted."""
-    unrecorded = {project for project, _ in _indexed_places(ctx)} - checkouts.identified_projects(ctx.store.db())
+    unrecorded = _indexed_ids(ctx) - checkouts.identified_projects(ctx.store.db())
     for project in unrecorded:
         if project.startswith("path:") and not project_id.may_be_any_project(project, ()):
             checkouts.record_identified(ctx.store.db(), project)
@@ -170,6 +175,10 @@ def _recorded_checkout(log: sqlite3.Connection, gone: Path) -> project_id.Checko
         if project and not project.startswith("path:"):
             return project_id.Checkout(project, top, Path(main), [])
     return None
+
+
+def _indexed_ids(ctx: Context) -> set[str]:
+    return {project for project, _ in _indexed_places(ctx)}
 
 
 def _indexed_places(ctx: Context) -> indexed_projects.LastSeen:

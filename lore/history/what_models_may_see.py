@@ -93,7 +93,8 @@ class ModelRole:
         It is also if one of its calls names an excluded path: whatever was said afterwards may come from there.
         """
         if thread not in self._is_private_cache:
-            self._is_private_cache[thread] = self._policy.excludes(thread) or self._touches_excluded_path(thread)
+            is_private = self._policy.excludes(thread) or self._touches_excluded_path(thread)
+            self._is_private_cache[thread] = is_private
         return self._is_private_cache[thread]
 
     def may_see(self, model: ModelName, scope: str, sources: Sources) -> bool:

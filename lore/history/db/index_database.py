@@ -73,7 +73,9 @@ def commit(db: sqlite3.Connection) -> None:
 def _locked(root: Path, timeout: float, on_wait: Callable[[], None]) -> Iterator[None]:
     """Hold SQLite's lock on an empty file. It ends with its process, and costs a search no import."""
     deadline = time.monotonic() + timeout
-    with closing(sqlite3.connect(root / LOCK_FILE, timeout=min(timeout, _SILENT_WAIT), isolation_level=None)) as lock:
+    wait_per_try = min(timeout, _SILENT_WAIT)
+    lock = sqlite3.connect(root / LOCK_FILE, timeout=wait_per_try, isolation_level=None)
+    with closing(lock):
         while True:
             try:
                 lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
@@ -112,7 +114,8 @@ def _connect(root: Path) -> tuple[sqlite3.Connection, int]:
 
 def _has_tables_without_version(db: sqlite3.Connection) -> bool:
     # One statement, since another process may be making the tables.
-    return bool(db.execute("SELECT 1 FROM sqlite_master, pragma_user_version WHERE NOT user_version").fetchall())
+    query = "SELECT 1 FROM sqlite_master, pragma_user_version WHERE NOT user_version"
+    return bool(db.execute(query).fetchall())
 
 
 def _migrate(db: sqlite3.Connection, version: int) -> None:

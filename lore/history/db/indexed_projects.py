@@ -14,7 +14,8 @@ def last_seen(db: sqlite3.Connection) -> LastSeen:
     """Return each (project, folder) of this machine's conversations, also excluded ones, with its latest time."""
     rows = db.execute("SELECT project, folder, max(last_at) FROM threads WHERE machine = '' GROUP BY 1, 2")
     latest = {(project, folder): at for project, folder, at in rows}
-    for name, at in db.execute("SELECT name, value FROM meta WHERE name GLOB ?", (_EXCLUDED_PREFIX + "*",)):
+    query = "SELECT name, value FROM meta WHERE name GLOB ?"
+    for name, at in db.execute(query, (_EXCLUDED_PREFIX + "*",)):
         project, _, folder = name.removeprefix(_EXCLUDED_PREFIX).partition("\n")
         latest[project, folder] = max(int(at), latest.get((project, folder), 0))
     return latest

@@ -89,7 +89,8 @@ def find(db: sqlite3.Connection, match: str, wanted: PostingFilter) -> list[int]
         conditions.append(f"(SELECT at FROM entries WHERE id = words.rowid >> {TAG_BITS}) BETWEEN :since AND :until")
     # As one value, and sifted here: a row for each, or a join, would take longer than finding them.
     query = f"SELECT '[' || coalesce(group_concat(rowid), '') || ']' FROM words WHERE {' AND '.join(conditions)}"
-    (as_json,) = db.execute(query, {"match": match, "since": wanted.since, "until": wanted.until}).fetchone()
+    parameters = {"match": match, "since": wanted.since, "until": wanted.until}
+    (as_json,) = db.execute(query, parameters).fetchone()
     thread_ids = wanted.threads
     to_thread_id = TAG_BITS + POSITION_BITS
     return [posting for posting in json.loads(as_json) if posting >> to_thread_id in thread_ids]

@@ -11,8 +11,9 @@ _ANSWER_CHARS = 600
 def of_thread(db: sqlite3.Connection, thread_id: int, *, after: int = 0, since: int = 0) -> Iterator[ThreadEntry]:
     """Yield the prompts past a position and a time, in order."""
     start = thread_id << POSITION_BITS
+    end = (thread_id + 1) << POSITION_BITS
     query = "SELECT * FROM entries WHERE id > ? AND id < ? AND role = 'user' AND at >= ? ORDER BY id"
-    return map(ThreadEntry._make, db.execute(query, (start + after, start + (1 << POSITION_BITS), since)))
+    return map(ThreadEntry._make, db.execute(query, (start + after, end, since)))
 
 
 def answer_before(db: sqlite3.Connection, prompt: ThreadEntry) -> str:

@@ -79,7 +79,8 @@ def delete(db: sqlite3.Connection, thread_ids: Iterable[int], *, forget: bool = 
 
 def has_older(db: sqlite3.Connection, cutoff: int) -> bool:
     """Return whether any conversation began before the cutoff."""
-    return bool(db.execute("SELECT 1 FROM threads WHERE first_at < ? AND engine != ?", (cutoff, DOCUMENT)).fetchone())
+    query = "SELECT 1 FROM threads WHERE first_at < ? AND engine != ?"
+    return bool(db.execute(query, (cutoff, DOCUMENT)).fetchone())
 
 
 def expire(db: sqlite3.Connection, cutoff: int) -> None:
@@ -87,7 +88,8 @@ def expire(db: sqlite3.Connection, cutoff: int) -> None:
     for thread in _select(db, "first_at < ? AND engine != ?", cutoff, DOCUMENT):
         parameters = {"thread": thread.id, "cutoff": cutoff}
         db.execute(f"DELETE FROM entries WHERE {ENTRY_ID_RANGE} AND at < :cutoff", parameters)
-        (first_at,) = db.execute(f"SELECT min(at) FROM entries WHERE {ENTRY_ID_RANGE}", parameters).fetchone()
+        query = f"SELECT min(at) FROM entries WHERE {ENTRY_ID_RANGE}"
+        (first_at,) = db.execute(query, parameters).fetchone()
         if first_at is None:
             delete(db, [thread.id])
         else:
@@ -108,7 +110,8 @@ def delete_entries(db: sqlite3.Connection, thread_id: int, keys: Iterable[int]) 
     """Delete these entries, and the thread if it has no others."""
     db.executemany("DELETE FROM entries WHERE key = ?", [(key,) for key in keys])
     sqlite.set_meta(db, PURGE_DUE, "1")
-    if not db.execute(f"SELECT 1 FROM entries WHERE {ENTRY_ID_RANGE}", {"thread": thread_id}).fetchone():
+    query = f"SELECT 1 FROM entries WHERE {ENTRY_ID_RANGE}"
+    if not db.execute(query, {"thread": thread_id}).fetchone():
         delete(db, [thread_id])
 
 
@@ -120,4 +123,5 @@ def due_for_publishing(db: sqlite3.Connection) -> list[tuple[Thread, int]]:
 
 def mark_published(db: sqlite3.Connection, thread: Thread, position: int) -> None:
     """Record that the log has a thread up to this position."""
-    db.execute("UPDATE threads SET shared = ?, origin = ? WHERE id = ?", (position, thread.origin, thread.id))
+    statement = "UPDATE threads SET shared = ?, origin = ? WHERE id = ?"
+    db.execute(statement, (position, thread.origin, thread.id))

@@ -12,6 +12,8 @@ from lore.history.search.query_terms import Term
 
 _MAX_CAUSES = 5
 _MAX_TERMS = 12
+# pytest's marker, a timestamp, an address, or a duration.
+_OF_ONE_RUN = r"^E\s+|\b\d{4}-\d\d-\d\d[T ][\d:.,]+Z?|\b0x[0-9a-f]{6,}| in \d[\d.]*m?s\b"
 
 
 class ErrorCause(NamedTuple):
@@ -80,7 +82,7 @@ def main_line(output: str) -> str:
 
 def without_times(line: str) -> str:
     """Return a line without its times and addresses, so that the same failure on another day is the same claim."""
-    return re.sub(r"^E\s+|\b\d{4}-\d\d-\d\d[T ][\d:.,]+Z?|\b0x[0-9a-f]{6,}| in \d[\d.]*m?s\b", "", line).strip()
+    return re.sub(_OF_ONE_RUN, "", line).strip()
 
 
 def _wording(message: str) -> str:

@@ -158,7 +158,9 @@ def _as_failure(view: SearchView, error: ThreadEntry, cause: ErrorCause) -> _Fai
 def _what_came_next(view: SearchView, error: ThreadEntry) -> Iterator[Iterator[ThreadEntry]]:
     """Yield what came after an error in its own thread, then in the others of its conversation, and in its forks."""
     own = view.threads[error.thread]
-    yield entries.of_thread(view.db, own.id, after=error.position, limit=repair_steps.MAX_ENTRIES_AHEAD)
+    limit = repair_steps.MAX_ENTRIES_AHEAD
+    yield entries.of_thread(view.db, own.id, after=error.position, limit=limit)
     for other in view.threads.values():
-        if other != own and other.last_at > error.at and own.session in (other.session, other.continues):
-            yield entries.of_thread(view.db, other.id, since=error.at, limit=repair_steps.MAX_ENTRIES_AHEAD)
+        is_related = own.session in (other.session, other.continues)
+        if is_related and other != own and other.last_at > error.at:
+            yield entries.of_thread(view.db, other.id, since=error.at, limit=limit)

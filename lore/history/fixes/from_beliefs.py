@@ -66,7 +66,9 @@ def _absent_conversations(ctx: Context, index: sqlite3.Connection) -> dict[tuple
         project = Scope(scope).project or scope
         folder = project.removeprefix("path:") if project.startswith("path:") else ""
         thread = Thread(engine, session, "", project, folder, folder, last_at=MAX_TIME, id=-number)
-        if thread.conversation not in indexed and ctx.actor.grant.includes(scope) and not policy.excludes(thread):
+        if thread.conversation in indexed:
+            continue
+        if ctx.actor.grant.includes(scope) and not policy.excludes(thread):
             absent[engine, session, scope] = thread
     return absent
 

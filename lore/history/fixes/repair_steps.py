@@ -42,7 +42,8 @@ def find_repair(
             calls[entry.call] = entry
         elif entry.role in RESULT_ROLES and entry.call in calls:
             command = calls.pop(entry.call)
-            run_again = rerun_programs(failed.text, command.text, error.text, after_changes=bool(tried or steps))
+            has_changes = bool(tried or steps)
+            run_again = rerun_programs(failed.text, command.text, error.text, after_changes=has_changes)
             if run_again and is_the_error(entry):
                 tried += steps
                 steps = []
@@ -60,7 +61,8 @@ def has_failed(command: ThreadEntry, result: ThreadEntry) -> bool:
     """Return whether a command failed, also where a pipe hid its status."""
     if result.role == "error":
         return True
-    is_hidden = any(_is_status_hidden(program, command.text) for program in acting_programs(command.text))
+    acting = acting_programs(command.text)
+    is_hidden = any(_is_status_hidden(program, command.text) for program in acting)
     if is_hidden or result.status is None:
         return _shows_failure(result)
     return False

@@ -117,8 +117,8 @@ def _is_correction(operands: list[str], old_operands: list[str]) -> bool:
     if len(operands) != len(old_operands) or len(operands) < 2 or operands[0] != old_operands[0]:
         return False
     for operand, old_operand in zip(operands, old_operands, strict=True):
-        similarity = SequenceMatcher(None, operand[:_COMPARED_CHARS], old_operand[:_COMPARED_CHARS]).ratio()
-        if similarity < _MIN_SIMILARITY:
+        matcher = SequenceMatcher(None, operand[:_COMPARED_CHARS], old_operand[:_COMPARED_CHARS])
+        if matcher.ratio() < _MIN_SIMILARITY:
             return False
     return True
 
@@ -130,6 +130,11 @@ def _parse(program: Program) -> _Invocation:
     if name in ("npm", "pnpm", "yarn", "bun") and words[:1] == ["run"]:
         del words[0]
     words = [word for before, word in pairwise(["", *words]) if before not in ("-m", "-am")]
-    options = {word.partition("=")[0] for word in words if word.startswith("-")}
-    operands = [word.removeprefix("./") for word in words if not word.startswith("-") and not word.isdecimal()]
+    options = set()
+    operands = []
+    for word in words:
+        if word.startswith("-"):
+            options.add(word.partition("=")[0])
+        elif not word.isdecimal():
+            operands.append(word.removeprefix("./"))
     return _Invocation(name.rstrip("0123456789."), options, operands)

@@ -56,10 +56,14 @@ def is_corrected_command(call: ThreadEntry, error: ThreadEntry, repair: Repair) 
     before = _words(call)
     after = _words(repair.worked)
     # A word that the error does not name may have been dropped only to ask the same program something else.
-    blamed = [word for word in before - after if re.search(rf"(?<![\w-]){re.escape(word)}(?![\w-])", error.text)]
+    blamed = [word for word in before - after if _has_word(error.text, word)]
     if not acting_programs(repair.worked.text):
         return any(word.startswith("-") for word in blamed)  # to look at another file is no fix
     return before < after or bool(blamed)
+
+
+def _has_word(text: str, word: str) -> bool:
+    return bool(re.search(rf"(?<![\w-]){re.escape(word)}(?![\w-])", text))
 
 
 def _words(command: ThreadEntry) -> set[str]:
@@ -83,7 +87,8 @@ def _changes_something(step: ThreadEntry) -> bool:
 
 def _is_asked_for(command: ThreadEntry, error: ThreadEntry) -> bool:
     """Return whether the error's own text names the command, other than as an echo after `$ `."""
-    lines = [" ".join(program.words) for program in acting_programs(command.text) if len(program.words) > 1]
+    acting = acting_programs(command.text)
+    lines = [" ".join(program.words) for program in acting if len(program.words) > 1]
     return bool(lines) and all(re.search(rf"(?<!\$ ){re.escape(line)}", error.text) for line in lines)
 
 

@@ -194,7 +194,8 @@ class _Scanner:
         top = checkout.top if is_under(source.path, str(checkout.top)) else Path(source.path).parent
         for path in self._list_files(source, top, status.problems):
             thread = _new_thread(path, checkout)
-            if thread.session in self._seen or self._policy.excludes(thread._replace(cwd=thread.session)):
+            is_excluded = self._policy.excludes(thread._replace(cwd=str(path)))
+            if is_excluded or thread.session in self._seen:
                 continue
             self._seen.add(thread.session)
             stored = self.unseen.pop(thread.session, None)
@@ -250,7 +251,15 @@ class _Scanner:
 def _new_thread(path: Path, checkout: project_id.Checkout) -> Thread:
     """Return a document's thread, whose session is the file's path and whose origin is the file's stamp."""
     stamp = " ".join(map(str, files.change_stamp(str(path)) or ()))
-    return Thread(DOCUMENT, str(path), "", checkout.project, str(checkout.folder), str(path.parent), origin=stamp)
+    return Thread(
+        engine=DOCUMENT,
+        session=str(path),
+        subagent="",
+        project=checkout.project,
+        folder=str(checkout.folder),
+        cwd=str(path.parent),
+        origin=stamp,
+    )
 
 
 def _changed_at(path: Path) -> int:

@@ -64,7 +64,12 @@ def _in_database(reader: type[DatabaseReader], database: str) -> Iterator[Transc
         for name, modified, version in reader.conversations(database):
             path = os.path.join(database, name)
             yield Transcript(
-                reader, storable_path(path), path, size=_ROW_SIZE, modified=modified * 1_000_000, changed=version
+                reader,
+                storable_path(path),
+                path,
+                size=_ROW_SIZE,
+                modified=modified * 1_000_000,
+                changed=version,
             )
     except FileNotFoundError:
         return
@@ -100,7 +105,14 @@ def _file(reader: type[TranscriptReader], source: str, child: os.DirEntry[str]) 
     if not child.name.endswith(reader.endings) or not child.is_file():
         problem = f"It is not a {' or '.join(reader.endings)} file."
     return Transcript(
-        reader, source, child.path, stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns, problem
+        reader,
+        source,
+        child.path,
+        stat.st_ino,
+        stat.st_size,
+        stat.st_mtime_ns,
+        stat.st_ctime_ns,
+        problem,
     )
 
 

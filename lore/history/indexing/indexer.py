@@ -60,9 +60,10 @@ class Indexer:
     def run(self, changed: list[Transcript], deadline: float, progress: Progress) -> bool:
         """Read what is new in these transcripts. Return False if time ran out first."""
         bookmark_of = self._bookmarks_by_source(changed)
-        unread_bytes = {
-            transcript.source: abs(transcript.size - bookmark_of[transcript.source].offset) for transcript in changed
-        }
+        unread_bytes = {}
+        for transcript in changed:
+            offset = bookmark_of[transcript.source].offset
+            unread_bytes[transcript.source] = abs(transcript.size - offset)
         done = 0
         total = sum(unread_bytes.values())
         self._is_bulk = total > _BULK_BYTES
@@ -76,7 +77,9 @@ class Indexer:
                     progress(done + min(bytes_read, size), total)
                     return time.monotonic() < deadline
 
-                if not keep_going(0) or not self._update(transcript, bookmark_of[transcript.source], keep_going):
+                if not keep_going(0):
+                    return False
+                if not self._update(transcript, bookmark_of[transcript.source], keep_going):
                     return False
                 done += size
         return True
@@ -87,7 +90,8 @@ class Indexer:
         new = _never_read(changed, bookmark_of)
         if not new:
             return bookmark_of
-        gone_by_name = {os.path.basename(bookmark.path): bookmark for bookmark in bookmarks.of_missing_files(self._db)}
+        gone = bookmarks.of_missing_files(self._db)
+        gone_by_name = {os.path.basename(bookmark.path): bookmark for bookmark in gone}
         for transcript in new:
             former = gone_by_name.pop(os.path.basename(transcript.path), None)
             if former is None:
@@ -145,8 +149,11 @@ class Indexer:
             return self._store_chunks(transcript, chunks, start, keep_going, replaced_id=bookmark.thread)
 
     def _parse(self, transcript: Transcript, lines: TranscriptLines, state: str) -> Iterator[ReadChunk]:
-        decode = transcript_lines.bulk_decoder(transcript.reader.keys) if self._is_bulk else transcript_lines.decode
-        return TranscriptParser(transcript, state, decode, self._cleaner, self._policy).read_chunks(lines)
+        decode: Callable[[bytes], Any] = transcript_lines.decode
+        if self._is_bulk:
+            decode = transcript_lines.bulk_decoder(transcript.reader.keys)
+        parser = TranscriptParser(transcript, state, decode, self._cleaner, self._policy)
+        return parser.read_chunks(lines)
 
     def _store_chunks(
         self,
@@ -227,9 +234,12 @@ class Indexer:
         top = ""
         if thread.cwd:
             top = f"{self._checkout(thread.cwd).top}{os.sep}"
-        return [
-            entry._replace(file=_relative(entry.file, thread.cwd, top)) if entry.file else entry for entry in parsed
-        ]
+        shortened = []
+        for entry in parsed:
+            if entry.file:
+                entry = entry._replace(file=_relative(entry.file, thread.cwd, top))
+            shortened.append(entry)
+        return shortened
 
     def _new_thread(self, transcript: Transcript, state: Mapping[str, Any], former: Thread | None) -> Thread | None:
         """Return the thread that a reader's state describes, or None if the conversation has not begun."""
@@ -311,8 +321,9 @@ class Indexer:
             chunks = list(self._parse(transcript, lines, "{}"))
         self.files_read += 1
         last = chunks[-1]
-        has_gaps = bookmarks.HAS_EXCLUDED_RECORDS in json.loads(last.state) or last.skipped > bookmark.skipped
-        return chunks, is_unchanged and not has_gaps
+        has_excluded_records = bookmarks.HAS_EXCLUDED_RECORDS in json.loads(last.state)
+        has_new_bad_records = last.skipped > bookmark.skipped
+        return chunks, is_unchanged and not has_excluded_records and not has_new_bad_records
 
     def _own_entries(self, thread: Thread, parsed: list[ThreadEntry]) -> list[ThreadEntry]:
         """Return those entries of a transcript that are not another thread's, forgotten, or expired."""
@@ -326,9 +337,8 @@ class Indexer:
 
 def _never_read(transcripts: list[Transcript], bookmark_of: Mapping[str, Bookmark]) -> list[Transcript]:
     """Return those of these transcripts that can be read, and have no bookmark yet."""
-    return [
-        transcript for transcript in transcripts if not bookmark_of[transcript.source].path and not transcript.problem
-    ]
+    readable = [transcript for transcript in transcripts if not transcript.problem]
+    return [transcript for transcript in readable if not bookmark_of[transcript.source].path]
 
 
 def _reading_order(transcript: Transcript, bookmark: Bookmark) -> tuple[bool, tuple[bytes, bytes], int]:

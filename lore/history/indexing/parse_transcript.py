@@ -103,13 +103,15 @@ class TranscriptParser:
             record = self._decode(line)
             self._reader.offset = offset
             self._reader.rewound_since = None
-            entries = [
-                entry for entry in self._reader.entries(record) if entry.text or entry.file or entry.status is not None
-            ]
+            entries = []
+            for entry in self._reader.entries(record):
+                if entry.text or entry.file or entry.status is not None:
+                    entries.append(entry)
             self._note_rewind()
             if entries or "at" not in self.state:
                 # A record with no time of its own has that of the last one, or else that of the file.
-                self.state["at"] = milliseconds(self._reader.time) or self.state.get("at") or self._modified
+                own_time = milliseconds(self._reader.time)
+                self.state["at"] = own_time or self.state.get("at") or self._modified
             return self._clean(entries, offset) if entries else []
         except BAD_RECORD:
             self.skipped += 1
@@ -157,9 +159,11 @@ class TranscriptParser:
         excluded_calls = self.state.setdefault("barred", [])
         if entry.role in RESULT_ROLES and entry.call in excluded_calls:
             return True
-        is_excluded = self._policy.excludes_entry(entry, self._reader.command_folder or self._reader.cwd)
+        folder = self._reader.command_folder or self._reader.cwd
+        is_excluded = self._policy.excludes_entry(entry, folder)
         if entry.call and entry.role not in RESULT_ROLES:
-            excluded_calls[:] = [call for call in excluded_calls[-_MAX_EXCLUDED_CALLS:] if call != entry.call]
+            latest = excluded_calls[-_MAX_EXCLUDED_CALLS:]
+            excluded_calls[:] = [call for call in latest if call != entry.call]
             if is_excluded:
                 excluded_calls.append(entry.call)
         return is_excluded

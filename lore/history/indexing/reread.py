@@ -50,7 +50,9 @@ def _continues(entry: ThreadEntry, previous: ThreadEntry) -> bool:
 
 def _in_place_of(pieces: list[ThreadEntry], parts: list[ThreadEntry], cleaner: TextCleaner) -> Iterator[ThreadEntry]:
     """Yield the parts under the keys of the pieces, which evidence may cite. A further part gets a new key."""
-    texts = [(part.role, text) for part in parts for text in cleaner.clean_and_split(part.role, part.text)]
+    texts = []
+    for part in parts:
+        texts += [(part.role, text) for text in cleaner.clean_and_split(part.role, part.text)]
     for number, (role, text) in enumerate(texts):
         key = pieces[0].key ^ number
         if number < len(pieces):
@@ -81,7 +83,7 @@ def merge(stored: list[ThreadEntry], parsed: list[ThreadEntry], *, is_whole: boo
             keep_until(places[entry.key] + 1)
             result.append(_updated(stored[places[entry.key]], entry))
             continue
-        while next_place < len(stored) and next_place in unmatched and stored[next_place].at <= entry.at:
+        while next_place in unmatched and stored[next_place].at <= entry.at:
             keep_until(next_place + 1)
         result.append(entry)
     keep_until(len(stored))

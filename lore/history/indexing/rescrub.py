@@ -16,7 +16,10 @@ _PAGE_ENTRIES = 500
 
 
 def is_due(db: sqlite3.Connection) -> bool:
-    return sqlite.get_meta(db, _SCRUBBED_BY) != str(scrub.VERSION) and bool(entries.page_after(db, 0, 1))
+    """Return whether the index has any entries, and today's patterns have not been through them."""
+    if sqlite.get_meta(db, _SCRUBBED_BY) == str(scrub.VERSION):
+        return False
+    return bool(entries.page_after(db, 0, limit=1))
 
 
 def run(db: sqlite3.Connection, deadline: float) -> bool:
@@ -25,7 +28,11 @@ def run(db: sqlite3.Connection, deadline: float) -> bool:
         with sqlite.transaction(db):
             last_id = int(sqlite.get_meta(db, _REACHED) or 0)
             page = entries.page_after(db, last_id, _PAGE_ENTRIES)
-            changed = [new for old, new in zip(page, map(scrub_entry, page), strict=True) if new != old]
+            changed = []
+            for entry in page:
+                scrubbed = scrub_entry(entry)
+                if scrubbed != entry:
+                    changed.append(scrubbed)
             entries.update_texts(db, changed)
             if len(page) < _PAGE_ENTRIES:
                 sqlite.set_meta(db, _SCRUBBED_BY, str(scrub.VERSION))

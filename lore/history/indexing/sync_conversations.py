@@ -54,7 +54,10 @@ def _reconcile(ctx: Context, db: sqlite3.Connection, thread: Thread) -> set[int]
     if any(_is_superseded(ctx, op, entry, current.get(entry.key)) for op, entry in sent):
         for op, _ in own_pages:
             erase.erase_item(ctx.store.journal(), op.item)
-    return {entry.key for _, page in _pages(ctx, prefix) for entry in conversation_pages.entries_of(page)}
+    keys: set[int] = set()
+    for _, page in _pages(ctx, prefix):
+        keys.update(entry.key for entry in conversation_pages.entries_of(page))
+    return keys
 
 
 def _is_superseded(ctx: Context, op: Op, sent: ThreadEntry, current: ThreadEntry | None) -> bool:
@@ -120,7 +123,8 @@ def receive(ctx: Context, db: sqlite3.Connection, policy: IndexPolicy, deadline:
     ctx.upkeep.before_indexing(ctx, db)
     # Applying them can write to the log, as when a page is of a conversation that was forgotten here.
     while True:
-        waiting = conversations_query.ops_after(ctx.store.db(), sqlite.get_meta(db, index_database.RECEIVED_THROUGH))
+        received_through = sqlite.get_meta(db, index_database.RECEIVED_THROUGH)
+        waiting = conversations_query.ops_after(ctx.store.db(), received_through)
         if not waiting:
             return True
         with open_batch(db) as batch:
@@ -165,7 +169,7 @@ class _Receiver:
         withdraw(self._ctx, self._to_withdraw)
 
     def _add_page(self, op: Op, page: Page) -> None:
-        project = Scope(op.item.scope).project
+        project = Scope(op.item.scope).project or op.item.scope
         new_thread = conversation_pages.thread_of(page, project, op.frame.by or "unknown")
         if new_thread.conversation in self._forgotten.conversations:
             self._to_withdraw.add(new_thread.conversation)  # its writer had not heard of that yet
@@ -191,8 +195,11 @@ class _Receiver:
         if prefix in self._reloaded_prefixes:
             return
         self._reloaded_prefixes.add(prefix)
-        received = threads.received(self._db)
-        self._delete([thread for thread in received if conversation_pages.key_prefix(thread.conversation) == prefix])
+        outdated = []
+        for thread in threads.received(self._db):
+            if conversation_pages.key_prefix(thread.conversation) == prefix:
+                outdated.append(thread)
+        self._delete(outdated)
         for op, page in _pages(self._ctx, prefix):
             self._add_page(op, page)
 

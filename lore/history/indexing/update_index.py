@@ -52,7 +52,8 @@ def current_policy(ctx: Context) -> IndexPolicy:
     """Return what the settings keep out of the index now, and whether conversations sync."""
     days = ctx.settings["index_retention_days"]
     # A thread keeps this mark for good, so a variable that narrows the classes only holds back the sending.
-    classes = [*ctx.settings["sync_classes"].split(","), *ctx.settings.saved_value("sync_classes").split(",")]
+    classes = ctx.settings["sync_classes"].split(",")
+    classes += ctx.settings.saved_value("sync_classes").split(",")
     cutoff = max(ctx.clock() - days * DAY, 0) if days else 0
     exclusions = policy_excluding(ctx, ctx.settings["index_exclude"])
     return exclusions._replace(cutoff=cutoff, syncs=settings.OPT_IN_CLASS in classes)
@@ -62,10 +63,11 @@ def policy_excluding(ctx: Context, names: list[str]) -> IndexPolicy:
     """Return a policy that excludes these projects and paths, which are named as a person lists them."""
     paths = [os.path.normpath(ctx.settings.expand_home(name)) for name in names if is_path(name)]
     projects = excluded_projects.all_ids(ctx, [name for name in names if not is_path(name)])
-    index_policy = IndexPolicy(projects, {*paths, *map(os.path.realpath, paths)})
-    if projects or excluded_projects.contains_repository(ctx, index_policy.excluded_paths):
-        return index_policy._replace(excludes_unidentified=True, plain_folders=excluded_projects.plain_folder_ids(ctx))
-    return index_policy
+    policy = IndexPolicy(projects, {*paths, *map(os.path.realpath, paths)})
+    if projects or excluded_projects.contains_repository(ctx, policy.excluded_paths):
+        plain_folders = excluded_projects.plain_folder_ids(ctx)
+        return policy._replace(excludes_unidentified=True, plain_folders=plain_folders)
+    return policy
 
 
 def is_path(name: str) -> bool:
@@ -126,12 +128,12 @@ def run_around_sync(ctx: Context) -> None:
 
 def seed_conversations(ctx: Context, *, apply: bool) -> int:
     """Let the conversations sync that were indexed while their class did not. Return how many there are."""
-    index_policy = current_policy(ctx)
-    if not index_policy.syncs:
+    policy = current_policy(ctx)
+    if not policy.syncs:
         return 0
     with open_for_writing(ctx) as db:
         update(ctx, db, math.inf, ignore_progress)
-        to_seed = [thread for thread in threads.not_syncing(db) if not index_policy.excludes(thread)]
+        to_seed = [thread for thread in threads.not_syncing(db) if not policy.excludes(thread)]
         if apply:
             with sqlite.transaction(db):
                 for thread in to_seed:
@@ -150,7 +152,8 @@ def refresh(ctx: Context) -> str:
         return ""
     try:
         with index_database.writing(ctx.root, timeout=_BRIEF_LOCK_TIMEOUT) as db:
-            report = update(ctx, db, time.monotonic() + _BRIEF_SECONDS, ignore_progress, transcripts, brief=True)
+            deadline = time.monotonic() + _BRIEF_SECONDS
+            report = update(ctx, db, deadline, ignore_progress, transcripts, brief=True)
         if report.complete:
             return ""
         wake_worker.wake(str(ctx.root), ctx.env)
@@ -175,19 +178,25 @@ def _changed_and_gone(db: sqlite3.Connection, transcripts: _OnDisk) -> tuple[lis
     if transcripts is None:
         return [], []
     stamps = bookmarks.stamps_by_source(db)
-    changed = [transcript for transcript in transcripts.values() if stamps.get(transcript.source) != transcript.stamp]
-    gone = [source for source, stamp in stamps.items() if source not in transcripts and stamp != bookmarks.GONE]
+    changed = []
+    for source, transcript in transcripts.items():
+        if stamps.get(source) != transcript.stamp:
+            changed.append(transcript)
+    gone = []
+    for source, stamp in stamps.items():
+        if source not in transcripts and stamp != bookmarks.GONE:
+            gone.append(source)
     return changed, gone
 
 
 def _is_behind(ctx: Context, transcripts: _OnDisk) -> bool:
-    index_policy = current_policy(ctx)
+    policy = current_policy(ctx)
     with index_database.reading(ctx.root) as db:
         return (
             any(_changed_and_gone(db, transcripts))
             or (transcripts is not None and bool(bookmarks.due_for_rereading(db)))
-            or threads.has_older(db, index_policy.cutoff)
-            or sqlite.get_meta(db, _EXCLUSIONS) != index_policy.exclusions_key
+            or threads.has_older(db, policy.cutoff)
+            or sqlite.get_meta(db, _EXCLUSIONS) != policy.exclusions_key
             or postings.is_outdated(db)
             or rescrub.is_due(db)
             or _has_ops_to_receive(ctx, db)
@@ -201,7 +210,8 @@ def _has_ops_to_receive(ctx: Context, db: sqlite3.Connection) -> bool:
             return False
         if conversations_query.index_needs_sweep(log, db):
             return True
-        return conversations_query.has_ops_after(log, sqlite.get_meta(db, index_database.RECEIVED_THROUGH))
+        received_through = sqlite.get_meta(db, index_database.RECEIVED_THROUGH)
+        return conversations_query.has_ops_after(log, received_through)
 
 
 def update(
@@ -221,29 +231,29 @@ def update(
     from lore.history.indexing.index_batch import open_batch
     from lore.history.indexing.indexer import Indexer
 
-    index_policy = current_policy(ctx)
+    policy = current_policy(ctx)
     forgotten = ForgottenFilter(ctx.root)
     forgotten.correct_future_times(ctx.clock(), lambda: activity_times.all_seen(db))  # before anything new is seen
     is_scrubbed = _rescrub(db, deadline, brief=brief)
     with open_batch(db) as batch:
         if postings.is_outdated(db):
             postings.rebuild(db)
-        _apply_policy(db, index_policy)
+        _apply_policy(db, policy)
         transcripts = transcripts or _on_disk(ctx)
         changed, gone = _changed_and_gone(db, transcripts)
         bookmarks.mark_gone(db, gone)
-        indexer = Indexer(batch, index_policy, forgotten, lambda cwd: excluded_projects.locate_checkout(ctx, cwd))
+        indexer = Indexer(batch, policy, forgotten, lambda cwd: excluded_projects.locate_checkout(ctx, cwd))
         is_current = indexer.run(changed, deadline, progress)
         is_reread = transcripts is None
         if is_current and is_scrubbed and transcripts is not None:
             if brief:
-                is_reread = indexer.reread(transcripts, _shortened(deadline), progress, _BRIEF_REREADING_BYTES)
+                is_reread = indexer.reread(transcripts, _brief_deadline(deadline), progress, _BRIEF_REREADING_BYTES)
             else:
                 is_reread = indexer.reread(transcripts, deadline, progress, math.inf)
     if is_current and _has_ops_to_receive(ctx, db):
         from lore.history.indexing import sync_conversations
 
-        is_current = sync_conversations.receive(ctx, db, index_policy, deadline)
+        is_current = sync_conversations.receive(ctx, db, policy, deadline)
     return IndexReport(
         indexer.files_read,
         batch.added_entries,
@@ -252,7 +262,7 @@ def update(
     )
 
 
-def _shortened(deadline: float) -> float:
+def _brief_deadline(deadline: float) -> float:
     return min(deadline, time.monotonic() + _BRIEF_REREADING_SECONDS)
 
 
@@ -262,17 +272,17 @@ def _rescrub(db: sqlite3.Connection, deadline: float, *, brief: bool) -> bool:
         return rescrub.run(db, deadline)
     # What a brief update scrubs is left to the worker to purge, so it does not count as complete.
     was_due = rescrub.is_due(db)
-    is_finished = rescrub.run(db, _shortened(deadline))
+    is_finished = rescrub.run(db, _brief_deadline(deadline))
     return is_finished and not was_due
 
 
-def _apply_policy(db: sqlite3.Connection, index_policy: IndexPolicy) -> None:
+def _apply_policy(db: sqlite3.Connection, policy: IndexPolicy) -> None:
     """Delete what has expired. If the exclusions have changed, have all that was left out looked at again."""
-    if sqlite.get_meta(db, _EXCLUSIONS) != index_policy.exclusions_key:
+    if sqlite.get_meta(db, _EXCLUSIONS) != policy.exclusions_key:
         bookmarks.reopen_excluded(db)
         sqlite.set_meta(db, index_database.RECEIVED_THROUGH, "")
-        sqlite.set_meta(db, _EXCLUSIONS, index_policy.exclusions_key)
-    threads.expire(db, index_policy.cutoff)
+        sqlite.set_meta(db, _EXCLUSIONS, policy.exclusions_key)
+    threads.expire(db, policy.cutoff)
 
 
 def _maintain(ctx: Context, db: sqlite3.Connection, *, interval: int) -> None:
@@ -280,18 +290,18 @@ def _maintain(ctx: Context, db: sqlite3.Connection, *, interval: int) -> None:
 
     The last two are slow, so each waits until `interval` has passed since its last time.
     """
-    index_policy = current_policy(ctx)
-    cutoff = index_policy.cutoff
+    policy = current_policy(ctx)
+    cutoff = policy.cutoff
     is_expiry_due = bool(cutoff) and abs(cutoff - _stored_time(db, _EXPIRED_BEFORE)) >= interval
-    if index_policy.syncs or is_expiry_due:
+    if policy.syncs or is_expiry_due:
         from lore.history.indexing import sync_conversations
 
-        if index_policy.syncs:
-            sync_conversations.publish(ctx, db, index_policy)
+        if policy.syncs:
+            sync_conversations.publish(ctx, db, policy)
         if is_expiry_due:
             sync_conversations.expire(ctx, cutoff)
             sqlite.set_meta(db, _EXPIRED_BEFORE, str(cutoff))
-        sync_conversations.receive(ctx, db, index_policy, math.inf)
+        sync_conversations.receive(ctx, db, policy, math.inf)
     since_last_purge = abs(ctx.clock() - _stored_time(db, index_database.PURGED_AT))
     if since_last_purge >= interval and sqlite.get_meta(db, index_database.PURGE_DUE):
         from lore.history.semantic import prune_vectors

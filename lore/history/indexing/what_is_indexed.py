@@ -44,7 +44,9 @@ class IndexPolicy(NamedTuple):
     def excludes_project(self, project: str) -> bool:
         if not self.excluded_projects:
             return False
-        return project in self.excluded_projects or forge_urls.canonical_id(project) in self.excluded_projects
+        if project in self.excluded_projects:
+            return True
+        return forge_urls.canonical_id(project) in self.excluded_projects
 
     def admitted_entries(
         self, thread: Thread, entries: Iterable[ThreadEntry], forgotten: "ForgottenFilter"
@@ -65,8 +67,10 @@ class IndexPolicy(NamedTuple):
         """Return whether an entry of an indexed conversation happened in an excluded folder, or names a path in one."""
         if any(is_under(cwd, path) for path in self.excluded_paths):
             return True
-        named_paths = _paths_named(entry, cwd)
-        return any(is_under(named, excluded) for named in named_paths for excluded in self.excluded_paths)
+        for named in _paths_named(entry, cwd):
+            if any(is_under(named, excluded) for excluded in self.excluded_paths):
+                return True
+        return False
 
 
 def _paths_named(entry: ThreadEntry, cwd: str) -> list[str]:

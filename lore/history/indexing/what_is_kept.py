@@ -53,7 +53,9 @@ class TextCleaner:
     def sanitize(self, text: str) -> str:
         """Return a text as valid Unicode with plain line breaks, and without secrets."""
         if not text.isascii():
-            text = normalized("NFC", text.encode("utf-16", "surrogatepass").decode("utf-16", "replace"))
+            # This joins the halves of a surrogate pair, and replaces a lone one.
+            text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+            text = normalized("NFC", text)
         if "\r" in text or "\0" in text:
             text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\0", "\u2400")
         return scrub(self._without_erased(text))
@@ -157,7 +159,8 @@ def without_private(text: str, *, hide_unclosed: bool = True) -> str:
     depth = 0
     for tag in tags:
         is_closing = bool(tag["slash"])
-        is_quoted = tag.start() > last_closing and text[tag.start() - 1 : tag.end() + 1] == f"`{tag[0]}`"
+        is_in_backticks = text[tag.start() - 1 : tag.end() + 1] == f"`{tag[0]}`"
+        is_quoted = is_in_backticks and tag.start() > last_closing
         if not is_closing and not is_quoted:
             if not depth:
                 opening = tag.start()

@@ -26,7 +26,8 @@ def project_named(ctx: Context, name: str, known: list[Thread], *, linked: bool)
     if checkout is None:
         return ProjectFilter(_with_aliases(ctx, project_id_named(ids, name), linked=linked))
     is_repository = (checkout.folder / ".git").exists()
-    return ProjectFilter(_with_aliases(ctx, checkout.project, linked=linked), str(checkout.folder), is_repository)
+    aliases = _with_aliases(ctx, checkout.project, linked=linked)
+    return ProjectFilter(aliases, str(checkout.folder), is_repository)
 
 
 def checkout_named(ctx: Context, name: str, ids: set[str]) -> project_id.Checkout | None:
@@ -91,7 +92,10 @@ def conversation_named(known: list[Thread], name: str, *, shortest: int = 1) -> 
     """
     name = name.strip()
     conversations = {thread.conversation for thread in known}
-    candidates = [(engine, session) for engine, session in conversations if name in (session, f"{engine}:{session}")]
+    candidates = []
+    for engine, session in conversations:
+        if name in (session, f"{engine}:{session}"):
+            candidates.append((engine, session))
     if not candidates and len(name) >= shortest:
         candidates = [conversation for conversation in conversations if _id_starts_with(conversation, name)]
     if not candidates:

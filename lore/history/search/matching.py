@@ -13,7 +13,15 @@ BM25_K1 = 1.2
 FINALISTS = 100  # the best entries by their own words, which are then scored with their neighbours
 _USUAL_LENGTH = 300  # characters
 _ENTRY_B = 0.25  # BM25's b, or how much length matters. It is low because repeats of a term are not counted.
-_ROLE_WEIGHTS = {"summary": 0.8, "command": 0.9, "edit": 0.8, "read": 0.6, "tool": 0.7, "output": 0.6, "error": 0.9}
+_ROLE_WEIGHTS = {
+    "summary": 0.8,
+    "command": 0.9,
+    "edit": 0.8,
+    "read": 0.6,
+    "tool": 0.7,
+    "output": 0.6,
+    "error": 0.9,
+}
 _ONE_AWAY = 0.5  # what a term counts for from the next entry
 _TWO_AWAY = 0.25  # and from the one after
 _NEIGHBOUR_OFFSETS = range(-2, 3)
@@ -82,7 +90,8 @@ def match_terms(
 
     `searched_entries` is how many of all the index's entries are in the filter's threads.
     """
-    rarest_first = sorted((TermMatches(db, term, total_entries) for term in terms), key=lambda matches: matches.count)
+    rarest_first = [TermMatches(db, term, total_entries) for term in terms]
+    rarest_first.sort(key=lambda matches: matches.count)
     kept: list[TermMatches] = []
     common: list[TermMatches] = []  # kept, but with too many postings to weigh them all
     left_to_weigh = _MAX_WEIGHED
@@ -90,7 +99,8 @@ def match_terms(
     terms_present = 0
     for matches in rarest_first:
         expected = matches.count * searched_entries / total_entries
-        if fetched + expected > _MAX_FETCHED and terms_present >= _MIN_TERMS and not matches.term.required:
+        can_be_dropped = terms_present >= _MIN_TERMS and not matches.term.required
+        if can_be_dropped and fetched + expected > _MAX_FETCHED:
             continue
         kept.append(matches)
         size = matches.fetch(db, wanted)
@@ -136,7 +146,8 @@ def finalists(all_matches: list[TermMatches], thread_count: int = FINALISTS) -> 
     for matches in all_matches:
         weight = matches.weight
         so_far = scores.get
-        scores |= {entry_id: so_far(entry_id, 0) + weight * strength for entry_id, strength in matches.strength.items()}
+        for entry_id, strength in matches.strength.items():
+            scores[entry_id] = so_far(entry_id, 0) + weight * strength
     best_last = sorted(sorted(scores), key=scores.__getitem__)
     phrases = [matches.strength for matches in all_matches if matches.term.required]
     if phrases:

@@ -46,9 +46,14 @@ def rank(
     query_weight = sum(matches.weight for matches in all_matches if not matches.term.is_pair)
     results = []
     for conversation, (passage_score, entry_id, scores) in passages.items():
-        in_passage = [(matches, score) for matches, score in zip(present, scores, strict=True) if score]
-        term_scores = {matches.term.label: score for matches, score in in_passage}
-        coverage = sum([matches.weight for matches, _ in in_passage if not matches.term.is_pair]) / query_weight
+        term_scores = {}
+        covered_weights = []
+        for matches, score in zip(present, scores, strict=True):
+            if score:
+                term_scores[matches.term.label] = score
+                if not matches.term.is_pair:
+                    covered_weights.append(matches.weight)
+        coverage = sum(covered_weights) / query_weight
         conversation_score = _CONVERSATION_WEIGHT * conversation_scores[conversation]
         date_score = 0.0
         if period:

@@ -74,10 +74,10 @@ class SearchView:
         since, until = dates.between(filters.since, filters.until, ctx.clock())
         since = max(since, policy.cutoff)
         self.has_other_projects = False  # that were not searched
-        filtered = self._apply_filters(filters)
-        self.threads = {
-            thread.id: thread for thread in filtered if thread.last_at >= since and thread.first_at <= until
-        }
+        self.threads: dict[int, Thread] = {}  # that pass the filters, by id
+        for thread in self._apply_filters(filters):
+            if thread.last_at >= since and thread.first_at <= until:
+                self.threads[thread.id] = thread
         has_deleted_entries = bool(sqlite.get_meta(db, index_database.PURGE_DUE))
         self.posting_filter = PostingFilter(self.threads, filters.roles, since, until, has_deleted_entries)
 
@@ -110,7 +110,8 @@ class SearchView:
             if path.is_relative_to(top):
                 path = path.relative_to(top)
             name = str(path).encode(errors="replace").decode()
-        return entries.ids_touching_path(self.db, name.replace(os.sep, "/").strip("/").removesuffix("."))
+        name = name.replace(os.sep, "/").strip("/").removesuffix(".")
+        return entries.ids_touching_path(self.db, name)
 
     def rank(self, text: str, terms: list[query_terms.Term], wanted: int) -> list[RankedConversation]:
         """Rank the conversations by the words of a query, which is given both as typed and as its terms."""
@@ -150,7 +151,8 @@ class SearchView:
         thread = self.threads[entry.thread]
         members = find_conversation.sort_threads(threads.of_conversation(self.db, thread.conversation))
         reference = find_conversation.entry_reference(members.index(thread), entry)
-        return EntryLocation(thread, entry, reference, find_conversation.resume_command(self.db, members[0]))
+        resume_command = find_conversation.resume_command(self.db, members[0])
+        return EntryLocation(thread, entry, reference, resume_command)
 
     def make_hit(self, ranked: RankedConversation, terms: list[query_terms.Term]) -> SearchHit | None:
         """Return what is shown of a ranked conversation, or None if its best entry is gone."""
@@ -242,11 +244,15 @@ def remarks_on_search(ctx: Context, view: SearchView, filters: SearchFilters, *,
     hints = []
     if view.has_other_projects:
         hints.append("Only this project was searched. --all searches every one.")
-    if ctx.settings["sync_url"] and settings.OPT_IN_CLASS not in ctx.settings["sync_classes"].split(","):
+    if ctx.settings["sync_url"] and not _syncs_conversations(ctx):
         hints.append(
             f"Your other machines' conversations are not here unless sync_classes has {settings.OPT_IN_CLASS}."
         )
     return hints
+
+
+def _syncs_conversations(ctx: Context) -> bool:
+    return settings.OPT_IN_CLASS in ctx.settings["sync_classes"].split(",")
 
 
 def remarks_for_programs(remarks: list[str]) -> list[str]:

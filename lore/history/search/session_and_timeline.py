@@ -73,7 +73,9 @@ def read_session(ctx: Context, name: str, window: EntryWindow) -> SessionPage:
             offset, limit = _page_around(numbered, window.around, window.context)
         resume_command = find_conversation.resume_command(view.db, main)
     with ctx.store.read_only_db() as log:
-        summary = learning_progress.get_cursor(log, main, learning_progress.MODEL).summary if log else ""
+        summary = ""
+        if log:
+            summary = learning_progress.get_cursor(log, main, learning_progress.MODEL).summary
     last_at = max(thread.last_at for thread in members)
     page = numbered[offset : offset + limit]
     return SessionPage(main, last_at, resume_command, page, offset, len(numbered), view.remark, summary)
@@ -144,9 +146,9 @@ def _item_for_file(view: SearchView, touches: list[ThreadEntry]) -> TimelineItem
     edits = [entry for entry in touches if entry.role == "edit"]
     first = (edits or touches)[0]
     prompt = entries.prompt_before(view.db, first) or first
-    return TimelineItem(
-        view.locate(first), snippets.cut(prompt.searchable_text, []), edits=len(edits), reads=len(touches) - len(edits)
-    )
+    snippet = snippets.cut(prompt.searchable_text, [])
+    read_count = len(touches) - len(edits)
+    return TimelineItem(view.locate(first), snippet, edits=len(edits), reads=read_count)
 
 
 def _items_on_topic(view: SearchView, topic: str, limit: int) -> list[TimelineItem]:

@@ -39,7 +39,10 @@ def cut(text: str, terms: Iterable[Term], width: int = WIDTH) -> Snippet:
         shift += 1
     if end < len(text):
         shown += "…"
-    spans = [(first + shift, min(last, end) + shift) for first, last, _ in matches if start <= first < end]
+    spans = []
+    for match_start, match_end, _ in matches:
+        if start <= match_start < end:
+            spans.append((match_start + shift, min(match_end, end) + shift))
     return Snippet(shown, _merged(spans))
 
 

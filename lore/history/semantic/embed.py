@@ -166,13 +166,15 @@ class _Job:
 
     def _embed_note_batch(self, batch: list[NoteToEmbed]) -> None:
         visible = list(filter(self._embedder.may_see_note, batch))
-        packed = self._embedder.embed([note.text[: 2 * text_pieces.PIECE_CHARS] for note in visible], self._baseline)
+        texts = [note.text[: 2 * text_pieces.PIECE_CHARS] for note in visible]
+        packed = self._embedder.embed(texts, self._baseline)
         vector_of = dict(zip(visible, packed, strict=True))
         with self._transaction():
             for note in batch:
                 digest = text_pieces.digest(note.text)
                 if prune_vectors.is_current(self._ctx, note.name, digest):
-                    vector_store.add_note(self._db, note.name, digest, vector_of.get(note), is_belief=note.is_belief)
+                    vector = vector_of.get(note)
+                    vector_store.add_note(self._db, note.name, digest, vector, is_belief=note.is_belief)
 
     def embed_conversations(self, progress: Progress) -> bool:
         """Embed what the threads have gained, the latest first. Return False if time ran out first."""
@@ -228,7 +230,8 @@ class _Job:
         with index_database.reading(self._ctx.root) as index:
             batch = list(texts_to_embed.prose(index, thread.id, after, thread.size, _BATCH_SIZE))
             before = texts_to_embed.last_prose(index, thread.id, after)
-        pieces = [piece for piece in text_pieces.cut(batch, before) if piece.at >= self._embedder.policy.cutoff]
+        cutoff = self._embedder.policy.cutoff
+        pieces = [piece for piece in text_pieces.cut(batch, before) if piece.at >= cutoff]
         if len(batch) < _BATCH_SIZE:
             return pieces, thread.size
         return pieces, batch[-1].position

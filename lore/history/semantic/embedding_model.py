@@ -77,6 +77,7 @@ class Embedder:
         return self.find_model(db) and sqlite.get_meta(db, vector_store.MODEL) == self.identity
 
     def download(self) -> None:
+        """Download the model from Hugging Face, and note its folder."""
         self.folder = model_files.download(self.repository)
 
     @cached_property
@@ -118,7 +119,8 @@ class Embedder:
         timeout = settings["model_timeout"]
         if for_query:  # someone is waiting
             timeout = min(timeout, _QUERY_TIMEOUT)
-        return http_apis.EmbeddingsApi(self.source.removeprefix("openai:"), settings["openai_url"], key, timeout)
+        name = self.source.removeprefix("openai:")
+        return http_apis.EmbeddingsApi(name, settings["openai_url"], key, timeout)
 
     @property
     def visibility_key(self) -> str:

@@ -45,7 +45,8 @@ def notes(ctx: Context) -> None:
     def drop_stale(db: sqlite3.Connection) -> None:
         last_seq = last_log_seq(ctx)
         if sqlite.get_meta(db, vector_store.NOTES_PRUNED_THROUGH) != last_seq:
-            stale = [name for name, digest in vector_store.note_digests(db) if not is_current(ctx, name, digest)]
+            stored = vector_store.note_digests(db)
+            stale = [name for name, digest in stored if not is_current(ctx, name, digest)]
             vector_store.drop_notes(db, stale)
             sqlite.set_meta(db, vector_store.NOTES_PRUNED_THROUGH, last_seq)
 
@@ -70,7 +71,11 @@ def _change(ctx: Context, change: Callable[[sqlite3.Connection], None]) -> None:
     """Change the stored vectors in one transaction, if there are any. A damaged file is deleted instead."""
     if vector_database.exists(ctx.root):
         try:
-            with sqlite_errors.as_lore_errors(ctx.root), vector_database.opened(ctx.root) as db, sqlite.transaction(db):
+            with (
+                sqlite_errors.as_lore_errors(ctx.root),
+                vector_database.opened(ctx.root) as db,
+                sqlite.transaction(db),
+            ):
                 change(db)
         except Damaged:
             vector_database.discard(ctx.root)

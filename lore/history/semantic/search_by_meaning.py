@@ -72,7 +72,8 @@ class MeaningSearch:
         """Return how close the closest beliefs and facts are, by their keys."""
 
         def has_any(db: sqlite3.Connection) -> bool:
-            if sqlite.get_meta(db, vector_store.NOTES_EMBEDDED_THROUGH) != prune_vectors.last_log_seq(self._ctx):
+            embedded_through = sqlite.get_meta(db, vector_store.NOTES_EMBEDDED_THROUGH)
+            if embedded_through != prune_vectors.last_log_seq(self._ctx):
                 self._wake_worker()
             return bool(next(vector_store.of_scopes(db, scopes), None))
 
@@ -102,7 +103,8 @@ class MeaningSearch:
                 return find(db, self._query_vector)
         except (LoreError, OSError, sqlite3.Error) as error:
             self._is_usable = False
-            self.remark = f"Only words were matched. {sqlite_errors.to_lore_error(error, str(self._ctx.root))}"
+            cause = sqlite_errors.to_lore_error(error, str(self._ctx.root))
+            self.remark = f"Only words were matched. {cause}"
             return {}
 
     def _embed_query(self, embedder: embedding_model.Embedder, baseline: bytes) -> "QueryVectors":

@@ -36,7 +36,8 @@ def pack(vectors: Sequence[Sequence[float]], baseline: bytes = b"") -> list[byte
         numbers = np.array(vectors, np.float64)
     except (TypeError, ValueError, OverflowError):
         numbers = np.zeros(0)
-    if numbers.ndim != 2 or not 0 < numbers.shape[1] <= _MAX_DIMENSIONS or not np.isfinite(numbers).all():
+    has_right_shape = numbers.ndim == 2 and 0 < numbers.shape[1] <= _MAX_DIMENSIONS
+    if not has_right_shape or not np.isfinite(numbers).all():
         raise ModelFailed("What the model gave is not a vector for each text.", hint="Check embedding_model.")
     if baseline and numbers.shape[1] * len(BASELINE_SENTENCES) != len(baseline):
         raise ModelFailed("The model's vectors have changed in length.", hint="Run `lore index --rebuild`.")
@@ -55,9 +56,8 @@ class QueryVectors:
 
     def __init__(self, vectors: Sequence[bytes], baseline: bytes) -> None:
         self._vectors = _unit_vectors(b"".join(vectors), len(vectors))
-        self._unrelated_cosine = (self._vectors @ _unit_vectors(baseline, len(BASELINE_SENTENCES)).T).mean(
-            axis=1, keepdims=True
-        )
+        unrelated = _unit_vectors(baseline, len(BASELINE_SENTENCES))
+        self._unrelated_cosine = (self._vectors @ unrelated.T).mean(axis=1, keepdims=True)
 
     def nearest(self, blocks: Iterable[Sequence[tuple[K, bytes]]], count: int) -> list[list[tuple[float, K]]]:
         """Return for each of these vectors the `count` closest in the blocks, as closeness and key, the closest first.
@@ -66,9 +66,11 @@ class QueryVectors:
         """
         best: list[list[tuple[float, K]]] = [[] for _ in self._vectors]
         for block in blocks:
-            cosines = self._vectors @ _unit_vectors(b"".join(vector for _, vector in block), len(block)).T
+            packed = b"".join(vector for _, vector in block)
+            cosines = self._vectors @ _unit_vectors(packed, len(block)).T
             closeness = (cosines - self._unrelated_cosine) / np.maximum(1 - self._unrelated_cosine, 0.01)
             for kept, row in zip(best, closeness, strict=True):
-                best_of_block = [(float(row[place]), block[place][0]) for place in np.argsort(row)[-count:]]
+                best_places = np.argsort(row)[-count:]
+                best_of_block = [(float(row[place]), block[place][0]) for place in best_places]
                 kept[:] = heapq.nlargest(count, kept + best_of_block)
         return best
