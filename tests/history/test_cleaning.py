@@ -26,6 +26,7 @@ def test_private_spans_go(text, kept):
     assert TextCleaner(str).clean_and_split("user", text) == [kept]
 
 
+@pytest.mark.usefixtures("sweep")
 @given(
     st.sampled_from(HIDDEN), st.sampled_from(["xy ", "xy\n"]), st.integers(0, 900), st.booleans(), st.integers(0, 1500)
 )

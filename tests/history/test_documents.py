@@ -75,6 +75,7 @@ def test_one_is_removed_and_bad_ones_are_named(home, added):
     assert cited(home, "canary") == [] and (home.cwd / "docs/guide.md").exists()
 
 
+@pytest.mark.usefixtures("own_server")
 def test_watching_follows_changes_new_folders_renames_and_deletions(home, added, cleanup):
     command = ["lore", "docs", "watch", "--json"]
     watcher = cleanup.enter_context(subprocess.Popen(command, env=home.env, cwd=home.cwd, stdout=subprocess.PIPE))

@@ -93,6 +93,7 @@ def test_three_forks_give_one_hit_in_the_original(home):
     assert stored(home) == [(6,)]
 
 
+@pytest.mark.usefixtures("sweep")
 def test_a_killed_index_resumes_and_finds_every_planted_target(home, other_home):
     needles = generate(home.path / ".claude", 3_000_000, seed=2, session_size=250_000)
     dump = ClaudeTranscript(home)
@@ -128,6 +129,7 @@ def test_a_run_that_is_out_of_time_stops_inside_a_file_and_the_next_goes_on(home
     assert [(each.entries, each.complete) for each in (first, second)] == [(1, False), (4, True)]
 
 
+@pytest.mark.usefixtures("sweep")
 def test_reading_ahead_keeps_in_step_past_an_excluded_and_a_broken_file(tmp_path, home):
     large, small = ClaudeTranscript(home), ClaudeTranscript(home).user("zebra")
     for _ in range(3):
@@ -139,11 +141,11 @@ def test_reading_ahead_keeps_in_step_past_an_excluded_and_a_broken_file(tmp_path
 
     with reader_process.running(transcripts, TextCleaner(str), IndexPolicy((), (), 0, False)) as reading:
         assert not next(reading.read_chunks()).is_last
-        assert [each.text for stride in reading.read_chunks() for each in stride.entries] == ["zebra"]
+        assert [entry.text for chunk in reading.read_chunks() for entry in chunk.entries] == ["zebra"]
         with pytest.raises(EOFError):
             next(reading.read_chunks())
         assert next(reading.read_chunks()).entries[0].text == "zebra"
-        assert sum(len(stride.entries) for stride in reading.read_chunks()) == 3
+        assert sum(len(chunk.entries) for chunk in reading.read_chunks()) == 3
         with pytest.raises(EOFError):  # the process has ended
             next(reading.read_chunks())
 
@@ -203,6 +205,7 @@ def test_a_damaged_or_newer_index_is_named_and_memory_still_works(home):
     assert home.add("Deploy from main")
 
 
+@pytest.mark.usefixtures("own_server")
 def test_setup_primes_the_index_and_a_prompt_wakes_the_worker(home, cleanup):
     talk = ClaudeTranscript(home).user("zebra")
     assert home.json("setup", "claude", "--dry-run")["indexed"]["files"] == 0

@@ -156,6 +156,7 @@ def test_the_other_machine_gets_the_corrected_conversation(home, other_home, pai
     assert home.json("sync")["pushed"] == 0
 
 
+@pytest.mark.usefixtures("sweep")
 def test_a_search_leaves_a_large_transcript_to_the_worker_and_a_run_is_complete_only_after_it(home):
     talk = conversation(home).user("zebra", padding="x" * 9_000_000)
     index_as_before(home)

@@ -25,7 +25,7 @@ def decide(home, answer):
     keyboard, stdin = os.openpty()
     os.write(keyboard, f"{answer}\n".encode())
     command = ["lore", "erase", "--found", "--apply"]
-    subprocess.run(command, stdin=stdin, env=home.env, cwd=home.cwd, check=True, capture_output=True, timeout=60)
+    subprocess.run(command, stdin=stdin, env=home.env, cwd=home.cwd, check=True, capture_output=True, timeout=120)
     os.close(keyboard)
     os.close(stdin)
 

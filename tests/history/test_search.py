@@ -73,6 +73,7 @@ SYNTAX = st.sampled_from(
 )
 
 
+@pytest.mark.usefixtures("sweep")
 @given(st.lists(SYNTAX | st.text(st.characters(), max_size=4), max_size=8).map("".join))
 def test_no_query_is_an_error(phrasebook, text):
     assert all(hit.snippet.text in FINDS for hit in phrasebook(text))
@@ -124,11 +125,13 @@ def test_a_phrase_in_quotes_has_to_be_there(home):
     assert "taken one by one" in home.lore("search", 'relation "users" pool is full').stderr
 
 
+@pytest.mark.usefixtures("sweep")
 def test_text_is_found_in_a_subagent_and_a_long_tail_and_a_dump_drowns_nothing(home):
     real = ClaudeTranscript(home).user("Why does the zebra importer hang?")
     real.subagent().assistant("The okapi holds the lock")
     dump = ClaudeTranscript(home).command("cat dump.sql", "zebra importer hang row\n" * 900_000)
     dump.user("deadbeef" * 10_000).user("zebra importer " + "word " * 100_000 + "giraffe")
+    home.json("index")  # a search indexes for two seconds at most
 
     assert home.found("zebra importer hang") == [real.id, dump.id]
     assert [(hit["session_id"], hit["subagent"]) for hit in home.hits("okapi")] == [(real.id, True)]
@@ -174,6 +177,7 @@ def test_filters_and_dates_in_the_question(home):
     assert home.found("zebra", env=CLAUDE_SHELL | {"CLAUDE_CODE_SESSION_ID": june.id}) == [march.id, june.id]
 
 
+@pytest.mark.usefixtures("sweep")
 def test_words_too_common_to_gather_whole_still_find_the_entry_that_has_them_all(home):
     oldest = ClaudeTranscript(home).user("apple with berry and cherry")
     home.json("index")
@@ -190,6 +194,7 @@ def test_words_too_common_to_gather_whole_still_find_the_entry_that_has_them_all
 OPTIONS = sorted(name for parameter in search.params for name in parameter.opts if name.startswith("-"))
 
 
+@pytest.mark.usefixtures("sweep")
 @settings(max_examples=500)
 @given(st.lists(st.sampled_from([*OPTIONS, "zebra", "a b", "", "--", "-x", "0", "7", "401", "user"]), max_size=5))
 @example(["zebra", "--all", "--limit", "7", "--role", "user", "--project", "a b", "--json", "--", "-x"])
@@ -240,6 +245,7 @@ def test_full_width_digits_find_what_plain_ones_do(home):
     assert "roadmap" in home.lore("context", "roadmap 20２６").stdout
 
 
+@pytest.mark.usefixtures("sweep")
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
 def test_fix_finds_the_error_at_the_end_of_a_long_log(home, encoding):
     error = "ModuleNotFoundError: No module named 'okapi'"

@@ -30,6 +30,7 @@ def recalled(store, text, **options):
         ]
 
 
+@pytest.mark.usefixtures("installation")
 def test_a_real_model_is_downloaded_by_index_and_never_by_a_search(home, api):
     folder = encoders.small_model(home)
     wanted = ClaudeTranscript(home).user("Review photos from phones show sideways in the grid.")
@@ -165,6 +166,7 @@ def test_a_paraphrase_is_merged_once_the_dreamers_model_agrees(store):
     assert store.home.claims() == ["Purchase faulty automobile"]
 
 
+@pytest.mark.usefixtures("sweep")
 def test_a_search_holds_few_vectors_at_a_time(store):
     talk = store.say("faulty automobile")
     store.index()

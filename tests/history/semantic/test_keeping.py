@@ -26,6 +26,7 @@ def python(home, *arguments):
     return subprocess.run([sys.executable, *arguments], env=home.env, cwd=home.cwd, capture_output=True, text=True)
 
 
+@pytest.mark.usefixtures("own_server")
 def test_the_worker_embeds_and_no_hook_does(store):
     talk = store.say("faulty automobile")
     store.home.json("observe", "The lorry is slow")

@@ -44,6 +44,7 @@ def test_an_unknown_way_is_named_and_not_taken_for_the_mean(tmp_path, config):
         model_files.read_pooling(configured(tmp_path, config))
 
 
+@pytest.mark.usefixtures("installation")
 def test_a_real_model_pools_as_it_says_whatever_else_is_in_the_batch(home):
     real = Path(small_model(home))
 
