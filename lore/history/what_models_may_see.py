@@ -10,6 +10,7 @@ from lore.base.text import pluralize
 from lore.core.context import Context
 from lore.core.model.confidence_and_decay import StoredBelief
 from lore.core.model.conversations import Thread
+from lore.core.scope import Scope
 from lore.core.store import beliefs_query, checkouts, learning_progress
 from lore.errors import BudgetSpent
 from lore.history.db import entries, index_database, threads
@@ -92,7 +93,8 @@ class ModelRole:
         It is also if one of its calls names an excluded path: whatever was said afterwards may come from there.
         """
         if thread not in self._is_private_cache:
-            self._is_private_cache[thread] = self._policy.excludes(thread) or self._touches_excluded_path(thread)
+            is_private = self._policy.excludes(thread) or self._touches_excluded_path(thread)
+            self._is_private_cache[thread] = is_private
         return self._is_private_cache[thread]
 
     def may_see(self, model: ModelName, scope: str, sources: Sources) -> bool:
@@ -133,7 +135,7 @@ class ModelRole:
     def _is_excluded(self, scope: str, sources: Sources) -> bool:
         if not self._policy.exclusions_key:
             return False
-        project = scope.removeprefix("project:")
+        project = Scope(scope).project or scope
         folders = [*checkouts.folders(self._ctx.store.db(), project), project.removeprefix("path:")]
         for folder in folders:
             if self._policy.excludes(Thread("", "", "", project, folder, cwd=folder)):

@@ -7,9 +7,10 @@ from collections.abc import Iterable, Iterator
 
 from lore.base import sqlite
 from lore.core.context import Context
-from lore.core.model import conversation_pages
-from lore.core.model.conversations import CLASS, Thread, ThreadEntry
+from lore.core.model import conversation_pages, op_classes
+from lore.core.model.conversations import Thread, ThreadEntry
 from lore.core.model.ops import Erase, Forget, ItemId, Op, Page
+from lore.core.scope import Scope
 from lore.core.store import conversations_query, log
 from lore.core.write import erase
 from lore.history import excluded_projects
@@ -26,8 +27,8 @@ def publish(ctx: Context, db: sqlite3.Connection, policy: IndexPolicy) -> None:
     """Write to the log what the threads that sync have gained."""
     selection = excluded_projects.sync_selection(ctx)
     for thread, published_through in threads.due_for_publishing(db):
-        scope = f"project:{thread.project}"
-        if policy.excludes(thread) or not selection.includes_stream(CLASS, scope):
+        scope = Scope.of_project(thread.project)
+        if policy.excludes(thread) or not selection.includes_stream(op_classes.SESSIONS, scope):
             continue
         journal = ctx.store.journal()
         prefix = conversation_pages.key_prefix(thread.conversation)
@@ -40,7 +41,7 @@ def publish(ctx: Context, db: sqlite3.Connection, policy: IndexPolicy) -> None:
             new = (entry for entry in unpublished if entry.key not in keys_in_log)
             for page in conversation_pages.split_into_pages(thread, new):
                 key = conversation_pages.page_key(prefix, journal.random_id())
-                journal.write(ItemId(CLASS, scope, key), page)
+                journal.write(ItemId(op_classes.SESSIONS, scope, key), page)
         threads.mark_published(db, thread, thread.size)
 
 
@@ -53,7 +54,10 @@ def _reconcile(ctx: Context, db: sqlite3.Connection, thread: Thread) -> set[int]
     if any(_is_superseded(ctx, op, entry, current.get(entry.key)) for op, entry in sent):
         for op, _ in own_pages:
             erase.erase_item(ctx.store.journal(), op.item)
-    return {entry.key for _, page in _pages(ctx, prefix) for entry in conversation_pages.entries_of(page)}
+    keys: set[int] = set()
+    for _, page in _pages(ctx, prefix):
+        keys.update(entry.key for entry in conversation_pages.entries_of(page))
+    return keys
 
 
 def _is_superseded(ctx: Context, op: Op, sent: ThreadEntry, current: ThreadEntry | None) -> bool:
@@ -89,7 +93,7 @@ def expire(ctx: Context, cutoff: int) -> None:
 
 def conversations_in(ctx: Context, projects: Iterable[str]) -> set[ConversationId]:
     """Return the conversations of these projects that have pages in the log."""
-    scopes = {f"project:{project}" for project in projects}
+    scopes = {Scope.of_project(project) for project in projects}
     return {(page.engine, page.session) for op, page in _pages(ctx, "") if op.item.scope in scopes}
 
 
@@ -119,7 +123,8 @@ def receive(ctx: Context, db: sqlite3.Connection, policy: IndexPolicy, deadline:
     ctx.upkeep.before_indexing(ctx, db)
     # Applying them can write to the log, as when a page is of a conversation that was forgotten here.
     while True:
-        waiting = conversations_query.ops_after(ctx.store.db(), sqlite.get_meta(db, index_database.RECEIVED_THROUGH))
+        received_through = sqlite.get_meta(db, index_database.RECEIVED_THROUGH)
+        waiting = conversations_query.ops_after(ctx.store.db(), received_through)
         if not waiting:
             return True
         with open_batch(db) as batch:
@@ -164,7 +169,7 @@ class _Receiver:
         withdraw(self._ctx, self._to_withdraw)
 
     def _add_page(self, op: Op, page: Page) -> None:
-        project = op.item.scope.removeprefix("project:")
+        project = Scope(op.item.scope).project or op.item.scope
         new_thread = conversation_pages.thread_of(page, project, op.frame.by or "unknown")
         if new_thread.conversation in self._forgotten.conversations:
             self._to_withdraw.add(new_thread.conversation)  # its writer had not heard of that yet
@@ -190,8 +195,11 @@ class _Receiver:
         if prefix in self._reloaded_prefixes:
             return
         self._reloaded_prefixes.add(prefix)
-        received = threads.received(self._db)
-        self._delete([thread for thread in received if conversation_pages.key_prefix(thread.conversation) == prefix])
+        outdated = []
+        for thread in threads.received(self._db):
+            if conversation_pages.key_prefix(thread.conversation) == prefix:
+                outdated.append(thread)
+        self._delete(outdated)
         for op, page in _pages(self._ctx, prefix):
             self._add_page(op, page)
 

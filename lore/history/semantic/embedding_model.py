@@ -11,6 +11,7 @@ from lore.base import sqlite
 from lore.core import gate
 from lore.core.context import Context
 from lore.core.model.conversations import Thread
+from lore.core.scope import Scope
 from lore.core.store import beliefs_in_force
 from lore.errors import MissingExtra, ModelFailed
 from lore.history import what_models_may_see
@@ -76,6 +77,7 @@ class Embedder:
         return self.find_model(db) and sqlite.get_meta(db, vector_store.MODEL) == self.identity
 
     def download(self) -> None:
+        """Download the model from Hugging Face, and note its folder."""
         self.folder = model_files.download(self.repository)
 
     @cached_property
@@ -117,7 +119,8 @@ class Embedder:
         timeout = settings["model_timeout"]
         if for_query:  # someone is waiting
             timeout = min(timeout, _QUERY_TIMEOUT)
-        return http_apis.EmbeddingsApi(self.source.removeprefix("openai:"), settings["openai_url"], key, timeout)
+        name = self.source.removeprefix("openai:")
+        return http_apis.EmbeddingsApi(name, settings["openai_url"], key, timeout)
 
     @property
     def visibility_key(self) -> str:
@@ -163,7 +166,7 @@ class Embedder:
         # Not every client tells its agent's shell which conversation it is in.
         if actor.session or actor.role == "agent":
             said_in.append((actor.engine, actor.session))
-        return role.may_see(role.models[0], f"project:{project}", said_in)
+        return role.may_see(role.models[0], Scope.of_project(project), said_in)
 
     def _has_exclusions(self) -> bool:
         return bool(self._ctx.settings["review_exclude"] or self._ctx.settings["index_exclude"])
