@@ -63,14 +63,14 @@ class _Trial(NamedTuple):
     observed: int  # 1 if the belief was confirmed, and 0 if it was refuted
 
 
-def add(ctx: Context, scope: str, guess: BeliefDraft, note: str = "", *, as_stated: bool = False) -> HoldResult:
+def add(ctx: Context, scope: str, draft: BeliefDraft, note: str = "", *, as_stated: bool = False) -> HoldResult:
     """Add a belief. Only a person can state one: from anyone else it is self-reported, whatever source they name."""
     learning_lock.require_beliefs(ctx)
     stated = as_stated and ctx.actor.role == "person"
-    if guess.kind in RULE_KINDS and not stated:
+    if draft.kind in RULE_KINDS and not stated:
         hint = "Propose it as a fact with `lore memory add`, and the person decides."
-        raise InvalidValue(f"A {guess.kind} can come only from the person.", hint=hint)
-    claim = guess.to_claim(stated=stated)
+        raise InvalidValue(f"A {draft.kind} can come only from the person.", hint=hint)
+    claim = draft.to_claim(stated=stated)
     author = origin_of(ctx.actor)
     cite = Cite(
         belief=ZERO_KEY,
@@ -83,7 +83,8 @@ def add(ctx: Context, scope: str, guess: BeliefDraft, note: str = "", *, as_stat
     )
     journal = ctx.store.journal()
     with journal.transaction():
-        return write_beliefs.hold(journal, ctx.scopes.resolve_group(scope).scopes[0], claim, [cite], ctx.actor)
+        group = ctx.scopes.resolve_group(scope)
+        return write_beliefs.hold(journal, group.scopes[0], claim, [cite], ctx.actor)
 
 
 def find(ctx: Context, identifier: str) -> StoredBelief:
@@ -107,39 +108,39 @@ def readable_scopes(ctx: Context, *, everywhere: bool, scope: str | None = None)
 
 
 def list_latest(
-    ctx: Context, where: list[str], choice: BeliefFilter, limit: int, offset: int = 0
+    ctx: Context, scopes: list[str], belief_filter: BeliefFilter, limit: int, offset: int = 0
 ) -> list[StoredBelief]:
-    return beliefs_query.list_beliefs(ctx.store.db(), where, choice, ctx.clock(), limit, offset)
+    return beliefs_query.list_beliefs(ctx.store.db(), scopes, belief_filter, ctx.clock(), limit, offset)
 
 
 def page(
-    ctx: Context, text: str, choice: BeliefFilter, limit: int, offset: int = 0, *, everywhere: bool = False
+    ctx: Context, text: str, belief_filter: BeliefFilter, limit: int, offset: int = 0, *, everywhere: bool = False
 ) -> list[StoredBelief]:
     """Return a page of the beliefs that match the text best, or of the latest if there is no text."""
-    where = readable_scopes(ctx, everywhere=everywhere)
+    scopes = readable_scopes(ctx, everywhere=everywhere)
     if not text.strip():
-        return list_latest(ctx, where, choice, limit, offset)
-    matches = search(
-        ctx, clean_and_scrub(text, "A query", 10_000), where, choice, min(offset + limit, _MAX_SEARCH_RESULTS)
-    )
+        return list_latest(ctx, scopes, belief_filter, limit, offset)
+    query = clean_and_scrub(text, "A query", 10_000)
+    end = min(offset + limit, _MAX_SEARCH_RESULTS)
+    matches = search(ctx, query, scopes, belief_filter, end)
     return [match.candidate.belief for match in matches[offset:] if match.candidate.belief]
 
 
 def search(
-    ctx: Context, text: str, where: list[str], choice: BeliefFilter, limit: int
+    ctx: Context, text: str, scopes: list[str], belief_filter: BeliefFilter, limit: int
 ) -> list[recall_ranking.ScoredCandidate]:
     """Return the beliefs in these scopes that match the text, the best first. It follows no links."""
     now = ctx.clock()
 
     def admits(belief: StoredBelief) -> bool:
-        return choice.matches(belief, now)
+        return belief_filter.matches(belief, now)
 
     request = recall_ranking.RankingRequest(
-        find_candidates.query_terms(text), where, admits, now, hops=0, limit=max(limit, 30)
+        find_candidates.search_terms(text), scopes, admits, now, hops=0, limit=max(limit, 30)
     )
     db = ctx.store.db()
     with sqlite.transaction(db, write=False):
-        return recall_ranking.rank(db, request, Graph(db, where, admits, {}))[:limit]
+        return recall_ranking.rank(db, request, Graph(db, scopes, admits, {}))[:limit]
 
 
 def details(ctx: Context, identifier: str) -> BeliefDetails:
@@ -167,7 +168,8 @@ def set_status(ctx: Context, identifier: str, status: BeliefStatus, reason: str 
             raise InvalidValue(f"{short_id(belief.key)} is outside its dates.", hint="Add it again in other words.")
         # A restored belief still names what it was parted from, so that the dreamer does not do the same again.
         successor = belief.successor if status == "active" else ""
-        return write_beliefs.set_status(journal, belief, status, ctx.actor, successor=successor, reason=reason), True
+        changed = write_beliefs.set_status(journal, belief, status, ctx.actor, successor=successor, reason=reason)
+        return changed, True
 
 
 def report_outcome(ctx: Context, identifier: str, verdict: OutcomeVerdict, note: str) -> tuple[StoredBelief, bool]:
@@ -192,18 +194,18 @@ def note_use(ctx: Context, used: Iterable[StoredBelief]) -> None:
     db.execute(f"PRAGMA busy_timeout = {files.LOCK_TIMEOUT * 1000:.0f}")
 
 
-def stats(ctx: Context, where: list[str]) -> BeliefStats:
+def stats(ctx: Context, scopes: list[str]) -> BeliefStats:
     """Count the beliefs, and set what was expected of each, before any outcome, against its outcomes."""
     states: Counter[str] = Counter()
     trusts: Counter[str] = Counter()
     kinds: Counter[str] = Counter()
-    for state, trust, kind, count in beliefs_query.count_by_state(ctx.store.db(), where, ctx.clock()):
+    for state, trust, kind, count in beliefs_query.count_by_state(ctx.store.db(), scopes, ctx.clock()):
         states[state] += count
         if state == "active":
             trusts[trust] += count
             kinds[kind] += count
     trials = []
-    for belief in beliefs_query.with_outcomes(ctx.store.db(), where):
+    for belief in beliefs_query.with_outcomes(ctx.store.db(), scopes):
         trials += [_Trial(belief.expected, 1)] * belief.confirmed
         trials += [_Trial(belief.expected, 0)] * belief.refuted
     return BeliefStats(states, trusts, kinds, len(trials), _calibration_bins(trials), _brier_score(trials))
@@ -217,11 +219,9 @@ def _calibration_bins(trials: list[_Trial]) -> list[CalibrationBin]:
             continue
         expected = sum(trial.expected for trial in inside) / len(inside)
         observed = sum(trial.observed for trial in inside) / len(inside)
-        bins.append(
-            CalibrationBin(
-                number / _CALIBRATION_BINS, (number + 1) / _CALIBRATION_BINS, len(inside), expected, observed
-            )
-        )
+        low = number / _CALIBRATION_BINS
+        high = (number + 1) / _CALIBRATION_BINS
+        bins.append(CalibrationBin(low, high, len(inside), expected, observed))
     return bins
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from lore.base.language import english
 from lore.core.model.confidence_and_decay import StoredBelief
 from lore.core.store import beliefs_in_force
-from lore.history.search import query_terms as query
+from lore.history.search import query_terms
 from lore.history.search.query_terms import Term, rarity
 
 _MAX_QUERY_CHARS = 2000
@@ -23,12 +23,12 @@ class Shortlist(NamedTuple):
     total: int  # how many beliefs were searched
 
 
-def query_terms(text: str) -> list[Term]:
+def search_terms(text: str) -> list[Term]:
     """Return the terms to search for. A long text gives its beginning and end, where a person says what they want."""
     if len(text) > _MAX_QUERY_CHARS:
         half = _MAX_QUERY_CHARS // 2
         text = f"{text[:half]} {text[-half:]}"
-    parsed = query.parse(text, phrases=False, pairs=False)
+    parsed = query_terms.parse(text, phrases=False, pairs=False)
     return [term for term in parsed if term.label not in english.STOP_WORDS][:_MAX_TERMS]
 
 
@@ -44,8 +44,11 @@ def shortlist(
     sizes = _scope_sizes(db, scopes)
     total = sum(sizes.values())
 
-    def fetch(match: str, most: int) -> list[int]:
-        return [number for scope in sizes for number in beliefs_in_force.matching_numbers(db, match, scope, most)]
+    def fetch(match: str, max_count: int) -> list[int]:
+        numbers = []
+        for scope in sizes:
+            numbers += beliefs_in_force.matching_numbers(db, match, scope, max_count)
+        return numbers
 
     samples = [_sample(db, term.match, sizes) for term in wanted]
     rarest_first = sorted(zip(wanted, samples, strict=True), key=lambda pair: pair[1][1])

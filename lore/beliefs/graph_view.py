@@ -98,16 +98,17 @@ class GraphView:
     def count_edges(self) -> tuple[Counter[str], Counter[str]]:
         """Return the number of edges at each node, and of each relation."""
         db = self._ctx.store.db()
-        edges = [(key, MENTIONS, entity) for key, entity in beliefs_query.all_mentions(db, self.scopes, self._now)]
+        mentions = beliefs_query.all_mentions(db, self.scopes, self._now)
+        edges = [(key, MENTIONS, entity) for key, entity in mentions]
         for key, named in self._entities_of_facts.items():
             edges += [(key, MENTIONS, entity) for entity in named]
         links = {
             (self.graph.current_node(source), relation, self.graph.current_node(target))
             for source, relation, target in beliefs_query.all_links(db, self.scopes)
         }
-        edges += [
-            (source, relation, target) for source, relation, target in links if source and target and source != target
-        ]
+        for source, relation, target in links:
+            if source and target and source != target:
+                edges.append((source, relation, target))
         by_node = Counter(node for source, _, target in edges for node in (source, target))
         by_relation = Counter(relation for _, relation, _ in edges)
         return by_node, by_relation

@@ -86,7 +86,9 @@ class Graph:
         """Return a node's edges, each once, and with what stands for each end today."""
         edges = []
         for source, relation, target in self._stored_edges(node, limit):
-            edge = GraphEdge(self.current_node(source) or source, relation, self.current_node(target) or target)
+            current_source = self.current_node(source) or source
+            current_target = self.current_node(target) or target
+            edge = GraphEdge(current_source, relation, current_target)
             if (
                 node in (edge.source, edge.target)
                 and edge.source != edge.target
@@ -165,7 +167,8 @@ class Graph:
 
     def _sharers(self, entity: str) -> list[str]:
         """Return the beliefs and facts that name an entity, or none if too many do."""
-        if len(beliefs_in_force.keys_mentioning(self._db, entity, self._scopes, _EDGES_LOOKED_AT)) >= _EDGES_LOOKED_AT:
+        mentioning = beliefs_in_force.keys_mentioning(self._db, entity, self._scopes, _EDGES_LOOKED_AT)
+        if len(mentioning) >= _EDGES_LOOKED_AT:
             return []
         ends = [edge.other_end(entity) for edge in self.edges(entity)]
         sharers = [end for end in ends if not _is_entity(end)]

@@ -49,8 +49,9 @@ def build(
             return False
         return not beliefs_in_force.is_proposed(db, belief.key)
 
+    terms = find_candidates.search_terms(prompt)
     request = recall_ranking.RankingRequest(
-        find_candidates.query_terms(prompt), scopes, admits, now, hops=hops, limit=_MAX_SCORED, needs_clear_match=True
+        terms, scopes, admits, now, hops=hops, limit=_MAX_SCORED, needs_clear_match=True
     )
     best = recall_ranking.rank(db, request, Graph(db, scopes, admits, {}))[:_MAX_BELIEFS]
     lines = []
@@ -81,9 +82,8 @@ def cited_line(db: sqlite3.Connection, belief: StoredBelief) -> str:
     """Return a belief as an agent reads it: with its id, its trust, its confidence and where it came from."""
     engine, session, at = beliefs_in_force.best_source(db, belief)
     where = " ".join(filter(None, [engine[:20], short_id(session), local_date(at)]))
-    return escape_unapproved(
-        f"[{short_id(belief.key)}] {belief.text} ({describe_trust(belief)}, {belief.confidence:.0%}; {where})"
-    )
+    grounds = f"{describe_trust(belief)}, {belief.confidence:.0%}; {where}"
+    return escape_unapproved(f"[{short_id(belief.key)}] {belief.text} ({grounds})")
 
 
 def local_date(at: int) -> str:

@@ -100,7 +100,8 @@ def rank(
         if candidate:
             factors = {"relevance": value, **_factors(candidate, request.profile)}
             score = math.prod(factors.values())
-            scored.append(ScoredCandidate(candidate, score, term_shares.get(key, {}), factors, via.get(key)))
+            shares = term_shares.get(key, {})
+            scored.append(ScoredCandidate(candidate, score, shares, factors, via.get(key)))
     return sorted(scored, key=lambda result: (-result.score, result.candidate.id))
 
 

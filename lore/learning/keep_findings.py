@@ -90,7 +90,8 @@ def _repeated_memory(run: LearningRun, scope: str, finding: BeliefFinding) -> st
     known = [(fact.item.key, fact.text) for fact in run.facts(scope)]
     texts = [finding.claim.text]
     if trust == "agent":
-        nearest = merge_and_supersede.nearest_beliefs(run, finding.claim.text, [*run.cap_group(scope).scopes, USER])
+        scopes = [*run.cap_group(scope).scopes, USER]
+        nearest = merge_and_supersede.nearest_beliefs(run, finding.claim.text, scopes)
         known += [(belief.key, belief.text) for belief in nearest]
         texts += [cite.quote for cite in finding.evidence]
     for key, known_text in known:

@@ -33,7 +33,9 @@ class LearningRun:
     def note(self, verdict: str, text: str, why: str = "", identifier: str = "") -> None:
         """Add a note for the log, with erased secrets blanked."""
         blank = self.journal.erased_and_forgotten.secrets.blank
-        self.notes.append(RunNote(verdict, blank(text, any_case=True), blank(why, any_case=True), short_id(identifier)))
+        text = blank(text, any_case=True)
+        why = blank(why, any_case=True)
+        self.notes.append(RunNote(verdict, text, why, short_id(identifier)))
 
     def cap_group(self, scope: str, name: str = "project") -> CapGroup:
         """Return the cap group that a scope's items go to. `name` chooses among those of a project."""
@@ -80,7 +82,8 @@ class LearningRun:
 
     def _fact_linked_as_contradicted(self, belief: StoredBelief) -> StoredFact | None:
         """Return the fact that a review linked it to as contradicted. A link from an agent does not count."""
-        linked = {target for relation, target in beliefs_query.links_from(self.db, belief) if relation == "contradicts"}
+        links = beliefs_query.links_from(self.db, belief)
+        linked = {target for relation, target in links if relation == "contradicts"}
         for fact in self.facts(belief.scope):
             is_local_exception = fact.item.scope == USER and belief.scope != USER
             if fact.item.key not in linked or is_local_exception:
@@ -118,9 +121,12 @@ class LearningRun:
         self.note(status, belief.text, why, belief.key)
 
     def retire_as_fact(self, belief: StoredBelief, fact: StoredFact) -> None:
-        self.retire(belief, "promoted", f"It is the fact {short_id(fact.item.key)} already.", fact.item.key)
+        key = fact.item.key
+        self.retire(belief, "promoted", f"It is the fact {short_id(key)} already.", key)
 
     def link(self, belief: StoredBelief, relation: str, target: str) -> None:
-        is_new = write_beliefs.set_link(self.journal, belief.scope, (belief.key, relation, target), self.by)
+        edge = (belief.key, relation, target)
+        is_new = write_beliefs.set_link(self.journal, belief.scope, edge, self.by)
         if is_new:
-            self.note("linked", belief.text, f"It {relation.replace('_', ' ')} {short_id(target)}.", belief.key)
+            why = f"It {relation.replace('_', ' ')} {short_id(target)}."
+            self.note("linked", belief.text, why, belief.key)

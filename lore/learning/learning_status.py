@@ -60,7 +60,8 @@ def remarks_on_queue(ctx: Context) -> list[str]:
     if advice:
         return [advice]
     status = current(ctx)
-    unread = _count_conversations(learning_progress.queued_cursors(ctx.store.db(), learning_progress.HISTORY))
+    queued = learning_progress.queued_cursors(ctx.store.db(), learning_progress.HISTORY)
+    unread = _count_conversations(queued)
     if not status.models or not unread:
         return []
     backlog = f"A model has yet to read {pluralize(unread, 'conversation')}"

@@ -55,14 +55,16 @@ def propose_best(run: LearningRun, scope: str) -> None:
         # Each machine withdraws its own. One that allows more cards would only propose them again.
         if contender.is_waiting and _was_proposed_here(run, belief):
             write_beliefs.withdraw_proposals(run.journal, belief, run.by)
-            run.note("demoted", belief.text, f"{MAX_WAITING_CARDS} cards rank higher. It waits for room.", belief.key)
+            why = f"{MAX_WAITING_CARDS} cards rank higher. It waits for room."
+            run.note("demoted", belief.text, why, belief.key)
     for contender in contenders[:MAX_WAITING_CARDS]:
         if not contender.is_waiting:
             _propose(run, contender.belief, contender.corrected)
 
 
 def _was_proposed_here(run: LearningRun, belief: StoredBelief) -> bool:
-    return any(op.frame.by == run.journal.machine for op in facts_query.proposals_from_belief(run.db, belief.key))
+    proposals = facts_query.proposals_from_belief(run.db, belief.key)
+    return any(op.frame.by == run.journal.machine for op in proposals)
 
 
 def _waiting_texts(run: LearningRun, scope: str) -> list[str]:
@@ -77,9 +79,8 @@ def _waiting_texts(run: LearningRun, scope: str) -> list[str]:
 def _newcomers(run: LearningRun, scope: str, worthy: list[StoredBelief]) -> list[_Contender]:
     """Return the beliefs that say something new. Retire any that is a fact, or was rejected."""
     waiting_texts = _waiting_texts(run, scope)
-    rejected = [
-        proposal for _, proposal, _ in facts_query.rejected_proposals(run.db, run.cap_group(scope), MAX_REJECTIONS)
-    ]
+    rejections = facts_query.rejected_proposals(run.db, run.cap_group(scope), MAX_REJECTIONS)
+    rejected = [proposal for _, proposal, _ in rejections]
     newcomers: list[_Contender] = []
     inferred_count = 0
     for belief in worthy:
@@ -133,7 +134,15 @@ def _rank(contender: _Contender, sayings: list[UserQuote]) -> tuple[object, ...]
     belief = contender.belief
     weight = len({saying.conversation for saying in sayings}) + contender.is_insisted_on
     is_correction = contender.corrected is not None
-    return is_correction, belief.stated, weight, contender.is_insisted_on, len(sayings), belief.said, belief.key
+    return (
+        is_correction,
+        belief.stated,
+        weight,
+        contender.is_insisted_on,
+        len(sayings),
+        belief.said,
+        belief.key,
+    )
 
 
 def _propose(run: LearningRun, belief: StoredBelief, corrected: StoredFact | None) -> None:
@@ -151,7 +160,8 @@ def _propose(run: LearningRun, belief: StoredBelief, corrected: StoredFact | Non
         quote = excerpt(best_cite.quote, MAX_FACT_CHARS)
         actor = actor._replace(engine=best_cite.engine, session=best_cite.session)
     why = _reason_for_proposing(run, belief, corrected)
-    change = Change(run.cap_group(belief.scope), draft, corrected, why=why, evidence=quote, belief=belief.key)
+    group = run.cap_group(belief.scope)
+    change = Change(group, draft, corrected, why=why, evidence=quote, belief=belief.key)
     result = run.writer.stage(change, actor)
     if result.status == "staged":
         run.note("proposed", claim.text, why, result.id)

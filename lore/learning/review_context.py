@@ -48,7 +48,8 @@ class ReviewContext:
     def new_run(self, thread: Thread | None, via: str) -> LearningRun:
         """Return a run whose writes name a thread's conversation as their origin. The caller has the transaction."""
         engine, session = thread.conversation if thread else ("", "")
-        return LearningRun(self.ctx.store.writer(), Actor("job", via, engine, session), self.ctx.settings.caps)
+        actor = Actor("job", via, engine, session)
+        return LearningRun(self.ctx.store.writer(), actor, self.ctx.settings.caps)
 
     def log(self, run: LearningRun, model: str) -> None:
         logged = LoggedRun(run.now, "review", run.by.engine, run.by.session, model, run.notes)
@@ -102,7 +103,8 @@ class ReviewContext:
 
     def personal_scope_of(self, thread: Thread, scope: str) -> str:
         """Return the scope for what is about the person. A project that is kept from models or sync keeps that too."""
-        if excluded_projects.sync_selection(self.ctx).includes_scope(scope) and not self.role.is_private(thread):
+        is_included = excluded_projects.sync_selection(self.ctx).includes_scope(scope)
+        if is_included and not self.role.is_private(thread):
             return USER
         return scope
 

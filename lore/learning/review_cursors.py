@@ -28,7 +28,8 @@ def load(ctx: Context, thread: Thread, reader: str) -> ReviewCursor:
     cursor = learning_progress.get_cursor(ctx.store.db(), thread, reader)
     now = ctx.clock()
     if cursor.thread != thread.id and is_ahead(cursor.at, now) and not is_ahead(thread.last_at, now):
-        return learning_progress.get_cursor(ctx.store.db(), thread._replace(cwd=thread.cwd + _SET_BACK), reader)
+        set_back = thread._replace(cwd=thread.cwd + _SET_BACK)
+        return learning_progress.get_cursor(ctx.store.db(), set_back, reader)
     return cursor
 
 
@@ -45,13 +46,11 @@ def next_part(ctx: Context, thread: Thread, cursor: ReviewCursor) -> Conversatio
     cutoff = update_index.current_policy(ctx).cutoff
     with index_database.reading(ctx.root) as index:
         after, since = _unread_from(index, thread, cursor)
-        unread = list(
-            entries.of_thread(index, thread.id, after=after, since=max(since, cutoff), limit=_MAX_PART_ENTRIES)
-        )
+        since = max(since, cutoff)
+        unread = list(entries.of_thread(index, thread.id, after=after, since=since, limit=_MAX_PART_ENTRIES))
         last_read = unread[0].position - 1 if unread else 0
-        earlier = entries.of_thread(
-            index, thread.id, after=max(last_read - MAX_ENTRIES_AHEAD, 0), since=cutoff, limit=MAX_ENTRIES_AHEAD
-        )
+        look_back_to = max(last_read - MAX_ENTRIES_AHEAD, 0)
+        earlier = entries.of_thread(index, thread.id, after=look_back_to, since=cutoff, limit=MAX_ENTRIES_AHEAD)
         before = [entry for entry in earlier if entry.position <= last_read]
         return ConversationPart(thread, unread, before, headless=bookmarks.is_headless(index, thread.id))
 
@@ -103,7 +102,8 @@ def after_prompts(
     """Return the cursor after these prompts. If they were all that was left, it is at the thread's end."""
     if read:
         last = read[-1].entry
-        cursor = cursor._replace(entry=last.key, at=max(cursor.at, last.at), thread=thread.id, position=last.position)
+        at = max(cursor.at, last.at)
+        cursor = cursor._replace(entry=last.key, at=at, thread=thread.id, position=last.position)
     if reaches_end:
         cursor = cursor._replace(at=max(cursor.at, thread.last_at), thread=thread.id, position=thread.size)
     return cursor

@@ -57,8 +57,11 @@ def recent_threads(ctx: Context, session: str | None, progress: OnProgress) -> l
         conversation = find_conversation.conversation_named(threads, session)
         return [thread for thread in threads if thread.conversation == conversation]
     since = review_schedule.backfill_cutoff(ctx)
-    wanted = {thread.conversation for thread in threads if thread.last_at >= since or thread is threads[-1]}
-    wanted |= {(cursor.engine, cursor.session) for cursor in learning_progress.queued_cursors(ctx.store.db())}
+    wanted = {thread.conversation for thread in threads if thread.last_at >= since}
+    if threads:
+        wanted.add(threads[-1].conversation)
+    for cursor in learning_progress.queued_cursors(ctx.store.db()):
+        wanted.add((cursor.engine, cursor.session))
     return [thread for thread in threads if thread.conversation in wanted]
 
 
@@ -135,7 +138,13 @@ def review(
         remarks.append(_budget_remark(context, unread, spent))
     queued = {thread.conversation for thread in _waiting_for_a_model(context, chosen)}
     reviewed = {thread.conversation for thread in unread}
-    return ReviewReport(len(reviewed), context.runs, len(queued), list(dict.fromkeys(remarks)), requests.error)
+    return ReviewReport(
+        conversations=len(reviewed),
+        runs=context.runs,
+        queued=len(queued),
+        remarks=list(dict.fromkeys(remarks)),
+        error=requests.error,
+    )
 
 
 def logged_runs(ctx: Context, session: str, limit: int) -> list[LoggedRun]:
@@ -224,6 +233,8 @@ def _budget_remark(context: ReviewContext, among: Sequence[Thread], spent: Budge
     size = prompt_review.backlog_size([thread for _, thread in prompt_review.waiting(among)])
     sentences = [spent.message]
     if size.prompts:
-        sentences.append(f"{pluralize(size.prompts, 'prompt')} will take {pluralize(size.requests, 'more request')}.")
+        prompts = pluralize(size.prompts, "prompt")
+        requests = pluralize(size.requests, "more request")
+        sentences.append(f"{prompts} will take {requests}.")
     sentences.append("It goes on from there tomorrow, or now if you raise model_calls_per_day and run this again.")
     return " ".join(sentences)

@@ -77,9 +77,8 @@ def own_threads(ctx: Context) -> list[Thread]:
     """Return the threads that this machine reviews. What came from another is reviewed there."""
     policy = update_index.current_policy(ctx)
     with index_database.reading(ctx.root) as index:
-        return [
-            thread for thread in threads.without_documents(index) if not thread.machine and not policy.excludes(thread)
-        ]
+        own = [thread for thread in threads.without_documents(index) if not thread.machine]
+        return [thread for thread in own if not policy.excludes(thread)]
 
 
 def backfill_cutoff(ctx: Context) -> int:
@@ -121,7 +120,8 @@ def _due_threads(ctx: Context, rules: RuleReview, own: list[Thread], ended_sessi
     now = ctx.clock()
     last_spoke: defaultdict[tuple[str, str], int] = defaultdict(int)
     for thread in own:
-        last_spoke[thread.conversation] = max(last_spoke[thread.conversation], _last_spoke(ctx, thread, now))
+        spoke_at = _last_spoke(ctx, thread, now)
+        last_spoke[thread.conversation] = max(last_spoke[thread.conversation], spoke_at)
     for thread in sorted(own, key=lambda thread: thread.last_at):
         spoke_at = last_spoke[thread.conversation]
         is_open = spoke_at > now - _SILENCE
@@ -131,7 +131,9 @@ def _due_threads(ctx: Context, rules: RuleReview, own: list[Thread], ended_sessi
 
 
 def _have_waited_enough(unread: list[UserPrompt], now: int) -> bool:
-    return len(unread) >= _ENOUGH_PROMPTS or any(prompt.entry.at <= now - _MAX_PROMPT_WAIT for prompt in unread)
+    if len(unread) >= _ENOUGH_PROMPTS:
+        return True
+    return any(prompt.entry.at <= now - _MAX_PROMPT_WAIT for prompt in unread)
 
 
 def _make_next_request(context: ReviewContext, own: list[Thread]) -> float | None:
@@ -146,7 +148,8 @@ def _make_next_request(context: ReviewContext, own: list[Thread]) -> float | Non
     for cursor in set(learning_progress.queued_cursors(ctx.store.db())) - set(cursors):
         learning_progress.save_cursor(ctx.store.db(), cursor._replace(queued=0, failures=0))
     now = ctx.clock()
-    requests = [*_prompt_requests(context, for_prompts, now), *_conversation_requests(context, for_conversations, now)]
+    requests = list(_prompt_requests(context, for_prompts, now))
+    requests += _conversation_requests(context, for_conversations, now)
     if not requests:
         return None
     down_until = _outage_ends(cursors, now)
@@ -182,7 +185,8 @@ def _send(ctx: Context, request: _Request) -> bool:
         raise
     except Exception as error:
         # Or every round would pay for the same call.
-        request.postpone(ProviderFailure("malformed", sqlite_errors.to_lore_error(error, str(ctx.root)).message))
+        message = sqlite_errors.to_lore_error(error, str(ctx.root)).message
+        request.postpone(ProviderFailure("malformed", message))
         raise
     return True
 

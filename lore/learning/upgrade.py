@@ -17,7 +17,8 @@ def run(writer: Writer, caps: dict[str, int]) -> None:
         # The next review, which waits until the transcripts have been read again, looks at whose words they were.
         learning_progress.set_scopes_to_weigh(db, beliefs_query.scopes(db))
         if upgrade.notes:
-            learning_progress.log_run(db, learning_progress.LoggedRun(upgrade.now, "review", "", "", "", upgrade.notes))
+            logged = learning_progress.LoggedRun(upgrade.now, "review", "", "", "", upgrade.notes)
+            learning_progress.log_run(db, logged)
         for old in learning_progress.queued_cursors(db, learning_progress.MODEL):
             for_prompts = learning_progress.ReviewCursor(
                 old.engine, old.session, old.subagent, old.cwd, learning_progress.HISTORY, queued=old.queued

@@ -74,10 +74,9 @@ def recall(
     if not text.strip():
         raise EmptyText("There is nothing to look for.")
     if len(text) > query_terms.MAX_CHARS:
-        raise TooLarge(
-            f"A task or a question can have at most {query_terms.MAX_CHARS:,} characters.", hint="Give its gist."
-        )
-    terms = find_candidates.query_terms(text)
+        message = f"A task or a question can have at most {query_terms.MAX_CHARS:,} characters."
+        raise TooLarge(message, hint="Give its gist.")
+    terms = find_candidates.search_terms(text)
     passages, closeness, remarks = _search(ctx, text, terms, sources)
     with sqlite.transaction(ctx.store.db(), write=False):
         view = GraphView(ctx)
@@ -92,10 +91,16 @@ def recall(
             others = _fact_candidates(view) + others
         ids = {candidate.id for candidate in others}
         if belief_scopes:
-            ids |= {key for key in closeness if view.graph.belief(key) and view.graph.current_node(key) == key}
+            ids |= {key for key in closeness if _is_current_belief(view, key)}
         shares = fuse_scores.as_relevance({key: closeness[key] for key in closeness.keys() & ids})
         request = recall_ranking.RankingRequest(
-            terms, belief_scopes, view.admits, ctx.clock(), recall_ranking.PROFILES[profile], hops, closeness=shares
+            terms=terms,
+            scopes=belief_scopes,
+            admits=view.admits,
+            now=ctx.clock(),
+            profile=recall_ranking.PROFILES[profile],
+            hops=hops,
+            closeness=shares,
         )
         ranked = recall_ranking.rank(ctx.store.db(), request, view.graph, others)
         wanted = [scored for scored in ranked if scored.candidate.source in sources]
@@ -167,6 +172,10 @@ def runbooks(ctx: Context, task: str) -> list[StoredFact]:
     return [item.skill for item in recall(ctx, task, hops=0, sources=["skill"]).items if item.skill]
 
 
+def _is_current_belief(view: GraphView, key: str) -> bool:
+    return view.graph.belief(key) is not None and view.graph.current_node(key) == key
+
+
 def _is_borne_out(item: RecalledItem) -> bool:
     belief = item.scored.candidate.belief
     return belief is not None and belief.is_confirmed
@@ -206,7 +215,8 @@ def _search_passages(
 ) -> _SearchResults:
     results = _SearchResults({}, {}, [])
     with search_index.open_view(ctx, SearchFilters(documents=True)) as view:
-        best, closeness = view.rank_with_meaning(meaning, text, query_terms.parse(text, phrases=False), _MAX_PASSAGES)
+        parsed = query_terms.parse(text, phrases=False)
+        best, closeness = view.rank_with_meaning(meaning, text, parsed, _MAX_PASSAGES)
         for ranked in best[:_MAX_PASSAGES]:
             _, session = ranked.conversation
             if session == ctx.actor.session:
@@ -267,10 +277,12 @@ def _item(
     candidate = scored.candidate
     if skill:
         steps = f"Its steps: `lore skills show {skill.value.skill}`"
-        return item._replace(line=prompt_block.escape_unapproved(f"[{item.name}] {candidate.text} {steps}"))
+        line = f"[{item.name}] {candidate.text} {steps}"
+        return item._replace(line=prompt_block.escape_unapproved(line))
     if candidate.belief:
         return item._replace(line=prompt_block.cited_line(ctx.store.db(), candidate.belief))
     speaker = ""
     if location and candidate.source != DOCUMENT:
-        speaker = f"{location.entry.role}, {location.thread.engine}, {prompt_block.local_date(location.entry.at)}: "
+        date = prompt_block.local_date(location.entry.at)
+        speaker = f"{location.entry.role}, {location.thread.engine}, {date}: "
     return item._replace(line=prompt_block.escape_unapproved(f"[{item.name}] {speaker}{candidate.text}"))

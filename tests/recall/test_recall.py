@@ -104,7 +104,7 @@ def test_an_old_belief_is_found_among_many_that_share_its_common_words(laptop):
 
     for question in ("which flag does zanzibar need", "worker cache queue"):
         found = find_candidates.shortlist(
-            laptop.ctx.store.db(), find_candidates.query_terms(question), scopes, lambda _: True, 5, max_postings=0
+            laptop.ctx.store.db(), find_candidates.search_terms(question), scopes, lambda _: True, 5, max_postings=0
         )
         assert found.beliefs[0].key == wanted.key
     assert (

@@ -112,8 +112,10 @@ def pages(prompts: Iterable[UserPrompt], chars: int) -> Iterator[list[UserPrompt
 def question(prompts: Sequence[UserPrompt], known: dict[str, str]) -> questions.Question:
     """Return the request for a page. `known` has the text of each fact, card and rejection under its id."""
     conversations = []
-    for (_, day), numbered in groupby(enumerate(prompts, 1), key=lambda pair: _conversation_and_day(pair[1])):
-        conversations.append({"date": day, "prompts": [_as_json(number, prompt) for number, prompt in numbered]})
+    groups = groupby(enumerate(prompts, 1), key=lambda pair: _conversation_and_day(pair[1]))
+    for (_, day), numbered in groups:
+        shown = [_as_json(number, prompt) for number, prompt in numbered]
+        conversations.append({"date": day, "prompts": shown})
     return questions.build(_INSTRUCTIONS, {"known": known, "conversations": conversations}, CardsAnswer)
 
 

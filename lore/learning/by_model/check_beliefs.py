@@ -61,11 +61,13 @@ def checked_finding(part: ConversationPart, offered: OfferedBelief) -> tuple[Bel
         raise Unfounded("Only the person's own words can make a rule.")
     fields = {}
     for field in offered.fields:
-        if field.name in FIELDS_BY_KIND.get(kind, ()) and _is_as_sound(part, field.value, cited_words, trust):
+        belongs_to_kind = field.name in FIELDS_BY_KIND.get(kind, ())
+        if belongs_to_kind and _is_as_sound(part, field.value, cited_words, trust):
             fields[field.name] = field.value
     stated = offered.stated and trust == "user" and share >= _MIN_SHARE_IF_STATED
     tags = list(_valid_labels(offered.tags[:MAX_TAGS], "tag"))
-    draft = BeliefDraft(text, kind, tags, _topic(offered), fields, valid_until=_valid_until(offered, sources))
+    valid_until = _valid_until(offered, sources)
+    draft = BeliefDraft(text, kind, tags, _topic(offered), fields, valid_until=valid_until)
     try:
         claim = draft.to_claim(stated=stated)
     except LoreError as error:
@@ -90,7 +92,8 @@ def checked_row(part: ConversationPart, offered: OfferedFile) -> FileMapRow:
         raise Unfounded("That is no plain description of a file.")
     if _share_among(purpose, _words([source.entry])) < _MIN_SHARE_IF_INFERRED:
         raise Unfounded("Its quotes do not say that.")
-    return FileMapRow(FactDraft(purpose, path=path), part.cite(source.entry, source.sentence, source.trust))
+    evidence = part.cite(source.entry, source.sentence, source.trust)
+    return FileMapRow(FactDraft(purpose, path=path), evidence)
 
 
 def _sources(part: ConversationPart, evidence: Sequence[EntryQuote]) -> list[_Source]:
@@ -103,7 +106,8 @@ def _locate(part: ConversationPart, quote: EntryQuote) -> _Source:
     """Return where a quote is. The entry's number may be wrong."""
     find_quote.require_length(quote.quote)
     pattern = find_quote.pattern(quote.quote)
-    named_first = sorted(conversation_prompt.shown_entries(part.entries), key=lambda entry: entry.position != quote.n)
+    shown = conversation_prompt.shown_entries(part.entries)
+    named_first = sorted(shown, key=lambda entry: entry.position != quote.n)
     for entry in named_first:
         match = pattern.search(entry.text)
         if match:
@@ -142,7 +146,8 @@ def _borrowed_trusts(part: ConversationPart, text: str, cited_words: Words, *, s
         names_there = _names_mentioned(unexplained_names, entries, own=own)
         borrows_a_name = any(not compare_statements.parse(name).words <= cited_words for name in names_there)
         borrowed_words = (unexplained_words & words_there) - english.GENERIC_STEMS
-        if borrows_a_name or len(borrowed_words) > _share_allowed_from(trust, strictly=strictly) * len(words):
+        allowance = _share_allowed_from(trust, strictly=strictly) * len(words)
+        if borrows_a_name or len(borrowed_words) > allowance:
             borrowed.append(trust)
         unexplained_names = [name for name in unexplained_names if name not in names_there]
         unexplained_words -= words_there
@@ -152,7 +157,8 @@ def _borrowed_trusts(part: ConversationPart, text: str, cited_words: Words, *, s
 
 
 def _entries_with_trust(part: ConversationPart, trust: Trust) -> list[ThreadEntry]:
-    entries = [entry for entry in conversation_prompt.shown_entries(part.entries) if part.trust(entry) == trust]
+    shown = conversation_prompt.shown_entries(part.entries)
+    entries = [entry for entry in shown if part.trust(entry) == trust]
     if trust == "external":
         # What the person pasted came from outside.
         entries += [entry for entry in part.entries if entry.role == "user"]

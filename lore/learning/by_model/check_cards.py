@@ -107,7 +107,8 @@ def _doubt(text: str, quotes: Sequence[LocatedQuote], page: Sequence[UserPrompt]
     """Return why a card may not be what the person meant, or an empty string."""
     card_words = _specific_words([text])
     prompts = [quote.prompt for quote in quotes]
-    typed_in_prompts = _specific_words([earlier, *(own_words.blank_pasted(prompt.entry.text) for prompt in prompts)])
+    typed_texts = [own_words.blank_pasted(prompt.entry.text) for prompt in prompts]
+    typed_in_prompts = _specific_words([earlier, *typed_texts])
     in_answers = _specific_words(prompt.answer_before for prompt in prompts)
     if card_words and card_words.isdisjoint(typed_in_prompts | in_answers):
         return "It has no word of the prompts that it quotes."
@@ -124,7 +125,8 @@ def _doubt(text: str, quotes: Sequence[LocatedQuote], page: Sequence[UserPrompt]
 def _typed_in_same_conversations(quotes: Sequence[LocatedQuote], page: Sequence[UserPrompt]) -> list[str]:
     """Return the person's own words in each prompt of the page that shares a conversation with a quote."""
     conversations = {quote.prompt.thread.conversation for quote in quotes}
-    return [own_words.blank_pasted(prompt.entry.text) for prompt in page if prompt.thread.conversation in conversations]
+    prompts = [prompt for prompt in page if prompt.thread.conversation in conversations]
+    return [own_words.blank_pasted(prompt.entry.text) for prompt in prompts]
 
 
 def _specific_words(texts: Iterable[str]) -> set[str]:

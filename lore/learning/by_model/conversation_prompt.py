@@ -122,7 +122,8 @@ def first_page(entries: Iterable[ThreadEntry], chars: int) -> list[ThreadEntry]:
     room = chars
     for entry in entries:
         if entry.role in _MAX_CHARS_BY_ROLE:
-            room -= len(_shortened(entry, _MAX_CHARS_BY_ROLE[entry.role])) + len(entry.file) + _JSON_OVERHEAD
+            text = _shortened(entry, _MAX_CHARS_BY_ROLE[entry.role])
+            room -= len(text) + len(entry.file) + _JSON_OVERHEAD
             if room < 0 and taken:
                 break
         taken.append(entry)

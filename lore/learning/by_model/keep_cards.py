@@ -99,7 +99,8 @@ class CardKeeper:
 
     def _note_drop(self, text: str, why: str) -> None:
         other_sessions = {quote.prompt.thread.session for quote in self._quotes} - {self._run.by.session}
-        sentences = [facts.scrub_and_cut(why), *map(learning_progress.also_quotes_note, sorted(other_sessions))]
+        sentences = [facts.scrub_and_cut(why)]
+        sentences += map(learning_progress.also_quotes_note, sorted(other_sessions))
         self._run.note("dropped", facts.scrub_and_cut(text), " ".join(sentences))
 
     def _keep_repeat(self, repeated: KnownItem) -> StoredBelief | None:
@@ -134,7 +135,9 @@ class CardKeeper:
     def _reword(self, wording: StoredBelief) -> StoredBelief | None:
         """Keep the card in the model's new words and return it, if the model gave any and they hold."""
         text = self._card.text.strip()
-        if not text or compare_statements.compare(text, wording.text) == "same" or wording.status != "active":
+        if not text or wording.status != "active":
+            return None
+        if compare_statements.compare(text, wording.text) == "same":
             return None
         try:
             claim, doubt = check_cards.checked_claim(self._card, self._quotes, self._page.prompts, wording.text)
@@ -144,7 +147,8 @@ class CardKeeper:
             self._note_drop(text, f"{doubt} The earlier wording stays.")
             return None
         earlier = beliefs_query.current_version(self._db, wording).claim
-        claim = replace(claim, lasting=claim.lasting or earlier.lasting, prior=claim.prior or earlier.prior)
+        lasting = claim.lasting or earlier.lasting
+        claim = replace(claim, lasting=lasting, prior=claim.prior or earlier.prior)
         belief = self._hold(wording.scope, claim)
         if belief.status != "active" or belief.key == wording.key:
             return None
@@ -220,7 +224,8 @@ class CardKeeper:
     def _was_withdrawn_by_upgrade(self, belief: StoredBelief) -> bool:
         if belief.status != "superseded":
             return False
-        return beliefs_query.current_version(self._db, belief).origin.via == withdraw_old_cards.UPGRADE_ACTOR.via
+        version = beliefs_query.current_version(self._db, belief)
+        return version.origin.via == withdraw_old_cards.UPGRADE_ACTOR.via
 
     def _made_by_rules(self, belief: StoredBelief) -> list[StoredBelief]:
         """Return the other stated beliefs made from this card's quotes, unless by a pass over the prompts."""

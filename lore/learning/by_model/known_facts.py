@@ -41,7 +41,8 @@ def all_known(db: sqlite3.Connection, groups: Sequence[CapGroup], now: int, is_s
             known.append(card)
     known_texts = {item.text for item in known}
     for group in groups:
-        known += [card for card in _agents_proposals(db, group, now, is_shown) if card.text not in known_texts]
+        proposed = _agents_proposals(db, group, now, is_shown)
+        known += [card for card in proposed if card.text not in known_texts]
         known += _rejections(db, group, is_shown)
     return known
 
@@ -72,7 +73,8 @@ def shown_text(item: KnownItem) -> str:
 def _stated_beliefs(db: sqlite3.Connection, scope: str) -> list[StoredBelief]:
     """Return the active beliefs that the person stated in a project or about themselves, the most repeated first."""
     scopes = list(dict.fromkeys([*merge_and_supersede.own_scopes(db, scope), USER]))
-    return [belief for belief in beliefs_query.stated(db, scopes, _MAX_CARDS) if belief.kind not in EVENT_KINDS]
+    stated = beliefs_query.stated(db, scopes, _MAX_CARDS)
+    return [belief for belief in stated if belief.kind not in EVENT_KINDS]
 
 
 def _as_card(db: sqlite3.Connection, belief: StoredBelief, is_shown: IsShown) -> KnownItem | None:
@@ -88,7 +90,8 @@ def _agents_proposals(db: sqlite3.Connection, group: CapGroup, now: int, is_show
     for op, proposal in facts_query.open_proposals(db, group, now):
         origin = proposal.origin
         is_from_an_agent = origin.actor == "agent" and origin.via != "import"
-        if is_from_an_agent and proposal.value and is_shown(op.item.scope, [(origin.engine, origin.session)]):
+        conversation = (origin.engine, origin.session)
+        if is_from_an_agent and proposal.value and is_shown(op.item.scope, [conversation]):
             yield KnownItem("card", op.item.scope, proposal.value.text)
 
 

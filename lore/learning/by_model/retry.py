@@ -1,5 +1,6 @@
 """Retrying after a model's failure: with a shorter page, or after a wait that grows."""
 
+from lore.base import backoff
 from lore.base.clocks import DAY, is_ahead
 from lore.core.context import Context
 from lore.core.store.learning_progress import ReviewCursor
@@ -23,10 +24,15 @@ def can_halve(cursor: ReviewCursor) -> bool:
 
 def postponed(cursor: ReviewCursor, failure: ProviderFailure, now: int) -> ReviewCursor:
     """Return the cursor with the failure noted, and a wait that grows with each one in a row."""
-    backoff = min(_FIRST_WAIT * 4 ** min(cursor.failures, 10), _LONGEST_WAIT)
+    fourfold_each_time = backoff.delay(2 * cursor.failures, base=_FIRST_WAIT, limit=_LONGEST_WAIT, jitter=0)
     asked_for = min(int(failure.wait * 1000), DAY)
-    wait = max(backoff, asked_for)
-    return cursor._replace(failures=cursor.failures + 1, trouble=failure.kind, cause=str(failure), retry_at=now + wait)
+    wait = max(int(fourfold_each_time), asked_for)
+    return cursor._replace(
+        failures=cursor.failures + 1,
+        trouble=failure.kind,
+        cause=str(failure),
+        retry_at=now + wait,
+    )
 
 
 def due_at(cursor: ReviewCursor, now: int) -> int:

@@ -39,11 +39,13 @@ class ConversationReview:
             cursor = review_cursors.load(self._ctx, thread, MODEL)
             part = self._next_page(thread, cursor)
             if not conversation_prompt.shown_entries(part.entries):
-                return self._keep_answer(part, cursor, conversation_prompt.ConversationAnswer("", []), model="")
+                nothing = conversation_prompt.ConversationAnswer("", [])
+                return self._keep_answer(part, cursor, nothing, model="")
             role = self._context.role
             try:
                 models = role.model_chain(role.models_allowed_for([thread.engine]))
-                answer, model = models.ask(self._question(part, cursor), conversation_prompt.ConversationAnswer)
+                question = self._question(part, cursor)
+                answer, model = models.ask(question, conversation_prompt.ConversationAnswer)
             except ProviderFailure as failure:
                 if self._handle_failure(part, cursor, failure):
                     return True
@@ -119,7 +121,8 @@ class ConversationReview:
         if not self._ctx.settings["disable_skills"]:
             for skill in answer.skills[: conversation_prompt.MAX_SKILLS]:
                 with _dropped_if_unfounded(run, f"the skill {skill.name}"):
-                    learn_skills.propose(self._ctx, run, scope, check_recipe.checked_recipe(part, skill), rewords=True)
+                    recipe = check_recipe.checked_recipe(part, skill)
+                    learn_skills.propose(self._ctx, run, scope, recipe, rewords=True)
         excess = len(answer.beliefs[conversation_prompt.MAX_BELIEFS :])
         excess += len(answer.files[conversation_prompt.MAX_FILES :])
         excess += len(answer.skills[conversation_prompt.MAX_SKILLS :])
@@ -135,7 +138,8 @@ class ConversationReview:
             next_step = "A shorter part is tried."
         elif failure.kind == "refused":
             cursor = review_cursors.after_part(cursor, part)._replace(halvings=0)
-            next_step = f"Entries {part.entries[0].position} to {part.entries[-1].position} are left to the rules."
+            span = f"{part.entries[0].position} to {part.entries[-1].position}"
+            next_step = f"Entries {span} are left to the rules."
         else:
             if failure.kind == "malformed" and can_shrink:
                 cursor = halved

@@ -97,7 +97,8 @@ class PromptReview:
                 return False
             question, known = self._question(history, page.prompts, page.chars)
             try:
-                answer, model = self._context.role.model_chain(history.models).ask(question, cards_prompt.CardsAnswer)
+                models = self._context.role.model_chain(history.models)
+                answer, model = models.ask(question, cards_prompt.CardsAnswer)
             except ProviderFailure as failure:
                 if self._handle_failure(history, page, failure):
                     return True
@@ -136,7 +137,8 @@ class PromptReview:
         for thread in history.threads:
             cursor = review_cursors.starting_point(self._ctx, thread, HISTORY, again=again)
             unread.append(review_cursors.unread_prompts(self._ctx, thread, cursor))
-        return cards_prompt.pages(cards_prompt.in_sitting_order(unread), self._ctx.settings["review_page_chars"])
+        prompts = cards_prompt.in_sitting_order(unread)
+        return cards_prompt.pages(prompts, self._ctx.settings["review_page_chars"])
 
     def _question(
         self, history: PromptHistory, prompts: list[UserPrompt], chars: int
@@ -183,7 +185,8 @@ class PromptReview:
             if not read and not reaches_end:
                 continue
             cursor = review_cursors.load(self._ctx, thread, HISTORY)
-            cursor = retry.recovered(review_cursors.after_prompts(cursor, thread, read, reaches_end=reaches_end))
+            cursor = review_cursors.after_prompts(cursor, thread, read, reaches_end=reaches_end)
+            cursor = retry.recovered(cursor)
             if reaches_end:
                 cursor = cursor.unqueued_if_done()._replace(halvings=0)
             learning_progress.save_cursor(db, cursor)
@@ -200,7 +203,8 @@ class PromptReview:
             with self._context.recording() as run:
                 run.note("failed", failure.message, "A shorter page is tried.")
                 for cursor in self._queued_cursors(affected).values():
-                    learning_progress.save_cursor(run.db, cursor._replace(halvings=first_cursor.halvings + 1))
+                    halved = cursor._replace(halvings=first_cursor.halvings + 1)
+                    learning_progress.save_cursor(run.db, halved)
             return True
         if failure.kind == "refused":
             self._leave_to_the_rules(page, failure)
@@ -211,7 +215,8 @@ class PromptReview:
     def _leave_to_the_rules(self, page: _Page, failure: ProviderFailure) -> None:
         scope = self._context.scope_of(page.threads[-1])
         with self._context.recording() as overview:
-            overview.note("failed", failure.message, f"The rules read its {pluralize(len(page.prompts), 'prompt')}.")
+            next_step = f"The rules read its {pluralize(len(page.prompts), 'prompt')}."
+            overview.note("failed", failure.message, next_step)
             for thread in page.threads:
                 run = self._context.new_run(thread, BY_RULES)
                 prompts = [prompt for prompt in page.prompts if prompt.thread == thread]

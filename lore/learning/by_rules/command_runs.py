@@ -40,7 +40,8 @@ class CommandRun(NamedTuple):
         """Whether it does something towards the task, and can go into a skill as it is."""
         if not self.is_quotable:
             return False
-        return any(not re.match(INCIDENTAL_COMMAND, " ".join(program.words)) for program in acting_programs(self.text))
+        commands = (" ".join(program.words) for program in acting_programs(self.text))
+        return any(not re.match(INCIDENTAL_COMMAND, command) for command in commands)
 
     @property
     def is_wrong_command(self) -> bool:
@@ -70,8 +71,10 @@ def _command_run(call: ThreadEntry, result: ThreadEntry, leading_cd: str) -> Com
     on_one_line = re.sub(r" *\\\n *", " ", call.text)
     text = re.sub(leading_cd, "", on_one_line)
     may_hide_status = "|" in text or ";" in text
-    if repair_steps.has_failed(call, result) or (may_hide_status and re.search(_FAILURE_IN_OUTPUT, result.text)):
-        return CommandRun(call, result, text, passed=False, failed=result.status not in _INTERRUPTED_STATUSES)
+    hides_a_failure = may_hide_status and re.search(_FAILURE_IN_OUTPUT, result.text)
+    if hides_a_failure or repair_steps.has_failed(call, result):
+        was_interrupted = result.status in _INTERRUPTED_STATUSES
+        return CommandRun(call, result, text, passed=False, failed=not was_interrupted)
     passed = result.status == 0 and all(
         repair_steps.has_passed(program, call.text, result) for program in acting_programs(call.text)
     )

@@ -31,7 +31,10 @@ def findings(part: ConversationPart) -> Iterator[BeliefFinding]:
         if not text:
             continue
         trust: Trust = "tool" if part.trust(error) == part.trust(success) == "tool" else "external"
-        evidence = [part.cite(error, cause.line, trust), part.cite(repair.worked, repair.worked.text, trust)]
+        evidence = [
+            part.cite(error, cause.line, trust),
+            part.cite(repair.worked, repair.worked.text, trust),
+        ]
         yield BeliefFinding(BeliefDraft(text, "fix").to_claim(), evidence)
 
 

@@ -37,7 +37,8 @@ def findings(prompts: Sequence[UserPrompt], known: Sequence[str]) -> Iterator[Be
             is_preference = _is_preference(quote)
             kind = "preference" if is_preference else "rule"
             claim = BeliefDraft(text, kind).to_claim(stated=True, lasting=True)
-            yield BeliefFinding(claim, [prompt.cite(quote)], personal=is_preference or has(patterns.EVERYWHERE, quote))
+            is_personal = is_preference or has(patterns.EVERYWHERE, quote)
+            yield BeliefFinding(claim, [prompt.cite(quote)], personal=is_personal)
 
 
 def is_about_here(text: str) -> bool:
@@ -68,7 +69,8 @@ def statements(prompt: str, known: Sequence[str] = (), next_prompt: str = "") ->
 
 
 def _is_preference(quote: str) -> bool:
-    return has(f"{patterns.PREFERENCE}|{patterns.ANSWER_STYLE}", quote) and not has(patterns.SOMEWHERE, quote)
+    states_a_taste = has(patterns.PREFERENCE, quote) or has(patterns.ANSWER_STYLE, quote)
+    return states_a_taste and not has(patterns.SOMEWHERE, quote)
 
 
 def _rule_and_quote(sentence: _Sentence, before: str, after: str, known: Sequence[str]) -> tuple[str, str]:

@@ -64,7 +64,9 @@ def audit(ctx: Context, *, dry_run: bool) -> AuditReport:
 def check_all_checkouts(ctx: Context) -> list[FactCheck]:
     """Return the failing facts of every project that has a checkout here, but only for what git shows was there."""
     failed = []
-    for project in {Scope(scope).project for _, scope in facts_query.classes_and_scopes(ctx.store.db())} - {""}:
+    scopes = [scope for _, scope in facts_query.classes_and_scopes(ctx.store.db())]
+    projects = {Scope(scope).project for scope in scopes}
+    for project in filter(None, projects):
         try:
             failed += _failing_in_every_clone(ctx, project)
         except project_id.GitFailed:

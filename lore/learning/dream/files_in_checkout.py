@@ -68,7 +68,10 @@ class CheckoutFiles:
         return bool(self._makefiles) and not re.search(rule, self._makefiles)
 
     def _once_had(self, file: str, pattern: str) -> bool:
-        return self._is_repository and bool(self._git("log", "-1", "--format=%h", f"-G{pattern}", "--", f"*{file}"))
+        if not self._is_repository:
+            return False
+        commit = self._git("log", "-1", "--format=%h", f"-G{pattern}", "--", f"*{file}")
+        return bool(commit)
 
     def _is_gone(self, name: str, *, is_expected: bool) -> bool:
         """Return whether a file is gone.
@@ -81,7 +84,8 @@ class CheckoutFiles:
         if not self._is_repository:
             return is_expected
         segments = f"/{name.rstrip('/')}/"
-        if any(segments in f"/{path}/" and os.path.lexists(self._top / path) for path in self._listed_paths):
+        elsewhere = (path for path in self._listed_paths if segments in f"/{path}/")
+        if any(os.path.lexists(self._top / path) for path in elsewhere):
             return False
         if name in self._listed_paths or self._is_in_history(name, "HEAD"):
             return not self._is_ignored(name)
@@ -98,7 +102,8 @@ class CheckoutFiles:
 
     @cached_property
     def _listed_paths(self) -> frozenset[str]:
-        return frozenset(self._git("ls-files", "-z", "--cached", "--others", "--exclude-standard").split("\0"))
+        listing = self._git("ls-files", "-z", "--cached", "--others", "--exclude-standard")
+        return frozenset(listing.split("\0"))
 
     def _texts_of_files_named(self, name: str) -> Iterator[str]:
         paths = [name]
@@ -106,7 +111,7 @@ class CheckoutFiles:
             paths += [path for path in self._listed_paths if path.endswith(f"/{name}")]
         for path in paths:
             if (self._top / path).is_file():
-                yield files.read_text(self._top / path) or ""
+                yield files.read_text(self._top / path, legacy=True) or ""
 
     @cached_property
     def _scripts(self) -> set[str]:

@@ -67,8 +67,9 @@ def nearest_beliefs(
     def admits(other: StoredBelief) -> bool:
         return other.status == "active" and (belief is None or other.key != belief.key)
 
-    rival_terms = [query_terms.Term(word, f'"{word}"*', ()) for word in sorted(compare_statements.parse(text).rivals)]
-    terms = [*find_candidates.query_terms(text), *rival_terms]
+    rivals = sorted(compare_statements.parse(text).rivals)
+    rival_terms = [query_terms.Term(word, f'"{word}"*', ()) for word in rivals]
+    terms = [*find_candidates.search_terms(text), *rival_terms]
     nearest = find_candidates.shortlist(run.db, terms, scopes, admits, _MAX_NEAREST, _MAX_POSTINGS).beliefs
     if belief and belief.topic:
         nearest += filter(admits, beliefs_query.on_topic(run.db, belief))
@@ -100,7 +101,8 @@ def resolve(run: LearningRun, first: StoredBelief, second: StoredBelief, relatio
         beliefs_query.record_undecided(run.db, newer, older)
     elif relation == "same" and equally_stated and share_scope:
         kept, merged = sorted([first, second], key=lambda belief: _survival_rank(run, belief), reverse=True)
-        run.retire(merged, "merged", f"It says the same as {short_id(kept.key)}, which has its evidence now.", kept.key)
+        why = f"It says the same as {short_id(kept.key)}, which has its evidence now."
+        run.retire(merged, "merged", why, kept.key)
     elif relation == "same" and equally_stated and newer.authority >= older.authority:
         run.retire(older, "superseded", "It was said again, under the project's new id.", newer.key)
     elif relation == "corrects" and _outranks(run, newer, older):
@@ -113,7 +115,8 @@ def _relation(db: sqlite3.Connection, first: StoredBelief, second: StoredBelief)
     relation = compare_statements.compare(first.text, second.text)
     if relation == "same":
         return "same"
-    if first.stated and second.stated and _were_made_apart(db, first, second) and _are_one_rule(db, first, second):
+    both_stated = first.stated and second.stated
+    if both_stated and _were_made_apart(db, first, second) and _are_one_rule(db, first, second):
         return "same"
     if first.kind in EVENT_KINDS or second.kind in EVENT_KINDS:
         return "distinct"
@@ -177,6 +180,7 @@ def _settle_against_facts(run: LearningRun, belief: StoredBelief, *, heeds_dates
     if not corrected:
         return
     if heeds_dates and run.last_said(belief) < run.fact_last_said(corrected):
-        run.retire(belief, "superseded", f"The fact {short_id(corrected.item.key)} is later.", corrected.item.key)
+        key = corrected.item.key
+        run.retire(belief, "superseded", f"The fact {short_id(key)} is later.", key)
     elif not belief.stated:
         run.link(belief, "contradicts", corrected.item.key)

@@ -64,7 +64,8 @@ def preview(ctx: Context) -> DreamReport:
         raise _RollBack
     journal.has_ops_to_send = False
     journal.has_new_proposals = False
-    return DreamReport(run.notes + failure_notes, settled, complete=settled < _PREVIEW_SIZE, pairs=len(pairs))
+    complete = settled < _PREVIEW_SIZE
+    return DreamReport(run.notes + failure_notes, settled, complete, pairs=len(pairs))
 
 
 def dream(ctx: Context, seconds: float = math.inf) -> DreamReport:
@@ -179,7 +180,8 @@ def _finish(run: LearningRun, failing_facts: list[audit_facts.FactCheck]) -> Non
         audit_facts.apply_check(run, check)
     last_dream = int(sqlite.get_meta(run.db, _LAST_DREAM_KEY) or 0)
     for belief in beliefs_query.became_dormant(run.db, last_dream, run.now):
-        run.note("dormant", belief.text, "It was not used. `lore belief restore` brings it back.", belief.key)
+        why = "It was not used. `lore belief restore` brings it back."
+        run.note("dormant", belief.text, why, belief.key)
     sqlite.set_meta(run.db, _LAST_DREAM_KEY, str(run.now))
 
 

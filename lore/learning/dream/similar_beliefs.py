@@ -27,7 +27,8 @@ def next_batch(ctx: Context, limit: int) -> SimilarBatch:
         scope, due = vector_store.uncompared_beliefs(db, limit)
         if not due or not embedding_model.Embedder(ctx).made_stored_vectors(db):
             return SimilarBatch([], [])
-        probes = QueryVectors([vector for _, vector in due], bytes.fromhex(sqlite.get_meta(db, vector_store.BASELINE)))
+        baseline = bytes.fromhex(sqlite.get_meta(db, vector_store.BASELINE))
+        probes = QueryVectors([vector for _, vector in due], baseline)
         scopes = merge_and_supersede.own_scopes(ctx.store.db(), scope)
         nearest = probes.nearest(vector_store.of_scopes(db, scopes), _MAX_NEAREST + 1)  # each finds itself too
     pairs = []

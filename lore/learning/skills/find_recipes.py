@@ -69,6 +69,11 @@ class _Attempt:
     def failures(self) -> list[CommandRun]:
         return [run for run in self.runs if run.failed and run.is_a_step]
 
+    @property
+    def takes_a_hint(self) -> bool:
+        """Whether a prompt that comes now is help with the last failure, and no new task."""
+        return self.hints < _MAX_HINTS and bool(self.runs) and self.runs[-1].failed
+
     def passing_rerun(self, failure: CommandRun) -> CommandRun | None:
         """Return the first later run of a failed command, perhaps with changes, that passed."""
         for run in self.runs[self.runs.index(failure) + 1 :]:
@@ -105,7 +110,7 @@ def _attempts(part: ConversationPart) -> Iterator[_Attempt]:
         elif isinstance(event, CommandRun):
             attempt.runs.append(event)
             del attempt.runs[: -10 * MAX_STEPS]
-        elif event.role == "user" and attempt.hints < _MAX_HINTS and attempt.runs and attempt.runs[-1].failed:
+        elif event.role == "user" and attempt.takes_a_hint:
             attempt.hints += 1
         elif event.role == "user":
             yield attempt
@@ -140,7 +145,8 @@ def _recipe(part: ConversationPart, attempt: _Attempt) -> Recipe | None:
     while kept[-1].only_changes_folder:
         kept.pop()
     pitfalls = dict.fromkeys(_pitfall_line(part, attempt, failure) for failure in failures)
-    goal_words = [_file_stem(word) for word in acting_programs(goal.text)[-1].words if not word.startswith("-")]
+    goal_program = acting_programs(goal.text)[-1]
+    goal_words = [_file_stem(word) for word in goal_program.words if not word.startswith("-")]
     return Recipe(
         name=skill_name(part, goal_words[:5]),
         when=_when_to_use(part, attempt, goal),
@@ -165,7 +171,8 @@ def _is_worth_keeping(attempt: _Attempt, successes: list[CommandRun]) -> bool:
     for failure in attempt.failures:
         success = attempt.passing_rerun(failure)
         if success:
-            remedies += [run for run in attempt.between(failure, success) if run.passed and acting_programs(run.text)]
+            between = attempt.between(failure, success)
+            remedies += [run for run in between if run.passed and acting_programs(run.text)]
     if any(not run.is_quotable or "git stash" in run.text for run in remedies):
         return False
     if any(re.search(r"\bkill (?:-\w+ )?\d", run.text) for run in successes):
@@ -181,7 +188,8 @@ def _is_chore(run: CommandRun) -> bool:
 
 
 def _when_to_use(part: ConversationPart, attempt: _Attempt, goal: CommandRun) -> str:
-    command = command_runs.portable(goal.text, checkout_top(part)).replace(command_kinds.REPOSITORY_TOP, ".")
+    command = command_runs.portable(goal.text, checkout_top(part))
+    command = command.replace(command_kinds.REPOSITORY_TOP, ".")
     when = f"Use in {project_name(part)} to run: {command_runs.plain_text(command, 120)}"
     errors = dict.fromkeys(command_runs.quotable_error(part, failure) for failure in attempt.failures)
     quoted_errors = [f"“{error}”" for error in errors if error][:2]

@@ -146,7 +146,8 @@ def _with_wildcards(command: str) -> str:
 def _words_match(patterns: Sequence[str], words: Sequence[str]) -> bool:
     if len(patterns) != len(words):
         return False
-    return all(pattern == word or _WILDCARD in pattern for pattern, word in zip(patterns, words, strict=True))
+    pairs = zip(patterns, words, strict=True)
+    return all(pattern == word or _WILDCARD in pattern for pattern, word in pairs)
 
 
 def _judge_failure(
@@ -163,7 +164,8 @@ def _judge_failure(
     if re.search(_NOT_ITS_FAULT, run.result.text):
         return None
     failed_step = steps_run[0] if len(steps_run) == 1 else ""
-    failure = UseJudgement("failure", command_runs.quotable_error(part, run), failed_step, at=run.result.at)
+    error = command_runs.quotable_error(part, run)
+    failure = UseJudgement("failure", error, failed_step, at=run.result.at)
     following_steps = skill_steps[skill_steps.index(steps_run[-1]) + 1 :]
     extra_commands: list[str] = []
     was_edited = False

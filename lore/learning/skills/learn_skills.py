@@ -9,9 +9,10 @@ from typing import NamedTuple
 from lore.base import files, project_id
 from lore.core.context import Context
 from lore.core.gate import Actor
+from lore.core.model import op_classes
 from lore.core.model.conversations import SKILL_FILE, Thread, is_under
 from lore.core.model.facts import StoredFact
-from lore.core.model.ops import SKILLS, Op, Use, Value, skill_version
+from lore.core.model.ops import Op, Use, Value, skill_version
 from lore.core.scope import USER
 from lore.core.store import facts_query, skills_query
 from lore.core.write import write_skills
@@ -33,14 +34,16 @@ def found_in(ctx: Context, part: ConversationPart) -> SkillFindings:
     """Return the uses of skills in a part, or else its recipes. It asks git, so call it before the transaction."""
     if ctx.settings["disable_skills"] or not part.entries:
         return SkillFindings()
-    names_a_skill_file = any(SKILL_FILE in entry.searchable_text for entry in (*part.before, *part.entries))
+    entries = [*part.before, *part.entries]
+    names_a_skill_file = any(SKILL_FILE in entry.searchable_text for entry in entries)
     # What came from another machine used that machine's files.
     if names_a_skill_file and not part.thread.machine:
         uses = list(_uses(ctx, part))
         # An agent that has a skill before it is not working one out. If that one fails, its record says so.
         if uses:
             return SkillFindings(uses=uses)
-    recipes = [recipe for recipe in find_recipes.recipes_in(part) if seen_before.recurs(ctx, part.thread, recipe)]
+    candidates = find_recipes.recipes_in(part)
+    recipes = [recipe for recipe in candidates if seen_before.recurs(ctx, part.thread, recipe)]
     return SkillFindings(recipes=recipes)
 
 
@@ -87,7 +90,7 @@ def catch_up(ctx: Context) -> None:
 
 
 def _revise(ctx: Context, run: LearningRun, skill: StoredFact) -> None:
-    may_quote = partial(excluded_projects.sync_selection(ctx).includes_stream, SKILLS)
+    may_quote = partial(excluded_projects.sync_selection(ctx).includes_stream, op_classes.SKILLS)
     propose_skill.revise(run, skill, may_quote)
 
 

@@ -43,8 +43,10 @@ def propose(run: LearningRun, scope: str, recipe: Recipe, is_foreign: Callable[[
         return
     for op in replaced:
         write_skills.withdraw(run.journal, op, run.by)
-    why = f"Its {pluralize(len(recipe.steps), 'command')} passed, after {pluralize(recipe.failures, 'failure')}."
-    result = run.writer.stage(write_skills.plan_change(run.journal, value.skill, value, scope, why), run.by)
+    commands = pluralize(len(recipe.steps), "command")
+    why = f"Its {commands} passed, after {pluralize(recipe.failures, 'failure')}."
+    change = write_skills.plan_change(run.journal, value.skill, value, scope, why)
+    result = run.writer.stage(change, run.by)
     verdict = "proposed" if result.status == "staged" else "dropped"
     run.note(verdict, f"the skill {value.skill}", why, result.id)
 
@@ -58,7 +60,8 @@ def _objection(
     for known in (*ever_approved, *waiting):
         if known and _is_like(known, value):
             return f"The skill {known.skill} has these steps, or had them, or waits."
-    rejections = facts_query.rejected_proposals(run.db, run.cap_group(scope, "skills"), propose_facts.MAX_REJECTIONS)
+    group = run.cap_group(scope, "skills")
+    rejections = facts_query.rejected_proposals(run.db, group, propose_facts.MAX_REJECTIONS)
     if any(_is_like(proposal.value, value) for _, proposal, _ in rejections):
         return "A skill like it was rejected."
     if facts_query.skills(run.db, value.skill) or is_foreign(value.skill):

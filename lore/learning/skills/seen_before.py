@@ -18,7 +18,8 @@ _MAX_WORDS = 8  # of a command
 
 def recurs(ctx: Context, thread: Thread, recipe: Recipe) -> bool:
     """Return whether the rules find a recipe with most of these commands in another conversation of the project."""
-    with search_index.open_view(ctx, SearchFilters(everywhere=True, roles=("command",)), refresh=False) as view:
+    filters = SearchFilters(everywhere=True, roles=("command",))
+    with search_index.open_view(ctx, filters, refresh=False) as view:
         others = [other for other in _running_its_commands(view, recipe) if _is_independent(other, thread)]
         for other in sorted(others, key=lambda other: other.last_at)[-_MAX_THREADS:]:
             thread_entries = list(entries.of_thread(view.db, other.id, since=view.posting_filter.since))
@@ -40,11 +41,12 @@ def _running_its_commands(view: SearchView, recipe: Recipe) -> list[Thread]:
     """Return the threads whose commands have the words of at least two of the recipe's steps."""
     steps_by_thread: Counter[int] = Counter()
     for step in recipe.steps:
-        words = [
-            word for program in acting_programs(step.run.text) for word in program.words if not word.startswith("/")
-        ]
+        words = []
+        for program in acting_programs(step.run.text):
+            words += [word for word in program.words if not word.startswith("/")]
         terms = query_terms.parse(" ".join(words[:_MAX_WORDS]), phrases=False, pairs=False)
         if terms:
-            matches = postings.find(view.db, " AND ".join(f"({term.match})" for term in terms), view.posting_filter)
+            all_terms = " AND ".join(f"({term.match})" for term in terms)
+            matches = postings.find(view.db, all_terms, view.posting_filter)
             steps_by_thread.update({posting >> (postings.TAG_BITS + POSITION_BITS) for posting in matches})
     return [view.threads[thread] for thread, count in steps_by_thread.items() if count > 1]
