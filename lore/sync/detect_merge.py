@@ -6,8 +6,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from lore.core.context import Context
+from lore.core.model import op_classes
 from lore.core.model.merge_and_conflicts import ItemState
 from lore.core.model.ops import ItemId, Op
+from lore.core.scope import USER
 from lore.core.store import facts_query, log
 from lore.errors import Damaged, Unreachable
 from lore.history import excluded_projects
@@ -17,7 +19,7 @@ from lore.sync.keyring import Keyring
 from lore.wire import bundle, calls, envelope, envelope_store
 from lore.wire.keys import SyncKey
 
-_USER_MEMORY = ("memory", "user")  # a class and a scope
+_USER_MEMORY = (op_classes.MEMORY, USER)  # a class and a scope
 
 
 class MemoryMerge(NamedTuple):

@@ -213,7 +213,8 @@ class Exchange:
         self._mark_for_deletion(settled)
 
     def _apply(self, buffer: FetchBuffer) -> None:
-        for page in calls.paged(buffer.in_time_order(), lambda seal: len(seal.op.data), receive.OPS_PER_TRANSACTION):
+        seals = buffer.in_time_order()
+        for page in calls.paged(seals, lambda seal: len(seal.op.data), receive.OPS_PER_TRANSACTION):
             added, erased = receive.accept_sealed(self._local.journal, self._trusted_key.kid, page)
             self._mark_for_deletion(erased)
             self._counts.pulled += added

@@ -67,7 +67,8 @@ def rotate(ctx: Context, progress: Progress, *, new_key: bool, force: bool) -> R
         repinner = _Repinner(ctx, session, has_new_key=new_key, force=force)
         outcomes = [repinner.repin_and_sync(address) for address in remotes]
     kid = Keyring.of(ctx).require().kid
-    return RotationResult(kid.hex(), key_text, outcomes, peers, repinner.revoked_tokens, len(repinner.left_out_ids))
+    left_out = len(repinner.left_out_ids)
+    return RotationResult(kid.hex(), key_text, outcomes, peers, repinner.revoked_tokens, left_out)
 
 
 def _check_remotes(ctx: Context, session: sync_remotes.SyncSession, remotes: list[Address], *, force: bool) -> None:
@@ -159,7 +160,7 @@ def _proposed_change(ctx: Context, op: Op, proposal: Propose) -> Change:
     change = Change(group, None, target, op.item, why=proposal.why, evidence=proposal.evidence)
     if proposal.value is None:
         return change
-    if proposal.value.skill:
+    if proposal.value.is_skill:
         return replace(change, content=skill_file.parse(proposal.value.body))
     return replace(change, content=FactDraft.from_value(proposal.value))
 

@@ -1,7 +1,6 @@
 """Syncing with the configured remotes, remembering how each one answered, and backing off from one that fails."""
 
 import os
-import random
 import shutil
 import sqlite3
 from collections.abc import Iterator
@@ -10,7 +9,7 @@ from dataclasses import dataclass, field
 
 import filelock
 
-from lore.base import files, remote_address, sqlite, sqlite_errors
+from lore.base import backoff, files, remote_address, sqlite, sqlite_errors
 from lore.base.remote_address import Address
 from lore.base.secrets.scrub import scrub
 from lore.core import follow_project_id
@@ -192,7 +191,8 @@ class SyncSession:
             if address.kind == "http":
                 token = tokens_for(ctx).get(address)
             has_synced = bool(_state_of(ctx, address).synced_at)
-            with connector_for(ctx).connect(address, token or key.peer_token, has_synced=has_synced) as remote:
+            connector = connector_for(ctx)
+            with connector.connect(address, token or key.peer_token, has_synced=has_synced) as remote:
                 yield remote
         except (LoreError, OSError, sqlite3.Error) as error:
             lore_error = sqlite_errors.to_lore_error(error, str(ctx.root))
@@ -234,7 +234,7 @@ class SyncSession:
                     raise Damaged("Some ops in this machine's log fail their check, and were not sent.")
         except LoreError as error:
             outcome.error = error
-            delay = min(_FIRST_DELAY_MS << min(before.failures, 20), _MAX_DELAY_MS) * random.uniform(0.75, 1.25)
+            delay = backoff.delay(before.failures, base=_FIRST_DELAY_MS, limit=_MAX_DELAY_MS, jitter=0.25)
             state = state._replace(
                 failures=before.failures + 1,
                 failing_since=before.failing_since or ctx.clock(),

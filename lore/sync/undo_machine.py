@@ -9,8 +9,9 @@ from lore.base.text import excerpt
 from lore.core import gate
 from lore.core.context import Context
 from lore.core.gate import Action, Actor
+from lore.core.model import op_classes
 from lore.core.model.merge_and_conflicts import ItemState
-from lore.core.model.ops import BELIEFS, Erase, Hold, ItemId, Op, Put, PutOrDel
+from lore.core.model.ops import Erase, Hold, ItemId, Op, Put, PutOrDel
 from lore.core.store import facts_query, log, op_authors, unverified
 from lore.core.write.changes import Change
 from lore.core.write.writer import origin_of
@@ -36,7 +37,8 @@ class MachineUndo(NamedTuple):
 def undo(ctx: Context, machine: str, since: str, *, apply: bool) -> MachineUndo:
     """Put each fact, skill and belief that a machine changed since a date back as it was."""
     start, _ = dates.between(since, None, ctx.clock())
-    other_machines = [name for name, is_this_one, _, _ in op_authors.last_writes(ctx.store.db()) if not is_this_one]
+    last_writes = op_authors.last_writes(ctx.store.db())
+    other_machines = [name for name, is_this_one, _, _ in last_writes if not is_this_one]
     if machine not in other_machines:
         hint = "`lore sync status` lists them. For this machine's own changes, use `lore memory undo`."
         raise MatchNotFound(f"No other machine has written as '{excerpt(machine)}'.", hint=hint)
@@ -101,14 +103,14 @@ def _replaced_versions(ctx: Context, unwanted: list[Op], change_ids: Collection[
 
 
 def _version_in_force(item: ItemId, versions: list[Op]) -> Op | None:
-    if item.cls == BELIEFS:
+    if item.cls == op_classes.BELIEFS:
         belief_versions = [op for op in versions if isinstance(op.body, Hold)]
         return max(belief_versions, key=lambda op: op.frame.at, default=None)
     return ItemState(item, versions).shown
 
 
 def _write_reversals(ctx: Context, reversals: list[ItemReversal], actor: Actor) -> None:
-    fact_changes = [_fact_change(ctx, reversal) for reversal in reversals if reversal.item.cls != BELIEFS]
+    fact_changes = [_fact_change(ctx, reversal) for reversal in reversals if reversal.item.cls != op_classes.BELIEFS]
     # Never refused for a cap: what no longer fits shows as overflow.
     ctx.store.writer().apply(fact_changes, actor, ctx.store.journal().random_id(), capped=False)
     for item, unwanted, restored in reversals:
@@ -133,5 +135,6 @@ def _fact_change(ctx: Context, reversal: ItemReversal) -> Change:
         undoes=newest.body.batch or newest.id,
     )
     if restored and isinstance(restored.body, Put):
-        return replace(change, content=restored.value, rank=restored.body.rank, proposer=restored.body.proposer)
+        put = restored.body
+        return replace(change, content=restored.value, rank=put.rank, proposer=put.proposer)
     return change

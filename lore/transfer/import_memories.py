@@ -11,7 +11,7 @@ from lore.core import gate
 from lore.core.caps_and_overflow import CapGroup
 from lore.core.context import Context
 from lore.core.gate import Action, Actor
-from lore.core.model import beliefs, skill_file
+from lore.core.model import beliefs, op_classes, skill_file
 from lore.core.model.beliefs import RULE_KINDS, BeliefDraft
 from lore.core.model.facts import MAX_TAGS, FactDraft, clean_and_scrub, parse_label
 from lore.core.model.merge_and_conflicts import change_mark, proposal_gist
@@ -77,9 +77,8 @@ class MemoryImporter:
             return
         staged = self._ctx.store.writer().stage(change, self._actor._replace(session=batch))
         if record.rejected:
-            journal.write(
-                edit.item, Reject(change_mark(edit.value, edit.was), origin=origin_of(self._actor)), [staged.id]
-            )
+            rejection = Reject(change_mark(edit.value, edit.was), origin=origin_of(self._actor))
+            journal.write(edit.item, rejection, [staged.id])
 
     def _is_known(self, change: Change, edit: ResolvedChange) -> bool:
         """Return whether the item ever said this or was erased, or the same is in force, rejected or proposed."""
@@ -102,11 +101,10 @@ class MemoryImporter:
         why = one_line(f"From {record.where}. {record.why}", 1000)
         content = record.content
         if isinstance(content, Value):
-            if content.skill:
+            if content.is_skill:
                 skill = skill_file.parse(self._without_secrets(content.body))
-                return write_skills.plan_change(
-                    self._ctx.store.journal(create=self._apply), skill.skill, skill, scope, why
-                )
+                journal = self._ctx.store.journal(create=self._apply)
+                return write_skills.plan_change(journal, skill.skill, skill, scope, why)
             content = FactDraft.from_value(content)
         draft = replace(
             content,
@@ -114,7 +112,7 @@ class MemoryImporter:
             tags=_to_tags(content.tags or ()) or None,
             topic=_to_label(content.topic or "") or None,
         )
-        cls = "filemap" if draft.path else "memory"
+        cls = op_classes.FILEMAP if draft.path else op_classes.MEMORY
         group = self._cap_group(cls, scope)
         # Keyed by its text, so that a second import finds what became of it.
         item = ItemId(cls, scope, digest(VIA, cls, scope, comparison_key(draft.to_value(None).text)))
@@ -154,7 +152,8 @@ class MemoryImporter:
                 journal, belief, verdict, self._scrub_and_cut(note.text, _MAX_NOTE_CHARS), reporter
             )
         for relation, target in record.links:
-            write_beliefs.set_link(journal, scope, (item.key, relation, self._belief_key(*target)), self._actor)
+            link = (item.key, relation, self._belief_key(*target))
+            write_beliefs.set_link(journal, scope, link, self._actor)
         if record.status != "active":
             successor = self._belief_key(*record.successor) if record.successor else ""
             status = record.status

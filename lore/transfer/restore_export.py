@@ -8,8 +8,9 @@ from lore.core import gate
 from lore.core.caps_and_overflow import CapGroup
 from lore.core.context import Context
 from lore.core.gate import Action
+from lore.core.model import op_classes
 from lore.core.model.confidence_and_decay import StoredBelief
-from lore.core.model.ops import SKILLS, BeliefStatus, Cite, Op, Propose
+from lore.core.model.ops import BeliefStatus, Cite, Op, Propose
 from lore.core.store import apply_ops, beliefs_in_force, beliefs_query, database, facts_query, log
 from lore.core.write import keep_erased_out, receive
 from lore.erasing import erased_elsewhere
@@ -23,6 +24,7 @@ from lore.transfer.import_report import ImportReport
 from lore.wire import plain_bundle
 
 _MAX_BUFFERED = 2000
+_NO_LIMIT = -1
 _WHERE = "an export"
 _STATUSES: dict[str, BeliefStatus] = {"active": "active", "superseded": "superseded", "retracted": "retracted"}
 _UNPROVEN_REMARK = (
@@ -104,7 +106,7 @@ class ExportRestorer:
             pass
         self._applier.flush()
         for cls, scope in facts_query.classes_and_scopes(self._scratch):
-            if cls in ("memory", "filemap", SKILLS):
+            if cls in (*op_classes.FACT_CLASSES, op_classes.SKILLS):
                 yield from self._statements(cls, scope)
         for scope in beliefs_query.scopes(self._scratch):
             for belief in beliefs_query.all_in_scope(self._scratch, scope):
@@ -160,7 +162,9 @@ class ExportRestorer:
             if not fact.value.is_expired(now):
                 yield Statement(_WHERE, scope, fact.value)
         waiting = [(proposal, False) for _, proposal in facts_query.open_proposals(self._scratch, group, now)]
-        rejected = [(proposal, True) for _, proposal, _ in facts_query.rejected_proposals(self._scratch, group, -1)]
+        rejected = [
+            (proposal, True) for _, proposal, _ in facts_query.rejected_proposals(self._scratch, group, _NO_LIMIT)
+        ]
         for proposal, is_rejected in waiting + rejected:
             if proposal.value and not proposal.was and not self._is_from_forgotten(proposal):
                 yield Statement(_WHERE, scope, proposal.value, proposal.why, was_in_force=False, rejected=is_rejected)

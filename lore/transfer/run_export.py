@@ -9,7 +9,7 @@ from lore.base import files, project_id, sqlite
 from lore.base.secrets.scrub import redact
 from lore.core.caps_and_overflow import CapGroup
 from lore.core.context import Context
-from lore.core.model import conversations, ops
+from lore.core.model import op_classes, ops
 from lore.core.model.conversations import Thread, ThreadEntry
 from lore.core.scope import USER
 from lore.core.store import facts_query, log
@@ -68,7 +68,7 @@ def _op_lines(ctx: Context, counts: Counter[str]) -> Iterator[bytes]:
                     counts["damaged"] += 1
                     continue
                 op = ops.decode(row.data)
-                if op.item.cls in (conversations.CLASS, ops.SECRET_NOTICES_ITEM.cls):
+                if op.item.cls in (op_classes.SESSIONS, op_classes.SECRET_NOTICES):
                     continue
                 counts["ops"] += 1
                 tag = key.tag(op.data).hex() if key else ""
@@ -79,7 +79,9 @@ def _entries_without_secrets(
     index: sqlite3.Connection, thread: Thread, forgotten: ForgottenFilter, since: int = 0
 ) -> Iterator[ThreadEntry]:
     for entry in entries.of_thread(index, thread.id, since=since):
-        yield entry._replace(text=forgotten.without_secrets(entry.text), file=forgotten.without_secrets(entry.file))
+        text = forgotten.without_secrets(entry.text)
+        file = forgotten.without_secrets(entry.file)
+        yield entry._replace(text=text, file=file)
 
 
 def _find_withheld(index: sqlite3.Connection, exported: list[Thread], forgotten: ForgottenFilter) -> WithheldHistory:
@@ -115,7 +117,7 @@ def markdown(ctx: Context, counts: Counter[str]) -> Iterator[bytes]:
     """Yield the facts and file maps of every scope as Markdown, and add their number to `counts`."""
     yield lore_export.MARKDOWN_TITLE.encode()
     for cls, scope in sorted(facts_query.classes_and_scopes(ctx.store.db()), key=_section_order):
-        if cls not in ("memory", "filemap"):
+        if cls not in op_classes.FACT_CLASSES:
             continue
         facts = facts_query.in_group(ctx.store.db(), CapGroup("", cls, [scope], None))
         texts = [fact.text for fact in facts if not fact.value.is_expired(ctx.clock())]
@@ -127,7 +129,7 @@ def markdown(ctx: Context, counts: Counter[str]) -> Iterator[bytes]:
 def _section_order(section: tuple[str, str]) -> tuple[bool, str, bool]:
     """Put the user's scope first, and a scope's facts before its file map."""
     cls, scope = section
-    return scope != USER, scope, cls != "memory"
+    return scope != USER, scope, cls != op_classes.MEMORY
 
 
 def save(path: Path, lines: Iterator[bytes]) -> None:

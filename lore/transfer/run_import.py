@@ -85,7 +85,8 @@ class _ImportRun:
         self._options = options
         default_scope = ctx.scopes.resolve_group(options.scope).scopes[0]
         self._memories = MemoryImporter(ctx, report, default_scope, apply=options.apply)
-        self._conversations = ConversationImporter(ctx, report, ctx.scopes.location.project, stack, apply=options.apply)
+        default_project = ctx.scopes.location.project
+        self._conversations = ConversationImporter(ctx, report, default_project, stack, apply=options.apply)
         self._restorer = None
         if report.format == detect.LORE_EXPORT:
             self._restorer = ExportRestorer(ctx, report, stack, vouched=options.restore, apply=options.apply)
@@ -129,7 +130,8 @@ class _ImportRun:
         self._report.add_remark("A text that is too long for a belief is kept whole for `lore search`.")
         project_scope = record.scope if Scope(record.scope).project else ""
         thread = make_thread("note", digest(record.text)[:16], project_scope)
-        self._conversations.add(Message(record.where, thread, ThreadEntry("summary", record.text, at=record.at)))
+        entry = ThreadEntry("summary", record.text, at=record.at)
+        self._conversations.add(Message(record.where, thread, entry))
 
     def _as_fact_or_belief(self, record: Statement | Observation) -> Statement | Observation:
         """Return a record in the form that `--as` asks for. One that is too long, or one too many, is a belief."""
@@ -137,7 +139,8 @@ class _ImportRun:
         if isinstance(record, Observation):
             if wanted_form != "facts" or record.status != "active" or len(record.text) > MAX_FACT_CHARS:
                 return record
-            record = Statement(record.where, record.scope, FactDraft(record.text, tags=record.tags, topic=record.topic))
+            as_fact = FactDraft(record.text, tags=record.tags, topic=record.topic)
+            record = Statement(record.where, record.scope, as_fact)
         draft = record.content
         if not isinstance(draft, FactDraft) or draft.path or record.rejected:
             return record

@@ -21,7 +21,10 @@ from lore.transfer.import_report import ImportReport
 
 
 def seed_facts(ctx: Context, *, apply: bool) -> ImportReport:
-    """Propose each fact once, whoever runs this: LORE's agents wrote unreviewed. The report lists all of them."""
+    """Propose each fact once, and return a report that lists them all.
+
+    They are only proposed, even if a person runs this, since LORE's agents wrote unreviewed.
+    """
     gate.require(ctx.actor, Action.CONFIGURE, "seed the log")
     report = ImportReport(detect.V1_STORE, batch="", max_listed=None)
     importer = MemoryImporter(ctx, report, default_scope="", apply=apply)
@@ -31,7 +34,8 @@ def seed_facts(ctx: Context, *, apply: bool) -> ImportReport:
         try:
             records = list(lore_v1_files.read_facts(file, partial(_require_scope, projects), approved_hashes))
         except (LoreError, OSError) as error:
-            report.add_problem(ImportProblem(file.name, str(sqlite_errors.to_lore_error(error, str(ctx.root)))))
+            cause = sqlite_errors.to_lore_error(error, str(ctx.root))
+            report.add_problem(ImportProblem(file.name, str(cause)))
             continue
         if not records:
             continue

@@ -13,9 +13,7 @@ from lore.cli.sync import bundles, run
 from lore.cli.sync.confirm_merge import merge_confirmer, yes_option
 from lore.core.context import Context
 from lore.core.wake_after_write import sync_soon
-from lore.sync import invite_machine, sync_key, sync_remotes
-from lore.sync.edit_remotes import leave as leave_remote
-from lore.sync.edit_remotes import login as save_token
+from lore.sync import edit_remotes, invite_machine, sync_key, sync_remotes
 from lore.sync.join import JoinResult, join_remote
 from lore.sync.keyring import Keyring
 from lore.wire import calls
@@ -95,7 +93,8 @@ def invite(ctx: Context, hub: str | None, read_only: bool, as_env: bool, yes: bo
         lines = [f"{name}={value}" for name, value in variables.items()]
         return CommandOutput({"env": variables}, lines, remarks, verbatim=True)
     next_step = f"On the other machine, within ten minutes: lore sync join {shlex.quote(str(code))}"
-    return CommandOutput({"code": str(code), "expires_in": calls.INVITE_SECONDS}, [str(code)], [next_step, *remarks])
+    shape = {"code": str(code), "expires_in": calls.INVITE_SECONDS}
+    return CommandOutput(shape, [str(code)], [next_step, *remarks])
 
 
 @click.command()
@@ -127,11 +126,10 @@ def login(ctx: Context, token: str | None, url: str | None) -> CommandOutput:
     """Save a hub's token. Leave it out to be asked for it, or to pipe it in."""
     if token is None:
         token = read_secret("Token")
-    hub = save_token(ctx, token, url)
+    hub = edit_remotes.login(ctx, token, url)
     next_command = "lore sync" if Keyring.of(ctx).current_text() else f"lore sync init {hub}"
-    return CommandOutput(
-        {"status": "applied", "url": str(hub)}, [f"Saved the token for {hub}."], [f"Next: `{next_command}`."]
-    )
+    shape = {"status": "applied", "url": str(hub)}
+    return CommandOutput(shape, [f"Saved the token for {hub}."], [f"Next: `{next_command}`."])
 
 
 @click.command()
@@ -139,5 +137,6 @@ def login(ctx: Context, token: str | None, url: str | None) -> CommandOutput:
 @prints_output
 def leave(ctx: Context, remote: str) -> CommandOutput:
     """Stop syncing with a remote, and forget its token. Nothing is deleted, here or there."""
-    address = leave_remote(ctx, remote)
-    return CommandOutput({"status": "applied", "url": str(address)}, [f"This machine no longer syncs with {address}."])
+    address = edit_remotes.leave(ctx, remote)
+    shape = {"status": "applied", "url": str(address)}
+    return CommandOutput(shape, [f"This machine no longer syncs with {address}."])

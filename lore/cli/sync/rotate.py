@@ -54,4 +54,5 @@ def _preview(ctx: Context, *, repin: bool) -> CommandOutput:
         lines += [f"{address} would be emptied and filled again." for address in remotes]
     lines.append("What this machine has not fetched yet would wait for review.")
     lines.append("A hub then revokes its other tokens, and every other machine has to join again.")
-    return CommandOutput({"applied": False, "remotes": [{"url": str(address)} for address in remotes]}, lines)
+    shape = {"applied": False, "remotes": [{"url": str(address)} for address in remotes]}
+    return CommandOutput(shape, lines)

@@ -45,7 +45,9 @@ def answer_with_sync(
     errors = render_sync.error_lines(outcomes)
     if not wants_json():
         if any(outcome.counts.pulled or outcome.counts.unverified for outcome in outcomes):
-            lines += render_sync.waiting_lines(sync_status.count_quarantined(ctx), len(review_queue.pending(ctx)))
+            quarantined = sync_status.count_quarantined(ctx)
+            pending = len(review_queue.pending(ctx))
+            lines += render_sync.waiting_lines(quarantined, pending)
         remarks += errors
     full_shape = render_sync.run_json(outcomes)
     full_shape.update(shape or {})
@@ -124,4 +126,5 @@ def watch(ctx: Context) -> CommandOutput:
             pushed += sum(outcome.counts.pushed for outcome in outcomes)
     except KeyboardInterrupt:
         pass
-    return CommandOutput({"pulled": pulled, "pushed": pushed}, [f"Stopped. {pulled:,} received, {pushed:,} sent."])
+    line = f"Stopped. {pulled:,} received, {pushed:,} sent."
+    return CommandOutput({"pulled": pulled, "pushed": pushed}, [line])

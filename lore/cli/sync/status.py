@@ -1,7 +1,6 @@
 """lore sync status"""
 
 import click
-import msgspec
 
 from lore.cli.options import prints_output
 from lore.cli.run_command import CommandOutput
@@ -14,4 +13,4 @@ from lore.sync import render_sync, sync_status
 def status(ctx: Context) -> CommandOutput:
     """Show the remotes, and what is unsent, waiting or failing. It makes no network call."""
     state = sync_status.status(ctx)
-    return CommandOutput(msgspec.to_builtins(state), render_sync.status_lines(state))
+    return CommandOutput(state, render_sync.status_lines(state))

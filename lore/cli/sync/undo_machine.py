@@ -17,4 +17,6 @@ from lore.sync import render_sync, undo_machine
 def undo(ctx: Context, machine: str, since: str, apply: bool, yes: bool) -> CommandOutput:
     """Show what another machine changed since a date, and take it back. `lore sync status` lists the machines."""
     undone = undo_machine.undo(ctx, machine, since, apply=apply)
-    return CommandOutput(render_sync.undo_json(undone, applied=apply), render_sync.undo_lines(undone, applied=apply))
+    shape = render_sync.undo_json(undone, applied=apply)
+    lines = render_sync.undo_lines(undone, applied=apply)
+    return CommandOutput(shape, lines)

@@ -66,13 +66,13 @@ class Connector(NamedTuple):
         from lore.sync.transports.ssh import SshHost
 
         program = shlex.split(self.settings["sync_ssh"])
-        return SshHost(
-            address.url, program, self._environment(), self.settings["sync_timeout"], is_attended=self.is_attended
-        )
+        timeout = self.settings["sync_timeout"]
+        return SshHost(address.url, program, self._environment(), timeout, is_attended=self.is_attended)
 
     def require_safe(self, address: Address) -> None:
         """Raise for plain HTTP to another machine, unless the settings allow it."""
-        if address.url.startswith("http:") and not address.is_loopback and not self.settings["sync_allow_http"]:
+        is_exposed = address.url.startswith("http:") and not address.is_loopback
+        if is_exposed and not self.settings["sync_allow_http"]:
             raise InvalidValue(
                 f"{address} is plain HTTP, which would show the token to the network.",
                 hint="Use https:// or ssh://. On a network that you trust, run `lore config set sync_allow_http 1`.",

@@ -1,7 +1,6 @@
 """A git repository as a remote: the folder layout on one branch, through the user's own git and credentials."""
 
 import io
-import random
 import re
 import shutil
 import subprocess
@@ -12,7 +11,7 @@ from contextlib import suppress
 from itertools import takewhile
 from pathlib import Path
 
-from lore.base import files
+from lore.base import backoff, files
 from lore.base.text import clean, excerpt
 from lore.errors import Unreachable
 from lore.wire import calls, envelope_header, envelope_store, folder_layout
@@ -169,7 +168,7 @@ class GitRemote(envelope_store.EnvelopeStore):
                     self._start_copy("sha256" if _hash_algorithm(commit) == "sha1" else "sha1")
                     self._refresh()
                     continue
-                time.sleep(random.uniform(0, 0.1 * attempt))
+                time.sleep(backoff.delay(attempt, base=0.025, limit=0.4, jitter=1))
                 self._refresh()
                 if self._tip == old_tip or attempt == _MAX_PUSH_ATTEMPTS:
                     raise

@@ -1,13 +1,12 @@
 """A hub or a peer as a remote, over HTTP, with retries."""
 
-import random
 import time
 from contextlib import suppress
 from typing import cast
 
 import httpx2
 
-from lore.base import proxies
+from lore.base import backoff, proxies
 from lore.base.remote_address import Address
 from lore.base.text import excerpt, pluralize
 from lore.errors import Damaged, InvalidValue, LoreError, TooLarge, Unauthorized, Unreachable
@@ -62,15 +61,16 @@ class HttpRemote:
                     return cast(R, calls.decode(answer, call.reply))
                 if attempts >= _ATTEMPTS_BY_STATUS.get(status, 1):
                     raise _status_error(call, status, answer)
-            time.sleep(random.uniform(0.5, 1.5) * min(0.05 * 2**attempts, _MAX_PAUSE))
+            time.sleep(backoff.delay(attempts, base=0.05, limit=_MAX_PAUSE, jitter=0.5))
 
     def _post(self, verb: str, body: bytes) -> tuple[int, bytes]:
         answer = bytearray()
         # In pieces, so that the timeout is for a stall and not for a large page on a slow link.
         pieces = (body[start : start + _PIECE_BYTES] for start in range(0, len(body), _PIECE_BYTES))
+        headers = {"Content-Length": str(len(body))}
         with (
             deadline(self._call_timeout, self.close),
-            self._client.stream("POST", verb, content=pieces, headers={"Content-Length": str(len(body))}) as response,
+            self._client.stream("POST", verb, content=pieces, headers=headers) as response,
         ):
             for chunk in response.iter_raw():
                 answer += chunk

@@ -7,6 +7,8 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
+from lore.agents.claude.description import HOME as CLAUDE_HOME
+from lore.agents.codex.description import HOME as CODEX_HOME
 from lore.base import files, front_matter, project_id, text_files
 from lore.core.scope import USER, Scope
 from lore.transfer.formats import markdown
@@ -30,7 +32,7 @@ def instruction_scope(file: Path, env: Mapping[str, str]) -> str:
     """
     if file.name.lower() not in [name.lower() for name in INSTRUCTION_FILES]:
         return ""
-    homes = (files.claude_home(env), files.codex_home(env), Path(files.home(env), ".gemini"), files.home(env))
+    homes = (CLAUDE_HOME.path(env), CODEX_HOME.path(env), Path(files.home(env), ".gemini"), files.home(env))
     if any(file.parent.resolve() == Path(home).resolve() for home in homes):
         return USER
     checkout = project_id.locate(file.parent, env)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from lore.base import text_files
+from lore.base import parse_dates, text_files
 from lore.base.text import digest
 from lore.core.model.conversations import ThreadEntry
 from lore.transfer.formats.records import ImportProblem, Message, Record, make_thread
@@ -66,7 +66,8 @@ def session_name(given_id: object, file_session: str) -> str:
 
 def is_chat(record: Mapping[str, Any]) -> bool:
     """Return whether a record with folded keys is a conversation or a message."""
-    if any(isinstance(record.get(key), list) for key in _LIST_KEYS) or isinstance(record.get("mapping"), dict):
+    has_list = any(isinstance(record.get(key), list) for key in _LIST_KEYS)
+    if has_list or isinstance(record.get("mapping"), dict):
         return True
     return _role_of(_unwrap(record)) is not None
 
@@ -82,7 +83,8 @@ def read_json_record(where: str, record: Mapping[str, Any], file_session: str) -
     session = session_name(given_id, file_session)
     began = _time_of(record)
     for number, message in enumerate(messages, 1):
-        yield from _read_message(f"{where}, message {number:,}", _unwrap(_with_folded_keys(message)), session, began)
+        fields = _unwrap(_with_folded_keys(message))
+        yield from _read_message(f"{where}, message {number:,}", fields, session, began)
 
 
 def _listed_messages(record: Mapping[str, Any]) -> list[Any] | None:
@@ -104,7 +106,8 @@ def _read_message(where: str, record: Mapping[str, Any], session: str, began: in
         return
     text = _text_of(_first_filled(record, _TEXT_KEYS))
     if role and text.strip():
-        yield Message(where, make_thread(_ENGINE, session), ThreadEntry(role, text, at=_time_of(record) or began))
+        entry = ThreadEntry(role, text, at=_time_of(record) or began)
+        yield Message(where, make_thread(_ENGINE, session), entry)
 
 
 def _with_folded_keys(record: object) -> dict[str, Any]:
@@ -151,7 +154,7 @@ def _text_of(content: object, depth: int = 0) -> str:
 
 
 def _time_of(record: Mapping[str, Any]) -> int:
-    return text_files.date_or_none(_first_filled(record, _TIME_KEYS))
+    return parse_dates.recorded_or_zero(_first_filled(record, _TIME_KEYS))
 
 
 def is_plain_log(head: str) -> bool:
@@ -204,7 +207,7 @@ def _split_turns(lines: Iterator[str]) -> Iterator[_Turn]:
             size = 0
         if start:
             role = _role_of_turn(start)
-            at = text_files.date_or_none(start[1])
+            at = parse_dates.recorded_or_zero(start[1])
             turn_lines.append(line.lstrip()[start.end() :])
         else:
             turn_lines.append(line)

@@ -5,7 +5,9 @@ from collections.abc import Iterator, Mapping
 from functools import partial
 from pathlib import Path
 
-from lore.base import files, text_files
+from lore.agents.claude.description import HOME as CLAUDE_HOME
+from lore.agents.codex.description import HOME as CODEX_HOME
+from lore.base import text_files
 from lore.errors import BadFile, LoreError
 from lore.sync.bundle_export import starts_like_bundle
 from lore.transfer.formats import (
@@ -38,7 +40,8 @@ def recognise(path: Path, env: Mapping[str, str], machine_scope: str, key: str) 
         return _recognise_folder(path, env, machine_scope, key)
     if not path.is_file():
         raise BadFile(f"There is no file or folder {path}.")
-    if path.name in (lore_v1_store.DATABASE, "USER.md") and (path.parent / lore_v1_store.DATABASE).is_file():
+    is_beside_database = (path.parent / lore_v1_store.DATABASE).is_file()
+    if path.name in (lore_v1_store.DATABASE, "USER.md") and is_beside_database:
         return _recognise_folder(path.parent, env, machine_scope, key)
     with open(path, "rb") as file:
         first_bytes = file.read(16)
@@ -63,8 +66,8 @@ def is_v1_bundle(path: Path) -> bool:
 
 def find_on_this_machine(root: Path, env: Mapping[str, str]) -> list[tuple[str, Path]]:
     """Return the name and the path of each other tool's memory. LORE's default place is lore's too."""
-    claude_home = Path(files.claude_home(env))
-    codex_home = Path(files.codex_home(env))
+    claude_home = Path(CLAUDE_HOME.path(env))
+    codex_home = Path(CODEX_HOME.path(env))
     memories = []
     for folder in dict.fromkeys([root, claude_home / "lore"]):
         if lore_v1_store.is_store(folder):
@@ -93,7 +96,8 @@ def _recognise_text(path: Path, env: Mapping[str, str], machine_scope: str, key:
         return ImportSource(V1_BUNDLE, partial(lore_v1_bundle.read, path, env, key))
     if path.suffix.lower() in _JSON_SUFFIXES or _JSON_START.match(head):
         name = "kore-memory" if '"decay_score"' in head else "JSON"
-        return ImportSource(name, partial(json_memories.read, path, ProjectFinder("json", env, machine_scope)))
+        projects = ProjectFinder("json", env, machine_scope)
+        return ImportSource(name, partial(json_memories.read, path, projects))
     if path.suffix.lower() not in _TEXT_SUFFIXES:
         raise BadFile(f"lore cannot import a {path.suffix} file.", hint=_HINT)
     return _recognise_prose(path, head, env)

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from lore.base import text_files
+from lore.base import parse_dates
 from lore.core.model.beliefs import RULE_KINDS
 from lore.core.model.conversations import ThreadEntry
 from lore.core.model.facts import FactDraft
@@ -24,16 +24,16 @@ def read(path: Path, env: Mapping[str, str]) -> Iterator[Record]:
     with foreign_sqlite.open_read_only(path) as db:
         _find_projects(db, projects)
         for row in foreign_sqlite.rows(db, "user_prompts", "ORDER BY id"):
-            entry = ThreadEntry("user", str(row.get("content", "")), at=text_files.date_or_none(row.get("created_at")))
+            entry = _entry("user", str(row.get("content", "")), row.get("created_at"))
             yield _message("user_prompts", row, row.get("session_id"), entry, projects)
         for row in foreign_sqlite.rows(db, "sessions"):
             if row.get("summary"):
-                entry = ThreadEntry("summary", str(row["summary"]), at=text_files.date_or_none(row.get("ended_at")))
+                entry = _entry("summary", str(row["summary"]), row.get("ended_at"))
                 yield _message("sessions", row, row.get("id"), entry, projects)
         successors = _successors(db)
         for row in _live_observations(db):
             if row.get("type") == "session_summary":
-                entry = ThreadEntry("summary", _text(row), at=text_files.date_or_none(row.get("created_at")))
+                entry = _entry("summary", _text(row), row.get("created_at"))
                 yield _message("observations", row, row.get("session_id"), entry, projects)
             else:
                 yield _memory(row, projects, successors.get(row.get("sync_id")))
@@ -50,6 +50,10 @@ def _find_projects(db: sqlite3.Connection, projects: ProjectFinder) -> None:
 
 def _live_observations(db: sqlite3.Connection) -> Iterator[Row]:
     return (row for row in foreign_sqlite.rows(db, "observations", "ORDER BY id") if "deleted_at" not in row)
+
+
+def _entry(role: str, text: str, date: object) -> ThreadEntry:
+    return ThreadEntry(role, text, at=parse_dates.recorded_or_zero(date))
 
 
 def _message(table: str, row: Row, session_id: object, entry: ThreadEntry, projects: ProjectFinder) -> Message:
@@ -82,7 +86,7 @@ def _memory(row: Row, projects: ProjectFinder, successor: Row | None) -> Stateme
     topic = str(row.get("topic_key", ""))
     if kind in RULE_KINDS and successor is None:
         return Statement(where, _scope(row, projects), FactDraft(_text(row), kind, topic=topic or None))
-    at = text_files.date_or_none(row.get("updated_at") or row.get("created_at"))
+    at = parse_dates.recorded_or_zero(row.get("updated_at") or row.get("created_at"))
     evidence = [EvidenceNote("", str(row.get("session_id", "")), at)]
     belief = Observation(where, _scope(row, projects), _text(row), kind, topic=topic, at=at, evidence=evidence)
     if successor is None:

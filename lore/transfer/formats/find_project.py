@@ -45,10 +45,11 @@ class ProjectFinder:
             return self.scope_for(name)
         if os.path.isabs(name):
             self.add_folders(name, [name], is_slug=False)
-        else:
-            project = project_id.from_name(name) if project_id.is_full_id(name) else project_id.from_remote_url(name)
-            if project:
-                self.set_project(name, project)
+            return self.scope_for(name)
+        parse = project_id.from_name if project_id.is_full_id(name) else project_id.from_remote_url
+        project = parse(name)
+        if project:
+            self.set_project(name, project)
         return self.scope_for(name)
 
     def is_placed(self, name: str) -> bool:
@@ -70,7 +71,8 @@ class ProjectFinder:
 
     def _add_stand_in(self, name: str, why: str) -> None:
         short_name = one_line(name, 200).replace(" ", "-")
-        self._stand_ins[name] = UnplacedScope(name, Scope.of_project(f"unplaced:{self._tool}/{short_name}"), why)
+        scope = Scope.of_project(f"unplaced:{self._tool}/{short_name}")
+        self._stand_ins[name] = UnplacedScope(name, scope, why)
 
 
 def _folder_with_slug(path: Path, slug: str) -> Path:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from lore.base import text_files
+from lore.base import parse_dates, text_files
 from lore.base.text import normalized, without_escapes
 from lore.core.model import facts
 from lore.core.model.beliefs import KINDS, RULE_KINDS
@@ -48,7 +48,8 @@ def read(path: Path, projects: ProjectFinder) -> Iterator[Record]:
                 members.setdefault(item.key, []).append(item.value)
             elif item.in_list:
                 has_records = True
-                session = chats.session_name(_first_present(_fold_keys(members), chats.SESSION_KEYS), file_session)
+                given_id = _first_present(_fold_keys(members), chats.SESSION_KEYS)
+                session = chats.session_name(given_id, file_session)
                 yield from _read_record(where, item.value, item.key.strip().lower(), session, projects)
             elif item.key:
                 members[item.key] = item.value
@@ -126,7 +127,7 @@ def _read_record(where: str, value: Any, parent_key: str, session: str, projects
         yield ImportProblem(where, f"It has no text. lore looks under {', '.join(_TEXT_KEYS[:5])}.")
         return
     try:
-        at = text_files.date(_first_present(record, _TIME_KEYS))
+        at = parse_dates.recorded(_first_present(record, _TIME_KEYS))
     except ValueError as error:
         at = 0
         yield ImportProblem(where, f"{error} The record is taken without it.", damaged=False)

@@ -9,7 +9,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from lore.base import text_files
-from lore.core.model import conversation_pages, ops
+from lore.core.model import conversation_pages, op_classes, ops
 from lore.core.model.conversations import ProjectFilter, Thread, ThreadEntry
 from lore.core.model.facts import FactDraft
 from lore.core.model.ops import Op, Page
@@ -126,7 +126,7 @@ def _records_of(where: str, line: _Line) -> Iterator[Record]:
 def markdown_section(cls: str, scope: str, facts: Iterable[str]) -> bytes:
     """Return one scope's facts for the Markdown export. The comment lets an import put them back where they were."""
     title = Scope(scope).project or scope
-    if cls == "filemap":
+    if cls == op_classes.FILEMAP:
         title += ": file map"
     items = "".join(f"- {fact}\n" for fact in facts)
     return f"\n## {title}\n\n<!-- lore: {cls} {scope} -->\n\n{items}".encode()
@@ -134,7 +134,7 @@ def markdown_section(cls: str, scope: str, facts: Iterable[str]) -> bytes:
 
 def read_markdown(path: Path) -> Iterator[Record]:
     """Yield the facts of the Markdown export. A line is one fact as it stands, whatever Markdown would make of it."""
-    cls = "memory"
+    cls = op_classes.MEMORY
     scope = ""
     with text_files.open_text(path) as file:
         for number, line in text_files.numbered_lines(file):
@@ -151,7 +151,7 @@ def read_markdown(path: Path) -> Iterator[Record]:
 
 
 def _parse_item(cls: str, text: str) -> FactDraft:
-    if cls != "filemap":
+    if cls != op_classes.FILEMAP:
         return FactDraft(text)
     file_path, _, purpose = text.partition(" — ")
     return FactDraft(purpose, path=file_path or None)

@@ -4,7 +4,7 @@ import sqlite3
 from collections.abc import Callable, Iterator
 from typing import get_args
 
-from lore.base import text_files
+from lore.base import parse_dates
 from lore.core.model.beliefs import RELATIONS
 from lore.core.model.ops import BeliefStatus, OutcomeVerdict
 from lore.core.scope import USER
@@ -58,7 +58,7 @@ class _BeliefReader:
             f"beliefs, row {belief_id}",
             scope,
             text,
-            at=text_files.date_or_none(row.get("created")),
+            at=parse_dates.recorded_or_zero(row.get("created")),
             confidence=_confidence(row),
             evidence=[_note(evidence) for evidence in self._details("belief_evidence", belief_id)],
             outcomes=outcomes,
@@ -102,5 +102,5 @@ def _confidence(row: Row) -> float | None:
 
 
 def _note(row: Row) -> EvidenceNote:
-    at = text_files.date_or_none(row.get("created"))
+    at = parse_dates.recorded_or_zero(row.get("created"))
     return EvidenceNote(str(row.get("note", "")), str(row.get("session_id", "")), at)

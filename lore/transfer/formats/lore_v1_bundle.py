@@ -64,7 +64,8 @@ def read(path: Path, env: Mapping[str, str], key: str) -> Iterator[Record]:
                 _replay(db, where, json.loads(data))
             except _MALFORMED as error:
                 yield ImportProblem(where, f"It lacks what such an op has: {error}.")
-        for cls, project, name, where, data in db.execute("SELECT * FROM things ORDER BY class = 'pending', rowid"):
+        query = "SELECT * FROM things ORDER BY class = 'pending', rowid"
+        for cls, project, name, where, data in db.execute(query):
             try:
                 yield _to_record(where, cls, name, json.loads(data), partial(scope_of, project))
             except (*_MALFORMED, LoreError) as error:

@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from lore.base import files, project_id, text_files
+from lore.base import files, parse_dates, project_id
 from lore.core.model import skill_file
 from lore.core.model.conversations import SKILL_FILE, ThreadEntry
 from lore.core.model.facts import FactDraft
@@ -112,7 +112,7 @@ def _read_skills(root: Path) -> Iterator[Record]:
         paths += sorted(root.parent.glob(f"skills/*/{SKILL_FILE}"))
     for path in paths:
         try:
-            text = files.read_text(path, limit=skill_file.MAX_FILE_BYTES) or ""
+            text = files.read_text(path, limit=skill_file.MAX_FILE_BYTES, legacy=True) or ""
             if _LEARNED_MARK in text[:_MARK_WITHIN] and not (path.parent / ".lore").exists():
                 yield Statement(str(path), USER, skill_file.parse(text))
         except LoreError as error:
@@ -141,7 +141,8 @@ def _read_proposals(root: Path, projects: ProjectFinder) -> Iterator[Record]:
             if item.get("status") == "rejected" or path.parent.name == "pending":
                 yield read_proposal(where, item, partial(_proposal_scope, item, projects))
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError, LoreError) as error:
-            yield ImportProblem(where, f"It is no proposal that lore can read: {getattr(error, 'message', error)}")
+            cause = getattr(error, "message", error)
+            yield ImportProblem(where, f"It is no proposal that lore can read: {cause}")
 
 
 def _proposal_scope(item: Mapping[str, Any], projects: ProjectFinder) -> str:
@@ -188,5 +189,6 @@ def _read_conversations(db: sqlite3.Connection, projects: ProjectFinder) -> Iter
         scope = projects.scope_for(str(row.get("project")))
         thread = make_thread(engine, session_id.removeprefix("codex:"), scope, folders.get(session_id, ""))
         role = row["role"] if row.get("role") in ("user", "assistant") else "output"
-        entry = ThreadEntry(role, str(row.get("content", "")), at=text_files.date_or_none(row.get("ts")))
+        at = parse_dates.recorded_or_zero(row.get("ts"))
+        entry = ThreadEntry(role, str(row.get("content", "")), at=at)
         yield Message(f"msg, row {number:,}", thread, entry)
