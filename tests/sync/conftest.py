@@ -5,6 +5,14 @@ from tests.support.machines import KEY
 from tests.support.servers import Server
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Let `--quick` know which kinds of `remote` start a server. That fixture asks for its server only as it runs."""
+    for item in items:
+        if hasattr(item, "callspec") and item.callspec.params.get("remote") in ("hub", "peer", "ssh"):
+            item.fixturenames = [*item.fixturenames, "own_server"]
+
+
 @pytest.fixture
 def hub_remote(hub):
     return {"sync_url": hub.url, "sync_token": hub.token()}

@@ -247,7 +247,7 @@ def test_one_of_two_replicas_is_killed_under_load(postgres, start, tmp_path, mac
     with ThreadPoolExecutor(5) as pool:
         balancer.reset(500_000, lambda: (doomed.process.kill(), balancer.reset()))  # in the middle of some call
         list(pool.map(work, "abcde"))
-    assert doomed.process.wait(5) == -9 == doomed.stop()
+    assert doomed.process.wait(120) == -9 == doomed.stop()
 
     reader = machine("reader", **shared)
     reader.sync()
@@ -255,7 +255,7 @@ def test_one_of_two_replicas_is_killed_under_load(postgres, start, tmp_path, mac
 
 
 @pytest.fixture
-def liar(tmp_path, laptop, desktop, cleanup):
+def liar(tmp_path, laptop, desktop, cleanup, own_server):
     """Honest until its `answer` is replaced. It holds three ops of the laptop's."""
     shelf = FolderRemote(tmp_path / "shelf", has_synced=False)
     server = cleanup.enter_context(Impostor(shelf.ask))

@@ -43,6 +43,7 @@ def test_a_write_is_pushed_and_reaches_a_running_conversation_at_its_next_prompt
     assert "Deploy from main" in wait_for(other_home.prompt)
 
 
+@pytest.mark.usefixtures("own_server")
 def test_no_hook_and_no_write_waits_for_the_network(home, tmp_path, cleanup):
     shelf, answering, asked = FolderRemote(tmp_path / "shelf", has_synced=False), threading.Event(), threading.Event()
 
@@ -128,6 +129,7 @@ def test_nothing_starts_when_sync_is_off(home, folder_remote, cleanup, setting):
     assert not (home.root / wake_worker.REQUEST_FILE).exists()
 
 
+@pytest.mark.usefixtures("own_server")
 def test_a_prompt_asks_for_a_pull_only_when_one_is_due(home, folder_remote, cleanup):
     pair(home, cleanup, **folder_remote)
     home.start()
@@ -141,6 +143,7 @@ def test_a_prompt_asks_for_a_pull_only_when_one_is_due(home, folder_remote, clea
     assert stamp.read_text() != first
 
 
+@pytest.mark.usefixtures("own_server")
 def test_the_worker_has_a_session_of_its_own_and_outlives_the_hooks_process_group(home, cleanup):
     told = home.path / "session"
     script = f"import os; open({str(told)!r}, 'w').write(f'{{os.getsid(0)}} {{os.getppid()}}')"

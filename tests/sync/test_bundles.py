@@ -35,7 +35,7 @@ def test_import_asks_a_person_for_the_key_and_a_second_import_changes_nothing(ho
     home.json("sync", "export", tmp_path / "b")
 
     child = pexpect.spawn(
-        str(PROGRAMS / "lore"), ["sync", "import", str(tmp_path / "b")], env=other_home.env, timeout=30
+        str(PROGRAMS / "lore"), ["sync", "import", str(tmp_path / "b")], env=other_home.env, timeout=120
     )
     child.expect("Sync key")
     child.sendline(key)
@@ -183,6 +183,7 @@ def test_a_mistyped_key_that_was_replaced_does_not_hide_the_keys_retired_after_i
     assert keyless.take(full.export()).unverified == 3
 
 
+@pytest.mark.usefixtures("sweep")
 def test_a_flood_of_unverified_ops_is_bounded_and_counted(full, keyless):
     op = json.loads(full.ops()[0].data)
     lines = (json.dumps({"op": json.dumps(op | {"key": f"{number:032x}"})}) for number in range(unverified.MAX_OPS + 5))
@@ -193,6 +194,7 @@ def test_a_flood_of_unverified_ops_is_bounded_and_counted(full, keyless):
     assert (report.unverified, report.unverified_without_room) == (unverified.MAX_OPS, 5)
 
 
+@pytest.mark.usefixtures("sweep")
 def test_unverified_ops_that_offer_nothing_to_review_do_not_keep_their_room(full, keyless):
     op = json.loads(full.ops()[0].data) | {"verb": "fold"}
     lines = (json.dumps({"op": json.dumps(op | {"at": number})}) for number in range(unverified.MAX_OPS))

@@ -31,7 +31,7 @@ def rotate(machine, *, new_key=True, force=False):
 def test_envelopes_that_come_before_their_marker_are_read_once_the_key_is_right(shared, laptop, desktop):
     marker = (shared / "kid").read_bytes()
     laptop.add("Deploy from main")
-    key = rotate(laptop).key
+    key = rotate(laptop).new_key
     late = (shared / "kid").read_bytes()
     (shared / "kid").write_bytes(marker)
     assert desktop.sync().other_key == 2
@@ -79,7 +79,7 @@ def test_an_erased_secret_does_not_come_back_from_under_the_old_key(straggler, s
 
 def test_a_repin_keeps_what_is_already_under_the_new_key_and_refuses_what_it_cannot_read(shared, laptop, desktop):
     marker = (shared / "kid").read_bytes()
-    sync_key.set_key(desktop.ctx, rotate(laptop).key)
+    sync_key.set_key(desktop.ctx, rotate(laptop).new_key)
     desktop.add("Under the new key")
     desktop.sync()
     (shared / "kid").write_bytes(marker)

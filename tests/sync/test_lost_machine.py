@@ -64,7 +64,7 @@ def test_decisions_on_what_was_held_stand_when_another_machine_passes_it_on(stol
     stolen.add("Tag each release")
     tamper(stolen)
     desktop.sync()
-    key = rotate(laptop).key
+    key = rotate(laptop).new_key
     for entry in laptop.pending():
         decide = laptop.approve if entry.text == "Tag each release" else laptop.reject
         decide(entry.id)

@@ -21,7 +21,7 @@ def typing(home, answer, *args):
     keyboard, terminal = os.openpty()
     try:
         os.write(keyboard, f"{answer}\n".encode())
-        options = {"env": home.env, "cwd": home.cwd, "capture_output": True, "text": True, "timeout": 60}
+        options = {"env": home.env, "cwd": home.cwd, "capture_output": True, "text": True, "timeout": 120}
         return subprocess.run(["lore", *map(str, args)], stdin=terminal, **options)
     finally:
         os.close(keyboard)

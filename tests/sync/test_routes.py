@@ -125,6 +125,7 @@ def test_a_folder_that_another_machine_fills_just_now_is_not_taken_for_a_foreign
     assert second.facts() == ["Use pnpm"]
 
 
+@pytest.mark.usefixtures("sweep")
 @only("hub", "folder", "git")
 def test_machines_that_push_at_the_same_moment_lose_nothing(remote, machine):
     def work(name):
@@ -218,6 +219,7 @@ def test_a_folder_with_other_files_is_not_littered(laptop, tmp_path):
     assert os.listdir(tmp_path / "documents") == ["taxes.pdf"]
 
 
+@pytest.mark.usefixtures("own_server")
 @only("folder")
 def test_watch_takes_a_change_in_the_folder_without_being_asked(remote, laptop, home):
     env = home.env | {"LORE_SYNC_URL": remote["sync_url"], "LORE_SYNC_HMAC_KEY": KEY, "LORE_SYNC_PULL_SECS": "9999"}

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lore.base import text_files
+from lore.base import parse_dates, text_files
 from lore.core.model.conversations import timestamp
 from lore.errors import LoreError
 from lore.transfer.formats import detect, json_stream
@@ -173,7 +173,7 @@ def test_json_comes_in_many_shapes(read, rows):
     ],
 )
 def test_dates_in_any_spelling(spelled):
-    assert timestamp(text_files.date(spelled)) == "2026-01-31T00:00:00Z"
+    assert timestamp(parse_dates.recorded(spelled)) == "2026-01-31T00:00:00Z"
 
 
 def test_what_is_ambiguous_is_named(read):
@@ -205,6 +205,7 @@ JSON = st.recursive(
 )
 
 
+@pytest.mark.usefixtures("sweep")
 @given(st.lists(JSON, max_size=5), st.sampled_from([None, 1]), st.integers(0, 40))
 def test_the_scanner_reads_what_a_parser_reads_wherever_a_chunk_ends(items, indent, shift):
     items = ["x" * ((1 << 18) - 10 - shift), *items]
@@ -213,6 +214,7 @@ def test_the_scanner_reads_what_a_parser_reads_wherever_a_chunk_ends(items, inde
     assert [each.value for each in json_stream.read_values(file)] == items
 
 
+@pytest.mark.usefixtures("sweep")
 @given(
     st.binary(max_size=80) | st.text('{}[]",:-#`|\n ateux', max_size=80).map(str.encode), st.sampled_from(list(CLEAN))
 )

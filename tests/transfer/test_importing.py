@@ -403,6 +403,7 @@ def test_bad_input_is_named_and_leaves_no_store(home):
     assert not (home.root / "lore.db").exists()
 
 
+@pytest.mark.usefixtures("sweep")
 def test_a_long_list_cannot_flood_the_queue(home):
     report = home.json(
         "import", write(home.path, **{"a.json": [f"Job {number} is slow" for number in range(1010)]}) / "a.json"
