@@ -93,7 +93,7 @@ OWNERS = (
     DataOwner(
         "unverified input, and damaged ops",
         tables={"lore.db": ["unverified", "set_aside"]},
-        erasing="The log's step erases it there too: see core/store/stray_text.py.",
+        erasing="The log's step erases it there too: see core/store/text_outside_log.py.",
         forgetting="Nothing is learned or recalled from it, and what is taken into the log is swept there.",
     ),
     DataOwner(
@@ -180,9 +180,9 @@ OWNERS = (
         "vectors",
         files=["vectors.db", "vectors.db.new"],
         tables={"vectors.db*": ["pieces", "marks", "notes", "meta"]},
-        erasing=EraseSteps(in_files.prune_vectors),
-        forgetting=ForgetSteps(30, in_files.prune_vectors),
-        after_catching_up=in_files.prune_vectors,
+        erasing=EraseSteps(in_files.delete_stale_vectors),
+        forgetting=ForgetSteps(30, in_files.delete_stale_vectors),
+        after_catching_up=in_files.delete_stale_vectors,
     ),
     DataOwner(
         "the list of documents",

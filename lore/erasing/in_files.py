@@ -1,8 +1,9 @@
-"""Erasing a secret and forgetting conversations outside the log and the index: in traces, skills and other files."""
+"""Erasing a secret and forgetting conversations outside the log and the index: in traces, skills and other files.
+
+These are steps of the table in data_owners.py. A "listed" secret or conversation is one in forgotten.json.
+"""
 
 import sqlite3
-from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -13,7 +14,7 @@ from lore.core.model.secret_fingerprints import ErasedSecrets
 from lore.erasing.jobs import EraseJob, ForgetJob
 from lore.history.db import threads
 from lore.history.indexing.forgotten_filter import ForgottenFilter
-from lore.history.semantic import prune_vectors as prune
+from lore.history.semantic import prune_vectors
 from lore.skills import experiment_reports, install_skills, trace_files
 from lore.skills.json_folder import JsonFolder
 from lore.skills.trace_files import Trace
@@ -48,7 +49,7 @@ def forget_traces(ctx: Context, job: ForgetJob) -> None:
     def is_forgotten(trace: Trace) -> bool:
         if job.plan.project and trace.project in job.plan.project.ids:
             return True
-        return (trace.engine, trace.session) in job.plan.conversations
+        return trace.conversation in job.plan.conversations
 
     trace_files.folder(ctx.root).delete_where(is_forgotten)
 
@@ -56,8 +57,10 @@ def forget_traces(ctx: Context, job: ForgetJob) -> None:
 def forget_listed_traces(ctx: Context, index: sqlite3.Connection, forgotten: ForgottenFilter) -> None:
     """Delete the traces of the listed conversations, and of those that the index has of a listed project."""
     conversations = set(forgotten.conversations)
-    conversations.update(thread.conversation for thread in threads.without_documents(index) if forgotten.covers(thread))
-    trace_files.folder(ctx.root).delete_where(lambda trace: (trace.engine, trace.session) in conversations)
+    for thread in threads.without_documents(index):
+        if forgotten.covers(thread):
+            conversations.add(thread.conversation)
+    trace_files.folder(ctx.root).delete_where(lambda trace: trace.conversation in conversations)
 
 
 def find_in_reports(ctx: Context, job: EraseJob) -> None:
@@ -115,21 +118,15 @@ def erase_in_skills(ctx: Context, job: EraseJob) -> None:
 
 def erase_listed_in_skills(ctx: Context, _index: sqlite3.Connection, secrets: ErasedSecrets) -> None:
     spellings: set[str] = set()
-    for copy in install_skills.owned_copies(ctx):
-        spellings.update(secrets.found_in(_text_of(copy.file)))
+    for _copy, text in install_skills.installed_texts(ctx):
+        spellings.update(secrets.found_in(text))
     if spellings:
         install_skills.erase(ctx, spellings, apply=True)
-
-
-def _text_of(path: Path) -> str:
-    with suppress(OSError):
-        return path.read_text("utf-8", "replace")
-    return ""
 
 
 # Vectors
 
 
-def prune_vectors(ctx: Context, *_: object) -> None:
+def delete_stale_vectors(ctx: Context, *_: object) -> None:
     """Delete the vectors of the facts and beliefs that are gone from the log, or have changed there."""
-    prune.notes(ctx)
+    prune_vectors.notes(ctx)

@@ -17,6 +17,7 @@ from lore.history.semantic import prune_vectors
 
 
 def find_secret(ctx: Context, job: EraseJob) -> None:
+    """Report the conversations and documents that hold the secret."""
     update_index.refresh(ctx)
     with index_database.reading(ctx.root) as index:
         entry_ids = []
@@ -59,6 +60,7 @@ def _conversations_of(index: sqlite3.Connection, entry_ids: list[int]) -> set[tu
 
 
 def erase_listed_secrets(ctx: Context, index: sqlite3.Connection, secrets: ErasedSecrets) -> None:
+    """Blank every secret on the list of what was erased, going by its fingerprint."""
     for fingerprint in secrets.fingerprints:
         if fingerprint.any_case:
             continue
@@ -77,6 +79,7 @@ def _spelling_in_index(index: sqlite3.Connection, fingerprint: Fingerprint) -> s
 
 
 def forget(ctx: Context, job: ForgetJob) -> None:
+    """Delete the conversations, which are listed as forgotten by now, and purge at once."""
     forgotten = ForgottenFilter(ctx.root)
     with sqlite.transaction(job.index):
         threads.delete(job.index, _forgotten_thread_ids(job.index, forgotten), forget=True)
@@ -84,6 +87,7 @@ def forget(ctx: Context, job: ForgetJob) -> None:
 
 
 def forget_listed(ctx: Context, index: sqlite3.Connection, forgotten: ForgottenFilter) -> None:
+    """Delete what is listed as forgotten, and leave the purge to the next chance."""
     thread_ids = _forgotten_thread_ids(index, forgotten)
     if thread_ids:
         threads.delete(index, thread_ids, forget=True)

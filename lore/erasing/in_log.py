@@ -3,9 +3,10 @@
 from collections.abc import Iterable
 
 from lore.core.context import Context
-from lore.core.model import blank_secrets
-from lore.core.model.ops import ItemId, Op, Page, is_local
+from lore.core.model import blank_secrets, op_classes
+from lore.core.model.ops import ItemId, Op, Page
 from lore.core.model.secret_fingerprints import ErasedSecrets, fingerprints
+from lore.core.scope import Scope
 from lore.core.store import facts_query, log, text_outside_log
 from lore.core.write import erasure_notices, keep_erased_out
 from lore.erasing import forget_learned
@@ -15,6 +16,7 @@ from lore.history.indexing import sync_conversations
 
 
 def find_secret(ctx: Context, job: EraseJob) -> None:
+    """Report the ops that hold the secret, and the unverified or damaged rows that do."""
     ops = log.all_ops(ctx.store.db(), skip_damaged=False, after=job.after)
     job.report.add(report_on_ops(ctx, job.spellings, ops))
     job.report.outside_log += text_outside_log.count(ctx.store.db(), job.spellings[0])
@@ -46,7 +48,7 @@ def report_on_ops(ctx: Context, spellings: list[str], ops: Iterable[Op]) -> Eras
             conversation_of_page[op.item] = op.body.engine, op.body.session
         else:
             op_counts[op.item] = op_counts.get(op.item, 0) + 1
-        if not sync_selection.includes_op(op) and not is_local(op.item.scope):
+        if Scope(op.item.scope).syncs and not sync_selection.includes_op(op):
             report.reaches_remotes = False
     for item, count in op_counts.items():
         fact = facts_query.get(ctx.store.db(), item)
@@ -60,7 +62,7 @@ def report_on_ops(ctx: Context, spellings: list[str], ops: Iterable[Op]) -> Eras
 def _names(op: Op) -> list[str]:
     """Return the ids of projects and the names of machines that an op has."""
     names = [op.frame.scope, op.frame.by]
-    if op.item.cls == blank_secrets.LINKS and op.value:
+    if op.item.cls == op_classes.PROJECT_LINKS and op.value:
         names.append(op.value.text)
     return names
 

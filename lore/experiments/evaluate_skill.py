@@ -110,11 +110,8 @@ def _count_other_texts_tried(ctx: Context, suite: Suite, skill: str, pending_ver
 
 
 def _find_proposal(ctx: Context, name: str) -> QueueItem:
-    proposals = [
-        item
-        for item in review_queue.pending_with_skill_edits(ctx)
-        if item.entry.skill and item.entry.source == "proposal"
-    ]
+    queue = review_queue.pending_with_skill_edits(ctx)
+    proposals = [item for item in queue if item.entry.is_skill and item.entry.source == "proposal"]
     hint = "`lore pending --all` lists what waits, and `lore skills propose FILE` stages a text."
     if not name:
         raise MatchNotFound("The proposal's id is empty.", hint=hint)

@@ -93,8 +93,8 @@ def freeze(path: Path) -> Suite:
 
 
 def _read_config(path: Path) -> SuiteConfig:
-    lines = (files.read_text(path, limit=_MAX_TOML_BYTES) or "").split("\n")
-    text = "\n".join(line.rstrip("\r") for line in lines)
+    saved = files.read_text(path, limit=_MAX_TOML_BYTES, legacy=True) or ""
+    text = "\n".join(line.rstrip("\r") for line in saved.split("\n"))
     try:
         return msgspec.convert(_normalize_keys(tomllib.loads(text)), SuiteConfig, strict=False)
     except (ValueError, RecursionError, msgspec.ValidationError) as error:

@@ -5,15 +5,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from lore.admin.open_context import open_context
+from lore.agents import registry
 from lore.base import files, project_id
 from lore.core.context import Context
 from lore.core.gate import NO_PROJECT, Actor, GrantWithoutProject
 from lore.errors import LoreError, MatchAmbiguous, Usage
-
-# These start a server in the folder of their conversation.
-_TERMINAL_AGENTS = ("claude", "codex", "gemini", "opencode")
-# These start one wherever they were started themselves, which may be in another project.
-_EDITORS = ("cursor", "vscode", "windsurf", "claude-desktop")
 
 
 class Workspace:
@@ -22,7 +18,7 @@ class Workspace:
     def __init__(self, env: Mapping[str, str], cwd: Path, engine: str, fixed_folder: Path | None) -> None:
         self._env = env
         self._cwd = Path(os.path.realpath(cwd))
-        self._engine = engine
+        self._client = registry.get(engine).mcp
         self._fixed_folder = fixed_folder
         self._store = Path(files.store_root(env))
         self._home = Path(os.path.realpath(files.home(env)))
@@ -32,11 +28,12 @@ class Workspace:
         folders = self._open_folders(roots)
         if chosen and folders:
             return open_context(self._env, _folder_named(chosen, folders), actor)
-        if self._cwd in folders and self._engine in _TERMINAL_AGENTS:
+        if self._cwd in folders and self._client.starts_in_conversation_folder:
             return open_context(self._env, self._cwd, actor)  # the others were added to its conversation
         if len(folders) == 1:
             return open_context(self._env, folders[0], actor)
-        if len({self._checkout(folder).project for folder in folders}) == 1:
+        projects = {self._checkout(folder).project for folder in folders}
+        if len(projects) == 1:
             return open_context(self._env, self._checkout(folders[0]).top, actor)
         grant = GrantWithoutProject()
         grant.problem = _why_unknown(folders)
@@ -45,7 +42,7 @@ class Workspace:
     def _open_folders(self, roots: Sequence[Path]) -> list[Path]:
         if self._fixed_folder:
             return [self._fixed_folder]
-        if self._engine not in _TERMINAL_AGENTS:
+        if not self._client.starts_in_conversation_folder:
             roots = [root for root in roots if not self._is_default_folder(root)]
         if roots:
             return list(roots)
@@ -54,11 +51,11 @@ class Workspace:
         return []
 
     def _was_started_in_project(self) -> bool:
-        if self._engine in _EDITORS:
+        if self._client.starts_in_unrelated_folder:
             return False
-        if self._engine == "codex" and self._cwd == self._home:
-            return True  # it is the only one of the four that gives no roots
-        if self._engine in _TERMINAL_AGENTS:
+        if not self._client.gives_roots and self._cwd == self._home:
+            return True  # it has no other way to say that the home folder is open
+        if self._client.starts_in_conversation_folder:
             return not self._is_default_folder(self._cwd)
         top = self._checkout(self._cwd).top
         return (top / ".git").exists() and not self._is_default_folder(top)

@@ -57,9 +57,13 @@ def _related_fact_lines(related: RelatedFactMatch) -> list[str]:
 
 def _replaceable(card: ReviewCard) -> RelatedFactMatch | None:
     """Return the closest related fact if the form can show all of it, since nothing may be removed unseen."""
-    if card.related and len(_change_lines(card.waiting) + _related_fact_lines(card.related[0])) <= _FORM_LINES:
-        return card.related[0]
-    return None
+    if not card.related:
+        return None
+    closest = card.related[0]
+    lines = _change_lines(card.waiting) + _related_fact_lines(closest)
+    if len(lines) > _FORM_LINES:
+        return None
+    return closest
 
 
 def _description(card: ReviewCard) -> str:
@@ -105,7 +109,7 @@ def _decide(ctx: Context, card: ReviewCard, decision: str) -> WriteResult:
 def _fits_a_form(item: QueueItem) -> bool:
     """Return whether a form can decide it. Nothing may be approved unseen, and a form cannot make room or pick."""
     entry = item.entry
-    if entry.source != "proposal" or entry.reason == "stale" or item.over_by or entry.skill:
+    if entry.source != "proposal" or entry.reason == "stale" or item.over_by or entry.is_skill:
         return False
     return len(_change_lines(item)) <= _FORM_LINES
 
@@ -153,8 +157,7 @@ def tools(session: ToolSession) -> Iterator[tuple[Callable[..., str], ToolAnnota
         with session.open(call, as_person=True) as ctx:
             result = _decide(ctx, card, answer.data.decision)
             still_waiting = sum(item.here for item in review_queue.pending(ctx))
-        return bounded_answer(
-            [*render_queue.decision_lines(result, already_shown=True), f"Still waiting: {still_waiting:,}."]
-        )
+        lines = render_queue.decision_lines(result, already_shown=True)
+        return bounded_answer([*lines, f"Still waiting: {still_waiting:,}."])
 
     yield lore_review, _ASKS

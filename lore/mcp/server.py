@@ -77,7 +77,7 @@ def serve_stdio(env: Mapping[str, str], cwd: Path, engine: str, folder: Path | N
 
     def context(call: ToolCall, as_person: bool) -> Context:
         meta = call.request.request_context.meta or {}
-        session = str(meta.get("threadId") or env.get("CLAUDE_CODE_SESSION_ID", ""))
+        session = detect_caller.mcp_session(meta, env)
         # An agent that starts this server from its shell could answer the form itself.
         is_person = as_person and not detect_caller.in_agents_shell(env)
         actor = Actor("person" if is_person else "agent", "mcp", engine, session)

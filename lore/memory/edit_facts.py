@@ -49,11 +49,11 @@ def change(
     _require_person_for_as_typed(ctx, draft)
 
     def plan() -> list[Change]:
-        space, fact = find_fact(ctx, selector)
+        group, fact = find_fact(ctx, selector)
         if selector.was not in (None, fact.text):
             message = f'The fact has changed since, and now reads "{excerpt(fact.text, 200)}".'
             raise Stale(message, hint="Look at it again.")
-        return [Change(space, draft, fact, why=why, evidence=evidence)]
+        return [Change(group, draft, fact, why=why, evidence=evidence)]
 
     return ctx.store.writer().submit(plan, ctx.actor)[0]
 

@@ -11,8 +11,9 @@ from lore.base.text import excerpt
 from lore.core.caps_and_overflow import CapGroup
 from lore.core.context import Context
 from lore.core.find_by_name import FactSelector, closest_matches, groups_to_search, parse_id_prefix, require_one
+from lore.core.model import op_classes
 from lore.core.model.merge_and_conflicts import action_name
-from lore.core.model.ops import SKILLS, ItemId, Op, OpOrigin, Value
+from lore.core.model.ops import ItemId, Op, OpOrigin, Value
 from lore.core.store import facts_query, log
 from lore.core.write import reverse_write
 from lore.core.write.changes import Change, WriteResult
@@ -139,14 +140,17 @@ def _undoable_ops(ctx: Context, selector: FactSelector) -> Iterator[Op]:
     # An erasure may have destroyed half of an earlier move or swap.
     for op in log.since_erasure(db, writes):
         body = reverse_write.write_body(op)
-        if reverse_write.batch_id(op) in finished_batches or body.origin.actor == "job" or op.item.cls == SKILLS:
+        batch = reverse_write.batch_id(op)
+        if batch in finished_batches:
+            continue
+        if body.origin.actor == "job" or op.item.cls == op_classes.SKILLS:
             continue
         finished_batches.add(body.undoes)
         if op.item.scope not in scopes:
             continue
         if selector and facts_query.item_state(db, op.item).value != op.value:
             continue
-        finished_batches.add(reverse_write.batch_id(op))
+        finished_batches.add(batch)
         yield op
 
 

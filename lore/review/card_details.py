@@ -81,8 +81,8 @@ def full_card(ctx: Context, item: QueueItem) -> ReviewCard:
 def _card_with_quotes(ctx: Context, item: QueueItem) -> ReviewCard:
     """Return the card with its quotes alone, no wording twice."""
     quotes: dict[str, Cite] = {}
-    for saying in _conversations_first(item.entry.sayings):
-        cite = belief_quotes.evidence_of(ctx.store.db(), saying)
+    for user_quote in _conversations_first(item.entry.sayings):
+        cite = belief_quotes.evidence_of(ctx.store.db(), user_quote)
         if cite:
             quotes.setdefault(comparison_key(cite.quote), cite)
         if len(quotes) == MAX_QUOTES:
@@ -91,14 +91,14 @@ def _card_with_quotes(ctx: Context, item: QueueItem) -> ReviewCard:
 
 
 def _conversations_first(latest_first: Sequence[UserQuote]) -> list[UserQuote]:
-    """Put the latest saying of each conversation ahead of the others."""
+    """Put the latest quote of each conversation ahead of the others."""
     firsts: dict[tuple[str, str], UserQuote] = {}
     others = []
-    for saying in latest_first:
-        if saying.conversation in firsts:
-            others.append(saying)
+    for user_quote in latest_first:
+        if user_quote.conversation in firsts:
+            others.append(user_quote)
         else:
-            firsts[saying.conversation] = saying
+            firsts[user_quote.conversation] = user_quote
     return [*firsts.values(), *others]
 
 

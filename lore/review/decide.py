@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from functools import partial
 
+from msgspec.structs import replace
+
 from lore.base.text import short_id
 from lore.core import gate
 from lore.core.context import Context
@@ -29,24 +31,30 @@ def approve(
     swap: Sequence[str] = (),
     shown: ReviewCard | None = None,
 ) -> list[WriteResult]:
-    """Approve the entries with these ids. One alone can be reworded, picked a version of, or swapped for facts.
+    """Approve the entries with these ids. `text`, `pick` and `swap` need a single id.
 
     `shown` is the card as the person saw it; if it has changed since, nothing is approved.
     """
     gate.require(ctx.actor, Action.REVIEW, "approve a proposal")
-    if len(_prefixes(ids)) != 1 and (text is not None or pick is not None or swap):
+    has_options = text is not None or pick is not None or bool(swap)
+    if len(_prefixes(ids)) != 1 and has_options:
         raise InvalidValue("--text, --pick and --swap go with one id.", hint="Approve them one at a time.")
 
     def plan() -> list[ReviewDecision]:
         planned = []
         for item in find(ctx, ids):
             given_up = _facts_to_give_up(ctx, item, swap)
-            planned.append(ReviewDecision(item.entry, item.space, ctx.scopes.group_holding, True, text, pick, given_up))
+            approval = _decision(ctx, item, approve=True)
+            planned.append(replace(approval, text=text, pick=pick, swap=given_up))
         if shown:
             _require_as_shown(planned[0], shown)
         return planned
 
     return _install_any_skills(ctx, approve_and_reject.decide(ctx.store.writer(), plan, ctx.actor))
+
+
+def _decision(ctx: Context, item: QueueItem, *, approve: bool, reason: str = "") -> ReviewDecision:
+    return ReviewDecision(item.entry, item.space, ctx.scopes.group_holding, approve, reason=reason)
 
 
 def _require_as_shown(decision: ReviewDecision, shown: ReviewCard) -> None:
@@ -69,10 +77,12 @@ def proposals_of_import(ctx: Context, batch: str) -> list[QueueItem]:
         if item.entry.source == "proposal" and origin.via == "import" and origin.session.startswith(prefix):
             proposals.append(item)
     import_ids = sorted({item.entry.origin.session for item in proposals})
-    what = f"import with the id {prefix} has proposals that wait"
     require_one(
-        import_ids, what, lambda import_id: (import_id, ""), hint="`lore import` prints its id."
-    )  # refuses 0 or 2
+        import_ids,
+        f"import with the id {prefix} has proposals that wait",
+        lambda import_id: (import_id, ""),
+        hint="`lore import` prints its id.",
+    )
     return sorted(proposals, key=lambda item: log.seq_of(ctx.store.db(), item.entry.id))
 
 
@@ -84,8 +94,9 @@ def approve_each(
     results: list[WriteResult] = []
     refused: list[tuple[QueueItem, LoreError]] = []
     for item in shown:
+        plan = partial(_approval_if_open, ctx, item)
         try:
-            results += approve_and_reject.decide(ctx.store.writer(), partial(_approval_if_open, ctx, item), ctx.actor)
+            results += approve_and_reject.decide(ctx.store.writer(), plan, ctx.actor)
         except (CapExceeded, Stale, InvalidValue) as error:
             refused.append((item, error))
     return _install_any_skills(ctx, results), refused
@@ -95,23 +106,20 @@ def _approval_if_open(ctx: Context, item: QueueItem) -> list[ReviewDecision]:
     live_ops = facts_query.item_state(ctx.store.db(), item.entry.item).live
     if not any(op.id == item.entry.id for op in live_ops):
         return []
-    return [ReviewDecision(item.entry, item.space, ctx.scopes.group_holding, True)]
+    return [_decision(ctx, item, approve=True)]
 
 
 def reject(ctx: Context, ids: Sequence[str], *, reason: str = "") -> list[WriteResult]:
     gate.require(ctx.actor, Action.REVIEW, "reject a proposal")
 
     def plan() -> list[ReviewDecision]:
-        return [
-            ReviewDecision(item.entry, item.space, ctx.scopes.group_holding, False, reason=reason)
-            for item in find(ctx, ids)
-        ]
+        return [_decision(ctx, item, approve=False, reason=reason) for item in find(ctx, ids)]
 
     return _install_any_skills(ctx, approve_and_reject.decide(ctx.store.writer(), plan, ctx.actor))
 
 
 def _install_any_skills(ctx: Context, results: list[WriteResult]) -> list[WriteResult]:
-    if not any(result.skill for result in results):
+    if not any(result.is_skill for result in results):
         return results
     from lore.skills import install_skills
 

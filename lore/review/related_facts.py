@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from lore.core.caps_and_overflow import CapGroup
 from lore.core.context import Context
+from lore.core.model import op_classes
 from lore.core.model.facts import StoredFact
 from lore.core.model.queue_entry import QueueEntry
 from lore.core.store import belief_quotes, facts_query
@@ -27,7 +28,7 @@ class RelatedFactFinder:
     def related_to(self, entry: QueueEntry, group: CapGroup) -> list[RelatedFactMatch]:
         """Return the facts in force that the entry's text comes near, contradictions first."""
         is_open = entry.source in ("proposal", "unverified") and entry.reason != "stale"
-        if not is_open or not entry.value or entry.item.cls != "memory":
+        if not is_open or not entry.value or entry.item.cls != op_classes.MEMORY:
             return []
         contradicted_keys = belief_quotes.contradicting_keys(self._ctx.store.db(), entry.belief)
         related = []

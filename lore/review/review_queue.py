@@ -10,18 +10,17 @@ from lore.base.text import digest
 from lore.core import gate
 from lore.core.caps_and_overflow import CapGroup, cost_against_cap
 from lore.core.context import Context
+from lore.core.model import op_classes
 from lore.core.model.beliefs import belief_item
 from lore.core.model.facts import StoredFact
 from lore.core.model.merge_and_conflicts import ItemState
 from lore.core.model.ops import Claim, ItemId, Op, OpOrigin, Propose, PutOrDel, Value
 from lore.core.model.queue_entry import ConflictVersion, QueueEntry, UserQuote
-from lore.core.scope import AGENT, MACHINE, PROJECT, USER, Scope
+from lore.core.scope import AGENT, USER, Scope
 from lore.core.store import belief_quotes, facts_in_force, facts_query, log, skills_query, unverified
 from lore.core.write.check_caps import overflow_id
 from lore.skills import experiment_reports
 from lore.skills.experiment_reports import Evaluation
-
-_HIDDEN_FROM_MACHINES = "Unverified text is shown only to a person."
 
 
 class QueueItem(Struct, frozen=True):
@@ -29,14 +28,14 @@ class QueueItem(Struct, frozen=True):
 
     entry: QueueEntry
     space: CapGroup
-    used: int  # of the space's cap, now
+    used: int  # of that cap, now
     here: bool  # False for another project's or host's
     evaluation: Evaluation | None = None
 
     @property
     def cost(self) -> int:
         """What approving it adds to the use of the cap."""
-        if self.entry.skill:
+        if self.entry.is_skill:
             return 0
         added = 0
         if self.entry.value:
@@ -68,7 +67,7 @@ def pending(ctx: Context) -> list[QueueItem]:
     by_id: dict[str, QueueItem] = {}
     for group in local_groups + _other_groups(ctx, local_groups):
         used, overflow = facts_query.cap_usage(ctx.store.db(), group, ctx.clock())
-        is_here = group in local_groups or _is_an_agents(group)
+        is_here = group in local_groups or Scope(group.name).kind == AGENT
         for entry in (*_conflicts(ctx, group), *_proposals(ctx, group), *_overflow(overflow)):
             by_id.setdefault(entry.id, QueueItem(entry, group, used, is_here))
     if ctx.actor.grant.scopes is None:
@@ -78,10 +77,6 @@ def pending(ctx: Context) -> list[QueueItem]:
     return sorted(items, key=lambda item: (not item.here, item.entry.priority()))
 
 
-def _is_an_agents(group: CapGroup) -> bool:
-    return Scope(group.name).kind == AGENT
-
-
 def _other_groups(ctx: Context, local_groups: list[CapGroup]) -> list[CapGroup]:
     """Return the cap groups of the other projects, hosts and agents that the caller is granted."""
     covered: set[tuple[str, str]] = set()
@@ -89,15 +84,12 @@ def _other_groups(ctx: Context, local_groups: list[CapGroup]) -> list[CapGroup]:
         covered.update((group.cls, scope) for scope in group.scopes)
     others = []
     for cls, scope in facts_query.classes_and_scopes(ctx.store.db()):
-        if ctx.actor.grant.includes(scope) and (cls, scope) not in covered and _is_known_scope(cls, scope):
+        if scope == USER or (cls, scope) in covered:
+            continue
+        if ctx.actor.grant.includes(scope) and op_classes.can_have_scope(cls, scope):
             others.append(ctx.scopes.group_holding(cls, scope))
     # Wider groups first, so that an item is judged under the cap that it shares with the most.
     return sorted(others, key=lambda group: -len(group.scopes))
-
-
-def _is_known_scope(cls: str, scope: str) -> bool:
-    kind = Scope(scope).kind
-    return kind == PROJECT or (cls == "memory" and kind in (MACHINE, AGENT))
 
 
 def _unverified_items(ctx: Context) -> Iterator[QueueItem]:
@@ -105,7 +97,7 @@ def _unverified_items(ctx: Context) -> Iterator[QueueItem]:
     for entry in _unverified(ctx):
         cls_and_scope = entry.item.cls, entry.item.scope
         if entry.source == "notice":
-            cls_and_scope = "memory", USER
+            cls_and_scope = op_classes.MEMORY, USER
         if cls_and_scope not in usage_by_scope:
             group = ctx.scopes.group_holding(*cls_and_scope)
             used, _ = facts_query.cap_usage(ctx.store.db(), group, ctx.clock())
@@ -117,16 +109,17 @@ def _unverified_items(ctx: Context) -> Iterator[QueueItem]:
 def _with_evaluations(ctx: Context, items: Collection[QueueItem]) -> Iterator[QueueItem]:
     """Yield the items, each skill's with the report of its experiment."""
     reports: list[experiment_reports.ExperimentReport] = []
-    if any(item.entry.skill for item in items):
+    if any(item.entry.is_skill for item in items):
         reports += experiment_reports.folder(ctx.root).read_all().values()
     for item in items:
-        name = item.entry.skill
-        if not name:
+        if not item.entry.is_skill:
             yield item
             continue
+        name = item.entry.skill
         in_force = facts_query.skills(ctx.store.db(), name)
         current = in_force[0].value if in_force else None
-        yield replace(item, evaluation=experiment_reports.find_evaluation(reports, name, current, item.entry.value))
+        evaluation = experiment_reports.find_evaluation(reports, name, current, item.entry.value)
+        yield replace(item, evaluation=evaluation)
 
 
 def _proposals(ctx: Context, group: CapGroup) -> Iterator[QueueEntry]:
@@ -143,22 +136,23 @@ def _proposals(ctx: Context, group: CapGroup) -> Iterator[QueueEntry]:
         if repeats:
             changes.append(repeats)
             belief_keys += [entry.belief for entry in repeats]
-    sayings = belief_quotes.of_beliefs(db, belief_keys)
+    quotes_by_belief = belief_quotes.of_beliefs(db, belief_keys)
     for repeats in changes:
-        entries = [_with_sayings(ctx, entry, sayings.get(entry.belief)) for entry in repeats]
+        entries = [_with_quotes(ctx, entry, quotes_by_belief.get(entry.belief)) for entry in repeats]
         yield entries[0] if len(entries) == 1 else min(entries, key=QueueEntry.priority)
 
 
-def _with_sayings(ctx: Context, entry: QueueEntry, sayings: list[UserQuote] | None) -> QueueEntry:
-    """Attach the sayings that the caller is granted. A proposal for user memory can come from a project's belief."""
-    if not sayings:
+def _with_quotes(ctx: Context, entry: QueueEntry, quotes: list[UserQuote] | None) -> QueueEntry:
+    """Attach the quotes that the caller is granted. A proposal for user memory can come from a project's belief."""
+    if not quotes:
         return entry
-    return replace(entry, sayings=tuple(saying for saying in sayings if ctx.actor.grant.includes(saying.scope)))
+    granted = tuple(quote for quote in quotes if ctx.actor.grant.includes(quote.scope))
+    return replace(entry, sayings=granted)
 
 
 def _belief_key(op: Op, body: Propose) -> str:
     """Return the key of the belief that the proposal names, or else that of a stated belief with its text."""
-    if body.belief or not body.value or op.item.cls != "memory":
+    if body.belief or not body.value or op.item.cls != op_classes.MEMORY:
         return body.belief
     return belief_item(op.item.scope, Claim(body.value.text, stated=True)).key
 
@@ -251,13 +245,10 @@ def _unverified(ctx: Context) -> Iterator[QueueEntry]:
             f"A bundle or a remote under another key ({key_id}) could not be read. "
             "A key is one person's. If that memory is yours too, `lore sync join` with it takes its key."
         )
-        item = ItemId("", "", key_id)
-        yield QueueEntry(id=digest("key", key_id), source="notice", reason="unverified", item=item, why=why, at=at)
+        yield _notice(digest("key", key_id), why, key=key_id, at=at)
     for staged in unverified.waiting(ctx.store.db()):
         if gate.is_agent_or_job(ctx.actor):
-            yield QueueEntry(
-                id=staged.id, source="notice", reason="unverified", item=ItemId("", "", ""), why=_HIDDEN_FROM_MACHINES
-            )
+            yield _notice(staged.id, "Unverified text is shown only to a person.")
             continue
         yield QueueEntry(
             id=staged.id,
@@ -271,3 +262,8 @@ def _unverified(ctx: Context) -> Iterator[QueueEntry]:
             at=staged.at,
             machine=staged.machine,
         )
+
+
+def _notice(notice_id: str, why: str, *, key: str = "", at: int = 0) -> QueueEntry:
+    item = ItemId("", "", key)
+    return QueueEntry(id=notice_id, source="notice", reason="unverified", item=item, why=why, at=at)

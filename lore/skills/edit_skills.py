@@ -1,5 +1,6 @@
 """`lore skills`: listing, proposing, retiring, restoring and installing skills."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -30,11 +31,11 @@ class SkillRecord(NamedTuple):
 
     item: ItemId
     value: Value  # of a retired one, the last that was in force
-    retired: bool
     history: list[Op]  # the oldest first
     uses: list[Use]
-    copies: list[Installation]
-    hidden: list[StoredFact]  # of the same name in other scopes, as two machines can approve
+    retired: bool = False
+    copies: Sequence[Installation] = ()
+    hidden: Sequence[StoredFact] = ()  # of the same name in other scopes, as two machines can approve
 
     def count_uses(self, verdict: str | None = None) -> int:
         """Count this version's uses: all of them, or those that count for one outcome."""
@@ -112,10 +113,11 @@ def retire(ctx: Context, name: str, why: str, evidence: str) -> list[WriteResult
 
     def plan() -> list[Change]:
         namesakes = facts_query.skills(ctx.store.db(), in_force(ctx, name).value.skill)
-        return [
-            Change(write_skills.cap_group(fact.item.scope), None, fact, why=why, evidence=evidence)
-            for fact in namesakes
-        ]
+        removals = []
+        for fact in namesakes:
+            group = write_skills.cap_group(fact.item.scope)
+            removals.append(Change(group, None, fact, why=why, evidence=evidence))
+        return removals
 
     return install_skills.install_and_annotate(ctx, ctx.store.writer().submit(plan, ctx.actor))
 
@@ -161,13 +163,13 @@ def _skills_in_log(ctx: Context) -> list[SkillRecord]:
         uses = [use for _, use in skills_query.uses(db, name)]
         if namesakes:
             fact, *hidden = namesakes
-            skills.append(SkillRecord(fact.item, fact.value, False, history, uses, [], hidden))
+            skills.append(SkillRecord(fact.item, fact.value, history, uses, hidden=hidden))
             continue
         is_removal = not history[-1].value
         removed = reverse_write.previous_put(db, history[-1]) if is_removal else None
         last_value = (removed or latest).value
         if last_value:
-            skills.append(SkillRecord(latest.item, last_value, True, history, uses, [], []))
+            skills.append(SkillRecord(latest.item, last_value, history, uses, retired=True))
     return skills
 
 

@@ -10,8 +10,7 @@ from typing import NamedTuple
 import filelock
 from msgspec.structs import replace
 
-from lore.agents.claude.setup import ClaudeSetup
-from lore.agents.codex.setup import CodexSetup
+from lore.agents import registry
 from lore.base import files, sqlite
 from lore.base.secrets.scrub import redact
 from lore.base.text import digest, short_id
@@ -79,13 +78,9 @@ class Installation(NamedTuple):
 
 def directories(ctx: Context) -> list[SkillsDirectory]:
     """Return where skills are installed: in `skills_dir`, or else for the agents that use this store, or else in it."""
-    candidates = [
-        SkillsDirectory("", Path(ctx.settings.expand_home(folder)), []) for folder in ctx.settings["skills_dir"]
-    ]
+    candidates = _configured_directories(ctx)
     if not candidates:
-        for agent in (ClaudeSetup(ctx.env), CodexSetup(ctx.env)):
-            if agent.uses_this_store():
-                candidates.append(SkillsDirectory(agent.name, agent.skill_folders[0], agent.skill_folders[1:]))
+        candidates = _agents_directories(ctx)
     if not candidates:
         return [SkillsDirectory("", ctx.root / "skills", [])]
     # One agent's folder may be a link to the other's.
@@ -93,11 +88,33 @@ def directories(ctx: Context) -> list[SkillsDirectory]:
     return list(reversed(distinct.values()))
 
 
-def owned_copies(ctx: Context) -> Iterator[SkillCopy]:
-    """Yield every installed copy that has lore's receipt."""
+def _configured_directories(ctx: Context) -> list[SkillsDirectory]:
+    folders = [ctx.settings.expand_home(folder) for folder in ctx.settings["skills_dir"]]
+    return [SkillsDirectory("", Path(folder), []) for folder in folders]
+
+
+def _agents_directories(ctx: Context) -> list[SkillsDirectory]:
+    in_use = []
+    for agent in registry.all_agents():
+        if agent.skill_folders and agent.setup(ctx.env).uses_this_store():
+            first, *others = [folder.absolute(ctx.env) for folder in agent.skill_folders]
+            in_use.append(SkillsDirectory(agent.name, first, others))
+    return in_use
+
+
+def installed_texts(ctx: Context) -> Iterator[tuple[SkillCopy, str]]:
+    """Yield each copy that is lore's and can be read, with its file's text."""
     for directory in directories(ctx):
         for name in installed_folder.owned_names(directory.folder):
-            yield directory.inspect(name)
+            copy = directory.inspect(name)
+            if copy.state == "foreign":
+                continue
+            try:
+                text = files.read_text(copy.file, legacy=True)
+            except (LoreError, OSError):
+                continue
+            if text:
+                yield copy, text
 
 
 def is_foreign(ctx: Context, name: str) -> bool:
@@ -137,7 +154,8 @@ def _update_all_copies(ctx: Context, name_to_overwrite: str) -> dict[str, list[I
     for directory in directories(ctx):
         installed_names = own_names.intersection(installed_folder.owned_names(directory.folder))
         for name in sorted({*approved, *installed_names}):
-            updated = _update_copy(ctx, directory, name, approved.get(name), overwrite=name == name_to_overwrite)
+            overwrite = name == name_to_overwrite
+            updated = _update_copy(ctx, directory, name, approved.get(name), overwrite=overwrite)
             copies.setdefault(name, []).append(updated)
     return copies
 
@@ -153,14 +171,15 @@ def install_and_annotate(ctx: Context, results: list[WriteResult]) -> list[Write
 
 
 def _note_on_files(ctx: Context, result: WriteResult, installations: list[Installation]) -> str:
-    if not result.skill or result.status != "applied":
+    if not result.is_skill or result.status != "applied":
         return ""
     if ctx.settings["disable_skills"]:
         return "No file was changed, since disable_skills is set."
     if result.value and not installations:
         return "It is not installed yet. Run `lore skills install`."
     notes = []
-    paths = [str(installation.copy.file) for installation in installations if installation.copy.state == "installed"]
+    copies = [installation.copy for installation in installations]
+    paths = [str(copy.file) for copy in copies if copy.state == "installed"]
     if paths:
         notes.append(f"Installed as {' and '.join(paths)}.")
     for installation in installations:
@@ -196,7 +215,9 @@ def _record_own_names(ctx: Context, approved_names: Collection[str]) -> set[str]
     saved_digests = set((sqlite.get_meta(ctx.store.db(), _INSTALLED_NAMES) or "").split())
     names = set(approved_names)
     for directory in directories(ctx):
-        names.update(name for name in installed_folder.owned_names(directory.folder) if digest(name) in saved_digests)
+        for name in installed_folder.owned_names(directory.folder):
+            if digest(name) in saved_digests:
+                names.add(name)
     digests = {digest(name) for name in names}
     if digests != saved_digests:
         with ctx.store.journal().transaction():
@@ -246,9 +267,14 @@ def _install_or_stage(
 
 def _problem_with_edit(ctx: Context, copy: SkillCopy, *, is_current: bool) -> str:
     """Return why an edit can be neither staged nor overwritten, or nothing if it can."""
-    if copy.has_secret and copy.value and (is_current or skill_version(copy.value.body) == copy.written_version):
-        return "A secret was written into it, which lore does not keep, so it gets no updates."
-    if not is_current and all(skill_version(value.body) != copy.written_version for value in _logged_values(ctx)):
+    if copy.has_secret and copy.value:
+        is_only_change = skill_version(copy.value.body) == copy.written_version
+        if is_current or is_only_change:
+            return "A secret was written into it, which lore does not keep, so it gets no updates."
+    if is_current:
+        return ""
+    logged_versions = {skill_version(value.body) for value in _logged_values(ctx)}
+    if copy.written_version not in logged_versions:
         return "It is an edit of a text that was erased, so it may hold the secret. `lore skills propose` stages it."
     return ""
 
@@ -270,11 +296,15 @@ def _stage_edit(ctx: Context, copy: SkillCopy, edit: Value | None, *, is_retired
     with journal.transaction():
         if edit:
             proposal = _propose_edit(ctx, copy, edit, is_retired=is_retired)
-        if earlier and earlier.id != proposal and earlier in facts_query.item_state(ctx.store.db(), earlier.item).live:
+        if earlier and earlier.id != proposal and _is_open(ctx, earlier):
             write_skills.withdraw(journal, earlier, HAND_EDIT_ACTOR)
     if proposal and proposal != copy.proposal:
         installed_folder.write_receipt(copy.folder, copy.written_version, proposal)
     return proposal
+
+
+def _is_open(ctx: Context, proposal: Op) -> bool:
+    return proposal in facts_query.item_state(ctx.store.db(), proposal.item).live
 
 
 def _was_decided(ctx: Context, proposal: Op, edit: Value) -> bool:
@@ -302,15 +332,13 @@ def erase(ctx: Context, spellings: Collection[str], *, apply: bool) -> list[Path
     """Return the installed files that have a secret, also those that were edited. With `apply`, blank it in them."""
     approved = _approved_skills(ctx)
     paths = []
-    for copy in owned_copies(ctx):
-        if copy.state == "foreign":
+    for copy, text in installed_texts(ctx):
+        if not any(spelling in text for spelling in spellings):
             continue
-        with suppress(LoreError, OSError):
-            text = files.read_text(copy.file)
-            if text and any(spelling in text for spelling in spellings):
-                paths.append(copy.file)
-                if apply:
-                    _rewrite(copy, redact(text, spellings), approved.get(copy.folder.name))
+        paths.append(copy.file)
+        if apply:
+            with suppress(LoreError, OSError):
+                _rewrite(copy, redact(text, spellings), approved.get(copy.folder.name))
     return paths
 
 

@@ -34,7 +34,8 @@ class SkillCopy(NamedTuple):
 
 
 def read(path: Path) -> Value:
-    text = files.read_text(path, limit=skill_file.MAX_FILE_BYTES)
+    """Read and check a skill's file."""
+    text = files.read_text(path, limit=skill_file.MAX_FILE_BYTES, legacy=True)
     if text is None:
         raise BadFile(f"There is no file {path}.")
     return skill_file.parse(text)
@@ -57,7 +58,7 @@ def inspect(parent: Path, name: str) -> SkillCopy:
         folder, "absent", written_version=str(receipt.get("version")), proposal=str(receipt.get("proposal", ""))
     )
     try:
-        text = files.read_text(file, limit=skill_file.MAX_FILE_BYTES)
+        text = files.read_text(file, limit=skill_file.MAX_FILE_BYTES, legacy=True)
         if text is None:
             return copy
         if (

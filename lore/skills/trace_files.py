@@ -40,6 +40,10 @@ class Trace(Struct, frozen=True):
     events: list[TraceEvent]
     left_out: int  # how many entries did not fit
 
+    @property
+    def conversation(self) -> tuple[str, str]:
+        return self.engine, self.session
+
 
 def folder(root: Path) -> JsonFolder[Trace]:
     return JsonFolder(root / "traces", Trace, MAX_TRACES)

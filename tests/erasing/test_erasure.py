@@ -20,7 +20,7 @@ from lore.erasing.jobs import ForgetPlan
 from lore.errors import InvalidValue, MatchNotFound
 from lore.history.indexing import update_index
 from lore.memory import history_and_undo
-from lore.sync import keys_and_bundles, sync_remotes, verify_log
+from lore.sync import repair_log, sync_remotes, verify_log
 from lore.sync.exchange import SyncCounts
 from tests.support.machines import sync
 
@@ -247,7 +247,7 @@ def test_a_plain_bundle_has_nothing_that_tells_the_secret_and_no_gap(shared, lap
 
     assert not any(part in plain.read_text() for part in (salt, digest, "secrets"))
     assert not any(salt.encode() in op.data for op in laptop.ops())
-    assert desktop.facts() == [BLANKED, CLEAN] and keys_and_bundles.verify(desktop.ctx).ok
+    assert desktop.facts() == [BLANKED, CLEAN] and repair_log.verify(desktop.ctx).ok
 
 
 def test_what_the_release_erased_holds_for_the_log_and_the_other_machines_after_an_upgrade(shared, laptop, desktop):

@@ -97,9 +97,14 @@ def survivors(pids):
 
 def test_a_hung_case_is_stopped_with_its_children(home, update):
     pids, runner = hanging(home)
-    report = evaluate(home, suite(home, SMOKE, runner=runner, timeout=1.5))
-    assert results(report) == [("stopped", "stopped")] and "after 1.5 s" in report["cases"][0]["pending"]["why"]
-    assert len(pids.read_text().split()) == 6 and survivors(pids) == []
+    for seconds in (1.5, 6, 24, 48):  # on a busy machine, the limit can come before all the children have started
+        pids.write_text("")
+        report = evaluate(home, suite(home, SMOKE, runner=runner, timeout=seconds))
+        assert results(report) == [("stopped", "stopped")]
+        assert f"after {seconds} s" in report["cases"][0]["pending"]["why"] and survivors(pids) == []
+        if len(pids.read_text().split()) == 6:
+            break
+    assert len(pids.read_text().split()) == 6
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
@@ -113,7 +118,7 @@ def test_so_is_an_interrupted_one(home, update, number):
     assert survivors(pids) == [] and waiting(home)[0]["skill"]["evaluation"] is None
 
 
-def test_so_is_a_daemon_that_is_just_turning_into_another_program(tmp_path):
+def test_so_is_a_daemon_that_is_just_turning_into_another_program(tmp_path, sweep):
     (tmp_path / "daemon").write_text(
         '[ "$1" = 0 ] && echo $$ >> pids; [ "$1" -lt 20000 ] && exec sh daemon $(($1 + 1))'
     )

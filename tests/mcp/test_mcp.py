@@ -17,6 +17,7 @@ KEPT = {
     "lore_belief_show": ["belief_id"],
     "lore_belief_neighbours": ["belief_id", "hops", "to_id", "limit"],
 }
+pytestmark = pytest.mark.usefixtures("own_server")
 
 
 @pytest.fixture

@@ -31,7 +31,7 @@ def filed(home):
 
 
 @pytest.mark.parametrize("mode", ["auto", "legacy"])
-def test_each_call_goes_to_the_folder_that_the_client_has_open(home, blog, mode):
+def test_each_call_goes_to_the_folder_that_the_client_has_open(home, blog, mode, own_server):
     home.add("Use pnpm")
     roots = [home.cwd]
     with started(home, "cursor", "/", roots=roots, mode=mode) as tools:
@@ -45,7 +45,7 @@ def test_each_call_goes_to_the_folder_that_the_client_has_open(home, blog, mode)
     assert filed(home) == {"One": SHOP, "Two": BLOG}
 
 
-def test_with_no_project_the_rest_of_memory_works_and_nothing_is_filed_under_a_guess(home):
+def test_with_no_project_the_rest_of_memory_works_and_nothing_is_filed_under_a_guess(home, own_server):
     home.add("Be brief", "--scope", "user")
     home.add("Use pnpm")
     ClaudeTranscript(home).user("Where is the okapi?")
@@ -84,7 +84,9 @@ def test_with_no_project_the_rest_of_memory_works_and_nothing_is_filed_under_a_g
         ("planner", "Downloads", None, None),
     ],
 )
-def test_the_folder_that_it_starts_in_counts_only_where_the_client_means_it(home, blog, engine, folder, roots, project):
+def test_the_folder_that_it_starts_in_counts_only_where_the_client_means_it(
+    home, blog, engine, folder, roots, project, own_server
+):
     home.repository(".", "https://example.com/me/dotfiles.git")
     (home.path / "Downloads").mkdir()
     (home.cwd / "cart").mkdir()
@@ -95,7 +97,7 @@ def test_the_folder_that_it_starts_in_counts_only_where_the_client_means_it(home
     assert filed(home) == ({"Ours": project} if project else {})
 
 
-def test_among_several_open_projects_a_call_has_to_name_one(home, blog):
+def test_among_several_open_projects_a_call_has_to_name_one(home, blog, own_server):
     home.add("Use hugo", cwd=blog)
     with started(home, "vscode", home.cwd, roots=[home.cwd, blog]) as tools:
         refusal = tools.call("remember", text="Ours", fails=True)

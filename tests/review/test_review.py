@@ -1,5 +1,3 @@
-import time
-
 import pexpect
 import pytest
 
@@ -10,7 +8,7 @@ class Review:
     def __init__(self, home, **env):
         env = home.env | {"TERM": "xterm"} | env
         self.child = pexpect.spawn(
-            str(PROGRAMS / "lore"), ["approve"], cwd=home.cwd, env=env, encoding="utf-8", timeout=30
+            str(PROGRAMS / "lore"), ["approve"], cwd=home.cwd, env=env, encoding="utf-8", timeout=120
         )
 
     def press(self, key, after="quit"):
@@ -19,6 +17,14 @@ class Review:
         assert self.child.waitnoecho(), "lore never began to read a key"
         self.child.send(key)
         return shown
+
+    def quit(self):
+        """Keys that are read together count as none, so on a busy machine it takes another try."""
+        for seconds in (0.3, 1, 4, 16, 60):
+            if self.child.expect([pexpect.EOF, pexpect.TIMEOUT], timeout=seconds) == 0:
+                break
+            self.child.send("q")
+        self.finish()
 
     def finish(self):
         self.child.expect(pexpect.EOF)
@@ -106,10 +112,8 @@ def test_keys_typed_ahead_approve_nothing_unseen(home):
     review = Review(home)
 
     review.press("yy")
-    time.sleep(0.3)
-    review.child.send("q")
+    review.quit()
 
-    review.finish()
     assert home.facts() == []
 
 

@@ -8,7 +8,7 @@ from tests.support.screens import Screen
 
 
 @pytest.fixture
-def launch(home, cleanup):
+def launch(home, cleanup, own_server):
     def started():
         cleanup.callback((screen := Screen(home, ["lore", "tui"])).close)
         return screen
