@@ -75,9 +75,8 @@ class Lore:
         if not cwd.is_dir():
             raise BadFile(f"{cwd} is not a folder.", hint="Name the project's folder.")
         if person:
-            gate.require(
-                detect_caller.actor_at_shell(env, terminal=True, gate="on"), Action.REVIEW, "open lore as the person"
-            )
+            caller = detect_caller.actor_at_shell(env, terminal=True, gate="on")
+            gate.require(caller, Action.REVIEW, "open lore as the person")
         own_scope = gate.parse_agent_name(agent) if agent else ""
         actor = Actor("person" if person else "agent", "python", agent, own_scope=own_scope)
         self._root = files.store_root(env)
@@ -127,24 +126,25 @@ class Lore:
     @_with_checked_arguments
     def replace(self, id: str, text: str, *, was: str = "", why: str = "", evidence: str = "") -> Written:
         """Propose a new text for a fact; from a person, set it. With `was`, only if that is its text still."""
+        selector = FactSelector(id=id, was=was or None)
         with self._open() as ctx:
-            result = edit_facts.change(
-                ctx, FactSelector(id=id, was=was or None), FactDraft(text), why=why, evidence=evidence
-            )
+            result = edit_facts.change(ctx, selector, FactDraft(text), why=why, evidence=evidence)
         return fact_shapes.result_json(result)
 
     @_with_checked_arguments
     def remove(self, id: str, *, was: str = "", why: str = "", evidence: str = "") -> Written:
         """Propose to remove a fact; from a person, remove it. It stays in the history."""
+        selector = FactSelector(id=id, was=was or None)
         with self._open() as ctx:
-            result = edit_facts.change(ctx, FactSelector(id=id, was=was or None), None, why=why, evidence=evidence)
+            result = edit_facts.change(ctx, selector, None, why=why, evidence=evidence)
         return fact_shapes.result_json(result)
 
     @_with_checked_arguments
     def pending(self, *, all_projects: bool = False, limit: Limit = 100, offset: Offset = 0) -> list[results.Proposal]:
         """What awaits review, the most urgent first. The first 50 of a call have `related` and `evidence_check`."""
         with self._open() as ctx:
-            items = [item for item in review_queue.pending_with_skill_edits(ctx) if all_projects or item.here]
+            whole_queue = review_queue.pending_with_skill_edits(ctx)
+            items = [item for item in whole_queue if all_projects or item.here]
             cards = card_details.list_cards(ctx, items[offset : offset + limit])
         return _narrow([queue_shapes.card_json(card) for card in cards], list[results.Proposal])
 
@@ -184,8 +184,8 @@ class Lore:
     def timeline(self, topic: str = "", *, all_projects: bool = False, limit: Limit = 20) -> results.Hits:
         """The latest conversations, or those about a topic or a file, the oldest first."""
         with self._open() as ctx:
-            moments, remarks = session_and_timeline.timeline(ctx, topic.strip(), SearchFilters(all_projects), limit)
-        return _hits([session_shapes.timeline_event_json(moment) for moment in moments], remarks)
+            items, remarks = session_and_timeline.timeline(ctx, topic.strip(), SearchFilters(all_projects), limit)
+        return _hits([session_shapes.timeline_event_json(item) for item in items], remarks)
 
     @_with_checked_arguments
     def context(self, task: str, *, budget: Annotated[int, Meta(ge=0, le=10**6)] = 4000) -> results.Recall:
@@ -218,8 +218,8 @@ class Lore:
     ) -> Written:
         """Record a self-reported belief. It needs no review, and is never told to agents as true."""
         with self._open() as ctx:
-            held = edit_beliefs.add(ctx, scope, BeliefDraft(claim, kind, topic=topic), evidence)
-        return _belief_written(held.belief, changed=held.is_new or bool(held.new_evidence))
+            added = edit_beliefs.add(ctx, scope, BeliefDraft(claim, kind, topic=topic), evidence)
+        return _belief_written(added.belief, changed=added.is_new or bool(added.new_evidence))
 
     @_with_checked_arguments
     def outcome(self, id: str, verdict: Literal["confirmed", "contradicted", "stale"], *, note: str = "") -> Written:

@@ -5,8 +5,9 @@ from msgspec.structs import asdict
 
 from lore.base.clocks import DAY
 from lore.base.text import short_id
-from lore.beliefs import graph_view, graph_walk
 from lore.beliefs.edit_beliefs import ENOUGH_OUTCOMES, BeliefDetails, BeliefStats, CalibrationBin
+from lore.beliefs.graph_view import GraphNeighbour, GraphNode
+from lore.beliefs.graph_walk import GraphEdge
 from lore.core.model.confidence_and_decay import StoredBelief
 from lore.core.model.conversations import timestamp
 from lore.core.model.ops import Cite, Outcome
@@ -33,7 +34,7 @@ class NodeJson(Struct, kw_only=True):
     text: str
 
 
-def node_json(node: graph_view.GraphNode) -> NodeJson:
+def node_json(node: GraphNode) -> NodeJson:
     return NodeJson(id=node_name(node.id), type=node.type, text=node.text)
 
 
@@ -45,7 +46,7 @@ class Edge(Struct, frozen=True):
     target: str
 
 
-def edge_json(edge: graph_walk.GraphEdge) -> Edge:
+def edge_json(edge: GraphEdge) -> Edge:
     return Edge(node_name(edge.source), edge.relation, node_name(edge.target))
 
 
@@ -59,7 +60,7 @@ class Neighbour(Struct, frozen=True):
     edge: Edge
 
 
-def neighbour_json(neighbour: graph_view.GraphNeighbour) -> Neighbour:
+def neighbour_json(neighbour: GraphNeighbour) -> Neighbour:
     return Neighbour(**asdict(node_json(neighbour.node)), hops=neighbour.hops, edge=edge_json(neighbour.edge))
 
 

@@ -61,10 +61,10 @@ def _add(ctx: Context, given: dict[str, Any], *, as_stated: bool) -> CommandOutp
         parse_expiry(given["valid_until"], ctx.clock()),
         given["confidence"],
     )
-    held = edit_beliefs.add(ctx, given["scope"], draft, given["evidence"], as_stated=as_stated)
-    if held.is_new:
-        return _write_output(ctx, held.belief, "Recorded", changed=True)
-    return _write_output(ctx, held.belief, "Known already", changed=bool(held.new_evidence))
+    added = edit_beliefs.add(ctx, given["scope"], draft, given["evidence"], as_stated=as_stated)
+    if added.is_new:
+        return _write_output(ctx, added.belief, "Recorded", changed=True)
+    return _write_output(ctx, added.belief, "Known already", changed=bool(added.new_evidence))
 
 
 def _parse_fields(assignments: tuple[str, ...]) -> dict[str, str]:
@@ -141,7 +141,8 @@ def show(ctx: Context, identifier: str) -> CommandOutput:
     """Show a belief with its evidence, outcomes and links."""
     detail = edit_beliefs.details(ctx, identifier)
     now = ctx.clock()
-    return CommandOutput(belief_shapes.belief_detail_json(detail, now), list(render_beliefs.detail_lines(detail, now)))
+    lines = list(render_beliefs.detail_lines(detail, now))
+    return CommandOutput(belief_shapes.belief_detail_json(detail, now), lines)
 
 
 @belief.command(cls=TextCommand)

@@ -11,26 +11,26 @@ from lore.history.indexing import documents
 from lore.history.indexing.documents import DocumentStatus
 
 
-def _sources_output(sources: list[DocumentStatus]) -> CommandOutput:
+def _sources_output(statuses: list[DocumentStatus]) -> CommandOutput:
     shapes = []
     lines = []
-    for source in sources:
-        sections = sum(document.size for document in source.documents)
+    for status in statuses:
+        sections = sum(document.size for document in status.documents)
         shapes.append(
             {
-                "path": source.source.path,
-                "project": source.project,
-                "documents": [document.session for document in source.documents],
+                "path": status.source.path,
+                "project": status.project,
+                "documents": [document.session for document in status.documents],
                 "sections": sections,
-                "problems": source.problems,
+                "problems": status.problems,
             }
         )
-        size = f"{pluralize(len(source.documents), 'document')}, {pluralize(sections, 'section')}"
-        lines.append(f"{source.source.path}  {size}  {source.project}")
-        lines += [f"  ! {problem}" for problem in source.problems]
-    return CommandOutput(
-        {"sources": shapes}, lines or ["No documents were added. `lore docs add docs/` adds a folder."]
-    )
+        size = f"{pluralize(len(status.documents), 'document')}, {pluralize(sections, 'section')}"
+        lines.append(f"{status.source.path}  {size}  {status.project}")
+        lines += [f"  ! {problem}" for problem in status.problems]
+    if not statuses:
+        lines.append("No documents were added. `lore docs add docs/` adds a folder.")
+    return CommandOutput({"sources": shapes}, lines)
 
 
 @click.group(cls=DefaultGroup)

@@ -8,8 +8,8 @@ from lore.cli.options import prints_output, read_secret
 from lore.cli.run_command import CommandOutput
 from lore.cli.sync import run
 from lore.core.context import Context
+from lore.core.model import op_classes
 from lore.core.model.conversations import DOCUMENT
-from lore.core.model.ops import BELIEFS, SKILLS
 from lore.erasing import erase_secret
 from lore.erasing.jobs import AffectedItem, ErasureReport
 from lore.memory.fact_shapes import scope_name, statement_of
@@ -35,16 +35,21 @@ def erase(ctx: Context, apply: bool, yes: bool, found: bool) -> CommandOutput:
     if click.get_current_context().args:
         raise click.UsageError("erase asks for the secret. As an argument it is now in your shell's history too.")
     if found:
-        return erase_found.offer_to_erase(ctx, lambda secret: _erase(ctx, secret, apply=True), apply=apply)
-    return _erase(ctx, read_secret("Text to erase"), apply=apply)
+        return erase_found.offer_to_erase(ctx, lambda secret: _erase(ctx, secret), apply=apply)
+    secret = read_secret("Text to erase")
+    if apply:
+        return _erase(ctx, secret)
+    return _preview(ctx, secret)
 
 
-def _erase(ctx: Context, secret: str, *, apply: bool) -> CommandOutput:
-    if not apply:
-        erasure = erase_secret.run(ctx, secret, apply=False)
-        return CommandOutput(
-            _erasure_json(erasure, applied=False), _erasure_lines(erasure, applied=False), _caveats(erasure)
-        )
+def _preview(ctx: Context, secret: str) -> CommandOutput:
+    erasure = erase_secret.run(ctx, secret, apply=False)
+    shape = _erasure_json(erasure, applied=False)
+    return CommandOutput(shape, _erasure_lines(erasure, applied=False), _caveats(erasure))
+
+
+def _erase(ctx: Context, secret: str) -> CommandOutput:
+    """Erase a secret here and on the remotes, and say where it may remain."""
     erasure, outcomes = erase_secret.everywhere(ctx, secret, run.progress_printer())
     was_in_log = bool(erasure.affected_items or erasure.pages)
     refusing_remotes = [str(outcome.address) for outcome in outcomes if outcome.counts.held_back and was_in_log]
@@ -74,10 +79,7 @@ def _erase(ctx: Context, secret: str, *, apply: bool) -> CommandOutput:
 def _erasure_json(erasure: ErasureReport, *, applied: bool) -> dict[str, object]:
     shape: dict[str, object] = {
         "applied": applied,
-        "items": [
-            {"id": short_id(holder.item.key), "scope": scope_name(holder.item.scope), "kept": statement_of(holder.kept)}
-            for holder in erasure.affected_items
-        ],
+        "items": [_item_json(affected) for affected in erasure.affected_items],
         "outside_log": erasure.outside_log,
         "in_names": erasure.in_names,
         "files": [str(file) for file in erasure.files],
@@ -91,8 +93,16 @@ def _erasure_json(erasure: ErasureReport, *, applied: bool) -> dict[str, object]
     return shape
 
 
+def _item_json(affected: AffectedItem) -> dict[str, object]:
+    return {
+        "id": short_id(affected.item.key),
+        "scope": scope_name(affected.item.scope),
+        "kept": statement_of(affected.kept),
+    }
+
+
 def _erasure_lines(erasure: ErasureReport, *, applied: bool) -> list[str]:
-    lines = [_item_line(holder) for holder in erasure.affected_items]
+    lines = [_item_line(affected) for affected in erasure.affected_items]
     lines += [_conversation_line(engine, session) for engine, session in sorted(erasure.conversations)]
     lines += [str(file) for file in erasure.files]
     places = " and ".join(_places(erasure))
@@ -105,16 +115,17 @@ def _erasure_lines(erasure: ErasureReport, *, applied: bool) -> list[str]:
     return [*lines, closing]
 
 
-def _item_line(holder: AffectedItem) -> str:
-    if holder.item.cls == BELIEFS:
+def _item_line(affected: AffectedItem) -> str:
+    if affected.item.cls == op_classes.BELIEFS:
         what_stays = "part of a belief"
-    elif holder.kept:
-        what_stays = f"stays as: {holder.kept.statement}"
-    elif holder.item.cls == SKILLS:
+    elif affected.kept:
+        what_stays = f"stays as: {affected.kept.statement}"
+    elif affected.item.cls == op_classes.SKILLS:
         what_stays = "part of a skill or its record"
     else:
         what_stays = "no fact is in force"
-    return f"{short_id(holder.item.key)}  {scope_name(holder.item.scope)}, in {pluralize(holder.op_count, 'op')}; {what_stays}"
+    ops = pluralize(affected.op_count, "op")
+    return f"{short_id(affected.item.key)}  {scope_name(affected.item.scope)}, in {ops}; {what_stays}"
 
 
 def _conversation_line(engine: str, session: str) -> str:

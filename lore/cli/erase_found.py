@@ -41,10 +41,12 @@ def offer_to_erase(ctx: Context, erase: Callable[[str], CommandOutput], *, apply
 
 def _ask(ctx: Context, leak: find_secrets.LikelySecret) -> str:
     """Show what erasing a likely secret would destroy, and return the person's choice."""
-    reach = erase_secret.run(ctx, leak.secret, apply=False)
+    erasure = erase_secret.run(ctx, leak.secret, apply=False)
+    conversations = pluralize(len(erasure.conversations), "conversation")
+    items = pluralize(len(erasure.affected_items), "item")
     output.print_remark(visible(leak.context))
     output.print_remark(
-        f'Erasing "{visible(excerpt(leak.secret))}" takes it out of {pluralize(len(reach.conversations), "conversation")}'
-        f" and destroys the history of {pluralize(len(reach.affected_items), 'item')}, for good."
+        f'Erasing "{visible(excerpt(leak.secret))}" takes it out of {conversations}'
+        f" and destroys the history of {items}, for good."
     )
     return str(click.prompt("Your choice", type=click.Choice(["erase", "keep", "skip"]), default="skip", err=True))

@@ -8,29 +8,29 @@ from lore.cli.options import prints_output, wants_json
 from lore.cli.run_command import CommandOutput, has_terminal
 from lore.core.context import Context
 from lore.core.gate import ASK_THE_USER
-from lore.erasing import forget_conversations as forget
+from lore.erasing import forget_conversations
 from lore.errors import PersonRequired
 
 
-@click.command("forget")
+@click.command()
 @click.argument("sessions", metavar="[SESSION]...", nargs=-1)
 @click.option("--project", metavar="PROJECT", help="All of a project's so far: its folder, such as `.`, or its id.")
 @click.option("--yes", is_flag=True, help="Do not ask. A script needs this.")
 @prints_output
-def forget_conversations(ctx: Context, sessions: tuple[str, ...], project: str | None, yes: bool) -> CommandOutput:
+def forget(ctx: Context, sessions: tuple[str, ...], project: str | None, yes: bool) -> CommandOutput:
     """Delete conversations from the index, for good.
 
     They are not indexed again, even if they go on. The agents' own transcripts are left alone.
     """
     if not sessions and project is None:
         raise click.UsageError("Give a conversation's id, or --project.")
-    plan = forget.plan(ctx, sessions, project, index.indexing_progress())
+    plan = forget_conversations.plan(ctx, sessions, project, index.indexing_progress())
     project_name = ""
     if plan.project:
         project_name = plan.project.folder or min(plan.project.ids)
     if project_name and not yes:
         _confirm(project_name, len(plan.conversations))
-    report = forget.forget(ctx, plan, index.indexing_progress())
+    report = forget_conversations.forget(ctx, plan, index.indexing_progress())
     remarks = []
     if report.synced:
         remarks.append(f"Machines that sync conversations forget {report.synced:,} of them too.")

@@ -6,9 +6,9 @@ import click
 from msgspec import to_builtins
 
 from lore.base.text import pluralize, short_id
-from lore.beliefs import edit_beliefs
+from lore.beliefs import edit_beliefs, graph_view
 from lore.beliefs.belief_shapes import edge_json, is_entity, neighbour_json, node_json, write_status
-from lore.beliefs.graph_view import GraphView, link
+from lore.beliefs.graph_view import GraphView
 from lore.beliefs.graph_walk import MAX_HOPS, MAX_NODES, MENTIONS, SUPERSEDES
 from lore.beliefs.render_beliefs import counts_text, edge_line, neighbour_line, node_line, path_lines
 from lore.cli.options import DefaultGroup, TextCommand, prints_output
@@ -42,9 +42,8 @@ def stats(ctx: Context) -> CommandOutput:
             entity_type = node.partition(":")[0]
             nodes[entity_type] += 1
     present = {node_type: count for node_type, count in nodes.items() if count}
-    return CommandOutput(
-        {"nodes": nodes, "edges": edges}, [f"Nodes: {counts_text(present)}", f"Edges: {counts_text(edges)}"]
-    )
+    lines = [f"Nodes: {counts_text(present)}", f"Edges: {counts_text(edges)}"]
+    return CommandOutput({"nodes": nodes, "edges": edges}, lines)
 
 
 @graph.command()
@@ -91,9 +90,8 @@ def path(ctx: Context, start: str, goal: str, max_hops: int, history: bool) -> C
     }
     if nodes:
         return CommandOutput(shape, list(path_lines(nodes, edges)))
-    return CommandOutput(
-        shape, [f"There is no way within {pluralize(max_hops, 'hop')} and the nearest {MAX_NODES:,} nodes."]
-    )
+    line = f"There is no way within {pluralize(max_hops, 'hop')} and the nearest {MAX_NODES:,} nodes."
+    return CommandOutput(shape, [line])
 
 
 @graph.command()
@@ -113,24 +111,23 @@ def hubs(ctx: Context, limit: int) -> CommandOutput:
     return CommandOutput({"hubs": shapes}, lines or ["There are no edges yet."])
 
 
-@graph.command("link")
+@graph.command()
 @click.argument("source", metavar="NODE")
 @click.argument("relation", type=click.Choice(RELATIONS))
 @click.argument("target", metavar="NODE")
 @click.option("--remove", is_flag=True, help="Take the link away.")
 @prints_output
-def link_nodes(ctx: Context, source: str, relation: str, target: str, remove: bool) -> CommandOutput:
+def link(ctx: Context, source: str, relation: str, target: str, remove: bool) -> CommandOutput:
     """Link two nodes. A link helps recall, and lends no trust."""
-    edge, changed = link(ctx, source, relation, target, remove=remove)
+    edge, changed = graph_view.link(ctx, source, relation, target, remove=remove)
     if not changed:
         label = "Unchanged"
     elif remove:
         label = "Removed"
     else:
         label = "Linked"
-    return CommandOutput(
-        {"status": write_status(changed), **to_builtins(edge_json(edge))}, [f"{label}: {edge_line(edge)}"]
-    )
+    shape = {"status": write_status(changed), **to_builtins(edge_json(edge))}
+    return CommandOutput(shape, [f"{label}: {edge_line(edge)}"])
 
 
 @graph.command(cls=TextCommand)
@@ -149,6 +146,5 @@ def context(ctx: Context, words: tuple[str, ...], prompt: str, cap: int | None, 
         remarks.append("Nothing is relevant enough to be added.")
     if not ctx.settings["graph_context"]:
         remarks.append("Prompts get this only with `lore config set graph_context 1`.")
-    return CommandOutput(
-        {"text": text, "beliefs": [short_id(key) for key in keys]}, uncoloured(text.splitlines()), remarks
-    )
+    shape = {"text": text, "beliefs": [short_id(key) for key in keys]}
+    return CommandOutput(shape, uncoloured(text.splitlines()), remarks)

@@ -19,8 +19,7 @@ from lore.history.search.hit_shapes import conversation_json
 from lore.history.search.render_hits import local_time
 from lore.history.search.search_index import SearchFilters
 from lore.learning import learning_status, render_runs, review_now, run_shapes
-from lore.learning.dream import audit_facts as audit
-from lore.learning.dream import run_dream
+from lore.learning.dream import audit_facts, run_dream
 
 _review_options = combine_options(
     click.option("--dry-run", is_flag=True, help="Show the scrubbed digest that a model would get, and do nothing."),
@@ -42,22 +41,22 @@ def _count(notes: Sequence[RunNote], verdict: str) -> int:
     return sum(note.verdict == verdict for note in notes)
 
 
-def _preview(ctx: Context, threads: list[Thread], how: review_now.ReviewOptions) -> CommandOutput:
+def _preview(ctx: Context, threads: list[Thread], options: review_now.ReviewOptions) -> CommandOutput:
     shapes = []
     lines: list[str] = []
-    for preview in review_now.preview(ctx, threads, how):
+    for preview in review_now.preview(ctx, threads, options):
         shapes.append(run_shapes.preview_json(preview))
         lines += render_runs.preview_lines(preview)
     remark = "Nothing was sent, and nothing was kept."
     return CommandOutput({"dry_run": True, "conversations": shapes}, lines or [_NOTHING_LEFT], [remark])
 
 
-def _review(ctx: Context, threads: list[Thread], how: review_now.ReviewOptions, *, dry_run: bool) -> CommandOutput:
+def _review(ctx: Context, threads: list[Thread], options: review_now.ReviewOptions, *, dry_run: bool) -> CommandOutput:
     if dry_run:
-        return _preview(ctx, threads, how)
-    report = review_now.review(ctx, threads, how, output.progress_printer(), output.print_remark)
+        return _preview(ctx, threads, options)
+    report = review_now.review(ctx, threads, options, output.progress_printer(), output.print_remark)
     remarks = list(report.remarks)
-    if how.with_model:
+    if options.with_model:
         advice = learning_status.missing_model_advice(ctx)
         if advice:
             remarks.append(advice)
@@ -108,8 +107,10 @@ def review(
         shapes = [run_shapes.run_json(run) for run in runs]
         return CommandOutput({"runs": shapes}, lines or ["No run has found anything yet."])
     threads = review_now.recent_threads(ctx, session, output.progress_printer())
-    how = review_now.ReviewOptions(again=force, with_model=not no_model, whole=session is not None, heeds_dates=False)
-    return _review(ctx, threads, how, dry_run=dry_run)
+    options = review_now.ReviewOptions(
+        again=force, with_model=not no_model, whole=session is not None, heeds_dates=False
+    )
+    return _review(ctx, threads, options, dry_run=dry_run)
 
 
 @click.command()
@@ -124,21 +125,22 @@ def backfill(ctx: Context, only_list: bool, dry_run: bool, no_model: bool, force
     """
     threads = review_now.past_threads(ctx, SearchFilters(**given), output.progress_printer())
     if not only_list:
-        return _review(ctx, threads, review_now.ReviewOptions(again=force, with_model=not no_model), dry_run=dry_run)
+        options = review_now.ReviewOptions(again=force, with_model=not no_model)
+        return _review(ctx, threads, options, dry_run=dry_run)
     unreviewed = review_now.unreviewed_threads(ctx, threads, with_model=not no_model)
     oldest_first = sorted(find_conversation.main_threads(unreviewed), key=lambda thread: thread.last_at)
-    lines = [
-        f"{local_time(thread.last_at)}  {thread.engine}  {thread.session}  {thread.project}" for thread in oldest_first
-    ]
-    return CommandOutput(
-        {"conversations": [conversation_json(thread) for thread in oldest_first]}, lines or [_NOTHING_LEFT]
-    )
+    shapes = []
+    lines = []
+    for thread in oldest_first:
+        shapes.append(conversation_json(thread))
+        lines.append(f"{local_time(thread.last_at)}  {thread.engine}  {thread.session}  {thread.project}")
+    return CommandOutput({"conversations": shapes}, lines or [_NOTHING_LEFT])
 
 
-@click.command("dream")
+@click.command()
 @click.option("--dry-run", is_flag=True, help="Show what it would do, and do nothing.")
 @prints_output
-def dream_now(ctx: Context, dry_run: bool) -> CommandOutput:
+def dream(ctx: Context, dry_run: bool) -> CommandOutput:
     """Merge, correct and age beliefs, and propose the best.
 
     The worker does this once a day.
@@ -164,15 +166,15 @@ def dream_now(ctx: Context, dry_run: bool) -> CommandOutput:
     return _with_error(CommandOutput(shape, [*render_runs.note_lines(report.notes), closing]), report.error)
 
 
-@click.command("audit")
+@click.command()
 @click.option("--dry-run", is_flag=True, help="Only list them.")
 @prints_output
-def audit_facts(ctx: Context, dry_run: bool) -> CommandOutput:
+def audit(ctx: Context, dry_run: bool) -> CommandOutput:
     """Flag facts that name a file or a script which is gone.
 
     Each gets a proposal to remove it, which you decide on. Beliefs that name a deleted file are marked stale.
     """
-    report = audit.audit(ctx, dry_run=dry_run)
+    report = audit_facts.audit(ctx, dry_run=dry_run)
     flagged = []
     stale = []
     notes = []

@@ -11,18 +11,18 @@ from lore.cli import output
 from lore.cli.options import DefaultGroup, TextCommand, combine_options, prints_output, wants_json
 from lore.cli.run_command import CommandOutput, has_terminal
 from lore.core import gate
-from lore.core import scope as scopes
 from lore.core.context import Context
 from lore.core.find_by_name import MEMORY_SCOPES, FactSelector
 from lore.core.gate import Action
 from lore.core.model.facts import KINDS, FactDraft, StoredFact, parse_expiry
+from lore.core.scope import AGENT, MACHINE, Scope
 from lore.core.write.changes import WriteResult
 from lore.errors import PersonRequired
 from lore.memory import edit_facts, fact_shapes, history_and_undo, render_facts, render_undo
 
 
 def _names_an_agent(scope: str) -> bool:
-    return scope.startswith(scopes.Scope.of_agent(""))
+    return scope.startswith(Scope.of_agent(""))
 
 
 class ScopeChoice(click.Choice[str]):
@@ -74,7 +74,7 @@ class FactCommand(click.Command):
 
 
 def fact_selector(scope: str | None, id_: str | None, match: str | None, *, required: bool = True) -> FactSelector:
-    """Return what --scope, --id and --match select. Unless a fact is `required`, both of the last may be missing."""
+    """Return what --scope, --id and --match select. If no fact is `required`, a scope alone will do."""
     has_both = id_ is not None and match is not None
     has_neither = id_ is None and match is None
     if has_both or (required and has_neither):
@@ -146,10 +146,10 @@ def listing_output(
 
 def _why_not_read_here(scope: str, host: str, *, is_alone: bool) -> str:
     """Say why a scope is not read here, if it is not. An agent's scope counts as read when it is listed alone."""
-    owner = scopes.Scope(scope)
-    if owner.kind == scopes.MACHINE and owner.name != host:
+    owner = Scope(scope)
+    if owner.kind == MACHINE and owner.name != host:
         return f"of another host ({owner.name})"
-    if owner.kind == scopes.AGENT and not is_alone:
+    if owner.kind == AGENT and not is_alone:
         return f"only for {scope}"
     return ""
 
@@ -177,7 +177,8 @@ def show(ctx: Context, scope: str, match: str, everything: bool) -> CommandOutpu
 @prints_output
 def add(ctx: Context, scope: str, why: str, evidence: str, **fields: Any) -> CommandOutput:
     """Add a fact. From an agent or a script, propose it."""
-    return write_output(edit_facts.add(ctx, scope, _draft(ctx, **fields), why=why, evidence=evidence))
+    draft = _draft(ctx, **fields)
+    return write_output(edit_facts.add(ctx, scope, draft, why=why, evidence=evidence))
 
 
 @memory.command(cls=TextCommand)
@@ -189,7 +190,8 @@ def replace(
     ctx: Context, scope: str | None, id_: str | None, match: str | None, why: str, evidence: str, **fields: Any
 ) -> CommandOutput:
     """Give a fact a new text. It keeps its id, and any label that you do not set."""
-    result = edit_facts.change(ctx, fact_selector(scope, id_, match), _draft(ctx, **fields), why=why, evidence=evidence)
+    selector = fact_selector(scope, id_, match)
+    result = edit_facts.change(ctx, selector, _draft(ctx, **fields), why=why, evidence=evidence)
     if result.was and result.was.is_expired(ctx.clock()) and fields["expires"] is None:
         remark = "The old text had expired. The new one has no expiry; --expires sets one."
         return write_output(result)._replace(remarks=[remark])
@@ -204,7 +206,8 @@ def remove(
     ctx: Context, scope: str | None, id_: str | None, match: str | None, why: str, evidence: str
 ) -> CommandOutput:
     """Remove a fact. It stays in the history."""
-    return write_output(edit_facts.change(ctx, fact_selector(scope, id_, match), None, why=why, evidence=evidence))
+    selector = fact_selector(scope, id_, match)
+    return write_output(edit_facts.change(ctx, selector, None, why=why, evidence=evidence))
 
 
 @memory.command(cls=FactCommand)
@@ -224,7 +227,8 @@ def move(
     if has_neither or has_both:
         raise click.UsageError("Say where it goes, with either --to-scope or --to.")
     project = manage_projects.resolve(ctx, to) if to else ""
-    results = edit_facts.move(ctx, fact_selector(scope, id_, match), to_scope=to_scope or "project", to_project=project)
+    selector = fact_selector(scope, id_, match)
+    results = edit_facts.move(ctx, selector, to_scope=to_scope or "project", to_project=project)
     return write_output(*results)
 
 
@@ -234,11 +238,11 @@ def move(
 @prints_output
 def show_history(ctx: Context, scope: str | None, id_: str | None, match: str | None, limit: int) -> CommandOutput:
     """List changes, newest first: all of them, or one fact's."""
-    events = history_and_undo.history(ctx, fact_selector(scope, id_, match, required=False), limit)
+    selector = fact_selector(scope, id_, match, required=False)
+    events = history_and_undo.history(ctx, selector, limit)
     lines = [line for event in events for line in render_facts.event_lines(event)]
-    return CommandOutput(
-        {"history": [fact_shapes.change_json(event) for event in events]}, lines or ["No changes yet."]
-    )
+    shapes = [fact_shapes.change_json(event) for event in events]
+    return CommandOutput({"history": shapes}, lines or ["No changes yet."])
 
 
 @memory.command(cls=FactCommand)
@@ -250,7 +254,8 @@ def undo(ctx: Context, scope: str | None, id_: str | None, match: str | None, ye
 
     Repeat it to go further back.
     """
-    plan = partial(history_and_undo.plan_undo, ctx, fact_selector(scope, id_, match, required=False))
+    selector = fact_selector(scope, id_, match, required=False)
+    plan = partial(history_and_undo.plan_undo, ctx, selector)
     return _take_back(ctx, plan, yes=yes, opposite="redo")
 
 
@@ -260,7 +265,8 @@ def undo(ctx: Context, scope: str | None, id_: str | None, match: str | None, ye
 @prints_output
 def redo(ctx: Context, scope: str | None, id_: str | None, match: str | None, yes: bool) -> CommandOutput:
     """Take back your last undo here, or one fact's. It shows that and asks first."""
-    plan = partial(history_and_undo.plan_redo, ctx, fact_selector(scope, id_, match, required=False))
+    selector = fact_selector(scope, id_, match, required=False)
+    plan = partial(history_and_undo.plan_redo, ctx, selector)
     return _take_back(ctx, plan, yes=yes, opposite="undo")
 
 

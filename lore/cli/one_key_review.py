@@ -23,22 +23,22 @@ from lore.errors import (
     TooLarge,
 )
 from lore.memory import render_facts
-from lore.review import card_details, decide, render_queue
-from lore.review import review_queue as queue
+from lore.review import card_details, decide, render_queue, review_queue
 from lore.review.card_details import ReviewCard
 from lore.review.review_queue import QueueItem
 
+# After one of these errors, the person is asked about the same card again.
 _CORRECTABLE = (EmptyText, InvalidName, InvalidSkill, InvalidValue, MatchAmbiguous, TooLarge)
 _SYNONYMS = {"a": "y", "r": "n", " ": "s", "\x1b": "q"}
 
 
-def review_queue(ctx: Context, *, everything: bool) -> list[str]:
+def run(ctx: Context, *, everything: bool) -> list[str]:
     """Put each card to the person until none is left or they quit, and return the closing lines."""
     outcomes: Counter[str] = Counter()
     handled: set[str] = set()
     while True:
         # Read again each time: a decision changes what the others cost, and can settle some.
-        items = queue.pending_with_skill_edits(ctx)
+        items = review_queue.pending_with_skill_edits(ctx)
         remaining = [item for item in items if (everything or item.here) and item.entry.id not in handled]
         if not remaining:
             break
@@ -80,7 +80,8 @@ def _decide(ctx: Context, card: ReviewCard) -> str:
                     continue
             if _approve(ctx, card, key, edited if key == "e" else None):
                 return "approved"
-            output.print_lines(["", *render_queue.card_lines(card)])  # `y` approves this wording, not an abandoned edit
+            # Shown again, since `y` approves this wording and not an abandoned edit.
+            output.print_lines(["", *render_queue.card_lines(card)])
         except _CORRECTABLE as error:
             output.print_lines([str(error)])
         except (MatchNotFound, Stale) as error:
@@ -128,7 +129,7 @@ def _ask(keys: dict[str, str]) -> str:
 
 def _edit(value: Value, earlier_edit: str | None) -> str:
     """Let the person edit a text, or go on with their earlier edit of it. Return nothing if they go back."""
-    if value.skill:
+    if value.is_skill:
         return _edit_skill(earlier_edit or value.body)
     return _edit_line(earlier_edit or value.text)
 
@@ -202,10 +203,10 @@ def _choose_swap(ctx: Context, item: QueueItem, error: CapExceeded, chosen: list
 
 
 def _choose_by_number(facts: list[StoredFact]) -> list[str]:
-    output.print_lines(
-        f"{number:>4}  {cost_against_cap(fact.text):>5}  {fact.text}" for number, fact in enumerate(facts, 1)
-    )
-    by_number = {str(number): fact.item.key for number, fact in enumerate(facts, 1)}
+    by_number = {}
+    for number, fact in enumerate(facts, 1):
+        output.print_lines([f"{number:>4}  {cost_against_cap(fact.text):>5}  {fact.text}"])
+        by_number[str(number)] = fact.item.key
     while True:
         words = input("Numbers to give up (an empty line goes back)> ").replace(",", " ").split()
         if all(word in by_number for word in words):

@@ -1,7 +1,6 @@
 """The decorators, classes and options that the declarations of all commands share."""
 
 import functools
-import json
 import re
 import sys
 from collections.abc import Callable, Iterator
@@ -9,6 +8,7 @@ from typing import Any
 
 import click
 
+from lore.base import text_encoding
 from lore.cli.run_command import CommandOutput, has_terminal, run_and_print
 
 _MAX_SECRET_BYTES = 16 << 10
@@ -21,7 +21,7 @@ def read_secret(prompt: str) -> str:
     if has_terminal():
         return str(click.prompt(prompt, hide_input=True, err=True))
     data = sys.stdin.buffer.read(_MAX_SECRET_BYTES) if sys.stdin else b""
-    return data.decode(json.detect_encoding(data), "replace")
+    return data.decode(text_encoding.detect(data), "replace")
 
 
 def secret_reader() -> Callable[[str], str]:

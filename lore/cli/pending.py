@@ -14,8 +14,7 @@ from lore.core.gate import Action
 from lore.core.write.changes import WriteResult
 from lore.errors import PersonRequired
 from lore.learning import learning_status
-from lore.review import card_details, decide, queue_shapes, render_queue
-from lore.review import review_queue as queue
+from lore.review import card_details, decide, queue_shapes, render_queue, review_queue
 
 _yes_option = click.option("--yes", is_flag=True, help="Confirm from a script, which has no terminal.")
 _import_option = click.option("--import", "batch", metavar="ID", help="All that waits of one import.")
@@ -32,7 +31,7 @@ def _approve_import(ctx: Context, batch: str, *, confirmed: bool) -> CommandOutp
         lines = []
         click.confirm(f"Approve these {len(items):,}?", abort=True)
     results, refused = decide.approve_each(ctx, items)
-    lines += [f"{result.skill}: {result.note}" for result in results if result.skill and result.note]
+    lines += [f"{result.skill}: {result.note}" for result in results if result.is_skill and result.note]
     for item, error in refused:
         lines.append(f"Still waits: {short_id(item.entry.id)} {excerpt(item.entry.text)}  ({error.code})")
     closing = f"Approved {len(results):,}."
@@ -52,7 +51,7 @@ def _decisions_output(results: list[WriteResult]) -> CommandOutput:
     return CommandOutput(shapes[-1], lines).with_keys(results=shapes)
 
 
-def _pending_json(ctx: Context, items: list[queue.QueueItem], everything: bool) -> dict[str, object]:
+def _pending_json(ctx: Context, items: list[review_queue.QueueItem], everything: bool) -> dict[str, object]:
     listed = [item for item in items if everything or item.here]
     proposals = [queue_shapes.card_json(card) for card in card_details.list_cards(ctx, listed)]
     return {"proposals": proposals, "elsewhere": len(items) - len(listed)}
@@ -63,7 +62,7 @@ def _pending_json(ctx: Context, items: list[queue.QueueItem], everything: bool) 
 @prints_output
 def pending(ctx: Context, everything: bool) -> CommandOutput:
     """List what awaits your review, the most urgent first."""
-    items = queue.pending_with_skill_edits(ctx)
+    items = review_queue.pending_with_skill_edits(ctx)
     if wants_json():
         return CommandOutput(_pending_json(ctx, items, everything), [])
     listing = render_queue.queue_lines(card_details.card_page(ctx, items, everything=everything))
@@ -102,9 +101,10 @@ def approve(
         raise PersonRequired("The review needs a terminal.", hint=gate.ASK_THE_USER)
     if amends or yes or wants_json():
         raise click.UsageError("--text, --swap, --pick, --yes and --json need an id.")
-    from lore.cli.one_key_review import review_queue
+    from lore.cli import one_key_review
 
-    return CommandOutput({}, review_queue(ctx, everything=everything), learning_status.remarks_on_queue(ctx))
+    closing = one_key_review.run(ctx, everything=everything)
+    return CommandOutput({}, closing, learning_status.remarks_on_queue(ctx))
 
 
 @click.command()

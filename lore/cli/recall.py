@@ -29,7 +29,8 @@ def context(
     ctx: Context, words: tuple[str, ...], budget: int, profile: str, sources: tuple[str, ...], hops: int, explain: bool
 ) -> CommandOutput:
     """Gather the facts, skills, beliefs and passages for a task."""
-    recalled = gather_context.recall(ctx, " ".join(words), profile=profile, hops=hops, sources=sources or SOURCES)
+    task = " ".join(words)
+    recalled = gather_context.recall(ctx, task, profile=profile, hops=hops, sources=sources or SOURCES)
     text, taken = gather_context.fit_to_budget(ctx, recalled.items, budget)
     left_out = len(recalled.items) - len(taken)
     items = [item_json(item, ctx.clock(), explain=explain) for item in taken]
@@ -46,12 +47,12 @@ def context(
     return CommandOutput(shape, uncoloured(lines), remarks)
 
 
-@click.command("ask", cls=TextCommand)
+@click.command(cls=TextCommand)
 @click.argument("words", metavar="QUESTION", nargs=-1, required=True)
 @limit_option(8)
 @click.option("--no-model", is_flag=True, help="Give the evidence itself.")
 @prints_output
-def ask_question(ctx: Context, words: tuple[str, ...], limit: int, no_model: bool) -> CommandOutput:
+def ask(ctx: Context, words: tuple[str, ...], limit: int, no_model: bool) -> CommandOutput:
     """Answer a question from memory, with citations.
 
     With no model, it gives the evidence itself.

@@ -19,7 +19,8 @@ _OPTIONS_WITH_VALUE = ("--project", "--agent", "--since", "--until", "--file")
 
 def parse(arguments: list[str]) -> dict[str, Any] | None:
     """Return the options of a search as click would, or None if the command line is not plainly right."""
-    options: dict[str, Any] = {"words": (), "roles": (), "limit": DEFAULT_LIMIT} | dict.fromkeys(_FLAGS.values(), False)
+    options: dict[str, Any] = {"words": (), "roles": (), "limit": DEFAULT_LIMIT}
+    options |= dict.fromkeys(_FLAGS.values(), False)
     rest = iter(arguments)
     for word in rest:
         if word == "--":

@@ -1,6 +1,5 @@
 """lore session, timeline and fix"""
 
-import json
 import shlex
 import sys
 from collections import deque
@@ -8,6 +7,7 @@ from typing import IO, Any
 
 import click
 
+from lore.base import text_encoding
 from lore.cli.options import TextCommand, prints_output
 from lore.cli.run_command import CommandOutput, has_terminal
 from lore.cli.search import file_option, filter_options, limit_option
@@ -80,10 +80,11 @@ def timeline(ctx: Context, words: tuple[str, ...], limit: int, **given: Any) -> 
     It lists conversations, oldest first. With neither, the latest.
     """
     search_filters = SearchFilters(**given)
-    moments, remarks = session_and_timeline.timeline(ctx, " ".join(words).strip(), search_filters, limit)
+    topic = " ".join(words).strip()
+    items, remarks = session_and_timeline.timeline(ctx, topic, search_filters, limit)
     with_project = search_filters.everywhere
-    lines = paragraphs(render_sessions.timeline_lines(moment, with_project=with_project) for moment in moments)
-    events = [session_shapes.timeline_event_json(moment) for moment in moments]
+    lines = paragraphs(render_sessions.timeline_lines(item, with_project=with_project) for item in items)
+    events = [session_shapes.timeline_event_json(item) for item in items]
     return CommandOutput({"events": events}, lines or ["Nothing found."], remarks)
 
 
@@ -125,5 +126,5 @@ def _read_both_ends(log: IO[bytes]) -> str:
         if not chunk:
             break
         end.append(chunk)
-    encoding = json.detect_encoding(start)  # PowerShell saves a log as UTF-16
+    encoding = text_encoding.detect(start, legacy=True)  # PowerShell saves a log as UTF-16
     return b"".join([start, *end]).decode(encoding, "replace")

@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING
 import click
 
 from lore.admin import offer_model, setup_and_teardown
+from lore.admin.setup_and_teardown import FileEdit, SetupOffer
+from lore.agents import registry
 from lore.base.secrets.scrub import scrub
 from lore.base.text import pluralize
 from lore.cli import index, output, transfer
@@ -28,7 +30,7 @@ _setup_options = combine_options(
         "agents",
         metavar="[AGENT]...",
         nargs=-1,
-        type=click.Choice(list(setup_and_teardown.AGENTS), case_sensitive=False),
+        type=click.Choice([agent.name for agent in registry.with_setup()], case_sensitive=False),
     ),
     click.option("--yes", is_flag=True, help="Accept every change without asking."),
     click.option("--dry-run", is_flag=True, help="Show the changes and make none."),
@@ -37,7 +39,7 @@ _BRIEF_DIFF_LINES = 14
 _QUESTION = "  Apply? [Y]es, [n]o, yes to [a]ll, show the whole [d]iff"
 
 
-def _diff_lines(edit: setup_and_teardown.FileEdit) -> list[str]:
+def _diff_lines(edit: FileEdit) -> list[str]:
     """Return only the changed lines, scrubbed: settings files hold other programs' credentials."""
     before = (edit.before or "").splitlines()
     after = (edit.after or "").splitlines()
@@ -45,7 +47,7 @@ def _diff_lines(edit: setup_and_teardown.FileEdit) -> list[str]:
     return [f"  {line[0]} {scrub(line[1:])}" for line in changed if not line.startswith("@@")]
 
 
-def _edit_verb(edit: setup_and_teardown.FileEdit) -> str:
+def _edit_verb(edit: FileEdit) -> str:
     if edit.before is None:
         return "create"
     if edit.after is None:
@@ -53,8 +55,11 @@ def _edit_verb(edit: setup_and_teardown.FileEdit) -> str:
     return "change"
 
 
-def _offer_lines(offer: setup_and_teardown.SetupOffer, *, whole: bool) -> Iterator[str]:
-    """Show what would change for an agent. Unless `whole`, a diff is cut short, and a Markdown or script's left out."""
+def _offer_lines(offer: SetupOffer, *, whole: bool) -> Iterator[str]:
+    """Show what would change for an agent.
+
+    Unless `whole`, each diff is cut short, and that of a Markdown or JavaScript file is left out.
+    """
     if offer.edits:
         yield f"{offer.agent}: {offer.title}"
     for edit in offer.edits:
@@ -77,7 +82,7 @@ def _change_agents(ctx: Context, agents: tuple[str, ...], *, install: bool, yes:
     changes: list[dict[str, object]] = []
     notes = []
 
-    def consent(offer: setup_and_teardown.SetupOffer) -> bool:
+    def consent(offer: SetupOffer) -> bool:
         nonlocal yes
         if not wants_json():
             output.print_lines(_offer_lines(offer, whole=dry_run))
@@ -109,7 +114,7 @@ def _change_agents(ctx: Context, agents: tuple[str, ...], *, install: bool, yes:
     return CommandOutput({"changes": changes, "notes": notes}, [closing])
 
 
-def _ask(offer: setup_and_teardown.SetupOffer) -> str:
+def _ask(offer: SetupOffer) -> str:
     """Ask whether to make a change, and return y, n, or a for all."""
     if not has_terminal() or wants_json():
         hint = f"{ASK_THE_USER} --dry-run shows the changes."
@@ -165,10 +170,10 @@ def _offer_a_model(ctx: Context, logins: str) -> list[str]:
     return ["Your history is being read in the background. `lore approve` has the cards as they come."]
 
 
-@click.command("setup")
+@click.command()
 @_setup_options
 @prints_output
-def set_up(ctx: Context, agents: tuple[str, ...], yes: bool, dry_run: bool) -> CommandOutput:
+def setup(ctx: Context, agents: tuple[str, ...], yes: bool, dry_run: bool) -> CommandOutput:
     """Connect lore to your coding agents and editors.
 
     It shows each change and asks. Running it again is safe. AGENT is claude, codex, gemini, opencode, cursor, vscode,

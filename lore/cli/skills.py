@@ -2,7 +2,6 @@
 
 import signal
 import sys
-from pathlib import Path
 from typing import Literal
 
 import click
@@ -16,8 +15,7 @@ from lore.cli.options import DefaultGroup, prints_output
 from lore.cli.run_command import CommandOutput
 from lore.core.context import Context
 from lore.core.model.skill_file import MAX_FILE_BYTES
-from lore.experiments import evaluate_skill as evaluate
-from lore.experiments import render_experiment
+from lore.experiments import evaluate_skill, render_experiment
 from lore.learning.skills import report_outcome
 from lore.review import render_queue
 from lore.skills import edit_skills, render_diff, render_skills, skill_shapes
@@ -78,7 +76,7 @@ def propose(ctx: Context, file: str, scope: str | None, why: str, evidence: str)
 
 def _read_stdin() -> str:
     data = sys.stdin.buffer.read(MAX_FILE_BYTES + 1) if sys.stdin else b""
-    return files.decode_text(data, "stdin", MAX_FILE_BYTES)
+    return files.decode_text(data, "stdin", MAX_FILE_BYTES, legacy=True)
 
 
 @skills.command()
@@ -127,30 +125,30 @@ def install(ctx: Context, overwrite: str | None) -> CommandOutput:
     shapes = []
     lines = []
     failed = False
-    for name, copies in edit_skills.install(ctx, overwrite).items():
-        for placed in copies:
-            if placed.copy.state == "absent":
+    for name, installations in edit_skills.install(ctx, overwrite).items():
+        for installation in installations:
+            if installation.copy.state == "absent":
                 continue
-            shapes.append({"name": name, **to_builtins(skill_shapes.skill_file_json(placed))})
-            lines.append(f"{name}: {placed.problem or placed.copy.file}")
-            if placed.copy.state == "broken":
+            shapes.append({"name": name, **to_builtins(skill_shapes.skill_file_json(installation))})
+            lines.append(f"{name}: {installation.problem or installation.copy.file}")
+            if installation.copy.state == "broken":
                 failed = True
     return CommandOutput({"files": shapes}, lines or [_NO_SKILLS], failed=failed)
 
 
-@skills.command("evaluate")
+@skills.command()
 @click.argument("proposal", metavar="ID")
 @click.option("--suite", default=".", metavar="FOLDER", help="The folder with the suite.toml; by default this one.")
 @click.option("--runner", metavar="COMMAND", help="claude, codex or a shell command, in place of the suite's.")
 @click.option("--yes", is_flag=True, help="Start without asking. It still needs your terminal.")
 @prints_output
-def evaluate_skill(ctx: Context, proposal: str, suite: str, runner: str | None, yes: bool) -> CommandOutput:
+def evaluate(ctx: Context, proposal: str, suite: str, runner: str | None, yes: bool) -> CommandOutput:
     """Try a pending skill and the current one on a suite.
 
     ID is the proposal's, or the skill's name. The run is not sandboxed. Its report is attached to the proposal, as
     advice.
     """
-    experiment = evaluate.plan(ctx, proposal, ctx.cwd / Path(suite), runner)
+    experiment = evaluate_skill.plan(ctx, proposal, ctx.cwd / suite, runner)
     if not yes:
         description = [
             *render_queue.bare_card_lines(experiment.proposal),
@@ -162,7 +160,7 @@ def evaluate_skill(ctx: Context, proposal: str, suite: str, runner: str | None, 
         click.confirm("Run it?", abort=True, err=True)
     for name in ("SIGINT", "SIGTERM", "SIGHUP"):  # so that the case's processes are ended then too
         signal.signal(getattr(signal, name, signal.SIGTERM), signal.default_int_handler)
-    report = evaluate.run(ctx, experiment, output.print_remark)
+    report = evaluate_skill.run(ctx, experiment, output.print_remark)
     proposal_id = short_id(experiment.proposal.entry.id)
     lines = [
         *render_diff.report_lines(report),

@@ -6,6 +6,7 @@ import click
 from msgspec import Struct
 
 from lore.admin import status_overview
+from lore.admin.status_overview import StatusOverview
 from lore.base import sqlite_errors
 from lore.base.text import pluralize
 from lore.cli.options import prints_output
@@ -28,7 +29,7 @@ class OverviewJson(Struct, kw_only=True):
     pending_elsewhere: int
 
 
-def _overview_json(overview: status_overview.StatusOverview) -> OverviewJson:
+def _overview_json(overview: StatusOverview) -> OverviewJson:
     return OverviewJson(
         project=overview.project,
         usage={listing.space.name: fact_shapes.usage_json(listing) for listing in overview.listings},
@@ -38,7 +39,7 @@ def _overview_json(overview: status_overview.StatusOverview) -> OverviewJson:
     )
 
 
-def _status_line(overview: status_overview.StatusOverview) -> str:
+def _status_line(overview: StatusOverview) -> str:
     facts = sum(len(listing.facts) for listing in overview.listings)
     shares = [listing.used / listing.space.cap for listing in overview.listings if listing.space.cap]
     line = f"lore: {pluralize(facts, 'fact')}, {max(shares, default=0):.0%} full"
@@ -48,7 +49,7 @@ def _status_line(overview: status_overview.StatusOverview) -> str:
     return line
 
 
-def _pending_line(overview: status_overview.StatusOverview) -> str:
+def _pending_line(overview: StatusOverview) -> str:
     counts = [f"{count:,} {reason.replace('_', ' ')}" for reason, count in overview.pending.items()]
     line = f"Pending: {', '.join(counts) or 'nothing'}"
     if overview.pending_elsewhere:
@@ -56,9 +57,9 @@ def _pending_line(overview: status_overview.StatusOverview) -> str:
     return line
 
 
-@click.command("status")
+@click.command()
 @prints_output
-def show_status(ctx: Context) -> CommandOutput:
+def status(ctx: Context) -> CommandOutput:
     """Show the project, how full memory is, and what waits."""
     # Not at the top: a status line is run often, and has no use for these.
     from lore.erasing import find_secrets
@@ -68,15 +69,15 @@ def show_status(ctx: Context) -> CommandOutput:
     overview = status_overview.overview(ctx)
     review_status = learning_status.current(ctx)
     lines = [f"Project: {overview.project}", f"Store:   {ctx.root}", _pending_line(overview)]
-    lines += [f"Sync:    {url} is failing. See `lore sync status`." for url in status_overview.failing_remotes(ctx)]
+    for url in status_overview.failing_remotes(ctx):
+        lines.append(f"Sync:    {url} is failing. See `lore sync status`.")
     secrets_notice = find_secrets.notice(ctx, _SCAN_SECONDS)
     if secrets_notice:
         lines.append(f"Secrets: {secrets_notice}")
     lines += status_lines(review_status, learning_status.missing_model_advice(ctx))
     lines.append("")
-    lines += [
-        f"{render_facts.fill_meter(listing)}, {pluralize(len(listing.facts), 'fact')}" for listing in overview.listings
-    ]
+    for listing in overview.listings:
+        lines.append(f"{render_facts.fill_meter(listing)}, {pluralize(len(listing.facts), 'fact')}")
     return CommandOutput(_overview_json(overview), lines).with_keys(root=str(ctx.root), review=review_status._asdict())
 
 

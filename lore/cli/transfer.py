@@ -56,10 +56,11 @@ def import_memory(
     database, a lore export, or JSON, JSON Lines, Markdown or a chat log. It is never changed, and a second import adds
     only what is new. Facts arrive as proposals.
     """
-    return import_path(ctx, ctx.cwd / path, ImportOptions(scope, form or "", restore, not dry_run))
+    options = ImportOptions(scope, form or "", restore, apply=not dry_run)
+    return import_path(ctx, ctx.cwd / path, options)
 
 
-@click.command("export")
+@click.command()
 @click.argument("file", default="-")
 @click.option(
     "--format",
@@ -68,7 +69,7 @@ def import_memory(
     help="By default, by FILE's ending.",
 )
 @prints_output
-def export_memory(ctx: Context, file: str, form: str | None) -> CommandOutput:
+def export(ctx: Context, file: str, form: str | None) -> CommandOutput:
     """Write everything as JSON Lines, or the facts as Markdown.
 
     With no FILE it goes to stdout. It is not encrypted. `lore import` reads both.

@@ -18,7 +18,7 @@ def scope_name(scope: str) -> str:
     kind = Scope(scope).kind
     if kind == AGENT:
         return scope
-    return str(kind)
+    return kind
 
 
 def project_of(scope: str) -> str | None:
@@ -33,6 +33,7 @@ def optional_timestamp(at: int) -> str | None:
 
 
 def statement_of(value: Value | None) -> str | None:
+    """Return the text of a value, or None where there is no value, as after a removal."""
     if value is None:
         return None
     return value.statement
@@ -95,7 +96,7 @@ def value_json(value: Value) -> ValueJson:
         topic=value.topic or None,
         expires=optional_timestamp(value.expires),
     )
-    if value.path:
+    if value.is_filemap_row:
         shape.path = value.path
         shape.purpose = value.text
     return shape

@@ -1,6 +1,7 @@
 """Facts, their history and the answer to a write, as text."""
 
 from lore.base.text import short_id
+from lore.core.model import op_classes
 from lore.core.model.conversations import timestamp
 from lore.core.model.facts import StoredFact
 from lore.core.model.ops import OpOrigin, Value
@@ -99,8 +100,11 @@ def event_lines(event: FactEvent) -> list[str]:
     action = event.action
     if event.undo:
         action = f"undo ({action})"
-    scope = "filemap" if event.item.cls == "filemap" else scope_name(event.item.scope)
-    heading = f"{short_id(event.item.key)}  {utc_time(event.at)}  {action} in {scope}, {attribution(event)} on {event.machine}"
+    scope = scope_name(event.item.scope)
+    if event.item.cls == op_classes.FILEMAP:
+        scope = "filemap"
+    summary = f"{action} in {scope}, {attribution(event)} on {event.machine}"
+    heading = f"{short_id(event.item.key)}  {utc_time(event.at)}  {summary}"
     return [heading, *diff_lines(event.was, event.value)]
 
 
@@ -128,7 +132,7 @@ def _result_line(result: WriteResult) -> str:
         return f"Proposal {name} is staged; nothing changes until a person runs or types `lore approve {name}`."
     if result.status == "rejected":
         return "Not staged: the user has rejected this before. Do not propose it again."
-    if result.skill:
+    if result.is_skill:
         return _skill_result_line(result)
     memory = memory_title(result.space)
     if result.status == "unchanged":

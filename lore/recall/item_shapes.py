@@ -27,13 +27,13 @@ class ItemJson(Struct, kw_only=True):
 
 def item_json(item: RecalledItem, now: int, *, explain: bool = False) -> dict[str, Any]:
     """Return the keys of the belief or the passage that an item is, followed by those of `ItemJson`."""
-    recalled = item.scored
-    candidate = recalled.candidate
-    shape = ItemJson(id=item.name, type=candidate.source, text=candidate.text, score=round(recalled.score, 3))
+    scored = item.scored
+    candidate = scored.candidate
+    shape = ItemJson(id=item.name, type=candidate.source, text=candidate.text, score=round(scored.score, 3))
     if item.skill:
         shape.name = item.skill.value.skill
     if explain:
-        shape.explain = _score_parts(recalled)
+        shape.explain = _score_parts(scored)
     keys: dict[str, Any] = {}
     if candidate.belief:
         keys.update(to_builtins(belief_json(candidate.belief, now)))
@@ -43,13 +43,13 @@ def item_json(item: RecalledItem, now: int, *, explain: bool = False) -> dict[st
     return keys
 
 
-def _score_parts(recalled: ScoredCandidate) -> dict[str, object]:
+def _score_parts(scored: ScoredCandidate) -> dict[str, object]:
     via = None
-    if recalled.via:
-        node, relation = recalled.via
+    if scored.via:
+        node, relation = scored.via
         via = {"from": node_name(node), "by": relation}
     return {
-        "factors": {name: round(value, 3) for name, value in recalled.factors.items()},
-        "terms": {name: round(value, 3) for name, value in recalled.terms.items()},
+        "factors": {name: round(value, 3) for name, value in scored.factors.items()},
+        "terms": {name: round(value, 3) for name, value in scored.terms.items()},
         "via": via,
     }

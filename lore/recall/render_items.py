@@ -13,11 +13,11 @@ def section_lines(title: str, items: list[RecalledItem]) -> list[str]:
 
 def score_line(item: RecalledItem) -> str:
     """Say what an item's score is made of."""
-    recalled = item.scored
-    factors = " × ".join(f"{name} {value:.2f}" for name, value in recalled.factors.items())
-    if recalled.via:
-        node, relation = recalled.via
+    scored = item.scored
+    factors = " × ".join(f"{name} {value:.2f}" for name, value in scored.factors.items())
+    if scored.via:
+        node, relation = scored.via
         source = f"lent by {node_name(node)} through {relation}"
     else:
-        source = "from " + " + ".join(f"'{name}' {value:.2f}" for name, value in recalled.terms.items())
-    return f"[{item.name}] {recalled.score:.2f} = {factors}; relevance {source}"
+        source = "from " + " + ".join(f"'{name}' {value:.2f}" for name, value in scored.terms.items())
+    return f"[{item.name}] {scored.score:.2f} = {factors}; relevance {source}"

@@ -11,9 +11,9 @@ from lore.core.model.ops import Cite
 from lore.core.write.changes import WriteResult
 from lore.memory import fact_shapes
 from lore.memory.fact_shapes import AuthorJson, optional_timestamp, project_of, scope_name, statement_of
-from lore.review import related_facts
 from lore.review.card_details import ReviewCard
 from lore.review.check_quote import QuoteCheck
+from lore.review.related_facts import RelatedFactMatch
 from lore.review.review_queue import QueueItem
 from lore.skills.skill_shapes import SkillChangeJson, skill_change_json
 
@@ -54,7 +54,7 @@ def proposal_json(item: QueueItem) -> dict[str, Any]:
     entry = item.entry
     author = fact_shapes.author_json(entry.origin)
     skill = None
-    if entry.skill:
+    if entry.is_skill:
         skill = skill_change_json(entry.skill, entry.was, entry.value, item.evaluation)
     proposal = ProposalJson(
         id=short_id(entry.id),
@@ -112,7 +112,7 @@ class RelatedFact(Struct, frozen=True):
     project: str | None
 
 
-def _related_fact_json(related: related_facts.RelatedFactMatch) -> RelatedFact:
+def _related_fact_json(related: RelatedFactMatch) -> RelatedFact:
     item = related.fact.item
     return RelatedFact(
         id=short_id(item.key),
@@ -160,9 +160,8 @@ class GroundsJson(Struct, kw_only=True):
 def grounds_json(card: ReviewCard) -> GroundsJson:
     entry = card.waiting.entry
     quotes = [_quote_json(cite) for cite in card.quotes]
-    shape = GroundsJson(
-        said=Repetition(times=len(entry.sayings), conversations=entry.conversation_count, quotes=quotes)
-    )
+    said = Repetition(times=len(entry.sayings), conversations=entry.conversation_count, quotes=quotes)
+    shape = GroundsJson(said=said)
     if card.related is not None:
         shape.related = [_related_fact_json(related) for related in card.related]
     if card.check:

@@ -18,10 +18,10 @@ _SKILL_VERBS = {"add": "install", "replace": "update", "remove": "retire"}
 def queue_lines(page: CardPage, *, typed: bool = False) -> list[str]:
     """Show a page of the queue, and how to decide. `typed` is for a person who typed the command to an agent."""
     lines = []
-    for shown in page.cards:
-        lines += card_lines(shown)
-        if shown.related:
-            lines.append(f"  To replace fact 1: `{render_evidence.replace_command(shown, shown.related[0])}`")
+    for card in page.cards:
+        lines += card_lines(card)
+        if card.related:
+            lines.append(f"  To replace fact 1: `{render_evidence.replace_command(card, card.related[0])}`")
         lines.append("")
     if not page.cards:
         lines.append("Nothing awaits review here." if page.elsewhere else "Nothing awaits review.")
@@ -54,18 +54,18 @@ def bare_card_lines(item: QueueItem) -> list[str]:
     return card_lines(ReviewCard(item))
 
 
-def card_lines(shown: ReviewCard) -> list[str]:
+def card_lines(card: ReviewCard) -> list[str]:
     """Show everything that a person needs for a decision. The text is never shortened: approval covers all of it."""
-    item = shown.waiting
+    item = card.waiting
     entry = item.entry
     if entry.source == "notice":
         return [f"{short_id(entry.id)}  unverified", f"  {entry.why}", "  Reject dismisses this notice."]
     lines = [f"{short_id(entry.id)}  {headline(item)}"]
     lines += _change_lines(entry)
-    lines += render_evidence.related_lines(shown)
+    lines += render_evidence.related_lines(card)
     if entry.why:
         lines.append(f"  why: {entry.why}")
-    lines += render_evidence.quote_lines(shown)
+    lines += render_evidence.quote_lines(card)
     lines.append(_origin_line(entry))
     if item.space.cap is not None and entry.reason != "stale" and not entry.disputed:
         lines.append(_cost_line(item, item.space.cap))
@@ -116,7 +116,7 @@ def headline(item: QueueItem) -> str:
         return f"conflict in {target}"
     if entry.source == "overflow":
         return f"over the cap in {target}"
-    verbs = _SKILL_VERBS if entry.skill else _FACT_VERBS
+    verbs = _SKILL_VERBS if entry.is_skill else _FACT_VERBS
     text = f"{verbs[entry.action]} {target}"
     if entry.reason != "proposed":
         text += f" [{entry.reason.replace('_', ' ')}]"
@@ -128,7 +128,7 @@ def _target_name(item: QueueItem) -> str:
     entry = item.entry
     scope = entry.item.scope
     name = render_facts.memory_title(item.space.name)
-    if entry.skill:
+    if entry.is_skill:
         name = f"the skill {entry.skill}"
     is_local = item.here and entry.source != "unverified" and scope == item.space.scopes[0]
     if is_local or scope == USER:
@@ -137,7 +137,7 @@ def _target_name(item: QueueItem) -> str:
 
 
 def _change_lines(entry: QueueEntry) -> list[str]:
-    if entry.skill:
+    if entry.is_skill:
         return _skill_change_lines(entry)
     if entry.source == "overflow":
         return render_facts.diff_lines(None, entry.value)
@@ -169,7 +169,7 @@ def _skill_change_lines(entry: QueueEntry) -> list[str]:
 
 def advice(entry: QueueEntry) -> str:
     """Say what approving and rejecting would do, for an entry that is no plain proposal."""
-    if entry.reason == "stale" and entry.skill:
+    if entry.reason == "stale" and entry.is_skill:
         return "The skill has changed since. Rejecting clears it; the text can be proposed again."
     if entry.reason == "stale":
         return "It has expired, or the fact has changed since. Rejecting clears it; the text can be proposed again."
@@ -193,7 +193,7 @@ def decision_lines(result: WriteResult, *, already_shown: bool = False) -> list[
     if result.status == "rejected":
         return _rejection_lines(result)
     lines = []
-    if result.skill and result.value and not already_shown:
+    if result.is_skill and result.value and not already_shown:
         lines += render_diff.diff_lines(result.was, result.value)
     first, *rest = render_facts.result_lines(result)
     return [*lines, f"Approved. {first}", *rest]
@@ -201,7 +201,7 @@ def decision_lines(result: WriteResult, *, already_shown: bool = False) -> list[
 
 def _rejection_lines(result: WriteResult) -> list[str]:
     subject = result.text
-    if result.skill:
+    if result.is_skill:
         subject = f"the proposal for the skill {result.skill}."
     lines = [f"Rejected {short_id(result.id)}: {subject}"]
     if result.note:

@@ -29,9 +29,9 @@ def _heading(skill: SkillRecord) -> str:
         parts.append("retired")
     uses = skill.count_uses()
     if uses:
-        parts.append(
-            f"{pluralize(uses, 'use')}: {skill.count_uses('success')} worked, {skill.count_uses('failure')} failed"
-        )
+        successes = skill.count_uses("success")
+        failures = skill.count_uses("failure")
+        parts.append(f"{pluralize(uses, 'use')}: {successes} worked, {failures} failed")
     else:
         parts.append("not used yet")
     return columns(parts)
@@ -40,10 +40,10 @@ def _heading(skill: SkillRecord) -> str:
 def problems(skill: SkillRecord) -> list[str]:
     """Say what is wrong with a skill's files, and which other versions it hides."""
     sentences = []
-    for placed in skill.copies:
-        is_rightly_absent = skill.retired and placed.copy.state == "absent"
-        if placed.problem and not is_rightly_absent:
-            sentences.append(placed.problem)
+    for installation in skill.copies:
+        is_rightly_absent = skill.retired and installation.copy.state == "absent"
+        if installation.problem and not is_rightly_absent:
+            sentences.append(installation.problem)
     for hidden in skill.hidden:
         sentences.append(f"It hides the version {version_id(hidden.value)} that was approved for {hidden.item.scope}.")
     return sentences
@@ -57,16 +57,17 @@ def detail_lines(skill: SkillRecord) -> Iterator[str]:
     """Show a skill with its files, its whole text, its versions and its latest uses."""
     yield _heading(skill)
     yield from _problem_lines(skill)
-    for placed in skill.copies:
-        if not placed.problem:
-            yield f"  installed: {placed.copy.file}"
+    for installation in skill.copies:
+        if not installation.problem:
+            yield f"  installed: {installation.copy.file}"
     yield ""
     yield from render_diff.diff_lines(skill.value, skill.value)
     yield ""
     yield "Versions:"
     for op in reversed(skill.history):
         version = version_id(op.value) or "retired"
-        yield f"  {version:<8}  {utc_time(op.frame.at)}  by {author_name(reverse_write.write_body(op).origin)} on {op.frame.by}"
+        author = author_name(reverse_write.write_body(op).origin)
+        yield f"  {version:<8}  {utc_time(op.frame.at)}  by {author} on {op.frame.by}"
     if skill.uses:
         yield "Record:"
     for use in reversed(skill.uses[-_SHOWN_USES:]):

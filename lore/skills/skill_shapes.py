@@ -30,8 +30,10 @@ class SkillFileJson(Struct, kw_only=True):
     state: str
 
 
-def skill_file_json(placed: Installation) -> SkillFileJson:
-    return SkillFileJson(agent=placed.agent or None, path=str(placed.copy.file), state=placed.copy.state)
+def skill_file_json(installation: Installation) -> SkillFileJson:
+    return SkillFileJson(
+        agent=installation.agent or None, path=str(installation.copy.file), state=installation.copy.state
+    )
 
 
 class SkillJson(Struct, kw_only=True):
@@ -60,7 +62,7 @@ def skill_json(skill: SkillRecord) -> SkillJson:
         uses=skill.count_uses(),
         successes=skill.count_uses("success"),
         failures=skill.count_uses("failure"),
-        files=[skill_file_json(placed) for placed in skill.copies],
+        files=[skill_file_json(installation) for installation in skill.copies],
     )
 
 

@@ -106,7 +106,7 @@ def _versions_json(entry: QueueEntry) -> list[Json]:
     return [
         {
             "text": _labelled_text(choice.value),
-            "diff": render_diff.diff_text(entry.was, choice.value) if entry.skill else None,
+            "diff": render_diff.diff_text(entry.was, choice.value) if entry.is_skill else None,
             "machine": choice.machine,
             "at": timestamp(choice.at),
         }
@@ -116,10 +116,10 @@ def _versions_json(entry: QueueEntry) -> list[Json]:
 
 def card(ctx: Context, id: str) -> Json:
     """Return what is looked up only for the card on screen. It is null if the proposal was settled meanwhile."""
-    item = next((item for item in review_queue.pending(ctx) if item.entry.id == id), None)
-    if item is None:
+    matches = [item for item in review_queue.pending(ctx) if item.entry.id == id]
+    if not matches:
         return {"grounds": None}
-    shown = card_details.full_card(ctx, item)
+    shown = card_details.full_card(ctx, matches[0])
     quote = render_evidence.full_quote(shown)
     grounds = _with_keys(
         queue_shapes.grounds_json(shown),
@@ -145,11 +145,8 @@ def evidence(ctx: Context, session: str, quote: str) -> Json:
 def swappable(ctx: Context, id: str) -> Json:
     """Return the facts that could be given up to make room for a proposal."""
     facts = decide.swappable_facts(ctx, decide.find(ctx, [id])[0])
-    return {
-        "facts": [
-            {"id": short_id(fact.item.key), "text": fact.text, "cost": cost_against_cap(fact.text)} for fact in facts
-        ]
-    }
+    shapes = [{"id": short_id(fact.item.key), "text": fact.text, "cost": cost_against_cap(fact.text)} for fact in facts]
+    return {"facts": shapes}
 
 
 def scopes(ctx: Context) -> Json:

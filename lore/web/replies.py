@@ -45,3 +45,8 @@ def status_and_body(error: Exception, root: object) -> tuple[int, object]:
     return status, {
         "error": {"code": named_error.code, "message": message, "hint": named_error.hint, **named_error.details}
     }
+
+
+def error_response(error: Exception, root: object) -> Response:
+    status, body = status_and_body(error, root)
+    return json_response(status, body)

@@ -58,7 +58,7 @@ class RequestGuard:
                 if scope["type"] == "http":
                     self._admit(Request(scope))
             except (LoreError, OSError) as error:
-                handler = replies.json_response(*replies.status_and_body(error, self.server_context.root))
+                handler = replies.error_response(error, self.server_context.root)
             await handler(scope, receive, send_with_headers)
 
         return guarded

@@ -138,7 +138,7 @@ def _endpoint(
         try:
             given = await _read_arguments(operation, request)
         except Exception as error:
-            return replies.json_response(*replies.status_and_body(error, guard.server_context.root))
+            return replies.error_response(error, guard.server_context.root)
         status, body = await run_in_threadpool(attempt, guard, partial(handler, request, given))
         return replies.json_response(status, body)
 

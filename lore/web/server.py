@@ -69,6 +69,8 @@ def run(ctx: Context, options: ListenOptions, ready: Callable[[str, str], None],
 
 
 def _app(guard: RequestGuard, *, only_mcp: bool) -> ASGIApp:
+    """Return the app: the MCP tools and, unless `only_mcp`, the API and the page, all behind the guard."""
+
     def tool_context(call: Call, as_person: bool) -> Context:
         request = call.request.request_context.request
         assert isinstance(request, Request)
@@ -79,25 +81,23 @@ def _app(guard: RequestGuard, *, only_mcp: bool) -> ASGIApp:
             ctx.actor = ctx.actor._replace(role="agent")
         return ctx
 
-    def error_response(request: Request, error: Exception) -> Response:
+    def handle_error(request: Request, error: Exception) -> Response:
         if not isinstance(error, HTTPException):
-            return replies.json_response(*replies.status_and_body(error, guard.server_context.root))
-        _, body = replies.status_and_body(
-            Usage(f"{error.detail}.", hint="/openapi.json lists the routes."), guard.server_context.root
-        )
+            return replies.error_response(error, guard.server_context.root)
+        usage = Usage(f"{error.detail}.", hint="/openapi.json lists the routes.")
+        _, body = replies.status_and_body(usage, guard.server_context.root)
         response = replies.json_response(error.status_code, body)
         response.headers.update(error.headers or {})
         return response
 
     unchecked = TransportSecuritySettings(enable_dns_rebinding_protection=False)  # the guard has done it
-    tools = server.build(ToolSession(str(guard.server_context.root), tool_context)).streamable_http_app(
-        max_request_body_size=MAX_BODY, transport_security=unchecked
-    )
+    mcp_server = server.build(ToolSession(str(guard.server_context.root), tool_context))
+    tools = mcp_server.streamable_http_app(max_request_body_size=MAX_BODY, transport_security=unchecked)
     registry = prometheus.CollectorRegistry()
     routes = list(tools.routes)
     if not only_mcp:
         routes += _routes(guard, registry)
-    handlers = dict.fromkeys((HTTPException, LoreError), error_response)
+    handlers = dict.fromkeys((HTTPException, LoreError), handle_error)
     app = Starlette(routes=routes, exception_handlers=handlers, lifespan=tools.router.lifespan_context)
     app.router.redirect_slashes = False
     return _with_metrics(guard.wrap(app), registry)
@@ -130,7 +130,7 @@ def _routes(guard: RequestGuard, registry: prometheus.CollectorRegistry) -> list
 def _with_metrics(app: ASGIApp, registry: prometheus.CollectorRegistry) -> ASGIApp:
     """Return an app that times each request. The label is the route's pattern, so a caller cannot make one up."""
     seconds = prometheus.Histogram(
-        "lore_request_seconds", "Until the response began", ["route", "status"], registry=registry
+        "lore_request_seconds", "Until the answer began", ["route", "status"], registry=registry
     )
 
     async def measured(scope: Scope, receive: Receive, send: Send) -> None:

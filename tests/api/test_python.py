@@ -19,7 +19,7 @@ def code(call, *args, **options):
     return caught.value.code
 
 
-def test_the_manuals_example_runs_and_is_well_typed(home):
+def test_the_manuals_example_runs_and_is_well_typed(home, installation):
     shop.fill(home)
     (script := home.path / "example.py").write_text(re.search(r"```python\n(.*?)```", MANUAL, re.DOTALL)[1])
     done = home.run("python", script)

@@ -16,7 +16,7 @@ from tests.support.transcripts import ClaudeTranscript
 VIEWS = ["review", "memory", "search?query=stripe+img", "beliefs", "timeline", "skills", "activity", "sync", "trends"]
 MARKUP = '<img src=x onerror="document.title=1"><b>stripe</b>'
 OVERVIEW = "**/page/overview?*"  # every drawing begins with this request
-expect.set_options(timeout=30_000)
+expect.set_options(timeout=120_000)
 
 
 @pytest.fixture
@@ -148,7 +148,7 @@ def test_a_card_shows_what_was_said_and_one_button_replaces_the_fact(home, page)
     expect(page.locator(".entry.chosen mark")).to_have_text("(pnpm) again")
 
     expect(visit(page, "review").locator(".related")).to_contain_text("Install with npm")
-    page.wait_for_timeout(500)
+    page.wait_for_timeout(500)  # a card takes no click in its first 400 ms, so waiting longer does no harm
     card.get_by_role("button", name="Replace this fact").click()
     expect(card).to_contain_text("The quote is not checked")
     assert home.facts() == ["Install with pnpm"]

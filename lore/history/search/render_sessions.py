@@ -85,18 +85,18 @@ def _match_position(text: str, grep: str | None) -> int:
     return match.start() if match else 0
 
 
-def timeline_lines(moment: TimelineItem, *, with_project: bool) -> Iterator[OutputLine]:
+def timeline_lines(item: TimelineItem, *, with_project: bool) -> Iterator[OutputLine]:
     """Show one conversation of a timeline."""
-    yield heading(moment.location, with_project=with_project)
-    yield snippet_line("  ", moment.snippet)
+    yield heading(item.location, with_project=with_project)
+    yield snippet_line("  ", item.snippet)
     accesses = []
-    if moment.edits:
-        accesses.append(pluralize(moment.edits, "edit"))
-    if moment.reads:
-        accesses.append(pluralize(moment.reads, "read"))
+    if item.edits:
+        accesses.append(pluralize(item.edits, "edit"))
+    if item.reads:
+        accesses.append(pluralize(item.reads, "read"))
     if accesses:
-        yield f"  {moment.location.entry.file}: {', '.join(accesses)}"
-    yield read_line(moment.location)
+        yield f"  {item.location.entry.file}: {', '.join(accesses)}"
+    yield read_line(item.location)
 
 
 def fixes_lines(fixes: FixResults, *, with_project: bool) -> list[OutputLine]:

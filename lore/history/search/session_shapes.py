@@ -3,8 +3,7 @@
 from msgspec import Struct
 
 from lore.base.text import short_id
-from lore.core.model import conversations
-from lore.core.model.conversations import timestamp
+from lore.core.model.conversations import ThreadEntry, timestamp
 from lore.history.fixes.find_fix import Occurrence
 from lore.history.fixes.from_beliefs import FixBelief
 from lore.history.search.hit_shapes import ConversationJson, LocationJson, command_of, conversation_json, location_json
@@ -22,7 +21,7 @@ class Entry(Struct, frozen=True):
     exit_status: int | None
 
 
-def entry_json(reference: str, stored: conversations.ThreadEntry) -> Entry:
+def entry_json(reference: str, stored: ThreadEntry) -> Entry:
     return Entry(
         entry=reference,
         role=stored.role,
@@ -64,8 +63,8 @@ class TimelineEventJson(LocationJson):
     reads: int
 
 
-def timeline_event_json(moment: TimelineItem) -> TimelineEventJson:
-    return {**location_json(moment.location), "text": moment.snippet.text, "edits": moment.edits, "reads": moment.reads}
+def timeline_event_json(item: TimelineItem) -> TimelineEventJson:
+    return {**location_json(item.location), "text": item.snippet.text, "edits": item.edits, "reads": item.reads}
 
 
 class StepJson(Struct, kw_only=True):
@@ -77,7 +76,7 @@ class StepJson(Struct, kw_only=True):
     at: str
 
 
-def _step_json(step: conversations.ThreadEntry) -> StepJson:
+def _step_json(step: ThreadEntry) -> StepJson:
     return StepJson(role=step.role, text=step.text, file=step.file or None, at=timestamp(step.at))
 
 
