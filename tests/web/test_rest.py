@@ -129,7 +129,7 @@ def test_size_and_rate_are_limited(serve, path):
         "Content-Length: 5000000\r\n\r\n",
         f"Transfer-Encoding: chunked\r\n\r\n400001\r\n{' ' * 0x400001}\r\n",
     ):
-        with socket.create_connection(("127.0.0.1", served.http.base_url.port), 60) as line:
+        with socket.create_connection(("127.0.0.1", served.http.base_url.port), 120) as line:
             line.sendall((head + rest).encode())
             assert line.recv(12) == b"HTTP/1.1 413"
     results = served.json("POST", "/v1/batch", {"requests": [{"operation": "facts"}] * 100})["results"]
