@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from typing import Any
     from typing import NamedTuple as _Fields
 
-    from lore.agents.agent_setup import AgentSetup as BaseSetup
+    from lore.agents.agent_setup import AgentSetup
     from lore.agents.injected_context import ContextReader
     from lore.agents.transcript_reader import TranscriptReader
 else:
@@ -113,9 +113,7 @@ class TranscriptSupport(_Fields):
     database: str = ""  # the usual file in that folder, if conversations are rows of a database
     database_variable: str = ""  # names another such file
     resume_command: str = ""  # with {} for the conversation's id
-    archive_folder: str = (
-        ""  # the name of the folder, beside that one, to which it moves a conversation that is archived
-    )
+    archive_folder: str = ""  # the name of the folder, beside that one, to which it moves archived conversations
     unarchive_command: str = ""
 
     @property
@@ -135,15 +133,14 @@ class Agent(_Fields):
     title: str
     markers: ShellMarkers = ShellMarkers()
     home: AgentFolder | None = None  # of its user settings
-    skill_folders: tuple[
-        AgentFolder, ...
-    ] = ()  # where it looks for the person's skills. Approved ones go to the first.
+    # Where it looks for the person's skills. Approved ones go to the first.
+    skill_folders: tuple[AgentFolder, ...] = ()
     transcripts: TranscriptSupport | None = None
     hooks: HookSupport | None = None
     mcp: McpSupport = McpSupport()
-    load_setup: Callable[[], type[BaseSetup]] | None = None
+    load_setup: Callable[[], type[AgentSetup]] | None = None
 
-    def setup(self, env: Mapping[str, str]) -> BaseSetup:
+    def setup(self, env: Mapping[str, str]) -> AgentSetup:
         """Return what connects lore to this agent, and knows whether it is connected. It must have `load_setup`."""
         assert self.load_setup
         return self.load_setup()(env)

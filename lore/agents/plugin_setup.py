@@ -20,10 +20,6 @@ _LAUNCHER = 'sh "${CLAUDE_PLUGIN_ROOT}/hooks/run.sh"'
 class PluginSetup(HookTableSetup):
     plugin_source: str  # the name of the folder in lore's repository that holds the plugin
 
-    @property
-    def skill_folders(self) -> list[Path]:
-        return [folder.absolute(self.env) for folder in self.agent.skill_folders]
-
     @abstractmethod
     def plugin_is_enabled(self, marketplace: str) -> bool:
         """Return whether the client's settings switch on the plugin named lore from this marketplace."""

@@ -46,10 +46,6 @@ def claude_home(env: Any) -> str:
     return str(env.get("CLAUDE_CONFIG_DIR") or os.path.join(home(env), ".claude"))
 
 
-def codex_home(env: Any) -> str:
-    return str(env.get("CODEX_HOME") or os.path.join(home(env), ".codex"))
-
-
 def home(env: Any) -> str:
     return str(env.get("HOME") or os.path.expanduser("~"))
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TextIO
 
-from lore.base import parse_dates, text_encoding
+from lore.base import text_encoding
 from lore.errors import BadFile
 
 MIXED_ENCODINGS = "It has bytes that are not UTF-8, in a file that otherwise is. Save the file in one encoding."
@@ -63,7 +63,3 @@ def lines_without_holes(file: TextIO, limit: int, holes: list[int], first: int =
 def has_undecoded_bytes(text: str) -> bool:
     """Return whether text from such a file has bytes that did not fit the file's encoding."""
     return not text.isascii() and bool(_BAD_BYTE.search(text))
-
-
-date = parse_dates.recorded
-date_or_none = parse_dates.recorded_or_zero

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 
 from lore.core.context import Context
 from lore.core.model import ops
+from lore.core.scope import Scope
 from lore.core.store import log, sealed_names
 from lore.core.what_syncs import SyncSelection
 from lore.core.write import keep_erased_out, receive
@@ -125,7 +126,7 @@ def record_envelope_names(journal: Journal, key: SyncKey, *, apply: bool) -> tup
                 failing_seqs.append(row.seq)
                 continue
             op = ops.decode(row.data)
-            if not ops.is_local(op.frame.scope):
+            if Scope(op.frame.scope).syncs:
                 lane, name = envelope_header.index_entry(envelope.seal(op, key))
                 seals.append(sealed_names.SealedName(op, lane, name))
         named_count += len(seals)

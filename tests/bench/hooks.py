@@ -21,11 +21,10 @@ from lore.admin.open_context import open_context
 from lore.base import wake_worker
 from lore.core.gate import Actor
 from lore.core.model.facts import FactDraft
+from lore.core.model.op_classes import CAPPED_GROUPS
 from lore.core.store import log
-from lore.core.store.facts_in_force import CAPPED
 from lore.memory import edit_facts
-from lore.review import decide as review
-from lore.review import review_queue
+from lore.review import decide, review_queue
 from lore.sync import remote_state
 from tests.support.machines import KEY
 from tests.support.servers import wait_for
@@ -49,7 +48,9 @@ def fill(env, cwd, ops):
     with open_context(env, cwd, person) as ctx:
         ctx.store.journal().db.execute("PRAGMA synchronous = OFF")
         slots = [
-            (scope, slot) for scope in CAPPED for slot in range(ctx.scopes.location.caps[scope] // (FACT_CHARS + 3))
+            (scope, slot)
+            for scope in CAPPED_GROUPS
+            for slot in range(ctx.scopes.location.caps[scope] // (FACT_CHARS + 3))
         ]
         for scope, slot in slots:
             edit_facts.add(ctx, scope, draft(scope, slot))
@@ -66,10 +67,10 @@ def fill(env, cwd, ops):
         ctx.actor = agent
         for slot in range(20):
             edit_facts.add(ctx, "project", draft("project", slot))
-        facts = sum(len(edit_facts.listing(ctx, ctx.scopes.cap_groups()[scope]).facts) for scope in CAPPED)
-        print(
-            f"{log.counts(ctx.store.db())['ops']:,} ops, {facts} facts in force, {len(review_queue.pending(ctx))} pending"
-        )
+        groups = [ctx.scopes.cap_groups()[key] for key in CAPPED_GROUPS]
+        facts = sum(len(edit_facts.listing(ctx, group).facts) for group in groups)
+        pending = len(review_queue.pending(ctx))
+        print(f"{log.counts(ctx.store.db())['ops']:,} ops, {facts} facts in force, {pending} pending")
 
 
 class Transcript:
@@ -211,7 +212,7 @@ def decide(env, cwd):
         waiting = review_queue.pending(ctx)
         while waiting:
             start = time.perf_counter()
-            review.approve(ctx, [waiting[0].entry.id])
+            decide.approve(ctx, [waiting[0].entry.id])
             waiting = review_queue.pending(ctx)
             times.append(time.perf_counter() - start)
     return statistics.median(times)

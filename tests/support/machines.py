@@ -16,7 +16,7 @@ from lore.core.store.beliefs_query import BeliefFilter
 from lore.learning.dream import run_dream
 from lore.memory import edit_facts
 from lore.review import decide, review_queue
-from lore.sync import keys_and_bundles, sync_remotes
+from lore.sync import bundle_export, bundle_import, sync_remotes
 
 PERSON = Actor("person", "cli")
 AGENT = Actor("agent", "mcp", "codex", "x-1")
@@ -109,11 +109,11 @@ class Machine:
         return list(log.all_ops(self.ctx.store.db(), skip_damaged=False))
 
     def export(self, name="out.lore", **options):
-        keys_and_bundles.export(self.ctx, self.path / name, **options)
+        bundle_export.export_bundle(self.ctx, self.path / name, **options)
         return self.path / name
 
     def take(self, bundle):
-        return keys_and_bundles.import_bundle(self.ctx, bundle)[0]
+        return bundle_import.import_bundle(self.ctx, bundle)[0]
 
     def sync(self):
         """Through its one remote."""

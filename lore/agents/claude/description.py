@@ -9,12 +9,12 @@ if TYPE_CHECKING:
     from collections.abc import Mapping
     from typing import Any
 
-    from lore.agents.agent_setup import AgentSetup as BaseSetup
+    from lore.agents.agent_setup import AgentSetup
     from lore.agents.injected_context import ContextReader
     from lore.agents.transcript_reader import TranscriptReader
 
 
-def _load_setup() -> type[BaseSetup]:
+def _load_setup() -> type[AgentSetup]:
     from lore.agents.claude.setup import ClaudeSetup
 
     return ClaudeSetup

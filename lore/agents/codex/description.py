@@ -9,14 +9,14 @@ if TYPE_CHECKING:
     from collections.abc import Mapping
     from typing import Any
 
-    from lore.agents.agent_setup import AgentSetup as BaseSetup
+    from lore.agents.agent_setup import AgentSetup
     from lore.agents.injected_context import ContextReader
     from lore.agents.transcript_reader import TranscriptReader
 
 _MAX_FIRST_LINE = 4 << 20
 
 
-def _load_setup() -> type[BaseSetup]:
+def _load_setup() -> type[AgentSetup]:
     from lore.agents.codex.setup import CodexSetup
 
     return CodexSetup

@@ -6,28 +6,28 @@ from lore.agents.description import Agent, McpSupport, ShellMarkers
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from lore.agents.agent_setup import AgentSetup as BaseSetup
+    from lore.agents.agent_setup import AgentSetup
 
 
-def _load_cursor_setup() -> type[BaseSetup]:
+def _load_cursor_setup() -> type[AgentSetup]:
     from lore.agents.editors.setup import CursorSetup
 
     return CursorSetup
 
 
-def _load_vscode_setup() -> type[BaseSetup]:
+def _load_vscode_setup() -> type[AgentSetup]:
     from lore.agents.editors.setup import VSCodeSetup
 
     return VSCodeSetup
 
 
-def _load_windsurf_setup() -> type[BaseSetup]:
+def _load_windsurf_setup() -> type[AgentSetup]:
     from lore.agents.editors.setup import WindsurfSetup
 
     return WindsurfSetup
 
 
-def _load_claude_desktop_setup() -> type[BaseSetup]:
+def _load_claude_desktop_setup() -> type[AgentSetup]:
     from lore.agents.editors.setup import ClaudeDesktopSetup
 
     return ClaudeDesktopSetup

@@ -14,11 +14,11 @@ from lore.agents.description import (
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from lore.agents.agent_setup import AgentSetup as BaseSetup
+    from lore.agents.agent_setup import AgentSetup
     from lore.agents.transcript_reader import TranscriptReader
 
 
-def _load_setup() -> type[BaseSetup]:
+def _load_setup() -> type[AgentSetup]:
     from lore.agents.opencode.setup import OpenCodeSetup
 
     return OpenCodeSetup

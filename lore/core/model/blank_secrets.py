@@ -9,8 +9,6 @@ from lore.core.model.ops import Body, Cite, Claim, Hold, Link, Op, Outcome, Page
 from lore.core.model.secret_fingerprints import ErasedSecrets
 from lore.errors import LoreError
 
-LINKS = op_classes.PROJECT_LINKS
-
 
 def op_holds_secret(op: Op, secrets: ErasedSecrets) -> bool:
     """Return whether a text that someone composed holds a secret.

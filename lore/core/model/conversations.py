@@ -5,13 +5,11 @@ from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
 from lore.base.clocks import MAX_TIME
-from lore.core.model import op_classes
 
 # A role's place in this tuple is part of the word index.
 ROLES = ("user", "assistant", "summary", "command", "edit", "read", "tool", "output", "error")
 PROSE_ROLES = ROLES[:3]
 RESULT_ROLES = ("output", "error")
-CLASS = op_classes.SESSIONS
 MODEL_CALL_FOLDER_PREFIX = "lore-model-call-"  # of the folder in which lore runs a client as its model
 DOCUMENT = "document"  # the engine of a thread that is a file of a project. Its session is the file's path.
 SKILL_FILE = "SKILL.md"  # a read of it stands for the loading of a skill

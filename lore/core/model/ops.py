@@ -10,7 +10,7 @@ from msgspec import Meta, Struct
 from lore.base import clocks
 from lore.base.text import digest, is_one_line
 from lore.core.model import conversations, op_classes
-from lore.core.scope import USER, Scope
+from lore.core.scope import USER
 from lore.errors import Damaged, TooLarge
 
 FORMAT = 2
@@ -20,9 +20,7 @@ MAX_FACT_CHARS = 2000
 MAX_NUMBER = 2**53 - 1
 ZERO_KEY = "0" * 32
 PENDING_SUFFIX = ".pending"
-SKILLS = op_classes.SKILLS
 MAX_SKILL_BYTES = 64 << 10
-BELIEFS = op_classes.BELIEFS
 MAX_CLAIM_CHARS = 4000
 
 OpId = Annotated[str, Meta(pattern=r"^[0-9a-f]+$", min_length=64, max_length=64)]
@@ -353,10 +351,6 @@ _BODY_DECODERS = {verb: msgspec.json.Decoder(body) for body, verb in VERBS.items
 
 def op_id(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()
-
-
-def is_local(scope: str) -> bool:
-    return not Scope(scope).syncs
 
 
 def stream_class(cls: str, verb: str) -> str:

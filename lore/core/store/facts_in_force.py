@@ -25,7 +25,6 @@ _MAX_UNION = 100  # SQLite allows 500 terms
 # A sync that fails like this will not mend by itself.
 NEEDS_A_PERSON = ("no_key", "wrong_key", "unauthorized", "quota_exceeded", "invalid_value", "bad_file", "too_large")
 _TOLERATED_SYNC_FAILURE_MS = 86_400_000
-CAPPED = op_classes.CAPPED_GROUPS
 
 
 def connect(path: str, *, timeout: float) -> tuple[sqlite3.Connection, int]:
