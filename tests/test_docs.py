@@ -63,3 +63,10 @@ def test_links_lead_somewhere(path):
         linked = path.parent / target if target else path
         assert linked.exists()
         assert not anchor or f"# {anchor.replace('-', ' ')}\n" in linked.read_text("utf-8").lower()
+
+
+@pytest.mark.parametrize("name", ["architecture.md", "contributing.md"])
+def test_the_files_that_a_page_names_exist(name):
+    named = re.findall(r"`((?:\w+/)+(?:\w+\.\w+)?)`", page(name))
+    assert len(named) > 20
+    assert [path for path in named if not any((REPOSITORY / top / path).exists() for top in (".", "lore"))] == []

@@ -99,7 +99,7 @@ def tools(session: ToolSession) -> Iterator[tuple[Callable[..., str], ToolAnnota
 
     def lore_remember(
         call: Call,
-        text: Annotated[str, Field(description="One short_id statement that stands alone. No secrets.")],
+        text: Annotated[str, Field(description="One short statement that stands alone. No secrets.")],
         scope: Annotated[
             Literal["project", "user", "machine", "agent"] | None,
             Field(description=_SCOPES),

@@ -63,7 +63,7 @@ def fill(env, cwd, ops):
                 for _ in range(min(missing // 20, 50))
             ]
             ctx.actor = person
-            review.reject(ctx, proposals)
+            decide.reject(ctx, proposals)
         ctx.actor = agent
         for slot in range(20):
             edit_facts.add(ctx, "project", draft("project", slot))
@@ -199,13 +199,13 @@ def main():
                 edit_facts.add(ctx, "user", FactDraft(f"{next(edits)}".ljust(FACT_CHARS, "."), topic="t0"))
 
         medians = measure(env, cwd, edit, options.runs)
-        medians["one decision in the review"] = decide(env, cwd)
+        medians["one decision in the review"] = time_one_decision(env, cwd)
     print(f"Python {platform.python_version()}, SQLite {sqlite3.sqlite_version}, {os.cpu_count()} cores")
     for name, seconds in medians.items():
         print(f"{name:<45} {seconds * 1000:7.1f} ms {seconds / medians['python -c pass']:6.2f}")
 
 
-def decide(env, cwd):
+def time_one_decision(env, cwd):
     """What the one-key review does between a key and the next card."""
     times = []
     with open_context(env, cwd, Actor("person", "cli")) as ctx:
