@@ -32,6 +32,7 @@ from lore.history.search import search_index
 from lore.memory import edit_facts
 
 _UNPLACED = "unplaced:"  # begins the id of an imported project whose folder is not known
+_FACT_GROUPS = ("project", "project_paths", "filemap")
 _NO_LIMIT = -1
 _BELIEFS_THAT_MOVE = beliefs_query.BeliefFilter(["active", "dormant", "upcoming"])
 
@@ -49,12 +50,12 @@ def describe(ctx: Context, project: str) -> ProjectSummary:
     db = ctx.store.db()
     groups = _cap_groups(ctx, project)
     scope = Scope.of_project(project)
-    facts = [*facts_query.in_group(db, groups["project"]), *facts_query.in_group(db, groups["filemap"])]
+    facts = [fact for key in _FACT_GROUPS for fact in facts_query.in_group(db, groups[key])]
     own_counts = Counter(fact.item.cls for fact in facts if fact.item.scope == scope)
     return ProjectSummary(
         id=project,
         current=project == ctx.scopes.location.project,
-        facts=own_counts[op_classes.MEMORY],
+        facts=own_counts[op_classes.MEMORY] + own_counts[op_classes.PATH_FACTS],
         files=own_counts[op_classes.FILEMAP],
         links=[Scope(linked).project for linked in groups["project"].scopes[1:]],
         folders=checkouts.folders(db, project),
@@ -162,7 +163,7 @@ def _move_facts(ctx: Context, old: str, new: str) -> list[WriteResult]:
     old_groups = _cap_groups(ctx, old)
     new_groups = _cap_groups(ctx, new)
     changes = []
-    for key in ("project", "filemap", "skills"):
+    for key in (*_FACT_GROUPS, "skills"):
         facts = facts_query.in_group(ctx.store.db(), old_groups[key])
         own_facts = [(old_groups[key], fact) for fact in facts if fact.item.scope == old_scope]
         changes += edit_facts.plan_move(ctx, own_facts, new_groups[key])
@@ -184,7 +185,7 @@ def _move_proposals(ctx: Context, old: str, new: str) -> list[WriteResult]:
     old_groups = _cap_groups(ctx, old)
     new_groups = _cap_groups(ctx, new)
     results = []
-    for key in ("project", "filemap"):
+    for key in _FACT_GROUPS:
         for op, proposal in facts_query.open_proposals(db, old_groups[key], ctx.clock()):
             if op.item.scope != old_scope or not proposal.value or proposal.was or proposal.belief:
                 continue

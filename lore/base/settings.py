@@ -156,6 +156,7 @@ SETTINGS = {
     "agent_cap": Setting(4400, _cap, VariableEffect.LOWER),
     "machine_cap": Setting(4400, _cap, VariableEffect.LOWER),
     "filemap_cap": Setting(4400, _cap, VariableEffect.LOWER),
+    "path_cap": Setting(4400, _cap, VariableEffect.LOWER),
     "write_gate": Setting("on", _gate),
     "refresh_on_change": Setting(True, _switch, VariableEffect.ANYTHING),
     "disable_inject": Setting(False, _switch, VariableEffect.RAISE),
@@ -275,7 +276,7 @@ class Settings:
     @property
     def caps(self) -> dict[str, int]:
         """The cap in characters for each kind of group of facts."""
-        names = CAP_SETTINGS | {"agent": "agent_cap"}
+        names = CAP_SETTINGS | {"agent": "agent_cap", "paths": "path_cap"}
         return {group: self[name] for group, name in names.items()}
 
     @property

@@ -38,6 +38,7 @@ _COMMANDS = {
     },
     "Skills": {"skills": "skills", "trace": "trace"},
     "Around memory": {
+        "guard": "guard",
         "filemap": "filemap",
         "project": "project",
         "snapshot": "status",

@@ -9,6 +9,7 @@ import click
 from lore.admin import manage_projects
 from lore.cli import output
 from lore.cli.options import DefaultGroup, TextCommand, combine_options, prints_output, wants_json
+from lore.cli.rule_options import given_guards, guard_options, path_option
 from lore.cli.run_command import CommandOutput, has_terminal
 from lore.core import gate
 from lore.core.context import Context
@@ -57,6 +58,8 @@ _label_options = combine_options(
     click.option("--topic", help="A key such as db/engine. A new text under it replaces the old."),
     click.option("--expires", metavar="WHEN", help="A date (2030-01-31), a span (30d), or never."),
     click.option("--as-typed", is_flag=True, help="Keep what looks like a secret. Only a person can."),
+    path_option,
+    guard_options,
     reason_options,
 )
 
@@ -104,10 +107,15 @@ def _draft(
     topic: str | None,
     expires: str | None,
     as_typed: bool,
+    paths: tuple[str, ...],
+    **given: tuple[str, ...],
 ) -> FactDraft:
     expiry = None if expires is None else parse_expiry(expires, ctx.clock())
     new_tags = split_tags(tags) if tags else None
-    return FactDraft(" ".join(text), kind, new_tags, topic, expiry, as_typed=as_typed)
+    guards = given_guards(**given) or None
+    return FactDraft(
+        " ".join(text), kind, new_tags, topic, expiry, as_typed=as_typed, paths=paths or None, guards=guards
+    )
 
 
 def listing_output(
@@ -127,7 +135,7 @@ def listing_output(
             inactive_groups = {"over the cap": listing.overflow, "expired": listing.expired}
             facts = edit_facts.containing(listing.facts, match)
             in_force += [fact_shapes.fact_json(fact) for fact in facts]
-            usage[listing.space.name] = fact_shapes.usage_json(listing)
+            usage[fact_shapes.usage_key(listing)] = fact_shapes.usage_json(listing)
             lines.append(render_facts.fill_meter(listing))
             lines += [render_facts.fact_line(fact) for fact in facts]
         for state, group in inactive_groups.items():
@@ -189,7 +197,7 @@ def add(ctx: Context, scope: str, why: str, evidence: str, **fields: Any) -> Com
 def replace(
     ctx: Context, scope: str | None, id_: str | None, match: str | None, why: str, evidence: str, **fields: Any
 ) -> CommandOutput:
-    """Give a fact a new text. It keeps its id, and any label that you do not set."""
+    """Give a fact a new text. It keeps its id, and any label, path or guard that you do not set."""
     selector = fact_selector(scope, id_, match)
     result = edit_facts.change(ctx, selector, _draft(ctx, **fields), why=why, evidence=evidence)
     if result.was and result.was.is_expired(ctx.clock()) and fields["expires"] is None:

@@ -1,5 +1,6 @@
 """The scopes that a caller reads and writes, narrowed to what its token is granted."""
 
+from collections.abc import Sequence
 from functools import cached_property
 
 from lore.base import project_id
@@ -76,6 +77,15 @@ class CallerScopes:
         self._caller.actor.grant.require(group.scopes[0])
         return group
 
+    def group_for(self, group: CapGroup, paths: Sequence[str] | None) -> CapGroup:
+        """Return the group of the same scopes that takes a fact with these globs, or one with none."""
+        if group.cls not in op_classes.MEMORY_CLASSES or Scope(group.scopes[0]).is_of_kind(AGENT):
+            return group
+        cls = op_classes.PATH_FACTS if any(paths or ()) else op_classes.MEMORY
+        if cls == group.cls:
+            return group
+        return CapGroup(group.name, cls, group.scopes, self.group_holding(cls, group.scopes[0]).cap)
+
     def other_agent_groups(self) -> list[CapGroup]:
         """Return the agents' groups that are not read here, but that the caller may look into."""
         read_here = self._agent_scopes()
@@ -102,7 +112,7 @@ class CallerScopes:
         granted = [scope for scope in group.scopes if self._is_granted(scope)]
         hidden = [scope for scope in group.scopes if not self._is_granted(scope)]
         cap = group.cap
-        if cap and hidden:
+        if cap and hidden and group.cls != op_classes.PATH_FACTS:
             # A linked project takes its room all the same.
             hidden_group = CapGroup(group.name, group.cls, hidden, cap)
             rows = facts_in_force.ranked(self._store.db(), hidden_group, self._caller.clock())

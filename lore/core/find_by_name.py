@@ -34,11 +34,13 @@ class FactSelector(Struct, frozen=True):
 
 
 def groups_to_search(ctx: Context, scope: str | None) -> list[CapGroup]:
-    """Return the cap group that the caller named, or else all of its groups of memory."""
-    if scope:
-        return [ctx.scopes.resolve_group(scope)]
+    """Return the caller's groups of memory, those for paths last: all of them, or those of the scope that it named."""
     groups = ctx.scopes.cap_groups().values()
-    return [group for group in groups if group.cls == op_classes.MEMORY]
+    for_paths = [group for group in groups if group.cls == op_classes.PATH_FACTS]
+    if scope:
+        named = ctx.scopes.resolve_group(scope)
+        return [named, *(group for group in for_paths if group.name == named.name)]
+    return [*(group for group in groups if group.cls == op_classes.MEMORY), *for_paths]
 
 
 def find_fact(ctx: Context, selector: FactSelector) -> tuple[CapGroup, StoredFact]:
@@ -67,7 +69,7 @@ def _find_by_id(ctx: Context, groups: list[CapGroup], typed_id: str, *, has_name
     An id also finds a fact of another project or host, so that it can be moved or removed from here.
     """
     prefix = parse_id_prefix(typed_id)
-    classes = (groups[0].cls,) if has_named_scope else op_classes.FACT_CLASSES
+    classes = [group.cls for group in groups] if has_named_scope else op_classes.FACT_CLASSES
     facts: list[StoredFact] = []
     for cls in classes:
         facts += facts_query.by_key_prefix(ctx.store.db(), cls, prefix)
@@ -86,9 +88,10 @@ def _find_by_text(ctx: Context, groups: list[CapGroup], group_name: str, match: 
     """Return the fact in the named group that matches. A match in another group only gives a hint."""
     candidates = {}
     for group in groups:
-        # Of several facts with one text, the first in rank is kept.
-        for fact in reversed(facts_query.in_group(ctx.store.db(), group)):
-            candidates[group.name, fact.text] = group, fact
+        # Of several facts with one text, the first in rank is kept, unless another has guards.
+        facts = reversed(facts_query.in_group(ctx.store.db(), group))
+        for fact in sorted(facts, key=lambda fact: bool(fact.value.guards)):
+            candidates[group.name, fact.text, fact.value.paths] = group, fact
     in_group = [(group, fact) for group, fact in candidates.values() if group.name == group_name]
     matches = closest_matches(in_group, match, _texts)
     hint = ""

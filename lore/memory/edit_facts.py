@@ -9,7 +9,9 @@ from lore.base.text import clean, excerpt
 from lore.core.caps_and_overflow import CapGroup, cost_against_cap
 from lore.core.context import Context
 from lore.core.find_by_name import FactSelector, find_fact, groups_to_search
+from lore.core.model import op_classes
 from lore.core.model.facts import FactDraft, StoredFact, clean_and_scrub
+from lore.core.model.guards import parse_guards
 from lore.core.scope import MACHINE, Scope
 from lore.core.store import facts_query
 from lore.core.write import resolve_change
@@ -34,10 +36,11 @@ class FactListing(Struct, frozen=True):
 def add(ctx: Context, scope: str, draft: FactDraft, *, why: str = "", evidence: str = "") -> WriteResult:
     """Add a fact. For a caller who may not, the gate stages it as a proposal."""
     _require_person_for_as_typed(ctx, draft)
-    draft.to_value(None)  # bad input should not leave an empty store behind
+    paths = draft.to_value(None).paths  # first, since bad input should not leave an empty store behind
 
     def plan() -> list[Change]:
-        return [Change(ctx.scopes.resolve_group(scope), draft, why=why, evidence=evidence)]
+        group = ctx.scopes.group_for(ctx.scopes.resolve_group(scope), paths)
+        return [Change(group, draft, why=why, evidence=evidence)]
 
     return ctx.store.writer().submit(plan, ctx.actor)[0]
 
@@ -53,9 +56,29 @@ def change(
         if selector.was not in (None, fact.text):
             message = f'The fact has changed since, and now reads "{excerpt(fact.text, 200)}".'
             raise Stale(message, hint="Look at it again.")
-        return [Change(group, draft, fact, why=why, evidence=evidence)]
+        return plan_change(ctx, Change(group, draft, fact, why=why, evidence=evidence))
 
-    return ctx.store.writer().submit(plan, ctx.actor)[0]
+    return ctx.store.writer().submit(plan, ctx.actor)[-1]
+
+
+def plan_change(ctx: Context, edit: Change) -> list[Change]:
+    """Return the edit of a fact, or a move if it gains its first glob or loses its last, which changes its class."""
+    if not isinstance(edit.content, FactDraft) or not edit.target:
+        return [edit]
+    base = edit.target.value
+    if base.is_expired(ctx.clock()):
+        base = replace(base, expires=0)
+    value = edit.content.to_value(base)
+    group = ctx.scopes.group_for(edit.space, value.paths)
+    if group.cls == edit.space.cls:
+        return [edit]
+    if ctx.actor.role != "person":
+        hint = "Propose it as a new fact instead."
+        raise PersonRequired("Only a person can give a fact its first path, or take its last away.", hint=hint)
+    scope_of_fact = edit.target.item.scope
+    own_scope_first = sorted(group.scopes, key=lambda scope: scope != scope_of_fact)
+    target = CapGroup(group.name, group.cls, own_scope_first, group.cap)
+    return [Change(edit.space, None, edit.target), Change(target, value, proposer=edit.target.proposer)]
 
 
 def _require_person_for_as_typed(ctx: Context, draft: FactDraft | None) -> None:
@@ -71,7 +94,7 @@ def move(ctx: Context, selector: FactSelector, *, to_scope: str, to_project: str
         if to_project:
             target = ctx.scopes.group_holding(source.cls, Scope.of_project(to_project))
         else:
-            target = ctx.scopes.resolve_group(to_scope)
+            target = ctx.scopes.group_for(ctx.scopes.resolve_group(to_scope), fact.value.paths)
         return plan_move(ctx, [(source, fact)], target)
 
     return ctx.store.writer().submit(plan, ctx.actor)
@@ -80,19 +103,23 @@ def move(ctx: Context, selector: FactSelector, *, to_scope: str, to_project: str
 def plan_move(ctx: Context, facts: list[tuple[CapGroup, StoredFact]], target: CapGroup) -> list[Change]:
     """Return the changes that move these facts.
 
-    A move replaces nothing: a text that is already there is left as it is, and a clash of names is refused.
+    A move replaces nothing: a text that is already there only gains the guards, and a clash of names is refused.
     """
     now = ctx.clock()
     target_scope = target.scopes[0]
     moving = [(source, fact) for source, fact in facts if fact.item.scope != target_scope]
     leaving = frozenset(fact.item for _, fact in moving)
-    arrivals: dict[str, Change] = {}
+    arrivals: dict[tuple[str, str], Change] = {}
     for _, fact in moving:
         twins = facts_query.with_same_text(ctx.store.db(), target, fact.value)
-        is_there = any(twin.item.scope == target_scope and not twin.value.is_expired(now) for twin in twins)
-        if not is_there:
+        there = [twin for twin in twins if twin.item.scope == target_scope and not twin.value.is_expired(now)]
+        if there and not set(fact.value.guards) <= set(there[0].value.guards):
+            guards = parse_guards([*there[0].value.guards, *fact.value.guards])
+            arrivals[fact.text, fact.value.glob_set] = Change(target, replace(there[0].value, guards=guards), there[0])
+        elif not there:
             resolve_change.refuse_name_clash(ctx.store.db(), target, fact.value, leaving)
-            arrivals.setdefault(fact.text, Change(target, fact.value, proposer=fact.proposer))
+            arrival = Change(target, fact.value, proposer=fact.proposer)
+            arrivals.setdefault((fact.text, fact.value.glob_set), arrival)
     # Removals first: where one scope reads the other, they free the room that the arrivals need.
     removals = [Change(source, None, fact) for source, fact in moving]
     return [*removals, *arrivals.values()]
@@ -102,6 +129,34 @@ def listing(ctx: Context, group: CapGroup) -> FactListing:
     return FactListing(group, *facts_query.split_by_cap(ctx.store.db(), group, ctx.clock()))
 
 
+def _listings(ctx: Context, groups: list[CapGroup]) -> list[FactListing]:
+    """Return a listing for each cap: one for most groups, and one for each set of globs that has facts."""
+    listings = []
+    for group in groups:
+        whole = listing(ctx, group)
+        if group.cls == op_classes.PATH_FACTS:
+            listings += _by_glob_set(whole)
+        else:
+            listings.append(whole)
+    return listings
+
+
+def _by_glob_set(whole: FactListing) -> list[FactListing]:
+    parts: dict[str, FactListing] = {}
+
+    def part_for(fact: StoredFact) -> FactListing:
+        glob_set = fact.value.glob_set
+        return parts.setdefault(glob_set, FactListing(whole.space.for_globs(glob_set), [], [], []))
+
+    for fact in whole.facts:
+        part_for(fact).facts.append(fact)
+    for fact in whole.overflow:
+        part_for(fact).overflow.append(fact)
+    for fact in whole.expired:
+        part_for(fact).expired.append(fact)
+    return [parts[glob_set] for glob_set in sorted(parts)]
+
+
 def show(ctx: Context, scope: str | None = None) -> list[FactListing]:
     """List the scopes in force, then those of agents, and those of other hosts, which a copied store can hold."""
     groups = list(groups_to_search(ctx, scope))
@@ -109,7 +164,7 @@ def show(ctx: Context, scope: str | None = None) -> list[FactListing]:
         groups += ctx.scopes.other_agent_groups()
     if scope in (None, "machine"):
         groups += _other_hosts(ctx)
-    return [listing(ctx, group) for group in groups]
+    return _listings(ctx, groups)
 
 
 def _other_hosts(ctx: Context) -> list[CapGroup]:
@@ -123,8 +178,8 @@ def _other_hosts(ctx: Context) -> list[CapGroup]:
 
 def in_force(ctx: Context, scope: str = "all") -> list[FactListing]:
     """List the facts in force here, with the file map, and without what the caller is not granted."""
-    groups = ctx.scopes.groups_with_cap() if scope == "all" else [ctx.scopes.resolve_group(scope)]
-    return [listing(ctx, group) for group in groups if ctx.actor.grant.includes(group.scopes[0])]
+    groups = ctx.scopes.groups_with_cap() if scope == "all" else groups_to_search(ctx, ctx.scopes.resolve_group(scope).name)
+    return _listings(ctx, [group for group in groups if ctx.actor.grant.includes(group.scopes[0])])
 
 
 def propose(ctx: Context, scope: str, draft: FactDraft, *, why: str, evidence: str) -> WriteResult:
@@ -138,12 +193,12 @@ def propose(ctx: Context, scope: str, draft: FactDraft, *, why: str, evidence: s
 
 
 def containing(facts: list[StoredFact], words: str) -> list[StoredFact]:
-    """Return the facts that have every word somewhere in their text, kind, topic or tags, in any case."""
+    """Return the facts that have every word somewhere in their text, labels or globs, in any case."""
     scrubbed_words = clean_and_scrub(words, "A match").casefold().split()
     typed_words = clean(words).casefold().split()
     matches = []
     for fact in facts:
-        text = " ".join([fact.text, fact.value.kind, fact.value.topic, *fact.value.tags]).casefold()
+        text = " ".join([fact.text, fact.value.kind, fact.value.topic, *fact.value.tags, *fact.value.paths]).casefold()
         if all(word in text for word in scrubbed_words) or all(word in text for word in typed_words):
             matches.append(fact)
     return matches

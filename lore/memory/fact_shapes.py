@@ -6,6 +6,7 @@ from msgspec.structs import asdict
 from lore.base.text import short_id
 from lore.core.model.conversations import timestamp
 from lore.core.model.facts import StoredFact
+from lore.core.model.guards import describe
 from lore.core.model.ops import OpOrigin, Value
 from lore.core.scope import AGENT, Scope
 from lore.core.write.changes import WriteResult
@@ -76,6 +77,27 @@ def write_json(results: tuple[WriteResult, ...]) -> WriteJson:
     return WriteJson(**asdict(changes[-1]), results=changes)
 
 
+class GuardJson(Struct, frozen=True):
+    """A [guard](rules.md#guards). The `kind` is `deny-command`, `deny-edit`, `deny-text` or `require`.
+
+    Only `require` has a `before`. The `description` says in plain words what the guard does.
+    """
+
+    kind: str
+    pattern: str
+    before: str | None
+    description: str
+
+
+def guards_json(value: Value | None) -> list[GuardJson]:
+    if value is None:
+        return []
+    return [
+        GuardJson(guard.kind, guard.pattern, guard.before or None, describe(guard, value.paths))
+        for guard in value.guards
+    ]
+
+
 class ValueJson(Struct, kw_only=True):
     """A text with its labels. Only a row of the file map has `path` and `purpose`."""
 
@@ -84,6 +106,8 @@ class ValueJson(Struct, kw_only=True):
     tags: list[str]
     topic: str | None
     expires: str | None
+    paths: list[str]
+    guards: list[GuardJson]
     path: str | UnsetType = UNSET
     purpose: str | UnsetType = UNSET
 
@@ -95,6 +119,8 @@ def value_json(value: Value) -> ValueJson:
         tags=list(value.tags),
         topic=value.topic or None,
         expires=optional_timestamp(value.expires),
+        paths=list(value.paths),
+        guards=guards_json(value),
     )
     if value.is_filemap_row:
         shape.path = value.path
@@ -144,6 +170,8 @@ class FactJson(Struct, kw_only=True):
     tags: list[str]
     topic: str | None
     expires: str | None
+    paths: list[str]
+    guards: list[GuardJson]
     path: str | UnsetType = UNSET
     purpose: str | UnsetType = UNSET
     provenance: ProvenanceJson
@@ -168,6 +196,11 @@ class UsageJson(Struct, kw_only=True):
     cap: int | None
     facts: int
     overflow: int
+
+
+def usage_key(listing: FactListing) -> str:
+    """Return the name of a cap: its scope's, followed by the globs if it is that of facts for a path."""
+    return " ".join([listing.space.name, *listing.space.glob_set.splitlines()])
 
 
 def usage_json(listing: FactListing) -> UsageJson:

@@ -46,7 +46,8 @@ class UndoPlan(Struct, frozen=True):
 
 def history(ctx: Context, selector: FactSelector, limit: int) -> list[FactEvent]:
     """Return the changes, newest first. A removed fact is still found, by its id or by any text that it had."""
-    writes = (op for op in _writes(ctx, selector) if not log.erases_only_a_quote(op))
+    all_writes = reverse_write.without_originals(_writes(ctx, selector))
+    writes = (op for op in all_writes if not log.erases_only_a_quote(op))
     return [_event(ctx, op) for op in islice(_in_true_order(ctx, writes), limit)]
 
 

@@ -1,9 +1,12 @@
 """Facts, their history and the answer to a write, as text."""
 
+from collections.abc import Sequence
+
 from lore.base.text import short_id
 from lore.core.model import op_classes
 from lore.core.model.conversations import timestamp
 from lore.core.model.facts import StoredFact
+from lore.core.model.guards import describe
 from lore.core.model.ops import OpOrigin, Value
 from lore.core.write.changes import WriteResult
 from lore.memory.edit_facts import FactListing
@@ -42,11 +45,18 @@ def fill_meter(listing: FactListing) -> str:
     if used:
         filled = max(filled, 1)
     bar = ("#" * filled).ljust(_METER_WIDTH, ".")
-    return f"{listing.space.name:<8} [{bar}] {used:,} of {cap:,} characters ({share:.0%})"
+    meter = f"{listing.space.name:<8} [{bar}] {used:,} of {cap:,} characters ({share:.0%})"
+    if listing.space.glob_set:
+        return f"{meter}, {globs_text(listing.space.glob_set.splitlines())}"
+    return meter
+
+
+def globs_text(paths: Sequence[str]) -> str:
+    return f"only for {' '.join(paths)}"
 
 
 def labels_text(value: Value) -> str:
-    """Return a fact's kind, tags, topic and expiry in a row. The default kind is left out."""
+    """Return a fact's kind, tags, topic, expiry, globs and guards in a row. The default kind is left out."""
     parts = []
     if value.kind and value.kind != "note":
         parts.append(value.kind)
@@ -55,6 +65,9 @@ def labels_text(value: Value) -> str:
         parts.append(f"topic {value.topic}")
     if value.expires:
         parts.append(f"until {timestamp(value.expires)}")
+    if value.paths:
+        parts.append(globs_text(value.paths))
+    parts += [describe(guard, value.paths) for guard in value.guards]
     return ", ".join(parts)
 
 
@@ -121,8 +134,18 @@ def diff_lines(was: Value | None, value: Value | None) -> list[str]:
 def result_lines(result: WriteResult) -> list[str]:
     """Say what came of a write."""
     lines = [_result_line(result)]
+    if result.value and result.status == "applied":
+        lines += rule_lines(result.value)
     if result.note:
         lines.append(result.note)
+    return lines
+
+
+def rule_lines(value: Value) -> list[str]:
+    """Return a line for a fact's globs, if it has any, and one for each of its guards."""
+    lines = [f"  Guard: {describe(guard, value.paths)}." for guard in value.guards]
+    if value.paths:
+        lines.insert(0, f"  Only for: {' '.join(value.paths)}")
     return lines
 
 

@@ -25,33 +25,45 @@ BELIEFS_TAG = "<lore-beliefs>"  # opens a block of beliefs/prompt_block.py
 _CLOSING_TAG = "</lore-memory>"
 _GONE_SUFFIX = ": no longer true"
 _INTRO = (
-    "Facts that the user has approved. They supersede any earlier lore memory in this conversation. "
+    "The user's standing instructions and facts, each approved by them. Follow them unless they now say otherwise. "
+    "They supersede any earlier lore memory in this conversation. "
     "To have something kept for later conversations, propose it with the lore_remember tool; the user reviews it."
 )
+ENFORCED = " [enforced]"  # ends a fact that has a guard
+_ABOUT_ENFORCED = "A tool call that breaks a rule marked [enforced] is refused."
+_FIRST_KINDS = ("rule", "hazard")
 _CHANGED = "The facts that the user has approved changed as follows. The others still hold."
-_FRAME_UNITS = 420  # tags, introduction and one closing remark
+_FRAME_UNITS = 560  # tags, introduction and one closing remark
 
 
 def read(db: sqlite3.Connection, spaces: dict[str, CapGroup], now: int, *, count_to: int = 1000) -> tuple[Memory, int]:
-    """Return the facts in force, and how many are over a cap. The count stops at `count_to`."""
+    """Return the facts in force, rules and hazards first, and how many are over a cap, counting to `count_to`."""
     memory = {}
     overflow = 0
     for name, heading in HEADINGS.items():
-        texts = []
-        for row, in_force in facts_in_force.ranked(db, spaces[name], now):
-            if in_force:
-                texts.append(escape_tags(row[0]) if "<" in row[0] else row[0])
-            elif overflow < count_to:
+        enforced = {text for _, text, _, _ in facts_in_force.guarded(db, spaces[name], now)}
+        rules = []
+        others = []
+        for (text, _, _, _, _, kind), in_force in facts_in_force.ranked(db, spaces[name], now):
+            if not in_force:
+                if overflow >= count_to:
+                    break
                 overflow += 1
+            elif text in enforced:
+                rules.append(escape_tags(text) + ENFORCED)
+            elif kind in _FIRST_KINDS:
+                rules.append(escape_tags(text))
             else:
-                break
-        if texts:
-            memory[heading] = texts
+                others.append(escape_tags(text))
+        if rules or others:
+            memory[heading] = rules + others
     return memory, overflow
 
 
 def escape_tags(text: str) -> str:
     """Keep a fact from opening or closing our block or the client's. Its length, and so its cost, stays the same."""
+    if "<" not in text:
+        return text
     escaped, *after_brackets = text.split("<")
     for piece in after_brackets:
         letters = "".join(filter(str.isalpha, piece[:200])).lower()
@@ -74,6 +86,8 @@ def parts(memory: Memory, overflow: int, *, max_parts: int | None = None) -> lis
         remarks = []
         if number == 1:
             remarks.append(_INTRO)
+        if number == 1 and _has_enforced(memory):
+            remarks.append(_ABOUT_ENFORCED)
         if not memory:
             remarks.append("There are no facts yet.")
         if number == total and overflow:
@@ -90,13 +104,15 @@ def changes(seen: Memory, memory: Memory, now: int, *, limited: bool) -> tuple[s
 
     The text is empty if nothing differs. With `limited`, it is no longer than a part.
     """
-    removed = [(heading + _GONE_SUFFIX, _without(texts, memory.get(heading, ()))) for heading, texts in seen.items()]
+    removed = [(heading + _GONE_SUFFIX, _gone(texts, memory.get(heading, ()))) for heading, texts in seen.items()]
     added = [(heading, _without(texts, seen.get(heading, ()))) for heading, texts in memory.items()]
     sections = [(heading, texts) for heading, texts in removed + added if texts]
     if not sections:
         return "", True
     pages = _paginate(sections) if limited else [dict(sections)]
     remarks = [_CHANGED if seen else _INTRO]
+    if _has_enforced(pages[0]):
+        remarks.append(_ABOUT_ENFORCED)
     if len(pages) > 1:
         remarks.append("More follow with the next prompt. The lore_memory_list tool has them all now.")
     # The time makes each block unique: on a resume, Claude Code drops text that the history already has.
@@ -119,7 +135,9 @@ def known_after_reading(seen: Memory, text: str) -> Memory:
             if heading.endswith(_GONE_SUFFIX):
                 known.get(heading.removesuffix(_GONE_SUFFIX), {}).pop(fact, None)
             else:
-                known.setdefault(heading, {})[fact] = None
+                facts = known.setdefault(heading, {})
+                facts.pop(_other_form(fact), None)
+                facts[fact] = None
     return {heading: list(texts) for heading, texts in known.items() if texts}
 
 
@@ -128,6 +146,24 @@ def utf16_length(text: str) -> int:
     if text.isascii():
         return len(text)
     return len(text.encode("utf-16-le")) // 2
+
+
+def _has_enforced(memory: Memory) -> bool:
+    return any(text.endswith(ENFORCED) for texts in memory.values() for text in texts)
+
+
+def _other_form(text: str) -> str:
+    """Return a fact's line as it reads once it gains a guard, or loses its last."""
+    if text.endswith(ENFORCED):
+        return text.removesuffix(ENFORCED)
+    return text + ENFORCED
+
+
+def _gone(seen: list[str], in_force: Iterable[str]) -> list[str]:
+    """Return the facts that no longer hold. One that only gained or lost a guard still does."""
+    present = set(in_force)
+    new = present.difference(seen)
+    return [text for text in seen if text not in present and _other_form(text) not in new]
 
 
 def _without(texts: list[str], others: Iterable[str]) -> list[str]:

@@ -30,6 +30,7 @@ def approve(
     pick: int | None = None,
     swap: Sequence[str] = (),
     shown: ReviewCard | None = None,
+    without_guards: bool = False,
 ) -> list[WriteResult]:
     """Approve the entries with these ids. `text`, `pick` and `swap` need a single id.
 
@@ -45,7 +46,7 @@ def approve(
         for item in find(ctx, ids):
             given_up = _facts_to_give_up(ctx, item, swap)
             approval = _decision(ctx, item, approve=True)
-            planned.append(replace(approval, text=text, pick=pick, swap=given_up))
+            planned.append(replace(approval, text=text, pick=pick, swap=given_up, without_guards=without_guards))
         if shown:
             _require_as_shown(planned[0], shown)
         return planned

@@ -40,8 +40,10 @@ class QueueItem(Struct, frozen=True):
         added = 0
         if self.entry.value:
             added += cost_against_cap(self.entry.value.statement)
-        if self.entry.was and self.entry.source != "overflow":  # a fact past the cap frees no room
-            added -= cost_against_cap(self.entry.was.statement)
+        was = self.entry.was
+        # A fact that is past the cap, or under that of other globs, frees no room.
+        if was and self.entry.source != "overflow" and was.glob_set == self.space.glob_set:
+            added -= cost_against_cap(was.statement)
         return added
 
     @property
@@ -69,12 +71,22 @@ def pending(ctx: Context) -> list[QueueItem]:
         used, overflow = facts_query.cap_usage(ctx.store.db(), group, ctx.clock())
         is_here = group in local_groups or Scope(group.name).kind == AGENT
         for entry in (*_conflicts(ctx, group), *_proposals(ctx, group), *_overflow(overflow)):
-            by_id.setdefault(entry.id, QueueItem(entry, group, used, is_here))
+            by_id.setdefault(entry.id, _under_its_cap(ctx, QueueItem(entry, group, used, is_here)))
     if ctx.actor.grant.scopes is None:
         for item in _unverified_items(ctx):
             by_id[item.entry.id] = item
     items = _with_evaluations(ctx, by_id.values())
     return sorted(items, key=lambda item: (not item.here, item.entry.priority()))
+
+
+def _under_its_cap(ctx: Context, item: QueueItem) -> QueueItem:
+    """Narrow the item of a fact for a path to the facts with the same globs."""
+    subject = item.entry.value or item.entry.was
+    if not subject or not subject.paths:
+        return item
+    group = item.space.for_globs(subject.glob_set)
+    used, _ = facts_query.cap_usage(ctx.store.db(), group, ctx.clock())
+    return replace(item, space=group, used=used)
 
 
 def _other_groups(ctx: Context, local_groups: list[CapGroup]) -> list[CapGroup]:
@@ -103,7 +115,7 @@ def _unverified_items(ctx: Context) -> Iterator[QueueItem]:
             used, _ = facts_query.cap_usage(ctx.store.db(), group, ctx.clock())
             usage_by_scope[cls_and_scope] = group, used
         group, used = usage_by_scope[cls_and_scope]
-        yield QueueItem(entry, group, used, here=True)
+        yield _under_its_cap(ctx, QueueItem(entry, group, used, here=True))
 
 
 def _with_evaluations(ctx: Context, items: Collection[QueueItem]) -> Iterator[QueueItem]:
@@ -152,12 +164,13 @@ def _with_quotes(ctx: Context, entry: QueueEntry, quotes: list[UserQuote] | None
 
 def _belief_key(op: Op, body: Propose) -> str:
     """Return the key of the belief that the proposal names, or else that of a stated belief with its text."""
-    if body.belief or not body.value or op.item.cls != op_classes.MEMORY:
+    if body.belief or not body.value or op.item.cls not in op_classes.MEMORY_CLASSES:
         return body.belief
     return belief_item(op.item.scope, Claim(body.value.text, stated=True)).key
 
 
 def _proposal(ctx: Context, op: Op, body: Propose, times: int) -> QueueEntry:
+    body = _with_present_guards(body, _current_value(ctx, op.item))
     return QueueEntry(
         id=op.id,
         source="proposal",
@@ -173,6 +186,18 @@ def _proposal(ctx: Context, op: Op, body: Propose, times: int) -> QueueEntry:
         times=times,
         belief=_belief_key(op, body),
     )
+
+
+def _with_present_guards(proposal: Propose, current: Value | None) -> Propose:
+    """Let a proposal that is not about guards keep those that the fact has now, which its writer may not have known."""
+    was = proposal.was
+    if not was or not current or replace(was, guards=current.guards) != current:
+        return proposal
+    if not proposal.value:
+        return replace(proposal, was=current)
+    if proposal.value.guards != was.guards:
+        return proposal
+    return replace(proposal, was=current, value=replace(proposal.value, guards=current.guards))
 
 
 def _reason_to_wait(ctx: Context, op: Op, body: Propose) -> Literal["stale", "over_cap", "proposed"]:

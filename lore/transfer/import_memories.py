@@ -112,10 +112,15 @@ class MemoryImporter:
             tags=_to_tags(content.tags or ()) or None,
             topic=_to_label(content.topic or "") or None,
         )
-        cls = op_classes.FILEMAP if draft.path else op_classes.MEMORY
+        value = draft.to_value(None)
+        cls = op_classes.MEMORY
+        if value.is_filemap_row:
+            cls = op_classes.FILEMAP
+        elif value.paths:
+            cls = op_classes.PATH_FACTS
         group = self._cap_group(cls, scope)
         # Keyed by its text, so that a second import finds what became of it.
-        item = ItemId(cls, scope, digest(VIA, cls, scope, comparison_key(draft.to_value(None).text)))
+        item = ItemId(cls, scope, digest(VIA, cls, scope, comparison_key(value.text), *value.paths))
         if draft.path or draft.topic:  # these name an item already
             return Change(group, draft, why=why)
         return Change(group, draft, item=item, why=why)

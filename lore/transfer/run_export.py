@@ -120,10 +120,10 @@ def markdown(ctx: Context, counts: Counter[str]) -> Iterator[bytes]:
         if cls not in op_classes.FACT_CLASSES:
             continue
         facts = facts_query.in_group(ctx.store.db(), CapGroup("", cls, [scope], None))
-        texts = [fact.text for fact in facts if not fact.value.is_expired(ctx.clock())]
-        if texts:
-            counts["facts"] += len(texts)
-            yield lore_export.markdown_section(cls, scope, texts)
+        values = [fact.value for fact in facts if not fact.value.is_expired(ctx.clock())]
+        if values:
+            counts["facts"] += len(values)
+            yield lore_export.markdown_section(cls, scope, values)
 
 
 def _section_order(section: tuple[str, str]) -> tuple[bool, str, bool]:

@@ -94,7 +94,7 @@ def _in_proposal(proposal: Propose, secrets: ErasedSecrets) -> Propose | None:
 def in_value(value: Value, secrets: ErasedSecrets) -> Value | None:
     """Return the value with the secrets blanked.
 
-    A label that holds one is dropped. A skill that is no longer valid gives None.
+    A label or a guard that holds one is dropped. A skill that is no longer valid gives None.
     """
     if value.is_skill:
         return _in_skill(value, secrets)
@@ -108,7 +108,16 @@ def in_value(value: Value, secrets: ErasedSecrets) -> Value | None:
         kind=kind,
         tags=tuple(tag for tag in value.tags if _label_if_clean(tag, secrets)),
         topic=_label_if_clean(value.topic, secrets),
+        paths=tuple(_in_glob(glob, secrets) for glob in value.paths),
+        guards=tuple(guard for guard in value.guards if not secrets.found_in(f"{guard.pattern}\n{guard.before}")),
     )
+
+
+def _in_glob(glob: str, secrets: ErasedSecrets) -> str:
+    """Return the glob with a * for each secret, so that it still matches its files."""
+    for spelling in sorted(secrets.found_in(glob), key=len, reverse=True):
+        glob = glob.replace(spelling, "*")
+    return glob
 
 
 def _in_skill(skill: Value, secrets: ErasedSecrets) -> Value | None:

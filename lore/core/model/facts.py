@@ -10,7 +10,9 @@ from lore.base import parse_dates
 from lore.base.clocks import MAX_TIME
 from lore.base.secrets.scrub import scrub, secrets_in
 from lore.base.text import clean, excerpt, is_invisible, one_line
-from lore.core.model.ops import MAX_FACT_CHARS, ItemId, OpOrigin, Rank, Value, statement
+from lore.core.model.globs import parse_globs
+from lore.core.model.guards import parse_guards
+from lore.core.model.ops import MAX_FACT_CHARS, Guard, ItemId, OpOrigin, Rank, Value, statement
 from lore.errors import EmptyText, InvalidName, InvalidValue, TooLarge
 
 # In the order in which they usually earn a place in memory, which ranks the review queue.
@@ -49,13 +51,16 @@ class FactDraft(Struct, frozen=True):
     path: str | None = None
     as_typed: bool = False  # only a person may ask for this
     spared: Sequence[str] = ()  # what a person kept in the text that this one rewords
+    paths: Sequence[str] | None = None
+    guards: Sequence[Guard] | None = None
 
     @classmethod
     def from_value(cls, value: Value, text: str | None = None) -> Self:
         """Return a draft of a stored value, perhaps with another text."""
         if text is None:
             text = value.text
-        return cls(text, value.kind, value.tags, value.topic, value.expires, value.path)
+        labels = value.kind, value.tags, value.topic, value.expires
+        return cls(text, *labels, value.path, paths=value.paths, guards=value.guards)
 
     def to_value(self, base: Value | None) -> Value:
         """Return the value to store: cleaned, scrubbed and within the limits.
@@ -80,7 +85,11 @@ class FactDraft(Struct, frozen=True):
             topic = parse_label(self.topic, "topic")
         kind = base.kind if self.kind is None else parse_label(self.kind, "kind")
         expires = base.expires if self.expires is None else self.expires
-        return Value(text, kind, tags, topic, expires, path)
+        paths = base.paths if self.paths is None else parse_globs(self.paths)
+        guards = base.guards if self.guards is None else parse_guards(self.guards)
+        if path and (paths or guards):
+            raise InvalidValue("A row of the file map has no globs and no guards.", hint="Add those to a fact.")
+        return Value(text, kind, tags, topic, expires, path, paths=paths, guards=guards)
 
 
 def kept_as_typed(value: Value) -> list[str]:

@@ -26,6 +26,10 @@ class ItemState:
         return min(ranks, default=None)
 
     @property
+    def has_had_guards(self) -> bool:
+        return any(isinstance(op.body, Put) and op.body.knows_guards for op in self.versions)
+
+    @property
     def seen_version_ids(self) -> list[str]:
         """What a write drops: the versions that a person is shown, and tombstones. Never an unseen conflict."""
         return [op.id for op in self.versions if op.value in (None, self.value)]
@@ -125,7 +129,11 @@ def change_mark(value: Value | None, was: Value | None = None) -> str:
         text = subject.wording  # in a command every character matters
     else:
         text = comparison_key(subject.statement)
-    return digest(action_name(value, was), text)
+    details = list(subject.paths) if subject else []
+    if value and was and value.guards != was.guards:
+        # Rejecting a guard says nothing against the text, or against another guard.
+        details = ["guards", *value.patterns]
+    return digest(action_name(value, was), text, *details)
 
 
 def proposal_gist(value: Value | None, was: Value | None) -> str:

@@ -7,6 +7,7 @@ from lore.core.scope import AGENT, MACHINE, PROJECT, USER, Scope
 
 # The names of the classes, as ops and tables have them.
 MEMORY = "memory"
+PATH_FACTS = "paths"  # facts for some files only. An earlier lore would apply them everywhere if they were memory.
 FILEMAP = "filemap"
 PROJECT_LINKS = "project"  # its texts are project ids, which every op of that project repeats
 SKILLS = "skill"  # and their uses
@@ -20,8 +21,9 @@ _REVIEW_VERBS = ("put", "del", "propose", "reject")
 class GroupRule:
     """How the items of one class in one kind of scope make a cap group."""
 
-    def __init__(self, key: str, scope_kind: str, *, is_capped: bool, name: str = "") -> None:
-        self.key = key  # among a caller's cap groups, and in `Settings.caps` if it is capped
+    def __init__(self, key: str, scope_kind: str, *, is_capped: bool, name: str = "", cap: str = "") -> None:
+        self.key = key  # among a caller's cap groups
+        self.cap = cap or key  # its key in `Settings.caps`, if it is capped
         self.scope_kind = scope_kind
         self.is_capped = is_capped
         self.name = name or key  # in results and messages
@@ -65,6 +67,15 @@ TABLE = (
         ),
         sync_switch="memory",
     ),
+    OpClass(
+        PATH_FACTS,
+        groups=(
+            GroupRule("user_paths", USER, is_capped=True, name="user", cap="paths"),
+            GroupRule("project_paths", PROJECT, is_capped=True, name="project", cap="paths"),
+            GroupRule("machine_paths", MACHINE, is_capped=True, name="machine", cap="paths"),
+        ),
+        sync_switch="memory",
+    ),
     OpClass(FILEMAP, groups=(GroupRule("filemap", PROJECT, is_capped=True),), sync_switch="filemap"),
     OpClass(PROJECT_LINKS, groups=(GroupRule("links", PROJECT, is_capped=False),)),
     OpClass(
@@ -88,11 +99,14 @@ TABLE = (
 
 BY_NAME = {row.name: row for row in TABLE}
 REVIEWED = tuple(row.name for row in TABLE if row.is_reviewed)
-# The classes whose items are lines of the snapshot: facts and the rows of the file map.
+MEMORY_CLASSES = (MEMORY, PATH_FACTS)  # whose items `lore memory` works on, and which can have guards
+# The classes whose items agents are told: facts and the rows of the file map.
 FACT_CLASSES = tuple(row.name for row in TABLE if row.is_capped)
 # The cap groups that every caller has, each with its class. An agent's own group comes with the caller.
 COMMON_GROUPS = tuple((row.name, group) for row in TABLE for group in row.groups if group.scope_kind != AGENT)
-CAPPED_GROUPS = tuple(group.key for _, group in COMMON_GROUPS if group.is_capped)
+# The groups of the snapshot, each of which has one cap.
+CAPPED_GROUPS = tuple(group.key for cls, group in COMMON_GROUPS if group.is_capped and cls != PATH_FACTS)
+PATH_GROUPS = tuple(group.key for cls, group in COMMON_GROUPS if cls == PATH_FACTS)
 
 
 def has_verb(cls: str, verb: str) -> bool:

@@ -22,11 +22,14 @@ ZERO_KEY = "0" * 32
 PENDING_SUFFIX = ".pending"
 MAX_SKILL_BYTES = 64 << 10
 MAX_CLAIM_CHARS = 4000
+MAX_PATTERNS = 32  # of a fact's globs, and of its guards
+MAX_PATTERN_CHARS = 300
 
 OpId = Annotated[str, Meta(pattern=r"^[0-9a-f]+$", min_length=64, max_length=64)]
 Key = Annotated[str, Meta(pattern=r"^[0-9a-f]+$", min_length=32, max_length=32)]
 Number = Annotated[int, Meta(ge=0, le=MAX_NUMBER)]
 Time = Annotated[int, Meta(ge=0, le=clocks.MAX_TIME)]
+Pattern = Annotated[str, Meta(max_length=MAX_PATTERN_CHARS)]
 Rank = tuple[Number, Key]
 Trust = Literal["user", "tool", "external", "agent"]
 # Among a belief's live versions the later in this list counts.
@@ -46,6 +49,14 @@ class ItemId(NamedTuple):
 SECRET_NOTICES_ITEM = ItemId(op_classes.SECRET_NOTICES, USER, ZERO_KEY)
 
 
+class Guard(Struct, frozen=True, omit_defaults=True):
+    """A check that belongs to a fact. One of a kind that guard_kinds.py lacks is kept, and never acts."""
+
+    kind: Pattern
+    pattern: Pattern  # a command, a glob or a text
+    before: Pattern = ""  # for a required command: another command, or `finish`
+
+
 class Value(Struct, frozen=True, omit_defaults=True):
     """A fact, a file-map row (it has a path), a link between projects (its text is the other project) or a skill."""
 
@@ -57,10 +68,14 @@ class Value(Struct, frozen=True, omit_defaults=True):
     path: str = ""
     skill: str = ""  # its name. The text then says when it applies.
     body: str = ""  # its whole SKILL.md
+    paths: Annotated[tuple[Pattern, ...], Meta(max_length=MAX_PATTERNS)] = ()  # the globs of the files that it is for
+    guards: Annotated[tuple[Guard, ...], Meta(max_length=MAX_PATTERNS)] = ()
 
     def __post_init__(self) -> None:
         if len(self.statement) > MAX_FACT_CHARS or not is_one_line(self.statement):
             raise ValueError("a fact is one line of bounded length")
+        if not all(map(is_one_line, self.patterns)):
+            raise ValueError("a glob or a guard's pattern is one line")
         if not self.skill and not self.body:
             return
         if not is_skill_name(self.skill) or not 0 < len(self.body) <= MAX_SKILL_BYTES:
@@ -73,6 +88,19 @@ class Value(Struct, frozen=True, omit_defaults=True):
     @property
     def is_filemap_row(self) -> bool:
         return bool(self.path)
+
+    @property
+    def patterns(self) -> list[str]:
+        """The texts of its globs and its guards."""
+        texts = list(self.paths)
+        for guard in self.guards:
+            texts += [guard.kind, guard.pattern, guard.before]
+        return texts
+
+    @property
+    def glob_set(self) -> str:
+        """Its globs, one on each line. Facts with the same globs share a cap."""
+        return "\n".join(self.paths)
 
     @property
     def statement(self) -> str:
@@ -137,6 +165,7 @@ class Put(PutOrDel, frozen=True, omit_defaults=True, kw_only=True):
 
     value: Value
     rank: Rank
+    knows_guards: bool = False  # the fact has or had guards, and `value` says which it has now
 
 
 class Propose(Struct, frozen=True, omit_defaults=True):
@@ -388,6 +417,8 @@ def _decode_body(frame: Frame, item: ItemId) -> Body | None:
         return None
     for value in values_in(body):
         if value.is_skill != (item.cls == op_classes.SKILLS):
+            return None
+        if bool(value.paths) != (item.cls == op_classes.PATH_FACTS):
             return None
     return body
 

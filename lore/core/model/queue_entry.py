@@ -71,6 +71,12 @@ class QueueEntry(Struct, frozen=True, kw_only=True):
         return subject.skill if subject else ""
 
     @property
+    def changes_guards(self) -> bool:
+        """Whether approving it leaves a fact with other guards than it has now."""
+        guards_now = self.was.guards if self.was else ()
+        return self.value is not None and self.value.guards != guards_now
+
+    @property
     def text(self) -> str:
         subject = self.value or self.was
         return subject.statement if subject else self.why
@@ -85,6 +91,7 @@ class QueueEntry(Struct, frozen=True, kw_only=True):
             -self.conversation_count,
             -len(self.sayings),
             -self.times,
+            not self.changes_guards,
             KINDS.index(kind) if kind in KINDS else len(KINDS),
             not self.evidence,
             self.at,

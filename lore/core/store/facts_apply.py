@@ -2,6 +2,8 @@
 
 import sqlite3
 
+import msgspec
+
 from lore.core.model.merge_and_conflicts import change_mark, proposal_gist
 from lore.core.model.ops import ItemId
 from lore.core.store import facts_query
@@ -20,7 +22,9 @@ def recompute(db: sqlite3.Connection, item: ItemId) -> None:
     if state.shown and value and rank:
         rank_text = f"{rank[0]:016x}{rank[1]}"  # which sorts as the rank does
         fact = rank_text, value.wording, change_mark(value), value.name, value.expires, state.shown.id
-        db.execute("INSERT INTO facts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", row_key + fact)
+        guards = msgspec.json.encode(value.guards).decode() if value.guards else ""
+        rule = value.kind, value.glob_set, guards
+        db.execute("INSERT INTO facts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row_key + fact + rule)
     for op, body in state.proposals:
         mark = change_mark(body.value, body.was)
         gist = proposal_gist(body.value, body.was)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sqlite3
 
-from lore.core.caps_and_overflow import CapGroup, apply_cap
+from lore.core.caps_and_overflow import CapGroup, apply_cap, apply_cap_to_each_glob_set
 from lore.core.model import op_classes
 from lore.core.scope import MACHINE, PROJECT, USER, Scope
 
@@ -15,8 +15,10 @@ if TYPE_CHECKING:
 
     from lore.core.caps_and_overflow import Location
 
+    RankedRow = tuple[str, str, str, str, str, str]  # text, rank, key, scope, globs and kind
+
 FILE = "lore.db"
-VERSION = 5  # the number of the last migration
+VERSION = 6  # the number of the last migration
 HOOK_TIMEOUT = 0.5
 # On macOS a plain fsync leaves the data in the drive's cache. Other systems ignore this.
 FULL_FSYNC = "PRAGMA fullfsync = ON"
@@ -75,7 +77,7 @@ def cap_groups(db: sqlite3.Connection, location: Location) -> dict[str, CapGroup
     }
     groups = {}
     for cls, rule in op_classes.COMMON_GROUPS:
-        cap = location.caps[rule.key] if rule.is_capped else None
+        cap = location.caps[rule.cap] if rule.is_capped else None
         groups[rule.key] = CapGroup(rule.name, cls, scopes_by_kind[rule.scope_kind], cap)
     return groups
 
@@ -89,23 +91,43 @@ def agent_group(scope: str, caps: dict[str, int]) -> CapGroup:
     return CapGroup(scope, op_classes.MEMORY, [scope], caps["agent"])
 
 
-def ranked(db: sqlite3.Connection, group: CapGroup, now: int) -> Iterator[tuple[tuple[str, str, str, str], bool]]:
-    """Yield each unexpired (text, rank, key, scope) in rank order, with whether it is in force.
+def ranked(db: sqlite3.Connection, group: CapGroup, now: int) -> Iterator[tuple[RankedRow, bool]]:
+    """Yield each unexpired fact in rank order, with whether it is in force. Facts for a path come set by set.
 
     The rows are streamed, so a caller can stop early.
     """
-    select = "SELECT text, rank, key, scope FROM facts"
+    rows = _unexpired_rows(db, group, now)
+    if group.glob_set:
+        return apply_cap((row for row in rows if row[4] == group.glob_set), group.cap)
+    if group.cls == op_classes.PATH_FACTS:
+        return apply_cap_to_each_glob_set(rows, group.cap)
+    return apply_cap(rows, group.cap)
+
+
+def _unexpired_rows(db: sqlite3.Connection, group: CapGroup, now: int) -> Iterator[RankedRow]:
+    select = "SELECT text, rank, key, scope, paths, kind FROM facts"
     if len(group.scopes) > _MAX_UNION:
         in_group, group_parameters = group_condition(group)
         query = f"{select} WHERE {in_group} AND expires NOT BETWEEN 1 AND ? ORDER BY 2, 3"
-        return apply_cap(db.execute(query, [*group_parameters, now]), group.cap)
+        return db.execute(query, [*group_parameters, now])
     # Unlike IN, a union merges the scopes' index ranges without sorting them.
     one_scope = f"{select} WHERE class = ? AND scope = ? AND expires NOT BETWEEN 1 AND ?"
     query = " UNION ALL ".join([one_scope] * len(group.scopes)) + " ORDER BY rank, key"
     parameters: list[str | int] = []
     for scope in group.scopes:
         parameters += [group.cls, scope, now]
-    return apply_cap(db.execute(query, parameters), group.cap)
+    return db.execute(query, parameters)
+
+
+def guarded(db: sqlite3.Connection, group: CapGroup, now: int) -> list[tuple[str, str, str, str]]:
+    """Return (key, text, globs, guards as JSON) of the group's unexpired facts that have guards.
+
+    Each acts if `ranked` has that text and those globs in force, under whichever key: twins count as one fact.
+    """
+    in_group, parameters = group_condition(group)
+    query = f"""SELECT key, text, paths, guards FROM facts INDEXED BY facts_with_guards
+                WHERE guards != '' AND {in_group} AND expires NOT BETWEEN 1 AND ?"""
+    return db.execute(query, [*parameters, now]).fetchall()
 
 
 def group_condition(group: CapGroup) -> tuple[str, list[str]]:

@@ -62,16 +62,23 @@ def split_by_cap(
     db: sqlite3.Connection, group: CapGroup, now: int
 ) -> tuple[list[StoredFact], list[StoredFact], list[StoredFact]]:
     """Return the facts in force, the overflow, and those that have expired."""
-    by_item = {fact.item: fact for fact in in_group(db, group)}
+    facts = [fact for fact in in_group(db, group) if group.glob_set in ("", fact.value.glob_set)]
+    expired = [fact for fact in facts if fact.value.is_expired(now)]
+    by_item = {fact.item: fact for fact in facts}
+    # Twins show once, and a guard that acts must not hide behind a twin that has none.
+    guarded_twins = {
+        (fact.text, fact.value.glob_set): fact
+        for fact in reversed(facts)
+        if fact.value.guards and not fact.value.is_expired(now)
+    }
     in_force = []
     overflow = []
-    for (_, _, key, scope), fits in facts_in_force.ranked(db, group, now):
-        fact = by_item.get(ItemId(group.cls, scope, key))
+    for (text, _, key, scope, glob_set, _), fits in facts_in_force.ranked(db, group, now):
+        fact = guarded_twins.get((text, glob_set)) or by_item.get(ItemId(group.cls, scope, key))
         if fact and fits:
             in_force.append(fact)
         elif fact:
             overflow.append(fact)
-    expired = [fact for fact in by_item.values() if fact.value.is_expired(now)]
     return in_force, overflow, expired
 
 
@@ -82,7 +89,7 @@ def cap_usage(db: sqlite3.Connection, group: CapGroup, now: int) -> tuple[int, l
     """
     used = 0
     overflow = []
-    for (text, _, key, scope), fits in list(facts_in_force.ranked(db, group, now)):
+    for (text, _, key, scope, _, _), fits in list(facts_in_force.ranked(db, group, now)):
         if fits:
             used += cost_against_cap(text)
             continue

@@ -281,6 +281,17 @@ def with_stand_ins(db: sqlite3.Connection) -> list[ItemId]:
     return list(map(ItemId._make, db.execute(query, (op_classes.SESSIONS,))))
 
 
+def once_guarded(db: sqlite3.Connection) -> list[ItemId]:
+    """Return the facts that have had guards, and have a live put by a lore that knows none, or a stand-in for one."""
+    query = """SELECT DISTINCT class, scope, key
+               FROM (SELECT DISTINCT key, class, scope FROM ops INDEXED BY ops_that_know_guards
+                     CROSS JOIN placed USING (id) WHERE instr(data, CAST('"knows_guards":true' AS BLOB)))
+               CROSS JOIN placed USING (key, class, scope) CROSS JOIN ops USING (id)
+               WHERE live = 1 AND verb = 'put' AND (NOT instr(data, CAST('"knows_guards":true' AS BLOB))
+                                                    OR instr(data, CAST('"stands_for":' AS BLOB)))"""
+    return list(map(ItemId._make, db.execute(query)))
+
+
 def replaced_by_erased(db: sqlite3.Connection) -> list[str]:
     """Return the keys of the beliefs that gave way to one which is erased."""
     query = """SELECT earlier.key FROM (SELECT DISTINCT key FROM erased WHERE class = ?) AS gone

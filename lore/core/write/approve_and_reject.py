@@ -34,6 +34,7 @@ class ReviewDecision(Struct, frozen=True):
     pick: int | None = None  # which of a conflict's choices, from 1
     swap: Sequence[StoredFact] = ()  # given up to make room, or because the entry takes their place
     reason: str = ""
+    without_guards: bool = False  # approve the text, and leave the fact with the guards that it has now
 
     def group_holding(self, cls: str, scope: str) -> CapGroup:
         if scope in self.space.scopes:
@@ -86,6 +87,8 @@ def _approving_change(writer: Writer, decision: ReviewDecision) -> Change:
         name = short_id(entry.id)
         hint = f"Clear it with `lore reject {name}`."
         raise Stale(f"Proposal {name} has passed its own expiry.", hint=hint)
+    if value and decision.without_guards:
+        value = replace(value, guards=entry.was.guards if entry.was else ())
     content: FactDraft | Value | None = value
     subject = value or entry.was
     if subject and decision.text is not None:

@@ -61,6 +61,8 @@ class NoRoom(Exception):
 
     def _message(self) -> str:
         title = _TITLES.get(self.group.name, f"The memory of {self.group.name}")
+        if self.group.glob_set:
+            title += f" for {', '.join(self.group.glob_set.splitlines())}"
         cap = f"its cap of {self.group.cap:,}"
         if self.over_by > 0:
             return f"{title} would be {pluralize(self.over_by, 'character')} over {cap}."
@@ -92,17 +94,21 @@ class CapCheck:
     def __init__(self, db: sqlite3.Connection, now: int) -> None:
         self._db = db
         self._now = now
-        self._required: dict[tuple[str, str], _Required] = {}
+        self._required: dict[tuple[str, str, str], _Required] = {}
 
     def expect(self, group: CapGroup, was: Value | None, value: Value | None) -> None:
-        key = group.cls, group.scopes[0]
+        if was:
+            self._required_beside(was, group).kept.discard(was.statement)
+        if value and not value.is_expired(self._now):
+            self._required_beside(value, group).written.add(value.statement)
+
+    def _required_beside(self, value: Value, group: CapGroup) -> _Required:
+        """Return what is required of the facts that share a cap with the value."""
+        group = group.for_globs(value.glob_set)
+        key = group.cls, group.scopes[0], group.glob_set
         if key not in self._required:
             self._required[key] = _Required(group, self._texts_in_force(group), set())
-        required = self._required[key]
-        if was:
-            required.kept.discard(was.statement)
-        if value and not value.is_expired(self._now):
-            required.written.add(value.statement)
+        return self._required[key]
 
     def verify(self) -> None:
         """Raise `NoRoom` unless every text that was kept or written is in force."""

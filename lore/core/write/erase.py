@@ -37,6 +37,7 @@ def erase_ops(
     if not to_destroy:
         return
     superseded = superseded_ids(held, log.of_item(journal.db, item, "applied"))
+    superseded.update(op_id for op in held for op_id in op.frame.stands_for)  # its stand-in takes its place
     stay_dropped: set[str] = set()
     for op in to_destroy:
         body = kept[op.id]

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from lore.base import sqlite
 from lore.core.model import blank_secrets
 from lore.core.model.merge_and_conflicts import change_mark
-from lore.core.model.op_classes import BELIEFS, MEMORY
+from lore.core.model.op_classes import BELIEFS, MEMORY_CLASSES
 from lore.core.model.ops import Body, Cite, Erase, Hold, ItemId, Link, Op, Page, Propose, Reject, Use
 from lore.core.model.secret_fingerprints import ErasedSecrets
 from lore.core.scope import Scope
@@ -25,7 +25,7 @@ from lore.core.store import (
     text_outside_log,
 )
 from lore.core.store.erased_and_forgotten import Conversation
-from lore.core.write import erase, erasure_notices, write_beliefs
+from lore.core.write import erase, erasure_notices, keep_guards, write_beliefs
 from lore.core.write.journal import Journal
 
 _SWEPT_SECRETS = "swept_secrets"  # in meta: the version of the secrets that no op holds
@@ -70,6 +70,7 @@ def sweep(journal: Journal) -> None:
     unswept = sqlite.get_meta(db, log.UNSWEPT_AFTER)
     after = int(unswept) if unswept else log.last_seq(db)
     swept_secrets = sqlite.get_meta(db, _SWEPT_SECRETS)
+    keep_guards.restore(journal)  # first, since an erasure may destroy the version that has them
     erasure_notices.read_notices(journal)
     # An earlier lore relayed these erasures without acting on them.
     erasures_after = after if swept_secrets else 0
@@ -236,7 +237,7 @@ def forget_conversations(journal: Journal, conversations: Collection[Conversatio
     erased_beliefs = 0
     for conversation in sorted(filter(None, conversations)):
         erased_beliefs += _forget_quotes(journal, conversation)
-    return erased_beliefs, {op.item.scope for op in derived if op.item.cls == MEMORY}
+    return erased_beliefs, {op.item.scope for op in derived if op.item.cls in MEMORY_CLASSES}
 
 
 def _forget_quotes(journal: Journal, conversation: Conversation) -> int:

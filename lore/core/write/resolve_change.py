@@ -10,6 +10,7 @@ from lore.core.caps_and_overflow import CapGroup
 from lore.core.model import op_classes
 from lore.core.model.facts import FactDraft, StoredFact
 from lore.core.model.ops import ItemId, Value
+from lore.core.scope import AGENT, Scope
 from lore.core.store import facts_query
 from lore.core.write.changes import Change
 from lore.core.write.journal import Journal
@@ -37,6 +38,8 @@ def resolve(journal: Journal, change: Change) -> ResolvedChange:
     else:
         value = change.content
         target = change.target
+    if value:
+        _refuse_misplaced_rule(group, value)
     if target:
         return ResolvedChange(change, target.item, value, target)
     if change.item:
@@ -50,6 +53,14 @@ def resolve(journal: Journal, change: Change) -> ResolvedChange:
         if same_links:
             return ResolvedChange(change, same_links[0].item, value, same_links[0])
     return ResolvedChange(change, _new_item(journal, group, name), value, None)
+
+
+def _refuse_misplaced_rule(group: CapGroup, value: Value) -> None:
+    """Raise if the value's globs or guards could never act in that group."""
+    if (value.paths or value.guards) and Scope(group.scopes[0]).is_of_kind(AGENT):
+        hint = "Use the scope project, user or machine."
+        raise InvalidValue("A fact in an agent's scope has no paths and no guards.", hint=hint)
+    assert bool(value.paths) == (group.cls == op_classes.PATH_FACTS), "`CallerScopes.group_for` gives the group"
 
 
 def _resolve_draft(journal: Journal, change: Change, draft: FactDraft) -> tuple[Value | None, StoredFact | None]:

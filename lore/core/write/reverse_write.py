@@ -1,7 +1,7 @@
 """Working out the changes that take a write back, for an undo or a disputed approval."""
 
 import sqlite3
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 
 from msgspec.structs import replace
 
@@ -26,7 +26,7 @@ def batch_id(op: Op) -> str:
 
 def previous_put(db: sqlite3.Connection, op: Op) -> Put | None:
     """Return what was in force for the writer of an op: nothing, if it dropped a removal."""
-    dropped = log.get_all(db, op.frame.drops)
+    dropped = log.get_all(db, [op_id for op_id in op.frame.drops if op_id not in op.frame.stands_for])
     if any(version.frame.verb in ("del", "erase") for version in dropped):
         return None
     return latest_put(dropped)
@@ -38,7 +38,16 @@ def ops_of_batch(db: sqlite3.Connection, op: Op) -> list[Op]:
 
 
 def _writes_in_batch(db: sqlite3.Connection, batch: str) -> list[Op]:
-    return [op for op in log.writes_containing(db, batch) if batch_id(op) == batch]
+    return list(without_originals(op for op in log.writes_containing(db, batch) if batch_id(op) == batch))
+
+
+def without_originals(newest_first: Iterable[Op]) -> Iterator[Op]:
+    """Yield the ops, but none for which an earlier one among them stands in."""
+    originals: set[str] = set()
+    for op in newest_first:
+        originals.update(op.frame.stands_for)
+        if op.id not in originals:
+            yield op
 
 
 def is_undo(db: sqlite3.Connection, op: Op) -> bool:

@@ -104,7 +104,8 @@ class Writer:
         if edit.value:
             last_rank = self._last_rank(edit)
             rank = change.rank or state.rank or last_rank
-            body = Put(value=edit.value, rank=rank, **asdict(removal))
+            knows_guards = bool(edit.value.guards) or state.has_had_guards
+            body = Put(value=edit.value, rank=rank, knows_guards=knows_guards, **asdict(removal))
         self.journal.write(edit.item, body, [*state.seen_version_ids, *change.settles])
         return _result("applied", edit.item.key, edit, note)
 
@@ -187,6 +188,8 @@ class Writer:
             if not isinstance(proposal, Propose) or proposal.was != edit.was:
                 continue
             if proposal.value and proposal.value.is_expired(self.journal.clock()):
+                continue
+            if edit.value and edit.value.guards and proposal.value and proposal.value.guards != edit.value.guards:
                 continue
             if not over_cap or (proposal.over_cap and proposal.value == edit.value):
                 return op.id

@@ -116,7 +116,7 @@ def _check_facts(
     # A linked project has other files, unless it is this one under an earlier id.
     own_scopes = _scopes_of(ctx, project)
     checks = []
-    for group in (groups["project"], groups["filemap"]):
+    for group in (groups["project"], groups["project_paths"], groups["filemap"]):
         for fact in facts_query.in_group(ctx.store.db(), group):
             if fact.item.scope in own_scopes and not fact.value.is_expired(ctx.clock()):
                 missing = checkout_files.missing(fact.value.text, fact.value.path, needs_git_proof=needs_git_proof)

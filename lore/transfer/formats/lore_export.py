@@ -12,7 +12,7 @@ from lore.base import text_files
 from lore.core.model import conversation_pages, op_classes, ops
 from lore.core.model.conversations import ProjectFilter, Thread, ThreadEntry
 from lore.core.model.facts import FactDraft
-from lore.core.model.ops import Op, Page
+from lore.core.model.ops import Guard, Op, Page, Value
 from lore.core.scope import Scope
 from lore.core.store.erased_and_forgotten import BlankedEntry
 from lore.errors import Damaged, NewerFormat
@@ -23,7 +23,13 @@ FORMAT = "lore-export"
 VERSION = 1
 _WITHHELD_PER_LINE = 20_000
 MARKDOWN_TITLE = "# Facts from lore\n"
-_SECTION_MARKER = re.compile(r"<!-- lore: (memory|filemap) (user|(?:project|machine|agent):.+) -->")
+_SECTION_MARKER = re.compile(r"<!-- lore: (memory|paths|filemap) (user|(?:project|machine|agent):.+) -->")
+_RULE_MARKER = " <!-- lore: "  # after a fact, before the JSON of its globs and guards
+
+
+class _Rule(Struct, omit_defaults=True):
+    paths: tuple[str, ...] = ()
+    guards: tuple[Guard, ...] = ()
 
 
 class _Line(Struct, omit_defaults=True):
@@ -123,13 +129,23 @@ def _records_of(where: str, line: _Line) -> Iterator[Record]:
             yield withheld
 
 
-def markdown_section(cls: str, scope: str, facts: Iterable[str]) -> bytes:
+def markdown_section(cls: str, scope: str, facts: Iterable[Value]) -> bytes:
     """Return one scope's facts for the Markdown export. The comment lets an import put them back where they were."""
     title = Scope(scope).project or scope
     if cls == op_classes.FILEMAP:
         title += ": file map"
-    items = "".join(f"- {fact}\n" for fact in facts)
+    elif cls == op_classes.PATH_FACTS:
+        title += ": for some files"
+    items = "".join(f"- {_item_text(fact)}\n" for fact in facts)
     return f"\n## {title}\n\n<!-- lore: {cls} {scope} -->\n\n{items}".encode()
+
+
+def _item_text(fact: Value) -> str:
+    if not fact.paths and not fact.guards and _RULE_MARKER not in fact.statement:
+        return fact.statement
+    rule = msgspec.json.encode(_Rule(fact.paths, fact.guards)).decode()
+    escaped = rule.replace("<", "\\u003c").replace(">", "\\u003e")  # so that no pattern opens or ends a comment
+    return f"{fact.statement}{_RULE_MARKER}{escaped} -->"
 
 
 def read_markdown(path: Path) -> Iterator[Record]:
@@ -147,11 +163,18 @@ def read_markdown(path: Path) -> Iterator[Record]:
             if marker:
                 cls, scope = marker.groups()
             elif line.startswith(("- ", "* ")):
-                yield Statement(where, scope, _parse_item(cls, line[2:]))
+                try:
+                    yield Statement(where, scope, _parse_item(cls, line[2:]))
+                except msgspec.DecodeError:
+                    yield ImportProblem(where, "The comment with its paths and guards is damaged.")
 
 
 def _parse_item(cls: str, text: str) -> FactDraft:
+    rule = _Rule()
+    if _RULE_MARKER in text:
+        text, _, comment = text.rpartition(_RULE_MARKER)
+        rule = msgspec.json.decode(comment.removesuffix("-->"), type=_Rule)
     if cls != op_classes.FILEMAP:
-        return FactDraft(text)
+        return FactDraft(text, paths=rule.paths or None, guards=rule.guards or None)
     file_path, _, purpose = text.partition(" — ")
     return FactDraft(purpose, path=file_path or None)

@@ -1,0 +1,9 @@
+-- State, filled by the replay that follows.
+ALTER TABLE facts ADD COLUMN kind TEXT NOT NULL DEFAULT '';
+ALTER TABLE facts ADD COLUMN paths TEXT NOT NULL DEFAULT '';   -- its globs, one on each line
+ALTER TABLE facts ADD COLUMN guards TEXT NOT NULL DEFAULT '';  -- a JSON list, or nothing
+DROP INDEX facts_in_order;
+CREATE INDEX facts_in_order ON facts (class, scope, rank, key, expires, text, paths, kind);
+CREATE INDEX facts_with_guards ON facts (class, scope) WHERE guards != '';
+
+CREATE INDEX ops_that_know_guards ON ops (id) WHERE instr(data, CAST('"knows_guards":true' AS BLOB));
