@@ -2,11 +2,10 @@
 
 from typing import NamedTuple
 
-from lore.admin import trend_queries
 from lore.base import sqlite
 from lore.base.clocks import DAY
 from lore.core.context import Context
-from lore.core.store import log
+from lore.core.store import log, trend_queries
 
 _WEEK = 7 * DAY
 _MONDAY = 4 * DAY  # the first after 1970 began

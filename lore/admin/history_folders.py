@@ -58,10 +58,9 @@ def _was_set_up(root: Path, agent: Agent, variable: str, env: Mapping[str, str])
 
 
 def _was_read(root: Path, location: Path) -> bool:
-    from lore.history.db import index_database
+    from lore.history.db import bookmarks, index_database
 
     if not (root / index_database.FILE).exists():
         return False
     with index_database.reading(root) as db:
-        query = "SELECT 1 FROM bookmarks WHERE thread AND instr(path, ?) = 1"
-        return bool(db.execute(query, (f"{location}{os.sep}",)).fetchone())
+        return bookmarks.has_read_under(db, f"{location}{os.sep}")

@@ -12,7 +12,7 @@ from msgspec import Struct, to_builtins
 from starlette.requests import Request
 from starlette.routing import Route
 
-from lore.admin import activity, manage_projects, trend_queries
+from lore.admin import activity, manage_projects
 from lore.api.arguments import Limit, Offset
 from lore.base.text import short_id
 from lore.beliefs import belief_shapes, edit_beliefs
@@ -27,6 +27,7 @@ from lore.core.model.facts import FactDraft, StoredFact, parse_expiry
 from lore.core.model.ops import Value
 from lore.core.model.queue_entry import QueueEntry
 from lore.core.scope import Scope
+from lore.core.store import trend_queries
 from lore.core.store.beliefs_query import BeliefFilter
 from lore.errors import Forbidden, MatchAmbiguous, MatchNotFound
 from lore.history.search import hit_shapes, search_index, session_and_timeline, session_shapes

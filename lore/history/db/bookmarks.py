@@ -122,3 +122,9 @@ def is_headless(db: sqlite3.Connection, thread_id: int) -> bool:
     """Return whether a program may have written a thread's prompts, as with `claude -p` or an SDK."""
     query = "SELECT 1 FROM bookmarks WHERE thread = ? AND json_extract(state, '$.headless')"
     return bool(db.execute(query, (thread_id,)).fetchone())
+
+
+def has_read_under(db: sqlite3.Connection, folder: str) -> bool:
+    """Return whether a conversation was read from a file under this folder, whose name ends with a separator."""
+    query = "SELECT 1 FROM bookmarks WHERE thread AND instr(path, ?) = 1"
+    return db.execute(query, (folder,)).fetchone() is not None
