@@ -109,6 +109,7 @@ OWNERS = (
         erasing=_NO_TEXT,
         forgetting=_NO_TEXT,
     ),
+    DataOwner("what guards stopped", files=["guard-events.log"], erasing=_NO_TEXT, forgetting=_NO_TEXT),
     DataOwner(
         "the projects of folders, and how the remotes answered",
         files=["cache/places/*", "cache/checkouts/*"],

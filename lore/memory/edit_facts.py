@@ -178,7 +178,9 @@ def _other_hosts(ctx: Context) -> list[CapGroup]:
 
 def in_force(ctx: Context, scope: str = "all") -> list[FactListing]:
     """List the facts in force here, with the file map, and without what the caller is not granted."""
-    groups = ctx.scopes.groups_with_cap() if scope == "all" else groups_to_search(ctx, ctx.scopes.resolve_group(scope).name)
+    groups = ctx.scopes.groups_with_cap()
+    if scope != "all":
+        groups = groups_to_search(ctx, ctx.scopes.resolve_group(scope).name)
     return _listings(ctx, [group for group in groups if ctx.actor.grant.includes(group.scopes[0])])
 
 

@@ -23,12 +23,12 @@ class RelatedFactFinder:
     def __init__(self, ctx: Context) -> None:
         self._ctx = ctx
         self._local_groups = ctx.scopes.cap_groups()
-        self._in_force: dict[str, list[StoredFact]] = {}
+        self._in_force: dict[tuple[str, str], list[StoredFact]] = {}
 
     def related_to(self, entry: QueueEntry, group: CapGroup) -> list[RelatedFactMatch]:
         """Return the facts in force that the entry's text comes near, contradictions first."""
         is_open = entry.source in ("proposal", "unverified") and entry.reason != "stale"
-        if not is_open or not entry.value or entry.item.cls != op_classes.MEMORY:
+        if not is_open or not entry.value or entry.item.cls not in op_classes.MEMORY_CLASSES:
             return []
         contradicted_keys = belief_quotes.contradicting_keys(self._ctx.store.db(), entry.belief)
         related = []
@@ -42,7 +42,12 @@ class RelatedFactFinder:
         return [RelatedFactMatch(fact, nearness.relation) for nearness, fact in related]
 
     def _candidates(self, group: CapGroup) -> list[StoredFact]:
-        """Return the facts to compare with. An agent gets the project's and the user's together, so they can clash."""
+        """Return the facts to compare with. An agent gets the project's and the user's together, so they can clash.
+
+        A fact for some files is an exception to those for all, so it is held only against those with its own globs.
+        """
+        if group.glob_set:
+            return self._facts(group)
         if group.name == "project":
             return self._facts(group) + self._facts(self._local_groups["user"])
         if group.name == "user":
@@ -50,8 +55,8 @@ class RelatedFactFinder:
         return self._facts(group)
 
     def _facts(self, group: CapGroup) -> list[StoredFact]:
-        scope = group.scopes[0]
-        if scope not in self._in_force:
+        key = group.scopes[0], group.glob_set
+        if key not in self._in_force:
             in_force, _overflow, _expired = facts_query.split_by_cap(self._ctx.store.db(), group, self._ctx.clock())
-            self._in_force[scope] = in_force
-        return self._in_force[scope]
+            self._in_force[key] = in_force
+        return self._in_force[key]

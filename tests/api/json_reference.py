@@ -24,6 +24,7 @@ from tests.support.homes import REPOSITORY
 SHAPES = {
     "Write": fact_shapes.WriteJson,
     "Fact": fact_shapes.FactJson,
+    "Guard": fact_shapes.GuardJson,
     "Provenance": fact_shapes.ProvenanceJson,
     "Author": fact_shapes.AuthorJson,
     "Change": fact_shapes.ChangeJson,

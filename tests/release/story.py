@@ -65,6 +65,10 @@ def memory(home):
     run("lore memory redo")
     run("lore memory undo")
     run("lore memory remove --match Stripe")
+    rule = run("lore memory add --path src/** --deny-text print(", "Log through the logger.")["id"]
+    run(f"lore guard add {rule} --deny-command", "git push -f")
+    run("lore guard list")
+    run(f"lore guard remove {rule} --deny-text print(")
     run("lore memory add Elsewhere --scope agent:planner")
     run("lore project link", blog := home.repository("blog", "https://example.com/acme/blog.git"))
     for each in ("memory show --all", "memory history", "filemap show", "project show", "project list", "snapshot"):

@@ -108,6 +108,16 @@ def test_a_notice_matches_its_vector():
     assert erasure_notice.SyncKeyCipher(keys.SyncKey(keys.generate())).unseal(vector["secrets"]) == []
 
 
+def test_an_edit_that_knows_no_guards_gets_the_stand_in_of_the_vectors(laptop):
+    received = [ops.decode(MERGE["ops"][name].encode()) for name in ("add", "guard", "edit after the guard")]
+
+    receive.accept_trusted(laptop.ctx.store.journal(), received)
+
+    assert laptop.ops()[-1].data.decode() == MERGE["ops"]["stand-in with the guard"]
+    for op in laptop.ops():
+        jsonschema.validate(json.loads(op.data), load("schemas/op.json"))
+
+
 def test_an_erasure_writes_the_stand_in_of_the_vectors_and_follows_the_schema(laptop):
     receive.accept_trusted(laptop.ctx.store.journal(), [ops.decode(MERGE["ops"]["add"].encode())])
 

@@ -6,6 +6,7 @@ import os
 import sqlite3
 
 from lore.base import fast_json, files
+from lore.core.model import op_classes
 from lore.core.store import facts_in_force
 
 TYPE_CHECKING = False
@@ -102,7 +103,8 @@ def lost_index_notice(root: files.StrPath, now: int) -> str:
 
 def damage_notice(db: sqlite3.Connection, root: files.StrPath, groups: Iterable[CapGroup]) -> str:
     """Return a sentence if damage was met, or if a fact in these groups no longer reads as its op does."""
-    if has_damage(root) or any(_has_changed_fact(db, group) for group in groups if group.cap):
+    in_snapshot = [group for group in groups if group.cap and group.cls != op_classes.PATH_FACTS]
+    if has_damage(root) or any(_has_changed_fact(db, group) for group in in_snapshot):
         return "lore.db is damaged."
     return ""
 

@@ -155,7 +155,11 @@ FROM_UNVERIFIED = """FROM unverified AS u WHERE text IS NOT NULL AND NOT dismiss
     AND NOT EXISTS (SELECT 1 FROM unverified WHERE (key, class, scope) = (u.key, u.class, u.scope)
                     AND text IS NOT NULL AND (at, id) > (u.at, u.id))
     AND NOT EXISTS (SELECT 1 FROM ops WHERE id = u.id) AND NOT EXISTS (SELECT 1 FROM dropped WHERE id = u.id)
-    AND text != coalesce((SELECT text FROM facts WHERE (key, class, scope) = (u.key, u.class, u.scope)), '')"""
+    AND (text != coalesce((SELECT text FROM facts WHERE (key, class, scope) = (u.key, u.class, u.scope)), '')
+         OR json_extract(CAST(value AS TEXT), '$.guards')
+            != (SELECT guards FROM facts WHERE (key, class, scope) = (u.key, u.class, u.scope))
+         OR (SELECT group_concat(glob.value, char(10)) FROM json_each(CAST(u.value AS TEXT), '$.paths') AS glob)
+            != (SELECT paths FROM facts WHERE (key, class, scope) = (u.key, u.class, u.scope)))"""
 
 
 def count_waiting(db: sqlite3.Connection, groups: dict[str, CapGroup], now: int, limit: int) -> int:
