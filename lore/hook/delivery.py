@@ -6,7 +6,6 @@ Light: every prompt runs this. What only a start or a change of memory needs is 
 from __future__ import annotations
 
 import os
-import sqlite3
 import time
 
 from lore.agents.description import IN_SYSTEM_PROMPT, WITH_PROMPT
@@ -19,6 +18,8 @@ from lore.memory import snapshot
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    import sqlite3
+
     from lore.hook.folder_settings import FolderSettings
     from lore.hook.hook_call import HookCall
     from lore.memory.snapshot import Memory

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-import sqlite3
 import time
 
+from lore.base import fast_sqlite
 from lore.core.store import damage_notices, facts_in_force
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    import sqlite3
+
     from lore.core.caps_and_overflow import CapGroup
     from lore.hook.delivery import LoadedMemory
     from lore.hook.folder_settings import FolderSettings
@@ -34,7 +36,7 @@ def about_damage(db: sqlite3.Connection | None, root: str, groups: dict[str, Cap
                 damage_notices.blocked_ops_notice(db),
                 damage_notices.lost_ops_notice(db, root, now),
             ]
-    except sqlite3.Error:
+    except fast_sqlite.Error:
         sentences.append("lore.db is damaged.")
     if not any(sentences):
         return ""
@@ -57,7 +59,7 @@ def about_queue_and_sync(
         if "urls" in sync:
             error_code = facts_in_force.sync_error_code(db, sync["urls"], now)
         waiting = facts_in_force.count_waiting(db, groups, now, count_to) + loaded.overflow
-    except sqlite3.Error:
+    except fast_sqlite.Error:
         return ["Could not count what awaits review; run `lore doctor`."]  # memory matters more than the count
     return [_about_queue(call, waiting, count_to), about_sync(error_code)]
 

@@ -252,8 +252,8 @@ def test_any_records_give_sound_entries_whichever_decoder_and_wherever_a_run_sto
 
     for offset, line in enumerate(json.dumps(each).encode() for each in records):
         resumed = intake(reader, transcript_lines.decode, state)
-        entries = whole.take(line, offset)
-        assert resumed.take(line, offset) == entries
+        entries = whole.parse_line(line, offset)
+        assert resumed.parse_line(line, offset) == entries
         state = json.dumps(resumed.state)
         for entry in entries:
             assert entry.role in ROLES and len(entry.text.encode()) <= 4 * MAX_ENTRY_CHARS

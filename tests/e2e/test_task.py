@@ -40,10 +40,10 @@ def test_install_needs_no_checkout_afterwards_and_an_upgrade_leaves_the_hooks_wo
     # A later version, with a migration. Setup is told to change nothing.
     version = checkout / "lore/__init__.py"
     version.write_text(version.read_text().replace('__version__ = "', '__version__ = "9'))
-    (checkout / f"lore/store/migrations/{facts_in_force.VERSION + 1:04}_later.sql").write_text(
+    (checkout / f"lore/core/store/migrations/{facts_in_force.VERSION + 1:04}_later.sql").write_text(
         "CREATE TABLE later (id);\n"
     )
-    light = checkout / "lore/store/view.py"
+    light = checkout / "lore/core/store/facts_in_force.py"
     light.write_text(
         light.read_text().replace(f"VERSION = {facts_in_force.VERSION}", f"VERSION = {facts_in_force.VERSION + 1}")
     )

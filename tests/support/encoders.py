@@ -27,7 +27,7 @@ def hub_variables():
 
 def small_model(home):
     """Its folder, once it is in the cache."""
-    fetch = f"from lore.llm import model_files; print(model_files.fetch({SMALL!r}))"
+    fetch = f"from lore.llm import model_files; print(model_files.download({SMALL!r}))"
     done = subprocess.run([sys.executable, "-c", fetch], env=home.env | hub_variables(), capture_output=True, text=True)
     return done.stdout.strip() or pytest.skip(f"{MISSING}: the model {SMALL} ({done.stderr.splitlines()[-1]})")
 

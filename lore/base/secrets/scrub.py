@@ -7,7 +7,6 @@ Looking random is never enough by itself, so commit hashes and key fingerprints 
 
 from collections.abc import Collection, Iterable
 
-from lore.base.secrets import by_label, by_shape
 from lore.base.secrets.value_kinds import MARKER, Span
 
 VERSION = 2  # raise it to have the index scrubbed again, and the log looked through
@@ -39,6 +38,8 @@ def redact(text: str, secrets: Iterable[str]) -> str:
 
 def _spans(text: str) -> list[Span]:
     """Return where the secrets are, with those that overlap joined."""
+    from lore.base.secrets import by_label, by_shape  # here, since most searches scrub nothing
+
     lowered = text.replace("İ", "I").lower()  # the one letter that would become two
     joined: list[Span] = []
     for start, end in sorted(by_shape.find(text, lowered) + by_label.find(text, lowered)):

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import os
-import sqlite3
 
+from lore.base import fast_sqlite
 from lore.core.caps_and_overflow import CapGroup, apply_cap
 from lore.core.model import op_classes
 from lore.core.scope import MACHINE, PROJECT, USER, Scope
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    import sqlite3
     from collections.abc import Iterator
 
     from lore.core.caps_and_overflow import Location
@@ -20,7 +21,6 @@ VERSION = 5  # the number of the last migration
 HOOK_TIMEOUT = 0.5
 # On macOS a plain fsync leaves the data in the drive's cache. Other systems ignore this.
 FULL_FSYNC = "PRAGMA fullfsync = ON"
-_CANNOT_MAKE_FILES = (sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_FULL)
 _MAX_UNION = 100  # SQLite allows 500 terms
 # A sync that fails like this will not mend by itself.
 NEEDS_A_PERSON = ("no_key", "wrong_key", "unauthorized", "quota_exceeded", "invalid_value", "bad_file", "too_large")
@@ -34,8 +34,8 @@ def connect(path: str, *, timeout: float) -> tuple[sqlite3.Connection, int]:
     """
     try:
         return _connect(path, "mode=rw", timeout)
-    except sqlite3.OperationalError as error:
-        if error.sqlite_errorcode & 0xFF not in _CANNOT_MAKE_FILES:
+    except fast_sqlite.OperationalError as error:
+        if error.sqlite_errorcode & 0xFF not in fast_sqlite.CANNOT_MAKE_FILES:
             raise
     # WAL mode has to create files even to read. These two ways do not, but `immutable` would miss what is in the WAL.
     has_wal = os.path.exists(f"{path}-wal") and os.path.getsize(f"{path}-wal")
@@ -46,7 +46,7 @@ def connect(path: str, *, timeout: float) -> tuple[sqlite3.Connection, int]:
 def _connect(path: str, options: str, timeout: float) -> tuple[sqlite3.Connection, int]:
     quoted = path.replace("%", "%25").replace("?", "%3f").replace("#", "%23")
     quoted = quoted.replace(os.sep, "/").lstrip("/")
-    db = sqlite3.connect(f"file:/{quoted}?{options}", uri=True, timeout=timeout, isolation_level=None)
+    db = fast_sqlite.connect(f"file:/{quoted}?{options}", uri=True, timeout=timeout, isolation_level=None)
     try:
         db.execute(FULL_FSYNC)
         return db, db.execute("PRAGMA user_version").fetchone()[0]
