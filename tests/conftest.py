@@ -26,6 +26,8 @@ gc.set_threshold(100_000)  # as lore's own programs do
 # `--quick` leaves out every test that uses one of these fixtures.
 SLOW_FIXTURES = {
     "model",  # which only the real clients talk to
+    "api",  # a model's server
+    "other_home",  # a second installation
     "browser",
     "start",
     "serve",
@@ -64,7 +66,7 @@ def forkers():
 
 @pytest.fixture
 def own_server():
-    """Says that a test starts a server itself, such as `lore mcp` or tmux."""
+    """Says that a test starts a server itself, such as `lore mcp`, the worker or tmux."""
 
 
 @pytest.fixture

@@ -3,11 +3,14 @@
 import re
 import sys
 
+import pytest
+
 from tests.support.clients import program
 from tests.support.homes import REPOSITORY
 from tests.support.surfaces import Served
 
 
+@pytest.mark.usefixtures("own_server")
 def test_both_examples_read_memory_and_can_only_propose(home, cleanup):
     blocks = dict(re.findall(r"(?s)```(\w+)\n(.*?)```", (REPOSITORY / "docs/frameworks.md").read_text("utf-8")))
     home.add("Deploy the shop from main")

@@ -166,6 +166,7 @@ OBJECTS = st.dictionaries(st.sampled_from("abc"), VALUES, max_size=3)
 
 
 @given(OBJECTS, OBJECTS, st.randoms(use_true_random=True))
+@pytest.mark.usefixtures("sweep")
 def test_any_edit_of_any_layout_keeps_every_comment(before, after, random):
     comments = []
 

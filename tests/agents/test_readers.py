@@ -246,6 +246,7 @@ def intake(reader, decode, state="{}"):
 
 @pytest.mark.parametrize("reader", READERS, ids=lambda reader: reader.engine)
 @given(data=st.data())
+@pytest.mark.usefixtures("sweep")
 def test_any_records_give_sound_entries_whichever_decoder_and_wherever_a_run_stops(samples, reader, data):
     records = [spoiled(data, each) if data.draw(st.booleans()) else each for each in samples[reader.engine]]
     whole, state = intake(reader, transcript_lines.bulk_decoder(reader.keys)), "{}"
@@ -268,6 +269,7 @@ def test_geminis_chats_from_its_sandbox_are_read(home):
     assert home.found("okapi") == [talk.id]
 
 
+@pytest.mark.usefixtures("sweep")
 def test_a_record_of_too_many_values_is_skipped_but_not_one_whose_text_only_looks_so(home):
     talk = ClaudeTranscript(home).user("Where is the okapi?")
     talk.raw(b'{"type": "user", "message": [' + b"{}," * transcript_lines.MAX_VALUES + b"{}]}\n")

@@ -246,6 +246,7 @@ def test_two_machines_that_give_each_belief_the_others_place_keep_one(laptop, de
 
 
 @pytest.mark.parametrize("seed", range(8))
+@pytest.mark.usefixtures("sweep")
 def test_machines_agree_whatever_the_order_of_arrival(machine, seed):
     rng, machines = random.Random(seed), [machine(name) for name in "abc"]
     claims = [f"{verb} Node {version} in ci.yml" for verb in ("Use", "We use", "Never use") for version in (20, 22)]

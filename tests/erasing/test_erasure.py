@@ -86,6 +86,7 @@ def test_a_clean_replacement_that_the_eraser_was_one_sync_behind_is_the_fact(sha
     assert settled(laptop, desktop) == ([CLEAN], [])
 
 
+@pytest.mark.usefixtures("sweep")
 def test_the_clean_replacement_wins_in_whatever_order_the_ops_arrive(shared, laptop, desktop, machine):
     before = laptop.ops()
     desktop.replace("Log in", CLEAN)

@@ -99,6 +99,7 @@ def assert_no_clean_text_is_lost(world, machine):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.usefixtures("sweep")
 def test_any_schedule_with_erasures_leaves_no_secret_and_loses_no_clean_text(seed, machine):
     world = LeakyWorld(seed, machine)
     for _ in range(STEPS):

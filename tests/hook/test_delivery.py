@@ -167,6 +167,7 @@ def test_a_changed_setting_takes_effect_at_once(home):
     assert home.hook("SessionStart", env={"LORE_SKIP": "1"}) == {}
 
 
+@pytest.mark.usefixtures("sweep")
 def test_facts_past_what_a_start_can_carry_are_reported_and_follow_with_later_prompts(home):
     home.json("config", "set", "memory_cap", "200000")
     script = """

@@ -163,6 +163,7 @@ def test_an_agents_commands_stay_guarded_while_the_gate_is_off(home, project):
     assert home.error("sync", "bootstrap", env=project | CLAUDE_SHELL)["code"] == "no_remote"
 
 
+@pytest.mark.usefixtures("own_server")
 def test_the_mcp_server_is_guarded_without_any_marker(home):
     ClaudeTranscript(home).user("The vault opens with a canary").assistant("Done.")
     home.json("config", "set", "index_exclude", home.cwd)

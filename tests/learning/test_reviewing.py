@@ -7,6 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 from functools import partial
 
+import pytest
+
 from lore.learning import propose_facts
 from tests.support.homes import CLAUDE_SHELL
 from tests.support.servers import wait_for
@@ -200,6 +202,7 @@ def test_a_dry_run_shows_the_scrubbed_digest_and_keeps_nothing(home, talk, api):
     assert api.requests == [] and not (home.root / "lore.db").exists()
 
 
+@pytest.mark.usefixtures("own_server")
 def test_the_end_of_a_conversation_starts_its_review(home, agent):
     said = agent(home).user(RULE)  # long ago, so that only the hook can be the cause
     event = {"engine": agent.engine, "session": said.id, "transcript_path": str(said.path)}

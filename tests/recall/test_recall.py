@@ -96,6 +96,7 @@ def test_the_graph_has_neighbours_paths_and_hubs(home):
     assert home.json("graph", "stats")["edges"] == {"mentions": 3, "explains": 1}
 
 
+@pytest.mark.usefixtures("sweep")
 def test_an_old_belief_is_found_among_many_that_share_its_common_words(laptop):
     wanted = laptop.observe("The worker cache queue needs a zanzibar flag")
     for number in range(450):

@@ -159,6 +159,7 @@ def test_undoing_a_disputed_replacement_brings_the_fact_back_to_its_scope(home, 
     ]
 
 
+@pytest.mark.usefixtures("sweep")
 def test_a_long_list_says_which_cards_were_not_examined(home):
     for number in range(card_details.MAX_EXAMINED + 1):
         learn(home, f"Rule {number}", [cite(home, f"words {number}")])

@@ -60,6 +60,7 @@ def test_an_outcome_has_its_evidence_and_commit(home, agent):
         *("later work", "interrupted", "machine not ready", "only the last step", "another skill"),
     ],
 )
+@pytest.mark.usefixtures("sweep")
 def test_only_explicit_evidence_counts(home, story, outcome):
     story(load(home))
     assert [each["outcome"] for each in record(home)] == [outcome]

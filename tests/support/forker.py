@@ -9,6 +9,7 @@ import importlib
 import json
 import os
 import pkgutil
+import re
 import resource
 import selectors
 import shutil
@@ -19,6 +20,7 @@ import sys
 import tempfile
 import threading
 import time
+from contextlib import suppress
 
 PROGRAMS = {"lore": "lore.cli.entry", "lore-hook": "lore.hook.main"}
 # Few commands need these, and they would make every fork slower.
@@ -67,7 +69,7 @@ def _started():
     setpriv = os.geteuid() == 0 and shutil.which("setpriv")
     command = [setpriv, "--bounding-set=-dac_override", "--inh-caps=-all"] if setpriv else []
     command += [sys.executable, "-P", __file__]
-    # .ci/run turns fsync off through the LD_ variables.
+    # ./task test turns fsync off through the LD_ variables.
     env = {"LANG": "C.UTF-8"} | {name: value for name, value in os.environ.items() if name.startswith("LD_")}
     return subprocess.Popen(command, env=env, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
 
@@ -80,10 +82,21 @@ def _preload(package):
                 _preload(loaded)
 
 
+def _compile_patterns():
+    """lore compiles a pattern when it first needs it, and each fork would do so anew."""
+    for name, module in list(sys.modules.items()):
+        if name.startswith("lore."):
+            for value in vars(module).values():
+                if isinstance(value, str) and re.search(r"\(\?|\\[bswd]", value):
+                    with suppress(re.error):
+                        re.compile(value)
+
+
 def _serve():
     _preload(importlib.import_module("lore"))
     for name in ("yaml", "tomlkit", "httpx2", "httpcore2"):
         importlib.import_module(name)
+    _compile_patterns()
     gc.freeze()
     for request in map(json.loads, sys.stdin):
         (stdout, out), (stderr, err) = os.pipe(), os.pipe()
