@@ -74,7 +74,9 @@ class Claude(Client):
         self.home.env |= dict.fromkeys(quiet, "1") | {
             "ANTHROPIC_BASE_URL": self.model.url,
             "ANTHROPIC_API_KEY": "dummy",
-            "MCP_TIMEOUT": "100000",  # on a busy machine, lore's server can take longer to start than the default
+            # On a busy machine, lore's server can take longer to start than Claude Code waits by default.
+            "MCP_TIMEOUT": "100000",
+            "CLAUDE_CODE_MCP_STARTUP_WAIT_MS": "100000",
         }
         self.home.env["CLAUDE_CODE_TMPDIR"] = self.home.env["TMPDIR"]
         first_run = {
