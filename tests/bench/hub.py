@@ -23,14 +23,14 @@ BARE = """
 import json
 from starlette.applications import Starlette
 from starlette.responses import Response
-from lore.wire import web
+from lore.wire import http_server
 
 async def answer(request):
     await request.body()
     return Response(b"")
 
-app = Starlette(routes=[web.route(answer)])
-web.serve(app, "127.0.0.1", 0, lambda url: print(json.dumps({"url": url}), flush=True))
+app = Starlette(routes=[http_server.route(answer)])
+http_server.serve(app, "127.0.0.1", 0, lambda url: print(json.dumps({"url": url}), flush=True))
 """
 
 
