@@ -130,6 +130,12 @@ def guarded(db: sqlite3.Connection, group: CapGroup, now: int) -> list[tuple[str
     return db.execute(query, [*parameters, now]).fetchall()
 
 
+def glob_sets(db: sqlite3.Connection, group: CapGroup) -> set[str]:
+    """Return each set of globs that a fact of the group has, whether or not the fact is in force."""
+    in_group, parameters = group_condition(group)
+    return {glob_set for (glob_set,) in db.execute(f"SELECT paths FROM facts WHERE {in_group}", parameters)}
+
+
 def group_condition(group: CapGroup) -> tuple[str, list[str]]:
     """Return an SQL condition for the rows of a cap group, and its parameters."""
     placeholders = ", ".join("?" * len(group.scopes))

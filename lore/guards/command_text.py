@@ -1,0 +1,51 @@
+"""What can be told from a command's text without parsing it. Light: the hook imports it."""
+
+from __future__ import annotations
+
+_EDITING_PROGRAMS = frozenset(("tee", "rm", "unlink", "mv", "cp", "truncate", "apply_patch", "applypatch"))
+IN_PLACE_EDITORS = frozenset(("sed", "gsed", "perl"))
+_HARMLESS_REDIRECTS = (">&1", ">&2", ">/dev/null", "> /dev/null")
+_WITHOUT_QUOTING = str.maketrans("", "", "'\"\\")
+_SEPARATORS = ";&|()<>`{}=$"
+_SPLIT_INTO_NAMES = str.maketrans(dict.fromkeys(_SEPARATORS + "'\",:", " "))
+_SPLIT_INTO_PIECES = str.maketrans(dict.fromkeys(_SEPARATORS + "/", " ") | _WITHOUT_QUOTING)
+
+
+class CommandText:
+    """A command as a set of pieces. A `may_...` that says no is right; one that says yes calls for the parser."""
+
+    def __init__(self, command: str) -> None:
+        self._command = command
+        self._text = command.replace("\\\n", "").translate(_SPLIT_INTO_PIECES)
+        self._pieces = set(self._text.split())
+        self._option_letters = set("".join(piece for piece in self._pieces if piece.startswith("-")))
+
+    def may_run(self, pattern: str) -> bool:
+        """Return whether all the words of a command's pattern are somewhere in the text."""
+        program, _, arguments = pattern.partition(" ")
+        pieces = f"{program.rpartition('/')[2]} {arguments}".translate(_SPLIT_INTO_PIECES).split()
+        return all(map(self._has_piece, pieces))
+
+    def _has_piece(self, piece: str) -> bool:
+        if piece in self._pieces or f"{piece}.exe" in self._pieces:
+            return True
+        if "*" in piece:
+            return all(part in self._text for part in piece.split("*"))
+        return piece.startswith("-") and piece[1:].isalpha() and self._option_letters.issuperset(piece)
+
+    def may_edit(self) -> bool:
+        """Return whether the text has a redirection, or the name of a program that edits files."""
+        if not self._pieces.isdisjoint(_EDITING_PROGRAMS):
+            return True
+        if "i" in self._option_letters and not self._pieces.isdisjoint(IN_PLACE_EDITORS):
+            return True
+        return self._command.count(">") > sum(map(self._command.count, _HARMLESS_REDIRECTS))
+
+    def may_write(self, text: str) -> bool:
+        """Return whether the command may put this text into a file."""
+        return text.translate(_SPLIT_INTO_PIECES) in self._text and self.may_edit()
+
+
+def names_in(command: str) -> list[str]:
+    """Return the words that could be paths, in order."""
+    return command.translate(_SPLIT_INTO_NAMES).split()
