@@ -46,6 +46,14 @@ class CommandText:
         return text.translate(_SPLIT_INTO_PIECES) in self._text and self.may_edit()
 
 
+def longest_piece(pattern: str) -> str:
+    """Return a text that a command has if it matches the pattern, unless quotes stand within a word."""
+    program, _, arguments = pattern.partition(" ")
+    pieces = f"{program.rpartition('/')[2]} {arguments}".translate(_SPLIT_INTO_PIECES).split()
+    whole = [piece for piece in pieces if piece.startswith("--") or not piece.startswith("-")]
+    return max((part for piece in whole for part in piece.split("*")), key=len, default="")
+
+
 def names_in(command: str) -> list[str]:
     """Return the words that could be paths, in order."""
     return command.translate(_SPLIT_INTO_NAMES).split()

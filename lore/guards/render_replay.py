@@ -1,6 +1,6 @@
 """A guard's replay in plain lines."""
 
-from lore.base.text import excerpt, visible
+from lore.base.text import one_line, visible
 from lore.guards.replay_shapes import GuardReplayJson
 
 _EXAMPLE_CHARS = 100
@@ -18,7 +18,7 @@ def summary(replay: GuardReplayJson) -> str:
 
 def lines(replay: GuardReplayJson) -> list[str]:
     """Return the summary, and below it the latest examples and the note."""
-    details = [f"{example.at[:10]}  {visible(excerpt(example.text, _EXAMPLE_CHARS))}" for example in replay.examples]
+    details = [f"{example.at[:10]}  {visible(one_line(example.text, _EXAMPLE_CHARS))}" for example in replay.examples]
     if replay.note and replay.total:
         details.append(replay.note)
     return [summary(replay), *(f"  {detail}" for detail in details)]

@@ -17,7 +17,7 @@ class GuardReplayJson(Struct):
 
     kind: str
     pattern: str
-    before: str
+    before: str | None
     stopped: int
     total: int
     unit: str

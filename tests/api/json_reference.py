@@ -11,6 +11,7 @@ import msgspec
 from lore.admin import manage_projects
 from lore.beliefs import belief_shapes
 from lore.cli import status, tokens
+from lore.guards import replay_shapes
 from lore.history.search import hit_shapes, session_shapes
 from lore.learning import run_shapes
 from lore.memory import fact_shapes
@@ -25,6 +26,7 @@ SHAPES = {
     "Write": fact_shapes.WriteJson,
     "Fact": fact_shapes.FactJson,
     "Guard": fact_shapes.GuardJson,
+    "Replay": replay_shapes.GuardReplayJson,
     "Provenance": fact_shapes.ProvenanceJson,
     "Author": fact_shapes.AuthorJson,
     "Change": fact_shapes.ChangeJson,

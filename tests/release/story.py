@@ -68,6 +68,8 @@ def memory(home):
     rule = run("lore memory add --path src/** --deny-text print(", "Log through the logger.")["id"]
     run(f"lore guard add {rule} --deny-command", "git push -f")
     run("lore guard list")
+    run("lore guard check --command", "git push -f")
+    run("lore guard replay")
     run(f"lore guard remove {rule} --deny-text print(")
     run("lore memory add Elsewhere --scope agent:planner")
     run("lore project link", blog := home.repository("blog", "https://example.com/acme/blog.git"))
