@@ -8,6 +8,7 @@ from lore.guards import match_glob
 
 MAX_PATH_CHARS = 4096
 _MAX_LISTED = 50_000  # names read from folders for one call
+_MAX_RESOLVED = 100_000  # names in the paths whose links are followed for one call
 _MAX_FILE_BYTES = 16 << 20
 
 
@@ -20,6 +21,7 @@ class CheckoutPaths:
         if use_disk:
             self._tops.append(os.path.realpath(top))
         self._names_left = _MAX_LISTED
+        self._resolutions_left = _MAX_RESOLVED
         self._known: dict[tuple[str, bool], list[str]] = {}
 
     def relative(self, path: str, *, follow_link: bool = True) -> list[str]:
@@ -35,7 +37,8 @@ class CheckoutPaths:
     def _spellings(self, path: str, follow_link: bool) -> list[str]:
         if len(path) > MAX_PATH_CHARS:
             return []
-        if not self._use_disk:
+        self._resolutions_left -= path.count(os.sep)
+        if not self._use_disk or self._resolutions_left < 0:
             return [os.path.normpath(path)]
         folder, name = os.path.split(path)
         try:
@@ -78,9 +81,10 @@ class CheckoutPaths:
         """Return the files that the shell finds for an absolute path with wildcards, or else that path."""
         if not _has_wildcard(path) or len(path) > MAX_PATH_CHARS or self.exists(path):
             return [path]
-        root, *parts = path.replace(os.sep, "/").split("/")
-        found = [root + "/"]
-        for part in parts:
+        slashed = path.replace(os.sep, "/")
+        start = slashed.rfind("/", 0, min(slashed.index(char) for char in "*?[" if char in slashed)) + 1
+        found = [slashed[:start]]
+        for part in slashed[start:].split("/"):
             if _has_wildcard(part):
                 found = [match for folder in found for match in self._matching(folder, part)]
             else:

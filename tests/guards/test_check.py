@@ -17,12 +17,12 @@ def concerned(machine, command):
 
 
 def test_check_says_which_fact_stops_a_command_or_an_edit(home):
-    fact = home.add("Never force-push", "--deny-command", "git push -f")
+    fact_id = home.add("Never force-push", "--deny-command", "git push -f")
     home.add("Log properly", "--deny-text", "console.log(", "--path", "src/**", "--deny-edit", "*.lock")
 
     assert home.json("guard", "check", "--command", "cd x && git push -uf") == {
         "allowed": False,
-        "facts": [{"id": fact["id"], "text": "Never force-push"}],
+        "facts": [{"id": fact_id, "text": "Never force-push"}],
     }
     assert home.json("guard", "check", "--command", "git push") == {"allowed": True, "facts": []}
     assert not home.json("guard", "check", "--edit", "yarn.lock")["allowed"]

@@ -40,11 +40,13 @@ class _Shell:
         self.layer = layer
         self.has_pipefail = False
         self.exits_on_error = False
+        self.is_in_condition = False  # where `set -e` has no effect
         self.printed = ""  # by the latest command
 
     def subshell(self) -> _Shell:
         copy = _Shell(self.syntax, self.folder, self.layer)
         copy.has_pipefail = self.has_pipefail
+        copy.is_in_condition = self.is_in_condition
         return copy
 
     def set_options(self, words: list[str]) -> None:
@@ -113,9 +115,7 @@ class _Reader:
                 success = given
                 continue
             success = yield self._list(units, shell, given)
-            is_one_pipeline = not any(unit.operator in ("&&", "||") or unit.is_negated for unit in units)
-            stops_on_failure = shell.exits_on_error and is_one_pipeline and node.type in _STATEMENTS
-            if stops_on_failure or (units[-1].operator == "||" and _is_failing_exit(units[-1], shell)):
+            if _ends_shell_if_it_fails(units, shell):
                 given = success
         return success
 
@@ -128,17 +128,21 @@ class _Reader:
             else:
                 pipelines.append([unit])
         success = given
+        was_in_condition = shell.is_in_condition
         for pipeline in pipelines:
             first = pipeline[0]
+            shell.is_in_condition = was_in_condition or first.is_negated or pipeline is not pipelines[-1]
             before = given if first.operator == "||" else success
             if len(pipeline) == 1:
-                after = yield self._unit(first, shell, before, "")
+                # After `||` a command seldom runs, so its `cd` or `set` does not count for what follows.
+                after = yield self._unit(first, shell.subshell() if first.operator == "||" else shell, before, "")
             else:
                 after = yield self._pipeline(pipeline, shell, before)
             if first.operator != "||":
                 success = before if first.is_negated else after
             elif not _is_failing_exit(first, shell):
                 success = given
+        shell.is_in_condition = was_in_condition
         return success
 
     def _pipeline(self, units: list[Unit], shell: _Shell, given: int) -> Walk:
@@ -161,6 +165,8 @@ class _Reader:
             if part.named_child_count and part.type not in REDIRECTS:
                 yield self._compound(part, shell, given)
         folder = shell.folder
+        if redirects.backquoted and shell.layer < _MAX_LAYERS:
+            yield self._inner_shell(Step([], folder, given), redirects.backquoted, [], shell, shell.layer + 1)
         first_step = len(self.script.steps)
         shell.printed = ""
         word_nodes = [part for part in parts if part.type not in (*REDIRECTS, "variable_assignment", "subshell")]
@@ -195,9 +201,12 @@ class _Reader:
             if name is not None and body is not None:
                 self._functions[shell.syntax.text(name)] = body, shell.syntax
             return given
+        success = given
         for child in node.named_children:
             if child.named_child_count:
-                yield self._compound(child, shell, given)
+                success = yield self._compound(child, shell, given)
+        if kind == "variable_assignment":
+            return success
         if kind in _DECLARATIONS:
             self.script.add(Step(_words_of_declaration(node, shell), shell.folder, given))
         return given
@@ -206,10 +215,10 @@ class _Reader:
         """Walk a condition, what runs if it passes, and what runs otherwise."""
         children = node.children
         start = next(position for position, child in enumerate(children) if child.type in ("then", "do_group"))
-        exits_on_error = shell.exits_on_error
-        shell.exits_on_error = False
+        was_in_condition = shell.is_in_condition
+        shell.is_in_condition = True
         condition = yield self.block(children[:start], shell, given)
-        shell.exits_on_error = exits_on_error
+        shell.is_in_condition = was_in_condition
         otherwise = [child for child in children[start:] if child.type in ("elif_clause", "else_clause")]
         body = [child for child in children[start:] if child.type not in ("elif_clause", "else_clause")]
         yield self.block(body, shell, given if children[0].type == "until" else condition)
@@ -244,6 +253,7 @@ class _Reader:
             nodes = [body]
         inner = _Shell(syntax, step.folder, layer)
         inner.set_options(options)
+        inner.is_in_condition = shell.is_in_condition
         return (yield self.block(nodes, inner, step.given))
 
     def _run_builtin(self, words: list[str], shell: _Shell) -> None:
@@ -261,11 +271,13 @@ class _Redirects:
     def __init__(self, nodes: list[Node], shell: _Shell) -> None:
         self.targets: list[tuple[str, bool, bool]] = []  # a path, whether it gets stdout, and whether that is appended
         self.stdin = ""
+        self.backquoted = ""  # the commands between backquotes in a here-document, which the grammar overlooks
         self.arguments: list[Node] = []  # of the command, which the grammar puts into a redirection before them
         self.expanded: list[Node] = []  # all that can hold a substitution
         for node in nodes:
             if node.type == "heredoc_redirect":
                 self.stdin = shell.syntax.here_document(node, shell.folder)
+                self.backquoted = shell.syntax.backquoted_commands(node)
                 self.arguments += node.children_by_field_name("argument")
                 self.expanded += [child for child in node.children if child.type == "heredoc_body"]
             else:
@@ -295,6 +307,17 @@ def _words_of_declaration(node: Node, shell: _Shell) -> list[str]:
         parts = child.children if child.type == "variable_assignment" else [child]
         words.append("".join(shell.syntax.word(part, shell.folder) for part in parts))
     return words
+
+
+def _ends_shell_if_it_fails(units: list[Unit], shell: _Shell) -> bool:
+    """Return whether `set -e` or `|| exit` sees to it that nothing runs after this statement has failed."""
+    if units[-1].operator == "||":
+        return _is_failing_exit(units[-1], shell)
+    if not shell.exits_on_error or shell.is_in_condition:
+        return False
+    if any(unit.operator in ("&&", "||") or unit.is_negated for unit in units):
+        return False
+    return all(unit.node is not None and unit.node.type == "command" for unit in units)
 
 
 def _is_failing_exit(unit: Unit, shell: _Shell) -> bool:

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import os
 
-import tree_sitter_bash
-from tree_sitter import Language, Node, Parser
-
+from lore.guards.shell.fast_tree_sitter import bash_parser
 from lore.guards.shell.steps import UNKNOWN
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from tree_sitter import Node
 
 REDIRECTS = ("file_redirect", "heredoc_redirect", "herestring_redirect")
 _SEQUENCES = ("list", "pipeline", "redirected_statement", "negated_command")
@@ -36,7 +38,7 @@ class Syntax:
     def __init__(self, text: str) -> None:
         self._source = text.encode(errors="replace") + b"\n"
         self._reads_left = _MIN_READS + _MAX_READS_OF_A_CHUNK * len(self._source) // _CHUNK_BYTES
-        root = Parser(Language(tree_sitter_bash.language())).parse(self._read).root_node
+        root = bash_parser().parse(self._read).root_node
         self.root = None if root.has_error or self._reads_left < 0 else root
 
     def _read(self, offset: int, _point: object) -> bytes:
@@ -112,9 +114,24 @@ class Syntax:
         if "heredoc_body" not in parts:
             return ""
         body = parts["heredoc_body"]
-        if any(quote in self.text(parts["heredoc_start"]) for quote in "'\"\\"):
+        if self._is_quoted(parts["heredoc_start"]):
             return self.text(body)
         return self._expand(body, body.start_byte, body.end_byte, "$`\\", folder)
+
+    def backquoted_commands(self, redirect: Node) -> str:
+        """Return what stands between backquotes in a here-document that is expanded, each on a line."""
+        parts = {child.type: child for child in redirect.children}
+        if "heredoc_body" not in parts or self._is_quoted(parts["heredoc_start"]):
+            return ""
+        body = parts["heredoc_body"]
+        contents = [child for child in body.children if child.type == "heredoc_content"]
+        first_end = body.children[0].start_byte if body.child_count else body.end_byte
+        text = self._between(body.start_byte, first_end) + "".join(map(self.text, contents))
+        pieces = text.replace("\\\\", "").replace("\\`", "").split("`")
+        return "\n".join(pieces[1:-1:2])
+
+    def _is_quoted(self, delimiter: Node) -> bool:
+        return any(quote in self.text(delimiter) for quote in "'\"\\")
 
 
 def units_of(statement: Node) -> list[Unit]:

@@ -48,6 +48,8 @@ def inner_commands(words: list[str]) -> list[list[str]]:
         position += 1
     if program.endswith("timeout"):
         position += 1  # the duration
+    if program == "time" and "{" in words[position : position + 1]:
+        position += 1
     if position >= len(words):
         return []
     return [words[position:]]
