@@ -40,7 +40,7 @@ def of_script(script: Script, paths: CheckoutPaths) -> list[ChangedFile]:
         for edit in edits.of_step(step, paths):
             is_removal = isinstance(edit, edits.Removal)
             for path in paths.relative(edit.path, follow_link=not is_removal):
-                shown = path.replace(UNKNOWN, "…")
+                shown = path.replace(f"{UNKNOWN}$", "$").replace(UNKNOWN, "…")
                 if path:
                     changes.append(ChangedFile(shown, edit.path, edit, position))
                 if path and isinstance(edit, edits.Removal) and edit.may_be_folder:

@@ -17,7 +17,7 @@ import os
 from lore.core.model.guard_kinds import DENY_COMMAND, DENY_EDIT, DENY_TEXT, FINISH, REQUIRE
 from lore.guards import match_glob
 from lore.guards.checkout_paths import MAX_PATH_CHARS, CheckoutPaths
-from lore.guards.command_text import CommandText, names_in
+from lore.guards.command_text import CommandText, names_in, with_home
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -130,7 +130,7 @@ class CheckedAction:
             if len(paths) >= _MAX_NAMES:
                 break
             if not word.startswith(("-", "//")) and len(folder) + len(word) < MAX_PATH_CHARS and word.isprintable():
-                path = os.path.join(folder, os.path.expanduser(word) if word.startswith("~/") else word)
+                path = os.path.join(folder, with_home(word))
                 if path not in paths:
                     paths[path] = "/" in word or "." in word.rstrip(".") or self._paths.exists(path)
                 if previous in ("cd", "pushd"):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from lore.guards.command_text import with_tilde
 from lore.guards.match_glob import stars_match
 
 TYPE_CHECKING = False
@@ -19,7 +20,7 @@ class CommandPattern:
     """A program, the plain words that its arguments have in order, and the options that they have anywhere."""
 
     def __init__(self, pattern: str) -> None:
-        program, *arguments = _split_pattern(pattern) or [""]
+        program, *arguments = _split_pattern(with_tilde(pattern)) or [""]
         self._program = program_name(program)
         self._options = [word for word in arguments if _is_option(word)]
         self._plain_words = [word for word in arguments if not _is_option(word)]

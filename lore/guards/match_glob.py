@@ -39,6 +39,9 @@ def matches(globs: Sequence[str], path: str) -> bool:
 
 def plain_part(glob: str) -> str:
     """Return a text that is in every path which the glob matches. It may be empty."""
+    middle = glob.strip("*/.")
+    if middle.replace("/", "").isalnum():  # as in most globs, and much sooner
+        return middle
     before_special = glob.partition("[")[0].partition("\\")[0]
     return max(before_special.replace("?", "*").split("*"), key=len).strip("/")
 

@@ -123,7 +123,7 @@ class _History:
 
 
 def _checked(thread: Thread, entry: ThreadEntry) -> CheckedAction:
-    """Return a past call. The index has a file's path from the checkout's top, and only a conversation's first folder."""
+    """Return a past call. The index has files' paths from the top, and only a conversation's first folder."""
     cwd = thread.cwd or thread.folder or "/"
     top = thread.folder if thread.folder and is_under(cwd, thread.folder) else cwd
     if entry.role == "command":

@@ -46,6 +46,7 @@ SHAPES = {
     "arguments": ("git push ", "-u origin ", "", ""),
     "a here-document": ("cat > f <<EOF\n", "some $text\n", "EOF", ""),
     "a here-document of one line": ("cat > f <<EOF\n", "some $text ", "\nEOF", ""),
+    "a quoted here-document": ("cat > f <<'EOF'\n", "some $text ", "\nEOF", ""),
     "here-documents": ("", "cat <<E\nx\nE\n", "", ""),
     "a quoted text": ('echo "', 'a \\" $b ', '"', ""),
     "nested subshells": ("", "( ", "ls", " )"),

@@ -75,6 +75,8 @@ def test_a_command_is_found_behind_wrappers_and_not_in_text():
         ("python*", "/usr/bin/python3.11 x", "uv run python x"),
         ("psql 'DROP *'", 'psql -c "DROP TABLE a"', "psql -c 'SELECT 1'"),
         ("./deploy.sh", "scripts/deploy.sh now", "cat deploy.sh"),
+        ("rm -rf ~", 'rm -rf "${HOME}"', "rm -rf ~/tmp"),
+        ("echo *$TOKEN*", 'echo "is ${TOKEN}"', "echo TOKEN"),
         ("sudo", "ls | sudo tee x", "echo sudo"),
         ("export AWS_*", "export AWS_PROFILE=x", "export A=AWS_X"),
     ],
@@ -191,7 +193,18 @@ def test_deep_nesting_and_junk_raise_nothing():
     assert checked('echo "$(' * 3000 + "git push" + ')"' * 3000).runs("git push")
     assert checked("a && " * 5000 + "git push").runs("git push")
     rng = random.Random(3)
-    pieces = [*"(){}[]<>|&;$`'\"\\\n#!= \0\ud800é", "<<E", "\nE\n", "if ", "then ", "fi", "cd ", "rm -r ", "sh -c ", "a"]
+    pieces = [
+        *"(){}[]<>|&;$`'\"\\\n#!= \0\ud800é",
+        "<<E",
+        "\nE\n",
+        "if ",
+        "then ",
+        "fi",
+        "cd ",
+        "rm -r ",
+        "sh -c ",
+        "a",
+    ]
     for _ in range(2000):
         junk = CheckedAction(ToolAction("/none", command="git push;" + "".join(rng.choices(pieces, k=7))), "/none")
         assert len(junk.unmet_requirements(TEST_FIRST)) == junk.runs("git push")

@@ -51,6 +51,8 @@ def test_plain_shell_forms_are_edits(top):
         + perl -pi -e s/a/b/ web/yarn.lock
         + rm db/migrations/$name
         + rm web/*.lock
+        + rm "$PWD/web/yarn.lock"
+        - rm ~/yarn.lock $dir/yarn.lock
         + rm -rf web
         + rm -r .
         + mv db old

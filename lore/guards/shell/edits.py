@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from lore.guards.command_text import IN_PLACE_EDITORS
+from lore.guards.command_text import IN_PLACE_EDITORS, with_home
 from lore.guards.match_command import git_command_position, program_name
 from lore.guards.read_patch import edits_of_patch
 from lore.guards.shell.steps import UNKNOWN
@@ -65,7 +65,8 @@ class _Place:
 
     def files(self, words: Sequence[str]) -> list[str]:
         """Return the absolute paths that these words stand for, without those whose place cannot be told."""
-        absolute = [os.path.join(self.folder, word) for word in words if word and not word.startswith(UNKNOWN)]
+        known = [with_home(word) for word in words if word and not word.startswith(UNKNOWN)]
+        absolute = [os.path.join(self.folder, word) for word in known]
         return [file for path in absolute if not path.startswith(UNKNOWN) for file in self.paths.expand(path)]
 
 
@@ -132,7 +133,7 @@ def _edits_of_git(words: list[str], place: _Place) -> list[FileEdit]:
     folder = _Arguments(words[1:start], ("-C", "-c")).options.get("-C", "")
     if folder.startswith(UNKNOWN):
         return []
-    place = _Place(os.path.join(place.folder, folder), place.paths)
+    place = _Place(os.path.join(place.folder, with_home(folder)), place.paths)
     if command == "rm":
         return _removals(arguments, place)
     return _moves_or_copies(words[start + 1 :], place, is_move=True)

@@ -9,6 +9,7 @@ from __future__ import annotations
 import os
 
 from lore.guards.checkout_paths import MAX_PATH_CHARS
+from lore.guards.command_text import with_home
 from lore.guards.match_command import program_name
 from lore.guards.shell import wrappers
 from lore.guards.shell.edits import printed_text
@@ -63,7 +64,7 @@ class _Shell:
 
     def change_folder(self, words: list[str]) -> None:
         operands = [word for word in words[1:] if word == "-" or not word.startswith("-")]
-        target = operands[0] if operands else os.path.expanduser("~")
+        target = with_home(operands[0] if operands else "~")
         if target == "-" or words[0] == "popd":
             target = self.earlier_folder
         folder = os.path.join(self.folder, target)
@@ -170,7 +171,7 @@ class _Reader:
         first_step = len(self.script.steps)
         shell.printed = ""
         word_nodes = [part for part in parts if part.type not in (*REDIRECTS, "variable_assignment", "subshell")]
-        words = shell.syntax.words([*word_nodes, *redirects.arguments], folder)
+        words = shell.syntax.words([*word_nodes, *redirects.arguments])
         success = given
         if node is not None and not is_simple:
             success = yield self._compound(node, shell, given)
@@ -276,7 +277,7 @@ class _Redirects:
         self.expanded: list[Node] = []  # all that can hold a substitution
         for node in nodes:
             if node.type == "heredoc_redirect":
-                self.stdin = shell.syntax.here_document(node, shell.folder)
+                self.stdin = shell.syntax.here_document(node)
                 self.backquoted = shell.syntax.backquoted_commands(node)
                 self.arguments += node.children_by_field_name("argument")
                 self.expanded += [child for child in node.children if child.type == "heredoc_body"]
@@ -290,7 +291,7 @@ class _Redirects:
             return
         self.expanded.append(operands[0])
         self.arguments += operands[1:]
-        word = shell.syntax.word(operands[0], shell.folder)
+        word = shell.syntax.word(operands[0])
         operator = next(child.type for child in node.children if not child.is_named)
         descriptor = node.child_by_field_name("descriptor")
         if operator == "<<<":
@@ -305,7 +306,7 @@ def _words_of_declaration(node: Node, shell: _Shell) -> list[str]:
     words = []
     for child in node.children:
         parts = child.children if child.type == "variable_assignment" else [child]
-        words.append("".join(shell.syntax.word(part, shell.folder) for part in parts))
+        words.append("".join(shell.syntax.word(part) for part in parts))
     return words
 
 

@@ -20,6 +20,7 @@ class Step:
 
     def __init__(self, words: list[str], folder: str, given: int, stdin: str = "") -> None:
         self.words = words
+        self.spelled_words = [word.replace(f"{UNKNOWN}$", "$") for word in words]  # as a pattern would have them
         self.folder = folder  # absolute, or it begins with UNKNOWN
         self.given = given  # the proof that holds whenever it runs
         self.stdin = stdin  # as far as the command spells it out
@@ -52,7 +53,7 @@ class Script:
     def positions_of(self, pattern: str) -> set[int]:
         """Return the positions of the steps that match a command's pattern."""
         wanted = CommandPattern(pattern)
-        return {position for position, step in enumerate(self.steps) if wanted.matches(step.words)}
+        return {position for position, step in enumerate(self.steps) if wanted.matches(step.spelled_words)}
 
     def proves(self, pattern: str, editing_steps: Collection[int]) -> bool:
         """Return whether exit status 0 means that a matching step passed, and that no later step edited a file."""

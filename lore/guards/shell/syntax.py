@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import os
-
 from lore.guards.shell.fast_tree_sitter import bash_parser
 from lore.guards.shell.steps import UNKNOWN
 
@@ -15,8 +13,7 @@ REDIRECTS = ("file_redirect", "heredoc_redirect", "herestring_redirect")
 _SEQUENCES = ("list", "pipeline", "redirected_statement", "negated_command")
 _OPERATORS = ("&&", "||", "|", "|&", "!")
 _PLAIN_WORDS = ("word", "number", "extglob_pattern", "regex", "test_operator", "variable_name")
-_HOME = (b"$HOME", b"${HOME}")
-_HERE = (b"$PWD", b"${PWD}", b"$(pwd)")
+_MAX_NAME_BYTES = 100  # of a variable
 _CHUNK_BYTES = 256
 _MAX_READS_OF_A_CHUNK = 16  # on average. The grammar looks far ahead, again and again, in some odd commands.
 _MIN_READS = 4096
@@ -56,46 +53,46 @@ class Syntax:
     def _between(self, start: int, end: int) -> str:
         return self._source[start:end].decode(errors="replace")
 
-    def words(self, nodes: list[Node], folder: str) -> list[str]:
+    def words(self, nodes: list[Node]) -> list[str]:
         """Return the words as the program gets them. The grammar splits some, as at a continued line."""
         words: list[list[str]] = []
         end = -1
         for node in nodes:
             if words and node.start_byte - end <= 2 and self._between(end, node.start_byte) in ("", "\\\n"):
-                words[-1].append(self.word(node, folder))
+                words[-1].append(self.word(node))
             else:
-                words.append([self.word(node, folder)])
+                words.append([self.word(node)])
             end = node.end_byte
         return ["".join(parts) for parts in words]
 
-    def word(self, node: Node, folder: str) -> str:
-        """Return a word without its quoting, and with UNKNOWN for each expansion."""
+    def word(self, node: Node) -> str:
+        """Return a word without its quoting, and with UNKNOWN for each expansion, before a variable's `$NAME`."""
         kind = node.type
         if kind in ("command_name", "concatenation", "translated_string"):
-            return "".join(self.word(part, folder) for part in node.children)
+            return "".join(self.word(part) for part in node.children)
         if kind in _PLAIN_WORDS or not node.is_named:
-            text = self.text(node)
-            if text == "~" or text.startswith("~/"):
-                return os.path.expanduser("~") + unescape(text[1:])
-            return unescape(text)
+            return unescape(self.text(node))
         if kind == "raw_string":
             return self.text(node)[1:-1]
         if kind == "ansi_c_string":
             return unescape(self.text(node)[2:-1], "\\'\"")
         if kind == "string":
-            return self._expand(node, node.start_byte + 1, node.end_byte - 1, '$`"\\', folder)
-        return self._value_of(node, folder)
+            return self._expand(node, node.start_byte + 1, node.end_byte - 1, '$`"\\')
+        return self._value_of(node)
 
-    def _value_of(self, expansion: Node, folder: str) -> str:
-        if expansion.end_byte - expansion.start_byte < 10:
-            text = self._source[expansion.start_byte : expansion.end_byte].strip()
-            if text in _HOME:
-                return os.path.expanduser("~")
-            if text in _HERE:
-                return folder
+    def _value_of(self, expansion: Node) -> str:
+        if expansion.end_byte - expansion.start_byte > _MAX_NAME_BYTES:
+            return UNKNOWN
+        name = self.text(expansion).strip().removeprefix("$").strip("{}")
+        if name == "HOME":
+            return "~"
+        if name in ("PWD", "(pwd)"):
+            return "."
+        if name.isidentifier():
+            return f"{UNKNOWN}${name}"
         return UNKNOWN
 
-    def _expand(self, node: Node, start: int, end: int, escapable: str, folder: str) -> str:
+    def _expand(self, node: Node, start: int, end: int, escapable: str) -> str:
         parts = []
         for child in node.named_children:
             if child.type not in ("string_content", "heredoc_content"):
@@ -103,12 +100,12 @@ class Syntax:
                 while self._source[child_start] in b" \t\n":  # which the grammar may count to an expansion
                     child_start += 1
                 parts.append(unescape(self._between(start, child_start), escapable))
-                parts.append(self._value_of(child, folder))
+                parts.append(self._value_of(child))
                 start = child.end_byte
         parts.append(unescape(self._between(start, end), escapable))
         return "".join(parts)
 
-    def here_document(self, redirect: Node, folder: str) -> str:
+    def here_document(self, redirect: Node) -> str:
         """Return the text of a here-document."""
         parts = {child.type: child for child in redirect.children}
         if "heredoc_body" not in parts:
@@ -116,7 +113,7 @@ class Syntax:
         body = parts["heredoc_body"]
         if self._is_quoted(parts["heredoc_start"]):
             return self.text(body)
-        return self._expand(body, body.start_byte, body.end_byte, "$`\\", folder)
+        return self._expand(body, body.start_byte, body.end_byte, "$`\\")
 
     def backquoted_commands(self, redirect: Node) -> str:
         """Return what stands between backquotes in a here-document that is expanded, each on a line."""
@@ -176,7 +173,7 @@ def unescape(text: str, escapable: str = "") -> str:
     """Take out each backslash that quotes one of these characters, or any character if none are given."""
     if "\\" not in text:
         return text
-    parts = []
+    parts: list[str] = []
     start = 0
     while True:
         backslash = text.find("\\", start)

@@ -82,7 +82,7 @@ def inner_script(words: list[str], stdin: str) -> tuple[str, list[str]]:
     if program not in _SHELLS:
         return "", []
     position = 1
-    letters = set()
+    letters: set[str] = set()
     while position < len(words) and words[position].startswith(("-", "+")):
         option = words[position]
         if not option.startswith("--"):

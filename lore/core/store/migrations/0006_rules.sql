@@ -4,6 +4,6 @@ ALTER TABLE facts ADD COLUMN paths TEXT NOT NULL DEFAULT '';   -- its globs, one
 ALTER TABLE facts ADD COLUMN guards TEXT NOT NULL DEFAULT '';  -- a JSON list, or nothing
 DROP INDEX facts_in_order;
 CREATE INDEX facts_in_order ON facts (class, scope, rank, key, expires, text, paths, kind);
-CREATE INDEX facts_with_guards ON facts (class, scope) WHERE guards != '';
+CREATE INDEX facts_with_guards ON facts (class, scope, expires, key, text, paths, guards) WHERE guards != '';
 
 CREATE INDEX ops_that_know_guards ON ops (id) WHERE instr(data, CAST('"knows_guards":true' AS BLOB));
