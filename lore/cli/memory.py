@@ -240,6 +240,16 @@ def move(
     return write_output(*results)
 
 
+@memory.command()
+@prints_output
+def report(ctx: Context) -> CommandOutput:
+    """Show how often you said each fact before and since its approval, and what its guards stopped."""
+    from lore.learning import fact_report
+
+    shape = fact_report.report(ctx)
+    return CommandOutput(shape, list(fact_report.report_lines(shape)))
+
+
 @memory.command("history")
 @_selector_options
 @click.option("--limit", type=click.IntRange(1, 1_000_000), default=20, show_default=True)

@@ -71,7 +71,7 @@ def memory(home):
     run(f"lore guard remove {rule} --deny-text print(")
     run("lore memory add Elsewhere --scope agent:planner")
     run("lore project link", blog := home.repository("blog", "https://example.com/acme/blog.git"))
-    for each in ("memory show --all", "memory history", "filemap show", "project show", "project list", "snapshot"):
+    for each in ("memory show --all", "memory history", "memory report", "filemap show", "project show", "project list", "snapshot"):
         run(f"lore {each}")
     for each in ("status", "statusline", "motd", "audit", "completion bash"):
         run(f"lore {each}")

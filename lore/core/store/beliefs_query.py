@@ -181,6 +181,12 @@ def stated(db: sqlite3.Connection, scopes: Sequence[str], limit: int) -> list[St
     return beliefs_in_force.select(db, condition, json.dumps(list(scopes)), limit)
 
 
+def ever_stated(db: sqlite3.Connection, scope: str) -> list[StoredBelief]:
+    """Return the beliefs that the person stated in a scope, whatever has become of them."""
+    first, last = beliefs_in_force.number_range(scope)
+    return beliefs_in_force.select(db, "number BETWEEN ? AND ? AND stated AND scope = ?", first, last, scope)
+
+
 def lasting(db: sqlite3.Connection, scope: str) -> list[StoredBelief]:
     """Return the active beliefs that the person meant to last."""
     return beliefs_in_force.select(db, "worthy AND lasting AND scope = ?", scope)

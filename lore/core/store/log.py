@@ -98,6 +98,11 @@ def own_writes(db: sqlite3.Connection) -> Iterator[Op]:
     return _curated(db, "local AND verb IN ('put', 'del') ORDER BY seq DESC", [])
 
 
+def removals(db: sqlite3.Connection) -> Iterator[Op]:
+    """Yield the applied removals of facts, in every scope."""
+    return _curated(db, "verb = 'del'", [])
+
+
 def proposals(db: sqlite3.Connection, after: int = 0) -> list[Op]:
     """Return every proposal that arrived after that place in the log, decided or not."""
     return with_verbs(db, ["propose"], after)
