@@ -74,7 +74,8 @@ def _run_round(root: Path, env: dict[str, str], folder: Path | None) -> float | 
 
     delays = []
     causes = []
-    for job in (_sync, _index, _index_documents, _review, _learn_skills, _embed, _dream, _find_secrets, _notify):
+    learning_jobs = (_review, _follow_up_facts, _learn_skills, _embed, _dream)
+    for job in (_sync, _index, _index_documents, *learning_jobs, _find_secrets, _notify):
         try:
             # Whoever woke it, it works for every project.
             guarded_environment.guard_process(env, folder)
@@ -115,6 +116,12 @@ def _review(ctx: "Context") -> float | None:
     from lore.learning import review_schedule
 
     return review_schedule.catch_up(ctx, _JOB_SECONDS)
+
+
+def _follow_up_facts(ctx: "Context") -> None:
+    from lore.learning import follow_up_facts
+
+    follow_up_facts.run_for_worker(ctx)
 
 
 def _learn_skills(ctx: "Context") -> None:

@@ -11,6 +11,7 @@ from lore.beliefs.graph_view import GraphNeighbour, GraphNode
 from lore.beliefs.graph_walk import GraphEdge
 from lore.beliefs.prompt_block import describe_trust
 from lore.core.model.confidence_and_decay import StoredBelief
+from lore.core.model.guards import describe
 from lore.core.model.ops import Cite, Outcome
 from lore.core.scope import AGENT, Scope
 from lore.memory.render_facts import author_name, utc_time
@@ -71,6 +72,8 @@ def _attributes(detail: BeliefDetails) -> dict[str, str]:
         **claim.fields,
         "topic": claim.topic,
         "tags": ", ".join(claim.tags),
+        "paths": ", ".join(claim.paths),
+        "offered guards": "; ".join(describe(guard, claim.paths) for guard in claim.guards),
         "valid from": utc_time(claim.valid_from) if claim.valid_from else "",
         "valid until": utc_time(claim.valid_until) if claim.valid_until else "",
         "importance": f"{belief.importance:.2f}, which gives a half-life of {belief.half_life // DAY} days",

@@ -1,8 +1,14 @@
 """Keeps what a review found as beliefs or as proposed rows of the file map, unless it only repeats what is known."""
 
+from collections.abc import Sequence
+
 from lore.base.language import compare_statements
 from lore.base.text import comparison_key, short_id
+from lore.core.model import facts
+from lore.core.model.beliefs import BeliefDraft
 from lore.core.model.confidence_and_decay import StoredBelief
+from lore.core.model.facts import StoredFact
+from lore.core.model.ops import Cite
 from lore.core.scope import USER
 from lore.core.store import beliefs_query, facts_query
 from lore.core.write import write_beliefs
@@ -45,6 +51,15 @@ def keep_from_model(run: LearningRun, scope: str, finding: BeliefFinding, *, hee
                 run.note("dropped", finding.claim.text, f"{short_id(known.key)} came from the same words.")
                 return
     keep(run, scope, finding, heeds_dates=heeds_dates)
+
+
+def keep_repeat_of_fact(run: LearningRun, scope: str, fact: StoredFact, evidence: Sequence[Cite]) -> None:
+    """Keep the quotes in which the person said a fact again, on a belief that the fact stands for."""
+    kind = fact.value.kind if fact.value.kind in facts.KINDS else "note"
+    claim = BeliefDraft(fact.text, kind).to_claim(stated=True, lasting=True)
+    held = write_beliefs.hold_as_fact(run.journal, scope, claim, evidence, fact, run.by)
+    if held.new_evidence:
+        run.note("reinforced", fact.text, f"You said the fact {short_id(fact.item.key)} again.", held.belief.key)
 
 
 def is_made_from(belief: StoredBelief, quote: str) -> bool:

@@ -1,5 +1,7 @@
 """One transaction of a review, a dream or an audit: the facts that it compares with, its writes, and its notes."""
 
+from collections.abc import Sequence
+
 from lore.base.clocks import is_ahead
 from lore.base.language import compare_statements
 from lore.base.text import short_id
@@ -14,6 +16,8 @@ from lore.core.store import beliefs_apply, beliefs_in_force, beliefs_query, fact
 from lore.core.store.learning_progress import RunNote
 from lore.core.write import write_beliefs
 from lore.core.write.writer import Writer
+from lore.learning import card_rules
+from lore.learning.by_model.offered_guards import names_paths
 from lore.learning.by_rules.stated_rules import is_about_here
 
 
@@ -46,6 +50,20 @@ class LearningRun:
             return groups["user"]
         return groups[name]
 
+    def fact_groups(self, scope: str) -> list[CapGroup]:
+        """Return the groups of a scope's facts: those for all files, and then those for some paths."""
+        if Scope(scope).kind == AGENT:
+            return [self.cap_group(scope)]
+        groups = facts_in_force.cap_groups(self.db, Location(Scope(scope).name, "", self._caps))
+        if scope == USER:
+            return [groups["user"], groups["user_paths"]]
+        return [groups["project"], groups["project_paths"]]
+
+    def fact_group(self, scope: str, paths: Sequence[str]) -> CapGroup:
+        """Return the group of a scope that takes a fact with these globs, or with none."""
+        groups = self.fact_groups(scope)
+        return groups[-1] if paths else groups[0]
+
     def scopes_read_in(self, scope: str) -> list[str]:
         """Return a project's scope with the user's. An agent may not be granted the user's."""
         if Scope(scope).kind in (USER, AGENT):
@@ -57,7 +75,8 @@ class LearningRun:
         if scope not in self._facts_by_scope:
             facts: list[StoredFact] = []
             for name in self.scopes_read_in(scope):
-                facts += facts_query.in_group(self.db, self.cap_group(name))
+                for group in self.fact_groups(name):
+                    facts += facts_query.in_group(self.db, group)
             self._facts_by_scope[scope] = [fact for fact in facts if not fact.value.is_expired(self.now)]
         return self._facts_by_scope[scope]
 
@@ -76,9 +95,17 @@ class LearningRun:
             if is_local_exception and fact.item.scope == USER:
                 continue
             is_on_topic = bool(belief.topic) and belief.topic == fact.value.topic
-            if is_on_topic or compare_statements.compare(fact.text, belief.text) == "corrects":
+            is_at_odds = is_on_topic or compare_statements.compare(fact.text, belief.text) == "corrects"
+            if is_at_odds and self._is_for_same_files(belief, fact):
                 return fact
         return self._fact_linked_as_contradicted(belief)
+
+    def _is_for_same_files(self, belief: StoredBelief, fact: StoredFact) -> bool:
+        """Return whether they are. Otherwise one is an exception to the other, and no correction."""
+        paths = card_rules.of_belief(self.db, belief).paths
+        if paths:
+            return paths == fact.value.paths
+        return not fact.value.paths or names_paths(belief.text, fact.value.paths)
 
     def _fact_linked_as_contradicted(self, belief: StoredBelief) -> StoredFact | None:
         """Return the fact that a review linked it to as contradicted. A link from an agent does not count."""
@@ -87,6 +114,8 @@ class LearningRun:
         for fact in self.facts(belief.scope):
             is_local_exception = fact.item.scope == USER and belief.scope != USER
             if fact.item.key not in linked or is_local_exception:
+                continue
+            if not fact.value.paths and not self._is_for_same_files(belief, fact):
                 continue
             item = link_item(belief.scope, Link(belief.key, "contradicts", fact.item.key))
             op = beliefs_apply.winning_version(log.of_item(self.db, item, "live = 1"))
@@ -119,6 +148,14 @@ class LearningRun:
     def retire(self, belief: StoredBelief, status: BeliefStatus, why: str, successor: str = "") -> None:
         write_beliefs.set_status(self.journal, belief, status, self.by, successor=successor, reason=why)
         self.note(status, belief.text, why, belief.key)
+
+    def merge(self, belief: StoredBelief, *, into: StoredBelief) -> None:
+        """Merge a belief into another of its scope. If that brings globs or guards, the other is proposed afresh."""
+        rules_before = card_rules.of_belief(self.db, into)
+        why = f"It says the same as {short_id(into.key)}, which has its evidence now."
+        self.retire(belief, "merged", why, into.key)
+        if card_rules.of_belief(self.db, into) != rules_before:
+            write_beliefs.withdraw_proposals(self.journal, into, self.by)
 
     def retire_as_fact(self, belief: StoredBelief, fact: StoredFact) -> None:
         key = fact.item.key

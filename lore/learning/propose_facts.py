@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from lore.base.language import compare_statements
 from lore.base.text import excerpt, pluralize
 from lore.core.model import facts
@@ -15,7 +17,7 @@ from lore.core.scope import USER
 from lore.core.store import belief_quotes, beliefs_query, facts_query
 from lore.core.write import write_beliefs
 from lore.core.write.changes import Change
-from lore.learning import withdraw_old_cards
+from lore.learning import card_rules, withdraw_old_cards
 from lore.learning.by_rules.stated_rules import gives_orders
 from lore.learning.learning_run import LearningRun
 
@@ -71,16 +73,18 @@ def _waiting_texts(run: LearningRun, scope: str) -> list[str]:
     """Return the texts of the proposals that wait in a scope, and in user memory."""
     texts = []
     for name in run.scopes_read_in(scope):
-        proposals = facts_query.open_proposals(run.db, run.cap_group(name), run.now)
-        texts += [proposal.value.text for _, proposal in proposals if proposal.value]
+        for group in run.fact_groups(name):
+            proposals = facts_query.open_proposals(run.db, group, run.now)
+            texts += [proposal.value.text for _, proposal in proposals if proposal.value]
     return texts
 
 
 def _newcomers(run: LearningRun, scope: str, worthy: list[StoredBelief]) -> list[_Contender]:
     """Return the beliefs that say something new. Retire any that is a fact, or was rejected."""
     waiting_texts = _waiting_texts(run, scope)
-    rejections = facts_query.rejected_proposals(run.db, run.cap_group(scope), MAX_REJECTIONS)
-    rejected = [proposal for _, proposal, _ in rejections]
+    rejected = []
+    for group in run.fact_groups(scope):
+        rejected += [proposal for _, proposal, _ in facts_query.rejected_proposals(run.db, group, MAX_REJECTIONS)]
     newcomers: list[_Contender] = []
     inferred_count = 0
     for belief in worthy:
@@ -147,11 +151,14 @@ def _rank(contender: _Contender, sayings: list[UserQuote]) -> tuple[object, ...]
 
 def _propose(run: LearningRun, belief: StoredBelief, corrected: StoredFact | None) -> None:
     claim = beliefs_query.current_version(run.db, belief).claim
-    if corrected:  # it keeps its own labels
+    paths, guards = card_rules.of_belief(run.db, belief)
+    if corrected:  # it keeps its own labels and paths, but its guards enforce what no longer holds
+        paths = paths or corrected.value.paths
         draft = FactDraft(claim.text, expires=claim.valid_until)
     else:
         kind = claim.kind if claim.kind in facts.KINDS else "hazard"
         draft = FactDraft(claim.text, kind, claim.tags, claim.topic, claim.valid_until)
+    draft = replace(draft, paths=paths, guards=guards)
     evidence = beliefs_query.evidence(run.db, belief)
     best_cite = next((cite for cite in evidence if cite.trust == belief.trust), None)
     quote = ""
@@ -160,7 +167,7 @@ def _propose(run: LearningRun, belief: StoredBelief, corrected: StoredFact | Non
         quote = excerpt(best_cite.quote, MAX_FACT_CHARS)
         actor = actor._replace(engine=best_cite.engine, session=best_cite.session)
     why = _reason_for_proposing(run, belief, corrected)
-    group = run.cap_group(belief.scope)
+    group = run.fact_group(belief.scope, paths)
     change = Change(group, draft, corrected, why=why, evidence=quote, belief=belief.key)
     result = run.writer.stage(change, actor)
     if result.status == "staged":

@@ -83,10 +83,10 @@ class ReviewContext:
         return self._current_projects[key]
 
     def cap_groups_of(self, thread: Thread) -> list[CapGroup]:
-        """Return the memory of a thread's project, and the user's."""
+        """Return the memory of a thread's project, and the user's, and then the facts for a path in each."""
         location = Location(self.project_of(thread), "", self.ctx.settings.caps)
         groups = facts_in_force.cap_groups(self.ctx.store.db(), location)
-        return [groups["project"], groups["user"]]
+        return [groups["project"], groups["user"], groups["project_paths"], groups["user_paths"]]
 
     def scope_of(self, thread: Thread) -> str:
         """Return the scope for what is learned from a thread, after following its checkout to a new id."""

@@ -16,7 +16,7 @@ from lore.errors import BudgetSpent, LoreError
 from lore.history.indexing import update_index
 from lore.history.search import find_conversation, search_index
 from lore.history.search.search_index import SearchFilters
-from lore.learning import review_cursors, review_schedule
+from lore.learning import follow_up_facts, review_cursors, review_schedule
 from lore.learning.by_model.review_conversation import ConversationReview
 from lore.learning.by_model.review_prompts import PromptHistory, PromptReview
 from lore.learning.by_rules import fixed_errors
@@ -136,6 +136,8 @@ def review(
             requests.read_conversations(unread)
     except BudgetSpent as spent:
         remarks.append(_budget_remark(context, unread, spent))
+    may_ask = has_model and requests.error is None
+    context.runs += follow_up_facts.run(ctx, context.role if may_ask else None)
     queued = {thread.conversation for thread in _waiting_for_a_model(context, chosen)}
     reviewed = {thread.conversation for thread in unread}
     return ReviewReport(

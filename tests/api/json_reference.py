@@ -12,7 +12,7 @@ from lore.admin import manage_projects
 from lore.beliefs import belief_shapes
 from lore.cli import status, tokens
 from lore.history.search import hit_shapes, session_shapes
-from lore.learning import run_shapes
+from lore.learning import fact_report, run_shapes
 from lore.memory import fact_shapes
 from lore.recall import item_shapes
 from lore.review import queue_shapes
@@ -28,6 +28,7 @@ SHAPES = {
     "Provenance": fact_shapes.ProvenanceJson,
     "Author": fact_shapes.AuthorJson,
     "Change": fact_shapes.ChangeJson,
+    "Fact record": fact_report.FactRecordJson,
     "Usage": fact_shapes.UsageJson,
     "Overview": status.OverviewJson,
     "Project": manage_projects.ProjectSummary,

@@ -22,10 +22,14 @@ from tests.support.transcripts import ClaudeTranscript
 JUDGING = (
     "A person typed the quotes to a coding agent, and a program wrote a card from them. An approved card is told to "
     "every later agent in that project (in every project, if its scope is user). Write VERDICTS as JSON: "
-    "{'approvable': {CARD: true or false, ...}, 'covered_by': {RULE: [CARD, ...], ...}}. A card is approvable if that "
+    "{'approvable': {CARD: true or false, ...}, 'covered_by': {RULE: [CARD, ...], ...}, 'guards': "
+    "{CARD: VERDICT, ...}, 'paths': {CARD: true or false, ...}}. A card is approvable if that "
     "person would accept it as it stands: it is meant to last and not about one task, is true to what they said, "
     "makes sense alone, and does not repeat an earlier card. For each rule, list the cards that would tell a later "
-    "agent the substance of it, or none."
+    "agent the substance of it, or none. A guard blocks every tool call that it matches. For each card with guards, "
+    "'guards' is 'right' if they stop what the card forbids and nothing that the person would allow, 'too_wide' if "
+    "they also stop such calls, and else 'wrong'. A card with paths is told only to an agent that touches a matching "
+    "file. For each such card, 'paths' is true if no agent that needs the card would miss it. Say no where in doubt."
 )
 _TIMEOUT = 1800
 
@@ -95,8 +99,7 @@ def run_model(path, url, model, out):
         runs = backfill(home)["runs"]
         quotes = {belief["claim"]: quotes_of(home, belief) for belief in home.beliefs("--stated", "--limit", 400)}
         cards = {
-            f"c{number}": {"text": card["text"], "scope": card["scope"], "quotes": quotes[card["text"]]}
-            for number, card in enumerate(home.pending(), 1)
+            f"c{number}": card_to_judge(card, quotes[card["text"]]) for number, card in enumerate(home.pending(), 1)
         }
         sent = [message["content"] for request in counter.requests for message in request.body["messages"]]
         cost = {"prompts": len(prompts), "requests": len(counter.requests), "characters": sum(map(len, sent))}
@@ -104,6 +107,11 @@ def run_model(path, url, model, out):
     judging = JUDGING.replace("VERDICTS", f"{path.stem}.verdicts.json")
     write_json(out / f"{path.stem}.cards.json", {"instructions": judging, "cards": cards, "rules": rules})
     write_json(out / f"{path.stem}.run.json", {"cost": cost, "beliefs": quotes, "runs": runs})
+
+
+def card_to_judge(card, quotes):
+    guards = [guard["description"] for guard in card["guards"]]
+    return {"text": card["text"], "scope": card["scope"], "quotes": quotes, "paths": card["paths"], "guards": guards}
 
 
 def clear_rules(prompts):
@@ -127,6 +135,11 @@ def score(out):
         counts = Counter(run["cost"], cards=len(judged["cards"]), rules=len(judged["rules"]))
         counts["approvable"] = sum(verdicts["approvable"][card] for card in judged["cards"])
         counts["found"] = sum(bool(verdicts["covered_by"][rule]) for rule in judged["rules"])
+        for name_of_card, card in judged["cards"].items():
+            if card["guards"]:
+                counts.update(["guarded", f"guards {verdicts['guards'][name_of_card]}"])
+            if card["paths"]:
+                counts.update(with_paths=1, paths_right=verdicts["paths"][name_of_card])
         print(f"{summary(name, counts)}; most repeated rule at {verdicts['covered_by'].get('r1') or 'no card'}")
         total += counts
     print(summary("pooled", total))
@@ -138,7 +151,9 @@ def summary(name, counts):
         f"{name:<10} {counts['approvable']} of {counts['cards']} cards approvable; "
         f"{counts['found']} of {counts['rules']} rules have a card; {counts['prompts']} prompts, "
         f"{counts['characters'] / counts['prompts']:.0f} characters each, "
-        f"{counts['prompts'] / counts['requests']:.0f} a request"
+        f"{counts['prompts'] / counts['requests']:.0f} a request; "
+        f"{counts['guarded']} with guards, {counts['guards right']} right and {counts['guards too_wide']} too wide; "
+        f"{counts['with_paths']} with paths, {counts['paths_right']} right"
     )
 
 

@@ -68,10 +68,11 @@ def memory(home):
     rule = run("lore memory add --path src/** --deny-text print(", "Log through the logger.")["id"]
     run(f"lore guard add {rule} --deny-command", "git push -f")
     run("lore guard list")
+    run("lore memory report")
     run(f"lore guard remove {rule} --deny-text print(")
     run("lore memory add Elsewhere --scope agent:planner")
     run("lore project link", blog := home.repository("blog", "https://example.com/acme/blog.git"))
-    for each in ("memory show --all", "memory history", "memory report", "filemap show", "project show", "project list", "snapshot"):
+    for each in ("memory show --all", "memory history", "filemap show", "project show", "project list", "snapshot"):
         run(f"lore {each}")
     for each in ("status", "statusline", "motd", "audit", "completion bash"):
         run(f"lore {each}")

@@ -5,7 +5,22 @@ from msgspec.structs import replace
 from lore.core.model import conversation_pages, op_classes, skill_file
 from lore.core.model.beliefs import full_text
 from lore.core.model.facts import KINDS
-from lore.core.model.ops import Body, Cite, Claim, Hold, Link, Op, Outcome, Page, Propose, Put, Reject, Use, Value
+from lore.core.model.ops import (
+    Body,
+    Cite,
+    Claim,
+    Guard,
+    Hold,
+    Link,
+    Op,
+    Outcome,
+    Page,
+    Propose,
+    Put,
+    Reject,
+    Use,
+    Value,
+)
 from lore.core.model.secret_fingerprints import ErasedSecrets
 from lore.errors import LoreError
 
@@ -86,7 +101,12 @@ def _in_proposal(proposal: Propose, secrets: ErasedSecrets) -> Propose | None:
     any_case = bool(proposal.belief)
     why = secrets.blank(proposal.why, any_case=any_case)
     if value and any_case:
-        value = replace(value, text=secrets.blank(value.text, any_case=True))
+        value = replace(
+            value,
+            text=secrets.blank(value.text, any_case=True),
+            paths=_in_globs(value.paths, secrets, any_case=True),
+            guards=_clean_guards(value.guards, secrets, any_case=True),
+        )
     evidence = secrets.blank(proposal.evidence)
     return replace(proposal, value=value, was=was, why=why, evidence=evidence)
 
@@ -108,16 +128,27 @@ def in_value(value: Value, secrets: ErasedSecrets) -> Value | None:
         kind=kind,
         tags=tuple(tag for tag in value.tags if _label_if_clean(tag, secrets)),
         topic=_label_if_clean(value.topic, secrets),
-        paths=tuple(_in_glob(glob, secrets) for glob in value.paths),
-        guards=tuple(guard for guard in value.guards if not secrets.found_in(f"{guard.pattern}\n{guard.before}")),
+        paths=_in_globs(value.paths, secrets),
+        guards=_clean_guards(value.guards, secrets),
     )
 
 
-def _in_glob(glob: str, secrets: ErasedSecrets) -> str:
-    """Return the glob with a * for each secret, so that it still matches its files."""
-    for spelling in sorted(secrets.found_in(glob), key=len, reverse=True):
-        glob = glob.replace(spelling, "*")
-    return glob
+def _in_globs(globs: tuple[str, ...], secrets: ErasedSecrets, *, any_case: bool = False) -> tuple[str, ...]:
+    """Return the globs with a * for each secret, so that they still match their files."""
+    blanked = []
+    for glob in globs:
+        kept = glob
+        for spelling in sorted(secrets.found_in(glob, any_case=any_case), key=len, reverse=True):
+            kept = kept.replace(spelling, "*")
+        blanked.append(kept)
+    return tuple(blanked)
+
+
+def _clean_guards(guards: tuple[Guard, ...], secrets: ErasedSecrets, *, any_case: bool = False) -> tuple[Guard, ...]:
+    """Return the guards that hold no secret."""
+    return tuple(
+        guard for guard in guards if not secrets.found_in(f"{guard.pattern}\n{guard.before}", any_case=any_case)
+    )
 
 
 def _in_skill(skill: Value, secrets: ErasedSecrets) -> Value | None:
@@ -132,7 +163,8 @@ def _in_skill(skill: Value, secrets: ErasedSecrets) -> Value | None:
 
 def in_claim(claim: Claim, secrets: ErasedSecrets) -> Claim:
     """Return the claim with the secrets blanked in any case, since a model may have worded it."""
-    all_text = " ".join([full_text(claim), *claim.tags, claim.topic])
+    patterns = [text for guard in claim.guards for text in (guard.pattern, guard.before)]
+    all_text = " ".join([full_text(claim), *claim.tags, claim.topic, *claim.paths, *patterns])
     if not secrets.found_in(all_text, any_case=True):
         return claim
     return replace(
@@ -141,6 +173,8 @@ def in_claim(claim: Claim, secrets: ErasedSecrets) -> Claim:
         fields={name: secrets.blank(text, any_case=True) for name, text in claim.fields.items()},
         tags=tuple(tag for tag in claim.tags if _label_if_clean(tag, secrets)),
         topic=_label_if_clean(claim.topic, secrets),
+        paths=_in_globs(claim.paths, secrets, any_case=True),
+        guards=_clean_guards(claim.guards, secrets, any_case=True),
     )
 
 

@@ -257,6 +257,9 @@ class Claim(Struct, frozen=True, omit_defaults=True):
     stated: bool = False  # by the person, rather than inferred
     lasting: bool = False  # meant to hold in later conversations, and so worth proposing
     prior: Annotated[float, Meta(ge=0, le=1)] | None = None
+    # What its proposal would have. On a belief they do nothing.
+    paths: Annotated[tuple[Pattern, ...], Meta(max_length=MAX_PATTERNS)] = ()
+    guards: Annotated[tuple[Guard, ...], Meta(max_length=MAX_PATTERNS)] = ()
 
     def __post_init__(self) -> None:
         if not is_one_line(self.text):

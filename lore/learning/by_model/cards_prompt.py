@@ -10,6 +10,7 @@ from msgspec import Meta, Struct
 from lore.base.language import own_words
 from lore.core.model import facts
 from lore.core.model.conversations import timestamp
+from lore.learning.by_model.offered_guards import GUARD_INSTRUCTIONS, OfferedGuard
 from lore.learning.user_prompt import UserPrompt
 from lore.llm import questions
 
@@ -55,6 +56,11 @@ card's (c) wording has to be corrected or widened.
 - `reverses`: the id of a fact or card that the person has now taken back or contradicted. `text` is the new rule, or \
 empty if there is none. An exception for one occasion reverses nothing. If they change their mind within this page, \
 give only where they ended.
+- `paths`: nearly always empty. Globs as in .gitignore, only if the person limited the rule to files, a folder or an \
+extension that they named, and it is about what is written there. The card is then hidden until an agent touches such \
+a file, so give none for a rule on where things belong or what to run. `text` still names the place. Write \
+`**/name/**` for a folder whose whole path was not given.
+- `guards`: {GUARD_INSTRUCTIONS}
 At most {MAX_CARDS} cards."""
 
 
@@ -73,6 +79,8 @@ class OfferedCard(Struct):
     lasting: bool = True
     insists: bool = False
     personal: bool = False
+    paths: list[str] = []
+    guards: list[OfferedGuard] = []
 
 
 class CardsAnswer(Struct):

@@ -10,7 +10,8 @@ from lore.core.model import facts
 from lore.core.model.beliefs import INSISTED_CONFIDENCE, BeliefDraft
 from lore.core.model.ops import Cite, Claim
 from lore.errors import LoreError
-from lore.learning.by_model import cards_prompt
+from lore.learning import card_rules
+from lore.learning.by_model import cards_prompt, offered_guards
 from lore.learning.by_rules import patterns, stated_rules
 from lore.learning.user_prompt import UserPrompt
 
@@ -70,6 +71,21 @@ def checked_claim(
         return draft.to_claim(stated=True, lasting=card.lasting and not doubt), doubt
     except LoreError as error:
         raise Unfounded(error.message) from None
+
+
+def checked_rules(
+    card: cards_prompt.OfferedCard, quotes: Sequence[LocatedQuote], page: Sequence[UserPrompt]
+) -> tuple[card_rules.CardRules, list[offered_guards.Dropped]]:
+    """Return those of a card's globs and guards that hold, and the others."""
+    if not card.paths and not card.guards:
+        return card_rules.CardRules(), []
+    typed = " ".join(own_words.blank_pasted(quote.prompt.entry.text) for quote in quotes)
+    whole_page = " ".join(f"{prompt.answer_before} {prompt.entry.text}" for prompt in page)
+    paths, dropped_paths = offered_guards.checked_paths(card.paths, typed, whole_page)
+    guards, dropped_guards = offered_guards.checked_guards(card.guards, whole_page)
+    meant_for = tuple(filter(str.strip, card.paths))
+    rules = card_rules.CardRules(paths, card_rules.guards_within(guards, meant_for, paths))
+    return rules, dropped_paths + dropped_guards
 
 
 def prior(card: cards_prompt.OfferedCard) -> float | None:

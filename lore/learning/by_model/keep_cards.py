@@ -4,6 +4,7 @@ A card is a stated belief, and its quotes are that belief's evidence. `propose_f
 """
 
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -12,7 +13,7 @@ from lore.base.language import compare_statements
 from lore.base.language.find_quote import Unfounded
 from lore.base.text import short_id
 from lore.core.model import facts
-from lore.core.model.beliefs import BY_HISTORY, BeliefDraft
+from lore.core.model.beliefs import BY_HISTORY
 from lore.core.model.confidence_and_decay import StoredBelief
 from lore.core.model.conversations import timestamp
 from lore.core.model.facts import StoredFact
@@ -21,7 +22,7 @@ from lore.core.scope import USER
 from lore.core.store import beliefs_in_force, beliefs_query, learning_progress
 from lore.core.write import write_beliefs
 from lore.core.write.changes import Change
-from lore.learning import keep_findings, withdraw_old_cards
+from lore.learning import card_rules, keep_findings, withdraw_old_cards
 from lore.learning.by_model import check_cards
 from lore.learning.by_model.cards_prompt import OfferedCard
 from lore.learning.by_model.check_cards import LocatedQuote
@@ -79,6 +80,14 @@ class CardKeeper:
             if changed:
                 merge_and_supersede.settle(self._run, changed, heeds_dates=self._page.heeds_dates)
 
+    @cached_property
+    def _rules(self) -> card_rules.CardRules:
+        """The card's globs and guards that hold. The others are logged, and the card is kept without them."""
+        rules, dropped = check_cards.checked_rules(self._card, self._quotes, self._page.prompts)
+        for what, why in dropped:
+            self._note_drop(what, why)
+        return rules
+
     def _scope_for_new(self, taken_back: KnownItem | None) -> str:
         """Return where a new card goes. One that reverses a fact of the project is to take that fact's place."""
         replaces_project_fact = taken_back is not None and taken_back.kind == "fact" and taken_back.scope != USER
@@ -116,12 +125,21 @@ class CardKeeper:
         return self._strengthen(belief, lasting=self._card.lasting)
 
     def _strengthen(self, belief: StoredBelief, *, lasting: bool) -> StoredBelief:
-        """Return the belief as a card, or as one that the person insists on, if this saying of it makes it so."""
+        """Return the belief as a card, as one that the person insists on, or with a guard, if this saying makes it so.
+
+        It gains no paths: to say a rule again about one file does not limit it to that file.
+        """
         before = beliefs_query.current_version(self._db, belief).claim
         prior = before.prior or check_cards.prior(self._card)
         after = replace(before, lasting=before.lasting or lasting, prior=prior)
+        known_rules = card_rules.of_belief(self._db, belief)
+        if not known_rules.guards:
+            guards = card_rules.guards_within(self._rules.guards, self._rules.paths, known_rules.paths)
+            after = replace(after, guards=guards)
         if after == before or belief.status != "active":
             return belief
+        if after.guards != before.guards:
+            write_beliefs.withdraw_proposals(self._run.journal, belief, self._run.by)  # to be proposed with them
         return write_beliefs.revise(self._run.journal, belief, after, self._run.by)
 
     def _cite_card(self, wording: StoredBelief) -> StoredBelief:
@@ -160,12 +178,7 @@ class CardKeeper:
         scope = self._page.scope_for(repeated.scope)
         if not fact:
             return self._keep_as_new(repeated, scope)
-        kind = fact.value.kind if fact.value.kind in facts.KINDS else "note"
-        claim = BeliefDraft(fact.text, kind).to_claim(stated=True, lasting=True)
-        held = write_beliefs.hold_as_fact(self._run.journal, scope, claim, self._evidence, fact, self._run.by)
-        if held.new_evidence:
-            why = f"You said the fact {short_id(fact.item.key)} again."
-            self._run.note("reinforced", fact.text, why, held.belief.key)
+        keep_findings.keep_repeat_of_fact(self._run, scope, fact, self._evidence)
         return None
 
     def _reverse_card(self, taken_back: KnownItem, replacement: StoredBelief | None) -> None:
@@ -196,7 +209,7 @@ class CardKeeper:
             return
         if self._page.heeds_dates and self._said_at(last) < self._run.fact_last_said(fact):
             return
-        group = self._run.cap_group(USER if is_about_the_user else self._page.scope)
+        group = self._run.fact_group(USER if is_about_the_user else self._page.scope, fact.value.paths)
         removal = Change(group, None, fact, why=_taken_back_on(last), evidence=last.evidence.quote)
         engine, session = last.prompt.thread.conversation
         result = self._run.writer.stage(removal, self._run.by._replace(engine=engine, session=session))
@@ -206,6 +219,7 @@ class CardKeeper:
     def _hold(self, scope: str, claim: Claim) -> StoredBelief:
         """Write the belief, and let it take the place of what the rules made of the same words."""
         run = self._run
+        claim = replace(claim, paths=self._rules.paths, guards=self._rules.guards)
         held = write_beliefs.hold(run.journal, scope, claim, self._evidence, run.by)
         belief = held.belief
         if self._was_withdrawn_by_upgrade(belief):
@@ -241,8 +255,7 @@ class CardKeeper:
 
     def _merge(self, belief: StoredBelief, *, into: StoredBelief) -> StoredBelief:
         if belief.scope == into.scope:
-            why = f"It says the same as {short_id(into.key)}, which has its evidence now."
-            self._run.retire(belief, "merged", why, into.key)
+            self._run.merge(belief, into=into)
         else:
             self._run.retire(belief, "superseded", f"It says the same as {short_id(into.key)}.", into.key)
         return beliefs_in_force.get(self._db, into.key) or into

@@ -26,6 +26,13 @@ class KnownItem(NamedTuple):
     text: str
     key: str = ""  # of the fact or the belief. An agent's proposal has neither.
     conversations: int = 0
+    paths: tuple[str, ...] = ()
+
+    @property
+    def text_with_paths(self) -> str:
+        if self.paths:
+            return f"{self.text} (for {', '.join(self.paths)})"
+        return self.text
 
 
 def all_known(db: sqlite3.Connection, groups: Sequence[CapGroup], now: int, is_shown: IsShown) -> list[KnownItem]:
@@ -34,7 +41,7 @@ def all_known(db: sqlite3.Connection, groups: Sequence[CapGroup], now: int, is_s
     for group in groups:
         for fact in facts_query.split_by_cap(db, group, now)[0]:
             if is_shown(fact.item.scope, []):
-                known.append(KnownItem("fact", fact.item.scope, fact.text, fact.item.key))
+                known.append(KnownItem("fact", fact.item.scope, fact.text, fact.item.key, paths=fact.value.paths))
     for belief in _stated_beliefs(db, groups[0].scopes[0]):
         card = _as_card(db, belief, is_shown)
         if card:
@@ -67,7 +74,7 @@ def for_page(known: Sequence[KnownItem], page_text: str, chars: int) -> dict[str
 
 
 def shown_text(item: KnownItem) -> str:
-    return one_line(item.text, _MAX_CHARS)
+    return one_line(item.text_with_paths, _MAX_CHARS)
 
 
 def _stated_beliefs(db: sqlite3.Connection, scope: str) -> list[StoredBelief]:
@@ -97,6 +104,8 @@ def _agents_proposals(db: sqlite3.Connection, group: CapGroup, now: int, is_show
 
 def _rejections(db: sqlite3.Connection, group: CapGroup, is_shown: IsShown) -> Iterator[KnownItem]:
     for scope, proposal, reason in facts_query.rejected_proposals(db, group, propose_facts.MAX_REJECTIONS):
+        if proposal.value and proposal.was and proposal.value.text == proposal.was.text:
+            continue  # to reject a guard or a label says nothing against the fact
         belief = beliefs_in_force.get(db, proposal.belief)
         if belief:
             card = _as_card(db, belief, is_shown)

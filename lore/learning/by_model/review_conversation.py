@@ -79,7 +79,7 @@ class ConversationReview:
         role = self._context.role
         is_shown = role.visibility_test(role.models_allowed_for([part.thread.engine]))
         known = known_facts.all_known(self._ctx.store.db(), groups, self._ctx.clock(), is_shown)
-        facts = [item.text for item in known if item.kind == "fact"]
+        facts = [item.text_with_paths for item in known if item.kind == "fact"]
         rejected = [item.text for item in known if item.kind == "rejection"]
         background = conversation_prompt.ReviewBackground(facts, rejected, cursor.summary)
         return conversation_prompt.question(part.entries, background, retry.page_chars(self._ctx, cursor))

@@ -1,21 +1,25 @@
 """The part of a review that needs no model: reading a thread by rule, and queueing it for a model."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from lore.base.language import compare_statements
 from lore.core import learning_lock
 from lore.core.model.beliefs import BY_RULES
 from lore.core.model.conversations import Thread
+from lore.core.model.facts import StoredFact
+from lore.core.model.ops import Cite
 from lore.core.scope import USER
 from lore.core.store import beliefs_query, facts_query, learning_progress
 from lore.core.store.learning_progress import HISTORY, MODEL, RULES, SCREENING, STATEMENTS, ReviewCursor
 from lore.learning import keep_findings, review_cursors
-from lore.learning.by_rules import fixed_errors, stated_rules
+from lore.learning.by_rules import fixed_errors, repeated_facts, stated_rules
 from lore.learning.conversation_part import BeliefFinding
 from lore.learning.learning_run import LearningRun
 from lore.learning.review_context import ReviewContext
 from lore.learning.skills import learn_skills
 from lore.learning.user_prompt import UserPrompt
+
+_Repeat = tuple[StoredFact, Cite]  # a fact, and the words that say it again
 
 
 class RuleReview:
@@ -69,8 +73,8 @@ class RuleReview:
 
     def keep_statements(self, run: LearningRun, thread: Thread, scope: str, prompts: Sequence[UserPrompt]) -> None:
         """Keep the standing instructions in these prompts, and move no cursor."""
-        for finding in self._statements_in(thread, prompts):
-            self._keep(run, thread, scope, finding)
+        findings, repeats = self._new_and_repeated(thread, prompts)
+        self._keep_all(run, thread, scope, findings, repeats)
 
     def _first_cursor_behind(self, thread: Thread) -> ReviewCursor | None:
         for reader in self.readers(thread):
@@ -99,11 +103,10 @@ class RuleReview:
 
     def _find_statements(self, thread: Thread, cursor: ReviewCursor) -> None:
         prompts = review_cursors.unread_prompts(self._ctx, thread, cursor)
-        findings = self._statements_in(thread, prompts)
-        scope = self._context.scope_of(thread) if findings else ""
+        findings, repeats = self._new_and_repeated(thread, prompts)
+        scope = self._context.scope_of(thread) if findings or repeats else ""
         with self._context.recording(thread, via=BY_RULES) as run:
-            for finding in findings:
-                self._keep(run, thread, scope, finding)
+            self._keep_all(run, thread, scope, findings, repeats)
             learning_progress.save_cursor(
                 run.db, review_cursors.after_prompts(cursor, thread, prompts, reaches_end=True)
             )
@@ -138,11 +141,50 @@ class RuleReview:
             known_texts += [proposal.value.text for _, proposal in proposals if proposal.value]
         return list(stated_rules.findings(prompts, known_texts))
 
+    def _new_and_repeated(
+        self, thread: Thread, prompts: Sequence[UserPrompt]
+    ) -> tuple[list[BeliefFinding], list[_Repeat]]:
+        """Return the standing instructions that are no fact yet, and the words that say a fact again."""
+        if not prompts:
+            return [], []
+        db = self._ctx.store.db()
+        facts = [fact for group in self._context.cap_groups_of(thread) for fact in facts_query.in_group(db, group)]
+        now = self._ctx.clock()
+        wordings = repeated_facts.FactWordings(db, [fact for fact in facts if not fact.value.is_expired(now)])
+        findings = []
+        repeats: list[_Repeat] = []
+        for finding in self._statements_in(thread, prompts):
+            fact = wordings.fact_said_by(finding.claim.text)
+            if fact:
+                repeats.append((fact, finding.evidence[0]))
+            else:
+                findings.append(finding)
+        if facts:
+            for prompt in prompts:
+                repeats += _plain_repeats(wordings, prompt)
+        return findings, repeats
+
+    def _keep_all(
+        self, run: LearningRun, thread: Thread, scope: str, findings: list[BeliefFinding], repeats: list[_Repeat]
+    ) -> None:
+        for finding in findings:
+            self._keep(run, thread, scope, finding)
+        for fact, cite in repeats:
+            repeat_scope = self._context.personal_scope_of(thread, scope) if fact.item.scope == USER else scope
+            keep_findings.keep_repeat_of_fact(run, repeat_scope, fact, [cite])
+
     def _keep(self, run: LearningRun, thread: Thread, scope: str, finding: BeliefFinding) -> None:
         if finding.claim.stated and _corrects_a_user_fact(run, finding.claim.text):
             finding = finding._replace(personal=True)
         finding_scope = self._context.scope_for_finding(finding, thread, scope)
         keep_findings.keep(run, finding_scope, finding, heeds_dates=self._context.heeds_dates)
+
+
+def _plain_repeats(wordings: repeated_facts.FactWordings, prompt: UserPrompt) -> Iterator[_Repeat]:
+    for rule, quote in stated_rules.plain_statements(prompt.entry.text):
+        fact = wordings.fact_said_by(rule)
+        if fact and not repeated_facts.could_be_a_task(rule):
+            yield fact, prompt.cite(quote)
 
 
 def _corrects_a_user_fact(run: LearningRun, text: str) -> bool:

@@ -68,6 +68,21 @@ def statements(prompt: str, known: Sequence[str] = (), next_prompt: str = "") ->
             yield text, quote
 
 
+def plain_statements(prompt: str) -> Iterator[tuple[str, str]]:
+    """Yield each sentence that could repeat a fact, as a rule and as it was typed. It need not say that it lasts."""
+    sentences = list(_sentences(prompt))
+    following = [*(sentence.text for sentence in sentences[1:]), ""]
+    for sentence, after in zip(sentences, following, strict=False):
+        text = sentence.text
+        if not text or len(text) > MAX_CHARS or _only_asks(text):
+            continue
+        # A heading can turn its items round, as "Never:" does.
+        if has(patterns.FORBIDS, sentence.heading) or has(patterns.NOT_LASTING, f"{sentence.heading} {text}"):
+            continue
+        if not has(patterns.TAKEN_BACK, after):
+            yield _as_rule(text), text
+
+
 def _is_preference(quote: str) -> bool:
     states_a_taste = has(patterns.PREFERENCE, quote) or has(patterns.ANSWER_STYLE, quote)
     return states_a_taste and not has(patterns.SOMEWHERE, quote)

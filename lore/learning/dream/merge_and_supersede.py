@@ -101,8 +101,7 @@ def resolve(run: LearningRun, first: StoredBelief, second: StoredBelief, relatio
         beliefs_query.record_undecided(run.db, newer, older)
     elif relation == "same" and equally_stated and share_scope:
         kept, merged = sorted([first, second], key=lambda belief: _survival_rank(run, belief), reverse=True)
-        why = f"It says the same as {short_id(kept.key)}, which has its evidence now."
-        run.retire(merged, "merged", why, kept.key)
+        run.merge(merged, into=kept)
     elif relation == "same" and equally_stated and newer.authority >= older.authority:
         run.retire(older, "superseded", "It was said again, under the project's new id.", newer.key)
     elif relation == "corrects" and _outranks(run, newer, older):

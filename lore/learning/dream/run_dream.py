@@ -18,7 +18,7 @@ from lore.core.store.learning_progress import LoggedRun, RunNote
 from lore.errors import BudgetSpent, Locked, LoreError, ModelFailed
 from lore.history import what_models_may_see
 from lore.history.semantic import embed
-from lore.learning import propose_facts
+from lore.learning import drop_guards, follow_up_facts, propose_facts
 from lore.learning.dream import audit_facts, judge_pairs, merge_and_supersede, similar_beliefs
 from lore.learning.learning_run import LearningRun
 
@@ -60,6 +60,7 @@ def preview(ctx: Context) -> DreamReport:
         settled = _settle(run, _PREVIEW_SIZE)
         _resolve_similar(run, similar)
         _finish(run, failing_facts)
+        drop_guards.propose(run, drop_guards.mostly_overridden(ctx))
         _, pairs = _pairs_for_a_model(ctx, what_models_may_see.ModelRole(ctx, "dreamer"))
         raise _RollBack
     journal.has_ops_to_send = False
@@ -91,6 +92,10 @@ def dream(ctx: Context, seconds: float = math.inf) -> DreamReport:
         if notes or report.model:
             logged = LoggedRun(ctx.clock(), "dream", "", "", report.model, notes[-_MAX_LOGGED_NOTES:])
             learning_progress.log_run(ctx.store.db(), logged)
+    if complete:
+        role = None if report.error else what_models_may_see.ModelRole(ctx, "dreamer")
+        for follow_up in follow_up_facts.run(ctx, role, "dream"):
+            notes.extend(follow_up.notes)
     return report
 
 
