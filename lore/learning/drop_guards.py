@@ -42,7 +42,7 @@ def count_occasions(events: Sequence[GuardEvent]) -> Occasions:
                 total += 1
         elif follows_stop:
             overridden += 1
-        elif not is_soon:  # lifted beforehand, and not merely typed twice
+        else:  # lifted before it stopped anything
             total += 1
             overridden += 1
         previous = event
@@ -65,9 +65,7 @@ def mostly_overridden(ctx: Context) -> list[Change]:
             since = record.lineage.guards_changed_at
             occasions = count_occasions([event for event in record.events if event.at >= since])
             if occasions.are_mostly_overridden:
-                why = (
-                    f"You overrode its guard on {occasions.overridden} of {occasions.total} occasions."
-                )
+                why = f"You overrode its guard on {occasions.overridden} of {occasions.total} occasions."
                 group = ctx.scopes.group_holding(fact.item.cls, fact.item.scope)
                 changes.append(Change(group, replace(fact.value, guards=()), fact, why=why))
     return changes

@@ -9,6 +9,7 @@ import pytest
 
 from tests.support.homes import CLAUDE_SHELL, REPOSITORY, Home
 from tests.support.machines import KEY
+from tests.support.mock_api import card, cards
 
 RELEASE = "7f2a903"
 pytestmark = pytest.mark.usefixtures("installation")
@@ -113,3 +114,22 @@ def test_its_erasure_of_a_fact_ends_the_guard(home, old):
     send(old, home)
 
     assert guarded(home) == {} and b"bluefin" not in home.bytes_on_disk()
+
+
+def test_it_syncs_a_card_with_a_guard_and_a_path_and_one_decision_settles_the_card(home, old, talk, api):
+    said = "everything in legacy is indented with tabs"
+    guards = [{"kind": "deny-text", "pattern": "    x", "before": ""}]
+    talk(said)
+    api.page_replies = [cards(card("Indent with tabs in legacy.", said, paths=["legacy/**"], guards=guards))]
+    home.json("backfill")
+
+    send(home, old)
+    old.json("dream")
+    assert old.claims() == ["Indent with tabs in legacy."]
+    send(old, home)
+    (with_path,) = (proposal for proposal in home.pending() if proposal["paths"])
+    home.json("approve", with_path["id"])
+    send(home, old)
+
+    assert guarded(home) == {"Indent with tabs in legacy.": ["    x"]}
+    assert (home.pending(), old.pending(), old.facts()) == ([], [], [])

@@ -12,7 +12,7 @@ from lore.core.store import beliefs_in_force, log
 from lore.learning.by_rules import patterns
 
 _REMINDER = (
-    r"^\W*(?:(?:no|again|once more|remember|reminder|as i said|like i said|how many times[^,:?]*"
+    r"^\W*(?:(?:no(?=[,:!.])|again|once more|remember|reminder|as i said|like i said|how many times[^,:?]*"
     r"|i(?:'ve| have)? (?:already |just )?(?:told you|said)(?: before| already| this)?(?: that| to)?)[,:!?. ]+)+"
 )
 _FEWEST_WORDS_OF_AN_ORDER = 3
