@@ -144,7 +144,7 @@ class RuleReview:
     def _new_and_repeated(
         self, thread: Thread, prompts: Sequence[UserPrompt]
     ) -> tuple[list[BeliefFinding], list[_Repeat]]:
-        """Return the standing instructions that are no fact yet, and the words that say a fact again."""
+        """Return the standing instructions, and the other words that say a fact again."""
         if not prompts:
             return [], []
         db = self._ctx.store.db()
@@ -155,13 +155,15 @@ class RuleReview:
         repeats: list[_Repeat] = []
         for finding in self._statements_in(thread, prompts):
             fact = wordings.fact_said_by(finding.claim.text)
-            if fact:
+            # One in the fact's own words reaches the fact as a belief, and on its way withdraws a card against it.
+            if fact and not compare_statements.covers(fact.text, finding.claim.text):
                 repeats.append((fact, finding.evidence[0]))
             else:
                 findings.append(finding)
         if facts:
+            found = {finding.evidence[0] for finding in findings}
             for prompt in prompts:
-                repeats += _plain_repeats(wordings, prompt)
+                repeats += [(fact, cite) for fact, cite in _plain_repeats(wordings, prompt) if cite not in found]
         return findings, repeats
 
     def _keep_all(
