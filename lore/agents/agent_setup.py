@@ -128,6 +128,21 @@ class AgentSetup(ABC):
         """Return the commands of the plugin's hooks for an event."""
         return []
 
+    def commands_for_tool(self, event: str, tool: str) -> list[str]:
+        """Return the commands of lore's hooks that an event runs for this tool."""
+        return self.installed_commands(event)
+
+    def has_tool_hooks(self) -> bool:
+        """Return whether lore's hooks see every tool call that a guard concerns, and the end of a turn."""
+        hooks = self.agent.hooks
+        if not hooks or not hooks.tool_calls:
+            return False
+        needed = [("Stop", "")] if hooks.tool_calls.hold_turn else []
+        for name, tool in hooks.tool_calls.tools.items():
+            if tool.can_be_refused:
+                needed += [("PreToolUse", name), ("PostToolUse", name)]
+        return all(self.commands_for_tool(hooks.own_event_name(event), name) for event, name in needed)
+
     def plugin_variables(self) -> dict[str, str]:
         """Return the variables that the client sets for the plugin's hooks."""
         return {}
@@ -277,10 +292,14 @@ class HookTableSetup(AgentSetup):
         handlers = hook_tables.handlers_of(self._load(self.hooks_file), event)
         return [handler["command"] for handler in handlers if hook_tables.is_lore_handler(handler)]
 
+    def commands_for_tool(self, event: str, tool: str) -> list[str]:
+        handlers = hook_tables.handlers_of(self._load(self.hooks_file), event, tool=tool)
+        return [handler["command"] for handler in handlers if hook_tables.is_lore_handler(handler)]
+
     def hooks_step(self, *, install: bool) -> SetupStep:
         """Return the step that adds or removes lore's hooks."""
         if install:
-            title = "Give memory to every conversation (hooks)"
+            title = "Give memory to every conversation, and enforce your guards (hooks)"
             wanted = self._wanted_hooks()
         else:
             title = "Remove the hooks that setup installed"

@@ -30,6 +30,10 @@ AT_START = "at start"  # it enters the history at a start, and prompts bring wha
 WITH_PROMPT = "with prompt"  # it enters the history with a prompt, whenever the history lacks it
 IN_SYSTEM_PROMPT = "in system prompt"  # the latest text replaces the one before, and no history holds it
 
+# Around all that the hook says at a tool call or at the end of a turn. Transcript readers leave it out.
+RULES_OPENING = "<lore-rules>"
+RULES_CLOSING = "</lore-rules>"
+
 
 class AgentFolder(_Fields):
     """A folder of an agent's: `subfolder` of `$variable`, or of `~/default` where that variable is not set."""
@@ -64,6 +68,56 @@ class ShellMarkers(_Fields):
     others: tuple[str, ...] = ()  # these say who calls as well, by a rule of their own in detect_caller.py
 
 
+class Tool(_Fields):
+    """What one of an agent's tools does, by the names of its arguments. It has only the fields that apply."""
+
+    command: str = ""  # a shell command
+    folder: str = ""  # where that runs, if not in the event's `cwd`
+    patch: str = ""  # a patch in the form of `apply_patch`
+    edited_file: str = ""
+    new_text: str = ""
+    old_text: str = ""  # what the new text replaces. A tool without it replaces the whole file.
+    replacements: str = ""  # a list, of which each item has `new_text` and `old_text`
+    read_path: str = ""  # a file that it reads, or a folder that it searches
+    # Not an argument: it runs a subagent, whose events cannot be told from its parent's.
+    runs_unmarked_subagent: bool = False
+
+    @property
+    def can_be_refused(self) -> bool:
+        """Whether a guard could stop a call of it."""
+        return bool(self.command or self.patch or self.edited_file)
+
+
+def deny_permission(reason: str) -> dict[str, Any]:
+    """Return the answer that refuses a tool call, in Claude Code's form."""
+    decision = {"hookEventName": "PreToolUse", "permissionDecision": "deny", "permissionDecisionReason": reason}
+    return {"hookSpecificOutput": decision}
+
+
+def block(reason: str) -> dict[str, Any]:
+    """Return the answer that keeps a turn from ending, in Claude Code's form."""
+    return {"decision": "block", "reason": reason}
+
+
+class ToolSupport(_Fields):
+    """An agent's tools that guards and path facts concern, and how its hooks act on a call."""
+
+    tools: dict[str, Tool]
+    # Given the event that follows a shell command, says whether that ended with status 0.
+    has_passed: Callable[[Mapping[str, Any]], bool]
+    refuse: Callable[[str], dict[str, Any]]  # makes the answer that refuses a call, for this reason
+    hold_turn: Callable[[str], dict[str, Any]] | None = None  # likewise for the end of a turn, if that can be held
+    context_event: str = "PreToolUse"  # or PostToolUse: the one whose context reaches the model
+
+    def matcher(self, event_name: str) -> str:
+        """Return a regular expression for the tools whose PreToolUse, or PostToolUse, the hook has to see."""
+        names = []
+        for name, tool in self.tools.items():
+            if tool.can_be_refused or tool.runs_unmarked_subagent or event_name == self.context_event:
+                names.append(name)
+        return f"^({'|'.join(names)})$"
+
+
 class HookSupport(_Fields):
     """What an agent's hooks can do, and their limits. The hook branches on these, never on the agent's name."""
 
@@ -78,7 +132,8 @@ class HookSupport(_Fields):
     # Whether one prompt to a compacted conversation fires a start for `resume`, and then another for `compact`.
     compact_follows_resume: bool = False
     launch_folder_variable: str = ""  # names the folder where the conversation began, if an event's `cwd` can move
-    settings_file: str = ""  # in its home: where setup puts the hooks, if a plugin can bring them too
+    settings_file: str = ""  # in its home: where setup puts the hooks
+    tool_calls: ToolSupport | None = None  # if its hooks see tool calls
     # Given the environment and an event, says whether a person is at the client. Typed review needs it.
     is_attended: Callable[[Mapping[str, str], Mapping[str, Any]], bool] | None = None
     # Finds in a transcript what hooks have added to the history.

@@ -3,6 +3,7 @@
 Under `hooks`, each event has a list of groups, and each group has its own `hooks`: a list of handlers.
 """
 
+import re
 import shlex
 from pathlib import Path
 from typing import Any
@@ -18,12 +19,21 @@ def is_lore_handler(handler: Any) -> bool:
         return False
 
 
-def handlers_of(data: Data, event: str) -> list[Data]:
-    """Return the handlers of all of an event's groups. A table of the wrong shape has none."""
+def handlers_of(data: Data, event: str, *, tool: str = "") -> list[Data]:
+    """Return the handlers of an event's groups: of all, or of those for `tool`. A table of the wrong shape has none."""
     try:
-        return [handler for group in data["hooks"][event] for handler in group.get("hooks", [])]
+        groups = [group for group in data["hooks"][event] if not tool or _is_for_tool(group, tool)]
+        return [handler for group in groups for handler in group.get("hooks", [])]
     except (LookupError, TypeError, AttributeError):
         return []
+
+
+def _is_for_tool(group: Data, tool: str) -> bool:
+    matcher = group.get("matcher") or "*"
+    try:
+        return matcher == "*" or bool(re.fullmatch(matcher, tool))
+    except re.error:
+        return False
 
 
 def set_lore_hooks(data: Data, wanted: Data, *, leave_gaps: bool) -> None:

@@ -40,6 +40,13 @@ class PluginSetup(HookTableSetup):
         hooks = edit_config.load(plugin / "hooks/hooks.json")
         return [handler["command"] for handler in handlers_of(hooks, event)]
 
+    def commands_for_tool(self, event: str, tool: str) -> list[str]:
+        plugin = self.plugin()
+        if not plugin or self.installed_commands("SessionStart"):  # the plugin yields to setup's hooks
+            return super().commands_for_tool(event, tool)
+        hooks = edit_config.load(plugin / "hooks/hooks.json")
+        return [handler["command"] for handler in handlers_of(hooks, event, tool=tool)]
+
     def plugin_variables(self) -> dict[str, str]:
         return {"CLAUDE_PLUGIN_ROOT": str(self.plugin() or "")}
 

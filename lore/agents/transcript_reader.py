@@ -8,6 +8,7 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, ClassVar
 
+from lore.agents.description import RULES_CLOSING, RULES_OPENING
 from lore.agents import transcript_lines
 from lore.base.language.shell_commands import programs
 from lore.base.parse_dates import milliseconds
@@ -231,7 +232,18 @@ def result_entries(
         return
     if kind == "mixed":
         text = ""
-    yield ThreadEntry("error" if failed else "output", text, call=call, status=status)
+    yield ThreadEntry("error" if failed else "output", without_rules(text), call=call, status=status)
+
+
+def without_rules(text: str) -> str:
+    """Return a text less the facts that lore's hook put into it, at a tool call or at the end of a turn."""
+    if RULES_OPENING not in text:
+        return text
+    kept, *after_openings = text.split(RULES_OPENING)
+    for piece in after_openings:
+        _, closing, after_block = piece.partition(RULES_CLOSING)
+        kept += after_block if closing else RULES_OPENING + piece
+    return kept.rstrip()
 
 
 def command_entries(

@@ -23,15 +23,20 @@ _INCOMPLETE = "owed"
 _CHECKPOINT = "watch"
 
 
+def conversation_folder(root: str, conversation: str) -> str:
+    """Return the folder of the cache that holds what the hook knows of a conversation."""
+    name = conversation
+    if not name.replace("-", "").isalnum():
+        name = name.encode(errors="replace").hex()
+    return os.path.join(root, files.SESSIONS_CACHE, name[-_MAX_FOLDER_NAME:] or "unnamed")
+
+
 class SentState:
     """What one conversation has been sent, as files in a folder of the cache."""
 
     def __init__(self, root: str, conversation: str) -> None:
-        name = conversation
-        if not name.replace("-", "").isalnum():
-            name = name.encode(errors="replace").hex()
         self._all_conversations = os.path.join(root, files.SESSIONS_CACHE)
-        self._folder = os.path.join(self._all_conversations, name[-_MAX_FOLDER_NAME:] or "unnamed")
+        self._folder = conversation_folder(root, conversation)
 
     def load(self) -> Memory | None:
         """Return the facts of all parts, or None if nothing is known to have been sent."""

@@ -67,7 +67,7 @@ def escape_tags(text: str) -> str:
     escaped, *after_brackets = text.split("<")
     for piece in after_brackets:
         letters = "".join(filter(str.isalpha, piece[:200])).lower()
-        if letters.startswith(("lorememory", "lorebeliefs", "systemreminder")):
+        if letters.startswith(("lorememory", "lorebeliefs", "lorerules", "systemreminder")):
             escaped += "‹" + piece
         else:
             escaped += "<" + piece

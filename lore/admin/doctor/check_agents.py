@@ -148,7 +148,7 @@ def _run_hook(ctx: Context, setup: AgentSetup, event_name: str, command: str, se
             env=env,
             timeout=_HOOK_TIMEOUT,
         )
-        if process.returncode:
+        if process.returncode or (process.stderr and not process.stdout):  # some commands end in `|| true`
             last_line = process.stderr.decode(errors="replace").strip().rpartition("\n")[2]
             raise AgentFailed(f"{setup.title}'s hook cannot run: {last_line}.", hint=hint)
         answer = json.loads(process.stdout or "{}")

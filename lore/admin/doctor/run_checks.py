@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import partial
 
 from lore.admin import change_settings, guarded_environment, setup_and_teardown
-from lore.admin.doctor import check_agents, check_databases
+from lore.admin.doctor import check_agents, check_databases, check_guards
 from lore.admin.doctor.doctor_check import MAX_LISTED, DoctorCheck, failed, ok, warning
 from lore.base import files, project_id, settings, sqlite_errors
 from lore.base.text import pluralize
@@ -43,6 +43,7 @@ def run_all(ctx: Context) -> list[DoctorCheck]:
     ]
     for setup in setup_and_teardown.agent_setups(ctx):
         checks.append((setup.name, partial(check_agents.check, setup=setup)))
+    checks.append(("guards", check_guards.check))
     results: list[DoctorCheck] = []
     for name, check in checks:
         try:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from lore.agents.description import Agent, AgentFolder, HookSupport, McpSupport, ShellMarkers, TranscriptSupport
+from lore.agents.description import Tool, ToolSupport, block, deny_permission, Agent, AgentFolder, HookSupport, McpSupport, ShellMarkers, TranscriptSupport
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -36,6 +36,31 @@ def _is_attended(env: Mapping[str, str], event: Mapping[str, Any]) -> bool:
     return env.get("CLAUDE_CODE_SESSION_ATTENDED") == "1"
 
 
+def _has_passed(event: Mapping[str, Any]) -> bool:
+    """Return whether a command ended well. A failure has another event, unless the client takes its status for news."""
+    if event["tool_name"] == "Monitor":  # it only starts the command
+        return False
+    response = event["tool_response"]
+    return not any(response.get(sign) for sign in ("interrupted", "backgroundTaskId", "returnCodeInterpretation"))
+
+
+_TOOL_CALLS = ToolSupport(
+    tools={
+        "Bash": Tool(command="command"),
+        "Monitor": Tool(command="command"),
+        "Edit": Tool(edited_file="file_path", new_text="new_string", old_text="old_string"),
+        "MultiEdit": Tool(edited_file="file_path", replacements="edits", new_text="new_string", old_text="old_string"),
+        "NotebookEdit": Tool(edited_file="notebook_path", new_text="new_source"),
+        "Write": Tool(edited_file="file_path", new_text="content"),
+        "Read": Tool(read_path="file_path"),
+        "Grep": Tool(read_path="path"),
+        "Glob": Tool(read_path="path"),
+    },
+    has_passed=_has_passed,
+    refuse=deny_permission,
+    hold_turn=block,
+)
+
 HOME = AgentFolder(variable="CLAUDE_CONFIG_DIR", default=".claude")
 HOOKS_FILE = "settings.json"
 SESSION_VARIABLE = "CLAUDE_CODE_SESSION_ID"
@@ -59,6 +84,7 @@ CLAUDE = Agent(
         limits_context=True,
         launch_folder_variable=PROJECT_VARIABLE,
         settings_file=HOOKS_FILE,
+        tool_calls=_TOOL_CALLS,
         is_attended=_is_attended,
         load_context_reader=_load_context_reader,
     ),

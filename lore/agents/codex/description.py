@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from lore.agents.description import Agent, AgentFolder, HookSupport, McpSupport, ShellMarkers, TranscriptSupport
+from lore.agents.description import Tool, ToolSupport, block, deny_permission, Agent, AgentFolder, HookSupport, McpSupport, ShellMarkers, TranscriptSupport
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -48,6 +48,20 @@ def _is_attended(env: Mapping[str, str], event: Mapping[str, Any]) -> bool:
         return False
 
 
+def _has_passed(event: Mapping[str, Any]) -> bool:
+    from lore.agents.codex import exit_status
+
+    return exit_status.has_passed(event.get("transcript_path"), event["tool_use_id"])
+
+
+# It reads files with its shell. A command's `workdir` arrives as the event's `cwd`.
+_TOOL_CALLS = ToolSupport(
+    tools={"Bash": Tool(command="command"), "apply_patch": Tool(patch="command")},
+    has_passed=_has_passed,
+    refuse=deny_permission,
+    hold_turn=block,
+)
+
 HOME = AgentFolder(variable="CODEX_HOME", default=".codex")
 HOOKS_FILE = "hooks.json"
 SESSION_VARIABLE = "CODEX_THREAD_ID"
@@ -80,6 +94,7 @@ CODEX = Agent(
         subagent_inherits_history=True,
         compact_follows_resume=True,
         settings_file=HOOKS_FILE,
+        tool_calls=_TOOL_CALLS,
         is_attended=_is_attended,
         load_context_reader=_load_context_reader,
     ),

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from lore.agents.description import (
+from lore.agents.description import (Tool, ToolSupport,
     WITH_PROMPT,
     Agent,
     AgentFolder,
@@ -14,6 +14,9 @@ from lore.agents.description import (
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Mapping
+    from typing import Any
+
     from lore.agents.agent_setup import AgentSetup
     from lore.agents.injected_context import ContextReader
     from lore.agents.transcript_reader import TranscriptReader
@@ -37,7 +40,39 @@ def _load_context_reader() -> ContextReader:
     return GeminiContextReader()
 
 
+def _has_passed(event: Mapping[str, Any]) -> bool:
+    """Return whether a command ended well. Only the last lines of the text for the model say that it did not."""
+    response = event["tool_response"]
+    if response.get("error") or event["tool_input"].get("is_background"):
+        return False
+    lines = str(response["llmContent"]).splitlines()
+    return not any(line.startswith(_FAILURE_LINES) for line in lines[:2] + lines[-5:])
+
+
+def _deny(reason: str) -> dict[str, Any]:
+    return {"decision": "deny", "reason": reason}
+
+
+_FAILURE_LINES = ("Exit Code: ", "Signal: ", "Command was ", "Command moved to background")
+_TOOL_CALLS = ToolSupport(
+    tools={
+        "run_shell_command": Tool(command="command", folder="dir_path"),
+        "replace": Tool(edited_file="file_path", new_text="new_string", old_text="old_string"),
+        "write_file": Tool(edited_file="file_path", new_text="content"),
+        "read_file": Tool(read_path="file_path"),
+        "grep_search": Tool(read_path="dir_path"),
+        "glob": Tool(read_path="dir_path"),
+        "list_directory": Tool(read_path="dir_path"),
+        "invoke_agent": Tool(runs_unmarked_subagent=True),
+    },
+    has_passed=_has_passed,
+    refuse=_deny,
+    hold_turn=_deny,
+    context_event="PostToolUse",
+)
+
 HOME = AgentFolder(variable="GEMINI_CLI_HOME", subfolder=".gemini")
+HOOKS_FILE = "settings.json"
 TRANSCRIPTS = TranscriptSupport(
     folder=HOME.child("tmp"),
     load_reader=_load_reader,
@@ -57,7 +92,14 @@ GEMINI = Agent(
         # Headless, it puts a start's context in front of the prompt, and a resume then drops both. And no event says
         # that it has compressed or rewound a history.
         delivery=WITH_PROMPT,
-        event_names=(("UserPromptSubmit", "BeforeAgent"),),
+        event_names=(
+            ("UserPromptSubmit", "BeforeAgent"),
+            ("PreToolUse", "BeforeTool"),
+            ("PostToolUse", "AfterTool"),
+            ("Stop", "AfterAgent"),
+        ),
+        settings_file=HOOKS_FILE,
+        tool_calls=_TOOL_CALLS,
         load_context_reader=_load_context_reader,
     ),
     mcp=McpSupport(starts_in_conversation_folder=True),

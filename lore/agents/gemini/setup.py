@@ -1,17 +1,16 @@
 """Setup and teardown for Gemini CLI."""
 
 import shlex
+import sys
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from lore.agents.agent_setup import HookTableSetup, SetupStep, installed_program
 from lore.agents.config_files.edit_config import Data, ensure_member
-from lore.agents.gemini.description import GEMINI, HOME
+from lore.agents.gemini.description import GEMINI, HOME, HOOKS_FILE
 
 _HOOK_NAME = "lore"  # by which it shows and disables a hook
 _HOOK_TIMEOUT_MS = 20_000
-# Not PreCompress, which fires before every request, whether or not anything is compressed.
-_EVENTS = ("SessionStart", "BeforeAgent", "SessionEnd")
 
 
 class GeminiSetup(HookTableSetup):
@@ -22,7 +21,7 @@ class GeminiSetup(HookTableSetup):
     def __init__(self, env: Mapping[str, str]) -> None:
         super().__init__(env)
         self.home = HOME.absolute(env)
-        self.hooks_file = self.home / "settings.json"
+        self.hooks_file = self.home / HOOKS_FILE
         self.mcp_file = self.hooks_file
 
     def is_present(self) -> bool:
@@ -56,5 +55,23 @@ class GeminiSetup(HookTableSetup):
 
     def _wanted_hooks(self) -> Data:
         command = shlex.join([*self._hook_command, "--engine", self.name])
-        handler = {"name": _HOOK_NAME, "type": "command", "command": command, "timeout": _HOOK_TIMEOUT_MS}
-        return {event: [{"hooks": [handler]}] for event in _EVENTS}
+        # It denies a prompt or a call whose hook fails, as one does whose program was deleted.
+        never_failing = f"{command} || true"
+        silent = f"{command} 2>/dev/null || true"
+        if sys.platform == "win32":  # where it runs hooks in PowerShell
+            never_failing = silent = f"{command}; exit 0"
+        assert GEMINI.hooks and GEMINI.hooks.tool_calls
+        tool_calls = GEMINI.hooks.tool_calls
+        # Not PreCompress, which fires before every request, whether or not anything is compressed.
+        return {
+            "SessionStart": [_group(command)],
+            "BeforeAgent": [_group(never_failing)],
+            "BeforeTool": [{"matcher": tool_calls.matcher("PreToolUse"), **_group(silent)}],
+            "AfterTool": [{"matcher": tool_calls.matcher("PostToolUse"), **_group(silent)}],
+            "AfterAgent": [_group(silent)],
+            "SessionEnd": [_group(command)],
+        }
+
+
+def _group(command: str) -> Data:
+    return {"hooks": [{"name": _HOOK_NAME, "type": "command", "command": command, "timeout": _HOOK_TIMEOUT_MS}]}

@@ -136,7 +136,7 @@ class GeminiReader(TranscriptReader):
 
     def _read_prompt(self, texts: list[str], shown: str) -> Iterator[ThreadEntry]:
         """Yield a prompt's entries. `shown` is what the person typed, if the model was sent something else."""
-        text = re.sub(_ADDED_CONTEXT, "", "\n".join(texts))
+        text = transcript_reader.without_rules(re.sub(_ADDED_CONTEXT, "", "\n".join(texts)))
         text = text.partition("\n--- Content from referenced files ---")[0].strip()
         if "<state_snapshot>" in text and text.endswith(("</state_snapshot>", "```")):
             yield ThreadEntry("summary", text.partition("<state_snapshot>")[2].partition("</state_snapshot>")[0])

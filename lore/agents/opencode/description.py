@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from lore.agents.description import (
+from lore.agents.description import (Tool, ToolSupport, block,
     IN_SYSTEM_PROMPT,
     Agent,
     AgentFolder,
@@ -14,6 +14,9 @@ from lore.agents.description import (
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Mapping
+    from typing import Any
+
     from lore.agents.agent_setup import AgentSetup
     from lore.agents.transcript_reader import TranscriptReader
 
@@ -30,6 +33,27 @@ def _load_reader() -> type[TranscriptReader]:
     return OpenCodeReader
 
 
+def _has_passed(event: Mapping[str, Any]) -> bool:
+    return bool(event["tool_response"].get("exit") == 0)
+
+
+_TOOL_CALLS = ToolSupport(
+    tools={
+        "bash": Tool(command="command", folder="workdir"),
+        "edit": Tool(edited_file="filePath", new_text="newString", old_text="oldString"),
+        "write": Tool(edited_file="filePath", new_text="content"),
+        "apply_patch": Tool(patch="patchText"),
+        "read": Tool(read_path="filePath"),
+        "grep": Tool(read_path="path"),
+        "glob": Tool(read_path="path"),
+    },
+    has_passed=_has_passed,
+    refuse=block,
+    hold_turn=block,
+    context_event="PostToolUse",
+)
+
+HOOKS_FILE = "plugins/lore.js"
 HOME = AgentFolder(variable="XDG_CONFIG_HOME", default=".config", subfolder="opencode")
 TRANSCRIPTS = TranscriptSupport(
     folder=AgentFolder(variable="XDG_DATA_HOME", default=".local/share", subfolder="opencode"),
@@ -46,7 +70,10 @@ OPENCODE = Agent(
     markers=ShellMarkers(names=("OPENCODE",), persons_terminal="OPENCODE_TERMINAL"),
     home=HOME,
     transcripts=TRANSCRIPTS,
-    hooks=HookSupport(delivery=IN_SYSTEM_PROMPT, names_transcript=False),  # as setup.js calls them
+    # As setup.js calls them.
+    hooks=HookSupport(
+        delivery=IN_SYSTEM_PROMPT, names_transcript=False, settings_file=HOOKS_FILE, tool_calls=_TOOL_CALLS
+    ),
     mcp=McpSupport(starts_in_conversation_folder=True),
     load_setup=_load_setup,
 )

@@ -2,34 +2,105 @@
 import { execFile } from "node:child_process";
 
 const HOOK = [];
+const TOOLS = { PreToolUse: /^$/, PostToolUse: /^$/ };
 
 export const Lore = async ({ client, directory }) => {
   const memories = new Map(); // a promise of its text, for each conversation
+  const parents = new Map(); // a promise of its parent's id, if it is a subagent's
+  const lastPrompts = new Map(); // the agent and the model that each was last asked with
+  const mustEnd = new Set(); // the conversations whose turn was held once, or has failed or been interrupted
 
-  const call = (hook_event_name, session_id) =>
+  const run = (event) =>
     new Promise((resolve, reject) => {
       const options = { timeout: 20_000, maxBuffer: 1 << 26 };
       const child = execFile(HOOK[0], HOOK.slice(1), options, (error, out) => (error ? reject(error) : resolve(out)));
       child.stdin.on("error", reject);
-      child.stdin.end(JSON.stringify({ hook_event_name, session_id, cwd: directory }));
-    })
-      .then((out) => JSON.parse(out || "{}"))
-      .catch(() => ({ systemMessage: "lore: memory could not load. Run `lore doctor`." }));
+      child.stdin.end(JSON.stringify({ cwd: directory, ...event }));
+    }).then((out) => JSON.parse(out || "{}"));
+
+  const show = (message) => {
+    if (message) client.tui.showToast({ body: { message, variant: "info" } }).catch(() => {});
+  };
+
+  const call = (hook_event_name, session_id) =>
+    run({ hook_event_name, session_id }).catch(() => ({
+      systemMessage: "lore: memory could not load. Run `lore doctor`.",
+    }));
 
   const load = async (session, before) => {
     const { hookSpecificOutput, systemMessage } = await call(before ? "UserPromptSubmit" : "SessionStart", session);
-    if (systemMessage) client.tui.showToast({ body: { message: systemMessage, variant: "info" } }).catch(() => {});
+    show(systemMessage);
     return hookSpecificOutput?.additionalContext ?? before;
   };
   const refresh = (session) => memories.set(session, load(session, memories.get(session)));
 
+  const parentOf = (id) => {
+    if (!parents.has(id)) {
+      const parent = client.session.get({ path: { id } }).then(({ data }) => data.parentID);
+      parents.set(id, parent.catch(() => undefined));
+    }
+    return parents.get(id);
+  };
+
+  // As in Claude Code, a subagent's event names the whole conversation, and the subagent beside it.
+  const identify = async (session) => {
+    const parent = await parentOf(session);
+    if (!parent) return { session_id: session };
+    return { ...(await identify(parent)), agent_id: session };
+  };
+
+  // A throw would refuse the call, so a hook that fails says nothing.
+  const ask = async (hook_event_name, session, fields) => {
+    try {
+      const answer = await run({ hook_event_name, ...(await identify(session)), ...fields });
+      show(answer.systemMessage);
+      return answer;
+    } catch {
+      return {};
+    }
+  };
+
+  const askAboutTool = async (name, { tool, sessionID, callID }, fields) => {
+    if (!TOOLS[name].test(tool)) return {};
+    return ask(name, sessionID, { tool_name: tool, tool_use_id: callID, ...fields });
+  };
+
+  // No hook can hold the end of a turn, so another prompt follows it.
+  const endTurn = async (id) => {
+    if (await parentOf(id)) return;
+    const { reason } = await ask("Stop", id, { stop_hook_active: mustEnd.delete(id) });
+    if (!reason) return;
+    mustEnd.add(id);
+    const { agent, model } = lastPrompts.get(id) ?? {};
+    const parts = [{ type: "text", text: reason, synthetic: true }];
+    await client.session.promptAsync({ path: { id }, body: { agent, model, parts } });
+  };
+
   return {
-    "chat.message": async ({ sessionID }) => void refresh(sessionID),
+    "chat.message": async ({ sessionID, agent, model }) => {
+      lastPrompts.set(sessionID, { agent, model });
+      refresh(sessionID);
+    },
     // The system prompt is not stored, and outlasts a compaction.
     "experimental.chat.system.transform": async ({ sessionID }, { system }) => {
       if (sessionID && !memories.has(sessionID)) refresh(sessionID);
       const text = await memories.get(sessionID);
       if (text) system.push(text);
+    },
+    "tool.execute.before": async (input, { args }) => {
+      const { reason } = await askAboutTool("PreToolUse", input, { tool_input: args });
+      if (reason) throw new Error(reason);
+    },
+    "tool.execute.after": async (input, result) => {
+      const fields = { tool_input: input.args, tool_response: { exit: result?.metadata?.exit } };
+      const { hookSpecificOutput } = await askAboutTool("PostToolUse", input, fields);
+      if (hookSpecificOutput && result) result.output += `\n${hookSpecificOutput.additionalContext}`;
+    },
+    event: async ({ event }) => {
+      const session = event.properties?.sessionID;
+      if (event.type === "session.error") mustEnd.add(session);
+      if (event.type === "session.compacted") await ask("PostCompact", session);
+      if (event.type === "session.idle") await endTurn(session).catch(() => {});
     },
     dispose: async () => void (await Promise.all([...memories.keys()].map((session) => call("SessionEnd", session)))),
   };

@@ -1,0 +1,76 @@
+"""The record of which facts for a path a history has been told. Light: the hook imports it.
+
+Each fact has a file. Of several tool calls that run side by side, the one that creates the file tells the fact.
+"""
+
+from __future__ import annotations
+
+import os
+
+from lore.base import fast_json, files
+from lore.hook.guard_state import name_for
+from lore.hook.sent_state import conversation_folder
+
+
+class ToldFact:
+    """A fact as it was told. Another text, or other globs, make another one."""
+
+    def __init__(self, project: str, globs: str, text: str) -> None:
+        self.project = project
+        self.globs = globs
+        self.text = text
+
+    @property
+    def file_name(self) -> str:
+        return name_for(f"{self.project}\n{self.globs}\n{self.text}")
+
+
+class ToldPaths:
+    def __init__(self, root: str, conversation: str) -> None:
+        self._folder = os.path.join(conversation_folder(root, conversation), "paths")
+
+    def is_empty(self) -> bool:
+        return not self._file_names()
+
+    def has(self, fact: ToldFact) -> bool:
+        return os.path.exists(os.path.join(self._folder, fact.file_name))
+
+    def facts(self) -> list[ToldFact]:
+        told = []
+        for name in self._file_names():
+            match files.read_cache(os.path.join(self._folder, name)):
+                case [str(project), str(globs), str(text)]:
+                    told.append(ToldFact(project, globs, text))
+        return told
+
+    def add(self, fact: ToldFact) -> bool:
+        """Record a fact as told. Return False if it was already, or if that cannot be recorded."""
+        try:
+            files.make_folder(self._folder)
+            path = os.path.join(self._folder, fact.file_name)
+            with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
+                file.write(fast_json.dumps([fact.project, fact.globs, fact.text]).encode())
+        except OSError:
+            return False
+        return True
+
+    def remove(self, fact: ToldFact) -> bool:
+        """Forget a fact. Return False if another call was first."""
+        return self._remove(fact.file_name)
+
+    def forget_all(self) -> None:
+        for name in self._file_names():
+            self._remove(name)
+
+    def _remove(self, name: str) -> bool:
+        try:
+            os.unlink(os.path.join(self._folder, name))
+        except OSError:
+            return False
+        return True
+
+    def _file_names(self) -> list[str]:
+        try:
+            return sorted(os.listdir(self._folder))
+        except OSError:
+            return []
