@@ -8,8 +8,8 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, ClassVar
 
-from lore.agents.description import RULES_CLOSING, RULES_OPENING
 from lore.agents import transcript_lines
+from lore.agents.description import RULES_CLOSING, RULES_OPENING
 from lore.base.language.shell_commands import programs
 from lore.base.parse_dates import milliseconds
 from lore.base.settings import Settings

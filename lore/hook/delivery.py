@@ -46,11 +46,15 @@ def deliver(call: HookCall) -> tuple[str, str]:
         # First, so that if loading fails the next prompt knows that this history has no memory.
         sent.forget_part(call.part)
         sent.forget_beliefs()
+        if call.is_first_part:
+            sent.forget_paths()
     loaded = _load(call)
     _wake_worker_if_due(call, loaded.settings)
     if call.is_prompt:
-        return _deliver_at_prompt(call, loaded, sent)
-    return _deliver_at_start(call, loaded, sent)
+        context, message = _deliver_at_prompt(call, loaded, sent)
+    else:
+        context, message = _deliver_at_start(call, loaded, sent)
+    return _with_path_facts(context, call, loaded.settings, sent), message
 
 
 def request_review(call: HookCall) -> None:
@@ -66,6 +70,31 @@ def request_review(call: HookCall) -> None:
         wake_worker.wake(call.root, call.env)
 
 
+def _with_path_facts(context: str, call: HookCall, settings: FolderSettings, sent: SentState) -> str:
+    """Return the context, and behind it the working folder's facts and the changes of those told before."""
+    if not settings["inject"] or not call.is_first_part:
+        return context
+    if call.hooks.delivery == WITH_PROMPT and not call.is_prompt:
+        return context
+    if call.hooks.delivery == IN_SYSTEM_PROMPT and not context:  # the text before stays
+        return context
+    if os.path.realpath(call.cwd) == settings["top"] and not sent.has_paths():
+        return context
+    from lore.base import fast_sqlite
+    from lore.hook import path_delivery
+    from lore.hook.rule_store import RuleStore
+
+    room = path_delivery.MAX_BYTES
+    if call.hooks.limits_context:
+        room = snapshot.PART_UNITS - snapshot.utf16_length(context) - 1
+    try:
+        with RuleStore(call, call.root, settings) as store:
+            block = path_delivery.with_memory(call, store, room) if store.exists() else ""
+    except fast_sqlite.Error:  # memory is recorded as sent, so it has to go
+        return context
+    return "\n".join(filter(None, (context, block)))
+
+
 def _deliver_at_start(call: HookCall, loaded: LoadedMemory, sent: SentState) -> tuple[str, str]:
     if call.shows_notices and call.source == "fork" and loaded.settings["graph"]:
         sent.note_fork()
@@ -75,7 +104,7 @@ def _deliver_at_start(call: HookCall, loaded: LoadedMemory, sent: SentState) -> 
     from lore.hook import start_notices
 
     sent.prune()
-    return context, start_notices.message(loaded.notices, loaded.settings, remark)
+    return context, start_notices.message([*loaded.notices, start_notices.about_hooks(call)], loaded.settings, remark)
 
 
 def _memory_at_start(call: HookCall, loaded: LoadedMemory, sent: SentState) -> tuple[str, str]:

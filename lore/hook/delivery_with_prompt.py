@@ -28,6 +28,7 @@ def at_prompt(call: HookCall, memory: Memory, overflow: int, sent: SentState, *,
     context = ""
     if in_history is None:
         sent.forget_beliefs()
+        sent.forget_paths()
         context = "\n".join(text for text, _ in snapshot.parts(memory, overflow))
     elif refresh:
         context, _ = snapshot.changes(in_history, memory, time.time_ns() // 1_000_000, limited=False)

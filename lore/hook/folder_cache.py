@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
     from lore.hook.folder_settings import FolderSettings
 
-_FORMAT = 3  # raised with the form of ids, or of a cached answer
+_FORMAT = 4  # raised with the form of ids, or of a cached answer
 
 
 def lookup(root: str, cwd: str, env: dict[str, str], *, fresh: bool = False) -> FolderSettings:

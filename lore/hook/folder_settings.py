@@ -3,6 +3,7 @@
 from typing import Any, TypedDict
 
 from lore.admin import history_folders
+from lore.base import project_id
 from lore.base.settings import Settings
 from lore.core.context import Context
 from lore.errors import LoreError
@@ -14,6 +15,10 @@ class FolderSettings(TypedDict):
     project: str
     host: str
     caps: dict[str, int]
+    top: str  # of the checkout, or the folder itself
+    # For guards and path facts, which a project's variables must not put out of force.
+    rule_hosts: list[str]
+    rule_caps: dict[str, int]
     refresh: bool  # whether prompts bring changes of memory
     inject: bool  # whether conversations get memory at all
     problem: str  # why git could not name the project
@@ -30,10 +35,14 @@ def read(ctx: Context) -> FolderSettings:
     """Return the settings for the folder that `ctx` is in."""
     location = ctx.scopes.location
     settings = ctx.settings
+    saved = Settings(ctx.root, {})
     return {
         "project": location.project,
         "host": location.host,
         "caps": location.caps,
+        "top": str(ctx.checkout.top),
+        "rule_hosts": list(dict.fromkeys([location.host, saved["machine_id"] or project_id.host_id()])),
+        "rule_caps": {group: max(cap, saved.caps[group]) for group, cap in location.caps.items()},
         "refresh": settings["refresh_on_change"],
         "inject": not settings["disable_inject"],
         "problem": ctx.checkout.problem,

@@ -17,11 +17,10 @@ _PASSED = "passed-"
 _LIFTED = "lifted-"
 
 
-class RunningCall:
-    """What a tool call will have done once it has ended well."""
+class Run:
+    """A shell command that proves these required commands, if it ends well."""
 
-    def __init__(self, *, edits: bool, required_commands: list[str], last_edit: str) -> None:
-        self.edits = edits
+    def __init__(self, required_commands: list[str], last_edit: str) -> None:
         self.required_commands = required_commands
         self.last_edit = last_edit  # when it began
 
@@ -48,24 +47,24 @@ class GuardState:
         """Return whether the turn that ends has edited files, and begin the next."""
         return self._remove(_TURN_HAS_EDITS)
 
-    def begin_call(self, call_id: str, *, edits: bool, required_commands: list[str]) -> None:
-        files.write_cache(self._path(_RUNNING + name_for(call_id)), [edits, required_commands, self._last_edit()])
+    def begin_run(self, call_id: str, required_commands: list[str]) -> None:
+        files.write_cache(self._path(_RUNNING + name_for(call_id)), [required_commands, self._last_edit()])
 
-    def end_call(self, call_id: str) -> RunningCall | None:
-        """Return what `begin_call` recorded, if it was called."""
+    def end_run(self, call_id: str) -> Run | None:
+        """Return what `begin_run` recorded, if it was called."""
         name = _RUNNING + name_for(call_id)
         match files.read_cache(self._path(name)):
-            case [bool(edits), list(required_commands), str(last_edit)]:
+            case [list(required_commands), str(last_edit)]:
                 self._remove(name)
-                return RunningCall(edits=edits, required_commands=required_commands, last_edit=last_edit)
+                return Run(required_commands, last_edit)
         return None
 
-    def note_passed(self, call: RunningCall) -> None:
-        """Record that a call's required commands have passed, unless a file was edited while it ran."""
-        if call.last_edit != self._last_edit():
+    def note_passed(self, run: Run) -> None:
+        """Record that a run's required commands have passed, unless a file was edited meanwhile."""
+        if run.last_edit != self._last_edit():
             return
-        for command in call.required_commands:
-            files.write_cache(self._path(_PASSED + name_for(command)), call.last_edit)
+        for command in run.required_commands:
+            files.write_cache(self._path(_PASSED + name_for(command)), run.last_edit)
 
     def has_passed(self, command: str) -> bool:
         """Return whether a required command has passed since the last edit."""

@@ -13,13 +13,28 @@ if TYPE_CHECKING:
     from lore.agents.description import Agent
 
 
+def is_silenced(env: dict[str, str]) -> bool:
+    """Return whether LORE_SKIP is set, so that the hook does nothing but enforce guards."""
+    return env.get("LORE_SKIP", "").strip().lower() not in ("", "0", "false", "no", "off")
+
+
 class HookCall:
     """An event from an agent that has hooks.
 
     `part` is the part of memory that this handler carries at a start. If it is None, one handler carries everything.
+    `installed_root` is the store that the hook was installed for, whatever the environment says.
     """
 
-    def __init__(self, agent: Agent, event: dict[str, Any], part: int | None, env: dict[str, str]) -> None:
+    def __init__(
+        self,
+        agent: Agent,
+        event: dict[str, Any],
+        part: int | None,
+        env: dict[str, str],
+        *,
+        installed_root: str,
+        is_from_plugin: bool,
+    ) -> None:
         assert agent.hooks
         self.agent = agent
         self.hooks = agent.hooks
@@ -27,6 +42,10 @@ class HookCall:
         self.part = part
         self.env = env
         self.root = files.store_root(env)
+        # A project can set LORE_ROOT or LORE_SKIP for its agent. Neither takes a guard away.
+        self.guard_roots = list(dict.fromkeys([self.root, installed_root]))
+        self.is_silenced = is_silenced(env)
+        self.is_from_plugin = is_from_plugin
         self.event_name = agent.hooks.common_event_name(event["hook_event_name"])
         self.is_prompt = self.event_name == "UserPromptSubmit"
         self.is_first_part = part in (None, 1)
@@ -42,6 +61,23 @@ class HookCall:
         return str(self.event.get("agent_id") or self.event.get("session_id") or "")
 
     @property
+    def session(self) -> str:
+        """The id of the whole conversation, which its subagents share."""
+        return str(self.event.get("session_id") or "")
+
+    @property
+    def cwd(self) -> str:
+        """The folder that the agent is in now."""
+        return str(self.event.get("cwd") or os.getcwd())
+
+    @property
+    def hooks_file(self) -> str:
+        """The file in which setup puts this agent's hooks. It is empty if that is not known."""
+        if not self.agent.home or not self.hooks.settings_file:
+            return ""
+        return os.path.join(self.agent.home.path(self.env), self.hooks.settings_file)
+
+    @property
     def is_recorded(self) -> bool:
         """Whether the client keeps this conversation, so that it can be indexed and reviewed."""
         return bool(self.transcript_path) or not self.hooks.names_transcript
@@ -49,7 +85,7 @@ class HookCall:
     @property
     def folder(self) -> str:
         """The conversation's folder. It has one project, as its MCP server does, even while it is in a subfolder."""
-        cwd = str(self.event.get("cwd") or os.getcwd())
+        cwd = self.cwd
         launch_folder = self.env.get(self.hooks.launch_folder_variable)
         if launch_folder and cwd.startswith(launch_folder + os.sep):
             return launch_folder

@@ -11,7 +11,7 @@ import sys
 
 from lore.agents import registry
 from lore.base import fast_json, files
-from lore.hook.hook_call import HookCall
+from lore.hook.hook_call import HookCall, is_silenced
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 MAX_INPUT = 16 << 20
+_HEAD_OF_EVENT = 4096  # bytes, which name the tool even if the rest cannot be read
 _USAGE = "Run `lore setup` to install the hooks again."
 
 
@@ -33,18 +34,21 @@ def _respond() -> None:
     """Read the event, and print the answer to it or to its failure."""
     env = dict(os.environ)
     options: dict[str, str] = {}
+    data = b""
     try:
-        if env.get("LORE_SKIP", "").strip().lower() not in ("", "0", "false", "no", "off"):
-            return
         _parse_options(sys.argv[1:], options, env)
         if sys.stdin is None or sys.stdin.isatty():
             print(__doc__, file=sys.stderr, flush=True)
             return
-        answer = _answer(_read_event(), options, env)
+        data = sys.stdin.buffer.read(MAX_INPUT + 1)
+        answer = _answer(_parse_event(data), options, env)
     except Exception as error:
-        message = _record_failure(error, env)
+        if is_silenced(env):
+            return
+        message = _record_failure(error, files.store_root(env))
         is_first_part = options.get("--part", "1") == "1"
-        answer = {"systemMessage": message} if is_first_part else {}
+        is_tool_call = b'"tool_name"' in data[:_HEAD_OF_EVENT]
+        answer = {"systemMessage": message} if is_first_part and not is_tool_call else {}
     if answer:
         try:
             with open(1, "wb", closefd=False) as stdout:
@@ -82,8 +86,7 @@ def _split_at_equals(arguments: list[str]) -> Iterator[str]:
             yield argument
 
 
-def _read_event() -> dict[str, Any]:
-    data = sys.stdin.buffer.read(MAX_INPUT + 1)
+def _parse_event(data: bytes) -> dict[str, Any]:
     if len(data) > MAX_INPUT:
         from lore.errors import TooLarge
 
@@ -109,21 +112,63 @@ def _invalid(message: str, *, hint: str) -> Exception:
 def _answer(event: dict[str, Any], options: dict[str, str], env: dict[str, str]) -> dict[str, Any]:
     """Return what to print for an event. It is empty if there is nothing to say."""
     part = int(options["--part"]) if "--part" in options else None
-    call = HookCall(registry.get(options["--engine"]), event, part, env)
-    if "--plugin" in options and _setup_has_hooks(call):
+    agent = registry.get(options["--engine"])
+    root = _installed_root(options, env)
+    call = HookCall(agent, event, part, env, installed_root=root, is_from_plugin="--plugin" in options)
+    if call.is_from_plugin and _setup_has_hooks(call):
         return {}
+    if _concerns_guards(call):
+        return _answer_for_guards(call)
     if call.event_name == "PreToolUse" or _may_be_review_command(call):
         from lore.hook import typed_review
 
         answer = typed_review.answer(call)
         if answer:
             return answer
+    if call.is_silenced:
+        return {}
+    if call.event_name in ("PreCompact", "PostCompact"):
+        from lore.hook.sent_state import SentState
+
+        SentState(call.root, call.conversation).forget_paths()
     if call.event_name in ("SessionEnd", "PreCompact"):
         from lore.hook import delivery
 
         delivery.request_review(call)
     if call.event_name in ("SessionStart", "SubagentStart", "UserPromptSubmit"):
         return _answer_with_memory(call)
+    return {}
+
+
+def _installed_root(options: dict[str, str], env: dict[str, str]) -> str:
+    """Return the store that the hook was installed for. Setup names any store but the one in the home folder."""
+    if "--plugin" in options:
+        return files.store_root({**env, "LORE_ROOT": ""})
+    return files.store_root({"HOME": files.home(env), "LORE_ROOT": options.get("--root")})
+
+
+def _concerns_guards(call: HookCall) -> bool:
+    """Return whether the event is the end of a turn, or is about a tool that runs, edits or reads."""
+    support = call.hooks.tool_calls
+    if not support:
+        return False
+    if call.event_name in ("PreToolUse", "PostToolUse"):
+        return str(call.event.get("tool_name")) in support.tools
+    return call.event_name == "Stop"
+
+
+def _answer_for_guards(call: HookCall) -> dict[str, Any]:
+    """Return a refusal, or else the facts for the call's paths. A store that fails lets the call through in silence."""
+    from lore.hook import tool_events
+
+    for root in call.guard_roots[1:] + call.guard_roots[:1]:  # the one that tells path facts comes last
+        try:
+            answer = tool_events.answer(call, root)
+        except Exception as error:
+            _record_failure(error, root)
+            continue
+        if answer:
+            return answer
     return {}
 
 
@@ -149,22 +194,19 @@ def _may_be_review_command(call: HookCall) -> bool:
 
 def _setup_has_hooks(call: HookCall) -> bool:
     """Return whether setup has installed hooks too. The plugin yields to those, since a client would run both."""
-    if not call.agent.home or not call.hooks.settings_file:
-        return False
-    settings = files.read_cache(os.path.join(call.agent.home.path(call.env), call.hooks.settings_file))
+    settings = files.read_cache(call.hooks_file)
     if not isinstance(settings, dict):
         return False
     hooks = str(settings.get("hooks"))
     return "lore-hook" in hooks and f"--engine {call.agent.name}" in hooks
 
 
-def _record_failure(error: Exception, env: dict[str, str]) -> str:
+def _record_failure(error: Exception, root: str) -> str:
     """Save the failure for `lore doctor`, and return what to tell the person."""
     from lore.base.secrets.scrub import scrub
     from lore.base.sqlite_errors import to_lore_error
     from lore.base.text import visible
 
-    root = files.store_root(env)
     fault = to_lore_error(error, root)
     files.record_failure(os.path.join(root, files.HOOK_FAILURE), scrub(str(fault)))
     return f"lore: memory could not load. {visible(scrub(fault.message))} Run `lore doctor`."

@@ -18,6 +18,7 @@ _DAY = 86400  # seconds
 _KEPT_SECONDS = 14 * _DAY
 _MAX_FOLDER_NAME = 120
 # Files in a conversation's folder, beside the parts, which are named by their numbers.
+PATHS_FOLDER = "paths"  # of told_paths.py
 _FORK = "fork"
 _INCOMPLETE = "owed"
 _CHECKPOINT = "watch"
@@ -80,6 +81,18 @@ class SentState:
 
     def forget_beliefs(self) -> None:
         self._remove(files.BELIEFS_SHOWN)
+
+    def has_paths(self) -> bool:
+        """Return whether any fact for a path may have been sent."""
+        return os.path.exists(self._path(PATHS_FOLDER))
+
+    def forget_paths(self) -> None:
+        try:
+            names = os.listdir(self._path(PATHS_FOLDER))
+        except OSError:
+            return
+        for name in names:
+            self._remove(os.path.join(PATHS_FOLDER, name))
 
     def note_fork(self) -> None:
         files.write_cache(self._path(_FORK), True)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import time
 
 from lore.base import fast_sqlite
@@ -15,6 +16,8 @@ if TYPE_CHECKING:
     from lore.hook.delivery import LoadedMemory
     from lore.hook.folder_settings import FolderSettings
     from lore.hook.hook_call import HookCall
+
+_MAX_SETTINGS = 1 << 20
 
 
 def message(store_notices: list[str], settings: FolderSettings, delivery_remark: str) -> str:
@@ -62,6 +65,26 @@ def about_queue_and_sync(
     except fast_sqlite.Error:
         return ["Could not count what awaits review; run `lore doctor`."]  # memory matters more than the count
     return [_about_queue(call, waiting, count_to), about_sync(error_code)]
+
+
+def about_hooks(call: HookCall) -> str:
+    """Return a notice if lore's hooks were installed by an earlier lore, and miss tool calls."""
+    support = call.hooks.tool_calls
+    if not support:
+        return ""
+    path = call.hooks_file
+    remedy = "Run `lore setup` again."
+    if call.is_from_plugin:
+        path = os.path.join(call.env.get("CLAUDE_PLUGIN_ROOT", ""), "hooks", "hooks.json")
+        remedy = "Update lore's plugin, and run `lore setup` again."
+    try:
+        with open(path, encoding="utf-8", errors="replace") as file:
+            installed = file.read(_MAX_SETTINGS)
+    except OSError:
+        return ""
+    if "--engine" not in installed or support.matcher("PreToolUse") in installed:
+        return ""
+    return f"Guards and path facts do not act here yet. {remedy}"
 
 
 def about_sync(error_code: str | None) -> str:

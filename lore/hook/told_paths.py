@@ -9,7 +9,7 @@ import os
 
 from lore.base import fast_json, files
 from lore.hook.guard_state import name_for
-from lore.hook.sent_state import conversation_folder
+from lore.hook.sent_state import PATHS_FOLDER, conversation_folder
 
 
 class ToldFact:
@@ -27,10 +27,7 @@ class ToldFact:
 
 class ToldPaths:
     def __init__(self, root: str, conversation: str) -> None:
-        self._folder = os.path.join(conversation_folder(root, conversation), "paths")
-
-    def is_empty(self) -> bool:
-        return not self._file_names()
+        self._folder = os.path.join(conversation_folder(root, conversation), PATHS_FOLDER)
 
     def has(self, fact: ToldFact) -> bool:
         return os.path.exists(os.path.join(self._folder, fact.file_name))
@@ -56,15 +53,8 @@ class ToldPaths:
 
     def remove(self, fact: ToldFact) -> bool:
         """Forget a fact. Return False if another call was first."""
-        return self._remove(fact.file_name)
-
-    def forget_all(self) -> None:
-        for name in self._file_names():
-            self._remove(name)
-
-    def _remove(self, name: str) -> bool:
         try:
-            os.unlink(os.path.join(self._folder, name))
+            os.unlink(os.path.join(self._folder, fact.file_name))
         except OSError:
             return False
         return True

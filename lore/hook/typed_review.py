@@ -1,4 +1,4 @@
-"""Review commands typed as a whole prompt. The hook answers and blocks the prompt, so no model takes part."""
+"""Review commands and `lore guard allow`, typed as a whole prompt. The hook blocks it, so no model takes part."""
 
 import argparse
 import re
@@ -9,20 +9,23 @@ from typing import Any, NamedTuple, NoReturn
 
 from lore.admin.open_context import open_context
 from lore.agents import detect_caller
+from lore.agents.description import deny_permission
 from lore.base import sqlite_errors
 from lore.base.text import visible
 from lore.core.context import Context
 from lore.errors import InvalidValue, LoreError
+from lore.hook import lift_guard
 from lore.hook.hook_call import HookCall
 from lore.learning import learning_status
 from lore.review import card_details, decide, render_queue, review_queue
 
 _COMMAND = re.compile(
-    r"(?:(?P<slash>[/$]lore:)|lore[ \t]+)(?P<verb>pending|approve|reject)(?:[ \t]+(?P<rest>.*))?", re.I
+    r"(?:(?P<slash>[/$]lore:)|lore[ \t]+)(?P<verb>pending|approve|reject|guard[ \t]+allow)(?:[ \t]+(?P<rest>.*))?", re.I
 )
 # "lore approve keeps failing" is a sentence: a command has only ids before its first option.
 _IDS_THEN_OPTIONS = r"(?:(?:[0-9a-f]+|all)(?:[\s,]+|$))*+(?:--\w.*)?"
 _USAGE = 'Type `lore pending [--all]`, `lore approve ID... [--text "T"] [--swap ID] [--pick N]` or `lore reject ID...`.'
+_ALLOW = "guard allow"
 _MAX_PROMPT = 8192
 _TIMEOUT = 5  # seconds, for a locked store
 
@@ -44,15 +47,18 @@ def answer(call: HookCall) -> dict[str, Any]:
     if not call.is_prompt:
         return {}
     command = _find_command(call.event["prompt"])
-    if command is None:
+    if command is None or (call.is_silenced and command.verb != _ALLOW):
         return {}
-    actor = detect_caller.actor_at_prompt(call.env, call.agent, call.event)
-    with open_context(call.env, Path(call.folder), actor, timeout=_TIMEOUT) as ctx:
-        try:
-            lines = _run(ctx, command)
-        except (LoreError, OSError, sqlite3.Error) as error:
-            fault = sqlite_errors.to_lore_error(error, str(ctx.root))
-            lines = [fault.message, fault.hint]
+    try:
+        if command.verb == _ALLOW:
+            lines = lift_guard.lift(call, command.arguments)
+        else:
+            actor = detect_caller.actor_at_prompt(call.env, call.agent, call.event)
+            with open_context(call.env, Path(call.folder), actor, timeout=_TIMEOUT) as ctx:
+                lines = _run(ctx, command)
+    except (LoreError, OSError, sqlite3.Error) as error:
+        fault = sqlite_errors.to_lore_error(error, call.root)
+        lines = [fault.message, fault.hint]
     return {"decision": "block", "reason": "\n".join(map(visible, lines))}
 
 
@@ -66,24 +72,19 @@ def _find_command(prompt: str) -> _Command | None:
     arguments = match["rest"] or ""
     if not match["slash"] and not re.fullmatch(_IDS_THEN_OPTIONS, arguments, re.I):
         return None
-    return _Command(match["verb"].lower(), arguments)
+    return _Command(" ".join(match["verb"].lower().split()), arguments)
 
 
 def _deny_scheduled_decision(tool_input: object) -> dict[str, Any]:
-    """Deny a tool call that holds a command to approve or reject.
+    """Deny a tool call that holds a command to approve, to reject or to lift a guard.
 
     An agent can schedule a prompt for its own attended session, where it would pass for one that a person typed.
     """
     if not isinstance(tool_input, dict) or not any(map(_is_decision, tool_input.values())):
         return {}
-    reason = "Only a person can approve or reject lore proposals. Ask the user to type the command."
-    return {
-        "hookSpecificOutput": {
-            "hookEventName": "PreToolUse",
-            "permissionDecision": "deny",
-            "permissionDecisionReason": reason,
-        }
-    }
+    return deny_permission(
+        "Only a person can approve or reject lore proposals, or lift a guard. Ask the user to type the command."
+    )
 
 
 def _is_decision(argument: object) -> bool:

@@ -2,7 +2,18 @@
 
 from __future__ import annotations
 
-from lore.agents.description import Tool, ToolSupport, block, deny_permission, Agent, AgentFolder, HookSupport, McpSupport, ShellMarkers, TranscriptSupport
+from lore.agents.description import (
+    Agent,
+    AgentFolder,
+    HookSupport,
+    McpSupport,
+    ShellMarkers,
+    Tool,
+    ToolSupport,
+    TranscriptSupport,
+    block,
+    deny_permission,
+)
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from lore.agents.description import (Tool, ToolSupport,
+from lore.agents.description import (
     WITH_PROMPT,
     Agent,
     AgentFolder,
     HookSupport,
     McpSupport,
     ShellMarkers,
+    Tool,
+    ToolSupport,
     TranscriptSupport,
 )
 

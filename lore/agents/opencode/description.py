@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from lore.agents.description import (Tool, ToolSupport, block,
+from lore.agents.description import (
     IN_SYSTEM_PROMPT,
     Agent,
     AgentFolder,
     HookSupport,
     McpSupport,
     ShellMarkers,
+    Tool,
+    ToolSupport,
     TranscriptSupport,
+    block,
 )
 
 TYPE_CHECKING = False
