@@ -3,6 +3,7 @@
 import click
 
 from lore.base.text import short_id
+from lore.cli.guard_allow import allow
 from lore.cli.memory import write_output
 from lore.cli.options import DefaultGroup, prints_output
 from lore.cli.rule_options import given_guards, guard_options, path_option
@@ -53,3 +54,6 @@ def add(ctx: Context, fact_id: str, paths: tuple[str, ...], why: str, **options:
 def remove(ctx: Context, fact_id: str, why: str, **options: tuple[str, ...]) -> CommandOutput:
     """Take a fact's guards away, or those that you name. The fact stays."""
     return write_output(edit_guards.remove(ctx, fact_id, given_guards(**options), why=why))
+
+
+guard.add_command(allow)

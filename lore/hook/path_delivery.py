@@ -1,4 +1,4 @@
-"""Telling a history the facts for a path: each once, when a matching file is first touched. Light: the hook imports it."""
+"""Telling the facts for a path: each once, when a matching file is first touched. Light: the hook imports it."""
 
 from __future__ import annotations
 

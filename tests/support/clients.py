@@ -28,6 +28,13 @@ def strings(value):
             yield from strings(each)
 
 
+def drop_server(path, key):
+    """Take lore's MCP server out of a settings file whose first line is a comment."""
+    settings = json.loads(path.read_text().partition("\n")[2])
+    del settings[key]["lore"]
+    path.write_text(json.dumps(settings))
+
+
 class Client:
     def __init__(self, home, model):
         self.home, self.model = home, model
@@ -109,6 +116,15 @@ class Claude(Client):
     def shell(self, command):
         return {"name": "Bash", "input": {"command": command}}
 
+    def write(self, path, text):
+        return {"name": "Write", "input": {"file_path": str(path), "content": text}}
+
+    def edit(self, path, old, new):
+        return {"name": "Edit", "input": {"file_path": str(path), "old_string": old, "new_string": new}}
+
+    def read(self, path):
+        return {"name": "Read", "input": {"file_path": str(path)}}
+
     def subagent(self, task):
         return [{"name": "Agent", "input": {"description": "Look", "prompt": task, "subagent_type": "general-purpose"}}]
 
@@ -179,8 +195,22 @@ trust_level = "trusted"
     def tool(self, name, server="lore", **arguments):
         return {"name": "exec", "input": f"text(await tools.mcp__lore__{name}({json.dumps(arguments)}))"}
 
-    def shell(self, command):
-        return {"name": "exec", "input": f"text(await tools.exec_command({json.dumps({'cmd': command})}))"}
+    def shell(self, command, folder=None):
+        arguments = {"cmd": command} | ({"workdir": str(folder)} if folder else {})
+        return {"name": "exec", "input": f"text(await tools.exec_command({json.dumps(arguments)}))"}
+
+    def patch(self, *lines):
+        patch = "\n".join(["*** Begin Patch", *lines, "*** End Patch"])
+        return {"name": "exec", "input": f"text(await tools.apply_patch({json.dumps(patch)}))"}
+
+    def write(self, path, text):
+        return self.patch(f"*** Add File: {path}", f"+{text}")
+
+    def edit(self, path, old, new):
+        return self.patch(f"*** Update File: {path}", "@@", f"-{old}", f"+{new}")
+
+    def read(self, path):
+        return self.shell(f"cat {path}")
 
     def subagent(self, task):
         spawn = json.dumps({"task_name": "look", "message": task})
@@ -214,6 +244,9 @@ class Gemini(Client):
         self.settings.write_text(f"// Mine.\n{json.dumps(settings, indent=2)}\n")
         self.settings.with_name("trustedFolders.json").write_text(json.dumps({str(self.home.cwd): "TRUST_FOLDER"}))
 
+    def drop_tools(self):
+        drop_server(self.settings, "mcpServers")
+
     def ask(self, prompt, *options):
         allowed = "run_shell_command,write_file,replace"
         sent = self.exchange("--output-format", "json", "--allowed-tools", allowed, *options, "--prompt", prompt)
@@ -226,8 +259,13 @@ class Gemini(Client):
     def tool(self, name, **arguments):
         return {"name": f"mcp_lore_{name}", "input": arguments}
 
-    def shell(self, command):
-        return {"name": "run_shell_command", "input": {"command": command}}
+    def shell(self, command, folder=None):
+        arguments = {"command": command} | ({"dir_path": str(folder)} if folder else {})
+        return {"name": "run_shell_command", "input": arguments}
+
+    def edit(self, path, old, new):
+        arguments = {"file_path": str(path), "old_string": old, "new_string": new, "instruction": "Change it"}
+        return {"name": "replace", "input": arguments}
 
     def write(self, path, text):
         return {"name": "write_file", "input": {"file_path": str(path), "content": text}}
@@ -265,6 +303,9 @@ class OpenCode(Client):
         self.settings.parent.mkdir(parents=True)
         self.settings.write_text(f"// Mine.\n{json.dumps(settings, indent=2)}\n")
 
+    def drop_tools(self):
+        drop_server(self.settings, "mcp")
+
     def ask(self, prompt, *options):
         sent = self.exchange("run", "--format", "json", "--title", "Test", *options, *prompt.split())
         self.session = json.loads(self.done.stdout.partition("\n")[0])["sessionID"]
@@ -273,8 +314,12 @@ class OpenCode(Client):
     def tool(self, name, **arguments):
         return {"name": f"lore_{name}", "input": arguments}
 
-    def shell(self, command):
-        return {"name": "bash", "input": {"command": command, "description": "Run"}}
+    def shell(self, command, folder=None):
+        arguments = {"command": command, "description": "Run"} | ({"workdir": str(folder)} if folder else {})
+        return {"name": "bash", "input": arguments}
+
+    def edit(self, path, old, new):
+        return {"name": "edit", "input": {"filePath": str(path), "oldString": old, "newString": new}}
 
     def write(self, path, text):
         return {"name": "write", "input": {"filePath": str(path), "content": text}}
