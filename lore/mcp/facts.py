@@ -8,8 +8,9 @@ from mcp.types import ToolAnnotations
 from pydantic import Field
 
 from lore.base.text import short_id
-from lore.core.find_by_name import FactSelector
+from lore.core.find_by_name import FactSelector, find_fact
 from lore.core.model.facts import KINDS, FactDraft, StoredFact
+from lore.guards import edit_guards
 from lore.mcp.call import (
     ADDITIVE,
     READ_ONLY,
@@ -21,6 +22,7 @@ from lore.mcp.call import (
     full_answer,
     project_remarks,
 )
+from lore.mcp.rule_arguments import Guards, Paths, to_guards
 from lore.memory import edit_facts, render_facts
 from lore.memory.edit_facts import FactListing
 from lore.recall import gather_context
@@ -47,14 +49,16 @@ def _memory_lines(listings: list[FactListing], match: str) -> list[str]:
     def lines_with(fact_line: Callable[[StoredFact], str]) -> list[str]:
         lines = []
         for listing in listings:
-            lines.append(render_facts.fill_meter(listing))
-            lines += [fact_line(fact) for fact in edit_facts.containing(listing.facts, match)]
+            facts = edit_facts.containing(listing.facts, match)
+            if facts or not listing.space.glob_set:
+                lines.append(render_facts.fill_meter(listing))
+            lines += map(fact_line, facts)
         return lines
 
-    labelled = lines_with(render_facts.fact_line)
+    labelled = lines_with(render_facts.fact_line_for_agent)
     if not _may_be_cut(labelled):
         return labelled
-    bare = lines_with(lambda fact: f"{short_id(fact.item.key)} {fact.value.statement}")
+    bare = lines_with(lambda fact: f"{short_id(fact.item.key)} {render_facts.with_globs(fact.value)}")
     if not _may_be_cut(bare):
         return ["These are all the facts. For their kinds, tags and topics, narrow the list with `match`.", *bare]
     return ["These are all the facts. If your client cuts them short, ask for one `scope` at a time.", *labelled]
@@ -107,20 +111,44 @@ def tools(session: ToolSession) -> Iterator[tuple[Callable[..., str], ToolAnnota
         kind: Annotated[str, Field(description=f"One of: {', '.join(KINDS)}.")] = "",
         topic: Annotated[str, Field(description="A key such as db/engine. It replaces the fact with that key.")] = "",
         path: Annotated[str, Field(description="For a row of the file map: the file whose purpose the text is.")] = "",
+        paths: Paths = (),
+        guards: Guards = (),
         why: _Why = "",
         evidence: _Evidence = "",
         folder: Folder = "",
     ) -> str:
         """Propose a lasting fact for the user's memory. It is only staged: no agent sees it until they approve it."""
-        draft = FactDraft(text, kind=kind or None, topic=topic or None, path=path or None)
+        draft = FactDraft(
+            text,
+            kind=kind or None,
+            topic=topic or None,
+            path=path or None,
+            paths=paths or None,
+            guards=to_guards(guards) or None,
+        )
         with session.open(call, folder) as ctx:
             result = edit_facts.propose(ctx, scope or "", draft, why=why, evidence=evidence)
+            if result.status == "unchanged" and draft.guards:  # a fact says this already, perhaps without them
+                result = edit_guards.add(ctx, result.id, draft.guards, why=why)
         return bounded_answer(render_facts.result_lines(result))
 
-    def lore_replace(call: Call, fact_id: _Id, text: str, why: _Why = "", evidence: _Evidence = "") -> str:
-        """Propose a new text for a fact that is wrong or out of date. The old one stays until the user approves."""
+    def lore_replace(
+        call: Call,
+        fact_id: _Id,
+        text: Annotated[str, Field(description="Leave it out to keep the text.")] = "",
+        paths: Paths = (),
+        guards: Guards = (),
+        why: _Why = "",
+        evidence: _Evidence = "",
+    ) -> str:
+        """Propose a new text, other paths or more guards for a fact. It stays as it is until the user approves."""
+        selector = FactSelector(id=fact_id)
         with session.open(call) as ctx:
-            result = edit_facts.change(ctx, FactSelector(id=fact_id), FactDraft(text), why=why, evidence=evidence)
+            _, fact = find_fact(ctx, selector)
+            if not text and (paths or guards):
+                text = fact.value.text
+            draft = FactDraft(text, paths=paths or None, guards=[*fact.value.guards, *to_guards(guards)])
+            result = edit_facts.change(ctx, selector, draft, why=why, evidence=evidence)
         return bounded_answer(render_facts.result_lines(result))
 
     def lore_remove(call: Call, fact_id: _Id, why: _Why = "", evidence: _Evidence = "") -> str:

@@ -15,6 +15,8 @@ from pydantic import ValidationError
 from lore import __version__
 from lore.agents import detect_caller
 from lore.base import files
+from lore.base.secrets.scrub import scrub
+from lore.base.text import excerpt
 from lore.core.context import Context
 from lore.core.gate import Actor
 from lore.mcp import beliefs, conversations, facts, review, stdio
@@ -33,6 +35,11 @@ _WHOLE_ANSWERS = ("lore_memory_list", "lore_filemap", "lore_runbook")
 _UNCUT = {"anthropic/maxResultSizeChars": 500_000}
 
 
+def _argument_name(location: tuple[int | str, ...]) -> str:
+    """Name the argument that is wrong, such as guards.0.kind."""
+    return excerpt(scrub(".".join(map(str, location))[:1000]))
+
+
 class _Server(MCPServer[Any]):
     asks_for_roots = False
 
@@ -46,7 +53,7 @@ class _Server(MCPServer[Any]):
                 raise
             # The SDK's own message quotes the input, however long or secret.
             problems = error.__cause__.errors()[:5]
-            causes = [f"{problem['loc'][0]}: {problem['msg']}" for problem in problems if problem["loc"]]
+            causes = [f"{_argument_name(problem['loc'])}: {problem['msg']}" for problem in problems if problem["loc"]]
             raise ToolError(f"usage: {'; '.join(causes)}.") from None
 
     async def run_stdio_async(self) -> None:

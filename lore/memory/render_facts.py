@@ -57,6 +57,11 @@ def globs_text(paths: Sequence[str]) -> str:
 
 def labels_text(value: Value) -> str:
     """Return a fact's kind, tags, topic, expiry, globs and guards in a row. The default kind is left out."""
+    guards = [describe(guard, value.paths) for guard in value.guards]
+    return ", ".join([*_labels_but_guards(value), *guards])
+
+
+def _labels_but_guards(value: Value) -> list[str]:
     parts = []
     if value.kind and value.kind != "note":
         parts.append(value.kind)
@@ -67,20 +72,43 @@ def labels_text(value: Value) -> str:
         parts.append(f"until {timestamp(value.expires)}")
     if value.paths:
         parts.append(globs_text(value.paths))
-    parts += [describe(guard, value.paths) for guard in value.guards]
-    return ", ".join(parts)
+    return parts
 
 
 def with_labels(value: Value) -> str:
     """Return a fact's text, followed by its labels if it has any."""
-    suffix = labels_text(value)
-    if not suffix:
+    return _followed_by(value.statement, labels_text(value))
+
+
+def without_guards(value: Value) -> str:
+    """Return a fact's text and its other labels, for a place that shows its guards apart."""
+    return _followed_by(value.statement, ", ".join(_labels_but_guards(value)))
+
+
+def with_globs(value: Value) -> str:
+    """Return a fact's text, followed by the files that it is for unless it is for all."""
+    if not value.paths:
         return value.statement
-    return f"{value.statement}  ({suffix})"
+    return _followed_by(value.statement, globs_text(value.paths))
+
+
+def _followed_by(text: str, labels: str) -> str:
+    if not labels:
+        return text
+    return f"{text}  ({labels})"
 
 
 def fact_line(fact: StoredFact) -> str:
     return f"  {short_id(fact.item.key)}  {with_labels(fact.value)}"
+
+
+def fact_line_for_agent(fact: StoredFact) -> str:
+    """Return a fact's line with its guards only named, since they stop nothing in an agent that has no tool hooks."""
+    labels = _labels_but_guards(fact.value)
+    for guard in fact.value.guards:
+        before = f" before `{guard.before}`" if guard.before else ""
+        labels.append(f"{guard.kind} `{guard.pattern}`{before}")
+    return f"  {short_id(fact.item.key)}  {_followed_by(fact.text, ', '.join(labels))}"
 
 
 def author_name(origin: OpOrigin) -> str:
