@@ -24,11 +24,13 @@ from lore.core.gate import Action, Actor
 from lore.core.model.beliefs import BeliefDraft, Relation
 from lore.core.model.confidence_and_decay import StoredBelief
 from lore.core.model.facts import FactDraft
+from lore.core.model.ops import Guard
 from lore.core.store.beliefs_query import BeliefFilter
 from lore.core.write.changes import WriteResult
 from lore.errors import BadFile
 from lore.history.search import hit_shapes, search_index, session_and_timeline, session_shapes
 from lore.history.search.search_index import SearchFilters
+from lore.learning import fact_report
 from lore.memory import edit_facts, fact_shapes
 from lore.memory.fact_shapes import Written
 from lore.recall import gather_context, item_shapes
@@ -114,21 +116,48 @@ class Lore:
         tags: Sequence[str] = (),
         topic: str = "",
         path: str = "",
+        paths: Sequence[str] = (),
+        guards: Sequence[results.Guard] = (),
         why: str = "",
         evidence: str = "",
     ) -> Written:
-        """Propose a fact, by default for the project; from a person, add it. With a `path`, it is a file-map row."""
-        draft = FactDraft(text, kind or None, tags or None, topic or None, path=path or None)
+        """Propose a fact, by default for the project; from a person, add it. With a `path`, it is a file-map row.
+
+        With `paths`, it is only for the files that match those globs.
+        """
+        draft = FactDraft(
+            text,
+            kind or None,
+            tags or None,
+            topic or None,
+            path=path or None,
+            paths=paths or None,
+            guards=_stored_guards(guards) or None,
+        )
         with self._open() as ctx:
             result = edit_facts.propose(ctx, scope, draft, why=why, evidence=evidence)
         return fact_shapes.result_json(result)
 
     @_with_checked_arguments
-    def replace(self, id: str, text: str, *, was: str = "", why: str = "", evidence: str = "") -> Written:
-        """Propose a new text for a fact; from a person, set it. With `was`, only if that is its text still."""
+    def replace(
+        self,
+        id: str,
+        text: str,
+        *,
+        paths: Sequence[str] | None = None,
+        guards: Sequence[results.Guard] | None = None,
+        was: str = "",
+        why: str = "",
+        evidence: str = "",
+    ) -> Written:
+        """Propose a new text for a fact; from a person, set it. With `was`, only if that is its text still.
+
+        `paths` and `guards` take the place of all that it has. Left out, they stay.
+        """
+        draft = FactDraft(text, paths=paths, guards=None if guards is None else _stored_guards(guards))
         selector = FactSelector(id=id, was=was or None)
         with self._open() as ctx:
-            result = edit_facts.change(ctx, selector, FactDraft(text), why=why, evidence=evidence)
+            result = edit_facts.change(ctx, selector, draft, why=why, evidence=evidence)
         return fact_shapes.result_json(result)
 
     @_with_checked_arguments
@@ -140,8 +169,14 @@ class Lore:
         return fact_shapes.result_json(result)
 
     @_with_checked_arguments
+    def report(self) -> list[results.FactRecord]:
+        """The record of each fact in force. Those that had to be said again most often come first."""
+        with self._open() as ctx:
+            return _narrow(fact_report.report(ctx).facts, list[results.FactRecord])
+
+    @_with_checked_arguments
     def pending(self, *, all_projects: bool = False, limit: Limit = 100, offset: Offset = 0) -> list[results.Proposal]:
-        """What awaits review, the most urgent first. The first 50 of a call have `related` and `evidence_check`."""
+        """What awaits review, the most urgent first. Only the first of a call have `related`, checks and `replays`."""
         with self._open() as ctx:
             whole_queue = review_queue.pending_with_skill_edits(ctx)
             items = [item for item in whole_queue if all_projects or item.here]
@@ -150,11 +185,21 @@ class Lore:
 
     @_with_checked_arguments
     def approve(
-        self, id: str, *, text: str | None = None, pick: int | None = None, swap: Sequence[str] = ()
+        self,
+        id: str,
+        *,
+        text: str | None = None,
+        pick: int | None = None,
+        swap: Sequence[str] = (),
+        no_guard: bool = False,
     ) -> Written:
-        """Approve, as a person: in another wording, picking a conflict's choice from 1, or in place of some facts."""
+        """Approve, as a person: in another wording, picking a conflict's choice from 1, or in place of some facts.
+
+        That switches the proposal's guards on, so show them to the person. With `no_guard`, guards stay as they are.
+        """
         with self._open() as ctx:
-            decided = decide.approve(ctx, [parse_id_prefix(id)], text=text, pick=pick, swap=swap)
+            ids = [parse_id_prefix(id)]
+            decided = decide.approve(ctx, ids, text=text, pick=pick, swap=swap, without_guards=no_guard)
         return _decision(decided[0])
 
     @_with_checked_arguments
@@ -255,6 +300,10 @@ class Lore:
 
 def _absolute(path: str | os.PathLike[str]) -> str:
     return os.path.abspath(os.path.expanduser(path))
+
+
+def _stored_guards(guards: Sequence[results.Guard]) -> list[Guard]:
+    return [Guard(guard.kind, guard.pattern, guard.before or "") for guard in guards]
 
 
 def _narrow(shape: object, result_type: type[Narrowed]) -> Narrowed:

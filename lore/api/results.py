@@ -13,8 +13,20 @@ from lore.history.search.session_shapes import Entry
 from lore.review.queue_shapes import EvidenceCheck, RelatedFact, Repetition
 
 
+class Guard(Struct, frozen=True, forbid_unknown_fields=True):
+    """A check that belongs to a fact. Its kind is deny-command, deny-edit, deny-text or require.
+
+    Only require has a before. The description is lore's, and is ignored in an argument.
+    """
+
+    kind: str
+    pattern: str
+    before: str | None = None
+    description: str = ""
+
+
 class Fact(Struct, frozen=True):
-    """What a person approved. A row of the file map has a path."""
+    """What a person approved. With paths, it is only for the files that match. A row of the file map has a path."""
 
     id: str
     scope: str
@@ -25,6 +37,19 @@ class Fact(Struct, frozen=True):
     topic: str | None
     expires: str | None
     path: str | None = None
+    paths: tuple[str, ...] = ()
+    guards: tuple[Guard, ...] = ()
+
+
+class FactRecord(Struct, frozen=True):
+    """In how many conversations a fact was said before and since its approval, and its guards' stops and overrides."""
+
+    id: str
+    text: str
+    said_before: int
+    said_since: int
+    stopped: int
+    allowed: int
 
 
 class Origin(Struct, frozen=True):
@@ -44,6 +69,28 @@ class SkillChange(Struct, frozen=True):
     name: str
     body: str | None
     diff: str
+
+
+class ReplayExample(Struct, frozen=True):
+    """A command, or the path of an edit, that a guard would have stopped."""
+
+    text: str
+    at: str
+    engine: str
+    session: str
+
+
+class Replay(Struct, frozen=True):
+    """What a guard would have stopped in the indexed history. The unit says what the total counts."""
+
+    kind: str
+    pattern: str
+    before: str | None
+    stopped: int
+    total: int
+    unit: str
+    examples: list[ReplayExample]
+    note: str
 
 
 class Proposal(Struct, frozen=True):
@@ -72,6 +119,13 @@ class Proposal(Struct, frozen=True):
     said: Repetition = field(default_factory=lambda: Repetition(0, 0, []))
     related: list[RelatedFact] | None = None
     evidence_check: EvidenceCheck | None = None
+    paths: tuple[str, ...] = ()
+    guards: tuple[Guard, ...] = ()
+    was_paths: tuple[str, ...] = ()
+    was_guards: tuple[Guard, ...] = ()
+    choice_paths: tuple[tuple[str, ...], ...] = ()
+    choice_guards: tuple[tuple[Guard, ...], ...] = ()
+    replays: list[Replay] | None = None
 
 
 class Hit(Struct, frozen=True):
@@ -106,12 +160,13 @@ class Conversation(Struct, frozen=True):
 
 
 class Item(Struct, frozen=True):
-    """Its type is fact, skill, belief or conversation."""
+    """Its type is fact, skill, belief or conversation. A fact with paths is only for the files that match."""
 
     id: str
     type: str
     text: str
     score: float
+    paths: tuple[str, ...] = ()
 
 
 class Recall(Struct, frozen=True):

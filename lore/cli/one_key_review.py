@@ -22,7 +22,7 @@ from lore.errors import (
     Stale,
     TooLarge,
 )
-from lore.memory import render_facts
+from lore.memory import render_facts, render_labels
 from lore.review import card_details, decide, render_queue, review_queue
 from lore.review.card_details import ReviewCard
 from lore.review.review_queue import QueueItem
@@ -105,6 +105,9 @@ def _approving_keys(card: ReviewCard) -> dict[str, str]:
         keys["e"] = "edit"
         return keys
     keys["y"] = "swap in" if card.waiting.over_by else "approve"
+    without_guards = render_queue.without_guards_label(entry)
+    if without_guards:
+        keys["w"] = without_guards
     for number in range(1, len(card.replaceable) + 1):
         keys[str(number)] = f"replace fact {number}"
     if entry.value:
@@ -171,7 +174,9 @@ def _approve(ctx: Context, card: ReviewCard, key: str, text: str | None) -> bool
         swap.append(card.replaceable[int(key) - 1].fact.item.key)
     while True:
         try:
-            result = decide.approve(ctx, [item.entry.id], text=text, pick=pick, swap=swap, shown=card)[0]
+            [result] = decide.approve(
+                ctx, [item.entry.id], text=text, pick=pick, swap=swap, shown=card, without_guards=key == "w"
+            )
         except CapExceeded as error:
             output.print_lines([error.message])
             more = _choose_swap(ctx, item, error, swap)
@@ -205,7 +210,7 @@ def _choose_swap(ctx: Context, item: QueueItem, error: CapExceeded, chosen: list
 def _choose_by_number(facts: list[StoredFact]) -> list[str]:
     by_number = {}
     for number, fact in enumerate(facts, 1):
-        output.print_lines([f"{number:>4}  {cost_against_cap(fact.text):>5}  {fact.text}"])
+        output.print_lines([f"{number:>4}  {cost_against_cap(fact.text):>5}  {render_labels.with_guards(fact.value)}"])
         by_number[str(number)] = fact.item.key
     while True:
         words = input("Numbers to give up (an empty line goes back)> ").replace(",", " ").split()

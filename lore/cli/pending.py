@@ -14,23 +14,26 @@ from lore.core.gate import Action
 from lore.core.write.changes import WriteResult
 from lore.errors import PersonRequired
 from lore.learning import learning_status
-from lore.review import card_details, decide, queue_shapes, render_queue, review_queue
+from lore.review import card_details, decide, guard_replays, queue_shapes, render_queue, review_queue
 
 _yes_option = click.option("--yes", is_flag=True, help="Confirm from a script, which has no terminal.")
 _import_option = click.option("--import", "batch", metavar="ID", help="All that waits of one import.")
 
 
-def _approve_import(ctx: Context, batch: str, *, confirmed: bool) -> CommandOutput:
+def _approve_import(ctx: Context, batch: str, *, confirmed: bool, without_guards: bool) -> CommandOutput:
     gate.require(ctx.actor, Action.REVIEW, "approve a proposal")
     items = decide.proposals_of_import(ctx, batch)
+    replays = guard_replays.of_entries(ctx, [item.entry for item in items])
     lines = []
     for _, group in groupby(items, render_queue.headline):
-        lines += render_queue.group_lines(list(group))
+        lines += render_queue.group_lines(list(group), replays)
+    if without_guards:
+        lines.append("With --no-guard, no guard above is added or dropped.")
     if not confirmed and has_terminal() and not wants_json():
         output.print_lines(lines)
         lines = []
         click.confirm(f"Approve these {len(items):,}?", abort=True)
-    results, refused = decide.approve_each(ctx, items)
+    results, refused = decide.approve_each(ctx, items, without_guards=without_guards)
     lines += [f"{result.skill}: {result.note}" for result in results if result.is_skill and result.note]
     for item, error in refused:
         lines.append(f"Still waits: {short_id(item.entry.id)} {excerpt(item.entry.text)}  ({error.code})")
@@ -45,9 +48,12 @@ def _approve_import(ctx: Context, batch: str, *, confirmed: bool) -> CommandOutp
     return CommandOutput(shape, [*lines, closing])
 
 
-def _decisions_output(results: list[WriteResult]) -> CommandOutput:
+def _decisions_output(ctx: Context, results: list[WriteResult]) -> CommandOutput:
     shapes = [queue_shapes.decision_json(result) for result in results]
-    lines = [line for result in results for line in render_queue.decision_lines(result)]
+    lines = []
+    if not wants_json():
+        for result in results:
+            lines += render_queue.decision_lines(result, replays=guard_replays.of_result(ctx, result))
     return CommandOutput(shapes[-1], lines).with_keys(results=shapes)
 
 
@@ -74,6 +80,7 @@ def pending(ctx: Context, everything: bool) -> CommandOutput:
 @click.option("--text", help="Approve it with this wording.")
 @click.option("--swap", metavar="FACT", multiple=True, help="Replace these facts with it (ids, with commas).")
 @click.option("--pick", metavar="N", type=int, help="Take this version of a conflict.")
+@click.option("--no-guard", is_flag=True, help="Approve the fact, but not its guards.")
 @click.option("--all", "everything", is_flag=True, help="With no id: review other projects' proposals too.")
 @_import_option
 @_yes_option
@@ -84,6 +91,7 @@ def approve(
     text: str | None,
     swap: tuple[str, ...],
     pick: int | None,
+    no_guard: bool,
     everything: bool,
     batch: str | None,
     yes: bool,
@@ -93,14 +101,15 @@ def approve(
     if batch is not None:
         if ids or amends:
             raise click.UsageError("--import goes with no id, --text, --swap or --pick.")
-        return _approve_import(ctx, batch, confirmed=yes)
+        return _approve_import(ctx, batch, confirmed=yes, without_guards=no_guard)
     if ids:
-        return _decisions_output(decide.approve(ctx, ids, text=text, pick=pick, swap=swap))
+        results = decide.approve(ctx, ids, text=text, pick=pick, swap=swap, without_guards=no_guard)
+        return _decisions_output(ctx, results)
     gate.require(ctx.actor, Action.REVIEW, "approve a proposal")
     if not has_terminal():
         raise PersonRequired("The review needs a terminal.", hint=gate.ASK_THE_USER)
-    if amends or yes or wants_json():
-        raise click.UsageError("--text, --swap, --pick, --yes and --json need an id.")
+    if amends or no_guard or yes or wants_json():
+        raise click.UsageError("--text, --swap, --pick, --no-guard, --yes and --json need an id.")
     from lore.cli import one_key_review
 
     closing = one_key_review.run(ctx, everything=everything)
@@ -119,4 +128,4 @@ def reject(ctx: Context, ids: tuple[str, ...], reason: str, batch: str | None, y
         raise click.UsageError("Give either ids or --import.")
     if batch is not None:
         ids = tuple(item.entry.id for item in decide.proposals_of_import(ctx, batch))
-    return _decisions_output(decide.reject(ctx, ids, reason=reason))
+    return _decisions_output(ctx, decide.reject(ctx, ids, reason=reason))

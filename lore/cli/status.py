@@ -13,6 +13,8 @@ from lore.cli.options import prints_output
 from lore.cli.run_command import CommandOutput
 from lore.core.context import Context
 from lore.core.find_by_name import FactSelector
+from lore.core.model import op_classes
+from lore.core.model.facts import StoredFact
 from lore.errors import LoreError
 from lore.memory import edit_facts, fact_shapes, history_and_undo, render_facts
 
@@ -39,8 +41,19 @@ def _overview_json(overview: StatusOverview) -> OverviewJson:
     )
 
 
-def _status_line(overview: StatusOverview) -> str:
-    facts = sum(len(listing.facts) for listing in overview.listings)
+def _path_facts(ctx: Context) -> list[StoredFact]:
+    """Return the facts in force here that are for some files only."""
+    groups = ctx.scopes.cap_groups()
+    return [fact for key in op_classes.PATH_GROUPS for fact in edit_facts.listing(ctx, groups[key]).facts]
+
+
+def _count_guards(overview: StatusOverview, path_facts: list[StoredFact]) -> int:
+    facts = [fact for listing in overview.listings for fact in listing.facts]
+    return sum(len(fact.value.guards) for fact in facts + path_facts)
+
+
+def _status_line(overview: StatusOverview, path_facts: list[StoredFact]) -> str:
+    facts = len(path_facts) + sum(len(listing.facts) for listing in overview.listings)
     shares = [listing.used / listing.space.cap for listing in overview.listings if listing.space.cap]
     line = f"lore: {pluralize(facts, 'fact')}, {max(shares, default=0):.0%} full"
     pending = sum(overview.pending.values())
@@ -69,6 +82,10 @@ def status(ctx: Context) -> CommandOutput:
     overview = status_overview.overview(ctx)
     review_status = learning_status.current(ctx)
     lines = [f"Project: {overview.project}", f"Store:   {ctx.root}", _pending_line(overview)]
+    path_facts = _path_facts(ctx)
+    guards = _count_guards(overview, path_facts)
+    if path_facts or guards:
+        lines.append(f"Rules:   {pluralize(guards, 'guard')}, {pluralize(len(path_facts), 'fact')} for a path")
     for url in status_overview.failing_remotes(ctx):
         lines.append(f"Sync:    {url} is failing. See `lore sync status`.")
     secrets_notice = find_secrets.notice(ctx, _SCAN_SECONDS)
@@ -78,7 +95,9 @@ def status(ctx: Context) -> CommandOutput:
     lines.append("")
     for listing in overview.listings:
         lines.append(f"{render_facts.fill_meter(listing)}, {pluralize(len(listing.facts), 'fact')}")
-    return CommandOutput(_overview_json(overview), lines).with_keys(root=str(ctx.root), review=review_status._asdict())
+    return CommandOutput(_overview_json(overview), lines).with_keys(
+        root=str(ctx.root), review=review_status._asdict(), path_facts=len(path_facts), guards=guards
+    )
 
 
 @click.command()
@@ -87,10 +106,11 @@ def statusline(ctx: Context) -> CommandOutput:
     """Print one line for a status bar or a shell prompt."""
     try:
         overview = status_overview.overview(ctx)
+        path_facts = _path_facts(ctx)
     except (LoreError, OSError, sqlite3.Error) as error:
         line = f"lore: {sqlite_errors.to_lore_error(error, str(ctx.root)).code}; run `lore doctor`"
         return CommandOutput({"text": line}, [line])
-    line = _status_line(overview)
+    line = _status_line(overview, path_facts)
     return CommandOutput(_overview_json(overview), [line]).with_keys(text=line)
 
 
@@ -101,7 +121,7 @@ def motd(ctx: Context, limit: int) -> CommandOutput:
     """Print the status line and the latest changes."""
     overview = status_overview.overview(ctx)
     events = history_and_undo.history(ctx, FactSelector(), limit)
-    lines = [_status_line(overview)]
+    lines = [_status_line(overview, _path_facts(ctx))]
     for event in events:
         lines += render_facts.event_lines(event)
     recent = [fact_shapes.change_json(event) for event in events]

@@ -9,7 +9,8 @@ from pydantic import Field
 
 from lore.base.text import short_id
 from lore.core.find_by_name import FactSelector, find_fact
-from lore.core.model.facts import KINDS, FactDraft, StoredFact
+from lore.core.model.facts import KINDS, FactDraft
+from lore.core.model.ops import Value
 from lore.guards import edit_guards
 from lore.mcp.call import (
     ADDITIVE,
@@ -23,7 +24,7 @@ from lore.mcp.call import (
     project_remarks,
 )
 from lore.mcp.rule_arguments import Guards, Paths, to_guards
-from lore.memory import edit_facts, render_facts
+from lore.memory import edit_facts, render_facts, render_labels
 from lore.memory.edit_facts import FactListing
 from lore.recall import gather_context
 
@@ -46,19 +47,19 @@ def _may_be_cut(lines: list[str]) -> bool:
 def _memory_lines(listings: list[FactListing], match: str) -> list[str]:
     """Return every fact. Labels count against no cap, so they give way where that keeps a client from cutting facts."""
 
-    def lines_with(fact_line: Callable[[StoredFact], str]) -> list[str]:
+    def lines_with(fact_line: Callable[[str, Value], str]) -> list[str]:
         lines = []
         for listing in listings:
             facts = edit_facts.containing(listing.facts, match)
             if facts or not listing.space.glob_set:
                 lines.append(render_facts.fill_meter(listing))
-            lines += map(fact_line, facts)
+            lines += [fact_line(short_id(fact.item.key), fact.value) for fact in facts]
         return lines
 
-    labelled = lines_with(render_facts.fact_line_for_agent)
+    labelled = lines_with(lambda name, value: f"  {name}  {render_labels.for_agent(value)}")
     if not _may_be_cut(labelled):
         return labelled
-    bare = lines_with(lambda fact: f"{short_id(fact.item.key)} {render_facts.with_globs(fact.value)}")
+    bare = lines_with(lambda name, value: f"{name} {render_labels.with_globs(value)}")
     if not _may_be_cut(bare):
         return ["These are all the facts. For their kinds, tags and topics, narrow the list with `match`.", *bare]
     return ["These are all the facts. If your client cuts them short, ask for one `scope` at a time.", *labelled]

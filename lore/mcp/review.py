@@ -16,8 +16,9 @@ from lore.core.context import Context
 from lore.core.gate import Action
 from lore.core.write.changes import WriteResult
 from lore.errors import MatchNotFound, PersonRequired
+from lore.guards import render_replay
 from lore.mcp.call import Call, ToolSession, bounded_answer
-from lore.memory import render_facts
+from lore.memory import render_facts, render_labels
 from lore.review import card_details, decide, render_evidence, render_queue, review_queue
 from lore.review.card_details import ReviewCard
 from lore.review.related_facts import RelatedFactMatch
@@ -28,12 +29,11 @@ _ASKS = ToolAnnotations(read_only_hint=False, destructive_hint=False, idempotent
 # Claude Code shows four lines of a form's message, and cuts each at the terminal's edge.
 _FORM_LINES = 4
 _FORM_COLUMNS = 72
-_Choice = Literal["skip", "approve", "reject"]
-_ChoiceWithReplacing = Literal["skip", "approve", "reject", "replace"]
+_WITHOUT_GUARDS = "approve text only"
 
 
 class FormAnswer(BaseModel):
-    decision: _ChoiceWithReplacing
+    decision: str
 
 
 def _wrapped(texts: list[str]) -> list[str]:
@@ -52,7 +52,8 @@ def _change_lines(item: QueueItem) -> list[str]:
 
 
 def _related_fact_lines(related: RelatedFactMatch) -> list[str]:
-    return _wrapped([f"{related.relation} {render_evidence.memory_title_of(related)}: {related.fact.text}"])
+    text = render_labels.with_guards(related.fact.value)
+    return _wrapped([f"{related.relation} {render_evidence.memory_title_of(related)}: {text}"])
 
 
 def _replaceable(card: ReviewCard) -> RelatedFactMatch | None:
@@ -66,10 +67,18 @@ def _replaceable(card: ReviewCard) -> RelatedFactMatch | None:
     return closest
 
 
+def _replay_sentences(card: ReviewCard) -> list[str]:
+    """Say what each new guard would have stopped: all the counts, and then the latest example of each."""
+    replays = (card.replays or {}).values()
+    counts = [f"`{replay.pattern}`: {render_replay.summary(replay)}" for replay in replays]
+    examples = [f"Such as `{excerpt(replay.examples[0].text)}`" for replay in replays if replay.examples]
+    return counts + examples
+
+
 def _description(card: ReviewCard) -> str:
     """Return the text beside the form's field. The warnings come first, since a client may cut the text short."""
     entry = card.waiting.entry
-    parts = []
+    parts = _replay_sentences(card)
     if card.related and not _replaceable(card):
         related = card.related[0]
         command = render_evidence.replace_command(card, related)
@@ -81,17 +90,20 @@ def _description(card: ReviewCard) -> str:
     parts.append(f"{short_id(entry.id)}, from {render_facts.author_name(entry.origin)}")
     latest_quote = card.quotes[0].quote if card.quotes else ""
     parts.append(render_evidence.full_quote(card) or latest_quote or entry.why)
-    return visible(excerpt(". ".join(parts).strip(), 300))
+    return visible(excerpt(". ".join(parts).strip(), 600 if card.replays else 300))
 
 
 def _form(card: ReviewCard) -> Elicit[FormAnswer]:
     message = _change_lines(card.waiting)
     field = Field(title=visible(render_queue.headline(card.waiting)), description=_description(card))
-    choice: Any = _Choice
+    choices = ["skip", "approve", "reject"]
+    if render_queue.without_guards_label(card.waiting.entry):
+        choices.insert(2, _WITHOUT_GUARDS)
     related = _replaceable(card)
     if related:
         message += _related_fact_lines(related)
-        choice = _ChoiceWithReplacing
+        choices.append("replace")
+    choice: Any = Literal.__getitem__(tuple(choices))
     return Elicit("\n".join(message), create_model("Decision", __base__=FormAnswer, decision=(choice, field)))
 
 
@@ -103,7 +115,7 @@ def _decide(ctx: Context, card: ReviewCard, decision: str) -> WriteResult:
     swap = []
     if related and decision == "replace":
         swap.append(related.fact.item.key)
-    return decide.approve(ctx, [proposal_id], swap=swap, shown=card)[0]
+    return decide.approve(ctx, [proposal_id], swap=swap, shown=card, without_guards=decision == _WITHOUT_GUARDS)[0]
 
 
 def _fits_a_form(item: QueueItem) -> bool:

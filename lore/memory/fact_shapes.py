@@ -98,6 +98,12 @@ def guards_json(value: Value | None) -> list[GuardJson]:
     ]
 
 
+def paths_of(value: Value | None) -> list[str]:
+    if value is None:
+        return []
+    return list(value.paths)
+
+
 class ValueJson(Struct, kw_only=True):
     """A text with its labels. Only a row of the file map has `path` and `purpose`."""
 
@@ -215,7 +221,11 @@ class ChangeJson(Struct, kw_only=True):
     scope: str
     action: str
     text: str | None
+    paths: list[str]
+    guards: list[GuardJson]
     was: str | None
+    was_paths: list[str]
+    was_guards: list[GuardJson]
     undo: bool
     provenance: ProvenanceJson
 
@@ -227,7 +237,11 @@ def change_json(event: FactEvent) -> ChangeJson:
         scope=scope_name(event.item.scope),
         action=event.action,
         text=statement_of(event.value),
+        paths=paths_of(event.value),
+        guards=guards_json(event.value),
         was=statement_of(event.was),
+        was_paths=paths_of(event.was),
+        was_guards=guards_json(event.was),
         undo=event.undo,
         provenance=provenance_json(event),
     )

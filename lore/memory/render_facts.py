@@ -1,7 +1,5 @@
 """Facts, their history and the answer to a write, as text."""
 
-from collections.abc import Sequence
-
 from lore.base.text import short_id
 from lore.core.model import op_classes
 from lore.core.model.conversations import timestamp
@@ -9,9 +7,11 @@ from lore.core.model.facts import StoredFact
 from lore.core.model.guards import describe
 from lore.core.model.ops import OpOrigin, Value
 from lore.core.write.changes import WriteResult
+from lore.memory import fact_diff
 from lore.memory.edit_facts import FactListing
 from lore.memory.fact_shapes import scope_name
 from lore.memory.history_and_undo import FactEvent
+from lore.memory.render_labels import globs_text, with_labels
 
 _TITLES = {"filemap": "the file map", "links": "the project's links", "skills": "the skills"}
 _JOB_NAMES = {
@@ -51,64 +51,8 @@ def fill_meter(listing: FactListing) -> str:
     return meter
 
 
-def globs_text(paths: Sequence[str]) -> str:
-    return f"only for {' '.join(paths)}"
-
-
-def labels_text(value: Value) -> str:
-    """Return a fact's kind, tags, topic, expiry, globs and guards in a row. The default kind is left out."""
-    guards = [describe(guard, value.paths) for guard in value.guards]
-    return ", ".join([*_labels_but_guards(value), *guards])
-
-
-def _labels_but_guards(value: Value) -> list[str]:
-    parts = []
-    if value.kind and value.kind != "note":
-        parts.append(value.kind)
-    parts += [f"#{tag}" for tag in value.tags]
-    if value.topic:
-        parts.append(f"topic {value.topic}")
-    if value.expires:
-        parts.append(f"until {timestamp(value.expires)}")
-    if value.paths:
-        parts.append(globs_text(value.paths))
-    return parts
-
-
-def with_labels(value: Value) -> str:
-    """Return a fact's text, followed by its labels if it has any."""
-    return _followed_by(value.statement, labels_text(value))
-
-
-def without_guards(value: Value) -> str:
-    """Return a fact's text and its other labels, for a place that shows its guards apart."""
-    return _followed_by(value.statement, ", ".join(_labels_but_guards(value)))
-
-
-def with_globs(value: Value) -> str:
-    """Return a fact's text, followed by the files that it is for unless it is for all."""
-    if not value.paths:
-        return value.statement
-    return _followed_by(value.statement, globs_text(value.paths))
-
-
-def _followed_by(text: str, labels: str) -> str:
-    if not labels:
-        return text
-    return f"{text}  ({labels})"
-
-
 def fact_line(fact: StoredFact) -> str:
     return f"  {short_id(fact.item.key)}  {with_labels(fact.value)}"
-
-
-def fact_line_for_agent(fact: StoredFact) -> str:
-    """Return a fact's line with its guards only named, since they stop nothing in an agent that has no tool hooks."""
-    labels = _labels_but_guards(fact.value)
-    for guard in fact.value.guards:
-        before = f" before `{guard.before}`" if guard.before else ""
-        labels.append(f"{guard.kind} `{guard.pattern}`{before}")
-    return f"  {short_id(fact.item.key)}  {_followed_by(fact.text, ', '.join(labels))}"
 
 
 def author_name(origin: OpOrigin) -> str:
@@ -150,13 +94,8 @@ def event_lines(event: FactEvent) -> list[str]:
 
 
 def diff_lines(was: Value | None, value: Value | None) -> list[str]:
-    """Return the old text after a minus and the new one after a plus."""
-    lines = []
-    if was:
-        lines.append(f"  - {with_labels(was)}")
-    if value:
-        lines.append(f"  + {with_labels(value)}")
-    return lines
+    """Return what goes after a minus and what comes after a plus: a text, globs, and each guard."""
+    return [row.line for row in fact_diff.rows(was, value)]
 
 
 def result_lines(result: WriteResult) -> list[str]:
@@ -164,6 +103,8 @@ def result_lines(result: WriteResult) -> list[str]:
     lines = [_result_line(result)]
     if result.value and result.status == "applied":
         lines += rule_lines(result.value)
+    if result.was and result.status == "applied":
+        lines += _dropped_guard_lines(result.was, result.value)
     if result.note:
         lines.append(result.note)
     return lines
@@ -171,10 +112,19 @@ def result_lines(result: WriteResult) -> list[str]:
 
 def rule_lines(value: Value) -> list[str]:
     """Return a line for a fact's globs, if it has any, and one for each of its guards."""
-    lines = [f"  Guard: {describe(guard, value.paths)}." for guard in value.guards]
+    lines = guard_lines(value)
     if value.paths:
         lines.insert(0, f"  Only for: {' '.join(value.paths)}")
     return lines
+
+
+def guard_lines(value: Value) -> list[str]:
+    return [f"  Guard: {describe(guard, value.paths)}." for guard in value.guards]
+
+
+def _dropped_guard_lines(was: Value, value: Value | None) -> list[str]:
+    kept = value.guards if value else ()
+    return [f"  Dropped the guard that {describe(guard, was.paths)}." for guard in was.guards if guard not in kept]
 
 
 def _result_line(result: WriteResult) -> str:

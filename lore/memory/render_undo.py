@@ -2,8 +2,7 @@
 
 from lore.core.model.ops import Value
 from lore.core.write.changes import Change
-from lore.memory import render_facts
-from lore.memory.fact_shapes import statement_of
+from lore.memory import fact_diff, render_facts
 from lore.memory.history_and_undo import UndoPlan
 
 
@@ -27,11 +26,9 @@ def plan_lines(planned: UndoPlan) -> list[str]:
     return shown
 
 
-def changes_json(planned: UndoPlan) -> list[dict[str, str | None]]:
-    return [
-        {"was": statement_of(_old_value(change)), "text": statement_of(_new_value(change))}
-        for change in planned.changes
-    ]
+def diffs(planned: UndoPlan) -> list[list[fact_diff.DiffRow]]:
+    """Return the rows of each change."""
+    return [fact_diff.rows(_old_value(change), _new_value(change)) for change in planned.changes]
 
 
 def _old_value(change: Change) -> Value | None:

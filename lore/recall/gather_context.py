@@ -20,6 +20,7 @@ from lore.history.search import query_terms, search_index, snippets
 from lore.history.search.ranking import RankedConversation
 from lore.history.search.search_index import EntryLocation, SearchFilters
 from lore.history.semantic import fuse_scores
+from lore.memory import render_labels
 
 if TYPE_CHECKING:
     from lore.history.semantic.search_by_meaning import MeaningSearch
@@ -42,6 +43,7 @@ class RecalledItem(NamedTuple):
     line: str  # as an agent reads it, with its citation
     location: EntryLocation | None  # of a passage
     skill: StoredFact | None
+    paths: tuple[str, ...] = ()  # the globs of a fact that is for some files only
 
     @property
     def name(self) -> str:
@@ -107,7 +109,7 @@ def recall(
         if not belief_scopes:
             wanted = [scored for scored in wanted if not scored.candidate.belief]
         items = [
-            _item(ctx, scored, passages.get(scored.candidate), skill_by_candidate.get(scored.candidate))
+            _item(ctx, view, scored, passages.get(scored.candidate), skill_by_candidate.get(scored.candidate))
             for scored in _without_repeats(wanted)
         ]
     return RecallResult(items, view, remarks)
@@ -271,7 +273,7 @@ def _without_repeats(ranked: list[ScoredCandidate]) -> list[ScoredCandidate]:
 
 
 def _item(
-    ctx: Context, scored: ScoredCandidate, location: EntryLocation | None, skill: StoredFact | None
+    ctx: Context, view: GraphView, scored: ScoredCandidate, location: EntryLocation | None, skill: StoredFact | None
 ) -> RecalledItem:
     item = RecalledItem(scored, "", location, skill)
     candidate = scored.candidate
@@ -281,6 +283,10 @@ def _item(
         return item._replace(line=prompt_block.escape_unapproved(line))
     if candidate.belief:
         return item._replace(line=prompt_block.cited_line(ctx.store.db(), candidate.belief))
+    if candidate.source == "fact" and candidate.id in view.facts:
+        value = view.facts[candidate.id].value
+        line = f"[{item.name}] {render_labels.with_globs(value)}"
+        return item._replace(line=prompt_block.escape_unapproved(line), paths=value.paths)
     speaker = ""
     if location and candidate.source != DOCUMENT:
         date = prompt_block.local_date(location.entry.at)

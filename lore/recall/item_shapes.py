@@ -13,14 +13,15 @@ from lore.recall.gather_context import RecalledItem
 class ItemJson(Struct, kw_only=True):
     """Something that bears on a task. Its `type` is `fact`, `skill`, `belief`, `document` or `conversation`.
 
-    Only a skill has a `name`. A belief also has the keys of a [belief](#belief), and a passage those of a
-    [location](#location). `explain` comes with `--explain`.
+    Only a skill has a `name`, and only a fact has `paths`. A belief also has the keys of a [belief](#belief), and a
+    passage those of a [location](#location). `explain` comes with `--explain`.
     """
 
     name: str | UnsetType = UNSET
     id: str
     type: str
     text: str
+    paths: list[str] | UnsetType = UNSET
     score: float
     explain: dict[str, object] | UnsetType = UNSET
 
@@ -32,6 +33,8 @@ def item_json(item: RecalledItem, now: int, *, explain: bool = False) -> dict[st
     shape = ItemJson(id=item.name, type=candidate.source, text=candidate.text, score=round(scored.score, 3))
     if item.skill:
         shape.name = item.skill.value.skill
+    if candidate.source == "fact":
+        shape.paths = list(item.paths)
     if explain:
         shape.explain = _score_parts(scored)
     keys: dict[str, Any] = {}

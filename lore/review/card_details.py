@@ -1,4 +1,4 @@
-"""What a card shows beyond the queue's entry: the person's quotes, the related facts and the check of its evidence.
+"""What a card shows beyond the queue's entry: the person's quotes, related facts, its checked evidence and replays.
 
 These cost too much for a whole queue, so a surface asks for them only for the cards that it shows.
 """
@@ -15,8 +15,9 @@ from lore.core.model.queue_entry import UserQuote
 from lore.core.store import belief_quotes
 from lore.errors import Damaged
 from lore.history.search import search_index
-from lore.review import check_quote, related_facts
+from lore.review import check_quote, guard_replays, related_facts
 from lore.review.check_quote import QuoteCheck
+from lore.review.guard_replays import Replays
 from lore.review.related_facts import RelatedFactMatch
 from lore.review.review_queue import QueueItem
 
@@ -33,6 +34,7 @@ class ReviewCard(Struct, frozen=True):
     quotes: Sequence[Cite] = ()
     related: Sequence[RelatedFactMatch] | None = None  # None if they were not looked for
     check: QuoteCheck | None = None  # None if there is no quote to check, or it was not looked for
+    replays: Replays | None = None  # of the guards that it would switch on. None if they were not replayed.
 
     @property
     def replaceable(self) -> Sequence[RelatedFactMatch]:
@@ -58,7 +60,7 @@ def card_page(ctx: Context, queue: list[QueueItem], *, everything: bool) -> Card
 
 
 def list_cards(ctx: Context, queue: Sequence[QueueItem]) -> list[ReviewCard]:
-    """Return a card for every entry. Only the first ones have their related facts and their check."""
+    """Return a card for every entry. Only the first ones have their related facts, check and replays."""
     first_cards = _full_cards(ctx, queue[:MAX_EXAMINED])
     return first_cards + [_card_with_quotes(ctx, item) for item in queue[MAX_EXAMINED:]]
 
@@ -66,10 +68,12 @@ def list_cards(ctx: Context, queue: Sequence[QueueItem]) -> list[ReviewCard]:
 def _full_cards(ctx: Context, queue: Sequence[QueueItem]) -> list[ReviewCard]:
     finder = related_facts.RelatedFactFinder(ctx)
     checks = _check_quotes(ctx, queue)
+    replays = guard_replays.of_entries(ctx, [item.entry for item in queue])
     cards = []
     for item in queue:
         related = finder.related_to(item.entry, item.space)[:MAX_RELATED]
-        cards.append(replace(_card_with_quotes(ctx, item), related=related, check=checks.get(item.entry.id)))
+        card = replace(_card_with_quotes(ctx, item), related=related, check=checks.get(item.entry.id))
+        cards.append(replace(card, replays=replays.get(item.entry.id)))
     return cards
 
 

@@ -11,6 +11,7 @@ from lore.core.context import Context
 from lore.core.find_by_name import key_and_text, parse_id_prefix, require_one
 from lore.core.gate import Action
 from lore.core.model.facts import StoredFact
+from lore.core.model.guards import describe
 from lore.core.store import facts_query, log
 from lore.core.write import approve_and_reject
 from lore.core.write.approve_and_reject import ReviewDecision
@@ -35,15 +36,19 @@ def approve(
     """Approve the entries with these ids. `text`, `pick` and `swap` need a single id.
 
     `shown` is the card as the person saw it; if it has changed since, nothing is approved.
+    With `without_guards`, each fact keeps the guards that it has now, and a new one has none.
     """
     gate.require(ctx.actor, Action.REVIEW, "approve a proposal")
     has_options = text is not None or pick is not None or bool(swap)
     if len(_prefixes(ids)) != 1 and has_options:
         raise InvalidValue("--text, --pick and --swap go with one id.", hint="Approve them one at a time.")
 
+    planned: list[ReviewDecision] = []
+
     def plan() -> list[ReviewDecision]:
-        planned = []
         for item in find(ctx, ids):
+            if without_guards:
+                _require_separable_guards(item)
             given_up = _facts_to_give_up(ctx, item, swap)
             approval = _decision(ctx, item, approve=True)
             planned.append(replace(approval, text=text, pick=pick, swap=given_up, without_guards=without_guards))
@@ -51,7 +56,27 @@ def approve(
             _require_as_shown(planned[0], shown)
         return planned
 
-    return _install_any_skills(ctx, approve_and_reject.decide(ctx.store.writer(), plan, ctx.actor))
+    results = approve_and_reject.decide(ctx.store.writer(), plan, ctx.actor)
+    return _install_any_skills(ctx, list(map(_with_lost_guards_noted, results, planned)))
+
+
+def _require_separable_guards(item: QueueItem) -> None:
+    """Raise for a fact that has its guards already, since approving it would leave them on."""
+    entry = item.entry
+    if entry.value and entry.value.guards and (entry.source == "overflow" or entry.disputed):
+        raise InvalidValue(
+            f"{short_id(entry.id)} is a fact that was approved with its guards.",
+            hint=f"Take them away first, with `lore guard remove {short_id(entry.item.key)}`.",
+        )
+
+
+def _with_lost_guards_noted(result: WriteResult, decision: ReviewDecision) -> WriteResult:
+    """Say which guards ended with the facts that were given up."""
+    notes = [result.note]
+    for fact in decision.swap:
+        for guard in fact.value.guards:
+            notes.append(f"With {short_id(fact.item.key)} goes the guard that {describe(guard, fact.value.paths)}.")
+    return replace(result, note=" ".join(filter(None, notes)))
 
 
 def _decision(ctx: Context, item: QueueItem, *, approve: bool, reason: str = "") -> ReviewDecision:
@@ -88,14 +113,14 @@ def proposals_of_import(ctx: Context, batch: str) -> list[QueueItem]:
 
 
 def approve_each(
-    ctx: Context, shown: Sequence[QueueItem]
+    ctx: Context, shown: Sequence[QueueItem], *, without_guards: bool = False
 ) -> tuple[list[WriteResult], list[tuple[QueueItem, LoreError]]]:
     """Approve the proposals that fit, one by one. The others still wait, and are returned with the cause."""
     gate.require(ctx.actor, Action.REVIEW, "approve a proposal")
     results: list[WriteResult] = []
     refused: list[tuple[QueueItem, LoreError]] = []
     for item in shown:
-        plan = partial(_approval_if_open, ctx, item)
+        plan = partial(_approval_if_open, ctx, item, without_guards)
         try:
             results += approve_and_reject.decide(ctx.store.writer(), plan, ctx.actor)
         except (CapExceeded, Stale, InvalidValue) as error:
@@ -103,11 +128,11 @@ def approve_each(
     return _install_any_skills(ctx, results), refused
 
 
-def _approval_if_open(ctx: Context, item: QueueItem) -> list[ReviewDecision]:
+def _approval_if_open(ctx: Context, item: QueueItem, without_guards: bool) -> list[ReviewDecision]:
     live_ops = facts_query.item_state(ctx.store.db(), item.entry.item).live
     if not any(op.id == item.entry.id for op in live_ops):
         return []
-    return [_decision(ctx, item, approve=True)]
+    return [replace(_decision(ctx, item, approve=True), without_guards=without_guards)]
 
 
 def reject(ctx: Context, ids: Sequence[str], *, reason: str = "") -> list[WriteResult]:

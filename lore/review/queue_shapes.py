@@ -9,8 +9,9 @@ from lore.base.text import short_id
 from lore.core.model.conversations import timestamp
 from lore.core.model.ops import Cite
 from lore.core.write.changes import WriteResult
+from lore.guards.replay_shapes import GuardReplayJson
 from lore.memory import fact_shapes
-from lore.memory.fact_shapes import AuthorJson, optional_timestamp, project_of, scope_name, statement_of
+from lore.memory.fact_shapes import AuthorJson, GuardJson, optional_timestamp, project_of, scope_name, statement_of
 from lore.review.card_details import ReviewCard
 from lore.review.check_quote import QuoteCheck
 from lore.review.related_facts import RelatedFactMatch
@@ -26,7 +27,7 @@ class OriginJson(AuthorJson, kw_only=True):
 
 
 class ProposalJson(Struct, kw_only=True):
-    """What awaits review. Its text is never shortened. A conflict has `choices`.
+    """What awaits review. Its text is never shortened. A conflict has `choices`, each with its globs and guards.
 
     It also has the keys of its [grounds](#grounds) and, unless it is a removal, those of its [wording](#wording).
     """
@@ -39,7 +40,11 @@ class ProposalJson(Struct, kw_only=True):
     scope: str | None
     project: str | None
     was: str | None
+    was_paths: list[str]
+    was_guards: list[GuardJson]
     choices: list[str | None]
+    choice_paths: list[list[str]]
+    choice_guards: list[list[GuardJson]]
     disputed: bool
     why: str
     evidence: str
@@ -65,7 +70,11 @@ def proposal_json(item: QueueItem) -> dict[str, Any]:
         scope=scope_name(entry.item.scope) or None,
         project=project_of(entry.item.scope),
         was=statement_of(entry.was),
+        was_paths=fact_shapes.paths_of(entry.was),
+        was_guards=fact_shapes.guards_json(entry.was),
         choices=[statement_of(choice.value) for choice in entry.choices],
+        choice_paths=[fact_shapes.paths_of(choice.value) for choice in entry.choices],
+        choice_guards=[fact_shapes.guards_json(choice.value) for choice in entry.choices],
         disputed=entry.disputed,
         why=entry.why,
         evidence=entry.evidence,
@@ -110,6 +119,7 @@ class RelatedFact(Struct, frozen=True):
     relation: str
     scope: str
     project: str | None
+    guards: list[GuardJson] = []
 
 
 def _related_fact_json(related: RelatedFactMatch) -> RelatedFact:
@@ -120,6 +130,7 @@ def _related_fact_json(related: RelatedFactMatch) -> RelatedFact:
         relation=related.relation,
         scope=scope_name(item.scope),
         project=project_of(item.scope),
+        guards=fact_shapes.guards_json(related.fact.value),
     )
 
 
@@ -149,12 +160,16 @@ class GroundsJson(Struct, kw_only=True):
     """What helps to judge a proposal: how often you `said` it, and the [related facts](review.md#related-facts).
 
     `evidence_check` is for [an agent's quote](review.md#quotes). Its `speaker` is `user`, `pasted`, `headless`, `agent`
-    or `tool`. Past the first 50 proposals, `related` and `evidence_check` are null.
+    or `tool`. Past the first 50 proposals, `related`, `evidence_check` and `replays` are null.
+
+    `replays` has one for each [guard](review.md#guards) that approving would switch on. It is also null for a proposal
+    with such a guard once a list has replayed ten.
     """
 
     said: Repetition
     related: list[RelatedFact] | None = None
     evidence_check: EvidenceCheck | None = None
+    replays: list[GuardReplayJson] | None = None
 
 
 def grounds_json(card: ReviewCard) -> GroundsJson:
@@ -166,6 +181,8 @@ def grounds_json(card: ReviewCard) -> GroundsJson:
         shape.related = [_related_fact_json(related) for related in card.related]
     if card.check:
         shape.evidence_check = _evidence_check_json(card.check)
+    if card.replays is not None:
+        shape.replays = list(card.replays.values())
     return shape
 
 
@@ -175,12 +192,24 @@ def card_json(card: ReviewCard) -> dict[str, Any]:
 
 
 class DecisionJson(Struct, kw_only=True):
-    """What came of approving or rejecting a proposal. After `lore reject`, the `status` is `rejected`."""
+    """What came of approving or rejecting a proposal. After `lore reject`, the `status` is `rejected`.
+
+    `paths` and `guards` are those of the fact as it was approved.
+    """
 
     status: str
     id: str
     text: str
+    paths: list[str]
+    guards: list[GuardJson]
 
 
 def decision_json(result: WriteResult) -> DecisionJson:
-    return DecisionJson(status=result.status, id=short_id(result.id), text=result.text)
+    approved = None if result.status == "rejected" else result.value
+    return DecisionJson(
+        status=result.status,
+        id=short_id(result.id),
+        text=result.text,
+        paths=fact_shapes.paths_of(approved),
+        guards=fact_shapes.guards_json(approved),
+    )

@@ -7,7 +7,7 @@ from lore.core.model.beliefs import HEADLESS
 from lore.core.model.conversations import timestamp
 from lore.core.model.ops import Cite
 from lore.core.model.queue_entry import QueueEntry
-from lore.memory import render_facts
+from lore.memory import render_facts, render_labels
 from lore.memory.fact_shapes import scope_name
 from lore.review import check_quote
 from lore.review.card_details import ReviewCard
@@ -82,7 +82,8 @@ def related_lines(card: ReviewCard) -> list[str]:
     lines = []
     for number, related in enumerate(card.replaceable, 1):
         where = f"{short_id(related.fact.item.key)} in {memory_title_of(related)}"
-        lines.append(f"  {related.relation} fact {number}: {related.fact.text}  [{where}]")
+        text = render_labels.with_guards(related.fact.value)
+        lines.append(f"  {related.relation} fact {number}: {text}  [{where}]")
     return lines
 
 

@@ -1,13 +1,20 @@
 """The review queue, its cards and the answer to a decision, as text."""
 
+from collections.abc import Mapping, Sequence
+
+from msgspec.structs import replace
+
 from lore.base.text import pluralize, short_id
 from lore.core.model.ops import Value
 from lore.core.model.queue_entry import QueueEntry
 from lore.core.scope import USER, Scope
 from lore.core.write.changes import WriteResult
-from lore.memory import render_facts
-from lore.review import render_evidence
+from lore.guards import render_replay
+from lore.memory import fact_diff, render_facts, render_labels
+from lore.memory.fact_diff import DiffRow
+from lore.review import entry_diff, render_evidence
 from lore.review.card_details import MAX_EXAMINED, CardPage, ReviewCard
+from lore.review.guard_replays import Replays, with_new_guards
 from lore.review.review_queue import QueueItem
 from lore.skills import render_diff
 
@@ -22,6 +29,10 @@ def queue_lines(page: CardPage, *, typed: bool = False) -> list[str]:
         lines += card_lines(card)
         if card.related:
             lines.append(f"  To replace fact 1: `{render_evidence.replace_command(card, card.related[0])}`")
+        entry = card.waiting.entry
+        without_guards = without_guards_label(entry)
+        if without_guards:
+            lines.append(f"  To {without_guards}: `lore approve {short_id(entry.id)} --no-guard`")
         lines.append("")
     if not page.cards:
         lines.append("Nothing awaits review here." if page.elsewhere else "Nothing awaits review.")
@@ -46,7 +57,22 @@ def _left_out_lines(page: CardPage) -> list[str]:
         lines.append(
             f"Only the first {MAX_EXAMINED} show related facts and checked quotes. `lore approve` shows them for all."
         )
+    if any(card.replays is None and with_new_guards(card.waiting.entry) for card in page.cards):
+        lines.append("Only the first guards show what they would have stopped. `lore guard replay ID` shows any.")
     return lines
+
+
+def without_guards_label(entry: QueueEntry) -> str:
+    """Name the choice of approving all but the change of guards, or return nothing if the entry has no such choice."""
+    is_open = entry.source in ("proposal", "unverified") and entry.reason != "stale"
+    if not is_open or not entry.value or not entry.changes_guards:
+        return ""
+    guards = "guard" if len(entry.value.guards) == 1 else "guards"
+    if entry.was and replace(entry.value, guards=entry.was.guards) == entry.was:
+        return ""  # nothing would be left to approve
+    if entry.was and entry.was.guards:
+        return "approve with the guards as they are"
+    return f"approve without the {guards}"
 
 
 def bare_card_lines(item: QueueItem) -> list[str]:
@@ -61,7 +87,7 @@ def card_lines(card: ReviewCard) -> list[str]:
     if entry.source == "notice":
         return [f"{short_id(entry.id)}  unverified", f"  {entry.why}", "  Reject dismisses this notice."]
     lines = [f"{short_id(entry.id)}  {headline(item)}"]
-    lines += _change_lines(entry)
+    lines += _change_lines(entry, card.replays or {})
     lines += render_evidence.related_lines(card)
     if entry.why:
         lines.append(f"  why: {entry.why}")
@@ -100,11 +126,11 @@ def experiment_lines(item: QueueItem) -> list[str]:
     return list(render_diff.evaluation_lines(item.evaluation))
 
 
-def group_lines(group: list[QueueItem]) -> list[str]:
-    """Show several changes under the headline that they share."""
+def group_lines(group: list[QueueItem], replays: Mapping[str, Replays]) -> list[str]:
+    """Show several changes under the headline that they share. `replays` are by the entry's id."""
     lines = [f"{headline(group[0])}:"]
     for item in group:
-        lines += _change_lines(item.entry)
+        lines += _change_lines(item.entry, replays.get(item.entry.id, {}))
     return lines
 
 
@@ -118,6 +144,9 @@ def headline(item: QueueItem) -> str:
         return f"over the cap in {target}"
     verbs = _SKILL_VERBS if entry.is_skill else _FACT_VERBS
     text = f"{verbs[entry.action]} {target}"
+    rule_change = fact_diff.rule_change_name(entry.was, entry.value)
+    if rule_change:
+        text = f"{rule_change} a fact in {target}"
     if entry.reason != "proposed":
         text += f" [{entry.reason.replace('_', ' ')}]"
     return text
@@ -136,24 +165,33 @@ def _target_name(item: QueueItem) -> str:
     return f"{name} of {Scope(scope).name}"
 
 
-def _change_lines(entry: QueueEntry) -> list[str]:
+def _change_lines(entry: QueueEntry, replays: Replays) -> list[str]:
     if entry.is_skill:
         return _skill_change_lines(entry)
-    if entry.source == "overflow":
-        return render_facts.diff_lines(None, entry.value)
     if entry.source != "conflict":
-        return render_facts.diff_lines(entry.was, entry.value)
+        return _row_lines(entry_diff.rows(entry), replays)
     lines = [f"  in force: {_text_or_removed(entry.was)}"]
     for number, choice in enumerate(entry.choices, 1):
-        text = _text_or_removed(choice.value)
+        text = render_labels.without_guards(choice.value) if choice.value else "(removed)"
         lines.append(f"  version {number}: {text}  [{choice.machine}, {render_facts.utc_time(choice.at)}]")
+        lines += _row_lines(entry_diff.version_rows(entry, choice), replays)
+    return lines
+
+
+def _row_lines(rows: Sequence[DiffRow], replays: Replays) -> list[str]:
+    """Show the rows of a change, each new guard with its replay."""
+    lines = []
+    for row in rows:
+        lines.append(row.line)
+        if row.guard in replays:
+            lines += [f"      {line}" for line in render_replay.lines(replays[row.guard])]
     return lines
 
 
 def _text_or_removed(value: Value | None) -> str:
     if value is None:
         return "(removed)"
-    return render_facts.with_labels(value)
+    return render_labels.with_labels(value)
 
 
 def _skill_change_lines(entry: QueueEntry) -> list[str]:
@@ -185,10 +223,11 @@ def advice(entry: QueueEntry) -> str:
     return ""
 
 
-def decision_lines(result: WriteResult, *, already_shown: bool = False) -> list[str]:
+def decision_lines(result: WriteResult, *, already_shown: bool = False, replays: Replays | None = None) -> list[str]:
     """Say what came of a decision.
 
     An approved skill is shown, unless the person has just seen it: its name does not say what was approved.
+    `replays` are for a person who approved by id, and so may have seen no card.
     """
     if result.status == "rejected":
         return _rejection_lines(result)
@@ -196,7 +235,13 @@ def decision_lines(result: WriteResult, *, already_shown: bool = False) -> list[
     if result.is_skill and result.value and not already_shown:
         lines += render_diff.diff_lines(result.was, result.value)
     first, *rest = render_facts.result_lines(result)
-    return [*lines, f"Approved. {first}", *rest]
+    lines += [f"Approved. {first}", *rest]
+    for does, replay in (replays or {}).items():
+        summary, *details = render_replay.lines(replay)
+        lines += [f"  The guard that {does}: {summary}", *(f"  {detail}" for detail in details)]
+    if replays:
+        lines.append(f"`lore guard remove {short_id(result.id)}` keeps the fact, and takes its guards away.")
+    return lines
 
 
 def _rejection_lines(result: WriteResult) -> list[str]:

@@ -7,6 +7,7 @@ from msgspec import to_builtins
 from lore.base.secrets.scrub import scrub
 from lore.base.text import excerpt, pluralize, short_id
 from lore.core.model.ops import Hold, Op
+from lore.memory import fact_diff, render_labels
 from lore.memory.render_facts import utc_time
 from lore.sync.sync_remotes import SyncOutcome
 from lore.sync.sync_shapes import sync_run_json
@@ -148,7 +149,10 @@ def undo_json(undone: MachineUndo, *, applied: bool) -> dict[str, object]:
 
 
 def undo_lines(undone: MachineUndo, *, applied: bool) -> list[str]:
-    lines = [f"{_op_heading(reversal.unwanted[0])}  {_describe_change(reversal)}" for reversal in undone.reversals]
+    lines = []
+    for reversal in undone.reversals:
+        lines.append(f"{_op_heading(reversal.unwanted[0])}  {_describe_change(reversal)}")
+        lines += _rule_lines(reversal)
     lines += [f"{_op_heading(op)}  has changed again since, and stays as it is now" for op in undone.superseded]
     if undone.erasures:
         lines.append(f"Erasures, which cannot be undone: {undone.erasures:,}")
@@ -160,6 +164,16 @@ def undo_lines(undone: MachineUndo, *, applied: bool) -> list[str]:
     else:
         lines.append(f"With --apply, this would undo {changes}.")
     return lines
+
+
+def _rule_lines(reversal: ItemReversal) -> list[str]:
+    """Say what undoing a change does to a fact's globs and guards."""
+    written = reversal.unwanted[0].value
+    restored = reversal.restored.value if reversal.restored else None
+    effects = [row.text for row in fact_diff.guard_rows(written, restored) if row.sign != " "]
+    if restored and restored.paths and (not written or written.paths != restored.paths):
+        effects.insert(0, f"makes the fact apply {render_labels.globs_text(restored.paths)}")
+    return [f"  undoing it {effect}" for effect in effects]
 
 
 def _op_heading(op: Op) -> str:

@@ -21,11 +21,14 @@ from lore.base import sqlite_errors
 from lore.base.text import OutputLine, one_line, short_id, visible
 from lore.core.context import Context
 from lore.core.gate import Actor
+from lore.core.model.ops import Guard
 from lore.errors import CapExceeded, LoreError
+from lore.guards import edit_guards
+from lore.memory import render_facts
 from lore.review import card_details, decide, render_queue
 from lore.review.card_details import ReviewCard
 from lore.review.review_queue import QueueItem
-from lore.tui.dialogs import EditDialog, SwapDialog
+from lore.tui.dialogs import EditDialog, RemoveGuardsDialog, SwapDialog
 from lore.tui.tabs import TABS, BrowserRow
 
 _STYLES = {"  + ": "green", "  - ": "red", "  ! ": "bold yellow"}
@@ -62,6 +65,13 @@ def _option(row: BrowserRow) -> Text:
     return Text.assemble(visible(one_line(row.title, 90)), (f"\n{visible(row.subtitle)}", "dim"))
 
 
+def _at_stake(card: ReviewCard | None) -> object:
+    """Return what a key on a card would store or give up."""
+    if not card:
+        return None
+    return card.waiting.entry.value, card.waiting.entry.was, card.related
+
+
 class Browser(App[None]):
     TITLE = "lore"
     ENABLE_COMMAND_PALETTE = False
@@ -79,6 +89,8 @@ class Browser(App[None]):
     """
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("y", "approve", "Approve"),
+        Binding("w", "approve_without_guards", "Without guard"),
+        Binding("g", "remove_guards", "Remove guard"),
         Binding("n", "reject", "Reject"),
         Binding("e", "edit", "Edit"),
         *(
@@ -194,8 +206,7 @@ class Browser(App[None]):
         earlier_card = self._card
         self._shown = row
         self._card, lines = self._read_detail(row)
-        has_other_facts = earlier_card and self._card and earlier_card.related != self._card.related
-        if is_new or has_other_facts:
+        if is_new or _at_stake(earlier_card) != _at_stake(self._card):
             self._shown_since = time.monotonic()
         self.query_one("#detail", Static).update(_renderable(lines))
         self.refresh_bindings()
@@ -214,7 +225,9 @@ class Browser(App[None]):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         """Tell Textual whether a key applies to what is shown."""
-        if action not in ("approve", "reject", "edit", "pick", "replace"):
+        if action == "remove_guards":
+            return bool(self._shown and self._shown.fact and self._shown.fact.value.guards)
+        if action not in ("approve", "approve_without_guards", "reject", "edit", "pick", "replace"):
             return True
         if not self._card:
             return False
@@ -223,6 +236,8 @@ class Browser(App[None]):
         versions = len(entry.choices)
         if action == "approve":
             return is_open and versions < 2
+        if action == "approve_without_guards":
+            return bool(render_queue.without_guards_label(entry))
         if action == "edit":
             return is_open and bool(entry.value)
         if action == "pick":
@@ -265,6 +280,24 @@ class Browser(App[None]):
         if card:
             self._approve(card)
 
+    def action_approve_without_guards(self) -> None:
+        card = self._card_to_approve()
+        if card:
+            self._approve(card, without_guards=True)
+
+    def action_remove_guards(self) -> None:
+        fact = self._shown.fact if self._shown else None
+        if not fact:
+            return
+
+        def remove(guards: list[Guard] | None) -> None:
+            if guards:
+                with self._opened() as ctx:
+                    result = edit_guards.remove(ctx, fact.item.key, guards)
+                    self._report_and_reload(render_facts.result_lines(result))
+
+        self.push_screen(RemoveGuardsDialog(fact), remove)
+
     def action_pick(self, number: int) -> None:
         card = self._card_to_approve()
         if card:
@@ -278,6 +311,8 @@ class Browser(App[None]):
 
     def action_edit(self) -> None:
         card = self._card_for_key()
+        if card and card.waiting.entry.changes_guards:
+            card = self._card_to_approve()  # the dialog shows only the text
         if card and card.waiting.entry.value:
             value = card.waiting.entry.value
             self._edit(card, value.body or value.text)
@@ -297,17 +332,30 @@ class Browser(App[None]):
         self.push_screen(EditDialog(text, problem), approve_reworded)
 
     def _approve(
-        self, card: ReviewCard, text: str | None = None, pick: int | None = None, swap: Sequence[str] = ()
+        self,
+        card: ReviewCard,
+        text: str | None = None,
+        pick: int | None = None,
+        swap: Sequence[str] = (),
+        without_guards: bool = False,
     ) -> None:
         """Approve the card. If it does not fit, ask what to give up; if a new wording is refused, ask for another."""
 
         def approve_with_swap(chosen: list[str] | None) -> None:
             if chosen:
-                self._approve(card, text, pick, chosen)
+                self._approve(card, text, pick, chosen, without_guards)
 
         with self._opened() as ctx:
             try:
-                [result] = decide.approve(ctx, [card.waiting.entry.id], text=text, pick=pick, swap=swap, shown=card)
+                [result] = decide.approve(
+                    ctx,
+                    [card.waiting.entry.id],
+                    text=text,
+                    pick=pick,
+                    swap=swap,
+                    shown=card,
+                    without_guards=without_guards,
+                )
             except LoreError as error:
                 suggested = error.details.get("swap")
                 if isinstance(error, CapExceeded) and isinstance(suggested, list) and suggested:

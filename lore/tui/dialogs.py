@@ -1,4 +1,4 @@
-"""The terminal browser's two dialogs: rewording a proposal, and choosing facts to give up for it."""
+"""The terminal browser's dialogs: rewording a proposal, choosing facts to give up for it, and removing guards."""
 
 from typing import ClassVar
 
@@ -12,6 +12,9 @@ from textual.widgets import Footer, SelectionList, Static, TextArea
 from lore.base.text import is_invisible, short_id, visible
 from lore.core.caps_and_overflow import cost_against_cap
 from lore.core.model.facts import StoredFact
+from lore.core.model.guards import describe
+from lore.core.model.ops import Guard
+from lore.memory import render_labels
 
 _KEYS: list[BindingType] = [
     Binding("ctrl+s", "done", "Approve", priority=True),
@@ -45,7 +48,7 @@ class SwapDialog(ModalScreen[list[str]]):
         other_rows = []
         for fact in facts:
             key = short_id(fact.item.key)
-            label = Text(f"{cost_against_cap(fact.text):>5}  {visible(fact.text)}")
+            label = Text(f"{cost_against_cap(fact.text):>5}  {visible(render_labels.with_guards(fact.value))}")
             if key in ticked:
                 ticked_rows.append((label, key, True))
             else:
@@ -61,3 +64,25 @@ class SwapDialog(ModalScreen[list[str]]):
 
     def action_done(self) -> None:
         self.dismiss([*self._list.selected, *self._unlisted])
+
+
+class RemoveGuardsDialog(ModalScreen[list[Guard]]):
+    BINDINGS: ClassVar = [
+        Binding("ctrl+s", "done", "Remove", priority=True),
+        Binding("escape", "dismiss", "Back", priority=True),
+    ]
+
+    def __init__(self, fact: StoredFact) -> None:
+        super().__init__()
+        self._heading = f'Space ticks the guards to remove. The fact stays: "{fact.text}"'
+        value = fact.value
+        is_only = len(value.guards) == 1
+        rows = [(Text(visible(describe(guard, value.paths))), guard, is_only) for guard in value.guards]
+        self._list = SelectionList(*rows)
+
+    def compose(self) -> ComposeResult:
+        yield Vertical(Static(Text(visible(self._heading))), self._list, classes="dialog")
+        yield Footer()
+
+    def action_done(self) -> None:
+        self.dismiss(self._list.selected)

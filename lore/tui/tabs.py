@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import NamedTuple
 
-from lore.base.text import OutputLine, one_line, short_id
+from lore.base.text import OutputLine, one_line, pluralize, short_id
 from lore.beliefs import edit_beliefs, render_beliefs
 from lore.core.context import Context
 from lore.core.find_by_name import FactSelector
@@ -13,7 +13,7 @@ from lore.core.store.beliefs_query import BeliefFilter
 from lore.history.search import render_sessions, search_index, session_and_timeline
 from lore.history.search.render_hits import local_time
 from lore.history.search.search_index import EntryLocation, SearchFilters
-from lore.memory import edit_facts, history_and_undo, render_facts
+from lore.memory import edit_facts, history_and_undo, render_facts, render_labels
 from lore.review import render_evidence, render_queue, review_queue
 from lore.review.review_queue import QueueItem
 
@@ -29,6 +29,7 @@ class BrowserRow(NamedTuple):
     title: str
     subtitle: str
     detail: Callable[[Context], Iterable[OutputLine]] | QueueItem  # what waits is shown as a card
+    fact: StoredFact | None = None
 
 
 class BrowserTab(NamedTuple):
@@ -54,14 +55,24 @@ def _memory_rows(ctx: Context, query: str) -> list[BrowserRow]:
     listings += [edit_facts.listing(ctx, group) for group in ctx.scopes.other_agent_groups()]
     rows = []
     for listing in listings:
-        subtitle = render_facts.memory_title(listing.space.name)
         for fact in edit_facts.containing(listing.facts, query):
-            rows.append(BrowserRow(fact.item.key, fact.text, subtitle, partial(_fact_detail, listing, fact)))
+            detail = partial(_fact_detail, listing, fact)
+            rows.append(BrowserRow(fact.item.key, fact.text, _fact_subtitle(listing, fact), detail, fact))
     return rows
 
 
+def _fact_subtitle(listing: edit_facts.FactListing, fact: StoredFact) -> str:
+    parts = [render_facts.memory_title(listing.space.name)]
+    if fact.value.paths:
+        parts.append(render_labels.globs_text(fact.value.paths))
+    if fact.value.guards:
+        parts.append(pluralize(len(fact.value.guards), "guard"))
+    return ", ".join(parts)
+
+
 def _fact_detail(listing: edit_facts.FactListing, fact: StoredFact, ctx: Context) -> list[str]:
-    lines = [render_facts.with_labels(fact.value), "", render_facts.fill_meter(listing), ""]
+    heading = render_labels.without_guards(fact.value)
+    lines = [heading, *render_facts.guard_lines(fact.value), "", render_facts.fill_meter(listing), ""]
     for event in history_and_undo.history(ctx, FactSelector(listing.space.name, fact.item.key), _MAX_EVENTS):
         lines += render_facts.event_lines(event)
     return lines

@@ -9,6 +9,7 @@ from functools import partial
 from typing import Any, Literal
 
 from msgspec import Struct, to_builtins
+from msgspec.structs import replace
 from starlette.requests import Request
 from starlette.routing import Route
 
@@ -24,20 +25,21 @@ from lore.core.find_by_name import FactSelector, find_fact
 from lore.core.gate import Action
 from lore.core.model.conversations import timestamp
 from lore.core.model.facts import FactDraft, StoredFact, parse_expiry
-from lore.core.model.ops import Value
+from lore.core.model.ops import Guard, Value
 from lore.core.model.queue_entry import QueueEntry
 from lore.core.scope import Scope
 from lore.core.store import trend_queries
 from lore.core.store.beliefs_query import BeliefFilter
 from lore.errors import Forbidden, MatchAmbiguous, MatchNotFound
+from lore.guards import edit_guards, render_replay
 from lore.history.search import hit_shapes, search_index, session_and_timeline, session_shapes
 from lore.history.search.search_index import SearchFilters
 from lore.history.search.session_and_timeline import EntryWindow
-from lore.learning import review_now, run_shapes
+from lore.learning import fact_report, review_now, run_shapes
 from lore.learning.dream import run_dream
-from lore.memory import edit_facts, fact_shapes, history_and_undo, render_facts, render_undo
+from lore.memory import edit_facts, fact_diff, fact_shapes, history_and_undo, render_facts, render_labels, render_undo
 from lore.recall import gather_context, item_shapes
-from lore.review import card_details, decide, queue_shapes, render_evidence, render_queue, review_queue
+from lore.review import card_details, decide, entry_diff, queue_shapes, render_evidence, render_queue, review_queue
 from lore.skills import edit_skills, render_diff, render_skills, skill_shapes
 from lore.sync import sync_status
 from lore.sync.keyring import Keyring
@@ -88,7 +90,8 @@ def _proposal_json(item: review_queue.QueueItem) -> Json:
         "overflow": entry.source == "overflow",
         "used": item.used,
         "cap": item.space.cap,
-        "value": _labelled_text(entry.value),
+        "rows": _rows_json(entry_diff.rows(entry)),
+        "without_guards": render_queue.without_guards_label(entry),
         "was": _labelled_text(entry.was),
         "wording": wording,
         "versions": _versions_json(entry),
@@ -99,7 +102,11 @@ def _proposal_json(item: review_queue.QueueItem) -> Json:
 def _labelled_text(value: Value | None) -> str | None:
     if value is None:
         return None
-    return render_facts.with_labels(value)
+    return render_labels.without_guards(value)
+
+
+def _rows_json(rows: list[fact_diff.DiffRow]) -> list[Json]:
+    return [row._asdict() for row in rows]
 
 
 def _versions_json(entry: QueueEntry) -> list[Json]:
@@ -107,6 +114,7 @@ def _versions_json(entry: QueueEntry) -> list[Json]:
     return [
         {
             "text": _labelled_text(choice.value),
+            "rows": _rows_json(entry_diff.version_rows(entry, choice)),
             "diff": render_diff.diff_text(entry.was, choice.value) if entry.is_skill else None,
             "machine": choice.machine,
             "at": timestamp(choice.at),
@@ -127,6 +135,10 @@ def card(ctx: Context, id: str) -> Json:
         quote=quote,
         is_quoted=render_evidence.is_quoted_in(quote, shown.quotes),
         verdict=render_evidence.quote_check_text(shown.check) if shown.check else None,
+        replays={
+            does: _with_keys(replay, summary=render_replay.summary(replay))
+            for does, replay in (shown.replays or {}).items()
+        },
     )
     return {"grounds": grounds}
 
@@ -146,7 +158,14 @@ def evidence(ctx: Context, session: str, quote: str) -> Json:
 def swappable(ctx: Context, id: str) -> Json:
     """Return the facts that could be given up to make room for a proposal."""
     facts = decide.swappable_facts(ctx, decide.find(ctx, [id])[0])
-    shapes = [{"id": short_id(fact.item.key), "text": fact.text, "cost": cost_against_cap(fact.text)} for fact in facts]
+    shapes = [
+        {
+            "id": short_id(fact.item.key),
+            "text": render_labels.with_guards(fact.value),
+            "cost": cost_against_cap(fact.text),
+        }
+        for fact in facts
+    ]
     return {"facts": shapes}
 
 
@@ -157,8 +176,13 @@ def scopes(ctx: Context) -> Json:
     return {
         "project": ctx.scopes.location.project,
         "scopes": [_listing_json(listing, ctx.scopes.location.host) for listing in listings],
-        "history": [_with_keys(fact_shapes.change_json(event), by=render_facts.attribution(event)) for event in events],
+        "history": [_event_json(event) for event in events],
     }
+
+
+def _event_json(event: history_and_undo.FactEvent) -> Json:
+    rows = _rows_json(fact_diff.rows(event.was, event.value))
+    return _with_keys(fact_shapes.change_json(event), by=render_facts.attribution(event), rows=rows)
 
 
 def _listing_json(listing: edit_facts.FactListing, host: str) -> Json:
@@ -166,6 +190,7 @@ def _listing_json(listing: edit_facts.FactListing, host: str) -> Json:
     return _with_keys(
         fact_shapes.usage_json(listing),
         name=name,
+        paths=listing.space.glob_set.splitlines(),
         elsewhere=name == "machine" and listing.space.scopes[0] != Scope.of_machine(host),
         facts=[_fact_json(fact) for fact in listing.facts],
         inactive=[_fact_json(fact, expired=fact in listing.expired) for fact in listing.overflow + listing.expired],
@@ -173,7 +198,16 @@ def _listing_json(listing: edit_facts.FactListing, host: str) -> Json:
 
 
 def _fact_json(fact: StoredFact, **keys: object) -> Json:
-    return _with_keys(fact_shapes.fact_json(fact), labels=render_facts.labels_text(fact.value), **keys)
+    labels = render_labels.labels(replace(fact.value, paths=()))  # its globs head its section
+    return _with_keys(fact_shapes.fact_json(fact), labels=", ".join(labels), **keys)
+
+
+def report(ctx: Context) -> Json:
+    return _with_keys(fact_report.report(ctx), legend=fact_report.LEGEND)
+
+
+def remove_guard(ctx: Context, id: str, kind: str, pattern: str, before: str | None) -> fact_shapes.Written:
+    return fact_shapes.result_json(edit_guards.remove(ctx, id, [Guard(kind, pattern, before or "")]))
 
 
 def edit_expired(ctx: Context, id: str, was: str, text: str, expires: str = "") -> fact_shapes.Written:
@@ -187,7 +221,10 @@ def edit_expired(ctx: Context, id: str, was: str, text: str, expires: str = "") 
 def undoing(ctx: Context, id: str, op: str) -> Json:
     """Return what taking back a change would do."""
     planned = history_and_undo.plan_for_op(ctx, id, op)
-    return {"heading": render_undo.heading(planned), "changes": render_undo.changes_json(planned)}
+    return {
+        "heading": render_undo.heading(planned),
+        "changes": [_rows_json(rows) for rows in render_undo.diffs(planned)],
+    }
 
 
 def undo(ctx: Context, id: str, op: str) -> Json:
@@ -301,6 +338,7 @@ _GET_ROUTES = (
     card,
     swappable,
     scopes,
+    report,
     undoing,
     search,
     beliefs,
@@ -311,7 +349,7 @@ _GET_ROUTES = (
     sync,
     charts,
 )
-_REVIEWER_ROUTES = (edit_expired, undo, set_status, retire, restore, dream)
+_REVIEWER_ROUTES = (edit_expired, remove_guard, undo, set_status, retire, restore, dream)
 _POST_ROUTES = (evidence, *_REVIEWER_ROUTES)
 
 

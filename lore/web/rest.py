@@ -43,6 +43,7 @@ OPERATIONS = [
     Operation("POST", "/v1/facts", Lore.remember),
     Operation("PUT", "/v1/facts/{id}", Lore.replace),
     Operation("DELETE", "/v1/facts/{id}", Lore.remove),
+    Operation("GET", "/v1/report", Lore.report, "facts"),
     Operation("GET", "/v1/proposals", Lore.pending, "proposals"),
     Operation("POST", "/v1/proposals/{id}/approve", Lore.approve),
     Operation("POST", "/v1/proposals/{id}/reject", Lore.reject),

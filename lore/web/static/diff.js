@@ -1,6 +1,6 @@
 // Changes, as rows with a sign.
 
-import { h } from "./dom.js";
+import { capitalized, counted, h, route, when } from "./dom.js";
 
 const TONES = { "+": ".good", "-": ".bad", "!": ".warn", "…": ".dim" };
 
@@ -17,7 +17,24 @@ export function differing(text, other) {
   });
 }
 
-export const factDiff = (was, now) => h(".diff", was && row("-", differing(was, now)), now && row("+", differing(now, was)));
+/** From lore's rows of a change to a fact. A guard that starts to act is followed by its replay, if there is one. */
+export function factDiff(rows, replays = {}) {
+  const content = ({ sign, part, text, guard }) => {
+    if (part === "guard") return [text, Object.hasOwn(replays, guard) && replay(replays[guard])];
+    return differing(text, rows.find((other) => other.part === part && other.sign !== sign && other.sign !== " " && sign !== " ")?.text);
+  };
+  return rows.length > 0 && h(".diff", rows.map((each) => row(each.sign, content(each))));
+}
+
+function replay({ summary, stopped, total, examples, note }) {
+  const example = ({ text, at, session }) =>
+    h(".example", h("a.dim", { href: route("conversation", { id: session }) }, when(at)), h("code", text));
+  return h(".replay.tight",
+    h("strong", capitalized(summary)),
+    examples.map(example),
+    examples.length > 0 && stopped > examples.length && h("p.dim", `and ${counted(stopped - examples.length, "earlier one")}`),
+    total > 0 && note && h("p.dim", note));
+}
 
 /** From lore's diff of a skill, each line of which begins with its sign. */
 export const skillDiff = (diff) => h(".diff.mono", diff.split("\n").map((line) => row(line[0] ?? " ", line.slice(2))));

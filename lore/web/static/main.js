@@ -6,12 +6,13 @@ import { activity, sync } from "./views/activity.js";
 import { beliefs } from "./views/beliefs.js";
 import { conversation, timeline } from "./views/conversations.js";
 import { memory } from "./views/memory.js";
+import { report } from "./views/report.js";
 import { review } from "./views/review.js";
 import { search } from "./views/search.js";
 import { skills } from "./views/skills.js";
 import { trends } from "./views/trends.js";
 
-const SECTIONS = { review, memory, search, beliefs, timeline, skills, activity, sync, trends };
+const SECTIONS = { review, memory, report, search, beliefs, timeline, skills, activity, sync, trends };
 const VIEWS = new Map(Object.entries({ ...SECTIONS, conversation }));
 const STILL = [search, conversation]; // a change would only disturb the reader
 const [main, nav, project, live, theme, leave] = ["main", "nav", "#project", "#live", "#theme", "#leave"].map((each) => document.querySelector(each));

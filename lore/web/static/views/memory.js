@@ -36,18 +36,19 @@ async function write(heading, text, save, problem) {
   }
 }
 
-function scope({ name, used, cap, facts, inactive, elsewhere }) {
-  const heading = elsewhere ? "Another machine" : (NAMES[name] ?? name);
-  const add = () => write(`Add to “${heading}”`, "", (text) => send("/v1/facts", { text, scope: name }));
+function scope({ name, paths, used, cap, facts, inactive, elsewhere }) {
+  const owner = elsewhere ? "Another machine" : (NAMES[name] ?? name);
+  const heading = paths.length ? `${owner}, only for ${paths.join(" ")}` : owner;
+  const add = () => write(`Add to “${heading}”`, "", (text) => send("/v1/facts", { text, scope: name, paths }));
   return h("section.card.stack", { "aria-label": heading },
     h(".tight",
       h(".row", h("h2.grow", heading), h("span.dim", `${number(used)} of ${number(cap)} characters`), name !== "filemap" && !elsewhere && quiet("Add", add)),
       meter(used, cap)),
     facts.length ? h(".rows", facts.map(fact)) : h("p.dim", prose(`Nothing yet. ${NOTHING[name] ?? ""}`)),
-    inactive.length > 0 && h("details", { "data-name": name }, h("summary", `${inactive.length} expired or over the cap`), h(".rows", inactive.map(fact))));
+    inactive.length > 0 && h("details", { "data-name": heading }, h("summary", `${inactive.length} expired or over the cap`), h(".rows", inactive.map(fact))));
 }
 
-function fact({ id, text, purpose, labels, expired }) {
+function fact({ id, text, purpose, labels, guards, expired }) {
   const saveExpired = (edited, expires) => send("/page/edit_expired", { id, was: text, text: edited, expires });
   const save = (edited) => (expired ? saveExpired(edited) : send(`/v1/facts/${id}`, { text: edited, was: text }, "PUT"));
   const edit = () => write(expired ? "Edit the fact. It stays expired" : "Edit the fact", purpose ?? text, save);
@@ -57,17 +58,24 @@ function fact({ id, text, purpose, labels, expired }) {
     return given && `Renewed: ${(await saveExpired(purpose ?? text, given.get("expires"))).text}`;
   };
   const remove = async () => `Removed, and kept in the history: ${(await send(`/v1/facts/${id}`, { was: text }, "DELETE")).text}`;
-  return h(".row", h("p.grow", text, " ", tag(labels)), h("span", expired && quiet("Renew", renew), quiet("Edit", edit), quiet("Remove", remove)));
+  const guard = ({ kind, pattern, before, description }) => {
+    const drop = async () => `The guard is gone, and the fact stays: ${(await send("/page/remove_guard", { id, kind, pattern, before })).text}`;
+    return h(".row.guard", h("p.grow.dim", tag("guard", "good"), " ", description), quiet("Drop guard", drop));
+  };
+  return h(".tight",
+    h(".row", h("p.grow", text, " ", tag(labels)), h("span", expired && quiet("Renew", renew), quiet("Edit", edit), quiet("Remove", remove))),
+    guards.map(guard));
 }
 
-function change({ id, op, action, undo, scope, text, was, by, provenance }, isLatest) {
+function change({ id, op, action, undo, scope, rows, by, provenance }, isLatest) {
   const takeBack = async () => {
-    // The row shows one fact. A move, a swap or an approval of several changed more.
+    // The row shows one fact. A move, a swap or an approval of several changed more. And no guard starts unasked.
     const { heading, changes } = await get("/page/undoing", { id, op });
-    const agreed = changes.length === 1 || (await ask(heading, "Take it back", changes.map((one) => factDiff(one.was, one.text))));
+    const isPlain = changes.length === 1 && !changes[0].some((each) => each.guard);
+    const agreed = isPlain || (await ask(heading, "Take it back", changes.map((one) => factDiff(one))));
     return agreed && (await send("/page/undo", { id, op })).text;
   };
   return h(".tight",
     h(".row", h(".grow", dim(undo ? "undo" : action, scope, by, when(provenance.at))), isLatest && action !== "erase" && quiet("Undo", takeBack)),
-    (text || was) && factDiff(was, text));
+    factDiff(rows));
 }

@@ -2,14 +2,13 @@
 
 import { act, get, refresh, send, session } from "../api.js";
 import { differing, factDiff, skillDiff } from "../diff.js";
-import { ask, button, counted, dim, editor, empty, h, meter, number, tag, title, toast, when } from "../dom.js";
+import { ask, button, capitalized, counted, dim, editor, empty, h, meter, number, tag, title, toast, when } from "../dom.js";
 import { evidence, quotes } from "./grounds.js";
 
 const GLANCE_MS = 400;
-const BAR = 60; // pixels that the buttons cover
 const TONES = { conflict: "bad", unverified: "bad", over_cap: "warn", stale: "warn" };
 const RELATION_TONES = { contradicts: "bad", repeats: "warn" };
-const NO_GROUNDS = { said: { quotes: [] }, related: [] };
+const NO_GROUNDS = { said: { quotes: [] }, related: [], replays: {} };
 let chosen = { id: null, place: 0 };
 let drawn = { id: null, facts: "", since: 0 };
 
@@ -24,7 +23,7 @@ export async function review() {
   chosen = { id: proposals[place].id, place };
   const grounds = (await get("/page/card", { id: chosen.id })).grounds ?? NO_GROUNDS;
   const detail = await card(proposals[place], grounds);
-  const facts = JSON.stringify(grounds.related); // if they change, a digit stands for another one
+  const facts = JSON.stringify([grounds.related, proposals[place].rows]); // if they change, a key means something else
   detail.addEventListener("drawn", () => {
     if (drawn.id === proposals[place].id && drawn.facts === facts) return;
     drawn = { id: proposals[place].id, facts, since: performance.now() };
@@ -53,9 +52,9 @@ async function card(proposal, grounds) {
   const section = (name, ...content) => h("section.tight", h("h3", name), content);
   return h("article.card.stack.detail",
     h(".tight",
-      h(".row", h("h2.grow", proposal.headline[0].toUpperCase() + proposal.headline.slice(1)), tag(reason.replace("_", " "), TONES[reason])),
+      h(".row", h("h2.grow", capitalized(proposal.headline)), tag(reason.replace("_", " "), TONES[reason])),
       !proposal.notice && dim(`From ${proposal.by} on ${origin.machine}`, when(origin.at), proposal.id.slice(0, 8))),
-    !proposal.notice && change(proposal),
+    !proposal.notice && change(proposal, grounds.replays),
     grounds.related.length > 0 && section("In memory already", grounds.related.map((fact, at) => relatedFact(proposal, fact, at))),
     grounds.said.quotes.length > 0 && section(proposal.repetition, quotes(grounds.said.quotes)),
     proposal.why && section("Why", h("p", proposal.why)),
@@ -66,25 +65,27 @@ async function card(proposal, grounds) {
     h(".row.actions", session.reviews ? actions(proposal) : h("p.dim", "This token cannot approve or reject.")));
 }
 
-function change(proposal) {
-  const { skill, versions, was, value } = proposal;
-  if (!versions.length) return skill ? skillDiff(skill.diff) : factDiff(proposal.overflow || was === value ? null : was, value ?? null);
-  const side = (name, about, content, choice) => h(".card.stack", h(".tight", h("h3", name), dim(about)), h(".grow", content), session.reviews && h(".row", choice));
-  const inForce = skill?.was_body ? h("pre", skill.was_body) : h("p", differing(was ?? "(removed)", versions[0].text));
+function change(proposal, replays) {
+  const { skill, versions, was, rows } = proposal;
+  if (!versions.length) return skill ? skillDiff(skill.diff) : factDiff(rows, replays);
+  const side = (name, about, content, choice) => h(".card.stack", h(".tight", h("h3", name), dim(about)), h(".grow.tight", content), session.reviews && h(".row", choice));
+  const inForce = skill?.was_body ? h("pre", skill.was_body) : [h("p", differing(was ?? "(removed)", versions[0].text)), guardLines(proposal.was_guards)];
   const keep = button("Keep this", decide(proposal, reject), { key: "n" });
   return h(".sides",
     side("In force", "What agents get now", inForce, keep),
     versions.map((each, at) =>
       side(`Version ${at + 1}`, `${each.machine}, ${when(each.at)}`,
-        each.diff ? skillDiff(each.diff) : h("p", differing(each.text ?? "(removed)", was)),
+        each.diff ? skillDiff(each.diff) : [h("p", differing(each.text ?? "(removed)", was)), factDiff(each.rows, replays)],
         button("Take this", decide(proposal, approve, { pick: at + 1 }), { key: `${at + 1}` }))));
 }
+
+const guardLines = (guards) => guards.map((guard) => h("p.dim", `Guard: ${guard.description}`));
 
 /** A fact that the proposal repeats or contradicts, with the button that replaces it. */
 function relatedFact(proposal, fact, at) {
   const replace = button("Replace this fact", decide(proposal, approve, { swap: [fact.id] }), { key: `${at + 1}` });
   return h(".row.related",
-    h(".grow.tight", h("p", fact.text), dim(tag(fact.relation, RELATION_TONES[fact.relation]), `${fact.scope} memory`, fact.id)),
+    h(".grow.tight", h("p", fact.text), guardLines(fact.guards), dim(tag(fact.relation, RELATION_TONES[fact.relation]), `${fact.scope} memory`, fact.id)),
     session.reviews && replace);
 }
 
@@ -98,6 +99,7 @@ function actions(proposal) {
   const isPlain = !proposal.versions.length;
   return [
     isOpen && isPlain && button(proposal.over_by ? "Swap in" : "Approve", decide(proposal, approve), { kind: "primary", key: "y" }),
+    proposal.without_guards && button(capitalized(proposal.without_guards), decide(proposal, approve, { no_guard: true }), { key: "w" }),
     isPlain && button(isOpen ? "Reject" : "Dismiss", decide(proposal, reject), { key: "n" }),
     isOpen && proposal.wording && button("Edit", decide(proposal, edit), { key: "e" }),
     proposal.reason === "proposed" && button("Reject, saying why", decide(proposal, explain), { kind: "quiet", key: "r" }),
@@ -109,8 +111,10 @@ const decide = (proposal, decision, options) => (event) => {
   const pressed = event.currentTarget;
   if (proposal.id !== chosen.id || proposal.id !== drawn.id || performance.now() - drawn.since < GLANCE_MS || pressed.disabled) return;
   const text = pressed.closest(".related") ?? (pressed.closest(".sides > *") ?? document).querySelector(".diff");
-  if (decision === approve && text && text.getBoundingClientRect().bottom > innerHeight - BAR) {
-    scrollBy(0, innerHeight - 2 * BAR);
+  const bar = document.querySelector(".actions").offsetHeight; // which covers the card's end
+  const hasGuard = proposal.rows.some((each) => each.part === "guard"); // the dialog for an edit shows only the text
+  if ((decision === approve || (decision === edit && hasGuard)) && text && text.getBoundingClientRect().bottom > innerHeight - bar) {
+    scrollBy(0, innerHeight - 2 * bar);
     return toast("The change goes on. It can be approved once you have seen its end.");
   }
   pressed.disabled = true;
