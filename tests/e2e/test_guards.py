@@ -52,7 +52,11 @@ def test_each_guard_stops_the_agent_and_path_facts_arrive_once(home, model, clea
     texts = prepare(home)
     client.connect_without_tools()
     shop = home.cwd
-    removal = client.shell("cd db && rm migrations/1.sql") if kind is Claude else client.shell("rm 1.sql", shop / "db/migrations")
+    removal = (
+        client.shell("cd db && rm migrations/1.sql")
+        if kind is Claude
+        else client.shell("rm 1.sql", shop / "db/migrations")
+    )
     subagent = client.subagent("count the giraffes")
     if kind is Claude:
         subagent[0]["input"]["run_in_background"] = False
