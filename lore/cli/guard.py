@@ -63,9 +63,6 @@ def remove(ctx: Context, fact_id: str, why: str, **options: tuple[str, ...]) -> 
     return write_output(edit_guards.remove(ctx, fact_id, given_guards(**options), why=why))
 
 
-guard.add_command(allow)
-
-
 @guard.command()
 @click.option("--command", metavar="TEXT", help="A shell command, as an agent would run it.")
 @click.option("--edit", "path", metavar="PATH", help="A file that an agent would change.")
@@ -129,3 +126,6 @@ def _fact_or_proposal(ctx: Context, item_id: str) -> tuple[str, Value, str]:
             raise
         return item.entry.id, value, item.entry.item.scope
     return fact.item.key, fact.value, fact.item.scope
+
+
+guard.add_command(allow)

@@ -1,10 +1,36 @@
 """The options that give a fact its paths and its guards."""
 
+import functools
+from collections.abc import Callable
+from typing import Any
+
 import click
 
+from lore.cli import output
 from lore.cli.options import combine_options
+from lore.cli.run_command import shell_context
 from lore.core.model.guard_kinds import DENY_COMMAND, DENY_EDIT, DENY_TEXT, REQUIRE
 from lore.core.model.ops import Guard
+
+_RULE_OPTIONS = ("paths", "deny_command", "deny_edit", "deny_text", "require")
+
+
+def _warn_of_missing_hooks(command: Callable[..., None]) -> Callable[..., None]:
+    """After a command that was given a guard or a glob, name the connected agents in which that cannot act."""
+
+    @functools.wraps(command)
+    def run(**given: Any) -> None:
+        command(**given)
+        if not any(given.get(name) for name in _RULE_OPTIONS):
+            return
+        from lore.admin.doctor import check_guards
+
+        with shell_context() as ctx:
+            for remark in check_guards.missing_hooks_remarks(ctx):
+                output.print_remark(remark)
+
+    return run
+
 
 path_option = click.option(
     "--path",
@@ -19,6 +45,7 @@ guard_options = combine_options(
     click.option("--deny-text", multiple=True, metavar="TEXT", help="Stop an edit that adds this text."),
     click.option("--require", multiple=True, metavar="COMMAND", help="A command that has to pass after the last edit."),
     click.option("--before", multiple=True, metavar="COMMAND|finish", help="What the required command comes before."),
+    _warn_of_missing_hooks,
 )
 
 

@@ -5,6 +5,7 @@ import json
 import os
 import platform
 import random
+import resource
 import sqlite3
 import statistics
 import subprocess
@@ -13,15 +14,17 @@ import tempfile
 import time
 import uuid
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import count
 from pathlib import Path
 
 from lore.admin import guarded_environment
 from lore.admin.open_context import open_context
-from lore.base import wake_worker
+from lore.base import files, wake_worker
 from lore.core.gate import Actor
 from lore.core.model.facts import FactDraft
 from lore.core.model.op_classes import CAPPED_GROUPS
+from lore.core.model.ops import Guard
 from lore.core.store import log
 from lore.memory import edit_facts
 from lore.review import decide, review_queue
@@ -71,6 +74,65 @@ def fill(env, cwd, ops):
         facts = sum(len(edit_facts.listing(ctx, group).facts) for group in groups)
         pending = len(review_queue.pending(ctx))
         print(f"{log.counts(ctx.store.db())['ops']:,} ops, {facts} facts in force, {pending} pending")
+
+
+def add_rules(env, cwd):
+    """200 guards, 50 of each kind, on 100 facts; and 500 facts for 100 folders. All are in force."""
+    with open_context(env | {"LORE_MEMORY_CAP": "20000"}, cwd, Actor("person", "cli")) as ctx:
+        ctx.store.journal().db.execute("PRAGMA synchronous = OFF")
+        for number in range(50):
+            program = ("git", "npm", "docker", "kubectl", "make")[number % 5]
+            on_commands = [
+                Guard("deny-command", f"{program} verb{number} --force"),
+                Guard("require", f"make check{number}", f"{program} ship{number}"),
+            ]
+            on_files = [Guard("deny-edit", f"frozen{number}/**"), Guard("deny-text", f"banned{number}(")]
+            edit_facts.add(ctx, "project", FactDraft(f"Rule {number} about commands", guards=on_commands))
+            edit_facts.add(ctx, "project", FactDraft(f"Rule {number} about files", guards=on_files))
+        for number in range(500):
+            text = f"Fact {number} for a folder".ljust(FACT_CHARS, ".")
+            edit_facts.add(ctx, "project", FactDraft(text, paths=[f"packages/p{number % 100}/**"]))
+    Path(env["HOME"], ".claude/lore/config.toml").write_text("memory_cap = 20000\n")
+
+
+def measure_tool_calls(env, cwd, runs, clock):
+    def timed(*command, expect=b"", **event):
+        data = json.dumps({"cwd": str(cwd), **event}).encode()
+        start = clock()
+        done = subprocess.run(command, input=data, env=env, cwd=cwd, capture_output=True, check=True)
+        elapsed = clock() - start
+        assert (expect in done.stdout) if expect else not done.stdout, done.stdout[:300]
+        return elapsed
+
+    def hook(session, name, tool, expect=b"", **arguments):
+        event = {"hook_event_name": name, "session_id": session, "tool_name": tool, "tool_input": arguments}
+        return timed(PROGRAMS / "lore-hook", "--engine", "claude", expect=expect, **event)
+
+    rounds = []
+    for number in range(runs + 1):
+        before = partial(hook, f"t{number}", "PreToolUse")
+        after = partial(hook, f"t{number}", "PostToolUse")
+        plain = "git log --oneline src/app.py 2>&1 | head -5"
+        edit = {"file_path": str(cwd / "src/app.py"), "old_string": "a", "new_string": "b"}
+        row = {"python -c pass": timed(sys.executable, "-c", "pass")}
+        row["command that concerns none (target 2.2)"] = before("Bash", command=plain)
+        row["after that command (target 2.2)"] = after("Bash", command=plain)
+        row["read that concerns none (target 2.2)"] = before("Read", file_path=edit["file_path"])
+        row["edit that concerns none (target 2.2)"] = before("Edit", **edit)
+        row["after that edit (target 2.2)"] = after("Edit", **edit)
+        row["command, parsed and let through (target 4.5)"] = before("Bash", command="echo 'git verb0 --force'")
+        row["command that writes a file (target 4.5)"] = before("Bash", command="echo x > src/app.py")
+        row["command, parsed and stopped (target 4.5)"] = before("Bash", b"Rule 0", command="git verb0 --force")
+        row["read that brings path facts"] = before("Read", b"Fact 7 ", file_path=str(cwd / "packages/p7/a.py"))
+        row["end of a turn that edited"] = hook(f"t{number}", "Stop", "")
+        rounds.append(row)
+    assert not Path(env["HOME"], ".claude/lore", files.HOOK_FAILURE).exists()
+    return {name: statistics.median(row[name] for row in rounds[1:]) for name in rounds[0]}
+
+
+def processor_time_of_children():
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
 
 
 class Transcript:
@@ -186,6 +248,8 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--ops", type=int, default=100_000)
     parser.add_argument("--runs", type=int, default=60)
+    parser.add_argument("--only-tool-calls", action="store_true", help="measure only guards and path facts")
+    parser.add_argument("--cpu", action="store_true", help="measure tool calls in processor time, for a busy machine")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         env, cwd = {"HOME": folder, "PATH": os.environ["PATH"]}, Path(folder, "shop")
@@ -198,9 +262,18 @@ def main():
             with open_context(env, cwd, Actor("person", "cli")) as ctx:
                 edit_facts.add(ctx, "user", FactDraft(f"{next(edits)}".ljust(FACT_CHARS, "."), topic="t0"))
 
-        medians = measure(env, cwd, edit, options.runs)
-        medians["one decision in the review"] = time_one_decision(env, cwd)
-    print(f"Python {platform.python_version()}, SQLite {sqlite3.sqlite_version}, {os.cpu_count()} cores")
+        print(f"Python {platform.python_version()}, SQLite {sqlite3.sqlite_version}, {os.cpu_count()} cores")
+        if not options.only_tool_calls:
+            medians = measure(env, cwd, edit, options.runs)
+            medians["one decision in the review"] = time_one_decision(env, cwd)
+            print_ratios(medians)
+        add_rules(env, cwd)
+        print("With 200 guards and 500 path facts:")
+        clock = processor_time_of_children if options.cpu else time.perf_counter
+        print_ratios(measure_tool_calls(env, cwd, options.runs, clock))
+
+
+def print_ratios(medians):
     for name, seconds in medians.items():
         print(f"{name:<45} {seconds * 1000:7.1f} ms {seconds / medians['python -c pass']:6.2f}")
 
