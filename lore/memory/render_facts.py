@@ -1,7 +1,5 @@
 """Facts, their history and the answer to a write, as text."""
 
-from collections.abc import Sequence
-
 from lore.base.text import short_id
 from lore.core.model import op_classes
 from lore.core.model.conversations import timestamp
@@ -9,9 +7,11 @@ from lore.core.model.facts import StoredFact
 from lore.core.model.guards import describe
 from lore.core.model.ops import OpOrigin, Value
 from lore.core.write.changes import WriteResult
+from lore.memory import fact_diff
 from lore.memory.edit_facts import FactListing
 from lore.memory.fact_shapes import scope_name
 from lore.memory.history_and_undo import FactEvent
+from lore.memory.render_labels import globs_text, with_labels
 
 _TITLES = {"filemap": "the file map", "links": "the project's links", "skills": "the skills"}
 _JOB_NAMES = {
@@ -49,34 +49,6 @@ def fill_meter(listing: FactListing) -> str:
     if listing.space.glob_set:
         return f"{meter}, {globs_text(listing.space.glob_set.splitlines())}"
     return meter
-
-
-def globs_text(paths: Sequence[str]) -> str:
-    return f"only for {' '.join(paths)}"
-
-
-def labels_text(value: Value) -> str:
-    """Return a fact's kind, tags, topic, expiry, globs and guards in a row. The default kind is left out."""
-    parts = []
-    if value.kind and value.kind != "note":
-        parts.append(value.kind)
-    parts += [f"#{tag}" for tag in value.tags]
-    if value.topic:
-        parts.append(f"topic {value.topic}")
-    if value.expires:
-        parts.append(f"until {timestamp(value.expires)}")
-    if value.paths:
-        parts.append(globs_text(value.paths))
-    parts += [describe(guard, value.paths) for guard in value.guards]
-    return ", ".join(parts)
-
-
-def with_labels(value: Value) -> str:
-    """Return a fact's text, followed by its labels if it has any."""
-    suffix = labels_text(value)
-    if not suffix:
-        return value.statement
-    return f"{value.statement}  ({suffix})"
 
 
 def fact_line(fact: StoredFact) -> str:
@@ -122,13 +94,8 @@ def event_lines(event: FactEvent) -> list[str]:
 
 
 def diff_lines(was: Value | None, value: Value | None) -> list[str]:
-    """Return the old text after a minus and the new one after a plus."""
-    lines = []
-    if was:
-        lines.append(f"  - {with_labels(was)}")
-    if value:
-        lines.append(f"  + {with_labels(value)}")
-    return lines
+    """Return what goes after a minus and what comes after a plus: a text, globs, and each guard."""
+    return [row.line for row in fact_diff.rows(was, value)]
 
 
 def result_lines(result: WriteResult) -> list[str]:
@@ -136,6 +103,8 @@ def result_lines(result: WriteResult) -> list[str]:
     lines = [_result_line(result)]
     if result.value and result.status == "applied":
         lines += rule_lines(result.value)
+    if result.was and result.status == "applied":
+        lines += _dropped_guard_lines(result.was, result.value)
     if result.note:
         lines.append(result.note)
     return lines
@@ -143,10 +112,19 @@ def result_lines(result: WriteResult) -> list[str]:
 
 def rule_lines(value: Value) -> list[str]:
     """Return a line for a fact's globs, if it has any, and one for each of its guards."""
-    lines = [f"  Guard: {describe(guard, value.paths)}." for guard in value.guards]
+    lines = guard_lines(value)
     if value.paths:
         lines.insert(0, f"  Only for: {' '.join(value.paths)}")
     return lines
+
+
+def guard_lines(value: Value) -> list[str]:
+    return [f"  Guard: {describe(guard, value.paths)}." for guard in value.guards]
+
+
+def _dropped_guard_lines(was: Value, value: Value | None) -> list[str]:
+    kept = value.guards if value else ()
+    return [f"  Dropped the guard that {describe(guard, was.paths)}." for guard in was.guards if guard not in kept]
 
 
 def _result_line(result: WriteResult) -> str:
