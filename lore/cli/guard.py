@@ -4,6 +4,7 @@ import click
 import msgspec
 
 from lore.base.text import short_id, visible
+from lore.cli.guard_allow import allow
 from lore.cli.memory import write_output
 from lore.cli.options import DefaultGroup, prints_output
 from lore.cli.rule_options import given_guards, guard_options, path_option
@@ -125,3 +126,6 @@ def _fact_or_proposal(ctx: Context, item_id: str) -> tuple[str, Value, str]:
             raise
         return item.entry.id, value, item.entry.item.scope
     return fact.item.key, fact.value, fact.item.scope
+
+
+guard.add_command(allow)

@@ -18,20 +18,26 @@ _DAY = 86400  # seconds
 _KEPT_SECONDS = 14 * _DAY
 _MAX_FOLDER_NAME = 120
 # Files in a conversation's folder, beside the parts, which are named by their numbers.
+PATHS_FOLDER = "paths"  # of told_paths.py
 _FORK = "fork"
 _INCOMPLETE = "owed"
 _CHECKPOINT = "watch"
+
+
+def conversation_folder(root: str, conversation: str) -> str:
+    """Return the folder of the cache that holds what the hook knows of a conversation."""
+    name = conversation
+    if not name.replace("-", "").isalnum():
+        name = name.encode(errors="replace").hex()
+    return os.path.join(root, files.SESSIONS_CACHE, name[-_MAX_FOLDER_NAME:] or "unnamed")
 
 
 class SentState:
     """What one conversation has been sent, as files in a folder of the cache."""
 
     def __init__(self, root: str, conversation: str) -> None:
-        name = conversation
-        if not name.replace("-", "").isalnum():
-            name = name.encode(errors="replace").hex()
         self._all_conversations = os.path.join(root, files.SESSIONS_CACHE)
-        self._folder = os.path.join(self._all_conversations, name[-_MAX_FOLDER_NAME:] or "unnamed")
+        self._folder = conversation_folder(root, conversation)
 
     def load(self) -> Memory | None:
         """Return the facts of all parts, or None if nothing is known to have been sent."""
@@ -75,6 +81,18 @@ class SentState:
 
     def forget_beliefs(self) -> None:
         self._remove(files.BELIEFS_SHOWN)
+
+    def has_paths(self) -> bool:
+        """Return whether any fact for a path may have been sent."""
+        return os.path.exists(self._path(PATHS_FOLDER))
+
+    def forget_paths(self) -> None:
+        try:
+            names = os.listdir(self._path(PATHS_FOLDER))
+        except OSError:
+            return
+        for name in names:
+            self._remove(os.path.join(PATHS_FOLDER, name))
 
     def note_fork(self) -> None:
         files.write_cache(self._path(_FORK), True)
