@@ -5,6 +5,7 @@ import json
 import pytest
 
 from tests.support import surfaces
+from tests.support.transcripts import ClaudeTranscript
 
 FORCE = {"kind": "deny-command", "pattern": "git push --force"}
 TESTS = {"kind": "require", "pattern": "make test", "before": "git push"}
@@ -42,3 +43,22 @@ def test_a_model_proposes_globs_and_guards_and_is_told_what_is_wrong_with_one(ho
         "Never commit secrets.": ([], [".env"]),
     }
     assert [patterns(fact) for fact in home.json("guard", "list")["facts"]] == [["git push -f"]]
+
+    listed = tools.call("memory_list")
+    assert "Push with care  (deny-command `git push -f`)" in listed and "stops" not in listed
+
+
+def test_a_form_shows_a_guard_with_its_replay_and_takes_the_fact_without_it(home, cleanup):
+    ClaudeTranscript(home).user("Seed it").command("node seed.js").command("bun test")
+    home.propose("Use Bun", "--deny-command", "node", "--path", "web/**")
+    many = home.propose("Take care", *(f"--deny-command=tool{number}" for number in range(4)))
+    tools = cleanup.enter_context(surfaces.tools(home))
+
+    tools.answer = "approve text only"
+    tools.call("review")
+
+    assert tools.forms == ["+ Use Bun  (only for web/**)\n+ adds a guard that stops the command `node`"]
+    assert "would have stopped 1 of 2 commands. Such as `node seed.js`" in tools.fields[0]["description"]
+    assert home.json("guard", "list")["facts"] == []
+    assert "Use Bun  (only for web/**)" in tools.call("memory_list")
+    assert "too much for a form" in tools.call("review", proposal_id=many, fails=True)

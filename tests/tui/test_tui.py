@@ -73,3 +73,21 @@ def test_text_stays_text_and_an_agent_cannot_approve(home, launch):
     screen.press("y")
     screen.wait_for("Only a person can approve")
     assert home.facts() == [] and "\u202e" not in screen.text()
+
+
+def test_it_takes_a_fact_without_its_guard_and_removes_another(home, launch):
+    home.add("Never force-push", "--deny-command", "git push -f", "--scope", "user")
+    home.propose("Use Bun", "--deny-command", "node", "--path", "web/**")
+    screen = launch()
+    screen.wait_for("+ adds a guard that stops the command `node`")
+    screen.press("w")
+    screen.wait_for("Nothing awaits review")
+    screen.press("Right")
+    screen.wait_for("Guard: stops the command `git push -f`")
+    screen.wait_for("project memory, only for web/**")
+    screen.press("g")
+    screen.wait_for("guards to remove")
+    screen.press("C-s")
+    screen.wait_for("- drops the guard")
+    assert sorted(home.facts()) == ["Never force-push", "Use Bun"]
+    assert home.json("guard", "list")["facts"] == []

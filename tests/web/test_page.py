@@ -13,7 +13,18 @@ from tests.support import recipes, shop, surfaces
 from tests.support.surfaces import press
 from tests.support.transcripts import ClaudeTranscript
 
-VIEWS = ["review", "memory", "search?query=stripe+img", "beliefs", "timeline", "skills", "activity", "sync", "trends"]
+VIEWS = [
+    "review",
+    "memory",
+    "report",
+    "search?query=stripe+img",
+    "beliefs",
+    "timeline",
+    "skills",
+    "activity",
+    "sync",
+    "trends",
+]
 MARKUP = '<img src=x onerror="document.title=1"><b>stripe</b>'
 OVERVIEW = "**/page/overview?*"  # every drawing begins with this request
 expect.set_options(timeout=120_000)
@@ -280,3 +291,32 @@ def test_an_undo_of_several_facts_asks_first_and_can_be_undone(home, page):
         expect(main.get_by_role("region", name=region, include_hidden=True)).not_to_contain_text("Use tabs")
         page.get_by_role("button", name="Take it back").click()
         expect(main.get_by_role("region", name=region)).to_contain_text("Use tabs")
+
+
+def test_a_guard_is_reviewed_kept_through_an_edit_dropped_and_reported(home, page):
+    ClaudeTranscript(home).user("Seed it").command(f"node seed.js '{MARKUP}'").command("bun test")
+    home.propose("Use Bun", "--deny-command", "node")
+    card = page.get_by_role("article")
+    expect(card.locator(".replay")).to_contain_text("Would have stopped 1 of 2 commands")
+    expect(card.locator(".replay code")).to_have_text(f"node seed.js '{MARKUP}'")
+    press(page, "w")
+    expect(page.locator("main")).to_contain_text("Nothing awaits review")
+    assert home.json("guard", "list")["facts"] == []
+
+    home.add("Use the logger", "--path", "src/**", "--deny-text", "print(")
+    section = visit(page, "memory").get_by_role("region", name="This project, only for src/**")
+    expect(section).to_contain_text("of 4,400 characters")
+    section.get_by_role("button", name="Edit").click()
+    page.get_by_label("Fact").fill("Log through the logger")
+    page.keyboard.press("Control+Enter")
+    expect(section).to_contain_text("Log through the logger")
+    expect(section).to_contain_text("stops adding `print(` to `src/**`")
+    section.get_by_role("button", name="Drop guard").click()
+    expect(page.locator(".diff").first).to_contain_text("drops the guard")
+    page.get_by_role("button", name="Undo").first.click()
+    expect(page.get_by_role("dialog")).to_contain_text("adds a guard that stops adding")
+    page.get_by_role("button", name="Take it back").click()
+    expect(section).to_contain_text("stops adding")
+
+    row = visit(page, "report").get_by_role("row", name="Log through the logger")
+    expect(row.get_by_role("cell")).to_have_text(["Log through the logger", "0", "0", "0", "0"])
