@@ -65,7 +65,9 @@ def mostly_overridden(ctx: Context) -> list[Change]:
             since = record.lineage.guards_changed_at
             occasions = count_occasions([event for event in record.events if event.at >= since])
             if occasions.are_mostly_overridden:
-                why = f"You overrode its guard on {occasions.overridden} of {occasions.total} occasions."
+                why = (
+                    f"You overrode its guard on {occasions.overridden} of {occasions.total} occasions."
+                )
                 group = ctx.scopes.group_holding(fact.item.cls, fact.item.scope)
                 changes.append(Change(group, replace(fact.value, guards=()), fact, why=why))
     return changes

@@ -119,7 +119,11 @@ def rule_lines(value: Value) -> list[str]:
 
 
 def guard_lines(value: Value) -> list[str]:
-    return [f"  Guard: {describe(guard, value.paths)}." for guard in value.guards]
+    return [guard_line(describe(guard, value.paths)) for guard in value.guards]
+
+
+def guard_line(description: str) -> str:
+    return f"  Guard: {description}."
 
 
 def _dropped_guard_lines(was: Value, value: Value | None) -> list[str]:

@@ -235,10 +235,12 @@ def decision_lines(result: WriteResult, *, already_shown: bool = False, replays:
     if result.is_skill and result.value and not already_shown:
         lines += render_diff.diff_lines(result.was, result.value)
     first, *rest = render_facts.result_lines(result)
-    lines += [f"Approved. {first}", *rest]
-    for does, replay in (replays or {}).items():
-        summary, *details = render_replay.lines(replay)
-        lines += [f"  The guard that {does}: {summary}", *(f"  {detail}" for detail in details)]
+    lines.append(f"Approved. {first}")
+    replay_under = {render_facts.guard_line(does): replay for does, replay in (replays or {}).items()}
+    for line in rest:
+        lines.append(line)
+        if line in replay_under:
+            lines += [f"    {detail}" for detail in render_replay.lines(replay_under[line])]
     if replays:
         lines.append(f"`lore guard remove {short_id(result.id)}` keeps the fact, and takes its guards away.")
     return lines

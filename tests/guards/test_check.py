@@ -12,9 +12,7 @@ FORCE = Guard("deny-command", "git push -f")
 
 def concerned(machine, command):
     ctx = machine.ctx
-    rules = rules_in_force.for_action(
-        ctx.store.db(), ctx.scopes.cap_groups(), ToolAction("/", command=command), ctx.clock()
-    )
+    rules = rules_in_force.for_action(ctx.store.db(), ctx.scopes.cap_groups(), ToolAction("/", command=command), ctx.clock())
     return [rule.text for rule in rules]
 
 

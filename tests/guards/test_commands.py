@@ -191,18 +191,7 @@ def test_deep_nesting_and_junk_raise_nothing():
     assert checked('echo "$(' * 3000 + "git push" + ')"' * 3000).runs("git push")
     assert checked("a && " * 5000 + "git push").runs("git push")
     rng = random.Random(3)
-    pieces = [
-        *"(){}[]<>|&;$`'\"\\\n#!= \0\ud800é",
-        "<<E",
-        "\nE\n",
-        "if ",
-        "then ",
-        "fi",
-        "cd ",
-        "rm -r ",
-        "sh -c ",
-        "a",
-    ]
+    pieces = [*"(){}[]<>|&;$`'\"\\\n#!= \0\ud800é", "<<E", "\nE\n", "if ", "then ", "fi", "cd ", "rm -r ", "sh -c ", "a"]
     for _ in range(2000):
         junk = CheckedAction(ToolAction("/none", command="git push;" + "".join(rng.choices(pieces, k=7))), "/none")
         assert len(junk.unmet_requirements(TEST_FIRST)) == junk.runs("git push")

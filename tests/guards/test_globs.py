@@ -30,9 +30,7 @@ def test_a_glob_matches_the_files_that_git_ignores(home):
             continue
         (home.cwd / ".gitignore").write_text(glob + "\n")
         command = ["git", "check-ignore", "--no-index", "--stdin", "-z"]
-        answer = subprocess.run(
-            command, input="\0".join(paths), cwd=home.cwd, env=home.env, capture_output=True, text=True
-        )
+        answer = subprocess.run(command, input="\0".join(paths), cwd=home.cwd, env=home.env, capture_output=True, text=True)
         ignored = answer.stdout.split("\0")[:-1]
 
         assert [path for path in paths if matches([glob], path)] == ignored, glob

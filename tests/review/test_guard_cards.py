@@ -177,7 +177,7 @@ def test_the_history_and_each_undo_show_a_guard(laptop, desktop):
 
     [event] = history_and_undo.history(laptop.ctx, FactSelector(), 1)
     undo = render_undo.plan_lines(history_and_undo.plan_undo(desktop.ctx, FactSelector()))
-    undone = undo_machine.undo(laptop.ctx, "desktop", "2020-01-01", apply=False)
+    undone = undo_machine.undo(laptop.ctx, event.machine, "2020-01-01", apply=False)
 
     assert render_facts.event_lines(event)[1:] == ["    Take care", f"  - drops the guard {STOPS_FORCE}"]
     assert f"  + adds a guard {STOPS_FORCE}" in undo

@@ -42,7 +42,8 @@ function scope({ name, paths, used, cap, facts, inactive, elsewhere }) {
   const add = () => write(`Add to “${heading}”`, "", (text) => send("/v1/facts", { text, scope: name, paths }));
   return h("section.card.stack", { "aria-label": heading },
     h(".tight",
-      h(".row", h("h2.grow", heading), h("span.dim", `${number(used)} of ${number(cap)} characters`), name !== "filemap" && !elsewhere && quiet("Add", add)),
+      h(".row", h("h2.grow", owner), h("span.dim", `${number(used)} of ${number(cap)} characters`), name !== "filemap" && !elsewhere && quiet("Add", add)),
+      paths.length > 0 && h("p", "Only for", paths.map((glob) => [" ", h("code", glob)])),
       meter(used, cap)),
     facts.length ? h(".rows", facts.map(fact)) : h("p.dim", prose(`Nothing yet. ${NOTHING[name] ?? ""}`)),
     inactive.length > 0 && h("details", { "data-name": heading }, h("summary", `${inactive.length} expired or over the cap`), h(".rows", inactive.map(fact))));
