@@ -74,9 +74,7 @@ def memory(home):
     run(f"lore guard remove {rule} --deny-text print(")
     run("lore memory add Elsewhere --scope agent:planner")
     run("lore project link", blog := home.repository("blog", "https://example.com/acme/blog.git"))
-<<<<<<< HEAD
     for each in ("memory show --all", "memory history", "filemap show", "project show", "project list", "snapshot"):
-=======
     for each in (
         "memory show --all",
         "memory history",
@@ -86,7 +84,6 @@ def memory(home):
         "project list",
         "snapshot",
     ):
->>>>>>> toolhooks
         run(f"lore {each}")
     for each in ("status", "statusline", "motd", "audit", "completion bash"):
         run(f"lore {each}")
