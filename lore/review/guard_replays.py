@@ -1,5 +1,6 @@
 """Replaying the guards that an approval would switch on, over the history that the caller may read."""
 
+import time
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -18,24 +19,29 @@ from lore.history.indexing import update_index
 from lore.memory import fact_diff
 
 Replays = dict[str, GuardReplayJson]  # by the guard's description
-MAX_REPLAYED = 10  # guards of one list. The card that passes this still has all of its own.
+# A list stops replaying at either limit. The card that passes one still has all of its own replays.
+MAX_REPLAYED = 10
+_MAX_CPU_SECONDS = 1
 
 
 def of_entries(ctx: Context, entries: Sequence[QueueEntry]) -> dict[str, Replays]:
     """Return the replays of each entry by its id. In a long list, the later entries with new guards are left out."""
     by_id: dict[str, Replays] = {}
     replayed = 0
+    seconds = 0.0
     for entry in entries:
         values = with_new_guards(entry)
-        if values and replayed >= MAX_REPLAYED:
+        if values and (replayed >= MAX_REPLAYED or seconds >= _MAX_CPU_SECONDS):
             continue
         if values and not replayed:
             with suppress(Damaged):  # the review does not need the index, and doctor tells of the damage
                 update_index.refresh(ctx)
         by_id[entry.id] = {}
+        started = time.thread_time()
         for value in values:
             by_id[entry.id].update(_replays(ctx, value, entry.item.scope))
             replayed += len(value.guards)
+        seconds += time.thread_time() - started
     return by_id
 
 

@@ -163,7 +163,7 @@ class GroundsJson(Struct, kw_only=True):
     or `tool`. Past the first 50 proposals, `related`, `evidence_check` and `replays` are null.
 
     `replays` has one for each [guard](review.md#guards) that approving would switch on. It is also null for a proposal
-    with such a guard once a list has replayed ten.
+    with such a guard once a list has replayed ten, or has spent a second on that.
     """
 
     said: Repetition

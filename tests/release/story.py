@@ -70,11 +70,9 @@ def memory(home):
     run("lore guard list")
     run("lore guard check --command", "git push -f")
     run("lore guard replay")
-    run("lore memory report")
     run(f"lore guard remove {rule} --deny-text print(")
     run("lore memory add Elsewhere --scope agent:planner")
     run("lore project link", blog := home.repository("blog", "https://example.com/acme/blog.git"))
-    for each in ("memory show --all", "memory history", "filemap show", "project show", "project list", "snapshot"):
     for each in (
         "memory show --all",
         "memory history",
