@@ -105,6 +105,8 @@ def result_lines(result: WriteResult) -> list[str]:
         lines += rule_lines(result.value)
     if result.was and result.status == "applied":
         lines += _dropped_guard_lines(result.was, result.value)
+    if result.status == "staged":
+        lines += [f"  It {row.text}." for row in fact_diff.guard_rows(result.was, result.value) if row.sign != " "]
     if result.note:
         lines.append(result.note)
     return lines

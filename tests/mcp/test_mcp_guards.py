@@ -34,7 +34,7 @@ def test_a_model_proposes_globs_and_guards_and_is_told_what_is_wrong_with_one(ho
     assert not home.pending()
 
     tools.call("remember", text="Use the logger", paths=["src/**"], guards=[{"kind": "deny-text", "pattern": "print("}])
-    tools.call("replace", fact_id=pushing, guards=[FORCE, TESTS])
+    assert "It adds a guard that needs `make test`" in tools.call("replace", fact_id=pushing, guards=[FORCE, TESTS])
     tools.call("remember", text="never commit secrets", guards=[{"kind": "deny-edit", "pattern": ".env"}])
 
     assert {card["text"]: (card["paths"], patterns(card)) for card in home.pending()} == {

@@ -31,6 +31,8 @@ def test_a_fact_has_an_id_labels_and_provenance(home):
         "tags": ["js", "tools"],
         "topic": "js/installer",
         "expires": "2999-01-31T00:00:00Z",
+        "paths": [],
+        "guards": [],
     }
     assert (provenance["actor"], provenance["via"]) == ("person", "cli")
     assert "22 of 8,800 characters" in home.lore("memory").stdout
