@@ -179,7 +179,7 @@ def test_schemathesis_finds_no_fault(home, served):
     options += ["--checks", "all", "--exclude-checks", "positive_data_acceptance", "--generation-database", "none"]
     options += ["--max-examples", os.environ.get("EXAMPLES", 8), "--phases", "coverage,fuzzing", "--no-color"]
     done = home.run("schemathesis", "run", f"{served.url}/openapi.json", *options, cwd=home.path, timeout=None)
-    assert done.returncode == 0 and "Tested: 21" in done.stdout, done.stdout[-6000:]
+    assert done.returncode == 0 and "Tested: 22" in done.stdout, done.stdout[-6000:]
 
 
 def test_an_agents_scope_has_a_cap_a_history_and_an_undo(home, served):
