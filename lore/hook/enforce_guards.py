@@ -28,15 +28,12 @@ def refusal(
     call: HookCall, store: RuleStore, support: ToolSupport, action: ToolAction, checked: CheckedAction
 ) -> dict[str, Any]:
     """Return the answer that refuses a call. It is empty if no guard stops it."""
-    if not action.command and not action.edits:
-        return {}
     state = GuardState(store.root, call.session)
     rules = store.rules_for(action)
-    passed = list(filter(state.has_passed, _required_commands(rules)))
-    unmet = checked.unmet_requirements(rules, passed)
-    if unmet and not state.is_writable():  # no run of the required command could be recorded
-        unmet = []
-    breaches = [breach for breach in checked.broken_guards(rules) + unmet if not state.is_lifted(breach.rule.key)]
+    breaches = checked.broken_guards(rules)
+    if action.command:
+        breaches += _unmet_requirements(state, checked, rules)
+    breaches = [breach for breach in breaches if not state.is_lifted(breach.rule.key)]
     if not breaches:
         return {}
     _count(store, breaches)
@@ -53,30 +50,14 @@ def before_call(call: HookCall, store: RuleStore, action: ToolAction, checked: C
         state.note_edit()
     proven = checked.proven_commands(store.rules_for(action))
     if proven:
-        state.begin_run(_call_id(call, action), proven)
-
-
-def after_call(
-    call: HookCall, store: RuleStore, support: ToolSupport, action: ToolAction, checked: CheckedAction
-) -> None:
-    """Record a tool's edit, or the required commands that have passed."""
-    state = GuardState(store.root, call.session)
-    if action.edits and checked.edited_files():
-        state.note_edit()
-    if not action.command:
-        return
-    run = state.end_run(_call_id(call, action))
-    if run and support.has_passed(call.event):
-        state.note_passed(run)
+        state.begin_run(call.tool_call_id(action.command), proven)
 
 
 def at_end_of_turn(call: HookCall, store: RuleStore, support: ToolSupport) -> dict[str, Any]:
-    """Return the answer that holds the end of a turn. It is empty unless that edited files and lacks a command."""
-    state = GuardState(store.root, call.session)
-    has_edits = state.end_turn()
-    was_held = call.event.get("stop_hook_active")
-    if not has_edits or was_held or not support.hold_turn:
+    """Return the answer that holds the end of a turn that edited files. It is empty if no command is missing."""
+    if not support.hold_turn:
         return {}
+    state = GuardState(store.root, call.session)
     breaches = []
     for rule in rules_in_force.for_finish(store.db, store.groups, store.now):
         if not state.is_lifted(rule.key):
@@ -88,13 +69,19 @@ def at_end_of_turn(call: HookCall, store: RuleStore, support: ToolSupport) -> di
     return support.hold_turn(reason) | {"systemMessage": _line_for_person(call, "held the turn's end", breaches)}
 
 
+def _unmet_requirements(state: GuardState, checked: CheckedAction, rules: list[Rule]) -> list[Breach]:
+    if_none_passed = checked.unmet_requirements(rules)
+    if not if_none_passed:
+        return []
+    passed = [breach.guard.pattern for breach in if_none_passed if state.has_passed(breach.guard.pattern)]
+    unmet = checked.unmet_requirements(rules, passed)
+    if unmet and not state.is_writable():  # no run of the required command could ever be recorded
+        return []
+    return unmet
+
+
 def _required_commands(rules: list[Rule]) -> set[str]:
     return {guard.pattern for rule in rules for guard in rule.guards if guard.kind == REQUIRE}
-
-
-def _call_id(call: HookCall, action: ToolAction) -> str:
-    """Return what the events before and after one command have in common."""
-    return str(call.event.get("tool_use_id") or action.command)
 
 
 def _count(store: RuleStore, breaches: list[Breach]) -> None:

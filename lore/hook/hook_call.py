@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 
+from lore.agents.description import IN_SYSTEM_PROMPT
 from lore.base import files
 
 TYPE_CHECKING = False
@@ -51,6 +52,8 @@ class HookCall:
         self.is_first_part = part in (None, 1)
         # Of all the handlers of a start, one speaks to the person.
         self.shows_notices = self.event_name == "SessionStart" and self.is_first_part
+        # Where a prompt's context replaces the one before, a change of path facts has to come with a tool call.
+        self.tells_path_changes_at_tools = agent.hooks.delivery == IN_SYSTEM_PROMPT
         self.is_subagent = "agent_id" in event
         self.source: object = event.get("source")  # of a start: startup, resume, fork, compact or clear
         self.transcript_path: object = event.get("transcript_path")
@@ -64,6 +67,10 @@ class HookCall:
     def session(self) -> str:
         """The id of the whole conversation, which its subagents share."""
         return str(self.event.get("session_id") or "")
+
+    def tool_call_id(self, command: str) -> str:
+        """Return what the events before and after this command have in common."""
+        return str(self.event.get("tool_use_id") or command)
 
     @property
     def cwd(self) -> str:

@@ -51,8 +51,7 @@ def at_tool_call(call: HookCall, store: RuleStore, checked: CheckedAction) -> st
     """Return the facts that the history lacks for the call's files and its working folder."""
     told = ToldPaths(store.root, call.conversation)
     facts = _untold(store, told, [*store.path_facts_for(checked), *_for_working_folder(call, store)])
-    # Where a prompt's context replaces the one before, changes have to come with a tool call.
-    tells_changes = call.hooks.delivery == IN_SYSTEM_PROMPT and store.settings["refresh"]
+    tells_changes = call.tells_path_changes_at_tools and store.settings["refresh"]
     if not facts and not tells_changes:
         return ""
     return _tell_with_changes(store, told, facts, MAX_BYTES)

@@ -1,100 +1,115 @@
-"""Answering the events before and after a tool call, and at the end of a turn. Light: the hook imports it."""
+"""Answering the events before and after a tool call, and at the end of a turn.
+
+Light: every tool call runs this. What most calls do not need is imported where it is used.
+"""
 
 from __future__ import annotations
 
 import os
 
-from lore.guards.check_action import CheckedAction
-from lore.guards.tool_action import FileEdit, ToolAction
-from lore.hook import enforce_guards, path_delivery
-from lore.hook.rule_store import RuleStore
+from lore.hook.guard_state import GuardState
+from lore.hook.read_tool_call import read_action
 from lore.hook.sent_state import SentState
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from lore.agents.description import Tool, ToolSupport
+    from lore.agents.description import ToolSupport
+    from lore.guards.check_action import CheckedAction
+    from lore.guards.tool_action import ToolAction
     from lore.hook.hook_call import HookCall
+    from lore.hook.rule_store import RuleStore
 
 
 def answer(call: HookCall, root: str) -> dict[str, Any]:
-    """Return what the store at `root` has to say to the event. Only the conversation's own store tells path facts."""
+    """Return what the store at `root` has to say to the event."""
     support = call.hooks.tool_calls
     assert support
-    with RuleStore(call, root) as store:
-        if not store.exists():
-            return {}
-        if call.event_name == "Stop":
-            return enforce_guards.at_end_of_turn(call, store, support)
-        return _answer_tool_event(call, store, support)
-
-
-def _answer_tool_event(call: HookCall, store: RuleStore, support: ToolSupport) -> dict[str, Any]:
+    if call.event_name == "Stop":
+        return _at_end_of_turn(call, root, support)
     tool = support.tools[call.event["tool_name"]]
     if tool.runs_unmarked_subagent:
         # The subagent has been told nothing, and its parent nothing of what the subagent was told.
-        SentState(store.root, call.conversation).forget_paths()
+        SentState(root, call.conversation).forget_paths()
         return {}
     action = read_action(tool, call.event)
-    checked = CheckedAction(action, store.top)
-    is_before = call.event_name == "PreToolUse"
-    tells_paths = store.root == call.root and not call.is_silenced and store.settings["inject"]
-    if is_before:
+    if call.event_name == "PostToolUse" and action.command:
+        _note_end_of_command(call, root, support, action)
+    if call.event_name == "PostToolUse" and not action.edits and support.context_event != call.event_name:
+        return {}
+    from lore.guards.check_action import CheckedAction
+    from lore.hook.rule_store import RuleStore
+
+    with RuleStore(call, root) as store:
+        if not store.exists():
+            return {}
+        checked = CheckedAction(action, store.top)
+        if call.event_name == "PreToolUse" and tool.can_be_refused:
+            refusal = _before_call(call, store, support, action, checked)
+            if refusal:
+                return refusal
+        elif action.edits and checked.edited_files():
+            GuardState(root, call.session).note_edit()
+        return _with_path_facts(call, store, support, checked)
+
+
+def _at_end_of_turn(call: HookCall, root: str, support: ToolSupport) -> dict[str, Any]:
+    has_edits = GuardState(root, call.session).end_turn()
+    was_held = call.event.get("stop_hook_active")
+    if not has_edits or was_held:
+        return {}
+    from lore.hook import enforce_guards
+    from lore.hook.rule_store import RuleStore
+
+    with RuleStore(call, root) as store:
+        return enforce_guards.at_end_of_turn(call, store, support)
+
+
+def _note_end_of_command(call: HookCall, root: str, support: ToolSupport, action: ToolAction) -> None:
+    state = GuardState(root, call.session)
+    run = state.end_run(call.tool_call_id(action.command))
+    if run and support.has_passed(call.event):
+        state.note_passed(run)
+
+
+def _before_call(
+    call: HookCall, store: RuleStore, support: ToolSupport, action: ToolAction, checked: CheckedAction
+) -> dict[str, Any]:
+    """Return the answer that refuses the call, if a guard stops it or it would edit a file without its facts."""
+    is_guarded = bool(store.rules_for(action))
+    if is_guarded:
+        from lore.hook import enforce_guards
+
         refusal = enforce_guards.refusal(call, store, support, action, checked)
         if refusal:
             return refusal
-    else:
-        enforce_guards.after_call(call, store, support, action, checked)
-    if is_before and tells_paths and tool.can_be_refused:
+    if _tells_paths(call, store) and store.path_facts_for(checked):
+        from lore.hook import path_delivery
+
         facts = path_delivery.before_edit(call, store, checked)
         if facts:
             return support.refuse(facts)
-    if is_before:
+    if is_guarded:
         enforce_guards.before_call(call, store, action, checked)
-    if not tells_paths or call.event_name != support.context_event:
+    return {}
+
+
+def _with_path_facts(call: HookCall, store: RuleStore, support: ToolSupport, checked: CheckedAction) -> dict[str, Any]:
+    """Return the answer that adds path facts to the history. It is empty if that lacks none."""
+    if call.event_name != support.context_event or not _tells_paths(call, store):
         return {}
+    is_at_top = os.path.realpath(call.cwd) == store.settings["top"]
+    if is_at_top and not store.path_facts_for(checked) and not call.tells_path_changes_at_tools:
+        return {}
+    from lore.hook import path_delivery
+
     context = path_delivery.at_tool_call(call, store, checked)
     if not context:
         return {}
     return {"hookSpecificOutput": {"hookEventName": call.event["hook_event_name"], "additionalContext": context}}
 
 
-def read_action(tool: Tool, event: dict[str, Any]) -> ToolAction:
-    """Return what a call of this tool does. An argument that is missing, or is no text, counts as empty."""
-    arguments = event.get("tool_input")
-    cwd = str(event.get("cwd") or os.getcwd())
-    cwd = os.path.abspath(os.path.join(cwd, _text(arguments, tool.folder)))
-    reads = []
-    if _text(arguments, tool.read_path):
-        reads.append(_path(arguments, tool.read_path))
-    return ToolAction(cwd, command=_text(arguments, tool.command), edits=_edits(tool, arguments), reads=reads)
-
-
-def _edits(tool: Tool, arguments: Any) -> list[FileEdit]:
-    if tool.patch:
-        from lore.guards.read_patch import edits_of_patch
-
-        return edits_of_patch(_text(arguments, tool.patch))
-    path = _path(arguments, tool.edited_file)
-    if not path:
-        return []
-    if not tool.old_text:
-        return [FileEdit(path, _text(arguments, tool.new_text), None)]
-    replacements = arguments.get(tool.replacements)
-    if not isinstance(replacements, list) or not replacements:
-        replacements = [arguments]
-    return [FileEdit(path, _text(item, tool.new_text), _text(item, tool.old_text)) for item in replacements]
-
-
-def _path(arguments: Any, name: str) -> str:
-    path = _text(arguments, name)
-    if path.startswith("~/"):
-        return os.path.expanduser(path)
-    return path
-
-
-def _text(arguments: Any, name: str) -> str:
-    if not name or not isinstance(arguments, dict) or not isinstance(arguments.get(name), str):
-        return ""
-    return str(arguments[name])
+def _tells_paths(call: HookCall, store: RuleStore) -> bool:
+    """Return whether this is the conversation's own store, and that gives it memory."""
+    return store.root == call.root and not call.is_silenced and store.settings["inject"]

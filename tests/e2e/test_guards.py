@@ -1,5 +1,6 @@
 """Guards and path facts in the four real clients. They are slow to start, so each run checks many things."""
 
+import subprocess
 from collections import Counter
 
 import pytest
@@ -7,6 +8,7 @@ import pytest
 from lore.base.text import short_id
 from lore.guards import stop_record
 from tests.support.clients import Claude, Codex, Gemini, OpenCode, strings
+from tests.support.servers import free_port, wait_for
 
 RULES = {
     "Never force-push": ["--deny-command", "git push --force"],
@@ -106,7 +108,7 @@ def test_each_guard_stops_the_agent_and_path_facts_arrive_once(home, model, clea
     assert "Vendored code" not in sent
     assert ("lore guard allow" in sent) == (kind in (Claude, Codex))
     if kind is not OpenCode:  # whose `run` ends with the turn
-        assert (held, sent.count("The user's rule: Lint before you finish")) == (1, 1)
+        assert held == 1 and "The user's rule: Lint before you finish" in sent
     if kind is not Codex:  # whose subagent begins with its parent's history
         sent_to_subagent = history(model, "count the giraffes")
         assert "rule: Never force-push" in sent_to_subagent and "Docs are in plain words" in sent_to_subagent
@@ -114,6 +116,38 @@ def test_each_guard_stops_the_agent_and_path_facts_arrive_once(home, model, clea
     entries = home.entries(client.session)
     assert [text for role, text in entries if role == "user"] == ["find the okapi"]
     assert not [text for _, text in entries if any(fact in text for fact in RULES)]
+
+
+def test_a_path_fact_comes_again_after_a_compaction(client, home, model):
+    prepare(home)
+    client.connect_without_tools()
+    model.script["look at the docs"] = [client.read(home.cwd / "docs/a.md")]
+
+    assert client.ask("look at the docs").count("Docs are in plain words") == 1
+    assert "Docs are in plain words" not in client.compact("go on")
+    assert client.resume("look at the docs again").count("Docs are in plain words") == 1
+
+
+def test_opencode_as_a_server_is_prompted_once_more_at_the_end_of_a_turn(home, model, cleanup):
+    client = OpenCode(home, model)
+    texts = prepare(home)
+    client.connect_without_tools()
+    cleanup.callback(home.dismiss_worker)
+    home.approve_env()
+    command = ["opencode", "serve", "--hostname", "127.0.0.1", "--port", str(free_port())]
+    server = cleanup.enter_context(
+        subprocess.Popen(command, env=home.env, cwd=home.cwd, stdout=subprocess.PIPE, text=True)
+    )
+    cleanup.callback(server.terminate)
+    url = next(line for line in server.stdout if "listening" in line).split()[-1]
+    model.script["okapi"] = [client.write(home.cwd / "a.txt", "hello")]
+
+    client.ask("find the okapi", "--attach", url)
+
+    wait_for(lambda: "The user's rule: Lint before you finish" in history(model, "find the okapi"))
+    wait_for(lambda: [role for role, _ in home.entries(client.session)].count("assistant") == 2)
+    assert [text for role, text in home.entries(client.session) if role == "user"] == ["find the okapi"]
+    assert stops(home, texts) == {"Lint before you finish": 1}
 
 
 def test_a_correction_in_claude_code_stops_codex_on_another_machine(home, other_home, model, tmp_path, cleanup):

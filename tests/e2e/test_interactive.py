@@ -57,6 +57,23 @@ def test_typed_commands_review_with_no_model_and_the_next_prompt_has_the_fact(cl
     assert (sent.count("Use pnpm for installs"), sent.count("hello there")) == (1, 0)
 
 
+def test_a_stop_shows_one_line_and_a_typed_command_lifts_the_guard(client, home, model, launch):
+    client.connect_without_tools()
+    fact = home.add("Never make that file", "--deny-command", "touch made")
+    model.script["make it"] = [client.shell("touch made")]
+    screen = launch(*(["--allowedTools", "Bash"] if client.name == "claude" else []))
+
+    screen.type("make it now")
+    screen.wait_for('lore stopped a call: "Never make that file"')
+    screen.wait_until(lambda shown: has_answered(shown, "make it now"))
+    assert not (home.cwd / "made").exists()
+
+    screen.type(f"lore guard allow {fact}")
+    screen.wait_for(f"Lifted the guards of {fact}")
+    screen.type("make it after all")
+    wait_for((home.cwd / "made").exists)
+
+
 def has_answered(shown, prompt):
     """Whether the screen has the answer to this prompt, and the turn has ended."""
     return "OK." in shown.partition(prompt)[2] and "to interrupt" not in shown
