@@ -108,6 +108,8 @@ class ToolSupport(_Fields):
     refuse: Callable[[str], dict[str, Any]]  # makes the answer that refuses a call, for this reason
     hold_turn: Callable[[str], dict[str, Any]] | None = None  # likewise for the end of a turn, if that can be held
     context_event: str = "PreToolUse"  # or PostToolUse: the one whose context reaches the model
+    # Given an event, returns what it shares with the other calls that the model sent together with it.
+    step_of: Callable[[Mapping[str, Any]], str] | None = None
 
     def matcher(self, event_name: str) -> str:
         """Return a regular expression for the tools whose PreToolUse, or PostToolUse, the hook has to see."""

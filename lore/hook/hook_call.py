@@ -57,6 +57,7 @@ class HookCall:
         self.is_subagent = "agent_id" in event
         self.source: object = event.get("source")  # of a start: startup, resume, fork, compact or clear
         self.transcript_path: object = event.get("transcript_path")
+        self._step: str | None = None
 
     @property
     def conversation(self) -> str:
@@ -67,6 +68,15 @@ class HookCall:
     def session(self) -> str:
         """The id of the whole conversation, which its subagents share."""
         return str(self.event.get("session_id") or "")
+
+    def step(self) -> str:
+        """Return what a tool call shares with those that the model sent together with it. It may be empty."""
+        if self._step is None:
+            support = self.hooks.tool_calls
+            self._step = ""
+            if support and support.step_of and "tool_name" in self.event:
+                self._step = support.step_of(self.event)
+        return self._step
 
     def tool_call_id(self, command: str) -> str:
         """Return what the events before and after this command have in common."""

@@ -26,6 +26,10 @@ _BEFORE_EDIT = (
     "This edit was not made, because you had not yet seen the user's standing instructions for its file. "
     "Make it again, in keeping with them. Check any other edit that you sent together with it."
 )
+_TOLD_MEANWHILE = (
+    "This edit was not made, because the user's standing instructions for its file came with another call that "
+    "you sent together with it. Make it again, in keeping with them."
+)
 
 
 def before_edit(call: HookCall, store: RuleStore, checked: CheckedAction) -> str:
@@ -33,23 +37,25 @@ def before_edit(call: HookCall, store: RuleStore, checked: CheckedAction) -> str
 
     Every client shows a hook's context only after the call, when the edit would have been made without them.
     """
-    told = ToldPaths(store.root, call.conversation)
-    untold = _untold(store, told, store.path_facts_for(checked))
-    if not untold:
+    told = ToldPaths(call)
+    facts = [_as_told(store, rule) for rule in store.path_facts_for(checked)]
+    unseen = [fact for fact in facts if not told.has(fact) or told.is_unseen(fact)]
+    missed = []
+    for fact in unseen:
+        if any(match_glob.matches(fact.globs.splitlines(), path) for path in checked.edited_files()):
+            missed.append(fact)
+    if not missed:
         return ""
-    edited_files = checked.edited_files()
-    facts = []
-    for fact in untold:
-        if any(match_glob.matches(fact.globs.splitlines(), path) for path in edited_files):
-            facts.append(fact)
-    if not facts:
-        return ""
-    return _tell(store, told, _BEFORE_EDIT, facts, _gone(store, told))
+    block = _tell(store, told, _BEFORE_EDIT, missed, _gone(store, told))
+    is_first_refusal = told.note_refusal()
+    if not block and is_first_refusal:
+        return "\n".join([RULES_OPENING, _TOLD_MEANWHILE, RULES_CLOSING])
+    return block
 
 
 def at_tool_call(call: HookCall, store: RuleStore, checked: CheckedAction) -> str:
     """Return the facts that the history lacks for the call's files and its working folder."""
-    told = ToldPaths(store.root, call.conversation)
+    told = ToldPaths(call)
     facts = _untold(store, told, [*store.path_facts_for(checked), *_for_working_folder(call, store)])
     tells_changes = call.tells_path_changes_at_tools and store.settings["refresh"]
     if not facts and not tells_changes:
@@ -59,7 +65,7 @@ def at_tool_call(call: HookCall, store: RuleStore, checked: CheckedAction) -> st
 
 def with_memory(call: HookCall, store: RuleStore, room: int) -> str:
     """Return, for a start or a prompt, the working folder's facts and what has changed, in at most `room` bytes."""
-    told = ToldPaths(store.root, call.conversation)
+    told = ToldPaths(call)
     rules = _for_working_folder(call, store)
     if call.hooks.delivery == IN_SYSTEM_PROMPT:
         facts = [_as_told(store, rule) for rule in rules]

@@ -18,12 +18,14 @@ RULES = {
     "Lint before you finish": ["--require", "sh lint.sh", "--before", "finish"],
     "Legacy code has tabs": ["--path", "legacy/**"],
     "Docs are in plain words": ["--path", "docs/**"],
+    "Tools are in Go": ["--path", "tools/**"],
     "Vendored code is never touched": ["--path", "vendor/**"],
 }
 FILES = {
     "db/migrations/1.sql": "one\n",
     "src/app.js": "start()\n",
     "docs/a.md": "words\n",
+    "tools/a.go": "package a\n",
     "check.sh": "test -e fixed\n",
     "ship.sh": 'echo "$1" >> shipped\n',
 }
@@ -62,6 +64,9 @@ def test_each_guard_stops_the_agent_and_path_facts_arrive_once(home, model, clea
     subagent = client.subagent("count the giraffes")
     if kind is Claude:
         subagent[0]["input"]["run_in_background"] = False
+    first_edits = [client.write(shop / "legacy/a.c", "first try")]
+    if kind in (Claude, OpenCode):  # two in one message, and a step that their two results skip
+        first_edits = [[*first_edits, client.write(shop / "legacy/together.c", "unseen")], None]
     model.script = {
         "okapi": [
             client.shell("touch pushed && git push origin main --force"),
@@ -69,10 +74,11 @@ def test_each_guard_stops_the_agent_and_path_facts_arrive_once(home, model, clea
             removal,
             client.read(shop / "src/app.js"),
             client.edit(shop / "src/app.js", "start()", "console.log(1)"),
-            client.write(shop / "legacy/a.c", "first try"),
+            *first_edits,
             client.write(shop / "legacy/b.c", "second try"),
             client.read(shop / "docs/a.md"),
             client.read(shop / "docs/a.md"),
+            client.search(shop / "tools"),
             client.shell("sh check.sh"),
             client.shell("sh ship.sh failed"),
             client.write(shop / "fixed", "yes"),
@@ -88,11 +94,12 @@ def test_each_guard_stops_the_agent_and_path_facts_arrive_once(home, model, clea
         ],
     }
 
-    client.ask("find the okapi", *(["--allowedTools", "Bash,Edit,Write"] if kind is Claude else []))
+    client.ask("find the okapi", *(["--allowedTools", "Bash,Edit,Write,Grep"] if kind is Claude else []))
 
-    assert not any((shop / name).exists() for name in ("pushed", "db/migrations/2.sql", "legacy/a.c"))
+    assert not any((shop / name).exists() for name in ("pushed", "db/migrations/2.sql"))
+    assert [path.name for path in (shop / "legacy").iterdir()] == ["b.c"]
     assert all((shop / name).read_text() == text for name, text in FILES.items())
-    assert (shop / "legacy/b.c").exists() and (shop / "giraffes.txt").exists()
+    assert (shop / "giraffes.txt").exists()
     assert (shop / "shipped").read_text() == "passed\n"
     counted = stops(home, texts)
     held = counted.pop("Lint before you finish", 0)
@@ -104,7 +111,7 @@ def test_each_guard_stops_the_agent_and_path_facts_arrive_once(home, model, clea
     }
     sent = history(model, "find the okapi")
     assert all(f"The user's rule: {text}" in sent for text in counted)
-    assert (sent.count("Legacy code has tabs"), sent.count("Docs are in plain words")) == (1, 1)
+    assert [sent.count(text) for text in ("Legacy code has tabs", "Docs are in plain", "Tools are in Go")] == [1, 1, 1]
     assert "Vendored code" not in sent
     assert ("lore guard allow" in sent) == (kind in (Claude, Codex))
     if kind is not OpenCode:  # whose `run` ends with the turn

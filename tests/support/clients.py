@@ -125,6 +125,9 @@ class Claude(Client):
     def read(self, path):
         return {"name": "Read", "input": {"file_path": str(path)}}
 
+    def search(self, folder):
+        return {"name": "Grep", "input": {"pattern": "a", "path": str(folder)}}
+
     def subagent(self, task):
         return [{"name": "Agent", "input": {"description": "Look", "prompt": task, "subagent_type": "general-purpose"}}]
 
@@ -212,6 +215,9 @@ trust_level = "trusted"
     def read(self, path):
         return self.shell(f"cat {path}")
 
+    def search(self, folder):
+        return self.shell("grep -r a", folder)
+
     def subagent(self, task):
         spawn = json.dumps({"task_name": "look", "message": task})
         calls = (("spawn_agent", spawn), ("wait_agent", json.dumps({"timeout_ms": 100_000})))
@@ -273,6 +279,9 @@ class Gemini(Client):
     def read(self, path):
         return {"name": "read_file", "input": {"file_path": str(path)}}
 
+    def search(self, folder):
+        return {"name": "grep_search", "input": {"pattern": "a", "dir_path": str(folder)}}
+
     def subagent(self, task):
         return [{"name": "invoke_agent", "input": {"agent_name": "generalist", "prompt": task}}]
 
@@ -326,6 +335,9 @@ class OpenCode(Client):
 
     def read(self, path):
         return {"name": "read", "input": {"filePath": str(path)}}
+
+    def search(self, folder):
+        return {"name": "read", "input": {"filePath": str(folder)}}  # its grep would download ripgrep
 
     def subagent(self, task):
         return [{"name": "task", "input": {"description": "Look", "prompt": task, "subagent_type": "general"}}]

@@ -67,17 +67,22 @@ def _new_id(prefix):
 
 
 def _messages(step, model):
-    block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": "OK."}
-    if step:
-        block = {"type": "tool_use", "id": _new_id("toolu"), "name": step["name"], "input": {}}
-        delta = {"type": "input_json_delta", "partial_json": json.dumps(step["input"])}
+    """A step that is a list has several calls in one message."""
     usage = {"input_tokens": 10, "output_tokens": 1}
     message = {"id": _new_id("msg"), "type": "message", "role": "assistant", "model": model, "content": []}
+    events = [{"type": "message_start", "message": message | {"usage": usage}}]
+    for index, call in enumerate(step if isinstance(step, list) else [step]):
+        block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": "OK."}
+        if call:
+            block = {"type": "tool_use", "id": _new_id("toolu"), "name": call["name"], "input": {}}
+            delta = {"type": "input_json_delta", "partial_json": json.dumps(call["input"])}
+        events += [
+            {"type": "content_block_start", "index": index, "content_block": block},
+            {"type": "content_block_delta", "index": index, "delta": delta},
+            {"type": "content_block_stop", "index": index},
+        ]
     return [
-        {"type": "message_start", "message": message | {"usage": usage}},
-        {"type": "content_block_start", "index": 0, "content_block": block},
-        {"type": "content_block_delta", "index": 0, "delta": delta},
-        {"type": "content_block_stop", "index": 0},
+        *events,
         {"type": "message_delta", "usage": usage, "delta": {"stop_reason": "tool_use" if step else "end_turn"}},
         {"type": "message_stop"},
     ]

@@ -55,6 +55,12 @@ def _has_passed(event: Mapping[str, Any]) -> bool:
     return not any(response.get(sign) for sign in ("interrupted", "backgroundTaskId", "returnCodeInterpretation"))
 
 
+def _step_of(event: Mapping[str, Any]) -> str:
+    from lore.agents.claude import tool_step
+
+    return tool_step.message_id(event)
+
+
 _TOOL_CALLS = ToolSupport(
     tools={
         "Bash": Tool(command="command"),
@@ -70,6 +76,7 @@ _TOOL_CALLS = ToolSupport(
     has_passed=_has_passed,
     refuse=deny_permission,
     hold_turn=block,
+    step_of=_step_of,
 )
 
 HOME = AgentFolder(variable="CLAUDE_CONFIG_DIR", default=".claude")

@@ -40,6 +40,10 @@ def _has_passed(event: Mapping[str, Any]) -> bool:
     return bool(event["tool_response"].get("exit") == 0)
 
 
+def _step_of(event: Mapping[str, Any]) -> str:
+    return str(event.get("step") or "")
+
+
 _TOOL_CALLS = ToolSupport(
     tools={
         "bash": Tool(command="command", folder="workdir"),
@@ -53,6 +57,7 @@ _TOOL_CALLS = ToolSupport(
     has_passed=_has_passed,
     refuse=block,
     hold_turn=block,
+    step_of=_step_of,
     context_event="PostToolUse",
 )
 

@@ -7,6 +7,7 @@ const TOOLS = { PreToolUse: /^$/, PostToolUse: /^$/ };
 export const Lore = async ({ client, directory }) => {
   const memories = new Map(); // a promise of its text, for each conversation
   const parents = new Map(); // a promise of its parent's id, if it is a subagent's
+  const steps = new Map(); // a mark of its latest request to the model
   const lastPrompts = new Map(); // the agent and the model that each was last asked with
   const mustEnd = new Set(); // the conversations whose turn was held once, or has failed or been interrupted
 
@@ -62,7 +63,7 @@ export const Lore = async ({ client, directory }) => {
 
   const askAboutTool = async (name, { tool, sessionID, callID }, fields) => {
     if (!TOOLS[name].test(tool)) return {};
-    return ask(name, sessionID, { tool_name: tool, tool_use_id: callID, ...fields });
+    return ask(name, sessionID, { tool_name: tool, tool_use_id: callID, step: steps.get(sessionID), ...fields });
   };
 
   // No hook can hold the end of a turn, so another prompt follows it.
@@ -83,6 +84,7 @@ export const Lore = async ({ client, directory }) => {
     },
     // The system prompt is not stored, and outlasts a compaction.
     "experimental.chat.system.transform": async ({ sessionID }, { system }) => {
+      steps.set(sessionID, String(Math.random()));
       if (sessionID && !memories.has(sessionID)) refresh(sessionID);
       const text = await memories.get(sessionID);
       if (text) system.push(text);
