@@ -75,6 +75,8 @@ def test_a_command_is_found_behind_wrappers_and_not_in_text():
         ("python*", "/usr/bin/python3.11 x", "uv run python x"),
         ("psql 'DROP *'", 'psql -c "DROP TABLE a"', "psql -c 'SELECT 1'"),
         ("./deploy.sh", "scripts/deploy.sh now", "cat deploy.sh"),
+        ("rm -rf ~", 'rm -rf "${HOME}"', "rm -rf ~/tmp"),
+        ("echo *$TOKEN*", 'echo "is ${TOKEN}"', "echo TOKEN"),
         ("sudo", "ls | sudo tee x", "echo sudo"),
         ("export AWS_*", "export AWS_PROFILE=x", "export A=AWS_X"),
     ],
