@@ -132,6 +132,11 @@ def motd(ctx: Context, limit: int) -> CommandOutput:
 @prints_output
 def snapshot(ctx: Context) -> CommandOutput:
     """Print the text that agents get here."""
+    from lore.recall import folder_facts
+
     parts = edit_facts.snapshot_parts(ctx)
+    for_folder = folder_facts.block(ctx)
+    if for_folder:
+        parts[0] += f"\n{for_folder}"
     text = "\n".join(parts)
     return CommandOutput({"text": text, "parts": parts}, text.split("\n"), verbatim=True)
