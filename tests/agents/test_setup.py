@@ -48,9 +48,9 @@ def test_setup_shows_its_changes_keeps_the_rest_and_teardown_restores_every_byte
     assert "lore-hook --engine claude" in shown and "It holds 1 note" in shown
     assert "a1B2" not in shown and b"a1B2" not in lived_in.bytes_on_disk()
     after = settings(lived_in)
-    assert (after["hooks"]["SessionStart"][0], after["hooks"]["Stop"], after["env"]) == (
+    assert (after["hooks"]["SessionStart"][0], after["hooks"]["Stop"][0], after["env"]) == (
         FOREIGN,
-        [FOREIGN],
+        FOREIGN,
         SETTINGS["env"],
     )
     assert after["permissions"]["allow"] == ["Bash(ls)", *(f"mcp__lore__{each}" for each in TOOLS)]

@@ -194,11 +194,14 @@ def test_teardown_does_not_cost_a_later_codex_hook_its_trust(home, model):
 def test_the_plugin_delivers_and_proposes_and_setup_adds_no_second_hook(client, home, model):
     client.install_plugin()
     home.add(OLD)
+    home.add("Never force-push", "--deny-command", "git push -f")
     home.json("setup", "--yes")
-    model.script["please remember"] = [client.tool("lore_remember", server="plugin_lore_lore", text=NEW)]
+    remember = client.tool("lore_remember", server="plugin_lore_lore", text=NEW)
+    model.script["please remember"] = [remember, client.shell("git push -f")]
 
     sent = client.ask("please remember")
 
+    assert "The user's rule: Never force-push" in sent
     assert sent.count(OLD) == 1 and "lore-recall-and-propose-facts" in sent
     assert [proposal["text"] for proposal in home.pending()] == [NEW]
     assert not (home.path / ".codex" / "hooks.json").exists()
