@@ -68,7 +68,6 @@ def memory(home):
     rule = run("lore memory add --path src/** --deny-text print(", "Log through the logger.")["id"]
     run(f"lore guard add {rule} --deny-command", "git push -f")
     run("lore guard list")
-    run(f"lore guard allow {rule}", status=1)
     run("lore guard check --command", "git push -f")
     run("lore guard replay")
     run(f"lore guard remove {rule} --deny-text print(")

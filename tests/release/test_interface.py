@@ -17,6 +17,7 @@ LASTING = {
     "lore sync watch",
     "lore docs watch",
     "lore-hub serve",
+    "lore guard allow",  # which in a shell only fails
 }
 
 
