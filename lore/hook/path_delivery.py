@@ -38,11 +38,11 @@ def before_edit(call: HookCall, store: RuleStore, checked: CheckedAction) -> str
     Every client shows a hook's context only after the call, when the edit would have been made without them.
     """
     told = ToldPaths(call)
-    facts = [_as_told(store, rule) for rule in store.path_facts_for(checked)]
-    unseen = [fact for fact in facts if not told.has(fact) or told.is_unseen(fact)]
     missed = []
-    for fact in unseen:
-        if any(match_glob.matches(fact.globs.splitlines(), path) for path in checked.edited_files()):
+    for rule in store.path_facts_for(checked):
+        fact = _as_told(store, rule)
+        is_edited = any(match_glob.matches(rule.globs, path) for path in checked.edited_files())
+        if is_edited and (not told.has(fact) or told.is_unseen(fact)):
             missed.append(fact)
     if not missed:
         return ""
