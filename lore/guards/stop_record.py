@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import zlib
 
 from lore.base import files
 
@@ -12,15 +13,21 @@ ALLOWED = "allowed"
 
 
 class GuardEvent:
-    def __init__(self, at: int, outcome: str, fact_key: str) -> None:
+    def __init__(self, at: int, outcome: str, fact_key: str, conversation: str) -> None:
         self.at = at
         self.outcome = outcome
         self.fact_key = fact_key
+        self.conversation = conversation  # from `conversation_tag`
+
+
+def conversation_tag(session: str) -> str:
+    """Return a short word that tells a conversation from others, and does not name it."""
+    return f"{zlib.crc32(session.encode(errors='replace')):08x}"
 
 
 def append(root: str, event: GuardEvent) -> None:
     """Add an event, if the disk allows. A guard acts whether or not it can be counted."""
-    line = f"{event.at} {event.outcome} {event.fact_key}\n"
+    line = f"{event.at} {event.outcome} {event.fact_key} {event.conversation}\n"
     try:
         descriptor = os.open(os.path.join(root, FILE), os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
         with open(descriptor, "w", encoding="ascii") as log:
@@ -34,6 +41,6 @@ def read(root: str) -> list[GuardEvent]:
     events = []
     for line in (files.read_text(os.path.join(root, FILE)) or "").splitlines():
         match line.split():
-            case [at, outcome, fact_key] if at.isdecimal() and outcome in (STOPPED, ALLOWED):
-                events.append(GuardEvent(int(at), outcome, fact_key))
+            case [at, outcome, fact_key, conversation] if at.isdecimal() and outcome in (STOPPED, ALLOWED):
+                events.append(GuardEvent(int(at), outcome, fact_key, conversation))
     return events

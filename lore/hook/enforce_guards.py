@@ -36,7 +36,7 @@ def refusal(
     breaches = [breach for breach in breaches if not state.is_lifted(breach.rule.key)]
     if not breaches:
         return {}
-    _count(store, breaches)
+    _count(call, store, breaches)
     reason = _reason(call, "This call was refused, and nothing of it ran.", breaches)
     return support.refuse(reason) | {"systemMessage": _line_for_person(call, "stopped a call", breaches)}
 
@@ -64,7 +64,7 @@ def at_end_of_turn(call: HookCall, store: RuleStore, support: ToolSupport) -> di
             breaches += [Breach(rule, guard) for guard in rule.guards if not state.has_passed(guard.pattern)]
     if not breaches:
         return {}
-    _count(store, breaches)
+    _count(call, store, breaches)
     reason = _reason(call, "You edited files in this turn, and it is not finished yet.", breaches)
     return support.hold_turn(reason) | {"systemMessage": _line_for_person(call, "held the turn's end", breaches)}
 
@@ -84,11 +84,12 @@ def _required_commands(rules: list[Rule]) -> set[str]:
     return {guard.pattern for rule in rules for guard in rule.guards if guard.kind == REQUIRE}
 
 
-def _count(store: RuleStore, breaches: list[Breach]) -> None:
+def _count(call: HookCall, store: RuleStore, breaches: list[Breach]) -> None:
     from lore.guards import stop_record
 
+    tag = stop_record.conversation_tag(call.session)
     for key in dict.fromkeys(breach.rule.key for breach in breaches):
-        stop_record.append(store.root, stop_record.GuardEvent(store.now, stop_record.STOPPED, key))
+        stop_record.append(store.root, stop_record.GuardEvent(store.now, stop_record.STOPPED, key, tag))
 
 
 def _reason(call: HookCall, opening: str, breaches: list[Breach]) -> str:

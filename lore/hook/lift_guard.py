@@ -34,7 +34,8 @@ def lift(call: HookCall, arguments: str) -> list[str]:
         state = GuardState(store.root, call.session)
         if not state.is_lifted(rule.key):
             state.lift(rule.key)
-            stop_record.append(store.root, stop_record.GuardEvent(store.now, stop_record.ALLOWED, rule.key))
+            tag = stop_record.conversation_tag(call.session)
+            stop_record.append(store.root, stop_record.GuardEvent(store.now, stop_record.ALLOWED, rule.key, tag))
         lines.append(f"Lifted the guards of {short_id(rule.key)} for this conversation: {rule.text}")
     return [*dict.fromkeys(lines), "The agent has not seen this. Tell it to go ahead."]
 

@@ -17,14 +17,17 @@ from lore.errors import InvalidValue, LoreError
 from lore.hook import lift_guard
 from lore.hook.hook_call import HookCall
 from lore.learning import learning_status
-from lore.review import card_details, decide, render_queue, review_queue
+from lore.review import card_details, decide, guard_replays, render_queue, review_queue
 
 _COMMAND = re.compile(
     r"(?:(?P<slash>[/$]lore:)|lore[ \t]+)(?P<verb>pending|approve|reject|guard[ \t]+allow)(?:[ \t]+(?P<rest>.*))?", re.I
 )
 # "lore approve keeps failing" is a sentence: a command has only ids before its first option.
 _IDS_THEN_OPTIONS = r"(?:(?:[0-9a-f]+|all)(?:[\s,]+|$))*+(?:--\w.*)?"
-_USAGE = 'Type `lore pending [--all]`, `lore approve ID... [--text "T"] [--swap ID] [--pick N]` or `lore reject ID...`.'
+_USAGE = (
+    'Type `lore pending [--all]`, `lore approve ID... [--text "T"] [--swap ID] [--pick N] [--no-guard]` '
+    "or `lore reject ID...`."
+)
 _ALLOW = "guard allow"
 _MAX_PROMPT = 8192
 _TIMEOUT = 5  # seconds, for a locked store
@@ -101,10 +104,15 @@ def _run(ctx: Context, command: _Command) -> list[str]:
         cards = card_details.card_page(ctx, review_queue.pending_with_skill_edits(ctx), everything=options.all)
         return [*render_queue.queue_lines(cards, typed=True), *learning_status.remarks_on_queue(ctx)]
     if command.verb == "approve":
-        results = decide.approve(ctx, options.ids, text=options.text, pick=options.pick, swap=options.swap)
+        results = decide.approve(
+            ctx, options.ids, text=options.text, pick=options.pick, swap=options.swap, without_guards=options.no_guard
+        )
     else:
         results = decide.reject(ctx, options.ids, reason=options.reason)
-    return [line for result in results for line in render_queue.decision_lines(result)]
+    lines = []
+    for result in results:
+        lines += render_queue.decision_lines(result, replays=guard_replays.of_result(ctx, result))
+    return lines
 
 
 def _parse_options(command: _Command) -> argparse.Namespace:
@@ -118,6 +126,7 @@ def _parse_options(command: _Command) -> argparse.Namespace:
     if command.verb == "approve":
         parser.add_argument("--text")
         parser.add_argument("--pick", type=int)
+        parser.add_argument("--no-guard", action="store_true")
         parser.add_argument("--swap", action="append", default=[])
     if command.verb == "reject":
         parser.add_argument("--reason", default="")

@@ -2,6 +2,7 @@
 
 import sqlite3
 import time
+import uuid
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
@@ -12,7 +13,6 @@ from lore.core.gate import Actor
 from lore.guards import stop_record
 from lore.guards.stop_record import ALLOWED, STOPPED, GuardEvent
 from lore.learning import follow_up_facts
-from lore.learning.drop_guards import count_occasions
 from tests.support.mock_api import Raw, card, cards
 from tests.support.servers import wait_for
 from tests.support.transcripts import ClaudeTranscript
@@ -52,11 +52,14 @@ def offered(home):
 
 
 def add_events(home, fact_id, *outcomes):
-    """Record these events as the hook would."""
+    """Record these events as the hook would. Each override ends a conversation."""
     with closing(sqlite3.connect(home.root / "lore.db")) as db:
         (key,) = db.execute("SELECT key FROM facts WHERE key LIKE ?", (f"{fact_id}%",)).fetchone()
+    conversation = uuid.uuid4().hex
     for outcome in outcomes:
-        stop_record.append(str(home.root), GuardEvent(time.time_ns() // 1_000_000, outcome, key))
+        stop_record.append(str(home.root), GuardEvent(time.time_ns() // 1_000_000, outcome, key, conversation))
+        if outcome == ALLOWED:
+            conversation = uuid.uuid4().hex
 
 
 @pytest.fixture
@@ -246,17 +249,12 @@ def test_overrides_count_since_the_guard_changed_and_a_rejection_holds(home):
     assert home.pending() == []
 
 
-@pytest.mark.parametrize(
-    ("events", "expected"),
-    [
-        ("s0 s1 s2 a3", (1, 1)),
-        ("s0 s60 s120 a121", (3, 1)),
-        ("s0 s1 a90 a91", (2, 2)),
-        ("a0 s1", (2, 1)),
-    ],
-)
-def test_retries_and_the_override_that_ends_them_are_one_occasion(events, expected):
-    outcomes = {"s": STOPPED, "a": ALLOWED}
-    parsed = [GuardEvent(int(event[1:]) * MINUTE, outcomes[event[0]], "key") for event in events.split()]
+def test_a_guard_that_holds_in_most_conversations_stays(home):
+    fact = home.add("Use Bun.", "--deny-command", "node")
+    for _ in range(3):
+        add_events(home, fact, STOPPED)
+        add_events(home, fact, STOPPED, ALLOWED)
 
-    assert count_occasions(parsed) == expected
+    home.json("dream")
+
+    assert home.pending() == []

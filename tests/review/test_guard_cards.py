@@ -9,6 +9,7 @@ from lore.guards import edit_guards
 from lore.memory import history_and_undo, render_facts, render_undo
 from lore.review import card_details, decide, guard_replays, queue_shapes, render_queue, review_queue
 from lore.sync import render_sync, undo_machine
+from tests.hook.test_delivery import ATTENDED
 from tests.review.test_review import Review
 from tests.support.machines import sync
 from tests.support.transcripts import ClaudeTranscript
@@ -193,3 +194,17 @@ def test_a_long_list_names_every_guard_and_replays_the_first(laptop):
 
     assert [card.replays is None for card in page.cards] == [False] * guard_replays.MAX_REPLAYED + [True] * 2
     assert listing.count("adds a guard") == len(page.cards) and "`lore guard replay ID`" in listing
+
+
+def test_a_typed_approval_shows_the_replay_and_can_leave_the_guard_out(home):
+    ClaudeTranscript(home).user("Seed it").command("node seed.js")
+    bun = home.propose("Use Bun", "--deny-command", "node")
+    pushing = home.propose("Never force-push", "--deny-command", "git push -f")
+
+    def typed(prompt):
+        return home.hook("UserPromptSubmit", prompt=prompt, env=ATTENDED)["reason"]
+
+    assert "node seed.js" in typed("lore pending")
+    assert typed(f"lore approve {bun} --no-guard").startswith("Approved.")
+    assert "would have stopped 0 of 1 command" in typed(f"lore approve {pushing}")
+    assert guards(home) == {"Use Bun": 0, "Never force-push": 1}
