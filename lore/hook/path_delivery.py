@@ -9,6 +9,7 @@ from lore.core.model import op_classes
 from lore.core.store import facts_in_force
 from lore.guards import match_glob, rules_in_force
 from lore.hook.told_paths import ToldFact, ToldPaths
+from lore.memory import path_block
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,8 +21,6 @@ if TYPE_CHECKING:
 # In UTF-8, so that it is below every client's limit. What does not fit comes with the next call that it concerns.
 MAX_BYTES = 10_000
 _FRAME_BYTES = 500  # the tags and the introduction
-_MAX_HEADING = 300
-_INTRO = "The user's standing instructions for these paths, each approved by them. Follow them in matching files."
 _BEFORE_EDIT = (
     "This edit was not made, because you had not yet seen the user's standing instructions for its file. "
     "Make it again, in keeping with them. Check any other edit that you sent together with it."
@@ -71,9 +70,9 @@ def with_memory(call: HookCall, store: RuleStore, room: int) -> str:
         facts = [_as_told(store, rule) for rule in rules]
         for fact in facts:
             told.add(fact)
-        return _render(store, _INTRO, facts, [])
+        return _render(store, path_block.INTRO, facts, [])
     if call.is_prompt and not store.settings["refresh"]:
-        return _tell(store, told, _INTRO, _untold(store, told, rules), [], room)
+        return _tell(store, told, path_block.INTRO, _untold(store, told, rules), [], room)
     return _tell_with_changes(store, told, _untold(store, told, rules), room)
 
 
@@ -117,13 +116,13 @@ def _tell_with_changes(store: RuleStore, told: ToldPaths, facts: list[ToldFact],
     """Tell these facts, and all that is new or gone for the globs that the history knows."""
     known = {(fact.globs, fact.text) for fact in _told_here(store, told)}
     if not known:
-        return _tell(store, told, _INTRO, facts, [], room)
+        return _tell(store, told, path_block.INTRO, facts, [], room)
     known_globs = {globs for globs, _ in known}
     in_force = _in_force(store)
     project = store.settings["project"]
     new = [ToldFact(project, *fact) for fact in in_force if fact[0] in known_globs and fact not in known]
     gone = [ToldFact(project, *fact) for fact in sorted(known.difference(in_force))]
-    return _tell(store, told, _INTRO, facts + new, gone, room)
+    return _tell(store, told, path_block.INTRO, facts + new, gone, room)
 
 
 def _tell(
@@ -138,7 +137,7 @@ def _tell(
         for fact in candidates:
             size = len(fact.text.encode()) + 20  # the dash, the line break and the mark of a guard
             if fact.globs not in headings:
-                size += len(_heading(fact).encode()) + 20
+                size += len(path_block.heading(fact.globs).encode()) + 20
             if size <= room and record(fact):
                 chosen.append(fact)
                 headings.add(fact.globs)
@@ -146,29 +145,12 @@ def _tell(
     return _render(store, intro, added, removed)
 
 
-def _heading(fact: ToldFact) -> str:
-    globs = " ".join(fact.globs.splitlines())
-    if len(globs) > _MAX_HEADING:
-        globs = globs[:_MAX_HEADING] + "…"
-    return f"## For {globs}"
-
-
 def _render(store: RuleStore, intro: str, facts: list[ToldFact], gone: list[ToldFact]) -> str:
     if not facts and not gone:
         return ""
-    from lore.memory import snapshot
+    enforced = path_block.with_guards(store.db, store.groups.values(), store.now)
+    return path_block.render(intro, _globs_and_texts(facts), _globs_and_texts(gone), enforced)
 
-    enforced = set()
-    for group in store.groups.values():
-        if group.cls == op_classes.PATH_FACTS:
-            enforced |= {(globs, text) for _, text, globs, _ in facts_in_force.guarded(store.db, group, store.now)}
-    sections: dict[str, list[str]] = {}
-    for fact in gone:
-        sections.setdefault(f"{_heading(fact)}: no longer true", []).append(f"- {fact.text}")
-    for fact in facts:
-        mark = snapshot.ENFORCED if (fact.globs, fact.text) in enforced else ""
-        sections.setdefault(_heading(fact), []).append(f"- {fact.text}{mark}")
-    lines = [intro]
-    for heading, items in sections.items():
-        lines += [heading, *items]
-    return "\n".join([RULES_OPENING, *map(snapshot.escape_tags, lines), RULES_CLOSING])
+
+def _globs_and_texts(facts: list[ToldFact]) -> list[tuple[str, str]]:
+    return [(fact.globs, fact.text) for fact in facts]

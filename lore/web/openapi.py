@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from lore import __version__
 from lore.api import Hit, Hits, arguments
+from lore.api.results import FactRecord
 from lore.web import replies
 from lore.web.rest import BATCH, OPERATIONS, Operation
 
@@ -59,7 +60,8 @@ def _result_type(operation: Operation) -> Any:
         fields = [(operation.list_key, list[Hit]), ("remarks", list[str])]
     if operation.is_paged:
         fields.append(("next", int | None))
-    return msgspec.defstruct(f"{operation.list_key.title()}List", fields)
+    name = "Report" if returned == list[FactRecord] else f"{operation.list_key.title()}List"  # both list `facts`
+    return msgspec.defstruct(name, fields)
 
 
 @cache

@@ -83,4 +83,4 @@ def test_bash_completes_commands(home):
         echo "${COMPREPLY[*]}"
     """
 
-    assert home.run("bash", "-c", script).stdout.split() == ["replace", "remove", "redo"]
+    assert home.run("bash", "-c", script).stdout.split() == ["replace", "remove", "report", "redo"]

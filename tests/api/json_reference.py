@@ -26,6 +26,7 @@ SHAPES = {
     "Write": fact_shapes.WriteJson,
     "Fact": fact_shapes.FactJson,
     "Guard": fact_shapes.GuardJson,
+    "Replays of a fact": replay_shapes.FactReplayJson,
     "Replay": replay_shapes.GuardReplayJson,
     "Provenance": fact_shapes.ProvenanceJson,
     "Author": fact_shapes.AuthorJson,

@@ -13,7 +13,7 @@ def test_the_demo_tells_the_whole_story(home, installation):
     done = home.run(PROGRAMS / "python", "-m", "tests.demo", cwd=REPOSITORY)
 
     assert done.returncode == 0, done.stdout + done.stderr
-    assert done.stdout.count("## This project\n- Prices are stored") == 2
+    assert done.stdout.count('lore stopped a call: "Never force-push."') == 1
     assert not home.root.exists()
 
 

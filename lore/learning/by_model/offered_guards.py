@@ -19,7 +19,8 @@ would have blocked so far, can take the rule without it, and can lift it for a c
 rule forbids, replaces or requires a particular command, file or text; about one rule in four does. A guard need not \
 catch every breach, only a likely one, but nearly every call that it matches must break the rule. Keep it narrow: \
 "Use pnpm" forbids `npm install` and `yarn add`, not all of `npm` or `node`. A rule has none if it holds only in a \
-situation that the pattern cannot tell from others. A pattern is plain text, never a regular expression. `before` is empty except for require.
+situation that the pattern cannot tell from others. A pattern is plain text, never a regular \
+expression. `before` is empty except for require.
   - deny-command: a program and the words that matter, such as `git push --force`. It matches any call of that \
 program that has those words and options, whatever else it has. Another spelling (`git push -f`) is another guard.
   - deny-edit: a glob, as in .gitignore, of files that must never be created, changed or removed.
