@@ -106,7 +106,7 @@ class CheckedAction:
 
     def edited_files(self) -> list[str]:
         """Return the files that the call writes, moves or removes. A command is parsed only if it may edit."""
-        return list(dict.fromkeys(change.path for change in self._changed_files()))
+        return list(dict.fromkeys(change.path for change in self._changes_of_work()))
 
     def named_files(self) -> list[str]:
         """Return the files and folders that the call reads, edits or names. No command is parsed for this.
@@ -197,4 +197,9 @@ class CheckedAction:
         return self._changes
 
     def _editing_steps(self) -> set[int]:
-        return {change.step for change in self._changed_files()}
+        steps = {change.step for change in self._changes_of_work()}
+        return set(map(self._parsed().time_of_edit, steps))
+
+    def _changes_of_work(self) -> list[ChangedFile]:
+        """Return the changes outside git's own folder, in which agents keep a commit's message or remove a lock."""
+        return [change for change in self._changed_files() if not change.path.startswith(".git/")]

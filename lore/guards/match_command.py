@@ -15,6 +15,14 @@ _MAX_JOINED_OPTIONS = 4  # a longer word in a pattern, such as `-delete`, is one
 _GIT_OPTIONS_WITH_VALUE = ("-C", "-c", "--git-dir", "--work-tree", "--namespace", "--config-env")
 _GIT_COMMANDS_WITH_MESSAGE = ("commit", "tag", "merge", "stash", "notes")
 
+# These run a project's own tool, and exit as it does. Of their own arguments, only options without a value are known.
+_RUNNERS = (
+    *("uv run", "uvx", "poetry run", "pipenv run", "pdm run", "hatch run", "python -m", "python3 -m"),
+    *("npx", "bunx", "npm exec", "pnpm exec", "pnpm", "yarn", "bundle exec", "mise exec", "bash", "sh"),
+)
+_MAX_RUNNERS = 2  # as in `uv run python -m pytest`
+_OPTIONS_THAT_CHECK_NOTHING = ("--help", "--version", "--dry-run", "--collect-only")
+
 
 class CommandPattern:
     """A program, the plain words that its arguments have in order, and the options that they have anywhere."""
@@ -45,6 +53,19 @@ class CommandPattern:
                 return False
         return all(self._has_option(option, arguments) for option in self._options)
 
+    def is_run_by(self, words: Sequence[str]) -> bool:
+        """Return whether these words do what a required command is for, also behind a runner such as `uv run`.
+
+        A denied command is not looked for there, since the rule is often to use the runner.
+        """
+        if any(option in words and option not in self._options for option in _OPTIONS_THAT_CHECK_NOTHING):
+            return False
+        for _ in range(_MAX_RUNNERS + 1):
+            if self.matches(words):
+                return True
+            words = _behind_runner(words)
+        return False
+
     def _has_option(self, option: str, arguments: Sequence[str]) -> bool:
         for position, word in enumerate(arguments):
             if not word.startswith("-"):
@@ -58,6 +79,17 @@ class CommandPattern:
             return False
         joined = "".join(word for word in arguments if word.startswith("-") and word[1:].isalnum())
         return all(letter in joined for letter in letters)
+
+
+def _behind_runner(words: Sequence[str]) -> Sequence[str]:
+    """Return the command that a runner runs. Any other program runs none."""
+    for length in (2, 1):
+        if len(words) > length and " ".join([program_name(words[0]), *words[1:length]]) in _RUNNERS:
+            start = length
+            while start < len(words) and words[start].startswith("--"):
+                start += 1
+            return words[start:]
+    return ()
 
 
 def program_name(word: str) -> str:
@@ -75,12 +107,12 @@ def git_command_position(words: Sequence[str]) -> int:
 
 
 def _without_messages(arguments: Sequence[str]) -> list[str]:
-    """Leave out each message that looks like an option, as in `git commit -m --amend`."""
+    """Leave out each message that looks like an option, as in `git commit -m --amend` and `git commit -m"init"`."""
     kept = []
     previous = ""
     for word in arguments:
         if previous not in ("-m", "-am", "--message") or not _is_option(word):
-            kept.append(word)
+            kept.append("-m" if word.startswith("-m") else word)
         previous = word
     return kept
 

@@ -45,6 +45,13 @@ def test_a_command_is_found_behind_wrappers_and_not_in_text():
         + git push \⏎  -f
         + "git" 'push' -"f"
         + ship() { git push -f; }; ship
+        + ls | sort | head⏎git push -f 2>&1
+        + ls | sort | head # all⏎⏎cd x⏎ls | sort | head⏎git add . && git push -f > log
+        + ls⏎\git push -f
+        + git commit -F - <<'EOF' 2>&1 | tail -3⏎It's done⏎EOF⏎git push -f
+        + cat > a <<A; bash <<-"B"⏎x⏎A⏎git push -f⏎B
+        - cat > a <<A; cat <<B⏎git push -f⏎A⏎git push -f⏎B
+        - ls | sort | git push⏎rm -f x 2>&1
         - ship() { git push -f; }
         - git push --follow-tags
         - git stash push -f
@@ -67,6 +74,7 @@ def test_a_command_is_found_behind_wrappers_and_not_in_text():
         ("git push --force*", "git push --force-with-lease", "git push --no-force"),
         ("git push origin main", "git push -u origin main", "git push main origin"),
         ("git commit --no-verify", "git commit -m x --no-verify", "git commit -m --no-verify"),
+        ("git commit -n", "git commit -nm x", 'git commit -m"init"'),
         ("rm -rf", "rm -f -R -r x", "rm -r x"),
         ("find -delete", "find . -delete", "find . -depth -name x -ls -type d"),
         ("go test -c", "go test -c", "go test -count 1"),
@@ -96,6 +104,7 @@ def test_a_required_command_counts_before_another_only_if_it_must_have_passed():
         + if make test; then git push; fi
         + (cd x && make test) && git push
         + rm a && make test && git push
+        + make test && echo Fix > .git/MESSAGE && git commit -F .git/MESSAGE && git push
         - git push && make test
         - make test; git push
         - make test || git push
@@ -116,6 +125,12 @@ def test_exit_status_0_proves_a_required_command_only_if_a_failure_would_show():
         + cd x; timeout 60 make test 2>&1 && echo ok
         + bash -o pipefail -c 'make test | tail'
         + out=$(make test)
+        + set -o pipefail; make test 2>&1 | tee test.log
+        + uv run --frozen make test
+        + poetry run python -m make test
+        - make test --dry-run
+        - make test && echo x | tee a
+        - ls | sort | make test⏎echo done 2>&1
         - cd x && make test 2>&1 | tail -20
         - make test; echo $?
         - make test || true
@@ -131,6 +146,13 @@ def test_the_command_that_a_refusal_suggests_gets_through():
     (breach,) = checked("git push").unmet_requirements(TEST_FIRST)
 
     assert checked(breach.explain().split("`")[-2]).proven_commands(TEST_FIRST) == ["make test"]
+
+
+def test_a_required_command_can_run_though_it_matches_what_it_comes_before():
+    rules = [Rule("1", "Plan first", (), [RuleGuard("require", "terraform plan", "terraform")])]
+
+    assert not checked("terraform plan").unmet_requirements(rules)
+    assert checked("terraform apply").unmet_requirements(rules)
 
 
 def nested(rng, forms, leaves):
@@ -163,6 +185,7 @@ def test_the_matcher_finds_a_command_exactly_where_bash_runs_it(tmp_path):
         *('echo "$( INNER )"', "x=$( INNER )", "for i in 1; do INNER; done", "if true; then INNER; fi"),
         *("case a in a) INNER;; esac", "bash -c QUOTED", "eval QUOTED", "env A=1 bash -ec QUOTED", "cat <( INNER )"),
         *("echo QUOTED", "echo QUOTED | bash", "cat <<< QUOTED", "true\nINNER", "echo a | xargs bash -c QUOTED"),
+        *("true | cat | cat\nINNER", "cat <<E 2>&1 | cat\nx\nE\nINNER"),
     ]
     leaves = ["vcs push -f", "A=1 vcs  'push' x -uf", "./vcs pu\\sh -f 2>&1", "vcs pull -f", "echo vcs push -f"]
     commands = [nested(rng, forms, leaves) for _ in range(250)]

@@ -151,7 +151,10 @@ class _Reader:
         piped = ""
         for unit in units:
             subshell = shell.subshell()
+            first_step = len(self.script.steps)
             passed = yield self._unit(unit, subshell, given, piped)
+            if unit is not units[0] and first_step < len(self.script.steps):
+                self.script.steps[first_step].reads_pipe = True
             success = self.script.both(success, passed) if shell.has_pipefail else passed
             piped = subshell.printed
         return success
@@ -296,6 +299,8 @@ class _Redirects:
         descriptor = node.child_by_field_name("descriptor")
         if operator == "<<<":
             self.stdin = word
+        elif operator == "<":
+            self.stdin = shell.syntax.input_from(word)
         elif ">" in operator and not (operator.startswith(">&") and (word.isdigit() or word == "-")):
             is_stdout = descriptor is None or shell.syntax.text(descriptor) == "1"
             self.targets.append((word, is_stdout, operator.endswith(">>")))

@@ -24,6 +24,7 @@ class Step:
         self.folder = folder  # absolute, or it begins with UNKNOWN
         self.given = given  # the proof that holds whenever it runs
         self.stdin = stdin  # as far as the command spells it out
+        self.reads_pipe = False
         self.writes: list[tuple[str, str, bool]] = []  # by redirection: the path, the text and whether it is appended
 
 
@@ -55,13 +56,21 @@ class Script:
         wanted = CommandPattern(pattern)
         return {position for position, step in enumerate(self.steps) if wanted.matches(step.spelled_words)}
 
+    def time_of_edit(self, position: int) -> int:
+        """Return the step with which a step's edit is made. What a pipe's end saves is part of what feeds it."""
+        step = self.steps[position]
+        if step.reads_pipe and (step.writes or step.words[:1] == ["tee"]):
+            return max(position - 1, 0)
+        return position
+
     def proves(self, pattern: str, editing_steps: Collection[int]) -> bool:
         """Return whether exit status 0 means that a matching step passed, and that no later step edited a file."""
         return self._latest_passes(pattern)[self.success] >= max(editing_steps, default=0)
 
     def runs_too_early(self, guard: RuleGuard, editing_steps: Collection[int], *, has_passed: bool) -> bool:
         """Return whether the guard's `before` command can run without the required one having passed since an edit."""
-        guarded = self.positions_of(guard.before)
+        # The required command may match both, as `terraform plan` does `terraform`, and has to be able to run.
+        guarded = self.positions_of(guard.before) - self.positions_of(guard.pattern)
         latest_passes = self._latest_passes(guard.pattern)
         last_edit = 0
         for position, step in enumerate(self.steps):
@@ -74,7 +83,8 @@ class Script:
 
     def _latest_passes(self, pattern: str) -> list[int]:
         """Return for each proof the position of its last step that matches."""
-        matching = self.positions_of(pattern)
+        wanted = CommandPattern(pattern)
+        matching = {position for position, step in enumerate(self.steps) if wanted.is_run_by(step.spelled_words)}
         latest = [_NEVER]
         for position, first, second in self._proofs[1:]:
             own = position if position in matching else _NEVER

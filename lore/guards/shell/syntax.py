@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from lore.guards.shell import mend_source
 from lore.guards.shell.fast_tree_sitter import bash_parser
 from lore.guards.shell.steps import UNKNOWN
 
@@ -17,6 +18,7 @@ _MAX_NAME_BYTES = 100  # of a variable
 _CHUNK_BYTES = 256
 _MAX_READS_OF_A_CHUNK = 16  # on average. The grammar looks far ahead, again and again, in some odd commands.
 _MIN_READS = 4096
+_MAX_MENDINGS = 3  # since one misread line can hide another
 
 
 class Unit:
@@ -33,10 +35,32 @@ class Syntax:
     """One text and its tree. `root` is None if the text cannot be parsed."""
 
     def __init__(self, text: str) -> None:
-        self._source = text.encode(errors="replace") + b"\n"
-        self._reads_left = _MIN_READS + _MAX_READS_OF_A_CHUNK * len(self._source) // _CHUNK_BYTES
+        self._here_documents: list[str] = []
+        self.root = self._parse(text.encode(errors="replace") + b"\n")
+        if self.root is None:
+            source, self._here_documents = mend_source.without_here_documents(self._source)
+            if self._here_documents:
+                self.root = self._parse(source)
+        for _ in range(_MAX_MENDINGS):
+            if self.root is None:
+                break
+            source = mend_source.with_lines_ended(self._source, self.root)
+            if source == self._source:
+                break
+            self.root = self._parse(source)
+
+    def _parse(self, source: bytes) -> Node | None:
+        self._source = source
+        self._reads_left = _MIN_READS + _MAX_READS_OF_A_CHUNK * len(source) // _CHUNK_BYTES
         root = bash_parser().parse(self._read).root_node
-        self.root = None if root.has_error or self._reads_left < 0 else root
+        return None if root.has_error or self._reads_left < 0 else root
+
+    def input_from(self, file: str) -> str:
+        """Return the text of the here-document that a file's name stands for. Any other file's is not known."""
+        number = file.removeprefix(mend_source.HERE_DOCUMENT)
+        if number == file or not number.isdecimal() or len(number) > _MAX_NAME_BYTES:
+            return ""
+        return "".join(self._here_documents[int(number) : int(number) + 1])
 
     def _read(self, offset: int, _point: object) -> bytes:
         self._reads_left -= 1
