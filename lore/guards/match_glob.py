@@ -88,7 +88,12 @@ def _matches_one(glob: str, path: str) -> bool:
     if glob.endswith("/"):
         parts.append(_ANY_TEXT)
     parts.append(_ANY_FOLDERS)  # what matches a folder matches all that is in it
-    return _sequence_matches(parts, path.split("/"), _ANY_FOLDERS, name_matches)
+    return _sequence_matches(parts, path.split("/"), _ANY_FOLDERS, _is_or_matches)
+
+
+def _is_or_matches(pattern: str, name: str) -> bool:
+    """A name also matches as it is written, since web frameworks have folders such as `[id]`."""
+    return pattern == name or name_matches(pattern, name)
 
 
 def _sequence_matches(

@@ -103,6 +103,13 @@ def test_only_text_that_is_added_counts(top):
         - echo 'console.log(1)' > src/a.js
         - grep 'console.log(' -r . > src/found.txt
         - sed -i '/console.log(/d' src/a.js
+        + cat > src/b.js <<'EOF'; ls⏎console.log(1)⏎EOF
+        + sed -i 's/a\\/b/console.log(1)/' src/a.js
+        + sed -i -e 's|a|console.log(1)|g' -e /b/d src/a.js
+        + sed -i '' '/^start/a console.log(1)' src/a.js
+        + perl -pi -e 's/a/b/; s/c/console.log(1)/' src/a.js
+        - sed -i 's/console.log(/logger.info(/g' src/a.js
+        - sed -Ei 's/console\\.log\\(0/console.log(1/' src/a.js
     """
     assert wrong(cases, lambda command: checked(top, command=command).broken_guards([NO_LOG])) == []
 
@@ -121,3 +128,9 @@ def test_a_command_names_files_and_folders(top):
 
     assert checked(top, command=command).named_files() == ["src/a.js", "new.txt", "db/", "db/seed.sql"]
     assert checked(top, "src", reads=["a.js"]).named_files() == ["src/a.js"]
+
+
+def test_a_name_with_brackets_matches_as_it_is_written(top):
+    rule = Rule("3", "", (), [RuleGuard("deny-edit", "app/[id]/**")])
+
+    assert checked(top, edits=[FileEdit("app/[id]/page.tsx")]).broken_guards([rule])

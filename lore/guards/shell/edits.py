@@ -7,6 +7,7 @@ import os
 from lore.guards.command_text import IN_PLACE_EDITORS, with_home
 from lore.guards.match_command import git_command_position, program_name
 from lore.guards.read_patch import edits_of_patch
+from lore.guards.shell import sed_script
 from lore.guards.shell.steps import UNKNOWN
 from lore.guards.tool_action import FileEdit
 
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from lore.guards.shell.steps import Step
 
 _SCRIPT_OPTIONS = ("-e", "-f", "--expression", "--file")
+_INLINE_SCRIPTS = ("-e", "-E", "--expression")
 _PERL_OPTIONS = ("-e", "-E", "-M", "-m", "-I", "-F")
 _TARGET_OPTIONS = ("-t", "--target-directory")
 
@@ -34,7 +36,7 @@ class _Arguments:
     """A program's arguments, sorted into options and operands."""
 
     def __init__(self, words: Sequence[str], with_value: Sequence[str] = ()) -> None:
-        self.options: dict[str, str] = {}
+        self.values: list[tuple[str, str]] = []  # each option, as often as it is given
         self.operands: list[str] = []
         remaining = iter(words)
         for word in remaining:
@@ -42,15 +44,16 @@ class _Arguments:
                 self.operands += remaining
             elif word.startswith("--"):
                 name, _, value = word.partition("=")
-                self.options[name] = next(remaining, "") if word in with_value else value
+                self.values.append((name, next(remaining, "") if word in with_value else value))
             elif word.startswith("-"):
                 for position, letter in enumerate(word[1:], start=2):
-                    self.options[f"-{letter}"] = ""
                     if f"-{letter}" in with_value:
-                        self.options[f"-{letter}"] = word[position:] or next(remaining, "")
+                        self.values.append((f"-{letter}", word[position:] or next(remaining, "")))
                         break
+                    self.values.append((f"-{letter}", ""))
             elif word:
                 self.operands.append(word)
+        self.options = dict(self.values)
 
     def has(self, *options: str) -> bool:
         return any(option in self.options for option in options)
@@ -105,7 +108,7 @@ def _edits_of_program(step: Step, place: _Place) -> list[FileEdit]:
         arguments = _Arguments(words)
         return _writes(place.files(arguments.operands), step.stdin, is_appended=arguments.has("-a", "--append"))
     if program in IN_PLACE_EDITORS:
-        return [FileEdit(file) for file in place.files(_edited_in_place(program, words))]
+        return _edits_in_place(program, words, place)
     if program == "truncate":
         return [FileEdit(file) for file in place.files(_Arguments(words, ("-s", "-r")).operands)]
     if program in ("rm", "unlink"):
@@ -139,16 +142,19 @@ def _edits_of_git(words: list[str], place: _Place) -> list[FileEdit]:
     return _moves_or_copies(words[start + 1 :], place, is_move=True)
 
 
-def _edited_in_place(program: str, words: list[str]) -> list[str]:
+def _edits_in_place(program: str, words: list[str], place: _Place) -> list[FileEdit]:
     with_value = _PERL_OPTIONS if program == "perl" else _SCRIPT_OPTIONS
     # What is joined to `-i` is the ending of a backup.
     words = ["-i" if word.startswith("-i") else word for word in words]
     arguments = _Arguments(words, with_value)
     if not arguments.has("-i", "--in-place"):
         return []
-    if arguments.has(*_SCRIPT_OPTIONS) or (program == "perl" and arguments.has("-E")):
-        return arguments.operands
-    return arguments.operands[1:]
+    files = arguments.operands
+    scripts = [value for option, value in arguments.values if option in with_value and option in _INLINE_SCRIPTS]
+    if not scripts and not arguments.has(*_SCRIPT_OPTIONS):
+        scripts, files = files[:1], files[1:]
+    added, removed = sed_script.added_and_removed("\n".join(scripts))
+    return [FileEdit(file, added, removed) for file in place.files(files)]
 
 
 def _removals(arguments: _Arguments, place: _Place) -> list[FileEdit]:
