@@ -9,6 +9,7 @@ from lore.core.find_by_name import FactSelector, find_fact
 from lore.core.model import op_classes
 from lore.core.model.facts import FactDraft, StoredFact
 from lore.core.model.ops import Guard, Value
+from lore.core.store import facts_query
 from lore.core.write.changes import Change, WriteResult
 from lore.errors import InvalidValue, MatchNotFound
 from lore.memory import edit_facts
@@ -49,5 +50,10 @@ def _change(ctx: Context, fact_id: str, make_draft: Callable[[Value], FactDraft]
 
 
 def guarded_facts(ctx: Context) -> list[StoredFact]:
-    """Return the facts in force here that have guards."""
-    return [fact for listing in edit_facts.in_force(ctx) for fact in listing.facts if fact.value.guards]
+    """Return the facts in force here that have guards. Two with one text both act, so both are listed."""
+    facts = []
+    for listing in edit_facts.in_force(ctx):
+        guarded_texts = [fact.value for fact in listing.facts if fact.value.guards]
+        for value in guarded_texts:
+            facts += facts_query.with_same_text(ctx.store.db(), listing.space, value)
+    return [fact for fact in facts if fact.value.guards and not fact.value.is_expired(ctx.clock())]

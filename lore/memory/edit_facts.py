@@ -11,7 +11,9 @@ from lore.core.context import Context
 from lore.core.find_by_name import FactSelector, find_fact, groups_to_search
 from lore.core.model import op_classes
 from lore.core.model.facts import FactDraft, StoredFact, clean_and_scrub
+from lore.core.model.guard_kinds import DENY_EDIT
 from lore.core.model.guards import parse_guards
+from lore.core.model.ops import Value
 from lore.core.scope import MACHINE, Scope
 from lore.core.store import facts_query
 from lore.core.write import resolve_change
@@ -36,6 +38,7 @@ class FactListing(Struct, frozen=True):
 def add(ctx: Context, scope: str, draft: FactDraft, *, why: str = "", evidence: str = "") -> WriteResult:
     """Add a fact. For a caller who may not, the gate stages it as a proposal."""
     _require_person_for_as_typed(ctx, draft)
+    _refuse_absolute_globs(ctx, draft)
     paths = draft.to_value(None).paths  # first, since bad input should not leave an empty store behind
 
     def plan() -> list[Change]:
@@ -65,6 +68,7 @@ def plan_change(ctx: Context, edit: Change) -> list[Change]:
     """Return the edit of a fact, or a move if it gains its first glob or loses its last, which changes its class."""
     if not isinstance(edit.content, FactDraft) or not edit.target:
         return [edit]
+    _refuse_absolute_globs(ctx, edit.content)
     base = edit.target.value
     if base.is_expired(ctx.clock()):
         base = replace(base, expires=0)
@@ -79,6 +83,17 @@ def plan_change(ctx: Context, edit: Change) -> list[Change]:
     own_scope_first = sorted(group.scopes, key=lambda scope: scope != scope_of_fact)
     target = CapGroup(group.name, group.cls, own_scope_first, group.cap)
     return [Change(edit.space, None, edit.target), Change(target, value, proposer=edit.target.proposer)]
+
+
+def _refuse_absolute_globs(ctx: Context, draft: FactDraft) -> None:
+    """Raise for a glob that begins with the checkout's own path, which is how agents name files."""
+    denied = [guard.pattern for guard in draft.guards or () if guard.kind == DENY_EDIT]
+    for glob in [*(draft.paths or ()), *denied]:
+        top = ctx.checkout.top.as_posix()
+        # Under a top such as /app, `/app/**` may well mean the folder `app` in it.
+        if glob.lstrip("!").startswith(f"{top}/") and not (ctx.checkout.top / top.lstrip("/")).exists():
+            hint = f"Write it from the checkout's top: '{excerpt(glob.replace(top, '', 1))}'."
+            raise InvalidValue(f"The glob '{excerpt(glob)}' is an absolute path.", hint=hint)
 
 
 def _require_person_for_as_typed(ctx: Context, draft: FactDraft | None) -> None:
@@ -111,6 +126,11 @@ def plan_move(ctx: Context, facts: list[tuple[CapGroup, StoredFact]], target: Ca
     leaving = frozenset(fact.item for _, fact in moving)
     arrivals: dict[tuple[str, str], Change] = {}
     for _, fact in moving:
+        earlier = arrivals.get((fact.text, fact.value.glob_set))
+        if earlier and isinstance(earlier.content, Value):  # a twin of this one moves too
+            merged = replace(earlier.content, guards=parse_guards([*earlier.content.guards, *fact.value.guards]))
+            arrivals[fact.text, fact.value.glob_set] = replace(earlier, content=merged)
+            continue
         twins = facts_query.with_same_text(ctx.store.db(), target, fact.value)
         there = [twin for twin in twins if twin.item.scope == target_scope and not twin.value.is_expired(now)]
         if there and not set(fact.value.guards) <= set(there[0].value.guards):
@@ -118,8 +138,7 @@ def plan_move(ctx: Context, facts: list[tuple[CapGroup, StoredFact]], target: Ca
             arrivals[fact.text, fact.value.glob_set] = Change(target, replace(there[0].value, guards=guards), there[0])
         elif not there:
             resolve_change.refuse_name_clash(ctx.store.db(), target, fact.value, leaving)
-            arrival = Change(target, fact.value, proposer=fact.proposer)
-            arrivals.setdefault((fact.text, fact.value.glob_set), arrival)
+            arrivals[fact.text, fact.value.glob_set] = Change(target, fact.value, proposer=fact.proposer)
     # Removals first: where one scope reads the other, they free the room that the arrivals need.
     removals = [Change(source, None, fact) for source, fact in moving]
     return [*removals, *arrivals.values()]

@@ -170,8 +170,9 @@ def find(ctx: Context, ids: Sequence[str]) -> list[QueueItem]:
     pending = review_queue.pending(ctx)
     chosen = {}
     for prefix in _prefixes(ids):
+        matches = [item for item in pending if item.entry.id.startswith(prefix)]
         match = require_one(
-            [item for item in pending if item.entry.id.startswith(prefix)],
+            matches or review_queue.repeats_with_id(ctx, pending, prefix),
             f"proposal waits under the id {prefix}",
             lambda item: (item.entry.id, item.entry.text),
             hint="It may have been settled already. `lore pending --all` lists what waits.",

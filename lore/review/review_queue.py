@@ -13,7 +13,7 @@ from lore.core.context import Context
 from lore.core.model import op_classes
 from lore.core.model.beliefs import belief_item
 from lore.core.model.facts import StoredFact
-from lore.core.model.merge_and_conflicts import ItemState
+from lore.core.model.merge_and_conflicts import ItemState, proposal_gist
 from lore.core.model.ops import Claim, ItemId, Op, OpOrigin, Propose, PutOrDel, Value
 from lore.core.model.queue_entry import ConflictVersion, QueueEntry, UserQuote
 from lore.core.scope import AGENT, USER, Scope
@@ -77,6 +77,18 @@ def pending(ctx: Context) -> list[QueueItem]:
             by_id[item.entry.id] = item
     items = _with_evaluations(ctx, by_id.values())
     return sorted(items, key=lambda item: (not item.here, item.entry.priority()))
+
+
+def repeats_with_id(ctx: Context, items: list[QueueItem], prefix: str) -> list[QueueItem]:
+    """Return the proposals with that id which share a card among these, as one with another guard does."""
+    repeats = []
+    for item in items:
+        if item.entry.times > 1:
+            gist = proposal_gist(item.entry.value, item.entry.was)
+            for op in facts_query.proposals_with_gist(ctx.store.db(), item.space, gist):
+                if op.id.startswith(prefix) and isinstance(op.body, Propose):
+                    repeats.append(replace(item, entry=_proposal(ctx, op, op.body, item.entry.times)))
+    return repeats
 
 
 def _under_its_cap(ctx: Context, item: QueueItem) -> QueueItem:

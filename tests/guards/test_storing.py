@@ -1,5 +1,7 @@
 """Globs and guards are written, reviewed, merged, undone and erased with their facts."""
 
+from functools import partial
+
 import pytest
 
 from lore.core.model.ops import Guard
@@ -54,7 +56,8 @@ def test_a_malformed_glob_is_refused(laptop, glob):
 
 
 @pytest.mark.parametrize(
-    "pattern", ["", "--force", "git push | cat", "a && b", "git 'push", "^git push", r"git\s+push", "*", "A=1 make"]
+    "pattern",
+    ["", "--force", "git push | cat", "a && b", "git 'push", "^git push", r"git\s+push", "*", "A=1 make", "a # b"],
 )
 def test_a_malformed_pattern_is_refused_with_an_example(laptop, pattern):
     with pytest.raises(InvalidValue) as refusal:
@@ -202,3 +205,67 @@ def test_an_export_keeps_globs_and_guards(home, other_home, name):
     (proposal,) = other_home.pending()
     assert (proposal["paths"], proposal["guards"][0]["pattern"]) == (["src/**"], "<!-- console.log( -->")
     assert patterns(other_home) == []
+
+
+def test_adding_a_fact_again_adds_its_guard_and_drops_none(laptop):
+    laptop.add("Never force-push", guards=[FORCE])
+    laptop.add("Never force-push", guards=[SHORT])
+
+    assert guards_on(laptop) == {"Never force-push": [FORCE, SHORT]}
+
+
+def test_a_new_guard_for_known_words_is_proposed_for_that_fact(laptop):
+    laptop.add("Never force-push", guards=[FORCE])
+
+    assert laptop.as_agent(laptop.add, "never force-push.", guards=[FORCE]).status == "unchanged"
+    laptop.approve(laptop.as_agent(laptop.add, "never force-push.", guards=[SHORT]).id)
+
+    assert guards_on(laptop) == {"Never force-push": [FORCE, SHORT]}
+
+
+@pytest.mark.parametrize("chosen", [0, 1, 2])
+def test_proposals_that_share_a_card_are_each_approved_by_their_own_id(laptop, chosen):
+    offers = [[], [FORCE], [SHORT]]
+    ids = [laptop.as_agent(laptop.add, "Never force-push", guards=guards).id for guards in offers]
+
+    laptop.approve(ids[chosen])
+
+    assert guards_on(laptop).get("Never force-push", []) == offers[chosen]
+    assert laptop.pending() == []
+
+
+@pytest.fixture
+def twins(laptop, desktop):
+    """The ids of one text that two machines added, each with another guard."""
+    ids = laptop.add("Never force-push", guards=[FORCE]).id, desktop.add("Never force-push", guards=[SHORT]).id
+    sync(laptop, desktop)
+    return ids
+
+
+def all_guards(machine):
+    return {guard for fact in edit_guards.guarded_facts(machine.ctx) for guard in fact.value.guards}
+
+
+def test_the_guard_of_a_twin_is_listed_and_outlasts_a_change_of_the_other(laptop, twins):
+    assert all_guards(laptop) == {FORCE, SHORT}
+
+    result = edit_guards.remove(laptop.ctx, twins[0])
+
+    assert all_guards(laptop) == {SHORT}
+    assert twins[1][:8] in result.note
+
+
+def test_twins_that_move_together_keep_the_guards_of_both(laptop, twins):
+    group = laptop.ctx.scopes.resolve_group("project")
+    facts = [(group, fact) for fact in edit_guards.guarded_facts(laptop.ctx)]
+    plan = partial(edit_facts.plan_move, laptop.ctx, facts, laptop.ctx.scopes.resolve_group("user"))
+
+    laptop.ctx.store.writer().submit(plan, laptop.ctx.actor)
+
+    (fact,) = edit_guards.guarded_facts(laptop.ctx)
+    assert (fact.item.scope, set(fact.value.guards)) == ("user", {FORCE, SHORT})
+
+
+@pytest.mark.parametrize("option", ["--path", "--deny-edit"])
+def test_an_absolute_path_is_refused_with_the_glob_that_is_meant(home, option):
+    assert "'/src/**'" in home.error("memory", "add", "Frozen", option, home.cwd / "src/**")["hint"]

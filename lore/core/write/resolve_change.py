@@ -83,6 +83,8 @@ def _resolve_draft(journal: Journal, change: Change, draft: FactDraft) -> tuple[
     base = target.value
     if base.text != value.text or base.is_expired(journal.clock()):
         base = replace(base, expires=0)
+    if base.text == value.text and draft.guards is not None:  # adding a fact again takes no guard from it
+        draft = replace(draft, guards=[*base.guards, *value.guards])
     return draft.to_value(base), target
 
 

@@ -6,11 +6,13 @@ from msgspec.structs import asdict, replace
 
 from lore.base import sqlite
 from lore.base.secrets.value_kinds import MARKER
+from lore.base.text import short_id
 from lore.core import gate
 from lore.core.caps_and_overflow import CapGroup
 from lore.core.gate import Action, Actor
 from lore.core.model import blank_secrets, op_classes
-from lore.core.model.facts import FactDraft, clean_and_scrub
+from lore.core.model.facts import FactDraft, StoredFact, clean_and_scrub
+from lore.core.model.guards import parse_guards
 from lore.core.model.merge_and_conflicts import change_mark, proposal_gist
 from lore.core.model.ops import MAX_NUMBER, Del, OpOrigin, Propose, Put, Rank, Reject
 from lore.core.scope import Scope
@@ -110,7 +112,7 @@ class Writer:
         return _result("applied", edit.item.key, edit, note)
 
     def _remove_duplicates(self, edit: ResolvedChange, removal: Del) -> str:
-        """Remove the scope's other facts with the old text. Return a note if a linked project has it too."""
+        """Remove the scope's other facts with the old text. Return a note if one stays."""
         # An undo names every item that it restores; a duplicate that it finds is a fact in its own right.
         if not edit.was or edit.change.undoes:
             return ""
@@ -118,10 +120,17 @@ class Writer:
         for duplicate in facts_query.with_same_text(self.db, edit.change.space, edit.was):
             if duplicate.item.scope != edit.item.scope:
                 note = "A linked project has the old text too; that stays."
+            elif self._has_unseen_guards(duplicate, edit):
+                note = f"{short_id(duplicate.item.key)} has the old text too, with other guards; that stays."
             elif duplicate.item != edit.item:
                 state = facts_query.item_state(self.db, duplicate.item)
                 self.journal.write(duplicate.item, removal, state.seen_version_ids)
         return note
+
+    def _has_unseen_guards(self, duplicate: StoredFact, edit: ResolvedChange) -> bool:
+        """Return whether a guard acts through the duplicate that the edited fact neither had nor gets."""
+        seen = {guard for value in (edit.was, edit.value) if value for guard in value.guards}
+        return not seen.issuperset(duplicate.value.guards) and not duplicate.value.is_expired(self.journal.clock())
 
     def _last_rank(self, edit: ResolvedChange) -> Rank:
         """Return a rank after every fact of the group."""
@@ -151,9 +160,12 @@ class Writer:
         if edit.value == edit.was:
             return _result("unchanged", edit.item.key, edit)
         if not over_cap:
-            known_key = self._key_of_equal_fact(edit)
-            if known_key:
-                return _result("unchanged", known_key, edit)
+            known = self._equal_fact(edit)
+            if known and edit.value and not change.item and not set(edit.value.guards) <= set(known.value.guards):
+                guarded = replace(known.value, guards=parse_guards([*known.value.guards, *edit.value.guards]))
+                return self.stage(replace(change, content=guarded, target=known), by)
+            if known:
+                return _result("unchanged", known.item.key, edit)
             if facts_query.is_rejected(self.db, change.space, change_mark(edit.value, edit.was)):
                 return _result("rejected", "", edit)
         waiting_id = self._id_of_equal_proposal(edit, over_cap=over_cap)
@@ -171,14 +183,14 @@ class Writer:
         op = self.journal.write(edit.item, proposal)
         return _result("staged", op.id, edit)
 
-    def _key_of_equal_fact(self, edit: ResolvedChange) -> str:
-        """Return the key of an unexpired fact that already says what this would add, if there is one."""
+    def _equal_fact(self, edit: ResolvedChange) -> StoredFact | None:
+        """Return an unexpired fact that already says what this would add, if there is one."""
         if not edit.value or edit.was:
-            return ""
+            return None
         for fact in facts_query.with_same_words(self.db, edit.change.space, edit.value):
             if not fact.value.is_expired(self.journal.clock()):
-                return fact.item.key
-        return ""
+                return fact
+        return None
 
     def _id_of_equal_proposal(self, edit: ResolvedChange, *, over_cap: bool) -> str:
         """Return the id of an unexpired proposal that already asks for this, if there is one."""
