@@ -208,3 +208,41 @@ def test_a_typed_approval_shows_the_replay_and_can_leave_the_guard_out(home):
     assert typed(f"lore approve {bun} --no-guard").startswith("Approved.")
     assert "would have stopped 0 of 1 command" in typed(f"lore approve {pushing}")
     assert guards(home) == {"Use Bun": 0, "Never force-push": 1}
+
+
+def test_an_exception_that_weakens_a_guard_shows_as_another_guard(laptop):
+    laptop.add("Frozen", guards=[Guard("deny-edit", "db/**")], paths=["db/**"])
+    laptop.as_agent(laptop.replace, "Frozen", "Frozen", paths=["db/**", "!*.sql"])
+
+    lines = only_card_lines(laptop)
+
+    assert "  - drops the guard that stops changes to `db/**`" in lines
+    assert "  + adds a guard that stops changes to `db/**`, except in `*.sql`" in lines
+
+
+def test_taking_back_a_disputed_approval_names_the_guard_that_returns(laptop, desktop):
+    fact = laptop.add("Never force-push", guards=[FORCE]).id
+    proposal = laptop.as_agent(edit_guards.remove, laptop.ctx, fact).id
+    sync(laptop, desktop)
+    laptop.approve(proposal)
+    desktop.reject(proposal)
+    sync(laptop, desktop)
+
+    [result] = decide.reject(laptop.ctx, [laptop.pending()[0].id])
+
+    assert f"gets back the guard {STOPS_FORCE}" in result.note
+
+
+def test_an_unverified_change_shows_its_guard_and_can_be_taken_without(laptop, machine):
+    laptop.add("Never force-push")
+    stranger = machine("stranger")
+    sync(laptop, stranger)
+    stranger.configure(sync_hmac_key="a key that the laptop has never seen")
+    stranger.replace("force-push", "Do not force-push", guards=[FORCE])
+    laptop.take(stranger.export("out.jsonl", plain=True))
+
+    assert f"  + adds a guard {STOPS_FORCE}" in only_card_lines(laptop)
+    laptop.approve(laptop.pending()[0].id, without_guards=True)
+
+    assert laptop.facts() == ["Do not force-push"]
+    assert edit_guards.guarded_facts(laptop.ctx) == []

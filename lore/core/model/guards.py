@@ -12,6 +12,7 @@ from lore.errors import InvalidValue, TooLarge
 
 _COMMAND_HINT = "Give one program and the words that matter, such as 'git push --force'. * stands for any text."
 _REQUIRE_HINT = "Give both, such as --require 'make test' --before 'git push', or --before finish."
+_QUOTED = r"""\\.|'[^']*'|"(?:\\.|[^"\\])*\""""
 _SHELL_OPERATORS = set("();<>|&")
 
 
@@ -51,9 +52,11 @@ def _find_fault(pattern: str) -> str:
         words = shlex.split(pattern)
     except ValueError:
         return "has a quote that is not closed, or ends in a backslash"
-    unquoted = re.sub(r"""\\.|'[^']*'|"(?:\\.|[^"\\])*\"""", "", pattern)
+    unquoted = re.sub(_QUOTED, "", pattern)
     if _SHELL_OPERATORS.intersection(unquoted) or "`" in unquoted:
         return "is more than one plain command"
+    if re.search(r"(^|\s)#", re.sub(_QUOTED, "x", pattern)):
+        return "has a comment"
     if not words or words[0].startswith("-") or "=" in words[0] or not re.search(r"\w", words[0].rpartition("/")[2]):
         return "does not begin with a program"
     if words[0].startswith("^") or re.search(r"\\[sbdw]|\w\.[*+] | \.[*+] -", pattern):
@@ -65,6 +68,9 @@ def describe(guard: Guard, paths: Sequence[str] = ()) -> str:
     """Say what a guard does, as in "stops the command `git push -f`". `paths` are its fact's."""
     if guard.kind == DENY_COMMAND:
         return f"stops the command `{guard.pattern}`"
+    exceptions = ", ".join(f"`{glob[1:]}`" for glob in paths if glob.startswith("!"))
+    if guard.kind == DENY_EDIT and exceptions:
+        return f"stops changes to `{guard.pattern}`, except in {exceptions}"
     if guard.kind == DENY_EDIT:
         return f"stops changes to `{guard.pattern}`"
     if guard.kind == DENY_TEXT:

@@ -11,6 +11,7 @@ from lore.core.caps_and_overflow import CapGroup
 from lore.core.gate import Action, Actor
 from lore.core.model import skill_file
 from lore.core.model.facts import FactDraft, StoredFact, clean_and_scrub, kept_as_typed
+from lore.core.model.guards import describe
 from lore.core.model.merge_and_conflicts import ItemState, change_mark, proposal_gist
 from lore.core.model.ops import Rank, Reject, Value
 from lore.core.model.queue_entry import QueueEntry
@@ -220,10 +221,19 @@ def _close_conflict(writer: Writer, decision: ReviewDecision, by: Actor, batch: 
         untouched = [op for op in removals if facts_query.item_state(db, op.item).versions == [op]]
         restorations = reverse_write.reversing_changes(db, untouched, decision.group_holding)
     # Keeping is never refused. If it no longer fits, it shows as overflow.
-    kept = writer.apply([change, *restorations], by, batch, capped=False)[0]
-    if kept.removal:
-        return "The fact stays out of memory."
-    return f"In force: {kept.text}"
+    results = writer.apply([change, *restorations], by, batch, capped=False)
+    kept = results[0]
+    outcome = "The fact stays out of memory." if kept.removal else f"In force: {kept.text}"
+    return " ".join([outcome, *(note for result in results for note in _notes_on_guards(result))])
+
+
+def _notes_on_guards(result: WriteResult) -> list[str]:
+    """Say which guards came back or ended with a change that was taken back."""
+    before = [describe(guard, result.was.paths) for guard in result.was.guards] if result.was else []
+    after = [describe(guard, result.value.paths) for guard in result.value.guards] if result.value else []
+    fact = short_id(result.id)
+    ended = [f"{fact} loses the guard that {does}." for does in before if does not in after]
+    return ended + [f"{fact} gets back the guard that {does}." for does in after if does not in before]
 
 
 def _dismiss(writer: Writer, entry: QueueEntry) -> None:
