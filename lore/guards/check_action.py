@@ -116,8 +116,11 @@ class CheckedAction:
         action = self._action
         given = [*action.reads, *(edit.path for edit in action.edits)]
         paths = [os.path.join(action.cwd, path) for path in given]
+        paths += self._paths_in_command()
+        if "*" in action.command and self._text.may_edit():  # `ls *` would bring the facts of every folder
+            paths += [file for path in paths for file in self._paths.expand(path)]
         named = []
-        for path in dict.fromkeys([*paths, *self._paths_in_command()]):
+        for path in dict.fromkeys(paths):
             ending = "/" if self._paths.is_folder(path) else ""
             named += [relative + ending for relative in self._paths.relative(path) if relative]
         return list(dict.fromkeys(named))

@@ -128,6 +128,7 @@ def test_a_command_names_files_and_folders(top):
 
     assert checked(top, command=command).named_files() == ["src/a.js", "new.txt", "db/", "db/seed.sql"]
     assert checked(top, "src", reads=["a.js"]).named_files() == ["src/a.js"]
+    assert "db/seed.sql" in checked(top, command="sed -i s/a/b/ */*.sql").named_files()
 
 
 def test_a_name_with_brackets_matches_as_it_is_written(top):
