@@ -9,6 +9,7 @@ import pytest
 
 from lore.guards.check_action import CheckedAction
 from lore.guards.rules_in_force import Rule, RuleGuard
+from lore.guards.shell import syntax
 from lore.guards.tool_action import ToolAction
 
 TEST_FIRST = [Rule("1", "Test first", (), [RuleGuard("require", "make test", "git push")])]
@@ -232,3 +233,9 @@ def test_deep_nesting_and_junk_raise_nothing():
         junk = CheckedAction(ToolAction("/none", command="git push;" + "".join(rng.choices(pieces, k=7))), "/none")
         assert len(junk.unmet_requirements(TEST_FIRST)) == junk.runs("git push")
         assert all(not path.startswith("/") for path in junk.named_files() + junk.edited_files())
+
+
+def test_a_command_that_takes_too_long_to_parse_goes_ahead(monkeypatch):
+    monkeypatch.setattr(syntax, "_MAX_SECONDS", -1)
+
+    assert not checked("git push").runs("git push")

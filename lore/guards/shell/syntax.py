@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import time
+
 from lore.guards.shell import mend_source
 from lore.guards.shell.fast_tree_sitter import bash_parser
 from lore.guards.shell.steps import UNKNOWN
@@ -18,6 +20,7 @@ _MAX_NAME_BYTES = 100  # of a variable
 _CHUNK_BYTES = 256
 _MAX_READS_OF_A_CHUNK = 16  # on average. The grammar looks far ahead, again and again, in some odd commands.
 _MIN_READS = 4096
+_MAX_SECONDS = 2  # of processor time. For thousands of lines of pipelines, the grammar needs more than linear time.
 _MAX_MENDINGS = 3  # since one misread line can hide another
 
 
@@ -52,6 +55,7 @@ class Syntax:
     def _parse(self, source: bytes) -> Node | None:
         self._source = source
         self._reads_left = _MIN_READS + _MAX_READS_OF_A_CHUNK * len(source) // _CHUNK_BYTES
+        self._deadline = time.process_time() + _MAX_SECONDS
         root = bash_parser().parse(self._read).root_node
         return None if root.has_error or self._reads_left < 0 else root
 
@@ -64,6 +68,8 @@ class Syntax:
 
     def _read(self, offset: int, _point: object) -> bytes:
         self._reads_left -= 1
+        if time.process_time() > self._deadline:
+            self._reads_left = -1
         if self._reads_left < 0:
             return b""
         end = offset + _CHUNK_BYTES
