@@ -34,7 +34,7 @@ from lore.core.write.writer import Writer
 
 db = database.open_temporary()
 writer = Writer(Journal(db, Path(sys.argv[1]), machine="laptop", clock=lambda: 1))
-caps = dict.fromkeys(table.CAPPED_GROUPS, 100)
+caps = {group.cap: 100 for _, group in table.COMMON_GROUPS}
 group = facts_in_force.cap_groups(db, Location("shop", "laptop", caps))["guards"]
 applied = writer.submit(lambda: [Change(group, Value("No force push"))], Actor("person", "cli"))
 staged = writer.submit(lambda: [Change(group, Value("No rebase"))], Actor("agent", "mcp"))

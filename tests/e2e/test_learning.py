@@ -18,7 +18,7 @@ TRANSCRIPTS = {"claude": ClaudeTranscript, "codex": CodexTranscript}
 
 def one_card(text, quote):
     """Claude checks an answer against the schema."""
-    return {"cards": [card(text, {"n": 1, "quote": quote})]}
+    return {"cards": [card(text, {"n": 1, "quote": quote}) | {"paths": [], "guards": []}]}
 
 
 def test_a_conversation_ends_and_its_own_client_reviews_it_without_leaving_a_trace(client, home, model):
