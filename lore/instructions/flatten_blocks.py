@@ -1,0 +1,189 @@
+"""Putting Markdown's blocks on one line, as a fact is, so that their structure can still be seen."""
+
+import re
+import textwrap
+from typing import NamedTuple
+
+from markdown_it.tree import SyntaxTreeNode as Node
+
+from lore.base import text_files
+
+BULLET = "• "
+_SHELLS = ("sh", "bash", "shell", "zsh", "console", "fish", "powershell", "pwsh", "cmd", "bat", "shell-session")
+_MAX_CODE_LINES = 8  # of code that is not a list of commands
+_MAX_CODE_CHARS = 600
+_CODE_OR_BOLD = re.compile(r"(`[^`]*`)|(?<![/*])\*\*(?![\s/*.])((?:[^*`]|`[^`]*`|\*(?!\*))++)\*\*(?![/*])")
+_CODE_OR_COMMENT = re.compile(r"(`[^`]*`)|<!--(?:(?!<!--|-->).)*+-->|\\\n", re.DOTALL)
+_SCRIPT_SYNTAX = re.compile(r"(?m)<<|[{(|]$|&&$|^[ \t]*(?:fi|done|esac)\b")
+_ONLY_INCLUDES = re.compile(r"(?:@\S*[./]\S* ?)++")
+
+
+class Part(NamedTuple):
+    """A text that is never cut, such as a paragraph, or a list item with all that is nested in it."""
+
+    text: str
+    first_line: int
+    last_line: int
+
+
+class Block(NamedTuple):
+    kind: str  # paragraph, list, steps, table, code, or pointer for code that is left out
+    parts: list[Part]
+    header: str = ""  # a table's, which each of its rows needs
+
+
+class LeftOutLines(NamedTuple):
+    first_line: int
+    why: str
+    damaged: bool = False
+
+
+class Flattener:
+    """What turns the nodes of one piece of a file into blocks. `left_out` gains what they lack."""
+
+    def __init__(self, file_name: str, lines_before: int, left_out: list[LeftOutLines]) -> None:
+        self._file_name = file_name
+        self._lines_before = lines_before
+        self._left_out = left_out
+
+    def part(self, node: Node, text: str) -> Part:
+        start, end = node.map or (0, 1)
+        return Part(text, self._lines_before + start + 1, self._lines_before + end)
+
+    def block(self, node: Node) -> Block:
+        """Return a node as a block, which has no parts if nothing of it can be kept."""
+        block = self._unchecked_block(node)
+        parts = []
+        for part in block.parts:
+            if text_files.has_undecoded_bytes(part.text):
+                self._left_out.append(LeftOutLines(part.first_line, text_files.MIXED_ENCODINGS, damaged=True))
+            elif re.search(r"\w", part.text):
+                parts.append(part)
+        return block._replace(parts=parts)
+
+    def _unchecked_block(self, node: Node) -> Block:
+        if node.type in ("paragraph", "heading"):
+            return self._paragraph(node, text_of(node))
+        if node.type.endswith("_list"):
+            return self._list(node)
+        if node.type == "table":
+            return self._table(node)
+        if node.type in ("fence", "code_block"):
+            return self._code(node)
+        if node.type == "blockquote":
+            return self._paragraph(node, self._contents(node))
+        if node.type == "tag_line":
+            return self._paragraph(node, f"<{node.content}>")
+        return self._html(node)
+
+    def _paragraph(self, node: Node, text: str) -> Block:
+        if _ONLY_INCLUDES.fullmatch(text):  # those files are read by themselves
+            text = ""
+        return Block("paragraph", [self.part(node, text)])
+
+    def _html(self, node: Node) -> Block:
+        text = flatten(node.content)
+        summary = re.search(r"<summary>(.{1,300}?)</summary>", text)
+        if summary:
+            text = re.sub(r"</?(?:details|summary|b|strong)>", "", text.replace("</summary>", ":")).strip()
+        if text.startswith("<"):
+            self._leave_out(node, "A block of HTML is no statement.")
+            text = ""
+        return self._paragraph(node, text)
+
+    def _list(self, node: Node) -> Block:
+        is_ordered = node.type == "ordered_list"
+        parts = []
+        for number, item in enumerate(node.children, int(node.attrs.get("start", 1))):
+            text = self._contents(item)
+            if re.search(r"\w", text) and not self._is_index_line(text):
+                marker = f"{number}) " if is_ordered else BULLET
+                parts.append(self.part(item, marker + text))
+        return Block("steps" if is_ordered else "list", parts)
+
+    def _is_index_line(self, text: str) -> bool:
+        """Return whether it is a line of Claude Code's MEMORY.md, which only points to the files beside it."""
+        return self._file_name == "MEMORY.md" and bool(re.match(r"\[[^\]]*\]\([^)/]+\.md\)", text))
+
+    def _contents(self, node: Node) -> str:
+        """Return all that is in a list item or a quotation. A list in there stands in brackets."""
+        texts = []
+        for child in node.children:
+            block = self.block(child)
+            text = " ".join(part.text for part in block.parts)
+            if text and block.kind in ("list", "steps", "table"):
+                text = f"[{block.header}{text.removeprefix(BULLET)}]"
+            texts.append(text)
+        return " ".join(filter(None, texts))
+
+    def _table(self, table: Node) -> Block:
+        header, *rows = [row for head_or_body in table.children for row in head_or_body.children]
+        parts = [self.part(row, BULLET + _row_text(row)) for row in rows]
+        return Block("table", parts, f"({_row_text(header)}) ")
+
+    def _code(self, node: Node) -> Block:
+        code = textwrap.dedent(re.sub(r"\\\n[ \t]*", " ", node.content))
+        lines = [line.rstrip() for line in code.split("\n") if line.strip()]
+        language = node.info.strip().partition(" ")[0].lower()
+        is_indented = any(line[0].isspace() for line in lines)
+        if language in (*_SHELLS, "") and not is_indented and not _SCRIPT_SYNTAX.search(code) and "──" not in code:
+            return Block("code", [self.part(node, text) for text in _commands(code)])
+        text = " ⏎ ".join(" ".join(line.split()) for line in lines)
+        if len(lines) <= _MAX_CODE_LINES and len(text) <= _MAX_CODE_CHARS and not _nests_twice(lines, code):
+            return Block("code", [self.part(node, _code_span(text))])
+        self._leave_out(node, "A long block of code does not fit on a fact's one line.")
+        return Block("pointer", [self.part(node, f"(see the code in {self._file_name})")])
+
+    def _leave_out(self, node: Node, why: str) -> None:
+        self._left_out.append(LeftOutLines(self.part(node, "").first_line, why))
+
+
+def _nests_twice(lines: list[str], code: str) -> bool:
+    """Return whether code could be misread without its indents: it has no braces, and steps back out of one."""
+    indents = [len(line) - len(line.lstrip()) for line in lines]
+    return "{" not in code and indents != sorted(indents)
+
+
+def _commands(code: str) -> list[str]:
+    """Return each run of commands as one text, after the comment that stands above it."""
+    runs: list[tuple[list[str], list[str]]] = [([], [])]
+    for line in map(str.strip, code.split("\n")):
+        is_comment = line.startswith("#") and not line.startswith("#!")
+        if (is_comment or not line) and runs[-1][1]:
+            runs.append(([], []))
+        comments, commands = runs[-1]
+        if is_comment:
+            comments.append(line.strip("#: "))
+        elif line:
+            commands.append(_code_span(" ".join(line.split())))
+    texts = []
+    for comments, commands in runs:
+        halves = [" ".join(filter(None, comments)), ", ".join(commands)]
+        texts.append(": ".join(filter(None, halves)))
+    texts = [text for text in texts if text]
+    return [f"{text};" for text in texts[:-1]] + texts[-1:]
+
+
+def _code_span(code: str) -> str:
+    if "`" in code:
+        return f"`` {code} ``"
+    return f"`{code}`"
+
+
+def _row_text(row: Node) -> str:
+    return " | ".join(text_of(cell) for cell in row.children)
+
+
+def text_of(node: Node) -> str:
+    """Return the text of a paragraph, a heading or a table's cell."""
+    return flatten(node.children[0].content)
+
+
+def flatten(text: str) -> str:
+    """Return text on one line, without comments, hard line breaks, a task's checkbox or the marks of bold.
+
+    Those marks also keep the scrubber from knowing a label such as **Password:**.
+    """
+    text = _CODE_OR_COMMENT.sub(lambda match: match[1] or " ", text)
+    text = re.sub(r"^\[[ xX]\] ", "", " ".join(text.split()))
+    return _CODE_OR_BOLD.sub(lambda match: match[1] or match[2], text)
