@@ -211,7 +211,7 @@ class Writer:
 
 def origin_of(by: Actor) -> OpOrigin:
     """Return what an op records of its actor."""
-    engine = clean_and_scrub(by.engine[:64], "An engine")
+    engine = clean_and_scrub(by.engine[:400], "An engine")  # an import names its file here
     session = clean_and_scrub(by.session[:128], "A session id")
     return OpOrigin(by.role, by.via, engine, session)
 

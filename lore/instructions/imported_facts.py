@@ -1,0 +1,94 @@
+"""The link from a fact to the instruction file that it was imported from.
+
+An import's proposal has an origin whose `via` is `import` and whose `engine` names the file, as in
+`file:api/AGENTS.md`. Approving copies that origin into the fact's `proposer`, so the link is in the log: it syncs,
+outlasts later edits of the fact, and survives an approval by a lore that knows nothing of it.
+
+A name is a path from the checkout's top. A file that differs between machines, as CLAUDE.local.md and those in
+~/.claude do, also has its machine: `file@laptop:~/.claude/CLAUDE.md`.
+
+Imports from before this link recorded only a file's last name, in the proposal's `why`. Those facts have `is_exact`
+False: their file could be any of that name, and their text was cut by sentence, so few equal a statement of today.
+"""
+
+import re
+import sqlite3
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from lore.core.caps_and_overflow import CapGroup
+from lore.core.model import op_classes
+from lore.core.model.facts import StoredFact
+from lore.core.model.ops import Op, OpOrigin, Propose, Put, Value
+from lore.core.store import facts_query, log
+
+VIA = "import"
+_LINK = re.compile(r"file(?:@([^:]*))?:(.+)")
+_OLD_WHY = re.compile(r"From ([^/]+?), line [\d,]+\.")
+
+
+class FileLink(NamedTuple):
+    name: str
+    machine: str = ""  # empty for a file that every clone has
+    is_exact: bool = True
+
+    def to_engine(self) -> str:
+        """Return what to give as the `engine` of the actor that proposes a statement of this file."""
+        if self.machine:
+            return f"file@{self.machine.replace(':', '-')}:{self.name}"
+        return f"file:{self.name}"
+
+
+class ImportedFact(NamedTuple):
+    fact: StoredFact
+    link: FileLink
+    imported: Value  # what the file said. A person may have reworded the fact since.
+
+
+def fact_groups(scope: str) -> list[CapGroup]:
+    """Return the groups, without their caps, that hold one scope's facts with and without globs."""
+    return [CapGroup("", cls, [scope], None) for cls in (op_classes.MEMORY, op_classes.PATH_FACTS)]
+
+
+def imported_facts(db: sqlite3.Connection, scope: str) -> list[ImportedFact]:
+    """Return the facts of a scope that came from a file, with those that wait for room."""
+    found = []
+    for group in fact_groups(scope):
+        for fact in facts_query.in_group(db, group):
+            imported = imported_from(db, fact)
+            if imported:
+                found.append(imported)
+    return found
+
+
+def imported_from(db: sqlite3.Connection, fact: StoredFact) -> ImportedFact | None:
+    """Return a fact's link to its file, if it has one."""
+    history = log.of_item(db, fact.item, "applied")
+    proposals = {op.id: op.body for op in history if isinstance(op.body, Propose)}
+    by_value: dict[Value, ImportedFact] = {}
+    latest = None
+    for op, put in _approvals(history):
+        assert put.proposer
+        proposal = next((proposals[op_id] for op_id in op.frame.drops if op_id in proposals), None)
+        link = link_of(put.proposer, proposal.why if proposal else "")
+        if not proposal and put.value in by_value:  # an undo brought it back
+            latest = by_value[put.value]
+        elif link:
+            imported = proposal.value if proposal and proposal.value else put.value
+            latest = by_value[put.value] = ImportedFact(fact, link, imported)
+    return latest
+
+
+def link_of(origin: OpOrigin, why: str = "") -> FileLink | None:
+    """Return the file that a proposal with this origin and reason came from, if any."""
+    if origin.via != VIA:
+        return None
+    match = _LINK.fullmatch(origin.engine)
+    if match:
+        return FileLink(match[2], match[1] or "")
+    match = _OLD_WHY.match(why)
+    return FileLink(match[1], is_exact=False) if match else None
+
+
+def _approvals(history: Iterable[Op]) -> list[tuple[Op, Put]]:
+    return [(op, op.body) for op in history if isinstance(op.body, Put) and op.body.proposer]
