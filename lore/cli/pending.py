@@ -14,7 +14,7 @@ from lore.core.gate import Action
 from lore.core.write.changes import WriteResult
 from lore.errors import PersonRequired
 from lore.learning import learning_status
-from lore.review import card_details, decide, guard_replays, queue_shapes, render_queue, review_queue
+from lore.review import card_details, decide, fit_import, guard_replays, queue_shapes, render_queue, review_queue
 
 _yes_option = click.option("--yes", is_flag=True, help="Confirm from a script, which has no terminal.")
 _import_option = click.option("--import", "batch", metavar="ID", help="All that waits of one import.")
@@ -29,10 +29,13 @@ def _approve_import(ctx: Context, batch: str, *, confirmed: bool, without_guards
         lines += render_queue.group_lines(list(group), replays)
     if without_guards:
         lines.append("With --no-guard, no guard above is added or dropped.")
+    fit = decide.fit_of_import(ctx, items)
+    lines += fit_import.fit_lines(fit.caps)
     if not confirmed and has_terminal() and not wants_json():
-        output.print_lines(lines)
+        waiting = [items[position].entry for step in fit.left_over for position in step]
+        output.print_lines([*lines, *(f"Would wait: {excerpt(entry.text)}" for entry in waiting)])
         lines = []
-        click.confirm(f"Approve these {len(items):,}?", abort=True)
+        click.confirm(f"Approve these {len(items) - len(waiting):,}?", abort=True)
     results, refused = decide.approve_each(ctx, items, without_guards=without_guards)
     lines += [f"{result.skill}: {result.note}" for result in results if result.is_skill and result.note]
     for item, error in refused:
@@ -45,7 +48,8 @@ def _approve_import(ctx: Context, batch: str, *, confirmed: bool, without_guards
         "results": [queue_shapes.decision_json(result) for result in results],
         "waiting": [short_id(item.entry.id) for item, _ in refused],
     }
-    return CommandOutput(shape, [*lines, closing])
+    remarks = [f"`lore import --undo {batch}` takes the whole import back."] if results else []
+    return CommandOutput(shape, [*lines, closing], remarks)
 
 
 def _decisions_output(ctx: Context, results: list[WriteResult]) -> CommandOutput:

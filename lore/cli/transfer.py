@@ -8,13 +8,16 @@ from pathlib import Path
 
 import click
 
-from lore.base.text import pluralize
+from lore.base.text import excerpt, pluralize
 from lore.cli import output
 from lore.cli.memory import SCOPE_CHOICE
 from lore.cli.options import prints_output, wants_json
-from lore.cli.run_command import CommandOutput
+from lore.cli.run_command import CommandOutput, has_terminal
 from lore.core.context import Context
-from lore.transfer import render_import, run_export, run_import
+from lore.core.model.ops import Value
+from lore.errors import PersonRequired
+from lore.memory import render_facts
+from lore.transfer import export_filter, render_import, run_export, run_import, undo_import
 from lore.transfer.run_import import ImportOptions
 
 
@@ -35,8 +38,29 @@ def import_path(ctx: Context, path: Path, options: ImportOptions) -> CommandOutp
     return CommandOutput(shape, lines, list(report.remarks), failed=read_nothing)
 
 
+def _undo_import(ctx: Context, import_id: str, *, dry_run: bool, confirmed: bool) -> CommandOutput:
+    plan = undo_import.plan(ctx, import_id)
+    lines = []
+    for change in plan.changes:
+        restored = change.content if isinstance(change.content, Value) else None
+        lines += render_facts.diff_lines(change.target.value if change.target else None, restored)
+    lines += [f"Stays, since it has changed: {excerpt(text)}" for text in plan.kept]
+    shape = {"dry_run": dry_run, "undone": len(plan.changes), "withdrawn": len(plan.waiting), "kept": len(plan.kept)}
+    totals = f"{pluralize(len(plan.changes), 'change')} and {pluralize(len(plan.waiting), 'waiting proposal')}"
+    if dry_run:
+        return CommandOutput(shape, [*lines, f"Would take back {totals}."])
+    if not confirmed and not wants_json():
+        output.print_lines(lines)
+        lines = []
+        if not has_terminal():
+            raise PersonRequired("Nothing was taken back, since lore cannot ask here.", hint="Run it in a terminal.")
+        click.confirm(f"Take back {totals}?", abort=True)
+    undo_import.carry_out(ctx, import_id, plan)
+    return CommandOutput(shape, [*lines, f"Took back {totals}."])
+
+
 @click.command("import")
-@click.argument("path")
+@click.argument("path", required=False)
 @click.option("--dry-run", is_flag=True, help="Say what would come in, and change nothing.")
 @click.option(
     "--scope", type=SCOPE_CHOICE, default="project", show_default=True, help="For records that do not name their own."
@@ -45,17 +69,29 @@ def import_path(ctx: Context, path: Path, options: ImportOptions) -> CommandOutp
     "--as", "form", type=click.Choice(["facts", "beliefs"], case_sensitive=False), help="Take every statement as that."
 )
 @click.option("--restore", is_flag=True, help="For your own export: put its facts in force as they were, unreviewed.")
-@click.option("--yes", is_flag=True, help="Confirm --restore from a script.")
+@click.option("--undo", metavar="ID", help="Take back an import: its facts, and its proposals that wait.")
+@click.option("--yes", is_flag=True, help="Confirm --restore or --undo from a script.")
 @prints_output
 def import_memory(
-    ctx: Context, path: str, dry_run: bool, scope: str, form: str | None, restore: bool, yes: bool
+    ctx: Context,
+    path: str | None,
+    dry_run: bool,
+    scope: str,
+    form: str | None,
+    restore: bool,
+    undo: str | None,
+    yes: bool,
 ) -> CommandOutput:
     """Bring in what another tool or a file remembers.
 
-    PATH is a LORE store or bundle, ~/.claude or ~/.codex, a CLAUDE.md or AGENTS.md, a kore-memory export, an Engram
-    database, a lore export, or JSON, JSON Lines, Markdown or a chat log. It is never changed, and a second import adds
-    only what is new. Facts arrive as proposals.
+    PATH is a LORE store or bundle, ~/.claude or ~/.codex, a repository or one of its instruction files, a
+    kore-memory export, an Engram database, a lore export, or JSON, JSON Lines, Markdown or a chat log. It is never
+    changed, and a second import proposes only what has changed. Facts arrive as proposals.
     """
+    if undo is not None and path is None:
+        return _undo_import(ctx, undo, dry_run=dry_run, confirmed=yes)
+    if undo is not None or path is None:
+        raise click.UsageError("Give either a PATH or --undo.")
     options = ImportOptions(scope, form or "", restore, apply=not dry_run)
     return import_path(ctx, ctx.cwd / path, options)
 
@@ -68,19 +104,22 @@ def import_memory(
     type=click.Choice(["jsonl", "markdown"], case_sensitive=False),
     help="By default, by FILE's ending.",
 )
+@click.option("--project", metavar="PROJECT", help="Only this project: its folder, such as `.`, or a part of its id.")
+@click.option("--scope", "scopes", type=SCOPE_CHOICE, multiple=True, help="Only this scope. Repeat it for several.")
 @prints_output
-def export(ctx: Context, file: str, form: str | None) -> CommandOutput:
+def export(ctx: Context, file: str, form: str | None, project: str | None, scopes: tuple[str, ...]) -> CommandOutput:
     """Write everything as JSON Lines, or the facts as Markdown.
 
     With no FILE it goes to stdout. It is not encrypted. `lore import` reads both.
     """
     form = form or _format_of(file)
+    only = export_filter.choose(ctx, project, scopes)
     counts = Counter[str]()  # filled while the records are written
     if form == "markdown":
-        records = run_export.markdown(ctx, counts)
+        records = run_export.markdown(ctx, counts, only)
         nouns = {"facts": "fact"}
     else:
-        records = run_export.json_lines(ctx, counts)
+        records = run_export.json_lines(ctx, counts, only)
         nouns = {"ops": "op", "conversations": "conversation"}
     lines = []
     if file == "-":

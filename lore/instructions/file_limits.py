@@ -83,7 +83,7 @@ def _typed_globs(fields: dict[str, str]) -> list[str]:
 
 
 def _expand_braces(glob: str) -> list[str]:
-    finished = []
+    finished: list[str] = []
     waiting = [glob]
     while waiting:
         if len(waiting) + len(finished) > 4 * MAX_PATTERNS:

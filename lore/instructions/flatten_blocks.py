@@ -7,6 +7,7 @@ from typing import NamedTuple
 from markdown_it.tree import SyntaxTreeNode as Node
 
 from lore.base import text_files
+from lore.instructions.parse_markdown import Piece
 
 BULLET = "• "
 _SHELLS = ("sh", "bash", "shell", "zsh", "console", "fish", "powershell", "pwsh", "cmd", "bat", "shell-session")
@@ -41,14 +42,16 @@ class LeftOutLines(NamedTuple):
 class Flattener:
     """What turns the nodes of one piece of a file into blocks. `left_out` gains what they lack."""
 
-    def __init__(self, file_name: str, lines_before: int, left_out: list[LeftOutLines]) -> None:
+    def __init__(self, file_name: str, piece: Piece, left_out: list[LeftOutLines]) -> None:
         self._file_name = file_name
-        self._lines_before = lines_before
+        self._piece = piece
         self._left_out = left_out
 
     def part(self, node: Node, text: str) -> Part:
         start, end = node.map or (0, 1)
-        return Part(text, self._lines_before + start + 1, self._lines_before + end)
+        while end > start + 1 and not self._piece.lines[end - 1].strip():
+            end -= 1
+        return Part(text, self._piece.lines_before + start + 1, self._piece.lines_before + end)
 
     def block(self, node: Node) -> Block:
         """Return a node as a block, which has no parts if nothing of it can be kept."""

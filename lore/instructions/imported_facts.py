@@ -5,7 +5,8 @@ An import's proposal has an origin whose `via` is `import` and whose `engine` na
 outlasts later edits of the fact, and survives an approval by a lore that knows nothing of it.
 
 A name is a path from the checkout's top. A file that differs between machines, as CLAUDE.local.md and those in
-~/.claude do, also has its machine: `file@laptop:~/.claude/CLAUDE.md`.
+~/.claude do, also has its machine: `file@laptop:~/.claude/CLAUDE.md`. If an agent ran the import, its
+name and a space come first.
 
 Imports from before this link recorded only a file's last name, in the proposal's `why`. Those facts have `is_exact`
 False: their file could be any of that name, and their text was cut by sentence, so few equal a statement of today.
@@ -23,7 +24,7 @@ from lore.core.model.ops import Op, OpOrigin, Propose, Put, Value
 from lore.core.store import facts_query, log
 
 VIA = "import"
-_LINK = re.compile(r"file(?:@([^:]*))?:(.+)")
+_LINK = re.compile(r"(?:[^\s:]+ )?file(?:@([^:]*))?:(.+)")
 _OLD_WHY = re.compile(r"From ([^/]+?), line [\d,]+\.")
 
 

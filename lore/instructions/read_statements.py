@@ -92,7 +92,7 @@ class _Reader:
         self._statements: list[FileStatement] = []
 
     def read_piece(self, piece: Piece) -> Iterator[FileStatement | LeftOutLines]:
-        flattener = Flattener(self._name, piece.lines_before, self._left_out)
+        flattener = Flattener(self._name, piece, self._left_out)
         ends = [number for number, node in enumerate(piece.nodes) if _marker(node) == END_MARKER]
         is_published = False
         for number, node in enumerate(piece.nodes):
@@ -127,7 +127,7 @@ class _Reader:
             if text_files.has_undecoded_bytes(text):
                 self._left_out.append(LeftOutLines(part.first_line, text_files.MIXED_ENCODINGS, damaged=True))
             elif text.strip():
-                self._add(part._replace(last_line=part.first_line + lines.count("\n")), is_published=True)
+                self._add(part, is_published=True)
 
     def _read_node(self, node: Node, flattener: Flattener) -> None:
         if node.type == "heading":

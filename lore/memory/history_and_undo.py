@@ -73,6 +73,8 @@ def plan_undo(ctx: Context, selector: FactSelector) -> UndoPlan:
         if reverse_write.write_body(op).undoes:
             continue
         plan = _plan_reversal(ctx, op)
+        if plan.changes and not selector:
+            return _plan_reversal(ctx, op, whole_series=True)
         if plan.changes:
             return plan
     raise MatchNotFound(
@@ -124,9 +126,12 @@ def _effect(planned: UndoPlan) -> list[object]:
     return [(change.item, change.target, change.content, change.undoes) for change in planned.changes]
 
 
-def _plan_reversal(ctx: Context, op: Op) -> UndoPlan:
+def _plan_reversal(ctx: Context, op: Op, *, whole_series: bool = False) -> UndoPlan:
     event = _event(ctx, op)
     ops_of_change = reverse_write.ops_of_batch(ctx.store.db(), op)
+    if whole_series:
+        ops_of_series = reverse_write.ops_of_series(ctx.store.db(), op)
+        ops_of_change = [other for other in ops_of_series if other.item.cls != op_classes.SKILLS] or ops_of_change
     return UndoPlan(event, reverse_write.reversing_changes(ctx.store.db(), ops_of_change, ctx.scopes.group_holding))
 
 

@@ -18,7 +18,7 @@ from lore.core.write.approve_and_reject import ReviewDecision
 from lore.core.write.changes import WriteResult
 from lore.errors import CapExceeded, InvalidValue, LoreError, Stale
 from lore.memory import edit_facts
-from lore.review import related_facts, review_queue
+from lore.review import fit_import, related_facts, review_queue
 from lore.review.card_details import ReviewCard
 from lore.review.review_queue import QueueItem
 
@@ -112,27 +112,40 @@ def proposals_of_import(ctx: Context, batch: str) -> list[QueueItem]:
     return sorted(proposals, key=lambda item: log.seq_of(ctx.store.db(), item.entry.id))
 
 
+def fit_of_import(ctx: Context, items: Sequence[QueueItem]) -> fit_import.Fit:
+    changes = []
+    for entry in (item.entry for item in items):
+        group = ctx.scopes.group_holding(entry.item.cls, entry.item.scope)
+        changes.append(fit_import.ProposedChange(group, entry.value, entry.was))
+    return fit_import.choose(ctx, changes)
+
+
 def approve_each(
     ctx: Context, shown: Sequence[QueueItem], *, without_guards: bool = False
 ) -> tuple[list[WriteResult], list[tuple[QueueItem, LoreError]]]:
-    """Approve the proposals that fit, one by one. The others still wait, and are returned with the cause."""
+    """Approve the proposals that fit, so that one undo takes all back. The others wait, and are returned with why."""
     gate.require(ctx.actor, Action.REVIEW, "approve a proposal")
     results: list[WriteResult] = []
     refused: list[tuple[QueueItem, LoreError]] = []
-    for item in shown:
-        plan = partial(_approval_if_open, ctx, item, without_guards)
+    series = ctx.store.journal().random_id()
+    fit = fit_of_import(ctx, shown)
+    for step in fit.steps + fit.left_over:
+        items = [shown[position] for position in step]
+        plan = partial(_open_approvals, ctx, items, without_guards)
         try:
-            results += approve_and_reject.decide(ctx.store.writer(), plan, ctx.actor)
+            results += approve_and_reject.decide(ctx.store.writer(), plan, ctx.actor, series)
         except (CapExceeded, Stale, InvalidValue) as error:
-            refused.append((item, error))
+            refused += [(item, error) for item in items]
     return _install_any_skills(ctx, results), refused
 
 
-def _approval_if_open(ctx: Context, item: QueueItem, without_guards: bool) -> list[ReviewDecision]:
-    live_ops = facts_query.item_state(ctx.store.db(), item.entry.item).live
-    if not any(op.id == item.entry.id for op in live_ops):
-        return []
-    return [replace(_decision(ctx, item, approve=True), without_guards=without_guards)]
+def _open_approvals(ctx: Context, items: Sequence[QueueItem], without_guards: bool) -> list[ReviewDecision]:
+    approvals = []
+    for item in items:
+        live_ops = facts_query.item_state(ctx.store.db(), item.entry.item).live
+        if any(op.id == item.entry.id for op in live_ops):
+            approvals.append(replace(_decision(ctx, item, approve=True), without_guards=without_guards))
+    return approvals
 
 
 def reject(ctx: Context, ids: Sequence[str], *, reason: str = "") -> list[WriteResult]:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+from lore.review.fit_import import CapUse, ProposedChange
 from lore.transfer.formats.records import ImportProblem, UnplacedScope
 
 _MAX_LISTED = 100
@@ -14,15 +15,19 @@ class ImportReport:
         self.format = format_name
         self.batch = batch  # by which its proposals are approved as one
         self.counts = Counter[str]()
-        self.proposed: list[tuple[str, str]] = []  # each a scope and a text
+        self.proposed: list[tuple[str, ProposedChange]] = []  # each with its scope
+        self.approvable: list[ProposedChange] = []  # all that `approve --import` would take
+        self.caps: list[CapUse] = []
         self.problems: list[ImportProblem] = []
         self.unplaced: list[UnplacedScope] = []
         self.remarks: list[str] = []
         self._max_listed = max_listed
 
-    def add_proposal(self, scope: str, text: str) -> None:
+    def add_proposal(self, scope: str, change: ProposedChange) -> None:
         if self._count("proposed"):
-            self.proposed.append((scope, text))
+            self.proposed.append((scope, change))
+        if change.was:
+            self.counts["replacements" if change.value else "removals"] += 1
 
     def add_problem(self, problem: ImportProblem) -> None:
         if self._count("damaged" if problem.damaged else "left_out"):

@@ -20,23 +20,24 @@ from lore.history.indexing import update_index
 from lore.history.indexing.forgotten_filter import ForgottenFilter, as_blanked
 from lore.sync.keyring import Keyring
 from lore.sync.local_envelopes import LOST_KEY_HINT
+from lore.transfer.export_filter import ExportFilter
 from lore.transfer.formats import lore_export
 from lore.transfer.formats.records import WithheldHistory
 
 
-def json_lines(ctx: Context, counts: Counter[str]) -> Iterator[bytes]:
-    """Yield the lines of a full export, with what does not sync too, and add to `counts` what they hold.
+def json_lines(ctx: Context, counts: Counter[str], only: ExportFilter) -> Iterator[bytes]:
+    """Yield the lines of an export, with what does not sync too, and add to `counts` what they hold.
 
     Conversations come from the index, which has more of them than the log.
     """
     line_count = 0
-    for line in _lines_before_trailer(ctx, counts):
+    for line in _lines_before_trailer(ctx, counts, only):
         line_count += 1
         yield line
     yield lore_export.trailer(line_count)
 
 
-def _lines_before_trailer(ctx: Context, counts: Counter[str]) -> Iterator[bytes]:
+def _lines_before_trailer(ctx: Context, counts: Counter[str], only: ExportFilter) -> Iterator[bytes]:
     if ctx.store.journal(create=False).key_is_lost():
         raise Damaged("The log cannot be checked, so nothing was exported.", hint=LOST_KEY_HINT)
     update_index.refresh(ctx)
@@ -47,17 +48,19 @@ def _lines_before_trailer(ctx: Context, counts: Counter[str]) -> Iterator[bytes]
     with index_database.reading(ctx.root) as index:
         # The index may not have caught up with the list of what is forgotten yet.
         remembered = [thread for thread in threads.without_documents(index) if not forgotten.covers(thread)]
+        remembered = list(filter(only.has_thread, remembered))
         exported = [thread for thread in remembered if not policy.excludes(thread)]
         counts["conversations"] = len({thread.conversation for thread in exported})
         counts["excluded"] = len({thread.conversation for thread in remembered}) - counts["conversations"]
-        yield from lore_export.withheld_lines(_find_withheld(index, exported, forgotten))
-        yield from _op_lines(ctx, counts)
+        if not only.scopes:  # these lists cannot be told apart by project
+            yield from lore_export.withheld_lines(_find_withheld(index, exported, forgotten))
+        yield from _op_lines(ctx, counts, only)
         for thread in exported:
             thread_entries = _entries_without_secrets(index, thread, forgotten, since=policy.cutoff)
             yield from lore_export.conversation_lines(thread, thread_entries, machine)
 
 
-def _op_lines(ctx: Context, counts: Counter[str]) -> Iterator[bytes]:
+def _op_lines(ctx: Context, counts: Counter[str], only: ExportFilter) -> Iterator[bytes]:
     journal = ctx.store.journal(create=False)
     key = Keyring.of(ctx).current()
     is_authentic = journal.authenticator()
@@ -68,7 +71,7 @@ def _op_lines(ctx: Context, counts: Counter[str]) -> Iterator[bytes]:
                     counts["damaged"] += 1
                     continue
                 op = ops.decode(row.data)
-                if op.item.cls in (op_classes.SESSIONS, op_classes.SECRET_NOTICES):
+                if op.item.cls in (op_classes.SESSIONS, op_classes.SECRET_NOTICES) or not only.has_op(op):
                     continue
                 counts["ops"] += 1
                 tag = key.tag(op.data).hex() if key else ""
@@ -113,11 +116,11 @@ def _find_blanked(
                 yield as_blanked(thread, entry)
 
 
-def markdown(ctx: Context, counts: Counter[str]) -> Iterator[bytes]:
-    """Yield the facts and file maps of every scope as Markdown, and add their number to `counts`."""
+def markdown(ctx: Context, counts: Counter[str], only: ExportFilter) -> Iterator[bytes]:
+    """Yield the facts and file maps of the chosen scopes as Markdown, and add their number to `counts`."""
     yield lore_export.MARKDOWN_TITLE.encode()
     for cls, scope in sorted(facts_query.classes_and_scopes(ctx.store.db()), key=_section_order):
-        if cls not in op_classes.FACT_CLASSES:
+        if cls not in op_classes.FACT_CLASSES or not only.has_scope(scope):
             continue
         facts = facts_query.in_group(ctx.store.db(), CapGroup("", cls, [scope], None))
         values = [fact.value for fact in facts if not fact.value.is_expired(ctx.clock())]

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from lore.base import sqlite
-from lore.base.text import digest
+from lore.base.text import digest, pluralize
 from lore.core import gate
 from lore.core.context import Context
 from lore.core.gate import Action
@@ -18,10 +18,13 @@ from lore.core.model.facts import FactDraft
 from lore.core.model.ops import MAX_CLAIM_CHARS, MAX_FACT_CHARS
 from lore.core.scope import Scope
 from lore.errors import InvalidValue
+from lore.review import fit_import
 from lore.sync.keyring import Keyring
+from lore.transfer import follow_files
 from lore.transfer.formats import detect
 from lore.transfer.formats.records import (
     ExportedOp,
+    FilesRead,
     ImportProblem,
     Message,
     Observation,
@@ -73,6 +76,7 @@ def run(ctx: Context, path: Path, options: ImportOptions, progress: Callable[[st
     report = ImportReport(source.format, batch)
     with ExitStack() as stack:
         _ImportRun(ctx, report, options, stack).import_all(source.records(), progress)
+    report.caps = fit_import.choose(ctx, report.approvable).caps
     if options.apply and ctx.store.exists:
         sqlite.set_meta(ctx.store.db(), _imported_key(path), "1")
     return report
@@ -92,6 +96,7 @@ class _ImportRun:
             self._restorer = ExportRestorer(ctx, report, stack, vouched=options.restore, apply=options.apply)
         self._statement_count = 0
         self._buffer: list[Statement | Observation] = []
+        self._from_files: list[Statement] = []  # held until all of their files have been read
 
     def import_all(self, records: Iterable[Record], progress: Callable[[str], None]) -> None:
         if self._restorer:
@@ -111,6 +116,8 @@ class _ImportRun:
             self._report.add_problem(record)
         elif isinstance(record, UnplacedScope):
             self._report.unplaced.append(record)
+        elif isinstance(record, FilesRead):
+            self._follow_files(record)
         elif isinstance(record, Message):
             self._conversations.add(record)
         elif isinstance(record, ExportedOp):
@@ -124,7 +131,37 @@ class _ImportRun:
             if isinstance(memory, Observation) and len(memory.text) > MAX_CLAIM_CHARS:
                 self._keep_for_search(memory)
                 memory = memory._replace(text=memory.text[: 3 * MAX_CLAIM_CHARS])
-            self._buffer.append(memory)
+            if isinstance(memory, Statement) and memory.link:
+                self._from_files.append(memory)
+            else:
+                self._buffer.append(memory)
+
+    def _follow_files(self, read: FilesRead) -> None:
+        """Propose what instruction files have gained, changed and lost since they were last imported."""
+        if self._options.import_as == "beliefs" or self._statement_count > MAX_PROPOSALS:
+            # What became a belief must not seem to have left its file.
+            read = FilesRead(read.scope, [], lambda _: False)
+        with self._memories.transaction():
+            changes = follow_files.compare(self._ctx.store.db(), read, self._from_files, self._ctx.clock())
+            for proposal in changes.outdated:
+                self._memories.withdraw(proposal)
+            for change in changes.proposals:
+                if isinstance(change, follow_files.Removal):
+                    self._memories.add_removal(*change)
+                    continue
+                try:
+                    if isinstance(change, follow_files.Addition):
+                        self._memories.add_statement(change.statement, is_back=change.is_back)
+                    else:
+                        self._memories.add_replacement(*change)
+                except REFUSALS as error:
+                    self._report.add_problem(ImportProblem(change.statement.where, error.message))
+        self._report.counts["known"] += changes.known
+        if changes.unmatched:
+            facts = pluralize(changes.unmatched, "fact")
+            remark = f"Left as they are: {facts} of an earlier import that these files word otherwise, or lack."
+            self._report.add_remark(f"{remark} See `lore memory list`.")
+        self._from_files = []
 
     def _keep_for_search(self, record: Observation) -> None:
         self._report.add_remark("A text that is too long for a belief is kept whole for `lore search`.")

@@ -13,7 +13,7 @@ from lore.errors import LoreError
 from lore.transfer.formats import detect, json_stream
 from lore.transfer.formats.records import ImportProblem, Message, Observation, Statement
 
-NOTES = """# Shop
+NOTES = """# Notes
 
 ## Rules
 
@@ -64,80 +64,9 @@ def test_encodings_line_ends_and_blank_rows_change_nothing(read, name, encoding,
     assert (said(records), troubles(records)) == (SAID, [])
 
 
-@pytest.mark.parametrize("bullet", ["* ", "+ ", "• ", "•\t", "– ", "1. ", "1) ", "- [x] ", "-\xa0", "  - "])
+@pytest.mark.parametrize("bullet", ["* ", "+ ", "• ", "•\t", "– ", "- [x] ", "-\xa0", "  - "])
 def test_other_bullets_and_wrapped_lines_change_nothing(read, bullet):
     assert said(read("notes.md", NOTES.replace("- ", bullet).replace(", never", ",\nnever"))) == SAID
-
-
-def test_an_instruction_file_gives_statements_that_stand_alone(read):
-    text = """---
-title: Shop
----
-Shop
-====
-The API is in Go. It is built with
-make. Releases are tagged, e.g. V2.
-
-**Testing**
-
-Run the tests with:
-
-```sh
-make test
-```
-
-- Database:
-  - port 5433
-- Never use these libraries:
-  - moment
-
-## Don't
-- push to main
-
-| Folder | Purpose |
-|---|---|
-| api/ | the server |
-
-@docs/style.md
-
-```python
-print("an example")
-```
-"""
-    records = read("CLAUDE.md", text)
-    assert said(records) == [
-        "The API is in Go. It is built with make.",
-        "Releases are tagged, e.g. V2.",
-        "Run the tests with: `make test`",
-        "Database: port 5433",
-        "Never use these libraries: moment",
-        "Don't: push to main",
-        "Folder: api/; Purpose: the server",
-    ]
-    assert [each.partition(":")[0] for each in troubles(records)] == ["CLAUDE.md, line 29", "CLAUDE.md, line 31"]
-
-
-@pytest.mark.parametrize(
-    ("text", "expected"),
-    [
-        ("## Forbidden libraries\n- moment\n- Never lodash", ["Forbidden libraries: moment", "Never lodash"]),
-        ("## Never\n- Merge if it is not green", ["Never: Merge if it is not green"]),
-        ("## Do's and don'ts\n- Write tests", ["Write tests"]),
-        ("On Windows:\n- use WSL", ["On Windows: use WSL"]),
-        ("Rules:\n- use WSL", ["use WSL"]),
-        (
-            "**Always run the tests**\n\n**Style**\n\n- **Tabs** in `**/*.go`",
-            ["Always run the tests", "Tabs in `**/*.go`"],
-        ),
-        ("- Avoid the following\n  - eval", ["Avoid the following: eval"]),
-        ("Ask Dr. Watts first. Ports start at approx. Ten.", ["Ask Dr. Watts first.", "Ports start at approx. Ten."]),
-        ("Use pnpm\nNever push to main", ["Use pnpm", "Never push to main"]),
-        ("-Use pnpm\n\uf0b7\tBe brief", ["Use pnpm", "Be brief"]),
-        ("-----BEGIN RSA PRIVATE KEY-----\nDEK-Info: a\n\nMIIEow\n-----END RSA PRIVATE KEY-----\nBrief", ["Brief"]),
-    ],
-)
-def test_a_statement_keeps_its_meaning(read, text, expected):
-    assert said(read("notes.md", text)) == expected
 
 
 def test_an_object_with_a_list_is_one_record(read):

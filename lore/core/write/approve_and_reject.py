@@ -42,13 +42,15 @@ class ReviewDecision(Struct, frozen=True):
         return self.space_of(cls, scope)
 
 
-def decide(writer: Writer, plan: Callable[[], Sequence[ReviewDecision]], by: Actor) -> list[WriteResult]:
-    """Carry out decisions, all or none. `plan` runs under the write lock."""
+def decide(
+    writer: Writer, plan: Callable[[], Sequence[ReviewDecision]], by: Actor, series: str = ""
+) -> list[WriteResult]:
+    """Carry out decisions, all or none. `plan` runs under the write lock. One undo takes back a whole `series`."""
     gate.require(by, Action.REVIEW, "approve or reject")
     results = []
     with writer.journal.transaction():
         for decision in plan():
-            batch = writer.journal.random_id()
+            batch = reverse_write.batch_in_series(series, writer.journal.random_id())
             carry_out = _approve if decision.approve else _reject
             try:
                 results.append(carry_out(writer, decision, by, batch))

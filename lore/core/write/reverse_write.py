@@ -37,6 +37,23 @@ def ops_of_batch(db: sqlite3.Connection, op: Op) -> list[Op]:
     return _writes_in_batch(db, batch_id(op)) or [op]
 
 
+def batch_in_series(series: str, batch: str) -> str:
+    """Return the id of a batch that belongs to a series, such as the approvals of one import.
+
+    They do not simply share a batch, since taking back one fact's approval would then take back all.
+    """
+    return f"{series}.{batch}" if series else batch
+
+
+def ops_of_series(db: sqlite3.Connection, op: Op) -> list[Op]:
+    """Return the ops of every batch in an op's series or, if it is in none, those of its own batch. Last first."""
+    series, dot, _ = batch_id(op).partition(".")
+    if not dot:
+        return ops_of_batch(db, op)
+    writes = log.writes_containing(db, series + dot)
+    return list(without_originals(other for other in writes if batch_id(other).startswith(series + dot)))
+
+
 def _writes_in_batch(db: sqlite3.Connection, batch: str) -> list[Op]:
     return list(without_originals(op for op in log.writes_containing(db, batch) if batch_id(op) == batch))
 

@@ -1,4 +1,4 @@
-"""What Claude Code and Codex keep themselves: instruction files, and their built-in memory."""
+"""The built-in memory of Claude Code and Codex."""
 
 import itertools
 import json
@@ -7,45 +7,19 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from lore.agents.claude.description import HOME as CLAUDE_HOME
-from lore.agents.codex.description import HOME as CODEX_HOME
-from lore.base import files, front_matter, project_id, text_files
-from lore.core.scope import USER, Scope
+from lore.base import files, front_matter, text_files
+from lore.core.scope import USER
 from lore.transfer.formats import markdown
 from lore.transfer.formats.find_project import ProjectFinder
 from lore.transfer.formats.lore_v1_files import folder_slug
 from lore.transfer.formats.records import Observation, Record, Statement
 
-INSTRUCTION_FILES = ("CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md", "AGENTS.md", "GEMINI.md")
 _CODEX_CURATED_FILES = ("memory_summary.md", "MEMORY.md")
 _ABOUT_THE_USER = re.compile(r"\btype: *[\"']?user\b")  # in a note's front matter
 # How far to look for the folder that a project's conversations ran in.
 _MAX_TRANSCRIPTS = 20
 _MAX_LINES = 50
 _MAX_LINE_BYTES = 1 << 20
-
-
-def instruction_scope(file: Path, env: Mapping[str, str]) -> str:
-    """Return the scope of an instruction file, or nothing for another file.
-
-    In an agent's home it holds for the person; elsewhere, for the repository that it is in.
-    """
-    if file.name.lower() not in [name.lower() for name in INSTRUCTION_FILES]:
-        return ""
-    homes = (CLAUDE_HOME.path(env), CODEX_HOME.path(env), Path(files.home(env), ".gemini"), files.home(env))
-    if any(file.parent.resolve() == Path(home).resolve() for home in homes):
-        return USER
-    checkout = project_id.locate(file.parent, env)
-    if not (checkout.top / ".git").exists():
-        return ""
-    return Scope.of_project(checkout.project)
-
-
-def read_instructions(folder: Path, env: Mapping[str, str]) -> Iterator[Record]:
-    for name in INSTRUCTION_FILES:
-        file = folder / name
-        if file.is_file():
-            yield from markdown.read(file, instruction_scope(file, env))
 
 
 def is_claude_memory(folder: Path) -> bool:

@@ -8,6 +8,7 @@ from pathlib import Path
 from lore.agents.claude.description import HOME as CLAUDE_HOME
 from lore.agents.codex.description import HOME as CODEX_HOME
 from lore.base import text_files
+from lore.core.scope import Scope
 from lore.errors import BadFile, LoreError
 from lore.sync.bundle_export import starts_like_bundle
 from lore.transfer.formats import (
@@ -15,6 +16,7 @@ from lore.transfer.formats import (
     chats,
     engram,
     foreign_sqlite,
+    instruction_files,
     json_memories,
     lore_export,
     lore_v1_bundle,
@@ -100,10 +102,10 @@ def _recognise_text(path: Path, env: Mapping[str, str], machine_scope: str, key:
         return ImportSource(name, partial(json_memories.read, path, projects))
     if path.suffix.lower() not in _TEXT_SUFFIXES:
         raise BadFile(f"lore cannot import a {path.suffix} file.", hint=_HINT)
-    return _recognise_prose(path, head, env)
+    return _recognise_prose(path, head, env, machine_scope)
 
 
-def _recognise_prose(path: Path, head: str, env: Mapping[str, str]) -> ImportSource:
+def _recognise_prose(path: Path, head: str, env: Mapping[str, str], machine_scope: str) -> ImportSource:
     if agent_memory.is_claude_memory(path.parent):
         notes = [path]
         if path.name == "MEMORY.md":  # it is an index of the notes beside it
@@ -111,10 +113,12 @@ def _recognise_prose(path: Path, head: str, env: Mapping[str, str]) -> ImportSou
         return ImportSource("Claude Code memory", partial(agent_memory.read_claude_memory, notes, env))
     if agent_memory.is_codex_memory(path.parent):
         return ImportSource("Codex memory", partial(agent_memory.read_codex_memory, [path]))
-    scope = agent_memory.instruction_scope(path, env)
-    if not scope and chats.is_plain_log(head):
+    instructions = instruction_files.find_from_file(path, env)
+    if instructions:
+        return ImportSource("Markdown", partial(instruction_files.read, instructions, Scope(machine_scope).name))
+    if chats.is_plain_log(head):
         return ImportSource("chat log", partial(chats.read_plain_log, path))
-    return ImportSource("Markdown", partial(markdown.read, path, scope))
+    return ImportSource("Markdown", partial(markdown.read, path))
 
 
 def _recognise_folder(folder: Path, env: Mapping[str, str], machine_scope: str, key: str) -> ImportSource:
@@ -125,9 +129,11 @@ def _recognise_folder(folder: Path, env: Mapping[str, str], machine_scope: str, 
 
     claude_notes = _claude_notes(folder)
     codex_notes = _codex_notes(folder)
+    instructions = instruction_files.find_in_folder(folder, env)
 
     def read_agent_files() -> Iterator[Record]:
-        yield from agent_memory.read_instructions(folder, env)
+        if instructions:
+            yield from instruction_files.read(instructions, Scope(machine_scope).name)
         yield from agent_memory.read_claude_memory(claude_notes, env)
         yield from agent_memory.read_codex_memory(codex_notes)
 
@@ -135,7 +141,7 @@ def _recognise_folder(folder: Path, env: Mapping[str, str], machine_scope: str, 
         return ImportSource("Claude Code memory", read_agent_files)
     if codex_notes:
         return ImportSource("Codex memory", read_agent_files)
-    if any((folder / name).is_file() for name in agent_memory.INSTRUCTION_FILES):
+    if instructions:
         return ImportSource("Markdown", read_agent_files)
 
     paths = [path for path in sorted(folder.iterdir()) if path.is_file() and _has_known_suffix(path)]

@@ -8,6 +8,7 @@ from lore.core.model.facts import FactDraft
 from lore.core.model.ops import BeliefStatus, Op, OutcomeVerdict, Value
 from lore.core.scope import Scope
 from lore.core.store.erased_and_forgotten import BlankedEntry
+from lore.instructions.imported_facts import FileLink
 
 
 class Statement(NamedTuple):
@@ -19,6 +20,15 @@ class Statement(NamedTuple):
     why: str = ""
     was_in_force: bool = True  # else it waited there too, and is no part of the one approval
     rejected: bool = False
+    link: FileLink | None = None  # to its instruction file
+
+
+class FilesRead(NamedTuple):
+    """The end of a scope's instruction files. What they no longer say is proposed for removal."""
+
+    scope: str
+    links: list[FileLink]  # of those that were read whole
+    is_gone: Callable[[FileLink], bool]  # whether a file would have been read, but no longer exists
 
 
 class EvidenceNote(NamedTuple):
@@ -88,7 +98,7 @@ class ImportProblem(NamedTuple):
     damaged: bool = True  # else it is sound, but it or a part of it is left out
 
 
-Record = Statement | Observation | Message | ExportedOp | WithheldHistory | UnplacedScope | ImportProblem
+Record = Statement | FilesRead | Observation | Message | ExportedOp | WithheldHistory | UnplacedScope | ImportProblem
 
 
 class ImportSource(NamedTuple):
