@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from lore.base.front_matter import leading_block
 from lore.core.model.globs import parse_globs
-from lore.core.model.ops import MAX_PATTERNS
+from lore.core.model.ops import MAX_PATTERN_CHARS, MAX_PATTERNS
 from lore.errors import InvalidValue, TooLarge
 
 MAIN_FILES = ("AGENTS.md", "AGENTS.override.md", "AGENTS.local.md", "CLAUDE.md", "CLAUDE.local.md", "GEMINI.md")
@@ -89,6 +89,8 @@ def _expand_braces(glob: str) -> list[str]:
         if len(waiting) + len(finished) > 4 * MAX_PATTERNS:
             raise TooLarge(f"A fact can have at most {MAX_PATTERNS} globs.")
         glob = waiting.pop()
+        if len(glob) > 4 * MAX_PATTERN_CHARS:
+            raise TooLarge(f"A glob can have at most {MAX_PATTERN_CHARS} characters.")
         braces = _INNERMOST_BRACES.search(glob)
         if not braces:
             finished.append(glob)

@@ -1,7 +1,6 @@
 """Putting Markdown's blocks on one line, as a fact is, so that their structure can still be seen."""
 
 import re
-import textwrap
 from typing import NamedTuple
 
 from markdown_it.tree import SyntaxTreeNode as Node
@@ -15,7 +14,9 @@ _MAX_CODE_LINES = 8  # of code that is not a list of commands
 _MAX_CODE_CHARS = 600
 _CODE_OR_BOLD = re.compile(r"(`[^`]*`)|(?<![/*])\*\*(?![\s/*.])((?:[^*`]|`[^`]*`|\*(?!\*))++)\*\*(?![/*])")
 _CODE_OR_COMMENT = re.compile(r"(`[^`]*`)|<!--(?:(?!<!--|-->).)*+-->|\\\n", re.DOTALL)
+_CODE_OR_SELF_LINK = re.compile(r"`[^`]*`|(?<!!)\[(`?([^\s\[\]`]++)`?)\]\((?:\./)?\2\)")
 _SCRIPT_SYNTAX = re.compile(r"(?m)<<|[{(|]$|&&$|^[ \t]*(?:fi|done|esac)\b")
+_NOTE_ON_A_LINE = re.compile(r"(?!(?:It|This|That|They|Otherwise|But|Then)\b)\w.*[^,:;：，、]")
 _ONLY_INCLUDES = re.compile(r"(?:@\S*[./]\S* ?)++")
 
 
@@ -84,6 +85,16 @@ class Flattener:
             text = ""
         return Block("paragraph", [self.part(node, text)])
 
+    def lines_as_list(self, paragraph: Node) -> Block | None:
+        """Return a paragraph as a list, if it is a note on each line as in a plain text file."""
+        lines = [line.strip() for line in paragraph.children[0].content.split("\n")]
+        if len(lines) < 2 or not all(map(_NOTE_ON_A_LINE.fullmatch, lines)):
+            return None
+        if any(line[0].islower() or text_files.has_undecoded_bytes(line) for line in lines):
+            return None
+        first_line = self.part(paragraph, "").first_line
+        return Block("list", [Part(BULLET + flatten(line), at, at) for at, line in enumerate(lines, first_line)])
+
     def _html(self, node: Node) -> Block:
         text = flatten(node.content)
         summary = re.search(r"<summary>(.{1,300}?)</summary>", text)
@@ -125,14 +136,14 @@ class Flattener:
         return Block("table", parts, f"({_row_text(header)}) ")
 
     def _code(self, node: Node) -> Block:
-        code = textwrap.dedent(re.sub(r"\\\n[ \t]*", " ", node.content))
+        code = re.sub(r"\\\n[ \t]*", " ", node.content)
         lines = [line.rstrip() for line in code.split("\n") if line.strip()]
         language = node.info.strip().partition(" ")[0].lower()
-        is_indented = any(line[0].isspace() for line in lines)
+        is_indented = len(set(_indents(lines))) > 1
         if language in (*_SHELLS, "") and not is_indented and not _SCRIPT_SYNTAX.search(code) and "──" not in code:
             return Block("code", [self.part(node, text) for text in _commands(code)])
         text = " ⏎ ".join(" ".join(line.split()) for line in lines)
-        if len(lines) <= _MAX_CODE_LINES and len(text) <= _MAX_CODE_CHARS and not _nests_twice(lines, code):
+        if len(lines) <= _MAX_CODE_LINES and len(text) <= _MAX_CODE_CHARS and not _needs_indents(lines, code):
             return Block("code", [self.part(node, _code_span(text))])
         self._leave_out(node, "A long block of code does not fit on a fact's one line.")
         return Block("pointer", [self.part(node, f"(see the code in {self._file_name})")])
@@ -141,9 +152,13 @@ class Flattener:
         self._left_out.append(LeftOutLines(self.part(node, "").first_line, why))
 
 
-def _nests_twice(lines: list[str], code: str) -> bool:
+def _indents(lines: list[str]) -> list[int]:
+    return [len(line) - len(line.lstrip()) for line in lines]
+
+
+def _needs_indents(lines: list[str], code: str) -> bool:
     """Return whether code could be misread without its indents: it has no braces, and steps back out of one."""
-    indents = [len(line) - len(line.lstrip()) for line in lines]
+    indents = _indents(lines)
     return "{" not in code and indents != sorted(indents)
 
 
@@ -185,8 +200,9 @@ def text_of(node: Node) -> str:
 def flatten(text: str) -> str:
     """Return text on one line, without comments, hard line breaks, a task's checkbox or the marks of bold.
 
-    Those marks also keep the scrubber from knowing a label such as **Password:**.
+    Those marks also keep the scrubber from knowing a label such as **Password:**. A link to its own text becomes that.
     """
     text = _CODE_OR_COMMENT.sub(lambda match: match[1] or " ", text)
     text = re.sub(r"^\[[ xX]\] ", "", " ".join(text.split()))
+    text = _CODE_OR_SELF_LINK.sub(lambda match: match[1] or match[0], text)
     return _CODE_OR_BOLD.sub(lambda match: match[1] or match[2], text)

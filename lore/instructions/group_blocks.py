@@ -9,31 +9,36 @@ from collections.abc import Iterator
 from lore.core.model.ops import MAX_FACT_CHARS
 from lore.instructions.flatten_blocks import BULLET, Block, Part
 
-_GROUP_CHARS = 600  # up to which a heading's passages share a fact
-_MAX_CHARS = MAX_FACT_CHARS - 100  # the scrubber's marks can be longer than what they replace
+TEXT_PER_HEADING = 30  # how much longer than the headings that it repeats a fact may grow, to save repeating them
+_LIST_CHARS = 900  # up to which the items of a plain list always share a fact
+MAX_CHARS = MAX_FACT_CHARS - 100  # the scrubber's marks can be longer than what they replace
 _MAX_LEAD_CHARS = 400
 _PASSAGE_BREAK = "¶"
 _SENTENCE_END = re.compile(r"(?<=[.!?]) (?=[A-ZÀ-ÞА-Я*`])|(?<=[。！？])")
 # A paragraph that begins so makes no sense without the one before.
 _REFERS_BACK = re.compile(
     r"[*_]*(?:It|This|That|They|These|Those|Otherwise|Because|So|But|Then|Instead|However|Except(?:ion)?s?|Unless"
-    r"|Or|Why|How to apply|Reason)\b"
+    r"|Or|Therefore|In (?:this|that|which) case|In other words|As such|Why|How to apply|Reason)\b|[(（]"
 )
 
 
-def group_blocks(headings: str, blocks: list[Block]) -> Iterator[Part]:
-    """Yield the facts of one section, each beginning with `headings`. Without any, passages are never joined."""
-    room = _MAX_CHARS - len(headings)
-    # The longer the headings, the more it costs to repeat them.
-    group_chars = min(max(_GROUP_CHARS, 12 * len(headings)), room) if headings else 0
+def group_blocks(blocks: list[Block], heading_chars: int) -> Iterator[Part]:
+    """Yield the facts of one section, with room for its headings. Without any, passages are never joined.
+
+    A paragraph may limit any that follows, so a section with prose is cut only where a fact can hold no more.
+    """
+    room = MAX_CHARS - heading_chars
+    group_chars = room if heading_chars else 0
+    if all(block.kind == "list" for block in blocks):
+        group_chars = min(group_chars, max(_LIST_CHARS, TEXT_PER_HEADING * heading_chars))
     parts = []
     for passage in _passages(blocks):
         parts += _passage_parts(passage, group_chars, room)
     for group in _pack(parts, group_chars):
         text = _join(group).removesuffix(f" {_PASSAGE_BREAK}")
-        if text.count(BULLET) == 1:
+        if len(_top_level_items(text)) == 1:
             text = text.removeprefix(BULLET)
-        yield Part(headings + text, group[0].first_line, group[-1].last_line)
+        yield Part(text, group[0].first_line, group[-1].last_line)
 
 
 def ends_in_colon(text: str) -> bool:
@@ -69,23 +74,31 @@ def _passage_parts(passage: list[Block], group_chars: int, room: int) -> list[Pa
     """Return a passage as one part or, if it is a plain list or too long for a fact, as several."""
     if all(block.kind == "pointer" for block in passage):
         return []
-    whole = _merge([part for block in passage for part in _with_header(block)])
+    whole = _whole(passage)
     is_plain_list = len(passage) == 1 and passage[0].kind == "list"
-    if is_plain_list and len(whole.text) > 1.5 * group_chars:
+    if is_plain_list and len(whole.text) > group_chars:
         parts = [piece for part in passage[0].parts for piece in _cut_to_fit(part, room)]
     elif len(whole.text) <= room:
         parts = [whole]
     else:
         return _split_passage(passage, room)
-    is_prose = len(passage) == 1 and passage[0].kind == "paragraph" and whole.text.endswith((".", "。"))
+    is_prose = all(block.kind == "paragraph" for block in passage) and whole.text.endswith((".", "。"))
     if not is_prose:  # or what follows would seem to be under its lead, or a part of its last item
         parts[-1] = parts[-1]._replace(text=f"{parts[-1].text} {_PASSAGE_BREAK}")
     return parts
 
 
-def _with_header(block: Block) -> list[Part]:
-    first, *rest = block.parts
-    return [first._replace(text=block.header + first.text), *rest]
+def _whole(passage: list[Block]) -> Part:
+    parts = []
+    previous_kind = ""
+    for block in passage:
+        opening = block.header
+        if block.kind == "paragraph" and previous_kind in ("list", "steps", "table"):
+            opening = f"{_PASSAGE_BREAK} "
+        first, *rest = block.parts
+        parts += [first._replace(text=opening + first.text), *rest]
+        previous_kind = block.kind
+    return _merge(parts)
 
 
 def _split_passage(passage: list[Block], room: int) -> list[Part]:
@@ -97,6 +110,7 @@ def _split_passage(passage: list[Block], room: int) -> list[Part]:
         if block.kind == "paragraph":
             lead += _cut_to_fit(block.parts[0], room)
             continue
+        lead_line = lead[-1].first_line if lead else 0
         if lead:
             repeated = lead[-1].text
             if len(repeated) > _MAX_LEAD_CHARS:
@@ -105,13 +119,14 @@ def _split_passage(passage: list[Block], room: int) -> list[Part]:
             lead[-1] = lead[-1]._replace(text=before)
             pieces += map(_merge, _pack([part for part in lead if part.text], room))
             lead = []
-        pieces += _split_block(block, repeated, room)
+        first, *rest = _split_block(block, repeated, room)
+        pieces += [first._replace(first_line=lead_line or first.first_line), *rest]
     pieces += map(_merge, _pack(lead, room))
     return [piece._replace(text=f"{piece.text} {_PASSAGE_BREAK}") for piece in pieces]
 
 
 def _split_block(block: Block, lead: str, room: int) -> Iterator[Part]:
-    room = max(room - len(lead) - len(block.header) - 20, _GROUP_CHARS)
+    room = max(room - len(lead) - len(block.header) - 20, _LIST_CHARS // 2)
     groups = _pack([piece for part in block.parts for piece in _cut_to_fit(part, room)], room)
     for number, group in enumerate(groups, 1):
         count = f"(part {number} of {len(groups)}) " if len(groups) > 1 else ""

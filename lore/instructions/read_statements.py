@@ -18,6 +18,7 @@ from lore.core.model.ops import MAX_FACT_CHARS
 from lore.instructions.file_limits import FileLimits, kind_and_folder, read_limits
 from lore.instructions.flatten_blocks import Block, Flattener, LeftOutLines, Part, text_of
 from lore.instructions.group_blocks import ends_in_colon, group_blocks, last_sentence
+from lore.instructions.join_sections import Section, headings_text, join_sections
 from lore.instructions.parse_markdown import BEGIN_MARKER, END_MARKER, PIECE_CHARS, Piece, parse_pieces
 
 __all__ = ["BEGIN_MARKER", "END_MARKER", "FileStatement", "LeftOutLines", "read_statements", "stream_statements"]
@@ -27,9 +28,11 @@ _MAX_HEADINGS_CHARS = 900
 _MAX_OPEN_HEADINGS = 12
 _TAG_LEVEL = 0  # a heading inside a tag never ends it
 _LAYOUT_TAGS = ("div", "p", "br", "hr", "img", "a", "center", "details", "picture", "source", "span")
-# A title such as "CLAUDE.md" or "Repository Guidelines" says what the file is, and limits nothing.
-_NAMES_THE_FILE = re.compile(
-    r"(?i)\b(?:agents?|claude|gemini|copilot|cursor|codex|memory)\b|^\W*(?:repository|project) "
+_MAX_INTRO_CHARS = 200
+# A title of only these words, such as "CLAUDE.md" or "Repository Guidelines", says what the file is and limits nothing.
+_WORDS_FOR_THE_FILE = re.compile(
+    r"agents?|claude|gemini|copilot|cursor|codex|github|ai|code|coding|md|for|the|repo(?:sitory)?|project|development"
+    r"|guide(?:lines)?|instructions|context|memory|index"
 )
 _MERE_LABEL = re.compile(r"(?i)\W*(?:rules|notes|guidelines|conventions|preferences|facts|tips|general|other)\W*")
 _BOLD_LINE = re.compile(r"\W{0,3}(\*\*|__)[^*_.!。\n]{1,80}\1[:：]?")
@@ -83,11 +86,13 @@ class _Reader:
 
     def __init__(self, name: str, limits: FileLimits) -> None:
         self._name = name
+        self._kind, _ = kind_and_folder(name)
         self._limits = limits
         self._headings: list[_Heading] = []
         self._has_had_heading = False
         self._is_heading_bare = False  # nothing has stood under the last heading yet
         self._blocks: list[Block] = []  # since the last heading
+        self._sections: list[Section] = []  # since the last marker
         self._left_out: list[LeftOutLines] = []
         self._statements: list[FileStatement] = []
 
@@ -99,6 +104,7 @@ class _Reader:
             marker = _marker(node)
             if marker:
                 self._end_section()
+                self._add_sections()
                 is_published = marker == BEGIN_MARKER and bool(ends) and number < ends[-1]
                 self._is_heading_bare = False
             elif is_published and node.type.endswith("_list"):
@@ -113,6 +119,7 @@ class _Reader:
         yield from self._take_results()
 
     def _take_results(self) -> list[FileStatement | LeftOutLines]:
+        self._add_sections()
         results: list[FileStatement | LeftOutLines] = [*self._statements, *self._left_out]
         self._statements.clear()
         self._left_out.clear()
@@ -140,6 +147,8 @@ class _Reader:
                 return
             if _is_label(node) and not ends_in_colon(block.parts[0].text):
                 block = block._replace(parts=[block.parts[0]._replace(text=f"{block.parts[0].text}:")])
+            elif node.type == "paragraph" and not self._kind and not self._governing_headings():
+                block = flattener.lines_as_list(node) or block
             self._blocks.append(block)
             self._is_heading_bare = False
 
@@ -164,8 +173,8 @@ class _Reader:
             self._keep_bare_heading()
         while self._headings and self._headings[-1].level >= level:
             self._headings.pop()
-        if lead and self._headings:
-            self._push(_Heading(max(level - 1, self._headings[-1].level), lead))
+        if lead:
+            self._push(_Heading(self._headings[-1].level if self._headings else level - 1, lead))
         is_title = level == 1 and not self._has_had_heading
         if _MERE_LABEL.fullmatch(part.text) or (is_title and self._is_only_a_name(part.text)):
             part = part._replace(text="")
@@ -179,19 +188,20 @@ class _Reader:
         self._headings = [*self._headings[-_MAX_OPEN_HEADINGS:], heading]
 
     def _is_only_a_name(self, title: str) -> bool:
-        if title.lower() == self._name.rpartition("/")[2].lower():
-            return True
-        is_main_file = kind_and_folder(self._name)[0] == "main" or self._name == "MEMORY.md"
-        return is_main_file and bool(_NAMES_THE_FILE.search(title))
+        own_words = _words(self._name) if self._kind == "main" else set()
+        return all(_WORDS_FOR_THE_FILE.fullmatch(word) for word in _words(title) - own_words) and bool(_words(title))
 
     def _lead_of_subsections(self) -> Part | None:
-        """Return the sentence with a colon that ends a section, and so governs the headings below it."""
-        if not self._blocks or self._blocks[-1].kind != "paragraph" or not self._headings:
+        """Return what ends a section and governs the headings below it: a short introduction, or a lead."""
+        if not self._blocks or self._blocks[-1].kind != "paragraph":
             return None
         paragraph = self._blocks[-1].parts[0]
-        if not ends_in_colon(paragraph.text):
-            return None
+        is_below_title = bool(self._headings) and self._headings[-1].level > 1
+        if is_below_title and len(self._blocks) == 1 and len(paragraph.text) <= _MAX_INTRO_CHARS:
+            return self._blocks.pop().parts[0]
         lead = last_sentence(paragraph.text)
+        if not ends_in_colon(lead) or len(lead) > _MAX_HEADING_CHARS:
+            return None
         before = paragraph.text.removesuffix(lead).strip()
         self._blocks.pop()
         if before:
@@ -212,18 +222,24 @@ class _Reader:
     def _end_section(self) -> None:
         if not self._blocks:
             return
-        headings = self._headings_text()
-        for part in group_blocks(headings, self._blocks):
-            if not text_files.has_undecoded_bytes(part.text):
-                self._add(part, headings)
+        headings = self._governing_headings()
+        for part in group_blocks(self._blocks, len(headings_text(headings))):
+            self._sections.append(Section(headings, part))
         self._blocks = []
 
-    def _headings_text(self) -> str:
+    def _governing_headings(self) -> tuple[str, ...]:
         texts = [self._limits.occasion, *(heading.part.text for heading in self._headings)]
-        titles = [excerpt(text.rstrip(":：. "), _MAX_HEADING_CHARS) for text in texts if re.search(r"\S", text)]
-        if not titles:
-            return ""
-        return " > ".join(dict.fromkeys(titles))[-_MAX_HEADINGS_CHARS:] + ": "
+        titles = [excerpt(text.rstrip(":：. "), _MAX_HEADING_CHARS) for text in texts if text.strip(":：. ")]
+        while sum(map(len, titles)) > _MAX_HEADINGS_CHARS:
+            del titles[0]
+        return tuple(dict.fromkeys(titles))
+
+    def _add_sections(self) -> None:
+        for headings, body in join_sections(self._sections):
+            prefix = headings_text(headings)
+            if not text_files.has_undecoded_bytes(prefix + body.text):
+                self._add(body._replace(text=prefix + body.text), prefix)
+        self._sections = []
 
     def _add(self, part: Part, headings: str = "", *, is_published: bool = False) -> None:
         text = part.text.strip()
@@ -241,6 +257,11 @@ def _marker(node: Node) -> str:
 
 def _is_label(node: Node) -> bool:
     """Return whether it is a short line in bold before another block, which stands for a heading."""
-    if node.type != "paragraph" or not node.next_sibling or node.next_sibling.type in ("heading", "hr"):
+    if node.type != "paragraph" or not _BOLD_LINE.fullmatch(node.children[0].content.strip()):
         return False
-    return bool(_BOLD_LINE.fullmatch(node.children[0].content.strip()))
+    following = node.next_sibling
+    return following is not None and following.type not in ("heading", "hr")
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"[^\W_]+", text.lower()))

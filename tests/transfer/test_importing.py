@@ -67,7 +67,7 @@ def test_an_instruction_file_is_proposed_and_approved_in_one_step(home):
 
     out = home.lore("approve", "--import", batch, "--yes", tty=False).stdout
     assert "  + Use pnpm" in out and "Approved 2. The other 1 wait" in out
-    assert home.facts() == ["Use pnpm", "Log in with [REDACTED]"]
+    assert home.facts() == ["Use pnpm", "Never push to main"]
     home.json("reject", "--import", batch)
     home.json("memory", "replace", "Use yarn", "--match", "pnpm")
     write(home.cwd, **{"AGENTS.md": "- Be brief\n"})
@@ -294,7 +294,7 @@ def test_the_agents_own_memory(home):
     assert waiting(home) == {
         "Use pnpm. Why: The lock file.": "example.com/acme/shop",
         "It was Perl.": "unplaced:claude/-gone",
-        **dict.fromkeys(["Is a data scientist.", "Be brief", "Works in Go"], "user"),
+        **dict.fromkeys(["Is a data scientist.", "Be brief", "Profile: Works in Go"], "user"),
     }
     assert home.claims() == ["The build took an hour"]
 

@@ -62,7 +62,11 @@ def find_from_file(path: Path, env: Mapping[str, str]) -> Instructions | None:
 
 def _place_of(folder: Path, env: Mapping[str, str]) -> Place:
     home = Path(files.home(env))
-    homes = {"~/.claude/": CLAUDE_HOME.path(env), "~/.codex/": CODEX_HOME.path(env), "~/.gemini/": str(home / ".gemini")}
+    homes = {
+        "~/.claude/": CLAUDE_HOME.path(env),
+        "~/.codex/": CODEX_HOME.path(env),
+        "~/.gemini/": str(home / ".gemini"),
+    }
     for name, path in homes.items():
         top = Path(os.path.realpath(path))
         if folder == top or folder.is_relative_to(top / "rules"):
