@@ -9,8 +9,7 @@ from collections.abc import Iterator
 from lore.core.model.ops import MAX_FACT_CHARS
 from lore.instructions.flatten_blocks import BULLET, Block, Part
 
-TEXT_PER_HEADING = 30  # how much longer than the headings that it repeats a fact may grow, to save repeating them
-_LIST_CHARS = 900  # up to which the items of a plain list always share a fact
+_MIN_PIECE_CHARS = 400
 MAX_CHARS = MAX_FACT_CHARS - 100  # the scrubber's marks can be longer than what they replace
 _MAX_LEAD_CHARS = 400
 _PASSAGE_BREAK = "¶"
@@ -25,12 +24,10 @@ _REFERS_BACK = re.compile(
 def group_blocks(blocks: list[Block], heading_chars: int) -> Iterator[Part]:
     """Yield the facts of one section, with room for its headings. Without any, passages are never joined.
 
-    A paragraph may limit any that follows, so a section with prose is cut only where a fact can hold no more.
+    Any part of a section may limit the rest, so it is cut only where a fact can hold no more.
     """
     room = MAX_CHARS - heading_chars
     group_chars = room if heading_chars else 0
-    if all(block.kind == "list" for block in blocks):
-        group_chars = min(group_chars, max(_LIST_CHARS, TEXT_PER_HEADING * heading_chars))
     parts = []
     for passage in _passages(blocks):
         parts += _passage_parts(passage, group_chars, room)
@@ -126,7 +123,7 @@ def _split_passage(passage: list[Block], room: int) -> list[Part]:
 
 
 def _split_block(block: Block, lead: str, room: int) -> Iterator[Part]:
-    room = max(room - len(lead) - len(block.header) - 20, _LIST_CHARS // 2)
+    room = max(room - len(lead) - len(block.header) - 20, _MIN_PIECE_CHARS)
     groups = _pack([piece for part in block.parts for piece in _cut_to_fit(part, room)], room)
     for number, group in enumerate(groups, 1):
         count = f"(part {number} of {len(groups)}) " if len(groups) > 1 else ""

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from lore.instructions.flatten_blocks import Part
-from lore.instructions.group_blocks import MAX_CHARS, TEXT_PER_HEADING
+from lore.instructions.group_blocks import MAX_CHARS
 
+_TEXT_PER_HEADING = 30  # how many times longer than its shared headings a fact may grow
 _SHORT_HEADINGS_CHARS = 20  # these cost little, so sections under them stay apart
 
 
@@ -41,7 +42,7 @@ def _may_join(run: list[Section], section: Section) -> bool:
     shared_chars = len(headings_text(joined.headings))
     if shared_chars <= _SHORT_HEADINGS_CHARS:
         return False
-    return len(joined.body.text) <= min(TEXT_PER_HEADING * shared_chars, MAX_CHARS - shared_chars)
+    return len(joined.body.text) <= min(_TEXT_PER_HEADING * shared_chars, MAX_CHARS - shared_chars)
 
 
 def _joined(run: list[Section]) -> Section:

@@ -176,7 +176,7 @@ class _Reader:
         if lead:
             self._push(_Heading(self._headings[-1].level if self._headings else level - 1, lead))
         is_title = level == 1 and not self._has_had_heading
-        if _MERE_LABEL.fullmatch(part.text) or (is_title and self._is_only_a_name(part.text)):
+        if is_title and self._is_only_a_name(part.text):
             part = part._replace(text="")
         self._push(_Heading(level, part))
         self._has_had_heading = True
@@ -196,8 +196,9 @@ class _Reader:
         if not self._blocks or self._blocks[-1].kind != "paragraph":
             return None
         paragraph = self._blocks[-1].parts[0]
-        is_below_title = bool(self._headings) and self._headings[-1].level > 1
-        if is_below_title and len(self._blocks) == 1 and len(paragraph.text) <= _MAX_INTRO_CHARS:
+        # Below the title of an AGENTS.md stands what the project is, but below that of a rule, what the rule is for.
+        may_limit = bool(self._headings) and (self._headings[-1].level > 1 or self._kind.endswith("-rule"))
+        if may_limit and len(self._blocks) == 1 and len(paragraph.text) <= _MAX_INTRO_CHARS:
             return self._blocks.pop().parts[0]
         lead = last_sentence(paragraph.text)
         if not ends_in_colon(lead) or len(lead) > _MAX_HEADING_CHARS:
@@ -229,8 +230,8 @@ class _Reader:
 
     def _governing_headings(self) -> tuple[str, ...]:
         texts = [self._limits.occasion, *(heading.part.text for heading in self._headings)]
-        titles = [excerpt(text.rstrip(":：. "), _MAX_HEADING_CHARS) for text in texts if text.strip(":：. ")]
-        while sum(map(len, titles)) > _MAX_HEADINGS_CHARS:
+        titles = [excerpt(text.rstrip(":：.。 "), _MAX_HEADING_CHARS) for text in texts if text.strip(":：.。 ")]
+        while titles and (_MERE_LABEL.fullmatch(titles[0]) or sum(map(len, titles)) > _MAX_HEADINGS_CHARS):
             del titles[0]
         return tuple(dict.fromkeys(titles))
 

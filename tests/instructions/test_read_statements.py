@@ -115,5 +115,6 @@ def test_globs_and_folders_become_paths(name, header, paths):
 def test_a_rule_keeps_its_occasion_and_is_never_widened():
     name = ".cursor/rules/a.mdc"
     assert texts("---\ndescription: When releasing\nglobs:\n---\n- Push", name) == ["When releasing: Push"]
+    assert texts("# DB\nOnly for tests.\n## Setup\n- Drop it", name) == ["DB > Only for tests > Setup: Drop it"]
     assert texts("---\nglobs: ../other/**\n---\n- Push", name) == []
     assert texts("---\nglobs: " + "{a,b}" * 100 + "\n---\n- Push", name) == []
