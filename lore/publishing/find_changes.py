@@ -1,0 +1,185 @@
+"""Telling what someone did to a published or imported fact's line and guards, from a branch that never had them."""
+
+import re
+from collections.abc import Callable, Iterator
+from difflib import SequenceMatcher
+from functools import cached_property
+from typing import NamedTuple
+
+from lore.base.text import short_id
+from lore.core.model.facts import StoredFact
+from lore.core.model.ops import MAX_FACT_CHARS, Guard
+from lore.instructions.compare_texts import likeness
+from lore.instructions.file_limits import MAIN_FILES
+from lore.publishing import rules_file
+from lore.publishing.exact_file import ExactFile
+from lore.publishing.fact_line import Wording
+from lore.publishing.git_history import Commit, FileChange, GitHistory
+from lore.publishing.project_facts import ProjectFacts, guard_mark
+from lore.publishing.shared_files import Line, Placement, SharedFiles, lines_of
+
+_MIN_LIKENESS = 0.5
+_MIN_LIKENESS_WITHOUT_HISTORY = 0.6
+_MIN_WORDS_FOUND = 0.7  # of a fact's, in a version of a file that is worth parsing
+
+
+class LineChange(NamedTuple):
+    """A fact's line that was reworded, or with no `successor` removed."""
+
+    successor: Wording | None
+    file: str
+    number: int  # of the successor's line, or 0
+    why: str
+    commit: Commit
+    was_published: bool
+
+
+class ChangeFinder:
+    """Compares a project's facts with one checkout. Git is asked only about what is missing from its files."""
+
+    def __init__(self, shared: SharedFiles, git: GitHistory, project: ProjectFacts) -> None:
+        self._shared = shared
+        self._git = git
+        self._project = project
+        self._said = {line.wording for line in shared.lines}
+        self._parsed: dict[tuple[str, bytes | None], list[Line]] = {}
+
+    def change_of_line(self, fact: StoredFact) -> LineChange | None:
+        """Return what happened to a fact's line, if the files had it and now lack it."""
+        was = self._project.last_seen_wording(fact)
+        if not was or Wording.of_value(fact.value) in self._said or was in self._said:
+            return None
+        change = self._last_removal(was)
+        if not change:
+            return self._rewritten_without_history(was)
+        before = self._lines_in(change.before)
+        was_published = any(line.is_published for line in before if line.wording == was)
+        successor = self._successor(was, before, change.before.name)
+        if not successor:
+            why = f"Its line was removed from {change.before.name} in {change.commit}."
+            return LineChange(None, change.before.name, 0, why, change.commit, was_published)
+        why = f"Its line in {successor.file} was changed in {change.commit}."
+        return LineChange(successor.wording, successor.file, successor.number, why, change.commit, was_published)
+
+    def missing_copies(self, fact: StoredFact, holders: set[str]) -> Iterator[tuple[str, int, str]]:
+        """Yield each file whose published copy of a fact was reworded, while those in `holders` still say it."""
+        wording = Wording.of_value(fact.value)
+        for line in self._unclaimed:
+            is_alike = likeness(wording.text, line.wording.text) >= _MIN_LIKENESS and line.wording.paths == wording.paths
+            if line.is_published and line.file not in holders and is_alike and self._once_said(line.file, wording):
+                others = ", ".join(sorted(holders))
+                yield line.file, line.number, f"It words the fact {short_id(fact.item.key)} otherwise than {others}."
+
+    def dropped_guards(self, fact: StoredFact, listed: tuple[Guard, ...]) -> tuple[list[Guard], Commit]:
+        """Return the fact's guards that someone took out of the rules file, which now has `listed` for it."""
+        was = self._project.last_seen_wording(fact)
+        once_listed = self._project.notes.guards.get(fact.item.key, [])
+        missing = [guard for guard in fact.value.guards if guard not in listed and guard_mark(guard) in once_listed]
+        dropped = []
+        commit = Commit()
+        if not was or self._shared.rule_problems:
+            return dropped, commit
+        for guard in missing:
+            change = _latest(self._changes, lambda file, guard=guard: _lists(file, was, guard))
+            if change:
+                dropped.append(guard)
+                commit = change.commit
+        return dropped, commit
+
+    @cached_property
+    def _changes(self) -> list[FileChange]:
+        names = {*self._shared.files, *self._project.known_files(), *MAIN_FILES, rules_file.NAME}
+        return self._git.changes([f":(literal){name}" for name in sorted(names)])
+
+    @cached_property
+    def _unclaimed(self) -> list[Line]:
+        """The lines that are no fact's."""
+        lines = [line for line in self._shared.lines if line.wording not in self._project.by_wording]
+        return [line for line in lines if 0 < len(line.wording.text) <= MAX_FACT_CHARS]
+
+    def _lines_in(self, file: ExactFile) -> list[Line]:
+        key = file.name, file.original
+        if key not in self._parsed:
+            self._parsed[key] = lines_of(file, self._shared.placements.get(file.name, Placement(file.name)))
+        return self._parsed[key]
+
+    def _says(self, file: ExactFile, wording: Wording) -> bool:
+        if file.name == rules_file.NAME:
+            return False
+        words = re.findall(r"[A-Za-z0-9]+", wording.text)
+        text = file.text
+        if sum(word in text for word in words) < _MIN_WORDS_FOUND * len(words):
+            return False
+        return any(line.wording == wording for line in self._lines_in(file))
+
+    def _last_removal(self, wording: Wording) -> FileChange | None:
+        return _latest(self._changes, lambda file: self._says(file, wording))
+
+    def _once_said(self, name: str, wording: Wording) -> bool:
+        return any(change.before.name == name and self._says(change.before, wording) for change in self._changes)
+
+    def _successor(self, was: Wording, before: list[Line], name: str) -> Line | None:
+        """Return the line that took a wording's place: a new one that is like it, or the one that stands where it did."""
+        known = {line.wording for line in before}
+        new_lines = [line for line in self._unclaimed if line.wording not in known]
+        moved = [line for line in new_lines if line.wording.text == was.text]
+        if moved:
+            return moved[0]
+        now = [line for line in self._shared.lines if line.file == name]
+        gone = known - self._said
+        in_its_place = _in_place_of(was, before, now)
+        candidates = []
+        for line in new_lines:
+            score = likeness(was.text, line.wording.text)
+            is_anothers = any(likeness(other.text, line.wording.text) > score for other in gone)
+            if line.file == name and score >= _MIN_LIKENESS and not is_anothers:
+                candidates.append((score, line))
+        if candidates:
+            return max(candidates)[1]
+        return in_its_place if in_its_place in new_lines else None
+
+    def _rewritten_without_history(self, was: Wording) -> LineChange | None:
+        """Find a published line that is new on this machine and much like the old one.
+
+        An edit before the first commit, an amended or squashed commit and a shallow clone leave no other trace.
+        """
+        seen = set(self._project.notes.lines)
+        if was.mark not in seen:
+            return None
+        for line in self._unclaimed:
+            is_new = line.wording.mark not in seen or self._project.notes.successors.get(was.mark) == line.wording.mark
+            is_alike = likeness(was.text, line.wording.text) >= _MIN_LIKENESS_WITHOUT_HISTORY
+            if line.is_published and is_new and is_alike and line.wording.paths == was.paths:
+                self._project.notes.successors[was.mark] = line.wording.mark
+                commit = self._git.blame(line.file).get(line.number, Commit())
+                why = f"{line.file} lacks its line, and has this one from {commit}."
+                return LineChange(line.wording, line.file, line.number, why, commit, was_published=True)
+        return None
+
+
+def _latest(changes: list[FileChange], has_it: Callable[[ExactFile], bool]) -> FileChange | None:
+    """Return the latest change that took something out. A merge counts only if no commit that it merges did."""
+    first_merge = None
+    for change in changes:
+        if has_it(change.before) and not has_it(change.after):
+            if not change.commit.is_merge:
+                return change
+            first_merge = first_merge or change
+    return first_merge
+
+
+def _lists(file: ExactFile, wording: Wording, guard: Guard) -> bool:
+    if file.name != rules_file.NAME:
+        return False
+    return any(rule.wording == wording and guard in rule.guards for rule in rules_file.read_rules(file)[0])
+
+
+def _in_place_of(was: Wording, before: list[Line], now: list[Line]) -> Line | None:
+    """Return the one published line that stands where the one with this wording alone stood."""
+    old = [line.wording for line in before if line.is_published]
+    new = [line for line in now if line.is_published]
+    matcher = SequenceMatcher(None, old, [line.wording for line in new], autojunk=False)
+    for action, start, end, new_start, new_end in matcher.get_opcodes():
+        if action == "replace" and old[start:end] == [was] and new_end - new_start == 1:
+            return new[new_start]
+    return None
