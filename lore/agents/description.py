@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
     from lore.agents.agent_setup import AgentSetup
     from lore.agents.injected_context import ContextReader
+    from lore.agents.settings_reader import SettingsReader
     from lore.agents.transcript_reader import TranscriptReader
 else:
 
@@ -153,6 +154,33 @@ class HookSupport(_Fields):
         return own_name
 
 
+class InstructionSupport(_Fields):
+    """Which instruction files an agent loads by itself. Declare only what is sure: lore leaves their facts out."""
+
+    # The files of one folder, as alternatives: the first of which any file exists is loaded.
+    names: tuple[tuple[str, ...], ...]
+    chooses_in_each_folder: bool = False  # or else one alternative counts for all folders
+    # The person's own file, as alternatives. `AgentFolder.child` names a file too.
+    user_files: tuple[AgentFolder, ...] = ()
+    # It reads from the checkout's top down to the working folder, or with this from the root of the file system.
+    reads_above_checkout: bool = False
+    max_bytes: int | None = None  # of all the project's files together. The rest is cut off.
+    include_depth: int = 0  # how far it follows `@path`
+    includes_from_checkout: bool = False  # or else a project's file includes only what is in the working folder
+    rules_folder: str = ""  # in each folder: it holds Markdown files, of which those with `paths` load on demand
+    user_rules_folder: AgentFolder | None = None
+    nested_file_tools: tuple[str, ...] = ()  # these read a file, and so load the files of the folders on its way
+    # The kinds of start at which it reads the files afresh. At any other, it may keep an earlier copy.
+    reads_at: tuple[str, ...] = ("startup",)
+    reads_at_each_prompt: bool = False
+    subagent_types: tuple[str, ...] | None = None  # those that get the files, if not all do
+    # Returns this declaration as the agent's settings change it. It raises UnsureWhatLoads if lore cannot tell.
+    apply_settings: Callable[[InstructionSupport, SettingsReader], InstructionSupport] | None = None
+
+    def changed(self, **fields: Any) -> InstructionSupport:
+        return InstructionSupport(**{**vars(self), **fields})
+
+
 class McpSupport(_Fields):
     """Where an agent starts lore's MCP server, and how it tells that server of folders. The default: not known."""
 
@@ -194,6 +222,7 @@ class Agent(_Fields):
     skill_folders: tuple[AgentFolder, ...] = ()
     transcripts: TranscriptSupport | None = None
     hooks: HookSupport | None = None
+    instructions: InstructionSupport | None = None
     mcp: McpSupport = McpSupport()
     load_setup: Callable[[], type[AgentSetup]] | None = None
 

@@ -6,6 +6,7 @@ from lore.agents.description import (
     Agent,
     AgentFolder,
     HookSupport,
+    InstructionSupport,
     McpSupport,
     ShellMarkers,
     Tool,
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 
     from lore.agents.agent_setup import AgentSetup
     from lore.agents.injected_context import ContextReader
+    from lore.agents.settings_reader import SettingsReader
     from lore.agents.transcript_reader import TranscriptReader
 
 
@@ -45,6 +47,12 @@ def _load_context_reader() -> ContextReader:
 
 def _is_attended(env: Mapping[str, str], event: Mapping[str, Any]) -> bool:
     return env.get("CLAUDE_CODE_SESSION_ATTENDED") == "1"
+
+
+def _apply_instruction_settings(support: InstructionSupport, reader: SettingsReader) -> InstructionSupport:
+    from lore.agents.claude import instruction_settings
+
+    return instruction_settings.apply(support, reader)
 
 
 def _has_passed(event: Mapping[str, Any]) -> bool:
@@ -89,6 +97,18 @@ TRANSCRIPTS = TranscriptSupport(
     load_reader=_load_reader,
     resume_command="claude --resume {}",
 )
+_INSTRUCTIONS = InstructionSupport(
+    names=(("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md"), ("AGENTS.md", ".claude/AGENTS.md")),
+    user_files=(HOME.child("CLAUDE.md"),),
+    reads_above_checkout=True,
+    include_depth=4,
+    rules_folder=".claude/rules",
+    user_rules_folder=HOME.child("rules"),
+    nested_file_tools=("Read",),
+    reads_at=("startup", "resume", "fork", "clear", "compact"),
+    subagent_types=("general-purpose",),  # Explore and Plan get none, and any other may have that turned off
+    apply_settings=_apply_instruction_settings,
+)
 
 CLAUDE = Agent(
     name="claude",
@@ -106,6 +126,7 @@ CLAUDE = Agent(
         is_attended=_is_attended,
         load_context_reader=_load_context_reader,
     ),
+    instructions=_INSTRUCTIONS,
     mcp=McpSupport(starts_in_conversation_folder=True),
     load_setup=_load_setup,
 )

@@ -6,6 +6,7 @@ from lore.agents.description import (
     Agent,
     AgentFolder,
     HookSupport,
+    InstructionSupport,
     McpSupport,
     ShellMarkers,
     Tool,
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 
     from lore.agents.agent_setup import AgentSetup
     from lore.agents.injected_context import ContextReader
+    from lore.agents.settings_reader import SettingsReader
     from lore.agents.transcript_reader import TranscriptReader
 
 _MAX_FIRST_LINE = 4 << 20
@@ -59,6 +61,12 @@ def _is_attended(env: Mapping[str, str], event: Mapping[str, Any]) -> bool:
         return False
 
 
+def _apply_instruction_settings(support: InstructionSupport, reader: SettingsReader) -> InstructionSupport:
+    from lore.agents.codex import instruction_settings
+
+    return instruction_settings.apply(support, reader)
+
+
 def _has_passed(event: Mapping[str, Any]) -> bool:
     from lore.agents.codex import exit_status
 
@@ -83,6 +91,14 @@ TRANSCRIPTS = TranscriptSupport(
     resume_command="codex resume {}",
     archive_folder="archived_sessions",
     unarchive_command="codex unarchive {}",
+)
+_INSTRUCTIONS = InstructionSupport(
+    names=(("AGENTS.override.md",), ("AGENTS.md",)),
+    chooses_in_each_folder=True,
+    user_files=(HOME.child("AGENTS.override.md"), HOME.child("AGENTS.md")),
+    max_bytes=32 << 10,
+    reads_at=("startup", "resume", "fork", "clear"),
+    apply_settings=_apply_instruction_settings,
 )
 
 CODEX = Agent(
@@ -109,6 +125,7 @@ CODEX = Agent(
         is_attended=_is_attended,
         load_context_reader=_load_context_reader,
     ),
+    instructions=_INSTRUCTIONS,
     mcp=McpSupport(starts_in_conversation_folder=True, gives_roots=False),
     load_setup=_load_setup,
 )

@@ -7,6 +7,7 @@ from lore.agents.description import (
     Agent,
     AgentFolder,
     HookSupport,
+    InstructionSupport,
     McpSupport,
     ShellMarkers,
     Tool,
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 
     from lore.agents.agent_setup import AgentSetup
     from lore.agents.injected_context import ContextReader
+    from lore.agents.settings_reader import SettingsReader
     from lore.agents.transcript_reader import TranscriptReader
 
 
@@ -40,6 +42,12 @@ def _load_context_reader() -> ContextReader:
     from lore.agents.gemini.injected_context import GeminiContextReader
 
     return GeminiContextReader()
+
+
+def _apply_instruction_settings(support: InstructionSupport, reader: SettingsReader) -> InstructionSupport:
+    from lore.agents.gemini import instruction_settings
+
+    return instruction_settings.apply(support, reader)
 
 
 def _has_passed(event: Mapping[str, Any]) -> bool:
@@ -83,6 +91,15 @@ TRANSCRIPTS = TranscriptSupport(
 # Only its hooks have these.
 PROJECT_VARIABLE = "GEMINI_PROJECT_DIR"
 SESSION_VARIABLE = "GEMINI_SESSION_ID"
+# It loads nested files too, but only once for a conversation and all its subagents, so lore does not count on those.
+_INSTRUCTIONS = InstructionSupport(
+    names=(("GEMINI.md",),),
+    user_files=(HOME.child("GEMINI.md"),),
+    include_depth=5,
+    includes_from_checkout=True,
+    reads_at=("startup", "resume"),
+    apply_settings=_apply_instruction_settings,
+)
 
 GEMINI = Agent(
     name="gemini",
@@ -104,6 +121,7 @@ GEMINI = Agent(
         tool_calls=_TOOL_CALLS,
         load_context_reader=_load_context_reader,
     ),
+    instructions=_INSTRUCTIONS,
     mcp=McpSupport(starts_in_conversation_folder=True),
     load_setup=_load_setup,
 )

@@ -7,6 +7,7 @@ from lore.agents.description import (
     Agent,
     AgentFolder,
     HookSupport,
+    InstructionSupport,
     McpSupport,
     ShellMarkers,
     Tool,
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from lore.agents.agent_setup import AgentSetup
+    from lore.agents.settings_reader import SettingsReader
     from lore.agents.transcript_reader import TranscriptReader
 
 
@@ -34,6 +36,12 @@ def _load_reader() -> type[TranscriptReader]:
     from lore.agents.opencode.transcript import OpenCodeReader
 
     return OpenCodeReader
+
+
+def _apply_instruction_settings(support: InstructionSupport, reader: SettingsReader) -> InstructionSupport:
+    from lore.agents.opencode import instruction_settings
+
+    return instruction_settings.apply(support, reader)
 
 
 def _has_passed(event: Mapping[str, Any]) -> bool:
@@ -70,6 +78,13 @@ TRANSCRIPTS = TranscriptSupport(
     load_reader=_load_reader,
     resume_command="opencode --session {}",
 )
+_INSTRUCTIONS = InstructionSupport(
+    names=(("AGENTS.md",), ("CLAUDE.md",), ("CONTEXT.md",)),
+    user_files=(HOME.child("AGENTS.md"), AgentFolder(default=".claude", subfolder="CLAUDE.md")),
+    nested_file_tools=("read",),
+    reads_at_each_prompt=True,
+    apply_settings=_apply_instruction_settings,
+)
 
 OPENCODE = Agent(
     name="opencode",
@@ -82,6 +97,7 @@ OPENCODE = Agent(
     hooks=HookSupport(
         delivery=IN_SYSTEM_PROMPT, names_transcript=False, settings_file=HOOKS_FILE, tool_calls=_TOOL_CALLS
     ),
+    instructions=_INSTRUCTIONS,
     mcp=McpSupport(starts_in_conversation_folder=True),
     load_setup=_load_setup,
 )

@@ -1,0 +1,17 @@
+"""Finding the `@path` includes that every agent which has includes follows."""
+
+import re
+
+from markdown_it import MarkdownIt
+
+_INCLUDE = re.compile(r"(?:^|\s)@([\w./~-]+)(?=\s|$)")
+
+
+def sure_includes(text: str) -> list[str]:
+    """Return each path that stands between spaces in plain text: not in code, HTML, brackets or before a full stop."""
+    paths = []
+    for token in MarkdownIt("commonmark").parse(text):
+        for child in token.children or ():
+            if child.type == "text":
+                paths += [path for path in _INCLUDE.findall(child.content) if path in token.content]
+    return list(dict.fromkeys(paths))
