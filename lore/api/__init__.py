@@ -24,7 +24,7 @@ from lore.beliefs.belief_shapes import Edge, Neighbour
 from lore.errors import LoreError
 from lore.history.search.session_shapes import Entry
 from lore.memory.fact_shapes import Written
-from lore.review.queue_shapes import EvidenceCheck, Quote, RelatedFact, Repetition
+from lore.review.queue_shapes import EvidenceCheck, Quote, RelatedFact, RelatedLine, Repetition
 
 __all__ = [
     "Belief",
@@ -48,6 +48,7 @@ __all__ = [
     "Quote",
     "Recall",
     "RelatedFact",
+    "RelatedLine",
     "Repetition",
     "Replay",
     "ReplayExample",

@@ -10,7 +10,7 @@ from msgspec import Struct, field
 
 from lore.beliefs.belief_shapes import Edge
 from lore.history.search.session_shapes import Entry
-from lore.review.queue_shapes import EvidenceCheck, RelatedFact, Repetition
+from lore.review.queue_shapes import EvidenceCheck, RelatedFact, RelatedLine, Repetition
 
 
 class Guard(Struct, frozen=True, forbid_unknown_fields=True):
@@ -126,6 +126,7 @@ class Proposal(Struct, frozen=True):
     choice_paths: tuple[tuple[str, ...], ...] = ()
     choice_guards: tuple[tuple[Guard, ...], ...] = ()
     replays: list[Replay] | None = None
+    file_lines: list[RelatedLine] | None = None
 
 
 class Hit(Struct, frozen=True):

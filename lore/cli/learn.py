@@ -19,7 +19,7 @@ from lore.history.search.hit_shapes import conversation_json
 from lore.history.search.render_hits import local_time
 from lore.history.search.search_index import SearchFilters
 from lore.learning import learning_status, render_runs, review_now, run_shapes
-from lore.learning.dream import audit_facts, run_dream
+from lore.learning.dream import audit_facts, audit_lines, run_dream
 
 _review_options = combine_options(
     click.option("--dry-run", is_flag=True, help="Show the scrubbed digest that a model would get, and do nothing."),
@@ -170,9 +170,11 @@ def dream(ctx: Context, dry_run: bool) -> CommandOutput:
 @click.option("--dry-run", is_flag=True, help="Only list them.")
 @prints_output
 def audit(ctx: Context, dry_run: bool) -> CommandOutput:
-    """Flag facts that name a file or a script which is gone.
+    """Flag facts that name a file or a script which is gone, and check the instruction files.
 
-    Each gets a proposal to remove it, which you decide on. Beliefs that name a deleted file are marked stale.
+    Each fact gets a proposal to remove it, which you decide on. Beliefs that name a deleted file are marked stale.
+    In AGENTS.md and its kin it reports lines that name what is gone, contradict each other or a fact, or that you
+    had to say all the same. It changes no file.
     """
     report = audit_facts.audit(ctx, dry_run=dry_run)
     flagged = []
@@ -188,5 +190,12 @@ def audit(ctx: Context, dry_run: bool) -> CommandOutput:
     closing = f"Checked {pluralize(report.checked, 'fact')}; {len(flagged):,} flagged."
     if any(proposal for _, proposal in report.flags):
         closing += " Nothing was removed; see `lore pending`."
-    shape = {"checked": report.checked, "flagged": flagged, "beliefs": stale}
-    return CommandOutput(shape, [*render_runs.note_lines(notes), closing])
+    shape = {
+        "checked": report.checked,
+        "flagged": flagged,
+        "beliefs": stale,
+        "files": report.lines.files,
+        "lines": report.lines.findings,
+    }
+    lines = [*render_runs.note_lines(notes), closing, *audit_lines.report_lines(report.lines)]
+    return CommandOutput(shape, lines, report.lines.unread)

@@ -11,6 +11,7 @@ from lore.core.store import beliefs_query
 from lore.core.write import keep_erased_out
 from lore.learning import propose_facts
 from lore.learning.learning_run import LearningRun
+from lore.review.project_lines import ProjectLines
 
 
 class ForgottenLearning(NamedTuple):
@@ -33,6 +34,6 @@ def forget(ctx: Context, conversations: Collection[tuple[str, str]]) -> Forgotte
         # A card that was proposed with one of these quotes may have others.
         learning_run = LearningRun(ctx.store.writer(), Actor("job", "review"), ctx.settings.caps)
         for scope in scopes:
-            propose_facts.propose_best(learning_run, scope)
+            propose_facts.propose_best(learning_run, scope, ProjectLines(ctx))
         keep_erased_out.sweep(journal)
     return ForgottenLearning(erased_beliefs)

@@ -1,5 +1,6 @@
 """Which models a role has, what they may be shown, and what is left of the day's budget."""
 
+import os
 import time
 from collections.abc import Callable, Collection
 from functools import cached_property
@@ -9,7 +10,7 @@ from lore.base.model_names import ModelName
 from lore.base.text import pluralize
 from lore.core.context import Context
 from lore.core.model.confidence_and_decay import StoredBelief
-from lore.core.model.conversations import Thread
+from lore.core.model.conversations import Thread, is_under
 from lore.core.scope import Scope
 from lore.core.store import beliefs_query, checkouts, learning_progress
 from lore.errors import BudgetSpent
@@ -96,6 +97,11 @@ class ModelRole:
             is_private = self._policy.excludes(thread) or self._touches_excluded_path(thread)
             self._is_private_cache[thread] = is_private
         return self._is_private_cache[thread]
+
+    def is_excluded_file(self, path: str) -> bool:
+        """Return whether a file, or what it links to, is in a folder that is excluded from review."""
+        spellings = [path, os.path.realpath(path)]
+        return any(is_under(spelling, folder) for spelling in spellings for folder in self._policy.excluded_paths)
 
     def may_see(self, model: ModelName, scope: str, sources: Sources) -> bool:
         """Return whether a model may see what is kept in a scope and came from these conversations."""

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from lore.base.language import compare_statements
 from lore.base.text import comparison_key, short_id
 from lore.core.model import facts
-from lore.core.model.beliefs import BeliefDraft
+from lore.core.model.beliefs import BeliefDraft, belief_item
 from lore.core.model.confidence_and_decay import StoredBelief
 from lore.core.model.facts import StoredFact
 from lore.core.model.ops import Cite
 from lore.core.scope import USER
-from lore.core.store import beliefs_query, facts_query
+from lore.core.store import beliefs_in_force, beliefs_query, facts_query
 from lore.core.write import write_beliefs
 from lore.core.write.changes import Change
 from lore.learning import propose_facts
@@ -60,6 +60,25 @@ def keep_repeat_of_fact(run: LearningRun, scope: str, fact: StoredFact, evidence
     held = write_beliefs.hold_as_fact(run.journal, scope, claim, evidence, fact, run.by)
     if held.new_evidence:
         run.note("reinforced", fact.text, f"You said the fact {short_id(fact.item.key)} again.", held.belief.key)
+
+
+def keep_repeat_of_line(run: LearningRun, scope: str, text: str, place: str, evidence: Sequence[Cite]) -> None:
+    """Keep the quotes in which the person said a line of an instruction file, for the audit.
+
+    The words are the file's, so their belief is put away at once: it is never proposed or recalled as the person's.
+    """
+    fact = run.fact_covering(scope, text)
+    if fact and fact.item.scope != USER:
+        keep_repeat_of_fact(run, scope, fact, evidence)
+        return
+    claim = BeliefDraft(text, "rule").to_claim(stated=True, lasting=True)
+    known = beliefs_in_force.get_after_merges(run.db, belief_item(scope, claim).key)
+    if known and known.status != "active":
+        if write_beliefs.add_evidence(run.journal, known, evidence):
+            run.note("reinforced", text, f"{place} says so already.", known.key)
+        return
+    held = write_beliefs.hold(run.journal, scope, claim, evidence, run.by)
+    run.retire_as_line(held.belief, place)
 
 
 def is_made_from(belief: StoredBelief, quote: str) -> bool:

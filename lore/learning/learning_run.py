@@ -161,6 +161,10 @@ class LearningRun:
         key = fact.item.key
         self.retire(belief, "promoted", f"It is the fact {short_id(key)} already.", key)
 
+    def retire_as_line(self, belief: StoredBelief, place: str) -> None:
+        """Put away what an instruction file says. If it is said again once the line is gone, it is active again."""
+        self.retire(belief, "superseded", f"{place} says so already.")
+
     def link(self, belief: StoredBelief, relation: str, target: str) -> None:
         edge = (belief.key, relation, target)
         is_new = write_beliefs.set_link(self.journal, belief.scope, edge, self.by)

@@ -1,5 +1,7 @@
 """Proposes the few beliefs that are worth a person's review as facts, and keeps the best of them in the queue."""
 
+import sqlite3
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -20,6 +22,7 @@ from lore.core.write.changes import Change
 from lore.learning import card_rules, withdraw_old_cards
 from lore.learning.by_rules.stated_rules import gives_orders
 from lore.learning.learning_run import LearningRun
+from lore.review.project_lines import ProjectLines
 
 MAX_WAITING_CARDS = 25  # learned cards in one scope. The rest stay beliefs until there is room.
 MAX_INFERRED_AT_ONCE = 3
@@ -41,7 +44,14 @@ def _contender(run: LearningRun, belief: StoredBelief, *, is_waiting: bool) -> _
     return _Contender(belief, _fact_to_replace(run, belief), is_waiting, is_insisted_on)
 
 
-def propose_best(run: LearningRun, scope: str) -> None:
+def read_files_ahead(db: sqlite3.Connection, scopes: Iterable[str], project_lines: ProjectLines) -> None:
+    """Read the instruction files that `propose_best` will ask for, so that no transaction has to wait for that."""
+    for scope in scopes:
+        if beliefs_query.worth_proposing(db, scope, 1):
+            project_lines.of_scope(scope)
+
+
+def propose_best(run: LearningRun, scope: str, project_lines: ProjectLines) -> None:
     """Propose the best beliefs of a scope, and withdraw the cards that they displace."""
     withdraw_old_cards.withdraw(run, scope)
     worthy = beliefs_query.worth_proposing(run.db, scope, _MAX_LOOKED_AT)
@@ -49,7 +59,7 @@ def propose_best(run: LearningRun, scope: str) -> None:
     if not worthy and len(with_cards) <= MAX_WAITING_CARDS:
         return
     contenders = [_contender(run, belief, is_waiting=True) for belief in with_cards]
-    contenders += _newcomers(run, scope, worthy)
+    contenders += _newcomers(run, scope, _not_in_files(run, scope, worthy, project_lines))
     sayings = belief_quotes.of_beliefs(run.db, [contender.belief.key for contender in contenders])
     contenders.sort(key=lambda contender: _rank(contender, sayings.get(contender.belief.key, [])), reverse=True)
     for contender in contenders[MAX_WAITING_CARDS:]:
@@ -77,6 +87,23 @@ def _waiting_texts(run: LearningRun, scope: str) -> list[str]:
             proposals = facts_query.open_proposals(run.db, group, run.now)
             texts += [proposal.value.text for _, proposal in proposals if proposal.value]
     return texts
+
+
+def _not_in_files(
+    run: LearningRun, scope: str, beliefs: list[StoredBelief], project_lines: ProjectLines
+) -> list[StoredBelief]:
+    """Retire the beliefs that an instruction file says already, and return the others.
+
+    One that repeats or corrects a fact is about that fact, whatever the files say.
+    """
+    others = []
+    for belief in beliefs:
+        line = project_lines.of_scope(scope).line_saying(belief.text, card_rules.of_belief(run.db, belief).paths)
+        if line and not run.fact_covering(scope, belief.text) and not run.fact_corrected_by(belief):
+            run.retire_as_line(belief, line.place)
+        else:
+            others.append(belief)
+    return others
 
 
 def _newcomers(run: LearningRun, scope: str, worthy: list[StoredBelief]) -> list[_Contender]:

@@ -18,6 +18,7 @@ from lore.history import excluded_projects, what_models_may_see
 from lore.learning import propose_facts, withdraw_rewound_cards
 from lore.learning.conversation_part import BeliefFinding
 from lore.learning.learning_run import LearningRun
+from lore.review.project_lines import ProjectLines
 
 
 class ReviewContext:
@@ -30,6 +31,7 @@ class ReviewContext:
         self.ctx = ctx
         self.heeds_dates = heeds_dates
         self.role = what_models_may_see.ModelRole(ctx, "deriver")
+        self.project_lines = ProjectLines(ctx)
         self.runs: list[LoggedRun] = []
         self._current_projects: dict[tuple[str, str], str] = {}  # by the indexed project and its folder
 
@@ -63,12 +65,15 @@ class ReviewContext:
 
     def update_queue(self) -> None:
         """Update the queue. It comes after the reading, so that what a later prompt corrects is never proposed."""
-        if not learning_progress.scopes_to_weigh(self.ctx.store.db()):
+        db = self.ctx.store.db()
+        scopes = learning_progress.scopes_to_weigh(db)
+        if not scopes:
             return
+        propose_facts.read_files_ahead(db, scopes, self.project_lines)
         with self.recording() as run:
             for scope in learning_progress.scopes_to_weigh(run.db):
                 withdraw_rewound_cards.withdraw(self.ctx, run, scope)
-                propose_facts.propose_best(run, scope)
+                propose_facts.propose_best(run, scope, self.project_lines)
             learning_progress.set_scopes_to_weigh(run.db, [])
 
     def project_of(self, thread: Thread) -> str:

@@ -83,6 +83,8 @@ def _description(card: ReviewCard) -> str:
         related = card.related[0]
         command = render_evidence.replace_command(card, related)
         parts.append(f'It {related.relation} "{excerpt(related.fact.text)}" ({command})')
+    if card.file_lines:
+        parts.append(f"It {render_evidence.line_match_text(card.file_lines[0], 60)}")
     if card.check:
         parts.append(f"Its quote: {render_evidence.quote_check_text(card.check)}")
     if entry.sayings:

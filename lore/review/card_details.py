@@ -15,8 +15,9 @@ from lore.core.model.queue_entry import UserQuote
 from lore.core.store import belief_quotes
 from lore.errors import Damaged
 from lore.history.search import search_index
-from lore.review import check_quote, guard_replays, related_facts
+from lore.review import check_quote, guard_replays, related_facts, related_lines
 from lore.review.check_quote import QuoteCheck
+from lore.review.compare_with_lines import LineMatch
 from lore.review.guard_replays import Replays
 from lore.review.related_facts import RelatedFactMatch
 from lore.review.review_queue import QueueItem
@@ -35,6 +36,7 @@ class ReviewCard(Struct, frozen=True):
     related: Sequence[RelatedFactMatch] | None = None  # None if they were not looked for
     check: QuoteCheck | None = None  # None if there is no quote to check, or it was not looked for
     replays: Replays | None = None  # of the guards that it would switch on. None if they were not replayed.
+    file_lines: Sequence[LineMatch] | None = None  # of the instruction files. None if they were not looked for.
 
     @property
     def replaceable(self) -> Sequence[RelatedFactMatch]:
@@ -67,13 +69,15 @@ def list_cards(ctx: Context, queue: Sequence[QueueItem]) -> list[ReviewCard]:
 
 def _full_cards(ctx: Context, queue: Sequence[QueueItem]) -> list[ReviewCard]:
     finder = related_facts.RelatedFactFinder(ctx)
+    line_finder = related_lines.RelatedLineFinder(ctx)
     checks = _check_quotes(ctx, queue)
     replays = guard_replays.of_entries(ctx, [item.entry for item in queue])
     cards = []
     for item in queue:
         related = finder.related_to(item.entry, item.space)[:MAX_RELATED]
         card = replace(_card_with_quotes(ctx, item), related=related, check=checks.get(item.entry.id))
-        cards.append(replace(card, replays=replays.get(item.entry.id)))
+        file_lines = line_finder.related_to(item.entry)[:MAX_RELATED]
+        cards.append(replace(card, replays=replays.get(item.entry.id), file_lines=file_lines))
     return cards
 
 

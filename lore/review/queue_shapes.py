@@ -14,6 +14,7 @@ from lore.memory import fact_shapes
 from lore.memory.fact_shapes import AuthorJson, GuardJson, optional_timestamp, project_of, scope_name, statement_of
 from lore.review.card_details import ReviewCard
 from lore.review.check_quote import QuoteCheck
+from lore.review.compare_with_lines import LineMatch, shown_text
 from lore.review.related_facts import RelatedFactMatch
 from lore.review.review_queue import QueueItem
 from lore.skills.skill_shapes import SkillChangeJson, skill_change_json
@@ -134,6 +135,19 @@ def _related_fact_json(related: RelatedFactMatch) -> RelatedFact:
     )
 
 
+class RelatedLine(Struct, frozen=True):
+    """A line of an instruction file that a proposal contradicts, repeats or resembles."""
+
+    file: str
+    line: int
+    text: str
+    relation: str
+
+
+def _related_line_json(match: LineMatch) -> RelatedLine:
+    return RelatedLine(match.line.file, match.line.number, shown_text(match.line), match.relation)
+
+
 class EvidenceCheck(Struct, frozen=True):
     """The result is own_words, other_words, not_found or unchecked. The rest says where the quote was found."""
 
@@ -160,7 +174,7 @@ class GroundsJson(Struct, kw_only=True):
     """What helps to judge a proposal: how often you `said` it, and the [related facts](review.md#related-facts).
 
     `evidence_check` is for [an agent's quote](review.md#quotes). Its `speaker` is `user`, `pasted`, `headless`, `agent`
-    or `tool`. Past the first 50 proposals, `related`, `evidence_check` and `replays` are null.
+    or `tool`. Past the first 50 proposals, `related`, `file_lines`, `evidence_check` and `replays` are null.
 
     `replays` has one for each [guard](review.md#guards) that approving would switch on. It is also null for a proposal
     with such a guard once a list has replayed ten, or has spent a second on that.
@@ -170,6 +184,7 @@ class GroundsJson(Struct, kw_only=True):
     related: list[RelatedFact] | None = None
     evidence_check: EvidenceCheck | None = None
     replays: list[GuardReplayJson] | None = None
+    file_lines: list[RelatedLine] | None = None
 
 
 def grounds_json(card: ReviewCard) -> GroundsJson:
@@ -183,6 +198,8 @@ def grounds_json(card: ReviewCard) -> GroundsJson:
         shape.evidence_check = _evidence_check_json(card.check)
     if card.replays is not None:
         shape.replays = list(card.replays.values())
+    if card.file_lines is not None:
+        shape.file_lines = [_related_line_json(match) for match in card.file_lines]
     return shape
 
 

@@ -2,19 +2,21 @@
 
 from collections.abc import Sequence
 
-from lore.base.text import comparison_key, pluralize, short_id
+from lore.base.text import comparison_key, excerpt, pluralize, short_id
 from lore.core.model.beliefs import HEADLESS
 from lore.core.model.conversations import timestamp
 from lore.core.model.ops import Cite
 from lore.core.model.queue_entry import QueueEntry
 from lore.memory import render_facts, render_labels
 from lore.memory.fact_shapes import scope_name
-from lore.review import check_quote
+from lore.review import check_quote, compare_with_lines
 from lore.review.card_details import ReviewCard
 from lore.review.check_quote import QuoteCheck
+from lore.review.compare_with_lines import LineMatch
 from lore.review.related_facts import RelatedFactMatch
 
 _SHOWN_QUOTES = 3
+_SHOWN_LINE_CHARS = 400
 _NOT_FOUND = {
     "not_found": "not found in the conversation",
     "unchecked": "not checked, since the conversation cannot be read here",
@@ -85,6 +87,15 @@ def related_lines(card: ReviewCard) -> list[str]:
         text = render_labels.with_guards(related.fact.value)
         lines.append(f"  {related.relation} fact {number}: {text}  [{where}]")
     return lines
+
+
+def instruction_lines(card: ReviewCard) -> list[str]:
+    """List the related lines of the instruction files."""
+    return [f"  {line_match_text(match)}" for match in card.file_lines or ()]
+
+
+def line_match_text(match: LineMatch, limit: int = _SHOWN_LINE_CHARS) -> str:
+    return f"{match.relation} {match.line.place}: {excerpt(compare_with_lines.shown_text(match.line), limit)}"
 
 
 def memory_title_of(related: RelatedFactMatch) -> str:

@@ -89,6 +89,7 @@ def card_lines(card: ReviewCard) -> list[str]:
     lines = [f"{short_id(entry.id)}  {headline(item)}"]
     lines += _change_lines(entry, card.replays or {})
     lines += render_evidence.related_lines(card)
+    lines += render_evidence.instruction_lines(card)
     if entry.why:
         lines.append(f"  why: {entry.why}")
     lines += render_evidence.quote_lines(card)

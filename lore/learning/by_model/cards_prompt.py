@@ -50,12 +50,13 @@ it comes up in another conversation.
 - `insists`: true if they laid it down for the future in so many words, or were annoyed at having to say it.
 - `personal`: true only if it is plainly about the person, would hold in any project, and names no tool or part of \
 this one.
-- `repeats`: `known` lists approved facts (f), earlier cards (c) and what the person rejected (r). If the person says \
-one of those again, give its id and the new quotes, and write no second card for it. Leave `text` empty then, unless a \
+- `repeats`: `known` lists approved facts (f), earlier cards (c), what the person rejected (r) and lines of the \
+project's instruction files (i). If the person says one of those again, give its id and the new quotes, and write no \
+second card for it. Leave `text` empty then, unless a \
 card's (c) wording has to be corrected or widened.
-- `reverses`: the id of a fact or card that the person has now taken back or contradicted. `text` is the new rule, or \
-empty if there is none. An exception for one occasion reverses nothing. If they change their mind within this page, \
-give only where they ended.
+- `reverses`: the id of a fact, card or line that the person has now taken back or contradicted. `text` is the new \
+rule, or empty if there is none. An exception for one occasion reverses nothing. If they change their mind within this \
+page, give only where they ended.
 - `paths`: nearly always empty. Globs as in .gitignore, only if the person limited the rule to files, a folder or an \
 extension that they named, and it is about what is written there. The card is then hidden until an agent touches such \
 a file, so give none for a rule on where things belong or what to run. `text` still names the place. Write \

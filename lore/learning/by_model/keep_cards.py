@@ -75,6 +75,8 @@ class CardKeeper:
             self._reverse_fact(taken_back, belief)
         elif taken_back and taken_back.kind == "card":
             self._reverse_card(taken_back, belief)
+        elif taken_back and taken_back.kind == "line" and belief:
+            self._contradict_line(taken_back, belief)
         if belief:
             _, changed = beliefs_query.pop_unsettled(self._db, belief.key)
             if changed:
@@ -117,6 +119,11 @@ class CardKeeper:
             raise Unfounded("You rejected it before.")
         if repeated.kind == "fact":
             return self._cite_fact(repeated)
+        if repeated.kind == "line":
+            keep_findings.keep_repeat_of_line(
+                self._run, self._page.scope, repeated.text, repeated.place, self._evidence
+            )
+            return None
         scope = self._page.scope_for(repeated.scope)
         wording = beliefs_in_force.get(self._db, repeated.key)
         if not wording or (wording.scope == USER and scope != USER):
@@ -193,6 +200,12 @@ class CardKeeper:
         last = self._last_typed()
         if last and self._said_at(last) >= self._run.last_said(earlier):
             self._run.retire(earlier, "superseded", _taken_back_on(last))
+
+    def _contradict_line(self, line: KnownItem, belief: StoredBelief) -> None:
+        """Link the new card to a line of an instruction file, so that the card shows that line."""
+        edge = (belief.key, "contradicts", line.key)
+        if write_beliefs.set_link(self._run.journal, belief.scope, edge, self._run.by):
+            self._run.note("linked", belief.text, f"It contradicts {line.place}.", belief.key)
 
     def _reverse_fact(self, taken_back: KnownItem, replacement: StoredBelief | None) -> None:
         """Link the new card to the fact that it contradicts. If there is no new card, propose the fact's removal."""

@@ -21,12 +21,13 @@ _MAX_CHARS = 300
 
 
 class KnownItem(NamedTuple):
-    kind: Literal["fact", "card", "rejection"]
+    kind: Literal["fact", "card", "rejection", "line"]
     scope: str
     text: str
-    key: str = ""  # of the fact or the belief. An agent's proposal has neither.
+    key: str = ""  # of the fact, the belief or the line. An agent's proposal has none.
     conversations: int = 0
     paths: tuple[str, ...] = ()
+    place: str = ""  # of a line of an instruction file
 
     @property
     def text_with_paths(self) -> str:

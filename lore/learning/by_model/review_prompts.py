@@ -14,7 +14,7 @@ from lore.core.model.facts import scrub_and_cut
 from lore.core.store import learning_progress
 from lore.core.store.learning_progress import HISTORY, STATEMENTS, ReviewCursor
 from lore.learning import review_cursors
-from lore.learning.by_model import cards_prompt, check_cards, keep_cards, known_facts, retry
+from lore.learning.by_model import cards_prompt, check_cards, keep_cards, known_facts, known_lines, retry
 from lore.learning.by_model.check_cards import LocatedQuote
 from lore.learning.by_model.known_facts import KnownItem
 from lore.learning.by_rules.review_by_rules import RuleReview
@@ -149,6 +149,7 @@ class PromptReview:
         everything = known_facts.all_known(self._ctx.store.db(), groups, self._ctx.clock(), is_shown)
         page_text = " ".join(map(cards_prompt.shown_text, prompts))
         known = known_facts.for_page(everything, page_text, chars)
+        known |= known_lines.for_page(self._context, history.threads[-1], prompts, known, chars)
         known_texts = {name: known_facts.shown_text(item) for name, item in known.items()}
         return cards_prompt.question(prompts, known_texts), known
 

@@ -42,6 +42,11 @@ class FactWordings:
         return None
 
 
+def without_reminder(sentence: str) -> str:
+    """Return a sentence without an opening such as "I told you,"."""
+    return patterns.without(_REMINDER, sentence)
+
+
 def could_be_a_task(sentence: str) -> bool:
     """Return whether a sentence is as short as "run the tests", which asks for something and repeats no rule."""
     bare = patterns.without(_REMINDER, sentence)

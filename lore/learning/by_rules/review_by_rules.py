@@ -1,6 +1,7 @@
 """The part of a review that needs no model: reading a thread by rule, and queueing it for a model."""
 
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from lore.base.language import compare_statements
 from lore.core import learning_lock
@@ -8,7 +9,7 @@ from lore.core.model.beliefs import BY_RULES
 from lore.core.model.conversations import Thread
 from lore.core.model.facts import StoredFact
 from lore.core.model.ops import Cite
-from lore.core.scope import USER
+from lore.core.scope import USER, Scope
 from lore.core.store import beliefs_query, facts_query, learning_progress
 from lore.core.store.learning_progress import HISTORY, MODEL, RULES, SCREENING, STATEMENTS, ReviewCursor
 from lore.learning import keep_findings, review_cursors
@@ -20,6 +21,14 @@ from lore.learning.skills import learn_skills
 from lore.learning.user_prompt import UserPrompt
 
 _Repeat = tuple[StoredFact, Cite]  # a fact, and the words that say it again
+
+
+class _LineRepeat(NamedTuple):
+    """Words that say a line of an instruction file again."""
+
+    said: str
+    place: str
+    cite: Cite
 
 
 class RuleReview:
@@ -75,6 +84,7 @@ class RuleReview:
         """Keep the standing instructions in these prompts, and move no cursor."""
         findings, repeats = self._new_and_repeated(thread, prompts)
         self._keep_all(run, thread, scope, findings, repeats)
+        _keep_line_repeats(run, scope, self._repeats_of_lines(thread, prompts))
 
     def _first_cursor_behind(self, thread: Thread) -> ReviewCursor | None:
         for reader in self.readers(thread):
@@ -104,9 +114,11 @@ class RuleReview:
     def _find_statements(self, thread: Thread, cursor: ReviewCursor) -> None:
         prompts = review_cursors.unread_prompts(self._ctx, thread, cursor)
         findings, repeats = self._new_and_repeated(thread, prompts)
-        scope = self._context.scope_of(thread) if findings or repeats else ""
+        line_repeats = self._repeats_of_lines(thread, prompts)
+        scope = self._context.scope_of(thread) if findings or repeats or line_repeats else ""
         with self._context.recording(thread, via=BY_RULES) as run:
             self._keep_all(run, thread, scope, findings, repeats)
+            _keep_line_repeats(run, scope, line_repeats)
             learning_progress.save_cursor(
                 run.db, review_cursors.after_prompts(cursor, thread, prompts, reaches_end=True)
             )
@@ -166,6 +178,23 @@ class RuleReview:
                 repeats += [(fact, cite) for fact, cite in _plain_repeats(wordings, prompt) if cite not in found]
         return findings, repeats
 
+    def _repeats_of_lines(self, thread: Thread, prompts: Sequence[UserPrompt]) -> list[_LineRepeat]:
+        """Return the plain sentences that say a line of an instruction file."""
+        if not prompts:
+            return []
+        scope = Scope.of_project(self._context.project_of(thread))
+        index = self._context.project_lines.of_scope(scope, thread.cwd)
+        if not index.lines:
+            return []
+        repeats = []
+        for prompt in prompts:
+            for rule, quote in stated_rules.plain_statements(prompt.entry.text):
+                said = repeated_facts.without_reminder(rule)
+                line = index.line_saying(said)
+                if line and not repeated_facts.could_be_a_task(rule):
+                    repeats.append(_LineRepeat(said, line.place, prompt.cite(quote)))
+        return repeats
+
     def _keep_all(
         self, run: LearningRun, thread: Thread, scope: str, findings: list[BeliefFinding], repeats: list[_Repeat]
     ) -> None:
@@ -180,6 +209,13 @@ class RuleReview:
             finding = finding._replace(personal=True)
         finding_scope = self._context.scope_for_finding(finding, thread, scope)
         keep_findings.keep(run, finding_scope, finding, heeds_dates=self._context.heeds_dates)
+
+
+def _keep_line_repeats(run: LearningRun, scope: str, repeats: list[_LineRepeat]) -> None:
+    for said, place, cite in repeats:
+        is_against_a_fact = any(compare_statements.compare(fact.text, said) == "corrects" for fact in run.facts(scope))
+        if not is_against_a_fact:
+            keep_findings.keep_repeat_of_line(run, scope, said, place, [cite])
 
 
 def _plain_repeats(wordings: repeated_facts.FactWordings, prompt: UserPrompt) -> Iterator[_Repeat]:

@@ -19,6 +19,7 @@ from lore.core.write import write_beliefs
 from lore.core.write.changes import Change
 from lore.core.write.writer import origin_of
 from lore.errors import BadFile
+from lore.learning.dream import audit_lines
 from lore.learning.dream.files_in_checkout import CheckoutFiles
 from lore.learning.learning_run import LearningRun
 
@@ -38,6 +39,7 @@ class AuditReport(NamedTuple):
     checked: int
     flags: list[tuple[FactCheck, str]]  # the facts that failed, each with its proposal's id if it has one
     beliefs: list[tuple[StoredBelief, str]]  # the stale ones, each with what is gone
+    lines: audit_lines.LinesReport
 
 
 def audit(ctx: Context, *, dry_run: bool) -> AuditReport:
@@ -48,6 +50,7 @@ def audit(ctx: Context, *, dry_run: bool) -> AuditReport:
         checkout_files = CheckoutFiles(ctx.checkout.top, ctx.env)
         checks = _check_facts(ctx, ctx.scopes.location.project, checkout_files, needs_git_proof=False)
         stale = _stale_beliefs(ctx, checkout_files)
+        lines = audit_lines.audit(ctx, checkout_files)
     except project_id.GitFailed as error:
         raise BadFile(f"git could not read {ctx.checkout.top}: {error}.") from None
     proposal_ids = [""] * len(checks)
@@ -58,7 +61,7 @@ def audit(ctx: Context, *, dry_run: bool) -> AuditReport:
             for belief, why in stale:
                 write_beliefs.report_outcome(run.journal, belief, "stale", why, _AUDITOR)
     failed = [(check, proposal_id) for check, proposal_id in zip(checks, proposal_ids, strict=True) if check.why]
-    return AuditReport(len(checks), failed, stale)
+    return AuditReport(len(checks), failed, stale, lines)
 
 
 def check_all_checkouts(ctx: Context) -> list[FactCheck]:

@@ -2,8 +2,10 @@
 
 import json
 import os
+import posixpath
 import re
-from collections.abc import Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 
@@ -14,10 +16,11 @@ from lore.errors import LoreError
 _PACKAGE_SCRIPT = r"\b(npm|pnpm|yarn|bun) run ([a-z][\w:-]*\w)(?![\w/:-]|\.\w)"
 _MAKE_TARGET = r"`make ([a-z][\w-]*)`"
 # Such a fact is right when the thing is not there: "Never create notes.md", "old.py was removed".
-_KNOWN_GONE = r"(?i)\b(?:removed|deleted|gone|no longer|used to|instead of)\b"
+KNOWN_GONE = r"(?i)\b(?:removed|deleted|gone|no longer|used to|instead of)\b"
 _PERHAPS_ABSENT = (
     r"(?i:\b(?:never|not|no|don't|avoid|e\.g|such as|example|creates?|generate[sd]?|writes?)\b)|NNN|XXX|YYY"
 )
+_MAX_COMMITS = 5000  # of those that deleted something
 _USUAL_FOLDERS = ("tools", "scripts", "bin", "src", "lib", "docs")
 
 
@@ -38,7 +41,7 @@ class CheckoutFiles:
         if path and self._is_gone(path, is_expected=not needs_git_proof):
             yield f"{path} is not in {self._top} any more."
         for clause in re.split(r"[,;]|\.\s", text):
-            if not re.search(_KNOWN_GONE, clause):
+            if not re.search(KNOWN_GONE, clause):
                 is_expected = not needs_git_proof and not re.search(_PERHAPS_ABSENT, clause)
                 yield from self._missing_in_clause(clause, is_expected=is_expected)
 
@@ -49,10 +52,10 @@ class CheckoutFiles:
                 yield f"{name} is not in {self._top} any more."
         for runner, script in re.findall(_PACKAGE_SCRIPT, clause):
             is_sure = is_expected and runner.endswith("npm")  # yarn and bun run programs and files too
-            if self._lacks_script(script) and (is_sure or self._once_had("package.json", f'"{script}" *:')):
+            if self.lacks_script(script) and (is_sure or self.once_had_script(script)):
                 yield f"No package.json has the script {script} any more."
         for target in re.findall(_MAKE_TARGET, clause):
-            if self._lacks_target(target) and (is_expected or self._once_had("Makefile", f"^{target} *:")):
+            if self.lacks_target(target) and (is_expected or self.once_had_target(target)):
                 yield f"No Makefile has the target {target} any more."
 
     def _would_lie_here(self, name: str) -> bool:
@@ -60,12 +63,49 @@ class CheckoutFiles:
         folder = name.rstrip("/").rpartition("/")[0]
         return bool(folder) and (folder in _USUAL_FOLDERS or (self._top / folder).is_dir())
 
-    def _lacks_script(self, script: str) -> bool:
+    def lacks_script(self, script: str) -> bool:
         return bool(self._scripts) and script not in self._scripts
 
-    def _lacks_target(self, target: str) -> bool:
+    def lacks_target(self, target: str) -> bool:
         rule = rf"(?m)^include |^%|^[^#=\n\t]*?(?<![\w-]){target}(?![\w-])[^=\n]*:"
         return bool(self._makefiles) and not re.search(rule, self._makefiles)
+
+    def lacks_recipe(self, recipe: str) -> bool:
+        rule = rf"(?m)^(?:import|mod)\b|^(?:@|alias +)?{recipe}(?![\w-])"
+        return bool(self._justfiles) and not re.search(rule, self._justfiles)
+
+    def once_had_script(self, script: str) -> bool:
+        """Return whether a package.json once had that key, and none has it now, not even as a dependency."""
+        if f'"{script}"' in self._package_files:
+            return False
+        return self._once_had("package.json", f'"{script}" *:')
+
+    def once_had_target(self, target: str) -> bool:
+        return self._once_had("Makefile", f"^{target} *:")
+
+    def has_path(self, name: str, places: Sequence[str]) -> bool:
+        """Return whether there is something at one of the places, or at the end of any path, or in a submodule."""
+        if any(os.path.lexists(self._top / place) for place in places):
+            return True
+        if any(parent.as_posix() in self._listed_paths for place in places for parent in Path(place).parents):
+            return True
+        return any(os.path.lexists(self._top / path) for path in _paths_ending_in(name, self._listed_by_name))
+
+    def has_folder(self, place: str) -> bool:
+        return os.path.isdir(self._top / place)
+
+    def once_had_path(self, name: str, places: Sequence[str], *, anywhere: bool) -> bool:
+        """Return whether this branch once had something at one of the places or, with `anywhere`, in any folder."""
+        earlier = _paths_ending_in(posixpath.basename(name), self._earlier_by_name)
+        if not set(places).isdisjoint(earlier):
+            return True
+        return anywhere and bool(_paths_ending_in(name, self._earlier_by_name))
+
+    def ignores_any(self, places: Sequence[str]) -> bool:
+        """Return whether git ignores one of the places, as a file or as a folder."""
+        if not self._is_repository:
+            return False
+        return bool(self._git("check-ignore", "--no-index", "--", *places, *(f"{place}/" for place in places)))
 
     def _once_had(self, file: str, pattern: str) -> bool:
         if not self._is_repository:
@@ -102,8 +142,26 @@ class CheckoutFiles:
 
     @cached_property
     def _listed_paths(self) -> frozenset[str]:
+        if not self._is_repository:
+            return frozenset()
         listing = self._git("ls-files", "-z", "--cached", "--others", "--exclude-standard")
         return frozenset(listing.split("\0"))
+
+    @cached_property
+    def _listed_by_name(self) -> dict[str, set[str]]:
+        return _by_last_name(self._listed_paths)
+
+    @cached_property
+    def _earlier_by_name(self) -> dict[str, set[str]]:
+        """What git lists, and what this branch's latest commits deleted or renamed."""
+        if not self._is_repository:
+            return {}
+        options = ["-z", "--diff-filter=D", "--no-renames", "--name-only", "--format=", f"-{_MAX_COMMITS}"]
+        try:
+            deleted = self._git("log", *options).split("\0")
+        except project_id.GitFailed:  # the history is too long to read in time
+            deleted = []
+        return _by_last_name([*deleted, *self._listed_paths])
 
     def _texts_of_files_named(self, name: str) -> Iterator[str]:
         paths = [name]
@@ -126,11 +184,38 @@ class CheckoutFiles:
         return names
 
     @cached_property
+    def _package_files(self) -> str:
+        return self._joined_texts("package.json")
+
+    @cached_property
     def _makefiles(self) -> str:
+        return self._joined_texts("Makefile")
+
+    @cached_property
+    def _justfiles(self) -> str:
+        return self._joined_texts("justfile", "Justfile", ".justfile")
+
+    def _joined_texts(self, *names: str) -> str:
         try:
-            return "\n".join(self._texts_of_files_named("Makefile")).replace("\r", "\n")
+            texts = [text for name in names for text in self._texts_of_files_named(name)]
         except (OSError, LoreError):
             return ""
+        return "\n".join(texts).replace("\r", "\n")
 
     def _git(self, *arguments: str) -> str:
         return project_id.run_git(self._top, self._env, *arguments)
+
+
+def _by_last_name(files: Iterable[str]) -> dict[str, set[str]]:
+    """Return these files and the folders above them, by their last names."""
+    by_name = defaultdict(set)
+    for path in files:
+        while path and path not in by_name[posixpath.basename(path)]:
+            by_name[posixpath.basename(path)].add(path)
+            path = posixpath.dirname(path)
+    return by_name
+
+
+def _paths_ending_in(name: str, by_last_name: dict[str, set[str]]) -> list[str]:
+    paths = by_last_name.get(posixpath.basename(name), ())
+    return [path for path in paths if f"/{path}".endswith(f"/{name}")]

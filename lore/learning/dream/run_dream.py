@@ -21,6 +21,7 @@ from lore.history.semantic import embed
 from lore.learning import drop_guards, follow_up_facts, propose_facts
 from lore.learning.dream import audit_facts, judge_pairs, merge_and_supersede, similar_beliefs
 from lore.learning.learning_run import LearningRun
+from lore.review.project_lines import ProjectLines
 
 _DREAMER = Actor("job", "dream")
 _LAST_DREAM_KEY = "dreamt_at"
@@ -49,6 +50,7 @@ def preview(ctx: Context) -> DreamReport:
     if not ctx.store.exists:
         return DreamReport([], settled=0, complete=True)
     failing_facts = audit_facts.check_all_checkouts(ctx)
+    project_lines = _instruction_files(ctx)
     journal = ctx.store.journal()
     failure_notes: list[RunNote] = []
     similar = similar_beliefs.SimilarBatch([], [])
@@ -59,7 +61,7 @@ def preview(ctx: Context) -> DreamReport:
         _note_uses(ctx)
         settled = _settle(run, _PREVIEW_SIZE)
         _resolve_similar(run, similar)
-        _finish(run, failing_facts)
+        _finish(run, failing_facts, project_lines)
         drop_guards.propose(run, drop_guards.mostly_overridden(ctx))
         _, pairs = _pairs_for_a_model(ctx, what_models_may_see.ModelRole(ctx, "dreamer"))
         raise _RollBack
@@ -87,8 +89,9 @@ def dream(ctx: Context, seconds: float = math.inf) -> DreamReport:
         if complete:
             report = _ask_about_pairs(ctx, report)
             failing_facts = audit_facts.check_all_checkouts(ctx)
+            project_lines = _instruction_files(ctx)
             with _step(ctx, notes) as run:
-                _finish(run, failing_facts)
+                _finish(run, failing_facts, project_lines)
         if notes or report.model:
             logged = LoggedRun(ctx.clock(), "dream", "", "", report.model, notes[-_MAX_LOGGED_NOTES:])
             learning_progress.log_run(ctx.store.db(), logged)
@@ -177,10 +180,16 @@ def _vector_failure_noted(ctx: Context, notes: list[RunNote]) -> Iterator[None]:
         notes.append(RunNote("failed", str(sqlite_errors.to_lore_error(error, str(ctx.root))), why))
 
 
-def _finish(run: LearningRun, failing_facts: list[audit_facts.FactCheck]) -> None:
+def _instruction_files(ctx: Context) -> ProjectLines:
+    project_lines = ProjectLines(ctx)
+    propose_facts.read_files_ahead(ctx.store.db(), beliefs_query.scopes(ctx.store.db()), project_lines)
+    return project_lines
+
+
+def _finish(run: LearningRun, failing_facts: list[audit_facts.FactCheck], project_lines: ProjectLines) -> None:
     """Update the queue, flag the failing facts, and note which beliefs have gone dormant since the last dream."""
     for scope in beliefs_query.scopes(run.db):
-        propose_facts.propose_best(run, scope)
+        propose_facts.propose_best(run, scope, project_lines)
     for check in failing_facts:
         audit_facts.apply_check(run, check)
     last_dream = int(sqlite.get_meta(run.db, _LAST_DREAM_KEY) or 0)

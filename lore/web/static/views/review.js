@@ -8,7 +8,7 @@ import { evidence, quotes } from "./grounds.js";
 const GLANCE_MS = 400;
 const TONES = { conflict: "bad", unverified: "bad", over_cap: "warn", stale: "warn" };
 const RELATION_TONES = { contradicts: "bad", repeats: "warn" };
-const NO_GROUNDS = { said: { quotes: [] }, related: [], replays: {} };
+const NO_GROUNDS = { said: { quotes: [] }, related: [], file_lines: [], replays: {} };
 let chosen = { id: null, place: 0 };
 let drawn = { id: null, facts: "", since: 0 };
 
@@ -56,6 +56,7 @@ async function card(proposal, grounds) {
       !proposal.notice && dim(`From ${proposal.by} on ${origin.machine}`, when(origin.at), proposal.id.slice(0, 8))),
     !proposal.notice && change(proposal, grounds.replays),
     grounds.related.length > 0 && section("In memory already", grounds.related.map((fact, at) => relatedFact(proposal, fact, at))),
+    grounds.file_lines.length > 0 && section("In the instruction files", grounds.file_lines.map(relatedLine)),
     grounds.said.quotes.length > 0 && section(proposal.repetition, quotes(grounds.said.quotes)),
     proposal.why && section("Why", h("p", proposal.why)),
     quoted && section("Evidence", quoted),
@@ -88,6 +89,9 @@ function relatedFact(proposal, fact, at) {
     h(".grow.tight", h("p", fact.text), guardLines(fact.guards), dim(tag(fact.relation, RELATION_TONES[fact.relation]), `${fact.scope} memory`, fact.id)),
     session.reviews && replace);
 }
+
+const relatedLine = ({ file, line, text, relation }) =>
+  h(".tight.related", h("p", text), dim(tag(relation, RELATION_TONES[relation]), `${file}:${line}`));
 
 function cost({ used, cap, cost: more, over_by: over }) {
   const after = over ? `${number(over)} over the cap, so something has to go` : `${number(used + more)} of ${number(cap)} used after`;
