@@ -27,6 +27,7 @@ _LIMITS = re.compile(
     r"|frontend|backend|client|server|windows|macos|linux|ios|android|production|staging|local|ci|unit|integration"
     r"|e2e)\b|`[^`]+`|\S+/\S*"
 )
+_NUMBERED = re.compile(r"\W*(?:\w+ )?\d[\d.]*(?::| [-–—=|] )")  # as "Phase 2: Build" and "404 - not found" are
 _AN_ORDER = re.compile(r"(?i)\W*(?:always|never|use|prefer|do not|don't|avoid)\b")
 
 
@@ -156,6 +157,6 @@ def _contradict(first: str, second: str) -> bool:
 
 
 def _is_a_rule(sentence: str) -> bool:
-    if sentence.endswith((":", "?")):
+    if sentence.endswith((":", "?")) or _NUMBERED.match(sentence):
         return False
     return len(compare_statements.parse(sentence).words) >= _MIN_WORDS_TO_CONTRADICT or bool(_AN_ORDER.match(sentence))

@@ -14,6 +14,7 @@ from lore.cli import status, tokens
 from lore.guards import replay_shapes
 from lore.history.search import hit_shapes, session_shapes
 from lore.learning import fact_report, run_shapes
+from lore.learning.dream import audit_lines
 from lore.memory import fact_shapes
 from lore.recall import item_shapes
 from lore.review import queue_shapes
@@ -64,6 +65,7 @@ SHAPES = {
     "Preview": run_shapes.PreviewJson,
     "Learning run": run_shapes.LearningRunJson,
     "Note": run_shapes.NoteJson,
+    "Line finding": audit_lines.LineFindingJson,
     "Skill": skill_shapes.SkillJson,
     "Skill file": skill_shapes.SkillFileJson,
     "Skill in full": skill_shapes.SkillDetailJson,

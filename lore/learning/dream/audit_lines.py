@@ -98,16 +98,18 @@ def _gone(index: LineIndex, checkout: CheckoutFiles) -> Iterator[LineFindingJson
 
 
 def _against_lines(index: LineIndex) -> Iterator[LineFindingJson]:
-    """Yield each pair once, at its later line."""
+    """Yield each line that contradicts an earlier one. The items under one lead are its cases or choices."""
     seen: set[FileLine] = set()
     for line in filter(compare_with_lines.stands_alone, index.lines):
         for other in index.lines_against(line.text, line.paths, compare_with_lines.limits_of(line)):
-            if other in seen:
+            is_in_same_list = (other.file, other.context) == (line.file, line.context) and bool(line.lead)
+            if other in seen and not is_in_same_list:
                 why = f"It contradicts {other.place}: {excerpt(other.text, _QUOTED_CHARS)}"
                 finding = _finding(line, "contradicts", why)
                 finding.other_file = other.file
                 finding.other_line = other.number
                 yield finding
+                break
         seen.add(line)
 
 
@@ -153,9 +155,8 @@ def _repeat_finding(line: FileLine, times: int, conversations: int, facts: list[
     finding.conversations = conversations
     fact = next((fact for fact in facts if compare_statements.covers(fact.text, line.text)), None)
     if not fact:
-        finding.advice = (
-            f"See that your agent loads {line.file}. To enforce it: `lore memory add 'RULE' {_GUARD_OPTIONS}"
-        )
+        enforce = f"To enforce it: `lore memory add 'RULE' {_GUARD_OPTIONS}"
+        finding.advice = f"Check that your agent loads {line.file}. {enforce}"
         return finding
     finding.fact = short_id(fact.item.key)
     if fact.value.guards:

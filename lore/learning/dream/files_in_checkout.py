@@ -21,6 +21,7 @@ _PERHAPS_ABSENT = (
     r"(?i:\b(?:never|not|no|don't|avoid|e\.g|such as|example|creates?|generate[sd]?|writes?)\b)|NNN|XXX|YYY"
 )
 _MAX_COMMITS = 5000  # of those that deleted something
+_MAX_NAMESAKES = 20
 _USUAL_FOLDERS = ("tools", "scripts", "bin", "src", "lib", "docs")
 
 
@@ -94,12 +95,13 @@ class CheckoutFiles:
     def has_folder(self, place: str) -> bool:
         return os.path.isdir(self._top / place)
 
-    def once_had_path(self, name: str, places: Sequence[str], *, anywhere: bool) -> bool:
-        """Return whether this branch once had something at one of the places or, with `anywhere`, in any folder."""
-        earlier = _paths_ending_in(posixpath.basename(name), self._earlier_by_name)
-        if not set(places).isdisjoint(earlier):
-            return True
-        return anywhere and bool(_paths_ending_in(name, self._earlier_by_name))
+    def earlier_paths(self, name: str, places: Sequence[str], *, anywhere: bool) -> list[str]:
+        """Return those of the places at which this branch once had something or, with `anywhere`, any such path."""
+        namesakes = self._earlier_by_name.get(posixpath.basename(name), set())
+        earlier = [place for place in places if place in namesakes]
+        if earlier or not anywhere:
+            return earlier
+        return sorted(_paths_ending_in(name, self._earlier_by_name))[:_MAX_NAMESAKES]
 
     def ignores_any(self, places: Sequence[str]) -> bool:
         """Return whether git ignores one of the places, as a file or as a folder."""

@@ -68,13 +68,14 @@ def _gone_files(sentence: str, line: FileLine, checkout: CheckoutFiles, *, is_ex
         if not places or checkout.has_path(bare, places):
             continue
         is_sure = is_expected and not _PLACEHOLDER.search(name)
-        if checkout.once_had_path(bare, places, anywhere=is_sure):
+        earlier = checkout.earlier_paths(bare, places, anywhere=is_sure)
+        if earlier:
             why = f"{name} is gone."
         elif is_sure and (name in links or _lies_in_a_folder_here(bare, places, checkout)):
             why = f"There is no {name}."
         else:
             continue
-        if not checkout.ignores_any(places):
+        if not checkout.ignores_any(earlier or places):
             yield why
 
 
