@@ -5,6 +5,7 @@ import os
 import sys
 import time
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -75,7 +76,8 @@ def _run_round(root: Path, env: dict[str, str], folder: Path | None) -> float | 
     delays = []
     causes = []
     learning_jobs = (_review, _follow_up_facts, _learn_skills, _embed, _dream)
-    for job in (_sync, _index, _index_documents, *learning_jobs, _find_secrets, _notify):
+    follow_repositories = partial(_follow_repositories, woken_in=folder)
+    for job in (_sync, follow_repositories, _index, _index_documents, *learning_jobs, _find_secrets, _notify):
         try:
             # Whoever woke it, it works for every project.
             guarded_environment.guard_process(env, folder)
@@ -96,6 +98,12 @@ def _sync(ctx: "Context") -> float | None:
     from lore.sync import sync_remotes
 
     return sync_remotes.run_due(ctx)
+
+
+def _follow_repositories(ctx: "Context", woken_in: Path | None) -> None:
+    from lore.publishing import follow_repository
+
+    follow_repository.follow_all(ctx, woken_in)
 
 
 def _index(ctx: "Context") -> float | None:

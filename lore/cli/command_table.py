@@ -39,6 +39,7 @@ _COMMANDS = {
     "Skills": {"skills": "skills", "trace": "trace"},
     "Around memory": {
         "guard": "guard",
+        "publish": "publish",
         "filemap": "filemap",
         "project": "project",
         "snapshot": "status",

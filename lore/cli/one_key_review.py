@@ -23,6 +23,7 @@ from lore.errors import (
     TooLarge,
 )
 from lore.memory import render_facts, render_labels
+from lore.publishing import publish_facts, publishable
 from lore.review import card_details, decide, render_queue, review_queue
 from lore.review.card_details import ReviewCard
 from lore.review.review_queue import QueueItem
@@ -62,7 +63,7 @@ def _decide(ctx: Context, card: ReviewCard) -> str:
     """Ask about a card until it is settled. Return approved, rejected, skipped or quit."""
     entry = card.waiting.entry
     editable = entry.value or entry.was
-    keys = _keys(card)
+    keys = _keys(ctx, card)
     edited = None
     while True:
         key = _ask(keys)
@@ -89,12 +90,12 @@ def _decide(ctx: Context, card: ReviewCard) -> str:
             return "skipped"
 
 
-def _keys(card: ReviewCard) -> dict[str, str]:
+def _keys(ctx: Context, card: ReviewCard) -> dict[str, str]:
     """Return the keys that can be pressed for a card, each with its label."""
-    return _approving_keys(card) | {"n": "reject", "s": "skip", "q": "quit"}
+    return _approving_keys(ctx, card) | {"n": "reject", "s": "skip", "q": "quit"}
 
 
-def _approving_keys(card: ReviewCard) -> dict[str, str]:
+def _approving_keys(ctx: Context, card: ReviewCard) -> dict[str, str]:
     entry = card.waiting.entry
     if entry.source == "notice" or entry.reason == "stale":
         return {}
@@ -105,6 +106,8 @@ def _approving_keys(card: ReviewCard) -> dict[str, str]:
         keys["e"] = "edit"
         return keys
     keys["y"] = "swap in" if card.waiting.over_by else "approve"
+    if publishable.can_approve_and_publish(ctx, card.waiting):
+        keys["p"] = "approve and publish"
     without_guards = render_queue.without_guards_label(entry)
     if without_guards:
         keys["w"] = without_guards
@@ -185,6 +188,8 @@ def _approve(ctx: Context, card: ReviewCard, key: str, text: str | None) -> bool
             swap += more
         else:
             output.print_lines(render_queue.decision_lines(result, already_shown=text is None))
+            if key == "p":
+                output.print_lines(publish_facts.publish_and_report(ctx, result))
             return True
 
 

@@ -12,8 +12,9 @@ from lore.core import gate
 from lore.core.context import Context
 from lore.core.gate import Action
 from lore.core.write.changes import WriteResult
-from lore.errors import PersonRequired
+from lore.errors import LoreError, PersonRequired
 from lore.learning import learning_status
+from lore.publishing import follow_repository, publish_facts, render_publishing
 from lore.review import card_details, decide, fit_import, guard_replays, queue_shapes, render_queue, review_queue
 
 _yes_option = click.option("--yes", is_flag=True, help="Confirm from a script, which has no terminal.")
@@ -61,6 +62,18 @@ def _decisions_output(ctx: Context, results: list[WriteResult]) -> CommandOutput
     return CommandOutput(shapes[-1], lines).with_keys(results=shapes)
 
 
+def _with_publication(ctx: Context, results: list[WriteResult]) -> CommandOutput:
+    """Publish what was approved. If that fails, the approval stands and is still reported."""
+    approved = _decisions_output(ctx, results)
+    try:
+        publication = publish_facts.publish_approved(ctx, results)
+    except LoreError as error:
+        remark = render_publishing.not_published_line(error, results)
+        return approved.with_keys(published=None)._replace(remarks=[remark], failed=True)
+    lines = [*approved.lines, *render_publishing.publication_lines(publication)]
+    return approved.with_keys(published=publication)._replace(lines=lines)
+
+
 def _pending_json(ctx: Context, items: list[review_queue.QueueItem], everything: bool) -> dict[str, object]:
     listed = [item for item in items if everything or item.here]
     proposals = [queue_shapes.card_json(card) for card in card_details.list_cards(ctx, listed)]
@@ -72,11 +85,12 @@ def _pending_json(ctx: Context, items: list[review_queue.QueueItem], everything:
 @prints_output
 def pending(ctx: Context, everything: bool) -> CommandOutput:
     """List what awaits your review, the most urgent first."""
+    remarks = follow_repository.follow_here(ctx)
     items = review_queue.pending_with_skill_edits(ctx)
     if wants_json():
-        return CommandOutput(_pending_json(ctx, items, everything), [])
+        return CommandOutput(_pending_json(ctx, items, everything), [], remarks)
     listing = render_queue.queue_lines(card_details.card_page(ctx, items, everything=everything))
-    return CommandOutput({}, listing, learning_status.remarks_on_queue(ctx))
+    return CommandOutput({}, listing, [*remarks, *learning_status.remarks_on_queue(ctx)])
 
 
 @click.command()
@@ -85,6 +99,7 @@ def pending(ctx: Context, everything: bool) -> CommandOutput:
 @click.option("--swap", metavar="FACT", multiple=True, help="Replace these facts with it (ids, with commas).")
 @click.option("--pick", metavar="N", type=int, help="Take this version of a conflict.")
 @click.option("--no-guard", is_flag=True, help="Approve the fact, but not its guards.")
+@click.option("--publish", is_flag=True, help="Also write it into the repository's instruction files.")
 @click.option("--all", "everything", is_flag=True, help="With no id: review other projects' proposals too.")
 @_import_option
 @_yes_option
@@ -96,18 +111,25 @@ def approve(
     swap: tuple[str, ...],
     pick: int | None,
     no_guard: bool,
+    publish: bool,
     everything: bool,
     batch: str | None,
     yes: bool,
 ) -> CommandOutput:
     """Approve proposals. With no id, review the queue with one key each."""
     amends = text is not None or bool(swap) or pick is not None
+    if publish and not ids:
+        raise click.UsageError("--publish needs an id. In the review, the key p approves and publishes.")
     if batch is not None:
         if ids or amends:
             raise click.UsageError("--import goes with no id, --text, --swap or --pick.")
         return _approve_import(ctx, batch, confirmed=yes, without_guards=no_guard)
     if ids:
+        if publish:
+            publish_facts.require_publishable(ctx, ids)
         results = decide.approve(ctx, ids, text=text, pick=pick, swap=swap, without_guards=no_guard)
+        if publish:
+            return _with_publication(ctx, results)
         return _decisions_output(ctx, results)
     gate.require(ctx.actor, Action.REVIEW, "approve a proposal")
     if not has_terminal():
@@ -116,8 +138,10 @@ def approve(
         raise click.UsageError("--text, --swap, --pick, --no-guard, --yes and --json need an id.")
     from lore.cli import one_key_review
 
+    follow_repository.follow_here(ctx)
     closing = one_key_review.run(ctx, everything=everything)
-    return CommandOutput({}, closing, learning_status.remarks_on_queue(ctx))
+    remarks = follow_repository.follow_here(ctx)
+    return CommandOutput({}, closing, [*remarks, *learning_status.remarks_on_queue(ctx)])
 
 
 @click.command()

@@ -109,6 +109,9 @@ OWNERS = (
         erasing=_NO_TEXT,
         forgetting=_NO_TEXT,
     ),
+    DataOwner(
+        "the last look at each repository", files=["cache/repositories/*"], erasing=_NO_TEXT, forgetting=_NO_TEXT
+    ),
     DataOwner("what guards stopped", files=["guard-events.log"], erasing=_NO_TEXT, forgetting=_NO_TEXT),
     DataOwner(
         "the projects of folders, and how the remotes answered",

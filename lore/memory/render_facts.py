@@ -20,6 +20,7 @@ _JOB_NAMES = {
     "audit": "the audit",
     "edit": "a hand edit",
     "record": "its record",
+    "repository": "the repository",
 }
 _ACTOR_NAMES = {
     "person": "you",

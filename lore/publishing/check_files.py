@@ -66,7 +66,9 @@ def _faults_of_rules(shared: SharedFiles) -> Iterator[FileProblem]:
         if first != rule.line:
             yield FileProblem(rules_file.NAME, rule.line, f"It is for the same fact as line {first}. Keep one.")
         elif rule.wording not in said:
-            why = f'No instruction file says "{excerpt(rule.wording.text)}" for these paths. Change both, or remove this.'
+            why = (
+                f'No instruction file says "{excerpt(rule.wording.text)}" for these paths. Change both, or remove this.'
+            )
             yield FileProblem(rules_file.NAME, rule.line, why)
 
 

@@ -18,12 +18,12 @@ from lore.publishing.shared_files import SharedFiles, paths_of_file
 
 
 class FileEditor:
-    """Collects the edits of one run. `finish` returns the files to write, and `notes` has what the person should know."""
+    """Collects the edits of one run. `finish` returns the files to write, and `notes` are for the person."""
 
     def __init__(self, ctx: Context, shared: SharedFiles, git: GitHistory, named_file: Path | None) -> None:
         self._shared = shared
         self._git = git
-        self._chooser = FileChooser(ctx, shared)
+        self._chooser = FileChooser(ctx, shared, git)
         self._named: ExactFile | None = None
         if named_file is not None:
             name = Path(os.path.relpath(os.path.realpath(ctx.cwd / named_file.parent), shared.top)) / named_file.name
@@ -122,7 +122,9 @@ class FileEditor:
     def _require_fit(self, file: ExactFile, wording: Wording) -> None:
         if not self._fits(file.name, wording):
             globs = ", ".join(self._paths_of(file.name))
-            message = f'{file.name} is only for {globs}, and "{excerpt(wording.text)}" is for more. Nothing was written.'
+            message = (
+                f'{file.name} is only for {globs}, and "{excerpt(wording.text)}" is for more. Nothing was written.'
+            )
             raise InvalidValue(message, hint="Leave out --file, or name a file that is for all of it.")
 
     def _edit_items(self, name: str, wordings: Sequence[Wording], wanted: Wording | None) -> bool:
@@ -161,7 +163,7 @@ class FileEditor:
         return bool(surplus)
 
     def _require_read_back(self) -> None:
-        """Raise if a line would not be read as it was meant, as after a code block or a comment that is never closed."""
+        """Raise if a line would not be read as it was meant, as after a code block that is never closed."""
         said = {(line.wording, line.file) for line in self._shared.lines}
         for wording, holders in self._placed:
             for name in holders:

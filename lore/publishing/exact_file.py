@@ -37,7 +37,7 @@ class ExactFile:
             raise BadFile(f"{name} is not a text file.", hint="Save it as UTF-8.") from None
         self._byte_order_mark = "\ufeff" if text.startswith("\ufeff") else ""
         self.original_lines: Sequence[str] = _LINE.findall(text.removeprefix("\ufeff"))
-        self.lines = list(self.original_lines)
+        self.lines: list[str] = list(self.original_lines)
 
     @classmethod
     def read(cls, top: Path, name: str) -> "ExactFile":

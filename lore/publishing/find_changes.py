@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from difflib import SequenceMatcher
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 from lore.base.text import short_id
@@ -15,7 +15,7 @@ from lore.publishing import rules_file
 from lore.publishing.exact_file import ExactFile
 from lore.publishing.fact_line import Wording
 from lore.publishing.git_history import Commit, FileChange, GitHistory
-from lore.publishing.project_facts import ProjectFacts, guard_mark
+from lore.publishing.project_facts import ProjectFacts
 from lore.publishing.shared_files import Line, Placement, SharedFiles, lines_of
 
 _MIN_LIKENESS = 0.5
@@ -47,7 +47,7 @@ class ChangeFinder:
     def change_of_line(self, fact: StoredFact) -> LineChange | None:
         """Return what happened to a fact's line, if the files had it and now lack it."""
         was = self._project.last_seen_wording(fact)
-        if not was or Wording.of_value(fact.value) in self._said or was in self._said:
+        if not was or not self._said.isdisjoint([was, *self._project.present_wordings(fact)]):
             return None
         change = self._last_removal(was)
         if not change:
@@ -65,7 +65,9 @@ class ChangeFinder:
         """Yield each file whose published copy of a fact was reworded, while those in `holders` still say it."""
         wording = Wording.of_value(fact.value)
         for line in self._unclaimed:
-            is_alike = likeness(wording.text, line.wording.text) >= _MIN_LIKENESS and line.wording.paths == wording.paths
+            is_alike = (
+                likeness(wording.text, line.wording.text) >= _MIN_LIKENESS and line.wording.paths == wording.paths
+            )
             if line.is_published and line.file not in holders and is_alike and self._once_said(line.file, wording):
                 others = ", ".join(sorted(holders))
                 yield line.file, line.number, f"It words the fact {short_id(fact.item.key)} otherwise than {others}."
@@ -73,14 +75,14 @@ class ChangeFinder:
     def dropped_guards(self, fact: StoredFact, listed: tuple[Guard, ...]) -> tuple[list[Guard], Commit]:
         """Return the fact's guards that someone took out of the rules file, which now has `listed` for it."""
         was = self._project.last_seen_wording(fact)
-        once_listed = self._project.notes.guards.get(fact.item.key, [])
-        missing = [guard for guard in fact.value.guards if guard not in listed and guard_mark(guard) in once_listed]
-        dropped = []
+        once_listed = self._project.once_listed_guards(fact)
+        missing = [guard for guard in fact.value.guards if guard not in listed and guard in once_listed]
+        dropped: list[Guard] = []
         commit = Commit()
         if not was or self._shared.rule_problems:
             return dropped, commit
         for guard in missing:
-            change = _latest(self._changes, lambda file, guard=guard: _lists(file, was, guard))
+            change = _latest(self._changes, partial(_lists, wording=was, guard=guard))
             if change:
                 dropped.append(guard)
                 commit = change.commit
@@ -119,7 +121,7 @@ class ChangeFinder:
         return any(change.before.name == name and self._says(change.before, wording) for change in self._changes)
 
     def _successor(self, was: Wording, before: list[Line], name: str) -> Line | None:
-        """Return the line that took a wording's place: a new one that is like it, or the one that stands where it did."""
+        """Return the line that took a wording's place: a new one that is like it, or one that stands where it did."""
         known = {line.wording for line in before}
         new_lines = [line for line in self._unclaimed if line.wording not in known]
         moved = [line for line in new_lines if line.wording.text == was.text]

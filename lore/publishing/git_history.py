@@ -105,13 +105,13 @@ class GitHistory:
         """Return the changes to these files, the latest first. Edits that are not committed come before all."""
         raw = ("--raw", "-z", "--no-renames", "--no-abbrev", "--diff-filter=MDT")
         uncommitted = self._text("diff-index", *raw, "HEAD", "--", *pathspecs)
-        listed = [(Commit(), *change) for change in _RAW_CHANGE.findall(uncommitted)]
+        listed = _raw_changes(Commit(), uncommitted)
         oldest = self._text("rev-list", "--first-parent", f"--skip={_MAX_COMMITS}", "-1", "HEAD", "--").strip()
         revisions = ["HEAD", f"^{oldest}"] if oldest else ["HEAD"]
         walk = ("--full-history", "--date-order", "-m", f"-{_MAX_CHANGES}", "--no-show-signature", "--no-follow")
         log = self._text("log", *walk, *raw, "--format=%x00%x00%H %P%x00%aN%x00", *revisions, "--", *pathspecs)
         for commit, entries in _split_log(log):
-            listed += [(commit, *change) for change in _RAW_CHANGE.findall(entries)]
+            listed += _raw_changes(commit, entries)
         contents = self._contents([blob for _, before, after, _ in listed for blob in (before, after)])
         changes = []
         for commit, before, after, name in listed:
@@ -187,6 +187,11 @@ class GitHistory:
 
 def _one_per_line(names: Iterable[str]) -> bytes:
     return b"".join(os.fsencode(name) + b"\n" for name in names)
+
+
+def _raw_changes(commit: Commit, listing: str) -> list[tuple[Commit, str, str, str]]:
+    """Return each file of a commit's listing: its blob before, its blob after, and its name."""
+    return [(commit, before, after, name) for before, after, name in _RAW_CHANGE.findall(listing)]
 
 
 def _split_log(log: str) -> Iterator[tuple[Commit, str]]:

@@ -14,7 +14,9 @@ from lore.publishing.merge_friendly import choose_gap
 HEADING = "## Project rules"
 UNRESOLVED_MERGE = "A merge is not resolved here. If both sides added facts, keep the lines of both."
 _BULLET = re.compile(r"\s*(?:[-*+]|\d+[.)])")
-_LIKE_A_MARKER = re.compile(r"(?i)<!-*+\s*+lore\s*+:|(?<![\w-])lore\s*+[:_ -]\s*+(?:begin|end)\s*+-*+>|^lore:(?:begin|end)")
+_LIKE_A_MARKER = re.compile(
+    r"(?i)<!-*+\s*+lore\s*+:|(?<![\w-])lore\s*+[:_ -]\s*+(?:begin|end)\s*+-*+>|^lore:(?:begin|end)"
+)
 _CODE_OR_ESCAPED = re.compile(r"`[^`]*`|<\\!--.*")
 
 

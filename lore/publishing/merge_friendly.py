@@ -15,7 +15,9 @@ def choose_gap(file: ExactFile, gaps: list[int], new_lines: Sequence[str], other
     taken: set[int] = set()
     for other in other_branches:
         other_lines = other.bare_lines
-        for action, start, end, other_start, other_end in SequenceMatcher(None, file.bare_lines, other_lines).get_opcodes():
+        for action, start, end, other_start, other_end in SequenceMatcher(
+            None, file.bare_lines, other_lines
+        ).get_opcodes():
             if action == "insert" and start in gaps and other_lines[other_start:other_end] == list(new_lines):
                 return start
             if action in ("insert", "replace"):

@@ -12,7 +12,7 @@ from lore.base.text import digest
 from lore.core.caps_and_overflow import CapGroup
 from lore.core.context import Context
 from lore.core.model.facts import StoredFact
-from lore.core.model.ops import Guard, ItemId, Value
+from lore.core.model.ops import Guard, ItemId, Op, Propose, Reject, Value
 from lore.core.store import facts_query, log
 from lore.instructions import imported_facts
 from lore.instructions.imported_facts import ImportedFact
@@ -20,6 +20,7 @@ from lore.learning.fact_lineage import LineageFinder
 from lore.publishing.fact_line import Wording
 from lore.publishing.shared_files import SharedFiles
 
+VIA_REPOSITORY = "repository"  # in the origin of a proposal that a checkout's files gave rise to
 LOCK = "publish.lock"
 _NOTES = "published"  # in `meta`
 _MAX_LINE_MARKS = 5000
@@ -38,6 +39,13 @@ class FileNotes(Struct, omit_defaults=True):
 
 def guard_mark(guard: Guard) -> str:
     return digest(guard.kind, guard.pattern, guard.before)[:16]
+
+
+def offered_value(op: Op) -> Value | None:
+    """Return the value that an op proposes, if that came from the repository."""
+    if isinstance(op.body, Propose) and op.body.origin.via == VIA_REPOSITORY:
+        return op.body.value
+    return None
 
 
 class ProjectFacts:
@@ -88,7 +96,46 @@ class ProjectFacts:
                 values += past
         if fact.item in self.imported:
             values.append(self.imported[fact.item].imported)
-        return values
+        return values + [offered for _, offered in self._approved_offers(fact)]
+
+    def _approved_offers(self, fact: StoredFact) -> list[tuple[Op, Value]]:
+        """Return each approval of what the repository had for a fact, with that value. The person may have edited it."""
+        ops = log.of_item(self._db, fact.item, "applied")
+        offers = {op.id: offered_value(op) for op in ops}
+        approvals = [(op, offers.get(op_id)) for op in ops if op.value for op_id in op.frame.drops]
+        return [(op, offered) for op, offered in approvals if offered]
+
+    def _last_taken_over(self, fact: StoredFact) -> Value | None:
+        """Return the repository's value, if the fact's present one came from approving that."""
+        taken = [offered for op, offered in self._approved_offers(fact) if op.value == fact.value]
+        return taken[-1] if taken else None
+
+    def present_wordings(self, fact: StoredFact) -> list[Wording]:
+        """Return a fact's wording, and the repository's if the person approved that in words of their own."""
+        return [Wording.of_value(value) for value in (fact.value, self._last_taken_over(fact)) if value]
+
+    def once_listed_guards(self, fact: StoredFact) -> list[Guard]:
+        """Return those of a fact's guards that the rules file has had."""
+        marks = self.notes.guards.get(fact.item.key, [])
+        taken = self._last_taken_over(fact)
+        offered = taken.guards if taken else ()
+        return [guard for guard in fact.value.guards if guard_mark(guard) in marks or guard in offered]
+
+    def declined_guards(self, fact: StoredFact) -> set[Guard]:
+        """Return the guards that the person rejected for a fact, approved it without, or took from it themselves."""
+        ops = log.of_item(self._db, fact.item, "applied")
+        by_id = {op.id: op for op in ops}
+        declined: set[Guard] = set()
+        for op in ops:
+            settled = [by_id[op_id] for op_id in op.frame.drops if op_id in by_id]
+            offers = list(filter(None, map(offered_value, settled)))
+            if op.value or (isinstance(op.body, Reject) and op.body.mark):
+                declined.update(guard for offered in offers for guard in offered.guards)
+            if op.value and not offers:
+                declined.update(guard for replaced in settled if replaced.value for guard in replaced.value.guards)
+            if op.value:
+                declined.difference_update(op.value.guards)
+        return declined
 
     def earlier_wordings(self, fact: StoredFact) -> list[Wording]:
         """Return the wordings that a fact has had, and that no fact has now."""
@@ -113,6 +160,9 @@ class ProjectFacts:
         if mark:
             wordings = map(Wording.of_value, self.values_of(fact))
             return next((wording for wording in wordings if wording.mark == mark), None)
+        taken = self._last_taken_over(fact)
+        if taken:
+            return Wording.of_value(taken)
         if fact.item in self.imported:
             return Wording.of_value(self.imported[fact.item].imported)
         return None
@@ -124,7 +174,7 @@ class ProjectFacts:
         for fact in self.facts:
             key = fact.item.key
             last_seen = self.last_seen_wording(fact)
-            wordings = [Wording.of_value(fact.value)]
+            wordings = self.present_wordings(fact)
             if not last_seen:
                 wordings += self.earlier_wordings(fact)
             line = next((by_wording[wording] for wording in wordings if wording in by_wording), None)
@@ -132,10 +182,8 @@ class ProjectFacts:
                 continue
             self.notes.wordings[key] = line.wording.mark
             self.note_files([line.file])
-            own_guards = set(fact.value.guards)
-            listed = own_guards.intersection(guards_by_wording.get(line.wording, ()))
-            marks = {*self.notes.guards.get(key, []), *map(guard_mark, listed)}
-            self.notes.guards[key] = sorted(marks.intersection(map(guard_mark, own_guards)))
+            listed = {*guards_by_wording.get(line.wording, ()), *self.once_listed_guards(fact)}
+            self.notes.guards[key] = [guard_mark(guard) for guard in fact.value.guards if guard in listed]
         published = [line.wording.mark for line in shared.lines if line.is_published]
         self.notes.lines = list(dict.fromkeys([*self.notes.lines, *published]))[-_MAX_LINE_MARKS:]
 

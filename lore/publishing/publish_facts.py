@@ -18,8 +18,8 @@ from lore.core.model.facts import StoredFact
 from lore.core.scope import Scope
 from lore.core.store import checkouts
 from lore.core.write.changes import WriteResult
-from lore.errors import BadFile, InvalidValue, Locked, MatchNotFound
-from lore.publishing import exact_file
+from lore.errors import BadFile, InvalidValue, Locked, LoreError, MatchNotFound
+from lore.publishing import exact_file, render_publishing
 from lore.publishing.edit_files import FileEditor
 from lore.publishing.exact_file import ExactFile
 from lore.publishing.fact_line import Wording
@@ -28,7 +28,7 @@ from lore.publishing.project_facts import LOCK, ProjectFacts
 from lore.publishing.publish_shapes import ChangedFile, Publication, PublishedFact
 from lore.publishing.publishable import why_not_from_here, why_not_publishable
 from lore.publishing.shared_files import SharedFiles
-from lore.review.review_queue import QueueItem
+from lore.review import decide
 
 
 class PublishRequest(NamedTuple):
@@ -72,9 +72,10 @@ def publish(ctx: Context, request: PublishRequest) -> Publication:
     return Publication(outcomes, list(map(_changed_file, changed)), editor.notes, request.dry_run)
 
 
-def require_publishable(ctx: Context, items: Sequence[QueueItem]) -> None:
+def require_publishable(ctx: Context, proposal_ids: Sequence[str]) -> None:
     """Raise before proposals are approved if it is plain that they could not be published."""
-    for item in items:
+    gate.require(ctx.actor, Action.OVERRULE, "publish a fact")
+    for item in decide.find(ctx, proposal_ids):
         why = why_not_from_here(ctx, item.entry.item)
         if why:
             message = f"{short_id(item.entry.id)} cannot be published, so it was not approved. {why}"
@@ -96,6 +97,17 @@ def publish_approved(ctx: Context, results: Sequence[WriteResult]) -> Publicatio
             changed += publication.files
             notes += publication.notes
     return Publication(facts, changed, notes, dry_run=False)
+
+
+def publish_and_report(ctx: Context, approved: WriteResult, *, with_diff: bool = True) -> list[str]:
+    """Publish a fact that a key has just approved, and return what to show. A failure does not end the review."""
+    try:
+        publication = publish_approved(ctx, [approved])
+    except LoreError as error:
+        return [render_publishing.not_published_line(error, [approved])]
+    if with_diff:
+        return render_publishing.publication_lines(publication)
+    return [*publication.notes, render_publishing.summary(publication)]
 
 
 @contextmanager

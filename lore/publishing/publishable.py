@@ -11,9 +11,8 @@ from lore.core.model.ops import ItemId, Value
 from lore.core.scope import PROJECT, Scope
 from lore.instructions.read_statements import BEGIN_MARKER, END_MARKER
 from lore.publishing.fact_line import Wording, format_item, parse_item
+from lore.publishing.project_facts import VIA_REPOSITORY
 from lore.review.review_queue import QueueItem
-
-VIA_REPOSITORY = "repository"  # in the origin of a proposal that a checkout's files gave rise to
 
 
 def why_not_from_here(ctx: Context, item: ItemId) -> str:

@@ -1,6 +1,10 @@
 """What publishing did and what its check found, as text."""
 
-from lore.base.text import excerpt, pluralize
+from collections.abc import Sequence
+
+from lore.base.text import excerpt, pluralize, short_id
+from lore.core.write.changes import WriteResult
+from lore.errors import LoreError
 from lore.publishing.marked_block import Problem
 from lore.publishing.publish_shapes import Publication, PublishCheck, PublishedFact
 
@@ -36,6 +40,11 @@ def _why_nothing_changed(facts: list[PublishedFact]) -> str:
     if names:
         return f"Nothing to change: that is in {', '.join(names)} already."
     return "Nothing to change."
+
+
+def not_published_line(error: LoreError, approved: Sequence[WriteResult]) -> str:
+    ids = " ".join(short_id(result.id) for result in approved)
+    return f"It is approved, but not published. {error} Then run `lore publish {ids}`."
 
 
 def check_lines(check: PublishCheck) -> list[str]:

@@ -56,8 +56,8 @@ class Rule(NamedTuple):
 
 def read_rules(file: ExactFile) -> tuple[list[Rule], list[Problem]]:
     """Return the valid lines, and what is wrong with the others. With an unresolved merge, none is valid."""
-    rules = []
-    problems = []
+    rules: list[Rule] = []
+    problems: list[Problem] = []
     for number, line in enumerate(file.bare_lines, 1):
         if is_merge_marker(line):
             return [], [Problem(file.name, number, UNRESOLVED_MERGE)]

@@ -34,6 +34,10 @@ class Line(NamedTuple):
     is_published: bool  # it stands between lore's markers
 
 
+def is_personal(name: str) -> bool:
+    return name.rpartition("/")[2].lower() in _PERSONAL_FILES
+
+
 def paths_of_file(file: ExactFile, placement: Placement) -> tuple[str, ...]:
     """Return the globs that all of a file's lines are for."""
     return Wording.of("", read_limits(file.text, *placement).globs).paths
@@ -102,7 +106,7 @@ class SharedFiles:
             raise BadFile(f"{listing} Nothing was written.", hint="Mend that by hand, and publish again.")
 
     def _add_if_readable(self, placement: Placement, *, is_included: bool = False) -> None:
-        if placement.name.rpartition("/")[2].lower() in _PERSONAL_FILES:
+        if is_personal(placement.name):
             return
         try:
             file = self.file(*placement)

@@ -25,6 +25,7 @@ from lore.core.model.ops import Guard
 from lore.errors import CapExceeded, LoreError
 from lore.guards import edit_guards
 from lore.memory import render_facts
+from lore.publishing import follow_repository, publish_facts, publishable
 from lore.review import card_details, decide, render_queue
 from lore.review.card_details import ReviewCard
 from lore.review.review_queue import QueueItem
@@ -89,6 +90,7 @@ class Browser(App[None]):
     """
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("y", "approve", "Approve"),
+        Binding("p", "approve_and_publish", "Publish"),
         Binding("w", "approve_without_guards", "Without guard"),
         Binding("g", "remove_guards", "Remove guard"),
         Binding("n", "reject", "Reject"),
@@ -118,6 +120,7 @@ class Browser(App[None]):
         self._rows: list[BrowserRow] = []
         self._shown: BrowserRow | None = None
         self._card: ReviewCard | None = None
+        self._can_publish = False
         self._shown_since = 0.0
         self._log_position = 0
 
@@ -129,6 +132,8 @@ class Browser(App[None]):
 
     def on_mount(self) -> None:
         self.query_one(Tabs).can_focus = False
+        with self._opened() as ctx:
+            follow_repository.follow_here(ctx)
         self.set_interval(_POLL_SECONDS, self._reload_if_changed)
 
     @contextmanager
@@ -214,10 +219,12 @@ class Browser(App[None]):
     def _read_detail(self, row: BrowserRow | None) -> tuple[ReviewCard | None, list[OutputLine]]:
         """Return the row's card, if it is one to review, and the lines to show."""
         card = None
+        self._can_publish = False
         lines: list[OutputLine] = ["Nothing found." if self._query else TABS[self._tab].empty_message]
         with self._opened() as ctx:
             if row and isinstance(row.detail, QueueItem):
                 card = card_details.full_card(ctx, row.detail)
+                self._can_publish = publishable.can_approve_and_publish(ctx, row.detail)
                 lines = list(render_queue.card_lines(card))
             elif row and callable(row.detail):
                 lines = list(row.detail(ctx))
@@ -227,6 +234,8 @@ class Browser(App[None]):
         """Tell Textual whether a key applies to what is shown."""
         if action == "remove_guards":
             return bool(self._shown and self._shown.fact and self._shown.fact.value.guards)
+        if action == "approve_and_publish":
+            return self._can_publish
         if action not in ("approve", "approve_without_guards", "reject", "edit", "pick", "replace"):
             return True
         if not self._card:
@@ -279,6 +288,11 @@ class Browser(App[None]):
         card = self._card_to_approve()
         if card:
             self._approve(card)
+
+    def action_approve_and_publish(self) -> None:
+        card = self._card_to_approve()
+        if card:
+            self._approve(card, publish=True)
 
     def action_approve_without_guards(self) -> None:
         card = self._card_to_approve()
@@ -338,12 +352,13 @@ class Browser(App[None]):
         pick: int | None = None,
         swap: Sequence[str] = (),
         without_guards: bool = False,
+        publish: bool = False,
     ) -> None:
         """Approve the card. If it does not fit, ask what to give up; if a new wording is refused, ask for another."""
 
         def approve_with_swap(chosen: list[str] | None) -> None:
             if chosen:
-                self._approve(card, text, pick, chosen, without_guards)
+                self._approve(card, text, pick, chosen, without_guards, publish)
 
         with self._opened() as ctx:
             try:
@@ -366,7 +381,10 @@ class Browser(App[None]):
                 else:
                     raise
             else:
-                self._report_and_reload(render_queue.decision_lines(result, already_shown=True))
+                lines = render_queue.decision_lines(result, already_shown=True)
+                if publish:
+                    lines += publish_facts.publish_and_report(ctx, result, with_diff=False)
+                self._report_and_reload(lines)
 
     def _report_and_reload(self, lines: list[str]) -> None:
         self.notify("\n".join(visible(line) for line in lines), markup=False)

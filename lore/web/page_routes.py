@@ -38,6 +38,8 @@ from lore.history.search.session_and_timeline import EntryWindow
 from lore.learning import fact_report, review_now, run_shapes
 from lore.learning.dream import run_dream
 from lore.memory import edit_facts, fact_diff, fact_shapes, history_and_undo, render_facts, render_labels, render_undo
+from lore.publishing import follow_repository, publish_facts, publishable, render_publishing
+from lore.publishing.publish_facts import PublishRequest
 from lore.recall import gather_context, item_shapes
 from lore.review import card_details, decide, entry_diff, queue_shapes, render_evidence, render_queue, review_queue
 from lore.skills import edit_skills, render_diff, render_skills, skill_shapes
@@ -71,6 +73,7 @@ def overview(ctx: Context) -> Json:
 
 
 def proposals(ctx: Context) -> Json:
+    follow_repository.follow_here(ctx)
     items = review_queue.pending_with_skill_edits(ctx)
     return {"total": len(items), "proposals": [_proposal_json(item) for item in items[:_MAX_PROPOSALS]]}
 
@@ -132,6 +135,7 @@ def card(ctx: Context, id: str) -> Json:
     quote = render_evidence.full_quote(shown)
     grounds = _with_keys(
         queue_shapes.grounds_json(shown),
+        publishable=publishable.can_approve_and_publish(ctx, matches[0]),
         quote=quote,
         is_quoted=render_evidence.is_quoted_in(quote, shown.quotes),
         verdict=render_evidence.quote_check_text(shown.check) if shown.check else None,
@@ -208,6 +212,12 @@ def report(ctx: Context) -> Json:
 
 def remove_guard(ctx: Context, id: str, kind: str, pattern: str, before: str | None) -> fact_shapes.Written:
     return fact_shapes.result_json(edit_guards.remove(ctx, id, [Guard(kind, pattern, before or "")]))
+
+
+def publish(ctx: Context, id: str) -> Json:
+    """Write a fact into the instruction files of the checkout in which the server runs."""
+    publication = publish_facts.publish(ctx, PublishRequest([id]))
+    return {"text": " ".join([render_publishing.summary(publication), *publication.notes])}
 
 
 def edit_expired(ctx: Context, id: str, was: str, text: str, expires: str = "") -> fact_shapes.Written:
@@ -349,7 +359,7 @@ _GET_ROUTES = (
     sync,
     charts,
 )
-_REVIEWER_ROUTES = (edit_expired, remove_guard, undo, set_status, retire, restore, dream)
+_REVIEWER_ROUTES = (edit_expired, publish, remove_guard, undo, set_status, retire, restore, dream)
 _POST_ROUTES = (evidence, *_REVIEWER_ROUTES)
 
 

@@ -16,6 +16,7 @@ from lore.history.search import hit_shapes, session_shapes
 from lore.learning import fact_report, run_shapes
 from lore.learning.dream import audit_lines
 from lore.memory import fact_shapes
+from lore.publishing import publish_shapes
 from lore.recall import item_shapes
 from lore.review import queue_shapes
 from lore.skills import skill_shapes
@@ -41,6 +42,8 @@ SHAPES = {
     "Grounds": queue_shapes.GroundsJson,
     "Evidence check": queue_shapes.EvidenceCheck,
     "Decision": queue_shapes.DecisionJson,
+    "Publication": publish_shapes.Publication,
+    "Publish check": publish_shapes.PublishCheck,
     "Conversation": hit_shapes.ConversationJson,
     "Location": hit_shapes.LocationJson,
     "Hit": hit_shapes.HitJson,

@@ -68,6 +68,8 @@ def memory(home):
     rule = run("lore memory add --path src/** --deny-text print(", "Log through the logger.")["id"]
     run(f"lore guard add {rule} --deny-command", "git push -f")
     run("lore guard list")
+    run(f"lore publish {rule} --dry-run")
+    run("lore publish --check")
     run("lore guard check --command", "git push -f")
     run("lore guard replay")
     run(f"lore guard remove {rule} --deny-text print(")

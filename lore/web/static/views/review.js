@@ -63,7 +63,7 @@ async function card(proposal, grounds) {
     proposal.experiment.length > 0 && section("Experiment", proposal.experiment.map((line) => h("p", line.replace(/^ +(experiment: )?/, "")))),
     proposal.cap !== null && !proposal.notice && reason !== "stale" && !proposal.disputed && section("Cost", cost(proposal)),
     proposal.advice && !proposal.versions.length && h("p.dim", proposal.advice),
-    h(".row.actions", session.reviews ? actions(proposal) : h("p.dim", "This token cannot approve or reject.")));
+    h(".row.actions", session.reviews ? actions(proposal, grounds) : h("p.dim", "This token cannot approve or reject.")));
 }
 
 function change(proposal, replays) {
@@ -98,11 +98,12 @@ function cost({ used, cap, cost: more, over_by: over }) {
   return [meter(used, cap, more), dim(`${more < 0 ? "−" : "+"}${counted(Math.abs(more), "character")}`, after)];
 }
 
-function actions(proposal) {
+function actions(proposal, grounds) {
   const isOpen = !proposal.notice && proposal.reason !== "stale";
   const isPlain = !proposal.versions.length;
   return [
     isOpen && isPlain && button(proposal.over_by ? "Swap in" : "Approve", decide(proposal, approve), { kind: "primary", key: "y" }),
+    grounds.publishable && button("Approve and publish", decide(proposal, approve, { publish: true }), { key: "p" }),
     proposal.without_guards && button(capitalized(proposal.without_guards), decide(proposal, approve, { no_guard: true }), { key: "w" }),
     isPlain && button(isOpen ? "Reject" : "Dismiss", decide(proposal, reject), { key: "n" }),
     isOpen && proposal.wording && button("Edit", decide(proposal, edit), { key: "e" }),
@@ -125,9 +126,10 @@ const decide = (proposal, decision, options) => (event) => {
   act(() => decision(proposal, options).finally(() => (pressed.disabled = false)));
 };
 
-async function approve(proposal, options = {}) {
+async function approve(proposal, { publish, ...options } = {}) {
   try {
-    return `Approved: ${(await send(`/v1/proposals/${proposal.id}/approve`, options)).text}`;
+    const fact = await send(`/v1/proposals/${proposal.id}/approve`, options);
+    return publish ? await publishApproved(fact) : `Approved: ${fact.text}`;
   } catch (error) {
     if (error.code !== "cap_exceeded" || !error.swap?.length) throw error;
     const { facts } = await get("/page/swappable", { id: proposal.id });
@@ -138,7 +140,15 @@ async function approve(proposal, options = {}) {
     const chosen = await ask("Make room", "Give these up and approve", h("p", error.message), h(".tight.list", sorted.map(box)));
     // A replaced fact of another scope makes no room, so it is not listed, but it still goes.
     const unlisted = ticked.filter((id) => !facts.some((fact) => fact.id === id));
-    return chosen && approve(proposal, { ...options, swap: [...chosen.getAll("swap"), ...unlisted] });
+    return chosen && approve(proposal, { ...options, publish, swap: [...chosen.getAll("swap"), ...unlisted] });
+  }
+}
+
+async function publishApproved({ id }) {
+  try {
+    return `Approved. ${(await send("/page/publish", { id })).text}`;
+  } catch (error) {
+    return `It is approved, but not published. ${error.message} ${error.hint} Then run \`lore publish ${id}\`.`;
   }
 }
 
