@@ -49,8 +49,8 @@ class FileEditor:
             targets |= {name for name in in_block if self._fits(name, wording)}
             targets = self._chooser.without_repeats(wording, targets, self._named.name)
         else:
-            movable = {name for name in in_block if self._fits(name, wording)}
-            targets = self._chooser.choose(wording, in_prose, movable)
+            staying = {line.file for line in lines if line.is_published and line.wording.paths == wording.paths}
+            targets = self._chooser.choose(wording, in_prose, staying)
         is_changed = False
         for name in sorted(targets | in_block):
             is_changed |= self._edit_items(name, wordings, wording if name in targets else None)

@@ -99,7 +99,7 @@ class ProjectFacts:
         return values + [offered for _, offered in self._approved_offers(fact)]
 
     def _approved_offers(self, fact: StoredFact) -> list[tuple[Op, Value]]:
-        """Return each approval of what the repository had for a fact, with that value. The person may have edited it."""
+        """Return each approval of what the repository had for a fact, with that value as it was offered."""
         ops = log.of_item(self._db, fact.item, "applied")
         offers = {op.id: offered_value(op) for op in ops}
         approvals = [(op, offers.get(op_id)) for op in ops if op.value for op_id in op.frame.drops]

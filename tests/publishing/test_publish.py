@@ -12,7 +12,7 @@ from markdown_it import MarkdownIt
 
 from lore.base.text import clean
 from lore.core.model.ops import ItemId, Value
-from lore.instructions.sure_includes import sure_includes
+from lore.instructions.find_files import included_paths
 from lore.publishing import publishable
 from lore.publishing.fact_line import Wording, format_item, parse_item
 from tests.support.homes import CLAUDE_SHELL
@@ -249,7 +249,7 @@ def test_a_facts_text_stays_the_text_of_one_list_item(pieces, paths):
     tokens = MarkdownIt("commonmark").parse(f"- {item}")
     assert [token.type for token in tokens[:4]] == ["bullet_list_open", "list_item_open", "paragraph_open", "inline"]
     assert not {"html_inline", "image"} & {child.type for child in tokens[3].children}
-    assert BEGIN not in item and END not in item and not sure_includes(f"- {item}")
+    assert BEGIN not in item and END not in item and not included_paths(item)
     assert parse_item(item) == wording
 
 
