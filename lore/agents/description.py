@@ -173,9 +173,12 @@ class InstructionSupport(_Fields):
     # The kinds of start at which it reads the files afresh. At any other, it may keep an earlier copy.
     reads_at: tuple[str, ...] = ("startup",)
     reads_at_each_prompt: bool = False
+    can_be_told_to_read_again: bool = False  # and no event says so
     subagent_types: tuple[str, ...] | None = None  # those that get the files, if not all do
     # Returns this declaration as the agent's settings change it. It raises UnsureWhatLoads if lore cannot tell.
     apply_settings: Callable[[InstructionSupport, SettingsReader], InstructionSupport] | None = None
+    # Given the environment and a start's event, returns what the model really got of the files, if that is known.
+    given_text: Callable[[Mapping[str, str], Mapping[str, Any]], str | None] | None = None
 
     def changed(self, **fields: Any) -> InstructionSupport:
         return InstructionSupport(**{**vars(self), **fields})

@@ -129,14 +129,15 @@ def motd(ctx: Context, limit: int) -> CommandOutput:
 
 
 @click.command()
+@click.option("--agent", metavar="NAME", help="Leave out what this agent loads from instruction files, and list that.")
 @prints_output
-def snapshot(ctx: Context) -> CommandOutput:
+def snapshot(ctx: Context, agent: str | None) -> CommandOutput:
     """Print the text that agents get here."""
-    from lore.recall import folder_facts
+    from lore.admin import agent_snapshot
 
-    parts = edit_facts.snapshot_parts(ctx)
-    for_folder = folder_facts.block(ctx)
-    if for_folder:
-        parts[0] += f"\n{for_folder}"
-    text = "\n".join(parts)
-    return CommandOutput({"text": text, "parts": parts}, text.split("\n"), verbatim=True)
+    shown = agent_snapshot.snapshot_for(ctx, agent)
+    text = "\n".join(shown.parts)
+    lines = text.split("\n") + agent_snapshot.explanation(shown)
+    left_out = [fact._asdict() for fact in shown.left_out]
+    data = {"text": text, "parts": shown.parts, "files": shown.files, "left_out": left_out, "doubt": shown.doubt}
+    return CommandOutput(data, lines, verbatim=True)

@@ -110,6 +110,7 @@ OWNERS = (
         forgetting=_NO_TEXT,
     ),
     DataOwner("what guards stopped", files=["guard-events.log"], erasing=_NO_TEXT, forgetting=_NO_TEXT),
+    DataOwner("what instruction files state", files=["cache/instructions/*"], erasing=_NO_TEXT, forgetting=_NO_TEXT),
     DataOwner(
         "the projects of folders, and how the remotes answered",
         files=["cache/places/*", "cache/checkouts/*"],

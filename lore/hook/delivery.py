@@ -12,9 +12,10 @@ from lore.agents.description import IN_SYSTEM_PROMPT, WITH_PROMPT
 from lore.base import files
 from lore.core.caps_and_overflow import Location
 from lore.core.store import facts_in_force
-from lore.hook import folder_cache
+from lore.hook import folder_cache, known_from_files
 from lore.hook.sent_state import SentState
 from lore.memory import snapshot
+from lore.memory.due_facts import DueFacts
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -109,13 +110,16 @@ def _deliver_at_start(call: HookCall, loaded: LoadedMemory, sent: SentState) -> 
 
 def _memory_at_start(call: HookCall, loaded: LoadedMemory, sent: SentState) -> tuple[str, str]:
     """Return the context, and a remark for the person if it cannot hold all of memory."""
-    if not loaded.settings["inject"] or call.hooks.delivery == WITH_PROMPT:
+    if not loaded.settings["inject"]:
+        return "", ""
+    if call.hooks.delivery == WITH_PROMPT:
+        known_from_files.at_start(call, loaded.settings)
         return "", ""
     if call.hooks.delivery == IN_SYSTEM_PROMPT:
         return _for_system_prompt(call, loaded), ""
     from lore.hook import history_delivery
 
-    return history_delivery.at_start(call, loaded.memory, loaded.overflow, sent)
+    return history_delivery.at_start(call, _due_facts(call, loaded), sent)
 
 
 def _deliver_at_prompt(call: HookCall, loaded: LoadedMemory, sent: SentState) -> tuple[str, str]:
@@ -134,26 +138,37 @@ def _deliver_at_prompt(call: HookCall, loaded: LoadedMemory, sent: SentState) ->
 def _memory_at_prompt(call: HookCall, loaded: LoadedMemory, sent: SentState) -> str:
     """Return what the history lacks of memory. Mostly that is nothing, and no transcript has to be read."""
     refresh = loaded.settings["refresh"]
+    due = _due_facts(call, loaded)
     if call.hooks.delivery == WITH_PROMPT:
         from lore.hook import delivery_with_prompt
 
-        return delivery_with_prompt.at_prompt(call, loaded.memory, loaded.overflow, sent, refresh=refresh)
+        return delivery_with_prompt.at_prompt(call, due, sent, refresh=refresh)
     sent_memory = sent.load()
     checkpoint = sent.checkpoint()
-    if sent_memory == loaded.memory and checkpoint is None:
+    if sent_memory == due.for_history(sent_memory) and checkpoint is None:
         return ""
     if not refresh and sent_memory is not None and not sent.is_incomplete():
         return ""
     from lore.hook import history_delivery
 
-    return history_delivery.at_prompt(call, loaded.memory, sent, sent_memory, checkpoint)
+    return history_delivery.at_prompt(call, due, sent, sent_memory, checkpoint)
 
 
 def _for_system_prompt(call: HookCall, loaded: LoadedMemory) -> str:
     """Return all of memory. The client keeps only the latest text, so there is no history to reckon with."""
     if not call.shows_notices and not loaded.settings["refresh"]:
         return ""
-    return "\n".join(text for text, _ in snapshot.parts(loaded.memory, loaded.overflow))
+    return "\n".join(text for text, _ in _due_facts(call, loaded).parts())
+
+
+def _due_facts(call: HookCall, loaded: LoadedMemory) -> DueFacts:
+    """Return memory, with what the conversation knows of it from its instruction files."""
+    due = DueFacts(loaded.memory, loaded.overflow)
+    if call.is_prompt:
+        due.in_files = known_from_files.at_prompt(call, loaded.settings)
+    elif call.is_first_part or (call.part or 1) <= len(due.parts()):  # most handlers of a start carry nothing
+        due.in_files = known_from_files.at_start(call, loaded.settings)
+    return due
 
 
 def _wake_worker_if_due(call: HookCall, settings: FolderSettings) -> None:

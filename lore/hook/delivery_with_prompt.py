@@ -14,22 +14,24 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from lore.hook.hook_call import HookCall
     from lore.hook.sent_state import SentState
+    from lore.memory.due_facts import DueFacts
     from lore.memory.snapshot import Memory
 
 _CLOSING = "</lore-memory>"
 
 
-def at_prompt(call: HookCall, memory: Memory, overflow: int, sent: SentState, *, refresh: bool) -> str:
+def at_prompt(call: HookCall, due: DueFacts, sent: SentState, *, refresh: bool) -> str:
     """Return all of memory if the history has none of it, and else what has changed, if `refresh`."""
     try:
-        in_history = _memory_in_history(call, memory)
+        in_history = _memory_in_history(call, due.in_force)
     except UNREADABLE:
         in_history = sent.load()
+    memory = due.for_history(in_history)
     context = ""
     if in_history is None:
         sent.forget_beliefs()
         sent.forget_paths()
-        context = "\n".join(text for text, _ in snapshot.parts(memory, overflow))
+        context = "\n".join(text for text, _ in due.parts())
     elif refresh:
         context, _ = snapshot.changes(in_history, memory, time.time_ns() // 1_000_000, limited=False)
     if context:

@@ -16,22 +16,23 @@ if TYPE_CHECKING:
     from lore.hook.hook_call import HookCall
     from lore.hook.read_history import RecordedHistory
     from lore.hook.sent_state import SentState
+    from lore.memory.due_facts import DueFacts
     from lore.memory.snapshot import Memory
 
 
-def at_start(call: HookCall, memory: Memory, overflow: int, sent: SentState) -> tuple[str, str]:
+def at_start(call: HookCall, due: DueFacts, sent: SentState) -> tuple[str, str]:
     """Return this handler's context, and a remark for the person if the start cannot hold all of memory."""
     # Any other subagent starts from nothing, although its event names the parent's transcript.
     if call.source in ("resume", "fork") or (call.is_subagent and call.hooks.subagent_inherits_history):
-        context = _continue_history(call, memory, sent)
+        context = _continue_history(call, due, sent)
         if context is not None:
             return context, ""
     if call.part is None:
-        return _send_all_parts(call, memory, overflow, sent)
-    return _send_one_part(call, call.part, memory, overflow, sent)
+        return _send_all_parts(call, due, sent)
+    return _send_one_part(call, call.part, due, sent)
 
 
-def _continue_history(call: HookCall, memory: Memory, sent: SentState) -> str | None:
+def _continue_history(call: HookCall, due: DueFacts, sent: SentState) -> str | None:
     """Return the context for a history that began earlier, or None if it needs all of memory."""
     from lore.hook import read_history
 
@@ -42,7 +43,7 @@ def _continue_history(call: HookCall, memory: Memory, sent: SentState) -> str | 
         # No other hook can block a start, and Claude Code writes its context only after the next prompt's hooks.
         position, _ = read_history.advance(call.hooks, call.transcript_path, NOWHERE, expects_block=False)
         sent.save_checkpoint(position, expects_block=False)
-        return _send_changes(call, history.memory, memory, sent)
+        return _send_changes(call, history.memory, due, sent)
     if history.is_compacted and call.hooks.compact_follows_resume and not call.is_subagent:
         sent.forget_part(call.part)  # the start for `compact` will send everything
         return ""
@@ -52,25 +53,25 @@ def _continue_history(call: HookCall, memory: Memory, sent: SentState) -> str | 
     return None
 
 
-def _send_all_parts(call: HookCall, memory: Memory, overflow: int, sent: SentState) -> tuple[str, str]:
-    parts = snapshot.parts(memory, overflow)
-    sent.save(memory)
+def _send_all_parts(call: HookCall, due: DueFacts, sent: SentState) -> tuple[str, str]:
+    parts = due.parts()
+    sent.save(due.for_history(None))
     context = "\n".join(text for text, _ in parts)
     if call.hooks.limits_context and len(parts) > 1:
         return context, "Memory is too large for one hook; run `lore setup`."
     return context, ""
 
 
-def _send_one_part(call: HookCall, part: int, memory: Memory, overflow: int, sent: SentState) -> tuple[str, str]:
+def _send_one_part(call: HookCall, part: int, due: DueFacts, sent: SentState) -> tuple[str, str]:
     max_parts = snapshot.MAX_PARTS if call.hooks.limits_context else None
-    parts = snapshot.parts(memory, overflow, max_parts=max_parts)
+    parts = due.parts(max_parts)
     context = ""
     if part <= len(parts):
         context, facts = parts[part - 1]
         sent.save_part(part, facts)
     else:
         sent.forget_part(part)
-    missing = _count_facts(memory) - sum(_count_facts(facts) for _, facts in parts)
+    missing = _count_facts(due.for_history(None)) - sum(_count_facts(facts) for _, facts in parts)
     if not missing:
         return context, ""
     sent.set_incomplete(True)
@@ -82,7 +83,7 @@ def _count_facts(memory: Memory) -> int:
 
 
 def at_prompt(
-    call: HookCall, memory: Memory, sent: SentState, sent_memory: Memory | None, checkpoint: tuple[int, bool] | None
+    call: HookCall, due: DueFacts, sent: SentState, sent_memory: Memory | None, checkpoint: tuple[int, bool] | None
 ) -> str:
     """Return what the history lacks of memory. `sent_memory` and `checkpoint` are as `sent` has them."""
     from lore.hook import read_history
@@ -99,8 +100,9 @@ def at_prompt(
         in_history = _memory_in_history(history, sent_memory, may_show_block=may_show_block)
 
     context = ""
+    memory = due.for_history(in_history)
     if in_history != memory or sent_memory != memory:
-        context = _send_changes(call, in_history or {}, memory, sent)
+        context = _send_changes(call, in_history or {}, due, sent)
     if not context and not checkpoint:
         return ""
 
@@ -113,7 +115,7 @@ def at_prompt(
     in_history = read_history.RecordedHistory(call.hooks, path).memory
     if in_history is None:
         return ""
-    return _send_changes(call, in_history, memory, sent)
+    return _send_changes(call, in_history, due, sent)
 
 
 def _memory_in_history(history: RecordedHistory, sent_memory: Memory | None, *, may_show_block: bool) -> Memory | None:
@@ -125,9 +127,10 @@ def _memory_in_history(history: RecordedHistory, sent_memory: Memory | None, *, 
     return sent_memory
 
 
-def _send_changes(call: HookCall, in_history: Memory, memory: Memory, sent: SentState) -> str:
+def _send_changes(call: HookCall, in_history: Memory, due: DueFacts, sent: SentState) -> str:
     """Return what differs between the two, as far as one hook can carry it, and record that as sent."""
     now = time.time_ns() // 1_000_000
+    memory = due.for_history(in_history)
     context, is_complete = snapshot.changes(in_history, memory, now, limited=call.hooks.limits_context)
     if is_complete:
         sent.save(memory)

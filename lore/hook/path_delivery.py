@@ -8,7 +8,9 @@ from lore.agents.description import IN_SYSTEM_PROMPT, RULES_CLOSING, RULES_OPENI
 from lore.core.model import op_classes
 from lore.core.store import facts_in_force
 from lore.guards import match_glob, rules_in_force
+from lore.hook import known_from_files
 from lore.hook.told_paths import ToldFact, ToldPaths
+from lore.instructions.statement_digest import is_stated
 from lore.memory import path_block
 
 TYPE_CHECKING = False
@@ -43,6 +45,7 @@ def before_edit(call: HookCall, store: RuleStore, checked: CheckedAction) -> str
         is_edited = any(match_glob.matches(rule.globs, path) for path in checked.edited_files())
         if is_edited and (not told.has(fact) or told.is_unseen(fact)):
             missed.append(fact)
+    missed = _not_in_files(store, missed)
     if not missed:
         return ""
     block = _tell(store, told, _BEFORE_EDIT, missed, _gone(store, told))
@@ -56,6 +59,7 @@ def at_tool_call(call: HookCall, store: RuleStore, checked: CheckedAction) -> st
     """Return the facts that the history lacks for the call's files and its working folder."""
     told = ToldPaths(call)
     facts = _untold(store, told, [*store.path_facts_for(checked), *_for_working_folder(call, store)])
+    facts = _not_loaded_by_call(call, store, told, facts)
     tells_changes = call.tells_path_changes_at_tools and store.settings["refresh"]
     if not facts and not tells_changes:
         return ""
@@ -67,7 +71,7 @@ def with_memory(call: HookCall, store: RuleStore, room: int) -> str:
     told = ToldPaths(call)
     rules = _for_working_folder(call, store)
     if call.hooks.delivery == IN_SYSTEM_PROMPT:
-        facts = [_as_told(store, rule) for rule in rules]
+        facts = _not_in_files(store, [_as_told(store, rule) for rule in rules])
         for fact in facts:
             told.add(fact)
         return _render(store, path_block.INTRO, facts, [])
@@ -89,7 +93,29 @@ def _as_told(store: RuleStore, rule: Rule) -> ToldFact:
 
 def _untold(store: RuleStore, told: ToldPaths, rules: list[Rule]) -> list[ToldFact]:
     facts = [_as_told(store, rule) for rule in rules]
-    return [fact for fact in facts if not told.has(fact)]
+    return _not_in_files(store, [fact for fact in facts if not told.has(fact)])
+
+
+def _not_in_files(store: RuleStore, facts: list[ToldFact]) -> list[ToldFact]:
+    """Return the facts that the conversation's instruction files do not state."""
+    if not facts:
+        return []
+    digests = known_from_files.in_history(store.call, store.settings)
+    return [fact for fact in facts if not is_stated(digests, fact.text, fact.globs)]
+
+
+def _not_loaded_by_call(call: HookCall, store: RuleStore, told: ToldPaths, facts: list[ToldFact]) -> list[ToldFact]:
+    """Return the facts that no instruction file brings with this call, and record the others as told."""
+    if not facts:
+        return []
+    digests = known_from_files.loaded_by_call(call, store.settings)
+    remaining = []
+    for fact in facts:
+        if is_stated(digests, fact.text, fact.globs):
+            told.add_from_file(fact)
+        else:
+            remaining.append(fact)
+    return remaining
 
 
 def _in_force(store: RuleStore) -> list[tuple[str, str]]:
@@ -122,7 +148,7 @@ def _tell_with_changes(store: RuleStore, told: ToldPaths, facts: list[ToldFact],
     project = store.settings["project"]
     new = [ToldFact(project, *fact) for fact in in_force if fact[0] in known_globs and fact not in known]
     gone = [ToldFact(project, *fact) for fact in sorted(known.difference(in_force))]
-    return _tell(store, told, path_block.INTRO, facts + new, gone, room)
+    return _tell(store, told, path_block.INTRO, facts + _not_in_files(store, new), gone, room)
 
 
 def _tell(

@@ -28,7 +28,7 @@ class RuleStore:
     def __init__(self, call: HookCall, root: str, settings: FolderSettings | None = None) -> None:
         self.root = root
         self.now = int(time.time() * 1000)
-        self._call = call
+        self.call = call
         self._env = {**call.env, "LORE_ROOT": root}
         self._path = os.path.join(root, facts_in_force.FILE)
         self._settings = settings
@@ -50,14 +50,14 @@ class RuleStore:
     @property
     def settings(self) -> FolderSettings:
         if self._settings is None:
-            self._settings = folder_cache.lookup(self.root, self._call.folder, self._env)
+            self._settings = folder_cache.lookup(self.root, self.call.folder, self._env)
         return self._settings
 
     @property
     def top(self) -> str:
         """Where globs start: the top of the checkout, or of a worktree of the project that the agent has entered."""
         top = self.settings["top"]
-        folder = os.path.realpath(self._call.cwd)
+        folder = os.path.realpath(self.call.cwd)
         while folder.startswith(top + os.sep):
             is_worktree = os.path.isfile(os.path.join(folder, ".git"))
             if is_worktree and folder_cache.lookup(self.root, folder, self._env)["project"] == self.settings["project"]:
@@ -71,7 +71,7 @@ class RuleStore:
             self._db, version = facts_in_force.connect(self._path, timeout=facts_in_force.HOOK_TIMEOUT)
             if version != facts_in_force.VERSION:
                 # This migrates the store, or refuses it.
-                self._settings = folder_cache.lookup(self.root, self._call.folder, self._env, fresh=True)
+                self._settings = folder_cache.lookup(self.root, self.call.folder, self._env, fresh=True)
             self._db.execute("BEGIN")
         return self._db
 

@@ -42,7 +42,7 @@ class ToldPaths:
     def is_unseen(self, fact: ToldFact) -> bool:
         """Return whether the fact was told at a call that the model sent together with this one."""
         match files.read_cache(os.path.join(self._folder, fact.file_name)):
-            case [_, _, _, str(step)] if step:
+            case [*_, str(step)] if step:
                 return step == self._call.step()
         return False
 
@@ -61,6 +61,10 @@ class ToldPaths:
     def add(self, fact: ToldFact) -> bool:
         """Record a fact as told. Return False if it was already, or if that cannot be recorded."""
         return self._create(fact.file_name, [fact.project, fact.globs, fact.text, self._call.step()])
+
+    def add_from_file(self, fact: ToldFact) -> None:
+        """Record that an instruction file has told a fact. It is not among `facts`, so it is never withdrawn."""
+        self._create(fact.file_name, [self._call.step()])
 
     def remove(self, fact: ToldFact) -> bool:
         """Forget a fact. Return False if another call was first."""

@@ -24,12 +24,24 @@ _PROSE_SUFFIXES = (".md", ".markdown", ".txt")
 class LoadedFile:
     """An instruction file that reaches the model."""
 
-    def __init__(self, path: str, name: str, text: str, outer_globs: tuple[str, ...] = ()) -> None:
+    def __init__(self, path: str, name: str, text: str) -> None:
         self.path = path  # as the agent finds it, so it may be a symlink
-        self.name = name  # from the checkout's top, with / between folders. Outside the checkout, it is the path.
+        self.name = name  # from the checkout's top, with / between folders. Outside it, it begins with ~/ or /.
         self.text = text  # all of it, even if the agent cuts it off
-        self.outer_globs = outer_globs  # of the file that includes it
+        self.outer_globs: tuple[str, ...] = ()  # of the file that includes it
         self.cut_at_line: int | None = None  # the first line, from 1, that the agent does not get whole
+        self.changed_at = 0  # in nanoseconds: the last change of it, or of a file that led to it
+
+    @property
+    def loaded_text(self) -> str:
+        """The whole lines that the agent gets."""
+        if self.cut_at_line is None:
+            return self.text
+        return "\n".join(self.text.split("\n")[: self.cut_at_line - 1])
+
+    @property
+    def is_in_checkout(self) -> bool:
+        return not self.name.startswith("~/") and not os.path.isabs(self.name)
 
     def has_line(self, number: int) -> bool:
         return self.cut_at_line is None or number < self.cut_at_line
@@ -186,7 +198,7 @@ class _Finder:
             return None
 
     def _add(
-        self, path: str, *, includes_from: str | None, depth: int = 0, outer_globs: tuple[str, ...] = ()
+        self, path: str, *, includes_from: str | None, depth: int = 0, outer: LoadedFile | None = None
     ) -> LoadedFile | None:
         """Add a file, and what it includes from the folder `includes_from`."""
         real_path = os.path.realpath(path)
@@ -196,9 +208,16 @@ class _Finder:
         if text is None:
             return None
         name = path
-        if path.startswith(os.path.join(self._reader.top, "")):
-            name = os.path.relpath(path, self._reader.top).replace(os.sep, "/")
-        file = LoadedFile(path, name, text, outer_globs)
+        for base, prefix in ((self._reader.variable("HOME"), "~/"), (self._reader.top, "")):
+            if base and path.startswith(os.path.join(base, "")):
+                name = prefix + os.path.relpath(path, base).replace(os.sep, "/")
+        file = LoadedFile(path, name, text)
+        file.changed_at = max((self._reader.stamps[path] or [])[2:])
+        if outer:
+            from lore.instructions.file_limits import read_limits
+
+            file.outer_globs = read_limits(outer.text, outer.name, outer.outer_globs).globs
+            file.changed_at = max(file.changed_at, outer.changed_at)
         self._real_paths.add(real_path)
         self._found.append(file)
         if includes_from and depth < self._support.include_depth and "@" in text:
@@ -206,16 +225,14 @@ class _Finder:
         return file
 
     def _add_includes(self, file: LoadedFile, boundary: str, depth: int) -> None:
-        from lore.instructions.file_limits import read_limits
         from lore.instructions.sure_includes import sure_includes
 
         folder = os.path.dirname(file.path)
         if os.path.realpath(folder) != os.path.dirname(os.path.realpath(file.path)):
             return  # agents differ in which of the two folders an include starts from
-        globs = read_limits(file.text, file.name, file.outer_globs).globs
         for typed in sure_includes(file.text)[:_MAX_FILES]:
             if typed.startswith("~/") and not self._support.includes_from_checkout:
                 typed = os.path.join(self._reader.variable("HOME"), typed[2:])
             path = os.path.normpath(os.path.join(folder, typed))
             if path.endswith(_PROSE_SUFFIXES) and _is_inside(path, boundary):
-                self._add(path, includes_from=boundary, depth=depth, outer_globs=globs)
+                self._add(path, includes_from=boundary, depth=depth, outer=file)

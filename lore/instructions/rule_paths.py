@@ -10,7 +10,7 @@ from lore.instructions.file_limits import read_limits
 
 
 def is_loaded(text: str, touched: str) -> bool:
-    """Return whether a rule has no `paths`, or they match `touched`. That is a path from the rule's folder, or empty."""
+    """Return whether a rule has no `paths`, or they match `touched`: a path from the rule's folder, or empty."""
     text = text.removeprefix("\ufeff").replace("\r\n", "\n")
     if not re.search(r"(?m)^[\"']?paths[\"']? *:", text):
         return True

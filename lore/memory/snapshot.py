@@ -74,8 +74,13 @@ def escape_tags(text: str) -> str:
     return escaped
 
 
-def parts(memory: Memory, overflow: int, *, max_parts: int | None = None) -> list[tuple[str, Memory]]:
-    """Return each part's text and the facts in it. If there would be too many, the last says what is missing."""
+def parts(
+    memory: Memory, overflow: int, *, max_parts: int | None = None, about_files: str = ""
+) -> list[tuple[str, Memory]]:
+    """Return each part's text and the facts in it. If there would be too many, the last says what is missing.
+
+    `about_files` is a remark of up to 90 characters, on how the facts stand to the agent's instruction files.
+    """
     pages = _paginate(memory.items())
     total = min(len(pages), max_parts or len(pages))
     missing = 0
@@ -88,7 +93,9 @@ def parts(memory: Memory, overflow: int, *, max_parts: int | None = None) -> lis
             remarks.append(_INTRO)
         if number == 1 and _has_enforced(memory):
             remarks.append(_ABOUT_ENFORCED)
-        if not memory:
+        if number == 1 and about_files:
+            remarks.append(about_files)
+        elif not memory:
             remarks.append("There are no facts yet.")
         if number == total and overflow:
             remarks.append(f"Facts over the cap, left out until the user makes room: {overflow}.")

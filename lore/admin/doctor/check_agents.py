@@ -6,7 +6,8 @@ import shutil
 import subprocess
 from collections.abc import Iterator
 
-from lore.admin import change_settings, setup_and_teardown
+from lore.admin import agent_snapshot, change_settings, setup_and_teardown
+from lore.admin.agent_snapshot import AgentSnapshot
 from lore.admin.doctor.doctor_check import DoctorCheck, failed, ok, warning
 from lore.agents.agent_setup import AgentSetup
 from lore.agents.description import WITH_PROMPT, HookSupport
@@ -37,7 +38,10 @@ def check(ctx: Context, setup: AgentSetup) -> Iterator[DoctorCheck]:
             return
     except AgentFailed as error:
         yield warning(setup.name, str(error))
-    yield _check_delivery(ctx, setup, hooks, from_setup + from_plugin)
+    shown = agent_snapshot.snapshot_for(ctx, setup.name, {**ctx.env, **setup.hook_variables()})
+    yield _check_delivery(ctx, setup, hooks, from_setup + from_plugin, shown)
+    if shown.left_out or shown.doubt:
+        yield ok(setup.name, f"{agent_snapshot.summary(shown)} See `lore snapshot --agent {setup.name}`.")
     fix = _fix(setup)
     if not from_plugin:
         yield from _check_other_hooks(setup, hooks)
@@ -91,7 +95,9 @@ def _check_server_only(ctx: Context, setup: AgentSetup) -> DoctorCheck:
     return ok(setup.name, f"{setup.mcp_file} has lore's MCP server. Only {setup.title} can tell if it is on.")
 
 
-def _check_delivery(ctx: Context, setup: AgentSetup, hooks: HookSupport, commands: list[str]) -> DoctorCheck:
+def _check_delivery(
+    ctx: Context, setup: AgentSetup, hooks: HookSupport, commands: list[str], shown: AgentSnapshot
+) -> DoctorCheck:
     """Run the hooks that bring memory as the client would, and compare what they say with what is in force."""
     fix = _fix(setup)
     session = f"doctor-{os.urandom(8).hex()}"
@@ -104,9 +110,8 @@ def _check_delivery(ctx: Context, setup: AgentSetup, hooks: HookSupport, command
         cause = _why_no_memory(ctx, setup, [message for _, message in answers if message])
         return failed(setup.name, f"The hooks run but give {setup.title} no memory. {cause}")
 
-    expected, _ = snapshot.read(ctx.store.db(), ctx.scopes.cap_groups(), ctx.clock())
-    all_facts = pluralize(sum(map(len, expected.values())), "fact")
-    missing = _count_missing(expected, contexts, hooks)
+    all_facts = pluralize(sum(map(len, shown.due.in_force.values())), "fact")
+    missing = _count_missing(shown.due.for_history(None), contexts, hooks)
     if missing:
         cause = change_settings.cap_warning(ctx) or f"The hooks may be out of date, or read another store. {fix}"
         return failed(setup.name, f"{missing:,} of {all_facts} do not reach {setup.title}. {cause}")

@@ -55,6 +55,20 @@ def _apply_instruction_settings(support: InstructionSupport, reader: SettingsRea
     return instruction_settings.apply(support, reader)
 
 
+def _given_instructions(env: Mapping[str, str], event: Mapping[str, Any]) -> str | None:
+    """Return no text if the client has an option that may turn the files off. Only Linux shows its options."""
+    try:
+        with open(f"/proc/{int(env['CLAUDE_PID'])}/cmdline", "rb") as file:
+            words = file.read().replace(b"=", b"\0").split(b"\0")
+    except (KeyError, ValueError, OSError):
+        return None
+    if b"--setting-sources" in words[:-1]:
+        sources = words[words.index(b"--setting-sources") + 1].split(b",")
+        if not {b"user", b"project", b"local"}.issubset(sources):
+            return ""
+    return None
+
+
 def _has_passed(event: Mapping[str, Any]) -> bool:
     """Return whether a command ended well. A failure has another event, unless the client takes its status for news."""
     if event["tool_name"] == "Monitor":  # it only starts the command
@@ -108,6 +122,7 @@ _INSTRUCTIONS = InstructionSupport(
     reads_at=("startup", "resume", "fork", "clear", "compact"),
     subagent_types=("general-purpose",),  # Explore and Plan get none, and any other may have that turned off
     apply_settings=_apply_instruction_settings,
+    given_text=_given_instructions,
 )
 
 CLAUDE = Agent(

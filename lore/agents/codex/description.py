@@ -67,6 +67,15 @@ def _apply_instruction_settings(support: InstructionSupport, reader: SettingsRea
     return instruction_settings.apply(support, reader)
 
 
+def _given_instructions(env: Mapping[str, str], event: Mapping[str, Any]) -> str | None:
+    """It reads the files when a conversation opens, but runs the start hook only at the first prompt."""
+    from lore.agents.codex import injected_context
+
+    if not event.get("transcript_path"):
+        return None
+    return injected_context.given_instructions(event["transcript_path"])
+
+
 def _has_passed(event: Mapping[str, Any]) -> bool:
     from lore.agents.codex import exit_status
 
@@ -99,6 +108,7 @@ _INSTRUCTIONS = InstructionSupport(
     max_bytes=32 << 10,
     reads_at=("startup", "resume", "fork", "clear"),
     apply_settings=_apply_instruction_settings,
+    given_text=_given_instructions,
 )
 
 CODEX = Agent(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from lore.agents.injected_context import ContextReader, InjectedContext, lines_with, map_transcript
+from lore.agents.injected_context import UNREADABLE, ContextReader, InjectedContext, lines_with, map_transcript
 from lore.base import fast_json
 
 TYPE_CHECKING = False
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 # Inside a JSON string a quote is escaped, so no prompt or tool output can contain these.
 _COMPACTION = b'"type":"compacted"'
 _INJECTION = b'["hooks.additional_context"]'
+_INSTRUCTIONS = b'"agents_md":{'
 _MAX_FORKS = 20
 
 
@@ -45,6 +46,25 @@ def _read_with_parents(path: object, end: int | None, forks_left: int) -> Inject
                 context = _read_with_parents(parent, base.get("end_byte_offset"), forks_left - 1)
         context.texts += _texts_between(transcript, compaction, end)
     return context
+
+
+def given_instructions(path: object) -> str:
+    """Return the latest text of the AGENTS.md files in a history. It is empty if the transcript shows none."""
+    end = None
+    try:
+        for _ in range(_MAX_FORKS):
+            with map_transcript(path) as transcript:
+                match = transcript.rfind(_INSTRUCTIONS, 0, end or len(transcript))
+                transcript.seek(transcript.rfind(b"\n", 0, max(match, 0)) + 1)
+                payload = fast_json.loads(transcript.readline())["payload"]
+            if match >= 0:
+                return str(payload["state"]["agents_md"]["text"])
+            base = payload["history_base"]
+            path = _find_thread(str(path), base["thread_id"])
+            end = base.get("end_byte_offset")
+    except UNREADABLE:
+        pass
+    return ""
 
 
 def _find_thread(other_transcript: str, thread: str) -> str:

@@ -98,6 +98,7 @@ _INSTRUCTIONS = InstructionSupport(
     include_depth=5,
     includes_from_checkout=True,
     reads_at=("startup", "resume"),
+    can_be_told_to_read_again=True,
     apply_settings=_apply_instruction_settings,
 )
 
