@@ -3,11 +3,11 @@
 import json
 
 import pytest
-from lore.core.write.changes import Change
 
 from lore.admin.open_context import open_context
 from lore.core.gate import Actor
 from lore.core.model.facts import FactDraft
+from lore.core.write.changes import Change
 from tests.support.homes import context
 
 PNPM = "Use pnpm"
