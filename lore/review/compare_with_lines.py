@@ -27,6 +27,7 @@ _LIMITS = re.compile(
     r"|frontend|backend|client|server|windows|macos|linux|ios|android|production|staging|local|ci|unit|integration"
     r"|e2e)\b|`[^`]+`|\S+/\S*"
 )
+_CONDITION = re.compile(r"(?i)(?:^(?:in|for|on|under)|\b(?:when\w*|if|unless|except|only (?:for|in)))\b[^,;]*")
 _NUMBERED = re.compile(r"\W*(?:\w+ )?\d[\d.]*(?::| [-–—=|] )")  # as "Phase 2: Build" and "404 - not found" are
 _AN_ORDER = re.compile(r"(?i)\W*(?:always|never|use|prefer|do not|don't|avoid)\b")
 
@@ -153,7 +154,18 @@ class LineIndex:
 
 
 def _contradict(first: str, second: str) -> bool:
-    return _is_a_rule(first) and _is_a_rule(second) and compare_statements.compare(first, second) == "corrects"
+    if not _is_a_rule(first) or not _is_a_rule(second) or compare_statements.compare(first, second) != "corrects":
+        return False
+    if _conditions(first) != _conditions(second):
+        return False
+    # A reference has many entries that are worded alike, each with a number of its own.
+    differing = compare_statements.parse(first).words ^ compare_statements.parse(second).words
+    numbers = differing & (compare_statements.numbers(first) | compare_statements.numbers(second))
+    return not numbers or differing == numbers
+
+
+def _conditions(sentence: str) -> frozenset[str]:
+    return compare_statements.parse(" ".join(_CONDITION.findall(sentence))).words
 
 
 def _is_a_rule(sentence: str) -> bool:

@@ -148,6 +148,7 @@ def test_the_review_goes_by_keys_with_diff_evidence_and_cost(home, page):
 def test_a_card_shows_what_was_said_and_one_button_replaces_the_fact(home, page):
     home.add("Install with npm", "--scope", "user")
     home.propose("Use tabs", "--evidence", "tabs, always")
+    (home.cwd / "AGENTS.md").write_text("- Use spaces\n")
     quotes = ["pnpm please", "I said pnpm", "(pnpm) again", "why not pnpm?"]
     shop.learn(home, "Install with pnpm", [shop.cite(home, text, days_ago=age) for age, text in enumerate(quotes)])
     expect(page.locator(".list > a")).to_have_count(2)
@@ -162,6 +163,7 @@ def test_a_card_shows_what_was_said_and_one_button_replaces_the_fact(home, page)
     page.wait_for_timeout(500)  # a card takes no click in its first 400 ms, so waiting longer does no harm
     card.get_by_role("button", name="Replace this fact").click()
     expect(card).to_contain_text("The quote is not checked")
+    expect(card.locator(".related")).to_contain_text("AGENTS.md:1")
     assert home.facts() == ["Install with pnpm"]
 
 

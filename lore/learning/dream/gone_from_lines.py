@@ -47,9 +47,14 @@ def gone_from(line: FileLine, checkout: CheckoutFiles) -> Iterator[str]:
     for sentence in re.split(r"(?<=[.;!]) (?=[A-Z`])", line.text):
         if not _MUST_BE_ABSENT.search(_prose(sentence)):
             yield from _gone_files(sentence, line, checkout, is_expected=not is_hedged)
-            commands = [sentence] if line.is_command else _CODE.findall(sentence)
-            for command in commands:
+            for command in _commands(sentence, line):
                 yield from _gone_scripts(command, checkout, is_expected=not is_hedged)
+
+
+def _commands(sentence: str, line: FileLine) -> list[str]:
+    if line.is_command:
+        return [sentence]
+    return _CODE.findall(sentence)
 
 
 def _prose(text: str) -> str:
@@ -58,7 +63,9 @@ def _prose(text: str) -> str:
 
 def _gone_files(sentence: str, line: FileLine, checkout: CheckoutFiles, *, is_expected: bool) -> Iterator[str]:
     folders = list(dict.fromkeys([posixpath.dirname(line.file), kind_and_folder(line.file)[1], ""]))
-    links = [link.lstrip("/") for link in _LINK.findall(_CODE.sub("code", sentence)) if not link.startswith("/")]
+    links = [link for link in _LINK.findall(_CODE.sub("code", sentence)) if not link.startswith("/")]
+    commands = [command for command in _commands(sentence, line) if " " in command]
+    arguments = _paths_in(" ".join(commands))  # a command's are often made up
     for name in dict.fromkeys([*links, *_paths_in(_LINK.sub(" ", sentence))]):
         bare = posixpath.normpath(name)
         if not _PLAIN_PATH.fullmatch(name) or not re.search(r"\w", bare):
@@ -71,7 +78,7 @@ def _gone_files(sentence: str, line: FileLine, checkout: CheckoutFiles, *, is_ex
         earlier = checkout.earlier_paths(bare, places, anywhere=is_sure)
         if earlier:
             why = f"{name} is gone."
-        elif is_sure and (name in links or _lies_in_a_folder_here(bare, places, checkout)):
+        elif is_sure and (name in links or _lies_in_a_folder_here(bare, places, checkout)) and name not in arguments:
             why = f"There is no {name}."
         else:
             continue
