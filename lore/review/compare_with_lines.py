@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 from lore.base.language import compare_statements
@@ -12,8 +13,11 @@ from lore.review.compare_with_facts import Nearness
 from lore.review.file_lines import FileLine
 
 _MIN_TO_RESEMBLE = 2 / 3
-_MIN_SHARED = 0.5  # of the shorter one's words, for two sentences to be compared at all
+_MIN_SHARED = 0.4  # of the longer one's words, for two sentences to be compared at all
 _MIN_WORDS_TO_CONTRADICT = 2  # "Yes" and "Python 3" are no rules, though "Use tabs" is
+_MIN_WORDS_OF_A_LATER_SENTENCE = 3
+_MAX_WORDS_OF_A_RULE = 15  # in a longer sentence, a negation may be about any of many things
+_MAX_DIFFERING_WORDS = 2
 # Under these a line may mean its opposite, or nothing: "Common mistakes: Run migrations against production."
 _TURNS_ROUND = re.compile(
     r"(?i)\b(?:never|not|no|don['’]?ts?|avoid\w*|stop|mistakes?|pitfalls?|anti-?patterns?|bad|wrong|incorrect|examples?"
@@ -43,8 +47,15 @@ class _Sentence(NamedTuple):
 
 
 def sentences_of(text: str) -> list[str]:
-    """Return a text and each of its sentences."""
-    return list(dict.fromkeys([text, *re.split(r"(?<=[.;!]) ", text)]))
+    """Return a text, and those of its sentences that can be read by themselves. None can after a condition."""
+    first, *later = re.split(r"(?<=[.;!]) ", text)
+    sentences = [text, first]
+    for before, sentence in pairwise([first, *later]):
+        if _CONDITION.search(before):
+            break
+        if len(sentence.split()) >= _MIN_WORDS_OF_A_LATER_SENTENCE:
+            sentences.append(sentence)
+    return list(dict.fromkeys(sentences))
 
 
 def stands_alone(line: FileLine) -> bool:
@@ -93,11 +104,12 @@ class LineIndex:
     def lines_against(self, text: str, paths: tuple[str, ...], limits: frozenset[str] = frozenset()) -> list[FileLine]:
         """Return the lines that contradict a text. One for other files, or for another occasion, is an exception."""
         lines = []
-        for ours in sentences_of(text):
+        for ours in filter(_is_a_rule, sentences_of(text)):
             for theirs in self._near(ours):
                 line = theirs.line
-                is_comparable = line.paths == paths and stands_alone(line) and limits_of(line) == limits
-                if is_comparable and _contradict(ours, theirs.text):
+                if line.paths != paths or theirs.text == ours or not _contradict(ours, theirs.text):
+                    continue
+                if stands_alone(line) and limits_of(line) == limits:
                     lines.append(line)
         return list(dict.fromkeys(lines))
 
@@ -126,7 +138,7 @@ class LineIndex:
         for word in statement.words | statement.rivals:
             shared.update(self._by_word.get(word, ()))
         size = len(statement.words)
-        near = [position for (position, length), count in shared.items() if count >= _MIN_SHARED * min(size, length)]
+        near = [position for (position, length), count in shared.items() if count >= _MIN_SHARED * max(size, length)]
         for position in sorted(near):
             yield self._sentences[position]
 
@@ -154,14 +166,17 @@ class LineIndex:
 
 
 def _contradict(first: str, second: str) -> bool:
-    if not _is_a_rule(first) or not _is_a_rule(second) or compare_statements.compare(first, second) != "corrects":
+    """Return whether the second sentence is a rule against the first, and about the same thing."""
+    if not _is_a_rule(second) or compare_statements.compare(first, second) != "corrects":
         return False
     if _conditions(first) != _conditions(second):
         return False
     # A reference has many entries that are worded alike, each with a number of its own.
     differing = compare_statements.parse(first).words ^ compare_statements.parse(second).words
     numbers = differing & (compare_statements.numbers(first) | compare_statements.numbers(second))
-    return not numbers or differing == numbers
+    if numbers:
+        return differing == numbers
+    return len(differing) <= _MAX_DIFFERING_WORDS
 
 
 def _conditions(sentence: str) -> frozenset[str]:
@@ -171,4 +186,7 @@ def _conditions(sentence: str) -> frozenset[str]:
 def _is_a_rule(sentence: str) -> bool:
     if sentence.endswith((":", "?")) or _NUMBERED.match(sentence):
         return False
-    return len(compare_statements.parse(sentence).words) >= _MIN_WORDS_TO_CONTRADICT or bool(_AN_ORDER.match(sentence))
+    count = len(compare_statements.parse(sentence).words)
+    if count < _MIN_WORDS_TO_CONTRADICT:
+        return bool(_AN_ORDER.match(sentence))
+    return count <= _MAX_WORDS_OF_A_RULE

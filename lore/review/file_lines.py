@@ -20,13 +20,13 @@ from lore.instructions.group_blocks import ends_in_colon, last_sentence
 from lore.instructions.read_statements import FileStatement, read_statements
 
 _MAX_LINE_CHARS = 2000
-_MAX_LINES = 20_000
 _MAX_LEAD_CHARS = 150
 _TOP_FILES = (*MAIN_FILES, ".cursorrules", ".claude/CLAUDE.md", ".github/copilot-instructions.md")
 _RULE_FOLDERS = (".claude/rules", ".cursor/rules", ".github/instructions")
 _SHELLS = ("", "sh", "bash", "shell", "zsh", "console")
 _BULLET = re.compile(r"(?:[-*+]|\d+[.)])\s+")
 _FENCE = re.compile(r"(`{3,}|~{3,})\s*([^\s`]*)[^`]*")
+_COMMAND = re.compile(r"(?:\$ )?(?:[a-z.][\w./-]*(?: |$)|[A-Z_]+=)")  # unlike a comment, a tree or most output
 _COMMENT = re.compile(r"(?s)<!--.*?(?:-->|\Z)")
 
 
@@ -63,16 +63,17 @@ class FileLine(NamedTuple):
         return self.file.lower().endswith(".local.md")
 
 
-def read_lines(files: Iterable[InstructionFile]) -> list[FileLine]:
-    """Return the lines of some instruction files. A file that cannot be read has none."""
+def read_lines(files: Iterable[InstructionFile], max_chars: int) -> list[FileLine]:
+    """Return the lines in the first `max_chars` of some files. A file that cannot be read has none."""
     lines: list[FileLine] = []
     for file in files:
         try:
-            text = find_files.read_text(file.path)
+            text = find_files.read_text(file.path)[:max_chars]
         except (BadFile, OSError):
             continue
         lines += lines_of(file, text)
-        if len(lines) >= _MAX_LINES:
+        max_chars -= len(text)
+        if max_chars <= 0:
             break
     return lines
 
@@ -107,7 +108,8 @@ def lines_of(file: InstructionFile, text: str) -> Iterator[FileLine]:
                 paths=governing.paths,
                 is_command=item.kind == "command",
             )
-        if item.text and item.kind in ("paragraph", "bullet"):
+        is_table_header = item.kind == "row" and not any(outer.kind == "row" for outer in above)
+        if item.text and (item.kind in ("paragraph", "bullet") or is_table_header):
             above.append(item)
 
 
@@ -127,6 +129,8 @@ def _leads_of(item: _Item, above: list[_Item]) -> list[_Item]:
     for outer in above:
         if outer.kind == "bullet":
             is_under = item.indent > outer.indent
+        elif outer.kind == "row":
+            is_under = item.kind == "row"
         elif item.kind == "paragraph":
             is_under = item.indent > outer.indent or (outer is above[-1] and ends_in_colon(outer.text))
         else:
@@ -150,7 +154,7 @@ def _items(text: str) -> Iterator[_Item]:
         if open_fence:
             if fence and not fence[2] and fence[1].startswith(open_fence[1]):
                 open_fence = None
-            elif open_fence[2].lower() in _SHELLS and not content.startswith("#"):
+            elif open_fence[2].lower() in _SHELLS and _COMMAND.match(content):
                 items.append(_Item("command", indent, number, number, content))
         elif fence:
             open_fence = fence

@@ -11,6 +11,8 @@ from lore.review import file_lines
 from lore.review.compare_with_lines import LineIndex
 from lore.review.file_lines import FileLine
 
+_MAX_CHARS = 300_000  # of a checkout's files, the widest first. A person waits for a card.
+
 
 class ProjectLines:
     """A reader of projects' instruction files. It reads each checkout once."""
@@ -48,7 +50,7 @@ class ProjectLines:
         return None
 
     def _read(self, top: Path) -> list[FileLine]:
-        lines = file_lines.read_lines(file_lines.instruction_files(top).files)
+        lines = file_lines.read_lines(file_lines.instruction_files(top).files, _MAX_CHARS)
         if self._ctx.actor.grant.scopes is not None:
             return [line for line in lines if not line.is_private]
         return lines

@@ -102,6 +102,8 @@ def test_lines_contradict_each_other_or_a_fact_unless_one_is_an_exception(home):
         home,
         "AGENTS.md",
         "- Install with pnpm.\n- Indent with spaces.\n- Never run migrations against production.\n- Deploy from main.\n"
+        "- If a tool fails twice, stop. Do not retry the call.\n- Retry the call.\n- Emit links.\n"
+        "- Nothing is lost, so do not emit links, labels, tables or colours.\n"
         "- Never use sudo.\n- In containers, use sudo.\n\n## Common mistakes\n\n- Run migrations against production.\n\n"
         "## Go\n\n- Indent with tabs.\n\n## Plan\n\n- Phase 1: ship it\n- Phase 2: ship it\n",
     )
@@ -167,8 +169,9 @@ def test_a_rule_is_proposed_if_it_corrects_a_fact_or_its_line_or_the_checkout_is
     talk("Never skip the linter.")
     home.json("index")
     shutil.rmtree(home.cwd)
+    home.cwd = home.path
     worker()
-    assert "Never skip the linter." in home.proposed("--all", cwd=home.path)
+    assert "Never skip the linter." in home.proposed("--all")
 
 
 def test_a_model_is_told_the_likeliest_lines_and_its_repeats_and_reversals_are_kept(home, talk, api):

@@ -1,6 +1,5 @@
 """The audit of a checkout's instruction files: what is gone, what disagrees, and what had to be said all the same."""
 
-import os
 import re
 from collections import defaultdict
 from collections.abc import Iterator
@@ -8,7 +7,6 @@ from typing import Literal
 
 from msgspec import Struct
 
-from lore.base import project_id
 from lore.base.language import compare_statements
 from lore.base.text import comparison_key, excerpt, pluralize, short_id
 from lore.core.context import Context
@@ -23,6 +21,7 @@ from lore.review import compare_with_lines, file_lines
 from lore.review.compare_with_lines import LineIndex
 from lore.review.file_lines import FileLine
 
+_MAX_CHARS = 4_000_000  # of all files together
 _QUOTED_CHARS = 200
 _GUARD_OPTIONS = "--deny-command 'COMMAND'`, or --deny-edit, --deny-text or --require."
 Problem = Literal["gone", "contradicts", "repeated"]
@@ -56,13 +55,13 @@ class LinesReport(Struct):
 def audit(ctx: Context, checkout: CheckoutFiles) -> LinesReport:
     """Check the instruction files of this checkout, and write nothing."""
     found = file_lines.instruction_files(ctx.checkout.top)
-    index = LineIndex(file_lines.read_lines(found.files))
+    index = LineIndex(file_lines.read_lines(found.files, _MAX_CHARS))
     facts = _facts_in_force(ctx)
     findings = [
         *_gone(index, checkout),
         *_against_lines(index),
         *_against_facts(index, facts),
-        *_repeated(ctx, index, facts),
+        *_repeated(ctx, index, facts, checkout),
     ]
     names = [file.name for file in found.files]
     findings.sort(key=lambda finding: (names.index(finding.file), finding.line))
@@ -131,7 +130,9 @@ def _is_in_fact(line: FileLine, fact: StoredFact) -> bool:
     return set(map(comparison_key, own_parts)) <= set(map(comparison_key, parts))
 
 
-def _repeated(ctx: Context, index: LineIndex, facts: list[StoredFact]) -> Iterator[LineFindingJson]:
+def _repeated(
+    ctx: Context, index: LineIndex, facts: list[StoredFact], checkout: CheckoutFiles
+) -> Iterator[LineFindingJson]:
     db = ctx.store.db()
     keys_by_line = defaultdict(list)
     for scope in merge_and_supersede.own_scopes(db, Scope.of_project(ctx.scopes.location.project)):
@@ -141,7 +142,7 @@ def _repeated(ctx: Context, index: LineIndex, facts: list[StoredFact]) -> Iterat
     for line, keys in keys_by_line.items():
         quotes = [quote for quotes in belief_quotes.of_beliefs(db, keys).values() for quote in quotes]
         cites = [belief_quotes.evidence_of(db, quote) for quote in quotes]
-        written_at = _written_at(ctx, line)
+        written_at = checkout.written_at(line.file, line.number) or ctx.clock()
         since = {cite.entry: cite for cite in cites if cite and cite.at > written_at}
         if since:
             conversations = {(cite.engine, cite.session) for cite in since.values()}
@@ -164,18 +165,3 @@ def _repeat_finding(line: FileLine, times: int, conversations: int, facts: list[
     else:
         finding.advice = f"To enforce it: `lore guard add {finding.fact} {_GUARD_OPTIONS}"
     return finding
-
-
-def _written_at(ctx: Context, line: FileLine) -> int:
-    """Return when a line was last changed: by git or, if it is not committed, by its file's time."""
-    top = ctx.checkout.top
-    if os.path.lexists(top / ".git"):
-        span = f"{line.number},{line.number}"
-        blame = project_id.run_git(top, ctx.env, "blame", "--porcelain", "-w", "-L", span, "--", line.file)
-        author_time = re.search(r"(?m)^author-time (\d+)$", blame)
-        if author_time and not blame.startswith("0" * 40):
-            return int(author_time[1]) * 1000
-    try:
-        return os.stat(top / line.file).st_mtime_ns // 1_000_000
-    except OSError:
-        return ctx.clock()

@@ -6,6 +6,7 @@ import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
@@ -30,9 +31,10 @@ class CheckoutFiles:
 
     def __init__(self, top: Path, env: Mapping[str, str]) -> None:
         self._top = top
-        self._env = env
+        self._env = {**env, "GIT_NO_LAZY_FETCH": "1"}  # or a partial clone would download its past
         self._is_repository = (top / ".git").exists()
         self._history_cache: dict[tuple[str, str], bool] = {}
+        self._pattern_cache: dict[tuple[str, str], bool] = {}
 
     def missing(self, text: str, path: str = "", *, needs_git_proof: bool = False) -> Iterator[str]:
         """Yield a sentence for each thing that is gone. `path` is one that is surely meant to be there.
@@ -109,11 +111,29 @@ class CheckoutFiles:
             return False
         return bool(self._git("check-ignore", "--no-index", "--", *places, *(f"{place}/" for place in places)))
 
+    def written_at(self, name: str, line: int) -> int | None:
+        """Return when a file's line was last changed: by git or, if it is not committed, by the file's time."""
+        if self._is_repository:
+            with suppress(project_id.GitFailed):
+                blame = self._git("blame", "--porcelain", "-w", "-L", f"{line},{line}", "--", name)
+                author_time = re.search(r"(?m)^author-time (\d+)$", blame)
+                if author_time and not blame.startswith("0" * 40):
+                    return int(author_time[1]) * 1000
+        try:
+            return os.stat(self._top / name).st_mtime_ns // 1_000_000
+        except OSError:
+            return None
+
     def _once_had(self, file: str, pattern: str) -> bool:
         if not self._is_repository:
             return False
-        commit = self._git("log", "-1", "--format=%h", f"-G{pattern}", "--", f"*{file}")
-        return bool(commit)
+        if (file, pattern) not in self._pattern_cache:
+            try:
+                commit = self._git("log", "-1", "--format=%h", f"-G{pattern}", "--", f"*{file}")
+            except project_id.GitFailed:  # the history is too long to read in time
+                commit = ""
+            self._pattern_cache[file, pattern] = bool(commit)
+        return self._pattern_cache[file, pattern]
 
     def _is_gone(self, name: str, *, is_expected: bool) -> bool:
         """Return whether a file is gone.

@@ -75,7 +75,8 @@ def _gone_files(sentence: str, line: FileLine, checkout: CheckoutFiles, *, is_ex
         if not places or checkout.has_path(bare, places):
             continue
         is_sure = is_expected and not _PLACEHOLDER.search(name)
-        earlier = checkout.earlier_paths(bare, places, anywhere=is_sure)
+        is_distinctive = "/" in bare or not name.endswith("/")  # unlike `projects/`
+        earlier = checkout.earlier_paths(bare, places, anywhere=is_sure and is_distinctive)
         if earlier:
             why = f"{name} is gone."
         elif is_sure and (name in links or _lies_in_a_folder_here(bare, places, checkout)) and name not in arguments:
