@@ -8,6 +8,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from lore.base.language import compare_statements
+from lore.instructions.group_blocks import ends_in_colon
 from lore.review import compare_with_facts
 from lore.review.compare_with_facts import Nearness
 from lore.review.file_lines import FileLine
@@ -126,7 +127,7 @@ class LineIndex:
                 continue
             elif nearness.relation == "repeats" and stands_alone(line):
                 measured.append((nearness, line))
-            elif nearness.score >= _MIN_TO_RESEMBLE:
+            elif nearness.score >= _MIN_TO_RESEMBLE and not ends_in_colon(line.text):
                 measured.append((nearness._replace(relation="resembles"), line))
         measured.sort(key=lambda pair: compare_with_facts.sort_key(pair[0]))
         return [LineMatch(line, nearness.relation) for nearness, line in measured]

@@ -32,10 +32,19 @@ class RelatedLineFinder:
             linked = [line for line in index.lines if line.key in linked_keys]
             others = [match for match in matches if match.line not in linked]
             matches = [LineMatch(line, "contradicts") for line in linked] + others
+        matches = _without_copies(matches)
         keeps_its_text = entry.was is not None and entry.was.text == entry.value.text
         if entry.origin.via == "import" or keeps_its_text:
             return _contradictions_from_elsewhere(matches, entry.value.text)
         return matches
+
+
+def _without_copies(matches: list[LineMatch]) -> list[LineMatch]:
+    """Keep the first of equal lines. Many projects give each agent a copy of the same rules."""
+    by_key: dict[str, LineMatch] = {}
+    for match in matches:
+        by_key.setdefault(match.line.key, match)
+    return list(by_key.values())
 
 
 def _contradictions_from_elsewhere(matches: list[LineMatch], text: str) -> list[LineMatch]:

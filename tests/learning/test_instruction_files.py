@@ -104,7 +104,8 @@ def test_lines_contradict_each_other_or_a_fact_unless_one_is_an_exception(home):
         "- Install with pnpm.\n- Indent with spaces.\n- Never run migrations against production.\n- Deploy from main.\n"
         "- If a tool fails twice, stop. Do not retry the call.\n- Retry the call.\n- Emit links.\n"
         "- Nothing is lost, so do not emit links, labels, tables or colours.\n"
-        "- Never use sudo.\n- In containers, use sudo.\n\n## Common mistakes\n\n- Run migrations against production.\n\n"
+        "- Never use sudo.\n- In containers, use sudo.\n\n"
+        "## Common mistakes\n\n- Run migrations against production.\n\n"
         "## Go\n\n- Indent with tabs.\n\n## Plan\n\n- Phase 1: ship it\n- Phase 2: ship it\n",
     )
     put(home, "CLAUDE.md", "Be brief.\n\nInstall with npm.\n")

@@ -18,6 +18,7 @@ ConversationName = tuple[str, str]  # a conversation's engine and session
 IsShown = Callable[[str, Collection[ConversationName]], bool]  # for a text in this scope, from these conversations
 _MAX_CARDS = 1000
 _MAX_CHARS = 300
+_MAX_LINE_CHARS = 200  # its start is enough to know it by, and more lines fit
 
 
 class KnownItem(NamedTuple):
@@ -75,6 +76,8 @@ def for_page(known: Sequence[KnownItem], page_text: str, chars: int) -> dict[str
 
 
 def shown_text(item: KnownItem) -> str:
+    if item.kind == "line":
+        return one_line(item.text_with_paths, _MAX_LINE_CHARS)
     return one_line(item.text_with_paths, _MAX_CHARS)
 
 
