@@ -4,16 +4,21 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 from lore.base.language import compare_statements
+from lore.instructions.group_blocks import ends_in_colon
 from lore.review import compare_with_facts
 from lore.review.compare_with_facts import Nearness
 from lore.review.file_lines import FileLine
 
 _MIN_TO_RESEMBLE = 2 / 3
-_MIN_SHARED = 0.5  # of the shorter one's words, for two sentences to be compared at all
+_MIN_SHARED = 0.4  # of the longer one's words, for two sentences to be compared at all
 _MIN_WORDS_TO_CONTRADICT = 2  # "Yes" and "Python 3" are no rules, though "Use tabs" is
+_MIN_WORDS_OF_A_LATER_SENTENCE = 3
+_MAX_WORDS_OF_A_RULE = 15  # in a longer sentence, a negation may be about any of many things
+_MAX_DIFFERING_WORDS = 2
 # Under these a line may mean its opposite, or nothing: "Common mistakes: Run migrations against production."
 _TURNS_ROUND = re.compile(
     r"(?i)\b(?:never|not|no|don['’]?ts?|avoid\w*|stop|mistakes?|pitfalls?|anti-?patterns?|bad|wrong|incorrect|examples?"
@@ -27,6 +32,7 @@ _LIMITS = re.compile(
     r"|frontend|backend|client|server|windows|macos|linux|ios|android|production|staging|local|ci|unit|integration"
     r"|e2e)\b|`[^`]+`|\S+/\S*"
 )
+_CONDITION = re.compile(r"(?i)(?:^(?:in|for|on|under)|\b(?:when\w*|if|unless|except|only (?:for|in)))\b[^,;]*")
 _NUMBERED = re.compile(r"\W*(?:\w+ )?\d[\d.]*(?::| [-–—=|] )")  # as "Phase 2: Build" and "404 - not found" are
 _AN_ORDER = re.compile(r"(?i)\W*(?:always|never|use|prefer|do not|don't|avoid)\b")
 
@@ -42,8 +48,15 @@ class _Sentence(NamedTuple):
 
 
 def sentences_of(text: str) -> list[str]:
-    """Return a text and each of its sentences."""
-    return list(dict.fromkeys([text, *re.split(r"(?<=[.;!]) ", text)]))
+    """Return a text, and those of its sentences that can be read by themselves. None can after a condition."""
+    first, *later = re.split(r"(?<=[.;!]) ", text)
+    sentences = [text, first]
+    for before, sentence in pairwise([first, *later]):
+        if _CONDITION.search(before):
+            break
+        if len(sentence.split()) >= _MIN_WORDS_OF_A_LATER_SENTENCE:
+            sentences.append(sentence)
+    return list(dict.fromkeys(sentences))
 
 
 def stands_alone(line: FileLine) -> bool:
@@ -92,11 +105,12 @@ class LineIndex:
     def lines_against(self, text: str, paths: tuple[str, ...], limits: frozenset[str] = frozenset()) -> list[FileLine]:
         """Return the lines that contradict a text. One for other files, or for another occasion, is an exception."""
         lines = []
-        for ours in sentences_of(text):
+        for ours in filter(_is_a_rule, sentences_of(text)):
             for theirs in self._near(ours):
                 line = theirs.line
-                is_comparable = line.paths == paths and stands_alone(line) and limits_of(line) == limits
-                if is_comparable and _contradict(ours, theirs.text):
+                if line.paths != paths or theirs.text == ours or not _contradict(ours, theirs.text):
+                    continue
+                if stands_alone(line) and limits_of(line) == limits:
                     lines.append(line)
         return list(dict.fromkeys(lines))
 
@@ -113,7 +127,7 @@ class LineIndex:
                 continue
             elif nearness.relation == "repeats" and stands_alone(line):
                 measured.append((nearness, line))
-            elif nearness.score >= _MIN_TO_RESEMBLE:
+            elif nearness.score >= _MIN_TO_RESEMBLE and not ends_in_colon(line.text):
                 measured.append((nearness._replace(relation="resembles"), line))
         measured.sort(key=lambda pair: compare_with_facts.sort_key(pair[0]))
         return [LineMatch(line, nearness.relation) for nearness, line in measured]
@@ -125,7 +139,7 @@ class LineIndex:
         for word in statement.words | statement.rivals:
             shared.update(self._by_word.get(word, ()))
         size = len(statement.words)
-        near = [position for (position, length), count in shared.items() if count >= _MIN_SHARED * min(size, length)]
+        near = [position for (position, length), count in shared.items() if count >= _MIN_SHARED * max(size, length)]
         for position in sorted(near):
             yield self._sentences[position]
 
@@ -153,10 +167,27 @@ class LineIndex:
 
 
 def _contradict(first: str, second: str) -> bool:
-    return _is_a_rule(first) and _is_a_rule(second) and compare_statements.compare(first, second) == "corrects"
+    """Return whether the second sentence is a rule against the first, and about the same thing."""
+    if not _is_a_rule(second) or compare_statements.compare(first, second) != "corrects":
+        return False
+    if _conditions(first) != _conditions(second):
+        return False
+    # A reference has many entries that are worded alike, each with a number of its own.
+    differing = compare_statements.parse(first).words ^ compare_statements.parse(second).words
+    numbers = differing & (compare_statements.numbers(first) | compare_statements.numbers(second))
+    if numbers:
+        return differing == numbers
+    return len(differing) <= _MAX_DIFFERING_WORDS
+
+
+def _conditions(sentence: str) -> frozenset[str]:
+    return compare_statements.parse(" ".join(_CONDITION.findall(sentence))).words
 
 
 def _is_a_rule(sentence: str) -> bool:
     if sentence.endswith((":", "?")) or _NUMBERED.match(sentence):
         return False
-    return len(compare_statements.parse(sentence).words) >= _MIN_WORDS_TO_CONTRADICT or bool(_AN_ORDER.match(sentence))
+    count = len(compare_statements.parse(sentence).words)
+    if count < _MIN_WORDS_TO_CONTRADICT:
+        return bool(_AN_ORDER.match(sentence))
+    return count <= _MAX_WORDS_OF_A_RULE
