@@ -8,7 +8,10 @@ from lore.agents.description import IN_SYSTEM_PROMPT, RULES_CLOSING, RULES_OPENI
 from lore.core.model import op_classes
 from lore.core.store import facts_in_force
 from lore.guards import match_glob, rules_in_force
+from lore.hook import known_from_files
 from lore.hook.told_paths import ToldFact, ToldPaths
+from lore.instructions.statement_digest import is_stated
+from lore.memory import path_block
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,8 +23,6 @@ if TYPE_CHECKING:
 # In UTF-8, so that it is below every client's limit. What does not fit comes with the next call that it concerns.
 MAX_BYTES = 10_000
 _FRAME_BYTES = 500  # the tags and the introduction
-_MAX_HEADING = 300
-_INTRO = "The user's standing instructions for these paths, each approved by them. Follow them in matching files."
 _BEFORE_EDIT = (
     "This edit was not made, because you had not yet seen the user's standing instructions for its file. "
     "Make it again, in keeping with them. Check any other edit that you sent together with it."
@@ -44,6 +45,7 @@ def before_edit(call: HookCall, store: RuleStore, checked: CheckedAction) -> str
         is_edited = any(match_glob.matches(rule.globs, path) for path in checked.edited_files())
         if is_edited and (not told.has(fact) or told.is_unseen(fact)):
             missed.append(fact)
+    missed = _not_in_files(store, missed)
     if not missed:
         return ""
     block = _tell(store, told, _BEFORE_EDIT, missed, _gone(store, told))
@@ -57,6 +59,7 @@ def at_tool_call(call: HookCall, store: RuleStore, checked: CheckedAction) -> st
     """Return the facts that the history lacks for the call's files and its working folder."""
     told = ToldPaths(call)
     facts = _untold(store, told, [*store.path_facts_for(checked), *_for_working_folder(call, store)])
+    facts = _not_loaded_by_call(call, store, told, facts)
     tells_changes = call.tells_path_changes_at_tools and store.settings["refresh"]
     if not facts and not tells_changes:
         return ""
@@ -68,12 +71,12 @@ def with_memory(call: HookCall, store: RuleStore, room: int) -> str:
     told = ToldPaths(call)
     rules = _for_working_folder(call, store)
     if call.hooks.delivery == IN_SYSTEM_PROMPT:
-        facts = [_as_told(store, rule) for rule in rules]
+        facts = _not_in_files(store, [_as_told(store, rule) for rule in rules])
         for fact in facts:
             told.add(fact)
-        return _render(store, _INTRO, facts, [])
+        return _render(store, path_block.INTRO, facts, [])
     if call.is_prompt and not store.settings["refresh"]:
-        return _tell(store, told, _INTRO, _untold(store, told, rules), [], room)
+        return _tell(store, told, path_block.INTRO, _untold(store, told, rules), [], room)
     return _tell_with_changes(store, told, _untold(store, told, rules), room)
 
 
@@ -90,7 +93,29 @@ def _as_told(store: RuleStore, rule: Rule) -> ToldFact:
 
 def _untold(store: RuleStore, told: ToldPaths, rules: list[Rule]) -> list[ToldFact]:
     facts = [_as_told(store, rule) for rule in rules]
-    return [fact for fact in facts if not told.has(fact)]
+    return _not_in_files(store, [fact for fact in facts if not told.has(fact)])
+
+
+def _not_in_files(store: RuleStore, facts: list[ToldFact]) -> list[ToldFact]:
+    """Return the facts that the conversation's instruction files do not state."""
+    if not facts:
+        return []
+    digests = known_from_files.in_history(store.call, store.settings)
+    return [fact for fact in facts if not is_stated(digests, fact.text, fact.globs)]
+
+
+def _not_loaded_by_call(call: HookCall, store: RuleStore, told: ToldPaths, facts: list[ToldFact]) -> list[ToldFact]:
+    """Return the facts that no instruction file brings with this call, and record the others as told."""
+    if not facts:
+        return []
+    digests = known_from_files.loaded_by_call(call, store.settings)
+    remaining = []
+    for fact in facts:
+        if is_stated(digests, fact.text, fact.globs):
+            told.add_from_file(fact)
+        else:
+            remaining.append(fact)
+    return remaining
 
 
 def _in_force(store: RuleStore) -> list[tuple[str, str]]:
@@ -117,13 +142,13 @@ def _tell_with_changes(store: RuleStore, told: ToldPaths, facts: list[ToldFact],
     """Tell these facts, and all that is new or gone for the globs that the history knows."""
     known = {(fact.globs, fact.text) for fact in _told_here(store, told)}
     if not known:
-        return _tell(store, told, _INTRO, facts, [], room)
+        return _tell(store, told, path_block.INTRO, facts, [], room)
     known_globs = {globs for globs, _ in known}
     in_force = _in_force(store)
     project = store.settings["project"]
     new = [ToldFact(project, *fact) for fact in in_force if fact[0] in known_globs and fact not in known]
     gone = [ToldFact(project, *fact) for fact in sorted(known.difference(in_force))]
-    return _tell(store, told, _INTRO, facts + new, gone, room)
+    return _tell(store, told, path_block.INTRO, facts + _not_in_files(store, new), gone, room)
 
 
 def _tell(
@@ -138,7 +163,7 @@ def _tell(
         for fact in candidates:
             size = len(fact.text.encode()) + 20  # the dash, the line break and the mark of a guard
             if fact.globs not in headings:
-                size += len(_heading(fact).encode()) + 20
+                size += len(path_block.heading(fact.globs).encode()) + 20
             if size <= room and record(fact):
                 chosen.append(fact)
                 headings.add(fact.globs)
@@ -146,29 +171,12 @@ def _tell(
     return _render(store, intro, added, removed)
 
 
-def _heading(fact: ToldFact) -> str:
-    globs = " ".join(fact.globs.splitlines())
-    if len(globs) > _MAX_HEADING:
-        globs = globs[:_MAX_HEADING] + "…"
-    return f"## For {globs}"
-
-
 def _render(store: RuleStore, intro: str, facts: list[ToldFact], gone: list[ToldFact]) -> str:
     if not facts and not gone:
         return ""
-    from lore.memory import snapshot
+    enforced = path_block.with_guards(store.db, store.groups.values(), store.now)
+    return path_block.render(intro, _globs_and_texts(facts), _globs_and_texts(gone), enforced)
 
-    enforced = set()
-    for group in store.groups.values():
-        if group.cls == op_classes.PATH_FACTS:
-            enforced |= {(globs, text) for _, text, globs, _ in facts_in_force.guarded(store.db, group, store.now)}
-    sections: dict[str, list[str]] = {}
-    for fact in gone:
-        sections.setdefault(f"{_heading(fact)}: no longer true", []).append(f"- {fact.text}")
-    for fact in facts:
-        mark = snapshot.ENFORCED if (fact.globs, fact.text) in enforced else ""
-        sections.setdefault(_heading(fact), []).append(f"- {fact.text}{mark}")
-    lines = [intro]
-    for heading, items in sections.items():
-        lines += [heading, *items]
-    return "\n".join([RULES_OPENING, *map(snapshot.escape_tags, lines), RULES_CLOSING])
+
+def _globs_and_texts(facts: list[ToldFact]) -> list[tuple[str, str]]:
+    return [(fact.globs, fact.text) for fact in facts]

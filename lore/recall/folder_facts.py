@@ -1,33 +1,24 @@
 """The facts for a path that an agent gets at its start, because its working folder matches them."""
 
-from lore.agents.description import RULES_CLOSING, RULES_OPENING
+from collections.abc import Collection
+
 from lore.core.context import Context
-from lore.core.model import op_classes
-from lore.core.store import facts_in_force
 from lore.guards import rules_in_force
-from lore.memory import snapshot
-
-_INTRO = "The user's standing instructions for these paths, each approved by them. Follow them in matching files."
-_MAX_HEADING = 300
+from lore.instructions.statement_digest import is_stated
+from lore.memory import path_block
 
 
-def block(ctx: Context) -> str:
-    """Return the text that follows memory at a start in the caller's folder. It is empty if no fact matches."""
+def block(ctx: Context, in_files: Collection[str] = ()) -> str:
+    """Return the text that follows memory at a start in the caller's folder. It is empty if no fact matches.
+
+    `in_files` has the digests of the statements that the agent loads by itself.
+    """
     db = ctx.store.db()
     groups = ctx.scopes.cap_groups()
     now = ctx.clock()
     rules = rules_in_force.for_folder(db, groups, str(ctx.cwd), str(ctx.checkout.top), now)
-    if not rules:
+    facts = [("\n".join(rule.globs), rule.text) for rule in rules]
+    facts = [(globs, text) for globs, text in facts if not is_stated(in_files, text, globs)]
+    if not facts:
         return ""
-    enforced = {row[0] for key in op_classes.PATH_GROUPS for row in facts_in_force.guarded(db, groups[key], now)}
-    sections: dict[str, list[str]] = {}
-    for rule in rules:
-        globs = " ".join(rule.globs)
-        if len(globs) > _MAX_HEADING:
-            globs = globs[:_MAX_HEADING] + "…"
-        mark = snapshot.ENFORCED if rule.key in enforced else ""
-        sections.setdefault(f"## For {globs}", []).append(f"- {rule.text}{mark}")
-    lines = [_INTRO]
-    for heading, items in sections.items():
-        lines += [heading, *items]
-    return "\n".join([RULES_OPENING, *map(snapshot.escape_tags, lines), RULES_CLOSING])
+    return path_block.render(path_block.INTRO, facts, [], path_block.with_guards(db, groups.values(), now))

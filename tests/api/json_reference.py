@@ -14,7 +14,9 @@ from lore.cli import status, tokens
 from lore.guards import replay_shapes
 from lore.history.search import hit_shapes, session_shapes
 from lore.learning import fact_report, run_shapes
+from lore.learning.dream import audit_lines
 from lore.memory import fact_shapes
+from lore.publishing import publish_shapes
 from lore.recall import item_shapes
 from lore.review import queue_shapes
 from lore.skills import skill_shapes
@@ -26,6 +28,7 @@ SHAPES = {
     "Write": fact_shapes.WriteJson,
     "Fact": fact_shapes.FactJson,
     "Guard": fact_shapes.GuardJson,
+    "Replays of a fact": replay_shapes.FactReplayJson,
     "Replay": replay_shapes.GuardReplayJson,
     "Provenance": fact_shapes.ProvenanceJson,
     "Author": fact_shapes.AuthorJson,
@@ -39,6 +42,8 @@ SHAPES = {
     "Grounds": queue_shapes.GroundsJson,
     "Evidence check": queue_shapes.EvidenceCheck,
     "Decision": queue_shapes.DecisionJson,
+    "Publication": publish_shapes.Publication,
+    "Publish check": publish_shapes.PublishCheck,
     "Conversation": hit_shapes.ConversationJson,
     "Location": hit_shapes.LocationJson,
     "Hit": hit_shapes.HitJson,
@@ -63,6 +68,7 @@ SHAPES = {
     "Preview": run_shapes.PreviewJson,
     "Learning run": run_shapes.LearningRunJson,
     "Note": run_shapes.NoteJson,
+    "Line finding": audit_lines.LineFindingJson,
     "Skill": skill_shapes.SkillJson,
     "Skill file": skill_shapes.SkillFileJson,
     "Skill in full": skill_shapes.SkillDetailJson,

@@ -18,15 +18,17 @@ ConversationName = tuple[str, str]  # a conversation's engine and session
 IsShown = Callable[[str, Collection[ConversationName]], bool]  # for a text in this scope, from these conversations
 _MAX_CARDS = 1000
 _MAX_CHARS = 300
+_MAX_LINE_CHARS = 200  # its start is enough to know it by, and more lines fit
 
 
 class KnownItem(NamedTuple):
-    kind: Literal["fact", "card", "rejection"]
+    kind: Literal["fact", "card", "rejection", "line"]
     scope: str
     text: str
-    key: str = ""  # of the fact or the belief. An agent's proposal has neither.
+    key: str = ""  # of the fact, the belief or the line. An agent's proposal has none.
     conversations: int = 0
     paths: tuple[str, ...] = ()
+    place: str = ""  # of a line of an instruction file
 
     @property
     def text_with_paths(self) -> str:
@@ -74,6 +76,8 @@ def for_page(known: Sequence[KnownItem], page_text: str, chars: int) -> dict[str
 
 
 def shown_text(item: KnownItem) -> str:
+    if item.kind == "line":
+        return one_line(item.text_with_paths, _MAX_LINE_CHARS)
     return one_line(item.text_with_paths, _MAX_CHARS)
 
 

@@ -8,7 +8,7 @@ import { evidence, quotes } from "./grounds.js";
 const GLANCE_MS = 400;
 const TONES = { conflict: "bad", unverified: "bad", over_cap: "warn", stale: "warn" };
 const RELATION_TONES = { contradicts: "bad", repeats: "warn" };
-const NO_GROUNDS = { said: { quotes: [] }, related: [], replays: {} };
+const NO_GROUNDS = { said: { quotes: [] }, related: [], file_lines: [], replays: {} };
 let chosen = { id: null, place: 0 };
 let drawn = { id: null, facts: "", since: 0 };
 
@@ -56,13 +56,14 @@ async function card(proposal, grounds) {
       !proposal.notice && dim(`From ${proposal.by} on ${origin.machine}`, when(origin.at), proposal.id.slice(0, 8))),
     !proposal.notice && change(proposal, grounds.replays),
     grounds.related.length > 0 && section("In memory already", grounds.related.map((fact, at) => relatedFact(proposal, fact, at))),
+    grounds.file_lines.length > 0 && section("In the instruction files", grounds.file_lines.map(relatedLine)),
     grounds.said.quotes.length > 0 && section(proposal.repetition, quotes(grounds.said.quotes)),
     proposal.why && section("Why", h("p", proposal.why)),
     quoted && section("Evidence", quoted),
     proposal.experiment.length > 0 && section("Experiment", proposal.experiment.map((line) => h("p", line.replace(/^ +(experiment: )?/, "")))),
     proposal.cap !== null && !proposal.notice && reason !== "stale" && !proposal.disputed && section("Cost", cost(proposal)),
     proposal.advice && !proposal.versions.length && h("p.dim", proposal.advice),
-    h(".row.actions", session.reviews ? actions(proposal) : h("p.dim", "This token cannot approve or reject.")));
+    h(".row.actions", session.reviews ? actions(proposal, grounds) : h("p.dim", "This token cannot approve or reject.")));
 }
 
 function change(proposal, replays) {
@@ -89,16 +90,20 @@ function relatedFact(proposal, fact, at) {
     session.reviews && replace);
 }
 
+const relatedLine = ({ file, line, text, relation }) =>
+  h(".tight.related", h("p", text), dim(tag(relation, RELATION_TONES[relation]), `${file}:${line}`));
+
 function cost({ used, cap, cost: more, over_by: over }) {
   const after = over ? `${number(over)} over the cap, so something has to go` : `${number(used + more)} of ${number(cap)} used after`;
   return [meter(used, cap, more), dim(`${more < 0 ? "−" : "+"}${counted(Math.abs(more), "character")}`, after)];
 }
 
-function actions(proposal) {
+function actions(proposal, grounds) {
   const isOpen = !proposal.notice && proposal.reason !== "stale";
   const isPlain = !proposal.versions.length;
   return [
     isOpen && isPlain && button(proposal.over_by ? "Swap in" : "Approve", decide(proposal, approve), { kind: "primary", key: "y" }),
+    grounds.publishable && button("Approve and publish", decide(proposal, approve, { publish: true }), { key: "p" }),
     proposal.without_guards && button(capitalized(proposal.without_guards), decide(proposal, approve, { no_guard: true }), { key: "w" }),
     isPlain && button(isOpen ? "Reject" : "Dismiss", decide(proposal, reject), { key: "n" }),
     isOpen && proposal.wording && button("Edit", decide(proposal, edit), { key: "e" }),
@@ -121,9 +126,10 @@ const decide = (proposal, decision, options) => (event) => {
   act(() => decision(proposal, options).finally(() => (pressed.disabled = false)));
 };
 
-async function approve(proposal, options = {}) {
+async function approve(proposal, { publish, ...options } = {}) {
   try {
-    return `Approved: ${(await send(`/v1/proposals/${proposal.id}/approve`, options)).text}`;
+    const fact = await send(`/v1/proposals/${proposal.id}/approve`, options);
+    return publish ? await publishApproved(fact) : `Approved: ${fact.text}`;
   } catch (error) {
     if (error.code !== "cap_exceeded" || !error.swap?.length) throw error;
     const { facts } = await get("/page/swappable", { id: proposal.id });
@@ -134,7 +140,15 @@ async function approve(proposal, options = {}) {
     const chosen = await ask("Make room", "Give these up and approve", h("p", error.message), h(".tight.list", sorted.map(box)));
     // A replaced fact of another scope makes no room, so it is not listed, but it still goes.
     const unlisted = ticked.filter((id) => !facts.some((fact) => fact.id === id));
-    return chosen && approve(proposal, { ...options, swap: [...chosen.getAll("swap"), ...unlisted] });
+    return chosen && approve(proposal, { ...options, publish, swap: [...chosen.getAll("swap"), ...unlisted] });
+  }
+}
+
+async function publishApproved({ id }) {
+  try {
+    return `Approved. ${(await send("/page/publish", { id })).text}`;
+  } catch (error) {
+    return `It is approved, but not published. ${error.message} ${error.hint} Then run \`lore publish ${id}\`.`;
   }
 }
 
