@@ -51,7 +51,7 @@ def _joined(run: list[Section]) -> Section:
     for section in run:
         while section.headings[: len(shared)] != shared:
             shared = shared[:-1]
-    texts = []
+    texts: list[str] = []
     for section in run:
         own = headings_text(section.headings[len(shared) :])
         mark = "§ " if own or texts else ""

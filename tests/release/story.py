@@ -142,6 +142,8 @@ def skills(home):
 def transfers(home):
     (home.cwd / "notes.json").write_text('["Be kind", 5, {"text": "Be quick", "project": "old"}]')
     run("lore approve --yes --import", run("lore import notes.json")["id"])
+    (home.cwd / "more.md").write_text("- Be patient\n")
+    run("lore import --yes --undo", run("lore import more.md")["id"])
     for each in ("export all.jsonl", "export facts.md", "docs add draft.md", "docs list", "docs remove draft.md"):
         run(f"lore {each}")
 

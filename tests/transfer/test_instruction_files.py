@@ -31,6 +31,9 @@ def test_a_repository_and_a_home_come_in_with_their_paths(home):
     report = home.json("import", home.path / ".claude")
     assert changes(report) == {("add", "Be brief"), ("add", "Tabs", "*.go")}
     assert {proposal["scope"] for proposal in report["proposals"]} == {"user"}
+    write(home.path, **{"CLAUDE.md": "- Be kind", "rules/chess.md": "- White moves first"})
+    assert changes(home.json("import", home.path)) == {("add", "Be kind")}
+    assert home.json("import", home.path / ".claude/rules/go/style.md")["known"] == 1
 
 
 def test_it_says_what_fits_and_takes_bans_and_orders_first(home):
@@ -63,6 +66,13 @@ def test_a_second_import_follows_the_files_but_not_against_the_person(home):
     assert home.json("import", ".")["withdrawn"] == 3 and home.pending() == []
     home.json("memory", "remove", "--match", "Deploy")
     assert home.json("import", ".")["proposed"] == 0
+
+
+def test_a_published_fact_comes_in_as_it_was(home, other_home):
+    home.add("Never write <b> or @ana", "--path", "*.html")
+    home.json("publish", "--all")
+    assert home.json("import", ".")["proposed"] == 0
+    assert changes(other_home.json("import", home.cwd)) == {("add", "Never write <b> or @ana", "*.html")}
 
 
 def test_an_import_is_undone_as_a_whole(home):

@@ -36,10 +36,10 @@ class Instructions(NamedTuple):
 
 def find_in_folder(folder: Path, env: Mapping[str, str]) -> Instructions | None:
     """Return the instruction files in a folder, if it has any or any are left out."""
-    folder = Path(os.path.realpath(folder))
+    folder = _real_folder(folder, env)
     place = _place_of(folder, env)
     if place.home_name:
-        paths = [path for path in _files_of_home(place.top) if path.is_relative_to(folder)]
+        paths = [path for path in _files_of_home(place) if path.is_relative_to(folder)]
         found = with_includes(place.top, paths, asked_for=True)  # a person's own links, as to their dotfiles
     elif place.scope or any((place.top / name).exists() for name in _SIGNS_OF_A_PROJECT):
         found = find_files(place.top, folder)
@@ -52,12 +52,20 @@ def find_in_folder(folder: Path, env: Mapping[str, str]) -> Instructions | None:
 
 def find_from_file(path: Path, env: Mapping[str, str]) -> Instructions | None:
     """Return an instruction file with those that it includes, and nothing for another file."""
-    path = Path(os.path.realpath(path.parent), path.name)
+    path = _real_folder(path.parent, env) / path.name
     kind, _ = kind_and_folder(path.as_posix())
-    if not kind and not path.is_relative_to(os.path.realpath(Path(CLAUDE_HOME.path(env), "rules"))):
+    if not kind and not path.is_relative_to(Path(os.path.realpath(CLAUDE_HOME.path(env)), "rules")):
         return None
     place = _place_of(path.parent, env)
     return Instructions(place, path, with_includes(place.top, [path], asked_for=True))
+
+
+def _real_folder(folder: Path, env: Mapping[str, str]) -> Path:
+    """Return a folder without symlinks. The person's own rules stay theirs, even if they are kept in a repository."""
+    claude_home = CLAUDE_HOME.path(env)
+    if folder.is_relative_to(Path(claude_home, "rules")):
+        return Path(os.path.realpath(claude_home), folder.relative_to(claude_home))
+    return Path(os.path.realpath(folder))
 
 
 def _place_of(folder: Path, env: Mapping[str, str]) -> Place:
@@ -82,10 +90,11 @@ def _place_of(folder: Path, env: Mapping[str, str]) -> Place:
     return Place(folder, "")
 
 
-def _files_of_home(top: Path) -> list[Path]:
+def _files_of_home(place: Place) -> list[Path]:
+    top = place.top
     paths = [top / name for name in (*MAIN_FILES, ".claude/CLAUDE.md") if os.path.lexists(top / name)]
     rules = top / "rules"
-    if top.name == ".codex" or top == Path(top.anchor):
+    if place.home_name != "~/.claude/":
         return paths
     for folder in (rules, *(path for path in rules.glob("*") if path.is_symlink())):
         paths += sorted(folder.rglob("*.md")) if folder.is_dir() else []

@@ -13,6 +13,7 @@ from lore.instructions.imported_facts import FileLink
 from lore.instructions.parse_markdown import PIECE_CHARS
 from lore.instructions.read_statements import LeftOutLines, stream_statements
 from lore.instructions.weigh_statements import is_rule
+from lore.publishing import fact_line
 from lore.transfer.formats.records import ImportProblem, Record, Statement
 
 _HAS_LIST_OR_CODE = re.compile(r"(?m)^\s*(?:[-*+•] |```)")
@@ -29,6 +30,9 @@ def read(
             if isinstance(found, LeftOutLines):
                 yield ImportProblem(where, found.why, found.damaged)
                 continue
+            if found.is_published:
+                wording = fact_line.parse_item(found.text, found.paths)
+                found = found._replace(text=wording.text, paths=wording.paths)
             kind = None
             if len(found.text) > MAX_FACT_CHARS:
                 yield ImportProblem(where, "It is too long for a fact, and is kept as a belief.", damaged=False)
