@@ -68,6 +68,8 @@ def memory(home):
     rule = run("lore memory add --path src/** --deny-text print(", "Log through the logger.")["id"]
     run(f"lore guard add {rule} --deny-command", "git push -f")
     run("lore guard list")
+    run(f"lore publish {rule} --dry-run")
+    run("lore publish --check")
     run("lore guard check --command", "git push -f")
     run("lore guard replay")
     run(f"lore guard remove {rule} --deny-text print(")
@@ -140,6 +142,8 @@ def skills(home):
 def transfers(home):
     (home.cwd / "notes.json").write_text('["Be kind", 5, {"text": "Be quick", "project": "old"}]')
     run("lore approve --yes --import", run("lore import notes.json")["id"])
+    (home.cwd / "more.md").write_text("- Be patient\n")
+    run("lore import --yes --undo", run("lore import more.md")["id"])
     for each in ("export all.jsonl", "export facts.md", "docs add draft.md", "docs list", "docs remove draft.md"):
         run(f"lore {each}")
 
