@@ -71,6 +71,7 @@ def test_examples_generated_files_and_what_must_be_absent_are_no_findings(home):
     put(home, "package.json", json.dumps({"scripts": {"test": "x"}, "devDependencies": {"vitest": "1"}}))
     put(home, "packages/api/src/main.ts")
     put(home, "tests/test_cart.py")
+    put(home, ".claude/commands/ship.md")
     gone = [put(home, name) for name in ("dist/out.js", "tests/old.py", "NOTES.md")]
     commit_all(home)
     for path in gone:
@@ -82,6 +83,7 @@ def test_examples_generated_files_and_what_must_be_absent_are_no_findings(home):
         "One test: `pytest tests/test_one.py`",
         "Name it like `tests/test_orders.py`",
         "Tests are `tests/<name>.py` and `tests/*.spec.ts`",
+        "Settings are in `.claude/settings.json`",
         "Never create `NOTES.md`",
         "`tests/old.py` was removed",
         "Rebase on `origin/main`, and see [Go](https://example.com/a.md) or [below](#below)",

@@ -230,7 +230,7 @@ class CheckoutFiles:
 
 def _by_last_name(files: Iterable[str]) -> dict[str, set[str]]:
     """Return these files and the folders above them, by their last names."""
-    by_name = defaultdict(set)
+    by_name: defaultdict[str, set[str]] = defaultdict(set)
     for path in files:
         while path and path not in by_name[posixpath.basename(path)]:
             by_name[posixpath.basename(path)].add(path)

@@ -96,6 +96,8 @@ def _paths_in(text: str) -> list[str]:
 
 
 def _lies_in_a_folder_here(name: str, places: list[str], checkout: CheckoutFiles) -> bool:
+    if name.startswith("."):  # a tool's folder, whose files are mostly optional
+        return False
     is_file_in_a_folder = "/" in name and bool(entities.find_files(name))
     return is_file_in_a_folder and any(checkout.has_folder(posixpath.dirname(place)) for place in places)
 
