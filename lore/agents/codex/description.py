@@ -6,6 +6,7 @@ from lore.agents.description import (
     Agent,
     AgentFolder,
     HookSupport,
+    InstructionSupport,
     McpSupport,
     ShellMarkers,
     Tool,
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 
     from lore.agents.agent_setup import AgentSetup
     from lore.agents.injected_context import ContextReader
+    from lore.agents.settings_reader import SettingsReader
     from lore.agents.transcript_reader import TranscriptReader
 
 _MAX_FIRST_LINE = 4 << 20
@@ -59,6 +61,21 @@ def _is_attended(env: Mapping[str, str], event: Mapping[str, Any]) -> bool:
         return False
 
 
+def _apply_instruction_settings(support: InstructionSupport, reader: SettingsReader) -> InstructionSupport:
+    from lore.agents.codex import instruction_settings
+
+    return instruction_settings.apply(support, reader)
+
+
+def _given_instructions(env: Mapping[str, str], event: Mapping[str, Any]) -> str | None:
+    """It reads the files when a conversation opens, but runs the start hook only at the first prompt."""
+    from lore.agents.codex import injected_context
+
+    if not event.get("transcript_path"):
+        return None
+    return injected_context.given_instructions(event["transcript_path"])
+
+
 def _has_passed(event: Mapping[str, Any]) -> bool:
     from lore.agents.codex import exit_status
 
@@ -83,6 +100,15 @@ TRANSCRIPTS = TranscriptSupport(
     resume_command="codex resume {}",
     archive_folder="archived_sessions",
     unarchive_command="codex unarchive {}",
+)
+_INSTRUCTIONS = InstructionSupport(
+    names=(("AGENTS.override.md",), ("AGENTS.md",)),
+    chooses_in_each_folder=True,
+    user_files=(HOME.child("AGENTS.override.md"), HOME.child("AGENTS.md")),
+    max_bytes=32 << 10,
+    reads_at=("startup", "resume", "fork", "clear"),
+    apply_settings=_apply_instruction_settings,
+    given_text=_given_instructions,
 )
 
 CODEX = Agent(
@@ -109,6 +135,7 @@ CODEX = Agent(
         is_attended=_is_attended,
         load_context_reader=_load_context_reader,
     ),
+    instructions=_INSTRUCTIONS,
     mcp=McpSupport(starts_in_conversation_folder=True, gives_roots=False),
     load_setup=_load_setup,
 )
