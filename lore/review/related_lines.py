@@ -9,6 +9,8 @@ from lore.core.store import belief_quotes
 from lore.review.compare_with_lines import LineMatch
 from lore.review.project_lines import ProjectLines
 
+_FROM_THE_FILES = ("import", "repository")  # as a proposal's origin has them
+
 
 class RelatedLineFinder:
     """A finder of the related lines of any number of proposals."""
@@ -34,7 +36,7 @@ class RelatedLineFinder:
             matches = [LineMatch(line, "contradicts") for line in linked] + others
         matches = _without_copies(matches)
         keeps_its_text = entry.was is not None and entry.was.text == entry.value.text
-        if entry.origin.via == "import" or keeps_its_text:
+        if entry.origin.via in _FROM_THE_FILES or keeps_its_text:
             return _contradictions_from_elsewhere(matches, entry.value.text)
         return matches
 

@@ -62,7 +62,8 @@ def _prose(text: str) -> str:
 
 
 def _gone_files(sentence: str, line: FileLine, checkout: CheckoutFiles, *, is_expected: bool) -> Iterator[str]:
-    folders = list(dict.fromkeys([posixpath.dirname(line.file), kind_and_folder(line.file)[1], ""]))
+    _, own_folder = kind_and_folder(line.file)
+    folders = list(dict.fromkeys([posixpath.dirname(line.file), own_folder, ""]))
     links = [link for link in _LINK.findall(_CODE.sub("code", sentence)) if not link.startswith("/")]
     commands = [command for command in _commands(sentence, line) if " " in command]
     arguments = _paths_in(" ".join(commands))  # a command's are often made up
@@ -75,8 +76,10 @@ def _gone_files(sentence: str, line: FileLine, checkout: CheckoutFiles, *, is_ex
         if not places or checkout.has_path(bare, places):
             continue
         is_sure = is_expected and not _PLACEHOLDER.search(name)
-        is_distinctive = "/" in bare or not name.endswith("/")  # unlike `projects/`
-        earlier = checkout.earlier_paths(bare, places, anywhere=is_sure and is_distinctive)
+        if name.endswith("/") and "/" not in bare:  # `projects/` is too common a name to look for elsewhere
+            earlier = checkout.earlier_paths(bare, [posixpath.join(own_folder, bare)], anywhere=False)
+        else:
+            earlier = checkout.earlier_paths(bare, places, anywhere=is_sure)
         if earlier:
             why = f"{name} is gone."
         elif is_sure and (name in links or _lies_in_a_folder_here(bare, places, checkout)) and name not in arguments:
