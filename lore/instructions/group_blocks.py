@@ -21,13 +21,13 @@ _REFERS_BACK = re.compile(
 )
 
 
-def group_blocks(blocks: list[Block], heading_chars: int) -> Iterator[Part]:
+def group_blocks(blocks: list[Block], heading_chars: int, *, is_itemized: bool) -> Iterator[Part]:
     """Yield the facts of one section, with room for its headings. Without any, passages are never joined.
 
-    Any part of a section may limit the rest, so it is cut only where a fact can hold no more.
+    Any part of a section may limit the rest, so unless it `is_itemized`, it is cut only where a fact can hold no more.
     """
     room = MAX_CHARS - heading_chars
-    group_chars = room if heading_chars else 0
+    group_chars = room if heading_chars and not is_itemized else 0
     parts = []
     for passage in _passages(blocks):
         parts += _passage_parts(passage, group_chars, room)

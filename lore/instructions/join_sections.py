@@ -7,7 +7,7 @@ from lore.instructions.flatten_blocks import Part
 from lore.instructions.group_blocks import MAX_CHARS
 
 _TEXT_PER_HEADING = 30  # how many times longer than its shared headings a fact may grow
-_SHORT_HEADINGS_CHARS = 20  # these cost little, so sections under them stay apart
+SHORT_HEADINGS_CHARS = 20  # these cost little, so sections under them stay apart
 
 
 class Section(NamedTuple):
@@ -40,7 +40,7 @@ def _may_join(run: list[Section], section: Section) -> bool:
         return False
     joined = _joined([*run, section])
     shared_chars = len(headings_text(joined.headings))
-    if shared_chars <= _SHORT_HEADINGS_CHARS:
+    if shared_chars <= SHORT_HEADINGS_CHARS:
         return False
     return len(joined.body.text) <= min(_TEXT_PER_HEADING * shared_chars, MAX_CHARS - shared_chars)
 

@@ -18,7 +18,7 @@ from lore.core.model.ops import MAX_FACT_CHARS
 from lore.instructions.file_limits import FileLimits, kind_and_folder, read_limits
 from lore.instructions.flatten_blocks import Block, Flattener, LeftOutLines, Part, text_of
 from lore.instructions.group_blocks import ends_in_colon, group_blocks, last_sentence
-from lore.instructions.join_sections import Section, headings_text, join_sections
+from lore.instructions.join_sections import SHORT_HEADINGS_CHARS, Section, headings_text, join_sections
 from lore.instructions.parse_markdown import BEGIN_MARKER, END_MARKER, PIECE_CHARS, Piece, parse_pieces
 
 __all__ = ["BEGIN_MARKER", "END_MARKER", "FileStatement", "LeftOutLines", "read_statements", "stream_statements"]
@@ -224,9 +224,18 @@ class _Reader:
         if not self._blocks:
             return
         headings = self._governing_headings()
-        for part in group_blocks(self._blocks, len(headings_text(headings))):
+        is_itemized = self._is_list_of_separate_rules(headings)
+        if is_itemized:
+            headings = headings[:-1]
+        for part in group_blocks(self._blocks, len(headings_text(headings)), is_itemized=is_itemized):
             self._sections.append(Section(headings, part))
         self._blocks = []
+
+    def _is_list_of_separate_rules(self, headings: tuple[str, ...]) -> bool:
+        """Return whether the section is a plain list under a label such as "Rules", whose items cost little apart."""
+        if [block.kind for block in self._blocks] != ["list"] or not headings:
+            return False
+        return bool(_MERE_LABEL.fullmatch(headings[-1])) and len(headings_text(headings[:-1])) <= SHORT_HEADINGS_CHARS
 
     def _governing_headings(self) -> tuple[str, ...]:
         texts = [self._limits.occasion, *(heading.part.text for heading in self._headings)]

@@ -57,6 +57,11 @@ def test_plain_notes_are_one_to_a_line_unless_they_are_wrapped():
     assert texts(notes, "notes.txt") == ["Use pnpm", "Never push to main", "Ask before you delete a branch"]
 
 
+def test_the_items_under_a_mere_label_are_a_fact_each():
+    text = "# Shop\n\n## Rules\n\n- Use pnpm.\n- Use tabs.\n\n## Skip review if\n\n- It is small.\n- It is late.\n"
+    assert texts(text) == ["Shop: Use pnpm.", "Shop: Use tabs.", "Shop > Skip review if: • It is small. • It is late."]
+
+
 def test_long_headings_are_shared_and_cost_little():
     text = "# Mistakes that we keep making in the billing service\n"
     text += "".join(f"\n## Case {number}\n\n- Round early\n- Use floats\n" for number in range(100))
