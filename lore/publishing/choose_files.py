@@ -23,6 +23,7 @@ _ALWAYS_SERVED = ("claude", "codex")
 _CREATABLE = ("AGENTS.md", "CLAUDE.md", "GEMINI.md")
 _PROSE_ENDINGS = (".md", ".mdc", ".mdx", ".markdown", ".txt", "rules")
 _MAX_CANDIDATES = 8
+_FRAME_BYTES = 100  # the markers, the heading and the bullets
 
 
 class FileChooser:
@@ -71,6 +72,17 @@ class FileChooser:
                 kept -= set(loaded) - {named}
         return kept
 
+    def note_on_size(self, name: str, new_items: list[str]) -> str:
+        """Return a note if an agent would not read a file to its end, with these items in it."""
+        text = "\n".join([self._shared.files[name].text, *new_items])
+        size = len(text.encode(errors="replace")) + _FRAME_BYTES
+        for agent, support in self._agents:
+            is_loaded = name in self._loaded(support, posixpath.dirname(name), [name])
+            if is_loaded and support.max_bytes is not None and size > support.max_bytes:
+                limit = f"{agent.title} reads only the first {support.max_bytes:,} bytes of {name}"
+                return f"{limit}, so it misses the file's end. Each new line makes that a little more."
+        return ""
+
     def notes_on(self, wording: Wording, holders: list[str]) -> Iterator[str]:
         """Yield what keeps an agent from getting a fact exactly once from these files."""
         folder = self._folder_for(wording)
@@ -84,7 +96,9 @@ class FileChooser:
                 yield f"{agent.title} gets it twice, from {' and '.join(reaching)}. Take one out by hand."
             else:
                 yield from self._notes_on_file(agent, support, wording, reaching[0], loaded)
-            yield from self._notes_on_shadowing(agent, support, folder, loaded)
+        for agent in registry.all_agents():
+            if agent.instructions:
+                yield from self._notes_on_shadowing(agent, agent.instructions, folder)
         for title in self._unknown_agents:
             yield f"lore does not know whether {title} loads {names}."
 
@@ -108,9 +122,9 @@ class FileChooser:
                 "Shorten the file, or move lore's markers and their lines up."
             )
 
-    def _notes_on_shadowing(
-        self, agent: Agent, support: InstructionSupport, folder: str, loaded: list[str]
-    ) -> Iterator[str]:
+    def _notes_on_shadowing(self, agent: Agent, support: InstructionSupport, folder: str) -> Iterator[str]:
+        """Yield a note if a new file keeps an agent from loading one that was there, whether or not it is served."""
+        loaded = self._loaded(support, folder, (), with_personal=True)
         before = self._loaded(support, folder, (), with_personal=True, with_planned=False)
         lost = [name for name in before if name not in loaded]
         if lost:

@@ -85,7 +85,11 @@ class FileEditor:
         shared = self._shared
         shared.require_sound()
         for name, items in self._new_items.items():
-            marked_block.add_items(shared.files[name], items, self._git.on_other_branches(name))
+            cut_off = self._chooser.note_on_size(name, items)
+            other_branches = self._git.on_other_branches(name)
+            marked_block.add_items(shared.files[name], items, other_branches, is_too_long=bool(cut_off))
+            if cut_off:
+                self._note(cut_off)
         if self._new_rules:
             rules_file.add_lines(shared.rules_file, self._new_rules, self._git.on_other_branches(rules_file.NAME))
         changed = [file for file in shared.files.values() if file.is_changed]

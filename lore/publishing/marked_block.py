@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from markdown_it import MarkdownIt
+from markdown_it.token import Token
 
 from lore.instructions.read_statements import BEGIN_MARKER, END_MARKER
 from lore.publishing.exact_file import ExactFile, is_merge_marker
@@ -53,7 +54,7 @@ def read_layout(file: ExactFile) -> Layout:
     lines = file.bare_lines
     code_lines: set[int] = set()
     items = []
-    for token in MarkdownIt("commonmark").disable("inline").parse("\n".join(lines)):
+    for token in _parse(lines):
         start, end = token.map or (0, 0)
         if token.type == "fence":
             code_lines.update(range(start, end))
@@ -70,6 +71,10 @@ def read_layout(file: ExactFile) -> Layout:
     published = [item for item in items if begin < item.start < end]
     others = [item for item in items if not begin < item.start < end]
     return Layout(begin, end, published, others, [])
+
+
+def _parse(lines: list[str]) -> list[Token]:
+    return MarkdownIt("commonmark").disable("inline").parse("\n".join(lines))
 
 
 def _list_item(lines: list[str], start: int, end: int) -> ListItem:
@@ -104,20 +109,38 @@ def _find_markers(name: str, prose: list[tuple[int, str]]) -> tuple[list[int], l
     return found, []
 
 
-def add_items(file: ExactFile, texts: Sequence[str], other_branches: Sequence[ExactFile]) -> None:
-    """Add list items, where they are least likely to meet those of another branch. A first one adds the markers."""
+def add_items(file: ExactFile, texts: Sequence[str], other_branches: Sequence[ExactFile], *, is_too_long: bool) -> None:
+    """Add list items, where they are least likely to meet those of another branch.
+
+    The first ones add the markers: at the file's end or, if it `is_too_long` to be read that far, as its first section.
+    """
     layout = read_layout(file)
     bullet = _bullet_of(file, layout)
     new_lines = [f"{bullet} {text}" for text in texts]
     if layout.begin is None or layout.end is None:
-        separator = [""] if file.lines else []
         block = [BEGIN_MARKER, "", HEADING, "", *new_lines, "", END_MARKER]
-        file.insert(len(file.lines), separator + block)
+        first_section = _first_section(file) if is_too_long else None
+        if first_section:
+            file.insert(first_section, [*block, ""])
+        elif file.lines:
+            file.insert(len(file.lines), ["", *block])
+        else:
+            file.insert(0, block)
     elif layout.published:
         gaps = [item.start for item in layout.published] + [layout.published[-1].end]
         file.insert(choose_gap(file, gaps, new_lines, other_branches), new_lines)
     else:
         file.insert(layout.end, new_lines)
+
+
+def _first_section(file: ExactFile) -> int | None:
+    """Return the line of the first second-level heading that follows an empty line."""
+    lines = file.bare_lines
+    for token in _parse(lines):
+        start = token.map[0] if token.map else 0
+        if token.type == "heading_open" and token.markup == "##" and not token.level and start and not lines[start - 1]:
+            return start
+    return None
 
 
 def _bullet_of(file: ExactFile, layout: Layout) -> str:

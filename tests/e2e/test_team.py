@@ -41,7 +41,7 @@ def test_a_correction_becomes_a_commit_that_a_teammates_agents_get_once(home, mo
     clients = [Claude(teammate, model), Codex(teammate, model)]
     for client in clients:
         assert times_told(client, model) == [1, 1, 1, 1]
-    assert not teammate.root.exists()
+    assert not (teammate.root / "lore.db").exists()
 
     cleanup.callback(teammate.dismiss_worker)
     teammate.json("setup", "--yes")

@@ -95,15 +95,28 @@ def test_it_says_who_would_not_get_a_fact(home):
     too_long = home.json("publish", home.add("Use pnpm"))["notes"]
     one_file = home.json("publish", home.add("Use tabs"), "--file", "notes.md")["notes"]
 
-    assert ["Codex" in note and "32,768 bytes" in note for note in too_long] == [True]
+    assert too_long[-1].startswith("Codex would not get it from AGENTS.md: it reads only the first 32,768 bytes.")
     assert [note.split(" would not")[0] for note in one_file[:2]] == ["Claude Code", "Codex"]
     assert one_file[2] == "Git ignores notes.md, so teammates would not get it."
+
+
+def test_in_a_file_that_codex_cuts_off_the_list_comes_first(home):
+    rest = "## Style\n\n" + "Words and more words.\n" * 1600
+    write(home, {"AGENTS.md": f"# Shop\n\n{rest}"})
+    fact = home.add("Use pnpm")
+
+    [note] = home.json("publish", fact)["notes"]
+
+    assert "misses the file's end" in note
+    assert (home.cwd / "AGENTS.md").read_text() == f"# Shop\n\n{block('Use pnpm')}\n{rest}"
+    home.json("publish", fact, "--remove")
+    assert (home.cwd / "AGENTS.md").read_text() == f"# Shop\n\n{rest}"
 
 
 def test_a_line_moves_once_an_include_would_tell_it_twice(home):
     write(home, {"CLAUDE.md": "Ours\n"})
     fact = home.add("Use pnpm")
-    home.json("publish", fact)
+    assert home.json("publish", fact)["notes"] == ["OpenCode now loads AGENTS.md in the place of CLAUDE.md."]
     edit(home, "CLAUDE.md", "Ours", "@AGENTS.md")
 
     home.json("publish", fact)

@@ -133,3 +133,16 @@ def test_it_syncs_a_card_with_a_guard_and_a_path_and_one_decision_settles_the_ca
 
     assert guarded(home) == {"Indent with tabs in legacy.": ["    x"]}
     assert (home.pending(), old.pending(), old.facts()) == ([], [], [])
+
+
+def test_it_syncs_what_a_repository_proposes(home, old):
+    home.json("publish", home.add("Never force-push", "--deny-command", "git push -f"))
+    published = home.cwd / "AGENTS.md"
+    published.write_text(published.read_text().replace("force-push", "force-push anywhere"))
+    assert home.proposed() == ["Never force-push anywhere"]
+
+    send(home, old)
+    old.json("approve", old.pending()[0]["id"])
+    send(old, home)
+
+    assert guarded(home) == {"Never force-push anywhere": ["git push -f"]} and home.pending() == []
