@@ -28,7 +28,7 @@ def check(ctx: Context) -> PublishCheck:
             problems += _faults_of_lines(shared)
             problems += _faults_of_rules(shared)
             if project:
-                problems += _disagreements(ctx, ChangeFinder(shared, git, project), shared, project)
+                problems += _disagreements(ctx, ChangeFinder(ctx, shared, git, project), shared, project)
     count = sum(line.is_published for line in shared.lines)
     return PublishCheck(ok=not problems, lines=count, compared=bool(project), problems=problems)
 
@@ -112,6 +112,3 @@ def _disagreements_with(
         yield rules_file.NAME, rules[0].line, f"The fact {name} has other guards. {mend}"
     elif not rules and fact.value.guards and any(line.is_published for line in holders):
         yield rules_file.NAME, 0, f"It lacks the guards of the fact {name}. {mend}"
-    copies = {line.file for line in holders}
-    if copies:
-        yield from finder.missing_copies(fact, copies)

@@ -83,6 +83,10 @@ class FileChooser:
                 return f"{limit}, so it misses the file's end. Each new line makes that a little more."
         return ""
 
+    def reaches_every_agent(self, wording: Wording, holders: Collection[str]) -> bool:
+        loaded = [self._loaded(support, self._folder_for(wording), holders) for _, support in self._agents]
+        return all(set(holders).intersection(names) for names in loaded)
+
     def notes_on(self, wording: Wording, holders: list[str]) -> Iterator[str]:
         """Yield what keeps an agent from getting a fact exactly once from these files."""
         folder = self._folder_for(wording)

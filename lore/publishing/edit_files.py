@@ -74,11 +74,14 @@ class FileEditor:
                 self._note(f"{line.file}:{line.number} says it outside lore's markers. Edit that by hand.")
             elif self._edit_items(line.file, wordings, None):
                 changed.append(line.file)
-        holders = {line.file for line in self._shared.lines if line.wording in wordings}
-        is_said_elsewhere = self._named and holders - {self._named.name}
-        if not is_said_elsewhere and self._edit_rule(wordings, None):
+        if not self.is_still_published(wordings) and self._edit_rule(wordings, None):
             changed.append(rules_file.NAME)
         return changed
+
+    def is_still_published(self, wordings: Sequence[Wording]) -> bool:
+        """Return whether another file has a fact that is taken out of only the named one."""
+        holders = {line.file for line in self._shared.lines if line.is_published and line.wording in wordings}
+        return bool(self._named and holders - {self._named.name})
 
     def finish(self) -> list[ExactFile]:
         """Add the new lines, check that they read back, and return the files that changed."""

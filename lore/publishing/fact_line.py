@@ -6,6 +6,7 @@ from typing import NamedTuple
 from lore.base.text import clean, digest
 from lore.core.model.ops import Value
 
+_MAX_ITEM_CHARS = 16_000  # no fact is this long, with all its globs and escapes
 _LIMIT_START = "(only for files matching "
 _LIMIT = re.compile(r" \(only for files matching ((?:`[^`]+`, )*`[^`]+`)(?:, except ((?:`[^`]+`, )*`[^`]+`))?\)$")
 _CODE_SPAN = r"(?<!`)(?P<ticks>`++).+?(?<!`)(?P=ticks)(?!`)"
@@ -71,6 +72,8 @@ def format_item(wording: Wording, file_paths: tuple[str, ...] = ()) -> str:
 
 def parse_item(item: str, file_paths: tuple[str, ...] = ()) -> Wording:
     """Return what a list item says. It undoes `format_item`."""
+    if len(item) > _MAX_ITEM_CHARS:
+        return Wording.of(item, file_paths)
     text = clean(item)
     paths = file_paths
     limit = _LIMIT.search(text)

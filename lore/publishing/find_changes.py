@@ -1,17 +1,18 @@
 """Telling what someone did to a published or imported fact's line and guards, from a branch that never had them."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from difflib import SequenceMatcher
 from functools import cached_property, partial
 from typing import NamedTuple
 
-from lore.base.text import short_id
+from lore.core.context import Context
 from lore.core.model.facts import StoredFact
 from lore.core.model.ops import MAX_FACT_CHARS, Guard
 from lore.instructions.compare_texts import likeness
 from lore.instructions.file_limits import MAIN_FILES
 from lore.publishing import rules_file
+from lore.publishing.choose_files import FileChooser
 from lore.publishing.exact_file import ExactFile
 from lore.publishing.fact_line import Wording
 from lore.publishing.git_history import Commit, FileChange, GitHistory
@@ -37,7 +38,8 @@ class LineChange(NamedTuple):
 class ChangeFinder:
     """Compares a project's facts with one checkout. Git is asked only about what is missing from its files."""
 
-    def __init__(self, shared: SharedFiles, git: GitHistory, project: ProjectFacts) -> None:
+    def __init__(self, ctx: Context, shared: SharedFiles, git: GitHistory, project: ProjectFacts) -> None:
+        self._chooser = FileChooser(ctx, shared, git)
         self._shared = shared
         self._git = git
         self._project = project
@@ -47,11 +49,35 @@ class ChangeFinder:
     def change_of_line(self, fact: StoredFact) -> LineChange | None:
         """Return what happened to a fact's line, if the files had it and now lack it."""
         was = self._project.last_seen_wording(fact)
-        if not was or not self._said.isdisjoint([was, *self._project.present_wordings(fact)]):
+        if not was:
             return None
-        change = self._last_removal(was)
+        if not self._said.isdisjoint([was, *self._project.present_wordings(fact)]):
+            return self._change_of_copy(fact)
+        change = _latest(self._changes, partial(self._says, wording=was))
         if not change:
-            return self._rewritten_without_history(was)
+            return self._rewritten_without_history(was, since=fact.at)
+        return self._line_change(was, change)
+
+    def _change_of_copy(self, fact: StoredFact) -> LineChange | None:
+        """Return what happened to a fact's line in one file, while another still has it.
+
+        Removing a copy that no agent needed, as after a new `@AGENTS.md`, changes nothing.
+        """
+        wording = Wording.of_value(fact.value)
+        holders = {line.file for line in self._shared.lines if line.wording == wording}
+        lacking = set(self._project.notes.copies.get(fact.item.key, [])) - holders
+        if not holders or not lacking:
+            return None
+        changes = [change for change in self._changes if change.before.name in lacking]
+        change = _latest(changes, partial(self._says, wording=wording))
+        if not change:
+            return None
+        found = self._line_change(wording, change)
+        if not found.successor and self._chooser.reaches_every_agent(wording, holders):
+            return None
+        return found._replace(why=f"{found.why} It is as it was in {', '.join(sorted(holders))}.")
+
+    def _line_change(self, was: Wording, change: FileChange) -> LineChange:
         before = self._lines_in(change.before)
         was_published = any(line.is_published for line in before if line.wording == was)
         successor = self._successor(was, before, change.before.name)
@@ -60,17 +86,6 @@ class ChangeFinder:
             return LineChange(None, change.before.name, 0, why, change.commit, was_published)
         why = f"Its line in {successor.file} was changed in {change.commit}."
         return LineChange(successor.wording, successor.file, successor.number, why, change.commit, was_published)
-
-    def missing_copies(self, fact: StoredFact, holders: set[str]) -> Iterator[tuple[str, int, str]]:
-        """Yield each file whose published copy of a fact was reworded, while those in `holders` still say it."""
-        wording = Wording.of_value(fact.value)
-        for line in self._unclaimed:
-            is_alike = (
-                likeness(wording.text, line.wording.text) >= _MIN_LIKENESS and line.wording.paths == wording.paths
-            )
-            if line.is_published and line.file not in holders and is_alike and self._once_said(line.file, wording):
-                others = ", ".join(sorted(holders))
-                yield line.file, line.number, f"It words the fact {short_id(fact.item.key)} otherwise than {others}."
 
     def dropped_guards(self, fact: StoredFact, listed: tuple[Guard, ...]) -> tuple[list[Guard], Commit]:
         """Return the fact's guards that someone took out of the rules file, which now has `listed` for it."""
@@ -114,12 +129,6 @@ class ChangeFinder:
             return False
         return any(line.wording == wording for line in self._lines_in(file))
 
-    def _last_removal(self, wording: Wording) -> FileChange | None:
-        return _latest(self._changes, lambda file: self._says(file, wording))
-
-    def _once_said(self, name: str, wording: Wording) -> bool:
-        return any(change.before.name == name and self._says(change.before, wording) for change in self._changes)
-
     def _successor(self, was: Wording, before: list[Line], name: str) -> Line | None:
         """Return the line that took a wording's place: a new one that is like it, or one that stands where it did."""
         known = {line.wording for line in before}
@@ -140,8 +149,8 @@ class ChangeFinder:
             return max(candidates)[1]
         return in_its_place if in_its_place in new_lines else None
 
-    def _rewritten_without_history(self, was: Wording) -> LineChange | None:
-        """Find a published line that is new on this machine and much like the old one.
+    def _rewritten_without_history(self, was: Wording, since: int) -> LineChange | None:
+        """Find a published line that is new on this machine, no older than the fact, and much like its own.
 
         An edit before the first commit, an amended or squashed commit and a shallow clone leave no other trace.
         """
@@ -152,8 +161,10 @@ class ChangeFinder:
             is_new = line.wording.mark not in seen or self._project.notes.successors.get(was.mark) == line.wording.mark
             is_alike = likeness(was.text, line.wording.text) >= _MIN_LIKENESS_WITHOUT_HISTORY
             if line.is_published and is_new and is_alike and line.wording.paths == was.paths:
-                self._project.notes.successors[was.mark] = line.wording.mark
                 commit = self._git.blame(line.file).get(line.number, Commit())
+                if commit.id and commit.seconds < since // 1000:
+                    continue
+                self._project.notes.successors[was.mark] = line.wording.mark
                 why = f"{line.file} lacks its line, and has this one from {commit}."
                 return LineChange(line.wording, line.file, line.number, why, commit, was_published=True)
         return None

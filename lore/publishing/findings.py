@@ -37,7 +37,7 @@ class FindingMaker:
         self._ctx = ctx
         self._git = git
         self._project = project
-        self._finder = ChangeFinder(shared, git, project)
+        self._finder = ChangeFinder(ctx, shared, git, project)
         self._rules = {rule.wording: rule for rule in reversed(shared.rules)}
         self._said = {line.wording for line in shared.lines}
         # What the person has, had, or is asked about as a fact's new wording. None of it is offered as a new fact.

@@ -33,6 +33,7 @@ class Commit(NamedTuple):
     id: str = ""
     author: str = ""
     is_merge: bool = False
+    seconds: int = 0  # when it was committed, since 1970. Only `blame` gives that.
     is_oldest_held: bool = False  # in a shallow clone, where it stands for all before it
 
     def __str__(self) -> str:
@@ -136,6 +137,8 @@ class GitHistory:
                 number = int(header[2])
             elif line.startswith("author "):
                 commit = commit._replace(author=line.removeprefix("author "))
+            elif re.fullmatch(r"committer-time \d{1,18}", line):
+                commit = commit._replace(seconds=int(line.split()[1]))
             elif line == "boundary":
                 commit = commit._replace(is_oldest_held=is_shallow)
             elif line.startswith("\t") and commit.id.strip("0"):

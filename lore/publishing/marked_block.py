@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from markdown_it import MarkdownIt
@@ -54,7 +55,7 @@ def read_layout(file: ExactFile) -> Layout:
     lines = file.bare_lines
     code_lines: set[int] = set()
     items = []
-    for token in _parse(lines):
+    for token in _parse("\n".join(lines)):
         start, end = token.map or (0, 0)
         if token.type == "fence":
             code_lines.update(range(start, end))
@@ -73,8 +74,9 @@ def read_layout(file: ExactFile) -> Layout:
     return Layout(begin, end, published, others, [])
 
 
-def _parse(lines: list[str]) -> list[Token]:
-    return MarkdownIt("commonmark").disable("inline").parse("\n".join(lines))
+@lru_cache(8)
+def _parse(text: str) -> list[Token]:
+    return MarkdownIt("commonmark").disable("inline").parse(text.replace("\xa0", " "))
 
 
 def _list_item(lines: list[str], start: int, end: int) -> ListItem:
@@ -136,7 +138,7 @@ def add_items(file: ExactFile, texts: Sequence[str], other_branches: Sequence[Ex
 def _first_section(file: ExactFile) -> int | None:
     """Return the line of the first second-level heading that follows an empty line."""
     lines = file.bare_lines
-    for token in _parse(lines):
+    for token in _parse("\n".join(lines)):
         start = token.map[0] if token.map else 0
         if token.type == "heading_open" and token.markup == "##" and not token.level and start and not lines[start - 1]:
             return start

@@ -31,6 +31,7 @@ class FileNotes(Struct, omit_defaults=True):
 
     wordings: dict[str, str] = {}  # by a fact's key, the mark of its wording that the files last had
     guards: dict[str, list[str]] = {}  # by a fact's key, the marks of its guards that the rules file has had
+    copies: dict[str, list[str]] = {}  # by a fact's key, the files that have had its published line
     withdrawn: set[str] = set()  # the keys of the facts that the person took out of the files, and kept
     lines: list[str] = []  # the marks of the published lines that any branch has had
     successors: dict[str, str] = {}  # by a line's mark, that of the line which seemed to take its place
@@ -181,7 +182,9 @@ class ProjectFacts:
             if not line or not (line.is_published or last_seen or line.wording in guards_by_wording):
                 continue
             self.notes.wordings[key] = line.wording.mark
-            self.note_files([line.file])
+            copies = {other.file for other in shared.lines if other.is_published and other.wording == line.wording}
+            self.notes.copies[key] = sorted(copies.union(self.notes.copies.get(key, [])))
+            self.note_files([line.file, *copies])
             listed = {*guards_by_wording.get(line.wording, ()), *self.once_listed_guards(fact)}
             self.notes.guards[key] = [guard_mark(guard) for guard in fact.value.guards if guard in listed]
         published = [line.wording.mark for line in shared.lines if line.is_published]

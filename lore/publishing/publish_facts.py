@@ -137,6 +137,7 @@ def _put_in(ctx: Context, request: PublishRequest, project: ProjectFacts, editor
             outcomes.append(PublishedFact(name, fact.text, "skipped", why=why))
             continue
         project.notes.withdrawn.discard(fact.item.key)
+        project.notes.copies.pop(fact.item.key, None)
         project.notes.wordings[fact.item.key] = Wording.of_value(fact.value).mark
         holders, is_changed = editor.put(fact, project.earlier_wordings(fact))
         outcomes.append(PublishedFact(name, fact.text, "published" if is_changed else "unchanged", holders))
@@ -167,7 +168,8 @@ def _take_out(ctx: Context, request: PublishRequest, project: ProjectFacts, edit
         wordings = wordings_by_key[key]
         changed = editor.take_out(wordings)
         if changed or not request.everything:
-            if request.file is None:
+            project.notes.copies.pop(key, None)
+            if not editor.is_still_published(wordings):
                 project.notes.withdrawn.add(key)
             status = "removed" if changed else "unchanged"
             outcomes.append(PublishedFact(short_id(key), wordings[0].text, status, changed))

@@ -3,6 +3,7 @@
 import json
 import tomllib
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import msgspec
@@ -75,6 +76,7 @@ def read_rules(file: ExactFile) -> tuple[list[Rule], list[Problem]]:
     return rules, problems
 
 
+@lru_cache(MAX_RULES)
 def _parse_line(line: str) -> Value:
     """Return a line as a fact, checked as one that a person types is."""
     if len(line) > _MAX_LINE_CHARS or has_undecoded_bytes(line):

@@ -15,6 +15,7 @@ from lore.publishing.fact_line import Wording, parse_item
 from lore.publishing.git_history import GitHistory
 from lore.publishing.marked_block import UNRESOLVED_MERGE, Problem, read_layout
 
+_MAX_TOTAL_BYTES = 4 << 20  # the top's files come first
 _PERSONAL_FILES = ("claude.local.md", "agents.local.md")
 
 
@@ -106,7 +107,8 @@ class SharedFiles:
             raise BadFile(f"{listing} Nothing was written.", hint="Mend that by hand, and publish again.")
 
     def _add_if_readable(self, placement: Placement, *, is_included: bool = False) -> None:
-        if is_personal(placement.name):
+        size = sum(len(file.original or b"") for file in self.files.values())
+        if is_personal(placement.name) or size > _MAX_TOTAL_BYTES:
             return
         try:
             file = self.file(*placement)

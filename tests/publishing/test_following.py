@@ -206,3 +206,21 @@ def test_an_imported_line_is_followed_too(home):
     ]
     home.json("import", ".")
     assert len(home.pending()) == 2
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [(None, ["replace"]), ("Ours\n", ["remove"]), ("@AGENTS.md\n", [])],
+    ids=["reworded", "removed", "no longer needed"],
+)
+def test_a_change_to_one_of_two_copies_counts_if_an_agent_would_notice(home, content, expected):
+    write(home, {"CLAUDE.md": "Ours\n"})
+    home.json("publish", home.add(FACT))
+    commit_all(home)
+    edit(home, "CLAUDE.md", FACT, REWORDED)
+    if content:
+        write(home, {"CLAUDE.md": content})
+    commit_all(home)
+
+    assert [card["action"] for card in home.pending()] == expected
+    assert home.lore("publish", "--check").returncode == len(expected)
