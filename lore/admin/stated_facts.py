@@ -67,9 +67,9 @@ def _name_in_an_import(file: LoadedFile) -> str:
     """Return a file's name from its checkout's top, or else from the agent's folder, such as ~/.claude."""
     if file.is_in_checkout:
         return file.name
-    match = re.fullmatch(r"~/\.[^/]+/(.+)", file.name)
-    if match:
-        return match[1]
+    _, rules_folder, rule = file.name.rpartition("/rules/")
+    if rules_folder:
+        return f"rules/{rule}"
     return file.name.rpartition("/")[2]
 
 

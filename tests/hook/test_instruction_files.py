@@ -106,9 +106,9 @@ def test_removing_a_fact_leaves_the_files_line_in_force_and_a_new_wording_prevai
     write(home, "AGENTS.md", f"- {PNPM}\n- Ship on Mondays\n")
     home.start()
 
-    home.json("memory", "remove", removed)
+    home.json("memory", "remove", "--id", removed)
     assert home.prompt() == ""
-    home.json("memory", "replace", reworded, "Ship on Tuesdays")
+    home.json("memory", "replace", "--id", reworded, "Ship on Tuesdays")
     assert "- Ship on Tuesdays" in home.prompt()
     assert "Where an instruction file differs from a fact of this project, follow the fact." in home.start(session="2")
 
@@ -151,7 +151,7 @@ def test_a_nested_file_tells_its_facts_only_with_a_read_and_only_as_it_was_at_th
     assert "Use tabs" in json.dumps(tool(home, "Write", "api/b.py", session="s-2"))
     assert tool(home, "Read", "api/a.py") == {}
     assert "Use spaces" in context(tool(home, "Read", "web/a.js"))
-    home.json("memory", "remove", fact)
+    home.json("memory", "remove", "--id", fact)
     assert home.prompt() == ""
 
 
@@ -183,7 +183,7 @@ def test_a_sentence_that_an_earlier_lore_imported_is_left_out_only_under_the_sam
     with open_context(home.env, home.cwd, Actor("job", "import", "markdown")) as ctx, ctx.store.journal().transaction():
         for text in texts:
             why = "From AGENTS.md, line 3. It stood under “Tools”."
-            ctx.writer.stage(Change(ctx.scopes.cap_groups()["project"], FactDraft(text), why=why), ctx.actor)
+            ctx.store.writer().stage(Change(ctx.scopes.cap_groups()["project"], FactDraft(text), why=why), ctx.actor)
     home.json("approve", *[proposal["id"] for proposal in home.pending()])
 
     write(home, "AGENTS.md", "## Tools\n\nUse pnpm. Be brief.\n\n- Squash commits.\n")
