@@ -1,5 +1,7 @@
 """Finding which facts the instruction files that an agent loads would state, and where."""
 
+import os
+import posixpath
 import re
 import sqlite3
 from collections.abc import Iterator, Sequence
@@ -9,6 +11,7 @@ from typing import NamedTuple
 from lore.core.scope import USER, Scope
 from lore.errors import LoreError
 from lore.instructions import sentence_imports
+from lore.instructions.file_limits import MAIN_FILES
 from lore.instructions.loaded_files import LoadedFile
 from lore.instructions.read_statements import BEGIN_MARKER, FileStatement, read_statements
 from lore.instructions.statement_digest import digest
@@ -37,7 +40,8 @@ def find(loaded: Sequence[LoadedFile], db: sqlite3.Connection | None, project: s
         if len(file.text) > room:
             continue
         room -= len(file.text)
-        from_this_file = [fact for fact in old_imports if fact.file_name == file.name.rpartition("/")[2]]
+        names = os.path.basename(file.path), os.path.basename(os.path.realpath(file.path))
+        from_this_file = [fact for fact in old_imports if fact.file_name in names]
         for statement in _statements(file):
             place = Place(file.name, statement.first_line)
             places.setdefault(digest(statement.text, "\n".join(statement.paths)), place)
@@ -66,6 +70,9 @@ def _statements(file: LoadedFile) -> Iterator[FileStatement]:
 def _name_in_an_import(file: LoadedFile) -> str:
     """Return a file's name from its checkout's top, or else from the agent's folder, such as ~/.claude."""
     if file.is_in_checkout:
+        folder, name = os.path.split(os.path.realpath(file.path))
+        if folder == os.path.dirname(file.path) and name in MAIN_FILES:  # as when CLAUDE.md is a link to AGENTS.md
+            return posixpath.join(posixpath.dirname(file.name), name)
         return file.name
     _, rules_folder, rule = file.name.rpartition("/rules/")
     if rules_folder:

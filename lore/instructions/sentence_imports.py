@@ -17,6 +17,8 @@ from lore.instructions.imported_facts import link_of
 from lore.instructions.read_statements import FileStatement
 
 _HEADING_IN_WHY = re.compile(r"It stood under “(.*)”\.")
+_PART_NUMBER = re.compile(r"\(part \d+ of \d+\) ")
+_LINK_TO_ITS_OWN_TEXT = re.compile(r"\[([^\[\]]+)\]\(\1\)")
 _ITEM_START = re.compile(r"• |(?:^|(?<= ))\d+\) ")
 _CLAUSE_END = re.compile(rf"(?<=[.!?:]) |(?<=[.!?]\)) | \[|\](?= |$|\])|¶|{_ITEM_START.pattern}")
 
@@ -50,8 +52,7 @@ def said_by(statement: FileStatement, imports: Sequence[SentenceImport]) -> Iter
     """Yield the texts of those imports that are a part of the statement."""
     if not imports or statement.is_published:
         return
-    heading = _letters(statement.headings.rpartition(" > ")[2])
-    for passage in statement.text.removeprefix(statement.headings).split("¶"):
+    for heading, passage in _passages(statement):
         clauses = {heading, *_clauses(passage)}
         lead_clauses = _clauses(_lead(passage))
         for fact in imports:
@@ -63,6 +64,17 @@ def said_by(statement: FileStatement, imports: Sequence[SentenceImport]) -> Iter
                 yield fact.text
 
 
+def _passages(statement: FileStatement) -> Iterator[tuple[str, str]]:
+    """Yield each passage of a statement, with its innermost heading."""
+    body = _PART_NUMBER.sub("", statement.text.removeprefix(statement.headings))
+    for number, section in enumerate(body.split("§ ")):
+        headings = statement.headings
+        if number:  # it begins with headings of its own
+            headings = section.partition(": ")[0]
+        for passage in section.split("¶"):
+            yield _letters(headings.rpartition(" > ")[2]), passage
+
+
 def _lead(passage: str) -> str:
     """Return the text before a passage's list, if it introduces that with a colon."""
     before = _ITEM_START.split(passage, maxsplit=1)[0]
@@ -72,6 +84,7 @@ def _lead(passage: str) -> str:
 
 
 def _clauses(text: str) -> list[str]:
+    text = _LINK_TO_ITS_OWN_TEXT.sub(r"\1", text)
     return list(filter(None, map(_letters, _CLAUSE_END.split(text))))
 
 

@@ -187,6 +187,7 @@ def test_a_sentence_that_an_earlier_lore_imported_is_left_out_only_under_the_sam
     home.json("approve", *[proposal["id"] for proposal in home.pending()])
 
     write(home, "AGENTS.md", "## Tools\n\nUse pnpm. Be brief.\n\n- Squash commits.\n")
+    (home.cwd / "CLAUDE.md").symlink_to("AGENTS.md")
     assert sorted(left_out(home, "claude")) == sorted(texts)
     assert "pnpm" not in home.start()
     for edited in ("## Mistakes\n\nUse pnpm.", "## Tools\n\nNever:\n\n- Use pnpm.", "## Tools\n\nDo not Use pnpm."):
