@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 _MAX_FILES = 500
 _MAX_RULE_FOLDERS = 100
+_MAX_INCLUDER_CHARS = 100_000  # searching a longer file would hold up a start
 _PROSE_SUFFIXES = (".md", ".markdown", ".txt")
 
 
@@ -106,6 +107,8 @@ class _Finder:
                 self._add_rule(path, "")
         if not self._support.chooses_in_each_folder:
             self._choose_for_all_folders()
+        if os.path.isfile(os.path.join(self._reader.top, ".git")):
+            self._folders = self._reader.folders()  # a worktree does not get the files of the checkout around it
         for folder in self._folders:
             self._add_main_files(folder)
             self._add_rules(folder)
@@ -220,7 +223,7 @@ class _Finder:
             file.changed_at = max(file.changed_at, outer.changed_at)
         self._real_paths.add(real_path)
         self._found.append(file)
-        if includes_from and depth < self._support.include_depth and "@" in text:
+        if includes_from and depth < self._support.include_depth and "@" in text and len(text) <= _MAX_INCLUDER_CHARS:
             self._add_includes(file, includes_from, depth + 1)
         return file
 

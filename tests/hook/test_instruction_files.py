@@ -178,6 +178,16 @@ def test_a_setting_that_keeps_a_file_from_the_client_brings_its_facts_back(home,
     assert PNPM in home.start(engine=agent, session="s-2", env=env)
 
 
+def test_a_worktree_gets_a_fact_that_only_the_checkout_around_it_states(home):
+    home.add(PNPM)
+    home.commit()
+    home.git("worktree", "add", ".claude/worktrees/old")
+    write(home, "CLAUDE.md", f"- {PNPM}\n")
+
+    assert left_out(home, "claude") == [PNPM]
+    assert left_out(home, "claude", cwd=home.cwd / ".claude/worktrees/old") == []
+
+
 def test_a_sentence_that_an_earlier_lore_imported_is_left_out_only_under_the_same_heading(home):
     texts = ["Use pnpm.", "Squash commits."]
     with open_context(home.env, home.cwd, Actor("job", "import", "markdown")) as ctx, ctx.store.journal().transaction():

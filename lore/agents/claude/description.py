@@ -62,6 +62,8 @@ def _given_instructions(env: Mapping[str, str], event: Mapping[str, Any]) -> str
             words = file.read().replace(b"=", b"\0").split(b"\0")
     except (KeyError, ValueError, OSError):
         return None
+    if b"--settings" in words:
+        return ""
     if b"--setting-sources" in words[:-1]:
         sources = words[words.index(b"--setting-sources") + 1].split(b",")
         if not {b"user", b"project", b"local"}.issubset(sources):

@@ -28,7 +28,7 @@ def apply(support: InstructionSupport, reader: SettingsReader) -> InstructionSup
             raise UnsureWhatLoads("project_root_markers is set")
 
     # Which layer wins depends on trust, so the lowest limit counts.
-    limits = [user_settings.get("project_doc_max_bytes", support.max_bytes)]
+    limits: list[Any] = [user_settings.get("project_doc_max_bytes", support.max_bytes)]
     limits += [layer["project_doc_max_bytes"] for layer in other_layers if "project_doc_max_bytes" in layer]
     fallbacks = user_settings.get("project_doc_fallback_filenames", [])
     if not all(isinstance(limit, int) for limit in limits) or not isinstance(fallbacks, list):
