@@ -108,7 +108,7 @@ def _disagreements_with(
         yield change.file, change.number, f"{change.why} `lore pending` has that for the fact {name}; {mend}"
     holders = [line for line in shared.lines if line.wording == wording]
     rules = [rule for rule in shared.rules if rule.wording == wording]
-    if rules and set(rules[0].guards) != set(fact.value.guards):
+    if rules and project.past_guards(fact).intersection(rules[0].guards) != set(fact.value.guards):
         yield rules_file.NAME, rules[0].line, f"The fact {name} has other guards. {mend}"
     elif not rules and fact.value.guards and any(line.is_published for line in holders):
         yield rules_file.NAME, 0, f"It lacks the guards of the fact {name}. {mend}"

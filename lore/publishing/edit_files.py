@@ -4,10 +4,13 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from lore.base.text import excerpt
 from lore.core.context import Context
 from lore.core.model.facts import StoredFact
-from lore.core.model.ops import Value
+from lore.core.model.guards import parse_guards
+from lore.core.model.ops import Guard, Value
 from lore.errors import BadFile, InvalidValue
 from lore.publishing import marked_block, rules_file
 from lore.publishing.choose_files import FileChooser
@@ -33,8 +36,8 @@ class FileEditor:
         self._placed: list[tuple[Wording, list[str]]] = []  # with the files that are to say it
         self.notes: list[str] = []
 
-    def put(self, fact: StoredFact, earlier: Sequence[Wording]) -> tuple[list[str], bool]:
-        """Have the files say a fact, in the place of its `earlier` wordings.
+    def put(self, fact: StoredFact, earlier: Sequence[Wording], past_guards: set[Guard]) -> tuple[list[str], bool]:
+        """Have the files say a fact, in the place of its `earlier` wordings. Guards that it never had stay.
 
         Returns the files that then say it, and whether anything had to change.
         """
@@ -54,7 +57,9 @@ class FileEditor:
         is_changed = False
         for name in sorted(targets | in_block):
             is_changed |= self._edit_items(name, wordings, wording if name in targets else None)
-        is_changed |= self._edit_rule(wordings, fact.value)
+        listed = [guard for rule in self._shared.rules if rule.wording in wordings for guard in rule.guards]
+        guards = parse_guards([*fact.value.guards, *(guard for guard in listed if guard not in past_guards)])
+        is_changed |= self._edit_rule(wordings, replace(fact.value, guards=guards))
         for line in lines:
             if not line.is_published and line.wording != wording:
                 self._note(f"{line.file}:{line.number} has an earlier wording outside lore's markers. Edit it by hand.")

@@ -34,6 +34,10 @@ class LineChange(NamedTuple):
     commit: Commit
     was_published: bool
 
+    def rewords(self, text: str) -> bool:
+        """Return whether the new line is like that text, and does not merely stand in its place."""
+        return self.successor is not None and likeness(text, self.successor.text) >= _MIN_LIKENESS
+
 
 class ChangeFinder:
     """Compares a project's facts with one checkout. Git is asked only about what is missing from its files."""
@@ -65,9 +69,10 @@ class ChangeFinder:
         """
         wording = Wording.of_value(fact.value)
         holders = {line.file for line in self._shared.lines if line.wording == wording}
-        lacking = set(self._project.notes.copies.get(fact.item.key, [])) - holders
-        if not holders or not lacking:
+        copies = set(self._project.notes.copies.get(fact.item.key, []))
+        if not holders or not holders < copies:  # with a new holder, it was moved
             return None
+        lacking = copies - holders
         changes = [change for change in self._changes if change.before.name in lacking]
         change = _latest(changes, partial(self._says, wording=wording))
         if not change:

@@ -4,6 +4,7 @@ Nothing here changes a fact. A repository is untrusted, so only a few of its pro
 """
 
 import os
+import sqlite3
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -57,7 +58,7 @@ def follow_here(ctx: Context) -> list[str]:
         return []
     try:
         held_back = _follow(ctx)
-    except (LoreError, OSError, project_id.GitFailed) as error:
+    except (LoreError, OSError, sqlite3.Error, project_id.GitFailed) as error:
         return [f"The repository's instruction files could not be compared with your facts: {error}"]
     if held_back:
         return [f"The repository has {held_back:,} more to propose. They come as you decide on these."]

@@ -89,15 +89,24 @@ class ProjectFacts:
         return sorted({*self.notes.files.get(self.scope, []), *linked})
 
     def values_of(self, fact: StoredFact) -> list[Value]:
-        """Return every value that a fact has had, also under an earlier id."""
+        """Return every value that a fact has had, and those of the files from which it was approved."""
+        values = self._own_values(fact)
+        if fact.item in self.imported:
+            values.append(self.imported[fact.item].imported)
+        return values + [offered for _, offered in self._approved_offers(fact)]
+
+    def _own_values(self, fact: StoredFact) -> list[Value]:
+        """Return the values that a fact has had, also under an earlier id."""
         keys = self._lineages.of_fact(fact).keys
         values = [fact.value]
         for item, past in self._past_values.items():
             if item.key in keys:
                 values += past
-        if fact.item in self.imported:
-            values.append(self.imported[fact.item].imported)
-        return values + [offered for _, offered in self._approved_offers(fact)]
+        return values
+
+    def past_guards(self, fact: StoredFact) -> set[Guard]:
+        """Return each guard that a fact has ever had. Any other in the rules file is a teammate's."""
+        return {guard for value in self._own_values(fact) for guard in value.guards}
 
     def _approved_offers(self, fact: StoredFact) -> list[tuple[Op, Value]]:
         """Return each approval of what the repository had for a fact, with that value as it was offered."""
@@ -183,7 +192,8 @@ class ProjectFacts:
                 continue
             self.notes.wordings[key] = line.wording.mark
             copies = {other.file for other in shared.lines if other.is_published and other.wording == line.wording}
-            self.notes.copies[key] = sorted(copies.union(self.notes.copies.get(key, [])))
+            if not copies <= set(self.notes.copies.get(key, [])):
+                self.notes.copies[key] = sorted(copies)
             self.note_files([line.file, *copies])
             listed = {*guards_by_wording.get(line.wording, ()), *self.once_listed_guards(fact)}
             self.notes.guards[key] = [guard_mark(guard) for guard in fact.value.guards if guard in listed]

@@ -23,6 +23,7 @@ from lore.publishing import exact_file, render_publishing
 from lore.publishing.edit_files import FileEditor
 from lore.publishing.exact_file import ExactFile
 from lore.publishing.fact_line import Wording
+from lore.publishing.find_changes import ChangeFinder, LineChange
 from lore.publishing.git_history import GitHistory
 from lore.publishing.project_facts import LOCK, ProjectFacts
 from lore.publishing.publish_shapes import ChangedFile, Publication, PublishedFact
@@ -62,7 +63,7 @@ def publish(ctx: Context, request: PublishRequest) -> Publication:
         if request.remove:
             outcomes = _take_out(ctx, request, project, editor)
         else:
-            outcomes = _put_in(ctx, request, project, editor)
+            outcomes = _put_in(ctx, request, project, editor, ChangeFinder(ctx, shared, git, project))
         changed = editor.finish()
         if not request.dry_run:
             exact_file.write_all(shared.top, changed)
@@ -119,17 +120,20 @@ def _locked(ctx: Context) -> Iterator[None]:
         raise Locked("Another lore is reading or writing the instruction files.") from None
 
 
-def _put_in(ctx: Context, request: PublishRequest, project: ProjectFacts, editor: FileEditor) -> list[PublishedFact]:
+def _put_in(
+    ctx: Context, request: PublishRequest, project: ProjectFacts, editor: FileEditor, finder: ChangeFinder
+) -> list[PublishedFact]:
     outcomes = []
     if request.everything:
         facts = list(project.by_wording.values())
     else:
         facts = list(dict.fromkeys(_find(ctx, typed) for typed in request.ids))
-    for fact in facts:
+    line_changes = [finder.change_of_line(fact) for fact in facts]  # before any file is edited
+    for fact, line_change in zip(facts, line_changes, strict=True):
         name = short_id(fact.item.key)
         why = why_not_publishable(ctx, fact.item, fact.value, fact.machine)
         if request.everything:
-            why = why or _why_only_by_name(ctx, fact, project)
+            why = why or _why_only_by_name(ctx, fact, project, line_change)
         if why and not request.everything:
             message = f'{name}, "{excerpt(fact.text)}", cannot be published. Nothing was written.'
             raise InvalidValue(message, hint=why)
@@ -139,18 +143,23 @@ def _put_in(ctx: Context, request: PublishRequest, project: ProjectFacts, editor
         project.notes.withdrawn.discard(fact.item.key)
         project.notes.copies.pop(fact.item.key, None)
         project.notes.wordings[fact.item.key] = Wording.of_value(fact.value).mark
-        holders, is_changed = editor.put(fact, project.earlier_wordings(fact))
+        earlier = project.earlier_wordings(fact)
+        if line_change and line_change.successor and line_change.rewords(fact.text):
+            earlier.append(line_change.successor)
+        holders, is_changed = editor.put(fact, earlier, project.past_guards(fact))
         outcomes.append(PublishedFact(name, fact.text, "published" if is_changed else "unchanged", holders))
     return outcomes
 
 
-def _why_only_by_name(ctx: Context, fact: StoredFact, project: ProjectFacts) -> str:
+def _why_only_by_name(ctx: Context, fact: StoredFact, project: ProjectFacts, line_change: LineChange | None) -> str:
     """Return why `--all` leaves out a fact that the person may still publish by its id."""
     own_projects = checkouts.aliases(ctx.store.db(), ctx.scopes.location.project)
     if Scope(fact.item.scope).project not in own_projects:
         return "It belongs to a linked project. To publish it here, name it."
     if fact.item.key in project.notes.withdrawn:
         return "You took it out of the files. To publish it again, name it."
+    if line_change:
+        return f"{line_change.why} To write yours again, name it."
     if fact.value.expires:
         return "It expires, and a line in a file does not. To publish it anyway, name it."
     return ""

@@ -64,6 +64,8 @@ def test_an_answer_is_final(fact, teammate, answer):
 
     assert other.pending() == []
     assert is_stopped(other) == (answer == "own words")
+    if answer == "no guard":  # the team's guard is not theirs to drop by accident
+        assert other.json("publish", "--all")["files"] == []
 
 
 def test_a_changed_guard_takes_the_place_of_the_offer_and_later_of_the_guard(home, fact, teammate):
@@ -149,6 +151,18 @@ def test_a_reworded_line_is_one_replacement_that_keeps_the_guard(home, fact):
     home.json("approve", card["id"])
     assert (home.facts(), home.pending()) == ([REWORDED], [])
     assert is_stopped(home) and home.json("publish", "--check")["ok"]
+
+
+def test_only_naming_a_fact_writes_it_over_someones_change(home, fact):
+    published = (home.cwd / "AGENTS.md").read_text()
+    edit(home, "AGENTS.md", FACT, REWORDED)
+    commit_all(home)
+    assert len(home.pending()) == 1
+
+    assert [outcome["status"] for outcome in home.json("publish", "--all")["facts"]] == ["skipped"]
+    home.json("publish", fact[0])
+
+    assert ((home.cwd / "AGENTS.md").read_text(), home.pending()) == (published, [])
 
 
 def test_a_line_that_was_reworded_in_an_amended_commit_is_still_noticed(home, fact):
