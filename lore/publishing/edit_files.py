@@ -4,10 +4,13 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from lore.base.text import excerpt
 from lore.core.context import Context
 from lore.core.model.facts import StoredFact
-from lore.core.model.ops import Value
+from lore.core.model.guards import parse_guards
+from lore.core.model.ops import Guard, Value
 from lore.errors import BadFile, InvalidValue
 from lore.publishing import marked_block, rules_file
 from lore.publishing.choose_files import FileChooser
@@ -33,8 +36,8 @@ class FileEditor:
         self._placed: list[tuple[Wording, list[str]]] = []  # with the files that are to say it
         self.notes: list[str] = []
 
-    def put(self, fact: StoredFact, earlier: Sequence[Wording]) -> tuple[list[str], bool]:
-        """Have the files say a fact, in the place of its `earlier` wordings.
+    def put(self, fact: StoredFact, earlier: Sequence[Wording], past_guards: set[Guard]) -> tuple[list[str], bool]:
+        """Have the files say a fact, in the place of its `earlier` wordings. Guards that it never had stay.
 
         Returns the files that then say it, and whether anything had to change.
         """
@@ -54,7 +57,9 @@ class FileEditor:
         is_changed = False
         for name in sorted(targets | in_block):
             is_changed |= self._edit_items(name, wordings, wording if name in targets else None)
-        is_changed |= self._edit_rule(wordings, fact.value)
+        listed = [guard for rule in self._shared.rules if rule.wording in wordings for guard in rule.guards]
+        guards = parse_guards([*fact.value.guards, *(guard for guard in listed if guard not in past_guards)])
+        is_changed |= self._edit_rule(wordings, replace(fact.value, guards=guards))
         for line in lines:
             if not line.is_published and line.wording != wording:
                 self._note(f"{line.file}:{line.number} has an earlier wording outside lore's markers. Edit it by hand.")
@@ -74,18 +79,25 @@ class FileEditor:
                 self._note(f"{line.file}:{line.number} says it outside lore's markers. Edit that by hand.")
             elif self._edit_items(line.file, wordings, None):
                 changed.append(line.file)
-        holders = {line.file for line in self._shared.lines if line.wording in wordings}
-        is_said_elsewhere = self._named and holders - {self._named.name}
-        if not is_said_elsewhere and self._edit_rule(wordings, None):
+        if not self.is_still_published(wordings) and self._edit_rule(wordings, None):
             changed.append(rules_file.NAME)
         return changed
+
+    def is_still_published(self, wordings: Sequence[Wording]) -> bool:
+        """Return whether another file has a fact that is taken out of only the named one."""
+        holders = {line.file for line in self._shared.lines if line.is_published and line.wording in wordings}
+        return bool(self._named and holders - {self._named.name})
 
     def finish(self) -> list[ExactFile]:
         """Add the new lines, check that they read back, and return the files that changed."""
         shared = self._shared
         shared.require_sound()
         for name, items in self._new_items.items():
-            marked_block.add_items(shared.files[name], items, self._git.on_other_branches(name))
+            cut_off = self._chooser.note_on_size(name, items)
+            other_branches = self._git.on_other_branches(name)
+            marked_block.add_items(shared.files[name], items, other_branches, is_too_long=bool(cut_off))
+            if cut_off:
+                self._note(cut_off)
         if self._new_rules:
             rules_file.add_lines(shared.rules_file, self._new_rules, self._git.on_other_branches(rules_file.NAME))
         changed = [file for file in shared.files.values() if file.is_changed]

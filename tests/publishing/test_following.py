@@ -64,6 +64,8 @@ def test_an_answer_is_final(fact, teammate, answer):
 
     assert other.pending() == []
     assert is_stopped(other) == (answer == "own words")
+    if answer == "no guard":  # the team's guard is not theirs to drop by accident
+        assert other.json("publish", "--all")["files"] == []
 
 
 def test_a_changed_guard_takes_the_place_of_the_offer_and_later_of_the_guard(home, fact, teammate):
@@ -151,6 +153,18 @@ def test_a_reworded_line_is_one_replacement_that_keeps_the_guard(home, fact):
     assert is_stopped(home) and home.json("publish", "--check")["ok"]
 
 
+def test_only_naming_a_fact_writes_it_over_someones_change(home, fact):
+    published = (home.cwd / "AGENTS.md").read_text()
+    edit(home, "AGENTS.md", FACT, REWORDED)
+    commit_all(home)
+    assert len(home.pending()) == 1
+
+    assert [outcome["status"] for outcome in home.json("publish", "--all")["facts"]] == ["skipped"]
+    home.json("publish", fact[0])
+
+    assert ((home.cwd / "AGENTS.md").read_text(), home.pending()) == (published, [])
+
+
 def test_a_line_that_was_reworded_in_an_amended_commit_is_still_noticed(home, fact):
     edit(home, "AGENTS.md", FACT, REWORDED)
     home.git("commit", "-qa", "--amend", "--no-edit")
@@ -206,3 +220,21 @@ def test_an_imported_line_is_followed_too(home):
     ]
     home.json("import", ".")
     assert len(home.pending()) == 2
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [(None, ["replace"]), ("Ours\n", ["remove"]), ("@AGENTS.md\n", [])],
+    ids=["reworded", "removed", "no longer needed"],
+)
+def test_a_change_to_one_of_two_copies_counts_if_an_agent_would_notice(home, content, expected):
+    write(home, {"CLAUDE.md": "Ours\n"})
+    home.json("publish", home.add(FACT))
+    commit_all(home)
+    edit(home, "CLAUDE.md", FACT, REWORDED)
+    if content:
+        write(home, {"CLAUDE.md": content})
+    commit_all(home)
+
+    assert [card["action"] for card in home.pending()] == expected
+    assert home.lore("publish", "--check").returncode == len(expected)
