@@ -175,6 +175,7 @@ class InstructionSupport(_Fields):
     reads_at_each_prompt: bool = False
     can_be_told_to_read_again: bool = False  # and no event says so
     subagent_types: tuple[str, ...] | None = None  # those that get the files, if not all do
+    is_always_published_for: bool = False  # teammates are taken to use this agent, whatever this machine has
     # Returns this declaration as the agent's settings change it. It raises UnsureWhatLoads if lore cannot tell.
     apply_settings: Callable[[InstructionSupport, SettingsReader], InstructionSupport] | None = None
     # Given the environment and a start's event, returns what the model really got of the files, if that is known.

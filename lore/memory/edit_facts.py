@@ -19,7 +19,6 @@ from lore.core.store import facts_query
 from lore.core.write import resolve_change
 from lore.core.write.changes import Change, WriteResult
 from lore.errors import EmptyText, InvalidValue, PersonRequired, Stale
-from lore.memory import snapshot
 
 
 class FactListing(Struct, frozen=True):
@@ -223,12 +222,6 @@ def containing(facts: list[StoredFact], words: str) -> list[StoredFact]:
         if all(word in text for word in scrubbed_words) or all(word in text for word in typed_words):
             matches.append(fact)
     return matches
-
-
-def snapshot_parts(ctx: Context) -> list[str]:
-    """Return the text that an agent would get here, in its parts."""
-    memory, overflow = snapshot.read(ctx.store.db(), ctx.scopes.cap_groups(), ctx.clock())
-    return [text for text, _ in snapshot.parts(memory, overflow)]
 
 
 def file_map_draft(ctx: Context, path: str, purpose: str) -> FactDraft:

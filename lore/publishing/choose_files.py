@@ -18,8 +18,6 @@ from lore.publishing.fact_line import Wording, only_folder
 from lore.publishing.git_history import GitHistory
 from lore.publishing.shared_files import SharedFiles, is_personal
 
-# Teammates are taken to use these, whatever this machine has.
-_ALWAYS_SERVED = ("claude", "codex")
 _CREATABLE = ("AGENTS.md", "CLAUDE.md", "GEMINI.md")
 _PROSE_ENDINGS = (".md", ".mdc", ".mdx", ".markdown", ".txt", "rules")
 _MAX_CANDIDATES = 8
@@ -159,7 +157,7 @@ class FileChooser:
                 continue
             own_names = set(_CREATABLE).intersection(_all_names(agent.instructions)) - claimed
             has_own_file = any((self._shared.top / name).exists() for name in own_names)
-            if agent.name in _ALWAYS_SERVED or agent.name in connected or has_own_file:
+            if agent.instructions.is_always_published_for or agent.name in connected or has_own_file:
                 served.append((agent, self._with_settings(agent.instructions)))
             claimed |= own_names
         return served

@@ -5,6 +5,7 @@ import os
 import pytest
 
 from lore.instructions.find_files import find_files
+from lore.instructions.sure_includes import sure_includes
 
 
 def write(top, files):
@@ -66,3 +67,7 @@ def test_nothing_leads_out_of_the_checkout_and_a_symlink_counts_once(tmp_path):
     found = find_files(top)
     assert [(file.name, file.aliases) for file in found.files] == [("CLAUDE.md", ("AGENTS.md",))]
     assert sum("leads out" in file.why for file in found.left_out) == 6
+
+
+def test_an_escaped_include_is_none():
+    assert sure_includes("See @docs/a.md and \\@docs/b.md and `@docs/c.md`") == ["docs/a.md"]

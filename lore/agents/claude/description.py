@@ -115,6 +115,7 @@ TRANSCRIPTS = TranscriptSupport(
 )
 _INSTRUCTIONS = InstructionSupport(
     names=(("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md"), ("AGENTS.md", ".claude/AGENTS.md")),
+    is_always_published_for=True,
     user_files=(HOME.child("CLAUDE.md"),),
     reads_above_checkout=True,
     include_depth=4,

@@ -103,6 +103,7 @@ TRANSCRIPTS = TranscriptSupport(
 )
 _INSTRUCTIONS = InstructionSupport(
     names=(("AGENTS.override.md",), ("AGENTS.md",)),
+    is_always_published_for=True,
     chooses_in_each_folder=True,
     user_files=(HOME.child("AGENTS.override.md"), HOME.child("AGENTS.md")),
     max_bytes=32 << 10,
