@@ -12,6 +12,7 @@ from lore.core.caller import wall_clock
 from lore.core.gate import Actor
 from lore.learning import review_schedule
 from tests.support import clients, servers, surfaces
+from tests.support.agent_installs import AgentInstalls
 from tests.support.forker import Forkers
 from tests.support.homes import PROGRAMS, Home
 from tests.support.machines import Machine
@@ -41,13 +42,18 @@ SLOW_FIXTURES = {
 
 def pytest_addoption(parser):
     parser.addoption("--quick", action="store_true", help="leave out clients, browsers, servers, installs and sweeps")
+    parser.addoption("--agents", action="store_true", help="run only the tests that install further agents")
     parser.addoption("--require-programs", action="store_true", help="fail a test that lacks an outside program")
 
 
 def pytest_collection_modifyitems(config, items):
-    if config.getoption("--quick"):
-        config.hook.pytest_deselected(items=[item for item in items if SLOW_FIXTURES.intersection(item.fixturenames)])
-        items[:] = [item for item in items if SLOW_FIXTURES.isdisjoint(item.fixturenames)]
+    def is_wanted(item):
+        if config.getoption("--quick") and SLOW_FIXTURES.intersection(item.fixturenames):
+            return False
+        return ("agent_installs" in item.fixturenames) == config.getoption("--agents")
+
+    config.hook.pytest_deselected(items=[item for item in items if not is_wanted(item)])
+    items[:] = filter(is_wanted, items)
 
 
 @pytest.hookimpl(wrapper=True)
@@ -62,6 +68,12 @@ def pytest_runtest_makereport(item):
 def forkers():
     with closing(Forkers()) as Home.forkers:
         yield
+
+
+@pytest.fixture(scope="session")
+def agent_installs():
+    """A test that uses it runs only with `--agents`."""
+    return AgentInstalls()
 
 
 @pytest.fixture
