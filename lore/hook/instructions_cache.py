@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from lore.instructions.loaded_files import LoadedFile
 
 _FOLDER = "cache/instructions"
-_FORMAT = 1  # raised with the way that files are found, or read into statements
+_FORMAT = 2  # raised with the way that files are found, or read into statements
 
 
 def lookup(call: HookCall, settings: FolderSettings, given: str | None = None) -> set[str]:

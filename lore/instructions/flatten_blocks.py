@@ -10,12 +10,14 @@ from lore.instructions.parse_markdown import Piece
 
 BULLET = "• "
 _SHELLS = ("sh", "bash", "shell", "zsh", "console", "fish", "powershell", "pwsh", "cmd", "bat", "shell-session")
+_PLAIN_TEXTS = ("", "text", "txt", "plain", "plaintext", "markdown", "md", "gitcommit")
 _MAX_CODE_LINES = 8  # of code that is not a list of commands
 _MAX_CODE_CHARS = 600
 _CODE_OR_BOLD = re.compile(r"(`[^`]*`)|(?<![/*])\*\*(?![\s/*.])((?:[^*`]|`[^`]*`|\*(?!\*))++)\*\*(?![/*])")
 _CODE_OR_COMMENT = re.compile(r"(`[^`]*`)|<!--(?:(?!<!--|-->).)*+-->|\\\n", re.DOTALL)
 _CODE_OR_SELF_LINK = re.compile(r"`[^`]*`|(?<!!)\[(`?([^\s\[\]`]++)`?)\]\((?:\./)?\2\)")
 _SCRIPT_SYNTAX = re.compile(r"(?m)<<|[{(|]$|&&$|^[ \t]*(?:fi|done|esac)\b")
+_COMMAND_OR_COMMENT = re.compile(r"#.*|(?:[$>] )?(?:\w+=\S*|[a-z./~$][^\s:(]*(?::\S+)?)(?:\s.*)?")
 _NOTE_ON_A_LINE = re.compile(r"(?!(?:It|This|That|They|Otherwise|But|Then)\b)\w.*[^,:;：，、]")
 _ONLY_INCLUDES = re.compile(r"(?:@\S*[./]\S* ?)++")
 
@@ -140,10 +142,14 @@ class Flattener:
         lines = [line.rstrip() for line in code.split("\n") if line.strip()]
         language = node.info.strip().partition(" ")[0].lower()
         is_indented = len(set(_indents(lines))) > 1
-        if language in (*_SHELLS, "") and not is_indented and not _SCRIPT_SYNTAX.search(code) and "──" not in code:
+        is_flat = not is_indented and not _SCRIPT_SYNTAX.search(code) and "──" not in code
+        if is_flat and _are_commands(lines, language):
             return Block("code", [self.part(node, text) for text in _commands(code)])
-        text = " ⏎ ".join(" ".join(line.split()) for line in lines)
-        if len(lines) <= _MAX_CODE_LINES and len(text) <= _MAX_CODE_CHARS and not _needs_indents(lines, code):
+        is_text = language in (*_SHELLS, *_PLAIN_TEXTS)  # where an empty line matters, as in a commit message
+        kept_lines = code.strip().split("\n") if is_text else lines
+        text = " ".join(" ⏎ ".join(kept_lines).split())
+        has_few_lines = len(lines) <= _MAX_CODE_LINES or (is_text and is_flat)
+        if has_few_lines and len(text) <= _MAX_CODE_CHARS and not _needs_indents(lines, code):
             return Block("code", [self.part(node, _code_span(text))])
         self._leave_out(node, "A long block of code does not fit on a fact's one line.")
         return Block("pointer", [self.part(node, f"(see the code in {self._file_name})")])
@@ -160,6 +166,15 @@ def _needs_indents(lines: list[str], code: str) -> bool:
     """Return whether code could be misread without its indents: it has no braces, and steps back out of one."""
     indents = _indents(lines)
     return "{" not in code and indents != sorted(indents)
+
+
+def _are_commands(lines: list[str], language: str) -> bool:
+    """Return whether each line stands by itself, unlike those of a template or of a quoted text."""
+    if any(line.partition("# ")[0].count('"') % 2 for line in lines):
+        return False
+    if language:
+        return language in _SHELLS
+    return all(_COMMAND_OR_COMMENT.fullmatch(line.strip()) for line in lines)
 
 
 def _commands(code: str) -> list[str]:
