@@ -56,19 +56,10 @@ def _apply_instruction_settings(support: InstructionSupport, reader: SettingsRea
 
 
 def _given_instructions(env: Mapping[str, str], event: Mapping[str, Any]) -> str | None:
-    """Return no text if the client has an option that may turn the files off. Only Linux shows its options."""
-    try:
-        with open(f"/proc/{int(env['CLAUDE_PID'])}/cmdline", "rb") as file:
-            words = file.read().replace(b"=", b"\0").split(b"\0")
-    except (KeyError, ValueError, OSError):
-        return None
-    if b"--settings" in words:
-        return ""
-    if b"--setting-sources" in words[:-1]:
-        sources = words[words.index(b"--setting-sources") + 1].split(b",")
-        if not {b"user", b"project", b"local"}.issubset(sources):
-            return ""
-    return None
+    """Return no text if the client has an option that may turn the files off."""
+    from lore.agents.claude import launch_options
+
+    return "" if launch_options.may_turn_files_off(env) else None
 
 
 def _has_passed(event: Mapping[str, Any]) -> bool:
