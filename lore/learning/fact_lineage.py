@@ -1,7 +1,6 @@
 """Following a fact back through its edits and moves, to when the person approved it."""
 
 import sqlite3
-from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -9,6 +8,7 @@ from lore.base.language import compare_statements
 from lore.core.model.facts import StoredFact
 from lore.core.model.ops import Del, ItemId, Op, Propose, Put, Value
 from lore.core.store import log
+from lore.core.store.find_moves import MoveFinder
 
 
 class Version(NamedTuple):
@@ -41,10 +41,11 @@ class Lineage(NamedTuple):
 
 
 class LineageFinder:
-    """Finds the lineages of facts. It reads the log's removals once, since a move is a removal and an addition."""
+    """Finds the lineages of facts."""
 
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
+        self._moves = MoveFinder(db)
 
     def of_fact(self, fact: StoredFact) -> Lineage:
         lineage = self._of_item(fact.item, visited=set())
@@ -57,7 +58,7 @@ class LineageFinder:
         ops = log.of_item(self._db, item, "applied")
         puts, replaced_another = _puts_since_approval(ops)
         versions = [Version(op.frame.at, op.value) for op in puts if op.value]
-        source = self._moved_from(puts[0]) if puts else None
+        source = self._moves.source_of(puts[0]) if puts else None
         if source is None or source in visited:
             return Lineage([item.key], versions, ops, replaced_another)
         earlier = self._of_item(source, visited)
@@ -67,27 +68,6 @@ class LineageFinder:
             ops=earlier.ops + ops,
             replaced_another=earlier.replaced_another,
         )
-
-    def _moved_from(self, arrival: Op) -> ItemId | None:
-        """Return the item that was removed as this one was written, if the two are one fact."""
-        assert isinstance(arrival.body, Put)
-        for removal in self._removals_by_batch.get(arrival.body.batch, []):
-            # A fact that gains its first glob changes its class, and may be reworded in the same step.
-            changes_class = removal.item.scope == arrival.item.scope and removal.item.cls != arrival.item.cls
-            if changes_class and not arrival.frame.drops:
-                return removal.item
-            for removed in log.get_all(self._db, removal.frame.drops):
-                if removed.value and removed.value.text == arrival.body.value.text:
-                    return removal.item
-        return None
-
-    @cached_property
-    def _removals_by_batch(self) -> dict[str, list[Op]]:
-        by_batch: dict[str, list[Op]] = {}
-        for op in log.removals(self._db):
-            if isinstance(op.body, Del) and op.body.batch:
-                by_batch.setdefault(op.body.batch, []).append(op)
-        return by_batch
 
 
 def _puts_since_approval(ops: list[Op]) -> tuple[list[Op], bool]:

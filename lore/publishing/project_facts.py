@@ -18,7 +18,7 @@ from lore.instructions import imported_facts
 from lore.instructions.imported_facts import ImportedFact
 from lore.learning.fact_lineage import LineageFinder
 from lore.publishing.fact_line import Wording
-from lore.publishing.shared_files import SharedFiles
+from lore.publishing.shared_files import SharedFiles, is_personal
 
 VIA_REPOSITORY = "repository"  # in the origin of a proposal that a checkout's files gave rise to
 LOCK = "publish.lock"
@@ -67,6 +67,34 @@ class ProjectFacts:
         self.notes = FileNotes()
         with suppress(msgspec.DecodeError):  # there are none yet
             self.notes = msgspec.json.decode(self._saved_notes, type=FileNotes)
+        self._carry_notes_over_moves()
+
+    def _carry_notes_over_moves(self) -> None:
+        """Give a fact that has moved, and so has a new key, the notes of its earlier one."""
+        notes = self.notes
+        noted = {*notes.wordings, *notes.withdrawn}
+        for fact in self.facts if noted else ():
+            key = fact.item.key
+            if key in noted:
+                continue
+            earlier = [old for old in self._lineages.of_fact(fact).keys if old in noted]
+            if not earlier:
+                continue
+            old = earlier[-1]
+            if old in notes.withdrawn:
+                notes.withdrawn.add(key)
+            if old in notes.wordings:
+                notes.wordings[key] = notes.wordings[old]
+            notes.guards[key] = notes.guards.get(old, [])
+            notes.copies[key] = notes.copies.get(old, [])
+            self.note_files(notes.copies[key])
+
+    def personal_file_of(self, fact: StoredFact) -> str:
+        """Return the file that a fact was imported from, if that is the person's own and not the team's."""
+        imported = self._all_imported.get(fact.item)
+        if imported and (imported.link.machine or is_personal(imported.link.name)):
+            return imported.link.name
+        return ""
 
     @cached_property
     def _past_values(self) -> dict[ItemId, list[Value]]:
@@ -78,10 +106,13 @@ class ProjectFacts:
         return values
 
     @cached_property
+    def _all_imported(self) -> dict[ItemId, ImportedFact]:
+        return {imported.fact.item: imported for imported in imported_facts.imported_facts(self._db, self.scope)}
+
+    @cached_property
     def imported(self) -> dict[ItemId, ImportedFact]:
         """The facts that came from a file which every clone has."""
-        found = imported_facts.imported_facts(self._db, self.scope)
-        return {imported.fact.item: imported for imported in found if not imported.link.machine}
+        return {item: imported for item, imported in self._all_imported.items() if not imported.link.machine}
 
     def known_files(self) -> list[str]:
         """Return the names of the files that facts were published in or imported from."""
