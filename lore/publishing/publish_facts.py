@@ -158,6 +158,9 @@ def _why_only_by_name(ctx: Context, fact: StoredFact, project: ProjectFacts, lin
         return "It belongs to a linked project. To publish it here, name it."
     if fact.item.key in project.notes.withdrawn:
         return "You took it out of the files. To publish it again, name it."
+    personal_file = project.personal_file_of(fact)
+    if personal_file and fact.item.key not in project.notes.wordings:
+        return f"It came from your own {personal_file}. To share it with the team, name it."
     if line_change:
         return f"{line_change.why} To write yours again, name it."
     if fact.value.expires:
