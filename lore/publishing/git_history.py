@@ -57,7 +57,7 @@ class GitHistory:
     """The history of one checkout. Outside a repository, and before a first commit, it is empty."""
 
     def __init__(self, top: Path, env: Mapping[str, str]) -> None:
-        self._top = top
+        self.top = top
         self._env = {name: value for name, value in env.items() if not name.endswith("_PATHSPECS")}
         for name in ("GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE"):
             self._env.pop(name, None)
@@ -95,6 +95,17 @@ class GitHistory:
         """Return a file's versions on the latest branches that are not merged into this one, fetched ones too."""
         options = ("--no-merged=HEAD", "--sort=-committerdate", f"--count={_MAX_BRANCHES}", "--format=%(objectname)")
         tips = self._text("for-each-ref", *options, "refs/heads", "refs/remotes").split()
+        return self._versions(name, tips)
+
+    def as_committed(self, name: str) -> list[ExactFile]:
+        """Return a file's version in the commit that is checked out, if that has one."""
+        return self._versions(name, ["HEAD"])
+
+    def worktrees(self) -> list[Path]:
+        lines = self._text("worktree", "list", "--porcelain").split("\n")
+        return [Path(line.removeprefix("worktree ")) for line in lines if line.startswith("worktree ")]
+
+    def _versions(self, name: str, tips: Sequence[str]) -> list[ExactFile]:
         contents = self._contents([f"{tip}:{name}" for tip in tips])
         versions = []
         for data in dict.fromkeys(contents.values()):
@@ -118,7 +129,7 @@ class GitHistory:
         for commit, before, after, name in listed:
             with suppress(LoreError, OSError, KeyError):  # a version that cannot be read shows nothing
                 if not commit.id:
-                    after_file = ExactFile.read(self._top, name)
+                    after_file = ExactFile.read(self.top, name)
                 else:
                     after_file = ExactFile(name, contents[after] if after.strip("0") else None)
                 changes.append(FileChange(commit, ExactFile(name, contents[before]), after_file))
@@ -172,12 +183,12 @@ class GitHistory:
 
     def _run(self, *arguments: str, given: bytes = b"") -> bytes:
         """Return git's output, which is empty if it reports an error. Raises GitFailed if it does not finish."""
-        if not (self._top / ".git").exists():
+        if not (self.top / ".git").exists():
             return b""
         try:
             done = subprocess.run(
                 ["git", *arguments],
-                cwd=self._top,
+                cwd=self.top,
                 env=self._env,
                 input=given,
                 capture_output=True,

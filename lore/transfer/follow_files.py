@@ -4,6 +4,7 @@ import sqlite3
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from lore.core.context import Context
 from lore.core.model.facts import FactDraft, StoredFact
 from lore.core.model.merge_and_conflicts import change_mark
 from lore.core.model.ops import Op, Propose, PutOrDel, Value
@@ -12,6 +13,7 @@ from lore.instructions import imported_facts
 from lore.instructions.compare_texts import likeness, takes_in
 from lore.instructions.imported_facts import FileLink, ImportedFact
 from lore.transfer.formats.records import FilesRead, Statement
+from lore.transfer.other_checkouts import OtherCheckouts
 
 _MIN_LIKENESS = 0.5
 
@@ -39,8 +41,9 @@ class FileChanges(NamedTuple):
     unmatched: int  # facts from before links to files, which may or may not be of these files
 
 
-def compare(db: sqlite3.Connection, read: FilesRead, statements: Sequence[Statement], now: int) -> FileChanges:
+def compare(ctx: Context, read: FilesRead, statements: Sequence[Statement]) -> FileChanges:
     """Return the changes that bring a scope's imported facts in line with the statements of its files."""
+    db = ctx.store.db()
     by_mark: dict[str, Statement] = {}
     for statement in statements:
         by_mark.setdefault(change_mark(_value(statement)), statement)
@@ -54,17 +57,24 @@ def compare(db: sqlite3.Connection, read: FilesRead, statements: Sequence[Statem
     ]
     stale = [imported for imported in linked if _is_stale(imported, read, by_mark)]
     replaced, removals = _pair(stale, fresh, list(by_mark.values()))
+    unmatched = len(stale) - len(replaced) - len(removals)
+    others = OtherCheckouts(read.checkout, ctx.env)
+    elsewhere = {imported.fact.item for imported in stale if others.still_have(imported)}
+    removals = [removal for removal in removals if removal.fact.item not in elsewhere]
 
+    known = len(statements) - len(fresh)
     proposals: list[Addition | Replacement | Removal] = []
     for number, statement in enumerate(fresh):
-        if number in replaced:
-            proposals.append(Replacement(statement, replaced[number]))
+        is_back = change_mark(_value(statement)) in was_dropped_by_person
+        if number not in replaced:
+            proposals.append(Addition(statement, is_back))
+        elif is_back and replaced[number].item in elsewhere:  # this branch has the fact's earlier wording
+            known += 1
         else:
-            proposals.append(Addition(statement, change_mark(_value(statement)) in was_dropped_by_person))
+            proposals.append(Replacement(statement, replaced[number]))
     proposals += removals
-    outdated = _outdated_proposals(db, read, by_mark, {removal.fact.value for removal in removals}, now)
-    unmatched = len(stale) - len(replaced) - len(removals)
-    return FileChanges(proposals, len(statements) - len(fresh), outdated, unmatched)
+    outdated = _outdated_proposals(db, read, by_mark, {removal.fact.value for removal in removals}, ctx.clock())
+    return FileChanges(proposals, known, outdated, unmatched)
 
 
 def _value(statement: Statement) -> Value:

@@ -142,7 +142,7 @@ class _ImportRun:
             # What became a belief must not seem to have left its file.
             read = FilesRead(read.scope, [], lambda _: False)
         with self._memories.transaction():
-            changes = follow_files.compare(self._ctx.store.db(), read, self._from_files, self._ctx.clock())
+            changes = follow_files.compare(self._ctx, read, self._from_files)
             for proposal in changes.outdated:
                 self._memories.withdraw(proposal)
             for change in changes.proposals:

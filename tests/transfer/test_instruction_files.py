@@ -1,6 +1,7 @@
 """Importing a repository's instruction files: what fits, a second import, and undoing it."""
 
 from tests.release.test_mixed_versions import old, release_code, send  # noqa: F401
+from tests.support.repositories import commit_all
 from tests.transfer.test_importing import write
 
 
@@ -115,3 +116,54 @@ def test_what_the_release_imported_is_replaced_and_the_release_keeps_the_link(ho
     assert home.facts() == old.facts() == ["Be brief", "Common mistakes: • Migrate production. • Skip the linter."]
     write(home.cwd, **{"CLAUDE.md": "- Be brief\n"})
     assert changes(home.json("import", ".")) == {("remove", home.facts()[1])}
+
+
+def test_a_branch_or_a_worktree_that_never_had_a_line_does_not_remove_it(home):
+    write(home.cwd, **{"AGENTS.md": "- Deploy from the main branch\n", ".gitignore": "*.local.md\n"})
+    commit_all(home)
+    approve(home)
+    home.git("worktree", "add", "-q", "-b", "old", home.path / "old")
+    later = "- Deploy from the release branch\n- Use pnpm\n"
+    write(home.cwd, **{"AGENTS.md": later, "api/AGENTS.md": "- Version it", "CLAUDE.local.md": "- Be brief"})
+    commit_all(home)
+    approve(home)
+    assert home.json("import", ".", cwd=home.path / "old")["proposed"] == 0
+
+    home.git("sparse-checkout", "set", "web")
+    assert not (home.cwd / "api").exists() and home.json("import", ".")["proposed"] == 0
+    home.git("sparse-checkout", "disable")
+
+    home.git("checkout", "-q", "-b", "unmerged")
+    commit_all(home)
+    home.git("checkout", "-q", "main")
+    write(home.cwd, **{"AGENTS.md": later.replace("- Use pnpm\n", "")})
+    (home.cwd / "CLAUDE.local.md").unlink()
+    commit_all(home)
+    assert changes(home.json("import", ".")) == {("remove", "Use pnpm"), ("remove", "Be brief")}
+
+
+def test_a_fact_keeps_its_file_when_it_is_reworded_and_moved(home):
+    write(home.cwd, **{"AGENTS.md": "- Be brief\n- Use tabs\n"})
+    approve(home)
+    home.json("memory", "replace", "Be very brief", "--match", "brief")
+    home.json("memory", "replace", "Use tabs", "--match", "tabs", "--path", "*.mk")
+    kept_private = home.add("Skip the slow tests")
+    home.json("publish", kept_private)
+    home.json("publish", "--remove", kept_private)
+    home.git("remote", "set-url", "origin", "https://example.com/acme/store.git")
+    home.json("project", "move", "example.com/acme/shop")
+
+    assert home.json("import", ".")["proposed"] == 0
+    outcomes = home.json("publish", "--all", "--dry-run")["facts"]
+    assert [fact["text"] for fact in outcomes if fact["status"] == "skipped"] == ["Skip the slow tests"]
+    write(home.cwd, **{"AGENTS.md": "- Use tabs\n"})
+    assert changes(home.json("import", ".")) == {("remove", "Be very brief")}
+
+
+def test_what_came_from_a_personal_file_is_published_only_by_name(home):
+    write(home.cwd, **{"CLAUDE.local.md": "- Ask me before Sam reviews"})
+    approve(home)
+    (fact,) = home.json("publish", "--all")["facts"]
+    assert "CLAUDE.local.md" in fact["why"] and not (home.cwd / "AGENTS.md").exists()
+    home.json("publish", fact["id"])
+    assert "Sam" in (home.cwd / "AGENTS.md").read_text()

@@ -123,7 +123,7 @@ def read(instructions: Instructions, machine: str) -> Iterator[Record]:
         return path.is_relative_to(instructions.path) and not os.path.lexists(path)
 
     if place.scope:
-        yield FilesRead(place.scope, whole, is_gone)
+        yield FilesRead(place.scope, whole, is_gone, checkout=None if place.home_name else place.top)
 
 
 def _link(place: Place, file: InstructionFile, machine: str) -> FileLink | None:

@@ -1,6 +1,7 @@
 """The records that the reader of every format yields. `where` is a record's position, for a person to find it by."""
 
 from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 from lore.core.model.conversations import ProjectFilter, Thread, ThreadEntry
@@ -29,6 +30,7 @@ class FilesRead(NamedTuple):
     scope: str
     links: list[FileLink]  # of those that were read whole
     is_gone: Callable[[FileLink], bool]  # whether a file would have been read, but no longer exists
+    checkout: Path | None = None  # its top, if the files are a repository's
 
 
 class EvidenceNote(NamedTuple):
