@@ -49,6 +49,7 @@ class ChangeFinder:
         self._project = project
         self._said = {line.wording for line in shared.lines}
         self._parsed: dict[tuple[str, bytes | None], list[Line]] = {}
+        self._later_versions: dict[tuple[str, str], list[ExactFile]] = {}  # by a file's name and a commit
 
     def change_of_line(self, fact: StoredFact) -> LineChange | None:
         """Return what happened to a fact's line, if the files had it and now lack it."""
@@ -60,7 +61,19 @@ class ChangeFinder:
         change = _latest(self._changes, partial(self._says, wording=was))
         if not change:
             return self._rewritten_without_history(was, since=fact.at)
-        return self._line_change(was, change)
+        found = self._line_change(was, change)
+        if not found.successor and self._is_put_back(was, change):
+            return None
+        return found
+
+    def _is_put_back(self, wording: Wording, removal: FileChange) -> bool:
+        """Return whether another branch has the line again after its removal, so that this one is merely behind."""
+        if not removal.commit.id:
+            return False
+        key = removal.before.name, removal.commit.id
+        if key not in self._later_versions:
+            self._later_versions[key] = self._git.on_other_branches(*key)
+        return any(self._says(version, wording) for version in self._later_versions[key])
 
     def _change_of_copy(self, fact: StoredFact) -> LineChange | None:
         """Return what happened to a fact's line in one file, while another still has it.

@@ -91,9 +91,11 @@ class GitHistory:
         """Return whether the commit is in the history of what is checked out."""
         return self._text("merge-base", commit_id, "HEAD").strip() == commit_id
 
-    def on_other_branches(self, name: str) -> list[ExactFile]:
+    def on_other_branches(self, name: str, after_commit: str = "") -> list[ExactFile]:
         """Return a file's versions on the latest branches that are not merged into this one, fetched ones too."""
-        options = ("--no-merged=HEAD", "--sort=-committerdate", f"--count={_MAX_BRANCHES}", "--format=%(objectname)")
+        options = ["--no-merged=HEAD", "--sort=-committerdate", f"--count={_MAX_BRANCHES}", "--format=%(objectname)"]
+        if after_commit:
+            options.append(f"--contains={after_commit}")
         tips = self._text("for-each-ref", *options, "refs/heads", "refs/remotes").split()
         return self._versions(name, tips)
 

@@ -238,3 +238,22 @@ def test_a_change_to_one_of_two_copies_counts_if_an_agent_would_notice(home, con
 
     assert [card["action"] for card in home.pending()] == expected
     assert home.lore("publish", "--check").returncode == len(expected)
+
+
+def test_a_line_that_is_put_back_on_a_branch_is_not_proposed_for_removal_elsewhere(home):
+    commit_all(home)
+    fact = home.add("Never force-push")
+    home.json("publish", fact)
+    commit_all(home)
+    home.git("checkout", "-q", "-b", "from-before")
+    commit_all(home)
+    home.git("checkout", "-q", "main")
+    home.git("revert", "--no-edit", "HEAD")
+    assert home.proposed() == ["Never force-push"]
+
+    home.git("checkout", "-q", "-b", "again")
+    home.json("publish", fact)
+    commit_all(home)
+    assert home.pending() == []
+    home.git("checkout", "-q", "main")
+    assert home.pending() == []
