@@ -95,6 +95,11 @@ class FileEditor:
         for name, items in self._new_items.items():
             cut_off = self._chooser.note_on_size(name, items)
             other_branches = self._git.on_other_branches(name)
+            if not _has_list(shared.files[name]) and any(map(_has_list, other_branches)):
+                self._note(
+                    f"Another branch has begun lore's list in {name}, so the two will conflict. "
+                    "Keep the lines of both then, or publish after that branch is merged."
+                )
             marked_block.add_items(shared.files[name], items, other_branches, is_too_long=bool(cut_off))
             if cut_off:
                 self._note(cut_off)
@@ -189,3 +194,7 @@ class FileEditor:
                 self._note(note)
         for name in self._git.ignored(file.name for file in changed if not file.is_deleted):
             self._note(f"Git ignores {name}, so teammates would not get it.")
+
+
+def _has_list(file: ExactFile) -> bool:
+    return bool(marked_block.read_layout(file).published)

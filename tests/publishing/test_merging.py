@@ -1,6 +1,8 @@
 """Two branches that each publish a fact."""
 
-from tests.support.repositories import commit_all, tree
+import re
+
+from tests.support.repositories import commit_all, tree, write
 
 
 def test_branches_that_know_of_each_other_merge_cleanly(home):
@@ -21,3 +23,20 @@ def test_branches_that_know_of_each_other_merge_cleanly(home):
 
     assert [data.count(b"Never ") for data in tree(home).values()] == [7, 7]
     assert home.json("publish", "--check")["ok"] and home.pending() == []
+
+
+def test_two_first_facts_are_warned_of_and_keeping_both_sides_resolves_them(home):
+    write(home, {"AGENTS.md": "# Shop\n"})
+    commit_all(home)
+    notes = []
+    for branch in ("one", "two"):
+        home.git("checkout", "-q", "-b", branch, "main")
+        notes.append(home.json("publish", home.add(f"Never run {branch}", "--deny-command", branch))["notes"])
+        commit_all(home)
+    assert notes[0] == [] and "will conflict" in notes[1][0]
+
+    assert home.run("git", "-c", "user.name=a", "-c", "user.email=a@example.com", "merge", "one").returncode == 1
+    write(home, {name: re.sub(rb"(?m)^[<=>]{7}.*\n", b"", data) for name, data in tree(home).items()})
+    commit_all(home)
+    check = home.json("publish", "--check")
+    assert check["ok"] and check["lines"] == 2 and home.pending() == []
