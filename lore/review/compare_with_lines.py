@@ -138,8 +138,12 @@ class LineIndex:
         shared: Counter[tuple[int, int]] = Counter()
         for word in statement.words | statement.rivals:
             shared.update(self._by_word.get(word, ()))
-        size = len(statement.words)
-        near = [position for (position, length), count in shared.items() if count >= _MIN_SHARED * max(size, length)]
+        fewest = _MIN_SHARED * len(statement.words)
+        near = [
+            position
+            for (position, length), count in shared.items()
+            if count >= fewest and count >= _MIN_SHARED * length
+        ]
         for position in sorted(near):
             yield self._sentences[position]
 
