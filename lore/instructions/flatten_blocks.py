@@ -13,6 +13,7 @@ _SHELLS = ("sh", "bash", "shell", "zsh", "console", "fish", "powershell", "pwsh"
 _PLAIN_TEXTS = ("", "text", "txt", "plain", "plaintext", "markdown", "md", "gitcommit")
 _MAX_CODE_LINES = 8  # of code that is not a list of commands
 _MAX_CODE_CHARS = 600
+_MAX_TEXT_CHARS = 1200  # of plain text in a block of code, such as a template or a checklist
 _CODE_OR_BOLD = re.compile(r"(`[^`]*`)|(?<![/*])\*\*(?![\s/*.])((?:[^*`]|`[^`]*`|\*(?!\*))++)\*\*(?![/*])")
 _CODE_OR_COMMENT = re.compile(r"(`[^`]*`)|<!--(?:(?!<!--|-->).)*+-->|\\\n", re.DOTALL)
 _CODE_OR_SELF_LINK = re.compile(r"`[^`]*`|(?<!!)\[(`?([^\s\[\]`]++)`?)\]\((?:\./)?\2\)")
@@ -143,13 +144,16 @@ class Flattener:
         language = node.info.strip().partition(" ")[0].lower()
         is_indented = len(set(_indents(lines))) > 1
         is_flat = not is_indented and not _SCRIPT_SYNTAX.search(code) and "──" not in code
-        if is_flat and _are_commands(lines, language):
-            return Block("code", [self.part(node, text) for text in _commands(code)])
+        commands = _join_quoted_lines(code)
+        if is_flat and _are_commands(commands, language):
+            return Block("code", [self.part(node, text) for text in _commands(commands)])
         is_text = language in (*_SHELLS, *_PLAIN_TEXTS)  # where an empty line matters, as in a commit message
         kept_lines = code.strip().split("\n") if is_text else lines
         text = " ".join(" ⏎ ".join(kept_lines).split())
-        has_few_lines = len(lines) <= _MAX_CODE_LINES or (is_text and is_flat)
-        if has_few_lines and len(text) <= _MAX_CODE_CHARS and not _needs_indents(lines, code):
+        fits = len(lines) <= _MAX_CODE_LINES and len(text) <= _MAX_CODE_CHARS
+        if is_text and is_flat:
+            fits = len(text) <= _MAX_TEXT_CHARS
+        if fits and not _needs_indents(lines, code):
             return Block("code", [self.part(node, _code_span(text))])
         self._leave_out(node, "A long block of code does not fit on a fact's one line.")
         return Block("pointer", [self.part(node, f"(see the code in {self._file_name})")])
@@ -168,19 +172,35 @@ def _needs_indents(lines: list[str], code: str) -> bool:
     return "{" not in code and indents != sorted(indents)
 
 
+def _join_quoted_lines(code: str) -> list[str]:
+    """Return the lines of some commands. A quoted text of several lines stays on its command's."""
+    groups: list[list[str]] = []
+    is_in_quotes = False
+    for line in map(str.strip, code.split("\n")):
+        if is_in_quotes:
+            groups[-1].append(line)
+            quotes = line.count('"')
+        else:
+            groups.append([line])
+            quotes = f" {line}".partition(" #")[0].count('"')
+        if quotes % 2:
+            is_in_quotes = not is_in_quotes
+    if is_in_quotes:  # it was no quoted text after all
+        groups += [[line] for line in groups.pop()]
+    return [" ⏎ ".join(group) for group in groups]
+
+
 def _are_commands(lines: list[str], language: str) -> bool:
-    """Return whether each line stands by itself, unlike those of a template or of a quoted text."""
-    if any(line.partition("# ")[0].count('"') % 2 for line in lines):
-        return False
+    """Return whether each line stands by itself, unlike those of a template."""
     if language:
         return language in _SHELLS
-    return all(_COMMAND_OR_COMMENT.fullmatch(line.strip()) for line in lines)
+    return all(_COMMAND_OR_COMMENT.fullmatch(line) for line in lines if line)
 
 
-def _commands(code: str) -> list[str]:
+def _commands(lines: list[str]) -> list[str]:
     """Return each run of commands as one text, after the comment that stands above it."""
     runs: list[tuple[list[str], list[str]]] = [([], [])]
-    for line in map(str.strip, code.split("\n")):
+    for line in lines:
         is_comment = line.startswith("#") and not line.startswith("#!")
         if (is_comment or not line) and runs[-1][1]:
             runs.append(([], []))
