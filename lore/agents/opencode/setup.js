@@ -1,37 +1,21 @@
-// Part of lore. `lore setup` writes this file, and `lore teardown` removes it.
-import { execFile } from "node:child_process";
-
-const HOOK = [];
-const TOOLS = { PreToolUse: /^$/, PostToolUse: /^$/ };
-
+// OpenCode's plugin.
 export const Lore = async ({ client, directory }) => {
-  const memories = new Map(); // a promise of its text, for each conversation
+  const memories = new Map(); // a promise of its memory, for each conversation
   const parents = new Map(); // a promise of its parent's id, if it is a subagent's
   const steps = new Map(); // a mark of its latest request to the model
   const lastPrompts = new Map(); // the agent and the model that each was last asked with
   const mustEnd = new Set(); // the conversations whose turn was held once, or has failed or been interrupted
 
-  const run = (event) =>
-    new Promise((resolve, reject) => {
-      const options = { timeout: 20_000, maxBuffer: 1 << 26 };
-      const child = execFile(HOOK[0], HOOK.slice(1), options, (error, out) => (error ? reject(error) : resolve(out)));
-      child.stdin.on("error", reject);
-      child.stdin.end(JSON.stringify({ cwd: directory, ...event }));
-    }).then((out) => JSON.parse(out || "{}"));
+  const run = (event) => runHook({ cwd: directory, ...event });
 
   const show = (message) => {
     if (message) client.tui.showToast({ body: { message, variant: "info" } }).catch(() => {});
   };
 
-  const call = (hook_event_name, session_id) =>
-    run({ hook_event_name, session_id }).catch(() => ({
-      systemMessage: "lore: memory could not load. Run `lore doctor`.",
-    }));
-
-  const load = async (session, before) => {
-    const { hookSpecificOutput, systemMessage } = await call(before ? "UserPromptSubmit" : "SessionStart", session);
-    show(systemMessage);
-    return hookSpecificOutput?.additionalContext ?? before;
+  const load = async (session_id, before) => {
+    const memory = await loadMemory({ cwd: directory, session_id }, await before);
+    show(memory.notice);
+    return memory;
   };
   const refresh = (session) => memories.set(session, load(session, memories.get(session)));
 
@@ -86,7 +70,7 @@ export const Lore = async ({ client, directory }) => {
     "experimental.chat.system.transform": async ({ sessionID }, { system }) => {
       steps.set(sessionID, String(Math.random()));
       if (sessionID && !memories.has(sessionID)) refresh(sessionID);
-      const text = await memories.get(sessionID);
+      const text = (await memories.get(sessionID))?.text;
       if (text) system.push(text);
     },
     "tool.execute.before": async (input, { args }) => {
@@ -104,6 +88,9 @@ export const Lore = async ({ client, directory }) => {
       if (event.type === "session.compacted") await ask("PostCompact", session);
       if (event.type === "session.idle") await endTurn(session).catch(() => {});
     },
-    dispose: async () => void (await Promise.all([...memories.keys()].map((session) => call("SessionEnd", session)))),
+    dispose: async () => {
+      const end = (session_id) => run({ hook_event_name: "SessionEnd", session_id });
+      await Promise.allSettled([...memories.keys()].map(end));
+    },
   };
 };

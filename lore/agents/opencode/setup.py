@@ -1,53 +1,36 @@
 """Setup and teardown for OpenCode. It has no table of hooks, so a plugin of one file, setup.js, calls lore's."""
 
-import json
-import re
-import shlex
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from lore.agents.agent_setup import AgentSetup, SetupStep, installed_program
+from lore.agents.agent_setup import SetupStep, installed_program
 from lore.agents.config_files.edit_config import Data, ensure_member
 from lore.agents.opencode.description import HOME, HOOKS_FILE, OPENCODE
-from lore.base import files
+from lore.agents.script_setup import ScriptSetup
 from lore.errors import BadFile
 
-_OWNERSHIP_MARK = "// Part of lore"
 # It merges them, and the first has the last word.
 _SETTINGS_FILES = ("opencode.jsonc", "opencode.json", "config.json")
-_TOOL_EVENTS = ("PreToolUse", "PostToolUse")
-_HOOK_LINE = re.compile(r"^const HOOK = (.*);\s*?$", re.MULTILINE)
 
 
-class OpenCodeSetup(AgentSetup):
+class OpenCodeSetup(ScriptSetup):
     agent = OPENCODE
+    template = Path(__file__).with_suffix(".js")
     mcp_key = "mcp"
     allows_comments = True
 
     def __init__(self, env: Mapping[str, str]) -> None:
         super().__init__(env)
         self.home = HOME.absolute(env)
-        self.plugin_file = self.home / HOOKS_FILE
+        self.script_file = self.home / HOOKS_FILE
         self.mcp_file = self._choose_settings_file()
 
     def setup(self) -> Iterator[SetupStep]:
-        command = [*self._hook_command, "--engine", self.name]
-        template = Path(__file__).with_suffix(".js").read_text("utf-8")
-        text = _HOOK_LINE.sub(lambda _: f"const HOOK = {json.dumps(command)};", template)
-        assert OPENCODE.hooks and OPENCODE.hooks.tool_calls
-        for event in _TOOL_EVENTS:
-            text = text.replace(f"{event}: /^$/", f"{event}: /{OPENCODE.hooks.tool_calls.matcher(event)}/")
-        if self._has_foreign_plugin():
-            yield SetupStep.remark(f"{self.plugin_file} is not lore's, and is kept. Rename it to get memory.")
-        else:
-            title = "Give memory to every conversation, and enforce your guards (a plugin that calls lore-hook)"
-            yield SetupStep(title, {self.plugin_file: lambda _: text}, essential=True)
+        yield self.script_step(install=True)
         yield self.server_step(install=True)
 
     def teardown(self) -> Iterator[SetupStep]:
-        if not self._has_foreign_plugin():
-            title = "Remove the plugin that setup installed"
-            yield SetupStep(title, {self.plugin_file: lambda _: None}, essential=True)
+        yield self.script_step(install=False)
         yield self.server_step(install=False)
 
     def find_obstacle(self, cwd: Path) -> str:
@@ -55,27 +38,11 @@ class OpenCodeSetup(AgentSetup):
             return "OPENCODE_PURE is set, so OpenCode loads no plugin. Unset it."
         return ""
 
-    def installed_commands(self, event: str) -> list[str]:
-        text = files.read_text(self.plugin_file) or ""
-        hook_line = _HOOK_LINE.search(text)
-        if not text.startswith(_OWNERSHIP_MARK) or not hook_line:
-            return []
-        if event in (*_TOOL_EVENTS, "Stop") and event not in text:  # an earlier lore wrote it
-            return []
-        try:
-            return [shlex.join(json.loads(hook_line[1]))]
-        except (ValueError, TypeError):
-            return []
-
     def server_command(self) -> list[str]:
         server = self._server_entry()
         if not isinstance(server, dict) or not isinstance(server.get("command"), list):
             return []
         return list(map(str, server["command"]))
-
-    def _has_foreign_plugin(self) -> bool:
-        text = files.read_text(self.plugin_file)
-        return bool(text and not text.startswith(_OWNERSHIP_MARK))
 
     def _describe_server(self, server: Data) -> None:
         server["type"] = "local"
