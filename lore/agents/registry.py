@@ -15,6 +15,7 @@ _DESCRIPTIONS = {
     "codex": "codex.description:CODEX",
     "gemini": "gemini.description:GEMINI",
     "opencode": "opencode.description:OPENCODE",
+    "pi": "pi.description:PI",
     "cursor": "editors.description:CURSOR",
     "vscode": "editors.description:VSCODE",
     "windsurf": "editors.description:WINDSURF",
