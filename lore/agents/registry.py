@@ -23,7 +23,7 @@ _DESCRIPTIONS = {
     "copilot": "known_by_markers:COPILOT",
     "qwen": "known_by_markers:QWEN",
     "hermes": "known_by_markers:HERMES",
-    "openclaw": "known_by_markers:OPENCLAW",
+    "openclaw": "openclaw.description:OPENCLAW",
     "goose": "known_by_markers:GOOSE",
     "cline": "known_by_markers:CLINE",
     "amp": "known_by_markers:AMP",

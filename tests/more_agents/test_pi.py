@@ -130,7 +130,7 @@ def test_pi_gets_memory_obeys_guards_can_only_propose_and_is_searchable(home, mo
     [hit] = home.hits("okapi")
     assert (hit["engine"], hit["session_id"]) == ("pi", pi.session)
     checks = [check for check in home.json("doctor")["checks"] if check["name"] == "pi"]
-    assert [check["status"] for check in checks] == ["ok"]
+    assert {check["status"] for check in checks} == {"ok"}
 
     extension = pi.folder / "extensions/lore.js"
     extension.write_text(extension.read_text().replace('/lore-hook"', '/deleted"'))

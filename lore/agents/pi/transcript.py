@@ -79,11 +79,12 @@ class PiReader(TranscriptReader):
             if block["type"] == "text":
                 yield ThreadEntry("assistant", require_string(block["text"]))
             elif block["type"] == "toolCall":
-                yield from self._read_call(require_string(block["name"]), block["id"], block.get("arguments") or {})
+                yield from self.read_call(require_string(block["name"]), block["id"], block.get("arguments") or {})
         if message.get("stopReason") == "error":
             yield ThreadEntry("error", require_string(message.get("errorMessage") or ""))
 
-    def _read_call(self, tool: str, call_id: object, arguments: Record) -> Iterator[ThreadEntry]:
+    def read_call(self, tool: str, call_id: object, arguments: Record) -> Iterator[ThreadEntry]:
+        """Yield the entry of a tool call, and note what to keep of its result."""
         file = arguments.get("path")
         if tool.startswith(self.lore_tools):
             self.open_call(call_id, "own")
