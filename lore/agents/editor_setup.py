@@ -1,0 +1,53 @@
+"""The base of the setup of an editor or a desktop program, which has a file of MCP servers."""
+
+import sys
+from abc import abstractmethod
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from lore.agents.agent_setup import AgentSetup, SetupStep
+from lore.base import files
+
+
+class EditorSetup(AgentSetup):
+    allows_comments = True
+
+    def __init__(self, env: Mapping[str, str]) -> None:
+        super().__init__(env)
+        self.mcp_file = self._find_mcp_file()
+        self.home = self.mcp_file.parent
+
+    def is_present(self) -> bool:
+        return self.home.is_dir()
+
+    def setup(self) -> Iterator[SetupStep]:
+        yield self.server_step(install=True)
+
+    def teardown(self) -> Iterator[SetupStep]:
+        yield self.server_step(install=False)
+
+    def installed_root(self) -> str | None:
+        """Return the store that the MCP server uses, if setup added one."""
+        if not self._owns_server():
+            return None
+        variables = self._server_entry().get("env")
+        if isinstance(variables, dict) and variables.get("LORE_ROOT"):
+            return str(variables["LORE_ROOT"])
+        return self._default_root
+
+    @abstractmethod
+    def _find_mcp_file(self) -> Path:
+        """Return the user's file of MCP servers."""
+
+
+def xdg_config(env: Mapping[str, str]) -> Path:
+    return Path(env.get("XDG_CONFIG_HOME") or Path(files.home(env), ".config")).absolute()
+
+
+def application_settings(env: Mapping[str, str]) -> Path:
+    """Return the folder in which desktop programs keep their settings."""
+    if sys.platform == "darwin":
+        return Path(files.home(env), "Library", "Application Support")
+    if sys.platform == "win32":
+        return Path(env.get("APPDATA") or Path(files.home(env), "AppData", "Roaming"))
+    return xdg_config(env)
