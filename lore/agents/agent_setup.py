@@ -10,7 +10,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
-from lore.agents import hook_tables
+from lore.agents import bundled_files, hook_tables
 from lore.agents.config_files import edit_config
 from lore.agents.config_files.edit_config import Data, Rewrite, ensure_member
 from lore.agents.description import Agent
@@ -167,6 +167,20 @@ class AgentSetup(ABC):
         if root_variable:
             return self.root == files.store_root({"LORE_ROOT": root_variable})
         return self.root == (installed_root or self._implied_root)
+
+    def takes_approved_skills(self) -> bool:
+        """Return whether this store's approved skills belong in the first of the agent's skill folders."""
+        return self.is_present() and self.uses_this_store()
+
+    def skills_step(self, *, install: bool) -> SetupStep:
+        """Return the step that adds or removes lore's own skills, in `skills` of the agent's home.
+
+        They stay out of the folder that agents share, where one that has them from a plugin would find them again.
+        """
+        rewrites = bundled_files.copies(
+            bundled_files.folder("plugin") / "skills", self.home / "skills", install=install
+        )
+        return SetupStep("Teach it to use lore (skills)" if install else "Remove lore's skills", rewrites)
 
     def has_server(self) -> bool:
         """Return whether lore's MCP server is installed and switched on."""

@@ -57,6 +57,9 @@ class AgentFolder(_Fields):
         return Path(self.path(env)).absolute()
 
 
+SHARED_SKILLS = AgentFolder(default=".agents", subfolder="skills")  # many agents read this folder
+
+
 class ShellMarkers(_Fields):
     """The environment variables by which lore can tell that an agent is calling.
 
@@ -222,7 +225,8 @@ class Agent(_Fields):
     title: str
     markers: ShellMarkers = ShellMarkers()
     home: AgentFolder | None = None  # of its user settings
-    # Where it looks for the person's skills. Approved ones go to the first.
+    # Where it looks for the person's skills. Approved ones go to the first. If it reads SHARED_SKILLS, that must be
+    # the first, or it would find each skill twice.
     skill_folders: tuple[AgentFolder, ...] = ()
     transcripts: TranscriptSupport | None = None
     hooks: HookSupport | None = None

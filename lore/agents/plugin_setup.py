@@ -4,16 +4,15 @@ import os
 import shlex
 from abc import abstractmethod
 from collections.abc import Mapping
-from functools import partial
 from pathlib import Path
 
+from lore.agents import bundled_files
 from lore.agents.agent_setup import HookTableSetup, SetupStep
 from lore.agents.config_files import edit_config
 from lore.agents.config_files.edit_config import Data, Rewrite
 from lore.agents.hook_tables import handlers_of
 from lore.base import files
 
-_OWNERSHIP_MARK = "<!-- Part of lore"
 _LAUNCHER = 'sh "${CLAUDE_PLUGIN_ROOT}/hooks/run.sh"'
 
 
@@ -50,26 +49,24 @@ class PluginSetup(HookTableSetup):
     def plugin_variables(self) -> dict[str, str]:
         return {"CLAUDE_PLUGIN_ROOT": str(self.plugin() or "")}
 
+    def takes_approved_skills(self) -> bool:
+        """Return whether it uses this store. Its skills are put in place even before it is installed."""
+        return self.uses_this_store()
+
     def files_step(self, folders: Mapping[str, str], *, install: bool) -> SetupStep:
         """Return the step that copies folders of the plugin to their places in the agent's home, or removes them."""
         rewrites: dict[Path, Rewrite] = {}
         for source_name, target_name in folders.items():
-            source_folder = self._source_folder / source_name
-            for source in sorted(source_folder.rglob("*.md")):
-                target = self.home / target_name / source.relative_to(source_folder)
-                text = source.read_text("utf-8") if install else None
-                rewrites[target] = partial(_replace_own_file, text)
+            rewrites |= bundled_files.copies(
+                self._source_folder / source_name, self.home / target_name, install=install
+            )
         if install:
             return SetupStep("Teach it to use lore (skills and commands)", rewrites)
         return SetupStep("Remove lore's skills and commands", rewrites)
 
     @property
     def _source_folder(self) -> Path:
-        """The plugin's files: inside the installed package, or else beside it in a checkout."""
-        package = Path(__file__).parents[1]
-        if (package / "bundled").is_dir():
-            return package / "bundled" / self.plugin_source
-        return package.parent / self.plugin_source
+        return bundled_files.folder(self.plugin_source)
 
     def _wanted_hooks(self) -> Data:
         """Return the plugin's hooks, but calling the installed program."""
@@ -83,10 +80,3 @@ class PluginSetup(HookTableSetup):
     def _describe_server(self, server: Data) -> None:
         server |= edit_config.load(self._source_folder / ".mcp.json")["mcpServers"]["lore"]
         super()._describe_server(server)
-
-
-def _replace_own_file(new_text: str | None, old_text: str | None) -> str | None:
-    """Return what a file is to hold. One that lore did not put there is never touched."""
-    if old_text is not None and _OWNERSHIP_MARK not in old_text:
-        return old_text
-    return new_text

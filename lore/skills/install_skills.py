@@ -83,7 +83,7 @@ def directories(ctx: Context) -> list[SkillsDirectory]:
         candidates = _agents_directories(ctx)
     if not candidates:
         return [SkillsDirectory("", ctx.root / "skills", [])]
-    # One agent's folder may be a link to the other's.
+    # Agents may share a folder, or one's may be a link to another's.
     distinct = {os.path.realpath(directory.folder): directory for directory in reversed(candidates)}
     return list(reversed(distinct.values()))
 
@@ -96,7 +96,7 @@ def _configured_directories(ctx: Context) -> list[SkillsDirectory]:
 def _agents_directories(ctx: Context) -> list[SkillsDirectory]:
     in_use = []
     for agent in registry.all_agents():
-        if agent.skill_folders and agent.setup(ctx.env).uses_this_store():
+        if agent.skill_folders and agent.setup(ctx.env).takes_approved_skills():
             first, *others = [folder.absolute(ctx.env) for folder in agent.skill_folders]
             in_use.append(SkillsDirectory(agent.name, first, others))
     return in_use

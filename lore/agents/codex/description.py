@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from lore.agents.description import (
+    SHARED_SKILLS,
     Agent,
     AgentFolder,
     HookSupport,
@@ -126,7 +127,7 @@ CODEX = Agent(
         )
     ),
     home=HOME,
-    skill_folders=(AgentFolder(default=".agents", subfolder="skills"), HOME.child("skills")),
+    skill_folders=(SHARED_SKILLS, HOME.child("skills")),
     transcripts=TRANSCRIPTS,
     hooks=HookSupport(
         subagent_inherits_history=True,

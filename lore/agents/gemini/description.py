@@ -107,6 +107,8 @@ GEMINI = Agent(
     title="Gemini CLI",
     markers=ShellMarkers(names=("GEMINI_CLI",), others=(PROJECT_VARIABLE, SESSION_VARIABLE)),
     home=HOME,
+    # The first is SHARED_SKILLS, unless that variable moves it.
+    skill_folders=(AgentFolder(variable=HOME.variable, subfolder=".agents").child("skills"), HOME.child("skills")),
     transcripts=TRANSCRIPTS,
     hooks=HookSupport(
         # Headless, it puts a start's context in front of the prompt, and a resume then drops both. And no event says

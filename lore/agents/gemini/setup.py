@@ -37,10 +37,12 @@ class GeminiSetup(HookTableSetup):
         yield self.hooks_step(install=True)
         yield self.server_step(install=True)
         yield SetupStep("Allow lore's read and propose tools without asking", self._rewrites(self.mcp_file, trust))
+        yield self.skills_step(install=True)
 
     def teardown(self) -> Iterator[SetupStep]:
         yield self.hooks_step(install=False)
         yield self.server_step(install=False)
+        yield self.skills_step(install=False)
 
     def find_obstacle(self, cwd: Path) -> str:
         switches = self._load(self.hooks_file).get("hooksConfig")

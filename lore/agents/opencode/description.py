@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from lore.agents.description import (
     IN_SYSTEM_PROMPT,
+    SHARED_SKILLS,
     Agent,
     AgentFolder,
     HookSupport,
@@ -92,6 +93,8 @@ OPENCODE = Agent(
     # The terminal in its app is the person's, and inherits its marker. Its agent's shell has no terminal.
     markers=ShellMarkers(names=("OPENCODE",), persons_terminal="OPENCODE_TERMINAL"),
     home=HOME,
+    # It reads Claude Code's folder too, and keeps one skill of each name.
+    skill_folders=(SHARED_SKILLS, HOME.child("skills")),
     transcripts=TRANSCRIPTS,
     # As setup.js calls them.
     hooks=HookSupport(

@@ -43,12 +43,14 @@ class OpenCodeSetup(AgentSetup):
             title = "Give memory to every conversation, and enforce your guards (a plugin that calls lore-hook)"
             yield SetupStep(title, {self.plugin_file: lambda _: text}, essential=True)
         yield self.server_step(install=True)
+        yield self.skills_step(install=True)
 
     def teardown(self) -> Iterator[SetupStep]:
         if not self._has_foreign_plugin():
             title = "Remove the plugin that setup installed"
             yield SetupStep(title, {self.plugin_file: lambda _: None}, essential=True)
         yield self.server_step(install=False)
+        yield self.skills_step(install=False)
 
     def find_obstacle(self, cwd: Path) -> str:
         if self.env.get("OPENCODE_PURE", "").lower() in ("1", "true"):
