@@ -15,7 +15,7 @@ from lore.core import gate
 from lore.core.context import Context
 from lore.core.gate import Action
 from lore.core.model.conversations import Progress
-from lore.errors import AgentFailed, LoreError, NoAgent, Stale
+from lore.errors import AgentFailed, BadFile, LoreError, NoAgent, Stale
 from lore.history.indexing import update_index
 
 if TYPE_CHECKING:
@@ -72,9 +72,7 @@ def _run_setup(ctx: Context, names: Sequence[str], consent: Consent, *, dry_run:
     env = ctx.inherited_env  # an agent that sets itself up knows best where its own files are
     if not _setups_in(env, names):
         raise NoAgent(NONE_FOUND)
-    for setup in _setups_in(env, names):
-        _require_editable(setup.setup())
-    for setup in _setups_in(env, names):
+    for setup in _editable_setups(env, names, consent, install=True):
         steps = _setup_steps(ctx, setup, is_named=bool(names))
         _offer_steps(setup, steps, consent, dry_run=dry_run)
 
@@ -82,10 +80,8 @@ def _run_setup(ctx: Context, names: Sequence[str], consent: Consent, *, dry_run:
 def _run_teardown(ctx: Context, names: Sequence[str], consent: Consent, *, dry_run: bool) -> None:
     if not dry_run:
         gate.require(ctx.actor, Action.CONFIGURE, "disconnect lore")
-    for setup in _setups_in(ctx.inherited_env, names):
-        _require_editable(setup.teardown())
     created_by_setup: list[str] = []
-    for setup in _setups_in(ctx.inherited_env, names):
+    for setup in _editable_setups(ctx.inherited_env, names, consent, install=False):
         _offer_steps(setup, _teardown_steps(setup), consent, dry_run=dry_run)
         if not dry_run and setup.installed_root() is None and setup.receipt.keys() <= {"created"}:
             files.remove(setup.receipt_file)
@@ -95,13 +91,38 @@ def _run_teardown(ctx: Context, names: Sequence[str], consent: Consent, *, dry_r
             Path(path).rmdir()
 
 
-def _require_editable(steps: Iterator[SetupStep]) -> None:
-    """Work out every edit, so that a file that cannot be edited stops the run before the first change.
+def _editable_setups(
+    env: Mapping[str, str], names: Sequence[str], consent: Consent, *, install: bool
+) -> Iterator[AgentSetup]:
+    """Yield the setups whose files can all be edited, and then name the others. If none can, raise the first error."""
+    setups = _setups_in(env, names)
+    errors: dict[str, BadFile] = {}
+    for setup in setups:
+        try:
+            _require_editable(setup, install=install)
+        except BadFile as error:
+            errors[setup.title] = error
+        else:
+            yield setup.agent.setup(env)
+    if errors and len(errors) == len(setups):
+        raise next(iter(errors.values()))
+    for title, fault in errors.items():
+        consent(SetupOffer(title, "", [], f"{title} was left as it is. {fault}"))
+
+
+def _require_editable(setup: AgentSetup, *, install: bool) -> None:
+    """Work out every edit, so that a file that cannot be edited is found before the agent's first change.
 
     That also changes the receipt in memory, so the run itself needs a new setup object.
     """
-    for step in steps:
-        _plan_edits(step, {})
+    try:
+        edit_config.load(setup.receipt_file)
+        for step in setup.setup() if install else setup.teardown():
+            _plan_edits(step, {})
+    except OSError as error:
+        raise BadFile(
+            f"{error.filename} cannot be read: {error.strerror}.", hint="Mend that, then try again."
+        ) from error
 
 
 def approve_variables(ctx: Context, confirm: "ConfirmMerge") -> list[str]:
@@ -128,7 +149,11 @@ def index_history(ctx: Context, progress: Progress, *, whole: bool) -> update_in
 
 
 def is_any_connected(ctx: Context) -> bool:
-    return any(setup.is_connected() for setup in agent_setups(ctx))
+    for setup in agent_setups(ctx):
+        with suppress(BadFile, OSError):  # setup and doctor name such a file
+            if setup.is_connected():
+                return True
+    return False
 
 
 def _setup_steps(ctx: Context, setup: AgentSetup, *, is_named: bool) -> Iterator[SetupStep]:
