@@ -1,8 +1,8 @@
 """The base of every agent's setup and teardown. Each step is a pure rewrite of some files."""
 
 import os
-import shlex
 import shutil
+import sys
 import sysconfig
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
@@ -10,7 +10,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
-from lore.agents import bundled_files, hook_tables
+from lore.agents import bundled_files, hook_commands, hook_tables
 from lore.agents.config_files import edit_config
 from lore.agents.config_files.edit_config import Data, Rewrite, ensure_member
 from lore.agents.description import Agent
@@ -64,6 +64,8 @@ class AgentSetup(ABC):
     server_name = "lore"
     allows_comments = False  # in its JSON
     has_hook_variables = False  # whether its settings can give hooks variables of lore's
+    uses_powershell_on_windows = False  # for its hooks. The others use a POSIX shell there, or none.
+    is_windows = sys.platform == "win32"
     delivery_condition = ""  # what else decides whether memory reaches it, as the end of a sentence
 
     def __init__(self, env: Mapping[str, str]) -> None:
@@ -152,7 +154,7 @@ class AgentSetup(ABC):
         commands = self.installed_commands("SessionStart")
         if not commands:
             return None
-        words = shlex.split(commands[0])
+        words = hook_commands.split(commands[0])
         if "--root" in words[:-1]:
             return words[words.index("--root") + 1]
         return self._default_root
@@ -250,6 +252,12 @@ class AgentSetup(ABC):
             command += ["--root", self.root]
         return command
 
+    def _hook_line(self, *, never_fails: bool = False, silent: bool = False) -> str:
+        """Return the hook's command for this agent, quoted for the shell in which the agent runs it."""
+        words = [*self._hook_command, "--engine", self.name]
+        powershell = self.is_windows and self.uses_powershell_on_windows
+        return hook_commands.join(words, powershell=powershell, never_fails=never_fails, silent=silent)
+
     def _load(self, path: Path) -> Data:
         return edit_config.load(path, comments=self.allows_comments)
 
@@ -289,7 +297,7 @@ class AgentSetup(ABC):
 
     def _server_runs_lore(self) -> bool:
         command = self.server_command()
-        return command[1:2] == ["mcp"] and Path(command[0]).name in ("lore", "lore.exe")
+        return command[1:2] == ["mcp"] and Path(command[0]).name.lower() in ("lore", "lore.exe")
 
     def _owns_server(self) -> bool:
         """Return whether setup wrote the entry. It names the program by its full path; any other is the user's own."""

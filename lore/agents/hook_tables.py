@@ -4,17 +4,18 @@ Under `hooks`, each event has a list of groups, and each group has its own `hook
 """
 
 import re
-import shlex
 from pathlib import Path
 from typing import Any
 
+from lore.agents import hook_commands
 from lore.agents.config_files.edit_config import Data, ensure_list, ensure_member
 
 
 def is_lore_handler(handler: Any) -> bool:
     """Return whether a handler runs lore-hook, even inside another command."""
     try:
-        return any(Path(word).name in ("lore-hook", "lore-hook.exe") for word in shlex.split(handler["command"]))
+        words = hook_commands.split(handler["command"])
+        return any(Path(word).name.lower() in ("lore-hook", "lore-hook.exe") for word in words)
     except (LookupError, TypeError, ValueError, AttributeError):
         return False
 

@@ -1,12 +1,11 @@
 """The setup of an agent for which lore also comes as a plugin. Setup installs from that plugin's folder."""
 
 import os
-import shlex
 from abc import abstractmethod
 from collections.abc import Mapping
 from pathlib import Path
 
-from lore.agents import bundled_files
+from lore.agents import bundled_files, hook_commands
 from lore.agents.agent_setup import HookTableSetup, SetupStep
 from lore.agents.config_files import edit_config
 from lore.agents.config_files.edit_config import Data, Rewrite
@@ -70,12 +69,19 @@ class PluginSetup(HookTableSetup):
 
     def _wanted_hooks(self) -> Data:
         """Return the plugin's hooks, but calling the installed program."""
-        command = shlex.join(self._hook_command)
         data = edit_config.load(self._source_folder / "hooks" / "hooks.json")
         for event in data["hooks"]:
             for handler in handlers_of(data, event):
-                handler["command"] = handler["command"].replace(_LAUNCHER, command)
+                handler["command"] = self._calling_installed_program(handler["command"])
         return dict(data["hooks"])
+
+    def _calling_installed_program(self, plugin_command: str) -> str:
+        arguments = plugin_command.removeprefix(_LAUNCHER).removesuffix(hook_commands.POSIX_SILENT).split()
+        return hook_commands.join(
+            [*self._hook_command, *arguments],
+            powershell=self.is_windows and self.uses_powershell_on_windows,
+            silent=plugin_command.endswith(hook_commands.POSIX_SILENT),
+        )
 
     def _describe_server(self, server: Data) -> None:
         server |= edit_config.load(self._source_folder / ".mcp.json")["mcpServers"]["lore"]

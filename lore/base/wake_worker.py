@@ -45,9 +45,10 @@ def _detach(command: list[str], env: dict[str, str]) -> None:
         import subprocess
 
         null = subprocess.DEVNULL
-        subprocess.Popen(
-            command, env=env, stdin=null, stdout=null, stderr=null, creationflags=subprocess.DETACHED_PROCESS
-        )
+        # Not DETACHED_PROCESS: each child of a process without a console opens one, and a virtual environment's
+        # python.exe starts the real one as its child. With these flags they all share a console that has no window.
+        flags = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
+        subprocess.Popen(command, env=env, stdin=null, stdout=null, stderr=null, creationflags=flags)
     else:
         # Not every Python's posix_spawn can start a session, and subprocess is slow to import. So a shell in a new
         # process group, which the client will not end with the hook's, leaves the worker behind to start its own.

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from lore.admin import agent_snapshot, change_settings, setup_and_teardown
 from lore.admin.agent_snapshot import AgentSnapshot
 from lore.admin.doctor.doctor_check import DoctorCheck, failed, ok, warning
+from lore.agents import hook_commands
 from lore.agents.agent_setup import AgentSetup
 from lore.agents.description import WITH_PROMPT, HookSupport
 from lore.base import files
@@ -147,7 +148,7 @@ def _run_hook(ctx: Context, setup: AgentSetup, event_name: str, command: str, se
     hint = f"Run `lore setup {setup.name}` to point it at this installation."
     try:
         process = subprocess.run(
-            ["sh", "-c", command],
+            hook_commands.in_shell(command),
             input=json.dumps(event).encode(),
             capture_output=True,
             env=env,

@@ -9,6 +9,7 @@ from pathlib import Path
 from lore.admin import setup_and_teardown
 from lore.admin.doctor.doctor_check import DoctorCheck, failed, ok, warning
 from lore.admin.open_context import open_context
+from lore.agents import hook_commands
 from lore.agents.agent_setup import AgentSetup
 from lore.core.context import Context
 from lore.core.gate import Actor
@@ -97,7 +98,7 @@ def _is_stopped(ctx: Context, setup: AgentSetup, root: Path) -> bool:
     for command in setup.commands_for_tool(event_name, name):
         try:
             process = subprocess.run(
-                ["sh", "-c", command],
+                hook_commands.in_shell(command),
                 input=json.dumps(event).encode(),
                 capture_output=True,
                 env=env,

@@ -8,6 +8,8 @@ from lore.agents.claude_desktop.description import CLAUDE_DESKTOP
 from lore.agents.config_files.edit_config import Data, ensure_member
 from lore.agents.editor_setup import EditorSetup, application_settings
 
+_SETTINGS = "claude_desktop_config.json"
+
 
 class _FormerClaudeDesktopSetup(EditorSetup):
     """The entry named lore, as an earlier setup wrote it."""
@@ -16,7 +18,18 @@ class _FormerClaudeDesktopSetup(EditorSetup):
     allows_comments = False
 
     def _find_mcp_file(self) -> Path:
-        return application_settings(self.env) / "Claude" / "claude_desktop_config.json"
+        usual_file = application_settings(self.env) / "Claude" / _SETTINGS
+        # Windows gives a packaged (MSIX) program a private copy of that folder, and a file there hides the usual one.
+        for folder in self._packaged_folders():
+            if (folder / _SETTINGS).exists() or not usual_file.exists():
+                return folder / _SETTINGS
+        return usual_file
+
+    def _packaged_folders(self) -> list[Path]:
+        local_data = self.env.get("LOCALAPPDATA")
+        if not local_data:
+            return []
+        return sorted(Path(local_data).glob("Packages/Claude_*/LocalCache/Roaming/Claude"))
 
 
 class ClaudeDesktopSetup(_FormerClaudeDesktopSetup):

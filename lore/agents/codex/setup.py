@@ -30,6 +30,7 @@ class CodexSetup(PluginSetup):
     plugin_source = "codex"
     mcp_key = "mcp_servers"
     trusts_by_position = True
+    uses_powershell_on_windows = True
 
     def __init__(self, env: Mapping[str, str]) -> None:
         super().__init__(env)

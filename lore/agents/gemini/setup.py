@@ -1,7 +1,5 @@
 """Setup and teardown for Gemini CLI."""
 
-import shlex
-import sys
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
@@ -16,6 +14,7 @@ _HOOK_TIMEOUT_MS = 20_000
 class GeminiSetup(HookTableSetup):
     agent = GEMINI
     allows_comments = True
+    uses_powershell_on_windows = True
     delivery_condition = ", in the folders that it trusts"
 
     def __init__(self, env: Mapping[str, str]) -> None:
@@ -56,12 +55,10 @@ class GeminiSetup(HookTableSetup):
         return ""
 
     def _wanted_hooks(self) -> Data:
-        command = shlex.join([*self._hook_command, "--engine", self.name])
+        command = self._hook_line()
         # It denies a prompt or a call whose hook fails, as one does whose program was deleted.
-        never_failing = f"{command} || true"
-        silent = f"{command} 2>/dev/null || true"
-        if sys.platform == "win32":  # where it runs hooks in PowerShell
-            never_failing = silent = f"{command}; exit 0"
+        never_failing = self._hook_line(never_fails=True)
+        silent = self._hook_line(silent=True)
         assert GEMINI.hooks and GEMINI.hooks.tool_calls
         tool_calls = GEMINI.hooks.tool_calls
         # Not PreCompress, which fires before every request, whether or not anything is compressed.
