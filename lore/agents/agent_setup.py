@@ -66,6 +66,7 @@ class AgentSetup(ABC):
     has_hook_variables = False  # whether its settings can give hooks variables of lore's
     uses_powershell_on_windows = False  # for its hooks. The others use a POSIX shell there, or none.
     is_windows = sys.platform == "win32"
+    is_editor = False  # if so, doctor only warns that it lacks lore
     delivery_condition = ""  # what else decides whether memory reaches it, as the end of a sentence
 
     def __init__(self, env: Mapping[str, str]) -> None:
@@ -108,7 +109,7 @@ class AgentSetup(ABC):
 
     def is_connected(self) -> bool:
         """Return whether it has lore's hooks, from setup or from the plugin."""
-        return bool(self.installed_commands("SessionStart") or self.plugin())
+        return bool(self._start_commands() or self.plugin())
 
     def find_obstacle(self, cwd: Path) -> str:
         """Return why the client would not run lore's hooks although they are installed, if it would not."""
@@ -151,7 +152,7 @@ class AgentSetup(ABC):
 
     def installed_root(self) -> str | None:
         """Return the store that setup's hooks use, if there are any."""
-        commands = self.installed_commands("SessionStart")
+        commands = self._start_commands()
         if not commands:
             return None
         words = hook_commands.split(commands[0])
@@ -251,6 +252,10 @@ class AgentSetup(ABC):
         if self._has_custom_root:
             command += ["--root", self.root]
         return command
+
+    def _start_commands(self) -> list[str]:
+        hooks = self.agent.hooks
+        return self.installed_commands(hooks.own_event_name("SessionStart")) if hooks else []
 
     def _hook_line(self, *, never_fails: bool = False, silent: bool = False) -> str:
         """Return the hook's command for this agent, quoted for the shell in which the agent runs it."""

@@ -81,7 +81,7 @@ class Tool(_Fields):
     edited_file: str = ""
     new_text: str = ""
     old_text: str = ""  # what the new text replaces. A tool without it replaces the whole file.
-    replacements: str = ""  # a list, of which each item has `new_text` and `old_text`
+    replacements: str = ""  # a list, of which each item has `new_text` and `old_text`, and perhaps its `edited_file`
     read_path: str = ""  # a file that it reads, or a folder that it searches
     # Not an argument: it runs a subagent, whose events cannot be told from its parent's.
     runs_unmarked_subagent: bool = False
@@ -144,6 +144,26 @@ class HookSupport(_Fields):
     is_attended: Callable[[Mapping[str, str], Mapping[str, Any]], bool] | None = None
     # Finds in a transcript what hooks have added to the history.
     load_context_reader: Callable[[], ContextReader] | None = None
+    # Returns an event with the fields that Claude Code's has, if its own has others.
+    translate_event: Callable[[dict[str, Any]], dict[str, Any]] | None = None
+    # Given the environment and an event, says whether it is from another program that runs this agent's hooks too.
+    # That program has hooks of its own from lore, so these stay silent.
+    is_from_other_program: Callable[[Mapping[str, str], Mapping[str, Any]], bool] | None = None
+    context_key: str = ""  # of an answer, if its context is not within `hookSpecificOutput`
+    message_key: str = "systemMessage"  # of an answer: the line for the person
+    unused_events: tuple[str, ...] = ()  # of UserPromptSubmit and SessionEnd, those for which setup installs no hook
+
+    def context_answer(self, own_event_name: str, context: str) -> dict[str, Any]:
+        """Return the answer that adds text to what the model sees."""
+        if self.context_key:
+            return {self.context_key: context}
+        return {"hookSpecificOutput": {"hookEventName": own_event_name, "additionalContext": context}}
+
+    def context_in(self, answer: Mapping[str, Any]) -> str:
+        """Return the text that an answer adds to what the model sees."""
+        if self.context_key:
+            return str(answer.get(self.context_key, ""))
+        return str(answer.get("hookSpecificOutput", {}).get("additionalContext", ""))
 
     def own_event_name(self, name: str) -> str:
         """Return what the agent calls the event that lore knows by `name`."""

@@ -11,6 +11,7 @@ from lore.base import files
 
 class EditorSetup(AgentSetup):
     allows_comments = True
+    is_editor = True
 
     def __init__(self, env: Mapping[str, str]) -> None:
         super().__init__(env)
@@ -27,9 +28,9 @@ class EditorSetup(AgentSetup):
         yield self.server_step(install=False)
 
     def installed_root(self) -> str | None:
-        """Return the store that the MCP server uses, if setup added one."""
-        if not self._owns_server():
-            return None
+        """Return the store that the hooks use or else the MCP server, if setup added either."""
+        if self.is_connected() or not self._owns_server():
+            return super().installed_root()
         variables = self._server_entry().get("env")
         if isinstance(variables, dict) and variables.get("LORE_ROOT"):
             return str(variables["LORE_ROOT"])

@@ -38,7 +38,7 @@ def refusal(
         return {}
     _count(call, store, breaches)
     reason = _reason(call, "This call was refused, and nothing of it ran.", breaches)
-    return support.refuse(reason) | {"systemMessage": _line_for_person(call, "stopped a call", breaches)}
+    return support.refuse(reason) | {call.hooks.message_key: _line_for_person(call, "stopped a call", breaches)}
 
 
 def before_call(call: HookCall, store: RuleStore, action: ToolAction, checked: CheckedAction) -> None:
@@ -66,7 +66,7 @@ def at_end_of_turn(call: HookCall, store: RuleStore, support: ToolSupport) -> di
         return {}
     _count(call, store, breaches)
     reason = _reason(call, "You edited files in this turn, and it is not finished yet.", breaches)
-    return support.hold_turn(reason) | {"systemMessage": _line_for_person(call, "held the turn's end", breaches)}
+    return support.hold_turn(reason) | {call.hooks.message_key: _line_for_person(call, "held the turn's end", breaches)}
 
 
 def _unmet_requirements(state: GuardState, checked: CheckedAction, rules: list[Rule]) -> list[Breach]:

@@ -113,6 +113,11 @@ def _answer(event: dict[str, Any], options: dict[str, str], env: dict[str, str])
     """Return what to print for an event. It is empty if there is nothing to say."""
     part = int(options["--part"]) if "--part" in options else None
     agent = registry.get(options["--engine"])
+    assert agent.hooks
+    if agent.hooks.is_from_other_program and agent.hooks.is_from_other_program(env, event):
+        return {}
+    if agent.hooks.translate_event:
+        event = agent.hooks.translate_event(event)
     root = _installed_root(options, env)
     call = HookCall(agent, event, part, env, installed_root=root, is_from_plugin="--plugin" in options)
     if call.is_from_plugin and _setup_has_hooks(call):
@@ -178,9 +183,9 @@ def _answer_with_memory(call: HookCall) -> dict[str, Any]:
     context, message = delivery.deliver(call)
     answer: dict[str, Any] = {}
     if message:
-        answer["systemMessage"] = f"lore: {message}"
+        answer[call.hooks.message_key] = f"lore: {message}"
     if context:
-        answer["hookSpecificOutput"] = {"hookEventName": call.event["hook_event_name"], "additionalContext": context}
+        answer |= call.hooks.context_answer(call.event["hook_event_name"], context)
     return answer
 
 

@@ -30,14 +30,17 @@ def _edits(tool: Tool, arguments: Any) -> list[FileEdit]:
 
         return edits_of_patch(_text(arguments, tool.patch))
     path = _path(arguments, tool.edited_file)
-    if not path:
-        return []
     if not tool.old_text:
-        return [FileEdit(path, _text(arguments, tool.new_text), None)]
-    replacements = arguments.get(tool.replacements)
+        return [FileEdit(path, _text(arguments, tool.new_text), None)] if path else []
+    replacements = arguments.get(tool.replacements) if isinstance(arguments, dict) else None
     if not isinstance(replacements, list) or not replacements:
         replacements = [arguments]
-    return [FileEdit(path, _text(item, tool.new_text), _text(item, tool.old_text)) for item in replacements]
+    edits = []
+    for item in replacements:
+        item_path = path or _path(item, tool.edited_file)
+        if item_path:
+            edits.append(FileEdit(item_path, _text(item, tool.new_text), _text(item, tool.old_text)))
+    return edits
 
 
 def _path(arguments: Any, name: str) -> str:

@@ -107,7 +107,7 @@ def _with_path_facts(call: HookCall, store: RuleStore, support: ToolSupport, che
     context = path_delivery.at_tool_call(call, store, checked)
     if not context:
         return {}
-    return {"hookSpecificOutput": {"hookEventName": call.event["hook_event_name"], "additionalContext": context}}
+    return call.hooks.context_answer(call.event["hook_event_name"], context)
 
 
 def _tells_paths(call: HookCall, store: RuleStore) -> bool:

@@ -19,11 +19,15 @@ from lore.errors import AgentFailed
 from lore.memory import snapshot
 
 _HOOK_TIMEOUT = 30  # seconds
+_WITHOUT_HOOK = {
+    "UserPromptSubmit": "The prompt hook is missing: no updates, and no typed review.",
+    "SessionEnd": "The end hook is missing, so reviews come late.",
+}
 
 
 def check(ctx: Context, setup: AgentSetup) -> Iterator[DoctorCheck]:
     hooks = setup.agent.hooks
-    if not hooks:
+    if not hooks or (setup.is_editor and not setup.is_connected()):
         yield _check_server_only(ctx, setup)
         return
     event = _memory_event(hooks)
@@ -73,14 +77,13 @@ def _report_no_hooks(ctx: Context, setup: AgentSetup) -> DoctorCheck:
 
 def _check_other_hooks(setup: AgentSetup, hooks: HookSupport) -> Iterator[DoctorCheck]:
     fix = _fix(setup)
-    if not setup.installed_commands(hooks.own_event_name("UserPromptSubmit")):
-        yield warning(setup.name, f"The prompt hook is missing: no updates, and no typed review. {fix}")
-    if not setup.installed_commands(hooks.own_event_name("SessionEnd")):
-        yield warning(setup.name, f"The end hook is missing, so reviews come late. {fix}")
+    for event, problem in _WITHOUT_HOOK.items():
+        if event not in hooks.unused_events and not setup.installed_commands(hooks.own_event_name(event)):
+            yield warning(setup.name, f"{problem} {fix}")
 
 
 def _check_server_only(ctx: Context, setup: AgentSetup) -> DoctorCheck:
-    """Check an editor. It gets only the tools, and a person may well use one without them."""
+    """Check an editor that has no hooks. A person may well use one without lore."""
     fix = _fix(setup)
     obstacle = setup.find_obstacle(ctx.cwd)
     if obstacle:
@@ -93,6 +96,8 @@ def _check_server_only(ctx: Context, setup: AgentSetup) -> DoctorCheck:
     store = setup.installed_root()
     if store not in (None, setup.root):
         return warning(setup.name, f"{setup.title} uses another store, {store}. {fix}")
+    if setup.agent.hooks:
+        return warning(setup.name, f"{setup.title} has lore's tools, but no hooks for memory and guards. {fix}")
     return ok(setup.name, f"{setup.mcp_file} has lore's MCP server. Only {setup.title} can tell if it is on.")
 
 
@@ -158,7 +163,7 @@ def _run_hook(ctx: Context, setup: AgentSetup, event_name: str, command: str, se
             last_line = process.stderr.decode(errors="replace").strip().rpartition("\n")[2]
             raise AgentFailed(f"{setup.title}'s hook cannot run: {last_line}.", hint=hint)
         answer = json.loads(process.stdout or "{}")
-        context = answer.get("hookSpecificOutput", {}).get("additionalContext", "")
-        return context, answer.get("systemMessage", "")
+        assert setup.agent.hooks
+        return setup.agent.hooks.context_in(answer), answer.get("systemMessage", "")
     except (subprocess.TimeoutExpired, ValueError, AttributeError) as error:
         raise AgentFailed(f"{setup.title}'s hook gives no usable answer: {error}.", hint=hint) from error

@@ -49,6 +49,11 @@ def _is_attended(env: Mapping[str, str], event: Mapping[str, Any]) -> bool:
     return env.get("CLAUDE_CODE_SESSION_ATTENDED") == "1"
 
 
+def _is_from_other_program(env: Mapping[str, str], event: Mapping[str, Any]) -> bool:
+    """Return whether Cursor sent the event, or VS Code, which puts the time in each. Both can run these hooks."""
+    return "cursor_version" in event or ("timestamp" in event and not env.get(SESSION_VARIABLE))
+
+
 def _apply_instruction_settings(support: InstructionSupport, reader: SettingsReader) -> InstructionSupport:
     from lore.agents.claude import instruction_settings
 
@@ -142,6 +147,7 @@ CLAUDE = Agent(
         settings_file=HOOKS_FILE,
         tool_calls=_TOOL_CALLS,
         is_attended=_is_attended,
+        is_from_other_program=_is_from_other_program,
         load_context_reader=_load_context_reader,
     ),
     instructions=_INSTRUCTIONS,
