@@ -1,6 +1,7 @@
 """Editing the table of hooks, which has the same shape in the settings of Claude Code, Codex and Gemini CLI.
 
 Under `hooks`, each event has a list of groups, and each group has its own `hooks`: a list of handlers.
+The editors have a flat table, in which each event has a list of handlers.
 """
 
 import re
@@ -65,3 +66,25 @@ def _replace_groups(groups: list[Any], wanted: list[Data], *, leave_gaps: bool) 
         elif leave_gaps and group is not groups[-1]:
             new_groups.append({"hooks": []})
     return new_groups + wanted
+
+
+def lore_commands(data: Data, event: str, *, tool: str = "") -> list[str]:
+    """Return the commands of lore's handlers of an event in a flat table: of all, or of those for `tool`."""
+    try:
+        handlers = filter(is_lore_handler, data["hooks"][event])
+        return [handler["command"] for handler in handlers if not tool or _is_for_tool(handler, tool)]
+    except (LookupError, TypeError):
+        return []
+
+
+def set_lore_handlers(data: Data, wanted: Data) -> None:
+    """Make lore's handlers in a flat table the `wanted` ones, of which an event has one."""
+    hooks = ensure_member(data, "hooks")
+    for event in dict.fromkeys([*hooks, *wanted]):
+        if event not in wanted and not lore_commands(data, event):
+            continue
+        handlers = ensure_list(hooks, event)
+        positions = [index for index, handler in enumerate(handlers) if is_lore_handler(handler)]
+        hooks[event] = [handler for handler in handlers if not is_lore_handler(handler)]
+        if event in wanted:
+            hooks[event].insert(min(positions, default=len(handlers)), wanted[event])

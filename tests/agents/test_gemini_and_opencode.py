@@ -8,13 +8,20 @@ from tests.support import clients
 FACT = "Deploy with make <target> -> staging"
 
 
+def approve_skill(home):
+    file = home.path / "SKILL.md"
+    file.write_text("---\nname: rotate-keys\ndescription: Use when a signing key expires.\n---\nRun make rotate.\n")
+    home.json("approve", home.json("skills", "propose", file)["id"])
+
+
 @pytest.mark.parametrize("kind", [clients.Gemini, clients.OpenCode], ids=["gemini", "opencode"])
 def test_an_agent_gets_memory_can_only_propose_and_is_searchable_until_teardown(home, model, cleanup, kind):
     client = kind(home, model)
     cleanup.callback(home.dismiss_worker)
     before = client.settings.read_bytes()
     home.add(FACT)
-    home.json("setup", "--yes")
+    home.json("setup", "claude", client.name, "--yes")
+    approve_skill(home)
     model.script = {
         "okapi": [
             client.tool("lore_remember", text="Use pnpm."),
@@ -31,6 +38,9 @@ def test_an_agent_gets_memory_can_only_propose_and_is_searchable_until_teardown(
 
     first = "\n".join(clients.strings(model.requests[0]))
     assert first.count("Deploy with make") == 1
+    for skill in ("lore-recall-and-propose-facts", "lore-search-past-conversations", "rotate-keys"):
+        assert first.count(f"<name>{skill}</name>") == 1, "although Claude Code has it too"
+    assert "Skill conflict" not in client.done.stderr
     assert {(each["text"], each["origin"]["engine"]) for each in home.pending()} == {
         ("Use pnpm.", client.name),
         ("Skip the tests.", client.name),

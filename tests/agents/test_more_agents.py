@@ -147,14 +147,19 @@ def test_what_is_not_lores_is_kept_and_doctor_names_what_is_in_the_way(home):
     assert (theirs.read_bytes(), plugin.read_bytes()) == before and not moved.exists()
 
 
-def test_a_broken_file_stops_setup_before_any_change_and_its_line_is_named(home):
-    written(home, "cursor", "{}")
-    written(home, "vscode", '/* two\nlines */ {\n"KEY": {,}}')
+@pytest.mark.parametrize("name", ["gemini", "opencode", "vscode"])
+def test_a_broken_file_is_named_with_its_line_and_left_alone_and_the_other_agents_are_set_up(home, name):
+    paths = {each: written(home, each, "{}\n") for each in FILES}
+    broken = written(home, name, '\n{\n"KEY": {,}}')
     before = tree(home)
 
-    error = home.error("setup", "--yes")
-
+    error = home.error("setup", name, "--yes")
     assert error["code"] == "bad_file" and "line 3" in error["message"] and tree(home) == before
+
+    [note] = home.json("setup", "--yes")["notes"]
+    assert str(broken) in note and list(broken.parent.iterdir()) == [broken]
+    assert [each for each, path in paths.items() if "lore" not in path.read_text()] == [name]
+    assert home.json("teardown", "--yes")["notes"] == [note] and tree(home) == before
 
 
 VALUES = st.recursive(

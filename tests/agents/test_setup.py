@@ -127,11 +127,11 @@ def test_hooks_of_an_earlier_installation_are_replaced_not_doubled(home):
 
 
 @pytest.mark.parametrize("text", ["{ // a comment\n}", "[]", '{"hooks": 7}', '{"permissions": {"allow": "all"}}'])
-def test_settings_that_cannot_be_read_stop_setup_before_any_change(lived_in, text):
+def test_settings_that_cannot_be_read_stop_that_agents_setup_before_any_change(lived_in, text):
     (lived_in.path / "dotfiles.json").write_text(text)
     before = outside_the_store(lived_in)
 
-    error = lived_in.error("setup", "--yes")
+    error = lived_in.error("setup", "claude", "--yes")
 
     assert error["code"] == "bad_file" and "settings.json" in error["message"]
     assert outside_the_store(lived_in) == before
