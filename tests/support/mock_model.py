@@ -1,4 +1,4 @@
-"""A loopback stand-in for the Anthropic Messages, OpenAI Responses and Gemini APIs, which records what it is sent."""
+"""A loopback stand-in for the Anthropic, OpenAI and Gemini APIs, which records what it is sent."""
 
 import json
 import threading
@@ -45,8 +45,10 @@ def _turns(body):
     for item in body.get("messages") or body.get("input") or []:
         content = item.get("content") or []
         blocks = [{"text": content}] if isinstance(content, str) else content
-        if item.get("type", "").endswith("_output"):
+        if item.get("type", "").endswith("_output") or item.get("role") == "tool":
             yield "result", ""
+        elif item.get("tool_calls"):
+            continue
         elif item.get("role") == "assistant" and not any(block.get("type") == "tool_use" for block in blocks):
             yield "answer", ""
         elif item.get("role") == "user" or item.get("type") == "agent_message":
@@ -105,6 +107,25 @@ def _responses(step):
     ]
 
 
+def _chat_completion(step, *, is_streamed):
+    message = {"role": "assistant", "content": "OK."}
+    if step:
+        function = {"name": step["name"], "arguments": json.dumps(step["input"])}
+        call = {"index": 0, "id": _new_id("call"), "type": "function", "function": function}
+        message = {"role": "assistant", "content": None, "tool_calls": [call]}
+    ending = {"index": 0, "finish_reason": "tool_calls" if step else "stop"}
+    head = {"id": _new_id("chatcmpl"), "created": 1, "model": "mock"}
+    usage = {"usage": {"prompt_tokens": 10, "completion_tokens": 1, "total_tokens": 11}}
+    if not is_streamed:
+        return json.dumps(head | usage | {"object": "chat.completion", "choices": [ending | {"message": message}]})
+    head["object"] = "chat.completion.chunk"
+    chunks = [
+        head | {"choices": [{"index": 0, "delta": message, "finish_reason": None}]},
+        head | usage | {"choices": [ending | {"delta": {}}]},
+    ]
+    return "".join(f"data: {data}\n\n" for data in [*map(json.dumps, chunks), "[DONE]"])
+
+
 def _candidate(step):
     part = {"functionCall": {"name": step["name"], "args": step["input"]}} if step else {"text": "OK."}
     usage = {"promptTokenCount": 10, "candidatesTokenCount": 1, "totalTokenCount": 11}
@@ -124,6 +145,10 @@ class _Handler(BaseHTTPRequestHandler):
         if path.endswith(":streamGenerateContent"):
             self.server.requests.append(body)
             return self._send(f"data: {_candidate(self.server.step(body))}\n\n")
+        if path == "/v1/chat/completions":
+            self.server.requests.append(body)
+            text = _chat_completion(self.server.step(body), is_streamed=body.get("stream"))
+            return self._send(text, "text/event-stream" if body.get("stream") else "application/json")
         if path not in ("/v1/messages", "/v1/responses"):
             return self.send_error(404)
         self.server.requests.append(body)
