@@ -1,8 +1,8 @@
 """The base of every agent's setup and teardown. Each step is a pure rewrite of some files."""
 
 import os
-import shlex
 import shutil
+import sys
 import sysconfig
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
@@ -10,7 +10,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
-from lore.agents import hook_tables
+from lore.agents import bundled_files, hook_commands, hook_tables
 from lore.agents.config_files import edit_config
 from lore.agents.config_files.edit_config import Data, Rewrite, ensure_member
 from lore.agents.description import Agent
@@ -64,6 +64,8 @@ class AgentSetup(ABC):
     server_name = "lore"
     allows_comments = False  # in its JSON
     has_hook_variables = False  # whether its settings can give hooks variables of lore's
+    uses_powershell_on_windows = False  # for its hooks. The others use a POSIX shell there, or none.
+    is_windows = sys.platform == "win32"
     delivery_condition = ""  # what else decides whether memory reaches it, as the end of a sentence
 
     def __init__(self, env: Mapping[str, str]) -> None:
@@ -152,7 +154,7 @@ class AgentSetup(ABC):
         commands = self.installed_commands("SessionStart")
         if not commands:
             return None
-        words = shlex.split(commands[0])
+        words = hook_commands.split(commands[0])
         if "--root" in words[:-1]:
             return words[words.index("--root") + 1]
         return self._default_root
@@ -167,6 +169,20 @@ class AgentSetup(ABC):
         if root_variable:
             return self.root == files.store_root({"LORE_ROOT": root_variable})
         return self.root == (installed_root or self._implied_root)
+
+    def takes_approved_skills(self) -> bool:
+        """Return whether this store's approved skills belong in the first of the agent's skill folders."""
+        return self.is_present() and self.uses_this_store()
+
+    def skills_step(self, *, install: bool) -> SetupStep:
+        """Return the step that adds or removes lore's own skills, in `skills` of the agent's home.
+
+        They stay out of the folder that agents share, where one that has them from a plugin would find them again.
+        """
+        rewrites = bundled_files.copies(
+            bundled_files.folder("plugin") / "skills", self.home / "skills", install=install
+        )
+        return SetupStep("Teach it to use lore (skills)" if install else "Remove lore's skills", rewrites)
 
     def has_server(self) -> bool:
         """Return whether lore's MCP server is installed and switched on."""
@@ -236,6 +252,12 @@ class AgentSetup(ABC):
             command += ["--root", self.root]
         return command
 
+    def _hook_line(self, *, never_fails: bool = False, silent: bool = False) -> str:
+        """Return the hook's command for this agent, quoted for the shell in which the agent runs it."""
+        words = [*self._hook_command, "--engine", self.name]
+        powershell = self.is_windows and self.uses_powershell_on_windows
+        return hook_commands.join(words, powershell=powershell, never_fails=never_fails, silent=silent)
+
     def _load(self, path: Path) -> Data:
         return edit_config.load(path, comments=self.allows_comments)
 
@@ -275,7 +297,7 @@ class AgentSetup(ABC):
 
     def _server_runs_lore(self) -> bool:
         command = self.server_command()
-        return command[1:2] == ["mcp"] and Path(command[0]).name in ("lore", "lore.exe")
+        return command[1:2] == ["mcp"] and Path(command[0]).name.lower() in ("lore", "lore.exe")
 
     def _owns_server(self) -> bool:
         """Return whether setup wrote the entry. It names the program by its full path; any other is the user's own."""
