@@ -128,6 +128,9 @@ class HookSupport(_Fields):
     """What an agent's hooks can do, and their limits. The hook branches on these, never on the agent's name."""
 
     delivery: str = AT_START
+    # With WITH_PROMPT: a start's context stands before the history, outlasts compaction, and gives way to the next
+    # start's. Memory then comes with the start, and prompts bring only what has changed.
+    pins_start_context: bool = False
     # Its own names for events that lore knows by Claude Code's names, as pairs of (lore's, its own).
     event_names: tuple[tuple[str, str], ...] = ()
     # Whether it cuts a hook's context at `snapshot.PART_UNITS`, so that memory has to come in several parts.
@@ -144,6 +147,10 @@ class HookSupport(_Fields):
     is_attended: Callable[[Mapping[str, str], Mapping[str, Any]], bool] | None = None
     # Finds in a transcript what hooks have added to the history.
     load_context_reader: Callable[[], ContextReader] | None = None
+    # Given the environment and an event, returns that event in Claude Code's form, or None if lore is to ignore it.
+    translate_event: Callable[[Mapping[str, str], dict[str, Any]], dict[str, Any] | None] | None = None
+    # Given an answer in Claude Code's form, returns it in the agent's.
+    translate_answer: Callable[[dict[str, Any]], dict[str, Any]] | None = None
 
     def own_event_name(self, name: str) -> str:
         """Return what the agent calls the event that lore knows by `name`."""

@@ -49,6 +49,8 @@ def deliver(call: HookCall) -> tuple[str, str]:
         sent.forget_beliefs()
         if call.is_first_part:
             sent.forget_paths()
+    if call.hooks.pins_start_context and not call.is_prompt:
+        sent.forget_pinned()  # likewise: the client drops the last start's text, even if this one brings none
     loaded = _load(call)
     _wake_worker_if_due(call, loaded.settings)
     if call.is_prompt:
@@ -112,6 +114,10 @@ def _memory_at_start(call: HookCall, loaded: LoadedMemory, sent: SentState) -> t
     """Return the context, and a remark for the person if it cannot hold all of memory."""
     if not loaded.settings["inject"]:
         return "", ""
+    if call.hooks.pins_start_context:
+        from lore.hook import delivery_with_prompt
+
+        return delivery_with_prompt.at_start(call, _due_facts(call, loaded), sent), ""
     if call.hooks.delivery == WITH_PROMPT:
         known_from_files.at_start(call, loaded.settings)
         return "", ""

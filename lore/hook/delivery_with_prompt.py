@@ -1,4 +1,4 @@
-"""Delivering memory to an agent whose hooks can bring it only with a prompt. Light: the hook imports it.
+"""Delivering memory to an agent whose hooks can add to a history only with a prompt. Light: the hook imports it.
 
 No event says that such a client has compressed or rewound a history, so each prompt looks into the transcript.
 """
@@ -9,21 +9,40 @@ import time
 
 from lore.agents.injected_context import UNREADABLE
 from lore.memory import snapshot
+from lore.memory.due_facts import DueFacts
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from lore.hook.hook_call import HookCall
     from lore.hook.sent_state import SentState
-    from lore.memory.due_facts import DueFacts
     from lore.memory.snapshot import Memory
 
 _CLOSING = "</lore-memory>"
 
 
+def at_start(call: HookCall, due: DueFacts, sent: SentState) -> str:
+    """Return the memory to pin before a history: all that its prompts have not brought already."""
+    try:
+        in_history = {} if call.is_subagent else _memory_in_history(call, due.in_force, None) or {}
+    except UNREADABLE:
+        in_history = {}
+    lacking = {}
+    for heading, texts in due.in_force.items():
+        lacking_texts = [text for text in texts if text not in in_history.get(heading, ())]
+        if lacking_texts:
+            lacking[heading] = lacking_texts
+    pinned = DueFacts(lacking, due.overflow, due.in_files)
+    sent.save_pinned(pinned.for_history(None))
+    sent.save(due.for_history(in_history))
+    if in_history and not lacking:
+        return ""
+    return "\n".join(text for text, _ in pinned.parts())
+
+
 def at_prompt(call: HookCall, due: DueFacts, sent: SentState, *, refresh: bool) -> str:
     """Return all of memory if the history has none of it, and else what has changed, if `refresh`."""
     try:
-        in_history = _memory_in_history(call, due.in_force)
+        in_history = _memory_in_history(call, due.in_force, sent.pinned())
     except UNREADABLE:
         in_history = sent.load()
     memory = due.for_history(in_history)
@@ -39,14 +58,16 @@ def at_prompt(call: HookCall, due: DueFacts, sent: SentState, *, refresh: bool) 
     return context
 
 
-def _memory_in_history(call: HookCall, memory: Memory) -> Memory | None:
-    """Return what lore's blocks in the history say, or None if no block is left there."""
+def _memory_in_history(call: HookCall, memory: Memory, pinned: Memory | None) -> Memory | None:
+    """Return what lore's blocks in the history say, after the `pinned` facts. None if there is neither."""
     if not call.hooks.load_context_reader:
         raise LookupError("this agent's transcripts cannot be read")
     reader = call.hooks.load_context_reader()
     opening = reader.as_recorded(snapshot.MEMORY_TAG)
     closing = reader.as_recorded(_CLOSING)
     recorded: Memory | None = None
+    if pinned is not None:
+        recorded = {heading: list(map(reader.as_recorded, texts)) for heading, texts in pinned.items()}
     for context in reader.read(call.transcript_path).texts:
         for after_opening in context.split(opening)[1:]:
             block = snapshot.MEMORY_TAG + after_opening.partition(closing)[0]

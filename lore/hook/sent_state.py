@@ -12,6 +12,8 @@ from lore.base import files
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from typing import TypeGuard
+
     from lore.memory.snapshot import Memory
 
 _DAY = 86400  # seconds
@@ -22,6 +24,7 @@ PATHS_FOLDER = "paths"  # of told_paths.py
 _FORK = "fork"
 _INCOMPLETE = "owed"
 _CHECKPOINT = "watch"
+_PINNED = "pinned"
 
 
 def conversation_folder(root: str, conversation: str) -> str:
@@ -30,6 +33,10 @@ def conversation_folder(root: str, conversation: str) -> str:
     if not name.replace("-", "").isalnum():
         name = name.encode(errors="replace").hex()
     return os.path.join(root, files.SESSIONS_CACHE, name[-_MAX_FOLDER_NAME:] or "unnamed")
+
+
+def _is_memory(value: object) -> TypeGuard[Memory]:
+    return isinstance(value, dict) and all(isinstance(texts, list) for texts in value.values())
 
 
 class SentState:
@@ -44,7 +51,7 @@ class SentState:
         memory: Memory | None = None
         for name in self._part_files():
             part = files.read_cache(self._path(name))
-            if not isinstance(part, dict) or not all(isinstance(texts, list) for texts in part.values()):
+            if not _is_memory(part):
                 continue
             if memory is None:
                 memory = {}
@@ -68,6 +75,17 @@ class SentState:
             return
         for name in self._part_files():
             self._remove(name)
+
+    def pinned(self) -> Memory | None:
+        """Return the facts that the last start put before the history, if the client keeps them there."""
+        memory = files.read_cache(self._path(_PINNED))
+        return memory if _is_memory(memory) else None
+
+    def save_pinned(self, memory: Memory) -> None:
+        files.write_cache(self._path(_PINNED), memory)
+
+    def forget_pinned(self) -> None:
+        self._remove(_PINNED)
 
     def beliefs(self) -> list[str] | None:
         """Return the keys of the beliefs that were sent, or the start of each. None if nothing was recorded."""
