@@ -147,10 +147,6 @@ class HookSupport(_Fields):
     is_attended: Callable[[Mapping[str, str], Mapping[str, Any]], bool] | None = None
     # Finds in a transcript what hooks have added to the history.
     load_context_reader: Callable[[], ContextReader] | None = None
-    # Given the environment and an event, returns that event in Claude Code's form, or None if lore is to ignore it.
-    translate_event: Callable[[Mapping[str, str], dict[str, Any]], dict[str, Any] | None] | None = None
-    # Given an answer in Claude Code's form, returns it in the agent's.
-    translate_answer: Callable[[dict[str, Any]], dict[str, Any]] | None = None
 
     def own_event_name(self, name: str) -> str:
         """Return what the agent calls the event that lore knows by `name`."""

@@ -19,7 +19,7 @@ _DESCRIPTIONS = {
     "vscode": "vscode.description:VSCODE",
     "windsurf": "windsurf.description:WINDSURF",
     "claude-desktop": "claude_desktop.description:CLAUDE_DESKTOP",
-    "copilot": "known_by_markers:COPILOT",
+    "copilot": "copilot.description:COPILOT",
     "qwen": "known_by_markers:QWEN",
     "hermes": "known_by_markers:HERMES",
     "openclaw": "known_by_markers:OPENCLAW",

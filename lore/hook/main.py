@@ -1,4 +1,4 @@
-"""lore-hook --engine AGENT [--part N] [--root DIR] [--plugin], with the event as JSON on stdin.
+"""lore-hook --engine claude|codex|gemini|opencode [--part N] [--root DIR] [--plugin], with the event as JSON on stdin.
 
 It exits 0 whatever happens: exit 2 would block the person's prompt.
 """
@@ -17,8 +17,6 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
     from typing import Any
-
-    from lore.agents.description import Agent
 
 MAX_INPUT = 16 << 20
 _HEAD_OF_EVENT = 4096  # bytes, which name the tool even if the rest cannot be read
@@ -113,23 +111,8 @@ def _invalid(message: str, *, hint: str) -> Exception:
 
 def _answer(event: dict[str, Any], options: dict[str, str], env: dict[str, str]) -> dict[str, Any]:
     """Return what to print for an event. It is empty if there is nothing to say."""
-    agent = registry.get(options["--engine"])
-    assert agent.hooks
-    if agent.hooks.translate_event:
-        translated = agent.hooks.translate_event(env, event)
-        if translated is None:
-            return {}
-        event = translated
-    answer = _answer_in_common_form(agent, event, options, env)
-    if answer and agent.hooks.translate_answer:
-        return agent.hooks.translate_answer(answer)
-    return answer
-
-
-def _answer_in_common_form(
-    agent: Agent, event: dict[str, Any], options: dict[str, str], env: dict[str, str]
-) -> dict[str, Any]:
     part = int(options["--part"]) if "--part" in options else None
+    agent = registry.get(options["--engine"])
     root = _installed_root(options, env)
     call = HookCall(agent, event, part, env, installed_root=root, is_from_plugin="--plugin" in options)
     if call.is_from_plugin and _setup_has_hooks(call):
