@@ -57,6 +57,9 @@ class AgentFolder(_Fields):
         return Path(self.path(env)).absolute()
 
 
+SHARED_SKILLS = AgentFolder(default=".agents", subfolder="skills")  # many agents read this folder
+
+
 class ShellMarkers(_Fields):
     """The environment variables by which lore can tell that an agent is calling.
 
@@ -78,7 +81,7 @@ class Tool(_Fields):
     edited_file: str = ""
     new_text: str = ""
     old_text: str = ""  # what the new text replaces. A tool without it replaces the whole file.
-    replacements: str = ""  # a list, of which each item has `new_text` and `old_text`
+    replacements: str = ""  # a list, of which each item has `new_text` and `old_text`, and perhaps its `edited_file`
     read_path: str = ""  # a file that it reads, or a folder that it searches
     # Not an argument: it runs a subagent, whose events cannot be told from its parent's.
     runs_unmarked_subagent: bool = False
@@ -125,6 +128,9 @@ class HookSupport(_Fields):
     """What an agent's hooks can do, and their limits. The hook branches on these, never on the agent's name."""
 
     delivery: str = AT_START
+    # With WITH_PROMPT: a start's context stands before the history, outlasts compaction, and gives way to the next
+    # start's. Memory then comes with the start, and prompts bring only what has changed.
+    pins_start_context: bool = False
     # Its own names for events that lore knows by Claude Code's names, as pairs of (lore's, its own).
     event_names: tuple[tuple[str, str], ...] = ()
     # Whether it cuts a hook's context at `snapshot.PART_UNITS`, so that memory has to come in several parts.
@@ -141,6 +147,26 @@ class HookSupport(_Fields):
     is_attended: Callable[[Mapping[str, str], Mapping[str, Any]], bool] | None = None
     # Finds in a transcript what hooks have added to the history.
     load_context_reader: Callable[[], ContextReader] | None = None
+    # Returns an event with the fields that Claude Code's has, if its own has others.
+    translate_event: Callable[[dict[str, Any]], dict[str, Any]] | None = None
+    # Given the environment and an event, says whether it is from another program that runs this agent's hooks too.
+    # That program has hooks of its own from lore, so these stay silent.
+    is_from_other_program: Callable[[Mapping[str, str], Mapping[str, Any]], bool] | None = None
+    context_key: str = ""  # of an answer, if its context is not within `hookSpecificOutput`
+    message_key: str = "systemMessage"  # of an answer: the line for the person
+    unused_events: tuple[str, ...] = ()  # of UserPromptSubmit and SessionEnd, those for which setup installs no hook
+
+    def context_answer(self, own_event_name: str, context: str) -> dict[str, Any]:
+        """Return the answer that adds text to what the model sees."""
+        if self.context_key:
+            return {self.context_key: context}
+        return {"hookSpecificOutput": {"hookEventName": own_event_name, "additionalContext": context}}
+
+    def context_in(self, answer: Mapping[str, Any]) -> str:
+        """Return the text that an answer adds to what the model sees."""
+        if self.context_key:
+            return str(answer.get(self.context_key, ""))
+        return str(answer.get("hookSpecificOutput", {}).get("additionalContext", ""))
 
     def own_event_name(self, name: str) -> str:
         """Return what the agent calls the event that lore knows by `name`."""
@@ -222,7 +248,8 @@ class Agent(_Fields):
     title: str
     markers: ShellMarkers = ShellMarkers()
     home: AgentFolder | None = None  # of its user settings
-    # Where it looks for the person's skills. Approved ones go to the first.
+    # Where it looks for the person's skills. Approved ones go to the first. If it reads SHARED_SKILLS, that must be
+    # the first, or it would find each skill twice.
     skill_folders: tuple[AgentFolder, ...] = ()
     transcripts: TranscriptSupport | None = None
     hooks: HookSupport | None = None

@@ -1,19 +1,17 @@
 """The setup of an agent for which lore also comes as a plugin. Setup installs from that plugin's folder."""
 
 import os
-import shlex
 from abc import abstractmethod
 from collections.abc import Mapping
-from functools import partial
 from pathlib import Path
 
+from lore.agents import bundled_files, hook_commands
 from lore.agents.agent_setup import HookTableSetup, SetupStep
 from lore.agents.config_files import edit_config
 from lore.agents.config_files.edit_config import Data, Rewrite
 from lore.agents.hook_tables import handlers_of
 from lore.base import files
 
-_OWNERSHIP_MARK = "<!-- Part of lore"
 _LAUNCHER = 'sh "${CLAUDE_PLUGIN_ROOT}/hooks/run.sh"'
 
 
@@ -50,43 +48,41 @@ class PluginSetup(HookTableSetup):
     def plugin_variables(self) -> dict[str, str]:
         return {"CLAUDE_PLUGIN_ROOT": str(self.plugin() or "")}
 
+    def takes_approved_skills(self) -> bool:
+        """Return whether it uses this store. Its skills are put in place even before it is installed."""
+        return self.uses_this_store()
+
     def files_step(self, folders: Mapping[str, str], *, install: bool) -> SetupStep:
         """Return the step that copies folders of the plugin to their places in the agent's home, or removes them."""
         rewrites: dict[Path, Rewrite] = {}
         for source_name, target_name in folders.items():
-            source_folder = self._source_folder / source_name
-            for source in sorted(source_folder.rglob("*.md")):
-                target = self.home / target_name / source.relative_to(source_folder)
-                text = source.read_text("utf-8") if install else None
-                rewrites[target] = partial(_replace_own_file, text)
+            rewrites |= bundled_files.copies(
+                self._source_folder / source_name, self.home / target_name, install=install
+            )
         if install:
             return SetupStep("Teach it to use lore (skills and commands)", rewrites)
         return SetupStep("Remove lore's skills and commands", rewrites)
 
     @property
     def _source_folder(self) -> Path:
-        """The plugin's files: inside the installed package, or else beside it in a checkout."""
-        package = Path(__file__).parents[1]
-        if (package / "bundled").is_dir():
-            return package / "bundled" / self.plugin_source
-        return package.parent / self.plugin_source
+        return bundled_files.folder(self.plugin_source)
 
     def _wanted_hooks(self) -> Data:
         """Return the plugin's hooks, but calling the installed program."""
-        command = shlex.join(self._hook_command)
         data = edit_config.load(self._source_folder / "hooks" / "hooks.json")
         for event in data["hooks"]:
             for handler in handlers_of(data, event):
-                handler["command"] = handler["command"].replace(_LAUNCHER, command)
+                handler["command"] = self._calling_installed_program(handler["command"])
         return dict(data["hooks"])
+
+    def _calling_installed_program(self, plugin_command: str) -> str:
+        arguments = plugin_command.removeprefix(_LAUNCHER).removesuffix(hook_commands.POSIX_SILENT).split()
+        return hook_commands.join(
+            [*self._hook_command, *arguments],
+            powershell=self.is_windows and self.uses_powershell_on_windows,
+            silent=plugin_command.endswith(hook_commands.POSIX_SILENT),
+        )
 
     def _describe_server(self, server: Data) -> None:
         server |= edit_config.load(self._source_folder / ".mcp.json")["mcpServers"]["lore"]
         super()._describe_server(server)
-
-
-def _replace_own_file(new_text: str | None, old_text: str | None) -> str | None:
-    """Return what a file is to hold. One that lore did not put there is never touched."""
-    if old_text is not None and _OWNERSHIP_MARK not in old_text:
-        return old_text
-    return new_text

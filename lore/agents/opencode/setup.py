@@ -28,10 +28,12 @@ class OpenCodeSetup(ScriptSetup):
     def setup(self) -> Iterator[SetupStep]:
         yield self.script_step(install=True)
         yield self.server_step(install=True)
+        yield self.skills_step(install=True)
 
     def teardown(self) -> Iterator[SetupStep]:
         yield self.script_step(install=False)
         yield self.server_step(install=False)
+        yield self.skills_step(install=False)
 
     def find_obstacle(self, cwd: Path) -> str:
         if self.env.get("OPENCODE_PURE", "").lower() in ("1", "true"):
