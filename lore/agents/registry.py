@@ -21,7 +21,7 @@ _DESCRIPTIONS = {
     "claude-desktop": "editors.description:CLAUDE_DESKTOP",
     "copilot": "known_by_markers:COPILOT",
     "qwen": "known_by_markers:QWEN",
-    "hermes": "known_by_markers:HERMES",
+    "hermes": "hermes.description:HERMES",
     "openclaw": "known_by_markers:OPENCLAW",
     "goose": "known_by_markers:GOOSE",
     "cline": "known_by_markers:CLINE",
