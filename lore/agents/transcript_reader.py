@@ -23,6 +23,7 @@ UUID = r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
 INSERTED = 1  # as the key of an entry from a reader: see `inserted_entry`
 _MAX_OPEN_CALLS = 200
 _MAX_REWINDABLE_TURNS = 100
+_PATCHED_FILE = r"(?m)^\*\*\* (?:Add|Update|Delete) File: (.+)\n"
 
 
 class TranscriptReader(ABC):
@@ -189,6 +190,15 @@ def edit_text(added: str, removed: str) -> str:
     if added.strip() or not removed:
         return added
     return f"(removed) {removed}"
+
+
+def patch_entries(patch: str, number: int) -> Iterator[ThreadEntry]:
+    """Yield an edit for each file in a patch."""
+    sections = re.split(_PATCHED_FILE, patch)
+    for file, diff in zip(sections[1::2], sections[2::2], strict=True):
+        added = "\n".join(re.findall(r"(?m)^\+(.*)", diff))
+        removed = "\n".join(re.findall(r"(?m)^-(.*)", diff))
+        yield ThreadEntry("edit", edit_text(added, removed), file.strip(), number)
 
 
 def exit_status(code: object) -> int | None:

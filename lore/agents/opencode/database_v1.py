@@ -1,18 +1,15 @@
 """Reading OpenCode's SQLite database as one list of records for each conversation. Nothing in or beside it changes."""
 
-import errno
 import os
 import re
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from lore.agents import transcript_lines
 from lore.agents.opencode import database_v2
+from lore.agents.read_only_database import open_read_only
 
-_LOCK_TIMEOUT = 0.5  # seconds
 _NO_QUESTIONS = {"permission": "question", "pattern": "*", "action": "deny"}  # `opencode run` has nobody to ask
 # A conversation's own time does not follow its messages, but a message's follows its end.
 _CONVERSATIONS = """
@@ -39,7 +36,7 @@ def conversations(database: str) -> Iterator[tuple[str, int, int]]:
     if os.path.isdir(database):
         raise OSError("it is from an OpenCode before 1.2. A newer one moves it into a database")
     rows = []
-    with _open_read_only(database) as db:
+    with open_read_only(database) as db:
         tables = _table_names(db)
         if "message" in tables:
             rows += db.execute(_CONVERSATIONS).fetchall()
@@ -62,7 +59,7 @@ def records(database: str, session: str) -> list[object]:
 
     OpenCode 2 copies the old tables into its own and leaves them behind. What is in both is read from the old ones.
     """
-    with _open_read_only(database) as db:
+    with open_read_only(database) as db:
         tables = _table_names(db)
         session_rows = _session_rows(db, tables, session)
         if not session_rows:
@@ -193,23 +190,3 @@ def _decode(data: Any) -> Any:
         return transcript_lines.loads(data)
     except (ValueError, TypeError, RecursionError):
         return None
-
-
-@contextmanager
-def _open_read_only(database: str) -> Iterator[sqlite3.Connection]:
-    """Open the database for one transaction. Every failure, also within the block, is raised as OSError."""
-    path = Path(os.path.realpath(database))
-    if not path.stat().st_size:
-        raise FileNotFoundError(database)
-    # Even a read-only connection would make the log and its index, and leave them. With no log, nobody has it open.
-    mode = "ro" if os.path.exists(f"{path}-wal") else "ro&immutable=1"
-    try:
-        with closing(sqlite3.connect(f"{path.as_uri()}?mode={mode}", timeout=_LOCK_TIMEOUT, uri=True)) as db:
-            db.row_factory = sqlite3.Row
-            db.text_factory = lambda data: data.decode(errors="replace")
-            db.execute("BEGIN")
-            yield db
-    except sqlite3.OperationalError as error:  # with a number, so that it is tried again
-        raise OSError(errno.EAGAIN, str(error)) from error
-    except (sqlite3.Error, LookupError, TypeError) as error:
-        raise OSError(str(error)) from error

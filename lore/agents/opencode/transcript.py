@@ -1,7 +1,6 @@
 """Reading OpenCode's conversations, which are rows of ~/.local/share/opencode/opencode*.db."""
 
 import os
-import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
@@ -14,7 +13,6 @@ from lore.base.settings import Settings
 from lore.core.model.conversations import ThreadEntry
 
 _LORE_TOOLS = "lore_lore_"
-_PATCHED_FILE = r"(?m)^\*\*\* (?:Add|Update|Delete) File: (.+)\n"
 _BEFORE_REFUSAL_REASON = "with the following feedback: "
 
 
@@ -107,21 +105,12 @@ class OpenCodeReader(DatabaseReader):
             yield ThreadEntry("edit", edit_text(added, arguments.get("oldString") or ""), require_string(file), number)
             yield from result_entries("edit", number, text, failed=failed)
         elif tool == "apply_patch":
-            yield from _read_patch(require_string(arguments["patchText"]), number)
+            yield from transcript_reader.patch_entries(require_string(arguments["patchText"]), number)
             yield from result_entries("edit", number, text, failed=failed)
         else:
             yield ThreadEntry("tool", f"{tool} {transcript_reader.arguments_text(arguments)}", call=number)
             kind = "read" if tool in ("todowrite", "skill") else "tool"
             yield from result_entries(kind, number, text, failed=failed)
-
-
-def _read_patch(patch: str, number: int) -> Iterator[ThreadEntry]:
-    """Yield an edit for each file in a patch."""
-    sections = re.split(_PATCHED_FILE, patch)
-    for file, diff in zip(sections[1::2], sections[2::2], strict=True):
-        added = "\n".join(re.findall(r"(?m)^\+(.*)", diff))
-        removed = "\n".join(re.findall(r"(?m)^-(.*)", diff))
-        yield ThreadEntry("edit", edit_text(added, removed), file.strip(), number)
 
 
 def _picker_answers(call: Record) -> Iterator[ThreadEntry]:
