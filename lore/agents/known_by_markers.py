@@ -3,7 +3,6 @@
 from lore.agents.description import Agent, ShellMarkers
 
 QWEN = Agent(name="qwen", title="Qwen Code", markers=ShellMarkers(names=("QWEN_CODE",)))
-HERMES = Agent(name="hermes", title="Hermes Agent", markers=ShellMarkers(names=("HERMES_SESSION_ID",)))
 GOOSE = Agent(
     name="goose",
     title="Goose",
