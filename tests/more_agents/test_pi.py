@@ -101,6 +101,7 @@ def test_pi_gets_memory_obeys_guards_can_only_propose_and_is_searchable(home, mo
 
     first = "\n".join(strings(model.requests[0]))
     assert [first.count(text) for text in ("Deploy with make <target>", "changelog by hand", "Cut one")] == [1, 1, 1]
+    assert first.count("<name>lore-search-past-conversations</name>") == 1
     assert_guards_held(home.cwd, sent)
     assert stops(home, texts)["Lint before you finish"] == 1 and "rule: Lint before you finish" in sent
     proposals = {(proposal["text"], proposal["origin"]["engine"]) for proposal in home.pending()}

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from lore.agents.description import (
     IN_SYSTEM_PROMPT,
+    SHARED_SKILLS,
     Agent,
     AgentFolder,
     HookSupport,
@@ -72,8 +73,7 @@ OPENCLAW = Agent(
     title="OpenClaw",
     markers=ShellMarkers(names=("OPENCLAW_SHELL",)),
     home=HOME,
-    # It reads both. Other agents read the first too, so one copy serves them all.
-    skill_folders=(AgentFolder(default=".agents", subfolder="skills"), HOME.child("skills")),
+    skill_folders=(SHARED_SKILLS, HOME.child("skills")),
     transcripts=TRANSCRIPTS,
     # As setup.js calls them.
     hooks=HookSupport(

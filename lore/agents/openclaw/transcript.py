@@ -12,7 +12,7 @@ from lore.agents import transcript_lines
 from lore.agents.openclaw import database
 from lore.agents.openclaw.description import OPENCLAW, TRANSCRIPTS
 from lore.agents.pi.transcript import PiReader
-from lore.agents.transcript_reader import DatabaseReader, Record
+from lore.agents.transcript_reader import DatabaseReader, Record, patch_entries, require_string
 from lore.base.settings import Settings
 from lore.core.model.conversations import ThreadEntry
 
@@ -49,7 +49,10 @@ class OpenClawReader(PiReader, DatabaseReader):
         if tool == "tool_call":
             tool = str(arguments.get("id")).rpartition(":")[2]
             arguments = arguments.get("args") or {}
-        yield from super().read_call(tool, call_id, arguments)
+        if tool == "apply_patch":
+            yield from patch_entries(require_string(arguments["input"]), self.open_call(call_id, "edit"))
+        else:
+            yield from super().read_call(tool, call_id, arguments)
 
 
 def _is_from_owner(message: Record) -> bool:

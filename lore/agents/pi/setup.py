@@ -28,10 +28,12 @@ class PiSetup(ScriptSetup):
     def setup(self) -> Iterator[SetupStep]:
         yield self.script_step(install=True)
         yield self.server_step(install=True)
+        yield self.skills_step(install=True)
 
     def teardown(self) -> Iterator[SetupStep]:
         yield self.script_step(install=False)
         yield self.server_step(install=False)
+        yield self.skills_step(install=False)
 
     def _describe_server(self, server: Data) -> None:
         super()._describe_server(server)

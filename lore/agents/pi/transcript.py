@@ -16,6 +16,7 @@ from lore.core.model.conversations import ThreadEntry
 
 _EXPANDED_SKILL = r'(?s)<skill name="([^"]+)" location="[^"]+">\n.*\n</skill>(?:\n\n(.+))?'
 _STATUS_LINE = r"\(?Command exited with code (-?\d{1,9})\)?\Z"
+_ROLES = ("user", "assistant", "toolResult", "bashExecution", "system", "custom", "hookMessage")
 _END_OF_ATTACHED_FILE = "</file>\n"
 
 
@@ -58,6 +59,8 @@ class PiReader(TranscriptReader):
     def _read_message(self, message: Record) -> Iterator[ThreadEntry]:
         """Yield a message's entries. Those of the system and of extensions have none."""
         role = require_string(message["role"])
+        if role not in _ROLES:
+            raise ValueError("no such role")
         if role == "user":
             yield from self.read_prompt(message)
         elif role == "assistant":
