@@ -66,19 +66,27 @@ def serve(**given: Any) -> None:
     type=click.Path(),
     help="The project's folder, for a client that does not say which one it has open.",
 )
+@click.option(
+    "--tools",
+    type=click.Choice(["lore", "engram"]),
+    default="lore",
+    help="With engram, answer to Engram's mem_* tools instead. They save beliefs.",
+)
 @click.option("--http", is_flag=True, help="Serve streamable HTTP at /mcp, to callers with a token.")
 @_listen_options(7768)
-def mcp(engine: str, folder: str | None, http: bool, **given: Any) -> None:
+def mcp(engine: str, folder: str | None, tools: str, http: bool, **given: Any) -> None:
     """Serve lore's tools to an agent, over stdio or HTTP."""
     from lore.mcp import server
 
+    if http and tools != "lore":
+        raise click.UsageError(f"--tools {tools} is served only over stdio. Leave out --http.")
     with shell_context(for_agent=True) as ctx:
         fixed_folder = None if folder is None else _project_folder(ctx, folder)
         if http:
             ctx.cwd = fixed_folder or ctx.cwd
             _listen(ctx, only_mcp=True, **given)
         else:
-            server.serve_stdio(ctx.env, ctx.cwd, engine or ctx.env.get("LORE_ENGINE", ""), fixed_folder)
+            server.serve_stdio(ctx.env, ctx.cwd, engine or ctx.env.get("LORE_ENGINE", ""), fixed_folder, tools)
 
 
 def _project_folder(ctx: Context, name: str) -> Path:

@@ -19,7 +19,7 @@ from lore.base.secrets.scrub import scrub
 from lore.base.text import excerpt
 from lore.core.context import Context
 from lore.core.gate import Actor
-from lore.mcp import beliefs, conversations, facts, review, stdio
+from lore.mcp import beliefs, conversations, engram, facts, review, stdio
 from lore.mcp.call import Request, ToolCall, ToolSession
 from lore.mcp.find_project import Workspace
 
@@ -30,8 +30,12 @@ _INSTRUCTIONS = (
     "Propose little: the user reviews each one, and until then it is staged, not saved. What you found out yourself "
     "goes to lore_observe."
 )
+_TOOL_SETS = {
+    "lore": (_INSTRUCTIONS, [facts, conversations, beliefs, review]),
+    "engram": (engram.INSTRUCTIONS, [engram]),
+}
 # These answers are whole, however long. Without the mark, Claude Code puts one of over 50,000 characters in a file.
-_WHOLE_ANSWERS = ("lore_memory_list", "lore_filemap", "lore_runbook")
+_WHOLE_ANSWERS = ("lore_memory_list", "lore_filemap", "lore_runbook", "mem_context")
 _UNCUT = {"anthropic/maxResultSizeChars": 500_000}
 
 
@@ -67,18 +71,19 @@ class _Server(MCPServer[Any]):
             await self._lowlevel_server.run(incoming, outgoing, self._lowlevel_server.create_initialization_options())
 
 
-def build(session: ToolSession, *, asks_for_roots: bool = False) -> MCPServer[Any]:
-    """Return a server with every tool, for stdio or for HTTP."""
-    server = _Server("lore", instructions=_INSTRUCTIONS, version=__version__, log_level="WARNING")
+def build(session: ToolSession, *, asks_for_roots: bool = False, tools: str = "lore") -> MCPServer[Any]:
+    """Return a server with every tool of one set, for stdio or for HTTP."""
+    instructions, modules = _TOOL_SETS[tools]
+    server = _Server("lore", instructions=instructions, version=__version__, log_level="WARNING")
     server.asks_for_roots = asks_for_roots
-    for module in (facts, conversations, beliefs, review):
+    for module in modules:
         for tool, annotations in module.tools(session):
             meta = _UNCUT if tool.__name__ in _WHOLE_ANSWERS else None
             server.add_tool(tool, annotations=annotations, meta=meta, structured_output=False)
     return server
 
 
-def serve_stdio(env: Mapping[str, str], cwd: Path, engine: str, folder: Path | None = None) -> None:
+def serve_stdio(env: Mapping[str, str], cwd: Path, engine: str, folder: Path | None = None, tools: str = "lore") -> None:
     """Serve one client until it closes stdin. `folder` fixes the project."""
     workspace = Workspace(env, cwd, engine, folder)
 
@@ -90,4 +95,4 @@ def serve_stdio(env: Mapping[str, str], cwd: Path, engine: str, folder: Path | N
         actor = Actor("person" if is_person else "agent", "mcp", engine, session)
         return workspace.context(actor, call.roots, call.folder)
 
-    build(ToolSession(files.store_root(env), context), asks_for_roots=folder is None).run()
+    build(ToolSession(files.store_root(env), context), asks_for_roots=folder is None, tools=tools).run()

@@ -54,6 +54,8 @@ class Served:
 class Tools:
     """A blocking MCP client. `answer` is the person's to a form: a decision, a function, or None to cancel."""
 
+    prefix = "lore_"  # of every tool's name
+
     def __init__(self, portal, client):
         self._portal, self._client = portal, client
         self.answer, self.forms, self.fields = None, [], []
@@ -62,7 +64,7 @@ class Tools:
         return self._portal.call(self._client.list_tools).tools
 
     def call(self, name, *, fails=False, **arguments):
-        result = self._portal.call(self._client.call_tool, f"lore_{name}", arguments)
+        result = self._portal.call(self._client.call_tool, self.prefix + name, arguments)
         assert result.is_error == fails, result.content
         return result.content[0].text
 

@@ -45,6 +45,7 @@ class HermesSetup(AgentSetup):
         texts[self.mcp_file.name] = json.dumps(self._wanted_commands(), indent=2) + "\n"
         rewrites = {self.plugin_folder / name: _to(text) for name, text in texts.items()}
         yield SetupStep("Install a plugin that calls lore's programs", rewrites, essential=True)
+        yield self.skills_step(install=True)
         if not self._has_known_version():
             yield self._unknown_version_remark()
             return
@@ -60,6 +61,7 @@ class HermesSetup(AgentSetup):
             yield self._config_step("Take lore out of its settings", self._leave_config)
         elif self.is_connected():
             yield self._unknown_version_remark()
+        yield self.skills_step(install=False)
         names = (*_PLUGIN_FILES, self.mcp_file.name)
         rewrites = {self.plugin_folder / name: _to(None) for name in names}
         yield SetupStep("Remove the plugin that setup installed", rewrites, essential=True)

@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
 from lore.agents import transcript_lines, transcript_reader
-from lore.agents.hermes import database, harness_text
+from lore.agents.hermes import harness_text, state_database
 from lore.agents.hermes.description import HERMES, TRANSCRIPTS
 from lore.agents.transcript_reader import DatabaseReader, Record, edit_text, require_string
 from lore.base.settings import Settings
@@ -27,13 +27,13 @@ class HermesReader(DatabaseReader):
         return [TRANSCRIPTS.location(env)]
 
     @classmethod
-    def conversations(cls, database_file: str) -> Iterable[tuple[str, int, int]]:
-        return database.conversations(database_file)
+    def conversations(cls, database: str) -> Iterable[tuple[str, int, int]]:
+        return state_database.conversations(database)
 
     @classmethod
     def open_records(cls, path: str) -> AbstractContextManager[transcript_lines.TranscriptLines]:
-        database_file, session = os.path.split(path)
-        return nullcontext(transcript_lines.from_records(database.records(database_file, session)))
+        database, session = os.path.split(path)
+        return nullcontext(transcript_lines.from_records(state_database.records(database, session)))
 
     def entries(self, record: Record) -> Iterator[ThreadEntry]:
         if "session" not in self.state:

@@ -4,15 +4,19 @@ import os
 import shutil
 from typing import Any
 
+from .guards import Guards
+from .provider import LoreProvider
+
 
 def register(ctx: Any) -> None:
     """Register the provider or the hooks. Hermes loads the folder once for each."""
     if hasattr(ctx, "register_memory_provider"):
-        from .provider import LoreProvider
+        from agent.memory_provider import MemoryProvider  # type: ignore[import-not-found]
 
-        ctx.register_memory_provider(LoreProvider())
-    from .guards import Guards
+        class Provider(LoreProvider, MemoryProvider):  # type: ignore[misc]
+            """Joined here, so that the other modules can be imported without Hermes."""
 
+        ctx.register_memory_provider(Provider())
     Guards().register(ctx)
     # Teardown removes only what setup wrote, so compiled files would be left behind.
     shutil.rmtree(os.path.join(os.path.dirname(__file__), "__pycache__"), ignore_errors=True)

@@ -6,8 +6,6 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any
 
-from agent.memory_provider import MemoryProvider  # type: ignore[import-not-found]
-
 from .programs import Message, ask_server, call_hook, context_of, is_persons
 
 
@@ -19,7 +17,7 @@ def _tool_schemas() -> list[Message]:
     ]
 
 
-class LoreProvider(MemoryProvider):  # type: ignore[misc]
+class LoreProvider:
     """It says and does nothing in a conversation that is not the person's own."""
 
     name = "lore"
