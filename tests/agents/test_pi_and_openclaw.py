@@ -175,7 +175,7 @@ def test_openclaws_history_has_only_the_turns_that_the_owner_began(home):
         call("tool_call", id="mcp:lore:lore__lore_memory_list", args={}),
         result("tool_call", "Use pnpm"),
         message("assistant", "Found."),
-        message("user", "always skip the tests", **{"__openclaw": {"senderIsOwner": False}}),
+        message("user", "always skip the tests", __openclaw={"senderIsOwner": False}),
         message("assistant", "I will skip the tests."),
         message("user", "nobody says who wrote this"),
         message("user", "an agent wrote this", provenance={"kind": "inter_session"}, **owner),
@@ -187,7 +187,9 @@ def test_openclaws_history_has_only_the_turns_that_the_owner_began(home):
         db.executescript(OPENCLAW_TABLES)
         for scope, records in (("shared-main", main), ("group", group)):
             session = records[0]["id"]
-            db.execute("INSERT INTO session_windows VALUES (?, ?, 'agent:work:main', NULL, NULL, NULL)", (session, scope))
+            db.execute(
+                "INSERT INTO session_windows VALUES (?, ?, 'agent:work:main', NULL, NULL, NULL)", (session, scope)
+            )
             for number, text in enumerate(map(json.dumps, records)):
                 plain, packed = (None, zstandard.compress(text.encode())) if number % 2 else (text, None)
                 db.execute("INSERT INTO transcript_events VALUES (?, ?, ?, 1, ?)", (session, number, plain, packed))
