@@ -8,6 +8,7 @@ from lore.agents.description import (
     Agent,
     AgentFolder,
     HookSupport,
+    McpSupport,
     ShellMarkers,
     Tool,
     ToolSupport,
@@ -79,5 +80,6 @@ OPENCLAW = Agent(
     hooks=HookSupport(
         delivery=IN_SYSTEM_PROMPT, names_transcript=False, settings_file=HOOKS_FILE, tool_calls=_TOOL_CALLS
     ),
+    mcp=McpSupport(starts_in_conversation_folder=True),  # since setup names its workspace
     load_setup=_load_setup,
 )

@@ -85,8 +85,23 @@ class OpenClawSetup(ScriptSetup):
             return False
         return True
 
+    def _workspace(self) -> str:
+        """Return the folder of the main agent, or else of the first. OpenClaw tells an MCP server of no folder."""
+        agents = _member(self._load(self.settings_file), "agents") if self._can_read_settings() else None
+        entries = _member(agents, "entries")
+        name = "main"
+        if isinstance(entries, dict) and name not in entries:
+            name = next(iter(entries), name)
+        folder = str(
+            _member(entries, name, "workspace")
+            or _member(agents, "defaults", "workspace")
+            or self.env.get("OPENCLAW_WORKSPACE_DIR")
+            or self.home / "workspace"
+        )
+        return str(Path(files.home(self.env), folder.removeprefix("~/")))
+
     def _manifest(self) -> Data:
-        server: Data = {"transport": "stdio"}
+        server: Data = {"transport": "stdio", "cwd": self._workspace()}
         self._describe_server(server)
         return {
             "id": _PLUGIN,
