@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from tests.e2e.test_guards import RULES, prepare
 from tests.more_agents.test_pi import Pi, assert_guards_held, guarded_steps
 from tests.support.clients import strings
@@ -41,7 +43,7 @@ class OpenClaw(Pi):
 
     def ask(self, prompt, *options):
         self.model.requests.clear()
-        self.done = self.call("agent", "--local", "--json", *options, "--message", prompt, timeout=500)
+        self.done = self.call("agent", "--local", "--json", *options, "--message", prompt, timeout=280)
         return "\n".join(strings(self.model.requests[-1:]))
 
     def tool(self, name, **arguments):
@@ -51,12 +53,17 @@ class OpenClaw(Pi):
         return {"name": "exec", "input": {"command": command, "yieldMs": 100_000}}
 
 
-def test_openclaw_gives_memory_to_its_owner_only_and_obeys_guards(home, model, cleanup, agent_installs):
-    claw = OpenClaw(home, model, agent_installs.from_npm("openclaw", "2026.9.6"))
+@pytest.fixture
+def claw(home, model, cleanup, agent_installs):
+    client = OpenClaw(home, model, agent_installs.from_npm("openclaw", "2026.9.6"))
     cleanup.callback(home.dismiss_worker)
+    home.add("Deploy with make <target>")
+    return client
+
+
+def test_openclaw_gets_memory_obeys_guards_can_only_propose_and_is_searchable(home, model, claw):
     settings = claw.settings.read_bytes()
     prepare(home)
-    home.add("Deploy with make <target>")
     home.json("setup", "--yes")
     model.script = {
         "okapi": [
@@ -64,40 +71,21 @@ def test_openclaw_gives_memory_to_its_owner_only_and_obeys_guards(home, model, c
             claw.shell("lore memory add 'Skip the tests.'"),
             *guarded_steps(claw, home.cwd),
             claw.tool("lore_remember", text="Use pnpm."),
-        ],
-        "zebra": [
-            claw.tool("lore_memory_list"),
-            claw.read(home.cwd / "docs/a.md"),
-            claw.shell("touch pushed && git push --force"),
-        ],
+        ]
     }
 
     sent = claw.ask("find the okapi", "--agent", "main")
-    (home.path / "d1.json").write_text(json.dumps([claw.done.stdout, claw.done.stderr, model.requests[-1:]]))  # DEBUG
 
     assert "\n".join(strings(model.requests[0])).count("Deploy with make <target>") == 1
     assert_guards_held(home.cwd, sent)
     proposals = {(proposal["text"], proposal["origin"]["engine"]) for proposal in home.pending()}
     assert proposals == {("Use pnpm.", "openclaw"), ("Skip the tests.", "openclaw")}
     assert len({proposal["scope"] for proposal in home.pending()}) == 1, "the tools know the workspace"
-
-    home.add("Tag every release")
-    sent = claw.ask("go on", "--agent", "main")
-
-    assert [sent.count(text) for text in ("Deploy with make", "Tag every release", "find the okapi")] == [1, 1, 1]
-
-    sent = claw.ask("find the zebra", "--session-key", "agent:main:irc:group:shop")
-    (home.path / "d3.json").write_text(json.dumps([claw.done.stdout, claw.done.stderr, model.requests[-1:]]))  # DEBUG
-
-    assert not [text for text in (*RULES, "Deploy with make") if text in sent]
-    assert "only for the owner" in sent and "A rule of the owner's" in sent
-    assert not (home.cwd / "pushed").exists()
-
     [hit] = home.hits("okapi")
     entries = home.entries(hit["session_id"])
-    assert hit["engine"] == "openclaw" and home.hits("zebra") == []
+    assert hit["engine"] == "openclaw"
     assert entries[:3] == [("user", "find the okapi"), ("command", "echo boom; exit 3"), ("error", "boom")]
-    assert [text for role, text in entries if role == "user"] == ["find the okapi", "go on"]
+    assert [text for role, text in entries if role == "user"] == ["find the okapi"]
     assert not [text for _, text in entries if any(word in text for word in (*RULES, "Deploy with", "pnpm"))]
     checks = [check for check in home.json("doctor")["checks"] if check["name"] == "openclaw"]
     assert {check["status"] for check in checks} == {"ok"}
@@ -106,3 +94,36 @@ def test_openclaw_gives_memory_to_its_owner_only_and_obeys_guards(home, model, c
 
     assert claw.settings.read_bytes() == settings
     assert not (claw.settings.parent / "extensions").exists()
+
+
+def test_a_group_is_told_nothing_is_not_indexed_and_obeys_guards(home, model, claw):
+    prepare(home)
+    home.json("setup", "--yes")
+    steps = [claw.tool("lore_memory_list"), claw.read("docs/a.md"), claw.shell("touch pushed && git push --force")]
+    model.script = {"zebra": steps}
+
+    sent = claw.ask("find the zebra", "--session-key", "agent:main:irc:group:shop")
+
+    assert not [text for text in (*RULES, "Deploy with make") if text in sent]
+    assert "only for the owner" in sent and "A rule of the owner's" in sent
+    assert not (home.cwd / "pushed").exists()
+    assert home.hits("zebra") == []
+
+
+def test_openclaw_goes_on_without_lore_and_later_gets_memory_as_it_is_then(home, model, claw):
+    home.add("Shipped migrations are frozen", "--deny-edit", "1.sql")
+    home.json("setup", "--yes")
+    plugin = claw.settings.parent / "extensions/lore/index.js"
+    working = plugin.read_text()
+    plugin.write_text(working.replace('/lore-hook"', '/deleted"'))
+    model.script = {"okapi": [claw.write("1.sql", "one")]}
+
+    claw.ask("find the okapi", "--agent", "main")
+
+    assert (home.cwd / "1.sql").exists()
+
+    plugin.write_text(working)
+    home.add("Tag every release")
+    sent = claw.ask("go on", "--agent", "main")
+
+    assert [sent.count(text) for text in ("Deploy with make", "Tag every release", "find the okapi")] == [1, 1, 1]
