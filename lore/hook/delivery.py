@@ -49,9 +49,13 @@ def deliver(call: HookCall) -> tuple[str, str]:
         sent.forget_beliefs()
         if call.is_first_part:
             sent.forget_paths()
-    if call.hooks.pins_start_context and not call.is_prompt:
-        sent.forget_pinned()  # likewise: the client drops the last start's text, even if this one brings none
-    loaded = _load(call)
+            sent.forget_pinned()
+    try:
+        loaded = _load(call)
+    except Exception:
+        if not call.is_prompt:
+            sent.forget_pinned()  # the client has dropped the last start's text
+        raise
     _wake_worker_if_due(call, loaded.settings)
     if call.is_prompt:
         context, message = _deliver_at_prompt(call, loaded, sent)
@@ -144,11 +148,12 @@ def _deliver_at_prompt(call: HookCall, loaded: LoadedMemory, sent: SentState) ->
 def _memory_at_prompt(call: HookCall, loaded: LoadedMemory, sent: SentState) -> str:
     """Return what the history lacks of memory. Mostly that is nothing, and no transcript has to be read."""
     refresh = loaded.settings["refresh"]
-    due = _due_facts(call, loaded)
     if call.hooks.delivery == WITH_PROMPT:
         from lore.hook import delivery_with_prompt
 
-        return delivery_with_prompt.at_prompt(call, due, sent, refresh=refresh)
+        delivery_with_prompt.await_start(call, sent)  # first, since a start records what the instruction files state
+        return delivery_with_prompt.at_prompt(call, _due_facts(call, loaded), sent, refresh=refresh)
+    due = _due_facts(call, loaded)
     sent_memory = sent.load()
     checkpoint = sent.checkpoint()
     if sent_memory == due.for_history(sent_memory) and checkpoint is None:

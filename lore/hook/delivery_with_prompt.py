@@ -18,12 +18,17 @@ if TYPE_CHECKING:
     from lore.memory.snapshot import Memory
 
 _CLOSING = "</lore-memory>"
+_START_SECONDS = 3  # how long a conversation's first prompt waits for its start
 
 
 def at_start(call: HookCall, due: DueFacts, sent: SentState) -> str:
-    """Return the memory to pin before a history: all that its prompts have not brought already."""
+    """Return the memory to pin before a history: all that its prompts have not brought already.
+
+    A client may run the next prompt's hook at the same time. So a resume pins what the first start did, and leaves the
+    changes to that prompt.
+    """
     try:
-        in_history = {} if call.is_subagent else _memory_in_history(call, due.in_force, None) or {}
+        in_history = _memory_in_history(call, due.in_force, None) or {}
     except UNREADABLE:
         in_history = {}
     lacking = {}
@@ -31,12 +36,22 @@ def at_start(call: HookCall, due: DueFacts, sent: SentState) -> str:
         lacking_texts = [text for text in texts if text not in in_history.get(heading, ())]
         if lacking_texts:
             lacking[heading] = lacking_texts
-    pinned = DueFacts(lacking, due.overflow, due.in_files)
-    sent.save_pinned(pinned.for_history(None))
-    sent.save(due.for_history(in_history))
+    to_pin = DueFacts(lacking, due.overflow, due.in_files)
     if in_history and not lacking:
+        sent.pin(None)
         return ""
-    return "\n".join(text for text, _ in pinned.parts())
+    if not sent.pin(to_pin.for_history(None)):
+        earlier = sent.pinned()
+        if earlier is None:
+            return ""
+        to_pin = DueFacts(earlier, due.overflow)
+    return "\n".join(text for text, _ in to_pin.parts())
+
+
+def await_start(call: HookCall, sent: SentState) -> None:
+    """Let a start that is still running pin memory. If none does, record that prompts bring all of it."""
+    if call.hooks.pins_start_context and not call.is_subagent:
+        sent.pin(None, yield_for=_START_SECONDS)
 
 
 def at_prompt(call: HookCall, due: DueFacts, sent: SentState, *, refresh: bool) -> str:
@@ -45,6 +60,8 @@ def at_prompt(call: HookCall, due: DueFacts, sent: SentState, *, refresh: bool) 
         in_history = _memory_in_history(call, due.in_force, sent.pinned())
     except UNREADABLE:
         in_history = sent.load()
+        if in_history is None:
+            in_history = sent.pinned()
     memory = due.for_history(in_history)
     context = ""
     if in_history is None:

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 _DAY = 86400  # seconds
 _KEPT_SECONDS = 14 * _DAY
 _MAX_FOLDER_NAME = 120
+_POLL_SECONDS = 0.01
 # Files in a conversation's folder, beside the parts, which are named by their numbers.
 PATHS_FOLDER = "paths"  # of told_paths.py
 _FORK = "fork"
@@ -77,12 +78,31 @@ class SentState:
             self._remove(name)
 
     def pinned(self) -> Memory | None:
-        """Return the facts that the last start put before the history, if the client keeps them there."""
+        """Return the facts that a start put before the history, if the client keeps them there."""
         memory = files.read_cache(self._path(_PINNED))
         return memory if _is_memory(memory) else None
 
-    def save_pinned(self, memory: Memory) -> None:
-        files.write_cache(self._path(_PINNED), memory)
+    def pin(self, memory: Memory | None, *, yield_for: float = 0) -> bool:
+        """Record what stands before the history, unless that is recorded already. Return whether this call did.
+
+        For `yield_for` seconds it lets another process go first.
+        """
+        path = self._path(_PINNED)
+        draft = f"{path}-{os.getpid()}"
+        if os.path.exists(path) or not files.write_cache(draft, memory):
+            return False
+        deadline = time.monotonic() + yield_for
+        while time.monotonic() < deadline and not os.path.exists(path):
+            time.sleep(_POLL_SECONDS)
+        try:
+            os.link(draft, path)
+        except FileExistsError:
+            return False
+        except OSError:  # this file system has no links
+            return not os.path.exists(path) and files.write_cache(path, memory)
+        finally:
+            self._remove(os.path.basename(draft))
+        return True
 
     def forget_pinned(self) -> None:
         self._remove(_PINNED)

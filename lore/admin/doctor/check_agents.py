@@ -62,7 +62,7 @@ def _fix(setup: AgentSetup) -> str:
 
 def _memory_event(hooks: HookSupport) -> str:
     """Return the agent's name for the event that first brings memory."""
-    if hooks.delivery == WITH_PROMPT:
+    if hooks.delivery == WITH_PROMPT and not hooks.pins_start_context:
         return hooks.own_event_name("UserPromptSubmit")
     return hooks.own_event_name("SessionStart")
 
