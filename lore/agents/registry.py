@@ -20,7 +20,7 @@ _DESCRIPTIONS = {
     "windsurf": "windsurf.description:WINDSURF",
     "claude-desktop": "claude_desktop.description:CLAUDE_DESKTOP",
     "copilot": "copilot.description:COPILOT",
-    "qwen": "known_by_markers:QWEN",
+    "qwen": "qwen.description:QWEN",
     "hermes": "known_by_markers:HERMES",
     "openclaw": "known_by_markers:OPENCLAW",
     "goose": "known_by_markers:GOOSE",
