@@ -27,7 +27,7 @@ _WITHOUT_HOOK = {
 
 def check(ctx: Context, setup: AgentSetup) -> Iterator[DoctorCheck]:
     hooks = setup.agent.hooks
-    if not hooks or (setup.is_editor and not setup.is_connected()):
+    if not hooks or (setup.is_editor and not (setup.is_connected() and setup.uses_this_store())):
         yield _check_server_only(ctx, setup)
         return
     event = _memory_event(hooks)
@@ -83,7 +83,7 @@ def _check_other_hooks(setup: AgentSetup, hooks: HookSupport) -> Iterator[Doctor
 
 
 def _check_server_only(ctx: Context, setup: AgentSetup) -> DoctorCheck:
-    """Check an editor that has no hooks. A person may well use one without lore."""
+    """Check an editor that has no hooks for this store. A person may well use one without lore."""
     fix = _fix(setup)
     obstacle = setup.find_obstacle(ctx.cwd)
     if obstacle:
