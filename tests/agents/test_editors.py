@@ -124,6 +124,8 @@ def test_the_hooks_of_other_agents_are_silent_in_an_editor_and_a_deleted_lore_st
     home.add("Never force-push", "--deny-command", "git push --force")
     home.json("setup", editor.name, "--yes")
     borrowed = ["lore-hook --engine claude", "lore-hook --engine claude --plugin"]
+    if editor.name == "vscode":
+        borrowed.append("lore-hook --engine copilot")
     call = {"tool_name": "Bash", "tool_input": {"command": "git push --force"}}
 
     assert editor.send("SessionStart", commands=borrowed) == editor.send("PreToolUse", commands=borrowed, **call) == {}

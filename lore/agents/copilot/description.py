@@ -75,6 +75,11 @@ def _translate_tool_call(event: dict[str, Any]) -> None:
         arguments["paths"] = arguments["paths"][0]
 
 
+def _is_from_other_program(env: Mapping[str, str], event: Mapping[str, Any]) -> bool:
+    """Return whether VS Code sent the event. Its events look alike, but it gives a hook neither of these variables."""
+    return "timestamp" in event and not env.get("COPILOT_PROJECT_DIR") and not env.get("CLAUDE_PROJECT_DIR")
+
+
 def _has_passed(event: Mapping[str, Any]) -> bool:
     """Return whether a command ended well. Only the last line of the text for the model has its status."""
     return str(event["tool_result"]["text_result_for_llm"]).rstrip().endswith(" with exit code 0>")
@@ -126,6 +131,7 @@ COPILOT = Agent(
         tool_calls=_TOOL_CALLS,
         load_context_reader=_load_context_reader,
         translate_event=_translate_event,
+        is_from_other_program=_is_from_other_program,
         context_key="additionalContext",
     ),
     instructions=_INSTRUCTIONS,

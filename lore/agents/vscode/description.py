@@ -33,14 +33,14 @@ def _has_passed(event: Mapping[str, Any]) -> bool:
     if arguments.get("isBackground") or arguments.get("mode") == "async":
         return False
     response = str(event.get("tool_response") or "")
-    return bool(response) and not any(sign in response for sign in _NOT_PASSED)
+    return not any(sign in response for sign in _NOT_PASSED)
 
 
 def _hold_turn(reason: str) -> dict[str, Any]:
     return {"hookSpecificOutput": {"hookEventName": "Stop", **block(reason)}}
 
 
-_NOT_PASSED = ("Command exited with code ", "Command timed out", "Command is running in terminal")
+_NOT_PASSED = ("Command exited with code ", "Command timed out", "was moved to the background")
 _TOOL_CALLS = ToolSupport(
     tools={
         "run_in_terminal": Tool(command="command"),
