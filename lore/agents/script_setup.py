@@ -5,10 +5,10 @@ That file is hook_client.js, followed by the agent's own setup.js.
 
 import json
 import re
-import shlex
 from pathlib import Path
 from typing import ClassVar
 
+from lore.agents import hook_commands
 from lore.agents.agent_setup import AgentSetup, SetupStep
 from lore.base import files
 
@@ -42,7 +42,7 @@ class ScriptSetup(AgentSetup):
         if event in (*_TOOL_EVENTS, "Stop") and event not in text:  # an earlier lore wrote it
             return []
         try:
-            return [shlex.join(json.loads(hook_line[1]))]
+            return [hook_commands.join(json.loads(hook_line[1]), powershell=self.is_windows)]
         except (ValueError, TypeError):
             return []
 
