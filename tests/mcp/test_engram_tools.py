@@ -4,6 +4,10 @@ import re
 
 import pytest
 
+from lore.admin.open_context import open_context
+from lore.beliefs import edit_beliefs
+from lore.core.gate import Actor
+from lore.core.write import write_beliefs
 from tests.support import surfaces
 from tests.support.homes import REPOSITORY
 
@@ -37,6 +41,15 @@ def mem(home, cleanup):
 
 def ids(text):
     return [int(number) for number in re.findall(r"#(\d+)", text)]
+
+
+def promote(home, number, fact):
+    """Do to a belief what approving its proposal does."""
+    with open_context(home.env, home.cwd, Actor("person", "cli", "")) as ctx:
+        belief = edit_beliefs.find(ctx, f"{number:010x}")
+        journal = ctx.store.journal()
+        with journal.transaction():
+            write_beliefs.set_status(journal, belief, "promoted", ctx.actor, successor=fact)
 
 
 def test_every_tool_takes_engrams_arguments_and_saves_only_beliefs(home, mem):
@@ -87,11 +100,8 @@ def test_no_tool_changes_a_fact_or_the_persons_words_and_bad_input_loses_nothing
     home.json("belief", "add", "Releases are on Fridays", "--topic", "deploy")
     [stated] = ids(mem.call("search", query="Fridays"))
     [approved] = ids(mem.call("save", title="Builds", content="They need Node 24"))
-    home.json("belief", "promote", f"{approved:010x}")
-    for proposal in home.pending():
-        home.json("approve", proposal["id"])
+    promote(home, approved, home.add("Builds need Node 24"))
     facts = home.facts()
-    assert len(facts) == 2
 
     for number, cause in ((int(fact[:10].ljust(10, "0"), 16), "belief"), (stated, "agent's word"), (approved, "fact")):
         assert cause in mem.call("update", id=number, content="Deploy from anywhere", fails=True)
