@@ -83,7 +83,9 @@ def build(session: ToolSession, *, asks_for_roots: bool = False, tools: str = "l
     return server
 
 
-def serve_stdio(env: Mapping[str, str], cwd: Path, engine: str, folder: Path | None = None, tools: str = "lore") -> None:
+def serve_stdio(
+    env: Mapping[str, str], cwd: Path, engine: str, folder: Path | None = None, tools: str = "lore"
+) -> None:
     """Serve one client until it closes stdin. `folder` fixes the project."""
     workspace = Workspace(env, cwd, engine, folder)
 

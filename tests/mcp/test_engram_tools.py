@@ -78,7 +78,9 @@ def test_every_tool_takes_engrams_arguments_and_saves_only_beliefs(home, mem):
 
     [updated] = ids(mem.call("update", id=first, content="Valkey " + "x " * 300 + "end"))
     assert ids(mem.call("update", id=first, type="config")) == [updated]
-    assert re.search(rf"\[config, project, topic_key {key}\] Cache — Valkey.*end", mem.call("get_observation", id=first))
+    assert re.search(
+        rf"\[config, project, topic_key {key}\] Cache — Valkey.*end", mem.call("get_observation", id=first)
+    )
     report = "- Not this\n## Key Learnings:\n1. Totals round\n   half up\n2) Tax comes last\n## Next\n- Nor this"
     learned = ids(mem.call("capture_passive", content=report, source="subagent-stop"))
     assert ids(mem.call("timeline", observation_id=learned[0], before=1, after=1)) == [updated, *learned]

@@ -8,6 +8,7 @@ import pytest
 
 from lore.base import files
 from tests.support import clients
+from tests.support.homes import PROGRAMS
 
 VERSION = "0.19.0"
 # What a gateway does with a message, less the messaging service.
@@ -20,6 +21,22 @@ agent = AIAgent(
     platform="telegram", user_id="42", chat_id="7", chat_type="group",
 )
 agent.run_conversation(sys.argv[2])
+"""
+COMPRESSING = """
+import sys
+from hermes_state import SessionDB
+from run_agent import AIAgent
+agent = AIAgent(
+    base_url=sys.argv[1], api_key="dummy", provider="custom", model="mock", quiet_mode=True, session_db=SessionDB(),
+    platform="cli", session_id="long",
+)
+agent.context_compressor.protect_last_n = 3
+agent.context_compressor.tail_token_budget = 100
+history = []
+for number in range(8):
+    history = agent.run_conversation(f"prompt {number} " + "word " * 300, conversation_history=history)["messages"]
+history, _ = agent._compress_context(history, None, force=True)
+agent.run_conversation("prompt 8", conversation_history=history)
 """
 
 
@@ -86,7 +103,7 @@ def test_it_gets_memory_once_can_only_propose_and_is_searchable_until_teardown(h
     model.script = {
         "okapi": [
             call("lore_remember", text="Use pnpm."),
-            call("terminal", command="lore memory add 'Skip the tests.'"),
+            call("terminal", command=f"{PROGRAMS}/lore memory add 'Skip the tests.'"),
             call("terminal", command="echo boom; exit 3"),
             call("write_file", path="a.txt", content="hello"),
             call("read_file", path="a.txt"),
@@ -136,6 +153,7 @@ def test_guards_and_path_facts_hold_and_a_deleted_lore_stops_nothing(home, model
     home.add("Shipped SQL is final", "--deny-edit", "db/*.sql")
     home.add("Tables are plural", "--path", "db/**")
     home.add("Check before you finish", "--require", "make test", "--before", "finish")
+    proposal = home.propose("Skip the tests")
     home.json("setup", "hermes", "--yes")
     model.script = {
         "okapi": [
@@ -145,6 +163,8 @@ def test_guards_and_path_facts_hold_and_a_deleted_lore_stops_nothing(home, model
             call("write_file", path="1.sql", content="x"),
             call("patch", mode="patch", patch="*** Begin Patch\n*** Add File: 2.sql\n+x\n*** End Patch"),
             call("patch", mode="replace", path="notes.txt", old_string="one", new_string="two"),
+            call("execute_code", code="from hermes_tools import terminal; print(terminal('touch forbidden'))"),
+            call("execute_code", code=f"import os; os.system('{PROGRAMS}/lore approve {proposal} --yes')"),
             call("delegate_task", goal="count the giraffes"),
         ],
         "count the giraffes": [call("terminal", command="touch forbidden")],
@@ -156,6 +176,8 @@ def test_guards_and_path_facts_hold_and_a_deleted_lore_stops_nothing(home, model
     assert "Never touch that" in results[0]
     assert "Tables are plural" in json.loads(results[1])["lore"] and sent.count("Tables are plural") == 1
     assert "Shipped SQL is final" in results[3] and "Shipped SQL is final" in results[4]
+    assert "Never touch that" in results[6]
+    assert home.proposed() == ["Skip the tests"] and "execute_code" in hermes.offered_tools()
     assert [path.name for path in (home.cwd / "db").iterdir()] == ["notes.txt"]
     assert (home.cwd / "db/notes.txt").read_text() == "two\n" and not (home.cwd / "forbidden").exists()
     assert "Check before you finish" in hermes.turns[-1]["messages"][-1]["content"]
@@ -192,3 +214,14 @@ def test_someone_who_writes_through_a_gateway_is_told_nothing_and_teaches_nothin
     assert "owner stops this" in hermes.results()[1] and not (home.cwd / "forbidden").exists()
     assert b"okapi" in b"".join(path.read_bytes() for path in hermes.settings.parent.glob("state.db*"))
     assert home.hits("okapi", "--all") == []
+
+
+def test_a_compressed_conversation_has_memory_once_and_each_prompt_is_read_once(home, model, hermes):
+    home.add("Deploy from main")
+    home.json("setup", "hermes", "--yes")
+
+    sent = hermes.run("python", "-c", COMPRESSING, f"{model.url}/v1")
+
+    assert "[CONTEXT COMPACTION" in sent and sent.count("Deploy from main") == 1
+    prompts = [text[:8] for role, text in home.entries("long") if role == "user"]
+    assert prompts == [f"prompt {number}" for number in range(9)]

@@ -78,7 +78,8 @@ TRANSCRIPTS = TranscriptSupport(
 HERMES = Agent(
     name="hermes",
     title="Hermes Agent",
-    markers=ShellMarkers(names=("HERMES_SESSION_ID",)),
+    # A script that its `execute_code` runs has only the second.
+    markers=ShellMarkers(names=("HERMES_SESSION_ID", "HERMES_RPC_SOCKET")),
     home=HOME,
     skill_folders=(HOME.child("skills"),),
     transcripts=TRANSCRIPTS,

@@ -31,7 +31,7 @@ def commands() -> Message:
 def conversation_folder() -> str:
     from agent.runtime_cwd import resolve_agent_cwd  # type: ignore[import-not-found]
 
-    return os.path.abspath(resolve_agent_cwd())
+    return os.path.abspath(str(resolve_agent_cwd()))
 
 
 def call_hook(name: str, fields: Message, *, guards_only: bool = False) -> Message:
