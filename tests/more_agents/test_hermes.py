@@ -120,7 +120,7 @@ def test_it_gets_memory_once_can_only_propose_and_is_searchable_until_teardown(h
     assert "lore" in hermes.results()[-1]
 
     home.add("Tag every release")
-    home.json("memory", "remove", fact)
+    home.json("memory", "remove", "--id", fact)
     for prompt in ("go on", "and on"):
         sent = hermes.ask(prompt, "--resume", hermes.session)
         assert [sent.count(text) for text in ("Deploy with make", "no longer true", "Tag every release")] == [2, 1, 1]
