@@ -2,9 +2,7 @@
 
 from lore.agents.description import Agent, ShellMarkers
 
-COPILOT = Agent(name="copilot", title="GitHub Copilot CLI", markers=ShellMarkers(names=("COPILOT_CLI",)))
 QWEN = Agent(name="qwen", title="Qwen Code", markers=ShellMarkers(names=("QWEN_CODE",)))
-OPENCLAW = Agent(name="openclaw", title="OpenClaw", markers=ShellMarkers(names=("OPENCLAW_SHELL",)))
 GOOSE = Agent(
     name="goose",
     title="Goose",
