@@ -201,6 +201,7 @@ class TranscriptSupport(_Fields):
 
     folder: AgentFolder
     load_reader: Callable[[], type[TranscriptReader]]
+    load_second_reader: Callable[[], type[TranscriptReader]] | None = None  # if it also keeps them in another form
     setting: str = ""  # lore's setting that names another folder
     database: str = ""  # the usual file in that folder, if conversations are rows of a database
     database_variable: str = ""  # names another such file

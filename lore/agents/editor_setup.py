@@ -38,16 +38,3 @@ class EditorSetup(AgentSetup):
     @abstractmethod
     def _find_mcp_file(self) -> Path:
         """Return the user's file of MCP servers."""
-
-
-def xdg_config(env: Mapping[str, str]) -> Path:
-    return Path(env.get("XDG_CONFIG_HOME") or Path(files.home(env), ".config")).absolute()
-
-
-def application_settings(env: Mapping[str, str]) -> Path:
-    """Return the folder in which desktop programs keep their settings."""
-    if sys.platform == "darwin":
-        return Path(files.home(env), "Library", "Application Support")
-    if sys.platform == "win32":
-        return Path(env.get("APPDATA") or Path(files.home(env), "AppData", "Roaming"))
-    return xdg_config(env)

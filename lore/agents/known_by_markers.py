@@ -11,14 +11,8 @@ GOOSE = Agent(
     title="Goose",
     markers=ShellMarkers(names=("GOOSE_TERMINAL",), values=(("AGENT", "goose"),)),
 )
-CLINE = Agent(
-    name="cline",
-    title="Cline",
-    markers=ShellMarkers(names=("CLINE_ACTIVE", "CLINE_CONNECTOR_CLI_LAUNCH")),
-)
 AMP = Agent(
     name="amp",
     title="Amp",
     markers=ShellMarkers(names=("AMP_CURRENT_THREAD_ID",), values=(("AGENT", "amp"),)),
 )
-AIDER = Agent(name="aider", title="aider", markers=ShellMarkers(values=(("OR_APP_NAME", "Aider"),)))

@@ -24,9 +24,10 @@ _DESCRIPTIONS = {
     "hermes": "known_by_markers:HERMES",
     "openclaw": "known_by_markers:OPENCLAW",
     "goose": "known_by_markers:GOOSE",
-    "cline": "known_by_markers:CLINE",
+    "cline": "cline.description:CLINE",
     "amp": "known_by_markers:AMP",
-    "aider": "known_by_markers:AIDER",
+    "aider": "aider.description:AIDER",
+    "specstory": "specstory.description:SPECSTORY",
 }
 
 
@@ -65,7 +66,12 @@ def readers() -> list[type[TranscriptReader]]:
     """Return every agent's transcript reader, and last the reader of lore's own form."""
     from lore.agents.generic_transcript import GenericReader
 
-    own_readers = [agent.transcripts.load_reader() for agent in all_agents() if agent.transcripts]
+    own_readers = []
+    for agent in all_agents():
+        if agent.transcripts:
+            own_readers.append(agent.transcripts.load_reader())
+        if agent.transcripts and agent.transcripts.load_second_reader:
+            own_readers.append(agent.transcripts.load_second_reader())
     return [*own_readers, GenericReader]
 
 

@@ -118,6 +118,16 @@ def open_file(path: str) -> Iterator[TranscriptLines]:
             yield _from_chunks(map(str.encode, texts))
 
 
+def read_whole(path: str) -> str:
+    """Return the text of a transcript that has to be read at once. Raises OSError if it is too large for that."""
+    with open(path, "rb") as file:
+        if os.fstat(file.fileno()).st_size > MAX_LINE:
+            raise OSError(f"it is larger than {MAX_LINE >> 20} MiB")
+        data = file.read()
+    encoding = text_encoding.detect(data[:_ENCODING_BYTES])
+    return data.decode(encoding, "replace").lstrip("\ufeff").replace("\r\n", "\n")
+
+
 def from_records(records: Iterable[object]) -> TranscriptLines:
     """Return these records as if they were a file of JSON Lines."""
     return _from_chunks(f"{json.dumps(record)}\n".encode() for record in records)

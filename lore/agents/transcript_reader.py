@@ -38,6 +38,7 @@ class TranscriptReader(ABC):
     engine: ClassVar[str]
     endings: ClassVar[tuple[str, ...]] = (".jsonl", ".jsonl.zst")
     keys: ClassVar[tuple[str, ...]]  # those of a record that it looks at; the rest need not be decoded
+    path_in_project: ClassVar[tuple[str, ...]] = ()  # of the file or folder that it reads inside each project, if any
 
     def __init__(self, path: Path, state: dict[str, Any]) -> None:
         self.path = path
@@ -59,6 +60,11 @@ class TranscriptReader(ABC):
     def source_name(cls, path: str, name: str) -> str | None:
         """Return a name that is the same for every form of one transcript, or None for a path that leads to none."""
         return path.removesuffix(".zst")
+
+    @classmethod
+    def preference(cls, path: str) -> int:
+        """Return a number that is highest for the best of one transcript's forms."""
+        return int(path.endswith(".jsonl"))
 
     @classmethod
     def open_records(cls, path: str) -> AbstractContextManager[transcript_lines.TranscriptLines]:
@@ -169,6 +175,23 @@ def block_texts(content: Any) -> list[str]:
 def text_in_tag(text: str, tag: str) -> str:
     """Return what stands between the first <tag> and its </tag>."""
     return text.partition(f"<{tag}>")[2].partition(f"</{tag}>")[0].strip()
+
+
+def split_at_blocks(text: str, opening: str, closing: str) -> Iterator[tuple[str, str]]:
+    """Yield each stretch outside the blocks that these mark, with the block after it. An unclosed one is no block."""
+    position = 0
+    while True:
+        start = text.find(opening, position)
+        end = text.find(closing, start + len(opening))
+        if start < 0 or end < 0:
+            yield text[position:], ""
+            return
+        yield text[position:start], text[start + len(opening) : end]
+        position = end + len(closing)
+
+
+def without_blocks(text: str, opening: str, closing: str) -> str:
+    return "".join(outside for outside, _ in split_at_blocks(text, opening, closing))
 
 
 def arguments_text(value: object, depth: int = 0) -> str:

@@ -78,7 +78,7 @@ def own_threads(ctx: Context) -> list[Thread]:
     policy = update_index.current_policy(ctx)
     with index_database.reading(ctx.root) as index:
         own = [thread for thread in threads.without_documents(index) if not thread.machine]
-        return [thread for thread in own if not policy.excludes(thread)]
+        return [thread for thread in own if not policy.excludes(thread) and not thread.is_from_project_file]
 
 
 def backfill_cutoff(ctx: Context) -> int:

@@ -5,6 +5,7 @@ These functions are also given text that an earlier lore stored, so they must le
 
 import re
 
+from lore.agents.claude import doxa
 from lore.core.model.conversations import ThreadEntry
 
 _NOTICES = (
@@ -43,7 +44,7 @@ def is_notice(text: str) -> bool:
 
 def split_prompt(text: str) -> list[ThreadEntry]:
     """Return the parts of a prompt that are worth keeping, each in the role of its author."""
-    text = re.sub(_EDITOR_CONTEXT, "", text).strip()
+    text = re.sub(_EDITOR_CONTEXT, "", doxa.without_peer_messages(text)).strip()
     if is_notice(text):
         return []
     if text.startswith(_SUMMARY):

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from lore.agents import picker_answers, transcript_reader
-from lore.agents.claude import harness_text
+from lore.agents.claude import doxa, harness_text
 from lore.agents.claude.description import CLAUDE, TRANSCRIPTS
 from lore.agents.claude.queued_prompts import PromptQueue
 from lore.agents.transcript_reader import Record, TranscriptReader, require_string, result_entries, text_in_tag, text_of
@@ -17,7 +17,7 @@ from lore.core.model.conversations import SKILL_FILE, ThreadEntry
 
 _BOOKKEEPING = ("summary", "system", "file-history-snapshot", "queue-operation", "progress", "started", "result")
 _OTHER_FOLDERS = ("memory", "tool-results", "model-calls")
-_LORE_TOOLS = ("mcp__lore__", "mcp__plugin_lore_")
+_LORE_TOOLS = ("mcp__lore__", "mcp__plugin_lore_", doxa.LORE_TOOLS)
 _EDIT_TOOLS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
 _PICKER_TOOL = "AskUserQuestion"
 _REFUSALS = ("The user doesn't want to", "Permission for this tool use was denied")
@@ -37,7 +37,7 @@ class ClaudeReader(TranscriptReader):
         *("type", "message.content", "attachment", "uuid", "sessionId", "timestamp", "cwd", "isSidechain"),
         *("isMeta", "isCompactSummary", "isApiErrorMessage", "promptSource", "toolDenialKind", "entrypoint"),
         *("parentUuid", "origin", "operation", "content", "reason", "toolUseResult.answers"),
-        "toolUseResult.annotations",
+        *("toolUseResult.annotations", "engine"),
     )
     split_prompt = staticmethod(harness_text.split_prompt)
 
@@ -93,6 +93,8 @@ class ClaudeReader(TranscriptReader):
         if in_subagents_folder or self.stem.startswith("agent-"):
             subagent = self.stem.removeprefix("agent-")
         self.state |= {"known": True, "headless": _is_headless(record), "session": session, "subagent": subagent}
+        if doxa.has_written(record):
+            self.state["engine"] = doxa.NAME
 
     def _read_answer(self, content: Any, record: Record) -> Iterator[ThreadEntry]:
         for prompt in self._queue.delivered_before(self.time):

@@ -6,7 +6,8 @@ from pathlib import Path
 from lore.agents.agent_setup import SetupStep
 from lore.agents.claude_desktop.description import CLAUDE_DESKTOP
 from lore.agents.config_files.edit_config import Data, ensure_member
-from lore.agents.editor_setup import EditorSetup, application_settings
+from lore.agents.application_folders import application_settings
+from lore.agents.editor_setup import EditorSetup
 
 _SETTINGS = "claude_desktop_config.json"
 

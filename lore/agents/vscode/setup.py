@@ -3,7 +3,8 @@
 from pathlib import Path
 
 from lore.agents.config_files.edit_config import Data
-from lore.agents.editor_setup import EditorSetup, application_settings
+from lore.agents.application_folders import application_settings
+from lore.agents.editor_setup import EditorSetup
 from lore.agents.vscode.description import VSCODE
 
 # An earlier setup wrote this. VS Code cannot resolve it with no folder open, or with several.

@@ -4,7 +4,8 @@ import sys
 from pathlib import Path
 
 from lore.agents.agent_setup import RECEIPT
-from lore.agents.editor_setup import EditorSetup, application_settings, xdg_config
+from lore.agents.application_folders import application_settings, xdg_config
+from lore.agents.editor_setup import EditorSetup
 from lore.agents.windsurf.description import WINDSURF
 from lore.base import files
 

@@ -12,6 +12,7 @@ PROSE_ROLES = ROLES[:3]
 RESULT_ROLES = ("output", "error")
 MODEL_CALL_FOLDER_PREFIX = "lore-model-call-"  # of the folder in which lore runs a client as its model
 DOCUMENT = "document"  # the engine of a thread that is a file of a project. Its session is the file's path.
+FROM_PROJECT_FILE = "@project"  # ends the id of a conversation that was read from a file inside a project
 SKILL_FILE = "SKILL.md"  # a read of it stands for the loading of a skill
 REWOUND = 1 << 32  # as a prompt's `call`: the person took it back. No real call has so high a number.
 MAX_ENTRY_CHARS = 16_000
@@ -72,6 +73,16 @@ class Thread(NamedTuple):
     @property
     def conversation(self) -> tuple[str, str]:
         return self.engine, self.session
+
+    @property
+    def is_from_project_file(self) -> bool:
+        """Whether anyone who commits to the project may have written it. If so, it is only there to be searched."""
+        return self.session.endswith(FROM_PROJECT_FILE)
+
+    @property
+    def original_session(self) -> str:
+        """The id of the conversation in its own agent's history, where this may be a copy in a project's file."""
+        return self.session.removesuffix(FROM_PROJECT_FILE)
 
 
 class ProjectFilter(NamedTuple):

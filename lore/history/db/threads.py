@@ -4,7 +4,7 @@ import sqlite3
 from collections.abc import Iterable
 
 from lore.base import sqlite
-from lore.core.model.conversations import DOCUMENT, POSITION_BITS, Thread
+from lore.core.model.conversations import DOCUMENT, FROM_PROJECT_FILE, POSITION_BITS, Thread
 from lore.history.db.index_database import PURGE_DUE
 
 _COLUMNS = ", ".join(Thread._fields)
@@ -38,6 +38,15 @@ def get(db: sqlite3.Connection, thread_id: int) -> Thread | None:
 
 def of_conversation(db: sqlite3.Connection, conversation: tuple[str, str]) -> list[Thread]:
     return _select(db, "engine = ? AND session = ?", *conversation)
+
+
+def has_session(db: sqlite3.Connection, session: str) -> bool:
+    return bool(_select(db, "session = ?", session))
+
+
+def copies_in_project_files(db: sqlite3.Connection) -> list[Thread]:
+    """Return the threads from files inside projects whose original is in the index too."""
+    return _select(db, "session IN (SELECT session || ? FROM threads)", FROM_PROJECT_FILE)
 
 
 def received(db: sqlite3.Connection) -> list[Thread]:
@@ -99,7 +108,8 @@ def expire(db: sqlite3.Connection, cutoff: int) -> None:
 
 def not_syncing(db: sqlite3.Connection) -> list[Thread]:
     """Return this machine's threads that were indexed while conversations did not sync."""
-    return _select(db, "shared ISNULL AND machine = '' AND engine != ?", DOCUMENT)
+    unshared = _select(db, "shared ISNULL AND machine = '' AND engine != ?", DOCUMENT)
+    return [thread for thread in unshared if not thread.is_from_project_file]
 
 
 def is_syncing(db: sqlite3.Connection, thread_id: int) -> bool:

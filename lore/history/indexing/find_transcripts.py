@@ -1,7 +1,7 @@
-"""Finding the transcripts on disk. Every search does this, so it opens none of them, and only lists a database's."""
+"""Finding the transcripts on disk. Every search does this, so it opens only those that hold several conversations."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from lore.agents import registry
@@ -9,6 +9,7 @@ from lore.agents.transcript_reader import DatabaseReader, TranscriptReader
 from lore.base.settings import Settings
 
 READERS = registry.readers()
+IN_PROJECT = "in project: "  # begins the source of a transcript that lies inside a project
 _MAX_DEPTH = 8
 _ROW_SIZE = 1 << 16  # a guess at a conversation in a database, for showing progress
 
@@ -30,6 +31,10 @@ class Transcript(NamedTuple):
         """A value that changes whenever the transcript does."""
         return f"{self.inode} {self.size} {self.modified} {self.changed}"
 
+    @property
+    def is_in_project(self) -> bool:
+        return self.source.startswith(IN_PROJECT)
+
     def grew_from(self, stamp: str) -> bool:
         """Return whether this is the file that had that stamp, only longer."""
         inode, size, *_ = [*stamp.split(), "", ""]
@@ -48,9 +53,36 @@ def on_disk(settings: Settings, env: Mapping[str, str]) -> dict[str, Transcript]
     return by_source
 
 
-def _preference(transcript: Transcript) -> tuple[bool, bool, int]:
+def in_projects(folders: Iterable[str]) -> dict[str, Transcript]:
+    """Return by source the transcripts that agents keep in these folders, each at its one place.
+
+    No link is followed, since a repository could point it at any file on this machine.
+    """
+    readers = [reader for reader in READERS if reader.path_in_project]
+    by_source = {}
+    for folder in dict.fromkeys(folders):
+        for reader in readers:
+            for transcript in _in_project(reader, folder):
+                source = IN_PROJECT + transcript.source
+                by_source[source] = transcript._replace(source=source)
+    return by_source
+
+
+def _in_project(reader: type[TranscriptReader], folder: str) -> Iterator[Transcript]:
+    path = folder
+    for name in reader.path_in_project:
+        path = os.path.join(path, name)
+        if not os.path.exists(path) or os.path.islink(path):
+            return
+    if issubclass(reader, DatabaseReader):
+        yield from _in_database(reader, path)
+    else:
+        yield from _walk(reader, path, depth=0)
+
+
+def _preference(transcript: Transcript) -> tuple[bool, int, int]:
     is_usable = bool(transcript.size) and not transcript.problem
-    return is_usable, transcript.path.endswith(".jsonl"), transcript.size
+    return is_usable, transcript.reader.preference(transcript.path), transcript.size
 
 
 def _in_folder(reader: type[TranscriptReader], folder: str) -> Iterator[Transcript]:
@@ -65,7 +97,7 @@ def _in_database(reader: type[DatabaseReader], database: str) -> Iterator[Transc
             path = os.path.join(database, name)
             yield Transcript(
                 reader,
-                storable_path(path),
+                storable_path(reader.source_name(path, name) or path),
                 path,
                 size=_ROW_SIZE,
                 modified=modified * 1_000_000,

@@ -13,8 +13,10 @@ class ForgottenFilter(ErasedAndForgotten):
     """The record of what was forgotten or erased, applied to threads and entries."""
 
     def covers(self, thread: Thread) -> bool:
-        """Return whether a thread was forgotten, by itself or with its project."""
+        """Return whether a thread was forgotten, by itself, with its original or with its project."""
         if thread.conversation in self.conversations:
+            return True
+        if thread.is_from_project_file and any(session == thread.original_session for _, session in self.conversations):
             return True
         return any(self._began_by(thread, at) and project.includes(thread) for project, at in self.projects)
 

@@ -181,6 +181,9 @@ class Indexer:
             if thread and self._policy.excludes(thread):
                 self._record_excluded(transcript, thread)
                 break
+            if thread and thread.is_from_project_file and threads.has_session(self._db, thread.original_session):
+                self._record_problem(transcript, transcript.stamp, bookmarks.EXCLUDED)
+                break
             if thread and chunk.entries:
                 if replaced_id:
                     threads.delete(self._db, [replaced_id])
@@ -222,6 +225,7 @@ class Indexer:
             keys = {entry.key for entry in parsed}
             entries.mark_forgotten(self._db, keys - entries.owning_threads(self._db, keys).keys())
             return thread
+        syncs = syncs and not thread.is_from_project_file  # such a file travels with its project
         return self._batch.add(thread, self._storable(thread, parsed), syncs=syncs)
 
     def _storable(self, thread: Thread, parsed: list[ThreadEntry]) -> list[ThreadEntry]:
@@ -254,9 +258,13 @@ class Indexer:
             folder = _absolute(str(checkout.folder))
         if not os.path.isdir(cwd):  # a worktree that has since been removed
             project = state.get("project") or project
+        session = _clean_name(state.get("session", ""))
+        engine = _clean_name(state.get("engine", transcript.reader.engine))
+        if (transcript.reader.engine, session) in self._forgotten.conversations:
+            engine = transcript.reader.engine  # it was forgotten before the reader could tell its agent
         return Thread(
-            engine=_clean_name(state.get("engine", transcript.reader.engine)),
-            session=_clean_name(state.get("session", "")),
+            engine=engine,
+            session=session,
             subagent=_clean_name(state.get("subagent", "")),
             project=project,
             folder=folder,
@@ -341,11 +349,11 @@ def _never_read(transcripts: list[Transcript], bookmark_of: Mapping[str, Bookmar
     return [transcript for transcript in readable if not bookmark_of[transcript.source].path]
 
 
-def _reading_order(transcript: Transcript, bookmark: Bookmark) -> tuple[bool, tuple[bytes, bytes], int]:
-    """Return a key by which a conversation is read before its forks, so that what they share is stored as its own."""
+def _reading_order(transcript: Transcript, bookmark: Bookmark) -> tuple[bool, bool, tuple[bytes, bytes], int]:
+    """Return a key by which a conversation is read before its forks and copies, so that what they share is its own."""
     is_new = not bookmark.thread and not transcript.problem
     time_span = transcript_lines.time_span(transcript.path) if is_new else (b"", b"")
-    return is_new, time_span, transcript.modified
+    return transcript.is_in_project, is_new, time_span, transcript.modified
 
 
 def _at_start(transcript: Transcript) -> Bookmark:

@@ -16,7 +16,7 @@ from lore.core.store import conversations_query
 from lore.errors import InvalidValue, Locked, LoreError, Sandboxed, Unwritable
 from lore.history import excluded_projects
 from lore.history.db import activity_times, bookmarks, index_database, postings, threads
-from lore.history.indexing import find_transcripts, rescrub
+from lore.history.indexing import find_transcripts, project_folders, rescrub
 from lore.history.indexing.find_transcripts import Transcript
 from lore.history.indexing.what_is_indexed import IndexPolicy
 
@@ -147,8 +147,8 @@ def refresh(ctx: Context) -> str:
 
     It never fails. Return a remark if the index is still behind.
     """
-    transcripts = _on_disk(ctx)
-    if not _is_behind(ctx, transcripts):
+    transcripts = _on_disk(ctx, brief=True)
+    if not _is_behind(ctx, transcripts, brief=True):
         return ""
     try:
         with index_database.writing(ctx.root, timeout=_BRIEF_LOCK_TIMEOUT) as db:
@@ -167,13 +167,17 @@ def refresh(ctx: Context) -> str:
     return "Indexing is under way, so some conversations may be missing. `lore index` waits for it."
 
 
-def _on_disk(ctx: Context) -> _OnDisk:
+def _on_disk(ctx: Context, *, brief: bool = False) -> _OnDisk:
+    """Return the transcripts. Of those inside projects, a `brief` look finds only the current project's."""
     if ctx.settings["disable_index"]:
         return None
-    return find_transcripts.on_disk(ctx.settings, ctx.env)
+    folders = project_folders.around(ctx.cwd)
+    if not brief:
+        folders += project_folders.all_known(ctx)
+    return find_transcripts.on_disk(ctx.settings, ctx.env) | find_transcripts.in_projects(folders)
 
 
-def _changed_and_gone(db: sqlite3.Connection, transcripts: _OnDisk) -> tuple[list[Transcript], list[str]]:
+def _changed_and_gone(db: sqlite3.Connection, transcripts: _OnDisk, *, brief: bool) -> tuple[list[Transcript], list[str]]:
     """Return the transcripts that have changed, and the sources that are gone."""
     if transcripts is None:
         return [], []
@@ -184,16 +188,18 @@ def _changed_and_gone(db: sqlite3.Connection, transcripts: _OnDisk) -> tuple[lis
             changed.append(transcript)
     gone = []
     for source, stamp in stamps.items():
+        if brief and source.startswith(find_transcripts.IN_PROJECT):
+            continue  # it may not have been looked for
         if source not in transcripts and stamp != bookmarks.GONE:
             gone.append(source)
     return changed, gone
 
 
-def _is_behind(ctx: Context, transcripts: _OnDisk) -> bool:
+def _is_behind(ctx: Context, transcripts: _OnDisk, *, brief: bool = False) -> bool:
     policy = current_policy(ctx)
     with index_database.reading(ctx.root) as db:
         return (
-            any(_changed_and_gone(db, transcripts))
+            any(_changed_and_gone(db, transcripts, brief=brief))
             or (transcripts is not None and bool(bookmarks.due_for_rereading(db)))
             or threads.has_older(db, policy.cutoff)
             or sqlite.get_meta(db, _EXCLUSIONS) != policy.exclusions_key
@@ -239,11 +245,12 @@ def update(
         if postings.is_outdated(db):
             postings.rebuild(db)
         _apply_policy(db, policy)
-        transcripts = transcripts or _on_disk(ctx)
-        changed, gone = _changed_and_gone(db, transcripts)
+        transcripts = transcripts or _on_disk(ctx, brief=brief)
+        changed, gone = _changed_and_gone(db, transcripts, brief=brief)
         bookmarks.mark_gone(db, gone)
         indexer = Indexer(batch, policy, forgotten, lambda cwd: excluded_projects.locate_checkout(ctx, cwd))
         is_current = indexer.run(changed, deadline, progress)
+        threads.delete(db, [copy.id for copy in threads.copies_in_project_files(db)])
         is_reread = transcripts is None
         if is_current and is_scrubbed and transcripts is not None:
             if brief:

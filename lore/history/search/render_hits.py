@@ -90,6 +90,8 @@ def _speaker_label(location: EntryLocation) -> str:
     role = location.entry.role
     if location.entry.is_rewound:
         role = "user (rewound)"
+    if role == "user" and location.thread.is_from_project_file:
+        role = "user (may be someone else)"
     if location.thread.subagent:
         return f"subagent {role}: "
     return f"{role}: "

@@ -36,6 +36,7 @@ class SearchFilters(NamedTuple):
     roles: tuple[str, ...] = ()
     file: str | None = None
     documents: bool = False  # beside the conversations
+    project_files: bool = False  # also conversations from files inside projects, which may be anyone's
 
 
 class EntryLocation(NamedTuple):
@@ -68,6 +69,8 @@ class SearchView:
         policy = update_index.current_policy(ctx)
         indexed = threads.with_documents(db) if filters.documents else threads.without_documents(db)
         self.total_entries = sum(thread.size for thread in indexed)
+        if not filters.project_files:
+            indexed = [thread for thread in indexed if not thread.is_from_project_file]
         if policy.exclusions_key:
             indexed = [thread for thread in indexed if not policy.excludes(thread)]
         self.visible_threads = _granted(ctx, indexed)  # whatever the filters say
@@ -217,7 +220,7 @@ def search(ctx: Context, text: str, filters: SearchFilters, limit: int) -> tuple
     """Search the conversations and documents. Return the hits, and remarks for whoever asked."""
     terms = query_terms.parse(text)
     meaning = meaning_search_for(ctx, text)
-    with open_view(ctx, filters._replace(documents=True)) as view:
+    with open_view(ctx, filters._replace(documents=True, project_files=True)) as view:
         results, _ = view.rank_with_meaning(meaning, text, terms, limit)
         # An agent's own conversation has the very words that it asks with, so it comes last.
         results.sort(key=lambda ranked: ranked.conversation[1] == ctx.actor.session)

@@ -55,7 +55,7 @@ class TimelineItem(NamedTuple):
 
 def read_session(ctx: Context, name: str, window: EntryWindow) -> SessionPage:
     """Return a page of the conversation that has this id, or an id that starts so."""
-    with search_index.open_view(ctx, SearchFilters(everywhere=True, documents=True)) as view:
+    with search_index.open_view(ctx, SearchFilters(everywhere=True, documents=True, project_files=True)) as view:
         conversation = find_conversation.conversation_named(view.visible_threads, name)
         members = find_conversation.sort_threads(
             [thread for thread in view.visible_threads if thread.conversation == conversation]
@@ -110,7 +110,7 @@ def timeline(ctx: Context, topic: str, filters: SearchFilters, limit: int) -> tu
 
     A topic that names a file counts as that file.
     """
-    with search_index.open_view(ctx, filters) as view:
+    with search_index.open_view(ctx, filters._replace(project_files=True)) as view:
         is_path = "." in topic or "/" in topic or os.path.isfile(ctx.cwd / topic[:200])
         file = topic if is_path else ""
         if not topic:
