@@ -128,6 +128,9 @@ class HookSupport(_Fields):
     """What an agent's hooks can do, and their limits. The hook branches on these, never on the agent's name."""
 
     delivery: str = AT_START
+    # With WITH_PROMPT: a start's context stands before the history, outlasts compaction, and gives way to the next
+    # start's. Memory then comes with the start, and prompts bring only what has changed.
+    pins_start_context: bool = False
     # Its own names for events that lore knows by Claude Code's names, as pairs of (lore's, its own).
     event_names: tuple[tuple[str, str], ...] = ()
     # Whether it cuts a hook's context at `snapshot.PART_UNITS`, so that memory has to come in several parts.
