@@ -1,12 +1,10 @@
 """The base of the setup of an editor or a desktop program, which has a file of MCP servers."""
 
-import sys
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from lore.agents.agent_setup import AgentSetup, SetupStep
-from lore.base import files
 
 
 class EditorSetup(AgentSetup):

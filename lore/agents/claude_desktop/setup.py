@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from lore.agents.agent_setup import SetupStep
+from lore.agents.application_folders import application_settings
 from lore.agents.claude_desktop.description import CLAUDE_DESKTOP
 from lore.agents.config_files.edit_config import Data, ensure_member
-from lore.agents.application_folders import application_settings
 from lore.agents.editor_setup import EditorSetup
 
 _SETTINGS = "claude_desktop_config.json"

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from lore.agents.cursor.hook_events import HOOKS
-from lore.agents.description import Agent, AgentFolder, McpSupport, ShellMarkers
+from lore.agents.description import Agent, AgentFolder, McpSupport, ShellMarkers, TranscriptSupport
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from lore.agents.agent_setup import AgentSetup
+    from lore.agents.transcript_reader import TranscriptReader
 
 
 def _load_setup() -> type[AgentSetup]:
@@ -16,11 +17,30 @@ def _load_setup() -> type[AgentSetup]:
     return CursorSetup
 
 
+def _load_file_reader() -> type[TranscriptReader]:
+    from lore.agents.cursor.transcript import CursorFileReader
+
+    return CursorFileReader
+
+
+def _load_database_reader() -> type[TranscriptReader]:
+    from lore.agents.cursor.transcript import CursorDatabaseReader
+
+    return CursorDatabaseReader
+
+
+TRANSCRIPTS = TranscriptSupport(
+    folder=AgentFolder(default=".cursor", subfolder="projects"),
+    load_reader=_load_file_reader,
+    load_second_reader=_load_database_reader,
+)
+
 CURSOR = Agent(
     name="cursor",
     title="Cursor",
     markers=ShellMarkers(names=("CURSOR_AGENT",)),  # not CURSOR_TRACE_ID, which the person's own terminal has too
     home=AgentFolder(default=".cursor"),
+    transcripts=TRANSCRIPTS,
     hooks=HOOKS,
     mcp=McpSupport(starts_in_unrelated_folder=True),
     load_setup=_load_setup,

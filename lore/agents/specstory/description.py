@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from lore.agents.description import Agent, AgentFolder, ShellMarkers, TranscriptSupport
+from lore.agents.description import Agent, AgentFolder, TranscriptSupport
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

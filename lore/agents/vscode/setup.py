@@ -8,8 +8,8 @@ from pathlib import Path
 
 from lore.agents import hook_tables
 from lore.agents.agent_setup import SetupStep
-from lore.agents.config_files.edit_config import Data, ensure_member
 from lore.agents.application_folders import application_settings
+from lore.agents.config_files.edit_config import Data, ensure_member
 from lore.agents.editor_setup import EditorSetup
 from lore.agents.vscode.description import VSCODE
 from lore.base import files

@@ -177,7 +177,9 @@ def _on_disk(ctx: Context, *, brief: bool = False) -> _OnDisk:
     return find_transcripts.on_disk(ctx.settings, ctx.env) | find_transcripts.in_projects(folders)
 
 
-def _changed_and_gone(db: sqlite3.Connection, transcripts: _OnDisk, *, brief: bool) -> tuple[list[Transcript], list[str]]:
+def _changed_and_gone(
+    db: sqlite3.Connection, transcripts: _OnDisk, *, brief: bool
+) -> tuple[list[Transcript], list[str]]:
     """Return the transcripts that have changed, and the sources that are gone."""
     if transcripts is None:
         return [], []
