@@ -23,6 +23,20 @@ def records(chat: str) -> list[Record]:
     lines = body.split("\n")
     # An editor or a formatter may have trimmed the lines.
     has_line_breaks = any(line.startswith(f"{_TYPED} ") and line.endswith(_LINE_BREAK) for line in lines)
+    messages = _messages(lines, has_line_breaks=has_line_breaks)
+    # Nothing at all was asked in many chats. Of the others, what precedes the first prompt is aider's greeting.
+    first = next((index for index, message in enumerate(messages) if message["role"] in ("user", "command")), None)
+    if first is None:
+        return [{"session": "empty"}]
+    # The length tells apart chats that began in the same second, and gives nothing of the text away.
+    session = digest(began.strip(), str(len(messages[first]["text"])))[:_SESSION_CHARS]
+    time = _seconds(began)
+    return [{"session": session, "time": time}, *(message | {"time": time} for message in messages[first:])]
+
+
+def _messages(lines: list[str], *, has_line_breaks: bool) -> list[Record]:
+    if not has_line_breaks:
+        lines = _without_gaps_in_prompts(lines)
     messages: list[Record] = []
     for marker, group in groupby(lines, key=lambda line: _marker(line, needs_line_break=has_line_breaks)):
         if not marker:
@@ -35,14 +49,17 @@ def records(chat: str) -> list[Record]:
         for message in _typed("\n".join(texts).strip()):
             if message not in messages[-1:]:  # aider writes the words after `/ask` a second time
                 messages.append(message)
-    # Nothing at all was asked in many chats. Of the others, what precedes the first prompt is aider's greeting.
-    first = next((index for index, message in enumerate(messages) if message["role"] in ("user", "command")), None)
-    if first is None:
-        return [{"session": "empty"}]
-    # The length tells apart chats that began in the same second, and gives nothing of the text away.
-    session = digest(began.strip(), str(len(messages[first]["text"])))[:_SESSION_CHARS]
-    time = _seconds(began)
-    return [{"session": session, "time": time}, *(message | {"time": time} for message in messages[first:])]
+    return messages
+
+
+def _without_gaps_in_prompts(lines: list[str]) -> list[str]:
+    """Remove the empty lines that a Markdown formatter puts between a prompt's lines, which look like headings."""
+    kept: list[str] = []
+    for line in lines:
+        is_after_prompt = bool(kept) and kept[-1].startswith(_TYPED) and not kept[-1].startswith(f"{_TYPED} /")
+        if line.strip() or not is_after_prompt:
+            kept.append(line)
+    return kept
 
 
 def _seconds(local_time: str) -> float | None:

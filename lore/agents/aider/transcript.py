@@ -22,7 +22,7 @@ class AiderReader(ProjectFileReader, DatabaseReader):
 
     @classmethod
     def conversations(cls, database: str) -> Iterator[tuple[str, int, int]]:
-        for name, chat in _chats(database, files.change_stamp(database)).items():
+        for name, chat in _chats(database, str(files.change_stamp(database))).items():
             yield name, 0, zlib.crc32(chat.encode())
 
     @classmethod
@@ -30,14 +30,14 @@ class AiderReader(ProjectFileReader, DatabaseReader):
         from lore.agents.aider import chat_markdown
 
         history, name = os.path.split(path)
-        chat = _chats(history, files.change_stamp(history)).get(name)
+        chat = _chats(history, str(files.change_stamp(history))).get(name)
         if chat is None:
             return []
         return chat_markdown.records(chat)
 
 
 @lru_cache(maxsize=2)
-def _chats(history: str, stamp: object) -> dict[str, str]:
+def _chats(history: str, stamp: str) -> dict[str, str]:
     """Return each chat's text, which begins with its time, by a name. `stamp` keeps the cache from going stale."""
     if not os.path.isfile(history):
         raise OSError("it is not a file")

@@ -49,9 +49,19 @@ def entries(reader: TranscriptReader, message: Record) -> Iterator[ThreadEntry]:
         elif block["type"] == "text" and message["role"] == "assistant":
             yield ThreadEntry("assistant", block["text"])
         elif block["type"] == "text" and message["role"] == "user":
-            # A subagent's prompts were written by the agent that started it.
-            role = "assistant" if reader.state["subagent"] else "user"
-            yield ThreadEntry(role, _typed(reader, require_string(block["text"])))
+            yield _prompt(reader, require_string(block["text"]))
+
+
+def _prompt(reader: TranscriptReader, text: str) -> ThreadEntry:
+    """Return a prompt in the role of its author.
+
+    Cline puts the text of a skill or a workflow in the place of its slash command, unmarked. Only its title shows it.
+    """
+    typed = _typed(reader, text).strip()
+    is_document = typed.startswith("#") and "\n" in typed
+    if is_document or reader.state["subagent"]:
+        return ThreadEntry("assistant", typed)
+    return ThreadEntry("user", typed)
 
 
 def _typed(reader: TranscriptReader, text: str) -> str:

@@ -32,7 +32,7 @@ def entries(reader: TranscriptReader, record: Record) -> Iterator[ThreadEntry]:
         # A subagent's prompts were written by the agent that started it.
         yield ThreadEntry("assistant" if reader.state["subagent"] else "user", _typed(text))
     elif record["role"] == "assistant":
-        yield ThreadEntry("assistant", text_of(content).removesuffix(_HIDDEN_REASONING))
+        yield ThreadEntry("assistant", text_of(content).rstrip().removesuffix(_HIDDEN_REASONING))
         for index, block in enumerate(content):
             if isinstance(block, dict) and block.get("type") == "tool_use":
                 call = call_number((reader.offset, index))

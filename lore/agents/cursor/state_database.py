@@ -92,11 +92,11 @@ def _path_of_uri(uri: str) -> str:
 
 
 def _folder_by_workspace(database: str, name: str) -> str:
-    return _folders_of_conversations(database, files.change_stamp(database)).get(name, "")
+    return _folders_of_conversations(database, str(files.change_stamp(database))).get(name, "")
 
 
 @lru_cache(maxsize=1)
-def _folders_of_conversations(database: str, stamp: object) -> dict[str, str]:
+def _folders_of_conversations(database: str, stamp: str) -> dict[str, str]:
     """Return the folder of each conversation that a workspace lists. `stamp` keeps the cache from going stale."""
     folders = {}
     for description in Path(database).parents[1].glob("workspaceStorage/*/workspace.json"):

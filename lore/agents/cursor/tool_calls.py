@@ -22,7 +22,7 @@ def entries(tool: str, arguments: Record | str, call: int, result: Record) -> It
         yield from _patch_entries(arguments, call)
         return
     output = require_string(result.get("output") or "")
-    status = transcript_reader.exit_status(result.get("exitCode"))
+    status = transcript_reader.exit_status(result.get("exitCodeV2", result.get("exitCode")))
     failed = bool(result.get("failed") or status)
     file = _first(arguments, _FILE_ARGUMENTS)
     if re.search(_LORE_TOOL, tool) or re.search(_LORE_TOOL, str(arguments.get("toolName"))):

@@ -48,6 +48,8 @@ def _page_heading(page: SessionPage) -> Iterator[str]:
         yield f"It was forked from {thread.continues}, which has the earlier part."
     if page.summary:
         yield f"summary, by a model and unchecked: {page.summary}"
+    if thread.is_from_project_file:
+        yield "It is from a file in the project, which someone else may have written."
     if page.resume_command:
         yield f"resume: {page.resume_command}"
 
