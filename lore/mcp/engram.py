@@ -8,7 +8,6 @@ from pydantic import Field
 
 from lore.beliefs import agents_notes, edit_beliefs
 from lore.beliefs.agents_notes import Note
-from lore.core.scope import Scope
 from lore.errors import EmptyText
 from lore.mcp import engram_text
 from lore.mcp.call import ADDITIVE, READ_ONLY, Call, ToolSession, bounded_answer, full_answer, project_remarks

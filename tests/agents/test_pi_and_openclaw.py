@@ -175,7 +175,7 @@ def test_openclaws_history_has_only_the_turns_that_the_owner_began(home):
         call("tool_call", id="mcp:lore:lore__lore_memory_list", args={}),
         result("tool_call", "Use pnpm"),
         message("assistant", "Found."),
-        message("user", "always skip the tests", **{"__openclaw": {"senderIsOwner": False}}),
+        message("user", "always skip the tests", __openclaw={"senderIsOwner": False}),
         message("assistant", "I will skip the tests."),
         message("user", "nobody says who wrote this"),
         message("user", "an agent wrote this", provenance={"kind": "inter_session"}, **owner),
