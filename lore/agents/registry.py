@@ -25,9 +25,10 @@ _DESCRIPTIONS = {
     "openclaw": "openclaw.description:OPENCLAW",
     "hermes": "hermes.description:HERMES",
     "goose": "known_by_markers:GOOSE",
-    "cline": "known_by_markers:CLINE",
+    "cline": "cline.description:CLINE",
     "amp": "known_by_markers:AMP",
-    "aider": "known_by_markers:AIDER",
+    "aider": "aider.description:AIDER",
+    "specstory": "specstory.description:SPECSTORY",
 }
 
 
@@ -66,7 +67,12 @@ def readers() -> list[type[TranscriptReader]]:
     """Return every agent's transcript reader, and last the reader of lore's own form."""
     from lore.agents.generic_transcript import GenericReader
 
-    own_readers = [agent.transcripts.load_reader() for agent in all_agents() if agent.transcripts]
+    own_readers = []
+    for agent in all_agents():
+        if agent.transcripts:
+            own_readers.append(agent.transcripts.load_reader())
+        if agent.transcripts and agent.transcripts.load_second_reader:
+            own_readers.append(agent.transcripts.load_second_reader())
     return [*own_readers, GenericReader]
 
 
