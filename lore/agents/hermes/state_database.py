@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 from lore.agents.hermes.harness_text import is_summary
 from lore.agents.hermes.plugin.programs import is_persons
-from lore.agents.read_database import open_read_only
+from lore.agents.read_only_database import open_read_only
 from lore.agents.transcript_reader import Record
 
 _SESSION = "SELECT * FROM sessions WHERE id = ?"

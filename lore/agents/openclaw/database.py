@@ -3,7 +3,7 @@
 from typing import Any
 
 from lore.agents import transcript_lines
-from lore.agents.read_database import open_read_only
+from lore.agents.read_only_database import open_read_only
 
 _MAX_EVENT = 4 << 20  # OpenClaw's own limit for a compressed event
 # Not a group's, where even the owner's message can carry what others said. Nor a mail's, a webhook's or a subagent's.

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from lore.agents import transcript_lines
 from lore.agents.opencode import database_v2
-from lore.agents.read_database import open_read_only
+from lore.agents.read_only_database import open_read_only
 
 _NO_QUESTIONS = {"permission": "question", "pattern": "*", "action": "deny"}  # `opencode run` has nobody to ask
 # A conversation's own time does not follow its messages, but a message's follows its end.
