@@ -226,6 +226,14 @@ def samples(tmp_path_factory):
             if agent is OpenCodeTranscript
             else list(map(json.loads, talk.path.read_text().splitlines()))
         )
+    call = {"id": "c", "function": {"name": "terminal", "arguments": '{"command": "make"}'}}
+    message = {"id": 1, "timestamp": 1.0, "content": "", "tool_call_id": None, "tool_calls": None}
+    found["hermes"] = [
+        {"session": "s", "id": "s", "cwd": "/w", "continues": ""},
+        message | {"role": "user", "content": "a"},
+        message | {"role": "assistant", "tool_calls": json.dumps([call])},
+        message | {"role": "tool", "content": '{"output": "boom", "exit_code": 1}', "tool_call_id": "c"},
+    ]
     return found
 
 
