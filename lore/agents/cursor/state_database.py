@@ -11,7 +11,7 @@ from urllib.parse import unquote, urlsplit
 
 from lore.agents import transcript_lines, transcript_reader
 from lore.agents.cursor import tool_calls
-from lore.agents.read_database import open_read_only
+from lore.agents.read_only_database import open_read_only
 from lore.agents.transcript_reader import BAD_RECORD, Record, TranscriptReader, call_number, require_string
 from lore.base import files
 from lore.core.model.conversations import ThreadEntry

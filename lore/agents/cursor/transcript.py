@@ -12,7 +12,7 @@ from pathlib import Path
 from lore.agents import transcript_lines
 from lore.agents.application_folders import application_settings
 from lore.agents.cursor.description import CURSOR, TRANSCRIPTS
-from lore.agents.read_database import open_read_only
+from lore.agents.read_only_database import open_read_only
 from lore.agents.transcript_reader import DatabaseReader, Record, TranscriptReader
 from lore.base.settings import Settings
 from lore.core.model.conversations import ThreadEntry
