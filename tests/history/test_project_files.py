@@ -139,14 +139,14 @@ def test_their_words_teach_nothing_confirm_no_quote_and_are_not_recalled(home):
 
     home.json("review")
     assert (home.pending(), home.beliefs()) == ([], [])
-    assert "instead of npm" not in home.lore("recall", "pnpm").stdout
+    assert "instead of npm" not in str(home.json("context", "pnpm"))
     home.add("Use pnpm", "--evidence", RULE, env=CLAUDE_SHELL, tty=False)
     assert home.pending()[0]["evidence_check"]["speaker"] is None
 
     ClaudeTranscript(home, at=now).user(RULE)  # the same words do count as the person's own
     home.json("review")
     assert home.beliefs()
-    assert "instead of npm" in home.lore("recall", "pnpm").stdout
+    assert "instead of npm" in str(home.json("context", "pnpm"))
 
 
 def test_other_projects_are_read_by_the_index_and_exclusions_and_retention_hold(home):

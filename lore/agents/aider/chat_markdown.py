@@ -12,6 +12,7 @@ _TYPED = "####"
 _NOTICE = ">"
 _LINE_BREAK = "  "  # aider ends each of its lines so, which tells them from the model's headings and quotations
 _COMMANDS_WITH_A_PROMPT = ("/ask", "/code", "/architect", "/context", "/help")
+_HELP_REQUEST = "# Question: "  # after `/help`, aider sends the question again with pages of its manual
 _ERRORS = ("litellm.", "Unable to ", "The LLM did not conform")
 _REASONING_TAG = r"<(thinking-content-\w{1,64})>"
 _SESSION_CHARS = 16
@@ -89,7 +90,7 @@ def _typed(text: str) -> Iterator[Record]:
         role, text = "command", f"git {rest}"
     elif word in _COMMANDS_WITH_A_PROMPT:
         role, text = "user", rest
-    elif re.fullmatch(r"/[a-z-]+|<blank>", word):
+    elif re.fullmatch(r"/[a-z-]+|<blank>", word) or text.startswith(_HELP_REQUEST):
         return
     else:
         role = "user"
