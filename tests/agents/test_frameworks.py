@@ -1,4 +1,4 @@
-"""The examples in docs/frameworks.md, as they stand."""
+"""The examples in docs/frameworks.md for frameworks without an adapter, as they stand."""
 
 import re
 import sys
@@ -12,7 +12,8 @@ from tests.support.surfaces import Served
 
 @pytest.mark.usefixtures("own_server")
 def test_both_examples_read_memory_and_can_only_propose(home, cleanup):
-    blocks = dict(re.findall(r"(?s)```(\w+)\n(.*?)```", (REPOSITORY / "docs/frameworks.md").read_text("utf-8")))
+    section = (REPOSITORY / "docs/frameworks.md").read_text("utf-8").partition("## Other frameworks")[2]
+    blocks = dict(re.findall(r"(?s)```(\w+)\n(.*?)```", section))
     home.add("Deploy the shop from main")
     served = Served(home, afresh=True)
     cleanup.callback(served.close)

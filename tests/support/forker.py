@@ -25,6 +25,7 @@ from contextlib import suppress
 PROGRAMS = {"lore": "lore.cli.entry", "lore-hook": "lore.hook.main"}
 # Few commands need these, and they would make every fork slower.
 _NOT_PRELOADED = (
+    "lore.adapters",
     "lore.__main__",
     "lore.web",
     "lore.tui",
