@@ -1,4 +1,4 @@
-"""Copilot CLI and Qwen Code without the programs: the cases that tests/more_agents does not reach, or CI does not run."""
+"""Copilot CLI and Qwen Code without the programs: their setup, their hook events and their readers."""
 
 import json
 

@@ -1,14 +1,12 @@
 """Setup and teardown for GitHub Copilot CLI. It reads every file in its `hooks` folder, so lore has one of its own."""
 
-import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
 
 from lore.agents import hook_tables
 from lore.agents.agent_setup import AgentSetup, SetupStep
 from lore.agents.config_files import edit_config
-from lore.agents.config_files.edit_config import Data, ensure_list, ensure_member
+from lore.agents.config_files.edit_config import Data
 from lore.agents.copilot.description import COPILOT, HOME, HOOKS_FILE
 from lore.errors import BadFile
 
@@ -48,16 +46,10 @@ class CopilotSetup(AgentSetup):
         return ""
 
     def installed_commands(self, event: str) -> list[str]:
-        return [handler["command"] for handler in self._handlers(event)]
+        return hook_tables.lore_commands(self._load(self.hooks_file), event)
 
     def commands_for_tool(self, event: str, tool: str) -> list[str]:
-        return [handler["command"] for handler in self._handlers(event) if not tool or _is_for_tool(handler, tool)]
-
-    def _handlers(self, event: str) -> list[Data]:
-        hooks = self._load(self.hooks_file).get("hooks")
-        if not isinstance(hooks, dict) or not isinstance(hooks.get(event), list):
-            return []
-        return list(filter(hook_tables.is_lore_handler, hooks[event]))
+        return hook_tables.lore_commands(self._load(self.hooks_file), event, tool=tool)
 
     def _hooks_step(self, title: str, wanted: Data) -> SetupStep:
         """Return the step that makes lore's handlers the `wanted` ones, and keeps any that the person added."""
@@ -66,11 +58,8 @@ class CopilotSetup(AgentSetup):
             if data.setdefault("version", _HOOKS_VERSION) != _HOOKS_VERSION:
                 message = f"{self.hooks_file} is of version {data['version']}, which this lore does not know."
                 raise BadFile(message, hint="Update lore, or delete that file.")
-            hooks = ensure_member(data, "hooks")
-            for event in dict.fromkeys([*hooks, *wanted]):
-                foreign = [handler for handler in ensure_list(hooks, event) if not hook_tables.is_lore_handler(handler)]
-                hooks[event] = foreign + wanted.get(event, [])
-            if not any(hooks.values()) and data.keys() == {"version", "hooks"}:
+            hook_tables.set_lore_handlers(data, wanted)
+            if not any(data["hooks"].values()) and data.keys() == {"version", "hooks"}:
                 data.clear()
 
         return SetupStep(title, self._rewrites(self.hooks_file, edit), essential=True)
@@ -83,23 +72,16 @@ class CopilotSetup(AgentSetup):
         tool_calls = COPILOT.hooks.tool_calls
         # Not SubagentStart: a subagent's task comes as a prompt.
         return {
-            "SessionStart": [loud],
-            "UserPromptSubmit": [loud],
-            "PreToolUse": [silent | {"matcher": tool_calls.matcher("PreToolUse")}],
-            "PostToolUse": [silent | {"matcher": tool_calls.matcher("PostToolUse")}],
-            "Stop": [silent],
-            "PreCompact": [silent],
-            "SessionEnd": [silent],
+            "SessionStart": loud,
+            "UserPromptSubmit": loud,
+            "PreToolUse": silent | {"matcher": tool_calls.matcher("PreToolUse")},
+            "PostToolUse": silent | {"matcher": tool_calls.matcher("PostToolUse")},
+            "Stop": silent,
+            "PreCompact": silent,
+            "SessionEnd": silent,
         }
 
     def _describe_server(self, server: Data) -> None:
         server.setdefault("type", "local")
         super()._describe_server(server)
         server.setdefault("tools", ["*"])
-
-
-def _is_for_tool(handler: dict[str, Any], tool: str) -> bool:
-    try:
-        return bool(re.fullmatch(handler.get("matcher") or ".*", tool))
-    except (re.error, TypeError):
-        return False

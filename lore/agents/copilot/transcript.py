@@ -19,7 +19,6 @@ _LORE_TOOLS = ("lore-lore_", "lore_")
 _TOOLS_THAT_ONLY_READ = ("skill", "report_intent", "update_todo", "fetch_copilot_cli_documentation")
 _HOOK_GUIDANCE = r'\n\nTool "[^"\n]*" \w+\. Additional guidance from postToolUse'
 _STATUS_LINE = r"\n?<(?:shellId: [^\n<>]* completed|exited) with exit code (-?\d{1,9})>\s*\Z"
-_PATCH_SECTION = r"(?m)^\*\*\* (?:Add|Update|Delete) File: (.+)$"
 
 
 class CopilotReader(TranscriptReader):
@@ -82,7 +81,7 @@ class CopilotReader(TranscriptReader):
             if kind != "own":
                 yield ThreadEntry("command", command, call=number)
         elif tool == "apply_patch" and isinstance(arguments, str):
-            yield from _patch_entries(arguments, self.open_call(call_id, "edit"))
+            yield from transcript_reader.patch_entries(arguments, self.open_call(call_id, "edit"))
         elif tool == "view" and "path" in arguments:
             yield ThreadEntry("read", "", require_string(arguments["path"]), self.open_call(call_id, "read"))
         elif tool in ("create", "edit", "str_replace") and "path" in arguments:
@@ -116,12 +115,3 @@ def _read_prompt(prompt: Record, *, is_subagent: bool) -> Iterator[ThreadEntry]:
         yield ThreadEntry("assistant", text)
     elif source == "user" and not text.startswith(("<system_notification>", "<skill-context", "<system_reminder>")):
         yield ThreadEntry("user", text)
-
-
-def _patch_entries(patch: str, call: int) -> Iterator[ThreadEntry]:
-    _, *pieces = re.split(_PATCH_SECTION, patch)
-    for path, section in zip(pieces[::2], pieces[1::2], strict=True):
-        lines = section.split("\n")
-        added = "\n".join(line[1:] for line in lines if line.startswith("+"))
-        removed = "\n".join(line[1:] for line in lines if line.startswith("-"))
-        yield ThreadEntry("edit", transcript_reader.edit_text(added, removed), path.strip(), call)

@@ -62,7 +62,7 @@ class QwenReader(TranscriptReader):
         if kind == "system":
             yield from self._read_system_record(record)
             return
-        parts = record["message"].get("parts") or ()
+        parts = record["message"].get("parts") or []
         if kind == "user":
             yield from self._read_prompt(record, parts)
             return
