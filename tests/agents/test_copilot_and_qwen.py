@@ -194,6 +194,17 @@ def test_qwens_reader_keeps_the_persons_words_apart(home):
     assert home.json("index")["unread_files"] == []
 
 
+def test_teardown_leaves_copilots_empty_table_of_servers(home):
+    servers = home.path / ".copilot/mcp-config.json"
+    servers.parent.mkdir()
+    servers.write_text('{\n  "mcpServers": {}\n}\n')
+
+    home.json("setup", "copilot", "--yes")
+    home.json("teardown", "--yes")
+
+    assert servers.read_text() == '{\n  "mcpServers": {}\n}\n'
+
+
 @pytest.mark.parametrize(
     ("name", "file", "known", "unknown"),
     [

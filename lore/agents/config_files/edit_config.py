@@ -60,8 +60,11 @@ def ensure_list(data: Data, key: str) -> list[Any]:
     return values
 
 
-def make_rewrite(path: Path, edit: Callable[[Data], None], *, comments: bool = False) -> Rewrite:
-    """Turn a function that changes settings in place into one that rewrites the file's text, keeping its layout."""
+def make_rewrite(path: Path, edit: Callable[[Data], None], *, comments: bool = False, required: str = "") -> Rewrite:
+    """Turn a function that changes settings in place into one that rewrites the file's text, keeping its layout.
+
+    The table named `required` stays even if the edit empties it.
+    """
 
     def rewrite(text: str | None) -> str | None:
         before = parse(path, text, comments=comments)
@@ -70,7 +73,7 @@ def make_rewrite(path: Path, edit: Callable[[Data], None], *, comments: bool = F
             edit(after)
         except TypeError as error:
             raise BadFile(f"In {path}, {error}.", hint=_CORRECT_IT) from error
-        _drop_emptied(before, after)
+        _drop_emptied(before, after, required)
         if after == before:
             return text
         old_text = text or ""
@@ -88,7 +91,7 @@ def make_rewrite(path: Path, edit: Callable[[Data], None], *, comments: bool = F
     return rewrite
 
 
-def _drop_emptied(before: Data, after: Data) -> None:
+def _drop_emptied(before: Data, after: Data, required: str = "") -> None:
     """Drop the tables and lists that the edit left empty, unless they already were."""
     for key, value in list(after.items()):
         old_value = before.get(key)
@@ -96,7 +99,7 @@ def _drop_emptied(before: Data, after: Data) -> None:
             continue
         if isinstance(value, dict):
             _drop_emptied(old_value if isinstance(old_value, dict) else {}, value)
-        if value not in ({}, []):
+        if value not in ({}, []) or (required and key == required and key in before):
             continue
         if key in before and old_value is None:
             after[key] = None

@@ -1,12 +1,12 @@
 """Setup and teardown for GitHub Copilot CLI. It reads every file in its `hooks` folder, so lore has one of its own."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
 from lore.agents import hook_tables
 from lore.agents.agent_setup import AgentSetup, SetupStep
 from lore.agents.config_files import edit_config
-from lore.agents.config_files.edit_config import Data
+from lore.agents.config_files.edit_config import Data, Rewrite
 from lore.agents.copilot.description import COPILOT, HOME, HOOKS_FILE
 from lore.errors import BadFile
 
@@ -80,6 +80,12 @@ class CopilotSetup(AgentSetup):
             "PreCompact": silent,
             "SessionEnd": silent,
         }
+
+    def _rewrites(self, path: Path, edit: Callable[[Data], None]) -> dict[Path, Rewrite]:
+        if path == self.mcp_file and str(path) not in self.receipt.get("created", []):
+            # The client itself leaves that table in the file when its last server goes.
+            return {path: edit_config.make_rewrite(path, edit, required=self.mcp_key)}
+        return super()._rewrites(path, edit)
 
     def _describe_server(self, server: Data) -> None:
         server.setdefault("type", "local")
