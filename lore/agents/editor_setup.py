@@ -1,12 +1,10 @@
 """The base of the setup of an editor or a desktop program, which has a file of MCP servers."""
 
-import sys
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from lore.agents.agent_setup import AgentSetup, SetupStep
-from lore.base import files
 
 
 class EditorSetup(AgentSetup):
@@ -39,16 +37,3 @@ class EditorSetup(AgentSetup):
     @abstractmethod
     def _find_mcp_file(self) -> Path:
         """Return the user's file of MCP servers."""
-
-
-def xdg_config(env: Mapping[str, str]) -> Path:
-    return Path(env.get("XDG_CONFIG_HOME") or Path(files.home(env), ".config")).absolute()
-
-
-def application_settings(env: Mapping[str, str]) -> Path:
-    """Return the folder in which desktop programs keep their settings."""
-    if sys.platform == "darwin":
-        return Path(files.home(env), "Library", "Application Support")
-    if sys.platform == "win32":
-        return Path(env.get("APPDATA") or Path(files.home(env), "AppData", "Roaming"))
-    return xdg_config(env)
