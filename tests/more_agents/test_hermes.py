@@ -138,7 +138,7 @@ def test_it_gets_memory_once_can_only_propose_and_is_searchable_until_teardown(h
     [hit] = home.hits("okapi")
     assert hit["resume"].endswith(f"hermes --resume {hermes.session}")
     checks = [each for each in home.json("doctor")["checks"] if each["status"] != "ok" or each["name"] == "hermes"]
-    assert [(each["status"], each["detail"][-7:]) for each in checks] == [("ok", "1 fact.")]
+    assert {each["status"] for each in checks} == {"ok"} and checks[0]["detail"].endswith("gateways: 1 fact.")
 
     home.json("teardown", "--yes")
 
