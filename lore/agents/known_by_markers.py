@@ -2,7 +2,6 @@
 
 from lore.agents.description import Agent, ShellMarkers
 
-QWEN = Agent(name="qwen", title="Qwen Code", markers=ShellMarkers(names=("QWEN_CODE",)))
 GOOSE = Agent(
     name="goose",
     title="Goose",

@@ -21,7 +21,7 @@ _DESCRIPTIONS = {
     "windsurf": "windsurf.description:WINDSURF",
     "claude-desktop": "claude_desktop.description:CLAUDE_DESKTOP",
     "copilot": "copilot.description:COPILOT",
-    "qwen": "known_by_markers:QWEN",
+    "qwen": "qwen.description:QWEN",
     "openclaw": "openclaw.description:OPENCLAW",
     "hermes": "hermes.description:HERMES",
     "goose": "known_by_markers:GOOSE",
