@@ -125,7 +125,7 @@ def read_whole(path: str) -> str:
             raise OSError(f"it is larger than {MAX_LINE >> 20} MiB")
         data = file.read()
     encoding = text_encoding.detect(data[:_ENCODING_BYTES])
-    return data.decode(encoding, "replace").lstrip("\ufeff").replace("\r\n", "\n")
+    return io.TextIOWrapper(io.BytesIO(data), encoding, "replace").read().lstrip("\ufeff")
 
 
 def from_records(records: Iterable[object]) -> TranscriptLines:

@@ -38,6 +38,8 @@ def records(path: Path, document: Any) -> list[object]:
 
 
 def entries(reader: TranscriptReader, message: Record) -> Iterator[ThreadEntry]:
+    if message["role"] not in ("user", "assistant"):
+        raise ValueError("no such role")
     blocks = message["content"]
     if isinstance(blocks, str):
         blocks = [{"type": "text", "text": blocks}]
@@ -48,7 +50,7 @@ def entries(reader: TranscriptReader, message: Record) -> Iterator[ThreadEntry]:
             yield from _read_result(reader, block)
         elif block["type"] == "text" and message["role"] == "assistant":
             yield ThreadEntry("assistant", block["text"])
-        elif block["type"] == "text" and message["role"] == "user":
+        elif block["type"] == "text":
             yield _prompt(reader, require_string(block["text"]))
 
 
