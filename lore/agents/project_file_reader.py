@@ -7,11 +7,11 @@ from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
 from lore.agents import transcript_lines, transcript_reader
-from lore.agents.transcript_reader import Record, TranscriptReader, call_number
+from lore.agents.transcript_reader import Record, TranscriptReader, call_number, require_string
 from lore.base.clocks import is_ahead
 from lore.base.parse_dates import milliseconds
 from lore.base.settings import Settings
-from lore.core.model.conversations import FROM_PROJECT_FILE, ThreadEntry
+from lore.core.model.conversations import FROM_PROJECT_FILE, ROLES, ThreadEntry
 
 
 class ProjectFileReader(TranscriptReader):
@@ -43,11 +43,16 @@ class ProjectFileReader(TranscriptReader):
         # The folder is no part of an entry's key, so what several clones of a project hold is stored once.
         self.command_folder = self.state["cwd"]
         self.record_id = f"{self.state['session']} {self.offset}"
+        if record["role"] not in ROLES:
+            raise ValueError("no such role")
+        text = require_string(record["text"])
         if record["role"] == "command":
             call = call_number(self.offset)
-            yield from transcript_reader.command_entries(record["text"], call, record.get("output", ""), failed=False)
+            yield from transcript_reader.command_entries(text, call, record.get("output", ""), failed=False)
         else:
-            yield ThreadEntry(record["role"], transcript_reader.without_rules(record["text"]), record.get("file", ""))
+            yield ThreadEntry(
+                record["role"], transcript_reader.without_rules(text), require_string(record.get("file", ""))
+            )
 
     def _note_time(self, written: object) -> None:
         """Take a record's time, unless it is in the future, where it would outlast any retention period."""

@@ -237,6 +237,38 @@ def samples(tmp_path_factory):
     return found
 
 
+def blocks(role, *content):
+    return {"role": role, "content": list(content)}
+
+
+SHELL_CALL = {"type": "tool_use", "id": "c", "name": "Shell", "input": {"command": "make"}}
+FROM_PROJECT_FILE = [
+    {"session": "s", "time": 1},
+    {"role": "user", "text": "a", "time": 1},
+    {"role": "command", "text": "make", "output": "boom"},
+    {"role": "edit", "text": "new", "file": "a.py"},
+]
+SAMPLES_BY_READER = {
+    "AiderReader": FROM_PROJECT_FILE,
+    "SpecStoryReader": FROM_PROJECT_FILE,
+    "CursorFileReader": [
+        {"role": "user", "message": blocks("user", {"type": "text", "text": "<user_query>a</user_query>"})},
+        {"role": "assistant", "message": blocks("assistant", SHELL_CALL)},
+    ],
+    "CursorDatabaseReader": [
+        {"session": "s", "subagent": "", "cwd": "/w", "createdAt": 1},
+        {"type": 1, "text": "a"},
+        {"type": 2, "toolFormerData": {"name": "Shell", "params": {"command": "make"}, "result": {"output": "boom"}}},
+    ],
+    "ClineReader": [
+        {"session": "s", "subagent": "", "headless": False, "cwd": "/w", "ts": 1},
+        blocks("user", {"type": "text", "text": "<user_input>a</user_input>"}),
+        blocks("assistant", SHELL_CALL | {"name": "run_commands"}),
+        blocks("user", {"type": "tool_result", "tool_use_id": "c", "content": [{"result": "x", "success": False}]}),
+    ],
+}
+
+
 def spoiled(data, value):
     if isinstance(value, dict | list) and value and data.draw(st.integers(0, 5)):
         at = data.draw(st.sampled_from(list(value) if isinstance(value, dict) else range(len(value))))
@@ -248,7 +280,7 @@ def spoiled(data, value):
 
 def intake(reader, decode, state="{}"):
     return TranscriptParser(
-        Transcript(reader, "", "/none/s.jsonl"), state, decode, TextCleaner(str), IndexPolicy((), ["/x"], 0, False)
+        Transcript(reader, "", "/none/a/s.jsonl"), state, decode, TextCleaner(str), IndexPolicy((), ["/x"], 0, False)
     )
 
 
@@ -256,7 +288,8 @@ def intake(reader, decode, state="{}"):
 @given(data=st.data())
 @pytest.mark.usefixtures("sweep")
 def test_any_records_give_sound_entries_whichever_decoder_and_wherever_a_run_stops(samples, reader, data):
-    records = [spoiled(data, each) if data.draw(st.booleans()) else each for each in samples[reader.engine]]
+    sound = SAMPLES_BY_READER.get(reader.__name__) or samples[reader.engine]
+    records = [spoiled(data, each) if data.draw(st.booleans()) else each for each in sound]
     whole, state = intake(reader, transcript_lines.bulk_decoder(reader.keys)), "{}"
 
     for offset, line in enumerate(json.dumps(each).encode() for each in records):

@@ -8,7 +8,7 @@ from pathlib import Path
 from lore.agents import transcript_lines, transcript_reader
 from lore.agents.application_folders import application_settings
 from lore.agents.cline.description import CLINE, TRANSCRIPTS
-from lore.agents.transcript_reader import Record, TranscriptReader
+from lore.agents.transcript_reader import Record, TranscriptReader, require_string
 from lore.base.settings import Settings
 from lore.core.model.conversations import ThreadEntry
 
@@ -63,8 +63,8 @@ class ClineReader(TranscriptReader):
 
         self.time = record.get("ts")
         if "session" not in self.state:
-            self.state |= {name: record[name] for name in ("session", "subagent", "headless")}
-            self.state["known"] = True
+            self.state |= {name: require_string(record[name]) for name in ("session", "subagent")}
+            self.state |= {"known": True, "headless": bool(record["headless"])}
             self.note_folder(record["cwd"])
         elif self.path.name == _TASK_FILE:
             yield from tasks.entries(self, record)

@@ -111,7 +111,8 @@ def _folders_of_conversations(database: str, stamp: str) -> dict[str, str]:
 def entries(reader: TranscriptReader, record: Record) -> Iterator[ThreadEntry]:
     reader.time = record.get("createdAt") or record.get("timestamp")
     if "session" not in reader.state:
-        reader.state |= {"known": True, "session": record["session"], "subagent": record["subagent"]}
+        reader.state |= {name: require_string(record[name]) for name in ("session", "subagent")}
+        reader.state["known"] = True
         reader.note_folder(record["cwd"])
         return
     text = transcript_reader.without_rules(require_string(record.get("text") or ""))
