@@ -23,6 +23,7 @@ UUID = r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
 INSERTED = 1  # as the key of an entry from a reader: see `inserted_entry`
 _MAX_OPEN_CALLS = 200
 _MAX_REWINDABLE_TURNS = 100
+_PATCHED_FILE = r"(?m)^\*\*\* (?:Add|Update|Delete) File: (.+)\n"
 
 
 class TranscriptReader(ABC):
@@ -38,6 +39,7 @@ class TranscriptReader(ABC):
     engine: ClassVar[str]
     endings: ClassVar[tuple[str, ...]] = (".jsonl", ".jsonl.zst")
     keys: ClassVar[tuple[str, ...]]  # those of a record that it looks at; the rest need not be decoded
+    path_in_project: ClassVar[tuple[str, ...]] = ()  # of the file or folder that it reads inside each project, if any
 
     def __init__(self, path: Path, state: dict[str, Any]) -> None:
         self.path = path
@@ -59,6 +61,11 @@ class TranscriptReader(ABC):
     def source_name(cls, path: str, name: str) -> str | None:
         """Return a name that is the same for every form of one transcript, or None for a path that leads to none."""
         return path.removesuffix(".zst")
+
+    @classmethod
+    def preference(cls, path: str) -> int:
+        """Return a number that is highest for the best of one transcript's forms."""
+        return int(path.endswith(".jsonl"))
 
     @classmethod
     def open_records(cls, path: str) -> AbstractContextManager[transcript_lines.TranscriptLines]:
@@ -171,6 +178,23 @@ def text_in_tag(text: str, tag: str) -> str:
     return text.partition(f"<{tag}>")[2].partition(f"</{tag}>")[0].strip()
 
 
+def split_at_blocks(text: str, opening: str, closing: str) -> Iterator[tuple[str, str]]:
+    """Yield each stretch outside the blocks that these mark, with the block after it. An unclosed one is no block."""
+    position = 0
+    while True:
+        start = text.find(opening, position)
+        end = text.find(closing, start + len(opening))
+        if start < 0 or end < 0:
+            yield text[position:], ""
+            return
+        yield text[position:start], text[start + len(opening) : end]
+        position = end + len(closing)
+
+
+def without_blocks(text: str, opening: str, closing: str) -> str:
+    return "".join(outside for outside, _ in split_at_blocks(text, opening, closing))
+
+
 def arguments_text(value: object, depth: int = 0) -> str:
     """Return a tool's arguments as text. A value keeps its label, by which the scrubber knows a secret."""
     if depth > MAX_DEPTH:
@@ -189,6 +213,15 @@ def edit_text(added: str, removed: str) -> str:
     if added.strip() or not removed:
         return added
     return f"(removed) {removed}"
+
+
+def patch_entries(patch: str, number: int) -> Iterator[ThreadEntry]:
+    """Yield an edit for each file in a patch."""
+    sections = re.split(_PATCHED_FILE, patch)
+    for file, diff in zip(sections[1::2], sections[2::2], strict=True):
+        added = "\n".join(re.findall(r"(?m)^\+(.*)", diff))
+        removed = "\n".join(re.findall(r"(?m)^-(.*)", diff))
+        yield ThreadEntry("edit", edit_text(added, removed), file.strip(), number)
 
 
 def exit_status(code: object) -> int | None:

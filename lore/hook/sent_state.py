@@ -12,16 +12,20 @@ from lore.base import files
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from typing import TypeGuard
+
     from lore.memory.snapshot import Memory
 
 _DAY = 86400  # seconds
 _KEPT_SECONDS = 14 * _DAY
 _MAX_FOLDER_NAME = 120
+_POLL_SECONDS = 0.01
 # Files in a conversation's folder, beside the parts, which are named by their numbers.
 PATHS_FOLDER = "paths"  # of told_paths.py
 _FORK = "fork"
 _INCOMPLETE = "owed"
 _CHECKPOINT = "watch"
+_PINNED = "pinned"
 
 
 def conversation_folder(root: str, conversation: str) -> str:
@@ -30,6 +34,10 @@ def conversation_folder(root: str, conversation: str) -> str:
     if not name.replace("-", "").isalnum():
         name = name.encode(errors="replace").hex()
     return os.path.join(root, files.SESSIONS_CACHE, name[-_MAX_FOLDER_NAME:] or "unnamed")
+
+
+def _is_memory(value: object) -> TypeGuard[Memory]:
+    return isinstance(value, dict) and all(isinstance(texts, list) for texts in value.values())
 
 
 class SentState:
@@ -44,7 +52,7 @@ class SentState:
         memory: Memory | None = None
         for name in self._part_files():
             part = files.read_cache(self._path(name))
-            if not isinstance(part, dict) or not all(isinstance(texts, list) for texts in part.values()):
+            if not _is_memory(part):
                 continue
             if memory is None:
                 memory = {}
@@ -68,6 +76,36 @@ class SentState:
             return
         for name in self._part_files():
             self._remove(name)
+
+    def pinned(self) -> Memory | None:
+        """Return the facts that a start put before the history, if the client keeps them there."""
+        memory = files.read_cache(self._path(_PINNED))
+        return memory if _is_memory(memory) else None
+
+    def pin(self, memory: Memory | None, *, yield_for: float = 0) -> bool:
+        """Record what stands before the history, unless that is recorded already. Return whether this call did.
+
+        For `yield_for` seconds it lets another process go first.
+        """
+        path = self._path(_PINNED)
+        draft = f"{path}-{os.getpid()}"
+        if os.path.exists(path) or not files.write_cache(draft, memory):
+            return False
+        deadline = time.monotonic() + yield_for
+        while time.monotonic() < deadline and not os.path.exists(path):
+            time.sleep(_POLL_SECONDS)
+        try:
+            os.link(draft, path)
+        except FileExistsError:
+            return False
+        except OSError:  # this file system has no links
+            return not os.path.exists(path) and files.write_cache(path, memory)
+        finally:
+            self._remove(os.path.basename(draft))
+        return True
+
+    def forget_pinned(self) -> None:
+        self._remove(_PINNED)
 
     def beliefs(self) -> list[str] | None:
         """Return the keys of the beliefs that were sent, or the start of each. None if nothing was recorded."""
