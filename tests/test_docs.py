@@ -12,7 +12,7 @@ from tests.api import json_reference
 from tests.support.homes import REPOSITORY
 from tests.support.interface import commands, error_codes
 
-PAGES = [REPOSITORY / "README.md", *REPOSITORY.glob("docs/*.md"), *REPOSITORY.glob("[hp]*/*.md")]
+PAGES = [REPOSITORY / "README.md", *REPOSITORY.glob("docs/**/*.md"), *REPOSITORY.glob("[hp]*/*.md")]
 
 
 def page(name):

@@ -248,7 +248,34 @@ FROM_PROJECT_FILE = [
     {"role": "command", "text": "make", "output": "boom"},
     {"role": "edit", "text": "new", "file": "a.py"},
 ]
+PI_CALL = {"type": "toolCall", "id": "c", "name": "bash", "arguments": {"command": "make"}}
+PI_TEXT = {"type": "text", "text": "a"}
+FROM_PI = [
+    {"type": "session", "id": "s", "cwd": "/w"},
+    {"type": "message", "id": "1", "message": blocks("user", PI_TEXT) | {"__openclaw": {"senderIsOwner": True}}},
+    {"type": "message", "id": "2", "message": blocks("assistant", PI_TEXT, PI_CALL)},
+    {"type": "message", "id": "3", "message": blocks("toolResult", PI_TEXT) | {"toolCallId": "c", "isError": True}},
+    {"type": "compaction", "id": "4", "summary": "b"},
+]
+QWEN_CALL = {"functionCall": {"id": "c", "name": "run_shell_command", "args": {"command": "make"}}}
+QWEN_RESULT = {"functionResponse": {"id": "c", "response": {"output": "Output: boom\nExit Code: 1"}}}
 SAMPLES_BY_READER = {
+    "PiReader": FROM_PI,
+    "OpenClawReader": FROM_PI,
+    "CopilotReader": [
+        {"type": "session.start", "data": {"sessionId": "s", "context": {"cwd": "/w"}}},
+        {"type": "user.message", "id": "1", "data": {"content": "a"}},
+        {
+            "type": "tool.execution_start",
+            "data": {"toolCallId": "c", "toolName": "bash", "arguments": {"command": "m"}},
+        },
+        {"type": "tool.execution_complete", "data": {"toolCallId": "c", "success": True, "result": {"content": "b"}}},
+    ],
+    "QwenReader": [
+        {"type": "user", "uuid": "1", "sessionId": "s", "cwd": "/w", "message": {"parts": [{"text": "a"}]}},
+        {"type": "assistant", "uuid": "2", "parentUuid": "1", "message": {"parts": [QWEN_CALL]}},
+        {"type": "tool_result", "uuid": "3", "parentUuid": "2", "message": {"parts": [QWEN_RESULT]}},
+    ],
     "AiderReader": FROM_PROJECT_FILE,
     "SpecStoryReader": FROM_PROJECT_FILE,
     "CursorFileReader": [

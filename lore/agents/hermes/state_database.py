@@ -8,7 +8,6 @@ import sqlite3
 from collections.abc import Iterator
 
 from lore.agents.hermes.harness_text import is_summary
-from lore.agents.hermes.plugin.programs import is_persons
 from lore.agents.read_only_database import open_read_only
 from lore.agents.transcript_reader import Record
 
@@ -51,6 +50,8 @@ def records(database: str, session: str) -> list[object]:
 
 def _lineage(db: sqlite3.Connection, session: object) -> list[Record]:
     """Return a conversation's row and those of its ancestors, or nothing unless all of them are the person's."""
+    from lore.agents.hermes.plugin.programs import is_persons  # here, since the plugin loads what a search must not
+
     rows: list[Record] = []
     while session and len(rows) < _MAX_ANCESTORS:
         found = db.execute(_SESSION, (session,)).fetchone()
