@@ -116,7 +116,8 @@ def test_in_a_file_that_codex_cuts_off_the_list_comes_first(home):
 def test_a_line_moves_once_an_include_would_tell_it_twice(home):
     write(home, {"CLAUDE.md": "Ours\n"})
     fact = home.add("Use pnpm")
-    assert home.json("publish", fact)["notes"] == ["OpenCode now loads AGENTS.md in the place of CLAUDE.md."]
+    notes = home.json("publish", fact)["notes"]
+    assert notes == [f"{agent} now loads AGENTS.md in the place of CLAUDE.md." for agent in ("OpenCode", "pi")]
     edit(home, "CLAUDE.md", "Ours", "@AGENTS.md")
 
     home.json("publish", fact)

@@ -41,10 +41,15 @@ def test_mangled_input_is_read_or_named_in_little_memory(parser, choices):
         at %= len(data) + 1
         data = data[:at] + added + data[at + dropped :]
 
+    # A first call may also import modules, and another test's thread may allocate meanwhile.
+    assert any(peak_memory(parser, data) < 8 << 20 for _ in range(2))
+
+
+def peak_memory(parser, data):
     tracemalloc.start()
     try:
         with suppress(LoreError):
             parser(data)
-        assert tracemalloc.get_traced_memory()[1] < 8 << 20
+        return tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
