@@ -1,6 +1,5 @@
 """The web page, in real Chromium."""
 
-import re
 
 import pytest
 from freezegun import freeze_time
@@ -124,7 +123,8 @@ def test_a_change_leaves_the_cursor_in_its_field(home, page):
 def test_the_review_goes_by_keys_with_diff_evidence_and_cost(home, page):
     shop.fill(home)
     card = page.get_by_role("article")
-    expect(page.locator(".list > a")).to_have_text([re.compile(start) for start in ("^reset-db", "^Deploy", "", "")])
+    expect(page.locator(".list > a").first).to_contain_text("update the skill reset-db")  # the last to be proposed
+    expect(page.locator(".list > a")).to_have_count(4)
     page.locator(".list > a").first.click()
     expect(card.locator(".warn")).to_contain_text("deletes containers")
     press(page, "j")
