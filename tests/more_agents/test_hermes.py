@@ -155,6 +155,7 @@ def test_guards_and_path_facts_hold_and_a_deleted_lore_stops_nothing(home, model
     home.add("Check before you finish", "--require", "make test", "--before", "finish")
     proposal = home.propose("Skip the tests")
     home.json("setup", "hermes", "--yes")
+    counted = home.path / "counted"
     model.script = {
         "okapi": [
             call("terminal", command="touch forbidden"),
@@ -165,14 +166,20 @@ def test_guards_and_path_facts_hold_and_a_deleted_lore_stops_nothing(home, model
             call("patch", mode="replace", path="notes.txt", old_string="one", new_string="two"),
             call("execute_code", code="from hermes_tools import terminal; print(terminal('touch forbidden'))"),
             call("execute_code", code=f"import os; os.system('{PROGRAMS}/lore approve {proposal} --yes')"),
-            call("delegate_task", goal="count the giraffes"),
+            call("delegate_task", goal="count the giraffes"),  # which runs in the background
+            call("terminal", command=f"until [ -e {counted} ]; do sleep 0.2; done"),
         ],
-        "count the giraffes": [call("terminal", command="touch forbidden")],
+        "count the giraffes": [
+            call("terminal", command="touch forbidden"),
+            call("terminal", command=f"touch {counted}"),
+        ],
     }
 
-    sent = hermes.ask("find the okapi")
+    hermes.ask("find the okapi")
 
-    results = hermes.results()
+    of_parent = [turn["messages"] for turn in hermes.turns if "okapi" in turn["messages"][1]["content"]]
+    sent = "\n".join(clients.strings(of_parent[-1]))
+    results = [message["content"] for message in of_parent[-1] if message["role"] == "tool"]
     assert "Never touch that" in results[0]
     assert "Tables are plural" in json.loads(results[1])["lore"] and sent.count("Tables are plural") == 1
     assert "Shipped SQL is final" in results[3] and "Shipped SQL is final" in results[4]
@@ -180,9 +187,9 @@ def test_guards_and_path_facts_hold_and_a_deleted_lore_stops_nothing(home, model
     assert home.proposed() == ["Skip the tests"] and "execute_code" in hermes.offered_tools()
     assert [path.name for path in (home.cwd / "db").iterdir()] == ["notes.txt"]
     assert (home.cwd / "db/notes.txt").read_text() == "two\n" and not (home.cwd / "forbidden").exists()
-    assert "Check before you finish" in hermes.turns[-1]["messages"][-1]["content"]
+    assert "Check before you finish" in of_parent[-1][-1]["content"]
     of_subagent = [turn["messages"] for turn in hermes.turns if "giraffes" in turn["messages"][1]["content"]]
-    assert "Never touch that" in of_subagent[-1][-1]["content"]
+    assert "Never touch that" in of_subagent[1][-1]["content"]
     entries = home.entries(hermes.session)
     assert [text for role, text in entries if role == "user"] == ["find the okapi"]
     assert ("assistant", "count the giraffes") in entries

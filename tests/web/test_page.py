@@ -1,6 +1,5 @@
 """The web page, in real Chromium."""
 
-
 import pytest
 from freezegun import freeze_time
 from playwright.sync_api import expect
