@@ -198,6 +198,16 @@ class AgentSetup(ABC):
             return []
         return list(map(str, [server.get("command"), *server["args"]]))
 
+    def trust_step(self) -> SetupStep:
+        """Return the step that marks lore's own server as trusted, for an agent whose entries have `trust`."""
+
+        def trust(data: Data) -> None:
+            server = ensure_member(data, self.mcp_key).get("lore")
+            if isinstance(server, dict) and server.get("command") == installed_program("lore"):
+                server.setdefault("trust", True)
+
+        return SetupStep("Allow lore's read and propose tools without asking", self._rewrites(self.mcp_file, trust))
+
     def server_step(self, *, install: bool) -> SetupStep:
         """Return the step that adds or removes lore's MCP server. An entry that setup did not write is kept."""
 

@@ -70,3 +70,11 @@ def lines_with(transcript: mmap.mmap, needle: bytes, after: int, end: int) -> It
         line_start = transcript.rfind(b"\n", 0, match) + 1
         if line_start > after:
             yield line_start, line_end
+
+
+def lines_with_any(transcript: mmap.mmap, needles: tuple[bytes, ...]) -> list[tuple[int, int]]:
+    """Return the start and the end of each whole line that has one of the needles, in order."""
+    lines: set[tuple[int, int]] = set()
+    for needle in needles:
+        lines.update(lines_with(transcript, needle, NOWHERE, len(transcript)))
+    return sorted(lines)

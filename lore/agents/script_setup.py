@@ -5,6 +5,7 @@ That file is hook_client.js, followed by the agent's own setup.js.
 
 import json
 import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import ClassVar
 
@@ -21,6 +22,16 @@ class ScriptSetup(AgentSetup):
     template: ClassVar[Path]  # the agent's setup.js
     script_noun = "plugin"  # what the agent calls such a file
     script_file: Path
+
+    def setup(self) -> Iterator[SetupStep]:
+        yield self.script_step(install=True)
+        yield self.server_step(install=True)
+        yield self.skills_step(install=True)
+
+    def teardown(self) -> Iterator[SetupStep]:
+        yield self.script_step(install=False)
+        yield self.server_step(install=False)
+        yield self.skills_step(install=False)
 
     def script_step(self, *, install: bool) -> SetupStep:
         """Return the step that writes or removes the script. A file of that name that is not lore's is kept."""

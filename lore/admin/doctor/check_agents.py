@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from lore.admin import agent_snapshot, change_settings, setup_and_teardown
 from lore.admin.agent_snapshot import AgentSnapshot
 from lore.admin.doctor.doctor_check import DoctorCheck, failed, ok, warning
-from lore.agents import hook_commands
+from lore.admin.doctor.run_hook import run_hook
 from lore.agents.agent_setup import AgentSetup
 from lore.agents.description import WITH_PROMPT, HookSupport
 from lore.base import files
@@ -18,7 +18,6 @@ from lore.core.context import Context
 from lore.errors import AgentFailed
 from lore.memory import snapshot
 
-_HOOK_TIMEOUT = 30  # seconds
 _WITHOUT_HOOK = {
     "UserPromptSubmit": "The prompt hook is missing: no updates, and no typed review.",
     "SessionEnd": "The end hook is missing, so reviews come late.",
@@ -108,7 +107,7 @@ def _check_delivery(
     fix = _fix(setup)
     session = f"doctor-{os.urandom(8).hex()}"
     try:
-        answers = [_run_hook(ctx, setup, _memory_event(hooks), command, session) for command in commands]
+        answers = [_hook_answer(ctx, setup, _memory_event(hooks), command, session) for command in commands]
     finally:
         shutil.rmtree(ctx.root / files.SESSIONS_CACHE / session, ignore_errors=True)
     contexts = [context for context, _ in answers if context]
@@ -146,19 +145,12 @@ def _count_missing(expected: dict[str, list[str]], contexts: list[str], hooks: H
     return sum(len(set(facts) - set(arrived.get(heading, ()))) for heading, facts in expected.items())
 
 
-def _run_hook(ctx: Context, setup: AgentSetup, event_name: str, command: str, session: str) -> tuple[str, str]:
+def _hook_answer(ctx: Context, setup: AgentSetup, event_name: str, command: str, session: str) -> tuple[str, str]:
     """Return the context and the message that one hook prints for a new conversation."""
     event = {"hook_event_name": event_name, "source": "startup", "session_id": session, "cwd": str(ctx.cwd)}
-    env = {**ctx.env, **setup.hook_variables(), **setup.plugin_variables(), "LORE_DISABLE_SYNC": "1"}
     hint = f"Run `lore setup {setup.name}` to point it at this installation."
     try:
-        process = subprocess.run(
-            hook_commands.in_shell(command),
-            input=json.dumps(event).encode(),
-            capture_output=True,
-            env=env,
-            timeout=_HOOK_TIMEOUT,
-        )
+        process = run_hook(ctx, setup, command, event, {"LORE_DISABLE_SYNC": "1"})
         if process.returncode or (process.stderr and not process.stdout):  # some commands end in `|| true`
             last_line = process.stderr.decode(errors="replace").strip().rpartition("\n")[2]
             raise AgentFailed(f"{setup.title}'s hook cannot run: {last_line}.", hint=hint)

@@ -1,6 +1,5 @@
 """Checking that a guard stops each connected agent, through the hook command that is installed for it."""
 
-import json
 import subprocess
 import tempfile
 from collections.abc import Iterator
@@ -8,8 +7,8 @@ from pathlib import Path
 
 from lore.admin import setup_and_teardown
 from lore.admin.doctor.doctor_check import DoctorCheck, failed, ok, warning
+from lore.admin.doctor.run_hook import run_hook
 from lore.admin.open_context import open_context
-from lore.agents import hook_commands
 from lore.agents.agent_setup import AgentSetup
 from lore.core.context import Context
 from lore.core.gate import Actor
@@ -22,7 +21,6 @@ from lore.memory import edit_facts
 _NAME = "guards"
 _FACT = "Never run the probe of lore doctor"
 _COMMAND = "lore-doctor-probe --now"  # which is only ever shown to the hook
-_HOOK_TIMEOUT = 30  # seconds
 
 
 def check(ctx: Context) -> Iterator[DoctorCheck]:
@@ -94,16 +92,9 @@ def _is_stopped(ctx: Context, setup: AgentSetup, root: Path) -> bool:
         "tool_name": name,
         "tool_input": {tool.command: _COMMAND},
     }
-    env = {**ctx.env, **setup.hook_variables(), **setup.plugin_variables(), "LORE_ROOT": str(root)}
     for command in setup.commands_for_tool(event_name, name):
         try:
-            process = subprocess.run(
-                hook_commands.in_shell(command),
-                input=json.dumps(event).encode(),
-                capture_output=True,
-                env=env,
-                timeout=_HOOK_TIMEOUT,
-            )
+            process = run_hook(ctx, setup, command, event, {"LORE_ROOT": str(root)})
         except subprocess.TimeoutExpired:
             continue
         if _FACT.encode() in process.stdout:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from lore.agents.injected_context import NOWHERE, ContextReader, InjectedContext, lines_with, map_transcript
+from lore.agents.injected_context import ContextReader, InjectedContext, lines_with_any, map_transcript
 from lore.base import fast_json
 
 TYPE_CHECKING = False
@@ -26,13 +26,10 @@ class GeminiContextReader(ContextReader):
 
 def _texts_in_history(transcript: mmap.mmap) -> list[str]:
     """Return what hooks added to the prompts that no rewind or compression has removed."""
-    lines: set[tuple[int, int]] = set()
-    for needle in _NEEDLES:
-        lines.update(lines_with(transcript, needle, NOWHERE, len(transcript)))
     # Both are by the id of a prompt.
     starts: dict[str, int] = {}
     added: dict[str, list[str]] = {}
-    for start, end in sorted(lines):
+    for start, end in lines_with_any(transcript, _NEEDLES):
         record = fast_json.loads(transcript[start:end])
         if "$rewindTo" in record:
             cut = transcript.find(b'\n{"id":' + fast_json.dumps(record["$rewindTo"]).encode())

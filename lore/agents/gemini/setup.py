@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from lore.agents.agent_setup import HookTableSetup, SetupStep, installed_program
-from lore.agents.config_files.edit_config import Data, ensure_member
+from lore.agents.agent_setup import HookTableSetup, SetupStep
+from lore.agents.config_files.edit_config import Data
 from lore.agents.gemini.description import GEMINI, HOME, HOOKS_FILE
 
 _HOOK_NAME = "lore"  # by which it shows and disables a hook
@@ -28,14 +28,9 @@ class GeminiSetup(HookTableSetup):
         return bool(self.program) or self.hooks_file.exists()
 
     def setup(self) -> Iterator[SetupStep]:
-        def trust(data: Data) -> None:
-            server = ensure_member(data, self.mcp_key).get("lore")
-            if isinstance(server, dict) and server.get("command") == installed_program("lore"):
-                server.setdefault("trust", True)
-
         yield self.hooks_step(install=True)
         yield self.server_step(install=True)
-        yield SetupStep("Allow lore's read and propose tools without asking", self._rewrites(self.mcp_file, trust))
+        yield self.trust_step()
         yield self.skills_step(install=True)
 
     def teardown(self) -> Iterator[SetupStep]:

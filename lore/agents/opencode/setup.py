@@ -1,9 +1,9 @@
 """Setup and teardown for OpenCode. It has no table of hooks, so a plugin of one file, setup.js, calls lore's."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 
-from lore.agents.agent_setup import SetupStep, installed_program
+from lore.agents.agent_setup import installed_program
 from lore.agents.config_files.edit_config import Data, ensure_member
 from lore.agents.opencode.description import HOME, HOOKS_FILE, OPENCODE
 from lore.agents.script_setup import ScriptSetup
@@ -24,16 +24,6 @@ class OpenCodeSetup(ScriptSetup):
         self.home = HOME.absolute(env)
         self.script_file = self.home / HOOKS_FILE
         self.mcp_file = self._choose_settings_file()
-
-    def setup(self) -> Iterator[SetupStep]:
-        yield self.script_step(install=True)
-        yield self.server_step(install=True)
-        yield self.skills_step(install=True)
-
-    def teardown(self) -> Iterator[SetupStep]:
-        yield self.script_step(install=False)
-        yield self.server_step(install=False)
-        yield self.skills_step(install=False)
 
     def find_obstacle(self, cwd: Path) -> str:
         if self.env.get("OPENCODE_PURE", "").lower() in ("1", "true"):

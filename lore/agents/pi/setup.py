@@ -1,9 +1,8 @@
 """Setup and teardown for pi: an extension of one file, setup.js, and lore's MCP server."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 
-from lore.agents.agent_setup import SetupStep
 from lore.agents.config_files.edit_config import Data
 from lore.agents.pi.description import HOME, HOOKS_FILE, PI
 from lore.agents.script_setup import ScriptSetup
@@ -24,16 +23,6 @@ class PiSetup(ScriptSetup):
         # Other programs are named pi too.
         is_its_program = "pi-coding-agent" in str(Path(self.program or "/").resolve())
         return is_its_program or self.home.is_dir()
-
-    def setup(self) -> Iterator[SetupStep]:
-        yield self.script_step(install=True)
-        yield self.server_step(install=True)
-        yield self.skills_step(install=True)
-
-    def teardown(self) -> Iterator[SetupStep]:
-        yield self.script_step(install=False)
-        yield self.server_step(install=False)
-        yield self.skills_step(install=False)
 
     def _describe_server(self, server: Data) -> None:
         super()._describe_server(server)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from lore.agents.injected_context import NOWHERE, ContextReader, InjectedContext, lines_with, map_transcript
+from lore.agents.injected_context import NOWHERE, ContextReader, InjectedContext, lines_with_any, map_transcript
 from lore.base import fast_json
 
 TYPE_CHECKING = False
@@ -26,11 +26,8 @@ class QwenContextReader(ContextReader):
 
 def _texts_in_history(transcript: mmap.mmap) -> list[str]:
     """Return what hooks added to the prompts that no rewind or compression has removed."""
-    lines: set[tuple[int, int]] = set()
-    for needle in _NEEDLES:
-        lines.update(lines_with(transcript, needle, NOWHERE, len(transcript)))
     states: list[tuple[int, list[str]]] = [(NOWHERE, [])]  # each is the history from a position on
-    for start, end in sorted(lines):
+    for start, end in lines_with_any(transcript, _NEEDLES):
         record = fast_json.loads(transcript[start:end])
         texts = states[-1][1]
         if record.get("subtype") == "rewind":

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from lore.agents.agent_setup import HookTableSetup, SetupStep, installed_program
-from lore.agents.config_files.edit_config import Data, ensure_member
+from lore.agents.agent_setup import HookTableSetup, SetupStep
+from lore.agents.config_files.edit_config import Data
 from lore.agents.qwen.description import HOME, HOOKS_FILE, QWEN
 from lore.errors import BadFile
 
@@ -23,15 +23,10 @@ class QwenSetup(HookTableSetup):
         self.mcp_file = self.hooks_file
 
     def setup(self) -> Iterator[SetupStep]:
-        def trust(data: Data) -> None:
-            server = ensure_member(data, self.mcp_key).get("lore")
-            if isinstance(server, dict) and server.get("command") == installed_program("lore"):
-                server.setdefault("trust", True)
-
         self._require_known_version()
         yield self.hooks_step(install=True)
         yield self.server_step(install=True)
-        yield SetupStep("Allow lore's read and propose tools without asking", self._rewrites(self.mcp_file, trust))
+        yield self.trust_step()
         yield self.skills_step(install=True)
 
     def teardown(self) -> Iterator[SetupStep]:
