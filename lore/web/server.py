@@ -24,8 +24,9 @@ from lore.core.gate import Action
 from lore.errors import LoreError, Usage
 from lore.mcp import server
 from lore.mcp.call import Call, ToolSession
-from lore.web import openapi, page_routes, replies, rest
+from lore.web import openapi, replies, rest
 from lore.web.events import EventStreams
+from lore.web.page_routes import serve as page_routes
 from lore.web.request_guard import MAX_BODY, RequestGuard
 from lore.wire import http_server
 
