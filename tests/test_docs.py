@@ -8,7 +8,7 @@ from lore_hub.cli import hub
 
 from lore.agents.agent_setup import TOOLS
 from lore.base import settings
-from tests.api import json_reference
+from tests.api import command_reference, json_reference
 from tests.support.homes import REPOSITORY
 from tests.support.interface import commands, error_codes
 
@@ -19,13 +19,18 @@ def page(name):
     return (REPOSITORY / "docs" / name).read_text("utf-8")
 
 
-def test_the_commands_are_exactly_those_in_the_manual_and_have_help_and_json():
-    documented = re.findall(r"^\| `(lore(?:-hub)?(?: [a-z-]+)+)", page("commands.md"), re.MULTILINE)
+def anchors(path):
+    """Return the anchors that GitHub gives the headings of a page."""
+    headings = re.findall(r"^#+ (.+)$", path.read_text("utf-8"), re.MULTILINE)
+    return [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
+def test_the_commands_are_exactly_those_whose_json_the_manual_gives():
+    documented = re.findall(r"^\| `(lore(?:-hub)?(?: [a-z-]+)+)", page("json.md"), re.MULTILINE)
 
     every = [*commands(), *commands(hub, "lore-hub")]
     assert sorted(documented) == sorted(path for path, _ in every)
     for path, command in every:
-        assert command.help
         assert path == "lore tui" or any("--json" in parameter.opts for parameter in command.params)
 
 
@@ -41,16 +46,19 @@ def test_every_setting_error_code_and_tool_is_in_the_manual():
 def test_every_json_key_is_in_the_manual():
     rows = (REPOSITORY / "tests/release/json_keys.txt").read_text("utf-8").splitlines()
     keys = {key for row in rows for key in row.partition("->")[2].split()} - {"*"}
-    assert sorted(key for key in keys if f"`{key}`" not in page("commands.md")) == []
+    assert sorted(key for key in keys if f"`{key}`" not in page("json.md")) == []
 
 
-def test_the_reference_of_json_shapes_is_what_the_structs_give():
-    by_hand, marker, generated = page("commands.md").partition(" -->\n\n")
+@pytest.mark.parametrize(
+    ("name", "generate"), [("commands.md", command_reference.reference), ("json.md", json_reference.reference)]
+)
+def test_a_generated_reference_is_what_the_code_gives(name, generate):
+    by_hand, marker, generated = page(name).partition(" -->\n\n")
     assert marker
     if os.environ.get("RECORD"):
-        generated = json_reference.reference()
-        (REPOSITORY / "docs/commands.md").write_text(by_hand + marker + generated, "utf-8")
-    assert generated == json_reference.reference(), "A shape has changed. If that is meant, run with RECORD=1."
+        generated = generate()
+        (REPOSITORY / "docs" / name).write_text(by_hand + marker + generated, "utf-8")
+    assert generated == generate(), f"docs/{name} is stale. Run this test with RECORD=1."
 
 
 def test_every_json_shape_is_in_the_reference():
@@ -62,7 +70,7 @@ def test_links_lead_somewhere(path):
     for target, _, anchor in (link.partition("#") for link in re.findall(r"\]\(([^)]+)\)", path.read_text("utf-8"))):
         linked = path.parent / target if target else path
         assert linked.exists()
-        assert not anchor or f"# {anchor.replace('-', ' ')}\n" in linked.read_text("utf-8").lower()
+        assert not anchor or anchor in anchors(linked)
 
 
 @pytest.mark.parametrize("name", ["architecture.md", "contributing.md"])

@@ -1,63 +1,66 @@
 """The table of commands. Only the module of the one that is run is loaded."""
 
 import importlib
+from collections.abc import Iterable, Mapping
 
 import click
 
 from lore import __version__
 from lore.cli import output
 
-# The sections of `lore --help`. In each, a command's name and the module of this package that defines it.
-_COMMANDS = {
-    "Daily use": {
-        "memory": "memory",
-        "pending": "pending",
-        "approve": "pending",
-        "reject": "pending",
-        "search": "search",
-        "sync": "sync",
+# The sections of `lore --help-all` and of the manual's reference.
+# In each, a command's name and the module of this package that defines it.
+SECTIONS = {
+    "Setting up": {
+        "setup": "setup",
+        "status": "status",
+        "doctor": "doctor",
+        "config": "config",
+        "completion": "completion",
+        "teardown": "setup",
     },
-    "Past conversations": {
+    "Facts, which agents are told": {
+        "memory": "memory",
+        "guard": "guard",
+        "filemap": "filemap",
+        "publish": "publish",
+        "project": "project",
+        "snapshot": "status",
+        "audit": "learn",
+    },
+    "Deciding on proposals": {"pending": "pending", "approve": "pending", "reject": "pending"},
+    "Finding things": {
+        "search": "search",
         "session": "session",
         "timeline": "session",
         "fix": "session",
+        "ask": "recall",
+        "context": "recall",
+        "consult": "recall",
         "index": "index",
-        "forget": "forget",
     },
-    "Recall": {"context": "recall", "ask": "recall", "consult": "recall"},
-    "Learning": {
-        "review": "learn",
-        "backfill": "learn",
+    "Browsing": {"serve": "serve", "tui": "serve"},
+    "Learning from conversations": {"review": "learn", "backfill": "learn", "skills": "skills", "trace": "trace"},
+    "Beliefs, which nobody approved": {
         "belief": "belief",
         "observe": "belief",
         "outcome": "belief",
         "graph": "graph",
         "dream": "learn",
-        "audit": "learn",
         "stats": "belief",
     },
-    "Skills": {"skills": "skills", "trace": "trace"},
-    "Around memory": {
-        "guard": "guard",
-        "publish": "publish",
-        "filemap": "filemap",
-        "project": "project",
-        "snapshot": "status",
-        "status": "status",
-        "erase": "erase",
-    },
-    "Setting up": {
-        "setup": "setup",
-        "doctor": "doctor",
-        "config": "config",
-        "teardown": "setup",
-        "completion": "completion",
-    },
-    "In and out": {"import": "transfer", "export": "transfer", "docs": "docs"},
-    "Browsing": {"serve": "serve", "tui": "serve"},
+    "In and out": {"sync": "sync", "import": "transfer", "export": "transfer", "docs": "docs"},
+    "Deleting for good": {"forget": "forget", "erase": "erase"},
     "For other programs": {"mcp": "serve", "token": "tokens", "statusline": "status", "motd": "status"},
 }
-_MODULES = {name: module for section in _COMMANDS.values() for name, module in section.items()}
+# The sections of `lore --help`: what a newcomer needs.
+_MAIN_SECTIONS = {
+    "Get started": ["setup", "import", "sync", "doctor"],
+    "Decide what agents are told": ["pending", "approve", "reject", "memory", "guard"],
+    "Look things up": ["search", "fix", "serve"],
+}
+_MODULES = {name: module for section in SECTIONS.values() for name, module in section.items()}
+_SUMMARY_WIDTH = 66
 
 
 class _LazyGroup(click.Group):
@@ -85,17 +88,46 @@ class _LazyGroup(click.Group):
         return super().resolve_command(ctx, args)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        for title, section in _COMMANDS.items():
+        self.write_sections(ctx, formatter, _MAIN_SECTIONS)
+        formatter.write_paragraph()
+        formatter.write_text(f"`lore --help-all` lists all {len(_MODULES)} commands.")
+        formatter.write_text("`lore COMMAND --help` says when to use one, and how.")
+
+    def write_sections(
+        self, ctx: click.Context, formatter: click.HelpFormatter, sections: Mapping[str, Iterable[str]]
+    ) -> None:
+        """Write each section's title, and a line for each of its commands."""
+        for title, names in sections.items():
             rows = []
-            for name in section:
+            for name in names:
                 command = self.get_command(ctx, name)
                 if command:
-                    rows.append((f"{name:<10}", command.get_short_help_str(66)))
+                    rows.append((f"{name:<10}", command.get_short_help_str(_SUMMARY_WIDTH)))
             with formatter.section(title):
                 formatter.write_dl(rows)
 
 
+def _print_all_commands(ctx: click.Context, _option: click.Parameter, is_given: bool) -> None:
+    if not is_given or ctx.resilient_parsing:
+        return
+    formatter = ctx.make_formatter()
+    lore.format_usage(ctx, formatter)
+    lore.write_sections(ctx, formatter, SECTIONS)
+    formatter.write_paragraph()
+    formatter.write_text("`lore COMMAND --help` says when to use one, and how.")
+    click.echo(formatter.getvalue(), nl=False)
+    ctx.exit()
+
+
 @click.group(cls=_LazyGroup, invoke_without_command=True)
+@click.option(
+    "--help-all",
+    is_flag=True,
+    is_eager=True,
+    expose_value=False,
+    callback=_print_all_commands,
+    help="List every command.",
+)
 @click.version_option(__version__, message="lore %(version)s")
 @click.pass_context
 def lore(ctx: click.Context) -> None:

@@ -70,9 +70,8 @@ def test_the_status_line_is_one_line_even_when_the_store_is_damaged(home):
     assert home.lore("statusline").stdout == "lore: damaged; run `lore doctor`\n"
 
 
-def test_version_and_help(home):
+def test_version(home):
     assert home.lore("--version").stdout == f"lore {__version__}\n"
-    assert home.lore("--help").stdout.partition("Daily use:")[2].split()[0] == "memory"
 
 
 def test_bash_completes_commands(home):

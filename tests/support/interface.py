@@ -17,13 +17,19 @@ from lore.web import openapi
 REQUIRES = " requires"  # ends the name of a list that may shrink, and never grow
 
 
-def commands(group=lore, path="lore"):
+def commands_and_groups(group, path):
     ctx = click.Context(group)
     for name in group.list_commands(ctx):
         command = group.get_command(ctx, name)
-        yield from (
-            commands(command, f"{path} {name}") if isinstance(command, click.Group) else [(f"{path} {name}", command)]
-        )
+        yield f"{path} {name}", command
+        if isinstance(command, click.Group):
+            yield from commands_and_groups(command, f"{path} {name}")
+
+
+def commands(group=lore, path="lore"):
+    for command_path, command in commands_and_groups(group, path):
+        if not isinstance(command, click.Group):
+            yield command_path, command
 
 
 def error_codes(kind=errors.LoreError):
