@@ -1,4 +1,4 @@
-"""Matching one program and its arguments against a guard's pattern (docs/rules.md, "Guards"). Light."""
+"""Matching one program and its arguments against a guard's pattern (docs/guard-reference.md). Light."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Proposes dropping the guards that the person mostly overrides (docs/fact-record.md)."""
+"""Proposes dropping the guards that the person mostly overrides (docs/guard-reference.md)."""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,4 @@
-"""A fact's record: when the person said it, and what its guards stopped (docs/fact-record.md)."""
+"""A fact's record: when the person said it, and what its guards stopped (docs/guard-reference.md)."""
 
 from collections import defaultdict
 from functools import cached_property

@@ -1,4 +1,4 @@
-"""Proposes a guard for a fact that had to be said again. A model writes it (docs/fact-record.md)."""
+"""Proposes a guard for a fact that had to be said again. A model writes it (docs/guard-reference.md)."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence

@@ -1,4 +1,4 @@
-"""Looking for an agent's quote in the conversations, to say whose words they are (docs/review.md, "Quotes")."""
+"""Looking for an agent's quote in the conversations, to say whose words they are (docs/review-reference.md)."""
 
 import re
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""Checking the globs of a fact or a guard as they are written (docs/rules.md, "Globs")."""
+"""Checking the globs of a fact or a guard as they are written (docs/guard-reference.md, "Globs")."""
 
 import re
 from collections.abc import Sequence

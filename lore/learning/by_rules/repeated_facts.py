@@ -1,4 +1,4 @@
-"""Finds the sentences in which the person says an approved fact again, with no model (docs/fact-record.md)."""
+"""Finds the sentences in which the person says an approved fact again, with no model (docs/guard-reference.md)."""
 
 import re
 import sqlite3
