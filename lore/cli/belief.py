@@ -5,7 +5,7 @@ from typing import Any, get_args
 import click
 
 from lore.beliefs import belief_shapes, edit_beliefs, render_beliefs
-from lore.cli.memory import ScopeChoice, split_tags
+from lore.cli.fact_options import ScopeChoice, split_tags
 from lore.cli.options import DefaultGroup, TextCommand, combine_options, prints_output, wants_json
 from lore.cli.run_command import CommandOutput
 from lore.cli.search import limit_option

@@ -2,7 +2,8 @@
 
 import click
 
-from lore.cli.memory import fact_selector, id_or_match_options, listing_output, reason_options, write_output
+from lore.cli.fact_options import fact_selector, id_or_match_options, reason_options
+from lore.cli.fact_output import listing_output, write_output
 from lore.cli.options import DefaultGroup, TextCommand, prints_output
 from lore.cli.run_command import CommandOutput
 from lore.core.context import Context

@@ -4,8 +4,8 @@ import click
 import msgspec
 
 from lore.base.text import short_id, visible
+from lore.cli.fact_output import write_output
 from lore.cli.guard_allow import allow
-from lore.cli.memory import write_output
 from lore.cli.options import DefaultGroup, prints_output
 from lore.cli.rule_options import given_guards, guard_options, path_option
 from lore.cli.run_command import CommandOutput

@@ -4,7 +4,7 @@ import click
 
 from lore.admin import manage_projects
 from lore.base.text import pluralize
-from lore.cli.memory import write_output
+from lore.cli.fact_output import write_output
 from lore.cli.options import DefaultGroup, prints_output
 from lore.cli.run_command import CommandOutput
 from lore.core.context import Context

@@ -10,7 +10,8 @@ from msgspec import to_builtins
 from lore.base import files
 from lore.base.text import short_id
 from lore.cli import output
-from lore.cli.memory import reason_options, write_output
+from lore.cli.fact_options import reason_options
+from lore.cli.fact_output import write_output
 from lore.cli.options import DefaultGroup, prints_output
 from lore.cli.run_command import CommandOutput
 from lore.core.context import Context

@@ -10,7 +10,7 @@ import click
 
 from lore.base.text import excerpt, pluralize
 from lore.cli import output
-from lore.cli.memory import SCOPE_CHOICE
+from lore.cli.fact_options import SCOPE_CHOICE
 from lore.cli.options import prints_output, wants_json
 from lore.cli.run_command import CommandOutput, has_terminal
 from lore.core.context import Context
