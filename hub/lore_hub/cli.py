@@ -87,7 +87,16 @@ def _format_size(count: int) -> str:
 @click.group()
 @click.version_option(package_name="lore-curated", message="lore-hub %(version)s")
 def hub() -> None:
-    """Relay sealed envelopes between each account's machines. The hub cannot read them."""
+    """Relay encrypted changes between each account's machines.
+
+    Run a hub if your machines cannot reach each other over ssh or a shared folder. The hub cannot read what it relays.
+    Each person connects with `lore sync init`.
+
+    \b
+    Examples:
+      lore-hub token create me
+      lore-hub serve
+    """
 
 
 @hub.command()
@@ -102,7 +111,11 @@ def hub() -> None:
 )
 @_with_database(create=True)
 def serve(db: Database, host: str, port: int, rate: int) -> None:
-    """Run the hub until it is stopped."""
+    """Run the hub until it is stopped.
+
+    Machines need a token from `lore-hub token create` to use it. To let two machines sync without a hub, use
+    `lore sync serve`.
+    """
     from lore.wire import http_server
     from lore_hub import app
 
@@ -119,7 +132,10 @@ def serve(db: Database, host: str, port: int, rate: int) -> None:
 
 @hub.group()
 def token() -> None:
-    """Make, list and revoke tokens."""
+    """Make, list and revoke tokens.
+
+    A token lets a machine sync with one account of this hub. For access to one machine's REST API, use `lore token`.
+    """
 
 
 @token.command()
@@ -128,7 +144,11 @@ def token() -> None:
 @click.option("--label", default="", help="A note for `token list`, such as the machine's name.")
 @_with_database(create=True)
 def create(db: Database, account: str, read_only: bool, label: str) -> None:
-    """Print a new token, once. A new name makes a new account."""
+    """Print a new token, once.
+
+    Use it for a person's first machine, where `lore sync init` asks for the token. A new name makes a new account.
+    Further machines get their tokens through `lore sync invite`.
+    """
     new_token = accounts.create_token(db, account, writable=not read_only, label=label)
     _print_result({"token": new_token, "account": account}, [new_token])
 
@@ -137,7 +157,10 @@ def create(db: Database, account: str, read_only: bool, label: str) -> None:
 @click.argument("account", required=False)
 @_with_database()
 def list_tokens(db: Database, account: str | None) -> None:
-    """List the tokens' ids. The tokens themselves are not kept."""
+    """List the tokens' ids.
+
+    Use it to find an id for `lore-hub token revoke`. The tokens themselves are not kept.
+    """
     tokens = accounts.list_tokens(db, account)
     lines = []
     for row in tokens:
@@ -150,20 +173,30 @@ def list_tokens(db: Database, account: str | None) -> None:
 @click.argument("identifier", metavar="ID")
 @_with_database()
 def revoke(db: Database, identifier: str) -> None:
-    """Revoke a token, named by its id or by itself. It stops working at once, on every replica."""
+    """Revoke a token, named by its id or by itself.
+
+    Use it to shut one machine out. The token stops working at once, on every replica. To remove all of an account's
+    tokens and data, use `lore-hub account delete`.
+    """
     revoked = accounts.revoke_token(db, identifier)
     _print_result({"revoked": revoked}, [f"Revoked {revoked}."])
 
 
 @hub.group()
 def account() -> None:
-    """List accounts, set their quotas and delete them."""
+    """List accounts, set their quotas and delete them.
+
+    An account is one person's machines. To make one, use `lore-hub token create`.
+    """
 
 
 @account.command("list")
 @_with_database()
 def list_accounts(db: Database) -> None:
-    """List the accounts, with what each one stores."""
+    """List the accounts, with what each one stores.
+
+    Use it to see who is near a quota, which `lore-hub account quota` changes.
+    """
     rows = accounts.list_accounts(db)
     lines = []
     for row in rows:
@@ -178,7 +211,10 @@ def list_accounts(db: Database) -> None:
 @click.argument("size", type=_bytes)
 @_with_database()
 def quota(db: Database, name: str, size: int) -> None:
-    """Set how much an account may store, such as 500M or 2G. A new one has 1G."""
+    """Set how much an account may store, such as 500M or 2G.
+
+    A new account has 1G. `lore-hub account list` shows how much each one uses.
+    """
     accounts.set_quota(db, name, size)
     _print_result({"account": name, "quota": size}, [f"{name} may store {_format_size(size)}."])
 
@@ -188,7 +224,10 @@ def quota(db: Database, name: str, size: int) -> None:
 @click.option("--yes", is_flag=True, help="Confirm it.")
 @_with_database()
 def delete(db: Database, name: str, yes: bool) -> None:
-    """Delete an account with its envelopes and tokens. Its machines keep their memory."""
+    """Delete an account, with its data and its tokens.
+
+    Its machines keep their memory. To shut out only one machine, use `lore-hub token revoke`.
+    """
     if not yes:
         raise PersonRequired("This deletes the account's envelopes and tokens for good.", hint="Add --yes.")
     accounts.delete(db, name)

@@ -22,13 +22,13 @@ _NO_LIMIT = 10**7
 _SCOPES = click.Choice(["project", "user"], case_sensitive=False)
 _KINDS = click.Choice(KINDS, case_sensitive=False)
 _id_argument = click.argument("identifier", metavar="ID")
-_reason_option = click.option("--reason", default="", help="Why.")
+_reason_option = click.option("--reason", default="", help="Why, for the record.")
 _all_projects_option = click.option(
-    "--all-projects", "everywhere", is_flag=True, help="Not only those that are read here."
+    "--all-projects", "everywhere", is_flag=True, help="In every project, not only this one."
 )
 _claim_options = combine_options(
     click.argument("words", metavar="CLAIM", nargs=-1, required=True),
-    click.option("--scope", type=_SCOPES, default="project", show_default=True),
+    click.option("--scope", type=_SCOPES, default="project", show_default=True, help="Whom it is about."),
     click.option("--kind", type=_KINDS, default="note", metavar="KIND", help=f"One of {', '.join(KINDS)}."),
     click.option("--tag", "tags", multiple=True, help="A tag; repeat for more."),
     click.option("--topic", default="", help="A key such as db/engine. A later belief under it supersedes this one."),
@@ -43,7 +43,7 @@ _filter_options = combine_options(
     click.option("--archived", is_flag=True, help="Only the archived and the dormant."),
     click.option("--stated/--inferred", default=None, help="Only what the person said, or only the rest."),
     click.option("--kind", type=_KINDS, metavar="KIND", help="Only this kind."),
-    click.option("--scope", type=ScopeChoice("project", "user")),
+    click.option("--scope", type=ScopeChoice("project", "user"), help="Only this scope."),
     _all_projects_option,
 )
 
@@ -104,7 +104,11 @@ def _list_output(ctx: Context, beliefs: list[StoredBelief], when_empty: str) -> 
 
 @click.group(cls=DefaultGroup)
 def belief() -> None:
-    """Read and tend what was learned, and not approved."""
+    """Read and correct what lore learned, and nobody approved.
+
+    A belief is a claim that lore drew from a conversation, or that someone recorded. Agents see it only when they ask,
+    and marked as unapproved. For the facts that every agent is told, use `lore memory`.
+    """
 
 
 @belief.command("list")
@@ -112,7 +116,10 @@ def belief() -> None:
 @click.option("--limit", type=click.IntRange(1, _NO_LIMIT), help="At most this many. Without --json, 50.")
 @prints_output
 def list_beliefs(ctx: Context, limit: int | None, **given: Any) -> CommandOutput:
-    """List beliefs, the latest first."""
+    """List beliefs, the latest first.
+
+    Use it to see what lore has learned lately. To find beliefs on one subject, use `lore belief search`.
+    """
     if limit is None:
         limit = _NO_LIMIT if wants_json() else _DEFAULT_LIMIT
     beliefs = edit_beliefs.list_latest(ctx, _chosen_scopes(ctx, given), _chosen_filter(given), limit + 1)
@@ -128,7 +135,15 @@ def list_beliefs(ctx: Context, limit: int | None, **given: Any) -> CommandOutput
 @limit_option(10)
 @prints_output
 def search(ctx: Context, words: tuple[str, ...], limit: int, **given: Any) -> CommandOutput:
-    """Find beliefs by their words, the best first."""
+    """Find beliefs by their words, the best first.
+
+    Use it to get a belief's id, so that you can read or correct that belief. It looks only at beliefs. To search
+    conversations, use `lore search`. To see which beliefs are safe to rely on, use `lore consult`.
+
+    \b
+    Examples:
+      lore belief search stripe mock
+    """
     matches = edit_beliefs.search(ctx, " ".join(words), _chosen_scopes(ctx, given), _chosen_filter(given), limit)
     beliefs = [match.candidate.belief for match in matches if match.candidate.belief]
     return _list_output(ctx, beliefs, "Nothing found.")
@@ -138,7 +153,10 @@ def search(ctx: Context, words: tuple[str, ...], limit: int, **given: Any) -> Co
 @_id_argument
 @prints_output
 def show(ctx: Context, identifier: str) -> CommandOutput:
-    """Show a belief with its evidence, outcomes and links."""
+    """Show a belief with its evidence, outcomes and links.
+
+    Use it to check what a belief rests on. `lore belief list` and `lore belief search` give the ids.
+    """
     detail = edit_beliefs.details(ctx, identifier)
     now = ctx.clock()
     lines = list(render_beliefs.detail_lines(detail, now))
@@ -149,7 +167,15 @@ def show(ctx: Context, identifier: str) -> CommandOutput:
 @_claim_options
 @prints_output
 def add(ctx: Context, **given: Any) -> CommandOutput:
-    """State a belief. From anyone but a person, this is `lore observe`."""
+    """State a belief in your own name.
+
+    Use it for something worth keeping that agents need not be told in every conversation. For something that they must
+    always know, use `lore memory add`. From an agent or a script, this is the same as `lore observe`.
+
+    \b
+    Examples:
+      lore belief add "We chose SQLite to keep installs simple" --kind decision
+    """
     return _add(ctx, given, as_stated=True)
 
 
@@ -163,7 +189,11 @@ def _set_status(ctx: Context, identifier: str, status: BeliefStatus, reason: str
 @_reason_option
 @prints_output
 def retract(ctx: Context, identifier: str, reason: str) -> CommandOutput:
-    """Mark a belief as wrong. Deriving it again does not bring it back."""
+    """Mark a belief as wrong.
+
+    The belief stays retracted even if lore learns it again. For a belief that was true but no longer matters, use
+    `lore belief archive`. `lore belief restore` undoes either.
+    """
     return _set_status(ctx, identifier, "retracted", reason, "Retracted")
 
 
@@ -172,7 +202,10 @@ def retract(ctx: Context, identifier: str, reason: str) -> CommandOutput:
 @_reason_option
 @prints_output
 def archive(ctx: Context, identifier: str, reason: str) -> CommandOutput:
-    """Put a belief away, on every machine."""
+    """Put a belief away, on every machine.
+
+    Use it for a belief that no longer matters. For one that is wrong, use `lore belief retract`.
+    """
     return _set_status(ctx, identifier, "archived", reason, "Archived")
 
 
@@ -180,7 +213,10 @@ def archive(ctx: Context, identifier: str, reason: str) -> CommandOutput:
 @_id_argument
 @prints_output
 def restore(ctx: Context, identifier: str) -> CommandOutput:
-    """Make a belief active again."""
+    """Make a belief active again.
+
+    Use it to undo `lore belief retract` or `lore belief archive`, or for a belief that went dormant for lack of use.
+    """
     return _set_status(ctx, identifier, "active", "", "Restored")
 
 
@@ -188,7 +224,15 @@ def restore(ctx: Context, identifier: str) -> CommandOutput:
 @_claim_options
 @prints_output
 def observe(ctx: Context, **given: Any) -> CommandOutput:
-    """Record something just learned, as a self-reported belief."""
+    """Record something just learned, as a belief.
+
+    This is for agents and scripts. It needs no approval, so the belief is marked as self-reported. To state a belief in
+    your own name, use `lore belief add`. For a fact that every agent is told, use `lore memory add`.
+
+    \b
+    Examples:
+      lore observe "The export job needs 4 GB" --kind hazard
+    """
     return _add(ctx, given, as_stated=False)
 
 
@@ -200,7 +244,12 @@ def observe(ctx: Context, **given: Any) -> CommandOutput:
 def outcome(ctx: Context, identifier: str, verdict: OutcomeVerdict, note: str) -> CommandOutput:
     """Say how a belief turned out when it was relied on.
 
-    An agent's confirmation is kept, but raises nothing.
+    Use it after acting on a belief: the outcome raises or lowers its confidence. An agent's confirmation is kept, but
+    raises nothing. To withdraw a belief altogether, use `lore belief retract`. For a skill, use `lore skills outcome`.
+
+    \b
+    Examples:
+      lore outcome a7a3b5f5 confirmed
     """
     target, is_new = edit_beliefs.report_outcome(ctx, identifier, verdict, note)
     return _write_output(ctx, target, "Recorded" if is_new else "Counted already", changed=is_new)
@@ -210,7 +259,11 @@ def outcome(ctx: Context, identifier: str, verdict: OutcomeVerdict, note: str) -
 @_all_projects_option
 @prints_output
 def stats(ctx: Context, everywhere: bool) -> CommandOutput:
-    """Count beliefs, and check their confidence against outcomes."""
+    """Count beliefs, and check their confidence against outcomes.
+
+    Use it to judge how far lore's beliefs can be trusted. It says nothing about facts: for how full memory is, use
+    `lore status`.
+    """
     counts = edit_beliefs.stats(ctx, edit_beliefs.readable_scopes(ctx, everywhere=everywhere))
     shape = {
         "beliefs": counts.states,

@@ -14,7 +14,12 @@ from lore.core.context import Context
 def completion(ctx: Context, shell: str) -> CommandOutput:
     """Print the script that completes commands in a shell.
 
-    For bash, add this to ~/.bashrc: eval "$(lore completion bash)"
+    Load it from your shell's start-up file, such as ~/.bashrc. The Tab key then offers every command that
+    `lore --help-all` lists.
+
+    \b
+    Examples:
+      eval "$(lore completion bash)"
     """
     completer = get_completion_class(shell)
     assert completer

@@ -27,13 +27,20 @@ def _as_text(value: object) -> str:
 
 @click.group(cls=DefaultGroup)
 def config() -> None:
-    """Show and change settings. A name can be given as user_cap or as LORE_USER_CAP."""
+    """Show and change settings.
+
+    A setting's name can be given as user_cap or as LORE_USER_CAP. These are lore's own settings: to change an agent's
+    so that it uses lore, run `lore setup`.
+    """
 
 
 @config.command()
 @prints_output
 def show(ctx: Context) -> CommandOutput:
-    """List every setting, and where its value comes from."""
+    """List every setting, and where its value comes from.
+
+    Use it to find a setting's name. For one value alone, use `lore config get`.
+    """
     by_name = {}
     lines = [f"{'root':<22} {ctx.root}"]
     for row in change_settings.list_all(ctx):
@@ -50,7 +57,10 @@ def show(ctx: Context) -> CommandOutput:
 @click.option("--yes", is_flag=True, help="Print a key or a token from a script, which has no terminal.")
 @prints_output
 def get(ctx: Context, name: str, yes: bool) -> CommandOutput:
-    """Print one setting's value."""
+    """Print one setting's value.
+
+    Use it in a script, or to print a key or a token. To see all settings, use `lore config show`.
+    """
     name = settings.resolve_name(name)
     value = change_settings.get(ctx, name)
     return CommandOutput({"name": name, "value": value}, [_as_text(value)])
@@ -61,7 +71,15 @@ def get(ctx: Context, name: str, yes: bool) -> CommandOutput:
 @click.argument("value", required=False)
 @prints_output
 def set_value(ctx: Context, name: str, value: str | None) -> CommandOutput:
-    """Save a setting. Leave out the value of a key or a token to be asked for it, or to pipe it in."""
+    """Save a setting.
+
+    Leave out the value of a key or a token to be asked for it, or to pipe it in. To go back to the default, use
+    `lore config unset`.
+
+    \b
+    Examples:
+      lore config set index_retention_days 90
+    """
     name = settings.resolve_name(name)
     if value is None:
         if name not in settings.SECRETS:
@@ -75,7 +93,10 @@ def set_value(ctx: Context, name: str, value: str | None) -> CommandOutput:
 @_name_argument
 @prints_output
 def unset(ctx: Context, name: str) -> CommandOutput:
-    """Return a setting to its default."""
+    """Return a setting to its default.
+
+    Use it to undo `lore config set`.
+    """
     name = settings.resolve_name(name)
     remarks = change_settings.change(ctx, name, None)
     return CommandOutput({"status": "applied", "name": name, "remarks": remarks}, [f"Unset {name}."], remarks)

@@ -35,13 +35,20 @@ def _sources_output(statuses: list[DocumentStatus]) -> CommandOutput:
 
 @click.group(cls=DefaultGroup)
 def docs() -> None:
-    """Make a project's documents searchable."""
+    """Make a project's documents searchable.
+
+    Use it for long texts such as design notes: `lore search` then finds them, and `lore ask` cites them. They do not
+    become facts. To turn a file's statements into proposed facts, use `lore import`.
+    """
 
 
 @docs.command("list")
 @prints_output
 def list_sources(ctx: Context) -> CommandOutput:
-    """List what was added, after reading what has changed."""
+    """List the documents that were added.
+
+    It first reads what has changed in them. To see the indexed conversations, use `lore index status`.
+    """
     return _sources_output(documents.update(ctx).statuses)
 
 
@@ -49,7 +56,14 @@ def list_sources(ctx: Context) -> CommandOutput:
 @click.argument("paths", metavar="PATH...", nargs=-1, required=True)
 @prints_output
 def add(ctx: Context, paths: tuple[str, ...]) -> CommandOutput:
-    """Add files, or folders without what git ignores."""
+    """Add files or folders to what is searched.
+
+    In a folder, what git ignores is left out. To turn a file's statements into proposed facts, use `lore import`.
+
+    \b
+    Examples:
+      lore docs add docs README.md
+    """
     return _sources_output(documents.add(ctx, [ctx.cwd / path for path in paths]).statuses)
 
 
@@ -57,7 +71,10 @@ def add(ctx: Context, paths: tuple[str, ...]) -> CommandOutput:
 @click.argument("path")
 @prints_output
 def remove(ctx: Context, path: str) -> CommandOutput:
-    """Take what was added out of the index. The files stay."""
+    """Take added documents out of the index.
+
+    Use it to undo `lore docs add`. The files stay.
+    """
     removed = documents.remove(ctx, ctx.cwd / path).changed
     return CommandOutput({"removed": removed}, [f"Took {pluralize(len(removed), 'document')} out of the index."])
 
@@ -65,7 +82,10 @@ def remove(ctx: Context, path: str) -> CommandOutput:
 @docs.command()
 @prints_output
 def watch(ctx: Context) -> CommandOutput:
-    """Follow changes as they happen, until Ctrl+C."""
+    """Index changes to the documents as they happen, until Ctrl+C.
+
+    Use it while the documents are being edited. To read their changes once, use `lore docs list`.
+    """
     is_first = True
     for changed in documents.watch(ctx):
         if not wants_json():

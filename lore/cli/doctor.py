@@ -15,7 +15,11 @@ _STATUS_LABELS = {"ok": "ok  ", "warning": "warn", "failed": "FAIL"}
 def doctor(ctx: Context) -> CommandOutput:
     """Check that memory really reaches each agent.
 
-    It runs the installed hooks as the agents would, and exits 1 if a check fails.
+    Use it when an agent seems not to know your facts, or when lore reports a fault. For a quick look that tests
+    nothing, use `lore status`. To read what agents are told, use `lore snapshot`.
+
+    It runs the installed hooks as the agents would, and checks that a guard fires. When a person runs it, it also
+    rebuilds a damaged database. It exits 1 if a check fails.
     """
     checks = run_checks.run_all(ctx)
     failed = any(check.status == "failed" for check in checks)

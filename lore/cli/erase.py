@@ -28,9 +28,17 @@ _OUT_OF_REACH = (
 def erase(ctx: Context, apply: bool, yes: bool, found: bool) -> CommandOutput:
     """Destroy a leaked secret, wherever lore has it.
 
-    It asks for the secret, or reads it from stdin. Every version that holds it is destroyed, for good, and the others
-    stay. A fact or a proposal stays with the secret blanked. It is also taken out of the indexed conversations, and
-    out of whatever is written or indexed later. The remotes and your other machines follow.
+    Use it when a password or a key got into lore. It cannot be undone. To drop a fact that is only wrong, use
+    `lore memory remove`. To delete whole conversations, use `lore forget`.
+
+    It asks for the secret, or reads it from stdin. Every version that holds the secret is destroyed, and the others
+    stay. A fact or a proposal stays with the secret blanked. The secret is also taken out of the indexed conversations,
+    and out of whatever is written or indexed later. The remotes and your other machines follow.
+
+    \b
+    Examples:
+      lore erase           # list where it is
+      lore erase --apply   # destroy it
     """
     if click.get_current_context().args:
         raise click.UsageError("erase asks for the secret. As an argument it is now in your shell's history too.")

@@ -20,7 +20,16 @@ from lore.errors import PersonRequired
 def forget(ctx: Context, sessions: tuple[str, ...], project: str | None, yes: bool) -> CommandOutput:
     """Delete conversations from the index, for good.
 
-    They are not indexed again, even if they go on. The agents' own transcripts are left alone.
+    Use it for a conversation that lore should never have kept. To destroy one secret wherever it is, use `lore erase`.
+    To drop a fact, use `lore memory remove`. To hide a project's conversations and delete nothing, use
+    `lore index exclude`.
+
+    The conversations are not indexed again, even if they go on. The agents' own transcripts are left alone.
+
+    \b
+    Examples:
+      lore forget 3f1c9a52
+      lore forget --project .
     """
     if not sessions and project is None:
         raise click.UsageError("Give a conversation's id, or --project.")

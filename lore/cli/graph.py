@@ -26,6 +26,8 @@ _history_option = click.option("--history", is_flag=True, help="Also through bel
 def graph() -> None:
     """Walk the links between beliefs, facts and what they name.
 
+    Use it to see what is connected to a file or a belief. To find beliefs by their words, use `lore belief search`.
+
     A NODE is a belief's or a fact's id, or an entity: file:src/app.py, symbol:NAME, package:NAME or url:HOST/PATH.
     """
 
@@ -33,7 +35,10 @@ def graph() -> None:
 @graph.command()
 @prints_output
 def stats(ctx: Context) -> CommandOutput:
-    """Count the nodes and the edges."""
+    """Count the nodes and the edges.
+
+    Use it to see how large the graph is. To count beliefs by kind and trust, use `lore stats`.
+    """
     view = GraphView(ctx)
     degrees, edges = view.count_edges()
     nodes = Counter(belief=edit_beliefs.stats(ctx, view.scopes).states["active"], fact=len(view.facts))
@@ -48,7 +53,7 @@ def stats(ctx: Context) -> CommandOutput:
 
 @graph.command()
 @click.argument("node")
-@click.option("--hops", "--depth", type=_HOPS, default=1, show_default=True)
+@click.option("--hops", "--depth", type=_HOPS, default=1, show_default=True, help="How many links to follow.")
 @click.option(
     "--rel", "relations", type=click.Choice([*RELATIONS, MENTIONS, SUPERSEDES]), multiple=True, help="Only along these."
 )
@@ -58,7 +63,14 @@ def stats(ctx: Context) -> CommandOutput:
 def neighbours(
     ctx: Context, node: str, hops: int, relations: tuple[str, ...], history: bool, limit: int
 ) -> CommandOutput:
-    """List what lies near a node, the nearest first."""
+    """List what is linked to a node, the nearest first.
+
+    Use it to see what lore knows around one file, belief or fact. To connect two nodes, use `lore graph path`.
+
+    \b
+    Examples:
+      lore graph neighbours file:src/app.py --hops 2
+    """
     view = GraphView(ctx, history=history)
     start = view.resolve(node)
     nearest = view.neighbours(start, hops, relations, limit + 1)
@@ -77,11 +89,14 @@ def neighbours(
 @graph.command()
 @click.argument("start", metavar="NODE")
 @click.argument("goal", metavar="NODE")
-@click.option("--max-hops", type=_HOPS, default=6, show_default=True)
+@click.option("--max-hops", type=_HOPS, default=6, show_default=True, help="The most links on the way.")
 @_history_option
 @prints_output
 def path(ctx: Context, start: str, goal: str, max_hops: int, history: bool) -> CommandOutput:
-    """Show the shortest way between two nodes."""
+    """Show the shortest way between two nodes.
+
+    Use it to see how two things are related. For everything around one, use `lore graph neighbours`.
+    """
     nodes, edges = GraphView(ctx, history=history).shortest_path(start, goal, max_hops)
     shape = {
         "found": bool(nodes),
@@ -98,7 +113,10 @@ def path(ctx: Context, start: str, goal: str, max_hops: int, history: bool) -> C
 @limit_option(10)
 @prints_output
 def hubs(ctx: Context, limit: int) -> CommandOutput:
-    """List the nodes with the most edges."""
+    """List the nodes with the most edges.
+
+    Use it to find a place to start, and go on from there with `lore graph neighbours`.
+    """
     view = GraphView(ctx)
     degrees, _ = view.count_edges()
     best_connected = sorted(degrees, key=lambda name: (-degrees[name], name))[:limit]
@@ -118,7 +136,10 @@ def hubs(ctx: Context, limit: int) -> CommandOutput:
 @click.option("--remove", is_flag=True, help="Take the link away.")
 @prints_output
 def link(ctx: Context, source: str, relation: str, target: str, remove: bool) -> CommandOutput:
-    """Link two nodes. A link helps recall, and lends no trust."""
+    """Link two nodes, or take a link away.
+
+    Use it so that `lore context` brings up one when the other is relevant. A link lends no trust.
+    """
     edge, changed = graph_view.link(ctx, source, relation, target, remove=remove)
     if not changed:
         label = "Unchanged"
@@ -134,10 +155,15 @@ def link(ctx: Context, source: str, relation: str, target: str, remove: bool) ->
 @click.argument("words", metavar="[PROMPT]", nargs=-1)
 @click.option("--prompt", default="", help="The same as PROMPT.")
 @click.option("--cap", type=click.IntRange(0, 10**6), help="In characters; by default graph_context_cap.")
-@click.option("--hops", type=click.IntRange(0, MAX_HOPS), help="By default graph_context_hops.")
+@click.option(
+    "--hops", type=click.IntRange(0, MAX_HOPS), help="How many links to follow; by default graph_context_hops."
+)
 @prints_output
 def context(ctx: Context, words: tuple[str, ...], prompt: str, cap: int | None, hops: int | None) -> CommandOutput:
-    """Show the beliefs that the hook would add to a prompt."""
+    """Show the beliefs that the hook would add to a prompt.
+
+    Use it to try out the setting graph_context. To gather facts, skills and conversations too, use `lore context`.
+    """
     if not words and not prompt:
         raise click.UsageError("Give a prompt.")
     text, keys = gather_context.for_prompt(ctx, " ".join([*words, prompt]), cap, hops)

@@ -24,13 +24,25 @@ _why_option = click.option("--why", default="", help="Why, for the person who re
 
 @click.group(cls=DefaultGroup)
 def guard() -> None:
-    """Enforce a fact: stop the agent when a tool call would break it."""
+    """Enforce a fact: stop the tool call that would break it.
+
+    Agents are told every fact, and can still overlook one. Give a guard to a fact that must never be broken. To add the
+    fact itself, use `lore memory add`.
+
+    \b
+    Examples:
+      lore guard add 24e09729 --deny-command 'git push --force'
+      lore guard check --command 'git push --force origin main'
+    """
 
 
 @guard.command("list")
 @prints_output
 def list_guards(ctx: Context) -> CommandOutput:
-    """List the facts in force here that have guards."""
+    """List the facts in force here that have guards.
+
+    Use it to see what agents are stopped from doing. For all facts, use `lore memory show`.
+    """
     facts = edit_guards.guarded_facts(ctx)
     lines = []
     for fact in facts:
@@ -46,7 +58,16 @@ def list_guards(ctx: Context) -> CommandOutput:
 @_why_option
 @prints_output
 def add(ctx: Context, fact_id: str, paths: tuple[str, ...], why: str, **options: tuple[str, ...]) -> CommandOutput:
-    """Give a fact a guard. From an agent or a script, propose that."""
+    """Give a fact a guard.
+
+    Use it when telling an agent is not enough. `lore memory show` lists the facts' ids, and `lore guard replay` shows
+    what the guard would have stopped. From an agent or a script, this only proposes the guard.
+
+    \b
+    Examples:
+      lore guard add 24e09729 --deny-command 'git push --force'
+      lore guard add 78ad7222 --deny-edit 'vendor/**'
+    """
     guards = given_guards(**options)
     if not guards:
         raise click.UsageError("Say what to stop, such as --deny-command 'git push --force'.")
@@ -59,7 +80,11 @@ def add(ctx: Context, fact_id: str, paths: tuple[str, ...], why: str, **options:
 @_why_option
 @prints_output
 def remove(ctx: Context, fact_id: str, why: str, **options: tuple[str, ...]) -> CommandOutput:
-    """Take a fact's guards away, or those that you name. The fact stays."""
+    """Take a fact's guards away, or those that you name.
+
+    The fact stays; to remove it too, use `lore memory remove`. To lift a guard for one conversation only, use
+    `lore guard allow`.
+    """
     return write_output(edit_guards.remove(ctx, fact_id, given_guards(**options), why=why))
 
 
@@ -69,7 +94,16 @@ def remove(ctx: Context, fact_id: str, why: str, **options: tuple[str, ...]) -> 
 @click.option("--text", help="The text that the edit would add.")
 @prints_output
 def check(ctx: Context, command: str | None, path: str | None, text: str | None) -> CommandOutput:
-    """Say whether the guards in force here would stop a command or an edit. Nothing is run."""
+    """Say whether the guards would stop a command or an edit.
+
+    Use it to try one example against the guards in force here. Nothing is run. To try guards on what agents really did,
+    use `lore guard replay`.
+
+    \b
+    Examples:
+      lore guard check --command 'git push -f'
+      lore guard check --edit cart.py --text 'float(price)'
+    """
     if (command is None) == (path is None) or (text is not None and path is None):
         raise click.UsageError("Give --command TEXT, or else --edit PATH and perhaps --text TEXT.")
     edits = [] if path is None else [FileEdit(path, text or "")]
@@ -89,7 +123,11 @@ def check(ctx: Context, command: str | None, path: str | None, text: str | None)
 @click.option("--limit", type=click.IntRange(0), default=10, show_default=True, help="Examples for each guard.")
 @prints_output
 def replay(ctx: Context, item_id: str | None, limit: int) -> CommandOutput:
-    """Show what the guards of a fact or a proposal would have stopped in past conversations. The default is all."""
+    """Show what guards would have stopped in past conversations.
+
+    Use it to see whether a guard stops too much, before or after you approve it. ID is a fact's or a proposal's; the
+    default is every fact with a guard. To try a command of your own, use `lore guard check`.
+    """
     from lore.guards.replay import replay as replay_value
     from lore.history.indexing import update_index
 

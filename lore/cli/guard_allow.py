@@ -12,7 +12,11 @@ from lore.errors import PersonRequired
 @click.argument("fact_id")
 @prints_output
 def allow(ctx: Context, fact_id: str) -> CommandOutput:
-    """Lift a fact's guards for one conversation. Type it there, as a whole prompt."""
+    """Lift a fact's guards for one conversation.
+
+    Type it in that conversation, as a whole prompt. In a shell it only says so, and fails. To end a guard everywhere,
+    use `lore guard remove`.
+    """
     raise PersonRequired(
         "A guard is lifted for one conversation, by the person who is in it, and never from a shell.",
         hint=(

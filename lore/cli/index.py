@@ -45,9 +45,10 @@ def _embed(ctx: Context, *, from_scratch: bool) -> None:
 
 @click.group(cls=DefaultGroup)
 def index() -> None:
-    """Index the agents' conversations, and choose which.
+    """Choose which conversations can be searched.
 
-    The index keeps itself current. With no command, this brings it up to date now.
+    The index is what `lore search` reads, and it keeps itself current. Use these commands when a conversation is
+    missing, or should be left out. With no command, this brings the index up to date now.
     """
 
 
@@ -55,7 +56,11 @@ def index() -> None:
 @click.option("--rebuild", is_flag=True, help="Read every transcript again. Conversations whose file is gone stay.")
 @prints_output
 def now(ctx: Context, rebuild: bool) -> CommandOutput:
-    """Index what is new. The same as `lore index`."""
+    """Index what is new.
+
+    This is the same as `lore index`. You rarely need it, since the index keeps itself current. It learns nothing: for
+    that, use `lore review`.
+    """
     report = update_index.run(ctx, indexing_progress(), rebuild=rebuild)
     contents = index_status.status(ctx)
     _embed(ctx, from_scratch=rebuild)
@@ -85,7 +90,10 @@ def now(ctx: Context, rebuild: bool) -> CommandOutput:
 @index.command()
 @prints_output
 def status(ctx: Context) -> CommandOutput:
-    """Show what the index holds, where it looks, and what it could not read."""
+    """Show what the index holds, and what it could not read.
+
+    Use it when `lore search` does not find a conversation. It also shows where lore looks, and what is excluded.
+    """
     remarks = []
     why_behind = update_index.refresh(ctx)
     if why_behind:
@@ -146,7 +154,11 @@ def _status_lines(ctx: Context, contents: index_status.IndexStatus) -> list[str]
 @_name_argument
 @prints_output
 def exclude(ctx: Context, name: str | None) -> CommandOutput:
-    """Leave a project, folder or file out. By default, this project."""
+    """Leave a project, a folder or a file out of the index.
+
+    The default is this project. Conversations that were indexed before are hidden, not deleted: to delete them, use
+    `lore forget`. To keep a project off your other machines, use `lore sync exclude`.
+    """
     changed, remarks = index_status.set_indexed(ctx, name, indexed=False)
     hidden = index_status.status(ctx).hidden
     if hidden:
@@ -164,7 +176,10 @@ def exclude(ctx: Context, name: str | None) -> CommandOutput:
 @_name_argument
 @prints_output
 def include(ctx: Context, name: str | None) -> CommandOutput:
-    """Stop leaving one out."""
+    """Index a project, a folder or a file that was left out.
+
+    Use it to undo `lore index exclude`. The default is this project.
+    """
     changed, remarks = index_status.set_indexed(ctx, name, indexed=True)
     line = "That is not on the list; see `lore index status`."
     if changed:

@@ -22,8 +22,8 @@ from lore.learning import learning_status, render_runs, review_now, run_shapes
 from lore.learning.dream import audit_facts, audit_lines, run_dream
 
 _review_options = combine_options(
-    click.option("--dry-run", is_flag=True, help="Show the scrubbed digest that a model would get, and do nothing."),
-    click.option("--no-model", is_flag=True, help="Use only the rules."),
+    click.option("--dry-run", is_flag=True, help="Show the text that a model would get, and do nothing."),
+    click.option("--no-model", is_flag=True, help="Ask no model; use only lore's built-in rules."),
     click.option("--force", is_flag=True, help="Also what was reviewed before. Evidence still counts once."),
 )
 _NOTHING_LEFT = "Nothing is left to review."
@@ -96,10 +96,18 @@ def _review_summary(counts: run_shapes.ReviewJson) -> str:
 def review(
     ctx: Context, session: str | None, log: bool, limit: int, dry_run: bool, no_model: bool, force: bool
 ) -> CommandOutput:
-    """Learn from this project's latest conversations now.
+    """Have lore learn from the latest conversations now.
 
-    This also happens by itself. SESSION names one conversation, in any project, which a model then reads whole.
-    Each part is reviewed once.
+    lore reads this project's recent conversations, keeps beliefs and proposes facts. That also happens by itself, so
+    use this only if you do not want to wait. For older conversations, use `lore backfill`. To go through the proposals
+    yourself, use `lore approve`.
+
+    SESSION names one conversation, in any project, which a model then reads whole. Each part is reviewed once.
+
+    \b
+    Examples:
+      lore review
+      lore review --dry-run   # show what a model would be sent
     """
     if log:
         runs = review_now.logged_runs(ctx, session or "", limit)
@@ -119,9 +127,17 @@ def review(
 @_review_options
 @prints_output
 def backfill(ctx: Context, only_list: bool, dry_run: bool, no_model: bool, force: bool, **given: Any) -> CommandOutput:
-    """Learn from all of this project's past conversations.
+    """Have lore learn from all past conversations.
 
-    What today's budget does not cover is queued, and reviewed on later days.
+    Use it once, for the history that this project had before lore. For only the latest conversations, use
+    `lore review`. The facts that it proposes wait in `lore pending`.
+
+    What today's budget of model calls does not cover is queued, and reviewed on later days.
+
+    \b
+    Examples:
+      lore backfill
+      lore backfill --all --since 90d
     """
     threads = review_now.past_threads(ctx, SearchFilters(**given), output.progress_printer())
     if not only_list:
@@ -141,9 +157,10 @@ def backfill(ctx: Context, only_list: bool, dry_run: bool, no_model: bool, force
 @click.option("--dry-run", is_flag=True, help="Show what it would do, and do nothing.")
 @prints_output
 def dream(ctx: Context, dry_run: bool) -> CommandOutput:
-    """Merge, correct and age beliefs, and propose the best.
+    """Tidy the beliefs, and propose the best as facts.
 
-    The worker does this once a day.
+    It merges, corrects and ages the beliefs that lore has. That happens once a day by itself, so use this only if you
+    do not want to wait. To learn new beliefs from conversations, use `lore review`.
     """
     report = run_dream.preview(ctx) if dry_run else run_dream.dream(ctx)
     closing = f"Looked at {pluralize(report.settled, 'changed belief')}"
@@ -167,14 +184,17 @@ def dream(ctx: Context, dry_run: bool) -> CommandOutput:
 
 
 @click.command()
-@click.option("--dry-run", is_flag=True, help="Only list them.")
+@click.option("--dry-run", is_flag=True, help="Only list what it finds, and propose nothing.")
 @prints_output
 def audit(ctx: Context, dry_run: bool) -> CommandOutput:
-    """Flag facts that name a file or a script which is gone, and check the instruction files.
+    """Find facts and instructions that are out of date.
 
-    Each fact gets a proposal to remove it, which you decide on. Beliefs that name a deleted file are marked stale.
-    In AGENTS.md and its kin it reports lines that name what is gone, contradict each other or a fact, or that you
-    had to say all the same. It changes no file.
+    Use it after files were moved or deleted. It checks what agents are told; to check that lore itself works, use
+    `lore doctor`.
+
+    A fact that names a file or a script which is gone gets a proposal to remove it, which you decide on. Beliefs that
+    name a deleted file are marked stale. In instruction files such as AGENTS.md, it reports lines that name what is
+    gone, that contradict each other or a fact, or that you had to say all the same. It changes no file.
     """
     report = audit_facts.audit(ctx, dry_run=dry_run)
     flagged = []

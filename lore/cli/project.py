@@ -23,13 +23,20 @@ def _project_lines(summary: manage_projects.ProjectSummary) -> list[str]:
 
 @click.group(cls=DefaultGroup)
 def project() -> None:
-    """See which project this is, and join projects that are really one."""
+    """See which project this is, and join projects that are one.
+
+    Use it when a project's facts are missing, as after its repository was renamed or forked. To move a single fact, use
+    `lore memory move`.
+    """
 
 
 @project.command()
 @prints_output
 def show(ctx: Context) -> CommandOutput:
-    """Show this project's id, and the other ids that it reads."""
+    """Show this project's id, and the other ids that it reads.
+
+    Use it to check that two folders count as one project. For every project, use `lore project list`.
+    """
     here = manage_projects.describe(ctx, ctx.scopes.location.project)
     remarks = [ctx.checkout.problem] if ctx.checkout.problem else []
     return CommandOutput(here, _project_lines(here), remarks)
@@ -38,7 +45,10 @@ def show(ctx: Context) -> CommandOutput:
 @project.command("list")
 @prints_output
 def list_projects(ctx: Context) -> CommandOutput:
-    """List every project that has memory."""
+    """List every project that has memory.
+
+    Use it to find an id for `lore project link` or `lore project move`.
+    """
     summaries = manage_projects.describe_all(ctx)
     lines = [line for summary in summaries for line in _project_lines(summary)]
     return CommandOutput({"projects": summaries}, lines)
@@ -49,7 +59,11 @@ def list_projects(ctx: Context) -> CommandOutput:
 @click.option("--remove", is_flag=True, help="Stop reading it.")
 @prints_output
 def link(ctx: Context, other: str, remove: bool) -> CommandOutput:
-    """Let this project also read OTHER's memory. OTHER is an id, a folder or a remote's URL."""
+    """Let this project also read another project's memory.
+
+    Use it when both projects go on, as with a fork. If OTHER is only this project's former name, use
+    `lore project move`. OTHER is an id, a folder or a remote's URL.
+    """
     result = manage_projects.link(ctx, other, remove=remove)
     if result.status != "applied":
         return write_output(result)
@@ -65,7 +79,11 @@ def link(ctx: Context, other: str, remove: bool) -> CommandOutput:
 @click.argument("new", required=False)
 @prints_output
 def move(ctx: Context, old: str, new: str | None) -> CommandOutput:
-    """Move all of OLD's facts, file map and beliefs to NEW, or to this project."""
+    """Move a project's facts, file map and beliefs to another.
+
+    Use it after a repository was renamed. NEW is this project by default. To share memory and move nothing, use
+    `lore project link`.
+    """
     results, beliefs = manage_projects.move(ctx, old, new)
     moved = write_output(*results).with_keys(beliefs=beliefs)
     if not beliefs:

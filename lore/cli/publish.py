@@ -15,7 +15,7 @@ from lore.publishing.publish_facts import PublishRequest
 @click.argument("ids", metavar="[ID]...", nargs=-1)
 @click.option("--all", "everything", is_flag=True, help="Every fact of this project.")
 @click.option("--file", type=click.Path(path_type=Path), metavar="FILE", help="This file, and not the usual ones.")
-@click.option("--remove", is_flag=True, help="Take their lines out. The facts stay in your memory.")
+@click.option("--remove", is_flag=True, help="Take the facts' lines out. They stay in your memory.")
 @click.option("--dry-run", is_flag=True, help="Only show what would change.")
 @click.option("--check", is_flag=True, help="Exit with 1 if the files are damaged, or disagree with a published fact.")
 @click.option("--yes", is_flag=True, help="Confirm from a script, which has no terminal.")
@@ -30,7 +30,16 @@ def publish(
     check: bool,
     yes: bool,
 ) -> CommandOutput:
-    """Write facts into AGENTS.md and its kin, for your team. It never commits."""
+    """Write facts into files such as AGENTS.md, for your team.
+
+    Use it to give a fact to people who share the repository. It never commits. To get facts to your own other machines,
+    use `lore sync`.
+
+    \b
+    Examples:
+      lore publish 78ad7222
+      lore publish --all --dry-run
+    """
     if check:
         if ids or everything or file or remove or dry_run:
             raise click.UsageError("--check goes with no id and no other option.")

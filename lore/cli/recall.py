@@ -17,7 +17,9 @@ _NOTHING = "Nothing that lore has bears on that."
 
 @click.command(cls=TextCommand)
 @click.argument("words", metavar="TASK", nargs=-1, required=True)
-@click.option("--budget", type=click.IntRange(0, 10**6), default=4000, show_default=True, help="In characters.")
+@click.option(
+    "--budget", type=click.IntRange(0, 10**6), default=4000, show_default=True, help="The most characters to print."
+)
 @click.option(
     "--profile", type=click.Choice(list(PROFILES)), default="balanced", show_default=True, help="How to rank."
 )
@@ -28,7 +30,16 @@ _NOTHING = "Nothing that lore has bears on that."
 def context(
     ctx: Context, words: tuple[str, ...], budget: int, profile: str, sources: tuple[str, ...], hops: int, explain: bool
 ) -> CommandOutput:
-    """Gather the facts, skills, beliefs and passages for a task."""
+    """Gather a briefing for a task, to give to an agent.
+
+    Use it before starting a task. It prints the facts, skills, beliefs and passages that bear on the task, cut to a
+    budget, and no model rewords them. For an answer to one question, use `lore ask`. To find a conversation, use
+    `lore search`.
+
+    \b
+    Examples:
+      lore context "fix the stripe import in the cart tests"
+    """
     task = " ".join(words)
     recalled = gather_context.recall(ctx, task, profile=profile, hops=hops, sources=sources or SOURCES)
     text, taken = gather_context.fit_to_budget(ctx, recalled.items, budget)
@@ -50,12 +61,18 @@ def context(
 @click.command(cls=TextCommand)
 @click.argument("words", metavar="QUESTION", nargs=-1, required=True)
 @limit_option(8)
-@click.option("--no-model", is_flag=True, help="Give the evidence itself.")
+@click.option("--no-model", is_flag=True, help="Ask no model; print the evidence itself.")
 @prints_output
 def ask(ctx: Context, words: tuple[str, ...], limit: int, no_model: bool) -> CommandOutput:
-    """Answer a question from memory, with citations.
+    """Have a model answer a question from all that lore has.
 
-    With no model, it gives the evidence itself.
+    Use it when you want a short answer with its sources, and not a list to read. It draws on facts, skills, beliefs,
+    documents and conversations. With no model set up, it prints that evidence itself. To find the conversation in which
+    something was said, use `lore search`. For a briefing on a task, use `lore context`.
+
+    \b
+    Examples:
+      lore ask "why did we drop Redis?"
     """
     reply = answer_question.ask(ctx, " ".join(words), limit, with_model=not no_model)
     shape = {
@@ -80,7 +97,16 @@ def ask(ctx: Context, words: tuple[str, ...], limit: int, no_model: bool) -> Com
 @limit_option(8)
 @prints_output
 def consult(ctx: Context, words: tuple[str, ...], limit: int) -> CommandOutput:
-    """Find beliefs, with those that outcomes confirmed set apart."""
+    """Show which beliefs on a question are safe to rely on.
+
+    Use it before a decision. It looks only at beliefs, and sets those that `lore outcome` confirmed apart from those
+    that must be checked first. For an answer in words, use `lore ask`. To find a belief and correct it, use
+    `lore belief search`.
+
+    \b
+    Examples:
+      lore consult "can the cart tests run in parallel?"
+    """
     confirmed, unconfirmed = gather_context.consult(ctx, " ".join(words), limit)
     lines = render_items.section_lines("Confirmed by outcomes; these may steer a decision:", confirmed)
     lines += render_items.section_lines("Not confirmed; only cite these, and check them first:", unconfirmed)

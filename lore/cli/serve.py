@@ -17,7 +17,9 @@ from lore.errors import BadFile, MissingExtra, PersonRequired
 def _listen_options(port: int) -> Callable[[Any], Any]:
     return combine_options(
         click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on."),
-        click.option("--port", type=click.IntRange(0, 65535), default=port, show_default=True, help="0 takes any."),
+        click.option(
+            "--port", type=click.IntRange(0, 65535), default=port, show_default=True, help="0 picks a free one."
+        ),
         click.option(
             "--allow-host", "names", metavar="NAME", multiple=True, help="Another name that it is reached by."
         ),
@@ -51,9 +53,12 @@ def _listen(ctx: Context, *, only_mcp: bool, as_json: bool, **given: Any) -> Non
 @click.command()
 @_listen_options(7767)
 def serve(**given: Any) -> None:
-    """Serve the web page, the REST API and MCP over HTTP.
+    """Browse and review your memory on a web page.
 
-    At a terminal it prints a link that signs you in. Any other caller needs a token from `lore token create`.
+    Use it to see proposals, facts, beliefs and history side by side. To stay in the terminal, use `lore tui`.
+
+    At a terminal it prints a link that signs you in. It also serves the REST API and MCP over HTTP, whose callers need
+    a token from `lore token create`.
     """
     with shell_context() as ctx:
         _listen(ctx, only_mcp=False, **given)
@@ -75,7 +80,11 @@ def serve(**given: Any) -> None:
 @click.option("--http", is_flag=True, help="Serve streamable HTTP at /mcp, to callers with a token.")
 @_listen_options(7768)
 def mcp(engine: str, folder: str | None, tools: str, http: bool, **given: Any) -> None:
-    """Serve lore's tools to an agent, over stdio or HTTP."""
+    """Serve lore's tools to an agent, over stdio or HTTP.
+
+    Agents start this themselves once `lore setup` has connected them. Name it by hand only in the settings of an MCP
+    client that setup does not know. For the web page and the REST API too, use `lore serve`.
+    """
     from lore.mcp import server
 
     if http and tools != "lore":
@@ -98,7 +107,11 @@ def _project_folder(ctx: Context, name: str) -> Path:
 
 @click.command()
 def tui() -> None:
-    """Browse, search and review in the terminal."""
+    """Browse, search and review in the terminal.
+
+    Use it to look around without a web browser; `lore serve` is the web page. To only decide on proposals, use
+    `lore approve`.
+    """
     if not importlib.util.find_spec("textual"):
         hint = "Install lore with its `tui` extra, as `./task install` does."
         raise MissingExtra("The terminal browser needs the package textual.", hint=hint)

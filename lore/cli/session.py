@@ -42,7 +42,15 @@ _COUNT = click.IntRange(0, 1_000_000)
 )
 @prints_output
 def session(ctx: Context, name: str, trunc: int, **given: Any) -> CommandOutput:
-    """Read a conversation, a page at a time. The start of its id is enough."""
+    """Read one conversation, a page at a time.
+
+    Use it to read on from what `lore search`, `lore timeline` or `lore fix` found. The start of the id is enough.
+
+    \b
+    Examples:
+      lore session 3f1c9a52 --around 3
+      lore session 3f1c9a52 --grep migration
+    """
     window = session_and_timeline.EntryWindow(**given)
     if window.around is not None and (window.grep is not None or window.offset):
         raise click.UsageError("--around goes with neither --grep nor --offset.")
@@ -75,9 +83,15 @@ def _next_page_command(name: str, window: session_and_timeline.EntryWindow, trun
 @limit_option(20)
 @prints_output
 def timeline(ctx: Context, words: tuple[str, ...], limit: int, **given: Any) -> CommandOutput:
-    """Follow a topic or a file through time.
+    """List the conversations on a topic or a file, oldest first.
 
-    It lists conversations, oldest first. With neither, the latest.
+    Use it to see how something came to be as it is. For the best match first, use `lore search`. With neither a topic
+    nor a file, it lists the latest conversations.
+
+    \b
+    Examples:
+      lore timeline src/cart.py
+      lore timeline stripe --since 30d
     """
     search_filters = SearchFilters(**given)
     topic = " ".join(words).strip()
@@ -94,9 +108,15 @@ def timeline(ctx: Context, words: tuple[str, ...], limit: int, **given: Any) -> 
 @limit_option(3)
 @prints_output
 def fix(ctx: Context, words: tuple[str, ...], limit: int, **given: Any) -> CommandOutput:
-    """Show what was run after an error, that then worked.
+    """Show what mended an error the last time it came up.
 
-    Give the error's text, or pipe it in. A fix counts only if the command that failed then passed.
+    Use it when a command fails: give the error's text, or pipe the output in. A fix counts only if the command that
+    failed then passed. For errors that are only similar, or for anything else, use `lore search`.
+
+    \b
+    Examples:
+      lore fix "No module named yaml"
+      make test 2>&1 | lore fix
     """
     text = " ".join(words)
     remarks = []

@@ -29,14 +29,21 @@ _version_option = click.option(
 
 @click.group(cls=DefaultGroup)
 def skills() -> None:
-    """Show and change the skills that both agents get."""
+    """Show and change the step-by-step recipes that agents get.
+
+    A skill is a procedure that an agent loads when a task calls for it. For a short statement that agents must always
+    know, use `lore memory`.
+    """
 
 
 @skills.command("list")
 @click.option("--all", "everything", is_flag=True, help="Retired ones too.")
 @prints_output
 def list_skills(ctx: Context, everything: bool) -> CommandOutput:
-    """List the skills, each with its record."""
+    """List the skills, each with how often it worked.
+
+    To read one, use `lore skills show`. Proposed skills are in `lore pending`.
+    """
     all_skills = edit_skills.list_all(ctx)
     shown = [skill for skill in all_skills if everything or not skill.retired]
     lines = [line for skill in shown for line in render_skills.skill_lines(skill)]
@@ -52,7 +59,10 @@ def list_skills(ctx: Context, everything: bool) -> CommandOutput:
 @_version_option
 @prints_output
 def show(ctx: Context, name: str, version: str | None) -> CommandOutput:
-    """Show a skill's text, files, versions and uses."""
+    """Show a skill's text, files, versions and uses.
+
+    Use it to read a skill, or to find an earlier version for `lore skills restore`.
+    """
     skill = edit_skills.find(ctx, name, version)
     return CommandOutput(skill_shapes.skill_detail_json(skill), list(render_skills.detail_lines(skill)))
 
@@ -63,9 +73,10 @@ def show(ctx: Context, name: str, version: str | None) -> CommandOutput:
 @reason_options
 @prints_output
 def propose(ctx: Context, file: str, scope: str | None, why: str, evidence: str) -> CommandOutput:
-    """Stage a skill that was written by hand.
+    """Propose a skill that was written by hand.
 
-    FILE is a SKILL.md, its folder, or - for stdin. If a skill has that name, this proposes an update.
+    FILE is a SKILL.md, its folder, or - for stdin. If a skill has that name, this proposes an update. Agents get the
+    skill after `lore approve`.
     """
     source = _read_stdin() if file == "-" else ctx.cwd / file
     result = edit_skills.propose(ctx, source, scope, why, evidence)
@@ -88,7 +99,8 @@ def _read_stdin() -> str:
 def outcome(ctx: Context, name: str, verdict: Literal["success", "failure"], note: str) -> CommandOutput:
     """Record that a skill worked or failed.
 
-    An agent's own report is kept, but does not count.
+    Use it after a skill was followed. An agent's own report is kept, but does not count. For a belief, use
+    `lore outcome`.
     """
     use, staged = report_outcome.report(ctx, name, verdict, note)
     line = f"Recorded a {verdict} of {use.skill}"
@@ -105,7 +117,10 @@ def outcome(ctx: Context, name: str, verdict: Literal["success", "failure"], not
 @reason_options
 @prints_output
 def retire(ctx: Context, name: str, why: str, evidence: str) -> CommandOutput:
-    """Take a skill from the agents, and keep its text and record."""
+    """Take a skill from the agents, and keep its text and record.
+
+    Use it for a skill that no longer helps. `lore skills restore` brings it back.
+    """
     return write_output(*edit_skills.retire(ctx, name, why, evidence))
 
 
@@ -114,7 +129,10 @@ def retire(ctx: Context, name: str, why: str, evidence: str) -> CommandOutput:
 @_version_option
 @prints_output
 def restore(ctx: Context, name: str, version: str | None) -> CommandOutput:
-    """Bring back a retired skill, or an earlier text."""
+    """Bring back a retired skill, or an earlier text.
+
+    Use it to undo `lore skills retire`, or an update. If only the skill's file is missing, use `lore skills install`.
+    """
     return write_output(*edit_skills.restore(ctx, name, version))
 
 
@@ -122,7 +140,11 @@ def restore(ctx: Context, name: str, version: str | None) -> CommandOutput:
 @click.option("--overwrite", metavar="NAME", help="Replace this skill's file although it is damaged.")
 @prints_output
 def install(ctx: Context, overwrite: str | None) -> CommandOutput:
-    """Write the skills' files again from the log."""
+    """Write the approved skills' files again.
+
+    lore does this by itself, so use it only when a file is missing or damaged. To add a new skill, use
+    `lore skills propose`.
+    """
     shapes = []
     lines = []
     failed = False
@@ -144,7 +166,9 @@ def install(ctx: Context, overwrite: str | None) -> CommandOutput:
 @click.option("--yes", is_flag=True, help="Start without asking. It still needs your terminal.")
 @prints_output
 def evaluate(ctx: Context, proposal: str, suite: str, runner: str | None, yes: bool) -> CommandOutput:
-    """Try a pending skill and the current one on a suite.
+    """Compare a proposed skill with the current one on test cases.
+
+    Use it before you approve a change to a skill. `lore trace suite` starts a suite of cases.
 
     ID is the proposal's, or the skill's name. The run is not sandboxed. Its report is attached to the proposal, as
     advice.

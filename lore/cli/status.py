@@ -73,7 +73,11 @@ def _pending_line(overview: StatusOverview) -> str:
 @click.command()
 @prints_output
 def status(ctx: Context) -> CommandOutput:
-    """Show the project, how full memory is, and what waits."""
+    """Show the project, how full memory is, and what waits.
+
+    Use it for a quick look, in more detail than `lore` alone gives. It tests nothing: to check that memory reaches the
+    agents, use `lore doctor`. To read what they are told, use `lore snapshot`. To count beliefs, use `lore stats`.
+    """
     # Not at the top: a status line is run often, and has no use for these.
     from lore.erasing import find_secrets
     from lore.learning import learning_status
@@ -103,7 +107,10 @@ def status(ctx: Context) -> CommandOutput:
 @click.command()
 @prints_output
 def statusline(ctx: Context) -> CommandOutput:
-    """Print one line for a status bar or a shell prompt."""
+    """Print one line for a status bar or a shell prompt.
+
+    It exits 0 even when the store cannot be read. To read more than a line, use `lore status`.
+    """
     try:
         overview = status_overview.overview(ctx)
         path_facts = _path_facts(ctx)
@@ -118,7 +125,11 @@ def statusline(ctx: Context) -> CommandOutput:
 @click.option("--limit", type=click.IntRange(0, 1000), default=3, show_default=True, help="How many changes to show.")
 @prints_output
 def motd(ctx: Context, limit: int) -> CommandOutput:
-    """Print the status line and the latest changes."""
+    """Print the status line and the latest changes.
+
+    Use it as a greeting in your shell's start-up file. For the line alone, use `lore statusline`. For all changes, use
+    `lore memory history`.
+    """
     overview = status_overview.overview(ctx)
     events = history_and_undo.history(ctx, FactSelector(), limit)
     lines = [_status_line(overview, _path_facts(ctx))]
@@ -132,7 +143,11 @@ def motd(ctx: Context, limit: int) -> CommandOutput:
 @click.option("--agent", metavar="NAME", help="Leave out what this agent loads from instruction files, and list that.")
 @prints_output
 def snapshot(ctx: Context, agent: str | None) -> CommandOutput:
-    """Print the text that agents get here."""
+    """Print the exact text that agents are told here.
+
+    Use it to see memory as an agent does. It saves nothing: for a backup, use `lore export`. To list the facts with
+    their ids, use `lore memory show`. To check that the text arrives, use `lore doctor`.
+    """
     from lore.admin import agent_snapshot
 
     shown = agent_snapshot.snapshot_for(ctx, agent)

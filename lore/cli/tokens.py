@@ -30,13 +30,20 @@ def _token_json(stored: ApiToken, secret: str | UnsetType = UNSET) -> TokenJson:
 
 @click.group(cls=DefaultGroup)
 def token() -> None:
-    """Say who may use `lore serve`, and for what."""
+    """Say which programs may use lore over HTTP, and for what.
+
+    A program needs a token to call `lore serve` or `lore mcp --http`. The agents that `lore setup` connects need none.
+    For a sync hub's token, use `lore sync login`.
+    """
 
 
 @token.command("list")
 @prints_output
 def list_tokens(ctx: Context) -> CommandOutput:
-    """List the tokens, without their secrets."""
+    """List the tokens, without their secrets.
+
+    Use it to see who has access, and to find a name for `lore token revoke`.
+    """
     tokens = api_tokens.load_all(ctx.root)
     lines = [f"{stored.name}  {stored.role}  {', '.join(stored.scopes)}" for stored in tokens]
     shape = {"tokens": [_token_json(stored) for stored in tokens]}
@@ -46,7 +53,11 @@ def list_tokens(ctx: Context) -> CommandOutput:
 @token.command()
 @click.argument("name")
 @click.option(
-    "--role", type=click.Choice(get_args(TokenRole), case_sensitive=False), default="propose", show_default=True
+    "--role",
+    type=click.Choice(get_args(TokenRole), case_sensitive=False),
+    default="propose",
+    show_default=True,
+    help="What its holder may do.",
 )
 @click.option(
     "--scope", "scopes", multiple=True, help="user, project, project:NAME, machine, agent:NAME or all; repeat for more."
@@ -56,7 +67,12 @@ def list_tokens(ctx: Context) -> CommandOutput:
 def create(ctx: Context, name: str, role: TokenRole, scopes: tuple[str, ...], yes: bool) -> CommandOutput:
     """Make a token, and print it this once.
 
-    A read or propose token gets the scope agent:NAME, and those that you name. A review token can approve, as you.
+    Make one for each program that calls `lore serve`. A read or propose token gets the scope agent:NAME, and those that
+    you name. A review token can approve, as you.
+
+    \b
+    Examples:
+      lore token create support-bot --role read --scope project
     """
     created, secret = api_tokens.create(ctx, name, role, scopes)
     remark = f"It can {role} in {', '.join(created.scopes)}."
@@ -69,6 +85,10 @@ def create(ctx: Context, name: str, role: TokenRole, scopes: tuple[str, ...], ye
 @click.argument("name")
 @prints_output
 def revoke(ctx: Context, name: str) -> CommandOutput:
-    """End a token at once. What is in its scope stays."""
+    """End a token at once.
+
+    Use it when a token has leaked, or its program is gone. What is in its scope stays. `lore token list` gives the
+    names.
+    """
     api_tokens.revoke(ctx, name)
     return CommandOutput({"status": "applied", "name": name}, [f"Revoked {name}."])

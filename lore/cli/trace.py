@@ -15,14 +15,21 @@ from lore.skills.skill_shapes import trace_json
 
 @click.group(cls=DefaultGroup)
 def trace() -> None:
-    """Keep what went wrong in a conversation, to test a skill on it."""
+    """Keep what went wrong in a conversation, to test a skill.
+
+    A trace is a copy of a conversation, from which you make test cases for `lore skills evaluate`. To only read a
+    conversation, use `lore session`.
+    """
 
 
 @trace.command()
 @click.argument("name", metavar="[ID]", required=False)
 @prints_output
 def show(ctx: Context, name: str | None) -> CommandOutput:
-    """Show a trace. With no id, list them."""
+    """Show a trace, or with no id list them.
+
+    Use it to check what `lore trace capture` kept.
+    """
     if name is not None:
         name, kept = capture_trace.find(ctx, name)
         return CommandOutput(trace_json(name, kept, with_entries=True), list(render_skills.trace_lines(name, kept)))
@@ -38,9 +45,10 @@ def show(ctx: Context, name: str | None) -> CommandOutput:
 @click.argument("session", required=False)
 @prints_output
 def capture(ctx: Context, session: str | None) -> CommandOutput:
-    """Keep a scrubbed, bounded copy of a conversation on this machine.
+    """Keep a short copy of a conversation, without its secrets.
 
-    With no SESSION, it is this project's latest.
+    Use it after a skill failed, and then run `lore trace suite`. With no SESSION, it takes this project's latest. The
+    copy stays on this machine.
     """
     name, kept, evicted = capture_trace.capture(ctx, session)
     lines = [
@@ -58,7 +66,10 @@ def capture(ctx: Context, session: str | None) -> CommandOutput:
 @click.option("--trace", "name", metavar="ID", help="The trace; by default the latest.")
 @prints_output
 def suite(ctx: Context, folder: str, name: str | None) -> CommandOutput:
-    """Start a suite for `lore skills evaluate` from a trace."""
+    """Start a suite of test cases from a trace.
+
+    Use it after `lore trace capture`. `lore skills evaluate` runs the suite.
+    """
     path, case = capture_trace.start_suite(ctx, name, ctx.cwd / folder)
     next_step = "Give its case a check"
     if case.check:
@@ -71,6 +82,9 @@ def suite(ctx: Context, folder: str, name: str | None) -> CommandOutput:
 @click.argument("name", metavar="ID")
 @prints_output
 def remove(ctx: Context, name: str) -> CommandOutput:
-    """Remove a trace."""
+    """Remove a trace.
+
+    The conversation stays in the index. To delete that, use `lore forget`.
+    """
     name = short_id(capture_trace.remove(ctx, name))
     return CommandOutput({"id": name}, [f"Removed the trace {name}."])

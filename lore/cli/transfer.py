@@ -66,7 +66,10 @@ def _undo_import(ctx: Context, import_id: str, *, dry_run: bool, confirmed: bool
     "--scope", type=SCOPE_CHOICE, default="project", show_default=True, help="For records that do not name their own."
 )
 @click.option(
-    "--as", "form", type=click.Choice(["facts", "beliefs"], case_sensitive=False), help="Take every statement as that."
+    "--as",
+    "form",
+    type=click.Choice(["facts", "beliefs"], case_sensitive=False),
+    help="Take every statement as a fact, or as a belief.",
 )
 @click.option("--restore", is_flag=True, help="For your own export: put its facts in force as they were, unreviewed.")
 @click.option("--undo", metavar="ID", help="Take back an import: its facts, and its proposals that wait.")
@@ -84,9 +87,18 @@ def import_memory(
 ) -> CommandOutput:
     """Bring in what another tool or a file remembers.
 
-    PATH is a LORE store or bundle, ~/.claude or ~/.codex, a repository or one of its instruction files, a
-    kore-memory export, an Engram database, a lore export, or JSON, JSON Lines, Markdown or a chat log. It is never
-    changed, and a second import proposes only what has changed. Facts arrive as proposals.
+    Use it to start from the memory that you have already. Facts arrive as proposals, for `lore approve`. To make
+    documents searchable without turning them into facts, use `lore docs add`. For a bundle from your other machine, use
+    `lore sync import`.
+
+    PATH is a LORE store or bundle, ~/.claude or ~/.codex, a repository or one of its instruction files, a kore-memory
+    export, an Engram database, a file from `lore export`, or JSON, JSON Lines, Markdown or a chat log. It is never
+    changed, and a second import proposes only what has changed.
+
+    \b
+    Examples:
+      lore import CLAUDE.md --dry-run
+      lore import ~/.claude
     """
     if undo is not None and path is None:
         return _undo_import(ctx, undo, dry_run=dry_run, confirmed=yes)
@@ -110,7 +122,15 @@ def import_memory(
 def export(ctx: Context, file: str, form: str | None, project: str | None, scopes: tuple[str, ...]) -> CommandOutput:
     """Write everything as JSON Lines, or the facts as Markdown.
 
-    With no FILE it goes to stdout. It is not encrypted. `lore import` reads both.
+    Use it for a backup, or to take your data to another tool. It is not encrypted. To carry memory to your other
+    machine in an encrypted file, use `lore sync export`.
+
+    With no FILE it goes to stdout. `lore import` reads both formats.
+
+    \b
+    Examples:
+      lore export all.jsonl
+      lore export facts.md --project .
     """
     form = form or _format_of(file)
     only = export_filter.choose(ctx, project, scopes)

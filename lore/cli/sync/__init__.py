@@ -34,5 +34,12 @@ from lore.cli.sync import bundles, pairing, repair, rotate, run, status, undo_ma
 def sync() -> None:
     """Keep your machines' memory the same, encrypted end to end.
 
+    Use it if you work on more than one machine. It is for one person: to give facts to your team, use `lore publish`.
     Once a machine has joined, it syncs by itself. With no command, this syncs now.
+
+    \b
+    Examples:
+      lore sync join ssh://workstation   # pair with a machine over ssh
+      lore sync init ~/Dropbox/lore      # or begin with a shared folder
+      lore sync status
     """

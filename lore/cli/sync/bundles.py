@@ -24,7 +24,11 @@ _file_argument = click.argument("file", type=click.Path(path_type=Path, readable
 @click.option("--plain", is_flag=True, help="Readable JSON lines, not encrypted, for an audit.")
 @prints_output
 def export(ctx: Context, file: Path, plain: bool) -> CommandOutput:
-    """Write the whole log to a sealed bundle. Machine facts stay here."""
+    """Write an encrypted bundle, to carry to another machine.
+
+    Use it when your machines share no network, and run `lore sync import` there. The bundle has the whole log, but
+    facts about this machine stay here. For a backup, or for another tool, use `lore export`.
+    """
     counts = bundle_export.export_bundle(ctx, file, plain=plain)
     protection = "not encrypted" if plain else "sealed"
     line = f"Wrote {pluralize(counts.ops, 'op')} to {file}, {protection}."
@@ -35,7 +39,11 @@ def export(ctx: Context, file: Path, plain: bool) -> CommandOutput:
 @_file_argument
 @prints_output
 def import_bundle(ctx: Context, file: Path) -> CommandOutput:
-    """Merge a bundle. Nothing is overwritten, and importing twice changes nothing."""
+    """Merge a bundle from another of your machines.
+
+    Use it for a file from `lore sync export`. Nothing is overwritten, and importing twice changes nothing. For any
+    other file, use `lore import`.
+    """
     from lore.cli import transfer
     from lore.transfer.formats import detect
     from lore.transfer.run_import import ImportOptions

@@ -48,10 +48,16 @@ def _first_sync(ctx: Context, joined: JoinResult, *next_steps: str, show_key: bo
 @yes_option
 @prints_output
 def init(ctx: Context, remote: str | None, yes: bool) -> CommandOutput:
-    """Set up your first machine: make the sync key, and sync to REMOTE.
+    """Set up sync on your first machine.
+
+    It makes the sync key, and syncs to REMOTE. On each further machine, use `lore sync join`.
 
     REMOTE is a hub's https:// URL (it asks for the token), ssh://HOST, a shared folder, or git+ and the URL of a
     private repository. Without one, only the key is made.
+
+    \b
+    Examples:
+      lore sync init https://hub.example.com
     """
     if remote is None:
         return _make_key(ctx)
@@ -80,7 +86,11 @@ def _make_key(ctx: Context) -> CommandOutput:
 @click.option("--yes", is_flag=True, help="Confirm from a script, which has no terminal.")
 @prints_output
 def invite(ctx: Context, hub: str | None, read_only: bool, as_env: bool, yes: bool) -> CommandOutput:
-    """Print a code with which another machine joins your hub. It works once, for ten minutes."""
+    """Print a code with which another machine joins your hub.
+
+    Run it on a machine that syncs already, and give the code to `lore sync join` on the new one. The code works once,
+    for ten minutes. Other kinds of remote need no code.
+    """
     code = invite_machine.create_invitation(ctx, hub, read_only=read_only)
     remarks = []
     if remote_address.parse(code.url).is_loopback:
@@ -105,11 +115,17 @@ def invite(ctx: Context, hub: str | None, read_only: bool, as_env: bool, yes: bo
 @yes_option
 @prints_output
 def join(ctx: Context, target: str, force: bool, yes: bool) -> CommandOutput:
-    """Pair this machine, or add a remote to it. It merges, and wipes nothing.
+    """Pair this machine with your others, or add a remote.
+
+    Use it on each machine after the first; on the first, use `lore sync init`. It merges, and wipes nothing.
 
     TARGET is a code from `lore sync invite`, ssh://HOST, a hub's or a peer's URL, a shared folder, git+ and a
-    repository's URL, or a bundle. It asks for the token and the key if it needs them, or reads them from stdin, one
-    to a line. If both sides have user facts of their own, it shows them and asks.
+    repository's URL, or a bundle. It asks for the token and the key if it needs them, or reads them from stdin, one to
+    a line. If both sides have user facts of their own, it shows them and asks.
+
+    \b
+    Examples:
+      lore sync join ssh://workstation
     """
     path = ctx.cwd / target
     if os.path.isfile(path):
@@ -123,7 +139,11 @@ def join(ctx: Context, target: str, force: bool, yes: bool) -> CommandOutput:
 @click.option("--url", help="The hub that it is for, which is added to the remotes. By default, the first hub.")
 @prints_output
 def login(ctx: Context, token: str | None, url: str | None) -> CommandOutput:
-    """Save a hub's token. Leave it out to be asked for it, or to pipe it in."""
+    """Save a hub's token.
+
+    Use it when the hub has given you a new token. To pair a new machine, use `lore sync join`. Leave TOKEN out to be
+    asked for it, or to pipe it in.
+    """
     if token is None:
         token = read_secret("Token")
     hub = edit_remotes.login(ctx, token, url)
@@ -136,7 +156,10 @@ def login(ctx: Context, token: str | None, url: str | None) -> CommandOutput:
 @click.argument("remote")
 @prints_output
 def leave(ctx: Context, remote: str) -> CommandOutput:
-    """Stop syncing with a remote, and forget its token. Nothing is deleted, here or there."""
+    """Stop syncing with a remote, and forget its token.
+
+    Nothing is deleted, here or there. To stop syncing only one project, use `lore sync exclude`.
+    """
     address = edit_remotes.leave(ctx, remote)
     shape = {"status": "applied", "url": str(address)}
     return CommandOutput(shape, [f"This machine no longer syncs with {address}."])

@@ -15,7 +15,11 @@ from lore.sync import render_sync, repair_log
 @click.option("--apply", is_flag=True, help="Set damaged ops aside, and rebuild the state from the log.")
 @prints_output
 def verify(ctx: Context, apply: bool) -> CommandOutput:
-    """Check every op's hash and signature, and the state against a replay."""
+    """Check that the log of changes is whole and unaltered.
+
+    Use it if you doubt this machine's store. It checks every op's hash and signature, and compares the state with a
+    replay of the log. To check the agents and the index too, use `lore doctor`.
+    """
     check = repair_log.verify(ctx, apply=apply)
     if check.ok:
         lines = [f"{pluralize(check.ops, 'op')} verified; the state matches the log."]
@@ -31,7 +35,11 @@ def verify(ctx: Context, apply: bool) -> CommandOutput:
 @click.option("--force", is_flag=True, help="Also vouch for ops that fail the store key's check, as when it was lost.")
 @prints_output
 def resign(ctx: Context, apply: bool, force: bool) -> CommandOutput:
-    """Seal the log's ops under the present sync key. A sync does this by itself."""
+    """Seal the log's ops under the present sync key.
+
+    A sync does this by itself, so you need it only after the store key was lost. To change the sync key, use
+    `lore sync rotate`.
+    """
     result = repair_log.resign(ctx, apply=apply, force=force)
     lines = []
     for op in result.forced:
@@ -56,7 +64,11 @@ def resign(ctx: Context, apply: bool, force: bool) -> CommandOutput:
 @apply_option
 @prints_output
 def skip_gaps(ctx: Context, apply: bool) -> CommandOutput:
-    """Give up on ops that are lost everywhere, so that the ops behind them apply."""
+    """Give up on changes that are lost on every machine.
+
+    Use it when `lore sync status` still reports missing ops after all your machines have synced. The ops that wait
+    behind them then apply.
+    """
     missing = repair_log.skip_gaps(ctx, apply=apply)
     summary = f"{pluralize(len(missing), 'missing op')}: {', '.join(map(short_id, missing))}."
     if not missing:

@@ -18,7 +18,11 @@ from lore.sync import rotate_key
 @click.option("--yes", is_flag=True, help="Confirm from a script, which has no terminal.")
 @prints_output
 def rotate(ctx: Context, apply: bool, repin: bool, force: bool, yes: bool) -> CommandOutput:
-    """Change the sync key, as after losing a machine. The others then have to join again."""
+    """Change the sync key.
+
+    Use it after losing a machine or leaking the key. Your other machines then need `lore sync join` again. To take back
+    what the lost machine changed, use `lore sync undo`.
+    """
     if not apply:
         return _preview(ctx, repin=repin)
     result = rotate_key.rotate(ctx, run.progress_printer(), new_key=not repin, force=force)

@@ -58,7 +58,11 @@ def answer_with_sync(
 @_remote_argument
 @prints_output
 def now(ctx: Context, remote: str | None) -> CommandOutput:
-    """Sync with every remote, or with one. The same as `lore sync`."""
+    """Sync with every remote, or with one.
+
+    This is the same as `lore sync`. A machine that has joined syncs by itself, so use it only if you do not want to
+    wait. To look without syncing, use `lore sync status`.
+    """
     remotes = sync_remotes.select_remotes(ctx, remote)
     outcomes = sync_remotes.run(ctx, remotes, progress_printer())
     return answer_with_sync(ctx, outcomes)
@@ -69,9 +73,13 @@ def now(ctx: Context, remote: str | None) -> CommandOutput:
 @yes_option
 @prints_output
 def bootstrap(ctx: Context, remote: str | None, yes: bool) -> CommandOutput:
-    """Do a first sync, with progress, as in a container's start-up script. It merges, and wipes nothing.
+    """Do a first sync in a container's start-up script.
 
-    From then on the worker uses the LORE_SYNC_* variables that are set now. If both sides have user facts, it asks.
+    Use it where the remote and the key come from the variables that `lore sync invite --env` prints. On a machine that
+    you work at, use `lore sync join`.
+
+    It shows progress, merges, and wipes nothing. From then on, background syncs use the LORE_SYNC_* variables that are
+    set now. If both sides have user facts, it asks.
     """
     remotes = sync_remotes.select_remotes(ctx, remote)
     detect_merge.check_new_remotes(ctx, merge_confirmer(ctx))
@@ -87,7 +95,11 @@ def bootstrap(ctx: Context, remote: str | None, yes: bool) -> CommandOutput:
 @click.option("--stdio", is_flag=True, help="Answer on stdin and stdout, as an ssh:// remote asks for.")
 @json_option
 def serve(host: str, port: int, stdio: bool, as_json: bool) -> None:
-    """Let other machines sync directly with this one, until it is stopped. They need the sync key."""
+    """Let other machines sync directly with this one.
+
+    Use it if you have neither ssh nor a hub, and give its URL to `lore sync join` on the others. They need the sync
+    key. It runs until it is stopped. For the web page, use `lore serve`.
+    """
 
     def announce(url: str) -> None:
         if as_json:
@@ -105,7 +117,10 @@ def serve(host: str, port: int, stdio: bool, as_json: bool) -> None:
 @click.command()
 @prints_output
 def watch(ctx: Context) -> CommandOutput:
-    """Sync whenever a shared folder changes, and at intervals, until it is stopped."""
+    """Sync whenever a shared folder changes, and at intervals.
+
+    Use it to get changes at once, even while no agent runs. It runs until it is stopped. To sync once, use `lore sync`.
+    """
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     pulled = 0
     pushed = 0

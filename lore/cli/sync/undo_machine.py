@@ -15,7 +15,11 @@ from lore.sync import render_sync, undo_machine
 @click.option("--yes", is_flag=True, help="Confirm from a script, which has no terminal.")
 @prints_output
 def undo(ctx: Context, machine: str, since: str, apply: bool, yes: bool) -> CommandOutput:
-    """Show what another machine changed since a date, and take it back. `lore sync status` lists the machines."""
+    """Take back what another machine changed since a date.
+
+    Use it after a machine was lost or misused. `lore sync status` lists the machines. To take back a single change, use
+    `lore memory undo`.
+    """
     undone = undo_machine.undo(ctx, machine, since, apply=apply)
     shape = render_sync.undo_json(undone, applied=apply)
     lines = render_sync.undo_lines(undone, applied=apply)

@@ -16,7 +16,10 @@ _project_argument = click.argument("project", required=False)
 @_project_argument
 @prints_output
 def exclude(ctx: Context, project: str | None) -> CommandOutput:
-    """Neither send nor fetch a project's memory on this machine. By default, the project of this folder."""
+    """Neither send nor fetch a project's memory on this machine.
+
+    The default is this folder's project. To keep its conversations out of search, use `lore index exclude`.
+    """
     excluded, remarks = change_settings.set_project_syncs(ctx, project, syncs=False)
     remarks.append("What was synced before stays where it is. An erasure in it no longer travels, to or from here.")
     return CommandOutput({"status": "applied", "project": excluded}, [f"{excluded} no longer syncs."], remarks)
@@ -26,7 +29,10 @@ def exclude(ctx: Context, project: str | None) -> CommandOutput:
 @_project_argument
 @prints_output
 def include(ctx: Context, project: str | None) -> CommandOutput:
-    """Sync a project that was left out."""
+    """Sync a project that was left out.
+
+    Use it to undo `lore sync exclude`. The default is this folder's project.
+    """
     included, remarks = change_settings.set_project_syncs(ctx, project, syncs=True)
     return CommandOutput({"status": "applied", "project": included}, [f"{included} is included."], remarks)
 
@@ -35,9 +41,10 @@ def include(ctx: Context, project: str | None) -> CommandOutput:
 @apply_option
 @prints_output
 def seed(ctx: Context, apply: bool) -> CommandOutput:
-    """Propose the facts in LORE's own files in the store's folder, so that they can be reviewed and synced.
+    """Bring LORE's facts and earlier conversations into sync.
 
-    If the class `sessions` is on, also send the conversations that were indexed before it was.
+    It proposes the facts in the files that the older tool LORE left in the store's folder. If the class `sessions` is
+    on, it also sends the conversations that were indexed before that. For a LORE store elsewhere, use `lore import`.
     """
     from lore.transfer.seed import seed_facts
 
