@@ -167,7 +167,7 @@ def _after_choosing_embeddings(ctx: Context, model: str) -> list[str]:
     remark = "The worker embeds what there is, a little at a time. `lore index` does it now."
     if model.startswith("openai:"):
         sent = "Your searches, and scrubbed text from your conversations, beliefs and facts,"
-        return [f"{sent} will be sent to openai_url. See docs/search.md.", remark]
+        return [f"{sent} will be sent to openai_url. See docs/search-reference.md.", remark]
     repository = embedding_model.huggingface_repository(model)
     if repository:
         return [f"{repository} will be downloaded from Hugging Face.", remark]

@@ -1,4 +1,4 @@
-"""Reading transcripts in lore's own form, for any other agent: <session>.jsonl (docs/search.md, "Other agents")."""
+"""Reading any other agent's transcripts in lore's own form: <session>.jsonl (docs/search-reference.md)."""
 
 from collections.abc import Iterator, Mapping
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""One ranking for facts, beliefs and passages of conversations (docs/recall.md). Light: the hook imports it.
+"""One ranking for facts, beliefs and passages (docs/learning-reference.md). Light: the hook imports it.
 
 Each source offers candidates. All are scored by the same words and weights, relevance spreads along the graph, and a
 profile says how much trust, age and importance count.

@@ -180,7 +180,7 @@ def request(home):
     return home.fork("lore", "mcp", stdin=str(huge(home.cwd / "request", start)), limits=CAPPED).stdout
 
 
-@past("fixes.md", "Only the first 256 MiB were read")
+@past("search-reference.md", "Only the first 256 MiB were read")
 def endless_log(home):
     return home.fork("lore", "fix", stdin="/dev/zero", limits=CAPPED).stderr
 

@@ -1,4 +1,4 @@
-"""Whether two statements say the same, or one corrects the other (docs/beliefs.md, "The dreamer").
+"""Whether two statements say the same, or one corrects the other (docs/learning-reference.md, "The dreamer").
 
 Word overlap alone cannot tell: "use pnpm, never npm" and "use npm, never pnpm" have the same words. So a statement is
 read as clauses, each for or against its words. Where that leaves doubt, the answer is `related`, which changes nothing.

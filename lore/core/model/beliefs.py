@@ -1,4 +1,4 @@
-"""Drafts of beliefs, their kinds, and the keys of beliefs, evidence, outcomes and links (docs/beliefs.md)."""
+"""Belief drafts, their kinds, and the keys of beliefs, evidence, outcomes and links (docs/learning-reference.md)."""
 
 from collections.abc import Mapping, Sequence
 from typing import Literal, get_args

@@ -1,4 +1,4 @@
-"""A stored belief, and how its confidence, importance and decay are computed (docs/beliefs.md).
+"""A stored belief, and how its confidence, importance and decay are computed (docs/learning-reference.md).
 
 Light: the hook imports it.
 """

@@ -1,4 +1,4 @@
-"""Ranking the conversations that answer a query (docs/search.md, "Ranking").
+"""Ranking the conversations that answer a query (docs/search-reference.md, "Ranking").
 
 A conversation scores for its best passage, which is an entry with what its neighbours add, and for how much of it is
 about the query as a whole. Both are BM25, on whether an entry has a term.

@@ -1,4 +1,4 @@
-"""Adding closeness in meaning to the scores of words (docs/search.md, "By meaning")."""
+"""Adding closeness in meaning to the scores of words (docs/search-reference.md, "Ranking")."""
 
 from collections.abc import Mapping, Sequence
 from statistics import median

@@ -1,4 +1,4 @@
-"""Checks what a model found in a whole conversation against its text (docs/learning.md, "What is checked")."""
+"""Checks what a model found in a whole conversation against its text (docs/learning-reference.md)."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress

@@ -1,4 +1,4 @@
-"""Checks a model's card against what the person said (docs/learning.md, "What is checked")."""
+"""Checks a model's card against what the person said (docs/learning-reference.md, "What is checked")."""
 
 import re
 from collections.abc import Iterable, Sequence

@@ -1,4 +1,4 @@
-"""Makes a belief of an error that was followed by a fix, if the fix would help next time (docs/fixes.md)."""
+"""Makes a belief of an error that was followed by a fix, if the fix would help next time (docs/search-reference.md)."""
 
 from collections.abc import Iterator
 from functools import partial

@@ -1,4 +1,4 @@
-"""Finds recipes for skills: failures that ended in success after several steps (docs/skills.md, "What is proposed")."""
+"""Finds recipes for skills: failures that ended in success after several steps (docs/learning-reference.md)."""
 
 import re
 import unicodedata

@@ -1,4 +1,4 @@
-"""Finds where a conversation loaded a skill, and judges how that went (docs/skills.md, "The record")."""
+"""Finds where a conversation loaded a skill, and judges how that went (docs/learning-reference.md)."""
 
 import re
 from collections.abc import Container, Iterator, Sequence
