@@ -39,10 +39,11 @@ export const route = (view, params = {}) => `#/${view}?${new URLSearchParams(par
 export const dim = (...parts) => h("p.dim", parts.filter(Boolean).flatMap((each, at) => (at ? [" · ", each] : [each])));
 export const tag = (text, tone = "plain") => text && h(`span.tag.${tone}`, text);
 
-/** Only for lore's own sentences, in which a command stands between backticks. */
-export const prose = (text) => text.split("`").map((each, at) => (at % 2 ? h("code", each) : each));
+/** For lore's own sentences, in which a command stands between backticks. A backtick without a partner stays. */
+export const prose = (text) => text.split(/`([^`]+)`/).map((piece, at) => (at % 2 ? h("code", piece) : piece));
+export const errorText = (error) => `${error.message} ${error.hint ?? ""}`.trim();
 export const title = (name, about) => h(".tight", h("h1", name), h("p.dim", prose(about)));
-export const empty = (heading, next) => h(".card.empty.tight", h("h2", heading), h("p", prose(next)));
+export const empty = (heading, next) => h(".card.empty.tight", h("h2", prose(heading)), h("p", prose(next)));
 
 export function button(label, click, { kind = "plain", key } = {}) {
   return h(`button.${kind}`, { type: "button", click, "data-key": key }, label, key && h("kbd", { "aria-hidden": "true" }, key));
@@ -82,20 +83,85 @@ export function finder(view, params, placeholder, switches = {}) {
     Object.entries(switches).map(box));
 }
 
-/** Resolves to the form's data, or to null if it is cancelled. */
-export function ask(heading, action, ...fields) {
-  return new Promise((resolve) => {
-    const keydown = (event) => event.key === "Enter" && (event.ctrlKey || event.metaKey) && confirm.click();
-    const confirm = h("button.primary", { value: "yes" }, action);
-    const form = h("form.stack", { method: "dialog", keydown }, h("h2", heading), fields, h(".row", confirm, button("Cancel", () => dialog.close())));
-    const close = () => {
-      dialog.remove();
-      resolve(dialog.returnValue === "yes" ? new FormData(form) : null);
-    };
-    const dialog = h("dialog.card", { close }, form);
-    document.body.append(dialog);
-    dialog.showModal();
+// What was typed into a dialog and not saved, by what that dialog asked. It lasts until the page is closed.
+const drafts = new Map();
+
+/** Shows a dialog. Resolves to the form's data, or to null if it is cancelled. To send typed text, use `askAndSave`. */
+export const ask = (heading, action, ...fields) => askAndSave(heading, action, (data) => data, ...fields);
+
+/**
+ * Shows a dialog until `save` has taken the form's data. Resolves to what `save` gave, or to null if it is cancelled.
+ * If `save` throws, the dialog stays and shows why. If it gives null, the dialog just stays.
+ */
+export function askAndSave(heading, action, save, ...fields) {
+  const problem = h("p.note.bad", { role: "alert", hidden: true });
+  const confirm = h("button.primary", action);
+  const buttons = h(".row", confirm, button("Cancel", () => dialog.close()));
+  const form = h("form.stack", h("h2", heading), problem, fields, buttons);
+  const dialog = h("dialog.card", form);
+  const draft = restoreDraft(form, buttons);
+  let saving = null;
+
+  async function trySaving() {
+    confirm.disabled = true;
+    problem.hidden = true;
+    try {
+      const result = await save(new FormData(form));
+      if (result !== null) dialog.close();
+      return result;
+    } catch (error) {
+      problem.replaceChildren(h("span", prose(errorText(error))));
+      problem.hidden = false;
+      if (!dialog.open) toast(errorText(error), { tone: "bad" });
+      return null;
+    } finally {
+      confirm.disabled = false;
+      if (dialog.open) draft.focus();
+    }
+  }
+
+  form.addEventListener("submit", (event) => {
+    event.preventDefault();
+    saving = trySaving();
   });
+  form.addEventListener("keydown", (event) => {
+    if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) confirm.click();
+  });
+  document.body.append(dialog);
+  dialog.showModal();
+  return new Promise((resolve) => {
+    dialog.addEventListener("close", async () => {
+      dialog.remove();
+      const result = await saving;
+      if (result === null) draft.keep();
+      resolve(result);
+    });
+  });
+}
+
+/** Puts back what was typed when this same dialog was last cancelled, with a button that discards it. */
+function restoreDraft(form, buttons) {
+  const inputs = [...form.querySelectorAll("textarea, input:not([type=checkbox], [type=radio])")];
+  const read = () => inputs.map((input) => input.value);
+  const write = (values) => inputs.forEach((input, at) => (input.value = values[at]));
+  const focus = () => inputs[0]?.focus();
+  const initial = read();
+  const question = JSON.stringify([form.textContent, initial]);
+  if (drafts.has(question)) {
+    write(drafts.get(question));
+    drafts.delete(question);
+    const startOver = () => {
+      write(initial);
+      reminder.remove();
+      focus();
+    };
+    const reminder = h(".row", h("span.dim", "This is what you typed last time."), button("Start over", startOver, { kind: "quiet" }));
+    buttons.before(reminder);
+  }
+  const keep = () => {
+    if (read().some((value, at) => value !== initial[at])) drafts.set(question, read());
+  };
+  return { keep, focus };
 }
 
 export function editor(text, label) {
@@ -104,11 +170,18 @@ export function editor(text, label) {
   return node;
 }
 
-let fading;
-export function toast(text, tone = "") {
+const TOAST_MS = 4000;
+const LONG_TOAST_MS = 10_000;
+let toastTimer;
+
+/** Tells how something went. `offer` is a button, such as one that undoes it. A click on the toast closes it. */
+export function toast(text, { tone = "plain", offer } = {}) {
   const node = document.getElementById("toast");
-  node.className = tone;
-  node.textContent = visible(text);
-  clearTimeout(fading);
-  fading = setTimeout(() => (node.textContent = ""), tone ? 9000 : 4000);
+  const close = () => node.classList.remove("shown");
+  node.className = `shown ${tone}`;
+  node.replaceChildren(...[h("p", prose(text)), offer].filter(Boolean));
+  node.onclick = close;
+  clearTimeout(toastTimer);
+  const isLong = tone !== "plain" || offer || text.length > 120;
+  toastTimer = setTimeout(close, isLong ? LONG_TOAST_MS : TOAST_MS);
 }

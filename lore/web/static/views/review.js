@@ -2,7 +2,7 @@
 
 import { act, get, refresh, send, session } from "../api.js";
 import { differing, factDiff, skillDiff } from "../diff.js";
-import { ask, button, capitalized, counted, dim, editor, empty, h, meter, number, tag, title, toast, when } from "../dom.js";
+import { ask, askAndSave, button, capitalized, counted, dim, editor, empty, h, meter, number, tag, title, toast, when } from "../dom.js";
 import { evidence, quotes } from "./grounds.js";
 
 const GLANCE_MS = 400;
@@ -152,13 +152,9 @@ async function publishApproved({ id }) {
   }
 }
 
-async function edit(proposal, { text = proposal.wording, problem } = {}) {
-  const edited = await ask("Approve in your own words", "Approve", problem && h("p.note.bad", problem), editor(text, "Text"));
-  try {
-    return edited && (await approve(proposal, { text: edited.get("text") }));
-  } catch (error) {
-    return edit(proposal, { text: edited.get("text"), problem: `${error.message} ${error.hint}` });
-  }
+function edit(proposal) {
+  const save = (given) => approve(proposal, { text: given.get("text") });
+  return askAndSave("Approve in your own words", "Approve", save, editor(proposal.wording, "Text"));
 }
 
 async function reject(proposal, options) {
@@ -166,7 +162,8 @@ async function reject(proposal, options) {
   return proposal.versions.length ? "Kept what is in force." : `Rejected: ${text}`;
 }
 
-async function explain(proposal) {
-  const given = await ask("Why not?", "Reject", h("p.dim", "Your reason steers what is proposed later."), editor("", "Reason"));
-  return given && reject(proposal, { reason: given.get("text") });
+function explain(proposal) {
+  const save = (given) => reject(proposal, { reason: given.get("text") });
+  const about = h("p.dim", "Your reason steers what is proposed later.");
+  return askAndSave("Why not?", "Reject", save, h("blockquote", proposal.text), about, editor("", "Reason"));
 }
