@@ -38,7 +38,7 @@ def test_every_setting_error_code_and_tool_is_in_the_manual():
     for name, words in (
         ("settings.md", [*settings.SETTINGS, *settings.SECRETS]),
         ("errors.md", error_codes()),
-        ("agents.md", TOOLS),
+        ("mcp-tools.md", TOOLS),
     ):
         assert [word for word in words if f"| `{word}` |" not in page(name)] == []
 

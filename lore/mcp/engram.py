@@ -1,4 +1,4 @@
-"""The tools of `lore mcp --tools engram`: Engram's names and arguments, over beliefs (docs/engram-tools.md)."""
+"""The tools of `lore mcp --tools engram`: Engram's names and arguments, over beliefs (docs/mcp-tools.md)."""
 
 from collections.abc import Callable, Iterator
 from typing import Annotated

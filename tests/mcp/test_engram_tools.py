@@ -58,7 +58,7 @@ def test_every_tool_takes_engrams_arguments_and_saves_only_beliefs(home, mem):
     for name, (required, optional) in ENGRAM.items():
         assert set(listed[name].get("properties", ())) == {*required.split(), *optional.split()}
         assert set(listed[name].get("required", ())) <= set(required.split())
-        assert f"`mem_{name}`" in (REPOSITORY / "docs/engram-tools.md").read_text()
+        assert f"`mem_{name}`" in (REPOSITORY / "docs/mcp-tools.md").read_text()
     home.add("Cache prices for a minute")
     mem.call("session_start", id="s-1", project="shop", directory=str(home.cwd))
 
