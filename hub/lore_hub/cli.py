@@ -101,10 +101,13 @@ def hub() -> None:
 
 @hub.command()
 @click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
-@click.option("--port", type=click.IntRange(0, 65535), default=8770, show_default=True, help="0 picks a free one.")
+@click.option(
+    "--port", type=click.IntRange(0, 65535), metavar="N", default=8770, show_default=True, help="0 picks a free one."
+)
 @click.option(
     "--rate",
     type=click.IntRange(1),
+    metavar="N",
     default=200,
     show_default=True,
     help="Requests a second for each account, with bursts of ten times as many.",

@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from lore.core.context import Context
 from lore.core.model import op_classes
+from lore.core.model.facts import StoredFact
 from lore.errors import InvalidValue
 from lore.memory import edit_facts
 from lore.review import review_queue
@@ -29,6 +30,16 @@ def overview(ctx: Context) -> StatusOverview:
         pending=dict(reasons),
         pending_elsewhere=len(waiting) - reasons.total(),
     )
+
+
+def path_facts(ctx: Context) -> list[StoredFact]:
+    """Return the facts in force here that are for some files only."""
+    groups = ctx.scopes.cap_groups()
+    return [fact for key in op_classes.PATH_GROUPS for fact in edit_facts.listing(ctx, groups[key]).facts]
+
+
+def count_facts(status: StatusOverview, for_paths: list[StoredFact]) -> int:
+    return len(for_paths) + sum(len(listing.facts) for listing in status.listings)
 
 
 def failing_remotes(ctx: Context) -> list[str]:

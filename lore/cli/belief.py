@@ -35,7 +35,9 @@ _claim_options = combine_options(
     click.option("--field", "fields", multiple=True, metavar="NAME=TEXT", help="Such as a decision's rationale."),
     click.option("--valid-from", metavar="DATE", help="When it begins to hold."),
     click.option("--valid-until", metavar="WHEN", default="", help="A date (2030-01-31) or a span (30d)."),
-    click.option("--confidence", type=click.FloatRange(0, 1), help="From 0 to 1. Only a person can raise it."),
+    click.option(
+        "--confidence", type=click.FloatRange(0, 1), metavar="N", help="From 0 to 1. Only a person can raise it."
+    ),
     click.option("--evidence", default="", help="What it rests on. This is kept, but not checked."),
 )
 _filter_options = combine_options(
@@ -113,7 +115,7 @@ def belief() -> None:
 
 @belief.command("list")
 @_filter_options
-@click.option("--limit", type=click.IntRange(1, _NO_LIMIT), help="At most this many. Without --json, 50.")
+@click.option("--limit", type=click.IntRange(1, _NO_LIMIT), metavar="N", help="At most this many. Without --json, 50.")
 @prints_output
 def list_beliefs(ctx: Context, limit: int | None, **given: Any) -> CommandOutput:
     """List beliefs, the latest first.

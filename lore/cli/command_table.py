@@ -129,11 +129,20 @@ def _print_all_commands(ctx: click.Context, _option: click.Parameter, is_given: 
     help="List every command.",
 )
 @click.version_option(__version__, message="lore %(version)s")
+@click.option("--json", "as_json", is_flag=True, help="With no command: print one JSON object.")
 @click.pass_context
-def lore(ctx: click.Context) -> None:
-    """The memory that your coding agents share. They propose; you approve."""
+def lore(ctx: click.Context, as_json: bool) -> None:
+    """The memory that your coding agents share.
+
+    They propose facts, and you approve them. Start with `lore setup`. With no command, lore shows where things stand
+    and what to do next.
+    """
     if ctx.invoked_subcommand is None:
-        click.echo(ctx.get_help())
+        from lore.cli import no_command, run_command
+
+        run_command.run_and_print(no_command.show_standing, as_json)
+    elif as_json:
+        ctx.fail("Put --json after the command.")
 
 
 def run(arguments: list[str], *, as_json: bool) -> int:

@@ -53,7 +53,9 @@ def stats(ctx: Context) -> CommandOutput:
 
 @graph.command()
 @click.argument("node")
-@click.option("--hops", "--depth", type=_HOPS, default=1, show_default=True, help="How many links to follow.")
+@click.option(
+    "--hops", "--depth", type=_HOPS, metavar="N", default=1, show_default=True, help="How many links to follow."
+)
 @click.option(
     "--rel", "relations", type=click.Choice([*RELATIONS, MENTIONS, SUPERSEDES]), multiple=True, help="Only along these."
 )
@@ -89,7 +91,7 @@ def neighbours(
 @graph.command()
 @click.argument("start", metavar="NODE")
 @click.argument("goal", metavar="NODE")
-@click.option("--max-hops", type=_HOPS, default=6, show_default=True, help="The most links on the way.")
+@click.option("--max-hops", type=_HOPS, metavar="N", default=6, show_default=True, help="The most links on the way.")
 @_history_option
 @prints_output
 def path(ctx: Context, start: str, goal: str, max_hops: int, history: bool) -> CommandOutput:
@@ -154,9 +156,12 @@ def link(ctx: Context, source: str, relation: str, target: str, remove: bool) ->
 @graph.command(cls=TextCommand)
 @click.argument("words", metavar="[PROMPT]", nargs=-1)
 @click.option("--prompt", default="", help="The same as PROMPT.")
-@click.option("--cap", type=click.IntRange(0, 10**6), help="In characters; by default graph_context_cap.")
+@click.option("--cap", type=click.IntRange(0, 10**6), metavar="N", help="In characters; by default graph_context_cap.")
 @click.option(
-    "--hops", type=click.IntRange(0, MAX_HOPS), help="How many links to follow; by default graph_context_hops."
+    "--hops",
+    type=click.IntRange(0, MAX_HOPS),
+    metavar="N",
+    help="How many links to follow; by default graph_context_hops.",
 )
 @prints_output
 def context(ctx: Context, words: tuple[str, ...], prompt: str, cap: int | None, hops: int | None) -> CommandOutput:

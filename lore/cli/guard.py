@@ -120,7 +120,9 @@ def check(ctx: Context, command: str | None, path: str | None, text: str | None)
 
 @guard.command()
 @click.argument("item_id", metavar="[ID]", required=False)
-@click.option("--limit", type=click.IntRange(0), default=10, show_default=True, help="Examples for each guard.")
+@click.option(
+    "--limit", type=click.IntRange(0), metavar="N", default=10, show_default=True, help="Examples for each guard."
+)
 @prints_output
 def replay(ctx: Context, item_id: str | None, limit: int) -> CommandOutput:
     """Show what guards would have stopped in past conversations.

@@ -18,13 +18,25 @@ _NOTHING = "Nothing that lore has bears on that."
 @click.command(cls=TextCommand)
 @click.argument("words", metavar="TASK", nargs=-1, required=True)
 @click.option(
-    "--budget", type=click.IntRange(0, 10**6), default=4000, show_default=True, help="The most characters to print."
+    "--budget",
+    type=click.IntRange(0, 10**6),
+    metavar="N",
+    default=4000,
+    show_default=True,
+    help="The most characters to print.",
 )
 @click.option(
     "--profile", type=click.Choice(list(PROFILES)), default="balanced", show_default=True, help="How to rank."
 )
 @click.option("--from", "sources", type=click.Choice(SOURCES), multiple=True, help="Only this source; repeat for more.")
-@click.option("--hops", type=click.IntRange(0, MAX_HOPS), default=1, show_default=True, help="How far to follow links.")
+@click.option(
+    "--hops",
+    type=click.IntRange(0, MAX_HOPS),
+    metavar="N",
+    default=1,
+    show_default=True,
+    help="How far to follow links.",
+)
 @click.option("--explain", is_flag=True, help="Show what each score is made of.")
 @prints_output
 def context(

@@ -25,6 +25,7 @@ def limit_option(default: int) -> Callable[[Any], Any]:
     return click.option(
         "--limit",
         type=click.IntRange(1, search_fast_path.MAX_LIMIT),
+        metavar="N",
         default=default,
         show_default=True,
         help="At most this many.",

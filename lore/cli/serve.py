@@ -18,13 +18,23 @@ def _listen_options(port: int) -> Callable[[Any], Any]:
     return combine_options(
         click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on."),
         click.option(
-            "--port", type=click.IntRange(0, 65535), default=port, show_default=True, help="0 picks a free one."
+            "--port",
+            type=click.IntRange(0, 65535),
+            metavar="N",
+            default=port,
+            show_default=True,
+            help="0 picks a free one.",
         ),
         click.option(
             "--allow-host", "names", metavar="NAME", multiple=True, help="Another name that it is reached by."
         ),
         click.option(
-            "--rate", type=click.IntRange(1), default=50, show_default=True, help="Requests a second, per token."
+            "--rate",
+            type=click.IntRange(1),
+            metavar="N",
+            default=50,
+            show_default=True,
+            help="Requests a second, per token.",
         ),
         json_option,
     )

@@ -13,10 +13,9 @@ from lore.cli.options import prints_output
 from lore.cli.run_command import CommandOutput
 from lore.core.context import Context
 from lore.core.find_by_name import FactSelector
-from lore.core.model import op_classes
 from lore.core.model.facts import StoredFact
 from lore.errors import LoreError
-from lore.memory import edit_facts, fact_shapes, history_and_undo, render_facts
+from lore.memory import fact_shapes, history_and_undo, render_facts
 
 _SCAN_SECONDS = 0.3  # the worker looks through the rest of a long log
 
@@ -41,19 +40,13 @@ def _overview_json(overview: StatusOverview) -> OverviewJson:
     )
 
 
-def _path_facts(ctx: Context) -> list[StoredFact]:
-    """Return the facts in force here that are for some files only."""
-    groups = ctx.scopes.cap_groups()
-    return [fact for key in op_classes.PATH_GROUPS for fact in edit_facts.listing(ctx, groups[key]).facts]
-
-
 def _count_guards(overview: StatusOverview, path_facts: list[StoredFact]) -> int:
     facts = [fact for listing in overview.listings for fact in listing.facts]
     return sum(len(fact.value.guards) for fact in facts + path_facts)
 
 
 def _status_line(overview: StatusOverview, path_facts: list[StoredFact]) -> str:
-    facts = len(path_facts) + sum(len(listing.facts) for listing in overview.listings)
+    facts = status_overview.count_facts(overview, path_facts)
     shares = [listing.used / listing.space.cap for listing in overview.listings if listing.space.cap]
     line = f"lore: {pluralize(facts, 'fact')}, {max(shares, default=0):.0%} full"
     pending = sum(overview.pending.values())
@@ -86,7 +79,7 @@ def status(ctx: Context) -> CommandOutput:
     overview = status_overview.overview(ctx)
     review_status = learning_status.current(ctx)
     lines = [f"Project: {overview.project}", f"Store:   {ctx.root}", _pending_line(overview)]
-    path_facts = _path_facts(ctx)
+    path_facts = status_overview.path_facts(ctx)
     guards = _count_guards(overview, path_facts)
     if path_facts or guards:
         lines.append(f"Rules:   {pluralize(guards, 'guard')}, {pluralize(len(path_facts), 'fact')} for a path")
@@ -113,7 +106,7 @@ def statusline(ctx: Context) -> CommandOutput:
     """
     try:
         overview = status_overview.overview(ctx)
-        path_facts = _path_facts(ctx)
+        path_facts = status_overview.path_facts(ctx)
     except (LoreError, OSError, sqlite3.Error) as error:
         line = f"lore: {sqlite_errors.to_lore_error(error, str(ctx.root)).code}; run `lore doctor`"
         return CommandOutput({"text": line}, [line])
@@ -122,7 +115,9 @@ def statusline(ctx: Context) -> CommandOutput:
 
 
 @click.command()
-@click.option("--limit", type=click.IntRange(0, 1000), default=3, show_default=True, help="How many changes to show.")
+@click.option(
+    "--limit", type=click.IntRange(0, 1000), metavar="N", default=3, show_default=True, help="How many changes to show."
+)
 @prints_output
 def motd(ctx: Context, limit: int) -> CommandOutput:
     """Print the status line and the latest changes.
@@ -132,7 +127,7 @@ def motd(ctx: Context, limit: int) -> CommandOutput:
     """
     overview = status_overview.overview(ctx)
     events = history_and_undo.history(ctx, FactSelector(), limit)
-    lines = [_status_line(overview, _path_facts(ctx))]
+    lines = [_status_line(overview, status_overview.path_facts(ctx))]
     for event in events:
         lines += render_facts.event_lines(event)
     recent = [fact_shapes.change_json(event) for event in events]

@@ -11,6 +11,20 @@ from lore.cli.command_table import SECTIONS, lore
 from tests.support.interface import commands_and_groups
 
 _OPTIONS_OF_ALL = {"--json", "--db"}  # the page's head describes these once
+# The pages that explain each section's commands.
+_GUIDES = {
+    "Setting up": ["agents.md", "settings.md", "recovery.md"],
+    "Facts, which agents are told": ["memory.md", "rules.md", "team.md"],
+    "Deciding on proposals": ["review.md"],
+    "Finding things": ["search.md", "beliefs.md"],
+    "Browsing": ["browsing.md"],
+    "Learning from conversations": ["learning.md", "skills.md"],
+    "Beliefs, which nobody approved": ["beliefs.md"],
+    "In and out": ["sync.md", "importing.md"],
+    "Deleting for good": ["search.md", "security.md"],
+    "For other programs": ["agents.md", "api.md"],
+    "The hub": ["../hub/README.md"],
+}
 
 
 def reference():
@@ -30,10 +44,11 @@ def reference():
 
 
 def _contents(sections):
-    lines = ["| For | Commands |", "|---|---|"]
+    lines = ["| For | Commands | Explained in |", "|---|---|---|"]
     for title, paths in sections.items():
         links = [f"[{path.split()[1]}](#{path.replace(' ', '-')})" for path in paths]
-        lines.append(f"| {title} | {', '.join(links)} |")
+        guides = [f"[{page.removeprefix('../')}]({page})" for page in _GUIDES[title]]
+        lines.append(f"| {title} | {', '.join(links)} | {', '.join(guides)} |")
     return "\n".join(lines)
 
 

@@ -8,7 +8,7 @@ import typing
 
 import msgspec
 
-from lore.admin import manage_projects
+from lore.admin import manage_projects, next_step
 from lore.beliefs import belief_shapes
 from lore.cli import status, tokens
 from lore.guards import replay_shapes
@@ -36,6 +36,8 @@ SHAPES = {
     "Fact record": fact_report.FactRecordJson,
     "Usage": fact_shapes.UsageJson,
     "Overview": status.OverviewJson,
+    "Standing": next_step.Standing,
+    "Next step": next_step.NextStep,
     "Project": manage_projects.ProjectSummary,
     "Proposal": queue_shapes.ProposalJson,
     "Wording": fact_shapes.ValueJson,

@@ -44,7 +44,7 @@ def check(ctx: Context, setup: AgentSetup) -> Iterator[DoctorCheck]:
         yield warning(setup.name, str(error))
     shown = agent_snapshot.snapshot_for(ctx, setup.name, {**ctx.env, **setup.hook_variables()})
     yield _check_delivery(ctx, setup, hooks, from_setup + from_plugin, shown)
-    if shown.left_out or shown.doubt:
+    if shown.left_out:
         yield ok(setup.name, f"{agent_snapshot.summary(shown)} See `lore snapshot --agent {setup.name}`.")
     fix = _fix(setup)
     if not from_plugin:

@@ -21,7 +21,9 @@ _yes_option = click.option("--yes", is_flag=True, help="Do not ask.")
 
 @click.command("history")
 @selector_options
-@click.option("--limit", type=click.IntRange(1, 1_000_000), default=20, show_default=True, help="How many to list.")
+@click.option(
+    "--limit", type=click.IntRange(1, 1_000_000), metavar="N", default=20, show_default=True, help="How many to list."
+)
 @prints_output
 def show_history(ctx: Context, scope: str | None, id_: str | None, match: str | None, limit: int) -> CommandOutput:
     """List the changes to facts, newest first.

@@ -91,7 +91,9 @@ def bootstrap(ctx: Context, remote: str | None, yes: bool) -> CommandOutput:
 
 @click.command()
 @click.option("--host", "--bind", default="127.0.0.1", show_default=True, help="The address to listen on.")
-@click.option("--port", type=click.IntRange(0, 65535), default=8765, show_default=True, help="0 picks a free one.")
+@click.option(
+    "--port", type=click.IntRange(0, 65535), metavar="N", default=8765, show_default=True, help="0 picks a free one."
+)
 @click.option("--stdio", is_flag=True, help="Answer on stdin and stdout, as an ssh:// remote asks for.")
 @json_option
 def serve(host: str, port: int, stdio: bool, as_json: bool) -> None:
