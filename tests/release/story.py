@@ -17,7 +17,7 @@ from tests.support.interface import commands
 from tests.support.machines import Machine
 from tests.support.transcripts import ClaudeTranscript
 
-NAMES = [path for path, _ in (*commands(), *commands(hub_commands, "lore-hub"))]
+NAMES = [path for path, _ in (*commands(), *commands(hub_commands, "lore-hub"))] + ["lore"]
 SUITE = 'runner = "true"\n[[case]]\nname = "smoke"\ncheck = "true"\n'
 # Their keys are data, or are left free to change.
 OPEN = (".settings", ".usage", ".env", ".explain", ".digests[]", ".fingerprints", ".pending_by_reason")
@@ -85,7 +85,7 @@ def memory(home):
         "snapshot",
     ):
         run(f"lore {each}")
-    for each in ("status", "statusline", "motd", "audit", "completion bash"):
+    for each in ("", "status", "statusline", "motd", "audit", "completion bash"):
         run(f"lore {each}")
     for each in ("config set user_cap 9001", "config show", "config get user_cap", "config unset user_cap"):
         run(f"lore {each}")

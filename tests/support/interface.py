@@ -44,7 +44,7 @@ def declared():
 
 
 def _command_line():
-    for path, command in (*commands(), *commands(hub, "lore-hub")):
+    for path, command in (("lore", lore), *commands(), *commands(hub, "lore-hub")):
         arguments = [each for each in command.params if isinstance(each, click.Argument)]
         names = {each: [f"${number}{'...' * (each.nargs < 0)}"] for number, each in enumerate(arguments, 1)}
         names |= {each: each.opts for each in command.params if each not in names}
