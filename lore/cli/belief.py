@@ -108,8 +108,8 @@ def _list_output(ctx: Context, beliefs: list[StoredBelief], when_empty: str) -> 
 def belief() -> None:
     """Read and correct what lore learned, and nobody approved.
 
-    A belief is a claim that lore drew from a conversation, or that someone recorded. Agents see it only when they ask,
-    and marked as unapproved. For the facts that every agent is told, use `lore memory`.
+    A belief is a claim that lore drew from a conversation, or that someone recorded. By default, agents see a belief
+    only when they ask, and always marked as unapproved. For the facts that every agent is told, use `lore memory`.
     """
 
 
