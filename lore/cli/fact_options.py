@@ -26,18 +26,19 @@ class ScopeChoice(click.Choice[str]):
 
 
 SCOPE_CHOICE = ScopeChoice(*MEMORY_SCOPES)
+scope_to_search_option = click.option(
+    "--scope", type=SCOPE_CHOICE, help="Where to look. A change by --match defaults to project."
+)
+match_option = click.option("--match", metavar="TEXT", help="The fact's text, or a part that only it has.")
 id_or_match_options = combine_options(
     click.option("--id", "id_", metavar="ID", help="The fact's id, or any unique start of it."),
-    click.option("--match", metavar="TEXT", help="The fact's text, or a part that only it has."),
+    match_option,
 )
 reason_options = combine_options(
     click.option("--why", default="", help="Why, for the person who reviews it."),
     click.option("--evidence", default="", help="A quote that supports it."),
 )
-selector_options = combine_options(
-    click.option("--scope", type=SCOPE_CHOICE, help="Where to look. A change by --match defaults to project."),
-    id_or_match_options,
-)
+selector_options = combine_options(scope_to_search_option, id_or_match_options)
 
 
 class FactCommand(click.Command):

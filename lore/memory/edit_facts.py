@@ -6,6 +6,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from lore.base.text import clean, excerpt
+from lore.core import gate
 from lore.core.caps_and_overflow import CapGroup, cost_against_cap
 from lore.core.context import Context
 from lore.core.find_by_name import FactSelector, find_fact, groups_to_search
@@ -61,6 +62,23 @@ def change(
         return plan_change(ctx, Change(group, draft, fact, why=why, evidence=evidence))
 
     return ctx.store.writer().submit(plan, ctx.actor)[-1]
+
+
+def remove(ctx: Context, selectors: list[FactSelector], *, why: str = "", evidence: str = "") -> list[WriteResult]:
+    """Remove facts, all or none, as one change. For a caller who may not, each removal is a proposal of its own."""
+
+    def plan() -> list[Change]:
+        removals = {}
+        for selector in selectors:
+            group, fact = find_fact(ctx, selector)
+            removals[fact.item] = Change(group, None, fact, why=why, evidence=evidence)
+        return list(removals.values())
+
+    writer = ctx.store.writer()
+    if gate.allows(ctx.actor, gate.Action.WRITE):
+        return writer.submit(plan, ctx.actor)
+    with writer.journal.transaction():
+        return [writer.stage(removal, ctx.actor) for removal in plan()]
 
 
 def plan_change(ctx: Context, edit: Change) -> list[Change]:

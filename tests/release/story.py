@@ -65,6 +65,9 @@ def memory(home):
     run("lore memory redo")
     run("lore memory undo")
     run("lore memory remove --match Stripe")
+    os.environ["VISUAL"] = """sh -c 'echo "Prices are in cents." >> "$0"'"""
+    run("lore memory edit")
+    run("lore memory undo")
     rule = run("lore memory add --path src/** --deny-text print(", "Log through the logger.")["id"]
     run(f"lore guard add {rule} --deny-command", "git push -f")
     run("lore guard list")

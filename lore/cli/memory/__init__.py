@@ -2,12 +2,13 @@
 
 import click
 
-from lore.cli.memory import change, history, show
+from lore.cli.memory import change, edit, history, show
 from lore.cli.options import DefaultGroup
 
 _COMMANDS = [
     show.show,
     change.add,
+    edit.edit,
     change.replace,
     change.remove,
     change.move,
@@ -27,5 +28,5 @@ def memory() -> None:
     \b
       lore memory
       lore memory add "Use pnpm, never npm"
-      lore memory undo
+      lore memory edit
     """

@@ -1,5 +1,6 @@
 """lore memory add, replace, remove and move"""
 
+import re
 from typing import Any
 
 import click
@@ -9,8 +10,10 @@ from lore.cli.fact_options import (
     SCOPE_CHOICE,
     FactCommand,
     fact_selector,
+    match_option,
     names_an_agent,
     reason_options,
+    scope_to_search_option,
     selector_options,
     split_tags,
 )
@@ -98,16 +101,39 @@ def replace(
     return write_output(result)
 
 
-@click.command(cls=FactCommand)
-@selector_options
+@click.command()
+@click.argument("ids", nargs=-1, metavar="[ID]...")
+@scope_to_search_option
+@click.option("--id", "more_ids", multiple=True, metavar="ID", help="A fact's id, or any unique start of it.")
+@match_option
 @reason_options
 @prints_output
 def remove(
-    ctx: Context, scope: str | None, id_: str | None, match: str | None, why: str, evidence: str
+    ctx: Context,
+    ids: tuple[str, ...],
+    more_ids: tuple[str, ...],
+    scope: str | None,
+    match: str | None,
+    why: str,
+    evidence: str,
 ) -> CommandOutput:
-    """Remove a fact. It stays in the history."""
-    selector = fact_selector(scope, id_, match)
-    return write_output(edit_facts.change(ctx, selector, None, why=why, evidence=evidence))
+    """Remove one fact, or several at once.
+
+    They stay in the history, and one `lore memory undo` brings them all back. From an agent or a script, each removal
+    is a proposal. To destroy a secret for good, use `lore erase`.
+
+    \b
+      lore memory remove 3f2a91c0 b7e04d15
+      lore memory remove --match pnpm
+    """
+    for word in ids:
+        if match is not None or not re.fullmatch(r"[0-9a-fA-F,\s]+", word):
+            raise click.UsageError(f"{word!r} is one argument too many. Name a fact with either --id or --match.")
+    typed_ids = " ".join([*ids, *more_ids]).replace(",", " ").split() or list(more_ids)
+    selectors = [fact_selector(scope, typed_id, match) for typed_id in typed_ids]
+    if not selectors:
+        selectors = [fact_selector(scope, None, match)]
+    return write_output(*edit_facts.remove(ctx, selectors, why=why, evidence=evidence))
 
 
 @click.command(cls=FactCommand)
