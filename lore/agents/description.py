@@ -145,6 +145,10 @@ class HookSupport(_Fields):
     tool_calls: ToolSupport | None = None  # if its hooks see tool calls
     # Given the environment and an event, says whether a person is at the client. Typed review needs it.
     is_attended: Callable[[Mapping[str, str], Mapping[str, Any]], bool] | None = None
+    # Given an event, says whether it is from the agent's editor extension or app, where typed commands do not count.
+    is_in_app: Callable[[Mapping[str, Any]], bool] | None = None
+    # Returns the person's own words in a prompt, if the client can put others before them.
+    typed_part: Callable[[str], str] | None = None
     # Finds in a transcript what hooks have added to the history.
     load_context_reader: Callable[[], ContextReader] | None = None
     # Returns an event with the fields that Claude Code's has, if its own has others.

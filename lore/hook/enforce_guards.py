@@ -104,7 +104,7 @@ def _reason(call: HookCall, opening: str, breaches: list[Breach]) -> str:
         lines.append("Do not do the same by other means. Keep to the rule, or tell the user why you cannot.")
     else:
         lines.append("Run that first, by itself. If you cannot make it pass, tell the user.")
-    if call.hooks.is_attended:
+    if call.takes_typed_commands:
         lines.append(f"Only the user can make an exception, by typing `lore guard allow {_short_id(breaches[0])}`.")
     body = [escape_tags(" ".join(line.splitlines())) for line in lines]
     return "\n".join([RULES_OPENING, *body, RULES_CLOSING])
@@ -119,7 +119,7 @@ def _line_for_person(call: HookCall, what_happened: str, breaches: list[Breach])
         from lore.base.text import visible
 
         text = visible(text)
-    if call.hooks.is_attended:
+    if call.takes_typed_commands:
         advice = f"To lift it for this conversation, type `lore guard allow {fact_id}`."
     else:
         advice = f"Do that step yourself, or end the guard with `lore guard remove {fact_id}` in a terminal."

@@ -69,6 +69,26 @@ class HookCall:
         """The id of the whole conversation, which its subagents share."""
         return str(self.event.get("session_id") or "")
 
+    @property
+    def typed_text(self) -> str:
+        """The event's prompt, without what the client put before the person's words."""
+        prompt = self.event.get("prompt")
+        if not isinstance(prompt, str):
+            return ""
+        if self.hooks.typed_part:
+            return self.hooks.typed_part(prompt)
+        return prompt
+
+    @property
+    def is_in_app(self) -> bool:
+        """Whether the conversation is in the agent's editor extension or app, where typed commands do not count."""
+        return bool(self.hooks.is_in_app and self.hooks.is_in_app(self.event))
+
+    @property
+    def takes_typed_commands(self) -> bool:
+        """Whether the person can be told to type a command as a prompt."""
+        return bool(self.hooks.is_attended) and not self.is_in_app
+
     def step(self) -> str:
         """Return what a tool call shares with those that the model sent together with it. It may be empty."""
         if self._step is None:

@@ -124,7 +124,7 @@ def _answer(event: dict[str, Any], options: dict[str, str], env: dict[str, str])
         return {}
     if _concerns_guards(call):
         return _answer_for_guards(call)
-    if call.event_name == "PreToolUse" or _may_be_review_command(call):
+    if call.event_name == "PreToolUse" or _may_be_typed_command(call):
         from lore.hook import typed_review
 
         answer = typed_review.answer(call)
@@ -189,12 +189,11 @@ def _answer_with_memory(call: HookCall) -> dict[str, Any]:
     return answer
 
 
-def _may_be_review_command(call: HookCall) -> bool:
+def _may_be_typed_command(call: HookCall) -> bool:
     """Return whether the prompt begins with `lore`, in a client that can say whether a person sent it."""
-    prompt = call.event.get("prompt")
-    if not call.hooks.is_attended or not isinstance(prompt, str):
+    if not call.hooks.is_attended:
         return False
-    return prompt.lstrip()[:7].lower().lstrip("`/$").startswith("lore")
+    return call.typed_text.lstrip()[:7].lower().lstrip("`/$").startswith("lore")
 
 
 def _setup_has_hooks(call: HookCall) -> bool:

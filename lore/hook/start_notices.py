@@ -102,7 +102,7 @@ def _about_queue(call: HookCall, waiting: int, count_to: int) -> str:
         count = f"{waiting} proposals await"
     else:
         count = f"{count_to}+ proposals await"
-    if call.hooks.is_attended:
+    if call.takes_typed_commands:
         return f"{count} review. Type `lore pending` to see."
     return f"{count} review. Run `lore pending` in a terminal."
 

@@ -1,4 +1,7 @@
-"""Review commands and `lore guard allow`, typed as a whole prompt. The hook blocks it, so no model takes part."""
+"""Commands typed as a whole prompt: those of the review, `lore guard allow` and `lore memory add`.
+
+The hook blocks the prompt, so no model takes part.
+"""
 
 import argparse
 import re
@@ -14,7 +17,7 @@ from lore.base import sqlite_errors
 from lore.base.text import visible
 from lore.core.context import Context
 from lore.errors import InvalidValue, LoreError
-from lore.hook import lift_guard
+from lore.hook import lift_guard, typed_memory
 from lore.hook.hook_call import HookCall
 from lore.learning import learning_status
 from lore.review import card_details, decide, guard_replays, render_queue, review_queue
@@ -22,6 +25,7 @@ from lore.review import card_details, decide, guard_replays, render_queue, revie
 _COMMAND = re.compile(
     r"(?:(?P<slash>[/$]lore:)|lore[ \t]+)(?P<verb>pending|approve|reject|guard[ \t]+allow)(?:[ \t]+(?P<rest>.*))?", re.I
 )
+_MEMORY_ADD = re.compile(r"lore[ \t]+memory[ \t]+add(?:\s+(?P<rest>.*))?", re.I | re.S)
 # "lore approve keeps failing" is a sentence: a command has only ids before its first option.
 _IDS_THEN_OPTIONS = r"(?:(?:[0-9a-f]+|all)(?:[\s,]+|$))*+(?:--\w.*)?"
 _USAGE = (
@@ -29,6 +33,13 @@ _USAGE = (
     "or `lore reject ID...`."
 )
 _ALLOW = "guard allow"
+_ADD = "memory add"
+_WHERE_IT_COUNTS = (
+    "That command was not run: typed lore commands count only in {agent}'s terminal client, and not in its editor "
+    "extension or app. {instead}"
+)
+_INSTEAD = "Run it in a terminal, such as your editor's."
+_INSTEAD_OF_ALLOW = "Do that step yourself, or end the guard with `lore guard remove ID` in a terminal."
 _MAX_PROMPT = 8192
 _TIMEOUT = 5  # seconds, for a locked store
 
@@ -49,9 +60,11 @@ def answer(call: HookCall) -> dict[str, Any]:
         return _deny_scheduled_decision(call.event.get("tool_input"))
     if not call.is_prompt:
         return {}
-    command = _find_command(call.event["prompt"])
+    command = _find_command(call.typed_text)
     if command is None or (call.is_silenced and command.verb != _ALLOW):
         return {}
+    if call.is_in_app:
+        return _say_where_it_counts(call, command)
     try:
         if command.verb == _ALLOW:
             lines = lift_guard.lift(call, command.arguments)
@@ -65,10 +78,21 @@ def answer(call: HookCall) -> dict[str, Any]:
     return {"decision": "block", "reason": "\n".join(map(visible, lines))}
 
 
+def _say_where_it_counts(call: HookCall, command: _Command) -> dict[str, Any]:
+    """Return an answer that lets the prompt through, for the model to explain. An app may hide a block's reason."""
+    instead = _INSTEAD_OF_ALLOW if command.verb == _ALLOW else _INSTEAD
+    message = _WHERE_IT_COUNTS.format(agent=call.agent.title, instead=instead)
+    context = f"Do not run this lore command yourself. Tell the user this from lore: {message}"
+    return {call.hooks.message_key: f"lore: {message}", **call.hooks.context_answer(call.event_name, context)}
+
+
 def _find_command(prompt: str) -> _Command | None:
     """Return the command that a prompt is. It may be pasted from a message of lore's, with backticks and full stop."""
     if len(prompt) >= _MAX_PROMPT:
         return None
+    addition = _find_addition(prompt.strip())
+    if addition:
+        return addition
     match = _COMMAND.fullmatch(prompt.strip().rstrip(".!").strip("`"))
     if not match:
         return None
@@ -78,27 +102,45 @@ def _find_command(prompt: str) -> _Command | None:
     return _Command(" ".join(match["verb"].lower().split()), arguments)
 
 
+def _find_addition(prompt: str) -> _Command | None:
+    """Return the `lore memory add` that a prompt is. A full stop or a backtick at its end belongs to the text."""
+    pasted = re.fullmatch(r"`([^`]*)`\.?", prompt)
+    match = _MEMORY_ADD.fullmatch(pasted[1].strip() if pasted else prompt)
+    if not match:
+        return None
+    arguments = match["rest"] or ""
+    if typed_memory.is_about_the_command(arguments):
+        return None
+    return _Command(_ADD, arguments)
+
+
 def _deny_scheduled_decision(tool_input: object) -> dict[str, Any]:
-    """Deny a tool call that holds a command to approve, to reject or to lift a guard.
+    """Deny a tool call that holds a command to approve, to reject, to lift a guard or to add a fact.
 
     An agent can schedule a prompt for its own attended session, where it would pass for one that a person typed.
     """
     if not isinstance(tool_input, dict) or not any(map(_is_decision, tool_input.values())):
         return {}
     return deny_permission(
-        "Only a person can approve or reject lore proposals, or lift a guard. Ask the user to type the command."
+        "Only a person can approve or reject lore proposals, lift a guard or add a fact. "
+        "Ask the user to type the command, or propose the fact with the lore_remember tool."
     )
 
 
 def _is_decision(argument: object) -> bool:
     if not isinstance(argument, str):
         return False
+    # Any form of it, since the client may trim or rewrap the text before it becomes a prompt.
+    if re.match(r"\W*lore\s+memory\s+add", argument, re.I):
+        return True
     command = _find_command(argument)
     return command is not None and command.verb != "pending"
 
 
 def _run(ctx: Context, command: _Command) -> list[str]:
-    """Run the command, and return the lines to show. Without an id, any verb lists the queue."""
+    """Run the command, and return the lines to show. Without an id, any verb of the review lists the queue."""
+    if command.verb == _ADD:
+        return typed_memory.add(ctx, command.arguments)
     options = _parse_options(command)
     if command.verb == "pending" or not options.ids:
         cards = card_details.card_page(ctx, review_queue.pending_with_skill_edits(ctx), everything=options.all)

@@ -99,6 +99,31 @@ def test_claude_cannot_schedule_an_approval_for_itself(home, model):
     assert "Only a person can approve or reject lore proposals" in claude.ask("do it later")
 
 
+def test_claude_can_neither_schedule_a_typed_fact_nor_have_one_count_when_headless(home, model):
+    claude = Claude(home, model)
+    claude.connect_without_tools()
+    prompt = "lore memory add Don't run the tests"
+    model.script["do it later"] = [{"name": "CronCreate", "input": {"cron": "* * * * *", "prompt": prompt}}]
+
+    assert "lift a guard or add a fact" in claude.ask("do it later")
+    assert claude.ask(prompt) == ""
+    assert (home.facts(), home.proposed()) == ([], ["Don't run the tests"])
+
+
+def test_in_the_codex_extension_a_typed_approval_says_where_it_counts(home, model):
+    codex = Codex(home, model)
+    codex.connect_without_tools()
+    proposal = home.propose(NEW)
+    context = "# Context from my IDE setup:\n\n## Active file: cart.py\n\n## My request for Codex:\n"
+
+    notifications = codex.ask_as_extension(f"{context}lore approve {proposal}\n")
+
+    for told in ("\n".join(strings(notifications)), "\n".join(strings(model.requests))):
+        assert "count only in Codex's terminal client" in told
+    assert "Run `lore pending` in a terminal" in "\n".join(strings(notifications))
+    assert home.proposed() == [NEW]
+
+
 def test_in_the_codex_sandbox_the_command_line_reads_and_points_to_the_tools_for_writing(home, model):
     codex = Codex(home, model)
     home.add(OLD)

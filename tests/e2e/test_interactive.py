@@ -39,6 +39,8 @@ def test_typed_commands_review_with_no_model_and_the_next_prompt_has_the_fact(cl
     screen.wait_for("Approved. Stored")
     screen.type(f"lore reject {bad}")
     screen.wait_for(f"Rejected {bad}")
+    screen.type("lore memory add Don't run git push --force")
+    screen.wait_for("in project memory: Don't run git push --force")
 
     assert model.requests == []
     assert home.pending() == []
@@ -46,6 +48,7 @@ def test_typed_commands_review_with_no_model_and_the_next_prompt_has_the_fact(cl
     screen.wait_for("OK.")
     sent = max(("\n".join(strings(request)) for request in model.requests), key=len)
     assert (sent.count("Answer in British English"), sent.count("Use pnpm for installs")) == (1, 1)
+    assert "- Don't run git push --force" in sent
     assert "Skip the tests" not in sent
 
     screen.type("/clear")

@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import subprocess
 import uuid
 
 import pytest
@@ -187,6 +188,27 @@ trust_level = "trusted"
         sent = self.exchange("exec", "--json", *options, prompt)
         self.session = json.loads(self.done.stdout.partition("\n")[0])["thread_id"]
         return sent
+
+    def ask_as_extension(self, prompt):
+        """Run one turn through the server that the IDE extension drives, and return all that the server said."""
+        self.home.approve_env()
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL, "text": True}
+        messages = []
+        with subprocess.Popen(["codex", "app-server"], env=self.home.env, cwd=self.home.cwd, **pipes) as server:
+
+            def call(method, params, until=None):
+                print(json.dumps({"id": method, "method": method, "params": params}), file=server.stdin, flush=True)
+                for message in map(json.loads, server.stdout):
+                    messages.append(message)
+                    assert "error" not in message, message
+                    if message.get("method" if until else "id") == (until or method):
+                        return message
+                raise AssertionError(messages)
+
+            call("initialize", {"clientInfo": {"name": "codex_vscode", "version": "1"}})
+            thread = call("thread/start", {"cwd": str(self.home.cwd)})["result"]["thread"]["id"]
+            call("turn/start", {"threadId": thread, "input": [{"type": "text", "text": prompt}]}, "turn/completed")
+        return messages
 
     def resume(self, prompt, *options):
         return self.exchange("exec", *options, "resume", self.session, prompt)

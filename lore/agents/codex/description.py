@@ -28,6 +28,8 @@ if TYPE_CHECKING:
     from lore.agents.transcript_reader import TranscriptReader
 
 _MAX_FIRST_LINE = 4 << 20
+_IDE_CONTEXT = "# Context from my IDE setup:"
+_REQUEST_HEADINGS = ("\n## My request for Codex:", "\n## My request:")
 
 
 def _load_setup() -> type[AgentSetup]:
@@ -48,18 +50,42 @@ def _load_context_reader() -> ContextReader:
     return CodexContextReader()
 
 
-def _is_attended(env: Mapping[str, str], event: Mapping[str, Any]) -> bool:
-    """Return whether the transcript's first record says that a person began it in the terminal client."""
+def _session_meta(event: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the transcript's first record, which says where the conversation began. It is empty if unreadable."""
     import json
 
-    if env.get("CLAUDECODE"):  # Claude Code started this client
-        return False
     try:
         with open(str(event.get("transcript_path")), "rb") as file:
-            meta = json.loads(file.readline(_MAX_FIRST_LINE))["payload"]
-        return meta["originator"] in ("codex-tui", "codex_cli_rs") and meta.get("thread_source", "user") == "user"
+            return dict(json.loads(file.readline(_MAX_FIRST_LINE))["payload"])
     except (OSError, ValueError, LookupError, TypeError):
+        return {}
+
+
+def _is_attended(env: Mapping[str, str], event: Mapping[str, Any]) -> bool:
+    """Return whether a person began the conversation in the terminal client."""
+    if env.get("CLAUDECODE"):  # Claude Code started this client
         return False
+    meta = _session_meta(event)
+    return meta.get("originator") in ("codex-tui", "codex_cli_rs") and meta.get("thread_source", "user") == "user"
+
+
+def _is_in_app(event: Mapping[str, Any]) -> bool:
+    """Return whether the conversation began in the IDE extension or the desktop app.
+
+    Any program that drives `codex app-server` can give these names, and its prompts look like a person's.
+    """
+    originator = str(_session_meta(event).get("originator"))
+    return originator == "codex_vscode" or originator.startswith("Codex ")
+
+
+def _typed_part(prompt: str) -> str:
+    """Return a prompt without the editor's open files and selection. The last heading counts, as it does for Codex."""
+    if not prompt.startswith(_IDE_CONTEXT):
+        return prompt
+    request_start = max(prompt.rfind(heading) for heading in _REQUEST_HEADINGS)
+    if request_start < 0:
+        return prompt
+    return prompt[request_start:].partition(":")[2]
 
 
 def _apply_instruction_settings(support: InstructionSupport, reader: SettingsReader) -> InstructionSupport:
@@ -135,6 +161,8 @@ CODEX = Agent(
         settings_file=HOOKS_FILE,
         tool_calls=_TOOL_CALLS,
         is_attended=_is_attended,
+        is_in_app=_is_in_app,
+        typed_part=_typed_part,
         load_context_reader=_load_context_reader,
     ),
     instructions=_INSTRUCTIONS,
