@@ -1,5 +1,7 @@
 """Setup's offer to let each agent's own login read that agent's history."""
 
+from collections.abc import Collection
+from contextlib import suppress
 from typing import NamedTuple
 
 from lore.admin import change_settings, setup_and_teardown
@@ -7,6 +9,7 @@ from lore.base import model_names, wake_worker
 from lore.core.context import Context
 from lore.core.model.conversations import Thread
 from lore.core.store.learning_progress import HISTORY
+from lore.errors import BadFile
 from lore.learning import review_cursors, review_schedule
 from lore.learning.by_model.review_prompts import BacklogSize, PromptReview
 from lore.learning.review_context import ReviewContext
@@ -18,16 +21,22 @@ class ModelOffer(NamedTuple):
     size: BacklogSize
 
 
-def undecided_logins(ctx: Context) -> str:
-    """Return the connected clients that could review their own conversations, unless the person has decided that."""
+def undecided_logins(ctx: Context, connecting: Collection[str] = ()) -> str:
+    """Return the clients that could review their own conversations, unless the person has decided that.
+
+    They are those that are connected, and those named in `connecting`.
+    """
     ctx.reload_settings()
     is_off = ctx.settings["disable_review"] or ctx.settings["disable_beliefs"]
     if is_off or ctx.actor.role != "person" or ctx.settings.source("deriver_model") != "default":
         return ""
     logins = []
     for setup in setup_and_teardown.agent_setups(ctx):
-        if setup.name in model_names.AGENT_CLIS and setup.program and setup.is_connected():
-            logins.append(setup.name)
+        if setup.name not in model_names.AGENT_CLIS or not setup.program:
+            continue
+        with suppress(BadFile, OSError):  # setup names such a file
+            if setup.name in connecting or setup.is_connected():
+                logins.append(setup.name)
     return ",".join(logins)
 
 

@@ -1,12 +1,15 @@
-"""Running `lore setup` and `lore teardown`: offering each agent's steps in turn, and writing the accepted ones."""
+"""Running `lore setup` and `lore teardown`: planning each agent's changes, and making those that are accepted."""
 
-import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from copy import deepcopy
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from lore.admin import setup_edits
 from lore.admin.approve_variables import approve_unless_merging, approve_without_sync
+from lore.admin.setup_edits import FileEdit
 from lore.agents import registry
 from lore.agents.agent_setup import AgentSetup, SetupStep
 from lore.agents.config_files import edit_config
@@ -15,7 +18,7 @@ from lore.core import gate
 from lore.core.context import Context
 from lore.core.gate import Action
 from lore.core.model.conversations import Progress
-from lore.errors import AgentFailed, BadFile, LoreError, NoAgent, Stale
+from lore.errors import AgentFailed, BadFile, LoreError, NoAgent
 from lore.history.indexing import update_index
 
 if TYPE_CHECKING:
@@ -28,24 +31,36 @@ _QUICK_INDEX_SECONDS = 10
 _WHOLE_INDEX_SECONDS = 900
 
 
-class FileEdit(NamedTuple):
-    """A file's text before and after a step. None is no file."""
+class SetupChange(NamedTuple):
+    """A step that edits files, as the person sees it."""
 
-    path: Path
-    before: str | None
-    after: str | None
-
-
-class SetupOffer(NamedTuple):
-    """A step as the person sees it. One without edits is only a remark."""
-
-    agent: str  # its title
     title: str
     edits: list[FileEdit]
-    note: str
+    applied: bool = False
 
 
-Consent = Callable[[SetupOffer], bool]  # shows an offer, and returns whether the person accepts it
+@dataclass
+class AgentChanges:
+    """What setup or teardown would do for one agent, or has done."""
+
+    name: str
+    title: str
+    changes: list[SetupChange] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    read_only: dict[Path, FileEdit] = field(default_factory=dict)  # all that the person has to change in each file
+    error: BadFile | None = None  # why the agent is left as it is
+
+    def leave_to_person(self, edit: FileEdit) -> None:
+        """Add an edit of a read-only file to the earlier ones of that file."""
+        first = self.read_only.get(edit.path, edit)
+        self.read_only[edit.path] = first._replace(after=edit.after)
+
+
+Consent = Callable[[SetupChange], bool]  # returns whether the person accepts a change
+
+
+def accept_all(change: SetupChange) -> bool:
+    return True
 
 
 def agent_setups(ctx: Context, names: Sequence[str] = ()) -> list[AgentSetup]:
@@ -60,69 +75,116 @@ def _setups_in(env: Mapping[str, str], names: Sequence[str]) -> list[AgentSetup]
     return [setup for setup in setups if setup.is_present()]
 
 
-def run(ctx: Context, names: Sequence[str], consent: Consent, *, install: bool, dry_run: bool) -> None:
-    """Offer each change of setup or of teardown in turn. A dry run makes the same offers and writes nothing."""
-    if install:
-        _run_setup(ctx, names, consent, dry_run=dry_run)
-    else:
-        _run_teardown(ctx, names, consent, dry_run=dry_run)
+class SetupRun:
+    """One run of setup, or without `install` of teardown, for the agents that are named or else all that are found."""
 
+    def __init__(self, ctx: Context, names: Sequence[str], *, install: bool) -> None:
+        self.ctx = ctx
+        self.names = names
+        self.install = install
+        self._env = ctx.inherited_env  # an agent that sets itself up knows best where its own files are
+        self._created_by_setup: list[str] = []
 
-def _run_setup(ctx: Context, names: Sequence[str], consent: Consent, *, dry_run: bool) -> None:
-    env = ctx.inherited_env  # an agent that sets itself up knows best where its own files are
-    if not _setups_in(env, names):
-        raise NoAgent(NONE_FOUND)
-    for setup in _editable_setups(env, names, consent, install=True):
-        steps = _setup_steps(ctx, setup, is_named=bool(names))
-        _offer_steps(setup, steps, consent, dry_run=dry_run)
+    def plan(self) -> list[AgentChanges]:
+        """Return what would change, and write nothing. If no agent's files can be edited, raise the first error."""
+        setups = _setups_in(self._env, self.names)
+        if self.install and not setups:
+            raise NoAgent(NONE_FOUND)
+        plans = [self._plan_agent(setup) for setup in setups]
+        errors = [plan.error for plan in plans if plan.error]
+        if errors and len(errors) == len(plans):
+            raise errors[0]
+        return plans
 
+    def apply(self, plan: AgentChanges, consent: Consent) -> AgentChanges:
+        """Make an agent's changes, and return what was done.
 
-def _run_teardown(ctx: Context, names: Sequence[str], consent: Consent, *, dry_run: bool) -> None:
-    if not dry_run:
-        gate.require(ctx.actor, Action.CONFIGURE, "disconnect lore")
-    created_by_setup: list[str] = []
-    for setup in _editable_setups(ctx.inherited_env, names, consent, install=False):
-        _offer_steps(setup, _teardown_steps(setup), consent, dry_run=dry_run)
-        if not dry_run and setup.installed_root() is None and setup.receipt.keys() <= {"created"}:
-            files.remove(setup.receipt_file)
-            created_by_setup += setup.receipt.get("created", [])
-    for path in sorted(created_by_setup, reverse=True):
-        with suppress(OSError):  # only a folder goes, and only an empty one
-            Path(path).rmdir()
+        They are worked out anew: an agent rewrites its own files at any time, and a step may need the one before it.
+        """
+        if plan.error or (self.install and not plan.changes):
+            return plan
+        (setup,) = _setups_in(self._env, [plan.name])
+        done = self._take_steps(setup, consent)
+        if not self.install:
+            self._remove_spent_receipt(setup)
+        return done
 
+    def remove_empty_folders(self) -> None:
+        """Remove the folders that setup made, where teardown has emptied them. Agents may share one."""
+        for path in sorted(self._created_by_setup, reverse=True):
+            with suppress(OSError):  # only a folder goes, and only an empty one
+                Path(path).rmdir()
 
-def _editable_setups(
-    env: Mapping[str, str], names: Sequence[str], consent: Consent, *, install: bool
-) -> Iterator[AgentSetup]:
-    """Yield the setups whose files can all be edited, and then name the others. If none can, raise the first error."""
-    setups = _setups_in(env, names)
-    errors: dict[str, BadFile] = {}
-    for setup in setups:
+    def _plan_agent(self, setup: AgentSetup) -> AgentChanges:
         try:
-            _require_editable(setup, install=install)
-        except BadFile as error:
-            errors[setup.title] = error
-        else:
-            yield setup.agent.setup(env)
-    if errors and len(errors) == len(setups):
-        raise next(iter(errors.values()))
-    for title, fault in errors.items():
-        consent(SetupOffer(title, "", [], f"{title} was left as it is. {fault}"))
+            edit_config.load(setup.receipt_file)
+            return self._take_steps(setup, None)
+        except BadFile as bad_file:
+            error = bad_file
+        except OSError as os_error:
+            message = f"{os_error.filename} cannot be read: {os_error.strerror}."
+            error = BadFile(message, hint="Mend that, then try again.")
+        return AgentChanges(setup.name, setup.title, notes=[f"{setup.title} was left as it is. {error}"], error=error)
+
+    def _take_steps(self, setup: AgentSetup, consent: Consent | None) -> AgentChanges:
+        """Go through an agent's steps, and write those that get consent. With no `consent`, only plan them."""
+        agent = AgentChanges(setup.name, setup.title)
+        if self.install and not self.names and setup.installed_root() not in (None, setup.root):
+            how = f"`lore setup {setup.name}` switches it to {self.ctx.root}."
+            agent.notes.append(f"It uses the store {setup.installed_root()}, and is left so. {how}")
+            return agent
+        unwritten: dict[Path, str | None] = {}
+        for step in _setup_steps(self.ctx, setup) if self.install else _teardown_steps(setup):
+            was_declined = _take_step(setup, step, agent, unwritten, consent)
+            if was_declined and step.essential:
+                return agent
+        changes_await = consent is None and agent.changes  # they may remove the obstacle
+        if self.install and not changes_await:
+            agent.notes += _obstacles(setup, self.ctx.cwd)
+        return agent
+
+    def _remove_spent_receipt(self, setup: AgentSetup) -> None:
+        if setup.installed_root() or setup.has_settings_to_restore() or setup_edits.is_read_only(setup.receipt_file):
+            return
+        files.remove(setup.receipt_file)
+        self._created_by_setup += setup.receipt.get("created", [])
 
 
-def _require_editable(setup: AgentSetup, *, install: bool) -> None:
-    """Work out every edit, so that a file that cannot be edited is found before the agent's first change.
+def _take_step(
+    setup: AgentSetup, step: SetupStep, agent: AgentChanges, unwritten: dict[Path, str | None], consent: Consent | None
+) -> bool:
+    """Plan or write one step, and add it to `agent`. Return whether the person declined it."""
+    receipt_before = deepcopy(setup.receipt)
+    edits = setup_edits.plan(step, unwritten)
+    if step.note:
+        agent.notes.append(step.note)
+    refused = [edit for edit in edits if edit.path in agent.read_only or setup_edits.is_read_only(edit.path)]
+    change = SetupChange(step.title, [edit for edit in edits if edit not in refused])
+    if change.edits and consent:
+        if not consent(change):
+            setup.receipt = receipt_before
+            agent.changes.append(change)
+            return True
+        refused += setup_edits.write(setup, change.edits)
+        change = SetupChange(step.title, [edit for edit in edits if edit not in refused], applied=True)
+    if change.edits:
+        agent.changes.append(change)
+    if refused:
+        setup.receipt = receipt_before | setup.receipt  # a later teardown still needs what this one could not restore
+    for edit in refused:
+        agent.leave_to_person(edit)
+    for edit in refused if consent else edits:
+        unwritten[edit.path] = edit.after
+    return False
 
-    That also changes the receipt in memory, so the run itself needs a new setup object.
-    """
-    try:
-        edit_config.load(setup.receipt_file)
-        for step in setup.setup() if install else setup.teardown():
-            _plan_edits(step, {})
-    except OSError as error:
-        raise BadFile(
-            f"{error.filename} cannot be read: {error.strerror}.", hint="Mend that, then try again."
-        ) from error
+
+def _obstacles(setup: AgentSetup, cwd: Path) -> list[str]:
+    """Return why a connected agent would still get no memory, if it would not."""
+    with suppress(AgentFailed):  # the step that asks for trust has said so
+        obstacle = setup.is_connected() and setup.find_obstacle(cwd)
+        if obstacle:
+            return [obstacle]
+    return []
 
 
 def approve_variables(ctx: Context, confirm: "ConfirmMerge") -> list[str]:
@@ -156,20 +218,10 @@ def is_any_connected(ctx: Context) -> bool:
     return False
 
 
-def _setup_steps(ctx: Context, setup: AgentSetup, *, is_named: bool) -> Iterator[SetupStep]:
-    """Yield an agent's steps. One that uses another store is switched only if the person named it."""
-    if not is_named:
-        store = setup.installed_root()
-        if store not in (None, setup.root):
-            how = f"`lore setup {setup.name}` switches it to {ctx.root}."
-            yield SetupStep.remark(f"It uses the store {store}, and is left so. {how}")
-            return
+def _setup_steps(ctx: Context, setup: AgentSetup) -> Iterator[SetupStep]:
     if setup.has_hook_variables and gate.allows(ctx.actor, Action.CONFIGURE):
         yield _carry_over_step(ctx, setup)
     yield from setup.setup()
-    if setup.is_connected():
-        with suppress(AgentFailed):  # the step that asks for trust has said so
-            yield SetupStep.remark(setup.find_obstacle(ctx.cwd))
 
 
 def _teardown_steps(setup: AgentSetup) -> Iterator[SetupStep]:
@@ -199,66 +251,3 @@ def _carry_over_step(ctx: Context, setup: AgentSetup) -> SetupStep:
                 values[name] = settings.parse(name, variables[variable], name)
     rewrite = edit_config.make_rewrite(ctx.settings.path, lambda data: data.update(values))
     return SetupStep("Carry its LORE_* values over into lore's own settings", {ctx.settings.path: rewrite})
-
-
-def _offer_steps(setup: AgentSetup, steps: Iterator[SetupStep], consent: Consent, *, dry_run: bool) -> None:
-    """Show each step that changes or says something, and write those that the person accepts."""
-    unwritten: dict[Path, str | None] = {}  # in a dry run, what the files would hold by now
-    for step in steps:
-        receipt_before = dict(setup.receipt)
-        edits = _plan_edits(step, unwritten)
-        offer = SetupOffer(setup.title, step.title, edits, step.note)
-        if not edits:
-            if step.note:
-                consent(offer)
-        elif not consent(offer):
-            setup.receipt = receipt_before
-            if step.essential:
-                return
-        elif dry_run:
-            unwritten |= {edit.path: edit.after for edit in edits}
-        else:
-            _write_edits(setup, edits)
-
-
-def _plan_edits(step: SetupStep, unwritten: dict[Path, str | None]) -> list[FileEdit]:
-    edits = []
-    for path, rewrite in step.rewrites.items():
-        before = unwritten[path] if path in unwritten else files.read_text(path, legacy=True)
-        after = rewrite(before)
-        if after != before:
-            edits.append(FileEdit(path, before, after))
-    return edits
-
-
-def _write_edits(setup: AgentSetup, edits: list[FileEdit]) -> None:
-    """Write a step's files, each in the encoding that it has. Nothing is written unless all of them can be encoded."""
-    encoded = {}
-    for path, before, after in edits:
-        if files.read_text(path, legacy=True) != before:
-            message = f"{path} changed while the question was open, so it was left alone."
-            raise Stale(message, hint="Run this again.")
-        if after is not None:
-            encoded[path] = files.encode_like(path, after)
-    # The receipt goes first, so that an interrupted setup can still be undone.
-    created = _save_receipt(setup, edits)
-    for path, _, after in edits:
-        if after is None:
-            files.remove(path)
-            with suppress(OSError):
-                path.parent.rmdir()
-                path.parent.parent.rmdir()
-        elif str(path) in created and after.strip() in ("", "{}") and not path.is_symlink():
-            files.remove(path)
-        else:
-            files.write(path, [encoded[path]])
-
-
-def _save_receipt(setup: AgentSetup, edits: list[FileEdit]) -> set[str]:
-    """Add the files and folders that these edits create to the receipt, and save it. Return all that setup created."""
-    created = set(setup.receipt.get("created", []))
-    created.update(str(edit.path) for edit in edits if edit.before is None)
-    created.update(str(folder) for folder in (setup.home, *setup.home.parents) if not folder.exists())
-    setup.receipt["created"] = sorted(created)
-    files.write(setup.receipt_file, [json.dumps(setup.receipt, indent=2).encode()])
-    return created

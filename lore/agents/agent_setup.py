@@ -18,6 +18,7 @@ from lore.base import files
 from lore.errors import BadFile
 
 RECEIPT = "lore-setup.json"
+_EMPTY_VALUES = "empty"  # in the receipt: for each file, the person's empty tables and lists that setup filled
 # The MCP tools that an agent may call without asking.
 TOOLS = (
     "lore_memory_list",
@@ -226,6 +227,22 @@ class AgentSetup(ABC):
             return SetupStep("Let it read memory and propose facts (MCP server)", self._rewrites(self.mcp_file, add))
         return SetupStep("Remove the MCP server that setup added", self._rewrites(self.mcp_file, remove))
 
+    def trace_setting(self, path: Path, key: str, value_of_setup: object, *, has_lore: bool) -> None:
+        """Note in the receipt where a setting came from, if it has setup's value and there is no record of that.
+
+        It is the person's own unless the file `has_lore` in it already. If so, and setup never ran here, the file came
+        from a machine where it did, as dotfiles do.
+        """
+        if key in self.receipt or self._load(path).get(key) != value_of_setup:
+            return
+        if not has_lore:
+            self.receipt[key] = [value_of_setup]
+        elif not self.receipt_file.exists():
+            self.receipt[key] = []
+
+    def has_settings_to_restore(self) -> bool:
+        return bool(self.receipt.keys() - {"created", _EMPTY_VALUES})
+
     def override_setting(self, data: Data, key: str, value: object) -> None:
         """Set a value, and keep the former one in the receipt: a list of it, or an empty list if there was none."""
         if data.get(key) != value:
@@ -276,9 +293,13 @@ class AgentSetup(ABC):
     def _load(self, path: Path) -> Data:
         return edit_config.load(path, comments=self.allows_comments)
 
-    def _rewrites(self, path: Path, edit: Callable[[Data], None]) -> dict[Path, Rewrite]:
-        """Return the rewrites of a step that edits one settings file."""
-        return {path: edit_config.make_rewrite(path, edit, comments=self.allows_comments)}
+    def _rewrites(self, path: Path, edit: Callable[[Data], None], *, required: str = "") -> dict[Path, Rewrite]:
+        """Return the rewrites of a step that edits one settings file. The table named `required` is never dropped."""
+        empty_values = self.receipt.setdefault(_EMPTY_VALUES, {}).setdefault(str(path), {})
+        rewrite = edit_config.make_rewrite(
+            path, edit, comments=self.allows_comments, required=required, empty_values=empty_values
+        )
+        return {path: rewrite}
 
     def _describe_server(self, server: Data) -> None:
         """Fill in the entry of lore's MCP server, keeping whatever else the person put there."""

@@ -1,26 +1,30 @@
 """lore setup and teardown"""
 
-import difflib
 import importlib.util
 import os
-from collections.abc import Iterator
+import shlex
+from collections.abc import Sequence
 from contextlib import suppress
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
 from lore.admin import offer_model, setup_and_teardown
-from lore.admin.setup_and_teardown import FileEdit, SetupOffer
+from lore.admin.setup_and_teardown import AgentChanges, Consent, SetupRun, accept_all
 from lore.agents import registry
-from lore.base.secrets.scrub import scrub
 from lore.base.text import pluralize
-from lore.cli import index, output, transfer
+from lore.cli import index, output, setup_questions, setup_summary, transfer
 from lore.cli.options import combine_options, prints_output, wants_json
 from lore.cli.run_command import CommandOutput, has_terminal
+from lore.cli.setup_questions import CHOOSE, NO, WITH_MODEL, YES
+from lore.cli.setup_summary import join_names
+from lore.core import gate
 from lore.core.context import Context
-from lore.core.gate import ASK_THE_USER
-from lore.errors import LoreError, PersonRequired
+from lore.core.gate import ASK_THE_USER, Action
+from lore.errors import LoreError, PersonRequired, Unwritable
 from lore.history.indexing import update_index
+from lore.transfer import run_import
 
 if TYPE_CHECKING:
     from lore.sync.detect_merge import MemoryMerge
@@ -32,99 +36,75 @@ _setup_options = combine_options(
         nargs=-1,
         type=click.Choice([agent.name for agent in registry.with_setup()], case_sensitive=False),
     ),
-    click.option("--yes", is_flag=True, help="Accept every change without asking."),
-    click.option("--dry-run", is_flag=True, help="Show the changes and make none."),
+    click.option("--yes", is_flag=True, help="Make the changes without asking."),
+    click.option("--diff", is_flag=True, help="Show every line that changes, in place of the summary."),
+    click.option("--dry-run", is_flag=True, help="Show every line that would change, and change nothing."),
 )
-_BRIEF_DIFF_LINES = 14
-_QUESTION = "  Apply? [Y]es, [n]o, yes to [a]ll, show the whole [d]iff"
 
 
-def _diff_lines(edit: FileEdit) -> list[str]:
-    """Return only the changed lines, scrubbed: settings files hold other programs' credentials."""
-    before = (edit.before or "").splitlines()
-    after = (edit.after or "").splitlines()
-    changed = list(difflib.unified_diff(before, after, n=0, lineterm=""))[2:]  # without the names of the files
-    return [f"  {line[0]} {scrub(line[1:])}" for line in changed if not line.startswith("@@")]
+def _show(lines: Sequence[str]) -> None:
+    """Print lines at once, unless the output is JSON."""
+    if not wants_json():
+        output.print_lines(lines)
 
 
-def _edit_verb(edit: FileEdit) -> str:
-    if edit.before is None:
-        return "create"
-    if edit.after is None:
-        return "delete"
-    return "change"
+def _show_plans(run: SetupRun, *, diffs: bool) -> list[AgentChanges]:
+    plans = run.plan()
+    for plan in plans:
+        _show(list(setup_summary.summary_lines(plan, diffs=diffs)))
+    return plans
 
 
-def _offer_lines(offer: SetupOffer, *, whole: bool) -> Iterator[str]:
-    """Show what would change for an agent.
-
-    Unless `whole`, each diff is cut short, and that of a Markdown or JavaScript file is left out.
-    """
-    if offer.edits:
-        yield f"{offer.agent}: {offer.title}"
-    for edit in offer.edits:
-        diff = _diff_lines(edit)
-        yield f"  {_edit_verb(edit)} {edit.path}"
-        if whole:
-            yield from diff
-        elif edit.path.suffix not in (".md", ".js"):
-            yield from diff[:_BRIEF_DIFF_LINES]
-            if len(diff) > _BRIEF_DIFF_LINES:
-                yield f"    and {pluralize(len(diff) - _BRIEF_DIFF_LINES, 'more line')}"
-    if offer.note and offer.edits:
-        yield f"  {offer.note}"
-    elif offer.note:
-        yield f"{offer.agent}: {offer.note}"
-
-
-def _change_agents(ctx: Context, agents: tuple[str, ...], *, install: bool, yes: bool, dry_run: bool) -> CommandOutput:
-    """Connect or disconnect agents. Show each change, and ask about it unless the person has agreed to all."""
-    changes: list[dict[str, object]] = []
-    notes = []
-
-    def consent(offer: SetupOffer) -> bool:
-        nonlocal yes
-        if not wants_json():
-            output.print_lines(_offer_lines(offer, whole=dry_run))
-        if offer.note:
-            notes.append(offer.note)
-        if not offer.edits:
-            return False
-        reply = "y" if yes or dry_run else _ask(offer)
-        if reply == "a":
-            yes = True
-        accepted = reply != "n"
-        files = [{"path": str(edit.path), "diff": "\n".join(_diff_lines(edit))} for edit in offer.edits]
-        changes.append(
-            {"agent": offer.agent, "title": offer.title, "files": files, "applied": accepted and not dry_run}
-        )
-        return accepted
-
-    setup_and_teardown.run(ctx, agents, consent, install=install, dry_run=dry_run)
-    applied = sum(bool(change["applied"]) for change in changes)
-    made = pluralize(applied, "change")
-    if not changes:
-        closing = "Nothing to change."
-    elif not applied:
-        closing = "Nothing was changed."
-    elif install:
-        closing = f"Made {made}. Restart your agents; `lore doctor` checks that memory reaches them."
-    else:
-        closing = f"Made {made}. Your memory and learned skills are kept."
-    return CommandOutput({"changes": changes, "notes": notes}, [closing])
-
-
-def _ask(offer: SetupOffer) -> str:
-    """Ask whether to make a change, and return y, n, or a for all."""
+def _require_terminal() -> None:
     if not has_terminal() or wants_json():
         hint = f"{ASK_THE_USER} --dry-run shows the changes."
         raise PersonRequired("There is no terminal to ask in, so nothing was changed.", hint=hint)
-    while True:
-        reply = str(click.prompt(_QUESTION, "y", show_default=False)).lower()[:1]
-        if reply in ("y", "n", "a"):
-            return reply
-        if reply == "d":
-            output.print_lines(_offer_lines(offer, whole=True))
+
+
+def _apply(run: SetupRun, plans: list[AgentChanges], answer: str) -> list[AgentChanges]:
+    """Make the changes that the answer allows, and show any note that the summary did not have."""
+    results = []
+    for plan in plans:
+        consent: Consent | None = accept_all
+        if answer == CHOOSE and plan.changes:
+            consent = setup_questions.ask_about_agent(plan)
+        if consent is None:
+            results.append(AgentChanges(plan.name, plan.title, plan.changes))
+            continue
+        done = run.apply(plan, consent)
+        _show([f"{done.title}: {note}" for note in done.notes if note not in plan.notes])
+        results.append(done)
+    return results
+
+
+def _changed_agents(results: list[AgentChanges]) -> str:
+    return join_names([agent.title for agent in results if any(change.applied for change in agent.changes)])
+
+
+def _unchanged(results: list[AgentChanges]) -> str:
+    if any(agent.changes or agent.read_only for agent in results):
+        return "Nothing was changed."
+    return "Nothing to change."
+
+
+def _read_only_lines(results: list[AgentChanges], *, diffs: bool) -> list[str]:
+    edits = [edit for agent in results for edit in agent.read_only.values()]
+    return list(setup_summary.by_hand_lines(edits, diffs=diffs))
+
+
+def _fail_if_read_only(results: list[AgentChanges], done: CommandOutput, *, diffs: bool) -> None:
+    """Once all else is done, show what is left to change in read-only files, and raise."""
+    paths = [str(path) for agent in results for path in agent.read_only]
+    if not paths:
+        return
+    _show([*map(str, done.lines), *_read_only_lines(results, diffs=diffs)])
+    for remark in done.remarks:
+        output.print_remark(remark)
+    message = f"{paths[0]} is read-only."
+    if paths[1:]:
+        message = f"{paths[0]} and {pluralize(len(paths) - 1, 'other file')} are read-only."
+    hint = "Make the changes that are shown yourself, or allow writing there and run this again."
+    raise Unwritable(message, hint=hint, **output.struct_to_dict(done.shape))
 
 
 def _confirm_merge(ctx: Context, merge: "MemoryMerge", *, asks: bool) -> None:
@@ -148,70 +128,155 @@ def _compile_the_server() -> None:
         importlib.import_module("lore.mcp.server")
 
 
-def _offer_a_model(ctx: Context, logins: str) -> list[str]:
-    """Ask whether the agents' own logins may read their history, and return what happens next."""
+def _import_memories(ctx: Context, found: list[tuple[str, Path]], answer: str) -> list[str]:
+    """Import the other memories on this machine, as far as the answer allows. Return a line for each that is left."""
+    left = []
+    for name, path in found:
+        if answer == NO or (answer == CHOOSE and not click.confirm(f"Import {name} from {path}?", default=True)):
+            left.append(f"Found {name}. `lore import {shlex.quote(str(path))}` brings it in, for your review.")
+            continue
+        try:
+            output.print_lines(transfer.import_path(ctx, path, run_import.ImportOptions()).lines)
+        except LoreError as error:
+            left.append(f"{path} was not imported. {error}")
+    return left
+
+
+def _settle_model(ctx: Context, logins: str, *, is_allowed: bool) -> list[str]:
+    """Let the agents' own logins read their history, asking first unless that `is_allowed`. Return what follows."""
     offer = offer_model.prepare(ctx, logins)
-    per_day = ctx.settings["model_calls_per_day"]
-    history = f"{pluralize(offer.size.prompts, 'prompt')}, which will take {pluralize(offer.size.requests, 'request')}"
-    output.print_lines(
-        [
-            "lore finds what you keep having to say by having a model read your prompts. Without one it learns little.",
-            f"  Recommended: your own login ({logins}), for its own agent's conversations only, which its provider has",
-            "  seen already. It gets your prompts, scrubbed, and more of a recent conversation that fixed a failure.",
-            f"  Your history has {history}. lore makes at most {per_day:,} a day.",
-        ]
-    )
-    if not click.confirm("  Allow that?", default=True):
+    if not is_allowed and not setup_questions.ask_about_model(ctx, offer):
         offer_model.decline(ctx)
         return []
     offer_model.accept(ctx, offer)
+    how_to_stop = "`lore config set deriver_model none` stops that."
     if not offer.size.prompts:
-        return []
-    return ["Your history is being read in the background. `lore approve` has the cards as they come."]
+        return [f"A model will read your new conversations. {how_to_stop}"]
+    return [setup_questions.history_size(offer), f"It is being read in the background. {how_to_stop}"]
+
+
+def _index_history(ctx: Context, remarks: list[str], *, whole: bool) -> update_index.IndexReport | None:
+    """Index past conversations. If that fails, add the cause to `remarks` and return None."""
+    try:
+        report = setup_and_teardown.index_history(ctx, index.indexing_progress(), whole=whole)
+    except LoreError as error:
+        remarks.append(f"Past conversations were not indexed. {error}")
+        return None
+    if report.files:
+        rest = "" if report.complete else " The rest is being indexed in the background."
+        _show([f"Indexed {pluralize(report.files, 'transcript')} for `lore search`.{rest}"])
+    return report
+
+
+def _ask_to_connect(ctx: Context, plans: list[AgentChanges], memories: list[tuple[str, Path]]) -> tuple[str, str]:
+    """Ask setup's question. Return the answer, and the logins that it offered as models."""
+    _require_terminal()
+    for name, path in memories:
+        _show([f"Import {name} from {path}", "  Its facts then wait for your review.", ""])
+    logins = offer_model.undecided_logins(ctx, [plan.name for plan in plans if plan.changes])
+    return setup_questions.ask_once(ctx, plans, install=True, logins=logins), logins
+
+
+def _next_step(ctx: Context, connected: str) -> list[str]:
+    if connected:
+        return [f"Next: restart {connected}, and say what to remember. `lore approve` then shows the proposal."]
+    if setup_and_teardown.is_any_connected(ctx):
+        return ["Next: `lore doctor` checks that memory reaches your agents."]
+    return []
 
 
 @click.command()
 @_setup_options
 @prints_output
-def setup(ctx: Context, agents: tuple[str, ...], yes: bool, dry_run: bool) -> CommandOutput:
+def setup(ctx: Context, agents: tuple[str, ...], yes: bool, diff: bool, dry_run: bool) -> CommandOutput:
     """Connect lore to your coding agents and editors.
 
-    It shows each change and asks. Running it again is safe. AGENT is claude, codex, gemini, opencode, cursor, vscode,
-    windsurf or claude-desktop; by default, those that it finds.
-    Then it indexes their past conversations, on this machine only. Nothing goes to a model unless you say so.
+    Run it after installing lore or a new agent; running it again is safe. It shows a summary for each agent, asks
+    once, and indexes past conversations on this machine. Nothing goes to a model unless you choose that at the
+    question; --yes does not. To check a connection, use `lore doctor`. To undo it, use `lore teardown`.
+
+    AGENT is claude, codex, gemini, opencode, copilot, qwen, pi, hermes, openclaw, cursor, vscode, windsurf or
+    claude-desktop. The default is every agent that is found.
+
+    \b
+    Examples:
+      lore setup
+      lore setup claude codex --yes
+      lore setup --dry-run
     """
-    connected = _change_agents(ctx, agents, install=True, yes=yes, dry_run=dry_run)
-    # --yes does not answer these questions: memories would merge, or a model get text, that the person has not seen.
-    asks = not yes and not dry_run and has_terminal() and not wants_json()
-    remarks = []
+    run = SetupRun(ctx, agents, install=True)
+    plans = _show_plans(run, diffs=diff or dry_run)
+    memories = list(run_import.find_importable(ctx))
+    is_asked = not yes and not dry_run and any(plan.changes for plan in plans)
+    answer = YES
     logins = ""
-    report = update_index.IndexReport()
-    if not dry_run:
-        remarks = setup_and_teardown.approve_variables(ctx, lambda merge: _confirm_merge(ctx, merge, asks=asks))
-        _compile_the_server()
-        if asks:
-            logins = offer_model.undecided_logins(ctx)
-        try:
-            report = setup_and_teardown.index_history(ctx, index.indexing_progress(), whole=bool(logins))
-        except LoreError as error:
-            return connected._replace(remarks=[*remarks, f"Past conversations were not indexed. {error}"])
-    lines = list(connected.lines)
-    if report.files:
-        indexed = f"Indexed {pluralize(report.files, 'transcript')}; try `lore search`."
-        if not report.complete:
-            indexed += " The rest is being indexed in the background."
-        lines.append(indexed)
+    if is_asked:
+        answer, logins = _ask_to_connect(ctx, plans, memories)
+    if dry_run or answer == NO:
+        imports = _import_memories(ctx, memories, NO)
+        lines = [*_read_only_lines(plans, diffs=True)] if dry_run else []
+        shown = CommandOutput(setup_summary.changes_json(plans), [*lines, *imports, _unchanged(plans)])
+        return shown.with_keys(indexed=update_index.IndexReport()._asdict(), imports=imports)
+
+    results = _apply(run, plans, answer)
+    connected = _changed_agents(results)
+    _show([f"Set up {connected}." if connected else _unchanged(results)])
+    # --yes does not answer these questions: memories would merge, or a model get text, that the person has not seen.
+    may_ask = not yes and has_terminal() and not wants_json()
+    remarks = setup_and_teardown.approve_variables(ctx, lambda merge: _confirm_merge(ctx, merge, asks=may_ask))
+    _compile_the_server()
+    if may_ask and (answer == CHOOSE or not is_asked):
+        logins = offer_model.undecided_logins(ctx)
+    is_model_left_out = is_asked and answer == YES
+    report = _index_history(ctx, remarks, whole=bool(logins) and not is_model_left_out)
     # Imported facts come first, so that the model knows of them.
-    imports = transfer.offer_imports(ctx, asks=asks)
-    lines += imports
-    if logins:
-        lines += _offer_a_model(ctx, logins)
-    return CommandOutput(connected.shape, lines, remarks).with_keys(indexed=report._asdict(), imports=imports)
+    imports = _import_memories(ctx, memories, answer if is_asked else NO)
+    lines = list(imports)
+    if logins and is_model_left_out:
+        lines.append("No model reads your conversations. To allow that later, run `lore setup` again.")
+    elif logins and report is not None:
+        lines += _settle_model(ctx, logins, is_allowed=answer == WITH_MODEL)
+    done = CommandOutput(setup_summary.changes_json(results), lines, remarks)
+    done = done.with_keys(indexed=(report or update_index.IndexReport())._asdict(), imports=imports)
+    _fail_if_read_only(results, done, diffs=diff)
+    return done._replace(lines=[*lines, *_next_step(ctx, connected)])
 
 
 @click.command()
 @_setup_options
 @prints_output
-def teardown(ctx: Context, agents: tuple[str, ...], yes: bool, dry_run: bool) -> CommandOutput:
-    """Undo what setup did. Your memory stays."""
-    return _change_agents(ctx, agents, install=False, yes=yes, dry_run=dry_run)
+def teardown(ctx: Context, agents: tuple[str, ...], yes: bool, diff: bool, dry_run: bool) -> CommandOutput:
+    """Disconnect lore from your agents. Your memory stays.
+
+    It undoes `lore setup`: it shows a summary for each agent, asks once, and puts their settings back as they were.
+    Name an AGENT to disconnect only that one. To remove the program too, use `./task uninstall` in lore's checkout.
+
+    \b
+    Examples:
+      lore teardown
+      lore teardown codex --yes
+    """
+    if not dry_run:
+        gate.require(ctx.actor, Action.CONFIGURE, "disconnect lore")
+    run = SetupRun(ctx, agents, install=False)
+    plans = _show_plans(run, diffs=diff or dry_run)
+    if dry_run:
+        lines = [*_read_only_lines(plans, diffs=True), _unchanged(plans)]
+        return CommandOutput(setup_summary.changes_json(plans), lines)
+    answer = YES
+    if not yes and any(plan.changes for plan in plans):
+        _require_terminal()
+        answer = setup_questions.ask_once(ctx, plans, install=False)
+    if answer == NO:
+        return CommandOutput(setup_summary.changes_json(plans), [_unchanged(plans)])
+    results = _apply(run, plans, answer)
+    run.remove_empty_folders()
+    changed = _changed_agents(results)
+    closing = _unchanged(results)
+    if changed:
+        closing = f"Undid the setup of {changed}. Your memory and learned skills are kept."
+    done = CommandOutput(setup_summary.changes_json(results), [closing])
+    _fail_if_read_only(results, done, diffs=diff)
+    if changed:
+        return done._replace(lines=[closing, f"Next: restart {changed}."])
+    return done

@@ -1,6 +1,5 @@
 """lore import and export"""
 
-import shlex
 import sys
 from collections import Counter
 from collections.abc import Iterable
@@ -173,15 +172,3 @@ def _print_records(records: Iterable[bytes]) -> None:
         return
     for record in records:
         output.print_lines(record.decode().removesuffix("\n").split("\n"))
-
-
-def offer_imports(ctx: Context, *, asks: bool) -> list[str]:
-    """Offer, during setup, to import the other memories on this machine. Return a line for each that was left."""
-    lines = []
-    for name, path in run_import.find_importable(ctx):
-        question = f"Found {name} in {path}. Import it? Its facts then wait for your review."
-        if asks and click.confirm(question, default=True):
-            output.print_lines(import_path(ctx, path, ImportOptions()).lines)
-        else:
-            lines.append(f"Found {name}. `lore import {shlex.quote(str(path))}` brings it in, for your review.")
-    return lines

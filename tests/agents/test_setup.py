@@ -43,9 +43,9 @@ def settings(home):
 def test_setup_shows_its_changes_keeps_the_rest_and_teardown_restores_every_byte(lived_in):
     before = outside_the_store(lived_in)
 
-    shown = lived_in.lore("setup", "--yes").stdout
+    shown = lived_in.lore("setup", "--yes", "--diff").stdout
 
-    assert "lore-hook --engine claude" in shown and "It holds 1 note" in shown
+    assert "lore-hook --engine claude" in shown and "stop loading 1 note" in shown
     assert "a1B2" not in shown and b"a1B2" not in lived_in.bytes_on_disk()
     after = settings(lived_in)
     assert (after["hooks"]["SessionStart"][0], after["hooks"]["Stop"][0], after["env"]) == (
@@ -82,25 +82,127 @@ def test_a_dry_run_and_a_run_with_nobody_to_ask_change_nothing(lived_in):
     assert outside_the_store(lived_in) == before and not lived_in.root.exists()
 
 
-def test_each_change_can_be_declined(lived_in):
-    child = pexpect.spawn(str(PROGRAMS / "lore"), ["setup", "claude"], env=lived_in.env, encoding="utf-8", timeout=30)
-    while child.expect_exact([pexpect.EOF, "Apply?", "Import it?"]):
-        child.sendline("n" if "built-in memory" in child.before or child.after == "Import it?" else "")
+def answering(home, command, *replies):
+    """Run a command at a terminal, give each question its reply, and return what was shown before each and after."""
+    child = pexpect.spawn(str(PROGRAMS / "lore"), command.split(), env=home.env, encoding="utf-8", timeout=60)
+    shown = []
+    for reply in replies:
+        child.expect(r"\[d\]iffs: |\[s\]ome changes: |\[Y/n\]: ")
+        shown.append(child.before)
+        child.sendline(reply)
+    child.expect(pexpect.EOF)
     child.close()
+    assert child.exitstatus == 0, child.before
+    return [*shown, child.before]
+
+
+def test_setup_and_teardown_each_ask_once_after_a_short_summary_with_the_diffs_on_request(lived_in):
+    before = outside_the_store(lived_in)
+
+    summary, diffs, closing = answering(lived_in, "setup", "d", "")
+
+    assert "Connect Claude Code and Codex?" in summary and len(summary.splitlines()) < 30
+    assert "lore-hook" not in summary and "lore-hook --engine codex" in diffs
+    assert closing.splitlines()[-1].startswith("Next: restart Claude Code and Codex")
+    assert lived_in.json("setup", "--dry-run")["changes"] == []
+    assert "Import" in summary and "imported 1 proposal" in closing
+
+    summary, _ = answering(lived_in, "teardown", "y")
+
+    assert "Turn its built-in memory on again" in summary and outside_the_store(lived_in) == before
+
+
+@pytest.mark.parametrize(("replies", "model"), [(["y"], ""), (["maybe", ""], ""), (["m"], "claude")])
+def test_only_its_own_answer_lets_a_model_read_conversations(home, replies, model):
+    program = home.path / "bin" / "claude"
+    program.parent.mkdir()
+    program.touch(0o755)
+    home.env["PATH"] = f"{program.parent}:{PROGRAMS}"
+
+    question, *_ = answering(home, "setup", *replies)
+
+    assert "It gets your prompts" in question
+    assert home.json("config", "get", "deriver_model")["value"] == model
+
+
+def test_an_agent_or_one_change_can_be_left_out(lived_in):
+    changes = ["y", "y", "y", "y", "y", "n"]
+
+    answering(lived_in, "setup", "c", "s", *changes, "n", "n")
 
     assert settings(lived_in)["autoMemoryEnabled"] is True
     assert "UserPromptSubmit" in settings(lived_in)["hooks"]
+    assert (lived_in.path / ".codex" / "config.toml").read_text() == CONFIG
+    assert lived_in.json("setup", "--dry-run")["imports"]
 
 
-def test_one_answer_accepts_the_changes_that_are_left(lived_in):
-    child = pexpect.spawn(str(PROGRAMS / "lore"), ["setup"], env=lived_in.env, encoding="utf-8", timeout=60)
-    answers = ["n", "a"]
-    while child.expect_exact([pexpect.EOF, "Apply?", "Import it?"]):
-        child.sendline(answers.pop(0) if child.after == "Apply?" else "n")
-    child.close()
+def test_a_read_only_file_is_named_with_what_to_change_and_the_rest_is_done(lived_in):
+    frozen = lived_in.path / "dotfiles.json"
+    frozen.chmod(0o444)
 
-    (declined,) = lived_in.json("setup", "--dry-run")["changes"]
-    assert declined["title"].startswith("Carry its LORE_* values")
+    done = lived_in.lore("setup", "--yes")
+
+    assert done.returncode == 1 and "settings.json is read-only" in done.stderr and "LORE_ROOT" not in done.stderr
+    assert "lore-hook --engine claude" in done.stdout and '"autoMemoryEnabled": false' in done.stdout
+    assert "a1B2" not in done.stdout and settings(lived_in) == SETTINGS
+    left = lived_in.json("setup", "--dry-run")
+    assert left["changes"] == [] and [skipped["agent"] for skipped in left["skipped"]] == ["Claude Code"]
+
+    frozen.chmod(0o644)
+    lived_in.json("setup", "--yes")
+    frozen.chmod(0o444)
+    assert lived_in.error("teardown", "--yes")["code"] == "unwritable"
+    assert (lived_in.path / ".codex" / "config.toml").read_text() == CONFIG
+    frozen.chmod(0o644)
+    lived_in.json("teardown", "--yes")
+    assert settings(lived_in) == SETTINGS
+
+
+@pytest.mark.parametrize("runs_setup_there", [True, False])
+def test_teardown_restores_settings_that_came_from_another_machine_without_the_record(home, runs_setup_there):
+    home.json("setup", "claude", "codex", "--yes")
+    for receipt in home.path.glob(".*/lore-setup.json"):
+        receipt.unlink()
+    if runs_setup_there:
+        (home.path / ".claude.json").unlink()
+        home.json("setup", "--yes")
+
+    home.json("teardown", "--yes")
+
+    assert settings(home) == {} and (home.path / ".codex" / "config.toml").read_text().strip() == ""
+
+
+def test_teardown_says_that_the_built_in_memory_stays_off_if_the_record_is_silent_about_it(home):
+    home.json("setup", "claude", "--yes")
+    (home.path / ".claude" / "lore-setup.json").write_text('{"created": []}')
+
+    assert "remove autoMemoryEnabled" in home.lore("teardown", "--yes").stdout
+    assert settings(home) == {"autoMemoryEnabled": False}
+
+
+def test_teardown_keeps_the_persons_own_keys_even_if_they_are_empty(home):
+    texts = {
+        ".claude/settings.json": '{"hooks": {"Stop": []}, "permissions": {"allow": []}, "autoMemoryEnabled": false}',
+        ".claude.json": '{"mcpServers": null}',
+        ".codex/config.toml": "[mcp_servers]\n# none yet\n",
+        ".codex/hooks.json": '{\n  "hooks": {}\n}\n',
+        ".config/opencode/opencode.jsonc": '{\n  "mcp": {\n    // "docs": {},\n  },\n}\n',
+        ".gemini/settings.json": '{\n  "hooks": {},\n  "mcpServers": {}\n}\n',
+        ".qwen/settings.json": '{\n  "hooks": {\n    "Stop": []\n  }\n}\n',
+        ".cursor/hooks.json": '{\n  "version": 1,\n  "hooks": {}\n}\n',
+        ".openclaw/openclaw.json": '{\n  "plugins": {\n    "entries": {}\n  }\n}\n',
+        ".hermes/config.yaml": "memory: {}\nplugins:\n  enabled: []\n",
+    }
+    for name, text in texts.items():
+        (home.path / name).parent.mkdir(parents=True, exist_ok=True)
+        (home.path / name).write_text(text)
+
+    home.json("setup", "--yes")
+    assert [name for name in texts if "lore" not in (home.path / name).read_text()] == []
+    home.json("teardown", "--yes")
+
+    assert {name: (home.path / name).read_text() for name in texts} == texts
+    assert list(home.path.rglob("lore-setup.json")) == []
 
 
 def test_setup_carries_over_settings_but_no_key_and_nothing_for_an_agent(lived_in):
@@ -164,15 +266,11 @@ def test_a_custom_root_is_written_into_the_hooks_since_clients_may_not_pass_it_o
     assert "Use pnpm" in done.stdout
 
 
-def test_declining_the_hooks_leaves_that_agent_alone(lived_in):
+@pytest.mark.parametrize("replies", [["n"], ["c", "s", "n", "n"]])
+def test_no_or_declining_the_hooks_leaves_that_agent_alone(lived_in, replies):
     before = outside_the_store(lived_in)
-    child = pexpect.spawn(str(PROGRAMS / "lore"), ["setup", "codex"], env=lived_in.env, encoding="utf-8", timeout=30)
-    child.expect_exact("Apply?")
-    child.sendline("n")
-    while child.expect_exact(["Nothing was changed.", "Import it?"]):
-        child.sendline("n")
-    child.close()
 
+    assert "Nothing was changed." in "".join(answering(lived_in, "setup codex", *replies))
     assert outside_the_store(lived_in) == before
 
 

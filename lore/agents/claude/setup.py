@@ -30,6 +30,7 @@ class ClaudeSetup(PluginSetup):
         self.mcp_file = Path(env.get(HOME.variable) or files.home(env)).absolute() / ".claude.json"
 
     def setup(self) -> Iterator[SetupStep]:
+        self._trace_built_in_memory()
         yield from self._steps_like_plugin(install=not self.plugin())
         server = _SERVER_OF_PLUGIN if self.plugin() else _SERVER_OF_SETUP
         yield self._permissions_step("Allow lore's read and propose tools without asking", _permissions(server))
@@ -39,9 +40,15 @@ class ClaudeSetup(PluginSetup):
         def restore(data: Data) -> None:
             self.restore_setting(data, _BUILT_IN_MEMORY, False)
 
+        self._trace_built_in_memory()
+        if _BUILT_IN_MEMORY not in self.receipt and self._load(self.hooks_file).get(_BUILT_IN_MEMORY) is False:
+            yield SetupStep.remark(
+                "Its built-in memory stays off, since there is no record that setup turned it off. "
+                f"To turn it on, remove {_BUILT_IN_MEMORY} from {self.hooks_file}."
+            )
         yield from self._steps_like_plugin(install=False)
         yield self._permissions_step("Remove the permissions for lore's tools", [])
-        yield SetupStep("Put its built-in memory back as it was", self._rewrites(self.hooks_file, restore))
+        yield SetupStep("Turn its built-in memory on again", self._rewrites(self.hooks_file, restore))
 
     def plugin_is_enabled(self, marketplace: str) -> bool:
         plugins = self._load(self.hooks_file).get("enabledPlugins")
@@ -89,6 +96,13 @@ class ClaudeSetup(PluginSetup):
 
         return SetupStep(title, self._rewrites(self.hooks_file, edit))
 
+    def _trace_built_in_memory(self) -> None:
+        permissions = self._load(self.hooks_file).get("permissions")
+        allowed = permissions.get("allow") if isinstance(permissions, dict) else None
+        allows_plugin = isinstance(allowed, list) and all(rule in allowed for rule in _permissions(_SERVER_OF_PLUGIN))
+        has_lore = allows_plugin or bool(self.installed_commands("SessionStart"))
+        self.trace_setting(self.hooks_file, _BUILT_IN_MEMORY, False, has_lore=has_lore)
+
     def _built_in_memory_step(self) -> SetupStep:
         def turn_off(data: Data) -> None:
             self.override_setting(data, _BUILT_IN_MEMORY, False)
@@ -97,10 +111,8 @@ class ClaudeSetup(PluginSetup):
         is_on = self._load(self.hooks_file).get(_BUILT_IN_MEMORY) is not False
         remark = ""
         if notes and is_on:
-            remark = (
-                f"It holds {pluralize(len(notes), 'note')} under {self.home}/projects/*/memory. They stay on disk, but "
-                "Claude stops loading them; keep those that matter with `lore memory add`."
-            )
+            place = f"{self.home}/projects/*/memory"
+            remark = f"Claude will stop loading {pluralize(len(notes), 'note')} in {place}. Nothing there is deleted."
         title = "Turn off its built-in memory, which nobody reviews"
         return SetupStep(title, self._rewrites(self.hooks_file, turn_off), remark)
 

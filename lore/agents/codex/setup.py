@@ -43,6 +43,7 @@ class CodexSetup(PluginSetup):
             if _STARTUP_WAIT not in data:
                 self.override_setting(data, _STARTUP_WAIT, _STARTUP_WAIT_MS)
 
+        self._trace_startup_wait()
         install = not self.plugin()
         yield self.hooks_step(install=install)
         yield self.server_step(install=install)
@@ -58,6 +59,7 @@ class CodexSetup(PluginSetup):
             for key in self.receipt.pop("trusted", []):
                 state.pop(key, None)
 
+        self._trace_startup_wait()
         yield self.hooks_step(install=False)
         yield self.server_step(install=False)
         title = "Remove the trust in those hooks, and the wait for MCP servers"
@@ -79,9 +81,12 @@ class CodexSetup(PluginSetup):
             return "Codex skips lore's hooks, as they are not trusted. Run `lore setup codex`, or trust them in Codex."
         return ""
 
+    def _trace_startup_wait(self) -> None:
+        self.trace_setting(self.mcp_file, _STARTUP_WAIT, _STARTUP_WAIT_MS, has_lore=self._owns_server())
+
     def _trust_step(self) -> SetupStep:
         if not self.plugin() and not self.installed_commands("SessionStart"):
-            return SetupStep.remark("Once the hooks are installed, setup also offers to have Codex trust them.")
+            return SetupStep.remark("Once the hooks are installed, setup also has Codex trust them.")
         try:
             untrusted = [hook for hook in self._lore_hooks(self.home) if hook.get("trustStatus") != "trusted"]
         except AgentFailed as error:

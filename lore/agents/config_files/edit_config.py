@@ -3,7 +3,7 @@
 import json
 import re
 import tomllib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from copy import deepcopy
 from pathlib import Path
 from typing import Any
@@ -60,11 +60,20 @@ def ensure_list(data: Data, key: str) -> list[Any]:
     return values
 
 
-def make_rewrite(path: Path, edit: Callable[[Data], None], *, comments: bool = False, required: str = "") -> Rewrite:
+def make_rewrite(
+    path: Path,
+    edit: Callable[[Data], None],
+    *,
+    comments: bool = False,
+    required: str = "",
+    empty_values: Data | None = None,
+) -> Rewrite:
     """Turn a function that changes settings in place into one that rewrites the file's text, keeping its layout.
 
-    The table named `required` stays even if the edit empties it.
+    A table or list that the edit empties is dropped, except the one named `required` and those in `empty_values`.
+    That record gains each empty value that an edit fills, by its keys, so that a later edit can put it back.
     """
+    record = {} if empty_values is None else empty_values
 
     def rewrite(text: str | None) -> str | None:
         before = parse(path, text, comments=comments)
@@ -73,7 +82,11 @@ def make_rewrite(path: Path, edit: Callable[[Data], None], *, comments: bool = F
             edit(after)
         except TypeError as error:
             raise BadFile(f"In {path}, {error}.", hint=_CORRECT_IT) from error
-        _drop_emptied(before, after, required)
+        kept = dict(record)
+        if required in before and required:
+            kept[_label((required,))] = {}
+        _drop_emptied(before, after, kept)
+        record.update(_filled_values(before, after))
         if after == before:
             return text
         old_text = text or ""
@@ -91,18 +104,35 @@ def make_rewrite(path: Path, edit: Callable[[Data], None], *, comments: bool = F
     return rewrite
 
 
-def _drop_emptied(before: Data, after: Data, required: str = "") -> None:
-    """Drop the tables and lists that the edit left empty, unless they already were."""
+def _label(keys: tuple[str, ...]) -> str:
+    return json.dumps(keys)
+
+
+def _filled_values(before: Data, after: Data, keys: tuple[str, ...] = ()) -> Iterator[tuple[str, Any]]:
+    """Yield the label and former value of each table, list or null that was empty and is no longer."""
+    for key, old_value in before.items():
+        value = after.get(key)
+        if value and old_value in ({}, [], None):
+            yield _label((*keys, key)), old_value
+        elif isinstance(old_value, dict) and isinstance(value, dict):
+            yield from _filled_values(old_value, value, (*keys, key))
+
+
+def _drop_emptied(before: Data, after: Data, kept: Data, keys: tuple[str, ...] = ()) -> None:
+    """Drop the tables and lists that the edit left empty, unless they already were, or `kept` has a value for them."""
     for key, value in list(after.items()):
         old_value = before.get(key)
         if value == old_value:
             continue
         if isinstance(value, dict):
-            _drop_emptied(old_value if isinstance(old_value, dict) else {}, value)
-        if value not in ({}, []) or (required and key == required and key in before):
+            _drop_emptied(old_value if isinstance(old_value, dict) else {}, value, kept, (*keys, key))
+        if value not in ({}, []):
             continue
+        label = _label((*keys, key))
         if key in before and old_value is None:
             after[key] = None
+        elif key in before and label in kept:
+            after[key] = kept[label]
         else:
             del after[key]
 

@@ -129,6 +129,9 @@ def _remove(text: str, path: _Path) -> str:
         if ends_line:
             comments = comments.rstrip()
         return head + comments + tail
+    follows_bracket = preceding.endswith(("{", "[")) and len(head.rstrip()) == len(preceding)
+    if follows_bracket and tail.lstrip().startswith(("}", "]")):
+        return head.rstrip() + tail.lstrip()
     head = head.rstrip(" \t")
     if ends_line:
         head = head.removesuffix("\n")

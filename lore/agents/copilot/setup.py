@@ -81,11 +81,11 @@ class CopilotSetup(AgentSetup):
             "SessionEnd": silent,
         }
 
-    def _rewrites(self, path: Path, edit: Callable[[Data], None]) -> dict[Path, Rewrite]:
+    def _rewrites(self, path: Path, edit: Callable[[Data], None], *, required: str = "") -> dict[Path, Rewrite]:
         if path == self.mcp_file and str(path) not in self.receipt.get("created", []):
             # The client itself leaves that table in the file when its last server goes.
-            return {path: edit_config.make_rewrite(path, edit, required=self.mcp_key)}
-        return super()._rewrites(path, edit)
+            required = self.mcp_key
+        return super()._rewrites(path, edit, required=required)
 
     def _describe_server(self, server: Data) -> None:
         server.setdefault("type", "local")
