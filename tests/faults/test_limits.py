@@ -185,7 +185,7 @@ def endless_log(home):
     return home.fork("lore", "fix", stdin="/dev/zero", limits=CAPPED).stderr
 
 
-@past("importing.md", r"(?s)(bad_file\): \S+ is not a text file.*){3}")
+@past("file-formats.md", r"(?s)(bad_file\): \S+ is not a text file.*){3}")
 def zeros(home):
     said = ""
     for name in ("zeros", "zeros.md", "zeros.jsonl"):
@@ -233,22 +233,22 @@ def damaged_records(home):
     return lore(home, "sync", "import", written(home.cwd / "ops.jsonl", '{"op":"junk"}\n' * 200_000))
 
 
-@past("importing.md", "longer than 16 MiB")
+@past("file-formats.md", "longer than 16 MiB")
 def json_line(home):
     return lore(home, "import", huge(home.cwd / "all.jsonl", '{"text": "'))
 
 
-@past("importing.md", "longer than 16 MiB")
+@past("file-formats.md", "longer than 16 MiB")
 def json_item(home):
     return lore(home, "import", huge(home.cwd / "all.json", '[{"text": "'))
 
 
-@past("importing.md", "longer than 16 MiB")
+@past("file-formats.md", "longer than 16 MiB")
 def line_of_an_export(home):
     return lore(home, "import", huge(home.cwd / "facts.md", "# Facts from lore\n- "))
 
 
-@past("importing.md", r"(?s)(?=.*longer than 16 MiB)(?=.*SKILL.md is larger)")
+@past("file-formats.md", r"(?s)(?=.*longer than 16 MiB)(?=.*SKILL.md is larger)")
 def files_of_an_old_store(home):
     huge(home.cwd / "old/USER.md", "- ")
     huge(home.cwd / "old/provenance.json", '{"entries": "')
@@ -256,13 +256,13 @@ def files_of_an_old_store(home):
     return lore(home, "import", "old")
 
 
-@past("importing.md", "larger than 2 MiB")
+@past("file-formats.md", "larger than 2 MiB")
 def document(home):
     huge(home.cwd / "docs/.gitignore")
     return lore(home, "docs", "add", huge(home.cwd / "docs/big.md").parent)
 
 
-@past("importing.md", r"too_large\).*more than 5,000 documents")
+@past("file-formats.md", r"too_large\).*more than 5,000 documents")
 def documents(home):
     first = written(home.cwd / "docs/first.md", "Text")
     for number in range(6000):
