@@ -6,7 +6,8 @@ from typing import Literal
 
 from lore.api import Fact, Lore, LoreError
 from lore.errors import Usage
-from lore.memory.snapshot import HEADINGS, escape_tags
+from lore.memory import first_sync
+from lore.memory.snapshot import HEADINGS, NO_FACTS, escape_tags
 
 _OPENING = (
     "<lore-memory>\n"
@@ -39,7 +40,8 @@ class AgentMemory:
         for heading, fact_lines in sections.items():
             lines += [f"## {heading}", *fact_lines]
         if not sections:
-            lines.append("There are no facts yet.")
+            with self._lore._open() as ctx:
+                lines += first_sync.remarks(ctx) or [NO_FACTS]
         return "\n".join([*lines, _CLOSING])
 
     def added_to(self, instructions: str | None) -> str:

@@ -14,7 +14,7 @@ from lore.core.store import facts_in_force
 from lore.errors import InvalidValue
 from lore.instructions.loaded_files import loaded_files
 from lore.instructions.statement_digest import stated_as
-from lore.memory import snapshot
+from lore.memory import first_sync, snapshot
 from lore.memory.due_facts import DueFacts
 from lore.recall import folder_facts
 
@@ -38,7 +38,8 @@ class AgentSnapshot(NamedTuple):
 def snapshot_for(ctx: Context, agent_name: str | None, env: Mapping[str, str] | None = None) -> AgentSnapshot:
     """Return what the agent of that name gets, or with None all that any agent could."""
     db = ctx.store.db()
-    due = DueFacts(*snapshot.read(db, ctx.scopes.cap_groups(), ctx.clock()))
+    memory, overflow = snapshot.read(db, ctx.scopes.cap_groups(), ctx.clock())
+    due = DueFacts(memory, overflow, awaits_first_sync=first_sync.is_awaited(ctx))
     if agent_name is None:
         return AgentSnapshot("", due, _parts(ctx, due), [], [], "")
     agent = _known_agent(agent_name)

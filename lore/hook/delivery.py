@@ -37,6 +37,7 @@ class LoadedMemory:
         self.settings = settings
         self.memory: Memory = {}
         self.overflow = 0  # how many facts are over a cap
+        self.awaits_first_sync = settings["sync"].get("is_paired", False)  # until the store says otherwise
         self.notices: list[str] = []  # for the person. Only the handler that shows them has any.
 
 
@@ -111,7 +112,10 @@ def _deliver_at_start(call: HookCall, loaded: LoadedMemory, sent: SentState) -> 
     from lore.hook import start_notices
 
     sent.prune()
-    return context, start_notices.message([*loaded.notices, start_notices.about_hooks(call)], loaded.settings, remark)
+    notices = [*loaded.notices, start_notices.about_hooks(call)]
+    if loaded.awaits_first_sync:
+        notices.append(snapshot.NOT_FETCHED)
+    return context, start_notices.message(notices, loaded.settings, remark)
 
 
 def _memory_at_start(call: HookCall, loaded: LoadedMemory, sent: SentState) -> tuple[str, str]:
@@ -174,7 +178,7 @@ def _for_system_prompt(call: HookCall, loaded: LoadedMemory) -> str:
 
 def _due_facts(call: HookCall, loaded: LoadedMemory) -> DueFacts:
     """Return memory, with what the conversation knows of it from its instruction files."""
-    due = DueFacts(loaded.memory, loaded.overflow)
+    due = DueFacts(loaded.memory, loaded.overflow, awaits_first_sync=loaded.awaits_first_sync)
     if call.is_prompt:
         due.in_files = known_from_files.at_prompt(call, loaded.settings)
     elif call.is_first_part or (call.part or 1) <= len(due.parts()):  # most handlers of a start carry nothing
@@ -225,6 +229,8 @@ def _read_store(call: HookCall, db: sqlite3.Connection, settings: FolderSettings
     db.execute("BEGIN")
     groups = facts_in_force.cap_groups(db, Location(settings["project"], settings["host"], settings["caps"]))
     loaded.memory, loaded.overflow = snapshot.read(db, groups, now, count_to=_MAX_COUNTED)
+    if loaded.awaits_first_sync:
+        loaded.awaits_first_sync = not facts_in_force.has_synced(db)
     if call.shows_notices:
         from lore.hook import start_notices
 

@@ -36,7 +36,7 @@ def at_start(call: HookCall, due: DueFacts, sent: SentState) -> str:
         lacking_texts = [text for text in texts if text not in in_history.get(heading, ())]
         if lacking_texts:
             lacking[heading] = lacking_texts
-    to_pin = DueFacts(lacking, due.overflow, due.in_files)
+    to_pin = DueFacts(lacking, due.overflow, due.in_files, awaits_first_sync=due.awaits_first_sync)
     if in_history and not lacking:
         sent.pin(None)
         return ""
@@ -44,7 +44,7 @@ def at_start(call: HookCall, due: DueFacts, sent: SentState) -> str:
         earlier = sent.pinned()
         if earlier is None:
             return ""
-        to_pin = DueFacts(earlier, due.overflow)
+        to_pin = DueFacts(earlier, due.overflow, awaits_first_sync=due.awaits_first_sync)
     return "\n".join(text for text, _ in to_pin.parts())
 
 

@@ -22,7 +22,7 @@ class FolderSettings(TypedDict):
     refresh: bool  # whether prompts bring changes of memory
     inject: bool  # whether conversations get memory at all
     problem: str  # why git could not name the project
-    sync: dict[str, Any]  # `urls` and `every`, in seconds; or `trouble`, an error's code; or nothing
+    sync: dict[str, Any]  # `is_paired`, with `urls` and `every` (seconds) if it syncs by itself; or `trouble`, a code
     index: bool  # whether conversations are indexed
     review_at: list[str]  # the events that ask for a review
     graph: list[int]  # the cap and the hops for beliefs, or nothing where prompts get none
@@ -96,7 +96,7 @@ def _sync_settings(settings: Settings) -> dict[str, Any]:
     """Return what syncs by itself, if anything. A bad sync setting must not keep memory from a conversation."""
     try:
         if not settings.syncs_automatically:
-            return {}
-        return {"urls": list(map(str, settings.remotes)), "every": settings["sync_pull_secs"]}
+            return {"is_paired": bool(settings["sync_url"])}
+        return {"is_paired": True, "urls": list(map(str, settings.remotes)), "every": settings["sync_pull_secs"]}
     except LoreError as error:
         return {"trouble": error.code}

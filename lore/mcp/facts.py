@@ -24,7 +24,7 @@ from lore.mcp.call import (
     project_remarks,
 )
 from lore.mcp.rule_arguments import Guards, Paths, to_guards
-from lore.memory import edit_facts, render_facts, render_labels
+from lore.memory import edit_facts, first_sync, render_facts, render_labels
 from lore.memory.edit_facts import FactListing
 from lore.recall import gather_context
 
@@ -76,9 +76,10 @@ def tools(session: ToolSession) -> Iterator[tuple[Callable[..., str], ToolAnnota
         with session.open(call, folder) as ctx:
             listings = edit_facts.in_force(ctx, scope)
             remarks = project_remarks(ctx) if scope == "all" else []
+            about_sync = first_sync.remarks(ctx)
         if remarks:
             listings = [listing for listing in listings if listing.space.name not in ("project", "filemap")]
-        return full_answer([*remarks, *_memory_lines(listings, match)])
+        return full_answer([*remarks, *about_sync, *_memory_lines(listings, match)])
 
     def lore_filemap(call: Call, folder: Folder = "") -> str:
         """List the files that matter in this project, each with its purpose. Look here before you search for one."""

@@ -22,10 +22,13 @@ _FACTS_PREVAIL = "Where an instruction file differs from a fact of this project,
 class DueFacts:
     """`in_files` has the digests of the statements that the agent has loaded by itself."""
 
-    def __init__(self, in_force: Memory, overflow: int, in_files: Collection[str] = ()) -> None:
+    def __init__(
+        self, in_force: Memory, overflow: int, in_files: Collection[str] = (), *, awaits_first_sync: bool = False
+    ) -> None:
         self.in_force = in_force
         self.overflow = overflow
         self.in_files = in_files
+        self.awaits_first_sync = awaits_first_sync
 
     def for_history(self, seen: Memory | None) -> Memory:
         """Return what a history should have from lore. What it has `seen` stays, or it would be called untrue."""
@@ -47,11 +50,13 @@ class DueFacts:
         """Return the snapshot for a new history, as `snapshot.parts` does."""
         memory = self.for_history(None)
         remark = ""
-        if self.in_force and not memory:
+        if self.awaits_first_sync and not self.in_force:
+            remark = snapshot.NOT_FETCHED
+        elif self.in_force and not memory:
             remark = _ALL_IN_FILES
         elif self.in_files and snapshot.HEADINGS["project"] in memory:
             remark = _FACTS_PREVAIL
-        return snapshot.parts(memory, self.overflow, max_parts=max_parts, about_files=remark)
+        return snapshot.parts(memory, self.overflow, max_parts=max_parts, about_facts=remark)
 
 
 def _without_mark(line: str) -> str:

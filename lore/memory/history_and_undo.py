@@ -3,6 +3,7 @@
 import heapq
 from collections.abc import Callable, Iterator
 from itertools import chain, islice
+from typing import NamedTuple
 
 from msgspec import Struct
 
@@ -42,6 +43,13 @@ class UndoPlan(Struct, frozen=True):
 
     event: FactEvent  # that it takes back
     changes: list[Change]
+
+
+class UndoSteps(NamedTuple):
+    """The ids of the ops that an undo and a redo of one fact would take back, where there are any."""
+
+    undo_op: str | None = None
+    redo_op: str | None = None
 
 
 def history(ctx: Context, selector: FactSelector, limit: int) -> list[FactEvent]:
@@ -93,13 +101,25 @@ def plan_redo(ctx: Context, selector: FactSelector) -> UndoPlan:
     raise MatchNotFound("There is no undo to take back here.", hint=_SEE_HISTORY)
 
 
+def next_steps(ctx: Context, fact_id: str) -> UndoSteps:
+    """Return the ops that one fact's next undo and next redo would take back."""
+    steps = UndoSteps()
+    for op in _undoable_ops(ctx, FactSelector(id=fact_id)):
+        if not reverse_write.write_body(op).undoes:
+            steps = steps._replace(undo_op=steps.undo_op or op.id)
+        elif not steps.redo_op and reverse_write.is_undo(ctx.store.db(), op):
+            steps = steps._replace(redo_op=op.id)
+    return steps
+
+
 def plan_for_op(ctx: Context, fact_id: str, op_id: str) -> UndoPlan:
-    """Find what takes back one op, which the person saw as that fact's last."""
+    """Find what takes back one op, which the person saw as that fact's last change or as its next step."""
     selector = FactSelector(id=fact_id)
-    if next(_writes(ctx, selector)).id != op_id:
+    is_last = next(_writes(ctx, selector)).id == op_id
+    if not is_last and op_id not in next_steps(ctx, fact_id):
         raise Stale("That fact has changed since, so nothing was undone.", hint="Look at its history again.")
-    op = next(_undoable_ops(ctx, selector), None)
-    if op and op.id == op_id:
+    op = next((op for op in _undoable_ops(ctx, selector) if op.id == op_id), None)
+    if op:
         plan = _plan_reversal(ctx, op)
         if plan.changes:
             return plan

@@ -32,6 +32,8 @@ _INTRO = (
 ENFORCED = " [enforced]"  # ends a fact that has a guard
 _ABOUT_ENFORCED = "A tool call that breaks a rule marked [enforced] is refused."
 _FIRST_KINDS = ("rule", "hazard")
+NO_FACTS = "There are no facts yet."
+NOT_FETCHED = "This machine is paired, but has not fetched its facts yet. `lore sync` fetches them."
 _CHANGED = "The facts that the user has approved changed as follows. The others still hold."
 _FRAME_UNITS = 560  # tags, introduction and one closing remark
 
@@ -75,11 +77,11 @@ def escape_tags(text: str) -> str:
 
 
 def parts(
-    memory: Memory, overflow: int, *, max_parts: int | None = None, about_files: str = ""
+    memory: Memory, overflow: int, *, max_parts: int | None = None, about_facts: str = ""
 ) -> list[tuple[str, Memory]]:
     """Return each part's text and the facts in it. If there would be too many, the last says what is missing.
 
-    `about_files` is a remark of up to 90 characters, on how the facts stand to the agent's instruction files.
+    `about_facts` is a remark of up to 90 characters, on the agent's instruction files or on why there are no facts.
     """
     pages = _paginate(memory.items())
     total = min(len(pages), max_parts or len(pages))
@@ -93,10 +95,10 @@ def parts(
             remarks.append(_INTRO)
         if number == 1 and _has_enforced(memory):
             remarks.append(_ABOUT_ENFORCED)
-        if number == 1 and about_files:
-            remarks.append(about_files)
+        if number == 1 and about_facts:
+            remarks.append(about_facts)
         elif not memory:
-            remarks.append("There are no facts yet.")
+            remarks.append(NO_FACTS)
         if number == total and overflow:
             remarks.append(f"Facts over the cap, left out until the user makes room: {overflow}.")
         if number == total and missing:

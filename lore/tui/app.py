@@ -24,7 +24,7 @@ from lore.core.gate import Actor
 from lore.core.model.ops import Guard
 from lore.errors import CapExceeded, LoreError
 from lore.guards import edit_guards
-from lore.memory import render_facts
+from lore.memory import first_sync, render_facts
 from lore.publishing import follow_repository, publish_facts, publishable
 from lore.review import card_details, decide, render_queue
 from lore.review.card_details import ReviewCard
@@ -222,6 +222,8 @@ class Browser(App[None]):
         self._can_publish = False
         lines: list[OutputLine] = ["Nothing found." if self._query else TABS[self._tab].empty_message]
         with self._opened() as ctx:
+            if not row and TABS[self._tab].name == "Memory" and first_sync.is_awaited(ctx):
+                lines = [*first_sync.remarks(ctx)]
             if row and isinstance(row.detail, QueueItem):
                 card = card_details.full_card(ctx, row.detail)
                 self._can_publish = publishable.can_approve_and_publish(ctx, row.detail)

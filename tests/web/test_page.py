@@ -288,8 +288,8 @@ def test_an_undo_of_several_facts_asks_first_and_can_be_undone(home, page):
     home.json("memory", "move", "--id", home.add("Use tabs"), "--to", "user")
     main = visit(page, "memory")
 
-    for region in ("This project", "You"):
-        main.get_by_role("button", name="Undo").first.click()
+    for step, region in [("Undo", "This project"), ("Redo", "You")]:
+        main.get_by_role("button", name=step).first.click()
         expect(page.get_by_role("dialog")).to_contain_text("Use tabs")
         expect(main.get_by_role("region", name=region, include_hidden=True)).not_to_contain_text("Use tabs")
         page.get_by_role("button", name="Take it back").click()

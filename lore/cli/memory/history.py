@@ -14,7 +14,7 @@ from lore.core import gate
 from lore.core.context import Context
 from lore.core.gate import Action
 from lore.errors import PersonRequired
-from lore.memory import fact_shapes, history_and_undo, render_facts, render_undo
+from lore.memory import fact_shapes, first_sync, history_and_undo, render_facts, render_undo
 
 _yes_option = click.option("--yes", is_flag=True, help="Do not ask.")
 
@@ -37,7 +37,7 @@ def show_history(ctx: Context, scope: str | None, id_: str | None, match: str | 
     events = events[:limit]
     lines = [line for event in events for line in render_facts.event_lines(event)]
     shapes = [fact_shapes.change_json(event) for event in events]
-    return CommandOutput({"history": shapes}, lines or ["No changes yet."], remarks)
+    return CommandOutput({"history": shapes}, lines or first_sync.remarks(ctx) or ["No changes yet."], remarks)
 
 
 @click.command(cls=FactCommand)

@@ -8,7 +8,7 @@ from lore.cli.options import prints_output
 from lore.cli.run_command import CommandOutput
 from lore.core.context import Context
 from lore.core.find_by_name import MEMORY_SCOPES
-from lore.memory import edit_facts
+from lore.memory import edit_facts, first_sync
 
 
 @click.command()
@@ -27,7 +27,8 @@ def show(ctx: Context, scope: str, match: str, everything: bool) -> CommandOutpu
       lore memory show --scope user --match english
     """
     listings = edit_facts.show(ctx, None if scope == "all" else scope)
-    return listing_output(listings, "facts", match, everything=everything, host=ctx.scopes.location.host)
+    shown = listing_output(listings, "facts", match, everything=everything, host=ctx.scopes.location.host)
+    return shown._replace(remarks=first_sync.remarks(ctx))
 
 
 @click.command()
@@ -41,4 +42,7 @@ def report(ctx: Context) -> CommandOutput:
     from lore.learning import fact_report
 
     shape = fact_report.report(ctx)
-    return CommandOutput(shape, list(fact_report.report_lines(shape)))
+    about_sync = first_sync.remarks(ctx)
+    if about_sync and not shape.facts:
+        return CommandOutput(shape, about_sync)
+    return CommandOutput(shape, list(fact_report.report_lines(shape)), about_sync)

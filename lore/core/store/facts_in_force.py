@@ -185,6 +185,11 @@ def count_waiting(db: sqlite3.Connection, groups: dict[str, CapGroup], now: int,
     return count
 
 
+def has_synced(db: sqlite3.Connection) -> bool:
+    """Return whether a sync with any remote has ever finished."""
+    return bool(db.execute("SELECT 1 FROM remotes WHERE synced_at").fetchone())
+
+
 def sync_error_code(db: sqlite3.Connection, urls: list[str], now: int) -> str:
     """Return the error code of a remote that needs a person, or has failed for a day.
 

@@ -1,7 +1,9 @@
 """The routes of the page's Memory and Report views."""
 
 from functools import partial
+from typing import Annotated
 
+from msgspec import Meta
 from msgspec.structs import replace
 
 from lore.core.context import Context
@@ -11,28 +13,49 @@ from lore.core.model.ops import Guard
 from lore.core.scope import Scope
 from lore.guards import edit_guards
 from lore.learning import fact_report
-from lore.memory import edit_facts, fact_diff, fact_shapes, history_and_undo, render_facts, render_labels, render_undo
+from lore.memory import (
+    edit_facts,
+    fact_diff,
+    fact_shapes,
+    first_sync,
+    history_and_undo,
+    render_facts,
+    render_labels,
+    render_undo,
+)
 from lore.publishing import publish_facts, render_publishing
 from lore.publishing.publish_facts import PublishRequest
 from lore.web.page_routes.common import Json, PageRoutes, rows_json, with_keys
 
-_MAX_CHANGES = 30
+HistoryLimit = Annotated[int, Meta(ge=1, le=1_000_000)]
 
 
-def scopes(ctx: Context) -> Json:
+def scopes(ctx: Context, limit: HistoryLimit = 30) -> Json:
     """Return the facts of each scope, the file map and the latest changes."""
     listings = [*edit_facts.show(ctx), *edit_facts.show(ctx, "filemap")]
-    events = history_and_undo.history(ctx, FactSelector(), _MAX_CHANGES)
+    events = history_and_undo.history(ctx, FactSelector(), limit + 1)
     return {
         "project": ctx.scopes.location.project,
         "scopes": [_listing_json(listing, ctx.scopes.location.host) for listing in listings],
-        "history": [_event_json(event) for event in events],
+        "history": _history_json(ctx, events[:limit]),
+        "has_older": len(events) > limit,
+        "remarks": first_sync.remarks(ctx),
     }
 
 
-def _event_json(event: history_and_undo.FactEvent) -> Json:
-    rows = rows_json(fact_diff.rows(event.was, event.value))
-    return with_keys(fact_shapes.change_json(event), by=render_facts.attribution(event), rows=rows)
+def _history_json(ctx: Context, events: list[history_and_undo.FactEvent]) -> list[Json]:
+    """Return the changes. Each fact's latest has the ops that an undo and a redo of that fact would take back."""
+    shapes = []
+    seen_items = set()
+    for event in events:
+        steps = history_and_undo.UndoSteps()
+        if event.item not in seen_items:
+            steps = history_and_undo.next_steps(ctx, event.item.key)
+        seen_items.add(event.item)
+        rows = rows_json(fact_diff.rows(event.was, event.value))
+        author = render_facts.attribution(event)
+        shapes.append(with_keys(fact_shapes.change_json(event), by=author, rows=rows, **steps._asdict()))
+    return shapes
 
 
 def _listing_json(listing: edit_facts.FactListing, host: str) -> Json:
@@ -53,7 +76,7 @@ def _fact_json(fact: StoredFact, **keys: object) -> Json:
 
 
 def report(ctx: Context) -> Json:
-    return with_keys(fact_report.report(ctx), legend=fact_report.LEGEND)
+    return with_keys(fact_report.report(ctx), legend=fact_report.LEGEND, remarks=first_sync.remarks(ctx))
 
 
 def remove_guard(ctx: Context, id: str, kind: str, pattern: str, before: str | None) -> fact_shapes.Written:
