@@ -1,5 +1,6 @@
 """The routes of the page's Memory and Report views."""
 
+from contextlib import suppress
 from functools import partial
 from typing import Annotated
 
@@ -11,6 +12,7 @@ from lore.core.find_by_name import FactSelector, find_fact
 from lore.core.model.facts import FactDraft, StoredFact, parse_expiry
 from lore.core.model.ops import Guard
 from lore.core.scope import Scope
+from lore.errors import MatchAmbiguous
 from lore.guards import edit_guards
 from lore.learning import fact_report
 from lore.memory import (
@@ -50,7 +52,8 @@ def _history_json(ctx: Context, events: list[history_and_undo.FactEvent]) -> lis
     for event in events:
         steps = history_and_undo.UndoSteps()
         if event.item not in seen_items:
-            steps = history_and_undo.next_steps(ctx, event.item.key)
+            with suppress(MatchAmbiguous):  # facts of two scopes share the id, so it cannot name this one
+                steps = history_and_undo.next_steps(ctx, event.item.key)
         seen_items.add(event.item)
         rows = rows_json(fact_diff.rows(event.was, event.value))
         author = render_facts.attribution(event)
