@@ -1,6 +1,6 @@
 """The memory that coding agents share. Only `Lore`, `LoreError` and the names in `lore.api` are public."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["Lore", "LoreError"]
 
 TYPE_CHECKING = False
