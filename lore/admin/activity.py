@@ -1,11 +1,12 @@
 """What has changed in the store: just now, and week by week."""
 
+from bisect import bisect_left
 from typing import NamedTuple
 
 from lore.base import sqlite
 from lore.base.clocks import DAY
 from lore.core.context import Context
-from lore.core.store import log, trend_queries
+from lore.core.store import beliefs_query, log, trend_queries
 
 _WEEK = 7 * DAY
 _MONDAY = 4 * DAY  # the first after 1970 began
@@ -14,7 +15,7 @@ _MONDAY = 4 * DAY  # the first after 1970 began
 class WeekCounts(NamedTuple):
     start: int
     facts: int  # at its end
-    beliefs: int  # last said by then
+    beliefs: int  # active now, and last said by then
     approved: int
     rejected: int
 
@@ -40,6 +41,7 @@ def weekly_counts(ctx: Context, count: int) -> list[WeekCounts]:
     first_week = this_week - (count - 1) * _WEEK
     fact_changes = trend_queries.fact_changes(db)
     decisions = trend_queries.decisions(db)
+    belief_times = beliefs_query.times_of_active(db, now)
     weeks = []
     for start in range(first_week, this_week + 1, _WEEK):
         end = start + _WEEK
@@ -48,7 +50,7 @@ def weekly_counts(ctx: Context, count: int) -> list[WeekCounts]:
         week = WeekCounts(
             start=start,
             facts=sum(exists_at_end.values()),
-            beliefs=trend_queries.count_beliefs_until(db, end),
+            beliefs=bisect_left(belief_times, end),
             approved=sum(approvals),
             rejected=len(approvals) - sum(approvals),
         )

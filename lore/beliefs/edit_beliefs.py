@@ -26,7 +26,7 @@ from lore.errors import InvalidValue
 
 ENOUGH_OUTCOMES = 100
 _CALIBRATION_BINS = 5
-_MAX_SEARCH_RESULTS = 400
+MAX_SEARCH_RESULTS = 400
 
 
 class BeliefDetails(NamedTuple):
@@ -121,7 +121,7 @@ def page(
     if not text.strip():
         return list_latest(ctx, scopes, belief_filter, limit, offset)
     query = clean_and_scrub(text, "A query", 10_000)
-    end = min(offset + limit, _MAX_SEARCH_RESULTS)
+    end = min(offset + limit, MAX_SEARCH_RESULTS)
     matches = search(ctx, query, scopes, belief_filter, end)
     return [match.candidate.belief for match in matches[offset:] if match.candidate.belief]
 

@@ -32,13 +32,19 @@ class GraphNeighbour(NamedTuple):
 
 
 class GraphView:
-    """The graph that is in force here. With `history`, it also has the beliefs that no longer are."""
+    """The graph that is in force here.
 
-    def __init__(self, ctx: Context, *, history: bool = False) -> None:
+    With `history`, it also has the beliefs that no longer are, and with `also_scope` those of that scope.
+    """
+
+    def __init__(self, ctx: Context, *, history: bool = False, also_scope: str = "") -> None:
         self._ctx = ctx
         self._history = history
         self._now = ctx.clock()
         self.scopes = ctx.scopes.belief_scopes()
+        if also_scope and also_scope not in self.scopes:
+            ctx.actor.grant.require(also_scope)
+            self.scopes.append(also_scope)
         self.facts: dict[str, StoredFact] = {}
         for listing in edit_facts.in_force(ctx):
             for fact in listing.facts:

@@ -9,6 +9,7 @@ from lore.core.store import beliefs_in_force
 
 MAX_HOPS = 10
 MAX_NODES = 2000
+ALL_EDGES = -1  # as a limit
 MENTIONS = "mentions"
 SUPERSEDES = "supersedes"
 _MAX_EDGES = 500  # of one node

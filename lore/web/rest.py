@@ -59,6 +59,7 @@ OPERATIONS = [
     Operation("GET", "/v1/neighbours", Lore.neighbours, "neighbours"),
     Operation("GET", "/v1/skills", Lore.skills, "skills"),
 ]
+_PATTERNS = {"/v1/conversations/{id}": "/v1/conversations/{id:path}"}  # a document's id is its path
 _BY_NAME = {operation.function.__name__: operation for operation in OPERATIONS}
 Handler = Callable[[Request, dict[str, Any]], object]
 
@@ -127,7 +128,10 @@ def build_routes(guard: RequestGuard, handlers: list[tuple[Operation, Handler]])
     by_path: dict[str, dict[str, tuple[Operation, Handler]]] = {}
     for operation, handler in handlers:
         by_path.setdefault(operation.path, {})[operation.method] = operation, handler
-    return [Route(path, _endpoint(guard, methods), methods=list(methods)) for path, methods in by_path.items()]
+    return [
+        Route(_PATTERNS.get(path, path), _endpoint(guard, methods), methods=list(methods))
+        for path, methods in by_path.items()
+    ]
 
 
 def _endpoint(

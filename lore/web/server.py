@@ -139,7 +139,7 @@ def _with_metrics(app: ASGIApp, registry: prometheus.CollectorRegistry) -> ASGIA
 
         async def send_and_record(message: Message) -> None:
             if message["type"] == "http.response.start":
-                pattern = getattr(scope.get("route"), "path", "none")
+                pattern = getattr(scope.get("route"), "path", "none").replace(":path}", "}")
                 seconds.labels(pattern, message["status"]).observe(time.monotonic() - began)
             await send(message)
 

@@ -23,6 +23,23 @@ def test_a_conversation_is_paged_searched_and_opened_at_a_hit(home):
     assert errors == ["match_ambiguous", "match_not_found", "invalid_value"]
 
 
+def test_a_timeline_of_an_untouched_file_has_no_other_file_and_a_cut_one_says_so(home):
+    (home.cwd / "README.md").write_text("Never opened")
+    ClaudeTranscript(home).user("Mend the cart").edit("src/test_cart.py").edit("docs/index.md").edit("web/main.js")
+    (home.cwd / "main.js").write_text("Never opened")
+    naming = ClaudeTranscript(home).user("Is it test_cart.py?").user("Use Node.js").command("cat README.md cart.py")
+
+    def sessions(topic):
+        return [event["session_id"] for event in home.json("timeline", topic)["events"]]
+
+    assert sessions("src/cart.py") == sessions("src/never.py") == []
+    assert sessions("README.md") == sessions("cart.py") == sessions("node.js") == [naming.id]
+    assert home.json("timeline", "--file", "main.js")["events"] == []
+    assert "No conversation read or edited README.md" in home.lore("timeline", "README.md").stderr
+    assert "earlier conversations" in home.lore("timeline", "--limit", 1).stderr
+    assert home.lore("timeline", "--limit", 2).stderr == ""
+
+
 def test_a_timeline_follows_a_topic_or_a_file_oldest_first(home):
     late = ClaudeTranscript(home, at=START + timedelta(days=9)).user("Drop the redis cache").read("src/cache.py")
     early = CodexTranscript(home).user("Hello").user("Add a redis cache").edit("src/cache.py").edit("src/cache.py")

@@ -223,7 +223,7 @@ def test_memory_beliefs_skills_and_the_dream_can_be_worked_with(home, page):
     expect(main.locator("section").first).to_contain_text("merged")
     assert home.json("stats")["beliefs"].get("merged") is None
     expect(visit(page, "sync")).to_contain_text("Last synced")
-    expect(visit(page, "trends").locator(".figure")).to_have_text(["6", str(len(home.beliefs("--all"))), "70%"])
+    expect(visit(page, "trends").locator(".figure")).to_have_text(["6", str(len(home.beliefs())), "70%"])
     home.dismiss_worker()
 
 

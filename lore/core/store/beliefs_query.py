@@ -153,6 +153,12 @@ def count_by_state(db: sqlite3.Connection, scopes: Sequence[str], now: int) -> l
     return db.execute(query, (now, json.dumps(list(scopes)))).fetchall()
 
 
+def times_of_active(db: sqlite3.Connection, now: int) -> list[int]:
+    """Return when each active belief was last said, the earliest first."""
+    rows = db.execute(f"SELECT said FROM beliefs WHERE {_STATE} = 'active' ORDER BY said", (now,))
+    return [said for (said,) in rows]
+
+
 def with_outcomes(db: sqlite3.Connection, scopes: Sequence[str]) -> list[StoredBelief]:
     condition = f"confirmed + refuted > 0 AND status != 'merged' AND scope {IN_JSON_LIST}"
     return beliefs_in_force.select(db, condition, json.dumps(list(scopes)))

@@ -27,10 +27,6 @@ def decisions(db: sqlite3.Connection) -> list[tuple[int, bool]]:
     return db.execute(query).fetchall()
 
 
-def count_beliefs_until(db: sqlite3.Connection, at: int) -> int:
-    return int(db.execute("SELECT count(*) FROM beliefs WHERE said < ?", (at,)).fetchone()[0])
-
-
 def count_waiting_ops(db: sqlite3.Connection) -> int:
     """Return how many ops wait for missing ones."""
     return int(db.execute("SELECT count(DISTINCT waiter) FROM waiting").fetchone()[0])

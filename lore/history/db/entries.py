@@ -100,6 +100,12 @@ def ids_touching_path(db: sqlite3.Connection, path: str) -> list[int]:
     return [entry_id for (entry_id,) in db.execute(query, (between_slashes,))]
 
 
+def ids_touching_file(db: sqlite3.Connection, file: str) -> list[int]:
+    """Return the ids of the reads and edits of a file, by its whole path in the checkout."""
+    query = "SELECT id FROM entries INDEXED BY entries_by_file WHERE file != '' AND file = ? ORDER BY id"
+    return [entry_id for (entry_id,) in db.execute(query, (file,))]
+
+
 def ids_containing(db: sqlite3.Connection, text: str) -> list[int]:
     """Return the ids of the entries that have this in their text or in their file's name."""
     query = "SELECT id FROM entries WHERE instr(text, :text) OR instr(file, :text)"

@@ -104,16 +104,23 @@ class SearchView:
         return kept
 
     def entries_touching(self, file: str) -> list[int]:
-        """Return the ids of the reads and edits of a file, named from the current folder or by the end of its path."""
+        """Return the ids of the reads and edits of a file, named from the current folder or by the end of its path.
+
+        The name of a file that is here means that one, and no namesake in another folder.
+        """
         ctx = self._ctx
         name = os.path.normpath(file).encode(errors="replace").decode()
+        is_file_of_checkout = False
         if os.path.isabs(name) or name.startswith("..") or os.path.exists(ctx.cwd / name):
             path = Path(os.path.normpath(ctx.cwd / name))
             top = project_id.locate_cached(ctx.root, ctx.cwd, ctx.env).top
             if path.is_relative_to(top):
+                is_file_of_checkout = os.path.isfile(path)
                 path = path.relative_to(top)
             name = str(path).encode(errors="replace").decode()
         name = name.replace(os.sep, "/").strip("/").removesuffix(".")
+        if is_file_of_checkout:
+            return entries.ids_touching_file(self.db, name)
         return entries.ids_touching_path(self.db, name)
 
     def rank(self, text: str, terms: list[query_terms.Term], wanted: int) -> list[RankedConversation]:

@@ -25,12 +25,8 @@ class Snippet(NamedTuple):
 def cut(text: str, terms: Iterable[Term], width: int = WIDTH) -> Snippet:
     """Return the stretch of a text that has the most different terms, on one line."""
     text = " ".join(text.split())
-    plain = text.lower() if text.isascii() else text.translate(_TO_PLAIN)
-    matches = []
-    for term in terms:
-        for word in term.highlights:
-            matches += [(start, end, term.label) for start, end in _spans(text, plain, word)]
-    matches.sort()
+    plain = _plain(text)
+    matches = _find_matches(text, plain, terms)
     start, end = _window(text, _start_of_best_stretch(matches, plain, width), width)
     shown = text[start:end]
     shift = -start
@@ -44,6 +40,27 @@ def cut(text: str, terms: Iterable[Term], width: int = WIDTH) -> Snippet:
         if start <= match_start < end:
             spans.append((match_start + shift, min(match_end, end) + shift))
     return Snippet(shown, _merged(spans))
+
+
+def highlight(text: str, terms: Iterable[Term]) -> tuple[list[tuple[int, int]], int]:
+    """Return the spans of a whole text that match, and where the stretch with the most different terms starts."""
+    plain = _plain(text)
+    matches = _find_matches(text, plain, terms)
+    spans = _merged([(start, end) for start, end, _ in matches])
+    return spans, _start_of_best_stretch(matches, plain, WIDTH)
+
+
+def _plain(text: str) -> str:
+    """Return a text of the same length, without case and accents."""
+    return text.lower() if text.isascii() else text.translate(_TO_PLAIN)
+
+
+def _find_matches(text: str, plain: str, terms: Iterable[Term]) -> list[_Match]:
+    matches = []
+    for term in terms:
+        for word in term.highlights:
+            matches += [(start, end, term.label) for start, end in _spans(text, plain, word)]
+    return sorted(matches)
 
 
 def _start_of_best_stretch(matches: list[_Match], plain: str, width: int) -> int:

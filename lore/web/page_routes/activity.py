@@ -1,7 +1,6 @@
 """The routes of the page's Activity, Sync and Trends views."""
 
 from lore.admin import activity
-from lore.api.arguments import Limit
 from lore.core.context import Context
 from lore.core.model.conversations import timestamp
 from lore.core.store import trend_queries
@@ -9,13 +8,14 @@ from lore.learning import review_now, run_shapes
 from lore.learning.dream import run_dream
 from lore.sync import sync_status
 from lore.sync.keyring import Keyring
-from lore.web.page_routes.common import Json, PageRoutes
+from lore.web.page_routes.common import Json, PageRoutes, ShownCount
 
 _CHART_WEEKS = 12
 
 
-def runs(ctx: Context, limit: Limit = 30) -> Json:
-    return {"runs": [run_shapes.run_json(run) for run in review_now.logged_runs(ctx, "", limit)]}
+def runs(ctx: Context, limit: ShownCount = 30) -> Json:
+    logged = review_now.logged_runs(ctx, "", limit + 1)
+    return {"runs": [run_shapes.run_json(run) for run in logged[:limit]], "has_more": len(logged) > limit}
 
 
 def dream(ctx: Context) -> Json:

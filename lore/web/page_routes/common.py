@@ -1,13 +1,14 @@
 """What the page's route modules share: how they declare routes, and the shapes of their replies."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
-from msgspec import Struct, to_builtins
+from msgspec import Meta, Struct, to_builtins
 
 from lore.memory import fact_diff
 
 Json = Mapping[str, object]
+ShownCount = Annotated[int, Meta(ge=1, le=10**6)]  # how much of a list is shown, which "Show more" raises
 
 
 class PageRoutes(NamedTuple):

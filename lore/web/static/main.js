@@ -1,24 +1,34 @@
 // The frame: signing in, choosing the view, keys, and drawing again when something changes.
 
 import { follow, get, refresh, session } from "./api.js";
-import { empty, h, number, prose, title } from "./dom.js";
+import { capitalized, empty, h, number, prose, title } from "./dom.js";
 import { activity, sync } from "./views/activity.js";
 import { beliefs } from "./views/beliefs.js";
-import { conversation, timeline } from "./views/conversations.js";
+import { conversation, revealPassages } from "./views/conversations.js";
 import { memory } from "./views/memory.js";
 import { report } from "./views/report.js";
 import { review } from "./views/review.js";
 import { search } from "./views/search.js";
 import { skills } from "./views/skills.js";
+import { timeline } from "./views/timeline.js";
 import { trends } from "./views/trends.js";
 
 const SECTIONS = { review, memory, report, search, beliefs, timeline, skills, activity, sync, trends };
 const VIEWS = new Map(Object.entries({ ...SECTIONS, conversation }));
-const STILL = [search, conversation]; // a change would only disturb the reader
-const [main, nav, project, live, theme, leave] = ["main", "nav", "#project", "#live", "#theme", "#leave"].map((each) => document.querySelector(each));
-let turn = 0;
-let asked = false; // a person has asked for a view that is not yet drawn
-let shown = null;
+const STILL_VIEWS = [search, conversation]; // a change would only disturb the reader
+const SIGN_IN_ERRORS = ["unauthorized", "forbidden"];
+const RETRY_WHEN_BUSY_MS = 1000;
+
+const main = document.querySelector("main");
+const nav = document.querySelector("nav");
+const projectChooser = document.getElementById("project");
+const liveLight = document.getElementById("live");
+const themeButton = document.getElementById("theme");
+const signOutButton = document.getElementById("leave");
+
+let latestDrawing = 0;
+let isAskedFor = false; // a person has asked for a view that is not yet drawn
+let shownHash = null;
 let following = null;
 
 function signIn(error) {
@@ -37,97 +47,145 @@ function signIn(error) {
   ];
 }
 
-function frame(overview, name) {
+function drawFrame(overview, section) {
   session.reviews = overview.reviews;
   document.title = overview.pending ? `(${overview.pending}) lore` : "lore";
-  const link = (each) =>
-    h("a", { href: `#/${each}`, "aria-current": each === name && "page" },
-      each[0].toUpperCase() + each.slice(1),
-      each === "review" && overview.pending > 0 && h("span.count", number(overview.pending)));
-  nav.replaceChildren(...Object.keys(SECTIONS).map(link));
-  nav.scrollLeft = nav.querySelector("[aria-current]").offsetLeft - nav.clientWidth / 3;
+  drawNavigation(section, overview.pending);
+  drawProjects(overview);
+  following ??= follow(showConnection).then(() => (following = null));
+}
+
+function showConnection(isLive) {
+  liveLight.textContent = isLive ? "Live" : "Offline";
+  liveLight.className = isLive ? "on" : "";
+}
+
+/** Leaves alone what has not changed, since a person may be about to click it. */
+function updateChildren(parent, children) {
+  const isSame = children.length === parent.children.length && children.every((child, index) => child.isEqualNode(parent.children[index]));
+  if (!isSame) parent.replaceChildren(...children);
+}
+
+function drawNavigation(section, pending) {
+  const link = (name) =>
+    h("a", { href: `#/${name}`, "aria-current": name === section && "page" },
+      capitalized(name),
+      name === "review" && pending > 0 && h("span.count", number(pending)));
+  const hasMoved = nav.querySelector("[aria-current]")?.hash !== `#/${section}`;
+  updateChildren(nav, Object.keys(SECTIONS).map(link));
+  if (hasMoved) nav.scrollLeft = nav.querySelector("[aria-current]").offsetLeft - nav.clientWidth / 3;
+}
+
+function drawProjects({ project, projects }) {
   const ending = (id) => id.split(/[/\\]/).slice(-2).join("/");
-  const label = (id) => (overview.projects.some((other) => other !== id && ending(other) === ending(id)) ? id : ending(id));
-  project.replaceChildren(...overview.projects.map((id) => h("option", { value: id, title: id, selected: id === overview.project }, label(id))));
-  following ??= follow((isOn) => {
-    live.textContent = isOn ? "Live" : "Offline";
-    live.className = isOn ? "on" : "";
-  }).then(() => (following = null));
+  const option = (id) => {
+    const hasNamesake = projects.some((other) => other !== id && ending(other) === ending(id));
+    return h("option", { value: id, title: id, selected: id === project }, hasNamesake ? id : ending(id));
+  };
+  updateChildren(projectChooser, projects.map(option));
+}
+
+function takeTokenFromAddress() {
+  if (!location.hash.startsWith("#token=")) return;
+  localStorage.token = location.hash.slice("#token=".length);
+  history.replaceState(null, "", "#/review");
 }
 
 /** The latest call wins, so a refresh that overtakes what a person asked for has to finish it. */
 async function draw({ isRefresh = false } = {}) {
-  asked ||= !isRefresh;
-  const again = !asked;
-  if (location.hash.startsWith("#token=")) {
-    localStorage.token = location.hash.slice("#token=".length);
-    history.replaceState(null, "", "#/review");
-  }
+  isAskedFor ||= !isRefresh;
+  const isRedraw = !isAskedFor;
+  takeTokenFromAddress();
   const [, name, query] = location.hash.match(/^#\/(\w*)\??(.*)/) ?? [];
   const view = VIEWS.get(name) ?? review;
-  const mine = ++turn;
-  let nodes, failure;
+  const thisDrawing = ++latestDrawing;
+  let nodes;
+  let failure;
   try {
     if (!localStorage.token) throw { code: "unauthorized" };
-    frame(await get("/page/overview"), view === conversation ? "timeline" : view.name);
-    if (again && shown === location.hash && STILL.includes(view)) return;
+    const overview = await get("/page/overview");
+    if (thisDrawing !== latestDrawing) return;
+    drawFrame(overview, view === conversation ? "timeline" : view.name);
+    if (isRedraw && shownHash === location.hash && STILL_VIEWS.includes(view)) return;
     nodes = await view(Object.fromEntries(new URLSearchParams(query)));
   } catch (error) {
     failure = error.code ?? "internal";
-    if (failure === "match_not_found" && nav.childElementCount === 0 && session.project) location.search = ""; // it is gone
+    const isProjectGone = failure === "match_not_found" && nav.childElementCount === 0 && session.project;
+    if (isProjectGone) location.search = "";
     if (error instanceof Error) console.error(error);
-    nodes = ["unauthorized", "forbidden"].includes(failure) ? signIn(error) : [empty(error.message, error.hint ?? "")];
+    nodes = SIGN_IN_ERRORS.includes(failure) ? signIn(error) : [empty(error.message, error.hint ?? "")];
   }
-  if (mine !== turn) return;
-  asked = false;
-  project.hidden = leave.hidden = nav.hidden = ["unauthorized", "forbidden"].includes(failure);
-  if (again && isBusy()) return setTimeout(refresh, 1000);
-  replace(nodes, { keep: again || shown?.split("?")[0] === location.hash.split("?")[0], again });
-  shown = failure ? null : location.hash;
+  if (thisDrawing !== latestDrawing) return;
+  isAskedFor = false;
+  for (const control of [projectChooser, signOutButton, nav]) control.hidden = SIGN_IN_ERRORS.includes(failure);
+  if (isRedraw && isBusy()) {
+    setTimeout(refresh, RETRY_WHEN_BUSY_MS);
+    return;
+  }
+  const isSameView = shownHash?.split("?")[0] === location.hash.split("?")[0];
+  replaceView(nodes, { isRedraw, isSameView });
+  shownHash = failure ? null : location.hash;
 }
 
+/** Whether the person is in a dialog, in the middle of a click, or typing. */
 function isBusy() {
   const field = document.activeElement;
-  return document.querySelector("dialog, main :active") || (field.matches("input") && field.value !== field.defaultValue);
+  const isTyping = field.matches("input") && field.value !== field.defaultValue;
+  return isTyping || document.querySelector("dialog, main :active");
 }
 
 /** What was scrolled, unfolded or focused stays so. */
-function replace(nodes, { keep, again }) {
-  const scrolled = main.querySelector(".list")?.scrollTop;
-  const unfolded = [...main.querySelectorAll("details[open]")].map((each) => each.dataset.name);
-  const field = document.activeElement.closest("main input")?.name;
+function replaceView(nodes, { isRedraw, isSameView }) {
+  const listScroll = main.querySelector(".list")?.scrollTop;
+  const unfolded = [...main.querySelectorAll("details[open]")].map((details) => details.dataset.name);
+  const focusedName = document.activeElement.closest("main [name]")?.name;
   main.replaceChildren(...nodes.flat().filter(Boolean));
-  if (keep) main.querySelector(".list")?.scrollTo(0, scrolled);
-  if (field) main.querySelector(`input[name=${field}]`)?.focus({ preventScroll: true });
-  if (again) main.querySelectorAll("details[data-name]").forEach((each) => (each.open = unfolded.includes(each.dataset.name)));
-  else scrollTo(0, 0);
-  if (!again) main.querySelector("[data-sought]")?.scrollIntoView({ block: "center" });
+  if (isRedraw || isSameView) main.querySelector(".list")?.scrollTo(0, listScroll);
+  if (focusedName) main.querySelector(`[name=${focusedName}]`)?.focus({ preventScroll: true });
+  revealPassages(main);
+  if (isRedraw) {
+    for (const details of main.querySelectorAll("details[data-name]")) details.open = unfolded.includes(details.dataset.name);
+  } else {
+    scrollTo(0, 0);
+    main.querySelector("[data-sought]")?.scrollIntoView({ block: "center" });
+  }
   main.querySelector("article")?.dispatchEvent(new Event("drawn"));
 }
 
-addEventListener("keydown", (event) => {
-  if (event.ctrlKey || event.metaKey || event.altKey || event.target.closest("input, textarea, select, dialog")) return;
-  const target = [...main.querySelectorAll("[data-key]")].find((each) => each.dataset.key === event.key);
+function handleKey(event) {
+  if (event.ctrlKey || event.metaKey || event.altKey) return;
+  if (event.target.closest("input, textarea, select, dialog")) return;
+  const target = [...main.querySelectorAll("[data-key]")].find((control) => control.dataset.key === event.key);
   if (!target) return;
   event.preventDefault();
   if (target.matches("input")) target.focus();
   else if (!event.repeat) target.click(); // a key that is held down decides once
-});
-addEventListener("hashchange", () => draw());
-addEventListener("refresh", () => draw({ isRefresh: true }));
-project.addEventListener("change", () => {
-  session.project = project.value;
+}
+
+function changeProject() {
+  session.project = projectChooser.value;
   const view = location.hash.split("?")[0].replace("conversation", "timeline");
-  history.replaceState(null, "", `?${new URLSearchParams({ project: project.value })}${view}`);
+  history.replaceState(null, "", `?${new URLSearchParams({ project: session.project })}${view}`);
   draw();
-});
-theme.addEventListener("click", () => {
-  const isDark = (localStorage.theme ?? (matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "")) === "dark";
-  document.documentElement.dataset.theme = localStorage.theme = isDark ? "light" : "dark";
-});
-leave.addEventListener("click", () => {
+}
+
+function toggleTheme() {
+  const systemTheme = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
+  const current = localStorage.theme ?? systemTheme;
+  localStorage.theme = current === "dark" ? "light" : "dark";
+  document.documentElement.dataset.theme = localStorage.theme;
+}
+
+function signOut() {
   localStorage.removeItem("token");
   location.reload();
-});
+}
+
+addEventListener("keydown", handleKey);
+addEventListener("hashchange", () => draw());
+addEventListener("refresh", () => draw({ isRefresh: true }));
+projectChooser.addEventListener("change", changeProject);
+themeButton.addEventListener("click", toggleTheme);
+signOutButton.addEventListener("click", signOut);
 if (localStorage.theme) document.documentElement.dataset.theme = localStorage.theme;
 draw();

@@ -1,53 +1,140 @@
-// The timeline, and one conversation.
+// One conversation or document, and the rows of its entries.
 
 import { get, send } from "../api.js";
-import { dim, empty, finder, h, marked, number, route, title, when } from "../dom.js";
+import { dim, h, marked, number, route, tag, when } from "../dom.js";
 
-const PAGE = 51;
-const PROSE = ["user", "assistant", "summary"];
+const PROSE_ROLES = ["user", "assistant", "summary"];
+const SHORT_ID = 8; // characters
 
-export async function timeline(params) {
-  const { hits: events } = await get("/v1/timeline", { topic: params.query ?? "", all_projects: !!params.everywhere, limit: 30 });
-  const event = (each) =>
-    h("", dim(h("a", { href: route("conversation", { id: each.session_id, ...(params.query && { around: each.entry }) }) }, when(each.at)), each.engine, each.project), h("p", each.text));
+export const isDocument = (place) => place.engine === "document";
+
+/** Where a hit, an event or a conversation comes from, as parts for `dim`. */
+export function originLabels(place) {
   return [
-    title("Timeline", "Conversations, the latest first."),
-    finder("timeline", params, "Follow a topic or a file", { everywhere: "All projects" }),
-    events.length
-      ? h(".card", h(".timeline", events.toReversed().map(event)))
-      : empty("No conversation here", "Those of your agents are indexed by themselves. Try all projects, or see `lore index status`."),
+    place.engine,
+    place.project,
+    place.machine && `on ${place.machine}`,
+    place.subagent && tag("subagent"),
+    place.continues && !place.subagent && tag("fork"),
+    place.from_project_file && tag("from a file in the project", "warn"),
   ];
 }
 
-export async function conversation({ id, around, quote, offset = 0 }) {
+/** A subagent's prompt is written by the agent that started it, not by the person. */
+export function speaker({ role, subagent, rewound }) {
+  if (role === "user" && subagent) return "task";
+  if (rewound) return "user, rewound";
+  return role;
+}
+
+/** `around` names the entry to show. `query` or `quote` is marked, and `start` is where a hit by meaning begins. */
+export async function conversation({ id, around, quote, query = "", start, offset = 0 }) {
   if (quote) around = (await send("/page/evidence", { session: id, quote })).entry;
-  const found = await get(`/v1/conversations/${encodeURIComponent(id)}`, { limit: PAGE, ...(around ? { around } : { offset }) });
-  const end = found.offset + found.entries.length;
-  const turn = (label, to) => h("a", { href: route("conversation", { id, offset: to }) }, label);
-  const pages = () =>
-    dim(found.offset > 0 && turn("Earlier", Math.max(found.offset - PAGE, 0)), `${number(found.offset + 1)} to ${number(end)} of ${number(found.total)}`, end < found.total && turn("Later", end));
-  const rows = entries(found.entries, around, quote);
-  rows.querySelector(".chosen")?.setAttribute("data-sought", "");
+  const page = await get("/page/conversation", { id, query, ...(around ? { around } : { offset }) });
+  const rows = entries(page.entries, around, quote, { page, start: Number(start) });
+  const chosen = rows.querySelector(".chosen");
+  const sought = chosen?.querySelector("[data-passage]") ?? chosen;
+  sought?.setAttribute("data-sought", "");
   return [
-    h(".tight", h("h1", "Conversation"), dim(found.engine, found.project, found.entries[0] && when(found.entries[0].at), found.session_id)),
-    h(".card.stack", pages(), rows, pages()),
+    isDocument(page) ? documentHeading(page) : conversationHeading(page),
+    h(".card.stack", pager(page, id, query), rows, pager(page, id, query)),
   ];
 }
 
-/** A quote is kept on one line, and may be cut short at either end. */
-function pattern(quote) {
-  const escaped = quote.replace(/^…|…$/g, "").replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
-  return new RegExp(escaped.replaceAll(" ", "\\s+"));
+function documentHeading(page) {
+  return h(".tight", h("h1", "Document"), dim(page.project, page.session_id));
 }
 
-export function entries(every, chosen, quote) {
-  const row = ({ entry, role, text, file, exit_status: status }) => {
-    const words = [file, text].filter(Boolean).join("\n");
-    const found = quote && pattern(quote).exec(words);
-    const spans = found ? [[found.index, found.index + found[0].length].map((end) => [...words.slice(0, end)].length)] : [];
-    return h(entry === chosen ? ".entry.chosen" : ".entry",
-      h("span.dim", role, status ? ` ${status}` : ""),
-      h(PROSE.includes(role) ? "" : ".mono", marked(words, spans)));
-  };
-  return h("", every.map(row));
+function conversationHeading(page) {
+  const id = page.session_id;
+  const linkTo = (other) => h("a", { href: route("conversation", { id: other }), title: other }, shortId(other, id));
+  const subagentLink = (around) => h("a", { href: route("conversation", { id, around }) }, `Subagent ${subagentNumber(around)}`);
+  const firstEntry = page.entries[0];
+  return h(".tight",
+    h("h1", "Conversation"),
+    dim(...originLabels(page), firstEntry && when(firstEntry.at), id),
+    page.continues && !page.subagent && h("p.dim", "It was forked from ", linkTo(page.continues), ", which has the earlier part."),
+    page.forks.length > 0 && h("p.dim.row", "It goes on in forks:", page.forks.map(linkTo)),
+    page.subagent_starts.length > 0 && h("p.dim.row", "After its own entries:", page.subagent_starts.map(subagentLink)));
+}
+
+/** The start of an id, or all of it if another starts the same, as ids that begin with the time do. */
+function shortId(id, other) {
+  const short = id.slice(0, SHORT_ID);
+  return other.startsWith(short) ? id : short;
+}
+
+function pager({ offset, entries: shown, total, page_size: pageSize }, id, query) {
+  const end = offset + shown.length;
+  const link = (label, to) => h("a", { href: route("conversation", { id, query, offset: to }) }, label);
+  return dim(
+    offset > 0 && link("Earlier", Math.max(offset - pageSize, 0)),
+    `${number(offset + 1)} to ${number(end)} of ${number(total)}`,
+    end < total && link("Later", end),
+  );
+}
+
+/** Entry 12 is the main thread's, and entry 1.12 the first subagent's. */
+function subagentNumber(reference) {
+  return reference.includes(".") ? reference.split(".")[0] : null;
+}
+
+/** The rows of some entries, with a heading where a subagent's begin. */
+export function entries(shown, chosen, quote, { page = {}, start } = {}) {
+  const rows = h("");
+  let previousSubagent = null;
+  for (const entry of shown) {
+    const subagent = subagentNumber(entry.entry);
+    if (subagent !== previousSubagent) rows.append(h("h3.subagent-heading", `Subagent ${subagent}`));
+    previousSubagent = subagent;
+    const isChosen = entry.entry === chosen;
+    const row = isDocument(page) ? sectionRow : entryRow;
+    const node = row({ ...entry, subagent: subagent ?? page.subagent }, markedText(entry, quote, isChosen && start));
+    node.classList.toggle("chosen", isChosen);
+    rows.append(node);
+  }
+  return rows;
+}
+
+function entryRow(entry, text) {
+  const label = h("span.dim", speaker(entry), entry.exit_status ? ` ${entry.exit_status}` : "");
+  const body = h(PROSE_ROLES.includes(entry.role) ? "" : ".mono", entry.file && h("", entry.file), text);
+  return h(entry.subagent ? ".entry.of-subagent" : ".entry", label, body);
+}
+
+function sectionRow(section, text) {
+  return h(".entry.of-document", h("span.dim", section.file), h("", text));
+}
+
+/** An entry's text with its matches marked, and an anchor where the passage that was looked for begins. */
+function markedText(entry, quote, start) {
+  const spans = quote ? quoteSpans(entry.text, quote) : (entry.highlights ?? []);
+  if (spans.length === 0 && !start) return entry.text;
+  const wanted = start || entry.best_start || spans[0][0];
+  const cut = spans.find(([from, to]) => from <= wanted && wanted < to)?.[0] ?? wanted;
+  const characters = [...entry.text];
+  const spansBefore = spans.filter(([from]) => from < cut);
+  const spansAfter = spans.filter(([from]) => from >= cut).map(([from, to]) => [from - cut, to - cut]);
+  return [
+    marked(characters.slice(0, cut).join(""), spansBefore),
+    h("span", { "data-passage": "" }),
+    marked(characters.slice(cut).join(""), spansAfter),
+  ];
+}
+
+/** Where a quote is, in code points. A quote is kept on one line, and may be cut short at either end. */
+function quoteSpans(text, quote) {
+  const escaped = quote.replace(/^…|…$/g, "").replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+  const match = new RegExp(escaped.replaceAll(" ", "\\s+")).exec(text);
+  if (!match) return [];
+  const from = [...text.slice(0, match.index)].length;
+  return [[from, from + [...match[0]].length]];
+}
+
+/** A long entry scrolls by itself. This scrolls each to its marked passage. */
+export function revealPassages(root) {
+  for (const anchor of root.querySelectorAll(".entry [data-passage]")) {
+    const box = anchor.parentElement;
+    box.scrollTop += anchor.getBoundingClientRect().top - box.getBoundingClientRect().top - box.clientHeight / 3;
+  }
 }
