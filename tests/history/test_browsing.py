@@ -32,7 +32,7 @@ def test_a_timeline_of_an_untouched_file_has_no_other_file_and_a_cut_one_says_so
     def sessions(topic):
         return [event["session_id"] for event in home.json("timeline", topic)["events"]]
 
-    assert sessions("src/cart.py") == sessions("src/never.py") == []
+    assert sessions("src/cart.py") == sessions("web/[id]/main.js") == sessions("~/") == []
     assert sessions("README.md") == sessions("cart.py") == sessions("node.js") == [naming.id]
     assert home.json("timeline", "--file", "main.js")["events"] == []
     assert "No conversation read or edited README.md" in home.lore("timeline", "README.md").stderr

@@ -19,7 +19,8 @@ from lore.history.search.snippets import Snippet
 
 _ON_TOPIC = 0.6  # how much of the query a conversation has to cover, as a share of what the best one covers
 _DEFAULT_CONTEXT = 5  # entries on each side of the one that is asked for
-_DOTTED_NAME = re.compile(r"[\w./\\~@+-]*(\.\w+|[/\\][\w-]*)")  # such as src/cart.py, node.js or ci/cd
+# One word with a dot or a slash in it, such as src/cart.py, app/[id]/page.tsx, node.js or ci/cd.
+_DOTTED_NAME = re.compile(r"[\w./\\~@$+()\[\]-]*(\.\w+|[/\\][\w-]*)")
 
 _Numbered = list[tuple[str, ThreadEntry]]  # entries, each after its reference
 

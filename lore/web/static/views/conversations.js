@@ -20,12 +20,7 @@ export function originLabels(place) {
   ];
 }
 
-/** A subagent's prompt is written by the agent that started it, not by the person. */
-export function speaker({ role, subagent, rewound }) {
-  if (role === "user" && subagent) return "task";
-  if (rewound) return "user, rewound";
-  return role;
-}
+export const speaker = ({ role, rewound }) => (rewound ? `${role}, rewound` : role);
 
 /** `around` names the entry to show. `query` or `quote` is marked, and `start` is where a hit by meaning begins. */
 export async function conversation({ id, around, quote, query = "", start, offset = 0 }) {
@@ -54,8 +49,8 @@ function conversationHeading(page) {
     h("h1", "Conversation"),
     dim(...originLabels(page), firstEntry && when(firstEntry.at), id),
     page.continues && !page.subagent && h("p.dim", "It was forked from ", linkTo(page.continues), ", which has the earlier part."),
-    page.forks.length > 0 && h("p.dim.row", "It goes on in forks:", page.forks.map(linkTo)),
-    page.subagent_starts.length > 0 && h("p.dim.row", "After its own entries:", page.subagent_starts.map(subagentLink)));
+    page.forks.length > 0 && h("p.dim.row", "Its forks:", page.forks.map(linkTo)),
+    page.subagent_starts.length > 0 && h("p.dim.row", "Its subagents:", page.subagent_starts.map(subagentLink)));
 }
 
 /** The start of an id, or all of it if another starts the same, as ids that begin with the time do. */

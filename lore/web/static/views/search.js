@@ -30,7 +30,7 @@ function memorySection(items, query) {
   return h("section.card.stack",
     h("h2", "In memory"),
     foldAfter(OPEN_ITEMS, items.map(itemRow), "memory"),
-    hasBeliefs && dim("Only the best beliefs are here", h("a", { href: route("beliefs", { query }) }, "All that match")));
+    hasBeliefs && dim(h("a", { href: route("beliefs", { query }) }, "See all beliefs that match")));
 }
 
 function hitsSection(hits, hasMore, params) {
