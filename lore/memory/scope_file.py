@@ -8,6 +8,7 @@ from typing import NamedTuple
 from lore.base.text import clean, short_id
 from lore.core.model.facts import StoredFact
 from lore.core.model.guards import describe
+from lore.core.model.ops import ItemId
 from lore.errors import InvalidValue
 from lore.memory import render_facts, render_labels
 from lore.memory.edit_facts import FactListing
@@ -49,7 +50,7 @@ def facts_by_id(listings: list[FactListing]) -> dict[str, StoredFact]:
 
 def render(title: str, listings: list[FactListing]) -> str:
     """Return the file for these listings, of which the first holds the facts for all files."""
-    states = {}
+    states: dict[ItemId, str] = {}
     for listing in listings:
         states |= {fact.item: "over the cap" for fact in listing.overflow}
         states |= {fact.item: "expired" for fact in listing.expired}
