@@ -46,7 +46,12 @@ def _load_context_reader() -> ContextReader:
 
 
 def _is_attended(env: Mapping[str, str], event: Mapping[str, Any]) -> bool:
-    return env.get("CLAUDE_CODE_SESSION_ATTENDED") == "1"
+    """Return whether a person is at the client, and sent the prompt: the client's scheduler sends prompts too."""
+    from lore.agents.claude import scheduled_prompts
+
+    if env.get("CLAUDE_CODE_SESSION_ATTENDED") != "1":
+        return False
+    return not scheduled_prompts.is_scheduled(event, env.get(PROJECT_VARIABLE, ""))
 
 
 def _is_from_other_program(env: Mapping[str, str], event: Mapping[str, Any]) -> bool:
