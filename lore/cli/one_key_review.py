@@ -9,6 +9,7 @@ from lore.base.text import is_invisible, short_id
 from lore.cli import output
 from lore.core.caps_and_overflow import cost_against_cap
 from lore.core.context import Context
+from lore.core.find_by_name import MEMORY_SCOPES
 from lore.core.model.facts import StoredFact
 from lore.core.model.ops import Value
 from lore.errors import (
@@ -24,12 +25,13 @@ from lore.errors import (
 )
 from lore.memory import render_facts, render_labels
 from lore.publishing import publish_facts, publishable
-from lore.review import card_details, decide, render_queue, review_queue
+from lore.review import card_details, change_scope, decide, render_queue, review_queue, undo_rejection
 from lore.review.card_details import ReviewCard
 from lore.review.review_queue import QueueItem
 
 # After one of these errors, the person is asked about the same card again.
 _CORRECTABLE = (EmptyText, InvalidName, InvalidSkill, InvalidValue, MatchAmbiguous, TooLarge)
+_LEAVING_KEYS = {"s": "skipped", "u": "undo", "q": "quit"}
 _SYNONYMS = {"a": "y", "r": "n", " ": "s", "\x1b": "q"}
 
 
@@ -37,44 +39,78 @@ def run(ctx: Context, *, everything: bool) -> list[str]:
     """Put each card to the person until none is left or they quit, and return the closing lines."""
     outcomes: Counter[str] = Counter()
     handled: set[str] = set()
+    rejected: list[str] = []  # the ids that `u` can bring back, the last at the end
+    reopened = ""
     while True:
         # Read again each time: a decision changes what the others cost, and can settle some.
         items = review_queue.pending_with_skill_edits(ctx)
         remaining = [item for item in items if (everything or item.here) and item.entry.id not in handled]
         if not remaining:
             break
-        card = card_details.full_card(ctx, remaining[0])
+        item = next((item for item in remaining if item.entry.id == reopened), remaining[0])
         position = f"[{outcomes.total() + 1} of {outcomes.total() + len(remaining)}]"
-        output.print_lines(["", position, *render_queue.card_lines(card)])
         try:
-            outcome = _decide(ctx, card)
+            outcome = _decide(ctx, _show(ctx, item, position), position, can_undo=bool(rejected))
         except (KeyboardInterrupt, EOFError):
             outcome = "quit"
         if outcome == "quit":
             break
-        handled.add(remaining[0].entry.id)
+        if outcome == "undo":
+            reopened = _undo_rejection(ctx, rejected.pop())
+            outcomes["rejected"] -= 1
+            continue
+        handled.add(item.entry.id)
         outcomes[outcome] += 1
+        if outcome == "rejected" and item.entry.is_open_proposal:
+            rejected.append(item.entry.id)
     if not outcomes and not remaining:
         return render_queue.queue_lines(card_details.card_page(ctx, items, everything=everything))
-    return ["", f"{outcomes['approved']} approved, {outcomes['rejected']} rejected, {len(items)} still waiting."]
+    return _closing_lines(outcomes, items, can_undo=bool(rejected))
 
 
-def _decide(ctx: Context, card: ReviewCard) -> str:
-    """Ask about a card until it is settled. Return approved, rejected, skipped or quit."""
+def _closing_lines(outcomes: Counter[str], waiting: list[QueueItem], *, can_undo: bool) -> list[str]:
+    here = sum(item.here for item in waiting)
+    lines = ["", f"{outcomes['approved']} approved, {outcomes['rejected']} rejected, {here} still waiting here."]
+    if here < len(waiting):
+        lines.append(f"Other projects have {len(waiting) - here:,} waiting. `lore approve --all` reviews those too.")
+    if can_undo:
+        lines.append("`lore reject --undo` takes back the last rejection.")
+    return lines
+
+
+def _show(ctx: Context, item: QueueItem, position: str) -> ReviewCard:
+    card = card_details.full_card(ctx, item)
+    output.print_lines(["", f"{position} {render_queue.audience(item)}", *render_queue.card_lines(card)])
+    return card
+
+
+def _undo_rejection(ctx: Context, proposal_id: str) -> str:
+    """Put a rejected proposal back into the queue, and return its new id. That is empty if it is back already."""
+    try:
+        [result] = undo_rejection.undo(ctx, [proposal_id])
+    except MatchNotFound as error:
+        output.print_lines([error.message])
+        return ""
+    output.print_lines([render_queue.reopened_line(result)])
+    return result.id
+
+
+def _decide(ctx: Context, card: ReviewCard, position: str, *, can_undo: bool) -> str:
+    """Ask about a card until it is settled. Return approved, rejected, skipped, undo or quit."""
     entry = card.waiting.entry
     editable = entry.value or entry.was
-    keys = _keys(ctx, card)
     edited = None
     while True:
-        key = _ask(keys)
-        if key == "s":
-            return "skipped"
-        if key == "q":
-            return "quit"
+        key = _ask(_keys(ctx, card, can_undo=can_undo))
+        if key in _LEAVING_KEYS:
+            return _LEAVING_KEYS[key]
         try:
             if key == "n":
                 output.print_lines(render_queue.decision_lines(decide.reject(ctx, [entry.id])[0]))
                 return "rejected"
+            if key == "m":
+                card = _show(ctx, _choose_scope(ctx, card.waiting), position)
+                continue
             if key == "e" and editable:
                 edited = _edit(editable, edited)
                 if not edited:
@@ -90,9 +126,24 @@ def _decide(ctx: Context, card: ReviewCard) -> str:
             return "skipped"
 
 
-def _keys(ctx: Context, card: ReviewCard) -> dict[str, str]:
+def _choose_scope(ctx: Context, item: QueueItem) -> QueueItem:
+    """Ask for a scope, and return the item as it would be there. Nothing is stored yet."""
+    scopes_by_key = {scope[0]: scope for scope in MEMORY_SCOPES}
+    key = _ask(scopes_by_key | {"b": "back"})
+    if key == "b":
+        return item
+    return change_scope.in_scope(ctx, item, scopes_by_key[key])
+
+
+def _keys(ctx: Context, card: ReviewCard, *, can_undo: bool) -> dict[str, str]:
     """Return the keys that can be pressed for a card, each with its label."""
-    return _approving_keys(ctx, card) | {"n": "reject", "s": "skip", "q": "quit"}
+    keys = _approving_keys(ctx, card)
+    if change_scope.can_change(card.waiting.entry):
+        keys["m"] = "move to another scope"
+    keys["n"] = "reject"
+    if can_undo:
+        keys["u"] = "undo the last rejection"
+    return keys | {"s": "skip", "q": "quit"}
 
 
 def _approving_keys(ctx: Context, card: ReviewCard) -> dict[str, str]:
@@ -178,7 +229,14 @@ def _approve(ctx: Context, card: ReviewCard, key: str, text: str | None) -> bool
     while True:
         try:
             [result] = decide.approve(
-                ctx, [item.entry.id], text=text, pick=pick, swap=swap, shown=card, without_guards=key == "w"
+                ctx,
+                [item.entry.id],
+                text=text,
+                pick=pick,
+                swap=swap,
+                shown=card,
+                without_guards=key == "w",
+                scope=item.chosen_scope,
             )
         except CapExceeded as error:
             output.print_lines([error.message])

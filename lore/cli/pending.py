@@ -10,12 +10,22 @@ from lore.cli.options import prints_output, wants_json
 from lore.cli.run_command import CommandOutput, has_terminal
 from lore.core import gate
 from lore.core.context import Context
+from lore.core.find_by_name import MEMORY_SCOPES
 from lore.core.gate import Action
 from lore.core.write.changes import WriteResult
 from lore.errors import LoreError, PersonRequired
 from lore.learning import learning_status
 from lore.publishing import follow_repository, publish_facts, render_publishing
-from lore.review import card_details, decide, fit_import, guard_replays, queue_shapes, render_queue, review_queue
+from lore.review import (
+    card_details,
+    decide,
+    fit_import,
+    guard_replays,
+    queue_shapes,
+    render_queue,
+    review_queue,
+    undo_rejection,
+)
 
 _yes_option = click.option("--yes", is_flag=True, help="Confirm from a script, which has no terminal.")
 _import_option = click.option("--import", "batch", metavar="ID", help="All that waits of one import.")
@@ -80,11 +90,31 @@ def _pending_json(ctx: Context, items: list[review_queue.QueueItem], everything:
     return {"proposals": proposals, "elsewhere": len(items) - len(listed)}
 
 
+def _rejected_output(ctx: Context, everything: bool) -> CommandOutput:
+    rejections = undo_rejection.distinct(undo_rejection.rejections(ctx))
+    listed = [rejection for rejection in rejections if everything or rejection.item.here]
+    elsewhere = len(rejections) - len(listed)
+    shape = {"rejected": [queue_shapes.rejected_json(rejection) for rejection in listed], "elsewhere": elsewhere}
+    return CommandOutput(shape, render_queue.rejected_lines(listed, elsewhere))
+
+
 @click.command()
-@click.option("--all", "everything", is_flag=True, help="The whole queue, of every project.")
+@click.option("--all", "everything", is_flag=True, help="List the whole queue, of every project.")
+@click.option("--rejected", is_flag=True, help="List what you rejected instead, the latest first.")
 @prints_output
-def pending(ctx: Context, everything: bool) -> CommandOutput:
-    """List what awaits your review, the most urgent first."""
+def pending(ctx: Context, everything: bool, rejected: bool) -> CommandOutput:
+    """List what awaits your review, the most urgent first.
+
+    It shows the first ten cards for this project, for you and for this machine. To go through them and decide with one
+    key each, use `lore approve`.
+
+    \b
+    Examples:
+      lore pending
+      lore pending --all
+    """
+    if rejected:
+        return _rejected_output(ctx, everything)
     remarks = follow_repository.follow_here(ctx)
     items = review_queue.pending_with_skill_edits(ctx)
     if wants_json():
@@ -96,6 +126,7 @@ def pending(ctx: Context, everything: bool) -> CommandOutput:
 @click.command()
 @click.argument("ids", metavar="[ID]...", nargs=-1)
 @click.option("--text", help="Approve it with this wording.")
+@click.option("--scope", type=click.Choice(MEMORY_SCOPES), help="Store the new fact in this scope instead.")
 @click.option("--swap", metavar="FACT", multiple=True, help="Replace these facts with it (ids, with commas).")
 @click.option("--pick", metavar="N", type=int, help="Take this version of a conflict.")
 @click.option("--no-guard", is_flag=True, help="Approve the fact, but not its guards.")
@@ -108,6 +139,7 @@ def approve(
     ctx: Context,
     ids: tuple[str, ...],
     text: str | None,
+    scope: str | None,
     swap: tuple[str, ...],
     pick: int | None,
     no_guard: bool,
@@ -116,18 +148,28 @@ def approve(
     batch: str | None,
     yes: bool,
 ) -> CommandOutput:
-    """Approve proposals. With no id, review the queue with one key each."""
-    amends = text is not None or bool(swap) or pick is not None
+    """Approve proposals, or review them with one key each.
+
+    With no id, it shows this project's cards one at a time, and a key approves, edits or rejects each. To read the
+    cards without deciding, use `lore pending`. `lore memory undo` takes back an approval.
+
+    \b
+    Examples:
+      lore approve
+      lore approve 4f1c09be --text "Install with pnpm."
+      lore approve 4f1c09be --scope user
+    """
+    amends = text is not None or scope is not None or bool(swap) or pick is not None
     if publish and not ids:
         raise click.UsageError("--publish needs an id. In the review, the key p approves and publishes.")
     if batch is not None:
         if ids or amends:
-            raise click.UsageError("--import goes with no id, --text, --swap or --pick.")
+            raise click.UsageError("--import goes with no id, --text, --scope, --swap or --pick.")
         return _approve_import(ctx, batch, confirmed=yes, without_guards=no_guard)
     if ids:
         if publish:
-            publish_facts.require_publishable(ctx, ids)
-        results = decide.approve(ctx, ids, text=text, pick=pick, swap=swap, without_guards=no_guard)
+            publish_facts.require_publishable(ctx, ids, scope)
+        results = decide.approve(ctx, ids, text=text, pick=pick, swap=swap, without_guards=no_guard, scope=scope)
         if publish:
             return _with_publication(ctx, results)
         return _decisions_output(ctx, results)
@@ -135,7 +177,7 @@ def approve(
     if not has_terminal():
         raise PersonRequired("The review needs a terminal.", hint=gate.ASK_THE_USER)
     if amends or no_guard or yes or wants_json():
-        raise click.UsageError("--text, --swap, --pick, --no-guard, --yes and --json need an id.")
+        raise click.UsageError("--text, --scope, --swap, --pick, --no-guard, --yes and --json need an id.")
     from lore.cli import one_key_review
 
     follow_repository.follow_here(ctx)
@@ -144,16 +186,52 @@ def approve(
     return CommandOutput({}, closing, [*remarks, *learning_status.remarks_on_queue(ctx)])
 
 
+def _how_to_undo(ctx: Context, results: list[WriteResult], batch: str | None) -> list[str]:
+    """Name the command that takes back these rejections. Only those of proposals can be taken back."""
+    if wants_json():
+        return []
+    undoable = {rejection.proposal.id for rejection in undo_rejection.rejections(ctx)}
+    names = [short_id(result.id) for result in results if result.id in undoable]
+    if not names:
+        return []
+    arguments = f"--import {batch}" if batch else " ".join(names)
+    return [f"`lore reject --undo {arguments}` takes that back."]
+
+
+def _undo_rejections(ctx: Context, ids: tuple[str, ...], batch: str | None) -> CommandOutput:
+    results = undo_rejection.undo(ctx, ids, of_import=batch)
+    shapes = [queue_shapes.decision_json(result) for result in results]
+    lines = [render_queue.reopened_line(result) for result in results]
+    return CommandOutput(shapes[-1], lines).with_keys(results=shapes)
+
+
 @click.command()
-@click.argument("ids", metavar="ID...", nargs=-1)
-@click.option("--reason", default="", help="Why, for the record.")
+@click.argument("ids", metavar="[ID]...", nargs=-1)
+@click.option("--reason", default="", help="Say why. It steers what is proposed later.")
+@click.option("--undo", is_flag=True, help="Put rejected proposals back into the queue. With no id, the last one.")
 @_import_option
 @_yes_option
 @prints_output
-def reject(ctx: Context, ids: tuple[str, ...], reason: str, batch: str | None, yes: bool) -> CommandOutput:
-    """Reject proposals. The same text is not put to you again."""
-    if bool(ids) == (batch is not None):
+def reject(ctx: Context, ids: tuple[str, ...], reason: str, undo: bool, batch: str | None, yes: bool) -> CommandOutput:
+    """Reject proposals, so that they are not made again.
+
+    A rejection holds on all your machines. To remove a fact that is already approved, use `lore memory remove`.
+    `lore pending --rejected` lists what you rejected.
+
+    \b
+    Examples:
+      lore reject 4f1c09be --reason "Only true in the old repository."
+      lore reject --undo
+    """
+    has_both = bool(ids) and batch is not None
+    has_neither = not ids and batch is None
+    if has_both or (has_neither and not undo):
         raise click.UsageError("Give either ids or --import.")
+    if undo and reason:
+        raise click.UsageError("--undo goes with no --reason.")
+    if undo:
+        return _undo_rejections(ctx, ids, batch)
     if batch is not None:
         ids = tuple(item.entry.id for item in decide.proposals_of_import(ctx, batch))
-    return _decisions_output(ctx, decide.reject(ctx, ids, reason=reason))
+    results = decide.reject(ctx, ids, reason=reason)
+    return _decisions_output(ctx, results)._replace(remarks=_how_to_undo(ctx, results, batch))

@@ -20,7 +20,7 @@ from lore.errors import InvalidValue, LoreError
 from lore.hook import lift_guard, typed_memory
 from lore.hook.hook_call import HookCall
 from lore.learning import learning_status
-from lore.review import card_details, decide, guard_replays, render_queue, review_queue
+from lore.review import card_details, decide, guard_replays, render_queue, review_queue, undo_rejection
 
 _COMMAND = re.compile(
     r"(?:(?P<slash>[/$]lore:)|lore[ \t]+)(?P<verb>pending|approve|reject|guard[ \t]+allow)(?:[ \t]+(?P<rest>.*))?", re.I
@@ -29,8 +29,8 @@ _MEMORY_ADD = re.compile(r"lore[ \t]+memory[ \t]+add(?:\s+(?P<rest>.*))?", re.I 
 # "lore approve keeps failing" is a sentence: a command has only ids before its first option.
 _IDS_THEN_OPTIONS = r"(?:(?:[0-9a-f]+|all)(?:[\s,]+|$))*+(?:--\w.*)?"
 _USAGE = (
-    'Type `lore pending [--all]`, `lore approve ID... [--text "T"] [--swap ID] [--pick N] [--no-guard]` '
-    "or `lore reject ID...`."
+    'Type `lore pending [--all]`, `lore approve ID... [--text "T"] [--scope S] [--swap ID] [--pick N] [--no-guard]` '
+    "or `lore reject [--undo] ID...`."
 )
 _ALLOW = "guard allow"
 _ADD = "memory add"
@@ -142,12 +142,20 @@ def _run(ctx: Context, command: _Command) -> list[str]:
     if command.verb == _ADD:
         return typed_memory.add(ctx, command.arguments)
     options = _parse_options(command)
+    if options.undo:
+        return [render_queue.reopened_line(result) for result in undo_rejection.undo(ctx, options.ids)]
     if command.verb == "pending" or not options.ids:
         cards = card_details.card_page(ctx, review_queue.pending_with_skill_edits(ctx), everything=options.all)
         return [*render_queue.queue_lines(cards, typed=True), *learning_status.remarks_on_queue(ctx)]
     if command.verb == "approve":
         results = decide.approve(
-            ctx, options.ids, text=options.text, pick=options.pick, swap=options.swap, without_guards=options.no_guard
+            ctx,
+            options.ids,
+            text=options.text,
+            pick=options.pick,
+            swap=options.swap,
+            without_guards=options.no_guard,
+            scope=options.scope,
         )
     else:
         results = decide.reject(ctx, options.ids, reason=options.reason)
@@ -159,7 +167,7 @@ def _run(ctx: Context, command: _Command) -> list[str]:
 
 def _parse_options(command: _Command) -> argparse.Namespace:
     parser = _Parser(add_help=False, allow_abbrev=False)
-    parser.set_defaults(all=False, ids=[])
+    parser.set_defaults(all=False, undo=False, ids=[])
     if command.verb == "pending":
         parser.add_argument("--all", action="store_true")
     else:
@@ -167,11 +175,13 @@ def _parse_options(command: _Command) -> argparse.Namespace:
         parser.add_argument("--yes", action="store_true")
     if command.verb == "approve":
         parser.add_argument("--text")
+        parser.add_argument("--scope")
         parser.add_argument("--pick", type=int)
         parser.add_argument("--no-guard", action="store_true")
         parser.add_argument("--swap", action="append", default=[])
     if command.verb == "reject":
         parser.add_argument("--reason", default="")
+        parser.add_argument("--undo", action="store_true")
     try:
         return parser.parse_args(shlex.split(command.arguments))
     except ValueError as error:

@@ -29,7 +29,7 @@ from lore.publishing.project_facts import LOCK, ProjectFacts
 from lore.publishing.publish_shapes import ChangedFile, Publication, PublishedFact
 from lore.publishing.publishable import why_not_from_here, why_not_publishable
 from lore.publishing.shared_files import SharedFiles
-from lore.review import decide
+from lore.review import change_scope, decide
 
 
 class PublishRequest(NamedTuple):
@@ -73,11 +73,11 @@ def publish(ctx: Context, request: PublishRequest) -> Publication:
     return Publication(outcomes, list(map(_changed_file, changed)), editor.notes, request.dry_run)
 
 
-def require_publishable(ctx: Context, proposal_ids: Sequence[str]) -> None:
+def require_publishable(ctx: Context, proposal_ids: Sequence[str], scope: str | None = None) -> None:
     """Raise before proposals are approved if it is plain that they could not be published."""
     gate.require(ctx.actor, Action.OVERRULE, "publish a fact")
     for item in decide.find(ctx, proposal_ids):
-        why = why_not_from_here(ctx, item.entry.item)
+        why = why_not_from_here(ctx, change_scope.in_scope(ctx, item, scope).entry.item)
         if why:
             message = f"{short_id(item.entry.id)} cannot be published, so it was not approved. {why}"
             raise InvalidValue(message, hint="Approve it without publishing.")

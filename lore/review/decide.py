@@ -18,7 +18,7 @@ from lore.core.write.approve_and_reject import ReviewDecision
 from lore.core.write.changes import WriteResult
 from lore.errors import CapExceeded, InvalidValue, LoreError, Stale
 from lore.memory import edit_facts
-from lore.review import fit_import, related_facts, review_queue
+from lore.review import change_scope, fit_import, related_facts, review_queue
 from lore.review.card_details import ReviewCard
 from lore.review.review_queue import QueueItem
 
@@ -32,21 +32,24 @@ def approve(
     swap: Sequence[str] = (),
     shown: ReviewCard | None = None,
     without_guards: bool = False,
+    scope: str | None = None,
 ) -> list[WriteResult]:
     """Approve the entries with these ids. `text`, `pick` and `swap` need a single id.
 
     `shown` is the card as the person saw it; if it has changed since, nothing is approved.
     With `without_guards`, each fact keeps the guards that it has now, and a new one has none.
+    With `scope`, each new fact is stored there, whatever it was proposed for.
     """
     gate.require(ctx.actor, Action.REVIEW, "approve a proposal")
     has_options = text is not None or pick is not None or bool(swap)
-    if len(_prefixes(ids)) != 1 and has_options:
+    if len(review_queue.id_prefixes(ids)) != 1 and has_options:
         raise InvalidValue("--text, --pick and --swap go with one id.", hint="Approve them one at a time.")
 
     planned: list[ReviewDecision] = []
 
     def plan() -> list[ReviewDecision]:
-        for item in find(ctx, ids):
+        for waiting in find(ctx, ids):
+            item = change_scope.in_scope(ctx, waiting, scope)
             if without_guards:
                 _require_separable_guards(item)
             given_up = _facts_to_give_up(ctx, item, swap)
@@ -80,7 +83,10 @@ def _with_lost_guards_noted(result: WriteResult, decision: ReviewDecision) -> Wr
 
 
 def _decision(ctx: Context, item: QueueItem, *, approve: bool, reason: str = "") -> ReviewDecision:
-    return ReviewDecision(item.entry, item.space, ctx.scopes.group_holding, approve, reason=reason)
+    decision = ReviewDecision(item.entry, item.space, ctx.scopes.group_holding, approve, reason=reason)
+    if item.as_proposed:
+        return replace(decision, proposed_in=item.as_proposed.space)
+    return decision
 
 
 def _require_as_shown(decision: ReviewDecision, shown: ReviewCard) -> None:
@@ -97,11 +103,7 @@ def _require_as_shown(decision: ReviewDecision, shown: ReviewCard) -> None:
 def proposals_of_import(ctx: Context, batch: str) -> list[QueueItem]:
     """Return the waiting proposals of one import, in every project, in the order in which they came."""
     prefix = parse_id_prefix(batch)
-    proposals = []
-    for item in review_queue.pending(ctx):
-        origin = item.entry.origin
-        if item.entry.source == "proposal" and origin.via == "import" and origin.session.startswith(prefix):
-            proposals.append(item)
+    proposals = [item for item in review_queue.pending(ctx) if item.entry.is_of_import(prefix)]
     import_ids = sorted({item.entry.origin.session for item in proposals})
     require_one(
         import_ids,
@@ -170,19 +172,11 @@ def swappable_facts(ctx: Context, item: QueueItem) -> list[StoredFact]:
     return [fact for fact in edit_facts.listing(ctx, item.space).facts if fact.item != item.entry.item]
 
 
-def _prefixes(ids: Sequence[str]) -> list[str]:
-    """Return the ids one by one. Each argument may have several, with commas between them."""
-    prefixes = []
-    for argument in ids:
-        prefixes += [parse_id_prefix(name) for name in argument.strip(",").split(",")]
-    return prefixes
-
-
 def find(ctx: Context, ids: Sequence[str]) -> list[QueueItem]:
     """Return the queue's items whose ids begin like these, in any project, each once."""
     pending = review_queue.pending(ctx)
     chosen = {}
-    for prefix in _prefixes(ids):
+    for prefix in review_queue.id_prefixes(ids):
         matches = [item for item in pending if item.entry.id.startswith(prefix)]
         match = require_one(
             matches or review_queue.repeats_with_id(ctx, pending, prefix),
@@ -196,7 +190,7 @@ def find(ctx: Context, ids: Sequence[str]) -> list[QueueItem]:
 
 def _facts_to_give_up(ctx: Context, item: QueueItem, swap: Sequence[str]) -> list[StoredFact]:
     """Return the facts that `swap` names. Each is under the same cap, or is related to the proposal."""
-    prefixes = _prefixes(swap)
+    prefixes = review_queue.id_prefixes(swap)
     if not prefixes:
         return []
     candidates = swappable_facts(ctx, item)

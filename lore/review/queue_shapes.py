@@ -17,6 +17,7 @@ from lore.review.check_quote import QuoteCheck
 from lore.review.compare_with_lines import LineMatch, shown_text
 from lore.review.related_facts import RelatedFactMatch
 from lore.review.review_queue import QueueItem
+from lore.review.undo_rejection import Rejection
 from lore.skills.skill_shapes import SkillChangeJson, skill_change_json
 
 
@@ -208,9 +209,35 @@ def card_json(card: ReviewCard) -> dict[str, Any]:
     return {**proposal_json(card.waiting), **to_builtins(grounds_json(card))}
 
 
+class RejectedJson(Struct, kw_only=True):
+    """A proposal that was rejected, as `lore pending --rejected` lists it. `reason` is the one that you gave."""
+
+    id: str
+    text: str
+    action: str
+    scope: str
+    project: str | None
+    reason: str
+    rejected_at: str
+
+
+def rejected_json(rejection: Rejection) -> RejectedJson:
+    entry = rejection.item.entry
+    return RejectedJson(
+        id=short_id(entry.id),
+        text=entry.text,
+        action=entry.action,
+        scope=scope_name(entry.item.scope),
+        project=project_of(entry.item.scope),
+        reason=rejection.reason,
+        rejected_at=timestamp(rejection.at),
+    )
+
+
 class DecisionJson(Struct, kw_only=True):
     """What came of approving or rejecting a proposal. After `lore reject`, the `status` is `rejected`.
 
+    After `lore reject --undo` it is `staged`, and the `id` is the proposal's new one.
     `paths` and `guards` are those of the fact as it was approved.
     """
 

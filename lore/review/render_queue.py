@@ -6,8 +6,8 @@ from msgspec.structs import replace
 
 from lore.base.text import pluralize, short_id
 from lore.core.model.ops import Value
-from lore.core.model.queue_entry import QueueEntry
-from lore.core.scope import USER, Scope
+from lore.core.model.queue_entry import ConflictVersion, QueueEntry
+from lore.core.scope import AGENT, MACHINE, USER, Scope
 from lore.core.write.changes import WriteResult
 from lore.guards import render_replay
 from lore.memory import fact_diff, render_facts, render_labels
@@ -16,6 +16,7 @@ from lore.review import entry_diff, render_evidence
 from lore.review.card_details import MAX_EXAMINED, CardPage, ReviewCard
 from lore.review.guard_replays import Replays, with_new_guards
 from lore.review.review_queue import QueueItem
+from lore.review.undo_rejection import Rejection
 from lore.skills import render_diff
 
 _FACT_VERBS = {"add": "add to", "replace": "replace in", "remove": "remove from"}
@@ -88,6 +89,8 @@ def card_lines(card: ReviewCard) -> list[str]:
         return [f"{short_id(entry.id)}  unverified", f"  {entry.why}", "  Reject dismisses this notice."]
     lines = [f"{short_id(entry.id)}  {headline(item)}"]
     lines += _change_lines(entry, card.replays or {})
+    if item.as_proposed:
+        lines.append(f"  was proposed for {_target_name(item.as_proposed)}")
     lines += render_evidence.related_lines(card)
     lines += render_evidence.instruction_lines(card)
     if entry.why:
@@ -153,6 +156,24 @@ def headline(item: QueueItem) -> str:
     return text
 
 
+def audience(item: QueueItem) -> str:
+    """Say which project an entry is for, or that it is for all of them."""
+    scope = Scope(item.entry.item.scope)
+    if item.entry.source == "notice":
+        return "for this machine"
+    if scope == USER:
+        return "for you, in every project"
+    if scope.kind == AGENT:
+        return f"for the agent {scope.name}"
+    if not item.here:
+        return f"for another {scope.kind}: {scope.name}"
+    if scope.kind == MACHINE:
+        return "for this machine, in every project"
+    if scope != item.space.scopes[0]:
+        return f"for the linked project {scope.name}"
+    return f"for this project: {scope.name}"
+
+
 def _target_name(item: QueueItem) -> str:
     """Name the memory or the skill that would change, with its owner unless that goes without saying."""
     entry = item.entry
@@ -171,12 +192,18 @@ def _change_lines(entry: QueueEntry, replays: Replays) -> list[str]:
         return _skill_change_lines(entry)
     if entry.source != "conflict":
         return _row_lines(entry_diff.rows(entry), replays)
-    lines = [f"  in force: {_text_or_removed(entry.was)}"]
+    lines = [f"  in force: {_text_or_removed(entry.was)}  {_written_at(entry.in_force)}"]
     for number, choice in enumerate(entry.choices, 1):
         text = render_labels.without_guards(choice.value) if choice.value else "(removed)"
-        lines.append(f"  version {number}: {text}  [{choice.machine}, {render_facts.utc_time(choice.at)}]")
+        lines.append(f"  version {number}: {text}  {_written_at(choice)}")
         lines += _row_lines(entry_diff.version_rows(entry, choice), replays)
     return lines
+
+
+def _written_at(version: ConflictVersion | None) -> str:
+    if version is None:
+        return ""
+    return f"[{version.machine}, {render_facts.utc_time(version.at)}]"
 
 
 def _row_lines(rows: Sequence[DiffRow], replays: Replays) -> list[str]:
@@ -198,10 +225,10 @@ def _text_or_removed(value: Value | None) -> str:
 def _skill_change_lines(entry: QueueEntry) -> list[str]:
     if not entry.choices:
         return render_diff.diff_lines(entry.was, entry.value)
-    lines = []
+    lines = [f"  in force: {'the text' if entry.was else 'the retirement'} from {_written_at(entry.in_force)}"]
     for number, choice in enumerate(entry.choices, 1):
         effect = "against what is in force" if choice.value else "retires it"
-        lines.append(f"  version {number}, {effect}  [{choice.machine}, {render_facts.utc_time(choice.at)}]")
+        lines.append(f"  version {number}, {effect}  {_written_at(choice)}")
         lines += render_diff.diff_lines(entry.was, choice.value)
     return lines
 
@@ -244,6 +271,29 @@ def decision_lines(result: WriteResult, *, already_shown: bool = False, replays:
             lines += [f"    {detail}" for detail in render_replay.lines(replay_under[line])]
     if replays:
         lines.append(f"`lore guard remove {short_id(result.id)}` keeps the fact, and takes its guards away.")
+    return lines
+
+
+def reopened_line(result: WriteResult) -> str:
+    """Say that a rejection was undone."""
+    subject = f"the proposal for the skill {result.skill}." if result.is_skill else result.text
+    return f"Back in the queue as {short_id(result.id)}: {subject}"
+
+
+def rejected_lines(rejections: Sequence[Rejection], elsewhere: int) -> list[str]:
+    """List rejected proposals, and say how to get one back."""
+    lines = []
+    for rejection in rejections:
+        entry = rejection.item.entry
+        lines += [f"{short_id(entry.id)}  {headline(rejection.item)}", f"  {entry.text}"]
+        reason = f": {rejection.reason}" if rejection.reason else ""
+        lines += [f"  rejected {render_facts.utc_time(rejection.at)}{reason}", ""]
+    if not rejections:
+        lines.append("Nothing was rejected here.")
+    if elsewhere:
+        lines.append(f"Not shown: {elsewhere:,} in other projects. Add --all to list them.")
+    if rejections:
+        lines.append("`lore reject --undo ID` puts one back into the queue.")
     return lines
 
 

@@ -1,6 +1,6 @@
 """The review queue, computed from the state each time: proposals, conflicts, overflow and unverified input."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from typing import Literal
 
 from msgspec import Struct
@@ -10,6 +10,7 @@ from lore.base.text import digest
 from lore.core import gate
 from lore.core.caps_and_overflow import CapGroup, cost_against_cap
 from lore.core.context import Context
+from lore.core.find_by_name import parse_id_prefix
 from lore.core.model import op_classes
 from lore.core.model.beliefs import belief_item
 from lore.core.model.facts import StoredFact
@@ -31,6 +32,12 @@ class QueueItem(Struct, frozen=True):
     used: int  # of that cap, now
     here: bool  # False for another project's or host's
     evaluation: Evaluation | None = None
+    as_proposed: "QueueItem | None" = None  # if the person chose another scope, which the other fields then have
+
+    @property
+    def chosen_scope(self) -> str | None:
+        """The scope that the person chose in the place of the proposed one, if they did."""
+        return self.space.name if self.as_proposed else None
 
     @property
     def cost(self) -> int:
@@ -69,7 +76,7 @@ def pending(ctx: Context) -> list[QueueItem]:
     by_id: dict[str, QueueItem] = {}
     for group in local_groups + _other_groups(ctx, local_groups):
         used, overflow = facts_query.cap_usage(ctx.store.db(), group, ctx.clock())
-        is_here = group in local_groups or Scope(group.name).kind == AGENT
+        is_here = _is_here(group, local_groups)
         for entry in (*_conflicts(ctx, group), *_proposals(ctx, group), *_overflow(overflow)):
             by_id.setdefault(entry.id, _under_its_cap(ctx, QueueItem(entry, group, used, is_here)))
     if ctx.actor.grant.scopes is None:
@@ -77,6 +84,25 @@ def pending(ctx: Context) -> list[QueueItem]:
             by_id[item.entry.id] = item
     items = _with_evaluations(ctx, by_id.values())
     return sorted(items, key=lambda item: (not item.here, item.entry.priority()))
+
+
+def id_prefixes(ids: Sequence[str]) -> list[str]:
+    """Return the ids one by one. Each argument may have several, with commas between them."""
+    prefixes = []
+    for argument in ids:
+        prefixes += [parse_id_prefix(name) for name in argument.strip(",").split(",")]
+    return prefixes
+
+
+def item_of_proposal(ctx: Context, op: Op, body: Propose, local_groups: list[CapGroup]) -> QueueItem:
+    """Return a proposal that no longer waits as an item, to name it by. The use of its cap is not counted."""
+    holding = [group for group in local_groups if group.cls == op.item.cls and op.item.scope in group.scopes]
+    group = holding[0] if holding else ctx.scopes.group_holding(op.item.cls, op.item.scope)
+    return QueueItem(_proposal(ctx, op, body, 1), group, 0, _is_here(group, local_groups))
+
+
+def _is_here(group: CapGroup, local_groups: list[CapGroup]) -> bool:
+    return group in local_groups or Scope(group.name).kind == AGENT
 
 
 def repeats_with_id(ctx: Context, items: list[QueueItem], prefix: str) -> list[QueueItem]:
@@ -183,6 +209,7 @@ def _belief_key(op: Op, body: Propose) -> str:
 
 def _proposal(ctx: Context, op: Op, body: Propose, times: int) -> QueueEntry:
     body = _with_present_guards(body, _current_value(ctx, op.item))
+    first = _first_proposal(ctx, op)
     return QueueEntry(
         id=op.id,
         source="proposal",
@@ -193,11 +220,20 @@ def _proposal(ctx: Context, op: Op, body: Propose, times: int) -> QueueEntry:
         origin=body.origin,
         why=body.why,
         evidence=body.evidence,
-        at=op.frame.at,
-        machine=op.frame.by,
+        at=first.frame.at,
+        machine=first.frame.by,
         times=times,
         belief=_belief_key(op, body),
     )
+
+
+def _first_proposal(ctx: Context, op: Op) -> Op:
+    """Return the op that first proposed this. Undoing a rejection writes it again, later and maybe elsewhere."""
+    while True:
+        earlier = [other for other in log.get_all(ctx.store.db(), op.frame.drops) if isinstance(other.body, Propose)]
+        if not earlier:
+            return op
+        op = earlier[0]
 
 
 def _with_present_guards(proposal: Propose, current: Value | None) -> Propose:
@@ -235,6 +271,7 @@ def _conflicts(ctx: Context, group: CapGroup) -> Iterator[QueueEntry]:
 def _conflict(state: ItemState) -> QueueEntry:
     choices = tuple(ConflictVersion(op.value, op.frame.at, op.frame.by) for op in state.conflicting_versions)
     latest = state.versions[0]
+    in_force = next(op for op in state.versions if op.value == state.value)
     if choices:
         value = choices[0].value
         why = "Changed in different ways on different machines."
@@ -251,6 +288,7 @@ def _conflict(state: ItemState) -> QueueEntry:
         value=value,
         was=state.value,
         choices=choices,
+        in_force=ConflictVersion(in_force.value, in_force.frame.at, in_force.frame.by),
         disputed=not choices,
         origin=latest.body.origin if isinstance(latest.body, PutOrDel) else OpOrigin(),
         why=why,

@@ -183,10 +183,20 @@ def _note_on_files(ctx: Context, result: WriteResult, installations: list[Instal
     if paths:
         notes.append(f"Installed as {' and '.join(paths)}.")
     for installation in installations:
-        is_rightly_absent = not result.value and installation.copy.state == "absent"
-        if installation.problem and not is_rightly_absent:
-            notes.append(installation.problem)
-    return " ".join(notes)
+        notes.append(installation.problem if result.value else _note_on_retired_copy(installation))
+    return " ".join(filter(None, notes))
+
+
+def _note_on_retired_copy(installation: Installation) -> str:
+    copy = installation.copy
+    if copy.state in ("edited", "broken"):
+        return f"An agent still reads it: {installation.problem}"
+    if installation.proposal:
+        name = short_id(installation.proposal)
+        return f"{copy.file} was edited. It is removed, and the edit is kept as proposal {name}."
+    if copy.state == "absent":
+        return ""
+    return installation.problem
 
 
 def inspect_all(ctx: Context) -> dict[str, list[Installation]]:
@@ -255,11 +265,12 @@ def _install_or_stage(
     if copy.state == "edited" and not is_current:
         edit = copy.value
     proposal = _stage_edit(ctx, copy, edit, is_retired=approved is None)
-    if proposal:
+    # A retired skill's file goes once its edit is safe in a proposal, which a secret in it is not.
+    if proposal and (approved or copy.has_secret):
         return copy, proposal
     if approved is None:
         installed_folder.remove(copy)
-        return SkillCopy(copy.folder, "absent"), ""
+        return SkillCopy(copy.folder, "absent"), proposal
     if is_current and copy.state == "installed" and not copy.proposal:
         return copy, ""
     return installed_folder.install(copy, approved), ""
@@ -315,8 +326,9 @@ def _was_decided(ctx: Context, proposal: Op, edit: Value) -> bool:
 def _propose_edit(ctx: Context, copy: SkillCopy, edit: Value, *, is_retired: bool) -> str:
     """Propose the edit in the scope that the skill last had, and return the id. Call it inside a transaction."""
     name = copy.folder.name
-    if_rejected = "deletes the file, since the skill is retired" if is_retired else "restores the file"
-    why = f"{copy.file} was edited. That agent reads the edit already; rejecting it {if_rejected}."
+    why = f"{copy.file} was edited. That agent reads the edit already; rejecting it restores the file."
+    if is_retired:
+        why = f"{copy.file} was edited, and the skill is retired. Approving brings it back with that edit."
     scope = USER
     for op in skills_query.writes(ctx.store.db()):
         if op.value and op.value.skill == name:

@@ -26,16 +26,17 @@ from lore.errors import CapExceeded, LoreError
 from lore.guards import edit_guards
 from lore.memory import first_sync, render_facts
 from lore.publishing import follow_repository, publish_facts, publishable
-from lore.review import card_details, decide, render_queue
+from lore.review import card_details, change_scope, decide, render_queue, undo_rejection
 from lore.review.card_details import ReviewCard
 from lore.review.review_queue import QueueItem
-from lore.tui.dialogs import EditDialog, RemoveGuardsDialog, SwapDialog
-from lore.tui.tabs import TABS, BrowserRow
+from lore.tui.dialogs import EditDialog, RemoveGuardsDialog, ScopeDialog, SwapDialog
+from lore.tui.tabs import TABS, BrowserRow, review_rows
 
 _STYLES = {"  + ": "green", "  - ": "red", "  ! ": "bold yellow"}
 _MAX_INDENT = 4
 _MIN_SECONDS_ON_SCREEN = 0.4  # before a card takes a key
 _POLL_SECONDS = 1
+_CARD_ACTIONS = ("approve", "approve_without_guards", "reject", "edit", "pick", "replace", "change_scope")
 
 
 def _renderable(lines: Iterable[OutputLine]) -> Group:
@@ -70,7 +71,7 @@ def _at_stake(card: ReviewCard | None) -> object:
     """Return what a key on a card would store or give up."""
     if not card:
         return None
-    return card.waiting.entry.value, card.waiting.entry.was, card.related
+    return card.waiting.entry.value, card.waiting.entry.was, card.waiting.entry.item, card.related
 
 
 class Browser(App[None]):
@@ -95,6 +96,9 @@ class Browser(App[None]):
         Binding("g", "remove_guards", "Remove guard"),
         Binding("n", "reject", "Reject"),
         Binding("e", "edit", "Edit"),
+        Binding("m", "change_scope", "Scope"),
+        Binding("u", "undo_rejection", "Undo reject"),
+        Binding("a", "toggle_projects", "All projects", show=False),
         *(
             Binding(str(number), f"pick({number})", "Take version", show=number == 1, key_display="1-9")
             for number in range(1, 10)
@@ -123,6 +127,13 @@ class Browser(App[None]):
         self._can_publish = False
         self._shown_since = 0.0
         self._log_position = 0
+        self._all_projects = False
+        self._chosen_scopes: dict[str, str] = {}  # by the proposal's id
+        self._rejected: list[str] = []  # the ids that `u` can bring back, the last at the end
+
+    @property
+    def _is_reviewing(self) -> bool:
+        return TABS[self._tab].rows is review_rows
 
     def compose(self) -> ComposeResult:
         yield Tabs(*(Tab(tab.name, id=f"tab-{number}") for number, tab in enumerate(TABS)))
@@ -175,24 +186,29 @@ class Browser(App[None]):
                 if activity.changes_since(ctx, None)[0] != self._log_position:
                     self._load()
 
-    def _load(self) -> None:
-        """Fill the list with the tab's rows."""
+    def _load(self, highlight: str = "") -> None:
+        """Fill the list with the tab's rows. `highlight` is the key of a row to go to."""
         options = self.query_one("#rows", OptionList)
         self._rows = []
         with self._opened() as ctx:
             self._log_position = activity.changes_since(ctx, None)[0]
-            self._rows = TABS[self._tab].rows(ctx, self._query)
+            if self._is_reviewing:
+                self._rows = review_rows(ctx, self._query, everything=self._all_projects)
+            else:
+                self._rows = TABS[self._tab].rows(ctx, self._query)
         earlier_index = options.highlighted or 0
         options.set_options(_option(row) for row in self._rows)
         if self._rows:
-            options.highlighted = self._index_to_highlight(earlier_index)
+            options.highlighted = self._index_to_highlight(earlier_index, highlight)
         self._show()
 
-    def _index_to_highlight(self, earlier_index: int) -> int:
-        """Return where the chosen row now is or, if it has gone, where it was."""
+    def _index_to_highlight(self, earlier_index: int, wanted_key: str) -> int:
+        """Return where the wanted row is, or else where the chosen row now is or, if it has gone, where it was."""
+        keys = [row.key for row in self._rows]
+        if wanted_key in keys:
+            return keys.index(wanted_key)
         if not self._shown:
             return 0
-        keys = [row.key for row in self._rows]
         if self._shown.key in keys:
             return keys.index(self._shown.key)
         return min(earlier_index, len(keys) - 1)
@@ -225,9 +241,13 @@ class Browser(App[None]):
             if not row and TABS[self._tab].name == "Memory" and first_sync.is_awaited(ctx):
                 lines = [*first_sync.remarks(ctx)]
             if row and isinstance(row.detail, QueueItem):
-                card = card_details.full_card(ctx, row.detail)
-                self._can_publish = publishable.can_approve_and_publish(ctx, row.detail)
-                lines = list(render_queue.card_lines(card))
+                item = row.detail
+                if change_scope.can_change(item.entry):
+                    item = change_scope.in_scope(ctx, item, self._chosen_scopes.get(item.entry.id))
+                card = card_details.full_card(ctx, item)
+                self._can_publish = publishable.can_approve_and_publish(ctx, item)
+                heading, *rest = render_queue.card_lines(card)
+                lines = [heading, f"  {render_queue.audience(item)}", *rest]
             elif row and callable(row.detail):
                 lines = list(row.detail(ctx))
         return card, lines
@@ -238,11 +258,20 @@ class Browser(App[None]):
             return bool(self._shown and self._shown.fact and self._shown.fact.value.guards)
         if action == "approve_and_publish":
             return self._can_publish
-        if action not in ("approve", "approve_without_guards", "reject", "edit", "pick", "replace"):
-            return True
+        if action == "toggle_projects":
+            return self._is_reviewing
+        if action == "undo_rejection":
+            return self._is_reviewing and bool(self._rejected)
+        if action in _CARD_ACTIONS:
+            return self._card_offers(action, parameters)
+        return True
+
+    def _card_offers(self, action: str, parameters: tuple[object, ...]) -> bool:
         if not self._card:
             return False
         entry = self._card.waiting.entry
+        if action == "change_scope":
+            return change_scope.can_change(entry)
         is_open = entry.source != "notice" and entry.reason != "stale"
         versions = len(entry.choices)
         if action == "approve":
@@ -338,7 +367,32 @@ class Browser(App[None]):
         if card:
             with self._opened() as ctx:
                 result = decide.reject(ctx, [card.waiting.entry.id])[0]
-                self._report_and_reload(render_queue.decision_lines(result))
+                lines = render_queue.decision_lines(result)
+                if card.waiting.entry.is_open_proposal:
+                    self._rejected.append(card.waiting.entry.id)
+                    lines.append("u undoes it.")
+                self._report_and_reload(lines)
+
+    def action_undo_rejection(self) -> None:
+        with self._opened() as ctx:
+            [result] = undo_rejection.undo(ctx, [self._rejected.pop()])
+            self._report_and_reload([render_queue.reopened_line(result)], highlight=result.id)
+
+    def action_change_scope(self) -> None:
+        card = self._card_for_key()
+        if not card:
+            return
+
+        def show_there(scope: str | None) -> None:
+            if scope:
+                self._chosen_scopes[card.waiting.entry.id] = scope
+                self._load()
+
+        self.push_screen(ScopeDialog(), show_there)
+
+    def action_toggle_projects(self) -> None:
+        self._all_projects = not self._all_projects
+        self._load()
 
     def _edit(self, card: ReviewCard, text: str, problem: str = "") -> None:
         def approve_reworded(new_text: str | None) -> None:
@@ -355,12 +409,16 @@ class Browser(App[None]):
         swap: Sequence[str] = (),
         without_guards: bool = False,
         publish: bool = False,
+        was_chosen: bool = False,
     ) -> None:
-        """Approve the card. If it does not fit, ask what to give up; if a new wording is refused, ask for another."""
+        """Approve the card. If it does not fit, ask what to give up; if a new wording is refused, ask for another.
+
+        `was_chosen` says that the person ticked `swap` themselves, so that nothing more is ticked for them.
+        """
 
         def approve_with_swap(chosen: list[str] | None) -> None:
-            if chosen:
-                self._approve(card, text, pick, chosen, without_guards, publish)
+            if chosen is not None:
+                self._approve(card, text, pick, chosen, without_guards, publish, was_chosen=True)
 
         with self._opened() as ctx:
             try:
@@ -372,11 +430,13 @@ class Browser(App[None]):
                     swap=swap,
                     shown=card,
                     without_guards=without_guards,
+                    scope=card.waiting.chosen_scope,
                 )
             except LoreError as error:
                 suggested = error.details.get("swap")
                 if isinstance(error, CapExceeded) and isinstance(suggested, list) and suggested:
-                    dialog = SwapDialog(error.message, decide.swappable_facts(ctx, card.waiting), [*swap, *suggested])
+                    facts = decide.swappable_facts(ctx, card.waiting)
+                    dialog = SwapDialog(error, facts, given_up=swap, suggested=[] if was_chosen else suggested)
                     self.push_screen(dialog, approve_with_swap)
                 elif text is not None:
                     self._edit(card, text, str(error))
@@ -388,6 +448,6 @@ class Browser(App[None]):
                     lines += publish_facts.publish_and_report(ctx, result, with_diff=False)
                 self._report_and_reload(lines)
 
-    def _report_and_reload(self, lines: list[str]) -> None:
+    def _report_and_reload(self, lines: list[str], highlight: str = "") -> None:
         self.notify("\n".join(visible(line) for line in lines), markup=False)
-        self._load()
+        self._load(highlight)

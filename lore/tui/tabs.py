@@ -38,16 +38,27 @@ class BrowserTab(NamedTuple):
     empty_message: str
 
 
-def _review_rows(ctx: Context, query: str) -> list[BrowserRow]:
+def review_rows(ctx: Context, query: str, *, everything: bool = False) -> list[BrowserRow]:
+    """Return what waits here, and a row that counts the other projects' cards. With `everything`, list those too."""
     words = query.casefold().split()
-    rows = []
-    for item in review_queue.pending_with_skill_edits(ctx):
-        entry = item.entry
-        if all(word in entry.text.casefold() for word in words):
-            labels = [render_queue.headline(item), render_evidence.repetition_text(entry)]
-            subtitle = ", ".join(label for label in labels if label)
-            rows.append(BrowserRow(entry.id, entry.skill or entry.text, subtitle, item))
-    return rows[:_MAX_ROWS]
+    queue = review_queue.pending_with_skill_edits(ctx)
+    matches = [item for item in queue if all(word in item.entry.text.casefold() for word in words)]
+    listed = [item for item in matches if everything or item.here]
+    rows = [_review_row(item) for item in listed[:_MAX_ROWS]]
+    elsewhere = len(matches) - len(listed)
+    if elsewhere:
+        title = f"Other projects have {elsewhere:,} waiting."
+        rows.append(
+            BrowserRow("elsewhere", title, "a lists them too", lambda _: [title, "  Press a to list them too."])
+        )
+    return rows
+
+
+def _review_row(item: QueueItem) -> BrowserRow:
+    entry = item.entry
+    labels = [render_queue.headline(item), render_evidence.repetition_text(entry)]
+    subtitle = ", ".join(label for label in labels if label)
+    return BrowserRow(entry.id, entry.skill or entry.text, subtitle, item)
 
 
 def _memory_rows(ctx: Context, query: str) -> list[BrowserRow]:
@@ -124,7 +135,7 @@ def _remark_row(text: str) -> BrowserRow:
 
 
 TABS = (
-    BrowserTab("Review", _review_rows, "Nothing awaits review."),
+    BrowserTab("Review", review_rows, "Nothing awaits review."),
     BrowserTab("Memory", _memory_rows, "There are no facts here yet. `lore memory add` stores one."),
     BrowserTab(
         "Beliefs", _belief_rows, "There are no beliefs here. `lore backfill` derives them from your conversations."

@@ -44,6 +44,7 @@ SHAPES = {
     "Grounds": queue_shapes.GroundsJson,
     "Evidence check": queue_shapes.EvidenceCheck,
     "Decision": queue_shapes.DecisionJson,
+    "Rejected": queue_shapes.RejectedJson,
     "Publication": publish_shapes.Publication,
     "Publish check": publish_shapes.PublishCheck,
     "Conversation": hit_shapes.ConversationJson,

@@ -146,3 +146,22 @@ def test_it_syncs_what_a_repository_proposes(home, old):
     send(old, home)
 
     assert guarded(home) == {"Never force-push anywhere": ["git push -f"]} and home.pending() == []
+
+
+def test_it_follows_a_change_of_scope_and_an_undone_rejection(home, old):
+    brief = home.propose("Be brief")
+    home.propose("Use tabs")
+    send(home, old)
+    [tabs] = [proposal["id"] for proposal in old.pending() if proposal["text"] == "Use tabs"]
+    old.json("reject", tabs)
+    send(old, home)
+
+    home.json("approve", brief, "--scope", "user")
+    home.json("reject", "--undo", tabs)
+    send(home, old)
+
+    assert [(fact["scope"], fact["text"]) for fact in old.json("memory", "show")["facts"]] == [("user", "Be brief")]
+    [reopened] = old.pending()
+    old.json("approve", reopened["id"])
+    send(old, home)
+    assert (sorted(home.facts()), home.pending()) == (["Be brief", "Use tabs"], [])

@@ -53,6 +53,24 @@ def test_one_key_approves_rejects_edits_or_skips(home):
     assert home.facts() == ["Deploy from main", "Use pnpm", "Use spaces"]
 
 
+def test_one_key_undoes_a_rejection_changes_a_scope_and_counts_only_this_project(home):
+    home.propose("Be brief")
+    home.propose("Use tabs")
+    home.propose("Use Hugo", cwd=home.repository("blog"))
+    review = Review(home)
+
+    assert "[1 of 2] for this project: example.com/acme/shop" in review.press("n")
+    review.press("u")
+    assert "+ Be brief" in review.press("m")
+    review.press("u", after="back")
+    assert "[1 of 2] for you, in every project" in review.press("y")
+    review.press("s")
+
+    closing = review.finish()
+    assert "1 approved, 0 rejected, 1 still waiting here" in closing and "Other projects have 1 waiting" in closing
+    assert [fact["scope"] for fact in home.json("memory", "show")["facts"]] == ["user"]
+
+
 @pytest.mark.parametrize(("choose", "kept"), [(False, "b"), (True, "a")])
 def test_at_the_cap_the_review_offers_a_swap(home, choose, kept):
     for letter in "ab":

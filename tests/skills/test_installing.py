@@ -105,9 +105,11 @@ def test_an_edit_outlives_an_update_and_a_retirement(home):
     files(home)[0].write_text(mine := recipes.text(steps=["make mine"]))
     recipes.approve(home, BETTER)
     assert texts(home) == [mine, BETTER]
-    home.json("skills", "retire", "reset-db")
-    assert texts(home) == [mine, None]
-    assert [each["skill"]["body"] for each in waiting(home)] == [mine]
+    assert "the edit is kept as proposal" in home.lore("skills", "retire", "reset-db").stdout
+    assert texts(home) == [None, None]
+    [proposal] = waiting(home)
+    home.json("approve", proposal["id"])
+    assert texts(home) == [mine, mine]
 
 
 def test_a_damaged_file_is_replaced_only_on_request(home):

@@ -48,10 +48,30 @@ def test_a_digit_replaces_a_fact_of_another_scope_even_when_room_has_to_be_made(
     for text in ("said 2 times in 2 conversations:", "contradicts fact 1: Install with npm", "Replace fact 1"):
         screen.wait_for(text)
     screen.press("2", "1")
-    screen.wait_for("Space ticks")
+    screen.wait_for("This frees 21 characters, and 16 must go")
     screen.press("C-s")
     screen.wait_for("Nothing awaits review")
     assert home.facts() == ["Install with pnpm"]
+
+
+def test_it_undoes_a_rejection_changes_a_scope_and_keeps_other_projects_apart(home, launch):
+    home.propose("Be brief")
+    home.propose("Use Hugo", cwd=home.repository("blog", "https://example.com/acme/blog.git"))
+    screen = launch()
+    screen.wait_for("for this project: example.com/acme/shop")
+    screen.press("n")
+    screen.wait_for("Press a to list them too")
+    screen.press("u")
+    screen.wait_for("+ Be brief")
+    screen.press("m")
+    screen.wait_for("Where does it hold?")
+    screen.press("u")
+    screen.wait_for("for you, in every project")
+    screen.press("y")
+    screen.wait_for("Press a to list them too")
+    screen.press("a")
+    screen.wait_for("for another project: example.com/acme/blog")
+    assert [fact["scope"] for fact in home.json("memory", "show")["facts"]] == ["user"]
 
 
 def test_a_long_card_is_paged_before_it_is_approved(home, launch):

@@ -36,6 +36,7 @@ class QueueEntry(Struct, frozen=True, kw_only=True):
     value: Value | None = None  # in force once approved
     was: Value | None = None  # in force now, or for a stale proposal what it was meant to change
     choices: tuple[ConflictVersion, ...] = ()  # a conflict's versions that are not in force
+    in_force: ConflictVersion | None = None  # of a conflict
     disputed: bool = False
     origin: OpOrigin = OpOrigin()
     why: str = ""
@@ -61,6 +62,11 @@ class QueueEntry(Struct, frozen=True, kw_only=True):
         return action_name(self.value, self.was)
 
     @property
+    def is_open_proposal(self) -> bool:
+        """Whether it is a proposal that can still be approved. Rejecting one holds against its text."""
+        return self.source == "proposal" and self.reason != "stale"
+
+    @property
     def is_skill(self) -> bool:
         return bool(self.skill)
 
@@ -80,6 +86,10 @@ class QueueEntry(Struct, frozen=True, kw_only=True):
     def text(self) -> str:
         subject = self.value or self.was
         return subject.statement if subject else self.why
+
+    def is_of_import(self, id_prefix: str) -> bool:
+        """Return whether the import with that id proposed it."""
+        return self.source == "proposal" and self.origin.via == "import" and self.origin.session.startswith(id_prefix)
 
     def priority(self) -> tuple[object, ...]:
         """Return a sort key that puts the most urgent entry first."""

@@ -1,7 +1,7 @@
 """Queries on facts, proposals, rejections and conflicts."""
 
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from lore.core.caps_and_overflow import CapGroup, cost_against_cap
 from lore.core.model import op_classes
@@ -129,6 +129,28 @@ def is_rejected(db: sqlite3.Connection, group: CapGroup, mark: str) -> bool:
     condition, parameters = facts_in_force.group_condition(group)
     query = f"SELECT 1 FROM rejections INDEXED BY rejections_by_mark WHERE mark = ? AND {condition}"
     return bool(db.execute(query, [mark, *parameters]).fetchone())
+
+
+def rejections_with_mark(db: sqlite3.Connection, group: CapGroup, mark: str) -> list[Op]:
+    """Return the live rejections that hold against a change."""
+    condition, parameters = facts_in_force.group_condition(group)
+    query = f"SELECT class, scope, key FROM rejections INDEXED BY rejections_by_mark WHERE mark = ? AND {condition}"
+    rejections = []
+    for row in db.execute(query, [mark, *parameters]).fetchall():
+        live = item_state(db, ItemId(*row)).live
+        rejections += [op for op in live if isinstance(op.body, Reject) and op.body.mark == mark]
+    return rejections
+
+
+def live_rejections(db: sqlite3.Connection) -> Iterator[tuple[Op, bool]]:
+    """Yield each rejection that holds, the last to arrive first, with whether it was made on this machine."""
+    query = """SELECT id, local FROM (SELECT DISTINCT key, class, scope FROM rejections)
+               CROSS JOIN placed USING (key, class, scope) CROSS JOIN ops USING (id)
+               WHERE live AND verb = 'reject' ORDER BY seq DESC"""
+    for op_id, local in db.execute(query).fetchall():
+        op = log.get(db, op_id)
+        if op and isinstance(op.body, Reject) and op.body.mark:
+            yield op, bool(local)
 
 
 def proposals_with_gist(db: sqlite3.Connection, group: CapGroup, gist: str) -> list[Op]:

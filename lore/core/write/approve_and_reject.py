@@ -11,9 +11,9 @@ from lore.core.caps_and_overflow import CapGroup
 from lore.core.gate import Action, Actor
 from lore.core.model import skill_file
 from lore.core.model.facts import FactDraft, StoredFact, clean_and_scrub, kept_as_typed
-from lore.core.model.guards import describe
+from lore.core.model.guards import describe, parse_guards
 from lore.core.model.merge_and_conflicts import ItemState, change_mark, proposal_gist
-from lore.core.model.ops import Rank, Reject, Value
+from lore.core.model.ops import Op, Rank, Reject, Value
 from lore.core.model.queue_entry import QueueEntry
 from lore.core.store import facts_query, unverified
 from lore.core.write import erase, reverse_write, write_beliefs
@@ -21,6 +21,8 @@ from lore.core.write.changes import Change, WriteResult
 from lore.core.write.check_caps import NoRoom
 from lore.core.write.writer import Writer, origin_of
 from lore.errors import InvalidName, InvalidValue, Stale
+
+_FROM_FILES = ("import", "repository")  # as a proposal's origin has them
 
 
 class ReviewDecision(Struct, frozen=True):
@@ -36,6 +38,7 @@ class ReviewDecision(Struct, frozen=True):
     swap: Sequence[StoredFact] = ()  # given up to make room, or because the entry takes their place
     reason: str = ""
     without_guards: bool = False  # approve the text, and leave the fact with the guards that it has now
+    proposed_in: CapGroup | None = None  # if the person chose another scope, which `entry` and `space` then have
 
     def group_holding(self, cls: str, scope: str) -> CapGroup:
         if scope in self.space.scopes:
@@ -56,7 +59,8 @@ def decide(
             try:
                 results.append(carry_out(writer, decision, by, batch))
             except NoRoom as refusal:
-                raise refusal.to_error(decision.entry.id) from None
+                scope = decision.space.name if decision.proposed_in else ""
+                raise refusal.to_error(decision.entry.id, scope=scope) from None
     return results
 
 
@@ -66,11 +70,15 @@ def _approve(writer: Writer, decision: ReviewDecision, by: Actor, batch: str) ->
         message = f"{short_id(entry.id)} is a notice; there is nothing in it to approve."
         raise InvalidValue(message, hint=entry.why)
     change = _approving_change(writer, decision)
+    if decision.proposed_in:
+        change = _as_new_fact(writer, decision, change)
     given_up = [Change(decision.group_holding(fact.item.cls, fact.item.scope), None, fact) for fact in decision.swap]
     gist = proposal_gist(entry.value, entry.was)
-    proposals = facts_query.proposals_with_gist(writer.db, decision.space, gist)
+    proposals = facts_query.proposals_with_gist(writer.db, decision.proposed_in or decision.space, gist)
     only_keeps = entry.disputed and decision.text is None
     *removals, result = writer.apply([*given_up, change], by, batch, capped=not only_keeps)
+    if decision.proposed_in:
+        _settle_where_proposed(writer, decision, proposals, by)
     if entry.source == "proposal":
         writer.withdraw_proposals(decision.space, gist, by)
         for op in proposals:
@@ -112,6 +120,35 @@ def _approving_change(writer: Writer, decision: ReviewDecision) -> Change:
         settles=settles,
         proposer=proposer,
     )
+
+
+def _as_new_fact(writer: Writer, decision: ReviewDecision, change: Change) -> Change:
+    """Return the change for a scope that it was not proposed in.
+
+    Like a move, it replaces nothing there: a fact with the same text only gains the guards.
+    """
+    value = change.content.to_value(None) if isinstance(change.content, FactDraft) else change.content
+    assert value, "only an addition changes its scope"
+    change = replace(change, content=value, item=None, settles=())
+    for twin in facts_query.with_same_text(writer.db, decision.space, value):
+        if twin not in decision.swap and not twin.value.is_expired(writer.journal.clock()):
+            guards = parse_guards([*twin.value.guards, *value.guards])
+            return replace(change, content=replace(twin.value, guards=guards), target=twin)
+    return change
+
+
+def _settle_where_proposed(writer: Writer, decision: ReviewDecision, proposals: list[Op], by: Actor) -> None:
+    """Take proposals that were approved for another scope out of their own scope's queue.
+
+    A file would propose its line there again, so that one is rejected. Nothing is held against any other.
+    """
+    entry = decision.entry
+    body = Reject(origin=origin_of(by))
+    if entry.origin.via in _FROM_FILES:
+        reason = f"Approved for {decision.space.name} memory instead."
+        body = replace(body, mark=change_mark(entry.value), reason=reason)
+    for op in proposals:
+        writer.journal.write(op.item, body, [op.id])
 
 
 def _refuse_if_changed_since(entry: QueueEntry, current: Value | None) -> None:

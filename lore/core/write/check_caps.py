@@ -41,8 +41,11 @@ class NoRoom(Exception):
                 return chosen
         return []
 
-    def to_error(self, entry_id: str = "", *, kept: bool = False) -> CapExceeded:
-        """Return the error for the caller. `entry_id` is the queue's entry that holds the text, if one does."""
+    def to_error(self, entry_id: str = "", *, kept: bool = False, scope: str = "") -> CapExceeded:
+        """Return the error for the caller. `entry_id` is the queue's entry that holds the text, if one does.
+
+        `scope` is the one that the person chose for that entry, if they chose another.
+        """
         message = self._message()
         over_by = max(self.over_by, 0)
         if not entry_id:
@@ -51,12 +54,13 @@ class NoRoom(Exception):
         name = short_id(entry_id)
         if kept:
             message += f" The text is kept as proposal {name}."
+        command = f"lore approve {name} --scope {scope}" if scope else f"lore approve {name}"
         swap = self.suggested_swap()
         swap_ids = [short_id(fact.item.key) for fact in swap]
         if swap:
-            hint = f"To swap it in for {_describe(swap)}, run: lore approve {name} --swap {','.join(swap_ids)}"
+            hint = f"To swap it in for {_describe(swap)}, run: {command} --swap {','.join(swap_ids)}"
         else:
-            hint = f'Shorten it with `lore approve {name} --text "..."`, or raise the cap.'
+            hint = f'Shorten it with `{command} --text "..."`, or raise the cap.'
         return CapExceeded(message, hint=hint, over_by=over_by, id=name, swap=swap_ids)
 
     def _message(self) -> str:

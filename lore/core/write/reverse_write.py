@@ -25,11 +25,19 @@ def batch_id(op: Op) -> str:
 
 
 def previous_put(db: sqlite3.Connection, op: Op) -> Put | None:
-    """Return what was in force for the writer of an op: nothing, if it dropped a removal."""
+    """Return what an op replaced: what was in force for its writer, and nothing if it dropped a removal.
+
+    An op that settled a conflict by keeping what was in force replaced the other version.
+    """
     dropped = log.get_all(db, [op_id for op_id in op.frame.drops if op_id not in op.frame.stands_for])
-    if any(version.frame.verb in ("del", "erase") for version in dropped):
+    verbs = {version.frame.verb for version in dropped}
+    if "erase" in verbs:
         return None
-    return latest_put(dropped)
+    in_force = None if "del" in verbs else latest_put(dropped)
+    value_in_force = in_force.value if in_force else None
+    if value_in_force == op.value:
+        return latest_put(version for version in dropped if version.value != op.value) or in_force
+    return in_force
 
 
 def ops_of_batch(db: sqlite3.Connection, op: Op) -> list[Op]:

@@ -33,6 +33,7 @@ from lore.core.write.writer import origin_of
 from lore.errors import InvalidValue
 
 _REPLACED_STATUSES = ("superseded", "promoted")
+_REJECTED = "Its proposal was rejected."
 
 
 class HoldResult(NamedTuple):
@@ -157,9 +158,16 @@ def apply_decision(journal: Journal, proposal: Op, by: Actor, fact_key: str | No
     if not belief or belief.status != "active":
         return
     if fact_key is None:
-        set_status(journal, belief, "archived", by, reason="Its proposal was rejected.")
+        set_status(journal, belief, "archived", by, reason=_REJECTED)
     else:
         set_status(journal, belief, "promoted", by, successor=fact_key)
+
+
+def undo_rejection(journal: Journal, proposal: Propose, by: Actor) -> None:
+    """Make a belief active again, if the rejection of its proposal is what put it away."""
+    belief = beliefs_in_force.get_after_merges(journal.db, proposal.belief) if proposal.belief else None
+    if belief and belief.status == "archived" and beliefs_query.current_version(journal.db, belief).reason == _REJECTED:
+        set_status(journal, belief, "active", by)
 
 
 def report_outcome(journal: Journal, belief: StoredBelief, verdict: OutcomeVerdict, note: str, by: Actor) -> bool:

@@ -1,8 +1,8 @@
 """The routes of the page's Skills view."""
 
 from lore.core.context import Context
-from lore.memory import fact_shapes
 from lore.skills import edit_skills, render_skills, skill_shapes
+from lore.web.page_routes import outcomes
 from lore.web.page_routes.common import Json, PageRoutes, with_keys
 
 
@@ -14,12 +14,12 @@ def every_skill(ctx: Context) -> Json:
     return {"skills": skills}
 
 
-def retire(ctx: Context, name: str) -> fact_shapes.Written:
-    return fact_shapes.result_json(edit_skills.retire(ctx, name, "", "")[0])
+def retire(ctx: Context, name: str) -> Json:
+    return {"text": outcomes.of_write(edit_skills.retire(ctx, name, "", "")[0])}
 
 
-def restore(ctx: Context, name: str) -> fact_shapes.Written:
-    return fact_shapes.result_json(edit_skills.restore(ctx, name, None)[0])
+def restore(ctx: Context, name: str) -> Json:
+    return {"text": outcomes.of_write(edit_skills.restore(ctx, name, None)[0])}
 
 
 ROUTES = PageRoutes(get=[every_skill], post_as_reviewer=[retire, restore])

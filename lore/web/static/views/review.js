@@ -1,29 +1,37 @@
 // The queue: one proposal in full, and a key for each decision.
 
 import { act, get, refresh, send, session } from "../api.js";
-import { differing, factDiff, skillDiff } from "../diff.js";
-import { ask, askAndSave, button, capitalized, counted, dim, editor, empty, h, meter, number, tag, title, toast, when } from "../dom.js";
+import { factDiff, guardLines, skillDiff } from "../diff.js";
+import { button, capitalized, counted, dim, empty, h, meter, number, prose, route, tag, title, toast, when } from "../dom.js";
+import { conflict } from "./conflict.js";
+import { approve, chooseScope, edit, explain, reject } from "./decisions.js";
 import { evidence, quotes } from "./grounds.js";
 
 const GLANCE_MS = 400;
 const TONES = { conflict: "bad", unverified: "bad", over_cap: "warn", stale: "warn" };
 const RELATION_TONES = { contradicts: "bad", repeats: "warn" };
 const NO_GROUNDS = { said: { quotes: [] }, related: [], file_lines: [], replays: {} };
-let chosen = { id: null, place: 0 };
+let chosen = { id: null, place: 0, scope: "" }; // the scope is one that the person chose for that proposal
 let drawn = { id: null, facts: "", since: 0 };
+let lastRejected = null;
 
-export async function review() {
-  const { proposals, total } = await get("/page/proposals");
+export async function review(params) {
+  const queue = await get("/page/proposals", { everywhere: params.everywhere === "true" });
+  const { proposals, total } = queue;
   const heading = title("Review", "Nothing here reaches an agent until you approve it.");
+  const footer = [otherProjects(queue, params), rejectedLately(queue)];
   if (!proposals.length) {
-    return [heading, empty("Nothing awaits review", "Agents propose facts as you work, and they appear here at once. `lore backfill` looks through your past conversations.")];
+    const next = "Agents propose facts as you work, and they appear here at once. `lore backfill` looks through your past conversations.";
+    return [heading, empty(queue.elsewhere ? "Nothing awaits review here" : "Nothing awaits review", next), footer];
   }
   const known = proposals.findIndex((each) => each.id === chosen.id);
   const place = known < 0 ? Math.min(chosen.place, proposals.length - 1) : known;
-  chosen = { id: proposals[place].id, place };
-  const grounds = (await get("/page/card", { id: chosen.id })).grounds ?? NO_GROUNDS;
-  const detail = await card(proposals[place], grounds);
-  const facts = JSON.stringify([grounds.related, proposals[place].rows]); // if they change, a key means something else
+  chosen = { id: proposals[place].id, place, scope: known < 0 ? "" : chosen.scope };
+  const full = await get("/page/card", { id: chosen.id, scope: chosen.scope });
+  const proposal = full.proposal ?? proposals[place];
+  const grounds = full.grounds ?? NO_GROUNDS;
+  const detail = await card(proposal, grounds);
+  const facts = JSON.stringify([grounds.related, proposal.rows, proposal.scope]); // if they change, a key means something else
   detail.addEventListener("drawn", () => {
     if (drawn.id === proposals[place].id && drawn.facts === facts) return;
     drawn = { id: proposals[place].id, facts, since: performance.now() };
@@ -34,16 +42,59 @@ export async function review() {
   const choose = (to) => (event) => {
     event.preventDefault();
     if (!proposals[to()]) return;
-    chosen = { id: proposals[to()].id, place: to() };
+    chosen = { id: proposals[to()].id, place: to(), scope: "" };
     refresh();
   };
   const item = (each, at) =>
-    h("a", { href: "#/review", "aria-current": at === place && "true", click: choose(() => at) },
+    h("a", { href: location.hash, "aria-current": at === place && "true", click: choose(() => at) },
       h(".clamp", each.skill?.name ?? each.text),
       dim(each.headline, each.repetition));
   const moves = h(".row.keys", button("Next", choose(() => chosen.place + 1), { kind: "quiet", key: "j" }), button("Previous", choose(() => chosen.place - 1), { kind: "quiet", key: "k" }));
   const rest = total > proposals.length && h("p.dim", `${number(total - proposals.length)} more follow these.`);
-  return [h(".row", h(".grow", heading), moves), h(".split", h(".card.list", proposals.map(item), rest), detail)];
+  return [h(".row", h(".grow", heading), moves), h(".split", h(".card.list", proposals.map(item), rest), detail), footer];
+}
+
+/** A link that adds the other projects' proposals to the list, or takes them out again. */
+function otherProjects({ elsewhere }, params) {
+  if (!elsewhere) return null;
+  if (params.everywhere === "true") return dim(h("a", { href: route("review") }, "Show only this project's"));
+  return dim(h("a", { href: route("review", { everywhere: true }) }, `Also show ${counted(elsewhere, "proposal")} of other projects`));
+}
+
+function rejectedLately({ rejected, rejected_total: total }) {
+  if (!rejected.length) return null;
+  const row = ({ id, text, headline, reason, rejected_at: at }) =>
+    h(".row",
+      h(".grow", h(".clamp", text), dim(headline, when(at), reason)),
+      session.reviews && undoButton(id, id === lastRejected ? "u" : undefined));
+  const older = total - rejected.length;
+  return h("details.card", { "data-name": "rejected" },
+    h("summary", `Rejected (${number(total)})`),
+    h(".rows", rejected.map(row), older > 0 && h("p.dim", prose(`${number(older)} more are older. In a terminal, \`lore pending --rejected\` lists them all.`))));
+}
+
+/** Puts a rejected proposal back, and shows its card. */
+function undoButton(id, key) {
+  const reopen = async () => {
+    const reopened = await send("/page/reopen", { id });
+    chosen = { ...chosen, id: reopened.id, scope: "" };
+    return reopened.text;
+  };
+  return button("Undo", (event) => event.detail < 2 && act(reopen), { key });
+}
+
+/** Gives a way of rejecting whose toast offers to undo it. */
+const undoable = (rejection) => async (proposal) => {
+  const result = await rejection(proposal);
+  if (!result?.can_undo) return result;
+  lastRejected = proposal.id;
+  return { text: result.text, offer: undoButton(proposal.id) };
+};
+
+/** Shows the card as it would be in another scope. Nothing is stored until it is approved. */
+async function move(proposal) {
+  const scope = await chooseScope(proposal);
+  if (scope && chosen.id === proposal.id) chosen = { ...chosen, scope };
 }
 
 async function card(proposal, grounds) {
@@ -53,12 +104,15 @@ async function card(proposal, grounds) {
   return h("article.card.stack.detail",
     h(".tight",
       h(".row", h("h2.grow", capitalized(proposal.headline)), tag(reason.replace("_", " "), TONES[reason])),
-      !proposal.notice && dim(`From ${proposal.by} on ${origin.machine}`, when(origin.at), proposal.id.slice(0, 8))),
+      h(".row",
+        h(proposal.here ? "p.dim" : "p.note.warn", capitalized(proposal.audience)),
+        session.reviews && proposal.can_change_scope && button("Change scope", decide(proposal, move), { kind: "quiet", key: "m" })),
+      !proposal.notice && !proposal.versions.length && dim(`From ${proposal.by} on ${origin.machine}`, when(origin.at), proposal.id.slice(0, 8))),
     !proposal.notice && change(proposal, grounds.replays),
     grounds.related.length > 0 && section("In memory already", grounds.related.map((fact, at) => relatedFact(proposal, fact, at))),
     grounds.file_lines.length > 0 && section("In the instruction files", grounds.file_lines.map(relatedLine)),
     grounds.said.quotes.length > 0 && section(proposal.repetition, quotes(grounds.said.quotes)),
-    proposal.why && section("Why", h("p", proposal.why)),
+    proposal.why && !proposal.versions.length && section("Why", h("p", proposal.why)),
     quoted && section("Evidence", quoted),
     proposal.experiment.length > 0 && section("Experiment", proposal.experiment.map((line) => h("p", line.replace(/^ +(experiment: )?/, "")))),
     proposal.cap !== null && !proposal.notice && reason !== "stale" && !proposal.disputed && section("Cost", cost(proposal)),
@@ -67,20 +121,11 @@ async function card(proposal, grounds) {
 }
 
 function change(proposal, replays) {
-  const { skill, versions, was, rows } = proposal;
-  if (!versions.length) return skill ? skillDiff(skill.diff) : factDiff(rows, replays);
-  const side = (name, about, content, choice) => h(".card.stack", h(".tight", h("h3", name), dim(about)), h(".grow.tight", content), session.reviews && h(".row", choice));
-  const inForce = skill?.was_body ? h("pre", skill.was_body) : [h("p", differing(was ?? "(removed)", versions[0].text)), guardLines(proposal.was_guards)];
+  if (!proposal.versions.length) return proposal.skill ? skillDiff(proposal.skill.diff) : factDiff(proposal.rows, replays);
   const keep = button("Keep this", decide(proposal, reject), { key: "n" });
-  return h(".sides",
-    side("In force", "What agents get now", inForce, keep),
-    versions.map((each, at) =>
-      side(`Version ${at + 1}`, `${each.machine}, ${when(each.at)}`,
-        each.diff ? skillDiff(each.diff) : [h("p", differing(each.text ?? "(removed)", was)), factDiff(each.rows, replays)],
-        button("Take this", decide(proposal, approve, { pick: at + 1 }), { key: `${at + 1}` }))));
+  const take = (pick) => button("Take this", decide(proposal, approve, { pick }), { key: `${pick}` });
+  return conflict(proposal, replays, (pick) => session.reviews && (pick ? take(pick) : keep));
 }
-
-const guardLines = (guards) => guards.map((guard) => h("p.dim", `Guard: ${guard.description}`));
 
 /** A fact that the proposal repeats or contradicts, with the button that replaces it. */
 function relatedFact(proposal, fact, at) {
@@ -105,9 +150,9 @@ function actions(proposal, grounds) {
     isOpen && isPlain && button(proposal.over_by ? "Swap in" : "Approve", decide(proposal, approve), { kind: "primary", key: "y" }),
     grounds.publishable && button("Approve and publish", decide(proposal, approve, { publish: true }), { key: "p" }),
     proposal.without_guards && button(capitalized(proposal.without_guards), decide(proposal, approve, { no_guard: true }), { key: "w" }),
-    isPlain && button(isOpen ? "Reject" : "Dismiss", decide(proposal, reject), { key: "n" }),
+    isPlain && button(isOpen ? "Reject" : "Dismiss", decide(proposal, undoable(reject)), { key: "n" }),
     isOpen && proposal.wording && button("Edit", decide(proposal, edit), { key: "e" }),
-    proposal.reason === "proposed" && button("Reject, saying why", decide(proposal, explain), { kind: "quiet", key: "r" }),
+    proposal.reason === "proposed" && button("Reject, saying why", decide(proposal, undoable(explain)), { kind: "quiet", key: "r" }),
   ];
 }
 
@@ -125,45 +170,3 @@ const decide = (proposal, decision, options) => (event) => {
   pressed.disabled = true;
   act(() => decision(proposal, options).finally(() => (pressed.disabled = false)));
 };
-
-async function approve(proposal, { publish, ...options } = {}) {
-  try {
-    const fact = await send(`/v1/proposals/${proposal.id}/approve`, options);
-    return publish ? await publishApproved(fact) : `Approved: ${fact.text}`;
-  } catch (error) {
-    if (error.code !== "cap_exceeded" || !error.swap?.length) throw error;
-    const { facts } = await get("/page/swappable", { id: proposal.id });
-    const ticked = [...(options.swap ?? []), ...error.swap];
-    const box = (fact) =>
-      h("label", h("input", { type: "checkbox", name: "swap", value: fact.id, checked: ticked.includes(fact.id) }), h("span.grow", fact.text), h("span.dim", number(fact.cost)));
-    const sorted = facts.toSorted((a, b) => ticked.includes(b.id) - ticked.includes(a.id));
-    const chosen = await ask("Make room", "Give these up and approve", h("p", error.message), h(".tight.list", sorted.map(box)));
-    // A replaced fact of another scope makes no room, so it is not listed, but it still goes.
-    const unlisted = ticked.filter((id) => !facts.some((fact) => fact.id === id));
-    return chosen && approve(proposal, { ...options, publish, swap: [...chosen.getAll("swap"), ...unlisted] });
-  }
-}
-
-async function publishApproved({ id }) {
-  try {
-    return `Approved. ${(await send("/page/publish", { id })).text}`;
-  } catch (error) {
-    return `It is approved, but not published. ${error.message} ${error.hint} Then run \`lore publish ${id}\`.`;
-  }
-}
-
-function edit(proposal) {
-  const save = (given) => approve(proposal, { text: given.get("text") });
-  return askAndSave("Approve in your own words", "Approve", save, editor(proposal.wording, "Text"));
-}
-
-async function reject(proposal, options) {
-  const { text } = await send(`/v1/proposals/${proposal.id}/reject`, options);
-  return proposal.versions.length ? "Kept what is in force." : `Rejected: ${text}`;
-}
-
-function explain(proposal) {
-  const save = (given) => reject(proposal, { reason: given.get("text") });
-  const about = h("p.dim", "Your reason steers what is proposed later.");
-  return askAndSave("Why not?", "Reject", save, h("blockquote", proposal.text), about, editor("", "Reason"));
-}

@@ -6,13 +6,14 @@ import { button, counted, dim, empty, h, prose, tag, title, when } from "../dom.
 export async function skills() {
   const found = (await get("/page/every_skill")).skills;
   return [
-    title("Skills", "Recipes that both agents can load, with how they have done."),
+    title("Skills", "Recipes that your agents can load, with how they have done."),
     found.length ? found.map(skill) : empty("No skills yet", "One is proposed when an agent fumbles and then succeeds. `lore skills propose FILE` stages your own."),
   ];
 }
 
 function skill({ name, trigger, project, retired, uses, successes, failures, body, record, troubles }) {
-  const change = (label, route) => button(label, () => act(async () => (await send(route, { name })) && `${label}d ${name}.`), { kind: "quiet" });
+  // The second click of a double click would land on the button that reverses the first.
+  const change = (label, route) => button(label, (event) => event.detail < 2 && act(() => send(route, { name })), { kind: "quiet" });
   const use = ({ outcome, counts, at, commit, engine, evidence }) =>
     h(".tight", h(".row", tag(outcome ?? "no outcome", { success: "good", failure: "bad" }[counts && outcome]), dim(when(at), engine, commit && `at ${commit.slice(0, 8)}`)), evidence && h("p", evidence));
   const folded = (label, content) => h("details", { "data-name": `${name} ${label}` }, h("summary", label), content);
