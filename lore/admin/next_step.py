@@ -10,6 +10,7 @@ from lore.base import sqlite_errors
 from lore.core.context import Context
 from lore.core.store import facts_in_force
 from lore.errors import LoreError
+from lore.memory import first_sync
 from lore.sync import remote_state
 
 _FAULTS = (LoreError, OSError, sqlite3.Error)
@@ -94,7 +95,7 @@ def _read_sync(ctx: Context, result: Standing) -> None:
         result.sync = "off"
     elif facts_in_force.sync_error_code(db, urls, ctx.clock()):
         result.sync = "failing"
-    elif not any(remote.synced_at for remote in remotes):
+    elif first_sync.is_awaited(ctx):
         result.sync = "never_fetched"
     elif any(remote.failures for remote in remotes):
         result.sync = "retrying"

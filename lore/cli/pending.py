@@ -106,7 +106,7 @@ def pending(ctx: Context, everything: bool, rejected: bool) -> CommandOutput:
     """List what awaits your review, the most urgent first.
 
     It shows the first ten cards for this project, for you and for this machine. To go through them and decide with one
-    key each, use `lore approve`.
+    key each, use `lore approve`. To have lore look for new proposals now, use `lore review`.
 
     \b
     Examples:

@@ -26,6 +26,7 @@ def memory() -> None:
     Alone, it lists the facts. To decide on what agents have proposed, use `lore approve`.
 
     \b
+    Examples:
       lore memory
       lore memory add "Use pnpm, never npm"
       lore memory edit

@@ -66,9 +66,11 @@ def add(ctx: Context, scope: str, why: str, evidence: str, **fields: Any) -> Com
     """Add a fact. From an agent or a script, propose it.
 
     Agents are told the fact from their next prompt on. It holds in this project, or with `--scope user` in all of
-    them. To reword a fact that is already there, use `lore memory replace`.
+    them. To reword a fact that is already there, use `lore memory replace`. For something that agents need not
+    always be told, use `lore belief add`.
 
     \b
+    Examples:
       lore memory add "Use pnpm, never npm"
       lore memory add --scope user "Answer in British English"
       lore memory add "Never force-push" --deny-command "git push -f"
@@ -91,6 +93,7 @@ def replace(
     `lore memory edit`.
 
     \b
+    Examples:
       lore memory replace --match pnpm "Use pnpm 9, never npm"
     """
     selector = fact_selector(scope, id_, match)
@@ -120,9 +123,10 @@ def remove(
     """Remove one fact, or several at once.
 
     They stay in the history, and one `lore memory undo` brings them all back. From an agent or a script, each removal
-    is a proposal. To destroy a secret for good, use `lore erase`.
+    is a proposal. To destroy a secret for good, use `lore erase`. To delete a conversation, use `lore forget`.
 
     \b
+    Examples:
       lore memory remove 3f2a91c0 b7e04d15
       lore memory remove --match pnpm
     """
@@ -150,6 +154,7 @@ def move(
     `lore project link`.
 
     \b
+    Examples:
       lore memory move --match "British English" --to user
     """
     if to and (to in MEMORY_SCOPES or names_an_agent(to)) and not to_scope:

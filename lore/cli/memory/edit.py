@@ -30,6 +30,7 @@ def edit(ctx: Context, scope: str) -> CommandOutput:
     $VISUAL or $EDITOR. To change a fact's labels, paths or guards, use `lore memory replace`.
 
     \b
+    Examples:
       lore memory edit
       lore memory edit --scope user
     """

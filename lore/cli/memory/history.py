@@ -50,6 +50,7 @@ def undo(ctx: Context, scope: str | None, id_: str | None, match: str | None, ye
     It shows the change and asks first. Repeat it to go further back. To take back an undo, use `lore memory redo`.
 
     \b
+    Examples:
       lore memory undo
       lore memory undo --match pnpm
     """

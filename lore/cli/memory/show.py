@@ -23,6 +23,7 @@ def show(ctx: Context, scope: str, match: str, everything: bool) -> CommandOutpu
     `lore snapshot`. For what still awaits your approval, use `lore pending`.
 
     \b
+    Examples:
       lore memory show
       lore memory show --scope user --match english
     """
