@@ -45,7 +45,7 @@ def by_hand_lines(edits: Sequence[FileEdit], *, diffs: bool) -> Iterator[str]:
 
 def changes_json(agents: Sequence[AgentChanges]) -> dict[str, object]:
     changes = []
-    skipped = []
+    skipped: list[dict[str, object]] = []
     for agent in agents:
         for change in agent.changes:
             files = _files_json(change.edits)
