@@ -237,7 +237,7 @@ def rejected_json(rejection: Rejection) -> RejectedJson:
 class DecisionJson(Struct, kw_only=True):
     """What came of approving or rejecting a proposal. After `lore reject`, the `status` is `rejected`.
 
-    After `lore reject --undo` it is `staged`, and the `id` is the proposal's new one.
+    After `lore reject --undo` it is `staged`, with the proposal's new `id`, or `unchanged` if memory has it by now.
     `paths` and `guards` are those of the fact as it was approved.
     """
 

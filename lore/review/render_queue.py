@@ -277,6 +277,8 @@ def decision_lines(result: WriteResult, *, already_shown: bool = False, replays:
 def reopened_line(result: WriteResult) -> str:
     """Say that a rejection was undone."""
     subject = f"the proposal for the skill {result.skill}." if result.is_skill else result.text
+    if result.status == "unchanged":
+        return f"The rejection is undone, and this was done meanwhile, so no card comes back: {subject}"
     return f"Back in the queue as {short_id(result.id)}: {subject}"
 
 

@@ -4,14 +4,15 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from lore.core import gate
+from lore.core.caps_and_overflow import CapGroup
 from lore.core.context import Context
 from lore.core.find_by_name import parse_id_prefix, require_one
 from lore.core.gate import Action
 from lore.core.model.merge_and_conflicts import change_mark
 from lore.core.model.ops import Op, Propose, Reject
-from lore.core.store import facts_query, log
+from lore.core.store import facts_in_force, facts_query, log
 from lore.core.write import reopen_proposal
-from lore.core.write.changes import WriteResult
+from lore.core.write.changes import WriteResult, WriteStatus
 from lore.errors import MatchNotFound
 from lore.review import review_queue
 from lore.review.review_queue import QueueItem
@@ -60,14 +61,26 @@ def undo(ctx: Context, ids: Sequence[str] = (), *, of_import: str | None = None)
     """
     gate.require(ctx.actor, Action.REVIEW, "undo a rejection")
     journal = ctx.store.journal()
-    results = []
     with journal.transaction():
-        for rejection in distinct(_choose(rejections(ctx), ids, of_import)):
-            item = rejection.item
-            entry = item.entry
-            op = reopen_proposal.reopen(journal, item.space, rejection.proposal, ctx.actor)
-            results.append(WriteResult("staged", op.id, entry.text, item.space.name, value=entry.value, was=entry.was))
-    return results
+        chosen = distinct(_choose(rejections(ctx), ids, of_import))
+        ops = [reopen_proposal.reopen(journal, each.item.space, each.proposal, ctx.actor) for each in chosen]
+        waiting_ids = _waiting_ids(ctx, [rejection.item.space for rejection in chosen])
+    return [_result(rejection, op, is_waiting=op.id in waiting_ids) for rejection, op in zip(chosen, ops, strict=True)]
+
+
+def _waiting_ids(ctx: Context, groups: list[CapGroup]) -> set[str]:
+    distinct_groups = {(group.cls, group.scopes[0]): group for group in groups}
+    ids: set[str] = set()
+    for group in distinct_groups.values():
+        ids.update(op_id for op_id, _ in facts_in_force.proposals(ctx.store.db(), group, ctx.clock()))
+    return ids
+
+
+def _result(rejection: Rejection, op: Op, *, is_waiting: bool) -> WriteResult:
+    """Return what came of it. It is `unchanged` if memory has that change by now, so that no card comes back."""
+    entry = rejection.item.entry
+    status: WriteStatus = "staged" if is_waiting else "unchanged"
+    return WriteResult(status, op.id, entry.text, rejection.item.space.name, value=entry.value, was=entry.was)
 
 
 def _choose(found: list[Rejection], ids: Sequence[str], of_import: str | None) -> list[Rejection]:

@@ -135,6 +135,7 @@ def skills(home):
     waiting = run("lore pending")["proposals"]
     run("lore approve", next(each["id"] for each in waiting if each["skill"]))
     run("lore reject", next(each["id"] for each in waiting if not each["skill"]))
+    run("lore pending --rejected")
     (home.cwd / "draft.md").write_text(recipes.text("other"))
     for each in ("propose draft.md", "outcome reset-db success", "list", "show reset-db", "install"):
         run(f"lore skills {each}")

@@ -78,6 +78,15 @@ def test_a_rejection_on_two_machines_is_undone_on_both(laptop, desktop):
     assert (laptop.facts(), laptop.pending()) == (["Use pnpm"], [])
 
 
+def test_no_card_comes_back_for_what_is_a_fact_by_now(laptop):
+    laptop.reject(laptop.propose("Use pnpm").id)
+    laptop.add("Use pnpm")
+
+    [result] = undo_rejection.undo(laptop.ctx)
+
+    assert (result.status, laptop.pending(), undo_rejection.rejections(laptop.ctx)) == ("unchanged", [], [])
+
+
 def typed(home, prompt):
     return home.hook("UserPromptSubmit", prompt=prompt, env=ATTENDED)["reason"]
 
@@ -108,3 +117,16 @@ def test_undoing_a_kept_version_gives_the_other_and_never_what_both_replaced(lap
     history_and_undo.undo(laptop.ctx, FactSelector())
 
     assert laptop.facts() == ["Deploy from a tag"]
+
+
+def test_an_import_comes_back_whole_and_does_not_propose_again_what_went_to_another_scope(home):
+    (home.cwd / "AGENTS.md").write_text("- Always answer briefly.\n- Never push to main.\n")
+    batch = home.json("import", "AGENTS.md")["id"]
+    assert f"lore reject --undo --import {batch}" in home.lore("reject", "--import", batch).stderr
+    home.json("reject", "--undo", "--import", batch)
+    [brief] = [card["id"] for card in home.pending() if "briefly" in card["text"]]
+
+    home.json("approve", brief, "--scope", "user")
+    home.json("import", "AGENTS.md")
+
+    assert home.proposed() == ["Never push to main."]

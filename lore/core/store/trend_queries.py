@@ -17,11 +17,11 @@ def fact_changes(db: sqlite3.Connection) -> list[tuple[int, str, bool]]:
 def decisions(db: sqlite3.Connection) -> list[tuple[int, bool]]:
     """Return the time of each decision on a proposal, and whether it approved.
 
-    A withdrawal has no mark, and is no decision.
+    A withdrawal has no mark, and is no decision. Nor is a rejection that was undone.
     """
     query = """SELECT at, verb != 'reject' FROM placed AS p INDEXED BY curated CROSS JOIN ops USING (id)
                WHERE class NOT IN ('belief', 'session') AND applied AND verb IN ('put', 'del', 'reject')
-               AND (verb != 'reject' OR json_extract(CAST(data AS TEXT), '$.body.mark') != '')
+               AND (verb != 'reject' OR (live AND json_extract(CAST(data AS TEXT), '$.body.mark') != ''))
                AND EXISTS (SELECT 1 FROM json_each(CAST(data AS TEXT), '$.drops') AS dropped
                            CROSS JOIN placed ON placed.id = dropped.value WHERE placed.verb = 'propose')"""
     return db.execute(query).fetchall()

@@ -195,7 +195,7 @@ def reject(ctx: Context, id: str, reason: str = "") -> Json:
 def reopen(ctx: Context, id: str) -> Json:
     """Undo a rejection, and return the proposal's new id."""
     [result] = undo_rejection.undo(ctx, [id])
-    return {"id": result.id, "text": f"Back in the queue: {result.text}"}
+    return {"id": result.id, "text": render_queue.reopened_line(result)}
 
 
 ROUTES = PageRoutes(

@@ -1,6 +1,7 @@
 // Talking to lore. The token is not in a cookie, which every other server on this host would be sent too.
 
-import { errorText, toast } from "./dom.js";
+import { errorText } from "./dom.js";
+import { toast } from "./toast.js";
 
 export const session = { project: new URLSearchParams(location.search).get("project") ?? "", reviews: false };
 

@@ -1,7 +1,8 @@
 // Deciding on a proposal: the requests, and the dialogs that some of them need. Each gives what the toast says.
 
 import { get, send } from "../api.js";
-import { ask, askAndSave, counted, editor, errorText, h, number } from "../dom.js";
+import { ask, askAndSave, editor } from "../dialogs.js";
+import { counted, errorText, h, number } from "../dom.js";
 
 const SCOPES = {
   project: "This project",

@@ -1,7 +1,8 @@
 // The facts in force, and how full each scope is.
 
 import { get, outcome, send } from "../api.js";
-import { askAndSave, dim, editor, h, meter, number, prose, tag, title } from "../dom.js";
+import { askAndSave, editor } from "../dialogs.js";
+import { dim, h, meter, number, prose, tag, title } from "../dom.js";
 import { historyLimit, historySection, quietButton } from "./memory_history.js";
 
 const NAMES = { user: "You", project: "This project", machine: "This machine", filemap: "File map" };

@@ -2,7 +2,8 @@
 
 import { act, get, refresh, send, session } from "../api.js";
 import { factDiff } from "../diff.js";
-import { ask, button, dim, h, number, when } from "../dom.js";
+import { ask } from "../dialogs.js";
+import { button, dim, h, number, when } from "../dom.js";
 
 const CHANGES_PER_PAGE = 30;
 let wantedChanges = CHANGES_PER_PAGE;

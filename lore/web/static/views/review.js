@@ -2,7 +2,8 @@
 
 import { act, get, refresh, send, session } from "../api.js";
 import { factDiff, guardLines, skillDiff } from "../diff.js";
-import { button, capitalized, counted, dim, empty, h, meter, number, prose, route, tag, title, toast, when } from "../dom.js";
+import { button, capitalized, counted, dim, empty, h, meter, number, prose, route, tag, title, when } from "../dom.js";
+import { toast } from "../toast.js";
 import { conflict } from "./conflict.js";
 import { approve, chooseScope, edit, explain, reject } from "./decisions.js";
 import { evidence, quotes } from "./grounds.js";
