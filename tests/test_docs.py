@@ -12,7 +12,7 @@ from tests.api import command_reference, json_reference
 from tests.support.homes import REPOSITORY
 from tests.support.interface import commands, error_codes
 
-PAGES = [REPOSITORY / "README.md", *REPOSITORY.glob("docs/**/*.md"), *REPOSITORY.glob("[hp]*/*.md")]
+PAGES = [*REPOSITORY.glob("*.md"), *REPOSITORY.glob("docs/**/*.md"), *REPOSITORY.glob("[hp]*/*.md")]
 
 
 def page(name):

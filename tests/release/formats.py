@@ -12,7 +12,7 @@ SHARED_VIEWS = (
     "skills show reset-db",
 )
 VIEWS = (*SHARED_VIEWS, "memory show --scope machine", "memory history --limit 100", "pending --all", "timeline --all")
-VIEWS += ("trace show", "token list", "review --log", "config show")
+VIEWS += ("trace show", "token list", "review --log", "config show", "guard list", "pending --rejected")
 # They follow the clock or the machine, or are derived by rules that may improve.
 _PASSING = {"freshness", "confidence", "importance", "files", "resume", "root", "usage", "over_by", "elsewhere"}
 

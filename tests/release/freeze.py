@@ -35,6 +35,11 @@ def fill(home):
     )
     home.json("memory", "replace", "--match", "pnpm", "Use pnpm 9 for installs.")
     home.json("memory", "remove", "--match", "Stripe")
+    home.add("Never force-push.", "--kind", "rule", "--deny-command", "git push --force")
+    home.add("Legacy code has tabs.", "--path", "legacy/**")
+    home.propose("Shipped migrations are frozen.", "--deny-edit", "db/migrations/**")
+    home.json("reject", home.propose("Deploy on Fridays."), "--reason", "Never")
+    home.hook("PreToolUse", tool_name="Bash", tool_input={"command": "git push --force"})
     home.add("The staging login is hunter-two.")
     home.json("erase", "--apply", "--yes", tty=False, input="hunter-two")
     home.json("filemap", "add", "cart.py", "The totals")
@@ -56,6 +61,10 @@ def keep_database(source, copy):
         db.execute("PRAGMA journal_mode = WAL")
 
 
+def keep_without_installation(source, copy):
+    copy.write_text(source.read_text().replace(str(PROGRAMS), "BIN"))
+
+
 def freeze(folder, home):
     folder.mkdir(parents=True)
     token, hub = fill(home), servers.Hub(home.path / "hub").start()
@@ -72,9 +81,11 @@ def freeze(folder, home):
     secrets = {"key": home.json("config", "get", "sync_hmac_key")["value"], "token": token, "hub_token": hub_token}
     (folder / "expected.json").write_text(json.dumps(secrets | {"views": views}, indent=1) + "\n")
     home.dismiss_worker()
-    shutil.copytree(home.root, folder / "store", ignore=shutil.ignore_patterns("cache", "*.lock", "*.db*"))
+    left_out = shutil.ignore_patterns("cache", "*.lock", "*.db*", ".gitignore")
+    shutil.copytree(home.root, folder / "store", ignore=left_out)
+    keep_without_installation(home.root / "variables.json", folder / "store/variables.json")
     shutil.make_archive(folder / "shared", "zip", shared)
-    (folder / "claude.json").write_text((home.path / ".claude/settings.json").read_text().replace(str(PROGRAMS), "BIN"))
+    keep_without_installation(home.path / ".claude/settings.json", folder / "claude.json")
     for name in ("lore.db", "index.db"):
         keep_database(home.root / name, folder / "store" / name)
     keep_database(hub.db, folder / "hub.db")

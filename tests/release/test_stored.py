@@ -2,10 +2,13 @@
 
 import json
 import shutil
+import sqlite3
+from contextlib import closing
 
 import pytest
 
 from lore.admin import api_tokens
+from lore.core.store import facts_in_force
 from tests.release.formats import FORMATS, SHARED_VIEWS, lasting, like
 from tests.support import recipes, servers
 from tests.support.homes import PROGRAMS, context
@@ -27,6 +30,14 @@ def assert_shows(home, expected, names):
         assert like(lasting(home.json(*name.split())), view) == view, name
 
 
+def test_this_versions_format_is_kept():
+    kept_versions = []
+    for folder in FORMATS.iterdir():
+        with closing(sqlite3.connect(f"file:{folder}/store/lore.db?immutable=1", uri=True)) as db:
+            kept_versions.append(db.execute("PRAGMA user_version").fetchone()[0])
+    assert facts_in_force.VERSION in kept_versions, "Add a folder with `python -m tests.release.freeze`."
+
+
 def test_a_store_with_its_settings_and_hooks(home, kept, expected):
     shutil.copytree(kept / "store", home.root)
     hooks = json.loads((kept / "claude.json").read_text("utf-8").replace("BIN", str(PROGRAMS)))["hooks"]
@@ -37,7 +48,9 @@ def test_a_store_with_its_settings_and_hooks(home, kept, expected):
     facts = [
         each for name, view in expected["views"].items() if name.startswith("memory show") for each in view["facts"]
     ]
-    assert facts and all(each["text"] in context(json.loads(started.stdout)) for each in facts)
+    for fact in facts:
+        assert (fact["text"] in context(json.loads(started.stdout))) == (not fact.get("paths"))
+    assert facts
 
     assert_shows(home, expected, expected["views"])
     assert home.json("sync", "verify")["ok"] and api_tokens.identify(home.root, expected["token"]).name == "planner"
