@@ -29,7 +29,7 @@ def append(text):
 
 
 def kept_files(home):
-    return [path.read_text() for path in (home.path / "tmp").iterdir()]
+    return [path.read_text() for path in (home.path / "tmp").glob("*/*")]
 
 
 def shown(home):
@@ -85,6 +85,25 @@ def test_an_edit_that_fails_changes_nothing_and_keeps_the_typing(home, command, 
     assert (home.facts(), home.pending()) == (["Use npm"], [])
     kept = Path(re.search("kept in (.*)", done.stderr)[1]).read_text()
     assert "Use pnpm" in kept and "My new fact" in kept
+
+
+def test_no_secret_stays_in_a_kept_file_or_in_the_editors_backup(home):
+    token = "ghp_" + "a1B2c3D4e5F6" * 3
+    typing = append(f"Deploy with {token}")
+
+    home.json("memory", "edit", env=editor(home, typing, 'cp "$1" "$1~"'))
+    assert list((home.path / "tmp").iterdir()) == []
+
+    home.lore("memory", "edit", env=editor(home, typing, "exit 1"))
+    (kept,) = kept_files(home)
+    assert kept.endswith("\nDeploy with [REDACTED]\n")
+
+
+def test_the_recovery_file_of_an_editor_that_crashed_is_kept(home):
+    done = home.lore("memory", "edit", env=editor(home, 'echo Unsaved > "$(dirname "$1")/.swp"', "exit 1"))
+
+    assert "recovery files are kept" in done.stderr
+    assert "Unsaved\n" in kept_files(home)
 
 
 def test_an_emptied_file_removes_nothing(home):

@@ -1,12 +1,14 @@
 """lore memory edit"""
 
-import os
+import shutil
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 import click
 
 from lore.base import files
+from lore.base.secrets.scrub import scrub
 from lore.base.text import clean, pluralize
 from lore.cli import output
 from lore.cli.fact_options import SCOPE_CHOICE
@@ -35,21 +37,38 @@ def edit(ctx: Context, scope: str) -> CommandOutput:
       lore memory edit --scope user
     """
     scope_edit = ScopeEdit(ctx, scope)
-    descriptor, name = tempfile.mkstemp(prefix="lore-memory-", suffix=".txt")
-    os.close(descriptor)
-    path = Path(name)
+    # A private folder also holds the editor's own backups, and a file that it saves with another mode.
+    path = Path(tempfile.mkdtemp(prefix="lore-"), "memory.txt")
     path.write_text(scope_edit.text, encoding="utf-8")
     unedited = path.read_bytes()
     try:
         result = _edit_until_applied(scope_edit, path)
     except BaseException:
-        if path.exists() and path.read_bytes() != unedited:
-            output.print_remark(f"Nothing was changed. What you typed is kept in {path}")
-        else:
-            path.unlink(missing_ok=True)
+        _keep_what_was_typed(path, unedited)
         raise
-    path.unlink(missing_ok=True)
+    shutil.rmtree(path.parent, ignore_errors=True)
     return result
+
+
+def _keep_what_was_typed(path: Path, unedited: bytes) -> None:
+    """After a failed edit, keep the file if it was changed, and any recovery file of the editor's."""
+    if path.exists() and path.read_bytes() != unedited:
+        _scrub_file(path)
+        output.print_remark(f"Nothing was changed. What you typed is kept in {path}")
+    elif any(other != path for other in path.parent.glob("*")):
+        output.print_remark(f"Nothing was changed. Your editor's recovery files are kept in {path.parent}")
+    else:
+        shutil.rmtree(path.parent, ignore_errors=True)
+
+
+def _scrub_file(path: Path) -> None:
+    """Take the secrets out of a file that is left behind, where `lore erase` would not find them."""
+    with suppress(LoreError):  # a file that cannot be read as text stays as it is
+        text = files.read_text(path, legacy=True) or ""
+        scrubbed = scrub(text)
+        if scrubbed != text:
+            path.write_bytes(scrubbed.encode())
+            output.print_remark("A secret in the file was replaced with [REDACTED].")
 
 
 def _edit_until_applied(scope_edit: ScopeEdit, path: Path) -> CommandOutput:
