@@ -12,6 +12,7 @@ from lore.core.model.merge_and_conflicts import change_mark
 from lore.core.model.ops import Op, Propose, Reject
 from lore.core.store import facts_in_force, facts_query, log
 from lore.core.write import reopen_proposal
+from lore.core.write.approve_and_reject import is_change_of_scope
 from lore.core.write.changes import WriteResult, WriteStatus
 from lore.errors import MatchNotFound
 from lore.review import review_queue
@@ -86,6 +87,7 @@ def _result(rejection: Rejection, op: Op, *, is_waiting: bool) -> WriteResult:
 def _choose(found: list[Rejection], ids: Sequence[str], of_import: str | None) -> list[Rejection]:
     if ids:
         return [_with_id(found, prefix) for prefix in review_queue.id_prefixes(ids)]
+    found = [rejection for rejection in found if not is_change_of_scope(rejection.reason)]
     if of_import is not None:
         prefix = parse_id_prefix(of_import)
         chosen = [rejection for rejection in reversed(found) if rejection.item.entry.is_of_import(prefix)]

@@ -130,3 +130,15 @@ def test_an_import_comes_back_whole_and_does_not_propose_again_what_went_to_anot
     home.json("import", "AGENTS.md")
 
     assert home.proposed() == ["Never push to main."]
+
+
+def test_undoing_the_last_rejection_passes_over_a_line_that_was_approved_for_another_scope(home):
+    home.json("reject", home.propose("Use tabs"))
+    (home.cwd / "AGENTS.md").write_text("- Always answer briefly.\n")
+    home.json("import", "AGENTS.md")
+    [card] = home.pending()
+    home.json("approve", card["id"], "--scope", "user")
+
+    home.json("reject", "--undo")
+
+    assert home.proposed() == ["Use tabs"]

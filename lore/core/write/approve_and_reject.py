@@ -151,6 +151,11 @@ def _settle_where_proposed(writer: Writer, decision: ReviewDecision, proposals: 
         writer.journal.write(op.item, body, [op.id])
 
 
+def is_change_of_scope(reason: str) -> bool:
+    """Return whether a rejection with this reason only records that its proposal was approved for another scope."""
+    return reason.startswith("Approved for ") and reason.endswith(" memory instead.")
+
+
 def _refuse_if_changed_since(entry: QueueEntry, current: Value | None) -> None:
     if entry.was == current:
         return
