@@ -91,9 +91,7 @@ def _pending_json(ctx: Context, items: list[review_queue.QueueItem], everything:
 
 
 def _rejected_output(ctx: Context, everything: bool) -> CommandOutput:
-    rejections = undo_rejection.distinct(undo_rejection.rejections(ctx))
-    listed = [rejection for rejection in rejections if everything or rejection.item.here]
-    elsewhere = len(rejections) - len(listed)
+    listed, elsewhere = undo_rejection.listing(ctx, everything=everything)
     shape = {"rejected": [queue_shapes.rejected_json(rejection) for rejection in listed], "elsewhere": elsewhere}
     return CommandOutput(shape, render_queue.rejected_lines(listed, elsewhere))
 

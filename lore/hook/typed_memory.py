@@ -85,7 +85,7 @@ def _split_leading_options(arguments: str) -> tuple[str, str]:
 
 
 def _refuse_unknown_option(words: str) -> None:
-    option = re.match(r"--\w[\w-]*", words)
+    option = re.match(r"--\w[\w-]*|-h$", words)
     if option:
         known = ", ".join(f"--{name}" for name in _OPTION_NAMES)
         raise InvalidValue(

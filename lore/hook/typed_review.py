@@ -29,7 +29,8 @@ _MEMORY_ADD = re.compile(r"lore[ \t]+memory[ \t]+add(?:\s+(?P<rest>.*))?", re.I 
 # "lore approve keeps failing" is a sentence: a command has only ids before its first option.
 _IDS_THEN_OPTIONS = r"(?:(?:[0-9a-f]+|all)(?:[\s,]+|$))*+(?:--\w.*)?"
 _USAGE = (
-    'Type `lore pending [--all]`, `lore approve ID... [--text "T"] [--scope S] [--swap ID] [--pick N] [--no-guard]` '
+    "Type `lore pending [--all] [--rejected]`, "
+    '`lore approve ID... [--text "T"] [--scope S] [--swap ID] [--pick N] [--no-guard]` '
     "or `lore reject [--undo] ID...`."
 )
 _ALLOW = "guard allow"
@@ -144,6 +145,8 @@ def _run(ctx: Context, command: _Command) -> list[str]:
     options = _parse_options(command)
     if options.undo:
         return [render_queue.reopened_line(result) for result in undo_rejection.undo(ctx, options.ids)]
+    if options.rejected:
+        return render_queue.rejected_lines(*undo_rejection.listing(ctx, everything=options.all))
     if command.verb == "pending" or not options.ids:
         cards = card_details.card_page(ctx, review_queue.pending_with_skill_edits(ctx), everything=options.all)
         return [*render_queue.queue_lines(cards, typed=True), *learning_status.remarks_on_queue(ctx)]
@@ -167,9 +170,10 @@ def _run(ctx: Context, command: _Command) -> list[str]:
 
 def _parse_options(command: _Command) -> argparse.Namespace:
     parser = _Parser(add_help=False, allow_abbrev=False)
-    parser.set_defaults(all=False, undo=False, ids=[])
+    parser.set_defaults(all=False, rejected=False, undo=False, ids=[])
     if command.verb == "pending":
         parser.add_argument("--all", action="store_true")
+        parser.add_argument("--rejected", action="store_true")
     else:
         parser.add_argument("ids", nargs="*")
         parser.add_argument("--yes", action="store_true")

@@ -55,6 +55,13 @@ def distinct(found: Sequence[Rejection]) -> list[Rejection]:
     return list(by_change.values())
 
 
+def listing(ctx: Context, *, everything: bool) -> tuple[list[Rejection], int]:
+    """Return the rejections to list, and how many of other projects are left out."""
+    found = distinct(rejections(ctx))
+    listed = [rejection for rejection in found if everything or rejection.item.here]
+    return listed, len(found) - len(listed)
+
+
 def undo(ctx: Context, ids: Sequence[str] = (), *, of_import: str | None = None) -> list[WriteResult]:
     """Put rejected proposals back into the queue, all or none. Each gets a new id.
 

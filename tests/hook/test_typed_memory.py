@@ -40,7 +40,7 @@ def test_quotes_set_the_text_apart_from_the_options(typed, text, options):
 
 
 @pytest.mark.parametrize(
-    "typed", ["", "--scope user", "Run npm publish --tag beta", '"Be brief" --scpoe user', "--help"]
+    "typed", ["", "--scope user", "Run npm publish --tag beta", '"Be brief" --scpoe user', "--help", "-h"]
 )
 def test_what_could_be_text_or_an_option_is_refused(typed):
     with pytest.raises(LoreError):

@@ -98,6 +98,7 @@ def test_a_learned_card_comes_back_with_its_belief_and_quotes(home):
     [rejected] = home.json("pending", "--rejected")["rejected"]
     assert (rejected["id"], rejected["reason"], home.claims()) == (card["id"], "Not here", [])
 
+    assert card["text"] in typed(home, "lore pending --rejected")
     assert "Back in the queue" in typed(home, "lore reject --undo")
 
     [again] = home.pending()
