@@ -35,12 +35,14 @@ class NextStep(Struct):
 class Standing(Struct, kw_only=True):
     """Where things stand, as `lore` alone shows it. After a `fault`, whatever could not be read is null.
 
-    `agents` are those that are set up for this store, and `other_agents` those that are only installed. `sync` is
-    `off`, `on`, `never_fetched`, `retrying` after a failure that may pass, or `failing`.
+    `agents` are those that are set up for this store, and `other_agents` those that are only installed.
+    `outdated_agents` are set up, but lack the hooks for guards. `sync` is `off`, `on`, `never_fetched`, `retrying`
+    after a failure that may pass, or `failing`.
     """
 
     agents: list[str]
     other_agents: list[str]
+    outdated_agents: list[str]
     project: str | None = None
     facts: int | None = None
     pending: int | None = None
@@ -51,7 +53,7 @@ class Standing(Struct, kw_only=True):
 
 def standing(ctx: Context) -> Standing:
     """Read where things stand. This creates no store, and a fault is part of the answer."""
-    result = Standing(agents=[], other_agents=[])
+    result = Standing(agents=[], other_agents=[], outdated_agents=[])
     for read in (_read_agents, _read_memory, _read_sync):
         try:
             read(ctx, result)
@@ -68,8 +70,12 @@ def _fault(ctx: Context, error: Exception) -> Fault:
 def _read_agents(ctx: Context, result: Standing) -> None:
     for setup in setup_and_teardown.agent_setups(ctx):
         try:
-            names = result.agents if _is_set_up(setup) else result.other_agents
-            names.append(setup.name)
+            if not _is_set_up(setup):
+                result.other_agents.append(setup.name)
+                continue
+            result.agents.append(setup.name)
+            if _lacks_guard_hooks(setup):
+                result.outdated_agents.append(setup.name)
         except _FAULTS as error:  # one agent's bad settings must not hide the other agents
             result.fault = _fault(ctx, error)
 
@@ -77,6 +83,11 @@ def _read_agents(ctx: Context, result: Standing) -> None:
 def _is_set_up(setup: AgentSetup) -> bool:
     has_lore = setup.is_connected() if setup.agent.hooks else setup.has_server()
     return has_lore and setup.uses_this_store()
+
+
+def _lacks_guard_hooks(setup: AgentSetup) -> bool:
+    hooks = setup.agent.hooks
+    return bool(hooks and hooks.tool_calls) and not setup.has_tool_hooks()
 
 
 def _read_memory(ctx: Context, result: Standing) -> None:
@@ -110,6 +121,8 @@ def choose(now: Standing, *, for_agent: bool) -> NextStep:
         return _step("fault", person_runs, "lore doctor", "to find the cause, and mend it")
     if now.other_agents and not now.agents:
         return _step("not_set_up", person_runs, "lore setup", "to connect the agents. It asks before it changes them")
+    if now.outdated_agents:
+        return _step("not_set_up", person_runs, "lore setup", "to add the hooks for guards. Update any plugin first")
     if now.sync == "failing":
         return _step("fault", "Run", "lore sync status", "to see why sync fails")
     if now.pending:

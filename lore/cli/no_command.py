@@ -40,6 +40,8 @@ def _agents_text(now: Standing) -> str:
     parts = []
     if now.agents:
         parts.append(f"set up for {_titles(now.agents)}")
+    if now.outdated_agents:
+        parts.append(f"guards do not act in {_titles(now.outdated_agents)}")
     if now.other_agents:
         parts.append(f"not set up for {_titles(now.other_agents)}")
     if not parts and not now.fault:

@@ -263,6 +263,7 @@ def test_hooks_from_before_guards_are_reported_until_setup_runs_again_and_doctor
     assert "Run `lore setup` again" in home.hook("SessionStart")["systemMessage"]
     assert "lore setup claude" in home.lore("memory", "add", "Never force-push", "--deny-command", FORCE).stderr
     assert doctor()[0][1].startswith("Claude Code lacks the hooks")
+    assert home.json()["next"]["command"] == "lore setup"
 
     home.json("setup", "--yes", "claude")
     assert "systemMessage" not in home.hook("SessionStart")
