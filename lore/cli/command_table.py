@@ -17,7 +17,7 @@ SECTIONS = {
         "doctor": "doctor",
         "config": "config",
         "completion": "completion",
-        "teardown": "setup",
+        "teardown": "teardown",
     },
     "Facts, which agents are told": {
         "memory": "memory",

@@ -1,9 +1,8 @@
-"""lore setup and teardown"""
+"""lore setup"""
 
 import importlib.util
 import os
 import shlex
-from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,100 +10,19 @@ from typing import TYPE_CHECKING
 import click
 
 from lore.admin import offer_model, setup_and_teardown
-from lore.admin.setup_and_teardown import AgentChanges, Consent, SetupRun, accept_all
-from lore.agents import registry
+from lore.admin.setup_and_teardown import AgentChanges, SetupRun
 from lore.base.text import pluralize
-from lore.cli import index, output, setup_questions, setup_summary, transfer
-from lore.cli.options import combine_options, prints_output, wants_json
+from lore.cli import index, output, setup_flow, setup_questions, setup_summary, transfer
+from lore.cli.options import prints_output, wants_json
 from lore.cli.run_command import CommandOutput, has_terminal
 from lore.cli.setup_questions import CHOOSE, NO, WITH_MODEL, YES
-from lore.cli.setup_summary import join_names
-from lore.core import gate
 from lore.core.context import Context
-from lore.core.gate import ASK_THE_USER, Action
-from lore.errors import LoreError, PersonRequired, Unwritable
+from lore.errors import LoreError, PersonRequired
 from lore.history.indexing import update_index
 from lore.transfer import run_import
 
 if TYPE_CHECKING:
     from lore.sync.detect_merge import MemoryMerge
-
-_setup_options = combine_options(
-    click.argument(
-        "agents",
-        metavar="[AGENT]...",
-        nargs=-1,
-        type=click.Choice([agent.name for agent in registry.with_setup()], case_sensitive=False),
-    ),
-    click.option("--yes", is_flag=True, help="Make the changes without asking."),
-    click.option("--diff", is_flag=True, help="Show every line that changes, in place of the summary."),
-    click.option("--dry-run", is_flag=True, help="Show every line that would change, and change nothing."),
-)
-
-
-def _show(lines: Sequence[str]) -> None:
-    """Print lines at once, unless the output is JSON."""
-    if not wants_json():
-        output.print_lines(lines)
-
-
-def _show_plans(run: SetupRun, *, diffs: bool) -> list[AgentChanges]:
-    plans = run.plan()
-    for plan in plans:
-        _show(list(setup_summary.summary_lines(plan, diffs=diffs)))
-    return plans
-
-
-def _require_terminal() -> None:
-    if not has_terminal() or wants_json():
-        hint = f"{ASK_THE_USER} --dry-run shows the changes."
-        raise PersonRequired("There is no terminal to ask in, so nothing was changed.", hint=hint)
-
-
-def _apply(run: SetupRun, plans: list[AgentChanges], answer: str) -> list[AgentChanges]:
-    """Make the changes that the answer allows, and show any note that the summary did not have."""
-    results = []
-    for plan in plans:
-        consent: Consent | None = accept_all
-        if answer == CHOOSE and plan.changes:
-            consent = setup_questions.ask_about_agent(plan)
-        if consent is None:
-            results.append(AgentChanges(plan.name, plan.title, plan.changes))
-            continue
-        done = run.apply(plan, consent)
-        _show([f"{done.title}: {note}" for note in done.notes if note not in plan.notes])
-        results.append(done)
-    return results
-
-
-def _changed_agents(results: list[AgentChanges]) -> str:
-    return join_names([agent.title for agent in results if any(change.applied for change in agent.changes)])
-
-
-def _unchanged(results: list[AgentChanges]) -> str:
-    if any(agent.changes or agent.read_only for agent in results):
-        return "Nothing was changed."
-    return "Nothing to change."
-
-
-def _read_only_lines(results: list[AgentChanges], *, diffs: bool) -> list[str]:
-    edits = [edit for agent in results for edit in agent.read_only.values()]
-    return list(setup_summary.by_hand_lines(edits, diffs=diffs))
-
-
-def _fail_if_read_only(results: list[AgentChanges], done: CommandOutput, *, diffs: bool) -> None:
-    """Once all else is done, show what is left to change in read-only files, and raise."""
-    paths = [str(path) for agent in results for path in agent.read_only]
-    if not paths:
-        return
-    _show([*map(str, done.lines), *_read_only_lines(results, diffs=diffs)])
-    for remark in done.remarks:
-        output.print_remark(remark)
-    message = f"{paths[0]} is read-only."
-    if paths[1:]:
-        message = f"{paths[0]} and {pluralize(len(paths) - 1, 'other file')} are read-only."
-    hint = "Make the changes that are shown yourself, or allow writing there and run this again."
-    raise Unwritable(message, hint=hint, **output.struct_to_dict(done.shape))
 
 
 def _confirm_merge(ctx: Context, merge: "MemoryMerge", *, asks: bool) -> None:
@@ -164,17 +82,44 @@ def _index_history(ctx: Context, remarks: list[str], *, whole: bool) -> update_i
         return None
     if report.files:
         rest = "" if report.complete else " The rest is being indexed in the background."
-        _show([f"Indexed {pluralize(report.files, 'transcript')} for `lore search`.{rest}"])
+        setup_flow.show([f"Indexed {pluralize(report.files, 'transcript')} for `lore search`.{rest}"])
     return report
 
 
 def _ask_to_connect(ctx: Context, plans: list[AgentChanges], memories: list[tuple[str, Path]]) -> tuple[str, str]:
     """Ask setup's question. Return the answer, and the logins that it offered as models."""
-    _require_terminal()
+    setup_flow.require_terminal()
     for name, path in memories:
-        _show([f"Import {name} from {path}", "  Its facts then wait for your review.", ""])
+        setup_flow.show([f"Import {name} from {path}", "  Its facts then wait for your review.", ""])
     logins = offer_model.undecided_logins(ctx, [plan.name for plan in plans if plan.changes])
     return setup_questions.ask_once(ctx, plans, install=True, logins=logins), logins
+
+
+def _finish(
+    ctx: Context,
+    results: list[AgentChanges],
+    memories: list[tuple[str, Path]],
+    answer: str | None,
+    logins: str,
+    *,
+    may_ask: bool,
+) -> CommandOutput:
+    """Once the agents are connected, index, import and settle the model. `answer` is None if nothing was asked."""
+    remarks = setup_and_teardown.approve_variables(ctx, lambda merge: _confirm_merge(ctx, merge, asks=may_ask))
+    _compile_the_server()
+    if may_ask and answer in (CHOOSE, None):
+        logins = offer_model.undecided_logins(ctx)
+    is_model_left_out = answer == YES
+    report = _index_history(ctx, remarks, whole=bool(logins) and not is_model_left_out)
+    # Imported facts come first, so that the model knows of them.
+    imports = _import_memories(ctx, memories, answer or NO)
+    lines = list(imports)
+    if logins and is_model_left_out:
+        lines.append("No model reads your conversations. To allow that later, run `lore setup` again.")
+    elif logins and report is not None:
+        lines += _settle_model(ctx, logins, is_allowed=answer == WITH_MODEL)
+    done = CommandOutput(setup_summary.changes_json(results), lines, remarks)
+    return done.with_keys(indexed=(report or update_index.IndexReport())._asdict(), imports=imports)
 
 
 def _next_step(ctx: Context, connected: str) -> list[str]:
@@ -186,7 +131,7 @@ def _next_step(ctx: Context, connected: str) -> list[str]:
 
 
 @click.command()
-@_setup_options
+@setup_flow.options
 @prints_output
 def setup(ctx: Context, agents: tuple[str, ...], yes: bool, diff: bool, dry_run: bool) -> CommandOutput:
     """Connect lore to your coding agents and editors.
@@ -205,7 +150,7 @@ def setup(ctx: Context, agents: tuple[str, ...], yes: bool, diff: bool, dry_run:
       lore setup --dry-run
     """
     run = SetupRun(ctx, agents, install=True)
-    plans = _show_plans(run, diffs=diff or dry_run)
+    plans = setup_flow.show_plans(run, diffs=diff or dry_run)
     memories = list(run_import.find_importable(ctx))
     is_asked = not yes and not dry_run and any(plan.changes for plan in plans)
     answer = YES
@@ -214,69 +159,14 @@ def setup(ctx: Context, agents: tuple[str, ...], yes: bool, diff: bool, dry_run:
         answer, logins = _ask_to_connect(ctx, plans, memories)
     if dry_run or answer == NO:
         imports = _import_memories(ctx, memories, NO)
-        lines = [*_read_only_lines(plans, diffs=True)] if dry_run else []
-        shown = CommandOutput(setup_summary.changes_json(plans), [*lines, *imports, _unchanged(plans)])
+        lines = [*setup_flow.read_only_lines(plans, diffs=True)] if dry_run else []
+        shown = CommandOutput(setup_summary.changes_json(plans), [*lines, *imports, setup_flow.unchanged_line(plans)])
         return shown.with_keys(indexed=update_index.IndexReport()._asdict(), imports=imports)
-
-    results = _apply(run, plans, answer)
-    connected = _changed_agents(results)
-    _show([f"Set up {connected}." if connected else _unchanged(results)])
-    # --yes does not answer these questions: memories would merge, or a model get text, that the person has not seen.
+    results = setup_flow.apply(run, plans, answer)
+    # --yes does not answer later questions: memories would merge, or a model get text, that the person has not seen.
     may_ask = not yes and has_terminal() and not wants_json()
-    remarks = setup_and_teardown.approve_variables(ctx, lambda merge: _confirm_merge(ctx, merge, asks=may_ask))
-    _compile_the_server()
-    if may_ask and (answer == CHOOSE or not is_asked):
-        logins = offer_model.undecided_logins(ctx)
-    is_model_left_out = is_asked and answer == YES
-    report = _index_history(ctx, remarks, whole=bool(logins) and not is_model_left_out)
-    # Imported facts come first, so that the model knows of them.
-    imports = _import_memories(ctx, memories, answer if is_asked else NO)
-    lines = list(imports)
-    if logins and is_model_left_out:
-        lines.append("No model reads your conversations. To allow that later, run `lore setup` again.")
-    elif logins and report is not None:
-        lines += _settle_model(ctx, logins, is_allowed=answer == WITH_MODEL)
-    done = CommandOutput(setup_summary.changes_json(results), lines, remarks)
-    done = done.with_keys(indexed=(report or update_index.IndexReport())._asdict(), imports=imports)
-    _fail_if_read_only(results, done, diffs=diff)
-    return done._replace(lines=[*lines, *_next_step(ctx, connected)])
-
-
-@click.command()
-@_setup_options
-@prints_output
-def teardown(ctx: Context, agents: tuple[str, ...], yes: bool, diff: bool, dry_run: bool) -> CommandOutput:
-    """Disconnect lore from your agents. Your memory stays.
-
-    It undoes `lore setup`: it shows a summary for each agent, asks once, and puts their settings back as they were.
-    Name an AGENT to disconnect only that one. To remove the program too, use `./task uninstall` in lore's checkout.
-
-    \b
-    Examples:
-      lore teardown
-      lore teardown codex --yes
-    """
-    if not dry_run:
-        gate.require(ctx.actor, Action.CONFIGURE, "disconnect lore")
-    run = SetupRun(ctx, agents, install=False)
-    plans = _show_plans(run, diffs=diff or dry_run)
-    if dry_run:
-        lines = [*_read_only_lines(plans, diffs=True), _unchanged(plans)]
-        return CommandOutput(setup_summary.changes_json(plans), lines)
-    answer = YES
-    if not yes and any(plan.changes for plan in plans):
-        _require_terminal()
-        answer = setup_questions.ask_once(ctx, plans, install=False)
-    if answer == NO:
-        return CommandOutput(setup_summary.changes_json(plans), [_unchanged(plans)])
-    results = _apply(run, plans, answer)
-    run.remove_empty_folders()
-    changed = _changed_agents(results)
-    closing = _unchanged(results)
-    if changed:
-        closing = f"Undid the setup of {changed}. Your memory and learned skills are kept."
-    done = CommandOutput(setup_summary.changes_json(results), [closing])
-    _fail_if_read_only(results, done, diffs=diff)
-    if changed:
-        return done._replace(lines=[closing, f"Next: restart {changed}."])
-    return done
+    connected = setup_flow.changed_agents(results)
+    setup_flow.show([f"Set up {connected}." if connected else setup_flow.unchanged_line(results)])
+    done = _finish(ctx, results, memories, answer if is_asked else None, logins, may_ask=may_ask)
+    setup_flow.fail_if_read_only(results, done, diffs=diff)
+    return done._replace(lines=[*done.lines, *_next_step(ctx, connected)])
