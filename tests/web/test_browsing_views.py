@@ -96,6 +96,7 @@ def test_a_list_that_is_cut_leads_to_the_rest_and_sync_and_activity_keep_up(home
 
     home.json("sync", "init", home.path / "shared")
     expect(visit(page, "sync")).to_contain_text("Last synced")
+    expect(main.locator(".tag")).to_have_text("all sent")
     shutil.rmtree(home.path / "shared")
     (home.path / "shared").write_text("not a folder")
     assert home.lore("sync").returncode == 1

@@ -27,6 +27,7 @@ from lore.memory import (
 )
 from lore.publishing import publish_facts, render_publishing
 from lore.publishing.publish_facts import PublishRequest
+from lore.web.page_routes import outcomes
 from lore.web.page_routes.common import Json, PageRoutes, rows_json, with_keys
 
 HistoryLimit = Annotated[int, Meta(ge=1, le=1_000_000)]
@@ -111,8 +112,7 @@ def undoing(ctx: Context, id: str, op: str) -> Json:
 
 def undo(ctx: Context, id: str, op: str) -> Json:
     results = history_and_undo.take_back(ctx, partial(history_and_undo.plan_for_op, ctx, id, op))
-    lines = [line for result in results for line in render_facts.result_lines(result)]
-    return {"text": " ".join(lines)}
+    return {"text": outcomes.of_undo(results)}
 
 
 ROUTES = PageRoutes(get=[scopes, report, undoing], post_as_reviewer=[edit_expired, publish, remove_guard, undo])

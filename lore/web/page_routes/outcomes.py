@@ -11,6 +11,13 @@ def of_write(result: WriteResult) -> str:
     return f"{sentence}\n{result.note}".strip()
 
 
+def of_undo(results: list[WriteResult]) -> str:
+    """Say on one line what an undo did to each fact, and then what else came of it."""
+    sentences = " ".join(_of_fact(result) for result in results)
+    notes = [result.note for result in results if result.note]
+    return "\n".join([sentences, *notes])
+
+
 def _of_fact(result: WriteResult) -> str:
     memory = memory_title(result.space)
     if result.removal:
@@ -35,9 +42,9 @@ def _of_skill(result: WriteResult) -> str:
 def of_rejection(entry: QueueEntry, result: WriteResult) -> str:
     """Say what rejecting an entry did, which depends on how it came to wait."""
     if entry.disputed:
-        return f"The approval is taken back. {result.note}"
+        return f"The approval is taken back.\n{result.note}".strip()
     if entry.source == "conflict":
-        return f"Kept what is in force. {result.note}"
+        return f"Kept what is in force.\n{result.note}".strip()
     if entry.source == "overflow":
         return f"Removed from {memory_title(result.space)}: {result.text}"
     if not entry.is_open_proposal:

@@ -1,5 +1,6 @@
 // Dialogs. None loses what was typed into it.
 
+import { pauseActionButtons } from "./action_buttons.js";
 import { button, errorText, h, prose, UNSEEN } from "./dom.js";
 import { toast } from "./toast.js";
 
@@ -52,6 +53,7 @@ export function askAndSave(heading, action, save, ...fields) {
   return new Promise((resolve) => {
     dialog.addEventListener("close", async () => {
       dialog.remove();
+      pauseActionButtons();
       const result = await saving;
       if (result === null) draft.keep();
       resolve(result);

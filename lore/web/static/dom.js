@@ -73,7 +73,9 @@ export function marked(text, spans) {
 export function finder(view, params, placeholder, switches = {}) {
   const submit = (event) => {
     event.preventDefault();
+    const address = location.href;
     location.hash = route(view, new FormData(event.target));
+    if (location.href === address) dispatchEvent(new Event("hashchange")); // the same query is asked again
   };
   const box = ([name, label]) =>
     h("label.dim", h("input", { type: "checkbox", name, value: "true", checked: !!params[name], change: (event) => event.target.form.requestSubmit() }), label);

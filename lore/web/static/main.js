@@ -1,7 +1,8 @@
 // The frame: signing in, choosing the view, keys, and drawing again when something changes.
 
+import { pauseMovedButtons } from "./action_buttons.js";
 import { follow, get, refresh, session } from "./api.js";
-import { capitalized, empty, h, number, prose, title } from "./dom.js";
+import { button, capitalized, empty, finder, h, number, prose, title } from "./dom.js";
 import { activity, sync } from "./views/activity.js";
 import { beliefs } from "./views/beliefs.js";
 import { conversation, revealPassages } from "./views/conversations.js";
@@ -45,6 +46,14 @@ function signIn(error) {
       h("p", prose("Or paste a token from `lore token create browser --role review`.")),
       h("form.row", { submit }, field, h("button.primary", "Sign in"))),
   ];
+}
+
+/** An error in place of a view. The query stays, to be changed or asked again. */
+function failureView(error, view, params) {
+  const hasSearchBox = params.query && view !== conversation;
+  const card = empty(error.message, error.hint ?? "");
+  card.append(button("Try again", () => draw()));
+  return [hasSearchBox && finder(view.name, params, "Search"), card];
 }
 
 function drawFrame(overview, section) {
@@ -98,6 +107,7 @@ async function draw({ isRefresh = false } = {}) {
   takeTokenFromAddress();
   const [, name, query] = location.hash.match(/^#\/(\w*)\??(.*)/) ?? [];
   const view = VIEWS.get(name) ?? review;
+  const params = Object.fromEntries(new URLSearchParams(query));
   const thisDrawing = ++latestDrawing;
   let nodes;
   let failure;
@@ -107,13 +117,13 @@ async function draw({ isRefresh = false } = {}) {
     if (thisDrawing !== latestDrawing) return;
     drawFrame(overview, view === conversation ? "timeline" : view.name);
     if (isRedraw && shownHash === location.hash && STILL_VIEWS.includes(view)) return;
-    nodes = await view(Object.fromEntries(new URLSearchParams(query)));
+    nodes = await view(params);
   } catch (error) {
     failure = error.code ?? "internal";
     const isProjectGone = failure === "match_not_found" && nav.childElementCount === 0 && session.project;
     if (isProjectGone) location.search = "";
     if (error instanceof Error) console.error(error);
-    nodes = SIGN_IN_ERRORS.includes(failure) ? signIn(error) : [empty(error.message, error.hint ?? "")];
+    nodes = SIGN_IN_ERRORS.includes(failure) ? signIn(error) : failureView(error, view, params);
   }
   if (thisDrawing !== latestDrawing) return;
   isAskedFor = false;
@@ -123,7 +133,9 @@ async function draw({ isRefresh = false } = {}) {
     return;
   }
   const isSameView = shownHash?.split("?")[0] === location.hash.split("?")[0];
-  replaceView(nodes, { isRedraw, isSameView });
+  const replace = () => replaceView(nodes, { isRedraw, isSameView });
+  if (isRedraw) pauseMovedButtons(main, replace);
+  else replace();
   shownHash = failure ? null : location.hash;
 }
 
@@ -134,12 +146,15 @@ function isBusy() {
   return isTyping || document.querySelector("dialog, main :active");
 }
 
-/** What was scrolled, unfolded or focused stays so. */
+/** What was scrolled, unfolded, typed or focused stays so. */
 function replaceView(nodes, { isRedraw, isSameView }) {
   const listScroll = main.querySelector(".list")?.scrollTop;
   const unfolded = [...main.querySelectorAll("details[open]")].map((details) => details.dataset.name);
   const focusedName = document.activeElement.closest("main [name]")?.name;
+  const typedQuery = main.querySelector("[name=query]")?.value;
   main.replaceChildren(...nodes.flat().filter(Boolean));
+  const searchBox = main.querySelector("[name=query]");
+  if (isRedraw && searchBox && typedQuery) searchBox.value = typedQuery;
   if (isRedraw || isSameView) main.querySelector(".list")?.scrollTo(0, listScroll);
   if (focusedName) main.querySelector(`[name=${focusedName}]`)?.focus({ preventScroll: true });
   revealPassages(main);

@@ -61,7 +61,10 @@ export async function sync() {
     heading,
     remotes.map(remoteCard),
     waiting > 0 && h("p.note.warn", prose("Some changes wait for others that are missing. See `lore sync status`.")),
-    dim(kid ? `Key ${kid}` : "There is no key", automatic ? "automatic" : "automatic sync is off", classes.join(", ")),
+    h(".tight",
+      dim(automatic ? "Sync runs by itself." : "Automatic sync is off."),
+      dim(`What syncs: ${classes.join(", ")}.`),
+      dim(kid ? `The id of this machine's key is ${kid}.` : "This machine has no sync key.")),
   ];
 }
 

@@ -1,7 +1,8 @@
 // What was learned: a list, one belief with its evidence, and the graph around it.
 
-import { act, get, send, session } from "../api.js";
-import { button, counted, dim, empty, finder, h, number, percent, route, tag, title, when } from "../dom.js";
+import { actionButton } from "../action_buttons.js";
+import { get, send, session } from "../api.js";
+import { counted, dim, empty, finder, h, number, percent, route, tag, title, when } from "../dom.js";
 import { graph, relationText } from "../graph.js";
 import { foldAfter, showMore } from "../long_lists.js";
 
@@ -111,14 +112,14 @@ async function beliefDetail(id, hrefOf) {
 function beliefButtons({ id, status }) {
   const confirm = async () => {
     await send(`/v1/beliefs/${id}/outcomes`, { verdict: "confirmed" });
-    return "Recorded.";
+    return "Recorded that it held.";
   };
   const setStatus = async (wanted) => {
     const { belief } = await send("/page/set_status", { id, status: wanted });
     return `It is now ${belief.status}.`;
   };
   const action = (label, isPossible, work) => {
-    const node = button(label, () => act(work));
+    const node = actionButton(label, id, work);
     node.disabled = !isPossible;
     return node;
   };

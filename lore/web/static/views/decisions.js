@@ -25,7 +25,7 @@ async function sendApproval(proposal, { publish, ...options }) {
   if (!publish) return approved.text;
   try {
     const published = await send("/page/publish", { id: approved.id });
-    return `Approved. ${published.text}`;
+    return `Approved.\n${published.text}`;
   } catch (error) {
     const text = `It is approved, but not published. ${errorText(error)} Then run \`lore publish ${approved.id}\` in a terminal.`;
     return { text, tone: "warn" };

@@ -12,9 +12,13 @@ const day = (at) => new Date(at).toLocaleDateString(undefined, { dateStyle: "med
 
 /** The person's quotes, each with its day, which leads to the conversation. */
 export function quotes(every) {
-  const row = ({ quote, at, session_id: id }) => h(".saying", h("a.dim", { href: route("conversation", { id, quote }) }, day(at)), h("blockquote", quote));
+  const row = ({ quote, at, session_id: id }) =>
+    h(".saying", h("a.dim", { href: route("conversation", { id, quote }) }, day(at)), h("blockquote", quote));
   const older = every.slice(OPEN_QUOTES);
-  return [every.slice(0, OPEN_QUOTES).map(row), older.length > 0 && h("details", h("summary", `${older.length} more`), h(".tight", older.map(row)))];
+  return [
+    every.slice(0, OPEN_QUOTES).map(row),
+    older.length > 0 && h("details", { "data-name": "quotes" }, h("summary", `${older.length} more`), h(".tight", older.map(row))),
+  ];
 }
 
 /** The proposal's own quote, unless it is among the person's. For an agent's, also whether lore found it. */

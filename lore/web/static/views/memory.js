@@ -28,8 +28,9 @@ function editText(heading, text, save) {
     try {
       return outcome(await save(form.get("text")), "Stored");
     } catch (error) {
-      if (error.code !== "cap_exceeded") throw error;
-      return `${error.message} It waits in the review.`;
+      const isKeptAsProposal = error.code === "cap_exceeded" && error.id;
+      if (!isKeptAsProposal) throw error;
+      return { text: `${error.message} It waits in the review.`, tone: "warn" };
     }
   };
   return askAndSave(heading, "Save", trySaving, editor(text, "Fact"));
@@ -45,7 +46,7 @@ function scopeSection({ name, paths, used, cap, facts, inactive, elsewhere }) {
       h(".row",
         h("h2.grow", owner),
         h("span.dim", `${number(used)} of ${number(cap)} characters`),
-        canAdd && quietButton("Add", add)),
+        canAdd && quietButton("Add", heading, add)),
       paths.length > 0 && h("p", "Only for", paths.map((glob) => [" ", h("code", glob)])),
       meter(used, cap)),
     facts.length ? h(".rows", facts.map(factRow)) : h("p.dim", prose(`Nothing yet. ${NOTHING[name] ?? ""}`)),
@@ -59,21 +60,38 @@ function inactiveFacts(name, facts) {
 }
 
 function factRow(fact) {
+  const subject = `${fact.id} ${fact.text}`;
   return h(".tight",
     h(".row",
       h("p.grow", fact.text, " ", tag(fact.labels)),
       h("span",
-        fact.expired && quietButton("Renew", () => renew(fact)),
-        quietButton("Edit", () => edit(fact)),
-        quietButton("Remove", () => remove(fact)))),
+        fact.expired && quietButton("Renew", subject, () => renew(fact)),
+        quietButton("Edit", subject, () => edit(fact)),
+        quietButton("Remove", subject, () => remove(fact)))),
     fact.guards.map((guard) => guardRow(fact, guard)));
 }
 
-function edit({ id, text: was, purpose, expired }) {
-  if (expired) {
-    return editText("Edit the fact. It stays expired", purpose ?? was, (text) => send("/page/edit_expired", { id, was, text }));
-  }
-  return editText("Edit the fact", purpose ?? was, (text) => send(`/v1/facts/${id}`, { text, was }, "PUT"));
+/** If the fact changes meanwhile, the dialog quotes its new text, and saving again replaces that. */
+function edit({ id, text: original, purpose, expired }) {
+  let was = original;
+  const save = async (text) => {
+    try {
+      if (expired) return await send("/page/edit_expired", { id, was, text });
+      return await send(`/v1/facts/${id}`, { text, was }, "PUT");
+    } catch (error) {
+      const current = error.code === "stale" && (await currentFact(id));
+      if (!current) throw error;
+      was = current.text;
+      throw { message: `The fact has changed since, and now reads "${was}".`, hint: "Save again to replace that with your text." };
+    }
+  };
+  return editText(expired ? "Edit the fact. It stays expired" : "Edit the fact", purpose ?? original, save);
+}
+
+async function currentFact(id) {
+  const { scopes } = await get("/page/scopes", { limit: 1 });
+  const facts = scopes.flatMap((scope) => [...scope.facts, ...scope.inactive]);
+  return facts.find((fact) => fact.id === id);
 }
 
 function renew({ id, text: was, purpose }) {
@@ -95,5 +113,5 @@ function guardRow({ id }, { kind, pattern, before, description }) {
     const written = await send("/page/remove_guard", { id, kind, pattern, before });
     return outcome(written, "The guard is gone, and the fact stays");
   };
-  return h(".row.guard", h("p.grow.dim", tag("guard", "good"), " ", description), quietButton("Drop guard", drop));
+  return h(".row.guard", h("p.grow.dim", tag("guard", "good"), " ", description), quietButton("Drop guard", `${id} ${description}`, drop));
 }

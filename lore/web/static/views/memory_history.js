@@ -1,6 +1,7 @@
 // The history of the facts, with undo and redo.
 
-import { act, get, refresh, send, session } from "../api.js";
+import { actionButton } from "../action_buttons.js";
+import { get, refresh, send, session } from "../api.js";
 import { factDiff } from "../diff.js";
 import { ask } from "../dialogs.js";
 import { button, dim, h, number, when } from "../dom.js";
@@ -11,10 +12,9 @@ let wantedChanges = CHANGES_PER_PAGE;
 /** How many changes to ask for. It outlasts a redraw, so that the list does not shrink under the reader. */
 export const historyLimit = () => wantedChanges;
 
-/** A button for a reviewer only. The second click of a double click would hit what has taken its place. */
-export function quietButton(label, work) {
-  const click = (event) => event.detail < 2 && act(work);
-  return session.reviews && button(label, click, { kind: "quiet" });
+/** A small `actionButton`, for a reviewer only. */
+export function quietButton(label, subject, work) {
+  return session.reviews && actionButton(label, subject, work, { kind: "quiet" });
 }
 
 export function historySection(changes, hasOlder) {
@@ -36,8 +36,8 @@ function changeRow(change) {
     h(".row",
       h(".grow", dim(undo ? "undo" : action, scope, by, when(provenance.at))),
       h("span",
-        undoOp && quietButton(undoLabel, () => takeBack(change, undoOp)),
-        redoOp && quietButton("Redo", () => takeBack(change, redoOp)))),
+        undoOp && quietButton(undoLabel, undoOp, () => takeBack(change, undoOp)),
+        redoOp && quietButton("Redo", redoOp, () => takeBack(change, redoOp)))),
     factDiff(rows));
 }
 

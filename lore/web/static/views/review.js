@@ -1,5 +1,6 @@
 // The queue: one proposal in full, and a key for each decision.
 
+import { actionButton, GLANCE_MS } from "../action_buttons.js";
 import { act, get, refresh, send, session } from "../api.js";
 import { factDiff, guardLines, skillDiff } from "../diff.js";
 import { button, capitalized, counted, dim, empty, h, meter, number, prose, route, tag, title, when } from "../dom.js";
@@ -8,7 +9,6 @@ import { conflict } from "./conflict.js";
 import { approve, chooseScope, edit, explain, reject } from "./decisions.js";
 import { evidence, quotes } from "./grounds.js";
 
-const GLANCE_MS = 400;
 const TONES = { conflict: "bad", unverified: "bad", over_cap: "warn", stale: "warn" };
 const RELATION_TONES = { contradicts: "bad", repeats: "warn" };
 const NO_GROUNDS = { said: { quotes: [] }, related: [], file_lines: [], replays: {} };
@@ -32,7 +32,8 @@ export async function review(params) {
   const proposal = full.proposal ?? proposals[place];
   const grounds = full.grounds ?? NO_GROUNDS;
   const detail = await card(proposal, grounds);
-  const facts = JSON.stringify([grounds.related, proposal.rows, proposal.scope]); // if they change, a key means something else
+  // If these change, a key means something else.
+  const facts = JSON.stringify([grounds.related, proposal.rows, proposal.scope, proposal.was, proposal.versions]);
   detail.addEventListener("drawn", () => {
     if (drawn.id === proposals[place].id && drawn.facts === facts) return;
     drawn = { id: proposals[place].id, facts, since: performance.now() };
@@ -50,7 +51,9 @@ export async function review(params) {
     h("a", { href: location.hash, "aria-current": at === place && "true", click: choose(() => at) },
       h(".clamp", each.skill?.name ?? each.text),
       dim(each.headline, each.repetition));
-  const moves = h(".row.keys", button("Next", choose(() => chosen.place + 1), { kind: "quiet", key: "j" }), button("Previous", choose(() => chosen.place - 1), { kind: "quiet", key: "k" }));
+  const moves = h(".row.keys",
+    button("Next", choose(() => chosen.place + 1), { kind: "quiet", key: "j" }),
+    button("Previous", choose(() => chosen.place - 1), { kind: "quiet", key: "k" }));
   const rest = total > proposals.length && h("p.dim", `${number(total - proposals.length)} more follow these.`);
   return [h(".row", h(".grow", heading), moves), h(".split", h(".card.list", proposals.map(item), rest), detail), footer];
 }
@@ -81,7 +84,7 @@ function undoButton(id, key) {
     chosen = { ...chosen, id: reopened.id, scope: "" };
     return reopened.text;
   };
-  return button("Undo", (event) => event.detail < 2 && act(reopen), { key });
+  return actionButton("Undo", id, reopen, { key });
 }
 
 /** Gives a way of rejecting whose toast offers to undo it. */
