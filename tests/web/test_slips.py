@@ -114,3 +114,19 @@ def test_a_skills_record_leads_to_its_oldest_use(home, page):
     main.get_by_text("Record").tap()
     expect(main.get_by_text("1 more")).to_be_visible()
     home.dismiss_worker()
+
+
+def test_a_double_tap_on_cancel_does_not_decide_the_card_behind_the_dialog(home, page):
+    home.propose("Use pnpm")
+    card = visit(page, "review").get_by_role("article")
+    stop_time(page)
+    card.get_by_role("button", name="Edit").tap()
+    page.get_by_role("button", name="Cancel").tap()
+    expect(page.locator("dialog")).to_have_count(0)
+
+    card.get_by_role("button", name="Approve", exact=True).tap()
+    page.clock.run_for(1000)
+    card.get_by_role("button", name="Reject", exact=True).tap()
+
+    expect(page.locator("#toast p")).to_have_text("Rejected: Use pnpm")
+    assert home.facts() == []

@@ -16,6 +16,9 @@ let chosen = { id: null, place: 0, scope: "" }; // the scope is one that the per
 let drawn = { id: null, facts: "", since: 0 };
 let lastRejected = null;
 
+// A dialog that closes uncovers the card, whose buttons would get the rest of a double tap.
+document.addEventListener("close", () => (drawn.since = performance.now()), { capture: true });
+
 export async function review(params) {
   const queue = await get("/page/proposals", { everywhere: params.everywhere === "true" });
   const { proposals, total } = queue;
