@@ -4,6 +4,13 @@ import gc
 import io
 import os
 import sys
+from importlib import import_module
+
+# Commands that can run without click, which is slow to import. Each module has `run(arguments)`, which takes the words
+# after the command's name. It returns the exit status, or None to leave the command line to click.
+_FAST_PATHS = {
+    "search": "lore.cli.search_fast_path",
+}
 
 
 def main() -> None:
@@ -26,22 +33,18 @@ def _asks_for_json(arguments: list[str]) -> bool:
 
 def _run(arguments: list[str]) -> int:
     """Run a command line, and return its exit status."""
-    from lore.base import files
-    from lore.cli import output
-
     as_json = _asks_for_json(arguments)
     try:
-        if arguments[:1] == ["search"]:
-            from lore.cli import run_command, search_fast_path
-
-            options = search_fast_path.parse(arguments[1:])
-            if options:
-                succeeded = run_command.run_and_print(search_fast_path.run_search, **options)
-                return 0 if succeeded else 1
+        if arguments and arguments[0] in _FAST_PATHS:
+            status: int | None = import_module(_FAST_PATHS[arguments[0]]).run(arguments[1:])
+            if status is not None:
+                return status
         from lore.cli.command_table import run
 
         return run(arguments, as_json=as_json)
     except KeyboardInterrupt:
+        from lore.cli import output
+
         output.print_remark("")
         return 130
     except BrokenPipeError:  # as in `lore search x | head`
@@ -49,7 +52,9 @@ def _run(arguments: list[str]) -> int:
         return 1
     except Exception as error:
         from lore.agents.detect_caller import may_be_sandboxed
+        from lore.base import files
         from lore.base.sqlite_errors import to_lore_error
+        from lore.cli import output
 
         failure = to_lore_error(error, files.store_root(os.environ), sandboxed=may_be_sandboxed(os.environ))
         output.print_error(failure.code, failure.message, failure.hint, failure.details, as_json=as_json)

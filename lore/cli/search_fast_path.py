@@ -5,7 +5,7 @@ Only a command line that is plainly right is read here. Any other goes to click,
 
 from typing import Any
 
-from lore.cli.run_command import CommandOutput
+from lore.cli.run_command import CommandOutput, run_and_print
 from lore.core.context import Context
 from lore.core.model.conversations import ROLES
 from lore.history.search import hit_shapes, render_hits, search_index
@@ -15,6 +15,14 @@ DEFAULT_LIMIT = 10
 MAX_LIMIT = 400
 _FLAGS = {"--all": "everywhere", "--explain": "explain", "--json": "as_json"}
 _OPTIONS_WITH_VALUE = ("--project", "--agent", "--since", "--until", "--file")
+
+
+def run(arguments: list[str]) -> int | None:
+    """Search and return the exit status, or None if the command line is not plainly right."""
+    options = parse(arguments)
+    if not options:
+        return None
+    return 0 if run_and_print(run_search, **options) else 1
 
 
 def parse(arguments: list[str]) -> dict[str, Any] | None:
