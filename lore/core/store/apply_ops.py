@@ -13,7 +13,6 @@ from lore.core.model.ops import Erase, ItemId, Op, Skip
 from lore.core.store import beliefs_apply, facts_apply, learning_progress, log, skills_apply
 
 _PAGE_SIZE = 500
-_ITEM = "(class, scope, key) = (?, ?, ?)"
 # Equal ops must give these tables equal rows.
 STATE_TABLES = (
     "placed",
@@ -97,7 +96,7 @@ class OpApplier:
         self._changed_items.clear()
 
     def _is_live(self, op: Op) -> bool:
-        query = f"SELECT 1 FROM dropped WHERE id = ? AND {_ITEM}"
+        query = f"SELECT 1 FROM dropped WHERE id = ? AND {log.OF_ITEM}"
         return not self._db.execute(query, (op.id, *op.item)).fetchone()
 
     def _must_wait(self, waiter: str, prev: tuple[str, ...]) -> bool:
@@ -123,7 +122,7 @@ class OpApplier:
         dropped = [(op_id, *op.item) for op_id in op.frame.drops]
         if dropped:
             self._db.executemany("INSERT OR IGNORE INTO dropped VALUES (?, ?, ?, ?)", dropped)
-            self._db.executemany(f"UPDATE placed SET live = 0 WHERE id = ? AND {_ITEM}", dropped)
+            self._db.executemany(f"UPDATE placed SET live = 0 WHERE id = ? AND {log.OF_ITEM}", dropped)
 
     def _release_waiters(self, present: str) -> None:
         """Make due whatever waited for an op that is now present."""
@@ -152,8 +151,8 @@ class OpApplier:
         named = [(op_id, *item) for op_id in erase.frame.drops]
         self._db.executemany("INSERT OR IGNORE INTO erased VALUES (?, ?, ?, ?)", named)
         destroyed = self._db.execute(
-            f"""SELECT id FROM placed WHERE {_ITEM} AND verb NOT IN ('erase', 'skip')
-                AND EXISTS (SELECT 1 FROM erased WHERE id = placed.id AND {_ITEM})""",
+            f"""SELECT id FROM placed WHERE {log.OF_ITEM} AND verb NOT IN ('erase', 'skip')
+                AND EXISTS (SELECT 1 FROM erased WHERE id = placed.id AND {log.OF_ITEM})""",
             (*item, *item),
         ).fetchall()
         for table, column in (("ops", "id"), ("placed", "id"), ("waiting", "waiter"), ("due", "waiter")):
@@ -162,10 +161,10 @@ class OpApplier:
         self._db.executemany("DELETE FROM set_aside WHERE id = ?", named_ids)
         self._db.executemany("DELETE FROM unverified WHERE id = ?", named_ids)
         if not body.partial:
-            self._db.execute(f"DELETE FROM unverified WHERE {_ITEM}", item)
+            self._db.execute(f"DELETE FROM unverified WHERE {log.OF_ITEM}", item)
         # What the destroyed ops dropped must now look as it does on a machine that never held them.
-        self._db.execute(f"DELETE FROM dropped WHERE {_ITEM}", item)
-        self._db.execute(f"UPDATE placed SET live = applied WHERE {_ITEM}", item)
+        self._db.execute(f"DELETE FROM dropped WHERE {log.OF_ITEM}", item)
+        self._db.execute(f"UPDATE placed SET live = applied WHERE {log.OF_ITEM}", item)
         for survivor in log.of_item(self._db, item, "applied"):
             self._apply_drops(survivor)
         self._changed_items.add(item)

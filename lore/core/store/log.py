@@ -21,6 +21,9 @@ ROW_COLUMNS = "seq, CAST(id AS TEXT), CAST(data AS BLOB), CAST(mac AS BLOB), loc
 # The ops on facts and skills, without a look at the many on beliefs and conversations.
 # SQLite uses that partial index only if the condition is spelled as in its migration.
 _CURATED = "FROM placed INDEXED BY curated CROSS JOIN ops USING (id) WHERE class NOT IN ('belief', 'session')"
+# The rows of one item. Without the plus, SQLite would compile a query on `placed` again for each call, to see whether
+# this class can use the partial index on skills.
+OF_ITEM = "+class = ? AND scope = ? AND key = ?"
 
 
 class LogRow(NamedTuple):
@@ -72,7 +75,7 @@ def _select_ids(db: sqlite3.Connection, query: str, parameters: Iterable[object]
 
 def of_item(db: sqlite3.Connection, item: ItemId, which: Literal["live = 1", "applied", "1"] = "1") -> list[Op]:
     """Return an item's ops, the oldest first: all that are held, those that apply, or the live ones."""
-    return list(_ops(db, f"WHERE (class, scope, key) = (?, ?, ?) AND {which} ORDER BY at, seq", item))
+    return list(_ops(db, f"WHERE {OF_ITEM} AND {which} ORDER BY at, seq", item))
 
 
 def _curated(db: sqlite3.Connection, rest: str, parameters: Iterable[object]) -> Iterator[Op]:
