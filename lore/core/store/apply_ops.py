@@ -5,6 +5,7 @@ or is `covered` by a stub. Until then it is in `waiting`, and it passes through 
 those arrives. A stub waits likewise, under the name `STUBBED_ID HOLDER_ID`.
 """
 
+import json
 import sqlite3
 
 from lore.base import sqlite
@@ -13,6 +14,7 @@ from lore.core.model.ops import Erase, ItemId, Op, Skip
 from lore.core.store import beliefs_apply, facts_apply, learning_progress, log, skills_apply
 
 _PAGE_SIZE = 500
+_PRESENT = "SELECT 1 FROM placed WHERE id = :id AND applied UNION ALL SELECT 1 FROM covered WHERE id = :id"
 # Equal ops must give these tables equal rows.
 STATE_TABLES = (
     "placed",
@@ -38,6 +40,7 @@ class OpApplier:
         self._db = db
         self._changed_items: set[ItemId] = set()
         self._has_due = False
+        self._belief_ops: dict[ItemId, Op] = {}  # from `append_all`, so that `flush` need not read them again
 
     def append(self, op: Op, mac: bytes, *, local: bool) -> bool:
         """Add an op to the log. Return False if it is already held, or was erased."""
@@ -51,6 +54,56 @@ class OpApplier:
             # At once, or every later op of the stream would have to wait behind these.
             self._has_due = self.apply_due_page()
         return True
+
+    def append_all(self, page: list[Op], macs: list[bytes], *, local: bool) -> list[Op]:
+        """Add ops to the log as `append` would one by one, and return those that are new."""
+        if not self._all_apply_at_once(page):
+            return [op for op, mac in zip(page, macs, strict=True) if self.append(op, mac, local=local)]
+        rows = [(op.id, op.data, mac, int(local)) for op, mac in zip(page, macs, strict=True)]
+        self._db.executemany("INSERT INTO ops (id, data, mac, local) VALUES (?, ?, ?, ?)", rows)
+        places = [(op.id, *op.item, op.frame.verb, op.frame.at) for op in page]
+        self._db.executemany("INSERT INTO placed VALUES (?, ?, ?, ?, ?, ?, 1, 1)", places)
+        self._move_heads(page)
+        for op in page:
+            if op.frame.drops:
+                self._apply_drops(op)
+            self._changed_items.add(op.item)
+            if op.item.cls == op_classes.BELIEFS:
+                self._belief_ops[op.item] = op
+        return page
+
+    def _all_apply_at_once(self, page: list[Op]) -> bool:
+        """Return whether each op is new, readable and no stub's holder, and has only what is present before it."""
+        ids: set[str] = set()
+        needed = set()
+        for op in page:
+            if op.id in ids or op.body is None or isinstance(op.body, Erase | Skip):
+                return False
+            needed.update(op_id for op_id in op.frame.prev if op_id not in ids)
+            ids.add(op.id)
+        mentioned = """SELECT 1 FROM json_each(?) WHERE EXISTS (SELECT 1 FROM ops WHERE id = value)
+                       OR EXISTS (SELECT 1 FROM erased WHERE id = value)
+                       OR EXISTS (SELECT 1 FROM dropped WHERE id = value)
+                       OR EXISTS (SELECT 1 FROM waiting WHERE missing = value)"""
+        if self._has_due or self._db.execute(mentioned, (json.dumps(list(ids)),)).fetchone():
+            return False
+        return all(self._db.execute(_PRESENT, {"id": op_id}).fetchone() for op_id in needed)
+
+    def _move_heads(self, page: list[Op]) -> None:
+        """Make the ops the heads of their streams, in the place of those that they follow."""
+        new_heads: dict[tuple[str, str, str], None] = {}
+        old_heads = []
+        for op in page:
+            frame = op.frame
+            for op_id in frame.prev:
+                head = frame.cls, frame.scope, op_id
+                if head in new_heads:
+                    del new_heads[head]
+                else:
+                    old_heads.append(head)
+            new_heads[frame.cls, frame.scope, op.id] = None
+        self._db.executemany("DELETE FROM heads WHERE (stream, scope, id) = (?, ?, ?)", old_heads)
+        self._db.executemany("INSERT INTO heads VALUES (?, ?, ?)", new_heads)
 
     def place(self, op: Op) -> None:
         """Record where an op of the log stands, and apply it unless it has to wait."""
@@ -90,6 +143,9 @@ class OpApplier:
 
     def flush(self) -> None:
         """Compute the state of each item that an op has changed."""
+        if self._belief_ops:
+            self._changed_items.difference_update(beliefs_apply.add_new(self._db, list(self._belief_ops.values())))
+            self._belief_ops.clear()
         for item in self._changed_items:
             recompute = _RECOMPUTE.get(item.cls, facts_apply.recompute)
             recompute(self._db, item)
@@ -101,20 +157,16 @@ class OpApplier:
 
     def _must_wait(self, waiter: str, prev: tuple[str, ...]) -> bool:
         """Record which of `prev` the waiter still lacks, and return whether it lacks any."""
-        present = "SELECT 1 FROM placed WHERE id = :id AND applied UNION ALL SELECT 1 FROM covered WHERE id = :id"
         missing = []
         for op_id in prev:
-            if not self._db.execute(present, {"id": op_id}).fetchone():
+            if not self._db.execute(_PRESENT, {"id": op_id}).fetchone():
                 missing.append((op_id, waiter))
         self._db.executemany("INSERT OR IGNORE INTO waiting VALUES (?, ?)", missing)
         return bool(missing)
 
     def _take_effect(self, op: Op) -> None:
         self._apply_drops(op)
-        stream = op.frame.cls, op.frame.scope
-        old_heads = [(*stream, op_id) for op_id in op.frame.prev]
-        self._db.executemany("DELETE FROM heads WHERE (stream, scope, id) = (?, ?, ?)", old_heads)
-        self._db.execute("INSERT INTO heads VALUES (?, ?, ?)", (*stream, op.id))
+        self._move_heads([op])
         self._changed_items.add(op.item)
         self._release_waiters(op.id)
 

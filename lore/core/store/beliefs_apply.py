@@ -1,6 +1,8 @@
 """Computing the tables of beliefs, evidence, outcomes and links from live ops (protocol/README.md, "Beliefs")."""
 
+import json
 import sqlite3
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from lore.base.language import entities, words
@@ -32,6 +34,31 @@ class _Support(NamedTuple):
     refuted: int
     said: int
     touched: int
+
+
+class _Totals(NamedTuple):
+    """The columns of a belief that also depend on its evidence, its outcomes and what was merged into it."""
+
+    status: str
+    trust: str
+    witnesses: int
+    confirmed: int
+    refuted: int
+    said: int
+    touched: int
+    expected: float
+    confidence: float
+    importance: float
+    half_life: int
+    worthy: int
+
+
+_VERSION_COLUMNS = """number, key, scope, op, text, kind, topic, stated, lasting, prior, valid_from, valid_until,
+                      written, declared, successor"""
+_INSERT_BELIEF = f"INSERT INTO beliefs ({_VERSION_COLUMNS}, {', '.join(_Totals._fields)}) VALUES ({'?, ' * 26}?)"
+_UPDATE_TOTALS = f"UPDATE beliefs SET {' = ?, '.join(_Totals._fields)} = ? WHERE {_THIS_ITEM}"
+_INSERT_EVIDENCE = "INSERT INTO evidence VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"
+_NOTE_FOR_DREAMER = "INSERT OR IGNORE INTO unsettled VALUES (?, ?)"
 
 
 def winning_version(live: list[Op]) -> Op | None:
@@ -70,6 +97,47 @@ def recompute(db: sqlite3.Connection, item: ItemId) -> None:
         _update_totals(db, key, item.scope)
 
 
+def add_new(db: sqlite3.Connection, candidates: list[Op]) -> list[ItemId]:
+    """Insert the new, active beliefs among these ops, with their evidence, and return the items that are thus done.
+
+    The rows are those that `recompute` gives, for a few queries in all.
+    """
+    first_ops = log.alone_in_item(db, candidates)
+    holds = [(op, op.body) for op in first_ops if isinstance(op.body, Hold) and op.body.status == "active"]
+    referred_to = _referred_to(db, [op.item.key for op, _ in holds])
+    holds = [(op, hold) for op, hold in holds if op.item.key not in referred_to]
+    done = [op.item for op, _ in holds]
+
+    cites_by_belief: dict[tuple[str, str], list[Cite]] = {(item.key, item.scope): [] for item in done}
+    evidence_rows = []
+    for op in first_ops:
+        if isinstance(op.body, Cite) and (op.body.belief, op.item.scope) in cites_by_belief:
+            cites_by_belief[op.body.belief, op.item.scope].append(op.body)
+            evidence_rows.append(_evidence_row(op, op.body))
+            done.append(op.item)
+    db.executemany(_INSERT_EVIDENCE, evidence_rows)
+
+    rows = _BeliefRows()
+    last_numbers: dict[tuple[int, int], int] = {}  # by range, which two scopes can share
+    ranges = {scope: beliefs_in_force.number_range(scope) for scope in {item.scope for item in done}}
+    for op, hold in holds:
+        scope = op.item.scope
+        number = (last_numbers.get(ranges[scope]) or beliefs_in_force.last_number(db, scope)) + 1
+        last_numbers[ranges[scope]] = number
+        rows.add(op, hold, number, cites_by_belief[op.item.key, scope])
+    rows.insert(db)
+    db.executemany(_NOTE_FOR_DREAMER, cites_by_belief)
+    return done
+
+
+def _referred_to(db: sqlite3.Connection, keys: list[str]) -> set[str]:
+    """Return those of the keys for which evidence, an outcome or a predecessor came before the belief did."""
+    query = """SELECT value FROM json_each(?) WHERE EXISTS (SELECT 1 FROM evidence WHERE belief = value)
+               OR EXISTS (SELECT 1 FROM outcomes WHERE belief = value)
+               OR EXISTS (SELECT 1 FROM beliefs WHERE successor = value AND successor != '')"""
+    return {key for (key,) in db.execute(query, (json.dumps(keys),))}
+
+
 def reindex(db: sqlite3.Connection) -> None:
     """Build the word index again, since FTS5 keeps deleted words."""
     db.execute("INSERT INTO belief_words (belief_words) VALUES ('rebuild')")
@@ -89,8 +157,7 @@ def _insert(db: sqlite3.Connection, op: Op, number: int | None) -> str:
     body = op.body
     row_key = op.item.key, op.item.scope
     if isinstance(body, Cite):
-        row = *row_key, body.belief, op.id, body.trust, body.engine, body.session, body.entry, body.at
-        db.execute("INSERT INTO evidence VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
+        db.execute(_INSERT_EVIDENCE, _evidence_row(op, body))
         return body.belief
     if isinstance(body, Outcome):
         report = *row_key, body.belief, op.id, body.verdict, body.origin.actor, op.frame.at
@@ -102,39 +169,62 @@ def _insert(db: sqlite3.Connection, op: Op, number: int | None) -> str:
     if isinstance(body, Hold):
         if not number:
             number = beliefs_in_force.last_number(db, op.item.scope) + 1
-        _insert_belief(db, op, body, number)
+        rows = _BeliefRows()
+        rows.add(op, body, number, [])
+        rows.insert(db)
     return op.item.key
 
 
-def _insert_belief(db: sqlite3.Connection, op: Op, body: Hold, number: int) -> None:
-    claim = body.claim
-    item = op.item
-    db.execute(
-        """INSERT INTO beliefs (number, key, scope, op, text, kind, topic, stated, lasting, prior,
-                                valid_from, valid_until, written, declared, successor)
-           VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
-        (
-            number,
-            item.key,
-            item.scope,
-            op.id,
-            claim.text,
-            claim.kind,
-            claim.topic,
-            claim.stated,
-            claim.lasting,
-            claim.prior,
-            claim.valid_from,
-            claim.valid_until,
-            op.frame.at,
-            body.status,
-            body.successor,
-        ),
-    )
-    text = words.searchable(" ".join([full_text(claim), *claim.tags, claim.topic]))
-    db.execute("INSERT INTO belief_words (rowid, text) VALUES (?, ?)", (number, text))
-    mentions = [(item.key, item.scope, entity) for entity in entities.find_all(full_text(claim))]
-    db.executemany("INSERT INTO mentions VALUES (?, ?, ?)", mentions)
+def _evidence_row(op: Op, cite: Cite) -> tuple[object, ...]:
+    return op.item.key, op.item.scope, cite.belief, op.id, cite.trust, cite.engine, cite.session, cite.entry, cite.at
+
+
+class _BeliefRows:
+    """The rows for some beliefs, with their words and entities."""
+
+    def __init__(self) -> None:
+        self._beliefs: list[tuple[object, ...]] = []
+        self._words: list[tuple[int, str]] = []
+        self._mentions: list[tuple[str, str, str]] = []
+
+    def add(self, op: Op, hold: Hold, number: int, cites: list[Cite]) -> None:
+        """Add a belief, with the totals that it has if nothing but these cites bears on it."""
+        claim = hold.claim
+        _, scope, key = op.item
+        text = full_text(claim)
+        named = entities.find_all(text)
+        evidence = [(key, cite.trust, cite.engine, cite.session, cite.at) for cite in cites]
+        support = _add_up(key, op.frame.at, evidence, [])
+        totals = _totals(hold.status, claim.kind, claim.prior, support, claim.lasting, names_something=bool(named))
+        self._beliefs.append(
+            (
+                number,
+                key,
+                scope,
+                op.id,
+                claim.text,
+                claim.kind,
+                claim.topic,
+                int(claim.stated),
+                int(claim.lasting),
+                claim.prior,
+                claim.valid_from,
+                claim.valid_until,
+                op.frame.at,
+                hold.status,
+                hold.successor,
+                *totals,
+            )
+        )
+        self._words.append((number, words.searchable(" ".join([text, *claim.tags, claim.topic]))))
+        for entity in named:
+            self._mentions.append((key, scope, entity))
+
+    def insert(self, db: sqlite3.Connection) -> None:
+        db.executemany(_INSERT_BELIEF, self._beliefs)
+        # FTS5 writes a segment whenever a rowid is lower than the one before.
+        db.executemany("INSERT INTO belief_words (rowid, text) VALUES (?, ?)", sorted(self._words))
+        db.executemany("INSERT INTO mentions VALUES (?, ?, ?)", self._mentions)
 
 
 def _declared(db: sqlite3.Connection, key: str, scope: str) -> _Declared | None:
@@ -164,10 +254,17 @@ def _heads_a_cycle(db: sqlite3.Connection, key: str, scope: str) -> bool:
 def _support(db: sqlite3.Connection, key: str, scope: str, written: int) -> _Support:
     """Add up the evidence and the outcomes of a belief, and of all that were merged into it."""
     keys = beliefs_in_force.merged_keys(db, key, scope)
+    evidence = beliefs_in_force.rows_of_beliefs(db, "evidence", "belief, trust, engine, session, at", keys, scope)
+    outcomes = beliefs_in_force.rows_of_beliefs(db, "outcomes", "verdict, actor, at", keys, scope)
+    return _add_up(key, written, evidence, outcomes)
+
+
+def _add_up(
+    key: str, written: int, evidence: Iterable[tuple[str, str, str, str, int]], outcomes: Iterable[tuple[str, str, int]]
+) -> _Support:
     own_trusts = []
     witnesses = set()
     times: dict[str, list[int]] = {}
-    evidence = beliefs_in_force.rows_of_beliefs(db, "evidence", "belief, trust, engine, session, at", keys, scope)
     for belief, trust, engine, session, at in evidence:
         times.setdefault(trust, []).append(at)
         if belief == key:  # a merged belief's words were not these
@@ -179,7 +276,6 @@ def _support(db: sqlite3.Connection, key: str, scope: str, written: int) -> _Sup
 
     confirmed_at = []
     refuted = 0
-    outcomes = beliefs_in_force.rows_of_beliefs(db, "outcomes", "verdict, actor, at", keys, scope)
     for verdict, actor, at in outcomes:
         if verdict != "confirmed":
             refuted += 1
@@ -209,18 +305,19 @@ def _update_totals(db: sqlite3.Connection, key: str, scope: str) -> None:
     if status != "active" and _heads_a_cycle(db, key, scope):
         status = "active"  # two machines gave each the other's place
     support = _support(db, key, scope, written)
+    totals = _totals(status, kind, prior, support, lasting, names_something=names_something)
+    db.execute(_UPDATE_TOTALS, (*totals, key, scope))
+    db.execute(_NOTE_FOR_DREAMER, (key, scope))
+
+
+def _totals(
+    status: str, kind: str, prior: float | None, support: _Support, is_lasting: bool, *, names_something: bool
+) -> _Totals:
     expected = confidence_and_decay.expected_confidence(support.trust, prior, support.witnesses)
+    confidence = confidence_and_decay.confidence(expected, support.confirmed, support.refuted)
     importance = confidence_and_decay.importance(
         kind, support.trust, support.witnesses, support.confirmed, names_something=names_something
     )
-    totals = support._asdict() | {
-        "status": status,
-        "expected": expected,
-        "confidence": confidence_and_decay.confidence(expected, support.confirmed, support.refuted),
-        "importance": importance,
-        "half_life": confidence_and_decay.half_life(importance),
-        "worthy": status == "active" and _is_worth_proposing(support, is_lasting=lasting),
-    }
-    assignments = ", ".join(f"{column} = ?" for column in totals)
-    db.execute(f"UPDATE beliefs SET {assignments} WHERE {_THIS_ITEM}", (*totals.values(), key, scope))
-    db.execute("INSERT OR IGNORE INTO unsettled VALUES (?, ?)", (key, scope))
+    half_life = confidence_and_decay.half_life(importance)
+    is_worthy = status == "active" and _is_worth_proposing(support, is_lasting=is_lasting)
+    return _Totals(status, *support, expected, confidence, importance, half_life, int(is_worthy))

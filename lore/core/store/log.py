@@ -1,6 +1,7 @@
 """Queries on the op log and its bookkeeping."""
 
 import hashlib
+import json
 import sqlite3
 from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
@@ -76,6 +77,22 @@ def _select_ids(db: sqlite3.Connection, query: str, parameters: Iterable[object]
 def of_item(db: sqlite3.Connection, item: ItemId, which: Literal["live = 1", "applied", "1"] = "1") -> list[Op]:
     """Return an item's ops, the oldest first: all that are held, those that apply, or the live ones."""
     return list(_ops(db, f"WHERE {OF_ITEM} AND {which} ORDER BY at, seq", item))
+
+
+def keys_with_live_ops(db: sqlite3.Connection, keys: list[str]) -> set[str]:
+    """Return those of the keys whose item has a live op."""
+    query = "SELECT placed.key FROM json_each(?) CROSS JOIN placed ON placed.key = value AND live = 1"
+    return {key for (key,) in db.execute(query, (json.dumps(keys),))}
+
+
+def alone_in_item(db: sqlite3.Connection, candidates: list[Op]) -> list[Op]:
+    """Return those of the ops that are live, and the only op of their item."""
+    query = """SELECT (SELECT min(id) FROM placed WHERE key = wanted.value
+                       GROUP BY key HAVING count(*) = 1 AND min(live))
+               FROM json_each(?) AS wanted"""
+    keys = json.dumps([op.item.key for op in candidates])
+    alone = {op_id for (op_id,) in db.execute(query, (keys,))}
+    return [op for op in candidates if op.id in alone]
 
 
 def _curated(db: sqlite3.Connection, rest: str, parameters: Iterable[object]) -> Iterator[Op]:

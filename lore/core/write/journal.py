@@ -118,35 +118,55 @@ class Journal:
 
     def write(self, item: ItemId, body: Body, drops: Iterable[str] = ()) -> Op:
         """Write an op, with any erased secret blanked in it."""
+        return self.append(self.frame(item, self._without_erased(item, body), drops))
+
+    def write_first_ops(self, writes: Iterable[tuple[ItemId, Body]]) -> None:
+        """Write many ops as `write` would, but much faster. Each is for another item, which has no live op."""
+        heads: dict[tuple[str, str], tuple[str, ...]] = {}
+        page = []
+        for item, body in writes:
+            stream = ops.stream_class(item.cls, ops.VERBS[type(body)]), item.scope
+            if stream not in heads:
+                self.grant.require(item.scope, writing=True)
+                heads[stream] = log.heads(self.db, *stream)
+            op = ops.encode(self._frame(item, self._without_erased(item, body), (), heads[stream], self.clock()))
+            heads[stream] = (op.id,)
+            page.append(op)
+        self._add_all(page, local=True)
+        self._applier.flush()
+
+    def _without_erased(self, item: ItemId, body: Body) -> Body:
         secrets = self.erased_and_forgotten.secrets
-        if secrets and item.cls != op_classes.PROJECT_LINKS:
-            blanked = blank_secrets.in_body(body, secrets)
-            if blanked is None:
-                raise InvalidValue(HOLDS_ERASED, hint="Give it another name.")
-            body = blanked
-        return self.append(self.frame(item, body, drops))
+        if not secrets or item.cls == op_classes.PROJECT_LINKS:
+            return body
+        blanked = blank_secrets.in_body(body, secrets)
+        if blanked is None:
+            raise InvalidValue(HOLDS_ERASED, hint="Give it another name.")
+        return blanked
 
     def frame(
         self, item: ItemId, body: Body, drops: Iterable[str] = (), *, prev: tuple[str, ...] | None = None
     ) -> ops.Frame:
         """Return a new op's fields. By default it follows the heads of its stream."""
-        verb = ops.VERBS[type(body)]
-        stream = ops.stream_class(item.cls, verb)
         # Above the item's versions, so that an edit beats what it saw whatever the clocks say.
         at = self.clock()
         for version in facts_query.item_state(self.db, item).versions:
             at = max(at, version.frame.at + 1)
         if prev is None:
-            prev = log.heads(self.db, stream, item.scope)
+            prev = log.heads(self.db, ops.stream_class(item.cls, ops.VERBS[type(body)]), item.scope)
+        return self._frame(item, body, tuple(sorted(set(drops))), prev, at)
+
+    def _frame(self, item: ItemId, body: Body, drops: tuple[str, ...], prev: tuple[str, ...], at: int) -> ops.Frame:
+        verb = ops.VERBS[type(body)]
         return ops.Frame(
             v=ops.FORMAT,
             n=self.random_id(),
-            cls=stream,
+            cls=ops.stream_class(item.cls, verb),
             scope=item.scope,
             key=item.key,
             verb=verb,
             body=msgspec.Raw(msgspec.json.encode(body)),
-            drops=tuple(sorted(set(drops))),
+            drops=drops,
             prev=prev,
             at=min(at, ops.MAX_NUMBER),
             by=self.machine,
@@ -165,19 +185,39 @@ class Journal:
 
         It is left for the next sweep for what was erased or forgotten.
         """
+        self._mark_unswept()
+        return self._add(op, local=local)
+
+    def accept_all(self, page: list[Op]) -> int:
+        """Do what `accept` does for each op, but faster, and return how many are new."""
+        if page:
+            self._mark_unswept()
+        return self._add_all(page, local=False)
+
+    def _mark_unswept(self) -> None:
         if not self._has_marked_unswept and not sqlite.get_meta(self.db, log.UNSWEPT_AFTER):
             sqlite.set_meta(self.db, log.UNSWEPT_AFTER, str(log.last_seq(self.db)))
         self._has_marked_unswept = True
-        return self._add(op, local=local)
 
     def _add(self, op: Op, *, local: bool) -> bool:
         key = self._key or self._signing_key()
         if not self._applier.append(op, _mac(key, op.data), local=local):
             return False
-        self.has_ops_to_send |= Scope(op.frame.scope).syncs
-        self.has_new_proposals |= isinstance(op.body, ops.Propose)
-        self.has_skill_changes |= op.item.cls == op_classes.SKILLS
+        self._note_added([op])
         return True
+
+    def _add_all(self, page: list[Op], *, local: bool) -> int:
+        if not page:
+            return 0
+        key = self._key or self._signing_key()
+        added = self._applier.append_all(page, [_mac(key, op.data) for op in page], local=local)
+        self._note_added(added)
+        return len(added)
+
+    def _note_added(self, added: list[Op]) -> None:
+        self.has_ops_to_send |= any(Scope(op.frame.scope).syncs for op in added)
+        self.has_new_proposals |= any(isinstance(op.body, ops.Propose) for op in added)
+        self.has_skill_changes |= any(op.item.cls == op_classes.SKILLS for op in added)
 
     def authenticator(self) -> Callable[[log.LogRow], bool]:
         """Return a test of whether a row matches its id, and was signed with this store's key."""

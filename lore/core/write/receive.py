@@ -21,7 +21,7 @@ OPS_PER_TRANSACTION = 5000
 def accept_trusted(journal: Journal, page: Iterable[Op]) -> int:
     """Add verified ops to the log, and return how many were new."""
     with journal.transaction():
-        added = sum(journal.accept(op) for op in page)
+        added = journal.accept_all(list(page))
         unverified.forget_trusted(journal.db)
         keep_erased_out.sweep(journal)
     keep_erased_out.finish_erasures(journal)
@@ -36,7 +36,7 @@ def accept_sealed(
     Return how many were new, and those that are erased, which a remote should lose.
     """
     with journal.transaction():
-        added = sum(journal.accept(sealed.op) for sealed in page)
+        added = journal.accept_all([sealed.op for sealed in page])
         sealed_names.add(journal.db, kid, page)
         unverified.forget_trusted(journal.db)
         keep_erased_out.sweep(journal)
