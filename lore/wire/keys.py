@@ -9,6 +9,7 @@ from functools import lru_cache
 
 from cryptography.hazmat.primitives.ciphers.aead import ChaCha20Poly1305
 from cryptography.hazmat.primitives.hashes import SHA256
+from cryptography.hazmat.primitives.hmac import HMAC
 from cryptography.hazmat.primitives.kdf.hkdf import HKDF
 from cryptography.hazmat.primitives.kdf.scrypt import Scrypt
 
@@ -26,7 +27,7 @@ class SyncKey:
         self._secret = _decode_generated(text) if is_generated(text) else _stretch_passphrase(text)
         self.kid = self.subkey("id")[:KID_BYTES]
         self.cipher = ChaCha20Poly1305(self.subkey("enc"))
-        self._mac = self.subkey("mac")
+        self._mac = HMAC(self.subkey("mac"), SHA256())
         self._lane = self.subkey("lane")
         self.lane = lru_cache(4096)(self._lane_of)
 
@@ -38,7 +39,9 @@ class SyncKey:
         return self.subkey("peer").hex()
 
     def tag(self, op: bytes) -> bytes:
-        return hmac.digest(self._mac, op, "sha256")
+        mac = self._mac.copy()  # which spares setting up the key for each op
+        mac.update(op)
+        return mac.finalize()
 
     def _lane_of(self, cls: str, scope: str) -> bytes:
         by_class = hmac.digest(self._lane, cls.encode(), "sha256")

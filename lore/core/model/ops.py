@@ -72,9 +72,10 @@ class Value(Struct, frozen=True, omit_defaults=True):
     guards: Annotated[tuple[Guard, ...], Meta(max_length=MAX_PATTERNS)] = ()
 
     def __post_init__(self) -> None:
-        if len(self.statement) > MAX_FACT_CHARS or not is_one_line(self.statement):
+        line = self.statement
+        if len(line) > MAX_FACT_CHARS or not is_one_line(line):
             raise ValueError("a fact is one line of bounded length")
-        if not all(map(is_one_line, self.patterns)):
+        if (self.paths or self.guards) and not all(map(is_one_line, self.patterns)):
             raise ValueError("a glob or a guard's pattern is one line")
         if not self.skill and not self.body:
             return
@@ -346,7 +347,7 @@ VERBS: dict[type[Body], str] = {
 }
 
 
-class Frame(Struct, frozen=True, omit_defaults=True):
+class Frame(Struct, frozen=True, omit_defaults=True, gc=False):
     """The fields that are frozen for all versions, and one that only a stand-in has."""
 
     v: Number
@@ -363,7 +364,7 @@ class Frame(Struct, frozen=True, omit_defaults=True):
     stands_for: tuple[OpId, ...] = ()  # the erased op whose place it takes, and then each earlier stand-in for that
 
 
-class Op(Struct, frozen=True):
+class Op(Struct, frozen=True, gc=False):
     """An op as it was read. Only `data` is ever hashed, signed or relayed."""
 
     id: str
@@ -403,7 +404,8 @@ def decode(data: bytes) -> Op:
     if len(data) > MAX_OP_BYTES:
         raise Damaged(f"An op is larger than {MAX_OP_BYTES >> 10} KiB.")
     try:
-        frame = _FRAME_DECODER.decode(data.decode())
+        data.decode()  # the decoder would not check what it skips
+        frame = _FRAME_DECODER.decode(data)
     except (msgspec.DecodeError, ValueError, RecursionError) as error:
         raise Damaged(f"An op cannot be read: {error}.") from error
     item = ItemId(frame.cls.removesuffix(PENDING_SUFFIX), frame.scope, frame.key)

@@ -5,16 +5,19 @@ or is `covered` by a stub. Until then it is in `waiting`, and it passes through 
 those arrives. A stub waits likewise, under the name `STUBBED_ID HOLDER_ID`.
 """
 
-import json
 import sqlite3
+from collections.abc import Iterable
+from itertools import groupby
 
 from lore.base import sqlite
 from lore.core.model import op_classes
+from lore.core.model.merge_and_conflicts import ItemState
 from lore.core.model.ops import Erase, ItemId, Op, Skip
-from lore.core.store import beliefs_apply, facts_apply, learning_progress, log, skills_apply
+from lore.core.store import append_in_bulk, beliefs_apply, facts_apply, learning_progress, log, skills_apply
 
 _PAGE_SIZE = 500
 _PRESENT = "SELECT 1 FROM placed WHERE id = :id AND applied UNION ALL SELECT 1 FROM covered WHERE id = :id"
+_FEW_OPS = 16  # not worth appending in bulk
 # Equal ops must give these tables equal rows.
 STATE_TABLES = (
     "placed",
@@ -56,54 +59,42 @@ class OpApplier:
         return True
 
     def append_all(self, page: list[Op], macs: list[bytes], *, local: bool) -> list[Op]:
-        """Add ops to the log as `append` would one by one, and return those that are new."""
-        if not self._all_apply_at_once(page):
-            return [op for op, mac in zip(page, macs, strict=True) if self.append(op, mac, local=local)]
-        rows = [(op.id, op.data, mac, int(local)) for op, mac in zip(page, macs, strict=True)]
-        self._db.executemany("INSERT INTO ops (id, data, mac, local) VALUES (?, ?, ?, ?)", rows)
-        places = [(op.id, *op.item, op.frame.verb, op.frame.at) for op in page]
-        self._db.executemany("INSERT INTO placed VALUES (?, ?, ?, ?, ?, ?, 1, 1)", places)
-        self._move_heads(page)
-        for op in page:
-            if op.frame.drops:
-                self._apply_drops(op)
-            self._changed_items.add(op.item)
-            if op.item.cls == op_classes.BELIEFS:
-                self._belief_ops[op.item] = op
-        return page
+        """Add ops to the log as `append` would, but faster and in causal order. Return those that are new."""
+        mac_by_id = {op.id: mac for op, mac in zip(page, macs, strict=True)}
+        added = []
+        for has_stubs, run in groupby(page, lambda op: isinstance(op.body, Erase | Skip)):
+            if has_stubs:
+                added += self._append_singly(run, mac_by_id, local)
+            else:
+                added += self._append_run(append_in_bulk.in_causal_order(run), mac_by_id, local)
+        return added
 
-    def _all_apply_at_once(self, page: list[Op]) -> bool:
-        """Return whether each op is new, readable and no stub's holder, and has only what is present before it."""
-        ids: set[str] = set()
-        needed = set()
-        for op in page:
-            if op.id in ids or op.body is None or isinstance(op.body, Erase | Skip):
-                return False
-            needed.update(op_id for op_id in op.frame.prev if op_id not in ids)
-            ids.add(op.id)
-        mentioned = """SELECT 1 FROM json_each(?) WHERE EXISTS (SELECT 1 FROM ops WHERE id = value)
-                       OR EXISTS (SELECT 1 FROM erased WHERE id = value)
-                       OR EXISTS (SELECT 1 FROM dropped WHERE id = value)
-                       OR EXISTS (SELECT 1 FROM waiting WHERE missing = value)"""
-        if self._has_due or self._db.execute(mentioned, (json.dumps(list(ids)),)).fetchone():
-            return False
-        return all(self._db.execute(_PRESENT, {"id": op_id}).fetchone() for op_id in needed)
+    def _append_singly(self, ops: Iterable[Op], mac_by_id: dict[str, bytes], local: bool) -> list[Op]:
+        return [op for op in ops if self.append(op, mac_by_id[op.id], local=local)]
 
-    def _move_heads(self, page: list[Op]) -> None:
-        """Make the ops the heads of their streams, in the place of those that they follow."""
-        new_heads: dict[tuple[str, str, str], None] = {}
-        old_heads = []
-        for op in page:
-            frame = op.frame
-            for op_id in frame.prev:
-                head = frame.cls, frame.scope, op_id
-                if head in new_heads:
-                    del new_heads[head]
-                else:
-                    old_heads.append(head)
-            new_heads[frame.cls, frame.scope, op.id] = None
-        self._db.executemany("DELETE FROM heads WHERE (stream, scope, id) = (?, ?, ?)", old_heads)
-        self._db.executemany("INSERT INTO heads VALUES (?, ?, ?)", new_heads)
+    def _append_run(self, ops: list[Op], mac_by_id: dict[str, bytes], local: bool) -> list[Op]:
+        added = []
+        step = _FEW_OPS
+        while len(ops) > step:
+            ready, ops = append_in_bulk.split_ready(self._db, ops)
+            self._append_ready(ready, mac_by_id, local)
+            # The rest may follow an op that waited in the log, so after a few of them it is worth another try.
+            added += ready + self._append_singly(ops[:step], mac_by_id, local)
+            ops = ops[step:]
+            step *= 4
+        return added + self._append_singly(ops, mac_by_id, local)
+
+    def _append_ready(self, ops: list[Op], mac_by_id: dict[str, bytes], local: bool) -> None:
+        new_items = append_in_bulk.append_ready(self._db, ops, mac_by_id, local=local)
+        # All the ops of a new item are at hand, so its state needs no query.
+        new_facts = {item: live for item, live in new_items.items() if item.cls not in _RECOMPUTE}
+        facts_apply.insert(self._db, (ItemState(item, live) for item, live in new_facts.items()))
+        self._changed_items.update(op.item for op in ops if op.item not in new_facts)
+        self._belief_ops.update((op.item, op) for op in ops if op.item.cls == op_classes.BELIEFS)
+        for op_id in append_in_bulk.awaited(self._db, ops):
+            self._release_waiters(op_id)
+        if self._has_due:
+            self._has_due = self.apply_due_page()
 
     def place(self, op: Op) -> None:
         """Record where an op of the log stands, and apply it unless it has to wait."""
@@ -166,7 +157,7 @@ class OpApplier:
 
     def _take_effect(self, op: Op) -> None:
         self._apply_drops(op)
-        self._move_heads([op])
+        append_in_bulk.move_heads(self._db, [op])
         self._changed_items.add(op.item)
         self._release_waiters(op.id)
 

@@ -6,6 +6,8 @@ import sqlite3
 from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
+import msgspec
+
 from lore.core.caps_and_overflow import CapGroup
 from lore.core.model import op_classes, ops
 from lore.core.model.ops import Erase, ItemId, Op
@@ -25,6 +27,7 @@ _CURATED = "FROM placed INDEXED BY curated CROSS JOIN ops USING (id) WHERE class
 # The rows of one item. Without the plus, SQLite would compile a query on `placed` again for each call, to see whether
 # this class can use the partial index on skills.
 OF_ITEM = "+class = ? AND scope = ? AND key = ?"
+LISTED = "(SELECT value FROM json_each(?))"  # many texts in one parameter, which `listing` makes
 
 
 class LogRow(NamedTuple):
@@ -47,6 +50,16 @@ def decode_checked(op_id: str, data: bytes) -> Op:
 def _ops(db: sqlite3.Connection, rest: str, parameters: Iterable[object]) -> Iterator[Op]:
     rows = db.execute(f"SELECT id, CAST(data AS BLOB) FROM placed JOIN ops USING (id) {rest}", tuple(parameters))
     return (decode_checked(*row) for row in rows)
+
+
+def listing(texts: Iterable[str]) -> tuple[str]:
+    """Return the parameters of a query that has `LISTED`."""
+    return (msgspec.json.encode(list(texts)).decode(),)
+
+
+def select_listed(db: sqlite3.Connection, query: str, texts: Iterable[str]) -> set[str]:
+    """Return the one column of a query that has `LISTED`."""
+    return {text for (text,) in db.execute(query, listing(texts))}
 
 
 def get(db: sqlite3.Connection, op_id: str) -> Op | None:
@@ -287,6 +300,13 @@ def is_erased(db: sqlite3.Connection, op: Op) -> bool:
         return False
     query = "SELECT 1 FROM erased WHERE (id, class, scope, key) = (?, ?, ?, ?)"
     return bool(db.execute(query, (op.id, *op.item)).fetchone())
+
+
+def named_by_erasures(db: sqlite3.Connection, ids: Iterable[str]) -> set[str]:
+    """Return those of the ids that an erasure names, of whatever item."""
+    if not db.execute("SELECT 1 FROM erased").fetchone():
+        return set()
+    return select_listed(db, f"SELECT id FROM erased WHERE id IN {LISTED}", ids)
 
 
 def half_erased(db: sqlite3.Connection, cls: str) -> list[ItemId]:

@@ -41,7 +41,8 @@ def accept_sealed(
         unverified.forget_trusted(journal.db)
         keep_erased_out.sweep(journal)
     keep_erased_out.finish_erasures(journal)
-    return added, [sealed for sealed in page if log.is_erased(journal.db, sealed.op)]
+    named = log.named_by_erasures(journal.db, [sealed.op.id for sealed in page])
+    return added, [sealed for sealed in page if sealed.op.id in named and log.is_erased(journal.db, sealed.op)]
 
 
 def stage_unverified(journal: Journal, page: Iterable[tuple[Op, str]]) -> tuple[int, int]:
