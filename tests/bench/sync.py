@@ -11,19 +11,24 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import closing
+from contextlib import ExitStack, closing
 from pathlib import Path
+from types import SimpleNamespace
 
 from lore.admin.open_context import open_context
 from lore.core.gate import Actor
 from lore.core.model.ops import ItemId, OpOrigin, Put, Value
 from lore.core.store import facts_query
+from lore.core.store.log import all_ops
+from lore.wire import envelope, envelope_header
+from lore.wire.keys import SyncKey
 from tests.support.homes import PROGRAMS
 from tests.support.machines import KEY
-from tests.support.servers import Hub
+from tests.support.servers import Hub, Sshd
 from tests.support.wires import Link
 
 WORDS = "build cache deploy test branch schema index token queue worker always never before after prefer".split()  # noqa: SIM905
+ROUTES = ("hub", "folder", "git", "ssh")
 # A small process of its own starts lore, since a child's peak memory begins at its parent's.
 MEASURED = "import os, sys; print(os.wait4(os.spawnv(os.P_NOWAIT, sys.argv[1], sys.argv[1:]), 0)[2].ru_maxrss)"
 
@@ -97,6 +102,7 @@ def measure(folder, count, items, runs):
         taken, bare = statistics.median(taken), statistics.median(bare)
         print(f"{count:,} ops on {min(items, count):,} facts; the first upload took {upload:.1f} s")
         print(f"  new machine: {taken:.1f} s, {max(peaks):.0f} MB; bare insert {bare:.2f} s; ratio {taken / bare:.1f}")
+        print("    target: a ratio of at most 10, and 200 MB")
         with Link(hub.port) as link:
 
             def on_the_wire(what, env, **expected):
@@ -114,18 +120,86 @@ def measure(folder, count, items, runs):
     return taken
 
 
+def open_route(route, folder, cleanup):
+    """The variables with which a machine reaches a new, empty remote of that kind."""
+    remote = folder / "remote"
+    remote.mkdir()
+    if route == "folder":
+        return {"LORE_SYNC_URL": str(remote)}
+    if route == "git":
+        subprocess.run(["git", "init", "--quiet", "--bare", remote], env={"PATH": os.environ["PATH"]}, check=True)
+        return {"LORE_SYNC_URL": f"git+file://{remote}"}
+    set_key = [PROGRAMS / "lore", "config", "set", "sync_hmac_key"]
+    env = {"HOME": str(remote), "LORE_DISABLE_SYNC": "1", "LORE_WRITE_GATE": "off"}
+    subprocess.run(set_key, input=KEY.encode(), env=env, cwd=remote, capture_output=True, check=True)
+    sshd = cleanup.enter_context(closing(Sshd(folder / "sshd", SimpleNamespace(path=remote))))
+    return {"LORE_SYNC_URL": f"{sshd.url}?program={PROGRAMS / 'lore'}", "LORE_SYNC_SSH": sshd.ssh}
+
+
+def measure_route(route, folder, log, count):
+    """Each step once, beside a bare insert of as many envelopes. `log` is a home that has never synced."""
+    with ExitStack() as cleanup:
+        shared = open_route(route, folder, cleanup)
+        shared |= {"PATH": os.environ["PATH"], "LORE_DISABLE_SYNC": "1", "LORE_SYNC_HMAC_KEY": KEY}
+        first = shared | {"HOME": str(shutil.copytree(log, folder / "first"))}
+        second = shared | {"HOME": str(folder / "second")}
+        (folder / "second").mkdir()
+        rows = sealed_rows(first)
+        bare = statistics.median(bare_insert(rows, folder / "bare.db") for _ in range(3))
+        print(f"{route}, {count:,} ops on as many facts; bare insert {bare:.2f} s")
+
+        def step(what, env, **expected):
+            seconds, peak, answer = sync(env)
+            assert answer.items() >= expected.items(), answer
+            print(f"  {what}: {seconds:.2f} s, {peak:.0f} MB; ratio {seconds / bare:.1f}", flush=True)
+
+        step("first upload", first, pushed=count)
+        step("new machine", second, pulled=count)
+        write(first, 10, count, seed=2)
+        step("sending ten ops", first, pushed=10)
+        step("receiving them", second, pulled=10)
+
+
+def sealed_rows(env):
+    """A machine's envelopes, each after its name."""
+    key = SyncKey(KEY)
+    with open_context(env, Path(env["HOME"]), Actor("person", "cli")) as ctx:
+        envelopes = [envelope.seal(op, key) for op in all_ops(ctx.store.db(), skip_damaged=False)]
+    return [(envelope_header.name(sealed), sealed) for sealed in envelopes]
+
+
+def measure_routes(routes, count):
+    with tempfile.TemporaryDirectory() as log:
+        write({"HOME": log, "LORE_DISABLE_SYNC": "1"}, count, count, seed=1)
+        for route in routes:
+            with tempfile.TemporaryDirectory() as folder:
+                measure_route(route, Path(folder), log, count)
+
+
+def measure_hub(counts, runs):
+    for items in (400, max(counts)):
+        seconds = []
+        for count in counts:
+            with tempfile.TemporaryDirectory() as folder:
+                seconds.append(measure(Path(folder), count, items, runs))
+        if len(counts) > 1:
+            print(f"Ten times the ops took {seconds[1] / seconds[0]:.1f} times as long.\n", flush=True)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--ops", type=int, default=100_000)
     parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--small", action="store_true", help="only a tenth of --ops, which is all but the hub gets")
+    parser.add_argument("--routes", nargs="+", choices=ROUTES, default=ROUTES)
     options = parser.parse_args()
     print(f"SQLite {sqlite3.sqlite_version}, {os.cpu_count()} cores")
-    for items in (400, options.ops):
-        seconds = []
-        for count in (options.ops // 10, options.ops):
-            with tempfile.TemporaryDirectory() as folder:
-                seconds.append(measure(Path(folder), count, items, options.runs))
-        print(f"Ten times the ops took {seconds[1] / seconds[0]:.1f} times as long.\n", flush=True)
+    small = options.ops // 10
+    if "hub" in options.routes:
+        measure_hub([small] if options.small else [small, options.ops], options.runs)
+    other_routes = [route for route in options.routes if route != "hub"]
+    if other_routes:
+        measure_routes(other_routes, small)
 
 
 if __name__ == "__main__":
