@@ -109,9 +109,10 @@ def _follow_repositories(ctx: "Context", woken_in: Path | None) -> None:
 def _index(ctx: "Context") -> float | None:
     from lore.history.indexing import update_index
 
-    if update_index.run_for(ctx, _JOB_SECONDS).complete:
+    report = update_index.run_for(ctx, _JOB_SECONDS)
+    if report.complete:
         return None
-    return 0
+    return 0 if report.entries else 1  # it may be waiting for another process to finish an erasure
 
 
 def _index_documents(ctx: "Context") -> None:

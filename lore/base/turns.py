@@ -25,13 +25,17 @@ class Turns:
     @contextmanager
     def take(self) -> Iterator[None]:
         """Hold the lock, after a pause if the turns since the last one have been long enough."""
-        idle = time.monotonic() - self._released_at
-        if idle >= _PAUSE_SECONDS or self._is_time_up():
-            time.sleep(max(_PAUSE_SECONDS - idle, 0))
-            self._paused_at = time.monotonic()
+        has_been_idle = time.monotonic() - self._released_at >= _PAUSE_SECONDS
+        if has_been_idle or self._is_time_up():
+            self.pause()
         with self._lock():
             yield
         self._released_at = time.monotonic()
+
+    def pause(self) -> None:
+        """Leave the lock free until every waiting writer has had a try."""
+        time.sleep(max(self._released_at + _PAUSE_SECONDS - time.monotonic(), 0))
+        self._paused_at = time.monotonic()
 
     def run(self, steps: Iterable[Step], do: Callable[[Step], object]) -> None:
         """Do each step under the lock. No step is split between turns."""

@@ -28,7 +28,7 @@ class EraseSteps(NamedTuple):
 
 
 class ForgetSteps(NamedTuple):
-    """How an owner forgets conversations. `forget` runs under the learning lock and the index's lock."""
+    """How an owner forgets conversations. `forget` runs under the locks on learning and on erasing."""
 
     order: int  # the lowest runs first
     forget: Callable[[Context, ForgetJob], None]
@@ -71,7 +71,7 @@ OWNERS = (
     DataOwner(
         "the pages of synced conversations, which are ops",
         erasing="The log's step erases it in every op.",
-        forgetting=ForgetSteps(50, in_log.forget_synced_pages),
+        forgetting=ForgetSteps(50, in_log.forget_synced_pages, in_log.forget_listed_pages),
     ),
     DataOwner(
         "the state of facts, beliefs and skills",
@@ -126,7 +126,7 @@ OWNERS = (
         files=["backups/*"],
         tables={"backups/*": ["*"]},
         erasing="The log's purge deletes them all, and the index's purge deletes the copies of the index.",
-        forgetting="The same two purges delete them.",
+        forgetting=ForgetSteps(70, in_log.purge),
     ),
     DataOwner(
         "what the hook told each conversation",

@@ -4,15 +4,17 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from lore.base import project_id
+from lore.base import project_id, sqlite
 from lore.core import gate, learning_lock
 from lore.core.context import Context
 from lore.core.gate import Action
-from lore.core.model.conversations import Progress, ProjectFilter
-from lore.erasing import data_owners, forget_learned
+from lore.core.model.conversations import Progress, ProjectFilter, Thread
+from lore.core.store import erase_lock
+from lore.core.store.erased_and_forgotten import ErasedAndForgotten
+from lore.erasing import data_owners, forget_learned, in_index
 from lore.erasing.jobs import ForgetJob, ForgetPlan
 from lore.errors import InvalidValue
-from lore.history.db import threads
+from lore.history.db import index_database, threads
 from lore.history.indexing import sync_conversations, update_index
 from lore.history.search import find_conversation
 
@@ -32,10 +34,15 @@ def plan(ctx: Context, sessions: Sequence[str], project: str | None, progress: P
     with update_index.open_for_writing(ctx, progress) as index:
         update_index.update(ctx, index, math.inf, progress)
         known_threads = threads.without_documents(index)
+        is_purge_due = bool(sqlite.get_meta(index, index_database.PURGE_DUE))
     known_threads += forget_learned.quoted_conversations(ctx)
+    nameable = list(known_threads)
+    if is_purge_due:  # so that an interrupted command can be given again
+        listed = ErasedAndForgotten(ctx.root).conversations
+        nameable += [Thread(engine, session, "", "", "", "") for engine, session in listed]
     conversations = set()
     for session in sessions:
-        conversations.add(find_conversation.conversation_named(known_threads, session, shortest=_SHORTEST_ID))
+        conversations.add(find_conversation.conversation_named(nameable, session, shortest=_SHORTEST_ID))
     if project is None:
         return ForgetPlan(conversations, None, ctx.clock())
     named_project = find_conversation.project_named(ctx, project, known_threads, linked=False)
@@ -56,11 +63,14 @@ def _require_whole_project(ctx: Context, name: str, project: ProjectFilter) -> N
 def forget(ctx: Context, planned: ForgetPlan, progress: Progress) -> ForgetResult:
     """Have every owner of stored data forget the planned conversations."""
     gate.require(ctx.actor, Action.OVERRULE, "forget conversations")
-    with learning_lock.acquire(ctx), update_index.open_for_writing(ctx, progress) as index:
+    job = ForgetJob(planned, progress)
+    with learning_lock.acquire(ctx):
         ctx.store.journal(create=False)  # now, or opening it would unlearn them before that is counted
-        job = ForgetJob(planned, index)
-        for step in data_owners.forget_steps():
-            step.forget(ctx, job)
+        with erase_lock.acquire(ctx.root):
+            for step in data_owners.forget_steps():
+                step.forget(ctx, job)
+        in_index.purge_now(ctx)
+    with index_database.reading(ctx.root) as index:
         forks = set()
         for thread in threads.without_documents(index):
             if (thread.engine, thread.continues) in planned.conversations:

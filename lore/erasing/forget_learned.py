@@ -8,7 +8,7 @@ from lore.core.gate import Actor
 from lore.core.model.conversations import Thread
 from lore.core.scope import Scope
 from lore.core.store import beliefs_query
-from lore.core.write import keep_erased_out
+from lore.core.write import keep_erased_out, purge_log
 from lore.learning import propose_facts
 from lore.learning.learning_run import LearningRun
 from lore.review.project_lines import ProjectLines
@@ -29,11 +29,10 @@ def forget(ctx: Context, conversations: Collection[tuple[str, str]]) -> Forgotte
     if not conversations or not ctx.store.exists:
         return ForgottenLearning()
     journal = ctx.store.journal()
-    with journal.transaction():
+    with purge_log.afterwards(journal):
         erased_beliefs, scopes = keep_erased_out.forget_conversations(journal, conversations)
         # A card that was proposed with one of these quotes may have others.
         learning_run = LearningRun(ctx.store.writer(), Actor("job", "review"), ctx.settings.caps)
-        for scope in scopes:
-            propose_facts.propose_best(learning_run, scope, ProjectLines(ctx))
-        keep_erased_out.sweep(journal)
+        journal.turns.run(scopes, lambda scope: propose_facts.propose_best(learning_run, scope, ProjectLines(ctx)))
+        keep_erased_out.sweep_in_turns(journal)
     return ForgottenLearning(erased_beliefs)

@@ -13,6 +13,7 @@ from lore.core.context import Context
 from lore.core.model.secret_fingerprints import ErasedSecrets
 from lore.erasing.jobs import EraseJob, ForgetJob
 from lore.history.db import threads
+from lore.history.indexing import update_index
 from lore.history.indexing.forgotten_filter import ForgottenFilter
 from lore.history.semantic import prune_vectors
 from lore.skills import experiment_reports, install_skills, trace_files
@@ -23,11 +24,12 @@ from lore.skills.trace_files import Trace
 
 
 def list_as_forgotten(ctx: Context, job: ForgetJob) -> None:
-    forgotten = ForgottenFilter(ctx.root)
-    if job.plan.project:
-        # This also covers what is on disk but not in the index, as while the project is excluded.
-        forgotten.add_project(job.plan.project, job.plan.at)
-    forgotten.add_conversations(job.plan.conversations)
+    with update_index.open_for_writing(ctx, job.progress):  # so that nobody is still indexing by the old list
+        forgotten = ForgottenFilter(ctx.root)
+        if job.plan.project:
+            # This also covers what is on disk but not in the index, as while the project is excluded.
+            forgotten.add_project(job.plan.project, job.plan.at)
+        forgotten.add_conversations(job.plan.conversations)
 
 
 # Traces, and the reports of experiments

@@ -10,7 +10,7 @@ from lore.core.model.secret_fingerprints import ErasedSecrets, Fingerprint
 from lore.core.store import backups
 from lore.erasing.jobs import EraseJob, ForgetJob
 from lore.errors import Locked, LoreError
-from lore.history.db import entries, find_erased, index_database, threads
+from lore.history.db import entries, find_erased, index_database, purge_index, threads
 from lore.history.indexing import update_index
 from lore.history.indexing.forgotten_filter import ForgottenFilter
 from lore.history.semantic import prune_vectors
@@ -37,13 +37,13 @@ def erase_secret(ctx: Context, job: EraseJob) -> None:
 def _blank_and_purge(ctx: Context, spellings: list[str]) -> set[tuple[str, str]]:
     """Return the conversations that had the secret."""
     conversations = set()
-    with update_index.open_for_writing(ctx) as index:
+    with index_database.writing_in_turns(ctx.root) as (index, turns):
         for spelling in spellings:
-            with sqlite.transaction(index):
-                entry_ids = _blank(index, spelling)
-            conversations |= _conversations_of(index, entry_ids)
-        if conversations or sqlite.get_meta(index, index_database.PURGE_DUE):
-            _purge_now(ctx, index)
+            with turns.take():
+                conversations |= _conversations_of(index, _blank(index, spelling))
+        is_purge_due = bool(sqlite.get_meta(index, index_database.PURGE_DUE))
+    if is_purge_due:
+        purge_now(ctx)
     return conversations
 
 
@@ -78,12 +78,14 @@ def _spelling_in_index(index: sqlite3.Connection, fingerprint: Fingerprint) -> s
     return ""
 
 
-def forget(ctx: Context, job: ForgetJob) -> None:
-    """Delete the conversations, which are listed as forgotten by now, and purge at once."""
+def forget(ctx: Context, _job: ForgetJob) -> None:
+    """Delete the conversations, which are listed as forgotten by now. `purge_now` has to follow."""
     forgotten = ForgottenFilter(ctx.root)
-    with sqlite.transaction(job.index):
-        threads.delete(job.index, _forgotten_thread_ids(job.index, forgotten), forget=True)
-    _purge_now(ctx, job.index)
+    with index_database.writing_in_turns(ctx.root) as (index, turns):
+        with turns.take():
+            purge_soon(ctx, index)
+        thread_ids = _forgotten_thread_ids(index, forgotten)
+        turns.run(thread_ids, lambda thread_id: threads.delete(index, [thread_id], forget=True))
 
 
 def forget_listed(ctx: Context, index: sqlite3.Connection, forgotten: ForgottenFilter) -> None:
@@ -104,10 +106,10 @@ def purge_soon(ctx: Context, index: sqlite3.Connection) -> None:
     backups.discard_other_copies(ctx.root)
 
 
-def _purge_now(ctx: Context, index: sqlite3.Connection) -> None:
+def purge_now(ctx: Context) -> None:
     """Take deleted text out of the index's files, its vectors and its damaged copies."""
-    sqlite.set_meta(index, index_database.PURGED_AT, "")  # if this is cut short, the worker finishes it at once
+    with update_index.open_for_writing(ctx) as index:
+        purge_soon(ctx, index)  # if this is cut short, the worker finishes it at once
     prune_vectors.conversations(ctx)
-    backups.discard_other_copies(ctx.root)
-    if not index_database.purge(index, ctx.clock()):
+    if not purge_index.run(ctx.root, ctx.clock()):
         raise Locked("The text is out of the index, but not yet out of its files.", hint="Run `lore index`.")

@@ -1,5 +1,6 @@
 """Finding and erasing a secret in the log, and forgetting conversations there. The rules are in core/write."""
 
+import sqlite3
 from collections.abc import Iterable
 
 from lore.core.context import Context
@@ -7,12 +8,13 @@ from lore.core.model import blank_secrets, op_classes
 from lore.core.model.ops import ItemId, Op, Page
 from lore.core.model.secret_fingerprints import ErasedSecrets, fingerprints
 from lore.core.scope import Scope
-from lore.core.store import facts_query, log, text_outside_log
-from lore.core.write import erasure_notices, keep_erased_out
+from lore.core.store import erase_lock, facts_query, log, text_outside_log
+from lore.core.write import erasure_notices, keep_erased_out, purge_log
 from lore.erasing import forget_learned
 from lore.erasing.jobs import AffectedItem, EraseJob, ErasureReport, ForgetJob
 from lore.history import excluded_projects
 from lore.history.indexing import sync_conversations
+from lore.history.indexing.forgotten_filter import ForgottenFilter
 
 
 def find_secret(ctx: Context, job: EraseJob) -> None:
@@ -23,13 +25,16 @@ def find_secret(ctx: Context, job: EraseJob) -> None:
 
 
 def erase_secret(ctx: Context, job: EraseJob) -> None:
-    """List the secret as erased, and destroy the ops that hold it, in one transaction."""
+    """List the secret as erased, so that no new op can have it, and destroy the ops that hold it."""
     journal = ctx.store.journal()
-    with journal.transaction():
+    with erase_lock.acquire(ctx.root):
         find_secret(ctx, job)
-        journal.erased_and_forgotten.add_secret(job.spellings)
-        erasure_notices.publish(journal)
-        keep_erased_out.sweep_whole_log(journal)
+        with journal.transaction():
+            journal.erased_and_forgotten.add_secret(job.spellings)
+            erasure_notices.publish(journal)
+            keep_erased_out.mark_whole_log_unswept(journal)
+        keep_erased_out.sweep_in_turns(journal)
+        purge_log.run(journal)
 
 
 def report_on_ops(ctx: Context, spellings: list[str], ops: Iterable[Op]) -> ErasureReport:
@@ -73,3 +78,12 @@ def forget_what_was_learned(ctx: Context, job: ForgetJob) -> None:
 
 def forget_synced_pages(ctx: Context, job: ForgetJob) -> None:
     job.synced = sync_conversations.withdraw(ctx, job.plan.conversations)
+
+
+def forget_listed_pages(ctx: Context, _index: sqlite3.Connection, forgotten: ForgottenFilter) -> None:
+    """Erase the pages that the listed conversations still have, as when `lore forget` was interrupted."""
+    sync_conversations.withdraw(ctx, forgotten.conversations)
+
+
+def purge(ctx: Context, _job: ForgetJob) -> None:
+    purge_log.run(ctx.store.journal(create=False))

@@ -1,11 +1,10 @@
 """What is to be erased or forgotten, and what came of it. Each step in data_owners.py is given one of these jobs."""
 
-import sqlite3
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from lore.core.model.conversations import ProjectFilter
+from lore.core.model.conversations import Progress, ProjectFilter
 from lore.core.model.ops import ItemId, Value
 from lore.errors import LoreError
 
@@ -70,6 +69,6 @@ class ForgetJob:
     """A plan that is being carried out, with the counts that its steps fill in."""
 
     plan: ForgetPlan
-    index: sqlite3.Connection  # its lock is held
+    progress: Progress  # hears of any wait for the index
     erased_beliefs: int = 0  # that had no other evidence
     synced: int = 0  # how many of the conversations other machines will forget too

@@ -14,7 +14,7 @@ from lore.core.model.ops import BeliefStatus, Cite, Op, Propose
 from lore.core.store import apply_ops, beliefs_in_force, beliefs_query, database, facts_query, log
 from lore.core.write import keep_erased_out, receive
 from lore.erasing import erased_elsewhere
-from lore.history.db import index_database
+from lore.history.db import index_database, purge_index
 from lore.history.indexing import update_index
 from lore.history.indexing.forgotten_filter import ForgottenFilter
 from lore.history.semantic import prune_vectors
@@ -86,9 +86,10 @@ class ExportRestorer:
             with sqlite.transaction(db):
                 erased_elsewhere.drop_forgotten(ctx, db, forgotten)
                 erased_elsewhere.drop_entries(ctx, db, forgotten, withheld.keys)
-            if sqlite.get_meta(db, index_database.PURGE_DUE):
-                prune_vectors.conversations(ctx)
-                index_database.purge(db, ctx.clock())
+            is_purge_due = bool(sqlite.get_meta(db, index_database.PURGE_DUE))
+        if is_purge_due:
+            prune_vectors.conversations(ctx)
+            purge_index.run(ctx.root, ctx.clock())
         journal = ctx.store.journal()
         with journal.transaction():
             keep_erased_out.sweep(journal)

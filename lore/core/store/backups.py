@@ -8,7 +8,7 @@ import re
 import shutil
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import AbstractContextManager, closing, suppress
 from pathlib import Path
 
 from lore.base import files, sqlite, sqlite_errors
@@ -18,6 +18,8 @@ from lore.core.store import damage_notices, log
 from lore.core.store.database import BACKUPS
 
 _BACKUPS_KEPT = 3
+_LOCK_FILE = "backup.lock"
+_CREATION_TIMEOUT = 900.0  # seconds
 _UNFINISHED = "unfinished.tmp"
 # Every other table of lore.db is the log, or is computed from it.
 LOCAL_TABLES = (
@@ -46,7 +48,7 @@ def list_backups(root: Path) -> list[Path]:
 
 
 def discard_other_copies(root: Path) -> None:
-    """Delete what else is kept in their folder, such as a damaged index. The journal deletes the backups themselves."""
+    """Delete what else is kept in their folder, such as a damaged index."""
     for path in list((root / BACKUPS).glob("*")):
         if path.is_dir():
             shutil.rmtree(path, ignore_errors=True)
@@ -76,21 +78,45 @@ def update_ignoring_errors(db: sqlite3.Connection, root: Path, now: int) -> None
 
 def update(db: sqlite3.Connection, root: Path, now: int) -> None:
     """Bring the newest backup up to date, or begin a new one."""
+    day = timestamp(now)[:10]
     # Under the write lock, an erasure comes wholly before this, or comes after it and deletes what it made.
     with sqlite.transaction(db):
         if sqlite.get_meta(db, log.PURGE_DUE):
             return
         existing = list_backups(root)
-        day = timestamp(now)[:10]
         is_extended = bool(existing) and _extend(db, root, existing[0])
-        # While there is damage, an older backup may have the only good copy of an op.
-        if is_extended and (existing[0].stem.endswith(day) or damage_notices.has_damage(root)):
-            return
-        number = _number(existing[0]) + 1 if existing else 1
-        _create(db, root, root / BACKUPS / f"auto-{number}-{day}.db")
+    # While there is damage, an older backup may have the only good copy of an op.
+    if is_extended and (existing[0].stem.endswith(day) or damage_notices.has_damage(root)):
+        return
+    _begin_new(db, root, existing, day)
+
+
+def _begin_new(db: sqlite3.Connection, root: Path, existing: list[Path], day: str) -> None:
+    """Make a backup after those that exist, unless another process does. Writers go on meanwhile."""
+    number = _number(existing[0]) + 1 if existing else 1
+    path = root / BACKUPS / f"auto-{number}-{day}.db"
+    with suppress(TimeoutError), _creation_lock(root, timeout=0):
+        with sqlite.transaction(db, write=False):
+            if sqlite.get_meta(db, log.PURGE_DUE) or list_backups(root) != existing:
+                return
+            _create(db, root, path)
         if not damage_notices.has_damage(root):
-            for path in existing[_BACKUPS_KEPT - 1 :]:
-                files.remove(path)
+            for old in existing[_BACKUPS_KEPT - 1 :]:
+                files.remove(old)
+        with sqlite.transaction(db):
+            _extend(db, root, path)
+
+
+def delete_all(root: Path) -> None:
+    """Delete their folder, once no backup is being made. None is begun while a purge is due."""
+    with _creation_lock(root, timeout=_CREATION_TIMEOUT):
+        shutil.rmtree(root / BACKUPS, ignore_errors=True)
+
+
+def _creation_lock(root: Path, timeout: float) -> AbstractContextManager[object]:
+    import filelock  # most writes only add to a backup
+
+    return filelock.FileLock(root / _LOCK_FILE, timeout=timeout, mode=0o600)
 
 
 def connect(path: Path) -> sqlite3.Connection:

@@ -3,17 +3,21 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-
-import filelock
+from typing import TYPE_CHECKING
 
 from lore.errors import Locked
+
+if TYPE_CHECKING:
+    import filelock
 
 _LOCK_FILE = "erase.lock"
 _TIMEOUT = 900.0  # seconds
 
 
-def _lock(root: Path) -> filelock.BaseFileLock:
+def _lock(root: Path) -> "filelock.BaseFileLock":
     """Return the one lock object for this store, which the thread that holds it can take again."""
+    import filelock  # every command that opens the store imports this module
+
     return filelock.FileLock(root / _LOCK_FILE, mode=0o600, is_singleton=True)
 
 
@@ -22,7 +26,7 @@ def acquire(root: Path) -> Iterator[None]:
     """Wait for the lock, and hold it. Do not call it with the index's lock held, which its holder may need."""
     try:
         held = _lock(root).acquire(_TIMEOUT)
-    except filelock.Timeout:
+    except TimeoutError:
         raise Locked("Another process is still erasing.") from None
     with held:
         yield

@@ -73,6 +73,24 @@ def _restore_row(db: sqlite3.Connection, applier: apply_ops.OpApplier, row: log.
         applier.place(ops.decode(row.data))
 
 
+def may_have_only_copy(db: sqlite3.Connection, is_authentic: IsAuthentic, root: Path) -> bool:
+    """Return whether `rescue_from_backups` could find anything. It only reads, and needs no lock."""
+    paths = backups.list_backups(root)
+    if not paths:
+        return False
+    for path in paths:
+        with open_backup(path) as backup:
+            if _is_ahead(backup, db):
+                return True
+    return not all(is_authentic(row) for page in log.row_pages(db) for row in page)
+
+
+def _is_ahead(backup: DamagedDatabase, db: sqlite3.Connection) -> bool:
+    """Return whether the store has lost the last op of a backup."""
+    last = list(backup.select("SELECT id FROM ops ORDER BY seq DESC LIMIT 1"))
+    return any(not backups.is_accounted_for(db, op_id) for (op_id,) in last)
+
+
 def rescue_from_backups(db: sqlite3.Connection, is_authentic: IsAuthentic, root: Path) -> int:
     """Take and count the ops of which the backups have the only good copy.
 
@@ -86,8 +104,7 @@ def rescue_from_backups(db: sqlite3.Connection, is_authentic: IsAuthentic, root:
     repairable = {}
     for path in paths:
         with open_backup(path) as backup:
-            last = list(backup.select("SELECT id FROM ops ORDER BY seq DESC LIMIT 1"))
-            is_behind |= any(not backups.is_accounted_for(db, op_id) for (op_id,) in last)
+            is_behind |= _is_ahead(backup, db)
             if not damaged:
                 continue
             for row in intact_rows(backup, db, is_authentic):

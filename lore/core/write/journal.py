@@ -2,7 +2,6 @@
 
 import hmac
 import os
-import shutil
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -12,12 +11,13 @@ from typing import Protocol
 import msgspec
 
 from lore.base import files, sqlite
+from lore.base.turns import Turns
 from lore.core.gate import ScopeGrant
 from lore.core.model import blank_secrets, op_classes, ops
 from lore.core.model.ops import Body, ItemId, Op
 from lore.core.model.secret_fingerprints import Fingerprint
 from lore.core.scope import Scope
-from lore.core.store import apply_ops, beliefs_apply, database, facts_query, log, restore_from_backups
+from lore.core.store import apply_ops, facts_query, log
 from lore.core.store.erased_and_forgotten import ErasedAndForgotten
 from lore.errors import BadFile, Damaged, InvalidValue
 
@@ -57,6 +57,7 @@ class Journal:
         self._has_marked_unswept = False
         self._applier = apply_ops.OpApplier(db)
         self._key = b""
+        self.turns = Turns(self.transaction)  # for work that is too long for one transaction
         self.grant = ScopeGrant()
         self.has_ops_to_send = False  # ops were added that a remote may lack
         self.has_new_proposals = False
@@ -95,26 +96,9 @@ class Journal:
             with sqlite.transaction(self.db):
                 self.flush()
         if sqlite.get_meta(self.db, log.PURGE_DUE):
-            self._purge()
+            from lore.core.write import purge_log
 
-    def _purge(self) -> None:
-        """Leave no copy of what was erased, and lose nothing else with the copies."""
-        from lore.core.write import keep_erased_out
-
-        with sqlite.transaction(self.db):
-            rescued = restore_from_backups.rescue_from_backups(self.db, self.authenticator(), self.root)
-            if rescued:
-                sqlite.set_meta(self.db, log.UNSWEPT_AFTER, "0")
-        for copies in (database.BACKUPS, files.SESSIONS_CACHE):
-            shutil.rmtree(self.root / copies, ignore_errors=True)
-        sqlite.set_meta(self.db, log.COPIES_STALE, "1")
-        if rescued:
-            self.has_ops_to_send = True
-            self.has_skill_changes = True
-            keep_erased_out.sweep_if_due(self)
-        beliefs_apply.reindex(self.db)
-        if sqlite.purge(self.db):
-            sqlite.set_meta(self.db, log.PURGE_DUE, "")
+            purge_log.run_unless_left_to_another(self)
 
     def write(self, item: ItemId, body: Body, drops: Iterable[str] = ()) -> Op:
         """Write an op, with any erased secret blanked in it."""

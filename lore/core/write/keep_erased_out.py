@@ -4,6 +4,8 @@
 """
 
 from collections.abc import Collection, Iterable, Iterator
+from contextlib import AbstractContextManager, nullcontext
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -18,6 +20,7 @@ from lore.core.store import (
     beliefs_in_force,
     beliefs_query,
     conversations_query,
+    erase_lock,
     facts_query,
     learning_progress,
     log,
@@ -25,7 +28,7 @@ from lore.core.store import (
     text_outside_log,
 )
 from lore.core.store.erased_and_forgotten import Conversation
-from lore.core.write import erase, erasure_notices, keep_guards, write_beliefs
+from lore.core.write import erase, erasure_notices, keep_guards, purge_log, write_beliefs
 from lore.core.write.journal import Journal
 
 _SWEPT_SECRETS = "swept_secrets"  # in meta: the version of the secrets that no op holds
@@ -44,11 +47,12 @@ def is_due(journal: Journal) -> bool:
 
 
 def sweep_if_due(journal: Journal) -> None:
-    """Sweep if that is due, as after an upgrade, a restore or a crash."""
-    if is_due(journal):
-        with journal.transaction():
-            sweep(journal)
-        finish_erasures(journal)
+    """Sweep if that is due, as after an upgrade, a restore or a crash, unless another process is at it."""
+    if not is_due(journal):
+        return
+    with purge_log.afterwards(journal):
+        if erase_lock.is_held_here(journal.root):
+            sweep_in_turns(journal)
 
 
 def before_sending(journal: Journal) -> None:
@@ -56,28 +60,57 @@ def before_sending(journal: Journal) -> None:
     if erasure_notices.are_due(journal):
         with journal.transaction():
             erasure_notices.publish(journal)
-    sweep_if_due(journal)
+    if is_due(journal):
+        with erase_lock.acquire(journal.root):
+            sweep_in_turns(journal)
+            purge_log.run(journal)
+
+
+def sweep_in_turns(journal: Journal) -> None:
+    """Sweep, in short transactions between which others can write."""
+    sweep(journal)
+    while _count_unswept(journal) > log.PAGE_SIZE:  # such as the erasures that it has just written
+        sweep(journal)
+    with journal.turns.take():
+        sweep(journal)
+    finish_erasures(journal)
+
+
+def _count_unswept(journal: Journal) -> int:
+    return log.last_seq(journal.db) - _swept_through(journal)
+
+
+def _swept_through(journal: Journal) -> int:
+    unswept_after = sqlite.get_meta(journal.db, log.UNSWEPT_AFTER)
+    return int(unswept_after) if unswept_after else log.last_seq(journal.db)
+
+
+def _transaction(journal: Journal) -> AbstractContextManager[None]:
+    """Go on in the transaction that is open, or else take a turn."""
+    return nullcontext() if journal.db.in_transaction else journal.turns.take()
 
 
 def sweep(journal: Journal) -> None:
-    """Destroy what was erased or forgotten. Inside a transaction.
+    """Destroy what was erased or forgotten: among the new ops or, if the list has grown, in the whole log.
 
-    It looks among the new ops or, if the list has grown, in the whole log.
+    Inside a transaction, it leaves nothing. Outside one, it leaves the ops that came meanwhile to the next sweep.
     """
     db = journal.db
+    is_atomic = db.in_transaction
+    with _transaction(journal):
+        journal.flush()
+        after = _swept_through(journal)
+        through = log.last_seq(db)
+        keep_guards.restore(journal)  # first, since an erasure may destroy the version that has them
+        erasure_notices.read_notices(journal)
     kept_out = journal.erased_and_forgotten
-    journal.flush()
-    unswept = sqlite.get_meta(db, log.UNSWEPT_AFTER)
-    after = int(unswept) if unswept else log.last_seq(db)
     swept_secrets = sqlite.get_meta(db, _SWEPT_SECRETS)
-    keep_guards.restore(journal)  # first, since an erasure may destroy the version that has them
-    erasure_notices.read_notices(journal)
     # An earlier lore relayed these erasures without acting on them.
     erasures_after = after if swept_secrets else 0
     kept_out.add_conversations(_forgotten_by_erasures(journal, erasures_after))
-
     if kept_out.projects:
         kept_out.add_conversations(_from_forgotten_projects(journal, after))
+
     if kept_out.conversations:
         has_grown = sqlite.get_meta(db, conversations_query.SWEPT_VERSION) != kept_out.version
         if has_grown:
@@ -86,19 +119,20 @@ def sweep(journal: Journal) -> None:
             forget_conversations(journal, _quoted_since(journal, after) & kept_out.conversations)
     if kept_out.secrets and swept_secrets != kept_out.secrets_version:
         _erase_secrets(journal, log.all_ops(db, skip_damaged=True))
-        erase_outside_log(journal)
+        with _transaction(journal):
+            erase_outside_log(journal)
     elif kept_out.secrets:
         _erase_secrets(journal, log.all_ops(db, skip_damaged=True, after=after))
 
-    sqlite.set_meta(db, log.UNSWEPT_AFTER, "")
-    sqlite.set_meta(db, _SWEPT_SECRETS, kept_out.secrets_version or _NO_SECRETS)
-    sqlite.set_meta(db, conversations_query.SWEPT_VERSION, kept_out.version)
+    with _transaction(journal):
+        sqlite.set_meta(db, log.UNSWEPT_AFTER, "" if is_atomic else str(through))
+        sqlite.set_meta(db, _SWEPT_SECRETS, kept_out.secrets_version or _NO_SECRETS)
+        sqlite.set_meta(db, conversations_query.SWEPT_VERSION, kept_out.version)
 
 
-def sweep_whole_log(journal: Journal) -> None:
-    """Sweep the whole log, even if the list is as it was. Inside a transaction."""
+def mark_whole_log_unswept(journal: Journal) -> None:
+    """Have the next sweep go through the whole log, even if the list is as it was. Inside a transaction."""
     sqlite.set_meta(journal.db, _SWEPT_SECRETS, "")
-    sweep(journal)
 
 
 def _forgotten_by_erasures(journal: Journal, after: int) -> Iterator[Conversation]:
@@ -113,8 +147,8 @@ def _erase_secrets(journal: Journal, candidates: Iterable[Op]) -> None:
     journal.swept_ops += holders
     items = {op.item for op in holders}
     # Beliefs first: a proposal goes with its belief, rather than staying blanked.
-    for item in sorted(items, key=lambda item: (item.cls != BELIEFS, item)):
-        _erase_secrets_from(journal, item, secrets)
+    in_order = sorted(items, key=lambda item: (item.cls != BELIEFS, item))
+    purge_log.erase_in_turns(journal, in_order, lambda item: _erase_secrets_from(journal, item, secrets))
 
 
 def _erase_secrets_from(journal: Journal, item: ItemId, secrets: ErasedSecrets) -> None:
@@ -221,7 +255,7 @@ def _quoted_since(journal: Journal, after: int) -> set[Conversation | None]:
 
 
 def forget_conversations(journal: Journal, conversations: Collection[Conversation | None]) -> tuple[int, set[str]]:
-    """Erase the quotes from these conversations, and each belief that has no other. Inside a transaction.
+    """Erase the quotes from these conversations, and each belief that has no other.
 
     Return how many beliefs that was, and the scopes that lost a proposed fact.
     """
@@ -229,33 +263,51 @@ def forget_conversations(journal: Journal, conversations: Collection[Conversatio
         return 0, set()
     db = journal.db
     derived = [op for op in log.proposals(db) if quoted_conversation(op.body) in conversations]
-    for op in derived:
+    uses = [(item, use) for item, use in skills_query.uses(db) if quoted_conversation(use) in conversations]
+    in_order = sorted(filter(None, conversations))
+    erased_beliefs = []
+
+    def forget_proposal(op: Op) -> None:
         erase.erase_ops(journal, op.item, {op.id: None}, quoted_conversation(op.body))
-    for item, use in skills_query.uses(db):
-        if quoted_conversation(use) in conversations:
-            erase.erase_item(journal, item, quoted_conversation(use))
-    erased_beliefs = 0
-    for conversation in sorted(filter(None, conversations)):
-        erased_beliefs += _forget_quotes(journal, conversation)
-    return erased_beliefs, {op.item.scope for op in derived if op.item.cls in MEMORY_CLASSES}
 
+    def forget_use(item_and_use: tuple[ItemId, Use]) -> None:
+        item, use = item_and_use
+        erase.erase_item(journal, item, quoted_conversation(use))
 
-def _forget_quotes(journal: Journal, conversation: Conversation) -> int:
-    """Erase one conversation's quotes, and return how many beliefs went with them."""
-    db = journal.db
-    cited = beliefs_query.evidence_from(db, conversation)
-    for item, _ in cited:
-        erase.erase_item(journal, item, conversation)
-    without_evidence = []
-    for key in dict.fromkeys(key for _, key in cited):
-        belief = beliefs_in_force.get(db, key)
+    def forget_quotes(quotes: _Quotes) -> None:
+        for item in quotes.items:
+            erase.erase_item(journal, item, quotes.conversation)
+        belief = beliefs_in_force.get(db, quotes.belief)
         if belief and not beliefs_query.own_sources(db, belief):
-            without_evidence.append(belief)
-    for belief in without_evidence:
-        erase.erase_belief(journal, belief)
-    if learning_progress.forget_conversation(db, conversation):
-        sqlite.set_meta(db, log.PURGE_DUE, "1")
-    return len(without_evidence)
+            erase.erase_belief(journal, belief)
+            erased_beliefs.append(belief.key)
+
+    def forget_notes(conversation: Conversation) -> None:
+        if learning_progress.forget_conversation(db, conversation):
+            sqlite.set_meta(db, log.PURGE_DUE, "1")
+
+    purge_log.erase_in_turns(journal, derived, forget_proposal)
+    purge_log.erase_in_turns(journal, uses, forget_use)
+    purge_log.erase_in_turns(journal, _quotes_from(journal, in_order), forget_quotes)
+    purge_log.erase_in_turns(journal, in_order, forget_notes)
+    return len(erased_beliefs), {op.item.scope for op in derived if op.item.cls in MEMORY_CLASSES}
+
+
+class _Quotes(NamedTuple):
+    """One conversation's quotes for one belief. If they are its last, it goes in the same transaction."""
+
+    conversation: Conversation
+    belief: str  # its key
+    items: list[ItemId]
+
+
+def _quotes_from(journal: Journal, conversations: list[Conversation]) -> Iterator[_Quotes]:
+    for conversation in conversations:
+        by_belief: dict[str, list[ItemId]] = {}
+        for item, key in beliefs_query.evidence_from(journal.db, conversation):
+            by_belief.setdefault(key, []).append(item)
+        for key, items in by_belief.items():
+            yield _Quotes(conversation, key, items)
 
 
 def finish_erasures(journal: Journal) -> None:

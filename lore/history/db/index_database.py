@@ -8,6 +8,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from lore.base import files, sqlite
+from lore.base.turns import Turns
 from lore.core.store import damage_notices, facts_in_force
 from lore.errors import Damaged, Locked, NewerFormat
 from lore.history.db import postings
@@ -17,6 +18,7 @@ LOCK_FILE = "index.lock"
 VERSION = 1  # the number of the last migration
 LOCK_TIMEOUT = 900.0  # seconds; a first index of a large history holds the lock for minutes
 _SILENT_WAIT = 1.0  # seconds of waiting for the lock before the caller hears of it
+_WRITER_SETTINGS = "PRAGMA synchronous = NORMAL; PRAGMA cache_size = -16000"
 
 # The names in `meta`.
 PURGE_DUE = "purge_due"  # deleted text is still in the word index, or in free pages
@@ -47,7 +49,7 @@ def writing(
         # Not if it exists: closing any descriptor of a file drops this process's locks on it.
         if not (root / name).exists():
             os.close(os.open(root / name, os.O_CREAT | os.O_WRONLY, 0o600))
-    with _locked(root, timeout, on_wait), _reporting_damage(root):
+    with locked(root, timeout, on_wait), _reporting_damage(root):
         if damage_notices.index_is_missing(root):
             damage_notices.note_lost_index(root)
         db, version = _connect(root)
@@ -57,8 +59,24 @@ def writing(
                 sqlite.use_wal(db)
                 _migrate(db, version)
             damage_notices.note_index_made(root)
-            db.executescript("PRAGMA synchronous = NORMAL; PRAGMA cache_size = -16000")
+            db.executescript(_WRITER_SETTINGS)
             yield db
+
+
+@contextmanager
+def writing_in_turns(root: Path) -> Iterator[tuple[sqlite3.Connection, Turns]]:
+    """Open the index for a long job. Each of its turns holds the writer's lock, and is one transaction."""
+    with writing(root):  # which makes or migrates it
+        db, _ = _connect(root)
+
+    @contextmanager
+    def turn() -> Iterator[None]:
+        with locked(root), sqlite.transaction(db):
+            yield
+
+    with closing(db), _reporting_damage(root):
+        db.executescript(_WRITER_SETTINGS)
+        yield db, Turns(turn)
 
 
 def begin_write(db: sqlite3.Connection) -> None:
@@ -70,7 +88,7 @@ def commit(db: sqlite3.Connection) -> None:
 
 
 @contextmanager
-def _locked(root: Path, timeout: float, on_wait: Callable[[], None]) -> Iterator[None]:
+def locked(root: Path, timeout: float = LOCK_TIMEOUT, on_wait: Callable[[], None] = lambda: None) -> Iterator[None]:
     """Hold SQLite's lock on an empty file. It ends with its process, and costs a search no import."""
     deadline = time.monotonic() + timeout
     wait_per_try = min(timeout, _SILENT_WAIT)
@@ -146,18 +164,3 @@ def is_corruption(error: sqlite3.DatabaseError) -> bool:
 
 def damage_error(root: Path, cause: str) -> Damaged:
     return Damaged(f"{root / FILE} is damaged: {cause}.")
-
-
-def purge(db: sqlite3.Connection, now: int) -> bool:
-    """Leave no trace of deleted text. Return False if a reader is in the way.
-
-    FTS5 keeps deleted words, so the word index is built again.
-    """
-    with sqlite.transaction(db):
-        postings.rebuild(db)
-    if not sqlite.purge(db):
-        return False
-    with sqlite.transaction(db):
-        sqlite.set_meta(db, PURGE_DUE, "")
-        sqlite.set_meta(db, PURGED_AT, str(now))
-    return True

@@ -20,7 +20,7 @@ _ROLE_TAGS = {role: number << 4 for number, role in enumerate(ROLES)}
 _SHORT_LENGTH = 32  # characters
 _STEPS_PER_DOUBLING = 1.5
 _VERSION_KEY = "words_version"
-_CREATE_TABLE = "CREATE VIRTUAL TABLE words USING fts5(text, content = '', columnsize = 0, tokenize = 'porter ascii')"
+_DEFINITION = "fts5(text, content = '', columnsize = 0, tokenize = 'porter ascii')"
 
 
 class PostingFilter(NamedTuple):
@@ -47,10 +47,14 @@ def add(db: sqlite3.Connection, entries: Iterable[ThreadEntry]) -> None:
 
     It is fastest in the order of their ids, and last in a transaction: other statements make FTS5 write out its buffer.
     """
-    db.executemany("INSERT INTO words (rowid, text) VALUES (?, ?)", _rows(entries))
+    add_rows(db, "words", rows_of(entries))
 
 
-def _rows(entries: Iterable[ThreadEntry]) -> Iterator[tuple[int, str]]:
+def add_rows(db: sqlite3.Connection, table: str, rows: Iterable[tuple[int, str]]) -> None:
+    db.executemany(f"INSERT INTO {table} (rowid, text) VALUES (?, ?)", rows)
+
+
+def rows_of(entries: Iterable[ThreadEntry]) -> Iterator[tuple[int, str]]:
     """Yield the posting and the searchable text of each entry that has any words."""
     for entry in entries:
         text = entry.searchable_text
@@ -60,11 +64,23 @@ def _rows(entries: Iterable[ThreadEntry]) -> Iterator[tuple[int, str]]:
             yield posting, words.searchable(text)
 
 
-def rebuild(db: sqlite3.Connection) -> None:
-    db.execute("DROP TABLE IF EXISTS words")
-    db.execute(_CREATE_TABLE)
+def create_table(db: sqlite3.Connection, table: str) -> None:
+    """Make an empty word index, in the place of any that has this name."""
+    db.execute(f"DROP TABLE IF EXISTS {table}")
+    db.execute(f"CREATE VIRTUAL TABLE {table} USING {_DEFINITION}")
     # A large buffer and few merges make a first index a third faster.
-    db.execute("INSERT INTO words (words, rank) VALUES ('hashsize', 16000000), ('automerge', 16)")
+    db.execute(f"INSERT INTO {table} ({table}, rank) VALUES ('hashsize', 16000000), ('automerge', 16)")
+
+
+def replace_with(db: sqlite3.Connection, table: str) -> None:
+    """Put a complete word index in the place of the one in use."""
+    db.execute("DROP TABLE words")
+    db.execute(f"ALTER TABLE {table} RENAME TO words")
+    sqlite.set_meta(db, _VERSION_KEY, str(words.VERSION))
+
+
+def rebuild(db: sqlite3.Connection) -> None:
+    create_table(db, "words")
     add(db, map(ThreadEntry._make, db.execute("SELECT * FROM entries ORDER BY id")))
     sqlite.set_meta(db, _VERSION_KEY, str(words.VERSION))
 

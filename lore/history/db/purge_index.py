@@ -30,20 +30,23 @@ _NOTE_ADDED_ENTRIES = (
 
 
 def run(root: Path, now: int, *, timeout: float = index_database.LOCK_TIMEOUT) -> bool:
-    """Purge what has been deleted so far. Return False if a reader is in the way.
+    """Purge what has been deleted so far, unless another process just has. Return False if a reader is in the way.
 
     Do not call it with the index's lock held.
     """
     with _one_at_a_time(root, timeout), index_database.writing_in_turns(root) as (db, turns):
-        with turns.take(), sqlite.transaction(db):
+        if not sqlite.get_meta(db, PURGE_DUE):
+            return True
+        with turns.take():
             _begin(db)
         _fill_new_words(db, turns)
-        with turns.take(), sqlite.transaction(db):
-            _use_new_words(db)
         with turns.take():
+            _use_new_words(db)
+        turns.pause()
+        with index_database.locked(root):
             is_purged = sqlite.purge(db)
         if is_purged:
-            with turns.take(), sqlite.transaction(db):
+            with turns.take():
                 if sqlite.clear_meta_if(db, PURGE_DUE, _BEGUN):
                     sqlite.set_meta(db, PURGED_AT, str(now))
     return is_purged
@@ -78,7 +81,7 @@ def _fill_new_words(db: sqlite3.Connection, turns: Turns) -> None:
     last_id = 0
     while page := _page_after(db, last_id):
         rows = list(postings.rows_of(page))
-        with turns.take(), sqlite.transaction(db):
+        with turns.take():
             postings.add_rows(db, _NEW_WORDS, rows)
         last_id = page[-1].id
 

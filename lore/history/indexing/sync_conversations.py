@@ -4,6 +4,7 @@ import os
 import sqlite3
 import time
 from collections.abc import Iterable, Iterator
+from itertools import chain
 
 from lore.base import sqlite
 from lore.core.context import Context
@@ -12,7 +13,7 @@ from lore.core.model.conversations import Thread, ThreadEntry
 from lore.core.model.ops import Erase, Forget, ItemId, Op, Page
 from lore.core.scope import Scope
 from lore.core.store import conversations_query, log
-from lore.core.write import erase
+from lore.core.write import erase, purge_log
 from lore.history import excluded_projects
 from lore.history.db import bookmarks, entries, index_database, threads
 from lore.history.indexing.forgotten_filter import ForgottenFilter
@@ -86,9 +87,8 @@ def expire(ctx: Context, cutoff: int) -> None:
         if all(entry.at < cutoff for entry in page.entries):
             expired.append(op.item)
     if expired:
-        with ctx.store.journal().transaction():
-            for item in expired:
-                erase.erase_item(ctx.store.journal(), item)
+        journal = ctx.store.journal()
+        purge_log.erase_in_turns(journal, expired, lambda item: erase.erase_item(journal, item))
 
 
 def conversations_in(ctx: Context, projects: Iterable[str]) -> set[ConversationId]:
@@ -107,14 +107,16 @@ def withdraw(ctx: Context, conversations: Iterable[ConversationId]) -> int:
     if not page_items:
         return 0
     journal = ctx.store.journal()
-    with journal.transaction():
-        for conversation, items in page_items.items():
-            one_per_scope = {item.scope: item for item in items}
-            for item in one_per_scope.values():
-                key = conversation_pages.page_key(item.key, journal.random_id())
-                journal.write(item._replace(key=key), Forget(*conversation))
-            for item in items:
-                erase.erase_item(journal, item)
+
+    def tell_others(conversation: ConversationId) -> None:
+        one_per_scope = {item.scope: item for item in page_items[conversation]}
+        for item in one_per_scope.values():
+            key = conversation_pages.page_key(item.key, journal.random_id())
+            journal.write(item._replace(key=key), Forget(*conversation))
+
+    with purge_log.afterwards(journal):
+        journal.turns.run(page_items, tell_others)
+        journal.turns.run(chain(*page_items.values()), lambda item: erase.erase_item(journal, item))
     return len(page_items)
 
 

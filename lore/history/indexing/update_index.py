@@ -94,6 +94,7 @@ def run(ctx: Context, progress: Progress = ignore_progress, *, rebuild: bool = F
                 sqlite.set_meta(db, index_database.RECEIVED_THROUGH, "")
         report = update(ctx, db, math.inf, progress)
         _maintain(ctx, db, interval=0)
+    _purge_if_due(ctx, interval=0)
     return report
 
 
@@ -109,7 +110,10 @@ def run_for(ctx: Context, seconds: float, progress: Progress = ignore_progress) 
             report = update(ctx, db, time.monotonic() + seconds, progress)
             if report.complete:
                 _maintain(ctx, db, interval=DAY)
-            return report
+        if report.complete:
+            with suppress(Locked):  # another process is at it
+                _purge_if_due(ctx, interval=DAY, timeout=0)
+        return report
     except Locked:
         return IndexReport(complete=False)
 
@@ -262,7 +266,7 @@ def update(
     if is_current and _has_ops_to_receive(ctx, db):
         from lore.history.indexing import sync_conversations
 
-        is_current = sync_conversations.receive(ctx, db, policy, deadline)
+        is_current = not _is_another_erasing(ctx) and sync_conversations.receive(ctx, db, policy, deadline)
     return IndexReport(
         indexer.files_read,
         batch.added_entries,
@@ -295,14 +299,14 @@ def _apply_policy(db: sqlite3.Connection, policy: IndexPolicy) -> None:
 
 
 def _maintain(ctx: Context, db: sqlite3.Connection, *, interval: int) -> None:
-    """Do what a search leaves undone: publish conversations, expire their pages, and purge deleted text.
+    """Do what a search leaves undone: publish conversations, and expire their pages.
 
-    The last two are slow, so each waits until `interval` has passed since its last time.
+    Expiring is slow, so it waits until `interval` has passed since its last time.
     """
     policy = current_policy(ctx)
     cutoff = policy.cutoff
     is_expiry_due = bool(cutoff) and abs(cutoff - _stored_time(db, _EXPIRED_BEFORE)) >= interval
-    if policy.syncs or is_expiry_due:
+    if (policy.syncs or is_expiry_due) and not _is_another_erasing(ctx):
         from lore.history.indexing import sync_conversations
 
         if policy.syncs:
@@ -311,12 +315,26 @@ def _maintain(ctx: Context, db: sqlite3.Connection, *, interval: int) -> None:
             sync_conversations.expire(ctx, cutoff)
             sqlite.set_meta(db, _EXPIRED_BEFORE, str(cutoff))
         sync_conversations.receive(ctx, db, policy, math.inf)
-    since_last_purge = abs(ctx.clock() - _stored_time(db, index_database.PURGED_AT))
-    if since_last_purge >= interval and sqlite.get_meta(db, index_database.PURGE_DUE):
+
+
+def _purge_if_due(ctx: Context, *, interval: int, timeout: float = index_database.LOCK_TIMEOUT) -> None:
+    """Purge deleted text, if `interval` has passed since the last time. Call it without the index's lock."""
+    with index_database.reading(ctx.root) as db:
+        since_last_purge = abs(ctx.clock() - _stored_time(db, index_database.PURGED_AT))
+        is_due = since_last_purge >= interval and sqlite.get_meta(db, index_database.PURGE_DUE)
+    if is_due and not _is_another_erasing(ctx):
+        from lore.history.db import purge_index
         from lore.history.semantic import prune_vectors
 
         prune_vectors.conversations(ctx)
-        index_database.purge(db, ctx.clock())
+        purge_index.run(ctx.root, ctx.clock(), timeout=timeout)
+
+
+def _is_another_erasing(ctx: Context) -> bool:
+    """Return whether another process is halfway through an erasure, which must be neither repeated nor undone."""
+    from lore.core.store import erase_lock
+
+    return erase_lock.is_held_elsewhere(ctx.root)
 
 
 def _stored_time(db: sqlite3.Connection, name: str) -> int:

@@ -7,3 +7,6 @@ CREATE INDEX facts_in_order ON facts (class, scope, rank, key, expires, text, pa
 CREATE INDEX facts_with_guards ON facts (class, scope, expires, key, text, paths, guards) WHERE guards != '';
 
 CREATE INDEX ops_that_know_guards ON ops (id) WHERE instr(data, CAST('"knows_guards":true' AS BLOB));
+
+-- An erasure computes again what the ops of one item drop.
+CREATE INDEX dropped_by_item ON dropped (key);
