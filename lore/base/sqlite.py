@@ -7,8 +7,7 @@ from contextlib import contextmanager
 
 from lore.base.files import LOCK_TIMEOUT
 
-_CHECKPOINT_WAIT_MS = 100
-_CHECKPOINT_PAUSE_SECONDS = 0.11
+_ALWAYS_ZEROED = int.from_bytes(b"lore")
 
 
 def use_wal(db: sqlite3.Connection) -> None:
@@ -45,29 +44,18 @@ def savepoint(db: sqlite3.Connection) -> Iterator[None]:
     db.execute("RELEASE attempt")
 
 
-def purge(db: sqlite3.Connection) -> bool:
-    """Leave no deleted bytes in the file or the WAL. Return False while a reader still holds the WAL."""
-    db.execute("VACUUM")
-    return empty_wal(db)
+def pragma(db: sqlite3.Connection, name: str) -> int:
+    return int(db.execute(f"PRAGMA {name}").fetchone()[0])
 
 
-def empty_wal(db: sqlite3.Connection) -> bool:
-    """Move the WAL into the file, and cut it to nothing. Return False if a reader outlasts the connection's timeout.
+def mark_always_zeroed(db: sqlite3.Connection) -> None:
+    """Record that a database is new or was just compacted. From then on, every writer must use `secure_delete`."""
+    db.execute(f"PRAGMA application_id = {_ALWAYS_ZEROED}")
 
-    SQLite would keep writers out while it waits for readers, so the waiting is done here.
-    """
-    (timeout_ms,) = db.execute("PRAGMA busy_timeout").fetchone()
-    deadline = time.monotonic() + timeout_ms / 1000
-    db.execute(f"PRAGMA busy_timeout = {min(timeout_ms, _CHECKPOINT_WAIT_MS)}")
-    try:
-        while True:
-            db.execute("PRAGMA wal_checkpoint(PASSIVE)")  # most of the work, which needs no lock
-            is_busy = db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
-            if not is_busy or time.monotonic() >= deadline:
-                return not is_busy
-            time.sleep(_CHECKPOINT_PAUSE_SECONDS)
-    finally:
-        db.execute(f"PRAGMA busy_timeout = {timeout_ms}")
+
+def has_always_zeroed(db: sqlite3.Connection) -> bool:
+    """Return whether all that was ever deleted from this file was deleted with `secure_delete`."""
+    return pragma(db, "application_id") == _ALWAYS_ZEROED
 
 
 def get_meta(db: sqlite3.Connection, name: str) -> str:

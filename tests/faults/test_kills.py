@@ -7,6 +7,7 @@ from contextlib import closing
 
 import pytest
 
+from lore.base import files
 from lore.core.store import database, facts_in_force
 
 
@@ -95,3 +96,22 @@ def test_a_rebuild(home):
     assert list(killed(home, "doctor", start=10, growth=1.4))
 
     assert home.contents() == before
+
+
+def test_forgetting(home):
+    home.json("config", "set", "sync_classes", "memory,sessions")
+    kept = home.contents()
+    talk = home.talk("Never feed the quokka")
+    home.json("review")
+    home.save("forget")
+
+    call = 100
+    while home.lore("forget", talk.id, kill_at=call).returncode == -signal.SIGKILL:
+        home.json("index")
+        if talk.id in (files.read_text(home.root / "forgotten.json") or ""):
+            assert b"quokka" not in home.bytes_on_disk(), call
+            assert home.contents() == kept and home.state_matches_log()
+        home.restore("forget")
+        call = int(call * 1.4)
+
+    assert call > 100 and home.contents() == kept

@@ -40,12 +40,13 @@ def open_store(
     latest = facts_in_force.VERSION if scripts is None else len(scripts)
     db, version = facts_in_force.connect(str(path), timeout=timeout)
     try:
+        db.execute("PRAGMA secure_delete = ON")
         if version < latest:
             version = _migrate(db, root, scripts or migrations())
         if version > latest:
             raise NewerFormat(f"{path} was written by a newer lore (format {version}; this one reads {latest}).")
         # The cache fills only in bulk work, where a small one would write each index page many times.
-        db.executescript("PRAGMA synchronous = FULL; PRAGMA secure_delete = ON; PRAGMA cache_size = -40000")
+        db.executescript("PRAGMA synchronous = FULL; PRAGMA cache_size = -40000")
     except BaseException:
         db.close()
         raise
@@ -73,6 +74,7 @@ def _create(path: Path, scripts: Sequence[str]) -> None:
     with _migration_lock(path.parent), closing(sqlite3.connect(":memory:")) as empty:
         if not path.exists():
             empty.executescript("\n".join([*scripts, f"PRAGMA user_version = {len(scripts)}"]))
+            sqlite.mark_always_zeroed(empty)
             save_as(empty, path)
 
 

@@ -4,7 +4,7 @@ import shutil
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
-from lore.base import files, sqlite
+from lore.base import files, purge_file, sqlite
 from lore.base.turns import Step
 from lore.core.store import backups, beliefs_apply, erase_lock, log, restore_from_backups
 from lore.core.write.journal import Journal
@@ -60,7 +60,7 @@ def _purge(journal: Journal) -> None:
     with journal.turns.take():
         beliefs_apply.reindex(db)
     journal.turns.pause()
-    if sqlite.purge(db):
+    if purge_file.run(db):
         sqlite.clear_meta_if(db, log.PURGE_DUE, _BEGUN)
 
 

@@ -18,7 +18,7 @@ LOCK_FILE = "index.lock"
 VERSION = 1  # the number of the last migration
 LOCK_TIMEOUT = 900.0  # seconds; a first index of a large history holds the lock for minutes
 _SILENT_WAIT = 1.0  # seconds of waiting for the lock before the caller hears of it
-_WRITER_SETTINGS = "PRAGMA synchronous = NORMAL; PRAGMA cache_size = -16000"
+_WRITER_SETTINGS = "PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON; PRAGMA cache_size = -16000"
 
 # The names in `meta`.
 PURGE_DUE = "purge_due"  # deleted text is still in the word index, or in free pages
@@ -54,12 +54,12 @@ def writing(
             damage_notices.note_lost_index(root)
         db, version = _connect(root)
         with closing(db):
+            db.executescript(_WRITER_SETTINGS)
             if version < VERSION:
                 db.execute("PRAGMA page_size = 16384")  # only a new file takes it
                 sqlite.use_wal(db)
                 _migrate(db, version)
             damage_notices.note_index_made(root)
-            db.executescript(_WRITER_SETTINGS)
             yield db
 
 
@@ -142,6 +142,8 @@ def _migrate(db: sqlite3.Connection, version: int) -> None:
     scripts = [path.read_text("utf-8") for path in sorted(folder.glob("*.sql"))]
     with db:
         db.executescript("\n".join(["BEGIN IMMEDIATE;", *scripts[version:]]))
+        if not version:
+            sqlite.mark_always_zeroed(db)
         postings.rebuild(db)
         db.execute(f"PRAGMA user_version = {VERSION}")
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import filelock
 
-from lore.base import sqlite
+from lore.base import purge_file, sqlite
 from lore.base.turns import Turns
 from lore.core.model.conversations import ThreadEntry
 from lore.errors import Locked
@@ -43,8 +43,7 @@ def run(root: Path, now: int, *, timeout: float = index_database.LOCK_TIMEOUT) -
         with turns.take():
             _use_new_words(db)
         turns.pause()
-        with index_database.locked(root):
-            is_purged = sqlite.purge(db)
+        is_purged = purge_file.run(db, lambda: index_database.locked(root))
         if is_purged:
             with turns.take():
                 if sqlite.clear_meta_if(db, PURGE_DUE, _BEGUN):
