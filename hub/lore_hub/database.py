@@ -1,5 +1,6 @@
 """What the hub needs from a database. The rest of the hub writes SQL that both kinds understand."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
@@ -10,9 +11,13 @@ from lore.errors import NewerFormat
 
 # Runs one statement, with ? for its parameters, and returns its rows.
 Sql = Callable[[str, Sequence[object]], list[Any]]
+DISPENSABLE_WAIT_MS = 100
+# A semicolon before an indented line or an END is inside a trigger or a function.
+_END_OF_STATEMENT = re.compile(r";\n(?! |END)")
 
 
 class Database(ABC):
+    dialect: str  # a migration NAME.DIALECT.sql is for that kind of database alone
     binary_type: str  # the column type
     for_update: str  # locks the selected row until the transaction ends
     joined_hex: str  # aggregates the bytes of `{}` into one hex string
@@ -23,6 +28,10 @@ class Database(ABC):
 
         With `write` it is one transaction, durable once the block ends.
         """
+
+    @abstractmethod
+    def dispensable_write(self) -> AbstractContextManager[Sql]:
+        """Return a transaction for what can be computed again. It hardly waits for a lock, and a crash may undo it."""
 
     @abstractmethod
     def purge(self) -> None:
@@ -44,7 +53,8 @@ class Database(ABC):
 
     def migrate(self) -> None:
         """Apply the new migrations. A released one is never edited. Replicas that start together take turns."""
-        scripts = sorted(Path(__file__).with_name("migrations").glob("*.sql"))
+        every_script = sorted(Path(__file__).with_name("migrations").glob("*.sql"))
+        scripts = [script for script in every_script if script.suffixes[:-1] in ([], [f".{self.dialect}"])]
         with self.session(write=True) as sql:
             self.lock_schema(sql)
             sql("CREATE TABLE IF NOT EXISTS hub_migrations (name TEXT PRIMARY KEY)", ())
@@ -54,7 +64,7 @@ class Database(ABC):
             for script in scripts:
                 if script.stem not in applied:
                     text = script.read_text("utf-8").format(bytes=self.binary_type)
-                    for statement in text.split(";\n")[:-1]:
+                    for statement in _END_OF_STATEMENT.split(text)[:-1]:
                         sql(statement, ())
                     sql("INSERT INTO hub_migrations VALUES (?)", [script.stem])
 

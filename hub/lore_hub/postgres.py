@@ -9,7 +9,7 @@ import psycopg
 from psycopg_pool import ConnectionPool, PoolTimeout
 
 from lore.errors import InvalidValue, Unreachable
-from lore_hub.database import Database, Sql
+from lore_hub.database import DISPENSABLE_WAIT_MS, Database, Sql
 
 _CONNECTIONS = 10
 _TIMEOUT = 10
@@ -17,6 +17,7 @@ _SCHEMA_LOCK = int.from_bytes(b"lore-hub")
 
 
 class Postgres(Database):
+    dialect = "postgres"
     binary_type = "BYTEA"
     for_update = "FOR UPDATE"
     joined_hex = "encode(string_agg({}, ''), 'hex')"
@@ -54,6 +55,13 @@ class Postgres(Database):
         except psycopg.Error as error:
             self._pool.check()  # if the server restarted, the idle connections are dead too
             raise _unreachable(error) from error
+
+    @contextmanager
+    def dispensable_write(self) -> Iterator[Sql]:
+        settings = "SELECT set_config('lock_timeout', ?, true), set_config('synchronous_commit', 'off', true)"
+        with self.session(write=True) as sql:
+            sql(settings, [f"{DISPENSABLE_WAIT_MS}ms"])
+            yield sql
 
     def purge(self) -> None:
         """Do nothing: dead rows and the WAL are the server's to clear, and hub/README.md says how."""

@@ -10,7 +10,7 @@ from typing import cast
 from lore.errors import QuotaExceeded, Unauthorized, WrongKey
 from lore.wire import calls, envelope_header
 from lore.wire.envelope_store import EnvelopeStore, IndexEntry, check_unchanged
-from lore_hub import accounts
+from lore_hub import accounts, lane_summaries
 from lore_hub.database import Database, Sql, placeholders
 
 _INDEX_ROWS = 20_000
@@ -36,6 +36,9 @@ class Relay(EnvelopeStore):
     def index(self, lane: bytes | None = None, start: int = 0) -> Iterator[IndexEntry]:
         with self._db.session() as sql:
             yield from self._index(sql, lane, start)
+
+    def summaries(self) -> dict[bytes, calls.Summary]:
+        return lane_summaries.current(self._db, self._account, self.index)
 
     def read(self, lane: bytes, names: list[bytes]) -> Iterator[bytes]:
         for at in range(0, len(names), _READ_ROWS):

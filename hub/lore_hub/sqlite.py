@@ -10,7 +10,7 @@ from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 from lore.errors import BadFile, Locked, LoreError, Unwritable
-from lore_hub.database import Database, Sql
+from lore_hub.database import DISPENSABLE_WAIT_MS, Database, Sql
 
 _TIMEOUT = 10
 # Deleted rows are zeroed in any case. A rewrite also clears copies left by rows that once moved, but stops all writes.
@@ -28,6 +28,7 @@ _log = logging.getLogger("lore-hub")
 
 
 class Sqlite(Database):
+    dialect = "sqlite"
     binary_type = "BLOB"
     for_update = ""  # a write transaction already holds the whole file
     joined_hex = "group_concat(hex({}), '')"
@@ -62,6 +63,12 @@ class Sqlite(Database):
                 db.execute("BEGIN IMMEDIATE")
             yield lambda statement, parameters: db.execute(statement, parameters).fetchall()
 
+    @contextmanager
+    def dispensable_write(self) -> Iterator[Sql]:
+        with self._write_lock(DISPENSABLE_WAIT_MS / 1000), self._connection() as db, _without_waiting(db), db:
+            db.execute("BEGIN IMMEDIATE")
+            yield lambda statement, parameters: db.execute(statement, parameters).fetchall()
+
     def purge(self) -> None:
         began = time.monotonic()
         if self._paid_until - began > _PURGE_CREDIT or not self.query("SELECT 1 FROM deletions WHERE count"):
@@ -90,8 +97,8 @@ class Sqlite(Database):
         pass
 
     @contextmanager
-    def _write_lock(self) -> Iterator[None]:
-        if not self._writing.acquire(timeout=_TIMEOUT):
+    def _write_lock(self, timeout: float = _TIMEOUT) -> Iterator[None]:
+        if not self._writing.acquire(timeout=timeout):
             raise Locked("The hub's database is locked.")
         try:
             yield
@@ -123,6 +130,18 @@ def _connect(path: Path) -> sqlite3.Connection:
     db.execute("PRAGMA synchronous = FULL")
     db.execute("PRAGMA fullfsync = ON")  # on macOS a plain fsync leaves the data in the drive's cache
     return db
+
+
+@contextmanager
+def _without_waiting(db: sqlite3.Connection) -> Iterator[None]:
+    """Wait neither for the disk nor long for another process. With a WAL, that puts no other transaction at risk."""
+    try:
+        db.execute("PRAGMA synchronous = NORMAL")
+        db.execute(f"PRAGMA busy_timeout = {DISPENSABLE_WAIT_MS}")
+        yield
+    finally:
+        db.execute("PRAGMA synchronous = FULL")
+        db.execute(f"PRAGMA busy_timeout = {_TIMEOUT * 1000}")
 
 
 def _empty_wal(db: sqlite3.Connection) -> None:

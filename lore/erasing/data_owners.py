@@ -86,7 +86,12 @@ OWNERS = (
     ),
     DataOwner(
         "the order of the ops, and their sealed names",
-        tables={"lore.db": ["placed", "dropped", "erased", "heads", "covered", "waiting", "due", "seals", "lanes"]},
+        tables={
+            "lore.db": [
+                *("placed", "dropped", "erased", "heads", "covered", "waiting", "due"),
+                *("seals", "lanes", "lane_summaries"),
+            ]
+        },
         erasing=_FOLLOWS_THE_LOG,
         forgetting=_FOLLOWS_THE_LOG,
     ),

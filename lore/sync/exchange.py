@@ -92,7 +92,7 @@ class Exchange:
         """Fetch and apply what only the remote has, and note what only this machine has."""
         if greeting.kid not in (None, self._local.key.kid):
             raise WrongKey("The remote is pinned to another key.", kid=greeting.kid)
-        ours = envelope_store.summarize_lanes(self._local.index())
+        ours = self._local.summaries()
         theirs = {lane: summary for lane, summary in greeting.lanes.items() if self._local.wants_lane(lane)}
         all_lanes = ours.keys() | theirs.keys()
         differing = sorted(lane for lane in all_lanes if ours.get(lane) != theirs.get(lane))

@@ -1,7 +1,10 @@
 """This store as a remote sees it: the sealed form of the ops that travel. A peer answers from this."""
 
+import sqlite3
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 
+from lore.base import sqlite
 from lore.core.context import Context
 from lore.core.model import ops
 from lore.core.scope import Scope
@@ -13,7 +16,7 @@ from lore.errors import Damaged
 from lore.history import excluded_projects
 from lore.sync.keyring import Keyring
 from lore.wire import calls, envelope, envelope_header
-from lore.wire.envelope_store import EnvelopeStore, IndexEntry
+from lore.wire.envelope_store import EnvelopeStore, IndexEntry, check_lane_count, summarize_lane
 from lore.wire.keys import SyncKey
 
 LOST_KEY_HINT = (
@@ -63,6 +66,20 @@ class LocalEnvelopes(EnvelopeStore):
         lanes = self.lanes if lane is None else self.lanes & {lane}
         for listed_lane in sorted(lanes):
             yield from sealed_names.names_in_lane(self.journal.db, listed_lane, start)
+
+    def summaries(self) -> dict[bytes, calls.Summary]:
+        db = self.journal.db
+        with sqlite.transaction(db, write=False):
+            kept = sealed_names.kept_summaries(db)
+            lanes = {lane: calls.Summary(*kept[lane]) for lane in self.lanes & kept.keys()}
+            made = {lane: summarize_lane(self.index(lane)) for lane in self.lanes - kept.keys()}
+            # SQLite refuses at once if another process has written meanwhile, so nothing stale is saved.
+            with suppress(sqlite3.OperationalError):
+                sealed_names.keep_summaries(db, [(lane, new.count, new.digest) for lane, new in made.items()])
+                db.commit()
+        filled = {lane: summary for lane, summary in (lanes | made).items() if summary.count}
+        check_lane_count(len(filled))
+        return filled
 
     def bucket(self, lane: bytes, number: int) -> dict[bytes, int]:
         """Return the names in one bucket of a lane, each with its op's place in the log."""

@@ -19,15 +19,23 @@ _NAMES_PER_ANSWER = 10_000
 def summarize_lanes(index: Iterable[IndexEntry]) -> dict[bytes, Summary]:
     lanes = {}
     for lane, entries in groupby(index, itemgetter(0)):
-        count = 0
-        digest = hashlib.sha256()
-        for _, name in entries:
-            count += 1
-            digest.update(name)
-        lanes[lane] = Summary(count, digest.digest())
-        if len(lanes) > calls.MAX_LANES:
-            raise TooLarge(f"There are more than {calls.MAX_LANES:,} streams.", hint="Leave some projects out.")
+        lanes[lane] = summarize_lane(entries)
+        check_lane_count(len(lanes))
     return lanes
+
+
+def summarize_lane(entries: Iterable[IndexEntry]) -> Summary:
+    count = 0
+    digest = hashlib.sha256()
+    for _, name in entries:
+        count += 1
+        digest.update(name)
+    return Summary(count, digest.digest())
+
+
+def check_lane_count(count: int) -> None:
+    if count > calls.MAX_LANES:
+        raise TooLarge(f"There are more than {calls.MAX_LANES:,} streams.", hint="Leave some projects out.")
 
 
 def fingerprint(lanes: Mapping[bytes, Summary]) -> bytes:
@@ -89,6 +97,10 @@ class EnvelopeStore(ABC):
     def read(self, lane: bytes, names: list[bytes]) -> Iterator[bytes]:
         """Yield one envelope for each name, empty where there is none. The caller may stop early."""
 
+    def summaries(self) -> dict[bytes, Summary]:
+        """Return the count and digest of each lane that has envelopes. A store that can keep them reads no names."""
+        return summarize_lanes(self.index())
+
     def ask(self, call: Call[R]) -> R:
         method: Any = getattr(self, call.verb(), None)
         if method is None:
@@ -96,7 +108,7 @@ class EnvelopeStore(ABC):
         return cast(R, method(call))
 
     def hello(self, _: calls.HelloCall) -> calls.Greeting:
-        return calls.Greeting(self.pinned_kid(), summarize_lanes(self.index()), self.writable)
+        return calls.Greeting(self.pinned_kid(), self.summaries(), self.writable)
 
     def diff(self, call: calls.DiffCall) -> calls.Differences:
         differing: dict[int, bytes] = {}

@@ -351,6 +351,7 @@ def test_damaged_vectors_are_deleted(home, damage):
 
 def test_every_table_is_either_computed_again_or_carried_over():
     computed = {*apply_ops.STATE_TABLES, *beliefs_apply.CACHE_TABLES, "heads", "due", "seals", "lanes"}
+    computed.add("lane_summaries")
     with closing(database.open_temporary()) as db:
         query = "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT GLOB 'belief_words_*'"
         assert {name for (name,) in db.execute(query)} == {"ops", "sqlite_sequence", *computed, *backups.LOCAL_TABLES}

@@ -15,6 +15,8 @@ from lore.errors import QuotaExceeded, RateLimited, Stale, Unauthorized, WrongKe
 from lore.sync.transports.http import HttpRemote
 from lore.wire import calls, envelope_header, envelope_store
 from lore.wire.rate_limit import RateLimiter
+from lore_hub import accounts, lane_summaries
+from lore_hub.relay import Relay
 from tests.support.servers import Hub, wait_for
 
 KID, OTHER_KID, LANE = b"k" * 8, b"o" * 8, b"l" * 16
@@ -71,6 +73,55 @@ def test_put_get_and_delete_can_each_be_repeated(connect):
     )
     assert [ask(calls.DeleteCall(LANE, names(sealed[:1]))).count for _ in range(2)] == [1, 0]
     assert ask(calls.GetCall(LANE, names(sealed))).envelopes == [b"", *sealed[1:]]
+
+
+def test_hello_reads_only_the_lanes_that_have_changed_by_whatever_hand(hub, account, cleanup):
+    db, token, other_lane = cleanup.enter_context(closing(hub.database())), hub.token(account), b"m" * 16
+    grant = accounts.authorize(db, token)
+    relay, sealed = Relay(db, grant), envelopes(5)
+
+    def lanes_read(meanwhile=None):
+        def read_lane(lane):
+            read.append(lane)
+            entries = list(relay.index(lane))
+            if meanwhile:
+                relay.ask(meanwhile)
+            return entries
+
+        read, expected = [], envelope_store.summarize_lanes(relay.index())
+        assert lane_summaries.current(db, grant.account, read_lane) == expected
+        return sorted(read)
+
+    relay.ask(calls.PutCall(sealed[:3] + envelopes(2, lane=other_lane)))
+    assert [lanes_read(), lanes_read()] == [[LANE, other_lane], []]
+    relay.ask(calls.DeleteCall(LANE, names(sealed[:1])))
+    assert [lanes_read(meanwhile=calls.PutCall(sealed[3:])), lanes_read(), lanes_read()] == [[LANE], [LANE], []]
+    hub.sql("DELETE FROM envelopes WHERE name = ?", *names(sealed[1:2]))
+    assert [lanes_read(), lanes_read()] == [[LANE], []]
+    hub.sql("UPDATE envelopes SET lane = ? WHERE name = ?", other_lane, *names(sealed[2:3]))
+    assert [lanes_read(), lanes_read()] == [[LANE, other_lane], []]
+    hub.sql("UPDATE lane_summaries SET made_ms = 0, envelopes = 99 WHERE account = ? AND lane = ?", grant.account, LANE)
+    assert [lanes_read(), lanes_read()] == [[LANE], []]
+    hub.sql("DELETE FROM envelopes WHERE account = ?", grant.account)
+    assert lanes_read() == hub.sql("SELECT 1 FROM lane_summaries WHERE account = ?", grant.account) == []
+
+
+def test_hello_is_right_after_writers_and_readers_have_raced(connect):
+    def work(ask):
+        kept = []
+        for _ in range(5):
+            sealed = envelopes(2)
+            ask(calls.PutCall(sealed))
+            kept += names(sealed[:1])
+            assert ask(calls.HelloCall()).lanes[LANE].count > len(kept)
+            ask(calls.DeleteCall(LANE, names(sealed[1:])))
+            ask(calls.HelloCall())
+        return [(LANE, name) for name in kept]
+
+    asks = [connect() for _ in range(4)]
+    with ThreadPoolExecutor(4) as pool:
+        index = sorted(entry for entries in pool.map(work, asks) for entry in entries)
+    assert asks[0](calls.HelloCall()).lanes == envelope_store.summarize_lanes(index)
 
 
 def test_a_diff_names_only_the_buckets_that_differ_and_comes_in_pages(connect):

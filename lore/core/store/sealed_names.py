@@ -55,6 +55,17 @@ def lanes(db: sqlite3.Connection, kid: bytes) -> list[tuple[bytes, str, str]]:
     return db.execute("SELECT lane, stream, scope FROM lanes WHERE kid = ?", (kid,)).fetchall()
 
 
+def kept_summaries(db: sqlite3.Connection) -> dict[bytes, tuple[int, bytes]]:
+    """Return the count and digest of each lane that has not changed since they were saved."""
+    rows = db.execute("SELECT lane, count, digest FROM lane_summaries")
+    return {lane: (count, digest) for lane, count, digest in rows}
+
+
+def keep_summaries(db: sqlite3.Connection, rows: Iterable[tuple[bytes, int, bytes]]) -> None:
+    """Save lanes with their counts and digests, inside the transaction that read their names."""
+    db.executemany("INSERT OR REPLACE INTO lane_summaries VALUES (?, ?, ?)", rows)
+
+
 def names_in_lane(db: sqlite3.Connection, lane: bytes, start: int) -> Iterator[tuple[bytes, bytes]]:
     """Yield (lane, name) for each name in order, from the bucket `start` on."""
     after = bytes([start])

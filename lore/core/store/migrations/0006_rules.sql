@@ -10,3 +10,10 @@ CREATE INDEX ops_that_know_guards ON ops (id) WHERE instr(data, CAST('"knows_gua
 
 -- An erasure computes again what the ops of one item drop.
 CREATE INDEX dropped_by_item ON dropped (key);
+
+-- The count and digest of a lane's names, as a sync compares them. A row goes when its lane changes.
+CREATE TABLE lane_summaries (lane BLOB PRIMARY KEY, count INTEGER NOT NULL, digest BLOB NOT NULL) WITHOUT ROWID;
+CREATE TRIGGER summary_ends_with_new_name AFTER INSERT ON seals
+BEGIN DELETE FROM lane_summaries WHERE lane = new.lane; END;
+CREATE TRIGGER summary_ends_with_lost_name AFTER DELETE ON seals
+BEGIN DELETE FROM lane_summaries WHERE lane = old.lane; END;
