@@ -203,7 +203,7 @@ class SyncSession:
         ctx = self._ctx
         pulled_before = outcome.counts.pulled
         selection_before = excluded_projects.sync_selection(ctx)
-        last_written_before = log.last_own_seq(ctx.store.db())
+        last_seq_before = log.last_seq(ctx.store.db())
         self._sync_and_record(outcome)
         if outcome.counts.pulled == pulled_before:
             return set()
@@ -211,7 +211,7 @@ class SyncSession:
         follow_project_id.link_url_spellings(ctx.store.writer())
         undo_machine.keep_out_rejected(ctx)
         # An erasure that met what arrived has written too.
-        has_written = log.last_own_seq(ctx.store.db()) != last_written_before
+        has_written = log.has_own_since(ctx.store.db(), last_seq_before)
         # A link that just arrived can bring another project into the selection.
         if excluded_projects.sync_selection(ctx) != selection_before or has_written:
             return remotes

@@ -1,21 +1,27 @@
-"""The hub under 200 clients at once, beside a bare starlette route. Run it with `./task bench hub`."""
+"""An idle sync at two sizes, and the hub under 200 clients at once. Run it with `./task bench hub`."""
 
 import argparse
 import asyncio
+import json
 import os
 import random
 import re
+import shutil
 import statistics
+import subprocess
 import sys
 import tempfile
 import time
 from collections import Counter
-from contextlib import closing
+from contextlib import ExitStack, closing
+from functools import partial
 from pathlib import Path
 
 from lore.base import remote_address
 from lore.sync.transports.http import HttpRemote
 from lore.wire import calls, envelope_header
+from tests.support.homes import PROGRAMS
+from tests.support.machines import Machine
 from tests.support.servers import Hub, PostgreSQL, Server
 
 KID, LANES, SIZE = b"k" * 8, [bytes([number]) * 16 for number in range(10)], 585
@@ -88,27 +94,100 @@ def populate(hub, clients, envelopes):
     return tokens
 
 
+def compare_sizes(title, works, runs, target="target 1.2"):
+    """Print the median time of the same work at a small size and at a large one, run in turns."""
+    times = [[], []]
+    for _ in range(runs + 1):
+        for work, taken in zip(works, times, strict=True):
+            began = time.perf_counter()
+            work()
+            taken.append((time.perf_counter() - began) * 1000)
+    small, large = (statistics.median(taken[1:]) for taken in times)
+    first = f"the first took {times[1][0]:.0f} ms"
+    print(f"  {title:<32} {small:7.1f} ms {large:7.1f} ms  ratio {large / small:4.2f} ({target}); {first}", flush=True)
+
+
+def start(stack, server):
+    stack.callback(server.start().stop)
+    return server
+
+
+def idle_hello(folder, postgres, size):
+    print(f"`hello` with nothing new, at {size // 10:,} and {size:,} envelopes")
+    for title, new_database in (("hub on SQLite", lambda: None), ("hub on PostgreSQL", postgres.database)):
+        with ExitStack() as stack:
+            works = []
+            for count in (size // 10, size):
+                hub = start(stack, Hub(folder / f"{title} {count}", new_database()))
+                (token,) = populate(hub, 1, count)
+                remote = stack.enter_context(closing(HttpRemote(remote_address.parse(hub.url), token, 60)))
+                works.append(partial(remote.ask, calls.HelloCall()))
+            compare_sizes(title, works, 100)
+
+
+def idle_sync(folder, size):
+    def sync(env):
+        done = subprocess.run([PROGRAMS / "lore", "sync", "--json"], env=env, cwd=folder, capture_output=True)
+        answer = json.loads(done.stdout)
+        assert (done.returncode, answer["pulled"], answer["pushed"]) == (0, 0, 0), answer
+
+    print(f"A whole `lore sync` with nothing to do, at {size // 10:,} and {size:,} ops")
+    works = {"hub": [], "peer": [], "git": [], "folder": []}
+    with ExitStack() as stack:
+        for count in (size // 10, size):
+            here = folder / f"{count} ops"
+            machine = stack.enter_context(closing(Machine(here / "laptop")))
+            machine.fill(count)
+            hub = start(stack, Hub(here / "hub"))
+            subprocess.run(["git", "init", "-q", "--bare", here / "memory.git"], check=True)
+            urls = {"hub": hub.url, "git": f"git+{here / 'memory.git'}", "folder": here / "shared"}
+            for route, url in urls.items():
+                machine.configure(sync_url=url, sync_token=hub.token() if route == "hub" else "")
+                machine.sync()
+                works[route].append(partial(sync, dict(machine.env)))
+            machine.close()
+            shutil.copytree(machine.path, here / "peer")
+            peer_env = machine.env | {"HOME": str(here / "peer")}
+            peer = start(stack, Server([PROGRAMS / "lore", "sync", "serve"], peer_env, here / "peer.log"))
+            works["peer"].append(partial(sync, machine.env | {"LORE_SYNC_URL": peer.url}))
+        for route, pair in works.items():
+            compare_sizes(route, pair, 5, "it lists every file" if route == "folder" else "target 1.2")
+
+
+def under_load(folder, postgres, options):
+    floor = None
+    for title, server in {
+        "bare starlette route": Server([sys.executable, "-P", "-c", BARE], {}, folder / "bare.log"),
+        "hub on SQLite": Hub(folder / "sqlite"),
+        "hub on PostgreSQL": Hub(folder / "postgres", postgres.database()),
+    }.items():
+        server.start()
+        try:
+            tokens = populate(server, options.clients, options.envelopes) if floor else ["-"] * options.clients
+            rate, p99, errors = asyncio.run(load(server.port, tokens, options.seconds))
+        finally:
+            server.stop()
+        floor = floor or rate
+        print(f"{title:<22} {rate:6.0f} requests/s ({rate / floor:.3f})  p99 {p99 * 1000:5.0f} ms  {errors} errors")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", choices=["hello", "sync", "load"], action="append", help="run only these rows")
+    parser.add_argument("--hello-envelopes", type=int, default=100_000, help="in the larger account")
+    parser.add_argument("--ops", type=int, default=20_000, help="in the larger log")
     parser.add_argument("--clients", type=int, default=200)
     parser.add_argument("--envelopes", type=int, default=1000, help="in each client's account")
     parser.add_argument("--seconds", type=int, default=20)
     options = parser.parse_args()
+    rows = options.only or ["hello", "sync", "load"]
     with tempfile.TemporaryDirectory() as name, closing(PostgreSQL()) as postgres:
-        folder, floor = Path(name), None
-        for title, server in {
-            "bare starlette route": Server([sys.executable, "-P", "-c", BARE], {}, folder / "bare.log"),
-            "hub on SQLite": Hub(folder / "sqlite"),
-            "hub on PostgreSQL": Hub(folder / "postgres", postgres.database()),
-        }.items():
-            server.start()
-            try:
-                tokens = populate(server, options.clients, options.envelopes) if floor else ["-"] * options.clients
-                rate, p99, errors = asyncio.run(load(server.port, tokens, options.seconds))
-            finally:
-                server.stop()
-            floor = floor or rate
-            print(f"{title:<22} {rate:6.0f} requests/s ({rate / floor:.3f})  p99 {p99 * 1000:5.0f} ms  {errors} errors")
+        if "hello" in rows:
+            idle_hello(Path(name), postgres, options.hello_envelopes)
+        if "sync" in rows:
+            idle_sync(Path(name), options.ops)
+        if "load" in rows:
+            under_load(Path(name), postgres, options)
 
 
 if __name__ == "__main__":

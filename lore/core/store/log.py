@@ -271,10 +271,9 @@ def last_seq(db: sqlite3.Connection) -> int:
     return int(db.execute("SELECT max(seq) FROM ops").fetchone()[0] or 0)
 
 
-def last_own_seq(db: sqlite3.Connection) -> int:
-    """Return the place of the last op that was written here."""
-    row = db.execute("SELECT seq FROM ops WHERE local ORDER BY seq DESC LIMIT 1").fetchone()
-    return int(row[0]) if row else 0
+def has_own_since(db: sqlite3.Connection, seq: int) -> bool:
+    """Return whether an op was written here after that place in the log."""
+    return bool(db.execute("SELECT 1 FROM ops WHERE seq > ? AND local", (seq,)).fetchone())
 
 
 def added_since(db: sqlite3.Connection, seq: int, *, local: bool = False) -> list[tuple[str, str, int]]:

@@ -8,12 +8,13 @@ import time
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
+from functools import cached_property
 from itertools import takewhile
 from pathlib import Path
 
 from lore.base import backoff, files
 from lore.base.text import clean, excerpt
-from lore.errors import Unreachable
+from lore.errors import Damaged, Unreachable
 from lore.wire import calls, envelope_header, envelope_store, folder_layout
 
 BRANCH = "refs/heads/lore-sync"
@@ -41,9 +42,20 @@ class GitRemote(envelope_store.EnvelopeStore):
         self._env = {name: value for name, value in env.items() if not _REPOSITORY_VARIABLES.fullmatch(name)}
         self._env["LC_ALL"] = "C"
         self._tip = ""
-        self._blob_ids: dict[str, bytes] = {}  # by path
-        self._entries: list[envelope_store.IndexEntry] = []
         self._refresh()
+
+    def hello(self, call: calls.HelloCall) -> calls.Greeting:
+        """Return the greeting. A commit's id fixes its files, so each tip is listed only once."""
+        path = self._copy / "greeting"
+        heading = f"{self._tip}\n".encode()
+        with suppress(OSError, Damaged):
+            kept = path.read_bytes()
+            if kept.startswith(heading):
+                return calls.decode(kept.removeprefix(heading), calls.Greeting)
+        greeting = super().hello(call)
+        with suppress(OSError):
+            files.write(path, [heading, calls.encode(greeting)])
+        return greeting
 
     def pinned_kid(self) -> bytes | None:
         if folder_layout.MARKER not in self._blob_ids:
@@ -102,7 +114,7 @@ class GitRemote(envelope_store.EnvelopeStore):
         refs = self._git("ls-remote", "--", self._url, BRANCH).decode("latin-1")
         branch = re.search(rf"^(\w+)\t{BRANCH}$", refs, re.MULTILINE)
         if branch is None:
-            self._load_tree("")
+            self._move_to("")
             return
         remote_tip = branch[1]
         if remote_tip != files.read_text(self._ready_file):
@@ -112,7 +124,7 @@ class GitRemote(envelope_store.EnvelopeStore):
                 # A killed git leaves locks and half-written files behind. Or the copy has the other algorithm.
                 self._start_copy(_hash_algorithm(remote_tip))
                 self._fetch()
-        self._load_tree(files.read_text(self._ready_file) or "")
+        self._move_to(files.read_text(self._ready_file) or "")
 
     def _start_copy(self, algorithm: str) -> None:
         self._env["GIT_DEFAULT_HASH"] = algorithm
@@ -125,17 +137,27 @@ class GitRemote(envelope_store.EnvelopeStore):
         self._git("fetch", "--quiet", "--depth=1", "--no-tags", "--", self._url, f"+{BRANCH}:{BRANCH}")
         files.write(self._ready_file, [self._git("rev-parse", BRANCH).strip()])
 
-    def _load_tree(self, tip: str) -> None:
+    def _move_to(self, tip: str) -> None:
         self._tip = tip
-        self._blob_ids = {}
-        listing = self._git("ls-tree", "-r", "-l", "-z", tip) if tip else b""
+        vars(self).pop("_blob_ids", None)
+        vars(self).pop("_entries", None)
+
+    @cached_property
+    def _blob_ids(self) -> dict[str, bytes]:
+        """The id of each file at the tip, by path."""
+        blob_ids = {}
+        listing = self._git("ls-tree", "-r", "-l", "-z", self._tip) if self._tip else b""
         for line in listing.split(b"\0")[:-1]:
             details, _, path = line.partition(b"\t")
             _mode, kind, blob_id, size = details.split()
             if kind == b"blob" and size.isdigit() and int(size) <= envelope_header.MAX_BYTES:
-                self._blob_ids[path.decode("latin-1")] = blob_id
+                blob_ids[path.decode("latin-1")] = blob_id
+        return blob_ids
+
+    @cached_property
+    def _entries(self) -> list[envelope_store.IndexEntry]:
         entries = [folder_layout.parse_path(path) for path in self._blob_ids]
-        self._entries = sorted(entry for entry in entries if entry)
+        return sorted(entry for entry in entries if entry)
 
     def _read_files(self, paths: list[str]) -> list[bytes]:
         """Return each file's content, which is empty for one that is not there."""
@@ -174,7 +196,7 @@ class GitRemote(envelope_store.EnvelopeStore):
                     raise
             else:
                 files.write(self._ready_file, [commit.encode()])
-                self._load_tree(commit)
+                self._move_to(commit)
                 return
 
     def _commit(self, changes: FileChanges, message: str, *, parent: str) -> str:
