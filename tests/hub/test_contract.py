@@ -9,14 +9,14 @@ from itertools import count
 
 import httpx2
 import pytest
+from lore_hub import accounts, lane_summaries
+from lore_hub.relay import Relay
 
 from lore.base import remote_address
 from lore.errors import QuotaExceeded, RateLimited, Stale, Unauthorized, WrongKey
 from lore.sync.transports.http import HttpRemote
 from lore.wire import calls, envelope_header, envelope_store
 from lore.wire.rate_limit import RateLimiter
-from lore_hub import accounts, lane_summaries
-from lore_hub.relay import Relay
 from tests.support.servers import Hub, wait_for
 
 KID, OTHER_KID, LANE = b"k" * 8, b"o" * 8, b"l" * 16

@@ -4,13 +4,13 @@ import sqlite3
 from contextlib import closing
 
 import pytest
+from lore_hub import accounts
+from lore_hub.relay import Relay
+from lore_hub.sqlite import Sqlite
 
 from lore.sync.exchange import SyncCounts
 from lore.sync.local_envelopes import LocalEnvelopes
 from lore.wire import calls, envelope_store
-from lore_hub import accounts
-from lore_hub.relay import Relay
-from lore_hub.sqlite import Sqlite
 from tests.hub.test_contract import envelopes
 
 
