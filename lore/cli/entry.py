@@ -9,6 +9,7 @@ from importlib import import_module
 # Commands that can run without click, which is slow to import. Each module has `run(arguments)`, which takes the words
 # after the command's name. It returns the exit status, or None to leave the command line to click.
 _FAST_PATHS = {
+    "mcp": "lore.cli.mcp_fast_path",
     "search": "lore.cli.search_fast_path",
 }
 

@@ -46,16 +46,17 @@ def working_folder() -> Path:
         raise BadFile("The current folder no longer exists.", hint="Change to one that does.") from None
 
 
-def shell_context(*, confirmed: bool = False, for_agent: bool = False) -> Context:
+def shell_context(*, confirmed: bool = False, for_agent: bool = False, cwd: Path | None = None) -> Context:
     """Return the context of whoever runs this process.
 
     `for_agent` guards the environment although it has no agent's marker, as an MCP server's may not.
     """
     env = dict(os.environ)
+    cwd = cwd or working_folder()
     if for_agent or detect_caller.has_agent_markers(env, terminal=has_terminal()):
         from lore.admin import guarded_environment
 
-        guarded_environment.guard_process(env, working_folder())
+        guarded_environment.guard_process(env, cwd)
     try:
         settings = Settings(Path(files.store_root(env)), os.environ)
         gate = settings["write_gate"]
@@ -67,7 +68,7 @@ def shell_context(*, confirmed: bool = False, for_agent: bool = False) -> Contex
         if isinstance(error, InvalidValue):  # a file that cannot be read stops whatever needs it, later
             output.print_remark(f"{error} Until then the write gate is on.")
     actor = detect_caller.actor_at_shell(env, terminal=has_terminal(), gate=gate, engine=engine, confirmed=confirmed)
-    return open_context(env, working_folder(), actor)
+    return open_context(env, cwd, actor)
 
 
 def run_and_print(function: Callable[..., CommandOutput], as_json: bool, **options: Any) -> bool:

@@ -7,11 +7,12 @@ from typing import Any
 
 import click
 
-from lore.cli import output
+from lore.cli import mcp_fast_path, output
 from lore.cli.options import combine_options, json_option
 from lore.cli.run_command import has_terminal, shell_context
 from lore.core.context import Context
 from lore.errors import BadFile, MissingExtra, PersonRequired
+from lore.mcp.front import Opening
 
 
 def _listen_options(port: int) -> Callable[[Any], Any]:
@@ -95,8 +96,6 @@ def mcp(engine: str, folder: str | None, tools: str, http: bool, **given: Any) -
     Agents start this themselves once `lore setup` has connected them. Name it by hand only in the settings of an MCP
     client that setup does not know. For the web page and the REST API too, use `lore serve`.
     """
-    from lore.mcp import server
-
     if http and tools != "lore":
         raise click.UsageError(f"--tools {tools} is served only over stdio. Leave out --http.")
     with shell_context(for_agent=True) as ctx:
@@ -105,7 +104,7 @@ def mcp(engine: str, folder: str | None, tools: str, http: bool, **given: Any) -
             ctx.cwd = fixed_folder or ctx.cwd
             _listen(ctx, only_mcp=True, **given)
         else:
-            server.serve_stdio(ctx.env, ctx.cwd, engine or ctx.env.get("LORE_ENGINE", ""), fixed_folder, tools)
+            mcp_fast_path.serve_with_sdk(ctx, Opening({}), engine, fixed_folder, tools)
 
 
 def _project_folder(ctx: Context, name: str) -> Path:

@@ -1,7 +1,5 @@
 """lore setup"""
 
-import importlib.util
-import os
 import shlex
 from contextlib import suppress
 from pathlib import Path
@@ -19,6 +17,7 @@ from lore.cli.setup_questions import CHOOSE, NO, WITH_MODEL, YES
 from lore.core.context import Context
 from lore.errors import LoreError, PersonRequired
 from lore.history.indexing import update_index
+from lore.mcp import recording
 from lore.transfer import run_import
 
 if TYPE_CHECKING:
@@ -34,16 +33,6 @@ def _confirm_merge(ctx: Context, merge: "MemoryMerge", *, asks: bool) -> None:
             merge_confirmer(ctx)(merge)
             return
     raise PersonRequired("It and this machine both have user facts, which were not merged.")
-
-
-def _compile_the_server() -> None:
-    """Import the MCP server once if it has no bytecode yet.
-
-    uv installs none, and on a busy machine the first start would take longer than Codex waits for it.
-    """
-    sdk = importlib.util.find_spec("mcp")
-    if sdk and sdk.cached and not os.path.exists(sdk.cached):
-        importlib.import_module("lore.mcp.server")
 
 
 def _import_memories(ctx: Context, found: list[tuple[str, Path]], answer: str) -> list[str]:
@@ -106,7 +95,7 @@ def _finish(
 ) -> CommandOutput:
     """Once the agents are connected, index, import and settle the model. `answer` is None if nothing was asked."""
     remarks = setup_and_teardown.approve_variables(ctx, lambda merge: _confirm_merge(ctx, merge, asks=may_ask))
-    _compile_the_server()
+    recording.answers("lore")  # so that even the first conversation has its tools at once
     if may_ask and answer in (CHOOSE, None):
         logins = offer_model.undecided_logins(ctx)
     is_model_left_out = answer == YES

@@ -1,15 +1,12 @@
 """`lore mcp`: the MCP server with lore's tools, on the official SDK."""
 
-import sys
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 from mcp.server.mcpserver import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
-from mcp.server.stdio import stdio_server
-from mcp.shared.message import SessionMessage
-from mcp.types import CallToolResult, InputRequiredResult, JSONRPCError
+from mcp.types import CallToolResult, InputRequiredResult
 from pydantic import ValidationError
 
 from lore import __version__
@@ -19,7 +16,7 @@ from lore.base.secrets.scrub import scrub
 from lore.base.text import excerpt
 from lore.core.context import Context
 from lore.core.gate import Actor
-from lore.mcp import beliefs, conversations, engram, facts, review, stdio
+from lore.mcp import beliefs, conversations, engram, facts, review
 from lore.mcp.call import Request, ToolCall, ToolSession
 from lore.mcp.find_project import Workspace
 
@@ -60,21 +57,12 @@ class _Server(MCPServer[Any]):
             causes = [f"{_argument_name(problem['loc'])}: {problem['msg']}" for problem in problems if problem["loc"]]
             raise ToolError(f"usage: {'; '.join(causes)}.") from None
 
-    async def run_stdio_async(self) -> None:
-        """Serve as the SDK does, but without reading a line of any length."""
-
-        async def refuse(error: JSONRPCError) -> None:
-            await outgoing.send(SessionMessage(error))
-
-        lines = cast(Any, stdio.messages(sys.stdin.buffer, refuse))  # the SDK only iterates over its file
-        async with stdio_server(lines) as (incoming, outgoing):
-            await self._lowlevel_server.run(incoming, outgoing, self._lowlevel_server.create_initialization_options())
-
 
 def build(session: ToolSession, *, asks_for_roots: bool = False, tools: str = "lore") -> MCPServer[Any]:
     """Return a server with every tool of one set, for stdio or for HTTP."""
     instructions, modules = _TOOL_SETS[tools]
-    server = _Server("lore", instructions=instructions, version=__version__, log_level="WARNING")
+    # The lists never change, so a client has nothing to subscribe to.
+    server = _Server("lore", instructions=instructions, version=__version__, log_level="WARNING", subscriptions=False)
     server.asks_for_roots = asks_for_roots
     for module in modules:
         for tool, annotations in module.tools(session):
@@ -83,10 +71,8 @@ def build(session: ToolSession, *, asks_for_roots: bool = False, tools: str = "l
     return server
 
 
-def serve_stdio(
-    env: Mapping[str, str], cwd: Path, engine: str, folder: Path | None = None, tools: str = "lore"
-) -> None:
-    """Serve one client until it closes stdin. `folder` fixes the project."""
+def build_for_stdio(env: Mapping[str, str], cwd: Path, engine: str, folder: Path | None, tools: str) -> MCPServer[Any]:
+    """Return the server for the one client that started this process. `folder` fixes the project."""
     workspace = Workspace(env, cwd, engine, folder)
 
     def context(call: ToolCall, as_person: bool) -> Context:
@@ -97,4 +83,4 @@ def serve_stdio(
         actor = Actor("person" if is_person else "agent", "mcp", engine, session)
         return workspace.context(actor, call.roots, call.folder)
 
-    build(ToolSession(files.store_root(env), context), asks_for_roots=folder is None, tools=tools).run()
+    return build(ToolSession(files.store_root(env), context), asks_for_roots=folder is None, tools=tools)

@@ -163,7 +163,6 @@ def test_a_real_conversation_is_indexed_found_by_the_next_agent_and_resumed(wire
 
 def test_codex_waits_for_tools_that_are_slow_to_start(home, model):
     codex = Codex(home, model)
-    codex.waits_for_tools = False  # only as setup configures it
     home.json("setup", "--yes")
     model.script["please remember"] = [codex.tool("lore_remember", text=NEW)]
     # Slow once, as from a cold disk. Codex starts a server again whose first answer took over ten seconds.

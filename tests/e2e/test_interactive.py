@@ -14,9 +14,7 @@ def launch(client, home):
     screens = []
 
     def start(*extra):
-        options = (
-            ["--permission-mode", "manual"] if client.name == "claude" else ["--no-daemon", *client.tool_options()]
-        )
+        options = ["--permission-mode", "manual"] if client.name == "claude" else ["--no-daemon"]
         screens.append(Screen(home, [client.name, *options, *extra]))
         screens[0].wait_for("Claude Code" if client.name == "claude" else "OpenAI Codex")
         return screens[0]

@@ -58,7 +58,7 @@ class Client:
         self.configure()
 
     def connect_without_tools(self):
-        """`lore setup`, less the MCP server: it would take seconds to start for each prompt."""
+        """`lore setup`, less the MCP server."""
         self.home.json("setup", "--yes")
         self.drop_tools()
 
@@ -82,9 +82,6 @@ class Claude(Client):
         self.home.env |= dict.fromkeys(quiet, "1") | {
             "ANTHROPIC_BASE_URL": self.model.url,
             "ANTHROPIC_API_KEY": "dummy",
-            # On a busy machine, lore's server can take longer to start than Claude Code waits by default.
-            "MCP_TIMEOUT": "100000",
-            "CLAUDE_CODE_MCP_STARTUP_WAIT_MS": "100000",
         }
         self.home.env["CLAUDE_CODE_TMPDIR"] = self.home.env["TMPDIR"]
         first_run = {
@@ -141,17 +138,6 @@ class Claude(Client):
 
 class Codex(Client):
     name = "codex"
-    waits_for_tools = True
-
-    def tool_options(self):
-        """Have Codex wait for lore's server, however busy the machine is."""
-        settings = tomlkit.parse((self.home.path / ".codex/config.toml").read_text())
-        if not self.waits_for_tools or "lore" not in settings.get("mcp_servers", {}):
-            return []
-        return ["-c", "mcp_servers.lore.required=true", "-c", "mcp_servers.lore.startup_timeout_sec=100"]
-
-    def exchange(self, command, *args):
-        return super().exchange(command, *self.tool_options(), *args)
 
     def configure(self):
         self.home.env["MOCK_API_KEY"] = "dummy"
