@@ -26,7 +26,7 @@ _MAX_INTEGER = 2**53
 
 # A shape is an example with every member that is allowed. "*" stands for any name, and a tuple for a choice.
 _ID = (1, "text")
-_OPTIONS = {"*": (["text"], "text", True, 1, {})}
+_OPTIONS: dict[str, Any] = {"*": (["text"], "text", True, 1, {})}
 _CLIENT = {
     "name": "text",
     "version": "text",
