@@ -14,8 +14,11 @@ from mcp.types.version import HANDSHAKE_PROTOCOL_VERSIONS, MODERN_PROTOCOL_VERSI
 import lore
 from lore.cli import mcp_fast_path
 from lore.mcp import front, recording, sdk_session, server
+from tests.support.clients import program
 from tests.support.homes import PROGRAMS
 from tests.support.mcp_lines import CLIENT, Session, envelope, notification, request
+
+pytestmark = pytest.mark.usefixtures("own_server")
 
 LORE_MCP = [PROGRAMS / "lore", "mcp"]
 OLDER = HANDSHAKE_PROTOCOL_VERSIONS[-1]
@@ -106,6 +109,15 @@ def test_any_other_command_line_is_left_to_click(arguments):
     assert mcp_fast_path.parse(arguments.split()) is None
 
 
+def test_a_store_that_came_with_the_project_is_refused_at_the_start(home):
+    store = home.cwd / ".lore"
+    store.mkdir()
+    store.chmod(0o755)
+    (store / "config.toml").touch()
+    done = home.lore("mcp", env={"LORE_ROOT": ".lore"}, tty=False)
+    assert done.returncode == 1 and "part of this project's files" in done.stderr
+
+
 def test_the_sdk_takes_over_with_the_clients_roots_and_answers_each_request_once(home):
     blog = home.repository("blog", "https://example.com/acme/blog.git")
     home.add("Posts are Markdown", cwd=blog)
@@ -142,7 +154,7 @@ def test_the_handshake_is_accepted_when_it_crosses_the_answer_to_a_probe(home, c
 
 
 @pytest.fixture
-def installation(tmp_path):
+def fresh_lore(tmp_path):
     """A folder with a copy of lore that has never served, to put first on the module path."""
     shutil.copytree(
         Path(lore.__file__).parent, tmp_path / "site/lore", ignore=shutil.ignore_patterns("recording.*.json")
@@ -150,14 +162,14 @@ def installation(tmp_path):
     return tmp_path / "site"
 
 
-def test_answers_are_right_from_the_first_starts_on_and_after_an_upgrade_of_the_sdk(home, installation):
-    env = {"PYTHONPATH": str(installation)}
-    sdk = installation / "mcp"
+def test_answers_are_right_from_the_first_starts_on_and_after_an_upgrade_of_the_sdk(home, fresh_lore):
+    env = {"PYTHONPATH": str(fresh_lore)}
+    sdk = fresh_lore / "mcp"
     shutil.copytree(Path(sys.modules["mcp"].__file__).parent, sdk)
 
     with Session(home, LORE_MCP, OLDER, env=env) as one, Session(home, LORE_MCP, OLDER, env=env) as other:
         assert one.open() == other.open()
-    assert len(list(installation.rglob("recording.*.json*"))) == 1
+    assert len(list(fresh_lore.rglob("recording.*.json*"))) == 1
 
     with (sdk / "server/mcpserver/server.py").open("a") as source:
         source.write("\nasync def list_nothing(self):\n    return []\nMCPServer.list_tools = list_nothing\n")
@@ -166,17 +178,17 @@ def test_answers_are_right_from_the_first_starts_on_and_after_an_upgrade_of_the_
         assert client.ask("tools/list")["result"] == {"tools": []}
 
 
-def test_where_nothing_can_be_written_the_sdk_answers_from_the_start(home, installation, front_answers):
+def test_where_nothing_can_be_written_the_sdk_answers_from_the_start(home, fresh_lore, front_answers):
     command = LORE_MCP
     if os.geteuid() == 0:  # root ignores permissions, unless it gives up that power
-        command = [shutil.which("setpriv"), "--bounding-set=-dac_override", "--inh-caps=-all", *command]
-    subprocess.run(["chmod", "-R", "a-w", installation, home.path], check=True)
+        command = [program("setpriv"), "--bounding-set=-dac_override", "--inh-caps=-all", *command]
+    subprocess.run(["chmod", "-R", "a-w", fresh_lore, home.path], check=True)
     try:
-        with Session(home, command, NEWER, env={"PYTHONPATH": str(installation)}) as client:
+        with Session(home, command, NEWER, env={"PYTHONPATH": str(fresh_lore)}) as client:
             answers = [client.open(), client.ask("tools/list")]
     finally:
-        subprocess.run(["chmod", "-R", "u+w", installation, home.path], check=True)
+        subprocess.run(["chmod", "-R", "u+w", fresh_lore, home.path], check=True)
 
     expected = front_answers(as_lines(opening(NEWER, {})[:2]))
     assert [answer["result"] for answer in answers] == [json.loads(line)["result"] for line in expected]
-    assert not list(installation.rglob("recording.*.json*"))
+    assert not list(fresh_lore.rglob("recording.*.json*"))

@@ -17,8 +17,8 @@ from lore.errors import AgentFailed
 
 _SKILLS = ("skills/lore-recall-and-propose-facts", "skills/lore-search-past-conversations")
 _FOLDERS = {folder: folder for folder in _SKILLS}
-# Without this wait the first turn starts before lore's tools are up. Marking the server `required` would also
-# do that, but then Codex could not start at all on a machine where lore has been removed.
+# Without this wait, the first turn after an upgrade starts before lore's tools are up. Marking the server `required`
+# would also do that, but then Codex could not start at all on a machine where lore has been removed.
 _STARTUP_WAIT = "mcp_optional_startup_grace_ms"
 # A server that is up, or has failed, ends the wait. One that takes over ten seconds is started twice within it.
 _STARTUP_WAIT_MS = 30_000
