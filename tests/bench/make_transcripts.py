@@ -261,6 +261,12 @@ class Session:
             yield from self._random_tool()
         yield self._say(lang.prose(lang.size(110, 1_500)))
 
+    def exchange(self) -> Iterator[Record]:
+        """One prompt and its answer, with no tool call."""
+        lang = self.lang
+        yield self._record("user", {"content": lang.prose(lang.size(22, 1_500))})
+        yield self._say(lang.prose(lang.size(110, 1_500)))
+
     def plant(self, place: str, text: str) -> Iterator[Record]:
         """Records that hold ``text`` in the given place."""
         lead = self.lang.prose(1_200 if place == "long_message_tail" else 12)
@@ -311,8 +317,25 @@ def generate(out: Path, total: int, seed: int, session_size: int = 0) -> list[Ne
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(b"".join(chunks))
         written += size
-    listing = json.dumps([asdict(n) for n in needles], ensure_ascii=False, indent=1)
-    (out / "needles.json").write_bytes(f"{listing}\n".encode())
+    return needles
+
+
+def generate_short(out: Path, count: int, seed: int) -> list[Needle]:
+    """Write ``count`` transcripts of one exchange, every fourth a subagent's; return the planted needles."""
+    rng = random.Random(seed)
+    language = Language(rng)
+    projects = Zipf(rng, PROJECTS)
+    needles: list[Needle] = []
+    for number in range(count):
+        is_subagent = number % 4 == 3
+        if not is_subagent:
+            session = Session(language, projects.take(1)[0], START + timedelta(minutes=15 * number))
+        name = f"{session.id}/subagents/agent-{number}" if is_subagent else session.id
+        text, query = language.needle("phrase")
+        needles.append(Needle("phrase", "assistant", text, query, session.slug, session.id))
+        path = out / "projects" / session.slug / f"{name}.jsonl"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(encode(session.exchange()) + encode(session.plant("assistant", text)))
     return needles
 
 
@@ -322,12 +345,18 @@ def main() -> None:
     parser.add_argument("--mb", type=float, default=20, help="total size")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--session-mb", type=float, default=0, help="size of each file (default: mixed)")
+    parser.add_argument("--files", type=int, default=0, help="write so many short transcripts, whatever their size")
     args = parser.parse_args()
     if args.mb * MB < 1 or args.session_mb < 0:
         parser.error("sizes must be positive")
     if (args.outdir / "projects").exists():
         parser.error(f"{args.outdir} already holds a projects folder")
-    needles = generate(args.outdir, int(args.mb * MB), args.seed, int(args.session_mb * MB))
+    if args.files:
+        needles = generate_short(args.outdir, args.files, args.seed)
+    else:
+        needles = generate(args.outdir, int(args.mb * MB), args.seed, int(args.session_mb * MB))
+    listing = json.dumps([asdict(n) for n in needles], ensure_ascii=False, indent=1)
+    (args.outdir / "needles.json").write_bytes(f"{listing}\n".encode())
     print(f"wrote {len(needles)} sessions, one needle each, to {args.outdir}")
 
 
