@@ -235,6 +235,8 @@ class TranscriptSupport(_Fields):
     resume_command: str = ""  # with {} for the conversation's id
     archive_folder: str = ""  # the name of the folder, beside that one, to which it moves archived conversations
     unarchive_command: str = ""
+    other_places: Callable[[Mapping[str, str]], list[Path]] | None = None  # where else it may keep conversations
+    path_in_project: tuple[str, ...] = ()  # of a file or folder inside each project, if it keeps them there instead
 
     @property
     def variables(self) -> list[str]:
@@ -244,6 +246,26 @@ class TranscriptSupport(_Fields):
     def location(self, env: Mapping[str, str]) -> Path:
         """Return the folder or the database that these variables lead to."""
         return self.folder.absolute(env) / (env.get(self.database_variable) or self.database)
+
+    def may_exist(self, env: Mapping[str, str]) -> bool:
+        """Return False if the environment leads to no conversations, which spares loading the reader."""
+        if self.path_in_project:
+            return False
+        places = [self.folder.absolute(env)]
+        if self.archive_folder:
+            places.append(places[0].with_name(self.archive_folder))
+        if self.other_places:
+            places += self.other_places(env)
+        return bool(env.get(self.database_variable)) or not all(map(_is_missing, places))
+
+
+def _is_missing(path: Path) -> bool:
+    """Return whether nothing is at a path. One that cannot be looked at is not missing: its reader reports why."""
+    try:
+        os.stat(path)
+    except OSError as error:
+        return isinstance(error, FileNotFoundError)
+    return False
 
 
 class Agent(_Fields):

@@ -6,7 +6,11 @@ from lore.agents.description import Agent
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Mapping
+
+    from lore.agents.description import TranscriptSupport
     from lore.agents.transcript_reader import TranscriptReader
+    from lore.base.settings import Settings
 
 # Each agent's name, and where under lore.agents it is described. Setup goes through them in this order, and where a
 # shell has the markers of several, the first counts.
@@ -63,16 +67,33 @@ def folder_variables() -> list[str]:
     return list(dict.fromkeys(variables))
 
 
+def transcript_supports() -> list[TranscriptSupport]:
+    """Return where each agent keeps its conversations, for those whose conversations lore can read."""
+    return [agent.transcripts for agent in all_agents() if agent.transcripts]
+
+
 def readers() -> list[type[TranscriptReader]]:
     """Return every agent's transcript reader, and last the reader of lore's own form."""
+    return _load_readers(transcript_supports())
+
+
+def readers_in_use(settings: Settings, env: Mapping[str, str]) -> list[type[TranscriptReader]]:
+    """Return those of `readers` that may find something on this machine, outside projects. No other is loaded."""
+    in_use = []
+    for support in transcript_supports():
+        if support.may_exist(env) or (support.setting and settings.folder(support.setting)):
+            in_use.append(support)
+    return _load_readers(in_use)
+
+
+def _load_readers(supports: list[TranscriptSupport]) -> list[type[TranscriptReader]]:
     from lore.agents.generic_transcript import GenericReader
 
     own_readers = []
-    for agent in all_agents():
-        if agent.transcripts:
-            own_readers.append(agent.transcripts.load_reader())
-        if agent.transcripts and agent.transcripts.load_second_reader:
-            own_readers.append(agent.transcripts.load_second_reader())
+    for support in supports:
+        own_readers.append(support.load_reader())
+        if support.load_second_reader:
+            own_readers.append(support.load_second_reader())
     return [*own_readers, GenericReader]
 
 

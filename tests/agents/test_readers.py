@@ -9,10 +9,10 @@ import zstandard
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lore.agents import transcript_lines
+from lore.agents import registry, transcript_lines
 from lore.agents.opencode import database_v1
 from lore.core.model.conversations import MAX_ENTRY_CHARS, ROLES
-from lore.history.indexing.find_transcripts import READERS, Transcript
+from lore.history.indexing.find_transcripts import Transcript
 from lore.history.indexing.parse_transcript import TranscriptParser
 from lore.history.indexing.what_is_indexed import IndexPolicy
 from lore.history.indexing.what_is_kept import TextCleaner
@@ -311,7 +311,7 @@ def intake(reader, decode, state="{}"):
     )
 
 
-@pytest.mark.parametrize("reader", READERS, ids=lambda reader: reader.engine)
+@pytest.mark.parametrize("reader", registry.readers(), ids=lambda reader: reader.engine)
 @given(data=st.data())
 @pytest.mark.usefixtures("sweep")
 def test_any_records_give_sound_entries_whichever_decoder_and_wherever_a_run_stops(samples, reader, data):

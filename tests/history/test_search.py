@@ -220,16 +220,17 @@ def test_a_search_loads_nothing_slow(home, excluded):
     loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert talk.id in done.stdout and "sqlite3" in loaded
     assert loaded & {"click", "msgspec", "filelock", "subprocess", "cryptography", "zstandard"} == set()
+    assert {name for name in loaded if name.endswith(".transcript")} == {"lore.agents.claude.transcript"}
 
 
 def test_finding_nothing_says_where_was_not_searched(home, tmp_path):
     ClaudeTranscript(home).user("Where is the okapi?")
     home.env["LORE_DISABLE_SYNC"] = "1"
-    assert "other machines" not in home.lore("search", "zebra").stderr
+    assert "this machine" not in home.lore("search", "zebra").stderr
 
     home.json("sync", "init", tmp_path / "shared")
 
-    assert "other machines' conversations are not here" in home.lore("search", "zebra").stderr
+    assert "Only conversations from this machine were searched" in home.lore("search", "zebra").stderr
 
 
 @pytest.mark.parametrize("year", ["20２６", "２０２６", "20٢٦"])

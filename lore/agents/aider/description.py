@@ -15,9 +15,13 @@ def _load_reader() -> type[TranscriptReader]:
     return AiderReader
 
 
+TRANSCRIPTS = TranscriptSupport(
+    folder=AgentFolder(), load_reader=_load_reader, path_in_project=(".aider.chat.history.md",)
+)
+
 AIDER = Agent(
     name="aider",
     title="aider",
     markers=ShellMarkers(values=(("OR_APP_NAME", "Aider"),)),
-    transcripts=TranscriptSupport(folder=AgentFolder(), load_reader=_load_reader),  # they lie inside projects
+    transcripts=TRANSCRIPTS,
 )

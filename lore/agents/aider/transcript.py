@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from lore.agents import transcript_lines
-from lore.agents.aider.description import AIDER
+from lore.agents.aider.description import AIDER, TRANSCRIPTS
 from lore.agents.project_file_reader import ProjectFileReader
 from lore.agents.transcript_reader import DatabaseReader, Record
 from lore.base import files
@@ -18,7 +18,7 @@ _TIME = r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d"
 
 class AiderReader(ProjectFileReader, DatabaseReader):
     engine = AIDER.name
-    path_in_project = (".aider.chat.history.md",)
+    path_in_project = TRANSCRIPTS.path_in_project
 
     @classmethod
     def conversations(cls, database: str) -> Iterator[tuple[str, int, int]]:

@@ -6,7 +6,21 @@ from lore.agents.description import Agent, AgentFolder, ShellMarkers, Transcript
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Mapping
+    from pathlib import Path
+
     from lore.agents.transcript_reader import TranscriptReader
+
+_EDITORS = ("Code", "Code - Insiders", "VSCodium", "Cursor", "Windsurf")
+_TASKS_IN_EDITOR = "User/globalStorage/saoudrizwan.claude-dev/tasks"
+
+
+def tasks_in_editors(env: Mapping[str, str]) -> list[Path]:
+    """Return the folder in which the extension would keep its tasks, for each editor."""
+    from lore.agents.application_folders import application_settings
+
+    applications = application_settings(env)
+    return [applications / editor / _TASKS_IN_EDITOR for editor in _EDITORS]
 
 
 def _load_reader() -> type[TranscriptReader]:
@@ -18,6 +32,7 @@ def _load_reader() -> type[TranscriptReader]:
 TRANSCRIPTS = TranscriptSupport(
     folder=AgentFolder(variable="CLINE_DIR", default=".cline", subfolder="data"),
     load_reader=_load_reader,
+    other_places=tasks_in_editors,
 )
 
 CLINE = Agent(

@@ -6,16 +6,13 @@ from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
 from lore.agents import transcript_lines, transcript_reader
-from lore.agents.application_folders import application_settings
-from lore.agents.cline.description import CLINE, TRANSCRIPTS
+from lore.agents.cline.description import CLINE, TRANSCRIPTS, tasks_in_editors
 from lore.agents.transcript_reader import Record, TranscriptReader, require_string
 from lore.base.settings import Settings
 from lore.core.model.conversations import ThreadEntry
 
 _SESSION_ENDING = ".messages.json"
 _TASK_FILE = "ui_messages.json"
-_EDITORS = ("Code", "Code - Insiders", "VSCodium", "Cursor", "Windsurf")
-_TASKS_IN_EDITOR = "User/globalStorage/saoudrizwan.claude-dev/tasks"
 
 
 class ClineReader(TranscriptReader):
@@ -26,9 +23,7 @@ class ClineReader(TranscriptReader):
     @classmethod
     def folders(cls, settings: Settings, env: Mapping[str, str]) -> list[Path]:
         data = TRANSCRIPTS.location(env)
-        applications = application_settings(env)
-        candidates = [data / "sessions", data / "tasks"]
-        candidates += [applications / editor / _TASKS_IN_EDITOR for editor in _EDITORS]
+        candidates = [data / "sessions", data / "tasks", *tasks_in_editors(env)]
         return [folder for folder in candidates if os.path.exists(folder)]
 
     @classmethod

@@ -7,6 +7,9 @@ from lore.agents.description import Agent, AgentFolder, McpSupport, ShellMarkers
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Mapping
+    from pathlib import Path
+
     from lore.agents.agent_setup import AgentSetup
     from lore.agents.transcript_reader import TranscriptReader
 
@@ -29,10 +32,18 @@ def _load_database_reader() -> type[TranscriptReader]:
     return CursorDatabaseReader
 
 
+def editor_databases(env: Mapping[str, str]) -> list[Path]:
+    """Return where the editor would keep its database."""
+    from lore.agents.application_folders import application_settings
+
+    return [application_settings(env) / "Cursor/User/globalStorage/state.vscdb"]
+
+
 TRANSCRIPTS = TranscriptSupport(
     folder=AgentFolder(default=".cursor", subfolder="projects"),
     load_reader=_load_file_reader,
     load_second_reader=_load_database_reader,
+    other_places=editor_databases,
 )
 
 CURSOR = Agent(

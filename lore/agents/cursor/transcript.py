@@ -10,15 +10,13 @@ from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
 from lore.agents import transcript_lines
-from lore.agents.application_folders import application_settings
-from lore.agents.cursor.description import CURSOR, TRANSCRIPTS
+from lore.agents.cursor.description import CURSOR, TRANSCRIPTS, editor_databases
 from lore.agents.read_only_database import open_read_only
 from lore.agents.transcript_reader import DatabaseReader, Record, TranscriptReader
 from lore.base.settings import Settings
 from lore.core.model.conversations import ThreadEntry
 
 TRANSCRIPTS_FOLDER = "agent-transcripts"
-_DATABASE = "Cursor/User/globalStorage/state.vscdb"
 # The database can have gigabytes, so this reads no value. A row gets a new rowid whenever it is written.
 _CONVERSATIONS = """
     SELECT substr(key, 14), rowid, {length}(value) FROM cursorDiskKV
@@ -58,8 +56,7 @@ class CursorDatabaseReader(DatabaseReader):
 
     @classmethod
     def folders(cls, settings: Settings, env: Mapping[str, str]) -> list[Path]:
-        database = application_settings(env) / _DATABASE
-        return [database] if os.path.exists(database) else []
+        return [database for database in editor_databases(env) if os.path.exists(database)]
 
     @classmethod
     def source_name(cls, path: str, name: str) -> str | None:

@@ -18,6 +18,7 @@ from lore.agents.description import (
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping
+    from pathlib import Path
     from typing import Any
 
     from lore.agents.agent_setup import AgentSetup
@@ -30,6 +31,11 @@ def _load_setup() -> type[AgentSetup]:
     from lore.agents.gemini.setup import GeminiSetup
 
     return GeminiSetup
+
+
+def folders_in_sandbox(env: Mapping[str, str]) -> list[Path]:
+    """Return where it keeps conversations under its sandbox on macOS. XDG_CACHE_HOME plays no part in that."""
+    return [HOME.absolute(env).parent / ".cache" / ".gemini" / "tmp"]
 
 
 def _load_reader() -> type[TranscriptReader]:
@@ -87,6 +93,7 @@ TRANSCRIPTS = TranscriptSupport(
     folder=HOME.child("tmp"),
     load_reader=_load_reader,
     resume_command="gemini --resume {}",
+    other_places=folders_in_sandbox,
 )
 # Only its hooks have these.
 PROJECT_VARIABLE = "GEMINI_PROJECT_DIR"

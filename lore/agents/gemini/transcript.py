@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from lore.agents import picker_answers, transcript_lines, transcript_reader
-from lore.agents.gemini.description import GEMINI, HOME, TRANSCRIPTS
+from lore.agents.gemini.description import GEMINI, TRANSCRIPTS, folders_in_sandbox
 from lore.agents.transcript_reader import Record, TranscriptReader, call_number, require_string, result_entries, text_of
 from lore.base import text_encoding
 from lore.base.settings import Settings
@@ -47,9 +47,7 @@ class GeminiReader(TranscriptReader):
 
     @classmethod
     def folders(cls, settings: Settings, env: Mapping[str, str]) -> list[Path]:
-        # Under its sandbox on macOS it keeps them here. XDG_CACHE_HOME plays no part in that.
-        in_sandbox = HOME.absolute(env).parent / ".cache" / ".gemini" / "tmp"
-        return [TRANSCRIPTS.location(env), in_sandbox]
+        return [TRANSCRIPTS.location(env), *folders_in_sandbox(env)]
 
     @classmethod
     def source_name(cls, path: str, name: str) -> str | None:

@@ -15,8 +15,12 @@ def _load_reader() -> type[TranscriptReader]:
     return SpecStoryReader
 
 
+TRANSCRIPTS = TranscriptSupport(
+    folder=AgentFolder(), load_reader=_load_reader, path_in_project=(".specstory", "history")
+)
+
 SPECSTORY = Agent(
     name="specstory",
     title="SpecStory",
-    transcripts=TranscriptSupport(folder=AgentFolder(), load_reader=_load_reader),  # they lie inside projects
+    transcripts=TRANSCRIPTS,
 )

@@ -4,14 +4,14 @@ import os
 
 from lore.agents import transcript_lines
 from lore.agents.project_file_reader import ProjectFileReader
-from lore.agents.specstory.description import SPECSTORY
+from lore.agents.specstory.description import SPECSTORY, TRANSCRIPTS
 from lore.agents.transcript_reader import Record
 
 
 class SpecStoryReader(ProjectFileReader):
     engine = SPECSTORY.name
     endings = (".md",)
-    path_in_project = (".specstory", "history")
+    path_in_project = TRANSCRIPTS.path_in_project
 
     @classmethod
     def source_name(cls, path: str, name: str) -> str | None:

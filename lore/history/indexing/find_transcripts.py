@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from lore.agents import registry
+from lore.agents.description import TranscriptSupport
 from lore.agents.transcript_reader import DatabaseReader, TranscriptReader
 from lore.base.settings import Settings
 
-READERS = registry.readers()
 IN_PROJECT = "in project: "  # begins the source of a transcript that lies inside a project
 _MAX_DEPTH = 8
 _ROW_SIZE = 1 << 16  # a guess at a conversation in a database, for showing progress
@@ -44,7 +44,7 @@ class Transcript(NamedTuple):
 def on_disk(settings: Settings, env: Mapping[str, str]) -> dict[str, Transcript]:
     """Return every agent's transcripts by source. Of one that is there in several forms, the likeliest to be whole."""
     by_source: dict[str, Transcript] = {}
-    for reader in registry.readers():
+    for reader in registry.readers_in_use(settings, env):
         for folder in reader.folders(settings, env):
             for transcript in _in_folder(reader, str(folder)):
                 source = transcript.source
@@ -58,22 +58,23 @@ def in_projects(folders: Iterable[str]) -> dict[str, Transcript]:
 
     No link is followed, since a repository could point it at any file on this machine.
     """
-    readers = [reader for reader in READERS if reader.path_in_project]
+    supports = [support for support in registry.transcript_supports() if support.path_in_project]
     by_source = {}
     for folder in dict.fromkeys(folders):
-        for reader in readers:
-            for transcript in _in_project(reader, folder):
+        for support in supports:
+            for transcript in _in_project(support, folder):
                 source = IN_PROJECT + transcript.source
                 by_source[source] = transcript._replace(source=source)
     return by_source
 
 
-def _in_project(reader: type[TranscriptReader], folder: str) -> Iterator[Transcript]:
+def _in_project(support: TranscriptSupport, folder: str) -> Iterator[Transcript]:
     path = folder
-    for name in reader.path_in_project:
+    for name in support.path_in_project:
         path = os.path.join(path, name)
         if not os.path.exists(path) or os.path.islink(path):
             return
+    reader = support.load_reader()
     if issubclass(reader, DatabaseReader):
         yield from _in_database(reader, path)
     else:

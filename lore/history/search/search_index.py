@@ -256,7 +256,8 @@ def remarks_on_search(ctx: Context, view: SearchView, filters: SearchFilters, *,
         hints.append("Only this project was searched. --all searches every one.")
     if ctx.settings["sync_url"] and not _syncs_conversations(ctx):
         hints.append(
-            f"Your other machines' conversations are not here unless sync_classes has {settings.OPT_IN_CLASS}."
+            "Only conversations from this machine were searched, because conversations do not sync by default. "
+            f"To sync them, add `{settings.OPT_IN_CLASS}` to the setting sync_classes on each machine."
         )
     return hints
 
