@@ -40,6 +40,8 @@ class TranscriptReader(ABC):
     endings: ClassVar[tuple[str, ...]] = (".jsonl", ".jsonl.zst")
     keys: ClassVar[tuple[str, ...]]  # those of a record that it looks at; the rest need not be decoded
     path_in_project: ClassVar[tuple[str, ...]] = ()  # of the file or folder that it reads inside each project, if any
+    # The folder, beside the first of `folders`, in which the client has a file for each conversation that is open.
+    open_conversations_folder: ClassVar[str] = ""
 
     def __init__(self, path: Path, state: dict[str, Any]) -> None:
         self.path = path
@@ -56,6 +58,11 @@ class TranscriptReader(ABC):
     @abstractmethod
     def folders(cls, settings: Settings, env: Mapping[str, str]) -> list[Path]:
         """Return the folders that hold the transcripts."""
+
+    @classmethod
+    def open_conversations(cls, folder: str) -> Iterable[str]:
+        """Return the ids of the open conversations, given `open_conversations_folder`. Raises OSError."""
+        return ()
 
     @classmethod
     def source_name(cls, path: str, name: str) -> str | None:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from lore.agents import picker_answers, transcript_reader
+from lore.agents import picker_answers, transcript_lines, transcript_reader
 from lore.agents.claude import doxa, harness_text
 from lore.agents.claude.description import CLAUDE, TRANSCRIPTS
 from lore.agents.claude.queued_prompts import PromptQueue
@@ -39,6 +39,7 @@ class ClaudeReader(TranscriptReader):
         *("parentUuid", "origin", "operation", "content", "reason", "toolUseResult.answers"),
         *("toolUseResult.annotations", "engine"),
     )
+    open_conversations_folder = "sessions"
     split_prompt = staticmethod(harness_text.split_prompt)
 
     def __init__(self, path: Path, state: dict[str, Any]) -> None:
@@ -48,6 +49,14 @@ class ClaudeReader(TranscriptReader):
     @classmethod
     def folders(cls, settings: Settings, env: Mapping[str, str]) -> list[Path]:
         return [settings.folder(TRANSCRIPTS.setting) or Path(TRANSCRIPTS.folder.path(env))]
+
+    @classmethod
+    def open_conversations(cls, folder: str) -> Iterator[str]:
+        for name in os.listdir(folder):
+            path = Path(folder, name)  # one for each process
+            if name.endswith(".json") and path.is_file():
+                with suppress(*transcript_reader.BAD_RECORD):  # it may be half written
+                    yield require_string(transcript_lines.decode(path.read_bytes())["sessionId"])
 
     @classmethod
     def source_name(cls, path: str, name: str) -> str | None:

@@ -3,6 +3,7 @@
 Today's client records everything as a completed item. Older ones recorded only what the model saw, and events.
 """
 
+import os
 import re
 import shlex
 from collections.abc import Iterator, Mapping
@@ -47,12 +48,17 @@ class CodexReader(TranscriptReader):
         # The first format had no `payload` around these.
         *("id", "git", "instructions", "role", "content", "name", "arguments", "call_id", "output", "action"),
     )
+    open_conversations_folder = "thread-writer-locks"
     split_prompt = staticmethod(harness_text.split_prompt)
 
     @classmethod
     def folders(cls, settings: Settings, env: Mapping[str, str]) -> list[Path]:
         sessions = settings.folder(TRANSCRIPTS.setting) or Path(TRANSCRIPTS.folder.path(env))
         return [sessions, sessions.parent / TRANSCRIPTS.archive_folder]
+
+    @classmethod
+    def open_conversations(cls, folder: str) -> list[str]:
+        return [name.removesuffix(".lock") for name in os.listdir(folder) if not name.startswith(".")]
 
     @classmethod
     def source_name(cls, path: str, name: str) -> str | None:

@@ -5,6 +5,8 @@ import sqlite3
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from lore.history.db import watch_list
+
 READERS_VERSION = 2  # raise it to have what is indexed read again
 
 # In the place of a stamp. No file has these, so one that is on disk is looked at again.
@@ -19,6 +21,8 @@ HAS_EXCLUDED_RECORDS = "left_out"  # some records were passed over for naming an
 THREAD_FIELDS = "thread"  # its thread's first six fields, in case damage takes that row
 READ_BY = "read_by"  # the version of the readers that read the transcript from its start
 CHECKED_BY = "checked_by"  # the version that could not read it again, and went by the stored text
+
+_AMONG = "source IN (SELECT value FROM json_each(?))"
 
 
 class Bookmark(NamedTuple):
@@ -51,6 +55,16 @@ class Bookmark(NamedTuple):
 
 def stamps_by_source(db: sqlite3.Connection) -> dict[str, str]:
     return dict(db.execute("SELECT source, stamp FROM bookmarks"))
+
+
+def stamps_of(db: sqlite3.Connection, sources: Iterable[str]) -> dict[str, str]:
+    """Return the stamps of these sources, as far as they have bookmarks."""
+    return dict(db.execute(f"SELECT source, stamp FROM bookmarks WHERE {_AMONG}", (json.dumps(list(sources)),)))
+
+
+def paths_by_source(db: sqlite3.Connection, sources: Iterable[str]) -> dict[str, str]:
+    """Return the paths at which these sources were last read, as far as they have bookmarks."""
+    return dict(db.execute(f"SELECT source, path FROM bookmarks WHERE {_AMONG}", (json.dumps(list(sources)),)))
 
 
 def get(db: sqlite3.Connection, source: str) -> Bookmark:
@@ -104,6 +118,7 @@ def rewind(db: sqlite3.Connection, state_contains: str = "") -> None:
     """Have each transcript with this text in its state read again, as if it had been rewritten."""
     update = "UPDATE bookmarks SET stamp = ?, checksum = ?, edges = ? WHERE instr(state, ?)"
     db.execute(update, (UNFINISHED, INVALID_CHECKSUM, INVALID_CHECKSUM, state_contains))
+    watch_list.clear(db)
 
 
 def transcript_path(db: sqlite3.Connection, thread_id: int) -> str:

@@ -15,7 +15,7 @@ from lore.history.db import postings
 
 FILE = "index.db"
 LOCK_FILE = "index.lock"
-VERSION = 1  # the number of the last migration
+VERSION = 2  # the number of the last migration
 LOCK_TIMEOUT = 900.0  # seconds; a first index of a large history holds the lock for minutes
 _SILENT_WAIT = 1.0  # seconds of waiting for the lock before the caller hears of it
 _WRITER_SETTINGS = "PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON; PRAGMA cache_size = -16000"
@@ -29,14 +29,10 @@ RECEIVED_THROUGH = "received_through"  # the place in the log up to which its co
 @contextmanager
 def reading(root: Path) -> Iterator[sqlite3.Connection]:
     """Open the index for reading, as one consistent view. An index that does not exist reads as an empty one."""
-    with _reporting_damage(root):
-        db, version = _connect_or_empty(root)
-        with closing(db):
-            if version < VERSION:
-                with writing(root):  # which migrates it
-                    pass
-            db.execute("BEGIN")
-            yield db
+    # The migrations so far only make reading faster, so they are left to the next writer.
+    with _reporting_damage(root), closing(_connect_or_empty(root)) as db:
+        db.execute("BEGIN")
+        yield db
 
 
 @contextmanager
@@ -107,16 +103,16 @@ def locked(root: Path, timeout: float = LOCK_TIMEOUT, on_wait: Callable[[], None
         yield
 
 
-def _connect_or_empty(root: Path) -> tuple[sqlite3.Connection, int]:
-    """Return the index and its version, or an empty index in memory if there is none yet."""
+def _connect_or_empty(root: Path) -> sqlite3.Connection:
+    """Return the index, or an empty index in memory if there is none yet."""
     if (root / FILE).exists():
         db, version = _connect(root)
         if version:
-            return db, version
+            return db
         db.close()
     db = sqlite3.connect(":memory:", isolation_level=None)
     _migrate(db, 0)
-    return db, VERSION
+    return db
 
 
 def _connect(root: Path) -> tuple[sqlite3.Connection, int]:
@@ -144,7 +140,7 @@ def _migrate(db: sqlite3.Connection, version: int) -> None:
         db.executescript("\n".join(["BEGIN IMMEDIATE;", *scripts[version:]]))
         if not version:
             sqlite.mark_always_zeroed(db)
-        postings.rebuild(db)
+            postings.rebuild(db)
         db.execute(f"PRAGMA user_version = {VERSION}")
 
 

@@ -95,6 +95,11 @@ def count(db: sqlite3.Connection, match: str) -> int:
     return int(db.execute("SELECT count(*) FROM words WHERE words MATCH ?", (match,)).fetchone()[0])
 
 
+def exists(db: sqlite3.Connection, match: str) -> bool:
+    """Return whether any posting matches an FTS5 expression."""
+    return db.execute("SELECT 1 FROM words WHERE words MATCH ? LIMIT 1", (match,)).fetchone() is not None
+
+
 def find(db: sqlite3.Connection, match: str, wanted: PostingFilter) -> list[int]:
     """Return the postings that match an FTS5 expression and pass the filter, in ascending order."""
     conditions = ["words MATCH :match"]

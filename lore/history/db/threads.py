@@ -1,5 +1,6 @@
 """The table of threads: which conversations and documents the index holds, and how far each has synced."""
 
+import json
 import sqlite3
 from collections.abc import Iterable
 
@@ -36,6 +37,21 @@ def get(db: sqlite3.Connection, thread_id: int) -> Thread | None:
     return next(iter(_select(db, "id = ?", thread_id)), None)
 
 
+def by_ids(db: sqlite3.Connection, thread_ids: Iterable[int]) -> list[Thread]:
+    return _select(db, "id IN (SELECT value FROM json_each(?))", json.dumps(list(thread_ids)))
+
+
+def ids_outside(db: sqlite3.Connection, since: int, until: int) -> list[int]:
+    """Return the ids of the threads that ended before a period, or began after it."""
+    rows = db.execute("SELECT id FROM threads WHERE last_at < ? OR first_at > ?", (since, until))
+    return [thread_id for (thread_id,) in rows]
+
+
+def ids_from_project_files(db: sqlite3.Connection) -> list[int]:
+    rows = db.execute("SELECT id FROM threads WHERE session GLOB ?", (f"*{FROM_PROJECT_FILE}",))
+    return [thread_id for (thread_id,) in rows]
+
+
 def of_conversation(db: sqlite3.Connection, conversation: tuple[str, str]) -> list[Thread]:
     return _select(db, "engine = ? AND session = ?", *conversation)
 
@@ -46,7 +62,8 @@ def has_session(db: sqlite3.Connection, session: str) -> bool:
 
 def copies_in_project_files(db: sqlite3.Connection) -> list[Thread]:
     """Return the threads from files inside projects whose original is in the index too."""
-    return _select(db, "session IN (SELECT session || ? FROM threads)", FROM_PROJECT_FILE)
+    from_files = by_ids(db, ids_from_project_files(db))
+    return [thread for thread in from_files if has_session(db, thread.original_session)]
 
 
 def received(db: sqlite3.Connection) -> list[Thread]:
@@ -88,12 +105,16 @@ def delete(db: sqlite3.Connection, thread_ids: Iterable[int], *, forget: bool = 
 
 def has_older(db: sqlite3.Connection, cutoff: int) -> bool:
     """Return whether any conversation began before the cutoff."""
+    if not cutoff:
+        return False
     query = "SELECT 1 FROM threads WHERE first_at < ? AND engine != ?"
     return bool(db.execute(query, (cutoff, DOCUMENT)).fetchone())
 
 
 def expire(db: sqlite3.Connection, cutoff: int) -> None:
     """Delete what was said before the cutoff."""
+    if not cutoff:
+        return
     for thread in _select(db, "first_at < ? AND engine != ?", cutoff, DOCUMENT):
         parameters = {"thread": thread.id, "cutoff": cutoff}
         db.execute(f"DELETE FROM entries WHERE {ENTRY_ID_RANGE} AND at < :cutoff", parameters)

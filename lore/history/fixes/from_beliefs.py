@@ -12,7 +12,7 @@ from lore.core.model.conversations import RESULT_ROLES, Thread
 from lore.core.model.ops import Cite
 from lore.core.scope import Scope
 from lore.core.store import beliefs_in_force, beliefs_query
-from lore.history.db import index_database, threads
+from lore.history.db import index_database, thread_sets, threads
 from lore.history.fixes.error_causes import ErrorCause
 from lore.history.indexing import update_index
 from lore.history.search.search_index import SearchFilters, SearchView
@@ -37,9 +37,8 @@ class FixSearchView(SearchView):
         self.absent_threads = _absent_conversations(ctx, db)
         super().__init__(ctx, db, filters, remark)
 
-    def _apply_filters(self, filters: SearchFilters) -> list[Thread]:
-        self.visible_threads = [*self.visible_threads, *self.absent_threads.values()]
-        return super()._apply_filters(filters)
+    def _unindexed_groups(self) -> list[thread_sets.ThreadGroup]:
+        return [thread_sets.group_of_one(thread) for thread in self.absent_threads.values()]
 
 
 @contextmanager

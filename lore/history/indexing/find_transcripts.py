@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
+from stat import S_ISDIR, S_ISREG
 from typing import NamedTuple
 
 from lore.agents import registry
@@ -10,7 +11,7 @@ from lore.agents.transcript_reader import DatabaseReader, TranscriptReader
 from lore.base.settings import Settings
 
 IN_PROJECT = "in project: "  # begins the source of a transcript that lies inside a project
-_MAX_DEPTH = 8
+MAX_DEPTH = 8
 _ROW_SIZE = 1 << 16  # a guess at a conversation in a database, for showing progress
 
 
@@ -41,16 +42,39 @@ class Transcript(NamedTuple):
         return inode == str(self.inode) and self.size > int(size)
 
 
-def on_disk(settings: Settings, env: Mapping[str, str]) -> dict[str, Transcript]:
-    """Return every agent's transcripts by source. Of one that is there in several forms, the likeliest to be whole."""
-    by_source: dict[str, Transcript] = {}
-    for reader in registry.readers_in_use(settings, env):
+def on_disk(
+    readers: Iterable[type[TranscriptReader]], settings: Settings, env: Mapping[str, str]
+) -> dict[str, Transcript]:
+    """Return by source all transcripts that these readers have, outside projects."""
+    found: list[Transcript] = []
+    for reader in readers:
         for folder in reader.folders(settings, env):
-            for transcript in _in_folder(reader, str(folder)):
-                source = transcript.source
-                if source not in by_source or _preference(transcript) > _preference(by_source[source]):
-                    by_source[source] = transcript
-    return by_source
+            found += _in_folder(reader, str(folder))
+    return by_source(found, {})
+
+
+def by_source(transcripts: Iterable[Transcript], others: dict[str, Transcript]) -> dict[str, Transcript]:
+    """Return these and the others by source. Of one that is there in several forms, the likeliest to be whole."""
+    best = dict(others)
+    for transcript in transcripts:
+        source = transcript.source
+        if source not in best or _preference(transcript) > _preference(best[source]):
+            best[source] = transcript
+    return best
+
+
+def at_path(reader: type[TranscriptReader], path: str) -> Iterable[Transcript]:
+    """Return the transcript at a path, or those in the folder there, as `on_disk` would."""
+    try:
+        stat = os.stat(path)
+    except OSError:  # `on_disk` reports it
+        return []
+    source = reader.source_name(path, os.path.basename(path))
+    if source is None:
+        return []
+    if S_ISDIR(stat.st_mode):
+        return _walk(reader, path)
+    return [_file(reader, storable_path(source), path, stat)]
 
 
 def in_projects(folders: Iterable[str]) -> dict[str, Transcript]:
@@ -59,13 +83,13 @@ def in_projects(folders: Iterable[str]) -> dict[str, Transcript]:
     No link is followed, since a repository could point it at any file on this machine.
     """
     supports = [support for support in registry.transcript_supports() if support.path_in_project]
-    by_source = {}
+    found = {}
     for folder in dict.fromkeys(folders):
         for support in supports:
             for transcript in _in_project(support, folder):
                 source = IN_PROJECT + transcript.source
-                by_source[source] = transcript._replace(source=source)
-    return by_source
+                found[source] = transcript._replace(source=source)
+    return found
 
 
 def _in_project(support: TranscriptSupport, folder: str) -> Iterator[Transcript]:
@@ -110,7 +134,7 @@ def _in_database(reader: type[DatabaseReader], database: str) -> Iterator[Transc
         yield Transcript(reader, storable_path(database), database, problem=describe_read_error(error))
 
 
-def _walk(reader: type[TranscriptReader], folder: str, depth: int = _MAX_DEPTH) -> Iterator[Transcript]:
+def _walk(reader: type[TranscriptReader], folder: str, depth: int = MAX_DEPTH) -> Iterator[Transcript]:
     try:
         with os.scandir(folder) as listing:
             children = [child for child in listing if not child.name.startswith(".")]
@@ -125,28 +149,19 @@ def _walk(reader: type[TranscriptReader], folder: str, depth: int = _MAX_DEPTH) 
             continue
         try:
             if not child.is_dir():
-                yield _file(reader, storable_path(source), child)
+                yield _file(reader, storable_path(source), child.path, child.stat())
             elif depth:
                 yield from _walk(reader, child.path, depth - 1)
         except OSError as error:
             yield Transcript(reader, storable_path(source), child.path, problem=describe_read_error(error))
 
 
-def _file(reader: type[TranscriptReader], source: str, child: os.DirEntry[str]) -> Transcript:
-    stat = child.stat()
+def _file(reader: type[TranscriptReader], source: str, path: str, stat: os.stat_result) -> Transcript:
     problem = ""
-    if not child.name.endswith(reader.endings) or not child.is_file():
+    if not path.endswith(reader.endings) or not S_ISREG(stat.st_mode):
         problem = f"It is not a {' or '.join(reader.endings)} file."
-    return Transcript(
-        reader,
-        source,
-        child.path,
-        stat.st_ino,
-        stat.st_size,
-        stat.st_mtime_ns,
-        stat.st_ctime_ns,
-        problem,
-    )
+    inode = 0 if os.name == "nt" else stat.st_ino  # there, a folder's listing has none
+    return Transcript(reader, source, path, inode, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns, problem)
 
 
 def describe_read_error(error: Exception) -> str:

@@ -4,7 +4,7 @@ import math
 import os
 import sqlite3
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
@@ -15,8 +15,9 @@ from lore.core.model.conversations import Progress
 from lore.core.store import conversations_query
 from lore.errors import InvalidValue, Locked, LoreError, Sandboxed, Unwritable
 from lore.history import excluded_projects
-from lore.history.db import activity_times, bookmarks, index_database, postings, threads
-from lore.history.indexing import find_transcripts, project_folders, rescrub
+from lore.history.db import activity_times, bookmarks, index_database, postings, threads, watch_list
+from lore.history.indexing import check_for_news, find_transcripts, project_folders, rescrub
+from lore.history.indexing.check_for_news import Check
 from lore.history.indexing.find_transcripts import Transcript
 from lore.history.indexing.what_is_indexed import IndexPolicy
 
@@ -31,8 +32,6 @@ _BRIEF_REREADING_SECONDS = 0.2
 _BRIEF_REREADING_BYTES = 8 << 20
 
 _SYNC_SECONDS = 10.0
-
-_OnDisk = dict[str, Transcript] | None  # the transcripts by source, or None while indexing is turned off
 
 
 class IndexReport(NamedTuple):
@@ -103,7 +102,7 @@ def run_for(ctx: Context, seconds: float, progress: Progress = ignore_progress) 
 
     Purging rewrites the whole index, so here it happens at most once a day.
     """
-    if not (ctx.root / index_database.FILE).exists() and not _is_behind(ctx, _on_disk(ctx)):
+    if not (ctx.root / index_database.FILE).exists() and not _is_behind(ctx, _check_all(ctx)):
         return IndexReport()
     try:
         with index_database.writing(ctx.root, timeout=seconds) as db:
@@ -151,13 +150,34 @@ def refresh(ctx: Context) -> str:
 
     It never fails. Return a remark if the index is still behind.
     """
-    transcripts = _on_disk(ctx, brief=True)
-    if not _is_behind(ctx, transcripts, brief=True):
+    return _catch_up(ctx, _check_all(ctx, brief=True))
+
+
+def refresh_for_search(ctx: Context, matches: Iterable[str]) -> str:
+    """Do as `refresh` does, but in a long history check only the transcripts that may be in use.
+
+    If the index then has nothing for one of these FTS5 expressions, all are checked after all.
+    """
+    check = _check_quickly(ctx)
+    if check is None:
+        return refresh(ctx)
+    remark = _catch_up(ctx, check)
+    with index_database.reading(ctx.root) as db:
+        is_enough = bool(remark) or all(postings.exists(db, match) for match in matches)
+    return remark if is_enough else refresh(ctx)
+
+
+def _catch_up(ctx: Context, check: Check | None) -> str:
+    """Index the news that a check has found, for a moment. Return a remark if the index is still behind."""
+    if not _is_behind(ctx, check, brief=True):
+        if check and check.watched != check.based_on:
+            with suppress(LoreError, OSError, sqlite3.Error), index_database.writing(ctx.root, timeout=0) as db:
+                check_for_news.store_watch_list(db, check)  # without it, the next search only takes longer
         return ""
     try:
         with index_database.writing(ctx.root, timeout=_BRIEF_LOCK_TIMEOUT) as db:
             deadline = time.monotonic() + _BRIEF_SECONDS
-            report = update(ctx, db, deadline, ignore_progress, transcripts, brief=True)
+            report = update(ctx, db, deadline, ignore_progress, check, brief=True)
         if report.complete:
             return ""
         wake_worker.wake(str(ctx.root), ctx.env)
@@ -171,23 +191,37 @@ def refresh(ctx: Context) -> str:
     return "Indexing is under way, so some conversations may be missing. `lore index` waits for it."
 
 
-def _on_disk(ctx: Context, *, brief: bool = False) -> _OnDisk:
-    """Return the transcripts. Of those inside projects, a `brief` look finds only the current project's."""
+def _check_all(ctx: Context, *, brief: bool = False) -> Check | None:
+    """Look at all transcripts, unless indexing is off. Inside projects, a `brief` look covers only the current one."""
     if ctx.settings["disable_index"]:
         return None
     folders = project_folders.around(ctx.cwd)
     if not brief:
         folders += project_folders.all_known(ctx)
-    return find_transcripts.on_disk(ctx.settings, ctx.env) | find_transcripts.in_projects(folders)
+    check = check_for_news.check_all(ctx, current_policy(ctx).exclusions_key)
+    check.transcripts.update(find_transcripts.in_projects(folders))
+    return check
+
+
+def _check_quickly(ctx: Context) -> Check | None:
+    """Look at the transcripts that may be in use. Return None if indexing is off, or that is not enough now."""
+    if ctx.settings["disable_index"]:
+        return None
+    with index_database.reading(ctx.root) as db:
+        check = check_for_news.check_quickly(ctx, db, current_policy(ctx).exclusions_key)
+    if check:
+        check.transcripts.update(find_transcripts.in_projects(project_folders.around(ctx.cwd)))
+    return check
 
 
 def _changed_and_gone(
-    db: sqlite3.Connection, transcripts: _OnDisk, *, brief: bool
+    db: sqlite3.Connection, check: Check | None, *, brief: bool
 ) -> tuple[list[Transcript], list[str]]:
     """Return the transcripts that have changed, and the sources that are gone."""
-    if transcripts is None:
+    if check is None:
         return [], []
-    stamps = bookmarks.stamps_by_source(db)
+    transcripts = check.transcripts
+    stamps = bookmarks.stamps_of(db, transcripts) if check.is_quick else bookmarks.stamps_by_source(db)
     changed = []
     for source, transcript in transcripts.items():
         if stamps.get(source) != transcript.stamp:
@@ -201,12 +235,12 @@ def _changed_and_gone(
     return changed, gone
 
 
-def _is_behind(ctx: Context, transcripts: _OnDisk, *, brief: bool = False) -> bool:
+def _is_behind(ctx: Context, check: Check | None, *, brief: bool = False) -> bool:
     policy = current_policy(ctx)
     with index_database.reading(ctx.root) as db:
         return (
-            any(_changed_and_gone(db, transcripts, brief=brief))
-            or (transcripts is not None and bool(bookmarks.due_for_rereading(db)))
+            any(_changed_and_gone(db, check, brief=brief))
+            or (check is not None and not check.is_quick and bool(bookmarks.due_for_rereading(db)))
             or threads.has_older(db, policy.cutoff)
             or sqlite.get_meta(db, _EXCLUSIONS) != policy.exclusions_key
             or postings.is_outdated(db)
@@ -231,7 +265,7 @@ def update(
     db: sqlite3.Connection,
     deadline: float,
     progress: Progress,
-    transcripts: _OnDisk = None,
+    check: Check | None = None,
     *,
     brief: bool = False,
 ) -> IndexReport:
@@ -251,18 +285,23 @@ def update(
         if postings.is_outdated(db):
             postings.rebuild(db)
         _apply_policy(db, policy)
-        transcripts = transcripts or _on_disk(ctx, brief=brief)
-        changed, gone = _changed_and_gone(db, transcripts, brief=brief)
+        check = check or _check_all(ctx, brief=brief)
+        changed, gone = _changed_and_gone(db, check, brief=brief)
         bookmarks.mark_gone(db, gone)
         indexer = Indexer(batch, policy, forgotten, lambda cwd: excluded_projects.locate_checkout(ctx, cwd))
         is_current = indexer.run(changed, deadline, progress)
         threads.delete(db, [copy.id for copy in threads.copies_in_project_files(db)])
-        is_reread = transcripts is None
-        if is_current and is_scrubbed and transcripts is not None:
+        is_reread = check is None or check.is_quick  # there is a watch list only once all has been read again
+        if is_current and is_scrubbed and check and not check.is_quick:
+            transcripts = check.transcripts
             if brief:
                 is_reread = indexer.reread(transcripts, _brief_deadline(deadline), progress, _BRIEF_REREADING_BYTES)
             else:
                 is_reread = indexer.reread(transcripts, deadline, progress, math.inf)
+        if not is_current or not is_reread:
+            watch_list.clear(db)
+    if check and is_current and is_reread:
+        check_for_news.store_watch_list(db, check)
     if is_current and _has_ops_to_receive(ctx, db):
         from lore.history.indexing import sync_conversations
 

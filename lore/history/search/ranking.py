@@ -5,10 +5,11 @@ about the query as a whole. Both are BM25, on whether an entry has a term.
 """
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 from lore.core.model.conversations import POSITION_BITS, Thread
+from lore.history.db.thread_sets import ThreadSet
 from lore.history.search.dates import Period
 from lore.history.search.matching import BM25_K1, FINALISTS, TermMatches, finalists
 from lore.history.search.query_terms import rarity
@@ -35,13 +36,15 @@ class RankedConversation(NamedTuple):
 
 
 def rank(
-    all_matches: list[TermMatches], threads: Mapping[int, Thread], period: Period | None, wanted: int
+    all_matches: list[TermMatches], threads: ThreadSet, period: Period | None, wanted: int
 ) -> list[RankedConversation]:
     """Return the conversations that match, the best first, and of equals the later."""
     present = [matches for matches in all_matches if matches.strength]
     thread_count = len(threads) if period else FINALISTS + wanted  # a date can lift any of them
-    passages = _best_passages(present, finalists(all_matches, thread_count), threads)
-    conversation_scores = _conversation_scores(present, threads)
+    entry_ids = finalists(all_matches, thread_count)
+    threads.load(entry_id >> POSITION_BITS for entry_id in entry_ids)
+    passages = _best_passages(present, entry_ids, threads)
+    conversation_scores = _conversation_scores(present, threads, passages.keys())
     top_score = max((score for score, _, _ in passages.values()), default=0)
     query_weight = sum(matches.weight for matches in all_matches if not matches.term.is_pair)
     results = []
@@ -79,22 +82,24 @@ def _best_passages(
     return best
 
 
-def _conversation_scores(present: list[TermMatches], threads: Mapping[int, Thread]) -> Mapping[tuple[str, str], float]:
-    """Return each conversation's BM25 as one text, by the terms that were weighed in every entry."""
-    conversation_of = {thread_id: thread.conversation for thread_id, thread in threads.items()}
-    sizes: defaultdict[tuple[str, str], int] = defaultdict(int)
-    for thread_id, thread in threads.items():
-        sizes[conversation_of[thread_id]] += thread.size
-    mean_size = sum(sizes.values()) / max(len(sizes), 1)
+def _conversation_scores(
+    present: list[TermMatches], threads: ThreadSet, conversations: Collection[tuple[str, str]]
+) -> Mapping[tuple[str, str], float]:
+    """Return the BM25 of each of these conversations as one text, by the terms that were weighed in every entry."""
+    weighed = [matches for matches in present if matches.is_fully_weighed]
+    thread_ids = {entry_id >> POSITION_BITS for matches in weighed for entry_id in matches.strength}
+    conversation_of = threads.conversations_of(thread_ids)
+    sizes = threads.conversation_sizes(conversations)
+    conversation_count = max(threads.main_count, len(sizes), 1)
+    mean_size = threads.entry_count / conversation_count
     scores: defaultdict[tuple[str, str], float] = defaultdict(float)
-    for matches in present:
-        if not matches.is_fully_weighed:
-            continue
+    for matches in weighed:
         counts: defaultdict[tuple[str, str], float] = defaultdict(float)
         for entry_id, strength in matches.strength.items():
             counts[conversation_of[entry_id >> POSITION_BITS]] += strength
-        weight = rarity(len(counts), len(sizes)) * matches.share
-        for conversation, count in counts.items():
+        weight = rarity(len(counts), conversation_count) * matches.share
+        for conversation in counts.keys() & conversations:
+            count = counts[conversation]
             length_norm = 1 - _CONVERSATION_B + _CONVERSATION_B * sizes[conversation] / mean_size
             scores[conversation] += weight * count * (BM25_K1 + 1) / (count + BM25_K1 * length_norm)
     return scores

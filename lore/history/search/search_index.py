@@ -4,16 +4,19 @@ import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from lore.base import project_id, settings, sqlite
+from lore.base.clocks import MAX_TIME
 from lore.core.context import Context
-from lore.core.model.conversations import POSITION_BITS, ProjectFilter, Thread, ThreadEntry
+from lore.core.model.conversations import DOCUMENT, POSITION_BITS, ProjectFilter, Thread, ThreadEntry
 from lore.core.scope import Scope
 from lore.errors import InvalidValue
-from lore.history.db import entries, index_database, threads
+from lore.history.db import entries, index_database, thread_sets, threads
 from lore.history.db.postings import PostingFilter
+from lore.history.db.thread_sets import ThreadGroup, ThreadSet
 from lore.history.indexing import update_index
 from lore.history.search import dates, find_conversation, matching, query_terms, ranking, snippets
 from lore.history.search.ranking import RankedConversation
@@ -66,42 +69,69 @@ class SearchView:
         self.remark = remark
         self._ctx = ctx
         self._has_dropped_quotes = False
+        self._with_project_files = filters.project_files
         policy = update_index.current_policy(ctx)
-        indexed = threads.with_documents(db) if filters.documents else threads.without_documents(db)
-        self.total_entries = sum(thread.size for thread in indexed)
-        if not filters.project_files:
-            indexed = [thread for thread in indexed if not thread.is_from_project_file]
+        indexed = thread_sets.groups(db)
+        if not filters.documents:
+            indexed = [group for group in indexed if group.sample.engine != DOCUMENT]
+        self.total_entries = sum(group.entry_count for group in indexed)
         if policy.exclusions_key:
-            indexed = [thread for thread in indexed if not policy.excludes(thread)]
-        self.visible_threads = _granted(ctx, indexed)  # whatever the filters say
+            indexed = [group for group in indexed if not policy.excludes(group.sample)]
+        self._visible = _granted(ctx, indexed) + self._unindexed_groups()
+        self.has_other_projects = False  # that were not searched
+        self.threads = self._thread_set(self._of_project_and_agent(filters))  # that pass the filters
+        if filters.file:
+            self._keep_conversations_touching(filters.file)
         since, until = dates.between(filters.since, filters.until, ctx.clock())
         since = max(since, policy.cutoff)
-        self.has_other_projects = False  # that were not searched
-        self.threads: dict[int, Thread] = {}  # that pass the filters, by id
-        for thread in self._apply_filters(filters):
-            if thread.last_at >= since and thread.first_at <= until:
-                self.threads[thread.id] = thread
+        if since or until < MAX_TIME:
+            self.threads.remove(threads.ids_outside(db, since, until))
         has_deleted_entries = bool(sqlite.get_meta(db, index_database.PURGE_DUE))
-        self.posting_filter = PostingFilter(self.threads, filters.roles, since, until, has_deleted_entries)
+        self.posting_filter = PostingFilter(self.threads.ids, filters.roles, since, until, has_deleted_entries)
 
-    def _apply_filters(self, filters: SearchFilters) -> list[Thread]:
-        """Return the visible threads that pass the filters of project, agent and file."""
-        kept = self.visible_threads
+    @cached_property
+    def visible_threads(self) -> list[Thread]:
+        """The threads that the caller may see, whatever the filters say."""
+        return list(self._thread_set(self._visible).values())
+
+    @property
+    def visible_agents(self) -> set[str]:
+        return {group.sample.engine for group in self._visible}
+
+    def _unindexed_groups(self) -> list[ThreadGroup]:
+        """Return further threads to which the filters apply, although the index lacks them."""
+        return []
+
+    def _thread_set(self, groups: list[ThreadGroup]) -> ThreadSet:
+        members = ThreadSet(self.db, groups)
+        if not self._with_project_files:
+            members.remove(threads.ids_from_project_files(self.db))
+        return members
+
+    def _of_project_and_agent(self, filters: SearchFilters) -> list[ThreadGroup]:
+        """Return the visible groups that pass these two filters."""
+        kept = self._visible
         if filters.project:
-            project = find_conversation.project_named(self._ctx, filters.project, kept, linked=True)
-            kept = list(filter(project.includes, kept))
+            known = [group.sample for group in kept]
+            project = find_conversation.project_named(self._ctx, filters.project, known, linked=True)
+            kept = [group for group in kept if project.includes(group.sample)]
         elif not filters.everywhere:
             project = find_conversation.current_project(self._ctx, linked=True)
-            kept = list(filter(project.includes, kept))
-            self.has_other_projects = len(kept) < len(self.visible_threads)
+            kept = [group for group in kept if project.includes(group.sample)]
+            self.has_other_projects = len(kept) < len(self._visible)
         if filters.agent:
             engine = filters.agent.strip().lower()
-            kept = [thread for thread in kept if thread.engine == engine]
-        if filters.file:
-            thread_ids = {entry_id >> POSITION_BITS for entry_id in self.entries_touching(filters.file)}
-            sessions = {thread.session for thread in kept if thread.id in thread_ids}
-            kept = [thread for thread in kept if thread.session in sessions or thread.continues in sessions]
+            kept = [group for group in kept if group.sample.engine == engine]
         return kept
+
+    def _keep_conversations_touching(self, file: str) -> None:
+        """Narrow the threads to the conversations that read or edited a file, and their forks."""
+        thread_ids = {entry_id >> POSITION_BITS for entry_id in self.entries_touching(file)}
+        candidates = self.threads.values()
+        sessions = {thread.session for thread in candidates if thread.id in thread_ids}
+        self.threads.remove(
+            thread.id for thread in candidates if sessions.isdisjoint((thread.session, thread.continues))
+        )
 
     def entries_touching(self, file: str) -> list[int]:
         """Return the ids of the reads and edits of a file, named from the current folder or by the end of its path.
@@ -125,7 +155,7 @@ class SearchView:
 
     def rank(self, text: str, terms: list[query_terms.Term], wanted: int) -> list[RankedConversation]:
         """Rank the conversations by the words of a query, which is given both as typed and as its terms."""
-        searched_entries = sum(thread.size for thread in self.threads.values())
+        searched_entries = self.threads.entry_count
         matches = []
         if searched_entries:
             matches = matching.match_terms(self.db, terms, self.posting_filter, self.total_entries, searched_entries)
@@ -181,8 +211,8 @@ class SearchView:
         return SearchHit(self.locate(entry), snippet, call, status, ranked)
 
 
-def _granted(ctx: Context, indexed: list[Thread]) -> list[Thread]:
-    """Return the threads that the caller's grant lets it see."""
+def _granted(ctx: Context, indexed: list[ThreadGroup]) -> list[ThreadGroup]:
+    """Return the groups of threads that the caller's grant lets it see."""
     grant = ctx.actor.grant
     if grant.scopes is None:
         return indexed
@@ -190,9 +220,9 @@ def _granted(ctx: Context, indexed: list[Thread]) -> list[Thread]:
     if grant.includes(Scope.of_project(ctx.scopes.location.project)):
         here = find_conversation.current_project(ctx, linked=False)
     granted = []
-    for thread in indexed:
-        if grant.includes(Scope.of_project(thread.project)) or here.includes(thread):
-            granted.append(thread)
+    for group in indexed:
+        if grant.includes(Scope.of_project(group.sample.project)) or here.includes(group.sample):
+            granted.append(group)
     return granted
 
 
@@ -227,7 +257,9 @@ def search(ctx: Context, text: str, filters: SearchFilters, limit: int) -> tuple
     """Search the conversations and documents. Return the hits, and remarks for whoever asked."""
     terms = query_terms.parse(text)
     meaning = meaning_search_for(ctx, text)
-    with open_view(ctx, filters._replace(documents=True, project_files=True)) as view:
+    remark = update_index.refresh_for_search(ctx, [term.match for term in terms if not term.is_pair])
+    with index_database.reading(ctx.root) as db:
+        view = SearchView(ctx, db, filters._replace(documents=True, project_files=True), remark)
         results, _ = view.rank_with_meaning(meaning, text, terms, limit)
         # An agent's own conversation has the very words that it asks with, so it comes last.
         results.sort(key=lambda ranked: ranked.conversation[1] == ctx.actor.session)
@@ -244,11 +276,11 @@ def remarks_on_search(ctx: Context, view: SearchView, filters: SearchFilters, *,
         return [view.remark]
     if found or ctx.actor.grant.scopes is not None:
         return []
-    if not view.visible_threads:
+    engines = view.visible_agents
+    if not engines:
         if ctx.settings["disable_index"]:
             return ["No conversation is indexed, and disable_index is set. See `lore index status`."]
         return ["No conversation is indexed. See `lore index status`."]
-    engines = {thread.engine for thread in view.visible_threads}
     if filters.agent and filters.agent.strip().lower() not in engines:
         return [f"The agents in the index are {', '.join(sorted(engines))}."]
     hints = []

@@ -1,0 +1,101 @@
+"""Sets of threads whose rows are read only when needed, so that a search among very many reads few."""
+
+import json
+import sqlite3
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Mapping, ValuesView
+from typing import NamedTuple
+
+from lore.core.model.conversations import Thread
+from lore.history.db import threads
+
+
+class ThreadGroup(NamedTuple):
+    """The threads of one agent in one folder, which every filter by project, path or agent treats alike."""
+
+    sample: Thread  # with only what they have in common
+    ids: str  # joined by commas
+    entry_count: int
+    main_count: int  # of the threads that are no subagent's
+
+
+def groups(db: sqlite3.Connection) -> list[ThreadGroup]:
+    """Return all threads in groups. The index threads_by_place answers this."""
+    query = """SELECT engine, project, folder, cwd, machine, group_concat(id), sum(size), sum(subagent = '')
+               FROM threads GROUP BY project, folder, cwd, machine, engine"""
+    found = []
+    for engine, project, folder, cwd, machine, *totals in db.execute(query):
+        found.append(ThreadGroup(Thread(engine, "", "", project, folder, cwd, machine), *totals))
+    return found
+
+
+def group_of_one(thread: Thread) -> ThreadGroup:
+    return ThreadGroup(thread, str(thread.id), thread.size, int(not thread.subagent))
+
+
+class ThreadSet(Mapping[int, Thread]):
+    """Some threads, by id. It can be used only while the index is open."""
+
+    def __init__(self, db: sqlite3.Connection, members: Collection[ThreadGroup]) -> None:
+        self._db = db
+        self._loaded = {group.sample.id: group.sample for group in members if group.sample.id}
+        self._all: dict[int, Thread] = {}  # in order, once they were asked for
+        joined_ids = ",".join(group.ids for group in members)
+        self.ids: set[int] = set(json.loads(f"[{joined_ids}]"))
+        self.entry_count = sum(group.entry_count for group in members)
+        self.main_count = sum(group.main_count for group in members)
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(sorted(self.ids))
+
+    def __contains__(self, thread_id: object) -> bool:
+        return thread_id in self.ids
+
+    def __getitem__(self, thread_id: int) -> Thread:
+        if thread_id not in self.ids:
+            raise KeyError(thread_id)
+        if thread_id not in self._loaded:
+            self.load([thread_id])
+        return self._loaded[thread_id]
+
+    def values(self) -> ValuesView[Thread]:
+        if len(self._all) != len(self.ids):
+            self.load(self.ids)
+            self._all = {thread_id: self._loaded[thread_id] for thread_id in self}
+        return self._all.values()
+
+    def load(self, thread_ids: Iterable[int]) -> None:
+        """Read these threads' rows in one query, since they will be needed."""
+        missing = set(thread_ids).difference(self._loaded)
+        if missing:
+            self._loaded |= {thread.id: thread for thread in threads.by_ids(self._db, missing)}
+
+    def remove(self, thread_ids: Iterable[int]) -> None:
+        """Take these threads out of the set, as far as they are in it."""
+        unwanted = self.ids.intersection(thread_ids)
+        if not unwanted:
+            return
+        self.ids -= unwanted
+        query = "SELECT total(size), total(subagent = '') FROM threads WHERE id IN (SELECT value FROM json_each(?))"
+        entry_count, main_count = self._db.execute(query, (json.dumps(list(self.ids)),)).fetchone()
+        self.entry_count = int(entry_count)
+        self.main_count = int(main_count)
+
+    def conversations_of(self, thread_ids: Iterable[int]) -> dict[int, tuple[str, str]]:
+        """Return the conversation of each of these threads, by its id."""
+        query = "SELECT threads.id, engine, session FROM json_each(?) CROSS JOIN threads ON threads.id = value"
+        rows = self._db.execute(query, (json.dumps(sorted(thread_ids)),))
+        return {thread_id: (engine, session) for thread_id, engine, session in rows}
+
+    def conversation_sizes(self, conversations: Iterable[tuple[str, str]]) -> Mapping[tuple[str, str], int]:
+        """Return how many entries each of these conversations has in this set."""
+        sessions = [session for _, session in conversations]
+        query = "SELECT id, engine, session, size FROM threads WHERE session IN (SELECT value FROM json_each(?))"
+        sizes: Counter[tuple[str, str]] = Counter()
+        for thread_id, engine, session, size in self._db.execute(query, (json.dumps(sessions),)):
+            if thread_id in self.ids:
+                sizes[engine, session] += size
+        return sizes

@@ -1,0 +1,147 @@
+"""In a long history a search checks only the transcripts that may be in use, and still finds what was just said."""
+
+import json
+import os
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from lore.admin.open_context import open_context
+from lore.core.caller import wall_clock
+from lore.core.gate import Actor
+from lore.history.db import index_database, threads
+from lore.history.indexing import check_for_news, find_transcripts, update_index
+from lore.history.search import search_index
+from tests.support.transcripts import ClaudeTranscript, CodexTranscript, GeminiTranscript
+
+MINUTE = 60_000
+
+
+class History:
+    """Old conversations of three agents, and enough later ones. Nothing is installed, and no worker runs."""
+
+    def __init__(self, home, monkeypatch):
+        self.home = home
+        self.minutes_later = 0
+        self.old = {kind.engine: kind(home).user("Hello") for kind in (ClaudeTranscript, CodexTranscript)}
+        self.old["gemini"] = GeminiTranscript(home).user("Hello")
+        for talk in self.old.values():
+            os.utime(talk.path, (1, 1))
+        for _ in range(check_for_news.LONG_HISTORY):
+            self.latest = ClaudeTranscript(home).user("Hello")
+        self.latest.user("The word okapi is known")
+        os.utime(self.latest.path, (2**32, 2**32))
+        self.open_in_claude = home.path / ".claude/sessions"
+        self.open_in_codex = home.path / ".codex/thread-writer-locks"
+        for folder in (self.open_in_claude, self.open_in_codex):
+            folder.mkdir()
+            os.utime(folder, (1, 1))
+        with self.context() as ctx:
+            update_index.run(ctx)
+        self.files_checked = []
+        real = find_transcripts._file
+        monkeypatch.setattr(find_transcripts, "_file", lambda *args: self.files_checked.append(args) or real(*args))
+
+    def context(self):
+        def clock():
+            return wall_clock() + self.minutes_later * MINUTE
+
+        return open_context(self.home.env, self.home.cwd, Actor("person", "cli"), clock=clock)
+
+    def finds(self, talk, word="okapi"):
+        self.files_checked.clear()
+        with self.context() as ctx:
+            hits, remarks = search_index.search(ctx, word, search_index.SearchFilters(), 20)
+        assert remarks == []
+        return talk.id in [hit.location.thread.session for hit in hits]
+
+    @property
+    def was_quick(self):
+        return len(self.files_checked) < 2 * check_for_news.LATEST_WATCHED
+
+
+@pytest.fixture
+def history(home, monkeypatch):
+    return History(home, monkeypatch)
+
+
+def test_a_quick_check_finds_new_conversations_and_subagents(history, home, monkeypatch):
+    rows_read = []
+    real = threads.by_ids
+    monkeypatch.setattr(threads, "by_ids", lambda db, ids: rows_read.extend(ids) or real(db, ids))
+    assert history.finds(history.latest) and history.was_quick
+    assert len(rows_read) == 1
+
+    for kind in (ClaudeTranscript, CodexTranscript):
+        new = kind(home).user("Hello")
+        assert not history.finds(new)
+        assert history.finds(new.user("An okapi")) and history.was_quick
+        parent = kind(home).user("Hello")
+        subagent = parent.subagent().assistant("Hello")
+        assert not history.finds(parent)
+        subagent.assistant("An okapi")
+        assert history.finds(parent) and history.was_quick
+    assert history.finds(history.old["gemini"].user("An okapi")) and history.was_quick
+
+    in_new_folder = ClaudeTranscript(home, home.cwd / "src").user("An okapi")
+    assert history.finds(in_new_folder)
+
+
+def test_an_old_conversation_is_found_once_its_client_has_opened_it(history):
+    claude, codex = history.old["claude"], history.old["codex"]
+    process = history.open_in_claude / "1.json"
+    process.write_text(json.dumps({"sessionId": history.latest.id}))
+    assert not history.finds(claude)
+
+    process.write_text(json.dumps({"sessionId": claude.id}))  # as /resume does
+    assert not history.finds(claude)
+    claude.subagent().assistant("An okapi")
+    assert history.finds(claude) and history.was_quick
+
+    lock = history.open_in_codex / f"{codex.id}.lock"
+    lock.touch()
+    codex.user("An okapi")
+    lock.unlink()
+    assert history.finds(codex)
+
+
+def test_what_no_client_shows_is_caught_up_by_a_search_alone(history):
+    claude, codex = history.old["claude"], history.old["codex"]
+
+    assert history.finds(claude.user("A new word, quagga"), "hello quagga")
+
+    assert not history.finds(codex.user("An okapi"))
+    history.minutes_later = 60
+    assert history.finds(codex)
+
+    history.open_in_claude.rmdir()  # as with an older client
+    assert not history.finds(claude)
+    os.utime(claude.path, (1, 1))
+    history.minutes_later = 65
+    assert history.finds(claude.user("An okapi")) and not history.was_quick
+
+
+def test_an_archived_conversation_keeps_its_place(history, home):
+    talk = CodexTranscript(home).user("An okapi")
+    assert history.finds(talk)
+
+    (archive := home.path / ".codex/archived_sessions").mkdir()
+    talk.path = talk.path.rename(archive / talk.path.name)
+
+    assert history.finds(talk) and not history.was_quick
+    assert home.entries(talk.id) == [("user", "An okapi")]
+
+
+def test_an_index_of_the_first_format_is_read_as_it_is_and_migrated_by_the_next_writer(home):
+    talk = ClaudeTranscript(home).user("An okapi")
+    home.json("index")
+    with closing(sqlite3.connect(home.root / index_database.FILE)) as db:
+        db.executescript("DROP INDEX threads_by_place; PRAGMA user_version = 1")
+        assert home.found("okapi") == [talk.id]
+        assert db.execute("PRAGMA user_version").fetchone() == (1,)
+
+        talk.user("A zebra")
+
+        assert home.found("okapi zebra") == [talk.id]
+        assert db.execute("PRAGMA user_version").fetchone() == (index_database.VERSION,)
