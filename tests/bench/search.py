@@ -1,4 +1,4 @@
-"""What indexing and searching cost, in whole processes. Run it with `./task bench search [--mb 200 2000]`."""
+"""What indexing and searching cost, in whole processes. Run it with `./task bench search [OPTIONS]`."""
 
 import argparse
 import json
@@ -23,6 +23,7 @@ for path in pathlib.Path(sys.argv[1]).rglob("*.jsonl"):
     for line in open(path, "rb"):
         json.loads(line)
 print(time.perf_counter() - start)"""
+FLOOR = "python -c pass"
 QUESTION = "why did the database migration fail with a timeout error in the worker"  # all among its commonest words
 AWKWARD = (
     *("a1", "deadbeef", "password=", 'token="', "sk-", "eyJ", "eyJaaaaaaaa.", "://", "://a:", "curl -u ", "mysql -p"),
@@ -87,6 +88,9 @@ def searches(home, needle, runs):
     generate(long, "--mb", 50, "--session-mb", 50, "--seed", 2)
     talk = ClaudeTranscript(home).user("Hello")
     talk.raw(next(long.rglob("*.jsonl")).read_bytes())
+    open_conversations = home.path / ".claude/sessions"  # as Claude Code keeps it
+    open_conversations.mkdir(exist_ok=True)
+    (open_conversations / "1.json").write_text(json.dumps({"sessionId": talk.id}), "utf-8")
     home.json("index")
 
     def search(text, expect, *options):
@@ -96,16 +100,24 @@ def searches(home, needle, runs):
 
     rounds = []
     for number in range(runs + 1):
-        row = {"python -c pass": timed(home, sys.executable, "-c", "pass")[0]}
+        row = {FLOOR: timed(home, sys.executable, "-c", "pass")[0]}
         row["a planted target, --all"] = search(needle["query"], needle["session_id"], "--all")
         row["a question in common words"] = search(QUESTION, talk.id)
         row["a question in common words, --all"] = search(QUESTION, "resume:", "--all")
         talk.user(f"Now try the appended{number} line")
         row["a line just appended to 50 MB"] = search(f"appended{number}", talk.id)
+        subagent = talk.subagent(f"a{number}").assistant(f"I looked for the delegated{number} line")
+        row["a subagent that has just begun"] = search(f"delegated{number}", subagent.id)
         rounds.append(row)
     medians = {name: statistics.median(row[name] for row in rounds[1:]) for name in rounds[0]}
     for name, seconds in medians.items():
-        print(f"  {name:<36} {seconds * 1000:6.1f} ms {seconds / medians['python -c pass']:6.2f}")
+        target = "" if name == FLOOR else " (target 7)"
+        print(f"  {name:<36} {seconds * 1000:6.1f} ms {seconds / medians[FLOOR]:6.2f}{target}")
+    seconds = statistics.median(search("qzxnowhere", "Nothing found") for _ in range(5))
+    print(f"  {'a word that is nowhere':<36} {seconds * 1000:6.1f} ms {seconds / medians[FLOOR]:6.2f} (checks every file)")
+
+
+def forgetting(home, needle):
     print(f"  forgetting a conversation: {timed(home, 'lore', 'forget', '--yes', needle['session_id'])[0]:.1f} s")
 
 
@@ -125,21 +137,34 @@ def scrubbing():
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--mb", type=int, nargs="+", default=[200, 2000])
+    parser.add_argument("--mb", type=int, nargs="*", default=[200, 2000], help="sizes of histories of long transcripts")
+    parser.add_argument("--files", type=int, nargs="*", default=[20_000], help="and of histories of short ones")
     parser.add_argument("--runs", type=int, default=40)
+    parser.add_argument("--only-searches", action="store_true")
     options = parser.parse_args()
     smallest = None
     for megabytes in options.mb:
-        print(f"{megabytes:,} MB of transcripts (the target for a search is under 8)", flush=True)
+        print(f"{megabytes:,} MB of transcripts", flush=True)
         with tempfile.TemporaryDirectory() as folder:
             home = Home(folder)
             needles = generate(Path(folder, ".claude"), "--mb", megabytes, "--seed", 1)
+            if options.only_searches:
+                searches(home, needles[0], options.runs)
+                continue
             took = first_index(home, needles, 7 if megabytes < 1000 else 3)
             if smallest:
                 print(f"  {took / smallest:.1f} times the time for {options.mb[0]:,} MB")
             smallest = smallest or took
             searches(home, needles[0], options.runs)
-    scrubbing()
+            forgetting(home, needles[0])
+    for count in options.files:
+        print(f"{count:,} short transcripts", flush=True)
+        with tempfile.TemporaryDirectory() as folder:
+            home = Home(folder)
+            needles = generate(Path(folder, ".claude"), "--files", count, "--seed", 1)
+            searches(home, needles[0], options.runs)
+    if not options.only_searches:
+        scrubbing()
 
 
 if __name__ == "__main__":
