@@ -114,7 +114,9 @@ def searches(home, needle, runs):
         target = "" if name == FLOOR else " (target 7)"
         print(f"  {name:<36} {seconds * 1000:6.1f} ms {seconds / medians[FLOOR]:6.2f}{target}")
     seconds = statistics.median(search("qzxnowhere", "Nothing found") for _ in range(5))
-    print(f"  {'a word that is nowhere':<36} {seconds * 1000:6.1f} ms {seconds / medians[FLOOR]:6.2f} (checks every file)")
+    print(
+        f"  {'a word that is nowhere':<36} {seconds * 1000:6.1f} ms {seconds / medians[FLOOR]:6.2f} (checks every file)"
+    )
 
 
 def forgetting(home, needle):

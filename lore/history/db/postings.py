@@ -7,6 +7,7 @@ read no entry.
 import json
 import math
 import sqlite3
+from bisect import bisect_left
 from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
@@ -19,6 +20,7 @@ TAG_BITS = 8
 _ROLE_TAGS = {role: number << 4 for number, role in enumerate(ROLES)}
 _SHORT_LENGTH = 32  # characters
 _STEPS_PER_DOUBLING = 1.5
+_POSTINGS_PER_BISECTION = 12  # testing so many takes as long as finding one range
 _VERSION_KEY = "words_version"
 _DEFINITION = "fts5(text, content = '', columnsize = 0, tokenize = 'porter ascii')"
 
@@ -102,16 +104,30 @@ def exists(db: sqlite3.Connection, match: str) -> bool:
 
 def find(db: sqlite3.Connection, match: str, wanted: PostingFilter) -> list[int]:
     """Return the postings that match an FTS5 expression and pass the filter, in ascending order."""
-    conditions = ["words MATCH :match"]
+    return count_and_find(db, match, wanted)[1]
+
+
+def count_and_find(db: sqlite3.Connection, match: str, wanted: PostingFilter) -> tuple[int, list[int]]:
+    """Return what `count` and `find` do, from one pass over the word index."""
+    conditions = []
     if wanted.roles:
         role_tags = ", ".join(str(_ROLE_TAGS[role]) for role in wanted.roles)
         conditions.append(f"rowid & 0xF0 IN ({role_tags})")
     if wanted.skip_deleted or wanted.since or wanted.until < MAX_TIME:
         conditions.append(f"(SELECT at FROM entries WHERE id = words.rowid >> {TAG_BITS}) BETWEEN :since AND :until")
     # As one value, and sifted here: a row for each, or a join, would take longer than finding them.
-    query = f"SELECT '[' || coalesce(group_concat(rowid), '') || ']' FROM words WHERE {' AND '.join(conditions)}"
-    parameters = {"match": match, "since": wanted.since, "until": wanted.until}
-    (as_json,) = db.execute(query, parameters).fetchone()
-    thread_ids = wanted.threads
-    to_thread_id = TAG_BITS + POSITION_BITS
-    return [posting for posting in json.loads(as_json) if posting >> to_thread_id in thread_ids]
+    joined = f"group_concat(CASE WHEN {' AND '.join(conditions) or 1} THEN rowid END)"
+    query = f"SELECT count(*), '[' || coalesce({joined}, '') || ']' FROM words WHERE words MATCH :match"
+    total, as_json = db.execute(query, {"match": match, "since": wanted.since, "until": wanted.until}).fetchone()
+    return total, with_prefixes(json.loads(as_json), wanted.threads, TAG_BITS + POSITION_BITS)
+
+
+def with_prefixes(ascending: list[int], prefixes: Collection[int], low_bits: int) -> list[int]:
+    """Return the postings that are one of `prefixes` without their `low_bits`, such as those of some threads."""
+    if len(ascending) < _POSTINGS_PER_BISECTION * len(prefixes):
+        return [posting for posting in ascending if posting >> low_bits in prefixes]
+    kept = []
+    for prefix in sorted(prefixes):
+        start = bisect_left(ascending, prefix << low_bits)
+        kept += ascending[start : bisect_left(ascending, (prefix + 1) << low_bits, start)]
+    return kept

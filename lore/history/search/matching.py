@@ -35,9 +35,14 @@ _MIN_TERMS = 3
 class TermMatches:
     """Where one term occurs. It is counted first, then fetched, then weighed, since each step costs more."""
 
-    def __init__(self, db: sqlite3.Connection, term: Term, total_entries: int) -> None:
+    def __init__(self, db: sqlite3.Connection, term: Term, wanted: PostingFilter, total_entries: int) -> None:
         self.term = term
-        counts = {match: postings.count(db, match) for match in (term.loose_match, term.match) if match}
+        self._found: dict[str, list[int]] = {}  # the postings of each match that has been read
+        if term.is_pair:  # it is slow to look for and seldom there, so it is read at once
+            count, self._found[term.match] = postings.count_and_find(db, term.match, wanted)
+            counts = {term.match: count}
+        else:
+            counts = {match: postings.count(db, match) for match in (term.loose_match, term.match) if match}
         self.count = max(counts.values())
         self.share = _PAIR_SHARE if term.is_pair else 1
         self.weight = rarity(counts[term.match] or self.count, total_entries) * self.share
@@ -51,7 +56,9 @@ class TermMatches:
 
     def fetch(self, db: sqlite3.Connection, wanted: PostingFilter) -> int:
         """Read the term's postings from the word index, and return how many there are."""
-        self._fetched = [(factor, postings.find(db, match, wanted)) for match, factor in self._factors.items()]
+        for match in self._factors.keys() - self._found.keys():
+            self._found[match] = postings.find(db, match, wanted)
+        self._fetched = [(factor, self._found[match]) for match, factor in self._factors.items()]
         return sum(len(fetched) for _, fetched in self._fetched)
 
     def postings(self) -> Iterator[int]:
@@ -63,7 +70,7 @@ class TermMatches:
         self.is_fully_weighed = among is None
         for factor, fetched in self._fetched:
             if among is not None:
-                fetched = [posting for posting in fetched if posting >> TAG_BITS in among]
+                fetched = postings.with_prefixes(fetched, among, TAG_BITS)
             self.strength |= {posting >> TAG_BITS: factor * _STRENGTH_BY_TAG[posting & 0xFF] for posting in fetched}
 
     def score_around(self, entry_id: int) -> float:
@@ -90,7 +97,7 @@ def match_terms(
 
     `searched_entries` is how many of all the index's entries are in the filter's threads.
     """
-    rarest_first = [TermMatches(db, term, total_entries) for term in terms]
+    rarest_first = [TermMatches(db, term, wanted, total_entries) for term in terms]
     rarest_first.sort(key=lambda matches: matches.count)
     kept: list[TermMatches] = []
     common: list[TermMatches] = []  # kept, but with too many postings to weigh them all
