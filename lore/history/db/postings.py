@@ -28,7 +28,7 @@ _DEFINITION = "fts5(text, content = '', columnsize = 0, tokenize = 'porter ascii
 class PostingFilter(NamedTuple):
     """Which entries' postings are wanted."""
 
-    threads: Collection[int]
+    threads: Collection[int] | None  # None for all
     roles: Collection[str] = ()
     since: int = 0
     until: int = MAX_TIME
@@ -119,7 +119,10 @@ def count_and_find(db: sqlite3.Connection, match: str, wanted: PostingFilter) ->
     joined = f"group_concat(CASE WHEN {' AND '.join(conditions) or 1} THEN rowid END)"
     query = f"SELECT count(*), '[' || coalesce({joined}, '') || ']' FROM words WHERE words MATCH :match"
     total, as_json = db.execute(query, {"match": match, "since": wanted.since, "until": wanted.until}).fetchone()
-    return total, with_prefixes(json.loads(as_json), wanted.threads, TAG_BITS + POSITION_BITS)
+    found = json.loads(as_json)
+    if wanted.threads is not None:
+        found = with_prefixes(found, wanted.threads, TAG_BITS + POSITION_BITS)
+    return total, found
 
 
 def with_prefixes(ascending: list[int], prefixes: Collection[int], low_bits: int) -> list[int]:

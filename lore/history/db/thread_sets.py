@@ -4,6 +4,7 @@ import json
 import sqlite3
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, ValuesView
+from functools import cached_property
 from typing import NamedTuple
 
 from lore.core.model.conversations import Thread
@@ -14,14 +15,13 @@ class ThreadGroup(NamedTuple):
     """The threads of one agent in one folder, which every filter by project, path or agent treats alike."""
 
     sample: Thread  # with only what they have in common
-    ids: str  # joined by commas
     entry_count: int
     main_count: int  # of the threads that are no subagent's
 
 
 def groups(db: sqlite3.Connection) -> list[ThreadGroup]:
     """Return all threads in groups. The index threads_by_place answers this."""
-    query = """SELECT engine, project, folder, cwd, machine, group_concat(id), sum(size), sum(subagent = '')
+    query = """SELECT engine, project, folder, cwd, machine, sum(size), sum(subagent = '')
                FROM threads GROUP BY project, folder, cwd, machine, engine"""
     found = []
     for engine, project, folder, cwd, machine, *totals in db.execute(query):
@@ -30,20 +30,34 @@ def groups(db: sqlite3.Connection) -> list[ThreadGroup]:
 
 
 def group_of_one(thread: Thread) -> ThreadGroup:
-    return ThreadGroup(thread, str(thread.id), thread.size, int(not thread.subagent))
+    """Return a group for a thread that is not stored."""
+    return ThreadGroup(thread, thread.size, int(not thread.subagent))
 
 
 class ThreadSet(Mapping[int, Thread]):
     """Some threads, by id. It can be used only while the index is open."""
 
-    def __init__(self, db: sqlite3.Connection, members: Collection[ThreadGroup]) -> None:
+    def __init__(self, db: sqlite3.Connection, members: Collection[ThreadGroup], *, is_whole: bool = False) -> None:
         self._db = db
+        self._members = members
         self._loaded = {group.sample.id: group.sample for group in members if group.sample.id}
         self._all: dict[int, Thread] = {}  # in order, once they were asked for
-        joined_ids = ",".join(group.ids for group in members)
-        self.ids: set[int] = set(json.loads(f"[{joined_ids}]"))
+        self.is_whole = is_whole  # whether it has every thread of the index, so that ranking needs no `ids`
         self.entry_count = sum(group.entry_count for group in members)
         self.main_count = sum(group.main_count for group in members)
+
+    @cached_property
+    def ids(self) -> set[int]:
+        query = """SELECT json_group_array(id) FROM threads
+                   WHERE (project, folder, cwd, machine, engine) = (:project, :folder, :cwd, :machine, :engine)"""
+        found = set()
+        for group in self._members:
+            if group.sample.id:
+                found.add(group.sample.id)
+            else:
+                (as_json,) = self._db.execute(query, group.sample._asdict()).fetchone()
+                found.update(json.loads(as_json))
+        return found
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -55,11 +69,14 @@ class ThreadSet(Mapping[int, Thread]):
         return thread_id in self.ids
 
     def __getitem__(self, thread_id: int) -> Thread:
-        if thread_id not in self.ids:
+        if not self._includes(thread_id):
             raise KeyError(thread_id)
         if thread_id not in self._loaded:
             self.load([thread_id])
         return self._loaded[thread_id]
+
+    def _includes(self, stored_id: int) -> bool:
+        return self.is_whole or stored_id in self.ids
 
     def values(self) -> ValuesView[Thread]:
         if len(self._all) != len(self.ids):
@@ -78,7 +95,8 @@ class ThreadSet(Mapping[int, Thread]):
         unwanted = self.ids.intersection(thread_ids)
         if not unwanted:
             return
-        self.ids -= unwanted
+        self.ids.difference_update(unwanted)
+        self.is_whole = False
         query = "SELECT total(size), total(subagent = '') FROM threads WHERE id IN (SELECT value FROM json_each(?))"
         entry_count, main_count = self._db.execute(query, (json.dumps(list(self.ids)),)).fetchone()
         self.entry_count = int(entry_count)
@@ -96,6 +114,6 @@ class ThreadSet(Mapping[int, Thread]):
         query = "SELECT id, engine, session, size FROM threads WHERE session IN (SELECT value FROM json_each(?))"
         sizes: Counter[tuple[str, str]] = Counter()
         for thread_id, engine, session, size in self._db.execute(query, (json.dumps(sessions),)):
-            if thread_id in self.ids:
+            if self._includes(thread_id):
                 sizes[engine, session] += size
         return sizes

@@ -71,7 +71,8 @@ class SearchView:
         self._has_dropped_quotes = False
         self._with_project_files = filters.project_files
         policy = update_index.current_policy(ctx)
-        indexed = thread_sets.groups(db)
+        self._all_groups = thread_sets.groups(db)
+        indexed = self._all_groups
         if not filters.documents:
             indexed = [group for group in indexed if group.sample.engine != DOCUMENT]
         self.total_entries = sum(group.entry_count for group in indexed)
@@ -87,7 +88,8 @@ class SearchView:
         if since or until < MAX_TIME:
             self.threads.remove(threads.ids_outside(db, since, until))
         has_deleted_entries = bool(sqlite.get_meta(db, index_database.PURGE_DUE))
-        self.posting_filter = PostingFilter(self.threads.ids, filters.roles, since, until, has_deleted_entries)
+        thread_ids = None if self.threads.is_whole and not has_deleted_entries else self.threads.ids
+        self.posting_filter = PostingFilter(thread_ids, filters.roles, since, until, has_deleted_entries)
 
     @cached_property
     def visible_threads(self) -> list[Thread]:
@@ -103,7 +105,7 @@ class SearchView:
         return []
 
     def _thread_set(self, groups: list[ThreadGroup]) -> ThreadSet:
-        members = ThreadSet(self.db, groups)
+        members = ThreadSet(self.db, groups, is_whole=groups == self._all_groups)
         if not self._with_project_files:
             members.remove(threads.ids_from_project_files(self.db))
         return members
