@@ -9,10 +9,12 @@ import pytest
 from lore.admin.open_context import open_context
 from lore.core.gate import Actor
 from lore.core.model.facts import FactDraft
+from lore.history.indexing.check_for_news import LONG_HISTORY
 from lore.memory import edit_facts
 from tests.support.clients import Claude, Codex, strings
 from tests.support.homes import PROGRAMS, REPOSITORY
 from tests.support.surfaces import Served
+from tests.support.transcripts import ClaudeTranscript
 
 OLD, NEW, KEPT = "Deploy from the main branch", "Deploy from a signed tag", "Answer in British English"
 
@@ -275,3 +277,15 @@ def test_the_tools_run_unasked_and_a_headless_review_approves_nothing(client, ho
 
     assert "## Beliefs: unapproved" in sent and "The user did not decide" in sent
     assert (home.claims(), home.proposed()) == (["Stripe retries three times"], ["Push to main"])
+
+
+def test_a_search_of_a_long_history_finds_an_old_conversation_that_was_resumed_with_no_hook(client, home):
+    client.ask("hello")
+    for _ in range(LONG_HISTORY):
+        latest = ClaudeTranscript(home).user("Hello")
+    latest.user("The word okapi is known")
+    home.json("index")
+
+    client.resume("Where is the okapi?")
+
+    assert client.session in home.found("okapi")
