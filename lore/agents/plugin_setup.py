@@ -1,6 +1,7 @@
 """The setup of an agent for which lore also comes as a plugin. Setup installs from that plugin's folder."""
 
 import os
+import shlex
 from abc import abstractmethod
 from collections.abc import Mapping
 from pathlib import Path
@@ -13,6 +14,10 @@ from lore.agents.hook_tables import handlers_of
 from lore.base import files
 
 _LAUNCHER = 'sh "${CLAUDE_PLUGIN_ROOT}/hooks/run.sh"'
+# Begins the commands that carry the later parts of memory: see core/store/small_memory.py.
+# It reads the event before it leaves, since Claude Code reports a hook that closes its input early.
+_EXIT_IF_SMALL = '[ -s "{store}/cache/small-memory" ] && {{ read -r event; exit 0; }}; '
+_EXIT_IF_USUAL_STORE_IS_SMALL = _EXIT_IF_SMALL.format(store="${LORE_ROOT-${CLAUDE_CONFIG_DIR-$HOME/.claude}/lore}")
 
 
 class PluginSetup(HookTableSetup):
@@ -76,12 +81,26 @@ class PluginSetup(HookTableSetup):
         return dict(data["hooks"])
 
     def _calling_installed_program(self, plugin_command: str) -> str:
+        if plugin_command.startswith(_EXIT_IF_USUAL_STORE_IS_SMALL):
+            launch = plugin_command.removeprefix(_EXIT_IF_USUAL_STORE_IS_SMALL)
+            return self._exit_if_small() + self._calling_installed_program(launch)
         arguments = plugin_command.removeprefix(_LAUNCHER).removesuffix(hook_commands.POSIX_SILENT).split()
         return hook_commands.join(
             [*self._hook_command, *arguments],
             powershell=self.is_windows and self.uses_powershell_on_windows,
             silent=plugin_command.endswith(hook_commands.POSIX_SILENT),
         )
+
+    def _exit_if_small(self) -> str:
+        """Return the shell's test of the mark, in the store that the hook would read.
+
+        Windows gets none, since PowerShell may be what runs the command there.
+        """
+        if self.is_windows:
+            return ""
+        if not self._has_custom_root:
+            return _EXIT_IF_USUAL_STORE_IS_SMALL
+        return f"store=${{LORE_ROOT-{shlex.quote(self.root)}}}; " + _EXIT_IF_SMALL.format(store="$store")
 
     def _describe_server(self, server: Data) -> None:
         server |= edit_config.load(self._source_folder / ".mcp.json")["mcpServers"]["lore"]

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from lore.base import files, project_id, sqlite_errors
 from lore.core.caller import Caller
-from lore.core.store import facts_in_force
+from lore.core.store import facts_in_force, small_memory
 
 if TYPE_CHECKING:
     from lore.core.write.journal import Journal, NoticeCipher
@@ -76,8 +76,11 @@ class OpenStore:
         files.hide_from_git(self._caller.root)
         if self.open_journal:
             self._back_up(self.open_journal)
+            has_written = self._is_on_disk and self.open_journal.db.total_changes > 0
             self.open_journal.db.close()
             self.open_journal = None
+            if has_written:
+                small_memory.measure_if_unknown(str(self._caller.root))
 
     def _connect(self) -> "Journal":
         from lore.core.store import database

@@ -37,6 +37,7 @@ class LoadedMemory:
         self.settings = settings
         self.memory: Memory = {}
         self.overflow = 0  # how many facts are over a cap
+        self.has_path_facts = False  # in any scope of the store
         self.awaits_first_sync = settings["sync"].get("is_paired", False)  # until the store says otherwise
         self.notices: list[str] = []  # for the person. Only the handler that shows them has any.
 
@@ -46,7 +47,7 @@ def deliver(call: HookCall) -> tuple[str, str]:
     sent = SentState(call.root, call.conversation)
     if call.source in ("compact", "clear"):
         # First, so that if loading fails the next prompt knows that this history has no memory.
-        sent.forget_part(call.part)
+        sent.forget_part(None if call.is_only_handler else call.part)
         sent.forget_beliefs()
         if call.is_first_part:
             sent.forget_paths()
@@ -62,7 +63,11 @@ def deliver(call: HookCall) -> tuple[str, str]:
         context, message = _deliver_at_prompt(call, loaded, sent)
     else:
         context, message = _deliver_at_start(call, loaded, sent)
-    return _with_path_facts(context, call, loaded.settings, sent), message
+        if call.part == 1:
+            from lore.core.store import small_memory
+
+            small_memory.measure_if_unknown(call.root)
+    return _with_path_facts(context, call, loaded, sent), message
 
 
 def request_review(call: HookCall) -> None:
@@ -78,15 +83,17 @@ def request_review(call: HookCall) -> None:
         wake_worker.wake(call.root, call.env)
 
 
-def _with_path_facts(context: str, call: HookCall, settings: FolderSettings, sent: SentState) -> str:
+def _with_path_facts(context: str, call: HookCall, loaded: LoadedMemory, sent: SentState) -> str:
     """Return the context, and behind it the working folder's facts and the changes of those told before."""
+    settings = loaded.settings
     if not settings["inject"] or not call.is_first_part:
         return context
     if call.hooks.delivery == WITH_PROMPT and not call.is_prompt:
         return context
     if call.hooks.delivery == IN_SYSTEM_PROMPT and not context:  # the text before stays
         return context
-    if os.path.realpath(call.cwd) == settings["top"] and not sent.has_paths():
+    may_have_facts = loaded.has_path_facts and os.path.realpath(call.cwd) != settings["top"]
+    if not may_have_facts and not sent.has_paths():
         return context
     from lore.base import fast_sqlite
     from lore.hook import path_delivery
@@ -229,6 +236,7 @@ def _read_store(call: HookCall, db: sqlite3.Connection, settings: FolderSettings
     db.execute("BEGIN")
     groups = facts_in_force.cap_groups(db, Location(settings["project"], settings["host"], settings["caps"]))
     loaded.memory, loaded.overflow = snapshot.read(db, groups, now, count_to=_MAX_COUNTED)
+    loaded.has_path_facts = facts_in_force.has_path_facts(db)
     if loaded.awaits_first_sync:
         loaded.awaits_first_sync = not facts_in_force.has_synced(db)
     if call.shows_notices:

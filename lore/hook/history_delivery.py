@@ -9,6 +9,7 @@ from __future__ import annotations
 import time
 
 from lore.agents.injected_context import NOWHERE
+from lore.core.store import small_memory
 from lore.memory import snapshot
 
 TYPE_CHECKING = False
@@ -65,8 +66,16 @@ def _send_all_parts(call: HookCall, due: DueFacts, sent: SentState) -> tuple[str
 def _send_one_part(call: HookCall, part: int, due: DueFacts, sent: SentState) -> tuple[str, str]:
     max_parts = snapshot.MAX_PARTS if call.hooks.limits_context else None
     parts = due.parts(max_parts)
+    cause = "The caps are too large to deliver at once"
+    if len(parts) > 1 and call.is_only_handler:  # as when lore.db was replaced by hand
+        small_memory.withdraw(call.root)
+        parts = due.parts(1)
+        cause = "Memory grew without lore's knowledge"
     context = ""
-    if part <= len(parts):
+    if part == 1 and len(parts) == 1:
+        context, facts = parts[0]
+        sent.save(facts)  # in place of every part, since the other handlers may not run
+    elif part <= len(parts):
         context, facts = parts[part - 1]
         sent.save_part(part, facts)
     else:
@@ -75,7 +84,7 @@ def _send_one_part(call: HookCall, part: int, due: DueFacts, sent: SentState) ->
     if not missing:
         return context, ""
     sent.set_incomplete(True)
-    return context, f"The caps are too large to deliver at once: {missing} facts follow with later prompts."
+    return context, f"{cause}: {missing} facts follow with later prompts."
 
 
 def _count_facts(memory: Memory) -> int:

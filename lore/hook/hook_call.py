@@ -80,6 +80,15 @@ class HookCall:
         return prompt
 
     @property
+    def is_only_handler(self) -> bool:
+        """Whether this is the first handler of a start, and the others leave it all to this one."""
+        if self.part != 1:
+            return False
+        from lore.core.store import small_memory
+
+        return small_memory.is_marked(self.root)
+
+    @property
     def is_in_app(self) -> bool:
         """Whether the conversation is in the agent's editor extension or app, where typed commands do not count."""
         return bool(self.hooks.is_in_app and self.hooks.is_in_app(self.event))

@@ -178,6 +178,9 @@ def _answer_for_guards(call: HookCall) -> dict[str, Any]:
 
 
 def _answer_with_memory(call: HookCall) -> dict[str, Any]:
+    from lore.hook import sqlite_driver
+
+    sqlite_driver.load()
     from lore.hook import delivery
 
     context, message = delivery.deliver(call)

@@ -5,7 +5,6 @@ Light: the hook imports it.
 
 from __future__ import annotations
 
-from lore.instructions.statement_digest import is_stated
 from lore.memory import snapshot
 
 TYPE_CHECKING = False
@@ -34,6 +33,8 @@ class DueFacts:
         """Return what a history should have from lore. What it has `seen` stays, or it would be called untrue."""
         if not self.in_files:
             return self.in_force
+        from lore.instructions.statement_digest import is_stated
+
         memory = {}
         for heading, lines in self.in_force.items():
             seen_texts = set(map(_without_mark, (seen or {}).get(heading, ())))

@@ -32,6 +32,7 @@ def test_claude_code_keeps_the_quoting_of_git_bash(home):
     setup = install_hooks_as_on_windows(home, "claude")
 
     assert hook_commands.in_shell(setup.installed_commands("Stop")[0])[0] == "sh" and setup.installed_root() == ROOT
+    assert not any("small-memory" in command for command in setup.installed_commands("SessionStart"))
 
 
 def test_a_hook_is_known_by_the_name_that_windows_gives_its_program():

@@ -9,6 +9,7 @@ import pytest
 from lore.admin.open_context import open_context
 from lore.core.gate import Actor
 from lore.core.model.facts import FactDraft
+from lore.core.store import small_memory
 from lore.history.indexing.check_for_news import LONG_HISTORY
 from lore.memory import edit_facts
 from tests.support.clients import Claude, Codex, strings
@@ -44,6 +45,29 @@ def test_every_fact_arrives_whole_and_once_at_full_caps(client, home, letter, le
     assert [sent.count(f"- {fact}\n") for fact in facts] == [1] * len(facts)
     again = client.resume("hello again")
     assert [again.count(f"- {fact}\n") for fact in facts] == [1] * len(facts)
+
+
+@pytest.mark.parametrize("way", ["setup", "plugin"])
+def test_claude_and_its_subagent_get_a_small_memory_and_all_of_one_that_just_grew(home, model, way):
+    claude = Claude(home, model)
+    if way == "plugin":
+        claude.install_plugin()
+    else:
+        claude.connect_without_tools()
+    model.script["delegate it"] = claude.subagent("count the zebras")
+    facts = []
+
+    for scope, is_small in (("user", True), ("project", False)):
+        with open_context(home.env, home.cwd, Actor("person", "cli")) as ctx:
+            facts += [edit_facts.add(ctx, scope, FactDraft(f"{scope}{n}".ljust(2000, "x"))).text for n in range(4)]
+        assert small_memory.is_marked(str(home.root)) == is_small
+        claude.ask("delegate it", "--strict-mcp-config")
+
+        requests = ["\n".join(strings(request)) for request in model.requests]
+        assert any("delegate it" not in request for request in requests)  # the subagent's
+        assert {request.count(f"- {fact}\n") for request in requests for fact in facts} == {1}
+    transcripts = (home.path / ".claude/projects").rglob("*.jsonl")
+    assert not any("hook_non_blocking_error" in path.read_text() for path in transcripts)
 
 
 def test_memory_is_there_once_after_a_resume_a_fork_and_a_compaction(wired):

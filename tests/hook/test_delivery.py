@@ -228,7 +228,7 @@ def test_a_hook_that_hits_its_cache_loads_none_of_the_costly_modules(home):
         event = json.dumps({"hook_event_name": name, "session_id": "s-1", "cwd": str(home.cwd), "prompt": "hi"})
         done = home.run("lore-hook", "--engine", "claude", input=event, env={"PYTHONPROFILEIMPORTTIME": "1"})
         loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
-        assert "_sqlite3" in loaded and "datetime" not in loaded
+        assert "_sqlite3" in loaded and not loaded & {"datetime", "functools", "collections"}
         assert not loaded & {"msgspec", "click", "typing", "pathlib", "subprocess", "tomllib", "hashlib", "json", "re"}
 
 

@@ -12,7 +12,15 @@ from lore.base.text import pluralize
 from lore.core import gate
 from lore.core.context import Context
 from lore.core.gate import Action
-from lore.core.store import backups, damage_notices, damaged_database, database, facts_in_force, restore_from_backups
+from lore.core.store import (
+    backups,
+    damage_notices,
+    damaged_database,
+    database,
+    facts_in_force,
+    restore_from_backups,
+    small_memory,
+)
 from lore.core.write.journal import Journal, read_store_key
 from lore.errors import Damaged
 from lore.history.db import index_database
@@ -133,6 +141,7 @@ def rebuild_store(ctx: Context) -> tuple[salvage.SalvageReport, Path | None]:
         may_be_more = report.lost > len(report.ids) or not (report.is_counted or backups.list_backups(ctx.root))
         if report.ids or may_be_more:
             damage_notices.note_lost_ops(ctx.root, report.ids, ctx.clock(), may_be_more=may_be_more)
+        small_memory.withdraw(str(ctx.root))
         damaged.replace_with(new_db)
     return report._replace(restored=repair.restored), damaged_copy
 

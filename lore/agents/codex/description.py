@@ -16,6 +16,7 @@ from lore.agents.description import (
     block,
     deny_permission,
 )
+from lore.base import fast_json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -52,11 +53,9 @@ def _load_context_reader() -> ContextReader:
 
 def _session_meta(event: Mapping[str, Any]) -> dict[str, Any]:
     """Return the transcript's first record, which says where the conversation began. It is empty if unreadable."""
-    import json
-
     try:
         with open(str(event.get("transcript_path")), "rb") as file:
-            return dict(json.loads(file.readline(_MAX_FIRST_LINE))["payload"])
+            return dict(fast_json.loads(file.readline(_MAX_FIRST_LINE))["payload"])
     except (OSError, ValueError, LookupError, TypeError):
         return {}
 

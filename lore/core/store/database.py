@@ -7,7 +7,7 @@ from pathlib import Path
 
 from lore.base import files, sqlite
 from lore.base.files import LOCK_TIMEOUT
-from lore.core.store import damage_notices, facts_in_force
+from lore.core.store import damage_notices, facts_in_force, small_memory
 from lore.core.store.apply_ops import replay
 from lore.errors import Damaged, NewerFormat
 
@@ -47,6 +47,7 @@ def open_store(
             raise NewerFormat(f"{path} was written by a newer lore (format {version}; this one reads {latest}).")
         # The cache fills only in bulk work, where a small one would write each index page many times.
         db.executescript("PRAGMA synchronous = FULL; PRAGMA cache_size = -40000")
+        small_memory.withdraw_at_each_change(db, str(root))
     except BaseException:
         db.close()
         raise
@@ -90,6 +91,7 @@ def _migrate(db: sqlite3.Connection, root: Path, scripts: Sequence[str]) -> int:
         save_as(db, root / BACKUPS / f"lore-{version}.db")
         with db:
             db.executescript("\n".join(["BEGIN IMMEDIATE;", *scripts[version:]]))
+            small_memory.withdraw(str(root))
             replay(db)
             db.execute(f"PRAGMA user_version = {len(scripts)}")
     return len(scripts)

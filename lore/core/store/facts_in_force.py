@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 FILE = "lore.db"
 VERSION = 6  # the number of the last migration
 HOOK_TIMEOUT = 0.5
+LAST_REPAIR = "last_repair"  # in `meta`: a random word, which changes when the state is computed from the log again
 # On macOS a plain fsync leaves the data in the drive's cache. Other systems ignore this.
 FULL_FSYNC = "PRAGMA fullfsync = ON"
 _MAX_UNION = 100  # SQLite allows 500 terms
@@ -130,6 +131,11 @@ def guarded(db: sqlite3.Connection, group: CapGroup, now: int) -> list[tuple[str
     return db.execute(query, [*parameters, now]).fetchall()
 
 
+def has_path_facts(db: sqlite3.Connection) -> bool:
+    """Return whether any scope has a fact for a path, in force or not."""
+    return bool(db.execute("SELECT 1 FROM facts WHERE class = ? LIMIT 1", (op_classes.PATH_FACTS,)).fetchone())
+
+
 def glob_sets(db: sqlite3.Connection, group: CapGroup) -> set[str]:
     """Return each set of globs that a fact of the group has, whether or not the fact is in force."""
     in_group, parameters = group_condition(group)
@@ -142,18 +148,20 @@ def group_condition(group: CapGroup) -> tuple[str, list[str]]:
     return f"class = ? AND scope IN ({placeholders})", [group.cls, *group.scopes]
 
 
-def proposals(db: sqlite3.Connection, group: CapGroup, now: int, limit: int = -1) -> list[tuple[str, str]]:
+def proposals(db: sqlite3.Connection, group: CapGroup, now: int) -> list[tuple[str, str]]:
     """Return (id, gist) of the proposals that deserve a look: not rejected before, and not already a fact."""
+    source, parameters = _from_open_proposals(group, now)
+    return db.execute(f"SELECT id, gist {source}", parameters).fetchall()
+
+
+def _from_open_proposals(group: CapGroup, now: int) -> tuple[str, list[str | int]]:
     in_group, parameters = group_condition(group)
-    return db.execute(
-        f"""SELECT id, gist FROM proposals AS p WHERE {in_group} AND (over_cap OR NOT EXISTS (
-                SELECT 1 FROM rejections INDEXED BY rejections_by_mark WHERE mark = p.mark AND {in_group})
-            ) AND (over_cap OR NOT EXISTS (
-                SELECT 1 FROM facts INDEXED BY facts_by_mark
-                WHERE mark = p.mark AND {in_group} AND expires NOT BETWEEN 1 AND ?)
-            ) LIMIT ?""",
-        [*parameters * 3, now, limit],
-    ).fetchall()
+    source = f"""FROM proposals AS p WHERE {in_group} AND (over_cap OR NOT EXISTS (
+                     SELECT 1 FROM rejections INDEXED BY rejections_by_mark WHERE mark = p.mark AND {in_group})
+                 ) AND (over_cap OR NOT EXISTS (
+                     SELECT 1 FROM facts INDEXED BY facts_by_mark
+                     WHERE mark = p.mark AND {in_group} AND expires NOT BETWEEN 1 AND ?))"""
+    return source, [*parameters * 3, now]
 
 
 # Per item the newest staged put or del, unless it is settled or would change nothing.
@@ -173,16 +181,27 @@ def count_waiting(db: sqlite3.Connection, groups: dict[str, CapGroup], now: int,
 
     It stops counting near `limit`, so that a huge queue stays cheap.
     """
-    query = f"SELECT (SELECT count(*) FROM other_keys) + (SELECT count(*) {FROM_UNVERIFIED})"
-    count: int = db.execute(query).fetchone()[0]
+    count = count_unverified(db, limit)
     for group in groups.values():
         if count >= limit:
             break
-        count += len({gist for _, gist in proposals(db, group, now, limit)})
-        in_group, parameters = group_condition(group)
-        query = f"SELECT 1 FROM conflicts WHERE {in_group} LIMIT ?"
-        count += len(db.execute(query, [*parameters, limit]).fetchall())
+        count += count_proposals_and_conflicts(db, group, now, limit - count)
     return count
+
+
+def count_unverified(db: sqlite3.Connection, limit: int = -1) -> int:
+    """Count the unknown sync keys and, up to `limit`, the unverified ops that wait."""
+    query = f"SELECT (SELECT count(*) FROM other_keys) + (SELECT count(*) FROM (SELECT 1 {FROM_UNVERIFIED} LIMIT ?))"
+    return int(db.execute(query, (limit,)).fetchone()[0])
+
+
+def count_proposals_and_conflicts(db: sqlite3.Connection, group: CapGroup, now: int, limit: int = -1) -> int:
+    """Count a group's proposed changes and its conflicts, each up to `limit`."""
+    source, source_parameters = _from_open_proposals(group, now)
+    in_group, parameters = group_condition(group)
+    query = f"""SELECT (SELECT count(*) FROM (SELECT DISTINCT gist {source} LIMIT ?))
+                     + (SELECT count(*) FROM (SELECT 1 FROM conflicts WHERE {in_group} LIMIT ?))"""
+    return int(db.execute(query, [*source_parameters, limit, *parameters, limit]).fetchone()[0])
 
 
 def has_synced(db: sqlite3.Connection) -> bool:
