@@ -11,6 +11,7 @@ from importlib import import_module
 _FAST_PATHS = {
     "mcp": "lore.cli.mcp_fast_path",
     "search": "lore.cli.search_fast_path",
+    "statusline": "lore.cli.statusline_fast_path",
 }
 
 

@@ -11,6 +11,7 @@ from lore.base import sqlite_errors
 from lore.base.text import pluralize
 from lore.cli.options import prints_output
 from lore.cli.run_command import CommandOutput
+from lore.cli.statusline_fast_path import format_line
 from lore.core.context import Context
 from lore.core.find_by_name import FactSelector
 from lore.core.model.facts import StoredFact
@@ -48,11 +49,7 @@ def _count_guards(overview: StatusOverview, path_facts: list[StoredFact]) -> int
 def _status_line(overview: StatusOverview, path_facts: list[StoredFact]) -> str:
     facts = status_overview.count_facts(overview, path_facts)
     shares = [listing.used / listing.space.cap for listing in overview.listings if listing.space.cap]
-    line = f"lore: {pluralize(facts, 'fact')}, {max(shares, default=0):.0%} full"
-    pending = sum(overview.pending.values())
-    if pending:
-        line += f", {pending:,} pending"
-    return line
+    return format_line(facts, max(shares, default=0), sum(overview.pending.values()))
 
 
 def _pending_line(overview: StatusOverview) -> str:

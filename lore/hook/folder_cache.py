@@ -20,9 +20,12 @@ if TYPE_CHECKING:
 _FORMAT = 4  # raised with the form of ids, or of a cached answer
 
 
-def lookup(root: str, cwd: str, env: dict[str, str], *, fresh: bool = False) -> FolderSettings:
-    """Return the folder's settings: from the cache, unless that is out of date or `fresh` is asked for."""
-    path = files.cache_path(root, files.LOCATIONS_CACHE, cwd)
+def lookup(root: str, cwd: str, env: dict[str, str], *, fresh: bool = False, reader: str = "") -> FolderSettings:
+    """Return the folder's settings: from the cache, unless that is out of date or `fresh` is asked for.
+
+    A `reader` other than the hook has an entry of its own, or different variables would keep evicting the hook's.
+    """
+    path = files.cache_path(root, files.LOCATIONS_CACHE, reader + cwd)
     host = os.uname().nodename if hasattr(os, "uname") else ""
     key = [_FORMAT, __version__, facts_in_force.VERSION, cwd, os.path.realpath(cwd), host]
     if not fresh:

@@ -7,7 +7,16 @@ from msgspec import Struct
 
 from lore.base import sqlite
 from lore.core.model.ops import ZERO_KEY, Op, Skip
-from lore.core.store import apply_ops, backups, conversations_query, damage_notices, database, log, restore_from_backups
+from lore.core.store import (
+    apply_ops,
+    backups,
+    conversations_query,
+    damage_notices,
+    database,
+    facts_in_force,
+    log,
+    restore_from_backups,
+)
 from lore.core.write.journal import Journal
 from lore.errors import Damaged
 
@@ -83,6 +92,7 @@ def recompute(journal: Journal, *, awaited: Collection[str]) -> LogRepair:
     damaged_rows = failing_rows(journal)
     log.set_aside(db, damaged_rows)
     apply_ops.replay(db)
+    sqlite.set_meta(db, facts_in_force.LAST_REPAIR, journal.random_id())
     restored = restore_from_backups.merge_backups(db, journal.authenticator(), journal.root)
     skipped_ids = []
     if not journal.key_is_lost():  # else nothing is lost, once a person has signed it again

@@ -13,18 +13,18 @@ import sys
 import tempfile
 import time
 import uuid
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import count
 from pathlib import Path
 
 from lore.admin import guarded_environment
 from lore.admin.open_context import open_context
+from lore.agents import bundled_files, hook_tables
 from lore.base import files, wake_worker
 from lore.core.gate import Actor
 from lore.core.model.facts import FactDraft
 from lore.core.model.op_classes import CAPPED_GROUPS
-from lore.core.model.ops import Guard
+from lore.core.model.ops import Guard, ItemId, Propose, Value
 from lore.core.store import log
 from lore.memory import edit_facts
 from lore.review import decide, review_queue
@@ -155,14 +155,14 @@ class Transcript:
             self.add(type="user", message={"content": "output " * 700})
 
 
-def measure(env, cwd, edit, runs):
+def measure(env, cwd, edit, runs, clock):
     transcript = Transcript(Path(env["HOME"], "transcript.jsonl"))
 
     def timed(*command, expect, env=env, **event):
         data = json.dumps({"cwd": str(cwd), "transcript_path": str(transcript.path)} | event).encode()
-        start = time.perf_counter()
+        start = clock()
         done = subprocess.run(command, input=data, env=env, cwd=cwd, capture_output=True, check=True)
-        elapsed = time.perf_counter() - start
+        elapsed = clock() - start
         assert (expect in done.stdout) if expect else not done.stdout, done.stdout[:300]
         if event.get("session_id") == "long":
             transcript.turn(done.stdout)
@@ -176,17 +176,6 @@ def measure(env, cwd, edit, runs):
         command = [PROGRAMS / "lore-hook", "--engine", engine]
         return timed(*command, expect=expect, hook_event_name="UserPromptSubmit", session_id=session, prompt="hi")
 
-    def all_handlers(session):
-        def one(part):
-            command = [PROGRAMS / "lore-hook", "--engine", "claude", "--part", str(part)]
-            expect = b"<lore-memory" if part <= 3 else b""
-            return timed(*command, expect=expect, hook_event_name="SessionStart", session_id=session)
-
-        began = time.perf_counter()
-        with ThreadPoolExecutor(10) as pool:
-            list(pool.map(one, range(1, 11)))
-        return time.perf_counter() - began
-
     def with_sync(session):
         # From a subfolder, which has a cache entry of its own. The worker is waited for, but not timed.
         paired = env | {
@@ -194,7 +183,9 @@ def measure(env, cwd, edit, runs):
             "LORE_SYNC_HMAC_KEY": KEY,
             "LORE_SYNC_CLASSES": "skills",
         }
-        guarded_environment.ApprovedVariables(Path(env["HOME"], ".claude/lore")).add(paired, paired)
+        approved = guarded_environment.ApprovedVariables(Path(env["HOME"], ".claude/lore"))
+        if approved.is_empty:  # each approval would make the next round's first row a first time in its folder
+            approved.add(paired, paired)
         (folder := cwd / "paired").mkdir(exist_ok=True)
 
         def hook(name, expect):
@@ -210,9 +201,9 @@ def measure(env, cwd, edit, runs):
 
         hook("SubagentStart", b"<lore-memory")  # fills that cache entry, which `first_time` removed
         row = {"start that wakes the worker (target 3)": and_the_worker(lambda: hook("SessionStart", b"<lore-memory"))}
-        row["prompt with sync on (target 2.5)"] = hook("UserPromptSubmit", b"")
+        row["prompt with sync on (target 2)"] = hook("UserPromptSubmit", b"")
         os.utime(Path(env["HOME"], ".claude/lore", wake_worker.REQUEST_FILE), (0, 0))
-        row["prompt that wakes the worker (target 2.5)"] = and_the_worker(lambda: hook("UserPromptSubmit", b""))
+        row["prompt that wakes the worker (target 2)"] = and_the_worker(lambda: hook("UserPromptSubmit", b""))
         return row
 
     start("claude", "long")
@@ -226,14 +217,111 @@ def measure(env, cwd, edit, runs):
         row["start, Claude Code, part 1 (target 3)"] = start("claude", f"a{number}", "--part", "1")
         row["start, Claude Code, part 2 (target 3)"] = start("claude", f"a{number}", "--part", "2")
         row["start, Codex, all parts (target 3)"] = start("codex", f"b{number}")
-        row["prompt, nothing ever changed (target 2.5)"] = prompt("codex", f"b{number}", b"")
+        row["prompt, nothing ever changed (target 2)"] = prompt("codex", f"b{number}", b"")
         edit()
-        row["prompt that carries a change (target 2.5)"] = prompt("claude", "long", b"no longer true")
-        row["prompt after that one (target 2.5)"] = prompt("claude", "long", b"")
+        row["prompt that carries a change (target 2)"] = prompt("claude", "long", b"no longer true")
+        row["prompt after that one (target 2)"] = prompt("claude", "long", b"")
         row["start, first time in a folder"] = first_time(env, lambda n=number: start("claude", f"c{n}", "--part", "1"))
-        row["start, Claude Code, all ten handlers at once"] = all_handlers(f"d{number}")
         row |= with_sync(f"e{number}")
         row["lore pending"] = timed(PROGRAMS / "lore", "pending", expect=b"replace in")
+        rounds.append(row)
+    return {name: statistics.median(row[name] for row in rounds[1:]) for name in rounds[0]}
+
+
+def small_memory(home, cwd):
+    """Return the environment of a home whose 60 facts fit in one hook."""
+    home.mkdir()
+    env = {"HOME": str(home), "PATH": f"{PROGRAMS}{os.pathsep}{os.environ['PATH']}"}
+    with open_context(env, cwd, Actor("person", "cli")) as ctx:
+        for number in range(60):
+            edit_facts.add(ctx, ("user", "project")[number % 2], FactDraft(f"Fact {number}".ljust(FACT_CHARS, ".")))
+    return env
+
+
+def run_together(commands, env, cwd, clock, event=None):
+    """Start the commands at once, as a client starts an event's handlers. Return the time, and all that they print."""
+    data = json.dumps(event).encode() + b"\n" if event else b""
+    began = clock()
+    processes = []
+    for command in commands:
+        process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=env, cwd=cwd)
+        process.stdin.write(data)
+        process.stdin.close()
+        processes.append(process)
+    printed = b""
+    for process in processes:
+        with process:
+            printed += process.stdout.read()
+        assert process.returncode == 0
+    return clock() - began, printed
+
+
+def measure_starts(small_home, full_env, cwd, runs, clock):
+    """All of Claude Code's handlers for an event, as setup and the plugin install them, each through the shell."""
+    small_env = small_memory(small_home, cwd)
+    subprocess.run([PROGRAMS / "lore", "setup", "claude", "--yes"], env=small_env, check=True, capture_output=True)
+    settings = small_home / ".claude/settings.json"
+    of_setup = json.loads(settings.read_text())
+    settings.unlink()  # the plugin would yield to these
+    plugin = bundled_files.folder("plugin")
+    of_plugin = json.loads((plugin / "hooks/hooks.json").read_text())
+
+    def handlers(hooks, name, env, session, blocks):
+        commands = [["/bin/sh", "-c", handler["command"]] for handler in hook_tables.handlers_of(hooks, name)]
+        event = {"hook_event_name": name, "session_id": session, "cwd": str(cwd)}
+        event["transcript_path"] = f"{env['HOME']}/.claude/projects/shop/{session}.jsonl"
+        if name == "SubagentStart":
+            event |= {"agent_id": f"sub-{session}", "agent_type": "general-purpose"}
+        event |= {"prompt": "hi"} if name == "UserPromptSubmit" else {"source": "startup"}
+        env = env | {"CLAUDE_PLUGIN_ROOT": str(plugin), "LORE_DISABLE_INDEX": "1"}  # a worker has rows of its own
+        elapsed, printed = run_together(commands, env, cwd, clock, event)
+        assert printed.count(b"<lore-memory") == blocks, printed[:300]
+        return elapsed
+
+    rounds = []
+    for _ in range(runs + 1):
+        row = {"python -c pass": run_together([[sys.executable, "-c", "pass"]], small_env, cwd, clock)[0]}
+        for way, hooks in (("setup", of_setup), ("plugin", of_plugin)):
+            run = partial(handlers, hooks, env=small_env, session=str(uuid.uuid4()))
+            row[f"all start handlers, small memory, {way} (target 4)"] = run("SessionStart", blocks=1)
+            row[f"all subagent handlers, small memory, {way} (target 4)"] = run("SubagentStart", blocks=1)
+            row[f"prompt through the shell, small memory, {way} (target 2)"] = run("UserPromptSubmit", blocks=0)
+        row["all start handlers, full caps, setup"] = handlers(of_setup, "SessionStart", full_env, str(uuid.uuid4()), 3)
+        rounds.append(row)
+    return {name: statistics.median(row[name] for row in rounds[1:]) for name in rounds[0]}
+
+
+def measure_status_line(home, cwd, proposals, runs, clock):
+    """The status line and a start, beside a short queue and a long one."""
+    home.mkdir()
+    queues = {size: small_memory(home / str(size), cwd) for size in (20, proposals)}
+    for size, env in queues.items():
+        with open_context(env, cwd, Actor("agent", "mcp")) as ctx:
+            journal = ctx.store.journal()
+            scope = ctx.scopes.cap_groups()["project"].scopes[0]
+            with journal.transaction():  # as a sync brings them
+                for number in range(size):
+                    journal.write(ItemId("memory", scope, journal.random_id()), Propose(Value(f"Proposal {number}")))
+
+    def status_line(env, size):
+        elapsed, printed = run_together([[PROGRAMS / "lore", "statusline"]], env, cwd, clock)
+        assert f", {size:,} pending".encode() in printed, printed
+        return elapsed
+
+    rounds = []
+    for number in range(runs + 1):
+        row = {"python -c pass": run_together([[sys.executable, "-c", "pass"]], queues[20], cwd, clock)[0]}
+        for size, env in queues.items():
+            with open_context(env, cwd, Actor("person", "cli")) as ctx:
+                edit_facts.add(ctx, "user", FactDraft(f"Edit {number}", topic="edit"))
+            row[f"statusline, first after a write, {size:,} proposals"] = status_line(env, size)
+            row[f"statusline, {size:,} proposals (target 3)"] = status_line(env, size)
+            event = {"hook_event_name": "SessionStart", "session_id": f"s{number}", "cwd": str(cwd)}
+            command = [PROGRAMS / "lore-hook", "--engine", "claude", "--part", "1"]
+            row[f"start, part 1, {size:,} proposals (target 3)"], printed = run_together(
+                [command], env, cwd, clock, event
+            )
+            assert b"await review" in printed, printed[:300]
         rounds.append(row)
     return {name: statistics.median(row[name] for row in rounds[1:]) for name in rounds[0]}
 
@@ -247,10 +335,13 @@ def first_time(env, start):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--ops", type=int, default=100_000)
+    parser.add_argument("--proposals", type=int, default=10_000, help="how many wait, for the status line")
     parser.add_argument("--runs", type=int, default=60)
     parser.add_argument("--only-tool-calls", action="store_true", help="measure only guards and path facts")
-    parser.add_argument("--cpu", action="store_true", help="measure tool calls in processor time, for a busy machine")
+    parser.add_argument("--no-tool-calls", action="store_true", help="leave out guards and path facts")
+    parser.add_argument("--cpu", action="store_true", help="measure programs in processor time, for a busy machine")
     options = parser.parse_args()
+    clock = processor_time_of_children if options.cpu else time.perf_counter
     with tempfile.TemporaryDirectory() as folder:
         env, cwd = {"HOME": folder, "PATH": os.environ["PATH"]}, Path(folder, "shop")
         for command in (["init", "-q", cwd], ["-C", cwd, "remote", "add", "origin", "https://example.com/acme/shop"]):
@@ -264,18 +355,21 @@ def main():
 
         print(f"Python {platform.python_version()}, SQLite {sqlite3.sqlite_version}, {os.cpu_count()} cores")
         if not options.only_tool_calls:
-            medians = measure(env, cwd, edit, options.runs)
+            print_ratios(measure_starts(Path(folder, "small"), env, cwd, options.runs, clock))
+            print_ratios(measure_status_line(Path(folder, "queue"), cwd, options.proposals, options.runs, clock))
+            medians = measure(env, cwd, edit, options.runs, clock)
             medians["one decision in the review"] = time_one_decision(env, cwd)
             print_ratios(medians)
+        if options.no_tool_calls:
+            return
         add_rules(env, cwd)
         print("With 200 guards and 500 path facts:")
-        clock = processor_time_of_children if options.cpu else time.perf_counter
         print_ratios(measure_tool_calls(env, cwd, options.runs, clock))
 
 
 def print_ratios(medians):
     for name, seconds in medians.items():
-        print(f"{name:<45} {seconds * 1000:7.1f} ms {seconds / medians['python -c pass']:6.2f}")
+        print(f"{name:<60} {seconds * 1000:7.1f} ms {seconds / medians['python -c pass']:6.2f}")
 
 
 def time_one_decision(env, cwd):

@@ -57,6 +57,7 @@ def use_what_no_command_does(home, api):
     home.json("skills", "install", env={"HOME": str(home.path / "no agents"), "LORE_ROOT": str(home.root)})
     with filelock.FileLock(home.root / worker.LOCK):  # or a worker would clear the hook's notes at once
         home.start()
+        home.lore("statusline")
         home.hook("PreToolUse", tool_name="Bash", tool_input={"command": "git push -f"})  # which a guard stops
         home.hook("SessionEnd", session=talk.id, transcript_path=str(talk.path))
         home.run("lore-hook", "--engine", "claude", input="not JSON")
