@@ -10,7 +10,7 @@ from lore.core.context import Context
 from lore.core.gate import Action
 from lore.core.model import op_classes
 from lore.core.model.confidence_and_decay import StoredBelief
-from lore.core.model.ops import BeliefStatus, Cite, Op, Propose
+from lore.core.model.ops import BeliefStatus, Cite, Hold, Op, Propose
 from lore.core.store import apply_ops, beliefs_in_force, beliefs_query, database, facts_query, log
 from lore.core.write import keep_erased_out, receive
 from lore.erasing import erased_elsewhere
@@ -21,9 +21,9 @@ from lore.history.semantic import prune_vectors
 from lore.sync.keyring import Keyring
 from lore.transfer.formats.records import EvidenceNote, ExportedOp, Observation, Statement, WithheldHistory
 from lore.transfer.import_report import ImportReport
+from lore.transfer.write_in_batches import CHARS_PER_WEIGHT, SINGLE_WRITE_WEIGHT, BatchWriter
 from lore.wire import plain_bundle
 
-_MAX_BUFFERED = 2000
 _NO_LIMIT = -1
 _WHERE = "an export"
 _STATUSES: dict[str, BeliefStatus] = {"active": "active", "superseded": "superseded", "retracted": "retracted"}
@@ -48,16 +48,20 @@ class ExportRestorer:
         self._apply = apply
         self._key = Keyring.of(ctx).current()
         self._forgotten_conversations = ForgottenFilter(ctx.root).conversations
-        self._buffer: list[Op] = []
+        self._trusted = BatchWriter(self._restore, takes_lock=True)
+        self._unproven = BatchWriter(self._replay, takes_lock=False)
         self._scratch = stack.enter_context(closing(database.open_temporary()))
         self._applier = apply_ops.OpApplier(self._scratch)
         stack.enter_context(sqlite.transaction(self._scratch))
 
     def add(self, record: ExportedOp) -> None:
         op = record.op
-        is_known = log.get(self._ctx.store.db(), op.id) or log.is_erased(self._ctx.store.db(), op)
+        db = self._ctx.store.db()
+        is_known = log.seq_of(db, op.id) or log.is_erased(db, op)
+        weight = 1 if isinstance(op.body, Hold | Cite) and not op.frame.drops else SINGLE_WRITE_WEIGHT
+        weight += len(op.data) // CHARS_PER_WEIGHT
         if not self._is_vouched_for and not plain_bundle.is_valid_tag(record.tag, op, self._key):
-            self._applier.append(op, b"", local=False)
+            self._unproven.add(op, weight)
             if not is_known:
                 self._report.add_remark(_UNPROVEN_REMARK)
         elif is_known:
@@ -65,9 +69,14 @@ class ExportRestorer:
         else:
             self._report.counts["restored"] += 1
             if self._apply:
-                self._buffer.append(op)
-            if len(self._buffer) >= _MAX_BUFFERED:
-                self.flush()
+                self._trusted.add(op, weight)
+
+    def _restore(self, page: list[Op]) -> None:
+        receive.accept_trusted(self._ctx.store.journal(), page)
+
+    def _replay(self, page: list[Op]) -> None:
+        self._applier.append_all(page, [b""] * len(page), local=False)
+        self._applier.flush()
 
     def apply_withheld(self, withheld: WithheldHistory) -> ForgottenFilter:
         """Forget here what the export says was forgotten, and drop the entries that it has blanked.
@@ -97,12 +106,11 @@ class ExportRestorer:
 
     def flush(self) -> None:
         """Write the buffered ops to the log."""
-        if self._buffer:
-            receive.accept_trusted(self._ctx.store.journal(), self._buffer)
-            self._buffer = []
+        self._trusted.flush()
 
     def unproven_records(self) -> Iterator[Statement | Observation]:
         """Yield what the ops that nobody vouched for come to."""
+        self._unproven.flush()
         while self._applier.apply_due_page():
             pass
         self._applier.flush()

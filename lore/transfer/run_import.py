@@ -1,4 +1,4 @@
-"""`lore import`: handing each record of a file to its importer, a few hundred records to a transaction."""
+"""`lore import`: handing each record of a file to its importer, which writes them in batches."""
 
 import itertools
 import os
@@ -34,13 +34,16 @@ from lore.transfer.formats.records import (
     WithheldHistory,
     make_thread,
 )
+from lore.transfer.import_beliefs import BeliefImporter
 from lore.transfer.import_conversations import ConversationImporter
 from lore.transfer.import_memories import REFUSALS, MemoryImporter
 from lore.transfer.import_report import ImportReport
 from lore.transfer.restore_export import ExportRestorer
+from lore.transfer.write_in_batches import SINGLE_WRITE_WEIGHT, BatchWriter
 
 MAX_PROPOSALS = 1000  # of a file that is no store, which is three times what memory can hold
-_RECORDS_PER_TRANSACTION = 500
+_RECORDS_PER_PROGRESS_LINE = 500
+_STATEMENT_WEIGHT = 2 * SINGLE_WRITE_WEIGHT
 _STORE_FORMATS = (detect.LORE_EXPORT, detect.V1_STORE, detect.V1_BUNDLE)
 
 
@@ -89,24 +92,25 @@ class _ImportRun:
         self._options = options
         default_scope = ctx.scopes.resolve_group(options.scope).scopes[0]
         self._memories = MemoryImporter(ctx, report, default_scope, apply=options.apply)
+        self._beliefs = BeliefImporter(ctx, report, default_scope, apply=options.apply)
         default_project = ctx.scopes.location.project
         self._conversations = ConversationImporter(ctx, report, default_project, stack, apply=options.apply)
         self._restorer = None
         if report.format == detect.LORE_EXPORT:
             self._restorer = ExportRestorer(ctx, report, stack, vouched=options.restore, apply=options.apply)
         self._statement_count = 0
-        self._buffer: list[Statement | Observation] = []
+        self._statements = BatchWriter(self._write_statements, takes_lock=options.apply)
         self._from_files: list[Statement] = []  # held until all of their files have been read
 
     def import_all(self, records: Iterable[Record], progress: Callable[[str], None]) -> None:
         if self._restorer:
             records = itertools.chain(records, self._restorer.unproven_records())
         for number, record in enumerate(records):
-            if number % _RECORDS_PER_TRANSACTION == 0:
-                self._write_buffer()
+            if number % _RECORDS_PER_PROGRESS_LINE == 0:
                 progress(f"Read {number:,} records.")
             self._route(record)
-        self._write_buffer()
+        self._statements.flush()
+        self._beliefs.flush()
         self._conversations.flush()
         if self._restorer:
             self._restorer.flush()
@@ -131,10 +135,12 @@ class _ImportRun:
             if isinstance(memory, Observation) and len(memory.text) > MAX_CLAIM_CHARS:
                 self._keep_for_search(memory)
                 memory = memory._replace(text=memory.text[: 3 * MAX_CLAIM_CHARS])
-            if isinstance(memory, Statement) and memory.link:
+            if isinstance(memory, Observation):
+                self._beliefs.add(memory)
+            elif memory.link:
                 self._from_files.append(memory)
             else:
-                self._buffer.append(memory)
+                self._statements.add(memory, _STATEMENT_WEIGHT)
 
     def _follow_files(self, read: FilesRead) -> None:
         """Propose what instruction files have gained, changed and lost since they were last imported."""
@@ -190,16 +196,10 @@ class _ImportRun:
             return Observation(record.where, record.scope, draft.text, kind, draft.tags or (), draft.topic or "")
         return record
 
-    def _write_buffer(self) -> None:
-        if not self._buffer:
-            return
+    def _write_statements(self, batch: list[Statement]) -> None:
         with self._memories.transaction():
-            for record in self._buffer:
+            for record in batch:
                 try:
-                    if isinstance(record, Statement):
-                        self._memories.add_statement(record)
-                    else:
-                        self._memories.add_observation(record)
+                    self._memories.add_statement(record)
                 except REFUSALS as error:
                     self._report.add_problem(ImportProblem(record.where, error.message))
-        self._buffer = []

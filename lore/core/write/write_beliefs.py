@@ -44,6 +44,53 @@ class HoldResult(NamedTuple):
     new_evidence: int  # how many pieces
 
 
+class NewBelief(NamedTuple):
+    """A claim and its evidence, with the items that they would be."""
+
+    item: ItemId
+    claim: Claim
+    evidence: dict[ItemId, Cite]
+
+
+def new_belief(item: ItemId, claim: Claim, cites: Sequence[Cite]) -> NewBelief:
+    """Return a claim with its evidence, which names the item already. Of cites from one source the first is kept."""
+    evidence: dict[ItemId, Cite] = {}
+    for cite in cites:
+        evidence.setdefault(beliefs.evidence_item(item.scope, cite), cite)
+    return NewBelief(item, claim, evidence)
+
+
+def has_nothing_kept_out(journal: Journal, new: NewBelief) -> bool:
+    """Return whether the claim holds no erased secret, and none of its evidence is from a forgotten conversation."""
+    kept_out = journal.erased_and_forgotten
+    if kept_out.conversations and any(_is_forgotten(journal, cite) for cite in new.evidence.values()):
+        return False
+    return not kept_out.secrets or blank_secrets.in_claim(new.claim, kept_out.secrets) == new.claim
+
+
+def hold_all_unknown(journal: Journal, candidates: Sequence[NewBelief], by: Actor) -> int:
+    """Store those that the log has nothing on, as `hold` would but much faster, and return how many that was.
+
+    Each must have passed `has_nothing_kept_out`.
+    """
+    keys = [item.key for new in candidates for item in (new.item, *new.evidence)]
+    taken = log.keys_with_live_ops(journal.db, keys)
+    origin = origin_of(by)
+    writes: list[tuple[ItemId, BeliefBody]] = []
+    count = 0
+    for new in candidates:
+        if new.item.key in taken:
+            continue
+        taken.add(new.item.key)
+        count += 1
+        writes.append((new.item, Hold(new.claim, origin=origin)))
+        for item, cite in new.evidence.items():
+            if item.key not in taken:
+                writes.append((item, cite))
+    journal.write_first_ops(writes)
+    return count
+
+
 def hold(journal: Journal, scope: str, claim: Claim, evidence: Sequence[Cite], by: Actor) -> HoldResult:
     """Store a claim as a belief, with its evidence.
 

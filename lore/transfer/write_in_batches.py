@@ -1,0 +1,49 @@
+"""Cutting a long import into transactions that keep no other writer waiting for long."""
+
+import time
+from collections.abc import Callable
+from typing import Generic, TypeVar
+
+Record = TypeVar("Record")
+
+# Each transaction rewrites pages all over the indexes, so they are as long as another writer can be asked to wait.
+_SECONDS_PER_BATCH = 0.6
+_PAUSE_SECONDS = 0.11  # a writer that waits in SQLite tries again every tenth of a second
+# A weight of 1 is about the work and the memory of one short op among many.
+SINGLE_WRITE_WEIGHT = 5  # of an op that is written by itself
+CHARS_PER_WEIGHT = 1000
+_LEAST_WEIGHT = 500
+_MOST_WEIGHT = 10_000
+
+
+class BatchWriter(Generic[Record]):
+    """What collects records, and hands them to `write` in batches whose size follows the machine's speed."""
+
+    def __init__(self, write: Callable[[list[Record]], object], *, takes_lock: bool) -> None:
+        self._write = write
+        self._takes_lock = takes_lock
+        self._batch: list[Record] = []
+        self._weight = 0
+        self._full_weight = 2 * _LEAST_WEIGHT
+        self._pause_until = 0.0
+
+    def add(self, record: Record, weight: int) -> None:
+        self._batch.append(record)
+        self._weight += weight
+        if self._weight >= self._full_weight:
+            self.flush()
+
+    def flush(self) -> None:
+        """Write the records that were collected."""
+        if not self._batch:
+            return
+        if self._takes_lock:
+            time.sleep(max(self._pause_until - time.perf_counter(), 0))
+        start = time.perf_counter()
+        self._write(self._batch)
+        end = time.perf_counter()
+        self._pause_until = end + _PAUSE_SECONDS
+        fitting = int(self._weight * _SECONDS_PER_BATCH / max(end - start, 0.001))
+        self._full_weight = max(_LEAST_WEIGHT, min(fitting, 3 * self._full_weight, _MOST_WEIGHT))
+        self._batch = []
+        self._weight = 0
