@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Literal
 
 OutputLine = (
@@ -19,6 +19,8 @@ _MEANINGFUL_PUNCTUATION = frozenset("#%&@")
 
 def clean(text: str) -> str:
     """Return the text as it is stored: one line, NFC, with no control characters and no lone surrogates."""
+    if text.isascii() and text.isprintable():
+        return " ".join(text.split())
     line = " ".join(_well_formed(text).split())
     return unicodedata.normalize("NFC", line.translate(_PICTURES))
 
@@ -38,6 +40,8 @@ def _well_formed(text: str) -> str:
 
 def normalized(form: Literal["NFC", "NFKC"], text: str) -> str:
     """Normalize Unicode a piece at a time, since a long run of combining marks takes quadratic time."""
+    if text.isascii():
+        return text
     pieces = re.findall(r"(?s).{1,256}\S{0,256}", text)
     return "".join([unicodedata.normalize(form, piece) for piece in pieces])
 
@@ -79,8 +83,15 @@ def comparison_key(text: str) -> str:
     """
     text = unicodedata.normalize("NFKC", text).casefold().replace("!=", "≠")
     # A sign that is part of a number or of a relative path becomes one that is kept.
-    text = re.sub(r"(?=[.,:/-])(?:(?<=\d).(?=\d)|(?<!\w)[.-](?=\d)|\.(?=/))", "∙", text)
+    text = re.sub(r"[.,:/-](?:(?<=\d.)(?=\d)|(?<=[.-])(?<!\w.)(?=\d)|(?<=\.)(?=/))", "∙", text)
+    if text.isascii():
+        return text.encode().translate(None, _insignificant_ascii()).decode() or text
     return "".join(filter(_is_significant, text)) or text
+
+
+@cache
+def _insignificant_ascii() -> bytes:
+    return bytes(code for code in range(128) if not _is_significant(chr(code)))
 
 
 @lru_cache(4096)

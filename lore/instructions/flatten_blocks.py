@@ -237,7 +237,12 @@ def flatten(text: str) -> str:
 
     Those marks also keep the scrubber from knowing a label such as **Password:**. A link to its own text becomes that.
     """
-    text = _CODE_OR_COMMENT.sub(lambda match: match[1] or " ", text)
-    text = re.sub(r"^\[[ xX]\] ", "", " ".join(text.split()))
-    text = _CODE_OR_SELF_LINK.sub(lambda match: match[1] or match[0], text)
-    return _CODE_OR_BOLD.sub(lambda match: match[1] or match[2], text)
+    if "<!--" in text or "\\\n" in text:
+        text = _CODE_OR_COMMENT.sub(lambda match: match[1] or " ", text)
+    text = " ".join(text.split())
+    if "[" in text:
+        text = re.sub(r"^\[[ xX]\] ", "", text)
+        text = _CODE_OR_SELF_LINK.sub(lambda match: match[1] or match[0], text)
+    if "**" in text:
+        text = _CODE_OR_BOLD.sub(lambda match: match[1] or match[2], text)
+    return text

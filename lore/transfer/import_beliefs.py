@@ -133,7 +133,7 @@ class BeliefImporter:
         now = self._ctx.clock()
         at = min(note.at or record.at or now, now)
         quote = self._scrub_and_cut(note.text, _MAX_NOTE_CHARS)
-        session = clean_and_scrub(note.session[:128], "A session id")
+        session = clean_and_scrub(note.session[:128], "A session id") if note.session else ""
         if quote and not session:
             session = f"note-{digest(quote)[:8]}"
         return Cite(belief.key, "agent", at, quote, VIA, self._report.format, session)

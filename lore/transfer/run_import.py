@@ -8,6 +8,8 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from lore.base import sqlite
 from lore.base.text import digest, pluralize
 from lore.core import gate
@@ -18,6 +20,7 @@ from lore.core.model.facts import FactDraft
 from lore.core.model.ops import MAX_CLAIM_CHARS, MAX_FACT_CHARS
 from lore.core.scope import Scope
 from lore.errors import InvalidValue
+from lore.instructions.weigh_statements import is_rule
 from lore.review import fit_import
 from lore.sync.keyring import Keyring
 from lore.transfer import follow_files
@@ -194,6 +197,8 @@ class _ImportRun:
         if is_one_too_many or wanted_form == "beliefs" or len(draft.text) > MAX_FACT_CHARS:
             kind = draft.kind or "note"
             return Observation(record.where, record.scope, draft.text, kind, draft.tags or (), draft.topic or "")
+        if record.may_be_rule and is_rule(draft.text):
+            return record._replace(content=replace(draft, kind="rule"))
         return record
 
     def _write_statements(self, batch: list[Statement]) -> None:

@@ -23,21 +23,24 @@ _INSTALL = (
     r"\b(?:pip3? install|uv add|poetry add|npm (?:i|install|add)|(?:pnpm|yarn|bun|cargo) add|go get|gem install"
     r"|(?:apt|apt-get|brew) install)(?: --?[\w-]+)* ['\"]?(@?[a-zA-Z][\w./-]*)"
 )
-_PACKAGES = (
-    _INSTALL,
-    r"(?:No module named|Cannot find (?:module|package)) ['\"‘](@?[a-zA-Z][\w./-]*)",
-    r"(?<![\w/.@-])(@[a-z][\w-]*/[a-z][\w-]*)",
-    r"(?<![\w/.@-])([a-z][\w-]*)(?:==|>=|~=|@\^?)\d",
-    r"`([a-z][\w-]*)` (?:package|library|crate|gem)\b",
-)
+# Each pattern, with texts of which every match has one. The patterns are slow, and most texts need none.
+_PACKAGES = {
+    _INSTALL: (" install ", " add ", "npm i ", "go get "),
+    r"(?:No module named|Cannot find (?:module|package)) ['\"‘](@?[a-zA-Z][\w./-]*)": ("No module ", "Cannot find "),
+    r"(?<![\w/.@-])(@[a-z][\w-]*/[a-z][\w-]*)": ("@",),
+    r"(?<![\w/.@-])([a-z][\w-]*)(?:==|>=|~=|@\^?)\d": ("=", "@"),
+    r"`([a-z][\w-]*)` (?:package|library|crate|gem)\b": ("`",),
+}
+_PACKAGE_CUES = tuple(cue for cues in _PACKAGES.values() for cue in cues)
 
 
 def find_all(text: str) -> list[str]:
     """Return the entities in a text, such as `file:src/app.py`, `symbol:parse_header` and `url:example.com/docs`."""
-    entities = [f"url:{_address(url)}" for url in re.findall(_URL, text)]
-    text = re.sub(_URL, " ", text)
-    packages = [name.rstrip(".") for pattern in _PACKAGES for name in re.findall(pattern, text)]
-    packages = [name for name in packages if not _is_file(name)]
+    entities = []
+    if "://" in text:
+        entities = [f"url:{_address(url)}" for url in re.findall(_URL, text)]
+        text = re.sub(_URL, " ", text)
+    packages = _packages(text)
     entities += [f"package:{name.lower()}" for name in packages]
     for word in _words(text):
         if _is_file(word):
@@ -55,9 +58,23 @@ def is_entity(node: str) -> bool:
     return node.partition(":")[0] in KINDS and ":" in node
 
 
+def _packages(text: str) -> list[str]:
+    if not any(map(text.__contains__, _PACKAGE_CUES)):
+        return []
+    names = []
+    for pattern, cues in _PACKAGES.items():
+        if any(cue in text for cue in cues):
+            names += [name.rstrip(".") for name in re.findall(pattern, text)]
+    return [name for name in names if not _is_file(name)]
+
+
 def _words(text: str) -> Iterator[str]:
     """Yield the words that could be names. A placeholder or pattern stays whole, so that no part is taken for one."""
-    for word in re.findall(r"[\w./~@*<>{}$+-]+(?:\(\))?", text):
+    # Most words are only small letters, which name nothing.
+    others = [word for word in text.split() if not (word.isalpha() and word.islower())]
+    if not others:
+        return
+    for word in re.findall(r"[\w./~@*<>{}$+-]+(?:\(\))?", " ".join(others)):
         word = word.rstrip(".")
         if not word.islower() or not word.isalpha():
             yield word

@@ -167,15 +167,24 @@ def find(text: str, lowered: str) -> list[Span]:
 
 def candidate_shapes(lowered: str) -> set[SecretShape]:
     """Return the shapes that could match. Their patterns are slow, and most texts need none."""
-    candidates = _ANYWHERE + _COMMANDS if compiled(_COMMAND_OPTION).search(lowered) else _ANYWHERE
+    by_cue = _shapes_by_cue(with_commands=bool(compiled(_COMMAND_OPTION).search(lowered)))
     shapes = set()
-    for shape in candidates:
-        for cue in shape.cues:
-            if cue in lowered and (not shape.then or _cue_pattern(cue, shape.then).search(lowered)):
+    for cue in filter(lowered.__contains__, by_cue):
+        for shape in by_cue[cue]:
+            if not shape.then or _cue_pattern(cue, shape.then).search(lowered):
                 shapes.add(shape)
     if _may_hold_token(lowered):
         shapes.add(_TOKEN)
     return shapes
+
+
+@cache
+def _shapes_by_cue(*, with_commands: bool) -> dict[str, list[SecretShape]]:
+    by_cue: dict[str, list[SecretShape]] = {}
+    for shape in _ANYWHERE + _COMMANDS if with_commands else _ANYWHERE:
+        for cue in shape.cues:
+            by_cue.setdefault(cue, []).append(shape)
+    return by_cue
 
 
 @cache

@@ -5,12 +5,14 @@ pattern is linear: a repetition is bounded, or cannot fail once it is long enoug
 Looking random is never enough by itself, so commit hashes and key fingerprints stay.
 """
 
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
+from functools import cache
 
 from lore.base.secrets.value_kinds import MARKER, Span
 
 VERSION = 2  # raise it to have the index scrubbed again, and the log looked through
 _MAX_PASSES = 4
+_Finder = Callable[[str, str], list[Span]]  # given a text, and the same in lower case
 
 
 def scrub(text: str, spared: Collection[str] = ()) -> str:
@@ -38,17 +40,25 @@ def redact(text: str, secrets: Iterable[str]) -> str:
 
 def _spans(text: str) -> list[Span]:
     """Return where the secrets are, with those that overlap joined."""
-    from lore.base.secrets import by_label, by_shape  # here, since most searches scrub nothing
-
+    if not text:
+        return []
+    find_by_shape, find_by_label = _finders()
     lowered = text.replace("İ", "I").lower()  # the one letter that would become two
     joined: list[Span] = []
-    for start, end in sorted(by_shape.find(text, lowered) + by_label.find(text, lowered)):
+    for start, end in sorted(find_by_shape(text, lowered) + find_by_label(text, lowered)):
         if joined and start <= joined[-1][1]:
             last_start, last_end = joined[-1]
             joined[-1] = (last_start, max(end, last_end))
         else:
             joined.append((start, end))
     return joined
+
+
+@cache
+def _finders() -> tuple[_Finder, _Finder]:
+    from lore.base.secrets import by_label, by_shape  # here, since most searches scrub nothing
+
+    return by_shape.find, by_label.find
 
 
 def _with_markers(text: str, spans: list[Span]) -> str:

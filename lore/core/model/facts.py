@@ -124,6 +124,8 @@ def _require_length(text: str, what: str, limit: int = MAX_FACT_CHARS) -> str:
 
 
 def parse_tags(tags: Sequence[str]) -> tuple[str, ...]:
+    if not tags:
+        return ()
     labels = tuple(sorted({parse_label(tag, "tag") for tag in tags if tag}))
     if len(set(labels) - {AS_TYPED}) > MAX_TAGS:
         raise TooLarge(f"There can be at most {MAX_TAGS} tags.", hint="Leave some out.")

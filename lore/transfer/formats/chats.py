@@ -17,6 +17,7 @@ _SPEAKER_KEYS = ("role", "sender", "speaker", "author", "from")
 _LIST_KEYS = ("messages", "chatmessages", "conversations", "turns")
 _TEXT_KEYS = ("text", "content", "message", "value", "parts")
 _TIME_KEYS = ("timestamp", "createdat", "createtime", "time", "date", "ts")
+_CHAT_KEYS = frozenset([*_LIST_KEYS, *_SPEAKER_KEYS, "mapping", "message"])  # a chat has one of these
 
 _ENGINE = "chat"
 # The role for each speaker's name. What has none is left out.
@@ -47,7 +48,8 @@ class _Turn(NamedTuple):
 
 def fold_key(key: str) -> str:
     """Return a key in the one spelling that createdAt, created_at and "Created At" share."""
-    return re.sub(r"[\W_]", "", key.lower())
+    lowered = key.lower().replace("_", "")
+    return lowered if lowered.isalnum() else re.sub(r"\W", "", lowered)
 
 
 def session_for_file(path: Path) -> str:
@@ -66,6 +68,8 @@ def session_name(given_id: object, file_session: str) -> str:
 
 def is_chat(record: Mapping[str, Any]) -> bool:
     """Return whether a record with folded keys is a conversation or a message."""
+    if _CHAT_KEYS.isdisjoint(record):
+        return False
     has_list = any(isinstance(record.get(key), list) for key in _LIST_KEYS)
     if has_list or isinstance(record.get("mapping"), dict):
         return True

@@ -48,7 +48,7 @@ def read(path: Path, projects: ProjectFinder) -> Iterator[Record]:
                 members.setdefault(item.key, []).append(item.value)
             elif item.in_list:
                 has_records = True
-                given_id = _first_present(_fold_keys(members), chats.SESSION_KEYS)
+                given_id = _first_present(_fold_keys(members), chats.SESSION_KEYS) if members else None
                 session = chats.session_name(given_id, file_session)
                 yield from _read_record(where, item.value, item.key.strip().lower(), session, projects)
             elif item.key:
@@ -77,7 +77,10 @@ def _fold_keys(record: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _first_present(record: Mapping[str, Any], keys: tuple[str, ...]) -> Any:
-    return next((record[key] for key in keys if key in record), None)
+    for key in keys:
+        if key in record:
+            return record[key]
+    return None
 
 
 def _is_in_a_field(item: json_stream.JsonValue, members: dict[str, Any]) -> bool:

@@ -12,7 +12,6 @@ from lore.instructions.flatten_blocks import flatten
 from lore.instructions.imported_facts import FileLink
 from lore.instructions.parse_markdown import PIECE_CHARS
 from lore.instructions.read_statements import LeftOutLines, stream_statements
-from lore.instructions.weigh_statements import is_rule
 from lore.publishing import fact_line
 from lore.transfer.formats.records import ImportProblem, Record, Statement
 
@@ -33,13 +32,10 @@ def read(
             if found.is_published:
                 wording = fact_line.parse_item(found.text, found.paths)
                 found = found._replace(text=wording.text, paths=wording.paths)
-            kind = None
             if len(found.text) > MAX_FACT_CHARS:
                 yield ImportProblem(where, "It is too long for a fact, and is kept as a belief.", damaged=False)
-            elif is_rule(found.text):
-                kind = "rule"
-            draft = FactDraft(found.text, kind, paths=found.paths or None)
-            yield Statement(where, scope, draft, link=link)
+            draft = FactDraft(found.text, paths=found.paths or None)
+            yield Statement(where, scope, draft, link=link, may_be_rule=True)
 
 
 def read_note(path: Path, scope: str) -> Iterator[Record]:

@@ -22,6 +22,7 @@ class Statement(NamedTuple):
     was_in_force: bool = True  # else it waited there too, and is no part of the one approval
     rejected: bool = False
     link: FileLink | None = None  # to its instruction file
+    may_be_rule: bool = False  # its wording decides its kind. That is slow to judge, and only a fact needs it.
 
 
 class FilesRead(NamedTuple):
