@@ -1,0 +1,67 @@
+"""An import writes many beliefs at once, and the store is what writing them one by one gives."""
+
+import json
+
+from lore.core.gate import Actor
+from lore.core.model.beliefs import BeliefDraft
+from lore.core.model.ops import ZERO_KEY, Cite
+from lore.core.write import receive, write_beliefs
+from lore.transfer import run_import
+from lore.transfer.run_import import ImportOptions
+
+AT = 1_600_000_000_000
+TOKEN = "ghp_" + "a1B2" * 9
+QUERIES = (
+    "SELECT number, key, text, kind, status, trust, witnesses, confidence, importance, said, half_life FROM beliefs",
+    "SELECT key, belief, trust, engine, session, at FROM evidence",
+    "SELECT rowid, text FROM belief_words",
+    "SELECT * FROM mentions",
+    "SELECT * FROM unsettled",
+    "SELECT key, verb, applied, live FROM placed",
+    "SELECT stream, scope FROM heads",
+)
+
+
+def tables(machine):
+    return [sorted(machine.ctx.store.db().execute(query)) for query in QUERIES]
+
+
+def import_claims(machine, claims):
+    path = machine.path / "claims.json"
+    path.write_text(json.dumps([{"claim": claim, "created_at": AT} for claim in claims]))
+    return run_import.run(machine.ctx, path, ImportOptions("user"), lambda _: None)
+
+
+def test_a_batch_gives_the_rows_that_single_writes_do(laptop, desktop):
+    claims = ["parseHeader is in src/http.py", f"CI uses {TOKEN}", "PARSEHEADER is in src/http.py!", "缓存很慢"]
+
+    report = import_claims(laptop, claims)
+
+    journal = desktop.ctx.store.journal()
+    with journal.transaction():
+        for claim in claims:
+            cite = Cite(ZERO_KEY, "agent", AT, engine=report.format)
+            write_beliefs.hold(journal, "user", BeliefDraft(claim).to_claim(), [cite], Actor("job", "import"))
+    assert (report.counts["beliefs"], report.counts["known"]) == (3, 1)
+    assert tables(laptop) == tables(desktop)
+    assert not any(TOKEN.encode() in op.data for op in laptop.ops())
+
+
+def test_a_page_that_parts_a_belief_from_its_evidence_gives_the_same_rows(laptop, desktop):
+    import_claims(laptop, ["The cache is slow", "The queue is in src/jobs.py", "Builds take an hour"])
+    ops = laptop.ops()
+
+    for page in (ops[:3], ops[3:]):
+        receive.accept_trusted(desktop.ctx.store.journal(), page)
+
+    assert tables(desktop) == tables(laptop)
+
+
+def test_an_import_makes_no_query_for_each_belief(laptop):
+    statements = []
+    laptop.ctx.store.journal().db.set_trace_callback(statements.append)
+
+    report = import_claims(laptop, [f"Service {number} is slow" for number in range(400)])
+
+    assert report.counts["beliefs"] == 400
+    assert 0 < sum(statement.startswith(("SELECT", "UPDATE", "DELETE")) for statement in statements) < 60
