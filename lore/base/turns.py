@@ -9,7 +9,7 @@ from typing import TypeVar
 
 MAX_STEPS = 200  # in one turn
 TURN_SECONDS = 0.25
-_PAUSE_SECONDS = 0.11  # SQLite has no queue: a writer that waits tries again every 0.1 seconds
+PAUSE_SECONDS = 0.11  # SQLite has no queue: a writer that waits tries again every 0.1 seconds
 
 Step = TypeVar("Step")
 
@@ -25,7 +25,7 @@ class Turns:
     @contextmanager
     def take(self) -> Iterator[None]:
         """Hold the lock, after a pause if the turns since the last one have been long enough."""
-        has_been_idle = time.monotonic() - self._released_at >= _PAUSE_SECONDS
+        has_been_idle = time.monotonic() - self._released_at >= PAUSE_SECONDS
         if has_been_idle or self._is_time_up():
             self.pause()
         with self._lock():
@@ -34,7 +34,7 @@ class Turns:
 
     def pause(self) -> None:
         """Leave the lock free until every waiting writer has had a try."""
-        time.sleep(max(self._released_at + _PAUSE_SECONDS - time.monotonic(), 0))
+        time.sleep(max(self._released_at + PAUSE_SECONDS - time.monotonic(), 0))
         self._paused_at = time.monotonic()
 
     def run(self, steps: Iterable[Step], do: Callable[[Step], object]) -> None:

@@ -42,7 +42,7 @@ class BeliefImporter:
         self._default_scope = default_scope
         self._actor = importing_actor(ctx, report)
         self._without_secrets = ForgottenFilter(ctx.root).without_secrets
-        self._batches = BatchWriter(self._write if apply else self._count, takes_lock=apply)
+        self._batches = BatchWriter(ctx, self._write if apply else self._count, takes_lock=apply)
         self._seen_hashes: set[int] = set()  # in a dry run, which writes nothing to know them by
 
     def add(self, record: Observation) -> None:

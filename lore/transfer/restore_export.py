@@ -48,8 +48,8 @@ class ExportRestorer:
         self._apply = apply
         self._key = Keyring.of(ctx).current()
         self._forgotten_conversations = ForgottenFilter(ctx.root).conversations
-        self._trusted = BatchWriter(self._restore, takes_lock=True)
-        self._unproven = BatchWriter(self._replay, takes_lock=False)
+        self._trusted = BatchWriter(ctx, self._restore, takes_lock=True)
+        self._unproven = BatchWriter(ctx, self._replay, takes_lock=False)
         self._scratch = stack.enter_context(closing(database.open_temporary()))
         self._applier = apply_ops.OpApplier(self._scratch)
         stack.enter_context(sqlite.transaction(self._scratch))

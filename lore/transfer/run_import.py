@@ -102,7 +102,7 @@ class _ImportRun:
         if report.format == detect.LORE_EXPORT:
             self._restorer = ExportRestorer(ctx, report, stack, vouched=options.restore, apply=options.apply)
         self._statement_count = 0
-        self._statements = BatchWriter(self._write_statements, takes_lock=options.apply)
+        self._statements = BatchWriter(ctx, self._write_statements, takes_lock=options.apply)
         self._from_files: list[Statement] = []  # held until all of their files have been read
 
     def import_all(self, records: Iterable[Record], progress: Callable[[str], None]) -> None:

@@ -4,11 +4,14 @@ import time
 from collections.abc import Callable
 from typing import Generic, TypeVar
 
+from lore.base.turns import PAUSE_SECONDS
+from lore.core.context import Context
+from lore.core.store import backups
+
 Record = TypeVar("Record")
 
 # Each transaction rewrites pages all over the indexes, so they are as long as another writer can be asked to wait.
 _SECONDS_PER_BATCH = 0.6
-_PAUSE_SECONDS = 0.11  # a writer that waits in SQLite tries again every tenth of a second
 # A weight of 1 is about the work and the memory of one short op among many.
 SINGLE_WRITE_WEIGHT = 5  # of an op that is written by itself
 CHARS_PER_WEIGHT = 1000
@@ -19,7 +22,8 @@ _MOST_WEIGHT = 10_000
 class BatchWriter(Generic[Record]):
     """What collects records, and hands them to `write` in batches whose size follows the machine's speed."""
 
-    def __init__(self, write: Callable[[list[Record]], object], *, takes_lock: bool) -> None:
+    def __init__(self, ctx: Context, write: Callable[[list[Record]], object], *, takes_lock: bool) -> None:
+        self._ctx = ctx
         self._write = write
         self._takes_lock = takes_lock
         self._batch: list[Record] = []
@@ -41,9 +45,20 @@ class BatchWriter(Generic[Record]):
             time.sleep(max(self._pause_until - time.perf_counter(), 0))
         start = time.perf_counter()
         self._write(self._batch)
+        if self._takes_lock:
+            self._extend_backup()
         end = time.perf_counter()
-        self._pause_until = end + _PAUSE_SECONDS
+        self._pause_until = end + PAUSE_SECONDS
         fitting = int(self._weight * _SECONDS_PER_BATCH / max(end - start, 0.001))
         self._full_weight = max(_LEAST_WEIGHT, min(fitting, 3 * self._full_weight, _MOST_WEIGHT))
         self._batch = []
         self._weight = 0
+
+    def _extend_backup(self) -> None:
+        """Add the batch to the newest backup. That needs the lock too, and all at the end would hold it too long."""
+        if not backups.list_backups(self._ctx.root):
+            return
+        db = self._ctx.store.db()
+        (timeout_ms,) = db.execute("PRAGMA busy_timeout").fetchone()
+        backups.update_ignoring_errors(db, self._ctx.root, self._ctx.clock())
+        db.execute(f"PRAGMA busy_timeout = {timeout_ms}")

@@ -20,6 +20,7 @@ from tests.support.homes import PROGRAMS, Home, terminal
 # Each row's file and options. Without --restore, an export is replayed aside and then imported like any other memory.
 ROWS = {
     "json": ["memories.json"],
+    "in-use": ["memories.json"],  # into a store that has a fact, and so a backup to keep up to date
     "markdown": ["notes.md"],
     "chat": ["chat.jsonl"],
     "export": ["export.jsonl"],
@@ -94,10 +95,12 @@ def run_import(home, arguments):
     return Measured(seconds, processor_seconds_of_children() - processor_before, megabytes, longest_wait)
 
 
-def new_home(folder, programs):
+def new_home(folder, programs, row=""):
     home = Home(tempfile.mkdtemp(dir=folder))
     home.env["PATH"] = f"{programs}{os.pathsep}{home.env['PATH']}"
     home.approves_env = False
+    if row == "in-use":
+        home.add("Deploy from main")
     return home
 
 
@@ -125,7 +128,7 @@ def imports(folder, count, rows, others):
                 json_home = new_home(folder, PROGRAMS)
                 json_home.json("import", folder / "memories.json", timeout=None)
             json_home.json("export", path, timeout=None)
-        home = new_home(folder, PROGRAMS)
+        home = new_home(folder, PROGRAMS, name)
         measured = run_import(home, [path, *options])
         print_row(name, measured, floor)
         known = home.json("import", path, "--dry-run", timeout=None)["known"]
@@ -133,7 +136,7 @@ def imports(folder, count, rows, others):
         if name == "json":
             json_home = home
         for programs in others:
-            other = run_import(new_home(folder, programs), [path, *options])
+            other = run_import(new_home(folder, programs, name), [path, *options])
             print_row("  beside", other, floor)
             target = " (target 5)" if name in ROWS_WITH_TARGET else ""
             print(

@@ -1,10 +1,12 @@
 """An import writes many beliefs at once, and the store is what writing them one by one gives."""
 
 import json
+from contextlib import closing
 
 from lore.core.gate import Actor
 from lore.core.model.beliefs import BeliefDraft
 from lore.core.model.ops import ZERO_KEY, Cite
+from lore.core.store import backups
 from lore.core.write import receive, write_beliefs
 from lore.transfer import run_import
 from lore.transfer.run_import import ImportOptions
@@ -65,3 +67,13 @@ def test_an_import_makes_no_query_for_each_belief(laptop):
 
     assert report.counts["beliefs"] == 400
     assert 0 < sum(statement.startswith(("SELECT", "UPDATE", "DELETE")) for statement in statements) < 60
+
+
+def test_the_backup_gains_each_batch_at_once_so_that_closing_has_nothing_to_copy(laptop):
+    laptop.add("Deploy from main")
+    laptop.configure()  # closing makes the backup
+
+    import_claims(laptop, ["The cache is slow"])
+
+    with closing(backups.connect(backups.list_backups(laptop.ctx.root)[0])) as backup:
+        assert backup.execute("SELECT count(*) FROM ops").fetchone() == (3,)
