@@ -13,6 +13,7 @@ from lore.transfer.run_import import ImportOptions
 
 AT = 1_600_000_000_000
 TOKEN = "ghp_" + "a1B2" * 9
+MANY = [f"Job {number} is in src/job{number}.py" for number in range(20)]  # a few are not written in bulk
 QUERIES = (
     "SELECT number, key, text, kind, status, trust, witnesses, confidence, importance, said, half_life FROM beliefs",
     "SELECT key, belief, trust, engine, session, at FROM evidence",
@@ -36,6 +37,7 @@ def import_claims(machine, claims):
 
 def test_a_batch_gives_the_rows_that_single_writes_do(laptop, desktop):
     claims = ["parseHeader is in src/http.py", f"CI uses {TOKEN}", "PARSEHEADER is in src/http.py!", "缓存很慢"]
+    claims += MANY
 
     report = import_claims(laptop, claims)
 
@@ -44,16 +46,16 @@ def test_a_batch_gives_the_rows_that_single_writes_do(laptop, desktop):
         for claim in claims:
             cite = Cite(ZERO_KEY, "agent", AT, engine=report.format)
             write_beliefs.hold(journal, "user", BeliefDraft(claim).to_claim(), [cite], Actor("job", "import"))
-    assert (report.counts["beliefs"], report.counts["known"]) == (3, 1)
+    assert (report.counts["beliefs"], report.counts["known"]) == (23, 1)
     assert tables(laptop) == tables(desktop)
     assert not any(TOKEN.encode() in op.data for op in laptop.ops())
 
 
 def test_a_page_that_parts_a_belief_from_its_evidence_gives_the_same_rows(laptop, desktop):
-    import_claims(laptop, ["The cache is slow", "The queue is in src/jobs.py", "Builds take an hour"])
+    import_claims(laptop, MANY)
     ops = laptop.ops()
 
-    for page in (ops[:3], ops[3:]):
+    for page in (ops[:21], ops[21:]):
         receive.accept_trusted(desktop.ctx.store.journal(), page)
 
     assert tables(desktop) == tables(laptop)

@@ -41,7 +41,7 @@ class OpApplier:
 
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
-        self._changed_items: set[ItemId] = set()
+        self._changed_items: dict[ItemId, None] = {}  # in order, since beliefs are numbered as they come
         self._has_due = False
         self._belief_ops: dict[ItemId, Op] = {}  # from `append_all`, so that `flush` need not read them again
 
@@ -89,7 +89,7 @@ class OpApplier:
         # All the ops of a new item are at hand, so its state needs no query.
         new_facts = {item: live for item, live in new_items.items() if item.cls not in _RECOMPUTE}
         facts_apply.insert(self._db, (ItemState(item, live) for item, live in new_facts.items()))
-        self._changed_items.update(op.item for op in ops if op.item not in new_facts)
+        self._changed_items.update((op.item, None) for op in ops if op.item not in new_facts)
         self._belief_ops.update((op.item, op) for op in ops if op.item.cls == op_classes.BELIEFS)
         for op_id in append_in_bulk.awaited(self._db, ops):
             self._release_waiters(op_id)
@@ -135,7 +135,8 @@ class OpApplier:
     def flush(self) -> None:
         """Compute the state of each item that an op has changed."""
         if self._belief_ops:
-            self._changed_items.difference_update(beliefs_apply.add_new(self._db, list(self._belief_ops.values())))
+            for item in beliefs_apply.add_new(self._db, list(self._belief_ops.values())):
+                del self._changed_items[item]
             self._belief_ops.clear()
         for item in self._changed_items:
             recompute = _RECOMPUTE.get(item.cls, facts_apply.recompute)
@@ -158,7 +159,7 @@ class OpApplier:
     def _take_effect(self, op: Op) -> None:
         self._apply_drops(op)
         append_in_bulk.move_heads(self._db, [op])
-        self._changed_items.add(op.item)
+        self._changed_items[op.item] = None
         self._release_waiters(op.id)
 
     def _apply_drops(self, op: Op) -> None:
@@ -210,7 +211,7 @@ class OpApplier:
         self._db.execute(f"UPDATE placed SET live = applied WHERE {log.OF_ITEM}", item)
         for survivor in log.of_item(self._db, item, "applied"):
             self._apply_drops(survivor)
-        self._changed_items.add(item)
+        self._changed_items[item] = None
         if destroyed and item.cls != op_classes.SESSIONS:
             destroyed_ids = [op_id for (op_id,) in destroyed]
             learning_progress.erase_runs_about(self._db, [item.key, *destroyed_ids])
