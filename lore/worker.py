@@ -75,7 +75,7 @@ def _run_round(root: Path, env: dict[str, str], folder: Path | None) -> float | 
 
     delays = []
     causes = []
-    learning_jobs = (_review, _follow_up_facts, _learn_skills, _embed, _dream)
+    learning_jobs = (_review, _follow_up_facts, _learn_skills, _embed, _download_reranker, _dream)
     follow_repositories = partial(_follow_repositories, woken_in=folder)
     for job in (_sync, follow_repositories, _index, _index_documents, *learning_jobs, _find_secrets, _notify):
         try:
@@ -143,6 +143,12 @@ def _embed(ctx: "Context") -> float | None:
     from lore.history.semantic import embed
 
     return embed.run_for_worker(ctx, _JOB_SECONDS)
+
+
+def _download_reranker(ctx: "Context") -> None:
+    from lore.history.semantic import rerank_model
+
+    rerank_model.download_if_missing(ctx)
 
 
 def _dream(ctx: "Context") -> float | None:

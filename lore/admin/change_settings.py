@@ -17,7 +17,7 @@ from lore.core.wake_after_write import sync_soon
 from lore.errors import LoreError
 from lore.history import excluded_projects, what_models_may_see
 from lore.history.indexing import update_index
-from lore.history.semantic import embedding_model, prune_vectors
+from lore.history.semantic import embedding_model, prune_vectors, rerank_model
 from lore.memory import snapshot
 from lore.sync import edit_remotes, sync_key, sync_remotes
 from lore.sync.keyring import Keyring
@@ -140,6 +140,8 @@ def _value_to_save(ctx: Context, name: str, text: str | None) -> object:
         gate.require(ctx.actor, Action.LOOSEN, "loosen the write gate")
     if name == "embedding_model" and value:
         embedding_model.require_extra()
+    if name == "rerank_model" and value:
+        rerank_model.require_extra()
     if name in _PROJECT_LISTS and isinstance(value, list):
         return [_resolve_project(ctx, project) for project in value]
     if name == "review_exclude" and isinstance(value, list):
@@ -151,6 +153,8 @@ def _after_saving(ctx: Context, name: str, value: object) -> list[str]:
     """Do what follows from a setting's new value, and return remarks for the person."""
     if name == "embedding_model":
         return _after_choosing_embeddings(ctx, str(value or ""))
+    if name == "rerank_model":
+        return _after_choosing_reranker(str(value or ""))
     if name.endswith("_model") and model_names.parse(str(value or "")):
         return [f"Scrubbed text from your conversations will be sent to {value}. See docs/learning.md."]
     if name in settings.CAP_SETTINGS.values():
@@ -172,6 +176,13 @@ def _after_choosing_embeddings(ctx: Context, model: str) -> list[str]:
     if repository:
         return [f"{repository} will be downloaded from Hugging Face.", remark]
     return [remark]
+
+
+def _after_choosing_reranker(model: str) -> list[str]:
+    repository = rerank_model.huggingface_repository(model)
+    if repository:
+        return [f"The worker will download {repository} from Hugging Face. `lore index` does it now."]
+    return []
 
 
 def set_project_syncs(ctx: Context, name: str | None, *, syncs: bool) -> tuple[str, list[str]]:

@@ -115,15 +115,24 @@ def _entries(text: str) -> list[str]:
     return list(dict.fromkeys(entries))
 
 
-def _embedding_model(text: str) -> str:
+def _local_model(text: str) -> str:
     if text.lower() in (model_names.NONE, "off"):
         return ""
     if text.lower() == "local":
         return "local"
-    if re.fullmatch(r"hf:\w[\w.-]{0,95}/\w[\w.-]{0,95}|openai:[\w/][\w.:/@+-]{0,200}", text):
+    if re.fullmatch(r"hf:\w[\w.-]{0,95}/\w[\w.-]{0,95}", text):
         return text
     try:
         return _folder(text)
+    except ValueError:
+        raise ValueError("local, hf:OWNER/NAME, a folder's whole path or none") from None
+
+
+def _embedding_model(text: str) -> str:
+    if re.fullmatch(r"openai:[\w/][\w.:/@+-]{0,200}", text):
+        return text
+    try:
+        return _local_model(text)
     except ValueError:
         raise ValueError("local, hf:OWNER/NAME, a folder's whole path, openai:MODEL or none") from None
 
@@ -184,6 +193,7 @@ SETTINGS = {
     "dreamer_model": Setting("", model_names.normalize),
     "ask_model": Setting("", model_names.normalize),
     "embedding_model": Setting("", _embedding_model),
+    "rerank_model": Setting("", _local_model),
     "anthropic_url": Setting("https://api.anthropic.com", model_names.parse_endpoint),
     "openai_url": Setting("https://api.openai.com/v1", model_names.parse_endpoint),
     "model_calls_per_day": Setting(20, _number(0, 100_000), VariableEffect.LOWER),

@@ -11,7 +11,7 @@ from lore.core.context import Context
 from lore.core.model.conversations import Progress
 from lore.errors import LoreError
 from lore.history.indexing import update_index
-from lore.history.semantic import embed, prune_vectors
+from lore.history.semantic import embed, prune_vectors, rerank_model
 
 _name_argument = click.argument("name", metavar="[PROJECT_OR_PATH]", required=False)
 
@@ -40,7 +40,11 @@ def _embed(ctx: Context, *, from_scratch: bool) -> None:
 
     if from_scratch:
         prune_vectors.everything(ctx)
-    embed.run(ctx, progress=report, on_download=lambda repository: output.print_remark(f"Fetching {repository}…"))
+    embed.run(ctx, progress=report, on_download=_announce_download)
+
+
+def _announce_download(repository: str) -> None:
+    output.print_remark(f"Fetching {repository}…")
 
 
 @click.group(cls=DefaultGroup)
@@ -64,6 +68,7 @@ def now(ctx: Context, rebuild: bool) -> CommandOutput:
     report = update_index.run(ctx, indexing_progress(), rebuild=rebuild)
     contents = index_status.status(ctx)
     _embed(ctx, from_scratch=rebuild)
+    rerank_model.download_if_missing(ctx, _announce_download)
     conversations = sum(contents.agents.values())
     unread_files = [file.path for file in contents.troubled if file.is_unreadable]
     shape = {

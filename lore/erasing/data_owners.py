@@ -196,6 +196,7 @@ OWNERS = (
         forgetting=ForgetSteps(30, in_files.delete_stale_vectors),
         after_catching_up=in_files.delete_stale_vectors,
     ),
+    DataOwner("where the reranker is", files=["cache/rerank-model.json"], erasing=_ONLY_NAMES, forgetting=_NO_TEXT),
     DataOwner(
         "the list of documents",
         files=["documents.json"],

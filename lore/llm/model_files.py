@@ -1,4 +1,4 @@
-"""The files of a local embedding model, and fetching them from Hugging Face."""
+"""The files of a local model, and fetching them from Hugging Face."""
 
 import json
 import logging
@@ -10,14 +10,19 @@ from lore.base.text import one_line
 from lore.errors import InvalidValue, ModelFailed
 
 TOKENIZER = "tokenizer.json"
+WEIGHTS = "model.safetensors"
+ARCHITECTURE = "config.json"
 POOLING = "1_Pooling/config.json"
 LIMITS = "sentence_bert_config.json"
 PROMPTS = "config_sentence_transformers.json"
 REQUIREMENTS_HINT = (
-    f"Set embedding_model to a sentence encoder that has {TOKENIZER}, and model.onnx or onnx/model.onnx."
+    f"Set embedding_model to a sentence encoder that has {TOKENIZER}, and model.onnx or onnx/model.onnx. "
+    f"A BERT or XLM-RoBERTa model can have {ARCHITECTURE} and {WEIGHTS} instead."
 )
-_GRAPHS = ("onnx/model.onnx", "model.onnx")
+_MODULES = "modules.json"
+_MODELS = ("onnx/model.onnx", "model.onnx", WEIGHTS)  # the first that is there is run
 _SMALL_FILES = (TOKENIZER, POOLING, LIMITS, PROMPTS)
+_BESIDE_WEIGHTS = (ARCHITECTURE, _MODULES)
 # The ways of pooling, in the order in which they are joined, each with the switch that older models have for it.
 _POOLING_SWITCHES = {
     "cls": "pooling_mode_cls_token",
@@ -59,25 +64,49 @@ def read_pooling(folder: Path) -> Pooling:
     return Pooling(modes, includes_prompt, " " + "+".join(modes))
 
 
+def require_only_pooling(folder: Path) -> None:
+    """Raise ValueError if a sentence encoder has a step beyond its weights, pooling and scaling to unit length."""
+    path = folder / _MODULES
+    modules = json.loads(path.read_bytes()) if path.exists() else []
+    for module in modules:
+        step = module["type"].rpartition(".")[2]
+        if step not in ("Transformer", "Pooling", "Normalize"):
+            raise ValueError(f"it has the step {step}, which lore cannot run from {WEIGHTS}.")
+
+
 def is_complete(folder: Path) -> bool:
-    return (folder / TOKENIZER).is_file() and any((folder / name).is_file() for name in _GRAPHS)
+    return (folder / TOKENIZER).is_file() and any((folder / name).is_file() for name in _MODELS)
 
 
-def graph_path(folder: Path) -> Path:
+def has_weights(folder: Path) -> bool:
+    return (folder / TOKENIZER).is_file() and (folder / WEIGHTS).is_file()
+
+
+def model_path(folder: Path) -> Path:
+    """Return the file that is run: the ONNX graph, or else the weights."""
     if not is_complete(folder):
         raise ModelFailed(f"{folder} holds no model that lore can run.", hint=REQUIREMENTS_HINT)
-    return next(folder / name for name in _GRAPHS if (folder / name).is_file())
+    return next(folder / name for name in _MODELS if (folder / name).is_file())
+
+
+def _files_of(model: str) -> tuple[str, ...]:
+    """Return the files that go with a graph or with the weights, apart from any data of the graph's."""
+    return (*_SMALL_FILES, *_BESIDE_WEIGHTS) if model == WEIGHTS else _SMALL_FILES
 
 
 def change_stamp(folder: Path) -> str:
     """Return a text that changes when the model does."""
-    paths = [graph_path(folder), *(folder / name for name in _SMALL_FILES)]
+    model = model_path(folder)
+    paths = [model, *(folder / name for name in _files_of(model.name))]
     statuses = [path.stat() for path in paths if path.exists()]
     return " ".join(f"{status.st_size}:{status.st_mtime_ns}" for status in statuses)
 
 
-def download(repository: str) -> Path:
-    """Download a model into Hugging Face's own cache, and return its folder. Only data is fetched, and no code."""
+def download(repository: str, *, as_weights: bool = False, setting: str = "embedding_model") -> Path:
+    """Download a model into Hugging Face's own cache, and return its folder. Only data is fetched, and no code.
+
+    With `as_weights`, its weights are taken even if it has an ONNX graph. Errors name the `setting`.
+    """
     import httpx2
     import huggingface_hub
     from huggingface_hub.utils.tqdm import disable_progress_bars
@@ -95,12 +124,14 @@ def download(repository: str) -> Path:
     try:
         info = huggingface_hub.model_info(repository, timeout=30)
         names = {file.rfilename for file in info.siblings or ()}
-        graphs = [name for name in _GRAPHS if name in names]
-        if TOKENIZER not in names or not graphs:
-            raise ModelFailed(f"{repository} has no model that lore can run.", hint=REQUIREMENTS_HINT)
-        chosen = graphs[0]
-        # The graph comes last, so that a folder that has it is whole.
-        for name in (*_SMALL_FILES, f"{chosen}_data", chosen):
+        wanted = [WEIGHTS] if as_weights else _MODELS
+        models = [name for name in wanted if name in names]
+        if TOKENIZER not in names or not models:
+            hint = f"Set {setting} to a model that has {TOKENIZER}, and {' or '.join(wanted)}."
+            raise ModelFailed(f"{repository} has no model that lore can run.", hint=hint)
+        chosen = models[0]
+        # The model comes last, so that a folder that has it is whole.
+        for name in (*_files_of(chosen), f"{chosen}_data", chosen):
             if name in names:
                 path = Path(huggingface_hub.hf_hub_download(repository, name, revision=info.sha))
     except InvalidValue as error:
@@ -108,6 +139,6 @@ def download(repository: str) -> Path:
     except (OSError, ValueError, RuntimeError, httpx2.HTTPError) as error:
         raise ModelFailed(
             f"Cannot download {repository}: {one_line(scrub(str(error)), 200)}",
-            hint="Check its name and the network, then run `lore index`. Or set embedding_model to a folder.",
+            hint=f"Check its name and the network, then run `lore index`. Or set {setting} to a folder.",
         ) from None
     return path.parents[chosen.count("/")]

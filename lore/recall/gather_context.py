@@ -67,6 +67,7 @@ class _SearchResults(NamedTuple):
     passages: dict[RecallCandidate, EntryLocation]
     closeness: dict[str, float]  # in meaning, by id
     remarks: list[str]
+    rerank_shares: dict[str, float]  # of the best passage's score after reranking, by id; empty without that
 
 
 def recall(
@@ -79,7 +80,7 @@ def recall(
         message = f"A task or a question can have at most {query_terms.MAX_CHARS:,} characters."
         raise TooLarge(message, hint="Give its gist.")
     terms = find_candidates.search_terms(text)
-    passages, closeness, remarks = _search(ctx, text, terms, sources)
+    passages, closeness, remarks, rerank_shares = _search(ctx, text, terms, sources)
     with sqlite.transaction(ctx.store.db(), write=False):
         view = GraphView(ctx)
         belief_scopes = []
@@ -105,6 +106,7 @@ def recall(
             closeness=shares,
         )
         ranked = recall_ranking.rank(ctx.store.db(), request, view.graph, others)
+        ranked = _with_rerank_factor(ranked, rerank_shares)
         wanted = [scored for scored in ranked if scored.candidate.source in sources]
         if not belief_scopes:
             wanted = [scored for scored in wanted if not scored.candidate.belief]
@@ -198,7 +200,7 @@ def _readable_scopes(ctx: Context) -> list[str]:
 
 def _search(ctx: Context, text: str, terms: list[query_terms.Term], sources: Collection[str]) -> _SearchResults:
     """Search for passages, and for facts and beliefs that are close in meaning, as far as `sources` has them."""
-    results = _SearchResults({}, {}, [])
+    results = _SearchResults({}, {}, [], {})
     if not terms or set(sources) == {"skill"}:
         return results
     meaning = search_index.meaning_search_for(ctx, text)
@@ -215,10 +217,12 @@ def _search(ctx: Context, text: str, terms: list[query_terms.Term], sources: Col
 def _search_passages(
     ctx: Context, text: str, terms: list[query_terms.Term], meaning: "MeaningSearch | None"
 ) -> _SearchResults:
-    results = _SearchResults({}, {}, [])
+    results = _SearchResults({}, {}, [], {})
     with search_index.open_view(ctx, SearchFilters(documents=True)) as view:
         parsed = query_terms.parse(text, phrases=False)
         best, closeness = view.rank_with_meaning(meaning, text, parsed, _MAX_PASSAGES)
+        best = view.rerank(text, best)
+        is_reranked = any(ranked.rerank_score for ranked in best)
         for ranked in best[:_MAX_PASSAGES]:
             _, session = ranked.conversation
             if session == ctx.actor.session:
@@ -228,6 +232,8 @@ def _search_passages(
                 candidate = _passage_candidate(entry, ranked, terms, ctx.clock())
                 results.passages[candidate] = view.locate(entry)
                 results.closeness[candidate.id] = closeness.get(entry.id, 0)
+                if is_reranked:
+                    results.rerank_shares[candidate.id] = ranked.score / best[0].score
         if view.remark:
             results.remarks.append(view.remark)
     return results
@@ -256,6 +262,18 @@ def _trust_of(entry: ThreadEntry) -> str:
     if entry.role in RESULT_ROLES:
         return "external"
     return "agent"
+
+
+def _with_rerank_factor(ranked: list[ScoredCandidate], shares: dict[str, float]) -> list[ScoredCandidate]:
+    """Lower each passage by how far reranking left it behind the best one. No passage gains on a fact or a belief."""
+    adjusted = []
+    for scored in ranked:
+        share = shares.get(scored.candidate.id)
+        if share is None:
+            adjusted.append(scored)
+        else:
+            adjusted.append(scored._replace(score=scored.score * share, factors=scored.factors | {"rerank": share}))
+    return sorted(adjusted, key=lambda scored: scored.score, reverse=True)
 
 
 def _without_repeats(ranked: list[ScoredCandidate]) -> list[ScoredCandidate]:

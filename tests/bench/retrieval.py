@@ -1,6 +1,6 @@
 """How often `lore search` puts the right conversation first.
 
-Run it with `./task bench retrieval [LOCOMO.json] [--model MODEL]`.
+Run it with `./task bench retrieval [LOCOMO.json] [--model MODEL] [--rerank MODEL] [--every N]`.
 """
 
 import argparse
@@ -10,6 +10,7 @@ import tempfile
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 
 from lore.admin.open_context import open_context
@@ -61,25 +62,25 @@ def in_process(home, question):
     """As a server searches, which loads the model once."""
     with open_context(home.env, home.cwd, Actor("person", "cli")) as ctx:
         hits, remarks = search_index.search(ctx, question, search_index.SearchFilters(), 5)
-    assert not any("embed" in each or "Only words" in each for each in remarks), remarks
+    assert not any(re.search("embed|Only words|rerank", each) for each in remarks), remarks
     return [hit.location.thread.session for hit in hits]
 
 
-def places(load, sample, model):
+def places(load, sample, models, every):
     """For each question its kind, and where the first right conversation came. Each sample has a store of its own."""
     with tempfile.TemporaryDirectory() as folder:
         home = Home(folder)
-        questions = list(load(home, sample))
-        if model:
-            home.env |= encoders.hub_variables() | {"LORE_EMBEDDING_MODEL": model}
+        questions = list(load(home, sample))[::every]
+        if models:
+            home.env |= encoders.hub_variables() | models
         home.json("index", timeout=None)
 
         def ask(asked):
             question, sessions, kind = asked
-            found = (in_process if model else by_command)(home, question)
+            found = (in_process if models else by_command)(home, question)
             return kind, next((place for place, session in enumerate(found, 1) if session in sessions), 0)
 
-        with ThreadPoolExecutor(1 if model else 2) as pool:
+        with ThreadPoolExecutor(1 if models else 2) as pool:
             return list(pool.map(ask, questions))
 
 
@@ -96,13 +97,20 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("locomo", nargs="?", type=Path, help="LoCoMo's conversations, as its authors publish them")
     parser.add_argument("--model", help="a value for embedding_model")
+    parser.add_argument("--rerank", help="a value for rerank_model")
+    parser.add_argument("--every", type=int, default=1, metavar="N", help="ask only every Nth question")
     given = parser.parse_args()
-    path, model, shop = given.locomo, given.model, json.loads(CODING.read_text("utf-8"))
-    report("Coding (model-labelled)", places(coding, shop, model))
-    report("Paraphrased (likewise)", places(coding, shop | json.loads(PARAPHRASED.read_text("utf-8")), model))
-    if path:
-        samples = json.loads(path.read_text("utf-8"))
-        report("LoCoMo", [each for sample in samples for each in places(locomo, sample, model)])
+    variables = {"LORE_EMBEDDING_MODEL": given.model, "LORE_RERANK_MODEL": given.rerank}
+    models = {name: value for name, value in variables.items() if value}
+    measure = partial(places, models=models, every=given.every)
+    shop = json.loads(CODING.read_text("utf-8"))
+    report("Coding (model-labelled)", measure(coding, shop))
+    report("Paraphrased (likewise)", measure(coding, shop | json.loads(PARAPHRASED.read_text("utf-8"))))
+    if given.locomo:
+        samples = json.loads(given.locomo.read_text("utf-8"))
+        report("LoCoMo", [each for sample in samples for each in measure(locomo, sample)])
+        if given.rerank:
+            print("With reranking, LoCoMo's targets are hit@1 82 and hit@5 96.")
     else:
         print("LoCoMo was left out: give the path of its JSON file.")
 

@@ -19,6 +19,7 @@ from tests.support.transcripts import ClaudeTranscript
 COMPANION_SUFFIX = re.compile(r"(-wal|-shm|-journal|\.[0-9a-f]{8}\.tmp)$")
 # Only damage, a crash or a restored export leaves these.
 RARE_FILES = {"cache/damage.json", "cache/lost-ops.json", "cache/lost-index.json", "vectors.db.new", "blanked.json"}
+RARE_FILES.add("cache/rerank-model.json")  # and only a download this one
 
 
 def owns(owner, file, table):

@@ -1,4 +1,4 @@
-"""Embedding models for tests: a small real one, and a stand-in behind an endpoint."""
+"""Models for tests of search: small real ones, and an embedding model's stand-in behind an endpoint."""
 
 import os
 import re
@@ -13,6 +13,8 @@ from tests.support.homes import REPOSITORY
 from tests.support.mock_api import Raw
 
 SMALL = "Xenova/all-MiniLM-L6-v2"  # English only, and 90 MB
+RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"  # 90 MB
+MULTILINGUAL = "ibm-granite/granite-embedding-107m-multilingual"  # 220 MB
 _WIDTH = 512
 # To the stand-in, the words of each group are one word.
 _GROUPS = ["car automobile", "broken faulty", "quick fast slow", "lorry truck", "doctor physician", "buy purchase"]
@@ -25,11 +27,11 @@ def hub_variables():
     return passed | {"HF_HUB_CACHE": str(REPOSITORY / ".tools/models")}
 
 
-def small_model(home):
+def small_model(home, name=SMALL):
     """Its folder, once it is in the cache."""
-    fetch = f"from lore.llm import model_files; print(model_files.download({SMALL!r}))"
+    fetch = f"from lore.llm import model_files; print(model_files.download({name!r}, as_weights={name != SMALL}))"
     done = subprocess.run([sys.executable, "-c", fetch], env=home.env | hub_variables(), capture_output=True, text=True)
-    return done.stdout.strip() or pytest.skip(f"{MISSING}: the model {SMALL} ({done.stderr.splitlines()[-1]})")
+    return done.stdout.strip() or pytest.skip(f"{MISSING}: the model {name} ({done.stderr.splitlines()[-1]})")
 
 
 def embeddings(request):

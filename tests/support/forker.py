@@ -31,7 +31,11 @@ _NOT_PRELOADED = (
     "lore.tui",
     "lore.mcp",
     "lore.history.semantic",
+    "lore.llm.bert",
+    "lore.llm.cross_encoder",
     "lore.llm.local_encoder",
+    "lore.llm.local_models",
+    "lore.llm.onnx_graph",
 )
 _TIMEOUT = 120  # seconds
 

@@ -107,4 +107,6 @@ def _score_parts(ranked: RankedConversation) -> dict[str, object]:
     }
     if ranked.meaning_score:
         parts["meaning"] = round(ranked.meaning_score, 3)
+    if ranked.rerank_score:
+        parts["rerank"] = round(ranked.rerank_score, 3)
     return parts

@@ -33,6 +33,7 @@ class RankedConversation(NamedTuple):
     coverage: float  # the share of the query, by weight, that the passage has
     meaning_score: float = 0  # what closeness in meaning adds
     start: int = 0  # the character of the entry from which it is close
+    rerank_score: float = 0  # what reranking adds
 
 
 def rank(

@@ -104,4 +104,6 @@ def _score_line(ranked: RankedConversation) -> str:
         parts.append(f"date {ranked.date_score:.2f}")
     if ranked.meaning_score:
         parts.append(f"meaning {ranked.meaning_score:.2f}")
+    if ranked.rerank_score:
+        parts.append(f"rerank {ranked.rerank_score:.2f}")
     return f"  score:  {ranked.score:.2f} = {' + '.join(parts)}"

@@ -188,6 +188,17 @@ class SearchView:
         fused = fuse_scores.fuse(by_words, by_meaning, self.threads, period, only_reorder=requires_phrase)
         return fused, {closeness.entry_id: closeness.closest for closeness in by_meaning.values()}
 
+    def rerank(self, text: str, results: list[RankedConversation]) -> list[RankedConversation]:
+        """Return the results in the order that rerank_model gives them. With none set, none of that code is loaded."""
+        with suppress(InvalidValue):  # it becomes a remark
+            if not self._ctx.settings["rerank_model"]:
+                return results
+        from lore.history.semantic import rerank
+
+        results, remark = rerank.rerank(self._ctx, self.db, text, results)
+        self.remark = self.remark or remark
+        return results
+
     def locate(self, entry: ThreadEntry) -> EntryLocation:
         """Return an entry with its thread, its number in the conversation, and the command that resumes that."""
         thread = self.threads[entry.thread]
@@ -263,6 +274,7 @@ def search(ctx: Context, text: str, filters: SearchFilters, limit: int) -> tuple
     with index_database.reading(ctx.root) as db:
         view = SearchView(ctx, db, filters._replace(documents=True, project_files=True), remark)
         results, _ = view.rank_with_meaning(meaning, text, terms, limit)
+        results = view.rerank(text, results)
         # An agent's own conversation has the very words that it asks with, so it comes last.
         results.sort(key=lambda ranked: ranked.conversation[1] == ctx.actor.session)
         hits = list(filter(None, (view.make_hit(ranked, terms) for ranked in results[:limit])))

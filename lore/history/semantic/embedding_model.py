@@ -78,7 +78,7 @@ class Embedder:
 
     def download(self) -> None:
         """Download the model from Hugging Face, and note its folder."""
-        self.folder = model_files.download(self.repository)
+        self.folder = model_files.download(self.repository, as_weights=self.repository == _DEFAULT_REPOSITORY)
 
     @cached_property
     def identity(self) -> str:
