@@ -5,6 +5,7 @@ httpx can read them itself, but then one that it does not understand stops every
 
 import ipaddress
 import re
+import ssl
 from contextlib import suppress
 from urllib.request import getproxies
 
@@ -17,9 +18,11 @@ from lore.errors import InvalidValue
 
 def transport_to(address: Address) -> httpx2.BaseTransport:
     """Return the transport for requests to a hub or a model server."""
-    if not address.may_use_proxy:
-        return _Transport(proxy=None)
-    return _Transport(proxy=proxy_for(httpx2.URL(address.url)))
+    proxy = proxy_for(httpx2.URL(address.url)) if address.may_use_proxy else None
+    if proxy is None and address.url.startswith("http://"):
+        # Loading the system's certificates is slow, and plain HTTP needs none. This context trusts nobody.
+        return _Transport(verify=ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT))
+    return _Transport(proxy=proxy)
 
 
 class DownloadTransport(httpx2.BaseTransport):

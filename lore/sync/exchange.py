@@ -14,8 +14,8 @@ from lore.errors import Damaged, WrongKey
 from lore.sync import remote_state
 from lore.sync.fetch_buffer import FetchBuffer
 from lore.sync.keyring import Keyring
-from lore.sync.local_envelopes import LocalEnvelopes, open_envelope
-from lore.wire import calls, envelope_header, envelope_store
+from lore.sync.local_envelopes import LocalEnvelopes
+from lore.wire import calls, envelope, envelope_header, envelope_store
 from lore.wire.keys import SyncKey
 
 Progress = Callable[[str, int], None]  # "Waiting", "Fetched", "Applied" or "Sent", and how many so far
@@ -175,7 +175,7 @@ class Exchange:
             return None
         key = self._key_for(lane, envelope_header.kid(sealed))
         try:
-            return key, open_envelope(sealed, key)
+            return key, SealedName(envelope.unseal(sealed, key), lane, name)
         except Damaged:
             unverified.note_broken(self._db, name)
             self._counts.damaged += 1

@@ -76,6 +76,8 @@ def append_ready(
 
 def awaited(db: sqlite3.Connection, ops: list[Op]) -> list[str]:
     """Return the ids of those ops for which something waits."""
+    if not db.execute("SELECT 1 FROM waiting").fetchone():
+        return []
     missing = select_listed(db, f"SELECT missing FROM waiting WHERE missing IN {LISTED}", [op.id for op in ops])
     return [op.id for op in ops if op.id in missing]
 
