@@ -149,15 +149,23 @@ def measure_route(route, folder, log, count):
         print(f"{route}, {count:,} ops on as many facts; bare insert {bare:.2f} s")
 
         def step(what, env, **expected):
+            before = processor_seconds()
             seconds, peak, answer = sync(env)
             assert answer.items() >= expected.items(), answer
-            print(f"  {what}: {seconds:.2f} s, {peak:.0f} MB; ratio {seconds / bare:.1f}", flush=True)
+            cost = f"{seconds:.2f} s ({processor_seconds() - before:.2f} s of processor), {peak:.0f} MB"
+            print(f"  {what}: {cost}; ratio {seconds / bare:.1f}", flush=True)
 
         step("first upload", first, pushed=count)
         step("new machine", second, pulled=count)
         write(first, 10, count, seed=2)
         step("sending ten ops", first, pushed=10)
         step("receiving them", second, pulled=10)
+
+
+def processor_seconds():
+    """Of the processes that have ended. That includes git, but not the other side of ssh."""
+    times = os.times()
+    return times.children_user + times.children_system
 
 
 def sealed_rows(env):

@@ -9,6 +9,8 @@ import pytest
 from lore.core.model import ops
 from lore.core.model.ops import Claim, Del, Erase, Hold, Propose, Put, Reject, Skip, Value
 from lore.core.store import apply_ops, database, log
+from lore.core.store.sealed_names import SealedName
+from lore.sync.fetch_buffer import FetchBuffer
 
 
 def make_op(number, key, body, *, drops=(), prev=(), cls="memory", scope="user"):
@@ -87,3 +89,14 @@ def test_a_stream_that_is_cut_at_a_page_is_still_appended_in_bulk():
         assert len([statement for statement in statements if statement.startswith("SELECT")]) < 200
         assert db.execute("SELECT count(*) FROM facts").fetchone() == (1000,)
         assert log.heads(db, "memory", "user") == (chain[-1].id,)
+
+
+@pytest.mark.parametrize("padding", [0, 200_000], ids=["in memory", "in a file"])
+def test_fetched_ops_come_back_by_time_with_erasures_first(padding):
+    made = [make_op(number, ops.ZERO_KEY, Reject(reason="x" * padding)) for number in range(60)]
+    erasure = make_op(60, ops.ZERO_KEY, Erase({}))
+    seals = [SealedName(op, b"lane", op.id.encode()) for op in [erasure, *made]]
+    with closing(FetchBuffer()) as buffer:
+        for seal in random.Random(1).sample(seals, len(seals)):
+            buffer.add([seal])
+        assert list(buffer.in_time_order()) == seals

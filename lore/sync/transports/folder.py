@@ -4,6 +4,7 @@ import errno
 import os
 import stat
 from collections.abc import Iterator
+from concurrent.futures import Executor, ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -19,6 +20,7 @@ _SYSTEM_FILES = ("desktop.ini", "thumbs.db", "icon\r", "lost+found", "system vol
 _SYSTEM_PREFIXES = (".", "@", "#", "$")
 # iCloud Drive leaves `.NAME.icloud` in the place of a file that it has not downloaded.
 _PLACEHOLDER_SUFFIX = ".icloud"
+_FILES_AT_ONCE = 16  # a disk or a network mount flushes several in the time of one
 
 
 class FolderRemote(envelope_store.EnvelopeStore):
@@ -27,7 +29,7 @@ class FolderRemote(envelope_store.EnvelopeStore):
     def __init__(self, path: Path, *, has_synced: bool) -> None:
         self._path = path
         self._marker = path / folder_layout.MARKER
-        self._not_downloaded: set[Path] = set()
+        self._not_downloaded: set[str] = set()
         if not path.is_dir():
             if has_synced or path.exists() or not path.parent.is_dir():
                 # It may be a drive that is not mounted; a new folder in its place would swallow every push.
@@ -79,13 +81,13 @@ class FolderRemote(envelope_store.EnvelopeStore):
 
     def read(self, lane: bytes, names: list[bytes]) -> Iterator[bytes]:
         for name in names:
-            path = self._path / folder_layout.envelope_path(lane, name)
+            path = os.path.join(self._path, folder_layout.envelope_path(lane, name))
             data = _read(path)
-            if data is None and _placeholder(path).exists():
+            if data is None and _placeholder(Path(path)).exists():
                 self._not_downloaded.add(path)
             if data is not None and envelope_header.index_entry(data) != (lane, name):
                 with suppress(OSError):
-                    _write(path.with_suffix(_SUSPECT_SUFFIX), b"")
+                    _write(path + _SUSPECT_SUFFIX, b"")
             yield data or b""
 
     def pin(self, call: calls.PinCall) -> calls.Done:
@@ -96,15 +98,24 @@ class FolderRemote(envelope_store.EnvelopeStore):
 
     def put(self, call: calls.PutCall) -> calls.Done:
         self.pin(calls.PinCall(call.kid))
-        for sealed in call.envelopes:
-            path = self._path / folder_layout.envelope_path(*envelope_header.index_entry(sealed))
-            for folder in (path.parent.parent, path.parent):
-                if folder.is_symlink():
-                    raise BadFile(f"{folder} is a link, and lore writes through none here.", hint="Remove it.")
-                folder.mkdir(exist_ok=True)
-            _write(path, sealed)
-            files.remove(path.with_suffix(_SUSPECT_SUFFIX))
+        with ThreadPoolExecutor(_FILES_AT_ONCE) as pool:
+            for group in calls.paged(call.envelopes, len, _FILES_AT_ONCE):
+                contents = {self._prepare_path(sealed): sealed for sealed in group}
+                _write_all(contents, pool)
+                for path in contents:
+                    files.remove(path + _SUSPECT_SUFFIX)
         return calls.Done(len(call.envelopes))
+
+    def _prepare_path(self, sealed: bytes) -> str:
+        """Return the path for an envelope, and make its folders."""
+        path = os.path.join(self._path, folder_layout.envelope_path(*envelope_header.index_entry(sealed)))
+        bucket_folder = os.path.dirname(path)
+        for folder in (os.path.dirname(bucket_folder), bucket_folder):
+            if os.path.islink(folder):
+                raise BadFile(f"{folder} is a link, and lore writes through none here.", hint="Remove it.")
+            if not os.path.isdir(folder):
+                Path(folder).mkdir(exist_ok=True)
+        return path
 
     def delete(self, call: calls.DeleteCall) -> calls.Done:
         for name in call.names:
@@ -192,27 +203,48 @@ def _subfolders(path: Path) -> list[str]:
         return sorted(child.name for child in children if child.is_dir(follow_symlinks=False))
 
 
-def _read(path: Path) -> bytes | None:
+def _read(path: Path | str) -> bytes | None:
     """Return at most an envelope's worth of a file, or None for anything but a plain file that we may read."""
     with suppress(FileNotFoundError, PermissionError):
-        if stat.S_ISREG(path.lstat().st_mode):
+        status = os.lstat(path)
+        if stat.S_ISREG(status.st_mode):
             with open(path, "rb") as file:
-                return file.read(envelope_header.MAX_BYTES)
+                return file.read(min(status.st_size, envelope_header.MAX_BYTES))
     return None
 
 
-def _write(path: Path, data: bytes) -> None:
-    """Write a file atomically.
+def _write(path: Path | str, data: bytes) -> None:
+    with ThreadPoolExecutor(1) as pool:
+        _write_all({str(path): data}, pool)
+
+
+def _write_all(contents: dict[str, bytes], pool: Executor) -> None:
+    """Write files atomically, by path. They are flushed side by side, and appear in order.
 
     Unlike `files.write`, it replaces a link and leaves the mode to the umask: other users may share the folder.
     """
-    partial = path.with_name(f".{path.name}.{os.urandom(4).hex()}.tmp")
+    partials = [_partial_path(path) for path in contents]
+    writes = []
     try:
-        with open(partial, "xb") as file:
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
+        for partial, data in zip(partials, contents.values(), strict=True):
+            writes.append(pool.submit(_write_and_flush, partial, data))
+        for write, partial, path in zip(writes, partials, contents, strict=True):
+            write.result()
+            os.replace(partial, path)
     except BaseException:
-        files.remove(partial)
+        wait(writes)
+        for partial in partials:
+            files.remove(partial)
         raise
+
+
+def _partial_path(path: str) -> str:
+    folder, name = os.path.split(path)
+    return os.path.join(folder, f".{name}.{os.urandom(4).hex()}.tmp")
+
+
+def _write_and_flush(path: str, data: bytes) -> None:
+    with open(path, "xb") as file:
+        file.write(data)
+        file.flush()
+        os.fsync(file.fileno())

@@ -39,6 +39,7 @@ class GitRemote(envelope_store.EnvelopeStore):
         self._copy = copy
         self._ready_file = copy / "ready"  # it says that the copy is usable, and holds the id of its tip
         self._timeout = timeout
+        self._last_put = "", b""  # the commit that it made, and the key that it pinned there
         self._env = {name: value for name, value in env.items() if not _REPOSITORY_VARIABLES.fullmatch(name)}
         self._env["LC_ALL"] = "C"
         self._tip = ""
@@ -86,7 +87,14 @@ class GitRemote(envelope_store.EnvelopeStore):
         additions: FileChanges = {
             folder_layout.envelope_path(*envelope_header.index_entry(sealed)): sealed for sealed in call.envelopes
         }
-        self._publish(additions | _marker_change(call.kid), "Add envelopes", check=lambda: self.check_key(call.kid))
+
+        def check_key() -> None:
+            # Listing the whole tree again for each page would make a long upload quadratic.
+            if self._last_put != (self._tip, call.kid):
+                self.check_key(call.kid)
+
+        self._publish(additions | _marker_change(call.kid), "Add envelopes", check=check_key)
+        self._last_put = self._tip, call.kid
         return calls.Done(len(additions))
 
     def delete(self, call: calls.DeleteCall) -> calls.Done:
