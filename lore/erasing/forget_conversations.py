@@ -31,6 +31,7 @@ class ForgetResult(NamedTuple):
 def plan(ctx: Context, sessions: Sequence[str], project: str | None, progress: Progress) -> ForgetPlan:
     """Find the conversations that have these ids or belong to this project, after bringing the index up to date."""
     gate.require(ctx.actor, Action.OVERRULE, "forget conversations")
+    erase_lock.wait_until_free(ctx.root)
     with update_index.open_for_writing(ctx, progress) as index:
         update_index.update(ctx, index, math.inf, progress)
         known_threads = threads.without_documents(index)

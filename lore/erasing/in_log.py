@@ -2,13 +2,14 @@
 
 import sqlite3
 from collections.abc import Iterable
+from contextlib import suppress
 
 from lore.core.context import Context
 from lore.core.model import blank_secrets, op_classes
 from lore.core.model.ops import ItemId, Op, Page
 from lore.core.model.secret_fingerprints import ErasedSecrets, fingerprints
 from lore.core.scope import Scope
-from lore.core.store import erase_lock, facts_query, log, text_outside_log
+from lore.core.store import backups, erase_lock, facts_query, log, text_outside_log
 from lore.core.write import erasure_notices, keep_erased_out, purge_log
 from lore.erasing import forget_learned
 from lore.erasing.jobs import AffectedItem, EraseJob, ErasureReport, ForgetJob
@@ -34,7 +35,7 @@ def erase_secret(ctx: Context, job: EraseJob) -> None:
             erasure_notices.publish(journal)
             keep_erased_out.mark_whole_log_unswept(journal)
         keep_erased_out.sweep_in_turns(journal)
-        purge_log.run(journal)
+        purge(ctx)
 
 
 def report_on_ops(ctx: Context, spellings: list[str], ops: Iterable[Op]) -> ErasureReport:
@@ -85,5 +86,11 @@ def forget_listed_pages(ctx: Context, _index: sqlite3.Connection, forgotten: For
     sync_conversations.withdraw(ctx, forgotten.conversations)
 
 
-def purge(ctx: Context, _job: ForgetJob) -> None:
-    purge_log.run(ctx.store.journal(create=False))
+def purge(ctx: Context, *_: object) -> None:
+    """Purge lore.db, and replace its backups at once. Otherwise the next writer would have to make one."""
+    if not ctx.store.exists:
+        return
+    journal = ctx.store.journal()
+    purge_log.run(journal)
+    with suppress(OSError, sqlite3.OperationalError):  # it is tried again when the store is closed
+        backups.update(journal.db, ctx.root, ctx.clock())

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 
 _LOCK_FILE = "erase.lock"
 _TIMEOUT = 900.0  # seconds
+_GLANCE_SECONDS = 0.03  # `is_held_elsewhere` holds the lock for less than this
 
 
 def _lock(root: Path) -> "filelock.BaseFileLock":
@@ -36,7 +37,7 @@ def acquire(root: Path) -> Iterator[None]:
 def acquire_if_free(root: Path) -> Iterator[bool]:
     """Hold the lock, unless another has it or the folder cannot be written. Yield whether it is held."""
     try:
-        held = _lock(root).acquire(0)
+        held = _lock(root).acquire(_GLANCE_SECONDS, poll_interval=_GLANCE_SECONDS / 3)
     except OSError:
         held = None
     if held is None:
@@ -44,6 +45,12 @@ def acquire_if_free(root: Path) -> Iterator[bool]:
         return
     with held:
         yield True
+
+
+def wait_until_free(root: Path) -> None:
+    if (root / _LOCK_FILE).exists():
+        with acquire(root):
+            pass
 
 
 def is_held_here(root: Path) -> bool:

@@ -85,6 +85,9 @@ def run(ctx: Context, progress: Progress = ignore_progress, *, rebuild: bool = F
     """Do all that there is to do, however long it takes."""
     if ctx.settings["disable_index"]:
         raise InvalidValue("Indexing is turned off.", hint="Turn it on with `lore config unset disable_index`.")
+    from lore.core.store import erase_lock
+
+    erase_lock.wait_until_free(ctx.root)
     with open_for_writing(ctx, progress) as db:
         if rebuild:
             with sqlite.transaction(db):
