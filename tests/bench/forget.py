@@ -118,7 +118,7 @@ def measure_store(home, needles):
     """Return the timing of each command on the store as it is."""
     needle = next(needle for needle in needles if needle["project"] == PROJECT.replace("/", "-"))
     return {
-        "one conversation": measure(home, needle["text"], "forget", needle["session_id"]),
+        "one conversation": measure(home, needle["text"], "forget", "--yes", needle["session_id"]),
         "a project": measure(home, needle["text"], "forget", "--yes", "--project", PROJECT),
     }
 

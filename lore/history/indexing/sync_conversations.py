@@ -156,6 +156,7 @@ class _Receiver:
         self._forgotten = ForgottenFilter(ctx.root)
         self._reloaded_prefixes: set[str] = set()
         self._to_withdraw: set[ConversationId] = set()
+        self._received_by_prefix: dict[str, set[ConversationId]] = {}  # complete once any prefix is reloaded
 
     def apply(self, op: Op) -> None:
         if isinstance(op.body, Page):
@@ -186,6 +187,11 @@ class _Receiver:
         )
         if admitted:
             self._batch.add(thread, admitted)
+            self._note_received(thread)
+
+    def _note_received(self, thread: Thread) -> None:
+        prefix = conversation_pages.key_prefix(thread.conversation)
+        self._received_by_prefix.setdefault(prefix, set()).add(thread.conversation)
 
     def _forget(self, conversation: ConversationId) -> None:
         self._forgotten.add_conversations([conversation])
@@ -196,11 +202,13 @@ class _Receiver:
         """Replace what was received of a conversation by the pages that the log still has, once."""
         if prefix in self._reloaded_prefixes:
             return
+        if not self._reloaded_prefixes:
+            for thread in threads.received(self._db):
+                self._note_received(thread)
         self._reloaded_prefixes.add(prefix)
         outdated = []
-        for thread in threads.received(self._db):
-            if conversation_pages.key_prefix(thread.conversation) == prefix:
-                outdated.append(thread)
+        for conversation in self._received_by_prefix.get(prefix, ()):
+            outdated += [thread for thread in threads.of_conversation(self._db, conversation) if thread.machine]
         self._delete(outdated)
         for op, page in _pages(self._ctx, prefix):
             self._add_page(op, page)
