@@ -9,6 +9,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
+from subprocess import DEVNULL
 from typing import NamedTuple
 
 from lore.admin.open_context import open_context
@@ -87,7 +88,7 @@ def beside_writers(home, *words):
         proposed.append(home.propose(text))
 
     with (
-        subprocess.Popen(["lore", *words], env=home.env, cwd=home.cwd, stdout=subprocess.DEVNULL) as process,
+        subprocess.Popen(["lore", *words], env=home.env, cwd=home.cwd, stdout=DEVNULL, stderr=DEVNULL) as process,
         ThreadPoolExecutor() as pool,
     ):
         waits = list(pool.map(lambda write: longest_wait(process, write), (lock_store, lock_index, propose)))
