@@ -118,7 +118,7 @@ def _gelu(numbers: Floats) -> Floats:
     linear, cubic, quintic = _ERF_FIT
     squares = np.square(numbers)
     np.minimum(squares, _ERF_FIT_RANGE**2, out=squares)
-    result = squares * quintic
+    result: Floats = squares * np.float32(quintic)
     result += cubic
     result *= squares
     result += linear

@@ -26,7 +26,10 @@ def rerank(
     ctx: Context, index: sqlite3.Connection, text: str, results: list[RankedConversation]
 ) -> tuple[list[RankedConversation], str]:
     """Return the results in their new order. If the model fails, return them as they are, with a remark."""
-    contenders = [ranked for ranked in results[:_MAX_CONTENDERS] if ranked.score >= _MIN_SHARE * results[0].score]
+    # An agent's own conversation has the very words that it asks with, and would leave the others no chance.
+    own = [ranked for ranked in results if ranked.conversation[1] == ctx.actor.session]
+    others = [ranked for ranked in results if ranked not in own]
+    contenders = [ranked for ranked in others[:_MAX_CONTENDERS] if ranked.score >= _MIN_SHARE * others[0].score]
     if len(contenders) < 2:
         return results, ""
     terms = query_terms.parse(text, phrases=False)
@@ -39,10 +42,10 @@ def rerank(
     reranked = []
     for ranked, odds in zip(contenders, log_odds, strict=True):
         # No bonus is negative, so that the contenders stay ahead of the rest.
-        bonus = _ODDS_WEIGHT * results[0].score * (odds - min(log_odds)) + _DATE_WEIGHT * ranked.date_score
+        bonus = _ODDS_WEIGHT * others[0].score * (odds - min(log_odds)) + _DATE_WEIGHT * ranked.date_score
         reranked.append(ranked._replace(score=ranked.score + bonus, rerank_score=bonus))
     reranked.sort(key=lambda ranked: ranked.score, reverse=True)
-    return reranked + results[len(contenders) :], ""
+    return reranked + others[len(contenders) :] + own, ""
 
 
 def _passage(index: sqlite3.Connection, ranked: RankedConversation, terms: list[query_terms.Term]) -> str:

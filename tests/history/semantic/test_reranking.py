@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from lore.core.gate import Actor
 from lore.errors import ModelFailed
 from lore.llm import cross_encoder, local_encoder
 from lore.recall import gather_context
@@ -62,6 +63,16 @@ def test_the_answer_comes_first_once_index_has_downloaded_the_model(reranker, st
         assert gather_context.recall(ctx, QUESTION).items[0].location.thread.session == answer
     assert store.found('"deploy" people Berlin') == [wordy]
     assert store.found(f"{QUESTION} \udcff {'and so on ' * 900}")[0] in talks and store.remarks == []
+
+
+def test_an_agents_own_question_does_not_keep_the_others_from_being_reranked(reranker, store, talks):
+    question = f"{QUESTION} Give the current total number."
+    own = store.say(question)
+    store.home.json("config", "set", "rerank_model", reranker)
+
+    found = store.found(question, actor=Actor("agent", "mcp", engine="claude", session=own.id))
+
+    assert (found[0], found[-1]) == (talks[1], own.id)
 
 
 def test_a_model_that_cannot_run_is_named_and_the_hits_keep_their_order(reranker, store, talks):
