@@ -293,7 +293,8 @@ def update(
         bookmarks.mark_gone(db, gone)
         indexer = Indexer(batch, policy, forgotten, lambda cwd: excluded_projects.locate_checkout(ctx, cwd))
         is_current = indexer.run(changed, deadline, progress)
-        threads.delete(db, [copy.id for copy in threads.copies_in_project_files(db)])
+        if check is None or not check.is_quick or any(found.is_in_project for found in check.transcripts.values()):
+            threads.delete(db, [copy.id for copy in threads.copies_in_project_files(db)])
         is_reread = check is None or check.is_quick  # there is a watch list only once all has been read again
         if is_current and is_scrubbed and check and not check.is_quick:
             transcripts = check.transcripts
