@@ -1,7 +1,8 @@
 """Cutting a long import into transactions that keep no other writer waiting for long."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from typing import Generic, TypeVar
 
 from lore.base.turns import PAUSE_SECONDS
@@ -12,10 +13,11 @@ Record = TypeVar("Record")
 
 # Each transaction rewrites pages all over the indexes, so they are as long as another writer can be asked to wait.
 _SECONDS_PER_BATCH = 0.6
+_CACHE_KIB = 64_000  # room for the pages that a batch changes, or SQLite writes some of them several times
 # A weight of 1 is about the work and the memory of one short op among many.
 SINGLE_WRITE_WEIGHT = 5  # of an op that is written by itself
 CHARS_PER_WEIGHT = 1000
-_LEAST_WEIGHT = 500
+_LEAST_WEIGHT = 250
 _MOST_WEIGHT = 10_000
 
 
@@ -41,18 +43,31 @@ class BatchWriter(Generic[Record]):
         """Write the records that were collected."""
         if not self._batch:
             return
-        if self._takes_lock:
-            time.sleep(max(self._pause_until - time.perf_counter(), 0))
-        start = time.perf_counter()
-        self._write(self._batch)
-        if self._takes_lock:
-            self._extend_backup()
-        end = time.perf_counter()
-        self._pause_until = end + PAUSE_SECONDS
-        fitting = int(self._weight * _SECONDS_PER_BATCH / max(end - start, 0.001))
+        with self._turn() if self._takes_lock else nullcontext():
+            start = time.perf_counter()
+            self._write(self._batch)
+            if self._takes_lock:
+                self._extend_backup()
+            seconds = time.perf_counter() - start
+        fitting = int(self._weight * _SECONDS_PER_BATCH / max(seconds, 0.001))
         self._full_weight = max(_LEAST_WEIGHT, min(fitting, 3 * self._full_weight, _MOST_WEIGHT))
         self._batch = []
         self._weight = 0
+
+    @contextmanager
+    def _turn(self) -> Iterator[None]:
+        """Let waiting writers go first. The checkpoint needs no lock, so it comes after the timed block."""
+        time.sleep(max(self._pause_until - time.perf_counter(), 0))
+        db = self._ctx.store.journal().db
+        db.execute(f"PRAGMA cache_size = -{_CACHE_KIB}")
+        (checkpoint_pages,) = db.execute("PRAGMA wal_autocheckpoint").fetchone()
+        db.execute("PRAGMA wal_autocheckpoint = 0")
+        try:
+            yield
+        finally:
+            db.execute(f"PRAGMA wal_autocheckpoint = {checkpoint_pages}")
+        self._pause_until = time.perf_counter() + PAUSE_SECONDS
+        db.execute("PRAGMA wal_checkpoint(PASSIVE)")
 
     def _extend_backup(self) -> None:
         """Add the batch to the newest backup. That needs the lock too, and all at the end would hold it too long."""

@@ -86,7 +86,7 @@ _PROGRAMS = {
 }
 # Turns each character that a token can have into `w`, and any other into a space.
 _IN_TOKENS = bytes(ord("w" if chr(code).isalnum() or chr(code) in "_.-" else " ") for code in range(256))
-_SHORTEST_TOKEN = "w" * 19
+_SHORTEST_TOKEN = b"w" * 19
 # `prod-db-creds-v2`, `Bearer authentication`, `YOUR_TOKEN`
 _WORDS = r"[A-Za-z][a-z]{0,15}\d{0,3}(?:[-_./][a-z]{0,15}\d{0,4})*|[A-Z]+(?:_[A-Z]+)+"
 _NEVER_WORDS = ("xox", "xapp-", "gl", "sk-ant-", "sk-proj-", "ya29.")
@@ -205,11 +205,11 @@ def _cookies(text: str) -> list[Span]:
 
 def _may_hold_token(lowered: str) -> bool:
     """Return whether one of its long words has the start of a token in it."""
-    mask = lowered.encode("ascii", "replace").translate(_IN_TOKENS).decode() + " "
+    mask = lowered.encode("ascii", "replace").translate(_IN_TOKENS) + b" "
     long_words = []
     end = 0
     while (start := mask.find(_SHORTEST_TOKEN, end)) >= 0:
-        end = mask.find(" ", start)
+        end = mask.find(b" ", start)
         long_words.append(lowered[start:end])
     if not long_words:
         return False

@@ -171,6 +171,7 @@ def _copy_schema(db: sqlite3.Connection, backup: sqlite3.Connection, table: str)
 
 
 def _add_rows(backup: sqlite3.Connection, rows: Iterator[log.LogRow]) -> None:
+    backup.execute("PRAGMA cache_size = -16000")  # many rows touch the whole index of ids, again and again
     # An op that was signed again has moved to the end of the log.
     backup.executemany("INSERT OR REPLACE INTO ops VALUES (?, ?, ?, ?, ?)", rows)
 
