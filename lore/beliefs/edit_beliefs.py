@@ -135,8 +135,9 @@ def search(
     def admits(belief: StoredBelief) -> bool:
         return belief_filter.matches(belief, now)
 
+    terms = find_candidates.search_terms(text)
     request = recall_ranking.RankingRequest(
-        find_candidates.search_terms(text), scopes, admits, now, hops=0, limit=max(limit, 30)
+        terms, scopes, admits, now, hops=0, limit=max(limit, 30), stop_words=find_candidates.stop_words(text)
     )
     db = ctx.store.db()
     with sqlite.transaction(db, write=False):

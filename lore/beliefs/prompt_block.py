@@ -25,6 +25,7 @@ _TRUST_DESCRIPTIONS = {
 }
 _MAX_BELIEFS = 5
 _MAX_SCORED = 12
+_MAX_POSTINGS = 8000  # It runs at every prompt, and a clear match has rare words.
 _MIN_CONFIDENCE = 0.35
 
 
@@ -51,7 +52,7 @@ def build(
 
     terms = find_candidates.search_terms(prompt)
     request = recall_ranking.RankingRequest(
-        terms, scopes, admits, now, hops=hops, limit=_MAX_SCORED, needs_clear_match=True
+        terms, scopes, admits, now, hops=hops, limit=_MAX_SCORED, needs_clear_match=True, max_postings=_MAX_POSTINGS
     )
     best = recall_ranking.rank(db, request, Graph(db, scopes, admits, {}))[:_MAX_BELIEFS]
     lines = []

@@ -17,11 +17,9 @@ from lore.core.store import beliefs_in_force
 from lore.history.search.query_terms import Term, rarity
 
 _TRUST_WEIGHTS = {"approved": 1, "user": 0.9, "tool": 0.8, "agent": 0.6, "external": 0.5}
-_USUAL_LENGTH = 150  # characters
 _MEANING_LABEL = "(meaning)"  # in the place of a term
 _SEEDS = 4  # the best nodes, from which relevance spreads at each hop
 _MIN_RELEVANCE = 0.3  # as a share of the best one's
-_GENERIC_WEIGHT = 0.3  # the share of its weight that is left to a word that any task has
 _MAX_BY_CHANCE = 3  # So many beliefs may be expected to have a match's words by chance, for it to count as clear.
 
 
@@ -73,13 +71,17 @@ class RankingRequest(NamedTuple):
     limit: int = 30  # of beliefs that are scored
     needs_clear_match: bool = False  # as when nobody asked
     closeness: Mapping[str, float] = {}  # the relevance that meaning adds, by id
+    stop_words: Sequence[Term] = ()  # they add to a match, but make none
+    max_postings: int = find_candidates.MAX_POSTINGS
 
 
 def rank(
     db: sqlite3.Connection, request: RankingRequest, graph: Graph, others: Sequence[RecallCandidate] = ()
 ) -> list[ScoredCandidate]:
     """Score beliefs together with `others`, such as facts and passages, and return the relevant, the best first."""
-    shortlist = find_candidates.shortlist(db, request.terms, request.scopes, request.admits, request.limit)
+    shortlist = find_candidates.shortlist(
+        db, request.terms, request.scopes, request.admits, request.limit, request.max_postings, request.stop_words
+    )
     pool = [
         _as_candidate(belief, request.now, beliefs_in_force.searched_text(db, belief.number))
         for belief in shortlist.beliefs
@@ -133,18 +135,19 @@ def _term_shares(
     """Return, for each candidate that matches well enough, the share of the query that each of its terms is."""
     if not pool:
         return {}
-    weighed, total = _weigh_terms(request.terms, pool, shortlist)
+    weighed, total = _weigh_terms([*request.terms, *request.stop_words], pool, shortlist)
     possible = sum(term.weight for term in weighed if term.positions)
     specific_count = sum(term.is_specific for term in weighed)
     shares = {}
     for position, candidate in enumerate(pool):
         present = [term for term in weighed if position in term.positions]
+        telling = [term for term in present if term.label not in english.STOP_WORDS]
         if request.needs_clear_match:
-            matches = _is_clear_match(present, specific_count, total)
+            matches = _is_clear_match(telling, specific_count, total)
         else:
-            matches = any(term.is_specific or not specific_count for term in present)
+            matches = any(term.is_specific or not specific_count for term in telling)
         if matches:
-            brevity = 1 / (0.9 + 0.1 * max(len(candidate.text) / _USUAL_LENGTH, 1))
+            brevity = find_candidates.brevity(candidate.text)
             shares[candidate.id] = {term.label: brevity * term.weight / possible for term in present}
     return shares
 
@@ -169,10 +172,10 @@ def _weigh_terms(
     for term, among_beliefs, positions in zip(terms, shortlist.counts, positions_by_term, strict=True):
         among_others = sum(position >= first_other for position in positions)
         frequency = max(among_beliefs + among_others, 1)
-        is_specific = english.stem(term.label) not in english.GENERIC_STEMS and not _is_small_number(term)
+        is_specific = _is_specific(term)
         weight = rarity(frequency, total)
         if not is_specific:
-            weight *= _GENERIC_WEIGHT
+            weight *= find_candidates.GENERIC_WEIGHT
         weighed.append(_WeighedTerm(term.label, positions, frequency, is_specific, weight))
     return weighed, total
 
@@ -188,8 +191,10 @@ def _is_clear_match(present: list[_WeighedTerm], specific_count: int, total: int
     return expected_by_chance <= _MAX_BY_CHANCE
 
 
-def _is_small_number(term: Term) -> bool:
-    return term.label.isdecimal() and len(term.label) < 3
+def _is_specific(term: Term) -> bool:
+    is_small_number = term.label.isdecimal() and len(term.label) < 3
+    is_generic = term.label in english.STOP_WORDS or english.stem(term.label) in english.GENERIC_STEMS
+    return not (is_small_number or is_generic)
 
 
 def _spread(graph: Graph, relevance: dict[str, float], hops: int) -> dict[str, tuple[str, str]]:

@@ -104,6 +104,7 @@ def recall(
             profile=recall_ranking.PROFILES[profile],
             hops=hops,
             closeness=shares,
+            stop_words=find_candidates.stop_words(text),
         )
         ranked = recall_ranking.rank(ctx.store.db(), request, view.graph, others)
         ranked = _with_rerank_factor(ranked, rerank_shares)

@@ -33,8 +33,8 @@ GLUE = "the the a of to in is and for on with when".split()  # noqa: SIM905
 class Language:
     """20,000 made-up words by Zipf's law, with one word in three an English stop word."""
 
-    def __init__(self):
-        self.random = random.Random(1)
+    def __init__(self, seed=1):
+        self.random = random.Random(seed)
         syllables = ["".join(each) for each in itertools.product("bdfgklmnprtvz", "aiou")]
         self.words = self.random.sample(
             ["".join(each) + "k" for each in itertools.product(syllables, repeat=3)], 20_000
@@ -75,11 +75,15 @@ def timed(work):
     return time.perf_counter() - start, result
 
 
-def dream_after(ctx, language, claims, changes):
-    """Half of the changes repeat a known belief."""
+def dream_after(ctx, language, claims, changes, *, skip):
+    """Half of the changes repeat a known belief. Skipping it changes none of the later beliefs and questions."""
     repeats = [f"Please {each}" for each in language.random.sample(claims, changes // 2)]
+    new_claims = [language.claim() for _ in range(changes - len(repeats))]
+    if skip:
+        add(ctx, new_claims)
+        return
     ctx.store.db().execute("DELETE FROM unsettled")  # as if the earlier ones had been dreamt of
-    add(ctx, repeats + [language.claim() for _ in range(changes - len(repeats))])
+    add(ctx, repeats + new_claims)
     seconds, done = timed(lambda: run_dream.dream(ctx))
     merged = sum(note.verdict == "merged" for note in done.notes)
     name = f"dream, {len(claims):,} beliefs, {changes:,} changed"
@@ -119,6 +123,7 @@ def recall(ctx, folder, questions, claims):
         ratios = f"{medians[name] / first:5.2f} and {medians[name] / second:5.2f} times those two"
         found = statistics.mean(hit for _, hit in row)
         print(f"{name:<38} {medians[name] * 1000:7.1f} ms {ratios}; its belief in the top 10: {found:.1%}")
+    print("Recall's target for the top 10 is the first row's.")
     bare.close()
 
 
@@ -149,7 +154,10 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--beliefs", type=int, default=100_000)
     parser.add_argument("--questions", type=int, default=200)
-    options, language = parser.parse_args(), Language()
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--no-dreams", action="store_true", help="skip the dreamer's rows")
+    options = parser.parse_args()
+    language = Language(options.seed)
     print(f"Python {platform.python_version()}, SQLite {sqlite3.sqlite_version}, {os.cpu_count()} cores")
     with tempfile.TemporaryDirectory() as folder:
         env, cwd = {"HOME": folder, "PATH": os.environ["PATH"]}, Path(folder)
@@ -161,7 +169,7 @@ def main():
                 add(ctx, more := [language.claim() for _ in range(size - len(claims))])
                 claims += more
                 for changes in (0, 100, 1000):
-                    dream_after(ctx, language, claims, changes)
+                    dream_after(ctx, language, claims, changes, skip=options.no_dreams)
             questions = [language.question(claims) for _ in range(options.questions)]
             recall(ctx, folder, questions, claims)
         hook(env, cwd, questions)

@@ -1,11 +1,14 @@
 """The graph, one ranking over all that lore has, and beliefs that go with a prompt."""
 
 import json
+import random
+from collections import Counter
 
 import pytest
 
 from lore.base.clocks import DAY
 from lore.beliefs import edit_beliefs, find_candidates, graph_view
+from lore.history.search import query_terms
 from lore.recall import gather_context
 from tests.support.homes import CLAUDE_SHELL
 
@@ -112,6 +115,30 @@ def test_an_old_belief_is_found_among_many_that_share_its_common_words(laptop):
         edit_beliefs.search(laptop.ctx, "n7x", scopes, edit_beliefs.BeliefFilter(), 5)[0].candidate.text.split()[3]
         == "n7x"
     )
+
+
+def test_among_many_with_the_same_words_stop_words_and_brevity_decide(laptop):
+    before = laptop.observe("Migrate the schema before deploying it to staging")
+    short = laptop.observe("Deploying migrates")
+    laptop.observe("Lint before you commit")
+    for number in range(40):
+        laptop.observe(f"Deploying n{number}x migrates table t{number}y")
+
+    assert texts(laptop, "migrate before deploying?")[0] == before.text
+    assert texts(laptop, "migrate deploying")[0] == short.text
+    assert texts(laptop, "dance before you sing") == []
+
+
+def test_skipping_beliefs_that_cannot_catch_up_changes_no_finalist():
+    rng = random.Random(1)
+    for _ in range(200):
+        sizes = sorted(rng.randint(1, 90) for _ in range(rng.randint(1, 6)))
+        postings = [(rng.sample(range(100), size), query_terms.rarity(size, 100)) for size in sizes]
+        sums = Counter()
+        for numbers, weight in postings:
+            sums.update(dict.fromkeys(numbers, weight))
+
+        assert list(find_candidates._best_scores(postings, 5).items()) == sums.most_common(5)
 
 
 def test_a_prompt_gets_a_labelled_cited_block_once_and_again_after_compaction(home, hinting):

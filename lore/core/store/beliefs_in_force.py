@@ -30,6 +30,10 @@ def by_numbers(db: sqlite3.Connection, numbers: Iterable[int]) -> list[StoredBel
     return select(db, f"number {IN_JSON_LIST}", json.dumps(list(numbers)))
 
 
+def texts_by_number(db: sqlite3.Connection, numbers: list[int]) -> dict[int, str]:
+    return dict(db.execute(f"SELECT number, text FROM beliefs WHERE number {IN_JSON_LIST}", (json.dumps(numbers),)))
+
+
 def get_after_merges(db: sqlite3.Connection, key: str) -> StoredBelief | None:
     """Return the belief, or the one that it was merged into."""
     visited = {key}
