@@ -3,6 +3,7 @@
 import argparse
 import shutil
 import sqlite3
+import statistics
 import subprocess
 import tempfile
 import time
@@ -23,7 +24,6 @@ from tests.bench.search import generate, timed
 from tests.support.homes import Home
 
 BELIEFS_PER_CONVERSATION = 5
-PROJECT = "/home/dev/api"  # it has a quarter of the generated conversations
 SECONDS_BETWEEN_WRITES = 0.05
 
 
@@ -117,10 +117,11 @@ def measure(home, gone, *words):
 
 def measure_store(home, needles):
     """Return the timing of each command on the store as it is."""
-    needle = next(needle for needle in needles if needle["project"] == PROJECT.replace("/", "-"))
+    largest_project = statistics.mode(needle["project"] for needle in needles)  # about a quarter of them
+    needle = next(needle for needle in needles if needle["project"] == largest_project)
     return {
         "one conversation": measure(home, needle["text"], "forget", "--yes", needle["session_id"]),
-        "a project": measure(home, needle["text"], "forget", "--yes", "--project", PROJECT),
+        "a project": measure(home, needle["text"], "forget", "--yes", "--project", largest_project.replace("-", "/")),
     }
 
 
