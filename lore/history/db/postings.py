@@ -74,10 +74,16 @@ def create_table(db: sqlite3.Connection, table: str) -> None:
     db.execute(f"INSERT INTO {table} ({table}, rank) VALUES ('hashsize', 16000000), ('automerge', 16)")
 
 
+def merge_gradually(db: sqlite3.Connection, table: str) -> None:
+    """Have a word index merge its segments a little with each write, and not all at once when there are many."""
+    db.execute(f"INSERT INTO {table} ({table}, rank) VALUES ('automerge', 8), ('crisismerge', 64)")
+
+
 def replace_with(db: sqlite3.Connection, table: str) -> None:
     """Put a complete word index in the place of the one in use."""
     db.execute("DROP TABLE words")
     db.execute(f"ALTER TABLE {table} RENAME TO words")
+    db.execute("INSERT INTO words (words, rank) VALUES ('automerge', 16), ('crisismerge', 16)")  # as in a new one
     sqlite.set_meta(db, _VERSION_KEY, str(words.VERSION))
 
 

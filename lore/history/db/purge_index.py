@@ -66,6 +66,7 @@ def _begin(db: sqlite3.Connection) -> None:
     sqlite.set_meta(db, PURGE_DUE, _BEGUN)
     _stop_noting_added_entries(db)
     postings.create_table(db, _NEW_WORDS)
+    postings.merge_gradually(db, _NEW_WORDS)
     for statement in _NOTE_ADDED_ENTRIES:
         db.execute(statement)
 
