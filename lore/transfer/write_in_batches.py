@@ -13,7 +13,7 @@ Record = TypeVar("Record")
 
 # Each transaction rewrites pages all over the indexes, so they are as long as another writer can be asked to wait.
 _SECONDS_PER_BATCH = 0.6
-_CACHE_KIB = 64_000  # room for the pages that a batch changes, or SQLite writes some of them several times
+_CACHE_KIB = 50_000  # room for the pages that a batch changes, or SQLite writes some of them several times
 # A weight of 1 is about the work and the memory of one short op among many.
 SINGLE_WRITE_WEIGHT = 5  # of an op that is written by itself
 CHARS_PER_WEIGHT = 1000
