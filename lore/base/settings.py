@@ -192,6 +192,7 @@ SETTINGS = {
     "deriver_model": Setting("", model_names.normalize),
     "dreamer_model": Setting("", model_names.normalize),
     "ask_model": Setting("", model_names.normalize),
+    "ask_expansion": Setting(False, _switch, VariableEffect.LOWER),
     "embedding_model": Setting("", _embedding_model),
     "rerank_model": Setting("", _local_model),
     "anthropic_url": Setting("https://api.anthropic.com", model_names.parse_endpoint),

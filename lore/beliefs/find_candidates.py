@@ -87,7 +87,7 @@ def shortlist(
         elif len(numbers) < count:
             common_terms.append(term.match)
         postings_left -= len(numbers)
-        postings.append((numbers, rarity(count, total)))
+        postings.append((numbers, rarity(count, total) * term.share))
     if len(common_terms) > 1:
         # Words that are common apart can be rare together.
         together = fetch(" AND ".join(f"({match})" for match in common_terms[:3]), limit)

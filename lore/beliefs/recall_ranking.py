@@ -173,7 +173,7 @@ def _weigh_terms(
         among_others = sum(position >= first_other for position in positions)
         frequency = max(among_beliefs + among_others, 1)
         is_specific = _is_specific(term)
-        weight = rarity(frequency, total)
+        weight = rarity(frequency, total) * term.share
         if not is_specific:
             weight *= find_candidates.GENERIC_WEIGHT
         weighed.append(_WeighedTerm(term.label, positions, frequency, is_specific, weight))

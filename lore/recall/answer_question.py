@@ -11,7 +11,7 @@ from lore.core.model.facts import clean_and_scrub
 from lore.errors import BudgetSpent, ModelFailed
 from lore.history import what_models_may_see
 from lore.llm import questions
-from lore.recall import gather_context
+from lore.recall import expand_question, gather_context
 from lore.recall.gather_context import RecalledItem, RecallResult
 
 _MAX_ANSWER_CHARS = 4000
@@ -39,7 +39,7 @@ class AskResult(NamedTuple):
 
 def ask(ctx: Context, text: str, limit: int, *, with_model: bool) -> AskResult:
     """Recall the evidence for a question, and have a model answer from it if one is set and may see it."""
-    recalled = gather_context.recall(ctx, text)
+    recalled = _recall(ctx, text, with_model=with_model)
     role = what_models_may_see.ModelRole(ctx, "ask")
     evidence = recalled.items[:limit]
     unanswered = AskResult(answer="", model="", evidence=evidence, cited=[], remarks=recalled.remarks)
@@ -63,6 +63,15 @@ def ask(ctx: Context, text: str, limit: int, *, with_model: bool) -> AskResult:
         return _with_reason(unanswered, f"{model} cited something that it was not given.")
     cited = [item for item in shown if item.name in cited_names]
     return AskResult(_scrub_and_cut(answer.answer), model, evidence, cited, recalled.remarks)
+
+
+def _recall(ctx: Context, text: str, *, with_model: bool) -> RecallResult:
+    """Recall by the question's words and, if ask_expansion is on, by those that the model adds."""
+    if not with_model or not ctx.settings["ask_expansion"]:
+        return gather_context.recall(ctx, text)
+    remarks: list[str] = []
+    recalled = gather_context.recall(ctx, text, expand=lambda text: expand_question.suggest_terms(ctx, text, remarks))
+    return recalled._replace(remarks=remarks + recalled.remarks)
 
 
 def _question(text: str, evidence: list[RecalledItem]) -> questions.Question:

@@ -1,6 +1,6 @@
 """Recall over facts, skills, beliefs and conversations: context for a task, an answer to a question, and advice."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from lore.base import sqlite
@@ -71,16 +71,26 @@ class _SearchResults(NamedTuple):
 
 
 def recall(
-    ctx: Context, text: str, *, profile: str = "balanced", hops: int = 1, sources: Collection[str] = SOURCES
+    ctx: Context,
+    text: str,
+    *,
+    profile: str = "balanced",
+    hops: int = 1,
+    sources: Collection[str] = SOURCES,
+    expand: Callable[[str], list[query_terms.Term]] = lambda text: [],
 ) -> RecallResult:
-    """Return what these sources have that bears on a task or a question, the best first."""
+    """Return what these sources have that bears on a task or a question, the best first.
+
+    `expand` gives further terms to search for, beside the text's own.
+    """
     if not text.strip():
         raise EmptyText("There is nothing to look for.")
     if len(text) > query_terms.MAX_CHARS:
         message = f"A task or a question can have at most {query_terms.MAX_CHARS:,} characters."
         raise TooLarge(message, hint="Give its gist.")
-    terms = find_candidates.search_terms(text)
-    passages, closeness, remarks, rerank_shares = _search(ctx, text, terms, sources)
+    added_terms = expand(text)
+    terms = find_candidates.search_terms(text) + added_terms
+    passages, closeness, remarks, rerank_shares = _search(ctx, text, terms, added_terms, sources)
     with sqlite.transaction(ctx.store.db(), write=False):
         view = GraphView(ctx)
         belief_scopes = []
@@ -199,14 +209,20 @@ def _readable_scopes(ctx: Context) -> list[str]:
     return [scope for group in ctx.scopes.cap_groups().values() for scope in group.scopes]
 
 
-def _search(ctx: Context, text: str, terms: list[query_terms.Term], sources: Collection[str]) -> _SearchResults:
+def _search(
+    ctx: Context,
+    text: str,
+    terms: list[query_terms.Term],
+    added_terms: list[query_terms.Term],
+    sources: Collection[str],
+) -> _SearchResults:
     """Search for passages, and for facts and beliefs that are close in meaning, as far as `sources` has them."""
     results = _SearchResults({}, {}, [], {})
     if not terms or set(sources) == {"skill"}:
         return results
     meaning = search_index.meaning_search_for(ctx, text)
     if "conversation" in sources or DOCUMENT in sources:
-        results = _search_passages(ctx, text, terms, meaning)
+        results = _search_passages(ctx, text, terms, added_terms, meaning)
     if meaning:
         if "fact" in sources or "belief" in sources:
             results.closeness.update(meaning.closest_notes(_readable_scopes(ctx)))
@@ -216,11 +232,15 @@ def _search(ctx: Context, text: str, terms: list[query_terms.Term], sources: Col
 
 
 def _search_passages(
-    ctx: Context, text: str, terms: list[query_terms.Term], meaning: "MeaningSearch | None"
+    ctx: Context,
+    text: str,
+    terms: list[query_terms.Term],
+    added_terms: list[query_terms.Term],
+    meaning: "MeaningSearch | None",
 ) -> _SearchResults:
     results = _SearchResults({}, {}, [], {})
     with search_index.open_view(ctx, SearchFilters(documents=True)) as view:
-        parsed = query_terms.parse(text, phrases=False)
+        parsed = query_terms.parse(text, phrases=False) + added_terms
         best, closeness = view.rank_with_meaning(meaning, text, parsed, _MAX_PASSAGES)
         best = view.rerank(text, best)
         is_reranked = any(ranked.rerank_score for ranked in best)

@@ -1,6 +1,6 @@
 """How often `lore search` puts the right conversation first.
 
-Run it with `./task bench retrieval [LOCOMO.json] [--model MODEL] [--rerank MODEL] [--every N]`.
+Run it with `./task bench retrieval [LOCOMO.json] [--model MODEL] [--rerank MODEL] [--ask [WORDS.json]]`.
 """
 
 import argparse
@@ -16,6 +16,7 @@ from pathlib import Path
 from lore.admin.open_context import open_context
 from lore.core.gate import Actor
 from lore.history.search import search_index
+from lore.recall import expand_question, gather_context
 from tests.support import encoders
 from tests.support.homes import Home
 from tests.support.transcripts import ClaudeTranscript
@@ -66,7 +67,15 @@ def in_process(home, question):
     return [hit.location.thread.session for hit in hits]
 
 
-def places(load, sample, models, every):
+def as_evidence(words, home, question):
+    """As `lore ask` gathers its evidence, with the words that a model gave for the question, if any."""
+    with open_context(home.env, home.cwd, Actor("person", "cli")) as ctx:
+        expand = partial(expand_question.as_terms, words=words[question] if words else [])
+        items = gather_context.recall(ctx, question, expand=expand).items
+    return [item.location.thread.session for item in items[:5]]
+
+
+def places(load, sample, find, models, every):
     """For each question its kind, and where the first right conversation came. Each sample has a store of its own."""
     with tempfile.TemporaryDirectory() as folder:
         home = Home(folder)
@@ -77,10 +86,10 @@ def places(load, sample, models, every):
 
         def ask(asked):
             question, sessions, kind = asked
-            found = (in_process if models else by_command)(home, question)
+            found = find(home, question)
             return kind, next((place for place, session in enumerate(found, 1) if session in sessions), 0)
 
-        with ThreadPoolExecutor(1 if models else 2) as pool:
+        with ThreadPoolExecutor(2 if find is by_command else 1) as pool:
             return list(pool.map(ask, questions))
 
 
@@ -98,11 +107,21 @@ def main():
     parser.add_argument("locomo", nargs="?", type=Path, help="LoCoMo's conversations, as its authors publish them")
     parser.add_argument("--model", help="a value for embedding_model")
     parser.add_argument("--rerank", help="a value for rerank_model")
+    parser.add_argument(
+        "--ask",
+        nargs="?",
+        const="",
+        metavar="WORDS.json",
+        help="rank the evidence of `lore ask` instead. The file maps each question to a model's words for it.",
+    )
     parser.add_argument("--every", type=int, default=1, metavar="N", help="ask only every Nth question")
     given = parser.parse_args()
     variables = {"LORE_EMBEDDING_MODEL": given.model, "LORE_RERANK_MODEL": given.rerank}
     models = {name: value for name, value in variables.items() if value}
-    measure = partial(places, models=models, every=given.every)
+    find = in_process if models else by_command
+    if given.ask is not None:
+        find = partial(as_evidence, json.loads(Path(given.ask).read_text("utf-8")) if given.ask else {})
+    measure = partial(places, find=find, models=models, every=given.every)
     shop = json.loads(CODING.read_text("utf-8"))
     report("Coding (model-labelled)", measure(coding, shop))
     report("Paraphrased (likewise)", measure(coding, shop | json.loads(PARAPHRASED.read_text("utf-8"))))

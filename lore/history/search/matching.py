@@ -44,9 +44,9 @@ class TermMatches:
         else:
             counts = {match: postings.count(db, match) for match in (term.loose_match, term.match) if match}
         self.count = max(counts.values())
-        self.share = _PAIR_SHARE if term.is_pair else 1
+        self.share = _PAIR_SHARE if term.is_pair else term.share
         self.weight = rarity(counts[term.match] or self.count, total_entries) * self.share
-        loose_factor = _LOOSE_MATCH_SHARE * rarity(self.count, total_entries) / self.weight
+        loose_factor = _LOOSE_MATCH_SHARE * term.share * rarity(self.count, total_entries) / self.weight
         factors = {term.loose_match: loose_factor, term.match: 1.0}
         # The exact match comes last, so that it overrides the loose one in an entry that has both.
         self._factors = {match: factors[match] for match, count in counts.items() if count}

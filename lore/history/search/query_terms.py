@@ -29,6 +29,7 @@ class Term(NamedTuple):
     loose_match: str = ""  # another expression, which counts for less
     required: bool = False
     is_pair: bool = False  # two terms that stood side by side
+    share: float = 1  # of its weight that counts; less for a word that was not in the query itself
 
 
 def parse(text: str, *, phrases: bool = True, pairs: bool = True) -> list[Term]:
