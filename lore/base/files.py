@@ -30,6 +30,7 @@ ENDED_CONVERSATIONS = "cache/ended"  # a file for each conversation that ended o
 HOOK_FAILURE = "cache/hook-failure.json"
 WORKER_FAILURE = "cache/worker-failure.json"
 GIT_COPIES = "cache/git"
+SMALL_MEMORY_MARK = "cache/small-memory"  # hooks that are installed have this path in their commands
 # Not caches.
 APPROVED_VARIABLES = "variables.json"
 GIT_IGNORE = ".gitignore"
@@ -48,6 +49,14 @@ def claude_home(env: Any) -> str:
 
 def home(env: Any) -> str:
     return str(env.get("HOME") or os.path.expanduser("~"))
+
+
+def has_content(path: StrPath) -> bool:
+    """Return whether a file is there and is not empty, as the shell's `test -s` does."""
+    try:
+        return os.path.getsize(path) > 0
+    except OSError:
+        return False
 
 
 def make_folder(path: StrPath) -> None:

@@ -67,10 +67,10 @@ def _send_one_part(call: HookCall, part: int, due: DueFacts, sent: SentState) ->
     max_parts = snapshot.MAX_PARTS if call.hooks.limits_context else None
     parts = due.parts(max_parts)
     cause = "The caps are too large to deliver at once"
-    if len(parts) > 1 and call.is_only_handler:  # as when lore.db was replaced by hand
+    if len(parts) > 1 and call.is_only_handler:  # as when a sync has just ended, or lore.db was replaced by hand
         small_memory.withdraw(call.root)
         parts = due.parts(1)
-        cause = "Memory grew without lore's knowledge"
+        cause = "Memory has just grown"
     context = ""
     if part == 1 and len(parts) == 1:
         context, facts = parts[0]

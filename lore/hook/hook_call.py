@@ -50,6 +50,9 @@ class HookCall:
         self.event_name = agent.hooks.common_event_name(event["hook_event_name"])
         self.is_prompt = self.event_name == "UserPromptSubmit"
         self.is_first_part = part in (None, 1)
+        # Whether the other handlers of a start leave it all to this one. Read at once, as they do: a sync, or a link
+        # that opening the store adds, may withdraw the mark when they have already left.
+        self.is_only_handler = part == 1 and files.has_content(os.path.join(self.root, files.SMALL_MEMORY_MARK))
         # Of all the handlers of a start, one speaks to the person.
         self.shows_notices = self.event_name == "SessionStart" and self.is_first_part
         # Where a prompt's context replaces the one before, a change of path facts has to come with a tool call.
@@ -78,15 +81,6 @@ class HookCall:
         if self.hooks.typed_part:
             return self.hooks.typed_part(prompt)
         return prompt
-
-    @property
-    def is_only_handler(self) -> bool:
-        """Whether this is the first handler of a start, and the others leave it all to this one."""
-        if self.part != 1:
-            return False
-        from lore.core.store import small_memory
-
-        return small_memory.is_marked(self.root)
 
     @property
     def is_in_app(self) -> bool:

@@ -6,10 +6,12 @@ import shutil
 import pytest
 
 from lore.admin.open_context import open_context
-from lore.agents import bundled_files, hook_tables
+from lore.agents import bundled_files, hook_tables, registry
 from lore.core.gate import Actor
 from lore.core.model.facts import FactDraft
 from lore.core.store import small_memory
+from lore.hook import delivery
+from lore.hook.hook_call import HookCall
 from lore.memory import edit_facts, snapshot
 from tests.support.homes import PROGRAMS, REPOSITORY, context
 
@@ -119,3 +121,15 @@ def test_a_store_that_was_replaced_by_hand_loses_nothing_in_silence(home, other_
     assert "did not fit here: 2" in context(answer)
     assert times_sent(texts, [answer, home.hook("UserPromptSubmit", prompt="hi")]) == [1] * 6
     assert not small_memory.is_marked(str(home.root))
+
+
+def test_memory_that_grows_while_the_first_handler_runs_loses_nothing_in_silence(home):
+    add_long(home, "user", 4)
+    event = {"hook_event_name": "SessionStart", "session_id": "s-1", "cwd": str(home.cwd), "source": "startup"}
+    call = HookCall(registry.get("claude"), event, 1, home.env, installed_root=str(home.root), is_from_plugin=False)
+    add_long(home, "project", 2)  # the other handlers have left by now
+
+    sent, message = delivery.deliver(call)
+
+    assert "2 facts follow with later prompts" in message
+    assert "did not fit here: 2" in sent

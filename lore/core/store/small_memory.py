@@ -20,7 +20,6 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     import sqlite3
 
-FILE = "cache/small-memory"  # hooks that are installed have this path in their commands
 # What one part of memory/snapshot.py has left for facts, in UTF-16 units, beside its frame and all its headings.
 ROOM = 9380
 _LINE_UNITS = 3  # "- " and the line break
@@ -30,16 +29,13 @@ _SMALL = b"Memory fits in one hook.\n"
 
 def is_marked(root: str) -> bool:
     """Return whether the mark says that memory is small."""
-    try:
-        return os.path.getsize(os.path.join(root, FILE)) > 0
-    except OSError:
-        return False
+    return files.has_content(os.path.join(root, files.SMALL_MEMORY_MARK))
 
 
 def withdraw(root: str) -> None:
     """Delete the mark. If it stays and is wrong, the first handler of a start notices, and says so."""
     try:
-        os.unlink(os.path.join(root, FILE))
+        os.unlink(os.path.join(root, files.SMALL_MEMORY_MARK))
     except OSError:
         pass
 
@@ -49,7 +45,8 @@ def withdraw_at_each_change(db: sqlite3.Connection, root: str) -> None:
     from functools import partial
 
     # This one is called for every row. It runs no Python code, in which SQLite would turn a Ctrl-C into its own error.
-    db.create_function("small_memory_is_known", 0, partial(os.access, os.path.join(root, FILE), os.F_OK))
+    mark = os.path.join(root, files.SMALL_MEMORY_MARK)
+    db.create_function("small_memory_is_known", 0, partial(os.access, mark, os.F_OK))
     db.create_function("withdraw_small_memory", 0, lambda: withdraw(root))
     classes = f"'{op_classes.MEMORY}', '{op_classes.FILEMAP}', '{op_classes.PROJECT_LINKS}'"
     for change, row in (("INSERT", "new"), ("UPDATE", "new"), ("DELETE", "old")):
@@ -62,7 +59,7 @@ def withdraw_at_each_change(db: sqlite3.Connection, root: str) -> None:
 
 def measure_if_unknown(root: str) -> None:
     """Set the mark if it is absent. A store that is busy or cannot be written stays without, which only costs time."""
-    if os.path.exists(os.path.join(root, FILE)):
+    if os.path.exists(os.path.join(root, files.SMALL_MEMORY_MARK)):
         return
     path = os.path.join(root, facts_in_force.FILE)
     try:
@@ -87,7 +84,7 @@ def _measure_store(root: str, path: str) -> None:
 
 
 def _set_mark(root: str, *, is_small: bool) -> None:
-    files.write(os.path.join(root, FILE), [_SMALL if is_small else b""], durable=False)
+    files.write(os.path.join(root, files.SMALL_MEMORY_MARK), [_SMALL if is_small else b""], durable=False)
 
 
 def _is_small_everywhere(db: sqlite3.Connection) -> bool:
