@@ -10,7 +10,7 @@ import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from lore.history.indexing.what_is_kept import TextCleaner
@@ -24,6 +24,7 @@ for path in pathlib.Path(sys.argv[1]).rglob("*.jsonl"):
         json.loads(line)
 print(time.perf_counter() - start)"""
 FLOOR = "python -c pass"
+RUNS_OF_SLOW_ROWS = 8  # those that may check every file
 QUESTION = "why did the database migration fail with a timeout error in the worker"  # all among its commonest words
 AWKWARD = (
     *("a1", "deadbeef", "password=", 'token="', "sk-", "eyJ", "eyJaaaaaaaa.", "://", "://a:", "curl -u ", "mysql -p"),
@@ -33,9 +34,32 @@ AWKWARD = (
 
 
 def generate(folder, *options):
-    command = [sys.executable, "-m", "tests.bench.make_transcripts", folder, *map(str, options)]
-    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
-    return json.loads((folder / "needles.json").read_text("utf-8"))
+    """Write transcripts into a folder, unless it has them already, and return their planted targets."""
+    needles = folder / "needles.json"
+    if not needles.exists():
+        command = [sys.executable, "-m", "tests.bench.make_transcripts", folder, *map(str, options)]
+        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+    return json.loads(needles.read_text("utf-8"))
+
+
+@contextmanager
+def home_with_history(kept, option, amount):
+    """Yield a home with generated transcripts, and their targets. In a `kept` folder, it is made and indexed once."""
+    with tempfile.TemporaryDirectory() as scratch:
+        home = Home(Path(kept or scratch, f"{option}-{amount}"), remote=None)
+        shutil.rmtree(home.path / "shop", ignore_errors=True)
+        home = Home(home.path)
+        needles = generate(home.path / ".claude", f"--{option}", amount, "--seed", 1)
+        if kept:
+            shutil.rmtree(ClaudeTranscript(home).path.parent)  # what the last run added
+            shutil.rmtree(home.root, ignore_errors=True)
+            indexed = home.path / "indexed"
+            if indexed.exists():
+                shutil.copytree(indexed, home.root)
+            else:
+                timed(home, "lore", "index")
+                shutil.copytree(home.root, indexed)
+        yield home, needles
 
 
 def timed(home, *command):
@@ -84,7 +108,7 @@ def searches(home, needle, runs):
     """As on a machine in use: in a git checkout, with facts and a settings file."""
     home.add("Deploy from main")
     home.json("config", "set", "user_cap", 8000)
-    shutil.rmtree(long := home.path / "long", ignore_errors=True)
+    long = home.path / "long"
     generate(long, "--mb", 50, "--session-mb", 50, "--seed", 2)
     talk = ClaudeTranscript(home).user("Hello")
     talk.raw(next(long.rglob("*.jsonl")).read_bytes())
@@ -108,15 +132,17 @@ def searches(home, needle, runs):
         row["a line just appended to 50 MB"] = search(f"appended{number}", talk.id)
         subagent = talk.subagent(f"a{number}").assistant(f"I looked for the delegated{number} line")
         row["a subagent that has just begun"] = search(f"delegated{number}", subagent.id)
+        if number < RUNS_OF_SLOW_ROWS:
+            row["a word that is nowhere"] = search("qzxnowhere", "Nothing found")
+            opened = ClaudeTranscript(home).user(f"Start on the opening{number} line")
+            (open_conversations / "2.json").unlink(missing_ok=True)
+            (open_conversations / "2.json").write_text(json.dumps({"sessionId": opened.id}), "utf-8")
+            row["a conversation just opened"] = search(f"opening{number}", opened.id)
         rounds.append(row)
-    medians = {name: statistics.median(row[name] for row in rounds[1:]) for name in rounds[0]}
+    medians = {name: statistics.median(row[name] for row in rounds[1:] if name in row) for name in rounds[0]}
     for name, seconds in medians.items():
         target = "" if name == FLOOR else " (target 7)"
         print(f"  {name:<36} {seconds * 1000:6.1f} ms {seconds / medians[FLOOR]:6.2f}{target}")
-    seconds = statistics.median(search("qzxnowhere", "Nothing found") for _ in range(5))
-    print(
-        f"  {'a word that is nowhere':<36} {seconds * 1000:6.1f} ms {seconds / medians[FLOOR]:6.2f} (checks every file)"
-    )
 
 
 def forgetting(home, needle):
@@ -143,13 +169,14 @@ def main():
     parser.add_argument("--files", type=int, nargs="*", default=[20_000], help="and of histories of short ones")
     parser.add_argument("--runs", type=int, default=40)
     parser.add_argument("--only-searches", action="store_true")
+    parser.add_argument("--keep", metavar="FOLDER", help="keep the histories and their indexes here, for the next run")
     options = parser.parse_args()
+    if options.keep and not options.only_searches:
+        parser.error("--keep needs --only-searches, since the other rows rebuild the index and forget a conversation")
     smallest = None
     for megabytes in options.mb:
         print(f"{megabytes:,} MB of transcripts", flush=True)
-        with tempfile.TemporaryDirectory() as folder:
-            home = Home(folder)
-            needles = generate(Path(folder, ".claude"), "--mb", megabytes, "--seed", 1)
+        with home_with_history(options.keep, "mb", megabytes) as (home, needles):
             if options.only_searches:
                 searches(home, needles[0], options.runs)
                 continue
@@ -161,9 +188,7 @@ def main():
             forgetting(home, needles[0])
     for count in options.files:
         print(f"{count:,} short transcripts", flush=True)
-        with tempfile.TemporaryDirectory() as folder:
-            home = Home(folder)
-            needles = generate(Path(folder, ".claude"), "--files", count, "--seed", 1)
+        with home_with_history(options.keep, "files", count) as (home, needles):
             searches(home, needles[0], options.runs)
     if not options.only_searches:
         scrubbing()
