@@ -2,8 +2,10 @@
 
 import json
 import os
+import shutil
 import sqlite3
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
@@ -103,13 +105,24 @@ def test_an_old_conversation_is_found_once_its_client_has_opened_it(history):
     lock.touch()
     codex.user("An okapi")
     lock.unlink()
-    assert history.finds(codex)
+    assert history.finds(codex) and history.was_quick
+
+
+def test_an_old_conversation_is_found_after_its_file_was_replaced(history):
+    talk = history.old["claude"]
+    path = talk.path
+    talk.path = Path(shutil.copy(path, path.with_name(".arriving")))  # as a program that syncs folders does
+    talk.user("An okapi")
+    os.utime(talk.path, (2, 2))
+    talk.path.replace(path)
+
+    assert history.finds(talk) and history.was_quick
 
 
 def test_what_no_client_shows_is_caught_up_by_a_search_alone(history):
     claude, codex = history.old["claude"], history.old["codex"]
 
-    assert history.finds(claude.user("A new word, quagga"), "hello quagga")
+    assert history.finds(claude.user("A new word, quagga"), "hello quagga") and history.was_quick
 
     assert not history.finds(codex.user("An okapi"))
     history.minutes_later = 60

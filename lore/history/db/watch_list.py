@@ -16,7 +16,9 @@ class WatchList(NamedTuple):
     """What the last full check found. It is stored only once the index has all of that."""
 
     conditions: str  # it holds only while these stay the same
+    clients: str  # what they had open at the last full check or sweep
     checked_at: int
+    changed_since: int  # in nanoseconds; a file that is changed after the full check has this time or a later one
     folders: dict[str, dict[str, str]]  # for each agent, the stamp of each folder that its conversations share
     stems: dict[str, list[str]]  # for each agent, the paths of the watched transcripts without their ending
 
@@ -25,7 +27,10 @@ def load(db: sqlite3.Connection) -> WatchList | None:
     stored = sqlite.get_meta(db, _WATCH_LIST)
     if not stored:
         return None
-    return WatchList(*json.loads(stored))
+    fields = json.loads(stored)
+    if len(fields) != len(WatchList._fields):  # another version of lore made it
+        return None
+    return WatchList(*fields)
 
 
 def listing(db: sqlite3.Connection, folder: str) -> set[str]:

@@ -2,7 +2,8 @@
 
 Appending to a file changes no folder, so only a look at every file is sure to find all news. But some clients show
 which conversations they have open. While that stays the same, a quick check of their histories is enough: the open
-conversations, the latest ones, and the folders in which a new one would appear. Other histories are checked in full.
+conversations, the latest ones, and the folders in which a new one would appear. Once it changes, the quick check begins
+with a sweep, which reads only the time of each conversation's main file. Other histories are checked in full.
 """
 
 import heapq
@@ -28,6 +29,7 @@ LONG_HISTORY = 500  # transcripts. With fewer, a full check is quick enough.
 LATEST_WATCHED = 50  # transcripts, whose conversations are watched although no client shows them as open
 TRUSTED_FOR = 60 * 60_000  # milliseconds after a full check, for which quick ones do
 TRUSTED_WITH_OLD_CLIENT_FOR = 5 * 60_000  # if a client does not show what it has open
+_MAX_WATCHED = 500  # conversations. Past these, a full check starts the list afresh.
 _SETTLING_NANOSECONDS = 2 * 10**9  # within which a folder may change again, and keep its time
 _UNSETTLED = ""  # in the place of such a folder's stamp
 _MISSING = "missing"
@@ -43,6 +45,7 @@ class Check(NamedTuple):
     watched: WatchList | None  # None if the history is short
     listings: dict[str, list[str]]  # of the shared folders that were listed
     based_on: WatchList | None = None  # the stored list that a quick check went by
+    has_swept: bool = False
 
     @property
     def is_quick(self) -> bool:
@@ -58,23 +61,26 @@ class _Survey:
         self.open_ids: list[str] = []
         self.trusted_for = TRUSTED_FOR
         conditions: list[object] = [bookmarks.READERS_VERSION, exclusions_key, *self.roots.values()]
+        folder_times = []
         for reader, roots in self.roots.items():
             folder = os.path.join(os.path.dirname(roots[0]), reader.open_conversations_folder)
             try:
                 # The folder's time also tells of a conversation that was opened and closed again.
-                conditions.append(os.stat(folder).st_mtime_ns)
+                folder_times.append(os.stat(folder).st_mtime_ns)
                 self.open_ids += sorted(reader.open_conversations(folder))
             except OSError:
                 self.trusted_for = TRUSTED_WITH_OLD_CLIENT_FOR
         others = [reader for reader in readers if reader not in self.roots]
         self.other_transcripts = find_transcripts.on_disk(others, ctx.settings, ctx.env)
         other_sources = zlib.crc32(ascii(sorted(self.other_transcripts)).encode())
-        self.conditions = ascii([*conditions, self.open_ids, other_sources])
+        self.conditions = ascii([*conditions, other_sources])
+        self.clients = ascii([folder_times, self.open_ids])
 
 
 def check_all(ctx: Context, exclusions_key: str) -> Check:
     """Look at every agent's every transcript, outside projects."""
     checked_at = ctx.clock()
+    began = time.time_ns()
     survey = _Survey(ctx, exclusions_key)
     # The folders come first, so that whatever appears meanwhile counts as new next time.
     listings: dict[str, list[str]] = {}
@@ -92,32 +98,49 @@ def check_all(ctx: Context, exclusions_key: str) -> Check:
     stems: dict[str, set[str]] = {engine: set() for engine in folders}
     for transcript in _likely_in_use(of_watched_agents, survey.open_ids):
         stems[transcript.reader.engine].add(_stem(transcript.path, listings))
-    watched = WatchList(survey.conditions, checked_at, folders, {engine: sorted(stems[engine]) for engine in stems})
+    # The files' own times count too, since the clock of a network drive may be behind.
+    last_change = max((max(found.modified, found.changed) for found in of_watched_agents), default=0)
+    watched = WatchList(
+        conditions=survey.conditions,
+        clients=survey.clients,
+        checked_at=checked_at,
+        changed_since=min(began, last_change),
+        folders=folders,
+        stems={engine: sorted(stems[engine]) for engine in stems},
+    )
     return Check(transcripts, watched, listings)
 
 
-def check_quickly(ctx: Context, db: sqlite3.Connection, exclusions_key: str) -> Check | None:
-    """Look at the transcripts that may be in use. Return None if that is not enough now."""
+def check_quickly(ctx: Context, db: sqlite3.Connection, exclusions_key: str, *, sweep: bool) -> Check | None:
+    """Look at the transcripts that may be in use. Return None if that is not enough now.
+
+    It sweeps a folder that has changed; and all folders if it is told to, or a client has opened or closed anything.
+    """
     stored = watch_list.load(db)
     if stored is None:
         return None
     survey = _Survey(ctx, exclusions_key)
     if survey.conditions != stored.conditions or not 0 <= ctx.clock() - stored.checked_at < survey.trusted_for:
         return None
-    watched = stored._replace(folders={}, stems={})
+    sweep = sweep or survey.clients != stored.clients
+    watched = stored._replace(clients=survey.clients, folders={}, stems={})
     listings = {}
     found: list[Transcript] = []
     for reader in survey.roots:
         stamps = {folder: _folder_stamp(folder) for folder in stored.folders[reader.engine]}
         stems = set(stored.stems[reader.engine])
         for folder, stamp in stamps.items():
-            if stamp != _UNSETTLED and stamp == stored.folders[reader.engine][folder]:
-                continue
-            listings[folder] = _names_in(folder)
-            new_stems = _new_stems(reader, folder, watch_list.listing(db, folder), set(listings[folder]))
-            if new_stems is None:
-                return None
-            stems |= new_stems
+            has_changed = stamp == _UNSETTLED or stamp != stored.folders[reader.engine][folder]
+            if has_changed:
+                listings[folder] = _names_in(folder)
+                new_stems = _new_stems(reader, folder, watch_list.listing(db, folder), set(listings[folder]))
+                if new_stems is None:
+                    return None
+                stems |= new_stems
+            if sweep or has_changed:  # a file may have been replaced, which leaves the names as they were
+                stems.update(_sweep(reader, folder, stored.changed_since, survey.open_ids))
+        if len(stems) > _MAX_WATCHED:
+            return None
         watched.folders[reader.engine] = stamps
         watched.stems[reader.engine] = sorted(stems)
         for stem in stems:
@@ -125,7 +148,7 @@ def check_quickly(ctx: Context, db: sqlite3.Connection, exclusions_key: str) -> 
             found += find_transcripts.at_path(reader, stem)  # the folder of its subagents
     if _any_was_read_elsewhere(db, found):
         return None
-    return Check(find_transcripts.by_source(found, survey.other_transcripts), watched, listings, stored)
+    return Check(find_transcripts.by_source(found, survey.other_transcripts), watched, listings, stored, sweep)
 
 
 def store_watch_list(db: sqlite3.Connection, check: Check) -> None:
@@ -176,6 +199,24 @@ def _names_in(folder: str) -> list[str]:
     with suppress(OSError):  # a full check reports it
         return [name for name in os.listdir(folder) if not name.startswith(".")]
     return []
+
+
+def _sweep(reader: _Reader, folder: str, changed_since: int, open_ids: list[str]) -> Iterator[str]:
+    """Yield the stems of the transcripts in a shared folder that are open, or have changed since the full check.
+
+    It enters no conversation's own folder: a subagent begins or goes on only when its parent writes too.
+    """
+    with suppress(OSError), os.scandir(folder) as listing:  # a full check reports it
+        files = {child.name: child for child in listing if child.name.endswith(reader.endings)}
+        for conversation_id in open_ids:
+            yield from (files[name].path.removesuffix(_ENDING) for name in files if conversation_id in name)
+        for name, file in files.items():
+            try:
+                stat = file.stat()
+            except OSError:
+                continue
+            if (stat.st_mtime_ns >= changed_since or stat.st_ctime_ns >= changed_since) and not name.startswith("."):
+                yield file.path.removesuffix(_ENDING)
 
 
 def _likely_in_use(transcripts: list[Transcript], open_ids: list[str]) -> list[Transcript]:

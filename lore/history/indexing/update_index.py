@@ -159,15 +159,18 @@ def refresh(ctx: Context) -> str:
 def refresh_for_search(ctx: Context, matches: Iterable[str]) -> str:
     """Do as `refresh` does, but in a long history check only the transcripts that may be in use.
 
-    If the index then has nothing for one of these FTS5 expressions, all are checked after all.
+    If the index then has nothing for one of these FTS5 expressions, it sweeps the others too.
     """
-    check = _check_quickly(ctx)
+    check = _check_quickly(ctx, sweep=False)
     if check is None:
         return refresh(ctx)
     remark = _catch_up(ctx, check)
+    if remark or check.has_swept:
+        return remark
     with index_database.reading(ctx.root) as db:
-        is_enough = bool(remark) or all(postings.exists(db, match) for match in matches)
-    return remark if is_enough else refresh(ctx)
+        if all(postings.exists(db, match) for match in matches):
+            return ""
+    return _catch_up(ctx, _check_quickly(ctx, sweep=True) or _check_all(ctx, brief=True))
 
 
 def _catch_up(ctx: Context, check: Check | None) -> str:
@@ -206,12 +209,12 @@ def _check_all(ctx: Context, *, brief: bool = False) -> Check | None:
     return check
 
 
-def _check_quickly(ctx: Context) -> Check | None:
+def _check_quickly(ctx: Context, *, sweep: bool) -> Check | None:
     """Look at the transcripts that may be in use. Return None if indexing is off, or that is not enough now."""
     if ctx.settings["disable_index"]:
         return None
     with index_database.reading(ctx.root) as db:
-        check = check_for_news.check_quickly(ctx, db, current_policy(ctx).exclusions_key)
+        check = check_for_news.check_quickly(ctx, db, current_policy(ctx).exclusions_key, sweep=sweep)
     if check:
         check.transcripts.update(find_transcripts.in_projects(project_folders.around(ctx.cwd)))
     return check
