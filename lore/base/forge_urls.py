@@ -12,17 +12,17 @@ _AZURE_FORMS = (
     r"_(?:git|ssh)/(?:_optimized/|_full/)?(?P<name>[^/]+)",
 )
 # On these, `a` and `scm` are names of owners like any other.
-_OTHER_FORGES = r"github|gitlab|gitea|forgejo|codeberg|^bitbucket\.org$"
+_OTHER_FORGES = ("github", "gitlab", "gitea", "forgejo", "codeberg")
 
 
 def canonical_id(project: str) -> str:
     """Return the id that the https and the ssh clones of a repository share."""
     host, _, path = project.partition("/")
-    if ":" in host or not path or re.search(_OTHER_FORGES, host):
+    if ":" in host or not path or host == "bitbucket.org" or any(name in host for name in _OTHER_FORGES):
         return project
     if host.endswith(("dev.azure.com", ".visualstudio.com")):
         return _azure_id(project)
-    bitbucket = re.fullmatch(r"(?:[^/]+/)?scm/([^/]+/[^/]+)", path)
+    bitbucket = "scm/" in path and re.fullmatch(r"(?:[^/]+/)?scm/([^/]+/[^/]+)", path)
     if bitbucket:
         return f"{host}/{bitbucket[1].lower()}"
     return f"{host}/{_without_gerrit_prefix(host, path)}"
@@ -44,6 +44,8 @@ def _without_gerrit_prefix(host: str, path: str) -> str:
 
     Gerrit is often served under `r/` or `gerrit/`, which go too.
     """
-    if re.search("gerrit|review", host):
+    if "gerrit" in host or "review" in host:
         return re.sub(r"^(?:(?:a|r|gerrit)/)+", "", path)
+    if not path.startswith(("a/", "r/", "gerrit/")):
+        return path
     return re.sub(r"^(?:(?:r/|gerrit/)?a/)+", "", path)

@@ -151,7 +151,9 @@ OWNERS = (
     DataOwner(
         "the index of conversations and documents",
         files=["index.db"],
-        tables={"index.db": ["threads", "entries", "forgotten", "bookmarks", "meta", "words", "words_*"]},
+        tables={
+            "index.db": ["threads", "thread_groups", "entries", "forgotten", "bookmarks", "meta", "words", "words_*"]
+        },
         erasing=EraseSteps(
             in_index.erase_secret, in_index.find_secret, in_index.erase_listed_secrets, needs_learning_lock=True
         ),

@@ -12,7 +12,9 @@ import pytest
 from lore.admin.open_context import open_context
 from lore.core.caller import wall_clock
 from lore.core.gate import Actor
-from lore.history.db import index_database, threads
+from lore.core.model.conversations import Thread
+from lore.history.db import index_database, postings, thread_sets, threads
+from lore.history.db.postings import PostingFilter
 from lore.history.indexing import check_for_news, find_transcripts, update_index
 from lore.history.search import search_index
 from tests.support.transcripts import ClaudeTranscript, CodexTranscript, GeminiTranscript
@@ -39,6 +41,8 @@ class History:
         for folder in (self.open_in_claude, self.open_in_codex):
             folder.mkdir()
             os.utime(folder, (1, 1))
+        for talk in self.old.values():
+            os.utime(talk.path.parent, (1, 1))  # a folder that has just changed would be swept
         with self.context() as ctx:
             update_index.run(ctx)
         self.files_checked = []
@@ -60,7 +64,7 @@ class History:
 
     @property
     def was_quick(self):
-        return len(self.files_checked) < 2 * check_for_news.LATEST_WATCHED
+        return len(self.files_checked) < check_for_news.LONG_HISTORY / 2
 
 
 @pytest.fixture
@@ -150,11 +154,47 @@ def test_an_index_of_the_first_format_is_read_as_it_is_and_migrated_by_the_next_
     talk = ClaudeTranscript(home).user("An okapi")
     home.json("index")
     with closing(sqlite3.connect(home.root / index_database.FILE)) as db:
-        db.executescript("DROP INDEX threads_by_place; PRAGMA user_version = 1")
+        for (trigger,) in db.execute("SELECT name FROM sqlite_master WHERE type = 'trigger'").fetchall():
+            db.execute(f"DROP TRIGGER {trigger}")
+        db.executescript("DROP TABLE thread_groups; DROP INDEX threads_by_place; PRAGMA user_version = 1")
         assert home.found("okapi") == [talk.id]
+        assert "damaged" not in home.lore("doctor").stdout
         assert db.execute("PRAGMA user_version").fetchone() == (1,)
 
         talk.user("A zebra")
 
         assert home.found("okapi zebra") == [talk.id]
         assert db.execute("PRAGMA user_version").fetchone() == (index_database.VERSION,)
+        assert [group.entry_count for group in thread_sets.groups(db)] == [2]
+
+
+def test_the_totals_of_the_groups_follow_the_threads(tmp_path):
+    def totals():
+        return [(group.sample.project, group.entry_count, group.main_count) for group in thread_sets.groups(db)]
+
+    with index_database.writing(tmp_path) as db:
+        main = threads.create(db, Thread("claude", "s1", "", "shop", "", "", size=3))
+        subagent = threads.create(db, Thread("claude", "s1", "a1", "shop", "", "", size=4))
+        other = threads.create(db, Thread("claude", "s2", "", "blog", "", "", size=1))
+        threads.update(db, main._replace(size=5))
+        assert totals() == [("blog", 1, 1), ("shop", 9, 1)]
+
+        threads.move_project(db, "shop", "blog")
+        assert totals() == [("blog", 10, 2)]
+
+        threads.delete(db, [main.id, other.id])
+        assert totals() == [("blog", 4, 0)]
+        threads.delete(db, [subagent.id])
+        assert totals() == []
+
+
+@pytest.mark.parametrize("match", ['"okapi"', '"okapi" OR "zebra"', '"an okapi"', '"oka"*'])
+def test_seeking_a_few_threads_finds_the_same_postings_as_reading_all(home, match):
+    for _ in range(4):
+        ClaudeTranscript(home).user("An okapi").assistant("A zebra").assistant("The okapi")
+    home.json("index")
+
+    with index_database.reading(home.root) as db:
+        for wanted in (PostingFilter({4, 2}), PostingFilter({1, 3}, ["user"], since=1)):
+            by_reading_all = postings.find(db, match, wanted)
+            assert by_reading_all and postings.find(db, match, wanted, total=10**9) == by_reading_all

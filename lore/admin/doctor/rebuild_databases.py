@@ -88,11 +88,7 @@ def _inspect_store(ctx: Context) -> str:
 
 
 def _inspect_index(ctx: Context) -> str:
-    with (
-        _empty_folder() as folder,
-        index_database.reading(folder) as sound_db,
-        index_database.reading(ctx.root) as db,
-    ):
+    with index_database.reading(ctx.root) as db, closing(index_database.empty_like(db)) as sound_db:
         return damaged_database.first_corruption(db, sound_db)
 
 

@@ -81,10 +81,11 @@ def save(db: sqlite3.Connection, bookmark: Bookmark) -> None:
 
 def due_for_rereading(db: sqlite3.Connection) -> list[str]:
     """Return the sources of the outdated threads, in the order in which they were first read."""
-    query = f"""SELECT source FROM bookmarks WHERE thread AND json_valid(state)
+    query = f"""SELECT source FROM bookmarks WHERE thread AND instr(state, :current) != 1 AND json_valid(state)
                 AND coalesce(json_extract(state, '$.{READ_BY}'), 1) < :version
                 AND coalesce(json_extract(state, '$.{CHECKED_BY}'), 1) < :version ORDER BY thread"""
-    return [source for (source,) in db.execute(query, {"version": READERS_VERSION})]
+    current = f'{{"{READ_BY}": {READERS_VERSION},'  # how nearly every state begins, which spares parsing it
+    return [source for (source,) in db.execute(query, {"version": READERS_VERSION, "current": current})]
 
 
 def mark_gone(db: sqlite3.Connection, sources: Iterable[str]) -> None:

@@ -110,8 +110,18 @@ def _connect_or_empty(root: Path) -> sqlite3.Connection:
         if version:
             return db
         db.close()
+    return _empty(VERSION)
+
+
+def empty_like(db: sqlite3.Connection) -> sqlite3.Connection:
+    """Return an empty index in memory, in the format of this one, which may not be migrated yet."""
+    (version,) = db.execute("PRAGMA user_version").fetchone()
+    return _empty(version)
+
+
+def _empty(version: int) -> sqlite3.Connection:
     db = sqlite3.connect(":memory:", isolation_level=None)
-    _migrate(db, 0)
+    _migrate(db, 0, version)
     return db
 
 
@@ -132,16 +142,16 @@ def _has_tables_without_version(db: sqlite3.Connection) -> bool:
     return bool(db.execute(query).fetchall())
 
 
-def _migrate(db: sqlite3.Connection, version: int) -> None:
-    """Run the migrations that come after `version`. A released migration is never edited."""
+def _migrate(db: sqlite3.Connection, version: int, last: int = VERSION) -> None:
+    """Run the migrations that come after `version`, up to the `last`. A released migration is never edited."""
     folder = Path(__file__).with_name("migrations")
     scripts = [path.read_text("utf-8") for path in sorted(folder.glob("*.sql"))]
     with db:
-        db.executescript("\n".join(["BEGIN IMMEDIATE;", *scripts[version:]]))
+        db.executescript("\n".join(["BEGIN IMMEDIATE;", *scripts[version:last]]))
         if not version:
             sqlite.mark_always_zeroed(db)
             postings.rebuild(db)
-        db.execute(f"PRAGMA user_version = {VERSION}")
+        db.execute(f"PRAGMA user_version = {last}")
 
 
 @contextmanager

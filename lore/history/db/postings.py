@@ -17,10 +17,12 @@ from lore.base.language import words
 from lore.core.model.conversations import POSITION_BITS, ROLES, ThreadEntry
 
 TAG_BITS = 8
+_THREAD_SHIFT = TAG_BITS + POSITION_BITS  # which leaves of a posting its thread's id
 _ROLE_TAGS = {role: number << 4 for number, role in enumerate(ROLES)}
 _SHORT_LENGTH = 32  # characters
 _STEPS_PER_DOUBLING = 1.5
 _POSTINGS_PER_BISECTION = 12  # testing so many takes as long as finding one range
+_POSTINGS_PER_SEEK = 150  # reading so many takes as long as going to one word's place in one thread
 _VERSION_KEY = "words_version"
 _DEFINITION = "fts5(text, content = '', columnsize = 0, tokenize = 'porter ascii')"
 
@@ -108,27 +110,46 @@ def exists(db: sqlite3.Connection, match: str) -> bool:
     return db.execute("SELECT 1 FROM words WHERE words MATCH ? LIMIT 1", (match,)).fetchone() is not None
 
 
-def find(db: sqlite3.Connection, match: str, wanted: PostingFilter) -> list[int]:
-    """Return the postings that match an FTS5 expression and pass the filter, in ascending order."""
-    return count_and_find(db, match, wanted)[1]
+def find(db: sqlite3.Connection, match: str, wanted: PostingFilter, total: int = 0) -> list[int]:
+    """Return the postings that match an FTS5 expression and pass the filter, in ascending order.
+
+    Given the `total` that `count` returned, it reads only the filter's threads, if that is the faster way.
+    """
+    if wanted.threads is None or "*" in match:  # a prefix is gathered afresh at each seek
+        return count_and_find(db, match, wanted)[1]
+    seeks = len(wanted.threads) * len(match.split())
+    if seeks * _POSTINGS_PER_SEEK >= total:
+        return count_and_find(db, match, wanted)[1]
+    query = f"""SELECT {_passing_as_json(wanted)} FROM json_each(:threads) CROSS JOIN words WHERE words MATCH :match
+                AND words.rowid BETWEEN value << {_THREAD_SHIFT} AND (value + 1 << {_THREAD_SHIFT}) - 1"""
+    parameters = wanted._asdict() | {"match": match, "threads": json.dumps(list(wanted.threads))}
+    (as_json,) = db.execute(query, parameters).fetchone()
+    return sorted(json.loads(as_json))
 
 
 def count_and_find(db: sqlite3.Connection, match: str, wanted: PostingFilter) -> tuple[int, list[int]]:
     """Return what `count` and `find` do, from one pass over the word index."""
+    query = f"SELECT count(*), {_passing_as_json(wanted)} FROM words WHERE words MATCH :match"
+    total, as_json = db.execute(query, wanted._asdict() | {"match": match}).fetchone()
+    found = json.loads(as_json)
+    if wanted.threads is not None:
+        found = with_prefixes(found, wanted.threads, _THREAD_SHIFT)
+    return total, found
+
+
+def _passing_as_json(wanted: PostingFilter) -> str:
+    """Return the SQL for an array of the postings that pass the filter, whatever their thread.
+
+    They come as one value, since a row for each would take longer than finding them.
+    """
     conditions = []
     if wanted.roles:
         role_tags = ", ".join(str(_ROLE_TAGS[role]) for role in wanted.roles)
-        conditions.append(f"rowid & 0xF0 IN ({role_tags})")
+        conditions.append(f"words.rowid & 0xF0 IN ({role_tags})")
     if wanted.skip_deleted or wanted.since or wanted.until < MAX_TIME:
         conditions.append(f"(SELECT at FROM entries WHERE id = words.rowid >> {TAG_BITS}) BETWEEN :since AND :until")
-    # As one value, and sifted here: a row for each, or a join, would take longer than finding them.
-    joined = f"group_concat(CASE WHEN {' AND '.join(conditions) or 1} THEN rowid END)"
-    query = f"SELECT count(*), '[' || coalesce({joined}, '') || ']' FROM words WHERE words MATCH :match"
-    total, as_json = db.execute(query, {"match": match, "since": wanted.since, "until": wanted.until}).fetchone()
-    found = json.loads(as_json)
-    if wanted.threads is not None:
-        found = with_prefixes(found, wanted.threads, TAG_BITS + POSITION_BITS)
-    return total, found
+    joined = f"group_concat(CASE WHEN {' AND '.join(conditions) or 1} THEN words.rowid END)"
+    return f"'[' || coalesce({joined}, '') || ']'"
 
 
 def with_prefixes(ascending: list[int], prefixes: Collection[int], low_bits: int) -> list[int]:

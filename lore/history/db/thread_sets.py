@@ -20,9 +20,12 @@ class ThreadGroup(NamedTuple):
 
 
 def groups(db: sqlite3.Connection) -> list[ThreadGroup]:
-    """Return all threads in groups. The index threads_by_place answers this."""
-    query = """SELECT engine, project, folder, cwd, machine, sum(size), sum(subagent = '')
-               FROM threads GROUP BY project, folder, cwd, machine, engine"""
+    """Return all threads in groups."""
+    query = "SELECT engine, project, folder, cwd, machine, entry_count, main_count FROM thread_groups"
+    if not db.execute("SELECT 1 FROM sqlite_master WHERE name = 'thread_groups'").fetchone():
+        # The next writer migrates the index.
+        query = """SELECT engine, project, folder, cwd, machine, sum(size), sum(subagent = '')
+                   FROM threads GROUP BY project, folder, cwd, machine, engine"""
     found = []
     for engine, project, folder, cwd, machine, *totals in db.execute(query):
         found.append(ThreadGroup(Thread(engine, "", "", project, folder, cwd, machine), *totals))

@@ -6,7 +6,6 @@ conversations, the latest ones, and the folders in which a new one would appear.
 with a sweep, which reads only the time of each conversation's main file. Other histories are checked in full.
 """
 
-import heapq
 import os
 import re
 import sqlite3
@@ -221,7 +220,7 @@ def _sweep(reader: _Reader, folder: str, changed_since: int, open_ids: list[str]
 
 def _likely_in_use(transcripts: list[Transcript], open_ids: list[str]) -> list[Transcript]:
     """Return the transcripts that were written last, and those of the open conversations."""
-    likely = heapq.nlargest(LATEST_WATCHED, transcripts, key=lambda transcript: transcript.modified)
+    likely = sorted(transcripts, key=lambda transcript: transcript.modified)[-LATEST_WATCHED:]
     for conversation_id in open_ids:
         likely += [transcript for transcript in transcripts if conversation_id in transcript.path]
     return likely

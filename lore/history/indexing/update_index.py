@@ -4,7 +4,7 @@ import math
 import os
 import sqlite3
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
@@ -105,8 +105,10 @@ def run_for(ctx: Context, seconds: float, progress: Progress = ignore_progress) 
 
     Purging rewrites the whole index, so here it happens at most once a day.
     """
-    if not (ctx.root / index_database.FILE).exists() and not _is_behind(ctx, _check_all(ctx)):
-        return IndexReport()
+    if not (ctx.root / index_database.FILE).exists():
+        with index_database.reading(ctx.root) as empty:
+            if not _is_behind(ctx, empty, _check_all(ctx)):
+                return IndexReport()
     try:
         with index_database.writing(ctx.root, timeout=seconds) as db:
             report = update(ctx, db, time.monotonic() + seconds, progress)
@@ -153,29 +155,44 @@ def refresh(ctx: Context) -> str:
 
     It never fails. Return a remark if the index is still behind.
     """
-    return _catch_up(ctx, _check_all(ctx, brief=True))
-
-
-def refresh_for_search(ctx: Context, matches: Iterable[str]) -> str:
-    """Do as `refresh` does, but in a long history check only the transcripts that may be in use.
-
-    If the index then has nothing for one of these FTS5 expressions, it sweeps the others too.
-    """
-    check = _check_quickly(ctx, sweep=False)
-    if check is None:
-        return refresh(ctx)
-    remark = _catch_up(ctx, check)
-    if remark or check.has_swept:
-        return remark
+    check = _check_all(ctx, brief=True)
     with index_database.reading(ctx.root) as db:
-        if all(postings.exists(db, match) for match in matches):
-            return ""
-    return _catch_up(ctx, _check_quickly(ctx, sweep=True) or _check_all(ctx, brief=True))
+        is_behind = _is_behind(ctx, db, check, brief=True)
+    return _catch_up(ctx, check, is_behind=is_behind)
 
 
-def _catch_up(ctx: Context, check: Check | None) -> str:
+@contextmanager
+def open_for_search(ctx: Context, matches: Collection[str]) -> Iterator[tuple[sqlite3.Connection, str]]:
+    """Open the index for reading, and yield it with the remark of a `refresh`.
+
+    In a long history, that checks only the transcripts that may be in use. If the index then has nothing for one of
+    these FTS5 expressions, it sweeps the others too.
+    """
+    with index_database.reading(ctx.root) as db:
+        check = _check_quickly(ctx, db, sweep=False)
+        is_behind = check is not None and _is_behind(ctx, db, check, brief=True)
+        if check and not is_behind and check.watched == check.based_on and _has_all(db, matches):
+            yield db, ""  # as most searches do, which so open the index only once
+            return
+    remark = _catch_up(ctx, check, is_behind=is_behind) if check else refresh(ctx)
+    with index_database.reading(ctx.root) as db:
+        if remark or check is None or check.has_swept or _has_all(db, matches):
+            yield db, remark
+            return
+        check = _check_quickly(ctx, db, sweep=True) or _check_all(ctx, brief=True)
+        is_behind = _is_behind(ctx, db, check, brief=True)
+    remark = _catch_up(ctx, check, is_behind=is_behind)
+    with index_database.reading(ctx.root) as db:
+        yield db, remark
+
+
+def _has_all(db: sqlite3.Connection, matches: Collection[str]) -> bool:
+    return all(postings.exists(db, match) for match in matches)
+
+
+def _catch_up(ctx: Context, check: Check | None, *, is_behind: bool) -> str:
     """Index the news that a check has found, for a moment. Return a remark if the index is still behind."""
-    if not _is_behind(ctx, check, brief=True):
+    if not is_behind:
         if check and check.watched != check.based_on:
             with suppress(LoreError, OSError, sqlite3.Error), index_database.writing(ctx.root, timeout=0) as db:
                 check_for_news.store_watch_list(db, check)  # without it, the next search only takes longer
@@ -209,12 +226,11 @@ def _check_all(ctx: Context, *, brief: bool = False) -> Check | None:
     return check
 
 
-def _check_quickly(ctx: Context, *, sweep: bool) -> Check | None:
+def _check_quickly(ctx: Context, db: sqlite3.Connection, *, sweep: bool) -> Check | None:
     """Look at the transcripts that may be in use. Return None if indexing is off, or that is not enough now."""
     if ctx.settings["disable_index"]:
         return None
-    with index_database.reading(ctx.root) as db:
-        check = check_for_news.check_quickly(ctx, db, current_policy(ctx).exclusions_key, sweep=sweep)
+    check = check_for_news.check_quickly(ctx, db, current_policy(ctx).exclusions_key, sweep=sweep)
     if check:
         check.transcripts.update(find_transcripts.in_projects(project_folders.around(ctx.cwd)))
     return check
@@ -241,18 +257,17 @@ def _changed_and_gone(
     return changed, gone
 
 
-def _is_behind(ctx: Context, check: Check | None, *, brief: bool = False) -> bool:
+def _is_behind(ctx: Context, db: sqlite3.Connection, check: Check | None, *, brief: bool = False) -> bool:
     policy = current_policy(ctx)
-    with index_database.reading(ctx.root) as db:
-        return (
-            any(_changed_and_gone(db, check, brief=brief))
-            or (check is not None and not check.is_quick and bool(bookmarks.due_for_rereading(db)))
-            or threads.has_older(db, policy.cutoff)
-            or sqlite.get_meta(db, _EXCLUSIONS) != policy.exclusions_key
-            or postings.is_outdated(db)
-            or rescrub.is_due(db)
-            or _has_ops_to_receive(ctx, db)
-        )
+    return (
+        any(_changed_and_gone(db, check, brief=brief))
+        or (check is not None and not check.is_quick and bool(bookmarks.due_for_rereading(db)))
+        or threads.has_older(db, policy.cutoff)
+        or sqlite.get_meta(db, _EXCLUSIONS) != policy.exclusions_key
+        or postings.is_outdated(db)
+        or rescrub.is_due(db)
+        or _has_ops_to_receive(ctx, db)
+    )
 
 
 def _has_ops_to_receive(ctx: Context, db: sqlite3.Connection) -> bool:

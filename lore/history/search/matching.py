@@ -43,6 +43,7 @@ class TermMatches:
             counts = {term.match: count}
         else:
             counts = {match: postings.count(db, match) for match in (term.loose_match, term.match) if match}
+        self._counts = counts
         self.count = max(counts.values())
         self.share = _PAIR_SHARE if term.is_pair else term.share
         self.weight = rarity(counts[term.match] or self.count, total_entries) * self.share
@@ -57,7 +58,7 @@ class TermMatches:
     def fetch(self, db: sqlite3.Connection, wanted: PostingFilter) -> int:
         """Read the term's postings from the word index, and return how many there are."""
         for match in self._factors.keys() - self._found.keys():
-            self._found[match] = postings.find(db, match, wanted)
+            self._found[match] = postings.find(db, match, wanted, self._counts[match])
         self._fetched = [(factor, self._found[match]) for match, factor in self._factors.items()]
         return sum(len(fetched) for _, fetched in self._fetched)
 

@@ -13,7 +13,8 @@ MAX_CHARS = 10_000
 _MAX_TERMS = 60
 _MAX_PHRASE_WORDS = 64
 _MAX_IDENTIFIER_PARTS = 8  # that are looked for one by one
-_QUOTED = r'["“„«]([^"“”„«»]*)["”“»]'
+_OPENING_QUOTES = '"“„«'
+_QUOTED = rf'[{_OPENING_QUOTES}]([^"“”„«»]*)["”“»]'
 _JOINERS = "_-.'’"  # within a word or an identifier
 _WORD_SYMBOLS = _JOINERS + "+#*"  # c++, c#, auth*
 _ELIDED_ARTICLES = ("l", "d", "qu", "un", "dell", "all", "nell")  # l'erreur
@@ -39,7 +40,9 @@ def parse(text: str, *, phrases: bool = True, pairs: bool = True) -> list[Term]:
     """
     if len(text) > MAX_CHARS:
         raise TooLarge(f"A query can have at most {MAX_CHARS:,} characters.", hint="Give its most telling line.")
-    pieces = re.split(_QUOTED, text) if phrases else [text]
+    pieces = [text]
+    if phrases and any(quote in text for quote in _OPENING_QUOTES):
+        pieces = re.split(_QUOTED, text)
     terms: list[Term] = []
     for index, piece in enumerate(pieces):
         is_quoted = index % 2 == 1
@@ -149,7 +152,7 @@ def _term(unit: str) -> Term | None:
         return Term(label, _prefix_match(tokens), (*tokens[:-1], f"{tokens[-1]}*"))
     if len(tokens) == 1 and words.is_hash(word):
         return _hash_term(label, word)
-    if re.fullmatch(r"v?\d+(?:\.\d+)+", label):
+    if "." in label and re.fullmatch(r"v?\d+(?:\.\d+)+", label):
         return _version_term(label, tokens)
     parts = _identifier_parts(unit)
     if len(parts) > 1 and not words.is_unspaced(word[0]):

@@ -270,8 +270,8 @@ def search(ctx: Context, text: str, filters: SearchFilters, limit: int) -> tuple
     """Search the conversations and documents. Return the hits, and remarks for whoever asked."""
     terms = query_terms.parse(text)
     meaning = meaning_search_for(ctx, text)
-    remark = update_index.refresh_for_search(ctx, [term.match for term in terms if not term.is_pair])
-    with index_database.reading(ctx.root) as db:
+    matches = [term.match for term in terms if not term.is_pair]
+    with update_index.open_for_search(ctx, matches) as (db, remark):
         view = SearchView(ctx, db, filters._replace(documents=True, project_files=True), remark)
         results, _ = view.rank_with_meaning(meaning, text, terms, limit)
         results = view.rerank(text, results)
