@@ -44,7 +44,10 @@ def is_notice(text: str) -> bool:
 
 def split_prompt(text: str) -> list[ThreadEntry]:
     """Return the parts of a prompt that are worth keeping, each in the role of its author."""
-    text = re.sub(_EDITOR_CONTEXT, "", doxa.without_peer_messages(text)).strip()
+    text = doxa.without_peer_messages(text)
+    if "<ide_" in text:
+        text = re.sub(_EDITOR_CONTEXT, "", text)
+    text = text.strip()
     if is_notice(text):
         return []
     if text.startswith(_SUMMARY):

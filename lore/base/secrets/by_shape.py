@@ -167,7 +167,8 @@ def find(text: str, lowered: str) -> list[Span]:
 
 def candidate_shapes(lowered: str) -> set[SecretShape]:
     """Return the shapes that could match. Their patterns are slow, and most texts need none."""
-    by_cue = _shapes_by_cue(with_commands=bool(compiled(_COMMAND_OPTION).search(lowered)))
+    has_option = " -" in lowered and bool(compiled(_COMMAND_OPTION).search(lowered))
+    by_cue = _shapes_by_cue(with_commands=has_option)
     shapes = set()
     for cue in filter(lowered.__contains__, by_cue):
         for shape in by_cue[cue]:

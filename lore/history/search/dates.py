@@ -47,6 +47,8 @@ class Period(NamedTuple):
 def period_mentioned(text: str) -> Period | None:
     """Return the period that a query names, as in 2026-03-04, March 4, 4 March 2026, in March, or in 2026."""
     text = folded(text)  # full-width digits and dashes become plain ones
+    if "20" not in text and not any(month in text.lower() for month in MONTHS):
+        return None  # which spares most searches the compiling of these patterns
     iso = re.search(r"\b(20\d\d)-(\d\d)(?:-(\d\d))?\b", text)
     if iso:
         return Period(int(iso[1]), int(iso[2]), int(iso[3] or 0))

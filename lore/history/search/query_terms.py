@@ -182,7 +182,8 @@ def _version_term(label: str, tokens: list[str]) -> Term:
 
 def _identifier_parts(unit: str) -> list[str]:
     parts: list[str] = []
-    for piece in re.split(r"[\W_]", unit):
+    pieces = "".join(char if char.isalnum() else " " for char in unit).split()
+    for piece in pieces:
         parts += words.identifier_parts(piece)
     return _tokens(" ".join(parts))
 
