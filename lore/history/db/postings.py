@@ -133,7 +133,7 @@ def count_and_find(db: sqlite3.Connection, match: str, wanted: PostingFilter) ->
     total, as_json = db.execute(query, wanted._asdict() | {"match": match}).fetchone()
     found = json.loads(as_json)
     if wanted.threads is not None:
-        found = with_prefixes(found, wanted.threads, _THREAD_SHIFT)
+        found = _of_threads(found, wanted.threads)
     return total, found
 
 
@@ -152,12 +152,23 @@ def _passing_as_json(wanted: PostingFilter) -> str:
     return f"'[' || coalesce({joined}, '') || ']'"
 
 
-def with_prefixes(ascending: list[int], prefixes: Collection[int], low_bits: int) -> list[int]:
-    """Return the postings that are one of `prefixes` without their `low_bits`, such as those of some threads."""
-    if len(ascending) < _POSTINGS_PER_BISECTION * len(prefixes):
-        return [posting for posting in ascending if posting >> low_bits in prefixes]
+def _of_threads(ascending: list[int], thread_ids: Collection[int]) -> list[int]:
+    """Return the postings of these threads."""
+    if len(ascending) < _POSTINGS_PER_BISECTION * len(thread_ids):
+        return [posting for posting in ascending if posting >> _THREAD_SHIFT in thread_ids]
     kept = []
-    for prefix in sorted(prefixes):
-        start = bisect_left(ascending, prefix << low_bits)
-        kept += ascending[start : bisect_left(ascending, (prefix + 1) << low_bits, start)]
+    for thread_id in sorted(thread_ids):
+        start = bisect_left(ascending, thread_id << _THREAD_SHIFT)
+        kept += ascending[start : bisect_left(ascending, (thread_id + 1) << _THREAD_SHIFT, start)]
+    return kept
+
+
+def near_entries(ascending: list[int], entry_ids: Iterable[int], distance: int) -> list[int]:
+    """Return the postings of these entries, and of those up to `distance` away from one."""
+    kept = []
+    end = 0
+    for entry_id in sorted(entry_ids):
+        start = bisect_left(ascending, (entry_id - distance) << TAG_BITS, end)
+        end = bisect_left(ascending, (entry_id + distance + 1) << TAG_BITS, start)
+        kept += ascending[start:end]
     return kept

@@ -24,7 +24,7 @@ _ROLE_WEIGHTS = {
 }
 _ONE_AWAY = 0.5  # what a term counts for from the next entry
 _TWO_AWAY = 0.25  # and from the one after
-_NEIGHBOUR_OFFSETS = range(-2, 3)
+_NEIGHBOURS = 2  # on each side
 _LOOSE_MATCH_SHARE = 0.5
 _PAIR_SHARE = 0.25
 _MAX_WEIGHED = 2000  # postings. Past these, a commoner term counts only in and around the best entries so far.
@@ -66,12 +66,12 @@ class TermMatches:
         """Yield the postings that were fetched. An entry has the same posting under every term."""
         return chain.from_iterable(fetched for _, fetched in self._fetched)
 
-    def weigh(self, among: set[int] | None = None) -> None:
-        """Work out the term's strength in each entry that has it, or only in those `among` these."""
-        self.is_fully_weighed = among is None
+    def weigh(self, around: set[int] | None = None) -> None:
+        """Work out the term's strength in each entry that has it, or only in these and their neighbours."""
+        self.is_fully_weighed = around is None
         for factor, fetched in self._fetched:
-            if among is not None:
-                fetched = postings.with_prefixes(fetched, among, TAG_BITS)
+            if around is not None:
+                fetched = postings.near_entries(fetched, around, _NEIGHBOURS)
             self.strength |= {posting >> TAG_BITS: factor * _STRENGTH_BY_TAG[posting & 0xFF] for posting in fetched}
 
     def score_around(self, entry_id: int) -> float:
@@ -136,9 +136,8 @@ def _weigh_common(common: list[TermMatches], best_so_far: set[int], *, has_rare_
     for matches in common:
         if matches.term.required:
             centres.update(_sample(matches.postings()))
-    nearby = {entry_id + offset for entry_id in centres for offset in _NEIGHBOUR_OFFSETS}
     for matches in common:
-        matches.weigh(nearby)
+        matches.weigh(centres)
 
 
 def _sample(term_postings: Iterable[int]) -> list[int]:
