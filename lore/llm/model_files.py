@@ -1,13 +1,15 @@
 """The files of a local model, and fetching them from Hugging Face."""
 
+import importlib.util
 import json
 import logging
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
 from lore.base.secrets.scrub import scrub
 from lore.base.text import one_line
-from lore.errors import InvalidValue, ModelFailed
+from lore.errors import InvalidValue, MissingExtra, ModelFailed
 
 TOKENIZER = "tokenizer.json"
 WEIGHTS = "model.safetensors"
@@ -40,6 +42,23 @@ class Pooling(NamedTuple):
     modes: tuple[str, ...]
     includes_prompt: bool
     identity_suffix: str  # for the model's identity; empty for the mean, and for `cls` by its switch
+
+
+def require_packages(packages: Iterable[str], *, feature: str, setting: str) -> None:
+    """Raise MissingExtra unless these packages of the extra `semantic` are installed."""
+    for name in packages:
+        if not importlib.util.find_spec(name):
+            hint = f"Add the `semantic` extra, as `./task install --semantic` does, or unset {setting}."
+            raise MissingExtra(f"{feature} needs the package {name}.", hint=hint)
+
+
+def repository_named(setting: str, *, default: str) -> str:
+    """Return the repository on Hugging Face that a model's setting names, or nothing. `local` names the default."""
+    if setting == "local":
+        return default
+    if setting.startswith("hf:"):
+        return setting.removeprefix("hf:")
+    return ""
 
 
 def read_pooling(folder: Path) -> Pooling:

@@ -67,7 +67,7 @@ class _SearchResults(NamedTuple):
     passages: dict[RecallCandidate, EntryLocation]
     closeness: dict[str, float]  # in meaning, by id
     remarks: list[str]
-    rerank_shares: dict[str, float]  # of the best passage's score after reranking, by id; empty without that
+    search_scores: dict[str, float]  # of the passages, by id
 
 
 def recall(
@@ -90,7 +90,7 @@ def recall(
         raise TooLarge(message, hint="Give its gist.")
     added_terms = expand(text)
     terms = find_candidates.search_terms(text) + added_terms
-    passages, closeness, remarks, rerank_shares = _search(ctx, text, terms, added_terms, sources)
+    passages, closeness, remarks, search_scores = _search(ctx, text, terms, added_terms, sources)
     with sqlite.transaction(ctx.store.db(), write=False):
         view = GraphView(ctx)
         belief_scopes = []
@@ -117,7 +117,7 @@ def recall(
             stop_words=find_candidates.stop_words(text),
         )
         ranked = recall_ranking.rank(ctx.store.db(), request, view.graph, others)
-        ranked = _with_rerank_factor(ranked, rerank_shares)
+        ranked = _with_search_factor(ranked, search_scores)
         wanted = [scored for scored in ranked if scored.candidate.source in sources]
         if not belief_scopes:
             wanted = [scored for scored in wanted if not scored.candidate.belief]
@@ -243,7 +243,6 @@ def _search_passages(
         parsed = query_terms.parse(text, phrases=False) + added_terms
         best, closeness = view.rank_with_meaning(meaning, text, parsed, _MAX_PASSAGES)
         best = view.rerank(text, best)
-        is_reranked = any(ranked.rerank_score for ranked in best)
         for ranked in best[:_MAX_PASSAGES]:
             _, session = ranked.conversation
             if session == ctx.actor.session:
@@ -253,8 +252,7 @@ def _search_passages(
                 candidate = _passage_candidate(entry, ranked, terms, ctx.clock())
                 results.passages[candidate] = view.locate(entry)
                 results.closeness[candidate.id] = closeness.get(entry.id, 0)
-                if is_reranked:
-                    results.rerank_shares[candidate.id] = ranked.score / best[0].score
+                results.search_scores[candidate.id] = ranked.score
         if view.remark:
             results.remarks.append(view.remark)
     return results
@@ -285,15 +283,18 @@ def _trust_of(entry: ThreadEntry) -> str:
     return "agent"
 
 
-def _with_rerank_factor(ranked: list[ScoredCandidate], shares: dict[str, float]) -> list[ScoredCandidate]:
-    """Lower each passage by how far reranking left it behind the best one. No passage gains on a fact or a belief."""
+def _with_search_factor(ranked: list[ScoredCandidate], search_scores: dict[str, float]) -> list[ScoredCandidate]:
+    """Lower each passage by how far the search left it behind the best one. No passage gains on a fact or a belief.
+
+    The search has weighed the whole conversation, whereas the ranking sees only a short cut of it.
+    """
+    best = max(search_scores.values(), default=0)
     adjusted = []
     for scored in ranked:
-        share = shares.get(scored.candidate.id)
-        if share is None:
-            adjusted.append(scored)
-        else:
-            adjusted.append(scored._replace(score=scored.score * share, factors=scored.factors | {"rerank": share}))
+        if best > 0 and scored.candidate.id in search_scores:
+            share = search_scores[scored.candidate.id] / best
+            scored = scored._replace(score=scored.score * share, factors=scored.factors | {"search": share})
+        adjusted.append(scored)
     return sorted(adjusted, key=lambda scored: scored.score, reverse=True)
 
 

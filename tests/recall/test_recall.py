@@ -49,6 +49,16 @@ def test_context_draws_on_facts_beliefs_and_conversations_within_its_budget(home
     assert home.json("context", "zebras")["text"] == ""
 
 
+def test_passages_with_the_same_words_keep_the_order_of_the_search(home, talk):
+    thorough = talk("The invoice export times out", "The invoice export is still slow", "Page the invoice export")
+    talk("Lunch first, invoice export later", "Rename the button", "Fix the footer")
+
+    items = home.json("context", "invoice export", "--explain")["items"]
+
+    assert home.found("invoice export")[0] == thorough.id
+    assert [item["session_id"] for item in items] == home.found("invoice export")
+
+
 def test_a_profile_changes_the_order(laptop):
     laptop.state("The importer skips blank rows")
     laptop.now += 60 * DAY

@@ -1,6 +1,5 @@
 """The embedding model: which one the setting names, and what it may be shown."""
 
-import importlib.util
 import sqlite3
 from collections.abc import Sequence
 from functools import cached_property
@@ -32,19 +31,12 @@ class _Model(Protocol):
 
 def require_extra() -> None:
     """Raise MissingExtra unless the packages of the extra `semantic` are installed."""
-    missing = [name for name in _EXTRA_PACKAGES if not importlib.util.find_spec(name)]
-    if missing:
-        hint = "Add the `semantic` extra, as `./task install --semantic` does, or unset embedding_model."
-        raise MissingExtra(f"Search by meaning needs the package {missing[0]}.", hint=hint)
+    model_files.require_packages(_EXTRA_PACKAGES, feature="Search by meaning", setting="embedding_model")
 
 
 def huggingface_repository(setting: str) -> str:
     """Return the repository on Hugging Face that a value of embedding_model names, if it names one."""
-    if setting == "local":
-        return _DEFAULT_REPOSITORY
-    if setting.startswith("hf:"):
-        return setting.removeprefix("hf:")
-    return ""
+    return model_files.repository_named(setting, default=_DEFAULT_REPOSITORY)
 
 
 class Embedder:

@@ -1,6 +1,5 @@
 """The reranking model: which one the setting names, where it is, and downloading it."""
 
-import importlib.util
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -16,19 +15,12 @@ _DOWNLOAD_NOTE = "cache/rerank-model.json"  # the folder of the repository that 
 
 def require_extra() -> None:
     """Raise MissingExtra unless the packages of the extra `semantic` are installed."""
-    missing = [name for name in _EXTRA_PACKAGES if not importlib.util.find_spec(name)]
-    if missing:
-        hint = "Add the `semantic` extra, as `./task install --semantic` does, or unset rerank_model."
-        raise MissingExtra(f"Reranking needs the package {missing[0]}.", hint=hint)
+    model_files.require_packages(_EXTRA_PACKAGES, feature="Reranking", setting="rerank_model")
 
 
 def huggingface_repository(setting: str) -> str:
     """Return the repository on Hugging Face that a value of rerank_model names, if it names one."""
-    if setting == "local":
-        return _DEFAULT_REPOSITORY
-    if setting.startswith("hf:"):
-        return setting.removeprefix("hf:")
-    return ""
+    return model_files.repository_named(setting, default=_DEFAULT_REPOSITORY)
 
 
 def download_if_missing(ctx: Context, on_download: Callable[[str], None] = lambda repository: None) -> None:
