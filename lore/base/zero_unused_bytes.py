@@ -73,14 +73,20 @@ class _Pages:
             self._file.write(zeros)
 
 
-def _unused_spans(page: bytes) -> Iterator[tuple[int, int]]:
-    """Yield the start and end of the gap before a page's cells, and of the inside of each free block among them."""
+def _unused_spans(page: bytes) -> list[tuple[int, int]]:
+    """Return the start and end of the gap before a page's cells, and of the inside of each free block among them.
+
+    Raise unless they follow each other inside the page.
+    """
     free_block, cells, content_start = struct.unpack_from(">HHH", page, 1)
-    yield _HEADER_BYTES[page[0]] + 2 * cells, content_start or len(page)
-    while free_block:
+    spans = [(_HEADER_BYTES[page[0]] + 2 * cells, content_start or len(page))]
+    while spans[-1][1] <= free_block <= len(page) - 4:
         next_block, size = struct.unpack_from(">HH", page, free_block)
-        yield free_block + 4, free_block + size
+        spans.append((free_block + 4, free_block + max(size, 4)))
         free_block = next_block
+    if free_block or not all(start <= end <= len(page) for start, end in spans):
+        raise ValueError("The page is damaged.")
+    return spans
 
 
 class _Freezer:
@@ -154,7 +160,9 @@ def _zero_all(file: BinaryIO, path: str, reader: sqlite3.Connection, writer: sql
 
 def main(path: str, timeout: float) -> int:
     def connect() -> closing[sqlite3.Connection]:
-        return closing(sqlite3.connect(path, timeout=timeout, isolation_level=None))
+        db = sqlite3.connect(path, timeout=timeout, isolation_level=None)
+        db.execute("PRAGMA fullfsync = ON")  # or on macOS a power cut after a checkpoint could damage the file
+        return closing(db)
 
     with open(path, "r+b", buffering=0) as file, connect() as reader, connect() as writer:
         try:

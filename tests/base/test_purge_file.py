@@ -2,6 +2,7 @@
 
 import random
 import sqlite3
+import struct
 import subprocess
 import sys
 import threading
@@ -11,6 +12,7 @@ from contextlib import closing
 import pytest
 
 from lore.base import purge_file, sqlite, zero_unused_bytes
+from lore.core.store import database
 
 
 def connect(path):
@@ -102,6 +104,26 @@ def test_a_file_that_an_earlier_lore_wrote_is_compacted_once(db, path):
 
     assert b"quokka" not in on_disk(path)
     assert not sqlite.pragma(db, "freelist_count") and sqlite.has_always_zeroed(db)
+
+
+def test_a_migration_does_that_beforehand(tmp_path):
+    scripts = database.migrations()
+    with closing(database.open_store(tmp_path, create=True)) as old:
+        old.execute("CREATE TABLE padding AS SELECT zeroblob(?)", (purge_file.MAX_COMPACTED_BYTES,))
+        old.execute("PRAGMA application_id = 0")
+
+    with closing(database.open_store(tmp_path, create=False, scripts=[*scripts, ""])) as new:
+        assert sqlite.has_always_zeroed(new)
+
+
+@pytest.mark.parametrize("next_block, size", [(0, 5000), (200, 10)], ids=["too long", "a loop"])
+def test_a_free_block_that_makes_no_sense_is_refused(next_block, size):
+    page = bytearray(4096)
+    struct.pack_into(">BHHH", page, 0, 0x0D, 200, 1, 100)
+    struct.pack_into(">HH", page, 200, next_block, size)
+
+    with pytest.raises(ValueError):
+        zero_unused_bytes._unused_spans(bytes(page))
 
 
 def test_nothing_is_zeroed_in_a_damaged_file(db, path):

@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from lore.base import files, sqlite
@@ -89,12 +89,21 @@ def _migrate(db: sqlite3.Connection, root: Path, scripts: Sequence[str]) -> int:
             raise Damaged(f"{root / facts_in_force.FILE} is empty, or has lost its header.")
         # One name for a version, or every prompt would leave a copy while a migration keeps being cut short.
         save_as(db, root / BACKUPS / f"lore-{version}.db")
+        _prepare_for_purges(db)
         with db:
             db.executescript("\n".join(["BEGIN IMMEDIATE;", *scripts[version:]]))
             small_memory.withdraw(str(root))
             replay(db)
             db.execute(f"PRAGMA user_version = {len(scripts)}")
     return len(scripts)
+
+
+def _prepare_for_purges(db: sqlite3.Connection) -> None:
+    """Do it while every writer waits for the migration anyway. If it fails, the first purge does it."""
+    from lore.base import purge_file
+
+    with suppress(sqlite3.DatabaseError):
+        purge_file.prepare(db)
 
 
 def save_as(db: sqlite3.Connection, path: Path) -> None:
