@@ -11,9 +11,10 @@ from lore.core.gate import Action
 from lore.core.model.conversations import Progress, ProjectFilter, Thread
 from lore.core.store import erase_lock
 from lore.core.store.erased_and_forgotten import ErasedAndForgotten
+from lore.core.write import purge_log
 from lore.erasing import data_owners, forget_learned, in_index
 from lore.erasing.jobs import ForgetJob, ForgetPlan
-from lore.errors import InvalidValue
+from lore.errors import InvalidValue, Locked
 from lore.history.db import index_database, threads
 from lore.history.indexing import sync_conversations, update_index
 from lore.history.search import find_conversation
@@ -32,13 +33,14 @@ def plan(ctx: Context, sessions: Sequence[str], project: str | None, progress: P
     """Find the conversations that have these ids or belong to this project, after bringing the index up to date."""
     gate.require(ctx.actor, Action.OVERRULE, "forget conversations")
     erase_lock.wait_until_free(ctx.root)
+    was_log_unpurged = purge_log.is_unfinished(ctx.store.db())
     with update_index.open_for_writing(ctx, progress) as index:
         update_index.update(ctx, index, math.inf, progress)
         known_threads = threads.without_documents(index)
         is_purge_due = bool(sqlite.get_meta(index, index_database.PURGE_DUE))
     known_threads += forget_learned.quoted_conversations(ctx)
     nameable = list(known_threads)
-    if is_purge_due:  # so that an interrupted command can be given again
+    if is_purge_due or was_log_unpurged:  # so that an interrupted command can be given again
         listed = ErasedAndForgotten(ctx.root).conversations
         nameable += [Thread(engine, session, "", "", "", "") for engine, session in listed]
     conversations = set()
@@ -70,7 +72,13 @@ def forget(ctx: Context, planned: ForgetPlan, progress: Progress) -> ForgetResul
         with erase_lock.acquire(ctx.root):
             for step in data_owners.forget_steps():
                 step.forget(ctx, job)
+            is_log_purged = not purge_log.is_unfinished(ctx.store.db())
         in_index.purge_now(ctx)
+    if not is_log_purged:
+        hint = "Another program is reading lore.db. Let it finish, then give this command again."
+        raise Locked(
+            "The conversations are forgotten, but their text is not yet out of the database's files.", hint=hint
+        )
     with index_database.reading(ctx.root) as index:
         forks = set()
         for thread in threads.without_documents(index):

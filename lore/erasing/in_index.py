@@ -110,6 +110,5 @@ def purge_now(ctx: Context) -> None:
     """Take deleted text out of the index's files, its vectors and its damaged copies."""
     with update_index.open_for_writing(ctx) as index:
         purge_soon(ctx, index)  # if this is cut short, the worker finishes it at once
-    prune_vectors.conversations(ctx)
-    if not purge_index.run(ctx.root, ctx.clock()):
+    if not purge_index.run(ctx.root, ctx.clock(), lambda: prune_vectors.conversations(ctx)):
         raise Locked("The text is out of the index, but not yet out of its files.", hint="Run `lore index`.")

@@ -97,8 +97,7 @@ class ExportRestorer:
                 erased_elsewhere.drop_entries(ctx, db, forgotten, withheld.keys)
             is_purge_due = bool(sqlite.get_meta(db, index_database.PURGE_DUE))
         if is_purge_due:
-            prune_vectors.conversations(ctx)
-            purge_index.run(ctx.root, ctx.clock())
+            purge_index.run(ctx.root, ctx.clock(), lambda: prune_vectors.conversations(ctx))
         journal = ctx.store.journal()
         with journal.transaction():
             keep_erased_out.sweep(journal)

@@ -1,6 +1,7 @@
 """Leaving no copy of destroyed ops: in the backups, in the word index of beliefs, or in the unused bytes of lore.db."""
 
 import shutil
+import sqlite3
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
@@ -46,6 +47,11 @@ def run(journal: Journal) -> None:
         _purge(journal)
     while _has_new_erasures(journal):
         _purge(journal)
+
+
+def is_unfinished(db: sqlite3.Connection) -> bool:
+    """Return whether a purge was begun and not ended, as when a reader was in the way."""
+    return sqlite.get_meta(db, log.PURGE_DUE) == _BEGUN
 
 
 def _has_new_erasures(journal: Journal) -> bool:

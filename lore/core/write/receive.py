@@ -1,16 +1,18 @@
 """Taking in ops from elsewhere: verified ones join the log, and the rest wait outside it."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from itertools import groupby
 
 from lore.base.secrets.scrub import scrub
 from lore.base.text import clean
 from lore.core.model import blank_secrets, op_classes, skill_file
 from lore.core.model.facts import FactDraft
-from lore.core.model.ops import Op, PutOrDel, Value
+from lore.core.model.ops import Erase, Op, PutOrDel, Skip, Value
 from lore.core.scope import Scope
-from lore.core.store import log, sealed_names, text_outside_log, unverified
-from lore.core.write import keep_erased_out
+from lore.core.store import erase_lock, log, sealed_names, text_outside_log, unverified
+from lore.core.store.erased_and_forgotten import ErasedAndForgotten
+from lore.core.write import keep_erased_out, purge_log
 from lore.core.write.journal import Journal
 from lore.errors import LoreError
 
@@ -20,12 +22,7 @@ OPS_PER_TRANSACTION = 5000
 
 def accept_trusted(journal: Journal, page: Iterable[Op]) -> int:
     """Add verified ops to the log, and return how many were new."""
-    with journal.transaction():
-        added = journal.accept_all(list(page))
-        unverified.forget_trusted(journal.db)
-        keep_erased_out.sweep(journal)
-    keep_erased_out.finish_erasures(journal)
-    return added
+    return _accept(journal, list(page), lambda: None)
 
 
 def accept_sealed(
@@ -35,14 +32,49 @@ def accept_sealed(
 
     Return how many were new, and those that are erased, which a remote should lose.
     """
+    added = _accept(journal, [sealed.op for sealed in page], lambda: sealed_names.add(journal.db, kid, page))
+    named = log.named_by_erasures(journal.db, [sealed.op.id for sealed in page])
+    return added, [sealed for sealed in page if sealed.op.id in named and log.is_erased(journal.db, sealed.op)]
+
+
+def _accept(journal: Journal, page: list[Op], record_names: Callable[[], None]) -> int:
+    """Add and sweep ops in one transaction or, since erasures are slow, in turns if there are any.
+
+    A page that brings back what is kept out always takes one transaction, so that nobody ever sees that.
+    """
+    has_erasures = any(isinstance(op.body, Erase) for op in page)
+    if has_erasures and not _brings_back_text(journal, page):
+        with purge_log.afterwards(journal):
+            if erase_lock.is_held_here(journal.root):
+                return _accept_in_turns(journal, page, record_names)
     with journal.transaction():
-        added = journal.accept_all([sealed.op for sealed in page])
-        sealed_names.add(journal.db, kid, page)
+        added = journal.accept_all(page)
+        record_names()
         unverified.forget_trusted(journal.db)
         keep_erased_out.sweep(journal)
     keep_erased_out.finish_erasures(journal)
-    named = log.named_by_erasures(journal.db, [sealed.op.id for sealed in page])
-    return added, [sealed for sealed in page if sealed.op.id in named and log.is_erased(journal.db, sealed.op)]
+    return added
+
+
+def _brings_back_text(journal: Journal, page: list[Op]) -> bool:
+    kept_out = ErasedAndForgotten(journal.root)
+    return any(_is_erased_or_forgotten(kept_out, op) for op in page)
+
+
+def _accept_in_turns(journal: Journal, page: list[Op], record_names: Callable[[], None]) -> int:
+    counts = []
+    journal.turns.run(_steps(page), lambda step: counts.append(journal.accept_all(step)))
+    with journal.turns.take():
+        record_names()
+        unverified.forget_trusted(journal.db)
+    keep_erased_out.sweep_in_turns(journal)
+    return sum(counts)
+
+
+def _steps(page: list[Op]) -> Iterator[list[Op]]:
+    """Yield the ops in their order: each item's erasures together, and each run of other ops."""
+    for _, step in groupby(page, lambda op: op.item if isinstance(op.body, Erase | Skip) else None):
+        yield list(step)
 
 
 def stage_unverified(journal: Journal, page: Iterable[tuple[Op, str]]) -> tuple[int, int]:
@@ -66,7 +98,7 @@ def stage_unverified(journal: Journal, page: Iterable[tuple[Op, str]]) -> tuple[
 
 def _stage(journal: Journal, op: Op, tag: str) -> None:
     item = op.item._replace(cls=scrub(op.item.cls), scope=scrub(op.item.scope))
-    if _is_erased_or_forgotten(journal, op):
+    if _is_erased_or_forgotten(journal.erased_and_forgotten, op):
         # Only its id stays, so that it is not fetched again.
         emptied = unverified.UnverifiedOp(op.id, item, None, 0, "")
         unverified.stage(journal.db, emptied, reviewable=True, data=b"", tag="")
@@ -89,8 +121,7 @@ def _stage(journal: Journal, op: Op, tag: str) -> None:
     unverified.stage(journal.db, staged, reviewable=is_reviewable, data=data, tag=tag)
 
 
-def _is_erased_or_forgotten(journal: Journal, op: Op) -> bool:
-    kept_out = journal.erased_and_forgotten
+def _is_erased_or_forgotten(kept_out: ErasedAndForgotten, op: Op) -> bool:
     if blank_secrets.op_holds_secret(op, kept_out.secrets):
         return True
     return keep_erased_out.quoted_conversation(op.body) in kept_out.conversations

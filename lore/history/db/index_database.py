@@ -60,14 +60,14 @@ def writing(
 
 
 @contextmanager
-def writing_in_turns(root: Path) -> Iterator[tuple[sqlite3.Connection, Turns]]:
+def writing_in_turns(root: Path, *, timeout: float = LOCK_TIMEOUT) -> Iterator[tuple[sqlite3.Connection, Turns]]:
     """Open the index for a long job. Each of its turns holds the writer's lock, and is one transaction."""
-    with writing(root):  # which makes or migrates it
+    with writing(root, timeout=timeout):  # which makes or migrates it
         db, _ = _connect(root)
 
     @contextmanager
     def turn() -> Iterator[None]:
-        with locked(root), sqlite.transaction(db):
+        with locked(root, timeout), sqlite.transaction(db):
             yield
 
     with closing(db), _reporting_damage(root):

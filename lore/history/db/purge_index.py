@@ -4,7 +4,7 @@ FTS5 keeps deleted words, so a new word index is built beside the one in use, an
 """
 
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -29,7 +29,9 @@ _NOTE_ADDED_ENTRIES = (
 )
 
 
-def run(root: Path, now: int, *, timeout: float = index_database.LOCK_TIMEOUT) -> bool:
+def run(
+    root: Path, now: int, prune_vectors: Callable[[], None], *, timeout: float = index_database.LOCK_TIMEOUT
+) -> bool:
     """Purge what has been deleted so far, unless another process just has. Return False if a reader is in the way.
 
     Do not call it with the index's lock held.
@@ -39,6 +41,7 @@ def run(root: Path, now: int, *, timeout: float = index_database.LOCK_TIMEOUT) -
             return True
         with turns.take():
             _begin(db)
+        prune_vectors()  # only now, or it could miss a deletion that this purge records as done
         _fill_new_words(db, turns)
         with turns.take():
             _use_new_words(db)

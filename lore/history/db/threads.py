@@ -115,16 +115,25 @@ def expire(db: sqlite3.Connection, cutoff: int) -> None:
     """Delete what was said before the cutoff."""
     if not cutoff:
         return
-    for thread in _select(db, "first_at < ? AND engine != ?", cutoff, DOCUMENT):
-        parameters = {"thread": thread.id, "cutoff": cutoff}
-        db.execute(f"DELETE FROM entries WHERE {ENTRY_ID_RANGE} AND at < :cutoff", parameters)
-        query = f"SELECT min(at) FROM entries WHERE {ENTRY_ID_RANGE}"
-        (first_at,) = db.execute(query, parameters).fetchone()
-        if first_at is None:
-            delete(db, [thread.id])
-        else:
-            update(db, thread._replace(first_at=first_at))
-        sqlite.set_meta(db, PURGE_DUE, "1")
+    for thread_id in ids_begun_before(db, cutoff):
+        expire_one(db, thread_id, cutoff)
+
+
+def ids_begun_before(db: sqlite3.Connection, cutoff: int) -> list[int]:
+    """Return the ids of the conversations' threads that began before the cutoff."""
+    return [thread.id for thread in _select(db, "first_at < ? AND engine != ?", cutoff, DOCUMENT)]
+
+
+def expire_one(db: sqlite3.Connection, thread_id: int, cutoff: int) -> None:
+    """Delete what was said in a thread before the cutoff, and the thread if that is all."""
+    parameters = {"thread": thread_id, "cutoff": cutoff}
+    db.execute(f"DELETE FROM entries WHERE {ENTRY_ID_RANGE} AND at < :cutoff", parameters)
+    (first_at,) = db.execute(f"SELECT min(at) FROM entries WHERE {ENTRY_ID_RANGE}", parameters).fetchone()
+    if first_at is None:
+        delete(db, [thread_id])
+    else:
+        db.execute("UPDATE threads SET first_at = ? WHERE id = ?", (first_at, thread_id))
+    sqlite.set_meta(db, PURGE_DUE, "1")
 
 
 def not_syncing(db: sqlite3.Connection) -> list[Thread]:

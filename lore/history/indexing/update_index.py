@@ -88,6 +88,7 @@ def run(ctx: Context, progress: Progress = ignore_progress, *, rebuild: bool = F
     from lore.core.store import erase_lock
 
     erase_lock.wait_until_free(ctx.root)
+    _expire_in_turns(ctx, index_database.LOCK_TIMEOUT)
     with open_for_writing(ctx, progress) as db:
         if rebuild:
             with sqlite.transaction(db):
@@ -110,6 +111,7 @@ def run_for(ctx: Context, seconds: float, progress: Progress = ignore_progress) 
             if not _is_behind(ctx, empty, _check_all(ctx)):
                 return IndexReport()
     try:
+        _expire_in_turns(ctx, seconds)
         with index_database.writing(ctx.root, timeout=seconds) as db:
             report = update(ctx, db, time.monotonic() + seconds, progress)
             if report.complete:
@@ -359,6 +361,19 @@ def _apply_policy(db: sqlite3.Connection, policy: IndexPolicy) -> None:
     threads.expire(db, policy.cutoff)
 
 
+def _expire_in_turns(ctx: Context, timeout: float) -> None:
+    """Delete what has expired while others can index, which leaves next to nothing to `_apply_policy`."""
+    cutoff = current_policy(ctx).cutoff
+    if not cutoff:
+        return
+    with index_database.reading(ctx.root) as db:
+        thread_ids = threads.ids_begun_before(db, cutoff)
+    if thread_ids:
+        with index_database.writing_in_turns(ctx.root, timeout=timeout) as (db, turns):
+            turns.run(thread_ids, lambda thread_id: threads.expire_one(db, thread_id, cutoff))
+            turns.pause()
+
+
 def _maintain(ctx: Context, db: sqlite3.Connection, *, interval: int) -> None:
     """Do what a search leaves undone: publish conversations, and expire their pages.
 
@@ -387,8 +402,7 @@ def _purge_if_due(ctx: Context, *, interval: int, timeout: float = index_databas
         from lore.history.db import purge_index
         from lore.history.semantic import prune_vectors
 
-        prune_vectors.conversations(ctx)
-        purge_index.run(ctx.root, ctx.clock(), timeout=timeout)
+        purge_index.run(ctx.root, ctx.clock(), lambda: prune_vectors.conversations(ctx), timeout=timeout)
 
 
 def _is_another_erasing(ctx: Context) -> bool:
