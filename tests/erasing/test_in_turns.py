@@ -179,3 +179,18 @@ def test_what_is_indexed_or_deleted_during_a_purge_is_not_missed(home, monkeypat
     assert home.found("wombat") == home.found("okapi") == [early.id]
     home.json("index")
     assert b"quokka" not in home.bytes_on_disk()
+
+
+def test_vectors_are_pruned_only_once_a_later_deletion_would_leave_the_purge_due(home):
+    ClaudeTranscript(home).user("Where is the quokka?")
+    home.json("index")
+
+    def note_deletion():
+        with index_database.writing(home.root) as index:
+            sqlite.set_meta(index, index_database.PURGE_DUE, "1")
+
+    note_deletion()
+    assert purge_index.run(home.root, 1, prune_vectors=note_deletion)
+
+    with index_database.reading(home.root) as index:
+        assert sqlite.get_meta(index, index_database.PURGE_DUE)
