@@ -24,7 +24,7 @@ for path in pathlib.Path(sys.argv[1]).rglob("*.jsonl"):
         json.loads(line)
 print(time.perf_counter() - start)"""
 FLOOR = "python -c pass"
-RUNS_OF_SLOW_ROWS = 8  # those that may check every file
+SWEEP_EVERY = 4  # rounds, for the rows that look at every conversation
 QUESTION = "why did the database migration fail with a timeout error in the worker"  # all among its commonest words
 AWKWARD = (
     *("a1", "deadbeef", "password=", 'token="', "sk-", "eyJ", "eyJaaaaaaaa.", "://", "://a:", "curl -u ", "mysql -p"),
@@ -132,7 +132,7 @@ def searches(home, needle, runs):
         row["a line just appended to 50 MB"] = search(f"appended{number}", talk.id)
         subagent = talk.subagent(f"a{number}").assistant(f"I looked for the delegated{number} line")
         row["a subagent that has just begun"] = search(f"delegated{number}", subagent.id)
-        if number < RUNS_OF_SLOW_ROWS:
+        if number % SWEEP_EVERY == 1:
             row["a word that is nowhere"] = search("qzxnowhere", "Nothing found")
             opened = ClaudeTranscript(home).user(f"Start on the opening{number} line")
             (open_conversations / "2.json").unlink(missing_ok=True)
