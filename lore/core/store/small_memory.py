@@ -25,6 +25,13 @@ ROOM = 9380
 _LINE_UNITS = 3  # "- " and the line break
 _GUARD_UNITS = 11  # " [enforced]"
 _SMALL = b"Memory fits in one hook.\n"
+# What shows that a fact changes, and the column with its class. A fact appears only when an op applies, which moves a
+# head, or by an erasure, which acts even while it waits. A trigger on new facts would make a first sync slow.
+_CHANGES = (
+    ("INSERT ON main.heads", "new.stream"),
+    ("INSERT ON main.erased", "new.class"),
+    ("DELETE ON main.facts", "old.class"),
+)
 
 
 def is_marked(root: str) -> bool:
@@ -49,10 +56,10 @@ def withdraw_at_each_change(db: sqlite3.Connection, root: str) -> None:
     db.create_function("small_memory_is_known", 0, partial(os.access, mark, os.F_OK))
     db.create_function("withdraw_small_memory", 0, lambda: withdraw(root))
     classes = f"'{op_classes.MEMORY}', '{op_classes.FILEMAP}', '{op_classes.PROJECT_LINKS}'"
-    for change, row in (("INSERT", "new"), ("UPDATE", "new"), ("DELETE", "old")):
+    for number, (change, cls) in enumerate(_CHANGES):
         db.execute(
-            f"""CREATE TEMP TRIGGER small_memory_{change} AFTER {change} ON main.facts
-                WHEN {row}.class IN ({classes}) AND small_memory_is_known()
+            f"""CREATE TEMP TRIGGER small_memory_{number} AFTER {change}
+                WHEN {cls} IN ({classes}) AND small_memory_is_known()
                 BEGIN SELECT withdraw_small_memory(); END"""
         )
 
