@@ -78,7 +78,7 @@ def resolve(words):
         path += f" {arguments.pop(0)}"
     command = COMMANDS[path]
     if isinstance(command, click.Group) and path.startswith("lore "):
-        command = next(iter(command.commands.values()))
+        command = COMMANDS[f"{path} {command.list_commands(click.Context(command))[0]}"]
     return command, arguments
 
 

@@ -61,7 +61,7 @@ class DefaultGroup(click.Group):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         lacks_subcommand = not args or (args[0].startswith("--") and args[0] != "--help")
         if lacks_subcommand and not ctx.resilient_parsing:
-            first_subcommand = next(iter(self.commands))
+            first_subcommand = self.list_commands(ctx)[0]
             args = [first_subcommand, *args]
         return super().parse_args(ctx, args)
 

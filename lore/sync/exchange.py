@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import closing
+from functools import cache
 
 from msgspec import Struct
 
@@ -149,12 +150,13 @@ class Exchange:
         trusted: list[SealedName] = []
         unproven: list[_OpenedEnvelope] = []
         excluded = 0
+        includes_stream = cache(self._local.selection.includes_stream)
         for name, sealed in zip(names, envelopes, strict=False):
             opened = self._open(lane, name, sealed)
             if opened is None:
                 continue
             key, seal = opened
-            if not self._local.selection.includes_op(seal.op):
+            if not includes_stream(seal.op.frame.cls, seal.op.frame.scope):
                 excluded += 1
             elif key is self._trusted_key:
                 trusted.append(seal)

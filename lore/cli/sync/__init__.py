@@ -1,36 +1,54 @@
 """lore sync"""
 
+import importlib
+
 import click
 
 from lore.cli.options import DefaultGroup
-from lore.cli.sync import bundles, pairing, repair, rotate, run, status, undo_machine, what_syncs
+
+# Each command, and the module of this package that defines it.
+_MODULES = {
+    "now": "run",
+    "status": "status",
+    "init": "pairing",
+    "invite": "pairing",
+    "join": "pairing",
+    "login": "pairing",
+    "leave": "pairing",
+    "bootstrap": "run",
+    "exclude": "what_syncs",
+    "include": "what_syncs",
+    "serve": "run",
+    "watch": "run",
+    "export": "bundles",
+    "import": "bundles",
+    "rotate": "rotate",
+    "undo": "undo_machine",
+    "seed": "what_syncs",
+    "verify": "repair",
+    "resign": "repair",
+    "skip-gaps": "repair",
+}
 
 
-@click.group(
-    cls=DefaultGroup,
-    commands=[
-        run.now,
-        status.status,
-        pairing.init,
-        pairing.invite,
-        pairing.join,
-        pairing.login,
-        pairing.leave,
-        run.bootstrap,
-        what_syncs.exclude,
-        what_syncs.include,
-        run.serve,
-        run.watch,
-        bundles.export,
-        bundles.import_bundle,
-        rotate.rotate,
-        undo_machine.undo,
-        what_syncs.seed,
-        repair.verify,
-        repair.resign,
-        repair.skip_gaps,
-    ],
-)
+class _LazyGroup(DefaultGroup):
+    """The sync commands. A command's module is imported only when it is asked for."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_MODULES)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _MODULES:
+            for name in _MODULES:  # click suggests a similar one among those that it has
+                self.get_command(ctx, name)
+            return None
+        module = importlib.import_module(f"{__name__}.{_MODULES[cmd_name]}")
+        commands = [member for member in vars(module).values() if isinstance(member, click.Command)]
+        self.add_command(next(command for command in commands if command.name == cmd_name))
+        return self.commands[cmd_name]
+
+
+@click.group(cls=_LazyGroup)
 def sync() -> None:
     """Keep your machines' memory the same, encrypted end to end.
 

@@ -25,9 +25,10 @@ def add(db: sqlite3.Connection, kid: bytes, seals: Iterable[SealedName]) -> None
     rows = []
     streams = {}
     for op, lane, name in seals:
-        rows.append((kid, lane, name, op.id))
+        rows.append((op.id, kid, lane, name))
         streams[lane] = lane, kid, op.frame.cls, op.frame.scope
-    db.executemany("INSERT OR IGNORE INTO seals SELECT seq, ?, ?, ? FROM ops WHERE id = ?", rows)
+    # A row without a `seq` is ignored. INSERT ... SELECT would make a temporary table for each, because of the trigger.
+    db.executemany("INSERT OR IGNORE INTO seals VALUES ((SELECT seq FROM ops WHERE id = ?), ?, ?, ?)", rows)
     db.executemany("INSERT OR IGNORE INTO lanes VALUES (?, ?, ?, ?)", streams.values())
 
 
