@@ -6,9 +6,10 @@ from contextlib import closing
 import msgspec
 import pytest
 
+from lore.base import files
 from lore.core.model import ops
 from lore.core.model.ops import Claim, Del, Erase, Hold, Propose, Put, Reject, Skip, Value
-from lore.core.store import apply_ops, database, log
+from lore.core.store import apply_ops, database, log, small_memory
 from lore.core.store.sealed_names import SealedName
 from lore.sync.fetch_buffer import FetchBuffer
 
@@ -100,3 +101,18 @@ def test_fetched_ops_come_back_by_time_with_erasures_first(padding):
         for seal in random.Random(1).sample(seals, len(seals)):
             buffer.add([seal])
         assert list(buffer.in_time_order()) == seals
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_no_op_changes_a_fact_and_leaves_the_mark_of_a_small_memory(tmp_path, seed):
+    rng = random.Random(seed)
+    arriving = sorted(history(rng, 200), key=lambda op: op.frame.at + rng.gauss(0, 3**seed))
+    with closing(database.open_temporary()) as db:
+        small_memory.withdraw_at_each_change(db, str(tmp_path))
+        applier = apply_ops.OpApplier(db)
+        for op in arriving:
+            files.write(tmp_path / files.SMALL_MEMORY_MARK, [b"small"], durable=False)
+            before = log.table_digest(db, "facts")
+            applier.append(op, b"mac", local=False)
+            settle(applier)
+            assert log.table_digest(db, "facts") == before or not small_memory.is_marked(str(tmp_path))

@@ -25,13 +25,9 @@ ROOM = 9380
 _LINE_UNITS = 3  # "- " and the line break
 _GUARD_UNITS = 11  # " [enforced]"
 _SMALL = b"Memory fits in one hook.\n"
-# What shows that a fact changes, and the column with its class. A fact appears only when an op applies, which moves a
-# head, or by an erasure, which acts even while it waits. A trigger on new facts would make a first sync slow.
-_CHANGES = (
-    ("INSERT ON main.heads", "new.stream"),
-    ("INSERT ON main.erased", "new.class"),
-    ("DELETE ON main.facts", "old.class"),
-)
+# Facts change only when an op applies, which moves a head, or by an erasure, which acts even while it waits. These are
+# the tables that show it, each with a new row's class. A trigger on the facts themselves would make a first sync slow.
+_CLASS_BY_TABLE = {"heads": "replace(new.stream, '.pending', '')", "erased": "new.class"}
 
 
 def is_marked(root: str) -> bool:
@@ -48,17 +44,17 @@ def withdraw(root: str) -> None:
 
 
 def withdraw_at_each_change(db: sqlite3.Connection, root: str) -> None:
-    """Have this connection withdraw the mark whenever it changes a fact that a start could bring."""
+    """Have this connection withdraw the mark whenever it may change a fact that a start could bring."""
     from functools import partial
 
-    # This one is called for every row. It runs no Python code, in which SQLite would turn a Ctrl-C into its own error.
+    # This one is called for each row. It runs no Python code, in which SQLite would turn a Ctrl-C into its own error.
     mark = os.path.join(root, files.SMALL_MEMORY_MARK)
     db.create_function("small_memory_is_known", 0, partial(os.access, mark, os.F_OK))
     db.create_function("withdraw_small_memory", 0, lambda: withdraw(root))
     classes = f"'{op_classes.MEMORY}', '{op_classes.FILEMAP}', '{op_classes.PROJECT_LINKS}'"
-    for number, (change, cls) in enumerate(_CHANGES):
+    for table, cls in _CLASS_BY_TABLE.items():
         db.execute(
-            f"""CREATE TEMP TRIGGER small_memory_{number} AFTER {change}
+            f"""CREATE TEMP TRIGGER small_memory_{table} AFTER INSERT ON main.{table}
                 WHEN {cls} IN ({classes}) AND small_memory_is_known()
                 BEGIN SELECT withdraw_small_memory(); END"""
         )
