@@ -139,7 +139,7 @@ def searches(home, needle, runs):
             (open_conversations / "2.json").write_text(json.dumps({"sessionId": opened.id}), "utf-8")
             row["a conversation just opened"] = search(f"opening{number}", opened.id)
         rounds.append(row)
-    medians = {name: statistics.median(row[name] for row in rounds[1:] if name in row) for name in rounds[0]}
+    medians = {name: statistics.median(row[name] for row in rounds[1:] if name in row) for name in rounds[1]}
     for name, seconds in medians.items():
         target = "" if name == FLOOR else " (target 7)"
         print(f"  {name:<36} {seconds * 1000:6.1f} ms {seconds / medians[FLOOR]:6.2f}{target}")
