@@ -1,5 +1,6 @@
 """lore sync now, bootstrap, serve and watch"""
 
+import gc
 import signal
 import sys
 from collections.abc import Mapping, Sequence
@@ -63,6 +64,7 @@ def now(ctx: Context, remote: str | None) -> CommandOutput:
     This is the same as `lore sync`. A machine that has joined syncs by itself, so use it only if you do not want to
     wait. To look without syncing, use `lore sync status`.
     """
+    gc.set_threshold(1_000_000)  # a pull holds many thousands of ops, none of which is garbage
     remotes = sync_remotes.select_remotes(ctx, remote)
     outcomes = sync_remotes.run(ctx, remotes, progress_printer())
     return answer_with_sync(ctx, outcomes)

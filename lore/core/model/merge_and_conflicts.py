@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from lore.base.text import comparison_key, digest
 from lore.core.model.ops import Erase, ItemId, Op, Propose, Put, PutOrDel, Rank, Reject, Value
 
+_VERSIONS = (PutOrDel, Erase)
+
 
 class ItemState:
     """An item's state, as a pure function of its live ops."""
@@ -12,7 +14,7 @@ class ItemState:
     def __init__(self, item: ItemId, live: Iterable[Op]) -> None:
         self.item = item
         self.live = sorted(live, key=_recency, reverse=True)
-        self.versions = [op for op in self.live if isinstance(op.body, PutOrDel | Erase)]
+        self.versions = [op for op in self.live if isinstance(op.body, _VERSIONS)]
         self.shown: Op | None = None
         self.value: Value | None = None
         # A live removal or erasure hides the item. Otherwise the newest version is shown.
@@ -23,7 +25,7 @@ class ItemState:
     @property
     def rank(self) -> Rank | None:
         ranks = [op.body.rank for op in self.versions if isinstance(op.body, Put)]
-        return min(ranks, default=None)
+        return min(ranks) if ranks else None
 
     @property
     def has_had_guards(self) -> bool:

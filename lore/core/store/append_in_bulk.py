@@ -65,9 +65,10 @@ def append_ready(
     rows = []
     new_items: dict[ItemId, list[Op]] = defaultdict(list)
     for op in ops:
-        is_live = (op.id, *op.item) not in dropped
+        op_in_item = (op.id, *op.item)
+        is_live = op_in_item not in dropped
         verb = op.frame.verb if op.body is not None else ""
-        rows.append((op.id, *op.item, verb, op.frame.at, int(is_live)))
+        rows.append((*op_in_item, verb, op.frame.at, int(is_live)))
         if is_live and op.item.key not in held_keys:
             new_items[op.item].append(op)
     db.executemany("INSERT INTO placed VALUES (?, ?, ?, ?, ?, ?, 1, ?)", rows)

@@ -17,6 +17,7 @@ from lore.core.store import append_in_bulk, beliefs_apply, facts_apply, learning
 
 _PAGE_SIZE = 500
 _PRESENT = "SELECT 1 FROM placed WHERE id = :id AND applied UNION ALL SELECT 1 FROM covered WHERE id = :id"
+_WITH_STUBS = (Erase, Skip)
 _FEW_OPS = 16  # not worth appending in bulk
 # Equal ops must give these tables equal rows.
 STATE_TABLES = (
@@ -62,7 +63,7 @@ class OpApplier:
         """Add ops to the log as `append` would, but faster and in causal order. Return those that are new."""
         mac_by_id = {op.id: mac for op, mac in zip(page, macs, strict=True)}
         added = []
-        for has_stubs, run in groupby(page, lambda op: isinstance(op.body, Erase | Skip)):
+        for has_stubs, run in groupby(page, lambda op: isinstance(op.body, _WITH_STUBS)):
             if has_stubs:
                 added += self._append_singly(run, mac_by_id, local)
             else:

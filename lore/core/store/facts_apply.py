@@ -34,7 +34,8 @@ def insert(db: sqlite3.Connection, states: Iterable[ItemState]) -> None:
 
 def _rows(state: ItemState) -> Iterator[tuple[str, tuple[object, ...]]]:
     """Yield each row of an item, after the name of its table."""
-    row_key = state.item.key, state.item.cls, state.item.scope
+    cls, scope, key = state.item
+    row_key = key, cls, scope
     value = state.value
     rank = state.rank
     if state.shown and value and rank:

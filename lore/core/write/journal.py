@@ -194,7 +194,7 @@ class Journal:
         if not page:
             return 0
         key = self._key or self._signing_key()
-        added = self._applier.append_all(page, [_mac(key, op.data) for op in page], local=local)
+        added = self._applier.append_all(page, _macs(key, page), local=local)
         self._note_added(added)
         return len(added)
 
@@ -246,6 +246,17 @@ def read_store_key(root: Path) -> bytes:
 
 def _mac(key: bytes, data: bytes) -> bytes:
     return hmac.digest(key, data, "sha256")
+
+
+def _macs(key: bytes, page: list[Op]) -> list[bytes]:
+    """Return each op's `_mac`, setting up the key only once."""
+    keyed = hmac.new(key, digestmod="sha256")
+    macs = []
+    for op in page:
+        mac = keyed.copy()
+        mac.update(op.data)
+        macs.append(mac.digest())
+    return macs
 
 
 def _key_check(key: bytes) -> str:
