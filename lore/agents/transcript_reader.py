@@ -10,7 +10,6 @@ from typing import Any, ClassVar
 
 from lore.agents import transcript_lines
 from lore.agents.description import RULES_CLOSING, RULES_OPENING
-from lore.base.language.shell_commands import programs
 from lore.base.parse_dates import milliseconds
 from lore.base.settings import Settings
 from lore.core.model.conversations import ThreadEntry
@@ -244,7 +243,9 @@ def kind_of_command(command: str) -> str:
     """
     if "lore" not in command:
         return "command"
-    all_programs = list(programs(command))
+    from lore.base.language import shell_commands  # here, since every search loads a reader
+
+    all_programs = list(shell_commands.programs(command))
     if not any(program.name == "lore" for program in all_programs):
         return "command"
     for program in all_programs:

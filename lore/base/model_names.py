@@ -3,7 +3,6 @@
 import re
 from typing import NamedTuple
 
-from lore.base import remote_address
 from lore.errors import InvalidValue
 
 NONE = "none"
@@ -47,6 +46,8 @@ def _parse_one(text: str) -> ModelName:
 
 def parse_endpoint(text: str) -> str:
     """Return a model server's URL in its one spelling. Raises ValueError with the form that it should have."""
+    from lore.base import remote_address  # here, since every command loads the settings
+
     try:
         address = remote_address.parse(text)
         if address.kind == "http":

@@ -6,11 +6,14 @@ import shlex
 from collections.abc import Callable, Mapping
 from enum import Enum, auto
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from lore.base import files, model_names, remote_address
+from lore.base import files, model_names
 from lore.base.text import excerpt
 from lore.errors import BadFile, InvalidName, InvalidValue
+
+if TYPE_CHECKING:
+    from lore.base.remote_address import Address
 
 FILE = "config.toml"
 # Set and read like settings, but kept in files of their own.
@@ -138,7 +141,13 @@ def _embedding_model(text: str) -> str:
 
 
 def _remotes(text: str) -> list[str]:
-    return list(dict.fromkeys(remote_address.parse(entry).url for entry in _entries(text)))
+    return list(dict.fromkeys(_address(entry).url for entry in _entries(text)))
+
+
+def _address(text: str) -> "Address":
+    from lore.base import remote_address  # here, since most commands need no address
+
+    return remote_address.parse(text)
 
 
 class VariableEffect(Enum):
@@ -291,12 +300,12 @@ class Settings:
         return {group: self[name] for group, name in names.items()}
 
     @property
-    def remotes(self) -> list[remote_address.Address]:
-        return [remote_address.parse(url) for url in self["sync_url"]]
+    def remotes(self) -> "list[Address]":
+        return [_address(url) for url in self["sync_url"]]
 
     @property
-    def saved_remotes(self) -> list[remote_address.Address]:
-        return [remote_address.parse(url) for url in self.saved_value("sync_url")]
+    def saved_remotes(self) -> "list[Address]":
+        return [_address(url) for url in self.saved_value("sync_url")]
 
     @property
     def syncs_automatically(self) -> bool:

@@ -195,6 +195,6 @@ def test_seeking_a_few_threads_finds_the_same_postings_as_reading_all(home, matc
     home.json("index")
 
     with index_database.reading(home.root) as db:
-        for wanted in (PostingFilter({4, 2}), PostingFilter({1, 3}, ["user"], since=1)):
+        for wanted in (PostingFilter({4, 2}), PostingFilter({4, 1, 2}), PostingFilter({2, 3}, ["user"], since=1)):
             by_reading_all = postings.find(db, match, wanted)
             assert by_reading_all and postings.find(db, match, wanted, total=10**9) == by_reading_all

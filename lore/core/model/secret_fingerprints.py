@@ -1,8 +1,8 @@
 """Fingerprints, which recognise an erased secret without keeping it (protocol/README.md, "Secrets")."""
 
-import hashlib
 import os
 import re
+from _blake2 import blake2b  # hashlib would load OpenSSL, and a search may come here
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -44,7 +44,7 @@ def fingerprints(spellings: list[str]) -> list[Fingerprint]:
 
 
 def _digest(salt: str, text: str) -> str:
-    return hashlib.blake2b(f"{salt}{text}".encode(errors="surrogatepass"), digest_size=16).hexdigest()
+    return blake2b(f"{salt}{text}".encode(errors="surrogatepass"), digest_size=16).hexdigest()
 
 
 def _lowered(text: str) -> str:

@@ -117,14 +117,30 @@ def find(db: sqlite3.Connection, match: str, wanted: PostingFilter, total: int =
     """
     if wanted.threads is None or "*" in match:  # a prefix is gathered afresh at each seek
         return count_and_find(db, match, wanted)[1]
-    seeks = len(wanted.threads) * len(match.split())
-    if seeks * _POSTINGS_PER_SEEK >= total:
+    postings_per_seek = _POSTINGS_PER_SEEK * len(match.split())
+    ranges = _ranges_of(wanted.threads, most=(total - 1) // postings_per_seek)
+    if ranges is None:
         return count_and_find(db, match, wanted)[1]
-    query = f"""SELECT {_passing_as_json(wanted)} FROM json_each(:threads) CROSS JOIN words WHERE words MATCH :match
-                AND words.rowid BETWEEN value << {_THREAD_SHIFT} AND (value + 1 << {_THREAD_SHIFT}) - 1"""
-    parameters = wanted._asdict() | {"match": match, "threads": json.dumps(list(wanted.threads))}
+    query = f"""SELECT {_passing_as_json(wanted)} FROM json_each(:ranges) CROSS JOIN words WHERE words MATCH :match
+                AND words.rowid BETWEEN json_extract(value, '$[0]') AND json_extract(value, '$[1]')"""
+    parameters = wanted._asdict() | {"match": match, "ranges": json.dumps(ranges)}
     (as_json,) = db.execute(query, parameters).fetchone()
     return sorted(json.loads(as_json))
+
+
+def _ranges_of(thread_ids: Collection[int], most: int) -> list[tuple[int, int]] | None:
+    """Return the first and the last posting of each run of consecutive threads, or None if there are too many runs."""
+    if most < 1:
+        return None
+    ranges: list[tuple[int, int]] = []
+    previous_id = None
+    for thread_id in sorted(thread_ids):
+        first = ranges.pop()[0] if previous_id == thread_id - 1 else thread_id << _THREAD_SHIFT
+        ranges.append((first, ((thread_id + 1) << _THREAD_SHIFT) - 1))
+        if len(ranges) > most:
+            return None
+        previous_id = thread_id
+    return ranges
 
 
 def count_and_find(db: sqlite3.Connection, match: str, wanted: PostingFilter) -> tuple[int, list[int]]:
@@ -148,8 +164,10 @@ def _passing_as_json(wanted: PostingFilter) -> str:
         conditions.append(f"words.rowid & 0xF0 IN ({role_tags})")
     if wanted.skip_deleted or wanted.since or wanted.until < MAX_TIME:
         conditions.append(f"(SELECT at FROM entries WHERE id = words.rowid >> {TAG_BITS}) BETWEEN :since AND :until")
-    joined = f"group_concat(CASE WHEN {' AND '.join(conditions) or 1} THEN words.rowid END)"
-    return f"'[' || coalesce({joined}, '') || ']'"
+    passing = "words.rowid"
+    if conditions:
+        passing = f"CASE WHEN {' AND '.join(conditions)} THEN words.rowid END"
+    return f"'[' || coalesce(group_concat({passing}), '') || ']'"
 
 
 def _of_threads(ascending: list[int], thread_ids: Collection[int]) -> list[int]:

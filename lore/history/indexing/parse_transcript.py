@@ -1,7 +1,7 @@
 """Parsing one transcript's lines into entries that are fit to be stored."""
 
-import hashlib
 import json
+from _blake2 import blake2b  # hashlib would load OpenSSL, and a search may come here
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -170,5 +170,5 @@ class TranscriptParser:
 
 
 def _key(name: str) -> int:
-    digest = hashlib.blake2b(name.encode(errors="surrogatepass"), digest_size=8).digest()
+    digest = blake2b(name.encode(errors="surrogatepass"), digest_size=8).digest()
     return int.from_bytes(digest, signed=True)

@@ -5,7 +5,6 @@ from collections.abc import Collection, Iterable
 from typing import TYPE_CHECKING, NamedTuple
 
 from lore.base import forge_urls, project_id
-from lore.base.language import shell_commands
 from lore.core.model.conversations import MODEL_CALL_FOLDER_PREFIX, Thread, ThreadEntry, is_under
 
 if TYPE_CHECKING:
@@ -77,6 +76,8 @@ def _paths_named(entry: ThreadEntry, cwd: str) -> list[str]:
     """Return an entry's file, and each word of a command or of a tool's arguments, as whole paths."""
     names = [entry.file]
     if entry.role in ("command", "tool"):
+        from lore.base.language import shell_commands  # here, since every search loads the policy
+
         for word in shell_commands.words(entry.text):
             option_value = word.partition("=")[2]
             names += [word, option_value]
