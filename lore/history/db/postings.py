@@ -17,7 +17,7 @@ from lore.base.language import words
 from lore.core.model.conversations import POSITION_BITS, ROLES, ThreadEntry
 
 TAG_BITS = 8
-_THREAD_SHIFT = TAG_BITS + POSITION_BITS  # which leaves of a posting its thread's id
+THREAD_SHIFT = TAG_BITS + POSITION_BITS  # which leaves of a posting its thread's id
 _ROLE_TAGS = {role: number << 4 for number, role in enumerate(ROLES)}
 _SHORT_LENGTH = 32  # characters
 _STEPS_PER_DOUBLING = 1.5
@@ -135,8 +135,8 @@ def _ranges_of(thread_ids: Collection[int], most: int) -> list[tuple[int, int]] 
     ranges: list[tuple[int, int]] = []
     previous_id = None
     for thread_id in sorted(thread_ids):
-        first = ranges.pop()[0] if previous_id == thread_id - 1 else thread_id << _THREAD_SHIFT
-        ranges.append((first, ((thread_id + 1) << _THREAD_SHIFT) - 1))
+        first = ranges.pop()[0] if previous_id == thread_id - 1 else thread_id << THREAD_SHIFT
+        ranges.append((first, ((thread_id + 1) << THREAD_SHIFT) - 1))
         if len(ranges) > most:
             return None
         previous_id = thread_id
@@ -173,11 +173,11 @@ def _passing_as_json(wanted: PostingFilter) -> str:
 def _of_threads(ascending: list[int], thread_ids: Collection[int]) -> list[int]:
     """Return the postings of these threads."""
     if len(ascending) < _POSTINGS_PER_BISECTION * len(thread_ids):
-        return [posting for posting in ascending if posting >> _THREAD_SHIFT in thread_ids]
+        return [posting for posting in ascending if posting >> THREAD_SHIFT in thread_ids]
     kept = []
     for thread_id in sorted(thread_ids):
-        start = bisect_left(ascending, thread_id << _THREAD_SHIFT)
-        kept += ascending[start : bisect_left(ascending, (thread_id + 1) << _THREAD_SHIFT, start)]
+        start = bisect_left(ascending, thread_id << THREAD_SHIFT)
+        kept += ascending[start : bisect_left(ascending, (thread_id + 1) << THREAD_SHIFT, start)]
     return kept
 
 

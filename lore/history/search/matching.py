@@ -6,7 +6,7 @@ from itertools import chain
 
 from lore.core.model.conversations import POSITION_BITS
 from lore.history.db import postings
-from lore.history.db.postings import TAG_BITS, PostingFilter
+from lore.history.db.postings import TAG_BITS, THREAD_SHIFT, PostingFilter
 from lore.history.search.query_terms import Term, rarity
 
 BM25_K1 = 1.2
@@ -142,9 +142,10 @@ def _weigh_common(common: list[TermMatches], best_so_far: set[int], *, has_rare_
 
 def _sample(term_postings: Iterable[int]) -> list[int]:
     """Return some of the entries of these postings: the latest, and the last of every thread."""
-    entry_ids = [posting >> TAG_BITS for posting in sorted(set(term_postings))]
-    last_by_thread = {entry_id >> POSITION_BITS: entry_id for entry_id in entry_ids}
-    return [*entry_ids[-FINALISTS:], *last_by_thread.values()]
+    ascending = sorted(term_postings)  # quick for a term's own, which are nearly in order
+    latest = sorted(set(ascending[-2 * FINALISTS :]))[-FINALISTS:]  # each may be there twice, as a loose match too
+    last_by_thread = {posting >> THREAD_SHIFT: posting for posting in ascending}
+    return [posting >> TAG_BITS for posting in (*latest, *last_by_thread.values())]
 
 
 def finalists(all_matches: list[TermMatches], thread_count: int = FINALISTS) -> set[int]:
