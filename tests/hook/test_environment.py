@@ -25,7 +25,7 @@ GUARDS = {
     VariableEffect.RAISE: """disable_inject disable_sync disable_index disable_review disable_precompact disable_beliefs
         disable_skills""",
     VariableEffect.LOWER: """user_cap memory_cap agent_cap machine_cap filemap_cap path_cap model_calls_per_day
-        graph_context graph_context_cap graph_context_hops""",
+        graph_context graph_context_cap graph_context_hops ask_expansion""",
     VariableEffect.ADD: "sync_exclude_projects index_exclude review_exclude",
     VariableEffect.NARROW: "sync_classes sync_projects",
     VariableEffect.ANYTHING: "refresh_on_change machine_id engine",
