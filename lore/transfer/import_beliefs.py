@@ -4,7 +4,7 @@ import itertools
 from typing import NamedTuple
 
 from lore.base.secrets.scrub import scrub
-from lore.base.text import digest, one_line
+from lore.base.text import clean, digest, one_line
 from lore.core.context import Context
 from lore.core.model import beliefs
 from lore.core.model.beliefs import RULE_KINDS, BeliefDraft
@@ -23,6 +23,7 @@ from lore.transfer.write_in_batches import CHARS_PER_WEIGHT, SINGLE_WRITE_WEIGHT
 
 _MAX_NOTES = 50  # of evidence, and of outcomes, for one belief
 _MAX_NOTE_CHARS = 1000
+_SHORT_TEXT_CHARS = MAX_CLAIM_CHARS // 10  # it fits in a claim even if each secret in it grows into a marker
 _NO_NOTES = (EvidenceNote(""),)
 
 
@@ -120,9 +121,12 @@ class BeliefImporter:
             )
 
     def _to_claim(self, record: Observation) -> Claim:
-        text = self._scrub_and_cut(record.text, MAX_CLAIM_CHARS)
-        kind = "note" if record.kind in RULE_KINDS else record.kind
-        return BeliefDraft(text, kind, to_tags(record.tags), to_label(record.topic), prior=record.confidence).to_claim()
+        text = record.text
+        if len(text) <= _SHORT_TEXT_CHARS and clean(text) == text == self._without_secrets(text):
+            claim = _claim_with_text(record, text)
+            if claim.text == text:  # it was scrubbed as it stands, and holds no secret
+                return claim
+        return _claim_with_text(record, self._scrub_and_cut(text, MAX_CLAIM_CHARS))
 
     def _belief_key(self, scope: str, text: str) -> str:
         claim = self._to_claim(Observation("", scope, text.strip() or "-"))
@@ -143,6 +147,11 @@ class BeliefImporter:
         if not text:
             return ""
         return one_line(scrub(self._without_secrets(text[: limit + 5000])), limit)
+
+
+def _claim_with_text(record: Observation, text: str) -> Claim:
+    kind = "note" if record.kind in RULE_KINDS else record.kind
+    return BeliefDraft(text, kind, to_tags(record.tags), to_label(record.topic), prior=record.confidence).to_claim()
 
 
 def _has_history(record: Observation) -> bool:

@@ -2,12 +2,15 @@
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing, contextmanager, nullcontext
+from pathlib import Path
 from typing import Generic, TypeVar
 
+from lore.base.files import LOCK_TIMEOUT
 from lore.base.turns import PAUSE_SECONDS
 from lore.core.context import Context
-from lore.core.store import backups
+from lore.core.store import backups, facts_in_force
 
 Record = TypeVar("Record")
 
@@ -32,15 +35,20 @@ class BatchWriter(Generic[Record]):
         self._weight = 0
         self._full_weight = 2 * _LEAST_WEIGHT
         self._pause_until = 0.0
+        self._checkpoint: Future[None] | None = None  # of the last batch, while the next is collected
 
     def add(self, record: Record, weight: int) -> None:
         self._batch.append(record)
         self._weight += weight
         if self._weight >= self._full_weight:
-            self.flush()
+            self._write_batch()
 
     def flush(self) -> None:
-        """Write the records that were collected."""
+        """Write the records that were collected, and leave nothing running."""
+        self._write_batch()
+        self._finish_checkpoint()
+
+    def _write_batch(self) -> None:
         if not self._batch:
             return
         with self._turn() if self._takes_lock else nullcontext():
@@ -57,6 +65,7 @@ class BatchWriter(Generic[Record]):
     @contextmanager
     def _turn(self) -> Iterator[None]:
         """Let waiting writers go first. The checkpoint needs no lock, so it comes after the timed block."""
+        self._finish_checkpoint()  # or the WAL could not start over, and would grow with each batch
         time.sleep(max(self._pause_until - time.perf_counter(), 0))
         db = self._ctx.store.journal().db
         db.execute(f"PRAGMA cache_size = -{_CACHE_KIB}")
@@ -67,7 +76,18 @@ class BatchWriter(Generic[Record]):
         finally:
             db.execute(f"PRAGMA wal_autocheckpoint = {checkpoint_pages}")
         self._pause_until = time.perf_counter() + PAUSE_SECONDS
-        db.execute("PRAGMA wal_checkpoint(PASSIVE)")
+        self._start_checkpoint()
+
+    def _start_checkpoint(self) -> None:
+        """Copy the WAL into the store in another thread. That takes about as long as collecting the next batch."""
+        executor = ThreadPoolExecutor(max_workers=1)
+        self._checkpoint = executor.submit(_checkpoint, self._ctx.root)
+        executor.shutdown(wait=False)
+
+    def _finish_checkpoint(self) -> None:
+        if self._checkpoint:
+            self._checkpoint.result()
+            self._checkpoint = None
 
     def _extend_backup(self) -> None:
         """Add the batch to the newest backup. That needs the lock too, and all at the end would hold it too long."""
@@ -77,3 +97,9 @@ class BatchWriter(Generic[Record]):
         (timeout_ms,) = db.execute("PRAGMA busy_timeout").fetchone()
         backups.update_ignoring_errors(db, self._ctx.root, self._ctx.clock())
         db.execute(f"PRAGMA busy_timeout = {timeout_ms}")
+
+
+def _checkpoint(root: Path) -> None:
+    db, _ = facts_in_force.connect(str(root / facts_in_force.FILE), timeout=LOCK_TIMEOUT)
+    with closing(db):
+        db.executescript("PRAGMA synchronous = FULL; PRAGMA wal_checkpoint(PASSIVE)")

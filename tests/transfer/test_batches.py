@@ -1,6 +1,7 @@
 """An import writes many beliefs at once, and the store is what writing them one by one gives."""
 
 import json
+import sqlite3
 from contextlib import closing
 
 from lore.core.gate import Actor
@@ -38,6 +39,7 @@ def import_claims(machine, claims):
 def test_a_batch_gives_the_rows_that_single_writes_do(laptop, desktop):
     claims = ["parseHeader is in src/http.py", f"CI uses {TOKEN}", "PARSEHEADER is in src/http.py!", "缓存很慢"]
     claims += MANY
+    claims += [f"Queue {number} is in src/queue{number}.py" for number in range(40)]  # more than one statement holds
 
     report = import_claims(laptop, claims)
 
@@ -46,7 +48,7 @@ def test_a_batch_gives_the_rows_that_single_writes_do(laptop, desktop):
         for claim in claims:
             cite = Cite(ZERO_KEY, "agent", AT, engine=report.format)
             write_beliefs.hold(journal, "user", BeliefDraft(claim).to_claim(), [cite], Actor("job", "import"))
-    assert (report.counts["beliefs"], report.counts["known"]) == (23, 1)
+    assert (report.counts["beliefs"], report.counts["known"]) == (63, 1)
     assert tables(laptop) == tables(desktop)
     assert not any(TOKEN.encode() in op.data for op in laptop.ops())
 
@@ -69,6 +71,14 @@ def test_an_import_makes_no_query_for_each_belief(laptop):
 
     assert report.counts["beliefs"] == 400
     assert 0 < sum(statement.startswith(("SELECT", "UPDATE", "DELETE")) for statement in statements) < 60
+
+
+def test_each_batch_is_in_the_main_file_when_the_import_ends(laptop):
+    import_claims(laptop, [f"Service {number} is slow" for number in range(600)])
+
+    without_wal = f"{(laptop.ctx.root / 'lore.db').as_uri()}?immutable=1"
+    with closing(sqlite3.connect(without_wal, uri=True)) as db:
+        assert db.execute("SELECT count(*) FROM beliefs").fetchone() == (600,)
 
 
 def test_the_backup_gains_each_batch_at_once_so_that_closing_has_nothing_to_copy(laptop):

@@ -9,6 +9,7 @@ from collections.abc import Iterable
 
 from lore.core.model.ops import ItemId, Op
 from lore.core.store import log
+from lore.core.store.insert_rows import insert_rows
 from lore.core.store.log import LISTED, select_listed
 
 
@@ -68,10 +69,10 @@ def append_ready(
         op_in_item = (op.id, *op.item)
         is_live = op_in_item not in dropped
         verb = op.frame.verb if op.body is not None else ""
-        rows.append((*op_in_item, verb, op.frame.at, int(is_live)))
+        rows.append((*op_in_item, verb, op.frame.at, 1, int(is_live)))
         if is_live and op.item.key not in held_keys:
             new_items[op.item].append(op)
-    db.executemany("INSERT INTO placed VALUES (?, ?, ?, ?, ?, ?, 1, ?)", rows)
+    insert_rows(db, "placed", sorted(rows))  # by id, so that each page is sought once
     return new_items
 
 

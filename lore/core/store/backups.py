@@ -7,7 +7,6 @@ A new one is begun each day, and the newest gains each op as it is written. They
 import re
 import shutil
 import sqlite3
-from collections.abc import Iterator
 from contextlib import AbstractContextManager, closing, suppress
 from pathlib import Path
 
@@ -16,6 +15,7 @@ from lore.core.model import ops
 from lore.core.model.conversations import timestamp
 from lore.core.store import damage_notices, log
 from lore.core.store.database import BACKUPS
+from lore.core.store.insert_rows import insert_rows
 
 _BACKUPS_KEPT = 3
 _LOCK_FILE = "backup.lock"
@@ -123,15 +123,21 @@ def connect(path: Path) -> sqlite3.Connection:
     return sqlite3.connect(f"{path.as_uri()}?mode=rw", uri=True, isolation_level=None)
 
 
+def _connect_to_extend(path: Path) -> sqlite3.Connection:
+    backup = connect(path)
+    backup.execute("PRAGMA temp_store = MEMORY")  # or a statement of many rows copies pages to a temporary file
+    return backup
+
+
 def _extend(db: sqlite3.Connection, root: Path, path: Path) -> bool:
     """Add the ops that a backup lacks. Return False if it is damaged, or if the log no longer goes on from it."""
-    with sqlite_errors.suppress_damage(), closing(connect(path)) as backup, sqlite.transaction(backup):
+    with sqlite_errors.suppress_damage(), closing(_connect_to_extend(path)) as backup, sqlite.transaction(backup):
         last_seq, last_id = backup.execute("SELECT max(seq), id FROM ops").fetchone()
         if last_id and log.seq_of(db, last_id) != last_seq:
             if not is_accounted_for(db, last_id):
                 damage_notices.note_damage(root)
             return False
-        _add_rows(backup, _intact_rows(db, root, after=last_seq or 0))
+        _copy_ops(db, backup, root, after=last_seq or 0)
         return True
     return False
 
@@ -150,7 +156,7 @@ def _create(db: sqlite3.Connection, root: Path, path: Path) -> None:
             backup.execute("PRAGMA journal_mode = OFF")
             with sqlite.transaction(backup):
                 _copy_schema(db, backup, "ops")
-                _add_rows(backup, _intact_rows(db, root, after=0))
+                _copy_ops(db, backup, root, after=0)
                 for table in LOCAL_TABLES:
                     _copy_table(db, backup, table)
         files.replace(partial, path)
@@ -170,16 +176,17 @@ def _copy_schema(db: sqlite3.Connection, backup: sqlite3.Connection, table: str)
         backup.execute(statement)
 
 
-def _add_rows(backup: sqlite3.Connection, rows: Iterator[log.LogRow]) -> None:
-    backup.execute("PRAGMA cache_size = -16000")  # many rows touch the whole index of ids, again and again
-    # An op that was signed again has moved to the end of the log.
-    backup.executemany("INSERT OR REPLACE INTO ops VALUES (?, ?, ?, ?, ?)", rows)
-
-
-def _intact_rows(db: sqlite3.Connection, root: Path, after: int) -> Iterator[log.LogRow]:
-    """Yield the rows that match their hash, and note the damage if one does not."""
-    for page in log.row_pages(db, after):
-        intact = [row for row in page if row.data and ops.op_id(row.data) == row.id]
-        if len(intact) < len(page):
-            damage_notices.note_damage(root)
-        yield from intact
+def _copy_ops(db: sqlite3.Connection, backup: sqlite3.Connection, root: Path, after: int) -> None:
+    """Copy the ops after that place in the log that match their hash, and note the damage if one does not."""
+    backup.execute("PRAGMA cache_size = -24000")  # many rows touch the whole index of ids, again and again
+    with closing(db.execute(f"SELECT {log.ROW_COLUMNS} FROM ops WHERE seq > ? ORDER BY seq", (after,))) as rows:
+        while page := rows.fetchmany(log.PAGE_SIZE):
+            intact = [
+                (seq, op_id, data, mac, local)
+                for seq, op_id, data, mac, local in page
+                if data and ops.op_id(data) == op_id
+            ]
+            if len(intact) < len(page):
+                damage_notices.note_damage(root)
+            # An op that was signed again has moved to the end of the log.
+            insert_rows(backup, "ops", intact, "REPLACE")

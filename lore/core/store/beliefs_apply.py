@@ -3,6 +3,7 @@
 import json
 import sqlite3
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import NamedTuple
 
 from lore.base.language import entities, words
@@ -11,6 +12,7 @@ from lore.core.model.beliefs import STATUSES, full_text
 from lore.core.model.confidence_and_decay import CHECKABLE_TRUST, TRUST_CLASSES, WITNESSES_FOR_A_FACT
 from lore.core.model.ops import Cite, Erase, Hold, ItemId, Link, Op, Outcome
 from lore.core.store import beliefs_in_force, log
+from lore.core.store.insert_rows import insert_rows
 
 STATE_TABLES = ("beliefs", "evidence", "outcomes", "links", "mentions")
 CACHE_TABLES = ("belief_words", "unsettled")
@@ -55,7 +57,7 @@ class _Totals(NamedTuple):
 
 _VERSION_COLUMNS = """number, key, scope, op, text, kind, topic, stated, lasting, prior, valid_from, valid_until,
                       written, declared, successor"""
-_INSERT_BELIEF = f"INSERT INTO beliefs ({_VERSION_COLUMNS}, {', '.join(_Totals._fields)}) VALUES ({'?, ' * 26}?)"
+_BELIEFS_WITH_COLUMNS = f"beliefs ({_VERSION_COLUMNS}, {', '.join(_Totals._fields)})"
 _UPDATE_TOTALS = f"UPDATE beliefs SET {' = ?, '.join(_Totals._fields)} = ? WHERE {_THIS_ITEM}"
 _INSERT_EVIDENCE = "INSERT INTO evidence VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"
 _NOTE_FOR_DREAMER = "INSERT OR IGNORE INTO unsettled VALUES (?, ?)"
@@ -115,7 +117,7 @@ def add_new(db: sqlite3.Connection, candidates: list[Op]) -> list[ItemId]:
             cites_by_belief[op.body.belief, op.item.scope].append(op.body)
             evidence_rows.append(_evidence_row(op, op.body))
             done.append(op.item)
-    db.executemany(_INSERT_EVIDENCE, evidence_rows)
+    insert_rows(db, "evidence", sorted(evidence_rows))  # by key, so that each page is sought once
 
     rows = _BeliefRows()
     last_numbers: dict[tuple[int, int], int] = {}  # by range, which two scopes can share
@@ -126,7 +128,7 @@ def add_new(db: sqlite3.Connection, candidates: list[Op]) -> list[ItemId]:
         last_numbers[ranges[scope]] = number
         rows.add(op, hold, number, cites_by_belief[op.item.key, scope])
     rows.insert(db)
-    db.executemany(_NOTE_FOR_DREAMER, cites_by_belief)
+    insert_rows(db, "unsettled", list(cites_by_belief), "IGNORE")
     return done
 
 
@@ -135,7 +137,7 @@ def _referred_to(db: sqlite3.Connection, keys: list[str]) -> set[str]:
     query = """SELECT value FROM json_each(?) WHERE EXISTS (SELECT 1 FROM evidence WHERE belief = value)
                OR EXISTS (SELECT 1 FROM outcomes WHERE belief = value)
                OR EXISTS (SELECT 1 FROM beliefs WHERE successor = value AND successor != '')"""
-    return {key for (key,) in db.execute(query, (json.dumps(keys),))}
+    return {key for (key,) in db.execute(query, (json.dumps(sorted(keys)),))}
 
 
 def reindex(db: sqlite3.Connection) -> None:
@@ -221,10 +223,10 @@ class _BeliefRows:
             self._mentions.append((key, scope, entity))
 
     def insert(self, db: sqlite3.Connection) -> None:
-        db.executemany(_INSERT_BELIEF, self._beliefs)
+        insert_rows(db, _BELIEFS_WITH_COLUMNS, self._beliefs)
         # FTS5 writes a segment whenever a rowid is lower than the one before.
         db.executemany("INSERT INTO belief_words (rowid, text) VALUES (?, ?)", sorted(self._words))
-        db.executemany("INSERT INTO mentions VALUES (?, ?, ?)", self._mentions)
+        insert_rows(db, "mentions", self._mentions)
 
 
 def _declared(db: sqlite3.Connection, key: str, scope: str) -> _Declared | None:
@@ -313,11 +315,17 @@ def _update_totals(db: sqlite3.Connection, key: str, scope: str) -> None:
 def _totals(
     status: str, kind: str, prior: float | None, support: _Support, is_lasting: bool, *, names_something: bool
 ) -> _Totals:
-    expected = confidence_and_decay.expected_confidence(support.trust, prior, support.witnesses)
-    confidence = confidence_and_decay.confidence(expected, support.confirmed, support.refuted)
-    importance = confidence_and_decay.importance(
-        kind, support.trust, support.witnesses, support.confirmed, names_something=names_something
-    )
-    half_life = confidence_and_decay.half_life(importance)
+    scores = _scores(kind, prior, support.trust, support.witnesses, support.confirmed, support.refuted, names_something)
     is_worthy = status == "active" and _is_worth_proposing(support, is_lasting=is_lasting)
-    return _Totals(status, *support, expected, confidence, importance, half_life, int(is_worthy))
+    return _Totals(status, *support, *scores, int(is_worthy))
+
+
+@lru_cache(256)
+def _scores(
+    kind: str, prior: float | None, trust: str, witnesses: int, confirmed: int, refuted: int, names_something: bool
+) -> tuple[float, float, float, int]:
+    """Return the expected confidence, the confidence, the importance and the half-life."""
+    expected = confidence_and_decay.expected_confidence(trust, prior, witnesses)
+    confidence = confidence_and_decay.confidence(expected, confirmed, refuted)
+    importance = confidence_and_decay.importance(kind, trust, witnesses, confirmed, names_something=names_something)
+    return expected, confidence, importance, confidence_and_decay.half_life(importance)

@@ -1,7 +1,6 @@
 """Queries on the op log and its bookkeeping."""
 
 import hashlib
-import json
 import sqlite3
 from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
@@ -95,7 +94,7 @@ def of_item(db: sqlite3.Connection, item: ItemId, which: Literal["live = 1", "ap
 def keys_with_live_ops(db: sqlite3.Connection, keys: list[str]) -> set[str]:
     """Return those of the keys whose item has a live op."""
     query = "SELECT placed.key FROM json_each(?) CROSS JOIN placed ON placed.key = value AND live = 1"
-    return {key for (key,) in db.execute(query, (json.dumps(keys),))}
+    return select_listed(db, query, sorted(keys))  # in the order of the index
 
 
 def alone_in_item(db: sqlite3.Connection, candidates: list[Op]) -> list[Op]:
@@ -103,8 +102,7 @@ def alone_in_item(db: sqlite3.Connection, candidates: list[Op]) -> list[Op]:
     query = """SELECT (SELECT min(id) FROM placed WHERE key = wanted.value
                        GROUP BY key HAVING count(*) = 1 AND min(live))
                FROM json_each(?) AS wanted"""
-    keys = json.dumps([op.item.key for op in candidates])
-    alone = {op_id for (op_id,) in db.execute(query, (keys,))}
+    alone = select_listed(db, query, sorted([op.item.key for op in candidates]))
     return [op for op in candidates if op.id in alone]
 
 
