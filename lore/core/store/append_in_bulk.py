@@ -1,4 +1,4 @@
-"""Appending many ops at once, with one statement for each table.
+"""Appending many ops at once, with few statements for each table.
 
 It gives the rows that `OpApplier.append` would, for the usual op: one that is new, has no stubs and need not wait.
 """
