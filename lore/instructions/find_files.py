@@ -5,13 +5,14 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
-
-from pathspec import GitIgnoreSpec
+from typing import TYPE_CHECKING, NamedTuple
 
 from lore.base import text_files
 from lore.errors import BadFile
 from lore.instructions.file_limits import MAIN_FILES, kind_and_folder, read_limits
+
+if TYPE_CHECKING:
+    from pathspec import GitIgnoreSpec
 
 MAX_FILE_CHARS = 1 << 20  # that `read_text` gives, and so that are searched for includes
 MAX_FILES = 2000
@@ -164,7 +165,7 @@ class _Collector:
         self.left_out.append(LeftOutFile(name, why, damaged))
 
 
-_IgnoreRules = list[tuple[Path, GitIgnoreSpec]]  # each with the folder that it is for, the innermost first
+_IgnoreRules = list[tuple[Path, "GitIgnoreSpec"]]  # each with the folder that it is for, the innermost first
 
 
 def _walk(top: Path, start: Path, left_out: list[LeftOutFile]) -> Iterator[Path]:
@@ -229,6 +230,8 @@ def _holds_instructions(folder: Path) -> bool:
 def _read_ignore_file(path: Path, folder: Path) -> _IgnoreRules:
     if not os.path.isfile(path):
         return []
+    from pathspec import GitIgnoreSpec
+
     try:
         return [(folder, GitIgnoreSpec.from_lines(read_text(path).splitlines()))]
     except (BadFile, OSError, ValueError, re.error):

@@ -1,12 +1,15 @@
 """Putting Markdown's blocks on one line, as a fact is, so that their structure can still be seen."""
 
-import re
-from typing import NamedTuple
+from __future__ import annotations
 
-from markdown_it.tree import SyntaxTreeNode as Node
+import re
+from typing import TYPE_CHECKING, NamedTuple
 
 from lore.base import text_files
 from lore.instructions.parse_markdown import Piece
+
+if TYPE_CHECKING:
+    from markdown_it.tree import SyntaxTreeNode as Node
 
 BULLET = "• "
 _SHELLS = ("sh", "bash", "shell", "zsh", "console", "fish", "powershell", "pwsh", "cmd", "bat", "shell-session")

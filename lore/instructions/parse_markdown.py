@@ -1,16 +1,18 @@
 """Parsing Markdown as people write it, a piece at a time, since a file may be very large."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterator
-from typing import NamedTuple, TextIO
-
-from markdown_it import MarkdownIt
-from markdown_it.rules_block import StateBlock
-from markdown_it.tree import SyntaxTreeNode as Node
+from typing import TYPE_CHECKING, NamedTuple, TextIO
 
 from lore.base import text_files
 from lore.base.front_matter import leading_block
 from lore.base.text import without_escapes
+
+if TYPE_CHECKING:
+    from markdown_it.rules_block import StateBlock
+    from markdown_it.tree import SyntaxTreeNode as Node
 
 BEGIN_MARKER = "<!-- lore:begin -->"
 END_MARKER = "<!-- lore:end -->"
@@ -48,10 +50,14 @@ def _tag_line(state: StateBlock, line: int, _last_line: int, silent: bool) -> bo
 
 def parse_pieces(file: TextIO, holes: list[int]) -> Iterator[Piece]:
     """Yield the blocks after the front matter. `holes` gains the number of each line with a run of zero bytes."""
+    # It is slow to import, and most commands that come this way have no file to read.
+    from markdown_it import MarkdownIt
+    from markdown_it.tree import SyntaxTreeNode
+
     parser = MarkdownIt("commonmark").enable("table").disable(["inline", "text_join", "reference"])
     parser.block.ruler.before("html_block", "tag_line", _tag_line, {"alt": ["paragraph", "blockquote"]})
     for lines_before, text in _split_into_pieces(file, holes):
-        yield Piece(lines_before, text.split("\n"), Node(parser.parse(text)).children)
+        yield Piece(lines_before, text.split("\n"), SyntaxTreeNode(parser.parse(text)).children)
 
 
 def _split_into_pieces(file: TextIO, holes: list[int]) -> Iterator[tuple[int, str]]:

@@ -4,12 +4,12 @@ The file's structure decides, so that it works in any language: a statement begi
 list stays with its lead, and a heading's short items share one statement.
 """
 
+from __future__ import annotations
+
 import io
 import re
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple, TextIO
-
-from markdown_it.tree import SyntaxTreeNode as Node
+from typing import TYPE_CHECKING, NamedTuple, TextIO
 
 from lore.base import text_files
 from lore.base.secrets.scrub import scrub
@@ -20,6 +20,9 @@ from lore.instructions.flatten_blocks import Block, Flattener, LeftOutLines, Par
 from lore.instructions.group_blocks import ends_in_colon, group_blocks, last_sentence
 from lore.instructions.join_sections import SHORT_HEADINGS_CHARS, Section, headings_text, join_sections
 from lore.instructions.parse_markdown import BEGIN_MARKER, END_MARKER, PIECE_CHARS, Piece, parse_pieces
+
+if TYPE_CHECKING:
+    from markdown_it.tree import SyntaxTreeNode as Node
 
 __all__ = ["BEGIN_MARKER", "END_MARKER", "FileStatement", "LeftOutLines", "read_statements", "stream_statements"]
 

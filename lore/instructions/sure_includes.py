@@ -2,13 +2,13 @@
 
 import re
 
-from markdown_it import MarkdownIt
-
 _INCLUDE = re.compile(r"(?:^|\s)@([\w./~-]+)(?=\s|$)")
 
 
 def sure_includes(text: str) -> list[str]:
     """Return each path that stands between spaces in plain text: not in code, HTML, brackets or before a full stop."""
+    from markdown_it import MarkdownIt
+
     paths = []
     for token in MarkdownIt("commonmark").parse(text):
         unescaped = _INCLUDE.findall(token.content)  # a child's text has lost the backslash of a `\@`

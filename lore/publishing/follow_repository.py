@@ -9,7 +9,6 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-import filelock
 import msgspec
 from msgspec import Struct
 
@@ -110,6 +109,8 @@ def _follow(ctx: Context) -> int:
     look = _last_look(ctx, top)
     if _is_as_last_time(ctx, look):
         return look.held_back
+    import filelock
+
     writer = ctx.store.writer()
     with suppress(filelock.Timeout), filelock.FileLock(ctx.root / LOCK, mode=0o600, timeout=5):
         look = _last_look(ctx, top)

@@ -3,14 +3,14 @@
 import re
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import NamedTuple
-
-from markdown_it import MarkdownIt
-from markdown_it.token import Token
+from typing import TYPE_CHECKING, NamedTuple
 
 from lore.instructions.read_statements import BEGIN_MARKER, END_MARKER
 from lore.publishing.exact_file import ExactFile, is_merge_marker
 from lore.publishing.merge_friendly import choose_gap
+
+if TYPE_CHECKING:
+    from markdown_it.token import Token
 
 # Without a heading of its own, the list would stand under the file's last one, which may be "Common mistakes".
 HEADING = "## Project rules"
@@ -75,7 +75,9 @@ def read_layout(file: ExactFile) -> Layout:
 
 
 @lru_cache(8)
-def _parse(text: str) -> list[Token]:
+def _parse(text: str) -> "list[Token]":
+    from markdown_it import MarkdownIt
+
     return MarkdownIt("commonmark").disable("inline").parse(text.replace("\xa0", " "))
 
 

@@ -6,8 +6,6 @@ from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import NamedTuple
 
-import filelock
-
 from lore.base import files, project_id
 from lore.base.text import excerpt, short_id
 from lore.core import gate
@@ -113,6 +111,8 @@ def publish_and_report(ctx: Context, approved: WriteResult, *, with_diff: bool =
 
 @contextmanager
 def _locked(ctx: Context) -> Iterator[None]:
+    import filelock
+
     try:
         with filelock.FileLock(ctx.root / LOCK, mode=0o600, timeout=files.LOCK_TIMEOUT):
             yield

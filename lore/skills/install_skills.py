@@ -7,7 +7,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-import filelock
 from msgspec.structs import replace
 
 from lore.agents import registry
@@ -137,6 +136,8 @@ def install(ctx: Context, *, overwrite: str = "") -> dict[str, list[Installation
         return {}
     if ctx.settings["disable_skills"] or not os.access(ctx.root, os.W_OK):
         return inspect_all(ctx)
+    import filelock
+
     try:
         with filelock.FileLock(ctx.root / _LOCK, timeout=_LOCK_TIMEOUT, mode=0o600):
             _withdraw_outdated_proposals(ctx)

@@ -17,6 +17,9 @@ from functools import partial
 from itertools import count
 from pathlib import Path
 
+import filelock
+
+from lore import worker
 from lore.admin import guarded_environment
 from lore.admin.open_context import open_context
 from lore.agents import bundled_files, hook_tables
@@ -193,6 +196,8 @@ def measure(env, cwd, edit, runs, clock):
             return timed(*command, expect=expect, env=paired, hook_event_name=name, session_id=session, cwd=str(folder))
 
         def and_the_worker(run):
+            with filelock.FileLock(Path(env["HOME"], ".claude/lore", worker.LOCK), timeout=300):
+                pass  # a worker that another row woke would serve the request, and it has no remote
             began, elapsed = time.time() * 1000, run()
             with open_context(paired, cwd, Actor("job", "cli")) as ctx:
                 wait_for(lambda: remote_state.get(ctx.store.db(), paired["LORE_SYNC_URL"]).synced_at >= began, 300)

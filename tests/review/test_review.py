@@ -183,3 +183,14 @@ def test_the_queue_is_short_ranked_and_keeps_other_projects_apart(home):
     assert listing.count("  + ") == 10 and "2 more here and 1 in other projects" in listing
     assert "add to project memory of example.com/acme/blog" in home.lore("pending", "--all").stdout
     assert (len(home.pending()), len(home.pending("--all"))) == (12, 13)
+
+
+def test_listing_the_queue_loads_no_library_that_it_has_no_use_for(home):
+    home.propose("Never force-push")
+    home.pending()
+
+    done = home.run("lore", "pending", env={"PYTHONPROFILEIMPORTTIME": "1"})
+
+    loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "Never force-push" in done.stdout and "sqlite3" in loaded
+    assert loaded & {"markdown_it", "filelock", "yaml", "cryptography"} == set()
