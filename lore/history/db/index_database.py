@@ -50,9 +50,10 @@ def writing(
             damage_notices.note_lost_index(root)
         db, version = _connect(root)
         with closing(db):
+            # Only a new file takes it. It comes first, since the cache's size is turned into a number of pages.
+            db.execute("PRAGMA page_size = 16384")
             db.executescript(_WRITER_SETTINGS)
             if version < VERSION:
-                db.execute("PRAGMA page_size = 16384")  # only a new file takes it
                 sqlite.use_wal(db)
                 _migrate(db, version)
             damage_notices.note_index_made(root)
