@@ -158,6 +158,12 @@ class Transcript:
             self.add(type="user", message={"content": "output " * 700})
 
 
+def wait_for_worker(env):
+    with filelock.FileLock(Path(env["HOME"], ".claude/lore", worker.LOCK), timeout=300):
+        pass
+    time.sleep(0.3)  # while it exits
+
+
 def measure(env, cwd, edit, runs, clock):
     transcript = Transcript(Path(env["HOME"], "transcript.jsonl"))
 
@@ -196,12 +202,11 @@ def measure(env, cwd, edit, runs, clock):
             return timed(*command, expect=expect, env=paired, hook_event_name=name, session_id=session, cwd=str(folder))
 
         def and_the_worker(run):
-            with filelock.FileLock(Path(env["HOME"], ".claude/lore", worker.LOCK), timeout=300):
-                pass  # a worker that another row woke would serve the request, and it has no remote
+            wait_for_worker(env)  # one that another row woke would serve the request, and it has no remote
             began, elapsed = time.time() * 1000, run()
             with open_context(paired, cwd, Actor("job", "cli")) as ctx:
                 wait_for(lambda: remote_state.get(ctx.store.db(), paired["LORE_SYNC_URL"]).synced_at >= began, 300)
-            time.sleep(0.3)
+            wait_for_worker(env)  # or it would slow the next rows
             return elapsed
 
         hook("SubagentStart", b"<lore-memory")  # fills that cache entry, which `first_time` removed
