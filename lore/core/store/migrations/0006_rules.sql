@@ -6,6 +6,10 @@ DROP INDEX facts_in_order;
 CREATE INDEX facts_in_order ON facts (class, scope, rank, key, expires, text, paths, kind);
 CREATE INDEX facts_with_guards ON facts (class, scope, expires, key, text, paths, guards) WHERE guards != '';
 
+-- The queue is counted from this alone.
+DROP INDEX proposals_by_scope;
+CREATE INDEX proposals_by_scope ON proposals (class, scope, gist, id, mark, over_cap);
+
 CREATE INDEX ops_that_know_guards ON ops (id) WHERE instr(data, CAST('"knows_guards":true' AS BLOB));
 
 -- An erasure computes again what the ops of one item drop.
