@@ -96,6 +96,7 @@ def test_a_change_that_repeats_an_earlier_one_is_not_dropped(wired, home):
 
 def test_a_subagent_has_the_memory_once(wired, model):
     model.script["delegate it"] = wired.subagent("count the zebras")
+    model.script["count the zebras"] = []  # or Codex's subagent, which inherits the prompt, would delegate too
     wired.ask("delegate it")
 
     def is_subagent(request):
