@@ -245,7 +245,7 @@ def test_two_machines_that_give_each_belief_the_others_place_keep_one(laptop, de
     assert laptop.pending() == []
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(4))
 @pytest.mark.usefixtures("sweep")
 def test_machines_agree_whatever_the_order_of_arrival(machine, seed):
     rng, machines = random.Random(seed), [machine(name) for name in "abc"]

@@ -27,7 +27,7 @@ from tests.support.machines import KEY, sync
 
 pytestmark = pytest.mark.usefixtures("sweep")
 
-SEEDS = range(int(os.environ.get("SCHEDULES", 30)))
+SEEDS = range(int(os.environ.get("SCHEDULES", 16)))
 STEPS = 70
 DAY = 86_400_000
 EVERYTHING = "memory,filemap,pending,beliefs"

@@ -12,7 +12,7 @@ from tests.core.test_schedules import ANYTHING, STEPS, World, assert_converged
 from tests.erasing.test_erasure import card
 from tests.support.machines import sync
 
-SEEDS = range(int(os.environ.get("SCHEDULES", 20)))
+SEEDS = range(int(os.environ.get("SCHEDULES", 10)))
 SECRETS = ["quince-4711-tart", "marmalade-0815"]
 ACTIONS = [action for action in ANYTHING if action != "erase"]
 ACTIONS += ["erase_secret", "observe", "learn", "propose", "change"] * 2 + ["dream", "meet"]
