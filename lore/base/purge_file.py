@@ -8,10 +8,10 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager, closing, nullcontext
 
 from lore.base import sqlite, zero_unused_bytes
+from lore.base.turns import PAUSE_SECONDS
 
 MAX_COMPACTED_BYTES = 16 << 20  # of pages in use; more would keep writers waiting
 _CHECKPOINT_WAIT_MS = 100
-_CHECKPOINT_PAUSE_SECONDS = 0.11
 
 
 def run(db: sqlite3.Connection, lock: Callable[[], AbstractContextManager[object]] = nullcontext) -> bool:
@@ -73,17 +73,17 @@ def _empty_wal(db: sqlite3.Connection) -> bool:
     db.execute(f"PRAGMA busy_timeout = {min(timeout_ms, _CHECKPOINT_WAIT_MS)}")
     try:
         while True:
-            _checkpoint_beside_writers(db)
+            checkpoint_beside_writers(db)
             is_empty = _truncate_wal(db)
             if is_empty or time.monotonic() >= deadline:
                 return is_empty
-            time.sleep(_CHECKPOINT_PAUSE_SECONDS)
+            time.sleep(PAUSE_SECONDS)
     finally:
         db.execute(f"PRAGMA busy_timeout = {timeout_ms}")
 
 
-def _checkpoint_beside_writers(db: sqlite3.Connection) -> None:
-    """Do most of the work without the write lock. An open read allows a restart or a checkpoint, but never both."""
+def checkpoint_beside_writers(db: sqlite3.Connection) -> None:
+    """Checkpoint without the write lock. An open read allows a restart or a checkpoint, but never both."""
     reader = sqlite3.connect(_path_of(db), isolation_level=None)
     with closing(reader), sqlite.transaction(reader, write=False):
         reader.execute("SELECT count(*) FROM sqlite_master").fetchall()

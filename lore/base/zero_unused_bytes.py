@@ -20,13 +20,13 @@ from contextlib import closing, contextmanager
 from typing import BinaryIO
 
 from lore.base import sqlite
+from lore.base.turns import PAUSE_SECONDS
 
 # Exit codes. Python itself uses 1 and 2.
 DONE = 0
 READER_IN_THE_WAY = 3
 UNSUITABLE = 4  # nothing was changed
 
-_RETRY_SECONDS = 0.11
 _MAX_PAGES = 1 << 25  # below it, a page that begins with a page's number cannot be taken for one of a b-tree
 _HEADER_BYTES = {0x02: 12, 0x05: 12, 0x0A: 8, 0x0D: 8}  # of a b-tree's page, by its first byte
 _LOCK_BYTE = 1 << 30  # its page is never used, and Windows does not let it be read
@@ -111,7 +111,7 @@ class _Freezer:
                     return
             if time.monotonic() >= deadline:
                 raise TimeoutError
-            time.sleep(_RETRY_SECONDS)
+            time.sleep(PAUSE_SECONDS)
 
     def _checkpoint_and_read(self) -> bool:
         """Move the WAL into the file, and begin a new read. Return False if another reader holds some of it back."""

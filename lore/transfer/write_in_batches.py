@@ -7,6 +7,7 @@ from contextlib import closing, contextmanager, nullcontext
 from pathlib import Path
 from typing import Generic, TypeVar
 
+from lore.base import purge_file, sqlite
 from lore.base.files import LOCK_TIMEOUT
 from lore.base.turns import PAUSE_SECONDS
 from lore.core.context import Context
@@ -69,7 +70,7 @@ class BatchWriter(Generic[Record]):
         time.sleep(max(self._pause_until - time.perf_counter(), 0))
         db = self._ctx.store.journal().db
         db.execute(f"PRAGMA cache_size = -{_CACHE_KIB}")
-        (checkpoint_pages,) = db.execute("PRAGMA wal_autocheckpoint").fetchone()
+        checkpoint_pages = sqlite.pragma(db, "wal_autocheckpoint")
         db.execute("PRAGMA wal_autocheckpoint = 0")
         try:
             yield
@@ -94,7 +95,7 @@ class BatchWriter(Generic[Record]):
         if not backups.list_backups(self._ctx.root):
             return
         db = self._ctx.store.db()
-        (timeout_ms,) = db.execute("PRAGMA busy_timeout").fetchone()
+        timeout_ms = sqlite.pragma(db, "busy_timeout")
         backups.update_ignoring_errors(db, self._ctx.root, self._ctx.clock())
         db.execute(f"PRAGMA busy_timeout = {timeout_ms}")
 
@@ -102,4 +103,5 @@ class BatchWriter(Generic[Record]):
 def _checkpoint(root: Path) -> None:
     db, _ = facts_in_force.connect(str(root / facts_in_force.FILE), timeout=LOCK_TIMEOUT)
     with closing(db):
-        db.executescript("PRAGMA synchronous = FULL; PRAGMA wal_checkpoint(PASSIVE)")
+        db.execute("PRAGMA synchronous = FULL")
+        purge_file.checkpoint_beside_writers(db)

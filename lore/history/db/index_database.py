@@ -116,8 +116,7 @@ def _connect_or_empty(root: Path) -> sqlite3.Connection:
 
 def empty_like(db: sqlite3.Connection) -> sqlite3.Connection:
     """Return an empty index in memory, in the format of this one, which may not be migrated yet."""
-    (version,) = db.execute("PRAGMA user_version").fetchone()
-    return _empty(version)
+    return _empty(sqlite.pragma(db, "user_version"))
 
 
 def _empty(version: int) -> sqlite3.Connection:
