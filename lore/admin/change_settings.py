@@ -16,7 +16,7 @@ from lore.core.store import checkouts, facts_query
 from lore.core.wake_after_write import sync_soon
 from lore.errors import LoreError
 from lore.history import excluded_projects, what_models_may_see
-from lore.history.indexing import update_index
+from lore.history.indexing import what_is_indexed
 from lore.history.semantic import embedding_model, prune_vectors, rerank_model
 from lore.memory import snapshot
 from lore.sync import edit_remotes, sync_key, sync_remotes
@@ -231,7 +231,7 @@ def _covers(ctx: Context, exclusion: str, project: str) -> bool:
 
 
 def _resolve_unless_path(ctx: Context, name: str) -> str:
-    if update_index.is_path(name):
+    if what_is_indexed.is_path(name):
         return name
     return _resolve_project(ctx, name)
 

@@ -16,24 +16,30 @@ from lore.agents import detect_caller, registry
 from lore.base import fast_json, files, model_names, settings
 from lore.errors import BadFile, LoreError
 
-_HARMLESS = re.compile(
-    r"""LORE_SKIP | LORE_WITHHELD | LANG | LANGUAGE | LC_\w+ | TZ | TERM | NO_COLOR | COLUMNS | LINES | USER | LOGNAME
-    | SSH_AUTH_SOCK | KRB5CCNAME | XDG_RUNTIME_DIR
-    | SYSTEMROOT | SYSTEMDRIVE | WINDIR | PATHEXT | USERNAME | USERPROFILE
-    | HF_HUB_OFFLINE | DO_NOT_TRACK | DISABLE_TELEMETRY | CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC""",
-    re.VERBOSE,
-)
-_LOGIN_ADDRESSES = re.compile(r"(ANTHROPIC|OPENAI)_\w*BASE_URL|CLAUDE_CODE_USE_(BEDROCK|VERTEX|FOUNDRY)")
-# These say where things are, so an approved value is kept, to stand in for any other. The rest keep only a digest.
-_LOCATIONS = re.compile(
-    rf"""HOME | PATH | XDG_CONFIG_HOME | HF_HOME | HF_ENDPOINT | {"|".join(registry.folder_variables())}
-    | (?i:(HTTPS?|ALL|NO)_PROXY) | SSL_CERT_(FILE|DIR) | {_LOGIN_ADDRESSES.pattern}""",
-    re.VERBOSE,
-)
-_CREDENTIALS = re.compile(r"(ANTHROPIC|OPENAI)_(API_KEY|AUTH_TOKEN)|CLAUDE_CODE_OAUTH_TOKEN|GIT_SSH(_COMMAND)?")
+_HARMLESS = {
+    *(
+        "LORE_SKIP",
+        "LORE_WITHHELD",
+        "LANG",
+        "LANGUAGE",
+        "TZ",
+        "TERM",
+        "NO_COLOR",
+        "COLUMNS",
+        "LINES",
+        "USER",
+        "LOGNAME",
+    ),
+    *("SSH_AUTH_SOCK", "KRB5CCNAME", "XDG_RUNTIME_DIR"),
+    *("SYSTEMROOT", "SYSTEMDRIVE", "WINDIR", "PATHEXT", "USERNAME", "USERPROFILE"),
+    *("HF_HUB_OFFLINE", "DO_NOT_TRACK", "DISABLE_TELEMETRY", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC"),
+}
+_LOCALE_PREFIX = "LC_"  # harmless too
+_LOGIN_ADDRESSES = r"(ANTHROPIC|OPENAI)_\w*BASE_URL|CLAUDE_CODE_USE_(BEDROCK|VERTEX|FOUNDRY)"
+_LOCATIONS = r"HOME|PATH|XDG_CONFIG_HOME|HF_HOME|HF_ENDPOINT|(?i:(HTTPS?|ALL|NO)_PROXY)|SSL_CERT_(FILE|DIR)"
+_CREDENTIALS = r"(ANTHROPIC|OPENAI)_(API_KEY|AUTH_TOKEN)|CLAUDE_CODE_OAUTH_TOKEN|GIT_SSH(_COMMAND)?"
 _SETTING_OF_VARIABLE = {settings.variable_name(name): name for name in settings.SETTINGS}
 _SECRET_VARIABLES = {settings.variable_name(name) for name in settings.SECRETS}
-_MARKERS = detect_caller.marker_variables()
 _VALUES_KEPT = 8  # for each variable: one store can serve several shells, profiles and containers
 
 
@@ -59,7 +65,10 @@ class ApprovedVariables:
 
     def has(self, name: str, env: Mapping[str, str]) -> bool:
         """Return whether the variable is approved with the value that it has in `env`."""
-        return name in self._digests and self._digest(name, env) in self._digests[name]
+        if name not in self._digests:
+            return False
+        # A value that is kept needs no digest, whose import is slow.
+        return self.locations.get(name) == env[name] or self._digest(name, env) in self._digests[name]
 
     def add(self, names: Iterable[str], env: Mapping[str, str]) -> None:
         """Approve these variables' present values, and save the file."""
@@ -68,7 +77,7 @@ class ApprovedVariables:
             digest = self._digest(name, env)
             earlier = [other for other in self._digests.get(name, []) if other != digest]
             self._digests[name] = [*earlier, digest][-_VALUES_KEPT:]
-            if _LOCATIONS.fullmatch(name):
+            if _is_location(name):
                 self.locations[name] = env[name]
         saved = {"places": self.locations, "digests": self._digests, "salt": self._salt}
         files.write(self._path, [fast_json.dumps(saved).encode()])
@@ -91,8 +100,9 @@ def guarded(root: Path, env: Mapping[str, str], folder: Path | None) -> dict[str
     approved = ApprovedVariables(root)
     kept = {"LORE_ROOT": str(root)}
     unapproved = {}
+    markers = detect_caller.markers_in(env)
     for name, value in env.items():
-        if _is_harmless(name, value, root) or approved.has(name, env):
+        if name in markers or _is_harmless(name, value, root) or approved.has(name, env):
             kept[name] = value
         elif name in approved.locations:
             kept[name] = approved.locations[name]
@@ -122,21 +132,29 @@ def ignored_variables(root: Path, env: Mapping[str, str], folder: Path) -> list[
     kept = guarded(root, env, folder)
     names = set(kept.get(settings.IGNORED_VARIABLES, "").split())
     for name, value in env.items():
-        matters = name in _SECRET_VARIABLES or _LOCATIONS.fullmatch(name) or _CREDENTIALS.fullmatch(name)
+        matters = name in _SECRET_VARIABLES or _is_location(name) or re.fullmatch(_CREDENTIALS, name)
         if matters and name != "PATH" and value and kept.get(name) != value:
             names.add(name)
     return sorted(names)
 
 
+def _is_location(name: str) -> bool:
+    """Return whether a variable says where things are.
+
+    An approved value of such a variable is kept, to stand in for any other. The rest keep only a digest.
+    """
+    return name in registry.folder_variables() or bool(re.fullmatch(f"{_LOCATIONS}|{_LOGIN_ADDRESSES}", name))
+
+
 def _is_harmless(name: str, value: str, root: Path) -> bool:
     if name in ("HOME", "CLAUDE_CONFIG_DIR"):
         return files.store_root({name: value}) == str(root)  # it is what chose this store
-    return bool(_HARMLESS.fullmatch(name)) or name in _MARKERS
+    return name in _HARMLESS or name.startswith(_LOCALE_PREFIX)
 
 
 def _is_known_history(name: str, env: Mapping[str, str], root: Path, project: Path | None) -> bool:
     """Return whether a variable names an agent's folder, outside the project, that this store already uses."""
-    if name not in history_folders.VARIABLES or not os.path.isabs(env[name]):
+    if not os.path.isabs(env[name]) or not history_folders.is_variable(name):
         return False
     if project and _is_within(env[name], project):
         return False
@@ -158,7 +176,7 @@ def _tightened_settings(
     if ignored:
         kept[settings.IGNORED_VARIABLES] = " ".join(sorted(ignored))
     # The address may be the person's own gateway, and without it the login would send prompts to its maker instead.
-    has_login_address = any(_LOGIN_ADDRESSES.fullmatch(name) and value for name, value in unapproved.items())
+    has_login_address = any(re.fullmatch(_LOGIN_ADDRESSES, name) and value for name, value in unapproved.items())
     if has_login_address and _uses_login(saved):
         kept[settings.variable_name("disable_review")] = "1"
     return kept

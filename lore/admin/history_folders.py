@@ -5,18 +5,24 @@ import sqlite3
 from collections.abc import Mapping
 from pathlib import Path
 
-from lore.agents import registry
+from lore.agents import registry, signs_of_use
 from lore.agents.description import Agent, TranscriptSupport
 from lore.errors import LoreError
 
-_AGENTS = [(agent, agent.transcripts) for agent in registry.all_agents() if agent.transcripts]
-VARIABLES = list(dict.fromkeys(name for _, transcripts in _AGENTS for name in transcripts.variables))
+
+def variables() -> list[str]:
+    """Return the names of these variables, for all agents."""
+    return list(dict.fromkeys(name for support in registry.transcript_supports() for name in support.variables))
+
+
+def is_variable(name: str) -> bool:
+    return bool(_agents_using(name))
 
 
 def unread_variables(inherited: Mapping[str, str], kept: Mapping[str, str]) -> list[str]:
     """Return the variables that lead to conversations which are not read, since the guard did not keep them."""
     names = []
-    for name in VARIABLES:
+    for name in variables():
         if not inherited.get(name) or inherited[name] == kept.get(name):
             continue
         for _, transcripts in _agents_using(name):
@@ -44,7 +50,11 @@ def is_in_use(root: Path, name: str, env: Mapping[str, str]) -> bool:
 
 
 def _agents_using(variable: str) -> list[tuple[Agent, TranscriptSupport]]:
-    return [(agent, transcripts) for agent, transcripts in _AGENTS if variable in transcripts.variables]
+    users = []
+    for agent in signs_of_use.among_variables([variable]):
+        if agent.transcripts and variable in agent.transcripts.variables:
+            users.append((agent, agent.transcripts))
+    return users
 
 
 def _was_set_up(root: Path, agent: Agent, variable: str, env: Mapping[str, str]) -> bool:

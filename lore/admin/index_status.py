@@ -16,7 +16,7 @@ from lore.errors import Damaged
 from lore.history import excluded_projects
 from lore.history.db import bookmarks, index_database, threads
 from lore.history.db.bookmarks import Bookmark
-from lore.history.indexing import update_index
+from lore.history.indexing import what_is_indexed
 from lore.history.search import find_conversation
 
 _SETTING = "index_exclude"
@@ -32,7 +32,7 @@ class IndexStatus(NamedTuple):
 
 
 def status(ctx: Context) -> IndexStatus:
-    policy = update_index.current_policy(ctx)
+    policy = what_is_indexed.current_policy(ctx)
     path = ctx.root / index_database.FILE
     with index_database.reading(ctx.root) as db:
         all_threads = threads.without_documents(db)
@@ -81,7 +81,7 @@ def _exclusions_covering(ctx: Context, exclusions: list[str], names: list[str]) 
     """Return the exclusions that are among `names`, and then those that are another id of such a project."""
     covering = [name for name in names if name in exclusions]
     for exclusion in exclusions:
-        if exclusion in names or update_index.is_path(exclusion):
+        if exclusion in names or what_is_indexed.is_path(exclusion):
             continue
         if excluded_projects.all_ids(ctx, [exclusion]).intersection(names):
             covering.append(exclusion)
@@ -102,7 +102,7 @@ def _names_to_exclude(ctx: Context, name: str) -> list[str]:
             return [checkout.project, path]
         return [path]
     # Unlike a search, this can name a file, and a folder or a project that is not there yet.
-    if name not in ids and (os.path.lexists(path) or update_index.is_path(name) or name.startswith(".")):
+    if name not in ids and (os.path.lexists(path) or what_is_indexed.is_path(name) or name.startswith(".")):
         return [path]
     if project_id.is_full_id(name) or project_id.from_remote_url(name):
         return [project_id.from_name(name)]

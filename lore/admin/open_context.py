@@ -14,7 +14,6 @@ from lore.base import files
 from lore.core.caller import Caller, EnvironmentGuard, wall_clock
 from lore.core.context import Context
 from lore.core.gate import Actor
-from lore.core.wake_after_write import sync_soon
 from lore.errors import BadFile, InvalidValue, LoreError
 
 if TYPE_CHECKING:
@@ -66,6 +65,8 @@ class FeatureUpkeep:
 
     def after_close(self, caller: Caller, journal: "Journal") -> None:
         if journal.has_ops_to_send or journal.has_new_proposals:
+            from lore.core.wake_after_write import sync_soon
+
             sync_soon(caller, notifying=journal.has_new_proposals)
 
     def before_indexing(self, ctx: Context, index: sqlite3.Connection) -> None:

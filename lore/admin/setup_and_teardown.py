@@ -19,7 +19,7 @@ from lore.core.context import Context
 from lore.core.gate import Action
 from lore.core.model.conversations import Progress
 from lore.errors import AgentFailed, BadFile, LoreError, NoAgent
-from lore.history.indexing import update_index
+from lore.history.indexing import index_news, update_index
 
 if TYPE_CHECKING:
     from lore.sync.detect_merge import ConfirmMerge
@@ -198,10 +198,10 @@ def approve_variables(ctx: Context, confirm: "ConfirmMerge") -> list[str]:
     return approve_unless_merging(ctx, confirm)
 
 
-def index_history(ctx: Context, progress: Progress, *, whole: bool) -> update_index.IndexReport:
+def index_history(ctx: Context, progress: Progress, *, whole: bool) -> index_news.IndexReport:
     """Index the history that is on disk, once an agent is connected. Unless `whole`, the worker finishes a long one."""
     if not is_any_connected(ctx):
-        return update_index.IndexReport()
+        return index_news.IndexReport()
     ctx.reload_settings()
     seconds = _WHOLE_INDEX_SECONDS if whole else _QUICK_INDEX_SECONDS
     report = update_index.run_for(ctx, seconds, progress)

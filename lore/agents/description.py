@@ -71,6 +71,11 @@ class ShellMarkers(_Fields):
     persons_terminal: str = ""  # set in a terminal of the person's that inherits `names`
     others: tuple[str, ...] = ()  # these say who calls as well, by a rule of their own in detect_caller.py
 
+    @property
+    def variables(self) -> set[str]:
+        """The names of all of them."""
+        return {*self.names, *dict(self.values), *self.others, self.persons_terminal} - {""}
+
 
 class Tool(_Fields):
     """What one of an agent's tools does, by the names of its arguments. It has only the fields that apply."""
@@ -256,10 +261,10 @@ class TranscriptSupport(_Fields):
             places.append(places[0].with_name(self.archive_folder))
         if self.other_places:
             places += self.other_places(env)
-        return bool(env.get(self.database_variable)) or not all(map(_is_missing, places))
+        return bool(env.get(self.database_variable)) or not all(map(is_missing, places))
 
 
-def _is_missing(path: Path) -> bool:
+def is_missing(path: str | Path) -> bool:
     """Return whether nothing is at a path. One that cannot be looked at is not missing: its reader reports why."""
     try:
         os.stat(path)
@@ -283,6 +288,16 @@ class Agent(_Fields):
     instructions: InstructionSupport | None = None
     mcp: McpSupport = McpSupport()
     load_setup: Callable[[], type[AgentSetup]] | None = None
+
+    @property
+    def folder_variables(self) -> list[str]:
+        """The environment variables that say where it keeps its settings or its conversations."""
+        variables = []
+        if self.home and self.home.variable:
+            variables.append(self.home.variable)
+        if self.transcripts:
+            variables += self.transcripts.variables
+        return variables
 
     def setup(self, env: Mapping[str, str]) -> AgentSetup:
         """Return what connects lore to this agent, and knows whether it is connected. It must have `load_setup`."""

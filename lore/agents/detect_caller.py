@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from lore.agents import registry
+from lore.agents import signs_of_use
 from lore.agents.claude import description
 from lore.agents.codex import description as codex
 from lore.agents.description import Agent
@@ -13,15 +13,12 @@ from lore.core.gate import Actor, is_agent_or_job
 _COMMON_MARKER = "AI_AGENT"  # several agents set it. Claude Code's value ends in _agent in its shell only.
 
 
-def marker_variables() -> set[str]:
-    """Return every variable that says who is calling."""
-    variables = {_COMMON_MARKER}
-    for agent in registry.all_agents():
-        markers = agent.markers
-        variables.update(markers.names, markers.others, dict(markers.values))
-        if markers.persons_terminal:
-            variables.add(markers.persons_terminal)
-    return variables
+def markers_in(env: Mapping[str, str]) -> set[str]:
+    """Return the names of those of these variables that say who is calling."""
+    markers = {_COMMON_MARKER}
+    for agent in signs_of_use.among_variables(env):
+        markers |= agent.markers.variables
+    return markers.intersection(env)
 
 
 def may_be_sandboxed(env: Mapping[str, str]) -> bool:
@@ -98,7 +95,7 @@ def _shell_or_hook(env: Mapping[str, str], agent_name: str) -> Actor:
 
 def _agent_of_shell(env: Mapping[str, str], *, terminal: bool) -> str:
     """Return the name of the agent whose shell this is, if any. A variable of its own counts before a shared one."""
-    agents = registry.all_agents()
+    agents = signs_of_use.among_variables(env)
     for agent in agents:
         is_persons_terminal = terminal and env.get(agent.markers.persons_terminal)
         if _any_is_set(env, agent.markers.names) and not is_persons_terminal:

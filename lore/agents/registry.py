@@ -6,11 +6,10 @@ from lore.agents.description import Agent
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Mapping
+    from collections.abc import Container
 
     from lore.agents.description import TranscriptSupport
     from lore.agents.transcript_reader import TranscriptReader
-    from lore.base.settings import Settings
 
 # Each agent's name, and where under lore.agents it is described. Setup goes through them in this order, and where a
 # shell has the markers of several, the first counts.
@@ -47,8 +46,9 @@ def get(name: str) -> Agent:
     return agent
 
 
-def all_agents() -> list[Agent]:
-    return [get(name) for name in _DESCRIPTIONS]
+def all_agents(*, but: Container[str] = ()) -> list[Agent]:
+    """Return every agent. Those whose names are in `but` are left out, and not loaded."""
+    return [get(name) for name in _DESCRIPTIONS if name not in but]
 
 
 def with_setup() -> list[Agent]:
@@ -58,13 +58,7 @@ def with_setup() -> list[Agent]:
 
 def folder_variables() -> list[str]:
     """Return the environment variables that say where an agent keeps its settings or its conversations."""
-    variables = []
-    for agent in all_agents():
-        if agent.home and agent.home.variable:
-            variables.append(agent.home.variable)
-        if agent.transcripts:
-            variables += agent.transcripts.variables
-    return list(dict.fromkeys(variables))
+    return list(dict.fromkeys(name for agent in all_agents() for name in agent.folder_variables))
 
 
 def transcript_supports() -> list[TranscriptSupport]:
@@ -74,19 +68,11 @@ def transcript_supports() -> list[TranscriptSupport]:
 
 def readers() -> list[type[TranscriptReader]]:
     """Return every agent's transcript reader, and last the reader of lore's own form."""
-    return _load_readers(transcript_supports())
+    return load_readers(transcript_supports())
 
 
-def readers_in_use(settings: Settings, env: Mapping[str, str]) -> list[type[TranscriptReader]]:
-    """Return those of `readers` that may find something on this machine, outside projects. No other is loaded."""
-    in_use = []
-    for support in transcript_supports():
-        if support.may_exist(env) or (support.setting and settings.folder(support.setting)):
-            in_use.append(support)
-    return _load_readers(in_use)
-
-
-def _load_readers(supports: list[TranscriptSupport]) -> list[type[TranscriptReader]]:
+def load_readers(supports: list[TranscriptSupport]) -> list[type[TranscriptReader]]:
+    """Return the readers of these agents' transcripts, and last the reader of lore's own form."""
     from lore.agents.generic_transcript import GenericReader
 
     own_readers = []

@@ -24,6 +24,7 @@ _RENAME_ATTEMPTS = 50 if sys.platform == "win32" else 1
 # What the hook and the worker keep under the store's root. All of it can be deleted at any time.
 LOCATIONS_CACHE = "cache/places"
 CHECKOUTS_CACHE = "cache/checkouts"
+SETTINGS_CACHE = "cache/settings.json"
 SESSIONS_CACHE = "cache/sessions"
 BELIEFS_SHOWN = "beliefs"  # in a conversation's folder there
 ENDED_CONVERSATIONS = "cache/ended"  # a file for each conversation that ended or compacted, until it is reviewed

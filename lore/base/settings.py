@@ -3,7 +3,9 @@
 import os
 import re
 import shlex
+import zlib
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from enum import Enum, auto
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -330,8 +332,23 @@ class Settings:
 
     def _read_saved(self) -> dict[str, object]:
         text = self._text()
+        # Importing the TOML parser would take a twentieth of a search, so what it made of this text is kept.
+        cache = self.path.parent / files.SETTINGS_CACHE
+        checksum = [len(text), zlib.crc32(text.encode(errors="replace"))]
+        match files.read_cache(cache):
+            case {"checksum": cached_checksum, "saved": dict(saved)} if cached_checksum == checksum:
+                return saved
+        with suppress(OSError):
+            files.remove(cache)  # it must not outlast a value that was taken out of the file
         if not text:
             return {}
+        saved = self._parse_saved(text)
+        if saved.keys() <= SETTINGS.keys():  # anything else may be a secret that was put in the wrong place
+            with suppress(TypeError, ValueError):  # TOML has values that JSON lacks, such as dates
+                files.write_cache(cache, {"checksum": checksum, "saved": saved})
+        return saved
+
+    def _parse_saved(self, text: str) -> dict[str, object]:
         import tomllib
 
         try:

@@ -22,6 +22,9 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     status = _run(sys.argv[1:])
+    if sys.argv[1:2] == ["search"]:
+        # Its output is flushed and its files are closed. Taking Python apart would be a thirtieth of its time.
+        os._exit(status)
     gc.freeze()  # spares the exit a last collection
     sys.exit(status)
 

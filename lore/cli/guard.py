@@ -131,13 +131,13 @@ def replay(ctx: Context, item_id: str | None, limit: int) -> CommandOutput:
     default is every fact with a guard. To try a command of your own, use `lore guard check`.
     """
     from lore.guards.replay import replay as replay_value
-    from lore.history.indexing import update_index
+    from lore.history.indexing import refresh_index
 
     if item_id is None:
         subjects = [(fact.item.key, fact.value, fact.item.scope) for fact in edit_guards.guarded_facts(ctx)]
     else:
         subjects = [_fact_or_proposal(ctx, item_id)]
-    update_index.refresh(ctx)
+    refresh_index.refresh(ctx)
     facts = []
     lines = []
     for key, value, scope in subjects:

@@ -10,7 +10,7 @@ from lore.cli.run_command import CommandOutput
 from lore.core.context import Context
 from lore.core.model.conversations import Progress
 from lore.errors import LoreError
-from lore.history.indexing import update_index
+from lore.history.indexing import refresh_index, update_index, what_is_indexed
 from lore.history.semantic import embed, prune_vectors, rerank_model
 
 _name_argument = click.argument("name", metavar="[PROJECT_OR_PATH]", required=False)
@@ -100,7 +100,7 @@ def status(ctx: Context) -> CommandOutput:
     Use it when `lore search` does not find a conversation. It also shows where lore looks, and what is excluded.
     """
     remarks = []
-    why_behind = update_index.refresh(ctx)
+    why_behind = refresh_index.refresh(ctx)
     if why_behind:
         remarks.append(why_behind)
     contents = index_status.status(ctx)
@@ -171,7 +171,7 @@ def exclude(ctx: Context, name: str | None) -> CommandOutput:
             f"What was indexed before is hidden, not deleted: {pluralize(hidden, 'conversation')}. "
             "`lore forget --project FOLDER` deletes a project's."
         )
-    elif changed and all(update_index.is_path(excluded) for excluded in changed):
+    elif changed and all(what_is_indexed.is_path(excluded) for excluded in changed):
         remarks.append("Earlier calls that name it stay in the index until `lore index --rebuild`.")
     line = f"Excluded {' and '.join(changed)}." if changed else "That is excluded already."
     return CommandOutput({"excluded": ctx.settings["index_exclude"]}, [line], remarks)

@@ -24,11 +24,14 @@ def write(text: str, *, to_stderr: bool = False) -> None:
 
 def print_lines(texts: Iterable[OutputLine]) -> None:
     """Print lines to stdout, in colour at a terminal."""
+    lines = []
     for text in texts:
         if isinstance(text, str):
-            write(_coloured(visible(text), _COLOURS.get(text[:4])))
+            lines.append(_coloured(visible(text), _COLOURS.get(text[:4])))
         else:
-            write(_highlighted(*text))
+            lines.append(_highlighted(*text))
+    if lines:
+        write("\n".join(lines))
 
 
 def _highlighted(text: str, spans: list[tuple[int, int]]) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 from lore.cli.run_command import CommandOutput, run_and_print
 from lore.core.context import Context
 from lore.core.model.conversations import ROLES
-from lore.history.search import hit_shapes, render_hits, search_index
+from lore.history.search import render_hits, search_index
 from lore.history.search.search_index import SearchFilters
 
 DEFAULT_LIMIT = 10
@@ -22,7 +22,7 @@ def run(arguments: list[str]) -> int | None:
     options = parse(arguments)
     if not options:
         return None
-    return 0 if run_and_print(run_search, **options) else 1
+    return 0 if run_and_print(run_search, with_shape=options["as_json"], **options) else 1
 
 
 def parse(arguments: list[str]) -> dict[str, Any] | None:
@@ -59,11 +59,17 @@ def _set_option(options: dict[str, Any], name: str, value: str | None) -> bool:
     return True
 
 
-def run_search(ctx: Context, words: tuple[str, ...], limit: int, explain: bool, **given: Any) -> CommandOutput:
+def run_search(
+    ctx: Context, words: tuple[str, ...], limit: int, explain: bool, with_shape: bool = True, **given: Any
+) -> CommandOutput:
     filters = SearchFilters(**given)
     hits, remarks = search_index.search(ctx, " ".join(words), filters, limit)
     lines = render_hits.paragraphs(
         render_hits.hit_lines(hit, with_project=filters.everywhere, explain=explain) for hit in hits
     )
-    shape = {"hits": [hit_shapes.hit_json(hit, explain=explain) for hit in hits]}
+    shape = None
+    if with_shape:
+        from lore.history.search import hit_shapes
+
+        shape = {"hits": [hit_shapes.hit_json(hit, explain=explain) for hit in hits]}
     return CommandOutput(shape, lines or ["Nothing found."], remarks)

@@ -16,7 +16,7 @@ from lore.cli.run_command import CommandOutput, has_terminal
 from lore.cli.setup_questions import CHOOSE, NO, WITH_MODEL, YES
 from lore.core.context import Context
 from lore.errors import LoreError, PersonRequired
-from lore.history.indexing import update_index
+from lore.history.indexing import index_news
 from lore.mcp import recording
 from lore.transfer import run_import
 
@@ -62,7 +62,7 @@ def _settle_model(ctx: Context, logins: str, *, is_allowed: bool) -> list[str]:
     return [setup_questions.history_size(offer), f"It is being read in the background. {how_to_stop}"]
 
 
-def _index_history(ctx: Context, remarks: list[str], *, whole: bool) -> update_index.IndexReport | None:
+def _index_history(ctx: Context, remarks: list[str], *, whole: bool) -> index_news.IndexReport | None:
     """Index past conversations. If that fails, add the cause to `remarks` and return None."""
     try:
         report = setup_and_teardown.index_history(ctx, index.indexing_progress(), whole=whole)
@@ -108,7 +108,7 @@ def _finish(
     elif logins and report is not None:
         lines += _settle_model(ctx, logins, is_allowed=answer == WITH_MODEL)
     done = CommandOutput(setup_summary.changes_json(results), lines, remarks)
-    return done.with_keys(indexed=(report or update_index.IndexReport())._asdict(), imports=imports)
+    return done.with_keys(indexed=(report or index_news.IndexReport())._asdict(), imports=imports)
 
 
 def _next_step(ctx: Context, connected: str) -> list[str]:
@@ -150,7 +150,7 @@ def setup(ctx: Context, agents: tuple[str, ...], yes: bool, diff: bool, dry_run:
         imports = _import_memories(ctx, memories, NO)
         lines = [*setup_flow.read_only_lines(plans, diffs=True)] if dry_run else []
         shown = CommandOutput(setup_summary.changes_json(plans), [*lines, *imports, setup_flow.unchanged_line(plans)])
-        return shown.with_keys(indexed=update_index.IndexReport()._asdict(), imports=imports)
+        return shown.with_keys(indexed=index_news.IndexReport()._asdict(), imports=imports)
     results = setup_flow.apply(run, plans, answer)
     # --yes does not answer later questions: memories would merge, or a model get text, that the person has not seen.
     may_ask = not yes and has_terminal() and not wants_json()

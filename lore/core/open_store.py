@@ -2,12 +2,12 @@
 
 import sqlite3
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from lore.base import files, project_id, sqlite_errors
+from lore.base import files, project_id
 from lore.core.caller import Caller
-from lore.core.store import facts_in_force, small_memory
+from lore.core.store import facts_in_force
 
 if TYPE_CHECKING:
     from lore.core.write.journal import Journal, NoticeCipher
@@ -30,6 +30,8 @@ class OpenStore:
         self._notice_cipher = notice_cipher
         self._after_open = after_open
         self._is_on_disk = False
+        self._read_only: tuple[sqlite3.Connection, int] | None = None  # with its store's version
+        self._read_only_users = 0
         self.open_journal: Journal | None = None
         self.is_caught_up = True  # else `after_open` could not write, and is left to the next caller
 
@@ -43,10 +45,24 @@ class OpenStore:
         if not self.exists:
             yield None
             return
-        path = self._caller.root / facts_in_force.FILE
-        db, version = facts_in_force.connect(str(path), timeout=self._timeout)
-        with closing(db):
+        with self.reusing_read_only_db():
+            if self._read_only is None:
+                path = self._caller.root / facts_in_force.FILE
+                self._read_only = facts_in_force.connect(str(path), timeout=self._timeout)
+            db, version = self._read_only
             yield db if version == facts_in_force.VERSION else self.db()
+
+    @contextmanager
+    def reusing_read_only_db(self) -> Iterator[None]:
+        """Have all uses of `read_only_db` within this block share one connection."""
+        self._read_only_users += 1
+        try:
+            yield
+        finally:
+            self._read_only_users -= 1
+            if self._read_only and not self._read_only_users:
+                self._read_only[0].close()
+                self._read_only = None
 
     def db(self) -> sqlite3.Connection:
         """Open the store to read it. Where there is none, return an empty one in memory."""
@@ -80,6 +96,8 @@ class OpenStore:
             self.open_journal.db.close()
             self.open_journal = None
             if has_written:
+                from lore.core.store import small_memory
+
                 small_memory.measure_if_unknown(str(self._caller.root))
 
     def _connect(self) -> "Journal":
@@ -102,6 +120,8 @@ class OpenStore:
             journal.catch_up()
             self._after_open(journal)
         except sqlite3.OperationalError as error:
+            from lore.base import sqlite_errors
+
             # A store that cannot be written just now can still be read.
             self.is_caught_up = False
             is_busy = sqlite_errors.result_code(error) == sqlite3.SQLITE_BUSY

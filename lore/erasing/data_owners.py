@@ -117,6 +117,12 @@ OWNERS = (
     DataOwner(
         "the last look at each repository", files=["cache/repositories/*"], erasing=_NO_TEXT, forgetting=_NO_TEXT
     ),
+    DataOwner(
+        "the settings, as they were last read",
+        files=["cache/settings.json"],
+        erasing="It follows config.toml, which the person wrote.",
+        forgetting=_NO_CONVERSATIONS,
+    ),
     DataOwner("the mark of a small memory", files=["cache/small-memory"], erasing=_NO_TEXT, forgetting=_NO_TEXT),
     DataOwner("the status line's counts", files=["cache/status/*"], erasing=_ONLY_NAMES, forgetting=_NO_CONVERSATIONS),
     DataOwner("what guards stopped", files=["guard-events.log"], erasing=_NO_TEXT, forgetting=_NO_TEXT),

@@ -16,7 +16,7 @@ from lore.erasing import data_owners, forget_learned, in_index
 from lore.erasing.jobs import ForgetJob, ForgetPlan
 from lore.errors import InvalidValue, Locked
 from lore.history.db import index_database, threads
-from lore.history.indexing import sync_conversations, update_index
+from lore.history.indexing import index_news, sync_conversations, update_index
 from lore.history.search import find_conversation
 
 _SHORTEST_ID = 8  # a slip should not be enough to name a conversation
@@ -35,7 +35,7 @@ def plan(ctx: Context, sessions: Sequence[str], project: str | None, progress: P
     erase_lock.wait_until_free(ctx.root)
     was_log_unpurged = purge_log.is_unfinished(ctx.store.db())
     with update_index.open_for_writing(ctx, progress) as index:
-        update_index.update(ctx, index, math.inf, progress)
+        index_news.update(ctx, index, math.inf, progress)
         known_threads = threads.without_documents(index)
         is_purge_due = bool(sqlite.get_meta(index, index_database.PURGE_DUE))
     known_threads += forget_learned.quoted_conversations(ctx)

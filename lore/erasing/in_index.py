@@ -11,14 +11,14 @@ from lore.core.store import backups
 from lore.erasing.jobs import EraseJob, ForgetJob
 from lore.errors import Locked, LoreError
 from lore.history.db import entries, find_erased, index_database, purge_index, threads
-from lore.history.indexing import update_index
+from lore.history.indexing import refresh_index, update_index
 from lore.history.indexing.forgotten_filter import ForgottenFilter
 from lore.history.semantic import prune_vectors
 
 
 def find_secret(ctx: Context, job: EraseJob) -> None:
     """Report the conversations and documents that hold the secret."""
-    update_index.refresh(ctx)
+    refresh_index.refresh(ctx)
     with index_database.reading(ctx.root) as index:
         entry_ids = []
         for spelling in job.spellings:

@@ -15,7 +15,7 @@ from lore.core.scope import Scope
 from lore.core.store import beliefs_query, checkouts, learning_progress
 from lore.errors import BudgetSpent
 from lore.history.db import entries, index_database, threads
-from lore.history.indexing import update_index
+from lore.history.indexing import what_is_indexed
 from lore.history.indexing.what_is_indexed import IndexPolicy
 from lore.llm.model_chain import ModelChain
 from lore.llm.questions import Provider
@@ -136,7 +136,7 @@ class ModelRole:
     @cached_property
     def _policy(self) -> IndexPolicy:
         names = [*self._ctx.settings["review_exclude"], *self._ctx.settings["index_exclude"]]
-        return update_index.policy_excluding(self._ctx, names)
+        return what_is_indexed.policy_excluding(self._ctx, names)
 
     def _is_excluded(self, scope: str, sources: Sources) -> bool:
         if not self._policy.exclusions_key:
@@ -158,7 +158,7 @@ class ModelRole:
 
     @property
     def _excludes_folders(self) -> bool:
-        return any(map(update_index.is_path, self._ctx.settings["review_exclude"]))
+        return any(map(what_is_indexed.is_path, self._ctx.settings["review_exclude"]))
 
     def _threads(self, conversation: tuple[str, str]) -> list[Thread]:
         with index_database.reading(self._ctx.root) as index:

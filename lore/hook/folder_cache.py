@@ -72,7 +72,7 @@ def _make_entry(root: str, cwd: str, env: dict[str, str]) -> dict[str, Any]:
 
     store_files = [os.path.join(root, name) for name in (settings.FILE, facts_in_force.FILE, files.APPROVED_VARIABLES)]
     stamps = {path: _stamp(path) for path in store_files}
-    variables = [*map(settings.variable_name, settings.SETTINGS), *history_folders.VARIABLES]
+    variables = [*map(settings.variable_name, settings.SETTINGS), *history_folders.variables()]
     with open_context(env, Path(cwd), Actor("job", "hook"), timeout=facts_in_force.HOOK_TIMEOUT) as ctx:
         stamps |= {path: _stamp(path) for path in ctx.checkout.watched}
         answer = folder_settings.read(ctx)

@@ -11,7 +11,7 @@ from lore.core.store import learning_progress
 from lore.core.store.learning_progress import ReviewCursor
 from lore.history.db import bookmarks, entries, index_database, prompts
 from lore.history.fixes.repair_steps import MAX_ENTRIES_AHEAD
-from lore.history.indexing import update_index
+from lore.history.indexing import what_is_indexed
 from lore.learning.conversation_part import ConversationPart
 from lore.learning.user_prompt import UserPrompt
 
@@ -43,7 +43,7 @@ def starting_point(ctx: Context, thread: Thread, reader: str, *, again: bool) ->
 
 def next_part(ctx: Context, thread: Thread, cursor: ReviewCursor) -> ConversationPart:
     """Return the entries that follow a cursor, as many as one part may have, with those just before them."""
-    cutoff = update_index.current_policy(ctx).cutoff
+    cutoff = what_is_indexed.current_policy(ctx).cutoff
     with index_database.reading(ctx.root) as index:
         after, since = _unread_from(index, thread, cursor)
         since = max(since, cutoff)
@@ -67,7 +67,7 @@ def remaining_parts(ctx: Context, thread: Thread, cursor: ReviewCursor) -> Itera
 
 def unread_prompts(ctx: Context, thread: Thread, cursor: ReviewCursor) -> list[UserPrompt]:
     """Return the prompts that follow a cursor, without those that the person took back."""
-    cutoff = update_index.current_policy(ctx).cutoff
+    cutoff = what_is_indexed.current_policy(ctx).cutoff
     with index_database.reading(ctx.root) as index:
         after, since = _unread_from(index, thread, cursor)
         headless = bookmarks.is_headless(index, thread.id)

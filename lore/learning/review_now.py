@@ -13,7 +13,7 @@ from lore.core.scope import USER, Scope
 from lore.core.store import learning_progress
 from lore.core.store.learning_progress import HISTORY, MODEL, SCREENING, LoggedRun
 from lore.errors import BudgetSpent, LoreError
-from lore.history.indexing import update_index
+from lore.history.indexing import refresh_index, update_index
 from lore.history.search import find_conversation, search_index
 from lore.history.search.search_index import SearchFilters
 from lore.learning import follow_up_facts, review_cursors, review_schedule
@@ -68,7 +68,7 @@ def recent_threads(ctx: Context, session: str | None, progress: OnProgress) -> l
 def past_threads(ctx: Context, where: SearchFilters, progress: OnProgress) -> list[Thread]:
     """Return this machine's threads, the oldest first. What came from another machine is reviewed there."""
     learning_lock.require_beliefs(ctx)
-    while update_index.refresh(ctx) and not update_index.run_for(ctx, _INDEX_SECONDS).complete:
+    while refresh_index.refresh(ctx) and not update_index.run_for(ctx, _INDEX_SECONDS).complete:
         progress("Indexing first.")
     with search_index.open_view(ctx, where) as view:
         own = [thread for thread in view.threads.values() if not thread.machine]

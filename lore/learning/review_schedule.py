@@ -16,7 +16,7 @@ from lore.core.store.learning_progress import ReviewCursor
 from lore.errors import BudgetSpent, Locked
 from lore.history import what_models_may_see
 from lore.history.db import entries, index_database, threads
-from lore.history.indexing import update_index
+from lore.history.indexing import update_index, what_is_indexed
 from lore.learning.by_model import retry
 from lore.learning.by_model.review_conversation import ConversationReview
 from lore.learning.by_model.review_prompts import PromptHistory, PromptReview
@@ -75,7 +75,7 @@ def catch_up(ctx: Context, seconds: float) -> float | None:
 
 def own_threads(ctx: Context) -> list[Thread]:
     """Return the threads that this machine reviews. What came from another is reviewed there."""
-    policy = update_index.current_policy(ctx)
+    policy = what_is_indexed.current_policy(ctx)
     with index_database.reading(ctx.root) as index:
         own = [thread for thread in threads.without_documents(index) if not thread.machine]
         return [thread for thread in own if not policy.excludes(thread) and not thread.is_from_project_file]

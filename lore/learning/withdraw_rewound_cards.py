@@ -9,7 +9,7 @@ from lore.core.model.ops import Cite
 from lore.core.store import beliefs_in_force, beliefs_query
 from lore.core.write import write_beliefs
 from lore.history.db import entries, index_database, prompts, threads
-from lore.history.indexing import update_index
+from lore.history.indexing import what_is_indexed
 from lore.learning import conversation_part
 from lore.learning.learning_run import LearningRun
 
@@ -19,7 +19,7 @@ _NOTICE_LEAD_TIME = 60_000  # a client's notice can come before all that is kept
 
 def withdraw(ctx: Context, run: LearningRun, scope: str) -> None:
     """Retire each card of a scope none of whose quotes is still the person's. Saying it again brings it back."""
-    cutoff = update_index.current_policy(ctx).cutoff  # what is older has left the index, whoever said it
+    cutoff = what_is_indexed.current_policy(ctx).cutoff  # what is older has left the index, whoever said it
     with index_database.reading(ctx.root) as index:
         for belief in beliefs_query.lasting(run.db, scope):
             evidence = beliefs_query.evidence(run.db, belief)

@@ -15,7 +15,7 @@ from lore.core.write.changes import WriteResult
 from lore.errors import Damaged
 from lore.guards import replay
 from lore.guards.replay_shapes import GuardReplayJson
-from lore.history.indexing import update_index
+from lore.history.indexing import refresh_index
 from lore.memory import fact_diff
 
 Replays = dict[str, GuardReplayJson]  # by the guard's description
@@ -35,7 +35,7 @@ def of_entries(ctx: Context, entries: Sequence[QueueEntry]) -> dict[str, Replays
             continue
         if values and not replayed:
             with suppress(Damaged):  # the review does not need the index, and doctor tells of the damage
-                update_index.refresh(ctx)
+                refresh_index.refresh(ctx)
         by_id[entry.id] = {}
         started = time.thread_time()
         for value in values:

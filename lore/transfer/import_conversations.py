@@ -13,7 +13,7 @@ from lore.base.text import one_line
 from lore.core.context import Context
 from lore.core.model.conversations import Thread, ThreadEntry
 from lore.history.db import entries, index_database, threads
-from lore.history.indexing import update_index
+from lore.history.indexing import index_news, update_index, what_is_indexed
 from lore.history.indexing.forgotten_filter import ForgottenFilter
 from lore.history.indexing.index_batch import FULL_BATCH_CHARS, IndexBatch, open_batch
 from lore.history.indexing.what_is_kept import TextCleaner
@@ -35,7 +35,7 @@ class ConversationImporter:
         self._default_project = default_project
         self._stack = stack
         self._apply = apply
-        self._policy = update_index.current_policy(ctx)
+        self._policy = what_is_indexed.current_policy(ctx)
         self._forgotten = ForgottenFilter(ctx.root)
         self._cleaner = TextCleaner(self._forgotten.without_secrets)
         self._db: sqlite3.Connection | None = None
@@ -116,7 +116,7 @@ class ConversationImporter:
             return self._db
         if self._apply:
             self._db = self._stack.enter_context(update_index.open_for_writing(self._ctx))
-            update_index.update(self._ctx, self._db, math.inf, update_index.ignore_progress)
+            index_news.update(self._ctx, self._db, math.inf, index_news.ignore_progress)
             self._batch = self._stack.enter_context(open_batch(self._db))
         else:
             self._db = self._stack.enter_context(index_database.reading(self._ctx.root))

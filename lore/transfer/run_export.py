@@ -16,7 +16,7 @@ from lore.core.store import facts_query, log
 from lore.core.store.erased_and_forgotten import BlankedEntry
 from lore.errors import BadFile, Damaged
 from lore.history.db import entries, find_erased, index_database, threads
-from lore.history.indexing import update_index
+from lore.history.indexing import refresh_index, what_is_indexed
 from lore.history.indexing.forgotten_filter import ForgottenFilter, as_blanked
 from lore.sync.keyring import Keyring
 from lore.sync.local_envelopes import LOST_KEY_HINT
@@ -40,10 +40,10 @@ def json_lines(ctx: Context, counts: Counter[str], only: ExportFilter) -> Iterat
 def _lines_before_trailer(ctx: Context, counts: Counter[str], only: ExportFilter) -> Iterator[bytes]:
     if ctx.store.journal(create=False).key_is_lost():
         raise Damaged("The log cannot be checked, so nothing was exported.", hint=LOST_KEY_HINT)
-    update_index.refresh(ctx)
+    refresh_index.refresh(ctx)
     yield lore_export.header()
     forgotten = ForgottenFilter(ctx.root)
-    policy = update_index.current_policy(ctx)
+    policy = what_is_indexed.current_policy(ctx)
     machine = project_id.host_name()
     with index_database.reading(ctx.root) as index:
         # The index may not have caught up with the list of what is forgotten yet.

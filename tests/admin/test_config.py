@@ -3,6 +3,7 @@ import codecs
 import pytest
 
 from lore import __version__
+from lore.base.settings import Settings
 
 
 def test_a_variable_overrides_a_saved_value_even_when_empty(home):
@@ -83,3 +84,24 @@ def test_bash_completes_commands(home):
     """
 
     assert home.run("bash", "-c", script).stdout.split() == ["replace", "remove", "report", "redo"]
+
+
+def test_an_edit_of_the_file_counts_at_once_and_no_copy_outlasts_a_value(home):
+    def stored_copies(text):
+        return [path for path in home.root.rglob("*") if path.is_file() and text.encode() in path.read_bytes()]
+
+    def machine_id():
+        return Settings(home.root, {})["machine_id"]
+
+    home.json("config", "set", "machine_id", "okapi")
+    file = home.root / "config.toml"
+    assert machine_id() == machine_id() == "okapi"
+
+    file.write_text('machine_id = "zebra"  # was a quagga\n', "utf-8")
+    assert machine_id() == "zebra"
+    assert stored_copies("okapi") == [] and stored_copies("quagga") == [file]
+
+    for text in ('machine_id = "bongo"\nuser_cap = 2026-01-05\n', 'machine_id = "bongo"\nmy_password = "hunter2"\n'):
+        file.write_text(text, "utf-8")
+        assert machine_id() == machine_id() == "bongo"
+        assert stored_copies("zebra") == [] and stored_copies("bongo") == [file]

@@ -3,10 +3,11 @@
 import ast
 import json
 import re
+import sys
 
 import pytest
 
-from lore.agents import detect_caller, registry
+from lore.agents import registry, signs_of_use
 from tests.support.homes import REPOSITORY
 
 PACKAGE = REPOSITORY / "lore"
@@ -35,7 +36,7 @@ def other_modules():
 
 
 def test_no_other_module_spells_out_an_agents_name_or_variable():
-    words = {agent.name for agent in registry.all_agents()} | detect_caller.marker_variables()
+    words = {"AI_AGENT"}.union(*({agent.name, *agent.markers.variables} for agent in registry.all_agents()))
     words |= {name for name in registry.folder_variables() if not name.startswith("XDG_")}
 
     spelled_out = {
@@ -87,3 +88,33 @@ def test_the_prompt_hook_loads_only_the_description_of_the_agent_that_called_it(
         "claude",
         "claude.description",
     }
+
+
+@pytest.mark.parametrize("platform", ["linux", "darwin", "win32"])
+@pytest.mark.parametrize("name", signs_of_use.SIGNS)
+def test_an_agent_is_ruled_out_only_where_its_description_leads_to_nothing(name, platform, tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "platform", platform)
+    agent = registry.get(name)
+    env = {"HOME": str(tmp_path / "empty")}
+    assert agent not in signs_of_use.among_variables(env) + signs_of_use.on_machine(env)
+    assert agent not in signs_of_use.in_project(str(tmp_path))
+
+    for variable in (*agent.markers.variables, *agent.folder_variables):
+        assert agent in signs_of_use.among_variables([variable])
+        assert agent in signs_of_use.on_machine(env | {variable: "set"})
+
+    support = agent.transcripts
+    if support and support.path_in_project:
+        tmp_path.joinpath(*support.path_in_project).mkdir(parents=True)
+        assert agent in signs_of_use.in_project(str(tmp_path))
+    elif support:
+        assert not support.setting and not support.archive_folder  # the signs know nothing of these
+        for number in range(len(places_of(support, env))):
+            env = {"HOME": str(tmp_path / str(number))}
+            places_of(support, env)[number].mkdir(parents=True)
+            assert agent in signs_of_use.on_machine(env)
+
+
+def places_of(support, env):
+    other_places = support.other_places(env) if support.other_places else []
+    return [support.folder.absolute(env), *other_places]

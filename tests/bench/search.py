@@ -26,6 +26,7 @@ print(time.perf_counter() - start)"""
 FLOOR = "python -c pass"
 SWEEP_EVERY = 4  # rounds, for the rows that look at every conversation
 QUESTION = "why did the database migration fail with a timeout error in the worker"  # all among its commonest words
+AGENTS_SHELL = {"CLAUDECODE": "1", "AI_AGENT": "claude-code_agent"}
 AWKWARD = (
     *("a1", "deadbeef", "password=", 'token="', "sk-", "eyJ", "eyJaaaaaaaa.", "://", "://a:", "curl -u ", "mysql -p"),
     *("bearer ", "A_KEY=", "key 1", "-----BEGIN PRIVATE KEY-----", "<private>", "<private ", "<lore-memory"),
@@ -62,10 +63,10 @@ def home_with_history(kept, option, amount):
         yield home, needles
 
 
-def timed(home, *command):
+def timed(home, *command, env=None):
     """Seconds on the clock, seconds of processor time with its children's, and what it printed."""
     start, before = time.perf_counter(), os.times()
-    done = subprocess.run(command, env=home.env, cwd=home.cwd, capture_output=True, check=True)
+    done = subprocess.run(command, env=home.env | (env or {}), cwd=home.cwd, capture_output=True, check=True)
     return time.perf_counter() - start, sum(os.times()[2:4]) - sum(before[2:4]), done.stdout.decode()
 
 
@@ -117,8 +118,8 @@ def searches(home, needle, runs):
     (open_conversations / "1.json").write_text(json.dumps({"sessionId": talk.id}), "utf-8")
     home.json("index")
 
-    def search(text, expect, *options):
-        seconds, _, printed = timed(home, "lore", "search", text, *options)
+    def search(text, expect, *options, env=None):
+        seconds, _, printed = timed(home, "lore", "search", text, *options, env=env)
         assert expect in printed, text
         return seconds
 
@@ -130,14 +131,18 @@ def searches(home, needle, runs):
         row["a question in common words, --all"] = search(QUESTION, "resume:", "--all")
         talk.user(f"Now try the appended{number} line")
         row["a line just appended to 50 MB"] = search(f"appended{number}", talk.id)
+        talk.user(f"And then the further{number} line")
+        row["the same, asked by an agent"] = search(f"further{number}", talk.id, env=AGENTS_SHELL)
         subagent = talk.subagent(f"a{number}").assistant(f"I looked for the delegated{number} line")
         row["a subagent that has just begun"] = search(f"delegated{number}", subagent.id)
         if number % SWEEP_EVERY == 1:
-            row["a word that is nowhere"] = search("qzxnowhere", "Nothing found")
-            opened = ClaudeTranscript(home).user(f"Start on the opening{number} line")
-            (open_conversations / "2.json").unlink(missing_ok=True)
-            (open_conversations / "2.json").write_text(json.dumps({"sessionId": opened.id}), "utf-8")
-            row["a conversation just opened"] = search(f"opening{number}", opened.id)
+            for options in ([], ["--all"]):
+                row[", ".join(["a word that is nowhere", *options])] = search("qzxnowhere", "Nothing found", *options)
+                word = f"opening{number}x{len(options)}"
+                opened = ClaudeTranscript(home).user(f"Start on the {word} line")
+                (open_conversations / "2.json").unlink(missing_ok=True)
+                (open_conversations / "2.json").write_text(json.dumps({"sessionId": opened.id}), "utf-8")
+                row[", ".join(["a conversation just opened", *options])] = search(word, opened.id, *options)
         rounds.append(row)
     medians = {name: statistics.median(row[name] for row in rounds[1:] if name in row) for name in rounds[1]}
     for name, seconds in medians.items():

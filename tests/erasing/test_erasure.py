@@ -18,7 +18,7 @@ from lore.core.write import receive, write_beliefs
 from lore.erasing import erase_secret, forget_conversations
 from lore.erasing.jobs import ForgetPlan
 from lore.errors import InvalidValue, MatchNotFound
-from lore.history.indexing import update_index
+from lore.history.indexing import index_news
 from lore.memory import history_and_undo
 from lore.sync import repair_log, sync_remotes, verify_log
 from lore.sync.exchange import SyncCounts
@@ -65,7 +65,7 @@ def card(machine, text, quote, conversation=TALK):
 
 
 def forget(machine):
-    forget_conversations.forget(machine.ctx, ForgetPlan({TALK}, None, machine.now), update_index.ignore_progress)
+    forget_conversations.forget(machine.ctx, ForgetPlan({TALK}, None, machine.now), index_news.ignore_progress)
 
 
 def test_a_clean_replacement_that_the_eraser_was_one_sync_behind_is_the_fact(shared, laptop, desktop, tmp_path):
@@ -282,7 +282,7 @@ def test_a_forgotten_project_covers_what_arrives_late_unless_the_clock_was_ahead
     card(desktop, "Said before", "before")
     laptop.now = desktop.now + 1000
     plan = ForgetPlan(set(), ProjectFilter([laptop.ctx.scopes.location.project]), laptop.now + clock_error)
-    forget_conversations.forget(laptop.ctx, plan, update_index.ignore_progress)
+    forget_conversations.forget(laptop.ctx, plan, index_news.ignore_progress)
     desktop.now += 5000
     card(desktop, "Said after", "after", ("claude", "session-0002"))
 

@@ -18,7 +18,7 @@ from lore.core.write import receive, write_beliefs
 from lore.erasing import erase_secret, forget_conversations, forget_learned, in_index
 from lore.errors import Locked
 from lore.history.db import index_database, purge_index, threads
-from lore.history.indexing import update_index
+from lore.history.indexing import index_news, update_index
 from tests.support.transcripts import ClaudeTranscript
 
 SESSION = "a-long-conversation"
@@ -38,8 +38,8 @@ def learn(ctx, count):
 
 
 def forget(ctx, session=SESSION):
-    plan = forget_conversations.plan(ctx, [session], None, update_index.ignore_progress)
-    forget_conversations.forget(ctx, plan, update_index.ignore_progress)
+    plan = forget_conversations.plan(ctx, [session], None, index_news.ignore_progress)
+    forget_conversations.forget(ctx, plan, index_news.ignore_progress)
 
 
 def erase(ctx):

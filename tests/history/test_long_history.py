@@ -13,7 +13,7 @@ from lore.admin.open_context import open_context
 from lore.core.caller import wall_clock
 from lore.core.gate import Actor
 from lore.core.model.conversations import Thread
-from lore.history.db import index_database, postings, thread_sets, threads
+from lore.history.db import entries, index_database, postings, thread_sets, threads
 from lore.history.db.postings import PostingFilter
 from lore.history.indexing import check_for_news, find_transcripts, update_index
 from lore.history.search import search_index
@@ -55,12 +55,17 @@ class History:
 
         return open_context(self.home.env, self.home.cwd, Actor("person", "cli"), clock=clock)
 
-    def finds(self, talk, word="okapi"):
+    def finds(self, talk, word="okapi", **filters):
         self.files_checked.clear()
         with self.context() as ctx:
-            hits, remarks = search_index.search(ctx, word, search_index.SearchFilters(), 20)
+            hits, remarks = search_index.search(ctx, word, search_index.SearchFilters(**filters), 20)
         assert remarks == []
         return talk.id in [hit.location.thread.session for hit in hits]
+
+    def indexed_with(self, text):
+        with index_database.reading(self.home.root) as db:
+            found = [entries.get(db, entry_id) for entry_id in entries.ids_containing(db, text)]
+            return {threads.get(db, entry.thread).session for entry in found}
 
     @property
     def was_quick(self):
@@ -112,6 +117,27 @@ def test_an_old_conversation_is_found_once_its_client_has_opened_it(history):
     assert history.finds(codex) and history.was_quick
 
 
+def test_a_sweep_covers_what_the_search_could_show_and_leaves_the_rest_to_a_wider_one(history, home, tmp_path):
+    (blog := tmp_path / "blog").mkdir()
+    elsewhere = ClaudeTranscript(home, blog).user("Hello")
+    silent = CodexTranscript(home)
+    silent.raw(b"\n")
+    here = history.old["codex"]
+    for talk in (elsewhere, silent):
+        os.utime(talk.path, (1, 1))
+        os.utime(talk.path.parent, (1, 1))
+    home.json("index")
+
+    for talk in (here, elsewhere, silent):
+        talk.user("An okapi")
+    os.utime(history.open_in_codex)  # they were opened and closed again
+
+    assert history.finds(here)
+    assert history.was_quick and history.finds(silent)
+    assert elsewhere.id not in history.indexed_with("An okapi")
+    assert history.finds(elsewhere, everywhere=True) and history.was_quick
+
+
 def test_an_old_conversation_is_found_after_its_file_was_replaced(history):
     talk = history.old["claude"]
     path = talk.path
@@ -156,7 +182,8 @@ def test_an_index_of_the_first_format_is_read_as_it_is_and_migrated_by_the_next_
     with closing(sqlite3.connect(home.root / index_database.FILE)) as db:
         for (trigger,) in db.execute("SELECT name FROM sqlite_master WHERE type = 'trigger'").fetchall():
             db.execute(f"DROP TRIGGER {trigger}")
-        db.executescript("DROP TABLE thread_groups; DROP INDEX threads_by_place; PRAGMA user_version = 1")
+        db.executescript("DROP INDEX threads_by_place; DROP INDEX bookmarks_gone")
+        db.executescript("DROP TABLE thread_groups; PRAGMA user_version = 1")
         assert home.found("okapi") == [talk.id]
         assert "damaged" not in home.lore("doctor").stdout
         assert db.execute("PRAGMA user_version").fetchone() == (1,)

@@ -220,7 +220,7 @@ def test_a_search_loads_nothing_slow(home, excluded):
     loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert talk.id in done.stdout and "sqlite3" in loaded
     assert loaded & {"click", "msgspec", "filelock", "subprocess", "cryptography", "zstandard"} == set()
-    assert loaded & {"hashlib", "lore.base.remote_address"} == set()
+    assert loaded & {"hashlib", "tomllib", "lore.base.remote_address", "lore.agents.pi.description"} == set()
     assert {name for name in loaded if name.endswith(".transcript")} == {"lore.agents.claude.transcript"}
 
 

@@ -10,7 +10,7 @@ from lore.admin.open_context import open_context
 from lore.core.gate import Actor
 from lore.core.model.facts import FactDraft
 from lore.erasing import forget_conversations
-from lore.history.indexing import update_index
+from lore.history.indexing import index_news
 from lore.memory import edit_facts
 from tests.support.mock_api import Raw
 from tests.support.transcripts import ClaudeTranscript
@@ -118,7 +118,7 @@ def test_a_project_that_was_forgotten_then_stays_so_but_has_new_conversations(ho
         as_if_written_then(say(home, "Where is the tapir?"))
         with as_person(home) as ctx:
             forget_conversations.forget(
-                ctx, forget_conversations.plan(ctx, [], ".", update_index.ignore_progress), update_index.ignore_progress
+                ctx, forget_conversations.plan(ctx, [], ".", index_news.ignore_progress), index_news.ignore_progress
             )
     new = say(home, "Where is the zebra?")
     if was_excluded:

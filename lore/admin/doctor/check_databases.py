@@ -14,7 +14,7 @@ from lore.base.text import pluralize
 from lore.core.context import Context
 from lore.core.store import backups, damage_notices, damaged_database, facts_in_force, log
 from lore.history.db import index_database
-from lore.history.indexing import update_index
+from lore.history.indexing import refresh_index
 from lore.history.semantic import vector_database
 from lore.sync.local_envelopes import LOST_KEY_HINT
 
@@ -147,7 +147,7 @@ def _describe_loss(report: salvage.SalvageReport, what: str) -> str:
 def check_index(ctx: Context) -> Iterator[DoctorCheck]:
     """Check the index and the embeddings, rebuild what is damaged, and report the transcripts that cannot be read."""
     yield from _repair_index(ctx)
-    behind_notice = update_index.refresh(ctx)
+    behind_notice = refresh_index.refresh(ctx)
     if behind_notice:
         yield warning("index", behind_notice)
     status = index_status.status(ctx)

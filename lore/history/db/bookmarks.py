@@ -1,8 +1,9 @@
 """Bookmarks: how far each transcript has been read, and what was wrong with it."""
 
 import json
+import os
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from lore.history.db import watch_list
@@ -62,9 +63,16 @@ def stamps_of(db: sqlite3.Connection, sources: Iterable[str]) -> dict[str, str]:
     return dict(db.execute(f"SELECT source, stamp FROM bookmarks WHERE {_AMONG}", (json.dumps(list(sources)),)))
 
 
-def paths_by_source(db: sqlite3.Connection, sources: Iterable[str]) -> dict[str, str]:
-    """Return the paths at which these sources were last read, as far as they have bookmarks."""
-    return dict(db.execute(f"SELECT source, path FROM bookmarks WHERE {_AMONG}", (json.dumps(list(sources)),)))
+def paths_and_stamps(db: sqlite3.Connection, sources: Iterable[str]) -> dict[str, tuple[str, str]]:
+    """Return where these sources were last read, and their stamps then, as far as they have bookmarks."""
+    rows = db.execute(f"SELECT source, path, stamp FROM bookmarks WHERE {_AMONG}", (json.dumps(list(sources)),))
+    return {source: (path, stamp) for source, path, stamp in rows}
+
+
+def paths_of_threads(db: sqlite3.Connection, thread_ids: Iterable[int]) -> list[str]:
+    """Return the paths of these threads' transcripts, and of those that have had nothing to index so far."""
+    query = "SELECT path FROM bookmarks WHERE thread IN (SELECT value FROM json_each(?)) AND problem != ?"
+    return [path for (path,) in db.execute(query, (json.dumps([0, *thread_ids]), EXCLUDED))]
 
 
 def get(db: sqlite3.Connection, source: str) -> Bookmark:
@@ -95,9 +103,14 @@ def mark_gone(db: sqlite3.Connection, sources: Iterable[str]) -> None:
     db.executemany(f"UPDATE bookmarks SET stamp = '{GONE}', skipped = 0, problem = '' WHERE source = ?", rows)
 
 
-def of_missing_files(db: sqlite3.Connection) -> list[Bookmark]:
-    rows = db.execute("SELECT * FROM bookmarks WHERE stamp = ?", (GONE,))
-    return list(map(Bookmark._make, rows))
+def of_missing_files(db: sqlite3.Connection, names: Collection[str]) -> dict[str, Bookmark]:
+    """Return the bookmarks of the files that had these names and are gone, by name. Of namesakes, the last read."""
+    shortest = min(map(len, names))
+    endings = json.dumps([name[-shortest:] for name in names])
+    query = f"""SELECT * FROM bookmarks WHERE stamp = '{GONE}' AND substr(path, -?) IN (SELECT value FROM json_each(?))
+                ORDER BY +rowid"""
+    gone = map(Bookmark._make, db.execute(query, (shortest, endings)))
+    return {os.path.basename(bookmark.path): bookmark for bookmark in gone}
 
 
 def rename(db: sqlite3.Connection, bookmark: Bookmark, source: str) -> Bookmark:

@@ -6,12 +6,15 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from lore.base import files, sqlite
-from lore.base.turns import Turns
 from lore.core.store import damage_notices, facts_in_force
 from lore.errors import Damaged, Locked, NewerFormat
 from lore.history.db import postings
+
+if TYPE_CHECKING:
+    from lore.base.turns import Turns
 
 FILE = "index.db"
 LOCK_FILE = "index.lock"
@@ -33,6 +36,14 @@ def reading(root: Path) -> Iterator[sqlite3.Connection]:
     with _reporting_damage(root), closing(_connect_or_empty(root)) as db:
         db.execute("BEGIN")
         yield db
+
+
+@contextmanager
+def between_views(db: sqlite3.Connection) -> Iterator[None]:
+    """End a reader's view of the index, and afterwards begin one that has what was written meanwhile."""
+    db.execute("COMMIT")
+    yield
+    db.execute("BEGIN")
 
 
 @contextmanager
@@ -61,8 +72,10 @@ def writing(
 
 
 @contextmanager
-def writing_in_turns(root: Path, *, timeout: float = LOCK_TIMEOUT) -> Iterator[tuple[sqlite3.Connection, Turns]]:
+def writing_in_turns(root: Path, *, timeout: float = LOCK_TIMEOUT) -> Iterator[tuple[sqlite3.Connection, "Turns"]]:
     """Open the index for a long job. Each of its turns holds the writer's lock, and is one transaction."""
+    from lore.base.turns import Turns
+
     with writing(root, timeout=timeout):  # which makes or migrates it
         db, _ = _connect(root)
 

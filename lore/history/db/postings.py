@@ -24,7 +24,8 @@ _STEPS_PER_DOUBLING = 1.5
 _POSTINGS_PER_BISECTION = 12  # testing so many takes as long as finding one range
 _POSTINGS_PER_SEEK = 150  # reading so many takes as long as going to one word's place in one thread
 _VERSION_KEY = "words_version"
-_DEFINITION = "fts5(text, content = '', columnsize = 0, tokenize = 'porter ascii')"
+COMMON_WORDS = "common_words"  # in `meta`; see common_words.py
+DEFINITION = "fts5(text, content = '', columnsize = 0, tokenize = 'porter ascii')"
 
 
 class PostingFilter(NamedTuple):
@@ -71,7 +72,7 @@ def rows_of(entries: Iterable[ThreadEntry]) -> Iterator[tuple[int, str]]:
 def create_table(db: sqlite3.Connection, table: str) -> None:
     """Make an empty word index, in the place of any that has this name."""
     db.execute(f"DROP TABLE IF EXISTS {table}")
-    db.execute(f"CREATE VIRTUAL TABLE {table} USING {_DEFINITION}")
+    db.execute(f"CREATE VIRTUAL TABLE {table} USING {DEFINITION}")
     # A large buffer and few merges make a first index a third faster.
     db.execute(f"INSERT INTO {table} ({table}, rank) VALUES ('hashsize', 16000000), ('automerge', 16)")
 
@@ -86,13 +87,18 @@ def replace_with(db: sqlite3.Connection, table: str) -> None:
     db.execute("DROP TABLE words")
     db.execute(f"ALTER TABLE {table} RENAME TO words")
     db.execute("INSERT INTO words (words, rank) VALUES ('automerge', 16), ('crisismerge', 16)")  # as in a new one
-    sqlite.set_meta(db, _VERSION_KEY, str(words.VERSION))
+    _mark_as_new(db)
 
 
 def rebuild(db: sqlite3.Connection) -> None:
     create_table(db, "words")
     add(db, map(ThreadEntry._make, db.execute("SELECT * FROM entries ORDER BY id")))
+    _mark_as_new(db)
+
+
+def _mark_as_new(db: sqlite3.Connection) -> None:
     sqlite.set_meta(db, _VERSION_KEY, str(words.VERSION))
+    db.execute("DELETE FROM meta WHERE name = ?", (COMMON_WORDS,))
 
 
 def is_outdated(db: sqlite3.Connection) -> bool:
@@ -100,9 +106,12 @@ def is_outdated(db: sqlite3.Connection) -> bool:
     return sqlite.get_meta(db, _VERSION_KEY) != str(words.VERSION)
 
 
-def count(db: sqlite3.Connection, match: str) -> int:
-    """Return how many postings match an FTS5 expression."""
-    return int(db.execute("SELECT count(*) FROM words WHERE words MATCH ?", (match,)).fetchone()[0])
+def count(db: sqlite3.Connection, match: str, *, at_most: int = 0) -> int:
+    """Return how many postings match an FTS5 expression. It stops counting at `at_most`, if that is given."""
+    matching = "words WHERE words MATCH ?"
+    if at_most:
+        matching = f"(SELECT 1 FROM {matching} LIMIT {at_most})"
+    return int(db.execute(f"SELECT count(*) FROM {matching}", (match,)).fetchone()[0])
 
 
 def exists(db: sqlite3.Connection, match: str) -> bool:
@@ -115,12 +124,34 @@ def find(db: sqlite3.Connection, match: str, wanted: PostingFilter, total: int =
 
     Given the `total` that `count` returned, it reads only the filter's threads, if that is the faster way.
     """
-    if wanted.threads is None or "*" in match:  # a prefix is gathered afresh at each seek
+    if wanted.threads is None or not can_seek(match):
         return count_and_find(db, match, wanted)[1]
     postings_per_seek = _POSTINGS_PER_SEEK * len(match.split())
     ranges = _ranges_of(wanted.threads, most=(total - 1) // postings_per_seek)
     if ranges is None:
         return count_and_find(db, match, wanted)[1]
+    return _find_in_ranges(db, match, wanted, ranges)
+
+
+def can_seek(match: str) -> bool:
+    """Return whether it is quick to look for an FTS5 expression in one place. A prefix is gathered afresh each time."""
+    return "*" not in match
+
+
+def find_near(
+    db: sqlite3.Connection, match: str, wanted: PostingFilter, entry_ids: Iterable[int], distance: int
+) -> list[int]:
+    """Return what `find` does, but only in these entries of the filter's threads, and up to `distance` away."""
+    ranges = []
+    for entry_id in entry_ids:
+        first = max(entry_id - distance, entry_id >> POSITION_BITS << POSITION_BITS)
+        ranges.append((first << TAG_BITS, ((entry_id + distance + 1) << TAG_BITS) - 1))
+    return _find_in_ranges(db, match, wanted, ranges)
+
+
+def _find_in_ranges(
+    db: sqlite3.Connection, match: str, wanted: PostingFilter, ranges: list[tuple[int, int]]
+) -> list[int]:
     query = f"""SELECT {_passing_as_json(wanted)} FROM json_each(:ranges) CROSS JOIN words WHERE words MATCH :match
                 AND words.rowid BETWEEN json_extract(value, '$[0]') AND json_extract(value, '$[1]')"""
     parameters = wanted._asdict() | {"match": match, "ranges": json.dumps(ranges)}

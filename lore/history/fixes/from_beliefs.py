@@ -14,7 +14,7 @@ from lore.core.scope import Scope
 from lore.core.store import beliefs_in_force, beliefs_query
 from lore.history.db import index_database, thread_sets, threads
 from lore.history.fixes.error_causes import ErrorCause
-from lore.history.indexing import update_index
+from lore.history.indexing import refresh_index, what_is_indexed
 from lore.history.search.search_index import SearchFilters, SearchView
 
 _MAX_CANDIDATES = 200  # for each cause and project
@@ -44,7 +44,7 @@ class FixSearchView(SearchView):
 @contextmanager
 def open_view(ctx: Context, filters: SearchFilters) -> Iterator[FixSearchView]:
     """Bring the index up to date, and open a view of it."""
-    remark = update_index.refresh(ctx)
+    remark = refresh_index.refresh(ctx)
     with index_database.reading(ctx.root) as db:
         yield FixSearchView(ctx, db, filters, remark)
 
@@ -59,7 +59,7 @@ def _absent_conversations(ctx: Context, index: sqlite3.Connection) -> dict[tuple
     with ctx.store.read_only_db() as db:
         quoted = beliefs_query.quoted_conversations(db) if db else []
     indexed = {thread.conversation for thread in threads.without_documents(index)}
-    policy = update_index.current_policy(ctx)
+    policy = what_is_indexed.current_policy(ctx)
     absent = {}
     for number, (engine, session, scope) in enumerate(quoted, 1):
         project = Scope(scope).project or scope
@@ -75,7 +75,7 @@ def _absent_conversations(ctx: Context, index: sqlite3.Connection) -> dict[tuple
 def find(ctx: Context, view: FixSearchView, asked: Sequence[ErrorCause]) -> list[FixBelief]:
     """Return the fix beliefs that quote one of the causes, the latest first."""
     wanted = {source: thread for source, thread in view.absent_threads.items() if thread.id in view.threads}
-    excluded_paths = update_index.current_policy(ctx).excluded_paths
+    excluded_paths = what_is_indexed.current_policy(ctx).excluded_paths
     scopes = {scope for _, _, scope in wanted}
     fixes = []
     with ctx.store.read_only_db() as db:

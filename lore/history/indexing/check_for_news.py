@@ -3,7 +3,8 @@
 Appending to a file changes no folder, so only a look at every file is sure to find all news. But some clients show
 which conversations they have open. While that stays the same, a quick check of their histories is enough: the open
 conversations, the latest ones, and the folders in which a new one would appear. Once it changes, the quick check begins
-with a sweep, which reads only the time of each conversation's main file. Other histories are checked in full.
+with a sweep, which reads only the time of each conversation's main file, as far as the search could show it. Other
+histories are checked in full.
 """
 
 import os
@@ -11,36 +12,40 @@ import re
 import sqlite3
 import time
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-from lore.agents import registry
+from lore.agents import signs_of_use
 from lore.agents.transcript_reader import UUID, TranscriptReader
 from lore.base import sqlite
 from lore.core.context import Context
 from lore.history.db import bookmarks, watch_list
+from lore.history.db.thread_sets import ThreadSet
 from lore.history.db.watch_list import WatchList
 from lore.history.indexing import find_transcripts
 from lore.history.indexing.find_transcripts import Transcript
+from lore.history.indexing.what_is_indexed import IndexPolicy
 
 LONG_HISTORY = 500  # transcripts. With fewer, a full check is quick enough.
 LATEST_WATCHED = 50  # transcripts, whose conversations are watched although no client shows them as open
 TRUSTED_FOR = 60 * 60_000  # milliseconds after a full check, for which quick ones do
 TRUSTED_WITH_OLD_CLIENT_FOR = 5 * 60_000  # if a client does not show what it has open
 _MAX_WATCHED = 500  # conversations. Past these, a full check starts the list afresh.
+_FEW_SEARCHED = 1000  # conversations. Up to these, a search sweeps only its own; past them, all, once for every search.
 _SETTLING_NANOSECONDS = 2 * 10**9  # within which a folder may change again, and keep its time
 _UNSETTLED = ""  # in the place of such a folder's stamp
 _MISSING = "missing"
 _ENDING = ".jsonl"
 
 _Reader = type[TranscriptReader]
+SearchedThreads = Callable[[sqlite3.Connection], ThreadSet | None]  # in which a search looks; None if it may be any
 
 
 class Check(NamedTuple):
     """The transcripts that were looked at, and the watch list to store once the index has their news."""
 
-    transcripts: dict[str, Transcript]  # by source
+    transcripts: dict[str, Transcript]  # by source; a quick check may leave out those that are as they were read
     watched: WatchList | None  # None if the history is short
     listings: dict[str, list[str]]  # of the shared folders that were listed
     based_on: WatchList | None = None  # the stored list that a quick check went by
@@ -55,7 +60,7 @@ class _Survey:
     """What both kinds of check begin with: what the clients have open, and all transcripts of the other agents."""
 
     def __init__(self, ctx: Context, exclusions_key: str) -> None:
-        readers = registry.readers_in_use(ctx.settings, ctx.env)
+        readers = signs_of_use.readers_in_use(ctx.settings, ctx.env)
         self.roots = {reader: _roots(ctx, reader) for reader in readers if reader.open_conversations_folder}
         self.open_ids: list[str] = []
         self.trusted_for = TRUSTED_FOR
@@ -110,34 +115,41 @@ def check_all(ctx: Context, exclusions_key: str) -> Check:
     return Check(transcripts, watched, listings)
 
 
-def check_quickly(ctx: Context, db: sqlite3.Connection, exclusions_key: str, *, sweep: bool) -> Check | None:
+def check_quickly(
+    ctx: Context, db: sqlite3.Connection, policy: IndexPolicy, searched: SearchedThreads, *, sweep: bool
+) -> Check | None:
     """Look at the transcripts that may be in use. Return None if that is not enough now.
 
-    It sweeps a folder that has changed; and all folders if it is told to, or a client has opened or closed anything.
+    It sweeps a folder that has changed; and what is `searched` if it is told to, or a client has opened or closed
+    anything.
     """
     stored = watch_list.load(db)
     if stored is None:
         return None
-    survey = _Survey(ctx, exclusions_key)
+    survey = _Survey(ctx, policy.exclusions_key)
     if survey.conditions != stored.conditions or not 0 <= ctx.clock() - stored.checked_at < survey.trusted_for:
         return None
     sweep = sweep or survey.clients != stored.clients
-    watched = stored._replace(clients=survey.clients, folders={}, stems={})
+    watched = stored._replace(folders={}, stems={})
+    few_paths = _paths_if_few(db, policy, searched) if sweep else []
+    if few_paths is None:
+        watched = watched._replace(clients=survey.clients)
     listings = {}
     found: list[Transcript] = []
     for reader in survey.roots:
         stamps = {folder: _folder_stamp(folder) for folder in stored.folders[reader.engine]}
         stems = set(stored.stems[reader.engine])
-        for folder, stamp in stamps.items():
-            has_changed = stamp == _UNSETTLED or stamp != stored.folders[reader.engine][folder]
-            if has_changed:
-                listings[folder] = _names_in(folder)
-                new_stems = _new_stems(reader, folder, watch_list.listing(db, folder), set(listings[folder]))
-                if new_stems is None:
-                    return None
-                stems |= new_stems
-            if sweep or has_changed:  # a file may have been replaced, which leaves the names as they were
-                stems.update(_sweep(reader, folder, stored.changed_since, survey.open_ids))
+        changed = _changed_folders(stamps, stored.folders[reader.engine])
+        for folder in changed:
+            listings[folder] = _names_in(folder)
+            new_stems = _new_stems(reader, folder, watch_list.listing(db, folder), set(listings[folder]))
+            if new_stems is None:
+                return None
+            stems |= new_stems
+        # In a folder that has changed, a file may also have been replaced, which leaves the names as they were.
+        for folder in stamps if few_paths is None else changed:
+            stems.update(_sweep_folder(reader, folder, stored.changed_since, survey.open_ids))
+        stems.update(_sweep_paths(few_paths or [], stamps, stored.changed_since, survey.open_ids))
         if len(stems) > _MAX_WATCHED:
             return None
         watched.folders[reader.engine] = stamps
@@ -145,9 +157,10 @@ def check_quickly(ctx: Context, db: sqlite3.Connection, exclusions_key: str, *, 
         for stem in stems:
             found += find_transcripts.at_path(reader, stem + _ENDING)
             found += find_transcripts.at_path(reader, stem)  # the folder of its subagents
-    if _any_was_read_elsewhere(db, found):
+    with_news = _with_news(db, found)
+    if with_news is None:
         return None
-    return Check(find_transcripts.by_source(found, survey.other_transcripts), watched, listings, stored, sweep)
+    return Check(find_transcripts.by_source(with_news, survey.other_transcripts), watched, listings, stored, sweep)
 
 
 def store_watch_list(db: sqlite3.Connection, check: Check) -> None:
@@ -194,13 +207,48 @@ def _folder_stamp(folder: str) -> str:
     return f"{stat.st_ino} {stat.st_mtime_ns} {stat.st_ctime_ns}"
 
 
+def _changed_folders(stamps: dict[str, str], earlier_stamps: dict[str, str]) -> list[str]:
+    return [folder for folder, stamp in stamps.items() if stamp == _UNSETTLED or stamp != earlier_stamps[folder]]
+
+
 def _names_in(folder: str) -> list[str]:
     with suppress(OSError):  # a full check reports it
         return [name for name in os.listdir(folder) if not name.startswith(".")]
     return []
 
 
-def _sweep(reader: _Reader, folder: str, changed_since: int, open_ids: list[str]) -> Iterator[str]:
+def _paths_if_few(db: sqlite3.Connection, policy: IndexPolicy, searched: SearchedThreads) -> list[str] | None:
+    """Return the paths of the transcripts whose news a search could show, or None if it has to sweep them all."""
+    if policy.cutoff:  # the index no longer knows the project of a conversation that has expired
+        return None
+    threads = searched(db)
+    if threads is None or threads.is_whole or threads.main_count > _FEW_SEARCHED:
+        return None
+    return bookmarks.paths_of_threads(db, threads.ids)
+
+
+def _sweep_paths(
+    stored_paths: list[str], shared_folders: Collection[str], changed_since: int, open_ids: list[str]
+) -> Iterator[str]:
+    """Yield what `_sweep_folder` would for all these folders, but only among these transcripts."""
+    if not stored_paths:
+        return
+    folder_by_stored_path = {find_transcripts.storable_path(folder): folder for folder in shared_folders}
+    for stored_path in stored_paths:
+        parent, _, name = stored_path.rpartition(os.sep)
+        if parent not in folder_by_stored_path:
+            continue
+        path = folder_by_stored_path[parent] + os.sep + name
+        with suppress(OSError):
+            if _has_changed(os.stat(path), changed_since) or any(open_id in name for open_id in open_ids):
+                yield path.removesuffix(_ENDING)
+
+
+def _has_changed(stat: os.stat_result, since: int) -> bool:
+    return stat.st_mtime_ns >= since or stat.st_ctime_ns >= since
+
+
+def _sweep_folder(reader: _Reader, folder: str, changed_since: int, open_ids: list[str]) -> Iterator[str]:
     """Yield the stems of the transcripts in a shared folder that are open, or have changed since the full check.
 
     It enters no conversation's own folder: a subagent begins or goes on only when its parent writes too.
@@ -214,7 +262,7 @@ def _sweep(reader: _Reader, folder: str, changed_since: int, open_ids: list[str]
                 stat = file.stat()
             except OSError:
                 continue
-            if (stat.st_mtime_ns >= changed_since or stat.st_ctime_ns >= changed_since) and not name.startswith("."):
+            if _has_changed(stat, changed_since) and not name.startswith("."):
                 yield file.path.removesuffix(_ENDING)
 
 
@@ -242,11 +290,18 @@ def _new_stems(reader: _Reader, folder: str, before: set[str], now: set[str]) ->
     return {os.path.join(folder, name).removesuffix(_ENDING) for name in new_names}
 
 
-def _any_was_read_elsewhere(db: sqlite3.Connection, transcripts: list[Transcript]) -> bool:
-    """Return whether one of these is a copy, or has moved. Only a full check can tell which form counts."""
-    paths = bookmarks.paths_by_source(db, [transcript.source for transcript in transcripts])
+def _with_news(db: sqlite3.Connection, transcripts: list[Transcript]) -> list[Transcript] | None:
+    """Return those of these that have changed, or None if one is a copy or has moved.
+
+    Only a full check can tell which form of a transcript counts.
+    """
+    last_read = bookmarks.paths_and_stamps(db, [transcript.source for transcript in transcripts])
+    changed = []
     for transcript in transcripts:
         path = find_transcripts.storable_path(transcript.path)
-        if paths.get(transcript.source, path) != path:
-            return True
-    return False
+        path_then, stamp_then = last_read.get(transcript.source, (path, bookmarks.UNFINISHED))
+        if path_then != path:
+            return None
+        if stamp_then != transcript.stamp:
+            changed.append(transcript)
+    return changed

@@ -19,7 +19,7 @@ from lore.core.gate import Action
 from lore.core.model.conversations import DOCUMENT, Thread, ThreadEntry, is_under
 from lore.errors import BadFile, InvalidValue, LoreError, MatchNotFound
 from lore.history.db import threads
-from lore.history.indexing import document_sections, update_index
+from lore.history.indexing import document_sections, update_index, what_is_indexed
 from lore.history.indexing.forgotten_filter import ForgottenFilter
 from lore.history.indexing.index_batch import FULL_BATCH_CHARS, IndexBatch, open_batch
 from lore.history.indexing.what_is_kept import TextCleaner
@@ -182,7 +182,7 @@ class _Scanner:
         self.changed: list[str] = []
         self.folders: set[Path] = set()
         self._seen: set[str] = set()
-        self._policy = update_index.current_policy(ctx)
+        self._policy = what_is_indexed.current_policy(ctx)
         self._cleaner = TextCleaner(ForgottenFilter(ctx.root).without_secrets)
         # What is older than the retention period is hidden, so a file that is nearly so old counts as changed now.
         self._renew_before = self._policy.cutoff + DAY // 2 if self._policy.cutoff else 0

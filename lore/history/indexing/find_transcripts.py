@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from stat import S_ISDIR, S_ISREG
 from typing import NamedTuple
 
-from lore.agents import registry
+from lore.agents import signs_of_use
 from lore.agents.description import TranscriptSupport
 from lore.agents.transcript_reader import DatabaseReader, TranscriptReader
 from lore.base.settings import Settings
@@ -82,17 +82,18 @@ def in_projects(folders: Iterable[str]) -> dict[str, Transcript]:
 
     No link is followed, since a repository could point it at any file on this machine.
     """
-    supports = [support for support in registry.transcript_supports() if support.path_in_project]
     found = {}
     for folder in dict.fromkeys(folders):
-        for support in supports:
-            for transcript in _in_project(support, folder):
+        for agent in signs_of_use.in_project(folder):
+            for transcript in _in_project(agent.transcripts, folder):
                 source = IN_PROJECT + transcript.source
                 found[source] = transcript._replace(source=source)
     return found
 
 
-def _in_project(support: TranscriptSupport, folder: str) -> Iterator[Transcript]:
+def _in_project(support: TranscriptSupport | None, folder: str) -> Iterator[Transcript]:
+    if not support or not support.path_in_project:
+        return
     path = folder
     for name in support.path_in_project:
         path = os.path.join(path, name)

@@ -15,7 +15,7 @@ from lore.base.text import clean
 from lore.core.model.conversations import Progress, Thread, ThreadEntry
 from lore.history.db import bookmarks, entries, indexed_projects, threads
 from lore.history.db.bookmarks import Bookmark
-from lore.history.indexing import find_transcripts, reread
+from lore.history.indexing import find_transcripts
 from lore.history.indexing.find_transcripts import Transcript
 from lore.history.indexing.forgotten_filter import ForgottenFilter
 from lore.history.indexing.index_batch import FULL_BATCH_CHARS, IndexBatch
@@ -90,8 +90,8 @@ class Indexer:
         new = _never_read(changed, bookmark_of)
         if not new:
             return bookmark_of
-        gone = bookmarks.of_missing_files(self._db)
-        gone_by_name = {os.path.basename(bookmark.path): bookmark for bookmark in gone}
+        names = [find_transcripts.storable_path(os.path.basename(transcript.path)) for transcript in new]
+        gone_by_name = bookmarks.of_missing_files(self._db, names)
         for transcript in new:
             former = gone_by_name.pop(os.path.basename(transcript.path), None)
             if former is None:
@@ -297,6 +297,8 @@ class Indexer:
 
     def _reread_thread(self, transcript: Transcript | None, bookmark: Bookmark) -> None:
         """Revise one thread by its transcript, or by its stored text if the transcript cannot be had."""
+        from lore.history.indexing import reread
+
         thread = threads.get(self._db, bookmark.thread)
         new_bookmark = _checked(bookmark)
         if thread is None:  # it was forgotten, or has expired

@@ -4,7 +4,9 @@ import os
 from collections.abc import Collection, Iterable
 from typing import TYPE_CHECKING, NamedTuple
 
-from lore.base import forge_urls, project_id
+from lore.base import forge_urls, project_id, settings
+from lore.base.clocks import DAY
+from lore.core.context import Context
 from lore.core.model.conversations import MODEL_CALL_FOLDER_PREFIX, Thread, ThreadEntry, is_under
 
 if TYPE_CHECKING:
@@ -70,6 +72,37 @@ class IndexPolicy(NamedTuple):
             if any(is_under(named, excluded) for excluded in self.excluded_paths):
                 return True
         return False
+
+
+def current_policy(ctx: Context) -> IndexPolicy:
+    """Return what the settings keep out of the index now, and whether conversations sync."""
+    days = ctx.settings["index_retention_days"]
+    # A thread keeps this mark for good, so a variable that narrows the classes only holds back the sending.
+    classes = ctx.settings["sync_classes"].split(",")
+    classes += ctx.settings.saved_value("sync_classes").split(",")
+    cutoff = max(ctx.clock() - days * DAY, 0) if days else 0
+    exclusions = policy_excluding(ctx, ctx.settings["index_exclude"])
+    return exclusions._replace(cutoff=cutoff, syncs=settings.OPT_IN_CLASS in classes)
+
+
+def policy_excluding(ctx: Context, names: list[str]) -> IndexPolicy:
+    """Return a policy that excludes these projects and paths, which are named as a person lists them."""
+    if not names:
+        return IndexPolicy((), ())
+    from lore.history import excluded_projects
+
+    paths = [os.path.normpath(ctx.settings.expand_home(name)) for name in names if is_path(name)]
+    projects = excluded_projects.all_ids(ctx, [name for name in names if not is_path(name)])
+    policy = IndexPolicy(projects, {*paths, *map(os.path.realpath, paths)})
+    if projects or excluded_projects.contains_repository(ctx, policy.excluded_paths):
+        plain_folders = excluded_projects.plain_folder_ids(ctx)
+        return policy._replace(excludes_unidentified=True, plain_folders=plain_folders)
+    return policy
+
+
+def is_path(name: str) -> bool:
+    """Return whether an exclusion names a path, and not a project."""
+    return os.path.isabs(name) or name.startswith("~")
 
 
 def _paths_named(entry: ThreadEntry, cwd: str) -> list[str]:

@@ -1,11 +1,12 @@
 """Where a query's terms occur and how much each occurrence weighs, with a bound on the work."""
 
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain
+from typing import NamedTuple
 
 from lore.core.model.conversations import POSITION_BITS
-from lore.history.db import postings
+from lore.history.db import common_words, postings
 from lore.history.db.postings import TAG_BITS, THREAD_SHIFT, PostingFilter
 from lore.history.search.query_terms import Term, rarity
 
@@ -22,64 +23,112 @@ _ROLE_WEIGHTS = {
     "output": 0.6,
     "error": 0.9,
 }
-_ONE_AWAY = 0.5  # what a term counts for from the next entry
-_TWO_AWAY = 0.25  # and from the one after
 _NEIGHBOURS = 2  # on each side
+_SHARES_BY_OFFSET = ((0, 1.0), (-1, 0.5), (1, 0.5), (-2, 0.25), (2, 0.25))  # what a term counts for from so far away
 _LOOSE_MATCH_SHARE = 0.5
 _PAIR_SHARE = 0.25
 _MAX_WEIGHED = 2000  # postings. Past these, a commoner term counts only in and around the best entries so far.
 _MAX_FETCHED = 20_000  # Past these it is dropped, as long as `_MIN_TERMS` rarer ones are left.
 _MIN_TERMS = 3
+_LOOKED_UP_FROM = 5000  # postings of one term, which take longer to fetch than to look up where they matter
+_LEADERS = 20  # the best entries, of as many threads, around which a term that was not fetched is looked up
+
+
+class Searched(NamedTuple):
+    """What a query's terms are looked for in."""
+
+    db: sqlite3.Connection
+    wanted: PostingFilter
+    total_entries: int  # in the index
+    entries: int  # in the filter's threads
 
 
 class TermMatches:
-    """Where one term occurs. It is counted first, then fetched, then weighed, since each step costs more."""
+    """Where one term occurs. It is counted first, then fetched, then weighed, since each step costs more.
 
-    def __init__(self, db: sqlite3.Connection, term: Term, wanted: PostingFilter, total_entries: int) -> None:
+    A term that is too common to fetch is looked up in some entries instead.
+    """
+
+    def __init__(self, searched: Searched, term: Term, known_counts: Mapping[str, int]) -> None:
         self.term = term
+        self._db = searched.db
+        self._wanted = searched.wanted
         self._found: dict[str, list[int]] = {}  # the postings of each match that has been read
         if term.is_pair:  # it is slow to look for and seldom there, so it is read at once
-            count, self._found[term.match] = postings.count_and_find(db, term.match, wanted)
+            count, self._found[term.match] = postings.count_and_find(self._db, term.match, self._wanted)
             counts = {term.match: count}
         else:
-            counts = {match: postings.count(db, match) for match in (term.loose_match, term.match) if match}
+            counts = {match: known_counts[match] for match in (term.loose_match, term.match) if match}
         self._counts = counts
         self.count = max(counts.values())
         self.share = _PAIR_SHARE if term.is_pair else term.share
-        self.weight = rarity(counts[term.match] or self.count, total_entries) * self.share
-        loose_factor = _LOOSE_MATCH_SHARE * term.share * rarity(self.count, total_entries) / self.weight
+        self.weight = rarity(counts[term.match] or self.count, searched.total_entries) * self.share
+        loose_factor = _LOOSE_MATCH_SHARE * term.share * rarity(self.count, searched.total_entries) / self.weight
         factors = {term.loose_match: loose_factor, term.match: 1.0}
         # The exact match comes last, so that it overrides the loose one in an entry that has both.
         self._factors = {match: factors[match] for match, count in counts.items() if count}
-        self._fetched: list[tuple[float, list[int]]] = []  # for each match, its factor and its postings
+        self.is_fetched = False
+        self.size = 0  # how many postings were fetched
         self.strength: dict[int, float] = {}  # by the id of an entry
         self.is_fully_weighed = False  # whether that has every entry with the term
 
-    def fetch(self, db: sqlite3.Connection, wanted: PostingFilter) -> int:
-        """Read the term's postings from the word index, and return how many there are."""
+    @property
+    def expression(self) -> str:
+        """The FTS5 expression for the term, exact or loose."""
+        return " OR ".join(f"({match})" for match in self._factors)
+
+    @property
+    def can_be_looked_up(self) -> bool:
+        """Whether it is quicker to look for the term in some entries than to fetch it."""
+        is_plain = not (self.term.is_pair or self.term.required or self.term.loose_match)
+        return is_plain and postings.can_seek(self.term.match)
+
+    def fetch(self) -> None:
+        """Read the term's postings from the word index."""
         for match in self._factors.keys() - self._found.keys():
-            self._found[match] = postings.find(db, match, wanted, self._counts[match])
-        self._fetched = [(factor, self._found[match]) for match, factor in self._factors.items()]
-        return sum(len(fetched) for _, fetched in self._fetched)
+            self._found[match] = postings.find(self._db, match, self._wanted, self._counts[match])
+        self.is_fetched = True
+        self.size = sum(map(len, self._found.values()))
 
     def postings(self) -> Iterator[int]:
         """Yield the postings that were fetched. An entry has the same posting under every term."""
-        return chain.from_iterable(fetched for _, fetched in self._fetched)
+        return chain.from_iterable(self._found.values())
 
     def weigh(self, around: set[int] | None = None) -> None:
         """Work out the term's strength in each entry that has it, or only in these and their neighbours."""
         self.is_fully_weighed = around is None
-        for factor, fetched in self._fetched:
+        for match, factor in self._factors.items():
+            fetched = self._found[match]
             if around is not None:
                 fetched = postings.near_entries(fetched, around, _NEIGHBOURS)
-            self.strength |= {posting >> TAG_BITS: factor * _STRENGTH_BY_TAG[posting & 0xFF] for posting in fetched}
+            self.add_strength(fetched, factor)
+
+    def weigh_beside(self, rare: "list[TermMatches]") -> None:
+        """Look up the term in the entries that have one of these others."""
+        words = " OR ".join(matches.expression for matches in rare if not matches.term.is_pair)
+        if words:
+            expression = f"({self.term.match}) AND ({words})"
+            self.add_strength(postings.find(self._db, expression, self._wanted, self.count))
+        for matches in rare:
+            if self.term.label in matches.term.pair_of:
+                self.add_strength(matches.postings())
+
+    def weigh_around(self, entry_ids: list[int]) -> None:
+        """Look up the term in a few entries and their neighbours."""
+        self.add_strength(postings.find_near(self._db, self.term.match, self._wanted, entry_ids, _NEIGHBOURS))
+
+    def add_strength(self, found: Iterable[int], factor: float = 1.0) -> None:
+        """Record that the entries of these postings have the term."""
+        self.strength |= {posting >> TAG_BITS: factor * _STRENGTH_BY_TAG[posting & 0xFF] for posting in found}
 
     def score_around(self, entry_id: int) -> float:
         """Return what the term adds to an entry's score, from the entry itself or from a neighbour."""
-        strength = self.strength.get
-        one_away = max(strength(entry_id - 1, 0), strength(entry_id + 1, 0))
-        two_away = max(strength(entry_id - 2, 0), strength(entry_id + 2, 0))
-        return self.weight * max(strength(entry_id, 0), _ONE_AWAY * one_away, _TWO_AWAY * two_away)
+        strength = self.strength
+        best = 0.0
+        for offset, share in _SHARES_BY_OFFSET:
+            if entry_id + offset in strength:
+                best = max(best, share * strength[entry_id + offset])
+        return self.weight * best
 
 
 def _strength(tag: int) -> float:
@@ -91,53 +140,91 @@ def _strength(tag: int) -> float:
 _STRENGTH_BY_TAG = [_strength(tag) for tag in range(1 << TAG_BITS)]
 
 
-def match_terms(
-    db: sqlite3.Connection, terms: list[Term], wanted: PostingFilter, total_entries: int, searched_entries: int
-) -> list[TermMatches]:
+def match_terms(searched: Searched, terms: list[Term], thread_count: int) -> list[TermMatches]:
     """Find and weigh the terms, the rarest first, so that common words cost little.
 
-    `searched_entries` is how many of all the index's entries are in the filter's threads.
+    `thread_count` is how many threads will be ranked.
     """
-    rarest_first = [TermMatches(db, term, wanted, total_entries) for term in terms]
+    kept = _fetch_rarest(searched, terms)
+    rare = _weigh_rare([matches for matches in kept if matches.is_fetched])
+    common = [matches for matches in kept if not matches.is_fully_weighed]
+    if not common:
+        return kept
+    together = _best_together(searched, common[:_MIN_TERMS], thread_count)
+    if len({entry_id >> POSITION_BITS for entry_id in together}) < FINALISTS:
+        common[0].fetch()  # which has to give further hits
+    unfetched = [matches for matches in common if not matches.is_fetched]
+    for matches in unfetched:
+        matches.weigh_beside(rare)
+    fetched = [matches for matches in common if matches.is_fetched]
+    if fetched:
+        centres = finalists(kept) | together
+        for matches in fetched:
+            is_only_source = matches is common[0] and (not rare or len(common) == 1)
+            if is_only_source or matches.term.required:
+                centres.update(_sample(matches.postings()))
+        for matches in fetched:
+            matches.weigh(centres)
+    if unfetched:
+        leaders = _best_of_threads(_by_own_words(kept), _LEADERS)
+        for matches in unfetched:
+            matches.weigh_around(leaders)
+    return kept
+
+
+def _fetch_rarest(searched: Searched, terms: list[Term]) -> list[TermMatches]:
+    """Return the terms that count, the rarest first. The last of them may be too common to fetch."""
+    words = [term for term in terms if not term.is_pair]
+    expressions = {match for term in words for match in (term.loose_match, term.match) if match}
+    counts = common_words.count_postings(searched.db, expressions)
+    rarest_first = [TermMatches(searched, term, counts) for term in terms]
     rarest_first.sort(key=lambda matches: matches.count)
-    kept: list[TermMatches] = []
-    common: list[TermMatches] = []  # kept, but with too many postings to weigh them all
-    left_to_weigh = _MAX_WEIGHED
+    kept = []
     fetched = 0
     terms_present = 0
     for matches in rarest_first:
-        expected = matches.count * searched_entries / total_entries
+        expected = matches.count * searched.entries / searched.total_entries
         can_be_dropped = terms_present >= _MIN_TERMS and not matches.term.required
         if can_be_dropped and fetched + expected > _MAX_FETCHED:
             continue
         kept.append(matches)
-        size = matches.fetch(db, wanted)
-        fetched += size
-        if size and not matches.term.is_pair:
+        if expected > _LOOKED_UP_FROM and matches.can_be_looked_up:
+            fetched += round(expected)
             terms_present += 1
-        if size <= max(left_to_weigh, FINALISTS):
-            matches.weigh()
-            left_to_weigh -= size
-        else:
-            common.append(matches)
-    if common:
-        _weigh_common(common, finalists(kept), has_rare_matches=left_to_weigh < _MAX_WEIGHED)
+            continue
+        matches.fetch()
+        fetched += matches.size
+        if matches.size and not matches.term.is_pair:
+            terms_present += 1
     return kept
 
 
-def _weigh_common(common: list[TermMatches], best_so_far: set[int], *, has_rare_matches: bool) -> None:
-    """Weigh the common terms in and around the best entries so far, and a sample of other likely ones."""
-    rarest = common[0]
-    # Words that are common apart can be rare together.
-    together = set(rarest.postings()).intersection(*map(TermMatches.postings, common[1:3]))
-    centres = best_so_far.union(_sample(together))
-    if not has_rare_matches:
-        centres.update(_sample(rarest.postings()))
+def _weigh_rare(rarest_first: list[TermMatches]) -> list[TermMatches]:
+    """Weigh the rarest terms in every entry that has them, and return those of them that are anywhere."""
+    left_to_weigh = _MAX_WEIGHED
+    for matches in rarest_first:
+        if matches.size <= max(left_to_weigh, FINALISTS):
+            matches.weigh()
+            left_to_weigh -= matches.size
+    return [matches for matches in rarest_first if matches.strength]
+
+
+def _best_together(searched: Searched, common: list[TermMatches], thread_count: int) -> set[int]:
+    """Return the best entries that have all these terms. Words that are common apart can be rare together."""
+    if len(common) == 1:
+        return set()
+    together: Iterable[int]
+    if all(matches.is_fetched for matches in common):
+        together = set(common[0].postings()).intersection(*map(TermMatches.postings, common[1:]))
+    else:
+        expression = " AND ".join(f"({matches.expression})" for matches in common)
+        together = postings.find(searched.db, expression, searched.wanted, common[-1].count)
+    best_last = sorted(sorted(together), key=lambda posting: _STRENGTH_BY_TAG[posting & 0xFF])
+    best = _leading([posting >> TAG_BITS for posting in best_last], thread_count)
     for matches in common:
-        if matches.term.required:
-            centres.update(_sample(matches.postings()))
-    for matches in common:
-        matches.weigh(centres)
+        if not matches.is_fetched:
+            matches.add_strength(posting for posting in best_last if posting >> TAG_BITS in best)
+    return best
 
 
 def _sample(term_postings: Iterable[int]) -> list[int]:
@@ -150,6 +237,11 @@ def _sample(term_postings: Iterable[int]) -> list[int]:
 
 def finalists(all_matches: list[TermMatches], thread_count: int = FINALISTS) -> set[int]:
     """Return the ids of the best entries by their own words, and of the best one in each of so many threads."""
+    return _leading(_by_own_words(all_matches), thread_count)
+
+
+def _by_own_words(all_matches: list[TermMatches]) -> list[int]:
+    """Return the ids of the entries that were weighed, the best last."""
     scores: dict[int, float] = {}
     for matches in all_matches:
         weight = matches.weight
@@ -160,9 +252,18 @@ def finalists(all_matches: list[TermMatches], thread_count: int = FINALISTS) -> 
     phrases = [matches.strength for matches in all_matches if matches.term.required]
     if phrases:
         best_last = _having_phrases(best_last, phrases)
+    return best_last
+
+
+def _leading(best_last: list[int], thread_count: int) -> set[int]:
+    """Return the best of these entries, and the best one in each of so many threads."""
+    return {*best_last[-FINALISTS:], *_best_of_threads(best_last, thread_count)}
+
+
+def _best_of_threads(best_last: list[int], thread_count: int) -> list[int]:
     best_place_by_thread = {entry_id >> POSITION_BITS: place for place, entry_id in enumerate(best_last)}
     leading_places = sorted(best_place_by_thread.values())[-thread_count:]
-    return {*best_last[-FINALISTS:], *(best_last[place] for place in leading_places)}
+    return [best_last[place] for place in leading_places]
 
 
 def _having_phrases(entry_ids: list[int], phrases: list[dict[int, float]]) -> list[int]:

@@ -29,8 +29,12 @@ class Term(NamedTuple):
     highlights: tuple[str, ...]  # the words to highlight; with a star, by their start
     loose_match: str = ""  # another expression, which counts for less
     required: bool = False
-    is_pair: bool = False  # two terms that stood side by side
+    pair_of: tuple[str, ...] = ()  # the labels of the terms that stood side by side, if it is made of those
     share: float = 1  # of its weight that counts; less for a word that was not in the query itself
+
+    @property
+    def is_pair(self) -> bool:
+        return bool(self.pair_of)
 
 
 def parse(text: str, *, phrases: bool = True, pairs: bool = True) -> list[Term]:
@@ -94,7 +98,7 @@ def _unquoted_terms(text: str, with_pairs: bool) -> Iterator[Term]:
     if len(terms) > 1 and not any(map(str.isspace, stripped)):
         tokens = _tokens(text)
         if tokens:
-            yield Term(stripped, _phrase(tokens), (), is_pair=True)
+            yield Term(stripped, _phrase(tokens), (), pair_of=tuple(term.label for term in terms))
 
 
 def _pair(first: Term, second: Term) -> Term:
@@ -105,7 +109,7 @@ def _pair(first: Term, second: Term) -> Term:
     spellings = [left + right[1:] if shares_a_character else left + right]
     if right[0].isdigit():
         spellings.append([*left[:-1], left[-1] + right[0], *right[1:]])  # python3.11
-    return Term(f"{first.label} {second.label}", _any_of(spellings), (), is_pair=True)
+    return Term(f"{first.label} {second.label}", _any_of(spellings), (), pair_of=(first.label, second.label))
 
 
 def _units(text: str) -> Iterator[str]:

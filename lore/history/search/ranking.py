@@ -11,7 +11,7 @@ from typing import NamedTuple
 from lore.core.model.conversations import POSITION_BITS, Thread
 from lore.history.db.thread_sets import ThreadSet
 from lore.history.search.dates import Period
-from lore.history.search.matching import BM25_K1, FINALISTS, TermMatches, finalists
+from lore.history.search.matching import BM25_K1, TermMatches, finalists
 from lore.history.search.query_terms import rarity
 
 _CONVERSATION_B = 0.75  # BM25's b, or how much a conversation's length matters
@@ -37,11 +37,10 @@ class RankedConversation(NamedTuple):
 
 
 def rank(
-    all_matches: list[TermMatches], threads: ThreadSet, period: Period | None, wanted: int
+    all_matches: list[TermMatches], threads: ThreadSet, period: Period | None, thread_count: int
 ) -> list[RankedConversation]:
-    """Return the conversations that match, the best first, and of equals the later."""
+    """Return the conversations of the best `thread_count` threads, the best first, and of equals the later."""
     present = [matches for matches in all_matches if matches.strength]
-    thread_count = len(threads) if period else FINALISTS + wanted  # a date can lift any of them
     entry_ids = finalists(all_matches, thread_count)
     threads.load(entry_id >> POSITION_BITS for entry_id in entry_ids)
     passages = _best_passages(present, entry_ids, threads)

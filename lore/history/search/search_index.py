@@ -4,7 +4,7 @@ import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -13,11 +13,11 @@ from lore.base.clocks import MAX_TIME
 from lore.core.context import Context
 from lore.core.model.conversations import DOCUMENT, POSITION_BITS, ProjectFilter, Thread, ThreadEntry
 from lore.core.scope import Scope
-from lore.errors import InvalidValue
+from lore.errors import InvalidValue, LoreError
 from lore.history.db import entries, index_database, thread_sets, threads
 from lore.history.db.postings import PostingFilter
 from lore.history.db.thread_sets import ThreadGroup, ThreadSet
-from lore.history.indexing import update_index
+from lore.history.indexing import refresh_index, what_is_indexed
 from lore.history.search import dates, find_conversation, matching, query_terms, ranking, snippets
 from lore.history.search.ranking import RankedConversation
 
@@ -70,7 +70,7 @@ class SearchView:
         self._ctx = ctx
         self._has_dropped_quotes = False
         self._with_project_files = filters.project_files
-        policy = update_index.current_policy(ctx)
+        policy = what_is_indexed.current_policy(ctx)
         self._all_groups = thread_sets.groups(db)
         indexed = self._all_groups
         if not filters.documents:
@@ -157,11 +157,13 @@ class SearchView:
 
     def rank(self, text: str, terms: list[query_terms.Term], wanted: int) -> list[RankedConversation]:
         """Rank the conversations by the words of a query, which is given both as typed and as its terms."""
-        searched_entries = self.threads.entry_count
+        period = dates.period_mentioned(text)
+        thread_count = len(self.threads) if period else matching.FINALISTS + wanted  # a date can lift any of them
         matches = []
-        if searched_entries:
-            matches = matching.match_terms(self.db, terms, self.posting_filter, self.total_entries, searched_entries)
-        results = ranking.rank(matches, self.threads, dates.period_mentioned(text), wanted)
+        if self.threads.entry_count:
+            searched = matching.Searched(self.db, self.posting_filter, self.total_entries, self.threads.entry_count)
+            matches = matching.match_terms(searched, terms, thread_count)
+        results = ranking.rank(matches, self.threads, period, thread_count)
         has_phrases_and_words = {term.required for term in terms} == {True, False}
         if not results and has_phrases_and_words:
             # Quotes also come with a pasted error, or a title that is not remembered exactly.
@@ -261,7 +263,7 @@ def meaning_search_for(ctx: Context, text: str) -> "MeaningSearch | None":
 @contextmanager
 def open_view(ctx: Context, filters: SearchFilters, *, refresh: bool = True) -> Iterator[SearchView]:
     """Open a view of the index, by default after a brief update."""
-    remark = update_index.refresh(ctx) if refresh else ""
+    remark = refresh_index.refresh(ctx) if refresh else ""
     with index_database.reading(ctx.root) as db:
         yield SearchView(ctx, db, filters, remark)
 
@@ -271,8 +273,10 @@ def search(ctx: Context, text: str, filters: SearchFilters, limit: int) -> tuple
     terms = query_terms.parse(text)
     meaning = meaning_search_for(ctx, text)
     matches = [term.match for term in terms if not term.is_pair]
-    with update_index.open_for_search(ctx, matches) as (db, remark):
-        view = SearchView(ctx, db, filters._replace(documents=True, project_files=True), remark)
+    filters = filters._replace(documents=True, project_files=True)
+    searched = partial(_threads_that_may_have_news, ctx, filters)
+    with ctx.store.reusing_read_only_db(), refresh_index.open_for_search(ctx, matches, searched) as (db, remark):
+        view = SearchView(ctx, db, filters, remark)
         results, _ = view.rank_with_meaning(meaning, text, terms, limit)
         results = view.rerank(text, results)
         # An agent's own conversation has the very words that it asks with, so it comes last.
@@ -282,6 +286,14 @@ def search(ctx: Context, text: str, filters: SearchFilters, limit: int) -> tuple
     if meaning and meaning.remark:
         all_remarks.append(meaning.remark)
     return hits, all_remarks
+
+
+def _threads_that_may_have_news(ctx: Context, filters: SearchFilters, db: sqlite3.Connection) -> ThreadSet | None:
+    """Return the threads whose next entries could pass the filters, or None if that cannot be told yet."""
+    try:
+        return SearchView(ctx, db, filters._replace(since=None, until=None, file=None), "").threads
+    except LoreError:  # the news may bring the project that was named
+        return None
 
 
 def remarks_on_search(ctx: Context, view: SearchView, filters: SearchFilters, *, found: bool) -> list[str]:

@@ -19,7 +19,7 @@ from lore.core.model.conversations import Progress, Thread
 from lore.errors import Locked
 from lore.history.db import index_database, texts_to_embed, threads
 from lore.history.db.texts_to_embed import NoteToEmbed
-from lore.history.indexing import update_index
+from lore.history.indexing import index_news
 from lore.history.semantic import embedding_model, prune_vectors, text_pieces, vector_database, vector_store
 from lore.history.semantic.text_pieces import TextPiece
 
@@ -31,7 +31,7 @@ _BATCH_SIZE = 32  # entries or notes
 def run(
     ctx: Context,
     seconds: float = math.inf,
-    progress: Progress = update_index.ignore_progress,
+    progress: Progress = index_news.ignore_progress,
     *,
     on_download: Callable[[str], None] = lambda repository: None,
     conversations: bool = True,

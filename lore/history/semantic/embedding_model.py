@@ -15,7 +15,7 @@ from lore.core.store import beliefs_in_force
 from lore.errors import MissingExtra, ModelFailed
 from lore.history import what_models_may_see
 from lore.history.db.texts_to_embed import NoteToEmbed
-from lore.history.indexing import update_index
+from lore.history.indexing import what_is_indexed
 from lore.history.indexing.what_is_indexed import IndexPolicy
 from lore.history.semantic import vector_store
 from lore.llm import model_files
@@ -124,7 +124,7 @@ class Embedder:
 
     @cached_property
     def policy(self) -> IndexPolicy:
-        return update_index.current_policy(self._ctx)
+        return what_is_indexed.current_policy(self._ctx)
 
     def may_see_thread(self, thread: Thread) -> bool:
         if self._role:

@@ -12,7 +12,7 @@ from lore.core.gate import Actor
 from lore.core.model.beliefs import BeliefDraft
 from lore.erasing import forget_conversations
 from lore.errors import ModelFailed
-from lore.history.indexing import update_index
+from lore.history.indexing import index_news, update_index
 from lore.history.search import search_index
 from lore.history.semantic import embed, vector_database
 from lore.learning.dream import run_dream
@@ -85,8 +85,8 @@ def test_what_is_forgotten_while_the_model_works_gets_no_vector(store):
             with store.opened() as ctx:
                 forget_conversations.forget(
                     ctx,
-                    forget_conversations.plan(ctx, [talk.id], None, update_index.ignore_progress),
-                    update_index.ignore_progress,
+                    forget_conversations.plan(ctx, [talk.id], None, index_news.ignore_progress),
+                    index_news.ignore_progress,
                 )
         return encoders.embeddings(request)
 

@@ -1,6 +1,9 @@
 -- With these, a search chooses among the threads (thread_sets.py) and reads only a few of their rows.
 CREATE INDEX threads_by_place ON threads (project, folder, cwd, machine, engine, size, subagent);
 
+-- With this, a new transcript is compared with those that are gone without reading every bookmark.
+CREATE INDEX bookmarks_gone ON bookmarks (path) WHERE stamp = 'gone';
+
 -- The totals of each agent's threads in each folder. Only the triggers below write them.
 CREATE TABLE thread_groups (
     project TEXT NOT NULL, folder TEXT NOT NULL, cwd TEXT NOT NULL, machine TEXT NOT NULL, engine TEXT NOT NULL,
