@@ -17,7 +17,7 @@ MAX_POSTINGS = 100_000  # Past these, a commoner term only tells the finalists a
 _MAX_PAGES = 10  # of finalists, where the first are not wanted
 _PUNCTUATION_AS_SPACES = str.maketrans(dict.fromkeys('.,;:!?()"', " "))
 _USUAL_LENGTH = 150  # characters
-GENERIC_WEIGHT = 0.3  # the share of its weight that is left to a stop word, or to a word that any task has
+GENERIC_WEIGHT = 0.3  # the share of its weight that is left to a word that any task has
 
 
 class Shortlist(NamedTuple):
@@ -36,6 +36,15 @@ def stop_words(text: str) -> list[Term]:
     """Return a text's words such as "before" and "not". They find nothing, but tell equal matches apart."""
     labels = [word for word in dict.fromkeys(_words(_beginning_and_end(text))) if word in english.STOP_WORDS]
     return [Term(label, f'"{label}"', ()) for label in labels[:_MAX_TERMS]]
+
+
+def stop_word_weight(count: int, total: int) -> float:
+    """Return the weight of a stop word that `count` of `total` texts have.
+
+    One such as "what" is rare in statements, and tells no more for that. So none weighs more than a word that half of
+    the texts have, or than a generic word can.
+    """
+    return min(rarity(count, total), rarity(total // 2, total), GENERIC_WEIGHT * rarity(1, total))
 
 
 def brevity(text: str) -> float:
@@ -94,7 +103,7 @@ def shortlist(
         postings.append((together, rarity(len(together), total)))
     scores = _best_scores(postings, _MAX_PAGES * limit)
     stop_counts = {term.label: _sample(db, term.match, sizes)[1] for term in stop_terms}
-    stop_weights = {word: GENERIC_WEIGHT * rarity(count, total) for word, count in stop_counts.items()}
+    stop_weights = {word: stop_word_weight(count, total) for word, count in stop_counts.items()}
     best = _best_admitted(db, _with_texts_counted(db, scores, stop_weights), sizes, admits, limit)
     return Shortlist(best, [*(count for _, count in samples), *stop_counts.values()], total)
 

@@ -174,7 +174,9 @@ def _weigh_terms(
         frequency = max(among_beliefs + among_others, 1)
         is_specific = _is_specific(term)
         weight = rarity(frequency, total) * term.share
-        if not is_specific:
+        if term.label in english.STOP_WORDS:
+            weight = find_candidates.stop_word_weight(frequency, total) * term.share
+        elif not is_specific:
             weight *= find_candidates.GENERIC_WEIGHT
         weighed.append(_WeighedTerm(term.label, positions, frequency, is_specific, weight))
     return weighed, total
