@@ -23,6 +23,7 @@ SINGLE_WRITE_WEIGHT = 5  # of an op that is written by itself
 CHARS_PER_WEIGHT = 1000
 _LEAST_WEIGHT = 250
 _MOST_WEIGHT = 10_000
+_FLUSHED_AT = "import_flushed_at"  # in `meta`
 
 
 class BatchWriter(Generic[Record]):
@@ -45,18 +46,24 @@ class BatchWriter(Generic[Record]):
             self._write_batch()
 
     def flush(self) -> None:
-        """Write the records that were collected, and leave nothing running."""
+        """Write the records that were collected, have them all on the disk, and leave nothing running."""
         self._write_batch()
-        self._finish_checkpoint()
+        if self._checkpoint:
+            self._finish_checkpoint()
+            # A reader can keep a checkpoint from doing anything. An ordinary commit flushes all that came before it.
+            db = self._ctx.store.db()
+            with sqlite.transaction(db):
+                sqlite.set_meta(db, _FLUSHED_AT, str(time.time_ns()))
+            self._extend_backup()
 
     def _write_batch(self) -> None:
         if not self._batch:
             return
         with self._turn() if self._takes_lock else nullcontext():
             start = time.perf_counter()
-            self._write(self._batch)
             if self._takes_lock:
                 self._extend_backup()
+            self._write(self._batch)
             seconds = time.perf_counter() - start
         fitting = int(self._weight * _SECONDS_PER_BATCH / max(seconds, 0.001))
         self._full_weight = max(_LEAST_WEIGHT, min(fitting, 3 * self._full_weight, _MOST_WEIGHT))
@@ -65,16 +72,21 @@ class BatchWriter(Generic[Record]):
 
     @contextmanager
     def _turn(self) -> Iterator[None]:
-        """Let waiting writers go first. The checkpoint needs no lock, so it comes after the timed block."""
+        """Let waiting writers go first.
+
+        The checkpoint needs no lock, so it comes after the timed block. It also takes over flushing the batch to disk.
+        """
         self._finish_checkpoint()  # or the WAL could not start over, and would grow with each batch
         time.sleep(max(self._pause_until - time.perf_counter(), 0))
         db = self._ctx.store.journal().db
         db.execute(f"PRAGMA cache_size = -{_CACHE_KIB}")
         checkpoint_pages = sqlite.pragma(db, "wal_autocheckpoint")
         db.execute("PRAGMA wal_autocheckpoint = 0")
+        db.execute("PRAGMA synchronous = NORMAL")
         try:
             yield
         finally:
+            db.execute("PRAGMA synchronous = FULL")
             db.execute(f"PRAGMA wal_autocheckpoint = {checkpoint_pages}")
         self._pause_until = time.perf_counter() + PAUSE_SECONDS
         self._start_checkpoint()
@@ -91,7 +103,10 @@ class BatchWriter(Generic[Record]):
             self._checkpoint = None
 
     def _extend_backup(self) -> None:
-        """Add the batch to the newest backup. That needs the lock too, and all at the end would hold it too long."""
+        """Add the last batch, which is on the disk by now, to the newest backup.
+
+        That needs the lock too, and all at the end would hold it too long.
+        """
         if not backups.list_backups(self._ctx.root):
             return
         db = self._ctx.store.db()
