@@ -52,10 +52,10 @@ def home(env: Any) -> str:
     return str(env.get("HOME") or os.path.expanduser("~"))
 
 
-def has_content(path: StrPath) -> bool:
-    """Return whether a file is there and is not empty, as the shell's `test -s` does."""
+def has_small_memory_mark(root: StrPath) -> bool:
+    """Return whether the mark is there and is not empty, as the hooks' `test -s` does."""
     try:
-        return os.path.getsize(path) > 0
+        return os.path.getsize(os.path.join(root, SMALL_MEMORY_MARK)) > 0
     except OSError:
         return False
 

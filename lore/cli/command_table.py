@@ -1,12 +1,12 @@
 """The table of commands. Only the module of the one that is run is loaded."""
 
-import importlib
 from collections.abc import Iterable, Mapping
 
 import click
 
 from lore import __version__
 from lore.cli import output
+from lore.cli.load_command import load_command
 
 # The sections of `lore --help-all` and of the manual's reference.
 # In each, a command's name and the module of this package that defines it.
@@ -72,9 +72,7 @@ class _LazyGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _MODULES:
             return None
-        module = importlib.import_module(f"lore.cli.{_MODULES[cmd_name]}")
-        commands = [member for member in vars(module).values() if isinstance(member, click.Command)]
-        return next(command for command in commands if command.name == cmd_name)
+        return load_command(f"lore.cli.{_MODULES[cmd_name]}", cmd_name)
 
     def resolve_command(
         self, ctx: click.Context, args: list[str]

@@ -52,7 +52,7 @@ class HookCall:
         self.is_first_part = part in (None, 1)
         # Whether the other handlers of a start leave it all to this one. Read at once, as they do: a sync, or a link
         # that opening the store adds, may withdraw the mark when they have already left.
-        self.is_only_handler = part == 1 and files.has_content(os.path.join(self.root, files.SMALL_MEMORY_MARK))
+        self.is_only_handler = part == 1 and files.has_small_memory_mark(self.root)
         # Of all the handlers of a start, one speaks to the person.
         self.shows_notices = self.event_name == "SessionStart" and self.is_first_part
         # Where a prompt's context replaces the one before, a change of path facts has to come with a tool call.

@@ -23,6 +23,13 @@ _OPTION_NAMES = ("scope", "kind", "tag", "topic", "expires", "path", *_DENYING_K
 _QUOTED = r"""(?:"(?:\\"|[^"])*+"|'(?:[^']|(?<=\w)'(?=\w))*+'|“[^”]*+”)(?!\S)"""
 _OPTION = rf"--({'|'.join(_OPTION_NAMES)})(?:=|\s+)((?>{_QUOTED}|\S+))\s*+"
 _OPTIONS = rf"(?:{_OPTION})*+"
+# In lower case and with no other subject, as in "lore memory add keeps failing".
+_VERB_ABOUT_THE_COMMAND = r"""(?x) (?: (?:still|just|always|never|now|often|sometimes|also) [ ] )?
+    (?: (?:is|was|has|does|did|could)(?:n['’]?t)? | won['’]?t | can['’]?t | cannot | keeps | kept | seems | seemed
+      | fails | failed | hangs | hung | crashes | crashed | broke | stopped | works | worked | gives | gave | says
+      | said | prints | printed | returns | returned | throws | threw | ignores | ignored | refuses | refused
+      | takes | took
+    ) (?![\w'’-])"""
 _USAGE = 'Type `lore memory add TEXT`, or with options `lore memory add --scope user "TEXT"`.'
 
 
@@ -32,11 +39,12 @@ class TypedFact(NamedTuple):
 
 
 def is_about_the_command(arguments: str) -> bool:
-    """Return whether the words after `lore memory add` are a question or a pasted log, and so for the model."""
+    """Return whether the words after `lore memory add` are a question, a pasted log or a remark on the command."""
     _, rest = _split_leading_options(arguments)
     if re.fullmatch(_QUOTED + r"\s*+" + _OPTIONS, rest):
         return False
-    return rest.endswith(("?", "？")) or "\n" in rest
+    goes_on_as_a_sentence = re.match(_VERB_ABOUT_THE_COMMAND, arguments)
+    return rest.endswith(("?", "？")) or "\n" in rest or bool(goes_on_as_a_sentence)
 
 
 def add(ctx: Context, arguments: str) -> list[str]:

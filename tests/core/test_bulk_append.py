@@ -115,4 +115,4 @@ def test_no_op_changes_a_fact_and_leaves_the_mark_of_a_small_memory(tmp_path, se
             before = log.table_digest(db, "facts")
             applier.append(op, b"mac", local=False)
             settle(applier)
-            assert log.table_digest(db, "facts") == before or not small_memory.is_marked(str(tmp_path))
+            assert log.table_digest(db, "facts") == before or not files.has_small_memory_mark(str(tmp_path))

@@ -7,9 +7,9 @@ import shlex
 import pytest
 
 from lore.admin.open_context import open_context
+from lore.base import files
 from lore.core.gate import Actor
 from lore.core.model.facts import FactDraft
-from lore.core.store import small_memory
 from lore.history.indexing.check_for_news import LONG_HISTORY
 from lore.memory import edit_facts
 from tests.support.clients import Claude, Codex, strings
@@ -60,7 +60,7 @@ def test_claude_and_its_subagent_get_a_small_memory_and_all_of_one_that_just_gre
     for scope, is_small in (("user", True), ("project", False)):
         with open_context(home.env, home.cwd, Actor("person", "cli")) as ctx:
             facts += [edit_facts.add(ctx, scope, FactDraft(f"{scope}{n}".ljust(2000, "x"))).text for n in range(4)]
-        assert small_memory.is_marked(str(home.root)) == is_small
+        assert files.has_small_memory_mark(str(home.root)) == is_small
         claude.ask("delegate it", "--strict-mcp-config")
 
         requests = ["\n".join(strings(request)) for request in model.requests]

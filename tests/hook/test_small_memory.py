@@ -7,6 +7,7 @@ import pytest
 
 from lore.admin.open_context import open_context
 from lore.agents import bundled_files, hook_tables, registry
+from lore.base import files
 from lore.core.gate import Actor
 from lore.core.model.facts import FactDraft
 from lore.core.store import small_memory
@@ -80,21 +81,21 @@ def test_the_mark_holds_for_every_cap_and_project_and_goes_before_the_write_ends
     other = home.repository("other", "https://example.com/acme/other.git")
     add_long(home, "project", 4)
     add_long(home, "project", 4, cwd=other)
-    assert small_memory.is_marked(root)
+    assert files.has_small_memory_mark(root)
 
     with open_context(home.env, other, Actor("person", "cli")) as ctx:
         edit_facts.add(ctx, "user", FactDraft("𝒳" * 900))
-        assert not small_memory.is_marked(root)
-    assert not small_memory.is_marked(root)
+        assert not files.has_small_memory_mark(root)
+    assert not files.has_small_memory_mark(root)
     home.json("config", "set", "memory_cap", "10")
     small_memory.withdraw(root)
     home.start("--part", "1")
-    assert not small_memory.is_marked(root)
+    assert not files.has_small_memory_mark(root)
 
     home.json("memory", "remove", "--match", "𝒳", "--scope", "user")
-    assert small_memory.is_marked(root)
+    assert files.has_small_memory_mark(root)
     home.json("project", "link", home.json("status", cwd=other)["project"])
-    assert not small_memory.is_marked(root)
+    assert not files.has_small_memory_mark(root)
 
 
 def test_a_conversation_whose_memory_shrank_forgets_the_parts_that_no_handler_sends(home):
@@ -120,7 +121,7 @@ def test_a_store_that_was_replaced_by_hand_loses_nothing_in_silence(home, other_
     assert "2 facts follow with later prompts" in answer["systemMessage"]
     assert "did not fit here: 2" in context(answer)
     assert times_sent(texts, [answer, home.hook("UserPromptSubmit", prompt="hi")]) == [1] * 6
-    assert not small_memory.is_marked(str(home.root))
+    assert not files.has_small_memory_mark(str(home.root))
 
 
 def test_memory_that_grows_while_the_first_handler_runs_loses_nothing_in_silence(home):

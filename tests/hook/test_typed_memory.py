@@ -47,6 +47,26 @@ def test_what_could_be_text_or_an_option_is_refused(typed):
         typed_memory.parse(typed)
 
 
+@pytest.mark.parametrize(
+    ("typed", "is_for_the_model"),
+    [
+        ("keeps failing", True),
+        ("doesn’t work in this repository", True),
+        ("still hangs.", True),
+        ("is broken, fix it", True),
+        ('"keeps failing"', False),
+        ("--scope user is fluent in Go", False),
+        ("never use yarn", False),
+        ("don't use yarn", False),
+        ("is_ready must stay a property", False),
+        ("Failed jobs are retried twice", False),
+        ("issues go to the tracker", False),
+    ],
+)
+def test_a_remark_on_the_command_is_no_fact(typed, is_for_the_model):
+    assert typed_memory.is_about_the_command(typed) == is_for_the_model
+
+
 def test_only_a_person_at_the_client_writes_by_typing(home):
     def answer(prompt, env=ATTENDED, **fields):
         return home.hook("UserPromptSubmit", prompt=prompt, env=env, **fields)

@@ -1,9 +1,8 @@
 """lore sync"""
 
-import importlib
-
 import click
 
+from lore.cli.load_command import load_command
 from lore.cli.options import DefaultGroup
 
 # Each command, and the module of this package that defines it.
@@ -42,9 +41,7 @@ class _LazyGroup(DefaultGroup):
             for name in _MODULES:  # click suggests a similar one among those that it has
                 self.get_command(ctx, name)
             return None
-        module = importlib.import_module(f"{__name__}.{_MODULES[cmd_name]}")
-        commands = [member for member in vars(module).values() if isinstance(member, click.Command)]
-        self.add_command(next(command for command in commands if command.name == cmd_name))
+        self.add_command(load_command(f"{__name__}.{_MODULES[cmd_name]}", cmd_name))
         return self.commands[cmd_name]
 
 

@@ -30,11 +30,6 @@ _SMALL = b"Memory fits in one hook.\n"
 _CLASS_BY_TABLE = {"heads": "replace(new.stream, '.pending', '')", "erased": "new.class"}
 
 
-def is_marked(root: str) -> bool:
-    """Return whether the mark says that memory is small."""
-    return files.has_content(os.path.join(root, files.SMALL_MEMORY_MARK))
-
-
 def withdraw(root: str) -> None:
     """Delete the mark. If it stays and is wrong, the first handler of a start notices, and says so."""
     try:
