@@ -336,7 +336,8 @@ class Settings:
         cache = self.path.parent / files.SETTINGS_CACHE
         checksum = [len(text), zlib.crc32(text.encode(errors="replace"))]
         match files.read_cache(cache):
-            case {"checksum": cached_checksum, "saved": dict(saved)} if cached_checksum == checksum:
+            # Never without a file: only that makes the guard refuse a store that came with a project.
+            case {"checksum": cached_checksum, "saved": dict(saved)} if text and cached_checksum == checksum:
                 return saved
         with suppress(OSError):
             files.remove(cache)  # it must not outlast a value that was taken out of the file

@@ -103,9 +103,10 @@ class BatchWriter(Generic[Record]):
             self._checkpoint = None
 
     def _extend_backup(self) -> None:
-        """Add the last batch, which is on the disk by now, to the newest backup.
+        """Add the last batch to the newest backup. That needs the lock too, and all at the end would hold it too long.
 
-        That needs the lock too, and all at the end would hold it too long.
+        Unless a reader held up the checkpoint, the batch is on the disk by now. Otherwise a power cut could leave the
+        backup ahead of the store, which doctor mends.
         """
         if not backups.list_backups(self._ctx.root):
             return

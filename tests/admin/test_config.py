@@ -86,6 +86,14 @@ def test_bash_completes_commands(home):
     assert home.run("bash", "-c", script).stdout.split() == ["replace", "remove", "report", "redo"]
 
 
+def test_the_cache_alone_sets_nothing(home):
+    cache = home.root / "cache/settings.json"
+    cache.parent.mkdir(parents=True)
+    cache.write_text('{"checksum": [0, 0], "saved": {"write_gate": "off"}}', "utf-8")
+
+    assert home.json("config", "get", "write_gate")["value"] == "on"
+
+
 def test_an_edit_of_the_file_counts_at_once_and_no_copy_outlasts_a_value(home):
     def stored_copies(text):
         return [path for path in home.root.rglob("*") if path.is_file() and text.encode() in path.read_bytes()]

@@ -5,7 +5,8 @@ import random
 
 import pytest
 
-from lore.history.db import common_words, index_database, postings
+from lore.core.model.conversations import Thread
+from lore.history.db import common_words, index_database, postings, threads
 from lore.history.search import matching
 from tests.support.transcripts import ClaudeTranscript
 
@@ -44,6 +45,30 @@ def test_the_best_of_very_many_matches_is_found(home, talks):
     assert len(home.found("timeout of the okapi")) == len(home.found("timeout")) == 10
     assert home.found("worker of timeout of okapi")[0] == beside_rare.id
     assert home.found('"okapi" timeout worker') == [beside_rare.id, next_to_rare.id, only_rare.id]
+
+
+def test_a_common_word_that_the_filter_leaves_out_hides_no_other(home):
+    folder = home.root / "transcripts"
+    folder.mkdir(parents=True)
+    for number in range(12):
+        said = [("assistant", f"docker nginx {number} {place}") for place in range(430)]
+        said += [("user", f"deploy {number} {place}") for place in range(450)]
+        records = [{"role": role, "text": text, "cwd": str(home.cwd), "time": 1767607200} for role, text in said]
+        (folder / f"talk{number}.jsonl").write_text("".join(json.dumps(record) + "\n" for record in records))
+    home.json("index")
+
+    assert len(home.found("docker or nginx and deploy", "--role", "user")) == 10
+
+
+@pytest.mark.parametrize("damaged", ['[13150, {"1', "null", '[0, {"1": 2}]', '[5, {"1": "x"}]', '["x", {}]', "[5, 5]"])
+def test_damaged_counts_are_as_good_as_none(tmp_path, damaged):
+    with index_database.writing(tmp_path) as db:
+        threads.create(db, Thread("claude", "s1", "", "shop", "", "", size=3000))
+        postings.add_rows(db, "words", ((number, "okapi") for number in range(3000)))
+        common_words.save(db, damaged)
+
+        assert common_words.count_postings(db, ['"okapi"']) == {'"okapi"': 3000}
+        assert common_words.is_due(db)
 
 
 def test_common_words_are_counted_ahead_and_their_counts_go_with_what_is_forgotten(home, talks):

@@ -138,6 +138,28 @@ def test_a_sweep_covers_what_the_search_could_show_and_leaves_the_rest_to_a_wide
     assert history.finds(elsewhere, everywhere=True) and history.was_quick
 
 
+@pytest.mark.parametrize("is_open", [True, False])
+def test_a_sweep_covers_a_subagent_whose_parent_is_in_another_project(history, home, tmp_path, is_open):
+    (blog := tmp_path / "blog").mkdir()
+    parent = ClaudeTranscript(home, blog).user("Hello")
+    subagent = parent.subagent()
+    subagent.cwd = str(home.cwd)
+    if not is_open:
+        subagent.assistant("Hello")
+    for path in (*parent.path.parent.rglob("*"), parent.path.parent):
+        os.utime(path, (1, 1))
+    home.json("index")
+
+    subagent.assistant("An okapi")
+    if is_open:
+        (history.open_in_claude / "1.json").write_text(json.dumps({"sessionId": parent.id}))
+    else:
+        parent.user("Thanks")
+        os.utime(history.open_in_claude)
+
+    assert history.finds(parent) and history.was_quick
+
+
 def test_an_old_conversation_is_found_after_its_file_was_replaced(history):
     talk = history.old["claude"]
     path = talk.path

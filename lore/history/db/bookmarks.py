@@ -69,10 +69,17 @@ def paths_and_stamps(db: sqlite3.Connection, sources: Iterable[str]) -> dict[str
     return {source: (path, stamp) for source, path, stamp in rows}
 
 
-def paths_of_threads(db: sqlite3.Connection, thread_ids: Iterable[int]) -> list[str]:
-    """Return the paths of these threads' transcripts, and of those that have had nothing to index so far."""
-    query = "SELECT path FROM bookmarks WHERE thread IN (SELECT value FROM json_each(?)) AND problem != ?"
-    return [path for (path,) in db.execute(query, (json.dumps([0, *thread_ids]), EXCLUDED))]
+def paths_of_conversations(db: sqlite3.Connection, thread_ids: Iterable[int], sessions: Iterable[str]) -> list[str]:
+    """Return the paths of all transcripts of these threads' conversations, and of those with these ids.
+
+    Transcripts that have had nothing to index so far could be anyone's, so they are among them.
+    """
+    query = """WITH sessions AS (SELECT session FROM json_each(?) CROSS JOIN threads ON threads.id = value
+                                 UNION SELECT value FROM json_each(?))
+               SELECT path FROM bookmarks
+               WHERE thread IN (SELECT id FROM threads WHERE session IN sessions UNION ALL SELECT 0) AND problem != ?"""
+    parameters = (json.dumps(list(thread_ids)), json.dumps(list(sessions)), EXCLUDED)
+    return [path for (path,) in db.execute(query, parameters)]
 
 
 def get(db: sqlite3.Connection, source: str) -> Bookmark:

@@ -8,7 +8,7 @@ import json
 import sqlite3
 import zlib
 from collections.abc import Iterable
-from contextlib import closing
+from contextlib import closing, suppress
 
 from lore.base import sqlite
 from lore.history.db import postings
@@ -48,9 +48,15 @@ def save(db: sqlite3.Connection, counted: str) -> None:
 
 
 def _load(db: sqlite3.Connection) -> tuple[int, dict[str, int]]:
-    """Return how many entries there were at the last count, and the counts by the checksum of each stem."""
-    counted_entries, counts = json.loads(sqlite.get_meta(db, COMMON_WORDS) or "[0, {}]")
-    return counted_entries, counts
+    """Return how many entries there were at the last count, and the counts by the checksum of each stem.
+
+    A damaged value counts as none, so that the words are counted again.
+    """
+    with suppress(ValueError, TypeError, AttributeError):
+        counted_entries, counts = json.loads(sqlite.get_meta(db, COMMON_WORDS))
+        if counted_entries > 0 and sum(counts.values()) >= 0:
+            return counted_entries, counts
+    return 0, {}
 
 
 def _estimates(db: sqlite3.Connection, single_words: list[str]) -> dict[str, int]:

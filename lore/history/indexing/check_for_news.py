@@ -32,7 +32,7 @@ LATEST_WATCHED = 50  # transcripts, whose conversations are watched although no 
 TRUSTED_FOR = 60 * 60_000  # milliseconds after a full check, for which quick ones do
 TRUSTED_WITH_OLD_CLIENT_FOR = 5 * 60_000  # if a client does not show what it has open
 _MAX_WATCHED = 500  # conversations. Past these, a full check starts the list afresh.
-_FEW_SEARCHED = 1000  # conversations. Up to these, a search sweeps only its own; past them, all, once for every search.
+_FEW_SEARCHED = 2000  # threads. A search in more sweeps all transcripts, which then holds for later searches too.
 _SETTLING_NANOSECONDS = 2 * 10**9  # within which a folder may change again, and keep its time
 _UNSETTLED = ""  # in the place of such a folder's stamp
 _MISSING = "missing"
@@ -131,7 +131,7 @@ def check_quickly(
         return None
     sweep = sweep or survey.clients != stored.clients
     watched = stored._replace(folders={}, stems={})
-    few_paths = _paths_if_few(db, policy, searched) if sweep else []
+    few_paths = _paths_if_few(db, policy, searched, survey.open_ids) if sweep else []
     if few_paths is None:
         watched = watched._replace(clients=survey.clients)
     listings = {}
@@ -217,14 +217,16 @@ def _names_in(folder: str) -> list[str]:
     return []
 
 
-def _paths_if_few(db: sqlite3.Connection, policy: IndexPolicy, searched: SearchedThreads) -> list[str] | None:
+def _paths_if_few(
+    db: sqlite3.Connection, policy: IndexPolicy, searched: SearchedThreads, open_ids: list[str]
+) -> list[str] | None:
     """Return the paths of the transcripts whose news a search could show, or None if it has to sweep them all."""
     if policy.cutoff:  # the index no longer knows the project of a conversation that has expired
         return None
     threads = searched(db)
-    if threads is None or threads.is_whole or threads.main_count > _FEW_SEARCHED:
+    if threads is None or threads.is_whole or len(threads) > _FEW_SEARCHED:
         return None
-    return bookmarks.paths_of_threads(db, threads.ids)
+    return bookmarks.paths_of_conversations(db, threads.ids, open_ids)
 
 
 def _sweep_paths(

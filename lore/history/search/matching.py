@@ -145,40 +145,50 @@ def match_terms(searched: Searched, terms: list[Term], thread_count: int) -> lis
 
     `thread_count` is how many threads will be ranked.
     """
-    kept = _fetch_rarest(searched, terms)
-    rare = _weigh_rare([matches for matches in kept if matches.is_fetched])
-    common = [matches for matches in kept if not matches.is_fully_weighed]
-    if not common:
-        return kept
-    together = _best_together(searched, common[:_MIN_TERMS], thread_count)
-    if len({entry_id >> POSITION_BITS for entry_id in together}) < FINALISTS:
-        common[0].fetch()  # which has to give further hits
-    unfetched = [matches for matches in common if not matches.is_fetched]
-    for matches in unfetched:
-        matches.weigh_beside(rare)
-    fetched = [matches for matches in common if matches.is_fetched]
-    if fetched:
-        centres = finalists(kept) | together
-        for matches in fetched:
-            is_only_source = matches is common[0] and (not rare or len(common) == 1)
-            if is_only_source or matches.term.required:
-                centres.update(_sample(matches.postings()))
-        for matches in fetched:
-            matches.weigh(centres)
-    if unfetched:
-        leaders = _best_of_threads(_by_own_words(kept), _LEADERS)
-        for matches in unfetched:
-            matches.weigh_around(leaders)
-    return kept
-
-
-def _fetch_rarest(searched: Searched, terms: list[Term]) -> list[TermMatches]:
-    """Return the terms that count, the rarest first. The last of them may be too common to fetch."""
     words = [term for term in terms if not term.is_pair]
     expressions = {match for term in words for match in (term.loose_match, term.match) if match}
     counts = common_words.count_postings(searched.db, expressions)
     rarest_first = [TermMatches(searched, term, counts) for term in terms]
     rarest_first.sort(key=lambda matches: matches.count)
+    kept = _fetch_rarest(searched, rarest_first, may_look_up=True)
+    if not _weigh(searched, kept, thread_count):
+        kept = _fetch_rarest(searched, rarest_first, may_look_up=False)
+        _weigh(searched, kept, thread_count)
+    return kept
+
+
+def _weigh(searched: Searched, kept: list[TermMatches], thread_count: int) -> bool:
+    """Weigh the terms where they matter. Return False if that needs the ones that were not fetched."""
+    fetched = [matches for matches in kept if matches.is_fetched]
+    unfetched = [matches for matches in kept if not matches.is_fetched]
+    rare = _weigh_rare(fetched)
+    common = [matches for matches in kept if not matches.is_fully_weighed]
+    if not common:
+        return True
+    together = _best_together(searched, common[:_MIN_TERMS], thread_count)
+    # Only this shows that they are common among what is searched too, and gives enough hits.
+    if unfetched and len({entry_id >> POSITION_BITS for entry_id in together}) < FINALISTS:
+        return False
+    for matches in unfetched:
+        matches.weigh_beside(rare)
+    fetched_common = [matches for matches in common if matches.is_fetched]
+    if fetched_common:
+        centres = finalists(kept) | together
+        for matches in fetched_common:
+            is_only_source = matches is common[0] and (not rare or len(common) == 1)
+            if is_only_source or matches.term.required:
+                centres.update(_sample(matches.postings()))
+        for matches in fetched_common:
+            matches.weigh(centres)
+    if unfetched:
+        leaders = _best_of_threads(_by_own_words(kept), _LEADERS)
+        for matches in unfetched:
+            matches.weigh_around(leaders)
+    return True
+
+
+def _fetch_rarest(searched: Searched, rarest_first: list[TermMatches], *, may_look_up: bool) -> list[TermMatches]:
+    """Return the terms that count. All are fetched, except that with `may_look_up` the commonest may not be."""
     kept = []
     fetched = 0
     terms_present = 0
@@ -188,7 +198,7 @@ def _fetch_rarest(searched: Searched, terms: list[Term]) -> list[TermMatches]:
         if can_be_dropped and fetched + expected > _MAX_FETCHED:
             continue
         kept.append(matches)
-        if expected > _LOOKED_UP_FROM and matches.can_be_looked_up:
+        if may_look_up and expected > _LOOKED_UP_FROM and matches.can_be_looked_up:
             fetched += round(expected)
             terms_present += 1
             continue
