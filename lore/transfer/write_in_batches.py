@@ -17,6 +17,7 @@ Record = TypeVar("Record")
 
 # Each transaction rewrites pages all over the indexes, so they are as long as another writer can be asked to wait.
 _SECONDS_PER_BATCH = 0.6
+_MAX_BATCHES_IN_WAL = 4  # They change the same pages, so copying them into the store together is less work.
 _CACHE_KIB = 50_000  # room for the pages that a batch changes, or SQLite writes some of them several times
 # A weight of 1 is about the work and the memory of one short op among many.
 SINGLE_WRITE_WEIGHT = 5  # of an op that is written by itself
@@ -37,7 +38,8 @@ class BatchWriter(Generic[Record]):
         self._weight = 0
         self._full_weight = 2 * _LEAST_WEIGHT
         self._pause_until = 0.0
-        self._checkpoint: Future[None] | None = None  # of the last batch, while the next is collected
+        self._batches_in_wal = 0
+        self._checkpoint: Future[None] | None = None
 
     def add(self, record: Record, weight: int) -> None:
         self._batch.append(record)
@@ -48,21 +50,17 @@ class BatchWriter(Generic[Record]):
     def flush(self) -> None:
         """Write the records that were collected, have them all on the disk, and leave nothing running."""
         self._write_batch()
-        if self._checkpoint:
-            self._finish_checkpoint()
-            # A reader can keep a checkpoint from doing anything. An ordinary commit flushes all that came before it.
+        if self._batches_in_wal:
             db = self._ctx.store.db()
-            with sqlite.transaction(db):
-                sqlite.set_meta(db, _FLUSHED_AT, str(time.time_ns()))
-            self._extend_backup()
+            db.execute("PRAGMA journal_size_limit = 0")  # or the WAL keeps its size while a server has the store open
+            self._settle()
+            db.execute("PRAGMA journal_size_limit = -1")
 
     def _write_batch(self) -> None:
         if not self._batch:
             return
         with self._turn() if self._takes_lock else nullcontext():
             start = time.perf_counter()
-            if self._takes_lock:
-                self._extend_backup()
             self._write(self._batch)
             seconds = time.perf_counter() - start
         fitting = int(self._weight * _SECONDS_PER_BATCH / max(seconds, 0.001))
@@ -72,11 +70,9 @@ class BatchWriter(Generic[Record]):
 
     @contextmanager
     def _turn(self) -> Iterator[None]:
-        """Let waiting writers go first.
-
-        The checkpoint needs no lock, so it comes after the timed block. It also takes over flushing the batch to disk.
-        """
-        self._finish_checkpoint()  # or the WAL could not start over, and would grow with each batch
+        """Let waiting writers go first. Flushing to disk and the checkpoint need no lock, so they come afterwards."""
+        if self._batches_in_wal >= _MAX_BATCHES_IN_WAL:
+            self._settle()
         time.sleep(max(self._pause_until - time.perf_counter(), 0))
         db = self._ctx.store.journal().db
         db.execute(f"PRAGMA cache_size = -{_CACHE_KIB}")
@@ -89,10 +85,14 @@ class BatchWriter(Generic[Record]):
             db.execute("PRAGMA synchronous = FULL")
             db.execute(f"PRAGMA wal_autocheckpoint = {checkpoint_pages}")
         self._pause_until = time.perf_counter() + PAUSE_SECONDS
-        self._start_checkpoint()
+        self._batches_in_wal += 1
+        self._start_checkpoint_if_idle()
 
-    def _start_checkpoint(self) -> None:
-        """Copy the WAL into the store in another thread. That takes about as long as collecting the next batch."""
+    def _start_checkpoint_if_idle(self) -> None:
+        """Copy the WAL into the store in another thread, while the next batches are collected and written."""
+        if self._checkpoint and not self._checkpoint.done():
+            return
+        self._finish_checkpoint()
         executor = ThreadPoolExecutor(max_workers=1)
         self._checkpoint = executor.submit(_checkpoint, self._ctx.root)
         executor.shutdown(wait=False)
@@ -102,14 +102,22 @@ class BatchWriter(Generic[Record]):
             self._checkpoint.result()
             self._checkpoint = None
 
-    def _extend_backup(self) -> None:
-        """Add the last batch to the newest backup. That needs the lock too, and all at the end would hold it too long.
+    def _settle(self) -> None:
+        """Have all batches on the disk and in the backup. The WAL can then start over, or it would keep growing."""
+        self._finish_checkpoint()
+        _checkpoint(self._ctx.root)
+        db = self._ctx.store.db()
+        # A reader can keep a checkpoint from doing anything. An ordinary commit flushes all that came before it.
+        with sqlite.transaction(db):
+            sqlite.set_meta(db, _FLUSHED_AT, str(time.time_ns()))
+        self._batches_in_wal = 0
+        if backups.list_backups(self._ctx.root):
+            time.sleep(max(self._pause_until - time.perf_counter(), 0))
+            self._extend_backup()
+            self._pause_until = time.perf_counter() + PAUSE_SECONDS
 
-        Unless a reader held up the checkpoint, the batch is on the disk by now. Otherwise a power cut could leave the
-        backup ahead of the store, which doctor mends.
-        """
-        if not backups.list_backups(self._ctx.root):
-            return
+    def _extend_backup(self) -> None:
+        """Add the batches to the newest backup. That needs the lock too, and all at the end would hold it too long."""
         db = self._ctx.store.db()
         timeout_ms = sqlite.pragma(db, "busy_timeout")
         backups.update_ignoring_errors(db, self._ctx.root, self._ctx.clock())

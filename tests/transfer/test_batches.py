@@ -11,6 +11,7 @@ from lore.core.store import backups
 from lore.core.write import receive, write_beliefs
 from lore.transfer import run_import
 from lore.transfer.run_import import ImportOptions
+from lore.transfer.write_in_batches import BatchWriter
 
 AT = 1_600_000_000_000
 TOKEN = "ghp_" + "a1B2" * 9
@@ -79,6 +80,7 @@ def test_each_batch_is_in_the_main_file_when_the_import_ends(laptop):
     without_wal = f"{(laptop.ctx.root / 'lore.db').as_uri()}?immutable=1"
     with closing(sqlite3.connect(without_wal, uri=True)) as db:
         assert db.execute("SELECT count(*) FROM beliefs").fetchone() == (600,)
+    assert (laptop.ctx.root / "lore.db-wal").stat().st_size < 50_000
 
 
 def test_the_backup_gains_each_batch_at_once_so_that_closing_has_nothing_to_copy(laptop):
@@ -89,3 +91,21 @@ def test_the_backup_gains_each_batch_at_once_so_that_closing_has_nothing_to_copy
 
     with closing(backups.connect(backups.list_backups(laptop.ctx.root)[0])) as backup:
         assert backup.execute("SELECT count(*) FROM ops").fetchone() == (3,)
+
+
+def test_the_backup_keeps_up_with_a_long_import(laptop):
+    laptop.add("Deploy from main")
+    laptop.configure()
+    in_backup = []
+
+    def write(batch):
+        with closing(backups.connect(backups.list_backups(laptop.ctx.root)[0])) as backup:
+            in_backup.append(backup.execute("SELECT count(*) FROM ops").fetchone()[0])
+        laptop.add(batch[0])
+
+    writer = BatchWriter(laptop.ctx, write, takes_lock=True)
+    for number in range(6):
+        writer.add(f"Fact {number}", weight=10**6)
+    writer.flush()
+
+    assert in_backup == [1, 1, 1, 1, 5, 5]
