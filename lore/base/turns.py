@@ -32,6 +32,13 @@ class Turns:
             yield
         self._released_at = time.monotonic()
 
+    @contextmanager
+    def after_pause(self) -> Iterator[None]:
+        """Take a turn that is long by itself. The block takes the lock."""
+        self.pause()
+        yield
+        self._released_at = time.monotonic()
+
     def pause(self) -> None:
         """Leave the lock free until every waiting writer has had a try."""
         time.sleep(max(self._released_at + PAUSE_SECONDS - time.monotonic(), 0))

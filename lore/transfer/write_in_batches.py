@@ -1,6 +1,7 @@
 """Cutting a long import into transactions that keep no other writer waiting for long."""
 
 import time
+from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, contextmanager, nullcontext
@@ -9,14 +10,13 @@ from typing import Generic, TypeVar
 
 from lore.base import purge_file, sqlite
 from lore.base.files import LOCK_TIMEOUT
-from lore.base.turns import PAUSE_SECONDS
 from lore.core.context import Context
 from lore.core.store import backups, facts_in_force
 
 Record = TypeVar("Record")
 
 # Each transaction rewrites pages all over the indexes, so they are as long as another writer can be asked to wait.
-_SECONDS_PER_BATCH = 0.6
+_SECONDS_PER_BATCH = 0.55
 _MAX_BATCHES_IN_WAL = 4  # They change the same pages, so copying them into the store together is less work.
 _CACHE_KIB = 50_000  # room for the pages that a batch changes, or SQLite writes some of them several times
 # A weight of 1 is about the work and the memory of one short op among many.
@@ -37,7 +37,7 @@ class BatchWriter(Generic[Record]):
         self._batch: list[Record] = []
         self._weight = 0
         self._full_weight = 2 * _LEAST_WEIGHT
-        self._pause_until = 0.0
+        self._recent_speeds: deque[float] = deque(maxlen=2)  # in weight per second
         self._batches_in_wal = 0
         self._checkpoint: Future[None] | None = None
 
@@ -51,9 +51,11 @@ class BatchWriter(Generic[Record]):
         """Write the records that were collected, have them all on the disk, and leave nothing running."""
         self._write_batch()
         if self._batches_in_wal:
-            db = self._ctx.store.db()
+            journal = self._ctx.store.journal()
+            db = journal.db
             db.execute("PRAGMA journal_size_limit = 0")  # or the WAL keeps its size while a server has the store open
-            self._settle()
+            with journal.turns.after_pause():
+                self._settle()
             db.execute("PRAGMA journal_size_limit = -1")
 
     def _write_batch(self) -> None:
@@ -63,7 +65,8 @@ class BatchWriter(Generic[Record]):
             start = time.perf_counter()
             self._write(self._batch)
             seconds = time.perf_counter() - start
-        fitting = int(self._weight * _SECONDS_PER_BATCH / max(seconds, 0.001))
+        self._recent_speeds.append(self._weight / max(seconds, 0.001))
+        fitting = int(min(self._recent_speeds) * _SECONDS_PER_BATCH)  # one quick batch may have been luck
         self._full_weight = max(_LEAST_WEIGHT, min(fitting, 3 * self._full_weight, _MOST_WEIGHT))
         self._batch = []
         self._weight = 0
@@ -73,23 +76,24 @@ class BatchWriter(Generic[Record]):
         """Let waiting writers go first. Flushing to disk and the checkpoint need no lock, so they come afterwards."""
         if self._batches_in_wal >= _MAX_BATCHES_IN_WAL:
             self._settle()
-        time.sleep(max(self._pause_until - time.perf_counter(), 0))
-        db = self._ctx.store.journal().db
+        journal = self._ctx.store.journal()
+        db = journal.db
         db.execute(f"PRAGMA cache_size = -{_CACHE_KIB}")
         checkpoint_pages = sqlite.pragma(db, "wal_autocheckpoint")
         db.execute("PRAGMA wal_autocheckpoint = 0")
         db.execute("PRAGMA synchronous = NORMAL")
         try:
-            yield
+            with journal.turns.after_pause():  # the store's turns, since an import has several writers
+                yield
         finally:
             db.execute("PRAGMA synchronous = FULL")
             db.execute(f"PRAGMA wal_autocheckpoint = {checkpoint_pages}")
-        self._pause_until = time.perf_counter() + PAUSE_SECONDS
         self._batches_in_wal += 1
-        self._start_checkpoint_if_idle()
+        if self._batches_in_wal >= _MAX_BATCHES_IN_WAL - 1:  # so that little is left for `_settle` to copy
+            self._start_checkpoint_if_idle()
 
     def _start_checkpoint_if_idle(self) -> None:
-        """Copy the WAL into the store in another thread, while the next batches are collected and written."""
+        """Copy the WAL into the store in another thread, while the next batch is collected and written."""
         if self._checkpoint and not self._checkpoint.done():
             return
         self._finish_checkpoint()
@@ -112,9 +116,8 @@ class BatchWriter(Generic[Record]):
             sqlite.set_meta(db, _FLUSHED_AT, str(time.time_ns()))
         self._batches_in_wal = 0
         if backups.list_backups(self._ctx.root):
-            time.sleep(max(self._pause_until - time.perf_counter(), 0))
-            self._extend_backup()
-            self._pause_until = time.perf_counter() + PAUSE_SECONDS
+            with self._ctx.store.journal().turns.after_pause():
+                self._extend_backup()
 
     def _extend_backup(self) -> None:
         """Add the batches to the newest backup. That needs the lock too, and all at the end would hold it too long."""

@@ -3,7 +3,9 @@
 import json
 import sqlite3
 from contextlib import closing
+from types import SimpleNamespace
 
+from lore.base import turns
 from lore.core.gate import Actor
 from lore.core.model.beliefs import BeliefDraft
 from lore.core.model.ops import ZERO_KEY, Cite
@@ -109,3 +111,15 @@ def test_the_backup_keeps_up_with_a_long_import(laptop):
     writer.flush()
 
     assert in_backup == [1, 1, 1, 1, 5, 5]
+
+
+def test_two_writers_of_one_import_leave_the_lock_free_between_their_batches(laptop, monkeypatch):
+    events = []
+    still_clock = SimpleNamespace(monotonic=lambda: 0.0, sleep=events.append)
+    monkeypatch.setattr(turns, "time", still_clock)
+    first, second = (BatchWriter(laptop.ctx, events.extend, takes_lock=True) for _ in range(2))
+
+    first.add("a belief", weight=10**6)
+    second.add("a statement", weight=10**6)
+
+    assert events[-3:] == ["a belief", turns.PAUSE_SECONDS, "a statement"]
