@@ -66,9 +66,13 @@ def wait_for_write_lock(home):
 
 
 def peak_megabytes(pid):
-    """Return a running process's peak memory so far. It needs Linux."""
-    peak = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())
-    return int(peak[1]) * 1024 / 1e6 if peak else 0
+    """Return the sum of the peak memories so far of a running process and of its children. It needs Linux."""
+    try:
+        peak = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())
+        children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+    except (FileNotFoundError, ProcessLookupError):  # it has just ended
+        return 0
+    return (int(peak[1]) * 1024 / 1e6 if peak else 0) + sum(map(peak_megabytes, children))
 
 
 def processor_seconds_of_children():

@@ -3,32 +3,26 @@
 It is only a short cut: whatever it does not deliver, the indexer reads itself.
 """
 
-import gc
-import pickle
-import queue
-import subprocess
-import sys
-import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from typing import IO
+from contextlib import contextmanager
+from functools import partial
 
 from lore.agents import transcript_lines
+from lore.base import second_process
 from lore.history.indexing.find_transcripts import Transcript
 from lore.history.indexing.parse_transcript import ReadChunk, TranscriptParser
 from lore.history.indexing.what_is_indexed import IndexPolicy
 from lore.history.indexing.what_is_kept import TextCleaner
 
-_BLOCK_BYTES = 1 << 16
-_MAX_BLOCKS = 256  # how far ahead it may get
+_BLOCKS_AHEAD = 256
 
 
 class ReadAhead:
     """What the second process delivers. Its transcripts have to be asked for in the order in which they were given."""
 
-    def __init__(self, transcripts: list[Transcript], pipe: IO[bytes]) -> None:
+    def __init__(self, transcripts: list[Transcript], chunks: Iterator[ReadChunk | None]) -> None:
         self._sources = {transcript.source for transcript in transcripts}
-        self._pipe = pipe
+        self._chunks = chunks
         self._is_mid_transcript = False
 
     def has(self, transcript: Transcript) -> bool:
@@ -47,71 +41,26 @@ class ReadAhead:
                 return
 
     def _receive(self) -> ReadChunk | None:
-        chunk: ReadChunk | None = None
-        with suppress(EOFError, pickle.UnpicklingError):
-            chunk = pickle.load(self._pipe)
+        chunk = next(self._chunks, None)
         self._is_mid_transcript = chunk is not None and not chunk.is_last
         return chunk
 
 
 @contextmanager
-def running(transcripts: list[Transcript], cleaner: TextCleaner, policy: IndexPolicy) -> Iterator[ReadAhead | None]:
-    """Start the process, and end it afterwards. Give None if it cannot be started."""
-    # -P keeps the current folder, which is someone's repository, out of the module path.
-    command = [sys.executable, "-P", "-m", __name__]
-    flags = getattr(subprocess, "CREATE_NO_WINDOW", 0)  # Windows would open one for a child of the worker
-    try:
-        process = subprocess.Popen(
-            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, creationflags=flags
-        )
-    except OSError:
-        yield None
-        return
-    assert process.stdin and process.stdout
-    try:
-        with suppress(OSError), process.stdin:  # it has ended already
-            pickle.dump((transcripts, cleaner, policy), process.stdin)
-        yield ReadAhead(transcripts, process.stdout)
-    finally:
-        process.kill()
-        process.stdout.close()
-        process.wait()
+def running(transcripts: list[Transcript], cleaner: TextCleaner, policy: IndexPolicy) -> Iterator[ReadAhead]:
+    """Start the process, and end it afterwards."""
+    produce = partial(_parse_all, transcripts, cleaner, policy)
+    with second_process.running(produce, blocks_ahead=_BLOCKS_AHEAD) as chunks:
+        yield ReadAhead(transcripts, chunks)
 
 
-def _produce(blocks: queue.Queue[bytes]) -> None:
-    """Parse the transcripts that stdin names, and queue their pickled chunks. An empty block marks the end."""
-    try:
-        transcripts, cleaner, policy = pickle.load(sys.stdin.buffer)
-        for transcript in transcripts:
-            for chunk in _chunks(transcript, cleaner, policy):
-                data = pickle.dumps(chunk)
-                for start in range(0, len(data), _BLOCK_BYTES):
-                    blocks.put(data[start : start + _BLOCK_BYTES])
-    finally:
-        blocks.put(b"")
-
-
-def _chunks(transcript: Transcript, cleaner: TextCleaner, policy: IndexPolicy) -> Iterator[ReadChunk | None]:
-    """Yield a transcript's chunks, and None in the place of what cannot be read."""
-    decode = transcript_lines.bulk_decoder(transcript.reader.keys)
-    parser = TranscriptParser(transcript, "{}", decode, cleaner, policy)
-    try:
-        with transcript.reader.open_records(transcript.path) as lines:
-            yield from parser.read_chunks(lines)
-    except OSError:
-        yield None
-
-
-def _serve() -> None:
-    """Send the chunks to stdout. That fails once the indexer is gone, however it ended, and so ends this process."""
-    gc.set_threshold(100_000)
-    sys.setswitchinterval(0.0005)
-    blocks: queue.Queue[bytes] = queue.Queue(_MAX_BLOCKS)
-    threading.Thread(target=_produce, args=(blocks,), daemon=True).start()
-    for block in iter(blocks.get, b""):
-        sys.stdout.buffer.write(block)
-        sys.stdout.buffer.flush()
-
-
-if __name__ == "__main__":
-    _serve()
+def _parse_all(transcripts: list[Transcript], cleaner: TextCleaner, policy: IndexPolicy) -> Iterator[ReadChunk | None]:
+    """Yield each transcript's chunks, and None in the place of what cannot be read."""
+    for transcript in transcripts:
+        decode = transcript_lines.bulk_decoder(transcript.reader.keys)
+        parser = TranscriptParser(transcript, "{}", decode, cleaner, policy)
+        try:
+            with transcript.reader.open_records(transcript.path) as lines:
+                yield from parser.read_chunks(lines)
+        except OSError:
+            yield None
