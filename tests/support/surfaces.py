@@ -9,7 +9,7 @@ from mcp.client.streamable_http import streamable_http_client
 from mcp.types import ElicitResult
 
 from tests.support.homes import PROGRAMS, terminal
-from tests.support.servers import launch
+from tests.support.servers import launch, wait_for
 
 
 class Served:
@@ -131,3 +131,8 @@ def press(page, key):
     """Once the card has been there for long enough to take a key."""
     page.wait_for_timeout(500)
     page.keyboard.press(key)
+
+
+def box_of(locator):
+    """Return an element's place and size. It has none if the page is redrawn between finding and measuring it."""
+    return wait_for(locator.bounding_box)

@@ -176,7 +176,7 @@ def test_a_conflict_is_side_by_side_and_a_full_scope_asks_for_a_swap(home, other
     carry(other_home, home)
     sides = page.locator(".sides > .card")
     expect(sides).to_contain_text(["Deploy from release", "Deploy from a tag"])
-    assert len({each.bounding_box()["y"] for each in sides.all()}) == 1
+    assert len({surfaces.box_of(each)["y"] for each in sides.all()}) == 1
     press(page, "1")
     expect(page.locator(".empty")).to_be_visible()
     assert home.facts() == ["Deploy from a tag"]

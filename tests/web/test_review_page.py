@@ -61,8 +61,8 @@ def test_the_toast_covers_no_button_and_undoes_a_rejection(home, page):
 
     tap(page, "Reject")
     expect(card).to_contain_text("Be brief")
-    box = toast.bounding_box()
-    assert box["y"] + box["height"] < card.locator(".actions").bounding_box()["y"]
+    box = surfaces.box_of(toast)
+    assert box["y"] + box["height"] < surfaces.box_of(card.locator(".actions"))["y"]
     toast.get_by_role("button", name="Undo").tap()
     expect(card).to_contain_text("Use pnpm")
 

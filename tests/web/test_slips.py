@@ -30,7 +30,7 @@ def stop_time(page):
 
 
 def centre(button):
-    box = button.bounding_box()
+    box = surfaces.box_of(button)
     return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
 
 
